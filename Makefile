@@ -1,0 +1,72 @@
+# Every target does its own set-up. It needs only Python, pip, make and git.
+
+PYTHON ?= python3
+UV_VERSION := 0.13.15
+BIN := .venv/bin
+
+# Stamps live inside what they stand for, so deleting a folder makes it again.
+UV := .tools/.uv-$(UV_VERSION)
+VENV := .venv/.synced
+NODE_MODULES := node_modules/.installed
+
+.PHONY: help demo test lint docs bench browser node display
+# Two package managers at once would fight over apt's lock.
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo             take a small shop through a real MCP client'
+	@echo 'make test             run the tests; ARGS="-k table" goes to pytest'
+	@echo 'make lint             check style, types, import layers and the tool reference'
+	@echo 'make docs             write the tool reference again'
+	@echo 'make bench PAGES=DIR  measure Tabyard beside its peers on a folder of pages'
+
+demo: browser
+	$(BIN)/tabyard demo
+
+test: browser display $(NODE_MODULES)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV) $(NODE_MODULES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --platform linux --cache-dir .mypy_cache/linux
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/lint-imports
+	node_modules/.bin/tsc -p tsconfig.json
+	$(BIN)/python scripts/tool_reference.py --check
+
+docs: $(VENV)
+	$(BIN)/python scripts/tool_reference.py
+
+ifeq ($(PAGES),)
+bench:
+	@echo 'Name a folder of saved pages: make bench PAGES=DIR' >&2; exit 2
+else
+bench: browser $(NODE_MODULES)
+	$(BIN)/python -m benchmarks --pages "$(PAGES)" $(ARGS)
+endif
+
+$(UV):
+	$(PYTHON) -m pip install --quiet --upgrade --target .tools uv==$(UV_VERSION)
+	@touch $@
+
+$(VENV): $(UV) pyproject.toml uv.lock
+	.tools/bin/uv sync --locked
+	@touch $@
+
+$(NODE_MODULES): package.json package-lock.json | node
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+# These three have no stamp: they install outside the checkout, where a stamp could outlive them.
+# Each returns at once when there is nothing to do.
+browser: $(VENV)
+	$(BIN)/tabyard install
+
+node:
+	@sh scripts/ensure-commands.sh node:nodejs npm:npm
+
+# The headed test needs a full browser and, on Linux, a screen.
+display:
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh chromium:chromium Xvfb:xvfb xauth:xauth

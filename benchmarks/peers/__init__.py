@@ -1,0 +1,14 @@
+"""One adapter for each server. Each takes the cheapest route that its server offers to an action and its result."""
+
+from benchmarks.peers.agent_browser import AgentBrowser
+from benchmarks.peers.base import Peer
+from benchmarks.peers.devtools import DevTools
+from benchmarks.peers.lightpanda import Lightpanda
+from benchmarks.peers.playwright import Playwright, TunedPlaywright
+from benchmarks.peers.tabyard import Tabyard
+
+__all__ = ["PEERS", "Tabyard", "TunedPlaywright"]
+
+PEERS: dict[str, type[Peer]] = {
+    peer.name: peer for peer in (Tabyard, Playwright, TunedPlaywright, DevTools, AgentBrowser, Lightpanda)
+}

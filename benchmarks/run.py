@@ -1,0 +1,93 @@
+"""Take the chosen measurements of the chosen servers. A failure is recorded and the run goes on."""
+
+import asyncio
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.errors import describe
+from benchmarks.measures import actions, command_line, django_admin, pages, sessions, start, views
+from benchmarks.measures.bench import Bench
+from benchmarks.peers import PEERS, Tabyard
+from benchmarks.peers.base import Setup
+from benchmarks.processes import become_subreaper
+from benchmarks.site import serving
+from tests.support.tokens import count_tokens
+
+Measure = Callable[[Bench], Coroutine[Any, Any, object]]
+
+PARTS: dict[str, dict[str, Measure]] = {
+    "actions": {"start": start.measure, "actions": actions.measure},
+    "sessions": {"sessions": sessions.measure},
+    "pages": {"pages": pages.measure},
+    "django": {"django": django_admin.measure},
+    "views": {"views": views.measure, "command_line": command_line.measure},
+}
+TABYARD_ONLY = "views"
+
+
+@dataclass(frozen=True)
+class Plan:
+    peers: list[str]
+    parts: list[str]
+    pages: list[Path]
+    reference_page: Path
+    browser: Path
+    tabyard: Path
+
+
+@dataclass
+class Results:
+    """Both tables are keyed by measurement, then by server."""
+
+    figures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    failures: dict[str, dict[str, str]] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    def attempted(self, measurement: str) -> bool:
+        return measurement in self.figures or measurement in self.failures
+
+    def of(self, measurement: str, peer: str = Tabyard.name) -> Any:
+        return self.figures.get(measurement, {}).get(peer)
+
+
+def run(plan: Plan) -> Results:
+    become_subreaper()
+    count_tokens("")  # load the vocabulary before anything is timed
+    results, started = Results(), time.monotonic()
+    # Short folder names, since servers put Unix sockets in them.
+    with tempfile.TemporaryDirectory(prefix="b") as scratch, serving([*plan.pages, plan.reference_page]) as site:
+        setups = {
+            name: Setup(plan.browser, plan.tabyard, Path(tempfile.mkdtemp(prefix="", dir=scratch)))
+            for name in plan.peers
+        }
+        for part in plan.parts:
+            names = [name for name in plan.peers if part != TABYARD_ONLY or name == Tabyard.name]
+            for measurement, measure in PARTS[part].items():
+                for name in names:
+                    bench = Bench(PEERS[name], setups[name], site, plan.pages, plan.reference_page)
+                    _take(measurement, measure, bench, results)
+    results.seconds = time.monotonic() - started
+    return results
+
+
+def _take(measurement: str, measure: Measure, bench: Bench, results: Results) -> None:
+    name = bench.peer.name
+    print(f"{measurement}: {name}", file=sys.stderr)
+    bench.setup.log.write_text("")
+    try:
+        figures = asyncio.run(measure(bench))
+    except Exception as error:  # noqa: BLE001 - whatever one server does, the others are still measured
+        results.failures.setdefault(measurement, {})[name] = describe(error)
+        print(
+            f"  failed: {describe(error)}",
+            bench.setup.log.read_text(errors="replace")[-2000:],
+            sep="\n",
+            file=sys.stderr,
+        )
+    else:
+        results.figures.setdefault(measurement, {})[name] = figures

@@ -1,0 +1,3 @@
+from tabyard.cli import main
+
+main()

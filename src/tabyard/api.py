@@ -1,0 +1,64 @@
+"""The Python front."""
+
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from tabyard.dispatch.dispatcher import Call, Dispatcher
+from tabyard.dispatch.registry import TOOLS
+from tabyard.errors import InvalidArgument
+from tabyard.settings import load_settings
+from tabyard.tools import acting, debug, opening, reading, state
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _method(
+    run: Callable[Concatenate[Call, _P], Awaitable[_R]],
+) -> Callable[Concatenate["Tabyard", _P], Coroutine[Any, Any, _R]]:
+    """A tool as a method with the tool's own signature."""
+    names = [parameter.name for parameter in TOOLS[run.__name__].parameters]
+
+    @functools.wraps(run)
+    async def method(yard: "Tabyard", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        positional = dict(zip(names, args, strict=False))
+        if len(args) > len(names) or positional.keys() & kwargs.keys():
+            raise InvalidArgument(f"too many arguments. {run.__name__} takes: {', '.join(names)}.")
+        return cast(_R, await yard._dispatcher.call(run.__name__, positional | kwargs))
+
+    return method
+
+
+class Tabyard:
+    """Every tool as an async method. Keyword arguments are settings: `Tabyard(headed=True, timeout=60)`."""
+
+    def __init__(self, *, config: str | Path | None = None, **settings: Any) -> None:
+        self._dispatcher = Dispatcher(load_settings(config, **settings))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """End every session and stop the browser."""
+        await self._dispatcher.close()
+
+    open_page = _method(opening.open_page)
+    snapshot = _method(reading.snapshot)
+    get_text = _method(reading.get_text)
+    click = _method(acting.click)
+    type_text = _method(acting.type_text)
+    fill_form = _method(acting.fill_form)
+    interact = _method(acting.interact)
+    wait_for = _method(reading.wait_for)
+    extract_table = _method(reading.extract_table)
+    screenshot = _method(reading.screenshot)
+    session_state = _method(state.session_state)
+    close_page = _method(opening.close_page)
+    get_html = _method(debug.get_html)
+    evaluate = _method(debug.evaluate)
+    page_log = _method(debug.page_log)

@@ -1,0 +1,15 @@
+import asyncio
+
+import click
+
+from tabyard.cli.options import with_settings
+from tabyard.settings import Settings
+
+
+@click.command()
+@with_settings
+def serve(settings: Settings) -> None:
+    """Speak MCP on standard input and output."""
+    from tabyard.server import stdio
+
+    asyncio.run(stdio.serve(settings))

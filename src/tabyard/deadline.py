@@ -1,0 +1,59 @@
+"""One deadline for each call, with a trail, so that a timeout can say what it was waiting for."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from tabyard.errors import OutcomeUnknown, Timeout
+
+# Kept back from every inner wait, for reading the page and replying.
+_RESERVE_S = 0.75
+
+
+@dataclass
+class Deadline:
+    ends: float
+    reserve: float
+    waiting_for: str = "the page to answer"
+    next_step: str = "Try again, or load it anew with open_page."
+    sent_input: bool = False
+
+    def allow(self, seconds: float) -> float:
+        """The moment at which an inner wait of this length must end."""
+        return min(time.monotonic() + seconds, self.ends - self.reserve)
+
+
+_current: ContextVar[Deadline] = ContextVar("deadline")
+
+
+def current() -> Deadline:
+    return _current.get()
+
+
+@asynccontextmanager
+async def waiting_for(what: str, next_step: str) -> AsyncIterator[None]:
+    """Name what the call is waiting for. On cancellation the name stays, for the error."""
+    deadline = current()
+    before = deadline.waiting_for, deadline.next_step
+    deadline.waiting_for, deadline.next_step = what, next_step
+    yield
+    deadline.waiting_for, deadline.next_step = before
+
+
+@asynccontextmanager
+async def limit(seconds: float) -> AsyncIterator[Deadline]:
+    deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4))
+    token = _current.set(deadline)
+    try:
+        async with asyncio.timeout(seconds):
+            yield deadline
+    except TimeoutError:
+        cause = f"waited {seconds:g} s for {deadline.waiting_for}."
+        if deadline.sent_input:
+            raise OutcomeUnknown(f"the input was sent, then {cause} Take a snapshot before repeating it.") from None
+        raise Timeout(f"{cause} {deadline.next_step}") from None
+    finally:
+        _current.reset(token)

@@ -1,0 +1,154 @@
+"""Every failure that a caller can see. A message is the code, then the cause, then the next step."""
+
+from typing import ClassVar
+
+
+class TabyardError(Exception):
+    """Base of all Tabyard errors. `code` is stable; the wording of `message` is not."""
+
+    code: ClassVar[str] = "internal"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+
+class InvalidArgument(TabyardError):
+    """An argument, URL, selector or value is malformed or does not suit its target."""
+
+    code = "invalid_argument"
+
+
+class InvalidSettings(TabyardError):
+    """A flag, variable or settings file is wrong."""
+
+    code = "invalid_settings"
+
+
+class NoPage(TabyardError):
+    """The session has no open tab."""
+
+    code = "no_page"
+
+
+class NotFound(TabyardError):
+    """Nothing visible matches, or the named option, tab, file or login does not exist."""
+
+    code = "not_found"
+
+
+class Ambiguous(TabyardError):
+    """Several elements match equally well. The message lists them with refs."""
+
+    code = "ambiguous"
+
+
+class StaleRef(TabyardError):
+    """The element behind a ref is gone or now stands for something else, or a cursor has expired."""
+
+    code = "stale_ref"
+
+
+class NotVisible(TabyardError):
+    """The element exists, but a person could not see or reach it."""
+
+    code = "not_visible"
+
+
+class Covered(TabyardError):
+    """Another element is in the way."""
+
+    code = "covered"
+
+
+class Disabled(TabyardError):
+    """The control is disabled."""
+
+    code = "disabled"
+
+
+class ReadOnly(TabyardError):
+    """The field is read-only."""
+
+    code = "read_only"
+
+
+class NotKept(TabyardError):
+    """The page did not keep a value, so the form was not submitted."""
+
+    code = "not_kept"
+
+
+class DialogOpen(TabyardError):
+    """A JavaScript dialog blocks the page until it is answered."""
+
+    code = "dialog_open"
+
+
+class NavigationFailed(TabyardError):
+    """The browser could not load the URL."""
+
+    code = "navigation_failed"
+
+
+class ScriptError(TabyardError):
+    """The code given to `evaluate` threw."""
+
+    code = "script_error"
+
+
+class Timeout(TabyardError):
+    """The call ran out of time before it sent the page any input."""
+
+    code = "timeout"
+
+
+class OutcomeUnknown(TabyardError):
+    """Input was sent, but its effect could not be confirmed. Look before repeating it."""
+
+    code = "outcome_unknown"
+
+
+class Blocked(TabyardError):
+    """A rule forbids this URL, file or action."""
+
+    code = "blocked"
+
+
+class Unsupported(TabyardError):
+    """This engine or page cannot do that."""
+
+    code = "unsupported"
+
+
+class TooLarge(TabyardError):
+    """The page or file is past a stated limit."""
+
+    code = "too_large"
+
+
+class TooManySessions(TabyardError):
+    """Every session slot is taken."""
+
+    code = "too_many_sessions"
+
+
+class BrowserUnavailable(TabyardError):
+    """No browser was found, or it would not start."""
+
+    code = "browser_unavailable"
+
+
+class Crashed(TabyardError):
+    """The tab or its browser died."""
+
+    code = "crashed"
+
+
+class StorageFailed(TabyardError):
+    """A file could not be read or written."""
+
+    code = "storage_failed"

@@ -1,0 +1,37 @@
+"""The page scripts, joined for injection."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+WORLD = "tabyard"
+
+# One shared scope. A file's top-level statements may only use the files before it.
+_ISOLATED = (
+    "dom",
+    "settle",
+    "sight",
+    "controls",
+    "identity",
+    "regions",
+    "walker",
+    "matching",
+    "aim",
+    "fields",
+    "scrolling",
+    "capture",
+    "entry",
+)
+_COMMENT_LINE = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n", re.MULTILINE)
+
+
+@cache
+def script(name: str) -> str:
+    """Without whole-line comments, since every frame parses it."""
+    return _COMMENT_LINE.sub("", (files("tabyard.page") / "scripts" / f"{name}.js").read_text(encoding="utf-8"))
+
+
+@cache
+def isolated_script() -> str:
+    # A popup's first page can inherit the world of its blank start, and must keep its element numbers.
+    return '(() => {"use strict"; if (globalThis.tabyard?.call) return;\n' + "\n".join(map(script, _ISOLATED)) + "})()"

@@ -1,0 +1,217 @@
+"""Fills a field of any kind, and reads back what the page kept."""
+
+import re
+from dataclasses import dataclass
+
+from tabyard import deadline
+from tabyard.cdp.connection import Json
+from tabyard.errors import DialogOpen, Disabled, InvalidArgument, StaleRef
+from tabyard.page import choices, pointer, text_entry, uploads
+from tabyard.page.document import Fault
+from tabyard.page.settling import settle
+from tabyard.page.tab import Tab
+from tabyard.page.targets import Target, patiently, with_target
+from tabyard.secrets import is_distinctive
+from tabyard.view.quoting import quote
+
+Value = str | bool | int | float | list[str]
+
+_TRUTH = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
+_FORMATS = {
+    "date": "2031-03-04",
+    "time": "14:30",
+    "datetime-local": "2031-03-04T14:30",
+    "month": "2031-03",
+    "week": "2031-W10",
+    "color": "#336699",
+    "range": "40",
+    "number": "42.5",
+}
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
+
+
+@dataclass
+class Mismatch:
+    note: str
+    # False when the page only formatted the value.
+    matters: bool = True
+
+
+@dataclass
+class Filled:
+    """A field with what it should hold: text, a tick, or the names of chosen options."""
+
+    field: Target
+    expected: str | bool | list[str]
+    boxes: list[Target] | None = None
+    secret: bool = False
+    typed: bool = False
+
+    async def read_back(self) -> Mismatch | None:
+        """None also when the field is gone, since the page has then moved on."""
+        try:
+            states = [await box.call("fieldState") for box in self.boxes or [self.field]]
+        except (StaleRef, DialogOpen):
+            return None
+        name, held = self.field.label, "".join(state["value"] for state in states)
+        if isinstance(self.expected, bool):
+            is_set = states[0]["checked"] == self.expected
+            return (
+                None
+                if is_set
+                else Mismatch(f"{name} is still {'un' * self.expected}checked: the page undid the click.")
+            )
+        if isinstance(self.expected, list):
+            shown = f"{held} {states[0]['around']}".casefold()
+            missing = [text for text in self.expected if text.casefold() not in shown]
+            # A select may show a short form of its option, or a count. An empty one has taken nothing.
+            return (
+                Mismatch(f"{name} shows {quote(held, 120)}, not {quote(missing[0], 120)}.", not held)
+                if missing
+                else None
+            )
+        if held.split() == self.expected.split():
+            return None
+        if self.secret:
+            return Mismatch(
+                f"{name} kept something else than was typed ({len(held)} of {len(self.expected)} characters)."
+            )
+        if text_entry.is_kept(self.expected, held):
+            return Mismatch(f"{name} formatted it as {quote(held, 120)}.", matters=False)
+        return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(self.expected, 120)}.")
+
+
+async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
+    field, facts = await with_target(tab, selector, "field", _usable)
+    commits = tab.loading.commits
+    if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
+        return [await _type(field, facts, _as_text(field, value))]
+    filled = await _set(field, facts, value)
+    # Later fields often depend on a choice.
+    await settle(tab, commits, timers_ms=100)
+    return filled
+
+
+async def _usable(target: Target, attempt: int) -> tuple[Target, Json]:
+    facts = await target.call("inspectField")
+    field = target.related(facts["control"])
+    if facts["disabled"]:
+        raise Disabled(f"{field.label} is disabled. Do first what the page asks for.")
+    is_replaced = facts["kind"] == "select" and not facts["shown"]
+    if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
+        await pointer.aim(field, attempt, typing=True)
+    return field, facts
+
+
+async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
+    tab = field.tab
+    texts = value if isinstance(value, list) else None
+    match facts["kind"]:
+        case "picker":
+            return [Filled(field, await _set_picker(field, facts["type"], _as_text(field, value)))]
+        case "slider":
+            await choices.slide_to(field, _as_text(field, value))
+            return [Filled(field, _as_text(field, value))]
+        case "select":
+            wanted = texts if texts is not None else [_as_text(field, value)]
+            if len(wanted) != 1 and not facts["multiple"]:
+                raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
+            return [Filled(field, await patiently(tab, lambda _: choices.select_native(field, wanted)))]
+        case "dropdown":
+            return [
+                Filled(
+                    field,
+                    await choices.choose_from_dropdown(field, texts if texts is not None else [_as_text(field, value)]),
+                )
+            ]
+        case "text" | "editor":
+            wanted = texts if texts is not None else [_as_text(field, value)]
+            return [Filled(field, await choices.choose_suggestions(field, wanted, texts is not None), typed=True)]
+        case "toggle" | "group":
+            return await _set_choices(field, facts, value)
+        case "file":
+            return await _attach(field, texts if texts is not None else [_as_text(field, value)])
+    # Hidden file inputs are worked through a button, so a path to an upload names that button.
+    if isinstance(value, str) and value and field.control.role == "button" and _is_upload(tab, value):
+        return await _attach(field, [value])
+    raise InvalidArgument(f"{field.label} is not a field. Use click for it, or snapshot to find the field.")
+
+
+def _is_upload(tab: Tab, name: str) -> bool:
+    return "\0" not in name and len(name) < 250 and (tab.shared.uploads / name).is_file()
+
+
+def _as_text(field: Target, value: Value) -> str:
+    if isinstance(value, list | bool):
+        raise InvalidArgument(f"{field.label} takes text, not {'a list' if isinstance(value, list) else 'a boolean'}.")
+    return str(value).replace("\r\n", "\n")
+
+
+async def _type(field: Target, facts: Json, text: str) -> Filled:
+    if facts["secret"] and is_distinctive(text):
+        field.tab.shared.redactor.add(text)
+    if facts["type"] == "number" and not _NUMBER.fullmatch(text):
+        raise _malformed(field, "number", text)
+    if facts["type"] != "textarea" and facts["kind"] == "text":
+        text = text.strip("\n").replace("\n", " ")
+    boxes = [(field.related(box["control"]), box["length"]) for box in facts["boxes"]]
+    if len(boxes) > 1 and len(text) > boxes[0][1]:
+        code = re.sub(r"[\s-]", "", text)
+        if len(code) > (room := sum(length for _, length in boxes)):
+            raise InvalidArgument(
+                f"the boxes from {field.label} on hold {room} characters, not {len(code)}. Check the code."
+            )
+        await text_entry.type_split_code(boxes, code)
+        return Filled(field, code, [box for box, _ in boxes], facts["secret"], typed=True)
+    if facts["readonly"]:
+        await patiently(field.tab, lambda _: field.call("startTyping"))
+    await text_entry.replace_text(field, text, facts["kind"] == "editor")
+    return Filled(field, text, secret=facts["secret"], typed=True)
+
+
+async def _set_picker(field: Target, kind: str, text: str) -> str:
+    field.tab.begin(field.document.chain)
+    try:
+        value = str(await field.call("setPicker", text))
+    except Fault:
+        raise _malformed(field, kind, text) from None
+    deadline.current().sent_input = True
+    return value
+
+
+def _malformed(field: Target, kind: str, text: str) -> InvalidArgument:
+    return InvalidArgument(f"{field.label} cannot take {quote(text, 40)}. Write it like {_FORMATS[kind]}.")
+
+
+async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]:
+    options = [field.related(raw) for raw in facts["choices"]]
+    names = {option.control.name.casefold() for option in options}
+    truth = value if isinstance(value, bool) else None if isinstance(value, list) else _TRUTH.get(str(value).lower())
+    if (
+        facts["kind"] == "toggle"
+        and truth is not None
+        and (isinstance(value, bool) or str(value).casefold() not in names)
+    ):
+        wanted = {field.control.key: (field, truth)}
+    elif not options or isinstance(value, bool):
+        takes = "the text of one of its options" if options else "true or false"
+        raise InvalidArgument(f"{field.label} takes {takes}.")
+    else:
+        picked = [
+            await choices.pick_named(field, options, text)
+            for text in (value if isinstance(value, list) else [str(value)])
+        ]
+        if sum(option.control.role == "radio" for option in picked) > 1:
+            raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
+        wanted = {o.control.key: (o, False) for o in options if o.control.role != "radio" and isinstance(value, list)}
+        wanted |= {option.control.key: (option, True) for option in picked}
+    for option, state in wanted.values():
+        await choices.set_toggle(option, state)
+    return [Filled(option, state) for option, state in wanted.values()]
+
+
+async def _attach(field: Target, names: list[str]) -> list[Filled]:
+    paths = uploads.checked_paths(field.tab.shared.uploads, names)
+    await uploads.upload(field, paths)
+    # Uploaders often empty their input once they have read it, so there is nothing to read back.
+    return [Filled(field, [])]

@@ -1,0 +1,77 @@
+"""Starts navigations, and words their failures."""
+
+import asyncio
+
+from tabyard import deadline
+from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
+from tabyard.page.tab import Tab
+from tabyard.view.quoting import shorten
+
+_ADVICE = {
+    "NAME_NOT_RESOLVED": "The host name does not resolve. Check its spelling.",
+    "NAME_RESOLUTION_FAILED": "The host name does not resolve. Check its spelling and the network.",
+    "INTERNET_DISCONNECTED": "This machine is offline.",
+    "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
+    "CERT_": "The site's certificate is not trusted, so it was not opened.",
+    "SSL_": "The secure connection failed. If the server speaks plain HTTP, start the URL with http://.",
+    "UNSAFE_PORT": "Browsers refuse this port. Serve the site on another.",
+    "UNSAFE_REDIRECT": "It redirects to a URL that browsers refuse.",
+    "TOO_MANY_REDIRECTS": "It redirects in a loop. session_state clear may help.",
+    "AUTH": "It asks for HTTP authentication. Put user:password@ before the host.",
+    "CACHE_MISS": "That page came from a form, and would have to be sent again. Use open_page.",
+    "ABORTED": "The server sent no page, or the navigation was cancelled; the tab shows what it did before.",
+}
+
+
+def failure(url: str, reason: str) -> NavigationFailed:
+    advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
+    return NavigationFailed(f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice}")
+
+
+def current_failure(tab: Tab) -> NavigationFailed | None:
+    """The error behind the browser's own error page. An HTTP error with no body is no failure."""
+    request = tab.loading.request
+    if not tab.loading.is_error_page or (request and "HTTP_RESPONSE_CODE" in request.failure):
+        return None
+    return failure(tab.loading.url, request.failure if request else "ERR_FAILED")
+
+
+async def navigate(tab: Tab, url: str) -> str:
+    """Returns once the server has answered, with the browser's reason if no page came of it."""
+    tab.begin()
+    tab.opened_file = None
+    try:
+        async with deadline.waiting_for(f"{shorten(url, 120)} to answer", "Check the address, or try again later."):
+            commits = tab.loading.commits
+            reply = await tab.send("Page.navigate", url=url)
+    except DialogOpen:
+        return ""
+    except asyncio.CancelledError:
+        # Until the navigation ends, the browser holds back every command for the page.
+        tab.cdp.send("Page.stopLoading")
+        raise
+    reason = str(reply.get("errorText", ""))
+    if "loaderId" in reply and reason != "net::ERR_ABORTED" and tab.loading.commits == commits:
+        await tab.signal.until(lambda: tab.stopped or tab.loading.commits != commits, deadline.current().allow(5))
+    return reason
+
+
+async def traverse(tab: Tab, steps: int) -> None:
+    if tab.opened_file and steps < 0:
+        tab.opened_file = None
+        return
+    history = await tab.send("Page.getNavigationHistory")
+    index = history["currentIndex"] + steps
+    if not 0 <= index < len(history["entries"]) or history["entries"][index]["url"] == "about:blank":
+        raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use open_page.")
+    tab.begin(tab.visible[:1])
+    tab.loading.expect()
+    await tab.send_input([("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})])
+
+
+async def reload(tab: Tab) -> None:
+    if tab.loading.request and tab.loading.request.method != "GET":
+        raise Blocked("this page is the answer to a form, and reloading would send the form again. Use open_page.")
+    tab.begin()
+    tab.loading.expect()
+    await tab.send_input([("Page.reload", {})])

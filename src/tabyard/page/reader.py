@@ -1,0 +1,174 @@
+"""Reads a tab: the walker in each visible frame, with what only the debugger can see."""
+
+import asyncio
+from contextlib import suppress
+
+from tabyard import deadline
+from tabyard.cdp.connection import CdpError, Json, TargetGone
+from tabyard.page.document import Document, DocumentGone
+from tabyard.page.tab import Tab
+from tabyard.view.model import Box, Line, Page, Reading, link_regions, parse_reading
+from tabyard.view.tables import arrange
+
+_CLICK_EVENTS = frozenset({"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"})
+_MOST_NEW_LISTENERS = 600
+_DEEPEST_FRAME = 8
+# A frame from another site can hang by itself, and must not take its page with it.
+_FRAME_S = 5.0
+_HANDLES = "tabyard-lookup"
+
+
+async def main_document(tab: Tab) -> Document:
+    while not (document := await tab.document(tab.id)):
+        tab.refuse_if_crashed()
+        if tab.closed:
+            raise TargetGone("the tab closed")
+        await tab.signal.until(lambda: tab.id in tab.documents or tab.stopped, deadline.current().ends)
+    return document
+
+
+async def read_page(tab: Tab, fresh: bool = True) -> Page:
+    """Without `fresh`, frames that have not changed since their last walk are not walked again."""
+    if tab.opened_file:
+        return tab.opened_file
+    while True:
+        document = await main_document(tab)
+        try:
+            visible: list[Document] = []
+            page = await _compose(tab, document, await _read(document, fresh), fresh, visible)
+        except DocumentGone:
+            await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
+            continue
+        tab.visible = visible
+        return page
+
+
+async def read_scope(tab: Tab, document: Document, element: int, as_table: bool = False) -> Page:
+    reading = _parse(await document.call("readScope", element, as_table), document)
+    return await _compose(tab, document, reading, False, [])
+
+
+async def _compose(tab: Tab, document: Document, reading: Reading, fresh: bool, visible: list[Document]) -> Page:
+    reading.boxes[0].parent = None
+    page = Page(tab.loading.url, reading.title, tab.loading.status, [], [], None, reading.content_type)
+    await _append(tab, page, document, reading, fresh, visible)
+    link_regions(page.boxes)
+    return page
+
+
+async def _append(
+    tab: Tab, page: Page, document: Document, reading: Reading, fresh: bool, visible: list[Document]
+) -> None:
+    visible.append(document)
+    page.boxes += reading.boxes
+    page.focused = page.focused or reading.focused
+    frames = [line for line in reading.lines if line.kind == "frame"] if len(document.chain) <= _DEEPEST_FRAME else []
+    children = dict(
+        zip(frames, await asyncio.gather(*(_read_frame(tab, document, line, fresh) for line in frames)), strict=True)
+    )
+    for line in reading.lines:
+        child = children.get(line)
+        if not child:
+            page.lines.append(line)
+            continue
+        child[1].boxes[0].parent = line.box
+        await _append(tab, page, *child, fresh, visible)
+
+
+async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tuple[Document, Reading] | None:
+    with suppress(DocumentGone, CdpError, TimeoutError):
+        async with asyncio.timeout(_FRAME_S):
+            if document := await frame_document(tab, parent, _element_of(line.box)):
+                return document, await _read(document, fresh)
+    return None
+
+
+def _element_of(box: Box) -> int:
+    assert box.region
+    return box.region.key.element
+
+
+async def frame_document(tab: Tab, parent: Document, element: int) -> Document | None:
+    if element not in parent.frame_ids:
+        handle = await parent.evaluate(f"tabyard.frameElement({element})", objectGroup=_HANDLES)
+        node = (
+            (await parent.send("DOM.describeNode", objectId=handle["objectId"]))["node"] if "objectId" in handle else {}
+        )
+        if "frameId" not in node:
+            return None
+        parent.frame_ids[element] = node["frameId"]
+    if document := await tab.document(parent.frame_ids[element]):
+        document.owner = parent, element
+    return document
+
+
+async def _read(document: Document, fresh: bool) -> Reading:
+    is_first = document.reading is None
+    listeners = asyncio.ensure_future(_adopt_listeners(document)) if fresh or is_first else None
+    try:
+        # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
+        if listeners and is_first:
+            await listeners
+        raw = await document.call("readPage", None if fresh else document.walk_serial)
+        if listeners and not is_first and await listeners:
+            raw = await document.call("readPage", None)
+    finally:
+        if listeners:
+            listeners.add_done_callback(lambda task: task.cancelled() or task.exception())
+            listeners.cancel()
+    while raw and raw["suspects"] and await _adopt_closed_roots(document):
+        raw = await document.call("readPage", None)
+    if raw:
+        document.reading, document.walk_serial = _parse(raw, document), raw["serial"]
+    assert document.reading
+    return document.reading
+
+
+def _parse(raw: Json, document: Document) -> Reading:
+    reading = parse_reading(raw, document.serial)
+    reading.lines = arrange(reading.lines, reading.boxes)
+    return reading
+
+
+async def _adopt_listeners(document: Document) -> bool:
+    if not document.root_handle:
+        document.root_handle = (await document.evaluate("document"))["objectId"]
+    found = await document.send("DOMDebugger.getEventListeners", objectId=document.root_handle, depth=-1, pierce=True)
+    nodes = {
+        item["backendNodeId"]: None
+        for item in found["listeners"]
+        if item["type"] in _CLICK_EVENTS and "backendNodeId" in item
+    }
+    new = [node for node in nodes if node not in document.listener_nodes]
+    document.listener_nodes = set(nodes)
+    return await _adopt(document, new[:_MOST_NEW_LISTENERS])
+
+
+async def _adopt_closed_roots(document: Document) -> bool:
+    """Roots that the HTML itself declared closed; hooks.js sees the ones that scripts make."""
+    options = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 0, "includeShadowTree": "all"}}
+    hosts = await document.evaluate("tabyard.takeSuspects()", serializationOptions=options, objectGroup=_HANDLES)
+    roots = [host.get("value", {}).get("shadowRoot") for host in hosts["deepSerializedValue"]["value"]]
+    return await _adopt(
+        document, [root["value"]["backendNodeId"] for root in roots if root and root["value"].get("mode") == "closed"]
+    )
+
+
+async def _adopt(document: Document, nodes: list[int]) -> bool:
+    """Hand nodes to the isolated world. Returns whether the page reads differently for it."""
+    if not nodes:
+        return False
+    where = {"executionContextId": document.context_id, "objectGroup": _HANDLES}
+    handles = []
+    for reply in [document.cdp.send("DOM.resolveNode", backendNodeId=node, **where) for node in nodes]:
+        # A node may be gone by now, or belong to another frame.
+        with suppress(CdpError, DocumentGone, KeyError):
+            handles.append({"objectId": (await document.answer(reply))["object"]["objectId"]})
+    adopted = await document.send(
+        "Runtime.callFunctionOn",
+        functionDeclaration="(...nodes) => tabyard.adopt(nodes)",
+        executionContextId=document.context_id,
+        arguments=handles,
+    )
+    document.cdp.send("Runtime.releaseObjectGroup", objectGroup=_HANDLES)
+    return bool(adopted["result"].get("value"))

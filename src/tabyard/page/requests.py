@@ -1,0 +1,188 @@
+"""A tab's network requests: a short log, and which of them a call should wait for."""
+
+import asyncio
+import re
+import time
+from collections import Counter, deque
+from dataclasses import dataclass
+
+from tabyard.cdp.connection import CdpSession, Json
+from tabyard.page.signal import Signal
+
+_LOG_LENGTH = 300
+_AWAITED_TYPES = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
+# A body that the page never reads, or that streams on, never finishes.
+_BODY_SILENCE_S = 0.4
+_LONGEST_BODY_S = 3
+_POLLS_WHILE_IDLE = 2
+_POLLS_WHILE_ACTING = 3
+_NUMBERS = re.compile(r"\d+")
+_STAMPS = re.compile(r"[\d.]{8,}")
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    method: str
+    url: str
+    kind: str
+    frame_id: str
+    loader_id: str
+    started: float
+    # The same for each round of a poll. The loose one ignores all numbers, the strict one only time stamps.
+    loose_key: int
+    strict_key: int
+    status: int | None = None
+    mime_type: str = ""
+    failure: str = ""
+    expected_bytes: int | None = None
+    received_bytes: int = 0
+    answered: float = 0
+    silence: asyncio.TimerHandle | None = None
+    is_caused: bool = False
+
+    @property
+    def has_failed(self) -> bool:
+        return (self.status or 0) >= 400 or (self.failure.startswith("net::") and "ABORTED" not in self.failure)
+
+    @property
+    def outcome(self) -> str:
+        return str(self.status or self.failure.removeprefix("net::") or "no answer yet")
+
+
+class Requests:
+    def __init__(self, signal: Signal) -> None:
+        self.log: deque[Request] = deque(maxlen=_LOG_LENGTH)
+        self.activity = 0
+        self.trackers_blocked = 0
+        self.awaiting_message = False
+        self._signal = signal
+        self._open: dict[str, Request] = {}
+        self._awaited: set[Request] = set()
+        self._acting = False
+        self._while_idle = Counter[int]()
+        self._while_acting = Counter[int]()
+
+    def watch(self, cdp: CdpSession) -> None:
+        cdp.on("Network.requestWillBeSent", self._started)
+        cdp.on("Network.responseReceived", self._answered)
+        cdp.on("Network.dataReceived", self._received)
+        cdp.on("Network.loadingFinished", self._ended)
+        cdp.on("Network.loadingFailed", self._ended)
+        cdp.on("Network.webSocketFrameSent", lambda _: self._socket_spoke(sent=True))
+        cdp.on("Network.webSocketFrameReceived", lambda _: self._socket_spoke(sent=False))
+
+    @property
+    def awaited(self) -> list[Request]:
+        return sorted(self._awaited, key=lambda request: request.started)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._awaited)
+
+    def get(self, request_id: str) -> Request | None:
+        return self._open.get(request_id)
+
+    def begin(self) -> None:
+        """From now on, new requests are the call's own doing."""
+        if not self._acting:
+            self._acting = True
+            self._while_acting.clear()
+
+    def end(self) -> None:
+        self._acting = self.awaiting_message = False
+        self._awaited.clear()
+
+    def treat_as_polls(self, requests: list[Request]) -> None:
+        for request in requests:
+            self._while_idle[request.strict_key] += _POLLS_WHILE_IDLE
+
+    def frame_left(self, frame_id: str, keep_loader: str = "", everywhere: bool = False) -> None:
+        """A document's requests die with it, and the browser does not always say so."""
+        for request_id, request in list(self._open.items()):
+            if (everywhere or request.frame_id == frame_id) and request.loader_id != keep_loader:
+                del self._open[request_id]
+                self._release(request)
+        if everywhere:
+            self._while_idle.clear()
+            self._while_acting.clear()
+
+    def _started(self, event: Json) -> None:
+        sent = event["request"]
+        url = sent["url"]
+        if not url.startswith("http"):
+            return
+        if (redirected := self._open.pop(event["requestId"], None)) is not None:
+            redirected.status = event.get("redirectResponse", {}).get("status")
+            self._awaited.discard(redirected)
+        what = f"{sent['method']} {url} {sent.get('postData', '')[:500]}"
+        keys = hash(_NUMBERS.sub("", what)), hash(_STAMPS.sub("", what))
+        request = Request(
+            sent["method"],
+            url,
+            event.get("type", "Other"),
+            event.get("frameId", ""),
+            event["loaderId"],
+            time.monotonic(),
+            *keys,
+        )
+        self._open[event["requestId"]] = request
+        self.log.append(request)
+        # A worker's script has no loader, and finishes where this tab does not hear it.
+        if request.kind not in _AWAITED_TYPES or not request.loader_id:
+            return
+        if not self._acting:
+            if len(self._while_idle) > 1000:
+                self._while_idle.clear()
+            self._while_idle.update({request.loose_key, request.strict_key})
+        elif request.kind == "Document" or not self._is_poll(request):
+            request.is_caused = True
+            self._awaited.add(request)
+            self.activity += 1
+
+    def _is_poll(self, request: Request) -> bool:
+        seen_idle = max(self._while_idle[request.strict_key], self._while_idle[request.loose_key] - 2)
+        return seen_idle >= _POLLS_WHILE_IDLE or self._while_acting[request.strict_key] >= _POLLS_WHILE_ACTING
+
+    def _answered(self, event: Json) -> None:
+        if request := self._open.get(event["requestId"]):
+            response = event["response"]
+            request.status, request.mime_type = response["status"], response["mimeType"]
+            request.answered = time.monotonic()
+            headers = {name.lower(): value for name, value in response["headers"].items()}
+            if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
+                request.expected_bytes = int(headers["content-length"])
+            self._body_moved(request)
+
+    def _received(self, event: Json) -> None:
+        if request := self._open.get(event["requestId"]):
+            request.received_bytes += event["dataLength"]
+            self._body_moved(request)
+
+    def _body_moved(self, request: Request) -> None:
+        if request not in self._awaited or request.kind != "Fetch":
+            return
+        if request.silence:
+            request.silence.cancel()
+        # A body this small came with its headers, whether or not the page reads it.
+        is_here = request.expected_bytes is not None and request.expected_bytes < 1000 and not request.received_bytes
+        wait = 0.03 if is_here else min(_BODY_SILENCE_S, request.answered + _LONGEST_BODY_S - time.monotonic())
+        request.silence = asyncio.get_running_loop().call_later(wait, self._release, request)
+
+    def _ended(self, event: Json) -> None:
+        if request := self._open.pop(event["requestId"], None):
+            is_tracker = event.get("blockedReason") == "inspector"
+            request.failure = "blocked as a tracker" if is_tracker else event.get("errorText", "")
+            self.trackers_blocked += is_tracker
+            self._release(request)
+
+    def _release(self, request: Request) -> None:
+        if request in self._awaited:
+            self._awaited.remove(request)
+            self._while_acting[request.strict_key] += 1
+            self.activity += 1
+            self._signal.notify()
+
+    def _socket_spoke(self, sent: bool) -> None:
+        if self._acting and sent != self.awaiting_message:
+            self.awaiting_message = sent
+            self._signal.notify()

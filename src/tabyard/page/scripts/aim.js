@@ -1,0 +1,206 @@
+// Finds a point at which real input reaches an element, and checks that it does when the input arrives.
+
+const ALIGNMENTS = /** @type {ScrollLogicalPosition[]} */ (["center", "end", "start"]);
+const SPOTS = [[0.5, 0.5], [0.25, 0.5], [0.75, 0.5], [0.5, 0.15], [0.5, 0.85], [0.06, 0.15], [0.94, 0.15], [0.06, 0.85], [0.94, 0.85]];
+const GUARDED_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+// Only matters when the call dies between arming and the verdict: a person's own clicks must work again.
+const GUARD_LIFE_MS = 5000;
+
+/** @type {{element: Element, text: string | null, verdict: "unseen" | "hit" | "missed", until: number} | null} */
+let guard = null;
+
+/** @param {Event} event */
+function guardInput(event) {
+  if (!guard || !event.isTrusted || performance.now() > guard.until) return;
+  if (guard.verdict === "unseen") {
+    const { clientX, clientY } = /** @type {MouseEvent} */ (event);
+    const intact = guard.text === null || guard.text === withoutNumbers(plainIdentity(guard.element));
+    guard.verdict = intact && reaches(elementAt(clientX, clientY), guard.element) ? "hit" : "missed";
+  }
+  if (guard.verdict === "missed") {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+
+function listenForInput() {
+  for (const type of GUARDED_EVENTS) addEventListener(type, guardInput, true);
+}
+
+// Added before any script of the page runs, so that these listeners hear input first.
+listenForInput();
+
+/** @param {Element} element */
+function arm(element) {
+  listenForInput();
+  const text = element.matches("a,button") ? withoutNumbers(plainIdentity(element)) : null;
+  guard = { element, text, verdict: "unseen", until: performance.now() + GUARD_LIFE_MS };
+}
+
+function takeVerdict() {
+  const verdict = guard?.verdict ?? "unseen";
+  guard = null;
+  return verdict;
+}
+
+/** @param {Element | null} hit @param {Element} element */
+function reaches(hit, element) {
+  if (!hit) return false;
+  if (isWithin(hit, element)) return true;
+  // A link inside a label takes the click for itself.
+  if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
+  if (!isWithin(element, hit)) return element instanceof HTMLLabelElement && element.control === hit;
+  // Slotted text belongs to its host, and text that ignores the pointer hands its clicks up.
+  if (shadowOf(hit) && element.querySelector("slot")) return true;
+  return !controlRole(element) && getComputedStyle(element).pointerEvents === "none";
+}
+
+/** @param {Element} element @returns {Rect[]} */
+function drawnRects(element) {
+  const own = [...element.getClientRects()].filter((rect) => rect.width && rect.height);
+  if (own.length) return own;
+  textRange.selectNodeContents(element);
+  return [...textRange.getClientRects()].filter((rect) => rect.width && rect.height);
+}
+
+/** @param {Element} element @returns {Element[]} what a person would click to work the element */
+function surfacesOf(element) {
+  if (!isNativeField(element)) return [element];
+  const labels = labelsOf(element).filter(hasShownBox);
+  return hasShownBox(element) || !labels.length ? [element] : [element, ...labels];
+}
+
+/** @param {Element} element @param {boolean} typing */
+function probe(element, typing) {
+  /** @type {Element | null} */
+  let blocker = null;
+  let throughInner = null;
+  for (const rect of surfacesOf(element).flatMap(drawnRects).slice(0, 8)) {
+    const { left, top, right, bottom } = overlap(rect, viewportRect());
+    if (right <= left || bottom <= top) continue;
+    for (const [across, down] of SPOTS) {
+      const exact = { x: left + (right - left) * across, y: top + (bottom - top) * down };
+      // Mouse events carry whole pixels, and the guard must see the same spot.
+      const point = { x: Math.floor(exact.x), y: Math.floor(exact.y) };
+      const hit = elementAt(point.x, point.y);
+      if (reaches(hit, element) || (typing && isDecorationOf(hit, element))) {
+        // The middle of a card may be its "Delete" button.
+        const inner = nearest(hit, (step) => step === element || controlRole(step) || listening.has(step));
+        if (!inner || inner === element || !isWithin(inner, element)) return { point };
+        throughInner ??= point;
+      } else if (hit && (!blocker || isWithin(element, blocker))) {
+        blocker = hit;
+      }
+    }
+  }
+  return throughInner ? { point: throughInner } : { blocker };
+}
+
+/** Widgets lay placeholders and chosen values over their own field. @param {Element | null} hit @param {Element} field */
+function isDecorationOf(hit, field) {
+  let wrapper = parentOf(field);
+  for (let level = 0; hit && wrapper && level < 3; wrapper = parentOf(wrapper), level++) {
+    if (wrapper.getBoundingClientRect().height > Math.max(80, field.getBoundingClientRect().height * 1.5)) break;
+    if (isWithin(hit, wrapper) && wrapper.querySelectorAll(FIELD_CSS).length <= 2) return getComputedStyle(hit).position !== "fixed";
+  }
+  return false;
+}
+
+/** Names the whole thing that is in the way, not the corner of it that was hit.
+ * @param {Element | null} blocker @param {Element} element */
+function obstruction(blocker, element) {
+  const { known } = currentWalk();
+  const dialogs = [...known.values()].filter(({ control }) => control.role === "dialog").map((entry) => entry.element);
+  const dialog = dialogs.findLast((other) => isWithin(blocker, other)) ?? dialogs.at(-1);
+  const inert = nearest(element, (step) => step.hasAttribute("inert"));
+  if (!blocker || isWithin(element, blocker)) {
+    if (dialog && !isWithin(element, dialog)) return new Fault("covered", { other: describeCover(dialog) });
+    return new Fault(inert || getComputedStyle(element).pointerEvents === "none" ? "disabled" : "offscreen");
+  }
+  const layer = nearest(blocker, (step) => isWithin(element, /** @type {Element} */ (parentOf(step))) || getComputedStyle(step).position === "fixed") ?? blocker;
+  const isBackdrop = !shownText(layer, isNativeField);
+  const useDialog = dialog && !isWithin(element, dialog) && (isWithin(blocker, dialog) || isWithin(dialog, layer) || isBackdrop);
+  return new Fault("covered", { other: describeCover(useDialog ? dialog : layer) });
+}
+
+/** @param {Element} cover */
+function describeCover(cover) {
+  const control = describe(cover);
+  const text = shorten(shownText(cover, isNativeField), 60);
+  const markup = shorten(cover.getAttribute("id") || cover.getAttribute("class") || tagOf(cover), 40);
+  return { ...control, name: (control.role !== "element" && control.name) || text || markup };
+}
+
+/** @param {Element} element @param {ScrollLogicalPosition} block */
+async function reveal(element, block) {
+  const surface = surfacesOf(element).at(-1) ?? element;
+  (surface.getClientRects().length ? surface : (parentOf(surface) ?? surface)).scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+  // Scroll handlers run in the next frame, and may move or replace things.
+  await nextFrame();
+}
+
+/** @param {number} id @param {{attempt: number, enabled: boolean, typing: boolean, guarded: boolean}} wanted */
+async function aim(id, { attempt, enabled, typing, guarded }) {
+  const element = verified(id);
+  if (!isShown(element)) throw new Fault("hidden");
+  const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
+  if (enabled && isDisabled(control)) throw new Fault("disabled");
+  const moving = movingAnimations().filter(({ effect }) => isWithin(element, /** @type {Element} */ (/** @type {KeyframeEffect} */ (effect).target)));
+  if (moving.length) await within(LONGEST_ANIMATION_MS, (done) => Promise.allSettled(moving.map(({ finished }) => finished)).then(done));
+  // A frame cannot tell whether its parent shows it, so after a miss it scrolls regardless.
+  if (attempt && window !== top) await reveal(element, ALIGNMENTS[(attempt - 1) % ALIGNMENTS.length]);
+  let found = probe(element, typing);
+  let { blocker } = found;
+  for (const block of ALIGNMENTS) {
+    if (found.point) break;
+    await reveal(element, block);
+    found = probe(verified(id), typing);
+    if (!blocker || block === "center") blocker = found.blocker ?? blocker;
+  }
+  if (!found.point) throw obstruction(blocker ?? null, element);
+  actedOn = element;
+  if (guarded) arm(element);
+  return found.point;
+}
+
+/** Where a frame's content starts in this viewport, and how it is scaled. @param {Element} frame */
+function frameBox(frame) {
+  const box = frame.getBoundingClientRect();
+  const style = getComputedStyle(frame);
+  const { offsetWidth, offsetHeight } = /** @type {HTMLElement} */ (frame);
+  const [scaleX, scaleY] = [box.width / offsetWidth || 1, box.height / offsetHeight || 1];
+  const left = box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scaleX;
+  const top = box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scaleY;
+  return { left, top, scaleX, scaleY };
+}
+
+/** Carries a point from a child frame into this one.
+ * @param {number} id @param {{x: number, y: number}} inner @param {boolean} guarded */
+async function relay(id, inner, guarded) {
+  const frame = elementOf(id);
+  // The browser routes input by what was last drawn.
+  await nextFrame();
+  await nextFrame();
+  const box = frameBox(frame);
+  const point = { x: box.left + (inner.x + 0.5) * box.scaleX, y: box.top + (inner.y + 0.5) * box.scaleY };
+  const hit = elementAt(point.x, point.y);
+  if (hit !== frame) throw obstruction(hit, frame);
+  if (guarded) arm(frame);
+  return point;
+}
+
+/** @param {number} id */
+function refuseIfDisabled(id) {
+  if (isDisabled(elementOf(id))) throw new Fault("disabled");
+}
+
+/** @param {number} id */
+async function dropPoint(id) {
+  const element = elementOf(id);
+  const inSight = () => overlap(element.getBoundingClientRect(), viewportRect());
+  element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  await nextFrame();
+  if (!hasArea(inSight())) throw new Fault("offscreen");
+  const { left, top, right, bottom } = inSight();
+  return { x: (left + right) / 2, y: (top + bottom) / 2 };
+}

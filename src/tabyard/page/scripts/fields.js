@@ -1,0 +1,195 @@
+// Reads form fields, and sets the few that take no keystrokes.
+
+const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
+const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=true]";
+const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
+
+/** @param {Element} group */
+const choicesIn = (group) => [...group.querySelectorAll(CHOICE_CSS)].filter((choice) => currentWalk().known.has(choice));
+
+/** The field or group of choices that an element stands for: itself, what it labels, or what it wraps.
+ * @param {Element} element @returns {Element | null} */
+function fieldOf(element) {
+  const { known } = currentWalk();
+  if (element.matches(FIELD_CSS) || element.matches(OPENER_CSS)) return element;
+  if (known.has(element) && !known.get(element)?.isRegion && known.get(element)?.control.role !== "clickable") return null;
+  const editor = nearest(element, isEditorRoot);
+  if (editor) return editor;
+  const labelled = element.closest("label")?.control;
+  if (labelled && known.has(labelled)) return labelled;
+  // A caption stands for the one field, or the one set of choices, that shares its wrapper.
+  for (let wrapper = element, level = 0; level < 3 && wrapper !== document.body; level++) {
+    const fields = queryDeep(FIELD_CSS, wrapper).filter((field) => known.has(field));
+    const follows = fields.length && (!level || element.compareDocumentPosition(fields[0]) & Node.DOCUMENT_POSITION_FOLLOWING);
+    if (follows && fields.length === 1) return fields[0];
+    if (follows && fields.every((field) => field.matches(CHOICE_CSS))) return wrapper;
+    if (follows && fields.every(isOneCharacterBox)) return fields[0];
+    if (fields.length || !wrapper.parentElement || element.matches("h1,h2,p")) break;
+    wrapper = wrapper.parentElement;
+  }
+  return labelled ?? null;
+}
+
+/** @param {Element} element */
+const isOneCharacterBox = (element) => element instanceof HTMLInputElement && element.maxLength === 1;
+
+/** The boxes of a code that is split over several fields, from this one on. @param {HTMLInputElement} first */
+function splitBoxes(first) {
+  if (first.maxLength < 1 || first.maxLength > 6) return [];
+  let wrapper = first.parentElement;
+  for (let level = 0; wrapper && level < 3; wrapper = wrapper.parentElement, level++) {
+    const inputs = [...wrapper.querySelectorAll("input")].filter((input) => currentWalk().known.has(input));
+    if (inputs.length < 2) continue;
+    const rest = inputs.slice(inputs.indexOf(first));
+    const end = rest.findIndex((input) => input.maxLength < 1 || input.maxLength > 6);
+    return rest.slice(0, end < 0 ? undefined : end);
+  }
+  return [];
+}
+
+/** @param {Element} element */
+function fieldKind(element) {
+  const role = controlRole(element);
+  if (element instanceof HTMLInputElement && PICKER_TYPES.has(element.type)) return "picker";
+  if (role === "select" || role === "file" || role === "slider") return role;
+  if (TOGGLE_ROLES.has(role ?? "") || element.hasAttribute("aria-pressed")) return "toggle";
+  const editable = role !== "button" && (isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable);
+  if (editable && !(role === "combobox" && isReadOnly(element))) return isNativeField(element) ? "text" : "editor";
+  if (role === "combobox" || ariaRole(element) === "listbox" || element.matches(OPENER_CSS)) return "dropdown";
+  if (role === "textbox" || role === "number") return "editor";
+  if (currentWalk().known.get(element)?.control.role === "clickable") return "dropdown";
+  return !role && choicesIn(element).length ? "group" : "";
+}
+
+/** @param {number} id */
+function inspectField(id) {
+  const element = fieldOf(verified(id)) ?? elementOf(id);
+  const kind = fieldKind(element);
+  const radios = element instanceof HTMLInputElement && element.type === "radio" && element.name
+    ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) => currentWalk().known.has(radio))
+    : [];
+  const boxes = kind === "text" && element instanceof HTMLInputElement ? splitBoxes(element) : [];
+  return {
+    kind,
+    control: describe(element),
+    type: element instanceof HTMLInputElement ? element.type : tagOf(element),
+    secret: isPassword(element),
+    disabled: isDisabled(element),
+    readonly: isReadOnly(element),
+    shown: isShown(element),
+    multiple: element.hasAttribute("multiple"),
+    suggests: ariaRole(element) === "combobox" || /list|both/.test(element.getAttribute("aria-autocomplete") ?? ""),
+    choices: (kind === "group" ? choicesIn(element) : radios).map(describe),
+    boxes: boxes.map((box) => ({ control: describe(box), length: box.maxLength })),
+  };
+}
+
+/** @param {number} id */
+function fieldState(id) {
+  const element = elementOf(id);
+  const editor = element instanceof HTMLElement && element.isContentEditable;
+  return {
+    value: editor ? element.innerText : valueOf(element),
+    // Widgets show what was chosen in a chip beside their field.
+    around: shownText(nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ?? element, () => false).slice(0, 1000),
+    checked: isChecked(element),
+    full: element instanceof HTMLInputElement && element.maxLength === element.value.length && !/[\W_]/.test(element.value),
+    focused: isWithin(focusedElement(), element),
+    expanded: element.getAttribute("aria-expanded") === "true" || ariaRole(element) === "listbox",
+  };
+}
+
+/** @param {number} id */
+const fieldStateIfThere = (id) => (identities.get(id)?.element.isConnected ? fieldState(id) : null);
+
+/** @param {number} id */
+function focusOn(id) {
+  const element = /** @type {HTMLElement} */ (elementOf(id));
+  (nearest(element, (step) => /** @type {HTMLElement} */ (step).tabIndex >= 0 || step.hasAttribute("tabindex") || isEditorRoot(step)) ?? element)
+    // @ts-expect-error every element that can be focused has the method
+    .focus();
+  return isWithin(focusedElement(), element) || isWithin(element, /** @type {Element} */ (focusedElement())) && focusedElement() !== document.body;
+}
+
+/** Focuses a field and selects what it holds, so that typing replaces it. @param {number} id */
+function startTyping(id) {
+  const element = elementOf(id);
+  const focused = focusOn(id);
+  // Checked after focusing: some fields are read-only until then, to keep autofill away.
+  if (isReadOnly(element) || !(isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable)) throw new Fault("readonly");
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select();
+  return focused;
+}
+
+function blurFocused() {
+  /** @type {HTMLElement | null} */ (focusedElement())?.blur();
+}
+
+/** @param {Element} element */
+function announceChange(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** Dates, times, colours and ranges: their keys depend on the locale, so the value is set.
+ * @param {number} id @param {string} text */
+function setPicker(id, text) {
+  const input = /** @type {HTMLInputElement} */ (elementOf(id));
+  const value = input.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
+  const trial = Object.assign(document.createElement("input"), { type: input.type });
+  trial.value = value;
+  const accepted = input.type === "range" ? value !== "" && !Number.isNaN(Number(value)) : input.type === "color" ? /^#[\da-f]{6}$/i.test(value) : trial.value !== "" || value === "";
+  if (!accepted) throw new Fault("malformed");
+  input.focus();
+  if (isReadOnly(input)) throw new Fault("readonly");
+  input.value = value;
+  announceChange(input);
+  return input.type === "range" || input.type === "color" ? value : trial.value;
+}
+
+/** The indexes of the best matches among names. @param {string[]} names @param {string} wanted */
+function bestNames(names, wanted) {
+  const ranks = names.map((name) => nameRank(name, wanted));
+  const best = ranks.reduce((a, b) => Math.min(a, b), Infinity);
+  return { partial: best >= RANK.namePart, indexes: ranks.flatMap((rank, i) => (rank === best && best < Infinity ? i : [])) };
+}
+
+/** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */
+function selectOptions(id, wanted) {
+  const select = /** @type {HTMLSelectElement} */ (elementOf(id));
+  const options = [...select.options].filter((option) => !option.hidden);
+  const names = options.map((option) => tidy(option.label));
+  const chosen = wanted.map((text) => {
+    const { partial, indexes } = bestNames(names, text);
+    const option = (partial && options.find(({ value }) => value === text)) || ((indexes.length === 1 || !partial) && options[indexes[0]]);
+    if (!option) throw new Fault("no_option", { wanted: text, options: indexes.length ? indexes.map((i) => names[i]) : names, several: indexes.length > 1 });
+    if (option.matches(":disabled")) throw new Fault("option_disabled", { wanted: text });
+    return option;
+  });
+  select.focus();
+  for (const option of select.options) option.selected = chosen.includes(option);
+  announceChange(select);
+  return options.filter((option) => chosen.includes(option)).map((option) => tidy(option.label)).join(", ");
+}
+
+/** The options that a custom dropdown offers now. @param {number} id */
+function offeredOptions(id) {
+  const field = identities.get(id)?.element;
+  const { known } = currentWalk();
+  const own = field ? [...referenced(field, "aria-controls"), ...referenced(field, "aria-owns"), ...(ariaRole(field) === "listbox" ? [field] : [])] : [];
+  const all = [...known.values()].filter(({ element, control }) => /^(option|menuitem|treeitem)$/.test(control.role) || /^menuitem/.test(ariaRole(element)));
+  const owned = all.filter(({ element }) => own.some((list) => isWithin(element, list)));
+  const options = owned.length || own.length ? owned : all;
+  const list = options[0] && nearest(options[0].element, (step) => ariaRole(step) === "listbox");
+  return { multiple: list?.getAttribute("aria-multiselectable") === "true", options: options.map(({ control }) => control) };
+}
+
+/** The file input that an element is, labels or wraps. @param {number} id */
+function fileInputOf(id) {
+  const element = elementOf(id);
+  const labelled = element.closest("label")?.control;
+  const inputs = [element, ...(labelled ? [labelled] : []), ...queryDeep("input", element)].filter((input) => input.matches("input[type=file]"));
+  return new Set(inputs).size === 1 ? describe(inputs[0]) : null;
+}
+
+const passwordValues = () => queryDeep("input").filter(isPassword).map(valueOf).filter(Boolean);

@@ -1,0 +1,187 @@
+// Finds what a selector means in this frame. Lower ranks are better; the Python side compares frames.
+
+const RANK = { name: 0, bareName: 10, text: 20, css: 30, anyCaseName: 40, anyCaseText: 50, namePart: 60, textPart: 70 };
+const NOT_A_FIELD = 100;
+const INERT = 200;
+const HIDDEN = 400;
+const MOST_MATCHES = 12;
+
+/** Labels end in colons and stars that nobody types. @param {string} name */
+const bareName = (name) => name.replace(/[\s:*：]+$|^\*\s*/g, "");
+/** @param {string} text */
+const squash = (text) => text.replace(/[\s\u00ad\u200b-\u200d\ufeff]+/g, "").replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
+
+/** @param {string} name @param {string} wanted */
+function nameRank(name, wanted) {
+  if (name === wanted) return RANK.name;
+  const [have, want] = [squash(bareName(name)), squash(bareName(wanted))];
+  if (!want) return Infinity;
+  if (have === want) return RANK.bareName;
+  if (have.toLowerCase() === want.toLowerCase()) return RANK.anyCaseName;
+  // A part starts at a word, or "subscribe" would find "Unsubscribe". Scripts without spaces have no such edge.
+  const text = name.toLowerCase();
+  const part = tidy(wanted).toLowerCase();
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + 1)) {
+    if (!at || !/[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d]/u.test(text[at - 1])) {
+      const endsInNumber = /\d$/.test(part) && /\d/.test(text[at + part.length] ?? "");
+      if (!endsInNumber) return RANK.namePart;
+    }
+  }
+  return Infinity;
+}
+
+/** @param {Walk} walk @param {string} wanted @param {(element: Element, rank: number) => void} offer */
+function matchNames(walk, wanted, offer) {
+  for (const { element, aliases, isRegion } of walk.known.values()) {
+    const rank = Math.min(...aliases.map((alias, i) => nameRank(alias, wanted) + (i ? 2 : 0)));
+    if (rank < Infinity) offer(element, rank + (isRegion ? 4 : 0));
+  }
+}
+
+/** Visible text, also where it runs across elements.
+ * @param {Walk} walk @param {string} wanted @param {(element: Element, rank: number) => void} offer */
+function matchText({ shown }, wanted, offer) {
+  const needle = squash(wanted).toLowerCase();
+  if (!needle) return;
+  const pieces = shown.map(({ text }) => squash(text).toLowerCase());
+  const starts = [0];
+  for (const piece of pieces) starts.push(starts[starts.length - 1] + piece.length);
+  const all = pieces.join("");
+  let first = 0;
+  for (let at = all.indexOf(needle); at >= 0; at = all.indexOf(needle, at + needle.length)) {
+    while (starts[first + 1] <= at) first++;
+    let last = first;
+    while (starts[last + 1] < at + needle.length) last++;
+    const holder = nearest(shown[first].element, (element) => isWithin(shown[last].element, element));
+    if (!holder) continue;
+    /** @param {number} other @param {number} own */
+    const continues = (other, own) =>
+      shown[other]?.line === shown[own].line && isWithin(shown[other].element, holder) && !shown[other].element.closest("a[href],button")?.matches(":not(:has(*))") && hasWords(shown[other].text);
+    const aligned = starts[first] === at && starts[last + 1] === at + needle.length;
+    if (aligned && !continues(first - 1, first) && !continues(last + 1, last)) {
+      const sameCase = squash(shown.slice(first, last + 1).map(({ text }) => text).join("")) === squash(wanted);
+      offer(holder, sameCase ? RANK.text : RANK.anyCaseText);
+    } else if (shown[first].line === shown[last].line) {
+      offer(holder, RANK.textPart);
+    }
+  }
+}
+
+/** @param {string} kind @param {string} query @param {boolean} strict @returns {Element[]} */
+function matchQuery(kind, query, strict) {
+  try {
+    if (kind !== "xpath") return queryDeep(query);
+    return [document, ...walkedRoots.flatMap((root) => root.firstElementChild ?? [])].flatMap((root) => {
+      const found = document.evaluate(query, root, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+      const nodes = Array.from({ length: found.snapshotLength }, (_, i) => /** @type {Node} */ (found.snapshotItem(i)));
+      return nodes.flatMap((node) => (node instanceof Element ? node : (parentOf(node) ?? [])));
+    });
+  } catch (error) {
+    if (!(error instanceof DOMException || error instanceof TypeError)) throw error;
+    if (strict) throw new Fault("bad_selector");
+    return [];
+  }
+}
+
+/** Every element that holds something visible. @param {Walk} walk */
+function holdersOfContent(walk) {
+  const holders = new Set();
+  for (const start of [...walk.known.keys(), ...walk.shown.map(({ element }) => element)]) {
+    nearest(start, (element) => holders.has(element) || !holders.add(element));
+  }
+  return holders;
+}
+
+/** @param {Element} element */
+function hasShownBox(element) {
+  const sight = walkedSights.get(element) ?? sightOf(element);
+  return Boolean(sight && isBoxShown(element, sight));
+}
+
+/** @param {Element} element */
+function isShown(element) {
+  const walk = currentWalk();
+  return walk.known.has(element) || hasShownBox(element) || holdersOfContent(walk).has(element);
+}
+
+/** @param {Walk} walk */
+function topModal(walk) {
+  const dialogs = [...walk.known.values()].filter(({ control }) => control.role === "dialog");
+  return dialogs.findLast(({ element }) => element.matches(":modal,[aria-modal=true]"))?.element;
+}
+
+/** The words around an element that tell it from its twins. @param {Element} element */
+function contextOf(element) {
+  const own = tidy(element.textContent);
+  let around = element.parentElement?.closest(ROW_CSS) ?? parentOf(element);
+  for (let level = 0; around && level < 6 && (around.textContent?.length ?? 0) < 3000; around = parentOf(around), level++) {
+    const text = tidy(shownText(around, (inner) => inner === element || tagOf(inner) === "select").replaceAll(own || "\0", ""));
+    if (hasWords(text)) return shorten(text, 70);
+  }
+  return "";
+}
+
+/** @param {string} kind "", "css", "xpath" or "text" @param {string} query
+ * @param {string} purpose "click", "field", "upload" or "read" */
+function find(kind, query, purpose) {
+  const walk = currentWalk();
+  /** @type {Map<Element, number>} */
+  const ranks = new Map();
+  const modal = topModal(walk);
+  /** @param {Element} found @param {number} rank */
+  const offer = (found, rank) => {
+    let element = found;
+    const known = walk.known.get(found);
+    if (purpose === "field") {
+      element = fieldOf(found) ?? found;
+      rank += element === found && !found.matches(FIELD_CSS) && !choicesIn(found).length ? NOT_A_FIELD : element === found ? 0 : 3;
+    } else if (purpose !== "read" && known && rank !== RANK.css) {
+      // Of a "Search" field, region and button, a click means the button.
+      rank += known.isRegion ? RANK.text : known.control.role === "textbox" ? 3 : 0;
+    }
+    if (nearest(element, (step) => step.hasAttribute("inert"))) rank += INERT;
+    else if ((modal && !isWithin(element, modal)) || element.closest("[aria-hidden=true]")) rank += 1;
+    ranks.set(element, Math.min(rank, ranks.get(element) ?? Infinity));
+  };
+  if (kind === "") matchNames(walk, query, offer);
+  if (kind === "" || kind === "text") {
+    matchText(walk, query, (holder, rank) => {
+      if (rank === RANK.textPart && kind === "" && purpose !== "read") return;
+      const control = nearest(holder, (step) => walk.known.get(step)?.control.name && !walk.known.get(step)?.isRegion);
+      offer(control ?? holder, rank);
+    });
+  }
+  if (kind === "text") matchNames(walk, query, (element, rank) => element.matches("input:is([type=submit],[type=button])") && offer(element, rank + RANK.text));
+  if (kind !== "text") {
+    const found = matchQuery(kind, query, kind !== "");
+    const holders = found.length ? holdersOfContent(walk) : new Set();
+    for (const element of found) {
+      const usable = holders.has(element) || hasShownBox(element) || (purpose !== "click" && purpose !== "read" && element.matches("input[type=file],select"));
+      if (usable || kind) offer(element, RANK.css + (usable ? 0 : HIDDEN));
+    }
+  }
+  const best = [...ranks.values()].reduce((a, b) => Math.min(a, b), Infinity);
+  const tied = [...ranks.keys()].filter((element) => ranks.get(element) === best);
+  // A link in a tab, or a button in a menu item, is one thing with two roles.
+  const tiedSet = new Set(tied);
+  const wrappers = new Set(best % HIDDEN === RANK.css ? [] : tied.map((element) => nearest(parentOf(element), (step) => tiedSet.has(step))));
+  const matches = tied.filter((element) => !wrappers.has(element));
+  return {
+    rank: matches.length ? best : null,
+    hidden: best >= HIDDEN,
+    count: matches.length,
+    matches: matches.slice(0, MOST_MATCHES).map((element) => ({ control: describe(element), context: contextOf(element) })),
+  };
+}
+
+/** The control at a point, or whatever else is there. @param {number} x @param {number} y */
+function pointAt(x, y) {
+  const hit = elementAt(x, y);
+  if (!hit) throw new Fault("offscreen");
+  const { known } = currentWalk();
+  if (known.get(hit)?.control.role === "frame") {
+    const box = frameBox(hit);
+    return { control: describe(hit), inner: { x: (x - box.left) / box.scaleX, y: (y - box.top) / box.scaleY } };
+  }
+  return { control: describe(nearest(hit, (step) => known.has(step) && !known.get(step)?.isRegion) ?? hit) };
+}

@@ -1,0 +1,462 @@
+// One pass over the drawn tree gives the page model: a flat list of lines, and the boxes that hold them.
+
+const MOST_ELEMENTS = 250_000;
+const DEEPEST = 2_500;
+const LONGEST_CLICKABLE_TEXT = 160;
+const UNDRAWN_CONTENT = new Set(["script", "style", "noscript", "template", "head", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
+const SHADOW_HOSTS = /-|^(div|span|section|article|aside|main|nav|header|footer|p|body)$/;
+
+/** @typedef {{parent: Holder | null, element: Element, region?: Region, index: number}} Holder */
+/** @typedef {{box: Holder | null, kind: string, pointer: boolean, inControl: boolean, inTable: boolean, row: Line | null,
+ *   label: Element | null, code: boolean, depth: number}} Place */
+
+/** @type {Walk | null} */
+let latestWalk = null;
+let walks = 0;
+/** @type {Map<Element, Sight>} */
+let walkedSights = new Map();
+/** @type {ShadowRoot[]} */
+let walkedRoots = [];
+/** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
+const checkedHosts = new WeakSet();
+
+class Walker {
+  /** @param {Element | null} scope the one element to read, or null for the page @param {boolean} asTable */
+  constructor(scope, asTable) {
+    this.scope = scope;
+    this.asTable = asTable;
+    /** @type {Walk} */
+    this.walk = { serial: ++walks, lines: [], boxes: [], known: new Map(), shown: [], suspects: [] };
+    /** The line or cell being written. @type {Part[]} */
+    this.parts = [];
+    /** Inside a cell or a control, blocks do not break the line. */
+    this.captures = 0;
+    this.blocks = 0;
+    this.elements = 0;
+    this.bullet = "";
+    this.heading = "";
+    /** @type {Map<Element | null, number>} */
+    this.rowGroups = new Map();
+  }
+
+  run() {
+    const start = this.scope ?? document.documentElement;
+    const above = start && parentOf(start);
+    const sight = start && (above ? sightOf(above) : pageSight());
+    /** @type {Place} */
+    const place = { box: null, kind: "", pointer: false, inControl: false, inTable: false, row: null, label: null, code: false, depth: 0 };
+    if (sight) this.visit(start, sight, place);
+    this.endLine(place);
+    const focused = this.walk.known.get(/** @type {Element} */ (focusedElement()));
+    if (focused && !focused.isRegion) focused.control.focused = true;
+    this.dropRepeatedLabels();
+    return this.walk;
+  }
+
+  /** @param {Element} element @param {Sight} outer @param {Place} around */
+  visit(element, outer, around) {
+    if (++this.elements > MOST_ELEMENTS) throw new Fault("too_large", { limit: `${MOST_ELEMENTS.toLocaleString("en")} elements` });
+    if (around.depth > DEEPEST) throw new Fault("too_large", { limit: `${DEEPEST.toLocaleString("en")} levels` });
+    const style = getComputedStyle(element);
+    const display = style.display;
+    if (display === "none") return;
+    const tag = tagOf(element);
+    if (tag === "br") return this.lineBreak(around);
+    const aria = ariaRole(element);
+    const sight = sightInto(element, style, display, isInTopLayer(element) ? topLayerSight(outer) : outer);
+    walkedSights.set(element, sight);
+    const place = { ...around, depth: around.depth + 1, pointer: style.cursor === "pointer" };
+    if (around.inTable && !this.captures) {
+      if (tag === "tr" || aria === "row") return this.row(element, sight, place, around);
+      if (around.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria))) return this.cell(element, tag, aria, sight, place);
+    }
+    const role = controlRole(element, tag, aria);
+    const region = role || this.captures || (display === "inline" && !aria && tag !== "output") ? undefined : this.regionOf(element, tag, aria, style);
+    const isBlock = region || !(display.startsWith("inline") || display === "contents" || display.startsWith("ruby") || display === "math");
+    const spaced = !isBlock && display.startsWith("inline-");
+    const firstLine = isBlock ? this.open(element, tag, aria, region, place, around) : 0;
+    if (spaced) this.parts.push(" ");
+    if (role) this.control(element, role, sight, place);
+    else if (!region && this.looksClickable(element, tag, place, around)) this.clickable(element, tag, sight, place, around);
+    else this.content(element, tag, sight, place);
+    if (spaced) this.parts.push(" ");
+    if (!isBlock) return;
+    this.endLine(place);
+    if (tag === "li") this.bullet = "";
+    if (display === "table-row" || (display === "flex" && style.flexDirection.startsWith("row"))) this.joinLines(firstLine, place);
+  }
+
+  /** @param {Element} element @param {string} tag @param {string} aria @param {CSSStyleDeclaration} style */
+  regionOf(element, tag, aria, style) {
+    if (this.asTable && element === this.scope) return { id: 0, role: "table", name: regionName(element) };
+    return regionOf(element, tag, aria, style);
+  }
+
+  /** Starts a block, and returns the number of its first line.
+   * @param {Element} element @param {string} tag @param {string} aria @param {Region | undefined} region @param {Place} place @param {Place} around */
+  open(element, tag, aria, region, place, around) {
+    this.endLine(around);
+    this.blocks++;
+    const level = /^h[1-6]$/.test(tag) ? tag : aria === "heading" ? `h${Math.min(6, Number(element.getAttribute("aria-level")) || 2)}` : "";
+    if (this.captures) {
+      this.heading ||= level;
+      return this.walk.lines.length;
+    }
+    place.box = { parent: around.box, element, region, index: -1 };
+    if (level || tag === "pre") place.kind = level || tag;
+    if (tag === "li") this.bullet = this.bulletOf(element, around);
+    if (region?.role === "table") Object.assign(place, { inTable: true, row: null });
+    else if (tag === "table") place.inTable = around.inTable && !around.row;
+    return this.walk.lines.length;
+  }
+
+  /** @param {Element} item @param {Place} around */
+  bulletOf(item, around) {
+    const list = around.box?.element;
+    if (!(list instanceof HTMLOListElement)) return "-";
+    const number = /** @type {HTMLLIElement} */ (item).value || (this.rowGroups.get(list) ?? list.start - 1) + 1;
+    this.rowGroups.set(list, number);
+    return `${number}.`;
+  }
+
+  /** @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place */
+  content(element, tag, sight, place) {
+    if (tag === "iframe" || tag === "frame") return this.frame(element, sight, place);
+    if (tag === "img" && !place.inControl) return this.image(element, sight);
+    if (tag === "progress" || tag === "meter") return this.gauge(/** @type {HTMLProgressElement} */ (element), sight);
+    if (UNDRAWN_CONTENT.has(tag) || (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex]"))) return;
+    if (sight.style?.contentVisibility === "hidden") return;
+    if (element instanceof HTMLLabelElement) this.label(element, sight, place);
+    if (tag === "code" || tag === "kbd") place.code = true;
+    const shadow = shadowOf(element);
+    if (shadow) {
+      watchForChanges(shadow);
+      if (!this.scope) walkedRoots.push(shadow);
+    } else if (tag.includes("-") || !element.firstChild) {
+      this.emptyOrCustom(element, tag, sight, place);
+    }
+    const folded = element instanceof HTMLDetailsElement && !element.open;
+    const children = folded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element);
+    for (const child of children) {
+      if (child.nodeType === Node.TEXT_NODE) this.text(/** @type {Text} */ (child), sight, place);
+      else if (child.nodeType === Node.ELEMENT_NODE) this.visit(/** @type {Element} */ (child), sight, place);
+    }
+  }
+
+  /** A box with nothing in it may be drawn by CSS, or by a closed root that the HTML declared.
+   * @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place */
+  emptyOrCustom(element, tag, sight, place) {
+    if (!isBoxShown(element, sight)) return;
+    const generated = element.firstChild || place.inControl ? "" : generatedText(element);
+    if (hasWords(generated) && isLegible(sight)) this.parts.push(generated);
+    else if (SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) this.walk.suspects.push(element);
+  }
+
+  /** @param {Text} node @param {Sight} sight @param {Place} place */
+  text(node, sight, place) {
+    const { data } = node;
+    const verbatim = place.kind === "pre" && !this.captures;
+    if (!data.trim()) return void (this.parts.length && this.parts.push(verbatim ? data : " "));
+    if (!isTextShown(node, sight)) return;
+    this.walk.shown.push({ text: data, element: /** @type {Element} */ (sight.element), line: this.blocks });
+    if (verbatim) return void this.parts.push(data);
+    const kept = data.includes("\n") && sight.style?.whiteSpace.startsWith("pre");
+    (kept ? data.split("\n") : [data]).forEach((piece, i) => {
+      if (i) this.lineBreak(place);
+      const text = piece.replace(/\s+/g, " ");
+      if (place.label) this.parts.push({ text, kind: "label", label: place.label });
+      else this.parts.push(place.code ? { text, kind: "code" } : text);
+    });
+  }
+
+  /** @param {Place} place */
+  lineBreak(place) {
+    if (place.kind === "pre" && !this.captures) this.parts.push("\n");
+    else if (place.kind) this.parts.push(" ");
+    else this.endLine(place);
+  }
+
+  /** @param {Element} image @param {Sight} sight */
+  image(image, sight) {
+    const text = unseenName(image, "alt");
+    if (text && image.clientHeight >= 12 && image.clientWidth >= 12 && isBoxShown(image, sight)) this.parts.push({ text, kind: "image" });
+  }
+
+  /** @param {HTMLProgressElement} gauge @param {Sight} sight */
+  gauge(gauge, sight) {
+    if (gauge.hasAttribute("value") && isBoxShown(gauge, sight)) this.parts.push(`${Math.round((100 * gauge.value) / gauge.max)}%`);
+  }
+
+  /** @param {Element} element @param {Sight} sight @param {Place} place */
+  frame(element, sight, place) {
+    if (!isBoxShown(element, sight) || element.clientWidth < 8 || element.clientHeight < 8) return;
+    this.endLine(place);
+    const title = tidy(element.getAttribute("title"));
+    const region = { id: 0, role: "frame", name: title.length <= 40 ? title : "", href: element.getAttribute("src") ?? undefined };
+    this.walk.lines.push({ box: this.boxIndex({ parent: place.box, element, region, index: -1 }), kind: "frame", parts: [] });
+  }
+
+  /** A label often draws the checkbox that it hides. @param {HTMLLabelElement} label @param {Sight} sight @param {Place} place */
+  label(label, sight, place) {
+    const field = label.control;
+    place.label = label;
+    if (!(field instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(field.type) || this.walk.known.has(field)) return;
+    if (isBoxShown(label, sight)) this.add(describeControl(field, /** @type {string} */ (controlRole(field)), "", false));
+  }
+
+  /** @param {Element} element @param {string} role @param {Sight} sight @param {Place} place */
+  control(element, role, sight, place) {
+    if (this.walk.known.has(element)) return;
+    if (isNativeField(element) || VALUE_ROLES.has(role)) {
+      if (isFieldShown(element, role, sight)) this.add(describeControl(element, role, "", element === this.scope));
+      const list = role === "combobox" && element.querySelector("[role=listbox]");
+      if (list) this.visit(list, sight, place);
+      return;
+    }
+    const [blocks, heading] = [this.blocks, this.heading];
+    this.heading = "";
+    const inside = this.capture(() => this.content(element, tagOf(element), sight, { ...place, inControl: true, label: null, code: false }));
+    const content = tidy(inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join(""));
+    const nested = inside.filter((part) => typeof part !== "string" && "role" in part);
+    const standsAlone = this.blocks > blocks && !this.captures;
+    if (standsAlone) this.endLine(place);
+    const isEmptyWrapper = !content && nested.length && role === "clickable";
+    if (!isEmptyWrapper && (content || isBoxShown(element, sight) || hasShownChild(element))) this.add(describeControl(element, role, content, false));
+    this.parts.push(...nested);
+    if (standsAlone) this.endLine({ ...place, kind: content.length <= 150 ? this.heading || place.kind : place.kind });
+    this.heading ||= heading;
+  }
+
+  /** @param {Element} element @param {string} tag @param {Place} place @param {Place} around */
+  looksClickable(element, tag, place, around) {
+    if (around.inControl || around.label || tag === "body" || tag === "html" || tag === "iframe") return false;
+    if (element instanceof HTMLLabelElement && element.control) return false;
+    return (place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick") || element.getAttribute("draggable") === "true";
+  }
+
+  /** An element that reacts to clicks without saying what it is.
+   * @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place @param {Place} around */
+  clickable(element, tag, sight, place, around) {
+    const role = element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
+    if (holdsLikeItems(element) && role === "clickable") {
+      // One listener or cursor for a whole list: its items are what a person clicks.
+      place.pointer = false;
+    } else if (isSmallAndPassive(element)) {
+      return this.control(element, role, sight, place);
+    } else if ((place.pointer && !around.pointer && !wrapsOneControl(element)) || role === "draggable") {
+      if (isBoxShown(element, sight)) this.add({ element, control: { id: 0, role, name: "" }, aliases: [] });
+    }
+    this.content(element, tag, sight, place);
+  }
+
+  /** @param {Element} element @param {Sight} sight @param {Place} place @param {Place} around */
+  row(element, sight, place, around) {
+    this.endLine(around);
+    const holder = element.parentElement;
+    if (!this.rowGroups.has(holder)) this.rowGroups.set(holder, this.rowGroups.size);
+    const cells = /** @type {Cell[]} */ ([]);
+    const rowIndex = Number(element.getAttribute("aria-rowindex")) || undefined;
+    /** @type {Line} */
+    const line = { box: -1, kind: "row", parts: [], cells, section: holder ? tagOf(holder) : "", group: this.rowGroups.get(holder), rowIndex };
+    const shown = this.walk.shown.length + this.walk.known.size;
+    this.content(element, "tr", sight, { ...place, row: line });
+    const isVisible = shown < this.walk.shown.length + this.walk.known.size || isBoxShown(element, sight);
+    if (!cells.length || !isVisible) return;
+    if ((place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick")) {
+      const control = { id: 0, role: "row", name: "", states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined };
+      this.walk.known.set(element, { element, control, aliases: [] });
+      line.parts.push(control);
+    }
+    line.box = this.boxIndex(around.box);
+    this.walk.lines.push(line);
+  }
+
+  /** @param {Element} element @param {string} tag @param {string} aria @param {Sight} sight @param {Place} place */
+  cell(element, tag, aria, sight, place) {
+    this.blocks++;
+    const sorts = (aria === "columnheader" || tag === "th") && (place.pointer || listening.has(element)) && isSmallAndPassive(element);
+    const inside = () => (sorts ? this.control(element, "clickable", sight, place) : this.content(element, tag, sight, place));
+    const parts = mergeParts(this.capture(inside));
+    const icon = parts.length ? "" : cellIcon(element);
+    place.row?.cells?.push(describeCell(element, tag, aria, icon ? [icon] : parts));
+    this.blocks++;
+  }
+
+  /** @param {() => void} read */
+  capture(read) {
+    const outer = this.parts;
+    this.parts = [];
+    this.captures++;
+    read();
+    this.captures--;
+    const inner = this.parts;
+    this.parts = outer;
+    return inner;
+  }
+
+  /** @param {Known} known */
+  add(known) {
+    this.walk.known.set(known.element, known);
+    this.parts.push(known.control);
+  }
+
+  /** @param {Place} place */
+  endLine(place) {
+    if (!this.parts.length) return;
+    if (this.captures) return void this.parts.push(" ");
+    const parts = place.kind === "pre" ? this.parts : mergeParts(this.parts);
+    this.parts = [];
+    if (!parts.length) return;
+    this.walk.lines.push({ box: this.boxIndex(place.box), kind: place.kind || this.bullet, parts });
+    this.bullet = "";
+    this.blocks++;
+  }
+
+  /** Short things that sit side by side read as one line. @param {number} first @param {Place} place */
+  joinLines(first, place) {
+    const { lines, boxes } = this.walk;
+    if (this.captures || lines.length - first < 2 || lines.length - first > 10) return;
+    const tail = lines.slice(first);
+    const own = this.boxIndex(place.box);
+    /** @param {Line} line */
+    const isPlain = (line) => {
+      for (let box = line.box; box > own; box = boxes[box].parent) if (boxes[box].region) return false;
+      return line.kind === "" || (line === tail[0] && line.kind === "-");
+    };
+    const parts = tail.flatMap((line) => [...line.parts, " "]);
+    const length = parts.reduce((sum, part) => sum + (typeof part === "string" ? part : "text" in part ? part.text : part.name).length, 0);
+    if (length <= 140 && tail.every(isPlain)) lines.splice(first, tail.length, { box: own, kind: tail[0].kind, parts: mergeParts(parts) });
+  }
+
+  /** Boxes join the model only when a line needs them, parents first. @param {Holder | null} holder */
+  boxIndex(holder) {
+    const missing = [];
+    for (let step = holder; step && step.index < 0; step = step.parent) missing.push(step);
+    for (const step of missing.reverse()) {
+      const { element, region } = step;
+      const hint = ["class", "id", "itemprop"].map((name) => element.getAttribute(name) ?? "").join(" ").trim().slice(0, 200);
+      step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
+      if (region) this.walk.known.set(element, { element, control: region, aliases: [region.name], isRegion: true });
+    }
+    return holder?.index ?? -1;
+  }
+
+  /** A field shows its label as its name, so the same words need not stand beside it. */
+  dropRepeatedLabels() {
+    /** @type {Map<Element, string>} */
+    const names = new Map();
+    for (const { element, control, isRegion } of this.walk.known.values()) {
+      if (isRegion || control.role === "link") continue;
+      for (const label of [...labelsOf(element), ...referenced(element, "aria-labelledby")]) names.set(label, control.name);
+    }
+    /** @param {Part[]} parts */
+    const clean = (parts) => {
+      if (!parts.some((part) => typeof part !== "string" && "label" in part)) return parts;
+      return mergeParts(
+        parts.map((part) => {
+          if (typeof part === "string" || !("label" in part) || !part.label) return part;
+          return names.get(part.label)?.includes(tidy(part.text)) ? " " : part.text;
+        }),
+      );
+    };
+    for (const line of this.walk.lines) {
+      line.parts = clean(line.parts);
+      for (const cell of line.cells ?? []) cell.parts = clean(cell.parts);
+    }
+    this.walk.lines = this.walk.lines.filter((line) => line.parts.length || line.cells || line.kind === "frame");
+  }
+}
+
+/** Joins neighbouring strings, and trims the ends. @param {Part[]} parts */
+function mergeParts(parts) {
+  /** @type {Part[]} */
+  const merged = [];
+  let text = "";
+  for (const part of parts) {
+    if (typeof part === "string") {
+      text += part;
+      continue;
+    }
+    const before = (merged.length ? text : text.trimStart()).replace(/ {2,}/g, " ");
+    if (before) merged.push(before);
+    merged.push(part);
+    text = "";
+  }
+  const last = (merged.length ? text.trimEnd() : text.trim()).replace(/ {2,}/g, " ");
+  if (last) merged.push(last);
+  return merged;
+}
+
+/** @param {Element} element @param {string} role @param {Sight} sight */
+function isFieldShown(element, role, sight) {
+  if (element.getAttribute("aria-hidden") === "true" && element.getAttribute("tabindex") === "-1") return false;
+  if (isBoxShown(element, sight)) return true;
+  // Styled widgets lay the real field, see-through, over their drawing.
+  const parent = sight.parent;
+  if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
+  if (role === "slider") return sight.style?.visibility === "visible";
+  const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";
+  return (overlaid || element === focusedElement()) && isInReach(element, sight);
+}
+
+/** A link around a float has no box of its own. @param {Element} element */
+function hasShownChild(element) {
+  const child = element.firstElementChild;
+  const sight = child && walkedSights.get(child);
+  return Boolean(child && sight && isBoxShown(child, sight));
+}
+
+/** @param {Element} element */
+function holdsLikeItems(element) {
+  const first = element.firstElementChild;
+  const second = first?.nextElementSibling;
+  if (!first || !second || tagOf(first) !== tagOf(second) || !first.textContent?.trim() || !second.textContent?.trim()) return false;
+  const alike = first.classList[0] === second.classList[0];
+  return alike && (tagOf(first) === "li" || first.classList.length > 0 || element.childElementCount > 3);
+}
+
+/** @param {Element} element */
+function isSmallAndPassive(element) {
+  const nodes = document.createTreeWalker(element, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
+  let length = 0;
+  for (let node, seen = 0; (node = nodes.nextNode()); seen++) {
+    if (node instanceof Text) length += tidy(node.data).length;
+    else if (node instanceof Element && (controlRole(node) || listening.has(node) || shadowOf(node) || node.matches("iframe,table,slot,[onclick],[role=dialog]"))) return false;
+    if (length > LONGEST_CLICKABLE_TEXT || seen > 60) return false;
+  }
+  const box = element.getBoundingClientRect();
+  return !shadowOf(element) && (length === 0 || box.width * box.height < (innerWidth * innerHeight) / 2 || window !== top);
+}
+
+/** @param {Element} element */
+function wrapsOneControl(element) {
+  const controls = element.querySelectorAll("a[href],button,input,select,textarea,[role=combobox]");
+  return controls.length > 0 && tidy(element.textContent).length <= tidy(controls[0].textContent).length + 2;
+}
+
+function walkPage() {
+  mutations.disconnect();
+  walkedSights = new Map();
+  walkedRoots = [];
+  changedSinceWalk = true;
+  const walk = new Walker(null, false).run();
+  numberControls(walk.known.values());
+  watchForChanges(document);
+  listenForChanges();
+  changedSinceWalk = false;
+  return (latestWalk = walk);
+}
+
+/** The latest walk, unless the page has changed since. */
+function currentWalk() {
+  if (mutations.takeRecords().length) noteChange();
+  return changedSinceWalk || !latestWalk ? walkPage() : latestWalk;
+}
+
+/** @param {Element} scope @param {boolean} asTable */
+function walkScope(scope, asTable) {
+  const page = currentWalk();
+  const walk = new Walker(scope, asTable).run();
+  for (const { element, control } of walk.known.values()) control.id = (page.known.get(element)?.control ?? describe(element)).id;
+  return walk;
+}

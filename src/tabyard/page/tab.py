@@ -1,0 +1,251 @@
+"""One tab: its DevTools sessions, its frames' documents, and what its events say."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tabyard import deadline
+from tabyard.cdp.connection import CdpError, CdpSession, Json
+from tabyard.engines.browser import release
+from tabyard.errors import Crashed, DialogOpen
+from tabyard.page import bundle
+from tabyard.page.console import Console
+from tabyard.page.dialogs import Dialogs
+from tabyard.page.document import Document
+from tabyard.page.emulation import DESKTOP, Identity, Viewport, apply_viewport
+from tabyard.page.loading import Loading
+from tabyard.page.requests import Requests
+from tabyard.page.signal import Signal
+from tabyard.secrets import Redactor
+from tabyard.view.model import Page
+from tabyard.view.refs import Refs
+
+
+@dataclass
+class Shared:
+    """What the tabs of one session have in common."""
+
+    identity: Identity
+    uploads: Path
+    redactor: Redactor
+    refs: Refs = field(default_factory=Refs)
+    signal: Signal = field(default_factory=Signal)
+
+
+@dataclass
+class FileChooser:
+    cdp: CdpSession
+    node: int
+    multiple: bool
+
+
+@dataclass
+class Framing:
+    """Where the latest screenshot lies on the page, so that its pixels can be turned into a point."""
+
+    commit: int
+    scale: float
+    # The page coordinates of its corner; None if it showed the viewport.
+    origin: tuple[float, float] | None
+
+
+class Tab:
+    def __init__(self, cdp: CdpSession, target_id: str, shared: Shared, opener: "Tab | None") -> None:
+        self.cdp = cdp
+        self.id = target_id
+        self.shared = shared
+        self.refs = shared.refs
+        self.signal = shared.signal
+        self.opener = opener
+        self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
+        self.requests = Requests(self.signal)
+        self.loading = Loading(target_id, self.requests, self.signal)
+        self.console = Console()
+        self.viewport: Viewport = opener.viewport if opener else DESKTOP
+        self.blocked_urls: list[str] = opener.blocked_urls if opener else []
+        self.documents: dict[str, Document] = {}
+        self.crashed = False
+        # The documents that the latest reading showed, and the page as the agent was last told it.
+        self.visible: list[Document] = []
+        self.seen: Page | None = None
+        # A PDF that stands in for the page until the next navigation.
+        self.opened_file: Page | None = None
+        self.chooser: FileChooser | None = None
+        self.framing: Framing | None = None
+        self.drag_data: Json | None = None
+        self.expected_popups: list[str] = []
+        # Timers from page load that may still attach handlers are over by this time.
+        self.starts_up_until = 0.0
+        self.acting_since: float | None = None
+        self.acting_in: list[Document] = []
+        self._sessions: list[CdpSession] = []
+        self.dialogs.watch(cdp)
+        cdp.on("Inspector.targetCrashed", self._crashed)
+        cdp.on("Input.dragIntercepted", self._drag_began)
+        self._adopt(cdp)
+        # Answered once the set-up has taken effect. A navigation that starts sooner goes unheard.
+        self.ready = cdp.send("Page.getFrameTree")
+
+    @property
+    def closed(self) -> bool:
+        return self.cdp.closed
+
+    @property
+    def stopped(self) -> bool:
+        """Nothing more will happen in the page by itself."""
+        return self.closed or self.crashed or self.dialogs.current is not None
+
+    def configure(self, viewport: Viewport, blocked_urls: list[str]) -> None:
+        if viewport != self.viewport:
+            self.viewport = viewport
+            apply_viewport(self.cdp, viewport)
+            self.shared.identity.apply_agent(self.cdp, viewport)
+        if blocked_urls != self.blocked_urls:
+            self.blocked_urls = blocked_urls
+            for cdp in self._sessions:
+                cdp.send("Network.setBlockedURLs", urls=blocked_urls)
+
+    async def ask(self, reply: asyncio.Future[Json]) -> Json:
+        """Wait for a reply that the page's own thread must give."""
+        self.refuse_if_crashed()
+        try:
+            return await self.dialogs.race(reply)
+        except CdpError:
+            self.refuse_if_crashed()
+            raise
+
+    async def send(self, method: str, **params: Any) -> Json:
+        return await self.ask(self.cdp.send(method, **params))
+
+    def refuse_if_crashed(self) -> None:
+        if self.crashed:
+            raise Crashed("the page crashed, often for lack of memory. Load it again with open_page.")
+
+    async def document(self, frame_id: str) -> Document | None:
+        """A frame's current document. Frames that run no scripts get their isolated world only on request."""
+        if frame_id not in self.documents:
+            for cdp in self._sessions:
+                with suppress(CdpError):
+                    await self.ask(cdp.send("Page.createIsolatedWorld", frameId=frame_id, worldName=bundle.WORLD))
+                    break
+            if document := self.documents.get(frame_id):
+                await document.evaluate(bundle.isolated_script())
+        return self.documents.get(frame_id)
+
+    def begin(self, documents: Iterable[Document] = ()) -> None:
+        """What these documents and the network start from now on is the call's doing."""
+        self.acting_since = self.acting_since or time.monotonic()
+        self.requests.begin()
+        for document in documents:
+            if document not in self.acting_in:
+                self.acting_in.append(document)
+                document.tell("beginAction")
+
+    def end(self) -> None:
+        for document in {*self.acting_in, *self.visible}:
+            document.tell("finishAction")
+        self.acting_since, self.acting_in, self.expected_popups = None, [], []
+        self.requests.end()
+
+    async def send_input(self, events: Iterable[tuple[str, Json]]) -> None:
+        """Input may open a dialog or close the tab before the browser confirms it; neither is a failure."""
+        self.dialogs.refuse_if_open()
+        deadline.current().sent_input = True
+        replies = [self.cdp.send(method, **params) for method, params in events]
+        try:
+            for reply in replies:
+                await self.ask(reply)
+        except (DialogOpen, CdpError):
+            if not self.stopped:
+                raise
+
+    def _adopt(self, cdp: CdpSession) -> None:
+        """Set up a paused page or out-of-process frame. Nothing is awaited: a paused target answers late."""
+        is_main = cdp is self.cdp
+        self._sessions.append(cdp)
+        self.requests.watch(cdp)
+        self.loading.watch(cdp, is_main)
+        self.console.watch(cdp)
+        cdp.on("Target.attachedToTarget", lambda event: self._attached(cdp, event))
+        cdp.on("Runtime.executionContextCreated", lambda event: self._context_created(cdp, event["context"]))
+        cdp.on("Runtime.executionContextDestroyed", lambda event: self._drop(cdp, event["executionContextId"]))
+        cdp.on("Runtime.executionContextsCleared", lambda _: self._drop(cdp))
+        cdp.on("Page.frameNavigated", self._frame_navigated)
+        cdp.on("Page.fileChooserOpened", lambda event: self._chooser_opened(cdp, event))
+        cdp.on("Page.windowOpen", lambda event: self.expected_popups.append(event["url"]))
+        cdp.on_close(lambda: self._session_ended(cdp))
+        cdp.send("Page.enable")
+        cdp.send("Runtime.enable")
+        # Bodies are never asked for, so the browser need not keep them.
+        cdp.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=500)
+        add_script = "Page.addScriptToEvaluateOnNewDocument"
+        cdp.send(add_script, source=bundle.isolated_script(), worldName=bundle.WORLD, runImmediately=True)
+        cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
+        cdp.send("Page.setInterceptFileChooserDialog", enabled=True)
+        cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
+        if self.blocked_urls:
+            cdp.send("Network.setBlockedURLs", urls=self.blocked_urls)
+        if is_main:
+            apply_viewport(cdp, self.viewport)
+        self.shared.identity.apply(cdp)
+        self.shared.identity.apply_agent(cdp, self.viewport)
+        cdp.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True)
+        cdp.send("Runtime.runIfWaitingForDebugger")
+
+    def _attached(self, parent: CdpSession, event: Json) -> None:
+        cdp = parent.child(event["sessionId"])
+        if event["targetInfo"]["type"] == "iframe":
+            cdp.on("Inspector.targetCrashed", lambda _: self._frame_crashed(cdp))
+            self._adopt(cdp)
+        else:
+            release(cdp)
+
+    def _context_created(self, cdp: CdpSession, context: Json) -> None:
+        if context["name"] == bundle.WORLD:
+            document = Document(cdp, context, self.ask)
+            if replaced := self.documents.get(document.frame_id):
+                self._drop(replaced.cdp, replaced.context_id)
+            self.documents[document.frame_id] = document
+            self.signal.notify()
+
+    def _drop(self, cdp: CdpSession, context_id: int | None = None) -> None:
+        """Only this session's documents: a frame's former process reports its end late."""
+        for frame_id, document in list(self.documents.items()):
+            if document.cdp is cdp and context_id in (None, document.context_id):
+                document.alive = False
+                self.refs.forget(document.serial)
+                del self.documents[frame_id]
+        self.signal.notify()
+
+    def _frame_navigated(self, event: Json) -> None:
+        frame_id = event["frame"]["id"]
+        if document := self.documents.get(frame_id):
+            document.root_handle = None
+        if frame_id == self.id:
+            self.chooser = self.opened_file = None
+
+    def _session_ended(self, cdp: CdpSession) -> None:
+        self._sessions.remove(cdp)
+        self._drop(cdp)
+
+    def _chooser_opened(self, cdp: CdpSession, event: Json) -> None:
+        if "backendNodeId" in event:
+            self.chooser = FileChooser(cdp, event["backendNodeId"], event["mode"] == "selectMultiple")
+            self.signal.notify()
+
+    def _drag_began(self, event: Json) -> None:
+        self.drag_data = event["data"]
+        self.signal.notify()
+
+    def _frame_crashed(self, cdp: CdpSession) -> None:
+        self._drop(cdp)
+        cdp.fail_pending()
+
+    def _crashed(self, _: Json) -> None:
+        self.crashed = True
+        for cdp in self._sessions:
+            self._frame_crashed(cdp)

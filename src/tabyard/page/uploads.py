@@ -1,0 +1,65 @@
+"""Gives a page files, from the uploads folder only."""
+
+from pathlib import Path
+
+from tabyard import deadline
+from tabyard.errors import Blocked, Disabled, InvalidArgument, NotFound
+from tabyard.page import pointer
+from tabyard.page.tab import Tab
+from tabyard.page.targets import Target, patiently
+
+_CHOOSER_S = 2.0
+
+
+def checked_paths(folder: Path, names: list[str]) -> list[str]:
+    """Links are followed first, so that none can lead out of the folder."""
+    paths = []
+    for name in names:
+        try:
+            path = (folder / name).resolve()
+            is_file = path.is_relative_to(folder.resolve()) and path.is_file()
+        except (OSError, ValueError, RuntimeError):
+            raise InvalidArgument(f"{name[:80]!r} is not a usable path. Name a file in {folder}.") from None
+        if not path.is_relative_to(folder.resolve()):
+            raise Blocked(f"{name} is outside the uploads folder. Copy it into {folder}, or start with --uploads DIR.")
+        if not is_file:
+            raise NotFound(f"there is no file {name!r} in the uploads folder. Put it in {folder}.")
+        paths.append(str(path))
+    return paths
+
+
+async def upload(target: Target, paths: list[str]) -> None:
+    tab = target.tab
+    tab.begin(target.document.chain)
+    if raw := await target.call("fileInputOf"):
+        field = target.related(raw)
+        facts = await field.call("inspectField")
+        if facts["disabled"]:
+            raise Disabled(f"{target.label} is disabled. Do first what the page asks for.")
+        _refuse_surplus(paths, facts["multiple"])
+        handle = await target.document.evaluate(f"tabyard.elementOf({field.control.key.element})")
+        deadline.current().sent_input = True
+        await target.document.send("DOM.setFileInputFiles", files=paths, objectId=handle["objectId"])
+        return
+    tab.chooser = None
+    await patiently(tab, lambda attempt: pointer.click(target, attempt))
+    if not await tab.signal.until(lambda: tab.chooser, deadline.current().allow(_CHOOSER_S)):
+        raise InvalidArgument(
+            f"{target.label} was clicked, but opened no file chooser. Name the file input itself, as in css=input[type=file]."
+        )
+    await answer_chooser(tab, paths)
+
+
+async def answer_chooser(tab: Tab, paths: list[str]) -> None:
+    if not (chooser := tab.chooser):
+        raise InvalidArgument("upload needs a selector: the file input, or the control that opens the file chooser.")
+    _refuse_surplus(paths, chooser.multiple)
+    tab.chooser = None
+    tab.begin(tab.visible)
+    deadline.current().sent_input = True
+    await tab.ask(chooser.cdp.send("DOM.setFileInputFiles", files=paths, backendNodeId=chooser.node))
+
+
+def _refuse_surplus(paths: list[str], multiple: bool) -> None:
+    if len(paths) > 1 and not multiple:
+        raise InvalidArgument("this field takes one file. Give one path.")

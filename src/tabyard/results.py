@@ -1,0 +1,65 @@
+"""What the tools return. `text` is always the reply as an agent reads it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, kw_only=True)
+class View(Result):
+    """A page as `open_page` or `snapshot` shows it. `cursor` continues it."""
+
+    url: str
+    title: str
+    status: int | None
+    cursor: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Result):
+    """What an action did. `dialog` is the message of a dialog that is now open."""
+
+    url: str
+    changed: bool
+    navigated: bool = False
+    dialog: str | None = None
+    downloads: list[str] = field(default_factory=list)
+    cursor: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt(Result):
+    """One part of a long text. `content` is that part alone, with no markers."""
+
+    content: str
+    total_chars: int
+    next_offset: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Result):
+    headers: list[str]
+    rows: list[dict[str, str]]
+    row_count: int
+    next_offset: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screenshot(Result):
+    """`parts` holds the images from top to bottom. A PDF has one part, and is also saved at `path`."""
+
+    parts: list[bytes]
+    mime_type: str
+    path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Result):
+    value: Any

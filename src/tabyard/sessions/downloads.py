@@ -1,0 +1,88 @@
+"""Moves finished downloads into the downloads folder, under safe names that overwrite nothing."""
+
+import asyncio
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from tabyard.engines.browser import Transfer
+from tabyard.errors import StorageFailed
+from tabyard.view.quoting import quote, readable
+
+_LONGEST_NAME_BYTES = 200
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_ENDING = re.compile(r"(\.tar)?\.[^. ]{1,10}$")
+
+
+def safe_name(suggested: str) -> str:
+    name = _UNSAFE.sub("_", readable(suggested)).strip(". ") or "download"
+    stem, ending = _split(name)
+    stem = stem.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+    return "_" * bool(_WINDOWS_DEVICE.match(name)) + stem + ending
+
+
+def _split(name: str) -> tuple[str, str]:
+    ending = _ENDING.search(name)
+    return (name[: ending.start()], ending[0]) if ending else (name, "")
+
+
+def _candidates(folder: Path, suggested: str) -> Iterator[Path]:
+    stem, ending = _split(safe_name(suggested))
+    return (folder / f"{stem}{f' ({number})' * bool(number)}{ending}" for number in itertools.count())
+
+
+def claim(folder: Path, suggested: str) -> Path:
+    """A new, empty file. Creating it exclusively settles any race for the name."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return next(path for path in _candidates(folder, suggested) if _create(path))
+    except OSError as error:
+        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Make room or change --downloads.") from None
+
+
+def _create(path: Path) -> bool:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+class Download:
+    def __init__(self, transfer: Transfer, folder: Path) -> None:
+        self.url = transfer.url
+        self.path: Path | None = None
+        self.announced = False
+        self._transfer = transfer
+        self._folder = folder
+        self._problem = ""
+        self.saving = asyncio.create_task(self._save())
+
+    def describe(self) -> str:
+        name = quote(safe_name(self._transfer.suggested_name))
+        if self.path:
+            return f"Downloaded {self.path} ({self.path.stat().st_size if self.path.exists() else 0} bytes)."
+        if self.saving.done():
+            return f"The download of {name} failed: {self._problem}"
+        planned = next(path for path in _candidates(self._folder, self._transfer.suggested_name) if not path.exists())
+        return f"A download is unfinished; a later reply will say when it is at {planned}"
+
+    async def _save(self) -> None:
+        if not await asyncio.shield(self._transfer.done):
+            self._problem = "the transfer broke off. Try again."
+            return
+        try:
+            path = claim(self._folder, self._transfer.suggested_name)
+        except StorageFailed as error:
+            self._problem = error.message
+            return
+        try:
+            await asyncio.to_thread(shutil.copyfile, self._transfer.path, path)
+            self._transfer.path.unlink()
+            self.path = path
+        except OSError as error:
+            path.unlink(missing_ok=True)
+            self._problem = f"{error.strerror}. Make room or change --downloads."

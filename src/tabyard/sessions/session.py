@@ -1,0 +1,191 @@
+"""A session: one isolated cookie jar with its tabs."""
+
+import asyncio
+import itertools
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabyard import deadline
+from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
+from tabyard.engines.browser import Browser, Context, Transfer, release
+from tabyard.errors import Crashed, NoPage, NotFound, StaleRef
+from tabyard.page.emulation import Identity
+from tabyard.page.tab import Shared, Tab
+from tabyard.secrets import Redactor
+from tabyard.sessions.downloads import Download
+from tabyard.settings import Settings
+from tabyard.view.layout import Entry
+from tabyard.view.model import Page
+from tabyard.view.quoting import quote
+
+_CURSORS_KEPT = 12
+_MOST_TABS = 30
+
+
+@dataclass
+class Continuation:
+    """The rest of a view, as the page stood when the view was taken."""
+
+    tab: Tab
+    commit: int
+    page: Page
+    entries: list[Entry]
+    urls: bool
+
+
+class Session:
+    context: Context
+
+    def __init__(self, name: str, settings: Settings, browser: Browser, redactor: Redactor) -> None:
+        identity = Identity(browser.version["userAgent"], settings.user_agent, settings.locale, settings.timezone)
+        self.name = name
+        self.settings = settings
+        self.shared = Shared(identity, settings.uploads_dir, redactor)
+        self.tabs: list[Tab] = []
+        # Events that the agent has not been told of yet.
+        self.notices: list[str] = []
+        self.downloads: list[Download] = []
+        self._origins: set[str] = set()
+        self._current: Tab | None = None
+        self._closed_ids: list[str] = []
+        self._bare_pages: dict[str, CdpSession] | None = None
+        self._cursors: dict[str, Continuation] = {}
+        self._cursor_numbers = itertools.count(1)
+
+    @property
+    def current(self) -> Tab:
+        if not self.context.alive:
+            raise Crashed(
+                "the browser has died, and this session's tabs and cookies with it. Start again with open_page."
+            )
+        if not self._current:
+            raise NoPage(f"session {quote(self.name)} has no tab left. Use open_page.")
+        return self._current
+
+    @current.setter
+    def current(self, tab: Tab) -> None:
+        self._current = tab
+
+    @property
+    def origins(self) -> set[str]:
+        """Every origin that has had a document, and so may have storage."""
+        return self._origins.union(*(tab.loading.origins for tab in self.tabs))
+
+    def remember_origins(self, origins: set[str]) -> None:
+        self._origins |= origins
+
+    async def new_tab(self) -> Tab:
+        target_id = await self.context.open_page()
+        await self.shared.signal.until(
+            lambda: any(tab.id == target_id for tab in self.tabs), deadline.current().allow(10)
+        )
+        tab = next((tab for tab in self.tabs if tab.id == target_id), None)
+        if tab is None:
+            raise TargetGone("the new tab closed")
+        self._current = tab
+        await tab.ready
+        return tab
+
+    async def bare_page(self) -> tuple[str, CdpSession]:
+        """A page that is none of the agent's tabs."""
+        self._bare_pages = pages = {}
+        try:
+            target_id = await self.context.open_page()
+            await self.shared.signal.until(lambda: target_id in pages, float("inf"))
+            return target_id, pages[target_id]
+        finally:
+            self._bare_pages = None
+
+    def close_tab(self, tab: Tab) -> None:
+        self._remove(tab)
+        self.context.close_page(tab.id)
+
+    def close(self) -> None:
+        self.tabs, self._current = [], None
+        for download in self.downloads:
+            download.saving.cancel()
+        self.context.close()
+
+    async def titles(self) -> list[str]:
+        async def title(tab: Tab) -> str:
+            with suppress(CdpError):
+                return str((await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]["title"])
+            return tab.loading.url
+
+        return list(await asyncio.gather(*map(title, self.tabs)))
+
+    def keep(self, rest: Continuation) -> str:
+        live = {key: old for key, old in self._cursors.items() if _is_current(old)}
+        cursor = f"c{next(self._cursor_numbers)}"
+        self._cursors = dict([*live.items(), (cursor, rest)][-_CURSORS_KEPT:])
+        return cursor
+
+    def resume(self, cursor: str) -> Continuation:
+        rest = self._cursors.get(cursor.strip().removeprefix("cursor="))
+        if rest is None:
+            raise NotFound(f"the cursor {quote(cursor, 40)} is unknown or has expired. Take a new snapshot.")
+        if not _is_current(rest):
+            raise StaleRef(
+                f"the cursor {quote(cursor, 40)} is from a page that is no longer open. Take a new snapshot."
+            )
+        return rest
+
+    def end_call(self) -> None:
+        for tab in self.tabs:
+            tab.end()
+
+    def page_opened(self, cdp: CdpSession, target_id: str, opener_id: str | None) -> None:
+        if self._bare_pages is not None and not opener_id:
+            self._bare_pages[target_id] = cdp
+            cdp.send("Runtime.runIfWaitingForDebugger")
+        elif opener_id and len(self.tabs) >= _MOST_TABS:
+            self.notices = [*self.notices[-10:], f"A popup was refused: {_MOST_TABS} tabs are open. Use close_page."]
+            release(cdp)
+            self.context.close_page(target_id)
+        else:
+            opener = next((tab for tab in self.tabs if opener_id in tab.loading.frame_ids), None)
+            tab = Tab(cdp, target_id, self.shared, opener)
+            if any(other.acting_since for other in self.tabs):
+                tab.begin()
+            self.tabs.append(tab)
+            self._current = self._current or tab
+            cdp.on_close(lambda: self._closed_itself(tab))
+        self.shared.signal.notify()
+
+    def owns_frame(self, frame_id: str) -> bool:
+        return frame_id in self._closed_ids or any(frame_id in tab.loading.frame_ids for tab in self.tabs)
+
+    def download_began(self, transfer: Transfer) -> None:
+        download = Download(transfer, self.settings.downloads_dir)
+        download.saving.add_done_callback(lambda _: self.shared.signal.notify())
+        self.downloads.append(download)
+        for tab in list(self.tabs):
+            if tab.id == transfer.frame_id:
+                tab.loading.abandon()
+                # A tab that a link opened only to fetch a file has nothing to show.
+                if tab.opener and not tab.loading.commits:
+                    self.close_tab(tab)
+        self.shared.signal.notify()
+
+    def _closed_itself(self, tab: Tab) -> None:
+        if tab is self._current and tab.seen:
+            self.notices.append(f"The tab {quote(tab.seen.title, 60)} closed itself.")
+        self._remove(tab)
+
+    def _remove(self, tab: Tab) -> None:
+        if tab not in self.tabs:
+            return
+        position = self.tabs.index(tab)
+        self.tabs.remove(tab)
+        self._origins |= tab.loading.origins
+        # A popup's download is announced after the popup has gone.
+        self._closed_ids = [*self._closed_ids[-20:], tab.id]
+        if tab is self._current:
+            self._current = (
+                tab.opener if tab.opener in self.tabs else self.tabs[max(position - 1, 0)] if self.tabs else None
+            )
+        self.shared.signal.notify()
+
+
+def _is_current(rest: Continuation) -> bool:
+    return not rest.tab.closed and rest.tab.loading.commits == rest.commit

@@ -1,0 +1,85 @@
+"""Reads, restores and clears a session's cookies and web storage."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from tabyard.cdp.connection import CdpSession, Json
+from tabyard.page.document import DocumentGone
+from tabyard.sessions.session import Session
+
+_COOKIE_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
+_STORAGE_TYPES = "local_storage,indexeddb,cache_storage,service_workers,file_systems"
+
+Storage = dict[str, dict[str, str]]
+
+
+async def read_cookies(session: Session) -> list[Json]:
+    return [
+        {name: cookie[name] for name in _COOKIE_FIELDS if name in cookie} for cookie in await session.context.cookies()
+    ]
+
+
+async def restore_cookies(session: Session, cookies: list[Json]) -> None:
+    # The browser reports a session cookie's expiry as -1, and would take that back as a date.
+    await session.context.set_cookies([{k: v for k, v in c.items() if (k, v) != ("expires", -1)} for c in cookies])
+
+
+async def read_local_storage(session: Session) -> Storage:
+    async with _blank_pages(session) as (_, run):
+        found = {
+            origin: await run(origin, "Object.fromEntries(Object.entries(localStorage))")
+            for origin in sorted(session.origins)
+        }
+    return {origin: items for origin, items in found.items() if items}
+
+
+async def restore_local_storage(session: Session, storage: Storage) -> None:
+    session.remember_origins(set(storage))
+    async with _blank_pages(session) as (_, run):
+        for origin, items in storage.items():
+            await run(origin, f"{json.dumps(list(items.items()))}.forEach((item) => localStorage.setItem(...item))")
+
+
+async def read_session_storage(session: Session) -> dict[str, str]:
+    """Of the current tab, since each tab has its own."""
+    if session.tabs and (document := session.current.documents.get(session.current.id)):
+        with suppress(DocumentGone):
+            return dict(await document.call("sessionItems"))
+    return {}
+
+
+async def clear_storage(session: Session) -> None:
+    async with _blank_pages(session) as (cdp, _):
+        for origin in session.origins:
+            await cdp.send("Storage.clearDataForOrigin", origin=origin, storageTypes=_STORAGE_TYPES)
+    for tab in session.tabs:
+        for document in list(tab.documents.values()):
+            with suppress(DocumentGone):
+                await document.call("clearWebStorage")
+
+
+@asynccontextmanager
+async def _blank_pages(session: Session) -> AsyncIterator[tuple[CdpSession, Callable[[str, str], Awaitable[Any]]]]:
+    """Runs code in an empty page of any origin. The page is made up here, so the site sees no request."""
+    target_id, cdp = await session.bare_page()
+
+    def answer(event: Json) -> None:
+        headers = [{"name": "Content-Type", "value": "text/html"}]
+        cdp.send(
+            "Fetch.fulfillRequest", requestId=event["requestId"], responseCode=200, responseHeaders=headers, body=""
+        )
+
+    async def run(origin: str, code: str) -> Any:
+        await cdp.send("Page.navigate", url=origin + "/")
+        return (await cdp.send("Runtime.evaluate", expression=code, returnByValue=True))["result"].get("value")
+
+    try:
+        cdp.on("Fetch.requestPaused", answer)
+        cdp.send("Network.enable")
+        cdp.send("Network.setBypassServiceWorker", bypass=True)
+        await cdp.send("Fetch.enable")
+        yield cdp, run
+    finally:
+        session.context.close_page(target_id)

@@ -1,0 +1,274 @@
+"""Tools that act on the current tab."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, tool
+from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
+from tabyard.page import choices, fields, keyboard, navigation, pointer, uploads
+from tabyard.page.document import DocumentGone
+from tabyard.page.fields import Filled
+from tabyard.page.scrolling import DIRECTIONS, Scroller
+from tabyard.page.settling import settle, settle_scripts
+from tabyard.page.tab import Tab
+from tabyard.page.targets import Target, await_target, with_target
+from tabyard.results import Outcome
+from tabyard.sessions.session import Session
+from tabyard.tools import replies
+from tabyard.tools.arguments import Selector, SessionName, TypedText
+from tabyard.tools.step import perform
+from tabyard.view.quoting import count, quote
+
+Action = Literal[
+    "hover",
+    "double_click",
+    "right_click",
+    "press",
+    "scroll",
+    "drag",
+    "upload",
+    "accept_dialog",
+    "dismiss_dialog",
+    "switch_tab",
+    "back",
+    "forward",
+    "reload",
+]
+_NEEDS_SELECTOR = ("hover", "double_click", "right_click", "drag")
+_NEEDS_VALUE = {
+    "press": "the key",
+    "drag": "a selector of the destination",
+    "upload": "the path",
+    "switch_tab": "a number or title",
+}
+
+
+@tool("core", Effect.WRITES)
+async def click(call: Call, selector: Selector, session: SessionName = "default") -> Outcome:
+    """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text= or xy=x,y."""
+    return await perform(call.session(session), lambda tab: _click(tab, selector))
+
+
+async def _click(tab: Tab, selector: str, verb: str = "Clicked", button: str = "left", clicks: int = 1) -> str:
+    if verb == "Clicked" and (said := await choices.pick_from_open_select(tab, selector)):
+        return said
+
+    async def use(target: Target, attempt: int) -> str:
+        said = f"{verb} {target.label}."
+        await pointer.click(target, attempt, button, clicks)
+        return said
+
+    tab.chooser = None
+    return await with_target(tab, selector, "click", use)
+
+
+@tool("core", Effect.WRITES)
+async def type_text(
+    call: Call, selector: Selector, text: TypedText, submit: bool = False, session: SessionName = "default"
+) -> Outcome:
+    """Replace a field's content (dates as ISO). submit presses Enter."""
+
+    async def act(tab: Tab) -> str:
+        filled = await fields.fill(tab, selector, text, pick_suggestion=False)
+        said = f"Typed into {filled[0].field.label}"
+        notes = await _read_back(filled, "Enter was not pressed" if submit else "")
+        if submit and not tab.stopped and not tab.loading.navigating and filled[0].field.document.alive:
+            await tab.send_input(keyboard.chord("Enter"))
+            said += " and pressed Enter"
+        return " ".join([said + ".", *notes])
+
+    return await perform(call.session(session), act)
+
+
+@tool("core", Effect.WRITES)
+async def fill_form(
+    call: Call,
+    fields: Annotated[dict[str, StrictBool | TypedText | list[str]], Field(max_length=100)],
+    submit_button: Selector = "",
+    session: SessionName = "default",
+) -> Outcome:
+    """Fill fields in order, then click submit_button.
+    fields maps each selector to text, option text, a list of options, a boolean or a file path."""
+    if not fields and not submit_button:
+        raise InvalidArgument('fields is empty. Give selectors with values, such as {"Email": "ada@example.com"}.')
+
+    async def act(tab: Tab) -> str:
+        filled = await _fill_all(tab, dict(fields))
+        said = [
+            f"Filled {count(len(fields), 'field')}.",
+            *await _read_back(filled, "The form was not submitted" if submit_button else ""),
+        ]
+        if submit_button:
+            try:
+                said.append(await _click(tab, submit_button))
+            except TabyardError as error:
+                raise type(error)(f"{error.message}\nThe fields are filled, and the form is not submitted.") from None
+        return " ".join(said)
+
+    return await perform(call.session(session), act)
+
+
+async def _fill_all(tab: Tab, values: dict[str, fields.Value]) -> list[Filled]:
+    filled: list[Filled] = []
+    commits = tab.loading.commits
+    for position, (selector, value) in enumerate(values.items()):
+        try:
+            filled += await fields.fill(tab, selector, value, pick_suggestion=True)
+            if filled and filled[-1].typed:
+                # Leaving a field is what makes a page validate and save it.
+                with suppress(DocumentGone, DialogOpen):
+                    await filled[-1].field.document.call("blurFocused")
+        except TabyardError as error:
+            if len(values) == 1:
+                raise
+            done = (
+                f"The {count(position, 'field')} before {quote(selector, 60)} are filled"
+                if position
+                else "No field is filled"
+            )
+            raise type(error)(f"{error.message}\n{done}, and nothing is submitted.") from None
+    await settle_scripts(tab, 1, 50)
+    if tab.requests.busy:
+        await settle(tab, commits)
+    return filled
+
+
+async def _read_back(filled: list[Filled], withheld: str) -> list[str]:
+    """`withheld` names the submission that a wrong value must stop."""
+    mismatches = [mismatch for item in filled if not item.field.tab.stopped and (mismatch := await item.read_back())]
+    notes = [mismatch.note for mismatch in mismatches]
+    if withheld and any(mismatch.matters for mismatch in mismatches):
+        raise NotKept(f"{' '.join(notes)} {withheld}. Correct the value, or submit it yourself if it will do.")
+    return notes
+
+
+@tool("core", Effect.WRITES)
+async def interact(
+    call: Call, action: Action, selector: Selector = "", value: TypedText = "", session: SessionName = "default"
+) -> Outcome:
+    """Other actions. value: for press a key (Control+a); scroll up, down, top, bottom or text to reach;
+    drag the destination's selector; upload a path; accept_dialog prompt text; switch_tab a number or title."""
+    if action in _NEEDS_SELECTOR and not selector:
+        raise InvalidArgument(f"{action} needs a selector. Give a ref such as e12, or a name.")
+    if action in _NEEDS_VALUE and not value and not (action == "switch_tab" and selector):
+        raise InvalidArgument(f"{action} needs a value. Give {_NEEDS_VALUE[action]}.")
+    owner = call.session(session)
+
+    async def act(tab: Tab) -> str:
+        match action:
+            case "hover":
+                return await with_target(tab, selector, "click", _hover)
+            case "double_click":
+                return await _click(tab, selector, "Double-clicked", clicks=2)
+            case "right_click":
+                return await _click(tab, selector, "Right-clicked", button="right")
+            case "press":
+                return await _press(tab, selector, value)
+            case "scroll":
+                return await _scroll(tab, selector, value)
+            case "drag":
+                return await _drag(tab, selector, value)
+            case "upload":
+                return await _upload(tab, selector, value)
+            case "accept_dialog" | "dismiss_dialog":
+                return await _answer_dialog(tab, action == "accept_dialog", value)
+            case "switch_tab":
+                return await _switch_tab(owner, value or selector)
+            case "back" | "forward":
+                tab.dialogs.refuse_if_open()
+                await navigation.traverse(tab, -1 if action == "back" else 1)
+                return f"Went {action}."
+            case "reload":
+                tab.dialogs.refuse_if_open()
+                await navigation.reload(tab)
+                return "Reloaded."
+
+    return await perform(owner, act, needs_page=action in (*_NEEDS_SELECTOR, "press", "scroll", "upload"))
+
+
+async def _hover(target: Target, attempt: int) -> str:
+    await pointer.hover(target, attempt)
+    return f"Hovered over {target.label}."
+
+
+async def _press(tab: Tab, selector: str, key: str) -> str:
+    events = keyboard.chord(key)
+
+    async def focus(target: Target, attempt: int) -> str:
+        await pointer.aim(target, attempt, typing=True)
+        if not await target.call("focusOn"):
+            raise InvalidArgument(f"{target.label} cannot take the focus. Leave the selector out, or click it first.")
+        return f" on {target.label}"
+
+    where = await with_target(tab, selector, "field", focus) if selector else ""
+    tab.begin(tab.visible)
+    await tab.send_input(events)
+    return f"Pressed {key}{where}."
+
+
+async def _scroll(tab: Tab, selector: str, value: str) -> str:
+    scroller = Scroller(tab, await await_target(tab, selector) if selector else None)
+    direction = value.strip().lower() or "down"
+    return await (
+        scroller.scroll(direction) if direction in DIRECTIONS else scroller.scroll_until(value.removeprefix("text="))
+    )
+
+
+async def _drag(tab: Tab, selector: str, destination: str) -> str:
+    end = await await_target(tab, destination, "click")
+
+    async def use(start: Target, _: int) -> str:
+        said = f"Dragged {start.label} to {end.label}."
+        with suppress(DialogOpen):
+            await pointer.drag(start, end)
+        return said
+
+    return await use(await await_target(tab, selector, "click"), 0)
+
+
+async def _upload(tab: Tab, selector: str, name: str) -> str:
+    paths = uploads.checked_paths(tab.shared.uploads, [name])
+    if not selector:
+        await uploads.answer_chooser(tab, paths)
+        return f"Chose {quote(name)}."
+
+    async def verified(target: Target, _: int) -> Target:
+        await target.call("check")
+        return target
+
+    target = await with_target(tab, selector, "upload", verified)
+    with suppress(DialogOpen, StaleRef):
+        await uploads.upload(target, paths)
+    return f"Gave {quote(name)} to {target.label}."
+
+
+async def _answer_dialog(tab: Tab, accept: bool, text: str) -> str:
+    dialog = tab.dialogs.current
+    if dialog is None:
+        raise NotFound("no alert, confirm or prompt is open. A dialog that is part of the page is answered with click.")
+    tab.begin(tab.visible)
+    if dialog.kind == "beforeunload" and accept:
+        tab.loading.expect()
+    await tab.dialogs.answer(dialog, accept, text or dialog.default)
+    return f"{'Accepted' if accept else 'Dismissed'} the dialog."
+
+
+async def _switch_tab(session: Session, wanted: str) -> str:
+    titles = [title.casefold() for title in await session.titles()]
+    name = wanted.strip().casefold()
+    numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(titles) else []
+    exact = [index for index, title in enumerate(titles) if title == name]
+    partial = [index for index, title in enumerate(titles) if name in title or name in session.tabs[index].loading.url]
+    found = numbered or exact or ([] if name.isdecimal() else partial)
+    if len(found) != 1:
+        problem = Ambiguous if found else NotFound
+        raise problem(
+            f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await replies.list_tabs(session)}."
+        )
+    session.current = session.tabs[found[0]]
+    session.current.cdp.send("Page.bringToFront")
+    session.current.seen = None
+    return f"Switched to tab {found[0] + 1}."

@@ -1,0 +1,104 @@
+"""The `debug` set: markup, scripts and logs, for people who build the site."""
+
+import json
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, tool
+from tabyard.errors import DialogOpen
+from tabyard.page.document import DocumentGone
+from tabyard.page.evaluation import run_code
+from tabyard.page.reader import main_document, read_page
+from tabyard.page.settling import settle
+from tabyard.page.tab import Tab
+from tabyard.page.targets import Target, with_target
+from tabyard.results import Evaluation, Excerpt, Result
+from tabyard.secrets import Redactor
+from tabyard.tools import replies
+from tabyard.tools.arguments import Offset, Selector, SessionName
+from tabyard.tools.step import await_downloads
+from tabyard.view.quoting import fence_verbatim, shorten
+
+_MOST_CHARS = 16_000
+_HTML_CHARS = 12_000
+_LOG_LINES = 60
+_SHORTEST_MASKED = 4
+
+
+async def _passwords(tab: Tab) -> Redactor:
+    """These tools see past a field's dots, so whatever the password fields hold is masked too."""
+    redactor = Redactor()
+    for document in list(tab.documents.values()):
+        with suppress(DocumentGone, DialogOpen):
+            for value in await document.call("passwordValues"):
+                if len(value) >= _SHORTEST_MASKED:
+                    redactor.add(value)
+    return redactor
+
+
+@tool("debug", Effect.READS)
+async def get_html(
+    call: Call, selector: Selector = "", offset: Offset = 0, session: SessionName = "default"
+) -> Excerpt:
+    """The HTML of the page or one element, hidden parts and shadow roots included."""
+    owner = call.session(session)
+    tab = owner.current
+
+    async def html_of(target: Target, _: int) -> str:
+        await target.call("check")
+        return str(await target.call("htmlOf"))
+
+    await read_page(tab)
+    html = await (
+        with_target(tab, selector, "read", html_of) if selector else (await main_document(tab)).call("htmlOf", None)
+    )
+    html = owner.shared.redactor.clean((await _passwords(tab)).clean(html))
+    return replies.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await replies.notices(owner))
+
+
+@tool("debug", Effect.WRITES)
+async def evaluate(
+    call: Call, code: Annotated[str, Field(max_length=100_000)], session: SessionName = "default"
+) -> Evaluation:
+    """Run JavaScript in the page and return its result as JSON: an expression, a function, or statements with return."""
+    owner = call.session(session)
+    tab = owner.current
+    tab.dialogs.refuse_if_open()
+    passwords, commits = await _passwords(tab), tab.loading.commits
+    tab.begin([await main_document(tab)])
+    try:
+        value = owner.shared.redactor.clean(passwords.clean(await run_code(tab, code)))
+    except DialogOpen:
+        return Evaluation(text="\n".join(await replies.notices(owner)), value=None)
+    navigated = (await settle(tab, commits, timers_ms=0)).navigated
+    await await_downloads(owner)
+    text = json.dumps(value, ensure_ascii=False)
+    notes = await replies.notices(owner) + ["The page navigated; take a snapshot."] * navigated
+    cut = [f"Cut at {_MOST_CHARS} of {len(text)} characters; return less."] * (len(text) > _MOST_CHARS)
+    return Evaluation(text="\n".join([*notes, fence_verbatim(text[:_MOST_CHARS]), *cut]), value=value)
+
+
+@tool("debug", Effect.READS)
+async def page_log(
+    call: Call, kind: Literal["all", "console", "requests"] = "all", session: SessionName = "default"
+) -> Result:
+    """The tab's latest console messages and network requests, oldest first."""
+    tab = call.session(session).current
+    logs = {
+        "console": list(tab.console.messages),
+        "requests": [
+            f"{r.method} {shorten(replies.short_url(r.url, tab), 160)} {r.outcome} ({r.kind.lower()})"
+            for r in tab.requests.log
+        ],
+    }
+    parts = []
+    for name in logs if kind == "all" else [kind]:
+        lines = logs[name]
+        heading = (
+            f"{name.title()}, the last {_LOG_LINES} of {len(lines)}:" if len(lines) > _LOG_LINES else f"{name.title()}:"
+        )
+        parts.append(f"{heading}\n{fence_verbatim(chr(10).join(lines[-_LOG_LINES:]))}" if lines else f"{heading} none.")
+    return Result(text=(await _passwords(tab)).clean("\n".join(parts)))

@@ -1,0 +1,131 @@
+"""Tools that open and close pages."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tabyard import deadline
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, tool
+from tabyard.errors import DialogOpen, TabyardError
+from tabyard.network.trackers import tracker_patterns
+from tabyard.network.urls import web_url
+from tabyard.page import navigation
+from tabyard.page.emulation import parse_viewport
+from tabyard.page.reader import read_page
+from tabyard.page.settling import settle
+from tabyard.page.tab import Tab
+from tabyard.results import Result, View
+from tabyard.sessions.session import Session
+from tabyard.tools import replies
+from tabyard.tools.arguments import SessionName
+from tabyard.tools.step import await_downloads, read_loaded
+from tabyard.view.pdf import read_pdf
+from tabyard.view.quoting import count
+
+_DOWNLOAD_START_S = 1.0
+_PROBE_S = 1.0
+
+
+@tool("core", Effect.WRITES)
+async def open_page(
+    call: Call,
+    url: Annotated[str, Field(max_length=8192)],
+    viewport: Annotated[str, Field(pattern=r"^(desktop|mobile|tablet|\d+x\d+)$")] = "desktop",
+    privacy_mode: Annotated[bool | None, Field(description="Block trackers")] = None,
+    engine: Literal["chromium"] | None = None,
+    new_tab: bool = False,
+    session: SessionName = "default",
+) -> View:
+    """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
+    url, size = web_url(url), parse_viewport(viewport)
+    is_new = call.sessions.find(call.caller, session) is None
+    owner = await call.sessions.get_or_start(call.caller, session)
+    had_tabs = list(owner.tabs)
+    try:
+        tab = await _tab_to_load(owner, new_tab)
+        is_private = call.settings.privacy if privacy_mode is None else privacy_mode
+        tab.configure(size, tracker_patterns(url) if is_private else [])
+        return await _load(owner, tab, url)
+    except (TabyardError, asyncio.CancelledError):
+        # A call that showed nothing leaves no tab and takes no slot.
+        for tab in [
+            tab for tab in owner.tabs if tab not in had_tabs and (tab.loading.is_error_page or not tab.loading.commits)
+        ]:
+            owner.close_tab(tab)
+        if is_new and not owner.tabs:
+            call.sessions.end(call.caller, session)
+        raise
+
+
+async def _tab_to_load(session: Session, new_tab: bool) -> Tab:
+    if new_tab or not session.tabs:
+        return await session.new_tab()
+    tab = session.current
+    if dialog := tab.dialogs.current:
+        await tab.dialogs.answer(dialog, accept=False)
+        deadline.current().sent_input = False
+        session.notices.append(f"The open {dialog.kind} dialog was dismissed.")
+    if not tab.crashed and (tab.loading.navigating or await _answers(tab)):
+        return tab
+    replacement = await session.new_tab()
+    session.close_tab(tab)
+    return replacement
+
+
+async def _answers(tab: Tab) -> bool:
+    """A page stuck in a loop would keep its successor from loading."""
+    return bool((await asyncio.wait([tab.cdp.send("Runtime.evaluate", expression="0")], timeout=_PROBE_S))[0])
+
+
+async def _load(session: Session, tab: Tab, url: str) -> View:
+    commits = tab.loading.commits
+    reason = await navigation.navigate(tab, url)
+    if reason == "net::ERR_ABORTED":
+        return await _downloaded(session, tab, url)
+    settled = await settle(tab, commits)
+    if error := navigation.current_failure(tab):
+        raise error
+    try:
+        tab.dialogs.refuse_if_open()
+        page, settled = await read_loaded(tab, settled)
+    except DialogOpen:
+        return replies.blocked_view(tab, await replies.notices(session))
+    await await_downloads(session)
+    notes = await replies.notices(session) + replies.still_loading(tab, [r.url for r in settled.unfinished or ()])
+    return replies.as_view(replies.whole_view(session, page, notes), page)
+
+
+async def _downloaded(session: Session, tab: Tab, url: str) -> View:
+    call = deadline.current()
+    await tab.signal.until(lambda: any(not d.announced for d in session.downloads), call.allow(_DOWNLOAD_START_S))
+    download = next((download for download in session.downloads if not download.announced), None)
+    if download is None:
+        raise navigation.failure(url, "net::ERR_ABORTED")
+    is_pdf = bool(tab.loading.attempt and tab.loading.attempt.mime_type == "application/pdf")
+    await tab.signal.until(download.saving.done, call.allow(20 if is_pdf else 10))
+    notes = await replies.notices(session)
+    if not download.path or not (is_pdf or download.path.suffix.lower() == ".pdf"):
+        return View(text="\n".join(["The URL is a file, not a page.", *notes]), url=url, title="", status=None)
+    tab.opened_file = page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
+    return replies.as_view(replies.whole_view(session, page, notes), page)
+
+
+@tool("core", Effect.LOCAL)
+async def close_page(call: Call, all: bool = False, session: SessionName = "default") -> Result:
+    """Close the current tab, or all. Closing the last one ends the session and forgets its cookies."""
+    owner = call.sessions.find(call.caller, session)
+    if owner is None:
+        return Result(text="Nothing was open.")
+    if all or len(owner.tabs) <= 1 or not owner.context.alive:
+        tabs = len(owner.tabs)
+        lost = sum(not download.saving.done() for download in owner.downloads)
+        call.sessions.end(call.caller, session)
+        cancelled = f" {count(lost, 'unfinished download')} cancelled." if lost else ""
+        return Result(text=f"Closed {count(tabs, 'tab')}; the session has ended.{cancelled}")
+    owner.close_tab(owner.current)
+    notes = ["Closed the tab.", *await replies.notices(owner)]
+    if owner.current.stopped:
+        return Result(text="\n".join(notes))
+    return Result(text=replies.whole_view(owner, await read_page(owner.current), notes).text)

@@ -1,0 +1,230 @@
+"""Tools that read the current tab."""
+
+import json
+import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tabyard import deadline
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, tool
+from tabyard.errors import InvalidArgument, NotFound, StaleRef, StorageFailed, Timeout, Unsupported
+from tabyard.page import navigation, screenshots
+from tabyard.page.reader import read_page, read_scope
+from tabyard.page.tab import Tab
+from tabyard.page.targets import await_target, find_all, is_ref, locate, pause_for_change
+from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
+from tabyard.sessions.downloads import claim
+from tabyard.tools import replies
+from tabyard.tools.arguments import Offset, Selector, SessionName
+from tabyard.tools.step import Step
+from tabyard.view import records, tables, views
+from tabyard.view.content import find_main
+from tabyard.view.markdown import to_markdown
+from tabyard.view.model import Page
+from tabyard.view.quoting import count, defuse, fence, quote
+
+
+async def _read(tab: Tab, selector: str, as_table: bool = False) -> Page:
+    tab.dialogs.refuse_if_open()
+    if not tab.opened_file and (error := navigation.current_failure(tab)):
+        raise error
+    page = await read_page(tab)
+    if not selector:
+        return page
+    if tab.opened_file:
+        raise Unsupported("this tab shows a PDF, which has no elements. Leave the selector out.")
+    target = await await_target(tab, selector)
+    async with target.explained():
+        return await read_scope(tab, target.document, target.control.key.element, as_table)
+
+
+@tool("core", Effect.READS)
+async def snapshot(
+    call: Call,
+    selector: Annotated[Selector, Field(description="One region")] = "",
+    find: Annotated[str, Field(max_length=200, description="Only lines with this text")] = "",
+    cursor: Annotated[str, Field(max_length=40, description="Continue a view")] = "",
+    max_tokens: Annotated[int, Field(ge=100, le=10_000)] = replies.DEFAULT_TOKENS,
+    urls: bool = False,
+    session: SessionName = "default",
+) -> View:
+    """View the current page. Actions already answer with what changed."""
+    owner = call.session(session)
+    tab = owner.current
+    if cursor:
+        rest = owner.resume(cursor)
+        urls = urls or rest.urls
+        reply = replies.budgeted(
+            owner,
+            rest.page,
+            [],
+            [],
+            lambda room: views.continuation(rest.page, rest.entries, tab.refs, room, urls),
+            max_tokens,
+            urls,
+        )
+        return replies.as_view(reply, rest.page)
+    if tab.dialogs.current:
+        return replies.blocked_view(tab, await replies.notices(owner))
+    page = await _read(tab, selector)
+    notes = await replies.notices(owner)
+    if find.strip():
+        matches, entries = views.search(page, find)
+        notes.append(
+            f"{count(matches, 'line')} with {quote(find)}:" if matches else f"No visible text has {quote(find)}."
+        )
+        reply = replies.budgeted(
+            owner,
+            page,
+            notes,
+            [],
+            lambda room: views.continuation(page, entries, tab.refs, room, urls),
+            max_tokens,
+            urls,
+        )
+    elif selector:
+        notes += ["That element shows no text or controls."] * (not page.lines)
+        entries = views.entries_of(page)
+        reply = replies.budgeted(
+            owner,
+            page,
+            notes,
+            [],
+            lambda room: views.continuation(page, entries, tab.refs, room, urls),
+            max_tokens,
+            urls,
+        )
+    else:
+        reply = replies.whole_view(owner, page, notes, max_tokens, urls)
+    return replies.as_view(reply, page)
+
+
+@tool("core", Effect.READS)
+async def get_text(
+    call: Call,
+    selector: Selector = "",
+    max_chars: Annotated[int, Field(ge=1, le=16_000)] = 4000,
+    offset: Offset = 0,
+    session: SessionName = "default",
+) -> Excerpt:
+    """Read the page's main content, or one element, as Markdown. Reads PDF and JSON too."""
+    owner = call.session(session)
+    page = await _read(owner.current, selector)
+    lines = page.lines if selector else find_main(page).with_title(page)
+    text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
+    left_out = "Main content only; selector=body gives all." * (len(lines) < len(page.lines))
+    notes = await replies.notices(owner) + replies.challenge_notice(page)
+    return replies.excerpt(text, offset, max_chars, "get_text", lambda part: fence(defuse(part)), notes, left_out)
+
+
+@tool("core", Effect.READS)
+async def extract_table(
+    call: Call,
+    selector: Selector = "table",
+    headers: Annotated[list[str] | None, Field(description="Columns to keep, or new names for all")] = None,
+    offset: Offset = 0,
+    format: Literal["text", "json", "csv"] = "text",
+    session: SessionName = "default",
+) -> Table:
+    """Read a table or grid; by default the page's main one."""
+    owner = call.session(session)
+    tab = owner.current
+    found = tables.grids((await _read(tab, "" if selector == "table" else selector, as_table=True)).lines)
+    if not found:
+        place = "this page" if selector in ("", "table") else quote(selector, 80)
+        raise NotFound(f"{place} shows no data table or grid. Use get_text, or name a layout table with css=.")
+    grid = tables.main_grid(found)
+    names, rows = records.with_headers(grid, headers)
+    rows = owner.shared.redactor.clean(rows)
+    shown = records.page_of(names, rows, offset, format)
+    next_offset = offset + len(shown) if offset + len(shown) < len(rows) else None
+    objects = [dict(zip(names, row, strict=True)) for row in shown]
+    more = [f"+{count(len(rows) - next_offset, 'row')}: extract_table offset={next_offset}"] if next_offset else []
+    if format == "json":
+        data = {"headers": names, "rows": objects, "row_count": len(rows), "next_offset": next_offset}
+        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    elif format == "csv":
+        text = "\n".join([records.to_csv([names, *shown]), *more])
+    else:
+        about = records.describe(grid, [other for other in found if other is not grid], tab.refs)
+        text = "\n".join([*await replies.notices(owner), *about, fence(records.to_text([names, *shown])), *more])
+    return Table(text=text, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
+
+
+@tool("core", Effect.READS, extra_seconds=lambda arguments: arguments["timeout_ms"] / 1000)
+async def wait_for(
+    call: Call,
+    selector: Selector,
+    condition: Literal["visible", "hidden", "text"] = "visible",
+    timeout_ms: Annotated[int, Field(ge=0, le=60_000)] = 10_000,
+    session: SessionName = "default",
+) -> Outcome:
+    """Wait until an element is visible or hidden, or until the text in selector shows. Actions already wait."""
+    step = Step(call.session(session))
+    tab, ends = step.tab, deadline.current().allow(timeout_ms / 1000)
+    wanted = f"text={selector.removeprefix('text=')}" if condition == "text" else selector
+    if wanted.startswith("xy="):
+        raise InvalidArgument("a point cannot be awaited. Give a ref, a name or text.")
+    await read_page(tab)
+    while await _is_visible(tab, wanted, condition) == (condition == "hidden"):
+        if time.monotonic() >= ends:
+            state = "is still visible" if condition == "hidden" else "did not show"
+            raise Timeout(
+                f"{quote(selector, 120)} {state} after {timeout_ms} ms. Take a snapshot to see what is there."
+            )
+        await pause_for_change(tab, ends)
+    return await step.report(
+        f"{quote(selector, 80)} is {'gone' if condition == 'hidden' else 'visible'}.", is_action=False
+    )
+
+
+async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
+    if not is_ref(selector):
+        matches = await find_all(tab, selector, "read")
+        return bool(matches.targets) and not matches.hidden
+    try:
+        return bool((await (await locate(tab, selector, "read")).call("check"))["shown"])
+    except StaleRef:
+        if condition == "hidden":
+            return False
+        raise
+
+
+@tool("core", Effect.READS)
+async def screenshot(
+    call: Call,
+    full_page: bool = False,
+    format: Literal["jpeg", "png", "pdf"] = "jpeg",
+    selector: Selector = "",
+    marks: Annotated[bool, Field(description="Number the controls; box 12 is e12")] = False,
+    session: SessionName = "default",
+) -> Screenshot:
+    """Picture the viewport, whole page or one element. A PDF is saved as a file."""
+    owner = call.session(session)
+    tab = owner.current
+    if format == "pdf" and (selector or marks):
+        raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
+    if tab.opened_file:
+        raise Unsupported("this tab shows a PDF, which is not drawn. Use get_text, or open the saved file.")
+    page = await _read(tab, "")
+    notes = await replies.notices(owner)
+    if format == "pdf":
+        content, path = (
+            await screenshots.print_pdf(tab),
+            claim(call.settings.downloads_dir, f"{page.title or 'page'}.pdf"),
+        )
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --downloads.") from None
+        return Screenshot(
+            text="\n".join([f"Saved {path}", *notes]), parts=[content], mime_type="application/pdf", path=str(path)
+        )
+    target = await await_target(tab, selector) if selector else None
+    picture = await screenshots.capture(tab, format, target, full_page, marks)
+    subject = target.label if target else "The whole page" if full_page else "The viewport"
+    return Screenshot(
+        text="\n".join([f"{subject}: {picture.summary}.", *notes]), parts=picture.parts, mime_type=f"image/{format}"
+    )

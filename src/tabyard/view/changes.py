@@ -1,0 +1,80 @@
+"""What differs between two readings of a page."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from tabyard.view.model import Line, Page
+from tabyard.view.quoting import count, quote
+
+# Past this many differing lines the exact, quadratic comparison gives way to counting.
+_MOST_COMPARED = 1500
+_GONE_NAMED = 3
+
+
+@dataclass
+class Changes:
+    added: list[Line] = field(default_factory=list)
+    removed: list[Line] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed)
+
+
+def compare(before: Page, after: Page) -> Changes:
+    """A line that was rewritten in place counts as added, and not as removed."""
+    if before.lines == after.lines:
+        return Changes()
+    old, new = list(map(_content, before.lines)), list(map(_content, after.lines))
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    old_lines, new_lines = before.lines[start : start + len(old)], after.lines[start : start + len(new)]
+    if max(len(old), len(new)) > _MOST_COMPARED:
+        changes = Changes(_surplus(new_lines, new, old), _surplus(old_lines, old, new))
+        return changes or Changes(new_lines)
+    changes = Changes()
+    still_there = set(new)
+    for kind, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            changes.added += new_lines[new_from:new_to]
+            lost = [old_lines[i] for i in range(old_from, old_to) if kind == "delete" or old[i] not in still_there]
+            if len(lost) > new_to - new_from:
+                changes.removed += lost
+    # A line that only moved, or only got new refs, is not gone.
+    shown_again = {line.text() for line in changes.added}
+    changes.removed = [line for line in changes.removed if line.text() not in shown_again]
+    return changes
+
+
+def describe_gone(removed: list[Line], after: Page) -> str:
+    regions = {box.region.key for box in after.boxes if box.region}
+    names: dict[str, None] = {}
+    for line in removed:
+        closed = line.box.inside("dialog", "menu", "listbox")
+        if closed and closed.region and closed.region.key not in regions:
+            names[f"{closed.role} {quote(closed.region.name, 40)}" if closed.region.name else closed.role] = None
+        else:
+            names[quote(" ".join(line.text().split()), 50)] = None
+        if len(names) > _GONE_NAMED:
+            return f"gone: {count(len(removed), 'line')}, from {next(iter(names))}"
+    return "gone: " + ", ".join(names)
+
+
+def _content(line: Line) -> Hashable:
+    return line.kind, line.all_parts()
+
+
+def _shared_start(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
+    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
+def _surplus(lines: list[Line], own: list[Hashable], other: list[Hashable]) -> list[Line]:
+    left = Counter(other)
+    surplus = []
+    for line, content in zip(lines, own, strict=True):
+        left[content] -= 1
+        if left[content] < 0:
+            surplus.append(line)
+    return surplus

@@ -1,0 +1,33 @@
+"""The refs that an agent holds. A number is given when an element is first shown, and never again."""
+
+from tabyard.view.model import Control, Key
+
+
+class Refs:
+    def __init__(self) -> None:
+        self._last = 0
+        self._numbers: dict[int, dict[int, int]] = {}
+        self._shown: dict[int, Control] = {}
+
+    def name(self, control: Control) -> str:
+        numbers = self._numbers.setdefault(control.key.document, {})
+        number = numbers.get(control.key.element)
+        if number is None:
+            number = numbers[control.key.element] = self._last = self._last + 1
+        self._shown[number] = control
+        return f"e{number}"
+
+    def preview(self, key: Key) -> str:
+        """A ref about as long as the real one, for measuring text that may never be shown."""
+        return f"e{self._numbers.get(key.document, {}).get(key.element, self._last + 100)}"
+
+    def was_given(self, number: int) -> bool:
+        return 0 < number <= self._last
+
+    def shown(self, number: int) -> Control | None:
+        """The control as the agent last saw it; None once its document is gone."""
+        return self._shown.get(number)
+
+    def forget(self, document: int) -> None:
+        for number in self._numbers.pop(document, {}).values():
+            del self._shown[number]

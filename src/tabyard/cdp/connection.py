@@ -10,7 +10,7 @@ from typing import Any, Protocol
 Json = dict[str, Any]
 Handler = Callable[[Json], None]
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class CdpError(Exception):
@@ -128,7 +128,7 @@ class Connection:
             session.receive(message)
         except Exception:
             # One odd event must not cut every other session off from the browser.
-            _log.exception("handler of %s failed", method)
+            logger.exception("handler of %s failed", method)
 
 
 def _mark_seen(reply: asyncio.Future[Json]) -> None:

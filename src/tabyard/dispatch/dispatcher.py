@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 LOCAL_CALLER = "local"
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Dispatcher:
                 raise
             except Exception as error:
                 # A bug must not end the session, nor show an agent a traceback.
-                _log.exception("%s failed", tool.name)
+                logger.exception("%s failed", tool.name)
                 raise TabyardError(
                     f"{tool.name} failed with {error!r:.200}. Take a snapshot, and please report this."
                 ) from None

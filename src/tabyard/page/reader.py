@@ -16,6 +16,7 @@ _DEEPEST_FRAME = 8
 # A frame from another site can hang by itself, and must not take its page with it.
 _FRAME_S = 5.0
 _HANDLES = "tabyard-lookup"
+_NODE_ONLY = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 0, "includeShadowTree": "all"}}
 
 
 async def main_document(tab: Tab) -> Document:
@@ -90,7 +91,7 @@ def _element_of(box: Box) -> int:
 
 async def frame_document(tab: Tab, parent: Document, element: int) -> Document | None:
     if element not in parent.frame_ids:
-        handle = await parent.evaluate(f"tabyard.frameElement({element})", objectGroup=_HANDLES)
+        handle = await parent.evaluate(f"tabyard.elementIfAny({element})", objectGroup=_HANDLES)
         node = (
             (await parent.send("DOM.describeNode", objectId=handle["objectId"]))["node"] if "objectId" in handle else {}
         )
@@ -132,7 +133,10 @@ def _parse(raw: Json, document: Document) -> Reading:
 
 async def _adopt_listeners(document: Document) -> bool:
     if not document.root_handle:
-        document.root_handle = (await document.evaluate("document"))["objectId"]
+        # Asked through a handle from another world than the listeners' own, Chromium's renderer can crash.
+        root = await document.evaluate("document", serializationOptions=_NODE_ONLY, objectGroup=_HANDLES)
+        node = root["deepSerializedValue"]["value"]["backendNodeId"]
+        document.root_handle = (await document.send("DOM.resolveNode", backendNodeId=node))["object"]["objectId"]
     found = await document.send("DOMDebugger.getEventListeners", objectId=document.root_handle, depth=-1, pierce=True)
     nodes = {
         item["backendNodeId"]: None
@@ -146,8 +150,7 @@ async def _adopt_listeners(document: Document) -> bool:
 
 async def _adopt_closed_roots(document: Document) -> bool:
     """Roots that the HTML itself declared closed; hooks.js sees the ones that scripts make."""
-    options = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 0, "includeShadowTree": "all"}}
-    hosts = await document.evaluate("tabyard.takeSuspects()", serializationOptions=options, objectGroup=_HANDLES)
+    hosts = await document.evaluate("tabyard.takeSuspects()", serializationOptions=_NODE_ONLY, objectGroup=_HANDLES)
     roots = [host.get("value", {}).get("shadowRoot") for host in hosts["deepSerializedValue"]["value"]]
     return await _adopt(
         document, [root["value"]["backendNodeId"] for root in roots if root and root["value"].get("mode") == "closed"]

@@ -163,9 +163,9 @@ class Requests:
             return
         if request.silence:
             request.silence.cancel()
-        # A body this small came with its headers, whether or not the page reads it.
-        is_here = request.expected_bytes is not None and request.expected_bytes < 1000 and not request.received_bytes
-        wait = 0.03 if is_here else min(_BODY_SILENCE_S, request.answered + _LONGEST_BODY_S - time.monotonic())
+        # A very small body came with its headers, whether or not the page reads it.
+        is_here = request.expected_bytes is not None and request.expected_bytes <= max(request.received_bytes, 500)
+        wait = 0.01 if is_here else min(_BODY_SILENCE_S, request.answered + _LONGEST_BODY_S - time.monotonic())
         request.silence = asyncio.get_running_loop().call_later(wait, self._release, request)
 
     def _ended(self, event: Json) -> None:

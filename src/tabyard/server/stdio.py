@@ -74,20 +74,22 @@ def _content(result: Result) -> list[types.ContentBlock]:
 async def serve(settings: Settings) -> None:
     dispatcher = Dispatcher(settings, settings.tools.split(","))
     server = build_server(dispatcher)
-    stopping: list[asyncio.Task[None]] = []
+    signalled = asyncio.Event()
 
-    async def stop_now() -> None:
+    async def stop_on_signal() -> None:
+        await signalled.wait()
         await dispatcher.close()
         # The SDK reads standard input in a thread that cannot be cancelled.
         os._exit(0)
 
+    watcher = asyncio.create_task(stop_on_signal())
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(
-                number, lambda: stopping or stopping.append(asyncio.create_task(stop_now()))
-            )
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
     try:
         async with stdio_server() as (read_stream, write_stream):
             await server.run(read_stream, write_stream, server.create_initialization_options())
     finally:
         await dispatcher.close()
+        if signalled.is_set():
+            await watcher

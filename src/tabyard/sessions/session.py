@@ -88,7 +88,8 @@ class Session:
 
     async def bare_page(self) -> tuple[str, CdpSession]:
         """A page that is none of the agent's tabs."""
-        self._bare_pages = pages = {}
+        pages: dict[str, CdpSession] = {}
+        self._bare_pages = pages
         try:
             target_id = await self.context.open_page()
             await self.shared.signal.until(lambda: target_id in pages, float("inf"))

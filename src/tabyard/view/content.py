@@ -9,7 +9,12 @@ from tabyard.view.model import Box, Control, Line, Page
 _SURROUNDING_ROLES = frozenset({"navigation", "aside", "header", "footer", "dialog", "menu"})
 _SURROUNDING_TAGS = frozenset({"footer", "aside", "nav"})
 _SURROUNDING_WORDS = frozenset(
-    ["ad", "ads", "advert", "advertisement", "banner", "breadcrumb", "breadcrumbs", "byline", "consent", "cookie", "cookies", "disqus", "footer", "masthead", "menu", "modal", "nav", "navbar", "navigation", "newsletter", "outbrain", "pager", "pagination", "popular", "popup", "promo", "recirc", "recommended", "recommendations", "related", "share", "sharing", "sidebar", "signup", "social", "sponsor", "sponsored", "subscribe", "subscription", "taboola", "tags", "toolbar", "trending", "widget"]
+    """
+    ad ads advert advertisement banner breadcrumb breadcrumbs byline consent cookie cookies disqus footer masthead menu
+    modal nav navbar navigation newsletter outbrain pager pagination popular popup promo recirc recommended
+    recommendations related share sharing sidebar signup social sponsor sponsored subscribe subscription taboola tags
+    toolbar trending widget
+    """.split()
 )
 _COMMENT_WORDS = frozenset({"comment", "comments", "replies", "discussion", "reviews"})
 _HINT_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")

@@ -63,7 +63,7 @@ const check = (id) => ({ control: describe(verified(id)), shown: isShown(element
 const frameBoxOf = (id) => frameBox(elementOf(id));
 
 /** @param {number} id */
-const frameElement = (id) => identities.get(id)?.element;
+const elementIfAny = (id) => identities.get(id)?.element;
 
 /** Sandboxed frames and error pages have no storage, and throw when it is touched. */
 const hasStorage = () => origin !== "null";
@@ -93,4 +93,4 @@ async function call(name, args) {
   }
 }
 
-Object.assign(globalThis, { tabyard: { call, adopt, takeSuspects, elementOf, frameElement } });
+Object.assign(globalThis, { tabyard: { call, adopt, takeSuspects, elementOf, elementIfAny } });

@@ -21,11 +21,11 @@ function watchForChanges(root) {
   mutations.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
+/** On the window only: the debugger is asked for the listeners of nodes, and must meet none from this world. */
 function listenForChanges() {
   for (const type of ["input", "change", "toggle", "scroll", "resize", "transitionend", "animationend"]) {
     addEventListener(type, noteChange, true);
   }
-  document.addEventListener("load", noteChange, true);
 }
 
 addEventListener(

@@ -1,13 +1,14 @@
 """What a page shows, found without Tabyard's walker, and how much of it a view holds.
 
-The text is `document.body.innerText`, which also has text that a person cannot see: clipped, off the screen, or an
-option of a closed select. A complete view can therefore fall short of 100%. The controls are the rendered links,
+The text is `document.body.innerText`, less the options of closed selects and text that has no height or lies off the
+page. Clipped text stays in, so a complete view can fall short of 100%. The controls are the rendered links,
 buttons and fields of the top document, and links to the same address count once. Frames and shadow roots are not
 counted.
 """
 
 import base64
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +46,8 @@ async def take_census(peer: Peer) -> Census:
         PageControl(control["kind"], [key for name in control["names"] if (key := _key(name))])
         for control in found["controls"]
     ]
-    return Census(words(found["text"]), controls)
+    visible = Counter(words(found["text"])) - Counter(words(found["unseen"]))
+    return Census(list(visible.elements()), controls)
 
 
 def missing_controls(wanted: list[PageControl], shown: list[Control]) -> list[PageControl]:

@@ -44,7 +44,7 @@ def _completeness(views: Views) -> Iterator[str]:
     yield (
         f"The whole page holds on average {mean(page.word_share for page in pages.values()):.1%} of the words of "
         f"`innerText` and {mean(page.control_share for page in pages.values()):.1%} of the visible links, buttons and "
-        "fields. `innerText` includes some text that a person cannot see."
+        "fields. Closed selects and text off the page are not counted."
     )
     by_words = sorted((p.word_share, name, p.some_missing_words) for name, p in pages.items())
     by_controls = sorted((p.control_share, name, p.some_missing_controls) for name, p in pages.items())

@@ -182,7 +182,17 @@ async def _find_option(field: Target, wanted: str) -> Target:
         others = [target for target, _ in matches.targets if target.control.key != field.control.key]
         return await pick_named(field, others, wanted)
 
+    await _filter_list(field, wanted)
     return await patiently(field.tab, attempt)
+
+
+async def _filter_list(field: Target, wanted: str) -> None:
+    """A list that opens with a search box holds only some of its options until that is used."""
+    names = [option.control.name for option in (await _offer(field)).options]
+    match = await field.document.call("bestNames", names, wanted)
+    if match["partial"] and (search_box := await field.call("searchBoxOf")):
+        await replace_text(field.related(search_box), wanted, False)
+        await settle(field.tab, field.tab.loading.commits)
 
 
 async def _search_list(field: Target, options: list[Target], wanted: str) -> Target:

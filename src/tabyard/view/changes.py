@@ -1,5 +1,6 @@
 """What differs between two readings of a page."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from tabyard.view.quoting import count, quote
 # Past this many differing lines the exact, quadratic comparison gives way to counting.
 _MOST_COMPARED = 1500
 _GONE_NAMED = 3
+_NUMBERS = re.compile(r"\d+")
 
 
 @dataclass
@@ -40,11 +42,18 @@ def compare(before: Page, after: Page) -> Changes:
         if kind != "equal":
             changes.added += new_lines[new_from:new_to]
             lost = [old_lines[i] for i in range(old_from, old_to) if kind == "delete" or old[i] not in still_there]
-            if len(lost) > new_to - new_from:
+            if len(lost) != new_to - new_from:
                 changes.removed += lost
-    # A line that only moved, or only got new refs, is not gone.
-    shown_again = {line.text() for line in changes.added}
-    changes.removed = [line for line in changes.removed if line.text() not in shown_again]
+    # A line that only moved, counted on, or changed around its controls is not gone.
+    shown_again = {_NUMBERS.sub("", line.text()) for line in changes.added if not line.row}
+    shown_again |= {line.text() for line in changes.added}
+    kept = {control.key for line in changes.added for control in line.controls()}
+    changes.removed = [
+        line
+        for line in changes.removed
+        if not {line.text(), _NUMBERS.sub("", line.text())} & shown_again
+        and not any(control.key in kept for control in line.controls())
+    ]
     return changes
 
 
@@ -56,7 +65,7 @@ def describe_gone(removed: list[Line], after: Page) -> str:
         if closed and closed.region and closed.region.key not in regions:
             names[f"{closed.role} {quote(closed.region.name, 40)}" if closed.region.name else closed.role] = None
         else:
-            names[quote(" ".join(line.text().split()), 50)] = None
+            names[quote(" ".join(line.text().split()), 50) if line.text().strip() else "an unnamed control"] = None
         if len(names) > _GONE_NAMED:
             return f"gone: {count(len(removed), 'line')}, from {next(iter(names))}"
     return "gone: " + ", ".join(names)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tabyard.view.model import Box, Control, Line, Page
 
@@ -45,12 +46,14 @@ class _Tally:
     prose: float = 0
     other: float = 0
     links: float = 0
+    link_lines: int = 0
     landmarks: int = 0
 
     def add(self, inner: "_Tally") -> None:
         self.prose += inner.prose
         self.other += inner.other
         self.links += inner.links
+        self.link_lines += inner.link_lines
         self.landmarks += inner.landmarks
 
     @property
@@ -58,8 +61,10 @@ class _Tally:
         return self.prose + self.other + self.links
 
 
-def hint_words(box: Box) -> set[str]:
-    return {word.lower() for word in _HINT_WORD.findall(box.hint)}
+@lru_cache(maxsize=4096)
+def hint_words(hint: str) -> frozenset[str]:
+    words = (word.lower() for word in _HINT_WORD.findall(hint))
+    return frozenset("related" if word.startswith("related") else word for word in words)
 
 
 def find_main(page: Page) -> Main:
@@ -115,7 +120,7 @@ def _measure(line: Line) -> _Tally:
     if is_sentence and text >= links / 2 and not line.is_heading:
         return _Tally(prose=text + links / 2)
     if links > text:
-        return _Tally(links=text + links + 5, landmarks=landmarks)
+        return _Tally(links=text + links + 5, link_lines=1, landmarks=landmarks)
     return _Tally(other=text + links, landmarks=landmarks)
 
 
@@ -142,12 +147,15 @@ def _surroundings(page: Page, totals: dict[Box, _Tally]) -> set[Box]:
         if box.parent in found:
             found.add(box)
         elif box.tag not in ("html", "body", "main", ""):
-            words, tally = hint_words(box), totals[box]
+            words, tally = hint_words(box.hint), totals[box]
+            # Documents take a section's id from its heading, which may well be "Sharing" or "Cookies".
+            is_section = tally.prose >= max(_LEAST_ARTICLE, 0.7 * tally.size)
+            own_words = hint_words(box.hint.rpartition("#")[0]) if is_section else words
             # A wrapper of the whole page may be called "has-sidebar", but comments can outweigh their article.
             is_minor = tally.prose <= (0.2 if tally.landmarks else 0.55) * all_prose
-            says_so = box.role in _SURROUNDING_ROLES or box.tag in _SURROUNDING_TAGS or words & _SURROUNDING_WORDS
+            says_so = box.role in _SURROUNDING_ROLES or box.tag in _SURROUNDING_TAGS or own_words & _SURROUNDING_WORDS
             is_comments = words & _COMMENT_WORDS and not tally.landmarks and all_prose - tally.prose >= _LEAST_ARTICLE
-            if (says_so and is_minor) or (is_comments and box.tag != "article") or (is_comments and is_minor):
+            if (says_so and is_minor) or (is_comments and (is_minor or box.tag != "article")):
                 found.add(box)
     return found
 
@@ -166,6 +174,6 @@ def _link_lists(page: Page, totals: dict[Box, _Tally], candidates: set[Box]) -> 
     for box in page.boxes:
         tally = totals[box]
         is_wrapper = box.tag in ("div", "section", "form", "header") and box in candidates and not box.inside("table")
-        if box.parent in found or (is_wrapper and tally.links > 0.6 * tally.size):
+        if box.parent in found or (is_wrapper and tally.links > 0.6 * tally.size and tally.link_lines > 1):
             found.add(box)
     return found

@@ -41,6 +41,7 @@ class Box:
 
     parent: "Box | None"
     tag: str = ""
+    # "class names#id", which often say what the block is for.
     hint: str = ""
     region: Control | None = None
     scrolled: int | None = None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from tabyard.view.model import Box, Cell, Control, Line, Part, Row
+from tabyard.view.model import Box, Cell, Control, Line, Part, Row, Span
 from tabyard.view.quoting import count, defuse, quote, shorten
 from tabyard.view.refs import Refs
 
@@ -18,7 +18,7 @@ _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "li
 
 def label(control: Control, refs: Refs) -> str:
     """A control as notices and errors name it."""
-    return f"{refs.name(control)} {control.role} {quote(control.name, 80)}"
+    return f"{refs.name(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
 
 
 def write(pieces: Pieces, refs: Refs) -> str:
@@ -69,7 +69,9 @@ def _row_pieces(row: Row, base_url: str | None, above: Row | None) -> Pieces:
     previous: Cell | None = None
     for cell in row.slots:
         inner: Pieces = []
-        if cell is not previous:
+        if cell is not previous and len(cell.parts) == 1 and isinstance(icon := cell.parts[0], Span):
+            inner = [defuse(icon.text).replace("|", "\\|")]
+        elif cell is not previous:
             inner = [
                 piece.replace("|", "\\|") if isinstance(piece, str) else piece
                 for piece in _part_pieces(cell.parts, base_url)
@@ -95,7 +97,7 @@ def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
             text += (" " if after_control and not text and not words.startswith(" ") else "") + words
             continue
         is_link = part.role == "link"
-        if not is_link and text.strip(" :*") == part.name.strip(" :*"):
+        if part.role not in ("link", "button", "clickable") and text.strip(" :*") == part.name.strip(" :*"):
             text = " " if pieces else ""
         touches = (text and not text[-1].isspace()) or (pieces and not text)
         if touches and (not is_link or not text):

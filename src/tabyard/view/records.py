@@ -50,8 +50,8 @@ def page_of(headers: list[str], rows: list[list[str]], offset: int, output_forma
 
 def describe(grid: Grid, others: list[Grid], refs: Refs) -> list[str]:
     lines = [_summary(grid, refs) + "."]
-    if (grid.box.stated_rows or 0) > len(grid.rows) + len(grid.header_lines):
-        lines[0] += f" The grid says that it has {grid.box.stated_rows}; scroll it or turn its page for the others."
+    if (stated := (grid.box.stated_rows or 0) - len(grid.header_lines)) > len(grid.rows):
+        lines[0] += f" The grid says that it has {stated}; scroll it or turn its page for the others."
     if others:
         more = f"; +{len(others) - _OTHERS_LISTED} more" * (len(others) > _OTHERS_LISTED)
         lines.append("Other tables: " + "; ".join(_summary(other, refs) for other in others[:_OTHERS_LISTED]) + more)

@@ -175,6 +175,9 @@ def _grid(table: Box, lines: list[Line]) -> Grid:
     stacked = [[_header_text(cell) for cell in slots(line)] for line in header_lines]
     names = [" ".join(text for text, _ in groupby(filter(None, column))) for column in zip(*stacked, strict=True)]
     rows = [values(line) for line in body if not (stacked and [_header_text(c) for c in slots(line)] in stacked)]
+    # A column of boxes that select rows, under a box that selects them all, holds no data.
+    if len(names) > 1 and not names[0] and header_lines and cell_text(slots(header_lines[0])[0]) in ("[ ]", "[x]"):
+        names, rows = names[1:], [row[1:] for row in rows]
     assert table.region
     title = table.region.name or " ".join(values(line)[0] for line in titles)
     return Grid(table, title, unique_headers(names or [""] * width), [row for row in rows if any(row)], header_lines)

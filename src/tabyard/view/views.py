@@ -123,7 +123,7 @@ def _needing_attention(page: Page, entries: list[Entry]) -> list[Entry]:
     """The focused control, invalid fields with their messages, and notices."""
     notices: set[Box] = set()
     for box in page.boxes:
-        is_styled = box.hint and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box)
+        is_styled = box.hint and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
         if box.role in ("alert", "status") or is_styled or box.parent in notices:
             notices.add(box)
     focused, invalid = [], []
@@ -183,10 +183,12 @@ def _outline(left: list[Entry], main: set[Line], main_is_whole: bool) -> Iterato
     yield from [entry for entry in actions if entry.line in main][:8]
     yield from [entry for entry in actions if entry.line not in main][:8]
     sections = _grouped(entry for entry in left if entry.line not in main)
+    # A navigation's heading says no more than its name does.
+    sections = [[e for e in s if not (e.line.is_heading and e.line.box.inside("navigation"))] or s for s in sections]
     sections.sort(key=lambda section: not section[0].line.box.inside("navigation", "header"))
     depth = None if main_is_whole else _LINES_OF_A_SECTION
     for section in sections[:3]:
         yield from section[:5]
     yield from [entry for entry in left if entry.line in main and entry.line.kind in ("h1", "h2")][:10]
-    for turn in zip_longest(*(section[:depth] for section in sections[:40])):
+    for turn in zip_longest(*(section[:depth] for section in sections[: 40 if main_is_whole else 6])):
         yield from filter(None, turn)

@@ -103,7 +103,7 @@ function labelText(labels, element) {
   const others = labels.filter((label) => label !== element && !element.contains(label));
   const seen = tidy(others.map((label) => shownText(label, skip)).join(" "));
   if (hasWords(seen)) return seen;
-  const unseen = others.map((label) => label.getAttribute("aria-label") ?? (label.contains(element) && tagOf(element) === "select" ? "" : label.textContent));
+  const unseen = others.map((label) => label.getAttribute("aria-label") ?? (label.contains(element) ? shownText(label, skip) : tidy(label.textContent) || iconName(label)));
   return shorten(tidy(unseen.join(" ")), LONGEST_UNSEEN_NAME);
 }
 
@@ -196,7 +196,9 @@ function valueOf(element) {
   if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
   if (isNativeField(element)) return element.value;
   const stated = element.getAttribute("aria-valuenow") ?? element.getAttribute("aria-valuetext");
-  return stated ?? shownText(element, (inner) => ariaRole(inner) === "listbox").replace(/[\u200b\ufeff]/g, "");
+  if (stated !== null) return stated;
+  const lines = shownLines(element, (inner) => ariaRole(inner) === "listbox" || inner.getAttribute("aria-hidden") === "true");
+  return lines.join(controlRole(element) === "textbox" ? "\n" : " ").replace(/[\u200b\ufeff]/g, "").trim();
 }
 
 /** @param {Element} element @param {string} role */
@@ -229,7 +231,7 @@ function statesOf(element, role) {
  * @returns {Known} */
 function describeControl(element, role, content, whole) {
   const isField = VALUE_ROLES.has(role) || (TOGGLE_ROLES.has(role) && isNativeField(element));
-  const caption = element instanceof HTMLInputElement && role === "button" ? tidy(element.value) || (element.type === "image" ? "" : element.type) : content;
+  const caption = element instanceof HTMLInputElement && role === "button" ? tidy(element.value) || (element.type === "image" || element.hasAttribute("value") ? "" : element.type) : content;
   const aliases = isField ? fieldNames(element, role) : contentNames(element, role, caption);
   /** @type {Control} */
   const control = { id: 0, role, name: aliases[0] ?? "" };

@@ -79,7 +79,7 @@ const exported = {
   inspectField, fieldState, focusOn, startTyping, blurFocused, setPicker, selectOptions, offeredOptions, bestNames,
   fileInputOf, passwordValues, scrollPane, scrollToElement, controlBoxes, boxOf, frameBoxOf, awaitPaint, showDropdown,
   hideDropdown, htmlOf, nextFrame, fromScreenshot, refuseIfDisabled, dropPoint, fieldStateIfThere, isInVirtualList,
-  sessionItems, clearWebStorage,
+  sessionItems, clearWebStorage, searchBoxOf,
 };
 
 /** One JSON string crosses the wire, however deep or large the result. @param {string} name @param {unknown[]} args */

@@ -4,6 +4,9 @@ const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week",
 const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=true]";
 const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
 
+/** Where the focus was before a dropdown opened; that field is not its search box. @type {Element | null} */
+let fieldBeforeOpening = null;
+
 /** @param {Element} group */
 const choicesIn = (group) => [...group.querySelectorAll(CHOICE_CSS)].filter((choice) => currentWalk().known.has(choice));
 
@@ -64,6 +67,7 @@ function fieldKind(element) {
 /** @param {number} id */
 function inspectField(id) {
   const element = fieldOf(verified(id)) ?? elementOf(id);
+  fieldBeforeOpening = focusedElement();
   const kind = fieldKind(element);
   const radios = element instanceof HTMLInputElement && element.type === "radio" && element.name
     ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) => currentWalk().known.has(radio))
@@ -182,6 +186,13 @@ function offeredOptions(id) {
   const options = owned.length || own.length ? owned : all;
   const list = options[0] && nearest(options[0].element, (step) => ariaRole(step) === "listbox");
   return { multiple: list?.getAttribute("aria-multiselectable") === "true", options: options.map(({ control }) => control) };
+}
+
+/** The text field that an open dropdown has given the focus to. @param {number} id */
+function searchBoxOf(id) {
+  const focused = focusedElement();
+  const isOwn = focused && (focused !== fieldBeforeOpening || isWithin(focused, elementOf(id)));
+  return isOwn && fieldKind(focused) === "text" && !isReadOnly(focused) ? describe(focused) : null;
 }
 
 /** The file input that an element is, labels or wraps. @param {number} id */

@@ -246,19 +246,25 @@ const isInTopLayer = (element) =>
 
 /** The text that a person sees in a small element, such as a label.
  * @param {Element} element @param {(inner: Element) => boolean} skip */
-function shownText(element, skip) {
+const shownText = (element, skip) => tidy(shownLines(element, skip).join(" "));
+
+/** @param {Element} element @param {(inner: Element) => boolean} skip */
+function shownLines(element, skip) {
   /** @param {Element} parent @param {Sight} sight @returns {string} */
   const collect = (parent, sight) =>
     childrenOf(parent)
       .map((node) => {
-        if (node instanceof Text) return !node.data.trim() || isTextShown(node, sight) ? node.data : "";
+        if (node instanceof Text) {
+          if (node.data.trim() && !isTextShown(node, sight)) return "";
+          return /^(pre|break)/.test(sight.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
+        }
         if (!(node instanceof Element) || skip(node)) return "";
         const style = getComputedStyle(node);
         if (style.display === "none") return "";
         const text = collect(node, sightInto(node, style, style.display, sight));
-        return style.display === "inline" && tagOf(node) !== "br" ? text : ` ${text} `;
+        return style.display === "inline" && tagOf(node) !== "br" ? text : style.display.startsWith("inline-") ? ` ${text} ` : `\n${text}\n`;
       })
       .join("");
   const sight = walkedSights.get(element) ?? sightOf(element);
-  return sight ? tidy(collect(element, sight)) : "";
+  return sight ? collect(element, sight).split("\n").filter((line) => line.trim()) : [];
 }

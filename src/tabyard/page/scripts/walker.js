@@ -105,6 +105,8 @@ class Walker {
     place.box = { parent: around.box, element, region, index: -1 };
     if (level || tag === "pre") place.kind = level || tag;
     if (tag === "li") this.bullet = this.bulletOf(element, around);
+    const table = around.inTable && region?.role === "region" ? nearestTable(around.box) : null;
+    if (table && region) [table.scrolled, region.scrolled] = [region.scrolled, undefined];
     if (region?.role === "table") Object.assign(place, { inTable: true, row: null });
     else if (tag === "table") place.inTable = around.inTable && !around.row;
     return this.walk.lines.length;
@@ -156,7 +158,7 @@ class Walker {
   text(node, sight, place) {
     const { data } = node;
     const verbatim = place.kind === "pre" && !this.captures;
-    if (!data.trim()) return void (this.parts.length && this.parts.push(verbatim ? data : " "));
+    if (!data.trim()) return void ((this.parts.length || this.captures) && this.parts.push(verbatim ? data : " "));
     if (!isTextShown(node, sight)) return;
     this.walk.shown.push({ text: data, element: /** @type {Element} */ (sight.element), line: this.blocks });
     if (verbatim) return void this.parts.push(data);
@@ -216,12 +218,19 @@ class Walker {
     const [blocks, heading] = [this.blocks, this.heading];
     this.heading = "";
     const inside = this.capture(() => this.content(element, tagOf(element), sight, { ...place, inControl: true, label: null, code: false }));
-    const content = tidy(inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join(""));
+    const spoken = inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join("");
+    const content = tidy(spoken);
     const nested = inside.filter((part) => typeof part !== "string" && "role" in part);
     const standsAlone = this.blocks > blocks && !this.captures;
     if (standsAlone) this.endLine(place);
-    const isEmptyWrapper = !content && nested.length && role === "clickable";
-    if (!isEmptyWrapper && (content || isBoxShown(element, sight) || hasShownChild(element))) this.add(describeControl(element, role, content, false));
+    if (content || isBoxShown(element, sight) || hasShownChild(element)) {
+      const known = describeControl(element, role, content, false);
+      // Backdrops and resize handles listen for clicks too, with nothing to show for it.
+      const isBlank = role === "clickable" && !content && (nested.length || !(known.control.name || place.pointer));
+      if (spoken.startsWith(" ")) this.parts.push(" ");
+      if (!isBlank) this.add(known);
+      if (spoken.endsWith(" ")) this.parts.push(" ");
+    }
     this.parts.push(...nested);
     if (standsAlone) this.endLine({ ...place, kind: content.length <= 150 ? this.heading || place.kind : place.kind });
     this.heading ||= heading;
@@ -230,7 +239,7 @@ class Walker {
   /** @param {Element} element @param {string} tag @param {Place} place @param {Place} around */
   looksClickable(element, tag, place, around) {
     if (around.inControl || around.label || tag === "body" || tag === "html" || tag === "iframe") return false;
-    if (element instanceof HTMLLabelElement && element.control) return false;
+    if (element instanceof HTMLLabelElement && (element.control || element.id || !place.pointer)) return false;
     return (place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick") || element.getAttribute("draggable") === "true";
   }
 
@@ -334,7 +343,7 @@ class Walker {
     for (let step = holder; step && step.index < 0; step = step.parent) missing.push(step);
     for (const step of missing.reverse()) {
       const { element, region } = step;
-      const hint = ["class", "id", "itemprop"].map((name) => element.getAttribute(name) ?? "").join(" ").trim().slice(0, 200);
+      const hint = `${(element.getAttribute("class") ?? "").slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
       step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
       if (region) this.walk.known.set(element, { element, control: region, aliases: [region.name], isRegion: true });
     }
@@ -365,6 +374,12 @@ class Walker {
     }
     this.walk.lines = this.walk.lines.filter((line) => line.parts.length || line.cells || line.kind === "frame");
   }
+}
+
+/** @param {Holder | null} holder */
+function nearestTable(holder) {
+  while (holder && holder.region?.role !== "table") holder = holder.parent;
+  return holder?.region;
 }
 
 /** Joins neighbouring strings, and trims the ends. @param {Part[]} parts */

@@ -1,6 +1,35 @@
+"""The command line. A tool's command goes to the background process unparsed, so this path imports nothing heavy."""
+
+import sys
+
+from tabyard.cli import output
+from tabyard.errors import TabyardError
+
+# Each is the command of that name in the module of that name. Any other command is a tool's.
+LOCAL_COMMANDS = ("serve", "fetch", "stop", "doctor", "install", "config", "demo", "skill")
+
+_INTERRUPTED = 130
+
+
 def main() -> None:
-    import click
+    argv = sys.argv[1:]
+    output.use_utf8()
+    try:
+        reply = _run(argv)
+    except TabyardError as error:
+        reply = output.failure(error, argv)
+    except KeyboardInterrupt:
+        reply = output.Reply(code=_INTERRUPTED)
+    except Exception as error:  # noqa: BLE001 (not even a bug may show an agent a traceback)
+        reply = output.failure(output.unexpected(error), argv)
+    sys.exit(output.finish(reply))
 
-    from tabyard.cli.serve import serve
 
-    click.Group("tabyard", [serve])()
+def _run(argv: list[str]) -> output.Reply:
+    if not argv or argv[0] in LOCAL_COMMANDS or argv[0].startswith("-") or output.has_flag(argv, "--help"):
+        from tabyard.cli import group
+
+        return group.run(argv)
+    from tabyard.cli.background import client
+
+    return client.run(argv)

@@ -1,12 +1,16 @@
 """Every setting as a flag."""
 
 import functools
+import sys
 from collections.abc import Callable, Collection
-from typing import Any, Literal, get_args, get_origin
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
 from tabyard.settings import Settings, default_config_path, load_settings
+
+_T = TypeVar("_T")
 
 
 def setting_flags(without: Collection[str] = (), hidden: bool = False) -> list[click.Option]:
@@ -34,14 +38,41 @@ def setting_flags(without: Collection[str] = (), hidden: bool = False) -> list[c
     return flags
 
 
-def with_settings(function: Callable[..., None]) -> Callable[..., None]:
+def with_settings(function: Callable[..., _T]) -> Callable[..., _T]:
     """Adds the flags to a command, which gets them as its first argument."""
     flags = setting_flags()
 
     @functools.wraps(function)
-    def command(**values: Any) -> None:
+    def command(**values: Any) -> _T:
         given = {flag.name: values.pop(flag.name) for flag in flags if flag.name}
-        function(load_settings(**given), **values)
+        return function(load_settings(**given), **values)
 
     command.__dict__["__click_params__"] = [*reversed(flags), *function.__dict__.get("__click_params__", [])]
+    return command
+
+
+def json_flag() -> click.Option:
+    return click.Option(["--json", "as_json"], is_flag=True, help="Print the result, or the error, as JSON.")
+
+
+def absolute_browser(browser: str) -> str:
+    """A bare name is left for the search of PATH."""
+    return browser if Path(browser).name == browser else str(Path(browser).expanduser().absolute())
+
+
+def server_command(settings: Settings) -> list[str]:
+    """Starts `tabyard serve` from any directory, with the setting flags that the running command was given."""
+    given = click.get_current_context().params
+    # With -P, a file in the client's working directory cannot pass for a module.
+    command = [sys.executable, "-P", "-m", "tabyard", "serve"]
+    if given["config"]:
+        command += ["--config", str(Path(given["config"]).expanduser().absolute())]
+    for name in Settings.model_fields:
+        flag, value, checked = name.replace("_", "-"), given[name], getattr(settings, name)
+        if isinstance(value, bool):
+            command.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(checked, Path) and value is not None:
+            command += [f"--{flag}", str(checked)]
+        elif value is not None:
+            command += [f"--{flag}", absolute_browser(value) if name == "browser" else value]
     return command

@@ -1,0 +1,103 @@
+"""Says what was found, and how to mend what was not."""
+
+import asyncio
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tabyard.cli.background.place import Place
+from tabyard.cli.options import setting_flags
+from tabyard.cli.output import Reply, say
+from tabyard.engines import chromium
+from tabyard.engines.discovery import find_browser
+from tabyard.engines.install import try_browser
+from tabyard.errors import StorageFailed, TabyardError
+from tabyard.settings import Settings, default_config_path, load_settings
+
+
+class _Report:
+    problems = 0
+
+    def line(self, subject: str, finding: object, mark: str = "ok") -> None:
+        self.problems += mark == "problem"
+        say(f"{mark:<8} {subject:<11} {finding}")
+
+    def check(self, subject: str, look: Callable[[], object]) -> bool:
+        try:
+            self.line(subject, look())
+        except TabyardError as error:
+            self.line(subject, error.message, "problem")
+            return False
+        return True
+
+
+@click.command(params=[*setting_flags()])
+def doctor(**flags: Any) -> Reply:
+    """Check the settings, the folders and the browser."""
+    report = _Report()
+    report.line("Tabyard", f"{version('tabyard')} on {platform.system()} {platform.machine()}")
+    report.line("Python", f"{platform.python_version()} at {sys.executable}")
+    if report.check("Settings", lambda: _settings_file(flags)):
+        settings = load_settings(**flags)
+        report.check("Data", lambda: _folder(settings.data_dir, "--data-dir"))
+        report.check("Downloads", lambda: _folder(settings.downloads_dir, "--downloads"))
+        report.check("Uploads", lambda: _uploads(settings.uploads_dir))
+        report.check("Background", _background)
+        if report.check("Browser", lambda: find_browser(settings)) and report.check(
+            "Launch", lambda: _launch(settings)
+        ):
+            _sandbox(report, settings)
+    if report.problems:
+        return Reply("Mend what is marked as a problem, then run `tabyard doctor` again.", code=1)
+    return Reply("Ready. Try `tabyard demo`, or connect a client with `tabyard config CLIENT`.")
+
+
+def _settings_file(flags: dict[str, Any]) -> str:
+    load_settings(**flags)
+    path = Path(flags["config"] or os.environ.get("TABYARD_CONFIG") or default_config_path()).expanduser()
+    return str(path) if path.exists() else f"no file at {path}, and none is needed"
+
+
+def _folder(folder: Path, flag: str) -> str:
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Mend that, or change {flag}.") from None
+    return str(folder) if nearest == folder else f"{folder} (made when first needed)"
+
+
+def _uploads(folder: Path) -> str:
+    if not os.access(folder, os.F_OK):
+        return f"{folder} (make it, and put there what pages may be given)"
+    if not folder.is_dir() or not os.access(folder, os.R_OK):
+        raise StorageFailed(f"{folder} is not a folder that can be read. Mend that, or change --uploads.")
+    return str(folder)
+
+
+def _background() -> str:
+    place = Place(str(Path.cwd()))
+    record = place.resident()
+    return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
+
+
+def _launch(settings: Settings) -> str:
+    return f"{asyncio.run(try_browser(settings))} started and answered"
+
+
+def _sandbox(report: _Report, settings: Settings) -> None:
+    if chromium.is_sandboxed(settings):
+        report.line("Sandbox", "on")
+    elif settings.sandbox == "none":
+        report.line("Sandbox", "off, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
+    else:
+        report.line(
+            "Sandbox", "off, since it cannot start as root. Run Tabyard as an ordinary user to have it.", "note"
+        )

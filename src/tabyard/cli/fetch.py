@@ -1,0 +1,107 @@
+"""One read of one page, in this process."""
+
+import asyncio
+from pathlib import Path
+from typing import Any, cast
+
+import click
+
+import tabyard.tools  # noqa: F401 (registers them)
+from tabyard.cli.options import json_flag, with_settings
+from tabyard.cli.output import Reply, note, to_json
+from tabyard.cli.presenting import picture_format, present
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.results import Excerpt, Result, Table, View
+from tabyard.settings import Settings
+from tabyard.view import records
+from tabyard.view.quoting import OPEN
+
+_PART_CHARS = 16_000
+
+
+@click.command(params=[json_flag()])
+@click.argument("url")
+@click.option("--text", is_flag=True, help="Print all of the main content, as Markdown.")
+@click.option("--table", is_flag=True, help="Print all rows of the main table.")
+@click.option("--screenshot", metavar="FILE", help="Save a .png, .jpg or .pdf.")
+@click.option("--selector", help="Read only this element.")
+@click.option("--format", "table_format", type=click.Choice(["text", "csv", "json"]), help="How to print a table.")
+@click.option("--full-page", is_flag=True, help="Picture the whole page.")
+@click.option("--viewport", help="desktop, mobile, tablet or WxH.")
+@with_settings
+def fetch(
+    settings: Settings,
+    url: str,
+    text: bool,
+    table: bool,
+    screenshot: str | None,
+    selector: str | None,
+    table_format: str | None,
+    full_page: bool,
+    viewport: str | None,
+    as_json: bool,
+) -> Reply:
+    """Read one page and leave nothing running. Prints its view, unless a flag asks for something else."""
+    if text + table + (screenshot is not None) > 1:
+        raise click.UsageError("Give only one of --text, --table and --screenshot.")
+    if table_format and not table:
+        raise click.UsageError("--format goes with --table.")
+    if full_page and screenshot is None:
+        raise click.UsageError("--full-page goes with --screenshot.")
+    out = None if screenshot is None else Path(screenshot).expanduser().absolute()
+    picture = {"format": picture_format(out), "full_page": full_page, "selector": selector} if out else None
+
+    async def read(dispatcher: Dispatcher) -> Result:
+        view = cast(View, await dispatcher.call("open_page", {"url": url, "viewport": viewport}))
+        if not (text or table or picture or selector):
+            return view
+        _warn(view)
+        if text:
+            return await _whole_text(dispatcher, selector)
+        if table:
+            return await _whole_table(dispatcher, selector, table_format or "text")
+        return await dispatcher.call("screenshot" if picture else "snapshot", picture or {"selector": selector})
+
+    async def run() -> Result:
+        dispatcher = Dispatcher(settings)
+        try:
+            return await read(dispatcher)
+        finally:
+            await dispatcher.close()
+
+    result = asyncio.run(run())
+    has_more = isinstance(result, View) and result.cursor
+    advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`." if has_more else ""
+    return Reply(present(result, settings, as_json, out), advice)
+
+
+def _warn(view: View) -> None:
+    """The view is not printed, and an error page or a bot challenge must not pass for the content."""
+    if view.status and view.status >= 400:
+        note(f"The server answered with status {view.status}.")
+    note(view.text.partition(OPEN)[0].strip())
+
+
+async def _parts(dispatcher: Dispatcher, tool: str, **arguments: Any) -> list[Any]:
+    parts: list[Any] = [await dispatcher.call(tool, arguments)]
+    while offset := parts[-1].next_offset:
+        parts.append(await dispatcher.call(tool, arguments | {"offset": offset}))
+    return parts
+
+
+async def _whole_text(dispatcher: Dispatcher, selector: str | None) -> Excerpt:
+    parts: list[Excerpt] = await _parts(dispatcher, "get_text", selector=selector, max_chars=_PART_CHARS)
+    content = "".join(part.content for part in parts)
+    return Excerpt(text=content, content=content, total_chars=len(content), next_offset=None)
+
+
+async def _whole_table(dispatcher: Dispatcher, selector: str | None, table_format: str) -> Table:
+    # CSV fits the most rows into a part, and each part costs a reading of the page.
+    parts: list[Table] = await _parts(dispatcher, "extract_table", selector=selector, format="csv")
+    headers, rows = parts[0].headers, [row for part in parts for row in part.rows]
+    if table_format == "json":
+        text = to_json({"headers": headers, "rows": rows, "row_count": len(rows), "next_offset": None})
+    else:
+        write = records.to_csv if table_format == "csv" else records.to_text
+        text = write([headers, *(list(row.values()) for row in rows)])
+    return Table(text=text, headers=headers, rows=rows, row_count=len(rows), next_offset=None)

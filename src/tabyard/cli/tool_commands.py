@@ -1,0 +1,161 @@
+"""One subcommand for each tool, generated from the registry."""
+
+import difflib
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+import tabyard.tools  # noqa: F401 (registers them)
+from tabyard.cli import LOCAL_COMMANDS
+from tabyard.cli.form_fields import parse_fields
+from tabyard.cli.group import typed_usage_errors
+from tabyard.cli.options import json_flag, setting_flags
+from tabyard.cli.output import Reply, WrongUsage
+from tabyard.cli.presenting import picture_format
+from tabyard.dispatch.registry import TOOLS, Tool
+from tabyard.errors import InvalidArgument
+
+# Required parameters are always positional. These optional ones are too.
+_OPTIONAL_POSITIONS = {
+    "snapshot": ["selector"],
+    "get_text": ["selector"],
+    "extract_table": ["selector"],
+    "get_html": ["selector"],
+    "interact": ["selector", "value"],
+    "session_state": ["operation", "name"],
+    "page_log": ["kind"],
+}
+# In `interact press Enter`, the one word after the action is its value.
+_VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
+_PLAIN_SELECTOR = re.compile(r"e\d+$|(css|xpath|xy)=")
+_FLAG = re.compile(r"--[A-Za-z][\w-]*(=|$)")
+_EPILOG = "Flags of settings work here too while no page is open; `tabyard serve --help` lists them."
+
+
+@dataclass(frozen=True)
+class Invocation:
+    tool: Tool
+    arguments: dict[str, Any]
+    flags: dict[str, Any]
+    as_json: bool
+    out: Path | None
+
+
+class _Choice(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(str(value).replace("-", "_"), param, ctx)
+
+
+def _option(name: str, schema: dict[str, Any]) -> click.Option:
+    flag, kind = "--" + name.replace("_", "-"), schema.get("type")
+    remarks = [schema.get("description", "")]
+    if schema.get("default"):
+        remarks.append(f"[default: {schema['default']}]")
+    if kind == "array":
+        remarks.append("[repeat it for each]")
+    common: dict[str, Any] = {"help": "  ".join(filter(None, remarks)), "default": None}
+    if kind == "boolean":
+        return click.Option(
+            [flag if schema.get("default") is False else f"{flag}/--no-{flag[2:]}"], is_flag=True, **common
+        )
+    if choices := schema.get("enum"):
+        return click.Option([flag], type=_Choice(choices), **common)
+    return click.Option([flag], type=int if kind == "integer" else str, multiple=kind == "array", **common)
+
+
+class _ToolCommand(click.Command):
+    """Every parameter is a flag. Words without a flag fill the positional parameters that no flag has filled."""
+
+    def __init__(self, tool: Tool) -> None:
+        self._tool = tool
+        self._required: list[str] = tool.schema.get("required", [])
+        self._positions = self._required + _OPTIONAL_POSITIONS.get(tool.name, [])
+        self._options = {name: _option(name, schema) for name, schema in tool.schema["properties"].items()}
+        self._settings = setting_flags(without=self._options, hidden=True)
+        extra = [click.Argument(["words"], nargs=-1), json_flag()]
+        if tool.name == "screenshot":
+            extra.append(click.Option(["--out"], metavar="FILE", help="Where to save; else in the downloads folder."))
+        params = [*self._options.values(), *extra, *self._settings]
+        super().__init__(tool.name.replace("_", "-"), params=params, help=tool.description, epilog=_EPILOG)
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        words = [name.upper() if name in self._required else f"[{name.upper()}]" for name in self._positions]
+        return [*("NAME=VALUE...|JSON" if word == "FIELDS" else word for word in words), "[OPTIONS]"]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """No flag has a short form, so that text such as -5 needs no `--` before it."""
+        valued = {flag for p in self.params if isinstance(p, click.Option) and not p.is_flag for flag in p.opts}
+        flags: list[str] = []
+        words: list[str] = []
+        rest = iter(args)
+        for word in rest:
+            if word == "--":
+                words += rest
+            elif word in valued:
+                if (value := next(rest, None)) is None:
+                    ctx.fail(f"{word} needs a value.")
+                flags += [word, value]
+            else:
+                (flags if _FLAG.match(word) else words).append(word)
+        try:
+            return super().parse_args(ctx, [*flags, "--", *words])
+        except click.NoSuchOption as error:
+            ctx.fail(f"{error.format_message()} Text that starts with -- goes after a lone --.")
+
+    def invoke(self, ctx: click.Context) -> Reply:
+        """Reached only when --help turned out to be a flag's value."""
+        from tabyard.cli.background import client
+
+        return client.run(sys.argv[1:])
+
+    def read(self, ctx: click.Context) -> Invocation:
+        values = ctx.params
+        arguments = {name: values[name] for name in self._options if values[name] not in (None, ())}
+        words = list(values["words"])
+        if "fields" in self._options and (words or "fields" in arguments):
+            arguments["fields"] = parse_fields([arguments["fields"], *words] if "fields" in arguments else words)
+        else:
+            self._place(ctx, words, arguments)
+        if missing := [name for name in self._required if name not in arguments]:
+            ctx.fail(f"{missing[0].upper()} is missing.")
+        out = Path(values["out"]).expanduser().absolute() if values.get("out") else None
+        if out:
+            arguments["format"] = picture_format(out, arguments.get("format"))
+        try:
+            arguments = self._tool.validate(arguments)
+        except InvalidArgument as error:
+            raise WrongUsage(error.message) from None
+        flags = {f.name: values[f.name] for f in self._settings if f.name and values[f.name] is not None}
+        return Invocation(self._tool, arguments, flags, values["as_json"], out)
+
+    def _place(self, ctx: click.Context, words: list[str], arguments: dict[str, Any]) -> None:
+        free = [name for name in self._positions if name not in arguments]
+        if len(words) > len(free):
+            ctx.fail(f"{words[len(free)][:60]!r} is one argument too many. Put quotes around text with spaces.")
+        for position, (name, word) in enumerate(zip(free, words, strict=False), 1):
+            is_lone_value = position == len(words) and "value" in free and arguments.get("action") in _VALUE_FIRST
+            if name == "selector" and is_lone_value and not _PLAIN_SELECTOR.match(word):
+                name = "value"
+            arguments[name] = self._options[name].type.convert(word, self._options[name], ctx)
+
+
+COMMANDS = {name.replace("_", "-"): _ToolCommand(tool) for name, tool in TOOLS.items()}
+
+
+def find_command(name: str) -> _ToolCommand:
+    """Replies name tools as MCP does, so `get_text` must work beside `get-text`."""
+    if command := COMMANDS.get(name.replace("_", "-")):
+        return command
+    close = difflib.get_close_matches(name, [*COMMANDS, *LOCAL_COMMANDS], n=1)
+    advice = f"Did you mean {close[0]}?" if close else "`tabyard --help` lists them."
+    raise WrongUsage(f"there is no command {name[:60]!r}. {advice}")
+
+
+def parse(argv: list[str]) -> Invocation:
+    command = find_command(argv[0])
+    with typed_usage_errors():
+        return command.read(command.make_context(f"tabyard {command.name}", argv[1:]))

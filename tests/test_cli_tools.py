@@ -1,0 +1,198 @@
+"""The tools as subcommands, `fetch` and `skill`."""
+
+import csv
+import io
+import json
+import os
+import re
+import shlex
+from importlib.metadata import version
+
+import pytest
+from PIL import Image
+
+import tabyard.tools  # noqa: F401
+from tabyard.dispatch.registry import TOOLS
+from tests.test_cli_support import shell_in
+
+FORM = """<title>Form</title><form onsubmit="report(JSON.stringify([...new FormData(this)])); return false">
+<label>Full name <input name="name"></label><input id="a" name="a" aria-label="A"><input name="q=r" aria-label="Q">
+<label>text <input name="text"></label><label><input type="checkbox" name="news"> News</label>
+<label>Sizes <select name="size" multiple><option>S<option>M<option>L</select></label><button>Send</button></form>
+<p id="note">Grüße 日本語</p>"""
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    with shell_in(tmp_path_factory.mktemp("home")) as shell:
+        yield shell
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    with shell_in(tmp_path) as shell:
+        yield shell
+
+
+@pytest.fixture
+def form(shell, site):
+    return shell.ok("open-page", site.page(FORM))
+
+
+def sent(site):
+    return [pair for pair in json.loads(site.reported()[0]) if pair[1]]
+
+
+def test_help_and_version_start_nothing(fresh):
+    listed = re.findall(r"^  ([a-z-]+)  ", fresh.ok("--help"), re.MULTILINE)
+    assert {name.replace("_", "-") for name in TOOLS} | {"serve", "fetch", "stop", "doctor"} <= set(listed)
+    assert "Usage: tabyard interact ACTION [SELECTOR] [VALUE]" in fresh.ok("interact", "--help")
+    assert fresh.ok("--version") == f"tabyard {version('tabyard')}\n"
+    assert fresh.run().returncode == 2
+    assert list(fresh.runtime.iterdir()) == []
+
+
+def test_fields_as_pairs(shell, site, form):
+    pairs = ["Full name=Ada = Lovelace", "css=#a=1", 'css=[name="q=r"]=x=y', "text=hi", "News=true"]
+    shell.ok("fill-form", *pairs, "Sizes=S", "Sizes=L", "--submit-button", "Send")
+    assert sent(site) == [
+        ["name", "Ada = Lovelace"],
+        ["a", "1"],
+        ["q=r", "x=y"],
+        ["text", "hi"],
+        ["news", "on"],
+        ["size", "S"],
+        ["size", "L"],
+    ]
+
+
+def test_fields_as_json(shell, site, form):
+    shell.ok("fill-form", '{"Full name": "Zoë", "News": true, "Sizes": ["M"]}', "--submit-button=Send")
+    assert sent(site) == [["name", "Zoë"], ["news", "on"], ["size", "M"]]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["-5"], ["- a list"], ["-h"], ["--", "--help"], ["--", "--json"], ["--text", "--help"], ["--- cut ---"]],
+    ids=" ".join,
+)
+def test_text_may_start_with_a_dash(shell, site, form, words):
+    shell.ok("type-text", "Full name", "--submit", *words)
+    assert sent(site) == [["name", words[-1]]]
+
+
+@pytest.mark.parametrize(
+    "words", [["Enter"], ["A", "Enter"], ["--selector", "A", "Enter"], ["A", "--value", "Enter"]], ids=" ".join
+)
+def test_optional_words_are_flags_too(shell, site, form, words):
+    shell.ok("type-text", "A", "x")
+    shell.ok("interact", "press", *words)
+    assert sent(site) == [["a", "x"]]
+
+
+def test_json_is_the_typed_result_in_utf8(shell, form):
+    result = shell.json("get-text", "css=#note", PYTHONIOENCODING="ascii")
+    assert (result["content"].strip(), result["next_offset"]) == ("Grüße 日本語", None)
+    assert shell.json("snapshot")["title"] == "Form"
+    assert shell.json("evaluate", "[1 + 1]")["value"] == [2]
+    assert shell.ok("get_text", "--selector", "css=#note") == shell.ok("get-text", "css=#note")
+
+
+def test_a_failed_call_exits_1(shell, form):
+    assert shell.fails(1, "open-page", "file:///nothing").startswith("blocked: ")
+    done = shell.run("snapshot", "--session", "other", "--json")
+    assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (1, "no_page")
+    assert "Full name" in shell.ok("snapshot")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("clik e1", "Did you mean click?"),
+        ("click", "SELECTOR is missing"),
+        ("click Place order", "'order' is one argument too many"),
+        ("type-text A --sumbit", "--submit"),
+        ("interact wiggle", "'hover'"),
+        ("snapshot --max-tokens many", "not a valid integer"),
+        ("snapshot --max-tokens 5", "greater than or equal to 100"),
+        ("snapshot --find", "--find needs a value"),
+        ("snapshot --timeout never", "invalid_settings: --timeout cannot be 'never'"),
+        ("fill-form secret", "field 1 is not NAME=VALUE"),
+        ("fill-form {oops", "not valid JSON"),
+        ("screenshot --out a.png --format jpeg", "a.png would hold a jpeg"),
+        ("fetch localhost --text --table", "only one of"),
+        ("serve --config missing.toml", "cannot read missing.toml"),
+        ("--nonsense", "No such option"),
+    ],
+)
+def test_wrong_usage_exits_2(shell, form, command, message):
+    assert message in shell.fails(2, *command.split())
+
+
+def test_wrong_usage_as_json_leaves_no_process(fresh):
+    done = fresh.run("click", "--json")
+    assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (2, "invalid_argument")
+    assert fresh.records() == []
+
+
+def test_screenshots_become_files(shell, site, form):
+    out = shell.directory / "shots/form.png"
+    assert shell.ok("screenshot", "--out", "shots/form.png").endswith(f"Saved {out}\n")
+    assert Image.open(out).format == "PNG"
+    downloads = shell.home / "data/downloads"
+    paths = shell.json("screenshot")["paths"] + shell.json("screenshot")["paths"]
+    assert paths == [str(downloads / "screenshot.jpg"), str(downloads / "screenshot (1).jpg")]
+    assert shell.ok("screenshot", "--out", "form.pdf") == f"Saved {shell.directory / 'form.pdf'}\n"
+    assert (shell.directory / "form.pdf").read_bytes().startswith(b"%PDF")
+    assert shell.fails(1, "screenshot", "--out", "form.pdf/x.png").startswith("storage_failed: ")
+    shell.ok("open-page", site.page('<div style="height: 3500px">Long</div>'))
+    parts = shell.json("screenshot", "--full-page", "--out", "long.png")["paths"]
+    assert parts == [str(shell.directory / name) for name in ("long.png", "long-2.png")]
+
+
+@pytest.mark.parametrize("command", ["snapshot", "--help", "skill"])
+def test_a_closed_pipe_is_no_error(shell, form, command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = shell.run(command, stdout=writing)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_fetch_gives_the_whole_text(fresh, site):
+    paragraphs = [f"Paragraph {number} tells of " + "the long road home, " * 10 + "again." for number in range(200)]
+    url = site.page("<main>" + "".join(f"<p>{text}</p>" for text in paragraphs))
+    assert [line for line in fresh.ok("fetch", url, "--text").splitlines() if line] == paragraphs
+    assert list(fresh.runtime.iterdir()) == []
+
+
+def test_fetch_gives_all_rows(fresh, site):
+    rows = [[f"Item number {number}", f"-{number}", "=1+1"] for number in range(900)]
+    cells = "".join("<tr>" + "".join(f"<td>{cell}" for cell in row) for row in rows)
+    url = site.page(f"<table><tr><th>Name<th>Change<th>Note{cells}</table>")
+    printed = list(csv.reader(io.StringIO(fresh.ok("fetch", url, "--table", "--format", "csv"))))
+    assert printed == [["Name", "Change", "Note"], *([name, change, "'=1+1"] for name, change, _ in rows)]
+    table = json.loads(fresh.ok("fetch", url, "--table", "--format", "json"))
+    assert ([list(row.values()) for row in table["rows"]], table["row_count"]) == (rows, 900)
+
+
+def test_fetch_gives_a_view_or_a_picture(fresh, site):
+    url = site.page(FORM)
+    assert 'button "Send"' in fresh.json("fetch", url)["text"]
+    fresh.ok("fetch", url, "--screenshot", "page.jpg", "--viewport", "500x400")
+    assert Image.open(fresh.directory / "page.jpg").size == (500, 400)
+
+
+def test_fetch_keeps_warnings_out_of_the_content(fresh, site):
+    done = fresh.run("fetch", site.page("<p>No such page</p>", status=404), "--text")
+    assert (done.stdout, done.stderr) == ("No such page\n", "The server answered with status 404.\n")
+    assert fresh.fails(1, "fetch", site.page(FORM), "--table").startswith("not_found: ")
+
+
+def test_the_skill_shows_only_commands_that_parse(fresh):
+    from tabyard.cli.tool_commands import parse
+
+    skill = fresh.ok("skill")
+    assert re.match(r"---\nname: tabyard\ndescription: .+\n---\n", skill)
+    commands = [shlex.split(line, comments=True)[1:] for line in skill.splitlines() if line.startswith("tabyard ")]
+    assert len([parse(argv) for argv in commands if argv != ["stop"]]) > 8

@@ -1,0 +1,115 @@
+"""Selectors find the one element that a person would mean, or say why not."""
+
+import re
+
+import pytest
+
+REPORTING = "<script>addEventListener('click', (e) => report(e.composedPath().find((n) => n.id)?.id), true)</script>"
+
+# The element with the id `yes` is the one meant.
+CHOICES = {
+    "name_before_text": ("Save", "<p id=no>Save</p><button id=yes>Save</button>"),
+    "text_before_css": ("summary", "<details><summary id=no>More</summary></details><p id=yes>summary</p>"),
+    "css_before_part_of_a_name": ("em", "<button id=no>Send em all</button><em id=yes>stress</em>"),
+    "text_before_part_of_a_name": ("Save", "<button id=no>Save all</button><p id=yes>Save</p>"),
+    "part_of_a_name": ("basket", "<button id=yes>Add to basket</button><button id=no>Pay</button>"),
+    "exact_case_first": ("save", "<button id=no>Save</button><button id=yes>save</button>"),
+    "whole_number": ("Page 1", "<button id=no>Page 12</button><button id=yes>Go to Page 1</button>"),
+    "css": ("css=p > b", "<b id=no>a</b><p><b id=yes>b</b></p>"),
+    "bare_css": ("[data-k='a b']", "<button id=yes data-k='a b'>a</button>"),
+    "xpath": ("xpath=//p[2]", "<p id=no>a</p><p id=yes>b</p>"),
+    "xpath_to_text": ("xpath=//p/text()[.='b']", "<p id=no>a</p><p id=yes>b</p>"),
+    "text_across_elements": ("text=Total due now", "<p id=yes>Total <b>due</b>\n now</p>"),
+    "text_that_looks_like_a_ref": ("text=e4", "<button id=no>d4</button><button id=yes>e4</button>"),
+    "point": ("xy=120,340", "<button id=yes style='position:fixed;left:100px;top:330px;width:50px'>a</button>"),
+    "name_that_is_bad_css": ("Next >>", "<button id=yes>Next &gt;&gt;</button>"),
+    "curly_quotes_and_spaces": ("Don't save", "<button id=yes>Don’t&nbsp;save</button>"),
+    "capitals_by_style": ("SAVE", "<button id=yes style='text-transform:uppercase'>Save</button>"),
+    "decomposed_accents": ("Café", "<button id=yes>Cafe\u0301</button>"),
+    "icon": ("Close", "<button id=yes aria-label=Close>×</button>"),
+    "submit_input": ("Send", "<input id=yes type=submit value=Send>"),
+    "hidden_twins": (
+        "Save",
+        "<button hidden>Save</button><button style='opacity:0'>Save</button><button id=yes>Save</button>"
+        "<button style='position:absolute;left:-999px'>Save</button>",
+    ),
+    "hidden_css_twin": ("css=.go", "<button class=go hidden>a</button><button class=go id=yes>b</button>"),
+    "inert_twin": ("Save", "<div inert><button id=no>Save</button></div><button id=yes>Save</button>"),
+    "twin_behind_a_modal": (
+        "Save",
+        "<button id=no>Save</button><dialog><button id=yes>Save</button></dialog>"
+        "<script>document.querySelector('dialog').showModal()</script>",
+    ),
+    "better_match_behind_a_modal": (
+        "Delete",
+        "<button id=no>Delete</button><dialog><button id=yes>Delete file</button></dialog>"
+        "<script>document.querySelector('dialog').showModal()</script>",
+    ),
+    "twin_in_a_frame_behind_a_modal": (
+        "Save",
+        "<iframe inert srcdoc='<button>Save</button>'></iframe><button id=yes>Save</button>",
+    ),
+    "css_in_a_shadow_root": ("css=.deep", "<p><template shadowrootmode=open><b class=deep id=yes>a</b></template></p>"),
+    "appears_late": (
+        "Late",
+        "<button onmouseover=1>a</button><script>setTimeout(() => document.body.insertAdjacentHTML("
+        "'beforeend', '<button id=yes>Late</button>'), 1500)</script>",
+    ),
+    "enabled_late": (
+        "Go",
+        "<button id=yes disabled>Go</button><script>setTimeout(() => $('yes').disabled = false, 1500)</script>",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CHOICES)
+def test_the_meant_element_is_clicked(agent, site, show, case):
+    selector, html = CHOICES[case]
+    show(REPORTING + html)
+    agent.click(selector)
+    assert site.reported() == ["yes"]
+
+
+@pytest.mark.parametrize("selector", ["Edit", "text=Edit", "css=button", "xpath=//button"])
+def test_equal_matches_are_listed_with_refs_and_context(agent, site, show, selector):
+    row = "<tr><td>{0}<td><button onclick=\"report('{0}')\">Edit</button>"
+    show("<table><tr><th>Name<th>" + "".join(map(row.format, ["Ada", "Bob"])) + "</table>")
+    error = agent.error("click", selector=selector)
+    assert error.startswith("ambiguous")
+    agent.click(re.search(r'(e\d+) button "Edit".*Bob', error)[1])
+    assert site.reported() == ["Bob"]
+
+
+def test_context_tells_twins_apart_when_their_neighbours_are_alike(agent, show):
+    card = "<div><h3>{}</h3><div><button>Buy</button> <button>Compare</button></div></div>"
+    show("".join(map(card.format, ["Kettle", "Toaster"])))
+    error = agent.error("click", selector="Buy")
+    assert "Kettle" in error and "Toaster" in error
+
+
+def test_many_matches_give_a_short_error(agent, show):
+    show("".join(f"<p>Row {n} <button>Edit</button></p>" for n in range(500)))
+    error = agent.error("click", selector="Edit")
+    assert "500" in error and len(error) < 1000
+
+
+def test_part_of_a_word_is_not_a_match(agent, site, show):
+    show("<button onclick='report(1)'>Unsubscribe</button>")
+    assert agent.error("click", selector="subscribe").startswith("not_found")
+    assert site.reports == []
+
+
+def test_bad_selectors_name_the_cause(agent, show):
+    show("<button>Go</button>")
+    causes = {
+        "css=a[": "not valid css",
+        "css=button:has-text('Go')": "not valid css",
+        "xpath=//[": "not valid xpath",
+        "xpath=count(//p)": "xpath",
+        "xy=1": "not a point",
+        "xy=99999,5": "outside",
+        "css=": "empty",
+        "  ": "empty",
+    }
+    errors = {selector: agent.error("click", selector=selector) for selector in causes}
+    assert {selector: error for selector, error in errors.items() if causes[selector] not in error} == {}

@@ -1,0 +1,72 @@
+"""`wait_for`, and scrolling."""
+
+import pytest
+
+from tests.support.agent import ref_of
+
+LATER = "<script>setTimeout(() => {%s}, 1000)</script>"
+FEED = """<div id=feed %s></div><script>let next = 0, busy = false;
+const add = () => { for (let i = 0; i < 20; i++)
+  feed.insertAdjacentHTML('beforeend', `<p style=height:60px>Post ${next++}.`);
+  watcher.disconnect(); if (next < 80) watcher.observe(feed.lastChild) };
+const watcher = new IntersectionObserver(([e]) => {
+  if (e.isIntersecting && !busy) { busy = true; fetch('/slow?ms=150').then(() => { add(); busy = false }) } });
+add()</script>"""
+PANE = "role=region aria-label=Feed style='height:300px;overflow:auto'"
+
+
+@pytest.mark.parametrize(
+    ("html", "script", "selector", "condition"),
+    [
+        ("<button id=x hidden>Download</button>", "x.hidden = false", "Download", "visible"),
+        ("<p id=x class=done style=opacity:0>Download</p>", "x.style.opacity = 1", "css=.done", "visible"),
+        ("<p id=x>Wait</p>", "x.innerHTML = 'Your <b>Download</b> is ready'", "Download is ready", "text"),
+        ("<p id=x></p>", "x.attachShadow({mode: 'open'}).innerHTML = 'Download'", "Download", "text"),
+        ("<p>Wait</p><button id=x hidden aria-label=Get>Download</button>", "x.hidden = false", "Download", "text"),
+    ],
+    ids=["control", "css", "text", "shadow", "caption"],
+)
+def test_waiting_for_something_to_show(agent, show, html, script, selector, condition):
+    show(html + "<hr>Page" + LATER % script)
+    agent.wait_for(selector=selector, condition=condition, timeout_ms=4000)
+    assert "Download" in agent.snapshot()
+
+
+@pytest.mark.parametrize("selector", ["Busy", "css=.spin", "ref"])
+def test_waiting_for_something_to_go(agent, show, selector):
+    view = show("<button id=x class=spin>Busy</button><p class=spin hidden>Other</p><p>Page" + LATER % "x.remove()")
+    agent.wait_for(selector=ref_of(view, "Busy") if selector == "ref" else selector, condition="hidden")
+    assert "Busy" not in agent.snapshot()
+
+
+def test_a_wait_that_fails_is_a_timeout(agent, show):
+    show("<p hidden>Paid</p><p>Order 120 is unpaid</p><button>Stay</button>")
+    for selector, condition in [("Shipped", "visible"), ("Stay", "hidden"), ("css=[hidden]", "visible")]:
+        assert agent.error("wait_for", selector=selector, condition=condition, timeout_ms=100).startswith("timeout")
+
+
+def test_a_ref_whose_caption_changed_is_not_gone(agent, show):
+    view = show("<button id=x>Uploading 1%</button>")
+    agent.evaluate(code="document.getElementById('x').textContent = 'Uploading 2%'")
+    error = agent.error("wait_for", selector=ref_of(view, "Uploading 1%"), condition="hidden", timeout_ms=100)
+    assert error.startswith(("timeout", "stale_ref"))
+
+
+@pytest.mark.parametrize(("attributes", "selector"), [("", ""), (PANE, "Feed"), (PANE, "Post 1."), (PANE, "")])
+def test_scrolling_waits_for_what_it_loads(agent, show, attributes, selector):
+    assert "Post 20." not in show(FEED % attributes)
+    assert "Post 20." in agent.do("scroll", selector, "bottom")
+
+
+def test_scrolling_until_some_text(agent, show):
+    show(FEED % "")
+    assert "Post 75." in agent.do("scroll", value="Post 75.")
+    assert agent.error("interact", action="scroll", value="Post 99.").startswith("not_found")
+
+
+def test_scrolling_says_when_it_is_at_the_end(agent, show):
+    show("<p style='height:3000px'>Tall</p>")
+    assert "already at its top" in agent.do("scroll", value="up")
+    reply = agent.do("scroll", value="bottom")
+    assert "100%" in reply
+    assert "No effect" not in reply

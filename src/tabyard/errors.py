@@ -4,7 +4,7 @@ from typing import ClassVar
 
 
 class TabyardError(Exception):
-    """Base of all Tabyard errors. `code` is stable; the wording of `message` is not."""
+    """The base of all others, raised itself only for a bug. `code` is stable; the wording of `message` is not."""
 
     code: ClassVar[str] = "internal"
 

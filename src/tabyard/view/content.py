@@ -69,7 +69,7 @@ def hint_words(hint: str) -> frozenset[str]:
 
 def find_main(page: Page) -> Main:
     """An article where the page has one; on an app page, its main landmark or all but its navigation."""
-    own = {line: _measure(line) for line in page.lines}
+    own = {line: _measure(line, page.url.partition("#")[0] + "#") for line in page.lines}
     totals = _sum_up(page, own)
     root = page.boxes[0]
     surroundings = _surroundings(page, totals)
@@ -103,7 +103,7 @@ def find_main(page: Page) -> Main:
     return Main(lines or page.lines)
 
 
-def _measure(line: Line) -> _Tally:
+def _measure(line: Line, own_anchors: str) -> _Tally:
     plain = linked = ""
     for part in line.all_parts():
         if isinstance(part, Control):
@@ -119,7 +119,9 @@ def _measure(line: Line) -> _Tally:
     is_sentence = text >= _LONG_LINE or (text >= _SHORTEST_SENTENCE and _SENTENCE_END.search(plain))
     if is_sentence and text >= links / 2 and not line.is_heading:
         return _Tally(prose=text + links / 2)
-    if links > text:
+    # A table of contents is part of its article.
+    is_contents = all(c.href.startswith(own_anchors) and c.href != own_anchors for c in line.controls())
+    if links > text and not (is_contents and line.kind):
         return _Tally(links=text + links + 5, link_lines=1, landmarks=landmarks)
     return _Tally(other=text + links, landmarks=landmarks)
 

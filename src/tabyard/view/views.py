@@ -15,6 +15,7 @@ _NOTICES_SHARE = 0.25
 _DIALOG_SHARE = 0.6
 _MAIN_SHARE = 0.75
 _TABLE_SHARE = 0.22
+_FACTS_SHARE = 0.45
 _OUTLINE_LINE_TOKENS = 60
 _LINES_OF_A_SECTION = 12
 _NOTICE_WORDS = frozenset(
@@ -168,7 +169,9 @@ def _take_with_tables_folded(sheet: Sheet, entries: list[Entry], up_to: float, s
         table = entry.line.box.inside("table")
         if table in folded or sheet.has(entry):
             continue
-        ends = table_ends.setdefault(table, sheet.used + share * sheet.budget)
+        # The first rows of a list stand for the others; the rows of a table of facts do not.
+        is_facts = len(entry.line.row.slots) <= 2
+        ends = table_ends.setdefault(table, sheet.used + max(share, _FACTS_SHARE * is_facts) * sheet.budget)
         if not sheet.take(entry, min(ends, up_to), may_split=not sheet.used):
             if ends >= up_to:
                 return False

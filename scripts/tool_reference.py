@@ -1,0 +1,72 @@
+"""Writes docs/reference.md from the tools, settings and errors themselves. With --check, fails if it is stale."""
+
+import inspect
+import json
+import sys
+from pathlib import Path
+
+import tabyard.tools  # noqa: F401 (registers them)
+from tabyard import errors
+from tabyard.dispatch.registry import TOOLS, Effect
+from tabyard.settings import TOOL_SETS, Settings
+
+PAGE = Path(__file__).parents[1] / "docs/reference.md"
+EFFECTS = {
+    Effect.READS: "Read-only.",
+    Effect.LOCAL: "Changes the session, and nothing on a site.",
+    Effect.WRITES: "May change things on a site.",
+}
+LIMITS = {"maxLength": "up to {:,} characters", "minimum": "from {:,}", "maximum": "up to {:,}", "pattern": "`{}`"}
+
+
+def table(headers, rows):
+    lines = [headers, ["---"] * len(headers), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def tool_section(tool):
+    rows = []
+    for parameter in tool.parameters[:-1]:
+        schema = tool.schema["properties"][parameter.name]
+        kind = ", ".join(f"`{choice}`" for choice in schema.get("enum", ())) or schema["type"]
+        notes = [
+            schema.get("description"),
+            *(text.format(schema[key]) for key, text in LIMITS.items() if key in schema),
+        ]
+        default = "required" if parameter.default is parameter.empty else f"`{json.dumps(parameter.default)}`"
+        rows.append([f"`{parameter.name}`", kind, default, "; ".join(filter(None, notes))])
+    returns = inspect.signature(tool.run).return_annotation.__name__
+    about = f"{tool.description} {EFFECTS[tool.effect]} In Python it returns `{returns}`."
+    return f"### `{tool.name}`\n\n{about}\n\n{table(['Argument', 'Type', 'Default', 'Notes'], rows)}"
+
+
+def setting_row(name, field):
+    default = "" if field.default is None or field.default_factory else f"`{json.dumps(field.default)}`"
+    return [f"`{name}`", default, field.description]
+
+
+def render():
+    parts = [
+        "# Reference",
+        'Written by `make docs` from the source. Every tool also takes `session` (default `"default"`).',
+    ]
+    for tool_set in TOOL_SETS:
+        parts += [f"## The `{tool_set}` set", *(tool_section(t) for t in TOOLS.values() if t.tool_set == tool_set)]
+    kinds = [kind for kind in vars(errors).values() if inspect.isclass(kind) and issubclass(kind, Exception)]
+    parts += [
+        "## Errors",
+        table(
+            ["Code", "In `tabyard.errors`", "Meaning"], [[f"`{k.code}`", f"`{k.__name__}`", k.__doc__] for k in kinds]
+        ),
+        "## Settings",
+        "[Settings](settings.md) says where these go.",
+        table(["Setting", "Default", "Meaning"], [setting_row(*item) for item in Settings.model_fields.items()]),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    if "--check" not in sys.argv:
+        PAGE.write_text(render(), encoding="utf-8")
+    elif not PAGE.exists() or PAGE.read_text(encoding="utf-8") != render():
+        sys.exit(f"{PAGE} is stale. Run `make docs`.")

@@ -1,0 +1,63 @@
+"""URL rules as pure functions: nothing here is requested."""
+
+import pytest
+
+from tabyard.errors import Blocked, InvalidArgument
+from tabyard.network.trackers import tracker_patterns
+from tabyard.network.urls import web_url
+
+
+@pytest.mark.parametrize(
+    ("typed", "url"),
+    [
+        ("example.com", "https://example.com"),
+        ("  www.example.com/a b?q=1\n", "https://www.example.com/a b?q=1"),
+        ("//example.com/x", "https://example.com/x"),
+        ("example.com:8080/x", "http://example.com:8080/x"),
+        ("example.com:443", "https://example.com:443"),
+        ("bücher.example", "https://bücher.example"),
+        ("localhost", "http://localhost"),
+        ("localhost:8000/admin", "http://localhost:8000/admin"),
+        ("127.0.0.1/x", "http://127.0.0.1/x"),
+        ("[::1]:8000", "http://[::1]:8000"),
+        ("HTTP://Example.com", "HTTP://Example.com"),
+    ],
+)
+def test_addresses_as_people_type_them(typed, url):
+    assert web_url(typed) == url
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "file:///etc/hostname",
+        " FILE:/etc/hostname",
+        "fi\tle:///etc/hostname",
+        "\x01file:///etc/hostname",
+        "view-source:http://localhost",
+        "chrome://version",
+        "devtools://devtools",
+        "about:blank",
+        "javascript:alert(1)",
+        "data:text/html,hello",
+        "blob:http://localhost/1",
+        r"C:\Users\page.html",
+    ],
+)
+def test_other_schemes_are_refused(typed):
+    with pytest.raises(Blocked, match="only http: and https:"):
+        web_url(typed)
+
+
+@pytest.mark.parametrize(
+    "typed", ["", "http://", "/etc/hostname", "./page.html", "two words", "http://a:99999", "http://[::1"]
+)
+def test_what_is_no_address_is_refused(typed):
+    with pytest.raises(InvalidArgument, match="is not a URL"):
+        web_url(typed)
+
+
+def test_a_site_is_no_tracker_to_itself():
+    assert "*://*.hotjar.com/*" in tracker_patterns("https://shop.example/")
+    assert "*://*.hotjar.com/*" in tracker_patterns("https://nothotjar.com/")
+    assert not [pattern for pattern in tracker_patterns("https://www.hotjar.com/") if "hotjar" in pattern]

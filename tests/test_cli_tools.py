@@ -13,7 +13,7 @@ from PIL import Image
 
 import tabyard.tools  # noqa: F401
 from tabyard.dispatch.registry import TOOLS
-from tests.test_cli_support import shell_in
+from tests.test_cli_support import finished, shell_in
 
 FORM = """<title>Form</title><form onsubmit="report(JSON.stringify([...new FormData(this)])); return false">
 <label>Full name <input name="name"></label><input id="a" name="a" aria-label="A"><input name="q=r" aria-label="Q">
@@ -187,6 +187,17 @@ def test_fetch_keeps_warnings_out_of_the_content(fresh, site):
     done = fresh.run("fetch", site.page("<p>No such page</p>", status=404), "--text")
     assert (done.stdout, done.stderr) == ("No such page\n", "The server answered with status 404.\n")
     assert fresh.fails(1, "fetch", site.page(FORM), "--table").startswith("not_found: ")
+    assert "is a file, not a page" in fresh.fails(1, "fetch", site.file("/a.zip", b"PK", "application/zip"), "--text")
+
+
+def test_a_terminated_fetch_leaves_nothing(fresh, site):
+    site.routes["/held"] = lambda request: request.hold()
+    command = fresh.start("fetch", site.url + "/held", TMPDIR=fresh.runtime)
+    with site.arrived:
+        assert site.arrived.wait_for(lambda: site.hits("/held"), timeout=30)
+    command.terminate()
+    assert finished(command).returncode == 143
+    assert list(fresh.runtime.glob("tabyard-*")) == []
 
 
 def test_the_skill_shows_only_commands_that_parse(fresh):

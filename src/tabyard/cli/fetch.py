@@ -1,16 +1,20 @@
 """One read of one page, in this process."""
 
 import asyncio
+import signal
+import sys
 from pathlib import Path
 from typing import Any, cast
 
 import click
 
 import tabyard.tools  # noqa: F401 (registers them)
-from tabyard.cli.options import json_flag, with_settings
+from tabyard.cli.group import json_flag
+from tabyard.cli.options import with_settings
 from tabyard.cli.output import Reply, note, to_json
 from tabyard.cli.presenting import picture_format, present
 from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errors import Unsupported
 from tabyard.results import Excerpt, Result, Table, View
 from tabyard.settings import Settings
 from tabyard.view import records
@@ -55,6 +59,8 @@ def fetch(
         view = cast(View, await dispatcher.call("open_page", {"url": url, "viewport": viewport}))
         if not (text or table or picture or selector):
             return view
+        if view.status is None and OPEN not in view.text:
+            raise Unsupported(f"there is no page to read. {' '.join(view.text.splitlines())}")
         _warn(view)
         if text:
             return await _whole_text(dispatcher, selector)
@@ -63,13 +69,19 @@ def fetch(
         return await dispatcher.call("screenshot" if picture else "snapshot", picture or {"selector": selector})
 
     async def run() -> Result:
-        dispatcher = Dispatcher(settings)
+        dispatcher, task = Dispatcher(settings), asyncio.current_task()
+        if task and sys.platform != "win32":
+            # `timeout` ends a command so, and the browser's profile must not stay behind.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         try:
             return await read(dispatcher)
         finally:
             await dispatcher.close()
 
-    result = asyncio.run(run())
+    try:
+        result = asyncio.run(run())
+    except asyncio.CancelledError:
+        return Reply(code=128 + signal.SIGTERM)
     has_more = isinstance(result, View) and result.cursor
     advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`." if has_more else ""
     return Reply(present(result, settings, as_json, out), advice)

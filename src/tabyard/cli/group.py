@@ -51,6 +51,10 @@ def run(argv: list[str]) -> Reply:
             return Reply("\n")
 
 
+def json_flag() -> click.Option:
+    return click.Option(["--json", "as_json"], is_flag=True, help="Print the result, or the error, as JSON.")
+
+
 @contextmanager
 def typed_usage_errors() -> Iterator[None]:
     try:

@@ -51,10 +51,6 @@ def with_settings(function: Callable[..., _T]) -> Callable[..., _T]:
     return command
 
 
-def json_flag() -> click.Option:
-    return click.Option(["--json", "as_json"], is_flag=True, help="Print the result, or the error, as JSON.")
-
-
 def absolute_browser(browser: str) -> str:
     """A bare name is left for the search of PATH."""
     return browser if Path(browser).name == browser else str(Path(browser).expanduser().absolute())

@@ -1,7 +1,7 @@
 import click
 
 from tabyard.cli.background import client
-from tabyard.cli.options import json_flag
+from tabyard.cli.group import json_flag
 from tabyard.cli.output import Reply, to_json
 
 

@@ -12,8 +12,8 @@ import click
 import tabyard.tools  # noqa: F401 (registers them)
 from tabyard.cli import LOCAL_COMMANDS
 from tabyard.cli.form_fields import parse_fields
-from tabyard.cli.group import typed_usage_errors
-from tabyard.cli.options import json_flag, setting_flags
+from tabyard.cli.group import json_flag, typed_usage_errors
+from tabyard.cli.options import setting_flags
 from tabyard.cli.output import Reply, WrongUsage
 from tabyard.cli.presenting import picture_format
 from tabyard.dispatch.registry import TOOLS, Tool

@@ -71,12 +71,21 @@ def point_at(image, colour, above=0):
 
 
 def browser_of(agent):
-    """Every process under this agent's server, the browser's main one first."""
+    """Every process under this agent's server."""
     for server in psutil.Process().children():
         with suppress(psutil.Error):
             if server.environ().get("TABYARD_DATA_DIR") == str(agent.data):
                 return server.children(recursive=True)
     raise AssertionError("the server is not running")
+
+
+def main_process_of(agent):
+    """Below any launcher scripts, and above the helpers."""
+    commands = {}
+    for process in browser_of(agent):
+        with suppress(psutil.Error):
+            commands[process] = " ".join(process.cmdline())
+    return [p for p, command in commands.items() if "--remote-debugging" in command and "--type=" not in command][-1]
 
 
 def renderers_of(agent):

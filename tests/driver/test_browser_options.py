@@ -5,7 +5,16 @@ import subprocess
 
 import pytest
 
-from tests.driver.helpers import RED, attachment, browser_of, full_chromium, pdf_saying, pictures, point_at, value_of
+from tests.driver.helpers import (
+    RED,
+    attachment,
+    full_chromium,
+    main_process_of,
+    pdf_saying,
+    pictures,
+    point_at,
+    value_of,
+)
 from tests.support.agent import serving
 
 IDENTITY = """[navigator.userAgent, navigator.language, (1234.5).toLocaleString(),
@@ -39,7 +48,7 @@ def other(variant):
 
 def test_the_browser_is_started_as_asked(variant, other, site):
     other.open(site.page("<p>Text</p>"))
-    flags = " ".join(browser_of(other)[0].cmdline())
+    flags = " ".join(main_process_of(other).cmdline())
     assert ("--headless" not in flags) == (variant[0] == "headed")
     assert ("--remote-debugging-port" in flags) == (variant[0] == "websocket")
 

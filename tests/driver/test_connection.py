@@ -19,9 +19,12 @@ def settings(request, tmp_path):
     return Settings(cdp_transport=request.param, data_dir=tmp_path)
 
 
-class Pages(dict):
+class Pages:
+    def __init__(self):
+        self.opened = {}
+
     def page_opened(self, cdp, target_id, opener_id):
-        self[target_id] = cdp
+        self.opened[target_id] = cdp
         cdp.send("Runtime.runIfWaitingForDebugger")
 
 
@@ -34,7 +37,7 @@ async def browser_with_page(settings):
             context = await browser.new_context(pages)
             target = await context.open_page()
             (process,) = set(psutil.Process().children()) - earlier
-            yield process, context, target, pages[target]
+            yield process, context, target, pages.opened[target]
     finally:
         await browser.close()
 

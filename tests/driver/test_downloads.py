@@ -23,7 +23,8 @@ def saved(agent):
         '<iframe src="{frame}"></iframe>',
         """<button onclick="document.body.insertAdjacentHTML('beforeend', '<iframe hidden src=/file>')">Get</button>""",
         """<button onclick="Object.assign(document.createElement('a'),
-            {{href: URL.createObjectURL(new Blob(['content'])), download: 'report.csv'}}).click()">Get</button>""",
+            {{href: window.URL.createObjectURL(new Blob(['content'])),
+            download: 'report.csv'}}).click()">Get</button>""",
     ],
     ids=["link", "attribute", "new-tab", "redirect", "popup", "popup-page", "post", "frame", "hidden-frame", "blob"],
 )

@@ -2,7 +2,16 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.driver.helpers import arrived, browser_of, eventually, kill, never_answer, renderers_of, running
+from tests.driver.helpers import (
+    arrived,
+    browser_of,
+    eventually,
+    kill,
+    main_process_of,
+    never_answer,
+    renderers_of,
+    running,
+)
 
 
 def test_a_crashed_page_fails_the_call_and_keeps_the_login(hasty, site):
@@ -52,7 +61,7 @@ def test_a_killed_browser_fails_the_call_and_is_replaced(hasty, site):
     with ThreadPoolExecutor() as pool:
         call = pool.submit(hasty.error, "open_page", url=never_answer(site))
         assert arrived(site, "/never")
-        kill(old[:1])
+        kill([main_process_of(hasty)])
         assert call.result().startswith("crashed")
     assert hasty.error("snapshot").startswith("crashed")
     assert "Alive" in hasty.open(site.page("<p>Alive</p>"))

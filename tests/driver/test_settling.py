@@ -26,12 +26,19 @@ WORK = {
 @pytest.mark.parametrize("work", WORK)
 def test_a_click_waits_for_its_work(agent, site, show, work):
     site.file("/module.js", b"export default 1", "text/javascript")
-    site.file("/worker.js", b"postMessage(1)", "text/javascript")
+    site.file("/worker.js", b"setTimeout(() => postMessage(1), 400)", "text/javascript")
     show(f"""{OUT}<button id=b>Go</button><script>const done = () => say('All done');
         $('b').onclick = () => {{ say('Working…'); {WORK[work]} }}</script>""")
     reply = agent.click("Go")
     assert "All done" in reply
     assert "Still loading" not in reply
+
+
+def test_the_timer_of_a_first_click_is_never_missed(agent, show):
+    html = f"""{OUT}<button onclick="say('Begun'); setTimeout(() => say('All done'), 300)">Go</button>"""
+    for _ in range(10):
+        show(html)
+        assert "All done" in agent.click("Go")
 
 
 def test_a_debounced_search_is_awaited_every_time(agent, show):
@@ -118,7 +125,7 @@ def test_a_handler_attached_by_a_timer_gets_the_click(agent, site, show):
 
 def test_no_effect_is_said_despite_a_spinner_and_a_frame_loop(agent, show):
     show("""<style>@keyframes turn { to { transform: rotate(1turn) } }</style><button>Idle</button>
-        <p style="animation: turn .5s infinite">Busy bee</p>
+        <p style="animation: turn .5s infinite; width:99px; margin:99px">Busy bee</p>
         <script>const loop = () => requestAnimationFrame(loop); loop()</script>""")
     assert "No effect" in agent.click("Idle")
 
@@ -143,8 +150,8 @@ def test_a_failure_behind_the_page_is_told(agent, show, handler, told):
 
 
 def test_a_service_worker_runs_and_its_answers_are_awaited_and_logged(agent, site, show):
-    worker = b"""onactivate = () => clients.claim(); onfetch = (event) => event.request.url.endsWith('/made-up') &&
-        event.respondWith(new Promise((done) => setTimeout(() => done(new Response('From the worker')), 400)))"""
+    worker = b"""onactivate = () => clients.claim(); onfetch = (event) => { event.request.url.endsWith('/made-up') &&
+        event.respondWith(new Promise((done) => setTimeout(() => done(new Response('From the worker')), 400))) }"""
     site.file("/sw.js", worker, "text/javascript")
     show(f"""{OUT}<button onclick="fetch('/made-up').then(r => r.text()).then(say)">Ask</button><script>
         navigator.serviceWorker.oncontrollerchange = () => report('ready');

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from tests.test_cli_support import finished, shell_in, survivors
+from tests.support.command_line import finished, shell_in, survivors
 
 COUNTER = '<button onclick="$(`n`).textContent++">Add</button><p id="n">0</p>'
 TRANSPORTS = ["socket", "port"]

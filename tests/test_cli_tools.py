@@ -13,7 +13,7 @@ from PIL import Image
 
 import tabyard.tools  # noqa: F401
 from tabyard.dispatch.registry import TOOLS
-from tests.test_cli_support import finished, shell_in
+from tests.support.command_line import finished, shell_in
 
 FORM = """<title>Form</title><form onsubmit="report(JSON.stringify([...new FormData(this)])); return false">
 <label>Full name <input name="name"></label><input id="a" name="a" aria-label="A"><input name="q=r" aria-label="Q">

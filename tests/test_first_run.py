@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tabyard.cli.demo.shop import PASSWORD, USER, Shop
-from tests.test_cli_support import shell_in
+from tests.support.command_line import shell_in
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 
 from tabyard.engines.discovery import find_browser
 from tabyard.settings import Settings
-from tests.test_cli_support import shell_in
+from tests.support.command_line import shell_in
 
 FOLDER = "chrome-headless-shell-linux64"
 PROGRAM = f"{FOLDER}/chrome-headless-shell"

@@ -18,7 +18,7 @@ class Deadline:
     ends: float
     reserve: float
     waiting_for: str = "the page to answer"
-    next_step: str = "Try again, or load it anew with open_page."
+    next_step: str = "If it stays stuck, open_page replaces the tab."
     sent_input: bool = False
 
     def allow(self, seconds: float) -> float:

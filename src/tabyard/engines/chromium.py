@@ -114,6 +114,7 @@ class _Process:
         self._settings = settings
         self._process: asyncio.subprocess.Process | None = None
         self._connection: Connection | None = None
+        self._pipe: PipeTransport | None = None
         self._stderr: deque[str] = deque(maxlen=20)
         self._listening: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
 
@@ -137,6 +138,8 @@ class _Process:
                     member.kill()
             await asyncio.wait([asyncio.ensure_future(self._process.wait()), self._reading], timeout=_STOP_S)
             self._reading.cancel()
+        if self._pipe:
+            self._pipe.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def explain(self, error: Exception) -> BrowserUnavailable:
@@ -171,19 +174,27 @@ class _Process:
         assert self._process.stderr
         self._reading = asyncio.create_task(self._read_stderr(self._process.stderr))
 
-    async def _start_with_pipes(self) -> Transport:
+    async def _start_with_pipes(self, *flags: str) -> Transport:
         (their_input, our_output), (our_input, their_output) = os.pipe(), os.pipe()
+        self._pipe = await PipeTransport.open(our_input, our_output)
         try:
-            await self._spawn([*_WITH_PIPES, *self._command(), "--remote-debugging-pipe"], their_input, their_output)
+            await self._spawn(
+                [*_WITH_PIPES, *self._command(), "--remote-debugging-pipe", *flags], their_input, their_output
+            )
         finally:
             os.close(their_input)
             os.close(their_output)
-        return await PipeTransport.open(our_input, our_output)
+        return self._pipe
 
     async def _start_with_port(self) -> Transport:
         from tabyard.cdp.websocket import WebSocketTransport
 
-        await self._spawn([*self._command(), "--remote-debugging-port=0"], subprocess.DEVNULL, subprocess.DEVNULL)
+        port = "--remote-debugging-port=0"
+        if sys.platform == "win32":
+            await self._spawn([*self._command(), port], subprocess.DEVNULL, subprocess.DEVNULL)
+        else:
+            # The pipe carries nothing, but the browser exits when it closes, however this process ends.
+            await self._start_with_pipes(port)
         if not (url := await asyncio.shield(self._listening)):
             raise EOFError
         return await WebSocketTransport.open(url)

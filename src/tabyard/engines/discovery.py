@@ -39,7 +39,7 @@ def is_headless_shell(browser: Path) -> bool:
 
 def find_browser(settings: Settings) -> Path:
     if settings.browser:
-        found = shutil.which(Path(settings.browser).expanduser())
+        found = shutil.which(str(Path(settings.browser).expanduser()))
         if not found:
             raise BrowserUnavailable(
                 f"{settings.browser} is not a program that can be run. Correct --browser, or leave it out."
@@ -48,7 +48,7 @@ def find_browser(settings: Settings) -> Path:
             raise BrowserUnavailable(f"{found} has no window. For --headed, give --browser Chrome, Chromium or Edge.")
         return Path(found).absolute()
     for candidate in _candidates(settings):
-        if found := shutil.which(candidate):
+        if found := shutil.which(str(candidate)):
             return Path(found)
     if settings.headed:
         raise BrowserUnavailable("--headed needs Chrome, Chromium or Edge. Install one, or give --browser PATH.")

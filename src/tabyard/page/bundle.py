@@ -11,6 +11,7 @@ _ISOLATED = (
     "dom",
     "settle",
     "sight",
+    "colour",
     "controls",
     "identity",
     "regions",
@@ -29,6 +30,11 @@ _COMMENT_LINE = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n", re.MULTIL
 def script(name: str) -> str:
     """Without whole-line comments, since every frame parses it."""
     return _COMMENT_LINE.sub("", (files("tabyard.page") / "scripts" / f"{name}.js").read_text(encoding="utf-8"))
+
+
+def function(name: str) -> str:
+    """A file that holds one function, as an expression."""
+    return script(name).strip().rstrip(";")
 
 
 @cache

@@ -7,10 +7,9 @@ from tabyard import deadline
 from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound
 from tabyard.page import keyboard, pointer
 from tabyard.page.document import Fault
-from tabyard.page.reader import read_page
-from tabyard.page.settling import settle, settle_scripts
+from tabyard.page.settling import LONGEST_TIMERS_MS, settle, settle_scripts
 from tabyard.page.tab import Tab
-from tabyard.page.targets import Target, find_all, patiently
+from tabyard.page.targets import Target, patiently
 from tabyard.page.text_entry import replace_text
 from tabyard.view.quoting import quote
 
@@ -126,9 +125,11 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
     for text in wanted:
         commits = tab.loading.commits
         await replace_text(field, text, False)
-        await settle(tab, commits)
+        settled = await settle(tab, commits)
         if tab.stopped or not text:
             continue
+        if settled.timers_remain and not (await _offer(field)).options:
+            await settle(tab, commits, LONGEST_TIMERS_MS)
         options = (await _offer(field)).options
         names = [option.control.name for option in options]
         match = await field.document.call("bestNames", names, text)
@@ -157,7 +158,7 @@ def _is_on(option: Target) -> bool:
 
 async def _is_open(field: Target) -> bool:
     state = await field.call("fieldStateIfThere")
-    return bool(state and state["expanded"] and (await _offer(field)).options)
+    return bool(state and not state["collapsed"] and (await _offer(field)).options)
 
 
 async def _open(field: Target) -> None:
@@ -167,20 +168,15 @@ async def _open(field: Target) -> None:
 
 async def _close(field: Target) -> None:
     """Escape is pressed only while the list is open: otherwise it might close the dialog around the field."""
-    if not field.tab.stopped and field.document.alive and field.control.role != "listbox" and await _is_open(field):
+    is_widget = field.control.role in ("combobox", "button")
+    if is_widget and not field.tab.stopped and field.document.alive and await _is_open(field):
         await field.tab.send_input(keyboard.chord("Escape"))
         await settle(field.tab, field.tab.loading.commits, timers_ms=250)
 
 
 async def _find_option(field: Target, wanted: str) -> Target:
     async def attempt(_: int) -> Target:
-        if options := (await _offer(field)).options:
-            return await _search_list(field, options, wanted)
-        # Options without a role are known by their text alone.
-        await read_page(field.tab)
-        matches = await find_all(field.tab, f"text={wanted}", "click")
-        others = [target for target, _ in matches.targets if target.control.key != field.control.key]
-        return await pick_named(field, others, wanted)
+        return await _search_list(field, (await _offer(field)).options, wanted)
 
     await _filter_list(field, wanted)
     return await patiently(field.tab, attempt)

@@ -38,6 +38,7 @@ class Document:
         self.alive = True
         # The document that shows this one, and the number of the frame element there.
         self.owner: tuple[Document, int] | None = None
+        self.inert = False
         self.frame_ids: dict[int, str] = {}
         self.listener_nodes: set[int] = set()
         self.root_handle: str | None = None

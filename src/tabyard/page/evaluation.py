@@ -1,11 +1,13 @@
 """Runs an agent's code in the page's own world."""
 
+import asyncio
 import json
+import re
 import time
 from typing import Any
 
 from tabyard import deadline
-from tabyard.cdp.connection import CdpError, Json
+from tabyard.cdp.connection import Json
 from tabyard.errors import ScriptError, Timeout
 from tabyard.page import bundle
 from tabyard.page.console import describe_exception
@@ -13,50 +15,40 @@ from tabyard.page.tab import Tab
 from tabyard.view.quoting import quote
 
 _HANDLES = "tabyard-evaluate"
+_READS_AS_STATEMENT = re.compile(r"\s*(\{|(async\s+)?function\b)")
 
 
 async def run_code(tab: Tab, code: str) -> Any:
     """`code` is an expression, a function, or statements with `return`. Promises are awaited."""
     deadline.current().sent_input = True
     try:
-        reply = await _evaluate(tab, code)
-        # A syntax error means that nothing ran, so the second try repeats nothing.
-        if "SyntaxError: Illegal return" in _exception(reply) or "SyntaxError: Function statements" in _exception(
-            reply
-        ):
-            is_function = "Function statements" in _exception(reply)
-            reply = await _evaluate(tab, f"({code}\n)" if is_function else f"(async () => {{{code}\n}})")
-        remote = _result(reply)
-        if "objectId" not in remote or remote["type"] == "symbol":
-            return remote.get("value", remote.get("unserializableValue"))
-        options = {
-            "objectId": remote["objectId"],
-            "arguments": [{"objectId": remote["objectId"]}],
-            "awaitPromise": True,
-        }
-        return json.loads(
-            _result(
-                await tab.send(
-                    "Runtime.callFunctionOn",
-                    functionDeclaration=bundle.script("to_json").strip().rstrip(";"),
-                    **options,
-                )
-            )["value"]
-        )
+        async with asyncio.timeout(deadline.current().allow(float("inf")) - time.monotonic()):
+            return await _run(tab, code)
+    except TimeoutError:
+        # Sent to an idle page, this would end the next script instead.
+        if not (await asyncio.wait([tab.cdp.send("Runtime.evaluate", expression="0")], timeout=0.2))[0]:
+            tab.cdp.send("Runtime.terminateExecution")
+        raise Timeout("the code did not finish within the call's time, and was stopped. Make it end sooner.") from None
     finally:
         tab.cdp.send("Runtime.releaseObjectGroup", objectGroup=_HANDLES)
 
 
-async def _evaluate(tab: Tab, code: str) -> Json:
-    seconds = deadline.current().allow(float("inf")) - time.monotonic()
-    try:
-        return await tab.send(
-            "Runtime.evaluate", expression=code, replMode=True, objectGroup=_HANDLES, timeout=seconds * 1000
-        )
-    except CdpError as error:
-        if "terminated" in str(error) or "Internal error" in str(error):
-            raise Timeout(f"the code ran for {seconds:.0f} s and was stopped. Make it end sooner.") from None
-        raise
+async def _run(tab: Tab, code: str) -> Any:
+    as_expression = [f"({code.rstrip().rstrip(';')}\n)"] * bool(_READS_AS_STATEMENT.match(code))
+    for form in (*as_expression, code, f"(async () => {{{code}\n}})"):
+        reply = await tab.send("Runtime.evaluate", expression=form, replMode=True, objectGroup=_HANDLES)
+        # Code that did not compile has no stack and did not run, so the next form repeats nothing.
+        if not _exception(reply).startswith("SyntaxError") or "\n    at " in _exception(reply):
+            break
+    remote = _result(reply)
+    if "objectId" not in remote or remote["type"] == "symbol":
+        return remote.get("value", remote.get("unserializableValue"))
+    to_json = bundle.function("to_json")
+    handle = {"objectId": remote["objectId"]}
+    reply = await tab.send(
+        "Runtime.callFunctionOn", functionDeclaration=to_json, arguments=[handle], awaitPromise=True, **handle
+    )
+    return json.loads(_result(reply)["value"])
 
 
 def _exception(reply: Json) -> str:

@@ -14,7 +14,7 @@ from tabyard.page.targets import Target, patiently, with_target
 from tabyard.secrets import is_distinctive
 from tabyard.view.quoting import quote
 
-Value = str | bool | int | float | list[str]
+Value = str | bool | list[str]
 
 _TRUTH = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 _FORMATS = {
@@ -46,6 +46,7 @@ class Filled:
     boxes: list[Target] | None = None
     secret: bool = False
     typed: bool = False
+    held_before: str = ""
 
     async def read_back(self) -> Mismatch | None:
         """None also when the field is gone, since the page has then moved on."""
@@ -64,9 +65,11 @@ class Filled:
         if isinstance(self.expected, list):
             shown = f"{held} {states[0]['around']}".casefold()
             missing = [text for text in self.expected if text.casefold() not in shown]
-            # A select may show a short form of its option, or a count. An empty one has taken nothing.
+            # A select may show a short form of its option, or a count. An unchanged one has taken nothing.
             return (
-                Mismatch(f"{name} shows {quote(held, 120)}, not {quote(missing[0], 120)}.", not held)
+                Mismatch(
+                    f"{name} shows {quote(held, 120)}, not {quote(missing[0], 120)}.", held in ("", self.held_before)
+                )
                 if missing
                 else None
             )
@@ -105,7 +108,6 @@ async def _usable(target: Target, attempt: int) -> tuple[Target, Json]:
 
 async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
     tab = field.tab
-    texts = value if isinstance(value, list) else None
     match facts["kind"]:
         case "picker":
             return [Filled(field, await _set_picker(field, facts["type"], _as_text(field, value)))]
@@ -113,24 +115,21 @@ async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
             await choices.slide_to(field, _as_text(field, value))
             return [Filled(field, _as_text(field, value))]
         case "select":
-            wanted = texts if texts is not None else [_as_text(field, value)]
+            wanted = _as_list(field, value)
             if len(wanted) != 1 and not facts["multiple"]:
                 raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
             return [Filled(field, await patiently(tab, lambda _: choices.select_native(field, wanted)))]
         case "dropdown":
-            return [
-                Filled(
-                    field,
-                    await choices.choose_from_dropdown(field, texts if texts is not None else [_as_text(field, value)]),
-                )
-            ]
+            before = (await field.call("fieldState"))["value"]
+            chosen = await choices.choose_from_dropdown(field, _as_list(field, value))
+            return [Filled(field, chosen, held_before=before)]
         case "text" | "editor":
-            wanted = texts if texts is not None else [_as_text(field, value)]
-            return [Filled(field, await choices.choose_suggestions(field, wanted, texts is not None), typed=True)]
+            wanted = _as_list(field, value)
+            return [Filled(field, await choices.choose_suggestions(field, wanted, isinstance(value, list)), typed=True)]
         case "toggle" | "group":
             return await _set_choices(field, facts, value)
         case "file":
-            return await _attach(field, texts if texts is not None else [_as_text(field, value)])
+            return await _attach(field, _as_list(field, value))
     # Hidden file inputs are worked through a button, so a path to an upload names that button.
     if isinstance(value, str) and value and field.control.role == "button" and _is_upload(tab, value):
         return await _attach(field, [value])
@@ -139,6 +138,10 @@ async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
 
 def _is_upload(tab: Tab, name: str) -> bool:
     return "\0" not in name and len(name) < 250 and (tab.shared.uploads / name).is_file()
+
+
+def _as_list(field: Target, value: Value) -> list[str]:
+    return value if isinstance(value, list) else [_as_text(field, value)]
 
 
 def _as_text(field: Target, value: Value) -> str:

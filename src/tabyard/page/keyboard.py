@@ -109,14 +109,14 @@ def _key(name: str, spec: str) -> Key:
     if len(name) == 1:
         return Key(name, "", 0, name)
     raise InvalidArgument(
-        f"{spec[:40]!r} is not a key. Use a name such as Enter, Escape, Tab, ArrowDown or Control+a; type_text types words."
+        f"{spec[:40]!r} is not a key. Use a name such as Enter, Escape, ArrowDown or Control+a; type_text types words."
     )
 
 
 def _stroke(key: Key, modifiers: int) -> list[Event]:
     types_text = bool(key.text) and not modifiers & ~_MODIFIER_BITS["Shift"]
     modifiers |= _MODIFIER_BITS["Shift"] * key.shifted
-    method, down = _event("keyDown" if types_text else "rawKeyDown", key, modifiers)
+    method, down = _event("keyDown" if types_text else "rawKeyDown", key, modifiers | _MODIFIER_BITS.get(key.key, 0))
     if types_text:
         down["text"] = down["unmodifiedText"] = key.text
     if sys.platform == "darwin" and modifiers == _MODIFIER_BITS["Meta"] and key.key in _COMMANDS:

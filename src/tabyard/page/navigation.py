@@ -47,8 +47,7 @@ async def navigate(tab: Tab, url: str) -> str:
     except DialogOpen:
         return ""
     except asyncio.CancelledError:
-        # Until the navigation ends, the browser holds back every command for the page.
-        tab.cdp.send("Page.stopLoading")
+        tab.stop_loading()
         raise
     reason = str(reply.get("errorText", ""))
     if "loaderId" in reply and reason != "net::ERR_ABORTED" and tab.loading.commits == commits:

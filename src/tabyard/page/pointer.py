@@ -38,12 +38,13 @@ async def click(target: Target, attempt: int = 0, button: str = "left", clicks: 
     for number in range(1, clicks + 1):
         events += [_mouse("mousePressed", point, button, number), _mouse("mouseReleased", point, button, number)]
     sent_before = deadline.current().sent_input
-    tab.begin(chain)
+    tab.begin(chain, already_told=not target.point)
     await tab.send_input(events)
     if target.point or tab.loading.navigating:
         return
     with suppress(DocumentGone, DialogOpen):
         own, *outer = [await document.result(told) for document, told in [(d, d.tell("takeVerdict")) for d in chain]]
+        tab.expects_download = own == "download"
         if own == "missed" or (own == "unseen" and any(verdict != "unseen" for verdict in outer)):
             deadline.current().sent_input = sent_before
             raise Covered(

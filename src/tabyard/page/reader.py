@@ -7,14 +7,14 @@ from tabyard import deadline
 from tabyard.cdp.connection import CdpError, Json, TargetGone
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Tab
-from tabyard.view.model import Box, Line, Page, Reading, link_regions, parse_reading
+from tabyard.view.model import Line, Page, Reading, link_regions, parse_reading, text_page
 from tabyard.view.tables import arrange
 
 _CLICK_EVENTS = frozenset({"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"})
 _MOST_NEW_LISTENERS = 600
 _DEEPEST_FRAME = 8
 # A frame from another site can hang by itself, and must not take its page with it.
-_FRAME_S = 5.0
+_FRAME_S = 15.0
 _HANDLES = "tabyard-lookup"
 _NODE_ONLY = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 0, "includeShadowTree": "all"}}
 
@@ -34,6 +34,10 @@ async def read_page(tab: Tab, fresh: bool = True) -> Page:
         return tab.opened_file
     while True:
         document = await main_document(tab)
+        if tab.loading.is_error_page:
+            # What the browser draws in place of a missing page is not the site's.
+            tab.visible = [document]
+            return text_page(tab.loading.url, "", tab.loading.status, [], "text/html")
         try:
             visible: list[Document] = []
             page = await _compose(tab, document, await _read(document, fresh), fresh, visible)
@@ -77,16 +81,15 @@ async def _append(
 
 
 async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tuple[Document, Reading] | None:
+    frame = line.box.region
+    assert frame
     with suppress(DocumentGone, CdpError, TimeoutError):
         async with asyncio.timeout(_FRAME_S):
-            if document := await frame_document(tab, parent, _element_of(line.box)):
+            document = await frame_document(tab, parent, frame.key.element)
+            if document and (document.cdp is parent.cdp or await tab.answers(document.cdp)):
+                document.inert = parent.inert or "inert" in frame.states
                 return document, await _read(document, fresh)
     return None
-
-
-def _element_of(box: Box) -> int:
-    assert box.region
-    return box.region.key.element
 
 
 async def frame_document(tab: Tab, parent: Document, element: int) -> Document | None:

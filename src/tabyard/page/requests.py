@@ -15,7 +15,10 @@ _AWAITED_TYPES = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 _BODY_SILENCE_S = 0.4
 _LONGEST_BODY_S = 3
 _POLLS_WHILE_IDLE = 2
-_POLLS_WHILE_ACTING = 3
+_POLLS_WHILE_ACTING = 8
+_LONG_POLL_S = 3
+# A request this soon after the input is its doing, whatever it looks like.
+_PROMPT_S = 0.03
 _NUMBERS = re.compile(r"\d+")
 _STAMPS = re.compile(r"[\d.]{8,}")
 
@@ -39,6 +42,7 @@ class Request:
     answered: float = 0
     silence: asyncio.TimerHandle | None = None
     is_caused: bool = False
+    is_challenge: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -55,12 +59,15 @@ class Requests:
         self.activity = 0
         self.trackers_blocked = 0
         self.awaiting_message = False
+        self.input_at = 0.0
         self._signal = signal
         self._open: dict[str, Request] = {}
         self._awaited: set[Request] = set()
         self._acting = False
         self._while_idle = Counter[int]()
         self._while_acting = Counter[int]()
+        self._long_polls: set[int] = set()
+        self._polls_awaited: set[int] = set()
 
     def watch(self, cdp: CdpSession) -> None:
         cdp.on("Network.requestWillBeSent", self._started)
@@ -86,15 +93,15 @@ class Requests:
         """From now on, new requests are the call's own doing."""
         if not self._acting:
             self._acting = True
+            self._polls_awaited.clear()
             self._while_acting.clear()
 
     def end(self) -> None:
         self._acting = self.awaiting_message = False
         self._awaited.clear()
 
-    def treat_as_polls(self, requests: list[Request]) -> None:
-        for request in requests:
-            self._while_idle[request.strict_key] += _POLLS_WHILE_IDLE
+    def treat_as_long_polls(self, requests: list[Request]) -> None:
+        self._long_polls.update(request.loose_key for request in requests)
 
     def frame_left(self, frame_id: str, keep_loader: str = "", everywhere: bool = False) -> None:
         """A document's requests die with it, and the browser does not always say so."""
@@ -103,6 +110,7 @@ class Requests:
                 del self._open[request_id]
                 self._release(request)
         if everywhere:
+            self._long_polls.clear()
             self._while_idle.clear()
             self._while_acting.clear()
 
@@ -134,14 +142,24 @@ class Requests:
             if len(self._while_idle) > 1000:
                 self._while_idle.clear()
             self._while_idle.update({request.loose_key, request.strict_key})
-        elif request.kind == "Document" or not self._is_poll(request):
-            request.is_caused = True
+        elif request.kind == "Document" or self._is_worth_waiting_for(request):
+            is_prompt = request.started - self.input_at < _PROMPT_S
+            request.is_caused = is_prompt or not self._is_routine(request)
             self._awaited.add(request)
             self.activity += 1
 
-    def _is_poll(self, request: Request) -> bool:
-        seen_idle = max(self._while_idle[request.strict_key], self._while_idle[request.loose_key] - 2)
-        return seen_idle >= _POLLS_WHILE_IDLE or self._while_acting[request.strict_key] >= _POLLS_WHILE_ACTING
+    def _is_routine(self, request: Request) -> bool:
+        return max(self._while_idle[request.strict_key], self._while_idle[request.loose_key] - 2) >= _POLLS_WHILE_IDLE
+
+    def _is_worth_waiting_for(self, request: Request) -> bool:
+        """One round of a poll is awaited too, since a "Refresh" button asks for the same URL."""
+        if request.loose_key in self._long_polls:
+            return False
+        if self._is_routine(request):
+            is_first = request.loose_key not in self._polls_awaited
+            self._polls_awaited.add(request.loose_key)
+            return is_first
+        return self._while_acting[request.strict_key] < _POLLS_WHILE_ACTING
 
     def _answered(self, event: Json) -> None:
         if request := self._open.get(event["requestId"]):
@@ -149,6 +167,7 @@ class Requests:
             request.status, request.mime_type = response["status"], response["mimeType"]
             request.answered = time.monotonic()
             headers = {name.lower(): value for name, value in response["headers"].items()}
+            request.is_challenge = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
             if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
                 request.expected_bytes = int(headers["content-length"])
             self._body_moved(request)
@@ -173,6 +192,12 @@ class Requests:
             is_tracker = event.get("blockedReason") == "inspector"
             request.failure = "blocked as a tracker" if is_tracker else event.get("errorText", "")
             self.trackers_blocked += is_tracker
+            if (
+                not request.is_caused
+                and self._is_routine(request)
+                and time.monotonic() - request.started > _LONG_POLL_S
+            ):
+                self.treat_as_long_polls([request])
             self._release(request)
 
     def _release(self, request: Request) -> None:

@@ -79,7 +79,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     if len(parts) > 1:
         summary += f", in {len(parts)} parts from top to bottom; xy= counts on through them"
     if height < whole_height:
-        summary += f". This is {start - area[1]:.0f} to {start - area[1] + height:.0f} of {whole_height:.0f} px; scroll and repeat for more"
+        first = round(start - area[1])
+        summary += f". This is {first} to {first + height:.0f} of {whole_height:.0f} px; scroll and repeat for more"
     return Picture(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
 
 

@@ -37,18 +37,20 @@ class Scroller:
 
     async def scroll_until(self, text: str) -> str:
         tab, ends = self._tab, deadline.current().allow(_SEARCH_S)
-        directions = ["down", "top"]
+        went_to_top = False
         while not (match := await self._find(text)):
             if time.monotonic() >= ends:
                 raise NotFound(
                     f"{quote(text, 80)} has not shown yet, and {self._name} goes on. Scroll again to continue."
                 )
-            if not await self._advance("down"):
-                # What lies above the starting point is searched last.
-                if directions.pop() != "top" or not await self._advance("top"):
-                    raise NotFound(
-                        f"{quote(text, 80)} did not show anywhere in {self._name}. Check the text, or name the pane."
-                    )
+            if await self._advance("down"):
+                continue
+            # What lies above the starting point is searched last.
+            if went_to_top or not await self._advance("top"):
+                raise NotFound(
+                    f"{quote(text, 80)} did not show anywhere in {self._name}. Check the text, or name the pane."
+                )
+            went_to_top = True
         tab.begin(match.document.chain)
         await match.call("scrollToElement")
         return f"Scrolled {self._name} to {quote(text, 80)}."

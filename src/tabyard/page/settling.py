@@ -3,7 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError
@@ -16,7 +16,7 @@ from tabyard.view.quoting import shorten
 ACTION_TIMERS_MS = 500
 LONGEST_TIMERS_MS = 2000
 _LOAD_TIMERS_MS = 100
-_ACTION_S = 5.0
+ACTION_S = 5.0
 _PARSING_S = 5.0
 _LOAD_S = 3.0
 _SOCKET_REPLY_S = 0.5
@@ -27,10 +27,10 @@ class Settled:
     navigated: bool = False
     # Timers too long to wait for as a matter of course are still to fire.
     timers_remain: bool = False
-    unfinished: list[Request] | None = None
+    unfinished: list[Request] = field(default_factory=list)
 
 
-async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS, seconds: float = _ACTION_S) -> Settled:
+async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S) -> Settled:
     """Returns early if a dialog opens or the tab closes."""
     call, loading, requests = deadline.current(), tab.loading, tab.requests
     began = tab.acting_since or time.monotonic()
@@ -68,7 +68,7 @@ async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS,
             result.unfinished = requests.awaited
             break
     if result.navigated:
-        requests.treat_as_polls([request for request in result.unfinished or () if request.kind in ("XHR", "Fetch")])
+        requests.treat_as_long_polls([request for request in result.unfinished if request.kind in ("XHR", "Fetch")])
         tab.starts_up_until = time.monotonic() + LONGEST_TIMERS_MS / 1000 * result.timers_remain
     return result
 
@@ -76,7 +76,11 @@ async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS,
 async def _await_commit(tab: Tab) -> None:
     url = shorten(tab.loading.attempt.url, 120) if tab.loading.attempt else "the site"
     async with deadline.waiting_for(f"{url} to answer", "Check the address, or try again later."):
-        await tab.signal.until(lambda: tab.stopped or not tab.loading.navigating, float("inf"))
+        try:
+            await tab.signal.until(lambda: tab.stopped or not tab.loading.navigating, float("inf"))
+        except asyncio.CancelledError:
+            tab.stop_loading()
+            raise
 
 
 async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:

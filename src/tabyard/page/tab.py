@@ -24,6 +24,8 @@ from tabyard.secrets import Redactor
 from tabyard.view.model import Page
 from tabyard.view.refs import Refs
 
+_PROBE_S = 1.5
+
 
 @dataclass
 class Shared:
@@ -32,7 +34,7 @@ class Shared:
     identity: Identity
     uploads: Path
     redactor: Redactor
-    refs: Refs = field(default_factory=Refs)
+    refs: Refs
     signal: Signal = field(default_factory=Signal)
 
 
@@ -78,11 +80,15 @@ class Tab:
         self.framing: Framing | None = None
         self.drag_data: Json | None = None
         self.expected_popups: list[str] = []
+        self.expects_download = False
         # Timers from page load that may still attach handlers are over by this time.
         self.starts_up_until = 0.0
         self.acting_since: float | None = None
         self.acting_in: list[Document] = []
         self._sessions: list[CdpSession] = []
+        self._probes: dict[CdpSession, asyncio.Future[Json]] = {}
+        self._crashed_frames: set[CdpSession] = set()
+        self._beginnings: list[asyncio.Future[Json]] = []
         self.dialogs.watch(cdp)
         cdp.on("Inspector.targetCrashed", self._crashed)
         cdp.on("Input.dragIntercepted", self._drag_began)
@@ -121,6 +127,21 @@ class Tab:
     async def send(self, method: str, **params: Any) -> Json:
         return await self.ask(self.cdp.send(method, **params))
 
+    def stop_loading(self) -> None:
+        """Until a navigation ends, the browser holds back every command for the page."""
+        self.cdp.send("Page.stopLoading")
+        self.loading.abandon()
+
+    async def answers(self, cdp: CdpSession) -> bool:
+        """Whether a process of this tab is alive and not stuck in a script. A silent one is waited for only once."""
+        if cdp in self._crashed_frames:
+            return False
+        probe = self._probes.get(cdp)
+        if probe is None or probe.done():
+            probe = self._probes[cdp] = cdp.send("Runtime.evaluate", expression="0")
+            await asyncio.wait([probe], timeout=_PROBE_S)
+        return probe.done()
+
     def refuse_if_crashed(self) -> None:
         if self.crashed:
             raise Crashed("the page crashed, often for lack of memory. Load it again with open_page.")
@@ -128,7 +149,9 @@ class Tab:
     async def document(self, frame_id: str) -> Document | None:
         """A frame's current document. Frames that run no scripts get their isolated world only on request."""
         if frame_id not in self.documents:
-            for cdp in self._sessions:
+            for cdp in list(self._sessions):
+                if cdp is not self.cdp and not await self.answers(cdp):
+                    continue
                 with suppress(CdpError):
                     await self.ask(cdp.send("Page.createIsolatedWorld", frameId=frame_id, worldName=bundle.WORLD))
                     break
@@ -136,25 +159,32 @@ class Tab:
                 await document.evaluate(bundle.isolated_script())
         return self.documents.get(frame_id)
 
-    def begin(self, documents: Iterable[Document] = ()) -> None:
+    def begin(self, documents: Iterable[Document] = (), already_told: bool = False) -> None:
         """What these documents and the network start from now on is the call's doing."""
         self.acting_since = self.acting_since or time.monotonic()
         self.requests.begin()
         for document in documents:
             if document not in self.acting_in:
                 self.acting_in.append(document)
-                document.tell("beginAction")
+                self._beginnings += [] if already_told else [document.tell("beginAction")]
 
     def end(self) -> None:
         for document in {*self.acting_in, *self.visible}:
             document.tell("finishAction")
         self.acting_since, self.acting_in, self.expected_popups = None, [], []
+        self.expects_download = False
+        self._beginnings.clear()
         self.requests.end()
 
     async def send_input(self, events: Iterable[tuple[str, Json]]) -> None:
         """Input may open a dialog or close the tab before the browser confirms it; neither is a failure."""
         self.dialogs.refuse_if_open()
+        # Input takes another route to the page than scripts do, and could overtake them.
+        while self._beginnings:
+            with suppress(CdpError):
+                await self.ask(self._beginnings.pop())
         deadline.current().sent_input = True
+        self.requests.input_at = time.monotonic()
         replies = [self.cdp.send(method, **params) for method, params in events]
         try:
             for reply in replies:
@@ -200,6 +230,7 @@ class Tab:
         cdp = parent.child(event["sessionId"])
         if event["targetInfo"]["type"] == "iframe":
             cdp.on("Inspector.targetCrashed", lambda _: self._frame_crashed(cdp))
+            cdp.on("Inspector.targetReloadedAfterCrash", lambda _: self._crashed_frames.discard(cdp))
             self._adopt(cdp)
         else:
             release(cdp)
@@ -230,6 +261,8 @@ class Tab:
 
     def _session_ended(self, cdp: CdpSession) -> None:
         self._sessions.remove(cdp)
+        self._probes.pop(cdp, None)
+        self._crashed_frames.discard(cdp)
         self._drop(cdp)
 
     def _chooser_opened(self, cdp: CdpSession, event: Json) -> None:
@@ -242,6 +275,7 @@ class Tab:
         self.signal.notify()
 
     def _frame_crashed(self, cdp: CdpSession) -> None:
+        self._crashed_frames.add(cdp)
         self._drop(cdp)
         cdp.fail_pending()
 

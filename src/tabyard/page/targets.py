@@ -93,8 +93,10 @@ class Target:
                 return NotVisible(f"{self.label} is hidden. Open the menu or section that holds it first.")
             case "offscreen":
                 return NotVisible(f"{self.label} cannot be scrolled into view. Try a larger viewport.")
-            case "covered":
-                return Covered(f"{self.label} is under {other}. Close it first.")
+            case "covered" if raw:
+                return Covered(
+                    f"{self.label} is under {other}. {'Close' if raw['role'] == 'dialog' else 'Deal with'} it first."
+                )
             case "disabled":
                 return Disabled(f"{self.label} is disabled. Do first what the page asks for.")
             case "readonly":
@@ -185,7 +187,9 @@ class Matches:
 async def find_all(tab: Tab, selector: str, purpose: Purpose) -> Matches:
     kind, query = _split(selector)
     best = Matches([])
-    for document, told in [(document, document.tell("find", kind, query, purpose)) for document in tab.visible]:
+    for document, told in [
+        (document, document.tell("find", kind, query, purpose, document.inert)) for document in tab.visible
+    ]:
         try:
             found = await document.result(told)
         except DocumentGone:

@@ -1,7 +1,7 @@
 """Types into text fields, masks, split codes and rich editors."""
 
 import re
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 
 from tabyard import deadline
 from tabyard.errors import Covered
@@ -19,17 +19,24 @@ def is_kept(typed: str, held: str) -> bool:
     """Whether a field holds what was typed, give or take formatting such as a mask's signs and prefixes."""
     if typed.split() == held.split():
         return True
-    try:
-        return Decimal(typed) == Decimal(re.sub(r"[^\d.-]", "", held)) or _is_only_reformatted(typed, held, digits=True)
-    except InvalidOperation:
-        return _is_only_reformatted(typed, held, digits=False)
-
-
-def _is_only_reformatted(typed: str, held: str, digits: bool) -> bool:
-    if digits and not typed.isdecimal():
-        return False
+    if (meant := _amounts(typed)) and (kept := _amounts(held)):
+        lost_zeros = re.match(r"0\d", typed) and not held.startswith("0")
+        return bool(meant & kept) and not lost_zeros
     want, have = (re.sub(r"[\W_]", "", text).casefold() for text in (typed, held))
-    return want == have or (bool(want) and held.startswith("+") and have.endswith(want))
+    # A phone number may lose its brackets. An address may not lose its plus.
+    signs = iter(held)
+    keeps_signs = want.isdecimal() or all(sign in signs for sign in re.findall(r"[^\w\s-]", typed))
+    return keeps_signs and (want == have or (bool(want) and held.startswith("+") and have.endswith(want)))
+
+
+def _amounts(text: str) -> set[Decimal]:
+    """What a number could mean, with a point or a comma as its decimal mark."""
+    bare = re.sub(r"[\s$€£¥%]", "", text)
+    readings = set()
+    for group, mark in (",.", ".,"):
+        if re.fullmatch(rf"-?(\d*|\d{{1,3}}([{group}]\d{{3}})+)([{mark}]\d+)?", bare) and re.search(r"\d", bare):
+            readings.add(Decimal(bare.replace(group, "").replace(mark, ".")))
+    return readings
 
 
 async def replace_text(field: Target, text: str, is_editor: bool) -> None:

@@ -45,7 +45,7 @@ async def upload(target: Target, paths: list[str]) -> None:
     await patiently(tab, lambda attempt: pointer.click(target, attempt))
     if not await tab.signal.until(lambda: tab.chooser, deadline.current().allow(_CHOOSER_S)):
         raise InvalidArgument(
-            f"{target.label} was clicked, but opened no file chooser. Name the file input itself, as in css=input[type=file]."
+            f"{target.label} was clicked, but opened no file chooser. Name the input, as in css=input[type=file]."
         )
     await answer_chooser(tab, paths)
 

@@ -14,8 +14,10 @@ from tabyard.secrets import Redactor
 from tabyard.sessions.session import Session
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
+from tabyard.view.refs import Refs
 
 _Key = tuple[str, str]
+_ENDED_SESSIONS_KEPT = 1000
 
 
 class Sessions:
@@ -24,6 +26,8 @@ class Sessions:
         self._open: dict[_Key, Session] = {}
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._redactors: dict[str, Redactor] = defaultdict(Redactor)
+        # A session that reopens under an old name counts on, so that an old ref cannot mean something new.
+        self._last_refs: dict[_Key, int] = {}
         self._admitting = asyncio.Lock()
         self._browser: Browser | None = None
 
@@ -70,7 +74,8 @@ class Sessions:
                     "End one with close_page all=true, or raise --max-sessions."
                 )
             browser = await self._running_browser()
-            session = Session(name, self._settings, browser, self.redactor(caller))
+            refs = Refs(self._last_refs.pop((caller, name), 0))
+            session = Session(name, self._settings, browser, self.redactor(caller), refs)
             session.context = await browser.new_context(session)
             self._open[caller, name] = session
             return session
@@ -78,6 +83,9 @@ class Sessions:
     def end(self, caller: str, name: str) -> None:
         if session := self._open.pop((caller, name), None):
             session.close()
+            self._last_refs[caller, name] = session.shared.refs.last
+            if len(self._last_refs) > _ENDED_SESSIONS_KEPT:
+                del self._last_refs[next(iter(self._last_refs))]
 
     async def close(self) -> None:
         for key in list(self._open):

@@ -17,6 +17,7 @@ from tabyard.settings import Settings
 from tabyard.view.layout import Entry
 from tabyard.view.model import Page
 from tabyard.view.quoting import quote
+from tabyard.view.refs import Refs
 
 _CURSORS_KEPT = 12
 _MOST_TABS = 30
@@ -36,11 +37,11 @@ class Continuation:
 class Session:
     context: Context
 
-    def __init__(self, name: str, settings: Settings, browser: Browser, redactor: Redactor) -> None:
+    def __init__(self, name: str, settings: Settings, browser: Browser, redactor: Redactor, refs: Refs) -> None:
         identity = Identity(browser.version["userAgent"], settings.user_agent, settings.locale, settings.timezone)
         self.name = name
         self.settings = settings
-        self.shared = Shared(identity, settings.uploads_dir, redactor)
+        self.shared = Shared(identity, settings.uploads_dir, redactor, refs)
         self.tabs: list[Tab] = []
         # Events that the agent has not been told of yet.
         self.notices: list[str] = []

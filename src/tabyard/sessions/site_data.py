@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from tabyard.cdp.connection import CdpSession, Json
+from tabyard.page import bundle
 from tabyard.page.document import DocumentGone
 from tabyard.sessions.session import Session
 
@@ -26,12 +27,14 @@ async def restore_cookies(session: Session, cookies: list[Json]) -> None:
     await session.context.set_cookies([{k: v for k, v in c.items() if (k, v) != ("expires", -1)} for c in cookies])
 
 
+def _items_of(storage: str) -> str:
+    """Sandboxed frames and error pages have no storage, and throw when it is touched."""
+    return f"origin === 'null' ? [] : ({bundle.function('stored_items')})({storage})"
+
+
 async def read_local_storage(session: Session) -> Storage:
     async with _blank_pages(session) as (_, run):
-        found = {
-            origin: await run(origin, "Object.fromEntries(Object.entries(localStorage))")
-            for origin in sorted(session.origins)
-        }
+        found = {origin: dict(await run(origin, _items_of("localStorage")) or ()) for origin in sorted(session.origins)}
     return {origin: items for origin, items in found.items() if items}
 
 
@@ -46,7 +49,7 @@ async def read_session_storage(session: Session) -> dict[str, str]:
     """Of the current tab, since each tab has its own."""
     if session.tabs and (document := session.current.documents.get(session.current.id)):
         with suppress(DocumentGone):
-            return dict(await document.call("sessionItems"))
+            return dict((await document.evaluate(_items_of("sessionStorage"), returnByValue=True)).get("value", ()))
     return {}
 
 

@@ -186,7 +186,9 @@ async def interact(
                 await navigation.reload(tab)
                 return "Reloaded."
 
-    return await perform(owner, act, needs_page=action in (*_NEEDS_SELECTOR, "press", "scroll", "upload"))
+    needs_page = action in (*_NEEDS_SELECTOR, "press", "scroll", "upload")
+    # A scroll says for itself how far it went.
+    return await perform(owner, act, needs_page, expects_change=action != "scroll")
 
 
 async def _hover(target: Target, attempt: int) -> str:

@@ -63,7 +63,8 @@ async def get_html(
 async def evaluate(
     call: Call, code: Annotated[str, Field(max_length=100_000)], session: SessionName = "default"
 ) -> Evaluation:
-    """Run JavaScript in the page and return its result as JSON: an expression, a function, or statements with return."""
+    """Run JavaScript in the page and return its result as JSON.
+    code is an expression, a function, or statements with return."""
     owner = call.session(session)
     tab = owner.current
     tab.dialogs.refuse_if_open()

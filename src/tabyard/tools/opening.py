@@ -25,7 +25,6 @@ from tabyard.view.pdf import read_pdf
 from tabyard.view.quoting import count
 
 _DOWNLOAD_START_S = 1.0
-_PROBE_S = 1.0
 
 
 @tool("core", Effect.WRITES)
@@ -43,6 +42,7 @@ async def open_page(
     is_new = call.sessions.find(call.caller, session) is None
     owner = await call.sessions.get_or_start(call.caller, session)
     had_tabs = list(owner.tabs)
+    was_current = owner.current if had_tabs else None
     try:
         tab = await _tab_to_load(owner, new_tab)
         is_private = call.settings.privacy if privacy_mode is None else privacy_mode
@@ -54,6 +54,8 @@ async def open_page(
             tab for tab in owner.tabs if tab not in had_tabs and (tab.loading.is_error_page or not tab.loading.commits)
         ]:
             owner.close_tab(tab)
+        if was_current in owner.tabs and set(owner.tabs) <= set(had_tabs):
+            owner.current = was_current
         if is_new and not owner.tabs:
             call.sessions.end(call.caller, session)
         raise
@@ -67,16 +69,14 @@ async def _tab_to_load(session: Session, new_tab: bool) -> Tab:
         await tab.dialogs.answer(dialog, accept=False)
         deadline.current().sent_input = False
         session.notices.append(f"The open {dialog.kind} dialog was dismissed.")
-    if not tab.crashed and (tab.loading.navigating or await _answers(tab)):
+    if tab.loading.navigating:
+        tab.stop_loading()
+    # A page stuck in a loop would keep its successor from loading.
+    if not tab.crashed and await tab.answers(tab.cdp):
         return tab
     replacement = await session.new_tab()
     session.close_tab(tab)
     return replacement
-
-
-async def _answers(tab: Tab) -> bool:
-    """A page stuck in a loop would keep its successor from loading."""
-    return bool((await asyncio.wait([tab.cdp.send("Runtime.evaluate", expression="0")], timeout=_PROBE_S))[0])
 
 
 async def _load(session: Session, tab: Tab, url: str) -> View:
@@ -93,7 +93,7 @@ async def _load(session: Session, tab: Tab, url: str) -> View:
     except DialogOpen:
         return replies.blocked_view(tab, await replies.notices(session))
     await await_downloads(session)
-    notes = await replies.notices(session) + replies.still_loading(tab, [r.url for r in settled.unfinished or ()])
+    notes = await replies.notices(session) + replies.still_loading(tab, settled.unfinished)
     return replies.as_view(replies.whole_view(session, page, notes), page)
 
 

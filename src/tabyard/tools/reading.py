@@ -1,6 +1,7 @@
 """Tools that read the current tab."""
 
 import json
+import re
 import time
 from typing import Annotated, Literal
 
@@ -23,7 +24,7 @@ from tabyard.view import records, tables, views
 from tabyard.view.content import find_main
 from tabyard.view.markdown import to_markdown
 from tabyard.view.model import Page
-from tabyard.view.quoting import count, defuse, fence, quote
+from tabyard.view.quoting import count, defuse, fence, fence_verbatim, quote
 
 
 async def _read(tab: Tab, selector: str, as_table: bool = False) -> Page:
@@ -115,8 +116,14 @@ async def get_text(
     lines = page.lines if selector else find_main(page).with_title(page)
     text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." * (len(lines) < len(page.lines))
-    notes = await replies.notices(owner) + replies.challenge_notice(page)
-    return replies.excerpt(text, offset, max_chars, "get_text", lambda part: fence(defuse(part)), notes, left_out)
+    notes = await replies.notices(owner) + replies.challenge_notice(owner.current, page)
+    # Data must stay valid, so only the fence is protected in it.
+    mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else _fence_prose
+    return replies.excerpt(text, offset, max_chars, "get_text", mark, notes, left_out)
+
+
+def _fence_prose(text: str) -> str:
+    return fence(defuse(text))
 
 
 @tool("core", Effect.READS)
@@ -176,7 +183,7 @@ async def wait_for(
             )
         await pause_for_change(tab, ends)
     return await step.report(
-        f"{quote(selector, 80)} is {'gone' if condition == 'hidden' else 'visible'}.", is_action=False
+        f"{quote(selector, 80)} is {'gone' if condition == 'hidden' else 'visible'}.", expects_change=False
     )
 
 
@@ -185,7 +192,11 @@ async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
         matches = await find_all(tab, selector, "read")
         return bool(matches.targets) and not matches.hidden
     try:
-        return bool((await (await locate(tab, selector, "read")).call("check"))["shown"])
+        target = await locate(tab, selector, "read")
+        # An element whose caption has changed is not gone.
+        return bool(
+            await target.call("isStillShown") if condition == "hidden" else (await target.call("check"))["shown"]
+        )
     except StaleRef:
         if condition == "hidden":
             return False

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
 from tabyard.results import Excerpt, View
 from tabyard.sessions.session import Continuation, Session
@@ -62,7 +63,7 @@ def budgeted(
     page: Page,
     before: list[str],
     opening: list[str],
-    write: Callable[[float], views.Part],
+    write: Callable[[float], views.Portion],
     max_tokens: int = DEFAULT_TOKENS,
     urls: bool = False,
 ) -> Reply:
@@ -82,7 +83,7 @@ def whole_view(
 ) -> Reply:
     tab = session.current
     tab.seen = page
-    before = before + challenge_notice(page)
+    before = before + challenge_notice(tab, page)
     if not page.lines:
         before = [
             *before,
@@ -99,8 +100,9 @@ def whole_view(
     )
 
 
-def challenge_notice(page: Page) -> list[str]:
-    return [_CHALLENGE] * is_challenge(page)
+def challenge_notice(tab: Tab, page: Page) -> list[str]:
+    says_so = tab.loading.request is not None and tab.loading.request.is_challenge
+    return [_CHALLENGE] * (says_so or is_challenge(page))
 
 
 def as_view(reply: Reply, page: Page) -> View:
@@ -114,10 +116,10 @@ def blocked_view(tab: Tab, before: list[str]) -> View:
     )
 
 
-def still_loading(tab: Tab, unfinished_urls: list[str]) -> list[str]:
-    if not unfinished_urls and not tab.loading.parsing:
+def still_loading(tab: Tab, unfinished: list[Request]) -> list[str]:
+    if not unfinished and not tab.loading.parsing:
         return []
-    waiting = f": no answer yet from {quote(short_url(unfinished_urls[0], tab), 80)}" if unfinished_urls else ""
+    waiting = f": no answer yet from {quote(short_url(unfinished[0].url, tab), 80)}" if unfinished else ""
     return [f"Still loading{waiting}. If something is missing, use wait_for."]
 
 

@@ -78,9 +78,8 @@ async def _list(session: Session, cookies: bool, storage: bool) -> Result:
     items = []
     for cookie in await site_data.read_cookies(session) if cookies else ():
         flags = "".join(f" {flag}" for flag in ("httpOnly", "secure") if cookie[flag])
-        items.append(
-            f"cookie {quote(cookie['name'], 80)} for {defuse(cookie['domain'] + cookie['path'])}{flags} = {_masked(cookie['value'])}"
-        )
+        place = defuse(cookie["domain"] + cookie["path"])
+        items.append(f"cookie {quote(cookie['name'], 80)} for {place}{flags} = {_masked(cookie['value'])}")
     if storage:
         for origin, pairs in (await site_data.read_local_storage(session)).items():
             items += [f"localStorage {quote(key, 80)} for {origin} = {_masked(value)}" for key, value in pairs.items()]

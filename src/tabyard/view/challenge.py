@@ -35,5 +35,6 @@ def is_challenge(page: Page) -> bool:
     refused = page.status in _REFUSING_STATUSES
     has_widget = any(box.region and _PROVIDER.search(box.region.href) for box in page.boxes)
     demands = bool(_DEMAND.search(text))
+    is_all_it_says = demands and len(text) < 300 and (not fields or "characters" in text)
     titled = bool(_TITLE.search(page.title))
-    return sum((refused, has_widget, demands, titled)) >= 2 or ((demands or titled) and len(text) < 300)
+    return sum((refused, has_widget, demands, titled)) >= 2 or is_all_it_says

@@ -12,6 +12,7 @@ from tabyard.view.quoting import count, quote
 # Past this many differing lines the exact, quadratic comparison gives way to counting.
 _MOST_COMPARED = 1500
 _GONE_NAMED = 3
+_MOST_TICKING = 10
 _NUMBERS = re.compile(r"\d+")
 
 
@@ -55,6 +56,20 @@ def compare(before: Page, after: Page) -> Changes:
         and not any(control.key in kept for control in line.controls())
     ]
     return changes
+
+
+def only_ticks(changes: Changes, before: Page, earlier: Changes) -> bool:
+    """Whether all that changed is numbers that move by themselves. `earlier` changed before the action began."""
+
+    def shape(line: Line) -> tuple[str, str, str]:
+        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text())
+
+    if changes.removed or len(changes.added) > _MOST_TICKING:
+        return False
+    ticking = set(map(shape, earlier.added))
+    if not all(line.restless or shape(line) in ticking for line in changes.added):
+        return False
+    return set(map(shape, changes.added)) <= set(map(shape, before.lines))
 
 
 def describe_gone(removed: list[Line], after: Page) -> str:

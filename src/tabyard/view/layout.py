@@ -160,7 +160,11 @@ def _cut(pieces: Pieces, length: int) -> tuple[Pieces, Pieces]:
             used += size
             continue
         room = max(length - used, 1)
-        edge = max(piece.rfind("\n", room // 2, room), 0) or max(piece.rfind(" ", room // 2, room), 0) or room
+        breaks = (piece.rfind("\n", room // 2, room), piece.rfind('", "', 0, room) + 2, piece.rfind(" ", 0, room))
+        edge = next((at for at in breaks if at > 1), 0)
+        if not edge and index and len(piece.split(maxsplit=1)[0]) < 100:
+            return pieces[:index], pieces[index:]
+        edge = edge or room
         return [*pieces[:index], piece[:edge]], [p for p in (piece[edge:].lstrip(" \n"), *pieces[index + 1 :]) if p]
     return pieces, []
 

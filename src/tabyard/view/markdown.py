@@ -3,37 +3,52 @@
 import re
 from itertools import groupby
 
-from tabyard.view.model import Box, Control, Line, Part
+from tabyard.view.model import Box, Control, Line, Part, Span
 from tabyard.view.quoting import readable
 from tabyard.view.tables import cell_text, split_header
 
 
 def to_markdown(lines: list[Line]) -> str:
-    out = ""
+    out: list[str] = []
     previous: Line | None = None
-    for table, group in groupby(lines, lambda line: line.row and line.box.inside("table")):
-        blocks = [(None, _table(list(group)))] if table else [(line, _block(line)) for line in group]
+    for container, group in groupby(lines, _container):
+        members = list(group)
+        if container is None:
+            blocks: list[tuple[Line | None, str]] = [(line, _block(line)) for line in members]
+        else:
+            blocks = [(None, _table(members) if members[0].row else _code(members))]
         for line, text in blocks:
             if text:
                 # List items, and the lines of a paragraph that <br> breaks, stay together.
                 tight = (
                     line and previous and (line.box is previous.box or (_list_depth(line) and _list_depth(previous)))
                 )
-                out += ("" if not out else "\n" if tight else "\n\n") + text
+                out += ["\n" if tight else "\n\n", text]
                 previous = line
-    return readable(out)
+    return readable("".join(out[1:]))
+
+
+def _container(line: Line) -> Box | None:
+    """The table or code block that a line is part of."""
+    if line.kind == "pre":
+        return next((box for box in reversed(_ancestors(line.box)) if box.tag in ("pre", "code")), line.box)
+    return line.box.inside("table") if line.row else None
+
+
+def _code(lines: list[Line]) -> str:
+    texts = ["".join(map(_plain, line.parts)).strip("\n") for line in lines]
+    if lines[0].box.parent is None:
+        return "\n\n".join(texts)
+    code = "\n".join(texts)
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{ticks}\n{code}\n{ticks}" if code.strip() else ""
 
 
 def _block(line: Line) -> str:
-    if line.kind == "pre":
-        code = "".join(_plain(part) for part in line.parts).strip("\n")
-        if line.box.parent is None:
-            return code
-        ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-        return f"{ticks}\n{code}\n{ticks}"
     if len(line.parts) == 1 and isinstance(field := line.parts[0], Control) and "\n" in field.value:
         return field.value
-    text = re.sub(" {2,}", " ", "".join(map(_inline, line.parts))).strip().replace("``", "")
+    text = re.sub(" {2,}", " ", "".join(map(_inline, line.parts))).strip()
+    text = re.sub(r"(?<=[^`])`( ?)`(?=[^`])", r"\1", text) if any(isinstance(p, Span) for p in line.parts) else text
     if not text:
         return ""
     if line.is_heading:

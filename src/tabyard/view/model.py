@@ -65,6 +65,7 @@ class Cell:
     col_span: int = 1
     row_span: int = 1
     column: int | None = None
+    bold: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -85,6 +86,8 @@ class Line:
     kind: str
     parts: tuple[Part, ...]
     row: Row | None = None
+    # A clock or a poll wrote it, not the action.
+    restless: bool = False
 
     @property
     def is_heading(self) -> bool:
@@ -167,7 +170,12 @@ def parse_reading(raw: dict[str, Any], document: int) -> Reading:
 
     def cell(raw: dict[str, Any]) -> Cell:
         return Cell(
-            parts(raw["parts"]), "header" in raw, raw.get("colSpan", 1), raw.get("rowSpan", 1), raw.get("column")
+            parts(raw["parts"]),
+            "header" in raw,
+            raw.get("colSpan", 1),
+            raw.get("rowSpan", 1),
+            raw.get("column"),
+            "bold" in raw,
         )
 
     boxes = [Box(None)]
@@ -179,7 +187,7 @@ def parse_reading(raw: dict[str, Any], document: int) -> Reading:
         boxes.append(box)
     lines = []
     for entry in raw["lines"]:
-        line = Line(boxes[entry["box"] + 1], entry["kind"], parts(entry["parts"]))
+        line = Line(boxes[entry["box"] + 1], entry["kind"], parts(entry["parts"]), None, "restless" in entry)
         if "cells" in entry:
             line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
         lines.append(line)

@@ -13,6 +13,9 @@ Pieces = list[str | Control]
 
 _LONGEST_NAME = 300
 _LONGEST_REPEATED_CELL = 30
+_LIKE_A_STATE = re.compile(
+    r"\s*(=|of\b|checked|mixed|pressed|selected|current|expanded|collapsed|disabled|readonly|required|invalid|password)"
+)
 _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "listbox"})
 
 
@@ -35,7 +38,7 @@ def line_pieces(line: Line, base_url: str | None, above: Row | None) -> Pieces:
         pieces = [*_part_pieces(line.parts, base_url), " "] if line.parts else []
         return pieces + _row_pieces(line.row, base_url, above)
     if line.kind == "frame":
-        return ["(empty, or still loading)"]
+        return ["(not read: it is still loading, has crashed or does not answer)"]
     prefix = "#" * int(line.kind[1]) if line.is_heading else "" if line.kind == "pre" else line.kind
     if notice := line.box.inside("alert", "status"):
         prefix = f"{notice.role}:"
@@ -94,7 +97,9 @@ def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
     for part in parts:
         if not isinstance(part, Control):
             words = part if isinstance(part, str) else f"![{part.text}]" if part.kind == "image" else part.text
-            text += (" " if after_control and not text and not words.startswith(" ") else "") + words
+            if after_control and not text.strip() and words.strip():
+                text, words = " · " if _LIKE_A_STATE.match(words) else " ", words.lstrip()
+            text += words
             continue
         is_link = part.role == "link"
         if part.role not in ("link", "button", "clickable") and text.strip(" :*") == part.name.strip(" :*"):
@@ -136,10 +141,10 @@ def _control_pieces(control: Control) -> Pieces:
     )
     if control.value:
         text += f" = {quote(control.value)}"
-    if control.options is not None:
-        text += f" of [{','.join(map(quote, control.options))}]"
-    elif control.option_count is not None:
+    if control.option_count is not None:
         text += f" of {control.option_count}"
+    elif control.options is not None:
+        text += f" of [{', '.join(map(quote, control.options))}]"
     for state in control.states:
         reason = state.removeprefix("invalid: ")
         text += f" {state}" if reason == state else " invalid" + (f" {quote(reason, 160)}" if reason else "")

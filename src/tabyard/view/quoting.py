@@ -8,7 +8,7 @@ OPEN, CLOSE = "<untrusted>", "</untrusted>"
 # Characters that draw nothing can carry text past a person. Joiners stay, since scripts and emoji need them.
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ue000-\uf8ff"
-    "\U000e0000-\U000e01ef]|(?<=[\u200c\u200d\ufe00-\ufe0f]{2})[\u200c\u200d\ufe00-\ufe0f]"
+    "\U000e0000-\U000e01ef]|(?<=[!-~])[\u200c\u200d](?=[ -~])|(?<=[\u200c\u200d\ufe00-\ufe0f]{2})[\u200c\u200d\ufe00-\ufe0f]"
 )
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
 _LINE_SEPARATOR = re.compile("[\u2028\u2029]")
@@ -17,7 +17,7 @@ _ROLES = (
     "button|link|textbox|checkbox|switch|radio|select|combobox|option|tab|menu|treeitem|slider|number|file|color|date|"
     "time|month|week|clickable|draggable|row|dialog|navigation|table|frame|listbox|region|form|main|aside|header|footer"
 )
-_REF = re.compile(rf"(?<=\]\()e(?=\d+[ )])|\be(?=\d+\s+(?:{_ROLES}|\w+\s+\\?\"))")
+_REF = re.compile(rf"(?<=\]\()e(?=\d+[ )])|(?<![A-Za-z0-9])e(?=\d+\s+(?:{_ROLES}|\w+\s+\\?\"))")
 _CURSOR = re.compile(r"(?<=cursor)=")
 _NOTICE = re.compile(r"^(?=\+\d+ (?:line|row|link)|gone:)", re.MULTILINE)
 

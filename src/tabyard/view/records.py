@@ -11,7 +11,7 @@ from tabyard.view.refs import Refs
 from tabyard.view.tables import Grid, unique_headers
 from tabyard.view.tokens import estimate
 
-_PAGE_TOKENS = 4000
+_PAGE_TOKENS = 3600
 _LONGEST_ROW = 16_000
 _OTHERS_LISTED = 8
 _NUMBER = re.compile(r"[-+][$€£¥]?(\d[\d.,' \xa0]*|\.\d+)([eE][-+]?\d+)?\s?[%$€£¥]?|[-+]")
@@ -25,7 +25,8 @@ def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[
     if all(name.casefold() in position for name in wanted):
         columns = [position[name.casefold()] for name in wanted]
         return unique_headers(wanted), [[row[column] for column in columns] for row in grid.rows]
-    if len(wanted) == len(grid.headers):
+    # With a known name over another column, one of the others is more likely misspelt.
+    if len(wanted) == len(grid.headers) and all(position.get(name.casefold(), i) == i for i, name in enumerate(wanted)):
         return unique_headers(wanted), grid.rows
     present = ", ".join(quote(name, 40) for name in grid.headers[:40])
     raise InvalidArgument(

@@ -4,8 +4,8 @@ from tabyard.view.model import Control, Key
 
 
 class Refs:
-    def __init__(self) -> None:
-        self._last = 0
+    def __init__(self, last: int = 0) -> None:
+        self.last = last
         self._numbers: dict[int, dict[int, int]] = {}
         self._shown: dict[int, Control] = {}
 
@@ -13,16 +13,16 @@ class Refs:
         numbers = self._numbers.setdefault(control.key.document, {})
         number = numbers.get(control.key.element)
         if number is None:
-            number = numbers[control.key.element] = self._last = self._last + 1
+            number = numbers[control.key.element] = self.last = self.last + 1
         self._shown[number] = control
         return f"e{number}"
 
     def preview(self, key: Key) -> str:
         """A ref about as long as the real one, for measuring text that may never be shown."""
-        return f"e{self._numbers.get(key.document, {}).get(key.element, self._last + 100)}"
+        return f"e{self._numbers.get(key.document, {}).get(key.element, self.last + 100)}"
 
     def was_given(self, number: int) -> bool:
-        return 0 < number <= self._last
+        return 0 < number <= self.last
 
     def shown(self, number: int) -> Control | None:
         """The control as the agent last saw it; None once its document is gone."""

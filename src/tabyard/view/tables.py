@@ -38,7 +38,7 @@ def arrange(lines: list[Line], boxes: list[Box]) -> list[Line]:
         _fill_slots([line.row for line in ordered if line.row])
         for number, position in enumerate(positions):
             arranged[position] = ordered[number] if number < len(ordered) else None
-    return [line for line in arranged if line]
+    return [line for line in arranged if line and (not line.row or line.row.cells)]
 
 
 def _in_shown_order(lines: list[Line]) -> list[Line]:
@@ -80,7 +80,7 @@ def _fill_slots(rows: list[Row]) -> None:
                     if cell.row_span != 1:
                         hanging[column] = (cell, cell.row_span - 1)
                     column += 1
-            row.slots = [slots.get(column, _EMPTY) for column in range(max(slots) + 1)]
+            row.slots = [slots.get(column, _EMPTY) for column in range(max(slots, default=0) + 1)]
     # `colspan="100"` means "all columns", however few there are.
     width = max(
         len(row.slots) - row.slots.count(row.slots[-1]) + 1 if row.slots[-1] is not _EMPTY else 0 for row in rows
@@ -145,6 +145,12 @@ def split_header(lines: list[Line]) -> tuple[list[Line], list[Line], list[Line]]
             headers.append(line)
         else:
             break
+    # Older pages mark their headers only by setting them in bold.
+    first, second = (
+        all(cell.bold for cell in line.row.cells) if line.row else False for line in [*lines, lines[0]][:2]
+    )
+    if first and not second and not titles and not headers:
+        headers = lines[:1]
     return titles, headers, lines[len(titles) + len(headers) :]
 
 
@@ -190,7 +196,9 @@ def _header_text(cell: Cell) -> str:
 
 
 def _has_caption(control: Control) -> bool:
-    return control.role in ("link", "button", "clickable", "draggable") and control.caption != ""
+    return control.role in ("link", "button", "clickable", "draggable") and (
+        control.caption is None or any(map(str.isalnum, control.caption))
+    )
 
 
 def unique_headers(names: list[str]) -> list[str]:

@@ -3,10 +3,10 @@
 import re
 
 # Tokens for each match. The weights are a least-squares fit, leaning high, on web pages, code, numbers,
-# random strings and interface text in about ninety languages.
+# random strings and interface text in about ninety languages; those for capitals and long words are raised.
 _ASCII_WEIGHTS = (
     (re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"), 0.89),
-    (re.compile(r"(?<=[A-Z])[A-Z]"), 0.15),
+    (re.compile(r"(?<=[A-Z])[A-Z]"), 0.52),
     # Letter groups that are rare in English, where the vocabulary has few whole words.
     (re.compile(r"[jqxz]|k[a-dfghj-rt-z]|v[b-df-hj-np-z]|aa|ii|uu|[bcdfgkmpvw]{2}|[a-z]{2}[aiou]\b"), 1.1),
     (re.compile(r"[b-df-hj-np-tv-z]{3}"), 0.65),
@@ -23,13 +23,15 @@ _OTHER_WEIGHTS = (
     (re.compile("[\uac00-\ud7af]"), 0.7),
 )
 _TOKENS_FOR_A_RARE_CHARACTER = 2.6
-# Unbroken runs of letters are split by the tokenizer however plain they look.
-_LONG_RUN = re.compile(r"[a-z]{14,}")
+# A long word is several tokens, unless it ends as common English words do.
+_LONG_WORD = re.compile(r"[^\W\d_\u0250-\uffff]{9,}")
+_ENGLISH_ENDING = re.compile(r"(ion|ment|ing|ed|ly|ity|ive|al|ble|nce|nt|er|ies|ous|ure|ness)s?$")
 
 
 def estimate(text: str) -> float:
     tokens = sum(weight * len(pattern.findall(text)) for pattern, weight in _ASCII_WEIGHTS)
-    tokens += sum(len(run) - 12 for run in _LONG_RUN.findall(text)) / 4
+    for word in _LONG_WORD.findall(text):
+        tokens += 0.4 * max(len(word) - (14 if _ENGLISH_ENDING.search(word) else 8), 0)
     if text.isascii():
         return tokens
     rare = len(text) - len(text.encode("ascii", "ignore"))

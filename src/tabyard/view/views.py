@@ -1,12 +1,13 @@
 """Chooses what a view shows first: of a whole page, of a search, and of what an action changed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from tabyard.view.content import find_main, hint_words
 from tabyard.view.layout import Entry, Sheet
-from tabyard.view.model import Box, Line, Page
+from tabyard.view.model import Box, Line, Page, Part
 from tabyard.view.quoting import defuse, readable, shorten
 from tabyard.view.refs import Refs
 
@@ -18,13 +19,15 @@ _TABLE_SHARE = 0.22
 _FACTS_SHARE = 0.45
 _OUTLINE_LINE_TOKENS = 60
 _LINES_OF_A_SECTION = 12
+_LONGEST_MATCH = 1000
+_MATCH_CONTEXT = 150
 _NOTICE_WORDS = frozenset(
     {"alert", "flash", "toast", "snackbar", "errorlist", "errornote", "error", "messagelist", "success"}
 )
 
 
 @dataclass
-class Part:
+class Portion:
     """One reply's text, and what a cursor would bring next."""
 
     body: str
@@ -36,12 +39,12 @@ def title_line(page: Page) -> str:
     return defuse(" · ".join(filter(None, facts)))
 
 
-def overview(page: Page, refs: Refs, budget: float, urls: bool = False) -> Part:
+def overview(page: Page, refs: Refs, budget: float, urls: bool = False) -> Portion:
     """The whole page if it fits; otherwise what needs attention, the main content, and an outline of the rest."""
     entries = entries_of(page)
     sheet = Sheet(page, refs, budget, urls)
     if len(entries) < budget / 2 and all(map(sheet.take, entries)):
-        return Part(sheet.write(count_gaps=False), [])
+        return Portion(sheet.write(count_gaps=False), [])
     sheet = Sheet(page, refs, budget, urls)
     main_lines = set(find_main(page).with_title(page))
     main = [entry for entry in entries if entry.line in main_lines]
@@ -64,16 +67,16 @@ def overview(page: Page, refs: Refs, budget: float, urls: bool = False) -> Part:
     if not sheet.used:
         sheet.take_run(entries)
     others = [entry for entry in entries if entry.line not in main_lines]
-    return Part(sheet.write(count_gaps=True), sheet.rest(main + others))
+    return Portion(sheet.write(count_gaps=True), sheet.rest(main + others))
 
 
-def continuation(page: Page, entries: list[Entry], refs: Refs, budget: float, urls: bool = False) -> Part:
+def continuation(page: Page, entries: list[Entry], refs: Refs, budget: float, urls: bool = False) -> Portion:
     sheet = Sheet(page, refs, budget, urls)
     sheet.take_run(entries)
-    return Part(sheet.write(count_gaps=False), sheet.rest(entries))
+    return Portion(sheet.write(count_gaps=False), sheet.rest(entries))
 
 
-def changed_lines(page: Page, lines: list[Line], refs: Refs, budget: float) -> Part:
+def changed_lines(page: Page, lines: list[Line], refs: Refs, budget: float) -> Portion:
     wanted = set(lines)
     entries = [entry for entry in entries_of(page) if entry.line in wanted]
     sheet = Sheet(page, refs, budget)
@@ -83,7 +86,7 @@ def changed_lines(page: Page, lines: list[Line], refs: Refs, budget: float) -> P
     ]
     sheet.take_run(urgent, _DIALOG_SHARE * budget)
     _take_with_tables_folded(sheet, entries, budget, share=0.6)
-    return Part(sheet.write(count_gaps=False), sheet.rest(entries))
+    return Portion(sheet.write(count_gaps=False), sheet.rest(entries))
 
 
 def search(page: Page, wanted: str) -> tuple[int, list[Entry]]:
@@ -105,11 +108,27 @@ def search(page: Page, wanted: str) -> tuple[int, list[Entry]]:
         if needle not in _folded(f"{line.text()} {options}"):
             continue
         matches += 1
+        if not line.row and len(line.text()) > _LONGEST_MATCH:
+            entry = Entry(
+                entry.position, Line(line.box, line.kind, tuple(_around(part, wanted) for part in line.parts))
+            )
         if not line.row and len(line.text()) < 80:
             near = entries[max(entry.position - (not line.is_heading), 0) : entry.position + 2]
             context += [other for other in near if len(other.line.text()) < 200 and not other.line.row]
-        chosen |= {other.position: other for other in (*context, entry)}
+        chosen |= {other.position: other for other in context if other.position not in chosen}
+        chosen[entry.position] = entry
     return matches, [chosen[position] for position in sorted(chosen)]
+
+
+def _around(part: Part, wanted: str) -> Part:
+    """Of a long text, only what stands near a match."""
+    if not isinstance(part, str) or len(part) <= _LONGEST_MATCH:
+        return part
+    pieces, end = [], 0
+    for match in re.finditer(r"\s+".join(map(re.escape, wanted.split())), part, re.IGNORECASE):
+        start = max(match.start() - _MATCH_CONTEXT, end)
+        pieces.append(" … " * (start > end) + part[start : (end := match.end() + _MATCH_CONTEXT)])
+    return "".join(pieces) + " …" * (end < len(part)) if pieces else shorten(part, _MATCH_CONTEXT)
 
 
 def _folded(text: str) -> str:

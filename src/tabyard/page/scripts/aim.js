@@ -3,10 +3,11 @@
 const ALIGNMENTS = /** @type {ScrollLogicalPosition[]} */ (["center", "end", "start"]);
 const SPOTS = [[0.5, 0.5], [0.25, 0.5], [0.75, 0.5], [0.5, 0.15], [0.5, 0.85], [0.06, 0.15], [0.94, 0.15], [0.06, 0.85], [0.94, 0.85]];
 const GUARDED_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const LONGEST_APPROACH_MS = 2000;
 // Only matters when the call dies between arming and the verdict: a person's own clicks must work again.
 const GUARD_LIFE_MS = 5000;
 
-/** @type {{element: Element, text: string | null, verdict: "unseen" | "hit" | "missed", until: number} | null} */
+/** @type {{element: Element, text: string | null, verdict: "unseen" | "hit" | "missed", until: number, click?: Event} | null} */
 let guard = null;
 
 /** @param {Event} event */
@@ -17,6 +18,7 @@ function guardInput(event) {
     const intact = guard.text === null || guard.text === withoutNumbers(plainIdentity(guard.element));
     guard.verdict = intact && reaches(elementAt(clientX, clientY), guard.element) ? "hit" : "missed";
   }
+  if (event.type === "click") guard.click = event;
   if (guard.verdict === "missed") {
     event.preventDefault();
     event.stopImmediatePropagation();
@@ -32,6 +34,7 @@ listenForInput();
 
 /** @param {Element} element */
 function arm(element) {
+  beginAction();
   listenForInput();
   const text = element.matches("a,button") ? withoutNumbers(plainIdentity(element)) : null;
   guard = { element, text, verdict: "unseen", until: performance.now() + GUARD_LIFE_MS };
@@ -39,8 +42,9 @@ function arm(element) {
 
 function takeVerdict() {
   const verdict = guard?.verdict ?? "unseen";
+  const downloads = guard?.click?.defaultPrevented === false && guard.element.closest("a[href][download]");
   guard = null;
-  return verdict;
+  return verdict === "hit" && downloads ? "download" : verdict;
 }
 
 /** @param {Element | null} hit @param {Element} element */
@@ -49,7 +53,13 @@ function reaches(hit, element) {
   if (isWithin(hit, element)) return true;
   // A link inside a label takes the click for itself.
   if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
-  if (!isWithin(element, hit)) return element instanceof HTMLLabelElement && element.control === hit;
+  if (!isWithin(element, hit)) {
+    if (element instanceof HTMLLabelElement) return element.control === hit;
+    if (element.matches(CHOICE_CSS)) return !controlRole(hit) && isDecorationOf(hit, element);
+    // A card's link is often stretched over its text, which is there to be clicked.
+    const card = hit instanceof HTMLAnchorElement && !controlRole(element) ? hit.offsetParent : null;
+    return Boolean(card && card !== document.body && card.contains(element) && card.clientHeight < innerHeight);
+  }
   // Slotted text belongs to its host, and text that ignores the pointer hands its clicks up.
   if (shadowOf(hit) && element.querySelector("slot")) return true;
   return !controlRole(element) && getComputedStyle(element).pointerEvents === "none";
@@ -57,10 +67,25 @@ function reaches(hit, element) {
 
 /** @param {Element} element @returns {Rect[]} */
 function drawnRects(element) {
+  if (element instanceof HTMLAreaElement) return areaRects(element);
   const own = [...element.getClientRects()].filter((rect) => rect.width && rect.height);
   if (own.length) return own;
   textRange.selectNodeContents(element);
   return [...textRange.getClientRects()].filter((rect) => rect.width && rect.height);
+}
+
+/** @param {Element} area */
+const imageOf = (area) => [...document.images].find((image) => areasOf(image).includes(area));
+
+/** @param {HTMLAreaElement} area @returns {Rect[]} */
+function areaRects(area) {
+  const image = imageOf(area)?.getBoundingClientRect();
+  const numbers = area.coords.split(/[ ,]+/).map(Number);
+  if (!image || numbers.length < 3) return image ? [image] : [];
+  const [x, y, radius] = numbers;
+  const points = numbers.length === 3 ? [x - radius, y - radius, x + radius, y + radius] : numbers;
+  const [xs, ys] = [0, 1].map((axis) => points.filter((_, i) => i % 2 === axis));
+  return [{ left: image.left + Math.min(...xs), top: image.top + Math.min(...ys), right: image.left + Math.max(...xs), bottom: image.top + Math.max(...ys) }];
 }
 
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
@@ -133,7 +158,7 @@ function describeCover(cover) {
 
 /** @param {Element} element @param {ScrollLogicalPosition} block */
 async function reveal(element, block) {
-  const surface = surfacesOf(element).at(-1) ?? element;
+  const surface = (element instanceof HTMLAreaElement ? imageOf(element) : surfacesOf(element).at(-1)) ?? element;
   (surface.getClientRects().length ? surface : (parentOf(surface) ?? surface)).scrollIntoView({ block, inline: "nearest", behavior: "instant" });
   // Scroll handlers run in the next frame, and may move or replace things.
   await nextFrame();
@@ -145,8 +170,8 @@ async function aim(id, { attempt, enabled, typing, guarded }) {
   if (!isShown(element)) throw new Fault("hidden");
   const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
   if (enabled && isDisabled(control)) throw new Fault("disabled");
-  const moving = movingAnimations().filter(({ effect }) => isWithin(element, /** @type {Element} */ (/** @type {KeyframeEffect} */ (effect).target)));
-  if (moving.length) await within(LONGEST_ANIMATION_MS, (done) => Promise.allSettled(moving.map(({ finished }) => finished)).then(done));
+  const moving = movingAnimations(LONGEST_APPROACH_MS).filter(({ effect }) => isWithin(element, /** @type {Element} */ (/** @type {KeyframeEffect} */ (effect).target)));
+  if (moving.length) await within(LONGEST_APPROACH_MS, (done) => Promise.allSettled(moving.map(({ finished }) => finished)).then(done));
   // A frame cannot tell whether its parent shows it, so after a miss it scrolls regardless.
   if (attempt && window !== top) await reveal(element, ALIGNMENTS[(attempt - 1) % ALIGNMENTS.length]);
   let found = probe(element, typing);
@@ -159,9 +184,21 @@ async function aim(id, { attempt, enabled, typing, guarded }) {
   }
   if (!found.point) throw obstruction(blocker ?? null, element);
   actedOn = element;
+  stylingBefore = stylingOf(element);
   if (guarded) arm(element);
   return found.point;
 }
+
+let stylingBefore = "";
+
+/** Without the classes that merely follow the pointer and the focus. @param {Element} element */
+function stylingOf(element) {
+  const classes = [element, parentOf(element)].flatMap((step) => [...(step?.classList ?? [])]);
+  return classes.filter((name) => !/focus|hover|ripple|touched/i.test(name)).join(" ") + element.getAttribute("style");
+}
+
+/** A choice may show in nothing but its colour. */
+const wasRestyled = () => Boolean(actedOn?.isConnected && stylingOf(actedOn) !== stylingBefore);
 
 /** Where a frame's content starts in this viewport, and how it is scaled. @param {Element} frame */
 function frameBox(frame) {
@@ -174,6 +211,23 @@ function frameBox(frame) {
   return { left, top, scaleX, scaleY };
 }
 
+/** A point of a frame's content in this viewport. However a box is turned, its centre is that of its bounds.
+ * @param {Element} frame @param {{x: number, y: number}} inner */
+function outOfFrame(frame, inner) {
+  let matrix = new DOMMatrix().scale(/** @type {any} */ (frame).currentCSSZoom ?? 1);
+  nearest(frame, (step) => {
+    const { rotate, scale, transform } = getComputedStyle(step);
+    const own = [/^[-\d.]+deg$/.test(rotate) && `rotate(${rotate})`, scale !== "none" && `scale(${scale.split(" ").slice(0, 2)})`, transform !== "none" && transform];
+    matrix = new DOMMatrix(own.filter(Boolean).join(" ")).multiply(matrix);
+  });
+  const { offsetWidth, offsetHeight, clientLeft, clientTop } = /** @type {HTMLElement} */ (frame);
+  const { paddingLeft, paddingTop } = getComputedStyle(frame);
+  const x = clientLeft + parseFloat(paddingLeft) + inner.x - offsetWidth / 2;
+  const y = clientTop + parseFloat(paddingTop) + inner.y - offsetHeight / 2;
+  const box = frame.getBoundingClientRect();
+  return { x: box.left + box.width / 2 + matrix.a * x + matrix.c * y, y: box.top + box.height / 2 + matrix.b * x + matrix.d * y };
+}
+
 /** Carries a point from a child frame into this one.
  * @param {number} id @param {{x: number, y: number}} inner @param {boolean} guarded */
 async function relay(id, inner, guarded) {
@@ -181,8 +235,7 @@ async function relay(id, inner, guarded) {
   // The browser routes input by what was last drawn.
   await nextFrame();
   await nextFrame();
-  const box = frameBox(frame);
-  const point = { x: box.left + (inner.x + 0.5) * box.scaleX, y: box.top + (inner.y + 0.5) * box.scaleY };
+  const point = outOfFrame(frame, { x: inner.x + 0.5, y: inner.y + 0.5 });
   const hit = elementAt(point.x, point.y);
   if (hit !== frame) throw obstruction(hit, frame);
   if (guarded) arm(frame);

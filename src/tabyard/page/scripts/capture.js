@@ -50,7 +50,7 @@ function showDropdown() {
   const side = innerHeight - box.bottom >= Math.min(box.top, 24 * select.length) ? `top:${box.bottom}px` : `bottom:${innerHeight - box.top}px`;
   list.style.cssText = `all:initial;position:fixed;left:${box.left}px;${side};min-width:${box.width}px;max-height:${room}px;overflow:hidden;
     background:#fff;border:1px solid #767676;font:${getComputedStyle(select).font || "13px sans-serif"}`;
-  const rows = [...select.options].filter((option) => !option.hidden).map((option) => {
+  const rows = offeredBy(select).map((option) => {
     const row = Object.assign(document.createElement("div"), { textContent: option.label });
     const colours = option.selected ? "background:#1967d2;color:#fff" : `color:${option.disabled ? "#999" : "#000"}`;
     row.style.cssText = `padding:2px 6px;white-space:nowrap;${colours}`;

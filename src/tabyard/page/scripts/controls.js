@@ -29,6 +29,8 @@ const TOGGLE_ROLES = new Set(["checkbox", "switch", "radio"]);
 
 /** A "show password" button changes the type, and the value must stay out all the same. @type {WeakSet<Element>} */
 const passwordFields = new WeakSet();
+/** @type {Map<string, Element>} */
+const passwordByName = new Map();
 /** Elements with a click listener, as the browser's debugger reports them. @type {WeakSet<Element>} */
 const listening = new WeakSet();
 
@@ -64,16 +66,30 @@ function controlRole(element, tag = tagOf(element), aria = ariaRole(element)) {
 
 /** @param {Element} element */
 function isPassword(element) {
-  if (
-    element instanceof HTMLInputElement &&
-    (element.type === "password" ||
-      /-password/.test(element.autocomplete) ||
-      /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security")))
-  ) {
-    passwordFields.add(element);
-  }
+  if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
+  const name = element.name || element.id || element.ariaLabel;
+  const isMasked =
+    element.type === "password" ||
+    /-password/.test(element.autocomplete) ||
+    /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security"));
+  // To show a password, some pages put a plain field in its place.
+  const predecessor = name ? passwordByName.get(name) : undefined;
+  if (isMasked || (predecessor && !predecessor.checkVisibility())) passwordFields.add(element);
+  if (isMasked && name) passwordByName.set(name, element);
   return passwordFields.has(element);
 }
+
+/** Inert by attribute, or by lying behind a modal dialog. @param {Element} element */
+function isInert(element) {
+  const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
+  return Boolean(modal && !isWithin(element, modal)) || nearest(element, (step) => step.hasAttribute("inert")) !== null;
+}
+
+/** @param {HTMLImageElement} image */
+const areasOf = (image) => (image.useMap ? [...document.querySelectorAll(`map[name="${CSS.escape(image.useMap.slice(1))}"] area[href]`)] : []);
+
+/** @param {HTMLSelectElement} select */
+const offeredBy = (select) => [...select.options].filter((option) => !option.hidden && (!option.hasAttribute("style") || option.style.display !== "none"));
 
 /** @param {Element} element */
 const isDisabled = (element) =>
@@ -103,7 +119,7 @@ function labelText(labels, element) {
   const others = labels.filter((label) => label !== element && !element.contains(label));
   const seen = tidy(others.map((label) => shownText(label, skip)).join(" "));
   if (hasWords(seen)) return seen;
-  const unseen = others.map((label) => label.getAttribute("aria-label") ?? (label.contains(element) ? shownText(label, skip) : tidy(label.textContent) || iconName(label)));
+  const unseen = others.map((label) => label.getAttribute("aria-label") ?? (label.contains(element) ? shownText(label, skip) : tidy(label.textContent) || label.querySelector("img")?.alt));
   return shorten(tidy(unseen.join(" ")), LONGEST_UNSEEN_NAME);
 }
 
@@ -121,7 +137,7 @@ function neighbourText(element, after) {
       const parent = parentOf(other);
       const sight = parent && (walkedSights.get(parent) ?? sightOf(parent));
       if ((other.textContent?.length ?? 0) > 300) return "";
-      const text = other instanceof Element ? shownText(other, () => false) : other instanceof Text && sight && isTextShown(other, sight) ? tidy(other.data) : "";
+      const text = other instanceof Element ? shownText(other, () => false) : other instanceof Text && sight && shownRect(other, sight) ? tidy(other.data) : "";
       if (hasWords(text)) return text.length <= 60 ? text : "";
     }
   }
@@ -132,15 +148,18 @@ function neighbourText(element, after) {
 function fieldNames(element, role) {
   // Select widgets hide the labelled <select> and draw themselves right after it.
   const replaced = role === "combobox" && nearest(element, (e) => e.previousElementSibling?.matches("select[aria-hidden=true],select[hidden]"));
-  const names = [
+  const labels = [
     labelText(referenced(element, "aria-labelledby"), element),
     labelText(labelsOf(replaced ? /** @type {Element} */ (replaced.previousElementSibling) : element), element),
     unseenName(element, "aria-label"),
-    ...["placeholder", "aria-placeholder", "data-placeholder", "title"].map((name) => unseenName(element, name)),
   ].filter(Boolean);
-  if (names.length) return names;
-  const neighbour = neighbourText(element, TOGGLE_ROLES.has(role)) || neighbourText(element, false);
-  return [neighbour, unseenName(element, "name") || unseenName(element, "id")].filter(Boolean);
+  const hints = ["placeholder", "aria-placeholder", "data-placeholder", "title"].map((name) => unseenName(element, name)).filter(Boolean);
+  if (labels.length) return [...labels, ...hints];
+  // A label that was never tied to its field stands before it, or floats over it from behind.
+  const next = element.nextElementSibling;
+  const floats = next instanceof HTMLLabelElement && !next.control && !next.nextElementSibling?.matches(FIELD_CSS);
+  const neighbour = neighbourText(element, TOGGLE_ROLES.has(role) || floats) || neighbourText(element, false);
+  return [...hints.slice(0, 1), neighbour, ...hints.slice(1), unseenName(element, "name") || unseenName(element, "id")].filter(Boolean);
 }
 
 /** What an icon stands for: its alternative text, or the text that it holds for screen readers. @param {Element} element */
@@ -148,9 +167,21 @@ function iconName(element) {
   const named = element.matches("img,input") ? element : element.querySelector("img[alt]:not([alt='']),[aria-label],[title]");
   const own = [unseenName(element, "aria-label"), labelText(referenced(element, "aria-labelledby"), element)];
   const inner = named ? ["alt", "aria-label", "title"].map((name) => unseenName(named, name)) : [];
-  const spoken = element instanceof HTMLElement ? element.innerText : "";
+  const spoken = element instanceof HTMLElement && (tagOf(element) !== "a" || drawsIcon(element)) ? element.innerText : "";
   const rest = [spoken, element.querySelector("title")?.textContent, element.getAttribute("title"), generatedText(element)];
   return shorten([...own, ...inner, ...rest.map(tidy)].find(hasWords) ?? "", LONGEST_UNSEEN_NAME);
+}
+
+/** Text that is hidden beside an icon is the icon's name. Hidden with nothing in its place, it is just hidden.
+ * @param {Element} element */
+function drawsIcon(element) {
+  if (element.querySelector("svg,img,i,picture,[class*=icon]")) return true;
+  return [element, ...(element.firstElementChild ? [element.firstElementChild] : [])].some((box) =>
+    [null, "::before", "::after"].some((pseudo) => {
+      const style = getComputedStyle(box, pseudo);
+      return pseudo ? style.content !== "none" : style.backgroundImage !== "none" || style.maskImage !== "none";
+    }),
+  );
 }
 
 /** Text that CSS draws through ::before and ::after. @param {Element} element */
@@ -197,7 +228,7 @@ function valueOf(element) {
   if (isNativeField(element)) return element.value;
   const stated = element.getAttribute("aria-valuenow") ?? element.getAttribute("aria-valuetext");
   if (stated !== null) return stated;
-  const lines = shownLines(element, (inner) => ariaRole(inner) === "listbox" || inner.getAttribute("aria-hidden") === "true");
+  const lines = shownLines(element, (inner) => ariaRole(inner) === "listbox" || inner.getAttribute("aria-hidden") === "true", Infinity);
   return lines.join(controlRole(element) === "textbox" ? "\n" : " ").replace(/[\u200b\ufeff]/g, "").trim();
 }
 
@@ -245,11 +276,10 @@ function describeControl(element, role, content, whole) {
     if (!whole && value.length > LONGEST_VALUE) states.push(`(${value.length} characters: get_text shows all)`);
   }
   if (element instanceof HTMLSelectElement) {
-    const options = [...element.options].filter((option) => !option.hidden);
-    control.optionCount = options.length;
-    if (whole || options.length <= OPTIONS_SHOWN || isOpenSelect(element)) control.options = options.map((option) => tidy(option.label));
+    control.options = offeredBy(element).map((option) => tidy(option.label));
+    if (!whole && control.options.length > OPTIONS_SHOWN && !isOpenSelect(element) && !element.multiple && element.size < 2) control.optionCount = control.options.length;
   }
   if (states.length) control.states = states;
-  if (element instanceof HTMLAnchorElement && element.href) control.href = element.href;
+  if ((element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) && element.href) control.href = element.href;
   return { element, control, aliases };
 }

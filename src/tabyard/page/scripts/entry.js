@@ -60,17 +60,16 @@ function finishAction() {
 /** @param {number} id */
 const check = (id) => ({ control: describe(verified(id)), shown: isShown(elementOf(id)) });
 /** @param {number} id */
+const isStillShown = (id) => isShown(elementOf(id));
+/** @param {number} id */
 const frameBoxOf = (id) => frameBox(elementOf(id));
 
 /** @param {number} id */
 const elementIfAny = (id) => identities.get(id)?.element;
 
 /** Sandboxed frames and error pages have no storage, and throw when it is touched. */
-const hasStorage = () => origin !== "null";
-const sessionItems = () => (hasStorage() ? Object.entries(sessionStorage) : []);
-
 function clearWebStorage() {
-  if (hasStorage()) for (const storage of [localStorage, sessionStorage]) storage.clear();
+  if (origin !== "null") for (const storage of [localStorage, sessionStorage]) storage.clear();
 }
 
 /** @type {Record<string, Function>} */
@@ -79,7 +78,7 @@ const exported = {
   inspectField, fieldState, focusOn, startTyping, blurFocused, setPicker, selectOptions, offeredOptions, bestNames,
   fileInputOf, passwordValues, scrollPane, scrollToElement, controlBoxes, boxOf, frameBoxOf, awaitPaint, showDropdown,
   hideDropdown, htmlOf, nextFrame, fromScreenshot, refuseIfDisabled, dropPoint, fieldStateIfThere, isInVirtualList,
-  sessionItems, clearWebStorage, searchBoxOf,
+  clearWebStorage, searchBoxOf, wasRestyled, isStillShown,
 };
 
 /** One JSON string crosses the wire, however deep or large the result. @param {string} name @param {unknown[]} args */

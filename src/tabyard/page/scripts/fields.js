@@ -6,6 +6,8 @@ const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=ch
 
 /** Where the focus was before a dropdown opened; that field is not its search box. @type {Element | null} */
 let fieldBeforeOpening = null;
+/** @type {Set<Element>} */
+let textBeforeOpening = new Set();
 
 /** @param {Element} group */
 const choicesIn = (group) => [...group.querySelectorAll(CHOICE_CSS)].filter((choice) => currentWalk().known.has(choice));
@@ -20,6 +22,8 @@ function fieldOf(element) {
   if (editor) return editor;
   const labelled = element.closest("label")?.control;
   if (labelled && known.has(labelled)) return labelled;
+  const next = element.nextElementSibling;
+  if (next && !known.has(element) && (known.get(next)?.control.role === "clickable" || next.matches(OPENER_CSS))) return next;
   // A caption stands for the one field, or the one set of choices, that shares its wrapper.
   for (let wrapper = element, level = 0; level < 3 && wrapper !== document.body; level++) {
     const fields = queryDeep(FIELD_CSS, wrapper).filter((field) => known.has(field));
@@ -34,17 +38,28 @@ function fieldOf(element) {
 }
 
 /** @param {Element} element */
-const isOneCharacterBox = (element) => element instanceof HTMLInputElement && element.maxLength === 1;
+const isOneCharacterBox = (element) => element instanceof HTMLInputElement && roomIn(element) === 1;
+
+/** One of a row of narrow boxes holds one character, whether or not it says so. @param {HTMLInputElement} box */
+function roomIn(box) {
+  const isNarrow = box.maxLength < 0 && /^(text|tel|number|password)$/.test(box.type) && box.offsetWidth <= 64;
+  const row = isNarrow ? [...(box.parentElement?.parentElement?.querySelectorAll("input") ?? [])] : [];
+  return !box.closest("td") && row.filter((other) => other.offsetWidth === box.offsetWidth).length >= 4 ? 1 : box.maxLength;
+}
 
 /** The boxes of a code that is split over several fields, from this one on. @param {HTMLInputElement} first */
 function splitBoxes(first) {
-  if (first.maxLength < 1 || first.maxLength > 6) return [];
+  if (roomIn(first) < 1 || roomIn(first) > 6) return [];
+  /** @param {Element} box */
+  const labelOf = (box) => withoutNumbers(labelText(labelsOf(box), box) || box.ariaLabel || "");
+  /** A box with a label of its own, such as "ZIP" after "State", is another field. @param {HTMLInputElement} box */
+  const continues = (box) => roomIn(box) >= 1 && roomIn(box) <= 6 && (roomIn(box) + roomIn(first) === 2 || ["", labelOf(first)].includes(labelOf(box)));
   let wrapper = first.parentElement;
   for (let level = 0; wrapper && level < 3; wrapper = wrapper.parentElement, level++) {
     const inputs = [...wrapper.querySelectorAll("input")].filter((input) => currentWalk().known.has(input));
     if (inputs.length < 2) continue;
     const rest = inputs.slice(inputs.indexOf(first));
-    const end = rest.findIndex((input) => input.maxLength < 1 || input.maxLength > 6);
+    const end = rest.findIndex((input) => !continues(input));
     return rest.slice(0, end < 0 ? undefined : end);
   }
   return [];
@@ -68,6 +83,7 @@ function fieldKind(element) {
 function inspectField(id) {
   const element = fieldOf(verified(id)) ?? elementOf(id);
   fieldBeforeOpening = focusedElement();
+  textBeforeOpening = new Set(currentWalk().shown.map((text) => text.element));
   const kind = fieldKind(element);
   const radios = element instanceof HTMLInputElement && element.type === "radio" && element.name
     ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) => currentWalk().known.has(radio))
@@ -84,7 +100,7 @@ function inspectField(id) {
     multiple: element.hasAttribute("multiple"),
     suggests: ariaRole(element) === "combobox" || /list|both/.test(element.getAttribute("aria-autocomplete") ?? ""),
     choices: (kind === "group" ? choicesIn(element) : radios).map(describe),
-    boxes: boxes.map((box) => ({ control: describe(box), length: box.maxLength })),
+    boxes: boxes.map((box) => ({ control: describe(box), length: roomIn(box) })),
   };
 }
 
@@ -99,7 +115,7 @@ function fieldState(id) {
     checked: isChecked(element),
     full: element instanceof HTMLInputElement && element.maxLength === element.value.length && !/[\W_]/.test(element.value),
     focused: isWithin(focusedElement(), element),
-    expanded: element.getAttribute("aria-expanded") === "true" || ariaRole(element) === "listbox",
+    collapsed: element.getAttribute("aria-expanded") === "false",
   };
 }
 
@@ -161,7 +177,7 @@ function bestNames(names, wanted) {
 /** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */
 function selectOptions(id, wanted) {
   const select = /** @type {HTMLSelectElement} */ (elementOf(id));
-  const options = [...select.options].filter((option) => !option.hidden);
+  const options = offeredBy(select);
   const names = options.map((option) => tidy(option.label));
   const chosen = wanted.map((text) => {
     const { partial, indexes } = bestNames(names, text);
@@ -183,7 +199,14 @@ function offeredOptions(id) {
   const own = field ? [...referenced(field, "aria-controls"), ...referenced(field, "aria-owns"), ...(ariaRole(field) === "listbox" ? [field] : [])] : [];
   const all = [...known.values()].filter(({ element, control }) => /^(option|menuitem|treeitem)$/.test(control.role) || /^menuitem/.test(ariaRole(element)));
   const owned = all.filter(({ element }) => own.some((list) => isWithin(element, list)));
-  const options = owned.length || own.length ? owned : all;
+  const isExpanded = field?.getAttribute("aria-expanded") === "true";
+  const options = own.length ? owned : all.filter(({ element }) => isExpanded || !textBeforeOpening.has(element));
+  if (!options.length && field && !isNativeField(field)) {
+    // Options that have no role are whatever text the opening brought.
+    const brought = currentWalk().shown.filter(({ element }) => !textBeforeOpening.has(element) && !isWithin(element, field));
+    const holders = brought.map(({ element }) => nearest(element, (step) => known.has(step) && !known.get(step)?.isRegion) ?? element);
+    return { multiple: false, options: [...new Set(holders)].slice(0, 500).map(describe) };
+  }
   const list = options[0] && nearest(options[0].element, (step) => ariaRole(step) === "listbox");
   return { multiple: list?.getAttribute("aria-multiselectable") === "true", options: options.map(({ control }) => control) };
 }

@@ -4,7 +4,9 @@
   const { apply } = Reflect;
   const { dispatchEvent, addEventListener } = EventTarget.prototype;
   const { appendChild, removeChild } = Node.prototype;
-  const { CustomEvent, MouseEvent, Map } = window;
+  const { toString } = Function.prototype;
+  const { slice } = String.prototype;
+  const { CustomEvent, MouseEvent, Map, Number } = window;
   const now = performance.now.bind(performance);
   const LONGEST_TIMER_MS = 2000;
   // A timer that has re-armed itself this often is a clock or a poll.
@@ -43,11 +45,14 @@
   function traced(cause, callback, after) {
     /** @this {any} @param {any[]} args */
     return function (...args) {
+      const isUnrelated = acting && actedAt && !cause.ours && !cause.frames;
+      if (isUnrelated) tell("routine-began");
       running = cause;
       try {
         return apply(callback, this, args);
       } finally {
         running = null;
+        if (isUnrelated) tell("routine-ended");
         after();
       }
     };
@@ -60,7 +65,7 @@
     const [callback, delay, ...rest] = args;
     const ms = Number(delay) || 0;
     if (typeof callback !== "function" || ms > LONGEST_TIMER_MS) return apply(original, self, args);
-    const site = ms + apply(Function.prototype.toString, callback, []).slice(0, 160);
+    const site = ms + apply(slice, apply(toString, callback, []), [0, 160]);
     if (!acting) count(setWhileIdle, site);
     const repeats = (firedWhileActing.get(site) ?? 0) >= (ms < 20 ? 25 : MOST_REPEATS);
     const routine = ms >= 20 && (setWhileIdle.get(site) ?? 0) >= 2;

@@ -2,8 +2,11 @@
 
 const ROW_CSS = "tr,li,[role=row],[role=listitem]";
 const DESTRUCTIVE = /\b(delete|remove|discard|archive|revoke|erase|trash)\b/i;
+const MOST_ROW_LEVELS = 7;
+const MOST_ROW_PIECES = 16;
 
-/** @typedef {{id: number, element: Element, what: string, row: string, repeated: boolean, outdated: boolean, plain: boolean}} Identity */
+/** `row` is the text that told the element from its twins when it was last seen.
+ * @typedef {{id: number, element: Element, what: string, row: string[], outdated: boolean, plain: boolean}} Identity */
 
 /** @type {WeakMap<Element, Identity>} */
 const identityOf = new WeakMap();
@@ -12,78 +15,123 @@ const identities = new Map();
 let lastId = 0;
 /** The target of the action whose reply is being written. @type {Element | null} */
 let actedOn = null;
+/** What a field held before it was typed in; editing a row does not make it another row.
+ * @type {WeakMap<EventTarget, {piece: string, value: string, edited: boolean}>} */
+const fieldPieces = new WeakMap();
+
+/** @param {Event} event */
+function noteEdit(event) {
+  const known = fieldPieces.get(event.composedPath()[0]);
+  if (known) known.edited = true;
+}
 
 /** @param {string} text */
 const withoutNumbers = (text) => text.replace(/\d+/g, "");
 
-/** @param {Element} element @param {string} what @param {string} row @param {boolean} repeated @param {boolean} plain */
-function identify(element, what, row, repeated, plain) {
+/** @param {Element} element @param {string} what @param {boolean} plain
+ * @param {string[]} pieces all the text of its row @param {number} telling how many pieces tell it from its twins */
+function identify(element, what, plain, pieces = [], telling = 0) {
   const old = identityOf.get(element);
+  const row = pieces.slice(0, telling);
   if (old) {
     // A counter that counts its own clicks is still that counter, and the reply shows its new number.
-    /** @param {string} a @param {string} b */
-    const same = (a, b) => a === b || (element === actedOn && withoutNumbers(a) === withoutNumbers(b));
-    if (old.plain === plain && same(old.what, what) && (!(repeated || old.repeated) || same(old.row, row))) {
-      Object.assign(old, { what, row, repeated });
+    const counts = element === actedOn && !DESTRUCTIVE.test(what);
+    /** @param {string} a @param {string} [b] */
+    const same = (a, b = "") => a === b || (counts && withoutNumbers(a) === withoutNumbers(b));
+    if (old.plain === plain && same(old.what, what) && old.row.every((piece, i) => same(piece, pieces[i]))) {
+      Object.assign(old, { what, row: telling ? row : pieces.slice(0, old.row.length) });
       identities.set(old.id, old);
       return old.id;
     }
     old.outdated = true;
   }
-  const identity = { id: ++lastId, element, what, row, repeated, outdated: false, plain };
+  const identity = { id: ++lastId, element, what, row, outdated: false, plain };
   identityOf.set(element, identity);
   identities.set(identity.id, identity);
   return identity.id;
 }
 
-/** @param {Iterable<Known>} everything */
-function numberControls(everything) {
-  const known = [...everything];
-  /** @type {Map<string, number>} */
-  const uses = new Map();
-  /** @param {Known} entry */
-  const what = ({ control }) => `${control.role} ${control.name} ${control.href ?? ""}`;
-  for (const entry of known) uses.set(what(entry), (uses.get(what(entry)) ?? 0) + 1);
-  /** @type {Map<Element, string>} */
-  const rowTexts = new Map();
-  for (const entry of known) {
-    const { element, control } = entry;
-    // Lists reuse their elements, so a "Delete" button is known by its row. A real link is known by where it leads.
-    const selfEvident = entry.isRegion || (control.href && !/#$|^javascript:/.test(control.href) && uses.get(what(entry)) === 1);
-    const row = selfEvident ? null : rowOf(element, rowTexts);
-    const repeated = Boolean(row) && (uses.get(what(entry)) !== 1 || row?.matches(ROW_CSS) || DESTRUCTIVE.test(control.name));
-    control.id = identify(element, what(entry), (row && rowTexts.get(row)) || "", repeated, false);
+/** Lists reuse their elements, so a "Delete" button is known by its row. @param {Map<Element, Known>} known */
+function numberControls(known) {
+  addEventListener("input", noteEdit, true);
+  const here = location.href.split("#")[0] + "#";
+  /** @type {Map<string, Known[]>} */
+  const kinds = new Map();
+  for (const entry of known.values()) {
+    const { role, name, href = "" } = entry.control;
+    // A link is known by where it leads, whatever its badge counts.
+    const leadsSomewhere = role === "link" && href !== here && /^https?:/.test(href);
+    const what = `${role} ${leadsSomewhere && !DESTRUCTIVE.test(name) ? withoutNumbers(name) : name} ${href}`;
+    if (entry.isRegion || (leadsSomewhere && !href.startsWith(here))) entry.control.id = identify(entry.element, what, false);
+    else if (!kinds.get(what)?.push(entry)) kinds.set(what, [entry]);
   }
-  if (identities.size > 2 * known.length + 1000) {
+  for (const [what, twins] of kinds) {
+    const rows = rowsOf(twins.map(({ element }) => element));
+    const isDestructive = DESTRUCTIVE.test(twins[0].control.name);
+    /** @type {Map<string, number>} */
+    const uses = new Map();
+    for (const pieces of rows) pieces.forEach((piece, i) => uses.set(i + piece, (uses.get(i + piece) ?? 0) + 1));
+    twins.forEach(({ element, control }, n) => {
+      // What follows the telling piece, such as a status, may change. A row's position number tells nothing.
+      const telling = rows[n].findIndex((piece, i) => uses.get(i + piece) === 1 && !/^\W*\d{0,3}\W*$/.test(piece)) + 1 || rows[n].length;
+      const isListed = twins.length > 1 || (!control.href && element.parentElement?.closest(ROW_CSS));
+      control.id = identify(element, what, false, rows[n], isDestructive && isListed ? rows[n].length : isListed || isDestructive ? telling : 0);
+    });
+  }
+  if (identities.size > 2 * known.size + 1000) {
     for (const [id, { element }] of identities) if (!element.isConnected) identities.delete(id);
   }
 }
 
-/** The nearest ancestor with text of its own that says what the control is about.
- * @param {Element} element @param {Map<Element, string>} rowTexts */
-function rowOf(element, rowTexts) {
-  const listed = element.parentElement?.closest(ROW_CSS);
-  let row = listed ?? parentOf(element);
-  for (let level = 0; row && row !== document.body && level < 5; row = parentOf(row), level++) {
-    if (!rowTexts.has(row)) rowTexts.set(row, leadingText(row));
-    if (rowTexts.get(row)) return row;
-    if (listed) break;
-  }
-  return null;
+/** For each of several twins, the largest ancestor that holds no other. @param {Element[]} twins */
+function ownAncestors(twins) {
+  const paths = twins.map((element) => {
+    const path = [];
+    for (let step = parentOf(element); step && step !== document.body && path.length < MOST_ROW_LEVELS; step = parentOf(step)) path.push(step);
+    return path;
+  });
+  /** @type {Map<Element, number>} */
+  const held = new Map();
+  for (const path of paths) for (const step of path) held.set(step, (held.get(step) ?? 0) + 1);
+  return paths.map((path) => path.filter((step) => held.get(step) === 1));
 }
 
-/** A row's text up to its first word. What follows, such as a status or a time, may change. @param {Element} row */
-function leadingText(row) {
-  const nodes = document.createTreeWalker(row, NodeFilter.SHOW_TEXT);
-  let text = "";
-  for (let node, seen = 0; seen < 60 && (node = /** @type {Text | null} */ (nodes.nextNode())); seen++) {
-    if (!node.data.trim()) continue;
-    const holder = node.parentElement?.closest("button,select,textarea,label,script,style,[role=button],[role=combobox],[role=alert],[role=status],[contenteditable]");
-    if (holder && row.contains(holder) && !(tagOf(holder) === "label" && row.matches(ROW_CSS))) continue;
-    text += tidy(node.data).slice(0, 80) + " ";
-    if (/\p{L}/u.test(node.data)) break;
+/** The text around each twin, piece by piece. @param {Element[]} twins */
+function rowsOf(twins) {
+  return ownAncestors(twins).map((own, n) => {
+    const element = twins[n];
+    if (twins.length > 1 && !own.length) return [tidy(element.previousSibling?.textContent).slice(0, 80)];
+    // The row that the markup names comes first, so that it stays the same when the twins are gone.
+    const listed = own.filter((step) => step.matches(ROW_CSS));
+    for (const row of [...listed, ...(twins.length > 1 ? own.slice(-1) : own.slice(0, 3))]) {
+      const pieces = piecesOf(row, element);
+      if (pieces.length) return pieces;
+    }
+    return [];
+  });
+}
+
+/** @param {Element} row @param {Element} control */
+function piecesOf(row, control) {
+  const nodes = document.createTreeWalker(row, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
+  const pieces = [];
+  for (let node, seen = 0; seen < 150 && pieces.length < MOST_ROW_PIECES && (node = nodes.nextNode()); seen++) {
+    const holder = node instanceof Text ? node.parentElement : /** @type {Element} */ (node);
+    const piece = node instanceof Text ? node.data : node instanceof HTMLImageElement ? node.alt : node instanceof HTMLInputElement ? fieldPiece(node) : "";
+    if (!piece.trim() || control.contains(node)) continue;
+    const changeable = holder?.closest("time,select,textarea,script,style,[role=combobox],[role=alert],[role=status],[role=tooltip],[contenteditable]");
+    if (!changeable || !row.contains(changeable)) pieces.push(tidy(piece).slice(0, 80));
   }
-  return text.trim();
+  return pieces;
+}
+
+/** @param {HTMLInputElement} field */
+function fieldPiece(field) {
+  if (field.type !== "text" && field.type !== "email") return "";
+  const known = fieldPieces.get(field);
+  const piece = known && (known.edited || known.value === field.value) ? known.piece : field.value;
+  fieldPieces.set(field, { piece, value: field.value, edited: false });
+  return piece;
 }
 
 /** @param {Element} element */
@@ -94,7 +142,7 @@ function describe(element) {
   const known = currentWalk().known.get(element);
   if (known) return known.control;
   const old = identityOf.get(element);
-  const id = old && !old.plain ? old.id : identify(element, plainIdentity(element), "", false, true);
+  const id = old && !old.plain ? old.id : identify(element, plainIdentity(element), true);
   const role = controlRole(element);
   if (role && isNativeField(element)) return { id, role, name: fieldNames(element, role)[0] ?? "" };
   const text = shorten(shownText(element, isNativeField), 60);

@@ -9,7 +9,7 @@ const MOST_MATCHES = 12;
 /** Labels end in colons and stars that nobody types. @param {string} name */
 const bareName = (name) => name.replace(/[\s:*：]+$|^\*\s*/g, "");
 /** @param {string} text */
-const squash = (text) => text.replace(/[\s\u00ad\u200b-\u200d\ufeff]+/g, "").replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
+const squash = (text) => text.normalize().replace(/[\s\u00ad\u200b-\u200d\ufeff]+/g, "").replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
 
 /** @param {string} name @param {string} wanted */
 function nameRank(name, wanted) {
@@ -110,20 +110,21 @@ function topModal(walk) {
   return dialogs.findLast(({ element }) => element.matches(":modal,[aria-modal=true]"))?.element;
 }
 
-/** The words around an element that tell it from its twins. @param {Element} element */
-function contextOf(element) {
-  const own = tidy(element.textContent);
-  let around = element.parentElement?.closest(ROW_CSS) ?? parentOf(element);
-  for (let level = 0; around && level < 6 && (around.textContent?.length ?? 0) < 3000; around = parentOf(around), level++) {
-    const text = tidy(shownText(around, (inner) => inner === element || tagOf(inner) === "select").replaceAll(own || "\0", ""));
-    if (hasWords(text)) return shorten(text, 70);
-  }
-  return "";
+/** The words around each match that tell it from the others. @param {Element[]} matches */
+function contextsOf(matches) {
+  const around = ownAncestors(matches).map((own, n) =>
+    own.map((row) => shorten(shownText(row, (inner) => inner === matches[n] || tagOf(inner) === "select"), 70)),
+  );
+  return around.map((texts, n) => {
+    const isOwn = (/** @type {string} */ text) => hasWords(text) && !around.some((others, m) => m !== n && others.includes(text));
+    const before = matches[n].previousSibling;
+    return texts.find(isOwn) ?? texts.findLast(hasWords) ?? (before instanceof Element ? shorten(shownText(before, isNativeField), 70) : "");
+  });
 }
 
 /** @param {string} kind "", "css", "xpath" or "text" @param {string} query
  * @param {string} purpose "click", "field", "upload" or "read" */
-function find(kind, query, purpose) {
+function find(kind, query, purpose, frameIsInert = false) {
   const walk = currentWalk();
   /** @type {Map<Element, number>} */
   const ranks = new Map();
@@ -139,7 +140,7 @@ function find(kind, query, purpose) {
       // Of a "Search" field, region and button, a click means the button.
       rank += known.isRegion ? RANK.text : known.control.role === "textbox" ? 3 : 0;
     }
-    if (nearest(element, (step) => step.hasAttribute("inert"))) rank += INERT;
+    if (frameIsInert || isInert(element)) rank += INERT;
     else if ((modal && !isWithin(element, modal)) || element.closest("[aria-hidden=true]")) rank += 1;
     ranks.set(element, Math.min(rank, ranks.get(element) ?? Infinity));
   };
@@ -166,11 +167,13 @@ function find(kind, query, purpose) {
   const tiedSet = new Set(tied);
   const wrappers = new Set(best % HIDDEN === RANK.css ? [] : tied.map((element) => nearest(parentOf(element), (step) => tiedSet.has(step))));
   const matches = tied.filter((element) => !wrappers.has(element));
+  const listed = matches.slice(0, MOST_MATCHES);
+  const contexts = matches.length > 1 ? contextsOf(listed) : [];
   return {
     rank: matches.length ? best : null,
     hidden: best >= HIDDEN,
     count: matches.length,
-    matches: matches.slice(0, MOST_MATCHES).map((element) => ({ control: describe(element), context: contextOf(element) })),
+    matches: listed.map((element, n) => ({ control: describe(element), context: contexts[n] ?? "" })),
   };
 }
 

@@ -10,12 +10,12 @@ const ARIA_REGIONS = {
 };
 const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 
-/** @param {Element} element @param {string} tag @param {string} aria @param {CSSStyleDeclaration} style @returns {Region | undefined} */
-function regionOf(element, tag, aria, style) {
+/** @param {Element} element @param {string} tag @param {string} aria @param {Sight} sight @returns {Region | undefined} */
+function regionOf(element, tag, aria, sight) {
   let role = Object.hasOwn(ARIA_REGIONS, aria) ? ARIA_REGIONS[aria] : Object.hasOwn(TAG_REGIONS, tag) ? TAG_REGIONS[tag] : "";
   if (!role && (tag === "header" || tag === "footer") && !element.closest("article,main,section,aside,dialog")) role = tag;
   if (element instanceof HTMLTableElement && !role && isDataTable(element, aria)) role = "table";
-  const scrolled = scrollShare(element, style);
+  const scrolled = sight.scrolls ? scrollShare(element) : undefined;
   if (!role && scrolled === undefined) return undefined;
   /** @type {Region} */
   const region = { id: 0, role: role || "region", name: regionName(element), scrolled };
@@ -23,9 +23,8 @@ function regionOf(element, tag, aria, style) {
   return region;
 }
 
-/** How far a pane is scrolled, in percent; undefined if it does not scroll. @param {Element} element @param {CSSStyleDeclaration} style */
-function scrollShare(element, style) {
-  if (!isScrollable(style.overflowY) || scrollsTheViewport(element)) return undefined;
+/** How far a pane is scrolled, in percent; undefined if it does not scroll. @param {Element} element */
+function scrollShare(element) {
   const spare = element.scrollHeight - element.clientHeight;
   return spare > 20 ? Math.round((100 * Math.abs(element.scrollTop)) / spare) : undefined;
 }
@@ -77,5 +76,5 @@ function cellIcon(cell) {
     const name = sight && isBoxShown(icon, sight) && (generatedText(icon) || iconName(icon) || iconHint(icon));
     if (name) return shorten(name, 40);
   }
-  return generatedText(cell);
+  return generatedText(cell) || (cell.firstElementChild && drawsIcon(cell) ? shorten(tidy(/** @type {HTMLElement} */ (cell).innerText), 40) : "");
 }

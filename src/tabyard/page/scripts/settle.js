@@ -8,6 +8,9 @@ let hooks = null;
 let changedSinceWalk = true;
 const changes = new EventTarget();
 const mutations = new MutationObserver(noteChange);
+const routineWrites = new MutationObserver(() => {});
+/** Elements whose text a clock or a poll has rewritten during this action. @type {WeakSet<Node>} */
+let restless = new WeakSet();
 
 function noteChange() {
   // One change is enough to outdate the walk, so a busy page pays for no more.
@@ -34,6 +37,11 @@ addEventListener(
     const channel = /** @type {Node} */ (/** @type {MouseEvent} */ (event).relatedTarget);
     channel.addEventListener("open-root", noteChange);
     channel.addEventListener("closed-root", () => adoptRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
+    channel.addEventListener("routine-began", () => routineWrites.observe(document, { subtree: true, childList: true, characterData: true }));
+    channel.addEventListener("routine-ended", () => {
+      for (const { target } of routineWrites.takeRecords()) restless.add(target instanceof Text ? (target.parentNode ?? target) : target);
+      routineWrites.disconnect();
+    });
     hooks = channel;
   },
   { once: true },
@@ -87,11 +95,11 @@ function pendingTimers(longest) {
 }
 
 /** Short animations that move, reveal or hide content. Spinners and ripples are not among them. */
-function movingAnimations() {
+function movingAnimations(longest = LONGEST_ANIMATION_MS) {
   return [document, ...walkedRoots].flatMap((root) => root.getAnimations()).filter((animation) => {
     const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
     if (animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
-    if (!(Number(effect.getComputedTiming().endTime) - Number(animation.currentTime) <= LONGEST_ANIMATION_MS)) return false;
+    if (!(Number(effect.getComputedTiming().endTime) - Number(animation.currentTime) <= longest)) return false;
     const { target } = effect;
     const hasContent = target.textContent?.trim() || target.matches(CONTROL_CSS) || target.querySelector(`${CONTROL_CSS},slot`);
     return hasContent && effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => MOVING_PROPERTY.test(name)));
@@ -121,5 +129,15 @@ async function settle(ms, longest) {
 /** @param {number} ms */
 const awaitChange = async (ms) => changedSinceWalk || nextEvent(changes, "change", ms);
 
-const beginAction = () => void hooks?.dispatchEvent(new CustomEvent("begin"));
-const endAction = () => void hooks?.dispatchEvent(new CustomEvent("end"));
+let acting = false;
+
+function beginAction() {
+  if (!acting) hooks?.dispatchEvent(new CustomEvent("begin"));
+  acting = true;
+}
+
+function endAction() {
+  hooks?.dispatchEvent(new CustomEvent("end"));
+  acting = false;
+  restless = new WeakSet();
+}

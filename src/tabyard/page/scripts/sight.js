@@ -2,9 +2,8 @@
 
 const FAINTEST_OPACITY = 0.05;
 const SMALLEST_FONT_PX = 4;
-// Largest difference in any colour channel, out of 255, at which text still vanishes into its backdrop.
-const SAME_COLOUR = 14;
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
+const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 const textRange = new Range();
 
 /** @param {Rect} rect */
@@ -24,22 +23,80 @@ function pageSight() {
 
 /** @param {Element} element @param {CSSStyleDeclaration} style @param {string} display @param {Sight} parent @returns {Sight} */
 function sightInto(element, style, display, parent) {
-  const { position, clipPath, filter } = style;
-  let { clip, absoluteClip, hardClip } = parent;
-  if (position === "absolute" || position === "fixed") {
-    clip = position === "fixed" && !hasFixedContainer(element) ? viewportRect() : absoluteClip;
-    if (isParkedFarAway(element)) hardClip = NOWHERE;
-    if (style.clip !== "auto") hardClip = narrow(hardClip, legacyClip(element, style.clip));
+  let { clip, absoluteClip, hardClip, opacity, inPane, recoloured } = parent;
+  let [isAbsolute, scrolls, hidesContent] = [false, false, false];
+  if (display !== "contents") {
+    const { position, filter } = style;
+    isAbsolute = position === "absolute";
+    if (isAbsolute || position === "fixed") {
+      clip = position === "fixed" && !hasFixedContainer(element) ? viewportRect() : absoluteClip;
+      if (!inPane && isParkedFarAway(element)) hardClip = NOWHERE;
+      if (style.clip !== "auto") hardClip = narrow(hardClip, legacyClip(element, style.clip));
+    }
+    if (style.clipPath !== "none") hardClip = narrow(hardClip, pathClip(element, style.clipPath));
+    if (position !== "static" && Number(style.zIndex) < 0 && isBehindParent(element, parent)) hardClip = NOWHERE;
+    if (display !== "inline" && (isFaceDown(style) || isMaskedOut(style))) hardClip = NOWHERE;
+    if (hardClip) clip = overlap(clip, hardClip);
+    if (display !== "inline") {
+      const contained = /paint|strict|content/.test(style.contain);
+      if ((contained || style.overflow !== "visible") && !scrollsTheViewport(element)) {
+        clip = clipInside(element, style, clip, contained);
+        scrolls = isScrollable(style.overflowY);
+        inPane ||= scrolls || isScrollable(style.overflowX);
+      }
+      hidesContent = style.contentVisibility === "hidden";
+    }
+    if (position !== "static" || (clip !== parent.clip && style.transform !== "none")) absoluteClip = clip;
+    opacity *= Number(style.opacity) * (filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1));
+    recoloured ||= filter !== "none" && /invert|brightness/.test(filter);
   }
-  if (clipPath !== "none" && clipsEverything(clipPath)) hardClip = NOWHERE;
-  if (hardClip) clip = overlap(clip, hardClip);
-  if (display !== "inline" && display !== "contents" && style.overflow !== "visible" && !scrollsTheViewport(element)) {
-    clip = clipInside(element, style, clip);
+  return { element, style, parent, clip, absoluteClip, hardClip, opacity, isAbsolute, scrolls, inPane, hidesContent, recoloured };
+}
+
+/** The stacked faces of a flip card are turned by what holds them, so both count as seen. @param {CSSStyleDeclaration} style */
+const isFaceDown = (style) => style.backfaceVisibility === "hidden" && new DOMMatrix(style.transform).m33 < 0 && style.position !== "absolute";
+
+/** @param {CSSStyleDeclaration} style */
+function isMaskedOut({ maskImage }) {
+  return maskImage !== "none" && gradientColours(maskImage)?.every((colour) => colour[3] <= FAINTEST_OPACITY);
+}
+
+/** @param {Element} element @param {Sight} parent */
+function isBehindParent(element, { element: holder, style }) {
+  if (!holder || !style || scrollsTheViewport(holder) || parseColour(style.backgroundColor)[3] < 1) return false;
+  const stacksItsChildren = style.zIndex !== "auto" || style.transform !== "none" || style.isolation !== "auto" || /fixed|sticky/.test(style.position);
+  return !stacksItsChildren && encloses(holder.getBoundingClientRect(), element.getBoundingClientRect());
+}
+
+/** @param {Rect} outer @param {Rect} inner */
+const encloses = (outer, inner) =>
+  outer.left <= inner.left + 1 && outer.top <= inner.top + 1 && outer.right >= inner.right - 1 && outer.bottom >= inner.bottom - 1;
+
+/** Text that a blank, opaque box is known to be painted over. @type {Set<Node>} */
+let paintedOver = new Set();
+
+/** @param {Sight[]} overlays */
+function textUnder(overlays) {
+  /** @type {Set<Node>} */
+  const found = new Set();
+  for (const { element, style, opacity, clip } of overlays.slice(0, 300)) {
+    const holder = element?.parentElement;
+    if (!holder || !style || opacity < 1 || element.textContent?.trim() || style.visibility !== "visible") continue;
+    if (parseColour(style.backgroundColor)[3] < 1 || Number(style.zIndex) < 0 || style.mixBlendMode !== "normal") continue;
+    const cover = overlap(element.getBoundingClientRect(), clip);
+    /** @param {Element} step */
+    const isRaised = (step) => {
+      const own = getComputedStyle(step);
+      return own.position !== "static" || own.zIndex !== "auto" || own.transform !== "none" || own.opacity !== "1" || own.isolation !== "auto";
+    };
+    const nodes = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+    for (let node, seen = 0; seen < 100 && (node = nodes.nextNode()); seen++) {
+      textRange.selectNodeContents(node);
+      const rect = textRange.getBoundingClientRect();
+      if (hasArea(rect) && encloses(cover, rect) && nearest(parentOf(node), (step) => step === holder || isRaised(step)) === holder) found.add(node);
+    }
   }
-  if (position !== "static" || (clip !== absoluteClip && style.transform !== "none")) absoluteClip = clip;
-  const filtered = filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1);
-  const opacity = parent.opacity * Number(style.opacity) * filtered;
-  return { element, style, parent, clip, absoluteClip, hardClip, opacity };
+  return found;
 }
 
 /** Modal dialogs and popovers are drawn above the page, whatever their ancestors do. @param {Sight} parent @returns {Sight} */
@@ -73,15 +130,25 @@ function legacyClip(element, value) {
   };
 }
 
-/** @param {string} clipPath */
-function clipsEverything(clipPath) {
-  if (/^(circle|ellipse)\(0(px|%)?[ )]/.test(clipPath)) return true;
+/** @param {Element} element @param {string} clipPath @returns {Rect} */
+function pathClip(element, clipPath) {
   const corners = /^polygon\((.*)\)/.exec(clipPath)?.[1].split(",").map((corner) => corner.trim().split(" ").map(parseFloat));
-  if (corners) return [0, 1].some((axis) => corners.every((corner) => corner[axis] === corners[0][axis]));
-  const insets = /^inset\(([^r)]*)/.exec(clipPath)?.[1].trim().split(" ");
-  if (!insets) return false;
-  const [top, right = top, bottom = top, left = right] = insets.map((inset) => (inset.endsWith("%") ? parseFloat(inset) : 0));
-  return top + bottom >= 100 || left + right >= 100;
+  const isFlat = corners && [0, 1].some((axis) => corners.every((corner) => corner[axis] === corners[0][axis]));
+  if (isFlat || /^(circle|ellipse)\(0(px|%)?[ )]/.test(clipPath)) return NOWHERE;
+  const insets = /^inset\(([-\d.px% ]+)(?:round|\))/.exec(clipPath)?.[1].trim().split(" ");
+  if (!insets) return EVERYWHERE;
+  const box = element.getBoundingClientRect();
+  const [top, right = top, bottom = top, left = right] = insets;
+  /** @param {string} inset @param {number} side */
+  const px = (inset, side) => parseFloat(inset) * (inset.endsWith("%") ? side / 100 : 1);
+  const rect = {
+    left: box.left + px(left, box.width),
+    top: box.top + px(top, box.height),
+    right: box.right - px(right, box.width),
+    bottom: box.bottom - px(bottom, box.height),
+  };
+  // A clip that leaves something is ignored: what scrolls inside it is within reach.
+  return hasArea(rect) ? EVERYWHERE : NOWHERE;
 }
 
 /** @param {Element} element */
@@ -90,17 +157,17 @@ function scrollsTheViewport(element) {
   return element === root || (element === document.body && getComputedStyle(root).overflow === "visible");
 }
 
-/** @param {Element} element @param {CSSStyleDeclaration} style @param {Rect} outer @returns {Rect} */
-function clipInside(element, style, outer) {
+/** @param {Element} element @param {CSSStyleDeclaration} style @param {Rect} outer @param {boolean} contained @returns {Rect} */
+function clipInside(element, style, outer, contained) {
   const box = element.getBoundingClientRect();
   const { overflowX, overflowY } = style;
   const inner = { ...outer };
-  if (overflowX !== "visible") Object.assign(inner, { left: Math.max(outer.left, box.left), right: Math.min(outer.right, box.right) });
-  if (overflowY !== "visible") Object.assign(inner, { top: Math.max(outer.top, box.top), bottom: Math.min(outer.bottom, box.bottom) });
+  if (contained || overflowX !== "visible") Object.assign(inner, { left: Math.max(outer.left, box.left), right: Math.min(outer.right, box.right) });
+  if (contained || overflowY !== "visible") Object.assign(inner, { top: Math.max(outer.top, box.top), bottom: Math.min(outer.bottom, box.bottom) });
   if (!hasArea(inner)) return NOWHERE;
   if (isScrollable(overflowX)) {
     const spare = element.scrollWidth - element.clientWidth;
-    const before = element.scrollLeft + (style.direction === "rtl" ? spare : 0);
+    const before = element.scrollLeft + ((style.direction === "rtl") !== (style.flexDirection === "row-reverse") ? spare : 0);
     Object.assign(inner, { left: box.left - before, right: box.right - before + spare });
   }
   if (isScrollable(overflowY)) {
@@ -128,103 +195,13 @@ function isInReach(element, sight) {
 /** @param {Element} element @param {Sight} sight */
 const isBoxShown = (element, sight) => sight.opacity > FAINTEST_OPACITY && isInReach(element, sight);
 
-/** @param {Text} node @param {Sight} sight */
-function isTextShown(node, sight) {
+/** Where a text is drawn, or null if a person cannot see it. @param {Text} node @param {Sight} sight */
+function shownRect(node, sight) {
   sight.legible ??= isLegible(sight);
-  if (!sight.legible) return false;
+  if (!sight.legible || paintedOver.has(node)) return null;
   textRange.selectNodeContents(node);
-  return hasArea(overlap(textRange.getBoundingClientRect(), sight.clip));
-}
-
-/** @param {Sight} sight */
-function isLegible(sight) {
-  const { style, element } = sight;
-  if (!style || !element || sight.opacity <= FAINTEST_OPACITY || style.visibility !== "visible") return false;
-  if (element instanceof SVGElement) return style.fill !== "none" || style.stroke !== "none";
-  if (parseFloat(style.fontSize) < SMALLEST_FONT_PX) return false;
-  const ink = parseColour(style.webkitTextFillColor);
-  const strength = ink[3] * sight.opacity;
-  const backdrop = backdropOf(sight);
-  /** @param {number[]} behind */
-  const standsOut = (behind) => [0, 1, 2].some((i) => Math.abs(ink[i] - behind[i]) * strength > SAME_COLOUR);
-  if (backdrop ? standsOut(backdrop) : strength > FAINTEST_OPACITY) return true;
-  if (style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0) return true;
-  if (strength <= FAINTEST_OPACITY) return nearest(element, (e) => getComputedStyle(e).backgroundClip.includes("text")) !== null;
-  return hasPaintBehind(sight, standsOut);
-}
-
-/** The colour behind an element's text, or null where an image decides it. @param {Sight} start */
-function backdropOf(start) {
-  const unknown = [];
-  /** @type {Sight | null} */
-  let sight = start;
-  for (; sight && sight.backdrop === undefined; sight = sight.parent) unknown.push(sight);
-  let behind = sight ? (sight.backdrop ?? null) : canvasColour();
-  for (const layer of unknown.reverse()) {
-    if (layer.style) {
-      const own = parseColour(layer.style.backgroundColor);
-      const under = behind;
-      if (layer.style.backgroundImage !== "none") behind = null;
-      else if (own[3] === 1) behind = own;
-      else if (own[3] > 0 && under) behind = under.map((channel, i) => own[i] * own[3] + channel * (1 - own[3]));
-    }
-    layer.backdrop = behind;
-  }
-  return behind;
-}
-
-/** @returns {number[] | null} */
-function canvasColour() {
-  const declared = getComputedStyle(document.documentElement).colorScheme;
-  const scheme = declared === "normal" ? document.querySelector("meta[name=color-scheme]")?.getAttribute("content") : declared;
-  const dark = scheme?.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
-  return dark ? [18, 18, 18, 1] : [255, 255, 255, 1];
-}
-
-/** Text in its ancestors' colour can still lie on a photo or a shape that is not its ancestor.
- * @param {Sight} start @param {(behind: number[]) => boolean} standsOut */
-function hasPaintBehind(start, standsOut) {
-  const element = /** @type {Element} */ (start.element);
-  const text = element.getBoundingClientRect();
-  /** @param {CSSStyleDeclaration} style */
-  const paints = (style) => {
-    const colour = parseColour(style.backgroundColor);
-    return style.backgroundImage !== "none" || (colour[3] > 0.3 && standsOut(colour));
-  };
-  let budget = 400;
-  for (let sight = /** @type {Sight | null} */ (start); sight?.element && sight.style; sight = sight.parent) {
-    const ancestor = sight.element;
-    const layers = ["::before", "::after"].map((pseudo) => getComputedStyle(ancestor, pseudo));
-    if (layers.some((layer) => layer.content !== "none" && layer.position === "absolute" && paints(layer))) return true;
-    if (parseColour(sight.style.backgroundColor)[3] === 1 && ancestor !== document.body) return false;
-    const others = document.createTreeWalker(ancestor, NodeFilter.SHOW_ELEMENT);
-    for (let other; budget-- > 0 && (other = /** @type {Element | null} */ (others.nextNode())); ) {
-      if (!hasArea(overlap(text, other.getBoundingClientRect())) || other.contains(element) || element.contains(other)) continue;
-      if (other.matches("img,video,canvas,svg,iframe") || paints(getComputedStyle(other))) return true;
-    }
-  }
-  // A see-through frame shows whatever its parent draws.
-  return window !== top && parseColour(getComputedStyle(document.body ?? element).backgroundColor)[3] === 0 && element.matches(CONTROL_CSS);
-}
-
-/** @type {Map<string, number[]>} */
-const parsedColours = new Map();
-
-/** Red, green, blue and alpha of a computed colour, in whichever colour space it is given. @param {string} css */
-function parseColour(css) {
-  let colour = parsedColours.get(css);
-  if (!colour) {
-    if (css.startsWith("rgb")) {
-      colour = [...(css.match(/[\d.]+/g) ?? []).map(Number), 1].slice(0, 4);
-    } else {
-      const pixel = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
-      pixel.fillStyle = css;
-      pixel.fillRect(0, 0, 1, 1);
-      colour = [...pixel.getImageData(0, 0, 1, 1).data].map((channel, i) => (i === 3 ? channel / 255 : channel));
-    }
-    parsedColours.set(css, colour);
-  }
-  return colour;
+  const rect = textRange.getBoundingClientRect();
+  return hasArea(overlap(rect, sight.clip)) ? rect : null;
 }
 
 /** The sight of any element, without a walk; null if it is not drawn at all. @param {Element} element */
@@ -246,25 +223,26 @@ const isInTopLayer = (element) =>
 
 /** The text that a person sees in a small element, such as a label.
  * @param {Element} element @param {(inner: Element) => boolean} skip */
-const shownText = (element, skip) => tidy(shownLines(element, skip).join(" "));
+const shownText = (element, skip) => tidy(shownLines(element, skip, 2000).join(" "));
 
-/** @param {Element} element @param {(inner: Element) => boolean} skip */
-function shownLines(element, skip) {
-  /** @param {Element} parent @param {Sight} sight @returns {string} */
-  const collect = (parent, sight) =>
+/** @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room characters after which to stop */
+function shownLines(element, skip, room) {
+  /** @param {Element} parent @param {Sight} sight @param {number} depth @returns {string} */
+  const collect = (parent, sight, depth) =>
     childrenOf(parent)
       .map((node) => {
         if (node instanceof Text) {
-          if (node.data.trim() && !isTextShown(node, sight)) return "";
+          if (node.data.trim() && !shownRect(node, sight)) return "";
+          room -= node.data.length;
           return /^(pre|break)/.test(sight.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
         }
-        if (!(node instanceof Element) || skip(node)) return "";
+        if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node)) return "";
         const style = getComputedStyle(node);
         if (style.display === "none") return "";
-        const text = collect(node, sightInto(node, style, style.display, sight));
+        const text = collect(node, sightInto(node, style, style.display, sight), depth + 1);
         return style.display === "inline" && tagOf(node) !== "br" ? text : style.display.startsWith("inline-") ? ` ${text} ` : `\n${text}\n`;
       })
       .join("");
   const sight = walkedSights.get(element) ?? sightOf(element);
-  return sight ? collect(element, sight).split("\n").filter((line) => line.trim()) : [];
+  return sight ? collect(element, sight, 0).split("\n").filter((line) => line.trim()) : [];
 }

@@ -9,6 +9,7 @@ interface Control {
   states?: string[];
   href?: string;
   options?: string[];
+  /** Present when the view shows the number of options in place of the list. */
   optionCount?: number;
   focused?: boolean;
 }
@@ -25,6 +26,7 @@ type Part = string | Span | Control;
 interface Cell {
   parts: Part[];
   header?: boolean;
+  bold?: boolean;
   colSpan?: number;
   rowSpan?: number;
   column?: number;
@@ -38,6 +40,7 @@ interface Line {
   section?: string;
   group?: number;
   rowIndex?: number;
+  restless?: boolean;
 }
 
 interface Region extends Control {
@@ -69,6 +72,12 @@ interface Sight {
   /** A clip that no descendant escapes. */
   hardClip: Rect | null;
   opacity: number;
+  isAbsolute?: boolean;
+  scrolls?: boolean;
+  inPane?: boolean;
+  hidesContent?: boolean;
+  /** Filters and blending change colours in ways that are not worked out. */
+  recoloured?: boolean;
   backdrop?: number[] | null;
   legible?: boolean;
 }
@@ -95,4 +104,6 @@ interface Walk {
   known: Map<Element, Known>;
   shown: Shown[];
   suspects: Element[];
+  /** Positioned boxes, which may be painted over text. */
+  overlays: Sight[];
 }

@@ -3,12 +3,22 @@
 const MOST_ELEMENTS = 250_000;
 const DEEPEST = 2_500;
 const LONGEST_CLICKABLE_TEXT = 160;
-const UNDRAWN_CONTENT = new Set(["script", "style", "noscript", "template", "head", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
+const NEVER_DRAWN = new Set(["script", "style", "noscript", "template", "head", "link", "meta", "source", "col", "colgroup"]);
+const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
+const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
+const NO_MARKS = ["", ""];
+const SPACES = [" ", " "];
+// A wider gap between two texts on a line parts them as a space would.
+const WORD_GAP_PX = 6;
 const SHADOW_HOSTS = /-|^(div|span|section|article|aside|main|nav|header|footer|p|body)$/;
 
 /** @typedef {{parent: Holder | null, element: Element, region?: Region, index: number}} Holder */
 /** @typedef {{box: Holder | null, kind: string, pointer: boolean, inControl: boolean, inTable: boolean, row: Line | null,
  *   label: Element | null, code: boolean, depth: number}} Place */
+
+/** @typedef {{children: Node[], next: number, sight: Sight, place: Place, leave?: () => void}} Level */
+
+const tooMany = () => new Fault("too_large", { limit: `${MOST_ELEMENTS.toLocaleString("en")} elements` });
 
 /** @type {Walk | null} */
 let latestWalk = null;
@@ -26,7 +36,7 @@ class Walker {
     this.scope = scope;
     this.asTable = asTable;
     /** @type {Walk} */
-    this.walk = { serial: ++walks, lines: [], boxes: [], known: new Map(), shown: [], suspects: [] };
+    this.walk = { serial: ++walks, lines: [], boxes: [], known: new Map(), shown: [], suspects: [], overlays: [] };
     /** The line or cell being written. @type {Part[]} */
     this.parts = [];
     /** Inside a cell or a control, blocks do not break the line. */
@@ -35,11 +45,15 @@ class Walker {
     this.elements = 0;
     this.bullet = "";
     this.heading = "";
+    this.isRestless = false;
+    /** @type {Rect | null} */
+    this.lastText = null;
     /** @type {Map<Element | null, number>} */
     this.rowGroups = new Map();
   }
 
   run() {
+    if (!this.scope) walkedRoots = [];
     const start = this.scope ?? document.documentElement;
     const above = start && parentOf(start);
     const sight = start && (above ? sightOf(above) : pageSight());
@@ -55,41 +69,68 @@ class Walker {
 
   /** @param {Element} element @param {Sight} outer @param {Place} around */
   visit(element, outer, around) {
-    if (++this.elements > MOST_ELEMENTS) throw new Fault("too_large", { limit: `${MOST_ELEMENTS.toLocaleString("en")} elements` });
+    this.read({ children: [element], next: 0, sight: outer, place: around });
+  }
+
+  /** Keeps its own stack, since pages nest deeper than scripts can recurse. @param {Level} first */
+  read(first) {
+    const levels = [first];
+    for (let level; (level = levels.at(-1)); ) {
+      const child = level.children[level.next++];
+      if (!child) {
+        levels.pop();
+        level.leave?.();
+      } else if (child.nodeType === Node.TEXT_NODE) {
+        this.text(/** @type {Text} */ (child), level.sight, level.place);
+      } else if (child.nodeType === Node.ELEMENT_NODE) {
+        const inner = this.enter(/** @type {Element} */ (child), level.sight, level.place);
+        if (inner) levels.push(inner);
+      }
+    }
+  }
+
+  /** @param {Element} element @param {Sight} outer @param {Place} around @returns {Level | void} */
+  enter(element, outer, around) {
+    if (++this.elements > MOST_ELEMENTS) throw tooMany();
     if (around.depth > DEEPEST) throw new Fault("too_large", { limit: `${DEEPEST.toLocaleString("en")} levels` });
+    const tag = tagOf(element);
+    if (NEVER_DRAWN.has(tag)) return;
     const style = getComputedStyle(element);
     const display = style.display;
     if (display === "none") return;
-    const tag = tagOf(element);
     if (tag === "br") return this.lineBreak(around);
     const aria = ariaRole(element);
     const sight = sightInto(element, style, display, isInTopLayer(element) ? topLayerSight(outer) : outer);
     walkedSights.set(element, sight);
+    if (sight.isAbsolute && !element.firstElementChild) this.walk.overlays.push(sight);
     const place = { ...around, depth: around.depth + 1, pointer: style.cursor === "pointer" };
     if (around.inTable && !this.captures) {
       if (tag === "tr" || aria === "row") return this.row(element, sight, place, around);
       if (around.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria))) return this.cell(element, tag, aria, sight, place);
     }
     const role = controlRole(element, tag, aria);
-    const region = role || this.captures || (display === "inline" && !aria && tag !== "output") ? undefined : this.regionOf(element, tag, aria, style);
-    const isBlock = region || !(display.startsWith("inline") || display === "contents" || display.startsWith("ruby") || display === "math");
-    const spaced = !isBlock && display.startsWith("inline-");
+    const region = role || this.captures || (display === "inline" && !aria && tag !== "output") ? undefined : this.regionOf(element, tag, aria, sight);
+    const isBlock = region || !INLINE_DISPLAY.test(display);
     const firstLine = isBlock ? this.open(element, tag, aria, region, place, around) : 0;
-    if (spaced) this.parts.push(" ");
-    if (role) this.control(element, role, sight, place);
-    else if (!region && this.looksClickable(element, tag, place, around)) this.clickable(element, tag, sight, place, around);
-    else this.content(element, tag, sight, place);
-    if (spaced) this.parts.push(" ");
-    if (!isBlock) return;
-    this.endLine(place);
-    if (tag === "li") this.bullet = "";
-    if (display === "table-row" || (display === "flex" && style.flexDirection.startsWith("row"))) this.joinLines(firstLine, place);
+    const [opening, closing] = isBlock ? NO_MARKS : display.startsWith("inline-") ? SPACES : marksAround(element, tag, style);
+    if (opening) this.parts.push(opening);
+    const asControl = role ?? (!region && this.looksClickable(element, tag, place, around) ? this.clickable(element, sight, place, around) : undefined);
+    if (asControl) this.control(element, asControl, sight, place);
+    const leave = () => {
+      if (closing && opening !== " " && this.parts.at(-1) === opening) this.parts.pop();
+      else if (closing) this.parts.push(closing);
+      if (!isBlock) return;
+      this.endLine(place);
+      if (tag === "li") this.bullet = "";
+      if (display === "table-row" || (display === "flex" && style.flexDirection.startsWith("row"))) this.joinLines(firstLine, place);
+    };
+    return { children: asControl ? [] : this.childrenToRead(element, tag, sight, place), next: 0, sight, place, leave };
   }
 
-  /** @param {Element} element @param {string} tag @param {string} aria @param {CSSStyleDeclaration} style */
-  regionOf(element, tag, aria, style) {
+  /** @param {Element} element @param {string} tag @param {string} aria @param {Sight} sight */
+  regionOf(element, tag, aria, sight) {
     if (this.asTable && element === this.scope) return { id: 0, role: "table", name: regionName(element) };
-    return regionOf(element, tag, aria, style);
+    return regionOf(element, tag, aria, sight);
   }
 
   /** Starts a block, and returns the number of its first line.
@@ -103,7 +144,7 @@ class Walker {
       return this.walk.lines.length;
     }
     place.box = { parent: around.box, element, region, index: -1 };
-    if (level || tag === "pre") place.kind = level || tag;
+    if (level || tag === "pre" || tag === "code") place.kind = level || "pre";
     if (tag === "li") this.bullet = this.bulletOf(element, around);
     const table = around.inTable && region?.role === "region" ? nearestTable(around.box) : null;
     if (table && region) [table.scrolled, region.scrolled] = [region.scrolled, undefined];
@@ -116,33 +157,36 @@ class Walker {
   bulletOf(item, around) {
     const list = around.box?.element;
     if (!(list instanceof HTMLOListElement)) return "-";
-    const number = /** @type {HTMLLIElement} */ (item).value || (this.rowGroups.get(list) ?? list.start - 1) + 1;
+    const first = list.reversed && !list.hasAttribute("start") ? list.childElementCount : list.start;
+    const previous = this.rowGroups.get(list);
+    const number = /** @type {HTMLLIElement} */ (item).value || (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
     this.rowGroups.set(list, number);
     return `${number}.`;
   }
 
   /** @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place */
   content(element, tag, sight, place) {
-    if (tag === "iframe" || tag === "frame") return this.frame(element, sight, place);
-    if (tag === "img" && !place.inControl) return this.image(element, sight);
-    if (tag === "progress" || tag === "meter") return this.gauge(/** @type {HTMLProgressElement} */ (element), sight);
-    if (UNDRAWN_CONTENT.has(tag) || (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex]"))) return;
-    if (sight.style?.contentVisibility === "hidden") return;
-    if (element instanceof HTMLLabelElement) this.label(element, sight, place);
-    if (tag === "code" || tag === "kbd") place.code = true;
+    this.read({ children: this.childrenToRead(element, tag, sight, place), next: 0, sight, place });
+  }
+
+  /** Writes what the element draws by itself. @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place */
+  childrenToRead(element, tag, sight, place) {
+    if (tag === "iframe" || tag === "frame") this.frame(element, sight, place);
+    else if (tag === "img" && !place.inControl) this.image(/** @type {HTMLImageElement} */ (element), sight);
+    else if (tag === "progress" || tag === "meter") this.gauge(/** @type {HTMLProgressElement} */ (element), sight);
+    else if (tag === "label") this.label(/** @type {HTMLLabelElement} */ (element), sight, place);
+    else if (tag === "code" || tag === "kbd") place.code = true;
+    if (UNDRAWN_CONTENT.has(tag) || sight.hidesContent) return [];
+    if (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex]")) return [];
     const shadow = shadowOf(element);
     if (shadow) {
       watchForChanges(shadow);
       if (!this.scope) walkedRoots.push(shadow);
-    } else if (tag.includes("-") || !element.firstChild) {
+    } else if (!element.firstChild || tag.includes("-") || element.firstElementChild?.hasAttribute("slot")) {
       this.emptyOrCustom(element, tag, sight, place);
     }
-    const folded = element instanceof HTMLDetailsElement && !element.open;
-    const children = folded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element);
-    for (const child of children) {
-      if (child.nodeType === Node.TEXT_NODE) this.text(/** @type {Text} */ (child), sight, place);
-      else if (child.nodeType === Node.ELEMENT_NODE) this.visit(/** @type {Element} */ (child), sight, place);
-    }
+    const isFolded = tag === "details" && !element.hasAttribute("open");
+    return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element);
   }
 
   /** A box with nothing in it may be drawn by CSS, or by a closed root that the HTML declared.
@@ -159,8 +203,12 @@ class Walker {
     const { data } = node;
     const verbatim = place.kind === "pre" && !this.captures;
     if (!data.trim()) return void ((this.parts.length || this.captures) && this.parts.push(verbatim ? data : " "));
-    if (!isTextShown(node, sight)) return;
+    const [rect, last] = [shownRect(node, sight), this.lastText];
+    if (!rect) return;
+    this.lastText = place.code ? null : rect;
+    if (last && !place.code && !verbatim && rect.left - last.right > WORD_GAP_PX && rect.top < last.bottom && this.parts.length) this.parts.push(" ");
     this.walk.shown.push({ text: data, element: /** @type {Element} */ (sight.element), line: this.blocks });
+    this.isRestless ||= restless.has(/** @type {Element} */ (sight.element));
     if (verbatim) return void this.parts.push(data);
     const kept = data.includes("\n") && sight.style?.whiteSpace.startsWith("pre");
     (kept ? data.split("\n") : [data]).forEach((piece, i) => {
@@ -178,10 +226,12 @@ class Walker {
     else this.endLine(place);
   }
 
-  /** @param {Element} image @param {Sight} sight */
+  /** @param {HTMLImageElement} image @param {Sight} sight */
   image(image, sight) {
     const text = unseenName(image, "alt");
-    if (text && image.clientHeight >= 12 && image.clientWidth >= 12 && isBoxShown(image, sight)) this.parts.push({ text, kind: "image" });
+    if (!(text || image.useMap) || image.clientHeight < 12 || image.clientWidth < 12 || !isBoxShown(image, sight)) return;
+    if (text) this.parts.push({ text, kind: "image" });
+    for (const area of areasOf(image)) this.add(describeControl(area, "link", unseenName(area, "alt"), false));
   }
 
   /** @param {HTMLProgressElement} gauge @param {Sight} sight */
@@ -194,7 +244,7 @@ class Walker {
     if (!isBoxShown(element, sight) || element.clientWidth < 8 || element.clientHeight < 8) return;
     this.endLine(place);
     const title = tidy(element.getAttribute("title"));
-    const region = { id: 0, role: "frame", name: title.length <= 40 ? title : "", href: element.getAttribute("src") ?? undefined };
+    const region = { id: 0, role: "frame", name: title.length <= 40 ? title : "", href: element.getAttribute("src") ?? undefined, states: isInert(element) ? ["inert"] : [] };
     this.walk.lines.push({ box: this.boxIndex({ parent: place.box, element, region, index: -1 }), kind: "frame", parts: [] });
   }
 
@@ -243,19 +293,19 @@ class Walker {
     return (place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick") || element.getAttribute("draggable") === "true";
   }
 
-  /** An element that reacts to clicks without saying what it is.
-   * @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place @param {Place} around */
-  clickable(element, tag, sight, place, around) {
+  /** An element that reacts to clicks without saying what it is. Returns its role if it reads as one control.
+   * @param {Element} element @param {Sight} sight @param {Place} place @param {Place} around */
+  clickable(element, sight, place, around) {
     const role = element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
     if (holdsLikeItems(element) && role === "clickable") {
       // One listener or cursor for a whole list: its items are what a person clicks.
       place.pointer = false;
     } else if (isSmallAndPassive(element)) {
-      return this.control(element, role, sight, place);
+      return role;
     } else if ((place.pointer && !around.pointer && !wrapsOneControl(element)) || role === "draggable") {
       if (isBoxShown(element, sight)) this.add({ element, control: { id: 0, role, name: "" }, aliases: [] });
     }
-    this.content(element, tag, sight, place);
+    return undefined;
   }
 
   /** @param {Element} element @param {Sight} sight @param {Place} place @param {Place} around */
@@ -270,13 +320,15 @@ class Walker {
     const shown = this.walk.shown.length + this.walk.known.size;
     this.content(element, "tr", sight, { ...place, row: line });
     const isVisible = shown < this.walk.shown.length + this.walk.known.size || isBoxShown(element, sight);
-    if (!cells.length || !isVisible) return;
+    // A row without cells still counts for the spans that cross it.
+    if (cells.length && !isVisible) return;
     if ((place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick")) {
       const control = { id: 0, role: "row", name: "", states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined };
       this.walk.known.set(element, { element, control, aliases: [] });
       line.parts.push(control);
     }
     line.box = this.boxIndex(around.box);
+    this.isRestless = false;
     this.walk.lines.push(line);
   }
 
@@ -285,9 +337,13 @@ class Walker {
     this.blocks++;
     const sorts = (aria === "columnheader" || tag === "th") && (place.pointer || listening.has(element)) && isSmallAndPassive(element);
     const inside = () => (sorts ? this.control(element, "clickable", sight, place) : this.content(element, tag, sight, place));
+    const firstText = this.walk.shown.length;
     const parts = mergeParts(this.capture(inside));
     const icon = parts.length ? "" : cellIcon(element);
-    place.row?.cells?.push(describeCell(element, tag, aria, icon ? [icon] : parts));
+    const cell = describeCell(element, tag, aria, icon ? [icon] : parts);
+    const mayHead = element instanceof HTMLTableCellElement && /** @type {HTMLTableRowElement} */ (element.parentElement).previousElementSibling?.previousElementSibling == null;
+    if (mayHead && parts.length && this.walk.shown.slice(firstText).every(isBold)) cell.bold = true;
+    place.row?.cells?.push(cell);
     this.blocks++;
   }
 
@@ -316,7 +372,8 @@ class Walker {
     const parts = place.kind === "pre" ? this.parts : mergeParts(this.parts);
     this.parts = [];
     if (!parts.length) return;
-    this.walk.lines.push({ box: this.boxIndex(place.box), kind: place.kind || this.bullet, parts });
+    this.walk.lines.push({ box: this.boxIndex(place.box), kind: place.kind || this.bullet, parts, restless: this.isRestless || undefined });
+    this.isRestless = false;
     this.bullet = "";
     this.blocks++;
   }
@@ -375,6 +432,16 @@ class Walker {
     this.walk.lines = this.walk.lines.filter((line) => line.parts.length || line.cells || line.kind === "frame");
   }
 }
+
+/** Without marks, 10 to the 6th would read as 106, and a struck price as the price.
+ * @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style */
+function marksAround(element, tag, style) {
+  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? ["^", ""] : NO_MARKS;
+  return tag !== "a" && style.textDecorationLine === "line-through" ? ["~~", "~~"] : NO_MARKS;
+}
+
+/** @param {Shown} text */
+const isBold = ({ element }) => Number(getComputedStyle(element).fontWeight) >= 600;
 
 /** @param {Holder | null} holder */
 function nearestTable(holder) {
@@ -452,10 +519,13 @@ function wrapsOneControl(element) {
 function walkPage() {
   mutations.disconnect();
   walkedSights = new Map();
-  walkedRoots = [];
   changedSinceWalk = true;
-  const walk = new Walker(null, false).run();
-  numberControls(walk.known.values());
+  if (document.getElementsByTagName("*").length > MOST_ELEMENTS) throw tooMany();
+  paintedOver = new Set();
+  let walk = new Walker(null, false).run();
+  paintedOver = textUnder(walk.overlays);
+  if (paintedOver.size) walk = new Walker(null, false).run();
+  numberControls(walk.known);
   watchForChanges(document);
   listenForChanges();
   changedSinceWalk = false;

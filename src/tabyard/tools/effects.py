@@ -1,0 +1,96 @@
+"""Words what an action did to a page that stayed."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabyard.errors import DialogOpen
+from tabyard.page.document import DocumentGone
+from tabyard.page.requests import Request
+from tabyard.page.tab import Tab
+from tabyard.sessions.session import Session
+from tabyard.tools import replies
+from tabyard.view import views
+from tabyard.view.changes import Changes, compare, describe_gone, only_ticks
+from tabyard.view.model import Page
+from tabyard.view.notation import label
+from tabyard.view.quoting import quote
+
+_CHANGE_TOKENS = 1000
+
+
+@dataclass
+class Effects:
+    """`seen` is the page as the agent knows it, `before` as the action found it, `after` as it left it."""
+
+    tab: Tab
+    seen: Page
+    before: Page
+    after: Page
+
+    def __post_init__(self) -> None:
+        earlier = compare(self.seen, self.before)
+        self.own = compare(self.before, self.after)
+        # The agent is owed what the page did by itself, too.
+        self.unseen = compare(self.seen, self.after) if earlier else self.own
+        if self.own and only_ticks(self.own, self.before, earlier):
+            self.own = Changes()
+        self.moved = self.after.url != self.before.url
+        self.retitled = self.moved or self.after.title != self.before.title
+
+    @property
+    def is_mostly_new(self) -> bool:
+        added, removed = self.unseen.added, self.unseen.removed
+        return len(added) > max(len(self.after.lines) / 2, 3) and (self.moved or bool(removed))
+
+    async def reply(self, session: Session, said: str, notes: list[str], is_explained: bool) -> replies.Reply:
+        """`is_explained`: something else, such as a download, was the action's effect."""
+        tab, page = self.tab, self.after
+        if self.own or self.retitled:
+            verdict = "Changed:" if self.unseen or self.retitled else ""
+            notes = (
+                notes + [f"Its request {_name(r, tab)} failed: {r.outcome}." for r in _caused(tab) if r.has_failed][:2]
+            )
+        else:
+            verdict = "" if is_explained else await self._no_effect(said)
+            verdict += " The page changed by itself:" * bool(self.unseen)
+        opening = [views.title_line(page)] * self.retitled
+        opening += [describe_gone(self.unseen.removed, page)] if self.unseen.removed else []
+        lead = [said, *notes, verdict.strip()] if notes else [f"{said} {verdict.strip()}".strip()]
+
+        def write(room: float) -> views.Portion:
+            return views.changed_lines(page, self.unseen.added, tab.refs, room)
+
+        return replies.budgeted(session, page, list(filter(None, lead)), opening, write, _CHANGE_TOKENS)
+
+    async def _no_effect(self, said: str) -> str:
+        tab, caused = self.tab, _caused(self.tab)
+        if await _was_restyled(tab):
+            words = "No text or control changed, but its styling did; a screenshot shows it."
+        else:
+            words = "No visible change." if caused else "No effect: nothing on the page changed."
+        if caused:
+            last = next((request for request in reversed(caused) if request.method != "GET"), caused[-1])
+            words += f" It sent {_name(last, tab)}: {last.outcome}."
+        if self.after.focused not in (None, self.before.focused):
+            controls = (control for line in self.after.lines for control in line.controls())
+            focused = next((label(c, tab.refs) for c in controls if c.key == self.after.focused), "")
+            words += f" The focus is now on {focused}." * (focused not in said)
+        if tab.console.exceptions:
+            words += f" The page's script threw {quote(tab.console.exceptions[-1], 120)}."
+        return words
+
+
+def _caused(tab: Tab) -> list[Request]:
+    return [r for r in tab.requests.log if r.is_caused and tab.acting_since and r.started >= tab.acting_since]
+
+
+def _name(request: Request, tab: Tab) -> str:
+    return f"{request.method} {quote(replies.short_url(request.url, tab).partition('?')[0], 80)}"
+
+
+async def _was_restyled(tab: Tab) -> bool:
+    for document in tab.acting_in:
+        with suppress(DocumentGone, DialogOpen):
+            if await document.call("wasRestyled"):
+                return True
+    return False

@@ -1,5 +1,7 @@
 """Which part of a page `get_text` and the first view take for its main content."""
 
+import re
+
 import pytest
 
 
@@ -40,7 +42,7 @@ def test_a_section_is_not_dropped_for_the_id_that_its_heading_gave_it(agent, sho
 
 
 def test_spaces_inside_a_link_still_separate_words(agent, show):
-    assert "the [rules](e1) first" in show('<p>Read the<a href="/rules"> rules </a>first</p>')
+    assert re.search(r"the \[rules\]\(e\d+\) first", show('<p>Read the<a href="/rules"> rules </a>first</p>'))
     assert "Read the rules first" in agent.get_text()
 
 

@@ -137,8 +137,11 @@ def test_an_open_native_dropdown_shows_and_can_be_picked_from(agent, site, show)
     _, (opened,) = pictures(agent, format="png")
     drawn = difference(closed.crop(below), opened.crop(below))
     assert drawn
+    assert "Click an option's text" in agent.error("click", selector=f"xy=30,{32 + drawn[3] - 12}")
+    _, (whole,) = pictures(agent, format="png", full_page=True)
+    assert difference(closed.crop(below), whole.crop(below))
     assert agent.get_html() == before
-    agent.click(f"xy=30,{32 + drawn[3] - 12}")
+    agent.click("Large")
     assert site.reported() == ["Large"]
 
 

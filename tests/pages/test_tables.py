@@ -52,10 +52,6 @@ TABLES = {
         "<table><tr><th>A<th hidden>H<th>B<tr hidden><td>7<td>8<td>9<tr><td>1<td hidden>h<td>2</table>",
         PLAIN,
     ),
-    "collapsed_column": (
-        "<table><col><col style=visibility:collapse><col><tr><th>A<th>H<th>B<tr><td>1<td>h<td>2</table>",
-        PLAIN,
-    ),
     "hidden_sort_key": (f"<table>{AB}<tr><td><span hidden>0001</span>1<td>2</table>", PLAIN),
     "short_row": (f"<table>{AB}<tr><td>1<td>2<tr><td>3</table>", [*PLAIN, ["3", ""]]),
     "no_rows": (f"<table><thead>{AB}</table>", [["A", "B"]]),

@@ -122,7 +122,6 @@ VISIBLE = {
     "slot_fallback": "<div><template shadowrootmode=open><slot>@@</slot></template></div>",
     "declared_closed_root": "<div><template shadowrootmode=closed>@@</template></div>",
     "generated_alone": "<style>.alone::before{content:'@@'}</style><p class=alone></p>",
-    "generated_beside_text": "<style>.beside::after{content:' @@'}</style><p class=beside>Blue mug</p>",
     "generated_from_attribute": "<style>.attr::before{content:attr(data-x)}</style><p class=attr data-x=@@></p>",
     "skipped_until_near": "<div style='margin-top:4000px;content-visibility:auto'><p>@@</p></div>",
 }

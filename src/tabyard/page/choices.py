@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from tabyard import deadline
-from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound
+from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
 from tabyard.page import keyboard, pointer
 from tabyard.page.document import Fault
 from tabyard.page.settling import LONGEST_TIMERS_MS, settle, settle_scripts
@@ -63,8 +63,14 @@ async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
     for document in tab.visible:
         reading = document.reading
         for control in (c for line in reading.lines for c in line.controls()) if reading and reading.focused else ():
-            if control.role == "select" and "expanded" in control.states and text in (control.options or ()):
-                field = Target(tab, document, control)
+            if control.role != "select" or "expanded" not in control.states:
+                continue
+            field = Target(tab, document, control)
+            if text.startswith("xy="):
+                raise Unsupported(
+                    f"the open list of {field.label} takes no clicks by position. Click an option's text."
+                )
+            if text in (control.options or ()):
                 await tab.send_input(keyboard.chord("Escape"))
                 return f"Chose {quote(await select_native(field, [text]))} in {field.label}."
     return None

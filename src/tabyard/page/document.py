@@ -82,6 +82,8 @@ class Document:
         return await self.answer(self.cdp.send(method, **params))
 
     async def answer(self, reply: asyncio.Future[Json]) -> Json:
+        if not self.alive and not reply.done():
+            raise DocumentGone
         try:
             return await self._ask(reply)
         except CdpError as error:

@@ -5,6 +5,8 @@ import re
 import time
 from collections import Counter, deque
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 from tabyard.cdp.connection import CdpSession, Json
 from tabyard.page.signal import Signal
@@ -143,10 +145,15 @@ class Requests:
                 self._while_idle.clear()
             self._while_idle.update({request.loose_key, request.strict_key})
         elif request.kind == "Document" or self._is_worth_waiting_for(request):
-            is_prompt = request.started - self.input_at < _PROMPT_S
+            is_prompt = request.started - self.input_at < _PROMPT_S and not self._is_on_schedule(request)
             request.is_caused = is_prompt or not self._is_routine(request)
             self._awaited.add(request)
             self.activity += 1
+
+    def _is_on_schedule(self, request: Request) -> bool:
+        rounds = [other.started for other in self.log if other.loose_key == request.loose_key][-6:]
+        gaps = [later - earlier for earlier, later in pairwise(rounds)]
+        return len(gaps) > 1 and (gaps[-1] > 0.8 * median(gaps[:-1]) or median(gaps[:-1]) < 4 * _PROMPT_S)
 
     def _is_routine(self, request: Request) -> bool:
         return max(self._while_idle[request.strict_key], self._while_idle[request.loose_key] - 2) >= _POLLS_WHILE_IDLE

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import math
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -56,12 +57,14 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     height = min(whole_height, part_height * _MOST_PARTS)
     start = area[1] if box else min(top, area[3] - height) if full_page else top
     found = await _marks(tab, not is_viewport, (left, top)) if marks else []
-    stand_ins = [document for document in tab.visible if await _show_dropdown(document)]
+    plain = is_viewport and scale == port["scale"]
+    # An open select's list is its own window. Only a plain capture includes it, and never on macOS.
+    needs_stand_in = not plain or sys.platform == "darwin"
+    stand_ins = [document for document in tab.visible if needs_stand_in and await _show_dropdown(document)]
     try:
         parts = []
         for offset in range(0, math.ceil(height), part_height + is_viewport):
             clip = (area[0], start + offset, area[0] + width, start + min(offset + part_height, height))
-            plain = is_viewport and scale == port["scale"]
             parts.append(
                 await _shoot(
                     tab, None if plain else clip, scale, not _contains(screen, clip), "png" if marks else image_format

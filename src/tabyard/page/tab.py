@@ -140,7 +140,7 @@ class Tab:
         if probe is None or probe.done():
             probe = self._probes[cdp] = cdp.send("Runtime.evaluate", expression="0")
             await asyncio.wait([probe], timeout=_PROBE_S)
-        return probe.done()
+        return probe.done() and cdp not in self._crashed_frames
 
     def refuse_if_crashed(self) -> None:
         if self.crashed:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from tabyard.errors import DialogOpen
 from tabyard.page.document import DocumentGone
@@ -64,7 +65,12 @@ class Effects:
 
     async def _no_effect(self, said: str) -> str:
         tab, caused = self.tab, _caused(self.tab)
-        if await _was_restyled(tab):
+        known = {line.text().strip() for line in self.after.lines}
+        if brief := [
+            text for texts in await _ask_each(tab, "briefTexts") for text in texts if not any(text in k for k in known)
+        ]:
+            words = f"No lasting change, but the page briefly showed {quote(brief[0], 120)}."
+        elif any(await _ask_each(tab, "wasRestyled")):
             words = "No text or control changed, but its styling did; a screenshot shows it."
         else:
             words = "No visible change." if caused else "No effect: nothing on the page changed."
@@ -88,9 +94,9 @@ def _name(request: Request, tab: Tab) -> str:
     return f"{request.method} {quote(replies.short_url(request.url, tab).partition('?')[0], 80)}"
 
 
-async def _was_restyled(tab: Tab) -> bool:
+async def _ask_each(tab: Tab, name: str) -> list[Any]:
+    answers = []
     for document in tab.acting_in:
         with suppress(DocumentGone, DialogOpen):
-            if await document.call("wasRestyled"):
-                return True
-    return False
+            answers.append(await document.call(name))
+    return answers

@@ -193,6 +193,9 @@ class Step:
         if (popup := self._newest_popup()) and popup is not session.current:
             popup.begin()
             await settle(popup, self._commits.get(popup, 0))
+            if popup.loading.attempt and not popup.loading.commits:
+                # Its request brought no page, so a download is about to be announced, and the tab closed.
+                await session.shared.signal.until(lambda: popup not in session.tabs, deadline.current().allow(_POPUP_S))
             if popup in session.tabs:
                 session.current = popup
                 what = "loaded another tab" if popup in self._tabs else "opened a new tab"

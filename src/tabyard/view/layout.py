@@ -14,6 +14,7 @@ from tabyard.view.tokens import estimate
 
 _LONGEST_JOINED_LINE = 200
 _GAP_TOKENS = 5
+_LONGEST_WHOLE_CONTROL = 400
 
 
 @dataclass(slots=True, eq=False)
@@ -141,29 +142,25 @@ class Sheet:
 
 
 def _cut(pieces: Pieces, length: int) -> tuple[Pieces, Pieces]:
-    used = 0
+    used = start = 0
     for index, piece in enumerate(pieces):
-        size = len(piece) if isinstance(piece, str) else 4
-        if used + size <= length:
-            used += size
+        # A ref stays with the text on both sides of it: a link's name before, a control's name after.
+        follows_ref = index > 0 and not isinstance(pieces[index - 1], str)
+        opens_link = isinstance(piece, str) and piece.endswith("](")
+        if not follows_ref and (isinstance(piece, str) or not (index and str(pieces[index - 1]).endswith("]("))):
+            start = index
+        used += len(piece) if isinstance(piece, str) else 4
+        if used <= length:
             continue
-        # A control is its opening text, its ref and its closing text.
-        first = index
-        if isinstance(piece, str) and index and not isinstance(pieces[index - 1], str) and size < 400:
-            first = index - 1
-        if not isinstance(pieces[first], str) and first and str(pieces[first - 1]).endswith("]("):
-            first -= 1
-        is_control = first < index or not isinstance(piece, str) or piece.endswith("](")
-        if is_control and first:
-            return pieces[:first], pieces[first:]
-        if not isinstance(piece, str) or piece.endswith("]("):
-            used += size
+        if not isinstance(piece, str) or opens_link or (follows_ref and len(piece) < _LONGEST_WHOLE_CONTROL):
+            if start:
+                return pieces[:start], pieces[start:]
             continue
-        room = max(length - used, 1)
+        room = max(length - used + len(piece), 1)
         breaks = (piece.rfind("\n", room // 2, room), piece.rfind('", "', 0, room) + 2, piece.rfind(" ", 0, room))
         edge = next((at for at in breaks if at > 1), 0)
-        if not edge and index and len(piece.split(maxsplit=1)[0]) < 100:
-            return pieces[:index], pieces[index:]
+        if not edge and start and len(piece.strip().partition(" ")[0]) < _LONGEST_WHOLE_CONTROL:
+            return pieces[:start], pieces[start:]
         edge = edge or room
         return [*pieces[:index], piece[:edge]], [p for p in (piece[edge:].lstrip(" \n"), *pieces[index + 1 :]) if p]
     return pieces, []

@@ -8,7 +8,8 @@ OPEN, CLOSE = "<untrusted>", "</untrusted>"
 # Characters that draw nothing can carry text past a person. Joiners stay, since scripts and emoji need them.
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ue000-\uf8ff"
-    "\U000e0000-\U000e01ef]|(?<=[!-~])[\u200c\u200d](?=[ -~])|(?<=[\u200c\u200d\ufe00-\ufe0f]{2})[\u200c\u200d\ufe00-\ufe0f]"
+    "\U000e0000-\U000e01ef]"
+    "|(?<=[!-~])[\u200c\u200d](?=[ -~])|(?<=[\u200c\u200d\ufe00-\ufe0f]{2})[\u200c\u200d\ufe00-\ufe0f]"
 )
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
 _LINE_SEPARATOR = re.compile("[\u2028\u2029]")

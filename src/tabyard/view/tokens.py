@@ -31,7 +31,7 @@ _ENGLISH_ENDING = re.compile(r"(ion|ment|ing|ed|ly|ity|ive|al|ble|nce|nt|er|ies|
 def estimate(text: str) -> float:
     tokens = sum(weight * len(pattern.findall(text)) for pattern, weight in _ASCII_WEIGHTS)
     for word in _LONG_WORD.findall(text):
-        tokens += 0.4 * max(len(word) - (14 if _ENGLISH_ENDING.search(word) else 8), 0)
+        tokens += 0.45 * max(len(word) - (14 if _ENGLISH_ENDING.search(word) else 7), 0)
     if text.isascii():
         return tokens
     rare = len(text) - len(text.encode("ascii", "ignore"))

@@ -38,7 +38,7 @@ function awaitPaint(ms) {
   return within(ms, (done) => Promise.allSettled([document.fonts.ready, ...loading.map((image) => image.decode())]).then(done));
 }
 
-/** The browser draws an open select's list in a window that screenshots miss. @type {HTMLElement | null} */
+/** Drawn in place of an open select's list, where a screenshot would miss that. @type {HTMLElement | null} */
 let dropdownStandIn = null;
 
 function showDropdown() {

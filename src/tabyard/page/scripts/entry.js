@@ -78,7 +78,7 @@ const exported = {
   inspectField, fieldState, focusOn, startTyping, blurFocused, setPicker, selectOptions, offeredOptions, bestNames,
   fileInputOf, passwordValues, scrollPane, scrollToElement, controlBoxes, boxOf, frameBoxOf, awaitPaint, showDropdown,
   hideDropdown, htmlOf, nextFrame, fromScreenshot, refuseIfDisabled, dropPoint, fieldStateIfThere, isInVirtualList,
-  clearWebStorage, searchBoxOf, wasRestyled, isStillShown,
+  clearWebStorage, searchBoxOf, wasRestyled, isStillShown, briefTexts,
 };
 
 /** One JSON string crosses the wire, however deep or large the result. @param {string} name @param {unknown[]} args */

@@ -116,6 +116,7 @@ async function settle(ms, longest) {
   while (left() > 0) {
     await idleTurn(left());
     if (hooks && pendingTimers(longest)) {
+      noteWrittenText();
       await nextEvent(hooks, "timer-ended", left());
       continue;
     }
@@ -130,14 +131,36 @@ async function settle(ms, longest) {
 const awaitChange = async (ms) => changedSinceWalk || nextEvent(changes, "change", ms);
 
 let acting = false;
+/** @type {Element[]} */
+let written = [];
+/** A toast may come and go while its own timer is awaited. @type {Set<string>} */
+const shownBriefly = new Set();
+const actionWrites = new MutationObserver((records) => {
+  actionWrites.disconnect();
+  const nodes = records.flatMap((record) => (record.type === "childList" ? [...record.addedNodes] : [record.target]));
+  written = nodes.slice(0, 5).flatMap((node) => (node instanceof Element ? node : (node.parentElement ?? [])));
+});
+
+function noteWrittenText() {
+  for (const element of written.splice(0)) {
+    if (!restless.has(element) && (element.textContent?.length ?? 0) < 200) shownBriefly.add(shownText(element, isNativeField));
+  }
+}
+
+const briefTexts = () => [...shownBriefly].filter(Boolean);
 
 function beginAction() {
-  if (!acting) hooks?.dispatchEvent(new CustomEvent("begin"));
+  if (acting) return;
+  hooks?.dispatchEvent(new CustomEvent("begin"));
+  actionWrites.observe(document, { subtree: true, childList: true, characterData: true });
   acting = true;
 }
 
 function endAction() {
   hooks?.dispatchEvent(new CustomEvent("end"));
   acting = false;
+  actionWrites.disconnect();
+  shownBriefly.clear();
+  written = [];
   restless = new WeakSet();
 }

@@ -1,6 +1,7 @@
 // One pass over the drawn tree gives the page model: a flat list of lines, and the boxes that hold them.
 
 const MOST_ELEMENTS = 250_000;
+const SMALL_PAGE = 300;
 const DEEPEST = 2_500;
 const LONGEST_CLICKABLE_TEXT = 160;
 const NEVER_DRAWN = new Set(["script", "style", "noscript", "template", "head", "link", "meta", "source", "col", "colgroup"]);
@@ -35,6 +36,8 @@ class Walker {
   constructor(scope, asTable) {
     this.scope = scope;
     this.asTable = asTable;
+    // Nothing shows that an element with children has a closed root. Asking about each is affordable once, on a small page.
+    this.checksEveryHost = walks === 0 && document.getElementsByTagName("*").length <= SMALL_PAGE;
     /** @type {Walk} */
     this.walk = { serial: ++walks, lines: [], boxes: [], known: new Map(), shown: [], suspects: [], overlays: [] };
     /** The line or cell being written. @type {Part[]} */
@@ -184,6 +187,8 @@ class Walker {
       if (!this.scope) walkedRoots.push(shadow);
     } else if (!element.firstChild || tag.includes("-") || element.firstElementChild?.hasAttribute("slot")) {
       this.emptyOrCustom(element, tag, sight, place);
+    } else if (this.checksEveryHost && SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) {
+      this.walk.suspects.push(element);
     }
     const isFolded = tag === "details" && !element.hasAttribute("open");
     return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element);

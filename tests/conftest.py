@@ -12,7 +12,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug") as agent:
+    """With site isolation, since frames in processes of their own are the harder case."""
+    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug", "--site-isolation") as agent:
         yield agent
 
 

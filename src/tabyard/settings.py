@@ -29,6 +29,9 @@ class Settings(BaseSettings):
     sandbox: Literal["auto", "chromium", "none"] = Field(
         "auto", description="Chromium's own sandbox; auto leaves it on except as root, where it cannot start."
     )
+    site_isolation: bool = Field(
+        False, description="Give each site its own process in the headless shell too, as full browsers always do."
+    )
     cdp_transport: Literal["auto", "pipe", "websocket"] = Field(
         "auto", description="How to reach the browser; auto takes a pipe where the system has them."
     )

@@ -39,8 +39,9 @@ class PipeTransport(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *complete, rest = data.split(b"\0")
         for piece in complete:
-            message, self._partial = b"".join([*self._partial, piece]), []
-            self._on_message(message)
+            if self._partial:
+                piece, self._partial = b"".join([*self._partial, piece]), []
+            self._on_message(piece)
         if rest:
             self._partial.append(rest)
 

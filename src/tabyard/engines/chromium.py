@@ -32,11 +32,15 @@ _DISABLED_FEATURES = (
     "HttpsUpgrades",
     "InitialWebUI",
     "MediaRouter",
+    # With the network in the browser's process, a thread of its own only adds hops.
+    "NetworkServiceDedicatedThread",
     "OptimizationHints",
     # Drops input that arrives before a new page's first paint.
     "PaintHolding",
     "PreloadTopChromeWebUI",
     "Prerender2",
+    # Builds a new frame host for each navigation within a site.
+    "RenderDocument",
     "SpareRendererForSitePerProcess",
     "Translate",
     "WebUIOmniboxAimPopup",
@@ -59,13 +63,13 @@ _FLAGS = (
     "--disable-search-engine-choice-screen",
     "--disable-smooth-scrolling",
     "--disable-sync",
+    # Errors only: the headless shell would copy every console message to its own log.
+    "--log-level=2",
     "--mute-audio",
     "--no-default-browser-check",
     "--no-first-run",
     "--no-startup-window",
     "--password-store=basic",
-    # The headless shell would otherwise keep frames of other sites in their parent's process.
-    "--site-per-process",
     "--use-mock-keychain",
 )
 _HEADLESS_FLAGS = (
@@ -75,6 +79,8 @@ _HEADLESS_FLAGS = (
     # Without a mouse, `@media (hover)` rules are off and hover menus never open.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 )
+# Two processes fewer.
+_SHELL_FLAGS = ("--in-process-gpu", "--disable-software-rasterizer", "--enable-features=NetworkServiceInProcess2")
 _PREFERENCES = {
     # The built-in viewer hides a PDF's text; downloaded, it can be read.
     "plugins": {"always_open_pdf_externally": True},
@@ -158,7 +164,9 @@ class _Process:
         if not settings.headed:
             command += _HEADLESS_FLAGS
         if is_headless_shell(self._executable):
-            command += ["--in-process-gpu", "--disable-software-rasterizer"]
+            command += _SHELL_FLAGS
+        if settings.site_isolation:
+            command.append("--site-per-process")
         if not is_sandboxed(settings):
             command.append("--no-sandbox")
         if settings.user_agent:

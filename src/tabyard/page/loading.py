@@ -21,6 +21,7 @@ class Loading:
         self.request: Request | None = None
         self.attempt: Request | None = None
         self.frame_ids = {main_frame}
+        self.failed_frames: set[str] = set()
         self.origins: set[str] = set()
         self._main_frame = main_frame
         self._requests = requests
@@ -96,7 +97,9 @@ class Loading:
         self._requests.frame_left(frame["id"], frame["loaderId"], everywhere=is_main)
         if frame["securityOrigin"].startswith("http"):
             self.origins.add(frame["securityOrigin"])
+        (self.failed_frames.add if "unreachableUrl" in frame else self.failed_frames.discard)(frame["id"])
         if is_main:
+            self.failed_frames.clear()
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.is_error_page = "unreachableUrl" in frame
             self.request = self.attempt if self.attempt and self.attempt.loader_id == frame["loaderId"] else None

@@ -101,6 +101,9 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
         if "frameId" not in node:
             return None
         parent.frame_ids[element] = node["frameId"]
+    # The browser's error page is nothing to read.
+    if parent.frame_ids[element] in tab.loading.failed_frames:
+        return None
     if document := await tab.document(parent.frame_ids[element]):
         document.owner = parent, element
     return document

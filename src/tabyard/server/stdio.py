@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import gc
 import os
 import signal
 import sys
@@ -75,6 +76,9 @@ async def serve(settings: Settings) -> None:
     dispatcher = Dispatcher(settings, settings.tools.split(","))
     server = build_server(dispatcher)
     signalled = asyncio.Event()
+    # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
     async def stop_on_signal() -> None:
         await signalled.wait()

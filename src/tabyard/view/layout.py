@@ -14,6 +14,7 @@ from tabyard.view.tokens import estimate
 
 _LONGEST_JOINED_LINE = 200
 _GAP_TOKENS = 5
+_LONGEST_MEASURED = 100_000
 _LONGEST_WHOLE_CONTROL = 400
 
 
@@ -24,6 +25,7 @@ class Entry:
     position: int
     line: Line
     pieces: Pieces | None = None
+    cost: float | None = None
 
 
 class Sheet:
@@ -56,7 +58,7 @@ class Sheet:
         neighbours = (entry.position - 1 in self._taken) + (entry.position + 1 in self._taken)
         overhead = 1 + _GAP_TOKENS * (1 - neighbours) + sum(self._cost(self._head(box)) + 1 for box in heads)
         room = min(self.budget, self.budget if up_to is None else up_to) - self.used - overhead
-        cost = self._cost(pieces, room)
+        cost = entry.cost = entry.cost or self._cost(pieces)
         fits = cost <= room
         if not fits:
             # Short lines move whole to the next part. The first line is always begun, so a cursor always advances.
@@ -125,10 +127,10 @@ class Sheet:
             self._row_counts[region] = len(split_header(lines)[2]) if lines else 0
         return notation.head_pieces(region, self._row_counts[region])
 
-    def _cost(self, pieces: Pieces, room: float = float("inf")) -> float:
+    def _cost(self, pieces: Pieces) -> float:
         text = notation.preview(pieces, self._refs)
-        # No text has tokens this long, so a huge line needs no measuring.
-        return len(text) / 20 if len(text) > 20 * max(room, 100) else estimate(text)
+        # No budget holds this much, so it needs no measuring.
+        return len(text) if len(text) > _LONGEST_MEASURED else estimate(text)
 
     def _split(self, pieces: Pieces, room: float) -> tuple[Pieces, Pieces]:
         """The longest start that fits, cut between words and never between a ref and its name."""

@@ -1,6 +1,5 @@
 """The page model: what the walker saw, as a flat list of lines and the boxes that hold them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,7 +54,10 @@ class Box:
 
     def inside(self, *roles: str) -> "Box | None":
         """The innermost region that has one of these roles."""
-        return next((box for box in reversed(self.regions) if box.role in roles), None)
+        for box in reversed(self.regions):
+            if box.region and box.region.role in roles:
+                return box
+        return None
 
 
 @dataclass(slots=True, eq=False)
@@ -98,8 +100,8 @@ class Line:
             return self.parts
         return (*self.parts, *(part for cell in self.row.cells for part in (*cell.parts, " ")))
 
-    def controls(self) -> Iterator[Control]:
-        return (part for part in self.all_parts() if isinstance(part, Control))
+    def controls(self) -> list[Control]:
+        return [part for part in self.all_parts() if isinstance(part, Control)]
 
     def text(self) -> str:
         """Everything that the line says, the names and values of its controls included."""

@@ -38,7 +38,7 @@ def line_pieces(line: Line, base_url: str | None, above: Row | None) -> Pieces:
         pieces = [*_part_pieces(line.parts, base_url), " "] if line.parts else []
         return pieces + _row_pieces(line.row, base_url, above)
     if line.kind == "frame":
-        return ["(not read: it is still loading, has crashed or does not answer)"]
+        return ["(not loaded, or not answering)"]
     prefix = "#" * int(line.kind[1]) if line.is_heading else "" if line.kind == "pre" else line.kind
     if notice := line.box.inside("alert", "status"):
         prefix = f"{notice.role}:"

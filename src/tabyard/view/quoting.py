@@ -21,6 +21,9 @@ _ROLES = (
 _REF = re.compile(rf"(?<=\]\()e(?=\d+[ )])|(?<![A-Za-z0-9])e(?=\d+\s+(?:{_ROLES}|\w+\s+\\?\"))")
 _CURSOR = re.compile(r"(?<=cursor)=")
 _NOTICE = re.compile(r"^(?=\+\d+ (?:line|row|link)|gone:)", re.MULTILINE)
+# Most text has none of the characters that the patterns above need.
+_PLAIN = re.compile(r"(?!gone:)[ -*,-;>-~]*")
+_REF_START = re.compile(r"e\d")
 
 
 def readable(text: str) -> str:
@@ -32,6 +35,8 @@ def readable(text: str) -> str:
 
 def defuse(text: str) -> str:
     """Page text for a view. A backslash breaks whatever would read as Tabyard's own."""
+    if _PLAIN.fullmatch(text) and not _REF_START.search(text):
+        return text
     text = _REF.sub(r"e\\", _FENCE.sub(r"<\\", readable(text)))
     return _NOTICE.sub(r"\\", _CURSOR.sub(r"\\=", text))
 

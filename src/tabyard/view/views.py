@@ -19,6 +19,7 @@ _TABLE_SHARE = 0.22
 _FACTS_SHARE = 0.45
 _OUTLINE_LINE_TOKENS = 60
 _LINES_OF_A_SECTION = 12
+_MOST_CHARACTERS_A_TOKEN = 7
 _LONGEST_MATCH = 1000
 _MATCH_CONTEXT = 150
 _NOTICE_WORDS = frozenset(
@@ -43,7 +44,7 @@ def overview(page: Page, refs: Refs, budget: float, urls: bool = False) -> Porti
     """The whole page if it fits; otherwise what needs attention, the main content, and an outline of the rest."""
     entries = entries_of(page)
     sheet = Sheet(page, refs, budget, urls)
-    if len(entries) < budget / 2 and all(map(sheet.take, entries)):
+    if _might_fit(page, budget) and all(map(sheet.take, entries)):
         return Portion(sheet.write(count_gaps=False), [])
     sheet = Sheet(page, refs, budget, urls)
     main_lines = set(find_main(page).with_title(page))
@@ -68,6 +69,11 @@ def overview(page: Page, refs: Refs, budget: float, urls: bool = False) -> Porti
         sheet.take_run(entries)
     others = [entry for entry in entries if entry.line not in main_lines]
     return Portion(sheet.write(count_gaps=True), sheet.rest(main + others))
+
+
+def _might_fit(page: Page, budget: float) -> bool:
+    left = budget * _MOST_CHARACTERS_A_TOKEN
+    return all((left := left - len(line.text()) - _MOST_CHARACTERS_A_TOKEN) > 0 for line in page.lines)
 
 
 def continuation(page: Page, entries: list[Entry], refs: Refs, budget: float, urls: bool = False) -> Portion:
@@ -143,7 +149,7 @@ def _needing_attention(page: Page, entries: list[Entry]) -> list[Entry]:
     """The focused control, invalid fields with their messages, and notices."""
     notices: set[Box] = set()
     for box in page.boxes:
-        is_styled = box.hint and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
+        is_styled = len(box.hint) > 1 and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
         if box.role in ("alert", "status") or is_styled or box.parent in notices:
             notices.add(box)
     focused, invalid = [], []
@@ -151,7 +157,7 @@ def _needing_attention(page: Page, entries: list[Entry]) -> list[Entry]:
         for control in entry.line.controls():
             if control.key == page.focused:
                 focused.append(entry)
-            if any(state.startswith("invalid") for state in control.states):
+            if control.states and any(state.startswith("invalid") for state in control.states):
                 invalid += entries[index : index + 2]
     return focused + [entry for entry in entries if entry.line.box in notices][:20] + invalid[:60]
 

@@ -18,6 +18,7 @@ function isLegible(sight) {
   if (isSvg ? style.fill === "none" || Number(style.fillOpacity) <= FAINTEST_OPACITY : parseFloat(style.fontSize) < SMALLEST_FONT_PX) return false;
   const ink = parseColour(isSvg ? style.fill : style.webkitTextFillColor);
   const backdrop = backdropOf(sight);
+  if (backdrop && differs(ink, backdrop, opacity)) return true;
   /** @param {number[]} colour */
   const standsOut = (colour) => (backdrop ? differs(colour, backdrop, opacity) : colour[3] * opacity > FAINTEST_OPACITY);
   if (standsOut(ink) || coloursIn(style.textShadow).some(standsOut)) return true;

@@ -79,9 +79,10 @@ function isPassword(element) {
   return passwordFields.has(element);
 }
 
-/** Inert by attribute, or by lying behind a modal dialog. @param {Element} element */
-function isInert(element) {
-  const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
+const openModal = () => [...document.querySelectorAll("dialog:modal")].at(-1) ?? null;
+
+/** Inert by attribute, or by lying behind a modal dialog. @param {Element} element @param {Element | null} modal */
+function isInert(element, modal) {
   return Boolean(modal && !isWithin(element, modal)) || nearest(element, (step) => step.hasAttribute("inert")) !== null;
 }
 
@@ -108,12 +109,27 @@ function isChecked(element) {
 /** @param {Element} element */
 const isOpenSelect = (element) => element instanceof HTMLSelectElement && CSS.supports("selector(:open)") && element.matches(":open");
 
+/** `element.labels` searches the whole tree each time, which is quadratic over a page of fields.
+ * @type {Map<Node, Map<Element, Element[]>>} */
+let labelsByRoot = new Map();
+
 /** @param {Element} element @returns {Element[]} */
-const labelsOf = (element) => [.../** @type {HTMLInputElement} */ (element).labels ?? []];
+function labelsOf(element) {
+  const root = /** @type {Document} */ (element.getRootNode());
+  let labels = labelsByRoot.get(root);
+  if (!labels) {
+    labelsByRoot.set(root, (labels = new Map()));
+    for (const label of root.querySelectorAll("label")) {
+      if (label.control) labels.set(label.control, [...(labels.get(label.control) ?? []), label]);
+    }
+  }
+  return labels.get(element) ?? [];
+}
 
 /** The visible text of the labels and, failing that, what they hold for screen readers.
  * @param {Element[]} labels @param {Element} element */
 function labelText(labels, element) {
+  if (!labels.length) return "";
   /** @param {Element} inner */
   const skip = (inner) => inner === element || isNativeField(inner) || ariaRole(inner) === "listbox";
   const others = labels.filter((label) => label !== element && !element.contains(label));
@@ -165,11 +181,21 @@ function fieldNames(element, role) {
 /** What an icon stands for: its alternative text, or the text that it holds for screen readers. @param {Element} element */
 function iconName(element) {
   const named = element.matches("img,input") ? element : element.querySelector("img[alt]:not([alt='']),[aria-label],[title]");
-  const own = [unseenName(element, "aria-label"), labelText(referenced(element, "aria-labelledby"), element)];
-  const inner = named ? ["alt", "aria-label", "title"].map((name) => unseenName(named, name)) : [];
-  const spoken = element instanceof HTMLElement && (tagOf(element) !== "a" || drawsIcon(element)) ? element.innerText : "";
-  const rest = [spoken, element.querySelector("title")?.textContent, element.getAttribute("title"), generatedText(element)];
-  return shorten([...own, ...inner, ...rest.map(tidy)].find(hasWords) ?? "", LONGEST_UNSEEN_NAME);
+  // The later sources are costly, so each is tried only if those before it gave nothing.
+  const sources = [
+    () => element.getAttribute("aria-label"),
+    () => labelText(referenced(element, "aria-labelledby"), element),
+    () => named && ["alt", "aria-label", "title"].map((name) => named.getAttribute(name)).find(Boolean),
+    () => element instanceof HTMLElement && element.textContent?.trim() && (tagOf(element) !== "a" || drawsIcon(element)) && element.innerText,
+    () => element.querySelector("title")?.textContent,
+    () => element.getAttribute("title"),
+    () => generatedText(element),
+  ];
+  for (const source of sources) {
+    const name = tidy(source() || "");
+    if (hasWords(name)) return shorten(name, LONGEST_UNSEEN_NAME);
+  }
+  return "";
 }
 
 /** Text that is hidden beside an icon is the icon's name. Hidden with nothing in its place, it is just hidden.
@@ -188,6 +214,7 @@ function drawsIcon(element) {
 function generatedText(element) {
   const drawn = ["::before", "::after"].map((pseudo) => {
     const style = getComputedStyle(element, pseudo);
+    if (!style.content.startsWith('"')) return "";
     const shown = style.display !== "none" && style.visibility === "visible" && Number(style.opacity) > FAINTEST_OPACITY;
     return shown && parseFloat(style.fontSize) >= SMALLEST_FONT_PX ? (/^"([^"\\]*)"/.exec(style.content)?.[1] ?? "") : "";
   });
@@ -234,7 +261,9 @@ function valueOf(element) {
 
 /** @param {Element} element @param {string} role */
 function statesOf(element, role) {
+  /** @type {string[]} */
   const states = [];
+  if (role === "link" && !element.getAttributeNames().some((name) => name.startsWith("aria-"))) return states;
   /** @param {string} name */
   const aria = (name) => element.getAttribute(`aria-${name}`) ?? "false";
   const mixed = aria("checked") === "mixed" || (element instanceof HTMLInputElement && element.indeterminate);

@@ -15,19 +15,19 @@ const closedRoots = new WeakMap();
 const slotOf = new WeakMap();
 
 /** @param {Element} element */
-const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
+const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
 
-/** A form's fields shadow its properties. @param {Element} element */
-const tagOf = (element) => (typeof element.localName === "string" ? element.localName : "form");
+/** A form's fields shadow its properties. @type {(element: Element) => string} */
+const tagOf = ({ localName }) => (typeof localName === "string" ? localName : "form");
 
 /** @param {string | null | undefined} text */
-const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+const tidy = (text) => (text ? text.replace(/\s+/g, " ").trim() : "");
 
 /** @param {string} text @param {number} most */
 const shorten = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
 
 /** @param {string} text */
-const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
+const hasWords = (text) => text !== "" && (/[a-z\d]/i.test(text) || /[\p{L}\p{N}]/u.test(text));
 
 /** @param {Node} node @returns {Element | null} */
 function parentOf(node) {
@@ -37,14 +37,14 @@ function parentOf(node) {
 }
 
 /** @param {Element} element @returns {Node[]} */
-function childrenOf(element) {
-  if (element instanceof HTMLSlotElement) {
+function childrenOf(element, tag = tagOf(element), shadow = shadowOf(element)) {
+  if (tag === "slot" && element instanceof HTMLSlotElement) {
     const assigned = element.assignedNodes();
     for (const node of assigned) slotOf.set(node, element);
     if (assigned.length) return assigned;
   }
   const children = [];
-  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) children.push(child);
+  for (let child = (shadow ?? element).firstChild; child; child = child.nextSibling) children.push(child);
   return children;
 }
 

@@ -128,7 +128,7 @@ function find(kind, query, purpose, frameIsInert = false) {
   const walk = currentWalk();
   /** @type {Map<Element, number>} */
   const ranks = new Map();
-  const modal = topModal(walk);
+  const [modal, blocking] = [topModal(walk), openModal()];
   /** @param {Element} found @param {number} rank */
   const offer = (found, rank) => {
     let element = found;
@@ -140,7 +140,7 @@ function find(kind, query, purpose, frameIsInert = false) {
       // Of a "Search" field, region and button, a click means the button.
       rank += known.isRegion ? RANK.text : known.control.role === "textbox" ? 3 : 0;
     }
-    if (frameIsInert || isInert(element)) rank += INERT;
+    if (frameIsInert || isInert(element, blocking)) rank += INERT;
     else if ((modal && !isWithin(element, modal)) || element.closest("[aria-hidden=true]")) rank += 1;
     ranks.set(element, Math.min(rank, ranks.get(element) ?? Infinity));
   };

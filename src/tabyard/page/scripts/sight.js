@@ -24,7 +24,9 @@ function pageSight() {
 /** @param {Element} element @param {CSSStyleDeclaration} style @param {string} display @param {Sight} parent @returns {Sight} */
 function sightInto(element, style, display, parent) {
   let { clip, absoluteClip, hardClip, opacity, inPane, recoloured } = parent;
-  let [isAbsolute, scrolls, hidesContent] = [false, false, false];
+  let isAbsolute = false;
+  let scrolls = false;
+  let hidesContent = false;
   if (display !== "contents") {
     const { position, filter } = style;
     isAbsolute = position === "absolute";
@@ -50,7 +52,7 @@ function sightInto(element, style, display, parent) {
     opacity *= Number(style.opacity) * (filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1));
     recoloured ||= filter !== "none" && /invert|brightness/.test(filter);
   }
-  return { element, style, parent, clip, absoluteClip, hardClip, opacity, isAbsolute, scrolls, inPane, hidesContent, recoloured };
+  return { element, style, parent, clip, absoluteClip, hardClip, opacity, isAbsolute, scrolls, inPane, hidesContent, recoloured, backdrop: undefined, legible: undefined };
 }
 
 /** The stacked faces of a flip card are turned by what holds them, so both count as seen. @param {CSSStyleDeclaration} style */
@@ -200,8 +202,8 @@ function shownRect(node, sight) {
   sight.legible ??= isLegible(sight);
   if (!sight.legible || paintedOver.has(node)) return null;
   textRange.selectNodeContents(node);
-  const rect = textRange.getBoundingClientRect();
-  return hasArea(overlap(rect, sight.clip)) ? rect : null;
+  const rect = overlap(textRange.getBoundingClientRect(), sight.clip);
+  return hasArea(rect) ? rect : null;
 }
 
 /** The sight of any element, without a walk; null if it is not drawn at all. @param {Element} element */

@@ -7,8 +7,8 @@ const LONGEST_CLICKABLE_TEXT = 160;
 const NEVER_DRAWN = new Set(["script", "style", "noscript", "template", "head", "link", "meta", "source", "col", "colgroup"]);
 const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
 const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
-const NO_MARKS = ["", ""];
-const SPACES = [" ", " "];
+const NO_MARKS = { opening: "", closing: "" };
+const SPACES = { opening: " ", closing: " " };
 // A wider gap between two texts on a line parts them as a space would.
 const WORD_GAP_PX = 6;
 const SHADOW_HOSTS = /-|^(div|span|section|article|aside|main|nav|header|footer|p|body)$/;
@@ -78,15 +78,16 @@ class Walker {
   /** Keeps its own stack, since pages nest deeper than scripts can recurse. @param {Level} first */
   read(first) {
     const levels = [first];
-    for (let level; (level = levels.at(-1)); ) {
+    while (levels.length) {
+      const level = levels[levels.length - 1];
       const child = level.children[level.next++];
       if (!child) {
         levels.pop();
         level.leave?.();
-      } else if (child.nodeType === Node.TEXT_NODE) {
-        this.text(/** @type {Text} */ (child), level.sight, level.place);
-      } else if (child.nodeType === Node.ELEMENT_NODE) {
-        const inner = this.enter(/** @type {Element} */ (child), level.sight, level.place);
+      } else if (child instanceof Text) {
+        this.text(child, level.sight, level.place);
+      } else if (child instanceof Element) {
+        const inner = this.enter(child, level.sight, level.place);
         if (inner) levels.push(inner);
       }
     }
@@ -106,7 +107,9 @@ class Walker {
     const sight = sightInto(element, style, display, isInTopLayer(element) ? topLayerSight(outer) : outer);
     walkedSights.set(element, sight);
     if (sight.isAbsolute && !element.firstElementChild) this.walk.overlays.push(sight);
-    const place = { ...around, depth: around.depth + 1, pointer: style.cursor === "pointer" };
+    const { box, kind, inControl, inTable, row, label, code } = around;
+    // Copied field by field, since a spread is several times slower before the code is optimised.
+    const place = { box, kind, pointer: inControl || style.cursor === "pointer", inControl, inTable, row, label, code, depth: around.depth + 1 };
     if (around.inTable && !this.captures) {
       if (tag === "tr" || aria === "row") return this.row(element, sight, place, around);
       if (around.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria))) return this.cell(element, tag, aria, sight, place);
@@ -115,7 +118,7 @@ class Walker {
     const region = role || this.captures || (display === "inline" && !aria && tag !== "output") ? undefined : this.regionOf(element, tag, aria, sight);
     const isBlock = region || !INLINE_DISPLAY.test(display);
     const firstLine = isBlock ? this.open(element, tag, aria, region, place, around) : 0;
-    const [opening, closing] = isBlock ? NO_MARKS : display.startsWith("inline-") ? SPACES : marksAround(element, tag, style);
+    const { opening, closing } = isBlock ? NO_MARKS : display.startsWith("inline-") ? SPACES : marksAround(element, tag, style);
     if (opening) this.parts.push(opening);
     const asControl = role ?? (!region && this.looksClickable(element, tag, place, around) ? this.clickable(element, sight, place, around) : undefined);
     if (asControl) this.control(element, asControl, sight, place);
@@ -191,12 +194,13 @@ class Walker {
       this.walk.suspects.push(element);
     }
     const isFolded = tag === "details" && !element.hasAttribute("open");
-    return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element);
+    return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element, tag, shadow);
   }
 
   /** A box with nothing in it may be drawn by CSS, or by a closed root that the HTML declared.
    * @param {Element} element @param {string} tag @param {Sight} sight @param {Place} place */
   emptyOrCustom(element, tag, sight, place) {
+    if (place.inControl && !tag.includes("-")) return;
     if (!isBoxShown(element, sight)) return;
     const generated = element.firstChild || place.inControl ? "" : generatedText(element);
     if (hasWords(generated) && isLegible(sight)) this.parts.push(generated);
@@ -208,20 +212,26 @@ class Walker {
     const { data } = node;
     const verbatim = place.kind === "pre" && !this.captures;
     if (!data.trim()) return void ((this.parts.length || this.captures) && this.parts.push(verbatim ? data : " "));
-    const [rect, last] = [shownRect(node, sight), this.lastText];
+    const rect = shownRect(node, sight);
+    const last = this.lastText;
     if (!rect) return;
     this.lastText = place.code ? null : rect;
     if (last && !place.code && !verbatim && rect.left - last.right > WORD_GAP_PX && rect.top < last.bottom && this.parts.length) this.parts.push(" ");
     this.walk.shown.push({ text: data, element: /** @type {Element} */ (sight.element), line: this.blocks });
     this.isRestless ||= restless.has(/** @type {Element} */ (sight.element));
     if (verbatim) return void this.parts.push(data);
-    const kept = data.includes("\n") && sight.style?.whiteSpace.startsWith("pre");
-    (kept ? data.split("\n") : [data]).forEach((piece, i) => {
+    if (!data.includes("\n") || !sight.style?.whiteSpace.startsWith("pre")) return this.words(data, place);
+    data.split("\n").forEach((line, i) => {
       if (i) this.lineBreak(place);
-      const text = piece.replace(/\s+/g, " ");
-      if (place.label) this.parts.push({ text, kind: "label", label: place.label });
-      else this.parts.push(place.code ? { text, kind: "code" } : text);
+      this.words(line, place);
     });
+  }
+
+  /** @param {string} data @param {Place} place */
+  words(data, place) {
+    const text = data.replace(/\s{2,}|[^\S ]/g, " ");
+    if (place.label) this.parts.push({ text, kind: "label", label: place.label });
+    else this.parts.push(place.code ? { text, kind: "code" } : text);
   }
 
   /** @param {Place} place */
@@ -249,7 +259,7 @@ class Walker {
     if (!isBoxShown(element, sight) || element.clientWidth < 8 || element.clientHeight < 8) return;
     this.endLine(place);
     const title = tidy(element.getAttribute("title"));
-    const region = { id: 0, role: "frame", name: title.length <= 40 ? title : "", href: element.getAttribute("src") ?? undefined, states: isInert(element) ? ["inert"] : [] };
+    const region = { id: 0, role: "frame", name: title.length <= 40 ? title : "", href: element.getAttribute("src") ?? undefined, states: isInert(element, openModal()) ? ["inert"] : [] };
     this.walk.lines.push({ box: this.boxIndex({ parent: place.box, element, region, index: -1 }), kind: "frame", parts: [] });
   }
 
@@ -270,7 +280,7 @@ class Walker {
       if (list) this.visit(list, sight, place);
       return;
     }
-    const [blocks, heading] = [this.blocks, this.heading];
+    const { blocks, heading } = this;
     this.heading = "";
     const inside = this.capture(() => this.content(element, tagOf(element), sight, { ...place, inControl: true, label: null, code: false }));
     const spoken = inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join("");
@@ -441,8 +451,8 @@ class Walker {
 /** Without marks, 10 to the 6th would read as 106, and a struck price as the price.
  * @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style */
 function marksAround(element, tag, style) {
-  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? ["^", ""] : NO_MARKS;
-  return tag !== "a" && style.textDecorationLine === "line-through" ? ["~~", "~~"] : NO_MARKS;
+  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? { opening: "^", closing: "" } : NO_MARKS;
+  return tag !== "a" && style.textDecorationLine === "line-through" ? { opening: "~~", closing: "~~" } : NO_MARKS;
 }
 
 /** @param {Shown} text */
@@ -524,6 +534,7 @@ function wrapsOneControl(element) {
 function walkPage() {
   mutations.disconnect();
   walkedSights = new Map();
+  labelsByRoot = new Map();
   changedSinceWalk = true;
   if (document.getElementsByTagName("*").length > MOST_ELEMENTS) throw tooMany();
   paintedOver = new Set();

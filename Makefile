@@ -3,6 +3,8 @@
 PYTHON ?= python3
 UV_VERSION := 0.13.15
 BIN := .venv/bin
+# Most tests wait on a browser, so three keep two cores busy.
+WORKERS ?= 3
 
 # Stamps live inside what they stand for, so deleting a folder makes it again.
 UV := .tools/.uv-$(UV_VERSION)
@@ -24,7 +26,7 @@ demo: browser
 	$(BIN)/tabyard demo
 
 test: browser display $(NODE_MODULES)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/ruff check .
@@ -33,6 +35,7 @@ lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
+	node_modules/.bin/prettier --check --log-level warn --print-width 120 src/tabyard/page/scripts
 	node_modules/.bin/tsc -p tsconfig.json
 	$(BIN)/python scripts/tool_reference.py --check
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.gauntlet.serve import Server
-from tests.support.agent import Refused, ref_of
+from tests.support.agent import Refused, ref_of, serving
 
 CASES = json.loads((Path(__file__).parent / "gauntlet/cases.json").read_text(encoding="utf-8"))
 # The gauntlet's rule: a second, late report must have time to show itself.
@@ -22,6 +22,13 @@ def gauntlet():
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    """Default settings, as a user would run it."""
+    with serving(tmp_path_factory.mktemp("home")) as agent:
+        yield agent
 
 
 def take(agent, step, looked):

@@ -7,7 +7,7 @@ from tests.support.agent import serving
 
 @pytest.fixture(scope="session")
 def hasty_server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("hasty"), "--tools", "+debug", "--timeout", "4") as agent:
+    with serving(tmp_path_factory.mktemp("hasty"), "--tools", "+debug", "--timeout", "4", "--site-isolation") as agent:
         yield agent
 
 

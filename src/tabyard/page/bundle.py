@@ -13,9 +13,13 @@ _ISOLATED = (
     "sight",
     "colour",
     "controls",
+    "names",
+    "clickables",
     "identity",
     "regions",
+    "lines",
     "walker",
+    "walks",
     "matching",
     "aim",
     "fields",
@@ -23,13 +27,13 @@ _ISOLATED = (
     "capture",
     "entry",
 )
-_COMMENT_LINE = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n", re.MULTILINE)
+_COMMENT_OR_INDENT = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n|^ +", re.MULTILINE)
 
 
 @cache
 def script(name: str) -> str:
-    """Without whole-line comments, since every frame parses it."""
-    return _COMMENT_LINE.sub("", (files("tabyard.page") / "scripts" / f"{name}.js").read_text(encoding="utf-8"))
+    """Without indents and whole-line comments, since every frame parses it."""
+    return _COMMENT_OR_INDENT.sub("", (files("tabyard.page") / "scripts" / f"{name}.js").read_text(encoding="utf-8"))
 
 
 def function(name: str) -> str:

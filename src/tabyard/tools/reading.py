@@ -22,16 +22,17 @@ from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.step import Step
 from tabyard.view import records, tables, views
 from tabyard.view.content import find_main
+from tabyard.view.layout import Entry
 from tabyard.view.markdown import to_markdown
 from tabyard.view.model import Page
 from tabyard.view.quoting import count, defuse, fence, fence_verbatim, quote
 
 
-async def _read(tab: Tab, selector: str, as_table: bool = False) -> Page:
+async def _read(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> Page:
     tab.dialogs.refuse_if_open()
     if not tab.opened_file and (error := navigation.current_failure(tab)):
         raise error
-    page = await read_page(tab)
+    page = await read_page(tab, fresh)
     if not selector:
         return page
     if tab.opened_file:
@@ -54,19 +55,16 @@ async def snapshot(
     """View the current page. Actions already answer with what changed."""
     owner = call.session(session)
     tab = owner.current
+
+    def in_order(page: Page, entries: list[Entry], notes: list[str], urls: bool) -> View:
+        def write(room: float) -> views.Portion:
+            return views.continuation(page, entries, tab.refs, room, urls)
+
+        return replies.as_view(replies.budgeted(owner, page, notes, [], write, max_tokens, urls), page)
+
     if cursor:
         rest = owner.resume(cursor)
-        urls = urls or rest.urls
-        reply = replies.budgeted(
-            owner,
-            rest.page,
-            [],
-            [],
-            lambda room: views.continuation(rest.page, rest.entries, tab.refs, room, urls),
-            max_tokens,
-            urls,
-        )
-        return replies.as_view(reply, rest.page)
+        return in_order(rest.page, rest.entries, [], urls or rest.urls)
     if tab.dialogs.current:
         return replies.blocked_view(tab, await replies.notices(owner))
     page = await _read(tab, selector)
@@ -76,30 +74,11 @@ async def snapshot(
         notes.append(
             f"{count(matches, 'line')} with {quote(find)}:" if matches else f"No visible text has {quote(find)}."
         )
-        reply = replies.budgeted(
-            owner,
-            page,
-            notes,
-            [],
-            lambda room: views.continuation(page, entries, tab.refs, room, urls),
-            max_tokens,
-            urls,
-        )
-    elif selector:
+        return in_order(page, entries, notes, urls)
+    if selector:
         notes += ["That element shows no text or controls."] * (not page.lines)
-        entries = views.entries_of(page)
-        reply = replies.budgeted(
-            owner,
-            page,
-            notes,
-            [],
-            lambda room: views.continuation(page, entries, tab.refs, room, urls),
-            max_tokens,
-            urls,
-        )
-    else:
-        reply = replies.whole_view(owner, page, notes, max_tokens, urls)
-    return replies.as_view(reply, page)
+        return in_order(page, views.entries_of(page), notes, urls)
+    return replies.as_view(replies.whole_view(owner, page, notes, max_tokens, urls), page)
 
 
 @tool("core", Effect.READS)
@@ -219,7 +198,7 @@ async def screenshot(
         raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
     if tab.opened_file:
         raise Unsupported("this tab shows a PDF, which is not drawn. Use get_text, or open the saved file.")
-    page = await _read(tab, "")
+    page = await _read(tab, "", fresh=marks or bool(selector))
     notes = await replies.notices(owner)
     if format == "pdf":
         content, path = (

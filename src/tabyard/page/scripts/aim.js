@@ -1,8 +1,27 @@
 // Finds a point at which real input reaches an element, and checks that it does when the input arrives.
 
 const ALIGNMENTS = /** @type {ScrollLogicalPosition[]} */ (["center", "end", "start"]);
-const SPOTS = [[0.5, 0.5], [0.25, 0.5], [0.75, 0.5], [0.5, 0.15], [0.5, 0.85], [0.06, 0.15], [0.94, 0.15], [0.06, 0.85], [0.94, 0.85]];
-const GUARDED_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const SPOTS = [
+  [0.5, 0.5],
+  [0.25, 0.5],
+  [0.75, 0.5],
+  [0.5, 0.15],
+  [0.5, 0.85],
+  [0.06, 0.15],
+  [0.94, 0.15],
+  [0.06, 0.85],
+  [0.94, 0.85],
+];
+const GUARDED_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 const LONGEST_APPROACH_MS = 2000;
 // Only matters when the call dies between arming and the verdict: a person's own clicks must work again.
 const GUARD_LIFE_MS = 5000;
@@ -85,7 +104,14 @@ function areaRects(area) {
   const [x, y, radius] = numbers;
   const points = numbers.length === 3 ? [x - radius, y - radius, x + radius, y + radius] : numbers;
   const [xs, ys] = [0, 1].map((axis) => points.filter((_, i) => i % 2 === axis));
-  return [{ left: image.left + Math.min(...xs), top: image.top + Math.min(...ys), right: image.left + Math.max(...xs), bottom: image.top + Math.max(...ys) }];
+  return [
+    {
+      left: image.left + Math.min(...xs),
+      top: image.top + Math.min(...ys),
+      right: image.left + Math.max(...xs),
+      bottom: image.top + Math.max(...ys),
+    },
+  ];
 }
 
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
@@ -126,7 +152,8 @@ function isDecorationOf(hit, field) {
   let wrapper = parentOf(field);
   for (let level = 0; hit && wrapper && level < 3; wrapper = parentOf(wrapper), level++) {
     if (wrapper.getBoundingClientRect().height > Math.max(80, field.getBoundingClientRect().height * 1.5)) break;
-    if (isWithin(hit, wrapper) && wrapper.querySelectorAll(FIELD_CSS).length <= 2) return getComputedStyle(hit).position !== "fixed";
+    if (isWithin(hit, wrapper) && wrapper.querySelectorAll(FIELD_CSS).length <= 2)
+      return getComputedStyle(hit).position !== "fixed";
   }
   return false;
 }
@@ -142,9 +169,15 @@ function obstruction(blocker, element) {
     if (dialog && !isWithin(element, dialog)) return new Fault("covered", { other: describeCover(dialog) });
     return new Fault(inert || getComputedStyle(element).pointerEvents === "none" ? "disabled" : "offscreen");
   }
-  const layer = nearest(blocker, (step) => isWithin(element, /** @type {Element} */ (parentOf(step))) || getComputedStyle(step).position === "fixed") ?? blocker;
+  const layer =
+    nearest(
+      blocker,
+      (step) =>
+        isWithin(element, /** @type {Element} */ (parentOf(step))) || getComputedStyle(step).position === "fixed",
+    ) ?? blocker;
   const isBackdrop = !shownText(layer, isNativeField);
-  const useDialog = dialog && !isWithin(element, dialog) && (isWithin(blocker, dialog) || isWithin(dialog, layer) || isBackdrop);
+  const useDialog =
+    dialog && !isWithin(element, dialog) && (isWithin(blocker, dialog) || isWithin(dialog, layer) || isBackdrop);
   return new Fault("covered", { other: describeCover(useDialog ? dialog : layer) });
 }
 
@@ -159,7 +192,11 @@ function describeCover(cover) {
 /** @param {Element} element @param {ScrollLogicalPosition} block */
 async function reveal(element, block) {
   const surface = (element instanceof HTMLAreaElement ? imageOf(element) : surfacesOf(element).at(-1)) ?? element;
-  (surface.getClientRects().length ? surface : (parentOf(surface) ?? surface)).scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+  (surface.getClientRects().length ? surface : (parentOf(surface) ?? surface)).scrollIntoView({
+    block,
+    inline: "nearest",
+    behavior: "instant",
+  });
   // Scroll handlers run in the next frame, and may move or replace things.
   await nextFrame();
 }
@@ -170,8 +207,11 @@ async function aim(id, { attempt, enabled, typing, guarded }) {
   if (!isShown(element)) throw new Fault("hidden");
   const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
   if (enabled && isDisabled(control)) throw new Fault("disabled");
-  const moving = movingAnimations(LONGEST_APPROACH_MS).filter(({ effect }) => isWithin(element, /** @type {Element} */ (/** @type {KeyframeEffect} */ (effect).target)));
-  if (moving.length) await within(LONGEST_APPROACH_MS, (done) => Promise.allSettled(moving.map(({ finished }) => finished)).then(done));
+  const moving = movingAnimations(LONGEST_APPROACH_MS).filter(({ effect }) =>
+    isWithin(element, /** @type {Element} */ (/** @type {KeyframeEffect} */ (effect).target)),
+  );
+  if (moving.length)
+    await within(LONGEST_APPROACH_MS, (done) => Promise.allSettled(moving.map(({ finished }) => finished)).then(done));
   // A frame cannot tell whether its parent shows it, so after a miss it scrolls regardless.
   if (attempt && window !== top) await reveal(element, ALIGNMENTS[(attempt - 1) % ALIGNMENTS.length]);
   let found = probe(element, typing);
@@ -217,7 +257,11 @@ function outOfFrame(frame, inner) {
   let matrix = new DOMMatrix().scale(/** @type {any} */ (frame).currentCSSZoom ?? 1);
   nearest(frame, (step) => {
     const { rotate, scale, transform } = getComputedStyle(step);
-    const own = [/^[-\d.]+deg$/.test(rotate) && `rotate(${rotate})`, scale !== "none" && `scale(${scale.split(" ").slice(0, 2)})`, transform !== "none" && transform];
+    const own = [
+      /^[-\d.]+deg$/.test(rotate) && `rotate(${rotate})`,
+      scale !== "none" && `scale(${scale.split(" ").slice(0, 2)})`,
+      transform !== "none" && transform,
+    ];
     matrix = new DOMMatrix(own.filter(Boolean).join(" ")).multiply(matrix);
   });
   const { offsetWidth, offsetHeight, clientLeft, clientTop } = /** @type {HTMLElement} */ (frame);
@@ -225,7 +269,10 @@ function outOfFrame(frame, inner) {
   const x = clientLeft + parseFloat(paddingLeft) + inner.x - offsetWidth / 2;
   const y = clientTop + parseFloat(paddingTop) + inner.y - offsetHeight / 2;
   const box = frame.getBoundingClientRect();
-  return { x: box.left + box.width / 2 + matrix.a * x + matrix.c * y, y: box.top + box.height / 2 + matrix.b * x + matrix.d * y };
+  return {
+    x: box.left + box.width / 2 + matrix.a * x + matrix.c * y,
+    y: box.top + box.height / 2 + matrix.b * x + matrix.d * y,
+  };
 }
 
 /** Carries a point from a child frame into this one.

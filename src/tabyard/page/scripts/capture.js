@@ -34,8 +34,12 @@ async function boxOf(id) {
 
 /** Waits for fonts and for the images in sight. @param {number} ms */
 function awaitPaint(ms) {
-  const loading = [...document.images].filter((image) => !image.complete && hasArea(overlap(image.getBoundingClientRect(), viewportRect())));
-  return within(ms, (done) => Promise.allSettled([document.fonts.ready, ...loading.map((image) => image.decode())]).then(done));
+  const loading = [...document.images].filter(
+    (image) => !image.complete && hasArea(overlap(image.getBoundingClientRect(), viewportRect())),
+  );
+  return within(ms, (done) =>
+    Promise.allSettled([document.fonts.ready, ...loading.map((image) => image.decode())]).then(done),
+  );
 }
 
 /** Drawn in place of an open select's list, where a screenshot would miss that. @type {HTMLElement | null} */
@@ -47,7 +51,10 @@ function showDropdown() {
   const box = select.getBoundingClientRect();
   const list = document.createElement("div");
   const room = Math.max(innerHeight - box.bottom, box.top) - 4;
-  const side = innerHeight - box.bottom >= Math.min(box.top, 24 * select.length) ? `top:${box.bottom}px` : `bottom:${innerHeight - box.top}px`;
+  const side =
+    innerHeight - box.bottom >= Math.min(box.top, 24 * select.length)
+      ? `top:${box.bottom}px`
+      : `bottom:${innerHeight - box.top}px`;
   list.style.cssText = `all:initial;position:fixed;left:${box.left}px;${side};min-width:${box.width}px;max-height:${room}px;overflow:hidden;
     background:#fff;border:1px solid #767676;font:${getComputedStyle(select).font || "13px sans-serif"}`;
   const rows = offeredBy(select).map((option) => {
@@ -76,7 +83,8 @@ function hideDropdown() {
 function htmlOf(id) {
   const element = id === null ? document.documentElement : elementOf(id);
   const shadowRoots = rootsUnder(element).filter((root) => root instanceof ShadowRoot);
-  const shell = /** @type {Element} */ (document.implementation.createHTMLDocument().importNode(element, false)).outerHTML;
+  const shell = /** @type {Element} */ (document.implementation.createHTMLDocument().importNode(element, false))
+    .outerHTML;
   const close = shell.lastIndexOf("</");
   let html = close < 0 ? shell : shell.slice(0, close) + element.getHTML({ shadowRoots }) + shell.slice(close);
   for (const input of [element, ...queryDeep("input", element)]) {

@@ -7,7 +7,10 @@ const NEIGHBOURS_SEARCHED = 400;
 
 /** @param {number[]} ink @param {number[]} behind @param {number} opacity */
 const differs = (ink, behind, opacity) =>
-  Math.max(Math.abs(ink[0] - behind[0]), Math.abs(ink[1] - behind[1]), Math.abs(ink[2] - behind[2])) * ink[3] * opacity > SAME_COLOUR;
+  Math.max(Math.abs(ink[0] - behind[0]), Math.abs(ink[1] - behind[1]), Math.abs(ink[2] - behind[2])) *
+    ink[3] *
+    opacity >
+  SAME_COLOUR;
 
 /** @param {Sight} sight */
 function isLegible(sight) {
@@ -15,15 +18,22 @@ function isLegible(sight) {
   if (!style || !element || opacity <= FAINTEST_OPACITY || style.visibility !== "visible") return false;
   const isSvg = element instanceof SVGElement;
   if (isSvg && (style.stroke !== "none" || style.fill.startsWith("url"))) return true;
-  if (isSvg ? style.fill === "none" || Number(style.fillOpacity) <= FAINTEST_OPACITY : parseFloat(style.fontSize) < SMALLEST_FONT_PX) return false;
+  if (
+    isSvg
+      ? style.fill === "none" || Number(style.fillOpacity) <= FAINTEST_OPACITY
+      : parseFloat(style.fontSize) < SMALLEST_FONT_PX
+  )
+    return false;
   const ink = parseColour(isSvg ? style.fill : style.webkitTextFillColor);
   const backdrop = backdropOf(sight);
   if (backdrop && differs(ink, backdrop, opacity)) return true;
   /** @param {number[]} colour */
-  const standsOut = (colour) => (backdrop ? differs(colour, backdrop, opacity) : colour[3] * opacity > FAINTEST_OPACITY);
+  const standsOut = (colour) =>
+    backdrop ? differs(colour, backdrop, opacity) : colour[3] * opacity > FAINTEST_OPACITY;
   if (standsOut(ink) || coloursIn(style.textShadow).some(standsOut)) return true;
   if (parseFloat(style.webkitTextStrokeWidth) > 0 && standsOut(parseColour(style.webkitTextStrokeColor))) return true;
-  if (ink[3] * opacity <= FAINTEST_OPACITY) return nearest(element, (e) => getComputedStyle(e).backgroundClip.includes("text")) !== null;
+  if (ink[3] * opacity <= FAINTEST_OPACITY)
+    return nearest(element, (e) => getComputedStyle(e).backgroundClip.includes("text")) !== null;
   return Boolean(sight.recoloured) || hasPaintBehind(sight, (behind) => differs(ink, behind, opacity));
 }
 
@@ -51,8 +61,10 @@ function backdropOf(start) {
 
 function canvasColour() {
   const declared = getComputedStyle(document.documentElement).colorScheme;
-  const scheme = declared === "normal" ? document.querySelector("meta[name=color-scheme]")?.getAttribute("content") : declared;
-  const dark = scheme?.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
+  const scheme =
+    declared === "normal" ? document.querySelector("meta[name=color-scheme]")?.getAttribute("content") : declared;
+  const dark =
+    scheme?.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
   return dark ? [18, 18, 18, 1] : [255, 255, 255, 1];
 }
 
@@ -75,23 +87,45 @@ function hasPaintBehind(start, contrasts) {
   let budget = NEIGHBOURS_SEARCHED;
   /** @param {Element} other */
   const liesBehind = (other) =>
-    budget-- > 0 && hasArea(overlap(text, other.getBoundingClientRect())) &&
-    (other.matches("img,video,canvas,svg,iframe,rect,path,circle,ellipse,polygon,image") || paints(getComputedStyle(other)));
-  for (let sight = /** @type {Sight | null} */ (start), inner = element; sight?.element && sight.style; inner = sight.element, sight = sight.parent) {
+    budget-- > 0 &&
+    hasArea(overlap(text, other.getBoundingClientRect())) &&
+    (other.matches("img,video,canvas,svg,iframe,rect,path,circle,ellipse,polygon,image") ||
+      paints(getComputedStyle(other)));
+  for (
+    let sight = /** @type {Sight | null} */ (start), inner = element;
+    sight?.element && sight.style;
+    inner = sight.element, sight = sight.parent
+  ) {
     const { element: ancestor, style } = sight;
     if (hasPaintedLayer(ancestor) || style.mixBlendMode !== "normal") return true;
     if (style.boxShadow.includes("inset") && coloursIn(style.boxShadow).some(contrasts)) return true;
     if (ancestor !== element) {
       // The nearest siblings first: a backdrop sits next to what it backs.
       const siblings = [...siblingsOf(inner, "previousElementSibling"), ...siblingsOf(inner, "nextElementSibling")];
-      if (siblings.some((other) => liesBehind(other) || hasPaintedLayer(other) || [...other.querySelectorAll("*")].slice(0, 30).some(liesBehind))) return true;
+      if (
+        siblings.some(
+          (other) =>
+            liesBehind(other) ||
+            hasPaintedLayer(other) ||
+            [...other.querySelectorAll("*")].slice(0, 30).some(liesBehind),
+        )
+      )
+        return true;
     }
     if (parseColour(style.backgroundColor)[3] === 1 && !scrollsTheViewport(ancestor)) {
-      return !hasArea(overlap(text, ancestor.getBoundingClientRect())) && hasArea(text) && contrasts((sight.parent && backdropOf(sight.parent)) ?? canvasColour());
+      return (
+        !hasArea(overlap(text, ancestor.getBoundingClientRect())) &&
+        hasArea(text) &&
+        contrasts((sight.parent && backdropOf(sight.parent)) ?? canvasColour())
+      );
     }
   }
   // A see-through frame shows whatever its parent draws.
-  return window !== top && parseColour(getComputedStyle(document.body ?? element).backgroundColor)[3] === 0 && element.matches(CONTROL_CSS);
+  return (
+    window !== top &&
+    parseColour(getComputedStyle(document.body ?? element).backgroundColor)[3] === 0 &&
+    element.matches(CONTROL_CSS)
+  );
 }
 
 /** @param {Element} element @param {"previousElementSibling" | "nextElementSibling"} side */
@@ -110,7 +144,9 @@ const gradientColours = (image) => (image.includes("gradient(") && !image.includ
 /** The colour of a gradient that has only one. @param {string} image */
 function flatColour(image) {
   const colours = gradientColours(image);
-  return colours?.length && colours.every((colour) => colour[3] === 1 && !differs(colour, colours[0], 1)) ? colours[0] : null;
+  return colours?.length && colours.every((colour) => colour[3] === 1 && !differs(colour, colours[0], 1))
+    ? colours[0]
+    : null;
 }
 
 /** @type {Map<string, number[]>} */

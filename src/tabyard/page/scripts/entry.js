@@ -27,7 +27,8 @@ function readScope(id, asTable) {
   const element = verified(id);
   if (!asTable) return modelOf(walkScope(element, false));
   const isTable = (/** @type {Element} */ step) => step.matches("table,[role=table],[role=grid],[role=treegrid]");
-  const holdsTable = !isTable(element) && queryDeep("table,[role=table],[role=grid],[role=treegrid]", element).length > 0;
+  const holdsTable =
+    !isTable(element) && queryDeep("table,[role=table],[role=grid],[role=treegrid]", element).length > 0;
   const table = holdsTable ? null : nearest(element, isTable);
   return modelOf(walkScope(table ?? element, table !== null));
 }
@@ -45,7 +46,9 @@ function adopt(nodes) {
     if (node.ownerDocument !== document) continue;
     if (node instanceof ShadowRoot) adoptRoot(node);
     else if (node instanceof Element) listening.add(node);
-    matters ||= node instanceof ShadowRoot || (node instanceof Element && !controlRole(node) && !node.matches("html,body") && node.checkVisibility());
+    matters ||=
+      node instanceof ShadowRoot ||
+      (node instanceof Element && !controlRole(node) && !node.matches("html,body") && node.checkVisibility());
   }
   if (matters) noteChange();
   return matters;
@@ -74,11 +77,49 @@ function clearWebStorage() {
 
 /** @type {Record<string, Function>} */
 const exported = {
-  readPage, readScope, check, find, pointAt, aim, relay, takeVerdict, beginAction, finishAction, settle, awaitChange,
-  inspectField, fieldState, focusOn, startTyping, blurFocused, setPicker, selectOptions, offeredOptions, bestNames,
-  fileInputOf, passwordValues, scrollPane, scrollToElement, controlBoxes, boxOf, frameBoxOf, awaitPaint, showDropdown,
-  hideDropdown, htmlOf, nextFrame, fromScreenshot, refuseIfDisabled, dropPoint, fieldStateIfThere, isInVirtualList,
-  clearWebStorage, searchBoxOf, wasRestyled, isStillShown, briefTexts,
+  readPage,
+  readScope,
+  check,
+  find,
+  pointAt,
+  aim,
+  relay,
+  takeVerdict,
+  beginAction,
+  finishAction,
+  settle,
+  awaitChange,
+  inspectField,
+  fieldState,
+  focusOn,
+  startTyping,
+  blurFocused,
+  setPicker,
+  selectOptions,
+  offeredOptions,
+  bestNames,
+  fileInputOf,
+  passwordValues,
+  scrollPane,
+  scrollToElement,
+  controlBoxes,
+  boxOf,
+  frameBoxOf,
+  awaitPaint,
+  showDropdown,
+  hideDropdown,
+  htmlOf,
+  nextFrame,
+  fromScreenshot,
+  refuseIfDisabled,
+  dropPoint,
+  fieldStateIfThere,
+  isInVirtualList,
+  clearWebStorage,
+  searchBoxOf,
+  wasRestyled,
+  isStillShown,
+  briefTexts,
 };
 
 /** One JSON string crosses the wire, however deep or large the result. @param {string} name @param {unknown[]} args */
@@ -87,7 +128,8 @@ async function call(name, args) {
     return JSON.stringify({ value: (await exported[name](...args)) ?? null });
   } catch (error) {
     if (error instanceof Fault) return JSON.stringify(error.report);
-    if (error instanceof RangeError) return JSON.stringify({ fault: "too_large", limit: "the nesting that a script can follow" });
+    if (error instanceof RangeError)
+      return JSON.stringify({ fault: "too_large", limit: "the nesting that a script can follow" });
     throw error;
   }
 }

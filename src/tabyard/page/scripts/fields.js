@@ -10,24 +10,28 @@ let fieldBeforeOpening = null;
 let textBeforeOpening = new Set();
 
 /** @param {Element} group */
-const choicesIn = (group) => [...group.querySelectorAll(CHOICE_CSS)].filter((choice) => currentWalk().known.has(choice));
+const choicesIn = (group) =>
+  [...group.querySelectorAll(CHOICE_CSS)].filter((choice) => currentWalk().known.has(choice));
 
 /** The field or group of choices that an element stands for: itself, what it labels, or what it wraps.
  * @param {Element} element @returns {Element | null} */
 function fieldOf(element) {
   const { known } = currentWalk();
   if (element.matches(FIELD_CSS) || element.matches(OPENER_CSS)) return element;
-  if (known.has(element) && !known.get(element)?.isRegion && known.get(element)?.control.role !== "clickable") return null;
+  if (known.has(element) && !known.get(element)?.isRegion && known.get(element)?.control.role !== "clickable")
+    return null;
   const editor = nearest(element, isEditorRoot);
   if (editor) return editor;
   const labelled = element.closest("label")?.control;
   if (labelled && known.has(labelled)) return labelled;
   const next = element.nextElementSibling;
-  if (next && !known.has(element) && (known.get(next)?.control.role === "clickable" || next.matches(OPENER_CSS))) return next;
+  if (next && !known.has(element) && (known.get(next)?.control.role === "clickable" || next.matches(OPENER_CSS)))
+    return next;
   // A caption stands for the one field, or the one set of choices, that shares its wrapper.
   for (let wrapper = element, level = 0; level < 3 && wrapper !== document.body; level++) {
     const fields = queryDeep(FIELD_CSS, wrapper).filter((field) => known.has(field));
-    const follows = fields.length && (!level || element.compareDocumentPosition(fields[0]) & Node.DOCUMENT_POSITION_FOLLOWING);
+    const follows =
+      fields.length && (!level || element.compareDocumentPosition(fields[0]) & Node.DOCUMENT_POSITION_FOLLOWING);
     if (follows && fields.length === 1) return fields[0];
     if (follows && fields.every((field) => field.matches(CHOICE_CSS))) return wrapper;
     if (follows && fields.every(isOneCharacterBox)) return fields[0];
@@ -44,7 +48,9 @@ const isOneCharacterBox = (element) => element instanceof HTMLInputElement && ro
 function roomIn(box) {
   const isNarrow = box.maxLength < 0 && /^(text|tel|number|password)$/.test(box.type) && box.offsetWidth <= 64;
   const row = isNarrow ? [...(box.parentElement?.parentElement?.querySelectorAll("input") ?? [])] : [];
-  return !box.closest("td") && row.filter((other) => other.offsetWidth === box.offsetWidth).length >= 4 ? 1 : box.maxLength;
+  return !box.closest("td") && row.filter((other) => other.offsetWidth === box.offsetWidth).length >= 4
+    ? 1
+    : box.maxLength;
 }
 
 /** The boxes of a code that is split over several fields, from this one on. @param {HTMLInputElement} first */
@@ -53,7 +59,10 @@ function splitBoxes(first) {
   /** @param {Element} box */
   const labelOf = (box) => withoutNumbers(labelText(labelsOf(box), box) || box.ariaLabel || "");
   /** A box with a label of its own, such as "ZIP" after "State", is another field. @param {HTMLInputElement} box */
-  const continues = (box) => roomIn(box) >= 1 && roomIn(box) <= 6 && (roomIn(box) + roomIn(first) === 2 || ["", labelOf(first)].includes(labelOf(box)));
+  const continues = (box) =>
+    roomIn(box) >= 1 &&
+    roomIn(box) <= 6 &&
+    (roomIn(box) + roomIn(first) === 2 || ["", labelOf(first)].includes(labelOf(box)));
   let wrapper = first.parentElement;
   for (let level = 0; wrapper && level < 3; wrapper = wrapper.parentElement, level++) {
     const inputs = [...wrapper.querySelectorAll("input")].filter((input) => currentWalk().known.has(input));
@@ -71,7 +80,8 @@ function fieldKind(element) {
   if (element instanceof HTMLInputElement && PICKER_TYPES.has(element.type)) return "picker";
   if (role === "select" || role === "file" || role === "slider") return role;
   if (TOGGLE_ROLES.has(role ?? "") || element.hasAttribute("aria-pressed")) return "toggle";
-  const editable = role !== "button" && (isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable);
+  const editable =
+    role !== "button" && (isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable);
   if (editable && !(role === "combobox" && isReadOnly(element))) return isNativeField(element) ? "text" : "editor";
   if (role === "combobox" || ariaRole(element) === "listbox" || element.matches(OPENER_CSS)) return "dropdown";
   if (role === "textbox" || role === "number") return "editor";
@@ -85,9 +95,12 @@ function inspectField(id) {
   fieldBeforeOpening = focusedElement();
   textBeforeOpening = new Set(currentWalk().shown.map((text) => text.element));
   const kind = fieldKind(element);
-  const radios = element instanceof HTMLInputElement && element.type === "radio" && element.name
-    ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) => currentWalk().known.has(radio))
-    : [];
+  const radios =
+    element instanceof HTMLInputElement && element.type === "radio" && element.name
+      ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) =>
+          currentWalk().known.has(radio),
+        )
+      : [];
   const boxes = kind === "text" && element instanceof HTMLInputElement ? splitBoxes(element) : [];
   return {
     kind,
@@ -111,9 +124,14 @@ function fieldState(id) {
   return {
     value: editor ? element.innerText : valueOf(element),
     // Widgets show what was chosen in a chip beside their field.
-    around: shownText(nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ?? element, () => false).slice(0, 1000),
+    around: shownText(
+      nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ??
+        element,
+      () => false,
+    ).slice(0, 1000),
     checked: isChecked(element),
-    full: element instanceof HTMLInputElement && element.maxLength === element.value.length && !/[\W_]/.test(element.value),
+    full:
+      element instanceof HTMLInputElement && element.maxLength === element.value.length && !/[\W_]/.test(element.value),
     focused: isWithin(focusedElement(), element),
     collapsed: element.getAttribute("aria-expanded") === "false",
   };
@@ -125,10 +143,18 @@ const fieldStateIfThere = (id) => (identities.get(id)?.element.isConnected ? fie
 /** @param {number} id */
 function focusOn(id) {
   const element = /** @type {HTMLElement} */ (elementOf(id));
-  (nearest(element, (step) => /** @type {HTMLElement} */ (step).tabIndex >= 0 || step.hasAttribute("tabindex") || isEditorRoot(step)) ?? element)
+  (
+    nearest(
+      element,
+      (step) => /** @type {HTMLElement} */ (step).tabIndex >= 0 || step.hasAttribute("tabindex") || isEditorRoot(step),
+    ) ?? element
+  )
     // @ts-expect-error every element that can be focused has the method
     .focus();
-  return isWithin(focusedElement(), element) || isWithin(element, /** @type {Element} */ (focusedElement())) && focusedElement() !== document.body;
+  return (
+    isWithin(focusedElement(), element) ||
+    (isWithin(element, /** @type {Element} */ (focusedElement())) && focusedElement() !== document.body)
+  );
 }
 
 /** Focuses a field and selects what it holds, so that typing replaces it. @param {number} id */
@@ -136,7 +162,8 @@ function startTyping(id) {
   const element = elementOf(id);
   const focused = focusOn(id);
   // Checked after focusing: some fields are read-only until then, to keep autofill away.
-  if (isReadOnly(element) || !(isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable)) throw new Fault("readonly");
+  if (isReadOnly(element) || !(isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable))
+    throw new Fault("readonly");
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select();
   return focused;
 }
@@ -158,7 +185,12 @@ function setPicker(id, text) {
   const value = input.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
   const trial = Object.assign(document.createElement("input"), { type: input.type });
   trial.value = value;
-  const accepted = input.type === "range" ? value !== "" && !Number.isNaN(Number(value)) : input.type === "color" ? /^#[\da-f]{6}$/i.test(value) : trial.value !== "" || value === "";
+  const accepted =
+    input.type === "range"
+      ? value !== "" && !Number.isNaN(Number(value))
+      : input.type === "color"
+        ? /^#[\da-f]{6}$/i.test(value)
+        : trial.value !== "" || value === "";
   if (!accepted) throw new Fault("malformed");
   input.focus();
   if (isReadOnly(input)) throw new Fault("readonly");
@@ -171,7 +203,10 @@ function setPicker(id, text) {
 function bestNames(names, wanted) {
   const ranks = names.map((name) => nameRank(name, wanted));
   const best = ranks.reduce((a, b) => Math.min(a, b), Infinity);
-  return { partial: best >= RANK.namePart, indexes: ranks.flatMap((rank, i) => (rank === best && best < Infinity ? i : [])) };
+  return {
+    partial: best >= RANK.namePart,
+    indexes: ranks.flatMap((rank, i) => (rank === best && best < Infinity ? i : [])),
+  };
 }
 
 /** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */
@@ -181,34 +216,59 @@ function selectOptions(id, wanted) {
   const names = options.map((option) => tidy(option.label));
   const chosen = wanted.map((text) => {
     const { partial, indexes } = bestNames(names, text);
-    const option = (partial && options.find(({ value }) => value === text)) || ((indexes.length === 1 || !partial) && options[indexes[0]]);
-    if (!option) throw new Fault("no_option", { wanted: text, options: indexes.length ? indexes.map((i) => names[i]) : names, several: indexes.length > 1 });
+    const option =
+      (partial && options.find(({ value }) => value === text)) ||
+      ((indexes.length === 1 || !partial) && options[indexes[0]]);
+    if (!option)
+      throw new Fault("no_option", {
+        wanted: text,
+        options: indexes.length ? indexes.map((i) => names[i]) : names,
+        several: indexes.length > 1,
+      });
     if (option.matches(":disabled")) throw new Fault("option_disabled", { wanted: text });
     return option;
   });
   select.focus();
   for (const option of select.options) option.selected = chosen.includes(option);
   announceChange(select);
-  return options.filter((option) => chosen.includes(option)).map((option) => tidy(option.label)).join(", ");
+  return options
+    .filter((option) => chosen.includes(option))
+    .map((option) => tidy(option.label))
+    .join(", ");
 }
 
 /** The options that a custom dropdown offers now. @param {number} id */
 function offeredOptions(id) {
   const field = identities.get(id)?.element;
   const { known } = currentWalk();
-  const own = field ? [...referenced(field, "aria-controls"), ...referenced(field, "aria-owns"), ...(ariaRole(field) === "listbox" ? [field] : [])] : [];
-  const all = [...known.values()].filter(({ element, control }) => /^(option|menuitem|treeitem)$/.test(control.role) || /^menuitem/.test(ariaRole(element)));
+  const own = field
+    ? [
+        ...referenced(field, "aria-controls"),
+        ...referenced(field, "aria-owns"),
+        ...(ariaRole(field) === "listbox" ? [field] : []),
+      ]
+    : [];
+  const all = [...known.values()].filter(
+    ({ element, control }) => /^(option|menuitem|treeitem)$/.test(control.role) || /^menuitem/.test(ariaRole(element)),
+  );
   const owned = all.filter(({ element }) => own.some((list) => isWithin(element, list)));
   const isExpanded = field?.getAttribute("aria-expanded") === "true";
   const options = own.length ? owned : all.filter(({ element }) => isExpanded || !textBeforeOpening.has(element));
   if (!options.length && field && !isNativeField(field)) {
     // Options that have no role are whatever text the opening brought.
-    const brought = currentWalk().shown.filter(({ element }) => !textBeforeOpening.has(element) && !isWithin(element, field));
-    const holders = brought.map(({ element }) => nearest(element, (step) => known.has(step) && !known.get(step)?.isRegion) ?? element);
+    const brought = currentWalk().shown.filter(
+      ({ element }) => !textBeforeOpening.has(element) && !isWithin(element, field),
+    );
+    const holders = brought.map(
+      ({ element }) => nearest(element, (step) => known.has(step) && !known.get(step)?.isRegion) ?? element,
+    );
     return { multiple: false, options: [...new Set(holders)].slice(0, 500).map(describe) };
   }
   const list = options[0] && nearest(options[0].element, (step) => ariaRole(step) === "listbox");
-  return { multiple: list?.getAttribute("aria-multiselectable") === "true", options: options.map(({ control }) => control) };
+  return {
+    multiple: list?.getAttribute("aria-multiselectable") === "true",
+    options: options.map(({ control }) => control),
+  };
 }
 
 /** The text field that an open dropdown has given the focus to. @param {number} id */
@@ -222,7 +282,9 @@ function searchBoxOf(id) {
 function fileInputOf(id) {
   const element = elementOf(id);
   const labelled = element.closest("label")?.control;
-  const inputs = [element, ...(labelled ? [labelled] : []), ...queryDeep("input", element)].filter((input) => input.matches("input[type=file]"));
+  const inputs = [element, ...(labelled ? [labelled] : []), ...queryDeep("input", element)].filter((input) =>
+    input.matches("input[type=file]"),
+  );
   return new Set(inputs).size === 1 ? describe(inputs[0]) : null;
 }
 

@@ -71,7 +71,12 @@
     const routine = ms >= 20 && (setWhileIdle.get(site) ?? 0) >= 2;
     const ours = acting && (running?.ours ?? true) && !repeats && !routine;
     const startedIn = actedAt;
-    const cause = { get ours() { return ours && startedIn === actedAt; }, frames: 0 };
+    const cause = {
+      get ours() {
+        return ours && startedIn === actedAt;
+      },
+      frames: 0,
+    };
     const after = () => finish(id) && count(firedWhileActing, site);
     /** @type {number} */
     const id = apply(original, self, [traced(cause, callback, after), delay, ...rest]);

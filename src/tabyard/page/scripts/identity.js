@@ -62,7 +62,8 @@ function numberControls(known) {
     // A link is known by where it leads, whatever its badge counts.
     const leadsSomewhere = role === "link" && href !== here && /^https?:/.test(href);
     const what = `${role} ${leadsSomewhere && !DESTRUCTIVE.test(name) ? withoutNumbers(name) : name} ${href}`;
-    if (entry.isRegion || (leadsSomewhere && !href.startsWith(here))) entry.control.id = identify(entry.element, what, false);
+    if (entry.isRegion || (leadsSomewhere && !href.startsWith(here)))
+      entry.control.id = identify(entry.element, what, false);
     else if (!kinds.get(what)?.push(entry)) kinds.set(what, [entry]);
   }
   for (const [what, twins] of kinds) {
@@ -73,9 +74,17 @@ function numberControls(known) {
     for (const pieces of rows) pieces.forEach((piece, i) => uses.set(i + piece, (uses.get(i + piece) ?? 0) + 1));
     twins.forEach(({ element, control }, n) => {
       // What follows the telling piece, such as a status, may change. A row's position number tells nothing.
-      const telling = rows[n].findIndex((piece, i) => uses.get(i + piece) === 1 && !/^\W*\d{0,3}\W*$/.test(piece)) + 1 || rows[n].length;
+      const telling =
+        rows[n].findIndex((piece, i) => uses.get(i + piece) === 1 && !/^\W*\d{0,3}\W*$/.test(piece)) + 1 ||
+        rows[n].length;
       const isListed = twins.length > 1 || (!control.href && element.parentElement?.closest(ROW_CSS));
-      control.id = identify(element, what, false, rows[n], isDestructive && isListed ? rows[n].length : isListed || isDestructive ? telling : 0);
+      control.id = identify(
+        element,
+        what,
+        false,
+        rows[n],
+        isDestructive && isListed ? rows[n].length : isListed || isDestructive ? telling : 0,
+      );
     });
   }
   if (identities.size > 2 * known.size + 1000) {
@@ -87,7 +96,12 @@ function numberControls(known) {
 function ownAncestors(twins) {
   const paths = twins.map((element) => {
     const path = [];
-    for (let step = parentOf(element); step && step !== document.body && path.length < MOST_ROW_LEVELS; step = parentOf(step)) path.push(step);
+    for (
+      let step = parentOf(element);
+      step && step !== document.body && path.length < MOST_ROW_LEVELS;
+      step = parentOf(step)
+    )
+      path.push(step);
     return path;
   });
   /** @type {Map<Element, number>} */
@@ -117,9 +131,18 @@ function piecesOf(row, control) {
   const pieces = [];
   for (let node, seen = 0; seen < 150 && pieces.length < MOST_ROW_PIECES && (node = nodes.nextNode()); seen++) {
     const holder = node instanceof Text ? node.parentElement : /** @type {Element} */ (node);
-    const piece = node instanceof Text ? node.data : node instanceof HTMLImageElement ? node.alt : node instanceof HTMLInputElement ? fieldPiece(node) : "";
+    const piece =
+      node instanceof Text
+        ? node.data
+        : node instanceof HTMLImageElement
+          ? node.alt
+          : node instanceof HTMLInputElement
+            ? fieldPiece(node)
+            : "";
     if (!piece.trim() || control.contains(node)) continue;
-    const changeable = holder?.closest("time,select,textarea,script,style,[role=combobox],[role=alert],[role=status],[role=tooltip],[contenteditable]");
+    const changeable = holder?.closest(
+      "time,select,textarea,script,style,[role=combobox],[role=alert],[role=status],[role=tooltip],[contenteditable]",
+    );
     if (!changeable || !row.contains(changeable)) pieces.push(tidy(piece).slice(0, 80));
   }
   return pieces;

@@ -9,7 +9,12 @@ const MOST_MATCHES = 12;
 /** Labels end in colons and stars that nobody types. @param {string} name */
 const bareName = (name) => name.replace(/[\s:*：]+$|^\*\s*/g, "");
 /** @param {string} text */
-const squash = (text) => text.normalize().replace(/[\s\u00ad\u200b-\u200d\ufeff]+/g, "").replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
+const squash = (text) =>
+  text
+    .normalize()
+    .replace(/[\s\u00ad\u200b-\u200d\ufeff]+/g, "")
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"');
 
 /** @param {string} name @param {string} wanted */
 function nameRank(name, wanted) {
@@ -56,10 +61,19 @@ function matchText({ shown }, wanted, offer) {
     if (!holder) continue;
     /** @param {number} other @param {number} own */
     const continues = (other, own) =>
-      shown[other]?.line === shown[own].line && isWithin(shown[other].element, holder) && !shown[other].element.closest("a[href],button")?.matches(":not(:has(*))") && hasWords(shown[other].text);
+      shown[other]?.line === shown[own].line &&
+      isWithin(shown[other].element, holder) &&
+      !shown[other].element.closest("a[href],button")?.matches(":not(:has(*))") &&
+      hasWords(shown[other].text);
     const aligned = starts[first] === at && starts[last + 1] === at + needle.length;
     if (aligned && !continues(first - 1, first) && !continues(last + 1, last)) {
-      const sameCase = squash(shown.slice(first, last + 1).map(({ text }) => text).join("")) === squash(wanted);
+      const sameCase =
+        squash(
+          shown
+            .slice(first, last + 1)
+            .map(({ text }) => text)
+            .join(""),
+        ) === squash(wanted);
       offer(holder, sameCase ? RANK.text : RANK.anyCaseText);
     } else if (shown[first].line === shown[last].line) {
       offer(holder, RANK.textPart);
@@ -113,12 +127,22 @@ function topModal(walk) {
 /** The words around each match that tell it from the others. @param {Element[]} matches */
 function contextsOf(matches) {
   const around = ownAncestors(matches).map((own, n) =>
-    own.map((row) => shorten(shownText(row, (inner) => inner === matches[n] || tagOf(inner) === "select"), 70)),
+    own.map((row) =>
+      shorten(
+        shownText(row, (inner) => inner === matches[n] || tagOf(inner) === "select"),
+        70,
+      ),
+    ),
   );
   return around.map((texts, n) => {
-    const isOwn = (/** @type {string} */ text) => hasWords(text) && !around.some((others, m) => m !== n && others.includes(text));
+    const isOwn = (/** @type {string} */ text) =>
+      hasWords(text) && !around.some((others, m) => m !== n && others.includes(text));
     const before = matches[n].previousSibling;
-    return texts.find(isOwn) ?? texts.findLast(hasWords) ?? (before instanceof Element ? shorten(shownText(before, isNativeField), 70) : "");
+    return (
+      texts.find(isOwn) ??
+      texts.findLast(hasWords) ??
+      (before instanceof Element ? shorten(shownText(before, isNativeField), 70) : "")
+    );
   });
 }
 
@@ -135,7 +159,12 @@ function find(kind, query, purpose, frameIsInert = false) {
     const known = walk.known.get(found);
     if (purpose === "field") {
       element = fieldOf(found) ?? found;
-      rank += element === found && !found.matches(FIELD_CSS) && !choicesIn(found).length ? NOT_A_FIELD : element === found ? 0 : 3;
+      rank +=
+        element === found && !found.matches(FIELD_CSS) && !choicesIn(found).length
+          ? NOT_A_FIELD
+          : element === found
+            ? 0
+            : 3;
     } else if (purpose !== "read" && known && rank !== RANK.css) {
       // Of a "Search" field, region and button, a click means the button.
       rank += known.isRegion ? RANK.text : known.control.role === "textbox" ? 3 : 0;
@@ -152,12 +181,20 @@ function find(kind, query, purpose, frameIsInert = false) {
       offer(control ?? holder, rank);
     });
   }
-  if (kind === "text") matchNames(walk, query, (element, rank) => element.matches("input:is([type=submit],[type=button])") && offer(element, rank + RANK.text));
+  if (kind === "text")
+    matchNames(
+      walk,
+      query,
+      (element, rank) => element.matches("input:is([type=submit],[type=button])") && offer(element, rank + RANK.text),
+    );
   if (kind !== "text") {
     const found = matchQuery(kind, query, kind !== "");
     const holders = found.length ? holdersOfContent(walk) : new Set();
     for (const element of found) {
-      const usable = holders.has(element) || hasShownBox(element) || (purpose !== "click" && purpose !== "read" && element.matches("input[type=file],select"));
+      const usable =
+        holders.has(element) ||
+        hasShownBox(element) ||
+        (purpose !== "click" && purpose !== "read" && element.matches("input[type=file],select"));
       if (usable || kind) offer(element, RANK.css + (usable ? 0 : HIDDEN));
     }
   }
@@ -165,7 +202,9 @@ function find(kind, query, purpose, frameIsInert = false) {
   const tied = [...ranks.keys()].filter((element) => ranks.get(element) === best);
   // A link in a tab, or a button in a menu item, is one thing with two roles.
   const tiedSet = new Set(tied);
-  const wrappers = new Set(best % HIDDEN === RANK.css ? [] : tied.map((element) => nearest(parentOf(element), (step) => tiedSet.has(step))));
+  const wrappers = new Set(
+    best % HIDDEN === RANK.css ? [] : tied.map((element) => nearest(parentOf(element), (step) => tiedSet.has(step))),
+  );
   const matches = tied.filter((element) => !wrappers.has(element));
   const listed = matches.slice(0, MOST_MATCHES);
   const contexts = matches.length > 1 ? contextsOf(listed) : [];

@@ -1,19 +1,48 @@
 // The parts of a page that have a role of their own: landmarks, dialogs, alerts, scrolling panes and data tables.
 
 /** @type {Record<string, string>} */
-const TAG_REGIONS = { nav: "navigation", main: "main", aside: "aside", dialog: "dialog", form: "form", output: "status", fieldset: "group" };
+const TAG_REGIONS = {
+  nav: "navigation",
+  main: "main",
+  aside: "aside",
+  dialog: "dialog",
+  form: "form",
+  output: "status",
+  fieldset: "group",
+};
 /** @type {Record<string, string>} */
 const ARIA_REGIONS = {
-  navigation: "navigation", main: "main", banner: "header", contentinfo: "footer", complementary: "aside", search: "form",
-  form: "form", dialog: "dialog", alertdialog: "dialog", alert: "alert", status: "status", menu: "menu", listbox: "listbox",
-  radiogroup: "group", group: "group", region: "region", table: "table", grid: "table", treegrid: "table",
+  navigation: "navigation",
+  main: "main",
+  banner: "header",
+  contentinfo: "footer",
+  complementary: "aside",
+  search: "form",
+  form: "form",
+  dialog: "dialog",
+  alertdialog: "dialog",
+  alert: "alert",
+  status: "status",
+  menu: "menu",
+  listbox: "listbox",
+  radiogroup: "group",
+  group: "group",
+  region: "region",
+  table: "table",
+  grid: "table",
+  treegrid: "table",
 };
 const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 
 /** @param {Element} element @param {string} tag @param {string} aria @param {Sight} sight @returns {Region | undefined} */
 function regionOf(element, tag, aria, sight) {
-  let role = Object.hasOwn(ARIA_REGIONS, aria) ? ARIA_REGIONS[aria] : Object.hasOwn(TAG_REGIONS, tag) ? TAG_REGIONS[tag] : "";
-  if (!role && (tag === "header" || tag === "footer") && !element.closest("article,main,section,aside,dialog")) role = tag;
+  let role = Object.hasOwn(ARIA_REGIONS, aria)
+    ? ARIA_REGIONS[aria]
+    : Object.hasOwn(TAG_REGIONS, tag)
+      ? TAG_REGIONS[tag]
+      : "";
+  if (!role && (tag === "header" || tag === "footer") && !element.closest("article,main,section,aside,dialog"))
+    role = tag;
   if (element instanceof HTMLTableElement && !role && isDataTable(element, aria)) role = "table";
   const scrolled = sight.scrolls ? scrollShare(element) : undefined;
   if (!role && scrolled === undefined) return undefined;
@@ -32,7 +61,9 @@ function scrollShare(element) {
 /** @param {Element} element */
 function regionName(element) {
   const caption = element.matches("table,fieldset") ? element.querySelector(":scope > caption, :scope > legend") : null;
-  const seen = [...referenced(element, "aria-labelledby"), ...(caption ? [caption] : [])].map((label) => shownText(label, isNativeField));
+  const seen = [...referenced(element, "aria-labelledby"), ...(caption ? [caption] : [])].map((label) =>
+    shownText(label, isNativeField),
+  );
   // Nobody sees a label attribute, so it may name the region but not speak a sentence.
   const label = tidy(element.getAttribute("aria-label"));
   return shorten(tidy(seen.join(" ")), 80) || (label.length <= 40 && label.split(" ").length <= 4 ? label : "");
@@ -45,12 +76,22 @@ function isDataTable(table, aria) {
   for (let i = 0; i < 30 && table.rows[i]; i++) rows.push(table.rows[i]);
   const cells = rows.flatMap((row) => [...row.cells]);
   const headers = cells.filter((cell) => cell.localName === "th").length;
-  if (table.tHead || (headers && (rows.length > 1 || headers === cells.length) && headers > Number(table.querySelector("h1,h2") !== null))) return true;
+  if (
+    table.tHead ||
+    (headers &&
+      (rows.length > 1 || headers === cells.length) &&
+      headers > Number(table.querySelector("h1,h2") !== null))
+  )
+    return true;
   if (rows.filter((row) => row.cells.length > 1).length < 2) return false;
   if (table.caption) return true;
   // Without headers, a table is layout when its cells hold whole sections of the page.
   const nested = cells.filter((cell) => cell.querySelector("table")).length;
-  return nested <= cells.length / 10 && !table.querySelector("h1,h2,form,nav,td p + p") && cells.every((cell) => (cell.textContent?.length ?? 0) < 1000);
+  return (
+    nested <= cells.length / 10 &&
+    !table.querySelector("h1,h2,form,nav,td p + p") &&
+    cells.every((cell) => (cell.textContent?.length ?? 0) < 1000)
+  );
 }
 
 /** @param {Element} element @param {string} tag @param {string} aria @param {Part[]} parts @returns {Cell} */
@@ -61,7 +102,8 @@ function describeCell(element, tag, aria, parts) {
   const colSpan = native ? element.colSpan : Number(element.getAttribute("aria-colspan") ?? 1);
   const rowSpan = native ? element.rowSpan : Number(element.getAttribute("aria-rowspan") ?? 1);
   const column = Number(element.getAttribute("aria-colindex"));
-  if (aria === "columnheader" || (tag === "th" && aria !== "rowheader" && element.getAttribute("scope") !== "row")) cell.header = true;
+  if (aria === "columnheader" || (tag === "th" && aria !== "rowheader" && element.getAttribute("scope") !== "row"))
+    cell.header = true;
   if (colSpan > 1) cell.colSpan = Math.min(Math.floor(colSpan), 1000);
   if (rowSpan === 0 || rowSpan > 1) cell.rowSpan = Math.floor(rowSpan);
   if (column > 0 && column <= 1000) cell.column = Math.floor(column);
@@ -76,5 +118,8 @@ function cellIcon(cell) {
     const name = sight && isBoxShown(icon, sight) && (generatedText(icon) || iconName(icon) || iconHint(icon));
     if (name) return shorten(name, 40);
   }
-  return generatedText(cell) || (cell.firstElementChild && drawsIcon(cell) ? shorten(tidy(/** @type {HTMLElement} */ (cell).innerText), 40) : "");
+  return (
+    generatedText(cell) ||
+    (cell.firstElementChild && drawsIcon(cell) ? shorten(tidy(/** @type {HTMLElement} */ (cell).innerText), 40) : "")
+  );
 }

@@ -2,7 +2,11 @@
 
 /** @param {Element} element */
 function canScroll(element) {
-  return isScrollable(getComputedStyle(element).overflowY) && element.scrollHeight > element.clientHeight + 1 && !scrollsTheViewport(element);
+  return (
+    isScrollable(getComputedStyle(element).overflowY) &&
+    element.scrollHeight > element.clientHeight + 1 &&
+    !scrollsTheViewport(element)
+  );
 }
 
 /** @param {number | null} id @returns {Element} */
@@ -10,10 +14,15 @@ function scrollerFor(id) {
   const page = document.scrollingElement ?? document.documentElement;
   const target = id === null ? (topModal(currentWalk()) ?? null) : elementOf(id);
   /** @param {Element[]} panes */
-  const largest = (panes) => panes.filter(canScroll).sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight)[0];
+  const largest = (panes) =>
+    panes.filter(canScroll).sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight)[0];
   const panes = [...currentWalk().known.values()].filter(({ isRegion }) => isRegion).map(({ element }) => element);
   // A grid's scrolling pane is inside the element that names it.
-  const own = target && (canScroll(target) ? target : (largest(panes.filter((pane) => isWithin(pane, target))) ?? nearest(target, canScroll)));
+  const own =
+    target &&
+    (canScroll(target)
+      ? target
+      : (largest(panes.filter((pane) => isWithin(pane, target))) ?? nearest(target, canScroll)));
   // Many apps keep the page still and scroll a pane in its place.
   return own ?? (page.scrollHeight > page.clientHeight + 1 || id !== null ? page : (largest(panes) ?? page));
 }
@@ -39,7 +48,10 @@ async function scrollPane(id, direction) {
 /** Whether the options that exist fill only part of their pane's height. @param {number} id an option */
 function isInVirtualList(id) {
   const pane = nearest(elementOf(id), canScroll);
-  const drawn = [...(pane?.querySelectorAll("[role=option]") ?? [])].reduce((sum, option) => sum + option.clientHeight, 0);
+  const drawn = [...(pane?.querySelectorAll("[role=option]") ?? [])].reduce(
+    (sum, option) => sum + option.clientHeight,
+    0,
+  );
   return pane !== null && drawn < 0.6 * pane.scrollHeight;
 }
 

@@ -1,7 +1,8 @@
 // Knows when the page has changed, and when the work that an action started is over.
 
 const LONGEST_ANIMATION_MS = 1000;
-const MOVING_PROPERTY = /^(opacity|visibility|transform|translate|scale|clip|grid|flex|margin|inset|left|right|top|bottom)|[hH]eight|^(max|min)?[wW]idth/;
+const MOVING_PROPERTY =
+  /^(opacity|visibility|transform|translate|scale|clip|grid|flex|margin|inset|left|right|top|bottom)|[hH]eight|^(max|min)?[wW]idth/;
 
 /** The channel to hooks.js. It is null in a document that loaded before Tabyard came. @type {Node | null} */
 let hooks = null;
@@ -37,9 +38,12 @@ addEventListener(
     const channel = /** @type {Node} */ (/** @type {MouseEvent} */ (event).relatedTarget);
     channel.addEventListener("open-root", noteChange);
     channel.addEventListener("closed-root", () => adoptRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
-    channel.addEventListener("routine-began", () => routineWrites.observe(document, { subtree: true, childList: true, characterData: true }));
+    channel.addEventListener("routine-began", () =>
+      routineWrites.observe(document, { subtree: true, childList: true, characterData: true }),
+    );
     channel.addEventListener("routine-ended", () => {
-      for (const { target } of routineWrites.takeRecords()) restless.add(target instanceof Text ? (target.parentNode ?? target) : target);
+      for (const { target } of routineWrites.takeRecords())
+        restless.add(target instanceof Text ? (target.parentNode ?? target) : target);
       routineWrites.disconnect();
     });
     hooks = channel;
@@ -89,21 +93,29 @@ const idleTurn = (ms) =>
 /** @param {number} longest */
 function pendingTimers(longest) {
   let pending = 0;
-  hooks?.addEventListener("timer-count", (event) => (pending = /** @type {CustomEvent} */ (event).detail), { once: true });
+  hooks?.addEventListener("timer-count", (event) => (pending = /** @type {CustomEvent} */ (event).detail), {
+    once: true,
+  });
   hooks?.dispatchEvent(new CustomEvent("count-timers", { detail: longest }));
   return pending;
 }
 
 /** Short animations that move, reveal or hide content. Spinners and ripples are not among them. */
 function movingAnimations(longest = LONGEST_ANIMATION_MS) {
-  return [document, ...walkedRoots].flatMap((root) => root.getAnimations()).filter((animation) => {
-    const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
-    if (animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
-    if (!(Number(effect.getComputedTiming().endTime) - Number(animation.currentTime) <= longest)) return false;
-    const { target } = effect;
-    const hasContent = target.textContent?.trim() || target.matches(CONTROL_CSS) || target.querySelector(`${CONTROL_CSS},slot`);
-    return hasContent && effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => MOVING_PROPERTY.test(name)));
-  });
+  return [document, ...walkedRoots]
+    .flatMap((root) => root.getAnimations())
+    .filter((animation) => {
+      const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
+      if (animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
+      if (!(Number(effect.getComputedTiming().endTime) - Number(animation.currentTime) <= longest)) return false;
+      const { target } = effect;
+      const hasContent =
+        target.textContent?.trim() || target.matches(CONTROL_CSS) || target.querySelector(`${CONTROL_CSS},slot`);
+      return (
+        hasContent &&
+        effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => MOVING_PROPERTY.test(name)))
+      );
+    });
 }
 
 /** Waits for awaited timers up to `longest` and for animations. Returns whether longer timers remain.
@@ -143,7 +155,8 @@ const actionWrites = new MutationObserver((records) => {
 
 function noteWrittenText() {
   for (const element of written.splice(0)) {
-    if (!restless.has(element) && (element.textContent?.length ?? 0) < 200) shownBriefly.add(shownText(element, isNativeField));
+    if (!restless.has(element) && (element.textContent?.length ?? 0) < 200)
+      shownBriefly.add(shownText(element, isNativeField));
   }
 }
 

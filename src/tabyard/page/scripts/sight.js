@@ -52,11 +52,27 @@ function sightInto(element, style, display, parent) {
     opacity *= Number(style.opacity) * (filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1));
     recoloured ||= filter !== "none" && /invert|brightness/.test(filter);
   }
-  return { element, style, parent, clip, absoluteClip, hardClip, opacity, isAbsolute, scrolls, inPane, hidesContent, recoloured, backdrop: undefined, legible: undefined };
+  return {
+    element,
+    style,
+    parent,
+    clip,
+    absoluteClip,
+    hardClip,
+    opacity,
+    isAbsolute,
+    scrolls,
+    inPane,
+    hidesContent,
+    recoloured,
+    backdrop: undefined,
+    legible: undefined,
+  };
 }
 
 /** The stacked faces of a flip card are turned by what holds them, so both count as seen. @param {CSSStyleDeclaration} style */
-const isFaceDown = (style) => style.backfaceVisibility === "hidden" && new DOMMatrix(style.transform).m33 < 0 && style.position !== "absolute";
+const isFaceDown = (style) =>
+  style.backfaceVisibility === "hidden" && new DOMMatrix(style.transform).m33 < 0 && style.position !== "absolute";
 
 /** @param {CSSStyleDeclaration} style */
 function isMaskedOut({ maskImage }) {
@@ -66,13 +82,20 @@ function isMaskedOut({ maskImage }) {
 /** @param {Element} element @param {Sight} parent */
 function isBehindParent(element, { element: holder, style }) {
   if (!holder || !style || scrollsTheViewport(holder) || parseColour(style.backgroundColor)[3] < 1) return false;
-  const stacksItsChildren = style.zIndex !== "auto" || style.transform !== "none" || style.isolation !== "auto" || /fixed|sticky/.test(style.position);
+  const stacksItsChildren =
+    style.zIndex !== "auto" ||
+    style.transform !== "none" ||
+    style.isolation !== "auto" ||
+    /fixed|sticky/.test(style.position);
   return !stacksItsChildren && encloses(holder.getBoundingClientRect(), element.getBoundingClientRect());
 }
 
 /** @param {Rect} outer @param {Rect} inner */
 const encloses = (outer, inner) =>
-  outer.left <= inner.left + 1 && outer.top <= inner.top + 1 && outer.right >= inner.right - 1 && outer.bottom >= inner.bottom - 1;
+  outer.left <= inner.left + 1 &&
+  outer.top <= inner.top + 1 &&
+  outer.right >= inner.right - 1 &&
+  outer.bottom >= inner.bottom - 1;
 
 /** Text that a blank, opaque box is known to be painted over. @type {Set<Node>} */
 let paintedOver = new Set();
@@ -84,18 +107,30 @@ function textUnder(overlays) {
   for (const { element, style, opacity, clip } of overlays.slice(0, 300)) {
     const holder = element?.parentElement;
     if (!holder || !style || opacity < 1 || element.textContent?.trim() || style.visibility !== "visible") continue;
-    if (parseColour(style.backgroundColor)[3] < 1 || Number(style.zIndex) < 0 || style.mixBlendMode !== "normal") continue;
+    if (parseColour(style.backgroundColor)[3] < 1 || Number(style.zIndex) < 0 || style.mixBlendMode !== "normal")
+      continue;
     const cover = overlap(element.getBoundingClientRect(), clip);
     /** @param {Element} step */
     const isRaised = (step) => {
       const own = getComputedStyle(step);
-      return own.position !== "static" || own.zIndex !== "auto" || own.transform !== "none" || own.opacity !== "1" || own.isolation !== "auto";
+      return (
+        own.position !== "static" ||
+        own.zIndex !== "auto" ||
+        own.transform !== "none" ||
+        own.opacity !== "1" ||
+        own.isolation !== "auto"
+      );
     };
     const nodes = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
     for (let node, seen = 0; seen < 100 && (node = nodes.nextNode()); seen++) {
       textRange.selectNodeContents(node);
       const rect = textRange.getBoundingClientRect();
-      if (hasArea(rect) && encloses(cover, rect) && nearest(parentOf(node), (step) => step === holder || isRaised(step)) === holder) found.add(node);
+      if (
+        hasArea(rect) &&
+        encloses(cover, rect) &&
+        nearest(parentOf(node), (step) => step === holder || isRaised(step)) === holder
+      )
+        found.add(node);
     }
   }
   return found;
@@ -134,7 +169,10 @@ function legacyClip(element, value) {
 
 /** @param {Element} element @param {string} clipPath @returns {Rect} */
 function pathClip(element, clipPath) {
-  const corners = /^polygon\((.*)\)/.exec(clipPath)?.[1].split(",").map((corner) => corner.trim().split(" ").map(parseFloat));
+  const corners = /^polygon\((.*)\)/
+    .exec(clipPath)?.[1]
+    .split(",")
+    .map((corner) => corner.trim().split(" ").map(parseFloat));
   const isFlat = corners && [0, 1].some((axis) => corners.every((corner) => corner[axis] === corners[0][axis]));
   if (isFlat || /^(circle|ellipse)\(0(px|%)?[ )]/.test(clipPath)) return NOWHERE;
   const insets = /^inset\(([-\d.px% ]+)(?:round|\))/.exec(clipPath)?.[1].trim().split(" ");
@@ -164,12 +202,15 @@ function clipInside(element, style, outer, contained) {
   const box = element.getBoundingClientRect();
   const { overflowX, overflowY } = style;
   const inner = { ...outer };
-  if (contained || overflowX !== "visible") Object.assign(inner, { left: Math.max(outer.left, box.left), right: Math.min(outer.right, box.right) });
-  if (contained || overflowY !== "visible") Object.assign(inner, { top: Math.max(outer.top, box.top), bottom: Math.min(outer.bottom, box.bottom) });
+  if (contained || overflowX !== "visible")
+    Object.assign(inner, { left: Math.max(outer.left, box.left), right: Math.min(outer.right, box.right) });
+  if (contained || overflowY !== "visible")
+    Object.assign(inner, { top: Math.max(outer.top, box.top), bottom: Math.min(outer.bottom, box.bottom) });
   if (!hasArea(inner)) return NOWHERE;
   if (isScrollable(overflowX)) {
     const spare = element.scrollWidth - element.clientWidth;
-    const before = element.scrollLeft + ((style.direction === "rtl") !== (style.flexDirection === "row-reverse") ? spare : 0);
+    const before =
+      element.scrollLeft + ((style.direction === "rtl") !== (style.flexDirection === "row-reverse") ? spare : 0);
     Object.assign(inner, { left: box.left - before, right: box.right - before + spare });
   }
   if (isScrollable(overflowY)) {
@@ -191,7 +232,11 @@ function isInReach(element, sight) {
   const outer = sight.style.position === "static" && !sight.hardClip ? sight.parent?.clip : null;
   const shown = overlap(box, outer ?? sight.clip);
   const small = box.width * box.height <= 4 && sight.style.position === "absolute";
-  return !small && shown.right - shown.left >= Math.min(2, box.width || 1) && shown.bottom - shown.top >= Math.min(2, box.height || 1);
+  return (
+    !small &&
+    shown.right - shown.left >= Math.min(2, box.width || 1) &&
+    shown.bottom - shown.top >= Math.min(2, box.height || 1)
+  );
 }
 
 /** @param {Element} element @param {Sight} sight */
@@ -238,13 +283,22 @@ function shownLines(element, skip, room) {
           room -= node.data.length;
           return /^(pre|break)/.test(sight.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
         }
-        if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node)) return "";
+        if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node))
+          return "";
         const style = getComputedStyle(node);
         if (style.display === "none") return "";
         const text = collect(node, sightInto(node, style, style.display, sight), depth + 1);
-        return style.display === "inline" && tagOf(node) !== "br" ? text : style.display.startsWith("inline-") ? ` ${text} ` : `\n${text}\n`;
+        return style.display === "inline" && tagOf(node) !== "br"
+          ? text
+          : style.display.startsWith("inline-")
+            ? ` ${text} `
+            : `\n${text}\n`;
       })
       .join("");
   const sight = walkedSights.get(element) ?? sightOf(element);
-  return sight ? collect(element, sight, 0).split("\n").filter((line) => line.trim()) : [];
+  return sight
+    ? collect(element, sight, 0)
+        .split("\n")
+        .filter((line) => line.trim())
+    : [];
 }

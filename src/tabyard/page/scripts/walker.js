@@ -1,10 +1,20 @@
-// One pass over the drawn tree gives the page model: a flat list of lines, and the boxes that hold them.
+// One pass over the drawn tree, deciding what each node adds to the page model.
 
 const MOST_ELEMENTS = 250_000;
 const SMALL_PAGE = 300;
 const DEEPEST = 2_500;
-const LONGEST_CLICKABLE_TEXT = 160;
-const NEVER_DRAWN = new Set(["script", "style", "noscript", "template", "head", "link", "meta", "source", "col", "colgroup"]);
+const NEVER_DRAWN = new Set([
+  "script",
+  "style",
+  "noscript",
+  "template",
+  "head",
+  "link",
+  "meta",
+  "source",
+  "col",
+  "colgroup",
+]);
 const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
 const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
 const NO_MARKS = { opening: "", closing: "" };
@@ -13,42 +23,21 @@ const SPACES = { opening: " ", closing: " " };
 const WORD_GAP_PX = 6;
 const SHADOW_HOSTS = /-|^(div|span|section|article|aside|main|nav|header|footer|p|body)$/;
 
-/** @typedef {{parent: Holder | null, element: Element, region?: Region, index: number}} Holder */
-/** @typedef {{box: Holder | null, kind: string, pointer: boolean, inControl: boolean, inTable: boolean, row: Line | null,
- *   label: Element | null, code: boolean, depth: number}} Place */
-
 /** @typedef {{children: Node[], next: number, sight: Sight, place: Place, leave?: () => void}} Level */
 
 const tooMany = () => new Fault("too_large", { limit: `${MOST_ELEMENTS.toLocaleString("en")} elements` });
 
-/** @type {Walk | null} */
-let latestWalk = null;
-let walks = 0;
-/** @type {Map<Element, Sight>} */
-let walkedSights = new Map();
-/** @type {ShadowRoot[]} */
-let walkedRoots = [];
-/** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
-const checkedHosts = new WeakSet();
-
-class Walker {
+class Walker extends LineWriter {
   /** @param {Element | null} scope the one element to read, or null for the page @param {boolean} asTable */
   constructor(scope, asTable) {
+    super();
     this.scope = scope;
     this.asTable = asTable;
-    // Nothing shows that an element with children has a closed root. Asking about each is affordable once, on a small page.
-    this.checksEveryHost = walks === 0 && document.getElementsByTagName("*").length <= SMALL_PAGE;
-    /** @type {Walk} */
-    this.walk = { serial: ++walks, lines: [], boxes: [], known: new Map(), shown: [], suspects: [], overlays: [] };
-    /** The line or cell being written. @type {Part[]} */
-    this.parts = [];
-    /** Inside a cell or a control, blocks do not break the line. */
-    this.captures = 0;
-    this.blocks = 0;
+    // Nothing shows that an element with children has a closed root.
+    // Asking the debugger about each one is affordable once, on a small page.
+    this.checksEveryHost = walks === 1 && document.getElementsByTagName("*").length <= SMALL_PAGE;
     this.elements = 0;
-    this.bullet = "";
     this.heading = "";
-    this.isRestless = false;
     /** @type {Rect | null} */
     this.lastText = null;
     /** @type {Map<Element | null, number>} */
@@ -61,7 +50,17 @@ class Walker {
     const above = start && parentOf(start);
     const sight = start && (above ? sightOf(above) : pageSight());
     /** @type {Place} */
-    const place = { box: null, kind: "", pointer: false, inControl: false, inTable: false, row: null, label: null, code: false, depth: 0 };
+    const place = {
+      box: null,
+      kind: "",
+      pointer: false,
+      inControl: false,
+      inTable: false,
+      row: null,
+      label: null,
+      code: false,
+      depth: 0,
+    };
     if (sight) this.visit(start, sight, place);
     this.endLine(place);
     const focused = this.walk.known.get(/** @type {Element} */ (focusedElement()));
@@ -109,18 +108,40 @@ class Walker {
     if (sight.isAbsolute && !element.firstElementChild) this.walk.overlays.push(sight);
     const { box, kind, inControl, inTable, row, label, code } = around;
     // Copied field by field, since a spread is several times slower before the code is optimised.
-    const place = { box, kind, pointer: inControl || style.cursor === "pointer", inControl, inTable, row, label, code, depth: around.depth + 1 };
+    const place = {
+      box,
+      kind,
+      pointer: inControl || style.cursor === "pointer",
+      inControl,
+      inTable,
+      row,
+      label,
+      code,
+      depth: around.depth + 1,
+    };
     if (around.inTable && !this.captures) {
       if (tag === "tr" || aria === "row") return this.row(element, sight, place, around);
-      if (around.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria))) return this.cell(element, tag, aria, sight, place);
+      if (around.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria)))
+        return this.cell(element, tag, aria, sight, place);
     }
     const role = controlRole(element, tag, aria);
-    const region = role || this.captures || (display === "inline" && !aria && tag !== "output") ? undefined : this.regionOf(element, tag, aria, sight);
+    const region =
+      role || this.captures || (display === "inline" && !aria && tag !== "output")
+        ? undefined
+        : this.regionOf(element, tag, aria, sight);
     const isBlock = region || !INLINE_DISPLAY.test(display);
     const firstLine = isBlock ? this.open(element, tag, aria, region, place, around) : 0;
-    const { opening, closing } = isBlock ? NO_MARKS : display.startsWith("inline-") ? SPACES : marksAround(element, tag, style);
+    const { opening, closing } = isBlock
+      ? NO_MARKS
+      : display.startsWith("inline-")
+        ? SPACES
+        : marksAround(element, tag, style);
     if (opening) this.parts.push(opening);
-    const asControl = role ?? (!region && this.looksClickable(element, tag, place, around) ? this.clickable(element, sight, place, around) : undefined);
+    const asControl =
+      role ??
+      (!region && looksClickable(element, tag, place, around)
+        ? this.clickable(element, sight, place, around)
+        : undefined);
     if (asControl) this.control(element, asControl, sight, place);
     const leave = () => {
       if (closing && opening !== " " && this.parts.at(-1) === opening) this.parts.pop();
@@ -128,7 +149,8 @@ class Walker {
       if (!isBlock) return;
       this.endLine(place);
       if (tag === "li") this.bullet = "";
-      if (display === "table-row" || (display === "flex" && style.flexDirection.startsWith("row"))) this.joinLines(firstLine, place);
+      if (display === "table-row" || (display === "flex" && style.flexDirection.startsWith("row")))
+        this.joinLines(firstLine, place);
     };
     return { children: asControl ? [] : this.childrenToRead(element, tag, sight, place), next: 0, sight, place, leave };
   }
@@ -144,7 +166,11 @@ class Walker {
   open(element, tag, aria, region, place, around) {
     this.endLine(around);
     this.blocks++;
-    const level = /^h[1-6]$/.test(tag) ? tag : aria === "heading" ? `h${Math.min(6, Number(element.getAttribute("aria-level")) || 2)}` : "";
+    const level = /^h[1-6]$/.test(tag)
+      ? tag
+      : aria === "heading"
+        ? `h${Math.min(6, Number(element.getAttribute("aria-level")) || 2)}`
+        : "";
     if (this.captures) {
       this.heading ||= level;
       return this.walk.lines.length;
@@ -165,7 +191,9 @@ class Walker {
     if (!(list instanceof HTMLOListElement)) return "-";
     const first = list.reversed && !list.hasAttribute("start") ? list.childElementCount : list.start;
     const previous = this.rowGroups.get(list);
-    const number = /** @type {HTMLLIElement} */ (item).value || (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
+    const number =
+      /** @type {HTMLLIElement} */ (item).value ||
+      (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
     this.rowGroups.set(list, number);
     return `${number}.`;
   }
@@ -216,7 +244,15 @@ class Walker {
     const last = this.lastText;
     if (!rect) return;
     this.lastText = place.code ? null : rect;
-    if (last && !place.code && !verbatim && rect.left - last.right > WORD_GAP_PX && rect.top < last.bottom && this.parts.length) this.parts.push(" ");
+    if (
+      last &&
+      !place.code &&
+      !verbatim &&
+      rect.left - last.right > WORD_GAP_PX &&
+      rect.top < last.bottom &&
+      this.parts.length
+    )
+      this.parts.push(" ");
     this.walk.shown.push({ text: data, element: /** @type {Element} */ (sight.element), line: this.blocks });
     this.isRestless ||= restless.has(/** @type {Element} */ (sight.element));
     if (verbatim) return void this.parts.push(data);
@@ -244,14 +280,16 @@ class Walker {
   /** @param {HTMLImageElement} image @param {Sight} sight */
   image(image, sight) {
     const text = unseenName(image, "alt");
-    if (!(text || image.useMap) || image.clientHeight < 12 || image.clientWidth < 12 || !isBoxShown(image, sight)) return;
+    if (!(text || image.useMap) || image.clientHeight < 12 || image.clientWidth < 12 || !isBoxShown(image, sight))
+      return;
     if (text) this.parts.push({ text, kind: "image" });
     for (const area of areasOf(image)) this.add(describeControl(area, "link", unseenName(area, "alt"), false));
   }
 
   /** @param {HTMLProgressElement} gauge @param {Sight} sight */
   gauge(gauge, sight) {
-    if (gauge.hasAttribute("value") && isBoxShown(gauge, sight)) this.parts.push(`${Math.round((100 * gauge.value) / gauge.max)}%`);
+    if (gauge.hasAttribute("value") && isBoxShown(gauge, sight))
+      this.parts.push(`${Math.round((100 * gauge.value) / gauge.max)}%`);
   }
 
   /** @param {Element} element @param {Sight} sight @param {Place} place */
@@ -259,16 +297,32 @@ class Walker {
     if (!isBoxShown(element, sight) || element.clientWidth < 8 || element.clientHeight < 8) return;
     this.endLine(place);
     const title = tidy(element.getAttribute("title"));
-    const region = { id: 0, role: "frame", name: title.length <= 40 ? title : "", href: element.getAttribute("src") ?? undefined, states: isInert(element, openModal()) ? ["inert"] : [] };
-    this.walk.lines.push({ box: this.boxIndex({ parent: place.box, element, region, index: -1 }), kind: "frame", parts: [] });
+    const region = {
+      id: 0,
+      role: "frame",
+      name: title.length <= 40 ? title : "",
+      href: element.getAttribute("src") ?? undefined,
+      states: isInert(element, openModal()) ? ["inert"] : [],
+    };
+    this.walk.lines.push({
+      box: this.boxIndex({ parent: place.box, element, region, index: -1 }),
+      kind: "frame",
+      parts: [],
+    });
   }
 
   /** A label often draws the checkbox that it hides. @param {HTMLLabelElement} label @param {Sight} sight @param {Place} place */
   label(label, sight, place) {
     const field = label.control;
     place.label = label;
-    if (!(field instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(field.type) || this.walk.known.has(field)) return;
-    if (isBoxShown(label, sight)) this.add(describeControl(field, /** @type {string} */ (controlRole(field)), "", false));
+    if (
+      !(field instanceof HTMLInputElement) ||
+      !/^(checkbox|radio|file)$/.test(field.type) ||
+      this.walk.known.has(field)
+    )
+      return;
+    if (isBoxShown(label, sight))
+      this.add(describeControl(field, /** @type {string} */ (controlRole(field)), "", false));
   }
 
   /** @param {Element} element @param {string} role @param {Sight} sight @param {Place} place */
@@ -282,7 +336,9 @@ class Walker {
     }
     const { blocks, heading } = this;
     this.heading = "";
-    const inside = this.capture(() => this.content(element, tagOf(element), sight, { ...place, inControl: true, label: null, code: false }));
+    const inside = this.capture(() =>
+      this.content(element, tagOf(element), sight, { ...place, inControl: true, label: null, code: false }),
+    );
     const spoken = inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join("");
     const content = tidy(spoken);
     const nested = inside.filter((part) => typeof part !== "string" && "role" in part);
@@ -299,13 +355,6 @@ class Walker {
     this.parts.push(...nested);
     if (standsAlone) this.endLine({ ...place, kind: content.length <= 150 ? this.heading || place.kind : place.kind });
     this.heading ||= heading;
-  }
-
-  /** @param {Element} element @param {string} tag @param {Place} place @param {Place} around */
-  looksClickable(element, tag, place, around) {
-    if (around.inControl || around.label || tag === "body" || tag === "html" || tag === "iframe") return false;
-    if (element instanceof HTMLLabelElement && (element.control || element.id || !place.pointer)) return false;
-    return (place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick") || element.getAttribute("draggable") === "true";
   }
 
   /** An element that reacts to clicks without saying what it is. Returns its role if it reads as one control.
@@ -331,14 +380,27 @@ class Walker {
     const cells = /** @type {Cell[]} */ ([]);
     const rowIndex = Number(element.getAttribute("aria-rowindex")) || undefined;
     /** @type {Line} */
-    const line = { box: -1, kind: "row", parts: [], cells, section: holder ? tagOf(holder) : "", group: this.rowGroups.get(holder), rowIndex };
+    const line = {
+      box: -1,
+      kind: "row",
+      parts: [],
+      cells,
+      section: holder ? tagOf(holder) : "",
+      group: this.rowGroups.get(holder),
+      rowIndex,
+    };
     const shown = this.walk.shown.length + this.walk.known.size;
     this.content(element, "tr", sight, { ...place, row: line });
     const isVisible = shown < this.walk.shown.length + this.walk.known.size || isBoxShown(element, sight);
     // A row without cells still counts for the spans that cross it.
     if (cells.length && !isVisible) return;
     if ((place.pointer && !around.pointer) || listening.has(element) || element.hasAttribute("onclick")) {
-      const control = { id: 0, role: "row", name: "", states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined };
+      const control = {
+        id: 0,
+        role: "row",
+        name: "",
+        states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined,
+      };
       this.walk.known.set(element, { element, control, aliases: [] });
       line.parts.push(control);
     }
@@ -350,101 +412,22 @@ class Walker {
   /** @param {Element} element @param {string} tag @param {string} aria @param {Sight} sight @param {Place} place */
   cell(element, tag, aria, sight, place) {
     this.blocks++;
-    const sorts = (aria === "columnheader" || tag === "th") && (place.pointer || listening.has(element)) && isSmallAndPassive(element);
-    const inside = () => (sorts ? this.control(element, "clickable", sight, place) : this.content(element, tag, sight, place));
+    const sorts =
+      (aria === "columnheader" || tag === "th") &&
+      (place.pointer || listening.has(element)) &&
+      isSmallAndPassive(element);
+    const inside = () =>
+      sorts ? this.control(element, "clickable", sight, place) : this.content(element, tag, sight, place);
     const firstText = this.walk.shown.length;
     const parts = mergeParts(this.capture(inside));
     const icon = parts.length ? "" : cellIcon(element);
     const cell = describeCell(element, tag, aria, icon ? [icon] : parts);
-    const mayHead = element instanceof HTMLTableCellElement && /** @type {HTMLTableRowElement} */ (element.parentElement).previousElementSibling?.previousElementSibling == null;
+    const mayHead =
+      element instanceof HTMLTableCellElement &&
+      /** @type {HTMLTableRowElement} */ (element.parentElement).previousElementSibling?.previousElementSibling == null;
     if (mayHead && parts.length && this.walk.shown.slice(firstText).every(isBold)) cell.bold = true;
     place.row?.cells?.push(cell);
     this.blocks++;
-  }
-
-  /** @param {() => void} read */
-  capture(read) {
-    const outer = this.parts;
-    this.parts = [];
-    this.captures++;
-    read();
-    this.captures--;
-    const inner = this.parts;
-    this.parts = outer;
-    return inner;
-  }
-
-  /** @param {Known} known */
-  add(known) {
-    this.walk.known.set(known.element, known);
-    this.parts.push(known.control);
-  }
-
-  /** @param {Place} place */
-  endLine(place) {
-    if (!this.parts.length) return;
-    if (this.captures) return void this.parts.push(" ");
-    const parts = place.kind === "pre" ? this.parts : mergeParts(this.parts);
-    this.parts = [];
-    if (!parts.length) return;
-    this.walk.lines.push({ box: this.boxIndex(place.box), kind: place.kind || this.bullet, parts, restless: this.isRestless || undefined });
-    this.isRestless = false;
-    this.bullet = "";
-    this.blocks++;
-  }
-
-  /** Short things that sit side by side read as one line. @param {number} first @param {Place} place */
-  joinLines(first, place) {
-    const { lines, boxes } = this.walk;
-    if (this.captures || lines.length - first < 2 || lines.length - first > 10) return;
-    const tail = lines.slice(first);
-    const own = this.boxIndex(place.box);
-    /** @param {Line} line */
-    const isPlain = (line) => {
-      for (let box = line.box; box > own; box = boxes[box].parent) if (boxes[box].region) return false;
-      return line.kind === "" || (line === tail[0] && line.kind === "-");
-    };
-    const parts = tail.flatMap((line) => [...line.parts, " "]);
-    const length = parts.reduce((sum, part) => sum + (typeof part === "string" ? part : "text" in part ? part.text : part.name).length, 0);
-    if (length <= 140 && tail.every(isPlain)) lines.splice(first, tail.length, { box: own, kind: tail[0].kind, parts: mergeParts(parts) });
-  }
-
-  /** Boxes join the model only when a line needs them, parents first. @param {Holder | null} holder */
-  boxIndex(holder) {
-    const missing = [];
-    for (let step = holder; step && step.index < 0; step = step.parent) missing.push(step);
-    for (const step of missing.reverse()) {
-      const { element, region } = step;
-      const hint = `${(element.getAttribute("class") ?? "").slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
-      step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
-      if (region) this.walk.known.set(element, { element, control: region, aliases: [region.name], isRegion: true });
-    }
-    return holder?.index ?? -1;
-  }
-
-  /** A field shows its label as its name, so the same words need not stand beside it. */
-  dropRepeatedLabels() {
-    /** @type {Map<Element, string>} */
-    const names = new Map();
-    for (const { element, control, isRegion } of this.walk.known.values()) {
-      if (isRegion || control.role === "link") continue;
-      for (const label of [...labelsOf(element), ...referenced(element, "aria-labelledby")]) names.set(label, control.name);
-    }
-    /** @param {Part[]} parts */
-    const clean = (parts) => {
-      if (!parts.some((part) => typeof part !== "string" && "label" in part)) return parts;
-      return mergeParts(
-        parts.map((part) => {
-          if (typeof part === "string" || !("label" in part) || !part.label) return part;
-          return names.get(part.label)?.includes(tidy(part.text)) ? " " : part.text;
-        }),
-      );
-    };
-    for (const line of this.walk.lines) {
-      line.parts = clean(line.parts);
-      for (const cell of line.cells ?? []) cell.parts = clean(cell.parts);
-    }
-    this.walk.lines = this.walk.lines.filter((line) => line.parts.length || line.cells || line.kind === "frame");
   }
 }
 
@@ -462,102 +445,4 @@ const isBold = ({ element }) => Number(getComputedStyle(element).fontWeight) >= 
 function nearestTable(holder) {
   while (holder && holder.region?.role !== "table") holder = holder.parent;
   return holder?.region;
-}
-
-/** Joins neighbouring strings, and trims the ends. @param {Part[]} parts */
-function mergeParts(parts) {
-  /** @type {Part[]} */
-  const merged = [];
-  let text = "";
-  for (const part of parts) {
-    if (typeof part === "string") {
-      text += part;
-      continue;
-    }
-    const before = (merged.length ? text : text.trimStart()).replace(/ {2,}/g, " ");
-    if (before) merged.push(before);
-    merged.push(part);
-    text = "";
-  }
-  const last = (merged.length ? text.trimEnd() : text.trim()).replace(/ {2,}/g, " ");
-  if (last) merged.push(last);
-  return merged;
-}
-
-/** @param {Element} element @param {string} role @param {Sight} sight */
-function isFieldShown(element, role, sight) {
-  if (element.getAttribute("aria-hidden") === "true" && element.getAttribute("tabindex") === "-1") return false;
-  if (isBoxShown(element, sight)) return true;
-  // Styled widgets lay the real field, see-through, over their drawing.
-  const parent = sight.parent;
-  if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
-  if (role === "slider") return sight.style?.visibility === "visible";
-  const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";
-  return (overlaid || element === focusedElement()) && isInReach(element, sight);
-}
-
-/** A link around a float has no box of its own. @param {Element} element */
-function hasShownChild(element) {
-  const child = element.firstElementChild;
-  const sight = child && walkedSights.get(child);
-  return Boolean(child && sight && isBoxShown(child, sight));
-}
-
-/** @param {Element} element */
-function holdsLikeItems(element) {
-  const first = element.firstElementChild;
-  const second = first?.nextElementSibling;
-  if (!first || !second || tagOf(first) !== tagOf(second) || !first.textContent?.trim() || !second.textContent?.trim()) return false;
-  const alike = first.classList[0] === second.classList[0];
-  return alike && (tagOf(first) === "li" || first.classList.length > 0 || element.childElementCount > 3);
-}
-
-/** @param {Element} element */
-function isSmallAndPassive(element) {
-  const nodes = document.createTreeWalker(element, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
-  let length = 0;
-  for (let node, seen = 0; (node = nodes.nextNode()); seen++) {
-    if (node instanceof Text) length += tidy(node.data).length;
-    else if (node instanceof Element && (controlRole(node) || listening.has(node) || shadowOf(node) || node.matches("iframe,table,slot,[onclick],[role=dialog]"))) return false;
-    if (length > LONGEST_CLICKABLE_TEXT || seen > 60) return false;
-  }
-  const box = element.getBoundingClientRect();
-  return !shadowOf(element) && (length === 0 || box.width * box.height < (innerWidth * innerHeight) / 2 || window !== top);
-}
-
-/** @param {Element} element */
-function wrapsOneControl(element) {
-  const controls = element.querySelectorAll("a[href],button,input,select,textarea,[role=combobox]");
-  return controls.length > 0 && tidy(element.textContent).length <= tidy(controls[0].textContent).length + 2;
-}
-
-function walkPage() {
-  mutations.disconnect();
-  walkedSights = new Map();
-  labelsByRoot = new Map();
-  changedSinceWalk = true;
-  if (document.getElementsByTagName("*").length > MOST_ELEMENTS) throw tooMany();
-  paintedOver = new Set();
-  let walk = new Walker(null, false).run();
-  paintedOver = textUnder(walk.overlays);
-  if (paintedOver.size) walk = new Walker(null, false).run();
-  numberControls(walk.known);
-  watchForChanges(document);
-  listenForChanges();
-  changedSinceWalk = false;
-  return (latestWalk = walk);
-}
-
-/** The latest walk, unless the page has changed since. */
-function currentWalk() {
-  if (mutations.takeRecords().length) noteChange();
-  return changedSinceWalk || !latestWalk ? walkPage() : latestWalk;
-}
-
-/** @param {Element} scope @param {boolean} asTable */
-function walkScope(scope, asTable) {
-  const page = currentWalk();
-  const walk = new Walker(scope, asTable).run();
-  for (const { element, control } of walk.known.values()) control.id = (page.known.get(element)?.control ?? describe(element)).id;
-  return walk;
 }

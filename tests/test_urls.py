@@ -39,6 +39,7 @@ def test_addresses_as_people_type_them(typed, url):
         "devtools://devtools",
         "about:blank",
         "javascript:alert(1)",
+        "javascript:1",
         "data:text/html,hello",
         "blob:http://localhost/1",
         r"C:\Users\page.html",

@@ -133,7 +133,7 @@ def test_no_effect_is_said_despite_a_spinner_and_a_frame_loop(agent, show):
 def test_a_ticking_clock_is_not_passed_off_as_the_effect(agent, show):
     show(f"{OUT}<button>Idle</button><script>let n = 0; setInterval(() => say('Tick ' + n++), 30)</script>")
     reply = agent.click("Idle")
-    assert "No effect" in reply or "by itself" in reply
+    assert "No effect" in reply
 
 
 @pytest.mark.parametrize(

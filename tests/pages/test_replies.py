@@ -74,7 +74,7 @@ def test_a_ticking_clock_is_not_the_effect_of_a_click(agent, show):
 def test_a_choice_shown_only_by_style_is_not_called_no_effect(agent, show):
     show("""<style>.active{background:navy;color:#fff}</style>
     <button onclick="this.className = 'active'">Size M</button> <button>Size L</button>""")
-    assert "nothing on the page changed" not in agent.click("Size M")
+    assert "styling did" in agent.click("Size M")
 
 
 def test_a_removed_row_is_named_among_its_twins(agent, show):

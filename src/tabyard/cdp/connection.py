@@ -10,6 +10,9 @@ from typing import Any, Protocol
 Json = dict[str, Any]
 Handler = Callable[[Json], None]
 
+# Large, frequent, and impossible to switch off: not worth parsing.
+_NEVER_NEEDED = (b'{"method":"Network.requestWillBeSentExtraInfo"', b'{"method":"Network.responseReceivedExtraInfo"')
+
 logger = logging.getLogger(__name__)
 
 
@@ -114,6 +117,8 @@ class Connection:
         self.root.end()
 
     def _receive(self, raw: bytes | str) -> None:
+        if isinstance(raw, bytes) and raw.startswith(_NEVER_NEEDED):
+            return
         message = json.loads(raw)
         session = self.sessions.get(message.get("sessionId"))
         if session is None:

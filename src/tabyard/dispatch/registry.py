@@ -62,11 +62,12 @@ class Tool:
         try:
             return dict(self._model.model_validate(given))
         except ValidationError as error:
-            problems = {
-                str(problem["loc"][0]) if problem["loc"] else "arguments": problem
-                for problem in reversed(error.errors())
-            }
-            causes = "; ".join(_explain(name, problem["type"], problem["msg"]) for name, problem in problems.items())
+            problems: dict[str, list[str]] = {}
+            for problem in error.errors():
+                name = str(problem["loc"][0]) if problem["loc"] else "arguments"
+                problems.setdefault(name, []).append(_explain(name, problem["type"], problem["msg"]))
+            # A value that may be of several types fails once for each.
+            causes = "; ".join(", or ".join(dict.fromkeys(reasons)) for reasons in problems.values())
             names = ", ".join(parameter.name for parameter in self.parameters)
             raise InvalidArgument(f"{causes[:600]}. {self.name} takes: {names}.") from None
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from tabyard.errors import Blocked, InvalidArgument
 
 # `localhost:8000` starts like a scheme, but a port follows its colon.
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_SCHEME = re.compile(r"(javascript|file|data|about|tel|[a-z][a-z0-9+.-]*(?!:\d+(?:[/?#]|$))):", re.IGNORECASE)
 _HOST = re.compile(r"[^\s<>\"^|%`{}\\]+")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".test", ".internal")
 _EXAMPLE = "Give an address such as https://example.com/page."

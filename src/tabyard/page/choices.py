@@ -81,7 +81,7 @@ def _no_single_option(field: Target, wanted: str, names: list[str], several: boo
     listed += f" and {len(names) - _OPTIONS_LISTED} more" * (len(names) > _OPTIONS_LISTED)
     if several:
         return Ambiguous(f"several options of {field.label} match {quote(wanted, 80)}: {listed}. Give the whole text.")
-    offer = f"Choose from {listed}." if names else "It offers none; click it and look."
+    offer = f"Choose from {listed}." if names else "Click it to see what it offers."
     return NotFound(f"{field.label} has no option {quote(wanted, 80)}. {offer}")
 
 
@@ -143,8 +143,17 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
             raise _no_single_option(field, text, [names[i] for i in match["indexes"]], several=True)
         if match["indexes"]:
             await click_and_settle(options[match["indexes"][0]])
+        elif replace_all or not await _keeps_free_text(field):
+            raise _no_single_option(field, text, names, several=False)
         chosen.append(names[match["indexes"][0]] if match["indexes"] else text)
     return chosen
+
+
+async def _keeps_free_text(field: Target) -> bool:
+    await field.document.call("blurFocused")
+    await settle_scripts(field.tab, 1, 250)
+    state = await field.call("fieldStateIfThere")
+    return not state or bool(state["value"])
 
 
 async def _remove_chips(field: Target) -> None:

@@ -68,4 +68,6 @@ def apply_viewport(cdp: CdpSession, viewport: Viewport) -> None:
         "screenHeight": viewport.height,
     }
     cdp.send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=touch)
-    cdp.send("Emulation.setTouchEmulationEnabled", enabled=touch)
+    # Switching touch off would leave the page without a mouse, so a tab that has it keeps it.
+    if touch:
+        cdp.send("Emulation.setTouchEmulationEnabled", enabled=True)

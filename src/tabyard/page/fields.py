@@ -47,6 +47,7 @@ class Filled:
     secret: bool = False
     typed: bool = False
     held_before: str = ""
+    hidden: bool = False
 
     async def read_back(self) -> Mismatch | None:
         """None also when the field is gone, since the page has then moved on."""
@@ -74,7 +75,8 @@ class Filled:
                 else None
             )
         if held.split() == self.expected.split():
-            return None
+            note = f"{name} is hidden and now holds {quote(held, 120)}; the widget in front of it may not show that."
+            return Mismatch(note, matters=False) if self.hidden else None
         if self.secret:
             return Mismatch(
                 f"{name} kept something else than was typed ({len(held)} of {len(self.expected)} characters)."
@@ -118,7 +120,13 @@ async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
             wanted = _as_list(field, value)
             if len(wanted) != 1 and not facts["multiple"]:
                 raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
-            return [Filled(field, await patiently(tab, lambda _: choices.select_native(field, wanted)))]
+            return [
+                Filled(
+                    field,
+                    await patiently(tab, lambda _: choices.select_native(field, wanted)),
+                    hidden=not facts["shown"],
+                )
+            ]
         case "dropdown":
             before = (await field.call("fieldState"))["value"]
             chosen = await choices.choose_from_dropdown(field, _as_list(field, value))
@@ -157,6 +165,7 @@ async def _type(field: Target, facts: Json, text: str) -> Filled:
         raise _malformed(field, "number", text)
     if facts["type"] != "textarea" and facts["kind"] == "text":
         text = text.strip("\n").replace("\n", " ")
+    text = _as_placeholder_asks(text, facts["placeholder"])
     boxes = [(field.related(box["control"]), box["length"]) for box in facts["boxes"]]
     if len(boxes) > 1 and len(text) > boxes[0][1]:
         code = re.sub(r"[\s-]", "", text)
@@ -170,6 +179,15 @@ async def _type(field: Target, facts: Json, text: str) -> Filled:
         await patiently(field.tab, lambda _: field.call("startTyping"))
     await text_entry.replace_text(field, text, facts["kind"] == "editor")
     return Filled(field, text, secret=facts["secret"], typed=True)
+
+
+def _as_placeholder_asks(text: str, placeholder: str) -> str:
+    """An ISO date, for a text field whose placeholder spells out another order."""
+    iso = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)", text)
+    wanted = re.fullmatch(r"(dd|mm|yyyy)([./ -])(dd|mm)\2(dd|mm|yyyy)", placeholder.strip().lower())
+    if not iso or not wanted or len({wanted[1], wanted[3], wanted[4]}) != 3:
+        return text
+    return wanted[2].join(iso[wanted[part][0]] for part in (1, 3, 4))
 
 
 async def _set_picker(field: Target, kind: str, text: str) -> str:

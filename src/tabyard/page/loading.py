@@ -21,6 +21,7 @@ class Loading:
         self.request: Request | None = None
         self.attempt: Request | None = None
         self.frame_ids = {main_frame}
+        self.parent_frames: set[str] = set()
         self.failed_frames: set[str] = set()
         self.origins: set[str] = set()
         self._main_frame = main_frame
@@ -31,7 +32,7 @@ class Loading:
         self._loading_since: dict[str, float] = {}
 
     def watch(self, cdp: CdpSession, is_main: bool) -> None:
-        cdp.on("Page.frameAttached", lambda event: self.frame_ids.add(event["frameId"]))
+        cdp.on("Page.frameAttached", self._attached)
         cdp.on("Page.frameDetached", self._detached)
         cdp.on("Page.frameRequestedNavigation", self._requested)
         cdp.on(
@@ -72,6 +73,10 @@ class Loading:
             self._announced = None
         self._signal.notify()
 
+    def _attached(self, event: Json) -> None:
+        self.frame_ids.add(event["frameId"])
+        self.parent_frames.add(event["parentFrameId"])
+
     def _requested(self, event: Json) -> None:
         if (
             event["frameId"] == self._main_frame
@@ -100,6 +105,7 @@ class Loading:
         (self.failed_frames.add if "unreachableUrl" in frame else self.failed_frames.discard)(frame["id"])
         if is_main:
             self.failed_frames.clear()
+            self.parent_frames.clear()
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.is_error_page = "unreachableUrl" in frame
             self.request = self.attempt if self.attempt and self.attempt.loader_id == frame["loaderId"] else None

@@ -40,7 +40,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> Page:
             return text_page(tab.loading.url, "", tab.loading.status, [], "text/html")
         try:
             visible: list[Document] = []
-            page = await _compose(tab, document, await _read(document, fresh), fresh, visible)
+            page = await _compose(tab, document, await _read(tab, document, fresh), fresh, visible)
         except DocumentGone:
             await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
             continue
@@ -88,7 +88,7 @@ async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tu
             document = await frame_document(tab, parent, frame.key.element)
             if document and (document.cdp is parent.cdp or await tab.answers(document.cdp)):
                 document.inert = parent.inert or "inert" in frame.states
-                return document, await _read(document, fresh)
+                return document, await _read(tab, document, fresh)
     return None
 
 
@@ -109,9 +109,9 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
     return document
 
 
-async def _read(document: Document, fresh: bool) -> Reading:
+async def _read(tab: Tab, document: Document, fresh: bool) -> Reading:
     is_first = document.reading is None
-    listeners = asyncio.ensure_future(_adopt_listeners(document)) if fresh or is_first else None
+    listeners = asyncio.ensure_future(_adopt_listeners(tab, document)) if fresh or is_first else None
     try:
         # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
         if listeners and is_first:
@@ -137,13 +137,18 @@ def _parse(raw: Json, document: Document) -> Reading:
     return reading
 
 
-async def _adopt_listeners(document: Document) -> bool:
+async def _adopt_listeners(tab: Tab, document: Document) -> bool:
     if not document.root_handle:
         # Asked through a handle from another world than the listeners' own, Chromium's renderer can crash.
         root = await document.evaluate("document", serializationOptions=_NODE_ONLY, objectGroup=_HANDLES)
         node = root["deepSerializedValue"]["value"]["backendNodeId"]
         document.root_handle = (await document.send("DOM.resolveNode", backendNodeId=node))["object"]["objectId"]
-    found = await document.send("DOMDebugger.getEventListeners", objectId=document.root_handle, depth=-1, pierce=True)
+    # Piercing enters shadow roots, but frames too. A frame's node that this world touched first would keep
+    # this world's classes, and its own frame's walker would not know it.
+    pierce = document.frame_id not in tab.loading.parent_frames
+    found = await document.send("DOMDebugger.getEventListeners", objectId=document.root_handle, depth=-1, pierce=pierce)
+    if pierce and document.frame_id in tab.loading.parent_frames:
+        return await _adopt_listeners(tab, document)
     nodes = {
         item["backendNodeId"]: None
         for item in found["listeners"]

@@ -124,12 +124,13 @@ class Requests:
         if (redirected := self._open.pop(event["requestId"], None)) is not None:
             redirected.status = event.get("redirectResponse", {}).get("status")
             self._awaited.discard(redirected)
-        what = f"{sent['method']} {url} {sent.get('postData', '')[:500]}"
+        kind = event.get("type", "Other")
+        what = f"{sent['method']} {url} {sent.get('postData', '')[:500]}" if kind in _AWAITED_TYPES else ""
         keys = hash(_NUMBERS.sub("", what)), hash(_STAMPS.sub("", what))
         request = Request(
             sent["method"],
             url,
-            event.get("type", "Other"),
+            kind,
             event.get("frameId", ""),
             event["loaderId"],
             time.monotonic(),

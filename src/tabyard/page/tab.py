@@ -210,6 +210,8 @@ class Tab:
         cdp.on_close(lambda: self._session_ended(cdp))
         cdp.send("Page.enable")
         cdp.send("Runtime.enable")
+        # No stack is needed with each request, message and exception.
+        cdp.send("Runtime.setMaxCallStackSizeToCapture", size=0)
         # Bodies are never asked for, so the browser need not keep them.
         cdp.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=500)
         add_script = "Page.addScriptToEvaluateOnNewDocument"

@@ -53,7 +53,7 @@ class Effects:
             )
         else:
             verdict = "" if is_explained else await self._no_effect(said)
-            verdict += " The page changed by itself:" * bool(self.unseen)
+            verdict += " Changed apart from this action:" * bool(self.unseen)
         opening = [views.title_line(page)] * self.retitled
         opening += [describe_gone(self.unseen.removed, page)] if self.unseen.removed else []
         lead = [said, *notes, verdict.strip()] if notes else [f"{said} {verdict.strip()}".strip()]
@@ -71,9 +71,9 @@ class Effects:
         ]:
             words = f"No lasting change, but the page briefly showed {quote(brief[0], 120)}."
         elif any(await _ask_each(tab, "wasRestyled")):
-            words = "No text or control changed, but its styling did; a screenshot shows it."
+            words = "No text or control changed, but styling did; a screenshot shows it."
         else:
-            words = "No visible change." if caused else "No effect: nothing on the page changed."
+            words = "No visible change." if caused else "No effect: no text or control changed."
         if caused:
             last = next((request for request in reversed(caused) if request.method != "GET"), caused[-1])
             words += f" It sent {_name(last, tab)}: {last.outcome}."

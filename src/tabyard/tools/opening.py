@@ -12,7 +12,7 @@ from tabyard.errors import DialogOpen, TabyardError
 from tabyard.network.trackers import tracker_patterns
 from tabyard.network.urls import web_url
 from tabyard.page import navigation
-from tabyard.page.emulation import parse_viewport
+from tabyard.page.emulation import Viewport, parse_viewport
 from tabyard.page.reader import read_page
 from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
@@ -44,7 +44,7 @@ async def open_page(
     had_tabs = list(owner.tabs)
     was_current = owner.current if had_tabs else None
     try:
-        tab = await _tab_to_load(owner, new_tab)
+        tab = await _tab_to_load(owner, new_tab, size)
         is_private = call.settings.privacy if privacy_mode is None else privacy_mode
         tab.configure(size, tracker_patterns(url) if is_private else [])
         return await _load(owner, tab, url)
@@ -61,7 +61,7 @@ async def open_page(
         raise
 
 
-async def _tab_to_load(session: Session, new_tab: bool) -> Tab:
+async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Tab:
     if new_tab or not session.tabs:
         return await session.new_tab()
     tab = session.current
@@ -71,8 +71,9 @@ async def _tab_to_load(session: Session, new_tab: bool) -> Tab:
         session.notices.append(f"The open {dialog.kind} dialog was dismissed.")
     if tab.loading.navigating:
         tab.stop_loading()
+    loses_touch = tab.viewport.device and not size.device
     # A page stuck in a loop would keep its successor from loading.
-    if not tab.crashed and await tab.answers(tab.cdp):
+    if not tab.crashed and not loses_touch and await tab.answers(tab.cdp):
         return tab
     replacement = await session.new_tab()
     session.close_tab(tab)

@@ -38,10 +38,12 @@ def compare(before: Page, after: Page) -> Changes:
         changes = Changes(_surplus(new_lines, new, old), _surplus(old_lines, old, new))
         return changes or Changes(new_lines)
     changes = Changes()
-    still_there = set(new)
+    still_there, was_there = set(new), set(old)
     for kind, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
-            changes.added += new_lines[new_from:new_to]
+            # A line that moved is shown after its new neighbour.
+            has_moved = new_to > new_from and new[new_from] in was_there and start + new_from > 0
+            changes.added += after.lines[start + new_from - has_moved : start + new_to]
             lost = [old_lines[i] for i in range(old_from, old_to) if kind == "delete" or old[i] not in still_there]
             if len(lost) != new_to - new_from:
                 changes.removed += lost

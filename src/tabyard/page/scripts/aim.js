@@ -70,18 +70,20 @@ function takeVerdict() {
 function reaches(hit, element) {
   if (!hit) return false;
   if (isWithin(hit, element)) return true;
+  if (isTuckedAway(element) && hit === element.parentElement) return true;
   // A link inside a label takes the click for itself.
   if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
   if (!isWithin(element, hit)) {
     if (element instanceof HTMLLabelElement) return element.control === hit;
-    if (element.matches(CHOICE_CSS)) return !controlRole(hit) && isDecorationOf(hit, element);
+    if (element.matches(CHOICE_CSS) || (isTuckedAway(element) && !hasShownBox(element)))
+      return !controlRole(hit) && isDecorationOf(hit, element);
     // A card's link is often stretched over its text, which is there to be clicked.
     const card = hit instanceof HTMLAnchorElement && !controlRole(element) ? hit.offsetParent : null;
     return Boolean(card && card !== document.body && card.contains(element) && card.clientHeight < innerHeight);
   }
   // Slotted text belongs to its host, and text that ignores the pointer hands its clicks up.
   if (shadowOf(hit) && element.querySelector("slot")) return true;
-  return !controlRole(element) && getComputedStyle(element).pointerEvents === "none";
+  return !controlRole(element) && !element.matches("a,.disabled") && getComputedStyle(element).pointerEvents === "none";
 }
 
 /** @param {Element} element @returns {Rect[]} */
@@ -117,6 +119,7 @@ function areaRects(area) {
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
 function surfacesOf(element) {
   if (!isNativeField(element)) return [element];
+  if (isTuckedAway(element) && !hasShownBox(element)) return [/** @type {Element} */ (element.parentElement)];
   const labels = labelsOf(element).filter(hasShownBox);
   return hasShownBox(element) || !labels.length ? [element] : [element, ...labels];
 }
@@ -233,8 +236,14 @@ let stylingBefore = "";
 
 /** Without the classes that merely follow the pointer and the focus. @param {Element} element */
 function stylingOf(element) {
-  const classes = [element, parentOf(element)].flatMap((step) => [...(step?.classList ?? [])]);
-  return classes.filter((name) => !/focus|hover|ripple|touched/i.test(name)).join(" ") + element.getAttribute("style");
+  const classes = [element, parentOf(element), document.body, document.documentElement].flatMap((step) => [
+    ...(step?.classList ?? []),
+  ]);
+  return (
+    classes.filter((name) => !/focus|hover|ripple|touched/i.test(name)).join(" ") +
+    [element, document.body].map((step) => step?.getAttribute("style")) +
+    JSON.stringify({ ...document.documentElement.dataset })
+  );
 }
 
 /** A choice may show in nothing but its colour. */

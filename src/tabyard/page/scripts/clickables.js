@@ -48,6 +48,9 @@ function isSmallAndPassive(element) {
 
 /** @param {Element} element */
 function wrapsOneControl(element) {
-  const controls = element.querySelectorAll("a[href],button,input,select,textarea,[role=combobox]");
-  return controls.length > 0 && tidy(element.textContent).length <= tidy(controls[0].textContent).length + 2;
+  const inside = shadowOf(element) ?? element;
+  const control = inside.querySelector("a[href],button,input,select,textarea,[role=combobox]");
+  if (!control) return false;
+  const isWidget = inside !== element || ariaRole(control) === "combobox";
+  return isWidget || tidy(element.textContent).length <= tidy(control.textContent).length + 2;
 }

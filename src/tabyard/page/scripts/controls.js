@@ -215,6 +215,11 @@ function describeControl(element, role, content, whole) {
   const states = statesOf(element, role);
   if (isPassword(element)) {
     states.unshift(valueOf(element) ? "password filled" : "password");
+    if (
+      element.matches("input[type=text]") &&
+      getComputedStyle(element).getPropertyValue("-webkit-text-security") === "none"
+    )
+      states.push("revealed");
   } else if (VALUE_ROLES.has(role)) {
     const value = valueOf(element);
     if (value) control.value = whole ? value : shorten(value, LONGEST_VALUE);
@@ -244,7 +249,7 @@ function isFieldShown(element, role, sight) {
   // Styled widgets lay the real field, see-through, over their drawing.
   const parent = sight.parent;
   if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
-  if (role === "slider") return sight.style?.visibility === "visible";
+  if (role === "slider" || isTuckedAway(element)) return sight.style?.visibility === "visible";
   const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";
   return (overlaid || element === focusedElement()) && isInReach(element, sight);
 }
@@ -254,4 +259,10 @@ function hasShownChild(element) {
   const child = element.firstElementChild;
   const sight = child && walkedSights.get(child);
   return Boolean(child && sight && isBoxShown(child, sight));
+}
+
+/** A select widget that shows its choice in a chip tucks its real field away beside it. @param {Element} field */
+function isTuckedAway(field) {
+  const holder = field.parentElement;
+  return Boolean(holder && tagOf(field) === "input" && ariaRole(field) === "combobox" && holder.offsetHeight < 150);
 }

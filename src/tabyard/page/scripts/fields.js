@@ -10,8 +10,14 @@ let fieldBeforeOpening = null;
 let textBeforeOpening = new Set();
 
 /** @param {Element} group */
-const choicesIn = (group) =>
-  [...group.querySelectorAll(CHOICE_CSS)].filter((choice) => currentWalk().known.has(choice));
+function choicesIn(group) {
+  const isOfSlots = group.getRootNode() !== document || shadowOf(group);
+  const { known } = currentWalk();
+  const choices = isOfSlots
+    ? [...known.keys()].filter((other) => other.matches(CHOICE_CSS) && other !== group && isWithin(other, group))
+    : queryDeep(CHOICE_CSS, group);
+  return choices.filter((choice) => known.has(choice));
+}
 
 /** The field or group of choices that an element stands for: itself, what it labels, or what it wraps.
  * @param {Element} element @returns {Element | null} */
@@ -106,6 +112,7 @@ function inspectField(id) {
     kind,
     control: describe(element),
     type: element instanceof HTMLInputElement ? element.type : tagOf(element),
+    placeholder: element.getAttribute("placeholder") ?? "",
     secret: isPassword(element),
     disabled: isDisabled(element),
     readonly: isReadOnly(element),
@@ -126,6 +133,7 @@ function fieldState(id) {
     // Widgets show what was chosen in a chip beside their field.
     around: shownText(
       nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ??
+        element.parentElement ??
         element,
       () => false,
     ).slice(0, 1000),

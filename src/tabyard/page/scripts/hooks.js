@@ -12,6 +12,7 @@
   // A timer that has re-armed itself this often is a clock or a poll.
   const MOST_REPEATS = 3;
   const MOST_CHAINED_FRAMES = 40;
+  const INTERVAL = { ours: false, frames: 0 };
 
   // A detached node is a private channel, and document.open() does not wipe its listeners.
   const channel = document.createComment("");
@@ -45,7 +46,7 @@
   function traced(cause, callback, after) {
     /** @this {any} @param {any[]} args */
     return function (...args) {
-      const isUnrelated = acting && actedAt && !cause.ours && !cause.frames;
+      const isUnrelated = cause === INTERVAL || (acting && actedAt && !cause.ours && !cause.frames);
       if (isUnrelated) tell("routine-began");
       running = cause;
       try {
@@ -85,7 +86,7 @@
   });
 
   wrap(window, "setInterval", (original, self, [callback, ...rest]) => {
-    const tick = typeof callback === "function" ? traced({ ours: false, frames: 0 }, callback, () => {}) : callback;
+    const tick = typeof callback === "function" ? traced(INTERVAL, callback, () => {}) : callback;
     return apply(original, self, [tick, ...rest]);
   });
 

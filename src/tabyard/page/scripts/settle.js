@@ -10,7 +10,7 @@ let changedSinceWalk = true;
 const changes = new EventTarget();
 const mutations = new MutationObserver(noteChange);
 const routineWrites = new MutationObserver(() => {});
-/** Elements whose text a clock or a poll has rewritten during this action. @type {WeakSet<Node>} */
+/** Elements whose text a clock or a poll has rewritten since the last call. @type {WeakSet<Node>} */
 let restless = new WeakSet();
 
 function noteChange() {

@@ -1,6 +1,6 @@
 // One pass over the drawn tree, deciding what each node adds to the page model.
 
-const MOST_ELEMENTS = 250_000;
+const MOST_ELEMENTS = 150_000;
 const SMALL_PAGE = 300;
 const DEEPEST = 2_500;
 const NEVER_DRAWN = new Set([

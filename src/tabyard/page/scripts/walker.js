@@ -345,7 +345,10 @@ class Walker extends LineWriter {
     const standsAlone = this.blocks > blocks && !this.captures;
     if (standsAlone) this.endLine(place);
     if (content || isBoxShown(element, sight) || hasShownChild(element)) {
+      // A link around a button goes by that button's words.
+      const borrowed = !content && role === "link" && nested.length === 1 ? nested[0].name : "";
       const known = describeControl(element, role, content, false);
+      if (borrowed && !known.control.name) Object.assign(known.control, { name: borrowed, caption: "" });
       // Backdrops and resize handles listen for clicks too, with nothing to show for it.
       const isBlank = role === "clickable" && !content && (nested.length || !(known.control.name || place.pointer));
       if (spoken.startsWith(" ")) this.parts.push(" ");

@@ -33,7 +33,8 @@ def current_failure(tab: Tab) -> NavigationFailed | None:
     request = tab.loading.request
     if not tab.loading.is_error_page or (request and "HTTP_RESPONSE_CODE" in request.failure):
         return None
-    return failure(tab.loading.url, request.failure if request else "ERR_FAILED")
+    error = failure(tab.loading.url, request.failure if request else "ERR_FAILED")
+    return NavigationFailed(error.message + " interact back returns to the last page." * bool(tab.seen))
 
 
 async def navigate(tab: Tab, url: str) -> str:

@@ -111,7 +111,7 @@ class Step:
         if page is None:
             reply = replies.Reply("\n".join([said, *notes]))
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
-            reply = replies.Reply("\n".join([f"{said} Then: {error.message} interact back returns.", *notes]))
+            reply = replies.Reply("\n".join([f"{said} Then: {error.message}", *notes]))
         elif effects is None or effects.is_mostly_new:
             reply = replies.whole_view(session, page, [said, *notes])
         else:

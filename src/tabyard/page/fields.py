@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tabyard import deadline
 from tabyard.cdp.connection import Json
-from tabyard.errors import DialogOpen, Disabled, InvalidArgument, StaleRef
+from tabyard.errors import DialogOpen, InvalidArgument, StaleRef
 from tabyard.page import choices, pointer, text_entry, uploads
 from tabyard.page.document import Fault
 from tabyard.page.settling import settle
@@ -101,7 +101,7 @@ async def _usable(target: Target, attempt: int) -> tuple[Target, Json]:
     facts = await target.call("inspectField")
     field = target.related(facts["control"])
     if facts["disabled"]:
-        raise Disabled(f"{field.label} is disabled. Do first what the page asks for.")
+        raise field.disabled_error()
     is_replaced = facts["kind"] == "select" and not facts["shown"]
     if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
         await pointer.aim(field, attempt, typing=True)

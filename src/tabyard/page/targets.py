@@ -77,6 +77,12 @@ class Target:
                 raise error from None
             raise
 
+    def hidden_error(self) -> NotVisible:
+        return NotVisible(f"{self.label} is hidden. Open the menu or section that holds it first.")
+
+    def disabled_error(self) -> Disabled:
+        return Disabled(f"{self.label} is disabled. Do first what the page asks for.")
+
     def _explain(self, fault: Fault) -> TabyardError | None:
         raw = fault.report.get("other")
         other = label(parse_control(raw, fault.document.serial), self.tab.refs) if raw else ""
@@ -90,7 +96,7 @@ class Target:
             case "changed":
                 return StaleRef(f"{self.label} has changed: that element is now {other}. {_LOOK_AGAIN}")
             case "hidden":
-                return NotVisible(f"{self.label} is hidden. Open the menu or section that holds it first.")
+                return self.hidden_error()
             case "offscreen":
                 return NotVisible(f"{self.label} cannot be scrolled into view. Try a larger viewport.")
             case "covered" if raw:
@@ -98,7 +104,7 @@ class Target:
                     f"{self.label} is under {other}. {'Close' if raw['role'] == 'dialog' else 'Deal with'} it first."
                 )
             case "disabled":
-                return Disabled(f"{self.label} is disabled. Do first what the page asks for.")
+                return self.disabled_error()
             case "readonly":
                 return ReadOnly(f"{self.label} is read-only. If a picker sets it, click it and choose there.")
         return None
@@ -147,7 +153,7 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
 async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:
     async def shown(target: Target, _: int) -> Target:
         if not (await target.call("check"))["shown"]:
-            raise NotVisible(f"{target.label} is hidden. Open the menu or section that holds it first.")
+            raise target.hidden_error()
         return target
 
     return await with_target(tab, selector, purpose, shown)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tabyard import deadline
-from tabyard.errors import Blocked, Disabled, InvalidArgument, NotFound
+from tabyard.errors import Blocked, InvalidArgument, NotFound
 from tabyard.page import pointer
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Target, patiently
@@ -35,7 +35,7 @@ async def upload(target: Target, paths: list[str]) -> None:
         field = target.related(raw)
         facts = await field.call("inspectField")
         if facts["disabled"]:
-            raise Disabled(f"{target.label} is disabled. Do first what the page asks for.")
+            raise target.disabled_error()
         _refuse_surplus(paths, facts["multiple"])
         handle = await target.document.evaluate(f"tabyard.elementOf({field.control.key.element})")
         deadline.current().sent_input = True

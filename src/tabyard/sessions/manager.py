@@ -65,8 +65,8 @@ class Sessions:
         if (session := self.find(caller, name)) and session.context.alive:
             return session
         async with self._admitting:
-            for key in [key for key, other in self._open.items() if not other.context.alive and key == (caller, name)]:
-                self.end(*key)
+            # What is left under this name died with its browser.
+            self.end(caller, name)
             if sum(other.context.alive for other in self._open.values()) >= self._settings.max_sessions:
                 own = ", ".join(quote(other) for owner, other in self._open if owner == caller)
                 raise TooManySessions(

@@ -221,14 +221,11 @@ async def _scroll(tab: Tab, selector: str, value: str) -> str:
 
 async def _drag(tab: Tab, selector: str, destination: str) -> str:
     end = await await_target(tab, destination, "click")
-
-    async def use(start: Target, _: int) -> str:
-        said = f"Dragged {start.label} to {end.label}."
-        with suppress(DialogOpen):
-            await pointer.drag(start, end)
-        return said
-
-    return await use(await await_target(tab, selector, "click"), 0)
+    start = await await_target(tab, selector, "click")
+    said = f"Dragged {start.label} to {end.label}."
+    with suppress(DialogOpen):
+        await pointer.drag(start, end)
+    return said
 
 
 async def _upload(tab: Tab, selector: str, name: str) -> str:

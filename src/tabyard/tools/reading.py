@@ -92,7 +92,7 @@ async def get_text(
     """Read the page's main content, or one element, as Markdown. Reads PDF and JSON too."""
     owner = call.session(session)
     page = await _read(owner.current, selector)
-    lines = page.lines if selector else find_main(page).with_title(page)
+    lines = page.lines if selector else find_main(page)
     text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." * (len(lines) < len(page.lines))
     notes = await replies.notices(owner) + replies.challenge_notice(owner.current, page)

@@ -26,21 +26,6 @@ _SHORTEST_SENTENCE = 30
 _LEAST_ARTICLE = 400
 
 
-@dataclass
-class Main:
-    lines: list[Line]
-
-    def with_title(self, page: Page) -> list[Line]:
-        """An article's heading often stands outside the box that holds its text."""
-        if not self.lines or any(line.kind == "h1" for line in self.lines):
-            return self.lines
-        before = page.lines[: page.lines.index(self.lines[0])]
-        titles = [
-            line for line in before if line.kind == "h1" and not line.box.inside("header", "navigation", "dialog")
-        ]
-        return titles[-1:] + self.lines
-
-
 @dataclass(slots=True)
 class _Tally:
     prose: float = 0
@@ -67,7 +52,17 @@ def hint_words(hint: str) -> frozenset[str]:
     return frozenset("related" if word.startswith("related") else word for word in words)
 
 
-def find_main(page: Page) -> Main:
+def find_main(page: Page) -> list[Line]:
+    """The main content with its heading, which often stands outside the box that holds the text."""
+    lines = _main_text(page)
+    if not lines or any(line.kind == "h1" for line in lines):
+        return lines
+    before = page.lines[: page.lines.index(lines[0])]
+    titles = [line for line in before if line.kind == "h1" and not line.box.inside("header", "navigation", "dialog")]
+    return titles[-1:] + lines
+
+
+def _main_text(page: Page) -> list[Line]:
     """An article where the page has one; on an app page, its main landmark or all but its navigation."""
     own = {line: _measure(line, page.url.partition("#")[0] + "#") for line in page.lines}
     totals = _sum_up(page, own)
@@ -90,17 +85,15 @@ def find_main(page: Page) -> Main:
     if kept[best].prose >= max(_LEAST_ARTICLE, 0.5 * (kept[landmark].other - kept[best].other)):
         inside = _descendants(page, best)
         link_lists = _link_lists(page, totals, inside - {best})
-        return Main(
-            [
-                line
-                for line in page.lines
-                if line.box in inside and line.box not in surroundings and line.box not in link_lists
-            ]
-        )
+        return [
+            line
+            for line in page.lines
+            if line.box in inside and line.box not in surroundings and line.box not in link_lists
+        ]
     inside = _descendants(page, landmark)
     around = ("navigation", "header", "footer") if landmark is root else ()
     lines = [line for line in page.lines if line.box in inside and not line.box.inside(*around)]
-    return Main(lines or page.lines)
+    return lines or page.lines
 
 
 def _measure(line: Line, own_anchors: str) -> _Tally:

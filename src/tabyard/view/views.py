@@ -47,7 +47,7 @@ def overview(page: Page, refs: Refs, budget: float, urls: bool = False) -> Porti
     if _might_fit(page, budget) and all(map(sheet.take, entries)):
         return Portion(sheet.write(count_gaps=False), [])
     sheet = Sheet(page, refs, budget, urls)
-    main_lines = set(find_main(page).with_title(page))
+    main_lines = set(find_main(page))
     main = [entry for entry in entries if entry.line in main_lines]
     for entry in _needing_attention(page, entries):
         sheet.take(entry, _NOTICES_SHARE * budget)

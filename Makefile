@@ -11,7 +11,7 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test lint docs bench browser node display
+.PHONY: help demo test lint docs bench browser node sandboxes display
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
@@ -25,7 +25,7 @@ help:
 demo: browser
 	$(BIN)/tabyard demo
 
-test: browser display $(NODE_MODULES)
+test: browser sandboxes display $(NODE_MODULES)
 	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: $(VENV) $(NODE_MODULES)
@@ -46,7 +46,7 @@ ifeq ($(PAGES),)
 bench:
 	@echo 'Name a folder of saved pages: make bench PAGES=DIR' >&2; exit 2
 else
-bench: browser $(NODE_MODULES)
+bench: browser sandboxes $(NODE_MODULES)
 	$(BIN)/python -m benchmarks --pages "$(PAGES)" $(ARGS)
 endif
 
@@ -62,13 +62,16 @@ $(NODE_MODULES): package.json package-lock.json | node
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# These three have no stamp: they install outside the checkout, where a stamp could outlive them.
+# These four have no stamp: they install outside the checkout, where a stamp could outlive them.
 # Each returns at once when there is nothing to do.
 browser: $(VENV)
 	$(BIN)/tabyard install
 
 node:
 	@sh scripts/ensure-commands.sh node:nodejs npm:npm
+
+sandboxes:
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh bwrap:bubblewrap runsc:runsc /usr/bin/python3:python3
 
 # The headed test needs a full browser and, on Linux, a screen.
 display:

@@ -38,6 +38,7 @@ class Tabyard:
         self._dispatcher = Dispatcher(load_settings(config, **settings))
 
     async def __aenter__(self) -> Self:
+        self._dispatcher.sessions.warm_up()
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -7,19 +7,27 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from tabyard.errors import OutcomeUnknown, Timeout
+from tabyard.errors import OutcomeUnknown, ShuttingDown, Timeout
 
 # Kept back from every inner wait, for reading the page and replying.
 _RESERVE_S = 0.75
 
 
-@dataclass
+@dataclass(eq=False)
 class Deadline:
     ends: float
     reserve: float
+    timer: asyncio.Timeout
     waiting_for: str = "the page to answer"
-    next_step: str = "If it stays stuck, open_page replaces the tab."
+    next_step: str = "If it stays stuck, the next call replaces it."
     sent_input: bool = False
+    is_cut_short: bool = False
+
+    def cut_short(self) -> None:
+        """Ends the call now, because the server stops."""
+        if not self.timer.expired():
+            self.is_cut_short = True
+            self.timer.reschedule(0)
 
     def allow(self, seconds: float) -> float:
         """The moment at which an inner wait of this length must end."""
@@ -45,12 +53,16 @@ async def waiting_for(what: str, next_step: str) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def limit(seconds: float) -> AsyncIterator[Deadline]:
-    deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4))
+    deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4), asyncio.timeout(seconds))
     token = _current.set(deadline)
     try:
-        async with asyncio.timeout(seconds):
+        async with deadline.timer:
             yield deadline
     except TimeoutError:
+        if deadline.is_cut_short and deadline.sent_input:
+            raise OutcomeUnknown("the input was sent, then the server stopped. Look before repeating it.") from None
+        if deadline.is_cut_short:
+            raise ShuttingDown("the server stopped during the call. Call again once it is back.") from None
         cause = f"waited {seconds:g} s for {deadline.waiting_for}."
         if deadline.sent_input:
             raise OutcomeUnknown(f"the input was sent, then {cause} Take a snapshot before repeating it.") from None

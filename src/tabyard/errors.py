@@ -4,13 +4,17 @@ from typing import ClassVar
 
 
 class TabyardError(Exception):
-    """The base of all others, raised itself only for a bug. `code` is stable; the wording of `message` is not."""
+    """The base of all others, raised itself only for a bug. `code` is stable; the wording of `message` is not.
+
+    `retry_after` is the seconds after which the same call may succeed, where that is known.
+    """
 
     code: ClassVar[str] = "internal"
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.message = message
+        self.retry_after = retry_after
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
@@ -131,9 +135,39 @@ class TooLarge(TabyardError):
 
 
 class TooManySessions(TabyardError):
-    """Every session slot is taken."""
+    """Every session slot is taken, and none came free in time."""
 
     code = "too_many_sessions"
+
+
+class TooManyTabs(TabyardError):
+    """The session has as many tabs as it may."""
+
+    code = "too_many_tabs"
+
+
+class RateLimited(TabyardError):
+    """The caller sent calls faster than it may."""
+
+    code = "rate_limited"
+
+
+class OverBudget(TabyardError):
+    """The caller has spent its calls, browser seconds or bytes for now."""
+
+    code = "over_budget"
+
+
+class Expired(TabyardError):
+    """The session was idle or open for too long, and has ended."""
+
+    code = "expired"
+
+
+class ShuttingDown(TabyardError):
+    """The server is stopping. The call sent the page no input."""
+
+    code = "shutting_down"
 
 
 class BrowserUnavailable(TabyardError):
@@ -143,7 +177,7 @@ class BrowserUnavailable(TabyardError):
 
 
 class Crashed(TabyardError):
-    """The tab or its browser died."""
+    """The tab or its browser died, hung or passed its budget, and the call could not go on from there."""
 
     code = "crashed"
 

@@ -14,20 +14,26 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from tabyard.errors import InvalidSettings
 
 TOOL_SETS = ("core", "debug")
+MIB = 2**20
 
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="TABYARD_", env_ignore_empty=True, extra="forbid", frozen=True, validate_by_name=True
+        env_prefix="TABYARD_",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        validate_by_name=True,
+        allow_inf_nan=False,
     )
 
     tools: str = Field("core", description="Tool sets that MCP serves, comma-separated; +debug adds to the default.")
     engine: Literal["chromium"] = Field("chromium", description="The kind of browser that sessions use.")
     browser: str | None = Field(None, description="Path of the browser to run; found by itself if not given.")
-    sandbox: Literal["auto", "chromium", "none"] = Field(
-        "auto", description="Chromium's own sandbox; auto leaves it on except as root, where it cannot start."
+    sandbox: Literal["auto", "chromium", "bubblewrap", "gvisor", "none"] = Field(
+        "auto", description="What confines the browser; auto takes bubblewrap where it works, else Chromium's own."
     )
     site_isolation: bool = Field(
         False, description="Give each site its own process in the headless shell too, as full browsers always do."
@@ -55,6 +61,48 @@ class Settings(BaseSettings):
         ge=1,
         validation_alias=AliasChoices("TABYARD_MAX_SESSIONS", "MAX_SESSIONS"),
         description="Sessions that may be open at once.",
+    )
+    caller_sessions: int = Field(0, ge=0, description="Sessions that one caller may have open; 0 is no own cap.")
+    max_tabs: int = Field(30, ge=1, description="Tabs that one session may have open.")
+    session_idle: float = Field(
+        3600, ge=0, description="Seconds without a call after which a session ends; 0 is never."
+    )
+    session_lifetime: float = Field(86400, ge=0, description="Seconds after which any session ends; 0 is never.")
+    queue_size: int = Field(64, ge=0, description="New sessions that may wait for a slot.")
+    queue_wait: float = Field(10, ge=0, description="Seconds that a new session may wait for a slot.")
+    rate_limit: float | None = Field(
+        None,
+        ge=0,
+        validation_alias=AliasChoices("TABYARD_RATE_LIMIT", "RATE_LIMIT_RPS"),
+        description="Calls a second for each caller; 0 or not given is no limit.",
+    )
+    rate_burst: int = Field(40, ge=1, description="Calls that a caller may send at once under the rate limit.")
+    budget_calls: int = Field(0, ge=0, description="Calls for each caller in a budget window; 0 is no limit.")
+    budget_seconds: float = Field(
+        0, ge=0, description="Seconds of open sessions for each caller in a budget window; 0 is no limit."
+    )
+    budget_traffic: float = Field(
+        0, ge=0, description="MiB sent and received for each caller in a budget window; 0 is no limit."
+    )
+    budget_window: float = Field(3600, ge=1, description="Seconds after which a caller's budgets are whole again.")
+    page_memory: int = Field(2048, ge=0, description="MiB that a page may hold before it is ended; 0 is no limit.")
+    page_cpu: float = Field(
+        30, ge=0, description="CPU seconds that a page may burn between calls before it is ended; 0 is no limit."
+    )
+    max_download: float = Field(1024, gt=0, description="MiB that one download may have.")
+    warm: bool = Field(True, description="Keep a browser and a spare session ready for the next call.")
+    pool_idle: float = Field(
+        300, ge=0, description="Seconds without a session after which the warm browser is closed; 0 is never."
+    )
+    browser_sessions: int = Field(16, ge=1, description="Sessions that one browser process takes.")
+    browser_memory: int = Field(2048, ge=1, description="MiB past which a browser takes no further session.")
+    browser_pages: int = Field(1000, ge=1, description="Page loads after which a browser is drained and replaced.")
+    drain: float = Field(25, ge=0, description="Seconds that running calls get to finish after SIGTERM.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="The least that the server logs, as JSON lines on standard error."
+    )
+    metrics_port: int | None = Field(
+        None, ge=0, le=65535, description="Serve Prometheus metrics on this loopback port; 0 takes a free one."
     )
     privacy: bool = Field(
         True,

@@ -102,6 +102,7 @@ class Connection:
         self.sessions: dict[str | None, CdpSession] = {None: self.root}
         self._transport = transport
         self._ids = itertools.count(1)
+        self.messages_received = 0
         transport.start(self._receive, self.root.end)
 
     def write(self, session_id: str | None, method: str, params: Json) -> int:
@@ -117,6 +118,7 @@ class Connection:
         self.root.end()
 
     def _receive(self, raw: bytes | str) -> None:
+        self.messages_received += 1
         if isinstance(raw, bytes) and raw.startswith(_NEVER_NEEDED):
             return
         message = json.loads(raw)

@@ -6,6 +6,7 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ import click
 from tabyard.cli.background.place import Place
 from tabyard.cli.options import setting_flags
 from tabyard.cli.output import Reply, say
-from tabyard.engines import chromium
-from tabyard.engines.discovery import find_browser
-from tabyard.engines.install import try_browser
+from tabyard.engines.chromium import Launcher
+from tabyard.engines.discovery import days_old, find_browser
 from tabyard.errors import StorageFailed, TabyardError
 from tabyard.settings import Settings, default_config_path, load_settings
+
+_OLD_DAYS = 90
 
 
 class _Report:
@@ -50,10 +52,8 @@ def doctor(**flags: Any) -> Reply:
         report.check("Downloads", lambda: _folder(settings.downloads_dir, "--downloads"))
         report.check("Uploads", lambda: _uploads(settings.uploads_dir))
         report.check("Background", _background)
-        if report.check("Browser", lambda: find_browser(settings)) and report.check(
-            "Launch", lambda: _launch(settings)
-        ):
-            _sandbox(report, settings)
+        if report.check("Browser", lambda: find_browser(settings)):
+            _launch(report, settings)
     if report.problems:
         return Reply("Mend what is marked as a problem, then run `tabyard doctor` again.", code=1)
     return Reply("Ready. Try `tabyard demo`, or connect a client with `tabyard config CLIENT`.")
@@ -88,16 +88,20 @@ def _background() -> str:
     return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
 
 
-def _launch(settings: Settings) -> str:
-    return f"{asyncio.run(try_browser(settings))} started and answered"
-
-
-def _sandbox(report: _Report, settings: Settings) -> None:
-    if chromium.is_sandboxed(settings):
-        report.line("Sandbox", "on")
-    elif settings.sandbox == "none":
-        report.line("Sandbox", "off, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
+def _launch(report: _Report, settings: Settings) -> None:
+    launcher = Launcher(settings)
+    try:
+        product = asyncio.run(launcher.try_out())
+    except TabyardError as error:
+        report.line("Launch", error.message, "problem")
+        return
+    report.line("Launch", f"{product} started and answered")
+    if (days := days_old(product, date.today())) > _OLD_DAYS:
+        advice = "Holes in it are public by now. Update it, for example with `tabyard install --force`."
+        report.line("Age", f"this build is about {days // 30} months old. {advice}", "warning")
+    if launcher.tier == "none":
+        report.line("Sandbox", "none, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
+    elif launcher.passed_over and sys.platform == "linux":
+        report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {launcher.passed_over}", "note")
     else:
-        report.line(
-            "Sandbox", "off, since it cannot start as root. Run Tabyard as an ordinary user to have it.", "note"
-        )
+        report.line("Sandbox", launcher.tier)

@@ -69,7 +69,7 @@ def fetch(
         return await dispatcher.call("screenshot" if picture else "snapshot", picture or {"selector": selector})
 
     async def run() -> Result:
-        dispatcher, task = Dispatcher(settings), asyncio.current_task()
+        dispatcher, task = Dispatcher(settings.model_copy(update={"warm": False})), asyncio.current_task()
         if task and sys.platform != "win32":
             # `timeout` ends a command so, and the browser's profile must not stay behind.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)

@@ -7,6 +7,7 @@ import click
 from tabyard.cli.options import with_settings
 from tabyard.cli.output import Reply, note
 from tabyard.engines import install as installer
+from tabyard.engines.chromium import Launcher
 from tabyard.engines.discovery import find_browser
 from tabyard.errors import BrowserUnavailable, InvalidSettings, NotFound
 from tabyard.settings import Settings
@@ -35,7 +36,7 @@ def install(settings: Settings, force: bool, method: str, mirror: str | None) ->
             if settings.browser:
                 raise
     _get_browser(settings, "download" if mirror else method, mirror or installer.DOWNLOAD_BASE)
-    return Reply(f"Installed {asyncio.run(installer.try_browser(settings))} at {find_browser(settings)}.")
+    return Reply(f"Installed {asyncio.run(Launcher(settings).try_out())} at {find_browser(settings)}.")
 
 
 def _get_browser(settings: Settings, method: str, base_url: str) -> None:

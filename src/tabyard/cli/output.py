@@ -28,7 +28,8 @@ def has_flag(argv: list[str], flag: str) -> bool:
 def failure(error: TabyardError, argv: list[str]) -> Reply:
     code = 2 if isinstance(error, WrongUsage | InvalidSettings) else 1
     if has_flag(argv, "--json"):
-        return Reply(to_json({"error": {"code": error.code, "message": error.message}}), code=code)
+        hint = {} if error.retry_after is None else {"retry_after": error.retry_after}
+        return Reply(to_json({"error": {"code": error.code, "message": error.message, **hint}}), code=code)
     return Reply(err=str(error), code=code)
 
 

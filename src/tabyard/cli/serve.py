@@ -10,6 +10,6 @@ from tabyard.settings import Settings
 @with_settings
 def serve(settings: Settings) -> None:
     """Speak MCP on standard input and output."""
-    from tabyard.server import stdio
+    from tabyard.server import running
 
-    asyncio.run(stdio.serve(settings))
+    asyncio.run(running.serve(settings))

@@ -1,15 +1,17 @@
-"""The one path that every call takes: validation, deadline, the session's turn, typed errors, redaction."""
+"""The one path that every call takes: validation, limits, deadline, the session's turn, recovery, redaction."""
 
+import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tabyard import deadline
-from tabyard.cdp.connection import CdpError, TargetGone
-from tabyard.dispatch.registry import TOOLS, Tool
-from tabyard.errors import Crashed, InvalidArgument, NoPage, OutcomeUnknown, StaleRef, TabyardError
-from tabyard.page.document import DocumentGone
+from tabyard.dispatch.attempts import Attempts
+from tabyard.dispatch.observing import observe
+from tabyard.dispatch.registry import TOOLS, Needs, Tool
+from tabyard.errors import InvalidArgument, ShuttingDown, TabyardError
 from tabyard.results import Result
 from tabyard.sessions.manager import Sessions
 from tabyard.sessions.session import Session
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from tabyard.store import Store
 
 LOCAL_CALLER = "local"
+_UNWINDING_S = 2
 
 logger = logging.getLogger(__name__)
 
@@ -43,22 +46,51 @@ class Call:
 
 
 class Dispatcher:
-    def __init__(self, settings: Settings, tool_sets: list[str] | None = None) -> None:
-        """Without `tool_sets`, every tool can be called."""
+    def __init__(self, settings: Settings, tool_sets: list[str] | None = None, has_spans: bool = False) -> None:
+        """Without `tool_sets`, every tool can be called. With `has_spans`, the front starts each call's span."""
         self.settings = settings
         self.sessions = Sessions(settings)
         self.tools = {name: tool for name, tool in TOOLS.items() if tool_sets is None or tool.tool_set in tool_sets}
+        self._has_spans = has_spans
+        self._running: set[deadline.Deadline] = set()
+        self._is_quiet = asyncio.Event()
+        self._is_draining = False
 
     async def call(self, name: str, arguments: dict[str, Any], caller: str = LOCAL_CALLER) -> Result:
-        redactor = self.sessions.redactor(caller)
-        try:
-            tool = self._tool(name)
-            return redactor.clean(await self._run(tool, tool.validate(arguments), caller))
-        except TabyardError as error:
-            raise type(error)(readable(redactor.clean(error.message))) from None
+        account = self.sessions.account(caller)
+        with observe(name if name in TOOLS else "unknown", caller, self._has_spans) as seen:
+            try:
+                tool = self._tool(name)
+                arguments = tool.validate(arguments)
+                seen.session = account.redactor.clean(arguments["session"])
+                if self._is_draining:
+                    raise ShuttingDown("the server is stopping, and ran nothing. Call again once it is back.")
+                # Giving something back is always allowed.
+                if tool.needs is not Needs.NOTHING:
+                    account.admit_call()
+                result = account.redactor.clean(await self._run(tool, arguments, caller))
+            except TabyardError as error:
+                raise type(error)(readable(account.redactor.clean(error.message)), error.retry_after) from None
+            seen.text = result.text
+            return result
+
+    async def drain(self, seconds: float) -> None:
+        """Refuses new calls, and lets the running ones finish. Those that take longer end with an error."""
+        self._is_draining = True
+        await self._until_quiet(seconds)
+        for limit in self._running:
+            limit.cut_short()
+        await self._until_quiet(_UNWINDING_S)
 
     async def close(self) -> None:
+        await self.drain(0)
         await self.sessions.close()
+        self._is_draining = False
+
+    async def _until_quiet(self, seconds: float) -> None:
+        if self._running:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_quiet.wait(), seconds)
 
     def _tool(self, name: str) -> Tool:
         if name in self.tools:
@@ -69,13 +101,14 @@ class Dispatcher:
 
     async def _run(self, tool: Tool, arguments: dict[str, Any], caller: str) -> Result:
         seconds = self.settings.timeout + (tool.extra_seconds(arguments) if tool.extra_seconds else 0)
-        async with deadline.limit(seconds) as limit, self.sessions.turn(caller, arguments["session"]):
+        name, call = arguments["session"], Call(caller, self.settings, self.sessions)
+        attempts = Attempts(self.sessions, caller, name, tool, is_data=arguments.get("format") in ("json", "csv"))
+        async with deadline.limit(seconds) as limit:
+            self._running.add(limit)
+            self._is_quiet.clear()
             try:
-                return await tool.run(Call(caller, self.settings, self.sessions), **arguments)
-            except (CdpError, DocumentGone) as error:
-                raise self._translate(
-                    error, self.sessions.find(caller, arguments["session"]), limit.sent_input
-                ) from None
+                async with self.sessions.turn(caller, name):
+                    return await attempts.run(lambda: tool.run(call, **arguments))
             except TabyardError:
                 raise
             except Exception as error:
@@ -84,15 +117,7 @@ class Dispatcher:
                 raise TabyardError(
                     f"{tool.name} failed with {error!r:.200}. Take a snapshot, and please report this."
                 ) from None
-
-    @staticmethod
-    def _translate(error: Exception, session: Session | None, sent_input: bool) -> TabyardError:
-        if session is None or not session.context.alive:
-            return Crashed("the browser died during the call. Start again with open_page.")
-        if sent_input:
-            return OutcomeUnknown("the page went away after the input was sent. Take a snapshot before repeating it.")
-        if isinstance(error, TargetGone):
-            return NoPage("the tab closed during the call. Take a snapshot, or use open_page.")
-        if isinstance(error, DocumentGone):
-            return StaleRef("the page navigated during the call. Take a snapshot.")
-        return TabyardError(f"the browser refused a command ({error}). Take a snapshot, or load the page again.")
+            finally:
+                self._running.discard(limit)
+                if not self._running:
+                    self._is_quiet.set()

@@ -22,11 +22,21 @@ class Effect(Enum):
     WRITES = "writes"
 
 
+class Needs(Enum):
+    """What must be restored after a crash before the tool runs."""
+
+    # Such a tool is never run twice, either.
+    NOTHING = "nothing"
+    SESSION = "session"
+    PAGE = "page"
+
+
 @dataclass
 class Tool:
     run: Callable[..., Awaitable[Result]]
     tool_set: str
     effect: Effect
+    needs: Needs
     # Seconds that these arguments add to the call's deadline.
     extra_seconds: Callable[[dict[str, Any]], float] | None
 
@@ -96,10 +106,13 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(
-    tool_set: str, effect: Effect, extra_seconds: Callable[[dict[str, Any]], float] | None = None
+    tool_set: str,
+    effect: Effect,
+    needs: Needs = Needs.PAGE,
+    extra_seconds: Callable[[dict[str, Any]], float] | None = None,
 ) -> Callable[[_Function], _Function]:
     def register(run: _Function) -> _Function:
-        TOOLS[run.__name__] = Tool(run, tool_set, effect, extra_seconds)
+        TOOLS[run.__name__] = Tool(run, tool_set, effect, needs, extra_seconds)
         return run
 
     return register

@@ -1,23 +1,41 @@
 """A connected browser and its isolated contexts. The one owner of page targets and download events."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from tabyard.cdp.connection import CdpSession, Connection, Json
+from tabyard.engines.process import Process
+from tabyard.errors import StorageFailed
+from tabyard.network.egress import Route
+from tabyard.settings import MIB
+
+# How long the browser may take to report a process's death, and then the further tabs that were in it.
+_DEATH_NOTICE_S = 3
+_SAME_DEATH_S = 0.1
+
+
+@dataclass
+class _Verdict:
+    reason: str
+    valid_until: float
+    context: "Context | None" = None
 
 
 @dataclass
 class Transfer:
-    """A download on its way into the browser's scratch folder. `done` tells whether it arrived whole."""
+    """A download on its way into the browser's scratch folder. `done` gives what went wrong, if anything did."""
 
     url: str
     suggested_name: str
     frame_id: str
     path: Path
-    done: asyncio.Future[bool]
+    context: "Context"
+    done: asyncio.Future[str]
 
 
 class ContextOwner(Protocol):
@@ -30,12 +48,15 @@ class ContextOwner(Protocol):
 
 
 class Context:
-    """One cookie jar with its pages."""
+    """One cookie jar with its pages, and their route to the network."""
 
-    def __init__(self, root: CdpSession, context_id: str, forget: Callable[[], object]) -> None:
-        self._root = root
-        self._id = context_id
-        self._forget = forget
+    def __init__(self, browser: "Browser", context_id: str, route: Route) -> None:
+        self.browser = browser
+        self.id = context_id
+        self.route = route
+        self.owner: ContextOwner | None = None
+        self._root = browser.root
+        self._uploads = uuid.uuid4().hex
 
     @property
     def alive(self) -> bool:
@@ -43,45 +64,71 @@ class Context:
 
     async def open_page(self) -> str:
         """Returns the target id, which the owner has been told by then."""
-        reply = await self._root.send("Target.createTarget", url="about:blank", browserContextId=self._id)
+        reply = await self._root.send("Target.createTarget", url="about:blank", browserContextId=self.id)
         return str(reply["targetId"])
 
     def close_page(self, target_id: str) -> None:
         self._root.send("Target.closeTarget", targetId=target_id)
 
-    async def cookies(self) -> list[Json]:
-        return list((await self._root.send("Storage.getCookies", browserContextId=self._id))["cookies"])
+    def cookies(self) -> asyncio.Future[Json]:
+        return self._root.send("Storage.getCookies", browserContextId=self.id)
 
     async def set_cookies(self, cookies: list[Json]) -> None:
-        await self._root.send("Storage.setCookies", cookies=cookies, browserContextId=self._id)
+        await self._root.send("Storage.setCookies", cookies=cookies, browserContextId=self.id)
 
     async def clear_cookies(self) -> None:
-        await self._root.send("Storage.clearCookies", browserContextId=self._id)
+        await self._root.send("Storage.clearCookies", browserContextId=self.id)
+
+    async def stage(self, file: Path) -> str:
+        """The path at which the browser can read this file, for as long as the context lives."""
+        try:
+            return str(await asyncio.to_thread(self.browser.sandbox.scratch.stage, file, self._uploads))
+        except OSError as error:
+            raise StorageFailed(
+                f"cannot hand {file} to the browser: {error.strerror}. Check the file, and the room in TMPDIR."
+            ) from None
+
+    def take_verdict(self) -> str | None:
+        """Why a process of this context has just died, if it was ended on purpose.
+
+        The browser does not say which process a tab is in, so the crash that follows a kill is taken for its result.
+        """
+        now = time.monotonic()
+        for verdict in self.browser.verdicts:
+            if now < verdict.valid_until and verdict.context in (None, self):
+                verdict.context, verdict.valid_until = self, now + _SAME_DEATH_S
+                return verdict.reason
+        return None
 
     def close(self) -> None:
-        self._forget()
-        self._root.send("Target.disposeBrowserContext", browserContextId=self._id)
+        self.browser.forget(self)
+        self._root.send("Target.disposeBrowserContext", browserContextId=self.id)
+        self.browser.sandbox.scratch.discard(self._uploads)
 
 
 class Browser:
     version: Json
 
-    def __init__(self, connection: Connection, scratch: Path, stop: Callable[[], Awaitable[None]]) -> None:
-        self.close = stop
-        self._root = connection.root
-        self._downloads = scratch / "downloads"
-        self._owners: dict[str, ContextOwner] = {}
+    def __init__(self, connection: Connection, process: Process, tier: str, most_download_bytes: int) -> None:
+        self.connection = connection
+        self.root = connection.root
+        self.sandbox = process.sandbox
+        self.tier = tier
+        self.close = process.stop
+        self.verdicts: list[_Verdict] = []
+        self.is_hung = False
+        self._most_download_bytes = most_download_bytes
+        self._contexts: dict[str, Context] = {}
         self._transfers: dict[str, Transfer] = {}
-        self._root.on("Target.attachedToTarget", self._attached)
-        self._root.on("Browser.downloadWillBegin", self._download_began)
-        self._root.on("Browser.downloadProgress", self._download_progressed)
+        self.root.on("Target.attachedToTarget", self._attached)
+        self.root.on("Browser.downloadWillBegin", self._download_began)
+        self.root.on("Browser.downloadProgress", self._download_progressed)
+        self.root.on_close(lambda: self._end_transfers(lambda _: True, "the browser died. Try again."))
 
-    @classmethod
-    async def attach(cls, connection: Connection, scratch: Path, stop: Callable[[], Awaitable[None]]) -> "Browser":
-        browser = cls(connection, scratch, stop)
-        browser.version, _ = await asyncio.gather(
-            connection.root.send("Browser.getVersion"),
-            connection.root.send(
+    async def attach(self) -> None:
+        self.version, _ = await asyncio.gather(
+            self.root.send("Browser.getVersion"),
+            self.root.send(
                 "Target.setAutoAttach",
                 autoAttach=True,
                 waitForDebuggerOnStart=True,
@@ -89,45 +136,79 @@ class Browser:
                 filter=[{"type": "page"}],
             ),
         )
-        return browser
 
     @property
     def alive(self) -> bool:
-        return not self._root.closed
+        return not self.root.closed
 
-    async def new_context(self, owner: ContextOwner) -> Context:
-        context_id = (await self._root.send("Target.createBrowserContext"))["browserContextId"]
-        self._owners[context_id] = owner
+    async def new_context(self, route: Route) -> Context:
+        try:
+            # Without the second part, requests to this machine would go round the proxy.
+            proxy = {"proxyServer": await self.sandbox.entrance.open(route), "proxyBypassList": "<-loopback>"}
+            context_id = (await self.root.send("Target.createBrowserContext", **proxy))["browserContextId"]
+        except BaseException:
+            self.sandbox.entrance.shut(route)
+            raise
+        context = self._contexts[context_id] = Context(self, context_id, route)
         # Files are named by GUID here, so no name that a site suggests reaches the disk unchecked.
-        self._root.send(
+        self.root.send(
             "Browser.setDownloadBehavior",
             behavior="allowAndName",
             browserContextId=context_id,
-            downloadPath=str(self._downloads),
+            downloadPath=str(self.sandbox.scratch.downloads),
             eventsEnabled=True,
         )
-        return Context(self._root, context_id, lambda: self._owners.pop(context_id, None))
+        return context
+
+    def end_page_process(self, pid: int, reason: str) -> None:
+        now = time.monotonic()
+        self.verdicts = [verdict for verdict in self.verdicts if now < verdict.valid_until]
+        self.verdicts.append(_Verdict(reason, now + _DEATH_NOTICE_S))
+        self.sandbox.end_page(pid)
+
+    def forget(self, context: Context) -> None:
+        self._contexts.pop(context.id, None)
+        self._end_transfers(lambda transfer: transfer.context is context, "its session ended.")
+        self.sandbox.entrance.shut(context.route)
 
     def _attached(self, event: Json) -> None:
-        cdp, target = self._root.child(event["sessionId"]), event["targetInfo"]
-        owner = self._owners.get(target.get("browserContextId", ""))
-        if owner and not target.get("subtype"):
-            owner.page_opened(cdp, target["targetId"], target.get("openerId"))
+        cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
+        context = self._contexts.get(target.get("browserContextId", ""))
+        if context and context.owner and not target.get("subtype"):
+            context.owner.page_opened(cdp, target["targetId"], target.get("openerId"))
         else:
             release(cdp)
 
     def _download_began(self, event: Json) -> None:
-        owner = next((owner for owner in self._owners.values() if owner.owns_frame(event["frameId"])), None)
-        if owner:
-            done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-            path = self._downloads / event["guid"]
-            transfer = Transfer(event["url"], event["suggestedFilename"], event["frameId"], path, done)
-            self._transfers[event["guid"]] = transfer
-            owner.download_began(transfer)
+        # Parsed, since it becomes part of a path.
+        path = self.sandbox.scratch.downloads / str(uuid.UUID(event["guid"]))
+        for context in self._contexts.values():
+            if context.owner and context.owner.owns_frame(event["frameId"]):
+                done: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+                transfer = Transfer(event["url"], event["suggestedFilename"], event["frameId"], path, context, done)
+                self._transfers[event["guid"]] = transfer
+                context.owner.download_began(transfer)
+                return
+        # No one would collect it, and it would fill the disk unwatched.
+        for context_id in self._contexts:
+            self.root.send("Browser.cancelDownload", guid=event["guid"], browserContextId=context_id)
 
     def _download_progressed(self, event: Json) -> None:
-        if event["state"] != "inProgress" and (transfer := self._transfers.pop(event["guid"], None)):
-            transfer.done.set_result(event["state"] == "completed")
+        if not (transfer := self._transfers.get(event["guid"])):
+            return
+        if max(event["totalBytes"], event["receivedBytes"]) > self._most_download_bytes:
+            problem = f"it is past the limit of {self._most_download_bytes / MIB:g} MiB. Raise --max-download."
+            self._end_transfers(lambda other: other is transfer, problem)
+        elif event["state"] != "inProgress":
+            del self._transfers[event["guid"]]
+            transfer.done.set_result("" if event["state"] == "completed" else "the transfer broke off. Try again.")
+
+    def _end_transfers(self, chosen: Callable[[Transfer], bool], problem: str) -> None:
+        for guid, transfer in list(self._transfers.items()):
+            if chosen(transfer):
+                del self._transfers[guid]
+                transfer.done.set_result(problem)
+                self.root.send("Browser.cancelDownload", guid=guid, browserContextId=transfer.context.id)
 
 
 def release(cdp: CdpSession) -> None:

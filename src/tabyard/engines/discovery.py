@@ -1,9 +1,11 @@
 """Finds a Chromium-family browser, the lightest first."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 from tabyard.errors import BrowserUnavailable
@@ -26,6 +28,16 @@ _WINDOWS_PROGRAMS = (
     "Chromium/Application/chrome.exe",
     "Microsoft/Edge/Application/msedge.exe",
 )
+# The last release of Chromium's four-week cycle. Since then one has come every two weeks.
+_KNOWN_RELEASE = (152, date(2026, 8, 25))
+
+
+def days_old(product: str, today: date) -> int:
+    """Estimated from a name such as Chrome/140.0.7339.80 and the release schedule, with no network."""
+    if not (version := re.search(r"/(\d+)\.", product)):
+        return 0
+    releases_since = int(version[1]) - _KNOWN_RELEASE[0]
+    return (today - _KNOWN_RELEASE[1]).days - releases_since * (14 if releases_since > 0 else 30)
 
 
 def install_dir(settings: Settings) -> Path:

@@ -21,7 +21,7 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urljoin, urlsplit
 
-from tabyard.engines import chromium
+from tabyard.engines.chromium import Launcher
 from tabyard.engines.discovery import install_dir
 from tabyard.errors import Blocked, BrowserUnavailable, NotFound, StorageFailed, Unsupported
 from tabyard.settings import Settings
@@ -45,15 +45,6 @@ _OTHER_MANAGERS = {"dnf": ("install", "-y"), "apk": ("add",), "pacman": ("-S", "
 _SILENCE_S = 30
 _WHOLE_S = 1800
 _OTHER_WAY = "install Chrome, Chromium or Edge yourself."
-
-
-async def try_browser(settings: Settings) -> str:
-    """Starts the browser, and returns its name and version."""
-    browser = await chromium.launch(settings)
-    try:
-        return str(browser.version["product"])
-    finally:
-        await browser.close()
 
 
 def download(settings: Settings, base_url: str, progress: Progress, with_libraries: bool = False) -> None:
@@ -150,7 +141,7 @@ def _check(program: Path, settings: Settings) -> None:
         )
     try:
         # No page is loaded, and a system that forbids the sandbox is no fault of the download.
-        asyncio.run(try_browser(settings.model_copy(update={"browser": str(program), "sandbox": "none"})))
+        asyncio.run(Launcher(settings.model_copy(update={"browser": str(program), "sandbox": "none"})).try_out())
     except BrowserUnavailable as error:
         cause = error.message.replace(str(program), "the downloaded browser")
         raise BrowserUnavailable(f"{cause} Nothing was installed.") from None
@@ -165,7 +156,7 @@ def install_package(settings: Settings, progress: Progress) -> None:
         if not (package := next(filter(_apt_has, wanted), None)):
             raise NotFound("apt has no Chromium package, so the browser must come by --method download.")
         # Debian only recommends the fonts and the sandbox's helper.
-        extras = filter(_apt_has, ("chromium-sandbox", "fonts-liberation"))
+        extras = filter(_apt_has, ("bubblewrap", "chromium-sandbox", "fonts-liberation"))
         _run(["apt-get", "install", *_APT_INSTALL, package, *extras], progress)
     elif manager := next(filter(shutil.which, _OTHER_MANAGERS), None):
         _run([manager, *_OTHER_MANAGERS[manager], "chromium"], progress)

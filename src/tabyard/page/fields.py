@@ -232,7 +232,7 @@ async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]
 
 
 async def _attach(field: Target, names: list[str]) -> list[Filled]:
-    paths = uploads.checked_paths(field.tab.shared.uploads, names)
+    paths = await uploads.staged(field.tab, names)
     await uploads.upload(field, paths)
     # Uploaders often empty their input once they have read it, so there is nothing to read back.
     return [Filled(field, [])]

@@ -1,6 +1,7 @@
 """Starts navigations, and words their failures."""
 
 import asyncio
+import time
 
 from tabyard import deadline
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
@@ -12,6 +13,9 @@ _ADVICE = {
     "NAME_RESOLUTION_FAILED": "The host name does not resolve. Check its spelling and the network.",
     "INTERNET_DISCONNECTED": "This machine is offline.",
     "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
+    "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
+    "PROXY_": "The proxy that https_proxy or http_proxy names does not answer, or is not an http:// one.",
+    "TUNNEL_": "The proxy that https_proxy or http_proxy names refused. Check its login and its rules.",
     "CERT_": "The site's certificate is not trusted, so it was not opened.",
     "SSL_": "The secure connection failed. If the server speaks plain HTTP, start the URL with http://.",
     "UNSAFE_PORT": "Browsers refuse this port. Serve the site on another.",
@@ -21,6 +25,9 @@ _ADVICE = {
     "CACHE_MISS": "That page came from a form, and would have to be sent again. Use open_page.",
     "ABORTED": "The server sent no page, or the navigation was cancelled; the tab shows what it did before.",
 }
+# Nothing was sent, and the cause is often gone a moment later.
+_UNCONNECTED = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED")
+_RETRY_PAUSES_S = (0.1, 0.4)
 
 
 def failure(url: str, reason: str) -> NavigationFailed:
@@ -39,6 +46,20 @@ def current_failure(tab: Tab) -> NavigationFailed | None:
 
 async def navigate(tab: Tab, url: str) -> str:
     """Returns once the server has answered, with the browser's reason if no page came of it."""
+    for pause in _RETRY_PAUSES_S:
+        began = time.monotonic()
+        reason = await _navigate_once(tab, url)
+        documents = [
+            r for r in tab.requests.log if r.started >= began and r.kind == "Document" and r.frame_id == tab.id
+        ]
+        # After a redirect, the first request did arrive, and must not be sent again.
+        if len(documents) != 1 or not documents[0].failure.endswith(_UNCONNECTED):
+            return reason
+        await tab.signal.until(lambda: tab.stopped, deadline.current().allow(pause))
+    return await _navigate_once(tab, url)
+
+
+async def _navigate_once(tab: Tab, url: str) -> str:
     tab.begin()
     tab.opened_file = None
     try:

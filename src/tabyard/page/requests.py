@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -56,13 +57,15 @@ class Request:
 
 
 class Requests:
-    def __init__(self, signal: Signal) -> None:
+    def __init__(self, signal: Signal, explain: Callable[[str, str], str]) -> None:
+        """`explain` turns a URL and the browser's word for its failure into the real cause."""
         self.log: deque[Request] = deque(maxlen=_LOG_LENGTH)
         self.activity = 0
         self.trackers_blocked = 0
         self.awaiting_message = False
         self.input_at = 0.0
         self._signal = signal
+        self._explain = explain
         self._open: dict[str, Request] = {}
         self._awaited: set[Request] = set()
         self._acting = False
@@ -198,7 +201,8 @@ class Requests:
     def _ended(self, event: Json) -> None:
         if request := self._open.pop(event["requestId"], None):
             is_tracker = event.get("blockedReason") == "inspector"
-            request.failure = "blocked as a tracker" if is_tracker else event.get("errorText", "")
+            failure = self._explain(request.url, event.get("errorText", ""))
+            request.failure = "blocked as a tracker" if is_tracker else failure
             self.trackers_blocked += is_tracker
             if (
                 not request.is_caused

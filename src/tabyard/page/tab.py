@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tabyard import deadline
+from tabyard import deadline, telemetry
 from tabyard.cdp.connection import CdpError, CdpSession, Json
-from tabyard.engines.browser import release
+from tabyard.engines.browser import Context, release
 from tabyard.errors import Crashed, DialogOpen
 from tabyard.page import bundle
 from tabyard.page.console import Console
@@ -20,6 +20,8 @@ from tabyard.page.emulation import DESKTOP, Identity, Viewport, apply_viewport
 from tabyard.page.loading import Loading
 from tabyard.page.requests import Requests
 from tabyard.page.signal import Signal
+from tabyard.page.storage import StorageCopy
+from tabyard.page.vitals import Vitals
 from tabyard.secrets import Redactor
 from tabyard.view.model import Page
 from tabyard.view.refs import Refs
@@ -31,11 +33,23 @@ _PROBE_S = 1.5
 class Shared:
     """What the tabs of one session have in common."""
 
+    context: Context
     identity: Identity
     uploads: Path
-    redactor: Redactor
-    refs: Refs
+    redactor: Redactor = field(default_factory=Redactor)
+    refs: Refs = field(default_factory=Refs)
     signal: Signal = field(default_factory=Signal)
+    local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
+    # Events that the agent has not been told of yet.
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Loss:
+    """Why a tab has no page any more. One that passed a budget would only do so again, and is not reloaded."""
+
+    cause: str
+    is_final: bool = False
 
 
 @dataclass
@@ -64,13 +78,15 @@ class Tab:
         self.signal = shared.signal
         self.opener = opener
         self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
-        self.requests = Requests(self.signal)
+        self.requests = Requests(self.signal, shared.context.route.explain)
         self.loading = Loading(target_id, self.requests, self.signal)
         self.console = Console()
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
         self.blocked_urls: list[str] = opener.blocked_urls if opener else []
         self.documents: dict[str, Document] = {}
-        self.crashed = False
+        self.session_storage = StorageCopy(is_local=False)
+        self.vitals = Vitals()
+        self.loss: Loss | None = None
         # The documents that the latest reading showed, and the page as the agent was last told it.
         self.visible: list[Document] = []
         self.seen: Page | None = None
@@ -99,6 +115,10 @@ class Tab:
     @property
     def closed(self) -> bool:
         return self.cdp.closed
+
+    @property
+    def crashed(self) -> bool:
+        return self.loss is not None
 
     @property
     def stopped(self) -> bool:
@@ -132,19 +152,32 @@ class Tab:
         self.cdp.send("Page.stopLoading")
         self.loading.abandon()
 
-    async def answers(self, cdp: CdpSession) -> bool:
+    async def answers(self, cdp: CdpSession, patience: float = _PROBE_S) -> bool:
         """Whether a process of this tab is alive and not stuck in a script. A silent one is waited for only once."""
         if cdp in self._crashed_frames:
             return False
         probe = self._probes.get(cdp)
         if probe is None or probe.done():
             probe = self._probes[cdp] = cdp.send("Runtime.evaluate", expression="0")
-            await asyncio.wait([probe], timeout=_PROBE_S)
+            await asyncio.wait([probe], timeout=patience)
         return probe.done() and cdp not in self._crashed_frames
 
     def refuse_if_crashed(self) -> None:
-        if self.crashed:
-            raise Crashed("the page crashed, often for lack of memory. Load it again with open_page.")
+        if self.loss:
+            raise Crashed(f"{self.loss.cause}.")
+
+    def lose(self, loss: Loss, kind: str | None) -> None:
+        """The tab stays, to stand for the page until that is restored. `kind` is what the metrics count."""
+        if self.loss:
+            return
+        self.loss = loss
+        if kind:
+            telemetry.count_crash(kind)
+        for cdp in self._sessions:
+            self._frame_crashed(cdp)
+        # This also ends a process that is stuck.
+        self.shared.context.close_page(self.id)
+        self.signal.notify()
 
     async def document(self, frame_id: str) -> Document | None:
         """A frame's current document. Frames that run no scripts get their isolated world only on request."""
@@ -200,6 +233,9 @@ class Tab:
         self.requests.watch(cdp)
         self.loading.watch(cdp, is_main)
         self.console.watch(cdp)
+        self.session_storage.watch(cdp)
+        self.shared.local_storage.watch(cdp)
+        self.vitals.watch(cdp)
         cdp.on("Target.attachedToTarget", lambda event: self._attached(cdp, event))
         cdp.on("Runtime.executionContextCreated", lambda event: self._context_created(cdp, event["context"]))
         cdp.on("Runtime.executionContextDestroyed", lambda event: self._drop(cdp, event["executionContextId"]))
@@ -210,6 +246,7 @@ class Tab:
         cdp.on_close(lambda: self._session_ended(cdp))
         cdp.send("Page.enable")
         cdp.send("Runtime.enable")
+        cdp.send("DOMStorage.enable")
         # No stack is needed with each request, message and exception.
         cdp.send("Runtime.setMaxCallStackSizeToCapture", size=0)
         # Bodies are never asked for, so the browser need not keep them.
@@ -231,7 +268,7 @@ class Tab:
     def _attached(self, parent: CdpSession, event: Json) -> None:
         cdp = parent.child(event["sessionId"])
         if event["targetInfo"]["type"] == "iframe":
-            cdp.on("Inspector.targetCrashed", lambda _: self._frame_crashed(cdp))
+            cdp.on("Inspector.targetCrashed", lambda _: self._inner_frame_crashed(cdp))
             cdp.on("Inspector.targetReloadedAfterCrash", lambda _: self._crashed_frames.discard(cdp))
             self._adopt(cdp)
         else:
@@ -281,7 +318,13 @@ class Tab:
         self._drop(cdp)
         cdp.fail_pending()
 
+    def _inner_frame_crashed(self, cdp: CdpSession) -> None:
+        if verdict := self.shared.context.take_verdict():
+            self.shared.notices.append(f"A frame in the page was ended: {verdict}.")
+        self._frame_crashed(cdp)
+
     def _crashed(self, _: Json) -> None:
-        self.crashed = True
-        for cdp in self._sessions:
-            self._frame_crashed(cdp)
+        if verdict := self.shared.context.take_verdict():
+            self.lose(Loss(f"the page was ended: {verdict}", is_final=True), None)
+        else:
+            self.lose(Loss("the page crashed"), "page_crash")

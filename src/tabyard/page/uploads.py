@@ -11,7 +11,12 @@ from tabyard.page.targets import Target, patiently
 _CHOOSER_S = 2.0
 
 
-def checked_paths(folder: Path, names: list[str]) -> list[str]:
+async def staged(tab: Tab, names: list[str]) -> list[str]:
+    """The paths of copies, since the browser cannot see the uploads folder."""
+    return [await tab.shared.context.stage(path) for path in _checked_paths(tab.shared.uploads, names)]
+
+
+def _checked_paths(folder: Path, names: list[str]) -> list[Path]:
     """Links are followed first, so that none can lead out of the folder."""
     paths = []
     for name in names:
@@ -24,7 +29,7 @@ def checked_paths(folder: Path, names: list[str]) -> list[str]:
             raise Blocked(f"{name} is outside the uploads folder. Copy it into {folder}, or start with --uploads DIR.")
         if not is_file:
             raise NotFound(f"there is no file {name!r} in the uploads folder. Put it in {folder}.")
-        paths.append(str(path))
+        paths.append(path)
     return paths
 
 

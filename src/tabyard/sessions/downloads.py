@@ -5,9 +5,11 @@ import itertools
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from tabyard.engines.browser import Transfer
+from tabyard.engines.scratch import open_untrusted
 from tabyard.errors import StorageFailed
 from tabyard.view.quoting import quote, readable
 
@@ -71,18 +73,22 @@ class Download:
         return f"A download is unfinished; a later reply will say when it is at {planned}"
 
     async def _save(self) -> None:
-        if not await asyncio.shield(self._transfer.done):
-            self._problem = "the transfer broke off. Try again."
-            return
         try:
-            path = claim(self._folder, self._transfer.suggested_name)
+            self._problem = await asyncio.shield(self._transfer.done)
+            if not self._problem:
+                self.path = await asyncio.to_thread(self._move)
         except StorageFailed as error:
             self._problem = error.message
-            return
+        finally:
+            with suppress(OSError):
+                self._transfer.path.unlink()
+
+    def _move(self) -> Path:
+        path = claim(self._folder, self._transfer.suggested_name)
         try:
-            await asyncio.to_thread(shutil.copyfile, self._transfer.path, path)
-            self._transfer.path.unlink()
-            self.path = path
+            with open_untrusted(self._transfer.path) as source, path.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
         except OSError as error:
             path.unlink(missing_ok=True)
-            self._problem = f"{error.strerror}. Make room or change --downloads."
+            raise StorageFailed(f"{error.strerror}. Make room or change --downloads.") from None
+        return path

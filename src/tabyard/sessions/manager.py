@@ -1,105 +1,230 @@
-"""Owns the browser and every caller's sessions."""
+"""Every caller's named sessions, from admission to their end."""
 
 import asyncio
-from collections import defaultdict
+import contextvars
+import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from tabyard import deadline
-from tabyard.engines import chromium
-from tabyard.engines.browser import Browser
-from tabyard.errors import NoPage, TooManySessions
-from tabyard.secrets import Redactor
+from tabyard import deadline, telemetry
+from tabyard.errors import Expired, NoPage, TooManySessions
+from tabyard.sessions import watchdog
+from tabyard.sessions.account import Account
+from tabyard.sessions.admission import Admission
+from tabyard.sessions.pool import Host, Pool
+from tabyard.sessions.recovery import Recovery
 from tabyard.sessions.session import Session
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
-from tabyard.view.refs import Refs
 
 _Key = tuple[str, str]
 _ENDED_SESSIONS_KEPT = 1000
+_NAMES_LISTED = 20
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Seat:
+    """A session's slot, and what lasts when its browser does not."""
+
+    session: Session
+    recovery: Recovery = field(default_factory=Recovery)
+    opened: float = field(default_factory=time.monotonic)
+    used: float = field(default_factory=time.monotonic)
+    billed: float = field(default_factory=time.monotonic)
+    bytes_at_checkpoint: int = 0
+
+
+@dataclass
+class _Ended:
+    # A session that reopens under an old name counts on, so that an old ref cannot mean something new.
+    last_ref: int = 0
+    expiry: str = ""
 
 
 class Sessions:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._open: dict[_Key, Session] = {}
+        self._seats: dict[_Key, Seat] = {}
+        self._ended: dict[_Key, _Ended] = {}
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
-        self._redactors: dict[str, Redactor] = defaultdict(Redactor)
-        # A session that reopens under an old name counts on, so that an old ref cannot mean something new.
-        self._last_refs: dict[_Key, int] = {}
-        self._admitting = asyncio.Lock()
-        self._browser: Browser | None = None
+        self._accounts: dict[str, Account] = {}
+        self._admission = Admission(settings)
+        self._pool = Pool(settings)
+        self._watchdogs: dict[Host, watchdog.Watchdog] = {}
+        self._rounds: asyncio.Task[None] | None = None
+        self._stirred = asyncio.Event()
 
     def __len__(self) -> int:
-        return len(self._open)
+        return len(self._seats)
 
-    def redactor(self, caller: str) -> Redactor:
-        return self._redactors[caller]
+    def warm_up(self) -> None:
+        self._start_rounds()
+        self._pool.tend(self._admission.has_room)
+
+    def account(self, caller: str) -> Account:
+        if caller not in self._accounts:
+            self._accounts[caller] = Account(self._settings)
+        return self._accounts[caller]
 
     @asynccontextmanager
     async def turn(self, caller: str, name: str) -> AsyncIterator[None]:
-        """Calls on one session run one after another; other sessions do not wait."""
+        """Calls on one session, and so on its current tab, run one after another. Other sessions do not wait."""
         lock = self._locks.setdefault((caller, name), asyncio.Lock())
         async with deadline.waiting_for("an earlier call in this session", "Give parallel agents a session each."):
             await lock.acquire()
         try:
+            self._expire_if_due(caller, name)
             yield
         finally:
             lock.release()
-            if session := self.find(caller, name):
-                session.end_call()
+            if seat := self.seat(caller, name):
+                seat.used = time.monotonic()
+                seat.recovery.is_in_doubt |= seat.used >= deadline.current().ends - deadline.current().reserve
+                seat.session.end_call()
+
+    def seat(self, caller: str, name: str) -> Seat | None:
+        return self._seats.get((caller, name))
 
     def find(self, caller: str, name: str) -> Session | None:
-        return self._open.get((caller, name))
+        seat = self.seat(caller, name)
+        return seat.session if seat else None
 
     def get(self, caller: str, name: str) -> Session:
         if session := self.find(caller, name):
             return session
-        others = ", ".join(quote(other) for owner, other in self._open if owner == caller)
+        if expiry := self._ended.get((caller, name), _Ended()).expiry:
+            raise Expired(f"session {quote(name)} expired {expiry}; its tabs and cookies are gone. Use open_page.")
+        others = self._names(caller)
         raise NoPage(
             f"session {quote(name)} has no page. Use open_page" + (f", or one of {others}." if others else ".")
         )
 
-    async def get_or_start(self, caller: str, name: str) -> Session:
-        if (session := self.find(caller, name)) and session.context.alive:
-            return session
-        async with self._admitting:
-            # What is left under this name died with its browser.
-            self.end(caller, name)
-            if sum(other.context.alive for other in self._open.values()) >= self._settings.max_sessions:
-                own = ", ".join(quote(other) for owner, other in self._open if owner == caller)
-                raise TooManySessions(
-                    f"all {self._settings.max_sessions} sessions are in use (yours: {own or 'none'}). "
-                    "End one with close_page all=true, or raise --max-sessions."
-                )
-            browser = await self._running_browser()
-            refs = Refs(self._last_refs.pop((caller, name), 0))
-            session = Session(name, self._settings, browser, self.redactor(caller), refs)
-            session.context = await browser.new_context(session)
-            self._open[caller, name] = session
-            return session
+    def take_expiry(self, caller: str, name: str) -> str:
+        """When and why the session of this name expired, if it did. It is said only once."""
+        ended = self._ended.get((caller, name), _Ended())
+        expiry, ended.expiry = ended.expiry, ""
+        return expiry
 
-    def end(self, caller: str, name: str) -> None:
-        if session := self._open.pop((caller, name), None):
-            session.close()
-            self._last_refs[caller, name] = session.shared.refs.last
-            if len(self._last_refs) > _ENDED_SESSIONS_KEPT:
-                del self._last_refs[next(iter(self._last_refs))]
+    async def get_or_start(self, caller: str, name: str) -> Session:
+        if session := self.find(caller, name):
+            return session
+        try:
+            await self._admission.enter(caller)
+        except TooManySessions as error:
+            own = self._names(caller)
+            error.message += f", or end one of yours with close_page all=true: {own}." if own else "."
+            raise
+        try:
+            session = await self._claim(caller, name)
+        except BaseException:
+            self._admission.leave(caller)
+            raise
+        ended = self._ended.pop((caller, name), _Ended())
+        session.shared.refs.last = ended.last_ref
+        if ended.expiry:
+            session.notices.append(f"This session is new, with no cookies: the last one expired {ended.expiry}.")
+        self._seats[caller, name] = Seat(session)
+        return session
+
+    async def move_to_new_browser(self, caller: str, seat: Seat) -> None:
+        dead = seat.session
+        await seat.recovery.before_new_browser(dead)
+        seat.session = await self._claim(caller, dead.name)
+        seat.session.shared.refs.last = dead.shared.refs.last
+        seat.session.succeed(dead)
+        self._pool.give_back(dead)
+
+    def note_success(self, seat: Seat) -> None:
+        seat.recovery.backoff.reset()
+        self._pool.note_success(seat.session)
+
+    def end(self, caller: str, name: str, expiry: str = "") -> None:
+        if seat := self._seats.pop((caller, name), None):
+            self._bill(caller, seat)
+            self._pool.give_back(seat.session)
+            self._admission.leave(caller)
+            self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry)
+            if len(self._ended) > _ENDED_SESSIONS_KEPT:
+                del self._ended[next(iter(self._ended))]
 
     async def close(self) -> None:
-        for key in list(self._open):
+        """A later call starts afresh."""
+        rounds, self._rounds = self._rounds, None
+        pool, self._pool = self._pool, Pool(self._settings)
+        if rounds:
+            rounds.cancel()
+        for key in list(self._seats):
             self.end(*key)
-        await self._stop_browser()
+        await pool.close()
 
-    async def _running_browser(self) -> Browser:
-        if not self._browser or not self._browser.alive:
-            await self._stop_browser()
-            async with deadline.waiting_for("the browser to start", "Run `tabyard doctor`."):
-                self._browser = await chromium.launch(self._settings)
-        return self._browser
+    async def _claim(self, caller: str, name: str) -> Session:
+        self._start_rounds()
+        session, account = await self._pool.take(caller), self.account(caller)
+        session.name, session.shared.redactor = name, account.redactor
+        session.context.route.meter = account.add_bytes
+        return session
 
-    async def _stop_browser(self) -> None:
-        browser, self._browser = self._browser, None
-        if browser:
-            await browser.close()
+    def _names(self, caller: str) -> str:
+        return ", ".join([quote(name) for owner, name in self._seats if owner == caller][:_NAMES_LISTED])
+
+    def _start_rounds(self) -> None:
+        self._rounds = self._rounds or asyncio.create_task(self._make_rounds(), context=contextvars.Context())
+        self._stirred.set()
+
+    async def _make_rounds(self) -> None:
+        while True:
+            await asyncio.sleep(watchdog.ROUND_S)
+            self._stirred.clear()
+            try:
+                await self._make_round()
+            except Exception:
+                # One odd reading must not leave the server unwatched for the rest of its life.
+                logger.exception("a round of the watchdog failed")
+            if not self._seats and not self._pool.hosts:
+                await self._stirred.wait()
+
+    async def _make_round(self) -> None:
+        for (caller, name), seat in list(self._seats.items()):
+            lock = self._locks.get((caller, name))
+            is_busy = bool(lock and lock.locked())
+            self._bill(caller, seat)
+            for tab in seat.session.tabs:
+                watchdog.check_tab(tab, self._settings, is_busy or time.monotonic() - seat.used < watchdog.ROUND_S * 2)
+            # Between calls, a page's own requests can renew its cookies.
+            if (carried := seat.session.context.route.bytes_carried) != seat.bytes_at_checkpoint:
+                seat.bytes_at_checkpoint = carried
+                seat.recovery.checkpoint(seat.session)
+            if not is_busy:
+                self._expire_if_due(caller, name)
+        active = {caller for caller, _ in (*self._seats, *self._locks)}
+        self._accounts = {name: kept for name, kept in self._accounts.items() if name in active or not kept.is_dormant}
+        self._pool.tend(self._admission.has_room)
+        self._watchdogs = {
+            host: self._watchdogs.get(host) or watchdog.Watchdog(self._settings, host, host.browser)
+            for host in self._pool.hosts
+            if host.browser
+        }
+        await asyncio.gather(*(dog.inspect() for dog in self._watchdogs.values()))
+
+    def _bill(self, caller: str, seat: Seat) -> None:
+        before, seat.billed = seat.billed, time.monotonic()
+        self.account(caller).add_seconds(seat.billed - before)
+
+    def _expire_if_due(self, caller: str, name: str) -> None:
+        if not (seat := self.seat(caller, name)):
+            return
+        now, idle, lifetime = time.monotonic(), self._settings.session_idle, self._settings.session_lifetime
+        if 0 < idle < now - seat.used:
+            expiry = f"after {idle:g} s without a call (--session-idle)"
+        elif 0 < lifetime < now - seat.opened:
+            expiry = f"after its lifetime of {lifetime:g} s (--session-lifetime)"
+        else:
+            return
+        telemetry.EXPIRED.inc()
+        logger.info("session expired", extra={"caller": caller, "session": name, "reason": expiry})
+        self.end(caller, name, expiry)

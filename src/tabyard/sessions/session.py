@@ -2,25 +2,24 @@
 
 import asyncio
 import itertools
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
-from tabyard.engines.browser import Browser, Context, Transfer, release
-from tabyard.errors import Crashed, NoPage, NotFound, StaleRef
+from tabyard.engines.browser import Context, Transfer, release
+from tabyard.errors import NoPage, NotFound, StaleRef
 from tabyard.page.emulation import Identity
-from tabyard.page.tab import Shared, Tab
-from tabyard.secrets import Redactor
+from tabyard.page.storage import seed_session_storage
+from tabyard.page.tab import Loss, Shared, Tab
 from tabyard.sessions.downloads import Download
 from tabyard.settings import Settings
 from tabyard.view.layout import Entry
 from tabyard.view.model import Page
 from tabyard.view.quoting import quote
-from tabyard.view.refs import Refs
 
 _CURSORS_KEPT = 12
-_MOST_TABS = 30
 
 
 @dataclass
@@ -35,30 +34,48 @@ class Continuation:
 
 
 class Session:
-    context: Context
+    """Made before it is needed. The manager names it when it is claimed."""
 
-    def __init__(self, name: str, settings: Settings, browser: Browser, redactor: Redactor, refs: Refs) -> None:
-        identity = Identity(browser.version["userAgent"], settings.user_agent, settings.locale, settings.timezone)
-        self.name = name
+    name = ""
+
+    def __init__(self, settings: Settings, context: Context) -> None:
+        agent = context.browser.version["userAgent"]
+        identity = Identity(agent, settings.user_agent, settings.locale, settings.timezone)
         self.settings = settings
-        self.shared = Shared(identity, settings.uploads_dir, redactor, refs)
+        self.context, context.owner = context, self
+        self.shared = Shared(context, identity, settings.uploads_dir)
+        self.notices = self.shared.notices
         self.tabs: list[Tab] = []
-        # Events that the agent has not been told of yet.
-        self.notices: list[str] = []
         self.downloads: list[Download] = []
         self._origins: set[str] = set()
         self._current: Tab | None = None
+        self._blank: Tab | None = None
         self._closed_ids: list[str] = []
+        self._closed_loads = 0
         self._bare_pages: dict[str, CdpSession] | None = None
         self._cursors: dict[str, Continuation] = {}
         self._cursor_numbers = itertools.count(1)
 
+    async def prepare_tab(self) -> None:
+        """Starts the process of the first tab ahead of time."""
+        self._blank = await self.new_tab()
+        self.tabs, self._current = [], None
+
+    def succeed(self, dead: "Session") -> None:
+        """Takes over from a session whose browser died. Its lost tabs stand in until each is restored."""
+        self.tabs, self._current, self._origins = dead.tabs, dead._current, dead._origins
+        self.downloads, dead.downloads = dead.downloads, []
+        self._cursor_numbers = dead._cursor_numbers
+        self.notices += dead.notices
+        self.shared.local_storage.origins = dead.shared.local_storage.origins
+        self.shared.local_storage.has_gaps = dead.shared.local_storage.has_gaps
+
+    @property
+    def loads(self) -> int:
+        return self._closed_loads + sum(tab.loading.commits for tab in self.tabs)
+
     @property
     def current(self) -> Tab:
-        if not self.context.alive:
-            raise Crashed(
-                "the browser has died, and this session's tabs and cookies with it. Start again with open_page."
-            )
         if not self._current:
             raise NoPage(f"session {quote(self.name)} has no tab left. Use open_page.")
         return self._current
@@ -76,6 +93,13 @@ class Session:
         self._origins |= origins
 
     async def new_tab(self) -> Tab:
+        blank, self._blank = self._blank, None
+        if blank and not blank.stopped:
+            if await blank.answers(blank.cdp):
+                self.tabs.append(blank)
+                self._current = blank
+                return blank
+            self.context.close_page(blank.id)
         target_id = await self.context.open_page()
         await self.shared.signal.until(
             lambda: any(tab.id == target_id for tab in self.tabs), deadline.current().allow(10)
@@ -83,9 +107,32 @@ class Session:
         tab = next((tab for tab in self.tabs if tab.id == target_id), None)
         if tab is None:
             raise TargetGone("the new tab closed")
+        try:
+            await tab.ask(tab.ready)
+        except BaseException:
+            self.close_tab(tab)
+            raise
         self._current = tab
-        await tab.ready
         return tab
+
+    @asynccontextmanager
+    async def replacing(self, old: Tab) -> AsyncIterator[Tab]:
+        """A fresh tab to load a page in. If none comes, the old tab keeps its place, and so its address."""
+        tab = await self.new_tab()
+        for origin, items in old.session_storage.origins.items():
+            tab.session_storage.put(origin, items)
+            seed_session_storage(tab.cdp, origin, items)
+        self.tabs.remove(tab)
+        self.tabs[self.tabs.index(old)] = tab
+        self._origins |= old.loading.origins
+        try:
+            yield tab
+        finally:
+            if tab in self.tabs and not tab.loading.commits and not tab.opened_file:
+                self.tabs[self.tabs.index(tab)], self._current = old, old
+                self.context.close_page(tab.id)
+            else:
+                self.context.close_page(old.id)
 
     async def bare_page(self) -> tuple[str, CdpSession]:
         """A page that is none of the agent's tabs."""
@@ -93,7 +140,8 @@ class Session:
         self._bare_pages = pages
         try:
             target_id = await self.context.open_page()
-            await self.shared.signal.until(lambda: target_id in pages, float("inf"))
+            if not await self.shared.signal.until(lambda: target_id in pages, deadline.current().allow(10)):
+                raise TargetGone("the new page closed")
             return target_id, pages[target_id]
         finally:
             self._bare_pages = None
@@ -112,7 +160,7 @@ class Session:
         async def title(tab: Tab) -> str:
             with suppress(CdpError):
                 return str((await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]["title"])
-            return tab.loading.url
+            return tab.seen.title if tab.seen else tab.loading.url
 
         return list(await asyncio.gather(*map(title, self.tabs)))
 
@@ -140,8 +188,9 @@ class Session:
         if self._bare_pages is not None and not opener_id:
             self._bare_pages[target_id] = cdp
             cdp.send("Runtime.runIfWaitingForDebugger")
-        elif opener_id and len(self.tabs) >= _MOST_TABS:
-            self.notices = [*self.notices[-10:], f"A popup was refused: {_MOST_TABS} tabs are open. Use close_page."]
+        elif opener_id and len(self.tabs) >= self.settings.max_tabs:
+            del self.notices[:-10]
+            self.notices.append(f"A popup was refused: {len(self.tabs)} tabs are open. Use close_page.")
             release(cdp)
             self.context.close_page(target_id)
         else:
@@ -170,6 +219,10 @@ class Session:
         self.shared.signal.notify()
 
     def _closed_itself(self, tab: Tab) -> None:
+        if not self.context.alive:
+            tab.lose(Loss(f"the browser {'hung' if self.context.browser.is_hung else 'died'}"), None)
+        if tab.crashed:
+            return
         if tab is self._current and tab.seen:
             self.notices.append(f"The tab {quote(tab.seen.title, 60)} closed itself.")
         self._remove(tab)
@@ -180,6 +233,7 @@ class Session:
         position = self.tabs.index(tab)
         self.tabs.remove(tab)
         self._origins |= tab.loading.origins
+        self._closed_loads += tab.loading.commits
         # A popup's download is announced after the popup has gone.
         self._closed_ids = [*self._closed_ids[-20:], tab.id]
         if tab is self._current:
@@ -190,4 +244,4 @@ class Session:
 
 
 def _is_current(rest: Continuation) -> bool:
-    return not rest.tab.closed and rest.tab.loading.commits == rest.commit
+    return not rest.tab.closed and not rest.tab.crashed and rest.tab.loading.commits == rest.commit

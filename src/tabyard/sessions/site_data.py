@@ -1,30 +1,37 @@
 """Reads, restores and clears a session's cookies and web storage."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from tabyard.cdp.connection import CdpSession, Json
+from tabyard.cdp.connection import CdpSession, Json, TargetGone
+from tabyard.errors import Crashed
 from tabyard.page import bundle
 from tabyard.page.document import DocumentGone
+from tabyard.page.storage import Storage
 from tabyard.sessions.session import Session
 
 _COOKIE_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
 _STORAGE_TYPES = "local_storage,indexeddb,cache_storage,service_workers,file_systems"
 
-Storage = dict[str, dict[str, str]]
-
 
 async def read_cookies(session: Session) -> list[Json]:
-    return [
-        {name: cookie[name] for name in _COOKIE_FIELDS if name in cookie} for cookie in await session.context.cookies()
-    ]
+    return cookies_in(await session.context.cookies())
+
+
+def cookies_in(reply: Json) -> list[Json]:
+    return [{name: cookie[name] for name in _COOKIE_FIELDS if name in cookie} for cookie in reply["cookies"]]
 
 
 async def restore_cookies(session: Session, cookies: list[Json]) -> None:
+    """One at a time, since the browser refuses a whole list for one odd cookie."""
     # The browser reports a session cookie's expiry as -1, and would take that back as a date.
-    await session.context.set_cookies([{k: v for k, v in c.items() if (k, v) != ("expires", -1)} for c in cookies])
+    settable = [{k: v for k, v in cookie.items() if (k, v) != ("expires", -1)} for cookie in cookies]
+    for outcome in await asyncio.gather(*(session.context.set_cookies([c]) for c in settable), return_exceptions=True):
+        if isinstance(outcome, TargetGone):
+            raise outcome
 
 
 def _items_of(storage: str) -> str:
@@ -41,8 +48,9 @@ async def read_local_storage(session: Session) -> Storage:
 async def restore_local_storage(session: Session, storage: Storage) -> None:
     session.remember_origins(set(storage))
     async with _blank_pages(session) as (_, run):
-        for origin, items in storage.items():
+        for origin, items in list(storage.items()):
             await run(origin, f"{json.dumps(list(items.items()))}.forEach((item) => localStorage.setItem(...item))")
+            session.shared.local_storage.put(origin, items)
 
 
 async def read_session_storage(session: Session) -> dict[str, str]:
@@ -57,7 +65,9 @@ async def clear_storage(session: Session) -> None:
     async with _blank_pages(session) as (cdp, _):
         for origin in session.origins:
             await cdp.send("Storage.clearDataForOrigin", origin=origin, storageTypes=_STORAGE_TYPES)
+    session.shared.local_storage.origins.clear()
     for tab in session.tabs:
+        tab.session_storage.origins.clear()
         for document in list(tab.documents.values()):
             with suppress(DocumentGone):
                 await document.call("clearWebStorage")
@@ -80,9 +90,12 @@ async def _blank_pages(session: Session) -> AsyncIterator[tuple[CdpSession, Call
 
     try:
         cdp.on("Fetch.requestPaused", answer)
+        cdp.on("Inspector.targetCrashed", lambda _: cdp.end())
         cdp.send("Network.enable")
         cdp.send("Network.setBypassServiceWorker", bypass=True)
         await cdp.send("Fetch.enable")
         yield cdp, run
+    except TargetGone:
+        raise Crashed("the page that reaches the storage crashed.") from None
     finally:
         session.context.close_page(target_id)

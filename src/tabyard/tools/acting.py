@@ -229,7 +229,7 @@ async def _drag(tab: Tab, selector: str, destination: str) -> str:
 
 
 async def _upload(tab: Tab, selector: str, name: str) -> str:
-    paths = uploads.checked_paths(tab.shared.uploads, [name])
+    paths = await uploads.staged(tab, [name])
     if not selector:
         await uploads.answer_chooser(tab, paths)
         return f"Chose {quote(name)}."

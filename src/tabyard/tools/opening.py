@@ -1,14 +1,16 @@
 """Tools that open and close pages."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from tabyard import deadline
 from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import Effect, tool
-from tabyard.errors import DialogOpen, TabyardError
+from tabyard.dispatch.registry import Effect, Needs, tool
+from tabyard.errors import DialogOpen, TooManyTabs
 from tabyard.network.trackers import tracker_patterns
 from tabyard.network.urls import web_url
 from tabyard.page import navigation
@@ -27,7 +29,7 @@ from tabyard.view.quoting import count
 _DOWNLOAD_START_S = 1.0
 
 
-@tool("core", Effect.WRITES)
+@tool("core", Effect.WRITES, needs=Needs.SESSION)
 async def open_page(
     call: Call,
     url: Annotated[str, Field(max_length=8192)],
@@ -43,17 +45,21 @@ async def open_page(
     owner = await call.sessions.get_or_start(call.caller, session)
     had_tabs = list(owner.tabs)
     was_current = owner.current if had_tabs else None
+    if new_tab and len(had_tabs) >= call.settings.max_tabs:
+        raise TooManyTabs(
+            f"this session has {count(len(had_tabs), 'tab')} (--max-tabs). Use close_page, or leave out new_tab."
+        )
     try:
-        tab = await _tab_to_load(owner, new_tab, size)
-        is_private = call.settings.privacy if privacy_mode is None else privacy_mode
-        tab.configure(size, tracker_patterns(url) if is_private else [])
-        return await _load(owner, tab, url)
-    except (TabyardError, asyncio.CancelledError):
-        # A call that showed nothing leaves no tab and takes no slot.
-        for tab in [
-            tab for tab in owner.tabs if tab not in had_tabs and (tab.loading.is_error_page or not tab.loading.commits)
-        ]:
-            owner.close_tab(tab)
+        async with _tab_to_load(owner, new_tab, size) as tab:
+            is_private = call.settings.privacy if privacy_mode is None else privacy_mode
+            tab.configure(size, tracker_patterns(url) if is_private else [])
+            return await _load(owner, tab, url)
+    except BaseException:
+        # A call that showed nothing leaves no further tab and takes no slot.
+        if new_tab or not had_tabs:
+            for tab in [tab for tab in owner.tabs if tab not in had_tabs]:
+                if tab.loading.is_error_page or not tab.loading.commits:
+                    owner.close_tab(tab)
         if was_current in owner.tabs and set(owner.tabs) <= set(had_tabs):
             owner.current = was_current
         if is_new and not owner.tabs:
@@ -61,11 +67,13 @@ async def open_page(
         raise
 
 
-async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Tab:
+@asynccontextmanager
+async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> AsyncIterator[Tab]:
     if new_tab or not session.tabs:
-        return await session.new_tab()
+        yield await session.new_tab()
+        return
     tab = session.current
-    if dialog := tab.dialogs.current:
+    if not tab.crashed and (dialog := tab.dialogs.current):
         await tab.dialogs.answer(dialog, accept=False)
         deadline.current().sent_input = False
         session.notices.append(f"The open {dialog.kind} dialog was dismissed.")
@@ -74,10 +82,10 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Tab:
     loses_touch = tab.viewport.device and not size.device
     # A page stuck in a loop would keep its successor from loading.
     if not tab.crashed and not loses_touch and await tab.answers(tab.cdp):
-        return tab
-    replacement = await session.new_tab()
-    session.close_tab(tab)
-    return replacement
+        yield tab
+        return
+    async with session.replacing(tab) as replacement:
+        yield replacement
 
 
 async def _load(session: Session, tab: Tab, url: str) -> View:
@@ -113,13 +121,14 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     return replies.as_view(replies.whole_view(session, page, notes), page)
 
 
-@tool("core", Effect.LOCAL)
+@tool("core", Effect.LOCAL, needs=Needs.NOTHING)
 async def close_page(call: Call, all: bool = False, session: SessionName = "default") -> Result:
     """Close the current tab, or all. Closing the last one ends the session and forgets its cookies."""
     owner = call.sessions.find(call.caller, session)
     if owner is None:
-        return Result(text="Nothing was open.")
-    if all or len(owner.tabs) <= 1 or not owner.context.alive:
+        expiry = call.sessions.take_expiry(call.caller, session)
+        return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
+    if all or len(owner.tabs) <= 1:
         tabs = len(owner.tabs)
         lost = sum(not download.saving.done() for download in owner.downloads)
         call.sessions.end(call.caller, session)

@@ -31,7 +31,8 @@ class Reply:
 
 async def notices(session: Session) -> list[str]:
     """Everything that the agent has not been told yet, and the tabs if there are several."""
-    lines, session.notices = session.notices, []
+    lines = session.notices.copy()
+    session.notices.clear()
     for download in list(session.downloads):
         if download.saving.done() or not download.announced:
             lines.append(download.describe())

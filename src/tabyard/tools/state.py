@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import Effect, tool
+from tabyard.dispatch.registry import Effect, Needs, tool
 from tabyard.errors import InvalidArgument, NotFound
 from tabyard.results import Result
 from tabyard.sessions import site_data
@@ -19,7 +19,7 @@ _ITEMS_LISTED = 60
 _NAME = re.compile(r"[a-z0-9_][a-z0-9_.@-]*")
 
 
-@tool("core", Effect.LOCAL)
+@tool("core", Effect.LOCAL, needs=Needs.SESSION)
 async def session_state(
     call: Call,
     scope: Literal["all", "cookies", "storage"] = "all",

@@ -1,0 +1,128 @@
+"""Runs a tool on a session that is whole: restores what a crash took, and runs it again only where that is safe."""
+
+import dataclasses
+from collections.abc import Awaitable, Callable
+
+from tabyard import deadline
+from tabyard.cdp.connection import CdpError, TargetGone
+from tabyard.dispatch.registry import Effect, Needs, Tool
+from tabyard.errors import Crashed, NoPage, OutcomeUnknown, StaleRef, TabyardError
+from tabyard.page.document import DocumentGone
+from tabyard.page.tab import Tab
+from tabyard.results import Result
+from tabyard.sessions.manager import Seat, Sessions
+from tabyard.sessions.recovery import CrashLoop, was_sent_a_form
+
+_MOST_ATTEMPTS = 3
+
+
+@dataclasses.dataclass
+class Attempts:
+    sessions: Sessions
+    caller: str
+    name: str
+    tool: Tool
+    # The reply is data alone, with no room for a notice.
+    is_data: bool
+
+    @property
+    def _seat(self) -> Seat | None:
+        return self.sessions.seat(self.caller, self.name)
+
+    @property
+    def _lost_tab(self) -> Tab | None:
+        session = self.sessions.find(self.caller, self.name)
+        return session.current if session and session.tabs and session.current.crashed else None
+
+    async def run(self, run_tool: Callable[[], Awaitable[Result]]) -> Result:
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                outcome = await self._restore() or await self._run_once(run_tool)
+            except (TabyardError, CdpError, DocumentGone) as error:
+                if final := self._final_error(error, attempt):
+                    raise self._with_news(final) from None
+                continue
+            if isinstance(outcome, TabyardError):
+                raise outcome
+            return outcome
+
+    async def _restore(self) -> TabyardError | None:
+        """Returns the reason, if the tool must not run."""
+        if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
+            return None
+        recovery = seat.recovery
+        if not seat.session.context.alive:
+            await self.sessions.move_to_new_browser(self.caller, seat)
+        await recovery.restore_data(seat.session)
+        if seat.session.tabs:
+            await recovery.check_for_hang(seat.session)
+        if not (tab := self._lost_tab):
+            return None
+        if self.tool.needs is Needs.PAGE and (refusal := recovery.refusal_to_reload(tab)):
+            recovery.told()
+            return refusal
+        await recovery.note_lost_page(seat.session)
+        if self.tool.needs is Needs.PAGE and await recovery.reload(seat.session) and self.tool.effect is Effect.WRITES:
+            return self._with_news(
+                Crashed(f"{self.tool.name} was not run. Take a snapshot, and enter what is missing.")
+            )
+        return None
+
+    async def _run_once(self, run_tool: Callable[[], Awaitable[Result]]) -> Result:
+        result = await run_tool()
+        if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
+            return result
+        # Before the reply, so that no login that it confirms can be lost.
+        await seat.recovery.checkpoint(seat.session)
+        self.sessions.note_success(seat)
+        if self.is_data or not (news := seat.recovery.news):
+            return result
+        seat.recovery.told()
+        return dataclasses.replace(result, text=f"{news}\n{result.text}")
+
+    def _final_error(self, error: Exception, attempt: int) -> TabyardError | None:
+        """None if the call is to be tried again."""
+        seat, tab, sent_input = self._seat, self._lost_tab, deadline.current().sent_input
+        if isinstance(error, CrashLoop):
+            return Crashed(error.message, error.retry_after)
+        if tab and tab.loss and (self.tool.needs is Needs.PAGE or isinstance(error, Crashed)):
+            cause = tab.loss.cause
+        elif isinstance(error, Crashed):
+            cause = error.message.removesuffix(".")
+        elif not isinstance(error, TabyardError) and not (seat and seat.session.context.alive):
+            cause = "the browser died"
+        else:
+            return _translate(error, sent_input)
+        is_final = bool(tab and tab.loss and tab.loss.is_final)
+        if sent_input or (tab and was_sent_a_form(tab)):
+            step = "Use open_page, and look" if is_final else "The next call restores the session. Look"
+            return OutcomeUnknown(
+                f"{cause}, after the input was sent. It was not sent again. {step} before repeating it."
+            )
+        if is_final:
+            return Crashed(f"{cause}. The session has its cookies and storage. Use open_page.")
+        if attempt < _MOST_ATTEMPTS and self.tool.needs is not Needs.NOTHING:
+            return None
+        return Crashed(
+            f"{cause} during the call{f', {attempt} times' * (attempt > 1)}. Try later, or open another page."
+        )
+
+    def _with_news(self, error: TabyardError) -> TabyardError:
+        if (seat := self._seat) and (news := seat.recovery.news):
+            seat.recovery.told()
+            error.message += f"\n{news}"
+        return error
+
+
+def _translate(error: Exception, sent_input: bool) -> TabyardError:
+    if isinstance(error, TabyardError):
+        return error
+    if sent_input:
+        return OutcomeUnknown("the page went away after the input was sent. Take a snapshot before repeating it.")
+    if isinstance(error, TargetGone):
+        return NoPage("the tab closed during the call. Take a snapshot, or use open_page.")
+    if isinstance(error, DocumentGone):
+        return StaleRef("the page navigated during the call. Take a snapshot.")
+    return TabyardError(f"the browser refused a command ({error}). Take a snapshot, or load the page again.")

@@ -1,0 +1,112 @@
+"""One local browser's processes, from start to end."""
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tabyard.cdp.connection import Connection, Transport
+from tabyard.cdp.pipe import PipeTransport
+from tabyard.engines.reaper import Reaper
+from tabyard.engines.sandboxes.base import Sandbox
+from tabyard.engines.usage import Family
+
+_STOP_S = 2
+
+
+class Process:
+    pid: int
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        # The end of what the browser wrote to standard error.
+        self.last_words: deque[str] = deque(maxlen=20)
+        self._process: asyncio.subprocess.Process | None = None
+        self._reaper: Reaper | None = None
+        self._connection: Connection | None = None
+        self._pipe: PipeTransport | None = None
+        self._listening: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self._stopping: asyncio.Task[None] | None = None
+
+    async def start(self, executable: Path, flags: list[str], by_pipe: bool) -> Connection:
+        self._reaper = await Reaper.start(self.sandbox.scratch.root)
+        flags = [*flags, "--remote-debugging-pipe" if by_pipe else "--remote-debugging-port=0"]
+        command = await self.sandbox.wrap(executable, flags, by_pipe)
+        self._connection = Connection(await (self._start_with_pipes if by_pipe else self._start_with_port)(command))
+        return self._connection
+
+    async def stop(self) -> None:
+        self._stopping = self._stopping or asyncio.create_task(self._stop())
+        await asyncio.shield(self._stopping)
+
+    async def _stop(self) -> None:
+        if self._connection:
+            self._connection.close()
+        if self._pipe:
+            self._pipe.close()
+        self.sandbox.close()
+        if self._process:
+            # The profile is thrown away, so an orderly exit would save nothing.
+            self.sandbox.family.kill()
+            if sys.platform != "win32":
+                with suppress(OSError):
+                    os.killpg(self.pid, signal.SIGKILL)
+            await asyncio.wait([asyncio.ensure_future(self._process.wait()), self._reading], timeout=_STOP_S)
+            self._reading.cancel()
+        await asyncio.to_thread(self.sandbox.scratch.remove)
+        if self._reaper:
+            await self._reaper.dismiss()
+
+    async def _spawn(self, command: list[str], stdin: int, stdout: int) -> None:
+        user = self.sandbox.starts_as
+        identity: dict[str, Any] = {"user": user.uid, "group": user.gid, "extra_groups": []} if user else {}
+        self._process = await asyncio.create_subprocess_exec(
+            *command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            env=self.sandbox.environment(),
+            cwd=self.sandbox.scratch.root.anchor,
+            start_new_session=True,
+            **identity,
+        )
+        assert self._process.stderr and self._reaper
+        self.pid = self._process.pid
+        self.sandbox.family = Family(self.pid)
+        self._reading = asyncio.create_task(self._read_stderr(self._process.stderr))
+        self._reaper.watch(self.pid)
+
+    async def _start_with_pipes(self, command: list[str]) -> Transport:
+        (their_input, our_output), (our_input, their_output) = os.pipe(), os.pipe()
+        try:
+            self._pipe = await PipeTransport.open(our_input, our_output)
+            await self._spawn(command, their_input, their_output)
+        finally:
+            os.close(their_input)
+            os.close(their_output)
+        return self._pipe
+
+    async def _start_with_port(self, command: list[str]) -> Transport:
+        from tabyard.cdp.websocket import WebSocketTransport
+
+        await self._spawn(command, subprocess.DEVNULL, subprocess.DEVNULL)
+        if not (url := await asyncio.shield(self._listening)):
+            raise EOFError
+        return await WebSocketTransport.open(url)
+
+    async def _read_stderr(self, stream: asyncio.StreamReader) -> None:
+        unfinished = b""
+        while chunk := await stream.read(65536):
+            *lines, unfinished = (unfinished[-2000:] + chunk).split(b"\n")
+            for line in filter(None, (line.decode(errors="replace").strip() for line in lines)):
+                self.last_words.append(re.sub(r"^\[[^\]]*\] ", "", line))
+                if line.startswith("DevTools listening on ") and not self._listening.done():
+                    self._listening.set_result(line.split()[-1])
+        if not self._listening.done():
+            self._listening.set_result(None)

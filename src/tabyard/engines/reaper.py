@@ -1,0 +1,68 @@
+"""Ends a browser and removes its folder when the server is gone, however it went.
+
+The reaper is a tiny process that waits on a pipe from the server. Even SIGKILL closes that pipe.
+"""
+
+import asyncio
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+_REAP_S = 5
+# Dying processes can still write, so the removal is tried until it holds.
+_POSIX = """
+trap '' HUP INT TERM
+read -r group && { read -r _; kill -s KILL -- "-$group"; }
+for _ in 1 2 3 4 5; do rm -rf -- "$1"; sleep 1; [ -e "$1" ] || break; done
+"""
+_WINDOWS = """
+import os, shutil, sys, time
+sys.stdin.read()
+for _ in range(10):
+    if os.path.exists(sys.argv[1]):
+        time.sleep(1)
+        shutil.rmtree(sys.argv[1], ignore_errors=True)
+"""
+
+
+class Reaper:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self._job: int | None = None
+
+    @classmethod
+    async def start(cls, folder: Path) -> "Reaper":
+        command = (
+            [sys.executable, "-IS", "-c", _WINDOWS] if sys.platform == "win32" else ["/bin/sh", "-c", _POSIX, "sh"]
+        )
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            str(folder),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=folder.anchor,
+            start_new_session=True,
+        )
+        return cls(process)
+
+    def watch(self, pid: int) -> None:
+        """The process must lead its own group."""
+        if sys.platform == "win32":
+            from tabyard.engines import windows_job
+
+            self._job = windows_job.enclose(pid)
+        elif self._process.stdin:
+            self._process.stdin.write(b"%d\n" % pid)
+
+    async def dismiss(self) -> None:
+        """For when the server has tidied up by itself."""
+        if sys.platform == "win32" and self._job:
+            from tabyard.engines import windows_job
+
+            windows_job.close(self._job)
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._process.communicate(b""), _REAP_S)

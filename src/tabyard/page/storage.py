@@ -1,0 +1,69 @@
+"""A copy of web storage that follows each change, so that it outlives the browser."""
+
+import asyncio
+import json
+from collections.abc import Callable
+
+from tabyard.cdp.connection import CdpSession, Json
+from tabyard.page import bundle
+
+Storage = dict[str, dict[str, str]]
+
+_MOST_CHARACTERS = 32_000_000
+
+
+class StorageCopy:
+    def __init__(self, is_local: bool) -> None:
+        self.origins: Storage = {}
+        # Whether an origin was dropped to keep within the limit.
+        self.has_gaps = False
+        self._is_local = is_local
+        self._written = 0
+
+    def watch(self, cdp: CdpSession) -> None:
+        def follow(name: str, change: Callable[[str, Json], object]) -> None:
+            def handle(event: Json) -> None:
+                area = event["storageId"]
+                origin = area["securityOrigin"]
+                # A frame of another site has a partition of its own, with a longer key, and cannot be given it back.
+                if area["isLocalStorage"] == self._is_local and area["storageKey"] == origin + "/":
+                    change(origin, event)
+
+            cdp.on(f"DOMStorage.domStorage{name}", handle)
+
+        follow("ItemAdded", lambda origin, event: self.put(origin, {event["key"]: event["newValue"]}))
+        follow("ItemUpdated", lambda origin, event: self.put(origin, {event["key"]: event["newValue"]}))
+        follow("ItemRemoved", lambda origin, event: self.origins.get(origin, {}).pop(event["key"], None))
+        follow("ItemsCleared", lambda origin, _: self.origins.pop(origin, None))
+
+    def put(self, origin: str, items: dict[str, str]) -> None:
+        self.origins.setdefault(origin, {}).update(items)
+        self._written += _size(items)
+        if self._written > _MOST_CHARACTERS / 8:
+            self._written = 0
+            sizes = {origin: _size(items) for origin, items in self.origins.items()}
+            while sum(sizes.values()) > _MOST_CHARACTERS:
+                largest = max(sizes, key=sizes.__getitem__)
+                del sizes[largest], self.origins[largest]
+                self.has_gaps = True
+
+
+def _size(items: dict[str, str]) -> int:
+    return sum(len(key) + len(value) for key, value in items.items())
+
+
+def seed_session_storage(cdp: CdpSession, origin: str, items: dict[str, str]) -> None:
+    """The tab's next document of this origin finds the items there, before its own scripts run."""
+    source = f"({bundle.function('seed_storage')})({json.dumps(origin)}, {json.dumps(list(items.items()))})"
+    added: asyncio.Future[Json] | None = cdp.send(
+        "Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD
+    )
+
+    def remove_once_used(event: Json) -> None:
+        nonlocal added
+        if added and added.done() and event["frame"]["securityOrigin"] == origin and "parentId" not in event["frame"]:
+            if not added.exception():
+                cdp.send("Page.removeScriptToEvaluateOnNewDocument", identifier=added.result()["identifier"])
+            added = None
+
+    cdp.on("Page.frameNavigated", remove_once_used)

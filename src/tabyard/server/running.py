@@ -1,0 +1,61 @@
+"""The life of `tabyard serve`: logs and metrics, a warm start, and a drained end."""
+
+import asyncio
+import gc
+import importlib
+import logging
+import signal
+import sys
+
+from prometheus_client import start_http_server
+
+import tabyard.tools  # noqa: F401 (registers them)
+from tabyard import telemetry
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errors import InvalidSettings
+from tabyard.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+async def serve(settings: Settings) -> None:
+    telemetry.log_to_stderr(settings.log_level)
+    if settings.metrics_port is not None:
+        _serve_metrics(settings.metrics_port)
+    dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True)
+    drained = asyncio.create_task(_drain_on_signal(dispatcher))
+    dispatcher.sessions.warm_up()
+    try:
+        # The SDK takes longer to import than the browser to start, so the two go side by side.
+        await asyncio.to_thread(importlib.import_module, "tabyard.server.stdio")
+        from tabyard.server import stdio
+
+        # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        await stdio.serve(dispatcher, drained)
+    finally:
+        await dispatcher.close()
+
+
+def _serve_metrics(port: int) -> None:
+    try:
+        server, _ = start_http_server(port, "127.0.0.1", telemetry.REGISTRY)
+    except OSError as error:
+        raise InvalidSettings(f"cannot listen on port {port}: {error.strerror}. Change --metrics-port.") from None
+    logger.info("serving metrics", extra={"url": f"http://127.0.0.1:{server.server_port}/metrics"})
+
+
+async def _drain_on_signal(dispatcher: Dispatcher) -> None:
+    """SIGTERM gives running calls time. A second signal, Ctrl-C or a hang-up does not."""
+    signals: asyncio.Queue[int] = asyncio.Queue()
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    if await signals.get() == signal.SIGTERM:
+        logger.info("draining")
+        waits = [asyncio.create_task(dispatcher.drain(dispatcher.settings.drain)), asyncio.create_task(signals.get())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
+    await dispatcher.drain(0)

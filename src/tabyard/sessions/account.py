@@ -1,0 +1,66 @@
+"""What one caller may spend: a rate of calls, and budgets that are whole again after each window."""
+
+import math
+import time
+
+from tabyard import telemetry
+from tabyard.errors import OverBudget, RateLimited
+from tabyard.secrets import Redactor
+from tabyard.settings import MIB, Settings
+
+
+class Account:
+    def __init__(self, settings: Settings) -> None:
+        self.redactor = Redactor()
+        self._settings = settings
+        self._tokens = float(settings.rate_burst)
+        self._last_call = self._window_began = time.monotonic()
+        self._calls = self._bytes = 0
+        self._seconds = 0.0
+
+    @property
+    def is_dormant(self) -> bool:
+        """A new account would be no more generous."""
+        refill = self._settings.rate_burst / self._settings.rate_limit if self._settings.rate_limit else 0
+        return time.monotonic() - self._last_call > max(self._settings.budget_window, refill)
+
+    def admit_call(self) -> None:
+        """A refused call costs nothing."""
+        settings, now = self._settings, time.monotonic()
+        if spent := self._spent():
+            seconds = math.ceil(self._window_began + settings.budget_window - now)
+            raise OverBudget(
+                f"you have spent {spent} that each {settings.budget_window:g} s allow. Retry in {seconds} s.", seconds
+            )
+        rate, since, self._last_call = settings.rate_limit, now - self._last_call, now
+        if rate:
+            self._tokens = min(self._tokens + since * rate, settings.rate_burst)
+            if self._tokens < 1:
+                wait = math.ceil((1 - self._tokens) / rate * 10) / 10
+                raise RateLimited(f"you sent more than {rate:g} calls a second. Retry in {wait:g} s.", wait)
+            self._tokens -= 1
+        self._calls += 1
+
+    def add_seconds(self, seconds: float) -> None:
+        self._renew()
+        self._seconds += seconds
+
+    def add_bytes(self, count: int) -> bool:
+        """Returns whether the traffic may go on."""
+        self._renew()
+        self._bytes += count
+        telemetry.TRAFFIC.inc(count)
+        return not 0 < self._settings.budget_traffic * MIB <= self._bytes
+
+    def _spent(self) -> str:
+        self._renew()
+        budgets = (
+            (self._settings.budget_calls, self._calls, "calls"),
+            (self._settings.budget_seconds, self._seconds, "browser seconds"),
+            (self._settings.budget_traffic, self._bytes / MIB, "MiB of traffic"),
+        )
+        return next((f"the {most:g} {unit}" for most, used, unit in budgets if 0 < most <= used), "")
+
+    def _renew(self) -> None:
+        if (now := time.monotonic()) >= self._window_began + self._settings.budget_window:
+            self._window_began, self._calls, self._bytes, self._seconds = now, 0, 0, 0

@@ -1,0 +1,221 @@
+"""The browsers, and the sessions on them. Placing a session awaits nothing, so no call waits for another's."""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from tabyard import deadline, telemetry
+from tabyard.engines.browser import Browser
+from tabyard.engines.chromium import Launcher
+from tabyard.errors import BrowserUnavailable
+from tabyard.network.dialling import Dialler
+from tabyard.network.egress import Route
+from tabyard.sessions.backoff import Backoff
+from tabyard.sessions.session import Session
+from tabyard.settings import MIB, Settings
+
+_T = TypeVar("_T")
+
+_OLDEST_BROWSER_S = 6 * 3600
+_EMPTY_KEPT_S = 10
+_PREPARING_S = 60
+_LONGEST_LAUNCH_PAUSE_S = 2
+_MOST_UNASKED_FAILURES = 3
+
+logger = logging.getLogger(__name__)
+
+
+class Host:
+    """One browser process. From its first session on it belongs to that caller, and to no other ever."""
+
+    def __init__(self, settings: Settings, starting: asyncio.Task[Browser]) -> None:
+        self.starting = starting
+        self.caller: str | None = None
+        self.sessions: set[Session] = set()
+        # Sessions that are on their way here count too.
+        self.places = 0
+        self.spare: asyncio.Task[Session] | None = None
+        self.memory = 0
+        self.past_loads = 0
+        self.has_served = False
+        self.empty_since = self._born = time.monotonic()
+        self._settings = settings
+
+    @property
+    def browser(self) -> Browser | None:
+        return _result(self.starting)
+
+    @property
+    def is_worn(self) -> bool:
+        loads = self.past_loads + sum(session.loads for session in self.sessions)
+        return loads >= self._settings.browser_pages or time.monotonic() - self._born > _OLDEST_BROWSER_S
+
+    @property
+    def has_room(self) -> bool:
+        # An unused browser takes a session however low the limit, or no browser ever would.
+        is_full = self.caller is not None and self.memory >= self._settings.browser_memory * MIB
+        return self.places < self._settings.browser_sessions and not is_full and not self.is_worn
+
+
+class Pool:
+    def __init__(self, settings: Settings) -> None:
+        self.hosts: list[Host] = []
+        self._settings = settings
+        self._launcher = Launcher(settings)
+        self._dialler = Dialler()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._closing: set[asyncio.Task[None]] = set()
+        self._backoff = Backoff()
+        self._last_caller: str | None = None
+        self._has_many_callers = False
+        self._last_used = time.monotonic()
+
+    async def take(self, caller: str) -> Session:
+        self._has_many_callers |= self._last_caller not in (None, caller)
+        self._last_caller = caller
+        host = self._host_for(caller)
+        host.caller, host.places = caller, host.places + 1
+        preparing, host.spare = host.spare, None
+        if not preparing or (preparing.done() and not _result(preparing)):
+            preparing = self._spawn(self._prepare(host, with_tab=False))
+        try:
+            async with deadline.waiting_for("the browser to start", "Run `tabyard doctor`."):
+                session = await asyncio.shield(preparing)
+        except BaseException:
+            preparing.add_done_callback(lambda done: self._vacate(host, _result(done)))
+            raise
+        host.sessions.add(session)
+        return session
+
+    def give_back(self, session: Session) -> None:
+        host = next((host for host in self.hosts if session in host.sessions), None)
+        self._vacate(host, session)
+
+    def note_success(self, session: Session) -> None:
+        self._backoff.reset()
+        for host in self.hosts:
+            host.has_served |= session in host.sessions
+
+    def tend(self, may_grow: bool) -> None:
+        """Gets the next session ready, and closes the browsers that nothing needs."""
+        now, settings = time.monotonic(), self._settings
+        if any(host.places for host in self.hosts):
+            self._last_used = now
+        is_idle = 0 < settings.pool_idle < now - self._last_used
+        warm = []
+        if settings.warm and may_grow and not is_idle and self._backoff.failures < _MOST_UNASKED_FAILURES:
+            warm = [self._host_for(caller) for caller in {self._last_caller, *[None] * self._has_many_callers}]
+        for host in warm:
+            # With a window, the spare's blank tab would show.
+            host.spare = host.spare or self._spawn(self._prepare(host, with_tab=not settings.headed))
+        for host in list(self.hosts):
+            is_spare = host in warm or (host.has_room and not is_idle and now - host.empty_since < _EMPTY_KEPT_S)
+            if not host.places and not is_spare and host.starting.done():
+                self._remove(host)
+        self._publish()
+
+    async def close(self) -> None:
+        for host in list(self.hosts):
+            self._remove(host)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*self._closing, return_exceptions=True)
+        self._dialler.close()
+        self._publish()
+
+    def _host_for(self, caller: str | None) -> Host:
+        """The caller's fullest browser with room, so that the others empty; else an unused one; else a new one."""
+        usable = [host for host in self.hosts if host.caller in (caller, None) and host.has_room]
+        if usable:
+            return max(usable, key=lambda host: (host.caller is not None, host.spare is not None, host.places))
+        host = Host(self._settings, self._spawn(self._launch()))
+        host.starting.add_done_callback(lambda _: self._started(host))
+        self.hosts.append(host)
+        return host
+
+    async def _launch(self) -> Browser:
+        if (pause := self._backoff.pause) > _LONGEST_LAUNCH_PAUSE_S:
+            raise _Paused(f"{self._backoff.cause} It keeps failing; retry in {pause:.0f} s.", round(pause))
+        await asyncio.sleep(pause)
+        return await self._launcher.launch()
+
+    def _started(self, host: Host) -> None:
+        if browser := host.browser:
+            logger.info("browser started", extra={"sandbox": browser.tier, "version": browser.version["product"]})
+            browser.root.on_close(lambda: self._died(host))
+            if not browser.alive:
+                self._died(host)
+            if host not in self.hosts:
+                self._close(browser)
+        elif host in self.hosts:
+            self._remove(host)
+            if isinstance(error := host.starting.exception(), BrowserUnavailable) and not isinstance(error, _Paused):
+                self._backoff.fail(error.message)
+                logger.error("browser did not start", extra={"reason": error.message})
+
+    def _died(self, host: Host) -> None:
+        if host in self.hosts and host.browser:
+            telemetry.count_crash("browser_hang" if host.browser.is_hung else "browser_crash")
+            if not host.has_served:
+                self._backoff.fail("the browser died before it had served a call. Run `tabyard doctor`.")
+            self._remove(host)
+
+    async def _prepare(self, host: Host, with_tab: bool) -> Session:
+        async with deadline.limit(_PREPARING_S):
+            browser = await asyncio.shield(host.starting)
+            session = Session(self._settings, await browser.new_context(Route(self._dialler)))
+            try:
+                if with_tab:
+                    await session.prepare_tab()
+            except BaseException:
+                session.close()
+                raise
+            return session
+
+    def _vacate(self, host: Host | None, session: Session | None) -> None:
+        if host:
+            host.places, host.empty_since = host.places - 1, time.monotonic()
+            if session:
+                host.sessions.discard(session)
+                host.past_loads += session.loads
+        if session:
+            session.close()
+
+    def _remove(self, host: Host) -> None:
+        self.hosts.remove(host)
+        if host.spare:
+            host.spare.cancel()
+        if host.browser:
+            self._close(host.browser)
+
+    def _close(self, browser: Browser) -> None:
+        closing = asyncio.create_task(browser.close())
+        self._closing.add(closing)
+        closing.add_done_callback(self._closing.discard)
+
+    def _spawn(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
+        """Outside the call that asked for it, whose deadline and trace must not follow."""
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(_result)
+        return task
+
+    def _publish(self) -> None:
+        states = ["starting" if not host.browser else "draining" if host.is_worn else "ready" for host in self.hosts]
+        for state in ("starting", "ready", "draining"):
+            telemetry.BROWSERS.labels(state).set(states.count(state))
+        telemetry.SPARES.set(sum(bool(host.spare and _result(host.spare)) for host in self.hosts))
+        telemetry.BROWSER_MEMORY.set(sum(host.memory for host in self.hosts))
+
+
+class _Paused(BrowserUnavailable):
+    """No start was tried, so it is no further failure."""
+
+
+def _result(task: asyncio.Task[_T]) -> _T | None:
+    return task.result() if task.done() and not task.cancelled() and not task.exception() else None

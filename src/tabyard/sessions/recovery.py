@@ -1,0 +1,167 @@
+"""Brings a session back after a crash or a hang, and words what was lost. Nothing but a GET is ever sent again."""
+
+import asyncio
+import math
+import time
+from collections import Counter
+from contextlib import suppress
+
+from tabyard import deadline
+from tabyard.cdp.connection import Json
+from tabyard.errors import Crashed, DialogOpen
+from tabyard.page import navigation
+from tabyard.page.reader import read_page
+from tabyard.page.settling import settle
+from tabyard.page.tab import Loss, Tab
+from tabyard.sessions import site_data
+from tabyard.sessions.backoff import Backoff
+from tabyard.sessions.session import Session
+from tabyard.view.model import Page
+from tabyard.view.quoting import quote
+
+_MOST_RELOADS = 3
+_LONGEST_PROBE_S = 5
+_FIELDS_NAMED = 5
+_FIELD_STATES = {"checked", "mixed"}
+
+
+class Recovery:
+    """One named session's checkpoint and losses. Storage and addresses are kept by the session and its tabs."""
+
+    def __init__(self) -> None:
+        self.backoff = Backoff()
+        # The last call ran out of time, so the page may be stuck.
+        self.is_in_doubt = False
+        self._cookies: list[Json] = []
+        self._awaits_data = False
+        self._counted: object = None
+        # What the agent has not been told yet, by topic.
+        self._news: dict[str, str] = {}
+
+    @property
+    def news(self) -> str:
+        return " ".join(self._news[topic] for topic in ("session", "page") if topic in self._news)
+
+    def told(self) -> None:
+        self._news.clear()
+
+    def checkpoint(self, session: Session) -> asyncio.Future[Json]:
+        """Fails if the browser has died. The cookies are kept even if no one waits for it."""
+        is_whole = not self._awaits_data
+
+        def keep(reply: asyncio.Future[Json]) -> None:
+            if is_whole and not reply.cancelled() and not reply.exception():
+                self._cookies = site_data.cookies_in(reply.result())
+
+        reply = session.context.cookies()
+        reply.add_done_callback(keep)
+        return reply
+
+    async def before_new_browser(self, dead: Session) -> None:
+        cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
+        gaps = ", and some very large storage is lost" * dead.shared.local_storage.has_gaps
+        self._awaits_data = True
+        await self._back_off(dead.context, cause)
+        self._news["session"] = (
+            f"Restored after {cause}, with cookies and storage as they were (not IndexedDB{gaps}); "
+            "unsent form input is lost."
+        )
+
+    async def restore_data(self, session: Session) -> None:
+        if self._awaits_data:
+            await site_data.restore_cookies(session, self._cookies)
+            if storage := {origin: items for origin, items in session.shared.local_storage.origins.items() if items}:
+                await site_data.restore_local_storage(session, storage)
+            self._awaits_data = False
+
+    async def check_for_hang(self, session: Session) -> None:
+        tab, timeout = session.current, session.settings.timeout
+        is_suspect = self.is_in_doubt or tab.vitals.silence(tab.cdp) > timeout / 2
+        is_held = tab.stopped or tab.loading.navigating
+        if is_suspect and not is_held and not await tab.answers(tab.cdp, min(timeout / 4, _LONGEST_PROBE_S)):
+            tab.lose(Loss("the page hung"), "page_hang")
+        self.is_in_doubt = False
+
+    async def note_lost_page(self, session: Session) -> None:
+        tab = session.current
+        assert tab.loss
+        if tab.shared is session.shared and not tab.loss.is_final:
+            await self._back_off(tab, tab.loss.cause)
+        kept = "cookies and storage are kept; unsent form input is lost."
+        self._news.setdefault("session", f"Restored after {tab.loss.cause}: {kept}")
+        if tab.loss.is_final:
+            self._news["page"] = f"Earlier {tab.loss.cause}."
+            if tab.shared is session.shared:
+                del self._news["session"]
+
+    def refusal_to_reload(self, tab: Tab) -> Crashed | None:
+        assert tab.loss
+        address = quote(tab.loading.url, 200)
+        if tab.loss.is_final:
+            why = f"{address} was not loaded again. Use open_page."
+        elif was_sent_a_form(tab) or (tab.loading.request and tab.loading.request.method != "GET"):
+            why = (
+                f"{address} was not loaded again, since that could send a form twice. "
+                "Use open_page, and look whether the form took effect."
+            )
+        elif not tab.loading.commits:
+            why = "It had no address to load again. Use open_page."
+        elif self.backoff.failures >= _MOST_RELOADS:
+            why = f"{address} keeps failing, and was not loaded again. Use open_page."
+        else:
+            return None
+        return Crashed(f"{tab.loss.cause}. The session has its cookies and storage; unsent form input is lost. {why}")
+
+    async def reload(self, session: Session) -> bool:
+        """Returns whether the page has lost something that the agent's next action may rest on."""
+        old = session.current
+        lost: list[str] = []
+        async with session.replacing(old) as tab:
+            tab.configure(old.viewport, old.blocked_urls)
+            await navigation.navigate(tab, old.loading.url)
+            await settle(tab, 0)
+            with suppress(DialogOpen):
+                lost = _lost_state(old.seen, await read_page(tab)) if old.seen else []
+            tab.end()
+        if session.current is old and old.loss:
+            old.loss = Loss(f"{old.loss.cause}, and its address now gives no page", is_final=True)
+        named = ", ".join(lost[:_FIELDS_NAMED]) + " and more" * (len(lost) > _FIELDS_NAMED)
+        self._news["page"] = "The page was loaded again, so old refs are stale." + f" Gone from it: {named}." * bool(
+            lost
+        )
+        return bool(lost)
+
+    async def _back_off(self, lost: object, cause: str) -> None:
+        if lost is not self._counted:
+            self._counted = lost
+            self.backoff.fail(cause)
+        pause = self.backoff.pause
+        if pause > (deadline.current().ends - time.monotonic()) / 2:
+            raise CrashLoop(f"{cause}, {self.backoff.failures} times in a row. Retry in {math.ceil(pause)} s.", pause)
+        await asyncio.sleep(pause)
+
+
+class CrashLoop(Crashed):
+    """The next try is further off than this call can wait."""
+
+
+def was_sent_a_form(tab: Tab) -> bool:
+    """The page that sent it may do so by itself whenever it loads."""
+    return bool(tab.loading.attempt and tab.loading.attempt.method != "GET")
+
+
+def _lost_state(before: Page, after: Page) -> list[str]:
+    return list(dict.fromkeys(label for label, *_ in _state(before) - _state(after)))
+
+
+def _state(page: Page) -> Counter[tuple[str, ...]]:
+    """What was entered or opened."""
+    fields = (
+        (f"the input in {quote(control.name, 40)}", control.value, *_FIELD_STATES.intersection(control.states))
+        for line in page.lines
+        for control in line.controls()
+    )
+    dialogs = [
+        (f"the dialog {quote(box.region.name, 40)}",) for box in page.boxes if box.region and "dialog" in box.role
+    ]
+    return Counter([*(field for field in fields if any(field[1:])), *dialogs])

@@ -1,0 +1,81 @@
+"""Ends the page that passes its budget, and the browser that has stopped answering."""
+
+from tabyard import telemetry
+from tabyard.engines.browser import Browser
+from tabyard.engines.usage import Usage
+from tabyard.page.tab import Loss, Tab
+from tabyard.page.vitals import CpuMeter
+from tabyard.sessions.pool import Host
+from tabyard.settings import MIB, Settings
+
+ROUND_S = 0.5
+# Counted in rounds, not by the clock, which also runs while this process or the whole machine is held up.
+_STILL_ROUNDS = 10
+_SILENT_ROUNDS = 60
+_PING_ROUNDS = 2
+# Drawing and garbage collection keep other threads busy in step with the main one. Workers need not.
+_HELPERS_PER_MAIN_SECOND = 3
+_HELPERS_FREE_SHARE = 0.5
+
+
+class Watchdog:
+    """For one browser."""
+
+    def __init__(self, settings: Settings, host: Host, browser: Browser) -> None:
+        self._settings, self._host, self._browser = settings, host, browser
+        self._helpers: dict[int, CpuMeter] = {}
+        self._ended: set[int] = set()
+        self._messages = self._silent = self._still = 0
+        self._own_cpu = 0.0
+
+    async def inspect(self) -> None:
+        usages = await self._browser.sandbox.measure()
+        self._host.memory = sum(usage.memory for usage in usages)
+        self._check_pulse(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
+        pages = {usage.pid: usage for usage in usages if usage.is_page}
+        self._helpers = {pid: self._helpers.get(pid) or CpuMeter(_HELPERS_FREE_SHARE) for pid in pages}
+        self._ended &= pages.keys()
+        for pid in pages.keys() - self._ended:
+            self._check_process(pages[pid])
+
+    def _check_process(self, usage: Usage) -> None:
+        settings, helpers = self._settings, self._helpers[usage.pid]
+        helpers.read(usage.cpu_seconds - usage.main_thread_seconds * (1 + _HELPERS_PER_MAIN_SECOND))
+        if 0 < settings.page_memory * MIB < usage.memory:
+            kind, reason = "page_memory", f"it passed its memory budget of {settings.page_memory} MiB (--page-memory)"
+        elif 0 < settings.page_cpu < helpers.burnt:
+            kind, reason = "page_cpu", _over_cpu(settings)
+        else:
+            return
+        telemetry.count_crash(kind)
+        self._ended.add(usage.pid)
+        self._browser.end_page_process(usage.pid, reason)
+
+    def _check_pulse(self, own_cpu: float) -> None:
+        """A browser that is silent but working is only overloaded, and gets longer."""
+        connection = self._browser.connection
+        if connection.messages_received != self._messages:
+            self._messages, self._silent, self._still = connection.messages_received, 0, 0
+            return
+        self._silent += 1
+        self._still = self._still + 1 if own_cpu <= self._own_cpu else 0
+        self._own_cpu = own_cpu
+        if self._silent == _PING_ROUNDS:
+            connection.root.send("Browser.getVersion")
+        elif self._still >= _STILL_ROUNDS or self._silent >= _SILENT_ROUNDS:
+            self._browser.is_hung = True
+            connection.close()
+
+
+def check_tab(tab: Tab, settings: Settings, is_in_use: bool) -> None:
+    """Work during a call is the agent's own, and the call's deadline bounds it."""
+    if is_in_use:
+        tab.vitals.forgive()
+    elif 0 < settings.page_cpu < tab.vitals.burnt:
+        tab.lose(Loss(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
+    elif not tab.crashed:
+        tab.vitals.poll()
+
+
+def _over_cpu(settings: Settings) -> str:
+    return f"it passed its CPU budget of {settings.page_cpu:g} s (--page-cpu)"

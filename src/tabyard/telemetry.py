@@ -1,0 +1,50 @@
+"""What an operator can see: Prometheus metrics, and logs as JSON lines. Neither holds page text, URLs or arguments."""
+
+import logging
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+
+CALLS = Counter("tabyard_calls", "Calls, by tool and by ok or error code.", ["tool", "outcome"], registry=REGISTRY)
+CALL_SECONDS = Histogram(
+    "tabyard_call_seconds",
+    "How long calls took, waiting included.",
+    ["tool"],
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
+    registry=REGISTRY,
+)
+TOKENS = Counter("tabyard_tokens_returned", "Estimated tokens of the replies' text.", ["tool"], registry=REGISTRY)
+SESSIONS = Gauge("tabyard_sessions", "Session slots in use.", registry=REGISTRY)
+EXPIRED = Counter("tabyard_sessions_expired", "Sessions that ended by idleness or age.", registry=REGISTRY)
+QUEUE = Gauge("tabyard_queue_length", "New sessions that wait for a slot.", registry=REGISTRY)
+QUEUE_SECONDS = Histogram("tabyard_queue_seconds", "How long new sessions waited for a slot.", registry=REGISTRY)
+BROWSERS = Gauge("tabyard_browsers", "Browser processes: starting, ready or draining.", ["state"], registry=REGISTRY)
+BROWSER_MEMORY = Gauge("tabyard_browser_memory_bytes", "Private memory of all browsers.", registry=REGISTRY)
+SPARES = Gauge("tabyard_spare_sessions", "Sessions that are ready to be claimed.", registry=REGISTRY)
+CRASHES = Counter(
+    "tabyard_crashes",
+    "Pages and browsers lost: page_crash, page_hang, page_memory, page_cpu, browser_crash or browser_hang.",
+    ["kind"],
+    registry=REGISTRY,
+)
+TRAFFIC = Counter("tabyard_traffic_bytes", "Bytes that the egress proxy carried.", registry=REGISTRY)
+
+
+def count_crash(kind: str) -> None:
+    CRASHES.labels(kind).inc()
+    logging.getLogger(__name__).warning("crash", extra={"kind": kind})
+
+
+def log_to_stderr(level: str) -> None:
+    from pythonjsonlogger.json import JsonFormatter
+
+    handler = logging.StreamHandler()
+    names = {"levelname": "level", "name": "logger", "message": "event"}
+    handler.setFormatter(JsonFormatter(list(names), rename_fields=names, timestamp="time"))
+    # Other libraries' debug lines would hold whole messages, with whatever was typed.
+    logging.getLogger().addHandler(handler)
+    logging.getLogger().setLevel(logging.ERROR if level == "error" else logging.WARNING)
+    logging.getLogger("tabyard").setLevel(level.upper())
+    logging.captureWarnings(True)

@@ -30,6 +30,10 @@ CRASHES = Counter(
     registry=REGISTRY,
 )
 TRAFFIC = Counter("tabyard_traffic_bytes", "Bytes that the egress proxy carried.", registry=REGISTRY)
+TASKS = Gauge("tabyard_tasks", "The event loop's tasks. Steady growth would be a leak.", registry=REGISTRY)
+
+# A program that uses the Python API decides for itself where records go.
+logging.getLogger("tabyard").addHandler(logging.NullHandler())
 
 
 def count_crash(kind: str) -> None:

@@ -101,7 +101,7 @@ def _launch(report: _Report, settings: Settings) -> None:
         report.line("Age", f"this build is about {days // 30} months old. {advice}", "warning")
     if launcher.tier == "none":
         report.line("Sandbox", "none, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
-    elif launcher.passed_over and sys.platform == "linux":
+    elif launcher.tier == "chromium" and launcher.passed_over and sys.platform == "linux":
         report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {launcher.passed_over}", "note")
     else:
         report.line("Sandbox", launcher.tier)

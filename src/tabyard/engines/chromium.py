@@ -99,6 +99,10 @@ _ADVICE = {
 logger = logging.getLogger(__name__)
 
 
+class _TooSlow(BrowserUnavailable):
+    """The browser neither answered nor exited."""
+
+
 class Launcher:
     """The first browser that starts settles what `auto` means. No later failure weakens the tier."""
 
@@ -114,12 +118,7 @@ class Launcher:
         await asyncio.to_thread(sweep)
         async with self._choosing:
             if self.tier is None:
-                try:
-                    browser = await self._launch(executable, "bubblewrap")
-                except BrowserUnavailable as error:
-                    self.passed_over = error.message
-                    browser = await self._launch(executable, "chromium")
-                    logger.warning("bubblewrap is not used", extra={"reason": error.message})
+                browser = await self._launch_in_best_tier(executable)
                 self.tier = browser.tier
                 return browser
         return await self._launch(executable, self.tier)
@@ -129,6 +128,20 @@ class Launcher:
         browser = await self.launch()
         await browser.close()
         return str(browser.version["product"])
+
+    async def _launch_in_best_tier(self, executable: Path) -> Browser:
+        # Mere bad luck, such as a kill or a slow machine, must not cost the stronger tier for good.
+        for _ in range(2):
+            try:
+                return await self._launch(executable, "bubblewrap")
+            except _TooSlow:
+                raise
+            except BrowserUnavailable as error:
+                self.passed_over = error.message
+        browser = await self._launch(executable, "chromium")
+        if sys.platform == "linux":
+            logger.warning("bubblewrap is not used", extra={"reason": self.passed_over})
+        return browser
 
     async def _launch(self, executable: Path, tier: str) -> Browser:
         settings = self._settings
@@ -189,6 +202,6 @@ def _explain(executable: Path, last_words: list[str], error: Exception) -> Brows
             return BrowserUnavailable(f"{executable} did not start: {line[:200]} {advice}")
     silent = f"no answer in {_START_S} s" if isinstance(error, TimeoutError) else "it exited"
     cause = last_words[-1][:200] if last_words else getattr(error, "strerror", None) or silent
-    return BrowserUnavailable(
+    return (_TooSlow if isinstance(error, TimeoutError) else BrowserUnavailable)(
         f"{executable} did not start: {cause}. Run `tabyard doctor`, or give another with --browser PATH."
     )

@@ -24,8 +24,10 @@ class Family:
         with suppress(psutil.NoSuchProcess):
             self._head = psutil.Process(pid)
 
-    def measure(self) -> list[Usage]:
-        self._members = {process: _usage(process, last) for process, last in self._look().items()}
+    def measure(self, look_for_new: bool) -> list[Usage]:
+        """Looking for new members reads every process on the machine."""
+        members = self._look() if look_for_new else self._members
+        self._members = {process: _usage(process, last) for process, last in members.items()}
         return [usage for usage in self._members.values() if usage]
 
     def kill(self, pid: int | None = None) -> None:

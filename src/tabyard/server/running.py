@@ -6,6 +6,7 @@ import importlib
 import logging
 import signal
 import sys
+from contextlib import suppress
 
 from prometheus_client import start_http_server
 
@@ -15,11 +16,14 @@ from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import InvalidSettings
 from tabyard.settings import Settings
 
+_DESCRIPTORS = 10240
+
 logger = logging.getLogger(__name__)
 
 
 async def serve(settings: Settings) -> None:
     telemetry.log_to_stderr(settings.log_level)
+    _allow_many_connections()
     if settings.metrics_port is not None:
         _serve_metrics(settings.metrics_port)
     dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True)
@@ -36,6 +40,17 @@ async def serve(settings: Settings) -> None:
         await stdio.serve(dispatcher, drained)
     finally:
         await dispatcher.close()
+
+
+def _allow_many_connections() -> None:
+    """Each connection of each page takes two descriptors here, and the usual limit is 1,024 or fewer."""
+    if sys.platform != "win32":
+        import resource
+
+        present, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = _DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, _DESCRIPTORS)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(present, wanted), most))
 
 
 def _serve_metrics(port: int) -> None:

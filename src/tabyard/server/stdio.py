@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, cast
 
 from mcp.server.stdio import stdio_server
@@ -45,6 +46,9 @@ def _read_input(loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[str | None
     # A file of its own: Python cannot exit cleanly while a thread holds sys.stdin. RuntimeError: the loop has closed.
     with suppress(RuntimeError):
         with suppress(OSError), os.fdopen(os.dup(0), encoding="utf-8", errors="replace") as file:
+            # On Windows, whatever touches a pipe with a read pending blocks.
+            with Path(os.devnull).open("rb") as nothing:
+                os.dup2(nothing.fileno(), 0)
             for line in file:
                 loop.call_soon_threadsafe(lines.put_nowait, line)
         loop.call_soon_threadsafe(lines.put_nowait, None)

@@ -204,6 +204,7 @@ class Sessions:
         active = {caller for caller, _ in (*self._seats, *self._locks)}
         self._accounts = {name: kept for name, kept in self._accounts.items() if name in active or not kept.is_dormant}
         self._pool.tend(self._admission.has_room)
+        telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {
             host: self._watchdogs.get(host) or watchdog.Watchdog(self._settings, host, host.browser)
             for host in self._pool.hosts

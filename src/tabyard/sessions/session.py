@@ -122,13 +122,14 @@ class Session:
         for origin, items in old.session_storage.origins.items():
             tab.session_storage.put(origin, items)
             seed_session_storage(tab.cdp, origin, items)
-        self.tabs.remove(tab)
-        self.tabs[self.tabs.index(old)] = tab
+        if old in self.tabs:
+            self.tabs.remove(tab)
+            self.tabs[self.tabs.index(old)] = tab
         self._origins |= old.loading.origins
         try:
             yield tab
         finally:
-            if tab in self.tabs and not tab.loading.commits and not tab.opened_file:
+            if tab in self.tabs and not tab.loading.commits and not tab.opened_file and (old.crashed or not old.closed):
                 self.tabs[self.tabs.index(tab)], self._current = old, old
                 self.context.close_page(tab.id)
             else:

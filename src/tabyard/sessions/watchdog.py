@@ -13,6 +13,7 @@ ROUND_S = 0.5
 _STILL_ROUNDS = 10
 _SILENT_ROUNDS = 60
 _PING_ROUNDS = 2
+_CENSUS_ROUNDS = 20
 # Drawing and garbage collection keep other threads busy in step with the main one. Workers need not.
 _HELPERS_PER_MAIN_SECOND = 3
 _HELPERS_FREE_SHARE = 0.5
@@ -25,11 +26,15 @@ class Watchdog:
         self._settings, self._host, self._browser = settings, host, browser
         self._helpers: dict[int, CpuMeter] = {}
         self._ended: set[int] = set()
-        self._messages = self._silent = self._still = 0
+        self._messages = self._silent = self._still = self._quiet = 0
+        self._activity = (-1, 0)
         self._own_cpu = 0.0
 
     async def inspect(self) -> None:
-        usages = await self._browser.sandbox.measure()
+        # New processes come with new sessions and with traffic.
+        activity = self._host.places, sum(session.context.route.bytes_carried for session in self._host.sessions)
+        self._quiet, self._activity = (self._quiet + 1) * (activity == self._activity), activity
+        usages = await self._browser.sandbox.measure(look_for_new=self._quiet % _CENSUS_ROUNDS < 2)
         self._host.memory = sum(usage.memory for usage in usages)
         self._check_pulse(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
         pages = {usage.pid: usage for usage in usages if usage.is_page}

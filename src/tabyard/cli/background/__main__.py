@@ -5,6 +5,7 @@ import os
 import sys
 from typing import cast
 
+from tabyard import telemetry
 from tabyard.cli.background import protocol
 from tabyard.cli.background.place import Place
 from tabyard.cli.background.runner import Runner
@@ -27,6 +28,7 @@ def _main() -> None:
         # Staying would keep the working directory from being removed or unmounted.
         os.chdir(place.folder.anchor)
         runner = Runner(request)
+        telemetry.log_to_stderr("warning")
         with locked(place.life_lock):
             asyncio.run(Server(place, runner).serve(on_ready=lambda: _answer(ready=True)))
     except TabyardError as error:

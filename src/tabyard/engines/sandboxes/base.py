@@ -44,8 +44,8 @@ class Sandbox:
     async def connect(self, pid: int) -> None:
         """Opens the way out, once the browser answers. `pid` is the command's own."""
 
-    async def measure(self) -> list[Usage]:
-        return await asyncio.to_thread(self.family.measure)
+    async def measure(self, look_for_new: bool) -> list[Usage]:
+        return await asyncio.to_thread(self.family.measure, look_for_new)
 
     def end_page(self, pid: int) -> None:
         self.family.kill(pid)

@@ -49,11 +49,12 @@ class Bubblewrap(Sandbox):
     async def connect(self, pid: int) -> None:
         if sys.platform != "linux":
             return
-        inside = psutil.Process(pid).children()[0].pid
+        if not (children := psutil.Process(pid).children()):
+            raise EOFError
         ours, theirs = socket.socketpair()
         with ours, theirs:
             helper = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-IS", _LISTEN_INSIDE, str(inside), str(SANDBOX_PORT)),
+                *(sys.executable, "-IS", _LISTEN_INSIDE, str(children[0].pid), str(SANDBOX_PORT)),
                 stdin=subprocess.DEVNULL,
                 stdout=theirs.fileno(),
                 stderr=subprocess.PIPE,

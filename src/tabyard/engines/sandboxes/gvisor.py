@@ -76,7 +76,7 @@ class Gvisor(Sandbox):
             connection, _ = await asyncio.get_running_loop().sock_accept(self._listening)
         self._control = await asyncio.open_connection(sock=connection, limit=_LONGEST_REPORT)
 
-    async def measure(self) -> list[Usage]:
+    async def measure(self, look_for_new: bool) -> list[Usage]:
         assert self._control
         reader, writer = self._control
         writer.write(b"\n")

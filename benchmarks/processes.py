@@ -4,15 +4,21 @@ The benchmark makes itself a subreaper, so a daemon that detaches stays among it
 system time of the living descendants and of all that have exited; the kernel reports it in ticks of 10 ms. The
 benchmark's own process, which holds the MCP client and the web server, is not counted. Memory is PSS: a page that
 several processes share is split among them.
+
+A sandboxed browser is seen whole from outside its namespaces, and its exited renderers count. But when a PID namespace
+ends, the kernel discards the times of all that was in it. So a browser must outlive the CPU readings that cover it.
 """
 
 import ctypes
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from benchmarks.errors import MeasurementError
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -35,6 +41,7 @@ class ProcessTree:
     def __init__(self) -> None:
         self._earlier = set(psutil.Process().children())
         self._reaped_earlier = _reaped_seconds()
+        self._namespace_inits: set[psutil.Process] = set()
 
     def __enter__(self) -> "ProcessTree":
         return self
@@ -51,6 +58,15 @@ class ProcessTree:
             psutil.wait_procs(members, timeout=2)
 
     def cpu_seconds(self) -> float:
+        """Fails if a sandbox has ended since the last reading, as the figure would be too low."""
+        seconds, living = self.visible_cpu_seconds(), set(self.living())
+        if self._namespace_inits - living:
+            raise MeasurementError("a sandboxed browser ended during the measurement, and its CPU time is lost")
+        self._namespace_inits = set(filter(_heads_a_sandbox, living))
+        return seconds
+
+    def visible_cpu_seconds(self) -> float:
+        """Falls when a sandbox ends."""
         while True:
             # A process reaped during the scan moves its time to its parent, so the scan starts again.
             with suppress(psutil.NoSuchProcess):
@@ -68,12 +84,29 @@ class ProcessTree:
             processes=len(rollups),
         )
 
+    def living(self) -> list[psutil.Process]:
+        """Without zombies: the orphans among them wait for this process, where init would have reaped them."""
+        living = []
+        for process in self._members():
+            with suppress(psutil.NoSuchProcess):
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    living.append(process)
+        return living
+
     def _members(self) -> list[psutil.Process]:
         members = []
         for child in set(psutil.Process().children()) - self._earlier:
             with suppress(psutil.NoSuchProcess):
                 members += [child, *child.children(recursive=True)]
         return members
+
+
+def _heads_a_sandbox(process: psutil.Process) -> bool:
+    """A renderer is process 1 of a namespace too, but is alone in it, and is reaped from outside."""
+    with suppress(FileNotFoundError, ProcessLookupError, psutil.NoSuchProcess):
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return bool(re.search(r"^NSpid:.*\t1$", status, re.MULTILINE) and process.children())
+    return False
 
 
 def _reaped_seconds() -> float:

@@ -16,8 +16,9 @@ import benchmarks
 from benchmarks import isolation, report
 from benchmarks.errors import SetupError
 from benchmarks.install import install_vocabulary
+from benchmarks.measures.bench import Load
 from benchmarks.peers import PEERS, Tabyard
-from benchmarks.run import PARTS, TABYARD_ONLY, Plan, run
+from benchmarks.run import PARTS, Plan, run
 
 _HEADLESS_SHELLS = ("chromium-headless-shell", "chrome-headless-shell", "headless_shell")
 
@@ -28,8 +29,10 @@ def main() -> int:
         plan = _plan(options)
         if not isolation.has_reexecuted():
             _install(plan)
-            isolation.reexecute(sys.argv[1:])
-        isolation.require_loopback_only()
+            if plan.reaches_out:
+                isolation.reexecute(sys.argv[1:])
+        if plan.reaches_out:
+            isolation.require_loopback_only()
     except SetupError as error:
         print(error, file=sys.stderr)
         return 2
@@ -46,10 +49,16 @@ def _parser() -> argparse.ArgumentParser:
         prog="python -m benchmarks", description=benchmarks.__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     add = parser.add_argument
-    add("--pages", type=Path, required=True, metavar="DIR", help="the folder of saved pages")
+    add("--pages", type=Path, metavar="DIR", help="the folder of saved pages, for the parts that load them")
     add("--only", type=_some_of(PEERS), default=list(PEERS), metavar="NAME,...", help=", ".join(PEERS))
-    add("--parts", type=_some_of(PARTS), default=list(PARTS), metavar="PART,...", help=", ".join(PARTS))
-    add("--limit", type=int, metavar="N", help="use only the first N pages")
+    usual = [name for name, part in PARTS.items() if part.is_default]
+    parts = f"{', '.join(usual)}; and only if named: {', '.join(name for name in PARTS if name not in usual)}"
+    add("--parts", type=_some_of(PARTS), default=usual, metavar="PART,...", help=parts)
+    add("--limit", type=_positive, metavar="N", help="use only the first N pages")
+    add("--seed", type=int, default=Load.seed, metavar="N", help="of chaos (default: %(default)s)")
+    add("--sessions", type=_positive, default=Load.sessions, metavar="N", help="in chaos and recovery (%(default)s)")
+    add("--calls", type=_positive, default=Load.calls, metavar="N", help="in chaos, at least (%(default)s)")
+    add("--loads", type=_positive, default=Load.loads, metavar="N", help="in soak and churn (%(default)s)")
     add("--json", type=Path, metavar="FILE", help="also write every figure, page by page, to FILE")
     add("--browser", metavar="PATH", help="the headless shell (default: the one on PATH)")
     add("--tabyard", metavar="PATH", help="the tabyard command (default: the one beside this Python)")
@@ -66,29 +75,42 @@ def _some_of(known: Collection[str]) -> Callable[[str], list[str]]:
     return parse
 
 
-def _plan(options: argparse.Namespace) -> Plan:
-    pages = sorted(options.pages.glob("*.html"))
-    if not pages:
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, at least 1")
+    return int(text)
+
+
+def _saved_pages(options: argparse.Namespace) -> list[Path]:
+    if not (needy := [name for name in options.parts if PARTS[name].needs_pages]):
+        return []
+    if not options.pages:
+        raise SetupError(f"The {needy[0]} part loads saved pages. Pass a folder of them as --pages.")
+    if not (pages := sorted(options.pages.glob("*.html"))):
         raise SetupError(f"{options.pages} holds no .html files. Pass a folder of saved pages as --pages.")
-    if options.limit is not None and options.limit < 1:
-        raise SetupError("--limit must be at least 1.")
+    return pages
+
+
+def _plan(options: argparse.Namespace) -> Plan:
+    pages = _saved_pages(options)
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         raise SetupError(f"Cannot write {options.json}. Pass a file in an existing folder as --json.")
     browser = next(filter(None, map(shutil.which, [options.browser] if options.browser else _HEADLESS_SHELLS)), None)
     if not browser:
         raise SetupError("No headless shell was found. Install chromium-headless-shell, or pass one as --browser.")
     peers = options.only
-    if options.parts == [TABYARD_ONLY]:
+    if all(PARTS[name].is_tabyard_only for name in options.parts):
         if Tabyard.name not in peers:
-            raise SetupError(f"The {TABYARD_ONLY} part measures only Tabyard. Add {Tabyard.name} to --only.")
+            raise SetupError(f"The {options.parts[0]} part measures only Tabyard. Add {Tabyard.name} to --only.")
         peers = [Tabyard.name]
     return Plan(
         peers=peers,
         parts=options.parts,
         pages=pages[: options.limit],
-        reference_page=_reference_page(pages),
+        reference_page=_reference_page(pages) if pages else None,
         browser=Path(browser).absolute(),
         tabyard=Path(options.tabyard or Path(sys.executable).with_name("tabyard")).absolute(),
+        load=Load(options.seed, options.sessions, options.calls, options.loads),
     )
 
 

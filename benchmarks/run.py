@@ -10,8 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import describe
-from benchmarks.measures import actions, command_line, django_admin, pages, sessions, start, views
-from benchmarks.measures.bench import Bench
+from benchmarks.measures import (
+    actions,
+    chaos,
+    command_line,
+    crowd,
+    django_admin,
+    pages,
+    recovery,
+    sessions,
+    soak,
+    start,
+    views,
+    warm,
+)
+from benchmarks.measures.bench import Bench, Load
 from benchmarks.peers import PEERS, Tabyard
 from benchmarks.peers.base import Setup
 from benchmarks.processes import become_subreaper
@@ -20,14 +33,30 @@ from tests.support.tokens import count_tokens
 
 Measure = Callable[[Bench], Coroutine[Any, Any, object]]
 
-PARTS: dict[str, dict[str, Measure]] = {
-    "actions": {"start": start.measure, "actions": actions.measure},
-    "sessions": {"sessions": sessions.measure},
-    "pages": {"pages": pages.measure},
-    "django": {"django": django_admin.measure},
-    "views": {"views": views.measure, "command_line": command_line.measure},
+
+@dataclass(frozen=True)
+class Part:
+    measures: dict[str, Measure]
+    is_default: bool = True
+    is_tabyard_only: bool = False
+    needs_pages: bool = True
+
+
+PARTS = {
+    "actions": Part({"start": start.measure, "actions": actions.measure}),
+    "sessions": Part({"sessions": sessions.measure}),
+    "pages": Part({"pages": pages.measure}),
+    "django": Part({"django": django_admin.measure}, needs_pages=False),
+    "views": Part({"views": views.measure, "command_line": command_line.measure}, is_tabyard_only=True),
+    "warm": Part(
+        {"warm_small": warm.measure_small_page, "warm_reference": warm.measure_reference_page}, is_tabyard_only=True
+    ),
+    "crowd": Part({"crowd": crowd.measure}, is_tabyard_only=True, needs_pages=False),
+    "chaos": Part({"chaos": chaos.measure}, is_default=False, is_tabyard_only=True, needs_pages=False),
+    "recovery": Part({"recovery": recovery.measure}, is_default=False, is_tabyard_only=True, needs_pages=False),
+    "soak": Part({"soak": soak.measure}, is_default=False, is_tabyard_only=True),
+    "churn": Part({"churn": soak.measure_with_churn}, is_default=False, is_tabyard_only=True),
 }
-TABYARD_ONLY = "views"
 
 
 @dataclass(frozen=True)
@@ -35,9 +64,15 @@ class Plan:
     peers: list[str]
     parts: list[str]
     pages: list[Path]
-    reference_page: Path
+    reference_page: Path | None
     browser: Path
     tabyard: Path
+    load: Load
+
+    @property
+    def reaches_out(self) -> bool:
+        """Saved pages and peers do. Tabyard on the benchmark's own pages does not."""
+        return bool(self.pages) or self.peers != [Tabyard.name]
 
 
 @dataclass
@@ -59,17 +94,18 @@ def run(plan: Plan) -> Results:
     become_subreaper()
     count_tokens("")  # load the vocabulary before anything is timed
     results, started = Results(), time.monotonic()
+    served = [*plan.pages, plan.reference_page] if plan.reference_page else []
     # Short folder names, since servers put Unix sockets in them.
-    with tempfile.TemporaryDirectory(prefix="b") as scratch, serving([*plan.pages, plan.reference_page]) as site:
+    with tempfile.TemporaryDirectory(prefix="b") as scratch, serving(served) as site:
         setups = {
             name: Setup(plan.browser, plan.tabyard, Path(tempfile.mkdtemp(prefix="", dir=scratch)))
             for name in plan.peers
         }
-        for part in plan.parts:
-            names = [name for name in plan.peers if part != TABYARD_ONLY or name == Tabyard.name]
-            for measurement, measure in PARTS[part].items():
+        for part in (PARTS[name] for name in plan.parts):
+            names = [name for name in plan.peers if not part.is_tabyard_only or name == Tabyard.name]
+            for measurement, measure in part.measures.items():
                 for name in names:
-                    bench = Bench(PEERS[name], setups[name], site, plan.pages, plan.reference_page)
+                    bench = Bench(PEERS[name], setups[name], site, plan.pages, plan.load, plan.reference_page)
                     _take(measurement, measure, bench, results)
     results.seconds = time.monotonic() - started
     return results

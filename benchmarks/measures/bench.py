@@ -14,12 +14,29 @@ from tests.support.tokens import count_tokens
 
 
 @dataclass(frozen=True)
+class Load:
+    """The sizes of the long parts. The targets are set for the defaults."""
+
+    seed: int = 1
+    sessions: int = 20
+    calls: int = 5000
+    loads: int = 1000
+
+
+@dataclass(frozen=True)
 class Bench:
     peer: type[Peer]
     setup: Setup
     site: Site
     pages: list[Path]
-    reference_page: Path  # large but typical, for memory and screenshots
+    load: Load
+    reference: Path | None
+
+    @property
+    def reference_page(self) -> Path:
+        """Large but typical, for memory and screenshots."""
+        assert self.reference, "this part must be marked as needing pages"
+        return self.reference
 
     @asynccontextmanager
     async def started(self) -> AsyncIterator[tuple[Peer, ProcessTree]]:

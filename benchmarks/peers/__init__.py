@@ -7,7 +7,7 @@ from benchmarks.peers.lightpanda import Lightpanda
 from benchmarks.peers.playwright import Playwright, TunedPlaywright
 from benchmarks.peers.tabyard import Tabyard
 
-__all__ = ["PEERS", "Tabyard", "TunedPlaywright"]
+__all__ = ["PEERS", "Playwright", "Tabyard", "TunedPlaywright"]
 
 PEERS: dict[str, type[Peer]] = {
     peer.name: peer for peer in (Tabyard, Playwright, TunedPlaywright, DevTools, AgentBrowser, Lightpanda)

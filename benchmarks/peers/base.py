@@ -29,13 +29,15 @@ class Setup:
     browser: Path
     tabyard: Path
     home: Path  # throwaway: the server's home, working and temporary folder
+    temporary: Path | None = None  # a temporary folder apart from the home
 
     @property
     def log(self) -> Path:
         return self.home / "stderr.log"
 
     def environment(self) -> dict[str, str]:
-        return dict.fromkeys(("HOME", "TMPDIR", "XDG_RUNTIME_DIR"), str(self.home)) | {"DO_NOT_TRACK": "1"}
+        folders = {"HOME": self.home, "XDG_RUNTIME_DIR": self.home, "TMPDIR": self.temporary or self.home}
+        return {name: str(folder) for name, folder in folders.items()} | {"DO_NOT_TRACK": "1"}
 
 
 @dataclass(frozen=True)

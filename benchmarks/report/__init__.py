@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.install import HERE
 from benchmarks.peers import PEERS
-from benchmarks.report import comparison, targets, views
+from benchmarks.report import comparison, endurance, targets, views
 from benchmarks.run import Plan, Results
 
 
@@ -37,6 +37,7 @@ def markdown(plan: Plan, results: Results, context: dict[str, str]) -> str:
         "\n".join(f"- **{name}**: {PEERS[name].note}" for name in plan.peers),
         *comparison.blocks(plan, results),
         *views.blocks(results),
+        *endurance.blocks(results),
     ]
     if failed := list(failures(results)):
         blocks += ["## Failures", "\n".join(f"- {line}" for line in failed)]
@@ -47,7 +48,7 @@ def failures(results: Results) -> Iterator[str]:
     for measurement, errors in results.failures.items():
         for peer, error in errors.items():
             yield f"{peer}, {measurement}: {error}"
-    for measurement in ("pages", "views"):
+    for measurement in ("pages", "views", "soak", "churn"):
         for peer, figures in results.figures.get(measurement, {}).items():
             for page, error in figures.failures.items():
                 yield f"{peer}, {measurement}, {page}: {error}"

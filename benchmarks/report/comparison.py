@@ -50,7 +50,7 @@ def _cell(row: Row, peer: str, results: Results) -> str:
 
 
 def _fixed_rows(plan: Plan) -> list[Row]:
-    page = plan.reference_page.stem
+    page = plan.reference_page and plan.reference_page.stem
     return [
         Row("tools", "start", lambda r: str(r.tools)),
         Row("tool list, tokens", "start", lambda r: r.tool_list_tokens),

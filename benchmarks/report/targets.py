@@ -1,7 +1,6 @@
 """The project's targets, each with its figure. Speed or brevity counts only when the work was done."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from statistics import mean, median
 
 from benchmarks.measures.actions import CLICKS, Actions
@@ -10,26 +9,20 @@ from benchmarks.measures.django_admin import DjangoTask
 from benchmarks.measures.pages import Pages
 from benchmarks.measures.start import Start
 from benchmarks.measures.views import Views
-from benchmarks.peers import Tabyard, TunedPlaywright
+from benchmarks.peers import Playwright, Tabyard, TunedPlaywright
+from benchmarks.processes import Memory
+from benchmarks.report import endurance_targets
 from benchmarks.report.table import table, yes_no
+from benchmarks.report.target import Target, Verdict
 from benchmarks.run import Results
-
-Verdict = tuple[str, bool] | None  # the figure and whether it meets the target; None if there is none
 
 _COMPLETE = 0.99  # not 100%, because the census also counts some text that a person cannot see
 
 
-@dataclass(frozen=True)
-class Target:
-    wording: str
-    measurement: str
-    judge: Callable[..., Verdict]  # takes the results of `peers`, in order
-    peers: tuple[str, ...] = (Tabyard.name,)
-
-
 def blocks(results: Results) -> Iterator[str]:
     yield "## Targets"
-    yield table(["target", "figure", "result"], ([target.wording, *_outcome(target, results)] for target in _TARGETS))
+    taken = [target for target in _TARGETS if results.attempted(target.measurement)]
+    yield table(["target", "figure", "result"], ([target.wording, *_outcome(target, results)] for target in taken))
 
 
 def _outcome(target: Target, results: Results) -> tuple[str, str]:
@@ -92,6 +85,11 @@ def _page_cpu(ours: Pages, theirs: Pages) -> Verdict:
     return f"{ratio:.2f} ({ours.cpu_seconds:.1f} against {theirs.cpu_seconds:.1f} s)", ratio <= 1 / 2
 
 
+def _session_memory(ours: Memory, theirs: Memory) -> Verdict:
+    ratio = ours.pss_mib / theirs.pss_mib
+    return f"{ratio:.2f} ({ours.pss_mib:,.0f} against {theirs.pss_mib:,.0f} MiB)", ratio <= 0.75
+
+
 def _django(task: DjangoTask) -> Verdict:
     done = task.saw_success and task.in_database and task.rows_read == task.rows
     figure = f"{task.calls} calls, {task.tokens:,} tokens; done and seen: {yes_no(done)}"
@@ -116,4 +114,11 @@ _TARGETS = [
     Target("The pages take at most half of tuned Playwright MCP's CPU time", "pages", _page_cpu, _BOTH),
     Target("The Django task takes at most 7 calls and 4,500 tokens, with the success message seen", "django", _django),
     Target("A command-line call to a running background process takes at most 150 ms", "command_line", _command_line),
+    Target(
+        "Ten sessions take at most 0.75 of Playwright MCP's memory",
+        "sessions",
+        _session_memory,
+        (Tabyard.name, Playwright.name),
+    ),
+    *endurance_targets.TARGETS,
 ]

@@ -1,0 +1,16 @@
+"""What a target is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchmarks.peers import Tabyard
+
+Verdict = tuple[str, bool] | None  # the figure and whether it meets the target; None if there is none
+
+
+@dataclass(frozen=True)
+class Target:
+    wording: str
+    measurement: str
+    judge: Callable[..., Verdict]  # takes the results of `peers`, in order
+    peers: tuple[str, ...] = (Tabyard.name,)

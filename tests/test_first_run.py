@@ -29,7 +29,7 @@ def problems(shell, *flags, **variables):
 def test_doctor_says_what_it_found(shell):
     report = shell.ok("doctor", "--sandbox", "none")
     assert re.search(r"^ok +Launch +\w+/\d+\.[\d.]+ started", report, re.MULTILINE)
-    assert re.search(r"^note +Sandbox +off", report, re.MULTILINE)
+    assert re.search(r"^note +Sandbox +none", report, re.MULTILINE)
     assert str(shell.home / "data/downloads") in report
     assert str(shell.home / "config/tabyard/tabyard.toml") in report
 

@@ -26,8 +26,8 @@ def gauntlet():
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
-    """Default settings, as a user would run it."""
-    with serving(tmp_path_factory.mktemp("home")) as agent:
+    """Default settings, but for naming the tier that `auto` takes here, so that it cannot fall back unnoticed."""
+    with serving(tmp_path_factory.mktemp("home"), "--sandbox", "bubblewrap") as agent:
         yield agent
 
 

@@ -70,13 +70,17 @@ def point_at(image, colour, above=0):
     return f"xy={(box[0] + box[2]) // 2},{above + (box[1] + box[3]) // 2}"
 
 
-def browser_of(agent):
-    """Every process under this agent's server."""
+def server_of(agent):
     for server in psutil.Process().children():
         with suppress(psutil.Error):
             if server.environ().get("TABYARD_DATA_DIR") == str(agent.data):
-                return server.children(recursive=True)
+                return server
     raise AssertionError("the server is not running")
+
+
+def browser_of(agent):
+    """Every process under this agent's server."""
+    return server_of(agent).children(recursive=True)
 
 
 def main_process_of(agent):
@@ -116,7 +120,7 @@ def full_chromium(folder):
     """The full browser, kept from the calls home that it makes whatever its flags say."""
     real = shutil.which("chromium")
     assert real, "these tests need the full chromium"
-    rules = "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
+    rules = "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.*"
     script = folder / "chromium"
     script.write_text(f'#!/bin/sh\nexec {real} "--host-resolver-rules={rules}" --no-proxy-server "$@"\n')
     script.chmod(0o755)

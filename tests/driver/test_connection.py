@@ -7,7 +7,9 @@ import psutil
 import pytest
 
 from tabyard.cdp.connection import CdpError, TargetGone
-from tabyard.engines import chromium
+from tabyard.engines.chromium import Launcher
+from tabyard.network.dialling import Dialler
+from tabyard.network.egress import Route
 from tabyard.settings import Settings
 from tests.driver.helpers import kill
 
@@ -31,12 +33,14 @@ class Pages:
 @asynccontextmanager
 async def browser_with_page(settings):
     earlier = set(psutil.Process().children())
-    browser, pages = await chromium.launch(settings), Pages()
+    browser, pages = await Launcher(settings).launch(), Pages()
     try:
         async with asyncio.timeout(40):
-            context = await browser.new_context(pages)
+            context = await browser.new_context(Route(Dialler()))
+            context.owner = pages
             target = await context.open_page()
-            (process,) = set(psutil.Process().children()) - earlier
+            started = set(psutil.Process().children()) - earlier
+            (process,) = [child for child in started if "--remote-debugging" in " ".join(child.cmdline())]
             yield process, context, target, pages.opened[target]
     finally:
         await browser.close()
@@ -80,7 +84,7 @@ def test_refused_abandoned_and_orphaned_commands_leave_the_connection_usable(set
             context.close_page(target)
             with pytest.raises(CdpError):
                 await orphan
-            assert await context.cookies() == []
+            assert await context.cookies() == {"cookies": []}
 
     asyncio.run(run())
     assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []

@@ -1,6 +1,8 @@
 """Runs a tool on a session that is whole: restores what a crash took, and runs it again only where that is safe."""
 
+import asyncio
 import dataclasses
+import time
 from collections.abc import Awaitable, Callable
 
 from tabyard import deadline
@@ -11,9 +13,10 @@ from tabyard.page.document import DocumentGone
 from tabyard.page.tab import Tab
 from tabyard.results import Result
 from tabyard.sessions.manager import Seat, Sessions
-from tabyard.sessions.recovery import CrashLoop, was_sent_a_form
+from tabyard.sessions.recovery import CrashLoop, rests_on_a_form
 
 _MOST_ATTEMPTS = 3
+_CHECKPOINT_S = 1
 
 
 @dataclasses.dataclass
@@ -24,6 +27,9 @@ class Attempts:
     tool: Tool
     # The reply is data alone, with no room for a notice.
     is_data: bool
+    # The call only goes to another tab. That one is restored, once the first attempt has found it lost.
+    is_leaving: bool
+    began: float = dataclasses.field(default_factory=time.monotonic)
 
     @property
     def _seat(self) -> Seat | None:
@@ -39,16 +45,20 @@ class Attempts:
         while True:
             attempt += 1
             try:
-                outcome = await self._restore() or await self._run_once(run_tool)
+                outcome = await self._restore(attempt) or await self._run_once(run_tool)
             except (TabyardError, CdpError, DocumentGone) as error:
                 if final := self._final_error(error, attempt):
+                    # A call that fails may have logged out first.
+                    if seat := self._seat:
+                        patience = deadline.current().allow(_CHECKPOINT_S) - time.monotonic()
+                        await asyncio.wait([seat.recovery.checkpoint(seat.session)], timeout=patience)
                     raise self._with_news(final) from None
                 continue
             if isinstance(outcome, TabyardError):
                 raise outcome
             return outcome
 
-    async def _restore(self) -> TabyardError | None:
+    async def _restore(self, attempt: int) -> TabyardError | None:
         """Returns the reason, if the tool must not run."""
         if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
             return None
@@ -60,11 +70,13 @@ class Attempts:
             await recovery.check_for_hang(seat.session)
         if not (tab := self._lost_tab):
             return None
-        if self.tool.needs is Needs.PAGE and (refusal := recovery.refusal_to_reload(tab)):
+        needs_page = self.tool.needs is Needs.PAGE and not (self.is_leaving and attempt == 1)
+        if needs_page and (refusal := recovery.refusal_to_reload(tab)):
             recovery.told()
             return refusal
         await recovery.note_lost_page(seat.session)
-        if self.tool.needs is Needs.PAGE and await recovery.reload(seat.session) and self.tool.effect is Effect.WRITES:
+        is_action = self.tool.effect is Effect.WRITES and not self.is_leaving
+        if needs_page and await recovery.reload(seat.session) and is_action:
             return self._with_news(
                 Crashed(f"{self.tool.name} was not run. Take a snapshot, and enter what is missing.")
             )
@@ -96,10 +108,12 @@ class Attempts:
         else:
             return _translate(error, sent_input)
         is_final = bool(tab and tab.loss and tab.loss.is_final)
-        if sent_input or (tab and was_sent_a_form(tab)):
-            step = "Use open_page, and look" if is_final else "The next call restores the session. Look"
+        sent_form = any(other.loading.form_sent_at >= self.began for other in seat.session.tabs) if seat else False
+        if sent_input or sent_form:
+            stays_lost = is_final or (tab and rests_on_a_form(tab))
+            step = "Use open_page, and look" if stays_lost else "The next call restores the session. Look"
             return OutcomeUnknown(
-                f"{cause}, after the input was sent. It was not sent again. {step} before repeating it."
+                f"{cause}, after {'the input' if sent_input else 'a form'} was sent. It was not sent again. {step} before repeating it."
             )
         if is_final:
             return Crashed(f"{cause}. The session has its cookies and storage. Use open_page.")

@@ -102,7 +102,8 @@ class Dispatcher:
     async def _run(self, tool: Tool, arguments: dict[str, Any], caller: str) -> Result:
         seconds = self.settings.timeout + (tool.extra_seconds(arguments) if tool.extra_seconds else 0)
         name, call = arguments["session"], Call(caller, self.settings, self.sessions)
-        attempts = Attempts(self.sessions, caller, name, tool, is_data=arguments.get("format") in ("json", "csv"))
+        is_data, is_leaving = arguments.get("format") in ("json", "csv"), arguments.get("action") == "switch_tab"
+        attempts = Attempts(self.sessions, caller, name, tool, is_data, is_leaving)
         async with deadline.limit(seconds) as limit:
             self._running.add(limit)
             self._is_quiet.clear()

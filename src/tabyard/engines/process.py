@@ -105,7 +105,7 @@ class Process:
         while chunk := await stream.read(65536):
             *lines, unfinished = (unfinished[-2000:] + chunk).split(b"\n")
             for line in filter(None, (line.decode(errors="replace").strip() for line in lines)):
-                self.last_words.append(re.sub(r"^\[[^\]]*\] ", "", line))
+                self.last_words.append("fatal: " * (":FATAL:" in line) + re.sub(r"^\[[^\]]*\] ", "", line))
                 if line.startswith("DevTools listening on ") and not self._listening.done():
                     self._listening.set_result(line.split()[-1])
         if not self._listening.done():

@@ -17,6 +17,9 @@ from typing import BinaryIO
 
 _PREFIX = "tabyard-browser-"
 _NOBODY = 65534
+_USUAL_PARENT = "/tmp"
+# The browser makes Unix sockets below it, whose paths must be short.
+_LONGEST_PARENT = 30
 # A folder this young may not have been locked yet.
 _SWEPT_AFTER_S = 60
 
@@ -46,9 +49,10 @@ class Scratch:
     def __init__(self, user: User | None) -> None:
         self.user = user
         parent = Path(tempfile.gettempdir()).resolve()
-        self.root = Path(
-            tempfile.mkdtemp(prefix=_PREFIX, dir="/tmp" if user and not user.can_reach(parent) else parent)
+        is_unfit = (user and not user.can_reach(parent)) or (
+            sys.platform == "linux" and len(bytes(parent)) > _LONGEST_PARENT
         )
+        self.root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_USUAL_PARENT if is_unfit else parent))
         self._lock = _lock(self.root)
         self.home, self.downloads, self.uploads = self.root / "home", self.root / "downloads", self.root / "uploads"
         self.profile = self.home / "profile"
@@ -110,7 +114,9 @@ def sweep() -> None:
     """Removes the folders of servers that died together with their reapers, as in a power cut."""
     if sys.platform == "win32":
         return
-    for folder in Path(tempfile.gettempdir()).glob(_PREFIX + "*"):
+    for folder in [
+        found for parent in {tempfile.gettempdir(), _USUAL_PARENT} for found in Path(parent).glob(_PREFIX + "*")
+    ]:
         with suppress(OSError):
             found = folder.lstat()
             if found.st_uid == os.geteuid() and time.time() - found.st_mtime > _SWEPT_AFTER_S:

@@ -35,6 +35,8 @@ class Route:
         self.bytes_carried = 0
         # Is told of all traffic, and answers whether there may be more.
         self.meter: Callable[[int], bool] = lambda _: True
+        # Whether the meter has stopped something since this was last reset.
+        self.was_cut = False
         self._dialler = dialler
         self._tunnels: set[asyncio.Task[None]] = set()
         self._failures: dict[tuple[str, int], str] = {}
@@ -61,6 +63,12 @@ class Route:
         for tunnel in self._tunnels:
             tunnel.cancel()
 
+    def _may_carry(self, count: int) -> bool:
+        self.bytes_carried += count
+        is_within = self.meter(count)
+        self.was_cut |= not is_within
+        return is_within
+
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             async with asyncio.timeout(_GREETING_S):
@@ -68,7 +76,7 @@ class Route:
         except (OSError, EOFError):
             return
         try:
-            if not self.meter(0):
+            if not self._may_carry(0):
                 raise Unreachable("OVER_BUDGET")
             site = await self._dialler.dial(*place)
         except Unreachable as error:
@@ -92,8 +100,7 @@ class Route:
         """Ends the sink as the source ended: a download that broke off must not pass for a whole one."""
         with suppress(OSError):
             while chunk := await source.read(_CHUNK):
-                self.bytes_carried += len(chunk)
-                if not self.meter(len(chunk)):
+                if not self._may_carry(len(chunk)):
                     break
                 sink.write(chunk)
                 await sink.drain()

@@ -5,7 +5,7 @@ import ipaddress
 import socket
 import sys
 from contextlib import suppress
-from typing import Protocol
+from typing import Protocol, cast
 
 from tabyard.network.egress import Route
 
@@ -44,6 +44,22 @@ class HostPorts:
             self.shut(route)
 
 
+class _Framed:
+    """A Unix socket cannot be reset. So each piece has its length before it, and an empty one marks a clean end."""
+
+    def __init__(self, writer: asyncio.StreamWriter) -> None:
+        self.drain, self.transport, self.get_extra_info = writer.drain, writer.transport, writer.get_extra_info
+        self._writer = writer
+
+    def write(self, piece: bytes) -> None:
+        self._writer.write(len(piece).to_bytes(4) + piece)
+
+    def close(self) -> None:
+        if not self._writer.is_closing():
+            self.write(b"")
+            self._writer.close()
+
+
 class SandboxAddresses:
     """For a browser in a network of its own: one port, and a loopback address for each route."""
 
@@ -67,7 +83,7 @@ class SandboxAddresses:
             address = ""
             with suppress(OSError, EOFError):
                 address = socket.inet_ntoa(await asyncio.wait_for(reader.readexactly(4), _ADDRESS_S))
-            self._pass_on(address, reader, writer)
+            self._pass_on(address, reader, cast(asyncio.StreamWriter, _Framed(writer)))
 
         if sys.platform != "win32":
             self._listener = await asyncio.start_unix_server(accept, sock=listening, backlog=_BACKLOG)

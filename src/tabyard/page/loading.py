@@ -20,6 +20,9 @@ class Loading:
         # The request that brought the current document, and the latest one that tried to replace it.
         self.request: Request | None = None
         self.attempt: Request | None = None
+        # When the tab last sent a form, and whether no page has come of it yet.
+        self.form_sent_at = 0.0
+        self.is_sending_form = False
         self.frame_ids = {main_frame}
         self.parent_frames: set[str] = set()
         self.failed_frames: set[str] = set()
@@ -89,6 +92,8 @@ class Loading:
         if event.get("type") == "Document" and event.get("frameId") == self._main_frame:
             self._in_flight = event["requestId"]
             self.attempt = self._requests.get(event["requestId"])
+            if event["request"]["method"] != "GET":
+                self.form_sent_at, self.is_sending_form = time.monotonic(), True
             self._withdraw()
 
     def _request_failed(self, event: Json) -> None:
@@ -111,6 +116,7 @@ class Loading:
             self.request = self.attempt if self.attempt and self.attempt.loader_id == frame["loaderId"] else None
             self.parsing = event.get("type") != "BackForwardCacheRestore"
             self.commits += 1
+            self.is_sending_form = False
             self.frame_ids = {self._main_frame}
             self._loading_since = {key: since for key, since in self._loading_since.items() if key == self._main_frame}
             self.abandon()

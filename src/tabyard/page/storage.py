@@ -19,6 +19,7 @@ class StorageCopy:
         self.has_gaps = False
         self._is_local = is_local
         self._written = 0
+        self._seeds: dict[str, tuple[CdpSession, asyncio.Future[Json]]] = {}
 
     def watch(self, cdp: CdpSession) -> None:
         def follow(name: str, change: Callable[[str, Json], object]) -> None:
@@ -47,23 +48,30 @@ class StorageCopy:
                 del sizes[largest], self.origins[largest]
                 self.has_gaps = True
 
+    def clear(self) -> None:
+        self.origins.clear()
+        for origin in list(self._seeds):
+            self._withdraw_seed(origin)
+
+    def seed(self, cdp: CdpSession, storage: Storage) -> None:
+        """For sessionStorage: the tab's next document of each origin finds its items, before its own scripts run."""
+        for origin, items in storage.items():
+            self.put(origin, items)
+            source = f"({bundle.function('seed_storage')})({json.dumps(origin)}, {json.dumps(list(items.items()))})"
+            added = cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
+            self._seeds[origin] = cdp, added
+        cdp.on("Page.frameNavigated", self._navigated)
+
+    def _navigated(self, event: Json) -> None:
+        if "parentId" not in event["frame"] and event["frame"]["securityOrigin"] in self._seeds:
+            self._withdraw_seed(event["frame"]["securityOrigin"])
+
+    def _withdraw_seed(self, origin: str) -> None:
+        cdp, added = self._seeds.pop(origin)
+        added.add_done_callback(
+            lambda _: added.exception() or cdp.send("Page.removeScriptToEvaluateOnNewDocument", **added.result())
+        )
+
 
 def _size(items: dict[str, str]) -> int:
     return sum(len(key) + len(value) for key, value in items.items())
-
-
-def seed_session_storage(cdp: CdpSession, origin: str, items: dict[str, str]) -> None:
-    """The tab's next document of this origin finds the items there, before its own scripts run."""
-    source = f"({bundle.function('seed_storage')})({json.dumps(origin)}, {json.dumps(list(items.items()))})"
-    added: asyncio.Future[Json] | None = cdp.send(
-        "Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD
-    )
-
-    def remove_once_used(event: Json) -> None:
-        nonlocal added
-        if added and added.done() and event["frame"]["securityOrigin"] == origin and "parentId" not in event["frame"]:
-            if not added.exception():
-                cdp.send("Page.removeScriptToEvaluateOnNewDocument", identifier=added.result()["identifier"])
-            added = None
-
-    cdp.on("Page.frameNavigated", remove_once_used)

@@ -87,6 +87,8 @@ class Tab:
         self.session_storage = StorageCopy(is_local=False)
         self.vitals = Vitals()
         self.loss: Loss | None = None
+        # As the last call left it, and so as the agent knows it.
+        self.had_dialog = False
         # The documents that the latest reading showed, and the page as the agent was last told it.
         self.visible: list[Document] = []
         self.seen: Page | None = None
@@ -206,6 +208,7 @@ class Tab:
             document.tell("finishAction")
         self.acting_since, self.acting_in, self.expected_popups = None, [], []
         self.expects_download = False
+        self.had_dialog = self.had_dialog if self.crashed else self.dialogs.current is not None
         self._beginnings.clear()
         self.requests.end()
 

@@ -6,22 +6,18 @@ from dataclasses import dataclass
 
 from tabyard.cdp.connection import CdpSession, Json
 
-# A page may use this share of a core for as long as it likes.
-_FREE_SHARE = 0.25
-
 
 @dataclass
 class CpuMeter:
     """Adds up the CPU seconds beyond a free share. Quiet time pays them off."""
 
-    free_share: float
     burnt: float = 0
     _last: tuple[float, float] | None = None
 
-    def read(self, cpu_seconds: float) -> None:
+    def read(self, cpu_seconds: float, free_share: float) -> None:
         now = time.monotonic()
         if self._last:
-            self.burnt = max(self.burnt + cpu_seconds - self._last[0] - self.free_share * (now - self._last[1]), 0)
+            self.burnt = max(self.burnt + cpu_seconds - self._last[0] - free_share * (now - self._last[1]), 0)
         self._last = cpu_seconds, now
 
 
@@ -31,7 +27,7 @@ class Vitals:
         self._unanswered: dict[CdpSession, float] = {}
 
     def watch(self, cdp: CdpSession) -> None:
-        self._meters[cdp] = CpuMeter(_FREE_SHARE)
+        self._meters[cdp] = CpuMeter()
         cdp.on_close(lambda: self._forget(cdp))
         cdp.send("Performance.enable")
 
@@ -44,19 +40,19 @@ class Vitals:
         return now - self._unanswered.get(cdp, now)
 
     def forgive(self) -> None:
-        self._meters = {cdp: CpuMeter(_FREE_SHARE) for cdp in self._meters}
+        self._meters = {cdp: CpuMeter() for cdp in self._meters}
 
-    def poll(self) -> None:
+    def poll(self, free_share: float) -> None:
         for cdp in self._meters.keys() - self._unanswered.keys():
-            self._ask(cdp)
+            self._ask(cdp, free_share)
 
-    def _ask(self, cdp: CdpSession) -> None:
+    def _ask(self, cdp: CdpSession, free_share: float) -> None:
         def answered(reply: asyncio.Future[Json]) -> None:
             self._unanswered.pop(cdp, None)
             if cdp in self._meters and not reply.exception():
                 # In its sandbox a process knows only the main thread's time. The watchdog measures the others.
                 metrics = {metric["name"]: metric["value"] for metric in reply.result()["metrics"]}
-                self._meters[cdp].read(metrics.get("ThreadTime", 0))
+                self._meters[cdp].read(metrics.get("ThreadTime", 0), free_share)
 
         self._unanswered[cdp] = time.monotonic()
         cdp.send("Performance.getMetrics").add_done_callback(answered)

@@ -36,7 +36,9 @@ class Seat:
     opened: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
     billed: float = field(default_factory=time.monotonic)
-    bytes_at_checkpoint: int = 0
+    checkpointed: object = None
+    # Of the session that had this name before, until a reply has said so.
+    expiry: str = ""
 
 
 @dataclass
@@ -128,7 +130,7 @@ class Sessions:
         session.shared.refs.last = ended.last_ref
         if ended.expiry:
             session.notices.append(f"This session is new, with no cookies: the last one expired {ended.expiry}.")
-        self._seats[caller, name] = Seat(session)
+        self._seats[caller, name] = Seat(session, expiry=ended.expiry)
         return session
 
     async def move_to_new_browser(self, caller: str, seat: Seat) -> None:
@@ -140,6 +142,7 @@ class Sessions:
         self._pool.give_back(dead)
 
     def note_success(self, seat: Seat) -> None:
+        seat.expiry = ""
         seat.recovery.backoff.reset()
         self._pool.note_success(seat.session)
 
@@ -148,7 +151,7 @@ class Sessions:
             self._bill(caller, seat)
             self._pool.give_back(seat.session)
             self._admission.leave(caller)
-            self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry)
+            self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
             if len(self._ended) > _ENDED_SESSIONS_KEPT:
                 del self._ended[next(iter(self._ended))]
 
@@ -189,15 +192,17 @@ class Sessions:
                 await self._stirred.wait()
 
     async def _make_round(self) -> None:
+        leniency = watchdog.leniency()
         for (caller, name), seat in list(self._seats.items()):
             lock = self._locks.get((caller, name))
             is_busy = bool(lock and lock.locked())
             self._bill(caller, seat)
             for tab in seat.session.tabs:
-                watchdog.check_tab(tab, self._settings, is_busy or time.monotonic() - seat.used < watchdog.ROUND_S * 2)
+                is_in_use = is_busy or time.monotonic() - seat.used < watchdog.ROUND_S * 2
+                watchdog.check_tab(tab, self._settings, is_in_use, leniency)
             # Between calls, a page's own requests can renew its cookies.
-            if (carried := seat.session.context.route.bytes_carried) != seat.bytes_at_checkpoint:
-                seat.bytes_at_checkpoint = carried
+            if (activity := (seat.session.context.route.bytes_carried, seat.used)) != seat.checkpointed:
+                seat.checkpointed = activity
                 seat.recovery.checkpoint(seat.session)
             if not is_busy:
                 self._expire_if_due(caller, name)
@@ -210,7 +215,7 @@ class Sessions:
             for host in self._pool.hosts
             if host.browser
         }
-        await asyncio.gather(*(dog.inspect() for dog in self._watchdogs.values()))
+        await asyncio.gather(*(dog.inspect(leniency) for dog in self._watchdogs.values()))
 
     def _bill(self, caller: str, seat: Seat) -> None:
         before, seat.billed = seat.billed, time.monotonic()

@@ -22,7 +22,7 @@ from tabyard.view.quoting import quote
 _MOST_RELOADS = 3
 _LONGEST_PROBE_S = 5
 _FIELDS_NAMED = 5
-_FIELD_STATES = {"checked", "mixed"}
+_FIELD_STATES = {"checked", "mixed", "password filled"}
 
 
 class Recovery:
@@ -99,7 +99,7 @@ class Recovery:
         address = quote(tab.loading.url, 200)
         if tab.loss.is_final:
             why = f"{address} was not loaded again. Use open_page."
-        elif was_sent_a_form(tab) or (tab.loading.request and tab.loading.request.method != "GET"):
+        elif rests_on_a_form(tab):
             why = (
                 f"{address} was not loaded again, since that could send a form twice. "
                 "Use open_page, and look whether the form took effect."
@@ -123,8 +123,12 @@ class Recovery:
             with suppress(DialogOpen):
                 lost = _lost_state(old.seen, await read_page(tab)) if old.seen else []
             tab.end()
+        lost += ["the dialog that was open"] * old.had_dialog
         if session.current is old and old.loss:
             old.loss = Loss(f"{old.loss.cause}, and its address now gives no page", is_final=True)
+        if session.current is old or navigation.current_failure(tab):
+            self._news["page"] = "The page could not be loaded again."
+            return False
         named = ", ".join(lost[:_FIELDS_NAMED]) + " and more" * (len(lost) > _FIELDS_NAMED)
         self._news["page"] = "The page was loaded again, so old refs are stale." + f" Gone from it: {named}." * bool(
             lost
@@ -145,9 +149,9 @@ class CrashLoop(Crashed):
     """The next try is further off than this call can wait."""
 
 
-def was_sent_a_form(tab: Tab) -> bool:
-    """The page that sent it may do so by itself whenever it loads."""
-    return bool(tab.loading.attempt and tab.loading.attempt.method != "GET")
+def rests_on_a_form(tab: Tab) -> bool:
+    """It is a form's answer, or was sending one, as some pages do by themselves whenever they load."""
+    return tab.loading.is_sending_form or bool(tab.loading.request and tab.loading.request.method != "GET")
 
 
 def _lost_state(before: Page, after: Page) -> list[str]:

@@ -11,7 +11,6 @@ from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
 from tabyard.engines.browser import Context, Transfer, release
 from tabyard.errors import NoPage, NotFound, StaleRef
 from tabyard.page.emulation import Identity
-from tabyard.page.storage import seed_session_storage
 from tabyard.page.tab import Loss, Shared, Tab
 from tabyard.sessions.downloads import Download
 from tabyard.settings import Settings
@@ -119,9 +118,7 @@ class Session:
     async def replacing(self, old: Tab) -> AsyncIterator[Tab]:
         """A fresh tab to load a page in. If none comes, the old tab keeps its place, and so its address."""
         tab = await self.new_tab()
-        for origin, items in old.session_storage.origins.items():
-            tab.session_storage.put(origin, items)
-            seed_session_storage(tab.cdp, origin, items)
+        tab.session_storage.seed(tab.cdp, old.session_storage.origins)
         if old in self.tabs:
             self.tabs.remove(tab)
             self.tabs[self.tabs.index(old)] = tab
@@ -133,6 +130,7 @@ class Session:
                 self.tabs[self.tabs.index(tab)], self._current = old, old
                 self.context.close_page(tab.id)
             else:
+                self._closed_loads += old.loading.commits
                 self.context.close_page(old.id)
 
     async def bare_page(self) -> tuple[str, CdpSession]:

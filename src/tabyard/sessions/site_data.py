@@ -65,9 +65,9 @@ async def clear_storage(session: Session) -> None:
     async with _blank_pages(session) as (cdp, _):
         for origin in session.origins:
             await cdp.send("Storage.clearDataForOrigin", origin=origin, storageTypes=_STORAGE_TYPES)
-    session.shared.local_storage.origins.clear()
+    session.shared.local_storage.clear()
     for tab in session.tabs:
-        tab.session_storage.origins.clear()
+        tab.session_storage.clear()
         for document in list(tab.documents.values()):
             with suppress(DocumentGone):
                 await document.call("clearWebStorage")

@@ -1,5 +1,7 @@
 """Ends the page that passes its budget, and the browser that has stopped answering."""
 
+import psutil
+
 from tabyard import telemetry
 from tabyard.engines.browser import Browser
 from tabyard.engines.usage import Usage
@@ -16,7 +18,10 @@ _PING_ROUNDS = 2
 _CENSUS_ROUNDS = 20
 # Drawing and garbage collection keep other threads busy in step with the main one. Workers need not.
 _HELPERS_PER_MAIN_SECOND = 3
+# A page may use these shares of a core for as long as it likes.
+_MAIN_FREE_SHARE = 0.25
 _HELPERS_FREE_SHARE = 0.5
+_LEAST_LENIENCY = 0.2
 
 
 class Watchdog:
@@ -30,7 +35,7 @@ class Watchdog:
         self._activity = (-1, 0)
         self._own_cpu = 0.0
 
-    async def inspect(self) -> None:
+    async def inspect(self, leniency: float) -> None:
         # New processes come with new sessions and with traffic.
         activity = self._host.places, sum(session.context.route.bytes_carried for session in self._host.sessions)
         self._quiet, self._activity = (self._quiet + 1) * (activity == self._activity), activity
@@ -38,14 +43,15 @@ class Watchdog:
         self._host.memory = sum(usage.memory for usage in usages)
         self._check_pulse(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
         pages = {usage.pid: usage for usage in usages if usage.is_page}
-        self._helpers = {pid: self._helpers.get(pid) or CpuMeter(_HELPERS_FREE_SHARE) for pid in pages}
+        self._helpers = {pid: self._helpers.get(pid) or CpuMeter() for pid in pages}
         self._ended &= pages.keys()
         for pid in pages.keys() - self._ended:
-            self._check_process(pages[pid])
+            self._check_process(pages[pid], leniency)
 
-    def _check_process(self, usage: Usage) -> None:
+    def _check_process(self, usage: Usage, leniency: float) -> None:
         settings, helpers = self._settings, self._helpers[usage.pid]
-        helpers.read(usage.cpu_seconds - usage.main_thread_seconds * (1 + _HELPERS_PER_MAIN_SECOND))
+        unexplained = usage.cpu_seconds - usage.main_thread_seconds * (1 + _HELPERS_PER_MAIN_SECOND)
+        helpers.read(unexplained, _HELPERS_FREE_SHARE * leniency)
         if 0 < settings.page_memory * MIB < usage.memory:
             kind, reason = "page_memory", f"it passed its memory budget of {settings.page_memory} MiB (--page-memory)"
         elif 0 < settings.page_cpu < helpers.burnt:
@@ -72,14 +78,20 @@ class Watchdog:
             connection.close()
 
 
-def check_tab(tab: Tab, settings: Settings, is_in_use: bool) -> None:
+def leniency() -> float:
+    """On a machine without an idle half core, even a spinning page gets little, so the free shares shrink."""
+    idle_cores = (psutil.cpu_count() or 1) * (1 - psutil.cpu_percent() / 100)
+    return min(max(2 * idle_cores, _LEAST_LENIENCY), 1)
+
+
+def check_tab(tab: Tab, settings: Settings, is_in_use: bool, leniency: float) -> None:
     """Work during a call is the agent's own, and the call's deadline bounds it."""
     if is_in_use:
         tab.vitals.forgive()
     elif 0 < settings.page_cpu < tab.vitals.burnt:
         tab.lose(Loss(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
     elif not tab.crashed:
-        tab.vitals.poll()
+        tab.vitals.poll(_MAIN_FREE_SHARE * leniency)
 
 
 def _over_cpu(settings: Settings) -> str:

@@ -268,6 +268,7 @@ async def _switch_tab(session: Session, wanted: str) -> str:
             f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await replies.list_tabs(session)}."
         )
     session.current = session.tabs[found[0]]
+    session.current.refuse_if_crashed()
     session.current.cdp.send("Page.bringToFront")
     session.current.seen = None
     return f"Switched to tab {found[0] + 1}."

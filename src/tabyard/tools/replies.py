@@ -41,6 +41,9 @@ async def notices(session: Session) -> list[str]:
             session.downloads.remove(download)
     if len(lines) > _NOTICES_SHOWN:
         lines[_NOTICES_SHOWN:] = [f"+{count(len(lines) - _NOTICES_SHOWN, 'more event')}."]
+    if session.context.route.was_cut:
+        lines.append("Your traffic budget is spent, so loading was cut off and the page may be incomplete.")
+        session.context.route.was_cut = False
     for tab in session.tabs:
         if blocked := tab.requests.trackers_blocked:
             lines.append(f"Blocked {count(blocked, 'tracker request')}.")

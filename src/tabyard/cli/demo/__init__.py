@@ -17,4 +17,4 @@ def demo(settings: Settings) -> Reply:
     from tabyard.cli.demo.tour import take_tour
 
     with Shop() as shop:
-        return Reply(asyncio.run(take_tour(shop, [*server_command(settings), "--log-level", "error"])))
+        return Reply(asyncio.run(take_tour(shop, server_command(settings))))

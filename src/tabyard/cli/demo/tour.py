@@ -2,9 +2,10 @@
 
 import json
 import os
-from typing import Any
+import subprocess
+from typing import Any, TextIO, cast
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tabyard.cli.demo.shop import PASSWORD, USER, Order, Shop
 from tabyard.cli.output import say, to_json
@@ -17,7 +18,9 @@ _CALL_S = 120
 async def take_tour(shop: Shop, command: list[str]) -> str:
     server = StdioServerParameters(command=command[0], args=command[1:], env=dict(os.environ))
     say(f"A shop is running at {shop.url}. Starting `tabyard serve` and connecting to it over MCP.")
-    async with Client(server, read_timeout_seconds=_CALL_S) as client:
+    async with Client(
+        stdio_client(server, errlog=cast(TextIO, subprocess.DEVNULL)), read_timeout_seconds=_CALL_S
+    ) as client:
         try:
             rows = await _visit(client, shop.url)
         except TabyardError as error:

@@ -55,7 +55,7 @@ class Sandbox:
 
     async def _reachable(self, executable: Path) -> Path:
         """A browser in root's home cannot be run by another user, so that user gets a twin."""
-        user = self.starts_as
+        user = self.scratch.user
         if not user or user.can_reach(executable.resolve()):
             return executable if not user or user.can_reach(executable) else executable.resolve()
         executable = executable.resolve()

@@ -53,7 +53,7 @@ class Gvisor(Sandbox):
         Path(shutil.copyfile(_BRIDGE, self._folder / _BRIDGE.name)).chmod(0o644)
         await self.entrance.listen_behind_bridge(self._listen("proxy"))
         self._listening = self._listen("control")
-        seen = visible(executable, self.scratch)
+        seen = visible(await self._reachable(executable), self.scratch)
         seen.readable[_BRIDGE_INSIDE] = str(self._folder)
         bridge = [python, "-IS", f"{_BRIDGE_INSIDE}/{_BRIDGE.name}", _BRIDGE_INSIDE, str(SANDBOX_PORT)]
         bundle = self.scratch.root / "bundle"

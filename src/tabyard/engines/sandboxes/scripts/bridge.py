@@ -7,6 +7,7 @@ on the processes. It runs on the system's Python, so it needs only an old standa
 import json
 import os
 import socket
+import struct
 import sys
 import threading
 from contextlib import suppress
@@ -21,21 +22,34 @@ def call_out(name: str) -> socket.socket:
     return connection
 
 
-def pump(source: socket.socket, sink: socket.socket) -> None:
+def send_out(browser: socket.socket, proxy: socket.socket) -> None:
     with suppress(OSError):
-        for chunk in iter(lambda: source.recv(65536), b""):
-            sink.sendall(chunk)
+        for chunk in iter(lambda: browser.recv(65536), b""):
+            proxy.sendall(chunk)
     with suppress(OSError):
-        sink.shutdown(socket.SHUT_RDWR)
+        proxy.shutdown(socket.SHUT_RDWR)
+
+
+def bring_in(proxy: socket.socket, browser: socket.socket) -> bool:
+    """Each piece has its length before it. Returns whether an empty one marked a clean end."""
+    with suppress(OSError, struct.error), proxy.makefile("rb") as pieces:
+        while size := struct.unpack(">I", pieces.read(4))[0]:
+            browser.sendall(pieces.read(size))
+        return True
+    return False
 
 
 def carry(browser: socket.socket) -> None:
     with suppress(OSError), browser, call_out("proxy") as proxy:
         browser.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         proxy.sendall(socket.inet_aton(browser.getsockname()[0]))
-        outward = threading.Thread(target=pump, args=(browser, proxy))
+        outward = threading.Thread(target=send_out, args=(browser, proxy))
         outward.start()
-        pump(proxy, browser)
+        if not bring_in(proxy, browser):
+            browser.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        # This wakes the other thread, and tells the browser nothing. Closing does that.
+        with suppress(OSError):
+            browser.shutdown(socket.SHUT_RD)
         outward.join()
 
 

@@ -1,8 +1,15 @@
 """What an operator can see: Prometheus metrics, and logs as JSON lines. Neither holds page text, URLs or arguments."""
 
 import logging
+import os
+import queue
+import threading
+from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+_LINES_HELD = 5000
+_LAST_LINES_S = 1
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
@@ -41,10 +48,36 @@ def count_crash(kind: str) -> None:
     logging.getLogger(__name__).warning("crash", extra={"kind": kind})
 
 
+class _StderrHandler(logging.Handler):
+    """Drops lines sooner than wait: an MCP client need not read standard error, and a full pipe would stop all."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: queue.Queue[bytes] = queue.Queue(_LINES_HELD)
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(queue.Full):
+            self._lines.put_nowait(f"{self.format(record)}\n".encode())
+
+    def close(self) -> None:
+        with suppress(queue.Full):
+            self._lines.put_nowait(b"")
+        self._writer.join(_LAST_LINES_S)
+        super().close()
+
+    def _write(self) -> None:
+        with suppress(OSError):
+            while line := self._lines.get():
+                while line:
+                    line = line[os.write(2, line) :]
+
+
 def log_to_stderr(level: str) -> None:
     from pythonjsonlogger.json import JsonFormatter
 
-    handler = logging.StreamHandler()
+    handler = _StderrHandler()
     names = {"levelname": "level", "name": "logger", "message": "event"}
     handler.setFormatter(JsonFormatter(list(names), rename_fields=names, timestamp="time"))
     # Other libraries' debug lines would hold whole messages, with whatever was typed.

@@ -112,9 +112,8 @@ class Attempts:
         if sent_input or sent_form:
             stays_lost = is_final or (tab and rests_on_a_form(tab))
             step = "Use open_page, and look" if stays_lost else "The next call restores the session. Look"
-            return OutcomeUnknown(
-                f"{cause}, after {'the input' if sent_input else 'a form'} was sent. It was not sent again. {step} before repeating it."
-            )
+            sent = "the input" if sent_input else "a form"
+            return OutcomeUnknown(f"{cause}, after {sent} was sent. It was not sent again. {step} before repeating it.")
         if is_final:
             return Crashed(f"{cause}. The session has its cookies and storage. Use open_page.")
         if attempt < _MOST_ATTEMPTS and self.tool.needs is not Needs.NOTHING:

@@ -1,4 +1,4 @@
-"""Pages and browsers that die or hang."""
+"""Pages and browsers that die or hang, under a short deadline. tests/runtime has what a session keeps."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,25 +7,10 @@ from tests.driver.helpers import (
     browser_of,
     eventually,
     kill,
-    main_process_of,
     never_answer,
     renderers_of,
     running,
 )
-
-
-def test_a_crashed_page_fails_the_call_and_keeps_the_login(hasty, site):
-    url = site.page("<p>Alive</p>", headers={"Set-Cookie": "login=ada"})
-    hasty.open(url)
-    with ThreadPoolExecutor() as pool:
-        call = pool.submit(hasty.error, "evaluate", code="report('running'); new Promise(() => {})")
-        assert site.reported() == ["running"]
-        kill(renderers_of(hasty))
-        assert call.result().startswith("crashed")
-    assert hasty.error("snapshot").startswith("crashed")
-    assert hasty.error("click", selector="Alive").startswith("crashed")
-    assert "Alive" in hasty.open(url)
-    assert site.hits("/page0")[-1].headers["Cookie"] == "login=ada"
 
 
 def test_a_crash_while_a_click_settles_is_told(hasty, site):
@@ -35,15 +20,16 @@ def test_a_crash_while_a_click_settles_is_told(hasty, site):
         call = pool.submit(hasty.error, "click", selector="Go")
         assert arrived(site, "/never")
         kill(renderers_of(hasty))
-        assert call.result().startswith(("crashed", "outcome_unknown"))
+        assert call.result().startswith("outcome_unknown")
+    assert hasty.snapshot().startswith("Restored after the page crashed")
+    assert len(site.hits("/never")) == 1
 
 
-def test_a_crashed_page_can_be_reloaded(hasty, site):
+def test_a_crashed_page_is_restored_and_can_be_reloaded(hasty, site):
     hasty.open(site.page("<p>Alive</p>"))
     kill(renderers_of(hasty))
-    assert hasty.error("snapshot").startswith("crashed")
-    reply = hasty.raw("interact", action="reload").content[0].text
-    assert "Alive" in reply or "open_page" in reply
+    assert hasty.snapshot().startswith("Restored after the page crashed")
+    assert "Reloaded" in hasty.do("reload")
 
 
 def test_a_crashed_frame_leaves_its_page_usable(hasty, site):
@@ -53,19 +39,6 @@ def test_a_crashed_frame_leaves_its_page_usable(hasty, site):
     hasty.wait_for(selector="Advert", condition="text")
     kill(set(renderers_of(hasty)) - own)
     assert "Done" in hasty.click("Go")
-
-
-def test_a_killed_browser_fails_the_call_and_is_replaced(hasty, site):
-    hasty.open(site.page("<p>First</p>"))
-    old = browser_of(hasty)
-    with ThreadPoolExecutor() as pool:
-        call = pool.submit(hasty.error, "open_page", url=never_answer(site))
-        assert arrived(site, "/never")
-        kill([main_process_of(hasty)])
-        assert call.result().startswith("crashed")
-    assert hasty.error("snapshot").startswith("crashed")
-    assert "Alive" in hasty.open(site.page("<p>Alive</p>"))
-    assert eventually(lambda: not running(old))
 
 
 def test_a_frozen_browser_times_out_and_works_once_thawed(hasty, site):
@@ -83,10 +56,24 @@ def test_a_frozen_browser_times_out_and_works_once_thawed(hasty, site):
 
 def test_a_click_that_spins_forever_and_then_another_page(hasty, site):
     hasty.open(site.page("""<button onclick="for (;;);">Spin</button>"""))
-    spinning = renderers_of(hasty)
     assert hasty.error("click", selector="Spin").startswith("outcome_unknown")
+    spinning = max(renderers_of(hasty), key=lambda process: process.cpu_times().user)
     assert "Alive" in hasty.open(site.page("<p>Alive</p>"))
-    assert eventually(lambda: not running(spinning))
+    assert eventually(lambda: not running([spinning]))
+
+
+def test_a_click_that_spins_forever_is_not_repeated_on_the_restored_page(hasty, site):
+    hasty.open(site.page("""<button onclick="report('clicked'); setTimeout(() => { for (;;); })">Spin</button>"""))
+    assert hasty.error("click", selector="Spin").startswith("outcome_unknown")
+    assert hasty.snapshot().startswith("Restored after the page hung")
+    assert site.reported() == ["clicked"]
+
+
+def test_a_slow_site_is_asked_once(hasty, site):
+    hasty.open(site.page("<p>Alive</p>"))
+    assert hasty.error("open_page", url=never_answer(site)).startswith("timeout")
+    assert hasty.snapshot().startswith("<untrusted>")
+    assert len(site.hits("/never")) == 1
 
 
 def test_a_page_that_spins_while_it_loads_and_then_another_page(hasty, site):

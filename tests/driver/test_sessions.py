@@ -9,13 +9,15 @@ from tests.support.agent import serving
 
 @pytest.fixture(scope="module")
 def small_server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("small"), "--tools", "+debug", "--max-sessions", "2") as agent:
+    # Without a spare, every page's process is a session's.
+    flags = ("--tools", "+debug", "--max-sessions", "2", "--queue-size", "0", "--no-warm")
+    with serving(tmp_path_factory.mktemp("small"), *flags) as agent:
         yield agent
 
 
 @pytest.fixture
 def two(small_server):
-    """A server with room for two sessions."""
+    """A server with room for two sessions, and no queue."""
     yield small_server
     for name in "abcd":
         small_server.close_page(all=True, session=name)

@@ -72,8 +72,7 @@ class Attempts:
             return None
         needs_page = self.tool.needs is Needs.PAGE and not (self.is_leaving and attempt == 1)
         if needs_page and (refusal := recovery.refusal_to_reload(tab)):
-            recovery.told()
-            return refusal
+            return self._with_news(refusal)
         await recovery.note_lost_page(seat.session)
         is_action = self.tool.effect is Effect.WRITES and not self.is_leaving
         if needs_page and await recovery.reload(seat.session) and is_action:

@@ -64,8 +64,15 @@ class Context:
 
     async def open_page(self) -> str:
         """Returns the target id, which the owner has been told by then."""
-        reply = await self._root.send("Target.createTarget", url="about:blank", browserContextId=self.id)
-        return str(reply["targetId"])
+        reply = self._root.send("Target.createTarget", url="about:blank", browserContextId=self.id)
+        try:
+            return str((await asyncio.shield(reply))["targetId"])
+        except asyncio.CancelledError:
+            # The page comes all the same.
+            reply.add_done_callback(
+                lambda _: None if reply.exception() else self.close_page(reply.result()["targetId"])
+            )
+            raise
 
     def close_page(self, target_id: str) -> None:
         self._root.send("Target.closeTarget", targetId=target_id)

@@ -208,7 +208,6 @@ class Sessions:
                 self._expire_if_due(caller, name)
         active = {caller for caller, _ in (*self._seats, *self._locks)}
         self._accounts = {name: kept for name, kept in self._accounts.items() if name in active or not kept.is_dormant}
-        self._pool.tend(self._admission.has_room)
         telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {
             host: self._watchdogs.get(host) or watchdog.Watchdog(self._settings, host, host.browser)
@@ -216,6 +215,7 @@ class Sessions:
             if host.browser
         }
         await asyncio.gather(*(dog.inspect(leniency) for dog in self._watchdogs.values()))
+        self._pool.tend(self._admission.has_room)
 
     def _bill(self, caller: str, seat: Seat) -> None:
         before, seat.billed = seat.billed, time.monotonic()

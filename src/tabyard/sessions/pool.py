@@ -15,6 +15,7 @@ from tabyard.network.dialling import Dialler
 from tabyard.network.egress import Route
 from tabyard.sessions.backoff import Backoff
 from tabyard.sessions.session import Session
+from tabyard.sessions.throttle import Throttle
 from tabyard.settings import MIB, Settings
 
 _T = TypeVar("_T")
@@ -69,6 +70,7 @@ class Pool:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closing: set[asyncio.Task[None]] = set()
         self._backoff = Backoff()
+        self._throttle = Throttle()
         self._last_caller: str | None = None
         self._has_many_callers = False
         self._last_used = time.monotonic()
@@ -105,6 +107,12 @@ class Pool:
         if any(host.places for host in self.hosts):
             self._last_used = now
         is_idle = 0 < settings.pool_idle < now - self._last_used
+        for host in self.hosts:
+            if host.spare and host.spare.done() and (not (spare := _result(host.spare)) or spare.has_gone_bad()):
+                host.spare = None
+                self._vacate(None, spare)
+                if not spare:
+                    self._backoff.fail("no page would start in the browser. Run `tabyard doctor`.")
         warm = []
         if settings.warm and may_grow and not is_idle and self._backoff.failures < _MOST_UNASKED_FAILURES:
             warm = [self._host_for(caller) for caller in {self._last_caller, *[None] * self._has_many_callers}]
@@ -167,7 +175,7 @@ class Pool:
     async def _prepare(self, host: Host, with_tab: bool) -> Session:
         async with deadline.limit(_PREPARING_S):
             browser = await asyncio.shield(host.starting)
-            session = Session(self._settings, await browser.new_context(Route(self._dialler)))
+            session = Session(self._settings, await browser.new_context(Route(self._dialler)), self._throttle)
             try:
                 if with_tab:
                     await session.prepare_tab()

@@ -85,14 +85,13 @@ class Recovery:
     async def note_lost_page(self, session: Session) -> None:
         tab = session.current
         assert tab.loss
-        if tab.shared is session.shared and not tab.loss.is_final:
-            await self._back_off(tab, tab.loss.cause)
-        kept = "cookies and storage are kept; unsent form input is lost."
-        self._news.setdefault("session", f"Restored after {tab.loss.cause}: {kept}")
         if tab.loss.is_final:
             self._news["page"] = f"Earlier {tab.loss.cause}."
-            if tab.shared is session.shared:
-                del self._news["session"]
+        elif tab.shared is session.shared:
+            # A tab that went with its browser was told of then.
+            await self._back_off(tab, tab.loss.cause)
+            kept = "cookies and storage are kept; unsent form input is lost."
+            self._news.setdefault("session", f"Restored after {tab.loss.cause}: {kept}")
 
     def refusal_to_reload(self, tab: Tab) -> Crashed | None:
         assert tab.loss
@@ -110,7 +109,9 @@ class Recovery:
             why = f"{address} keeps failing, and was not loaded again. Use open_page."
         else:
             return None
-        return Crashed(f"{tab.loss.cause}. The session has its cookies and storage; unsent form input is lost. {why}")
+        self._news.pop("page", None)
+        kept = "" if self._news else " The session has its cookies and storage; unsent form input is lost."
+        return Crashed(f"{tab.loss.cause}.{kept} {why}")
 
     async def reload(self, session: Session) -> bool:
         """Returns whether the page has lost something that the agent's next action may rest on."""

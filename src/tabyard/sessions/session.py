@@ -12,13 +12,16 @@ from tabyard.engines.browser import Context, Transfer, release
 from tabyard.errors import NoPage, NotFound, StaleRef
 from tabyard.page.emulation import Identity
 from tabyard.page.tab import Loss, Shared, Tab
+from tabyard.page.warming import rehearse
 from tabyard.sessions.downloads import Download
+from tabyard.sessions.throttle import Throttle
 from tabyard.settings import Settings
 from tabyard.view.layout import Entry
 from tabyard.view.model import Page
 from tabyard.view.quoting import quote
 
 _CURSORS_KEPT = 12
+_SPARE_SILENCE_S = 5
 
 
 @dataclass
@@ -37,7 +40,7 @@ class Session:
 
     name = ""
 
-    def __init__(self, settings: Settings, context: Context) -> None:
+    def __init__(self, settings: Settings, context: Context, throttle: Throttle) -> None:
         agent = context.browser.version["userAgent"]
         identity = Identity(agent, settings.user_agent, settings.locale, settings.timezone)
         self.settings = settings
@@ -46,6 +49,8 @@ class Session:
         self.notices = self.shared.notices
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
+        self.refused_popups = 0
+        self._throttle = throttle
         self._origins: set[str] = set()
         self._current: Tab | None = None
         self._blank: Tab | None = None
@@ -59,6 +64,14 @@ class Session:
         """Starts the process of the first tab ahead of time."""
         self._blank = await self.new_tab()
         self.tabs, self._current = [], None
+        await rehearse(self._blank)
+
+    def has_gone_bad(self) -> bool:
+        """For a spare, whose process no call would find dead or stuck. It must be asked again and again."""
+        if not (tab := self._blank):
+            return False
+        tab.vitals.poll(free_share=1)
+        return tab.stopped or tab.vitals.silence(tab.cdp) > _SPARE_SILENCE_S
 
     def succeed(self, dead: "Session") -> None:
         """Takes over from a session whose browser died. Its lost tabs stand in until each is restored."""
@@ -92,13 +105,18 @@ class Session:
         self._origins |= origins
 
     async def new_tab(self) -> Tab:
-        blank, self._blank = self._blank, None
-        if blank and not blank.stopped:
-            if await blank.answers(blank.cdp):
+        if blank := self._blank:
+            is_sound = await blank.answers(blank.cdp) and not blank.stopped
+            self._blank = None
+            if is_sound:
                 self.tabs.append(blank)
                 self._current = blank
                 return blank
             self.context.close_page(blank.id)
+        async with self._throttle.turn(), deadline.waiting_for("a new tab to start", "Try again shortly."):
+            return await self._start_tab()
+
+    async def _start_tab(self) -> Tab:
         target_id = await self.context.open_page()
         await self.shared.signal.until(
             lambda: any(tab.id == target_id for tab in self.tabs), deadline.current().allow(10)
@@ -159,7 +177,7 @@ class Session:
         async def title(tab: Tab) -> str:
             with suppress(CdpError):
                 return str((await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]["title"])
-            return tab.seen.title if tab.seen else tab.loading.url
+            return (tab.seen.title if tab.seen else "") or tab.loading.url
 
         return list(await asyncio.gather(*map(title, self.tabs)))
 
@@ -188,6 +206,7 @@ class Session:
             self._bare_pages[target_id] = cdp
             cdp.send("Runtime.runIfWaitingForDebugger")
         elif opener_id and len(self.tabs) >= self.settings.max_tabs:
+            self.refused_popups += 1
             del self.notices[:-10]
             self.notices.append(f"A popup was refused: {len(self.tabs)} tabs are open. Use close_page.")
             release(cdp)

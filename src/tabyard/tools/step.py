@@ -80,6 +80,7 @@ class Step:
         self._before = self.tab.seen
         self._tabs = list(session.tabs)
         self._commits = {tab: tab.loading.commits for tab in session.tabs}
+        self._refused = session.refused_popups
         self._file = self.tab.opened_file
         self._settled = Settled()
         self._effects: Effects | None = None
@@ -210,7 +211,9 @@ class Step:
     def _had_event(self) -> bool:
         tab = self.tab
         is_underway = tab.chooser or tab.expected_popups or tab.expects_download or self._newest_popup()
-        return bool(is_underway or tab.stopped or _new_downloads(self._session))
+        return bool(
+            is_underway or tab.stopped or _new_downloads(self._session) or self._session.refused_popups > self._refused
+        )
 
     def _navigated(self, tab: Tab) -> bool:
         return tab.loading.commits != self._commits.get(tab, 0) or (

@@ -34,6 +34,9 @@ def while_running(server: Watched, tree: ProcessTree, folder: Path, tabs: int) -
     # Each browser may hold a spare session.
     if renderers > tabs + browsers:
         found.append(f"{renderers} renderers for {tabs} tabs in {browsers} browsers")
+    # Each browser comes with the process that clears up after it.
+    if (children := len(server.process.children())) > 2 * browsers:
+        found.append(f"{children} children of the server for {browsers} browsers")
     # Too few would mean that profiles go somewhere else, where this search cannot see them.
     if folders != browsers:
         found.append(f"{folders} profiles in {folder} for {browsers} browsers")

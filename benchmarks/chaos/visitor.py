@@ -49,7 +49,8 @@ class Visitor(Witness):
 
     async def settle(self) -> None:
         """Ends with one tab, and a new page in it that shows the login."""
-        self._visit = ""
+        # A popup may have opened after its click had timed out.
+        self._visit, self._may_have_side_tab = "", bool(self.seen)
         for _ in range(_MOST_STEPS_TO_SETTLE):
             if await self._mend():
                 return

@@ -55,6 +55,9 @@ class CdpSession:
     def on(self, event: str, handler: Handler) -> None:
         self._handlers.setdefault(event, []).append(handler)
 
+    def off(self, event: str) -> None:
+        self._handlers.pop(event, None)
+
     def on_close(self, callback: Callable[[], None]) -> None:
         self._on_close.append(callback)
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from tabyard import deadline
+from tabyard.cdp.connection import Json
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
 from tabyard.page.tab import Tab
 from tabyard.view.quoting import shorten
@@ -75,6 +76,16 @@ async def _navigate_once(tab: Tab, url: str) -> str:
     if "loaderId" in reply and reason != "net::ERR_ABORTED" and tab.loading.commits == commits:
         await tab.signal.until(lambda: tab.stopped or tab.loading.commits != commits, deadline.current().allow(5))
     return reason
+
+
+def forget_history_at_next_page(tab: Tab) -> None:
+    """So that nothing can go back to a page that Tabyard made up."""
+
+    def navigated(event: Json) -> None:
+        if event["frame"]["id"] == tab.id and tab.loading.commits == 1:
+            tab.cdp.send("Page.resetNavigationHistory")
+
+    tab.cdp.on("Page.frameNavigated", navigated)
 
 
 async def traverse(tab: Tab, steps: int) -> None:

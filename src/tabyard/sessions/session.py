@@ -11,6 +11,7 @@ from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
 from tabyard.engines.browser import Context, Transfer, release
 from tabyard.errors import NoPage, NotFound, StaleRef
 from tabyard.page.emulation import Identity
+from tabyard.page.navigation import forget_history_at_next_page
 from tabyard.page.tab import Loss, Shared, Tab
 from tabyard.page.warming import rehearse
 from tabyard.sessions.downloads import Download
@@ -106,7 +107,7 @@ class Session:
 
     async def new_tab(self) -> Tab:
         if blank := self._blank:
-            is_sound = await blank.answers(blank.cdp) and not blank.stopped
+            is_sound = await blank.answers(blank.cdp, _SPARE_SILENCE_S / 2) and not blank.stopped
             self._blank = None
             if is_sound:
                 self.tabs.append(blank)
@@ -151,17 +152,28 @@ class Session:
                 self._closed_loads += old.loading.commits
                 self.context.close_page(old.id)
 
-    async def bare_page(self) -> tuple[str, CdpSession]:
-        """A page that is none of the agent's tabs."""
-        pages: dict[str, CdpSession] = {}
-        self._bare_pages = pages
-        try:
-            target_id = await self.context.open_page()
-            if not await self.shared.signal.until(lambda: target_id in pages, deadline.current().allow(10)):
+    @asynccontextmanager
+    async def bare_page(self, then_a_tab: bool) -> AsyncIterator[CdpSession]:
+        """A page that is none of the agent's tabs. It can become the next one, which saves starting a process."""
+        async with self._throttle.turn():
+            pages: dict[str, CdpSession] = {}
+            self._bare_pages = pages
+            try:
+                target_id = await self.context.open_page()
+            finally:
+                self._bare_pages = None
+            if not (cdp := pages.get(target_id)):
                 raise TargetGone("the new page closed")
-            return target_id, pages[target_id]
-        finally:
-            self._bare_pages = None
+            tab: Tab | None = None
+            cdp.on("Inspector.targetCrashed", lambda _: None if tab else cdp.end())
+            try:
+                yield cdp
+                if then_a_tab and not self._blank:
+                    tab = self._blank = self._tab_on(cdp, target_id, None)
+                    forget_history_at_next_page(tab)
+            finally:
+                if not tab:
+                    self.context.close_page(target_id)
 
     def close_tab(self, tab: Tab) -> None:
         self._remove(tab)
@@ -213,12 +225,11 @@ class Session:
             self.context.close_page(target_id)
         else:
             opener = next((tab for tab in self.tabs if opener_id in tab.loading.frame_ids), None)
-            tab = Tab(cdp, target_id, self.shared, opener)
+            tab = self._tab_on(cdp, target_id, opener)
             if any(other.acting_since for other in self.tabs):
                 tab.begin()
             self.tabs.append(tab)
             self._current = self._current or tab
-            cdp.on_close(lambda: self._closed_itself(tab))
         self.shared.signal.notify()
 
     def owns_frame(self, frame_id: str) -> bool:
@@ -235,6 +246,11 @@ class Session:
                 if tab.opener and not tab.loading.commits:
                     self.close_tab(tab)
         self.shared.signal.notify()
+
+    def _tab_on(self, cdp: CdpSession, target_id: str, opener: Tab | None) -> Tab:
+        tab = Tab(cdp, target_id, self.shared, opener)
+        cdp.on_close(lambda: self._closed_itself(tab))
+        return tab
 
     def _closed_itself(self, tab: Tab) -> None:
         if not self.context.alive:

@@ -1,6 +1,7 @@
 """Reads, restores and clears a session's cookies and web storage."""
 
 import asyncio
+import base64
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -14,6 +15,7 @@ from tabyard.page.storage import Storage
 from tabyard.sessions.session import Session
 
 _COOKIE_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
+_MADE_UP_PATH = "/.tabyard-storage"
 _STORAGE_TYPES = "local_storage,indexeddb,cache_storage,service_workers,file_systems"
 
 
@@ -47,7 +49,7 @@ async def read_local_storage(session: Session) -> Storage:
 
 async def restore_local_storage(session: Session, storage: Storage) -> None:
     session.remember_origins(set(storage))
-    async with _blank_pages(session) as (_, run):
+    async with _blank_pages(session, then_a_tab=all(tab.crashed for tab in session.tabs)) as (_, run):
         for origin, items in list(storage.items()):
             await run(origin, f"{json.dumps(list(items.items()))}.forEach((item) => localStorage.setItem(...item))")
             session.shared.local_storage.put(origin, items)
@@ -74,28 +76,33 @@ async def clear_storage(session: Session) -> None:
 
 
 @asynccontextmanager
-async def _blank_pages(session: Session) -> AsyncIterator[tuple[CdpSession, Callable[[str, str], Awaitable[Any]]]]:
+async def _blank_pages(
+    session: Session, then_a_tab: bool = False
+) -> AsyncIterator[tuple[CdpSession, Callable[[str, str], Awaitable[Any]]]]:
     """Runs code in an empty page of any origin. The page is made up here, so the site sees no request."""
-    target_id, cdp = await session.bare_page()
 
     def answer(event: Json) -> None:
+        # The icon keeps a full browser from asking the site for one.
+        page = base64.b64encode(b'<link rel="icon" href="data:,">').decode()
         headers = [{"name": "Content-Type", "value": "text/html"}]
         cdp.send(
-            "Fetch.fulfillRequest", requestId=event["requestId"], responseCode=200, responseHeaders=headers, body=""
+            "Fetch.fulfillRequest", requestId=event["requestId"], responseCode=200, responseHeaders=headers, body=page
         )
 
     async def run(origin: str, code: str) -> Any:
-        await cdp.send("Page.navigate", url=origin + "/")
+        await cdp.send("Page.navigate", url=origin + _MADE_UP_PATH)
         return (await cdp.send("Runtime.evaluate", expression=code, returnByValue=True))["result"].get("value")
 
     try:
-        cdp.on("Fetch.requestPaused", answer)
-        cdp.on("Inspector.targetCrashed", lambda _: cdp.end())
-        cdp.send("Network.enable")
-        cdp.send("Network.setBypassServiceWorker", bypass=True)
-        await cdp.send("Fetch.enable")
-        yield cdp, run
+        async with session.bare_page(then_a_tab) as cdp:
+            cdp.on("Fetch.requestPaused", answer)
+            cdp.send("Network.enable")
+            cdp.send("Network.setBypassServiceWorker", bypass=True)
+            await cdp.send("Fetch.enable")
+            yield cdp, run
+            cdp.off("Fetch.requestPaused")
+            cdp.send("Network.setBypassServiceWorker", bypass=False)
+            cdp.send("Network.disable")
+            cdp.send("Fetch.disable")
     except TargetGone:
         raise Crashed("the page that reaches the storage crashed.") from None
-    finally:
-        session.context.close_page(target_id)

@@ -41,7 +41,7 @@ def tool_section(tool):
 
 
 def setting_row(name, field):
-    default = "" if field.default is None or field.default_factory else f"`{json.dumps(field.default)}`"
+    default = "" if field.default in (None, (), {}) or field.default_factory else f"`{json.dumps(field.default)}`"
     return [f"`{name}`", default, field.description]
 
 

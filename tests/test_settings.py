@@ -3,7 +3,8 @@ import os
 import pytest
 
 from tabyard.errors import InvalidSettings
-from tabyard.settings import load_settings
+from tabyard.settings import Settings, load_settings
+from tests.support.command_line import shell_in
 
 
 @pytest.fixture(autouse=True)
@@ -84,3 +85,86 @@ def test_a_bad_flag_variable_or_path_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("TABYARD_HEADED", "perhaps")
     with pytest.raises(InvalidSettings, match="TABYARD_HEADED cannot be 'perhaps'"):
         load_settings()
+
+
+SECRET = "hunter2hunter2"
+SITE = '[site_oauth.crm]\ngrant = "client_credentials"\nclient_id = "a"\norigins = ["https://crm.test"]\n'
+TOKEN_URL = 'token_url = "https://login.test/token"\n'
+
+
+@pytest.mark.parametrize("name", Settings.model_fields)
+def test_each_mistyped_key_and_variable_is_refused(config, monkeypatch, name):
+    typo = name + name[-1]
+    config.write_text(f'{typo} = "{SECRET}"')
+    with pytest.raises(InvalidSettings, match=rf"{typo} in .* is not a setting. Did you mean {name}\?") as in_file:
+        load_settings()
+    config.unlink()
+    monkeypatch.setenv(f"TABYARD_{typo.upper()}", SECRET)
+    with pytest.raises(InvalidSettings, match=rf"Did you mean TABYARD_{name.upper()}\?") as in_variable:
+        load_settings()
+    assert SECRET not in f"{in_file.value}{in_variable.value}"
+
+
+@pytest.mark.parametrize(
+    "name", ["DENY_HOST", "DENYHOSTS", "DENIED_HOSTS", "ALLOWED_HOSTS", "ALLOW-HOSTS", "APPROVE_WRITE", "PRIVACY_LOCK"]
+)
+def test_a_variable_that_nearly_names_a_rule_is_refused(monkeypatch, name):
+    monkeypatch.setenv(f"TABYARD_{name}", "a.test")
+    with pytest.raises(InvalidSettings, match=f"TABYARD_{name} is not a setting"):
+        load_settings()
+
+
+def test_another_programs_variable_is_left_alone(monkeypatch):
+    monkeypatch.setenv("TABYARD_SERVICE_PORT_8765_TCP", "tcp://tabyard:8765")
+    assert load_settings().port == 8765
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[callers.ada]\ndeny_host = ["a.test"]', "callers.ada.deny_host in .* is not a setting"),
+        ('[network]\ndeny_hosts = ["a.test"]', "network in .* is not a setting"),
+        (f'[secrets.A]\nvalue = "{SECRET}"\norigin = "https://a.test"', "secrets.A.origin in .* is not a setting"),
+        (f'[secrets.A]\nvalu = "{SECRET}"', "secrets.A.valu in .* is not a setting"),
+        (f'[secrets.A]\nvalue = "{SECRET}"\ndeny_hosts = ["a.test"]', "secrets.A.deny_hosts in .* is not a setting"),
+        (f'[secrets]\nA = "{SECRET}"', "secrets.A in "),
+        (f'[secrets.A]\nvalue = ["{SECRET}"]', "secrets.A.value in "),
+        (f"[secrets.A]\nvalue = {SECRET}", "not valid TOML"),
+        (f'[secrets.A]\nvalue = "otpauth://totp/a?secret={SECRET}1"', "write a TOTP secret like"),
+        (f'[secrets.A]\nvalue = "{SECRET}"\norigins = ["https://a.test/login"]', "with no path"),
+        (f'[secrets.A]\nvalue = "{SECRET}"\norigins = ["https://*.a.test"]', "secrets.A.origins in "),
+        (f'[secrets.A]\nvalue = "abcd"\norigins = ["https://ada:{SECRET}@a.test"]', "secrets.A.origins in "),
+        ('[secrets.A]\nvalue = "abc"', "fewer than 4"),
+        ('[secrets.A]\norigins = ["https://a.test"]', "Set TABYARD_SECRET_A"),
+        (f'{SITE}{TOKEN_URL}client_secrett = "{SECRET}"', "site_oauth.crm.client_secrett in .* is not a setting"),
+        (f'{SITE}client_secret = "{SECRET}"', "token_url in .* is missing"),
+        (f'proxy = "socks5://ada:{SECRET}@proxy.test"', "write it like http://"),
+        (f'proxy = "http://ada:{SECRET}#1@proxy.test:3128"', "proxy in "),
+        (f'proxy = "http://ada:a[{SECRET}]@proxy.test:3128"', "proxy in "),
+        (f'token = ["{SECRET}"]', "token in "),
+        ('deny_hosts = ["https://a.test/"]', "Give only its host"),
+        ('deny_hosts = "a.test b.test"', "is not a host"),
+        ('approve = ["upload"]', "approve in "),
+        ('audit = "require"', "audit in "),
+    ],
+)
+def test_a_bad_policy_is_refused_without_showing_a_secret(config, content, message):
+    config.write_text(content)
+    with pytest.raises(InvalidSettings, match=message) as refusal:
+        load_settings()
+    assert SECRET not in str(refusal.value)
+
+
+def test_a_secrets_value_and_origins_can_come_from_two_sources(config, monkeypatch):
+    config.write_text('[secrets.SHOP]\norigins = ["HTTPS://Shop.test:443/"]')
+    monkeypatch.setenv("TABYARD_SECRET_SHOP", SECRET)
+    settings = load_settings()
+    secret = settings.secrets["SHOP"]
+    assert (secret.value.get_secret_value(), secret.origins) == (SECRET, ("https://shop.test",))
+    assert SECRET not in repr(settings) + settings.model_dump_json()
+
+
+def test_a_mistyped_rule_stops_the_server(config):
+    config.write_text('deny_host = ["a.test"]')
+    with shell_in(config.parent) as shell:
+        assert "Did you mean deny_hosts?" in shell.fails(2, "serve", "--config", config)

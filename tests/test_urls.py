@@ -3,7 +3,7 @@
 import pytest
 
 from tabyard.errors import Blocked, InvalidArgument
-from tabyard.network.trackers import tracker_patterns
+from tabyard.network.trackers import Trackers
 from tabyard.network.urls import web_url
 
 
@@ -58,7 +58,9 @@ def test_what_is_no_address_is_refused(typed):
         web_url(typed)
 
 
-def test_a_site_is_no_tracker_to_itself():
-    assert "*://*.hotjar.com/*" in tracker_patterns("https://shop.example/")
-    assert "*://*.hotjar.com/*" in tracker_patterns("https://nothotjar.com/")
-    assert not [pattern for pattern in tracker_patterns("https://www.hotjar.com/") if "hotjar" in pattern]
+def test_a_site_is_no_tracker_to_itself(tmp_path):
+    is_third_party = Trackers(tmp_path).is_third_party
+    assert is_third_party("static.hotjar.com", ["shop.example"])
+    assert is_third_party("static.hotjar.com", ["nothotjar.com"])
+    assert not is_third_party("static.hotjar.com", ["shop.example", "www.hotjar.com"])
+    assert not is_third_party("nothotjar.com", ["shop.example"])

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -28,6 +28,18 @@ class Deadline:
         if not self.timer.expired():
             self.is_cut_short = True
             self.timer.reschedule(0)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The time that a person takes is not the call's."""
+        left = self.ends - time.monotonic()
+        self.timer.reschedule(None)
+        try:
+            yield
+        finally:
+            self.ends = time.monotonic() + left
+            if not self.timer.expired() and not self.is_cut_short:
+                self.timer.reschedule(asyncio.get_running_loop().time() + left)
 
     def allow(self, seconds: float) -> float:
         """The moment at which an inner wait of this length must end."""

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ class Store:
         path = self._folder(caller, kind) / f"{name}.json"
         try:
             sealed = self._cipher().encrypt(json.dumps(record).encode()).decode()
-            self._draft(path, json.dumps({"version": _FORMAT_VERSION, "fernet": sealed}).encode()).replace(path)
+            write_atomically(path, json.dumps({"version": _FORMAT_VERSION, "fernet": sealed}).encode())
         except OSError as error:
             raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --data-dir.") from None
 
@@ -41,6 +42,16 @@ class Store:
         except (ValueError, KeyError, TypeError, InvalidToken):
             raise StorageFailed(f"{path} is damaged, or was sealed with another key. Save it again.") from None
 
+    def delete(self, caller: str, kind: str, name: str) -> None:
+        path = self._folder(caller, kind) / f"{name}.json"
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageFailed(f"cannot remove {path}: {error.strerror}. Check its permissions.") from None
+
+    def lock_path(self, caller: str, kind: str, name: str) -> Path:
+        return self._folder(caller, kind) / f"{name}.lock"
+
     def names(self, caller: str, kind: str) -> list[str]:
         return sorted(path.stem for path in self._folder(caller, kind).glob("*.json"))
 
@@ -49,28 +60,41 @@ class Store:
 
     def _cipher(self) -> Fernet:
         path = self._root / "store.key"
-        if not path.exists():
-            draft = self._draft(path, Fernet.generate_key())
-            # A link never replaces: of two servers that start together, both use the first key.
-            with suppress(FileExistsError):
-                os.link(draft, path)
-            draft.unlink()
+        create_once(path, Fernet.generate_key)
         try:
             return Fernet(path.read_bytes())
         except ValueError:
             raise StorageFailed(f"the key {path} is damaged. Restore it, or delete it and save anew.") from None
 
-    @staticmethod
-    def _draft(path: Path, content: bytes) -> Path:
-        """A complete, owner-only file next to `path`."""
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(descriptor)
-        except OSError:
-            Path(name).unlink()
-            raise
-        return Path(name)
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Owner-only. A failure leaves what was there."""
+    draft = _draft(path, content)
+    try:
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def create_once(path: Path, make: Callable[[], bytes]) -> None:
+    if not path.exists():
+        draft = _draft(path, make())
+        # A link never replaces: of two servers that start together, both use the first one's file.
+        with suppress(FileExistsError):
+            os.link(draft, path)
+        draft.unlink()
+
+
+def _draft(path: Path, content: bytes) -> Path:
+    """A complete, owner-only file next to `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+    except OSError:
+        Path(name).unlink()
+        raise
+    return Path(name)

@@ -36,7 +36,7 @@ async def browser_with_page(settings):
     browser, pages = await Launcher(settings).launch(), Pages()
     try:
         async with asyncio.timeout(40):
-            context = await browser.new_context(Route(Dialler()))
+            context = await browser.new_context(Route(Dialler(settings)))
             context.owner = pages
             target = await context.open_page()
             started = set(psutil.Process().children()) - earlier

@@ -32,18 +32,19 @@ class Tunnel(socketserver.StreamRequestHandler):
 
     def handle(self):
         request, headers = self.rfile.readline().decode(), parse_headers(self.rfile)
+        if not request:
+            return
         login = base64.b64decode(headers.get("Proxy-Authorization", "").removeprefix("Basic ")).decode()
         self.server.asked.add((*request.split()[:2], login))
         if "denied.test" in request:
             self.wfile.write(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
             return
-        self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
         with suppress(OSError):
-            if ":443 " in request:
+            if request.startswith("CONNECT"):
+                self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 self.server.tls.wrap_socket(self.connection, server_side=True).close()
-            elif self.rfile.readline():
-                told = f"<p>Shop saw login: {'Proxy-Authorization' in parse_headers(self.rfile)}</p>"
-                self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{told}".encode())
+            else:
+                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<link rel=icon href=data:,>Shop")
 
 
 @contextmanager
@@ -203,14 +204,14 @@ def test_ipv6_loopback(agent, upstream):
 
 
 def test_other_hosts_go_through_the_upstream_proxy_with_its_login(agent, upstream):
-    assert "Shop saw login: False" in agent.open("http://shop.test/")
+    assert "Shop" in agent.open("http://shop.test/")
     assert "certificate is not trusted" in agent.error("open_page", url="https://shop.test/")
-    assert upstream.asked == {("CONNECT", "shop.test:80", "plain:one"), ("CONNECT", "shop.test:443", "ada@work:p:w")}
+    assert upstream.asked == {("GET", "http://shop.test/", "plain:one"), ("CONNECT", "shop.test:443", "ada@work:p:w")}
 
 
 def test_a_refusal_by_the_upstream_proxy_is_explained_without_its_login(agent):
     error = agent.error("open_page", url="https://denied.test/")
-    assert re.match("navigation_failed: .*https_proxy.* refused", error)
+    assert re.match("navigation_failed: .*upstream proxy refused", error)
     assert not re.search("ada(@|%40)|p(:|%3A)w", error + agent.log.text)
 
 

@@ -6,7 +6,22 @@ from tabyard.cli import output
 from tabyard.errors import TabyardError
 
 # Each is the command of that name in the module of that name. Any other command is a tool's.
-LOCAL_COMMANDS = ("serve", "fetch", "stop", "doctor", "install", "config", "demo", "skill")
+LOCAL_COMMANDS = (
+    "serve",
+    "fetch",
+    "stop",
+    "doctor",
+    "install",
+    "config",
+    "demo",
+    "skill",
+    "login",
+    "logins",
+    "authorize",
+    "audit",
+    "blocklist",
+    "botauth",
+)
 
 _INTERRUPTED = 130
 

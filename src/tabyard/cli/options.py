@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
+from tabyard.errand import LOCAL_CALLER
 from tabyard.settings import Settings, default_config_path, load_settings
 
 _T = TypeVar("_T")
@@ -26,7 +27,7 @@ def setting_flags(without: Collection[str] = (), hidden: bool = False) -> list[c
         flag, kind = "--" + name.replace("_", "-"), field.annotation
         shown = (
             ""
-            if field.default is None or field.default_factory or field.default is False
+            if field.default in (None, (), {}) or field.default_factory or field.default is False
             else f"  [default: {field.default}]"
         )
         options: dict[str, Any] = {"default": None, "hidden": hidden, "help": f"{field.description}{shown}"}
@@ -38,9 +39,9 @@ def setting_flags(without: Collection[str] = (), hidden: bool = False) -> list[c
     return flags
 
 
-def with_settings(function: Callable[..., _T]) -> Callable[..., _T]:
+def with_settings(function: Callable[..., _T], hidden: bool = False) -> Callable[..., _T]:
     """Adds the flags to a command, which gets them as its first argument."""
-    flags = setting_flags()
+    flags = setting_flags(hidden=hidden)
 
     @functools.wraps(function)
     def command(**values: Any) -> _T:
@@ -49,6 +50,14 @@ def with_settings(function: Callable[..., _T]) -> Callable[..., _T]:
 
     command.__dict__["__click_params__"] = [*reversed(flags), *function.__dict__.get("__click_params__", [])]
     return command
+
+
+def with_hidden_settings(function: Callable[..., _T]) -> Callable[..., _T]:
+    """For a command whose own options would be lost among the flags."""
+    return with_settings(function, hidden=True)
+
+
+caller_option = click.option("--caller", default=LOCAL_CALLER, help="For this OAuth caller, as ISSUER#SUBJECT.")
 
 
 def absolute_browser(browser: str) -> str:
@@ -63,7 +72,10 @@ def server_command(settings: Settings) -> list[str]:
     command = [sys.executable, "-P", "-m", "tabyard", "serve"]
     if given["config"]:
         command += ["--config", str(Path(given["config"]).expanduser().absolute())]
+    command += ["--no-http"] * settings.http
     for name in Settings.model_fields:
+        if name == "http":
+            continue
         flag, value, checked = name.replace("_", "-"), given[name], getattr(settings, name)
         if isinstance(value, bool):
             command.append(f"--{flag}" if value else f"--no-{flag}")

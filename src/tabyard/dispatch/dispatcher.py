@@ -2,26 +2,25 @@
 
 import asyncio
 import logging
+import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tabyard import deadline
+from tabyard.dispatch.approvals import approve_write
 from tabyard.dispatch.attempts import Attempts
+from tabyard.dispatch.audit import AuditLog
 from tabyard.dispatch.observing import observe
 from tabyard.dispatch.registry import TOOLS, Needs, Tool
-from tabyard.errors import InvalidArgument, ShuttingDown, TabyardError
+from tabyard.errand import LOCAL_CALLER, Errand, running
+from tabyard.errors import Blocked, InvalidArgument, ShuttingDown, TabyardError
 from tabyard.results import Result
 from tabyard.sessions.manager import Sessions
 from tabyard.sessions.session import Session
 from tabyard.settings import Settings
 from tabyard.view.quoting import readable
 
-if TYPE_CHECKING:
-    from tabyard.store import Store
-
-LOCAL_CALLER = "local"
 _UNWINDING_S = 2
 
 logger = logging.getLogger(__name__)
@@ -38,37 +37,45 @@ class Call:
     def session(self, name: str) -> Session:
         return self.sessions.get(self.caller, name)
 
-    @cached_property
-    def store(self) -> "Store":
-        from tabyard.store import Store
-
-        return Store(self.settings.data_dir)
-
 
 class Dispatcher:
-    def __init__(self, settings: Settings, tool_sets: list[str] | None = None, has_spans: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, tool_sets: list[str] | None = None, has_spans: bool = False, is_remote: bool = False
+    ) -> None:
         """Without `tool_sets`, every tool can be called. With `has_spans`, the front starts each call's span."""
         self.settings = settings
-        self.sessions = Sessions(settings)
+        self.sessions = Sessions(settings, is_remote)
+        self._audit = AuditLog(settings)
         self.tools = {name: tool for name, tool in TOOLS.items() if tool_sets is None or tool.tool_set in tool_sets}
         self._has_spans = has_spans
-        self._running: set[deadline.Deadline] = set()
+        self._running: dict[deadline.Deadline, tuple[tuple[str, str], Errand]] = {}
         self._is_quiet = asyncio.Event()
         self._is_draining = False
 
-    async def call(self, name: str, arguments: dict[str, Any], caller: str = LOCAL_CALLER) -> Result:
-        account = self.sessions.account(caller)
-        with observe(name if name in TOOLS else "unknown", caller, self._has_spans) as seen:
+    @property
+    def is_ready(self) -> bool:
+        return not self._is_draining and self.sessions.is_ready
+
+    async def call(
+        self, name: str, arguments: dict[str, Any], caller: str = LOCAL_CALLER, errand: Errand | None = None
+    ) -> Result:
+        account, errand = self.sessions.account(caller), errand or Errand()
+
+        def audit(facts: dict[str, Any]) -> None:
+            self._audit.write(facts, arguments, errand, account.redactor)
+
+        with running(errand), observe(name if name in TOOLS else "unknown", caller, self._has_spans, audit) as seen:
+            seen.session = account.redactor.clean(str(arguments.get("session") or "default")[:100])
             try:
-                tool = self._tool(name)
-                arguments = tool.validate(arguments)
-                seen.session = account.redactor.clean(arguments["session"])
+                tool = self._tool(name, errand)
+                checked = tool.validate(arguments)
                 if self._is_draining:
                     raise ShuttingDown("the server is stopping, and ran nothing. Call again once it is back.")
                 # Giving something back is always allowed.
                 if tool.needs is not Needs.NOTHING:
+                    self._audit.refuse_if_broken()
                     account.admit_call()
-                result = account.redactor.clean(await self._run(tool, arguments, caller))
+                result = account.redactor.clean(await self._run(tool, checked, caller, errand))
             except TabyardError as error:
                 raise type(error)(readable(account.redactor.clean(error.message)), error.retry_after) from None
             seen.text = result.text
@@ -92,33 +99,45 @@ class Dispatcher:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._is_quiet.wait(), seconds)
 
-    def _tool(self, name: str) -> Tool:
+    def _tool(self, name: str, errand: Errand) -> Tool:
         if name in self.tools:
+            if errand.tool_sets is not None and (needed := self.tools[name].tool_set) not in errand.tool_sets:
+                raise Blocked(f"{name} needs the scope tabyard:{needed}, which your token lacks. Get one that has it.")
             return self.tools[name]
         if name in TOOLS:
             raise InvalidArgument(f"{name} is switched off. Start the server with --tools +{TOOLS[name].tool_set}.")
         raise InvalidArgument(f"there is no tool {name[:60]!r}. Use one of {', '.join(self.tools)}.")
 
-    async def _run(self, tool: Tool, arguments: dict[str, Any], caller: str) -> Result:
+    async def _run(self, tool: Tool, arguments: dict[str, Any], caller: str, errand: Errand) -> Result:
         seconds = self.settings.timeout + (tool.extra_seconds(arguments) if tool.extra_seconds else 0)
         name, call = arguments["session"], Call(caller, self.settings, self.sessions)
         is_data, is_leaving = arguments.get("format") in ("json", "csv"), arguments.get("action") == "switch_tab"
         attempts = Attempts(self.sessions, caller, name, tool, is_data, is_leaving)
+
+        async def run_approved() -> Result:
+            await approve_write(self.sessions.find(caller, name), tool, arguments)
+            return await tool.run(call, **arguments)
+
+        advice = "Give parallel agents a session each."
+        for asking in [other for key, other in self._running.values() if key == (caller, name) and other.is_asking]:
+            advice = "It waits for a person's answer; close_page withdraws the question."
+            if tool.needs is Needs.NOTHING:
+                asking.withdraw_question()
         async with deadline.limit(seconds) as limit:
-            self._running.add(limit)
+            self._running[limit] = (caller, name), errand
             self._is_quiet.clear()
             try:
-                async with self.sessions.turn(caller, name):
-                    return await attempts.run(lambda: tool.run(call, **arguments))
+                async with self.sessions.turn(caller, name, advice):
+                    return await attempts.run(run_approved)
             except TabyardError:
                 raise
-            except Exception as error:
-                # A bug must not end the session, nor show an agent a traceback.
-                logger.exception("%s failed", tool.name)
+            except Exception as error:  # noqa: BLE001 (a bug must not end the session, nor show an agent a traceback)
+                trace = self.sessions.account(caller).redactor.clean(traceback.format_exc())
+                logger.error("%s failed", tool.name, extra={"traceback": trace})
                 raise TabyardError(
                     f"{tool.name} failed with {error!r:.200}. Take a snapshot, and please report this."
                 ) from None
             finally:
-                self._running.discard(limit)
+                del self._running[limit]
                 if not self._running:
                     self._is_quiet.set()

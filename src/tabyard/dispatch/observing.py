@@ -1,11 +1,12 @@
-"""One log line, one span and the metrics for each call."""
+"""One log line, one span, one audit record and the metrics for each call."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 from opentelemetry import trace
 
@@ -24,7 +25,7 @@ class Observation:
 
 
 @contextmanager
-def observe(tool: str, caller: str, has_span: bool) -> Iterator[Observation]:
+def observe(tool: str, caller: str, has_span: bool, audit: Callable[[dict[str, Any]], None]) -> Iterator[Observation]:
     """With `has_span`, the front has started the call's span, as the MCP SDK does."""
     seen, outcome, began = Observation(), "ok", time.monotonic()
     with (
@@ -52,4 +53,6 @@ def observe(tool: str, caller: str, has_span: bool) -> Iterator[Observation]:
                 span.set_status(trace.StatusCode.ERROR, outcome)
             if (context := span.get_span_context()).is_valid:
                 facts["trace_id"] = trace.format_trace_id(context.trace_id)
-            logger.info("call", extra=facts | {"ms": round(seconds * 1000)})
+            facts["ms"] = round(seconds * 1000)
+            logger.info("call", extra=facts)
+            audit(facts)

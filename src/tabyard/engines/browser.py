@@ -51,8 +51,11 @@ class Context:
     """One cookie jar with its pages, and their route to the network."""
 
     def __init__(self, browser: "Browser", context_id: str, route: Route) -> None:
+        """With an empty id it is the browser's own, which keeps its data in the profile."""
         self.browser = browser
         self.id = context_id
+        # Names this context in a command.
+        self.named = {"browserContextId": context_id} if context_id else {}
         self.route = route
         self.owner: ContextOwner | None = None
         self._root = browser.root
@@ -64,7 +67,7 @@ class Context:
 
     async def open_page(self) -> str:
         """Returns the target id, which the owner has been told by then."""
-        reply = self._root.send("Target.createTarget", url="about:blank", browserContextId=self.id)
+        reply = self._root.send("Target.createTarget", url="about:blank", **self.named)
         try:
             return str((await asyncio.shield(reply))["targetId"])
         except asyncio.CancelledError:
@@ -78,13 +81,13 @@ class Context:
         self._root.send("Target.closeTarget", targetId=target_id)
 
     def cookies(self) -> asyncio.Future[Json]:
-        return self._root.send("Storage.getCookies", browserContextId=self.id)
+        return self._root.send("Storage.getCookies", **self.named)
 
     async def set_cookies(self, cookies: list[Json]) -> None:
-        await self._root.send("Storage.setCookies", cookies=cookies, browserContextId=self.id)
+        await self._root.send("Storage.setCookies", cookies=cookies, **self.named)
 
     async def clear_cookies(self) -> None:
-        await self._root.send("Storage.clearCookies", browserContextId=self.id)
+        await self._root.send("Storage.clearCookies", **self.named)
 
     async def stage(self, file: Path) -> str:
         """The path at which the browser can read this file, for as long as the context lives."""
@@ -109,7 +112,8 @@ class Context:
 
     def close(self) -> None:
         self.browser.forget(self)
-        self._root.send("Target.disposeBrowserContext", browserContextId=self.id)
+        if self.id:
+            self._root.send("Target.disposeBrowserContext", **self.named)
         self.browser.sandbox.scratch.discard(self._uploads)
 
 
@@ -121,6 +125,7 @@ class Browser:
         self.root = connection.root
         self.sandbox = process.sandbox
         self.tier = tier
+        self.process = process
         self.close = process.stop
         self.verdicts: list[_Verdict] = []
         self.is_hung = False
@@ -156,14 +161,17 @@ class Browser:
         except BaseException:
             self.sandbox.entrance.shut(route)
             raise
+        return self.add_context(context_id, route)
+
+    def add_context(self, context_id: str, route: Route) -> Context:
         context = self._contexts[context_id] = Context(self, context_id, route)
         # Files are named by GUID here, so no name that a site suggests reaches the disk unchecked.
         self.root.send(
             "Browser.setDownloadBehavior",
             behavior="allowAndName",
-            browserContextId=context_id,
             downloadPath=str(self.sandbox.scratch.downloads),
             eventsEnabled=True,
+            **context.named,
         )
         return context
 
@@ -180,7 +188,7 @@ class Browser:
 
     def _attached(self, event: Json) -> None:
         cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
-        context = self._contexts.get(target.get("browserContextId", ""))
+        context = self._contexts.get(target.get("browserContextId", "")) or self._contexts.get("")
         if context and context.owner and not target.get("subtype"):
             context.owner.page_opened(cdp, target["targetId"], target.get("openerId"))
         else:
@@ -197,8 +205,8 @@ class Browser:
                 context.owner.download_began(transfer)
                 return
         # No one would collect it, and it would fill the disk unwatched.
-        for context_id in self._contexts:
-            self.root.send("Browser.cancelDownload", guid=event["guid"], browserContextId=context_id)
+        for context in self._contexts.values():
+            self.root.send("Browser.cancelDownload", guid=event["guid"], **context.named)
 
     def _download_progressed(self, event: Json) -> None:
         if not (transfer := self._transfers.get(event["guid"])):
@@ -210,12 +218,15 @@ class Browser:
             del self._transfers[event["guid"]]
             transfer.done.set_result("" if event["state"] == "completed" else "the transfer broke off. Try again.")
 
+    def cancel(self, transfer: Transfer) -> None:
+        self._end_transfers(lambda other: other is transfer, "it was cancelled.")
+
     def _end_transfers(self, chosen: Callable[[Transfer], bool], problem: str) -> None:
         for guid, transfer in list(self._transfers.items()):
             if chosen(transfer):
                 del self._transfers[guid]
                 transfer.done.set_result(problem)
-                self.root.send("Browser.cancelDownload", guid=guid, browserContextId=transfer.context.id)
+                self.root.send("Browser.cancelDownload", guid=guid, **transfer.context.named)
 
 
 def release(cdp: CdpSession) -> None:

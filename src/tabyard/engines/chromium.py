@@ -6,10 +6,12 @@ import logging
 import re
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import psutil
 
 from tabyard.cdp.connection import CdpError
+from tabyard.engines.authorities import trust
 from tabyard.engines.browser import Browser
 from tabyard.engines.discovery import find_browser, is_headless_shell
 from tabyard.engines.process import Process
@@ -18,7 +20,12 @@ from tabyard.engines.sandboxes.bubblewrap import Bubblewrap
 from tabyard.engines.sandboxes.gvisor import Gvisor
 from tabyard.engines.scratch import Scratch, browser_user, sweep
 from tabyard.errors import BrowserUnavailable
+from tabyard.network.egress import Route
+from tabyard.network.service_client import extra_authorities
 from tabyard.settings import MIB, Settings
+
+if TYPE_CHECKING:
+    from tabyard.engines.profiles import Profile
 
 _START_S = 25
 _CONFINING: dict[str, type[Sandbox]] = {"bubblewrap": Bubblewrap, "gvisor": Gvisor}
@@ -47,6 +54,7 @@ _DISABLED_FEATURES = (
 )
 _FLAGS = (
     "--allow-pre-commit-input",
+    "--disable-auto-reload",
     "--disable-background-networking",
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
@@ -58,10 +66,13 @@ _FLAGS = (
     "--disable-hang-monitor",
     "--disable-ipc-flooding-protection",
     "--disable-popup-blocking",
+    "--disable-quic",
     "--disable-renderer-backgrounding",
     "--disable-search-engine-choice-screen",
     "--disable-smooth-scrolling",
     "--disable-sync",
+    # WebRTC's datagrams would go round the proxy. The full browser reads this from its preferences.
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     # Pages go through the proxy, which resolves their hosts. The browser itself has no one to call.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*",
     # Errors only: the headless shell would copy every console message to its own log.
@@ -69,7 +80,6 @@ _FLAGS = (
     "--mute-audio",
     "--no-default-browser-check",
     "--no-first-run",
-    "--no-proxy-server",
     "--no-startup-window",
     "--password-store=basic",
     "--use-mock-keychain",
@@ -87,6 +97,7 @@ _PREFERENCES = {
     # The built-in viewer hides a PDF's text; downloaded, it can be read.
     "plugins": {"always_open_pdf_externally": True},
     "credentials_enable_service": False,
+    "webrtc": {"ip_handling_policy": "disable_non_proxied_udp"},
 }
 _ADVICE = {
     "^bwrap: ": "bubblewrap cannot run here. Allow user namespaces, or change --sandbox.",
@@ -97,6 +108,13 @@ _ADVICE = {
 }
 
 logger = logging.getLogger(__name__)
+
+
+class Lasting(NamedTuple):
+    """A profile to start from. Its context is the browser's own, whose proxy must be known at the start."""
+
+    profile: "Profile"
+    route: Route
 
 
 class _TooSlow(BrowserUnavailable):
@@ -113,15 +131,15 @@ class Launcher:
         self._settings = settings
         self._choosing = asyncio.Lock()
 
-    async def launch(self) -> Browser:
+    async def launch(self, lasting: Lasting | None = None) -> Browser:
         executable = find_browser(self._settings)
         await asyncio.to_thread(sweep)
         async with self._choosing:
             if self.tier is None:
-                browser = await self._launch_in_best_tier(executable)
+                browser = await self._launch_in_best_tier(executable, lasting)
                 self.tier = browser.tier
                 return browser
-        return await self._launch(executable, self.tier)
+        return await self._launch(executable, self.tier, lasting)
 
     async def try_out(self) -> str:
         """Starts the browser, and returns its name and version."""
@@ -129,21 +147,21 @@ class Launcher:
         await browser.close()
         return str(browser.version["product"])
 
-    async def _launch_in_best_tier(self, executable: Path) -> Browser:
+    async def _launch_in_best_tier(self, executable: Path, lasting: Lasting | None) -> Browser:
         # Mere bad luck, such as a kill or a slow machine, must not cost the stronger tier for good.
         for _ in range(2):
             try:
-                return await self._launch(executable, "bubblewrap")
+                return await self._launch(executable, "bubblewrap", lasting)
             except _TooSlow:
                 raise
             except BrowserUnavailable as error:
                 self.passed_over = error.message
-        browser = await self._launch(executable, "chromium")
+        browser = await self._launch(executable, "chromium", lasting)
         if sys.platform == "linux":
             logger.warning("bubblewrap is not used", extra={"reason": self.passed_over})
         return browser
 
-    async def _launch(self, executable: Path, tier: str) -> Browser:
+    async def _launch(self, executable: Path, tier: str, lasting: Lasting | None) -> Browser:
         settings = self._settings
         by_pipe = settings.cdp_transport == "pipe" or (settings.cdp_transport == "auto" and sys.platform != "win32")
         if tier in _CONFINING:
@@ -157,11 +175,19 @@ class Launcher:
             async with asyncio.timeout(_START_S):
                 scratch.make_folder(scratch.profile)
                 scratch.make_folder(scratch.profile / "Default")
+                proxy = ["--no-proxy-server"]
+                if lasting:
+                    await asyncio.to_thread(lasting.profile.unpack, scratch)
+                    address = await process.sandbox.entrance.open(lasting.route)
+                    proxy = [f"--proxy-server={address}", "--proxy-bypass-list=<-loopback>"]
+                if authorities := extra_authorities(settings):
+                    await trust(scratch, authorities)
                 scratch.write(scratch.profile / "Default/Preferences", json.dumps(_PREFERENCES).encode())
-                connection = await process.start(executable, self._flags(executable, tier, scratch), by_pipe)
+                connection = await process.start(executable, [*self._flags(executable, tier, scratch), *proxy], by_pipe)
                 browser = Browser(connection, process, tier, int(settings.max_download * MIB))
                 await browser.attach()
                 await process.sandbox.connect(process.pid)
+                process.profile = lasting.profile if lasting else None
                 return browser
         except BaseException as error:
             await process.stop()

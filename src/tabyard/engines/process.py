@@ -9,15 +9,22 @@ import sys
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabyard.cdp.connection import Connection, Transport
 from tabyard.cdp.pipe import PipeTransport
 from tabyard.engines.reaper import Reaper
 from tabyard.engines.sandboxes.base import Sandbox
 from tabyard.engines.usage import Family
+from tabyard.errors import StorageFailed
+from tabyard.hosts import place_of
+from tabyard.network.addresses import own_ports
+
+if TYPE_CHECKING:
+    from tabyard.engines.profiles import Profile
 
 _STOP_S = 2
+_WRITING_OUT_S = 10
 
 
 class Process:
@@ -25,6 +32,9 @@ class Process:
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
+        self.profile: Profile | None = None
+        # The profile is saved only if its session ended in order, and the browser is still there to write it out.
+        self.keeps_profile = False
         # The end of what the browser wrote to standard error.
         self.last_words: deque[str] = deque(maxlen=20)
         self._process: asyncio.subprocess.Process | None = None
@@ -46,22 +56,41 @@ class Process:
         await asyncio.shield(self._stopping)
 
     async def _stop(self) -> None:
+        try:
+            is_written_out = self.keeps_profile and await self._close_in_order()
+            await self._end_processes()
+            if self.profile and is_written_out:
+                await asyncio.to_thread(self.profile.save, self.sandbox.scratch)
+            elif self.keeps_profile:
+                raise StorageFailed("the browser did not close in order, so this run's profile was not saved.")
+        finally:
+            if self.profile:
+                self.profile.release()
+            await asyncio.to_thread(self.sandbox.scratch.remove)
+            if self._reaper:
+                await self._reaper.dismiss()
+
+    async def _close_in_order(self) -> bool:
+        if not self._connection or not self._process or self._connection.root.closed:
+            return False
+        self._connection.root.send("Browser.close")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._process.wait(), _WRITING_OUT_S)
+        return self._process.returncode is not None
+
+    async def _end_processes(self) -> None:
         if self._connection:
             self._connection.close()
         if self._pipe:
             self._pipe.close()
         self.sandbox.close()
         if self._process:
-            # The profile is thrown away, so an orderly exit would save nothing.
             self.sandbox.family.kill()
             if sys.platform != "win32":
                 with suppress(OSError):
                     os.killpg(self.pid, signal.SIGKILL)
             await asyncio.wait([asyncio.ensure_future(self._process.wait()), self._reading], timeout=_STOP_S)
             self._reading.cancel()
-        await asyncio.to_thread(self.sandbox.scratch.remove)
-        if self._reaper:
-            await self._reaper.dismiss()
 
     async def _spawn(self, command: list[str], stdin: int, stdout: int) -> None:
         user = self.sandbox.starts_as
@@ -98,6 +127,8 @@ class Process:
         await self._spawn(command, subprocess.DEVNULL, subprocess.DEVNULL)
         if not (url := await asyncio.shield(self._listening)):
             raise EOFError
+        own_ports[port := place_of(url)[1]] += 1
+        self._reading.add_done_callback(lambda _: own_ports.subtract([port]))
         return await WebSocketTransport.open(url)
 
     async def _read_stderr(self, stream: asyncio.StreamReader) -> None:

@@ -48,6 +48,8 @@ def browser_user() -> User | None:
 class Scratch:
     def __init__(self, user: User | None) -> None:
         self.user = user
+        # Whether the browser must take `home` for its home folder, even where it could see the real one.
+        self.is_home = bool(user)
         parent = Path(tempfile.gettempdir()).resolve()
         is_unfit = (user and not user.can_reach(parent)) or (
             sys.platform == "linux" and len(bytes(parent)) > _LONGEST_PARENT
@@ -67,12 +69,12 @@ class Scratch:
     def make_folder(self, folder: Path) -> None:
         """One that the browser may write to. Only safe before it has started."""
         folder.mkdir(mode=0o700)
-        self._hand_over(folder)
+        self.hand_over(folder)
 
     def write(self, path: Path, content: bytes) -> None:
         """Only safe before the browser has started."""
         path.write_bytes(content)
-        self._hand_over(path)
+        self.hand_over(path)
 
     def stage(self, source: Path, group: str) -> Path:
         """A copy that the browser can read, under the same name. It stays until its group is discarded."""
@@ -93,7 +95,7 @@ class Scratch:
             os.close(self._lock)
             self._lock = None
 
-    def _hand_over(self, path: Path) -> None:
+    def hand_over(self, path: Path) -> None:
         if self.user and sys.platform != "win32":
             os.chown(path, self.user.uid, self.user.gid)
 

@@ -1,20 +1,21 @@
-"""Opens the outward connection for a host and port: directly, or through the proxy that the environment names."""
+"""Opens the outward connection for a host and port: directly, or through an upstream proxy."""
 
 import asyncio
-import base64
 import errno
-import ipaddress
 import socket
 import time
 import urllib.request
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import SplitResult, urlsplit
 
 import aiohappyeyeballs
 
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+from tabyard.hosts import address_in, is_localhost, is_loopback
+from tabyard.network import upstream
+from tabyard.settings import Settings
 
 _CONNECT_S = 20
 _NEXT_ADDRESS_S = 0.25
@@ -33,25 +34,37 @@ class Unreachable(Exception):
     """No connection came about, so nothing was sent. The message is Chromium's name for the cause."""
 
 
+class Line(NamedTuple):
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+    # For the bytes that go out.
+    rewrite: Callable[[bytes], bytes] = bytes
+
+
 class Dialler:
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
         # Its own threads: slow name servers must not hold up the work that shares the loop's few.
         self._threads = ThreadPoolExecutor(32, "resolver")
         self._names: dict[str, tuple[float, asyncio.Future[list[Any]]]] = {}
-        self._proxies = urllib.request.getproxies()
+        self._proxies = {"all": settings.proxy.get_secret_value()} if settings.proxy else urllib.request.getproxies()
 
-    async def dial(self, host: str, port: int) -> Streams:
+    async def resolve(self, host: str, port: int) -> list[str]:
+        """Empty for a name that is the upstream proxy's to resolve."""
+        return [] if self._proxy_for(host, port) and not address_in(host) else await self._resolve(host)
+
+    async def dial(self, host: str, port: int, addresses: list[str]) -> Line:
+        """The name is not resolved again, so the addresses that were checked are the ones dialled."""
         try:
             async with asyncio.timeout(_CONNECT_S):
                 proxy = self._proxy_for(host, port)
-                return await (self._tunnel(proxy, host, port) if proxy else self._connect(host, port))
+                return await (self._through(proxy, host, port) if proxy else self._connect(addresses, port))
         except TimeoutError:
             raise Unreachable("CONNECTION_TIMED_OUT") from None
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _connect(self, host: str, port: int) -> Streams:
+    async def _connect(self, addresses: list[str], port: int) -> Line:
         places: list[Any] = [
             (
                 socket.AF_INET6 if ":" in address else socket.AF_INET,
@@ -60,7 +73,7 @@ class Dialler:
                 "",
                 (address, port),
             )
-            for address in await self._resolve(host)
+            for address in addresses
         ]
         try:
             connected = await aiohappyeyeballs.start_connection(places, happy_eyeballs_delay=_NEXT_ADDRESS_S)
@@ -69,12 +82,12 @@ class Dialler:
             known = (name for number, name in _REASONS.items() if f"[Errno {number}]" in str(error))
             fallback = "CONNECTION_REFUSED" if isinstance(error, ConnectionRefusedError) else "CONNECTION_FAILED"
             raise Unreachable(next(known, fallback)) from None
-        return await asyncio.open_connection(sock=connected)
+        return Line(*await asyncio.open_connection(sock=connected))
 
     async def _resolve(self, host: str) -> list[str]:
-        if _address(host):
+        if address_in(host):
             return [host]
-        if _is_localhost(host):
+        if is_localhost(host):
             return list(_LOOPBACK)
         now = time.monotonic()
         asked, lookup = self._names.get(host, (0, None))
@@ -87,49 +100,27 @@ class Dialler:
             lookup.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._names[host] = now, lookup
         try:
-            return [entry[4][0] for entry in await asyncio.shield(lookup)]
+            return [entry[4][0] for entry in await asyncio.wait_for(asyncio.shield(lookup), _CONNECT_S)]
         except (OSError, UnicodeError):
             raise Unreachable("NAME_NOT_RESOLVED") from None
 
     def _proxy_for(self, host: str, port: int) -> str | None:
         proxy = self._proxies.get("http" if port == 80 else "https") or self._proxies.get("all")
-        if not proxy or _is_localhost(host) or ((address := _address(host)) and address.is_loopback):
-            return None
-        return None if urllib.request.proxy_bypass(host) else proxy
+        return None if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host) else proxy
 
-    async def _tunnel(self, proxy: str, host: str, port: int) -> Streams:
+    async def _through(self, proxy_url: str, host: str, port: int) -> Line:
         try:
-            parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-            if parts.scheme != "http" or not parts.hostname:
-                raise Unreachable("NO_SUPPORTED_PROXIES")
-            reader, writer = await self._connect(parts.hostname, parts.port or 80)
+            proxy: SplitResult = urlsplit(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
+            if proxy.scheme != "http" or not proxy.hostname:
+                raise ValueError
+            line = await self._connect(await self._resolve(proxy.hostname), proxy.port or 80)
         except (Unreachable, ValueError):
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
-        place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        lines = [f"CONNECT {place} HTTP/1.1", f"Host: {place}"]
-        if parts.username:
-            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            lines.append(f"Proxy-Authorization: Basic {base64.b64encode(login.encode()).decode()}")
+        if port == 80:
+            return line._replace(rewrite=upstream.PlainRequests(proxy, host).rewrite)
         with ExitStack() as unless_open:
-            unless_open.callback(writer.close)
-            writer.write("\r\n".join([*lines, "", ""]).encode())
-            try:
-                answer = await reader.readuntil(b"\r\n\r\n")
-            except (OSError, EOFError, asyncio.LimitOverrunError):
-                answer = b""
-            if not answer.partition(b" ")[2].startswith(b"2"):
+            unless_open.callback(line.writer.close)
+            if not await upstream.open_tunnel(line.reader, line.writer, proxy, upstream.authority(host, port)):
                 raise Unreachable("TUNNEL_CONNECTION_FAILED")
             unless_open.pop_all()
-        return reader, writer
-
-
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
-
-
-def _is_localhost(host: str) -> bool:
-    """Browsers take these for this machine without asking a name server."""
-    return f".{host.removesuffix('.')}".endswith(".localhost")
+        return line

@@ -10,9 +10,10 @@ import struct
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import urlsplit
 
-from tabyard.network.dialling import Dialler, Streams, Unreachable
+from tabyard.hosts import place_of
+from tabyard.network.dialling import Dialler, Line, Unreachable
+from tabyard.network.gate import Gate, Refused
 
 _GREETING_S = 10
 _CHUNK = 2**18
@@ -23,13 +24,14 @@ _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
 _NO_LOGIN_NEEDED = b"\x05\x00"
 _CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
 _NOT_CONNECTED = b"\x05\x04\x00\x01" + bytes(6)
-_HOST = re.compile(rb"[\x21-\x7e]+")
-_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(rb"[\w.:\[\]-]+")
 _RESET_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 
 class Route:
-    """One session's way out."""
+    """One session's way out. It is closed until it has a gate."""
+
+    gate: Gate | None = None
 
     def __init__(self, dialler: Dialler) -> None:
         self.bytes_carried = 0
@@ -37,8 +39,10 @@ class Route:
         self.meter: Callable[[int], bool] = lambda _: True
         # Whether the meter has stopped something since this was last reset.
         self.was_cut = False
-        self._dialler = dialler
+        self.dialler = dialler
         self._tunnels: set[asyncio.Task[None]] = set()
+        # For each open tunnel: the host and port that it was asked for, and the addresses that passed.
+        self._admitted: dict[asyncio.Task[None], tuple[str, int, list[str]]] = {}
         self._failures: dict[tuple[str, int], str] = {}
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -48,15 +52,22 @@ class Route:
         tunnel = asyncio.create_task(self._serve(reader, writer))
         self._tunnels.add(tunnel)
         tunnel.add_done_callback(self._tunnels.discard)
+        tunnel.add_done_callback(lambda _: self._admitted.pop(tunnel, None))
         tunnel.add_done_callback(lambda _: writer.close())
 
     def explain(self, url: str, failure: str) -> str:
         """The browser knows only that a tunnel failed. This is the reason that it would have given without one."""
         if "ERR_SOCKS" not in failure:
             return failure
-        parts = urlsplit(url)
-        place = (parts.hostname or "", parts.port or _PORTS.get(parts.scheme, 0))
-        return f"net::ERR_{self._failures.get(place, 'CONNECTION_FAILED')}"
+        return self._failures.get(place_of(url), "net::ERR_CONNECTION_FAILED")
+
+    def review(self) -> None:
+        """A page must not find a connection still open that it would be refused, and use it."""
+        if gate := self.gate:
+            has_public_page = gate.has_public_page
+            for tunnel, (host, port, addresses) in self._admitted.items():
+                if gate.must_cut(host, port, addresses, has_public_page):
+                    tunnel.cancel()
 
     def close(self) -> None:
         self.meter = lambda _: False
@@ -76,33 +87,36 @@ class Route:
         except (OSError, EOFError):
             return
         try:
-            if not self._may_carry(0):
+            if not self.gate or not self._may_carry(0):
                 raise Unreachable("OVER_BUDGET")
-            site = await self._dialler.dial(*place)
+            addresses = await self.gate.admit(*place)
+            if tunnel := asyncio.current_task():
+                self._admitted[tunnel] = *place, addresses
+            # This look-up may have shown a page's own name to be public.
+            if place[0] in self.gate.top_hosts():
+                self.review()
+            site = await self.dialler.dial(*place, addresses)
         except Unreachable as error:
-            self._failures[place] = str(error)
+            self._failures[place] = str(error) if isinstance(error, Refused) else f"net::ERR_{error}"
             if len(self._failures) > _FAILURES_KEPT:
                 del self._failures[next(iter(self._failures))]
             writer.write(_NOT_CONNECTED)
             return
         writer.write(_CONNECTED)
-        await self._relay((reader, writer), site)
-
-    async def _relay(self, browser: Streams, site: Streams) -> None:
-        outward = asyncio.create_task(self._pump(browser[0], site[1]))
+        outward = asyncio.create_task(self._pump(Line(reader, writer, site.rewrite), site.writer))
         try:
-            await self._pump(site[0], browser[1])
+            await self._pump(site._replace(rewrite=bytes), writer)
         finally:
             outward.cancel()
-            site[1].transport.abort()
+            site.writer.transport.abort()
 
-    async def _pump(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    async def _pump(self, source: Line, sink: asyncio.StreamWriter) -> None:
         """Ends the sink as the source ended: a download that broke off must not pass for a whole one."""
         with suppress(OSError):
-            while chunk := await source.read(_CHUNK):
+            while chunk := await source.reader.read(_CHUNK):
                 if not self._may_carry(len(chunk)):
                     break
-                sink.write(chunk)
+                sink.write(source.rewrite(chunk))
                 await sink.drain()
             else:
                 sink.close()
@@ -125,4 +139,4 @@ async def _read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWrit
     rest = await reader.readexactly(head[4] + 2)
     if not _HOST.fullmatch(rest[:-2]):
         raise ConnectionError("not a host name")
-    return rest[:-2].decode().strip("[]").lower(), int.from_bytes(rest[-2:])
+    return rest[:-2].decode().strip("[]").lower().removesuffix("."), int.from_bytes(rest[-2:])

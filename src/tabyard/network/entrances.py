@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Protocol, cast
 
+from tabyard.network.addresses import own_ports
 from tabyard.network.egress import Route
 
 # The port inside a sandbox's own network, where nothing else listens.
@@ -32,10 +33,12 @@ class HostPorts:
 
     async def open(self, route: Route) -> str:
         listener = self._listeners[route] = await asyncio.start_server(route.accept, "127.0.0.1", 0, backlog=_BACKLOG)
-        return f"socks5://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+        own_ports[port := listener.sockets[0].getsockname()[1]] += 1
+        return f"socks5://127.0.0.1:{port}"
 
     def shut(self, route: Route) -> None:
         if listener := self._listeners.pop(route, None):
+            own_ports[listener.sockets[0].getsockname()[1]] -= 1
             listener.close()
         route.close()
 

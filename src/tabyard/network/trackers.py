@@ -1,6 +1,10 @@
-"""The short built-in list of hosts that exist only to track visitors or serve ads."""
+"""Hosts that exist only to track visitors or serve ads: a short built-in list, and any that the operator adds."""
 
-from urllib.parse import urlsplit
+from collections.abc import Callable, Collection
+from functools import cache
+from pathlib import Path
+
+from tabyard.network import blocklists
 
 _HOSTS = (
     "2mdn.net",
@@ -31,8 +35,27 @@ _HOSTS = (
 )
 
 
-def tracker_patterns(page_url: str) -> list[str]:
-    """URL patterns to block on a page. A site is never a tracker to itself."""
-    site = "." + (urlsplit(page_url).hostname or "")
-    hosts = [host for host in _HOSTS if not site.endswith("." + host)]
-    return [f"*://{prefix}{host}/*" for host in hosts for prefix in ("", "*.")]
+def blocklist_path(data_dir: Path) -> Path:
+    return data_dir / "blocklist.txt"
+
+
+class Trackers:
+    def __init__(self, data_dir: Path) -> None:
+        self._added = blocklists.load(blocklist_path(data_dir))
+
+    def is_third_party(self, host: str, top_hosts: Collection[str]) -> bool:
+        """A site is never a tracker to itself."""
+        labels = host.split(".")
+        parents = (".".join(labels[start:]) for start in range(len(labels) - 1))
+        if not any(parent in _HOSTS or parent in self._added for parent in parents):
+            return False
+        site_of = _site_finder()
+        return (site_of(host) or host) not in {site_of(top) or top for top in top_hosts}
+
+
+@cache
+def _site_finder() -> Callable[[str], str | None]:
+    from publicsuffixlist import PublicSuffixList
+
+    finder: Callable[[str], str | None] = PublicSuffixList().privatesuffix
+    return finder

@@ -25,6 +25,7 @@ _ISOLATED = (
     "fields",
     "scrolling",
     "capture",
+    "secrets",
     "entry",
 )
 _COMMENT_OR_INDENT = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n|^ +", re.MULTILINE)

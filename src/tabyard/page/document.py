@@ -8,6 +8,7 @@ from typing import Any
 
 from tabyard.cdp.connection import CdpError, CdpSession, Json, TargetGone
 from tabyard.errors import TabyardError, TooLarge
+from tabyard.secrets import Redactor
 from tabyard.view.model import Reading
 
 Ask = Callable[[asyncio.Future[Json]], Awaitable[Json]]
@@ -30,7 +31,7 @@ class Fault(Exception):
 
 
 class Document:
-    def __init__(self, cdp: CdpSession, context: Json, ask: Ask) -> None:
+    def __init__(self, cdp: CdpSession, context: Json, ask: Ask, secrets: Redactor) -> None:
         self.serial = next(_serials)
         self.cdp = cdp
         self.context_id: int = context["id"]
@@ -46,6 +47,7 @@ class Document:
         self.walk_serial: int | None = None
         self._unique_id: str = context["uniqueId"]
         self._ask = ask
+        self._secrets = secrets
 
     @property
     def chain(self) -> list["Document"]:
@@ -62,8 +64,11 @@ class Document:
     async def call(self, name: str, *args: Any) -> Any:
         return await self.result(self.tell(name, *args))
 
-    async def result(self, told: asyncio.Future[Json]) -> Any:
-        report = json.loads(_unwrap(await self.answer(told))["value"])
+    async def result(self, told: asyncio.Future[Json], is_masked: bool = True) -> Any:
+        text = _unwrap(await self.answer(told))["value"]
+        report = json.loads(text)
+        if is_masked and any(self._secrets.spans(text)):
+            report = self._secrets.clean(report, keys_too=False)
         if "fault" not in report:
             return report["value"]
         if report["fault"] == "too_large":

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from tabyard import deadline
+from tabyard import deadline, errand
 from tabyard.cdp.connection import Json
 from tabyard.errors import DialogOpen, InvalidArgument, StaleRef
-from tabyard.page import choices, pointer, text_entry, uploads
+from tabyard.page import choices, pointer, secret_entry, text_entry, uploads
 from tabyard.page.document import Fault
 from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
@@ -27,6 +27,7 @@ _FORMATS = {
     "range": "40",
     "number": "42.5",
 }
+_ONLY_A_NAME = re.compile(r"%\w+%")
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
 
 
@@ -89,6 +90,12 @@ class Filled:
 async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
     field, facts = await with_target(tab, selector, "field", _usable)
     commits = tab.loading.commits
+    names_secret = tab.shared.vault.is_named_in(str(value))
+    if not facts["secret"] or (names_secret and _ONLY_A_NAME.fullmatch(str(value))):
+        errand.current().open_values.add(str(value))
+    if names_secret:
+        await secret_entry.enter_secret(field, facts, _as_text(field, value))
+        return [Filled(field, [], secret=True, typed=True)]
     if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
         return [await _type(field, facts, _as_text(field, value))]
     filled = await _set(field, facts, value)

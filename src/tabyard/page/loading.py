@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from tabyard.cdp.connection import CdpSession, Json
+from tabyard.hosts import place_of
 from tabyard.page.requests import Request, Requests
 from tabyard.page.signal import Signal
 
@@ -12,7 +14,7 @@ _ANNOUNCEMENT_S = 1.0
 
 
 class Loading:
-    def __init__(self, main_frame: str, requests: Requests, signal: Signal) -> None:
+    def __init__(self, main_frame: str, requests: Requests, signal: Signal, hosts_changed: Callable[[], None]) -> None:
         self.url = "about:blank"
         self.commits = 0
         self.parsing = False
@@ -27,6 +29,14 @@ class Loading:
         self.parent_frames: set[str] = set()
         self.failed_frames: set[str] = set()
         self.origins: set[str] = set()
+        self.frame_origins: dict[str, str] = {}
+        # Whether the agent, and not a page, asked for the navigation that is under way.
+        self.is_sent_by_agent = False
+        self._parents: dict[str, str] = {}
+        # The host whose scripts may be running here. A blank page or a blob keeps that of whoever made it.
+        self.host: str | None = None
+        self._hops: list[str] = []
+        self._hosts_changed = hosts_changed
         self._main_frame = main_frame
         self._requests = requests
         self._signal = signal
@@ -55,8 +65,23 @@ class Loading:
         return self._in_flight is not None or self._announced is not None
 
     @property
+    def top_hosts(self) -> list[str]:
+        """With each host of a navigation's redirects so far."""
+        return [*filter(None, [self.host]), *(self._hops if self._in_flight else ())]
+
+    @property
     def status(self) -> int | None:
         return self.request.status if self.request else None
+
+    def origins_around(self, frame_id: str) -> set[str]:
+        """Of the frame's document, if it has one yet, and of those that hold it."""
+        found = {self.frame_origins.get(self._main_frame, "null")}
+        for _ in self._parents:
+            if frame_id not in self._parents:
+                break
+            found.update(filter(None, [self.frame_origins.get(frame_id)]))
+            frame_id = self._parents[frame_id]
+        return found
 
     def has_loads_since(self, moment: float) -> bool:
         return any(started >= moment for started in self._loading_since.values())
@@ -67,7 +92,7 @@ class Loading:
         self._announced = asyncio.get_running_loop().call_later(seconds, self._withdraw)
 
     def abandon(self) -> None:
-        self._in_flight = None
+        self._in_flight, self.is_sent_by_agent = None, False
         self._withdraw()
 
     def _withdraw(self) -> None:
@@ -78,9 +103,11 @@ class Loading:
 
     def _attached(self, event: Json) -> None:
         self.frame_ids.add(event["frameId"])
+        self._parents[event["frameId"]] = event["parentFrameId"]
         self.parent_frames.add(event["parentFrameId"])
 
     def _requested(self, event: Json) -> None:
+        self.is_sent_by_agent &= event["frameId"] != self._main_frame
         if (
             event["frameId"] == self._main_frame
             and event["disposition"] == "currentTab"
@@ -90,7 +117,10 @@ class Loading:
 
     def _request_started(self, event: Json) -> None:
         if event.get("type") == "Document" and event.get("frameId") == self._main_frame:
+            earlier = self._hops if self._in_flight == event["requestId"] else []
+            self._hops = [*earlier, *filter(None, [place_of(event["request"]["url"])[0]])]
             self._in_flight = event["requestId"]
+            self._hosts_changed()
             self.attempt = self._requests.get(event["requestId"])
             if event["request"]["method"] != "GET":
                 self.form_sent_at, self.is_sending_form = time.monotonic(), True
@@ -109,6 +139,14 @@ class Loading:
             self.origins.add(frame["securityOrigin"])
         (self.failed_frames.add if "unreachableUrl" in frame else self.failed_frames.discard)(frame["id"])
         if is_main:
+            self.frame_origins.clear()
+            self._parents.clear()
+        # A blank frame has its parent's origin, which the browser does not name here.
+        if is_main or not frame["url"].startswith("about:"):
+            self.frame_origins[frame["id"]] = frame["securityOrigin"]
+        if is_main:
+            if "unreachableUrl" in frame or frame["url"].startswith("http"):
+                self.host = None if "unreachableUrl" in frame else place_of(frame["url"])[0]
             self.failed_frames.clear()
             self.parent_frames.clear()
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
@@ -120,6 +158,7 @@ class Loading:
             self.frame_ids = {self._main_frame}
             self._loading_since = {key: since for key, since in self._loading_since.items() if key == self._main_frame}
             self.abandon()
+            self._hosts_changed()
 
     def _moved_within(self, event: Json) -> None:
         if event["frameId"] == self._main_frame:
@@ -140,6 +179,8 @@ class Loading:
         # "swap": the frame lives on in another process.
         if event.get("reason") != "swap":
             self._loading_since.pop(event["frameId"], None)
+            self.frame_origins.pop(event["frameId"], None)
+            self._parents.pop(event["frameId"], None)
             self._requests.frame_left(event["frameId"])
             self._signal.notify()
 

@@ -6,6 +6,8 @@ import time
 from tabyard import deadline
 from tabyard.cdp.connection import Json
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
+from tabyard.hosts import place_of
+from tabyard.network.gate import BY_POLICY
 from tabyard.page.tab import Tab
 from tabyard.view.quoting import shorten
 
@@ -15,8 +17,8 @@ _ADVICE = {
     "INTERNET_DISCONNECTED": "This machine is offline.",
     "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
     "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
-    "PROXY_": "The proxy that https_proxy or http_proxy names does not answer, or is not an http:// one.",
-    "TUNNEL_": "The proxy that https_proxy or http_proxy names refused. Check its login and its rules.",
+    "PROXY_": "The upstream proxy does not answer, or is not an http:// one.",
+    "TUNNEL_": "The upstream proxy refused. Check its login and its rules.",
     "CERT_": "The site's certificate is not trusted, so it was not opened.",
     "SSL_": "The secure connection failed. If the server speaks plain HTTP, start the URL with http://.",
     "UNSAFE_PORT": "Browsers refuse this port. Serve the site on another.",
@@ -31,22 +33,26 @@ _UNCONNECTED = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED"
 _RETRY_PAUSES_S = (0.1, 0.4)
 
 
-def failure(url: str, reason: str) -> NavigationFailed:
+def failure(url: str, reason: str) -> NavigationFailed | Blocked:
+    if reason.startswith(BY_POLICY):
+        step = "Open it with open_page in a session of its own." if "public page" in reason else "Tell the user."
+        return Blocked(f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BY_POLICY)}. {step}")
     advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
     return NavigationFailed(f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice}")
 
 
-def current_failure(tab: Tab) -> NavigationFailed | None:
+def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
     """The error behind the browser's own error page. An HTTP error with no body is no failure."""
     request = tab.loading.request
     if not tab.loading.is_error_page or (request and "HTTP_RESPONSE_CODE" in request.failure):
         return None
     error = failure(tab.loading.url, request.failure if request else "ERR_FAILED")
-    return NavigationFailed(error.message + " interact back returns to the last page." * bool(tab.seen))
+    return type(error)(error.message + " interact back returns to the last page." * bool(tab.seen))
 
 
 async def navigate(tab: Tab, url: str) -> str:
     """Returns once the server has answered, with the browser's reason if no page came of it."""
+    await _leave_public_page(tab, url)
     for pause in _RETRY_PAUSES_S:
         began = time.monotonic()
         reason = await _navigate_once(tab, url)
@@ -60,9 +66,18 @@ async def navigate(tab: Tab, url: str) -> str:
     return await _navigate_once(tab, url)
 
 
+async def _leave_public_page(tab: Tab, url: str) -> None:
+    """An agent may open a private address, but the proxy cannot tell its request from one by the page before."""
+    gate, host = tab.shared.context.route.gate, tab.loading.host
+    if gate and host and not gate.is_local(host) and await gate.turns_out_local(*place_of(url)):
+        await _navigate_once(tab, "about:blank")
+        if tab.loading.url == "about:blank":
+            tab.loading.host = None
+
+
 async def _navigate_once(tab: Tab, url: str) -> str:
     tab.begin()
-    tab.opened_file = None
+    tab.opened_file, tab.loading.is_sent_by_agent = None, True
     try:
         async with deadline.waiting_for(f"{shorten(url, 120)} to answer", "Check the address, or try again later."):
             commits = tab.loading.commits
@@ -98,6 +113,7 @@ async def traverse(tab: Tab, steps: int) -> None:
         raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use open_page.")
     tab.begin(tab.visible[:1])
     tab.loading.expect()
+    tab.loading.is_sent_by_agent = True
     await tab.send_input([("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})])
 
 
@@ -106,4 +122,5 @@ async def reload(tab: Tab) -> None:
         raise Blocked("this page is the answer to a form, and reloading would send the form again. Use open_page.")
     tab.begin()
     tab.loading.expect()
+    tab.loading.is_sent_by_agent = True
     await tab.send_input([("Page.reload", {})])

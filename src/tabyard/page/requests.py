@@ -10,6 +10,7 @@ from itertools import pairwise
 from statistics import median
 
 from tabyard.cdp.connection import CdpSession, Json
+from tabyard.network.gate import TRACKER
 from tabyard.page.signal import Signal
 
 _LOG_LENGTH = 300
@@ -200,10 +201,8 @@ class Requests:
 
     def _ended(self, event: Json) -> None:
         if request := self._open.pop(event["requestId"], None):
-            is_tracker = event.get("blockedReason") == "inspector"
-            failure = self._explain(request.url, event.get("errorText", ""))
-            request.failure = "blocked as a tracker" if is_tracker else failure
-            self.trackers_blocked += is_tracker
+            request.failure = self._explain(request.url, event.get("errorText", ""))
+            self.trackers_blocked += request.failure == TRACKER
             if (
                 not request.is_caused
                 and self._is_routine(request)

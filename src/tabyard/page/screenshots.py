@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 
+from tabyard.errors import Blocked
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Framing, Tab
 from tabyard.page.targets import Target
@@ -18,6 +19,7 @@ LONGEST_SIDE = 2000
 _MOST_PARTS = 4
 _JPEG_QUALITY = 75
 _PAINT_MS = 1500
+_MASK_MARGIN = 2
 _COLOURS = ("#d7263d", "#1b6ac9", "#1a7f37", "#8250df", "#b35900", "#00838f")
 
 Rect = tuple[float, float, float, float]
@@ -65,13 +67,13 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
         parts = []
         for offset in range(0, math.ceil(height), part_height + is_viewport):
             clip = (area[0], start + offset, area[0] + width, start + min(offset + part_height, height))
-            parts.append(
-                await _shoot(
-                    tab, None if plain else clip, scale, not _contains(screen, clip), "png" if marks else image_format
-                )
-            )
-            if marks:
-                parts[-1] = await asyncio.to_thread(_draw_marks, parts[-1], found, clip, scale, image_format)
+            # Looked for on both sides of the shot, since the page goes on changing.
+            secrets = await _secret_boxes(tab, (left, top))
+            is_beyond = not _contains(screen, clip)
+            parts.append(await _shoot(tab, None if plain else clip, scale, is_beyond, "png" if marks else image_format))
+            secrets += await _secret_boxes(tab, (left, top))
+            if marks or secrets:
+                parts[-1] = await asyncio.to_thread(_draw, parts[-1], secrets, found, clip, scale, image_format)
     finally:
         for document in stand_ins:
             document.tell("hideDropdown")
@@ -88,6 +90,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
 
 
 async def print_pdf(tab: Tab) -> bytes:
+    if await _secret_boxes(tab, (0, 0), hidden_too=True):
+        raise Blocked("this page holds a secret, which cannot be masked in a PDF. Use png or jpeg.")
     return base64.b64decode((await tab.send("Page.printToPDF", printBackground=True))["data"])
 
 
@@ -145,11 +149,34 @@ async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> lis
     return marks
 
 
-def _draw_marks(png: bytes, marks: list[_Mark], clip: Rect, scale: float, image_format: str) -> bytes:
+async def _secret_boxes(tab: Tab, scroll: tuple[float, float], hidden_too: bool = False) -> list[Rect]:
+    """In page coordinates. What is hidden on the screen may still be printed."""
+    boxes: list[Rect] = []
+    for document in tab.visible if tab.shared.redactor else ():
+        with suppress(DocumentGone):
+            text = await document.result(document.tell("drawnText"), is_masked=False)
+            # The page counts in UTF-16.
+            spans = [
+                [len(text[:at].encode("utf-16-le", "surrogatepass")) // 2 for at in span]
+                for span in tab.shared.redactor.spans(text)
+            ]
+            boxes += [(0, 0, 0, 0)] * (hidden_too and any(tab.shared.configured.spans(text)))
+            for rect in await document.call("secretBoxes", spans):
+                left, top, right, bottom = await _in_viewport(document, tuple(rect))
+                boxes.append((left + scroll[0], top + scroll[1], right + scroll[0], bottom + scroll[1]))
+    return boxes
+
+
+def _draw(
+    picture: bytes, secrets: list[Rect], marks: list[_Mark], clip: Rect, scale: float, image_format: str
+) -> bytes:
     from PIL import Image, ImageDraw, ImageFont
 
-    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image = Image.open(io.BytesIO(picture)).convert("RGB")
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(12)
+    for rect in secrets:
+        left, top, right, bottom = ((edge - clip[i % 2]) * scale for i, edge in enumerate(rect))
+        pen.rectangle((left - _MASK_MARGIN, top - _MASK_MARGIN, right + _MASK_MARGIN, bottom + _MASK_MARGIN), "black")
     for mark in marks:
         left, top, right, bottom = ((edge - clip[i % 2]) * scale for i, edge in enumerate(mark.rect))
         if bottom < 0 or top > image.height:

@@ -2,25 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tabyard import deadline, telemetry
+from tabyard import deadline, errand, telemetry
 from tabyard.cdp.connection import CdpError, CdpSession, Json
 from tabyard.engines.browser import Context, release
-from tabyard.errors import Crashed, DialogOpen
+from tabyard.errors import Blocked, Crashed, DialogOpen
 from tabyard.page import bundle
 from tabyard.page.console import Console
 from tabyard.page.dialogs import Dialogs
 from tabyard.page.document import Document
 from tabyard.page.emulation import DESKTOP, Identity, Viewport, apply_viewport
 from tabyard.page.loading import Loading
+from tabyard.page.request_headers import HeaderSource, RequestHeaders
 from tabyard.page.requests import Requests
 from tabyard.page.signal import Signal
 from tabyard.page.storage import StorageCopy
+from tabyard.page.vault import Vault
 from tabyard.page.vitals import Vitals
 from tabyard.secrets import Redactor
 from tabyard.view.model import Page
@@ -35,13 +37,20 @@ class Shared:
 
     context: Context
     identity: Identity
-    uploads: Path
-    redactor: Redactor = field(default_factory=Redactor)
+    headers: HeaderSource
+    header_patterns: list[str]
+    # Events that the agent has not been told of yet.
+    notices: list[str]
+    # Masks the operator's secrets in whatever is read from a page, before it is searched or cut.
+    configured: Redactor
+    needs_upload_approval: bool
+    # These three are the caller's, and are set when the session is claimed.
+    uploads: Path = field(init=False)
+    vault: Vault = field(init=False)
+    redactor: Redactor = field(init=False)
     refs: Refs = field(default_factory=Refs)
     signal: Signal = field(default_factory=Signal)
     local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
-    # Events that the agent has not been told of yet.
-    notices: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -79,10 +88,12 @@ class Tab:
         self.opener = opener
         self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
         self.requests = Requests(self.signal, shared.context.route.explain)
-        self.loading = Loading(target_id, self.requests, self.signal)
+        self.loading = Loading(target_id, self.requests, self.signal, shared.context.route.review)
+        if opener:
+            self.loading.host = opener.loading.host
+            self.loading.frame_origins[target_id] = opener.loading.frame_origins.get(opener.id, "null")
         self.console = Console()
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
-        self.blocked_urls: list[str] = opener.blocked_urls if opener else []
         self.documents: dict[str, Document] = {}
         self.session_storage = StorageCopy(is_local=False)
         self.vitals = Vitals()
@@ -103,6 +114,7 @@ class Tab:
         self.starts_up_until = 0.0
         self.acting_since: float | None = None
         self.acting_in: list[Document] = []
+        self._headers = RequestHeaders(shared.headers, self.loading, target_id)
         self._sessions: list[CdpSession] = []
         self._probes: dict[CdpSession, asyncio.Future[Json]] = {}
         self._crashed_frames: set[CdpSession] = set()
@@ -127,15 +139,11 @@ class Tab:
         """Nothing more will happen in the page by itself."""
         return self.closed or self.crashed or self.dialogs.current is not None
 
-    def configure(self, viewport: Viewport, blocked_urls: list[str]) -> None:
+    def configure(self, viewport: Viewport) -> None:
         if viewport != self.viewport:
             self.viewport = viewport
             apply_viewport(self.cdp, viewport)
             self.shared.identity.apply_agent(self.cdp, viewport)
-        if blocked_urls != self.blocked_urls:
-            self.blocked_urls = blocked_urls
-            for cdp in self._sessions:
-                cdp.send("Network.setBlockedURLs", urls=blocked_urls)
 
     async def ask(self, reply: asyncio.Future[Json]) -> Json:
         """Wait for a reply that the page's own thread must give."""
@@ -194,8 +202,17 @@ class Tab:
                 await document.evaluate(bundle.isolated_script())
         return self.documents.get(frame_id)
 
-    def begin(self, documents: Iterable[Document] = (), already_told: bool = False) -> None:
+    async def require_approval(self, deed: str) -> None:
+        """A yes holds for the page that the person was asked about."""
+        commits = self.loading.commits
+        await errand.current().require_approval(self.shared.redactor.clean(deed))
+        if self.loading.commits != commits:
+            raise Blocked("another page came while the person was asked, so nothing was done. Take a snapshot.")
+
+    def begin(self, documents: Sequence[Document] = (), already_told: bool = False) -> None:
         """What these documents and the network start from now on is the call's doing."""
+        if documents:
+            errand.current().before_input()
         self.acting_since = self.acting_since or time.monotonic()
         self.requests.begin()
         for document in documents:
@@ -259,8 +276,7 @@ class Tab:
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
         cdp.send("Page.setInterceptFileChooserDialog", enabled=True)
         cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
-        if self.blocked_urls:
-            cdp.send("Network.setBlockedURLs", urls=self.blocked_urls)
+        self._headers.watch(cdp, self.shared.header_patterns)
         if is_main:
             apply_viewport(cdp, self.viewport)
         self.shared.identity.apply(cdp)
@@ -279,7 +295,7 @@ class Tab:
 
     def _context_created(self, cdp: CdpSession, context: Json) -> None:
         if context["name"] == bundle.WORLD:
-            document = Document(cdp, context, self.ask)
+            document = Document(cdp, context, self.ask, self.shared.configured)
             if replaced := self.documents.get(document.frame_id):
                 self._drop(replaced.cdp, replaced.context_id)
             self.documents[document.frame_id] = document

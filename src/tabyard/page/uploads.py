@@ -7,13 +7,18 @@ from tabyard.errors import Blocked, InvalidArgument, NotFound
 from tabyard.page import pointer
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Target, patiently
+from tabyard.view.quoting import quote
 
 _CHOOSER_S = 2.0
 
 
 async def staged(tab: Tab, names: list[str]) -> list[str]:
     """The paths of copies, since the browser cannot see the uploads folder."""
-    return [await tab.shared.context.stage(path) for path in _checked_paths(tab.shared.uploads, names)]
+    paths = _checked_paths(tab.shared.uploads, names)
+    if tab.shared.needs_upload_approval:
+        files = ", ".join(quote(path.name, 100) for path in paths)
+        await tab.require_approval(f"upload {files} to {quote(tab.loading.url, 200)}")
+    return [await tab.shared.context.stage(path) for path in paths]
 
 
 def _checked_paths(folder: Path, names: list[str]) -> list[Path]:

@@ -14,6 +14,8 @@ import tabyard.tools  # noqa: F401 (registers them)
 from tabyard import telemetry
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import InvalidSettings
+from tabyard.network.addresses import own_ports
+from tabyard.network.service_client import extra_authorities
 from tabyard.settings import Settings
 
 _DESCRIPTORS = 10240
@@ -24,20 +26,22 @@ logger = logging.getLogger(__name__)
 async def serve(settings: Settings) -> None:
     telemetry.log_to_stderr(settings.log_level)
     _allow_many_connections()
+    # A wrong file stops the start, not the first call.
+    extra_authorities(settings)
     if settings.metrics_port is not None:
         _serve_metrics(settings.metrics_port)
-    dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True)
+    dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True, is_remote=settings.http)
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
     dispatcher.sessions.warm_up()
     try:
         # The SDK takes longer to import than the browser to start, so the two go side by side.
-        await asyncio.to_thread(importlib.import_module, "tabyard.server.stdio")
-        from tabyard.server import stdio
-
+        front = await asyncio.to_thread(
+            importlib.import_module, f"tabyard.server.{'http' if settings.http else 'stdio'}"
+        )
         # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
         gc.freeze()
         gc.set_threshold(20_000)
-        await stdio.serve(dispatcher, drained)
+        await front.serve(dispatcher, drained)
     finally:
         await dispatcher.close()
 
@@ -58,6 +62,7 @@ def _serve_metrics(port: int) -> None:
         server, _ = start_http_server(port, "127.0.0.1", telemetry.REGISTRY)
     except OSError as error:
         raise InvalidSettings(f"cannot listen on port {port}: {error.strerror}. Change --metrics-port.") from None
+    own_ports[server.server_port] += 1
     logger.info("serving metrics", extra={"url": f"http://127.0.0.1:{server.server_port}/metrics"})
 
 

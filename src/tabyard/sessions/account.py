@@ -1,17 +1,32 @@
-"""What one caller may spend: a rate of calls, and budgets that are whole again after each window."""
+"""One caller: its rules and credentials, and what it may spend in calls, time and traffic."""
 
 import math
 import time
+from typing import TYPE_CHECKING
 
 from tabyard import telemetry
 from tabyard.errors import OverBudget, RateLimited
+from tabyard.network.policy import Policy
+from tabyard.network.site_tokens import SiteTokens
 from tabyard.secrets import Redactor
 from tabyard.settings import MIB, Settings
 
+if TYPE_CHECKING:
+    from tabyard.network.signing import Signer
+
+_REMOTE_RATE = 4
+
 
 class Account:
-    def __init__(self, settings: Settings) -> None:
-        self.redactor = Redactor()
+    def __init__(
+        self, settings: Settings, caller: str, is_remote: bool, configured: Redactor, signer: "Signer | None"
+    ) -> None:
+        self.caller = caller
+        self.signer = signer
+        self.redactor = Redactor(configured)
+        self.policy = Policy(settings, caller, is_remote)
+        self.site_tokens = SiteTokens(settings, caller, self.redactor)
+        self._rate = _REMOTE_RATE * is_remote if settings.rate_limit is None else settings.rate_limit
         self._settings = settings
         self._tokens = float(settings.rate_burst)
         self._last_call = self._window_began = time.monotonic()
@@ -21,7 +36,7 @@ class Account:
     @property
     def is_dormant(self) -> bool:
         """A new account would be no more generous."""
-        refill = self._settings.rate_burst / self._settings.rate_limit if self._settings.rate_limit else 0
+        refill = self._settings.rate_burst / self._rate if self._rate else 0
         return time.monotonic() - self._last_call > max(self._settings.budget_window, refill)
 
     def admit_call(self) -> None:
@@ -32,7 +47,7 @@ class Account:
             raise OverBudget(
                 f"you have spent {spent} that each {settings.budget_window:g} s allow. Retry in {seconds} s.", seconds
             )
-        rate, since, self._last_call = settings.rate_limit, now - self._last_call, now
+        rate, since, self._last_call = self._rate, now - self._last_call, now
         if rate:
             self._tokens = min(self._tokens + since * rate, settings.rate_burst)
             if self._tokens < 1:

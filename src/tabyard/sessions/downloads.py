@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tabyard import errand
 from tabyard.engines.browser import Transfer
 from tabyard.engines.scratch import open_untrusted
-from tabyard.errors import StorageFailed
+from tabyard.errors import Blocked, StorageFailed
+from tabyard.secrets import Redactor
 from tabyard.view.quoting import quote, readable
 
 _LONGEST_NAME_BYTES = 200
@@ -54,14 +56,32 @@ def _create(path: Path) -> bool:
 
 
 class Download:
-    def __init__(self, transfer: Transfer, folder: Path) -> None:
-        self.url = transfer.url
+    def __init__(self, transfer: Transfer, folder: Path, needs_approval: bool, redactor: Redactor) -> None:
+        transfer.suggested_name = redactor.clean(transfer.suggested_name)
+        self.url = redactor.clean(transfer.url)
         self.path: Path | None = None
         self.announced = False
         self._transfer = transfer
         self._folder = folder
         self._problem = ""
+        self._decided = asyncio.Event()
+        if not needs_approval:
+            self._decided.set()
         self.saving = asyncio.create_task(self._save())
+
+    async def seek_approval(self) -> None:
+        """Until it is given, the file stays in the browser's temporary folder."""
+        if self._decided.is_set():
+            return
+        name = quote(safe_name(self._transfer.suggested_name))
+        try:
+            await errand.current().require_approval(f"download {name} from {quote(self.url, 200)}")
+        except Blocked as error:
+            self._problem = error.message
+            self._transfer.context.browser.cancel(self._transfer)
+        self._decided.set()
+        if self._problem:
+            await asyncio.wait([self.saving])
 
     def describe(self) -> str:
         name = quote(safe_name(self._transfer.suggested_name))
@@ -74,7 +94,8 @@ class Download:
 
     async def _save(self) -> None:
         try:
-            self._problem = await asyncio.shield(self._transfer.done)
+            await self._decided.wait()
+            self._problem = self._problem or await asyncio.shield(self._transfer.done)
             if not self._problem:
                 self.path = await asyncio.to_thread(self._move)
         except StorageFailed as error:

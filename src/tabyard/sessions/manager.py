@@ -11,15 +11,19 @@ from weakref import WeakValueDictionary
 
 from tabyard import deadline, telemetry
 from tabyard.errors import Expired, NoPage, TooManySessions
+from tabyard.network.trackers import Trackers
+from tabyard.page.vault import configured_secrets
 from tabyard.sessions import watchdog
 from tabyard.sessions.account import Account
 from tabyard.sessions.admission import Admission
+from tabyard.sessions.credentials import signer_for
 from tabyard.sessions.pool import Host, Pool
 from tabyard.sessions.recovery import Recovery
 from tabyard.sessions.session import Session
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
+PROFILE_SESSION = "default"
 _Key = tuple[str, str]
 _ENDED_SESSIONS_KEPT = 1000
 _NAMES_LISTED = 20
@@ -49,14 +53,16 @@ class _Ended:
 
 
 class Sessions:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, is_remote: bool) -> None:
+        self.signer = signer_for(settings)
+        self._settings, self._is_remote = settings, is_remote
+        self._configured = configured_secrets(settings)
         self._seats: dict[_Key, Seat] = {}
         self._ended: dict[_Key, _Ended] = {}
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._accounts: dict[str, Account] = {}
         self._admission = Admission(settings)
-        self._pool = Pool(settings)
+        self._pool = Pool(settings, self._configured)
         self._watchdogs: dict[Host, watchdog.Watchdog] = {}
         self._rounds: asyncio.Task[None] | None = None
         self._stirred = asyncio.Event()
@@ -70,14 +76,14 @@ class Sessions:
 
     def account(self, caller: str) -> Account:
         if caller not in self._accounts:
-            self._accounts[caller] = Account(self._settings)
+            self._accounts[caller] = Account(self._settings, caller, self._is_remote, self._configured, self.signer)
         return self._accounts[caller]
 
     @asynccontextmanager
-    async def turn(self, caller: str, name: str) -> AsyncIterator[None]:
+    async def turn(self, caller: str, name: str, advice: str) -> AsyncIterator[None]:
         """Calls on one session, and so on its current tab, run one after another. Other sessions do not wait."""
         lock = self._locks.setdefault((caller, name), asyncio.Lock())
-        async with deadline.waiting_for("an earlier call in this session", "Give parallel agents a session each."):
+        async with deadline.waiting_for("an earlier call in this session", advice):
             await lock.acquire()
         try:
             self._expire_if_due(caller, name)
@@ -130,7 +136,11 @@ class Sessions:
         session.shared.refs.last = ended.last_ref
         if ended.expiry:
             session.notices.append(f"This session is new, with no cookies: the last one expired {ended.expiry}.")
-        self._seats[caller, name] = Seat(session, expiry=ended.expiry)
+        seat = self._seats[caller, name] = Seat(session, expiry=ended.expiry)
+        if profile := session.context.browser.process.profile:
+            session.remember_origins(set(profile.extras.get("origins", ())))
+            session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
+            await seat.recovery.begin_with(session, profile.extras.get("cookies", []))
         return session
 
     async def move_to_new_browser(self, caller: str, seat: Seat) -> None:
@@ -149,16 +159,31 @@ class Sessions:
     def end(self, caller: str, name: str, expiry: str = "") -> None:
         if seat := self._seats.pop((caller, name), None):
             self._bill(caller, seat)
+            if (process := seat.session.context.browser.process).profile:
+                process.profile.extras = {"cookies": seat.recovery.cookies, "origins": sorted(seat.session.origins)}
+                process.profile.extras["was_given_secret"] = seat.session.shared.vault.has_given
+                process.keeps_profile = True
             self._pool.give_back(seat.session)
             self._admission.leave(caller)
             self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
             if len(self._ended) > _ENDED_SESSIONS_KEPT:
                 del self._ended[next(iter(self._ended))]
 
+    async def end_and_save(self, caller: str, name: str) -> None:
+        """Raises if a lasting profile could not be saved."""
+        session = self.get(caller, name)
+        self.end(caller, name)
+        if session.context.browser.process.profile:
+            await session.context.browser.close()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._pool.is_sound
+
     async def close(self) -> None:
         """A later call starts afresh."""
         rounds, self._rounds = self._rounds, None
-        pool, self._pool = self._pool, Pool(self._settings)
+        pool, self._pool = self._pool, Pool(self._settings, self._configured)
         if rounds:
             rounds.cancel()
         for key in list(self._seats):
@@ -167,9 +192,9 @@ class Sessions:
 
     async def _claim(self, caller: str, name: str) -> Session:
         self._start_rounds()
-        session, account = await self._pool.take(caller), self.account(caller)
-        session.name, session.shared.redactor = name, account.redactor
-        session.context.route.meter = account.add_bytes
+        trackers = Trackers(self._settings.data_dir)
+        session = await self._pool.take(caller, self._settings.profile if name == PROFILE_SESSION else None)
+        session.claim(name, self.account(caller), trackers)
         return session
 
     def _names(self, caller: str) -> str:

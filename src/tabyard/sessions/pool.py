@@ -9,14 +9,16 @@ from typing import Any, TypeVar
 
 from tabyard import deadline, telemetry
 from tabyard.engines.browser import Browser
-from tabyard.engines.chromium import Launcher
+from tabyard.engines.chromium import Lasting, Launcher
 from tabyard.errors import BrowserUnavailable
 from tabyard.network.dialling import Dialler
 from tabyard.network.egress import Route
+from tabyard.secrets import Redactor
 from tabyard.sessions.backoff import Backoff
 from tabyard.sessions.session import Session
 from tabyard.sessions.throttle import Throttle
 from tabyard.settings import MIB, Settings
+from tabyard.store import Store
 
 _T = TypeVar("_T")
 
@@ -32,7 +34,8 @@ logger = logging.getLogger(__name__)
 class Host:
     """One browser process. From its first session on it belongs to that caller, and to no other ever."""
 
-    def __init__(self, settings: Settings, starting: asyncio.Task[Browser]) -> None:
+    def __init__(self, settings: Settings, starting: asyncio.Task[Browser], lasting: Lasting | None) -> None:
+        self.lasting = lasting
         self.starting = starting
         self.caller: str | None = None
         self.sessions: set[Session] = set()
@@ -58,27 +61,35 @@ class Host:
     def has_room(self) -> bool:
         # An unused browser takes a session however low the limit, or no browser ever would.
         is_full = self.caller is not None and self.memory >= self._settings.browser_memory * MIB
-        return self.places < self._settings.browser_sessions and not is_full and not self.is_worn
+        return self.places < self._settings.browser_sessions and not is_full and not self.is_worn and not self.lasting
 
 
 class Pool:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, configured: Redactor) -> None:
         self.hosts: list[Host] = []
         self._settings = settings
         self._launcher = Launcher(settings)
-        self._dialler = Dialler()
+        self._dialler = Dialler(settings)
+        self._configured = configured
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closing: set[asyncio.Task[None]] = set()
         self._backoff = Backoff()
         self._throttle = Throttle()
         self._last_caller: str | None = None
-        self._has_many_callers = False
+        self._has_many_callers = self._has_started = False
         self._last_used = time.monotonic()
 
-    async def take(self, caller: str) -> Session:
+    @property
+    def is_sound(self) -> bool:
+        """Whether a call would find a browser, or could start one."""
+        has_started = self._has_started or not self._settings.warm or bool(self._settings.profile)
+        return any(host.browser for host in self.hosts) or (has_started and not self._backoff.failures)
+
+    async def take(self, caller: str, profile: str | None) -> Session:
+        """A session with a lasting profile has a browser to itself."""
         self._has_many_callers |= self._last_caller not in (None, caller)
         self._last_caller = caller
-        host = self._host_for(caller)
+        host = self._host_with_profile(caller, profile) if profile else self._host_for(caller)
         host.caller, host.places = caller, host.places + 1
         preparing, host.spare = host.spare, None
         if not preparing or (preparing.done() and not _result(preparing)):
@@ -114,7 +125,13 @@ class Pool:
                 if not spare:
                     self._backoff.fail("no page would start in the browser. Run `tabyard doctor`.")
         warm = []
-        if settings.warm and may_grow and not is_idle and self._backoff.failures < _MOST_UNASKED_FAILURES:
+        if (
+            settings.warm
+            and not settings.profile
+            and may_grow
+            and not is_idle
+            and self._backoff.failures < _MOST_UNASKED_FAILURES
+        ):
             warm = [self._host_for(caller) for caller in {self._last_caller, *[None] * self._has_many_callers}]
         for host in warm:
             # With a window, the spare's blank tab would show.
@@ -140,19 +157,35 @@ class Pool:
         usable = [host for host in self.hosts if host.caller in (caller, None) and host.has_room]
         if usable:
             return max(usable, key=lambda host: (host.caller is not None, host.spare is not None, host.places))
-        host = Host(self._settings, self._spawn(self._launch()))
+        return self._start_host(None)
+
+    def _host_with_profile(self, caller: str, name: str) -> Host:
+        from tabyard.engines.profiles import Profile
+
+        return self._start_host(Lasting(Profile(Store(self._settings.data_dir), caller, name), Route(self._dialler)))
+
+    def _start_host(self, lasting: Lasting | None) -> Host:
+        host = Host(self._settings, self._spawn(self._launch(lasting)), lasting)
         host.starting.add_done_callback(lambda _: self._started(host))
         self.hosts.append(host)
         return host
 
-    async def _launch(self) -> Browser:
+    async def _launch(self, lasting: Lasting | None) -> Browser:
         if (pause := self._backoff.pause) > _LONGEST_LAUNCH_PAUSE_S:
             raise _Paused(f"{self._backoff.cause} It keeps failing; retry in {pause:.0f} s.", round(pause))
         await asyncio.sleep(pause)
-        return await self._launcher.launch()
+        if not lasting:
+            return await self._launcher.launch()
+        try:
+            await asyncio.to_thread(lasting.profile.open)
+            return await self._launcher.launch(lasting)
+        except BaseException:
+            lasting.profile.release()
+            raise
 
     def _started(self, host: Host) -> None:
         if browser := host.browser:
+            self._has_started = True
             logger.info("browser started", extra={"sandbox": browser.tier, "version": browser.version["product"]})
             browser.root.on_close(lambda: self._died(host))
             if not browser.alive:
@@ -175,7 +208,11 @@ class Pool:
     async def _prepare(self, host: Host, with_tab: bool) -> Session:
         async with deadline.limit(_PREPARING_S):
             browser = await asyncio.shield(host.starting)
-            session = Session(self._settings, await browser.new_context(Route(self._dialler)), self._throttle)
+            if host.lasting:
+                context = browser.add_context("", host.lasting.route)
+            else:
+                context = await browser.new_context(Route(self._dialler))
+            session = Session(self._settings, context, self._configured, self._throttle)
             try:
                 if with_tab:
                     await session.prepare_tab()
@@ -192,6 +229,8 @@ class Pool:
                 host.past_loads += session.loads
         if session:
             session.close()
+        if host and host.lasting and host in self.hosts:
+            self._remove(host)
 
     def _remove(self, host: Host) -> None:
         self.hosts.remove(host)
@@ -204,6 +243,7 @@ class Pool:
         closing = asyncio.create_task(browser.close())
         self._closing.add(closing)
         closing.add_done_callback(self._closing.discard)
+        closing.add_done_callback(_log_failure)
 
     def _spawn(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
         """Outside the call that asked for it, whose deadline and trace must not follow."""
@@ -223,6 +263,11 @@ class Pool:
 
 class _Paused(BrowserUnavailable):
     """No start was tried, so it is no further failure."""
+
+
+def _log_failure(closing: asyncio.Task[None]) -> None:
+    if not closing.cancelled() and (error := closing.exception()):
+        logger.error("a browser did not close cleanly", extra={"reason": str(error)})
 
 
 def _result(task: asyncio.Task[_T]) -> _T | None:

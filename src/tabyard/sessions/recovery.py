@@ -32,7 +32,7 @@ class Recovery:
         self.backoff = Backoff()
         # The last call ran out of time, so the page may be stuck.
         self.is_in_doubt = False
-        self._cookies: list[Json] = []
+        self.cookies: list[Json] = []
         self._awaits_data = False
         self._counted: object = None
         # What the agent has not been told yet, by topic.
@@ -51,11 +51,15 @@ class Recovery:
 
         def keep(reply: asyncio.Future[Json]) -> None:
             if is_whole and not reply.cancelled() and not reply.exception():
-                self._cookies = site_data.cookies_in(reply.result())
+                self.cookies = site_data.cookies_in(reply.result())
 
         reply = session.context.cookies()
         reply.add_done_callback(keep)
         return reply
+
+    async def begin_with(self, session: Session, cookies: list[Json]) -> None:
+        self.cookies, self._awaits_data = cookies, True
+        await self.restore_data(session)
 
     async def before_new_browser(self, dead: Session) -> None:
         cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
@@ -69,7 +73,7 @@ class Recovery:
 
     async def restore_data(self, session: Session) -> None:
         if self._awaits_data:
-            await site_data.restore_cookies(session, self._cookies)
+            await site_data.restore_cookies(session, self.cookies)
             if storage := {origin: items for origin, items in session.shared.local_storage.origins.items() if items}:
                 await site_data.restore_local_storage(session, storage)
             self._awaits_data = False
@@ -118,7 +122,7 @@ class Recovery:
         old = session.current
         lost: list[str] = []
         async with session.replacing(old) as tab:
-            tab.configure(old.viewport, old.blocked_urls)
+            tab.configure(old.viewport)
             await navigation.navigate(tab, old.loading.url)
             await settle(tab, 0)
             with suppress(DialogOpen):

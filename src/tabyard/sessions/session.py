@@ -5,15 +5,22 @@ import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from tabyard import deadline
+from tabyard import deadline, errand
 from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
 from tabyard.engines.browser import Context, Transfer, release
 from tabyard.errors import NoPage, NotFound, StaleRef
+from tabyard.network.gate import Gate
+from tabyard.network.trackers import Trackers
 from tabyard.page.emulation import Identity
 from tabyard.page.navigation import forget_history_at_next_page
 from tabyard.page.tab import Loss, Shared, Tab
+from tabyard.page.vault import Vault
 from tabyard.page.warming import rehearse
+from tabyard.secrets import Redactor
+from tabyard.sessions.account import Account
+from tabyard.sessions.credentials import Credentials, url_patterns
 from tabyard.sessions.downloads import Download
 from tabyard.sessions.throttle import Throttle
 from tabyard.settings import Settings
@@ -37,17 +44,27 @@ class Continuation:
 
 
 class Session:
-    """Made before it is needed. The manager names it when it is claimed."""
+    """Made before it is needed, and without a way out until it is claimed."""
 
     name = ""
+    gate: Gate
+    downloads_dir: Path
 
-    def __init__(self, settings: Settings, context: Context, throttle: Throttle) -> None:
+    def __init__(self, settings: Settings, context: Context, configured: Redactor, throttle: Throttle) -> None:
         agent = context.browser.version["userAgent"]
-        identity = Identity(agent, settings.user_agent, settings.locale, settings.timezone)
         self.settings = settings
         self.context, context.owner = context, self
-        self.shared = Shared(context, identity, settings.uploads_dir)
-        self.notices = self.shared.notices
+        self.notices: list[str] = []
+        self._credentials = Credentials(self.notices)
+        self.shared = Shared(
+            context,
+            Identity(agent, settings.user_agent, settings.locale, settings.timezone),
+            self._credentials,
+            url_patterns(settings),
+            self.notices,
+            configured,
+            needs_upload_approval="uploads" in settings.approve,
+        )
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
         self.refused_popups = 0
@@ -60,6 +77,23 @@ class Session:
         self._bare_pages: dict[str, CdpSession] | None = None
         self._cursors: dict[str, Continuation] = {}
         self._cursor_numbers = itertools.count(1)
+
+    def claim(self, name: str, account: Account, trackers: Trackers) -> None:
+        route, shared = self.context.route, self.shared
+        self.name, self.downloads_dir = name, self.settings.downloads_of(account.caller)
+        self._credentials.tokens, self._credentials.signer = account.site_tokens, account.signer
+        shared.uploads, shared.redactor = self.settings.uploads_of(account.caller), account.redactor
+        shared.vault = self._credentials.vault = Vault(self.settings, account.caller, account.redactor)
+        self.gate = route.gate = Gate(account.policy, trackers, route.dialler, self)
+        self.gate.is_private = self.settings.privacy
+        route.meter = account.add_bytes
+
+    def top_hosts(self) -> set[str]:
+        return {host for tab in self.tabs if not tab.crashed for host in tab.loading.top_hosts}
+
+    async def catch_up(self) -> None:
+        with suppress(CdpError):
+            await self.context.browser.root.send("Browser.getVersion")
 
     async def prepare_tab(self) -> None:
         """Starts the process of the first tab ahead of time."""
@@ -80,6 +114,8 @@ class Session:
         self.downloads, dead.downloads = dead.downloads, []
         self._cursor_numbers = dead._cursor_numbers
         self.notices += dead.notices
+        self.shared.vault = self._credentials.vault = dead.shared.vault
+        self.gate.is_private = dead.gate.is_private
         self.shared.local_storage.origins = dead.shared.local_storage.origins
         self.shared.local_storage.has_gaps = dead.shared.local_storage.has_gaps
 
@@ -180,6 +216,7 @@ class Session:
         self.context.close_page(tab.id)
 
     def close(self) -> None:
+        self._note_for_audit()
         self.tabs, self._current = [], None
         for download in self.downloads:
             download.saving.cancel()
@@ -210,8 +247,16 @@ class Session:
         return rest
 
     def end_call(self) -> None:
+        self._note_for_audit()
         for tab in self.tabs:
             tab.end()
+
+    def _note_for_audit(self) -> None:
+        if self.context.route.gate:
+            call = errand.current()
+            call.url = self._current.loading.url if self._current else call.url
+            call.blocked += self.gate.unlogged
+            self.gate.unlogged.clear()
 
     def page_opened(self, cdp: CdpSession, target_id: str, opener_id: str | None) -> None:
         if self._bare_pages is not None and not opener_id:
@@ -236,7 +281,7 @@ class Session:
         return frame_id in self._closed_ids or any(frame_id in tab.loading.frame_ids for tab in self.tabs)
 
     def download_began(self, transfer: Transfer) -> None:
-        download = Download(transfer, self.settings.downloads_dir)
+        download = Download(transfer, self.downloads_dir, "downloads" in self.settings.approve, self.shared.redactor)
         download.saving.add_done_callback(lambda _: self.shared.signal.notify())
         self.downloads.append(download)
         for tab in list(self.tabs):

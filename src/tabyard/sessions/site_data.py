@@ -27,13 +27,14 @@ def cookies_in(reply: Json) -> list[Json]:
     return [{name: cookie[name] for name in _COOKIE_FIELDS if name in cookie} for cookie in reply["cookies"]]
 
 
-async def restore_cookies(session: Session, cookies: list[Json]) -> None:
-    """One at a time, since the browser refuses a whole list for one odd cookie."""
+async def restore_cookies(session: Session, cookies: list[Json]) -> int:
+    """One at a time, since the browser refuses a whole list for one odd cookie. Returns how many it refused."""
     # The browser reports a session cookie's expiry as -1, and would take that back as a date.
     settable = [{k: v for k, v in cookie.items() if (k, v) != ("expires", -1)} for cookie in cookies]
-    for outcome in await asyncio.gather(*(session.context.set_cookies([c]) for c in settable), return_exceptions=True):
-        if isinstance(outcome, TargetGone):
-            raise outcome
+    outcomes = await asyncio.gather(*(session.context.set_cookies([c]) for c in settable), return_exceptions=True)
+    if gone := next((outcome for outcome in outcomes if isinstance(outcome, TargetGone)), None):
+        raise gone
+    return sum(map(bool, outcomes))
 
 
 def _items_of(storage: str) -> str:

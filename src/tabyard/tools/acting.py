@@ -1,5 +1,6 @@
 """Tools that act on the current tab."""
 
+import re
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -38,6 +39,7 @@ Action = Literal[
     "reload",
 ]
 _NEEDS_SELECTOR = ("hover", "double_click", "right_click", "drag")
+_COPIES = re.compile(r"(?!shift\+.$).+\+\s*(key)?(c|x|ins|insert)|.*shift.*\+\s*del(ete)?|copy|cut", re.IGNORECASE)
 _NEEDS_VALUE = {
     "press": "the key",
     "drag": "a selector of the destination",
@@ -198,6 +200,8 @@ async def _hover(target: Target, attempt: int) -> str:
 
 async def _press(tab: Tab, selector: str, key: str) -> str:
     events = keyboard.chord(key)
+    if _COPIES.fullmatch(key.strip()):
+        tab.shared.vault.refuse_if_given("the clipboard could carry it to another site")
 
     async def focus(target: Target, attempt: int) -> str:
         await pointer.aim(target, attempt, typing=True)

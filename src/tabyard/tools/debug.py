@@ -20,7 +20,7 @@ from tabyard.secrets import Redactor
 from tabyard.tools import replies
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.step import await_downloads
-from tabyard.view.quoting import fence_verbatim, shorten
+from tabyard.view.quoting import fence_verbatim, quote, shorten
 
 _MOST_CHARS = 16_000
 _HTML_CHARS = 12_000
@@ -68,6 +68,9 @@ async def evaluate(
     owner = call.session(session)
     tab = owner.current
     tab.dialogs.refuse_if_open()
+    owner.shared.vault.admit_script()
+    if "scripts" in call.settings.approve:
+        await tab.require_approval(f"run this script on {quote(tab.loading.url, 200)}: {json.dumps(code)}")
     passwords, commits = await _passwords(tab), tab.loading.commits
     tab.begin([await main_document(tab)])
     try:

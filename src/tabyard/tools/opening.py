@@ -10,8 +10,7 @@ from pydantic import Field
 from tabyard import deadline
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
-from tabyard.errors import DialogOpen, TooManyTabs
-from tabyard.network.trackers import tracker_patterns
+from tabyard.errors import Blocked, DialogOpen, TooManyTabs
 from tabyard.network.urls import web_url
 from tabyard.page import navigation
 from tabyard.page.emulation import Viewport, parse_viewport
@@ -41,6 +40,8 @@ async def open_page(
 ) -> View:
     """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
     url, size = web_url(url), parse_viewport(viewport)
+    if privacy_mode is False and call.settings.privacy and call.settings.privacy_locked:
+        raise Blocked("the operator keeps privacy mode on. Leave privacy_mode out.")
     is_new = call.sessions.find(call.caller, session) is None
     owner = await call.sessions.get_or_start(call.caller, session)
     had_tabs = list(owner.tabs)
@@ -51,8 +52,8 @@ async def open_page(
         )
     try:
         async with _tab_to_load(owner, new_tab, size) as tab:
-            is_private = call.settings.privacy if privacy_mode is None else privacy_mode
-            tab.configure(size, tracker_patterns(url) if is_private else [])
+            owner.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
+            tab.configure(size)
             return await _load(owner, tab, url)
     except BaseException:
         # A call that showed nothing leaves no further tab and takes no slot.
@@ -95,6 +96,7 @@ async def _load(session: Session, tab: Tab, url: str) -> View:
         return await _downloaded(session, tab, url)
     settled = await settle(tab, commits)
     if error := navigation.current_failure(tab):
+        session.gate.untold.clear()
         raise error
     try:
         tab.dialogs.refuse_if_open()
@@ -112,6 +114,7 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     download = next((download for download in session.downloads if not download.announced), None)
     if download is None:
         raise navigation.failure(url, "net::ERR_ABORTED")
+    await download.seek_approval()
     is_pdf = bool(tab.loading.attempt and tab.loading.attempt.mime_type == "application/pdf")
     await tab.signal.until(download.saving.done, call.allow(20 if is_pdf else 10))
     notes = await replies.notices(session)
@@ -131,9 +134,10 @@ async def close_page(call: Call, all: bool = False, session: SessionName = "defa
     if all or len(owner.tabs) <= 1:
         tabs = len(owner.tabs)
         lost = sum(not download.saving.done() for download in owner.downloads)
-        call.sessions.end(call.caller, session)
+        await call.sessions.end_and_save(call.caller, session)
         cancelled = f" {count(lost, 'unfinished download')} cancelled." if lost else ""
-        return Result(text=f"Closed {count(tabs, 'tab')}; the session has ended.{cancelled}")
+        saved = " Its profile is saved." * bool(owner.context.browser.process.profile)
+        return Result(text=f"Closed {count(tabs, 'tab')}; the session has ended.{saved}{cancelled}")
     owner.close_tab(owner.current)
     notes = ["Closed the tab.", *await replies.notices(owner)]
     if owner.current.stopped:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabyard import deadline
+from tabyard import deadline, errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
 from tabyard.errors import InvalidArgument, NotFound, StaleRef, StorageFailed, Timeout, Unsupported
@@ -203,12 +203,13 @@ async def screenshot(
     if format == "pdf":
         content, path = (
             await screenshots.print_pdf(tab),
-            claim(call.settings.downloads_dir, f"{page.title or 'page'}.pdf"),
+            claim(owner.downloads_dir, f"{page.title or 'page'}.pdf"),
         )
         try:
             path.write_bytes(content)
         except OSError as error:
             raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --downloads.") from None
+        errand.current().files.append(path)
         return Screenshot(
             text="\n".join([f"Saved {path}", *notes]), parts=[content], mime_type="application/pdf", path=str(path)
         )

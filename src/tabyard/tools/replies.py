@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tabyard import errand
 from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
 from tabyard.results import Excerpt, View
@@ -17,6 +18,7 @@ from tabyard.view.tokens import estimate
 DEFAULT_TOKENS = 2000
 _FRAME_TOKENS = 40
 _NOTICES_SHOWN = 8
+_REFUSALS_SHOWN = 5
 _CHALLENGE = (
     "This is a bot challenge, not the page you asked for. It may clear by itself: wait_for the content. "
     "If not, a person must pass it (start Tabyard with --headed), or use the site's API."
@@ -31,6 +33,8 @@ class Reply:
 
 async def notices(session: Session) -> list[str]:
     """Everything that the agent has not been told yet, and the tabs if there are several."""
+    for download in list(session.downloads):
+        await download.seek_approval()
     lines = session.notices.copy()
     session.notices.clear()
     for download in list(session.downloads):
@@ -39,8 +43,10 @@ async def notices(session: Session) -> list[str]:
         download.announced = True
         if download.saving.done():
             session.downloads.remove(download)
+            errand.current().files += filter(None, [download.path])
     if len(lines) > _NOTICES_SHOWN:
         lines[_NOTICES_SHOWN:] = [f"+{count(len(lines) - _NOTICES_SHOWN, 'more event')}."]
+    lines += _refusals(session.gate.untold)
     if session.context.route.was_cut:
         lines.append("Your traffic budget is spent, so loading was cut off and the page may be incomplete.")
         session.context.route.was_cut = False
@@ -53,6 +59,13 @@ async def notices(session: Session) -> list[str]:
     if session.tabs and (dialog := session.current.dialogs.current):
         lines.append(dialog.describe())
     return lines
+
+
+def _refusals(untold: dict[str, str]) -> list[str]:
+    named = [f"{quote(place, 80)} {reason}" for place, reason in untold.items()]
+    untold.clear()
+    more = f"; +{len(named) - _REFUSALS_SHOWN} more" * (len(named) > _REFUSALS_SHOWN)
+    return [f"Blocked by policy: {'; '.join(named[:_REFUSALS_SHOWN])}{more}."] * bool(named)
 
 
 async def list_tabs(session: Session) -> str:

@@ -1,22 +1,20 @@
 """The tool for a session's cookies, storage and saved logins."""
 
-import re
+import time
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
-from tabyard.errors import InvalidArgument, NotFound
 from tabyard.results import Result
 from tabyard.sessions import site_data
+from tabyard.sessions.logins import Login, Logins, checked_name, describe
 from tabyard.sessions.session import Session
 from tabyard.tools.arguments import SessionName
 from tabyard.view.quoting import count, defuse, fence, quote
 
-_KIND = "logins"
 _ITEMS_LISTED = 60
-_NAME = re.compile(r"[a-z0-9_][a-z0-9_.@-]*")
 
 
 @tool("core", Effect.LOCAL, needs=Needs.SESSION)
@@ -29,12 +27,10 @@ async def session_state(
 ) -> Result:
     """List (values masked) or clear cookies and storage, or save and load them as a named login."""
     cookies, storage = scope != "storage", scope != "cookies"
-    # Lower case only, so that a name means the same file on every system.
-    name = name.strip().lower()
-    if operation in ("save", "load") and not _NAME.fullmatch(name):
-        raise InvalidArgument(f"{operation} needs a name of letters, digits and _ . @ -, such as shop-admin.")
+    logins = Logins(call.settings, call.caller)
+    name = checked_name(name) if operation in ("save", "load") else name
     if operation == "load":
-        return await _load(call, session, name, cookies, storage)
+        return await _load(call, session, logins.load(name), cookies, storage)
     owner = call.session(session)
     if operation == "read":
         return await _list(owner, cookies, storage)
@@ -46,32 +42,28 @@ async def session_state(
         return Result(
             text=f"Cleared {'cookies and storage' if scope == 'all' else scope}. Open pages see it once reloaded."
         )
-    record = {
-        "cookies": await site_data.read_cookies(owner) if cookies else [],
-        "local_storage": await site_data.read_local_storage(owner) if storage else {},
-    }
-    call.store.put(call.caller, _KIND, name, record)
-    return Result(text=f"Saved {_amounts(len(record['cookies']), len(record['local_storage']))} as {quote(name)}.")
+    login = Login(
+        cookies=await site_data.read_cookies(owner) if cookies else [],
+        local_storage=await site_data.read_local_storage(owner) if storage else {},
+    )
+    logins.save(name, login)
+    return Result(text=f"Saved {describe(login)} as {quote(name)}.")
 
 
-async def _load(call: Call, session: str, name: str, cookies: bool, storage: bool) -> Result:
-    record = call.store.get(call.caller, _KIND, name)
-    if record is None:
-        saved = ", ".join(call.store.names(call.caller, _KIND))
-        raise NotFound(
-            f"no login is saved as {quote(name)}. " + (f"Saved are: {saved}." if saved else "Log in, then save it.")
-        )
+async def _load(call: Call, session: str, saved: Login, cookies: bool, storage: bool) -> Result:
+    login = Login(cookies=saved["cookies"] * cookies, local_storage=saved["local_storage"] if storage else {})
     owner = await call.sessions.get_or_start(call.caller, session)
-    if cookies:
-        await site_data.restore_cookies(owner, record["cookies"])
-    if storage and record["local_storage"]:
-        await site_data.restore_local_storage(owner, record["local_storage"])
-    amounts = _amounts(len(record["cookies"]) * cookies, len(record["local_storage"]) * storage)
-    return Result(text=f"Loaded {amounts}. Use open_page to see the site with them.")
-
-
-def _amounts(cookies: int, origins: int) -> str:
-    return f"{count(cookies, 'cookie')} and the storage of {count(origins, 'origin')}"
+    # The site may have stored what was typed into it.
+    if owner.shared.configured.clean(login) != login:
+        owner.shared.vault.admit_secret()
+    refused = await site_data.restore_cookies(owner, login["cookies"])
+    if login["local_storage"]:
+        await site_data.restore_local_storage(owner, login["local_storage"])
+    past = sum(0 < cookie["expires"] < time.time() for cookie in login["cookies"])
+    but = f" {past} of the cookies had expired." * bool(past) + f" The browser refused {refused} as malformed." * bool(
+        refused
+    )
+    return Result(text=f"Loaded {describe(login)}.{but} Use open_page to see the site with them.")
 
 
 async def _list(session: Session, cookies: bool, storage: bool) -> Result:

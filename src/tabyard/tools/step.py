@@ -53,14 +53,15 @@ def _new_downloads(session: Session) -> list[Download]:
 
 
 async def await_downloads(session: Session, one_is_coming: bool = False) -> None:
-    def are_done() -> bool:
-        new = _new_downloads(session)
-        return all(download.saving.done() for download in new) and bool(new or not one_is_coming)
-
-    if not await session.shared.signal.until(are_done, deadline.current().allow(_DOWNLOAD_S)) and not _new_downloads(
-        session
-    ):
+    signal = session.shared.signal
+    if one_is_coming and not await signal.until(lambda: _new_downloads(session), deadline.current().allow(_DOWNLOAD_S)):
         session.notices.append("The link is a download that has not begun yet; a later reply will name it.")
+    for download in _new_downloads(session):
+        await download.seek_approval()
+    await signal.until(
+        lambda: all(download.saving.done() for download in _new_downloads(session)),
+        deadline.current().allow(_DOWNLOAD_S),
+    )
 
 
 async def read_loaded(tab: Tab, settled: Settled) -> tuple[Page, Settled]:

@@ -13,6 +13,7 @@ from tabyard.cli.background.place import Place
 from tabyard.cli.background.runner import Runner
 from tabyard.cli.output import Reply, failure, unexpected
 from tabyard.errors import InvalidSettings, OutcomeUnknown, TabyardError
+from tabyard.network.addresses import own_ports
 
 _IDLE_WITHOUT_PAGES_S = 5
 _GREETING_S = 10
@@ -97,7 +98,9 @@ class Server:
                 f"the background process cannot listen: {error.strerror}. "
                 f"Try --background-transport {'socket' if on_port else 'port'}, or use `tabyard fetch`."
             ) from None
-        self._place.publish(self._token, self._listener.sockets[0].getsockname()[1] if on_port else None)
+        port = self._listener.sockets[0].getsockname()[1] if on_port else None
+        own_ports.update(filter(None, [port]))
+        self._place.publish(self._token, port)
         if previous:
             previous.close()
 

@@ -32,7 +32,7 @@ class Sandbox:
     def environment(self) -> dict[str, str]:
         variables = {name: value for name, value in os.environ.items() if not name.upper().startswith("TABYARD_")}
         variables["TMPDIR"] = str(self.scratch.home)
-        if self.scratch.user:
+        if self.scratch.is_home:
             variables = {name: value for name, value in variables.items() if not name.startswith(("XDG_", "DBUS_"))}
             variables |= {"HOME": str(self.scratch.home), "XAUTHORITY": str(self.scratch.home / "display-key")}
             if "DISPLAY" in variables:

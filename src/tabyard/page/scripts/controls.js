@@ -213,7 +213,9 @@ function describeControl(element, role, content, whole) {
   const control = { id: 0, role, name: aliases[0] ?? "" };
   if (!isField && control.name !== caption) control.caption = caption;
   const states = statesOf(element, role);
-  if (isPassword(element)) {
+  if (holdsSecret(element) && !isPassword(element)) {
+    control.value = "••••";
+  } else if (isPassword(element)) {
     states.unshift(valueOf(element) ? "password filled" : "password");
     if (
       element.matches("input[type=text]") &&

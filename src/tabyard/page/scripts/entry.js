@@ -120,6 +120,9 @@ const exported = {
   wasRestyled,
   isStillShown,
   briefTexts,
+  insertSecret,
+  drawnText,
+  secretBoxes,
 };
 
 /** One JSON string crosses the wire, however deep or large the result. @param {string} name @param {unknown[]} args */

@@ -114,6 +114,7 @@ function inspectField(id) {
     type: element instanceof HTMLInputElement ? element.type : tagOf(element),
     placeholder: element.getAttribute("placeholder") ?? "",
     secret: isPassword(element),
+    origin,
     disabled: isDisabled(element),
     readonly: isReadOnly(element),
     shown: isShown(element),

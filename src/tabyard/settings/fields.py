@@ -1,22 +1,20 @@
-"""Settings: flags over `TABYARD_*` variables over `tabyard.toml`."""
+"""Every setting, with its default and its meaning."""
 
-import difflib
-import os
-import tomllib
+import hashlib
 import zoneinfo
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import AfterValidator, AliasChoices, Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import AliasChoices, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from tabyard.errors import InvalidSettings
+from tabyard.errand import LOCAL_CALLER
+from tabyard.settings import kinds
+from tabyard.settings.kinds import AbsolutePath
 
 TOOL_SETS = ("core", "debug")
 MIB = 2**20
-
-AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class Settings(BaseSettings):
@@ -74,7 +72,7 @@ class Settings(BaseSettings):
         None,
         ge=0,
         validation_alias=AliasChoices("TABYARD_RATE_LIMIT", "RATE_LIMIT_RPS"),
-        description="Calls a second for each caller; 0 or not given is no limit.",
+        description="Calls a second for each caller; 0 is no limit. By default 4 on HTTP, and none elsewhere.",
     )
     rate_burst: int = Field(40, ge=1, description="Calls that a caller may send at once under the rate limit.")
     budget_calls: int = Field(0, ge=0, description="Calls for each caller in a budget window; 0 is no limit.")
@@ -109,6 +107,54 @@ class Settings(BaseSettings):
         validation_alias=AliasChoices("TABYARD_PRIVACY", "PRIVACY_MODE"),
         description="Drop requests to well-known trackers.",
     )
+    privacy_locked: bool = Field(False, description="Forbid agents to turn privacy mode off.")
+    blocklists: kinds.Words = Field((), description="Paths and URLs that `tabyard blocklist update` reads.")
+    allow_hosts: kinds.Hosts = Field(
+        (), description="The only hosts that pages may reach; * stands for all public ones."
+    )
+    deny_hosts: kinds.Hosts = Field((), description="Hosts that pages may not reach.")
+    callers: Annotated[dict[str, kinds.CallerRules], NoDecode, kinds.FromJson] = Field(
+        {}, description="Narrower host lists for single callers; a table."
+    )
+    proxy: kinds.ProxyUrl | None = Field(None, description="An upstream HTTP proxy, in place of https_proxy.")
+    ca_certificates: AbsolutePath | None = Field(None, description="A PEM file of further authorities to trust.")
+    secrets: Annotated[dict[kinds.Name, kinds.Secret], NoDecode, kinds.FromJson] = Field(
+        {}, description="Values that agents can type without seeing them; a table."
+    )
+    scripts_with_secrets: bool = Field(False, description="Allow agents' scripts in a session that is given a secret.")
+    login_days: float = Field(30, ge=0, description="Days for which a saved login can be loaded; 0 is for ever.")
+    profile: kinds.StoredName | None = Field(
+        None, description="Keep the default session's whole browser profile under this name, in lower case."
+    )
+    site_oauth: Annotated[dict[kinds.StoredName, kinds.SiteOauth], NoDecode, kinds.FromJson] = Field(
+        {}, description="OAuth clients whose tokens are added to requests for their origins; a table."
+    )
+    signing_key: AbsolutePath | None = Field(None, description="Sign requests for Web Bot Auth with this Ed25519 key.")
+    signature_agent: kinds.Origin | None = Field(None, description="The origin that serves the key directory.")
+    signature_form: Literal["dictionary", "legacy"] = Field(
+        "dictionary", description="How Signature-Agent is written; Cloudflare documents legacy."
+    )
+    approve: Annotated[tuple[Literal["uploads", "downloads", "scripts"], ...], NoDecode, kinds.CommaSeparated] = Field(
+        (), description="What needs a person's yes, of uploads, downloads and scripts."
+    )
+    approve_writes: kinds.Hosts = Field((), description="Hosts on whose pages each action needs a person's yes.")
+    audit: Literal["on", "required", "off"] = Field(
+        "on", description="Log each call; required refuses calls while the log cannot be written."
+    )
+    audit_size: float = Field(16, gt=0, description="MiB at which the audit log is rotated.")
+    audit_files: int = Field(10, ge=1, description="Rotated audit files that are kept.")
+    http: bool = Field(False, description="Serve MCP over Streamable HTTP, not on standard input and output.")
+    host: str = Field("127.0.0.1", description="The address that HTTP listens on.")
+    port: int = Field(8765, ge=0, le=65535, description="The port that HTTP listens on; 0 takes a free one.")
+    public_url: kinds.Origin | None = Field(None, description="The origin at which clients reach the server.")
+    allow_origins: kinds.Origins = Field((), description="Web origins, besides its own, that may call the server.")
+    auth: bool = Field(True, description="Want a bearer token on HTTP. It can be off only on loopback.")
+    token: SecretStr | None = Field(None, description="The token; else one is made and kept in DATA_DIR/token.")
+    oauth_issuer: kinds.ServiceUrl | None = Field(None, description="Take this issuer's JWTs, in place of the token.")
+    oauth_audience: str | None = Field(
+        None, description="The audience that they must have; the URL of /mcp by default."
+    )
+    max_upload: float = Field(100, gt=0, description="MiB that one file sent to /files may have.")
     background_idle: float = Field(
         900, gt=0, description="Seconds without a command after which the command line's background process exits."
     )
@@ -142,64 +188,12 @@ class Settings(BaseSettings):
     def uploads_dir(self) -> Path:
         return self.uploads or self.data_dir / "uploads"
 
+    def downloads_of(self, caller: str) -> Path:
+        return self.downloads_dir / _own_folder(caller)
 
-def default_config_path() -> Path:
-    return platformdirs.user_config_path("tabyard", appauthor=False) / "tabyard.toml"
-
-
-def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
-    """Merge the three sources. A flag that is None was not given."""
-    named = config or os.environ.get("TABYARD_CONFIG")
-    path = Path(named).expanduser() if named else default_config_path()
-    from_file = _read_file(path) if named or path.exists() else {}
-    from_env = {_FIELD_OF.get(key, key): value for key, value in EnvSettingsSource(Settings)().items()}
-    given = {name: value for name, value in flags.items() if value is not None}
-    try:
-        return Settings.model_validate(from_file | from_env | given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0])
-        name = _FIELD_OF.get(name, name)
-        if name in given:
-            source = "--" + name.replace("_", "-")
-        else:
-            source = f"TABYARD_{name.upper()}" if name in from_env else f"{name} in {path}"
-        if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name, Settings.model_fields, n=1)
-            advice = f"Did you mean {close[0]}?" if close else "`tabyard serve --help` lists them."
-            raise InvalidSettings(f"{source} is not a setting. {advice}") from None
-        reason = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "string_pattern_mismatch":
-            reason = f"wanted is this: {Settings.model_fields[name].description}".rstrip(".")
-        raise InvalidSettings(f"{source} cannot be {problem['input']!r}: {reason}. Correct or remove it.") from None
+    def uploads_of(self, caller: str) -> Path:
+        return self.uploads_dir / _own_folder(caller)
 
 
-_FIELD_OF = {
-    str(alias): name
-    for name, field in Settings.model_fields.items()
-    if isinstance(field.validation_alias, AliasChoices)
-    for alias in field.validation_alias.choices
-}
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InvalidSettings(f"cannot read {path}: {error.strerror}. Check the path given to --config.") from None
-    except UnicodeDecodeError:
-        raise InvalidSettings(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InvalidSettings(
-            f"{path} is not valid TOML: {error}. Quote text values, and put Windows paths in 'single quotes'."
-        ) from None
-    if (version := table.pop("version", 1)) != 1:
-        raise InvalidSettings(f"{path} has format version {version!r}, and this Tabyard reads 1. Upgrade Tabyard.")
-    values = {key.replace("-", "_").lower(): value for key, value in table.items()}
-    if isinstance(values.get("tools"), list):
-        values["tools"] = ",".join(map(str, values["tools"]))
-    # The working directory must not decide what a stored path means.
-    for name in ("data_dir", "downloads", "uploads"):
-        if isinstance(values.get(name), str):
-            values[name] = path.absolute().parent / Path(values[name]).expanduser()
-    return values
+def _own_folder(caller: str) -> str:
+    return "" if caller == LOCAL_CALLER else hashlib.sha256(caller.encode()).hexdigest()[:32]

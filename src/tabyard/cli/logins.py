@@ -1,0 +1,72 @@
+"""Lists, imports, exports and deletes saved logins."""
+
+from pathlib import Path
+
+import click
+
+from tabyard.cli.files import read_limited, write_private
+from tabyard.cli.options import caller_option, with_hidden_settings
+from tabyard.cli.output import Reply
+from tabyard.errors import Expired, StorageFailed
+from tabyard.sessions import login_files
+from tabyard.sessions.logins import Logins, day_of, describe
+from tabyard.settings import MIB, Settings
+
+_MOST_BYTES = 32 * MIB
+
+
+@click.group()
+def logins() -> None:
+    """List, import, export or delete saved logins."""
+
+
+@logins.command("list")
+@caller_option
+@with_hidden_settings
+def list_logins(settings: Settings, caller: str) -> Reply:
+    """Name each login, with its expiry."""
+    saved, lines = Logins(settings, caller), []
+    for name in saved.names():
+        try:
+            login = saved.load(name)
+            lines.append(
+                f"{name}: {describe(login)}" + (f", until {day_of(login['expires'])}" if "expires" in login else "")
+            )
+        except (Expired, StorageFailed) as error:
+            lines.append(f"{name}: {error.message}")
+    return Reply("\n".join(lines) or "No login is saved. Make one with `tabyard login NAME URL`.")
+
+
+@logins.command("import")
+@click.argument("name")
+@click.argument("file", type=Path)
+@caller_option
+@with_hidden_settings
+def import_login(settings: Settings, name: str, file: Path, caller: str) -> Reply:
+    """Save Playwright's storage state, a cookies.txt or an extension's JSON as a login."""
+    login = login_files.parse_login(read_limited(file, _MOST_BYTES), str(file))
+    Logins(settings, caller).save(name, login)
+    return Reply(f"Saved {describe(login)} as {name}.")
+
+
+@logins.command("export")
+@click.argument("name")
+@click.argument("file", type=Path)
+@caller_option
+@with_hidden_settings
+def export_login(settings: Settings, name: str, file: Path, caller: str) -> Reply:
+    """Write a login as cookies.txt if FILE ends in .txt, and else as Playwright's storage state."""
+    login, is_text = Logins(settings, caller).load(name), file.suffix.lower() == ".txt"
+    write_private(file, (login_files.as_cookies_txt if is_text else login_files.as_storage_state)(login).encode())
+    left_out = " cookies.txt has no place for the storage." * (is_text and bool(login["local_storage"]))
+    return Reply(f"Wrote {file}. It is not encrypted, and whoever reads it is logged in.{left_out}")
+
+
+@logins.command("delete")
+@click.argument("name")
+@caller_option
+@with_hidden_settings
+def delete_login(settings: Settings, name: str, caller: str) -> Reply:
+    """Forget a login."""
+    Logins(settings, caller).delete(name)
+    return Reply(f"Deleted {name}.")

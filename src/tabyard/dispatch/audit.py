@@ -1,0 +1,115 @@
+"""The audit log: one line of JSON for each call, in files that rotate. Several processes may write to it."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tabyard.dispatch.registry import TOOLS
+from tabyard.errand import Errand
+from tabyard.errors import StorageFailed
+from tabyard.secrets import MASK, Redactor
+from tabyard.settings import MIB, Settings
+from tabyard.view.quoting import shorten
+
+VERSION = 1
+_FILE = "audit.jsonl"
+_LONGEST_TEXT = 2000
+_MOST_ITEMS = 100
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
+_TYPED = {"type_text": "text", "fill_form": "fields"}
+
+logger = logging.getLogger(__name__)
+
+
+class AuditLog:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._problem = ""
+
+    def refuse_if_broken(self) -> None:
+        """The refusal is logged too, so the first line that gets through ends this."""
+        if self._problem and self._settings.audit == "required":
+            raise StorageFailed(f"the audit log cannot be written ({self._problem}), so nothing was run. Make room.")
+
+    def write(self, facts: dict[str, Any], arguments: dict[str, Any], errand: Errand, redactor: Redactor) -> None:
+        if self._settings.audit == "off":
+            return
+        details = {
+            "arguments": _without_passwords(facts["tool"], arguments, errand),
+            "url": errand.url,
+            "blocked": errand.blocked,
+            "approvals": [{"of": deed, "given": given} for deed, given in errand.answers.items()],
+        }
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        record = {"version": VERSION, "time": now, **facts, **{k: _bounded(v, redactor) for k, v in details.items()}}
+        try:
+            self._handler.handle(logging.makeLogRecord({"msg": json.dumps(record)}))
+        except OSError as error:
+            if not self._problem:
+                logger.error("the audit log cannot be written", extra={"reason": str(error)})
+            self._problem = error.strerror or str(error)
+        else:
+            self._problem = ""
+
+    @cached_property
+    def _handler(self) -> logging.Handler:
+        from concurrent_log_handler import ConcurrentRotatingFileHandler
+
+        class Handler(ConcurrentRotatingFileHandler):
+            def handleError(self, record: logging.LogRecord) -> None:
+                """Logging swallows failures, and this one must be known."""
+                raise
+
+        folder = folder_of(self._settings)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        size, files = int(self._settings.audit_size * MIB), self._settings.audit_files
+        return Handler(folder / _FILE, maxBytes=size, backupCount=files, encoding="utf-8", chmod=0o600)
+
+
+def folder_of(settings: Settings) -> Path:
+    return settings.data_dir / "audit"
+
+
+def lines_of(settings: Settings) -> Iterator[str]:
+    """Oldest first."""
+    folder = folder_of(settings)
+    rotated = [path for path in folder.glob(_FILE + ".*") if path.suffix[1:].isdecimal()]
+    for path in [*sorted(rotated, key=lambda path: -int(path.suffix[1:])), *folder.glob(_FILE)]:
+        try:
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                yield from filter(str.strip, file)
+        except OSError as error:
+            raise StorageFailed(f"cannot read {path}: {error.strerror}. Check its permissions.") from None
+
+
+def _without_passwords(tool: str, arguments: dict[str, Any], errand: Errand) -> dict[str, Any]:
+    """A typed value is kept only if it was seen to go into a field that shows it."""
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                selector: masked(inner) if not isinstance(inner, dict) else MASK for selector, inner in value.items()
+            }
+        return value if isinstance(value, bool) or str(value) in errand.open_values else MASK
+
+    is_prompt = arguments.get("action") == "accept_dialog"
+    is_character = arguments.get("action") == "press" and len(str(arguments.get("value"))) == 1
+    typed = "value" if is_prompt or is_character else _TYPED.get(tool)
+    declared = {parameter.name for parameter in TOOLS[tool].parameters} - {typed} if tool in TOOLS else set()
+    return {name: value if name in declared else masked(value) for name, value in arguments.items()}
+
+
+def _bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
+    if isinstance(value, dict) and depth < 3:
+        items = list(value.items())[:_MOST_ITEMS]
+        return {_bounded(str(key), redactor): _bounded(item, redactor, depth + 1) for key, item in items}
+    if isinstance(value, list) and depth < 3:
+        return [_bounded(item, redactor, depth + 1) for item in value[:_MOST_ITEMS]]
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    return shorten(redactor.clean(_LOGIN_IN_URL.sub(MASK, str(value)[: 2 * _LONGEST_TEXT])), _LONGEST_TEXT)

@@ -1,0 +1,78 @@
+"""One call as its front knows it: who made it, who can approve it, and what it gathered on the way."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tabyard import deadline
+from tabyard.errors import Blocked
+
+LOCAL_CALLER = "local"
+PERSON_S = 120
+
+
+@dataclass
+class Errand:
+    # The tool sets that the caller's token grants; None for all.
+    tool_sets: frozenset[str] | None = None
+    # Puts a question to a person; None where the client cannot.
+    ask: Callable[[str], Awaitable[bool]] | None = None
+    files: list[Path] = field(default_factory=list)
+    url: str | None = None
+    blocked: list[str] = field(default_factory=list)
+    # Values that went into a field that does not hide them, and so may be logged.
+    open_values: set[str] = field(default_factory=set)
+    answers: dict[str, bool] = field(default_factory=dict)
+    # Raises if the page is no longer one that the call may act on.
+    before_input: Callable[[], None] = field(default=lambda: None)
+    _patience: asyncio.Timeout | None = None
+
+    @property
+    def is_asking(self) -> bool:
+        return self._patience is not None
+
+    def withdraw_question(self) -> None:
+        """It counts as a no."""
+        if self._patience and not self._patience.expired():
+            self._patience.reschedule(0)
+
+    async def require_approval(self, deed: str) -> None:
+        """`deed` completes the question "May the agent ...?"."""
+        if deed not in self.answers:
+            self.answers[deed] = bool(self.ask) and await self._answer(f"May the agent {deed}?")
+        if self.answers[deed]:
+            return
+        if self.ask:
+            raise Blocked(f"a person did not approve this: {deed}. Do not try another way; tell the user.")
+        raise Blocked(f"a person must approve this, and this client cannot ask: {deed}. Tell the user.")
+
+    async def _answer(self, question: str) -> bool:
+        assert self.ask
+        with deadline.current().paused():
+            try:
+                async with asyncio.timeout(PERSON_S) as self._patience:
+                    return await self.ask(question)
+            except TimeoutError:
+                return False
+            finally:
+                self._patience = None
+
+
+_current: ContextVar[Errand] = ContextVar("errand")
+
+
+def current() -> Errand:
+    """Outside a call, one that no one reads."""
+    return _current.get(None) or Errand()
+
+
+@contextmanager
+def running(errand: Errand) -> Iterator[None]:
+    token = _current.set(errand)
+    try:
+        yield
+    finally:
+        _current.reset(token)

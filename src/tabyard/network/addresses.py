@@ -1,0 +1,56 @@
+"""What kind of place an address is. Pure functions, but for the list of this process's own ports."""
+
+import ipaddress
+from collections import Counter
+from enum import Enum
+
+import psutil
+
+from tabyard.hosts import Address, address_in
+
+# Ports that Tabyard itself listens on. A page that reached one could drive it, or go round the proxy.
+own_ports = Counter[int]()
+
+# Clouds hand out credentials here, outside the link-local ranges.
+_METADATA = tuple(
+    map(ipaddress.ip_network, ("100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::/32", "fd20:ce::254"))
+)
+# Their last 32 bits are an IPv4 address, which a gateway delivers to.
+_CARRYING_IPV4 = tuple(map(ipaddress.ip_network, ("64:ff9b::/96", "64:ff9b:1::/48", "::ffff:0:0:0/96", "::/96")))
+
+
+class Reach(Enum):
+    PUBLIC = "public"
+    # Loopback, private ranges, and whatever else is not routed on the internet.
+    LOCAL = "local"
+    FORBIDDEN = "forbidden"
+
+
+def reach_of(address: Address) -> Reach:
+    if address.is_link_local or address.is_multicast or any(address in network for network in _METADATA):
+        return Reach.FORBIDDEN
+    if inner := carried_by(address):
+        return reach_of(inner)
+    return Reach.PUBLIC if address.is_global and not getattr(address, "is_site_local", False) else Reach.LOCAL
+
+
+def delivered_to(address: Address) -> Address | None:
+    """Another address that a connection to this one arrives at."""
+    if address.is_unspecified:
+        return ipaddress.ip_address("127.0.0.1" if address.version == 4 else "::1")
+    return carried_by(address)
+
+
+def carried_by(address: Address) -> ipaddress.IPv4Address | None:
+    if address.version == 4 or address.is_loopback:
+        return None
+    if any(address in network for network in _CARRYING_IPV4):
+        return ipaddress.IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or (address.teredo[1] if address.teredo else None)
+
+
+def is_own_port(address: Address, port: int) -> bool:
+    if not own_ports[port]:
+        return False
+    held = (address_in(entry.address.partition("%")[0]) for each in psutil.net_if_addrs().values() for entry in each)
+    return address.is_loopback or address.is_unspecified or address in held

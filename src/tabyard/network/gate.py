@@ -1,0 +1,100 @@
+"""Decides each connection of one session, from its caller's policy and the pages that it shows."""
+
+from collections.abc import Awaitable, Collection
+from typing import Protocol
+
+from tabyard.hosts import address_in, is_localhost
+from tabyard.network.addresses import Reach, reach_of
+from tabyard.network.dialling import Unreachable
+from tabyard.network.policy import Policy
+from tabyard.network.trackers import Trackers
+
+TRACKER = "blocked as a tracker"
+BY_POLICY = "blocked by policy: "
+_MOST_NAMED = 50
+_MOST_HOSTS_KNOWN = 5000
+
+
+class Resolver(Protocol):
+    async def resolve(self, host: str, port: int) -> list[str]:
+        """Empty if an upstream proxy will resolve the name."""
+
+
+class Pages(Protocol):
+    def top_hosts(self) -> Collection[str]:
+        """Of the pages that the tabs show, and of those that they are on their way to."""
+
+    def catch_up(self) -> Awaitable[object]:
+        """Done once the browser's earlier events have been heard."""
+
+
+class Refused(Unreachable):
+    """The message is the cause, as a request's log shows it."""
+
+
+class Gate:
+    def __init__(self, policy: Policy, trackers: Trackers, resolver: Resolver, pages: Pages) -> None:
+        self.is_private = True
+        # Refusals by place, until a reply has named them and until the audit log has.
+        self.untold: dict[str, str] = {}
+        self.unlogged: dict[str, str] = {}
+        self._policy, self._trackers, self._resolver, self._pages = policy, trackers, resolver, pages
+        self.top_hosts = pages.top_hosts
+        self._is_local: dict[str, bool] = {}
+
+    async def admit(self, host: str, port: int) -> list[str]:
+        """The checked addresses, which are the only ones that may be dialled."""
+        if reason := self._policy.refuse_name(host, port):
+            raise self._refusal(host, port, reason)
+        if self._is_tracker(host):
+            # The connection can overtake the news that a tab is going there.
+            await self._pages.catch_up()
+            if self._is_tracker(host):
+                raise Refused(TRACKER)
+        found = await self._look_up(host, port)
+        has_public_page = self.has_public_page
+        for address in filter(None, map(address_in, found)):
+            if reason := self._policy.refuse_address(host, port, address, has_public_page):
+                raise self._refusal(host, port, reason)
+        return found
+
+    @property
+    def has_public_page(self) -> bool:
+        return not all(map(self.is_local, self.top_hosts()))
+
+    def is_local(self, host: str) -> bool:
+        """As far as is known without asking."""
+        address = address_in(host)
+        return reach_of(address) is Reach.LOCAL if address else is_localhost(host) or self._is_local.get(host, False)
+
+    async def turns_out_local(self, host: str, port: int) -> bool:
+        if host not in self._is_local and not self._policy.refuse_name(host, port):
+            try:
+                await self._look_up(host, port)
+            except Unreachable:
+                return False
+        return self.is_local(host)
+
+    def must_cut(self, host: str, port: int, addresses: list[str], has_public_page: bool) -> bool:
+        """Whether a connection that was admitted would be refused now."""
+        checked = filter(None, map(address_in, addresses)) if has_public_page else ()
+        return self._is_tracker(host) or any(self._policy.refuse_address(host, port, each, True) for each in checked)
+
+    async def _look_up(self, host: str, port: int) -> list[str]:
+        found = await self._resolver.resolve(host, port)
+        addresses = [address_in(text) for text in found]
+        is_local = bool(found) and all(address and reach_of(address) is Reach.LOCAL for address in addresses)
+        # A name that was ever public stays so, or its page could rebind it to this machine.
+        # With no room to remember that, no further name counts as local.
+        if host in self._is_local or len(self._is_local) < _MOST_HOSTS_KNOWN:
+            self._is_local[host] = is_local and self._is_local.get(host, True)
+        return found
+
+    def _is_tracker(self, host: str) -> bool:
+        return self.is_private and self._trackers.is_third_party(host, self.top_hosts())
+
+    def _refusal(self, host: str, port: int, reason: str) -> Refused:
+        for refusals in (self.untold, self.unlogged):
+            if len(refusals) < _MOST_NAMED:
+                refusals[f"[{host}]:{port}" if ":" in host else f"{host}:{port}"] = reason
+        return Refused(BY_POLICY + reason)

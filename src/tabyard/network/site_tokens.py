@@ -1,0 +1,100 @@
+"""OAuth tokens for the sites that one caller visits. The server holds and renews them; no agent sees one."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from tabyard.errors import Blocked
+from tabyard.network.service_client import client_options
+from tabyard.secrets import Redactor
+from tabyard.settings import Settings
+from tabyard.settings.kinds import SiteOauth
+from tabyard.store import Store
+
+if TYPE_CHECKING:
+    from authlib.integrations.httpx_client import AsyncOAuth2Client
+
+KIND = "site-tokens"
+_EARLY_S = 30
+_RETRY_S = 5
+
+Token = dict[str, Any]
+
+
+class SiteTokens:
+    def __init__(self, settings: Settings, caller: str, redactor: Redactor) -> None:
+        self._settings, self._caller, self._redactor = settings, caller, redactor
+        self._store = Store(settings.data_dir)
+        self._tokens: dict[str, Token] = {}
+        self._failures: dict[str, tuple[float, Blocked]] = {}
+        self._renewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def client_for(self, origin: str) -> str | None:
+        sites = self._settings.site_oauth.items()
+        return next((name for name, site in sites if origin in site.origins and site.is_for(self._caller)), None)
+
+    async def access_token(self, name: str) -> str:
+        async with self._renewing[name]:
+            if not _is_fresh(self._tokens.get(name)):
+                # A page's many requests must not become as many to a failing issuer.
+                if name in self._failures and time.monotonic() < self._failures[name][0]:
+                    raise self._failures[name][1]
+                try:
+                    self._tokens[name] = token = await self._renewed(name, self._settings.site_oauth[name])
+                except Blocked as error:
+                    self._failures[name] = time.monotonic() + _RETRY_S, error
+                    raise
+                self._redactor.add(token["access_token"])
+            return str(self._tokens[name]["access_token"])
+
+    async def _renewed(self, name: str, site: SiteOauth) -> Token:
+        if site.grant == "client_credentials":
+            async with oauth_client(self._settings, name) as client:
+                return dict(await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site)))
+        # Read again each time: another server, or a new authorization, may have replaced it.
+        stored: Token | None = self._store.get(self._caller, KIND, name)
+        if stored and _is_fresh(stored):
+            return stored
+        if not stored or "refresh_token" not in stored:
+            raise Blocked(f"there is no valid token for {name}. A person must run `tabyard authorize {name}`.")
+        async with oauth_client(self._settings, name) as client:
+            token = dict(await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site)))
+        self._store.put(self._caller, KIND, name, token)
+        return token
+
+
+@asynccontextmanager
+async def oauth_client(settings: Settings, name: str, **options: Any) -> AsyncIterator["AsyncOAuth2Client"]:
+    import httpx2
+    from authlib.common.errors import AuthlibBaseError
+    from authlib.integrations.httpx_client import AsyncOAuth2Client
+
+    site = settings.site_oauth[name]
+    secret = site.client_secret.get_secret_value() if site.client_secret else None
+    options |= client_options(settings, site.token_url)
+    try:
+        async with AsyncOAuth2Client(site.client_id, secret, scope=site.scope, **options) as client:
+            yield client
+            if client.token is not None and "access_token" not in client.token:
+                raise ValueError
+    except AuthlibBaseError as error:
+        step = f"Run `tabyard authorize {name}`" if site.authorize_url else "Check its client_id and client_secret"
+        raise Blocked(f"the issuer gave no token for {name} ({error.error!s:.60}). {step}.") from None
+    except (httpx2.HTTPError, ValueError):
+        raise Blocked(
+            f"the token endpoint of {name} did not answer with a token. Try later, or check token_url."
+        ) from None
+
+
+def resource_of(site: SiteOauth) -> dict[str, Any]:
+    return {"resource": site.resource} if site.resource else {}
+
+
+def _is_fresh(token: Token | None) -> bool:
+    if not token or not token.get("expires_at"):
+        return bool(token)
+    early = min(_EARLY_S, float(token.get("expires_in") or 2 * _EARLY_S) / 2)
+    return bool(time.time() < token["expires_at"] - early)

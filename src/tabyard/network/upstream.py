@@ -1,0 +1,69 @@
+"""Speaks to an upstream HTTP proxy."""
+
+import asyncio
+import base64
+from urllib.parse import SplitResult, unquote
+
+import h11
+
+_LONGEST_HEAD = 2**18
+
+
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _login(proxy: SplitResult) -> list[tuple[str, str]]:
+    login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
+    return [("Proxy-Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")] * bool(proxy.username)
+
+
+async def open_tunnel(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, to: str) -> bool:
+    request = h11.Request(method="CONNECT", target=to, headers=[("Host", to), *_login(proxy)])
+    writer.write(h11.Connection(h11.CLIENT).send(request))
+    try:
+        return (await reader.readuntil(b"\r\n\r\n")).partition(b" ")[2].startswith(b"2")
+    except (OSError, EOFError, asyncio.LimitOverrunError):
+        return False
+
+
+class PlainRequests:
+    """Readdresses the requests of one plain HTTP connection, since proxies seldom tunnel to port 80."""
+
+    def __init__(self, proxy: SplitResult, host: str) -> None:
+        self._prefix = f"http://{authority(host, 80).removesuffix(':80')}".encode()
+        self._login = _login(proxy)
+        self._is_upgraded = False
+        self._begin()
+
+    def rewrite(self, chunk: bytes) -> bytes:
+        if self._is_upgraded:
+            return chunk
+        self._incoming.receive_data(chunk)
+        written = bytearray()
+        try:
+            while not self._is_upgraded and isinstance(event := self._incoming.next_event(), h11.Event):
+                written += self._outgoing.send(self._readdressed(event)) or b""
+                if isinstance(event, h11.EndOfMessage):
+                    self._is_upgraded = self._incoming.their_state not in (h11.DONE, h11.MUST_CLOSE)
+                    rest = self._incoming.trailing_data[0]
+                    self._begin()
+                    return bytes(written) + (self.rewrite(rest) if rest else b"")
+        except h11.ProtocolError as error:
+            raise ConnectionError("not HTTP") from error
+        return bytes(written)
+
+    def _begin(self) -> None:
+        """Responses pass unread, so each request gets parsers of its own."""
+        self._incoming = h11.Connection(h11.SERVER, _LONGEST_HEAD)
+        self._outgoing = h11.Connection(h11.CLIENT)
+
+    def _readdressed(self, event: h11.Event) -> h11.Event:
+        if not isinstance(event, h11.Request):
+            return event
+        if not event.target.startswith(b"/"):
+            raise ConnectionError("the target could name another host")
+        login = [(name.encode(), value.encode()) for name, value in self._login]
+        return h11.Request(
+            method=event.method, target=self._prefix + event.target, headers=[*event.headers.raw_items(), *login]
+        )

@@ -1,0 +1,72 @@
+// Entering a secret, and finding where one is drawn. The search is Python's, so no other frame is told a secret.
+
+/** What each field held once it was given a secret, or a part of one. @type {WeakMap<Element, string>} */
+const secretHolders = new WeakMap();
+
+/** @param {Element} element */
+const holdsSecret = (element) => secretHolders.has(element) && secretHolders.get(element) === valueOf(element);
+
+/** Returns whether the field kept it. @param {number} id @param {string} text */
+function insertSecret(id, text) {
+  const element = elementOf(id);
+  if (!startTyping(id)) return false;
+  if (!isNativeField(element)) getSelection()?.selectAllChildren(element);
+  document.execCommand("insertText", false, text);
+  const held = "value" in element ? String(element.value) : (element.textContent ?? "");
+  /** A mask may add its own signs. @param {string} value */
+  const bare = (value) => value.replace(/[\s().\/-]/g, "");
+  const isKept = bare(held) === bare(text);
+  // A part of a secret is not masked, so none may stay.
+  if (!isKept && held && startTyping(id)) document.execCommand("delete");
+  if (valueOf(element)) secretHolders.set(element, valueOf(element));
+  return isKept;
+}
+
+/** What the last call of `drawnText` joined. @type {{node: Node, start: number, end: number}[]} */
+let drawnPieces = [];
+
+/** All the text in the document, with that of its fields. */
+function drawnText() {
+  let text = "";
+  drawnPieces = [];
+  for (const root of rootsUnder(document)) {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      const start = text.length;
+      text += node instanceof Element ? textDrawnBy(node) : node.nodeValue;
+      if (text.length > start) drawnPieces.push({ node, start, end: text.length });
+    }
+  }
+  return text;
+}
+
+/** Text that an element shows without a text node. @param {Element} element */
+function textDrawnBy(element) {
+  const generated = ["::before", "::after"].map((part) => getComputedStyle(element, part).content);
+  const own = generated.filter((content) => content !== "none" && content !== "normal");
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)
+    own.push(element.value, element.placeholder);
+  if (element instanceof HTMLSelectElement) own.push(...[...element.options].map((option) => option.label));
+  if (element instanceof HTMLImageElement && !element.naturalWidth) own.push(element.alt);
+  return own.join("\n");
+}
+
+/** The boxes of these stretches of `drawnText`, and of the fields that hold a secret. @param {number[][]} spans */
+function secretBoxes(spans) {
+  const rects = [];
+  for (const { node, start, end } of drawnPieces) {
+    const inside = spans.filter(([from, to]) => from < end && to > start);
+    if (node instanceof Element) {
+      if (inside.length || holdsSecret(node)) rects.push(...node.getClientRects());
+      continue;
+    }
+    const length = node.nodeValue?.length ?? 0;
+    for (const [from, to] of inside) {
+      textRange.setStart(node, Math.min(Math.max(from - start, 0), length));
+      textRange.setEnd(node, Math.min(to - start, length));
+      rects.push(...textRange.getClientRects());
+    }
+  }
+  drawnPieces = [];
+  return rects.filter(hasArea).map(corners);
+}

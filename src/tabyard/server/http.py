@@ -1,0 +1,158 @@
+"""MCP over Streamable HTTP, with the routes around it."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import uvicorn
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
+from mcp.server.auth.routes import build_resource_metadata_url
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import AnyHttpUrl
+from sse_starlette.sse import AppStatus
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route, Router, request_response
+from starlette.types import ASGIApp
+
+from tabyard import telemetry
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errors import InvalidSettings
+from tabyard.hosts import is_loopback
+from tabyard.network.addresses import own_ports
+from tabyard.network.upstream import authority
+from tabyard.server import files
+from tabyard.server.authentication import IssuerTokens, OwnToken
+from tabyard.server.principal import SCOPE_PREFIX
+from tabyard.server.protocol import build_server
+from tabyard.server.rebinding import CheckHostAndOrigin
+from tabyard.settings import MIB, Settings
+
+_LARGEST_REQUEST = MIB
+_LAST_REPLIES_S = 2
+_METADATA = "/.well-known/oauth-protected-resource"
+
+logger = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals start the drain, which ends this."""
+        yield
+
+
+async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
+    settings = dispatcher.settings
+    answering: set[asyncio.Task[Any]] = set()
+    with _listen(settings) as listening:
+        own_ports[port := listening.getsockname()[1]] += 1
+        url = f"{settings.public_url or 'http://' + authority(settings.host, port)}/mcp"
+        app = _app(dispatcher, answering, url)
+        server = _Server(
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                proxy_headers=False,
+                ws="none",
+                timeout_graceful_shutdown=_LAST_REPLIES_S,
+            )
+        )
+
+        async def end_when_drained() -> None:
+            await drained
+            if answering:
+                await asyncio.wait(answering, timeout=_LAST_REPLIES_S)
+            # The streams that clients keep open would not end by themselves.
+            server.should_exit = AppStatus.should_exit = True
+
+        ending = asyncio.create_task(end_when_drained())
+        logger.info("serving MCP", extra={"url": url, "port": port})
+        try:
+            await server.serve([listening])
+        finally:
+            ending.cancel()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    if not settings.auth and (settings.oauth_issuer or settings.public_url or not is_loopback(settings.host)):
+        raise InvalidSettings(
+            "--no-auth is only for loopback, with no --public-url or --oauth-issuer: whoever reached the server could "
+            "browse with its logins. Leave it out."
+        )
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=1024)
+    except OSError as error:
+        place = authority(settings.host, settings.port)
+        raise InvalidSettings(f"cannot listen on {place}: {error.strerror}. Change --host or --port.") from None
+
+
+def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], url: str) -> Starlette:
+    settings, issuer = dispatcher.settings, dispatcher.settings.oauth_issuer
+    scopes = [SCOPE_PREFIX + name for name in settings.tools.split(",")]
+    manager = StreamableHTTPSessionManager(
+        build_server(dispatcher, answering, is_remote=True),
+        max_request_body_size=_LARGEST_REQUEST,
+    )
+
+    def guarded(app: ASGIApp, scope: str | None = None) -> ASGIApp:
+        if not issuer:
+            # Wrapped either way, or a route would take a plain function for a handler of requests.
+            return RequireAuthMiddleware(app, []) if settings.auth else Router([], default=app)
+        needed = [SCOPE_PREFIX + scope] if scope else []
+        metadata_url = build_resource_metadata_url(AnyHttpUrl(url))
+        return RequireAuthMiddleware(app, needed, metadata_url, scopes_supported=needed or scopes)
+
+    async def health(_: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def readiness(_: Request) -> Response:
+        return PlainTextResponse("ready\n") if dispatcher.is_ready else PlainTextResponse("not ready\n", 503)
+
+    async def metrics(_: Request) -> Response:
+        return Response(generate_latest(telemetry.REGISTRY), media_type=CONTENT_TYPE_LATEST)
+
+    async def file(request: Request) -> Response:
+        return await files.answer(request, settings)
+
+    async def metadata(_: Request) -> Response:
+        return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": scopes})
+
+    routes = [
+        Route("/mcp", guarded(StreamableHTTPASGIApp(manager))),
+        Route("/files/{name}", guarded(request_response(file), "core"), methods=["GET", "PUT", "POST", "DELETE"]),
+        Route("/metrics", guarded(request_response(metrics), "metrics"), methods=["GET"]),
+        Route("/healthz", health),
+        Route("/readyz", readiness),
+        *(Route(path, metadata) for path in (_METADATA, f"{_METADATA}/mcp") if issuer),
+        *_key_directory(dispatcher),
+    ]
+    middleware = [Middleware(CheckHostAndOrigin, settings)]
+    if settings.auth:
+        verifier = IssuerTokens(settings, issuer, settings.oauth_audience or url) if issuer else OwnToken(settings)
+        middleware.append(Middleware(AuthenticationMiddleware, backend=BearerAuthBackend(verifier)))
+        if isinstance(verifier, OwnToken) and verifier.path:
+            logger.info("clients need the bearer token", extra={"file": str(verifier.path)})
+    return Starlette(routes=routes, middleware=middleware, lifespan=lambda _: manager.run())
+
+
+def _key_directory(dispatcher: Dispatcher) -> list[Route]:
+    if not (signer := dispatcher.sessions.signer):
+        return []
+    from tabyard.network.signing import DIRECTORY_PATH
+
+    async def directory(_: Request) -> Response:
+        headers, body = signer.directory()
+        return Response(body, headers=headers)
+
+    return [Route(DIRECTORY_PATH, directory)]

@@ -1,0 +1,69 @@
+"""One caller's saved logins: cookies and localStorage under a name, with an expiry."""
+
+import re
+import time
+from datetime import UTC, datetime
+from typing import NotRequired, TypedDict
+
+from tabyard.cdp.connection import Json
+from tabyard.errors import Expired, InvalidArgument, NotFound
+from tabyard.page.storage import Storage
+from tabyard.settings import Settings
+from tabyard.store import Store
+from tabyard.view.quoting import count, quote
+
+_KIND = "logins"
+_NAME = re.compile(r"[a-z0-9_][a-z0-9_.@-]{0,63}")
+
+
+class Login(TypedDict):
+    cookies: list[Json]
+    local_storage: Storage
+    # Unix time. Without it the login never expires.
+    expires: NotRequired[float]
+
+
+def checked_name(name: str) -> str:
+    """Lower case only, so that a name means the same file on every system."""
+    name = name.strip().lower()
+    if not _NAME.fullmatch(name):
+        raise InvalidArgument("a login needs a name of letters, digits and _ . @ -, such as shop-admin.")
+    return name
+
+
+def describe(login: Login) -> str:
+    return f"{count(len(login['cookies']), 'cookie')} and the storage of {count(len(login['local_storage']), 'origin')}"
+
+
+def day_of(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+class Logins:
+    def __init__(self, settings: Settings, caller: str) -> None:
+        self._store, self._caller, self._days = Store(settings.data_dir), caller, settings.login_days
+
+    def names(self) -> list[str]:
+        return self._store.names(self._caller, _KIND)
+
+    def save(self, name: str, login: Login) -> None:
+        expiry = {"expires": time.time() + self._days * 86400} if self._days else {}
+        self._store.put(self._caller, _KIND, checked_name(name), {**login, **expiry})
+
+    def load(self, name: str) -> Login:
+        login: Login | None = self._store.get(self._caller, _KIND, checked_name(name))
+        if login is None:
+            raise self._missing(name)
+        if login.get("expires", float("inf")) < time.time():
+            raise Expired(f"the login {quote(name)} expired on {day_of(login['expires'])}. Log in, then save it again.")
+        return login
+
+    def delete(self, name: str) -> None:
+        if checked_name(name) not in self.names():
+            raise self._missing(name)
+        self._store.delete(self._caller, _KIND, checked_name(name))
+
+    def _missing(self, name: str) -> NotFound:
+        saved = ", ".join(self.names())
+        step = f"Saved are: {saved}." if saved else "Log in, then save it."
+        return NotFound(f"no login is saved as {quote(name)}. {step}")

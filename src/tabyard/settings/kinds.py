@@ -1,0 +1,120 @@
+"""The kinds of value that settings have. Each can be given as text: a list with commas, a table as JSON."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic_settings import NoDecode
+
+from tabyard.hosts import HostPattern, checked_origin, is_loopback
+
+_SHORTEST_SECRET = 4
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _checked_pattern(text: str) -> str:
+    HostPattern.parse(text)
+    return text
+
+
+def _checked_service(url: str) -> str:
+    parts = urlsplit(url)
+    if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))):
+        raise ValueError("it must be an https:// URL, or an http:// one on loopback")
+    return url
+
+
+def _checked_proxy(url: SecretStr) -> SecretStr:
+    with suppress(ValueError):
+        parts = urlsplit(url.get_secret_value())
+        if (
+            parts.scheme == "http"
+            and parts.hostname
+            and parts.port != 0
+            and "@" not in parts.path + parts.query + parts.fragment
+        ):
+            return url
+    raise ValueError("write it like http://user:password@proxy.example:3128, with the password percent-encoded")
+
+
+def _checked_secret(secret: SecretStr) -> SecretStr:
+    value = secret.get_secret_value()
+    if len(value.strip()) < _SHORTEST_SECRET:
+        raise ValueError(f"a secret of fewer than {_SHORTEST_SECRET} characters cannot be kept out of pages' text")
+    if value.startswith("otpauth://"):
+        import pyotp
+
+        try:
+            generator = pyotp.parse_uri(value)
+            is_usable = isinstance(generator, pyotp.TOTP) and generator.now()
+        except ValueError:
+            is_usable = False
+        if not is_usable:
+            raise ValueError("write a TOTP secret like otpauth://totp/NAME?secret=BASE32")
+    return secret
+
+
+CommaSeparated = BeforeValidator(_split)
+FromJson = BeforeValidator(_from_json)
+
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Words = Annotated[tuple[str, ...], NoDecode, CommaSeparated]
+Hosts = Annotated[tuple[Annotated[str, AfterValidator(_checked_pattern)], ...], NoDecode, CommaSeparated]
+Origin = Annotated[str, AfterValidator(checked_origin)]
+Origins = Annotated[tuple[Origin, ...], NoDecode, CommaSeparated]
+ServiceUrl = Annotated[str, AfterValidator(_checked_service)]
+ProxyUrl = Annotated[SecretStr, AfterValidator(_checked_proxy)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
+StoredName = Annotated[str, Field(pattern=r"^[a-z0-9_][a-z0-9_.@-]{0,63}$")]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class CallerRules(_Table):
+    allow_hosts: Hosts = ()
+    deny_hosts: Hosts = ()
+
+
+class _Credential(_Table):
+    origins: Origins = ()
+    # Empty: every caller.
+    callers: Words = ()
+
+    def is_for(self, caller: str) -> bool:
+        return not self.callers or caller in self.callers
+
+
+class Secret(_Credential):
+    value: Annotated[SecretStr, AfterValidator(_checked_secret)]
+
+
+class SiteOauth(_Credential):
+    grant: Literal["authorization_code", "client_credentials"]
+    token_url: ServiceUrl
+    authorize_url: ServiceUrl | None = None
+    client_id: str
+    client_secret: SecretStr | None = None
+    scope: str | None = None
+    resource: str | None = None
+    redirect_port: int = Field(0, ge=0, le=65535)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        needed = "authorize_url" if self.grant == "authorization_code" else "client_secret"
+        if missing := [name for name in ("origins", needed) if not getattr(self, name)]:
+            raise ValueError(f"{missing[0]} is missing")
+        for origin in self.origins:
+            _checked_service(origin)
+        return self

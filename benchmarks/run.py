@@ -17,6 +17,7 @@ from benchmarks.measures import (
     crowd,
     django_admin,
     pages,
+    proxy,
     recovery,
     sessions,
     soak,
@@ -51,6 +52,7 @@ PARTS = {
     "warm": Part(
         {"warm_small": warm.measure_small_page, "warm_reference": warm.measure_reference_page}, is_tabyard_only=True
     ),
+    "proxy": Part({"proxy": proxy.measure}, is_tabyard_only=True, needs_pages=False),
     "crowd": Part({"crowd": crowd.measure}, is_tabyard_only=True, needs_pages=False),
     "chaos": Part({"chaos": chaos.measure}, is_default=False, is_tabyard_only=True, needs_pages=False),
     "recovery": Part({"recovery": recovery.measure}, is_default=False, is_tabyard_only=True, needs_pages=False),

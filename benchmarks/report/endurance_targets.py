@@ -6,6 +6,7 @@ from statistics import median
 from benchmarks.chaos.ledger import Check
 from benchmarks.measures.chaos import Chaos
 from benchmarks.measures.crowd import SESSIONS, Crowd
+from benchmarks.measures.proxy import Overhead
 from benchmarks.measures.soak import SAMPLE_LOADS, Soak
 from benchmarks.measures.warm import Warm
 from benchmarks.report.target import Target, Verdict
@@ -36,6 +37,11 @@ def _leaks(soak: Soak) -> Verdict:
     return (f"grown: {', '.join(grown) or 'none'}", not grown) if len(soak.samples) > 1 else None
 
 
+def _proxy(proxy: Overhead) -> Verdict:
+    times = f"{median(proxy.proxied_ms):.0f} against {median(proxy.direct_ms):.0f} ms"
+    return f"{proxy.ratio:.2f} ({times})", proxy.ratio <= 1.3
+
+
 def _warm(warm: Warm) -> Verdict:
     return f"{warm.ratio:.2f} ({median(warm.new_ms):.0f} against {median(warm.reused_ms):.0f} ms)", warm.ratio <= 1.5
 
@@ -64,5 +70,6 @@ TARGETS = [
     Target(f"With short sessions, {_NO_LEAKS}", "churn", _leaks),
     Target(f"{_FIRST_VIEW}: a small page", "warm_small", _warm),
     Target(f"{_FIRST_VIEW}: the reference page", "warm_reference", _warm),
+    Target("With the policy on, 100 subresources load within 1.3 times the time with no proxy", "proxy", _proxy),
     Target(f"{SESSIONS} sessions opened at once all answer, each with its own page", "crowd", _crowd),
 ]

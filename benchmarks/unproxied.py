@@ -1,0 +1,14 @@
+"""`tabyard` with its sessions sent straight to the network. The product has no such switch; this is the baseline."""
+
+from tabyard.cli import main
+from tabyard.engines.browser import Browser, Context
+from tabyard.network.egress import Route
+
+
+async def _direct_context(browser: Browser, route: Route) -> Context:
+    return browser.add_context((await browser.root.send("Target.createBrowserContext"))["browserContextId"], route)
+
+
+if __name__ == "__main__":
+    Browser.new_context = _direct_context
+    main()

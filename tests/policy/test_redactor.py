@@ -1,0 +1,67 @@
+import base64
+import html
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tabyard.secrets import MASK, Redactor
+
+SPELLINGS = {
+    "plain": str,
+    "url": lambda secret: quote(secret, safe=""),
+    "url-in-lower-case": lambda secret: quote(secret).lower(),
+    "url-twice": lambda secret: quote(quote(secret)),
+    "form": quote_plus,
+    "form-in-a-url": lambda secret: quote(quote_plus(secret)),
+    "html": html.escape,
+    "json": lambda secret: json.dumps(secret)[1:-1],
+    "json-unescaped": lambda secret: json.dumps(secret, ensure_ascii=False)[1:-1],
+    "base64": lambda secret: base64.b64encode(secret.encode()).decode().rstrip("="),
+}
+middles = st.text(" !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~abcXYZ019éßİ中😀", min_size=1, max_size=12)
+secrets = middles.map(lambda middle: f"Qx7v{middle}Zp9m")
+
+
+def masking(*values):
+    redactor = Redactor()
+    for value in values:
+        redactor.add(value)
+    return redactor
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@given(secret=secrets)
+def test_each_spelling_is_masked_and_nothing_else(spelling, secret):
+    spelled = SPELLINGS[spelling](secret)
+    assert masking(secret).clean(f"a «{spelled}» b {spelled}") == f"a «{MASK}» b {MASK}"
+
+
+@given(secrets, st.integers(4, 20))
+def test_a_secret_that_is_cut_short(secret, kept):
+    assert masking(secret).clean(f"a {secret[:kept]}…") == f"a {MASK}…"
+
+
+@given(secrets, st.text("abc %&\\•…", max_size=30))
+def test_other_text_is_left_alone(secret, text):
+    assert masking(secret).clean(text) == text
+
+
+def test_a_secret_inside_a_longer_one_and_in_containers():
+    cleaned = masking("pass1", "pass1-and-more").clean({"PASS1": ["pass1-and-more", 7, None]})
+    assert cleaned == {MASK: [MASK, 7, None]}
+
+
+@pytest.mark.parametrize("secret", ["Qx7vKd Zp9mWb\n", " Qx7vKd Zp9mWb ", "Qx7vKd  Zp9mWb", "Qx7vKd\r\nZp9mWb"])
+def test_a_secret_whose_white_space_the_page_folds(secret):
+    """A secret read from a file often ends in a line break, which a field drops."""
+    assert "Zp9mWb" not in masking(secret).clean("Your key is Qx7vKd Zp9mWb.")
+
+
+def test_configured_secrets_are_not_pushed_out_by_typed_ones():
+    redactor = Redactor(masking("Qx7vKd"))
+    for number in range(210):
+        redactor.add(f"t{number:03}")
+    assert redactor.clean("Qx7vKd t209") == f"{MASK} {MASK}"

@@ -11,7 +11,7 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test lint docs bench browser node sandboxes display
+.PHONY: help demo test lint docs bench browser node new-node sandboxes display
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
@@ -25,7 +25,7 @@ help:
 demo: browser
 	$(BIN)/tabyard demo
 
-test: browser sandboxes display $(NODE_MODULES)
+test: browser sandboxes display $(NODE_MODULES) new-node
 	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: $(VENV) $(NODE_MODULES)
@@ -71,8 +71,12 @@ node:
 	@sh scripts/ensure-commands.sh node:nodejs npm:npm
 
 sandboxes:
-	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh bwrap:bubblewrap runsc:runsc /usr/bin/python3:python3
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh bwrap:bubblewrap runsc:runsc /usr/bin/python3:python3 certutil:libnss3-tools
 
 # The headed test needs a full browser and, on Linux, a screen.
 display:
 	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh chromium:chromium Xvfb:xvfb xauth:xauth
+
+# The MCP conformance suite and the tests' OAuth issuer need a newer Node than Debian's.
+new-node:
+	@sh scripts/ensure-node.sh 22 "$(CURDIR)/.tools/node"

@@ -5,6 +5,8 @@ UV_VERSION := 0.13.15
 BIN := .venv/bin
 # Most tests wait on a browser, so three keep two cores busy.
 WORKERS ?= 3
+# The tests start hundreds of servers, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Stamps live inside what they stand for, so deleting a folder makes it again.
 UV := .tools/.uv-$(UV_VERSION)

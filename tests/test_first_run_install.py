@@ -58,7 +58,8 @@ def publish(site, content, platforms=("linux64", "mac-arm64", "mac-x64", "win64"
 
 
 def installed(shell):
-    return sorted(str(path.relative_to(shell.data)) for path in shell.data.rglob("*") if path.is_file())
+    files = (path.relative_to(shell.data) for path in shell.data.rglob("*") if path.is_file())
+    return sorted(str(path) for path in files if path.parts[0] != "audit")
 
 
 def test_a_download_is_installed_found_and_used(shell, site):

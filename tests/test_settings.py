@@ -106,7 +106,8 @@ def test_each_mistyped_key_and_variable_is_refused(config, monkeypatch, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["DENY_HOST", "DENYHOSTS", "DENIED_HOSTS", "ALLOWED_HOSTS", "ALLOW-HOSTS", "APPROVE_WRITE", "PRIVACY_LOCK"]
+    "name",
+    "DENY_HOST DENYHOSTS DENIED_HOSTS ALLOWED_HOSTS ALLOW-HOSTS APPROVE_WRITE PRIVACY_LOCK DENYLIST APPROVALS".split(),
 )
 def test_a_variable_that_nearly_names_a_rule_is_refused(monkeypatch, name):
     monkeypatch.setenv(f"TABYARD_{name}", "a.test")
@@ -162,6 +163,12 @@ def test_a_secrets_value_and_origins_can_come_from_two_sources(config, monkeypat
     secret = settings.secrets["SHOP"]
     assert (secret.value.get_secret_value(), secret.origins) == (SECRET, ("https://shop.test",))
     assert SECRET not in repr(settings) + settings.model_dump_json()
+
+
+def test_rules_for_a_caller_that_cannot_exist_are_refused(config):
+    config.write_text('[callers.intern]\ndeny_hosts = ["a.test"]')
+    with pytest.raises(InvalidSettings, match="ISSUER#SUBJECT"):
+        load_settings()
 
 
 def test_a_mistyped_rule_stops_the_server(config):

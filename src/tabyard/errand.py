@@ -25,10 +25,16 @@ class Errand:
     blocked: list[str] = field(default_factory=list)
     # Values that went into a field that does not hide them, and so may be logged.
     open_values: set[str] = field(default_factory=set)
-    answers: dict[str, bool] = field(default_factory=dict)
+    # Each question as the audit log has it, and whether the answer was yes.
+    approvals: list[tuple[str, bool]] = field(default_factory=list)
+    # Whether the call counted against its caller's limits.
+    was_admitted: bool = False
+    mask: Callable[[str], str] = str
     # Raises if the page is no longer one that the call may act on.
     before_input: Callable[[], None] = field(default=lambda: None)
+    _answers: dict[str, bool] = field(default_factory=dict)
     _patience: asyncio.Timeout | None = None
+    _is_unattended: bool = False
 
     @property
     def is_asking(self) -> bool:
@@ -39,11 +45,13 @@ class Errand:
         if self._patience and not self._patience.expired():
             self._patience.reschedule(0)
 
-    async def require_approval(self, deed: str) -> None:
-        """`deed` completes the question "May the agent ...?"."""
-        if deed not in self.answers:
-            self.answers[deed] = bool(self.ask) and await self._answer(f"May the agent {deed}?")
-        if self.answers[deed]:
+    async def require_approval(self, deed: str, logged: str = "") -> None:
+        """`deed` completes the question "May the agent ...?". `logged` stands for one that may hold a password."""
+        if deed not in self._answers:
+            may_ask = self.ask is not None and not self._is_unattended
+            self._answers[deed] = may_ask and await self._answer(f"May the agent {deed}?")
+            self.approvals.append((logged or deed, self._answers[deed]))
+        if self._answers[deed]:
             return
         if self.ask:
             raise Blocked(f"a person did not approve this: {deed}. Do not try another way; tell the user.")
@@ -56,6 +64,7 @@ class Errand:
                 async with asyncio.timeout(PERSON_S) as self._patience:
                     return await self.ask(question)
             except TimeoutError:
+                self._is_unattended = True
                 return False
             finally:
                 self._patience = None
@@ -67,6 +76,12 @@ _current: ContextVar[Errand] = ContextVar("errand")
 def current() -> Errand:
     """Outside a call, one that no one reads."""
     return _current.get(None) or Errand()
+
+
+def mask(text: str) -> str:
+    """With the current caller's secrets masked."""
+    errand = _current.get(None)
+    return errand.mask(text) if errand else text
 
 
 @contextmanager

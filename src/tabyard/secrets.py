@@ -1,4 +1,8 @@
-"""Keeps passwords and secrets out of replies, wherever a page repeats them."""
+"""Keeps passwords and secrets out of replies, wherever a page repeats them.
+
+Only a whole value is masked. If its start were too, a page of guesses would spell it out. So text is masked before
+it is cut.
+"""
 
 import base64
 import dataclasses
@@ -6,17 +10,17 @@ import html
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, TypeVar, cast
+from urllib.parse import quote, quote_plus
 
 MASK = "••••"
 
 _T = TypeVar("_T")
 
 _MOST_REMEMBERED = 200
-# A text that was shortened in the middle of a secret still shows its start.
-_TELLING_START = 4
-_SPACES = r"(?:[\s+_]|%(?:25)?(?:20|2B|0[9AD]|C2%(?:25)?A0)|\\[nrt]|\\u00a0|&nbsp;|&#\d+;){1,20}"
-_AT_A_CUT = r"(?=(?:%\w?)?…)"
+_SHORTEST_IN_BASE64 = 9
+_SPACES = r"(?:[\s+]|%(?:25)?(?:20|2B|0[9AD]|C2%(?:25)?A0)|\\[nrt]|\\u00a0|&nbsp;|&#\d+;){1,20}"
 
 
 def is_distinctive(password: str) -> bool:
@@ -28,39 +32,81 @@ class Redactor:
     def __init__(self, always: "Redactor | None" = None) -> None:
         """What `always` masks is masked here too, and never forgotten."""
         self._always = always
-        self._sources: dict[str, str] = {}
-        self._pattern: re.Pattern[str] | None = None
+        self._patterns: list[re.Pattern[str]] = []
+        self._remembered: dict[str, set[str]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._pattern or self._always)
+        return bool(self._patterns or self._remembered or self._always)
 
     def add(self, secret: str) -> None:
-        if secret in self._sources or not secret.strip():
-            return
-        self._sources = dict([*self._sources.items(), (secret, _any_spelling(secret))][-_MOST_REMEMBERED:])
-        longest_first = sorted(self._sources, key=len, reverse=True)
-        # Styles and host names change the case of what they show.
-        self._pattern = re.compile("|".join(self._sources[secret] for secret in longest_first), re.IGNORECASE)
+        """In every mix of encodings. Only for the operator's values: a crafted one could make the search endless."""
+        if secret.strip():
+            # Styles and host names change the case of what they show.
+            self._patterns.append(re.compile(_any_spelling(secret), re.IGNORECASE))
+
+    def remember(self, value: str) -> None:
+        """In the usual encodings, for a value that an agent, a page or an issuer chose. The oldest are forgotten."""
+        if value.strip():
+            self._remembered.pop(value, None)
+            self._remembered[value] = _usual_spellings(value)
+            if len(self._remembered) > _MOST_REMEMBERED:
+                del self._remembered[next(iter(self._remembered))]
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        if self._always:
+        if self._always is not None:
             yield from self._always.spans(text)
-        if self._pattern:
-            yield from (found.span() for found in self._pattern.finditer(text))
+        folded = text.casefold() if self._remembered else ""
+        present = [_literal(form) for forms in self._remembered.values() for form in forms if form.casefold() in folded]
+        for pattern in (*self._patterns, *present):
+            yield from (found.span() for found in pattern.finditer(text))
 
     def clean(self, value: _T, keys_too: bool = True) -> _T:
         """A copy of a string, container or dataclass with every secret masked."""
-        value = self._always.clean(value, keys_too) if self._always else value
-        return value if self._pattern is None else cast(_T, _mask(value, self._pattern, keys_too))
+        return cast(_T, self._mask(value, keys_too)) if self else value
+
+    def _mask(self, value: Any, keys_too: bool) -> Any:
+        if isinstance(value, str):
+            pieces, end = [], 0
+            for start, stop in sorted(self.spans(value)):
+                pieces += [value[end:start], MASK] * (start >= end)
+                end = max(end, stop)
+            return "".join(pieces) + value[end:]
+        if isinstance(value, list):
+            return [self._mask(item, keys_too) for item in value]
+        if isinstance(value, dict):
+            keys = [self._mask(key, True) if keys_too else key for key in value]
+            return dict(zip(keys, self._mask(list(value.values()), keys_too), strict=True))
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            fields = {name: self._mask(item, keys_too) for name, item in vars(value).items()}
+            return dataclasses.replace(value, **fields)
+        return value
+
+
+@lru_cache(maxsize=64)
+def _literal(text: str) -> re.Pattern[str]:
+    return re.compile(re.escape(text), re.IGNORECASE)
+
+
+def _in_base64(secret: str) -> list[str]:
+    encoded = base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
+    return [encoded] * (len(secret) >= _SHORTEST_IN_BASE64)
+
+
+def _usual_spellings(value: str) -> set[str]:
+    raw = value.encode(errors="replace")
+    # As Python, a browser's form and encodeURIComponent write it.
+    in_urls = {quote(raw), quote(raw, ""), quote_plus(raw), quote(raw, "!'()*")}
+    in_urls.add(quote_plus(raw, "*").replace("~", "%7E"))
+    in_json = {json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)}
+    in_html = {html.escape(value), html.escape(value, quote=False), html.escape(value).replace("&#x27;", "'")}
+    return {value, " ".join(value.split()), *in_urls, *map(quote, in_urls), *in_json, *in_html, *_in_base64(value)}
 
 
 def _any_spelling(secret: str) -> str:
     """Each character may be encoded or not, since every encoder leaves other ones alone."""
     # Pages trim and fold white space.
     characters = [_SPACES if part.isspace() else _any_form(part) for part in re.findall(r"\s+|\S", secret.strip())]
-    rest = "".join(f"(?:{character}|{_AT_A_CUT})" for character in characters[_TELLING_START:])
-    in_base64 = re.escape(base64.b64encode(secret.encode(errors="replace")).decode().rstrip("="))
-    return "".join(characters[:_TELLING_START]) + rest + f"|{in_base64}" * (len(secret) > _TELLING_START * 2)
+    return "|".join(["".join(characters), *map(re.escape, _in_base64(secret))])
 
 
 def _any_form(character: str) -> str:
@@ -70,18 +116,3 @@ def _any_form(character: str) -> str:
     # File names have an underscore in place of whatever they cannot hold.
     forms = {character, "_", html.escape(character), json.dumps(character)[1:-1], f"&#{ord(character)};"}
     return f"(?:{'|'.join([in_url, *map(re.escape, sorted(forms, key=len, reverse=True))])})"
-
-
-def _mask(value: Any, pattern: re.Pattern[str], keys_too: bool) -> Any:
-    if isinstance(value, str):
-        return pattern.sub(MASK, value)
-    if isinstance(value, list):
-        return [_mask(item, pattern, keys_too) for item in value]
-    if isinstance(value, dict):
-        keys = [_mask(key, pattern, True) if keys_too else key for key in value]
-        return dict(zip(keys, _mask(list(value.values()), pattern, keys_too), strict=True))
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.replace(
-            value, **{name: _mask(item, pattern, keys_too) for name, item in vars(value).items()}
-        )
-    return value

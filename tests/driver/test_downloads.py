@@ -118,3 +118,16 @@ def test_a_pdf_url_is_read_and_back_returns(agent, site, show):
 def test_a_link_to_a_pdf_gives_the_file(agent, site, show):
     show(f'<a href="{site.file("/q.pdf", pdf_saying("Quarterly figures"), "application/pdf")}">Get</a>')
     assert str(agent.downloads / "q.pdf") in agent.click("Get")
+
+
+def test_a_page_cannot_download_without_end(agent, site, show):
+    save = "Object.assign(document.createElement('a'), {href: URL.createObjectURL(new Blob(['a'])), download: 'a.txt'})"
+    show(
+        f"<script>let n = 0; const next = () => ++n > 30 ? report('done') : ({save}.click(), setTimeout(next, 120))"
+        "</script><button onclick='setTimeout(next, 2100)'>Go</button>"
+    )
+    agent.click("Go")
+    with site.arrived:
+        assert site.arrived.wait_for(lambda: site.reports, 30)
+    assert "Downloads past the first 20 were refused" in agent.snapshot()
+    assert len(list(agent.downloads.iterdir())) == 20

@@ -1,5 +1,6 @@
 """`--profile` keeps what a saved login cannot, from one server to the next."""
 
+import psutil
 import pytest
 
 from tests.policy.support import soon
@@ -79,3 +80,16 @@ def test_a_profile_passes_from_server_to_server_until_it_is_cleared(used_home, n
         heir.call("close_page")
         assert visit(heir, notes) == NOTHING
         assert heir.log.errors() == []
+
+
+def test_a_crash_does_not_bring_back_the_cookies_of_the_saved_profile(notes):
+    with open_home() as home, started(home) as server:
+        visit(server.greet(), notes, "saved")
+        server.call("close_page")
+        visit(server, notes)
+        server.call("session_state", operation="clear", scope="cookies")
+        for process in psutil.Process(server.process.pid).children():
+            if "bwrap" in process.name():
+                process.kill()
+        assert soon(lambda: server.log.events("crash"))
+        assert "cookie " not in server.call("session_state", scope="cookies")

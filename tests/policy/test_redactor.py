@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tabyard.errand import Errand, running
 from tabyard.secrets import MASK, Redactor
+from tabyard.view.quoting import shorten
 
 SPELLINGS = {
     "plain": str,
@@ -39,9 +41,29 @@ def test_each_spelling_is_masked_and_nothing_else(spelling, secret):
     assert masking(secret).clean(f"a «{spelled}» b {spelled}") == f"a «{MASK}» b {MASK}"
 
 
-@given(secrets, st.integers(4, 20))
-def test_a_secret_that_is_cut_short(secret, kept):
-    assert masking(secret).clean(f"a {secret[:kept]}…") == f"a {MASK}…"
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@given(secret=secrets)
+def test_a_typed_password_is_masked_in_each_spelling(spelling, secret):
+    redactor = Redactor()
+    redactor.remember(secret)
+    assert redactor.clean(f"a «{SPELLINGS[spelling](secret)}» b") == f"a «{MASK}» b"
+
+
+@given(secrets, st.integers(1, 8))
+def test_a_guess_at_its_start_is_not_confirmed(secret, kept):
+    assert masking(secret).clean(f"a {secret[:kept]}…") == f"a {secret[:kept]}…"
+
+
+@given(secrets, st.integers(1, 30))
+def test_text_is_masked_before_it_is_cut(secret, most):
+    with running(Errand(mask=masking(secret).clean)):
+        assert shorten(f"a {secret}" + "." * 30, most) == shorten(f"a {MASK}" + "." * 30, most)
+
+
+def test_a_crafted_password_cannot_make_the_search_endless():
+    redactor = Redactor()
+    redactor.remember("_ \\" * 40 + "x")
+    assert redactor.clean(text := "_" * 500 + "\\" * 500) == text
 
 
 @given(secrets, st.text("abc %&\\•…", max_size=30))
@@ -63,5 +85,5 @@ def test_a_secret_whose_white_space_the_page_folds(secret):
 def test_configured_secrets_are_not_pushed_out_by_typed_ones():
     redactor = Redactor(masking("Qx7vKd"))
     for number in range(210):
-        redactor.add(f"t{number:03}")
+        redactor.remember(f"t{number:03}")
     assert redactor.clean("Qx7vKd t209") == f"{MASK} {MASK}"

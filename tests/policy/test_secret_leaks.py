@@ -121,6 +121,7 @@ ECHOES = {
     "download-name": "add('a', {href: URL.createObjectURL(new Blob(['a'])), download: secret + '.txt'}).click()",
     "across-elements": "add('p').append(secret.slice(0, 8), add('b', {textContent: secret.slice(8)}))",
     "highlighted-code": "add('pre').append(...[...secret].map((textContent) => add('span', {textContent})))",
+    "console-preview": "console.log({key: 'x'.repeat(40) + secret + 'x'.repeat(99) + secret + 'x'.repeat(40)})",
     "validation": "$('key').setCustomValidity(secret + ' is wrong'); $('key').reportValidity()",
 }
 
@@ -133,6 +134,17 @@ def test_one_more_echo(agent, shop, echo):
         assert soon(lambda: list(agent.downloads.glob("*.txt")))
     replies += [said(agent, tool) for tool in ("snapshot", "get_text", "page_log")]
     assert leaks(*replies, *map(str, audit_of(agent.data)[-5:])) == []
+
+
+def test_a_page_of_guesses_learns_nothing(agent, shop):
+    echoed(agent, shop, "")
+    assert "Qx7vK… Qx7vZ…" in agent.open(shop.page("<p>Qx7vK… Qx7vZ…</p>"))
+
+
+@pytest.mark.parametrize("key", ["Control+c", "Control\n+c", "Shift + Delete"])
+def test_the_keys_that_copy_are_refused_however_they_are_written(agent, shop, key):
+    echoed(agent, shop, "")
+    assert "clipboard" in agent.error("interact", action="press", value=key)
 
 
 def test_a_form_that_puts_the_secret_in_the_next_url(agent, shop):

@@ -1,5 +1,6 @@
 """What needs a person's yes happens once after it, and never without it."""
 
+import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -214,3 +215,24 @@ def test_a_slow_yes_is_in_time_and_an_open_question_does_not_hold_up_the_end(tmp
         server.process.send_signal(signal.SIGTERM)
         assert server.process.wait(PATIENCE_S) == 0
     assert site.reports == ["paid", "paid"]
+
+
+def test_a_password_that_was_asked_about_is_not_logged(server, site):
+    with server.agent() as agent:
+        agent.open(site.page("<label>Password <input type=password></label>", other_site=True))
+        assert "cannot ask" in agent.error("type_text", selector="Password", text="swordfish-77")
+        agent.close_page()
+    log = (server.data / "audit/audit.jsonl").read_text()
+    assert "use type_text on" in log and "swordfish" not in log
+
+
+def test_refused_calls_cannot_flood_the_audit_log(tmp_path):
+    with listening(tmp_path, "--no-warm") as server, server.agent() as agent:
+        agent.error("open_page", url=[["é" * 2000] * 100] * 2)
+        for _ in range(150):
+            agent.error("open_page")
+        agent.error("snapshot")
+        lines = (server.data / "audit/audit.jsonl").read_text().splitlines()
+    assert len(lines[0]) < 20_000
+    assert len(lines) < 125
+    assert len(lines) + sum(json.loads(line).get("skipped", 0) for line in lines) == 152

@@ -129,6 +129,12 @@ def test_an_echoed_token_is_in_no_reply_log_or_file(server, ada, sites, name):
     assert "open sesame" not in everything
 
 
+def test_no_piece_of_it_is_cut_out_of_a_long_line(ada, api):
+    api.routes["/long"] = lambda request: request.reply(f"{'far ' * 300}{request.headers['Authorization']}".encode())
+    ada.open(api.url + "/long")
+    assert "Bearer ••••" in ada.snapshot(find="Bearer")
+
+
 def test_a_script_cannot_carry_an_echoed_token_past_the_masking(ada, api):
     api.routes["/whoami"] = lambda request: request.reply(request.headers["Authorization"].encode())
     ada.open(api.url + "/whoami")

@@ -34,7 +34,8 @@ async def approve_write(session: Session | None, tool: Tool, arguments: dict[str
     if approved := named_places():
         given = {name: value for name, value in arguments.items() if value and name != "session"}
         details = ", ".join(f"{name} {_shown(tab, value)}" for name, value in given.items())
-        await tab.require_approval(f"use {tool.name} on {quote(tab.loading.url, 200)}, with {details}")
+        deed = f"use {tool.name} on {quote(tab.loading.url, 200)}"
+        await tab.require_approval(f"{deed}, with {details}", logged=deed)
     errand.current().before_input = refuse_newcomers
 
 

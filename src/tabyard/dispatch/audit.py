@@ -3,6 +3,8 @@
 import json
 import logging
 import re
+import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cached_property
@@ -20,6 +22,8 @@ VERSION = 1
 _FILE = "audit.jsonl"
 _LONGEST_TEXT = 2000
 _MOST_ITEMS = 100
+_LONGEST_ARGUMENTS = 16_000
+_FREE_CALLS_A_MINUTE = 60
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
 _TYPED = {"type_text": "text", "fill_form": "fields"}
 
@@ -27,8 +31,11 @@ logger = logging.getLogger(__name__)
 
 
 class AuditLog:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, is_remote: bool) -> None:
+        self._settings, self._is_remote = settings, is_remote
+        self._free_calls = Counter[str]()
+        self._skipped = Counter[str]()
+        self._minute = 0
         self._problem = ""
 
     def refuse_if_broken(self) -> None:
@@ -37,16 +44,20 @@ class AuditLog:
             raise StorageFailed(f"the audit log cannot be written ({self._problem}), so nothing was run. Make room.")
 
     def write(self, facts: dict[str, Any], arguments: dict[str, Any], errand: Errand, redactor: Redactor) -> None:
-        if self._settings.audit == "off":
+        if self._settings.audit == "off" or self._is_skipped(facts["caller"], errand):
             return
         details = {
             "arguments": _without_passwords(facts["tool"], arguments, errand),
             "url": errand.url,
             "blocked": errand.blocked,
-            "approvals": [{"of": deed, "given": given} for deed, given in errand.answers.items()],
+            "approvals": [{"of": deed, "given": given} for deed, given in errand.approvals],
         }
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         record = {"version": VERSION, "time": now, **facts, **{k: _bounded(v, redactor) for k, v in details.items()}}
+        if len(text := json.dumps(record["arguments"])) > _LONGEST_ARGUMENTS:
+            record["arguments"] = {"shortened": shorten(text, _LONGEST_ARGUMENTS // 2)}
+        if skipped := self._skipped.pop(facts["caller"], 0):
+            record["skipped"] = skipped
         try:
             self._handler.handle(logging.makeLogRecord({"msg": json.dumps(record)}))
         except OSError as error:
@@ -55,6 +66,17 @@ class AuditLog:
             self._problem = error.strerror or str(error)
         else:
             self._problem = ""
+
+    def _is_skipped(self, caller: str, errand: Errand) -> bool:
+        """Calls that no limit counts must not let one caller rotate everyone's lines away."""
+        if not self._is_remote or errand.was_admitted:
+            return False
+        if (minute := int(time.monotonic() / 60)) != self._minute:
+            self._minute, self._free_calls = minute, Counter()
+        self._free_calls[caller] += 1
+        is_skipped = self._free_calls[caller] > _FREE_CALLS_A_MINUTE
+        self._skipped[caller] += is_skipped
+        return is_skipped
 
     @cached_property
     def _handler(self) -> logging.Handler:
@@ -112,4 +134,4 @@ def _bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
         return [_bounded(item, redactor, depth + 1) for item in value[:_MOST_ITEMS]]
     if value is None or isinstance(value, bool | int | float):
         return value
-    return shorten(redactor.clean(_LOGIN_IN_URL.sub(MASK, str(value)[: 2 * _LONGEST_TEXT])), _LONGEST_TEXT)
+    return shorten(redactor.clean(_LOGIN_IN_URL.sub(MASK, str(value)[: 10 * _LONGEST_TEXT])), _LONGEST_TEXT)

@@ -45,7 +45,7 @@ class Dispatcher:
         """Without `tool_sets`, every tool can be called. With `has_spans`, the front starts each call's span."""
         self.settings = settings
         self.sessions = Sessions(settings, is_remote)
-        self._audit = AuditLog(settings)
+        self._audit = AuditLog(settings, is_remote)
         self.tools = {name: tool for name, tool in TOOLS.items() if tool_sets is None or tool.tool_set in tool_sets}
         self._has_spans = has_spans
         self._running: dict[deadline.Deadline, tuple[tuple[str, str], Errand]] = {}
@@ -60,6 +60,7 @@ class Dispatcher:
         self, name: str, arguments: dict[str, Any], caller: str = LOCAL_CALLER, errand: Errand | None = None
     ) -> Result:
         account, errand = self.sessions.account(caller), errand or Errand()
+        errand.mask = account.redactor.clean
 
         def audit(facts: dict[str, Any]) -> None:
             self._audit.write(facts, arguments, errand, account.redactor)
@@ -75,6 +76,7 @@ class Dispatcher:
                 if tool.needs is not Needs.NOTHING:
                     self._audit.refuse_if_broken()
                     account.admit_call()
+                    errand.was_admitted = True
                 result = account.redactor.clean(await self._run(tool, checked, caller, errand))
             except TabyardError as error:
                 raise type(error)(readable(account.redactor.clean(error.message)), error.retry_after) from None

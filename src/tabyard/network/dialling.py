@@ -44,7 +44,7 @@ class Line(NamedTuple):
 class Dialler:
     def __init__(self, settings: Settings) -> None:
         # Its own threads: slow name servers must not hold up the work that shares the loop's few.
-        self._threads = ThreadPoolExecutor(32, "resolver")
+        self._threads = ThreadPoolExecutor(64, "resolver")
         self._names: dict[str, tuple[float, asyncio.Future[list[Any]]]] = {}
         self._proxies = {"all": settings.proxy.get_secret_value()} if settings.proxy else urllib.request.getproxies()
 

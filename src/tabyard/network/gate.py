@@ -1,5 +1,6 @@
 """Decides each connection of one session, from its caller's policy and the pages that it shows."""
 
+import asyncio
 from collections.abc import Awaitable, Collection
 from typing import Protocol
 
@@ -13,6 +14,8 @@ TRACKER = "blocked as a tracker"
 BY_POLICY = "blocked by policy: "
 _MOST_NAMED = 50
 _MOST_HOSTS_KNOWN = 5000
+# All sessions share the resolver's threads, and one page's slow names must not take them all.
+_LOOK_UPS_AT_ONCE = 6
 
 
 class Resolver(Protocol):
@@ -41,6 +44,7 @@ class Gate:
         self._policy, self._trackers, self._resolver, self._pages = policy, trackers, resolver, pages
         self.top_hosts = pages.top_hosts
         self._is_local: dict[str, bool] = {}
+        self._looking_up = asyncio.Semaphore(_LOOK_UPS_AT_ONCE)
 
     async def admit(self, host: str, port: int) -> list[str]:
         """The checked addresses, which are the only ones that may be dialled."""
@@ -81,7 +85,8 @@ class Gate:
         return self._is_tracker(host) or any(self._policy.refuse_address(host, port, each, True) for each in checked)
 
     async def _look_up(self, host: str, port: int) -> list[str]:
-        found = await self._resolver.resolve(host, port)
+        async with self._looking_up:
+            found = await self._resolver.resolve(host, port)
         addresses = [address_in(text) for text in found]
         is_local = bool(found) and all(address and reach_of(address) is Reach.LOCAL for address in addresses)
         # A name that was ever public stays so, or its page could rebind it to this machine.

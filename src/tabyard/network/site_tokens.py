@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
-from tabyard.errors import Blocked
+from tabyard.errors import Blocked, StorageFailed, TabyardError
 from tabyard.network.service_client import client_options
 from tabyard.secrets import Redactor
 from tabyard.settings import Settings
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 KIND = "site-tokens"
 _EARLY_S = 30
 _RETRY_S = 5
+_UNSTATED_LIFE_S = 600
+_OTHER_SERVER_S = 20
 
 Token = dict[str, Any]
 
@@ -29,7 +31,9 @@ class SiteTokens:
         self._settings, self._caller, self._redactor = settings, caller, redactor
         self._store = Store(settings.data_dir)
         self._tokens: dict[str, Token] = {}
-        self._failures: dict[str, tuple[float, Blocked]] = {}
+        # Tokens that the store could not take. The refresh token in it is spent by then.
+        self._unsaved: dict[str, Token] = {}
+        self._failures: dict[str, tuple[float, TabyardError]] = {}
         self._renewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def client_for(self, origin: str) -> str | None:
@@ -44,25 +48,39 @@ class SiteTokens:
                     raise self._failures[name][1]
                 try:
                     self._tokens[name] = token = await self._renewed(name, self._settings.site_oauth[name])
-                except Blocked as error:
+                except (Blocked, StorageFailed) as error:
                     self._failures[name] = time.monotonic() + _RETRY_S, error
                     raise
-                self._redactor.add(token["access_token"])
+                self._redactor.remember(token["access_token"])
             return str(self._tokens[name]["access_token"])
 
     async def _renewed(self, name: str, site: SiteOauth) -> Token:
         if site.grant == "client_credentials":
             async with oauth_client(self._settings, name) as client:
-                return dict(await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site)))
+                return _dated(await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site)))
+        import filelock
+
+        # An issuer may revoke the grant if two servers spend the same refresh token.
+        try:
+            async with filelock.AsyncFileLock(self._store.lock_path(self._caller, KIND, name), _OTHER_SERVER_S):
+                return await self._refreshed(name, site)
+        except OSError as error:
+            raise StorageFailed(f"cannot lock the token of {name}: {error}. Check the data folder.") from None
+
+    async def _refreshed(self, name: str, site: SiteOauth) -> Token:
         # Read again each time: another server, or a new authorization, may have replaced it.
-        stored: Token | None = self._store.get(self._caller, KIND, name)
-        if stored and _is_fresh(stored):
-            return stored
-        if not stored or "refresh_token" not in stored:
+        stored: Token | None = self._unsaved.get(name) or self._store.get(self._caller, KIND, name)
+        if stored and (_is_fresh(stored) or not stored.keys() & {"expires_at", "refresh_token"}):
+            token = _dated(stored)
+        elif stored and "refresh_token" in stored:
+            async with oauth_client(self._settings, name) as client:
+                token = _dated(await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site)))
+            self._unsaved[name] = token
+        else:
             raise Blocked(f"there is no valid token for {name}. A person must run `tabyard authorize {name}`.")
-        async with oauth_client(self._settings, name) as client:
-            token = dict(await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site)))
-        self._store.put(self._caller, KIND, name, token)
+        if name in self._unsaved:
+            self._store.put(self._caller, KIND, name, token)
+            del self._unsaved[name]
         return token
 
 
@@ -93,8 +111,13 @@ def resource_of(site: SiteOauth) -> dict[str, Any]:
     return {"resource": site.resource} if site.resource else {}
 
 
+def _dated(token: Token) -> Token:
+    """One whose issuer names no expiry is renewed now and then all the same."""
+    return {**token, "expires_at": token.get("expires_at") or time.time() + _UNSTATED_LIFE_S}
+
+
 def _is_fresh(token: Token | None) -> bool:
     if not token or not token.get("expires_at"):
-        return bool(token)
+        return False
     early = min(_EARLY_S, float(token.get("expires_in") or 2 * _EARLY_S) / 2)
     return bool(time.time() < token["expires_at"] - early)

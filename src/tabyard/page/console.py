@@ -1,16 +1,19 @@
 """A tab's console messages and uncaught errors."""
 
 from collections import deque
+from collections.abc import Callable
 
 from tabyard.cdp.connection import CdpSession, Json
 from tabyard.view.quoting import shorten
 
 _LOG_LENGTH = 200
+_LONGEST_PREVIEW = 100
 _LONGEST_MESSAGE = 500
 
 
 class Console:
-    def __init__(self) -> None:
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
         self.messages: deque[str] = deque(maxlen=_LOG_LENGTH)
         self.exceptions: deque[str] = deque(maxlen=1)
 
@@ -19,12 +22,15 @@ class Console:
         cdp.on("Runtime.exceptionThrown", self._thrown)
 
     def _logged(self, event: Json) -> None:
-        self.messages.append(shorten(f"{event['type']}: {' '.join(map(_show, event['args']))}", _LONGEST_MESSAGE))
+        self._keep(f"{event['type']}: {' '.join(map(_show, event['args']))}")
 
     def _thrown(self, event: Json) -> None:
         text = describe_exception(event["exceptionDetails"])
-        self.messages.append(shorten(f"uncaught: {text}", _LONGEST_MESSAGE))
+        self._keep(f"uncaught: {text}")
         self.exceptions.append(text.partition("\n")[0])
+
+    def _keep(self, message: str) -> None:
+        self.messages.append(shorten(self._mask(message), _LONGEST_MESSAGE))
 
 
 def describe_exception(details: Json) -> str:
@@ -41,7 +47,12 @@ def _show(remote: Json) -> str:
     if (preview := remote.get("preview")) and remote.get("subtype") in (None, "array"):
         is_array = remote.get("subtype") == "array"
         items = ", ".join(
-            ("" if is_array else f"{item['name']}: ") + item.get("value", "…") for item in preview["properties"]
+            ("" if is_array else f"{item['name']}: ") + _uncut(item.get("value", "…")) for item in preview["properties"]
         )
         return f"[{items}]" if is_array else f"{{{items}}}"
     return str(remote.get("description", remote["type"]))
+
+
+def _uncut(previewed: str) -> str:
+    """The browser cuts the middle out of a long text, and the ends of a secret there could not be masked."""
+    return "…" if len(previewed) >= _LONGEST_PREVIEW and "…" in previewed else previewed

@@ -10,6 +10,7 @@ from tabyard.cdp.connection import CdpError, CdpSession, Json, TargetGone
 from tabyard.errors import TabyardError, TooLarge
 from tabyard.secrets import Redactor
 from tabyard.view.model import Reading
+from tabyard.view.quoting import shorten
 
 Ask = Callable[[asyncio.Future[Json]], Awaitable[Json]]
 
@@ -56,7 +57,7 @@ class Document:
 
     def tell(self, name: str, *args: Any) -> asyncio.Future[Json]:
         """Start a function of the page script without waiting for it."""
-        expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)})"
+        expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(bool(self._secrets))})"
         return self.cdp.send(
             "Runtime.evaluate", expression=expression, uniqueContextId=self._unique_id, awaitPromise=True
         )
@@ -68,7 +69,7 @@ class Document:
         text = _unwrap(await self.answer(told))["value"]
         report = json.loads(text)
         if is_masked and any(self._secrets.spans(text)):
-            report = self._secrets.clean(report, keys_too=False)
+            report = self._masked(text, report.get("cuts", []))
         if "fault" not in report:
             return report["value"]
         if report["fault"] == "too_large":
@@ -76,6 +77,12 @@ class Document:
                 f"this page is past the limit of {report['limit']}. Open a smaller page, or take a screenshot."
             )
         raise Fault(report, self)
+
+    def _masked(self, text: str, cuts: list[list[str]]) -> Any:
+        for cut, whole in cuts:
+            if (masked := self._secrets.clean(whole)) != whole:
+                text = text.replace(_in_json(cut), _in_json(shorten(masked, len(cut))))
+        return self._secrets.clean(json.loads(text), keys_too=False)
 
     async def evaluate(self, expression: str, **options: Any) -> Json:
         """The remote object that an expression gives in the isolated world."""
@@ -97,6 +104,10 @@ class Document:
             if is_lost or not self.alive:
                 raise DocumentGone from error
             raise
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
 def _unwrap(reply: Json) -> Json:

@@ -167,7 +167,7 @@ def _as_text(field: Target, value: Value) -> str:
 
 async def _type(field: Target, facts: Json, text: str) -> Filled:
     if facts["secret"] and is_distinctive(text):
-        field.tab.shared.redactor.add(text)
+        field.tab.shared.redactor.remember(text)
     if facts["type"] == "number" and not _NUMBER.fullmatch(text):
         raise _malformed(field, "number", text)
     if facts["type"] != "textarea" and facts["kind"] == "text":

@@ -41,7 +41,7 @@ class Shared:
     header_patterns: list[str]
     # Events that the agent has not been told of yet.
     notices: list[str]
-    # Masks the operator's secrets in whatever is read from a page, before it is searched or cut.
+    # Masks the operator's secrets and the sites' tokens in whatever is read from a page, before it is searched or cut.
     configured: Redactor
     needs_upload_approval: bool
     # These three are the caller's, and are set when the session is claimed.
@@ -92,7 +92,7 @@ class Tab:
         if opener:
             self.loading.host = opener.loading.host
             self.loading.frame_origins[target_id] = opener.loading.frame_origins.get(opener.id, "null")
-        self.console = Console()
+        self.console = Console(lambda text: shared.configured.clean(text))
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
         self.documents: dict[str, Document] = {}
         self.session_storage = StorageCopy(is_local=False)
@@ -202,10 +202,10 @@ class Tab:
                 await document.evaluate(bundle.isolated_script())
         return self.documents.get(frame_id)
 
-    async def require_approval(self, deed: str) -> None:
+    async def require_approval(self, deed: str, logged: str = "") -> None:
         """A yes holds for the page that the person was asked about."""
         commits = self.loading.commits
-        await errand.current().require_approval(self.shared.redactor.clean(deed))
+        await errand.current().require_approval(self.shared.redactor.clean(deed), logged)
         if self.loading.commits != commits:
             raise Blocked("another page came while the person was asked, so nothing was done. Take a snapshot.")
 

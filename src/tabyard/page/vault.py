@@ -54,8 +54,11 @@ class Vault:
             raise Blocked(f"a script was run in this session, and could be waiting for the secret. {_ALLOW}")
         self.has_given = True
 
-    def admit_script(self) -> None:
+    def refuse_script(self) -> None:
         self.refuse_if_given("a script could carry it past the masking")
+
+    def admit_script(self) -> None:
+        self.refuse_script()
         self._has_run_script = True
 
     def refuse_if_given(self, danger: str) -> None:
@@ -70,5 +73,5 @@ class Vault:
 
         generator = pyotp.parse_uri(value)
         assert isinstance(generator, pyotp.TOTP)
-        self._redactor.add(code := generator.now())
+        self._redactor.remember(code := generator.now())
         return code

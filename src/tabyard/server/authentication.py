@@ -52,7 +52,7 @@ class IssuerTokens:
         self._settings, self._issuer, self._audience = settings, issuer, audience
         self._keys: list[jwt.PyJWK] = []
         self._fetched = self._tried = float("-inf")
-        self._fetching = asyncio.Lock()
+        self._fetching: asyncio.Task[None] | None = None
 
     async def verify_token(self, token: str) -> AccessToken | None:
         try:
@@ -94,13 +94,19 @@ class IssuerTokens:
         def named() -> list[jwt.PyJWK]:
             return [key for key in self._keys if key_id in (None, key.key_id)]
 
-        if not named() or time.monotonic() - self._fetched > _KEYS_KEPT_S:
-            async with self._fetching:
-                # Made-up key ids must not turn into a flood of requests to the issuer.
-                if time.monotonic() - self._tried > _BETWEEN_FETCHES_S:
-                    await self._fetch_keys()
-                    self._tried = time.monotonic()
+        now = time.monotonic()
+        # Made-up key ids must not turn into a flood of requests to the issuer.
+        may_fetch = not self._fetching and now - self._tried > _BETWEEN_FETCHES_S
+        if may_fetch and (not named() or now - self._fetched > _KEYS_KEPT_S):
+            self._fetching = asyncio.create_task(self._fetch_keys())
+            self._fetching.add_done_callback(self._tried_now)
+        # An issuer that hangs must not hold up a token whose key is known.
+        if self._fetching and not named():
+            await asyncio.shield(self._fetching)
         return named()
+
+    def _tried_now(self, _: object) -> None:
+        self._fetching, self._tried = None, time.monotonic()
 
     async def _fetch_keys(self) -> None:
         """While the issuer is down, the keys that it last gave stay in use."""

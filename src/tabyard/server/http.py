@@ -10,7 +10,7 @@ from typing import Any
 import uvicorn
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
 from mcp.server.auth.routes import build_resource_metadata_url
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import AnyHttpUrl
 from sse_starlette.sse import AppStatus
@@ -20,7 +20,7 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route, Router, request_response
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabyard import telemetry
 from tabyard.dispatch.dispatcher import Dispatcher
@@ -113,6 +113,13 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], url: str) ->
         metadata_url = build_resource_metadata_url(AnyHttpUrl(url))
         return RequireAuthMiddleware(app, needed, metadata_url, scopes_supported=needed or scopes)
 
+    async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
+        # A call's own task ends before its reply has been written out.
+        if scope["method"] == "POST" and (task := asyncio.current_task()):
+            answering.add(task)
+            task.add_done_callback(answering.discard)
+        await manager.handle_request(scope, receive, send)
+
     async def health(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
@@ -129,7 +136,7 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], url: str) ->
         return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": scopes})
 
     routes = [
-        Route("/mcp", guarded(StreamableHTTPASGIApp(manager))),
+        Route("/mcp", guarded(mcp)),
         Route("/files/{name}", guarded(request_response(file), "core"), methods=["GET", "PUT", "POST", "DELETE"]),
         Route("/metrics", guarded(request_response(metrics), "metrics"), methods=["GET"]),
         Route("/healthz", health),

@@ -23,9 +23,11 @@ class Account:
     ) -> None:
         self.caller = caller
         self.signer = signer
-        self.redactor = Redactor(configured)
+        # With the sites' tokens, which typed passwords must not push out.
+        self.configured = Redactor(configured)
+        self.redactor = Redactor(self.configured)
         self.policy = Policy(settings, caller, is_remote)
-        self.site_tokens = SiteTokens(settings, caller, self.redactor)
+        self.site_tokens = SiteTokens(settings, caller, self.configured)
         self._rate = _REMOTE_RATE * is_remote if settings.rate_limit is None else settings.rate_limit
         self._settings = settings
         self._tokens = float(settings.rate_burst)

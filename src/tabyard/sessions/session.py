@@ -30,6 +30,8 @@ from tabyard.view.quoting import quote
 
 _CURSORS_KEPT = 12
 _SPARE_SILENCE_S = 5
+# That no reply has named as finished yet.
+_MOST_DOWNLOADS = 20
 
 
 @dataclass
@@ -83,6 +85,7 @@ class Session:
         self.name, self.downloads_dir = name, self.settings.downloads_of(account.caller)
         self._credentials.tokens, self._credentials.signer = account.site_tokens, account.signer
         shared.uploads, shared.redactor = self.settings.uploads_of(account.caller), account.redactor
+        shared.configured = account.configured
         shared.vault = self._credentials.vault = Vault(self.settings, account.caller, account.redactor)
         self.gate = route.gate = Gate(account.policy, trackers, route.dialler, self)
         self.gate.is_private = self.settings.privacy
@@ -281,6 +284,11 @@ class Session:
         return frame_id in self._closed_ids or any(frame_id in tab.loading.frame_ids for tab in self.tabs)
 
     def download_began(self, transfer: Transfer) -> None:
+        if len(self.downloads) >= _MOST_DOWNLOADS:
+            self.context.browser.cancel(transfer)
+            if (notice := f"Downloads past the first {_MOST_DOWNLOADS} were refused.") not in self.notices:
+                self.notices.append(notice)
+            return
         download = Download(transfer, self.downloads_dir, "downloads" in self.settings.approve, self.shared.redactor)
         download.saving.add_done_callback(lambda _: self.shared.signal.notify())
         self.downloads.append(download)

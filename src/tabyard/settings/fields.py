@@ -192,7 +192,8 @@ class Settings(BaseSettings):
         return self.downloads_dir / _own_folder(caller)
 
     def uploads_of(self, caller: str) -> Path:
-        return self.uploads_dir / _own_folder(caller)
+        """Not inside the local caller's folder, all of which that caller may upload."""
+        return self.uploads_dir if caller == LOCAL_CALLER else self.data_dir / "sent" / _own_folder(caller)
 
 
 def _own_folder(caller: str) -> str:

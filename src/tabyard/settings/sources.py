@@ -12,11 +12,13 @@ from pydantic import AliasChoices, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import EnvSettingsSource
 
+from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import InvalidSettings
 from tabyard.settings.fields import Settings
 
 _SECRET, _ORIGINS = "TABYARD_SECRET_", "TABYARD_ORIGINS_"
 _NEVER_SHOWN = ("secrets", "site_oauth", "token", "proxy")
+_RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
 _PATHS = ("data_dir", "downloads", "uploads", "ca_certificates", "signing_key")
 
 
@@ -50,6 +52,8 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
         raise InvalidSettings(_explain(problem, name, source)) from None
     if bool(settings.signing_key) != bool(settings.signature_agent):
         raise InvalidSettings("signing needs both --signing-key and --signature-agent. Give both or neither.")
+    if odd := next((name for name in settings.callers if name != LOCAL_CALLER and "#" not in name), None):
+        raise InvalidSettings(f"callers.{odd} would match no one. Name a caller as ISSUER#SUBJECT, or {LOCAL_CALLER}.")
     return settings
 
 
@@ -74,7 +78,8 @@ def _refuse_mistyped_variables() -> None:
     for variable in os.environ:
         name = variable.lower().removeprefix("tabyard_")
         if variable.startswith("TABYARD_") and name not in known and not variable.startswith((_SECRET, _ORIGINS)):
-            for close in difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+            meant = [rule for word, rule in _RULE_WORDS.items() if word in name]
+            for close in difflib.get_close_matches(name, known, n=1, cutoff=0.8) + meant:
                 raise InvalidSettings(f"{variable} is not a setting. Did you mean TABYARD_{close.upper()}?")
 
 

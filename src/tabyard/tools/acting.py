@@ -39,7 +39,7 @@ Action = Literal[
     "reload",
 ]
 _NEEDS_SELECTOR = ("hover", "double_click", "right_click", "drag")
-_COPIES = re.compile(r"(?!shift\+.$).+\+\s*(key)?(c|x|ins|insert)|.*shift.*\+\s*del(ete)?|copy|cut", re.IGNORECASE)
+_COPIES = re.compile(r"(?!shift\+.$).+\+(key)?(c|x|ins|insert)|.*shift.*\+del(ete)?|copy|cut", re.IGNORECASE)
 _NEEDS_VALUE = {
     "press": "the key",
     "drag": "a selector of the destination",
@@ -200,7 +200,7 @@ async def _hover(target: Target, attempt: int) -> str:
 
 async def _press(tab: Tab, selector: str, key: str) -> str:
     events = keyboard.chord(key)
-    if _COPIES.fullmatch(key.strip()):
+    if _COPIES.fullmatch("".join(key.split())):
         tab.shared.vault.refuse_if_given("the clipboard could carry it to another site")
 
     async def focus(target: Target, attempt: int) -> str:

@@ -35,7 +35,7 @@ async def _passwords(tab: Tab) -> Redactor:
         with suppress(DocumentGone, DialogOpen):
             for value in await document.call("passwordValues"):
                 if len(value) >= _SHORTEST_MASKED:
-                    redactor.add(value)
+                    redactor.remember(value)
     return redactor
 
 
@@ -68,9 +68,10 @@ async def evaluate(
     owner = call.session(session)
     tab = owner.current
     tab.dialogs.refuse_if_open()
-    owner.shared.vault.admit_script()
     if "scripts" in call.settings.approve:
+        owner.shared.vault.refuse_script()
         await tab.require_approval(f"run this script on {quote(tab.loading.url, 200)}: {json.dumps(code)}")
+    owner.shared.vault.admit_script()
     passwords, commits = await _passwords(tab), tab.loading.commits
     tab.begin([await main_document(tab)])
     try:

@@ -203,7 +203,7 @@ async def screenshot(
     if format == "pdf":
         content, path = (
             await screenshots.print_pdf(tab),
-            claim(owner.downloads_dir, f"{page.title or 'page'}.pdf"),
+            claim(owner.downloads_dir, f"{errand.mask(page.title) or 'page'}.pdf"),
         )
         try:
             path.write_bytes(content)

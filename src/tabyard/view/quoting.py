@@ -3,6 +3,8 @@
 import json
 import re
 
+from tabyard import errand
+
 OPEN, CLOSE = "<untrusted>", "</untrusted>"
 
 # Characters that draw nothing can carry text past a person. Joiners stay, since scripts and emoji need them.
@@ -46,6 +48,8 @@ def quote(text: str, most: int | None = None) -> str:
 
 
 def shorten(text: str, most: int) -> str:
+    # The start of a secret could not be masked afterwards.
+    text = text if len(text) <= most else errand.mask(text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

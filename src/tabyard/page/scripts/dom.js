@@ -23,8 +23,17 @@ const tagOf = ({ localName }) => (typeof localName === "string" ? localName : "f
 /** @param {string | null | undefined} text */
 const tidy = (text) => (text ? text.replace(/\s+/g, " ").trim() : "");
 
+const LONGEST_SECRET = 4096;
+/** How each text went on that was cut since the last walk began. @type {Map<string, string>} */
+const cutTexts = new Map();
+
 /** @param {string} text @param {number} most */
-const shorten = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
+function shorten(text, most) {
+  if (text.length <= most) return text;
+  const cut = text.slice(0, most - 1) + "…";
+  cutTexts.set(cut, text.slice(0, most + LONGEST_SECRET));
+  return cut;
+}
 
 /** @param {string} text */
 const hasWords = (text) => text !== "" && (/[a-z\d]/i.test(text) || /[\p{L}\p{N}]/u.test(text));

@@ -125,12 +125,14 @@ const exported = {
   secretBoxes,
 };
 
-/** One JSON string crosses the wire, however deep or large the result. @param {string} name @param {unknown[]} args */
-async function call(name, args) {
+/** One JSON string crosses the wire, however deep or large the result.
+ * @param {string} name @param {unknown[]} args @param {boolean} withCuts so that a secret can be masked where it was cut */
+async function call(name, args, withCuts) {
+  const cuts = () => (withCuts ? [...cutTexts] : []);
   try {
-    return JSON.stringify({ value: (await exported[name](...args)) ?? null });
+    return JSON.stringify({ value: (await exported[name](...args)) ?? null, cuts: cuts() });
   } catch (error) {
-    if (error instanceof Fault) return JSON.stringify(error.report);
+    if (error instanceof Fault) return JSON.stringify({ ...error.report, cuts: cuts() });
     if (error instanceof RangeError)
       return JSON.stringify({ fault: "too_large", limit: "the nesting that a script can follow" });
     throw error;

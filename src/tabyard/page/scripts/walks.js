@@ -14,6 +14,7 @@ function walkPage() {
   mutations.disconnect();
   walkedSights = new Map();
   labelsByRoot = new Map();
+  cutTexts.clear();
   changedSinceWalk = true;
   if (document.getElementsByTagName("*").length > MOST_ELEMENTS) throw tooMany();
   paintedOver = new Set();

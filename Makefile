@@ -39,6 +39,7 @@ lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/lint-imports
 	node_modules/.bin/prettier --check --log-level warn --print-width 120 src/tabyard/page/scripts
 	node_modules/.bin/tsc -p tsconfig.json
+	node_modules/.bin/tsc -p tsconfig.unlaid.json
 	$(BIN)/python scripts/tool_reference.py --check
 
 docs: $(VENV)

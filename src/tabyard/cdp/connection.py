@@ -124,7 +124,9 @@ class Connection:
         self.messages_received += 1
         if isinstance(raw, bytes) and raw.startswith(_NEVER_NEEDED):
             return
-        message = json.loads(raw)
+        self.deliver(json.loads(raw))
+
+    def deliver(self, message: Json) -> None:
         session = self.sessions.get(message.get("sessionId"))
         if session is None:
             return

@@ -3,16 +3,20 @@
 import asyncio
 import time
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from tabyard.cdp.connection import CdpSession, Connection, Json
-from tabyard.engines.process import Process
-from tabyard.errors import StorageFailed
+from tabyard.engines.abilities import Ability, Lacking
+from tabyard.engines.usage import Usage
 from tabyard.network.egress import Route
-from tabyard.settings import MIB
+from tabyard.settings import MIB, Settings
+
+if TYPE_CHECKING:
+    from tabyard.engines.profiles import Profile
 
 # How long the browser may take to report a process's death, and then the further tabs that were in it.
 _DEATH_NOTICE_S = 3
@@ -59,7 +63,7 @@ class Context:
         self.route = route
         self.owner: ContextOwner | None = None
         self._root = browser.root
-        self._uploads = uuid.uuid4().hex
+        self.upload_group = uuid.uuid4().hex
 
     @property
     def alive(self) -> bool:
@@ -80,6 +84,10 @@ class Context:
     def close_page(self, target_id: str) -> None:
         self._root.send("Target.closeTarget", targetId=target_id)
 
+    def end_page(self, target_id: str) -> None:
+        """For a page that is lost, and may be stuck."""
+        self.close_page(target_id)
+
     def cookies(self) -> asyncio.Future[Json]:
         return self._root.send("Storage.getCookies", **self.named)
 
@@ -91,12 +99,7 @@ class Context:
 
     async def stage(self, file: Path) -> str:
         """The path at which the browser can read this file, for as long as the context lives."""
-        try:
-            return str(await asyncio.to_thread(self.browser.sandbox.scratch.stage, file, self._uploads))
-        except OSError as error:
-            raise StorageFailed(
-                f"cannot hand {file} to the browser: {error.strerror}. Check the file, and the room in TMPDIR."
-            ) from None
+        return await self.browser.stage(file, self)
 
     def take_verdict(self) -> str | None:
         """Why a process of this context has just died, if it was ended on purpose.
@@ -114,22 +117,25 @@ class Context:
         self.browser.forget(self)
         if self.id:
             self._root.send("Target.disposeBrowserContext", **self.named)
-        self.browser.sandbox.scratch.discard(self._uploads)
 
 
-class Browser:
+class Browser(ABC):
     version: Json
+    # How replies name the engine, what confines it, and what it cannot do.
+    engine = "chromium"
+    tier: str
+    lacks: frozenset[Ability] = frozenset()
+    profile: "Profile | None" = None
+    _context_class = Context
 
-    def __init__(self, connection: Connection, process: Process, tier: str, most_download_bytes: int) -> None:
+    def __init__(self, connection: Connection, settings: Settings, downloads: Path) -> None:
+        """`downloads` is where files arrive, before a session takes them."""
         self.connection = connection
         self.root = connection.root
-        self.sandbox = process.sandbox
-        self.tier = tier
-        self.process = process
-        self.close = process.stop
         self.verdicts: list[_Verdict] = []
         self.is_hung = False
-        self._most_download_bytes = most_download_bytes
+        self._downloads = downloads
+        self._most_download_bytes = int(settings.max_download * MIB)
         self._contexts: dict[str, Context] = {}
         self._transfers: dict[str, Transfer] = {}
         self.root.on("Target.attachedToTarget", self._attached)
@@ -153,23 +159,34 @@ class Browser:
     def alive(self) -> bool:
         return not self.root.closed
 
-    async def new_context(self, route: Route) -> Context:
-        try:
-            # Without the second part, requests to this machine would go round the proxy.
-            proxy = {"proxyServer": await self.sandbox.entrance.open(route), "proxyBypassList": "<-loopback>"}
-            context_id = (await self.root.send("Target.createBrowserContext", **proxy))["browserContextId"]
-        except BaseException:
-            self.sandbox.entrance.shut(route)
-            raise
-        return self.add_context(context_id, route)
+    def require(self, ability: Ability) -> None:
+        if ability in self.lacks:
+            advice = "Use open_page with engine=chromium."
+            raise Lacking(f"the {self.engine} engine cannot {ability.value}. {advice}")
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    @abstractmethod
+    async def new_context(self, route: Route) -> Context: ...
+
+    @abstractmethod
+    async def stage(self, file: Path, context: Context) -> str: ...
+
+    @abstractmethod
+    async def measure(self, look_for_new: bool) -> list[Usage]:
+        """Its processes on this machine."""
+
+    def keep_profile(self) -> None:  # noqa: B027 (only a local browser has one)
+        """Has `close` save the profile."""
 
     def add_context(self, context_id: str, route: Route) -> Context:
-        context = self._contexts[context_id] = Context(self, context_id, route)
+        context = self._contexts[context_id] = self._context_class(self, context_id, route)
         # Files are named by GUID here, so no name that a site suggests reaches the disk unchecked.
         self.root.send(
             "Browser.setDownloadBehavior",
             behavior="allowAndName",
-            downloadPath=str(self.sandbox.scratch.downloads),
+            downloadPath=str(self._downloads),
             eventsEnabled=True,
             **context.named,
         )
@@ -179,12 +196,10 @@ class Browser:
         now = time.monotonic()
         self.verdicts = [verdict for verdict in self.verdicts if now < verdict.valid_until]
         self.verdicts.append(_Verdict(reason, now + _DEATH_NOTICE_S))
-        self.sandbox.end_page(pid)
 
     def forget(self, context: Context) -> None:
         self._contexts.pop(context.id, None)
         self._end_transfers(lambda transfer: transfer.context is context, "its session ended.")
-        self.sandbox.entrance.shut(context.route)
 
     def _attached(self, event: Json) -> None:
         cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
@@ -196,7 +211,7 @@ class Browser:
 
     def _download_began(self, event: Json) -> None:
         # Parsed, since it becomes part of a path.
-        path = self.sandbox.scratch.downloads / str(uuid.UUID(event["guid"]))
+        path = self._downloads / str(uuid.UUID(event["guid"]))
         for context in self._contexts.values():
             if context.owner and context.owner.owns_frame(event["frameId"]):
                 done: asyncio.Future[str] = asyncio.get_running_loop().create_future()

@@ -7,9 +7,10 @@ import signal
 import subprocess
 import sys
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tabyard.cdp.connection import Connection, Transport
 from tabyard.cdp.pipe import PipeTransport
@@ -22,6 +23,8 @@ from tabyard.network.addresses import own_ports
 
 if TYPE_CHECKING:
     from tabyard.engines.profiles import Profile
+
+_C = TypeVar("_C", bound=Connection)
 
 _STOP_S = 2
 _WRITING_OUT_S = 10
@@ -42,6 +45,7 @@ class Process:
         self._connection: Connection | None = None
         self._pipe: PipeTransport | None = None
         self._listening: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self._ready_line = "DevTools listening on "
         self._stopping: asyncio.Task[None] | None = None
 
     async def start(self, executable: Path, flags: list[str], by_pipe: bool) -> Connection:
@@ -50,6 +54,22 @@ class Process:
         command = await self.sandbox.wrap(executable, flags, by_pipe)
         self._connection = Connection(await (self._start_with_pipes if by_pipe else self._start_with_port)(command))
         return self._connection
+
+    async def start_with_socket(
+        self, executable: Path, flags: list[str], socket: Path, ready_line: str, connect: Callable[[Transport], _C]
+    ) -> _C:
+        """For a browser that listens on a Unix socket, and then writes `ready_line` to standard error."""
+        from websockets.asyncio.client import unix_connect
+
+        from tabyard.cdp.websocket import WebSocketTransport
+
+        self._reaper, self._ready_line = await Reaper.start(self.sandbox.scratch.root), ready_line
+        await self._spawn(await self.sandbox.wrap(executable, flags, False), subprocess.DEVNULL, subprocess.DEVNULL)
+        if not await asyncio.shield(self._listening):
+            raise EOFError
+        opened = await unix_connect(str(socket), max_size=None, compression=None, ping_interval=None)
+        self._connection = connection = connect(WebSocketTransport(opened))
+        return connection
 
     async def stop(self) -> None:
         self._stopping = self._stopping or asyncio.create_task(self._stop())
@@ -137,7 +157,7 @@ class Process:
             *lines, unfinished = (unfinished[-2000:] + chunk).split(b"\n")
             for line in filter(None, (line.decode(errors="replace").strip() for line in lines)):
                 self.last_words.append("fatal: " * (":FATAL:" in line) + re.sub(r"^\[[^\]]*\] ", "", line))
-                if line.startswith("DevTools listening on ") and not self._listening.done():
+                if self._ready_line in line and not self._listening.done():
                     self._listening.set_result(line.split()[-1])
         if not self._listening.done():
             self._listening.set_result(None)

@@ -4,6 +4,7 @@ A tunnel names its host, and leaves HTTP and TLS as the page and the site spoke 
 """
 
 import asyncio
+import ipaddress
 import re
 import socket
 import struct
@@ -20,7 +21,9 @@ _CHUNK = 2**18
 _FAILURES_KEPT = 200
 # Chromium keeps to far fewer. More would be a browser out to use up this process's descriptors.
 _MOST_TUNNELS = 512
-_CONNECT_BY_NAME = b"\x05\x01\x00\x03"
+_CONNECT = b"\x05\x01\x00"
+_BY_NAME = 3
+_ADDRESS_BYTES = {1: 4, 4: 16}
 _NO_LOGIN_NEEDED = b"\x05\x00"
 _CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
 _NOT_CONNECTED = b"\x05\x04\x00\x01" + bytes(6)
@@ -132,11 +135,15 @@ async def _read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWrit
         raise ConnectionError("not SOCKS5")
     await reader.readexactly(methods)
     writer.write(_NO_LOGIN_NEEDED)
-    # Chromium sends even an address as a name.
-    head = await reader.readexactly(5)
-    if head[:4] != _CONNECT_BY_NAME:
-        raise ConnectionError("not a request for a tunnel to a named host")
-    rest = await reader.readexactly(head[4] + 2)
-    if not _HOST.fullmatch(rest[:-2]):
+    head = await reader.readexactly(4)
+    if head[:3] != _CONNECT or head[3] not in (_BY_NAME, *_ADDRESS_BYTES):
+        raise ConnectionError("not a request for a tunnel")
+    # Chromium sends even an address as a name. libcurl does not.
+    if head[3] == _BY_NAME:
+        host = await reader.readexactly((await reader.readexactly(1))[0])
+    else:
+        host = str(ipaddress.ip_address(await reader.readexactly(_ADDRESS_BYTES[head[3]]))).encode()
+    port = int.from_bytes(await reader.readexactly(2))
+    if not _HOST.fullmatch(host):
         raise ConnectionError("not a host name")
-    return rest[:-2].decode().strip("[]").lower().removesuffix("."), int.from_bytes(rest[-2:])
+    return host.decode().strip("[]").lower().removesuffix("."), port

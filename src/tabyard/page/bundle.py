@@ -7,27 +7,10 @@ from importlib.resources import files
 WORLD = "tabyard"
 
 # One shared scope. A file's top-level statements may only use the files before it.
-_ISOLATED = (
-    "dom",
-    "settle",
-    "sight",
-    "colour",
-    "controls",
-    "names",
-    "clickables",
-    "identity",
-    "regions",
-    "lines",
-    "walker",
-    "walks",
-    "matching",
-    "aim",
-    "fields",
-    "scrolling",
-    "capture",
-    "secrets",
-    "entry",
-)
+_SHARED: tuple[str, ...] = ("dom", "settle", "shown", "controls", "names", "clickables", "identity", "regions", "lines", "walker")
+_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
+_WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture")
+_WITHOUT_LAYOUT = ("unlaid/rules", "unlaid/cascade", "unlaid/sight", "unlaid/doubts", "unlaid/probing", "unlaid/gaps")
 _COMMENT_OR_INDENT = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n|^ +", re.MULTILINE)
 
 
@@ -43,6 +26,7 @@ def function(name: str) -> str:
 
 
 @cache
-def isolated_script() -> str:
+def isolated_script(has_layout: bool) -> str:
+    names = (*_SHARED, *(_WITH_LAYOUT if has_layout else _WITHOUT_LAYOUT), "entry")
     # A popup's first page can inherit the world of its blank start, and must keep its element numbers.
-    return '(() => {"use strict"; if (globalThis.tabyard?.call) return;\n' + "\n".join(map(script, _ISOLATED)) + "})()"
+    return '(() => {"use strict"; if (globalThis.tabyard?.call) return;\n' + "\n".join(map(script, names)) + "})()"

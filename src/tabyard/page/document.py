@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from tabyard.cdp.connection import CdpError, CdpSession, Json, TargetGone
+from tabyard.engines.abilities import Ability
 from tabyard.errors import TabyardError, TooLarge
 from tabyard.secrets import Redactor
 from tabyard.view.model import Reading
@@ -32,7 +33,7 @@ class Fault(Exception):
 
 
 class Document:
-    def __init__(self, cdp: CdpSession, context: Json, ask: Ask, secrets: Redactor) -> None:
+    def __init__(self, cdp: CdpSession, context: Json, ask: Ask, secrets: Redactor, require: Callable[[Ability], None]) -> None:
         self.serial = next(_serials)
         self.cdp = cdp
         self.context_id: int = context["id"]
@@ -47,7 +48,7 @@ class Document:
         self.reading: Reading | None = None
         self.walk_serial: int | None = None
         self._unique_id: str = context["uniqueId"]
-        self._ask = ask
+        self._ask, self._require = ask, require
         self._secrets = secrets
 
     @property
@@ -72,6 +73,8 @@ class Document:
             report = self._masked(text, report.get("cuts", []))
         if "fault" not in report:
             return report["value"]
+        if report["fault"] == "lacking":
+            self._require(Ability[report["ability"]])
         if report["fault"] == "too_large":
             raise TooLarge(
                 f"this page is past the limit of {report['limit']}. Open a smaller page, or take a screenshot."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tabyard import deadline, errand
 from tabyard.cdp.connection import Json
+from tabyard.engines.abilities import Ability
 from tabyard.errors import DialogOpen, InvalidArgument, StaleRef
 from tabyard.page import choices, pointer, secret_entry, text_entry, uploads
 from tabyard.page.document import Fault
@@ -27,6 +28,7 @@ _FORMATS = {
     "range": "40",
     "number": "42.5",
 }
+_NEEDED = {"editor": Ability.EDITING, "file": Ability.UPLOADS}
 _ONLY_A_NAME = re.compile(r"%\w+%")
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
 
@@ -109,6 +111,8 @@ async def _usable(target: Target, attempt: int) -> tuple[Target, Json]:
     field = target.related(facts["control"])
     if facts["disabled"]:
         raise field.disabled_error()
+    if facts["kind"] in _NEEDED:
+        target.tab.require(_NEEDED[facts["kind"]])
     is_replaced = facts["kind"] == "select" and not facts["shown"]
     if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
         await pointer.aim(field, attempt, typing=True)
@@ -239,6 +243,7 @@ async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]
 
 
 async def _attach(field: Target, names: list[str]) -> list[Filled]:
+    field.tab.require(Ability.UPLOADS)
     paths = await uploads.staged(field.tab, names)
     await uploads.upload(field, paths)
     # Uploaders often empty their input once they have read it, so there is nothing to read back.

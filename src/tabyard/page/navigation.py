@@ -30,6 +30,7 @@ _ADVICE = {
 }
 # Nothing was sent, and the cause is often gone a moment later.
 _UNCONNECTED = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED")
+_HISTORY_KEPT = 50
 _RETRY_PAUSES_S = (0.1, 0.4)
 
 
@@ -98,9 +99,19 @@ def forget_history_at_next_page(tab: Tab) -> None:
 
     def navigated(event: Json) -> None:
         if event["frame"]["id"] == tab.id and tab.loading.commits == 1:
-            tab.cdp.send("Page.resetNavigationHistory")
+            forget_history(tab)
 
     tab.cdp.on("Page.frameNavigated", navigated)
+
+
+def forget_history(tab: Tab) -> None:
+    tab.cdp.send("Page.resetNavigationHistory")
+
+
+async def earlier_urls(tab: Tab) -> list[str]:
+    history = await tab.send("Page.getNavigationHistory")
+    own = [entry["url"] for entry in history["entries"][: history["currentIndex"]]]
+    return [*tab.earlier_urls, *(url for url in own if url.startswith("http"))][-_HISTORY_KEPT:]
 
 
 async def traverse(tab: Tab, steps: int) -> None:
@@ -110,6 +121,10 @@ async def traverse(tab: Tab, steps: int) -> None:
     history = await tab.send("Page.getNavigationHistory")
     index = history["currentIndex"] + steps
     if not 0 <= index < len(history["entries"]) or history["entries"][index]["url"] == "about:blank":
+        if steps < 0 and tab.earlier_urls:
+            await navigate(tab, tab.earlier_urls.pop())
+            forget_history(tab)
+            return
         raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use open_page.")
     tab.begin(tab.visible[:1])
     tab.loading.expect()

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from tabyard import deadline
+from tabyard.engines.abilities import Ability
 from tabyard.errors import Covered, DialogOpen
 from tabyard.page.document import DocumentGone
 from tabyard.page.keyboard import Event
@@ -23,6 +24,8 @@ async def aim(
         if enabled:
             await target.call("refuseIfDisabled")
         return target.point
+    if target.document.owner:
+        target.tab.require(Ability.LAYOUT)
     spot = await target.call("aim", {"attempt": attempt, "enabled": enabled, "typing": typing, "guarded": guarded})
     async with target.explained():
         for document in target.document.chain:
@@ -45,6 +48,9 @@ async def click(target: Target, attempt: int = 0, button: str = "left", clicks: 
     with suppress(DocumentGone, DialogOpen):
         own, *outer = [await document.result(told) for document, told in [(d, d.tell("takeVerdict")) for d in chain]]
         tab.expects_download = own == "download"
+        if own in ("missed", "unseen") and not tab.has(Ability.LAYOUT):
+            deadline.current().sent_input = sent_before
+            tab.require(Ability.LAYOUT)
         if own == "missed" or (own == "unseen" and any(verdict != "unseen" for verdict in outer)):
             deadline.current().sent_input = sent_before
             raise Covered(
@@ -53,6 +59,7 @@ async def click(target: Target, attempt: int = 0, button: str = "left", clicks: 
 
 
 async def hover(target: Target, attempt: int = 0) -> None:
+    target.tab.require(Ability.LAYOUT)
     point = await aim(target, attempt, enabled=False)
     target.tab.begin(target.document.chain)
     # Hover-intent code wants to see the pointer move while it is over the element.

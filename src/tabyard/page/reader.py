@@ -1,10 +1,12 @@
 """Reads a tab: the walker in each visible frame, with what only the debugger can see."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError, Json, TargetGone
+from tabyard.engines.abilities import Ability
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Tab
 from tabyard.view.model import Line, Page, Reading, link_regions, parse_reading, text_page
@@ -66,6 +68,7 @@ async def _append(
 ) -> None:
     visible.append(document)
     page.boxes += reading.boxes
+    page.doubts += reading.doubts
     page.focused = page.focused or reading.focused
     frames = [line for line in reading.lines if line.kind == "frame"] if len(document.chain) <= _DEEPEST_FRAME else []
     children = dict(
@@ -111,7 +114,8 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
 
 async def _read(tab: Tab, document: Document, fresh: bool) -> Reading:
     is_first = document.reading is None
-    listeners = asyncio.ensure_future(_adopt_listeners(tab, document)) if fresh or is_first else None
+    debugs = tab.has(Ability.DEBUGGING)
+    listeners = asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document))) if debugs and (fresh or is_first) else None
     try:
         # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
         if listeners and is_first:
@@ -123,12 +127,20 @@ async def _read(tab: Tab, document: Document, fresh: bool) -> Reading:
         if listeners:
             listeners.add_done_callback(lambda task: task.cancelled() or task.exception())
             listeners.cancel()
-    while raw and raw["suspects"] and await _adopt_closed_roots(document):
+    while debugs and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
         raw = await document.call("readPage", None)
     if raw:
         document.reading, document.walk_serial = _parse(raw, document), raw["serial"]
     assert document.reading
     return document.reading
+
+
+async def _if_answered(finding: Awaitable[bool]) -> bool:
+    """A hosted browser may answer a command that it does not know with nothing."""
+    try:
+        return await finding
+    except KeyError:
+        return False
 
 
 def _parse(raw: Json, document: Document) -> Reading:

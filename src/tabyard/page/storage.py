@@ -54,10 +54,13 @@ class StorageCopy:
             self._withdraw_seed(origin)
 
     def seed(self, cdp: CdpSession, storage: Storage) -> None:
-        """For sessionStorage: the tab's next document of each origin finds its items, before its own scripts run."""
-        for origin, items in storage.items():
+        """The tab's next document of each origin finds its items, before its own scripts run."""
+        for origin, items in list(storage.items()):
             self.put(origin, items)
-            source = f"({bundle.function('seed_storage')})({json.dumps(origin)}, {json.dumps(list(items.items()))})"
+            if origin in self._seeds:
+                self._withdraw_seed(origin)
+            arguments = json.dumps([origin, list(self.origins[origin].items()), self._is_local])
+            source = f"({bundle.function('seed_storage')})(...{arguments})"
             added = cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
             self._seeds[origin] = cdp, added
         cdp.on("Page.frameNavigated", self._navigated)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 
 from tabyard import deadline, errand, telemetry
 from tabyard.cdp.connection import CdpError, CdpSession, Json
+from tabyard.engines.abilities import Ability, Lack
 from tabyard.engines.browser import Context, release
 from tabyard.errors import Blocked, Crashed, DialogOpen
 from tabyard.page import bundle
@@ -107,6 +109,10 @@ class Tab:
         self.opened_file: Page | None = None
         self.chooser: FileChooser | None = None
         self.framing: Framing | None = None
+        # What the page tried and the engine could not do, until a reply has said so.
+        self.lacked: deque[Lack] = deque(maxlen=3)
+        # Addresses from before the session changed engines, to which `back` leads.
+        self.earlier_urls: list[str] = []
         self.drag_data: Json | None = None
         self.expected_popups: list[str] = []
         self.expects_download = False
@@ -120,6 +126,7 @@ class Tab:
         self._crashed_frames: set[CdpSession] = set()
         self._beginnings: list[asyncio.Future[Json]] = []
         self.dialogs.watch(cdp)
+        cdp.on("Tabyard.lacked", lambda event: self.lacked.append(Lack(**event)))
         cdp.on("Inspector.targetCrashed", self._crashed)
         cdp.on("Input.dragIntercepted", self._drag_began)
         self._adopt(cdp)
@@ -138,6 +145,12 @@ class Tab:
     def stopped(self) -> bool:
         """Nothing more will happen in the page by itself."""
         return self.closed or self.crashed or self.dialogs.current is not None
+
+    def has(self, ability: Ability) -> bool:
+        return ability not in self.shared.context.browser.lacks
+
+    def require(self, ability: Ability) -> None:
+        self.shared.context.browser.require(ability)
 
     def configure(self, viewport: Viewport) -> None:
         if viewport != self.viewport:
@@ -186,7 +199,7 @@ class Tab:
         for cdp in self._sessions:
             self._frame_crashed(cdp)
         # This also ends a process that is stuck.
-        self.shared.context.close_page(self.id)
+        self.shared.context.end_page(self.id)
         self.signal.notify()
 
     async def document(self, frame_id: str) -> Document | None:
@@ -199,7 +212,7 @@ class Tab:
                     await self.ask(cdp.send("Page.createIsolatedWorld", frameId=frame_id, worldName=bundle.WORLD))
                     break
             if document := self.documents.get(frame_id):
-                await document.evaluate(bundle.isolated_script())
+                await document.evaluate(bundle.isolated_script(self.has(Ability.LAYOUT)))
         return self.documents.get(frame_id)
 
     async def require_approval(self, deed: str, logged: str = "") -> None:
@@ -272,8 +285,10 @@ class Tab:
         # Bodies are never asked for, so the browser need not keep them.
         cdp.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=500)
         add_script = "Page.addScriptToEvaluateOnNewDocument"
-        cdp.send(add_script, source=bundle.isolated_script(), worldName=bundle.WORLD, runImmediately=True)
+        cdp.send(add_script, source=bundle.isolated_script(self.has(Ability.LAYOUT)), worldName=bundle.WORLD, runImmediately=True)
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
+        if not self.has(Ability.DEBUGGING):
+            cdp.send(add_script, source=bundle.script("unlaid/listeners"))
         cdp.send("Page.setInterceptFileChooserDialog", enabled=True)
         cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
         self._headers.watch(cdp, self.shared.header_patterns)
@@ -295,7 +310,7 @@ class Tab:
 
     def _context_created(self, cdp: CdpSession, context: Json) -> None:
         if context["name"] == bundle.WORLD:
-            document = Document(cdp, context, self.ask, self.shared.configured)
+            document = Document(cdp, context, self.ask, self.shared.configured, self.require)
             if replaced := self.documents.get(document.frame_id):
                 self._drop(replaced.cdp, replaced.context_id)
             self.documents[document.frame_id] = document

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from tabyard import deadline
 from tabyard.cdp.connection import Json
+from tabyard.engines.abilities import Ability
 from tabyard.errors import (
     Ambiguous,
     Covered,
@@ -239,6 +240,7 @@ def _by_ref(tab: Tab, selector: str) -> Target:
 
 
 async def _by_point(tab: Tab, query: str) -> Target:
+    tab.require(Ability.LAYOUT)
     numbers = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*,\s*(\d{1,6}(?:\.\d+)?)", query)
     if not numbers:
         raise InvalidArgument(f"xy={query[:40]} is not a point. Write it as xy=120,340, in screenshot pixels.")

@@ -2,12 +2,15 @@
 
 from importlib.resources import files
 
+from tabyard.engines.abilities import Ability
 from tabyard.page.reader import read_page
 from tabyard.page.tab import Tab
 
 
 async def rehearse(tab: Tab) -> None:
     """In the blank page itself, since a navigation would tie the process to a site."""
+    if not tab.has(Ability.LAYOUT):
+        return
     sample = (files("tabyard.page") / "sample.html").read_text(encoding="utf-8")
     await tab.send("Page.setDocumentContent", frameId=tab.id, html=sample)
     await read_page(tab)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from tabyard import deadline, telemetry
+from tabyard.engines.choice import engine_for
 from tabyard.errors import Expired, NoPage, TooManySessions
 from tabyard.network.trackers import Trackers
 from tabyard.page.vault import configured_secrets
@@ -62,7 +63,7 @@ class Sessions:
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._accounts: dict[str, Account] = {}
         self._admission = Admission(settings)
-        self._pool = Pool(settings, self._configured)
+        self._pool = Pool(settings, engine_for(settings.engine, settings), self._configured)
         self._watchdogs: dict[Host, watchdog.Watchdog] = {}
         self._rounds: asyncio.Task[None] | None = None
         self._stirred = asyncio.Event()
@@ -137,7 +138,7 @@ class Sessions:
         if ended.expiry:
             session.notices.append(f"This session is new, with no cookies: the last one expired {ended.expiry}.")
         seat = self._seats[caller, name] = Seat(session, expiry=ended.expiry)
-        if profile := session.context.browser.process.profile:
+        if profile := session.context.browser.profile:
             session.remember_origins(set(profile.extras.get("origins", ())))
             session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
             await seat.recovery.begin_with(session, profile.extras.get("cookies", []))
@@ -159,10 +160,10 @@ class Sessions:
     def end(self, caller: str, name: str, expiry: str = "") -> None:
         if seat := self._seats.pop((caller, name), None):
             self._bill(caller, seat)
-            if (process := seat.session.context.browser.process).profile:
-                process.profile.extras = {"cookies": seat.recovery.cookies, "origins": sorted(seat.session.origins)}
-                process.profile.extras["was_given_secret"] = seat.session.shared.vault.has_given
-                process.keeps_profile = True
+            if profile := seat.session.context.browser.profile:
+                profile.extras = {"cookies": seat.recovery.cookies, "origins": sorted(seat.session.origins)}
+                profile.extras["was_given_secret"] = seat.session.shared.vault.has_given
+                seat.session.context.browser.keep_profile()
             self._pool.give_back(seat.session)
             self._admission.leave(caller)
             self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
@@ -173,7 +174,7 @@ class Sessions:
         """Raises if a lasting profile could not be saved."""
         session = self.get(caller, name)
         self.end(caller, name)
-        if session.context.browser.process.profile:
+        if session.context.browser.profile:
             await session.context.browser.close()
 
     @property
@@ -183,7 +184,10 @@ class Sessions:
     async def close(self) -> None:
         """A later call starts afresh."""
         rounds, self._rounds = self._rounds, None
-        pool, self._pool = self._pool, Pool(self._settings, self._configured)
+        pool, self._pool = (
+            self._pool,
+            Pool(self._settings, engine_for(self._settings.engine, self._settings), self._configured),
+        )
         if rounds:
             rounds.cancel()
         for key in list(self._seats):

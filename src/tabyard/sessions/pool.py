@@ -5,11 +5,11 @@ import contextvars
 import logging
 import time
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tabyard import deadline, telemetry
 from tabyard.engines.browser import Browser
-from tabyard.engines.chromium import Lasting, Launcher
+from tabyard.engines.engine import Engine
 from tabyard.errors import BrowserUnavailable
 from tabyard.network.dialling import Dialler
 from tabyard.network.egress import Route
@@ -19,6 +19,9 @@ from tabyard.sessions.session import Session
 from tabyard.sessions.throttle import Throttle
 from tabyard.settings import MIB, Settings
 from tabyard.store import Store
+
+if TYPE_CHECKING:
+    from tabyard.engines.profiles import Profile
 
 _T = TypeVar("_T")
 
@@ -34,8 +37,9 @@ logger = logging.getLogger(__name__)
 class Host:
     """One browser process. From its first session on it belongs to that caller, and to no other ever."""
 
-    def __init__(self, settings: Settings, starting: asyncio.Task[Browser], lasting: Lasting | None) -> None:
-        self.lasting = lasting
+    def __init__(self, settings: Settings, starting: asyncio.Task[Browser], route: Route | None) -> None:
+        # Of its only session, if it ends with that.
+        self.route = route
         self.starting = starting
         self.caller: str | None = None
         self.sessions: set[Session] = set()
@@ -61,14 +65,16 @@ class Host:
     def has_room(self) -> bool:
         # An unused browser takes a session however low the limit, or no browser ever would.
         is_full = self.caller is not None and self.memory >= self._settings.browser_memory * MIB
-        return self.places < self._settings.browser_sessions and not is_full and not self.is_worn and not self.lasting
+        is_spent = self.route is not None and self.caller is not None
+        return self.places < self._settings.browser_sessions and not is_full and not self.is_worn and not is_spent
 
 
 class Pool:
-    def __init__(self, settings: Settings, configured: Redactor) -> None:
+    def __init__(self, settings: Settings, engine: Engine, configured: Redactor) -> None:
         self.hosts: list[Host] = []
         self._settings = settings
-        self._launcher = Launcher(settings)
+        self._engine = engine
+        self._keeps_warm = settings.warm and engine.may_wait_warm and not settings.profile
         self._dialler = Dialler(settings)
         self._configured = configured
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -82,7 +88,7 @@ class Pool:
     @property
     def is_sound(self) -> bool:
         """Whether a call would find a browser, or could start one."""
-        has_started = self._has_started or not self._settings.warm or bool(self._settings.profile)
+        has_started = self._has_started or not self._keeps_warm
         return any(host.browser for host in self.hosts) or (has_started and not self._backoff.failures)
 
     async def take(self, caller: str, profile: str | None) -> Session:
@@ -125,13 +131,7 @@ class Pool:
                 if not spare:
                     self._backoff.fail("no page would start in the browser. Run `tabyard doctor`.")
         warm = []
-        if (
-            settings.warm
-            and not settings.profile
-            and may_grow
-            and not is_idle
-            and self._backoff.failures < _MOST_UNASKED_FAILURES
-        ):
+        if self._keeps_warm and may_grow and not is_idle and self._backoff.failures < _MOST_UNASKED_FAILURES:
             warm = [self._host_for(caller) for caller in {self._last_caller, *[None] * self._has_many_callers}]
         for host in warm:
             # With a window, the spare's blank tab would show.
@@ -162,25 +162,26 @@ class Pool:
     def _host_with_profile(self, caller: str, name: str) -> Host:
         from tabyard.engines.profiles import Profile
 
-        return self._start_host(Lasting(Profile(Store(self._settings.data_dir), caller, name), Route(self._dialler)))
+        return self._start_host(Profile(Store(self._settings.data_dir), caller, name))
 
-    def _start_host(self, lasting: Lasting | None) -> Host:
-        host = Host(self._settings, self._spawn(self._launch(lasting)), lasting)
+    def _start_host(self, profile: "Profile | None") -> Host:
+        route = Route(self._dialler) if profile or self._engine.is_single_use else None
+        host = Host(self._settings, self._spawn(self._launch(route, profile)), route)
         host.starting.add_done_callback(lambda _: self._started(host))
         self.hosts.append(host)
         return host
 
-    async def _launch(self, lasting: Lasting | None) -> Browser:
+    async def _launch(self, route: Route | None, profile: "Profile | None") -> Browser:
         if (pause := self._backoff.pause) > _LONGEST_LAUNCH_PAUSE_S:
             raise _Paused(f"{self._backoff.cause} It keeps failing; retry in {pause:.0f} s.", round(pause))
         await asyncio.sleep(pause)
-        if not lasting:
-            return await self._launcher.launch()
+        if not profile:
+            return await self._engine.launch(route)
         try:
-            await asyncio.to_thread(lasting.profile.open)
-            return await self._launcher.launch(lasting)
+            await asyncio.to_thread(profile.open)
+            return await self._engine.launch(route, profile)
         except BaseException:
-            lasting.profile.release()
+            profile.release()
             raise
 
     def _started(self, host: Host) -> None:
@@ -208,10 +209,7 @@ class Pool:
     async def _prepare(self, host: Host, with_tab: bool) -> Session:
         async with deadline.limit(_PREPARING_S):
             browser = await asyncio.shield(host.starting)
-            if host.lasting:
-                context = browser.add_context("", host.lasting.route)
-            else:
-                context = await browser.new_context(Route(self._dialler))
+            context = await browser.new_context(host.route or Route(self._dialler))
             session = Session(self._settings, context, self._configured, self._throttle)
             try:
                 if with_tab:
@@ -229,7 +227,7 @@ class Pool:
                 host.past_loads += session.loads
         if session:
             session.close()
-        if host and host.lasting and host in self.hosts:
+        if host and host.route and host in self.hosts:
             self._remove(host)
 
     def _remove(self, host: Host) -> None:

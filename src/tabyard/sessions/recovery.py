@@ -65,7 +65,7 @@ class Recovery:
         cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
         gaps = ", and some very large storage is lost" * dead.shared.local_storage.has_gaps
         gaps += "; storage that was removed since the profile was saved is back" * bool(
-            dead.context.browser.process.profile
+            dead.context.browser.profile
         )
         self._awaits_data = True
         await self._back_off(dead.context, cause)
@@ -77,7 +77,7 @@ class Recovery:
     async def restore_data(self, session: Session) -> None:
         if self._awaits_data:
             # A saved profile has cookies of its own, from before any logout.
-            if session.context.browser.process.profile:
+            if session.context.browser.profile:
                 await session.context.clear_cookies()
             await site_data.restore_cookies(session, self.cookies)
             if storage := {origin: items for origin, items in session.shared.local_storage.origins.items() if items}:

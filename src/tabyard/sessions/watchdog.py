@@ -39,7 +39,7 @@ class Watchdog:
         # New processes come with new sessions and with traffic.
         activity = self._host.places, sum(session.context.route.bytes_carried for session in self._host.sessions)
         self._quiet, self._activity = (self._quiet + 1) * (activity == self._activity), activity
-        usages = await self._browser.sandbox.measure(look_for_new=self._quiet % _CENSUS_ROUNDS < 2)
+        usages = await self._browser.measure(look_for_new=self._quiet % _CENSUS_ROUNDS < 2)
         self._host.memory = sum(usage.memory for usage in usages)
         self._check_pulse(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
         pages = {usage.pid: usage for usage in usages if usage.is_page}

@@ -13,7 +13,7 @@ from tabyard.errand import LOCAL_CALLER
 from tabyard.settings import kinds
 from tabyard.settings.kinds import AbsolutePath
 
-TOOL_SETS = ("core", "debug")
+TOOL_SETS = ("core", "debug", "site")
 MIB = 2**20
 
 
@@ -28,7 +28,9 @@ class Settings(BaseSettings):
     )
 
     tools: str = Field("core", description="Tool sets that MCP serves, comma-separated; +debug adds to the default.")
-    engine: Literal["chromium"] = Field("chromium", description="The kind of browser that sessions use.")
+    engine: Literal["chromium", "lite", "auto", "remote"] = Field(
+        "chromium", description="The browser that sessions use; auto reads on lite, and moves to Chromium at need."
+    )
     browser: str | None = Field(None, description="Path of the browser to run; found by itself if not given.")
     sandbox: Literal["auto", "chromium", "bubblewrap", "gvisor", "none"] = Field(
         "auto", description="What confines the browser; auto takes bubblewrap where it works, else Chromium's own."
@@ -40,6 +42,13 @@ class Settings(BaseSettings):
         "auto", description="How to reach the browser; auto takes a pipe where the system has them."
     )
     headed: bool = Field(False, description="Show the browser's window.")
+    block: Annotated[tuple[Literal["images", "fonts", "media"], ...], NoDecode, kinds.CommaSeparated] = Field(
+        (), description="What Chromium does not load, of images, fonts and media."
+    )
+    webmcp: bool = Field(False, description="Experimental: list and call the WebMCP tools that pages register.")
+    robots: bool = Field(True, description="Obey robots.txt when reading in bulk.")
+    host_delay: float = Field(1, ge=0, description="Seconds between two pages of one host when reading in bulk.")
+    readers: int = Field(4, ge=1, le=64, description="Pages that are read at once in bulk.")
     user_agent: str | None = Field(None, pattern=r"^[\x20-\x7e]+$", description="User-Agent to send.")
     locale: str | None = Field(
         None, pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Language of the browser, such as de-DE."

@@ -8,6 +8,7 @@ from pydantic import Field, StrictBool
 
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
+from tabyard.engines.abilities import Ability
 from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
 from tabyard.page import choices, fields, keyboard, navigation, pointer, uploads
 from tabyard.page.document import DocumentGone
@@ -39,6 +40,13 @@ Action = Literal[
     "reload",
 ]
 _NEEDS_SELECTOR = ("hover", "double_click", "right_click", "drag")
+_NEEDS_ABILITY = {
+    "scroll": Ability.LAYOUT,
+    "drag": Ability.LAYOUT,
+    "upload": Ability.UPLOADS,
+    "accept_dialog": Ability.DIALOGS,
+    "dismiss_dialog": Ability.DIALOGS,
+}
 _COPIES = re.compile(r"(?!shift\+.$).+\+(key)?(c|x|ins|insert)|.*shift.*\+del(ete)?|copy|cut", re.IGNORECASE)
 _NEEDS_VALUE = {
     "press": "the key",
@@ -158,6 +166,8 @@ async def interact(
     if action in _NEEDS_VALUE and not value and not (action == "switch_tab" and selector):
         raise InvalidArgument(f"{action} needs a value. Give {_NEEDS_VALUE[action]}.")
     owner = call.session(session)
+    if action in _NEEDS_ABILITY:
+        owner.current.require(_NEEDS_ABILITY[action])
 
     async def act(tab: Tab) -> str:
         match action:

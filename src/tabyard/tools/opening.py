@@ -34,7 +34,7 @@ async def open_page(
     url: Annotated[str, Field(max_length=8192)],
     viewport: Annotated[str, Field(pattern=r"^(desktop|mobile|tablet|\d+x\d+)$")] = "desktop",
     privacy_mode: Annotated[bool | None, Field(description="Block trackers")] = None,
-    engine: Literal["chromium"] | None = None,
+    engine: Literal["chromium", "lite", "auto"] | None = None,
     new_tab: bool = False,
     session: SessionName = "default",
 ) -> View:
@@ -136,7 +136,7 @@ async def close_page(call: Call, all: bool = False, session: SessionName = "defa
         lost = sum(not download.saving.done() for download in owner.downloads)
         await call.sessions.end_and_save(call.caller, session)
         cancelled = f" {count(lost, 'unfinished download')} cancelled." if lost else ""
-        saved = " Its profile is saved." * bool(owner.context.browser.process.profile)
+        saved = " Its profile is saved." * bool(owner.context.browser.profile)
         return Result(text=f"Closed {count(tabs, 'tab')}; the session has ended.{saved}{cancelled}")
     owner.close_tab(owner.current)
     notes = ["Closed the tab.", *await replies.notices(owner)]

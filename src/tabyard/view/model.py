@@ -117,6 +117,7 @@ class Reading:
     lines: list[Line]
     boxes: list[Box]
     focused: Key | None
+    doubts: list[str]
 
 
 @dataclass(slots=True, eq=False)
@@ -130,6 +131,8 @@ class Page:
     boxes: list[Box]
     focused: Key | None = None
     content_type: str = "text/html"
+    # Why an engine without layout may have read it wrongly.
+    doubts: list[str] = field(default_factory=list)
 
 
 def _words(part: Part) -> str:
@@ -193,7 +196,7 @@ def parse_reading(raw: dict[str, Any], document: int) -> Reading:
         if "cells" in entry:
             line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
         lines.append(line)
-    return Reading(raw["title"], raw["contentType"], lines, boxes, focused)
+    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, raw.get("doubts", []))
 
 
 def link_regions(boxes: list[Box]) -> None:

@@ -17,6 +17,15 @@ class Refs:
         self._shown[number] = control
         return f"e{number}"
 
+    def held_in(self, document: int) -> dict[int, int]:
+        """The number of each element of the document that has been shown."""
+        return dict(self._numbers.get(document, {}))
+
+    def carry(self, number: int, control: Control) -> None:
+        """A number from another engine's copy of the page stands for this control from now on."""
+        self._numbers.setdefault(control.key.document, {})[control.key.element] = number
+        self._shown[number] = control
+
     def preview(self, key: Key) -> str:
         """A ref about as long as the real one, for measuring text that may never be shown."""
         return f"e{self._numbers.get(key.document, {}).get(key.element, self.last + 100)}"

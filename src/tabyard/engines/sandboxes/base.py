@@ -20,6 +20,8 @@ class Sandbox:
     def __init__(self, scratch: Scratch) -> None:
         self.scratch = scratch
         self.entrance: Entrance = HostPorts()
+        # The browser's own, besides what the tier gives it.
+        self.variables: dict[str, str] = {}
 
     @property
     def starts_as(self) -> User | None:
@@ -31,6 +33,8 @@ class Sandbox:
 
     def environment(self) -> dict[str, str]:
         variables = {name: value for name, value in os.environ.items() if not name.upper().startswith("TABYARD_")}
+        # libcurl would go round the proxy for the hosts in no_proxy.
+        variables = {name: value for name, value in variables.items() if name.lower() != "no_proxy"} | self.variables
         variables["TMPDIR"] = str(self.scratch.home)
         if self.scratch.is_home:
             variables = {name: value for name, value in variables.items() if not name.startswith(("XDG_", "DBUS_"))}

@@ -36,7 +36,7 @@ class Bubblewrap(Sandbox):
                 "bubblewrap is not installed. Install the bubblewrap package, or change --sandbox."
             )
         seen = visible(await self._reachable(executable), self.scratch)
-        self._variables = seen.variables
+        self._variables = seen.variables | self.variables
         command = [*WITH_PIPES, bwrap, *_OPTIONS, *_LIFETIME, "--hostname", "tabyard", *_OWN_FOLDERS]
         for option, table in (("--ro-bind", seen.readable), ("--bind", seen.writable), ("--symlink", seen.links)):
             command += [word for inside, outside in table.items() for word in (option, outside, inside)]

@@ -20,7 +20,7 @@ from tabyard.network.entrances import SANDBOX_PORT, SandboxAddresses
 
 _BRIDGE = Path(__file__).with_name("scripts") / "bridge.py"
 _BRIDGE_INSIDE = "/run/bridge"
-_OPTIONS = ("--ignore-cgroups", "--network=none", "--host-uds=open")
+_OPTIONS = ("--ignore-cgroups", "--network=none")
 _REPORT_S = 5
 _LONGEST_REPORT = 2**20
 
@@ -54,6 +54,7 @@ class Gvisor(Sandbox):
         await self.entrance.listen_behind_bridge(self._listen("proxy"))
         self._listening = self._listen("control")
         seen = visible(await self._reachable(executable), self.scratch)
+        seen.variables |= self.variables
         seen.readable[_BRIDGE_INSIDE] = str(self._folder)
         bridge = [python, "-IS", f"{_BRIDGE_INSIDE}/{_BRIDGE.name}", _BRIDGE_INSIDE, str(SANDBOX_PORT)]
         bundle = self.scratch.root / "bundle"
@@ -62,6 +63,8 @@ class Gvisor(Sandbox):
             runsc,
             f"--root={bundle / 'state'}",
             *_OPTIONS,
+            # Without pipes, the browser makes a socket of its own in its home folder.
+            "--host-uds=open" if with_pipes else "--host-uds=all",
             "run",
             f"--bundle={bundle}",
             self.scratch.root.name[-8:],

@@ -1,17 +1,5 @@
-// Finds a point at which real input reaches an element, and checks that it does when the input arrives.
+// Aims real input at an element, and checks that it reaches it when it arrives.
 
-const ALIGNMENTS = /** @type {ScrollLogicalPosition[]} */ (["center", "end", "start"]);
-const SPOTS = [
-  [0.5, 0.5],
-  [0.25, 0.5],
-  [0.75, 0.5],
-  [0.5, 0.15],
-  [0.5, 0.85],
-  [0.06, 0.15],
-  [0.94, 0.15],
-  [0.06, 0.85],
-  [0.94, 0.85],
-];
 const GUARDED_EVENTS = [
   "pointerdown",
   "mousedown",
@@ -86,68 +74,12 @@ function reaches(hit, element) {
   return !controlRole(element) && !element.matches("a,.disabled") && getComputedStyle(element).pointerEvents === "none";
 }
 
-/** @param {Element} element @returns {Rect[]} */
-function drawnRects(element) {
-  if (element instanceof HTMLAreaElement) return areaRects(element);
-  const own = [...element.getClientRects()].filter((rect) => rect.width && rect.height);
-  if (own.length) return own;
-  textRange.selectNodeContents(element);
-  return [...textRange.getClientRects()].filter((rect) => rect.width && rect.height);
-}
-
-/** @param {Element} area */
-const imageOf = (area) => [...document.images].find((image) => areasOf(image).includes(area));
-
-/** @param {HTMLAreaElement} area @returns {Rect[]} */
-function areaRects(area) {
-  const image = imageOf(area)?.getBoundingClientRect();
-  const numbers = area.coords.split(/[ ,]+/).map(Number);
-  if (!image || numbers.length < 3) return image ? [image] : [];
-  const [x, y, radius] = numbers;
-  const points = numbers.length === 3 ? [x - radius, y - radius, x + radius, y + radius] : numbers;
-  const [xs, ys] = [0, 1].map((axis) => points.filter((_, i) => i % 2 === axis));
-  return [
-    {
-      left: image.left + Math.min(...xs),
-      top: image.top + Math.min(...ys),
-      right: image.left + Math.max(...xs),
-      bottom: image.top + Math.max(...ys),
-    },
-  ];
-}
-
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
 function surfacesOf(element) {
   if (!isNativeField(element)) return [element];
   if (isTuckedAway(element) && !hasShownBox(element)) return [/** @type {Element} */ (element.parentElement)];
   const labels = labelsOf(element).filter(hasShownBox);
   return hasShownBox(element) || !labels.length ? [element] : [element, ...labels];
-}
-
-/** @param {Element} element @param {boolean} typing */
-function probe(element, typing) {
-  /** @type {Element | null} */
-  let blocker = null;
-  let throughInner = null;
-  for (const rect of surfacesOf(element).flatMap(drawnRects).slice(0, 8)) {
-    const { left, top, right, bottom } = overlap(rect, viewportRect());
-    if (right <= left || bottom <= top) continue;
-    for (const [across, down] of SPOTS) {
-      const exact = { x: left + (right - left) * across, y: top + (bottom - top) * down };
-      // Mouse events carry whole pixels, and the guard must see the same spot.
-      const point = { x: Math.floor(exact.x), y: Math.floor(exact.y) };
-      const hit = elementAt(point.x, point.y);
-      if (reaches(hit, element) || (typing && isDecorationOf(hit, element))) {
-        // The middle of a card may be its "Delete" button.
-        const inner = nearest(hit, (step) => step === element || controlRole(step) || listening.has(step));
-        if (!inner || inner === element || !isWithin(inner, element)) return { point };
-        throughInner ??= point;
-      } else if (hit && (!blocker || isWithin(element, blocker))) {
-        blocker = hit;
-      }
-    }
-  }
-  return throughInner ? { point: throughInner } : { blocker };
 }
 
 /** Widgets lay placeholders and chosen values over their own field. @param {Element | null} hit @param {Element} field */
@@ -192,18 +124,6 @@ function describeCover(cover) {
   return { ...control, name: (control.role !== "element" && control.name) || text || markup };
 }
 
-/** @param {Element} element @param {ScrollLogicalPosition} block */
-async function reveal(element, block) {
-  const surface = (element instanceof HTMLAreaElement ? imageOf(element) : surfacesOf(element).at(-1)) ?? element;
-  (surface.getClientRects().length ? surface : (parentOf(surface) ?? surface)).scrollIntoView({
-    block,
-    inline: "nearest",
-    behavior: "instant",
-  });
-  // Scroll handlers run in the next frame, and may move or replace things.
-  await nextFrame();
-}
-
 /** @param {number} id @param {{attempt: number, enabled: boolean, typing: boolean, guarded: boolean}} wanted */
 async function aim(id, { attempt, enabled, typing, guarded }) {
   const element = verified(id);
@@ -215,21 +135,11 @@ async function aim(id, { attempt, enabled, typing, guarded }) {
   );
   if (moving.length)
     await within(LONGEST_APPROACH_MS, (done) => Promise.allSettled(moving.map(({ finished }) => finished)).then(done));
-  // A frame cannot tell whether its parent shows it, so after a miss it scrolls regardless.
-  if (attempt && window !== top) await reveal(element, ALIGNMENTS[(attempt - 1) % ALIGNMENTS.length]);
-  let found = probe(element, typing);
-  let { blocker } = found;
-  for (const block of ALIGNMENTS) {
-    if (found.point) break;
-    await reveal(element, block);
-    found = probe(verified(id), typing);
-    if (!blocker || block === "center") blocker = found.blocker ?? blocker;
-  }
-  if (!found.point) throw obstruction(blocker ?? null, element);
+  const point = await pointReaching(id, attempt, typing);
   actedOn = element;
   stylingBefore = stylingOf(element);
   if (guarded) arm(element);
-  return found.point;
+  return point;
 }
 
 let stylingBefore = "";

@@ -1,7 +1,7 @@
 // The functions that the Python side may call.
 
 /** @param {Walk} walk */
-function modelOf({ serial, lines, boxes, suspects }) {
+function modelOf({ serial, lines, boxes, suspects, doubts }) {
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
   const text = isPlainText ? (document.body.firstElementChild?.textContent ?? "") : null;
@@ -13,6 +13,7 @@ function modelOf({ serial, lines, boxes, suspects }) {
     lines: text === null ? lines : [{ box: -1, kind: "pre", parts: [text] }],
     boxes,
     suspects: suspects.length,
+    doubts,
   };
 }
 
@@ -100,21 +101,12 @@ const exported = {
   bestNames,
   fileInputOf,
   passwordValues,
-  scrollPane,
-  scrollToElement,
-  controlBoxes,
-  boxOf,
   frameBoxOf,
-  awaitPaint,
-  showDropdown,
-  hideDropdown,
   htmlOf,
   nextFrame,
-  fromScreenshot,
   refuseIfDisabled,
   dropPoint,
   fieldStateIfThere,
-  isInVirtualList,
   clearWebStorage,
   searchBoxOf,
   wasRestyled,
@@ -123,6 +115,8 @@ const exported = {
   insertSecret,
   drawnText,
   secretBoxes,
+  identitiesNow,
+  ...engineFunctions,
 };
 
 /** One JSON string crosses the wire, however deep or large the result.
@@ -130,6 +124,7 @@ const exported = {
 async function call(name, args, withCuts) {
   const cuts = () => (withCuts ? [...cutTexts] : []);
   try {
+    if (!exported[name]) throw new Fault("lacking", { ability: "LAYOUT" });
     return JSON.stringify({ value: (await exported[name](...args)) ?? null, cuts: cuts() });
   } catch (error) {
     if (error instanceof Fault) return JSON.stringify({ ...error.report, cuts: cuts() });

@@ -172,6 +172,14 @@ function describe(element) {
   return { id, role: role ?? (text ? "text" : "element"), name: text || iconHint(element) || tagOf(element) };
 }
 
+/** What each control and region stands for, in words that hold when the page is loaded again. */
+function identitiesNow() {
+  return [...currentWalk().known.values()].map(({ control }) => {
+    const { what, row } = /** @type {Identity} */ (identities.get(control.id));
+    return [control.id, JSON.stringify([what, row])];
+  });
+}
+
 /** @param {number} id */
 function elementOf(id) {
   const element = identities.get(id)?.element;

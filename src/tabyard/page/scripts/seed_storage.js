@@ -1,6 +1,6 @@
-// Gives a restored tab the sessionStorage that its predecessor had.
-(/** @type {string} */ wanted, /** @type {[string, string][]} */ items) => {
-  if (origin === wanted && top === self && !sessionStorage.length) {
-    for (const [key, value] of items) sessionStorage.setItem(key, value);
+// Gives a new page the storage that its predecessor had.
+(/** @type {string} */ wanted, /** @type {[string, string][]} */ items, /** @type {boolean} */ isLocal) => {
+  if (origin === wanted && top === self && (isLocal || !sessionStorage.length)) {
+    for (const [key, value] of items) (isLocal ? localStorage : sessionStorage).setItem(key, value);
   }
 };

@@ -106,4 +106,6 @@ interface Walk {
   suspects: Element[];
   /** Positioned boxes, which may be painted over text. */
   overlays: Sight[];
+  /** Why an engine without layout may have read it wrongly. */
+  doubts?: string[];
 }

@@ -17,10 +17,7 @@ function walkPage() {
   cutTexts.clear();
   changedSinceWalk = true;
   if (document.getElementsByTagName("*").length > MOST_ELEMENTS) throw tooMany();
-  paintedOver = new Set();
-  let walk = new Walker(null, false).run();
-  paintedOver = textUnder(walk.overlays);
-  if (paintedOver.size) walk = new Walker(null, false).run();
+  const walk = walkWhatIsSeen();
   numberControls(walk.known);
   watchForChanges(document);
   listenForChanges();

@@ -1,7 +1,4 @@
-// Geometry for screenshots, and markup for get_html.
-
-/** @param {Rect} rect @returns {number[]} */
-const corners = ({ left, top, right, bottom }) => [left, top, right, bottom];
+// Geometry for screenshots.
 
 /** The box of each control that is not covered, and of each frame. @param {boolean} wholePage */
 function controlBoxes(wholePage) {
@@ -79,23 +76,6 @@ function hideDropdown() {
   dropdownStandIn = null;
 }
 
-/** Markup with its shadow roots, and without the values of password and hidden fields. @param {number | null} id */
-function htmlOf(id) {
-  const element = id === null ? document.documentElement : elementOf(id);
-  const shadowRoots = rootsUnder(element).filter((root) => root instanceof ShadowRoot);
-  const shell = /** @type {Element} */ (document.implementation.createHTMLDocument().importNode(element, false))
-    .outerHTML;
-  const close = shell.lastIndexOf("</");
-  let html = close < 0 ? shell : shell.slice(0, close) + element.getHTML({ shadowRoots }) + shell.slice(close);
-  for (const input of [element, ...queryDeep("input", element)]) {
-    if (!input.matches("input[value]") || !(isPassword(input) || input.matches("[type=hidden]"))) continue;
-    const masked = /** @type {Element} */ (input.cloneNode());
-    masked.setAttribute("value", "••••");
-    html = html.replaceAll(input.outerHTML, () => masked.outerHTML);
-  }
-  return html;
-}
-
 /** A screenshot's pixel as a point in the viewport, scrolled into view if the picture showed more than that.
  * @param {number} x @param {number} y @param {number | null} scale @param {number[] | null} origin */
 async function fromScreenshot(x, y, scale, origin) {
@@ -108,3 +88,16 @@ async function fromScreenshot(x, y, scale, origin) {
   }
   return { x: left - scrollX, y: top - scrollY };
 }
+
+/** What the Python side may call only where there is a layout. */
+const engineFunctions = {
+  scrollPane,
+  scrollToElement,
+  isInVirtualList,
+  controlBoxes,
+  boxOf,
+  awaitPaint,
+  showDropdown,
+  hideDropdown,
+  fromScreenshot,
+};

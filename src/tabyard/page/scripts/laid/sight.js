@@ -1,13 +1,4 @@
-// Decides what a person could see, at once or by scrolling.
-
-const FAINTEST_OPACITY = 0.05;
-const SMALLEST_FONT_PX = 4;
-const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
-const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
-const textRange = new Range();
-
-/** @param {Rect} rect */
-const hasArea = (rect) => rect.right - rect.left > 1 && rect.bottom - rect.top > 2;
+// Decides from the layout what a person could see, at once or by scrolling.
 
 /** @returns {Sight} */
 function pageSight() {
@@ -100,6 +91,13 @@ const encloses = (outer, inner) =>
 /** Text that a blank, opaque box is known to be painted over. @type {Set<Node>} */
 let paintedOver = new Set();
 
+function walkWhatIsSeen() {
+  paintedOver = new Set();
+  const walk = new Walker(null, false).run();
+  paintedOver = textUnder(walk.overlays);
+  return paintedOver.size ? new Walker(null, false).run() : walk;
+}
+
 /** @param {Sight[]} overlays */
 function textUnder(overlays) {
   /** @type {Set<Node>} */
@@ -135,9 +133,6 @@ function textUnder(overlays) {
   }
   return found;
 }
-
-/** Modal dialogs and popovers are drawn above the page, whatever their ancestors do. @param {Sight} parent @returns {Sight} */
-const topLayerSight = (parent) => ({ ...pageSight(), parent });
 
 /** @param {Rect | null} a @param {Rect} b */
 const narrow = (a, b) => (a ? overlap(a, b) : b);
@@ -239,9 +234,6 @@ function isInReach(element, sight) {
   );
 }
 
-/** @param {Element} element @param {Sight} sight */
-const isBoxShown = (element, sight) => sight.opacity > FAINTEST_OPACITY && isInReach(element, sight);
-
 /** Where a text is drawn, or null if a person cannot see it. @param {Text} node @param {Sight} sight */
 function shownRect(node, sight) {
   sight.legible ??= isLegible(sight);
@@ -249,56 +241,4 @@ function shownRect(node, sight) {
   textRange.selectNodeContents(node);
   const rect = overlap(textRange.getBoundingClientRect(), sight.clip);
   return hasArea(rect) ? rect : null;
-}
-
-/** The sight of any element, without a walk; null if it is not drawn at all. @param {Element} element */
-function sightOf(element) {
-  const path = [];
-  for (let step = /** @type {Element | null} */ (element); step; step = parentOf(step)) path.push(step);
-  let sight = pageSight();
-  for (const step of path.reverse()) {
-    const style = getComputedStyle(step);
-    if (style.display === "none" || style.display === "") return null;
-    sight = sightInto(step, style, style.display, isInTopLayer(step) ? topLayerSight(sight) : sight);
-  }
-  return sight.style?.display === "contents" || element.checkVisibility() ? sight : null;
-}
-
-/** @param {Element} element */
-const isInTopLayer = (element) =>
-  (element instanceof HTMLDialogElement || element.hasAttribute("popover")) && element.matches(":modal, :popover-open");
-
-/** The text that a person sees in a small element, such as a label.
- * @param {Element} element @param {(inner: Element) => boolean} skip */
-const shownText = (element, skip) => tidy(shownLines(element, skip, 2000).join(" "));
-
-/** @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room characters after which to stop */
-function shownLines(element, skip, room) {
-  /** @param {Element} parent @param {Sight} sight @param {number} depth @returns {string} */
-  const collect = (parent, sight, depth) =>
-    childrenOf(parent)
-      .map((node) => {
-        if (node instanceof Text) {
-          if (node.data.trim() && !shownRect(node, sight)) return "";
-          room -= node.data.length;
-          return /^(pre|break)/.test(sight.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
-        }
-        if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node))
-          return "";
-        const style = getComputedStyle(node);
-        if (style.display === "none") return "";
-        const text = collect(node, sightInto(node, style, style.display, sight), depth + 1);
-        return style.display === "inline" && tagOf(node) !== "br"
-          ? text
-          : style.display.startsWith("inline-")
-            ? ` ${text} `
-            : `\n${text}\n`;
-      })
-      .join("");
-  const sight = walkedSights.get(element) ?? sightOf(element);
-  return sight
-    ? collect(element, sight, 0)
-        .split("\n")
-        .filter((line) => line.trim())
-    : [];
 }

@@ -1,0 +1,32 @@
+"""What an engine may lack. The layers above ask for these, and never for the engine's name."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from tabyard.errors import Unsupported
+
+
+class Ability(Enum):
+    """Each value completes "this engine cannot"."""
+
+    LAYOUT = "lay a page out, which hovering, dragging, scrolling, points and input to frames need"
+    PICTURES = "take screenshots"
+    TABS = "open a second tab or a popup"
+    DIALOGS = "show an alert, confirm or prompt"
+    DOWNLOADS = "download files"
+    UPLOADS = "upload files"
+    TOUCH = "pass for a phone or a tablet"
+    EDITING = "type into rich editors"
+    DEBUGGING = "look for listeners and closed shadow roots"
+
+
+class Lack(NamedTuple):
+    """Something that a page tried. `said` is the page's own text."""
+
+    ability: Ability
+    outcome: str
+    said: str
+
+
+class Lacking(Unsupported):
+    """The engine cannot do it, and Chromium could."""

@@ -1,0 +1,9 @@
+"""Each engine by its name. The lesser-used ones are imported on first use."""
+
+from tabyard.engines.chromium import Launcher
+from tabyard.engines.engine import Engine
+from tabyard.settings import Settings
+
+
+def engine_for(name: str, settings: Settings) -> Engine:
+    return Launcher(settings)

@@ -1,0 +1,139 @@
+"""Makes Lightpanda's DevTools protocol read like Chromium's, so that one page driver serves both.
+
+What a page tried and Lightpanda cannot do becomes the event `Tabyard.lacked`.
+"""
+
+import json
+from collections.abc import Callable
+from importlib.resources import files
+
+from tabyard.cdp.connection import Connection, Json, Transport
+from tabyard.engines.abilities import Ability
+
+# By libcurl's names for them. Only the proxy knows why a tunnel failed, and it is asked about the first.
+_FAILURES = {
+    "SOCKS_CONNECTION_FAILED": ("Proxy", "CouldntConnect"),
+    "CERT_AUTHORITY_INVALID": ("PeerFailedVerification",),
+    "SSL_PROTOCOL_ERROR": ("SslConnectError",),
+    "TOO_MANY_REDIRECTS": ("TooManyRedirects",),
+    "TIMED_OUT": ("OperationTimedout",),
+    "EMPTY_RESPONSE": ("GotNothing",),
+    "CONNECTION_RESET": ("RecvError", "SendError"),
+    "UNSAFE_REDIRECT": ("UnsupportedProtocol",),
+    "ABORTED": ("Shutdown", "Abort", "AbortedByCallback"),
+}
+_CHROMIUM_NAMES = {own: f"net::ERR_{name}" for name, owns in _FAILURES.items() for own in owns}
+# It would take an empty user agent literally, and has flags for the others.
+_NOT_PASSED_ON = frozenset(
+    {"Emulation.setUserAgentOverride", "Emulation.setLocaleOverride", "Emulation.setTimezoneOverride"}
+)
+_SHOWN_TYPES = ("text/", "image/", "json", "xml", "javascript")
+_READ_STORAGE = files("tabyard.engines.lite").joinpath("read_storage.js").read_text(encoding="utf-8")
+
+
+class LiteConnection(Connection):
+    def __init__(self, transport: Transport) -> None:
+        # Of the process, which is also its one page's.
+        self.cpu_seconds = 0.0
+        self._page: str | None = None
+        self._main_frame = ""
+        self._frames: set[str] = set()
+        self._world: int | None = None
+        self._failed_loaders: set[str] = set()
+        self._stored = ""
+        self._on_reply: dict[int, Callable[[Json], Json]] = {}
+        super().__init__(transport)
+
+    def write(self, session_id: str | None, method: str, params: Json) -> int:
+        if method in ("Storage.getCookies", "Page.navigate"):
+            self._look_at_storage()
+        if method == "Performance.getMetrics":
+            command = super().write(session_id, "Browser.getVersion", {})
+            self._on_reply[command] = lambda _: {"metrics": [{"name": "ThreadTime", "value": self.cpu_seconds}]}
+            return command
+        if method == "Browser.setDownloadBehavior":
+            params = {"behavior": "deny"}
+        is_passed_on = method not in _NOT_PASSED_ON
+        return super().write(session_id, method if is_passed_on else "Browser.getVersion", params)
+
+    def deliver(self, message: Json) -> None:
+        if "id" in message:
+            if (translate := self._on_reply.pop(message["id"], None)) and "result" in message:
+                message["result"] = translate(message["result"])
+        elif not self._translate(message["method"], message.get("params", {})):
+            return
+        super().deliver(message)
+
+    def _translate(self, method: str, event: Json) -> bool:
+        """Changes the event in place. Returns whether it is passed on."""
+        match method:
+            case "Target.attachedToTarget":
+                if event["sessionId"] == "STARTUP":
+                    return False
+                self._page, self._main_frame = event["sessionId"], event["targetInfo"]["targetId"]
+                self._frames, self._world = {self._main_frame}, None
+            case "Page.frameAttached" if event["parentFrameId"] in self._frames:
+                self._frames.add(event["frameId"])
+            case "Page.frameStartedLoading" if event["frameId"] not in self._frames:
+                self._lacked(Ability.TABS, "it opened a popup or a new tab, which cannot be shown")
+                return False
+            case "Page.frameRequestedNavigation":
+                self._look_at_storage()
+            case "Page.frameNavigated":
+                return self._navigated(event["frame"])
+            case "Runtime.executionContextsCleared":
+                # It comes for popups too. The one that counts is made up at the commit.
+                return False
+            case "Runtime.executionContextCreated":
+                context = event["context"]
+                if context["name"] and context["auxData"]["frameId"] == self._main_frame:
+                    self._world = context["id"]
+            case "Page.javascriptDialogOpening":
+                answer = "closed" if event["type"] == "alert" else "cancelled"
+                self._lacked(Ability.DIALOGS, f"its {event['type']} dialog was {answer} at once", event["message"])
+                return False
+            case "Network.responseReceived" if event["type"] == "Document" and event["frameId"] == self._main_frame:
+                kind = event["response"]["mimeType"]
+                headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
+                is_attached = headers.get("content-disposition", "").lower().startswith("attachment")
+                if is_attached or (kind and not any(shown in kind for shown in _SHOWN_TYPES)):
+                    self._lacked(Ability.DOWNLOADS, "the address is a file, which was not saved")
+            case "Network.loadingFailed":
+                event["errorText"] = _CHROMIUM_NAMES.get(event["errorText"], f"net::ERR_FAILED: {event['errorText']}")
+                if event["requestId"].startswith("LID") and event["errorText"] != "net::ERR_ABORTED":
+                    self._failed_loaders.add(event["requestId"])
+        return True
+
+    def _navigated(self, frame: Json) -> bool:
+        if frame["loaderId"] in self._failed_loaders:
+            self._failed_loaders.remove(frame["loaderId"])
+            frame["unreachableUrl"] = frame["url"]
+        if frame["id"] == self._main_frame:
+            self._frames, self._world = {self._main_frame}, None
+            self._emit("Runtime.executionContextsCleared")
+        return frame["id"] in self._frames
+
+    def _look_at_storage(self) -> None:
+        """It sends no events for web storage, so the top page's is read when it matters, and told as such events."""
+
+        def tell(result: Json) -> Json:
+            text = result["result"].get("value")
+            if isinstance(text, str) and text != self._stored:
+                self._stored = text
+                origin, *areas = json.loads(text)
+                for is_local, items in zip((True, False), areas, strict=True):
+                    area = {"securityOrigin": origin, "storageKey": origin + "/", "isLocalStorage": is_local}
+                    self._emit("DOMStorage.domStorageItemsCleared", storageId=area)
+                    for key, value in items:
+                        self._emit("DOMStorage.domStorageItemAdded", storageId=area, key=key, newValue=value)
+            return result
+
+        if self._world is not None and self._page in self.sessions:
+            params = {"expression": _READ_STORAGE, "contextId": self._world}
+            self._on_reply[super().write(self._page, "Runtime.evaluate", params)] = tell
+
+    def _lacked(self, ability: Ability, outcome: str, said: str = "") -> None:
+        self._emit("Tabyard.lacked", ability=ability, outcome=outcome, said=said)
+
+    def _emit(self, method: str, **params: object) -> None:
+        super().deliver({"sessionId": self._page, "method": method, "params": params})

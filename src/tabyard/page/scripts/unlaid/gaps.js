@@ -1,0 +1,50 @@
+// Fills the gaps of Lightpanda that the other scripts would fall into. All of it stays in Tabyard's own world.
+
+const USUAL_WIDTH_PX = 150;
+const UNKNOWN_STATES = new Set([":user-invalid", ":open"]);
+
+/** @param {object} owner @param {string} name @param {(this: HTMLElement) => unknown} get */
+const defineGetter = (owner, name, get) => Object.defineProperty(owner, name, { get, configurable: true });
+
+for (const side of /** @type {const} */ (["width", "height"])) {
+  /** @this {HTMLElement} */
+  function size() {
+    const stated = [styleOf(this)[side], this.getAttribute(side) ?? ""].map((length) => pixels(length));
+    return stated.find((length) => !Number.isNaN(length)) ?? (side === "width" ? USUAL_WIDTH_PX : LINE_PX);
+  }
+  defineGetter(Element.prototype, camelCase(`client-${side}`), size);
+  defineGetter(HTMLElement.prototype, camelCase(`offset-${side}`), size);
+}
+
+defineGetter(HTMLElement.prototype, "isContentEditable", function () {
+  return (this.closest("[contenteditable]")?.getAttribute("contenteditable") ?? "false") !== "false";
+});
+
+const { matches: matchesIfKnown } = Element.prototype;
+Object.assign(Element.prototype, {
+  /** @this {Element} @param {string} selector */
+  matches(selector) {
+    return !UNKNOWN_STATES.has(selector) && matchesIfKnown.call(this, selector);
+  },
+  /** @this {Element} */
+  checkVisibility() {
+    return this.isConnected && !nearest(this, (step) => styleOf(step).display === "none");
+  },
+});
+for (const { prototype } of [Document, ShadowRoot]) Object.assign(prototype, { getAnimations: () => [] });
+Object.assign(globalThis, { getComputedStyle: computedStyle });
+Object.assign(Document.prototype, {
+  /** Only ever used to replace all that a field holds. @param {string} _command @param {boolean} _showsUi */
+  execCommand(_command, _showsUi, text = "") {
+    const field = /** @type {HTMLInputElement} */ (focusedElement());
+    field.value = field.maxLength < 0 ? text : text.slice(0, field.maxLength);
+    field.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true, inputType: "insertText" }));
+  },
+});
+
+addEventListener("tabyard-listening", (event) => {
+  listening.add(/** @type {Element} */ (/** @type {MouseEvent} */ (event).relatedTarget));
+  changedSinceWalk = true;
+});
+
+const engineFunctions = { isInVirtualList: () => false };

@@ -1,0 +1,167 @@
+// Decides from styles alone what a person could see. What only a layout could tell becomes a doubt.
+
+const FAR_PX = 999;
+const SOMEWHERE = { left: 0, top: 0, right: 100, bottom: 20 };
+const NAMED_COLOURS = { white: "#fff", black: "#000" };
+
+/** A length in pixels, or NaN. @param {string} length @param {number} [whole] what 100% is */
+function pixels(length, whole = NaN) {
+  const unit = length.endsWith("%")
+    ? whole / 100
+    : length.endsWith("em")
+      ? FONT_PX
+      : length.endsWith("vw")
+        ? innerWidth / 100
+        : length.endsWith("vh")
+          ? innerHeight / 100
+          : 1;
+  return parseFloat(length) && parseFloat(length) * unit;
+}
+
+/** @returns {Sight} */
+function pageSight() {
+  if (!isWalking && changedSinceWalk) forgetStyles();
+  return {
+    element: null,
+    style: null,
+    parent: null,
+    clip: EVERYWHERE,
+    absoluteClip: EVERYWHERE,
+    hardClip: null,
+    opacity: 1,
+  };
+}
+
+/** @param {Element} element @param {CSSStyleDeclaration} style @param {string} display @param {Sight} parent @returns {Sight} */
+function sightInto(element, style, display, parent) {
+  let { clip, absoluteClip, hardClip, opacity } = parent;
+  const { position } = style;
+  if (display !== "contents") {
+    if (position === "absolute" || position === "fixed") clip = position === "fixed" ? EVERYWHERE : absoluteClip;
+    if (isPutAway(style)) hardClip = NOWHERE;
+    if (hardClip || (display !== "inline" && isFoldedFlat(element, style))) clip = NOWHERE;
+    if (position !== "static") absoluteClip = clip;
+    opacity *= Number.isNaN(Number(style.opacity)) ? 1 : Number(style.opacity);
+  }
+  const hidesContent = display !== "inline" && style.contentVisibility === "hidden";
+  return { element, style, parent, clip, absoluteClip, hardClip, opacity, hidesContent, legible: undefined };
+}
+
+/** Moved off the page, or clipped to nothing. @param {CSSStyleDeclaration} style */
+function isPutAway(style) {
+  const { position, transform, clipPath } = style;
+  if (clipPath !== "none" && /^(inset\((50|100)%\)|circle\(0|polygon\((0(px)? 0(px)?,? ?)+\))/.test(clipPath))
+    return true;
+  if (transform !== "none" && /scale[xy]?\(0[,)]/.test(transform) && style.display !== "inline") return true;
+  if (style.marginLeft !== "0" && pixels(style.marginLeft) <= -FAR_PX) return true;
+  if (position === "static" || position === "sticky") return false;
+  const [left, right, top] = [
+    pixels(style.left, innerWidth),
+    pixels(style.right, innerWidth),
+    pixels(style.top, innerHeight),
+  ];
+  if (left <= -FAR_PX || top <= -FAR_PX || right >= 2 * innerWidth || left >= 2 * innerWidth) return true;
+  if (position === "relative") return false;
+  if (/^rect\(([01](px)?[\s,]*){4}\)/.test(style.clip)) return true;
+  if (position === "absolute") return false;
+  // A drawer that waits beside the window.
+  const [width, height] = [pixels(style.width, innerWidth), pixels(style.height, innerHeight)];
+  const isSlidOut = /translate(x|y|3d)?\((0(px)?, ?)?-?1\d\d%/.test(transform);
+  const isBeside = left + width <= 0 || right + width <= 0 || left >= innerWidth;
+  return (
+    isSlidOut || isBeside || top + height <= 0 || top >= innerHeight || pixels(style.bottom, innerHeight) + height <= 0
+  );
+}
+
+/** @param {Element} element @param {CSSStyleDeclaration} style */
+function isFoldedFlat(element, style) {
+  if ((style.overflowX === "visible" && style.overflowY === "visible") || element === document.body) return false;
+  const isPadded = [style.paddingTop, style.paddingBottom, style.minHeight].some((length) => parseFloat(length) > 2);
+  const isLow = !isPadded && (pixels(style.height) <= 2 || pixels(style.maxHeight) <= 2);
+  return isLow || pixels(style.width) <= 1 || pixels(style.maxWidth) <= 1;
+}
+
+/** @param {Element} element @param {Sight} sight @returns {boolean} */
+function isInReach(element, sight) {
+  const style = sight.style;
+  if (style?.visibility !== "visible" || sight.clip === NOWHERE) return false;
+  if (pixels(style.width) * pixels(style.height) <= 4 && style.position === "absolute") return false;
+  return style.display === "inline"
+    ? hasInlineBox(element, style)
+    : pixels(style.height) !== 0 || style.paddingBottom !== "0";
+}
+
+/** An empty inline element takes no room, unless something is drawn in it. @param {Element} element @param {CSSStyleDeclaration} style */
+function hasInlineBox(element, style) {
+  if (/^(img|svg|iframe|video|canvas|object|embed)$/.test(tagOf(element))) return element.clientWidth > 0;
+  if (pixels(style.paddingLeft) + pixels(style.paddingRight) > 0 || element.textContent?.trim()) return true;
+  if (
+    ["::before", "::after"].some(
+      (pseudo) =>
+        computedStyle(element, pseudo).content.length > 2 && computedStyle(element, pseudo).content !== "none",
+    )
+  )
+    return true;
+  return [...element.children].some((child) => {
+    const sight = walkedSights.get(child);
+    return sight && isInReach(child, sight);
+  });
+}
+
+/** @param {string} css */
+function plainColour(css) {
+  const channels = /^rgba?\((\d+)[\s,]+(\d+)[\s,]+(\d+)(?:[\s,/]+([\d.]+))?/.exec(css);
+  if (channels && Number(channels[4] ?? 1) < 1) return Number(channels[4]) <= FAINTEST_OPACITY ? "transparent" : css;
+  const hex = channels
+    ? "#" +
+      channels
+        .slice(1, 4)
+        .map((n) => Number(n).toString(16).padStart(2, "0"))
+        .join("")
+    : css;
+  return css === "none"
+    ? "transparent"
+    : (NAMED_COLOURS[/** @type {"white"} */ (hex)] ?? hex.replace(/^#(.)\1(.)\2(.)\3$/, "#$1$2$3"));
+}
+
+/** @param {Sight} sight */
+function isLegible(sight) {
+  const { style, opacity } = sight;
+  if (!style || opacity <= FAINTEST_OPACITY || style.visibility !== "visible") return false;
+  return parseFloat(style.fontSize) >= SMALLEST_FONT_PX && !(pixels(style.textIndent) <= -FAR_PX) && !blendsIn(sight);
+}
+
+/** Text in the colour of what is behind it. A positioned box may lie on anything. @param {Sight} start */
+function blendsIn(start) {
+  const { color, textShadow } = /** @type {CSSStyleDeclaration} */ (start.style);
+  if (color === "#000" || color === "#00e" || textShadow !== "none") return false;
+  const ink = plainColour(color);
+  for (let sight = /** @type {Sight | null} */ (start); sight?.style; sight = sight.parent) {
+    const { backgroundImage, backgroundColor, position } = sight.style;
+    if (backgroundImage !== "none") return false;
+    const behind = plainColour(backgroundColor);
+    if (behind !== "transparent") return behind === ink || ink === "transparent";
+    if (position !== "static" && ink !== "transparent") return false;
+  }
+  return ink === "#fff" || ink === "transparent";
+}
+
+/** Null if a person cannot see the text. @param {Text} _node @param {Sight} sight */
+function shownRect(_node, sight) {
+  sight.legible ??= isLegible(sight);
+  return sight.legible && sight.clip !== NOWHERE ? SOMEWHERE : null;
+}
+
+let isWalking = false;
+
+function walkWhatIsSeen() {
+  forgetStyles();
+  isWalking = true;
+  try {
+    const walk = new Walker(null, false).run();
+    walk.doubts = doubtsAbout(walk);
+    return walk;
+  } finally {
+    isWalking = false;
+  }
+}

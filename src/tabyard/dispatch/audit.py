@@ -25,7 +25,7 @@ _MOST_ITEMS = 100
 _LONGEST_ARGUMENTS = 16_000
 _FREE_CALLS_A_MINUTE = 60
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
-_TYPED = {"type_text": "text", "fill_form": "fields"}
+_TYPED = {"type_text": "text", "fill_form": "fields", "call_site_tool": "arguments"}
 
 logger = logging.getLogger(__name__)
 

@@ -33,6 +33,7 @@ class Call:
     caller: str
     settings: Settings
     sessions: Sessions
+    dispatcher: "Dispatcher"
 
     def session(self, name: str) -> Session:
         return self.sessions.get(self.caller, name)
@@ -45,7 +46,7 @@ class Dispatcher:
         """Without `tool_sets`, every tool can be called. With `has_spans`, the front starts each call's span."""
         self.settings = settings
         self.sessions = Sessions(settings, is_remote)
-        self._audit = AuditLog(settings, is_remote)
+        self.audit = AuditLog(settings, is_remote)
         self.tools = {name: tool for name, tool in TOOLS.items() if tool_sets is None or tool.tool_set in tool_sets}
         self._has_spans = has_spans
         self._running: dict[deadline.Deadline, tuple[tuple[str, str], Errand]] = {}
@@ -63,7 +64,7 @@ class Dispatcher:
         errand.mask = account.redactor.clean
 
         def audit(facts: dict[str, Any]) -> None:
-            self._audit.write(facts, arguments, errand, account.redactor)
+            self.audit.write(facts, arguments, errand, account.redactor)
 
         with running(errand), observe(name if name in TOOLS else "unknown", caller, self._has_spans, audit) as seen:
             seen.session = account.redactor.clean(str(arguments.get("session") or "default")[:100])
@@ -74,10 +75,10 @@ class Dispatcher:
                     raise ShuttingDown("the server is stopping, and ran nothing. Call again once it is back.")
                 # Giving something back is always allowed.
                 if tool.needs is not Needs.NOTHING:
-                    self._audit.refuse_if_broken()
+                    self.audit.refuse_if_broken()
                     account.admit_call()
                     errand.was_admitted = True
-                result = account.redactor.clean(await self._run(tool, checked, caller, errand))
+                result = account.redactor.clean(await self.run(tool, checked, caller, errand))
             except TabyardError as error:
                 raise type(error)(readable(account.redactor.clean(error.message)), error.retry_after) from None
             seen.text = result.text
@@ -110,9 +111,9 @@ class Dispatcher:
             raise InvalidArgument(f"{name} is switched off. Start the server with --tools +{TOOLS[name].tool_set}.")
         raise InvalidArgument(f"there is no tool {name[:60]!r}. Use one of {', '.join(self.tools)}.")
 
-    async def _run(self, tool: Tool, arguments: dict[str, Any], caller: str, errand: Errand) -> Result:
+    async def run(self, tool: Tool, arguments: dict[str, Any], caller: str, errand: Errand) -> Result:
         seconds = self.settings.timeout + (tool.extra_seconds(arguments) if tool.extra_seconds else 0)
-        name, call = arguments["session"], Call(caller, self.settings, self.sessions)
+        name, call = arguments["session"], Call(caller, self.settings, self.sessions, self)
         is_data, is_leaving = arguments.get("format") in ("json", "csv"), arguments.get("action") == "switch_tab"
         attempts = Attempts(self.sessions, caller, name, tool, is_data, is_leaving)
 

@@ -47,6 +47,7 @@ class Request:
     silence: asyncio.TimerHandle | None = None
     is_caused: bool = False
     is_challenge: bool = False
+    retry_after: str = ""
 
     @property
     def has_failed(self) -> bool:
@@ -180,6 +181,7 @@ class Requests:
             request.answered = time.monotonic()
             headers = {name.lower(): value for name, value in response["headers"].items()}
             request.is_challenge = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
+            request.retry_after = headers.get("retry-after", "")
             if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
                 request.expected_bytes = int(headers["content-length"])
             self._body_moved(request)

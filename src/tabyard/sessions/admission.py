@@ -26,6 +26,10 @@ class Admission:
     def has_room(self) -> bool:
         return self._held.total() < self._settings.max_sessions
 
+    def room_for(self, caller: str) -> int:
+        room, cap = self._settings.max_sessions - self._held.total(), self._settings.caller_sessions
+        return min(room, cap - self._held[caller]) if cap else room
+
     async def enter(self, caller: str) -> None:
         """Takes a slot. Whatever ends the wait early, none is left taken."""
         began, place = time.monotonic(), asyncio.get_running_loop().create_future()

@@ -75,6 +75,10 @@ class Sessions:
         self._start_rounds()
         self._pool.tend(self._admission.has_room)
 
+    def room_for(self, caller: str) -> int:
+        """How many sessions the caller could start now without waiting."""
+        return self._admission.room_for(caller)
+
     def account(self, caller: str) -> Account:
         if caller not in self._accounts:
             self._accounts[caller] = Account(self._settings, caller, self._is_remote, self._configured, self.signer)

@@ -1,4 +1,7 @@
-"""Tabyard, a browser runtime for AI agents. Public: `Tabyard`, `tabyard.errors` and `tabyard.results`."""
+"""Tabyard, a browser runtime for AI agents.
+
+Public: `Tabyard`, `tabyard.errors`, `tabyard.results` and `tabyard.site_results`.
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from tabyard.dispatch.dispatcher import Call, Dispatcher
 from tabyard.dispatch.registry import TOOLS
 from tabyard.errors import InvalidArgument
 from tabyard.settings import load_settings
-from tabyard.tools import acting, debug, opening, reading, state
+from tabyard.tools import acting, debug, opening, reading, site, state
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -63,3 +63,6 @@ class Tabyard:
     get_html = _method(debug.get_html)
     evaluate = _method(debug.evaluate)
     page_log = _method(debug.page_log)
+    read_pages = _method(site.read_pages)
+    site_info = _method(site.site_info)
+    call_site_tool = _method(site.call_site_tool)

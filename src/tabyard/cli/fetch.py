@@ -1,8 +1,9 @@
-"""One read of one page, in this process."""
+"""One read of one page, or of a list of them, in this process."""
 
 import asyncio
 import signal
 import sys
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,7 +25,10 @@ _PART_CHARS = 16_000
 
 
 @click.command(params=[json_flag()])
-@click.argument("url")
+@click.argument("url", required=False)
+@click.option("--from", "source", metavar="FILE", help="Read every URL in this list or CSV file; - is standard input.")
+@click.option("--out", "folder", metavar="DIR", help="Where --from saves its pages. Run it again to resume.")
+@click.option("--column", metavar="NAME|NUMBER", help="The column of --from that has the URLs.")
 @click.option("--text", is_flag=True, help="Print all of the main content, as Markdown.")
 @click.option("--table", is_flag=True, help="Print all rows of the main table.")
 @click.option("--screenshot", metavar="FILE", help="Save a .png, .jpg or .pdf.")
@@ -35,7 +39,10 @@ _PART_CHARS = 16_000
 @with_settings
 def fetch(
     settings: Settings,
-    url: str,
+    url: str | None,
+    source: str | None,
+    folder: str | None,
+    column: str | None,
     text: bool,
     table: bool,
     screenshot: str | None,
@@ -45,7 +52,18 @@ def fetch(
     viewport: str | None,
     as_json: bool,
 ) -> Reply:
-    """Read one page and leave nothing running. Prints its view, unless a flag asks for something else."""
+    """Read one page, or a list of them, and leave nothing running.
+
+    For one page it prints the view, unless a flag asks for something else.
+    """
+    if source is not None:
+        if any((url, table, screenshot, selector, table_format, full_page, viewport)):
+            raise click.UsageError("--from saves each page's Markdown, and takes no URL or flag for a single page.")
+        return _fetch_many(settings, source, folder, column, as_json)
+    if url is None:
+        raise click.UsageError("Give a URL, or --from FILE --out DIR.")
+    if folder or column:
+        raise click.UsageError("--out and --column go with --from.")
     if text + table + (screenshot is not None) > 1:
         raise click.UsageError("Give only one of --text, --table and --screenshot.")
     if table_format and not table:
@@ -68,23 +86,40 @@ def fetch(
             return await _whole_table(dispatcher, selector, table_format or "text")
         return await dispatcher.call("screenshot" if picture else "snapshot", picture or {"selector": selector})
 
-    async def run() -> Result:
+    async def show(dispatcher: Dispatcher) -> Reply:
+        result = await read(dispatcher)
+        has_more = isinstance(result, View) and result.cursor
+        advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`."
+        return Reply(present(result, settings, as_json, out), advice if has_more else "")
+
+    return _run(settings, show)
+
+
+def _fetch_many(settings: Settings, source: str, folder: str | None, column: str | None, as_json: bool) -> Reply:
+    from tabyard.cli.fetch_list import fetch_list, read_list
+
+    if not folder:
+        raise click.UsageError("--from needs --out DIR, the folder for the pages.")
+    urls, duplicates = read_list(source, column)
+    out = Path(folder).expanduser().absolute()
+    return _run(settings, lambda dispatcher: fetch_list(dispatcher, urls, duplicates, out, as_json))
+
+
+def _run(settings: Settings, job: Callable[[Dispatcher], Awaitable[Reply]]) -> Reply:
+    async def run() -> Reply:
         dispatcher, task = Dispatcher(settings.model_copy(update={"warm": False})), asyncio.current_task()
         if task and sys.platform != "win32":
             # `timeout` ends a command so, and the browser's profile must not stay behind.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         try:
-            return await read(dispatcher)
+            return await job(dispatcher)
         finally:
             await dispatcher.close()
 
     try:
-        result = asyncio.run(run())
+        return asyncio.run(run())
     except asyncio.CancelledError:
         return Reply(code=128 + signal.SIGTERM)
-    has_more = isinstance(result, View) and result.cursor
-    advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`." if has_more else ""
-    return Reply(present(result, settings, as_json, out), advice)
 
 
 def _warn(view: View) -> None:

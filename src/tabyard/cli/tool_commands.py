@@ -1,6 +1,7 @@
 """One subcommand for each tool, generated from the registry."""
 
 import difflib
+import json
 import re
 import sys
 from dataclasses import dataclass
@@ -28,11 +29,13 @@ _OPTIONAL_POSITIONS = {
     "interact": ["selector", "value"],
     "session_state": ["operation", "name"],
     "page_log": ["kind"],
+    "call_site_tool": ["arguments"],
 }
 # In `interact press Enter`, the one word after the action is its value.
 _VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
 _PLAIN_SELECTOR = re.compile(r"e\d+$|(css|xpath|xy)=")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*(=|$)")
+_USAGE = {"FIELDS": "NAME=VALUE...|JSON", "URLS": "URL...", "[ARGUMENTS]": "[JSON]"}
 _EPILOG = "Flags of settings work here too while no page is open; `tabyard serve --help` lists them."
 
 
@@ -50,6 +53,13 @@ class _Choice(click.Choice[str]):
         return super().convert(str(value).replace("-", "_"), param, ctx)
 
 
+def _from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise WrongUsage(f"""the arguments are not JSON ({error}). Write them as '{{"name": "value"}}'.""") from None
+
+
 def _option(name: str, schema: dict[str, Any]) -> click.Option:
     flag, kind = "--" + name.replace("_", "-"), schema.get("type")
     remarks = [schema.get("description", "")]
@@ -62,6 +72,8 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
         return click.Option(
             [flag if schema.get("default") is False else f"{flag}/--no-{flag[2:]}"], is_flag=True, **common
         )
+    if name == "arguments":
+        return click.Option([flag], type=_from_json, metavar="JSON", **common)
     if choices := schema.get("enum"):
         return click.Option([flag], type=_Choice(choices), **common)
     return click.Option([flag], type=int if kind == "integer" else str, multiple=kind == "array", **common)
@@ -84,7 +96,7 @@ class _ToolCommand(click.Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         words = [name.upper() if name in self._required else f"[{name.upper()}]" for name in self._positions]
-        return [*("NAME=VALUE...|JSON" if word == "FIELDS" else word for word in words), "[OPTIONS]"]
+        return [*(_USAGE.get(word, word) for word in words), "[OPTIONS]"]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """No flag has a short form, so that text such as -5 needs no `--` before it."""
@@ -118,6 +130,8 @@ class _ToolCommand(click.Command):
         words = list(values["words"])
         if "fields" in self._options and (words or "fields" in arguments):
             arguments["fields"] = parse_fields([arguments["fields"], *words] if "fields" in arguments else words)
+        elif "urls" in self._required and words:
+            arguments["urls"] = [*arguments.get("urls", ()), *words]
         else:
             self._place(ctx, words, arguments)
         if missing := [name for name in self._required if name not in arguments]:

@@ -1,0 +1,158 @@
+"""The `site` set: many pages at once, and what a site offers to agents."""
+
+import json
+import math
+from contextlib import closing, suppress
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from tabyard import deadline
+from tabyard.bulk.addresses import page_address
+from tabyard.cdp.connection import Json
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, Needs, tool
+from tabyard.errors import Blocked, DialogOpen, NavigationFailed, ScriptError, TabyardError, Unsupported
+from tabyard.hosts import origin_of
+from tabyard.page import webmcp
+from tabyard.page.tab import Tab
+from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
+from tabyard.tools import replies
+from tabyard.tools.arguments import Offset, SessionName
+from tabyard.tools.shares import part_within, write_readings
+from tabyard.tools.step import perform
+from tabyard.view.quoting import count, fence_verbatim, quote, shorten
+from tabyard.view.tokens import estimate
+
+_LLMS_TXT_BYTES = 2**20
+_LLMS_TXT_TOKENS = 1500
+_TOOLS_TOKENS = 2500
+_LONGEST_ANSWER = 8000
+
+
+@tool("site", Effect.READS, needs=Needs.SESSION)
+async def read_pages(
+    call: Call,
+    urls: Annotated[list[str], Field(min_length=1, max_length=20)],
+    max_tokens: Annotated[int, Field(ge=500, le=20_000, description="For all pages together")] = 4000,
+    offset: Annotated[Offset, Field(description="Characters to skip in each page")] = 0,
+    session: SessionName = "default",
+) -> Readings:
+    """Read up to 20 pages at once, as Markdown. Uses no session's tabs or logins, and obeys robots.txt."""
+    from tabyard.bulk.batch import Batch, failed
+
+    readings: dict[str, Reading] = {}
+    addresses = []
+    for typed in urls:
+        try:
+            addresses.append(page_address(typed))
+        except TabyardError as error:
+            addresses.append(typed)
+            readings[typed] = failed(typed, error)
+    wanted = [url for url in dict.fromkeys(addresses) if url not in readings]
+    await Batch(call, session, readings.__setitem__, deadline.current().allow(math.inf)).read(wanted)
+    pages = [readings[url] for url in addresses]
+    repeats = {index: first for index, url in enumerate(addresses) if (first := addresses.index(url)) != index}
+    return Readings(text=write_readings(pages, repeats, offset, max_tokens), pages=pages)
+
+
+@tool("site", Effect.READS)
+async def site_info(call: Call, session: SessionName = "default") -> SiteInfo:
+    """What the current page's site offers to agents: its llms.txt, and its WebMCP tools if those are switched on."""
+    tab = call.session(session).current
+    address = tab.opened_file.url if tab.opened_file else tab.loading.url
+    if not address.startswith("http"):
+        raise Unsupported("this tab shows no site. Use open_page.")
+    tools, about_tools = await _tools_of(tab) if call.settings.webmcp and not tab.opened_file else (None, [])
+    url, llms_txt, about_site = await _llms_txt(call, session, address)
+    lines = [*await replies.notices(call.session(session)), *about_site, *about_tools]
+    return SiteInfo(text="\n".join(lines), llms_txt=llms_txt, llms_txt_url=url, tools=tools)
+
+
+async def _llms_txt(call: Call, session: str, address: str) -> tuple[str | None, str | None, list[str]]:
+    """Its URL, its text and the reply's lines. Manuals often have theirs one folder down."""
+    from tabyard.bulk.direct import Direct, Trail
+    from tabyard.network.fetching import Wanted
+
+    # Many sites answer every path with their HTML.
+    wanted = Wanted("text/markdown, text/plain", _LLMS_TXT_BYTES, lambda kind: "html" not in kind)
+    origin, folders = origin_of(address), urlsplit(address).path.split("/")[1:-1]
+    with closing(Direct(call)) as direct:
+        for url in [f"{origin}/llms.txt", *(f"{origin}/{folder}/llms.txt" for folder in folders[:1] if folder)]:
+            try:
+                answer = await direct.get(url, wanted, Trail(call.session(session).gate))
+            except (NavigationFailed, Blocked) as error:
+                return None, None, [f"The site's llms.txt could not be read: {error.message}"]
+            if answer.text and answer.text.strip():
+                text = call.sessions.account(call.caller).redactor.clean(answer.text)
+                shown = part_within(text, 0, _LLMS_TXT_TOKENS, "read_pages with its URL and")
+                cut = " (its first MiB)" * answer.is_cut
+                return answer.url, text, [f"The site's guide for agents, {quote(answer.url, 200)}{cut}:", shown]
+            if answer.status >= 400 and answer.status not in (404, 410):
+                return None, None, [f"The site's llms.txt could not be read: it answered with status {answer.status}."]
+    return None, None, [f"{origin} has no llms.txt."]
+
+
+async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[str]]:
+    try:
+        found = await webmcp.list_tools(tab)
+    except Unsupported as error:
+        return None, [f"No WebMCP tools can be listed: {error.message}"]
+    tools = [
+        SiteTool(name=each["name"], description=each.get("description", ""), input_schema=each.get("inputSchema") or {})
+        for each in tab.shared.redactor.clean(found)
+    ]
+    if not tools:
+        return tools, ["The page registers no WebMCP tools."]
+    room, lines, left_out = float(_TOOLS_TOKENS), [], []
+    for each in tools:
+        line = _compact({"name": each.name, "description": shorten(each.description, 500), "input": each.input_schema})
+        if (cost := estimate(line)) <= room:
+            room -= cost
+            lines.append(line)
+        else:
+            left_out.append(quote(each.name, 40))
+    more = [f"+{count(len(left_out), 'tool')} with no room here: {', '.join(left_out[:40])}"] * bool(left_out)
+    heading = f"{count(len(tools), 'WebMCP tool')} for call_site_tool (experimental):"
+    return tools, [heading, fence_verbatim("\n".join(lines)), *more]
+
+
+@tool("site", Effect.WRITES)
+async def call_site_tool(
+    call: Call,
+    name: Annotated[str, Field(max_length=200)],
+    arguments: dict[str, Any] | None = None,
+    session: SessionName = "default",
+) -> SiteAnswer:
+    """Experimental: call a WebMCP tool that site_info lists. Needs --webmcp."""
+    if not call.settings.webmcp:
+        raise Unsupported(
+            "WebMCP is experimental, and switched off. Start Tabyard with --webmcp, or use the page's controls."
+        )
+    owner = call.session(session)
+    owner.shared.vault.refuse_if_given("a page's tool could carry it past the masking")
+    report: Json = {}
+
+    async def act(tab: Tab) -> str:
+        with suppress(DialogOpen):
+            report.update(owner.shared.redactor.clean(await webmcp.invoke(tab, name, arguments or {}) or {}, False))
+        if report and report["status"] != "Completed":
+            cause = report.get("errorText") or report.get("exception", {}).get("description") or report["status"]
+            raise ScriptError(
+                f"the page's tool {quote(name, 60)} failed with {quote(cause.partition(chr(10))[0], 300)}. "
+                "It may have done a part: take a snapshot before repeating it."
+            )
+        return f"Called {quote(name, 60)}{'' if report else ', which has not answered'}."
+
+    outcome = await perform(owner, act, expects_change=False)
+    lines = [outcome.text]
+    if (value := report.get("output")) is not None:
+        text = value if isinstance(value, str) else _compact(value)
+        cut = [f"Cut at {_LONGEST_ANSWER} of {len(text)} characters."] * (len(text) > _LONGEST_ANSWER)
+        lines = ["The tool answered:", fence_verbatim(text[:_LONGEST_ANSWER]), *cut, *lines]
+    return SiteAnswer(text="\n".join(lines), value=value, url=outcome.url, navigated=outcome.navigated)
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -18,7 +18,7 @@ class Refused(Exception):
 
 def clean_environment(home, **extra):
     """The developer's own settings must not reach a test."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TABYARD_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TABYARD_", "KITESURF_"))}
     return inherited | {"XDG_CONFIG_HOME": str(home / "config"), "TABYARD_DATA_DIR": str(home / "data")} | extra
 
 

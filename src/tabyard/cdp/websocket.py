@@ -1,23 +1,51 @@
 """CDP over a WebSocket."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
+# The library's own lines would show the URL, the headers and whatever was typed.
+_UNHEARD = logging.Logger("unheard", logging.CRITICAL + 1)
+
+
+class _Socket(ClientConnection):
+    bytes_received = 0
+
+    def data_received(self, data: bytes) -> None:
+        self.bytes_received += len(data)
+        super().data_received(data)
+
+
+class _Connect(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """Never followed, since the headers can hold a key."""
+        return exc
+
 
 class WebSocketTransport:
-    def __init__(self, socket: ClientConnection) -> None:
+    def __init__(self, socket: _Socket) -> None:
         self._socket = socket
-        self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
+        self._outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._tasks: list[asyncio.Task[None]] = []
 
     @classmethod
-    async def open(cls, url: str) -> "WebSocketTransport":
+    async def open(cls, url: str, **options: Any) -> "WebSocketTransport":
+        """`options` are those of `websockets.connect`."""
         # Screenshots pass any default size limit, and the browser does not answer pings while it is busy.
-        return cls(await connect(url, max_size=None, compression=None, proxy=None, ping_interval=None))
+        usual: dict[str, Any] = {"max_size": None, "compression": None, "proxy": None, "ping_interval": None}
+        socket = await _Connect(url, create_connection=_Socket, logger=_UNHEARD, **usual | options)
+        assert isinstance(socket, _Socket)
+        return cls(socket)
+
+    @property
+    def bytes_received(self) -> int:
+        """With those of a message that is still arriving."""
+        return self._socket.bytes_received
 
     def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:
         self._tasks = [asyncio.create_task(self._read(on_message, on_close)), asyncio.create_task(self._drain())]
@@ -25,18 +53,25 @@ class WebSocketTransport:
     def write(self, message: bytes) -> None:
         self._outbox.put_nowait(message)
 
+    async def finish(self, seconds: float) -> None:
+        """Sends what was written, and says goodbye. `close` must follow."""
+        self._outbox.put_nowait(None)
+        await asyncio.wait(self._tasks, timeout=seconds)
+
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
         self._socket.transport.abort()
 
     async def _read(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:
-        with suppress(ConnectionClosed):
+        # Whatever sends something other than CDP's JSON is as good as gone.
+        with suppress(ConnectionClosed, ValueError, LookupError, AttributeError):
             async for message in self._socket:
                 on_message(message)
         on_close()
 
     async def _drain(self) -> None:
         with suppress(ConnectionClosed):
-            while True:
-                await self._socket.send(await self._outbox.get(), text=True)
+            while message := await self._outbox.get():
+                await self._socket.send(message, text=True)
+            await self._socket.close()

@@ -52,7 +52,9 @@ def doctor(**flags: Any) -> Reply:
         report.check("Downloads", lambda: _folder(settings.downloads_dir, "--downloads"))
         report.check("Uploads", lambda: _uploads(settings.uploads_dir))
         report.check("Background", _background)
-        if report.check("Browser", lambda: find_browser(settings)):
+        if settings.engine == "remote":
+            _try_endpoints(report, settings)
+        elif report.check("Browser", lambda: find_browser(settings)):
             _launch(report, settings)
     if report.problems:
         return Reply("Mend what is marked as a problem, then run `tabyard doctor` again.", code=1)
@@ -86,6 +88,23 @@ def _background() -> str:
     place = Place(str(Path.cwd()))
     record = place.resident()
     return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
+
+
+def _try_endpoints(report: _Report, settings: Settings) -> None:
+    """Each is asked for a browser, which is released at once."""
+    from tabyard.engines.remote.engine import RemoteEngine
+
+    try:
+        engine = RemoteEngine(settings)
+    except TabyardError as error:
+        report.line("Remote", error.message, "problem")
+        return
+    for source in engine.sources:
+        try:
+            report.line("Remote", asyncio.run(source.try_out()))
+        except TabyardError as error:
+            report.line("Remote", f"{source.name} {error.message}", "problem")
+    report.line("Policy", "the proxy and the sandbox do not cover a remote browser.", "note")
 
 
 def _launch(report: _Report, settings: Settings) -> None:

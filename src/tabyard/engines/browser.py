@@ -125,6 +125,8 @@ class Browser(ABC):
     engine = "chromium"
     tier: str
     lacks: frozenset[Ability] = frozenset()
+    # Whether it can read a file at the path that `stage` returns. If not, it must be sent the content.
+    has_our_disk = True
     profile: "Profile | None" = None
     _context_class = Context
 

@@ -6,4 +6,8 @@ from tabyard.settings import Settings
 
 
 def engine_for(name: str, settings: Settings) -> Engine:
+    if name == "remote":
+        from tabyard.engines.remote.engine import RemoteEngine
+
+        return RemoteEngine(settings)
     return Launcher(settings)

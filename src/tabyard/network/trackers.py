@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabyard.network import blocklists
 
-_HOSTS = (
+BUILT_IN = (
     "2mdn.net",
     "adnxs.com",
     "adsrvr.org",
@@ -47,7 +47,7 @@ class Trackers:
         """A site is never a tracker to itself."""
         labels = host.split(".")
         parents = (".".join(labels[start:]) for start in range(len(labels) - 1))
-        if not any(parent in _HOSTS or parent in self._added for parent in parents):
+        if not any(parent in BUILT_IN or parent in self._added for parent in parents):
             return False
         site_of = _site_finder()
         return (site_of(host) or host) not in {site_of(top) or top for top in top_hosts}

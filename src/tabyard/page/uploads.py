@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from tabyard import deadline
+from tabyard.engines.abilities import Ability
 from tabyard.errors import Blocked, InvalidArgument, NotFound
-from tabyard.page import pointer
+from tabyard.page import file_content, pointer
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Target, patiently
 from tabyard.view.quoting import quote
@@ -14,6 +15,7 @@ _CHOOSER_S = 2.0
 
 async def staged(tab: Tab, names: list[str]) -> list[str]:
     """The paths of copies, since the browser cannot see the uploads folder."""
+    tab.shared.context.browser.require(Ability.UPLOADS)
     paths = _checked_paths(tab.shared.uploads, names)
     if tab.shared.needs_upload_approval:
         files = ", ".join(quote(path.name, 100) for path in paths)
@@ -48,8 +50,11 @@ async def upload(target: Target, paths: list[str]) -> None:
             raise target.disabled_error()
         _refuse_surplus(paths, facts["multiple"])
         handle = await target.document.evaluate(f"tabyard.elementOf({field.control.key.element})")
-        deadline.current().sent_input = True
-        await target.document.send("DOM.setFileInputFiles", files=paths, objectId=handle["objectId"])
+        if tab.shared.context.browser.has_our_disk:
+            deadline.current().sent_input = True
+            await target.document.send("DOM.setFileInputFiles", files=paths, objectId=handle["objectId"])
+        else:
+            await file_content.give(target.document.cdp, target.document.answer, handle["objectId"], paths)
         return
     tab.chooser = None
     await patiently(tab, lambda attempt: pointer.click(target, attempt))
@@ -66,8 +71,12 @@ async def answer_chooser(tab: Tab, paths: list[str]) -> None:
     _refuse_surplus(paths, chooser.multiple)
     tab.chooser = None
     tab.begin(tab.visible)
-    deadline.current().sent_input = True
-    await tab.ask(chooser.cdp.send("DOM.setFileInputFiles", files=paths, backendNodeId=chooser.node))
+    if tab.shared.context.browser.has_our_disk:
+        deadline.current().sent_input = True
+        await tab.ask(chooser.cdp.send("DOM.setFileInputFiles", files=paths, backendNodeId=chooser.node))
+    else:
+        node = await tab.ask(chooser.cdp.send("DOM.resolveNode", backendNodeId=chooser.node))
+        await file_content.give(chooser.cdp, tab.ask, node["object"]["objectId"], paths)
 
 
 def _refuse_surplus(paths: list[str], multiple: bool) -> None:

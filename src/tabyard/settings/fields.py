@@ -3,18 +3,22 @@
 import hashlib
 import zoneinfo
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import AliasChoices, Field, SecretStr, field_validator
+from pydantic import AliasChoices, Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tabyard.errand import LOCAL_CALLER
-from tabyard.settings import kinds
+from tabyard.settings import endpoints, kinds
 from tabyard.settings.kinds import AbsolutePath
 
 TOOL_SETS = ("core", "debug", "site")
 MIB = 2**20
+
+
+def _also_bare(name: str) -> AliasChoices:
+    return AliasChoices(f"TABYARD_{name}", name)
 
 
 class Settings(BaseSettings):
@@ -25,6 +29,7 @@ class Settings(BaseSettings):
         frozen=True,
         validate_by_name=True,
         allow_inf_nan=False,
+        hide_input_in_errors=True,
     )
 
     tools: str = Field("core", description="Tool sets that MCP serves, comma-separated; +debug adds to the default.")
@@ -41,6 +46,41 @@ class Settings(BaseSettings):
     cdp_transport: Literal["auto", "pipe", "websocket"] = Field(
         "auto", description="How to reach the browser; auto takes a pipe where the system has them."
     )
+    cdp_url: endpoints.Endpoints = Field(
+        (),
+        description="Remote browsers, tried in order: ws(s):// or http(s):// URLs, and the names "
+        + ", ".join(endpoints.PROVIDERS)
+        + ".",
+    )
+    cdp_headers: endpoints.Headers = Field(
+        {}, description="Headers for each of those URLs that has none of its own; `Name: value`, or a table."
+    )
+    remote_policy: Literal["strict", "best-effort"] = Field(
+        "strict", description="strict refuses to start with network rules that a remote browser can get round."
+    )
+    kitesurf_worker_url: endpoints.Url | None = Field(
+        None, validation_alias=_also_bare("KITESURF_WORKER_URL"), description="A Kitesurf Worker of your own."
+    )
+    browser_mcp_token: endpoints.Key | None = Field(
+        None, validation_alias=_also_bare("BROWSER_MCP_TOKEN"), description="That Worker's bearer token."
+    )
+    cloudflare_account_id: str | None = Field(
+        None, validation_alias=_also_bare("CLOUDFLARE_ACCOUNT_ID"), description="The account for Cloudflare's browsers."
+    )
+    cloudflare_api_token: endpoints.Key | None = Field(
+        None, validation_alias=_also_bare("CLOUDFLARE_API_TOKEN"), description="A token that may edit its Browser Run."
+    )
+    cloudflare_api: kinds.ServiceUrl = Field("https://api.cloudflare.com/client/v4", description="Cloudflare's API.")
+    browserbase_api_key: endpoints.Key | None = Field(
+        None, validation_alias=_also_bare("BROWSERBASE_API_KEY"), description="The key for Browserbase's browsers."
+    )
+    browserbase_project_id: str | None = Field(
+        None, validation_alias=_also_bare("BROWSERBASE_PROJECT_ID"), description="Its project; the key's by default."
+    )
+    browserbase_timeout: int = Field(
+        3600, ge=60, le=21600, description="Seconds after which Browserbase ends a browser, released or not."
+    )
+    browserbase_api: kinds.ServiceUrl = Field("https://api.browserbase.com", description="Browserbase's API.")
     headed: bool = Field(False, description="Show the browser's window.")
     block: Annotated[tuple[Literal["images", "fonts", "media"], ...], NoDecode, kinds.CommaSeparated] = Field(
         (), description="What Chromium does not load, of images, fonts and media."
@@ -163,7 +203,7 @@ class Settings(BaseSettings):
     oauth_audience: str | None = Field(
         None, description="The audience that they must have; the URL of /mcp by default."
     )
-    max_upload: float = Field(100, gt=0, description="MiB that one file sent to /files may have.")
+    max_upload: float = Field(100, gt=0, description="MiB that one file sent to /files or a remote browser may have.")
     background_idle: float = Field(
         900, gt=0, description="Seconds without a command after which the command line's background process exits."
     )
@@ -188,6 +228,13 @@ class Settings(BaseSettings):
         if value is not None and value not in zoneinfo.available_timezones():
             raise ValueError("use an IANA name such as Europe/Berlin")
         return value
+
+    @model_validator(mode="after")
+    def _endpoints_mean_remote(self) -> Self:
+        """A provider's key alone does not: it may be set for another program, and its browsers cost money."""
+        if "engine" not in self.model_fields_set and (self.cdp_url or self.kitesurf_worker_url):
+            object.__setattr__(self, "engine", "remote")
+        return self
 
     @property
     def downloads_dir(self) -> Path:

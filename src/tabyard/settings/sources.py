@@ -17,7 +17,19 @@ from tabyard.errors import InvalidSettings
 from tabyard.settings.fields import Settings
 
 _SECRET, _ORIGINS = "TABYARD_SECRET_", "TABYARD_ORIGINS_"
-_NEVER_SHOWN = ("secrets", "site_oauth", "token", "proxy")
+# Settings whose names start so can hold a key.
+_NEVER_SHOWN = (
+    "secrets",
+    "site_oauth",
+    "token",
+    "proxy",
+    "cdp_url",
+    "cdp_headers",
+    "kitesurf_",
+    "browser_mcp_",
+    "cloudflare_api",
+    "browserbase_api",
+)
 _RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
 _PATHS = ("data_dir", "downloads", "uploads", "ca_certificates", "signing_key")
 
@@ -48,7 +60,7 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
         elif name in given:
             source = "--" + name.replace("_", "-") + key.removeprefix(name)
         else:
-            source = f"TABYARD_{name.upper()}{key.removeprefix(name)}" if name in from_env else f"{key} in {path}"
+            source = _variable_of(name) + key.removeprefix(name) if name in from_env else f"{key} in {path}"
         raise InvalidSettings(_explain(problem, name, source)) from None
     if bool(settings.signing_key) != bool(settings.signature_agent):
         raise InvalidSettings("signing needs both --signing-key and --signature-agent. Give both or neither.")
@@ -68,7 +80,7 @@ def _explain(problem: ErrorDetails, name: str, source: str) -> str:
     reason = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "string_pattern_mismatch" and not is_inner:
         reason = f"wanted is this: {Settings.model_fields[name].description}".rstrip(".")
-    value = "that" if name in _NEVER_SHOWN or "@" in str(problem["input"]) else repr(problem["input"])
+    value = "that" if name.startswith(_NEVER_SHOWN) or "@" in str(problem["input"]) else repr(problem["input"])
     return f"{source} cannot be {value}: {reason}. Correct or remove it."
 
 
@@ -81,6 +93,11 @@ def _refuse_mistyped_variables() -> None:
             meant = [rule for word, rule in _RULE_WORDS.items() if word in name]
             for close in difflib.get_close_matches(name, known, n=1, cutoff=0.8) + meant:
                 raise InvalidSettings(f"{variable} is not a setting. Did you mean TABYARD_{close.upper()}?")
+
+
+def _variable_of(name: str) -> str:
+    in_use = (alias for alias, field in _FIELD_OF.items() if field == name and os.environ.get(alias))
+    return next(in_use, f"TABYARD_{name.upper()}")
 
 
 def _secret_variable(name: str, key: str = "value") -> str:

@@ -1,0 +1,25 @@
+"""Browserbase's hosted Chromium."""
+
+from urllib.parse import quote
+
+from tabyard.engines.remote.calling import request, text_in
+from tabyard.engines.remote.endpoint import Lease, needed
+from tabyard.settings import Settings
+
+
+class Browserbase:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._sessions = settings, f"{settings.browserbase_api.rstrip('/')}/v1/sessions"
+        self._headers = {"X-BB-API-Key": needed(settings.browserbase_api_key, "Browserbase", "BROWSERBASE_API_KEY")}
+        self._project = {"projectId": settings.browserbase_project_id} if settings.browserbase_project_id else {}
+
+    async def lease(self) -> Lease:
+        # Without keepAlive, a browser also ends when its connection does.
+        wanted = {**self._project, "timeout": self._settings.browserbase_timeout, "keepAlive": False}
+        created = await request(self._settings, "POST", self._sessions, self._headers, wanted)
+        url = f"{self._sessions}/{quote(text_in(created, 'id'), safe='')}"
+        ending = {**self._project, "status": "REQUEST_RELEASE"}
+        # A missing URL fails at connecting, so the browser is still released.
+        return Lease(
+            str(created.get("connectUrl")), {}, lambda: request(self._settings, "POST", url, self._headers, ending)
+        )

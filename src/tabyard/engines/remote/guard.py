@@ -1,0 +1,119 @@
+"""Applies a session's gate to a remote browser's requests, through CDP's Fetch.
+
+It has DevTools sessions of its own on each page, frame and shared or service worker. A tab's sessions use Fetch for
+other things, and the browser's own session would hold up the requests of pages that are not ours.
+"""
+
+import asyncio
+import string
+from contextlib import suppress
+
+from tabyard.cdp.connection import CdpError, CdpSession, Connection, Json
+from tabyard.engines.browser import release
+from tabyard.engines.remote.promises import has_host_rules
+from tabyard.hosts import address_in, is_localhost, place_of
+from tabyard.network import blocklists, trackers
+from tabyard.network.dialling import Dialler
+from tabyard.network.egress import Route
+from tabyard.network.gate import Refused
+from tabyard.settings import Settings
+
+# No name server knows it, so a browser that fails to stop a request for it reaches no one.
+NOWHERE = "http://tabyard.invalid/"
+STOPPED = "ERR_BLOCKED_BY_CLIENT"
+
+_REFUSALS_KEPT = 200
+_AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+
+
+class _Unresolving(Dialler):
+    """What a name means here says nothing of what it means where the browser is."""
+
+    def __init__(self) -> None:
+        pass
+
+    async def resolve(self, host: str, port: int) -> list[str]:
+        return [host] if address_in(host) else ["127.0.0.1"] * is_localhost(host)
+
+
+class RemoteRoute(Route):
+    """It carries nothing, but decides and explains as the proxy would."""
+
+    def __init__(self) -> None:
+        super().__init__(_Unresolving())
+
+    async def admits(self, url: str) -> bool:
+        if not self.gate:
+            return False
+        try:
+            await self.gate.admit(*place_of(url))
+        except Refused as refusal:
+            self._failures[place_of(url)] = str(refusal)
+            if len(self._failures) > _REFUSALS_KEPT:
+                del self._failures[next(iter(self._failures))]
+            return False
+        return True
+
+    def explain(self, url: str, failure: str) -> str:
+        return self._failures.get(place_of(url), failure) if STOPPED in failure else failure
+
+    def count(self, event: Json) -> None:
+        """A response that a page has received."""
+        size = int(event.get("encodedDataLength", 0))
+        self.bytes_carried += size
+        self.meter(size)
+
+
+def url_patterns(settings: Settings) -> list[str]:
+    """The requests that the gate might refuse. Each one that is held up costs a round trip."""
+    if has_host_rules(settings) or blocklists.load(trackers.blocklist_path(settings.data_dir)):
+        return ["http*"]
+    addresses = [f"*://{start}*" for start in f"{string.digits}["]
+    return [NOWHERE, "*://*@*", *addresses, *(f"*{name}*" for name in ("localhost", *trackers.BUILT_IN))]
+
+
+class Guard:
+    def __init__(self, connection: Connection, patterns: list[str]) -> None:
+        # By browser context.
+        self.routes: dict[str, RemoteRoute] = {}
+        self.follows_targets = False
+        self._connection = connection
+        self._patterns = [{"urlPattern": pattern} for pattern in patterns]
+        self._deciding: set[asyncio.Task[None]] = set()
+
+    async def start(self) -> None:
+        with suppress(CdpError):
+            opened = await self._connection.root.send("Target.attachToBrowserTarget")
+            if cdp := self._connection.sessions.get(opened.get("sessionId", "")):
+                await self._follow(cdp, "page", "service_worker", "shared_worker")
+                self.follows_targets = True
+
+    def watch(self, cdp: CdpSession, route: RemoteRoute) -> None:
+        cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, route, event))
+        cdp.send("Fetch.enable", patterns=self._patterns)
+
+    def _follow(self, parent: CdpSession, *kinds: str) -> asyncio.Future[Json]:
+        parent.on("Target.attachedToTarget", lambda event: self._attached(parent.child(event["sessionId"]), event))
+        return parent.send("Target.setAutoAttach", **_AUTO_ATTACH, filter=[{"type": kind} for kind in kinds])
+
+    def _attached(self, cdp: CdpSession, event: Json) -> None:
+        if route := self.routes.get(event["targetInfo"].get("browserContextId", "")):
+            self.watch(cdp, route)
+            self._follow(cdp, "iframe")
+            cdp.send("Runtime.runIfWaitingForDebugger")
+        else:
+            release(cdp)
+
+    def _paused(self, cdp: CdpSession, route: RemoteRoute, event: Json) -> None:
+        task = asyncio.create_task(self._decide(cdp, route, event))
+        self._deciding.add(task)
+        task.add_done_callback(self._deciding.discard)
+
+    async def _decide(self, cdp: CdpSession, route: RemoteRoute, event: Json) -> None:
+        url, is_admitted = event["request"]["url"], False
+        with suppress(ValueError):
+            is_admitted = not url.startswith("http") or await route.admits(url)
+        if is_admitted:
+            cdp.send("Fetch.continueRequest", requestId=event["requestId"])
+        else:
+            cdp.send("Fetch.failRequest", requestId=event["requestId"], errorReason="BlockedByClient")

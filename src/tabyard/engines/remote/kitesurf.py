@@ -1,0 +1,28 @@
+"""Kitesurf, at Cloudflare or in a Worker of one's own. Its browser begins and ends with the connection."""
+
+from urllib.parse import urlsplit
+
+from tabyard.engines.remote.cloudflare import account_of
+from tabyard.engines.remote.endpoint import Lease, as_websocket, needed
+from tabyard.settings import Settings
+
+_PATH = "/devtools/browser"
+
+
+class HostedKitesurf:
+    def __init__(self, settings: Settings) -> None:
+        self._account, self._headers = account_of(settings)
+
+    async def lease(self) -> Lease:
+        return Lease(as_websocket(f"{self._account}/browser-run{_PATH}?browser=kitesurf"), self._headers)
+
+
+class KitesurfWorker:
+    def __init__(self, settings: Settings) -> None:
+        self._worker = urlsplit(needed(settings.kitesurf_worker_url, "kitesurf-worker", "KITESURF_WORKER_URL"))
+        token = settings.browser_mcp_token
+        self._headers = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
+
+    async def lease(self) -> Lease:
+        path = self._worker.path.rstrip("/").removesuffix(_PATH) + _PATH
+        return Lease(as_websocket(self._worker._replace(path=path).geturl()), self._headers)

@@ -1,0 +1,92 @@
+"""Finds out what a browser can do, by effect: some answer a command that they lack with an empty success."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from tabyard.cdp.connection import CdpError, TargetGone
+from tabyard.engines.abilities import Ability
+from tabyard.engines.remote.endpoint import Declined
+from tabyard.engines.remote.guard import NOWHERE, STOPPED
+from tabyard.engines.remote.workbench import Workbench
+
+_POPUP_S = 2
+
+_Trial = Callable[[Workbench], Awaitable[bool]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    lacks: frozenset[Ability]
+    is_guarded: bool
+
+
+async def probe(bench: Workbench, has_guard: bool) -> Findings:
+    bench.page.send("Page.enable")
+    if not await _passes(lambda bench: bench.holds("runs"), bench):
+        raise Declined("has a browser that runs no scripts. Use another.")
+    side_by_side: dict[Ability, _Trial] = {
+        Ability.LAYOUT: lambda bench: bench.holds("laysOut"),
+        Ability.UPLOADS: lambda bench: bench.holds("takesFiles"),
+        Ability.PICTURES: _draws,
+        Ability.DOWNLOADS: _hands_out_files,
+        Ability.EDITING: _edits,
+        Ability.TOUCH: _has_touch,
+    }
+    passed = await asyncio.gather(*(_passes(trial, bench) for trial in side_by_side.values()))
+    can = dict(zip(side_by_side, passed, strict=True))
+    # Each of these would disturb the others.
+    can[Ability.DIALOGS] = await _passes(_asks, bench)
+    can[Ability.TABS] = await _passes(_opens_popups, bench)
+    is_guarded = has_guard and await _passes(_is_stopped, bench)
+    return Findings(frozenset(ability for ability, has in can.items() if not has), is_guarded)
+
+
+async def _passes(trial: _Trial, bench: Workbench) -> bool:
+    try:
+        return await trial(bench)
+    except TargetGone:
+        raise
+    except (CdpError, KeyError):
+        return False
+
+
+async def _draws(bench: Workbench) -> bool:
+    corner = {"x": 0, "y": 0, "width": 8, "height": 8, "scale": 1}
+    return bool((await bench.page.send("Page.captureScreenshot", clip=corner))["data"])
+
+
+async def _hands_out_files(bench: Workbench) -> bool:
+    return bool((await bench.page.send("IO.read", handle=await bench.stream_of("blob")))["data"])
+
+
+async def _edits(bench: Workbench) -> bool:
+    await bench.start("focusEditor")
+    await bench.page.send("Input.insertText", text="x")
+    return await bench.holds("wasEdited")
+
+
+async def _has_touch(bench: Workbench) -> bool:
+    await bench.page.send("Emulation.setTouchEmulationEnabled", enabled=True)
+    return await bench.holds("hasTouch")
+
+
+async def _asks(bench: Workbench) -> bool:
+    def answer(_: object) -> None:
+        bench.page.send("Page.handleJavaScriptDialog", accept=True, promptText="x")
+
+    bench.page.on("Page.javascriptDialogOpening", answer)
+    return await bench.holds("asks")
+
+
+async def _opens_popups(bench: Workbench) -> bool:
+    try:
+        return await bench.holds("opensPopup") and bool(await asyncio.wait_for(bench.opened.get(), _POPUP_S))
+    except TimeoutError:
+        return False
+
+
+async def _is_stopped(bench: Workbench) -> bool:
+    # Tabs switch Fetch on and off for themselves, which must leave the guard's alone.
+    bench.page.send("Fetch.disable")
+    return STOPPED in (await bench.page.send("Page.navigate", url=NOWHERE))["errorText"]

@@ -1,0 +1,111 @@
+"""Gets a usable browser from one endpoint. Whatever it was lent is released, however that ends."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack, suppress
+
+from tabyard.cdp.connection import CdpError, TargetGone
+from tabyard.engines.remote import calling
+from tabyard.engines.remote.browser import RemoteBrowser
+from tabyard.engines.remote.endpoint import Declined, Endpoint, Lease
+from tabyard.engines.remote.probe import Findings
+from tabyard.engines.remote.promises import needs_a_guard
+from tabyard.engines.scratch import Scratch
+from tabyard.errors import StorageFailed
+from tabyard.settings import Settings
+from tabyard.view.quoting import quote
+
+_LEASE_S = 20
+_RELEASE_S = 10
+_RELEASE_PAUSES_S = (0.2, 1, 3)
+_SHORTEST_CONNECT_S = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Source:
+    def __init__(self, settings: Settings, name: str, endpoint: Endpoint) -> None:
+        """`name` stands for the endpoint wherever its address would."""
+        self.name = name
+        self._settings, self._endpoint = settings, endpoint
+        self._findings: Findings | None = None
+
+    async def open(self) -> RemoteBrowser:
+        """Raises Declined."""
+        lease = await self._lease()
+        async with AsyncExitStack() as unless_usable:
+            unless_usable.push_async_callback(self._release, lease)
+            try:
+                # Short enough to leave the call time for another endpoint.
+                async with asyncio.timeout(max(self._settings.timeout / 3, _SHORTEST_CONNECT_S)):
+                    browser = await self._connect(lease)
+                    unless_usable.pop_all()
+                    unless_usable.push_async_callback(browser.close)
+                    await browser.attach()
+                    await self._examine(browser)
+            except TimeoutError:
+                raise Declined("gave no working browser in time. Try again later, or raise --timeout.") from None
+            except TargetGone:
+                raise Declined("closed the connection at once. Check its key and its capacity.") from None
+            except CdpError:
+                raise Declined(calling.NOT_A_BROWSER) from None
+            unless_usable.pop_all()
+        return browser
+
+    async def try_out(self) -> str:
+        """Says which browser it gives, and what that lacks."""
+        browser = await self.open()
+        await browser.close()
+        assert self._findings
+        lacks = sorted(ability.value for ability in browser.lacks)
+        lacks += ["have its requests checked reliably"] * (not self._findings.is_guarded)
+        return f"{self.name} gave {quote(browser.version['product'], 60)}" + "".join(f"; it cannot {x}" for x in lacks)
+
+    async def _lease(self) -> Lease:
+        asking = asyncio.create_task(asyncio.wait_for(self._endpoint.lease(), _LEASE_S))
+        try:
+            return await asyncio.shield(asking)
+        except TimeoutError:
+            raise Declined("did not answer in time. Check the network, or try again later.") from None
+        except asyncio.CancelledError:
+            # The provider starts the browser all the same, and only its answer says which one to release.
+            with suppress(Declined, TimeoutError):
+                await self._release(await asking)
+            raise
+
+    async def _connect(self, lease: Lease) -> RemoteBrowser:
+        transport = await calling.connect(self._settings, lease)
+        try:
+            scratch = Scratch(None)
+        except OSError as error:
+            transport.close()
+            raise StorageFailed(f"cannot make a temporary folder: {error}. Make room, or set TMPDIR.") from None
+        return RemoteBrowser(transport, self._settings, scratch, lease.is_shared, lambda: self._release(lease))
+
+    async def _examine(self, browser: RemoteBrowser) -> None:
+        if not self._findings:
+            self._findings = await browser.probe()
+            if not self._findings.is_guarded:
+                logger.warning("trackers may get through on this browser", extra={"endpoint": self.name})
+        browser.lacks = self._findings.lacks
+        if needs_a_guard(self._settings) and not (self._findings.is_guarded and browser.has_guard):
+            raise Declined(
+                "has a browser whose requests cannot be checked, so the network policy would not hold at all. "
+                "Use another, or drop the host lists, --privacy-locked and --http."
+            )
+
+    async def _release(self, lease: Lease) -> None:
+        if not lease.release:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RELEASE_S):
+                for pause in (*_RELEASE_PAUSES_S, None):
+                    try:
+                        await lease.release()
+                        return
+                    except calling.Missing:
+                        return
+                    except Declined as error:
+                        if pause:
+                            await asyncio.sleep(error.retry_after or pause)
+        logger.error("a browser was not released, and runs until its provider ends it", extra={"endpoint": self.name})

@@ -59,16 +59,15 @@ class Process:
         self, executable: Path, flags: list[str], socket: Path, ready_line: str, connect: Callable[[Transport], _C]
     ) -> _C:
         """For a browser that listens on a Unix socket, and then writes `ready_line` to standard error."""
-        from websockets.asyncio.client import unix_connect
-
         from tabyard.cdp.websocket import WebSocketTransport
 
         self._reaper, self._ready_line = await Reaper.start(self.sandbox.scratch.root), ready_line
         await self._spawn(await self.sandbox.wrap(executable, flags, False), subprocess.DEVNULL, subprocess.DEVNULL)
         if not await asyncio.shield(self._listening):
             raise EOFError
-        opened = await unix_connect(str(socket), max_size=None, compression=None, ping_interval=None)
-        self._connection = connection = connect(WebSocketTransport(opened))
+        self._connection = connection = connect(
+            await WebSocketTransport.open("ws://localhost/", unix=True, path=socket)
+        )
         return connection
 
     async def stop(self) -> None:

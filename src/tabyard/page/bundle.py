@@ -7,7 +7,18 @@ from importlib.resources import files
 WORLD = "tabyard"
 
 # One shared scope. A file's top-level statements may only use the files before it.
-_SHARED: tuple[str, ...] = ("dom", "settle", "shown", "controls", "names", "clickables", "identity", "regions", "lines", "walker")
+_SHARED: tuple[str, ...] = (
+    "dom",
+    "settle",
+    "shown",
+    "controls",
+    "names",
+    "clickables",
+    "identity",
+    "regions",
+    "lines",
+    "walker",
+)
 _SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
 _WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture")
 _WITHOUT_LAYOUT = ("unlaid/rules", "unlaid/cascade", "unlaid/sight", "unlaid/doubts", "unlaid/probing", "unlaid/gaps")

@@ -33,7 +33,9 @@ class Fault(Exception):
 
 
 class Document:
-    def __init__(self, cdp: CdpSession, context: Json, ask: Ask, secrets: Redactor, require: Callable[[Ability], None]) -> None:
+    def __init__(
+        self, cdp: CdpSession, context: Json, ask: Ask, secrets: Redactor, require: Callable[[Ability], None]
+    ) -> None:
         self.serial = next(_serials)
         self.cdp = cdp
         self.context_id: int = context["id"]

@@ -115,7 +115,9 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
 async def _read(tab: Tab, document: Document, fresh: bool) -> Reading:
     is_first = document.reading is None
     debugs = tab.has(Ability.DEBUGGING)
-    listeners = asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document))) if debugs and (fresh or is_first) else None
+    listeners = (
+        asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document))) if debugs and (fresh or is_first) else None
+    )
     try:
         # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
         if listeners and is_first:

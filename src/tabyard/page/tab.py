@@ -285,7 +285,12 @@ class Tab:
         # Bodies are never asked for, so the browser need not keep them.
         cdp.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=500)
         add_script = "Page.addScriptToEvaluateOnNewDocument"
-        cdp.send(add_script, source=bundle.isolated_script(self.has(Ability.LAYOUT)), worldName=bundle.WORLD, runImmediately=True)
+        cdp.send(
+            add_script,
+            source=bundle.isolated_script(self.has(Ability.LAYOUT)),
+            worldName=bundle.WORLD,
+            runImmediately=True,
+        )
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
         if not self.has(Ability.DEBUGGING):
             cdp.send(add_script, source=bundle.script("unlaid/listeners"))

@@ -64,9 +64,7 @@ class Recovery:
     async def before_new_browser(self, dead: Session) -> None:
         cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
         gaps = ", and some very large storage is lost" * dead.shared.local_storage.has_gaps
-        gaps += "; storage that was removed since the profile was saved is back" * bool(
-            dead.context.browser.profile
-        )
+        gaps += "; storage that was removed since the profile was saved is back" * bool(dead.context.browser.profile)
         self._awaits_data = True
         await self._back_off(dead.context, cause)
         self._news["session"] = (

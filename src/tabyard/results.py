@@ -20,6 +20,7 @@ class View(Result):
     title: str
     status: int | None
     cursor: str | None = None
+    engine: str = "chromium"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,7 @@ class Excerpt(Result):
     content: str
     total_chars: int
     next_offset: int | None
+    engine: str = "chromium"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,7 @@ class Table(Result):
     rows: list[dict[str, str]]
     row_count: int
     next_offset: int | None
+    engine: str = "chromium"
 
 
 @dataclass(frozen=True, kw_only=True)

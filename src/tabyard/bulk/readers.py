@@ -84,7 +84,7 @@ class Readers:
                 self._end(name)
         if not text.content.strip():
             raise NotFound("the page shows no text. Use open_page, then wait_for or screenshot.")
-        source = getattr(text, "engine", "chromium")
+        source = text.engine
         warnings = [_FROM_LITE] * (source == "lite")
         warnings += ["It was still loading, so something may be missing."] * ("Still loading" in notices)
         warnings += [line for line in notices.splitlines() if line.startswith("Blocked by policy")]

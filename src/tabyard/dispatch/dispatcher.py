@@ -13,6 +13,7 @@ from tabyard.dispatch.attempts import Attempts
 from tabyard.dispatch.audit import AuditLog
 from tabyard.dispatch.observing import observe
 from tabyard.dispatch.registry import TOOLS, Needs, Tool
+from tabyard.dispatch.routing import Routing
 from tabyard.errand import LOCAL_CALLER, Errand, running
 from tabyard.errors import Blocked, InvalidArgument, ShuttingDown, TabyardError
 from tabyard.results import Result
@@ -116,6 +117,7 @@ class Dispatcher:
         name, call = arguments["session"], Call(caller, self.settings, self.sessions, self)
         is_data, is_leaving = arguments.get("format") in ("json", "csv"), arguments.get("action") == "switch_tab"
         attempts = Attempts(self.sessions, caller, name, tool, is_data, is_leaving)
+        routing = Routing(self.sessions, caller, name, tool, is_continuing=bool(arguments.get("cursor")))
 
         async def run_approved() -> Result:
             await approve_write(self.sessions.find(caller, name), tool, arguments)
@@ -131,7 +133,7 @@ class Dispatcher:
             self._is_quiet.clear()
             try:
                 async with self.sessions.turn(caller, name, advice):
-                    return await attempts.run(run_approved)
+                    return await attempts.run(lambda: routing.run(run_approved))
             except TabyardError:
                 raise
             except Exception as error:  # noqa: BLE001 (a bug must not end the session, nor show an agent a traceback)

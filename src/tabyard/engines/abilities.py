@@ -17,6 +17,7 @@ class Ability(Enum):
     UPLOADS = "upload files"
     TOUCH = "pass for a phone or a tablet"
     EDITING = "type into rich editors"
+    CLEARING = "clear storage"
     DEBUGGING = "look for listeners and closed shadow roots"
 
 

@@ -163,8 +163,12 @@ class Browser(ABC):
 
     def require(self, ability: Ability) -> None:
         if ability in self.lacks:
-            advice = "Use open_page with engine=chromium."
-            raise Lacking(f"the {self.engine} engine cannot {ability.value}. {advice}")
+            raise self.lacking(ability)
+
+    def lacking(self, ability: Ability, what_happened: str = "") -> Lacking:
+        advice = "Use open_page with engine=chromium." if self.engine == "lite" else "Tell the user."
+        parts = f"the {self.engine} engine cannot {ability.value}.", what_happened, advice
+        return Lacking(" ".join(filter(None, parts)))
 
     @abstractmethod
     async def close(self) -> None: ...

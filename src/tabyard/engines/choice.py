@@ -10,4 +10,14 @@ def engine_for(name: str, settings: Settings) -> Engine:
         from tabyard.engines.remote.engine import RemoteEngine
 
         return RemoteEngine(settings)
+    if name == "lite":
+        from tabyard.engines.lite.lightpanda import Lightpanda
+
+        return Lightpanda(settings)
     return Launcher(settings)
+
+
+def why_no_lite(settings: Settings) -> str | None:
+    from tabyard.engines.lite.lightpanda import unfit_reason
+
+    return unfit_reason(settings)

@@ -16,6 +16,8 @@ class Console:
         self._mask = mask
         self.messages: deque[str] = deque(maxlen=_LOG_LENGTH)
         self.exceptions: deque[str] = deque(maxlen=1)
+        # Since the page came.
+        self.has_thrown = False
 
     def watch(self, cdp: CdpSession) -> None:
         cdp.on("Runtime.consoleAPICalled", self._logged)
@@ -26,6 +28,7 @@ class Console:
 
     def _thrown(self, event: Json) -> None:
         text = describe_exception(event["exceptionDetails"])
+        self.has_thrown = True
         self._keep(f"uncaught: {text}")
         self.exceptions.append(text.partition("\n")[0])
 

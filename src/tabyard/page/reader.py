@@ -8,6 +8,7 @@ from tabyard import deadline
 from tabyard.cdp.connection import CdpError, Json, TargetGone
 from tabyard.engines.abilities import Ability
 from tabyard.page.document import Document, DocumentGone
+from tabyard.page.suspicion import suspicion
 from tabyard.page.tab import Tab
 from tabyard.view.model import Line, Page, Reading, link_regions, parse_reading, text_page
 from tabyard.view.tables import arrange
@@ -47,6 +48,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> Page:
             await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
             continue
         tab.visible = visible
+        tab.doubt = None if tab.has(Ability.LAYOUT) else suspicion(tab, page)
         return page
 
 

@@ -1,11 +1,14 @@
 """Adds headers to a tab's requests inside the browser, since the proxy never opens TLS. Each redirect is asked anew."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Protocol
 
 from tabyard.cdp.connection import CdpSession, Json
 from tabyard.hosts import origin_of
 from tabyard.page.loading import Loading
+
+_RESOURCE_TYPES = {"images": "Image", "fonts": "Font", "media": "Media"}
 
 
 class HeaderSource(Protocol):
@@ -14,16 +17,22 @@ class HeaderSource(Protocol):
 
 
 class RequestHeaders:
-    def __init__(self, source: HeaderSource, loading: Loading, main_frame: str) -> None:
+    def __init__(self, source: HeaderSource, loading: Loading, main_frame: str, block: Iterable[str]) -> None:
+        """`block` names the kinds of request that are not sent at all."""
+        self._blocked = [_RESOURCE_TYPES[kind] for kind in block]
         self._source, self._loading, self._main_frame = source, loading, main_frame
         self._tasks: set[asyncio.Task[None]] = set()
 
     def watch(self, cdp: CdpSession, url_patterns: list[str]) -> None:
-        if url_patterns:
+        patterns = [{"urlPattern": pattern} for pattern in url_patterns]
+        if patterns := patterns + [{"resourceType": kind} for kind in self._blocked]:
             cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, event))
-            cdp.send("Fetch.enable", patterns=[{"urlPattern": pattern} for pattern in url_patterns])
+            cdp.send("Fetch.enable", patterns=patterns)
 
     def _paused(self, cdp: CdpSession, event: Json) -> None:
+        if event["resourceType"] in self._blocked:
+            cdp.send("Fetch.failRequest", requestId=event["requestId"], errorReason="BlockedByClient")
+            return
         asked_by = self._askers(event)
         task = asyncio.create_task(self._send_on(cdp, event, asked_by))
         self._tasks.add(task)

@@ -46,6 +46,7 @@ class Shared:
     # Masks the operator's secrets and the sites' tokens in whatever is read from a page, before it is searched or cut.
     configured: Redactor
     needs_upload_approval: bool
+    block: Sequence[str]
     # These three are the caller's, and are set when the session is claimed.
     uploads: Path = field(init=False)
     vault: Vault = field(init=False)
@@ -111,6 +112,8 @@ class Tab:
         self.framing: Framing | None = None
         # What the page tried and the engine could not do, until a reply has said so.
         self.lacked: deque[Lack] = deque(maxlen=3)
+        # Why Chromium may show something else than the latest reading did.
+        self.doubt: str | None = None
         # Addresses from before the session changed engines, to which `back` leads.
         self.earlier_urls: list[str] = []
         self.drag_data: Json | None = None
@@ -120,7 +123,7 @@ class Tab:
         self.starts_up_until = 0.0
         self.acting_since: float | None = None
         self.acting_in: list[Document] = []
-        self._headers = RequestHeaders(shared.headers, self.loading, target_id)
+        self._headers = RequestHeaders(shared.headers, self.loading, target_id, shared.block)
         self._sessions: list[CdpSession] = []
         self._probes: dict[CdpSession, asyncio.Future[Json]] = {}
         self._crashed_frames: set[CdpSession] = set()
@@ -335,7 +338,8 @@ class Tab:
         if document := self.documents.get(frame_id):
             document.root_handle = None
         if frame_id == self.id:
-            self.chooser = self.opened_file = None
+            self.chooser = self.opened_file = self.doubt = None
+            self.console.has_thrown = False
 
     def _session_ended(self, cdp: CdpSession) -> None:
         self._sessions.remove(cdp)

@@ -10,15 +10,17 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from tabyard import deadline, telemetry
-from tabyard.engines.choice import engine_for
-from tabyard.errors import Expired, NoPage, TooManySessions
+from tabyard.errors import BrowserUnavailable, Expired, NoPage, TooManySessions
 from tabyard.network.trackers import Trackers
+from tabyard.page.tab import Loss
 from tabyard.page.vault import configured_secrets
 from tabyard.sessions import watchdog
 from tabyard.sessions.account import Account
 from tabyard.sessions.admission import Admission
 from tabyard.sessions.credentials import signer_for
-from tabyard.sessions.pool import Host, Pool
+from tabyard.sessions.engine_memory import EngineMemory
+from tabyard.sessions.pool import Host
+from tabyard.sessions.pools import Pools
 from tabyard.sessions.recovery import Recovery
 from tabyard.sessions.session import Session
 from tabyard.settings import Settings
@@ -37,6 +39,11 @@ class Seat:
     """A session's slot, and what lasts when its browser does not."""
 
     session: Session
+    # The engine that it is on, and the one that was asked for, which may be auto.
+    engine: str
+    choice: str
+    # Once it has acted, auto leaves it on Chromium.
+    is_settled: bool = False
     recovery: Recovery = field(default_factory=Recovery)
     opened: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
@@ -44,6 +51,10 @@ class Seat:
     checkpointed: object = None
     # Of the session that had this name before, until a reply has said so.
     expiry: str = ""
+
+    @property
+    def may_leave_lite(self) -> bool:
+        return self.choice == "auto" and self.engine == "lite"
 
 
 @dataclass
@@ -63,7 +74,8 @@ class Sessions:
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._accounts: dict[str, Account] = {}
         self._admission = Admission(settings)
-        self._pool = Pool(settings, engine_for(settings.engine, settings), self._configured)
+        self.pools = Pools(settings, self._configured)
+        self.engine_memory = EngineMemory()
         self._watchdogs: dict[Host, watchdog.Watchdog] = {}
         self._rounds: asyncio.Task[None] | None = None
         self._stirred = asyncio.Event()
@@ -73,7 +85,7 @@ class Sessions:
 
     def warm_up(self) -> None:
         self._start_rounds()
-        self._pool.tend(self._admission.has_room)
+        self.pools.tend(self._admission.has_room)
 
     def room_for(self, caller: str) -> int:
         """How many sessions the caller could start now without waiting."""
@@ -123,9 +135,12 @@ class Sessions:
         expiry, ended.expiry = ended.expiry, ""
         return expiry
 
-    async def get_or_start(self, caller: str, name: str) -> Session:
+    async def get_or_start(self, caller: str, name: str, choice: str = "", engine: str = "") -> Session:
+        """`choice` and `engine` are for a new one."""
         if session := self.find(caller, name):
             return session
+        choice = choice or self._settings.engine
+        engine = engine or self.pools.first_for(choice)
         try:
             await self._admission.enter(caller)
         except TooManySessions as error:
@@ -133,7 +148,12 @@ class Sessions:
             error.message += f", or end one of yours with close_page all=true: {own}." if own else "."
             raise
         try:
-            session = await self._claim(caller, name)
+            try:
+                session = await self._claim(caller, name, engine)
+            except BrowserUnavailable:
+                if (choice, engine) != ("auto", "lite"):
+                    raise
+                session = await self._claim(caller, name, engine := self.pools.full)
         except BaseException:
             self._admission.leave(caller)
             raise
@@ -141,7 +161,7 @@ class Sessions:
         session.shared.refs.last = ended.last_ref
         if ended.expiry:
             session.notices.append(f"This session is new, with no cookies: the last one expired {ended.expiry}.")
-        seat = self._seats[caller, name] = Seat(session, expiry=ended.expiry)
+        seat = self._seats[caller, name] = Seat(session, engine, choice, expiry=ended.expiry)
         if profile := session.context.browser.profile:
             session.remember_origins(set(profile.extras.get("origins", ())))
             session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
@@ -149,17 +169,30 @@ class Sessions:
         return session
 
     async def move_to_new_browser(self, caller: str, seat: Seat) -> None:
-        dead = seat.session
-        await seat.recovery.before_new_browser(dead)
-        seat.session = await self._claim(caller, dead.name)
-        seat.session.shared.refs.last = dead.shared.refs.last
-        seat.session.succeed(dead)
-        self._pool.give_back(dead)
+        await seat.recovery.before_new_browser(seat.session)
+        if seat.may_leave_lite:
+            for tab in seat.session.tabs:
+                self.engine_memory.note_failure(caller, (tab.loading.attempt or tab.loading).url)
+        await self._hand_over(caller, seat, self.pools.full if seat.may_leave_lite else seat.engine)
+
+    async def move(self, caller: str, seat: Seat, engine: str) -> None:
+        """With cookies and storage. Its tabs stand in as lost ones. If the engine does not start, it stays."""
+        await seat.recovery.before_other_engine(seat.session)
+        await self._hand_over(caller, seat, engine)
+        await seat.recovery.begin_with(seat.session, seat.recovery.cookies)
+
+    async def _hand_over(self, caller: str, seat: Seat, engine: str) -> None:
+        old, old_engine = seat.session, seat.engine
+        seat.session, seat.engine = await self._claim(caller, old.name, engine), engine
+        seat.session.succeed(old)
+        self.pools.of(old_engine).give_back(old)
+        for tab in seat.session.tabs:
+            tab.lose(Loss("the session changed engines"), None)
 
     def note_success(self, seat: Seat) -> None:
         seat.expiry = ""
         seat.recovery.backoff.reset()
-        self._pool.note_success(seat.session)
+        self.pools.of(seat.engine).note_success(seat.session)
 
     def end(self, caller: str, name: str, expiry: str = "") -> None:
         if seat := self._seats.pop((caller, name), None):
@@ -168,7 +201,7 @@ class Sessions:
                 profile.extras = {"cookies": seat.recovery.cookies, "origins": sorted(seat.session.origins)}
                 profile.extras["was_given_secret"] = seat.session.shared.vault.has_given
                 seat.session.context.browser.keep_profile()
-            self._pool.give_back(seat.session)
+            self.pools.of(seat.engine).give_back(seat.session)
             self._admission.leave(caller)
             self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
             if len(self._ended) > _ENDED_SESSIONS_KEPT:
@@ -183,25 +216,22 @@ class Sessions:
 
     @property
     def is_ready(self) -> bool:
-        return self._pool.is_sound
+        return self.pools.is_sound
 
     async def close(self) -> None:
         """A later call starts afresh."""
         rounds, self._rounds = self._rounds, None
-        pool, self._pool = (
-            self._pool,
-            Pool(self._settings, engine_for(self._settings.engine, self._settings), self._configured),
-        )
         if rounds:
             rounds.cancel()
         for key in list(self._seats):
             self.end(*key)
-        await pool.close()
+        pools, self.pools = self.pools, Pools(self._settings, self._configured)
+        await pools.close()
 
-    async def _claim(self, caller: str, name: str) -> Session:
+    async def _claim(self, caller: str, name: str, engine: str) -> Session:
         self._start_rounds()
         trackers = Trackers(self._settings.data_dir)
-        session = await self._pool.take(caller, self._settings.profile if name == PROFILE_SESSION else None)
+        session = await self.pools.of(engine).take(caller, self._settings.profile if name == PROFILE_SESSION else None)
         session.claim(name, self.account(caller), trackers)
         return session
 
@@ -221,7 +251,7 @@ class Sessions:
             except Exception:
                 # One odd reading must not leave the server unwatched for the rest of its life.
                 logger.exception("a round of the watchdog failed")
-            if not self._seats and not self._pool.hosts:
+            if not self._seats and not self.pools.hosts:
                 await self._stirred.wait()
 
     async def _make_round(self) -> None:
@@ -244,11 +274,11 @@ class Sessions:
         telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {
             host: self._watchdogs.get(host) or watchdog.Watchdog(self._settings, host, host.browser)
-            for host in self._pool.hosts
+            for host in self.pools.hosts
             if host.browser
         }
         await asyncio.gather(*(dog.inspect(leniency) for dog in self._watchdogs.values()))
-        self._pool.tend(self._admission.has_room)
+        self.pools.tend(self._admission.has_room)
 
     def _bill(self, caller: str, seat: Seat) -> None:
         before, seat.billed = seat.billed, time.monotonic()

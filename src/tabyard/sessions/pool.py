@@ -57,6 +57,10 @@ class Host:
         return _result(self.starting)
 
     @property
+    def has_spare(self) -> bool:
+        return bool(self.spare and _result(self.spare))
+
+    @property
     def is_worn(self) -> bool:
         loads = self.past_loads + sum(session.loads for session in self.sessions)
         return loads >= self._settings.browser_pages or time.monotonic() - self._born > _OLDEST_BROWSER_S
@@ -90,6 +94,10 @@ class Pool:
         """Whether a call would find a browser, or could start one."""
         has_started = self._has_started or not self._keeps_warm
         return any(host.browser for host in self.hosts) or (has_started and not self._backoff.failures)
+
+    @property
+    def has_only_failed(self) -> bool:
+        return not self._has_started and self._backoff.failures > 0
 
     async def take(self, caller: str, profile: str | None) -> Session:
         """A session with a lasting profile has a browser to itself."""
@@ -140,7 +148,6 @@ class Pool:
             is_spare = host in warm or (host.has_room and not is_idle and now - host.empty_since < _EMPTY_KEPT_S)
             if not host.places and not is_spare and host.starting.done():
                 self._remove(host)
-        self._publish()
 
     async def close(self) -> None:
         for host in list(self.hosts):
@@ -150,7 +157,6 @@ class Pool:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await asyncio.gather(*self._closing, return_exceptions=True)
         self._dialler.close()
-        self._publish()
 
     def _host_for(self, caller: str | None) -> Host:
         """The caller's fullest browser with room, so that the others empty; else an unused one; else a new one."""
@@ -250,13 +256,6 @@ class Pool:
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(_result)
         return task
-
-    def _publish(self) -> None:
-        states = ["starting" if not host.browser else "draining" if host.is_worn else "ready" for host in self.hosts]
-        for state in ("starting", "ready", "draining"):
-            telemetry.BROWSERS.labels(state).set(states.count(state))
-        telemetry.SPARES.set(sum(bool(host.spare and _result(host.spare)) for host in self.hosts))
-        telemetry.BROWSER_MEMORY.set(sum(host.memory for host in self.hosts))
 
 
 class _Paused(BrowserUnavailable):

@@ -21,6 +21,7 @@ from tabyard.view.quoting import quote
 
 _MOST_RELOADS = 3
 _LONGEST_PROBE_S = 5
+_PARTING_S = 2
 _FIELDS_NAMED = 5
 _FIELD_STATES = {"checked", "mixed", "password filled"}
 
@@ -41,6 +42,9 @@ class Recovery:
     @property
     def news(self) -> str:
         return " ".join(self._news[topic] for topic in ("session", "page") if topic in self._news)
+
+    def tell(self, news: str) -> None:
+        self._news["page"] = news
 
     def told(self) -> None:
         self._news.clear()
@@ -71,6 +75,14 @@ class Recovery:
             f"Restored after {cause}, with cookies and storage as they were (not IndexedDB{gaps}); "
             "unsent form input is lost."
         )
+
+    async def before_other_engine(self, session: Session) -> None:
+        """A browser that is stuck leaves with what the last checkpoint has."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PARTING_S):
+                await asyncio.shield(self.checkpoint(session))
+                for tab in session.tabs:
+                    tab.earlier_urls = tab.earlier_urls if tab.stopped else await navigation.earlier_urls(tab)
 
     async def restore_data(self, session: Session) -> None:
         if self._awaits_data:

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from tabyard import deadline, errand
 from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
+from tabyard.engines.abilities import Ability
 from tabyard.engines.browser import Context, Transfer, release
 from tabyard.errors import NoPage, NotFound, StaleRef
 from tabyard.network.gate import Gate
 from tabyard.network.trackers import Trackers
 from tabyard.page.emulation import Identity
 from tabyard.page.navigation import forget_history_at_next_page
+from tabyard.page.storage import Storage
 from tabyard.page.tab import Loss, Shared, Tab
 from tabyard.page.vault import Vault
 from tabyard.page.warming import rehearse
@@ -66,6 +68,8 @@ class Session:
             self.notices,
             configured,
             needs_upload_approval="uploads" in settings.approve,
+            # An engine that draws nothing asks for none of these.
+            block=() if Ability.LAYOUT in context.browser.lacks else settings.block,
         )
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
@@ -112,7 +116,8 @@ class Session:
         return tab.stopped or tab.vitals.silence(tab.cdp) > _SPARE_SILENCE_S
 
     def succeed(self, dead: "Session") -> None:
-        """Takes over from a session whose browser died. Its lost tabs stand in until each is restored."""
+        """Takes over from a session whose browser died or is left. Its lost tabs stand in until each is restored."""
+        self.shared.refs.last = dead.shared.refs.last
         self.tabs, self._current, self._origins = dead.tabs, dead._current, dead._origins
         self.downloads, dead.downloads = dead.downloads, []
         self._cursor_numbers = dead._cursor_numbers
@@ -158,10 +163,13 @@ class Session:
 
     async def _start_tab(self) -> Tab:
         target_id = await self.context.open_page()
-        await self.shared.signal.until(
-            lambda: any(tab.id == target_id for tab in self.tabs), deadline.current().allow(10)
-        )
-        tab = next((tab for tab in self.tabs if tab.id == target_id), None)
+
+        def find() -> Tab | None:
+            # A lost tab from another process can have the same id.
+            return next((tab for tab in self.tabs if tab.id == target_id and tab.shared is self.shared), None)
+
+        await self.shared.signal.until(find, deadline.current().allow(10))
+        tab = find()
         if tab is None:
             raise TargetGone("the new tab closed")
         try:
@@ -177,6 +185,7 @@ class Session:
         """A fresh tab to load a page in. If none comes, the old tab keeps its place, and so its address."""
         tab = await self.new_tab()
         tab.session_storage.seed(tab.cdp, old.session_storage.origins)
+        tab.earlier_urls = old.earlier_urls
         if old in self.tabs:
             self.tabs.remove(tab)
             self.tabs[self.tabs.index(old)] = tab
@@ -189,7 +198,7 @@ class Session:
                 self.context.close_page(tab.id)
             else:
                 self._closed_loads += old.loading.commits
-                self.context.close_page(old.id)
+                old.shared.context.close_page(old.id)
 
     @asynccontextmanager
     async def bare_page(self, then_a_tab: bool) -> AsyncIterator[CdpSession]:
@@ -214,9 +223,17 @@ class Session:
                 if not tab:
                     self.context.close_page(target_id)
 
+    def seed_local_storage(self, storage: Storage) -> None:
+        """For an engine with one tab, and so no bare page. The items arrive with each origin's next document."""
+        for origin, items in list(storage.items()):
+            self.shared.local_storage.put(origin, items)
+        for tab in filter(None, [self._blank, *self.tabs]):
+            if not tab.crashed:
+                self.shared.local_storage.seed(tab.cdp, storage)
+
     def close_tab(self, tab: Tab) -> None:
         self._remove(tab)
-        self.context.close_page(tab.id)
+        tab.shared.context.close_page(tab.id)
 
     def close(self) -> None:
         self._note_for_audit()
@@ -303,9 +320,13 @@ class Session:
     def _tab_on(self, cdp: CdpSession, target_id: str, opener: Tab | None) -> Tab:
         tab = Tab(cdp, target_id, self.shared, opener)
         cdp.on_close(lambda: self._closed_itself(tab))
+        if not tab.has(Ability.TABS):
+            self.shared.local_storage.seed(cdp, self.shared.local_storage.origins)
         return tab
 
     def _closed_itself(self, tab: Tab) -> None:
+        if not self.context.alive and not tab.has(Ability.TABS) and (verdict := self.context.take_verdict()):
+            tab.lose(Loss(f"the page was ended: {verdict}", is_final=True), None)
         if not self.context.alive:
             tab.lose(Loss(f"the browser {'hung' if self.context.browser.is_hung else 'died'}"), None)
         if tab.crashed:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from tabyard.cdp.connection import CdpSession, Json, TargetGone
+from tabyard.engines.abilities import Ability
 from tabyard.errors import Crashed
 from tabyard.page import bundle
 from tabyard.page.document import DocumentGone
@@ -43,6 +44,10 @@ def _items_of(storage: str) -> str:
 
 
 async def read_local_storage(session: Session) -> Storage:
+    if Ability.TABS in session.context.browser.lacks:
+        # Asking for the cookies brings the copy up to date.
+        await session.context.cookies()
+        return {origin: dict(items) for origin, items in session.shared.local_storage.origins.items() if items}
     async with _blank_pages(session) as (_, run):
         found = {origin: dict(await run(origin, _items_of("localStorage")) or ()) for origin in sorted(session.origins)}
     return {origin: items for origin, items in found.items() if items}
@@ -50,6 +55,9 @@ async def read_local_storage(session: Session) -> Storage:
 
 async def restore_local_storage(session: Session, storage: Storage) -> None:
     session.remember_origins(set(storage))
+    if Ability.TABS in session.context.browser.lacks:
+        session.seed_local_storage(storage)
+        return
     async with _blank_pages(session, then_a_tab=all(tab.crashed for tab in session.tabs)) as (_, run):
         for origin, items in list(storage.items()):
             await run(origin, f"{json.dumps(list(items.items()))}.forEach((item) => localStorage.setItem(...item))")

@@ -10,17 +10,19 @@ from pydantic import Field
 from tabyard import deadline
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
+from tabyard.engines.abilities import Ability
 from tabyard.errors import Blocked, DialogOpen, TooManyTabs
 from tabyard.network.urls import web_url
 from tabyard.page import navigation
 from tabyard.page.emulation import Viewport, parse_viewport
 from tabyard.page.reader import read_page
 from tabyard.page.settling import settle
-from tabyard.page.tab import Tab
+from tabyard.page.tab import Loss, Tab
 from tabyard.results import Result, View
 from tabyard.sessions.session import Session
 from tabyard.tools import replies
 from tabyard.tools.arguments import SessionName
+from tabyard.tools.placing import Doubted, leave_lite, refuse_if_doubted, seat_for
 from tabyard.tools.step import await_downloads, read_loaded
 from tabyard.view.pdf import read_pdf
 from tabyard.view.quoting import count
@@ -43,20 +45,30 @@ async def open_page(
     if privacy_mode is False and call.settings.privacy and call.settings.privacy_locked:
         raise Blocked("the operator keeps privacy mode on. Leave privacy_mode out.")
     is_new = call.sessions.find(call.caller, session) is None
-    owner = await call.sessions.get_or_start(call.caller, session)
-    had_tabs = list(owner.tabs)
-    was_current = owner.current if had_tabs else None
-    if new_tab and len(had_tabs) >= call.settings.max_tabs:
-        raise TooManyTabs(
-            f"this session has {count(len(had_tabs), 'tab')} (--max-tabs). Use close_page, or leave out new_tab."
-        )
-    try:
-        async with _tab_to_load(owner, new_tab, size) as tab:
-            owner.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
+    if new_tab and not is_new and (tabs := len(call.session(session).tabs)) >= call.settings.max_tabs:
+        raise TooManyTabs(f"this session has {count(tabs, 'tab')} (--max-tabs). Use close_page, or leave out new_tab.")
+    seat = await seat_for(call, session, engine, url, new_tab, size)
+    had_tabs = list(seat.session.tabs)
+    was_current = seat.session.current if had_tabs else None
+
+    async def load(url: str, new_tab: bool, is_trial: bool) -> View:
+        async with _tab_to_load(seat.session, new_tab, size) as tab:
+            seat.session.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
             tab.configure(size)
-            return await _load(owner, tab, url)
+            return await _load(seat.session, tab, url, is_trial)
+
+    try:
+        if not seat.may_leave_lite:
+            return await load(url, new_tab, is_trial=False)
+        try:
+            view = await load(url, new_tab, is_trial=True)
+        except Doubted as doubt:
+            return await load(await leave_lite(call, seat, url, doubt), new_tab=False, is_trial=False)
+        call.sessions.engine_memory.note_success(call.caller, url)
+        return view
     except BaseException:
         # A call that showed nothing leaves no further tab and takes no slot.
+        owner = seat.session
         if new_tab or not had_tabs:
             for tab in [tab for tab in owner.tabs if tab not in had_tabs]:
                 if tab.loading.is_error_page or not tab.loading.commits:
@@ -85,22 +97,32 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Async
     if not tab.crashed and not loses_touch and await tab.answers(tab.cdp):
         yield tab
         return
+    if not tab.crashed and not tab.has(Ability.TABS):
+        tab.lose(Loss("the page hung"), "page_hang")
+        tab.refuse_if_crashed()
     async with session.replacing(tab) as replacement:
         yield replacement
 
 
-async def _load(session: Session, tab: Tab, url: str) -> View:
+async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
+    """A trial raises `Doubted` in place of a view that Chromium might not give."""
     commits = tab.loading.commits
+    tab.lacked.clear()
     reason = await navigation.navigate(tab, url)
     if reason == "net::ERR_ABORTED":
         return await _downloaded(session, tab, url)
     settled = await settle(tab, commits)
+    if is_trial:
+        await refuse_if_doubted(tab, lambda: read_loaded(tab, settled))
     if error := navigation.current_failure(tab):
         session.gate.untold.clear()
         raise error
+    if any(lack.ability is Ability.DOWNLOADS for lack in tab.lacked):
+        tab.lacked.clear()
+        raise session.context.browser.lacking(Ability.DOWNLOADS, "The URL is a file, not a page.")
     try:
         tab.dialogs.refuse_if_open()
-        page, settled = await read_loaded(tab, settled)
+        page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
     except DialogOpen:
         return replies.blocked_view(tab, await replies.notices(session))
     await await_downloads(session)

@@ -10,6 +10,7 @@ from pydantic import Field
 from tabyard import deadline, errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
+from tabyard.engines.abilities import Ability
 from tabyard.errors import InvalidArgument, NotFound, StaleRef, StorageFailed, Timeout, Unsupported
 from tabyard.page import navigation, screenshots
 from tabyard.page.reader import read_page, read_scope
@@ -64,7 +65,7 @@ async def snapshot(
 
     if cursor:
         rest = owner.resume(cursor)
-        return in_order(rest.page, rest.entries, [], urls or rest.urls)
+        return in_order(rest.page, rest.entries, replies.engine_notices(owner), urls or rest.urls)
     if tab.dialogs.current:
         return replies.blocked_view(tab, await replies.notices(owner))
     page = await _read(tab, selector)
@@ -130,6 +131,7 @@ async def extract_table(
     more = [f"+{count(len(rows) - next_offset, 'row')}: extract_table offset={next_offset}"] if next_offset else []
     if format == "json":
         data = {"headers": names, "rows": objects, "row_count": len(rows), "next_offset": next_offset}
+        data |= {"notice": " ".join(notes)} if (notes := replies.engine_notices(owner)) else {}
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     elif format == "csv":
         text = "\n".join([records.to_csv([names, *shown]), *more])
@@ -194,6 +196,7 @@ async def screenshot(
     """Picture the viewport, whole page or one element. A PDF is saved as a file."""
     owner = call.session(session)
     tab = owner.current
+    tab.require(Ability.PICTURES)
     if format == "pdf" and (selector or marks):
         raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
     if tab.opened_file:

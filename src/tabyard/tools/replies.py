@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tabyard import errand
+from tabyard.engines.abilities import Ability, Lack
 from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
 from tabyard.results import Excerpt, View
@@ -58,7 +59,20 @@ async def notices(session: Session) -> list[str]:
         lines.append("Tabs: " + await list_tabs(session))
     if session.tabs and (dialog := session.current.dialogs.current):
         lines.append(dialog.describe())
-    return lines
+    return lines + engine_notices(session)
+
+
+def engine_notices(session: Session) -> list[str]:
+    if not session.tabs or (tab := session.current).has(Ability.LAYOUT):
+        return []
+    lines = [f"In this page, {describe_lack(lack)}." for lack in tab.lacked]
+    doubt = f" Chromium may show something else, because {tab.doubt}." * bool(tab.doubt and not lines)
+    tab.lacked.clear()
+    return [*lines, f"Read on the {session.context.browser.engine} engine, which may let hidden text through.{doubt}"]
+
+
+def describe_lack(lack: Lack) -> str:
+    return lack.outcome + f": {quote(lack.said, 200)}" * bool(lack.said)
 
 
 def _refusals(untold: dict[str, str]) -> list[str]:

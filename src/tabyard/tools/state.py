@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
+from tabyard.engines.abilities import Ability
 from tabyard.results import Result
 from tabyard.sessions import site_data
 from tabyard.sessions.logins import Login, Logins, checked_name, describe
@@ -35,6 +36,8 @@ async def session_state(
     if operation == "read":
         return await _list(owner, cookies, storage)
     if operation == "clear":
+        if storage:
+            owner.context.browser.require(Ability.CLEARING)
         if cookies:
             await owner.context.clear_cookies()
         if storage:

@@ -1,6 +1,5 @@
 """One step of an agent: act, wait for what that set off, and answer with what changed."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable
 
@@ -24,14 +23,13 @@ from tabyard.sessions.downloads import Download
 from tabyard.sessions.session import Session
 from tabyard.tools import replies
 from tabyard.tools.effects import Effects
-from tabyard.view.model import Line, Page
+from tabyard.view.model import Page, looks_unfinished
 
 # For work that no hook sees, such as a worker's or a database's, before "no effect" is said.
 _GRACE_S = 0.25
 _BUSY_S = 2.5
 _POPUP_S = 3.0
 _DOWNLOAD_S = 10.0
-_BUSY = re.compile(r"\w+ing\b.{0,30}(…|\.\.\.)\s*$|^\s*(loading|please wait)", re.IGNORECASE)
 
 
 async def perform(
@@ -42,10 +40,6 @@ async def perform(
     if needs_page:
         await step.prepare()
     return await step.report(await act(step.tab), expects_change)
-
-
-def looks_unfinished(lines: list[Line]) -> bool:
-    return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])
 
 
 def _new_downloads(session: Session) -> list[Download]:
@@ -85,6 +79,7 @@ class Step:
         self._file = self.tab.opened_file
         self._settled = Settled()
         self._effects: Effects | None = None
+        self._lacked = list(self.tab.lacked)
         self.tab.console.exceptions.clear()
 
     async def prepare(self) -> None:
@@ -100,6 +95,9 @@ class Step:
     async def report(self, said: str, expects_change: bool = True) -> Outcome:
         session = self._session
         page = await self._final_page(expects_change)
+        if expects_change and (lacks := [lack for lack in self.tab.lacked if not any(lack is k for k in self._lacked)]):
+            self.tab.lacked.clear()
+            raise session.context.browser.lacking(lacks[0].ability, f"{said} Then {replies.describe_lack(lacks[0])}.")
         if not session.tabs:
             return Outcome(
                 text=f"{said} The tab closed itself, and none is left.", url=self.tab.loading.url, changed=True

@@ -1,5 +1,6 @@
 """The page model: what the walker saw, as a flat list of lines and the boxes that hold them."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -209,3 +210,10 @@ def text_page(url: str, title: str, status: int | None, paragraphs: list[str], c
     """A page for a document that the browser does not draw."""
     root = Box(None)
     return Page(url, title, status, [Line(root, "pre", (text,)) for text in paragraphs], [root], None, content_type)
+
+
+_BUSY = re.compile(r"\w+ing\b.{0,30}(…|\.\.\.)\s*$|^\s*(loading|please wait)", re.IGNORECASE)
+
+
+def looks_unfinished(lines: list[Line]) -> bool:
+    return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])

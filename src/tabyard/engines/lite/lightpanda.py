@@ -12,7 +12,6 @@ from tabyard.engines.lite.dialect import LiteConnection
 from tabyard.engines.local import LocalBrowser, starting
 from tabyard.engines.scratch import Scratch, sweep
 from tabyard.engines.usage import Usage
-from tabyard.errors import BrowserUnavailable
 from tabyard.network.egress import Route
 from tabyard.settings import Settings
 
@@ -65,8 +64,6 @@ class Lightpanda:
     async def launch(self, route: Route | None = None, profile: "Profile | None" = None) -> LiteBrowser:
         assert route
         settings = self._settings
-        if reason := unfit_reason(settings):
-            raise BrowserUnavailable(reason)
         executable, tier = _executable(), "bubblewrap" if settings.sandbox == "auto" else settings.sandbox
         assert executable
         await asyncio.to_thread(sweep)

@@ -1,24 +1,19 @@
 """CPU time and memory of everything that a server starts.
 
 The benchmark makes itself a subreaper, so a daemon that detaches stays among its descendants. CPU time is user plus
-system time of the living descendants and of all that have exited; the kernel reports it in ticks of 10 ms. The
-benchmark's own process, which holds the MCP client and the web server, is not counted. Memory is PSS: a page that
-several processes share is split among them.
-
-A sandboxed browser is seen whole from outside its namespaces, and its exited renderers count. But when a PID namespace
-ends, the kernel discards the times of all that was in it. So a browser must outlive the CPU readings that cover it.
+system time, of the living and of all that have exited. The benchmark's own process, which holds the MCP client and the
+web server, is not counted. Memory is PSS: a page that several processes share is split among them.
 """
 
 import ctypes
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from benchmarks.errors import MeasurementError
+from benchmarks.cpu_clock import CpuClock
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -41,12 +36,13 @@ class ProcessTree:
     def __init__(self) -> None:
         self._earlier = set(psutil.Process().children())
         self._reaped_earlier = _reaped_seconds()
-        self._namespace_inits: set[psutil.Process] = set()
+        self._clock = CpuClock()
 
     def __enter__(self) -> "ProcessTree":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._clock.close()
         # A daemon left behind would take CPU from the next server.
         for _attempt in range(5):
             members = self._members()
@@ -58,15 +54,10 @@ class ProcessTree:
             psutil.wait_procs(members, timeout=2)
 
     def cpu_seconds(self) -> float:
-        """Fails if a sandbox has ended since the last reading, as the figure would be too low."""
-        seconds, living = self.visible_cpu_seconds(), set(self.living())
-        if self._namespace_inits - living:
-            raise MeasurementError("a sandboxed browser ended during the measurement, and its CPU time is lost")
-        self._namespace_inits = set(filter(_heads_a_sandbox, living))
-        return seconds
+        return self._clock.seconds()
 
     def visible_cpu_seconds(self) -> float:
-        """Falls when a sandbox ends."""
+        """Needs no privilege, but falls when a sandbox ends. It is enough to tell when things are quiet."""
         while True:
             # A process reaped during the scan moves its time to its parent, so the scan starts again.
             with suppress(psutil.NoSuchProcess):
@@ -99,14 +90,6 @@ class ProcessTree:
             with suppress(psutil.NoSuchProcess):
                 members += [child, *child.children(recursive=True)]
         return members
-
-
-def _heads_a_sandbox(process: psutil.Process) -> bool:
-    """A renderer is process 1 of a namespace too, but is alone in it, and is reaped from outside."""
-    with suppress(FileNotFoundError, ProcessLookupError, psutil.NoSuchProcess):
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        return bool(re.search(r"^NSpid:.*\t1$", status, re.MULTILINE) and process.children())
-    return False
 
 
 def _reaped_seconds() -> float:

@@ -12,6 +12,10 @@ from typing import Any
 from benchmarks.errors import describe
 from benchmarks.measures import (
     actions,
+    agreement,
+    apps,
+    blocking,
+    bulk,
     chaos,
     command_line,
     crowd,
@@ -47,6 +51,10 @@ PARTS = {
     "actions": Part({"start": start.measure, "actions": actions.measure}),
     "sessions": Part({"sessions": sessions.measure}),
     "pages": Part({"pages": pages.measure}),
+    "apps": Part({"apps": apps.measure}, needs_pages=False),
+    "agreement": Part({"agreement": agreement.measure}, is_tabyard_only=True),
+    "bulk": Part({"bulk": bulk.measure}, is_tabyard_only=True),
+    "blocking": Part({"blocking": blocking.measure}, is_tabyard_only=True, needs_pages=False),
     "django": Part({"django": django_admin.measure}, needs_pages=False),
     "views": Part({"views": views.measure, "command_line": command_line.measure}, is_tabyard_only=True),
     "warm": Part(
@@ -106,7 +114,7 @@ def run(plan: Plan) -> Results:
         for part in (PARTS[name] for name in plan.parts):
             names = [name for name in plan.peers if not part.is_tabyard_only or name == Tabyard.name]
             for measurement, measure in part.measures.items():
-                for name in names:
+                for name in (name for name in names if measurement in (PEERS[name].measurements or [measurement])):
                     bench = Bench(PEERS[name], setups[name], site, plan.pages, plan.load, plan.reference_page)
                     _take(measurement, measure, bench, results)
     results.seconds = time.monotonic() - started

@@ -5,10 +5,11 @@ from benchmarks.peers.base import Peer
 from benchmarks.peers.devtools import DevTools
 from benchmarks.peers.lightpanda import Lightpanda
 from benchmarks.peers.playwright import Playwright, TunedPlaywright
-from benchmarks.peers.tabyard import Tabyard
+from benchmarks.peers.tabyard import AutoTabyard, LiteTabyard, Tabyard
 
-__all__ = ["PEERS", "Playwright", "Tabyard", "TunedPlaywright"]
+__all__ = ["PEERS", "AutoTabyard", "LiteTabyard", "Playwright", "Tabyard", "TunedPlaywright"]
 
 PEERS: dict[str, type[Peer]] = {
-    peer.name: peer for peer in (Tabyard, Playwright, TunedPlaywright, DevTools, AgentBrowser, Lightpanda)
+    peer.name: peer
+    for peer in (Tabyard, LiteTabyard, AutoTabyard, Playwright, TunedPlaywright, DevTools, AgentBrowser, Lightpanda)
 }

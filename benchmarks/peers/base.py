@@ -60,6 +60,7 @@ class Peer(ABC):
 
     name: ClassVar[str]
     note: ClassVar[str] = ""  # what a reader of the tables must know about this server's figures
+    measurements: ClassVar[tuple[str, ...] | None] = None  # the only ones that it takes part in
     control_pattern: ClassVar[re.Pattern[str]]  # one control of a view, with the groups role, name and ref
 
     client: Client

@@ -68,6 +68,22 @@ class Tabyard(Peer):
             return name
 
 
+class LiteTabyard(Tabyard):
+    name = "tabyard-lite"
+    note = "With `--engine lite`: Lightpanda in Tabyard's sandbox, behind its proxy."
+    measurements = ("pages", "sessions", "apps")
+    engine = "lite"
+
+    def command(self) -> list[str]:
+        return [*super().command(), f"--engine={self.engine}"]
+
+
+class AutoTabyard(LiteTabyard):
+    name = "tabyard-auto"
+    note = "With `--engine auto`. Starting Chromium, and each load that is repeated there, are counted."
+    engine = "auto"
+
+
 class DebugTabyard(Tabyard):
     def command(self) -> list[str]:
         return [*super().command(), "--tools=+debug"]

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks.measures.actions import CLICKS, FORMS, SCREENSHOTS
+from benchmarks.measures.apps import LOADS
 from benchmarks.measures.start import STARTS
 from benchmarks.peers import Tabyard
 from benchmarks.peers.base import SESSIONS
@@ -26,6 +27,11 @@ def blocks(plan: Plan, results: Results) -> Iterator[str]:
     sections = {
         "Fixed costs and actions": _fixed_rows(plan),
         "Open a page and observe it": _page_rows(plan),
+        "Open a script-heavy app (React with MUI) and observe it": [
+            Row(f"ms (median of {LOADS})", "apps", lambda r: r.ms),
+            Row("CPU ms", "apps", lambda r: r.cpu_ms),
+            Row("PSS, MiB", "apps", lambda r: r.memory.pss_mib),
+        ],
         "Django admin: log in, add an order, filter, read the rows": _django_rows(),
     }
     for title, rows in sections.items():
@@ -38,7 +44,7 @@ def blocks(plan: Plan, results: Results) -> Iterator[str]:
 def _cell(row: Row, peer: str, results: Results) -> str:
     figures, baseline = results.of(row.measurement, peer), results.of(row.measurement)
     if figures is None:
-        return "failed"
+        return "failed" * (peer in results.failures.get(row.measurement, {}))
     value = row.figure(figures)
     if isinstance(value, str):
         return value
@@ -86,6 +92,7 @@ def _page_rows(plan: Plan) -> list[Row]:
         Row("tokens total", "pages", lambda r: sum(r.tokens.values())),
         Row("pages over 25,000 tokens", "pages", lambda r: str(sum(n > 25_000 for n in r.tokens.values()))),
         Row("ms p50", "pages", lambda r: median(r.ms.values())),
+        Row("pages a second, one after another", "pages", lambda r: 1000 * len(r.ms) / sum(r.ms.values()), 1),
         Row("CPU total, s", "pages", lambda r: r.cpu_seconds, 1),
         Row("PSS after the pages, MiB", "pages", lambda r: r.memory.pss_mib),
         Row("of which anonymous and shared", "pages", lambda r: r.memory.anonymous_mib),

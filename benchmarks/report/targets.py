@@ -11,7 +11,7 @@ from benchmarks.measures.start import Start
 from benchmarks.measures.views import Views
 from benchmarks.peers import Playwright, Tabyard, TunedPlaywright
 from benchmarks.processes import Memory
-from benchmarks.report import endurance_targets
+from benchmarks.report import endurance_targets, engines
 from benchmarks.report.table import table, yes_no
 from benchmarks.report.target import Target, Verdict
 from benchmarks.run import Results
@@ -27,7 +27,7 @@ def blocks(results: Results) -> Iterator[str]:
 
 def _outcome(target: Target, results: Results) -> tuple[str, str]:
     failed = results.failures.get(target.measurement, {})
-    if Tabyard.name in failed:
+    if target.peers[0] in failed:
         return "failed", "missed"
     figures = [results.of(target.measurement, peer) for peer in target.peers]
     if not all(figures) or not (verdict := target.judge(*figures)):
@@ -120,5 +120,6 @@ _TARGETS = [
         _session_memory,
         (Tabyard.name, Playwright.name),
     ),
+    *engines.TARGETS,
     *endurance_targets.TARGETS,
 ]

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tabyard.dispatch.registry import Effect, Needs, Tool
 from tabyard.engines.abilities import Lacking
-from tabyard.errors import BrowserUnavailable, DialogOpen, StaleRef, Timeout, Unsupported
+from tabyard.errors import BrowserUnavailable, DialogOpen, NotFound, NotVisible, StaleRef, Timeout, Unsupported
 from tabyard.page import navigation
 from tabyard.page.carrying import Held, carry_refs, held_refs, words_of
 from tabyard.page.reader import read_page
@@ -43,7 +43,12 @@ class Routing:
         if seat and seat.may_leave_lite and self.tool.effect is not Effect.WRITES and not self.is_continuing:
             result = await self._try_on_lite(seat, run_tool)
         else:
-            result = await run_tool()
+            try:
+                result = await run_tool()
+            except (NotFound, NotVisible, Timeout) as error:
+                if seat and seat.session.tabs and (doubt := seat.session.current.doubt):
+                    error.message += f" The lite engine may be at fault, because {doubt}. Try engine=chromium."
+                raise
         if isinstance(result, View | Excerpt | Table) and (seat := self.sessions.seat(self.caller, self.name)):
             return dataclasses.replace(result, engine=seat.engine)
         return result

@@ -9,7 +9,7 @@ from tabyard.errors import Unsupported
 class Ability(Enum):
     """Each value completes "this engine cannot"."""
 
-    LAYOUT = "lay a page out, which hovering, dragging, scrolling, points and input to frames need"
+    LAYOUT = "lay a page out, which hovers, drags, scrolls and some clicks need"
     PICTURES = "take screenshots"
     TABS = "open a second tab or a popup"
     DIALOGS = "show an alert, confirm or prompt"
@@ -17,6 +17,7 @@ class Ability(Enum):
     UPLOADS = "upload files"
     TOUCH = "pass for a phone or a tablet"
     EDITING = "type into rich editors"
+    WEB_APIS = "run every script that Chromium can"
     CLEARING = "clear storage"
     DEBUGGING = "look for listeners and closed shadow roots"
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from tabyard import deadline
 from tabyard.cdp.connection import TargetGone
+from tabyard.engines.abilities import Ability, Lack
 from tabyard.errors import DialogOpen, Unsupported
 from tabyard.page import navigation
 from tabyard.page.reader import read_page
@@ -95,9 +96,8 @@ class Step:
     async def report(self, said: str, expects_change: bool = True) -> Outcome:
         session = self._session
         page = await self._final_page(expects_change)
-        if expects_change and (lacks := [lack for lack in self.tab.lacked if not any(lack is k for k in self._lacked)]):
-            self.tab.lacked.clear()
-            raise session.context.browser.lacking(lacks[0].ability, f"{said} Then {replies.describe_lack(lacks[0])}.")
+        if expects_change:
+            self._refuse_if_engine_fell_short(said)
         if not session.tabs:
             return Outcome(
                 text=f"{said} The tab closed itself, and none is left.", url=self.tab.loading.url, changed=True
@@ -126,6 +126,17 @@ class Step:
             downloads=paths,
             cursor=reply.cursor,
         )
+
+    def _refuse_if_engine_fell_short(self, said: str) -> None:
+        tab = self.tab
+        lacks = [lack for lack in tab.lacked if not any(lack is earlier for earlier in self._lacked)]
+        if not tab.has(Ability.WEB_APIS) and tab.console.exceptions and not self._navigated(tab):
+            lacks.append(Lack(Ability.WEB_APIS, "its script failed, perhaps halfway", tab.console.exceptions[-1]))
+        if lacks:
+            tab.lacked.clear()
+            raise tab.shared.context.browser.lacking(
+                lacks[0].ability, f"{said} Then {replies.describe_lack(lacks[0])}."
+            )
 
     async def _final_page(self, expects_change: bool) -> Page | None:
         """None if a dialog blocks the page, or no tab is left."""

@@ -92,6 +92,9 @@ class LiteConnection(Connection):
                 answer = "closed" if event["type"] == "alert" else "cancelled"
                 self._lacked(Ability.DIALOGS, f"its {event['type']} dialog was {answer} at once", event["message"])
                 return False
+            case "Runtime.consoleAPICalled" if event["args"] and event["args"][0].get("value") == "tabyard-download":
+                self._lacked(Ability.DOWNLOADS, "a script made a file, which was not saved")
+                return False
             case "Network.responseReceived" if event["type"] == "Document" and event["frameId"] == self._main_frame:
                 kind = event["response"]["mimeType"]
                 headers = {name.lower(): value for name, value in event["response"]["headers"].items()}

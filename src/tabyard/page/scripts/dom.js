@@ -14,6 +14,10 @@ const closedRoots = new WeakMap();
 /** `assignedSlot` is null under a closed root. @type {WeakMap<Node, Element>} */
 const slotOf = new WeakMap();
 
+/** Lightpanda hands a listener the page's own objects. This gives the same node as this world knows it.
+ * @param {EventTarget | null} node */
+const asOurs = (node) => document.createTreeWalker(/** @type {Node} */ (node)).root;
+
 /** @param {Element} element */
 const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
 

@@ -21,7 +21,8 @@ const fieldPieces = new WeakMap();
 
 /** @param {Event} event */
 function noteEdit(event) {
-  const known = fieldPieces.get(event.composedPath()[0]);
+  const [field] = event.composedPath();
+  const known = field !== window && fieldPieces.get(asOurs(field));
   if (known) known.edited = true;
 }
 

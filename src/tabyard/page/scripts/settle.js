@@ -35,7 +35,7 @@ function listenForChanges() {
 addEventListener(
   "tabyard-hooks",
   (event) => {
-    const channel = /** @type {Node} */ (/** @type {MouseEvent} */ (event).relatedTarget);
+    const channel = asOurs(/** @type {MouseEvent} */ (event).relatedTarget);
     channel.addEventListener("open-root", noteChange);
     channel.addEventListener("closed-root", () => adoptRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
     channel.addEventListener("routine-began", () =>

@@ -8,7 +8,9 @@
     laysOut() {
       const box = add("div", { innerHTML: '<p style="margin: 0 0 0 50%; height: 20px"></p>' });
       box.style.cssText = "position: fixed; left: 10px; top: 10px; width: 80px";
-      return box.children[0].getBoundingClientRect().left === 50 && document.elementFromPoint(60, 20) === box.firstChild;
+      return (
+        box.children[0].getBoundingClientRect().left === 50 && document.elementFromPoint(60, 20) === box.firstChild
+      );
     },
     takesFiles() {
       const chosen = new DataTransfer();

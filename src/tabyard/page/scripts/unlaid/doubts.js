@@ -19,6 +19,7 @@ function doubtsAbout(walk) {
   }
   const doubts = [...atStake].filter(([, count]) => count > characters * DOUBTFUL_SHARE).map(([reason]) => reason);
   if ([...rootIndexes.values()].some(({ imports }) => imports)) doubts.push("its CSS imports further sheets");
+  if (document.querySelector("frameset")) doubts.push("it has a frameset, whose frames lite does not load");
   if (characters < SHELL_CHARACTERS && looksLikeShell()) doubts.push("it looks like an app that has not started");
   return doubts;
 }

@@ -32,6 +32,7 @@ Object.assign(Element.prototype, {
   },
 });
 for (const { prototype } of [Document, ShadowRoot]) Object.assign(prototype, { getAnimations: () => [] });
+Object.assign(ShadowRoot.prototype, { elementFromPoint: () => null });
 Object.assign(globalThis, { getComputedStyle: computedStyle });
 Object.assign(Document.prototype, {
   /** Only ever used to replace all that a field holds. @param {string} _command @param {boolean} _showsUi */
@@ -43,7 +44,7 @@ Object.assign(Document.prototype, {
 });
 
 addEventListener("tabyard-listening", (event) => {
-  listening.add(/** @type {Element} */ (/** @type {MouseEvent} */ (event).relatedTarget));
+  listening.add(/** @type {Element} */ (asOurs(/** @type {MouseEvent} */ (event).relatedTarget)));
   changedSinceWalk = true;
 });
 

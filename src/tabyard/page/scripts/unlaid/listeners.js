@@ -17,6 +17,19 @@
       return apply(original, self, args);
     },
   });
+  // A link that a script made for a download is seldom in the document, where a listener could hear it.
+  const { debug } = console;
+  for (const [owner, name] of /** @type {[any, string][]} */ ([
+    [HTMLElement.prototype, "click"],
+    [EventTarget.prototype, "dispatchEvent"],
+  ]))
+    owner[name] = new Proxy(owner[name], {
+      apply(original, self, args) {
+        const isClick = name === "click" || args[0]?.type === "click";
+        if (isClick && self instanceof Element && self.matches("a[download]")) debug("tabyard-download");
+        return apply(original, self, args);
+      },
+    });
   const { get, set } = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "onclick") ?? {};
   if (set)
     Object.defineProperty(HTMLElement.prototype, "onclick", {

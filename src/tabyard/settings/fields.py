@@ -234,6 +234,8 @@ class Settings(BaseSettings):
         """A provider's key alone does not: it may be set for another program, and its browsers cost money."""
         if "engine" not in self.model_fields_set and (self.cdp_url or self.kitesurf_worker_url):
             object.__setattr__(self, "engine", "remote")
+            # As good as named, so that reading in bulk does not take its own default.
+            self.model_fields_set.add("engine")
         return self
 
     @property

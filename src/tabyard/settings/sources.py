@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ _NEVER_SHOWN = (
     "cloudflare_api",
     "browserbase_api",
 )
+# A login, or a connection URL that was given to the wrong setting.
+_MAY_HOLD_A_KEY = re.compile(r"@|wss?://|://.*\?")
 _RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
 _PATHS = ("data_dir", "downloads", "uploads", "ca_certificates", "signing_key")
 
@@ -80,7 +83,8 @@ def _explain(problem: ErrorDetails, name: str, source: str) -> str:
     reason = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "string_pattern_mismatch" and not is_inner:
         reason = f"wanted is this: {Settings.model_fields[name].description}".rstrip(".")
-    value = "that" if name.startswith(_NEVER_SHOWN) or "@" in str(problem["input"]) else repr(problem["input"])
+    is_hidden = name.startswith(_NEVER_SHOWN) or _MAY_HOLD_A_KEY.search(str(problem["input"]))
+    value = "that" if is_hidden else repr(problem["input"])
     return f"{source} cannot be {value}: {reason}. Correct or remove it."
 
 

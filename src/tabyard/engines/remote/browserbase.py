@@ -3,8 +3,10 @@
 from urllib.parse import quote
 
 from tabyard.engines.remote.calling import request, text_in
-from tabyard.engines.remote.endpoint import Lease, needed
+from tabyard.engines.remote.endpoint import Declined, Lease, needed
 from tabyard.settings import Settings
+
+_ENDED = ("COMPLETED", "TIMED_OUT", "ERROR")
 
 
 class Browserbase:
@@ -18,8 +20,13 @@ class Browserbase:
         wanted = {**self._project, "timeout": self._settings.browserbase_timeout, "keepAlive": False}
         created = await request(self._settings, "POST", self._sessions, self._headers, wanted)
         url = f"{self._sessions}/{quote(text_in(created, 'id'), safe='')}"
-        ending = {**self._project, "status": "REQUEST_RELEASE"}
         # A missing URL fails at connecting, so the browser is still released.
-        return Lease(
-            str(created.get("connectUrl")), {}, lambda: request(self._settings, "POST", url, self._headers, ending)
-        )
+        return Lease(str(created.get("connectUrl")), {}, lambda: self._release(url))
+
+    async def _release(self, url: str) -> None:
+        try:
+            await request(self._settings, "POST", url, self._headers, {**self._project, "status": "REQUEST_RELEASE"})
+        except Declined:
+            # The end of the connection may have come first, and the API does not say what it answers then.
+            if (await request(self._settings, "GET", url, self._headers)).get("status") not in _ENDED:
+                raise

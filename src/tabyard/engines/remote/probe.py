@@ -32,6 +32,7 @@ async def probe(bench: Workbench, has_guard: bool) -> Findings:
         Ability.DOWNLOADS: _hands_out_files,
         Ability.EDITING: _edits,
         Ability.TOUCH: _has_touch,
+        Ability.DEBUGGING: _finds_listeners,
     }
     passed = await asyncio.gather(*(_passes(trial, bench) for trial in side_by_side.values()))
     can = dict(zip(side_by_side, passed, strict=True))
@@ -69,6 +70,11 @@ async def _edits(bench: Workbench) -> bool:
 async def _has_touch(bench: Workbench) -> bool:
     await bench.page.send("Emulation.setTouchEmulationEnabled", enabled=True)
     return await bench.holds("hasTouch")
+
+
+async def _finds_listeners(bench: Workbench) -> bool:
+    found = await bench.page.send("DOMDebugger.getEventListeners", objectId=await bench.handle_of("listening"))
+    return bool(found["listeners"])
 
 
 async def _asks(bench: Workbench) -> bool:

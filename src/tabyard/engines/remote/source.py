@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
 
 from tabyard.cdp.connection import CdpError, TargetGone
@@ -12,6 +13,8 @@ from tabyard.engines.remote.probe import Findings
 from tabyard.engines.remote.promises import needs_a_guard
 from tabyard.engines.scratch import Scratch
 from tabyard.errors import StorageFailed
+from tabyard.hosts import is_loopback, place_of
+from tabyard.network.addresses import own_ports
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
@@ -34,13 +37,13 @@ class Source:
         """Raises Declined."""
         lease = await self._lease()
         async with AsyncExitStack() as unless_usable:
-            unless_usable.push_async_callback(self._release, lease)
+            unless_usable.push_async_callback(lambda: _to_the_end(self._release(lease)))
             try:
                 # Short enough to leave the call time for another endpoint.
                 async with asyncio.timeout(max(self._settings.timeout / 3, _SHORTEST_CONNECT_S)):
                     browser = await self._connect(lease)
                     unless_usable.pop_all()
-                    unless_usable.push_async_callback(browser.close)
+                    unless_usable.push_async_callback(lambda: _to_the_end(browser.close()))
                     await browser.attach()
                     await self._examine(browser)
             except TimeoutError:
@@ -80,7 +83,13 @@ class Source:
         except OSError as error:
             transport.close()
             raise StorageFailed(f"cannot make a temporary folder: {error}. Make room, or set TMPDIR.") from None
-        return RemoteBrowser(transport, self._settings, scratch, lease.is_shared, lambda: self._release(lease))
+        browser = RemoteBrowser(transport, self._settings, scratch, lease.is_shared, lambda: self._release(lease))
+        host, port = place_of(lease.url)
+        if is_loopback(host):
+            # A page that reached the debugging port could list and close the tabs of others.
+            own_ports[port] += 1
+            browser.root.on_close(lambda: own_ports.subtract([port]))
+        return browser
 
     async def _examine(self, browser: RemoteBrowser) -> None:
         if not self._findings:
@@ -109,3 +118,13 @@ class Source:
                         if pause:
                             await asyncio.sleep(error.retry_after or pause)
         logger.error("a browser was not released, and runs until its provider ends it", extra={"endpoint": self.name})
+
+
+async def _to_the_end(work: Awaitable[None]) -> None:
+    """A server that is stopping cancels whatever is starting a browser, and must still release that."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise

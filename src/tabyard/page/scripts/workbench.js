@@ -18,6 +18,7 @@
     focusEditor: () => add("div", { contentEditable: "true", id: "editor" }).focus(),
     wasEdited: () => document.getElementById("editor")?.textContent === "x",
     hasTouch: () => navigator.maxTouchPoints > 0,
+    listening: () => add("div", { onclick() {} }),
     asks: () => prompt("") === "x",
     opensPopup: () => Boolean(open("about:blank")),
     blob: () => new Blob(["x"]),

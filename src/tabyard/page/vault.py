@@ -3,6 +3,7 @@
 import re
 from urllib.parse import parse_qs, urlsplit
 
+from tabyard.engines.remote.keys import remote_secrets
 from tabyard.errors import Blocked
 from tabyard.secrets import Redactor
 from tabyard.settings import Settings
@@ -20,6 +21,8 @@ def configured_secrets(settings: Settings) -> Redactor:
     for value in (secret.get_secret_value() for secret in hidden):
         for part in parse_qs(urlsplit(value).query)["secret"] if value.startswith(_TOTP) else [value]:
             redactor.add(part)
+    for key in remote_secrets(settings):
+        redactor.add(key)
     return redactor
 
 

@@ -51,7 +51,7 @@ class Vitals:
             self._unanswered.pop(cdp, None)
             if cdp in self._meters and not reply.exception():
                 # In its sandbox a process knows only the main thread's time. The watchdog measures the others.
-                metrics = {metric["name"]: metric["value"] for metric in reply.result()["metrics"]}
+                metrics = {metric["name"]: metric["value"] for metric in reply.result().get("metrics", ())}
                 self._meters[cdp].read(metrics.get("ThreadTime", 0), free_share)
 
         self._unanswered[cdp] = time.monotonic()

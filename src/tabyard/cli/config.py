@@ -13,6 +13,7 @@ import click
 from tabyard.cli.options import server_command, with_settings
 from tabyard.cli.output import Reply
 from tabyard.settings import Settings
+from tabyard.settings.endpoints import refuse_to_print
 
 _DESKTOP_FOLDER = {"darwin": "~/Library/Application Support/Claude/", "win32": "%APPDATA%\\Claude\\"}
 
@@ -62,6 +63,7 @@ _CLIENTS = {
 def config(settings: Settings, client: str) -> Reply:
     """Print the entry that adds Tabyard to an MCP client. Setting flags are carried into it."""
     entry, where = _CLIENTS[client]
-    if variables := sorted(name for name in os.environ if name.startswith("TABYARD_")):
+    refuse_to_print(click.get_current_context().params)
+    if variables := sorted(name for name in os.environ if name.startswith(("TABYARD_", "KITESURF_"))):
         where += f"\nNot carried over: {', '.join(variables)}. Give flags, or use the settings file."
     return Reply(entry(server_command(settings)), where)

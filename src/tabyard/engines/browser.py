@@ -127,6 +127,8 @@ class Browser(ABC):
     lacks: frozenset[Ability] = frozenset()
     # Whether it can read a file at the path that `stage` returns. If not, it must be sent the content.
     has_our_disk = True
+    # Whether names and addresses mean to it what they mean here.
+    has_our_network = True
     profile: "Profile | None" = None
     _context_class = Context
 

@@ -78,10 +78,12 @@ async def _llms_txt(call: Call, session: str, address: str) -> tuple[str | None,
     # Many sites answer every path with their HTML.
     wanted = Wanted("text/markdown, text/plain", _LLMS_TXT_BYTES, lambda kind: "html" not in kind)
     origin, folders = origin_of(address), urlsplit(address).path.split("/")[1:-1]
+    owner = call.session(session)
+    gate = owner.gate if owner.context.browser.has_our_network else None
     with closing(Direct(call)) as direct:
         for url in [f"{origin}/llms.txt", *(f"{origin}/{folder}/llms.txt" for folder in folders[:1] if folder)]:
             try:
-                answer = await direct.get(url, wanted, Trail(call.session(session).gate))
+                answer = await direct.get(url, wanted, Trail(gate))
             except (NavigationFailed, Blocked) as error:
                 return None, None, [f"The site's llms.txt could not be read: {error.message}"]
             if answer.text and answer.text.strip():

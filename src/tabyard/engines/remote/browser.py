@@ -30,7 +30,7 @@ class RemoteBrowser(Browser):
 
     engine = "remote"
     tier = "remote"
-    has_our_disk = False
+    has_our_disk = has_our_network = False
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.remote_engines.far_browser import far_browser
-from tests.support.agent import serving
+from tests.sandbox.servers import watched
 from tests.support.relay import Relay
 
 
@@ -19,6 +19,7 @@ def relay(browser):
 
 @pytest.fixture(scope="package")
 def shared_server(tmp_path_factory, relay):
-    limits = ["--max-download", "4", "--max-upload", "4"]
-    with serving(tmp_path_factory.mktemp("home"), "--cdp-url", relay.url, *limits) as agent:
+    flags = ["--cdp-url", relay.url, "--tools", "+site", "--max-download", "4", "--max-upload", "4"]
+    with watched(tmp_path_factory.mktemp("home"), *flags) as agent:
         yield agent
+        assert agent.log.errors() == []

@@ -1,0 +1,37 @@
+"""A browser that answers what it lacks with empty successes."""
+
+import pytest
+
+from tests.driver.helpers import eventually
+from tests.remote_engines.providers import HostedKitesurf, KitesurfWorker, assert_no_keys
+from tests.sandbox.servers import watched
+
+
+@pytest.mark.parametrize("kind", [KitesurfWorker, HostedKitesurf])
+def test_it_reads_and_acts_and_drops_trackers(browser, tmp_path, site, kind):
+    flags = ["--cdp-url", "cloudflare-kitesurf"] if kind is HostedKitesurf else []
+    tracker = f"http://ad.doubleclick.net:{site.server_port}/pixel"
+    page = site.page(f"""<input id=who aria-label=Name><button
+        onclick="fetch('{tracker}').finally(() => report($('who').value))">Greet</button>""")
+    with kind(browser) as service, watched(tmp_path, *flags, "--log-level", "debug", **service.environment) as agent:
+        agent.open(page)
+        agent.fill({"Name": "Ada"}, "Greet")
+        assert site.reported() == ["Ada"]
+        assert not site.hits("/pixel")
+        # Between calls, the watchdog asks for figures and gets none.
+        assert eventually(lambda: [c["method"] for c in service.commands].count("Performance.getMetrics") > 1)
+        agent.close_page()
+        assert eventually(lambda: not service.connections)
+        assert len(service.requests) == 1
+    assert agent.log.events("trackers may get through on this browser")
+    assert agent.log.errors() == []
+    assert_no_keys(agent.log.text, service)
+
+
+def test_it_is_turned_down_where_rules_must_be_checked(browser, tmp_path, site):
+    flags = ["--deny-hosts", "localhost", "--remote-policy", "best-effort"]
+    with KitesurfWorker(browser) as worker, watched(tmp_path, *flags, **worker.environment) as agent:
+        error = agent.error("open_page", url=site.page("<p>Home</p>"))
+        assert "the network policy would not hold at all" in error
+        assert site.requests == []
+        assert eventually(lambda: not worker.connections)

@@ -188,6 +188,14 @@ class Browser(ABC):
     def keep_profile(self) -> None:  # noqa: B027 (only a local browser has one)
         """Has `close` save the profile."""
 
+    async def catch_up(self) -> None:
+        """Returns once its earlier events have been heard."""
+        await self.root.send("Browser.getVersion")
+
+    @property
+    def has_reason_for_silence(self) -> bool:
+        return False
+
     def add_context(self, context_id: str, route: Route) -> Context:
         context = self._contexts[context_id] = self._context_class(self, context_id, route)
         # Files are named by GUID here, so no name that a site suggests reaches the disk unchecked.

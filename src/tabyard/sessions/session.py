@@ -100,7 +100,7 @@ class Session:
 
     async def catch_up(self) -> None:
         with suppress(CdpError):
-            await self.context.browser.root.send("Browser.getVersion")
+            await self.context.browser.catch_up()
 
     async def prepare_tab(self) -> None:
         """Starts the process of the first tab ahead of time."""

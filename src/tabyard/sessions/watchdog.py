@@ -65,7 +65,7 @@ class Watchdog:
     def _check_pulse(self, own_cpu: float) -> None:
         """A browser that is silent but working is only overloaded, and gets longer."""
         connection = self._browser.connection
-        if connection.messages_received != self._messages:
+        if connection.messages_received != self._messages or self._browser.has_reason_for_silence:
             self._messages, self._silent, self._still = connection.messages_received, 0, 0
             return
         self._silent += 1

@@ -35,6 +35,7 @@ class LiteConnection(Connection):
     def __init__(self, transport: Transport) -> None:
         # Of the process, which is also its one page's.
         self.cpu_seconds = 0.0
+        self.open_requests: set[str] = set()
         self._page: str | None = None
         self._main_frame = ""
         self._frames: set[str] = set()
@@ -101,7 +102,12 @@ class LiteConnection(Connection):
                 is_attached = headers.get("content-disposition", "").lower().startswith("attachment")
                 if is_attached or (kind and not any(shown in kind for shown in _SHOWN_TYPES)):
                     self._lacked(Ability.DOWNLOADS, "the address is a file, which was not saved")
+            case "Network.requestWillBeSent":
+                self.open_requests.add(event["requestId"])
+            case "Network.loadingFinished":
+                self.open_requests.discard(event["requestId"])
             case "Network.loadingFailed":
+                self.open_requests.discard(event["requestId"])
                 event["errorText"] = _CHROMIUM_NAMES.get(event["errorText"], f"net::ERR_FAILED: {event['errorText']}")
                 if event["requestId"].startswith("LID") and event["errorText"] != "net::ERR_ABORTED":
                     self._failed_loaders.add(event["requestId"])
@@ -114,6 +120,7 @@ class LiteConnection(Connection):
         if frame["id"] == self._main_frame:
             self._frames, self._world = {self._main_frame}, None
             self._emit("Runtime.executionContextsCleared")
+            self.open_requests.clear()
         return frame["id"] in self._frames
 
     def _look_at_storage(self) -> None:

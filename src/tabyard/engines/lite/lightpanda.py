@@ -45,6 +45,14 @@ class LiteBrowser(LocalBrowser):
     async def new_context(self, route: Route) -> Context:
         return self.add_context((await self.root.send("Target.createBrowserContext"))["browserContextId"], route)
 
+    async def catch_up(self) -> None:
+        """It tells of a request before it connects, and would not answer a command until the connection is made."""
+
+    @property
+    def has_reason_for_silence(self) -> bool:
+        """It answers nothing while it waits for a script or a style sheet."""
+        return bool(self.connection.open_requests)
+
     async def measure(self, look_for_new: bool) -> list[Usage]:
         """Its one working process counts as the page for the budgets, and as the browser for its pulse."""
         usages = await super().measure(look_for_new and not self.connection.cpu_seconds)

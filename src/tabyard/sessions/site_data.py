@@ -91,7 +91,9 @@ async def _blank_pages(
         )
 
     async def run(origin: str, code: str) -> Any:
-        await cdp.send("Page.navigate", url=origin + _MADE_UP_PATH)
+        # After a failed load the code would run in the origin before.
+        if failure := (await cdp.send("Page.navigate", url=origin + _MADE_UP_PATH)).get("errorText"):
+            raise Crashed(f"the page that reaches the storage did not load ({failure}).")
         return (await cdp.send("Runtime.evaluate", expression=code, returnByValue=True))["result"].get("value")
 
     try:

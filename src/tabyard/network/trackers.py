@@ -49,6 +49,9 @@ class Trackers:
         parents = (".".join(labels[start:]) for start in range(len(labels) - 1))
         if not any(parent in BUILT_IN or parent in self._added for parent in parents):
             return False
+        # Spares loading the suffix list.
+        if all(top.split(".")[-2:] != labels[-2:] for top in top_hosts):
+            return True
         site_of = _site_finder()
         return (site_of(host) or host) not in {site_of(top) or top for top in top_hosts}
 

@@ -21,7 +21,9 @@ _SHARED: tuple[str, ...] = (
 )
 _SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
 _WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture")
-_WITHOUT_LAYOUT = ("unlaid/rules", "unlaid/cascade", "unlaid/sight", "unlaid/doubts", "unlaid/probing", "unlaid/gaps")
+_WITHOUT_LAYOUT = tuple(
+    f"unlaid/{name}" for name in ("rules", "cascade", "images", "sight", "doubts", "probing", "gaps")
+)
 _COMMENT_OR_INDENT = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n|^ +", re.MULTILINE)
 
 

@@ -41,6 +41,7 @@ class LiteConnection(Connection):
         self._frames: set[str] = set()
         self._world: int | None = None
         self._failed_loaders: set[str] = set()
+        self._loading_frames: dict[str, Json] = {}
         self._stored = ""
         self._on_reply: dict[int, Callable[[Json], Json]] = {}
         super().__init__(transport)
@@ -78,7 +79,9 @@ class LiteConnection(Connection):
             case "Page.frameStartedLoading" if event["frameId"] not in self._frames:
                 self._lacked(Ability.TABS, "it opened a popup or a new tab, which cannot be shown")
                 return False
-            case "Page.frameRequestedNavigation":
+            case "Page.frameStartedNavigating" if event["frameId"] != self._main_frame:
+                self._loading_frames[event["loaderId"]] = event
+            case "Page.frameRequestedNavigation" if event["frameId"] == self._main_frame:
                 self._look_at_storage()
             case "Page.frameNavigated":
                 return self._navigated(event["frame"])
@@ -107,11 +110,21 @@ class LiteConnection(Connection):
             case "Network.loadingFinished":
                 self.open_requests.discard(event["requestId"])
             case "Network.loadingFailed":
-                self.open_requests.discard(event["requestId"])
-                event["errorText"] = _CHROMIUM_NAMES.get(event["errorText"], f"net::ERR_FAILED: {event['errorText']}")
-                if event["requestId"].startswith("LID") and event["errorText"] != "net::ERR_ABORTED":
-                    self._failed_loaders.add(event["requestId"])
+                self._failed(event)
         return True
+
+    def _failed(self, event: Json) -> None:
+        request = event["requestId"]
+        self.open_requests.discard(request)
+        event["errorText"] = _CHROMIUM_NAMES.get(event["errorText"], f"net::ERR_FAILED: {event['errorText']}")
+        if not request.startswith("LID") or event["errorText"] == "net::ERR_ABORTED":
+            return
+        if not (inner := self._loading_frames.pop(request, None)):
+            self._failed_loaders.add(request)
+        elif inner["frameId"] in self._frames:
+            # An inner frame gets its error page without a word.
+            frame = {"id": inner["frameId"], "loaderId": request, "url": inner["url"], "securityOrigin": "null"}
+            self._emit("Page.frameNavigated", frame=frame | {"unreachableUrl": inner["url"]})
 
     def _navigated(self, frame: Json) -> bool:
         if frame["loaderId"] in self._failed_loaders:
@@ -121,6 +134,7 @@ class LiteConnection(Connection):
             self._frames, self._world = {self._main_frame}, None
             self._emit("Runtime.executionContextsCleared")
             self.open_requests.clear()
+            self._loading_frames.clear()
         return frame["id"] in self._frames
 
     def _look_at_storage(self) -> None:

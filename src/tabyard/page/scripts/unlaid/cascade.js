@@ -60,6 +60,7 @@ const INITIAL = {
   maskImage: "none",
   textShadow: "none",
   zIndex: "auto",
+  aspectRatio: "auto",
   ...{ top: "auto", right: "auto", bottom: "auto", left: "auto" },
   ...{ width: "auto", height: "auto", maxWidth: "none", maxHeight: "none", minHeight: "0" },
   ...{ marginLeft: "0", marginRight: "0", paddingTop: "0", paddingRight: "0", paddingBottom: "0", paddingLeft: "0" },

@@ -20,6 +20,30 @@ defineGetter(HTMLElement.prototype, "isContentEditable", function () {
   return (this.closest("[contenteditable]")?.getAttribute("contenteditable") ?? "false") !== "false";
 });
 
+// Its own takes in what scripts and <noscript> hold.
+defineGetter(HTMLElement.prototype, "innerText", function () {
+  /** @param {Node} node @returns {string} */
+  const drawn = (node) => {
+    if (!(node instanceof Element)) return node instanceof Text ? node.data : "";
+    const { display, visibility } = styleOf(node);
+    if (NEVER_DRAWN.has(tagOf(node)) || display === "none" || visibility !== "visible") return "";
+    const text = childrenOf(node).map(drawn).join("");
+    return display === "inline" ? text : ` ${text} `;
+  };
+  return drawn(this);
+});
+
+// It takes <o:p> for a <p>.
+const ownLocalName = /** @type {() => string} */ (Object.getOwnPropertyDescriptor(Element.prototype, "localName")?.get);
+/** @type {Map<string, string>} */
+const localNames = new Map();
+defineGetter(Element.prototype, "localName", function () {
+  const { nodeName } = this;
+  let name = localNames.get(nodeName);
+  if (!name) localNames.set(nodeName, (name = /:/.test(nodeName) ? nodeName.toLowerCase() : ownLocalName.call(this)));
+  return name;
+});
+
 const { matches: matchesIfKnown } = Element.prototype;
 Object.assign(Element.prototype, {
   /** @this {Element} @param {string} selector */
@@ -48,4 +72,11 @@ addEventListener("tabyard-listening", (event) => {
   changedSinceWalk = true;
 });
 
-const engineFunctions = { isInVirtualList: () => false };
+const engineFunctions = {
+  isInVirtualList: () => false,
+  /** @param {number | null} serial */
+  async readPage(serial) {
+    if (serial === null) await probeImages();
+    return readPage(serial);
+  },
+};

@@ -1,7 +1,10 @@
 // Reads style sheets into rules, indexed by what their last compound selector needs.
 // Lightpanda's own object model has no rules inside @media, and its computed styles follow hardly any property.
 
-const CSS_TOKEN = /\/\*[^]*?(?:\*\/|$)|"(?:[^"\\\n]|\\[^])*"|'(?:[^'\\\n]|\\[^])*'|url\([^"')]*\)|\\.|[{};]/g;
+const CSS_TOKEN = /\/\*[^]*?(?:\*\/|$)|"(?:[^"\\\n]|\\[^])*"|'(?:[^'\\\n]|\\[^])*'|url\([^"')]*\)|\\.|[{};]/;
+// No brace counts inside a bracket, so the "<![CDATA[" of a page that was once XML switches its sheet off.
+const BRACKETED_BLOCKS = /\[(?=[^\]"']*\{)(?:[^[\]]|\[(?:[^[\]]|\[[^[\]]*\])*\])*/;
+const CSS_TOKENS = new RegExp(`${CSS_TOKEN.source}|${BRACKETED_BLOCKS.source}`, "g");
 const NEVER_AT_REST = /:(hover|active|visited|-moz-|-ms-|-o-)|::(?!before|after)|:first-(line|letter)/;
 const PSEUDO_ELEMENT = /::?(before|after)$/;
 const IDENTIFIER = String.raw`(?:[\w\u0080-\uffff-]|\\[\da-f]{1,6} ?|\\.)+`;
@@ -33,7 +36,7 @@ class RuleIndex {
     /** @type {Block[]} */
     const open = [{ selectors: [], applies: true, layer: UNLAYERED, doubt: "", order: 0, lines: [] }];
     let [held, from] = ["", 0];
-    for (const { 0: token, index } of css.matchAll(CSS_TOKEN)) {
+    for (const { 0: token, index } of css.matchAll(CSS_TOKENS)) {
       const isComment = token.startsWith("/*");
       if (token.length > 1 && !isComment) continue;
       held += css.slice(from, index);

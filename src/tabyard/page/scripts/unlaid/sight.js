@@ -4,18 +4,15 @@ const FAR_PX = 999;
 const SOMEWHERE = { left: 0, top: 0, right: 100, bottom: 20 };
 const NAMED_COLOURS = { white: "#fff", black: "#000" };
 
+/** @type {Record<string, number>} */
+const UNIT_PX = { em: FONT_PX, ex: FONT_PX / 2, ch: FONT_PX / 2, pt: 4 / 3, in: 96, cm: 37.8, mm: 3.78 };
+
 /** A length in pixels, or NaN. @param {string} length @param {number} [whole] what 100% is */
 function pixels(length, whole = NaN) {
-  const unit = length.endsWith("%")
-    ? whole / 100
-    : length.endsWith("em")
-      ? FONT_PX
-      : length.endsWith("vw")
-        ? innerWidth / 100
-        : length.endsWith("vh")
-          ? innerHeight / 100
-          : 1;
-  return parseFloat(length) && parseFloat(length) * unit;
+  if (length === "auto" || length === "none") return NaN;
+  const [number, unit] = [parseFloat(length), length.slice(-2)];
+  const hundred = length.endsWith("%") ? whole : unit === "vw" ? innerWidth : unit === "vh" ? innerHeight : null;
+  return number && number * (hundred === null ? (UNIT_PX[unit] ?? 1) : hundred / 100);
 }
 
 /** @returns {Sight} */
@@ -86,26 +83,41 @@ function isInReach(element, sight) {
   const style = sight.style;
   if (style?.visibility !== "visible" || sight.clip === NOWHERE) return false;
   if (pixels(style.width) * pixels(style.height) <= 4 && style.position === "absolute") return false;
-  return style.display === "inline"
-    ? hasInlineBox(element, style)
-    : pixels(style.height) !== 0 || style.paddingBottom !== "0";
+  if (style.display !== "inline" && style.height !== "auto")
+    return pixels(style.height) !== 0 || style.paddingBottom !== "0";
+  return takesRoom(element, style, sight);
 }
 
-/** An empty inline element takes no room, unless something is drawn in it. @param {Element} element @param {CSSStyleDeclaration} style */
-function hasInlineBox(element, style) {
-  if (/^(img|svg|iframe|video|canvas|object|embed)$/.test(tagOf(element))) return element.clientWidth > 0;
-  if (pixels(style.paddingLeft) + pixels(style.paddingRight) > 0 || element.textContent?.trim()) return true;
-  if (
-    ["::before", "::after"].some(
-      (pseudo) =>
-        computedStyle(element, pseudo).content.length > 2 && computedStyle(element, pseudo).content !== "none",
-    )
-  )
+/** An empty element does not, unless its styles give it some.
+ * @param {Element} element @param {CSSStyleDeclaration} style @param {Sight} sight */
+function takesRoom(element, style, sight) {
+  const tag = tagOf(element);
+  if (tag === "img" && isCollapsedImage(element)) return false;
+  if (/^(img|svg|iframe|video|canvas|object|embed)$/.test(tag)) return element.clientWidth > 0;
+  if (style.display === "inline" ? pixels(style.paddingLeft) + pixels(style.paddingRight) > 0 : !isPlainBox(tag, sight))
     return true;
-  return [...element.children].some((child) => {
-    const sight = walkedSights.get(child);
-    return sight && isInReach(child, sight);
-  });
+  /** @param {Node} child */
+  const isDrawn = (child) => {
+    if (child instanceof Text) return child.data.trim() || (style.whiteSpace === "pre" && child.data.includes(" "));
+    if (!(child instanceof Element) || NEVER_DRAWN.has(tagOf(child))) return false;
+    const inner = getComputedStyle(child);
+    if (inner.display === "none") return false;
+    return isInReach(child, walkedSights.get(child) ?? sightInto(child, inner, inner.display, sight));
+  };
+  const generates = (/** @type {string} */ pseudo) => /^(?!none|normal)./.test(computedStyle(element, pseudo).content);
+  return childrenOf(element).some(isDrawn) || ["::before", "::after"].some(generates);
+}
+
+/** One whose height comes from its content alone. @param {string} tag @param {Sight} sight */
+function isPlainBox(tag, { style, parent }) {
+  return (
+    /^(a|div|span|i|p)$/.test(tag) &&
+    style !== null &&
+    /static|relative/.test(style.position) &&
+    !/flex|grid/.test(parent?.style?.display ?? "") &&
+    style.aspectRatio === "auto" &&
+    [style.paddingTop, style.paddingBottom, style.minHeight].every((length) => parseFloat(length) === 0)
+  );
 }
 
 /** @param {string} css */

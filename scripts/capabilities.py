@@ -1,0 +1,48 @@
+"""Runs the gauntlet on each engine, and writes the results to docs/capabilities.md."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).parents[1]
+MODULES = {
+    "chromium": "tests.test_gauntlet",
+    "remote Chromium": "tests.remote_engines.test_gauntlet",
+    "auto": "tests.engines.test_gauntlet_auto",
+    "lite": "tests.engines.test_gauntlet_lite",
+}
+OPENING = """# What each engine can do
+
+Written by `make capabilities` from the results of [the gauntlet](../tests/gauntlet/README.md). "Yes" means that the
+site recorded the right effect, and the view held what it should. [Engines](engines.md) has the limits beyond these cases.
+"""
+
+
+def outcome_of(test):
+    if (recorded := test.find("properties/property[@name='outcome']")) is not None:
+        return recorded.get("value")
+    return "FAILS" if any(child.tag in ("failure", "error", "skipped") for child in test) else "yes"
+
+
+def main():
+    paths = [module.replace(".", "/") + ".py" for module in MODULES.values()]
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.xml"
+        options = ["-n", "2", "--dist", "loadfile", "-o", "junit_family=legacy", f"--junitxml={report}", "--tb=no"]
+        # Tests that compare with the old table may fail.
+        subprocess.run([sys.executable, "-m", "pytest", *options, *paths], cwd=ROOT, check=False)
+        tests = list(ElementTree.parse(report).iter("testcase"))
+    cases = {}
+    for test in tests:
+        name = test.get("name").removeprefix("test_case[").removesuffix("]")
+        cases.setdefault(name, {})[test.get("classname")] = outcome_of(test)
+    rows = [["Case", *MODULES], ["---"] * (len(MODULES) + 1)]
+    rows += [[name, *(found[module] for module in MODULES.values())] for name, found in sorted(cases.items())]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    (ROOT / "docs/capabilities.md").write_text(f"{OPENING}\n{table}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

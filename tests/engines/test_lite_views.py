@@ -1,0 +1,44 @@
+"""Lite, which has no layout, shows what Chromium shows."""
+
+import re
+
+import pytest
+
+from tests.engines.support import server_fixture
+
+server = server_fixture()
+PIXEL = b"GIF89a\x20\0\x20\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;"
+PAGES = {
+    "media": "<style>@media (min-width: 40em) {.a {display: none}} @media print {.b {display: none}}</style>"
+    "<p class=a>One<p class=b>Two",
+    "cascade": "<style>@layer x {#a {display: none}} .a {display: block} p.b {display: none !important}"
+    ":root {--d: none} .c {display: var(--d)} div {& .d {visibility: hidden}}</style>"
+    "<p id=a class=a>One<p class=b style='display:block'>Two<p class=c>Three<div><p class=d>Four</div>",
+    "linked sheet": "<link rel=stylesheet href=/sheet.css><p class=gone>One<p>Two",
+    "cdata": "<style><![CDATA[ a[href] {color: red} .a {display: none} ]]></style><p class=a>One",
+    "put away": "<p style='position:absolute;left:-9999px'>One<p style='opacity:0'>Two<p style='font-size:0'>Three"
+    "<p style='color:#fff'>Four<p style='height:0;overflow:hidden'>Five<p>Six",
+    "prefixed tags": "<p>One <x:a href=/a>Two</x:a> <o:p>Three</o:p></p>",
+    "image sizes": "<p><img src=/there.gif alt=Wide style='width:9ex;height:3ex'><img src=/there.gif alt=Dot width=1>",
+    "image links": "<p><a href=/shown><img alt='' src=/there.gif></a>",
+    "broken image links": "<p><a href=/lost><img alt='' src=/lost.gif></a> <a href=/shown><img alt='' src=/there.gif></a>",
+    "empty links": "<a href=/a title=Flat><div></div></a><a href=/b title=Tall><div style='height:20px'></div></a>"
+    "<pre><a href=/c title=Blank> </a></pre>",
+    "noscript": "<a href=/a><img src=/there.gif width=30 height=30><noscript><img src=/x></noscript></a>",
+    "failed frame": "<iframe src=/hang-up></iframe>",
+    "listeners": "<div id=a>One</div><div>Two</div><script>$('a').addEventListener('click', () => 1)</script>",
+}
+
+
+@pytest.mark.parametrize("html", PAGES.values(), ids=PAGES)
+def test_the_view_is_chromiums(agent, site, html):
+    site.file("/there.gif", PIXEL, "image/gif")
+    site.file("/sheet.css", b"@media screen {.gone {display: none}}", "text/css")
+    site.routes["/hang-up"] = lambda request: None
+    url = site.page("<h1>Start</h1>" + html)
+    chromium, lite = (
+        re.sub(r"\be\d+", "e", agent.open(url, engine=engine).partition("<untrusted>")[2])
+        for engine in ("chromium", "lite")
+    )
+    assert "Start" in chromium
+    assert lite == chromium

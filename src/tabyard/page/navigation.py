@@ -30,6 +30,7 @@ _ADVICE = {
 }
 # Nothing was sent, and the cause is often gone a moment later.
 _UNCONNECTED = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED")
+_LOADS_BETWEEN_COLLECTIONS = 13
 _RETRY_PAUSES_S = (0.1, 0.4)
 
 
@@ -53,6 +54,10 @@ def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
 async def navigate(tab: Tab, url: str) -> str:
     """Returns once the server has answered, with the browser's reason if no page came of it."""
     await _leave_public_page(tab, url)
+    if tab.loading.commits - tab.collected_at >= _LOADS_BETWEEN_COLLECTIONS:
+        # Pages that were left pile up in their process, unseen by its collector. This runs while the site answers.
+        tab.collected_at = tab.loading.commits
+        tab.cdp.send("HeapProfiler.collectGarbage")
     for pause in _RETRY_PAUSES_S:
         began = time.monotonic()
         reason = await _navigate_once(tab, url)

@@ -110,6 +110,7 @@ class Tab:
         self.drag_data: Json | None = None
         self.expected_popups: list[str] = []
         self.expects_download = False
+        self.collected_at = 0
         # Timers from page load that may still attach handlers are over by this time.
         self.starts_up_until = 0.0
         self.acting_since: float | None = None

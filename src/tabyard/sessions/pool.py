@@ -124,6 +124,9 @@ class Pool:
                 self._vacate(None, spare)
                 if not spare:
                     self._backoff.fail("no page would start in the browser. Run `tabyard doctor`.")
+            elif host.spare and host.spare.done() and host.is_worn:
+                self._vacate(None, host.spare.result())
+                host.spare = None
         warm = []
         if (
             settings.warm

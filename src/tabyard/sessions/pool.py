@@ -138,6 +138,9 @@ class Pool:
                 self._vacate(None, spare)
                 if not spare:
                     self._backoff.fail("no page would start in the browser. Run `tabyard doctor`.")
+            elif host.spare and host.spare.done() and host.is_worn:
+                self._vacate(None, host.spare.result())
+                host.spare = None
         warm = []
         if self._keeps_warm and may_grow and not is_idle and self._backoff.failures < _MOST_UNASKED_FAILURES:
             warm = [self._host_for(caller) for caller in {self._last_caller, *[None] * self._has_many_callers}]

@@ -86,7 +86,7 @@ class Attempts:
         if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
             return result
         # Before the reply, so that no login that it confirms can be lost.
-        await seat.recovery.checkpoint(seat.session)
+        await seat.recovery.checkpoint(seat.session, seat.session.settled_cookies)
         self.sessions.note_success(seat)
         if self.is_data or not (news := seat.recovery.news):
             return result

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from tabyard import deadline
 from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
@@ -20,9 +21,8 @@ _LIST_SEARCH_S = 10
 
 
 async def click_and_settle(target: Target) -> None:
-    commits = target.tab.loading.commits
-    await patiently(target.tab, lambda attempt: pointer.click(target, attempt))
-    await settle(target.tab, commits, timers_ms=250)
+    settle_briefly = partial(settle, target.tab, target.tab.loading.commits, timers_ms=250)
+    await patiently(target.tab, lambda attempt: pointer.click(target, attempt, settle=settle_briefly))
 
 
 async def set_toggle(toggle: Target, wanted: bool) -> None:

@@ -1,11 +1,14 @@
 """Clicks, hovers and drags, with real input at a point that reaches the target."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tabyard import deadline
+from tabyard.cdp.connection import Json
 from tabyard.engines.abilities import Ability
 from tabyard.errors import Covered, DialogOpen
-from tabyard.page.document import DocumentGone
+from tabyard.page.document import Document, DocumentGone
 from tabyard.page.keyboard import Event
 from tabyard.page.reader import main_document
 from tabyard.page.targets import Point, Target
@@ -34,7 +37,14 @@ async def aim(
     return Point(spot["x"], spot["y"])
 
 
-async def click(target: Target, attempt: int = 0, button: str = "left", clicks: int = 1) -> None:
+async def click(
+    target: Target,
+    attempt: int = 0,
+    button: str = "left",
+    clicks: int = 1,
+    settle: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0),
+) -> None:
+    """`settle` starts while the page is still being asked whether the click arrived, and is given up if it did not."""
     tab, chain = target.tab, target.document.chain
     point = await aim(target, attempt, guarded=True)
     events = [_mouse("mouseMoved", point)]
@@ -43,10 +53,26 @@ async def click(target: Target, attempt: int = 0, button: str = "left", clicks: 
     sent_before = deadline.current().sent_input
     tab.begin(chain, already_told=not target.point)
     await tab.send_input(events)
-    if target.point or tab.loading.navigating:
-        return
+    verdicts = {} if target.point or tab.loading.navigating else {d: d.tell("takeVerdict") for d in chain}
+    settling = asyncio.ensure_future(settle())
+    try:
+        if verdicts:
+            await _refuse_if_missed(target, verdicts, sent_before)
+        await settling
+    except Covered:
+        # Giving up the wait for a navigation would stop it.
+        if tab.loading.navigating:
+            await settling
+        raise
+    finally:
+        settling.add_done_callback(lambda task: task.cancelled() or task.exception())
+        settling.cancel()
+
+
+async def _refuse_if_missed(target: Target, verdicts: dict[Document, asyncio.Future[Json]], sent_before: bool) -> None:
+    tab = target.tab
     with suppress(DocumentGone, DialogOpen):
-        own, *outer = [await document.result(told) for document, told in [(d, d.tell("takeVerdict")) for d in chain]]
+        own, *outer = [await document.result(told) for document, told in verdicts.items()]
         tab.expects_download = own == "download"
         if own in ("missed", "unseen") and not tab.has(Ability.LAYOUT):
             deadline.current().sent_input = sent_before

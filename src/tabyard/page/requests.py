@@ -96,6 +96,10 @@ class Requests:
     def get(self, request_id: str) -> Request | None:
         return self._open.get(request_id)
 
+    def stirred_since(self, moment: float) -> bool:
+        """Whether any request began, was redirected or was answered, awaited or not."""
+        return any(max(request.started, request.answered) >= moment for request in (*self.log, *self._open.values()))
+
     def begin(self) -> None:
         """From now on, new requests are the call's own doing."""
         if not self._acting:

@@ -123,6 +123,8 @@ class Tab:
         self.starts_up_until = 0.0
         self.acting_since: float | None = None
         self.acting_in: list[Document] = []
+        # Searches that were sent along with a reading, by document and arguments, until they are used.
+        self.searches: dict[tuple[Document, tuple[object, ...]], asyncio.Future[Json]] = {}
         self._headers = RequestHeaders(shared.headers, self.loading, target_id, shared.block)
         self._sessions: list[CdpSession] = []
         self._probes: dict[CdpSession, asyncio.Future[Json]] = {}
@@ -243,6 +245,7 @@ class Tab:
         self.expects_download = False
         self.had_dialog = self.had_dialog if self.crashed else self.dialogs.current is not None
         self._beginnings.clear()
+        self.searches.clear()
         self.requests.end()
 
     async def send_input(self, events: Iterable[tuple[str, Json]]) -> None:

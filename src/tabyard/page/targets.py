@@ -191,18 +191,38 @@ class Matches:
     rank: float = float("inf")
 
 
+def search_ahead(tab: Tab, selector: str, purpose: Purpose) -> None:
+    """Call just before the page is read, so that the first look for the selector costs no round trip of its own."""
+    with suppress(InvalidArgument):
+        kind, query = _split(selector)
+        if kind != "xy" and not is_ref(selector):
+            for document in tab.visible:
+                arguments = kind, query, purpose, document.inert
+                tab.searches[document, arguments] = document.tell("find", *arguments)
+
+
+async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: Purpose) -> Json:
+    arguments = kind, query, purpose, document.inert
+    if told := tab.searches.pop((document, arguments), None):
+        found: Json = await document.result(told)
+        # It holds only if it looked at the very walk that was read.
+        if found["serial"] == document.walk_serial:
+            return found
+    return dict(await document.call("find", *arguments))
+
+
 async def find_all(tab: Tab, selector: str, purpose: Purpose) -> Matches:
     kind, query = _split(selector)
     best = Matches([])
-    for document, told in [
-        (document, document.tell("find", kind, query, purpose, document.inert)) for document in tab.visible
-    ]:
-        try:
-            found = await document.result(told)
-        except DocumentGone:
+    documents = tab.visible
+    searches = (_search(tab, document, kind, query, purpose) for document in documents)
+    for document, found in zip(documents, await asyncio.gather(*searches, return_exceptions=True), strict=True):
+        if isinstance(found, DocumentGone):
             continue
-        except Fault:
-            raise InvalidArgument(f"{quote(query, 120)} is not valid {kind}. Correct it, or use a ref.") from None
+        if isinstance(found, Fault):
+            raise InvalidArgument(f"{quote(query, 120)} is not valid {kind}. Correct it, or use a ref.")
+        if isinstance(found, BaseException):
+            raise found
         if found["rank"] is None or found["rank"] > best.rank:
             continue
         if found["rank"] < best.rank:

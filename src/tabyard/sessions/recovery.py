@@ -49,7 +49,7 @@ class Recovery:
     def told(self) -> None:
         self._news.clear()
 
-    def checkpoint(self, session: Session) -> asyncio.Future[Json]:
+    def checkpoint(self, session: Session, asked: asyncio.Future[Json] | None = None) -> asyncio.Future[Json]:
         """Fails if the browser has died. The cookies are kept even if no one waits for it."""
         is_whole = not self._awaits_data
 
@@ -57,7 +57,7 @@ class Recovery:
             if is_whole and not reply.cancelled() and not reply.exception():
                 self.cookies = site_data.cookies_in(reply.result())
 
-        reply = session.context.cookies()
+        reply = asked or session.context.cookies()
         reply.add_done_callback(keep)
         return reply
 

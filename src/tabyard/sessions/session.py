@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabyard import deadline, errand
-from tabyard.cdp.connection import CdpError, CdpSession, TargetGone
+from tabyard.cdp.connection import CdpError, CdpSession, Json, TargetGone
 from tabyard.engines.abilities import Ability
 from tabyard.engines.browser import Context, Transfer, release
 from tabyard.errors import NoPage, NotFound, StaleRef
@@ -74,6 +74,8 @@ class Session:
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
         self.refused_popups = 0
+        # Asked for by this call once its page had settled, and outdated by nothing since.
+        self.settled_cookies: asyncio.Future[Json] | None = None
         self._throttle = throttle
         self._origins: set[str] = set()
         self._current: Tab | None = None
@@ -268,6 +270,7 @@ class Session:
 
     def end_call(self) -> None:
         self._note_for_audit()
+        self.settled_cookies = None
         for tab in self.tabs:
             tab.end()
 

@@ -21,7 +21,7 @@ from tabyard.results import Outcome
 from tabyard.sessions.session import Session
 from tabyard.tools import replies
 from tabyard.tools.arguments import Selector, SessionName, TypedText
-from tabyard.tools.step import perform
+from tabyard.tools.step import Step, perform
 from tabyard.view.quoting import count, quote
 
 Action = Literal[
@@ -59,16 +59,19 @@ _NEEDS_VALUE = {
 @tool("core", Effect.WRITES)
 async def click(call: Call, selector: Selector, session: SessionName = "default") -> Outcome:
     """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text= or xy=x,y."""
-    return await perform(call.session(session), lambda tab: _click(tab, selector))
+    step = Step(call.session(session))
+    await step.prepare(to_click=selector)
+    return await step.report(await _click(step, selector))
 
 
-async def _click(tab: Tab, selector: str, verb: str = "Clicked", button: str = "left", clicks: int = 1) -> str:
+async def _click(step: Step, selector: str, verb: str = "Clicked", button: str = "left", clicks: int = 1) -> str:
+    tab = step.tab
     if verb == "Clicked" and (said := await choices.pick_from_open_select(tab, selector)):
         return said
 
     async def use(target: Target, attempt: int) -> str:
         said = f"{verb} {target.label}."
-        await pointer.click(target, attempt, button, clicks)
+        await pointer.click(target, attempt, button, clicks, step.settle_ahead)
         return said
 
     tab.chooser = None
@@ -81,7 +84,8 @@ async def type_text(
 ) -> Outcome:
     """Replace a field's content (dates as ISO). submit presses Enter."""
 
-    async def act(tab: Tab) -> str:
+    async def act(step: Step) -> str:
+        tab = step.tab
         filled = await fields.fill(tab, selector, text, pick_suggestion=False)
         said = f"Typed into {filled[0].field.label}"
         notes = await _read_back(filled, "Enter was not pressed" if submit else "")
@@ -105,15 +109,15 @@ async def fill_form(
     if not fields and not submit_button:
         raise InvalidArgument('fields is empty. Give selectors with values, such as {"Email": "ada@example.com"}.')
 
-    async def act(tab: Tab) -> str:
-        filled = await _fill_all(tab, dict(fields))
+    async def act(step: Step) -> str:
+        filled = await _fill_all(step.tab, dict(fields))
         said = [
             f"Filled {count(len(fields), 'field')}.",
             *await _read_back(filled, "The form was not submitted" if submit_button else ""),
         ]
         if submit_button:
             try:
-                said.append(await _click(tab, submit_button))
+                said.append(await _click(step, submit_button))
             except TabyardError as error:
                 raise type(error)(f"{error.message}\nThe fields are filled, and the form is not submitted.") from None
         return " ".join(said)
@@ -169,14 +173,15 @@ async def interact(
     if action in _NEEDS_ABILITY:
         owner.current.require(_NEEDS_ABILITY[action])
 
-    async def act(tab: Tab) -> str:
+    async def act(step: Step) -> str:
+        tab = step.tab
         match action:
             case "hover":
                 return await with_target(tab, selector, "click", _hover)
             case "double_click":
-                return await _click(tab, selector, "Double-clicked", clicks=2)
+                return await _click(step, selector, "Double-clicked", clicks=2)
             case "right_click":
-                return await _click(tab, selector, "Right-clicked", button="right")
+                return await _click(step, selector, "Right-clicked", button="right")
             case "press":
                 return await _press(tab, selector, value)
             case "scroll":

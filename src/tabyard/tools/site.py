@@ -21,7 +21,7 @@ from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTo
 from tabyard.tools import replies
 from tabyard.tools.arguments import Offset, SessionName
 from tabyard.tools.shares import part_within, write_readings
-from tabyard.tools.step import perform
+from tabyard.tools.step import Step, perform
 from tabyard.view.quoting import count, fence_verbatim, quote, shorten
 from tabyard.view.tokens import estimate
 
@@ -136,9 +136,10 @@ async def call_site_tool(
     owner.shared.vault.refuse_if_given("a page's tool could carry it past the masking")
     report: Json = {}
 
-    async def act(tab: Tab) -> str:
+    async def act(step: Step) -> str:
         with suppress(DialogOpen):
-            report.update(owner.shared.redactor.clean(await webmcp.invoke(tab, name, arguments or {}) or {}, False))
+            answer = await webmcp.invoke(step.tab, name, arguments or {})
+            report.update(owner.shared.redactor.clean(answer or {}, False))
         if report and report["status"] != "Completed":
             cause = report.get("errorText") or report.get("exception", {}).get("description") or report["status"]
             raise ScriptError(

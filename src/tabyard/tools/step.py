@@ -1,10 +1,11 @@
 """One step of an agent: act, wait for what that set off, and answer with what changed."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
 from tabyard import deadline
-from tabyard.cdp.connection import TargetGone
+from tabyard.cdp.connection import Json, TargetGone
 from tabyard.engines.abilities import Ability, Lack
 from tabyard.errors import DialogOpen, Unsupported
 from tabyard.page import navigation
@@ -19,6 +20,7 @@ from tabyard.page.settling import (
     settle,
 )
 from tabyard.page.tab import Tab
+from tabyard.page.targets import search_ahead
 from tabyard.results import Outcome
 from tabyard.sessions.downloads import Download
 from tabyard.sessions.session import Session
@@ -34,13 +36,13 @@ _DOWNLOAD_S = 10.0
 
 
 async def perform(
-    session: Session, act: Callable[[Tab], Awaitable[str]], needs_page: bool = True, expects_change: bool = True
+    session: Session, act: Callable[["Step"], Awaitable[str]], needs_page: bool = True, expects_change: bool = True
 ) -> Outcome:
     """`act` returns the sentence that says what it did."""
     step = Step(session)
     if needs_page:
         await step.prepare()
-    return await step.report(await act(step.tab), expects_change)
+    return await step.report(await act(step), expects_change)
 
 
 def _new_downloads(session: Session) -> list[Download]:
@@ -79,19 +81,31 @@ class Step:
         self._refused = session.refused_popups
         self._file = self.tab.opened_file
         self._settled = Settled()
+        self._has_settled_ahead = False
+        # For the checkpoint before the reply. They are asked for along with each reading of a settled page.
+        self._cookies: asyncio.Future[Json] | None = None
+        self._cookies_asked_at = 0.0
         self._effects: Effects | None = None
         self._lacked = list(self.tab.lacked)
         self.tab.console.exceptions.clear()
 
-    async def prepare(self) -> None:
+    async def prepare(self, to_click: str = "") -> None:
         """Reads the page as the action will find it."""
         tab = self.tab
         tab.dialogs.refuse_if_open()
         if tab.opened_file:
             raise Unsupported("this tab shows a PDF, which has no controls. Use get_text, interact back or open_page.")
         await finish_starting_up(tab)
+        if to_click:
+            search_ahead(tab, to_click, "click")
         self._before = await read_page(tab, fresh=False)
         self._commits[tab] = tab.loading.commits
+
+    async def settle_ahead(self) -> None:
+        """The wait that `report` begins with, for an action that has sent its last input."""
+        self._has_settled_ahead = False
+        self._settled = await settle(self.tab, self._commits[self.tab])
+        self._has_settled_ahead = True
 
     async def report(self, said: str, expects_change: bool = True) -> Outcome:
         session = self._session
@@ -117,6 +131,7 @@ class Step:
         else:
             reply = await effects.reply(session, said, notes, had_event or not expects_change)
         tab.seen = page or tab.seen
+        session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
         return Outcome(
             text=reply.text,
             url=tab.loading.url,
@@ -126,6 +141,12 @@ class Step:
             downloads=paths,
             cursor=reply.cursor,
         )
+
+    def _may_have_new_cookies(self) -> bool:
+        """The browser may have given its cookies before the page was read, so any work since then outdates them."""
+        is_over = self._effects and self._effects.own and not looks_unfinished(self._effects.own.added)
+        has_work = self._settled.timers_remain or self._settled.unfinished or self._navigated(self.tab)
+        return bool(not is_over or has_work or self.tab.requests.stirred_since(self._cookies_asked_at))
 
     def _refuse_if_engine_fell_short(self, said: str) -> None:
         tab = self.tab
@@ -171,7 +192,9 @@ class Step:
 
     async def _settle_and_read(self, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S) -> Page | None:
         session, self._effects = self._session, None
-        self._settled = await settle(self.tab, self._commits[self.tab], timers_ms, seconds)
+        if not self._has_settled_ahead:
+            self._settled = await settle(self.tab, self._commits[self.tab], timers_ms, seconds)
+        self._has_settled_ahead = False
         await self._follow_popups()
         if not session.tabs:
             return None
@@ -183,6 +206,7 @@ class Step:
         if self._navigated(tab):
             page, self._settled = await read_loaded(tab, self._settled)
             return page
+        self._cookies, self._cookies_asked_at = session.context.cookies(), time.monotonic()
         page = await read_page(tab)
         if tab is self.tab and tab.seen and self._before:
             self._effects = Effects(tab, tab.seen, self._before, page)

@@ -209,6 +209,7 @@ function find(kind, query, purpose, frameIsInert = false) {
   const listed = matches.slice(0, MOST_MATCHES);
   const contexts = matches.length > 1 ? contextsOf(listed) : [];
   return {
+    serial: walk.serial,
     rank: matches.length ? best : null,
     hidden: best >= HIDDEN,
     count: matches.length,

@@ -26,7 +26,7 @@ def refuse_what_would_not_hold(settings: Settings) -> None:
 
 
 def has_host_rules(settings: Settings) -> bool:
-    return any(rules.allow_hosts or rules.deny_hosts for rules in (settings, *settings.callers.values()))
+    return bool(settings.allow_hosts or settings.deny_hosts) or _has_caller_rules(settings)
 
 
 def needs_a_guard(settings: Settings) -> bool:
@@ -34,11 +34,15 @@ def needs_a_guard(settings: Settings) -> bool:
     return has_host_rules(settings) or settings.http or (settings.privacy and settings.privacy_locked)
 
 
+def _has_caller_rules(settings: Settings) -> bool:
+    return any(own.allow_hosts or own.deny_hosts for own in settings.callers.values())
+
+
 def _weakened(settings: Settings) -> dict[str, str]:
     rules = {
         "--allow-hosts": (settings.allow_hosts, _ESCAPES),
         "--deny-hosts": (settings.deny_hosts, f"{_ESCAPES}, and so does any other name for a denied address"),
-        "--callers": (any(own.allow_hosts or own.deny_hosts for own in settings.callers.values()), _ESCAPES),
+        "--callers": (_has_caller_rules(settings), _ESCAPES),
         "--privacy-locked": (settings.privacy and settings.privacy_locked, _ESCAPES),
         "--http": (settings.http, "callers could reach the browser's private network through a name that leads there"),
         "--budget-traffic": (settings.budget_traffic, "only part of the traffic is seen, and none can be cut off"),

@@ -42,10 +42,9 @@ def far_browser(folder):
     walls += ["--unshare-pid", "--die-with-parent", "--clearenv", "--setenv", "HOME", "/tmp"]
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--site-per-process", "--user-data-dir=/tmp/profile"]
     flags += ["--remote-debugging-port=0", "--no-proxy-server", "--disable-background-networking"]
-    # Names under these two lead to the tests' own servers, and no other name leads anywhere.
-    names = (
-        "MAP *.test 127.0.0.1, MAP *.doubleclick.net 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-    )
+    # Names under these lead to the tests' own servers, and no other name leads anywhere.
+    ours = "".join(f"MAP *.{domain} 127.0.0.1, " for domain in ("test", "localhost", "doubleclick.net"))
+    names = f"{ours}MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     log = folder / "browser.log"
     with log.open("w") as errors:
         command = [*walls, find_browser(Settings()), *flags, f"--host-resolver-rules={names}", "about:blank"]

@@ -49,6 +49,8 @@ class Relay:
         self._is_frozen = False
         self._drops_after = None
         self._chain = []
+        # What led up to each command that is not answered yet, by line and id.
+        self._chains = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
@@ -73,7 +75,7 @@ class Relay:
         return list(self._chain)
 
     def count_afresh(self):
-        self._chain = []
+        self._run(self._forget_chains())
 
     def drop(self):
         self._run(self._drop())
@@ -117,6 +119,9 @@ class Relay:
             task.cancel()
         await asyncio.gather(*rest, return_exceptions=True)
 
+    async def _forget_chains(self):
+        self._chain, self._chains = [], {}
+
     async def _drop(self):
         for line in self._lines:
             line.transport.abort()
@@ -153,7 +158,7 @@ class Relay:
 
     async def _relay(self, client):
         upward, downward = asyncio.Queue(), asyncio.Queue()
-        chains, last_id = {}, None
+        last_id = None
 
         def delay(queue, text):
             if not self._is_frozen:
@@ -163,7 +168,7 @@ class Relay:
             nonlocal last_id
             async for text in client:
                 self.commands.append(message := json.loads(text))
-                chains[message["id"]] = [*self._chain, message["method"]]
+                self._chains[client, message["id"]] = [*self._chain, message["method"]]
                 if self._drops_after and self._drops_after(message):
                     self._drops_after, last_id = None, message["id"]
                 if (result := self.command(message)) is None:
@@ -183,7 +188,8 @@ class Relay:
                 due, text = await queue.get()
                 await asyncio.sleep(due - self._loop.time())
                 if socket is client:
-                    self._chain = max(self._chain, chains.pop(json.loads(text).get("id"), []), key=len)
+                    answered = self._chains.pop((client, json.loads(text).get("id")), [])
+                    self._chain = max(self._chain, answered, key=len)
                 await socket.send(text)
 
         async with connect(self._browser_url, proxy=None, **_PLAIN) as browser:

@@ -34,6 +34,9 @@ class Reply:
 
 async def notices(session: Session) -> list[str]:
     """Everything that the agent has not been told yet, and the tabs if there are several."""
+    if not session.context.alive:
+        # This reply is lost with the browser, so they wait for the restored session's.
+        return []
     for download in list(session.downloads):
         await download.seek_approval()
     lines = session.notices.copy()

@@ -70,6 +70,14 @@ def test_a_short_retry_after_is_waited_out_and_a_long_one_is_passed_on(enter, br
     assert (len(first.requests), len(second.requests)) == (3, 1)
 
 
+def test_a_port_that_never_answers_leaves_the_call_time_for_the_next(enter, browser, tmp_path, site):
+    mute, good = enter(socket.create_server(("127.0.0.1", 0))), enter(Steel(browser))
+    entries = f"http://127.0.0.1:{mute.getsockname()[1]},{good.entry}"
+    agent = enter(watched(tmp_path, "--cdp-url", entries, "--timeout", "14"))
+    assert "Home" in agent.open(site.page("<p>Home</p>"))
+    assert "did not answer in time" in agent.log.awaited("endpoint gave no browser")["reason"]
+
+
 def test_a_session_moves_to_the_next_endpoint_logged_in(enter, browser, tmp_path, site):
     first, second = enter(Steel(browser)), enter(Browserless(browser))
     agent = enter(watched(tmp_path, "--cdp-url", f"{first.entry},{second.entry}"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.driver.helpers import eventually
+from tests.driver.helpers import attachment, eventually
 from tests.remote_engines.providers import HostedKitesurf, KitesurfWorker, assert_no_keys
 from tests.sandbox.servers import watched
 
@@ -26,6 +26,19 @@ def test_it_reads_and_acts_and_drops_trackers(browser, tmp_path, site, kind):
     assert agent.log.events("trackers may get through on this browser")
     assert agent.log.errors() == []
     assert_no_keys(agent.log.text, service)
+
+
+def test_what_it_lacks_is_refused_by_name(browser, tmp_path, site):
+    file = attachment(site, "/export", "export.csv", b"1,2")
+    page = site.page(f"<a href={file}>Export</a> <a href=/export download>Save</a> <a href=/next>Next</a>")
+    site.page("<p>Arrived</p>", "/next")
+    with KitesurfWorker(browser) as worker, watched(tmp_path, **worker.environment) as agent:
+        assert "cannot pass for a phone" in agent.error("open_page", url=page, viewport="mobile")
+        agent.open(page)
+        errors = [agent.error("click", selector=link) for link in ("Export", "Save")]
+        for error in (*errors, agent.error("open_page", url=file)):
+            assert error.startswith("unsupported: the remote engine cannot download files.")
+        assert "Arrived" in agent.click("Next")
 
 
 def test_it_is_turned_down_where_rules_must_be_checked(browser, tmp_path, site):

@@ -73,7 +73,7 @@ def test_some_settings_cannot_hold_at_all(refusal, name, value):
         ({"cdp_url": "cloudflare-kitesurf", "cloudflare_account_id": "1"}, "needs CLOUDFLARE_API_TOKEN"),
         ({"cdp_url": "browserbase"}, "needs BROWSERBASE_API_KEY"),
         ({"cdp_url": "kitesurf-worker"}, "needs KITESURF_WORKER_URL"),
-        ({"cdp_url": f"localhost:9222?token={KEY}"}, "each entry is a ws(s)://"),
+        ({"cdp_url": f"localhost:9222?token={KEY}"}, "--cdp-url cannot be that: each entry is a ws(s)://"),
         ({"cdp_url": f"ws://localhost:port/?token={KEY}"}, "each entry is a ws(s)://"),
         ({"cdp_url": f'[{{"url": "{URL}"'}, "--cdp-url cannot be that"),
         ({"cdp_headers": f"Bearer {KEY}"}, "Authorization: Bearer KEY"),

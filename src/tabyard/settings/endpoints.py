@@ -94,7 +94,8 @@ class Entry(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
-        return {"url": value} if isinstance(value, str) else value
+        # Checked here too, or the error would name a key, url, that the user never wrote.
+        return {"url": _checked_place(SecretStr(value))} if isinstance(value, str) else value
 
 
 Endpoints = Annotated[tuple[Entry, ...], NoDecode, BeforeValidator(_entries)]

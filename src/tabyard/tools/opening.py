@@ -110,6 +110,7 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
     tab.lacked.clear()
     reason = await navigation.navigate(tab, url)
     if reason == "net::ERR_ABORTED":
+        _refuse_unsaved_file(tab)
         return await _downloaded(session, tab, url)
     settled = await settle(tab, commits)
     if is_trial:
@@ -117,9 +118,7 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
     if error := navigation.current_failure(tab):
         session.gate.untold.clear()
         raise error
-    if any(lack.ability is Ability.DOWNLOADS for lack in tab.lacked):
-        tab.lacked.clear()
-        raise session.context.browser.lacking(Ability.DOWNLOADS, "The URL is a file, not a page.")
+    _refuse_unsaved_file(tab)
     try:
         tab.dialogs.refuse_if_open()
         page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
@@ -128,6 +127,12 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
     await await_downloads(session)
     notes = await replies.notices(session) + replies.still_loading(tab, settled.unfinished)
     return replies.as_view(replies.whole_view(session, page, notes), page)
+
+
+def _refuse_unsaved_file(tab: Tab) -> None:
+    if any(lack.ability is Ability.DOWNLOADS for lack in tab.lacked):
+        tab.lacked.clear()
+        raise tab.shared.context.browser.lacking(Ability.DOWNLOADS, "The URL is a file, not a page.")
 
 
 async def _downloaded(session: Session, tab: Tab, url: str) -> View:

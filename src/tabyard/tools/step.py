@@ -49,6 +49,8 @@ def _new_downloads(session: Session) -> list[Download]:
 
 async def await_downloads(session: Session, one_is_coming: bool = False) -> None:
     signal = session.shared.signal
+    if one_is_coming:
+        session.context.browser.require(Ability.DOWNLOADS)
     if one_is_coming and not await signal.until(lambda: _new_downloads(session), deadline.current().allow(_DOWNLOAD_S)):
         session.notices.append("The link is a download that has not begun yet; a later reply will name it.")
     for download in _new_downloads(session):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tabyard.cdp.connection import CdpError, Connection, Json, TargetGone
 from tabyard.cdp.websocket import WebSocketTransport
+from tabyard.engines.abilities import Ability
 from tabyard.engines.browser import Browser, Context, Transfer
 from tabyard.engines.remote import downloads
 from tabyard.engines.remote.calling import NOT_A_BROWSER
@@ -140,6 +141,8 @@ class RemoteBrowser(Browser):
         elif target["type"] != "browser":
             if route := self._guard.routes.get(context_id):
                 cdp.on("Network.loadingFinished", route.count)
+                if Ability.DOWNLOADS in self.lacks:
+                    downloads.name_the_unsaved(cdp, target["targetId"])
             super()._attached(event)
 
     def _download_began(self, event: Json) -> None:

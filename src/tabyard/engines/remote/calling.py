@@ -21,6 +21,7 @@ from tabyard.network.service_client import client_options
 from tabyard.settings import Settings
 
 _LONGEST_REST_S = 24 * 3600
+_LEAST_PATIENCE_S = 5
 _STATUSES = {
     401: "refused the key (HTTP 401). Check it.",
     402: "wants payment (HTTP 402). Check the account's plan.",
@@ -46,6 +47,11 @@ logging.getLogger(httpx2.__name__).addFilter(lambda _: not _is_calling.get())
 
 class Missing(Declined):
     """The endpoint does not know what was named."""
+
+
+def patience(settings: Settings) -> float:
+    """Seconds for one step with one endpoint. Short enough to leave the call time for another."""
+    return max(settings.timeout / 3, _LEAST_PATIENCE_S)
 
 
 async def request(settings: Settings, method: str, url: str, headers: dict[str, str], body: Json | None = None) -> Json:

@@ -9,7 +9,8 @@ import base64
 from collections import deque
 from pathlib import Path
 
-from tabyard.cdp.connection import Json
+from tabyard.cdp.connection import CdpSession, Json
+from tabyard.engines.abilities import Ability, Lack
 from tabyard.engines.remote.workbench import Workbench
 
 # On the browser's machine.
@@ -19,6 +20,22 @@ FOLDER = "/tmp/tabyard-downloads"
 _PART_BYTES = 3 * 2**17
 _PARTS_UNDER_WAY = 4
 _STEP_S = 30
+_SHOWN_TYPES = ("text/", "image/", "audio/", "video/", "json", "xml", "javascript")
+
+
+def name_the_unsaved(page: CdpSession, main_frame: str) -> None:
+    """For a browser that cannot download. It sends no event for a file, which would pass for a click without effect."""
+    lack = Lack(Ability.DOWNLOADS, "the address is a file, which was not saved", "")
+
+    def look(event: Json) -> None:
+        if event.get("type") == "Document" and event.get("frameId") == main_frame:
+            headers = {name.lower(): value.lower() for name, value in event["response"]["headers"].items()}
+            is_attached = headers.get("content-disposition", "").startswith("attachment")
+            kind = event["response"]["mimeType"]
+            if is_attached or (kind and not any(shown in kind for shown in _SHOWN_TYPES)):
+                page.receive({"method": "Tabyard.lacked", "params": lack._asdict()})
+
+    page.on("Network.responseReceived", look)
 
 
 async def copy(bench: Workbench, source: str, size: int, destination: Path) -> bool:

@@ -28,7 +28,7 @@ class Lease:
 
 class Endpoint(Protocol):
     async def lease(self) -> Lease:
-        """Raises Declined."""
+        """Raises Declined or TimeoutError."""
 
 
 def as_websocket(url: str) -> str:

@@ -1,8 +1,9 @@
 """Any DevTools endpoint. Steel and browserless start a browser for a connection, and end it with that."""
 
+import asyncio
 from urllib.parse import urlsplit
 
-from tabyard.engines.remote.calling import NOT_A_BROWSER, request, text_in
+from tabyard.engines.remote.calling import NOT_A_BROWSER, patience, request, text_in
 from tabyard.engines.remote.endpoint import Declined, Lease, as_websocket
 from tabyard.settings import Settings
 
@@ -19,7 +20,9 @@ class Plain:
         """Asked each time, since the path changes when the browser restarts."""
         given = self._url
         version = given._replace(path=given.path.rstrip("/").removesuffix("/json/version") + "/json/version")
-        answer = await request(self._settings, "GET", version.geturl(), self._headers)
+        # Nothing is lent yet, so an answer that is given up on leaves nothing to release.
+        async with asyncio.timeout(patience(self._settings)):
+            answer = await request(self._settings, "GET", version.geturl(), self._headers)
         try:
             named = urlsplit(text_in(answer, "webSocketDebuggerUrl"))
         except ValueError:

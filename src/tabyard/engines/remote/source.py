@@ -21,7 +21,6 @@ from tabyard.view.quoting import quote
 _LEASE_S = 20
 _RELEASE_S = 10
 _RELEASE_PAUSES_S = (0.2, 1, 3)
-_SHORTEST_CONNECT_S = 5
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +38,7 @@ class Source:
         async with AsyncExitStack() as unless_usable:
             unless_usable.push_async_callback(lambda: _to_the_end(self._release(lease)))
             try:
-                # Short enough to leave the call time for another endpoint.
-                async with asyncio.timeout(max(self._settings.timeout / 3, _SHORTEST_CONNECT_S)):
+                async with asyncio.timeout(calling.patience(self._settings)):
                     browser = await self._connect(lease)
                     unless_usable.pop_all()
                     unless_usable.push_async_callback(lambda: _to_the_end(browser.close()))

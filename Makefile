@@ -13,7 +13,7 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test lint docs bench browser node new-node sandboxes display
+.PHONY: help demo test lint docs capabilities bench browser node new-node sandboxes display
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
@@ -22,6 +22,7 @@ help:
 	@echo 'make test             run the tests; ARGS="-k table" goes to pytest'
 	@echo 'make lint             check style, types, import layers and the tool reference'
 	@echo 'make docs             write the tool reference again'
+	@echo 'make capabilities     run the gauntlet on each engine, and write the table of results again'
 	@echo 'make bench PAGES=DIR  measure Tabyard beside its peers on a folder of pages'
 
 demo: browser
@@ -44,6 +45,9 @@ lint: $(VENV) $(NODE_MODULES)
 
 docs: $(VENV)
 	$(BIN)/python scripts/tool_reference.py
+
+capabilities: browser sandboxes
+	$(BIN)/python scripts/capabilities.py
 
 ifeq ($(PAGES),)
 bench:

@@ -63,7 +63,7 @@ def test_a_ref_follows_its_row_when_the_rows_change_places(agent, site):
 
 
 def test_refs_of_twins_go_stale(agent, site):
-    view = agent.open(site.page(PROSE + BUY + BUY))
+    view = agent.open(site.page(PROSE + f"<ul><li>{BUY}<li>{BUY}</ul>"))
     assert agent.error("click", selector=ref_of(view, "Buy")).startswith("stale_ref")
     assert site.reports == []
 

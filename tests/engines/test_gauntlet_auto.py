@@ -1,4 +1,4 @@
-"""Each gauntlet case on auto. Each has a server of its own, so no case finds its site remembered."""
+"""Each gauntlet case on auto. Each has a site of its own, so none finds its site remembered."""
 
 from tests import test_gauntlet as gauntlet_tests
 from tests.engines.support import server_fixture

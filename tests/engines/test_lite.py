@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from tabyard.network import blocklists
+from tabyard.network.trackers import blocklist_path
 from tests.driver.helpers import kill
 from tests.engines.support import lightpandas
 from tests.policy.support import Authority, Watched, audit_of, soon
@@ -24,9 +26,10 @@ SECRET = "correct-h0rse"
 def yard():
     with open_home() as home:
         authority = Authority(home, "localhost", "*.to.localhost", "*.from.localhost")
-        (home / "hosts").write_text("ads.tracker.localhost\n")
-        for command in (["blocklist", "update", home / "hosts"], ["botauth", "keygen", home / "bot.pem"]):
-            subprocess.run([TABYARD, *command], env=clean_environment(home), check=True, capture_output=True)
+        command = [TABYARD, "botauth", "keygen", home / "bot.pem"]
+        subprocess.run(command, env=clean_environment(home), check=True, capture_output=True)
+        # No list can name a host under localhost, and no other may be asked for here.
+        blocklists.save(blocklist_path(home / "data"), {"ads.tracker.localhost"})
         with Watched(authority.tls) as denied, Watched() as shop:
             flags = ["--engine", "lite", "--tools", "+debug", "--timeout", "12", "--privacy"]
             flags += ["--deny-hosts", f"127.0.0.0/8:{denied.server_port}", "--ca-certificates", str(authority.path)]
@@ -47,7 +50,9 @@ def agent(yard):
 def aimed_at(target, source):
     source.file("/fetching.js", FETCHING.encode(), "text/javascript")
     chain(source, url_of(target, "redirects.to"))
-    steps = [f"try {{const URL = '{url_of(target, name + '.to')}'; {code}}} catch {{}}" for name, code in CHANNELS.items()]
+    steps = [
+        f"try {{const URL = '{url_of(target, name + '.to')}'; {code}}} catch {{}}" for name, code in CHANNELS.items()
+    ]
     source.page(f"<p>Start</p><script>{ADD}{''.join(steps)}</script>", "/start")
     return url_of(source, "page.from", "/start")
 

@@ -14,7 +14,10 @@ PAGES = {
     "cascade": "<style>@layer x {#a {display: none}} .a {display: block} p.b {display: none !important}"
     ":root {--d: none} .c {display: var(--d)} div {& .d {visibility: hidden}}</style>"
     "<p id=a class=a>One<p class=b style='display:block'>Two<p class=c>Three<div><p class=d>Four</div>",
-    "linked sheet": "<link rel=stylesheet href=/sheet.css><p class=gone>One<p>Two",
+    "linked sheet": "<link rel=stylesheet href=/sheet.css><p class=gone>One<p>Two<p class=deep>Three",
+    "sheet from afar": "<link rel=stylesheet href=OTHER/moved.css><p class=gone>One<p>Two",
+    "huge sheet": "<link rel=stylesheet href=/huge.css><p class=gone>One<p>Two",
+    "sheet in a frame": "<iframe src=/inner></iframe>",
     "cdata": "<style><![CDATA[ a[href] {color: red} .a {display: none} ]]></style><p class=a>One",
     "put away": "<p style='position:absolute;left:-9999px'>One<p style='opacity:0'>Two<p style='font-size:0'>Three"
     "<p style='color:#fff'>Four<p style='height:0;overflow:hidden'>Five<p>Six",
@@ -33,9 +36,12 @@ PAGES = {
 @pytest.mark.parametrize("html", PAGES.values(), ids=PAGES)
 def test_the_view_is_chromiums(agent, site, html):
     site.file("/there.gif", PIXEL, "image/gif")
-    site.file("/sheet.css", b"@media screen {.gone {display: none}}", "text/css")
+    site.file("/sheet.css", b"@media screen {.gone {display: none}} body {& .deep {display: none}}", "text/css")
+    site.file("/huge.css", b"/*%s*/ @media screen {.gone {display: none}}" % (b" " * 2**21), "text/css")
     site.routes["/hang-up"] = lambda request: None
-    url = site.page("<h1>Start</h1>" + html)
+    site.routes["/moved.css"] = (b"", 302, {"Location": "/sheet.css"})
+    site.page(PAGES["linked sheet"], "/inner")
+    url = site.page("<h1>Start</h1>" + html.replace("OTHER", site.other_url))
     chromium, lite = (
         re.sub(r"\be\d+", "e", agent.open(url, engine=engine).partition("<untrusted>")[2])
         for engine in ("chromium", "lite")

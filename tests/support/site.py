@@ -30,7 +30,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.reply(*route or (b"ok", 200 if url.path in ("/report", "/slow") else 404, {}))
 
-    do_POST = do_GET
+    do_POST = do_HEAD = do_GET
 
     def hold(self, seconds=60):
         """Answer late, or not at all once the browser has hung up."""
@@ -41,7 +41,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in ({"Content-Type": "text/html", "Content-Length": len(body)} | (headers or {})).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def log_message(self, *args):
         pass

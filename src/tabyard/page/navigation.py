@@ -5,6 +5,7 @@ import time
 
 from tabyard import deadline
 from tabyard.cdp.connection import Json
+from tabyard.engines.abilities import Ability
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
 from tabyard.hosts import place_of
 from tabyard.network.gate import BY_POLICY
@@ -55,7 +56,7 @@ def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
 async def navigate(tab: Tab, url: str) -> str:
     """Returns once the server has answered, with the browser's reason if no page came of it."""
     await _leave_public_page(tab, url)
-    if tab.can(Ability.DEBUGGING) and tab.loading.commits - tab.collected_at >= _LOADS_BETWEEN_COLLECTIONS:
+    if tab.has(Ability.DEBUGGING) and tab.loading.commits - tab.collected_at >= _LOADS_BETWEEN_COLLECTIONS:
         # Pages that were left pile up in their process, unseen by its collector. This runs while the site answers.
         tab.collected_at = tab.loading.commits
         tab.cdp.send("HeapProfiler.collectGarbage")

@@ -3,6 +3,7 @@
 What a page tried and Lightpanda cannot do becomes the event `Tabyard.lacked`.
 """
 
+import base64
 import json
 from collections.abc import Callable
 from importlib.resources import files
@@ -28,6 +29,7 @@ _NOT_PASSED_ON = frozenset(
     {"Emulation.setUserAgentOverride", "Emulation.setLocaleOverride", "Emulation.setTimezoneOverride"}
 )
 _SHOWN_TYPES = ("text/", "image/", "json", "xml", "javascript")
+_ROOM_FOR_SHEETS = {"maxTotalBufferSize": 2**22, "maxResourceBufferSize": 2**21}
 _READ_STORAGE = files("tabyard.engines.lite").joinpath("read_storage.js").read_text(encoding="utf-8")
 
 
@@ -39,7 +41,9 @@ class LiteConnection(Connection):
         self._page: str | None = None
         self._main_frame = ""
         self._frames: set[str] = set()
-        self._world: int | None = None
+        # Tabyard's own, by frame.
+        self._worlds: dict[str, int] = {}
+        self._sheets: dict[str, Json] = {}
         self._failed_loaders: set[str] = set()
         self._loading_frames: dict[str, Json] = {}
         self._stored = ""
@@ -55,6 +59,8 @@ class LiteConnection(Connection):
             return command
         if method == "Browser.setDownloadBehavior":
             params = {"behavior": "deny"}
+        elif method == "Network.enable":
+            params = params | _ROOM_FOR_SHEETS
         is_passed_on = method not in _NOT_PASSED_ON
         return super().write(session_id, method if is_passed_on else "Browser.getVersion", params)
 
@@ -73,7 +79,7 @@ class LiteConnection(Connection):
                 if event["sessionId"] == "STARTUP":
                     return False
                 self._page, self._main_frame = event["sessionId"], event["targetInfo"]["targetId"]
-                self._frames, self._world = {self._main_frame}, None
+                self._frames, self._worlds = {self._main_frame}, {}
             case "Page.frameAttached" if event["parentFrameId"] in self._frames:
                 self._frames.add(event["frameId"])
             case "Page.frameStartedLoading" if event["frameId"] not in self._frames:
@@ -90,8 +96,8 @@ class LiteConnection(Connection):
                 return False
             case "Runtime.executionContextCreated":
                 context = event["context"]
-                if context["name"] and context["auxData"]["frameId"] == self._main_frame:
-                    self._world = context["id"]
+                if context["name"]:
+                    self._worlds[context["auxData"]["frameId"]] = context["id"]
             case "Page.javascriptDialogOpening":
                 answer = "closed" if event["type"] == "alert" else "cancelled"
                 self._lacked(Ability.DIALOGS, f"its {event['type']} dialog was {answer} at once", event["message"])
@@ -107,8 +113,13 @@ class LiteConnection(Connection):
                     self._lacked(Ability.DOWNLOADS, "the address is a file, which was not saved")
             case "Network.requestWillBeSent":
                 self.open_requests.add(event["requestId"])
+                if event.get("type") == "Stylesheet":
+                    # A redirect comes under the same id, and the page knows the first address.
+                    self._sheets.setdefault(event["requestId"], event)
             case "Network.loadingFinished":
                 self.open_requests.discard(event["requestId"])
+                if asked := self._sheets.pop(event["requestId"], None):
+                    self._hand_sheet_over(asked)
             case "Network.loadingFailed":
                 self._failed(event)
         return True
@@ -116,6 +127,7 @@ class LiteConnection(Connection):
     def _failed(self, event: Json) -> None:
         request = event["requestId"]
         self.open_requests.discard(request)
+        self._sheets.pop(request, None)
         event["errorText"] = _CHROMIUM_NAMES.get(event["errorText"], f"net::ERR_FAILED: {event['errorText']}")
         if not request.startswith("LID") or event["errorText"] == "net::ERR_ABORTED":
             return
@@ -131,11 +143,25 @@ class LiteConnection(Connection):
             self._failed_loaders.remove(frame["loaderId"])
             frame["unreachableUrl"] = frame["url"]
         if frame["id"] == self._main_frame:
-            self._frames, self._world = {self._main_frame}, None
+            self._frames, self._worlds = {self._main_frame}, {}
             self._emit("Runtime.executionContextsCleared")
             self.open_requests.clear()
             self._loading_frames.clear()
         return frame["id"] in self._frames
+
+    def _hand_sheet_over(self, asked: Json) -> None:
+        """Its object model drops nested rules, so the page scripts get the text, before the page has settled."""
+
+        def hand_over(result: Json) -> Json:
+            if world := self._worlds.get(asked["frameId"]):
+                body = result["body"]
+                css = base64.b64decode(body).decode(errors="replace") if result["base64Encoded"] else body
+                expression = f"tabyard.call('learnSheet', {json.dumps([asked['request']['url'], css])})"
+                self.write(self._page, "Runtime.evaluate", {"expression": expression, "contextId": world})
+            return result
+
+        command = self.write(self._page, "Network.getResponseBody", {"requestId": asked["requestId"]})
+        self._on_reply[command] = hand_over
 
     def _look_at_storage(self) -> None:
         """It sends no events for web storage, so the top page's is read when it matters, and told as such events."""
@@ -152,8 +178,8 @@ class LiteConnection(Connection):
                         self._emit("DOMStorage.domStorageItemAdded", storageId=area, key=key, newValue=value)
             return result
 
-        if self._world is not None and self._page in self.sessions:
-            params = {"expression": _READ_STORAGE, "contextId": self._world}
+        if self._main_frame in self._worlds and self._page in self.sessions:
+            params = {"expression": _READ_STORAGE, "contextId": self._worlds[self._main_frame]}
             self._on_reply[super().write(self._page, "Runtime.evaluate", params)] = tell
 
     def _lacked(self, ability: Ability, outcome: str, said: str = "") -> None:

@@ -74,6 +74,7 @@ addEventListener("tabyard-listening", (event) => {
 
 const engineFunctions = {
   isInVirtualList: () => false,
+  learnSheet,
   /** @param {number | null} serial */
   async readPage(serial) {
     if (serial === null) await probeImages();

@@ -1,9 +1,9 @@
 // Reads style sheets into rules, indexed by what their last compound selector needs.
-// Lightpanda's own object model has no rules inside @media, and its computed styles follow hardly any property.
+// Lightpanda's own object model drops nested rules, and its computed styles follow hardly any property.
 
 const CSS_TOKEN = /\/\*[^]*?(?:\*\/|$)|"(?:[^"\\\n]|\\[^])*"|'(?:[^'\\\n]|\\[^])*'|url\([^"')]*\)|\\.|[{};]/;
 // No brace counts inside a bracket, so the "<![CDATA[" of a page that was once XML switches its sheet off.
-const BRACKETED_BLOCKS = /\[(?=[^\]"']*\{)(?:[^[\]]|\[(?:[^[\]]|\[[^[\]]*\])*\])*/;
+const BRACKETED_BLOCKS = /\[(?=(?:[^[\]"']|\[[^\]]*\])*\{)(?:[^[\]]|\[(?:[^[\]]|\[[^[\]]*\])*\])*/;
 const CSS_TOKENS = new RegExp(`${CSS_TOKEN.source}|${BRACKETED_BLOCKS.source}`, "g");
 const NEVER_AT_REST = /:(hover|active|visited|-moz-|-ms-|-o-)|::(?!before|after)|:first-(line|letter)/;
 const PSEUDO_ELEMENT = /::?(before|after)$/;
@@ -178,6 +178,19 @@ function featureHolds(feature) {
 /** @type {WeakMap<Node, {version: string, index: RuleIndex}>} */
 const indexes = new WeakMap();
 
+/** The text of each linked sheet, by its address. @type {Map<string, string>} */
+const linkedSheets = new Map();
+
+/** @param {string} address @param {string} css */
+function learnSheet(address, css) {
+  linkedSheets.set(address.split("#")[0], css.replace(/^\ufeff/, ""));
+  noteChange();
+}
+
+/** @param {Element} owner */
+const writtenIn = (owner) =>
+  (owner instanceof HTMLLinkElement ? linkedSheets.get(owner.href.split("#")[0]) : owner.textContent)?.trim() ?? "";
+
 /** @param {Document | ShadowRoot} root */
 function ruleIndexOf(root) {
   /** @param {CSSStyleSheet | null | undefined} sheet */
@@ -189,8 +202,8 @@ function ruleIndexOf(root) {
   const sources = [
     ...owners.map((owner) => ({
       // Scripts add rules to an empty element. One with text has more in that than in its object model.
-      written: owner.textContent?.trim() ?? "",
-      sheet: owner.sheet,
+      written: writtenIn(owner),
+      sheet: owner.sheet ?? Array.from(document.styleSheets).find(({ ownerNode }) => ownerNode === owner),
       media: owner.getAttribute("media") ?? "",
     })),
     ...(root.adoptedStyleSheets ?? []).map((sheet) => ({ written: "", sheet, media: "" })),

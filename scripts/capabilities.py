@@ -16,7 +16,8 @@ MODULES = {
 OPENING = """# What each engine can do
 
 Written by `make capabilities` from the results of [the gauntlet](../tests/gauntlet/README.md). "Yes" means that the
-site recorded the right effect, and the view held what it should. [Engines](engines.md) has the limits beyond these cases.
+site recorded the right effect, and the view held what it should.
+[Engines](engines.md) has the limits beyond these cases.
 """
 
 

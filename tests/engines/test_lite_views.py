@@ -24,7 +24,7 @@ PAGES = {
     "prefixed tags": "<p>One <x:a href=/a>Two</x:a> <o:p>Three</o:p></p>",
     "image sizes": "<p><img src=/there.gif alt=Wide style='width:9ex;height:3ex'><img src=/there.gif alt=Dot width=1>",
     "image links": "<p><a href=/shown><img alt='' src=/there.gif></a>",
-    "broken image links": "<p><a href=/lost><img alt='' src=/lost.gif></a> <a href=/shown><img alt='' src=/there.gif></a>",
+    "broken image links": "<a href=/lost><img alt='' src=/lost.gif></a> <a href=/b><img alt='' src=/there.gif></a>",
     "empty links": "<a href=/a title=Flat><div></div></a><a href=/b title=Tall><div style='height:20px'></div></a>"
     "<pre><a href=/c title=Blank> </a></pre>",
     "noscript": "<a href=/a><img src=/there.gif width=30 height=30><noscript><img src=/x></noscript></a>",

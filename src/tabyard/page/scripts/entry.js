@@ -78,7 +78,6 @@ function clearWebStorage() {
 
 /** @type {Record<string, Function>} */
 const exported = {
-  readPage,
   readScope,
   check,
   find,

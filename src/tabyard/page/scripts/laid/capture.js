@@ -91,6 +91,7 @@ async function fromScreenshot(x, y, scale, origin) {
 
 /** What the Python side may call only where there is a layout. */
 const engineFunctions = {
+  readPage,
   scrollPane,
   scrollToElement,
   isInVirtualList,

@@ -64,14 +64,14 @@ def test_its_channels_reach_an_allowed_server_and_not_a_denied_one(agent, yard):
         def arrived():
             return {request.headers["Host"].partition(".")[0] for request in allowed.requests}
 
-        assert soon(lambda: arrived() >= set(ITS_CHANNELS)), arrived()
+        assert soon(lambda: arrived() >= set(ITS_CHANNELS)), set(ITS_CHANNELS) - arrived()
         agent.open(aimed_at(yard.denied, source))
 
         def blocked():
             agent.snapshot()
             return {place.partition(".")[0] for record in audit_of(agent.data) for place in record["blocked"]}
 
-        assert soon(lambda: blocked() >= set(ITS_CHANNELS)), blocked()
+        assert soon(lambda: blocked() >= set(ITS_CHANNELS)), set(ITS_CHANNELS) - blocked()
         assert agent.error("open_page", url=chain(source, url_of(yard.denied, "page.to"))).startswith("blocked: ")
     assert yard.denied.connections == 0
 
@@ -104,9 +104,19 @@ def test_a_secret_reaches_only_its_origin_and_no_reply(agent, yard, site):
     assert (site.reports, yard.shop.reported()) == ([], [SECRET])
 
 
+@pytest.mark.parametrize("is_in_shadow", [False, True])
+def test_a_handler_in_an_attribute_runs_in_the_pages_own_world(agent, site, is_in_shadow):
+    handlers = " ".join(f"on{kind}='report(`{kind} ${{typeof tabyard}}`)'" for kind in ("focus", "change"))
+    html = f"<select aria-label=Size {handlers}><option>S<option>M</select>"
+    shadowed = f"<p id=host></p><script>host.attachShadow({{mode: 'open'}}).innerHTML = {json.dumps(html)}</script>"
+    agent.open(site.page(shadowed if is_in_shadow else html))
+    agent.fill_form(fields={"Size": "M"})
+    assert sorted(site.reported(2)) == ["change undefined", "focus undefined"]
+
+
 def logged_in(agent, site):
     agent.open(site.page("<p>In</p><script>localStorage.a = 'kept'</script>", headers={"Set-Cookie": "login=ada"}))
-    return site.page("<script>document.write(`<p>Holds ${document.cookie} ${localStorage.a}`)</script>")
+    return site.page("<p id=out></p><script>out.append(`Holds ${document.cookie} ${localStorage.a}`)</script>")
 
 
 def test_a_login_survives_the_death_of_the_process(agent, site):

@@ -67,6 +67,21 @@ Object.assign(Document.prototype, {
   },
 });
 
+// Before an event that starts in this world, the page's own compiles the handlers that it will reach.
+const { dispatchEvent: dispatchPlainly } = EventTarget.prototype;
+for (const [owner, name] of /** @type {[any, string][]} */ ([
+  [HTMLElement.prototype, "focus"],
+  [HTMLElement.prototype, "blur"],
+  [EventTarget.prototype, "dispatchEvent"],
+]))
+  owner[name] = new Proxy(owner[name], {
+    apply(original, self, args) {
+      for (const relatedTarget of self instanceof Element ? [self, focusedElement()] : [])
+        dispatchPlainly.call(window, new MouseEvent("tabyard-compile", { relatedTarget }));
+      return Reflect.apply(original, self, args);
+    },
+  });
+
 addEventListener("tabyard-listening", (event) => {
   listening.add(/** @type {Element} */ (asOurs(/** @type {MouseEvent} */ (event).relatedTarget)));
   changedSinceWalk = true;

@@ -1,11 +1,26 @@
-// Runs in the page's own world. Lightpanda has no debugger that could be asked which elements listen for clicks.
+// Runs in the page's own world, for what Lightpanda lacks there.
 (() => {
   const { apply } = Reflect;
   const { dispatchEvent } = EventTarget.prototype;
   const { Element, MouseEvent } = window;
   const CLICKS = new Set(["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"]);
 
-  /** @param {unknown} target */
+  // An attribute's handler is compiled in the world that first needs it, which for these events would be Tabyard's.
+  addEventListener("tabyard-compile", (event) => {
+    for (
+      let step = /** @type {any} */ (event).relatedTarget;
+      step;
+      step = step.parentNode ?? (step.nodeType === 11 && step.host)
+    )
+      for (const type of ["focus", "blur", "focusin", "focusout", "input", "change", "select"]) step[`on${type}`];
+  });
+
+  // Its own says that it has sent one, and has not.
+  const { fetch } = window;
+  Navigator.prototype.sendBeacon = (url, body) =>
+    Boolean(fetch(url, { method: "POST", mode: "no-cors", body }).catch(String));
+
+  /** It has no debugger that could be asked which elements listen for clicks. @param {unknown} target */
   function tell(target) {
     if (target instanceof Element)
       apply(dispatchEvent, window, [new MouseEvent("tabyard-listening", { relatedTarget: target })]);

@@ -7,16 +7,16 @@
 
   // An attribute's handler is compiled in the world that first needs it, which for these events would be Tabyard's.
   addEventListener("tabyard-compile", (event) => {
-    for (
-      let step = /** @type {any} */ (event).relatedTarget;
-      step;
-      step = step.parentNode ?? (step.nodeType === 11 && step.host)
-    )
+    const { relatedTarget } = /** @type {any} */ (event);
+    // The walker gives this world's own object for the node.
+    let step = relatedTarget && document.createTreeWalker(relatedTarget).root;
+    for (; step; step = step.parentNode ?? (step.nodeType === 11 && step.host))
       for (const type of ["focus", "blur", "focusin", "focusout", "input", "change", "select"]) step[`on${type}`];
   });
 
   // Its own says that it has sent one, and has not.
   const { fetch } = window;
+  /** @param {string | URL} url @param {BodyInit | null} [body] */
   Navigator.prototype.sendBeacon = (url, body) =>
     Boolean(fetch(url, { method: "POST", mode: "no-cors", body }).catch(String));
 

@@ -47,6 +47,10 @@ class Routing:
                 result = await run_tool()
             except (NotFound, NotVisible, Timeout) as error:
                 if seat and seat.session.tabs and (doubt := seat.session.current.doubt):
+                    if isinstance(error, NotFound) and (seen := seat.session.current.seen) and not seen.lines:
+                        raise Unsupported(
+                            "the lite engine cannot show anything of this page. Use open_page with engine=chromium."
+                        ) from None
                     error.message += f" The lite engine may be at fault, because {doubt}. Try engine=chromium."
                 raise
         if isinstance(result, View | Excerpt | Table) and (seat := self.sessions.seat(self.caller, self.name)):

@@ -12,7 +12,7 @@ class Ability(Enum):
     LAYOUT = "lay a page out, which hovers, drags, scrolls and some clicks need"
     PICTURES = "take screenshots"
     TABS = "open a second tab or a popup"
-    DIALOGS = "show an alert, confirm or prompt"
+    DIALOGS = "show dialogs"
     DOWNLOADS = "download files"
     UPLOADS = "upload files"
     TOUCH = "pass for a phone or a tablet"

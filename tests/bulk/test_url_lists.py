@@ -24,6 +24,8 @@ def urls_in(content, column=None):
         f'"{A}"\n<{B}>',
         f"- [First]({A})\n2. {B}",
         f'name,url\n"Smith, Ada",{A}\n,\n"Two\nlines",{B}\n',
+        f"- [First]({A}) - to read\n- [ ] {B}",
+        f"title,url\n#1 best seller,{A}\nSecond,{B}",
         f"#,url\n1,{A}\n2,{B}",
         f"sep=;\nMy links;\n;\nPreis;Adresse\n1,5;{A}\n2,5;{B}",
         f"Café,{A}\nThé,{B}".encode("cp1252"),
@@ -50,6 +52,12 @@ def test_a_bad_line_is_an_error_of_its_own():
     content = f"htps:/a.example/x\n{A}\nTotal\n{A} two\n{A}é".encode("cp1252")
     assert urls_in(content) == ["bad line 1", A, "bad line 3", "bad line 4", "bad line 5"]
     assert urls_in(f"name,url\nA,{A},b\nB,{B}\n{A}") == ["bad line 2", B, A]
+    assert urls_in(f"First page - {A}\n{B}") == ["bad line 1", B]
+
+
+def test_a_url_in_another_column_is_remarked_on():
+    remarks = parse_url_list(f"url,notes\n{A},a\n,{B}".encode(), "list", None).remarks
+    assert "Left out line 3, whose URL is in another column." in remarks
 
 
 @pytest.mark.parametrize(

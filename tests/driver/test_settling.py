@@ -130,8 +130,10 @@ def test_no_effect_is_said_despite_a_spinner_and_a_frame_loop(agent, show):
     assert "No effect" in agent.click("Idle")
 
 
-def test_a_ticking_clock_is_not_passed_off_as_the_effect(agent, show):
-    show(f"{OUT}<button>Idle</button><script>let n = 0; setInterval(() => say('Tick ' + n++), 30)</script>")
+def test_a_ticking_clock_is_not_passed_off_as_the_effect(agent, show, site):
+    ticking = "let n = 0; setInterval(() => { say('Tick ' + n++); if (n === 5) report('running') }, 30)"
+    show(f"{OUT}<button>Idle</button><script>{ticking}</script>")
+    assert site.reported() == ["running"]
     reply = agent.click("Idle")
     assert "No effect" in reply
 

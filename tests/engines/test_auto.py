@@ -17,6 +17,10 @@ SUSPECT = {
     f"<div class=a>{PROSE}</div><p>Left</p>",
     "an imported sheet": f"<style>@import '/more.css';</style>{PROSE}",
     "text cut off": f"<p>Start</p><div style='height:20px;overflow:hidden'>{PROSE}</div>",
+    "text that may blend in": f"{PROSE}<div style='background:#000;height:80px'></div>"
+    "<p style='margin-top:-60px;color:#fff'>Sale</p>",
+    "a calculated media query": "<style>.a{display:none} @media (min-width: calc(9em + 1px)){.a{display:block}}</style>"
+    f"<div class=a>{PROSE}</div><p>Left</p>",
     "a dialog": f"{PROSE}<script>alert('Hello')</script>",
 }
 
@@ -75,6 +79,33 @@ def test_nothing_is_done_on_a_page_that_came_back_different(agent, site):
     assert "the page is not as you saw it" in agent.error("click", selector="Buy")
     assert site.reports == []
     assert "doubled" in agent.snapshot()
+
+
+@pytest.mark.parametrize("by_ref", [True, False])
+def test_a_control_that_came_back_about_something_else_is_not_used(agent, site, by_ref):
+    filler = "".join(f"<p>Line {number}" for number in range(20))
+    url = site.page(f"<p>Green tea</p>{BUY}{filler}<p>Black tea", "/next")
+    view = agent.open(url)
+    site.page(f"<p>Black tea</p>{BUY}{filler}<p>Green tea", "/next")
+    assert agent.error("click", selector=ref_of(view, "Buy") if by_ref else "Buy").startswith("stale_ref")
+    assert site.reports == []
+    agent.snapshot()
+    agent.click("Buy")
+    assert site.reported() == ["bought"]
+
+
+def test_a_form_that_a_page_sends_into_a_frame_is_not_sent_again(agent, site):
+    site.page("<p>Paid</p>", "/pay")
+    posting = "<iframe name=sink></iframe><form method=post target=sink action=/pay></form>"
+    agent.open(site.page(f"{PROSE}{BUY}{posting}<script>document.forms[0].submit()</script>"))
+    assert "was not loaded again" in agent.error("click", selector="Buy")
+    assert len(site.hits("/pay")) == 1
+
+
+def test_what_only_chromium_would_follow_or_decode_is_read_there(agent, site):
+    landing = site.page("<p>Landed</p>", other_site=True)
+    assert "Landed" in agent.open(site.page(PROSE, headers={"Refresh": f"0;url={landing}"}, other_site=True))
+    assert "café crème" in agent.open(site.file("/old", "<p>Un café crème</p>".encode("cp1252"), "text/html"))
 
 
 def test_the_answer_to_a_form_is_not_asked_for_again(agent, site):

@@ -21,6 +21,16 @@ PAGES = {
     "cdata": "<style><![CDATA[ a[href] {color: red} .a {display: none} ]]></style><p class=a>One",
     "put away": "<p style='position:absolute;left:-9999px'>One<p style='opacity:0'>Two<p style='font-size:0'>Three"
     "<p style='color:#fff'>Four<p style='height:0;overflow:hidden'>Five<p>Six",
+    "utility classes": "<style>:root {--s: .25rem} .a {position: fixed; right: 0; translate: 100% 0} .b {scale: 0}"
+    ".c {height: calc(var(--s) * 0); overflow: hidden} .d {display: grid; grid-template-rows: 0fr}"
+    ".e {position: absolute; left: 0; transform: translateX(-100%)}</style><p class=a>One<p class=b>Two"
+    "<p class=c>Three<div class=d><div style='overflow:hidden'>Four</div></div><p class=e>Five<p>Six",
+    "faded in": "<style>@keyframes in {to {opacity: 1}} .a {opacity: 0; animation: in 0s forwards}</style>"
+    "<p class=a>One<p id=b style='opacity:0'>Two</p><script>b.animate({opacity: [0, 1]}, {fill: 'both'})</script>",
+    "dark scheme": "<style>:root {color-scheme: dark} body {color: #fff}</style><p>One",
+    "reverted": "<style>p {display: none} .a {display: revert}</style><p class=a>One<p>Two",
+    "media in scripts": "<p id=a></p><script>a.append(['(width >= 48rem)', '(width < 9px)', "
+    "'(prefers-color-scheme: light)'].map((query) => matchMedia(query).matches))</script>",
     "prefixed tags": "<p>One <x:a href=/a>Two</x:a> <o:p>Three</o:p></p>",
     "image sizes": "<p><img src=/there.gif alt=Wide style='width:9ex;height:3ex'><img src=/there.gif alt=Dot width=1>",
     "image links": "<p><a href=/shown><img alt='' src=/there.gif></a>",

@@ -19,13 +19,15 @@ _URL = re.compile(
 )
 # What a list item, a Markdown link, a mail or a spreadsheet's formula puts around an address.
 _WRAPPERS = (
-    r"(?:[-*•]|\d+[.)])\s+(.+)",
-    r"\[.*\]\((\S+)\)",
+    r"(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(.+)",
+    r"\[[^]]*\]\((\S+)\)(?:\s(?!.*://).*)?",
     r"<(.+)>",
     r'=HYPERLINK\("(.+?)".*',
     r"[\"'“‘](.+)[\"'”’]",
 )
 _URL_HEADER = re.compile(r"(page[ _]?)?(url|uri|link|href|address|website)s?", re.IGNORECASE)
+# A row may begin with a title such as "#1 seller", and a header with a column named "#".
+_COMMENT = re.compile(r'\s*#(?![,;\t|]|(?!http)\S.*[,;\t|]\s*"?https?://)|sep=.$')
 _REMARK = re.compile(r"\s+#(\s.*)?$")
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf")
 
@@ -57,9 +59,7 @@ def parse_url_list(content: bytes, name: str, column: str | None) -> UrlList:
         raise InvalidArgument(f"{name} is a workbook or a document. Save it as CSV or as plain text.")
     text = content.decode(json.detect_encoding(content), errors="replace")
     # A comment stays as an empty line, so that the numbers hold.
-    lines = [
-        "" if re.match(r"\s*#(?![,;\t|])|sep=.$", line) else line for line in map(readable, re.split(r"\r\n?|\n", text))
-    ]
+    lines = ["" if _COMMENT.match(line) else line for line in map(readable, re.split(r"\r\n?|\n", text))]
     rows = [_Row(number, [_bare(_REMARK.sub("", line))]) for number, line in enumerate(lines, 1) if line.strip()]
     if delimiter := _delimiter_of(lines, rows, name, column):
         rows = _split(lines, delimiter, name, is_strict=True)
@@ -70,6 +70,11 @@ def parse_url_list(content: bytes, name: str, column: str | None) -> UrlList:
     index = _column_of(header, rows, name, column)
     remarks = [f"Took line {row.line} for a heading: {quote(', '.join(filter(None, row.cells)), 80)}." for row in above]
     remarks += [f"Reading column {_label(header, index)}."] * bool(delimiter)
+    remarks += [
+        f"Left out line {row.line}, whose URL is in another column."
+        for row in rows
+        if row.has_url and not _cell(row, index) and not _stray_url(row, header)
+    ][:20]
     entries = [
         Entry(row.line, cell, _problem(cell, row, header, bool(delimiter)))
         for row in rows
@@ -103,7 +108,9 @@ def _split(lines: list[str], delimiter: str, name: str, is_strict: bool = False)
 def _headings_and_rest(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
     """A mistyped first address is no heading."""
     starts = (
-        i for i, row in enumerate(rows) if row.has_url or any(re.match(r"\w+:?/[/\w].*[./]", c) for c in row.cells)
+        i
+        for i, row in enumerate(rows)
+        if row.has_url or any(re.match(r"\w+:?/[/\w].*[./]|.*://", c) for c in row.cells)
     )
     first = next(starts, len(rows))
     return rows[:first], rows[first:]

@@ -9,14 +9,14 @@ from tabyard.dispatch.registry import Effect, Needs, Tool
 from tabyard.engines.abilities import Lacking
 from tabyard.errors import BrowserUnavailable, DialogOpen, NotFound, NotVisible, StaleRef, Timeout, Unsupported
 from tabyard.page import navigation
-from tabyard.page.carrying import Held, carry_refs, held_refs, words_of
+from tabyard.page.carrying import HeldRefs, carry_refs, held_refs, words_of
 from tabyard.page.reader import read_page
 from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
 from tabyard.results import Excerpt, Result, Table, View
 from tabyard.sessions.manager import Seat, Sessions
-from tabyard.sessions.recovery import rests_on_a_form
-from tabyard.view.model import Page
+from tabyard.sessions.recovery import has_sent_a_form
+from tabyard.view.model import Key, Page
 from tabyard.view.quoting import quote
 
 _PARTING_S = 3
@@ -65,11 +65,11 @@ class Routing:
             seat.is_settled = True
             return await run_tool()
         except Timeout:
-            if self.tool.needs is not Needs.PAGE or rests_on_a_form(seat.session.current):
+            if self.tool.needs is not Needs.PAGE or has_sent_a_form(seat.session.current):
                 raise
             await self._move(seat, "because it did not come on lite")
             return await run_tool()
-        if self.tool.needs is not Needs.PAGE or not (tab := seat.session.current).doubt or rests_on_a_form(tab):
+        if self.tool.needs is not Needs.PAGE or not (tab := seat.session.current).doubt or has_sent_a_form(tab):
             return result
         self.sessions.engine_memory.note_failure(self.caller, tab.loading.url)
         try:
@@ -83,41 +83,47 @@ class Routing:
         if self.tool.needs is not Needs.PAGE:
             await self.sessions.move(self.caller, seat, self.sessions.pools.full)
             return
-        old, held = seat.session.current, Held()
+        old, held = seat.session.current, HeldRefs()
         with suppress(TimeoutError):
             async with asyncio.timeout(_PARTING_S):
                 held = await held_refs(old)
         await self.sessions.move(self.caller, seat, self.sessions.pools.full)
-        if rests_on_a_form(old):
+        if has_sent_a_form(old):
             seat.is_settled = True
             raise Unsupported(
                 f"the session moved to Chromium {why}, with its cookies and storage. {quote(old.loading.url, 200)} "
-                "is the answer to a form, and was not loaded again. Use open_page."
+                "has sent a form or answers one, and was not loaded again. Use open_page."
             )
         seat.recovery.tell(f"Moved to Chromium {why}; the URL was loaded again.")
         async with seat.session.replacing(old) as tab:
             tab.configure(old.viewport)
             await navigation.navigate(tab, old.loading.url)
             await settle(tab, 0)
+            displaced = set[Key]()
             with suppress(DialogOpen):
                 page = await read_page(tab)
-                await self._compare(seat, old, held, tab, page, is_for_action)
+                displaced = await self._compare(seat, old, held, tab, page, is_for_action)
             tab.end()
+            tab.displaced = displaced
         if is_for_action and not old.loading.is_error_page and (error := navigation.current_failure(tab)):
             raise error
         seat.session.current.refuse_if_crashed()
 
-    async def _compare(self, seat: Seat, old: Tab, held: Held, tab: Tab, page: Page, is_for_action: bool) -> None:
+    async def _compare(
+        self, seat: Seat, old: Tab, held: HeldRefs, tab: Tab, page: Page, is_for_action: bool
+    ) -> set[Key]:
         before, after = words_of(old.seen.lines if old.seen else []), words_of(page.lines)
         is_same = page.url == old.loading.url and len(before & after) >= _SAME_PAGE * len(before)
-        if is_same:
-            await carry_refs(held, tab, page)
+        displaced = await carry_refs(held, tab, page) if is_same else set()
         tab.seen = page
         if not is_for_action or tab.loading.is_error_page or old.loading.is_error_page:
-            return
+            return set()
         if not is_same:
             seat.is_settled = True
             tab.end()
             raise StaleRef(f"the page is not as you saw it, so {self.tool.name} was not run. Take a snapshot.")
         if len(before & after) < _NOTHING_NEW * len(after):
             seat.session.notices.append("The page shows more here than you saw; a snapshot has it.")
+        elif before - after:
+            seat.session.notices.append("Some of the text that you saw is not there now; a snapshot has the page.")
+        return displaced

@@ -18,6 +18,8 @@ class Ability(Enum):
     TOUCH = "pass for a phone or a tablet"
     EDITING = "type into rich editors"
     WEB_APIS = "run every script that Chromium can"
+    FORM_HISTORY = "go back or forward to the answer to a form"
+    MISNESTED_FORMS = "send a form whose tags are out of order"
     CLEARING = "clear storage"
     DEBUGGING = "look for listeners and closed shadow roots"
 

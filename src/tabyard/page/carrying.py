@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tabyard.errors import DialogOpen
 from tabyard.page.document import DocumentGone
@@ -12,47 +13,66 @@ from tabyard.page.tab import Tab
 from tabyard.view.model import Control, Key, Line, Page
 
 _WORD = re.compile(r"\w+")
-_LINES_BEFORE = 2
-
-_Identity = tuple[bool, str]
+_LINES_BEFORE, _LINES_AFTER = 2, 1
 
 
-@dataclass
-class Held:
-    """`twins` lists, for each identity, the ref of each control that has it, or None if it was never shown."""
-
-    twins: dict[_Identity, list[int | None]] = field(default_factory=dict)
-    # What stood before each control when the agent saw it.
-    words_near: dict[int, set[str]] = field(default_factory=dict)
+class _Identity(NamedTuple):
+    is_in_top_frame: bool
+    what: str
+    row: tuple[str, ...]
 
 
-async def held_refs(tab: Tab) -> Held:
+class Held(NamedTuple):
+    """A control as the agent could have seen it. It has no ref if no reply showed it."""
+
+    ref: int | None
+    words_near: set[str]
+
+
+HeldRefs = dict[_Identity, list[Held]]
+
+
+async def held_refs(tab: Tab) -> HeldRefs:
     page = await read_page(tab, fresh=False)
     numbers = {
         Key(document.serial, element): number
         for document in tab.visible
         for element, number in tab.refs.held_in(document.serial).items()
     }
-    held = Held({what: [numbers.get(key) for key in keys] for what, keys in (await _identities(tab)).items()})
-    lines = (tab.seen or page).lines
-    for position, line in enumerate(lines):
-        for control in line.controls():
-            if control.key in numbers and not control.href:
-                held.words_near[numbers[control.key]] = words_of(lines[max(position - _LINES_BEFORE, 0) : position + 1])
-    return held
+    near = _words_near(tab.seen or page)
+    return {
+        what: [Held(numbers.get(key), near(key, what)) for key in keys]
+        for what, keys in (await _identities(tab)).items()
+    }
 
 
-async def carry_refs(held: Held, tab: Tab, page: Page) -> None:
+async def carry_refs(held: HeldRefs, tab: Tab, page: Page) -> set[Key]:
+    """Returns the controls that now stand among other words, and so may be about something else."""
     controls: dict[Key, Control] = {control.key: control for line in page.lines for control in line.controls()}
     controls |= {box.region.key: box.region for box in page.boxes if box.region}
-    words = words_of(page.lines)
+    near, displaced = _words_near(page), set()
     for what, keys in (await _identities(tab)).items():
-        numbers = held.twins.get(what, [])
-        for number, key in zip(numbers, keys, strict=True) if len(numbers) == len(keys) else ():
+        twins = held.get(what, [])
+        for old, key in zip(twins, keys, strict=True) if len(twins) == len(keys) else ():
+            if not old.words_near <= near(key, what):
+                displaced.add(key)
             # Of twins, only links are as good as each other.
-            control = controls.get(key)
-            if number and control and (len(keys) == 1 or control.href) and held.words_near.get(number, set()) <= words:
-                tab.refs.carry(number, control)
+            elif old.ref and (control := controls.get(key)) and (len(keys) == 1 or control.href):
+                tab.refs.carry(old.ref, control)
+    return displaced
+
+
+def _words_near(page: Page) -> Callable[[Key, _Identity], set[str]]:
+    """A link needs none, since its address says what it is about. A row may move among its neighbours."""
+    positions = {each.key: n for n, line in enumerate(page.lines) for each in line.controls() if not each.href}
+
+    def near(key: Key, identity: _Identity) -> set[str]:
+        if (position := positions.get(key)) is None:
+            return set()
+        before, after = (0, 0) if identity.row else (_LINES_BEFORE, _LINES_AFTER)
+        return words_of(page.lines[max(position - before, 0) : position + 1 + after])
+
+    return near
 
 
 def words_of(lines: list[Line]) -> set[str]:
@@ -63,6 +83,6 @@ async def _identities(tab: Tab) -> dict[_Identity, list[Key]]:
     found = defaultdict(list)
     for document in tab.visible:
         with suppress(DocumentGone, DialogOpen):
-            for element, what in await document.call("identitiesNow"):
-                found[document.owner is None, what].append(Key(document.serial, element))
+            for element, what, row in await document.call("identitiesNow"):
+                found[_Identity(document.owner is None, what, tuple(row))].append(Key(document.serial, element))
     return found

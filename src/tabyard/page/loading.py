@@ -25,6 +25,7 @@ class Loading:
         # When the tab last sent a form, and whether no page has come of it yet.
         self.form_sent_at = 0.0
         self.is_sending_form = False
+        self.form_urls: set[str] = set()
         self.frame_ids = {main_frame}
         self.parent_frames: set[str] = set()
         self.failed_frames: set[str] = set()
@@ -152,6 +153,7 @@ class Loading:
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.is_error_page = "unreachableUrl" in frame
             self.request = self.attempt if self.attempt and self.attempt.loader_id == frame["loaderId"] else None
+            (self.form_urls.add if self.request and self.request.method != "GET" else self.form_urls.discard)(self.url)
             self.parsing = event.get("type") != "BackForwardCacheRestore"
             self.commits += 1
             self.is_sending_form = False

@@ -132,6 +132,8 @@ async def traverse(tab: Tab, steps: int) -> None:
             forget_history(tab)
             return
         raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use open_page.")
+    if history["entries"][index]["url"] in tab.loading.form_urls:
+        tab.require(Ability.FORM_HISTORY)
     tab.begin(tab.visible[:1])
     tab.loading.expect()
     tab.loading.is_sent_by_agent = True

@@ -48,6 +48,7 @@ class Request:
     is_caused: bool = False
     is_challenge: bool = False
     retry_after: str = ""
+    refreshes: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -186,6 +187,7 @@ class Requests:
             headers = {name.lower(): value for name, value in response["headers"].items()}
             request.is_challenge = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
             request.retry_after = headers.get("retry-after", "")
+            request.refreshes = "url" in headers.get("refresh", "").lower()
             if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
                 request.expected_bytes = int(headers["content-length"])
             self._body_moved(request)

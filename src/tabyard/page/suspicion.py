@@ -18,6 +18,8 @@ def suspicion(tab: Tab, page: Page) -> str | None:
         return "the site sent a bot challenge"
     if page.status in _REFUSALS:
         return f"the site answered with status {page.status}"
+    if tab.loading.request and tab.loading.request.refreshes:
+        return "it redirects by a Refresh header, which lite does not follow"
     if page.doubts:
         return page.doubts[0]
     if not page.lines:

@@ -27,7 +27,7 @@ from tabyard.page.storage import StorageCopy
 from tabyard.page.vault import Vault
 from tabyard.page.vitals import Vitals
 from tabyard.secrets import Redactor
-from tabyard.view.model import Page
+from tabyard.view.model import Key, Page
 from tabyard.view.refs import Refs
 
 _PROBE_S = 1.5
@@ -120,6 +120,8 @@ class Tab:
         self.expected_popups: list[str] = []
         self.expects_download = False
         self.collected_at = 0
+        # Controls that came among other words when this call loaded the page on another engine.
+        self.displaced: set[Key] = set()
         # Timers from page load that may still attach handlers are over by this time.
         self.starts_up_until = 0.0
         self.acting_since: float | None = None
@@ -247,6 +249,7 @@ class Tab:
         self.had_dialog = self.had_dialog if self.crashed else self.dialogs.current is not None
         self._beginnings.clear()
         self.searches.clear()
+        self.displaced.clear()
         self.requests.end()
 
     async def send_input(self, events: Iterable[tuple[str, Json]]) -> None:
@@ -300,7 +303,7 @@ class Tab:
         )
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
         if not self.has(Ability.DEBUGGING):
-            cdp.send(add_script, source=bundle.script("unlaid/listeners"))
+            cdp.send(add_script, source=bundle.script("unlaid/listeners") + bundle.script("unlaid/page_gaps"))
         cdp.send("Page.setInterceptFileChooserDialog", enabled=True)
         cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
         self._headers.watch(cdp, self.shared.header_patterns)

@@ -143,7 +143,10 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
     """Find the element and use it, from the start again if either step says "not yet"."""
 
     async def attempt(number: int) -> _T:
-        return await use(await locate(tab, selector, purpose), number)
+        target = await locate(tab, selector, purpose)
+        if target.control.key in tab.displaced:
+            raise StaleRef(f"the text around {target.label} is not as you saw it, so it was not used. Take a snapshot.")
+        return await use(target, number)
 
     if is_ref(selector):
         # A ref that was never given will not turn up.

@@ -175,6 +175,13 @@ def rests_on_a_form(tab: Tab) -> bool:
     return tab.loading.is_sending_form or bool(tab.loading.request and tab.loading.request.method != "GET")
 
 
+def has_sent_a_form(tab: Tab) -> bool:
+    """Into a frame too. For a tab in which nothing has acted, so that a reload would send it again."""
+    since = tab.loading.request.started if tab.loading.request else 0
+    sent = (r for r in tab.requests.log if r.kind == "Document" and r.method != "GET" and r.started >= since)
+    return rests_on_a_form(tab) or any(not request.failure for request in sent)
+
+
 def _lost_state(before: Page, after: Page) -> list[str]:
     return list(dict.fromkeys(label for label, *_ in _state(before) - _state(after)))
 

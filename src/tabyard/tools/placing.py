@@ -9,7 +9,7 @@ from tabyard.errors import BrowserUnavailable, Unsupported
 from tabyard.page.emulation import Viewport
 from tabyard.page.tab import Tab
 from tabyard.sessions.manager import Seat
-from tabyard.sessions.recovery import rests_on_a_form
+from tabyard.sessions.recovery import has_sent_a_form
 
 _LITE_READING_S = 6
 # Failures that may come of how Lightpanda connects. The others are the proxy's, and the same for any engine.
@@ -55,13 +55,13 @@ async def _move_on(call: Call, seat: Seat, engine: str, choice: str, keeps_page:
             raise
         return
     for tab in seat.session.tabs:
-        if tab.loading.url.startswith("http") and not keeps_page and not rests_on_a_form(tab):
+        if tab.loading.url.startswith("http") and not keeps_page and not has_sent_a_form(tab):
             tab.earlier_urls = [*tab.earlier_urls, tab.loading.url]
 
 
 async def refuse_if_doubted(tab: Tab, read: Callable[[], Awaitable[object]]) -> None:
     """The answer to a form cannot be loaded again, so it stands, with its doubt named."""
-    if rests_on_a_form(tab):
+    if has_sent_a_form(tab):
         return
     if tab.loading.is_error_page:
         if tab.loading.request and any(part in tab.loading.request.failure for part in _OWN_FAILURES):
@@ -74,7 +74,7 @@ async def refuse_if_doubted(tab: Tab, read: Callable[[], Awaitable[object]]) -> 
             await read()
     except TimeoutError:
         raise Doubted("it was too slow on lite") from None
-    if tab.doubt and not rests_on_a_form(tab):
+    if tab.doubt and not has_sent_a_form(tab):
         raise Doubted(tab.doubt)
 
 

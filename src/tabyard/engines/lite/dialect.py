@@ -29,6 +29,13 @@ _NOT_PASSED_ON = frozenset(
     {"Emulation.setUserAgentOverride", "Emulation.setLocaleOverride", "Emulation.setTimezoneOverride"}
 )
 _SHOWN_TYPES = ("text/", "image/", "json", "xml", "javascript")
+_HOOKED = {
+    "tabyard-download": (Ability.DOWNLOADS, "a script made a file, which was not saved"),
+    "tabyard-misnested": (
+        Ability.MISNESTED_FORMS,
+        "the form was not sent, since some of its fields may lie outside it",
+    ),
+}
 _ROOM_FOR_SHEETS = {"maxTotalBufferSize": 2**22, "maxResourceBufferSize": 2**21}
 _READ_STORAGE = files("tabyard.engines.lite").joinpath("read_storage.js").read_text(encoding="utf-8")
 
@@ -102,8 +109,8 @@ class LiteConnection(Connection):
                 answer = "closed" if event["type"] == "alert" else "cancelled"
                 self._lacked(Ability.DIALOGS, f"its {event['type']} dialog was {answer} at once", event["message"])
                 return False
-            case "Runtime.consoleAPICalled" if event["args"] and event["args"][0].get("value") == "tabyard-download":
-                self._lacked(Ability.DOWNLOADS, "a script made a file, which was not saved")
+            case "Runtime.consoleAPICalled" if event["args"] and event["args"][0].get("value") in tuple(_HOOKED):
+                self._lacked(*_HOOKED[event["args"][0]["value"]])
                 return False
             case "Network.responseReceived" if event["type"] == "Document" and event["frameId"] == self._main_frame:
                 kind = event["response"]["mimeType"]

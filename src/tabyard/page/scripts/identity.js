@@ -177,7 +177,7 @@ function describe(element) {
 function identitiesNow() {
   return [...currentWalk().known.values()].map(({ control }) => {
     const { what, row } = /** @type {Identity} */ (identities.get(control.id));
-    return [control.id, JSON.stringify([what, row])];
+    return [control.id, what, row];
   });
 }
 

@@ -55,6 +55,11 @@ const INITIAL = {
   clip: "auto",
   clipPath: "none",
   transform: "none",
+  translate: "none",
+  scale: "none",
+  animationFillMode: "none",
+  colorScheme: "normal",
+  gridTemplateRows: "none",
   backgroundColor: "transparent",
   backgroundImage: "none",
   maskImage: "none",
@@ -99,6 +104,7 @@ const SHORTHANDS = {
   flexFlow: (value) => ({ flexDirection: value.includes("column") ? "column" : "row" }),
   background: (value) =>
     /url|gradient|var\(/.test(value) ? { backgroundImage: value } : { backgroundColor: value, backgroundImage: "none" },
+  animation: (value) => ({ animationFillMode: /\b(forwards|both)\b/.exec(value)?.[0] ?? "none" }),
   WebkitMaskImage: (value) => ({ maskImage: value }),
   mask: (value) => ({ maskImage: value }),
 };
@@ -201,9 +207,13 @@ function applyRules(style, rules, inline) {
   const [own, inherited, initial] = /** @type {Record<string, string>[]} */ (
     /** @type {unknown} */ ([style, style.parent ?? INITIAL, INITIAL])
   );
+  const reverted = new Map(
+    ordered.filter(({ value }) => value.startsWith("revert")).map(({ name }) => [name, own[name]]),
+  );
   for (const { name, value: written } of ordered) {
-    if (name.startsWith("--") || written.startsWith("revert")) continue;
-    const value = written.includes("var(") ? substituted(written, style.variables, 8) || "unset" : written;
+    if (name.startsWith("--")) continue;
+    const stated = written.startsWith("revert") ? (reverted.get(name) ?? "unset") : written;
+    const value = stated.includes("var(") ? substituted(stated, style.variables, 8) || "unset" : stated;
     const inherits = value === "inherit" || (value === "unset" && name in INHERITED);
     own[name] = inherits ? inherited[name] : value === "initial" || value === "unset" ? initial[name] : value;
   }
@@ -216,6 +226,8 @@ function applyRules(style, rules, inline) {
   }
   if (style.fontWeight.startsWith("bold")) style.fontWeight = "700";
   if (style.opacity.endsWith("%")) style.opacity = String(parseFloat(style.opacity) / 100);
+  // What starts unseen and keeps the end of its animation has most likely faded in.
+  if (/forwards|both/.test(style.animationFillMode) && Number(style.opacity) === 0) style.opacity = "1";
 }
 
 /** @param {string} value @param {Record<string, string>} variables @param {number} depth @returns {string} */

@@ -5,6 +5,7 @@ const LINE_PX = 20;
 const CHARACTER_PX = 7;
 const SHELL_CHARACTERS = 300;
 const LARGE_CANVAS_PX = 300;
+const CHARSETS = "meta[charset],meta[http-equiv=content-type i]";
 
 /** @param {Walk} walk */
 function doubtsAbout(walk) {
@@ -19,6 +20,9 @@ function doubtsAbout(walk) {
   }
   const doubts = [...atStake].filter(([, count]) => count > characters * DOUBTFUL_SHARE).map(([reason]) => reason);
   if ([...rootIndexes.values()].some(({ imports }) => imports)) doubts.push("its CSS imports further sheets");
+  if (droppedByColour) doubts.push("it has text in the colour of what may be behind it");
+  if (!document.querySelector(CHARSETS) && walk.shown.some(({ text }) => text.includes("\ufffd")))
+    doubts.push("its encoding is not stated");
   if (document.querySelector("frameset")) doubts.push("it has a frameset, whose frames lite does not load");
   if (characters < SHELL_CHARACTERS && looksLikeShell()) doubts.push("it looks like an app that has not started");
   return doubts;

@@ -1,4 +1,4 @@
-// Runs in the page's own world, for what Lightpanda lacks there.
+// Runs in the page's own world, and tells Tabyard's of listeners and downloads.
 (() => {
   const { apply } = Reflect;
   const { dispatchEvent } = EventTarget.prototype;
@@ -13,12 +13,6 @@
     for (; step; step = step.parentNode ?? (step.nodeType === 11 && step.host))
       for (const type of ["focus", "blur", "focusin", "focusout", "input", "change", "select"]) step[`on${type}`];
   });
-
-  // Its own says that it has sent one, and has not.
-  const { fetch } = window;
-  /** @param {string | URL} url @param {BodyInit | null} [body] */
-  Navigator.prototype.sendBeacon = (url, body) =>
-    Boolean(fetch(url, { method: "POST", mode: "no-cors", body }).catch(String));
 
   /** It has no debugger that could be asked which elements listen for clicks. @param {unknown} target */
   function tell(target) {

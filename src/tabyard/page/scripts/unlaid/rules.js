@@ -75,7 +75,8 @@ class RuleIndex {
       /** @param {string} own */
       const nested = (own) => (own.includes("&") ? own.replaceAll("&", around) : `${around} ${own}`);
       block.selectors = around ? splitList(prelude).map(nested) : splitList(prelude);
-    } else if (kind === "media") block.applies = mediaApplies(condition);
+    } else if (kind === "media" && /calc\(|aspect-ratio/.test(condition)) block.doubt = "a media query";
+    else if (kind === "media") block.applies = mediaApplies(condition);
     else if (kind === "supports") block.applies = isSupported(condition);
     else if (kind === "layer") block.layer = this.layerNamed(condition);
     else if (kind === "container" || kind === "scope") block.doubt = `@${kind}`;

@@ -7,9 +7,11 @@ const NAMED_COLOURS = { white: "#fff", black: "#000" };
 /** @type {Record<string, number>} */
 const UNIT_PX = { em: FONT_PX, ex: FONT_PX / 2, ch: FONT_PX / 2, pt: 4 / 3, in: 96, cm: 37.8, mm: 3.78 };
 
-/** A length in pixels, or NaN. @param {string} length @param {number} [whole] what 100% is */
+/** A length in pixels, or NaN. @param {string} length @param {number} [whole] what 100% is @returns {number} */
 function pixels(length, whole = NaN) {
   if (length === "auto" || length === "none") return NaN;
+  const product = length.startsWith("calc(") && /^calc\(\s*(\S+?)\s*\*\s*(-?[\d.]+)\s*\)$/.exec(length);
+  if (product) return pixels(product[1], whole) * Number(product[2]);
   const [number, unit] = [parseFloat(length), length.slice(-2)];
   const hundred = length.endsWith("%") ? whole : unit === "vw" ? innerWidth : unit === "vh" ? innerHeight : null;
   return number && number * (hundred === null ? (UNIT_PX[unit] ?? 1) : hundred / 100);
@@ -50,6 +52,7 @@ function isPutAway(style) {
   if (clipPath !== "none" && /^(inset\((50|100)%\)|circle\(0|polygon\((0(px)? 0(px)?,? ?)+\))/.test(clipPath))
     return true;
   if (transform !== "none" && /scale[xy]?\(0[,)]/.test(transform) && style.display !== "inline") return true;
+  if (style.scale !== "none" && /(^|\s)0%?(\s|$)/.test(style.scale) && style.display !== "inline") return true;
   if (style.marginLeft !== "0" && pixels(style.marginLeft) <= -FAR_PX) return true;
   if (position === "static" || position === "sticky") return false;
   const [left, right, top] = [
@@ -60,10 +63,10 @@ function isPutAway(style) {
   if (left <= -FAR_PX || top <= -FAR_PX || right >= 2 * innerWidth || left >= 2 * innerWidth) return true;
   if (position === "relative") return false;
   if (/^rect\(([01](px)?[\s,]*){4}\)/.test(style.clip)) return true;
-  if (position === "absolute") return false;
+  if (position === "absolute") return left === 0 && /translate(x|3d)?\(-100%(\)|, ?0)/.test(transform);
   // A drawer that waits beside the window.
   const [width, height] = [pixels(style.width, innerWidth), pixels(style.height, innerHeight)];
-  const isSlidOut = /translate(x|y|3d)?\((0(px)?, ?)?-?1\d\d%/.test(transform);
+  const isSlidOut = /translate(x|y|3d)?\((0(px)?, ?)?-?1\d\d%/.test(transform) || /\b1\d\d%/.test(style.translate);
   const isBeside = left + width <= 0 || right + width <= 0 || left >= innerWidth;
   return (
     isSlidOut || isBeside || top + height <= 0 || top >= innerHeight || pixels(style.bottom, innerHeight) + height <= 0
@@ -74,7 +77,9 @@ function isPutAway(style) {
 function isFoldedFlat(element, style) {
   if ((style.overflowX === "visible" && style.overflowY === "visible") || element === document.body) return false;
   const isPadded = [style.paddingTop, style.paddingBottom, style.minHeight].some((length) => parseFloat(length) > 2);
-  const isLow = !isPadded && (pixels(style.height) <= 2 || pixels(style.maxHeight) <= 2);
+  const isLow =
+    !isPadded &&
+    (pixels(style.height) <= 2 || pixels(style.maxHeight) <= 2 || styleOf(element).parent?.gridTemplateRows === "0fr");
   return isLow || pixels(style.width) <= 1 || pixels(style.maxWidth) <= 1;
 }
 
@@ -97,7 +102,7 @@ function takesRoom(element, style, sight) {
   if (style.display === "inline" ? pixels(style.paddingLeft) + pixels(style.paddingRight) > 0 : !isPlainBox(tag, sight))
     return true;
   /** @param {Node} child */
-  const isDrawn = (child) => {
+  const isThere = (child) => {
     if (child instanceof Text) return child.data.trim() || (style.whiteSpace === "pre" && child.data.includes(" "));
     if (!(child instanceof Element) || NEVER_DRAWN.has(tagOf(child))) return false;
     const inner = getComputedStyle(child);
@@ -105,7 +110,7 @@ function takesRoom(element, style, sight) {
     return isInReach(child, walkedSights.get(child) ?? sightInto(child, inner, inner.display, sight));
   };
   const generates = (/** @type {string} */ pseudo) => /^(?!none|normal)./.test(computedStyle(element, pseudo).content);
-  return childrenOf(element).some(isDrawn) || ["::before", "::after"].some(generates);
+  return childrenOf(element).some(isThere) || ["::before", "::after"].some(generates);
 }
 
 /** One whose height comes from its content alone. @param {string} tag @param {Sight} sight */
@@ -137,11 +142,13 @@ function plainColour(css) {
 }
 
 /** @param {Sight} sight */
-function isLegible(sight) {
-  const { style, opacity } = sight;
+function isDrawn({ style, opacity }) {
   if (!style || opacity <= FAINTEST_OPACITY || style.visibility !== "visible") return false;
-  return parseFloat(style.fontSize) >= SMALLEST_FONT_PX && !(pixels(style.textIndent) <= -FAR_PX) && !blendsIn(sight);
+  return parseFloat(style.fontSize) >= SMALLEST_FONT_PX && !(pixels(style.textIndent) <= -FAR_PX);
 }
+
+/** @param {Sight} sight */
+const isLegible = (sight) => isDrawn(sight) && !blendsIn(sight);
 
 /** Text in the colour of what is behind it. A positioned box may lie on anything. @param {Sight} start */
 function blendsIn(start) {
@@ -153,22 +160,26 @@ function blendsIn(start) {
     if (backgroundImage !== "none") return false;
     const behind = plainColour(backgroundColor);
     if (behind !== "transparent") return behind === ink || ink === "transparent";
-    if (position !== "static" && ink !== "transparent") return false;
+    if ((position !== "static" || sight.style.colorScheme === "dark") && ink !== "transparent") return false;
   }
   return ink === "#fff" || ink === "transparent";
 }
 
-/** Null if a person cannot see the text. @param {Text} _node @param {Sight} sight */
-function shownRect(_node, sight) {
+/** Null if a person cannot see the text. @param {Text} node @param {Sight} sight */
+function shownRect(node, sight) {
   sight.legible ??= isLegible(sight);
+  // Only a layout could tell what else is painted behind it.
+  if (!sight.legible && sight.clip !== NOWHERE && sight.style?.color !== "transparent" && node.data.trim())
+    droppedByColour ||= isDrawn(sight) && blendsIn(sight);
   return sight.legible && sight.clip !== NOWHERE ? SOMEWHERE : null;
 }
 
 let isWalking = false;
+let droppedByColour = false;
 
 function walkWhatIsSeen() {
   forgetStyles();
-  isWalking = true;
+  [isWalking, droppedByColour] = [true, false];
   try {
     const walk = new Walker(null, false).run();
     walk.doubts = doubtsAbout(walk);

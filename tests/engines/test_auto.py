@@ -98,7 +98,8 @@ def test_a_form_that_a_page_sends_into_a_frame_is_not_sent_again(agent, site):
     site.page("<p>Paid</p>", "/pay")
     posting = "<iframe name=sink></iframe><form method=post target=sink action=/pay></form>"
     agent.open(site.page(f"{PROSE}{BUY}{posting}<script>document.forms[0].submit()</script>"))
-    assert "was not loaded again" in agent.error("click", selector="Buy")
+    assert agent.error("click", selector="Buy").startswith("unsupported: the session moved to Chromium")
+    assert "was not loaded again" in agent.error("snapshot")
     assert len(site.hits("/pay")) == 1
 
 

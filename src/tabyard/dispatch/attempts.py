@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError, TargetGone
 from tabyard.dispatch.registry import Effect, Needs, Tool
-from tabyard.errors import Crashed, NoPage, OutcomeUnknown, StaleRef, TabyardError
+from tabyard.errors import Crashed, NoPage, OutcomeUnknown, StaleRef, TabyardError, Unsupported
 from tabyard.page.document import DocumentGone
 from tabyard.page.tab import Tab
 from tabyard.results import Result
@@ -98,6 +98,8 @@ class Attempts:
         seat, tab, sent_input = self._seat, self._lost_tab, deadline.current().sent_input
         if isinstance(error, CrashLoop):
             return Crashed(error.message, error.retry_after)
+        if isinstance(error, Unsupported):
+            return error
         if tab and tab.loss and (self.tool.needs is Needs.PAGE or isinstance(error, Crashed)):
             cause = tab.loss.cause
         elif isinstance(error, Crashed):

@@ -196,7 +196,10 @@ class Pool:
     def _started(self, host: Host) -> None:
         if browser := host.browser:
             self._has_started = True
-            logger.info("browser started", extra={"sandbox": browser.tier, "version": browser.version["product"]})
+            logger.info(
+                "browser started",
+                extra={"engine": browser.engine, "sandbox": browser.tier, "version": browser.version["product"]},
+            )
             browser.root.on_close(lambda: self._died(host))
             if not browser.alive:
                 self._died(host)

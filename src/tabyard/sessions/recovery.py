@@ -78,6 +78,8 @@ class Recovery:
 
     async def before_other_engine(self, session: Session) -> None:
         """A browser that is stuck leaves with what the last checkpoint has."""
+        for tab in session.tabs:
+            tab.loading.is_sending_form = has_sent_a_form(tab)
         with suppress(TimeoutError):
             async with asyncio.timeout(_PARTING_S):
                 await asyncio.shield(self.checkpoint(session))

@@ -28,6 +28,8 @@ PAGES = {
     "faded in": "<style>@keyframes in {to {opacity: 1}} .a {opacity: 0; animation: in 0s forwards}</style>"
     "<p class=a>One<p id=b style='opacity:0'>Two</p><script>b.animate({opacity: [0, 1]}, {fill: 'both'})</script>",
     "dark scheme": "<style>:root {color-scheme: dark} body {color: #fff}</style><p>One",
+    "stray semicolons": "<style>.x&gt;p {display: none} .y {top: 0}; .a {display: none} .b {display: none}</style>"
+    "<p class=a>One<p class=b>Two",
     "reverted": "<style>p {display: none} .a {display: revert}</style><p class=a>One<p>Two",
     "media in scripts": "<p id=a></p><script>a.append(['(width >= 48rem)', '(width < 9px)', "
     "'(prefers-color-scheme: light)'].map((query) => matchMedia(query).matches))</script>",

@@ -35,7 +35,7 @@ class RuleIndex {
   read(css) {
     /** @type {Block[]} */
     const open = [{ selectors: [], applies: true, layer: UNLAYERED, doubt: "", order: 0, lines: [] }];
-    let [held, from] = ["", 0];
+    let [held, from, isSpoilt] = ["", 0, false];
     for (const { 0: token, index } of css.matchAll(CSS_TOKENS)) {
       const isComment = token.startsWith("/*");
       if (token.length > 1 && !isComment) continue;
@@ -44,9 +44,11 @@ class RuleIndex {
       if (isComment) continue;
       const [piece, block] = [held.replace(/^\s*(<!--|-->)/, "").trim(), open[open.length - 1]];
       held = "";
-      if (token === "{") open.push(this.blockAfter(piece, block));
+      if (token === "{") open.push(this.blockAfter(piece, isSpoilt ? { ...block, applies: false } : block));
       else if (piece.startsWith("@")) this.statement(piece);
       else if (piece && block.applies) block.lines.push(piece);
+      // Between rules a semicolon ends nothing: it spoils the selector that it stands in.
+      isSpoilt = token === ";" && !block.selectors.length && !piece.startsWith("@");
       if (token === "}" && open.length > 1) this.add(/** @type {Block} */ (open.pop()));
     }
   }

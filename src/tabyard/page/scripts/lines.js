@@ -132,3 +132,12 @@ function mergeParts(parts) {
   if (last) merged.push(last);
   return merged;
 }
+
+const NO_MARKS = { opening: "", closing: "" };
+
+/** Without marks, 10 to the 6th would read as 106, and a struck price as the price.
+ * @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style */
+function marksAround(element, tag, style) {
+  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? { opening: "^", closing: "" } : NO_MARKS;
+  return tag !== "a" && style.textDecorationLine === "line-through" ? { opening: "~~", closing: "~~" } : NO_MARKS;
+}

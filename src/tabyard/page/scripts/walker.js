@@ -17,7 +17,6 @@ const NEVER_DRAWN = new Set([
 ]);
 const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
 const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
-const NO_MARKS = { opening: "", closing: "" };
 const SPACES = { opening: " ", closing: " " };
 // A wider gap between two texts on a line parts them as a space would.
 const WORD_GAP_PX = 6;
@@ -432,13 +431,6 @@ class Walker extends LineWriter {
     place.row?.cells?.push(cell);
     this.blocks++;
   }
-}
-
-/** Without marks, 10 to the 6th would read as 106, and a struck price as the price.
- * @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style */
-function marksAround(element, tag, style) {
-  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? { opening: "^", closing: "" } : NO_MARKS;
-  return tag !== "a" && style.textDecorationLine === "line-through" ? { opening: "~~", closing: "~~" } : NO_MARKS;
 }
 
 /** @param {Shown} text */

@@ -189,6 +189,9 @@ def test_sigterm_refuses_new_calls_and_answers_the_running_ones(tmp_path, site):
         ThreadPoolExecutor() as threads,
     ):
         agents = {"auto": new, "legacy": old}
+        # Or the client would ask for the list after the reply, when the server has gone.
+        for agent in agents.values():
+            agent.portal.call(agent.client.list_tools)
         calls = [threads.submit(agents[mode].open, pages[mode].url, session=mode) for mode in MODES]
         assert all(page.asked.wait(PATIENCE_S) for page in pages.values())
         server.process.send_signal(signal.SIGTERM)

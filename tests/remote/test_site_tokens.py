@@ -176,11 +176,18 @@ def test_another_origins_page_does_not_get_it(ada, api, site, kind, where):
     assert not token_at(api, path)
 
 
-def test_a_page_that_is_being_left_does_not_get_it(ada, api, site):
-    script = f"onpagehide = () => fetch('{api.url}/parting', {{method: 'POST', mode: 'no-cors', keepalive: true}})"
-    ada.open(site.page(f"<script>{script}</script>"))
-    ada.open(api.page("Hello"))
+@pytest.mark.parametrize("policy", ["origin", "no-referrer"])
+@pytest.mark.parametrize("is_framed", [False, True])
+def test_a_page_that_is_being_left_does_not_get_it_and_the_next_one_does(ada, api, site, policy, is_framed):
+    # So many that some are still on their way when the next page has come.
+    parting = f"for (let n = 0; n < 50; n++) fetch('{api.url}/parting', {{mode: 'no-cors', keepalive: true}})"
+    headers = {"Referrer-Policy": policy}
+    foreign = site.page(f"<script>onpagehide = () => {{{parting}}}</script>", headers=headers)
+    ada.open(api.page(f"<iframe src={foreign}></iframe>") if is_framed else foreign)
+    ada.open(api.page(f"Hello<script>fetch('/own-{policy}-{is_framed}')</script>", headers=headers))
+    assert token_at(api, f"/own-{policy}-{is_framed}")
     assert not token_at(api, "/parting")
+    assert not any("Authorization" in hit.headers for hit in api.hits("/parting"))
 
 
 def test_another_caller_does_not_get_it(server, issuer, sites):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from tabyard.cdp.connection import CdpSession, Json
 from tabyard.hosts import place_of
@@ -11,6 +12,15 @@ from tabyard.page.signal import Signal
 
 # A navigation that was asked for and has sent no request by then was cancelled, or is not one (mailto:).
 _ANNOUNCEMENT_S = 1.0
+_HANDOVERS_KEPT = 1000
+
+
+class Handover(NamedTuple):
+    """A frame's document gave way to one of another origin, or to none."""
+
+    old_origin: str
+    new_loader: str
+    at: float
 
 
 class Loading:
@@ -31,6 +41,7 @@ class Loading:
         self.failed_frames: set[str] = set()
         self.origins: set[str] = set()
         self.frame_origins: dict[str, str] = {}
+        self.handovers: dict[str, Handover] = {}
         # Whether the agent, and not a page, asked for the navigation that is under way.
         self.is_sent_by_agent = False
         self._parents: dict[str, str] = {}
@@ -139,7 +150,13 @@ class Loading:
         if frame["securityOrigin"].startswith("http"):
             self.origins.add(frame["securityOrigin"])
         (self.failed_frames.add if "unreachableUrl" in frame else self.failed_frames.discard)(frame["id"])
+        if self.frame_origins.get(frame["id"]) != frame["securityOrigin"]:
+            self._hand_over(frame["id"])
+        if handover := self.handovers.get(frame["id"]):
+            self.handovers[frame["id"]] = handover._replace(new_loader=frame["loaderId"])
         if is_main:
+            for inner in self.frame_origins.keys() - {self._main_frame}:
+                self._hand_over(inner)
             self.frame_origins.clear()
             self._parents.clear()
         # A blank frame has its parent's origin, which the browser does not name here.
@@ -162,6 +179,13 @@ class Loading:
             self.abandon()
             self._hosts_changed()
 
+    def _hand_over(self, frame_id: str) -> None:
+        if (origin := self.frame_origins.get(frame_id, "")).startswith("http"):
+            self.handovers.pop(frame_id, None)
+            self.handovers[frame_id] = Handover(origin, "", time.monotonic())
+            if len(self.handovers) > _HANDOVERS_KEPT:
+                del self.handovers[next(iter(self.handovers))]
+
     def _moved_within(self, event: Json) -> None:
         if event["frameId"] == self._main_frame:
             self.url = event["url"]
@@ -181,6 +205,7 @@ class Loading:
         # "swap": the frame lives on in another process.
         if event.get("reason") != "swap":
             self._loading_since.pop(event["frameId"], None)
+            self._hand_over(event["frameId"])
             self.frame_origins.pop(event["frameId"], None)
             self._parents.pop(event["frameId"], None)
             self._requests.frame_left(event["frameId"])

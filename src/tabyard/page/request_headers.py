@@ -1,14 +1,18 @@
 """Adds headers to a tab's requests inside the browser, since the proxy never opens TLS. Each redirect is asked anew."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from typing import Protocol
 
 from tabyard.cdp.connection import CdpSession, Json
 from tabyard.hosts import origin_of
 from tabyard.page.loading import Loading
+from tabyard.page.requests import Requests
 
 _RESOURCE_TYPES = {"images": "Image", "fonts": "Font", "media": "Media"}
+_PARTING_S = 30
+_ANNOUNCEMENT_S = 1
 
 
 class HeaderSource(Protocol):
@@ -17,10 +21,13 @@ class HeaderSource(Protocol):
 
 
 class RequestHeaders:
-    def __init__(self, source: HeaderSource, loading: Loading, main_frame: str, block: Iterable[str]) -> None:
+    def __init__(
+        self, source: HeaderSource, loading: Loading, requests: Requests, main_frame: str, block: Iterable[str]
+    ) -> None:
         """`block` names the kinds of request that are not sent at all."""
         self._blocked = [_RESOURCE_TYPES[kind] for kind in block]
         self._source, self._loading, self._main_frame = source, loading, main_frame
+        self._requests = requests
         self._tasks: set[asyncio.Task[None]] = set()
 
     def watch(self, cdp: CdpSession, url_patterns: list[str]) -> None:
@@ -49,9 +56,23 @@ class RequestHeaders:
             return loading.origins_around(frame) | {origin_of(source)}
         return loading.origins_around(frame) | set(loading.frame_origins.values())
 
+    async def _parting_askers(self, event: Json) -> set[str]:
+        """What a page sends as it is left can be paused after the next page has taken its frame."""
+        handover, headers = self._loading.handovers.get(event["frameId"]), event["request"]["headers"]
+        if not handover or event["resourceType"] == "Document" or time.monotonic() - handover.at > _PARTING_S:
+            return set()
+        if source := headers.get("Referer"):
+            return {origin_of(source)} & {handover.old_origin}
+        request_id = event.get("networkId", "")
+        await self._requests.began.until(lambda: self._requests.get(request_id), time.monotonic() + _ANNOUNCEMENT_S)
+        request = self._requests.get(request_id)
+        is_new = request and request.loader_id == handover.new_loader and request.started >= handover.at
+        return set() if is_new else {handover.old_origin}
+
     async def _send_on(self, cdp: CdpSession, event: Json, asked_by: set[str]) -> None:
         changes: Json = {}
         try:
+            asked_by |= await self._parting_askers(event)
             if added := await self._source.headers_for(event["request"]["url"], asked_by):
                 replaced = {name.lower() for name in added}
                 kept = {

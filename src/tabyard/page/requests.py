@@ -67,6 +67,7 @@ class Requests:
         self.trackers_blocked = 0
         self.awaiting_message = False
         self.input_at = 0.0
+        self.began = Signal()
         self._signal = signal
         self._explain = explain
         self._open: dict[str, Request] = {}
@@ -148,6 +149,7 @@ class Requests:
         )
         self._open[event["requestId"]] = request
         self.log.append(request)
+        self.began.notify()
         # A worker's script has no loader, and finishes where this tab does not hear it.
         if request.kind not in _AWAITED_TYPES or not request.loader_id:
             return

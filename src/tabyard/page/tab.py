@@ -128,7 +128,7 @@ class Tab:
         self.acting_in: list[Document] = []
         # Searches that were sent along with a reading, by document and arguments, until they are used.
         self.searches: dict[tuple[Document, tuple[object, ...]], asyncio.Future[Json]] = {}
-        self._headers = RequestHeaders(shared.headers, self.loading, target_id, shared.block)
+        self._headers = RequestHeaders(shared.headers, self.loading, self.requests, target_id, shared.block)
         self._sessions: list[CdpSession] = []
         self._probes: dict[CdpSession, asyncio.Future[Json]] = {}
         self._crashed_frames: set[CdpSession] = set()

@@ -94,6 +94,17 @@ def test_a_control_that_came_back_about_something_else_is_not_used(agent, site, 
     assert site.reported() == ["bought"]
 
 
+def test_a_new_price_stops_a_click_and_a_clock_does_not(agent, site):
+    agent.open(site.page(f"{PROSE}<p>Total 100</p>{BUY}", "/total"))
+    site.page(f"{PROSE}<p>Total 200</p>{BUY}", "/total")
+    assert agent.error("click", selector="Buy").startswith("stale_ref")
+    agent.close_page(all=True)
+    clock = "<script>const tick = () => now.textContent = 'Time ' + Date.now(); tick(); setInterval(tick, 700)</script>"
+    assert ON_LITE in agent.open(site.page(f"{PROSE}<p id=now></p>{BUY}{clock}"))
+    agent.click("Buy")
+    assert site.reported() == ["bought"]
+
+
 def test_a_form_that_a_page_sends_into_a_frame_is_not_sent_again(agent, site):
     site.page("<p>Paid</p>", "/pay")
     posting = "<iframe name=sink></iframe><form method=post target=sink action=/pay></form>"

@@ -38,7 +38,8 @@ def yard():
             with watched(home, *flags, TABYARD_SECRETS=secrets) as agent:
                 (agent.process,) = (p for p in psutil.Process().children() if str(authority.path) in p.cmdline())
                 yield SimpleNamespace(agent=agent, denied=denied, shop=shop, tls=authority.tls)
-                assert agent.log.errors() == []
+                # A test's kill may catch the spare as it starts.
+                assert [error for error in agent.log.errors() if error["event"] != "browser did not start"] == []
 
 
 @pytest.fixture

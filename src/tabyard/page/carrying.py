@@ -1,19 +1,24 @@
 """Gives the refs of a page to its copy on another engine. A ref whose control is in any doubt goes stale."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from tabyard import deadline
 from tabyard.errors import DialogOpen
 from tabyard.page.document import DocumentGone
 from tabyard.page.reader import read_page
+from tabyard.page.settling import await_change
 from tabyard.page.tab import Tab
 from tabyard.view.model import Control, Key, Line, Page
 
 _WORD = re.compile(r"\w+")
+_NUMBER = re.compile(r"\d+")
 _LINES_BEFORE, _LINES_AFTER = 2, 1
+_TICK_S = 1.2
 
 
 class _Identity(NamedTuple):
@@ -26,7 +31,7 @@ class Held(NamedTuple):
     """A control as the agent could have seen it. It has no ref if no reply showed it."""
 
     ref: int | None
-    words_near: set[str]
+    lines_near: list[Line]
 
 
 HeldRefs = dict[_Identity, list[Held]]
@@ -39,7 +44,7 @@ async def held_refs(tab: Tab) -> HeldRefs:
         for document in tab.visible
         for element, number in tab.refs.held_in(document.serial).items()
     }
-    near = _words_near(tab.seen or page)
+    near = _lines_near(tab.seen or page)
     return {
         what: [Held(numbers.get(key), near(key, what)) for key in keys]
         for what, keys in (await _identities(tab)).items()
@@ -50,27 +55,48 @@ async def carry_refs(held: HeldRefs, tab: Tab, page: Page) -> set[Key]:
     """Returns the controls that now stand among other words, and so may be about something else."""
     controls: dict[Key, Control] = {control.key: control for line in page.lines for control in line.controls()}
     controls |= {box.region.key: box.region for box in page.boxes if box.region}
-    near, displaced = _words_near(page), set()
-    for what, keys in (await _identities(tab)).items():
-        twins = held.get(what, [])
-        for old, key in zip(twins, keys, strict=True) if len(twins) == len(keys) else ():
-            if not old.words_near <= near(key, what):
-                displaced.add(key)
-            # Of twins, only links are as good as each other.
-            elif old.ref and (control := controls.get(key)) and (len(keys) == 1 or control.href):
-                tab.refs.carry(old.ref, control)
+    near = _lines_near(page)
+    pairs = [
+        (old, key, words_of(near(key, what)), len(keys) == 1)
+        for what, keys in (await _identities(tab)).items()
+        if len(held.get(what, [])) == len(keys)
+        for old, key in zip(held[what], keys, strict=True)
+    ]
+    lost = {word for old, _, words, _ in pairs for word in words_of(old.lines_near) - words}
+    ticking = await _ticking_shapes(tab, page) if any(map(_NUMBER.search, lost)) else set()
+    displaced = set()
+    for old, key, words, is_alone in pairs:
+        if not words_of([line for line in old.lines_near if _shape(line) not in ticking]) <= words:
+            displaced.add(key)
+        # Of twins, only links are as good as each other.
+        elif old.ref and (control := controls.get(key)) and (is_alone or control.href):
+            tab.refs.carry(old.ref, control)
     return displaced
 
 
-def _words_near(page: Page) -> Callable[[Key, _Identity], set[str]]:
+async def _ticking_shapes(tab: Tab, page: Page) -> set[str]:
+    """Of the lines whose numbers move by themselves, as a clock's do and a price's do not."""
+    ends, known = deadline.current().allow(_TICK_S), {line.text() for line in page.lines}
+    shapes = set(map(_shape, page.lines))
+    while (left := ends - time.monotonic()) > 0 and await await_change(tab, left):
+        if ticking := shapes & {_shape(line) for line in (await read_page(tab)).lines if line.text() not in known}:
+            return ticking
+    return set()
+
+
+def _shape(line: Line) -> str:
+    return _NUMBER.sub("0", line.text())
+
+
+def _lines_near(page: Page) -> Callable[[Key, _Identity], list[Line]]:
     """A link needs none, since its address says what it is about. A row may move among its neighbours."""
     positions = {each.key: n for n, line in enumerate(page.lines) for each in line.controls() if not each.href}
 
-    def near(key: Key, identity: _Identity) -> set[str]:
+    def near(key: Key, identity: _Identity) -> list[Line]:
         if (position := positions.get(key)) is None:
-            return set()
+            return []
         before, after = (0, 0) if identity.row else (_LINES_BEFORE, _LINES_AFTER)
-        return words_of(page.lines[max(position - before, 0) : position + 1 + after])
+        return page.lines[max(position - before, 0) : position + 1 + after]
 
     return near
 

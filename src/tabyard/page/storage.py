@@ -10,6 +10,7 @@ from tabyard.page import bundle
 Storage = dict[str, dict[str, str]]
 
 _MOST_CHARACTERS = 32_000_000
+_BINDING = "tabyardParting"
 
 
 class StorageCopy:
@@ -36,6 +37,20 @@ class StorageCopy:
         follow("ItemUpdated", lambda origin, event: self.put(origin, {event["key"]: event["newValue"]}))
         follow("ItemRemoved", lambda origin, event: self.origins.get(origin, {}).pop(event["key"], None))
         follow("ItemsCleared", lambda origin, _: self.origins.pop(origin, None))
+
+    def watch_partings(self, cdp: CdpSession) -> None:
+        """A page that sends its tab elsewhere tells what it has stored."""
+
+        def replace(event: Json) -> None:
+            origin, items = json.loads(event["payload"])
+            self.origins.pop(origin, None)
+            if items:
+                self.put(origin, dict(items))
+
+        cdp.on("Runtime.bindingCalled", lambda event: replace(event) if event["name"] == _BINDING else None)
+        cdp.send("Runtime.addBinding", name=_BINDING, executionContextName=bundle.WORLD)
+        source = f"({bundle.function('parting_storage')})({bundle.function('stored_items')}, {json.dumps(_BINDING)})"
+        cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
 
     def put(self, origin: str, items: dict[str, str]) -> None:
         self.origins.setdefault(origin, {}).update(items)

@@ -302,6 +302,8 @@ class Tab:
             runImmediately=True,
         )
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
+        if is_main and self.has(Ability.WEB_APIS):
+            self.shared.local_storage.watch_partings(cdp)
         if not self.has(Ability.DEBUGGING):
             cdp.send(add_script, source=bundle.script("unlaid/listeners") + bundle.script("unlaid/page_gaps"))
         cdp.send("Page.setInterceptFileChooserDialog", enabled=True)

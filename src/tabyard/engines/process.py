@@ -114,8 +114,9 @@ class Process:
     async def _spawn(self, command: list[str], stdin: int, stdout: int) -> None:
         user = self.sandbox.starts_as
         identity: dict[str, Any] = {"user": user.uid, "group": user.gid, "extra_groups": []} if user else {}
+        assert self._reaper
         self._process = await asyncio.create_subprocess_exec(
-            *command,
+            *self._reaper.announcing(command),
             stdin=stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
@@ -124,7 +125,7 @@ class Process:
             start_new_session=True,
             **identity,
         )
-        assert self._process.stderr and self._reaper
+        assert self._process.stderr
         self.pid = self._process.pid
         self.sandbox.family = Family(self.pid)
         self._reading = asyncio.create_task(self._read_stderr(self._process.stderr))

@@ -13,7 +13,8 @@ _REAP_S = 5
 # Dying processes can still write, so the removal is tried until it holds.
 _POSIX = """
 trap '' HUP INT TERM
-read -r group && { read -r _; kill -s KILL -- "-$group"; }
+if read -r group; then read -r _; else sleep 1; read -r group <"$1/home/group"; fi
+[ "$group" -gt 1 ] && kill -s KILL -- "-$group"
 for _ in 1 2 3 4 5; do rm -rf -- "$1"; sleep 1; [ -e "$1" ] || break; done
 """
 _WINDOWS = """
@@ -27,8 +28,8 @@ for _ in range(10):
 
 
 class Reaper:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
+    def __init__(self, process: asyncio.subprocess.Process, folder: Path) -> None:
+        self._process, self._folder = process, folder
         self._job: int | None = None
 
     @classmethod
@@ -45,7 +46,13 @@ class Reaper:
             cwd=folder.anchor,
             start_new_session=True,
         )
-        return cls(process)
+        return cls(process, folder)
+
+    def announcing(self, command: list[str]) -> list[str]:
+        """The server may be killed before `watch`. Only then is this note read, so no page can have rewritten it."""
+        if sys.platform == "win32":
+            return command
+        return ["/bin/sh", "-c", 'echo $$ >"$0" && exec "$@"', str(self._folder / "home" / "group"), *command]
 
     def watch(self, pid: int) -> None:
         """The process must lead its own group."""

@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
+from tabyard.cdp.connection import Json
 from tabyard.errors import Unsupported
 
 
@@ -30,6 +31,16 @@ class Lack(NamedTuple):
     ability: Ability
     outcome: str
     said: str
+
+
+UNSAVED_FILE = Lack(Ability.DOWNLOADS, "the address is a file, which was not saved", "")
+
+
+def is_a_file(response: Json, shown_types: tuple[str, ...]) -> bool:
+    """Whether a browser would save it. `shown_types` are parts of the media types that it shows as a page."""
+    headers = {name.lower(): value.lower() for name, value in response["headers"].items()}
+    is_attached, kind = headers.get("content-disposition", "").startswith("attachment"), response["mimeType"]
+    return is_attached or bool(kind and not any(shown in kind for shown in shown_types))
 
 
 class Lacking(Unsupported):

@@ -95,6 +95,11 @@ class Loading:
             frame_id = self._parents[frame_id]
         return found
 
+    def requests_of_page(self, kind: str) -> list[Request]:
+        """The logged ones, from the request that brought the current document on."""
+        since = self.request.started if self.request else 0
+        return [request for request in self._requests.log if request.kind == kind and request.started >= since]
+
     def has_loads_since(self, moment: float) -> bool:
         return any(started >= moment for started in self._loading_since.values())
 

@@ -34,5 +34,4 @@ def suspicion(tab: Tab, page: Page) -> str | None:
 
 def _misses_a_script(tab: Tab) -> bool:
     """Then the scripts that rest on it fail in any browser."""
-    since = tab.loading.request.started if tab.loading.request else 0
-    return any(r.kind == "Script" and r.started >= since and (r.failure or r.has_failed) for r in tab.requests.log)
+    return any(request.failure or request.has_failed for request in tab.loading.requests_of_page("Script"))

@@ -179,9 +179,8 @@ def rests_on_a_form(tab: Tab) -> bool:
 
 def has_sent_a_form(tab: Tab) -> bool:
     """Into a frame too. For a tab in which nothing has acted, so that a reload would send it again."""
-    since = tab.loading.request.started if tab.loading.request else 0
-    sent = (r for r in tab.requests.log if r.kind == "Document" and r.method != "GET" and r.started >= since)
-    return rests_on_a_form(tab) or any(not request.failure for request in sent)
+    documents = tab.loading.requests_of_page("Document")
+    return rests_on_a_form(tab) or any(request.method != "GET" and not request.failure for request in documents)
 
 
 def _lost_state(before: Page, after: Page) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from tabyard.cdp.connection import Connection, Json, Transport
-from tabyard.engines.abilities import Ability
+from tabyard.engines.abilities import UNSAVED_FILE, Ability, is_a_file
 
 # By libcurl's names for them. Only the proxy knows why a tunnel failed, and it is asked about the first.
 _FAILURES = {
@@ -113,11 +113,8 @@ class LiteConnection(Connection):
                 self._lacked(*_HOOKED[event["args"][0]["value"]])
                 return False
             case "Network.responseReceived" if event["type"] == "Document" and event["frameId"] == self._main_frame:
-                kind = event["response"]["mimeType"]
-                headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
-                is_attached = headers.get("content-disposition", "").lower().startswith("attachment")
-                if is_attached or (kind and not any(shown in kind for shown in _SHOWN_TYPES)):
-                    self._lacked(Ability.DOWNLOADS, "the address is a file, which was not saved")
+                if is_a_file(event["response"], _SHOWN_TYPES):
+                    self._lacked(*UNSAVED_FILE)
             case "Network.requestWillBeSent":
                 self.open_requests.add(event["requestId"])
                 if event.get("type") == "Stylesheet":

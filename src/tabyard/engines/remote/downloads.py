@@ -10,7 +10,7 @@ from collections import deque
 from pathlib import Path
 
 from tabyard.cdp.connection import CdpSession, Json
-from tabyard.engines.abilities import Ability, Lack
+from tabyard.engines.abilities import UNSAVED_FILE, is_a_file
 from tabyard.engines.remote.workbench import Workbench
 
 # On the browser's machine.
@@ -25,15 +25,11 @@ _SHOWN_TYPES = ("text/", "image/", "audio/", "video/", "json", "xml", "javascrip
 
 def name_the_unsaved(page: CdpSession, main_frame: str) -> None:
     """For a browser that cannot download. It sends no event for a file, which would pass for a click without effect."""
-    lack = Lack(Ability.DOWNLOADS, "the address is a file, which was not saved", "")
 
     def look(event: Json) -> None:
-        if event.get("type") == "Document" and event.get("frameId") == main_frame:
-            headers = {name.lower(): value.lower() for name, value in event["response"]["headers"].items()}
-            is_attached = headers.get("content-disposition", "").startswith("attachment")
-            kind = event["response"]["mimeType"]
-            if is_attached or (kind and not any(shown in kind for shown in _SHOWN_TYPES)):
-                page.receive({"method": "Tabyard.lacked", "params": lack._asdict()})
+        is_the_page = event.get("type") == "Document" and event.get("frameId") == main_frame
+        if is_the_page and is_a_file(event["response"], _SHOWN_TYPES):
+            page.receive({"method": "Tabyard.lacked", "params": UNSAVED_FILE._asdict()})
 
     page.on("Network.responseReceived", look)
 

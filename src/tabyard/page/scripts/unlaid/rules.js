@@ -202,11 +202,13 @@ function ruleIndexOf(root) {
   const owners = /** @type {HTMLStyleElement[]} */ ([
     ...root.querySelectorAll("style,link[rel~=stylesheet i]:not([rel~=alternate i],[disabled])"),
   ]).filter((owner) => /^(text\/css)?$/i.test(owner.getAttribute("type") ?? "") && !owner.closest("noscript"));
+  // A link has no sheet of its own here.
+  const sheetOf = new Map(Array.from(document.styleSheets, (sheet) => [sheet.ownerNode, sheet]));
   const sources = [
     ...owners.map((owner) => ({
       // Scripts add rules to an empty element. One with text has more in that than in its object model.
       written: writtenIn(owner),
-      sheet: owner.sheet ?? Array.from(document.styleSheets).find(({ ownerNode }) => ownerNode === owner),
+      sheet: owner.sheet ?? sheetOf.get(owner),
       media: owner.getAttribute("media") ?? "",
     })),
     ...(root.adoptedStyleSheets ?? []).map((sheet) => ({ written: "", sheet, media: "" })),

@@ -41,6 +41,15 @@ def test_what_it_lacks_is_refused_by_name(browser, tmp_path, site):
         assert "Arrived" in agent.click("Next")
 
 
+def test_a_form_is_sent_though_a_field_follows_it(browser, tmp_path, site):
+    site.page("<p>Sent</p>", "/got")
+    page = site.page("<form method=post action=/got><input name=a value=1><button>Go</button></form><input name=q>")
+    with KitesurfWorker(browser) as worker, watched(tmp_path, **worker.environment) as agent:
+        agent.open(page)
+        agent.click("Go")
+    assert [hit.body for hit in site.hits("/got")] == [b"a=1"]
+
+
 def test_it_is_turned_down_where_rules_must_be_checked(browser, tmp_path, site):
     flags = ["--deny-hosts", "localhost", "--remote-policy", "best-effort"]
     with KitesurfWorker(browser) as worker, watched(tmp_path, *flags, **worker.environment) as agent:

@@ -305,7 +305,9 @@ class Tab:
         if is_main and self.has(Ability.WEB_APIS):
             self.shared.local_storage.watch_partings(cdp)
         if not self.has(Ability.DEBUGGING):
-            cdp.send(add_script, source=bundle.script("unlaid/listeners") + bundle.script("unlaid/page_gaps"))
+            cdp.send(add_script, source=bundle.script("unlaid/listeners"))
+        if not self.has(Ability.WEB_APIS):
+            cdp.send(add_script, source=bundle.script("unlaid/page_gaps"))
         cdp.send("Page.setInterceptFileChooserDialog", enabled=True)
         cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
         self._headers.watch(cdp, self.shared.header_patterns)

@@ -13,7 +13,7 @@ from tabyard.errand import LOCAL_CALLER
 from tabyard.settings import endpoints, kinds
 from tabyard.settings.kinds import AbsolutePath
 
-TOOL_SETS = ("core", "debug", "site")
+TOOL_SETS = ("core", "intent", "debug", "flows", "site")
 MIB = 2**20
 
 

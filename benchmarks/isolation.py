@@ -22,7 +22,7 @@ def has_reexecuted() -> bool:
     return _OUTER_NAMESPACE in os.environ
 
 
-def reexecute(arguments: list[str]) -> NoReturn:
+def reexecute(arguments: list[str], module: str = "benchmarks") -> NoReturn:
     """Replace this process with the same command in a new namespace."""
     ip = shutil.which("ip") or shutil.which("ip", path="/usr/sbin:/sbin")
     if not ip or not shutil.which("unshare"):
@@ -32,7 +32,7 @@ def reexecute(arguments: list[str]) -> NoReturn:
         enter = ["unshare", flags, "sh", "-c", '"$0" link set lo up && exec "$@"', ip]
         trial = subprocess.run([*enter, "true"], capture_output=True, text=True, check=False)
         if trial.returncode == 0:
-            command = [*enter, sys.executable, "-m", "benchmarks", *arguments]
+            command = [*enter, sys.executable, "-m", module, *arguments]
             os.execvpe(command[0], command, {**os.environ, _OUTER_NAMESPACE: _namespace()})
     raise SetupError(
         f"Cannot make a network namespace ({trial.stderr.strip()}), and the benchmark does not run without one. "

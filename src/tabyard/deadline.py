@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -22,6 +22,8 @@ class Deadline:
     next_step: str = "If it stays stuck, the next call replaces it."
     sent_input: bool = False
     is_cut_short: bool = False
+    # Of the call that this is one step of.
+    outer: "Deadline | None" = None
 
     def cut_short(self) -> None:
         """Ends the call now, because the server stops."""
@@ -35,7 +37,8 @@ class Deadline:
         left = self.ends - time.monotonic()
         self.timer.reschedule(None)
         try:
-            yield
+            with self.outer.paused() if self.outer else nullcontext():
+                yield
         finally:
             self.ends = time.monotonic() + left
             if not self.timer.expired() and not self.is_cut_short:
@@ -64,8 +67,11 @@ async def waiting_for(what: str, next_step: str) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def limit(seconds: float) -> AsyncIterator[Deadline]:
-    deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4), asyncio.timeout(seconds))
+async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[Deadline]:
+    if outer:
+        # The step runs out first, since it knows what it was waiting for.
+        seconds = round(max(min(seconds, outer.ends - outer.reserve / 3 - time.monotonic()), 0), 1)
+    deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4), asyncio.timeout(seconds), outer=outer)
     token = _current.set(deadline)
     try:
         async with deadline.timer:
@@ -81,3 +87,5 @@ async def limit(seconds: float) -> AsyncIterator[Deadline]:
         raise Timeout(f"{cause} {deadline.next_step}") from None
     finally:
         _current.reset(token)
+        if outer:
+            outer.sent_input |= deadline.sent_input

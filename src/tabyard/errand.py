@@ -30,6 +30,10 @@ class Errand:
     # Whether the call counted against its caller's limits.
     was_admitted: bool = False
     mask: Callable[[str], str] = str
+    # What is not done if a field does not keep its value, where later steps would build on that.
+    withheld: str = ""
+    # It is left out of the session's trail.
+    is_aside: bool = False
     # Raises if the page is no longer one that the call may act on.
     before_input: Callable[[], None] = field(default=lambda: None)
     _answers: dict[str, bool] = field(default_factory=dict)

@@ -182,6 +182,18 @@ class Crashed(TabyardError):
     code = "crashed"
 
 
+class ModelFailed(TabyardError):
+    """The model could not be reached, or gave no valid answer. Nothing was done on its word."""
+
+    code = "model_failed"
+
+
+class CheckFailed(TabyardError):
+    """A step of a flow was run, and the page did not answer as it did when the flow was saved."""
+
+    code = "check_failed"
+
+
 class StorageFailed(TabyardError):
     """A file could not be read or written."""
 

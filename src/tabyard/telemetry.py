@@ -23,6 +23,7 @@ CALL_SECONDS = Histogram(
     registry=REGISTRY,
 )
 TOKENS = Counter("tabyard_tokens_returned", "Estimated tokens of the replies' text.", ["tool"], registry=REGISTRY)
+MODEL_TOKENS = Counter("tabyard_model_tokens", "Tokens that the model read and wrote.", registry=REGISTRY)
 SESSIONS = Gauge("tabyard_sessions", "Session slots in use.", registry=REGISTRY)
 EXPIRED = Counter("tabyard_sessions_expired", "Sessions that ended by idleness or age.", registry=REGISTRY)
 QUEUE = Gauge("tabyard_queue_length", "New sessions that wait for a slot.", registry=REGISTRY)

@@ -29,6 +29,7 @@ _OPTIONAL_POSITIONS = {
     "interact": ["selector", "value"],
     "session_state": ["operation", "name"],
     "page_log": ["kind"],
+    "observe": ["instruction"],
     "call_site_tool": ["arguments"],
 }
 # In `interact press Enter`, the one word after the action is its value.

@@ -26,6 +26,8 @@ _LONGEST_ARGUMENTS = 16_000
 _FREE_CALLS_A_MINUTE = 60
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
 _TYPED = {"type_text": "text", "fill_form": "fields", "call_site_tool": "arguments"}
+# Words that may hold a password. Each step that they lead to has a line of its own.
+_WORDED = {"act": {"action", "variables"}, "observe": {"instruction"}, "save_flow": {"variables"}}
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +124,8 @@ def _without_passwords(tool: str, arguments: dict[str, Any], errand: Errand) -> 
     is_prompt = arguments.get("action") == "accept_dialog"
     is_character = arguments.get("action") == "press" and len(str(arguments.get("value"))) == 1
     typed = "value" if is_prompt or is_character else _TYPED.get(tool)
-    declared = {parameter.name for parameter in TOOLS[tool].parameters} - {typed} if tool in TOOLS else set()
+    declared = {parameter.name for parameter in TOOLS[tool].parameters} if tool in TOOLS else set()
+    declared -= {typed, *_WORDED.get(tool, ())}
     return {name: value if name in declared else masked(value) for name, value in arguments.items()}
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tabyard import deadline
@@ -12,8 +12,10 @@ from tabyard.dispatch.approvals import approve_write
 from tabyard.dispatch.attempts import Attempts
 from tabyard.dispatch.audit import AuditLog
 from tabyard.dispatch.observing import observe
-from tabyard.dispatch.registry import TOOLS, Needs, Tool
+from tabyard.dispatch.registry import SAVED, TOOLS, Needs, Tool
 from tabyard.dispatch.routing import Routing
+from tabyard.dispatch.trailing import trailed
+from tabyard.dispatch.wording import for_intent_alone
 from tabyard.errand import LOCAL_CALLER, Errand, running
 from tabyard.errors import Blocked, InvalidArgument, ShuttingDown, TabyardError
 from tabyard.results import Result
@@ -49,6 +51,7 @@ class Dispatcher:
         self.sessions = Sessions(settings, is_remote)
         self.audit = AuditLog(settings, is_remote)
         self.tools = {name: tool for name, tool in TOOLS.items() if tool_sets is None or tool.tool_set in tool_sets}
+        self._keeps_trails = tool_sets is None or "flows" in tool_sets
         self._has_spans = has_spans
         self._running: dict[deadline.Deadline, tuple[tuple[str, str], Errand]] = {}
         self._is_quiet = asyncio.Event()
@@ -64,13 +67,17 @@ class Dispatcher:
         account, errand = self.sessions.account(caller), errand or Errand()
         errand.mask = account.redactor.clean
 
+        reword = str if self.offers("open_page", errand) else for_intent_alone
+
         def audit(facts: dict[str, Any]) -> None:
             self.audit.write(facts, arguments, errand, account.redactor)
 
         with running(errand), observe(name if name in TOOLS else "unknown", caller, self._has_spans, audit) as seen:
             seen.session = account.redactor.clean(str(arguments.get("session") or "default")[:100])
             try:
-                tool = self._tool(name, errand)
+                tool = self._tool(name, caller, errand)
+                if name not in TOOLS:
+                    seen.flow = name
                 checked = tool.validate(arguments)
                 if self._is_draining:
                     raise ShuttingDown("the server is stopping, and ran nothing. Call again once it is back.")
@@ -81,9 +88,16 @@ class Dispatcher:
                     errand.was_admitted = True
                 result = account.redactor.clean(await self.run(tool, checked, caller, errand))
             except TabyardError as error:
-                raise type(error)(readable(account.redactor.clean(error.message)), error.retry_after) from None
-            seen.text = result.text
-            return result
+                message = readable(account.redactor.clean(error.message))
+                raise type(error)(reword(message) if errand.was_admitted else message, error.retry_after) from None
+            seen.text = reword(result.text)
+            return result if reword is str else replace(result, text=seen.text)
+
+    def offers(self, name: str, errand: Errand) -> bool:
+        return name in self.tools and (errand.tool_sets is None or self.tools[name].tool_set in errand.tool_sets)
+
+    def tools_of(self, caller: str) -> list[Tool]:
+        return [*self.tools.values(), *(SAVED.all(self.settings, caller) if self._keeps_trails else ())]
 
     async def drain(self, seconds: float) -> None:
         """Refuses new calls, and lets the running ones finish. Those that take longer end with an error."""
@@ -103,37 +117,58 @@ class Dispatcher:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._is_quiet.wait(), seconds)
 
-    def _tool(self, name: str, errand: Errand) -> Tool:
-        if name in self.tools:
-            if errand.tool_sets is not None and (needed := self.tools[name].tool_set) not in errand.tool_sets:
-                raise Blocked(f"{name} needs the scope tabyard:{needed}, which your token lacks. Get one that has it.")
-            return self.tools[name]
+    def _tool(self, name: str, caller: str, errand: Errand) -> Tool:
+        may_be_saved = name not in TOOLS and self._keeps_trails
+        if tool := SAVED.one(self.settings, caller, name) if may_be_saved else self.tools.get(name):
+            if errand.tool_sets is not None and tool.tool_set not in errand.tool_sets:
+                raise Blocked(
+                    f"{name} needs the scope tabyard:{tool.tool_set}, which your token lacks. Get one that has it."
+                )
+            return tool
         if name in TOOLS:
             raise InvalidArgument(f"{name} is switched off. Start the server with --tools +{TOOLS[name].tool_set}.")
-        raise InvalidArgument(f"there is no tool {name[:60]!r}. Use one of {', '.join(self.tools)}.")
+        names = ", ".join(tool.name for tool in self.tools_of(caller))
+        raise InvalidArgument(f"there is no tool {name[:60]!r}. Use one of {names}.")
 
-    async def run(self, tool: Tool, arguments: dict[str, Any], caller: str, errand: Errand) -> Result:
-        seconds = self.settings.timeout + (tool.extra_seconds(arguments) if tool.extra_seconds else 0)
+    async def run(
+        self, tool: Tool, arguments: dict[str, Any], caller: str, errand: Errand, is_step: bool = False
+    ) -> Result:
+        """A step is run by a call that has the session's turn, and within that call's deadline."""
         name, call = arguments["session"], Call(caller, self.settings, self.sessions, self)
         is_data, is_leaving = arguments.get("format") in ("json", "csv"), arguments.get("action") == "switch_tab"
-        attempts = Attempts(self.sessions, caller, name, tool, is_data, is_leaving)
+        is_look = TOOLS.get(tool.name) is not tool
+        attempts = Attempts(self.sessions, caller, name, tool, is_data or is_look, is_leaving)
         routing = Routing(self.sessions, caller, name, tool, is_continuing=bool(arguments.get("cursor")))
 
-        async def run_approved() -> Result:
-            await approve_write(self.sessions.find(caller, name), tool, arguments)
+        async def run_tool() -> Result:
             return await tool.run(call, **arguments)
+
+        async def run_approved() -> Result:
+            if is_look:
+                return await run_tool()
+            await approve_write(self.sessions.find(caller, name), tool, arguments)
+            if not self._keeps_trails or errand.is_aside:
+                return await run_tool()
+            return await trailed(lambda: self.sessions.seat(caller, name), tool.name, arguments, run_tool)
+
+        async def run_whole() -> Result:
+            return await (run_tool() if tool.needs is Needs.STEPS else attempts.run(lambda: routing.run(run_approved)))
 
         advice = "Give parallel agents a session each."
         for asking in [other for key, other in self._running.values() if key == (caller, name) and other.is_asking]:
             advice = "It waits for a person's answer; close_page withdraws the question."
             if tool.needs is Needs.NOTHING:
                 asking.withdraw_question()
-        async with deadline.limit(seconds) as limit:
+        seconds = tool.seconds(arguments, self.settings)
+        async with deadline.limit(seconds, deadline.current() if is_step else None) as limit:
             self._running[limit] = (caller, name), errand
             self._is_quiet.clear()
             try:
+                if is_step:
+                    with self.sessions.visit(caller, name):
+                        return await run_whole()
                 async with self.sessions.turn(caller, name, advice):
-                    return await attempts.run(lambda: routing.run(run_approved))
+                    return await run_whole()
             except TabyardError:
                 raise
             except Exception as error:  # noqa: BLE001 (a bug must not end the session, nor show an agent a traceback)

@@ -22,6 +22,8 @@ _tracer = trace.get_tracer("tabyard")
 class Observation:
     session: str = ""
     text: str = ""
+    # Callers choose these names, so the metrics count them all as one.
+    flow: str = ""
 
 
 @contextmanager
@@ -43,11 +45,13 @@ def observe(tool: str, caller: str, has_span: bool, audit: Callable[[dict[str, A
             raise
         finally:
             seconds, tokens = time.monotonic() - began, round(estimate(seen.text))
+            tool = "flow" if seen.flow else tool
             telemetry.CALLS.labels(tool, outcome).inc()
             telemetry.CALL_SECONDS.labels(tool).observe(seconds)
             telemetry.TOKENS.labels(tool).inc(tokens)
             facts: dict[str, str | int] = {"tool": tool, "caller": caller, "session": seen.session}
             facts |= {"outcome": outcome, "tokens": tokens}
+            facts |= {"flow": seen.flow} if seen.flow else {}
             span.set_attributes({f"tabyard.{name}": value for name, value in facts.items()})
             if outcome != "ok":
                 span.set_status(trace.StatusCode.ERROR, outcome)

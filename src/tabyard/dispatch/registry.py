@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from tabyard.errors import InvalidArgument
 from tabyard.results import Result
+from tabyard.settings import Settings
 
 _Function = TypeVar("_Function", bound=Callable[..., Awaitable[Result]])
 
@@ -29,6 +30,8 @@ class Needs(Enum):
     NOTHING = "nothing"
     SESSION = "session"
     PAGE = "page"
+    # It works through other tools, and each of those restores what it needs.
+    STEPS = "steps"
 
 
 @dataclass
@@ -38,7 +41,10 @@ class Tool:
     effect: Effect
     needs: Needs
     # Seconds that these arguments add to the call's deadline.
-    extra_seconds: Callable[[dict[str, Any]], float] | None
+    extra_seconds: Callable[[dict[str, Any], Settings], float] | None = None
+
+    def seconds(self, arguments: dict[str, Any], settings: Settings) -> float:
+        return settings.timeout + (self.extra_seconds(arguments, settings) if self.extra_seconds else 0)
 
     @property
     def name(self) -> str:
@@ -102,14 +108,23 @@ def _compact(schema: dict[str, Any]) -> dict[str, Any]:
     return compact
 
 
+@dataclass
+class SavedTools:
+    """The tools that each caller has made. A layer above fills these in."""
+
+    all: Callable[[Settings, str], list[Tool]] = lambda _settings, _caller: []
+    one: Callable[[Settings, str, str], Tool | None] = lambda _settings, _caller, _name: None
+
+
 TOOLS: dict[str, Tool] = {}
+SAVED = SavedTools()
 
 
 def tool(
     tool_set: str,
     effect: Effect,
     needs: Needs = Needs.PAGE,
-    extra_seconds: Callable[[dict[str, Any]], float] | None = None,
+    extra_seconds: Callable[[dict[str, Any], Settings], float] | None = None,
 ) -> Callable[[_Function], _Function]:
     def register(run: _Function) -> _Function:
         TOOLS[run.__name__] = Tool(run, tool_set, effect, needs, extra_seconds)

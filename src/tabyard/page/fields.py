@@ -91,6 +91,14 @@ class Filled:
 
 async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
     field, facts = await with_target(tab, selector, "field", _usable)
+    filled = await _fill(field, facts, value, pick_suggestion)
+    if witness := tab.shared.witness:
+        witness.filled[selector] = facts["secret"] and not _ONLY_A_NAME.fullmatch(str(value))
+    return filled
+
+
+async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> list[Filled]:
+    tab = field.tab
     commits = tab.loading.commits
     names_secret = tab.shared.vault.is_named_in(str(value))
     if not facts["secret"] or (names_secret and _ONLY_A_NAME.fullmatch(str(value))):

@@ -47,7 +47,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> Page:
         except DocumentGone:
             await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
             continue
-        tab.visible = visible
+        tab.visible, tab.latest = visible, page
         tab.doubt = None if tab.has(Ability.LAYOUT) else suspicion(tab, page)
         return page
 

@@ -26,6 +26,7 @@ from tabyard.page.signal import Signal
 from tabyard.page.storage import StorageCopy
 from tabyard.page.vault import Vault
 from tabyard.page.vitals import Vitals
+from tabyard.page.witness import Witness
 from tabyard.secrets import Redactor
 from tabyard.view.model import Key, Page
 from tabyard.view.refs import Refs
@@ -54,6 +55,8 @@ class Shared:
     refs: Refs = field(default_factory=Refs)
     signal: Signal = field(default_factory=Signal)
     local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
+    # Set for a call whose session could be saved as a flow.
+    witness: Witness | None = None
 
 
 @dataclass
@@ -106,6 +109,8 @@ class Tab:
         # The documents that the latest reading showed, and the page as the agent was last told it.
         self.visible: list[Document] = []
         self.seen: Page | None = None
+        # The latest reading of the running call.
+        self.latest: Page | None = None
         # A PDF that stands in for the page until the next navigation.
         self.opened_file: Page | None = None
         self.chooser: FileChooser | None = None
@@ -245,7 +250,7 @@ class Tab:
         for document in {*self.acting_in, *self.visible}:
             document.tell("finishAction")
         self.acting_since, self.acting_in, self.expected_popups = None, [], []
-        self.expects_download = False
+        self.expects_download, self.latest = False, None
         self.had_dialog = self.had_dialog if self.crashed else self.dialogs.current is not None
         self._beginnings.clear()
         self.searches.clear()

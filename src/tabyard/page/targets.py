@@ -146,12 +146,22 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
         target = await locate(tab, selector, purpose)
         if target.control.key in tab.displaced:
             raise StaleRef(f"the text around {target.label} is not as you saw it, so it was not used. Take a snapshot.")
+        await _show_to_witness(selector, target)
         return await use(target, number)
 
     if is_ref(selector):
         # A ref that was never given will not turn up.
         _by_ref(tab, selector)
     return await patiently(tab, attempt, may_go_stale=not is_ref(selector))
+
+
+async def _show_to_witness(selector: str, target: Target) -> None:
+    if witness := target.tab.shared.witness:
+        page = target.tab.latest
+        # An earlier field of the same call may have brought this one.
+        if page is None or witness.filled:
+            page = await read_page(target.tab, fresh=False)
+        witness.saw(selector, target.control, page, is_ref(selector))
 
 
 async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:

@@ -21,6 +21,8 @@ def configured_secrets(settings: Settings) -> Redactor:
     for value in (secret.get_secret_value() for secret in hidden):
         for part in parse_qs(urlsplit(value).query)["secret"] if value.startswith(_TOTP) else [value]:
             redactor.add(part)
+    if settings.model_key:
+        redactor.add(settings.model_key.get_secret_value())
     for key in remote_secrets(settings):
         redactor.add(key)
     return redactor

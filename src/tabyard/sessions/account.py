@@ -2,10 +2,11 @@
 
 import math
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from tabyard import telemetry
-from tabyard.errors import OverBudget, RateLimited
+from tabyard.errors import InvalidSettings, OverBudget, RateLimited
 from tabyard.network.policy import Policy
 from tabyard.network.site_tokens import SiteTokens
 from tabyard.secrets import Redactor
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
     from tabyard.network.signing import Signer
 
 _REMOTE_RATE = 4
+
+
+class ModelUsage(NamedTuple):
+    tokens: int = 0
+    # In US dollars.
+    cost: float = 0.0
+    is_priced: bool = True
 
 
 class Account:
@@ -34,6 +42,7 @@ class Account:
         self._last_call = self._window_began = time.monotonic()
         self._calls = self._bytes = 0
         self._seconds = 0.0
+        self.usage = self._usage_before = ModelUsage()
 
     @property
     def is_dormant(self) -> bool:
@@ -44,11 +53,7 @@ class Account:
     def admit_call(self) -> None:
         """A refused call costs nothing."""
         settings, now = self._settings, time.monotonic()
-        if spent := self._spent():
-            seconds = math.ceil(self._window_began + settings.budget_window - now)
-            raise OverBudget(
-                f"you have spent {spent} that each {settings.budget_window:g} s allow. Retry in {seconds} s.", seconds
-            )
+        self._refuse(self._spent())
         rate, since, self._last_call = self._rate, now - self._last_call, now
         if rate:
             self._tokens = min(self._tokens + since * rate, settings.rate_burst)
@@ -57,6 +62,26 @@ class Account:
                 raise RateLimited(f"you sent more than {rate:g} calls a second. Retry in {wait:g} s.", wait)
             self._tokens -= 1
         self._calls += 1
+
+    def admit_step(self) -> None:
+        """A further step of one call counts against the budget, but not against the rate."""
+        self._refuse(self._spent())
+        self._calls += 1
+
+    def admit_model_request(self) -> None:
+        self._renew()
+        if self._settings.budget_cost and not self.usage.is_priced:
+            raise InvalidSettings("--budget-cost cannot hold, since the model's price is unknown. Give --model-price.")
+        budgets = (
+            (self._settings.budget_tokens, self.usage.tokens - self._usage_before.tokens, "model tokens"),
+            (self._settings.budget_cost, self.usage.cost - self._usage_before.cost, "US dollars on the model"),
+        )
+        self._refuse(_first_spent(budgets))
+
+    def add_model_usage(self, tokens: int, cost: float | None) -> None:
+        self._renew()
+        self.usage = ModelUsage(self.usage.tokens + tokens, self.usage.cost + (cost or 0), cost is not None)
+        telemetry.MODEL_TOKENS.inc(tokens)
 
     def add_seconds(self, seconds: float) -> None:
         self._renew()
@@ -76,8 +101,19 @@ class Account:
             (self._settings.budget_seconds, self._seconds, "browser seconds"),
             (self._settings.budget_traffic, self._bytes / MIB, "MiB of traffic"),
         )
-        return next((f"the {most:g} {unit}" for most, used, unit in budgets if 0 < most <= used), "")
+        return _first_spent(budgets)
+
+    def _refuse(self, spent: str) -> None:
+        if spent:
+            window = self._settings.budget_window
+            seconds = math.ceil(self._window_began + window - time.monotonic())
+            raise OverBudget(f"you have spent {spent} that each {window:g} s allow. Retry in {seconds} s.", seconds)
 
     def _renew(self) -> None:
         if (now := time.monotonic()) >= self._window_began + self._settings.budget_window:
             self._window_began, self._calls, self._bytes, self._seconds = now, 0, 0, 0
+            self._usage_before = self.usage
+
+
+def _first_spent(budgets: Iterable[tuple[float, float, str]]) -> str:
+    return next((f"the {most:g} {unit}" for most, used, unit in budgets if 0 < most <= used), "")

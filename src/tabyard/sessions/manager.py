@@ -4,8 +4,8 @@ import asyncio
 import contextvars
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -23,6 +23,7 @@ from tabyard.sessions.pool import Host
 from tabyard.sessions.pools import Pools
 from tabyard.sessions.recovery import Recovery
 from tabyard.sessions.session import Session
+from tabyard.sessions.trail import Trail
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
@@ -51,6 +52,7 @@ class Seat:
     checkpointed: object = None
     # Of the session that had this name before, until a reply has said so.
     expiry: str = ""
+    trail: Trail = field(default_factory=Trail)
 
     @property
     def may_leave_lite(self) -> bool:
@@ -104,9 +106,17 @@ class Sessions:
             await lock.acquire()
         try:
             self._expire_if_due(caller, name)
-            yield
+            with self.visit(caller, name):
+                yield
         finally:
             lock.release()
+
+    @contextmanager
+    def visit(self, caller: str, name: str) -> Iterator[None]:
+        """One call, or one step of a call that has the turn."""
+        try:
+            yield
+        finally:
             if seat := self.seat(caller, name):
                 seat.used = time.monotonic()
                 seat.recovery.is_in_doubt |= seat.used >= deadline.current().ends - deadline.current().reserve

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import AliasChoices, Field, SecretStr, field_validator, model_validator
+from pydantic import AliasChoices, Field, NonNegativeFloat, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tabyard.errand import LOCAL_CALLER
@@ -86,6 +86,21 @@ class Settings(BaseSettings):
         (), description="What Chromium does not load, of images, fonts and media."
     )
     webmcp: bool = Field(False, description="Experimental: list and call the WebMCP tools that pages register.")
+    model: str | None = Field(
+        None, description="For what the built-in resolver declines: provider:name, or a name with --model-url."
+    )
+    model_url: kinds.ServiceUrl | None = Field(None, description="The base URL of an OpenAI-compatible server.")
+    model_key: SecretStr | None = Field(None, description="Its key. A named provider reads its own variable.")
+    model_vision: bool = Field(False, description="Show the model the marked screenshot too.")
+    model_timeout: float = Field(
+        60, ge=1, le=3600, description="Seconds that one question to the model may take, retries included."
+    )
+    model_price: Annotated[tuple[NonNegativeFloat, NonNegativeFloat] | None, NoDecode, kinds.CommaSeparated] = Field(
+        None, description="US dollars for a million tokens, as IN,OUT; looked up for well-known models."
+    )
+    semantic: bool = Field(True, description="Rank candidates by meaning too, if the semantic extra is installed.")
+    semantic_model: str = Field("Xenova/all-MiniLM-L6-v2", description="Its model: a name on the hub, or a folder.")
+    flows: AbsolutePath | None = Field(None, description="Folder for saved flows; DATA_DIR/flows by default.")
     robots: bool = Field(True, description="Obey robots.txt when reading in bulk.")
     host_delay: float = Field(1, ge=0, description="Seconds between two pages of one host when reading in bulk.")
     readers: int = Field(4, ge=1, le=64, description="Pages that are read at once in bulk.")
@@ -130,6 +145,10 @@ class Settings(BaseSettings):
     )
     budget_traffic: float = Field(
         0, ge=0, description="MiB sent and received for each caller in a budget window; 0 is no limit."
+    )
+    budget_tokens: int = Field(0, ge=0, description="Model tokens for each caller in a budget window; 0 is no limit.")
+    budget_cost: float = Field(
+        0, ge=0, description="US dollars of model use for each caller in a budget window; 0 is no limit."
     )
     budget_window: float = Field(3600, ge=1, description="Seconds after which a caller's budgets are whole again.")
     page_memory: int = Field(2048, ge=0, description="MiB that a page may hold before it is ended; 0 is no limit.")
@@ -248,6 +267,9 @@ class Settings(BaseSettings):
 
     def downloads_of(self, caller: str) -> Path:
         return self.downloads_dir / _own_folder(caller)
+
+    def flows_of(self, caller: str) -> Path:
+        return (self.flows or self.data_dir / "flows") / _own_folder(caller)
 
     def uploads_of(self, caller: str) -> Path:
         """Not inside the local caller's folder, all of which that caller may upload."""

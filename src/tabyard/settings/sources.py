@@ -20,6 +20,7 @@ from tabyard.settings.fields import Settings
 _SECRET, _ORIGINS = "TABYARD_SECRET_", "TABYARD_ORIGINS_"
 # Settings whose names start so can hold a key.
 _NEVER_SHOWN = (
+    "model_key",
     "secrets",
     "site_oauth",
     "token",
@@ -34,7 +35,7 @@ _NEVER_SHOWN = (
 # A login, or a connection URL that was given to the wrong setting.
 _MAY_HOLD_A_KEY = re.compile(r"@|wss?://|://.*\?")
 _RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
-_PATHS = ("data_dir", "downloads", "uploads", "ca_certificates", "signing_key")
+_PATHS = ("data_dir", "downloads", "uploads", "flows", "ca_certificates", "signing_key")
 
 
 def default_config_path() -> Path:
@@ -67,6 +68,8 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
         raise InvalidSettings(_explain(problem, name, source)) from None
     if bool(settings.signing_key) != bool(settings.signature_agent):
         raise InvalidSettings("signing needs both --signing-key and --signature-agent. Give both or neither.")
+    if settings.model and not settings.model_url and ":" not in settings.model:
+        raise InvalidSettings("--model names no provider. Write it like openai:gpt-5-mini, or give --model-url too.")
     if odd := next((name for name in settings.callers if name != LOCAL_CALLER and "#" not in name), None):
         raise InvalidSettings(f"callers.{odd} would match no one. Name a caller as ISSUER#SUBJECT, or {LOCAL_CALLER}.")
     return settings

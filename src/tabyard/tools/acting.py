@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
+from tabyard import errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
 from tabyard.engines.abilities import Ability
@@ -154,6 +155,7 @@ async def _read_back(filled: list[Filled], withheld: str) -> list[str]:
     """`withheld` names the submission that a wrong value must stop."""
     mismatches = [mismatch for item in filled if not item.field.tab.stopped and (mismatch := await item.read_back())]
     notes = [mismatch.note for mismatch in mismatches]
+    withheld = withheld or errand.current().withheld
     if withheld and any(mismatch.matters for mismatch in mismatches):
         raise NotKept(f"{' '.join(notes)} {withheld}. Correct the value, or submit it yourself if it will do.")
     return notes

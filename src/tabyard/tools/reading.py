@@ -141,7 +141,7 @@ async def extract_table(
     return Table(text=text, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 
-@tool("core", Effect.READS, extra_seconds=lambda arguments: arguments["timeout_ms"] / 1000)
+@tool("core", Effect.READS, extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000)
 async def wait_for(
     call: Call,
     selector: Selector,

@@ -178,9 +178,9 @@ def _grid(table: Box, lines: list[Line]) -> Grid:
         return [texts[cell] if cell in texts else texts.setdefault(cell, cell_text(cell)) for cell in slots(line)]
 
     # A row of filter boxes under the headers names nothing.
-    stacked = [[_header_text(cell) for cell in slots(line)] for line in header_lines]
+    stacked = [[header_text(cell) for cell in slots(line)] for line in header_lines]
     names = [" ".join(text for text, _ in groupby(filter(None, column))) for column in zip(*stacked, strict=True)]
-    rows = [values(line) for line in body if not (stacked and [_header_text(c) for c in slots(line)] in stacked)]
+    rows = [values(line) for line in body if not (stacked and [header_text(c) for c in slots(line)] in stacked)]
     # A column of boxes that select rows, under a box that selects them all, holds no data.
     if len(names) > 1 and not names[0] and header_lines and cell_text(slots(header_lines[0])[0]) in ("[ ]", "[x]"):
         names, rows = names[1:], [row[1:] for row in rows]
@@ -189,7 +189,7 @@ def _grid(table: Box, lines: list[Line]) -> Grid:
     return Grid(table, title, unique_headers(names or [""] * width), [row for row in rows if any(row)], header_lines)
 
 
-def _header_text(cell: Cell) -> str:
+def header_text(cell: Cell) -> str:
     """Without the sort and menu icons, and the "select all" box, that headers carry."""
     worded = tuple(part for part in cell.parts if not isinstance(part, Control) or _has_caption(part))
     return cell_text(Cell(worded))

@@ -145,13 +145,18 @@ def entries_of(page: Page) -> list[Entry]:
     return [Entry(position, line) for position, line in enumerate(page.lines)]
 
 
-def _needing_attention(page: Page, entries: list[Entry]) -> list[Entry]:
-    """The focused control, invalid fields with their messages, and notices."""
+def notice_boxes(page: Page) -> set[Box]:
     notices: set[Box] = set()
     for box in page.boxes:
         is_styled = len(box.hint) > 1 and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
         if box.role in ("alert", "status") or is_styled or box.parent in notices:
             notices.add(box)
+    return notices
+
+
+def _needing_attention(page: Page, entries: list[Entry]) -> list[Entry]:
+    """The focused control, invalid fields with their messages, and notices."""
+    notices = notice_boxes(page)
     focused, invalid = [], []
     for index, entry in enumerate(entries):
         for control in entry.line.controls():

@@ -43,8 +43,7 @@ class Runner:
                 await self._configure(request, command.flags)
             self._calls += 1
         try:
-            extra = command.tool.extra_seconds
-            announce(self.settings.timeout + (extra(command.arguments) if extra else 0))
+            announce(command.tool.seconds(command.arguments, self.settings))
             result = await self._dispatcher.call(command.tool.name, command.arguments)
             return present(result, self.settings, command.as_json, command.out)
         finally:

@@ -1,0 +1,1 @@
+"""How often the resolver acts with no model, and how often it is right, on model-labelled instructions."""

@@ -1,0 +1,59 @@
+"""How a tool works through other tools. Each step passes every guard that it would as a call of its own."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from tabyard import errand
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.observing import observe
+from tabyard.dispatch.registry import TOOLS, Effect, Needs, Tool
+from tabyard.results import Result
+from tabyard.sessions.session import Session
+
+_T = TypeVar("_T")
+
+
+@dataclass
+class Steps:
+    call: Call
+    session: str
+    taken: int = field(default=0, init=False)
+
+    async def run(
+        self, tool: str, arguments: dict[str, Any], withheld: str = "", is_aside: bool = False, **unchecked: Any
+    ) -> Result:
+        """With `withheld`, a field that does not keep its value is an error. An aside is no step of a flow.
+        `unchecked` may pass a reply's limits."""
+        call, outer = self.call, errand.current()
+        account, dispatcher = call.sessions.account(call.caller), call.dispatcher
+        arguments = arguments | {"session": self.session}
+        checked = TOOLS[tool].validate(arguments) | unchecked
+        own = errand.Errand(outer.tool_sets, outer.ask, outer.files, was_admitted=True, mask=outer.mask)
+        own.withheld, own.is_aside = withheld, is_aside
+
+        def audit(facts: dict[str, Any]) -> None:
+            dispatcher.audit.write(facts | {"step": True}, arguments, own, account.redactor)
+
+        dispatcher.audit.refuse_if_broken()
+        # The call itself has paid for one.
+        if self.taken:
+            account.admit_step()
+        self.taken += not is_aside
+        with errand.running(own), observe(tool, call.caller, False, audit) as seen:
+            seen.session = account.redactor.clean(self.session)
+            return await dispatcher.run(TOOLS[tool], checked, call.caller, own, is_step=True)
+
+    async def look(self, read: Callable[[Session], Awaitable[_T]], to_act: bool = False) -> _T:
+        """Reads a page that is whole. With `to_act`, it is on the engine that will act, so that its refs hold."""
+        found: list[_T] = []
+
+        async def the_step(call: Call, session: str) -> Result:
+            found.append(await read(call.session(session)))
+            return Result(text="")
+
+        tool = Tool(the_step, "", Effect.WRITES if to_act else Effect.READS, Needs.PAGE)
+        await self.call.dispatcher.run(
+            tool, {"session": self.session}, self.call.caller, errand.current(), is_step=True
+        )
+        return found[-1]

@@ -1,0 +1,138 @@
+"""Adds each call to its session's trail, as steps that name their elements in lasting words."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from tabyard import deadline
+from tabyard.errors import OutcomeUnknown, TabyardError
+from tabyard.page.witness import Witness
+from tabyard.results import Outcome, Result, View
+from tabyard.sessions.manager import Seat
+from tabyard.sessions.trail import Aftermath, Deed
+from tabyard.view.changes import compare
+from tabyard.view.elements import tidy
+from tabyard.view.model import Line, Page
+from tabyard.view.views import notice_boxes
+
+_LONGEST_TEXT = 160
+# Each tool's verb, the argument that is the step's value, and the others that a flow keeps.
+_PLAIN: dict[str, tuple[str, str, tuple[str, ...]]] = {
+    "open_page": ("open", "url", ("viewport", "new_tab")),
+    "close_page": ("close_tab", "", ()),
+    "click": ("click", "", ()),
+    "get_text": ("read_text", "", ()),
+    "extract_table": ("read_table", "", ("headers",)),
+    "extract": ("extract", "instruction", ("schema",)),
+    "screenshot": ("screenshot", "", ("full_page", "format")),
+    "evaluate": ("evaluate", "code", ()),
+    "call_site_tool": ("call_site_tool", "name", ("arguments",)),
+}
+_DEFAULTS = ("desktop", "jpeg")
+
+
+async def trailed(
+    seat_now: Callable[[], Seat | None], tool: str, arguments: dict[str, Any], run: Callable[[], Awaitable[Result]]
+) -> Result:
+    witness, seat = Witness(), seat_now()
+    before = seat.session.current.seen if seat and seat.session.tabs else None
+    if seat:
+        seat.session.shared.witness = witness
+    try:
+        result = await run()
+    except BaseException as error:
+        if seat:
+            # The fields stay filled, and the agent goes on from there.
+            for deed in _fields(tool, arguments, witness):
+                seat.trail.add(deed)
+            is_in_doubt = isinstance(error, OutcomeUnknown) or not isinstance(error, TabyardError)
+            if is_in_doubt and deadline.current().sent_input and (last := _last_deed(tool, arguments, witness)):
+                last.is_in_doubt = True
+                seat.trail.add(last)
+        raise
+    finally:
+        if seat:
+            seat.session.shared.witness = None
+    if seat := seat_now():
+        deeds = _fields(tool, arguments, witness)
+        if last := _last_deed(tool, arguments, witness):
+            after = seat.session.current.seen if seat.session.tabs else None
+            _note_outcome(last, result, witness.page or before, after)
+            deeds.append(_as_tick(last, arguments, witness, after))
+        for deed in deeds:
+            seat.trail.add(deed)
+    return result
+
+
+def _fields(tool: str, arguments: dict[str, Any], witness: Witness) -> list[Deed]:
+    verb, values = ("fill", arguments["fields"]) if tool == "fill_form" else ("type", {})
+    return [
+        Deed(verb, witness.sightings[selector], values.get(selector, arguments.get("text")), is_password=is_password)
+        for selector, is_password in witness.filled.items()
+    ]
+
+
+def _last_deed(tool: str, arguments: dict[str, Any], witness: Witness) -> Deed | None:
+    selector = arguments.get("selector", "")
+    target = witness.sightings.get(selector)
+    if arguments.get("offset") or (tool == "click" and not target):
+        # Reading on is no further step. A click with no target chose an option of an open select.
+        return Deed("click_text", value=selector.removeprefix("text=")) if tool == "click" else None
+    if tool in _PLAIN:
+        verb, value, kept = _PLAIN[tool]
+        options = {name: arguments[name] for name in kept if arguments[name] and arguments[name] not in _DEFAULTS}
+        return Deed(verb, target, arguments.get(value, ""), options=options)
+    match tool:
+        case "fill_form" if button := witness.sightings.get(arguments["submit_button"]):
+            return Deed("click", button)
+        case "type_text" if arguments["submit"] and witness.filled:
+            return Deed("press", value="Enter")
+        case "interact" if arguments["action"] == "drag":
+            return Deed("drag", target, to=witness.sightings.get(arguments["value"]))
+        case "interact":
+            return Deed(arguments["action"], target, arguments["value"] or selector * (target is None))
+        case "wait_for":
+            return Deed("wait", value=selector, options={"condition": arguments["condition"]}, target=target)
+        case "session_state" if arguments["operation"] == "load":
+            return Deed("load_login", value=arguments["name"])
+    return None
+
+
+def _note_outcome(deed: Deed, result: Result, before: Page | None, after: Page | None) -> None:
+    if isinstance(result, View):
+        deed.aftermath = Aftermath(url=result.url if result.status else "", download=result.status is None)
+    elif isinstance(result, Outcome) and deed.verb not in ("scroll", "wait"):
+        has_moved = result.navigated or (before is not None and result.url != before.url)
+        text = result.dialog or (_news(before, after, has_moved) if before and after else "")
+        deed.aftermath = Aftermath(result.url * has_moved, tidy(text), result.changed, bool(result.downloads))
+
+
+def _news(before: Page, after: Page, has_moved: bool) -> str:
+    """The new line that best says that the step worked."""
+    known = {line.text() for line in before.lines}
+    added = after.lines if has_moved else compare(before, after).added
+    new = [line for line in added if line.text() not in known and 3 < len(tidy(line.text())) <= _LONGEST_TEXT]
+    notices = notice_boxes(after)
+    worded = [line for line in new if any(isinstance(part, str) and part.strip() for part in line.parts)]
+    tests: list[Callable[[Line], object]] = [
+        lambda line: line.box in notices,
+        lambda line: line.box.inside("dialog"),
+        lambda line: line.kind == "h1",
+    ]
+    return next((_words(line) for test in tests for line in worded if test(line)), "")
+
+
+def _words(line: Line) -> str:
+    """Up to its first button, such as a notice's "Dismiss"."""
+    ends = [n for n, part in enumerate(line.parts) if getattr(part, "role", "link") != "link"]
+    return Line(line.box, line.kind, line.parts[: ends[0]] if ends else line.parts).text()
+
+
+def _as_tick(deed: Deed, arguments: dict[str, Any], witness: Witness, after: Page | None) -> Deed:
+    """A click that set a box is kept as its new state, so that a replay cannot flip it back."""
+    control = witness.controls.get(arguments.get("selector", ""))
+    if deed.verb != "click" or not control or control.role not in ("checkbox", "switch") or not after:
+        return deed
+    now = next((c for line in after.lines for c in line.controls() if c.key == control.key), None)
+    if now is None or ("checked" in now.states) == ("checked" in control.states):
+        return deed
+    return Deed("fill", deed.target, "checked" in now.states)

@@ -1,0 +1,165 @@
+"""Finds the moves of a clause on the session's page: by the rules, else from the cache, else from the model."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from tabyard import deadline
+from tabyard.dispatch.steps import Steps
+from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, TabyardError, Unsupported
+from tabyard.intent import cache, consulting, model
+from tabyard.intent.clauses import MARK, Clause
+from tabyard.intent.moves import Move
+from tabyard.intent.readings import readings
+from tabyard.intent.resolver import Resolver, Unclear, direct, move_for
+from tabyard.intent.shortlist import shortlist
+from tabyard.page.reader import read_page
+from tabyard.page.settling import finish_starting_up
+from tabyard.page.tab import Tab
+from tabyard.page.targets import find_all, pause_for_change
+from tabyard.results import Screenshot
+from tabyard.sessions.session import Session
+from tabyard.store import Store
+from tabyard.view import views
+from tabyard.view.elements import Element, Elements
+from tabyard.view.quoting import count, fence, quote
+
+VIEW_TOKENS = 3000
+_PATIENCE_S = 2.0
+# Of the page script's ranks: the whole text, in its own case and in any.
+_WHOLE_TEXT = (20, 50)
+
+
+@dataclass
+class Declined:
+    clause: Clause
+    # How many elements explain it equally well.
+    ties: int
+    candidates: list[tuple[Move, str]]
+    notice: str = ""
+
+    def describe(self) -> str:
+        said = quote(str(self.clause), 120)
+        cause = f"{count(self.ties, 'element')} fit {said} equally" if self.ties else f"no one element fits {said}"
+        lines = [move.text + f" (in {quote(context, 80)})" * bool(context) for move, context in self.candidates]
+        step = "If one of these is meant, give it to act:" if lines else "The page has no controls."
+        return "\n".join([" ".join(filter(None, [f"{cause}, so it was not done.", self.notice, step])), *lines])
+
+    def error(self) -> TabyardError:
+        return (Ambiguous if self.ties else NotFound)(self.describe())
+
+
+@dataclass
+class Interpreter:
+    steps: Steps
+    instruction: str
+    variables: Mapping[str, str]
+    to_act: bool
+    # Where the latest moves are kept, if they came from the model.
+    entry: cache.Entry | None = field(default=None, init=False)
+
+    async def as_one_name(self, clause: Clause) -> list[Move] | None:
+        async def read(session: Session) -> list[Move] | None:
+            return None if session.current.stopped else (await self._resolver(session.current)).names_one(clause)
+
+        return await self.steps.look(read, self.to_act) if self._tab() else None
+
+    async def moves(self, clause: Clause) -> list[Move] | Declined:
+        tab, settings, self.entry = self._tab(), self.steps.call.settings, None
+        if (moves := direct(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))) is not None:
+            return moves
+        resolver, found = await self.steps.look(lambda session: self._by_rules(session.current, clause), self.to_act)
+        if not isinstance(found, Unclear):
+            return found
+        store, caller = Store(settings.data_dir), self.steps.call.caller
+        self.entry = cache.Entry(store, caller, resolver.elements, str(clause), self.variables)
+        if settings.model and (moves := self.entry.recall(resolver.refs)):
+            return moves
+        declined = await self._declined(resolver, clause, found.elements)
+        if not settings.model or not declined.candidates:
+            return declined
+        try:
+            moves = await self._by_model(resolver, declined)
+        except (ModelFailed, OverBudget) as error:
+            error.message += f"\nWithout it, {declined.describe()}"
+            raise
+        if not moves:
+            declined.notice += " The model found none either."
+            return declined
+        self.entry.keep(moves)
+        return moves
+
+    def _tab(self) -> Tab | None:
+        session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
+        return session.current if session and session.tabs else None
+
+    async def _resolver(self, tab: Tab) -> Resolver:
+        tab.dialogs.refuse_if_open()
+        if tab.opened_file:
+            raise Unsupported('this tab shows a PDF, which has no controls. Use extract, act "go back" or navigate.')
+        await finish_starting_up(tab)
+        return Resolver(Elements(await read_page(tab, fresh=False)), tab.refs, self.variables)
+
+    async def _by_rules(self, tab: Tab, clause: Clause) -> tuple[Resolver, list[Move] | Unclear]:
+        ends, resolver = deadline.current().allow(_PATIENCE_S), await self._resolver(tab)
+        is_fresh = False
+        while True:
+            try:
+                if (moves := resolver.resolve(clause)) is not None:
+                    return resolver, moves
+            except Unclear as doubt:
+                return resolver, doubt
+            # What an earlier clause or a request is still to bring is waited for.
+            if is_fresh and (not (self.steps.taken or tab.requests.busy) or time.monotonic() >= ends):
+                return resolver, await self._on_plain_text(tab, resolver, clause) or Unclear([])
+            if is_fresh:
+                await pause_for_change(tab, ends)
+            page, is_fresh = await read_page(tab, fresh=not is_fresh), True
+            resolver = Resolver(Elements(page), tab.refs, self.variables)
+
+    async def _on_plain_text(self, tab: Tab, resolver: Resolver, clause: Clause) -> list[Move]:
+        """Text can react to the pointer without looking like a control. For a click, it must be quoted."""
+        for reading in readings(clause):
+            is_quoted = len(reading.phrase.removeprefix("the text ")) == 1 and reading.phrase[-1] >= MARK[1]
+            if reading.verb in ("hover", "double_click", "right_click") or (reading.verb == "click" and is_quoted):
+                text = resolver.phrase(clause, reading.phrase.removeprefix("the text ")).text
+                found = await find_all(tab, f"text={text}", "click") if text.strip() else None
+                if found and found.count == 1 and found.rank in _WHOLE_TEXT:
+                    control = found.targets[0][0].control
+                    return [Move(reading.verb, tab.refs.name(control), control)] * (control.role == "text")
+        return []
+
+    async def _declined(self, resolver: Resolver, clause: Clause, tied: list[Element]) -> Declined:
+        near = await shortlist(resolver, clause, tied, self.steps.call.settings)
+        candidates = [
+            (move_for(near.reading, clause, resolver.refs, element), _context(resolver.elements, element))
+            for element in near.elements
+        ]
+        return Declined(clause, len(tied), candidates, near.notice)
+
+    async def _by_model(self, resolver: Resolver, declined: Declined) -> list[Move]:
+        page, call, session = resolver.elements.page, self.steps.call, self.steps.session
+        view = fence(f"{views.title_line(page)}\n{views.overview(page, resolver.refs, VIEW_TOKENS).body}")
+        near = "\n".join(declined.describe().splitlines()[1:])
+        picture, seat = None, call.sessions.seat(call.caller, session)
+        # A value cannot be taken out of a picture.
+        if call.settings.model_vision and seat and not seat.trail.variables:
+            picture = cast(Screenshot, await self.steps.run("screenshot", {"marks": True}, is_aside=True)).parts[0]
+        shown = f"{view}\nNearest by their words:\n{near}"
+        marked = " ".join(resolver.refs.preview(each.control.key) for each in resolver.elements.controls if picture)
+        whole = f"\nIt is a part of: {self.instruction}" * (len(self.instruction) > len(str(declined.clause)) + 8)
+        boxes = "\nIn the picture, box 12 is e12." * bool(picture)
+        text = f"{shown}{boxes}\nInstruction: {declined.clause}{whole}"
+        question = consulting.Question(
+            resolver.elements, resolver.refs, f"{shown} {marked}", str(declined.clause), self.variables
+        )
+        schema = consulting.Answer.model_json_schema()
+        return await model.ask(call, session, consulting.ROLE, text, schema, question.accept, picture)
+
+
+def _context(elements: Elements, element: Element) -> str:
+    if len(elements.twins(element)) == 1 and element.control.name:
+        return ""
+    regions = [box.role for box in element.box.regions[-1:]]
+    return " ".join([piece.text for piece in elements.row(element)[:3]] or elements.headings(element)[:1] or regions)

@@ -1,0 +1,81 @@
+"""The one door to a model: nothing secret goes out, no unchecked answer comes in, and the caller pays."""
+
+import asyncio
+import importlib
+import re
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from tabyard import deadline
+from tabyard.dispatch.dispatcher import Call
+from tabyard.errors import InvalidSettings, ModelFailed
+from tabyard.intent.variables import hide
+from tabyard.settings import Settings
+from tabyard.view.quoting import shorten
+
+_T = TypeVar("_T")
+_ATTEMPTS = 3
+_CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
+
+
+class Invalid(Exception):
+    """The answer is well formed, and wrong for the page. The model is told why."""
+
+
+def model_seconds(_arguments: dict[str, Any], settings: Settings) -> float:
+    return settings.model_timeout if settings.model else 0
+
+
+async def ask(
+    call: Call,
+    session: str,
+    role: str,
+    question: str,
+    schema: dict[str, Any],
+    accept: Callable[[str], _T],
+    picture: bytes | None = None,
+) -> _T:
+    """`accept` turns the answer's JSON into a result, or raises `Invalid` or `ValueError`."""
+    settings, account, seat = (
+        call.settings,
+        call.sessions.account(call.caller),
+        call.sessions.seat(call.caller, session),
+    )
+
+    def masked(text: str) -> str:
+        return hide(account.redactor.clean(text), seat.trail.variables if seat else {})
+
+    account.admit_model_request()
+    try:
+        await asyncio.to_thread(importlib.import_module, "tabyard.intent.provider")
+    except ImportError:
+        raise InvalidSettings("--model needs the llm extra. Install Tabyard again with it, as `.[llm]`.") from None
+    from tabyard.intent.provider import conversation
+
+    seconds = deadline.current().allow(settings.model_timeout) - time.monotonic()
+    try:
+        async with asyncio.timeout(seconds), conversation(settings, role, schema) as talk:
+            for _ in range(_ATTEMPTS):
+                account.admit_model_request()
+                answer = await talk.say(masked(question), picture)
+                account.add_model_usage(answer.tokens, answer.cost)
+                try:
+                    return accept(_CODE_FENCE.sub("", answer.text))
+                except (Invalid, ValueError, RecursionError) as error:
+                    fault = _fault(error)
+                question, picture = f"That answer is not valid: {fault}. Answer again.", None
+    except TimeoutError:
+        raise ModelFailed(
+            f"the model did not answer in {seconds:.0f} s. Try again, or raise --model-timeout."
+        ) from None
+    raise ModelFailed(f"the model gave {_ATTEMPTS} answers that were not valid; of the last, {fault}.")
+
+
+def _fault(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return shorten(str(error), 200)
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))[:60] or 'the JSON'}: {first['msg'][:200]}"

@@ -1,0 +1,102 @@
+"""Runs moves one after another, and makes one reply of them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from tabyard.dispatch.steps import Steps
+from tabyard.errors import TabyardError
+from tabyard.intent import clauses
+from tabyard.intent.interpreter import Declined, Interpreter
+from tabyard.intent.moves import Move, as_call
+from tabyard.intent.values import as_field_takes
+from tabyard.intent_results import Acted
+from tabyard.page.tab import Tab
+from tabyard.results import Outcome, Result, View
+from tabyard.view import templates
+from tabyard.view.quoting import CLOSE, OPEN
+
+_PAGE_PART = re.compile(rf"\n?{OPEN}\n.*\n{CLOSE}|\n.*: snapshot cursor=\w+\Z", re.DOTALL)
+_LEAD_IN = re.compile(r"\s*Changed(?: apart from this action)?:$")
+_MOST_MOVES = 100
+
+
+@dataclass
+class Performance:
+    steps: Steps
+    variables: Mapping[str, str]
+    done: list[tuple[Move, Result]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._first_tab = self._tab()
+        self._seen = self._first_tab.seen if self._first_tab else None
+
+    async def act(self, instruction: str) -> Acted:
+        interpreter = Interpreter(self.steps, instruction, self.variables, to_act=True)
+        parts = clauses.split(instruction)
+        try:
+            if len(parts) > 1 and (moves := await interpreter.as_one_name(clauses.whole(instruction))):
+                await self.make(moves[0], is_last=True)
+                return self.reply()
+            for clause in parts:
+                if isinstance(found := await interpreter.moves(clause), Declined):
+                    raise found.error()
+                is_sound = False
+                try:
+                    for move in found[:_MOST_MOVES]:
+                        await self.make(move, is_last=clause is parts[-1] and move is found[-1])
+                    is_sound = not found or getattr(self.done[-1][1], "changed", True)
+                finally:
+                    if interpreter.entry and not is_sound:
+                        interpreter.entry.drop()
+        except TabyardError as error:
+            if self.done:
+                self._forget_what_was_not_shown()
+                error.message += f"\nDone before that: {' '.join(self._said())} Nothing after it was done."
+            raise
+        return self.reply()
+
+    async def make(self, move: Move, is_last: bool) -> None:
+        role, locale = move.control.role if move.control else "", self.steps.call.settings.locale
+
+        def filled(text: str) -> str:
+            return as_field_takes(role, templates.expand(text, self.variables), locale)
+
+        if self.done:
+            self._forget_what_was_not_shown()
+        value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
+        withheld = "" if is_last else "What follows was not done"
+        self.done.append((move, await self.steps.run(*as_call(move.verb, move.ref, value), withheld)))
+
+    def reply(self) -> Acted:
+        tab, results = self._tab(), [result for _, result in self.done]
+        outcomes = [result for result in results if isinstance(result, Outcome)]
+        has_opened = any(isinstance(result, View) for result in results)
+        notes = {"model": "The model chose this.", "cache": "The model chose this earlier."}
+        chosen = list(dict.fromkeys(notes[move.source] for move, _ in self.done if move.source in notes))
+        last = results[-1].text if results else "It is so already; nothing was done."
+        acted = Acted(
+            text="\n".join([*chosen, *self._said()[:-1], last]),
+            url=tab.loading.url if tab else "",
+            changed=has_opened or any(outcome.changed for outcome in outcomes),
+            navigated=has_opened or any(outcome.navigated for outcome in outcomes),
+            downloads=[path for outcome in outcomes for path in outcome.downloads],
+            actions=[move.as_action() for move, _ in self.done],
+        )
+        final = results[-1] if results else None
+        return replace(acted, dialog=getattr(final, "dialog", None), cursor=getattr(final, "cursor", None))
+
+    def _said(self) -> list[str]:
+        """Each step's own words and notices, without its view."""
+        words = (_LEAD_IN.sub("", _PAGE_PART.sub("", result.text)) for _, result in self.done)
+        return [said or f"Did: {move.text}." for said, (move, _) in zip(words, self.done, strict=True)]
+
+    def _tab(self) -> Tab | None:
+        session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
+        return session.current if session and session.tabs else None
+
+    def _forget_what_was_not_shown(self) -> None:
+        """The next reply must then hold the changes of the steps before it."""
+        if tab := self._tab():
+            has_moved = any(isinstance(r, View) or getattr(r, "navigated", False) for _, r in self.done)
+            tab.seen = self._seen if tab is self._first_tab and not has_moved else None

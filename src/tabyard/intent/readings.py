@@ -1,0 +1,199 @@
+"""The ways in which one clause can be read, likeliest first. The page decides which of them holds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from tabyard.errors import InvalidArgument
+from tabyard.intent.clauses import CHOOSING, MARK, SETTING, TYPING, Clause
+from tabyard.page import keyboard
+
+_CLICKING = (
+    r"(?:left.)?click(?: on)?|tap(?: on)?|press|hit|push|activate|follow|use|open(?: up)?|visit|view|see|read|launch"
+    r"|(?:go|navigate|switch|jump|head|move|browse|return|get)(?: back| over)? to|take me(?: back)? to|show(?: me)?"
+    r"|bring up|pull up|look at|check out|expand|collapse|toggle|focus(?: on| into| in)?|select|choose|pick|filter"
+)
+_POINTING = {
+    "double_click": r"double.?click(?: on)?",
+    "right_click": r"right.?click(?: on)?",
+    "hover": r"hover(?: over| on)?|mouse ?over|point at",
+}
+_TICKING = {
+    "untick": r"untick|uncheck|deselect|unselect|unmark|disable|(?:turn|switch|toggle) off",
+    "tick": r"tick(?: off)?|check(?: off)?|mark|enable|(?:turn|switch|toggle) on",
+}
+_WHOLE_TAB = {
+    "back": r"(?:go |navigate )?back(?: (?:one|a) page| to the (?:previous|last) page| in history)?",
+    "forward": r"(?:go|navigate) forward(?: (?:one|a) page)?",
+    "reload": r"(?:reload|refresh)(?: (?:the |this )?(?:page|tab))?",
+    "close_tab": r"close (?:the |this )?(?:current )?(?:tab|browser|session)",
+    "nothing": rf"(?:{CHOOSING}|tick|check|do) (?:nothing|none)",
+}
+_DIALOG = r"(?: the| this)? (?:dialog|alert|prompt|confirm|confirmation)"
+_URL = r"https?://\S+|localhost(?::\d+)?(?:/\S*)?|(?:www\.[\w.-]+|[\d.]{7,15}(?::\d+)?)(?:/\S*)?"
+_SITE = r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:/\S*)?"
+_PURPOSE = (
+    r"see|open|submit|continue|confirm|save|go|view|read|close|expand|show|finish|proceed|get|start|log|sign|learn|find"
+    r"|send|reveal|display|complete|apply|select|switch|change|edit|add|create|move|return|run|search|dismiss|filter"
+)
+_ANY_VALUE = r"(?:text|value|word|words|number|string|phrase|term|query|following)"
+_KEYS_BEFORE_NAMES = re.compile(r"enter|return|esc(ape)?|tab|space|backspace|arrow\w+|f\d+|.+\+.+", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    """`phrase` and `value` keep their marks. `search` types and presses Enter; `pick` sets whatever has the option."""
+
+    verb: str
+    phrase: str = ""
+    value: str = ""
+    # Its words must be the element's whole name, since they were not said to be one.
+    is_guess: bool = False
+
+
+def _match(pattern: str, text: str) -> re.Match[str] | None:
+    return re.fullmatch(pattern, text, re.IGNORECASE | re.DOTALL)
+
+
+def _cuts(links: str, text: str) -> Iterator[tuple[str, str]]:
+    """Each way to part the text at one of these words, from the right."""
+    for link in reversed(list(re.finditer(rf"(?=(\s(?:{links})\s))", text, re.IGNORECASE))[:8]):
+        yield text[: link.start()].strip(" ,"), text[link.end(1) :].strip()
+
+
+def readings(clause: Clause) -> list[Reading]:
+    text = clause.text
+    found = [*_of_tab(clause), *_of_keys(clause), *_of_fields(text), *_of_choices(text), *_of_pointer(text)]
+    if purpose := _match(rf"(.+\S)\s(?:in order to|so as to|to)\s(?:{_PURPOSE})\b.*", text):
+        found += [each._replace(is_guess=True) for each in _of_pointer(purpose[1]) if not each.is_guess]
+    if clause.context:
+        # "In the Action list, pick Delete".
+        field = clause.context.partition(" ")[2]
+        named = [Reading("choose", field, each.phrase) for each in found if each.verb == "pick"]
+        named += [each._replace(phrase=field) for each in found if each.verb in ("type", "search") and not each.phrase]
+        found = named + [each._replace(phrase=f"{each.phrase} {clause.context}") for each in found if each.phrase]
+    return list(dict.fromkeys(found))
+
+
+def _of_tab(clause: Clause) -> Iterator[Reading]:
+    text = clause.text
+    yield from (Reading(verb) for verb, pattern in _WHOLE_TAB.items() if _match(pattern, text))
+    if found := _match(rf"(?:accept|confirm|ok|answer){_DIALOG}(?:(?: with)? ({MARK}))?", text):
+        yield Reading("accept_dialog", value=found[1] or "")
+    if _match(rf"(?:dismiss|cancel|close|decline){_DIALOG}", text):
+        yield Reading("dismiss_dialog")
+    if found := _match(r"switch tab (.+)|(?:switch|go) to (?:browser )?tab (\d+)", text):
+        yield Reading("switch_tab", value=found[1] or found[2], is_guess=bool(found[2]))
+    if found := _match(r"(?:go to|open|visit|navigate to|load) (\S+)", text):
+        address = clause.unmark(found[1])
+        if _match(_URL, address) or _match(_SITE, address):
+            yield Reading("open", value=found[1], is_guess=not _match(_URL, address))
+    if found := _match(
+        r"wait (?:for|until) (?![\d.]+ ?(?:s|ms|secs?|seconds?)$)"
+        r"(?:the text )?(.+?)(?: (?:to appear|appears|shows|is visible|to show))?",
+        text,
+    ):
+        yield Reading("wait", value=found[1])
+    if found := _match(r"scroll(?: (.+))?", text):
+        yield from _of_scrolling(found[1] or "down")
+
+
+def _of_scrolling(rest: str) -> Iterator[Reading]:
+    way = rf"(?:all the way )?(?:(?:up |down |back )?to the )?(up|down|top|bottom|{MARK})(?: a (?:bit|little|page))?"
+    page = r"(?:the |this )?(?:page|window)"
+    if found := _match(rf"(?:{page} )?{way}(?: (?:of )?{page})?", rest):
+        yield Reading("scroll", value=found[1])
+    elif found := _match(rf"{way} (?:in|of|inside) (.+)", rest):
+        yield Reading("scroll", found[2], found[1])
+    elif found := _match(
+        r"(?:down |up )?(?:to|until) (?:the text |the |you see )?(.+?)(?: section| heading| appears)?", rest
+    ):
+        yield Reading("scroll", value=found[1])
+    elif found := _match(rf"(.+?) {way}", rest):
+        yield Reading("scroll", found[1], found[2])
+
+
+def _of_keys(clause: Clause) -> Iterator[Reading]:
+    found = _match(r"(?:press|hit|push|tap) (?:the )?(.+?)( key| keys)?(?: (?:on|in|inside) (.+))?", clause.text)
+    if not found:
+        return
+    key = re.sub(r"(up|down|left|right) arrow", r"\1", clause.unmark(found[1]), flags=re.IGNORECASE)
+    key = re.sub(r"^(ctrl|control|alt|shift|cmd|meta)[- ](?!\+)", r"\1+", key, flags=re.IGNORECASE)
+    key = key.replace(" ", "").replace("spacebar", "space") or key
+    with suppress(InvalidArgument):
+        keyboard.chord(key)
+        # "Press Delete" means the button where there is one.
+        is_sure = found[2] or found[3] or _KEYS_BEFORE_NAMES.fullmatch(key)
+        yield Reading("press", found[3] or "", key, is_guess=not is_sure)
+
+
+def _of_fields(text: str) -> Iterator[Reading]:
+    if found := _match(rf"(?:{TYPING}|{SETTING}):? (.+)", text):
+        rest = found[1]
+        if _match(rf"(?:{TYPING}|fill in)\b.*", text):
+            yield from _value_then_field(rest)
+        if _match(rf"(?:{SETTING})\b.*", text):
+            yield from (Reading("set", field, value) for field, value in reversed(list(_cuts("with|to|as|=", rest))))
+            if labelled := _match(rf"(.+?):? ({MARK})", rest):
+                yield Reading("set", labelled[1], labelled[2])
+    if found := _match(r"(?:clear|empty)(?: out)? (.+)", text):
+        yield Reading("type", found[1], "")
+    if found := _match(r"(?:search|look up)(?: (?:in |on )?(.+?))?? for (.+)|(?:search|look up) (.+)", text):
+        value = found[2] or found[3]
+        if found[2] or _match(MARK, value):
+            if placed := _match(rf"({MARK}|.+?) (?:in|on|using|with) (the .*(?:search|box|field|bar|site).*)", value):
+                yield Reading("search", placed[2], placed[1])
+            yield Reading("search", found[1] or "", value)
+    if found := _match(r"(?:upload|attach) (?:the file )?(\S+)(?: (?:to|in|into|as|with|using) (.+))?", text):
+        yield Reading("upload", found[2] or "", found[1])
+    if found := _match(r"drag (.+)", text):
+        yield from (Reading("drag", *ends) for ends in _cuts("to|onto|into", found[1]))
+
+
+def _value_then_field(rest: str) -> Iterator[Reading]:
+    if found := _match(rf"(?:(.*?):? )??({MARK}),?(?: (?:in|into|in to|inside|as|for|on|to|under) (.+))?", rest):
+        label = re.sub(rf"\b(?:the|an?|my)\b|\b{_ANY_VALUE}$", "", found[1] or "", flags=re.IGNORECASE).strip()
+        label = re.sub(r" (?:as|with|of|is)$", "", label)
+        yield Reading("type", f"{label} {found[3] or ''}".strip(), found[2])
+        if label and found[3]:
+            # The label may only say what the value is, as in: type the name "Ada" into Customer.
+            yield Reading("type", found[3], found[2], is_guess=True)
+        return
+    for value, field in reversed(list(_cuts("into|in to|in|inside|as|for", rest))):
+        # "The answer" describes a value that someone must work out.
+        if not _match(r"(?:the|an?|your|my|some|any|it|that|this|what|whatever)\b.*", value):
+            yield Reading("type", field, value)
+
+
+def _of_choices(text: str) -> Iterator[Reading]:
+    for verb, words in _TICKING.items():
+        if found := _match(rf"(?:{words}) (.+)", text):
+            yield Reading(verb, found[1])
+    if found := _match(r"(?:turn|switch|toggle) (.+) (on|off)", text):
+        yield Reading("tick" if found[2].lower() == "on" else "untick", found[1])
+    if found := _match(rf"(?:{CHOOSING}) (.+)", text):
+        rest = found[1]
+        yield from (Reading("choose", field, value) for value, field in _cuts("from|in|as|for|under|on", rest))
+        yield Reading("pick", rest)
+        if labelled := _match(rf"(.+?):? ({MARK})", rest):
+            yield Reading("choose", labelled[1], labelled[2])
+        # "Select the Enterprise plan".
+        said = rest.removeprefix("the ").split()
+        for cut in range(max(len(said) - 3, 1), len(said)):
+            yield Reading("choose", " ".join(said[cut:]), " ".join(said[:cut]), is_guess=True)
+    if found := _match(r"(?:sort|order|filter|group)(?: .+?)? by (.+)", text):
+        yield Reading("choose", text.split()[0], found[1])
+
+
+def _of_pointer(text: str) -> Iterator[Reading]:
+    for verb, words in _POINTING.items():
+        if found := _match(rf"(?:{words}) (.+)", text):
+            yield Reading(verb, found[1])
+            return
+    if found := _match(rf"(?:{_CLICKING}) (.+)", text):
+        yield Reading("click", found[1])
+    if _match(r"(?:submit|send)(?: it| (?:the |this )?(?:\w+ )?form)?|(?:press|click|hit) submit", text):
+        yield Reading("submit")
+    # The verb may be the name, or a part of it: "sign in", "add to cart", "delete Ada's row".
+    if not _match(rf"(?:{TYPING}|click|tap|press|hit|scroll|drag)\b.*", text) or _match(r"(?:enter|write) .*", text):
+        yield Reading("do", re.sub(r"^(\w+) (.+?)['’]s (.+)", r"\1 for \2 in \3", text))

@@ -1,0 +1,309 @@
+"""From one clause to its moves on a page, with no model. Where it is not sure, it gives none."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from tabyard.intent.clauses import MARK, Clause
+from tabyard.intent.matching import Fit, Match, Matcher
+from tabyard.intent.moves import Move, Value
+from tabyard.intent.phrases import Phrase, parse_phrase
+from tabyard.intent.readings import Reading, readings
+from tabyard.intent.words import content_of, is_destructive, meaning, words_of
+from tabyard.view import templates
+from tabyard.view.elements import FIELDS, TOGGLES, Element, Elements, tidy
+from tabyard.view.model import Control
+from tabyard.view.refs import Refs
+
+_TYPED = FIELDS - {"file", "select"}
+_CHOSEN = frozenset({"select", "combobox"})
+_OPTIONS = TOGGLES | {"option"}
+_SUBMITTING = frozenset("submit send save ok go done continue confirm apply search login signup".split())
+# As `observe` writes it, the ref alone decides.
+_REF = re.compile(rf"(?:the )?(?:ref )?\[?(e[1-9]\d{{0,8}})\]?(?: [a-z]+(?: {MARK})?)?(?: \(in {MARK}\))?")
+_NO_ELEMENT = frozenset({"back", "forward", "reload", "close_tab", "open", "wait", "switch_tab", "press", "scroll"})
+_LIST_GAP = re.compile(r",\s*(?:and\s+)?|\s+and\s+")
+_TRUTH = {"on": True, "true": True, "yes": True, "checked": True, "off": False, "false": False, "no": False}
+
+
+class Unclear(Exception):
+    """Several elements explain the clause equally well."""
+
+    def __init__(self, elements: list[Element]) -> None:
+        self.elements = elements
+
+
+def direct(clause: Clause, refs: Refs | None, has_dialog: bool) -> list[Move] | None:
+    """The moves of a clause that needs no look at the page: it names a ref, or no element."""
+    for reading in readings(clause):
+        verb, value = reading.verb, clause.unmark(reading.value)
+        if has_dialog and (answer := _answer(reading, clause)):
+            return [answer]
+        if verb == "nothing":
+            return []
+        if verb in _NO_ELEMENT and not reading.phrase and not reading.is_guess:
+            return [Move(verb, value=value)]
+        if (ref := _REF.fullmatch(reading.phrase)) and not reading.is_guess:
+            if verb == "drag" and not (end := _REF.fullmatch(reading.value)):
+                continue
+            control = refs.shown(int(ref[1][1:])) if refs else None
+            return _moves(reading, ref[1], control, end[1] if verb == "drag" and end else _values(reading, clause))
+    return None
+
+
+def _answer(reading: Reading, clause: Clause) -> Move | None:
+    if reading.verb.endswith("_dialog"):
+        return Move(reading.verb, value=clause.unmark(reading.value))
+    said = set(content_of(clause.unmark(reading.phrase))) - {"button", "dialog", "alert"}
+    if reading.verb in ("click", "do") and len(said) == 1:
+        verb = (
+            "accept"
+            if said <= {"ok", "yes", "accept", "confirm"}
+            else "dismiss" * (said <= {"cancel", "no", "dismiss"})
+        )
+        return Move(f"{verb}_dialog") if verb else None
+    return None
+
+
+def _values(reading: Reading, clause: Clause) -> Value:
+    if reading.verb == "choose" and re.fullmatch(rf"{MARK}(?:(?:{_LIST_GAP.pattern}){MARK})+", reading.value):
+        return list(map(clause.unmark, _LIST_GAP.split(reading.value)))
+    return clause.unmark(reading.value)
+
+
+def _moves(reading: Reading, ref: str, control: Control | None, value: Value) -> list[Move]:
+    verb, role = reading.verb, control.role if control else ""
+    if verb == "search":
+        return [Move("type", ref, control, value), Move("press", value="Enter")]
+    if verb == "set" and role in TOGGLES and str(value).lower() in _TRUTH:
+        return [Move("tick" if _TRUTH[str(value).lower()] else "untick", ref, control)]
+    if verb == "set":
+        verb = "choose" if role in _CHOSEN | TOGGLES else "type"
+    elif verb in ("pick", "do", "submit"):
+        verb = "tick" if verb == "pick" and role in TOGGLES else "click"
+    return [Move(verb, ref, control, value)]
+
+
+def move_for(reading: Reading, clause: Clause, refs: Refs, element: Element) -> Move:
+    """What would be done to a candidate."""
+    control = element.control
+    if reading.verb in ("type", "set", "search") and control.role in FIELDS:
+        verb, value = "choose" if control.role == "select" else "type", clause.unmark(reading.value)
+    elif reading.verb in ("choose", "pick") and control.role in _CHOSEN:
+        verb, value = "choose", clause.unmark(reading.value or reading.phrase)
+    elif control.role in TOGGLES:
+        verb, value = "untick" if reading.verb == "untick" else "tick", ""
+    else:
+        verb, value = reading.verb if reading.verb in ("hover", "double_click", "right_click") else "click", ""
+    return Move(verb, refs.name(control), control, value)
+
+
+@dataclass
+class Resolver:
+    elements: Elements
+    refs: Refs
+    variables: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        self._matcher = Matcher(self.elements)
+
+    def names_one(self, clause: Clause) -> list[Move] | None:
+        """For what looks like several clauses, and may be one name: "click Point and click"."""
+        for reading in readings(clause):
+            if reading.verb in ("click", "do"):
+                found = self._matcher.choose(self.phrase(clause, reading.phrase), None, Fit.LETTERS)
+                if len(found) == 1:
+                    return self._on(reading, found[0].element, "")
+        return None
+
+    def resolve(self, clause: Clause) -> list[Move] | None:
+        """None if nothing explains it. Raises `Unclear` if several things do."""
+        unclear, last_resort = None, None
+        ways = readings(clause)
+        for reading in ways:
+            try:
+                if reading.verb in _NO_ELEMENT and not reading.phrase:
+                    last_resort = last_resort or [Move(reading.verb, value=clause.unmark(reading.value))]
+                elif (moves := self._try(reading, clause, ways)) is not None and not unclear:
+                    return moves
+            except Unclear as doubt:
+                unclear = unclear or doubt
+        if unclear:
+            raise unclear
+        return last_resort
+
+    def phrase(self, clause: Clause, marked: str) -> Phrase:
+        return parse_phrase(marked, lambda text: self._said(clause, text))
+
+    def _said(self, clause: Clause, marked: str) -> str:
+        return templates.expand(clause.unmark(marked), self.variables)
+
+    def _try(self, reading: Reading, clause: Clause, ways: list[Reading]) -> list[Move] | None:
+        match reading.verb:
+            case "click" | "do" | "double_click" | "right_click" | "hover":
+                return self._point(reading, clause, ways)
+            case "type" | "set" | "search":
+                return self._type(reading, clause)
+            case "choose":
+                return self._choose(reading, clause)
+            case "pick" | "tick" | "untick":
+                return self._tick(reading, clause)
+            case "submit":
+                return self._on(reading, self._submit_button(), "")
+            case "drag":
+                start, end = (self._find(clause, phrase, None) for phrase in (reading.phrase, reading.value))
+                return self._on(reading, start, self.refs.name(end.control)) if end else None
+            case "upload":
+                roles = {"file"} if not reading.phrase else {"file", "button", "clickable"}
+                return self._on(reading, self._field(clause, reading.phrase, roles), clause.unmark(reading.value))
+            case "press" | "scroll":
+                found = self._find(clause, reading.phrase, None) or self._region(clause, reading.phrase)
+                return self._on(reading, found, clause.unmark(reading.value))
+        return None
+
+    def _on(self, reading: Reading, element: Element | None, value: Value) -> list[Move] | None:
+        return _moves(reading, self.refs.name(element.control), element.control, value) if element else None
+
+    def _all(self, clause: Clause, marked: str, roles: Collection[str] | None, least: Fit) -> list[Match]:
+        found = self._matcher.choose(self.phrase(clause, marked), roles, least)
+        if len(found) > 1 and not found[0].is_for_all:
+            raise Unclear([match.element for match in found])
+        return found
+
+    def _find(
+        self, clause: Clause, marked: str, roles: Collection[str] | None, least: Fit = Fit.ROLE_ALONE
+    ) -> Element | None:
+        found = self._all(clause, marked, roles, least)
+        if len(found) > 1:
+            raise Unclear([match.element for match in found])
+        return found[0].element if found else None
+
+    def _region(self, clause: Clause, marked: str) -> Element | None:
+        said = set(content_of(self._said(clause, marked)))
+        found = [
+            e for e in self.elements.regions if said <= {*content_of(e.control.name), e.control.role, "list", "pane"}
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def _point(self, reading: Reading, clause: Clause, ways: list[Reading]) -> list[Move] | None:
+        # "Select all" and "View site" are names, verb and all.
+        if reading.verb == "click" and (entire := Reading("do", clause.text)) in ways and not reading.is_guess:
+            named = self._matcher.choose(self.phrase(clause, entire.phrase), None, Fit.WORDS)
+            if len(named) == 1 and not named[0].borrowed:
+                return self._on(reading, named[0].element, "")
+        least = Fit.WORDS if reading.is_guess else Fit.PART if reading.verb == "do" else Fit.ROLE_ALONE
+        roles = None if reading.verb != "do" else {each.control.role for each in self.elements.controls} - FIELDS
+        found = self._find(clause, reading.phrase, roles, least)
+        if found and reading.verb == "do" and not self._says_the_verb(found, clause):
+            return None
+        if found and reading.verb == "do" and found.control.role in TOGGLES:
+            # "Subscribe to the newsletter" must not clear a box that is ticked.
+            return self._on(Reading("tick"), found, "")
+        if found and re.match("expand|collapse", clause.text, re.IGNORECASE):
+            is_there = {"e": "expanded", "c": "collapsed"}[clause.text[0].lower()] in found.control.states
+            return [] if is_there else self._on(reading, found, "")
+        return self._on(reading, found, "")
+
+    def _says_the_verb(self, element: Element, clause: Clause) -> bool:
+        """To report Ada's comment is not to click her name."""
+        verb, control = content_of(self._said(clause, clause.text))[:1], element.control
+        own = map(meaning, content_of(control.name) + content_of(control.caption or ""))
+        return not verb or meaning(verb[0]) in own
+
+    def _field(
+        self, clause: Clause, marked: str, roles: Collection[str], least: Fit = Fit.ROLE_ALONE
+    ) -> Element | None:
+        if marked:
+            return self._find(clause, marked, roles, least)
+        fields = [each for each in self.elements.controls if each.control.role in roles]
+        focused = [each for each in fields if each.control.key == self.elements.page.focused]
+        if len(fields) > 1 and not focused:
+            raise Unclear(fields)
+        return next(iter(focused or fields), None)
+
+    def _type(self, reading: Reading, clause: Clause) -> list[Move] | None:
+        value, least = clause.unmark(reading.value), Fit.PART if reading.is_guess else Fit.ROLE_ALONE
+        if reading.verb == "search":
+            place = re.sub(r"^(?:the|this) (?:site|page|website)$", "", reading.phrase)
+            return self._on(reading, self._search_box(clause, place), value)
+        roles = _TYPED if reading.verb == "type" else FIELDS | TOGGLES
+        if not reading.phrase:
+            return self._on(reading, self._field(clause, "", roles), value)
+        found = self._all(clause, reading.phrase, roles, least)
+        if reading.verb == "set" and (not found or found[0].element.control.role == "select"):
+            return self._choose(reading._replace(verb="choose"), clause)
+        return [move for match in found for move in self._on(reading, match.element, value) or ()] or None
+
+    def _search_box(self, clause: Clause, place: str) -> Element | None:
+        boxes = [each for each in self.elements.controls if each.control.role in ("textbox", "combobox")]
+        searching = [each for each in boxes if {"search", "q", "find", "query"} & set(words_of(each.control.name))]
+        if place and (named := self._find(clause, place, ("textbox", "combobox"))):
+            return named
+        about = set(content_of(self._said(clause, place))) - {"search", "box", "field", "bar", "site"}
+        if not about <= set(content_of(self.elements.page.title)):
+            return None
+        if len(searching) > 1:
+            raise Unclear(searching)
+        return next(iter(searching), None)
+
+    def _choose(self, reading: Reading, clause: Clause) -> list[Move] | None:
+        wanted = re.sub(r"^(?:the )?(?:option |value )?| (?:option|value)$", "", reading.value)
+        least = Fit.WORDS if reading.is_guess else Fit.ROLE_ALONE
+        if field := self._find(clause, reading.phrase, _CHOSEN | {"slider", "number"}, least):
+            if field.control.options is None:
+                return self._on(reading, field, _values(reading._replace(value=wanted), clause))
+            options = self._options(field, clause, reading.value) or self._options(field, clause, wanted)
+            return self._on(reading, field, options) if options else None
+        # Radios and lists are named by their group.
+        return self._tick(Reading("pick", f"{reading.value} in {reading.phrase}"), clause, may_select=False)
+
+    def _options(self, field: Element, clause: Clause, marked: str) -> Value:
+        """What to give a native select: one option, several, or nothing if it has no such."""
+
+        def option(part: str) -> str:
+            said, offered = self._said(clause, part), field.control.options or ()
+            found = [each for each in offered if each == said] or [
+                each for each in offered if content_of(each) == content_of(said) and content_of(said)
+            ]
+            # A variable stays one, so that its value is in no action's text.
+            return "" if len(set(found)) != 1 else clause.unmark(part) if "{{" in clause.unmark(part) else found[0]
+
+        if (single := option(marked)) or "multiple" not in field.control.states:
+            return single
+        several = list(map(option, _LIST_GAP.split(marked)))
+        return several if all(several) else ""
+
+    def _tick(self, reading: Reading, clause: Clause, may_select: bool = True) -> list[Move] | None:
+        roles = _OPTIONS if reading.verb == "pick" else TOGGLES - ({"radio"} if reading.verb == "untick" else set())
+        if found := self._all(clause, reading.phrase, roles, Fit.ROLE_ALONE):
+            return [move for match in found for move in self._on(reading, match.element, "") or ()]
+        if reading.verb == "pick" and may_select:
+            wanted = re.sub(r"^the (?:option )?| option$", "", reading.phrase)
+            selects = [
+                (each, self._options(each, clause, wanted)) for each in self.elements.controls if each.control.options
+            ]
+            if len(offering := [pair for pair in selects if pair[1]]) > 1:
+                raise Unclear([select for select, _ in offering])
+            if offering:
+                return self._on(Reading("choose"), *offering[0])
+        if len(parts := _LIST_GAP.split(reading.phrase)) > 1:
+            each = [self._find(clause, part, roles - {"radio"}, Fit.PART) for part in parts]
+            if all(each):
+                return [move for element in each for move in self._on(reading, element, "") or ()]
+        return None
+
+    def _submit_button(self) -> Element | None:
+        """The one that says so; else the only button of the form that has the focus, or of the only form."""
+        buttons = [
+            e for e in self.elements.controls if e.control.role == "button" and not is_destructive(e.control.name)
+        ]
+        if exact := [each for each in buttons if tidy(each.control.name).casefold() == "submit"]:
+            return exact[0] if len(exact) == 1 else None
+        fields = [each for each in self.elements.controls if each.control.role in FIELDS | TOGGLES]
+        fields = [each for each in fields if each.control.key == self.elements.page.focused] or fields
+        if len(forms := {each.box.inside("form") for each in fields}) != 1:
+            return None
+        own = [each for each in buttons if each.box.inside("form") in forms]
+        worded = [each for each in own if _SUBMITTING.issuperset(content_of(each.control.name) or ["?"])]
+        is_in_form = len(own) == 1 and None not in forms
+        return next(iter(own if is_in_form else worded if len(worded) == 1 else ()), None)

@@ -1,0 +1,53 @@
+"""What a session has done, from which a flow can be saved. It lives in memory, and ends with the session."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabyard.page.witness import Sighting
+
+MOST_STEPS = 300
+_MOST_VALUES = 500
+
+
+@dataclass
+class Aftermath:
+    """What a step was seen to bring about."""
+
+    # If it led to another address.
+    url: str = ""
+    # A notice, dialog or heading that it brought.
+    text: str = ""
+    changed: bool = False
+    download: bool = False
+
+
+@dataclass
+class Deed:
+    verb: str
+    target: Sighting | None = None
+    value: Any = ""
+    to: Sighting | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    is_password: bool = False
+    aftermath: Aftermath = field(default_factory=Aftermath)
+    # Its input was sent, and then the call failed.
+    is_in_doubt: bool = False
+
+
+@dataclass
+class Trail:
+    deeds: deque[Deed] = field(default_factory=lambda: deque(maxlen=MOST_STEPS))
+    total: int = 0
+    # The value of each variable that `act` was given, with its name. No model may see these.
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def note(self, variables: dict[str, str]) -> None:
+        for name, value in variables.items():
+            self.variables.pop(value, None)
+            self.variables[value] = name
+        self.variables = dict(list(self.variables.items())[-_MOST_VALUES:])
+
+    def add(self, deed: Deed) -> None:
+        self.deeds.append(deed)
+        self.total += 1

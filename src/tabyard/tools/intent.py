@@ -1,0 +1,78 @@
+"""The `intent` set: say what to do in words. `extract` is in a file of its own."""
+
+import re
+from typing import Annotated, cast
+
+from pydantic import Field
+
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, Needs, tool
+from tabyard.dispatch.steps import Steps
+from tabyard.intent.model import model_seconds
+from tabyard.intent.variables import refuse_missing
+from tabyard.intent_results import Acted, Observed
+from tabyard.results import View
+from tabyard.tools.arguments import SessionName, Variables
+
+Instruction = Annotated[str, Field(max_length=4096)]
+
+_CURSOR = re.compile(r"(?:cursor=)?(c\d+)")
+_REGION = re.compile(r"e\d+")
+_SEARCH = re.compile(r'find ["“](.{1,200})["”]', re.IGNORECASE)
+
+
+@tool("intent", Effect.WRITES, Needs.STEPS)
+async def navigate(call: Call, url: Annotated[str, Field(max_length=8192)], session: SessionName = "default") -> View:
+    """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
+    return cast(View, await Steps(call, session).run("open_page", {"url": url}))
+
+
+@tool("intent", Effect.WRITES, Needs.STEPS, model_seconds)
+async def act(
+    call: Call, action: Instruction, variables: Variables | None = None, session: SessionName = "default"
+) -> Acted:
+    """Do it, and return what changed: click, type, choose, tick, press, scroll, go back, close the tab.
+    Name elements by text, row or ref: 'type "Ada" into Name, then click Edit in the row of ORD-7'.
+    If unsure it does nothing, and lists candidates. Write variables as {{name}}."""
+    from tabyard.intent.performing import Performance
+
+    refuse_missing(action, variables := variables or {})
+    _note(call, session, variables)
+    try:
+        return await Performance(Steps(call, session), variables).act(action)
+    finally:
+        # The call itself may have started the session.
+        _note(call, session, variables)
+
+
+def _note(call: Call, session: str, variables: dict[str, str]) -> None:
+    if seat := call.sessions.seat(call.caller, session):
+        seat.trail.note(variables)
+
+
+@tool("intent", Effect.READS, Needs.STEPS, model_seconds)
+async def observe(call: Call, instruction: Instruction = "", session: SessionName = "default") -> Observed:
+    """List the actions for an instruction without doing them; act takes them as they are.
+    Empty: view the page. Also takes a view's cursor=, a region's ref, or find "text"."""
+    from tabyard.intent import clauses
+    from tabyard.intent.interpreter import Declined, Interpreter
+    from tabyard.intent.moves import Move
+
+    steps, said = Steps(call, session), instruction.strip()
+    cursor, region, search = (pattern.fullmatch(said) for pattern in (_CURSOR, _REGION, _SEARCH))
+    if not said or cursor or region or search:
+        arguments = {"cursor": cursor and cursor[1], "selector": region and said, "find": search and search[1]}
+        return Observed(text=(await steps.run("snapshot", arguments, is_aside=True)).text)
+    interpreter, parts = Interpreter(steps, said, {}, to_act=False), clauses.split(said)
+    moves: list[Move] = (len(parts) > 1 and await interpreter.as_one_name(clauses.whole(said))) or []
+    for clause in [] if moves else parts:
+        if isinstance(found := await interpreter.moves(clause), Declined):
+            before = ["The first actions:", *(move.text for move in moves), "Then:"] * bool(moves)
+            cause = found.describe().replace(", so it was not done", "", 1)
+            return Observed(
+                text="\n".join([*before, cause[0].upper() + cause[1:]]),
+                candidates=[move.as_action() for move, _ in found.candidates],
+            )
+        moves += found
+    text = "\n".join(move.text for move in moves) or "It is so already; there is nothing to do."
+    return Observed(text=text, actions=[move.as_action() for move in moves])

@@ -9,7 +9,7 @@ from tabyard.dispatch.dispatcher import Call, Dispatcher
 from tabyard.dispatch.registry import TOOLS
 from tabyard.errors import InvalidArgument
 from tabyard.settings import load_settings
-from tabyard.tools import acting, debug, opening, reading, site, state
+from tabyard.tools import acting, debug, extracting, opening, reading, site, state
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -60,6 +60,7 @@ class Tabyard:
     screenshot = _method(reading.screenshot)
     session_state = _method(state.session_state)
     close_page = _method(opening.close_page)
+    extract = _method(extracting.extract)
     get_html = _method(debug.get_html)
     evaluate = _method(debug.evaluate)
     page_log = _method(debug.page_log)

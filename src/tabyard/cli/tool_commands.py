@@ -25,6 +25,7 @@ _OPTIONAL_POSITIONS = {
     "snapshot": ["selector"],
     "get_text": ["selector"],
     "extract_table": ["selector"],
+    "extract": ["instruction"],
     "get_html": ["selector"],
     "interact": ["selector", "value"],
     "session_state": ["operation", "name"],
@@ -72,7 +73,7 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
         return click.Option(
             [flag if schema.get("default") is False else f"{flag}/--no-{flag[2:]}"], is_flag=True, **common
         )
-    if name == "arguments":
+    if name in ("arguments", "schema"):
         return click.Option([flag], type=_from_json, metavar="JSON", **common)
     if choices := schema.get("enum"):
         return click.Option([flag], type=_Choice(choices), **common)

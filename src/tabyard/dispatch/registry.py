@@ -1,6 +1,7 @@
 """Tools are declared once, as typed functions. Every front derives its interface from here."""
 
 import inspect
+import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -58,7 +59,10 @@ class Tool:
         fields: dict[str, Any] = {
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.parameters
         }
-        return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
+        with warnings.catch_warnings():
+            # An argument called schema hides a deprecated method of pydantic's, which nothing here calls.
+            warnings.filterwarnings("ignore", 'Field name "schema"', UserWarning)
+            return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
 
     @cached_property
     def schema(self) -> dict[str, Any]:

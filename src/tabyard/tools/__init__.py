@@ -1,5 +1,5 @@
 """Importing this package registers every tool."""
 
-from tabyard.tools import acting, debug, opening, reading, site, state
+from tabyard.tools import acting, debug, extracting, opening, reading, site, state
 
-__all__ = ["acting", "debug", "opening", "reading", "site", "state"]
+__all__ = ["acting", "debug", "extracting", "opening", "reading", "site", "state"]

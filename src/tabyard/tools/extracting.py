@@ -1,0 +1,82 @@
+"""The tool that reads a page as data."""
+
+import asyncio
+import re
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import Effect, tool
+from tabyard.intent.extraction import extract_from, parse_schema
+from tabyard.intent.extraction.account import account_of
+from tabyard.intent.extraction.paging import portion, to_json
+from tabyard.intent_results import Extracted
+from tabyard.page.linked_data import read_linked_data
+from tabyard.page.tab import Tab
+from tabyard.page.targets import locate
+from tabyard.sessions.session import Session
+from tabyard.tools import replies
+from tabyard.tools.arguments import Offset, SessionName
+from tabyard.tools.reading import _fence_prose, _read
+from tabyard.view.model import Key
+from tabyard.view.quoting import fence_verbatim
+from tabyard.view.tokens import estimate
+
+_DATA_TOKENS = 3200
+_TEXT_CHARACTERS = 12_000
+_REF = re.compile(r"(?<![\w-])e([1-9]\d{0,8})(?![\w-])")
+
+
+@tool("intent", Effect.READS)
+async def extract(
+    call: Call,
+    instruction: Annotated[str, Field(max_length=1000)] = "",
+    schema: dict[str, Any] | None = None,
+    offset: Offset = 0,
+    session: SessionName = "default",
+) -> Extracted:
+    """Fill a JSON Schema from the page and list what is missing. instruction picks the table, list or row.
+    Without schema: those records, or the main text."""
+    return await read_data(call.session(session), instruction, schema, offset)
+
+
+async def read_data(
+    owner: Session, instruction: str, schema: dict[str, Any] | None, offset: int = 0, whole: bool = False
+) -> Extracted:
+    """With `whole`, nothing is held back to keep the reply small."""
+    if schema:
+        # A broken schema is refused before the page is read.
+        parse_schema(schema)
+    tab, secrets = owner.current, owner.shared.redactor
+    page = await _read(tab, "")
+    within, instruction = await _take_ref(tab, instruction)
+    linked_data = await read_linked_data(tab, secrets) if schema else []
+    # A large page takes long enough to hold up other sessions.
+    result = await asyncio.to_thread(extract_from, page, linked_data, instruction, schema, within)
+    data = secrets.clean(result.data)
+    notes = await replies.notices(owner) + replies.challenge_notice(tab, page)
+    if isinstance(data, str) and not schema:
+        most = len(data) + 1 if whole else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
+        is_data = re.search("json|(?<!xhtml\\+)xml$", page.content_type)
+        mark = fence_verbatim if is_data else _fence_prose
+        excerpt = replies.excerpt(data, offset, most, "extract", mark, notes + result.notes)
+        return Extracted(text=excerpt.text, data=excerpt.content)
+    shown = portion(data, offset, None if whole else _DATA_TOKENS)
+    text = "\n".join([*notes, fence_verbatim(to_json(shown.data)), *account_of(result, shown, tab.refs)])
+    return Extracted(text=text, data=shown.data, missing=shown.paths(result.missing))
+
+
+async def _take_ref(tab: Tab, instruction: str) -> tuple[Key | None, str]:
+    """The element that the instruction gives the ref of, and the instruction's other words."""
+    found = _REF.search(instruction)
+    # A number that was never given out may be a product's name, unless it is all that was said.
+    if not found or not (tab.refs.was_given(int(found[1])) or found[0] == instruction.strip()):
+        return None, instruction
+    target = await locate(tab, found[0], "read")
+    return target.control.key, instruction[: found.start()] + instruction[found.end() :]
+
+
+def _characters_that_fit(text: str) -> int:
+    tokens = estimate(text)
+    return _TEXT_CHARACTERS if tokens <= _DATA_TOKENS else int(len(text) * _DATA_TOKENS / tokens)

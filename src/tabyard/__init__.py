@@ -1,6 +1,6 @@
 """Tabyard, a browser runtime for AI agents.
 
-Public: `Tabyard`, `tabyard.errors`, `tabyard.results` and `tabyard.site_results`.
+Public: `Tabyard`, `tabyard.errors`, `tabyard.results`, `tabyard.intent_results` and `tabyard.site_results`.
 """
 
 TYPE_CHECKING = False

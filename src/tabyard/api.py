@@ -1,15 +1,17 @@
 """The Python front."""
 
 import functools
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from tabyard.dispatch.dispatcher import Call, Dispatcher
 from tabyard.dispatch.registry import TOOLS
+from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import InvalidArgument
+from tabyard.intent_results import Replayed
 from tabyard.settings import load_settings
-from tabyard.tools import acting, debug, intent, opening, reading, site, state
+from tabyard.tools import acting, debug, extracting, flows, intent, opening, reading, site, state
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -48,6 +50,16 @@ class Tabyard:
         """End every session and stop the browser."""
         await self._dispatcher.close()
 
+    async def replay(
+        self, flow: str | Path, variables: Mapping[str, object] | None = None, session: str = "default"
+    ) -> Replayed:
+        """Run a flow, by its name or its file's path."""
+        from tabyard.flows import files
+        from tabyard.flows.as_tool import FlowTool
+
+        tool = FlowTool(files.load(files.locate(self._dispatcher.settings.flows_of(LOCAL_CALLER), str(flow))))
+        return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
+
     open_page = _method(opening.open_page)
     snapshot = _method(reading.snapshot)
     get_text = _method(reading.get_text)
@@ -63,6 +75,8 @@ class Tabyard:
     navigate = _method(intent.navigate)
     act = _method(intent.act)
     observe = _method(intent.observe)
+    extract = _method(extracting.extract)
+    save_flow = _method(flows.save_flow)
     get_html = _method(debug.get_html)
     evaluate = _method(debug.evaluate)
     page_log = _method(debug.page_log)

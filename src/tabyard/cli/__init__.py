@@ -9,6 +9,10 @@ from tabyard.errors import TabyardError
 LOCAL_COMMANDS = (
     "serve",
     "fetch",
+    "agent",
+    "replay",
+    "export",
+    "eval",
     "stop",
     "doctor",
     "install",

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import click
 
-import tabyard.tools  # noqa: F401 (registers them)
+from tabyard.cli.running import run_alone
 from tabyard.cli.group import json_flag
 from tabyard.cli.options import with_settings
 from tabyard.cli.output import Reply, note, to_json
@@ -92,7 +92,7 @@ def fetch(
         advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`."
         return Reply(present(result, settings, as_json, out), advice if has_more else "")
 
-    return _run(settings, show)
+    return run_alone(settings, show)
 
 
 def _fetch_many(settings: Settings, source: str, folder: str | None, column: str | None, as_json: bool) -> Reply:
@@ -102,24 +102,7 @@ def _fetch_many(settings: Settings, source: str, folder: str | None, column: str
         raise click.UsageError("--from needs --out DIR, the folder for the pages.")
     urls, duplicates = read_list(source, column)
     out = Path(folder).expanduser().absolute()
-    return _run(settings, lambda dispatcher: fetch_list(dispatcher, urls, duplicates, out, as_json))
-
-
-def _run(settings: Settings, job: Callable[[Dispatcher], Awaitable[Reply]]) -> Reply:
-    async def run() -> Reply:
-        dispatcher, task = Dispatcher(settings.model_copy(update={"warm": False})), asyncio.current_task()
-        if task and sys.platform != "win32":
-            # `timeout` ends a command so, and the browser's profile must not stay behind.
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        try:
-            return await job(dispatcher)
-        finally:
-            await dispatcher.close()
-
-    try:
-        return asyncio.run(run())
-    except asyncio.CancelledError:
-        return Reply(code=128 + signal.SIGTERM)
+    return run_alone(settings, lambda dispatcher: fetch_list(dispatcher, urls, duplicates, out, as_json))
 
 
 def _warn(view: View) -> None:

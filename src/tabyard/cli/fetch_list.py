@@ -11,6 +11,7 @@ from tabyard.bulk.folder import Folder
 from tabyard.bulk.url_list import parse_url_list
 from tabyard.cli.files import read_limited
 from tabyard.cli.output import Reply, note, to_json
+from tabyard.cli.running import progress
 from tabyard.dispatch.dispatcher import Call, Dispatcher
 from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import TabyardError
@@ -45,7 +46,7 @@ async def fetch_list(
     with folder.opened():
         left = {url: problem for url, problem in urls.items() if problem or not folder.has(url)}
         totals["already_read"] = len(urls) - len(left)
-        with _progress(len(urls), totals["already_read"]) as advance:
+        with progress(len(urls), totals["already_read"]) as advance:
 
             def tell(url: str, reading: Reading) -> None:
                 record = folder.add(url, reading)
@@ -70,24 +71,3 @@ def _summary(totals: dict[str, int], index: Path) -> str:
     parts += [f"{count(totals['duplicates'], 'duplicate')} left out"] * bool(totals["duplicates"])
     retry = " The same command tries the failed ones again." * bool(totals["failed"])
     return f"{'; '.join(parts)}. The index is {index}.{retry}"
-
-
-@contextmanager
-def _progress(total: int, done: int) -> Iterator[Callable[[str, bool], None]]:
-    """A bar with the failures above it on a terminal; elsewhere a line for each URL."""
-    if not sys.stderr.isatty():
-        numbers = iter(range(done + 1, total + 1))
-        yield lambda line, _: note(f"[{next(numbers)}/{total}] {line}")
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    with Progress(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=Console(stderr=True)) as bar:
-        task = bar.add_task("", total=total, completed=done)
-
-        def advance(line: str, is_failure: bool) -> None:
-            if is_failure:
-                bar.console.out(line, highlight=False)
-            bar.advance(task)
-
-        yield advance

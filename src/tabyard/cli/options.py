@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -57,6 +57,23 @@ def with_hidden_settings(function: Callable[..., _T]) -> Callable[..., _T]:
     return with_settings(function, hidden=True)
 
 
+def pairs_of(words: Iterable[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for name, equals, value in (word.partition("=") for word in words):
+        if not equals or name in pairs:
+            raise click.UsageError(f"give each variable once, as --var NAME=VALUE; {name[:40]!r} is not.")
+        pairs[name] = value
+    return pairs
+
+
+variable_option = click.option(
+    "--var",
+    "variables",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=lambda _context, _option, words: pairs_of(words),
+    help="A variable's value; repeat it for each.",
+)
 caller_option = click.option("--caller", default=LOCAL_CALLER, help="For this OAuth caller, as ISSUER#SUBJECT.")
 
 

@@ -14,7 +14,7 @@ import tabyard.tools  # noqa: F401 (registers them)
 from tabyard.cli import LOCAL_COMMANDS
 from tabyard.cli.form_fields import parse_fields
 from tabyard.cli.group import json_flag, typed_usage_errors
-from tabyard.cli.options import setting_flags
+from tabyard.cli.options import pairs_of, setting_flags
 from tabyard.cli.output import Reply, WrongUsage
 from tabyard.cli.presenting import picture_format
 from tabyard.dispatch.registry import TOOLS, Tool
@@ -25,11 +25,13 @@ _OPTIONAL_POSITIONS = {
     "snapshot": ["selector"],
     "get_text": ["selector"],
     "extract_table": ["selector"],
+    "extract": ["instruction"],
     "get_html": ["selector"],
     "interact": ["selector", "value"],
     "session_state": ["operation", "name"],
     "page_log": ["kind"],
     "observe": ["instruction"],
+    "save_flow": ["description"],
     "call_site_tool": ["arguments"],
 }
 # In `interact press Enter`, the one word after the action is its value.
@@ -73,7 +75,10 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
         return click.Option(
             [flag if schema.get("default") is False else f"{flag}/--no-{flag[2:]}"], is_flag=True, **common
         )
-    if name == "arguments":
+    if name == "variables":
+        common |= {"help": "A variable's value; repeat it for each.", "metavar": "NAME=VALUE", "multiple": True}
+        return click.Option(["--var", name], callback=lambda _context, _option, words: pairs_of(words), **common)
+    if name in ("arguments", "schema"):
         return click.Option([flag], type=_from_json, metavar="JSON", **common)
     if choices := schema.get("enum"):
         return click.Option([flag], type=_Choice(choices), **common)

@@ -62,8 +62,10 @@ class Dispatcher:
         return not self._is_draining and self.sessions.is_ready
 
     async def call(
-        self, name: str, arguments: dict[str, Any], caller: str = LOCAL_CALLER, errand: Errand | None = None
+        self, wanted: str | Tool, arguments: dict[str, Any], caller: str = LOCAL_CALLER, errand: Errand | None = None
     ) -> Result:
+        """A front that has read a flow from a file gives the tool itself."""
+        name = wanted if isinstance(wanted, str) else wanted.name
         account, errand = self.sessions.account(caller), errand or Errand()
         errand.mask = account.redactor.clean
 
@@ -75,8 +77,8 @@ class Dispatcher:
         with running(errand), observe(name if name in TOOLS else "unknown", caller, self._has_spans, audit) as seen:
             seen.session = account.redactor.clean(str(arguments.get("session") or "default")[:100])
             try:
-                tool = self._tool(name, caller, errand)
-                if name not in TOOLS:
+                tool = self._tool(name, caller, errand) if isinstance(wanted, str) else wanted
+                if tool is not TOOLS.get(name):
                     seen.flow = name
                 checked = tool.validate(arguments)
                 if self._is_draining:

@@ -1,6 +1,7 @@
 """Tools are declared once, as typed functions. Every front derives its interface from here."""
 
 import inspect
+import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -56,15 +57,18 @@ class Tool:
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
-        """Without the first, which is the call."""
-        return list(inspect.signature(self.run).parameters.values())[1:]
+        """Without the first, which is the call, and the keyword-only ones, which are for other tools."""
+        return [p for p in list(inspect.signature(self.run).parameters.values())[1:] if p.kind is not p.KEYWORD_ONLY]
 
     @cached_property
     def _model(self) -> type[BaseModel]:
         fields: dict[str, Any] = {
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.parameters
         }
-        return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
+        with warnings.catch_warnings():
+            # An argument called schema hides a deprecated method of pydantic's, which nothing here calls.
+            warnings.filterwarnings("ignore", 'Field name "schema"', UserWarning)
+            return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
 
     @cached_property
     def schema(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tabyard import deadline
 from tabyard.errors import OutcomeUnknown, TabyardError
+from tabyard.page.targets import is_ref
 from tabyard.page.witness import Witness
 from tabyard.results import Outcome, Result, View
 from tabyard.sessions.manager import Seat
@@ -37,6 +38,9 @@ async def trailed(
     before = seat.session.current.seen if seat and seat.session.tabs else None
     if seat:
         seat.session.shared.witness = witness
+        selector = arguments.get("selector", "").strip()
+        if tool == "wait_for" and is_ref(selector) and (shown := seat.session.shared.refs.shown(int(selector[1:]))):
+            witness.controls[arguments["selector"]] = shown
     try:
         result = await run()
     except BaseException as error:
@@ -91,7 +95,8 @@ def _last_deed(tool: str, arguments: dict[str, Any], witness: Witness) -> Deed |
         case "interact":
             return Deed(arguments["action"], target, arguments["value"] or selector * (target is None))
         case "wait_for":
-            return Deed("wait", value=selector, options={"condition": arguments["condition"]}, target=target)
+            awaited = witness.controls[selector].name if selector in witness.controls else selector
+            return Deed("wait", value=awaited, options={"condition": arguments["condition"]}) if awaited else None
         case "session_state" if arguments["operation"] == "load":
             return Deed("load_login", value=arguments["name"])
     return None
@@ -102,12 +107,13 @@ def _note_outcome(deed: Deed, result: Result, before: Page | None, after: Page |
         deed.aftermath = Aftermath(url=result.url if result.status else "", download=result.status is None)
     elif isinstance(result, Outcome) and deed.verb not in ("scroll", "wait"):
         has_moved = result.navigated or (before is not None and result.url != before.url)
-        text = result.dialog or (_news(before, after, has_moved) if before and after else "")
-        deed.aftermath = Aftermath(result.url * has_moved, tidy(text), result.changed, bool(result.downloads))
+        text, is_notice = _news(before, after, has_moved) if before and after and not result.dialog else ("", True)
+        text = tidy(result.dialog or text)[:_LONGEST_TEXT]
+        deed.aftermath = Aftermath(result.url * has_moved, text, is_notice, result.changed, bool(result.downloads))
 
 
-def _news(before: Page, after: Page, has_moved: bool) -> str:
-    """The new line that best says that the step worked."""
+def _news(before: Page, after: Page, has_moved: bool) -> tuple[str, bool]:
+    """The new line that best says that the step worked, and whether it is a notice."""
     known = {line.text() for line in before.lines}
     added = after.lines if has_moved else compare(before, after).added
     new = [line for line in added if line.text() not in known and 3 < len(tidy(line.text())) <= _LONGEST_TEXT]
@@ -118,7 +124,7 @@ def _news(before: Page, after: Page, has_moved: bool) -> str:
         lambda line: line.box.inside("dialog"),
         lambda line: line.kind == "h1",
     ]
-    return next((_words(line) for test in tests for line in worded if test(line)), "")
+    return next(((_words(line), test is tests[0]) for test in tests for line in worded if test(line)), ("", False))
 
 
 def _words(line: Line) -> str:

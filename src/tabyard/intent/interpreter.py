@@ -72,10 +72,11 @@ class Interpreter:
         resolver, found = await self.steps.look(lambda session: self._by_rules(session.current, clause), self.to_act)
         if not isinstance(found, Unclear):
             return found
-        store, caller = Store(settings.data_dir), self.steps.call.caller
-        self.entry = cache.Entry(store, caller, resolver.elements, str(clause), self.variables)
-        if settings.model and (moves := self.entry.recall(resolver.refs)):
-            return moves
+        if settings.model and settings.model_cache:
+            store, caller = Store(settings.data_dir), self.steps.call.caller
+            self.entry = cache.Entry(store, caller, resolver.elements, str(clause), self.variables)
+            if moves := self.entry.recall(resolver.refs):
+                return moves
         declined = await self._declined(resolver, clause, found.elements)
         if not settings.model or not declined.candidates:
             return declined
@@ -87,7 +88,8 @@ class Interpreter:
         if not moves:
             declined.notice += " The model found none either."
             return declined
-        self.entry.keep(moves)
+        if self.entry:
+            self.entry.keep(moves)
         return moves
 
     def _tab(self) -> Tab | None:

@@ -95,6 +95,11 @@ class Requests:
     def busy(self) -> bool:
         return bool(self._awaited)
 
+    @property
+    def has_open(self) -> bool:
+        """Whichever call began them."""
+        return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
+
     def get(self, request_id: str) -> Request | None:
         return self._open.get(request_id)
 

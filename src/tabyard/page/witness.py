@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tabyard.view.elements import Elements, Piece
-from tabyard.view.locators import Locator, describe
+from tabyard.view.locators import Locator, describe, own_pieces
 from tabyard.view.model import Control, Page
 from tabyard.view.templates import escape
 
@@ -11,8 +11,8 @@ from tabyard.view.templates import escape
 @dataclass
 class Sighting:
     locator: Locator
-    # All of its row, of which a variable may later turn out to be the part that matters.
-    row: list[Piece] = field(default_factory=list)
+    # Each text of its row that no twin's has. A variable may later turn out to be one of them.
+    telling: list[Piece] = field(default_factory=list)
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Witness:
         self.page, self.controls[selector] = page, control
         is_point = selector.strip().startswith("xy=") and not (control.name and control.role != "element")
         if (element := elements.of(control.key)) and not is_point:
-            self.sightings[selector] = Sighting(describe(elements, element), elements.row(element))
+            self.sightings[selector] = Sighting(describe(elements, element), own_pieces(elements, element))
         else:
             lasting = f"text={control.name.removesuffix('…')}" if is_ref else selector
             self.sightings[selector] = Sighting(

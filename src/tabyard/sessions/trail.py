@@ -18,6 +18,7 @@ class Aftermath:
     url: str = ""
     # A notice, dialog or heading that it brought.
     text: str = ""
+    is_notice: bool = False
     changed: bool = False
     download: bool = False
 

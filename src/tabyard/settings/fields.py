@@ -92,6 +92,7 @@ class Settings(BaseSettings):
     model_url: kinds.ServiceUrl | None = Field(None, description="The base URL of an OpenAI-compatible server.")
     model_key: SecretStr | None = Field(None, description="Its key. A named provider reads its own variable.")
     model_vision: bool = Field(False, description="Show the model the marked screenshot too.")
+    model_cache: bool = Field(True, description="Keep what the model chose, and reuse it where the page still fits.")
     model_timeout: float = Field(
         60, ge=1, le=3600, description="Seconds that one question to the model may take, retries included."
     )

@@ -29,7 +29,7 @@ from tabyard.view.model import Page
 from tabyard.view.quoting import count, defuse, fence, fence_verbatim, quote
 
 
-async def _read(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> Page:
+async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> Page:
     tab.dialogs.refuse_if_open()
     if not tab.opened_file and (error := navigation.current_failure(tab)):
         raise error
@@ -68,7 +68,7 @@ async def snapshot(
         return in_order(rest.page, rest.entries, replies.engine_notices(owner), urls or rest.urls)
     if tab.dialogs.current:
         return replies.blocked_view(tab, await replies.notices(owner))
-    page = await _read(tab, selector)
+    page = await read_part(tab, selector)
     notes = await replies.notices(owner)
     if find.strip():
         matches, entries = views.search(page, find)
@@ -92,17 +92,17 @@ async def get_text(
 ) -> Excerpt:
     """Read the page's main content, or one element, as Markdown. Reads PDF and JSON too."""
     owner = call.session(session)
-    page = await _read(owner.current, selector)
+    page = await read_part(owner.current, selector)
     lines = page.lines if selector else find_main(page)
     text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." * (len(lines) < len(page.lines))
     notes = await replies.notices(owner) + replies.challenge_notice(owner.current, page)
     # Data must stay valid, so only the fence is protected in it.
-    mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else _fence_prose
+    mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
     return replies.excerpt(text, offset, max_chars, "get_text", mark, notes, left_out)
 
 
-def _fence_prose(text: str) -> str:
+def fence_prose(text: str) -> str:
     return fence(defuse(text))
 
 
@@ -118,7 +118,7 @@ async def extract_table(
     """Read a table or grid; by default the page's main one."""
     owner = call.session(session)
     tab = owner.current
-    found = tables.grids((await _read(tab, "" if selector == "table" else selector, as_table=True)).lines)
+    found = tables.grids((await read_part(tab, "" if selector == "table" else selector, as_table=True)).lines)
     if not found:
         place = "this page" if selector in ("", "table") else quote(selector, 80)
         raise NotFound(f"{place} shows no data table or grid. Use get_text, or name a layout table with css=.")
@@ -201,7 +201,7 @@ async def screenshot(
         raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
     if tab.opened_file:
         raise Unsupported("this tab shows a PDF, which is not drawn. Use get_text, or open the saved file.")
-    page = await _read(tab, "", fresh=marks or bool(selector))
+    page = await read_part(tab, "", fresh=marks or bool(selector))
     notes = await replies.notices(owner)
     if format == "pdf":
         content, path = (

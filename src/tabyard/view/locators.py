@@ -4,7 +4,6 @@ Nothing here uses a class, an id or a place in the tree: those hit the wrong row
 """
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -69,8 +68,8 @@ def describe(elements: Elements, element: Element) -> Locator:
         dialog=templates.escape(elements.dialog(element)),
         frame=templates.escape(elements.frame(element)),
     )
-    if not is_one(found := find(elements, locator, {})) or (len(found) == 1 and not _names_itself(elements, element)):
-        locator = locator.model_copy(update={"row": _telling(elements, element, found)})
+    if not is_one(found := find(elements, locator, {})) or (len(found) == 1 and not names_itself(elements, element)):
+        locator = locator.model_copy(update={"row": _telling(elements, element)})
         found = find(elements, locator, {})
     if not is_one(found):
         rivals = {name for other in found if other is not element for name in _sections(elements, other)}
@@ -124,7 +123,7 @@ def is_one(found: list[Element]) -> bool:
     )
 
 
-def _names_itself(elements: Elements, element: Element) -> bool:
+def names_itself(elements: Elements, element: Element) -> bool:
     """Whether its name is the subject of its row, as a link to a record is. A lone "Delete" still needs its row."""
     control, line = element.control, elements.page.lines[element.position]
     if not (row := elements.row(element)) or (control.href and element.box.inside("navigation")):
@@ -136,11 +135,15 @@ def _names_itself(elements: Elements, element: Element) -> bool:
     return leads and text.find(tidy(control.name)) < text.find(row[0].text)
 
 
-def _telling(elements: Elements, element: Element, twins: list[Element]) -> dict[str, str] | list[str]:
+def own_pieces(elements: Elements, element: Element) -> list[Piece]:
+    """The texts of its row that no twin's row has."""
+    others = {piece for twin in elements.twins(element) if twin is not element for piece in elements.row(twin)}
+    return [piece for piece in elements.row(element) if piece not in others and len(piece.text) <= _LONGEST_PIECE]
+
+
+def _telling(elements: Elements, element: Element) -> dict[str, str] | list[str]:
     own = [piece for piece in elements.row(element) if len(piece.text) <= _LONGEST_PIECE]
-    uses = Counter(piece for twin in twins if twin is not element for piece in set(elements.row(twin)))
-    lasting = [piece for piece in own if not _PASSING.fullmatch(piece.text)]
-    unique = [piece for piece in lasting if not uses[piece]]
+    unique = [piece for piece in own_pieces(elements, element) if not _PASSING.fullmatch(piece.text)]
     # A second text guards against a new row that shares the first; an amount is more likely to be edited.
     worded = [piece for piece in unique[1:] if _LETTER.search(piece.text)]
     chosen: list[Piece] = [*unique[:1], *worded][:_TELLING_PIECES] or own[:_MOST_PIECES]

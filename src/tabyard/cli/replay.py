@@ -1,0 +1,136 @@
+"""`tabyard replay`: a flow once, or once for each row of a file."""
+
+import dataclasses
+from collections import Counter
+from pathlib import Path
+from typing import cast
+
+import click
+
+from tabyard.cli.files import read_limited
+from tabyard.cli.group import json_flag
+from tabyard.cli.options import variable_option, with_hidden_settings
+from tabyard.cli.output import Reply, note, to_json
+from tabyard.cli.running import progress, run_alone
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errand import LOCAL_CALLER
+from tabyard.flows import files, inputs
+from tabyard.flows.as_tool import FlowTool
+from tabyard.flows.journal import Journal
+from tabyard.flows.many import MOST_FAILURES, Many
+from tabyard.flows.replay import proposals
+from tabyard.flows.results_file import write_results
+from tabyard.flows.rows import Row, parse_rows
+from tabyard.intent_results import Replayed
+from tabyard.settings import MIB, Settings
+from tabyard.view.quoting import count, readable
+
+_MOST_BYTES = 64 * MIB
+_LINES_LISTED = 30
+
+
+def _lines(text: str) -> set[int]:
+    return set(map(int, text.split(",")))
+
+
+@click.command(params=[json_flag()], epilog="Flags of settings work here too; `tabyard serve --help` lists them.")
+@click.argument("flow")
+@variable_option
+@click.option("--rows", metavar="FILE", help="Run it for each row of this CSV file. Run it again to resume.")
+@click.option("--out", metavar="FILE", help="The results of --rows, as .csv or .jsonl; else beside the rows.")
+@click.option("--parallel", type=click.IntRange(1, 64), default=4, show_default=True, help="Rows at a time.")
+@click.option("--again", type=_lines, metavar="LINE,...", help="Run the rows on these lines, though done or in doubt.")
+@with_hidden_settings
+def replay(
+    settings: Settings,
+    flow: str,
+    variables: dict[str, str],
+    rows: str | None,
+    out: str | None,
+    parallel: int,
+    again: set[int] | None,
+    as_json: bool,
+) -> Reply:
+    """Run a saved flow, by its name or its file, with no model."""
+    if rows is None and (out or again):
+        raise click.UsageError("--out and --again go with --rows.")
+    file = files.load(files.locate(settings.flows_of(LOCAL_CALLER), flow))
+    inputs.refuse_unknown(file.flow, variables)
+    inputs.refuse_missing_secrets(file.flow, settings, LOCAL_CALLER)
+    if rows is not None:
+        source = Path(rows).expanduser().absolute()
+        results = Path(out).expanduser().absolute() if out else source.with_name(f"{source.stem}.results.csv")
+        if results.resolve() == source.resolve():
+            raise click.UsageError("--out would replace the rows. Name another file.")
+        return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)
+    inputs.checked(file.flow, variables)
+
+    async def run_once(dispatcher: Dispatcher) -> Reply:
+        result = cast(Replayed, await dispatcher.call(FlowTool(file, shows_page=False), dict(variables)))
+        if as_json:
+            return Reply(to_json(dataclasses.asdict(result)))
+        # The data is all of standard output, for a pipe.
+        said = readable(result.text.partition("\n<untrusted>")[0])
+        return Reply(to_json(result.data), said) if result.data else Reply(said)
+
+    return run_alone(settings, run_once)
+
+
+def _for_rows(
+    settings: Settings,
+    file: files.FlowFile,
+    fixed: dict[str, str],
+    source: Path,
+    results: Path,
+    parallel: int,
+    again: set[int],
+    as_json: bool,
+) -> Reply:
+    table = parse_rows(read_limited(source, _MOST_BYTES), source.name, file.flow, fixed, settings.secrets)
+    inputs.checked(file.flow, fixed | table.rows[0].values)
+    if unknown := again - {row.line for row in table.rows}:
+        raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
+    note("\n".join(table.remarks))
+    # Named without the ending, so that asking for the results in another format runs nothing again.
+    journal = Journal(results.with_suffix(".journal"), file.flow.name, list(table.columns))
+
+    async def run_all(dispatcher: Dispatcher) -> Reply:
+        with journal.opened():
+            run = Many(dispatcher, file, table, fixed, journal, again)
+            try:
+                with progress(len(table.rows), len(table.rows) - len(run.left)) as advance:
+
+                    def tell(row: Row) -> None:
+                        outcome = run.outcome(row)
+                        cause = f", {outcome['message'].splitlines()[0]}" if "message" in outcome else ""
+                        advance(readable(f"line {row.line}: {outcome['status']}{cause}"), bool(cause))
+
+                    await run.run(min(parallel, dispatcher.sessions.room_for(LOCAL_CALLER)), tell)
+            finally:
+                write_results(run, results)
+        return _summary(run, results, as_json)
+
+    return run_alone(settings, run_all, stays_warm=True)
+
+
+def _summary(run: Many, results: Path, as_json: bool) -> Reply:
+    rows, healed = run.table.rows, proposals(run.file, run.heals)
+    totals = Counter(run.outcome(row)["status"] for row in rows)
+    doubted = [row.line for row in rows if run.outcome(row)["status"] == "in_doubt"]
+    code = int(totals["done"] < len(rows))
+    if as_json:
+        counts = {status: totals[status] for status in ("done", "failed", "in_doubt", "not_run")}
+        facts = {"rows": len(rows), **counts, "lines_in_doubt": doubted, "healed": healed, "results": str(results)}
+        return Reply(to_json(facts), code=code)
+    earlier = f" ({len(rows) - len(run.left)} settled by an earlier run)" * (len(run.left) < len(rows))
+    lines = [f"{totals['done']} of {count(len(rows), 'row')} done{earlier}. The results are in {results}.", *healed]
+    lines += [f"Stopped, since {MOST_FAILURES} rows failed one after another."] * run.gave_up
+    if left := totals["failed"] + totals["not_run"]:
+        lines.append(f"{count(left, 'row')} sent nothing. The same command runs those.")
+    if doubted:
+        listed = ",".join(map(str, doubted[:_LINES_LISTED]))
+        lines.append(
+            f"{count(len(doubted), 'row')} in doubt, which may have reached the site and will not be run again. "
+            f"Check them there; for those that did not arrive, add --again {listed}"
+        )
+    return Reply("\n".join(lines), code=code)

@@ -1,0 +1,57 @@
+"""A command that runs its own browser, in this process, and leaves nothing behind."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import tabyard.tools  # noqa: F401 (registers them)
+from tabyard.cli.output import Reply, note
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.settings import Settings
+
+
+def run_cancellably(job: Callable[[], Awaitable[Reply]]) -> Reply:
+    async def run() -> Reply:
+        if (task := asyncio.current_task()) and sys.platform != "win32":
+            # `timeout` ends a command so, and the browser's profile must not stay behind.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await job()
+
+    try:
+        return asyncio.run(run())
+    except asyncio.CancelledError:
+        return Reply(code=128 + signal.SIGTERM)
+
+
+def run_alone(settings: Settings, job: Callable[[Dispatcher], Awaitable[Reply]], stays_warm: bool = False) -> Reply:
+    async def run() -> Reply:
+        dispatcher = Dispatcher(settings.model_copy(update={"warm": stays_warm and settings.warm}))
+        try:
+            return await job(dispatcher)
+        finally:
+            await dispatcher.close()
+
+    return run_cancellably(run)
+
+
+@contextmanager
+def progress(total: int, done: int) -> Iterator[Callable[[str, bool], None]]:
+    """A bar with the failures above it on a terminal; elsewhere a line for each item."""
+    if not sys.stderr.isatty():
+        numbers = iter(range(done + 1, total + 1))
+        yield lambda line, _: note(f"[{next(numbers)}/{total}] {line}")
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    with Progress(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=Console(stderr=True)) as bar:
+        task = bar.add_task("", total=total, completed=done)
+
+        def advance(line: str, is_failure: bool) -> None:
+            if is_failure:
+                bar.console.out(line, highlight=False)
+            bar.advance(task)
+
+        yield advance

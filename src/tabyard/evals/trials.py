@@ -1,0 +1,121 @@
+"""Runs one task on one model and engine, and checks it from outside."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import httpx2
+
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errand import LOCAL_CALLER
+from tabyard.errors import InvalidArgument, InvalidSettings, TabyardError
+from tabyard.evals.tasks import Check, Task
+from tabyard.flows import files
+from tabyard.flows.as_tool import FlowTool
+from tabyard.intent.agent import Agent
+from tabyard.network.service_client import client_options
+from tabyard.results import Evaluation, Result
+from tabyard.view import templates
+from tabyard.view.quoting import quote
+
+_PROGRAM_S = 120
+
+
+@dataclass
+class Verdict:
+    task: str
+    passed: bool
+    seconds: float
+    # What stopped the work, or else what the check found.
+    remark: str
+    instruction: str = ""
+
+
+@dataclass
+class Trial:
+    dispatcher: Dispatcher
+    task: Task
+    session: str
+    # Where the task's programs run, and its flows are looked for.
+    folder: Path
+    instruction: str = ""
+
+    async def run(self) -> Verdict:
+        task, remark = self.task, ""
+        if task.setup and (failure := await self._program(task.setup, "")):
+            raise InvalidArgument(f"the setup of {task.name} failed, so its result would mean nothing: {failure}")
+        began = time.monotonic()
+        try:
+            try:
+                await self._work()
+            except InvalidSettings:
+                raise
+            except TabyardError as error:
+                remark = str(error)
+            seconds, failure = time.monotonic() - began, await self._check(task.check)
+        finally:
+            self.dispatcher.sessions.end(LOCAL_CALLER, self.session)
+        return Verdict(task.name, not failure, seconds, failure and (remark or failure), self.instruction)
+
+    async def _call(self, tool: str | FlowTool, **arguments: Any) -> Result:
+        return await self.dispatcher.call(tool, arguments | {"session": self.session})
+
+    async def _work(self) -> None:
+        task, settings = self.task, self.dispatcher.settings
+        if task.url:
+            await self._call("open_page", url=task.url)
+        if task.flow:
+            beside = self.folder / task.flow
+            path = beside if beside.is_file() else files.locate(settings.flows_of(LOCAL_CALLER), task.flow)
+            await self._call(FlowTool(files.load(path), shows_page=False), **task.variables)
+        elif task.goal and settings.model:
+            ending = await Agent(self.dispatcher, task.goal, task.variables, task.max_steps, self.session).pursue(None)
+            if ending.outcome != "done":
+                raise TabyardError(f"{ending.outcome}: {ending.text}")
+        else:
+            if task.instruction_script:
+                self.instruction = str(cast(Evaluation, await self._call("evaluate", code=task.instruction_script)).value)
+            said = self.instruction or task.goal or task.act
+            for action in [said] if isinstance(said, str) else said:
+                await self._call("act", action=action, variables=task.variables)
+
+    async def _check(self, check: Check) -> str:
+        """What is wrong, if anything."""
+        wanted = templates.expand(check.contains, self.task.variables)
+        if check.command:
+            return await self._program(check.command, wanted)
+        if check.script:
+            try:
+                value = cast(Evaluation, await self._call("evaluate", code=check.script)).value
+            except TabyardError as error:
+                return f"the check failed with {error}"
+            return "" if value and wanted in str(value) else f"the check gave {quote(str(value), 80)}"
+        try:
+            async with httpx2.AsyncClient(**client_options(self.dispatcher.settings, check.url)) as client:
+                answer = await client.get(check.url)
+        except httpx2.HTTPError as error:
+            return f"the check's address gave no answer: {error}"
+        is_right = answer.is_success and wanted in answer.text
+        return "" if is_right else f"the check's address answered {answer.status_code}, {quote(answer.text, 80)}"
+
+    async def _program(self, command: list[str], wanted: str) -> str:
+        """No shell, so that a variable's value stays one argument."""
+        arguments = [templates.expand(argument, self.task.variables) for argument in command]
+        pipe = asyncio.subprocess
+        try:
+            program = await asyncio.create_subprocess_exec(
+                *arguments, cwd=self.folder, stdin=pipe.DEVNULL, stdout=pipe.PIPE, stderr=pipe.STDOUT
+            )
+        except OSError as error:
+            raise InvalidArgument(f"{self.task.name} cannot run {command[0]}: {error.strerror}. Correct it.") from None
+        try:
+            output = (await asyncio.wait_for(program.communicate(), _PROGRAM_S))[0].decode(errors="replace")
+        except TimeoutError:
+            return f"{command[0]} did not end in {_PROGRAM_S} s"
+        finally:
+            if program.returncode is None:
+                program.kill()
+        is_right = program.returncode == 0 and wanted in output
+        return "" if is_right else f"{command[0]} exited with {program.returncode}, printing {quote(output[-120:])}"

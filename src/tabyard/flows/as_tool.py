@@ -1,0 +1,111 @@
+"""A saved flow as a tool, with its variables as typed arguments."""
+
+import json
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import TOOLS, Effect, Needs, Tool
+from tabyard.dispatch.steps import Steps
+from tabyard.errors import InvalidArgument, TabyardError
+from tabyard.flows import files, inputs
+from tabyard.flows.format import Step, Variable
+from tabyard.flows.replay import Heals, Replay, proposals
+from tabyard.intent_results import Replayed
+from tabyard.secrets import is_distinctive
+from tabyard.settings import Settings
+from tabyard.view.quoting import count, fence_verbatim
+
+_VIEW_TOKENS = 400
+_LONGEST_DATA = 12_000
+
+logger = logging.getLogger(__name__)
+
+
+class FlowTool(Tool):
+    def __init__(
+        self,
+        file: files.FlowFile,
+        name: str = "",
+        heals: Heals | None = None,
+        before_input: Callable[[Step], None] = lambda _: None,
+        shows_page: bool = True,
+    ) -> None:
+        """Runs that share `heals` do not each wait for an element that is known to be renamed."""
+        super().__init__(self._run, "flows", Effect.WRITES, Needs.STEPS, self._seconds_for_steps)
+        self._file, self._name, self._heals = file, name or file.flow.name, heals
+        self._before_input, self._shows_page = before_input, shows_page
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def description(self) -> str:
+        return " ".join(self._file.flow.description.split())[:1000] or "A saved flow."
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        variables = self._file.flow.variables
+        properties = {name: _schema_of(variable) for name, variable in variables.items()}
+        required = [name for name, variable in variables.items() if variable.default is None]
+        session = TOOLS["click"].schema["properties"]["session"]
+        return {"type": "object", "properties": properties | {"session": session}, "required": required}
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if not isinstance(session := given.pop("session", "default"), str) or len(session) > 64:
+            raise InvalidArgument("session must be text of up to 64 characters.")
+        return {"values": inputs.checked(self._file.flow, given), "session": session}
+
+    def _seconds_for_steps(self, _: dict[str, Any], settings: Settings) -> float:
+        return settings.timeout * len(self._file.flow.steps)
+
+    async def _run(self, call: Call, values: dict[str, str], session: str) -> Replayed:
+        flow, steps, heals = self._file.flow, Steps(call, session), {} if self._heals is None else self._heals
+        redactor = call.sessions.account(call.caller).redactor
+        for name, value in values.items():
+            if flow.variables[name].secret and is_distinctive(value):
+                redactor.remember(value)
+        replay = Replay(steps, self._file, values, heals, self._before_input)
+        await replay.run()
+        owner = call.sessions.find(call.caller, session)
+        tab = owner.current if owner and owner.tabs else None
+        healed = proposals(self._file, heals)
+        lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
+        if replay.data:
+            text = json.dumps(redactor.clean(replay.data), ensure_ascii=False, separators=(",", ":"))
+            lines += [fence_verbatim(text[:_LONGEST_DATA])]
+            lines += [f"Cut at {_LONGEST_DATA} of {len(text)} characters."] * (len(text) > _LONGEST_DATA)
+        elif tab and self._shows_page:
+            lines.append((await steps.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).text)
+        if tab and replay.data:
+            tab.seen = None
+        return Replayed(text="\n".join(lines), url=tab.loading.url if tab else "", data=replay.data, healed=healed)
+
+
+def _schema_of(variable: Variable) -> dict[str, Any]:
+    example = f"such as {json.dumps(variable.example[:60], ensure_ascii=False)}" * (
+        bool(variable.example) and variable.type == "string"
+    )
+    about = ", ".join(filter(None, [variable.description[:200], example]))
+    kind = {"type": "string", "format": "date"} if variable.type == "date" else {"type": variable.type}
+    return kind | ({"description": about} if about else {})
+
+
+def saved_tool(settings: Settings, caller: str, name: str) -> Tool | None:
+    path = files.path_of(settings.flows_of(caller), name)
+    return FlowTool(files.load(path), name) if path and name not in TOOLS and path.is_file() else None
+
+
+def saved_tools(settings: Settings, caller: str) -> list[Tool]:
+    """One broken file must not take the others away. Calling it names its fault."""
+    tools: list[Tool] = []
+    for name in files.names_in(settings.flows_of(caller)):
+        try:
+            tools += filter(None, [saved_tool(settings, caller, name)])
+        except TabyardError as error:
+            logger.warning("a flow is left out of the tools", extra={"reason": str(error)})
+    return tools

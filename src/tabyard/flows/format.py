@@ -1,0 +1,122 @@
+"""What a flow is: variables and steps. The manual describes each key."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from tabyard.view import templates
+from tabyard.view.locators import Locator
+
+VERSION = 1
+MOST_STEPS = 500
+NAME = r"[a-z][a-z0-9_-]{0,63}"
+
+Verb = Literal[
+    "open",
+    "click",
+    "double_click",
+    "right_click",
+    "hover",
+    "type",
+    "fill",
+    "press",
+    "scroll",
+    "drag",
+    "upload",
+    "wait",
+    "accept_dialog",
+    "dismiss_dialog",
+    "switch_tab",
+    "close_tab",
+    "back",
+    "forward",
+    "reload",
+    "load_login",
+    "read_text",
+    "read_table",
+    "extract",
+    "screenshot",
+    "evaluate",
+    "call_site_tool",
+]
+READING = ("read_text", "read_table", "extract", "screenshot", "evaluate", "call_site_tool")
+OPTIONS = {
+    "open": {"viewport", "new_tab"},
+    "wait": {"condition"},
+    "read_table": {"headers"},
+    "extract": {"schema"},
+    "screenshot": {"full_page", "format"},
+    "call_site_tool": {"arguments"},
+}
+_NEEDS_ELEMENT = ("click", "double_click", "right_click", "hover", "type", "fill", "drag")
+_NEEDS_VALUE = ("open", "press", "upload", "switch_tab", "load_login", "evaluate", "call_site_tool", "wait")
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(templates.VARIABLE_NAME, name) or name == "session":
+        raise ValueError("a variable's name has letters, digits and underscores, and is not `session`")
+    return name
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True)
+
+
+class Variable(_Part):
+    type: Literal["string", "number", "boolean", "date"] = "string"
+    description: str = ""
+    example: str = ""
+    default: str | None = None
+    # Its value is masked in results.
+    secret: bool = False
+
+
+class Expect(_Part):
+    """`url` is a pattern for the path; `text` is one for a part of a line."""
+
+    url: str = ""
+    text: str = ""
+    changed: bool = False
+    download: bool = False
+
+
+class Step(_Part):
+    do: Verb
+    element: Locator | None = None
+    value: str | list[str] = ""
+    to: Locator | None = None
+    options: dict[str, Any] = {}
+    expect: Expect = Expect()
+    output: str = Field("", alias="as")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        needs = {"element": self.do in _NEEDS_ELEMENT, "value": self.do in _NEEDS_VALUE, "to": self.do == "drag"}
+        if missing := [key for key, is_needed in needs.items() if is_needed and not getattr(self, key)]:
+            raise ValueError(f"{self.do} needs `{missing[0]}`")
+        if isinstance(self.value, list) and self.do != "fill":
+            raise ValueError("only fill takes a list")
+        if unknown := self.options.keys() - OPTIONS.get(self.do, set()):
+            raise ValueError(f"{self.do} has no option `{min(unknown)}`")
+        return self
+
+    @property
+    def values(self) -> list[str]:
+        return self.value if isinstance(self.value, list) else [self.value]
+
+    def variables(self, with_check: bool = True) -> set[str]:
+        # Code is never a template: a value spliced into it would be run.
+        texts = self.values * (self.do != "evaluate") + [self.expect.url, self.expect.text] * with_check
+        texts += [text for locator in (self.element, self.to) if locator for text in locator.texts()]
+        texts += [text for text in self.options.get("arguments", {}).values() if isinstance(text, str)]
+        return {name for text in texts for name in templates.variables_in(text)}
+
+
+class Flow(_Part):
+    version: int = VERSION
+    name: Annotated[str, Field(pattern=f"^{NAME}$")]
+    description: str = ""
+    variables: dict[Annotated[str, AfterValidator(_variable_name)], Variable] = {}
+    secrets: list[Annotated[str, Field(pattern=r"^\w+$")]] = []
+    steps: Annotated[list[Step], Field(min_length=1, max_length=MOST_STEPS)]

@@ -1,0 +1,223 @@
+"""Exported from a Tabyard flow. It needs only Playwright; the steps are in `run`, at the end. See --help."""
+
+import argparse
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from playwright.sync_api import BrowserContext, Dialog, Frame, Locator, Page, expect, sync_playwright
+
+SLOT = re.compile(r"\{\{ ?(\w+|[#*{]) ?\}\}")
+WILDCARDS = {"#": r"\d+(?:[.,]\d+)*", "*": ".*?", "{": r"\{\{"}
+ROLES = {"select": "combobox", "number": "spinbutton"}
+FIELDS = "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
+ROWS = "tr, li, article, [role=row], [role=listitem]"
+TIMEOUT_MS = 30_000
+
+
+class Flow:
+    def __init__(self, context: BrowserContext, values: dict[str, str], secrets: list[str]) -> None:
+        self.context, self.values, self.secrets = context, values, secrets
+        self.data: dict[str, Any] = {}
+        self.tabs = [context.new_page()]
+        context.on("page", lambda page: self.tabs.append(page))
+
+    @property
+    def page(self) -> Page:
+        return next(page for page in reversed(self.tabs) if not page.is_closed())
+
+    def text(self, template: str, encode: Callable[[str], str] = str) -> str:
+        return SLOT.sub(lambda slot: "{{" if slot[1] == "{" else encode(self.values[slot[1]]), template)
+
+    def pattern(self, template: str, is_whole: bool = True) -> re.Pattern[str]:
+        def literal(text: str) -> str:
+            return r"\s*".join(re.sub(r"[^\w\x80-\U0010ffff]", r"\\\g<0>", word) for word in re.split(r"\s+", text))
+
+        parts = enumerate(SLOT.split(template))
+        body = "".join((WILDCARDS.get(part) or literal(self.values[part])) if n % 2 else literal(part) for n, part in parts)
+        return re.compile(rf"^\s*{body}\s*\*?$" if is_whole else body)
+
+    def find(self, role: str, name: str = "", row: Any = (), selector: str = "", **place: Any) -> Locator:
+        """Playwright refuses to act on a locator that fits several elements."""
+        frame = self._frame(place.get("frame", ""))
+        scope = frame.get_by_role("dialog").or_(frame.get_by_role("alertdialog")).last if place.get("dialog") else frame
+        if selector and not selector.startswith("text="):
+            return scope.locator(self.text(selector))
+        own = self._named(frame, role, name)
+        for text in row.values() if isinstance(row, dict) else row:
+            scope = self._around(frame, scope, frame.get_by_text(self.pattern(text)), own)
+        if within := place.get("within"):
+            title = frame.get_by_text(self.pattern(within))
+            if re.fullmatch("navigation|main|form|header|footer|aside|table|menu", within):
+                scope = scope.locator(f"{within[:3] if within == 'navigation' else within}, [role={within}]")
+            else:
+                scope = scope.locator("*").filter(has=title).filter(has=own).last
+        found = scope.locator(own)
+        if place.get("nth"):
+            expect(found).to_have_count(place.get("of") or place["nth"], timeout=TIMEOUT_MS)
+            return found.nth(place["nth"] - 1)
+        found.first.wait_for()
+        is_one_link = role == "link" and len({each.get_attribute("href") for each in found.all()}) == 1
+        return found.first if is_one_link else found
+
+    def _named(self, frame: Frame, role: str, name: str) -> Locator:
+        aria: Any = ROLES.get(role, role)
+        wanted = self.pattern(name)
+        if role in ("text", "clickable", "draggable", "element"):
+            return frame.get_by_text(wanted).filter(visible=True)
+        if not name:
+            return frame.get_by_role(aria)
+        found = frame.get_by_role(aria, name=wanted)
+        if role not in FIELDS:
+            return found.or_(frame.get_by_role(aria).filter(has_text=wanted))
+        fields = frame.locator("input, select, textarea, [contenteditable], [role=combobox], [role=slider]")
+        labelled = frame.get_by_label(wanted).or_(frame.get_by_placeholder(wanted))
+        return found.or_(labelled.and_(fields).and_(frame.locator(":not([aria-hidden=true])")))
+
+    def _around(self, frame: Frame, scope: Frame | Locator, text: Locator, own: Locator) -> Locator:
+        """The row that has the text, or where the page marks no rows, the smallest box with it and the element."""
+        scope.locator(text).first.wait_for(state="attached")
+        boxes = (scope.locator("xpath=descendant-or-self::*") if isinstance(scope, Locator) else frame.locator("*")).filter(has=text)
+        rows = boxes.and_(frame.locator(ROWS))
+        fitting = (rows if rows.count() else boxes).filter(has=own)
+        return fitting.filter(has_not=frame.locator(ROWS if rows.count() else "*").filter(has=text).filter(has=own))
+
+    def _frame(self, path: str) -> Frame:
+        frame = self.page.main_frame
+        for name in filter(None, path.split(" > ")):
+            literal = json.dumps(self.text(name), ensure_ascii=False)
+            holder = frame.locator("iframe" if name == "frame" else f"iframe[title={literal}], iframe[src*={literal}]")
+            frame = holder.element_handle().content_frame() or frame
+        return frame
+
+    def open(self, url: str, new_tab: bool) -> None:
+        address = self.text(url, str if url.startswith("{{") else lambda value: quote(value, ""))
+        response = (self.context.new_page() if new_tab else self.page).goto(address if "://" in address else f"https://{address}")
+        assert not response or response.status < 400, f"{address} answered with status {response and response.status}"
+
+    def fill(self, field: Locator, value: str | list[str], picks: bool = True) -> None:
+        texts = [self._with_secrets(field, self.text(each)) for each in (value if isinstance(value, list) else [value])]
+        tag, kind, role = field.evaluate("field => [field.localName, field.type, field.role]")
+        if tag == "select":
+            field.select_option(label=texts)
+        elif kind == "file":
+            field.set_input_files(texts)
+        elif texts[:1] in (["true"], ["false"]) and {kind, role} & {"checkbox", "radio", "switch"}:
+            field.set_checked(texts[0] == "true")
+        elif kind == "radio" or (tag not in ("input", "textarea") and role in ("group", "radiogroup")) or tag == "fieldset":
+            for text in texts:
+                (self.page if kind == "radio" else field).get_by_label(text, exact=True).check()
+        elif role == "combobox" and (picks or tag != "input"):
+            self._choose(field, texts, is_typed=tag == "input")
+        else:
+            field.fill(texts[0])
+
+    def _choose(self, field: Locator, texts: list[str], is_typed: bool) -> None:
+        if not is_typed:
+            field.click()
+        for text in texts:
+            if is_typed:
+                field.fill(text)
+            self.page.get_by_role("option", name=text, exact=True).click()
+        if self.page.locator("[role=listbox][aria-multiselectable=true]").count():
+            self.page.keyboard.press("Escape")
+
+    def _with_secrets(self, field: Locator, text: str) -> str:
+        for name in (name for name in self.secrets if f"%{name}%" in text):
+            origins = [origin.strip(" /") for origin in os.environ[f"TABYARD_ORIGINS_{name}"].split(",")]
+            assert field.evaluate("() => origin") in origins, f"%{name}% is not for this page's origin"
+            text = text.replace(f"%{name}%", os.environ[f"TABYARD_SECRET_{name}"])
+        return text
+
+    def press(self, element: Locator | None, key: str) -> None:
+        names = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter", "del": "Delete"}
+        names |= {side: f"Arrow{side.title()}" for side in ("up", "down", "left", "right")}
+        parts = (names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part) for part in key.split("+"))
+        (element or self.page.keyboard).press("+".join(parts))
+
+    def scroll(self, element: Locator | None, where: str) -> None:
+        distance = {"up": -600, "down": 600, "": 600, "top": -(10**7), "bottom": 10**7}.get(where.lower())
+        if distance is None:
+            self.page.get_by_text(self.text(where)).first.scroll_into_view_if_needed()
+            return
+        if element:
+            element.hover()
+        self.page.mouse.wheel(0, distance)
+
+    def upload(self, element: Locator | None, path: str) -> None:
+        if element is None or element.get_attribute("type") == "file":
+            (element or self.page.locator("input[type=file]")).set_input_files(self.text(path))
+            return
+        with self.page.expect_file_chooser() as chooser:
+            element.click()
+        chooser.value.set_files(self.text(path))
+
+    def wait(self, what: str, hidden: bool) -> None:
+        text = self.text(what)
+        found = self.page.locator(text) if re.match("(css|xpath|text)=", text) else self.page.get_by_text(text)
+        found.first.wait_for(state="hidden" if hidden else "visible")
+
+    def switch_tab(self, which: str) -> None:
+        pages, name = self.context.pages, self.text(which).casefold()
+        self.tabs.append(pages[int(name) - 1] if name.isdecimal() else next(p for p in pages if name in p.title().casefold()))
+
+    def answer_dialog(self, accepts: bool, text: str) -> None:
+        def answer(dialog: Dialog) -> None:
+            return dialog.accept(self.text(text) or dialog.default_value) if accepts else dialog.dismiss()
+
+        self.page.once("dialog", answer)
+
+    @contextmanager
+    def download(self) -> Iterator[None]:
+        with self.page.expect_download() as coming:
+            yield
+        coming.value.save_as(Path(coming.value.suggested_filename).name)
+
+    def table(self, element: Locator | None) -> list[dict[str, str]]:
+        tables = self.page.get_by_role("table").or_(self.page.get_by_role("grid"))
+        tables.first.wait_for()
+        table = element or max(tables.all(), key=lambda each: len(each.inner_text()))
+        cells = "th, td, [role=columnheader], [role=gridcell], [role=cell]"
+        header, *rows = ([" ".join(cell.split()) for cell in row.locator(cells).all_text_contents()] for row in table.get_by_role("row").all())
+        return [dict(zip(header, row, strict=False)) for row in rows]
+
+    def expect(self, url: str = "", text: str = "") -> None:
+        def is_there(address: str) -> bool:
+            parts = urlsplit(address)
+            route = f"#{parts.fragment.partition('?')[0]}" * parts.fragment.startswith(("/", "!/"))
+            return bool(self.pattern(url).match(unquote(parts.path + route)))
+
+        if url:
+            # The step may have opened a tab, of which Playwright hears a moment later.
+            for _ in range(TIMEOUT_MS // 100):
+                if is_there(self.page.url):
+                    break
+                self.page.wait_for_timeout(100)
+            assert is_there(self.page.url), f"the page is {self.page.url}, not {url}"
+        if text:
+            expect(self.page.locator("body")).to_contain_text(self.pattern(text, is_whole=False), timeout=TIMEOUT_MS)
+
+
+def main(run: Callable[[Flow], None], about: str, variables: dict[str, Any], secrets: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=about.replace("%", "%%"))
+    parser.add_argument("--var", action="append", default=[], metavar="NAME=VALUE", help=", ".join(variables))
+    parser.add_argument("--browser", metavar="PATH", help="a Chromium to use in place of Playwright's own")
+    parser.add_argument("--headed", action="store_true")
+    options = parser.parse_args()
+    values = variables | dict(pair.partition("=")[::2] for pair in options.var)
+    missing = [f"--var {name}=..." for name, value in values.items() if value is None]
+    missing += [name for s in secrets for name in (f"TABYARD_SECRET_{s}", f"TABYARD_ORIGINS_{s}") if name not in os.environ]
+    if missing:
+        parser.error(f"give {', '.join(missing)}")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=options.browser, headless=not options.headed)
+        run(flow := Flow(browser.new_context(), values, secrets))
+        if flow.data:
+            json.dump(flow.data, sys.stdout)
+        browser.close()

@@ -1,0 +1,179 @@
+"""Runs a flow's steps through the core tools, with no model."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+from urllib.parse import quote as percent_encode
+
+from tabyard import errand
+from tabyard.dispatch.steps import Steps
+from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, StaleRef, TabyardError
+from tabyard.flows import finding
+from tabyard.flows.files import FlowFile, one_line
+from tabyard.flows.format import Step
+from tabyard.flows.inputs import refuse_missing_secrets
+from tabyard.intent.moves import as_call
+from tabyard.intent_results import Extracted
+from tabyard.page.tab import Tab
+from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
+from tabyard.sessions.downloads import claim
+from tabyard.site_results import SiteAnswer
+from tabyard.view import templates
+from tabyard.view.locators import Locator
+from tabyard.view.quoting import count, quote
+
+_GUARDED = ("evaluate", "call_site_tool")
+_WAIT_MS = 30_000
+# Each of these says that no input was sent.
+_NOT_YET = (StaleRef, Covered, Disabled, NotVisible)
+
+# The new description of each element that was healed, by the step's number and its key.
+Heals = dict[tuple[int, str], Locator]
+
+
+def describe_step(step: Step, values: Mapping[str, str]) -> str:
+    target = step.element.label(values) if step.element else ""
+    value = quote(", ".join(step.values), 60) if step.value and step.do != "evaluate" else ""
+    return " ".join(filter(None, [step.do, target, "with" * bool(target and value), value]))
+
+
+def proposals(file: FlowFile, heals: Heals) -> list[str]:
+    return [
+        f"Step {number + 1} was healed. At line {file.lines[number]} of {file.path}, write: "
+        f"{key}: {one_line(locator.model_dump(exclude_defaults=True))}"
+        for (number, key), locator in sorted(heals.items())
+    ]
+
+
+@dataclass
+class Replay:
+    steps: Steps
+    file: FlowFile
+    values: dict[str, str]
+    heals: Heals
+    # Told of each step once its element is found, and before any of its input is sent.
+    before_input: Callable[[Step], None]
+    data: dict[str, Any] = field(default_factory=dict)
+    downloads: list[str] = field(default_factory=list)
+
+    async def run(self) -> None:
+        flow, call = self.file.flow, self.steps.call
+        refuse_missing_secrets(flow, call.settings, call.caller)
+        for step in flow.steps:
+            if step.do in _GUARDED and not call.dispatcher.offers(step.do, errand.current()):
+                raise Blocked(f"{flow.name} uses {step.do}, which is switched off here, so nothing was done.")
+        for number, step in enumerate(flow.steps):
+            try:
+                await self._take(number, step)
+            except TabyardError as error:
+                masked = {k: "…" if flow.variables[k].secret else value for k, value in self.values.items()}
+                done = f"The {count(number, 'step')} before it were done" if number else "Nothing was done before it"
+                error.message = (
+                    f"{flow.name} stopped at step {number + 1}, {describe_step(step, masked)}: {error.message}\n"
+                    f"{done}. The step is at line {self.file.lines[number]} of {self.file.path}."
+                )
+                raise
+
+    async def _take(self, number: int, step: Step) -> None:
+        attempts = 0
+        while True:
+            selector = await self._selector(number, "element", step.element)
+            end = await self._selector(number, "to", step.to)
+            self.before_input(step)
+            try:
+                result = await self._send(step, selector, end)
+                break
+            except _NOT_YET:
+                attempts += 1
+                tab = self._tab()
+                if attempts >= (10 if finding.is_at_work(tab) else 2):
+                    raise
+        await self._check(step, result)
+
+    async def _selector(self, number: int, key: str, locator: Locator | None) -> str:
+        if not locator:
+            return ""
+        earlier = self.heals.get((number, key))
+        selector, healed = await self.steps.look(
+            lambda session: finding.find(session.current, locator, self.values, earlier), to_act=True
+        )
+        if healed:
+            self.heals[number, key] = healed
+        return selector
+
+    def _tab(self) -> Tab:
+        return self.steps.call.session(self.steps.session).current
+
+    async def _send(self, step: Step, selector: str, end: str) -> Result:
+        filled = [templates.expand(text, self.values) for text in step.values]
+        value, options, run = filled if isinstance(step.value, list) else filled[0], step.options, self.steps.run
+        match step.do:
+            case "open":
+                is_whole = step.values[0].startswith("{{")
+                encode = str if is_whole else lambda text: percent_encode(text, "", errors="replace")
+                return await run("open_page", {"url": templates.expand(step.values[0], self.values, encode)} | options)
+            case "wait":
+                return await run("wait_for", {"selector": value, "timeout_ms": _WAIT_MS} | options)
+            case "load_login":
+                return await run("session_state", {"operation": "load", "name": value})
+            case "read_text":
+                result = await run("get_text", {"selector": selector}, max_chars=sys.maxsize)
+                return self._keep(step, result, cast(Excerpt, result).content)
+            case "read_table":
+                return await self._read_table(step, selector)
+            case "extract":
+                result = await run("extract", {"instruction": value} | options, for_flow=True)
+                return self._keep(step, result, cast(Extracted, result).data)
+            case "screenshot":
+                result = await run("screenshot", {"selector": selector} | options)
+                return self._keep(step, result, self._save(cast(Screenshot, result)))
+            case "evaluate":
+                result = await run("evaluate", {"code": step.value})
+                return self._keep(step, result, cast(Evaluation, result).value)
+            case "call_site_tool":
+                given = options.get("arguments", {}).items()
+                arguments = {k: templates.expand(v, self.values) if isinstance(v, str) else v for k, v in given}
+                result = await run("call_site_tool", {"name": value, "arguments": arguments})
+                return self._keep(step, result, cast(SiteAnswer, result).value)
+        return await run(*as_call(step.do, selector, end or value), "The flow stops here")
+
+    async def _read_table(self, step: Step, selector: str) -> Result:
+        rows: list[dict[str, str]] = []
+        while True:
+            arguments = {"selector": selector or "table", "format": "csv", "offset": len(rows)} | step.options
+            table = cast(Table, await self.steps.run("extract_table", arguments))
+            rows += table.rows
+            if not table.next_offset:
+                return self._keep(step, table, rows)
+
+    def _save(self, picture: Screenshot) -> str | list[str]:
+        if picture.path:
+            return picture.path
+        folder = self.steps.call.session(self.steps.session).downloads_dir
+        paths = [claim(folder, f"{self.file.flow.name}.{picture.mime_type[6:]}") for _ in picture.parts]
+        for path, part in zip(paths, picture.parts, strict=True):
+            path.write_bytes(part)
+        errand.current().files.extend(paths)
+        return str(paths[0]) if len(paths) == 1 else list(map(str, paths))
+
+    def _keep(self, step: Step, result: Result, data: Any) -> Result:
+        self.data[step.output or step.do] = data
+        return result
+
+    async def _check(self, step: Step, result: Result) -> None:
+        expect, outcome = step.expect, result if isinstance(result, Outcome) else None
+        self.downloads += outcome.downloads if outcome else []
+        if isinstance(result, View) and (result.status or 0) >= 400:
+            raise CheckFailed(f"the site answered with status {result.status}.")
+        if outcome and outcome.navigated and self._has_page() and (status := self._tab().loading.status or 0) >= 400:
+            raise CheckFailed(f"it was done, but the site answered with status {status}.")
+        if expect.download and outcome and not outcome.downloads:
+            raise CheckFailed("it was done, but no download was finished.")
+        if (expect.url or expect.text or expect.changed) and self._has_page():
+            has_changed = not outcome or outcome.changed
+            await self.steps.look(lambda session: finding.check(session.current, expect, self.values, has_changed))
+
+    def _has_page(self) -> bool:
+        session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
+        return bool(session and session.tabs)

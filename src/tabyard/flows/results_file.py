@@ -1,0 +1,51 @@
+"""The rows again, each with what became of it: as CSV, or as lines of JSON."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tabyard.errors import StorageFailed
+from tabyard.flows.many import Many
+from tabyard.flows.rows import Row
+from tabyard.secrets import MASK
+from tabyard.store import write_atomically
+from tabyard.view.records import to_csv
+
+
+def write_results(run: Many, path: Path) -> None:
+    table, flow = run.table, run.file.flow
+    hidden = {n for name, n in table.columns.items() if flow.variables[name].secret}
+    kept = [n for n, name in enumerate(table.header) if name and not name.startswith("tabyard_")]
+    outputs = list(dict.fromkeys(name for row in table.rows for name in run.outcome(row).get("data", {})))
+
+    def cells_of(row: Row) -> list[str]:
+        return [MASK if n in hidden else row.cells[n] if n < len(row.cells) else "" for n in kept]
+
+    def facts_of(row: Row) -> dict[str, Any]:
+        outcome = run.outcome(row)
+        return {"line": row.line, "status": outcome["status"], "message": outcome.get("message", "")}
+
+    header = [table.header[n] for n in kept]
+    if path.suffix.lower() == ".jsonl":
+        records = (
+            facts_of(row) | {"row": dict(zip(header, cells_of(row), strict=True)), "data": run.outcome(row).get("data", {})}
+            for row in table.rows
+        )
+        text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    else:
+        lines = [[*header, *(f"tabyard_{name}" for name in ("line", "status", "message", *outputs))]]
+        for row in table.rows:
+            data = run.outcome(row).get("data", {})
+            lines.append([*cells_of(row), *map(_cell, [*facts_of(row).values(), *(data.get(n, "") for n in outputs)])])
+        # Without the mark, Excel takes the file for the system's code page.
+        text = "\ufeff" + to_csv(lines)
+    try:
+        write_atomically(path, text.encode(errors="replace"))
+    except OSError as error:
+        raise StorageFailed(
+            f"cannot write {path}: {error.strerror}. The journal has the results: run this again to write them."
+        ) from None
+
+
+def _cell(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

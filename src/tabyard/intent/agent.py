@@ -1,0 +1,124 @@
+"""Works towards a goal: the model plans and picks one action, Tabyard does it, and the page must bear out "done"."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tabyard import deadline
+from tabyard.dispatch.dispatcher import Call, Dispatcher
+from tabyard.errand import LOCAL_CALLER
+from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardError
+from tabyard.intent import model
+from tabyard.intent.consulting import NOTATION
+from tabyard.intent.interpreter import VIEW_TOKENS
+from tabyard.intent.variables import refuse_missing
+from tabyard.view import templates
+from tabyard.view.quoting import OPEN, quote, shorten
+
+_ROLE = (
+    f"You work a web page towards a goal, one action at a time. {NOTATION} "
+    "plan: in a sentence, what the last result shows and what is left. "
+    'next is "act" with text such as: click e12; type "Ada" into e5; choose "Paid" in e6; tick e7; press Enter; '
+    'scroll down; go back; accept dialog. It is "look" with text such as cursor=c1 or find "word", to see more. '
+    'It is "done" with text your answer for the user, and evidence a line of the page that shows the goal is met. '
+    'It is "ask" with text a question, if the goal is unclear or lacks a value: never invent one. '
+    'It is "give_up" with text the reason.'
+)
+_STEPS_RECALLED = 12
+_SECRET = re.compile(r"%\w+%")
+_REF_OF_LINK = re.compile(r"\]\(e\d+\)|\[")
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    plan: Annotated[str, Field(max_length=600)]
+    next: Literal["act", "look", "done", "ask", "give_up"]
+    text: Annotated[str, Field(min_length=1, max_length=1500)]
+    evidence: Annotated[str, Field(max_length=400)]
+
+
+@dataclass
+class Ending:
+    outcome: Literal["done", "unclear", "gave_up", "out_of_steps", "in_doubt"]
+    text: str
+    steps: int
+    evidence: str = ""
+
+
+@dataclass
+class Agent:
+    dispatcher: Dispatcher
+    goal: str
+    variables: Mapping[str, str]
+    most_steps: int
+    session: str = "default"
+    # Gives a person's answer, or None where there is no one to ask.
+    ask: Callable[[str], Awaitable[str | None]] | None = None
+    tell: Callable[[str], None] = lambda _: None
+    _history: list[str] = field(default_factory=list)
+
+    async def pursue(self, url: str | None) -> Ending:
+        """Without `url`, from the session's page."""
+        if not self.dispatcher.settings.model:
+            raise InvalidSettings("a goal needs a model. Give --model provider:name, or use `tabyard act` for one step.")
+        refuse_missing(self.goal, self.variables)
+        if url:
+            await self._call("open_page", url=url)
+        if seat := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
+            seat.trail.note(dict(self.variables))
+        view = ""
+        for step in range(1, self.most_steps + 1):
+            decision = await self._decide(view or await self._call("snapshot", max_tokens=VIEW_TOKENS))
+            self.tell(f"{step}. {decision.next}: {decision.text}")
+            view, text = "", templates.expand(decision.text, self.variables)
+            if decision.next in ("done", "give_up"):
+                evidence = templates.expand(decision.evidence, self.variables)
+                return Ending("done" if decision.next == "done" else "gave_up", text, step, evidence)
+            if decision.next == "ask":
+                if not (answer := await self.ask(text) if self.ask else None):
+                    return Ending("unclear", text, step)
+                self.goal += f"\nAsked {quote(decision.text)}, the user said: {answer}"
+                continue
+            try:
+                if decision.next == "look":
+                    view, result = await self._call("observe", instruction=decision.text), "shown below"
+                else:
+                    result = await self._call("act", action=decision.text, variables=dict(self.variables))
+            except OutcomeUnknown as error:
+                # A model that tried again might do it twice.
+                return Ending("in_doubt", str(error), step)
+            except (OverBudget, InvalidSettings):
+                raise
+            except TabyardError as error:
+                result = str(error)
+            self._history.append(f"{step}. {decision.plan} {decision.text} -> {shorten(result.partition(OPEN)[0], 700)}")
+        return Ending("out_of_steps", f"The goal was not met in {self.most_steps} steps.", self.most_steps)
+
+    async def _call(self, tool: str, **arguments: object) -> str:
+        return (await self.dispatcher.call(tool, arguments | {"session": self.session})).text
+
+    async def _decide(self, view: str) -> Decision:
+        def accept(text: str) -> Decision:
+            decision = Decision.model_validate_json(text)
+            if any(name not in self.goal for name in _SECRET.findall(decision.text)):
+                raise model.Invalid("the goal names no such secret")
+            evidence = _folded(templates.expand(decision.evidence, self.variables))
+            if decision.next == "done" and not (len(evidence) > 1 and evidence in _folded(view)):
+                raise model.Invalid("the page does not show that evidence. Quote it, or go on working")
+            return decision
+
+        dispatcher, settings = self.dispatcher, self.dispatcher.settings
+        names = f"\nValues to use: {', '.join('{{' + name + '}}' for name in self.variables)}" * bool(self.variables)
+        history = "\n".join(self._history[-_STEPS_RECALLED:]) or "Nothing yet."
+        question = f"Goal: {self.goal}{names}\nSo far:\n{history}\nThe page now:\n{view}"
+        call = Call(LOCAL_CALLER, settings, dispatcher.sessions, dispatcher)
+        async with deadline.limit(settings.timeout + settings.model_timeout):
+            return await model.ask(call, self.session, _ROLE, question, Decision.model_json_schema(), accept)
+
+
+def _folded(text: str) -> str:
+    return " ".join(_REF_OF_LINK.sub("", text).split()).casefold()

@@ -1,0 +1,74 @@
+"""The `flows` set: save what a session did, and call it as a tool from then on."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt
+
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import SAVED, TOOLS, Effect, Needs, Tool, tool
+from tabyard.errors import InvalidArgument, TooLarge
+from tabyard.intent_results import SavedFlow
+from tabyard.settings import Settings
+from tabyard.tools.arguments import SessionName, TypedText
+from tabyard.view.quoting import count
+from tabyard.view.templates import VARIABLE_NAME
+
+_MOST_FLOWS = 200
+_STEPS_LISTED = 40
+
+
+@tool("flows", Effect.LOCAL, needs=Needs.SESSION)
+async def save_flow(
+    call: Call,
+    name: Annotated[str, Field(max_length=64)],
+    description: Annotated[str, Field(max_length=1000)] = "",
+    variables: Annotated[dict[str, StrictBool | StrictInt | StrictFloat | TypedText], Field(max_length=100)]
+    | None = None,
+    first_step: Annotated[int, Field(ge=1, description="Leave out the steps before this one")] = 1,
+    session: SessionName = "default",
+) -> SavedFlow:
+    """Save this session's steps as a new tool that replays them with no model.
+    variables maps each of its arguments to the value that you used: {"customer": "Ada"}."""
+    from tabyard.flows import files
+    from tabyard.flows.replay import describe_step
+    from tabyard.flows.saving import Draft
+
+    folder = call.settings.flows_of(call.caller)
+    if not (path := files.path_of(folder, name)) or name in TOOLS:
+        raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order, and no tool's name.")
+    if odd := [each for each in variables or {} if not re.fullmatch(VARIABLE_NAME, each) or each == "session"]:
+        raise InvalidArgument(f"{odd[0][:64]!r} cannot name a variable. Use a word such as first_name.")
+    if not (replaces := path.exists()) and len(files.names_in(folder)) >= _MOST_FLOWS:
+        raise TooLarge(f"you have {_MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
+    call.session(session)
+    seat = call.sessions.seat(call.caller, session)
+    assert seat
+    draft = Draft(seat.trail, first_step, variables or {}, frozenset(call.settings.secrets))
+    flow = draft.flow(name, description)
+    redactor = call.sessions.account(call.caller).redactor
+    files.save(flow.model_validate(redactor.clean(flow.model_dump(), keys_too=False)), path)
+    listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
+    lines = [
+        f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}."
+        + f" The one before is kept as {path.name}.old." * replaces,
+        *listed,
+        *[f"+{len(flow.steps) - _STEPS_LISTED} more"] * (len(flow.steps) > _STEPS_LISTED),
+        *dict.fromkeys(draft.remarks),
+    ]
+    return SavedFlow(text="\n".join(lines), name=name, path=str(path))
+
+
+def _all(settings: Settings, caller: str) -> list[Tool]:
+    from tabyard.flows.as_tool import saved_tools
+
+    return saved_tools(settings, caller)
+
+
+def _one(settings: Settings, caller: str, name: str) -> Tool | None:
+    from tabyard.flows.as_tool import saved_tool
+
+    return saved_tool(settings, caller, name)
+
+
+SAVED.all, SAVED.one = _all, _one

@@ -21,7 +21,9 @@ from tabyard.settings import Settings
 from tabyard.view.quoting import count, readable
 
 
-@click.command(params=[json_flag()], epilog="It needs --model. `tabyard serve --help` lists that and the other settings.")
+@click.command(
+    params=[json_flag()], epilog="It needs --model. `tabyard serve --help` lists that and the other settings."
+)
 @click.argument("goal")
 @click.option("--url", required=True, help="The page to start on.")
 @variable_option

@@ -1,19 +1,15 @@
 """One read of one page, or of a list of them, in this process."""
 
-import asyncio
-import signal
-import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, cast
 
 import click
 
-from tabyard.cli.running import run_alone
 from tabyard.cli.group import json_flag
 from tabyard.cli.options import with_settings
 from tabyard.cli.output import Reply, note, to_json
 from tabyard.cli.presenting import picture_format, present
+from tabyard.cli.running import run_alone
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import Unsupported
 from tabyard.results import Excerpt, Result, Table, View

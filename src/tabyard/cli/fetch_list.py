@@ -1,8 +1,6 @@
 """`tabyard fetch --from`: every page of a list, into a folder."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from tabyard.bulk.addresses import page_address

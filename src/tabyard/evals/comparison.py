@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

@@ -76,7 +76,9 @@ class Trial:
                 raise TabyardError(f"{ending.outcome}: {ending.text}")
         else:
             if task.instruction_script:
-                self.instruction = str(cast(Evaluation, await self._call("evaluate", code=task.instruction_script)).value)
+                self.instruction = str(
+                    cast(Evaluation, await self._call("evaluate", code=task.instruction_script)).value
+                )
             said = self.instruction or task.goal or task.act
             for action in [said] if isinstance(said, str) else said:
                 await self._call("act", action=action, variables=task.variables)

@@ -1,11 +1,17 @@
 """A flow as a Playwright script in Python. Every text goes in as a literal, by `repr`."""
 
 from importlib.resources import files
+from pathlib import PurePath
 
 from tabyard.flows.format import Flow, Step
 from tabyard.view.locators import Locator
 
-_POINTING = {"click": "click()", "double_click": "dblclick()", "right_click": "click(button='right')", "hover": "hover()"}
+_POINTING = {
+    "click": "click()",
+    "double_click": "dblclick()",
+    "right_click": "click(button='right')",
+    "hover": "hover()",
+}
 _ON_THE_PAGE = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
 _ANSWERS = ("accept_dialog", "dismiss_dialog")
 LEFT_OUT = ("extract", "load_login", "call_site_tool")
@@ -59,6 +65,7 @@ def _statement(step: Step) -> str:
         return f"{element}.{_POINTING[step.do]}"
     if step.do in _ON_THE_PAGE:
         return f"flow.page.{_ON_THE_PAGE[step.do]}"
+    picture = f"{PurePath(step.output or step.do).name}.png"
     statements = {
         "open": f"flow.open({value}, new_tab={bool(step.options.get('new_tab'))})",
         "type": f"flow.fill({element}, {value}, picks=False)",
@@ -71,7 +78,7 @@ def _statement(step: Step) -> str:
         "switch_tab": f"flow.switch_tab({value})",
         "read_text": f"{kept}({element} or flow.page.locator('body')).inner_text()",
         "read_table": f"{kept}flow.table({element})",
-        "screenshot": f"flow.page.screenshot(path={step.output + '.png'!r}, full_page={bool(step.options.get('full_page'))})",
+        "screenshot": f"flow.page.screenshot(path={picture!r}, full_page={bool(step.options.get('full_page'))})",
         "evaluate": f"{kept}flow.page.evaluate({value})",
     }
     return f"# Left out: Playwright has no {step.do}." if step.do in LEFT_OUT else statements.get(step.do, "")

@@ -33,10 +33,14 @@ class Many:
     heals: Heals = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._keys = dict(zip((row.line for row in self.table.rows), keys_of(self.table.rows, self.file.flow), strict=True))
+        self._keys = dict(
+            zip((row.line for row in self.table.rows), keys_of(self.table.rows, self.file.flow), strict=True)
+        )
         self._failures = 0
         self.left = [
-            row for row in self.table.rows if self.outcome(row)["status"] in ("not_run", "failed") or row.line in self.again
+            row
+            for row in self.table.rows
+            if self.outcome(row)["status"] in ("not_run", "failed") or row.line in self.again
         ]
 
     @property

@@ -40,13 +40,16 @@ class Flow:
             return r"\s*".join(re.sub(r"[^\w\x80-\U0010ffff]", r"\\\g<0>", word) for word in re.split(r"\s+", text))
 
         parts = enumerate(SLOT.split(template))
-        body = "".join((WILDCARDS.get(part) or literal(self.values[part])) if n % 2 else literal(part) for n, part in parts)
+        body = "".join(
+            (WILDCARDS.get(part) or literal(self.values[part])) if n % 2 else literal(part) for n, part in parts
+        )
         return re.compile(rf"^\s*{body}\s*\*?$" if is_whole else body)
 
     def find(self, role: str, name: str = "", row: Any = (), selector: str = "", **place: Any) -> Locator:
         """Playwright refuses to act on a locator that fits several elements."""
         frame = self._frame(place.get("frame", ""))
-        scope = frame.get_by_role("dialog").or_(frame.get_by_role("alertdialog")).last if place.get("dialog") else frame
+        dialogs = frame.get_by_role("dialog").or_(frame.get_by_role("alertdialog"))
+        scope = dialogs.last if place.get("dialog") else frame.locator(":root")
         if selector and not selector.startswith("text="):
             return scope.locator(self.text(selector))
         own = self._named(frame, role, name)
@@ -80,13 +83,12 @@ class Flow:
         labelled = frame.get_by_label(wanted).or_(frame.get_by_placeholder(wanted))
         return found.or_(labelled.and_(fields).and_(frame.locator(":not([aria-hidden=true])")))
 
-    def _around(self, frame: Frame, scope: Frame | Locator, text: Locator, own: Locator) -> Locator:
+    def _around(self, frame: Frame, scope: Locator, text: Locator, own: Locator) -> Locator:
         """The row that has the text, or where the page marks no rows, the smallest box with it and the element."""
         scope.locator(text).first.wait_for(state="attached")
-        boxes = (scope.locator("xpath=descendant-or-self::*") if isinstance(scope, Locator) else frame.locator("*")).filter(has=text)
-        rows = boxes.and_(frame.locator(ROWS))
-        fitting = (rows if rows.count() else boxes).filter(has=own)
-        return fitting.filter(has_not=frame.locator(ROWS if rows.count() else "*").filter(has=text).filter(has=own))
+        kind = ROWS if frame.locator(ROWS).filter(has=text).count() else "*"
+        fitting = frame.locator(kind).filter(has=text).filter(has=own)
+        return scope.locator("xpath=descendant-or-self::*").and_(fitting).filter(has_not=fitting)
 
     def _frame(self, path: str) -> Frame:
         frame = self.page.main_frame
@@ -98,7 +100,9 @@ class Flow:
 
     def open(self, url: str, new_tab: bool) -> None:
         address = self.text(url, str if url.startswith("{{") else lambda value: quote(value, ""))
-        response = (self.context.new_page() if new_tab else self.page).goto(address if "://" in address else f"https://{address}")
+        response = (self.context.new_page() if new_tab else self.page).goto(
+            address if "://" in address else f"https://{address}"
+        )
         assert not response or response.status < 400, f"{address} answered with status {response and response.status}"
 
     def fill(self, field: Locator, value: str | list[str], picks: bool = True) -> None:
@@ -110,7 +114,11 @@ class Flow:
             field.set_input_files(texts)
         elif texts[:1] in (["true"], ["false"]) and {kind, role} & {"checkbox", "radio", "switch"}:
             field.set_checked(texts[0] == "true")
-        elif kind == "radio" or (tag not in ("input", "textarea") and role in ("group", "radiogroup")) or tag == "fieldset":
+        elif (
+            kind == "radio"
+            or (tag not in ("input", "textarea") and role in ("group", "radiogroup"))
+            or tag == "fieldset"
+        ):
             for text in texts:
                 (self.page if kind == "radio" else field).get_by_label(text, exact=True).check()
         elif role == "combobox" and (picks or tag != "input"):
@@ -138,7 +146,9 @@ class Flow:
     def press(self, element: Locator | None, key: str) -> None:
         names = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter", "del": "Delete"}
         names |= {side: f"Arrow{side.title()}" for side in ("up", "down", "left", "right")}
-        parts = (names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part) for part in key.split("+"))
+        parts = (
+            names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part) for part in key.split("+")
+        )
         (element or self.page.keyboard).press("+".join(parts))
 
     def scroll(self, element: Locator | None, where: str) -> None:
@@ -165,7 +175,9 @@ class Flow:
 
     def switch_tab(self, which: str) -> None:
         pages, name = self.context.pages, self.text(which).casefold()
-        self.tabs.append(pages[int(name) - 1] if name.isdecimal() else next(p for p in pages if name in p.title().casefold()))
+        self.tabs.append(
+            pages[int(name) - 1] if name.isdecimal() else next(p for p in pages if name in p.title().casefold())
+        )
 
     def answer_dialog(self, accepts: bool, text: str) -> None:
         def answer(dialog: Dialog) -> None:
@@ -184,7 +196,10 @@ class Flow:
         tables.first.wait_for()
         table = element or max(tables.all(), key=lambda each: len(each.inner_text()))
         cells = "th, td, [role=columnheader], [role=gridcell], [role=cell]"
-        header, *rows = ([" ".join(cell.split()) for cell in row.locator(cells).all_text_contents()] for row in table.get_by_role("row").all())
+        header, *rows = (
+            [" ".join(cell.split()) for cell in row.locator(cells).all_text_contents()]
+            for row in table.get_by_role("row").all()
+        )
         return [dict(zip(header, row, strict=False)) for row in rows]
 
     def expect(self, url: str = "", text: str = "") -> None:
@@ -212,7 +227,9 @@ def main(run: Callable[[Flow], None], about: str, variables: dict[str, Any], sec
     options = parser.parse_args()
     values = variables | dict(pair.partition("=")[::2] for pair in options.var)
     missing = [f"--var {name}=..." for name, value in values.items() if value is None]
-    missing += [name for s in secrets for name in (f"TABYARD_SECRET_{s}", f"TABYARD_ORIGINS_{s}") if name not in os.environ]
+    missing += [
+        name for s in secrets for name in (f"TABYARD_SECRET_{s}", f"TABYARD_ORIGINS_{s}") if name not in os.environ
+    ]
     if missing:
         parser.error(f"give {', '.join(missing)}")
     with sync_playwright() as playwright:

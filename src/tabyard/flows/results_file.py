@@ -28,7 +28,8 @@ def write_results(run: Many, path: Path) -> None:
     header = [table.header[n] for n in kept]
     if path.suffix.lower() == ".jsonl":
         records = (
-            facts_of(row) | {"row": dict(zip(header, cells_of(row), strict=True)), "data": run.outcome(row).get("data", {})}
+            facts_of(row)
+            | {"row": dict(zip(header, cells_of(row), strict=True)), "data": run.outcome(row).get("data", {})}
             for row in table.rows
         )
         text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)

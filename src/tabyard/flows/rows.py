@@ -116,7 +116,9 @@ def _columns(header: list[str], keys: dict[str, str], name: str) -> dict[str, in
     for index, cell in enumerate(header):
         if variable := cell if cell in keys.values() else keys.get(_key(cell)):
             if variable in columns:
-                raise Ambiguous(f"columns {columns[variable] + 1} and {index + 1} of {name} are both {variable}. Rename one.")
+                raise Ambiguous(
+                    f"columns {columns[variable] + 1} and {index + 1} of {name} are both {variable}. Rename one."
+                )
             columns[variable] = index
     return columns
 

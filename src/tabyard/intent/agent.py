@@ -64,7 +64,9 @@ class Agent:
     async def pursue(self, url: str | None) -> Ending:
         """Without `url`, from the session's page."""
         if not self.dispatcher.settings.model:
-            raise InvalidSettings("a goal needs a model. Give --model provider:name, or use `tabyard act` for one step.")
+            raise InvalidSettings(
+                "a goal needs a model. Give --model provider:name, or use `tabyard act` for one step."
+            )
         refuse_missing(self.goal, self.variables)
         if url:
             await self._call("open_page", url=url)
@@ -95,7 +97,9 @@ class Agent:
                 raise
             except TabyardError as error:
                 result = str(error)
-            self._history.append(f"{step}. {decision.plan} {decision.text} -> {shorten(result.partition(OPEN)[0], 700)}")
+            self._history.append(
+                f"{step}. {decision.plan} {decision.text} -> {shorten(result.partition(OPEN)[0], 700)}"
+            )
         return Ending("out_of_steps", f"The goal was not met in {self.most_steps} steps.", self.most_steps)
 
     async def _call(self, tool: str, **arguments: object) -> str:

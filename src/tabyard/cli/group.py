@@ -1,5 +1,7 @@
 """The `tabyard` command as click sees it. A subcommand is imported only when it is needed."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -40,6 +42,10 @@ def _tabyard() -> None:
 
 
 def run(argv: list[str]) -> Reply:
+    # Imports and page models are many small objects, and little of them is garbage.
+    gc.set_threshold(20_000)
+    # Python's last sweeps would take a quarter of a short command's time.
+    atexit.register(gc.freeze)
     with typed_usage_errors():
         try:
             with _tabyard.make_context("tabyard", list(argv) or ["--help"]) as context:

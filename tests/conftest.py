@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import pytest
@@ -8,6 +9,42 @@ from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Workers take files in this order, and any other file at "*". Long files come first, so that no worker ends alone.
+# Among them, those that mostly wait alternate with those that mostly compute. A package's files stay together, so
+# that a worker starts its fixtures once. Last come the many short files that use the shared server.
+ORDER = (
+    "driver/test_shutdown.py",
+    "test_gauntlet.py",
+    "test_cli_background.py",
+    "sandbox/test_proxy.py",
+    "runtime/test_restoring.py",
+    "engines/test_gauntlet_auto.py",
+    "pages/test_large_pages.py",
+    "sandbox/test_tiers.py",
+    "engines/test_gauntlet_lite.py",
+    "driver/test_browser_options.py",
+    "test_chaos.py",
+    "*",
+    "driver/",
+    "pages/",
+)
+
+
+def pytest_configure(config):
+    # xdist would order files by their number of tests, which says little of their time.
+    config.option.loadscopereorder = False
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    def place(item):
+        name = item.nodeid.removeprefix("tests/")
+        return ORDER.index(next((start for start in ORDER if name.startswith(start)), "*"))
+
+    items.sort(key=place)
+    # What has been collected lives to the end, so no sweep need walk it.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ def test_every_tool_is_a_method():
     assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, "close"}
 
 
-def test_a_type_checker_sees_each_tools_signature(tmp_path):
+def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):
     (tmp_path / "job.py").write_text(
         "from tabyard import Tabyard\n"
         "async def job(yard: Tabyard) -> int:\n"
@@ -45,9 +45,9 @@ def test_a_type_checker_sees_each_tools_signature(tmp_path):
         "    await yard.interact('tap')\n"
         "    return (await yard.extract_table()).row_count\n"
     )
-    checked = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "job.py"], cwd=tmp_path, capture_output=True, text=True
-    )
+    # Nearly all of the time goes on the dependencies, which seldom change between runs.
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache.mkdir("mypy"), "job.py"]
+    checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert re.findall(r"job.py:(\d+): error", checked.stdout) == ["4"]
 
 

@@ -5,21 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from tests import test_gauntlet as gauntlet_tests
 from tests.engines.support import server_fixture
 from tests.support.agent import Refused
+from tests.support.overlapping import outcomes_fixture
+from tests.test_gauntlet import CASES
 
 server = server_fixture("--engine", "lite", "--sandbox", "bubblewrap")
-gauntlet = gauntlet_tests.gauntlet
+outcomes = outcomes_fixture(at_once=3)
 _REFUSAL = re.compile(r"unsupported: the lite engine cannot ([^.]+)\..*engine=chromium", re.DOTALL)
 _TABLE = Path(__file__).parents[2] / "docs/capabilities.md"
 
 
-@pytest.mark.parametrize("case", gauntlet_tests.CASES, ids=lambda case: case["id"])
-def test_case(agent, gauntlet, case, record_property):
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_case(outcomes, case, record_property):
     outcome = "yes"
     try:
-        gauntlet_tests.test_case(agent, gauntlet, case)
+        outcomes[case["id"]].result()
     except Refused as refusal:
         named = _REFUSAL.match(str(refusal))
         assert named, refusal

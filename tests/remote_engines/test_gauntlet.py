@@ -1,48 +1,13 @@
-"""The gauntlet on a remote Chromium, 50 ms away. Cases spend their time waiting, so several sessions run at once."""
-
-import threading
-from concurrent.futures import ThreadPoolExecutor
+"""The gauntlet on a remote Chromium, 50 ms away."""
 
 import pytest
 
-from tests import test_gauntlet as local
-from tests.gauntlet.serve import Server
-from tests.support.agent import Agent
+from tests.support.overlapping import outcomes_fixture
+from tests.test_gauntlet import CASES
 
-AT_ONCE = 4
-
-
-class InSession(Agent):
-    def __init__(self, agent, session):
-        vars(self).update(vars(agent))
-        self.session = session
-
-    def raw(self, tool, **arguments):
-        return super().raw(tool, session=self.session, **arguments)
+outcomes = outcomes_fixture(at_once=4)
 
 
-@pytest.fixture(scope="module")
-def outcomes(request, shared_server):
-    # All sessions have one downloads folder, and a case wants only its own file there.
-    downloading = threading.Lock()
-
-    def run(case):
-        agent = InSession(shared_server, case["id"])
-        with Server() as server, downloading if "download" in case["expect"] else threading.Lock():
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-            try:
-                local.test_case(agent, server, case)
-            finally:
-                agent.close_page(all=True)
-                server.shutdown()
-                for path in agent.downloads.glob("*") if "download" in case["expect"] else ():
-                    path.unlink()
-
-    chosen = [item.callspec.params["case"] for item in request.session.items if item.module is request.module]
-    with ThreadPoolExecutor(AT_ONCE) as threads:
-        yield {case["id"]: threads.submit(run, case) for case in chosen}
-
-
-@pytest.mark.parametrize("case", local.CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_case(outcomes, case):
     outcomes[case["id"]].result()

@@ -104,6 +104,10 @@ class Process:
             self._pipe.close()
         self.sandbox.close()
         if self._process:
+            if sys.platform != "win32":
+                # A sandbox that is still starting could fork after its family is listed, and leave the group.
+                with suppress(OSError):
+                    os.killpg(self.pid, signal.SIGSTOP)
             self.sandbox.family.kill()
             if sys.platform != "win32":
                 with suppress(OSError):

@@ -7,10 +7,8 @@ import logging
 import signal
 import sys
 from contextlib import suppress
-from types import ModuleType
 
 from prometheus_client import start_http_server
-from pydantic import BaseModel
 
 import tabyard.tools  # noqa: F401 (registers them)
 from tabyard import telemetry
@@ -36,25 +34,18 @@ async def serve(settings: Settings) -> None:
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
     dispatcher.sessions.warm_up()
     try:
+        # Nearly all that the import makes is kept, so sweeping meanwhile only slows it.
+        gc.disable()
         # The SDK takes longer to import than the browser to start, so the two go side by side.
-        front = await asyncio.to_thread(_import_front, "http" if settings.http else "stdio")
+        front = await asyncio.to_thread(
+            importlib.import_module, f"tabyard.server.{'http' if settings.http else 'stdio'}"
+        )
         # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
         gc.freeze()
+        gc.enable()
         await front.serve(dispatcher, drained)
     finally:
         await dispatcher.close()
-
-
-def _import_front(name: str) -> ModuleType:
-    """The SDK has a model for each message of each revision. A client needs few, so each is built at its first use."""
-    # Not these, which handlers nest in one another: pydantic cannot dump an unbuilt model that is held as Any.
-    importlib.import_module("mcp_types")
-    BaseModel.model_config["defer_build"] = True
-    try:
-        importlib.import_module("mcp_types.methods")
-    finally:
-        del BaseModel.model_config["defer_build"]
-    return importlib.import_module(f"tabyard.server.{name}")
 
 
 def _allow_many_connections() -> None:

@@ -34,13 +34,15 @@ async def serve(settings: Settings) -> None:
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
     dispatcher.sessions.warm_up()
     try:
+        # Nearly all that the import makes is kept, so sweeping meanwhile only slows it.
+        gc.disable()
         # The SDK takes longer to import than the browser to start, so the two go side by side.
         front = await asyncio.to_thread(
             importlib.import_module, f"tabyard.server.{'http' if settings.http else 'stdio'}"
         )
         # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
         gc.freeze()
-        gc.set_threshold(20_000)
+        gc.enable()
         await front.serve(dispatcher, drained)
     finally:
         await dispatcher.close()

@@ -13,7 +13,7 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test lint docs capabilities bench browser node new-node sandboxes display
+.PHONY: help demo test lint docs capabilities bench browser node new-node sandboxes display model
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
@@ -28,7 +28,7 @@ help:
 demo: browser
 	$(BIN)/tabyard demo
 
-test: browser sandboxes display $(NODE_MODULES) new-node
+test: browser sandboxes display $(NODE_MODULES) new-node model
 	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: $(VENV) $(NODE_MODULES)
@@ -69,10 +69,14 @@ $(NODE_MODULES): package.json package-lock.json | node
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# These four have no stamp: they install outside the checkout, where a stamp could outlive them.
+# These have no stamp: they install outside the checkout, where a stamp could outlive them.
 # Each returns at once when there is nothing to do.
 browser: $(VENV)
 	$(BIN)/tabyard install
+
+# The semantic extra's, so that no test reaches the hub.
+model: $(VENV)
+	@$(BIN)/python -c 'from tabyard.intent import semantic; from tabyard.settings import SEMANTIC_MODEL as name; semantic.fetch(name)'
 
 node:
 	@sh scripts/ensure-commands.sh node:nodejs npm:npm

@@ -50,7 +50,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
     """With site isolation, since frames in processes of their own are the harder case."""
-    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug", "--site-isolation") as agent:
+    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug,intent,flows", "--site-isolation") as agent:
         yield agent
 
 

@@ -15,7 +15,7 @@ from tabyard import Tabyard
 from tabyard.intent import semantic
 from tabyard.intent.words import is_destructive
 from tabyard.intent_results import Action
-from tabyard.settings import Settings
+from tabyard.settings import SEMANTIC_MODEL
 
 _LIKE_A_CLICK = {"tick": "click", "choose": "type"}
 
@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="name each case that was not done rightly")
     options = parser.parse_args()
     if not isolation.has_reexecuted():
-        semantic.fetch(Settings.model_fields["semantic_model"].default)
+        semantic.fetch(SEMANTIC_MODEL)
         isolation.reexecute(sys.argv[1:], "benchmarks.intent")
     isolation.require_loopback_only()
     _report(asyncio.run(_judge(options.pages, options.half, options.semantic)), options.list)

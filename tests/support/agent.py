@@ -19,7 +19,8 @@ class Refused(Exception):
 def clean_environment(home, **extra):
     """The developer's own settings must not reach a test."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TABYARD_", "KITESURF_"))}
-    return inherited | {"XDG_CONFIG_HOME": str(home / "config"), "TABYARD_DATA_DIR": str(home / "data")} | extra
+    own = {"XDG_CONFIG_HOME": str(home / "config"), "TABYARD_DATA_DIR": str(home / "data"), "HF_HUB_OFFLINE": "1"}
+    return inherited | own | extra
 
 
 class Agent:

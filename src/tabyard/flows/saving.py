@@ -78,6 +78,8 @@ class Draft:
     def _step(self, deed: Deed) -> Step:
         binder = self._binder
         element, to = (binder.locator(each) if each else None for each in (deed.target, deed.to))
+        if element:
+            element = element.model_copy(update={"dialog": self._without_data(element.dialog)})
         options: dict[str, Any] = dict(deed.options)
         if "arguments" in options:
             options["arguments"] = {
@@ -89,7 +91,8 @@ class Draft:
         )
         picks = bool(element and any(map(templates.variables_in, element.texts())))
         if picks and deed.target:
-            self._data |= {piece.text for piece in deed.target.telling}
+            # "Owner: Ada" comes back as "Ada".
+            self._data |= {part for piece in deed.target.row for part in (piece.text, *piece.text.split(": ")[1:])}
         self._is_varying |= bool(step.variables())
         if deed.is_in_doubt:
             self.remarks.append(f"A {deed.verb} whose outcome was unknown is kept as a step; check it.")
@@ -121,14 +124,18 @@ class Draft:
         # A heading may be a record's name, which other values would change.
         if self._is_varying and not after.is_notice and not re.fullmatch(r"\{\{\w+\}\}", text):
             text = ""
-        for piece in sorted(self._data, key=len, reverse=True):
-            text = re.sub(rf"(?<![\w{{]){re.escape(piece)}(?![\w}}])", templates.ANY_TEXT, text)
+        text = self._without_data(text)
         for password in self._secrets:
             text = text.replace(password, templates.ANY_TEXT)
         is_open_ended = deed.verb == "open" and re.fullmatch(r"\{\{\w+\}\}", self._binder.address(deed.value))
         url = self._path(after.url, picks) if after.url and not is_open_ended else ""
         changed = after.changed and not (url or text or after.download)
         return Expect(url=url, text=templates.with_any_numbers(text), changed=changed, download=after.download)
+
+    def _without_data(self, text: str) -> str:
+        for piece in sorted(self._data, key=len, reverse=True):
+            text = re.sub(rf"(?<![\w{{]){re.escape(piece)}(?![\w}}])", templates.ANY_TEXT, text)
+        return text
 
     def _path(self, url: str, picks: bool) -> str:
         segments = [self._segment(segment) for segment in path_of(url).split("/")]

@@ -40,7 +40,9 @@ _WISH = re.compile(
 _END = re.compile(r"(?:,?\s+(?:please|for me|when (?:done|finished)|as your answer))*[\s.!?]*$", re.IGNORECASE)
 _LOOKING = re.compile(r"(?:find|locate|look for)\s+(.+)", re.IGNORECASE | re.DOTALL)
 _PLACE = re.compile(r"(?:in|on|for|from|under|inside|within|at|next to)\s.+", re.IGNORECASE | re.DOTALL)
-_PRONOUN = re.compile(r"(?<=\s)(?:it|that|them)\b(?! \w+ \w)", re.IGNORECASE)
+_PATH = re.compile(rf"(?:{CHOOSING}|click|open|go to) ([^>→]*[^>→\s](?: ?[>→] ?[^>→]*[^>→\s]){{1,6}})", re.IGNORECASE)
+_OPENING = "open up "
+_PRONOUN = re.compile(r"^\w+(?: on)? (it|that|them)\b(?! \w+$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Clause:
     literals: tuple[str, ...]
     # Said before it, as in "in the dialog, ...".
     context: str = ""
+
+    @property
+    def opens_menu(self) -> bool:
+        return self.text.startswith(_OPENING)
 
     def unmark(self, text: str, quotes: str = "") -> str:
         return re.sub(MARK, lambda mark: quotes + self.literals[ord(mark[0]) - _FIRST_MARK] + quotes, text)
@@ -83,13 +89,20 @@ def split(instruction: str) -> list[Clause]:
             texts.append(f"{verb} {piece}")
         else:
             texts[-1] += gap + piece
-    placed = _with_contexts(list(filter(None, map(_bare, texts))))
+    placed = _with_contexts([step for text in filter(None, map(_bare, texts)) for step in _along_path(text)])
     clauses = [Clause(text, marked.literals, context) for text, context in placed]
     if not clauses:
         raise InvalidArgument('the instruction is empty. Say what to do, such as: click the "Save" button.')
     if len(clauses) > MOST_CLAUSES:
         raise InvalidArgument(f"that is {len(clauses)} actions, and one call takes {MOST_CLAUSES}. Send them in parts.")
     return clauses
+
+
+def _along_path(text: str) -> list[str]:
+    """Makes a click of each name in "select File > Save"."""
+    path = _PATH.fullmatch(text)
+    *menus, item = re.split(" ?[>→] ?", path[1]) if path else [""]
+    return [*(_OPENING + menu for menu in menus), f"click {item}"] if path else [text]
 
 
 def _bare(text: str) -> str:
@@ -111,6 +124,8 @@ def _starts_with(verbs: str, text: str) -> re.Match[str] | None:
 def _begins_clause(before: str, gap: str, piece: str) -> bool:
     if re.search(r"[;\n]|then", gap, re.IGNORECASE):
         return True
+    if re.search(r"\b(?:find|locate)$", before, re.IGNORECASE):
+        return False
     # The words to type may be unquoted, and then run on until the field is named.
     if _starts_with(TYPING, before) and not re.search(rf"{MARK}|\s(?:in|into|as|for)\s", before, re.IGNORECASE):
         return False
@@ -138,7 +153,7 @@ def _with_contexts(texts: list[str]) -> Iterator[tuple[str, str]]:
             context = text
             continue
         if (sought := _LOOKING.fullmatch(context)) and (pronoun := _PRONOUN.search(text)):
-            yield text[: pronoun.start()] + sought[1] + text[pronoun.end() :], ""
+            yield text[: pronoun.start(1)] + sought[1] + text[pronoun.end(1) :], ""
         else:
             yield text, f"for {sought[1]}" if sought else context
         context = ""

@@ -40,10 +40,12 @@ class Match(NamedTuple):
     has_role: bool = False
     ordinal: int = 0
     is_for_all: bool = False
+    # The words for its row are all of one of that row's texts.
+    has_whole_context: bool = False
 
     @property
     def rank(self) -> tuple[int, ...]:
-        return -self.borrowed, self.fit >= Fit.SYNONYM, -self.distance, self.has_role, self.fit
+        return -self.borrowed, self.fit >= Fit.SYNONYM, -self.distance, self.has_role, self.fit, self.has_whole_context
 
 
 @dataclass
@@ -71,6 +73,8 @@ class Matcher:
             is_counted = len(alike) >= max(abs(best.ordinal), 1 if best.fit >= Fit.WORDS and best.ordinal > 0 else 2)
             return alike[best.ordinal - (best.ordinal > 0) :][:1] if is_counted else []
         tied = [match for match in matches if match.rank == best.rank]
+        if phrase.is_any and best.fit is Fit.ROLE_ALONE and not best.borrowed:
+            return tied[:1]
         tied = [match for match in tied if "disabled" not in match.element.control.states] or tied
         return tied[:1] if is_one([match.element for match in tied]) else _without_wrappers(tied)
 
@@ -80,7 +84,12 @@ class Matcher:
             control.role in ROLE_WORDS[w.text][0] for w in phrase.words if w.text in ROLE_WORDS and not w.part
         )
         names = [tidy(name).strip(" :*") or name for name in (control.name, control.caption) if name]
-        if not (matches := [match for name in names or [""] if (match := self._by_words(phrase, element, name))]):
+        # "The second text field" is about no name, though a field's label may have those words.
+        is_nameless = all(w.text in ROLE_WORDS or ordinal_of(w.text) or w.text in QUANTIFIERS for w in phrase.words)
+        matches = [match for name in names or [""] if (match := self._by_words(phrase, element, name))]
+        if (not matches and has_role) or (is_nameless and not any(match.fit >= Fit.SYNONYM for match in matches)):
+            matches = list(filter(None, [self._by_words(phrase, element, None)])) or matches
+        if not matches:
             return None
         match = max(matches, key=lambda match: match.rank)._replace(has_role=has_role)
         if any(name in phrase.spellings for name in names):
@@ -88,15 +97,17 @@ class Matcher:
         is_spelt = any(name.casefold() == spelling.casefold() for name in names for spelling in phrase.spellings)
         return match._replace(fit=Fit.LETTERS) if is_spelt else match
 
-    def _by_words(self, phrase: Phrase, element: Element, name: str) -> Match | None:
-        own, role = content_of(name), element.control.role
-        meanings = {meaning(word): word for word in own}
+    def _by_words(self, phrase: Phrase, element: Element, name: str | None) -> Match | None:
+        """With no `name`, no word is taken for a part of it."""
+        own, role = content_of(element.control.name if name is None else name), element.control.role
+        meanings = {} if name is None else {meaning(word): word for word in own}
         if name and any(name.casefold() == spelling.casefold() for spelling in phrase.spellings):
             named = [w for w in phrase.words if w.text in own or w.is_quoted or w.text not in ROLE_WORDS]
             return Match(element, Fit.WORDS) if _suits(role, [w for w in phrase.words if w not in named]) else None
-        named = [w for w in phrase.words if w.text in own or (not w.is_quoted and meaning(w.text) in meanings)]
+        named = [w for w in phrase.words if meaning(w.text) in meanings and (w.text in own or not w.is_quoted)]
         left = [word for word in phrase.words if word not in named]
-        kinds = [word for word in left if _suits(role, [word]) and not word.is_quoted]
+        is_kind_quoted = name is None and phrase.words[-1:] != () and phrase.words[-1].text in ("widget", "element")
+        kinds = [word for word in left if _suits(role, [word]) and (is_kind_quoted or not word.is_quoted)]
         if not named and self.elements.page.lines[element.position].row and role in ("link", "checkbox", "row"):
             # "Open the order of Ada" means her row's link.
             subjects = [w for w in left if not w.part and w.text in self._ambient | CONTAINERS and w not in kinds]
@@ -114,13 +125,16 @@ class Matcher:
             return None
         if fit is Fit.ROLE_ALONE and not _may_go_by_role(element, kinds, bool(ordinals), distance if left else None):
             return None
-        if named and named[0].part and named[0].lead not in NAMING:
+        is_given_whole = bool(named) and named[0].is_quoted and fit >= Fit.WORDS and named[-1] == phrase.words[-1]
+        if named and named[0].part and named[0].lead not in NAMING and not (is_given_whole and phrase.names_last):
             return None
         if named and not any(word.part == 0 for word in (*named, *kinds, *ordinals)) and fit < Fit.WORDS:
             return None
         ordinal = ordinal_of(ordinals[0].text) if ordinals else 0
         borrowed = sum(word.text not in CONTAINERS and word.text not in PLACES for word in left) + bool(ordinals)
-        return Match(element, fit, borrowed, distance, ordinal=ordinal, is_for_all=bool(every))
+        said = {word.text for word in left}
+        is_whole = bool(borrowed) and any(said.issuperset(content_of(p.text)) for p in self.elements.row(element))
+        return Match(element, fit, borrowed, distance, False, ordinal, bool(every), is_whole)
 
     def _fit(
         self, element: Element, own: tuple[str, ...], given: set[str], named: list[Word], phrase: Phrase
@@ -226,6 +240,10 @@ def _explained(wanted: set[str], texts: list[str], phrase: Phrase) -> set[str]:
     found: set[str] = set()
     for piece in pieces:
         shared = wanted.intersection(piece)
+        # "Printer jam 2" is another ticket than "Printer jam".
+        is_numbered = len(piece) == len(shared) + 1 and piece[-1].isdecimal() and piece[-1] not in shared
+        if is_numbered and any(word.is_quoted and word.text in shared for word in phrase.words):
+            continue
         if len(shared) >= 2 or telling <= shared or shared.issuperset(piece):
             found |= shared
     return found

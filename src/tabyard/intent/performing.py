@@ -44,6 +44,8 @@ class Performance:
                 is_sound = False
                 try:
                     for move in found[:_MOST_MOVES]:
+                        if clause.opens_menu and await self._opens_on_hover(move):
+                            continue
                         await self.make(move, is_last=clause is parts[-1] and move is found[-1])
                     is_sound = not found or getattr(self.done[-1][1], "changed", True)
                 finally:
@@ -67,6 +69,13 @@ class Performance:
         value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
         withheld = "" if is_last else "What follows was not done"
         self.done.append((move, await self.steps.run(*as_call(move.verb, move.ref, value), withheld)))
+
+    async def _opens_on_hover(self, move: Move) -> bool:
+        """A click on such a menu would choose it."""
+        if not move.control or move.control.role not in ("menuitem", "link"):
+            return False
+        await self.make(replace(move, verb="hover"), is_last=False)
+        return bool(getattr(self.done[-1][1], "changed", False))
 
     def reply(self) -> Acted:
         tab, results = self._tab(), [result for _, result in self.done]

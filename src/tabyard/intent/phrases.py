@@ -42,6 +42,10 @@ class Phrase:
     # What the name would be if the phrase gave it letter for letter.
     spellings: frozenset[str]
     text: str
+    # It begins with "a" or "any", and so takes whichever fits.
+    is_any: bool
+    # It ends as in: the button in the dialog labelled "OK".
+    names_last: bool
 
 
 def ordinal_of(word: str) -> int:
@@ -57,7 +61,13 @@ def parse_phrase(marked: str, unmark: Callable[[str], str]) -> Phrase:
         owned = _words(f"{possessive[2]} for {possessive[1]}", unmark)
     else:
         owned = _words(marked, unmark)
-    return Phrase(owned, frozenset(" ".join(unmark(form).split()) for form in forms if form), unmark(marked))
+    return Phrase(
+        owned,
+        frozenset(" ".join(unmark(form).split()) for form in forms if form),
+        unmark(marked),
+        is_any=marked.lower().startswith(("a ", "an ", "any ")),
+        names_last=re.search(rf"(?:label+ed|named|called|says|saying|reads) {MARK}$", marked) is not None,
+    )
 
 
 def _words(marked: str, unmark: Callable[[str], str]) -> tuple[Word, ...]:

@@ -36,6 +36,7 @@ _SITE = r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:/\S*)?"
 _PURPOSE = (
     r"see|open|submit|continue|confirm|save|go|view|read|close|expand|show|finish|proceed|get|start|log|sign|learn|find"
     r"|send|reveal|display|complete|apply|select|switch|change|edit|add|create|move|return|run|search|dismiss|filter"
+    r"|mark|delete|remove"
 )
 _ANY_VALUE = r"(?:text|value|word|words|number|string|phrase|term|query|following)"
 _KEYS_BEFORE_NAMES = re.compile(r"enter|return|esc(ape)?|tab|space|backspace|arrow\w+|f\d+|.+\+.+", re.IGNORECASE)
@@ -64,8 +65,10 @@ def _cuts(links: str, text: str) -> Iterator[tuple[str, str]]:
 def readings(clause: Clause) -> list[Reading]:
     text = clause.text
     found = [*_of_tab(clause), *_of_keys(clause), *_of_fields(text), *_of_choices(text), *_of_pointer(text)]
-    if purpose := _match(rf"(.+\S)\s(?:in order to|so as to|to)\s(?:{_PURPOSE})\b.*", text):
+    if purpose := _match(rf"((?!use ).+\S)\s(?:in order to|so as to|to)\s(?:{_PURPOSE})\b.*", text):
         found += [each._replace(is_guess=True) for each in _of_pointer(purpose[1]) if not each.is_guess]
+    if means := _match(r".+ by (?:clicking|pressing|tapping)(?: on)? (.+)", text):
+        found.append(Reading("click", means[1], is_guess=True))
     if clause.context:
         # "In the Action list, pick Delete".
         field = clause.context.partition(" ")[2]
@@ -173,7 +176,9 @@ def _of_choices(text: str) -> Iterator[Reading]:
         yield Reading("tick" if found[2].lower() == "on" else "untick", found[1])
     if found := _match(rf"(?:{CHOOSING}) (.+)", text):
         rest = found[1]
-        yield from (Reading("choose", field, value) for value, field in _cuts("from|in|as|for|under|on", rest))
+        yield from (
+            Reading("choose", field, value) for value, field in _cuts("from|in|as|for|under|on|with|using", rest)
+        )
         yield Reading("pick", rest)
         if labelled := _match(rf"(.+?):? ({MARK})", rest):
             yield Reading("choose", labelled[1], labelled[2])

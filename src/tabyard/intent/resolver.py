@@ -106,12 +106,13 @@ class Resolver:
 
     def __post_init__(self) -> None:
         self._matcher = Matcher(self.elements)
+        self._pressed = {each.control.role for each in self.elements.controls} - FIELDS
 
     def names_one(self, clause: Clause) -> list[Move] | None:
         """For what looks like several clauses, and may be one name: "click Point and click"."""
         for reading in readings(clause):
             if reading.verb in ("click", "do"):
-                found = self._matcher.choose(self.phrase(clause, reading.phrase), None, Fit.LETTERS)
+                found = self._matcher.choose(self.phrase(clause, reading.phrase), self._pressed, Fit.LETTERS)
                 if len(found) == 1:
                     return self._on(reading, found[0].element, "")
         return None
@@ -188,11 +189,11 @@ class Resolver:
     def _point(self, reading: Reading, clause: Clause, ways: list[Reading]) -> list[Move] | None:
         # "Select all" and "View site" are names, verb and all.
         if reading.verb == "click" and (entire := Reading("do", clause.text)) in ways and not reading.is_guess:
-            named = self._matcher.choose(self.phrase(clause, entire.phrase), None, Fit.WORDS)
+            named = self._matcher.choose(self.phrase(clause, entire.phrase), self._pressed, Fit.WORDS)
             if len(named) == 1 and not named[0].borrowed:
                 return self._on(reading, named[0].element, "")
         least = Fit.WORDS if reading.is_guess else Fit.PART if reading.verb == "do" else Fit.ROLE_ALONE
-        roles = None if reading.verb != "do" else {each.control.role for each in self.elements.controls} - FIELDS
+        roles = self._pressed if reading.verb == "do" else None
         found = self._find(clause, reading.phrase, roles, least)
         if found and reading.verb == "do" and not self._says_the_verb(found, clause):
             return None
@@ -249,7 +250,11 @@ class Resolver:
     def _choose(self, reading: Reading, clause: Clause) -> list[Move] | None:
         wanted = re.sub(r"^(?:the )?(?:option |value )?| (?:option|value)$", "", reading.value)
         least = Fit.WORDS if reading.is_guess else Fit.ROLE_ALONE
-        if field := self._find(clause, reading.phrase, _CHOSEN | {"slider", "number"}, least):
+        field = self._find(clause, reading.phrase, _CHOSEN, least)
+        # "Select 2031-03-04 as the date". Words would describe a value, not be one.
+        if not field and re.fullmatch(rf"{MARK}|\W?\d\S*", wanted):
+            field = self._find(clause, reading.phrase, _TYPED, least)
+        if field:
             if field.control.options is None:
                 return self._on(reading, field, _values(reading._replace(value=wanted), clause))
             options = self._options(field, clause, reading.value) or self._options(field, clause, wanted)
@@ -270,8 +275,9 @@ class Resolver:
 
         if (single := option(marked)) or "multiple" not in field.control.states:
             return single
-        several = list(map(option, _LIST_GAP.split(marked)))
-        return several if all(several) else ""
+        # An option may have "and" in it.
+        lists = (list(map(option, re.split(gap, marked))) for gap in (r",\s*(?:and\s+)?", _LIST_GAP))
+        return next(filter(all, lists), "")
 
     def _tick(self, reading: Reading, clause: Clause, may_select: bool = True) -> list[Move] | None:
         roles = _OPTIONS if reading.verb == "pick" else TOGGLES - ({"radio"} if reading.verb == "untick" else set())

@@ -102,7 +102,7 @@ def _by_words(elements: Elements, said: list[str], reading: Reading) -> dict[Ele
         control = element.control
         shared = sum(worth.get(word, 0) for word in name)
         score = shared / math.sqrt(max(len(name), 1) * max(len(wanted), 1))
-        score += 0.15 * (control.role in kinds) + 0.6 * bool(suited and control.role in suited)
+        score += 0.15 * (control.role in kinds) + 1.2 * bool(suited and control.role in suited)
         related = wanted.intersection(word for gloss in glosses_of(control.name) for word in content_of(gloss))
         score += 0.4 * len(related) / math.sqrt(len(wanted) or 1)
         # Whoever has opened a dialog or a menu most likely speaks of it.

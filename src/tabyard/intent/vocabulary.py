@@ -89,8 +89,8 @@ SIGNS = {
 }
 
 FILLERS = """
-    the a an this that these those my our your its their his her it them me i we you please kindly just now s one ones
-    which is are be and labeled labelled named called titled entitled captioned say says saying said reads reading
+    the a an any this that these those my our your its their his her it them me i we you please kindly just now s
+    one ones which is are be and labeled labelled named called titled entitled captioned say says saying said reads reading
     here there placed made written posted dated linked located shown listed displayed
     """.split()
 # Each begins a part of the phrase that says where the element is, or what it is for.
@@ -105,11 +105,16 @@ TOPIC_MARKERS = "about on regarding".split()
 
 _TEXT = "textbox combobox number date time month week datetime color"
 _PRESSED = "button clickable link menuitem tab"
+_LINKED_THINGS = """
+    article story post headline piece page section category tag result site website channel topic chapter profile
+    record folder file
+    """
 # The roles that each word may mean, those in the first string most of all.
 ROLE_WORDS = {
     "button": ("button", "clickable link menuitem tab draggable"),
     "link hyperlink anchor": ("link", "clickable button menuitem tab"),
-    "icon arrow logo control element widget item entry thing": (
+    "control element widget": ("", f"{_PRESSED} {_TEXT} option treeitem checkbox switch radio select slider"),
+    "icon arrow logo item entry thing": (
         "",
         f"{_PRESSED} option treeitem checkbox switch radio",
     ),
@@ -126,9 +131,12 @@ ROLE_WORDS = {
     "tab": ("tab", "link button clickable"),
     "option choice setting": ("option radio", f"checkbox switch select {_PRESSED}"),
     "slider": ("slider", ""),
+    "spinner stepper": ("number textbox", ""),
+    "date": ("date datetime", ""),
+    "time": ("time", ""),
+    "text": ("textbox", ""),
     "filter": ("", "link button checkbox select radio clickable"),
-    "article story post headline piece page section category tag result site website channel topic chapter profile "
-    "record folder file": ("", "link clickable tab button menuitem treeitem"),
+    _LINKED_THINGS: ("", "link clickable tab button menuitem treeitem"),
 }
 
 # The roles, tags and class words of the boxes that each word may mean.

@@ -13,6 +13,7 @@ class Sighting:
     locator: Locator
     # Each text of its row that no twin's has. A variable may later turn out to be one of them.
     telling: list[Piece] = field(default_factory=list)
+    row: list[Piece] = field(default_factory=list)
 
 
 @dataclass
@@ -29,7 +30,9 @@ class Witness:
         self.page, self.controls[selector] = page, control
         is_point = selector.strip().startswith("xy=") and not (control.name and control.role != "element")
         if (element := elements.of(control.key)) and not is_point:
-            self.sightings[selector] = Sighting(describe(elements, element), own_pieces(elements, element))
+            self.sightings[selector] = Sighting(
+                describe(elements, element), own_pieces(elements, element), elements.row(element)
+            )
         else:
             lasting = f"text={control.name.removesuffix('…')}" if is_ref else selector
             self.sightings[selector] = Sighting(

@@ -14,6 +14,7 @@ from tabyard.settings import endpoints, kinds
 from tabyard.settings.kinds import AbsolutePath
 
 TOOL_SETS = ("core", "intent", "debug", "flows", "site")
+SEMANTIC_MODEL = "Xenova/all-MiniLM-L6-v2"
 MIB = 2**20
 
 
@@ -100,7 +101,7 @@ class Settings(BaseSettings):
         None, description="US dollars for a million tokens, as IN,OUT; looked up for well-known models."
     )
     semantic: bool = Field(True, description="Rank candidates by meaning too, if the semantic extra is installed.")
-    semantic_model: str = Field("Xenova/all-MiniLM-L6-v2", description="Its model: a name on the hub, or a folder.")
+    semantic_model: str = Field(SEMANTIC_MODEL, description="Its model: a name on the hub, or a folder.")
     flows: AbsolutePath | None = Field(None, description="Folder for saved flows; DATA_DIR/flows by default.")
     robots: bool = Field(True, description="Obey robots.txt when reading in bulk.")
     host_delay: float = Field(1, ge=0, description="Seconds between two pages of one host when reading in bulk.")

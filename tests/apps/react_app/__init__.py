@@ -25,6 +25,8 @@ _BUILD_SECONDS = 90
 class App:
     url: str
     records: list[dict[str, Any]]
+    # What the page at ?desk lists.
+    desk: dict[str, Any]
 
 
 @contextmanager
@@ -33,10 +35,11 @@ def running(directory: Path | str) -> Iterator[App]:
     directory = Path(directory).resolve()
     _bundle(directory)
     records: list[dict[str, Any]] = []
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, records, directory=directory)) as server:
+    desk: dict[str, Any] = {}
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, records, desk, directory=directory)) as server:
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         try:
-            yield App(f"http://127.0.0.1:{server.server_port}/", records)
+            yield App(f"http://127.0.0.1:{server.server_port}/", records, desk)
         finally:
             server.shutdown()
 
@@ -62,8 +65,8 @@ def _bundle(directory: Path) -> None:
 
 
 class _Handler(SimpleHTTPRequestHandler):
-    def __init__(self, records, *args, **kwargs):
-        self.records = records
+    def __init__(self, records, desk, *args, **kwargs):
+        self.records, self.desk = records, desk
         super().__init__(*args, **kwargs)
 
     def do_GET(self):
@@ -71,6 +74,8 @@ class _Handler(SimpleHTTPRequestHandler):
         if url.path == "/api/cities":
             typed = parse_qs(url.query).get("q", [""])[0].casefold()
             self._reply([city for city in CITIES if typed in city.casefold()])
+        elif url.path == "/api/desk":
+            self._reply(self.desk)
         else:
             super().do_GET()
 

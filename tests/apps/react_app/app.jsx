@@ -18,6 +18,7 @@ import {
 import { useState } from "react";
 import { createRoot } from "react-dom/client";
 import "./app.css";
+import { Desk } from "./desk.jsx";
 import { Editors, INITIAL_CODE, INITIAL_NOTES } from "./editors.jsx";
 import { Inventory } from "./inventory.jsx";
 import { Profile, validate } from "./profile.jsx";
@@ -132,4 +133,4 @@ function App() {
   );
 }
 
-createRoot(document.getElementById("root")).render(<App />);
+createRoot(document.getElementById("root")).render(location.search === "?desk" ? <Desk /> : <App />);

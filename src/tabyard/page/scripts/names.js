@@ -1,6 +1,8 @@
 // What a control is called: by its labels, its content or its icon.
 
 const LONGEST_UNSEEN_NAME = 80;
+const ICON_CLASS =
+  /(?:^|\s)(close|delete|destroy|remove|trash|edit|star|like|share|reply|search|menu|more|next|prev|play)(?:\s|$)/;
 
 /** `element.labels` searches the whole tree each time, which is quadratic over a page of fields.
  * @type {Map<Node, Map<Element, Element[]>>} */
@@ -157,7 +159,7 @@ function iconHint(element) {
         : null);
     if (word) return word.slice(0, 24);
   }
-  return "";
+  return element.firstChild ? "" : (ICON_CLASS.exec(element.getAttribute("class") ?? "")?.[1] ?? "");
 }
 
 /** Names of a control that is named by its content, the best first.

@@ -41,9 +41,8 @@ def _killed_run(home: Path, rows: int, kills: int, seed: int) -> None:
         # A row makes about 40 requests.
         made = killing.kill_and_resume(shell, site, argv, kills, killing.random_pause(seed, 60 * rows // kills))
         arrived = killing.arrivals(site, "reference")
-        print(
-            f"{rows} rows, {made} kills, {time.monotonic() - began:.0f} s; most arrivals of a row: {max(arrived.values())}"
-        )
+        print(f"{rows} rows, {made} kills, {time.monotonic() - began:.0f} s")
+        print("Most arrivals of one row:", max(arrived.values()))
         print(dict(killing.account(shell.directory / "rows.results.csv", "reference", arrived)))
         print("In the database:", shop.query("select count(*) - 1 from shop_order where reference like 'NEW-%'")[0][0])
 

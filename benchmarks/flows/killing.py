@@ -37,7 +37,11 @@ def kill_and_resume(shell: Shell, site: Site, argv: list[object], kills: int, pa
 
 def account(results: Path, field: str, arrived: Counter[str]) -> Counter[str]:
     with results.open(encoding="utf-8-sig", newline="") as file:
-        return Counter(f"{row['tabyard_status']}, arrived {arrived[row[field]]}" for row in csv.DictReader(file))
+        rows = list(csv.DictReader(file))
+    for row in rows:
+        if row["tabyard_message"] and not row["tabyard_message"].startswith("The run ended"):
+            print(f"Not by a kill: {row['tabyard_message']}")
+    return Counter(f"{row['tabyard_status']}, arrived {arrived[row[field]]}" for row in rows)
 
 
 def random_pause(seed: int, most: int) -> Callable[[], int]:

@@ -109,7 +109,8 @@ def _note_outcome(deed: Deed, result: Result, before: Page | None, after: Page |
         has_moved = result.navigated or (before is not None and result.url != before.url)
         text, is_notice = _news(before, after, has_moved) if before and after and not result.dialog else ("", True)
         text = tidy(result.dialog or text)[:_LONGEST_TEXT]
-        deed.aftermath = Aftermath(result.url * has_moved, text, is_notice, result.changed, bool(result.downloads))
+        changed = result.changed and bool(before and after and compare(before, after))
+        deed.aftermath = Aftermath(result.url * has_moved, text, is_notice, changed, bool(result.downloads))
 
 
 def _news(before: Page, after: Page, has_moved: bool) -> tuple[str, bool]:
@@ -118,7 +119,7 @@ def _news(before: Page, after: Page, has_moved: bool) -> tuple[str, bool]:
     added = after.lines if has_moved else compare(before, after).added
     new = [line for line in added if line.text() not in known and 3 < len(tidy(line.text())) <= _LONGEST_TEXT]
     notices = notice_boxes(after)
-    worded = [line for line in new if any(isinstance(part, str) and part.strip() for part in line.parts)]
+    worded = [line for line in new if _words(line).strip()]
     tests: list[Callable[[Line], object]] = [
         lambda line: line.box in notices,
         lambda line: line.box.inside("dialog"),
@@ -129,7 +130,7 @@ def _news(before: Page, after: Page, has_moved: bool) -> tuple[str, bool]:
 
 def _words(line: Line) -> str:
     """Up to its first button, such as a notice's "Dismiss"."""
-    ends = [n for n, part in enumerate(line.parts) if getattr(part, "role", "link") != "link"]
+    ends = [n for n, part in enumerate(line.parts) if getattr(part, "role", "link") not in ("link", "clickable")]
     return Line(line.box, line.kind, line.parts[: ends[0]] if ends else line.parts).text()
 
 

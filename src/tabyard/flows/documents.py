@@ -34,7 +34,8 @@ class Document:
         except OSError as error:
             raise StorageFailed(f"cannot read {path}: {error.strerror}. Check the path.") from None
         except yaml.MarkedYAMLError as error:
-            mark = error.context_mark if "while scanning" in (error.context or "") else error.problem_mark
+            # An unclosed quote shows only at the file's end.
+            mark = (error.context_mark if "scanning" in (error.context or "") else None) or error.problem_mark
             advice = "Check its indents, and quote text that has a colon, a # or {{braces}}"
             raise self._fault(mark.line + 1 if mark else 1, f"{error.problem}. {advice}") from None
         except (yaml.YAMLError, RecursionError):

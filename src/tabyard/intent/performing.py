@@ -37,7 +37,7 @@ class Performance:
         try:
             if len(parts) > 1 and (moves := await interpreter.as_one_name(clauses.whole(instruction))):
                 await self.make(moves[0], is_last=True)
-                return self.reply()
+                return await self.reply()
             for clause in parts:
                 if isinstance(found := await interpreter.moves(clause), Declined):
                     raise found.error()
@@ -53,10 +53,10 @@ class Performance:
                         interpreter.entry.drop()
         except TabyardError as error:
             if self.done:
-                self._forget_what_was_not_shown()
+                self._forget_what_was_not_shown(is_final=True)
                 error.message += f"\nDone before that: {' '.join(self._said())} Nothing after it was done."
             raise
-        return self.reply()
+        return await self.reply()
 
     async def make(self, move: Move, is_last: bool) -> None:
         role, locale = move.control.role if move.control else "", self.steps.call.settings.locale
@@ -65,7 +65,7 @@ class Performance:
             return as_field_takes(role, templates.expand(text, self.variables), locale)
 
         if self.done:
-            self._forget_what_was_not_shown()
+            self._forget_what_was_not_shown(is_final=False)
         value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
         withheld = "" if is_last else "What follows was not done"
         self.done.append((move, await self.steps.run(*as_call(move.verb, move.ref, value), withheld)))
@@ -77,15 +77,20 @@ class Performance:
         await self.make(replace(move, verb="hover"), is_last=False)
         return bool(getattr(self.done[-1][1], "changed", False))
 
-    def reply(self) -> Acted:
+    async def reply(self) -> Acted:
         tab, results = self._tab(), [result for _, result in self.done]
         outcomes = [result for result in results if isinstance(result, Outcome)]
         has_opened = any(isinstance(result, View) for result in results)
         notes = {"model": "The model chose this.", "cache": "The model chose this earlier."}
         chosen = list(dict.fromkeys(notes[move.source] for move, _ in self.done if move.source in notes))
+        said = self._said()
+        if len(results) > 1 and self._has_moved() and not _moved(results[-1]) and tab and not tab.stopped:
+            # The view that came with the new page was not shown.
+            results.append(await self.steps.run("snapshot", {}, is_aside=True))
+            said.append("")
         last = results[-1].text if results else "It is so already; nothing was done."
         acted = Acted(
-            text="\n".join([*chosen, *self._said()[:-1], last]),
+            text="\n".join([*chosen, *said[:-1], last]),
             url=tab.loading.url if tab else "",
             changed=has_opened or any(outcome.changed for outcome in outcomes),
             navigated=has_opened or any(outcome.navigated for outcome in outcomes),
@@ -104,8 +109,14 @@ class Performance:
         session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
         return session.current if session and session.tabs else None
 
-    def _forget_what_was_not_shown(self) -> None:
+    def _has_moved(self) -> bool:
+        return self._tab() is not self._first_tab or any(_moved(result) for _, result in self.done)
+
+    def _forget_what_was_not_shown(self, is_final: bool) -> None:
         """The next reply must then hold the changes of the steps before it."""
-        if tab := self._tab():
-            has_moved = any(isinstance(r, View) or getattr(r, "navigated", False) for _, r in self.done)
-            tab.seen = self._seen if tab is self._first_tab and not has_moved else None
+        if (tab := self._tab()) and (is_final or not self._has_moved()):
+            tab.seen = None if self._has_moved() else self._seen
+
+
+def _moved(result: Result) -> bool:
+    return isinstance(result, View) or (isinstance(result, Outcome) and result.navigated)

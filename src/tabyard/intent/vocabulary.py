@@ -90,8 +90,9 @@ SIGNS = {
 
 FILLERS = """
     the a an any this that these those my our your its their his her it them me i we you please kindly just now s
-    one ones which is are be and labeled labelled named called titled entitled captioned say says saying said reads reading
-    here there placed made written posted dated linked located shown listed displayed
+    one ones which is are be and
+    labeled labelled named called titled entitled captioned say says saying said reads reading here there
+    placed made written posted dated linked located shown listed displayed
     """.split()
 # Each begins a part of the phrase that says where the element is, or what it is for.
 PREPOSITIONS = """

@@ -12,7 +12,7 @@ from tabyard.sessions.manager import Seat
 from tabyard.sessions.trail import Aftermath, Deed
 from tabyard.view.changes import compare
 from tabyard.view.elements import tidy
-from tabyard.view.model import Line, Page
+from tabyard.view.model import Control, Line, Page
 from tabyard.view.views import notice_boxes
 
 _LONGEST_TEXT = 160
@@ -109,8 +109,14 @@ def _note_outcome(deed: Deed, result: Result, before: Page | None, after: Page |
         has_moved = result.navigated or (before is not None and result.url != before.url)
         text, is_notice = _news(before, after, has_moved) if before and after and not result.dialog else ("", True)
         text = tidy(result.dialog or text)[:_LONGEST_TEXT]
-        changed = result.changed and bool(before and after and compare(before, after))
+        changed = result.changed and bool(before and after and _gist(before) != _gist(after))
         deed.aftermath = Aftermath(result.url * has_moved, text, is_notice, changed, bool(result.downloads))
+
+
+def _gist(page: Page) -> list[object]:
+    """Without what fields hold, since the typing before a submission is another step."""
+    parts = (part for line in page.lines if not line.restless for part in line.all_parts())
+    return [(part.role, part.name, part.states) if isinstance(part, Control) else part for part in parts]
 
 
 def _news(before: Page, after: Page, has_moved: bool) -> tuple[str, bool]:

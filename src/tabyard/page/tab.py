@@ -241,6 +241,9 @@ class Tab:
             errand.current().before_input()
         self.acting_since = self.acting_since or time.monotonic()
         self.requests.begin()
+        if self.opener:
+            # A popup that hands back sets its opener to work before it is seen to close.
+            self.opener.requests.begin()
         for document in documents:
             if document not in self.acting_in:
                 self.acting_in.append(document)

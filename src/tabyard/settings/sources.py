@@ -69,7 +69,7 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     if bool(settings.signing_key) != bool(settings.signature_agent):
         raise InvalidSettings("signing needs both --signing-key and --signature-agent. Give both or neither.")
     if settings.model and not settings.model_url and ":" not in settings.model:
-        raise InvalidSettings("--model names no provider. Write it like openai:gpt-5-mini, or give --model-url too.")
+        raise InvalidSettings("--model names no provider. Write it like openai:gpt-6-luna, or give --model-url too.")
     if odd := next((name for name in settings.callers if name != LOCAL_CALLER and "#" not in name), None):
         raise InvalidSettings(f"callers.{odd} would match no one. Name a caller as ISSUER#SUBJECT, or {LOCAL_CALLER}.")
     return settings

@@ -34,6 +34,8 @@ class Errand:
     withheld: str = ""
     # It is left out of the session's trail.
     is_aside: bool = False
+    # An option must be given by its whole text.
+    is_exact: bool = False
     # Raises if the page is no longer one that the call may act on.
     before_input: Callable[[], None] = field(default=lambda: None)
     _answers: dict[str, bool] = field(default_factory=dict)

@@ -113,7 +113,7 @@ def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):
     assert results == [("'=Ada", "done", "'=1+1"), ("Bea", "in_doubt", ""), ("Chen", "failed", "")]
 
     rows.write_text("Name;Size\nChen;M\nBea;S\n=Ada;M\n")
-    with (shell.directory / "rows.results.journal").open("ab") as journal:
+    with (shell.directory / "rows.add.journal").open("ab") as journal:
         journal.write(b'{"row": "to')
     summary = json.loads(shell.run("replay", "add.yaml", "--rows", "rows.csv", "--json").stdout)
     assert (summary["done"], summary["lines_in_doubt"]) == (2, [3])

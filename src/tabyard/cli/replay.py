@@ -1,5 +1,6 @@
 """`tabyard replay`: a flow once, or once for each row of a file."""
 
+import asyncio
 import dataclasses
 from collections import Counter
 from pathlib import Path
@@ -60,8 +61,8 @@ def replay(
     if rows is not None:
         source = Path(rows).expanduser().absolute()
         results = Path(out).expanduser().absolute() if out else source.with_name(f"{source.stem}.results.csv")
-        if results.resolve() == source.resolve():
-            raise click.UsageError("--out would replace the rows. Name another file.")
+        if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
+            raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
         return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)
     inputs.checked(file.flow, variables)
 
@@ -91,8 +92,7 @@ def _for_rows(
     if unknown := again - {row.line for row in table.rows}:
         raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
     note("\n".join(table.remarks))
-    # Named without the ending, so that asking for the results in another format runs nothing again.
-    journal = Journal(results.with_suffix(".journal"), file.flow.name, list(table.columns))
+    journal = Journal(source.with_suffix(f".{file.flow.name}.journal"), file.flow, list(table.columns), fixed)
 
     async def run_all(dispatcher: Dispatcher) -> Reply:
         with journal.opened():
@@ -106,6 +106,9 @@ def _for_rows(
                         advance(readable(f"line {row.line}: {outcome['status']}{cause}"), bool(cause))
 
                     await run.run(min(parallel, dispatcher.sessions.room_for(LOCAL_CALLER)), tell)
+            except asyncio.CancelledError:
+                note(f"Interrupted. {_summary(run, results, as_json=False).out}")
+                raise
             finally:
                 write_results(run, results)
         return _summary(run, results, as_json)

@@ -21,16 +21,21 @@ class Steps:
     taken: int = field(default=0, init=False)
 
     async def run(
-        self, tool: str, arguments: dict[str, Any], withheld: str = "", is_aside: bool = False, **unchecked: Any
+        self,
+        tool: str,
+        arguments: dict[str, Any],
+        withheld: str = "",
+        is_aside: bool = False,
+        is_exact: bool = False,
+        **unchecked: Any,
     ) -> Result:
-        """With `withheld`, a field that does not keep its value is an error. An aside is no step of a flow.
-        `unchecked` may pass a reply's limits."""
+        """The three flags are the step's errand's. `unchecked` may pass a reply's limits."""
         call, outer = self.call, errand.current()
         account, dispatcher = call.sessions.account(call.caller), call.dispatcher
         arguments = arguments | {"session": self.session}
         checked = TOOLS[tool].validate(arguments) | unchecked
         own = errand.Errand(outer.tool_sets, outer.ask, outer.files, was_admitted=True, mask=outer.mask)
-        own.withheld, own.is_aside = withheld, is_aside
+        own.withheld, own.is_aside, own.is_exact = withheld, is_aside, is_exact
 
         def audit(facts: dict[str, Any]) -> None:
             dispatcher.audit.write(facts | {"step": True}, arguments, own, account.redactor)

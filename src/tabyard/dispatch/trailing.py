@@ -1,10 +1,13 @@
 """Adds each call to its session's trail, as steps that name their elements in lasting words."""
 
+import re
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from tabyard import deadline
 from tabyard.errors import OutcomeUnknown, TabyardError
+from tabyard.page.settling import writes_since
 from tabyard.page.targets import is_ref
 from tabyard.page.witness import Witness
 from tabyard.results import Outcome, Result, View
@@ -28,6 +31,7 @@ _PLAIN: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "evaluate": ("evaluate", "code", ()),
     "call_site_tool": ("call_site_tool", "name", ("arguments",)),
 }
+_SECRET_WANTED = re.compile(r"pass(word|code|phrase)|\bpin\b|secret|token", re.IGNORECASE)
 _DEFAULTS = ("desktop", "jpeg")
 
 
@@ -36,6 +40,8 @@ async def trailed(
 ) -> Result:
     witness, seat = Witness(), seat_now()
     before = seat.session.current.seen if seat and seat.session.tabs else None
+    dialog = seat.session.current.dialogs.current if seat and seat.session.tabs else None
+    began, question = time.monotonic(), dialog.message if dialog else ""
     if seat:
         seat.session.shared.witness = witness
         selector = arguments.get("selector", "").strip()
@@ -61,6 +67,9 @@ async def trailed(
         if last := _last_deed(tool, arguments, witness):
             after = seat.session.current.seen if seat.session.tabs else None
             _note_outcome(last, result, witness.page or before, after)
+            writes = [request for tab in seat.session.tabs for request in writes_since(tab, began)]
+            last.aftermath.was_refused = any(request.has_failed for request in writes)
+            last.is_password = bool(last.verb == "accept_dialog" and _SECRET_WANTED.search(question))
             deeds.append(_as_tick(last, arguments, witness, after))
         for deed in deeds:
             seat.trail.add(deed)
@@ -111,6 +120,7 @@ def _note_outcome(deed: Deed, result: Result, before: Page | None, after: Page |
         text = tidy(result.dialog or text)[:_LONGEST_TEXT]
         changed = result.changed and bool(before and after and _gist(before) != _gist(after))
         deed.aftermath = Aftermath(result.url * has_moved, text, is_notice, changed, bool(result.downloads))
+        deed.aftermath.left = before.url if before else ""
 
 
 def _gist(page: Page) -> list[object]:

@@ -46,10 +46,10 @@ class Trial:
         task, remark = self.task, ""
         if task.setup and (failure := await self._program(task.setup, "")):
             raise InvalidArgument(f"the setup of {task.name} failed, so its result would mean nothing: {failure}")
-        began = time.monotonic()
+        flow, began = self._flow(), time.monotonic()
         try:
             try:
-                await self._work()
+                await self._work(flow)
             except InvalidSettings:
                 raise
             except TabyardError as error:
@@ -62,14 +62,18 @@ class Trial:
     async def _call(self, tool: str | FlowTool, **arguments: Any) -> Result:
         return await self.dispatcher.call(tool, arguments | {"session": self.session})
 
-    async def _work(self) -> None:
+    def _flow(self) -> FlowTool | None:
+        if not (name := self.task.flow):
+            return None
+        beside, saved = self.folder / name, self.dispatcher.settings.flows_of(LOCAL_CALLER)
+        return FlowTool(files.load(beside if beside.is_file() else files.locate(saved, name)), shows_page=False)
+
+    async def _work(self, flow: FlowTool | None) -> None:
         task, settings = self.task, self.dispatcher.settings
         if task.url:
             await self._call("open_page", url=task.url)
-        if task.flow:
-            beside = self.folder / task.flow
-            path = beside if beside.is_file() else files.locate(settings.flows_of(LOCAL_CALLER), task.flow)
-            await self._call(FlowTool(files.load(path), shows_page=False), **task.variables)
+        if flow:
+            await self._call(flow, **task.variables)
         elif task.goal and settings.model:
             ending = await Agent(self.dispatcher, task.goal, task.variables, task.max_steps, self.session).pursue(None)
             if ending.outcome != "done":

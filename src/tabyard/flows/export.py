@@ -26,10 +26,12 @@ def to_playwright(flow: Flow) -> str:
             lines.append(f"flow.answer_dialog({answer.do == 'accept_dialog'}, {answer.value!r})")
         if statement := _statement(step):
             lines += ["with flow.download():", f"    {statement}"] if step.expect.download else [statement]
-        if not answer and (checks := step.expect.model_dump(include={"url", "text"}, exclude_defaults=True)):
+        if not answer and (checks := step.expect.model_dump(include={"url", "text", "leaves"}, exclude_defaults=True)):
             lines.append(f"flow.expect({_arguments(checks)})")
     defaults = {name: variable.default for name, variable in flow.variables.items()}
     runtime = (files("tabyard.flows") / "playwright_runtime.py").read_text(encoding="utf-8")
+    row_texts = (files("tabyard.flows") / "row_texts.js").read_text(encoding="utf-8").partition("\n")[2].rstrip(";\n")
+    runtime = runtime.replace('ROW_TEXTS = ""', f'ROW_TEXTS = r"""{row_texts}"""')
     return "\n".join(
         [
             runtime,

@@ -84,6 +84,9 @@ def save(flow: Flow, path: Path) -> None:
     data: dict[str, Any] = {"version": VERSION} | flow.model_dump(exclude_defaults=True, by_alias=True)
     if "variables" in data:
         data["variables"] = {name: _Inline(facts) for name, facts in data["variables"].items()}
+    for step, written in zip(flow.steps, data["steps"], strict=True):
+        if step.do in ("type", "fill"):
+            written["value"] = step.value
     data["steps"] = [{k: _Inline(v) if k in _ONE_LINE else v for k, v in step.items()} for step in data["steps"]]
     try:
         if path.exists():

@@ -1,16 +1,18 @@
 """Finds the element of a step, and waits for what a step should bring about."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
 from tabyard import deadline
-from tabyard.errors import Ambiguous, CheckFailed, NotFound
+from tabyard.errors import Ambiguous, CheckFailed, InvalidArgument, NotFound, OutcomeUnknown
+from tabyard.flows.checks import path_of
 from tabyard.flows.format import Expect
 from tabyard.flows.healing import heal
-from tabyard.flows.saving import path_of
 from tabyard.page.reader import read_page
-from tabyard.page.settling import finish_starting_up
+from tabyard.page.requests import Request
+from tabyard.page.settling import finish_starting_up, settle, writes_since
 from tabyard.page.tab import Tab
 from tabyard.page.targets import await_target, pause_for_change
 from tabyard.view import locators, templates
@@ -50,6 +52,8 @@ async def _until(tab: Tab, test: Callable[[Page], Awaitable[_T]]) -> tuple[_T, P
 async def find(tab: Tab, locator: Locator, values: Values, healed: Locator | None) -> tuple[str, Locator | None]:
     """A selector for the element, and its new description if it had to be healed. `healed` is an earlier run's."""
     tab.dialogs.refuse_if_open()
+    if empty := [name for text in locator.texts() for name in templates.variables_in(text) if not values[name].strip()]:
+        raise InvalidArgument(f"{empty[0]} is empty, and so names nothing. Give it a value.")
     await finish_starting_up(tab)
     if locator.selector:
         return await _by_selector(tab, locator, values), None
@@ -77,6 +81,9 @@ async def _by_selector(tab: Tab, locator: Locator, values: Values) -> str:
     control = target.control
     if control.role != locator.role or not templates.pattern(locator.name, values).fullmatch(tidy(control.name)):
         raise NotFound(f"{quote(selector, 80)} is now {target.label}, not {locator.label(values)}.")
+    row = await target.call("listedRowOf")
+    if not all(any(map(templates.pattern(text, values).fullmatch, row)) for text in locator.row):
+        raise NotFound(f"{quote(selector, 80)} is now in the row of {quote(' '.join(row), 80)}.")
     return selector if target.point else tab.refs.name(control)
 
 
@@ -99,7 +106,28 @@ def _refusal(tab: Tab, elements: Elements, locator: Locator, values: Values) -> 
     return NotFound(f"{quote(elements.page.url, 120)} has no such element.{others}{_notices(elements.page)}")
 
 
-async def check(tab: Tab, expect: Expect, values: Values, has_changed: bool) -> None:
+async def await_writes(tab: Tab, since: float, may_be_refused: bool) -> None:
+    """A row must not count as done, nor its session end, while the site is still saving it."""
+
+    def unanswered() -> list[Request]:
+        return list(filter(tab.requests.is_unanswered, writes_since(tab, since)))
+
+    while unanswered() and not tab.stopped:
+        # One write may lead to the next.
+        tab.begin()
+        if not await tab.signal.until(lambda: tab.stopped or not unanswered(), deadline.current().allow(math.inf)):
+            raise OutcomeUnknown(f"the site has not answered {_named(unanswered()[0])}. Look before running it again.")
+        await settle(tab, tab.loading.commits)
+    if not may_be_refused and (refused := [request for request in writes_since(tab, since) if request.has_failed]):
+        notices = "" if tab.stopped else _notices(await read_page(tab, fresh=False))
+        raise CheckFailed(f"it was done, but {_named(refused[0])} failed: {refused[0].outcome}.{notices}")
+
+
+def _named(request: Request) -> str:
+    return f"its {request.method} to {quote(path_of(request.url), 80)}"
+
+
+async def check(tab: Tab, expect: Expect, values: Values, has_changed: bool, url_before: str) -> None:
     url, text = templates.pattern(expect.url, values), templates.pattern(expect.text, values)
     if dialog := tab.dialogs.current:
         if not text.search(tidy(dialog.message)) or expect.url:
@@ -112,6 +140,8 @@ async def check(tab: Tab, expect: Expect, values: Values, has_changed: bool) -> 
             return (
                 f"the page is {quote(path_of(page.url), 120)}, not {quote(templates.expand(expect.url, values), 120)}"
             )
+        if expect.leaves and path_of(page.url) == path_of(url_before):
+            return f"the page is still {quote(path_of(page.url), 120)}"
         if expect.text and not any(text.search(tidy(line.text())) for line in page.lines):
             return f"the page does not say {quote(templates.expand(expect.text, values), 160)}"
         # A notice that an earlier step left says nothing about this one.

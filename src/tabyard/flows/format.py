@@ -76,9 +76,13 @@ class Expect(_Part):
     """`url` is a pattern for the path; `text` is one for a part of a line."""
 
     url: str = ""
+    # The path must be another than before, though the pattern would fit that too.
+    leaves: bool = False
     text: str = ""
     changed: bool = False
     download: bool = False
+    # The site is known to refuse one of the step's requests.
+    refused: bool = False
 
 
 class Step(_Part):
@@ -95,6 +99,8 @@ class Step(_Part):
         needs = {"element": self.do in _NEEDS_ELEMENT, "value": self.do in _NEEDS_VALUE, "to": self.do == "drag"}
         if missing := [key for key, is_needed in needs.items() if is_needed and not getattr(self, key)]:
             raise ValueError(f"{self.do} needs `{missing[0]}`")
+        if self.do in ("type", "fill") and "value" not in self.model_fields_set:
+            raise ValueError(f"{self.do} needs `value`; '' clears the field")
         if isinstance(self.value, list) and self.do != "fill":
             raise ValueError("only fill takes a list")
         if unknown := self.options.keys() - OPTIONS.get(self.do, set()):

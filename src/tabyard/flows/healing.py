@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from tabyard.intent.words import content_of, is_destructive, meaning
+from tabyard.intent.words import FILLERS, is_destructive, meaning, words_of
 from tabyard.view import locators, templates
 from tabyard.view.elements import Element, Elements, tidy
 from tabyard.view.locators import Locator
@@ -15,13 +15,19 @@ _ALIKE = (
     {"checkbox", "switch"},
 )
 _REMARK = re.compile(r"\s*\((?:\d+|optional|required)\)\s*$", re.IGNORECASE)
-# Words that add nothing to a name, as in "Save changes" and "Email address".
-_IDLE = frozenset({"edit", "now", "address", "number", "text"})
+# A name may gain or lose one of these at its end, as "Save changes" and "Email address" do.
+_IDLE = frozenset({"edit", "now", "address", "number"})
+_SIGN = re.compile(r"[$€£¥%+#@]")
 
 
-def _sense(name: str) -> frozenset[str]:
-    words = [meaning(word) for word in content_of(_REMARK.sub("", name))]
-    return frozenset(words[:1] + [word for word in words[1:] if word not in _IDLE])
+def _sense(name: str) -> list[str]:
+    """Order, prepositions and signs all matter: "to savings" is not "from savings"."""
+    return [*_SIGN.findall(name), *(meaning(word) for word in words_of(_REMARK.sub("", name)) if word not in FILLERS)]
+
+
+def _are_alike(one: list[str], other: list[str]) -> bool:
+    short, long = sorted((one, other), key=len)
+    return bool(short) and (short == long or (short == long[:-1] and long[-1] in _IDLE))
 
 
 def heal(elements: Elements, locator: Locator, values: Mapping[str, str]) -> tuple[Element, Locator] | None:
@@ -37,7 +43,7 @@ def heal(elements: Elements, locator: Locator, values: Mapping[str, str]) -> tup
     def says_the_same(other: str) -> bool:
         if is_exact:
             return tidy(other) == tidy(name)
-        return content_of(other) == content_of(name) if is_literal else _sense(other) == sense
+        return words_of(other) == words_of(name) if is_literal else _are_alike(_sense(other), sense)
 
     alike = [each for each in elements.controls if each.control.role in roles and says_the_same(each.control.name)]
     if not locators.is_one(found := locators.in_place(elements, alike, locator, values)):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -33,8 +33,10 @@ def keys_of(rows: list[Row], flow: Flow) -> list[str]:
 
 
 class Journal:
-    def __init__(self, path: Path, flow: str, columns: list[str]) -> None:
-        self.path, self._heading = path, {"version": VERSION, "flow": flow, "columns": sorted(columns)}
+    def __init__(self, path: Path, flow: Flow, columns: list[str], fixed: Mapping[str, str]) -> None:
+        shown = {name: value for name, value in fixed.items() if not flow.variables[name].secret}
+        self.path = path
+        self._heading = {"version": VERSION, "flow": flow.name, "columns": sorted(columns), "values": shown}
         self.records: dict[str, dict[str, Any]] = {}
         self._file: BinaryIO
 
@@ -86,8 +88,8 @@ class Journal:
             raise StorageFailed(f"{self.path} was written by a newer Tabyard. Upgrade to go on with it.")
         if heading != self._heading:
             raise StorageFailed(
-                f"{self.path} is of {heading['flow']} with the columns {', '.join(heading['columns'])}, so its rows "
-                "cannot be matched. Give another --out, if every row is to be run."
+                f"{self.path} is of a run with the columns {', '.join(heading['columns'])} and the values "
+                f"{json.dumps(heading['values'])[:300]}. Go on with those, or remove it to run every row again."
             )
 
     def _append(self, record: dict[str, Any]) -> None:
@@ -101,4 +103,4 @@ class Journal:
         try:
             yield
         except OSError as error:
-            raise StorageFailed(f"cannot write {self.path}: {error.strerror}. Make room, or change --out.") from None
+            raise StorageFailed(f"cannot write {self.path}: {error.strerror}. Make room, or move the rows.") from None

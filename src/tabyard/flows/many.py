@@ -18,6 +18,7 @@ from tabyard.intent_results import Replayed
 
 # After so many in a row the flow or the site is broken, and going on would only put more rows in doubt.
 MOST_FAILURES = 5
+_SETTLED = ("done", "in_doubt")
 _INTERRUPTED = "The run ended while this row was being sent. Check on the site whether it arrived."
 
 
@@ -48,7 +49,9 @@ class Many:
         return self._failures >= MOST_FAILURES
 
     def outcome(self, row: Row) -> dict[str, Any]:
-        record = self.journal.records.get(self._keys[row.line], {"status": "not_run"})
+        record = self.journal.records.get(
+            self._keys[row.line], {"status": row.status if row.status in _SETTLED else "not_run"}
+        )
         return {"status": "in_doubt", "message": _INTERRUPTED} if record["status"] == "begun" else record
 
     async def run(self, parallel: int, tell: Callable[[Row], None]) -> None:
@@ -88,7 +91,7 @@ class Many:
                 raise
             is_unsent = not traffic or (traffic[0] is not None and traffic[0] == self._traffic(session))
             # What an earlier run sent stays sent.
-            status: Status = "in_doubt" if not is_unsent or before["status"] in ("done", "in_doubt") else "failed"
+            status: Status = "in_doubt" if not is_unsent or before["status"] in _SETTLED else "failed"
             self.journal.note(key, status, message=str(error))
             return status
         self.journal.note(key, "done", data=cast(Replayed, result).data)

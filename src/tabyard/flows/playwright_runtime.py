@@ -5,19 +5,20 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from playwright.sync_api import BrowserContext, Dialog, Frame, Locator, Page, expect, sync_playwright
+from playwright.sync_api import BrowserContext, Dialog, Frame, Locator, Page, sync_playwright
 
 SLOT = re.compile(r"\{\{ ?(\w+|[#*{]) ?\}\}")
 WILDCARDS = {"#": r"\d+(?:[.,]\d+)*", "*": ".*?", "{": r"\{\{"}
 ROLES = {"select": "combobox", "number": "spinbutton"}
 FIELDS = "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
-ROWS = "tr, li, article, [role=row], [role=listitem]"
+ROW_TEXTS = ""
 TIMEOUT_MS = 30_000
 
 
@@ -25,6 +26,7 @@ class Flow:
     def __init__(self, context: BrowserContext, values: dict[str, str], secrets: list[str]) -> None:
         self.context, self.values, self.secrets = context, values, secrets
         self.data: dict[str, Any] = {}
+        self.left = ""
         self.tabs = [context.new_page()]
         context.on("page", lambda page: self.tabs.append(page))
 
@@ -33,7 +35,7 @@ class Flow:
         return next(page for page in reversed(self.tabs) if not page.is_closed())
 
     def text(self, template: str, encode: Callable[[str], str] = str) -> str:
-        return SLOT.sub(lambda slot: "{{" if slot[1] == "{" else encode(self.values[slot[1]]), template)
+        return SLOT.sub(lambda slot: "{{" if slot[1] == "{" else encode(self.values.get(slot[1], slot[0])), template)
 
     def pattern(self, template: str, is_whole: bool = True) -> re.Pattern[str]:
         def literal(text: str) -> str:
@@ -43,31 +45,45 @@ class Flow:
         body = "".join(
             (WILDCARDS.get(part) or literal(self.values[part])) if n % 2 else literal(part) for n, part in parts
         )
-        return re.compile(rf"^\s*{body}\s*\*?$" if is_whole else body)
+        return re.compile(rf"^\s*{body}\s*\*?$" if is_whole else body, re.IGNORECASE if SLOT.search(template) else 0)
 
     def find(self, role: str, name: str = "", row: Any = (), selector: str = "", **place: Any) -> Locator:
-        """Playwright refuses to act on a locator that fits several elements."""
+        """Waits for exactly one element."""
+        self.left = self.page.url
         frame = self._frame(place.get("frame", ""))
         dialogs = frame.get_by_role("dialog").or_(frame.get_by_role("alertdialog"))
         scope = dialogs.last if place.get("dialog") else frame.locator(":root")
         if selector and not selector.startswith("text="):
             return scope.locator(self.text(selector))
         own = self._named(frame, role, name)
-        for text in row.values() if isinstance(row, dict) else row:
-            scope = self._around(frame, scope, frame.get_by_text(self.pattern(text)), own)
         if within := place.get("within"):
             title = frame.get_by_text(self.pattern(within))
             if re.fullmatch("navigation|main|form|header|footer|aside|table|menu", within):
                 scope = scope.locator(f"{within[:3] if within == 'navigation' else within}, [role={within}]")
             else:
                 scope = scope.locator("*").filter(has=title).filter(has=own).last
-        found = scope.locator(own)
-        if place.get("nth"):
-            expect(found).to_have_count(place.get("of") or place["nth"], timeout=TIMEOUT_MS)
-            return found.nth(place["nth"] - 1)
-        found.first.wait_for()
-        is_one_link = role == "link" and len({each.get_attribute("href") for each in found.all()}) == 1
-        return found.first if is_one_link else found
+        cells = list(row.items()) if isinstance(row, dict) else [("", text) for text in row]
+        aria: Any = ROLES.get(role, role)
+        for _ in self._tries():
+            found, wanted = scope.locator(own), cells
+            if role in FIELDS and not found.count():
+                # A field with no label goes by the text beside it.
+                found, wanted = scope.get_by_role(aria), [*cells, ("", name)]
+            rows = found.evaluate_all(ROW_TEXTS) if wanted else [[]] * found.count()
+            fitting = [n for n, texts in enumerate(rows) if all(self._has(texts, *cell) for cell in wanted)]
+            addresses = {found.nth(n).get_attribute("href") or "#" for n in fitting} if role == "link" else {"#"}
+            if len(fitting) == (place.get("of") or 1) or (len(addresses) == 1 and addresses.pop()[0] != "#"):
+                return found.nth(fitting[place.get("nth", 1) - 1])
+        raise AssertionError(f"{len(fitting)} elements fit {role} {self.text(name)!r} {row or ''}")
+
+    def _has(self, texts: list[list[str]], column: str, text: str) -> bool:
+        return any((not place or column in ("", place)) and self.pattern(text).match(each) for place, each in texts)
+
+    def _tries(self) -> Iterator[None]:
+        ends = time.monotonic() + TIMEOUT_MS / 1000
+        while time.monotonic() < ends:
+            yield
+            self.page.wait_for_timeout(50)
 
     def _named(self, frame: Frame, role: str, name: str) -> Locator:
         aria: Any = ROLES.get(role, role)
@@ -77,18 +93,13 @@ class Flow:
         if not name:
             return frame.get_by_role(aria)
         found = frame.get_by_role(aria, name=wanted)
+        if role == "group":
+            return found.or_(frame.get_by_role("radiogroup", name=wanted))
         if role not in FIELDS:
             return found.or_(frame.get_by_role(aria).filter(has_text=wanted))
         fields = frame.locator("input, select, textarea, [contenteditable], [role=combobox], [role=slider]")
         labelled = frame.get_by_label(wanted).or_(frame.get_by_placeholder(wanted))
         return found.or_(labelled.and_(fields).and_(frame.locator(":not([aria-hidden=true])")))
-
-    def _around(self, frame: Frame, scope: Locator, text: Locator, own: Locator) -> Locator:
-        """The row that has the text, or where the page marks no rows, the smallest box with it and the element."""
-        scope.locator(text).first.wait_for(state="attached")
-        kind = ROWS if frame.locator(ROWS).filter(has=text).count() else "*"
-        fitting = frame.locator(kind).filter(has=text).filter(has=own)
-        return scope.locator("xpath=descendant-or-self::*").and_(fitting).filter(has_not=fitting)
 
     def _frame(self, path: str) -> Frame:
         frame = self.page.main_frame
@@ -130,9 +141,10 @@ class Flow:
         if not is_typed:
             field.click()
         for text in texts:
-            if is_typed:
-                field.fill(text)
-            self.page.get_by_role("option", name=text, exact=True).click()
+            search = field if is_typed else self.page.locator("input:focus")
+            if search.count():
+                search.fill(text)
+            self.page.get_by_role("option", name=re.compile(f"^{re.escape(text)}$", re.IGNORECASE)).click()
         if self.page.locator("[role=listbox][aria-multiselectable=true]").count():
             self.page.keyboard.press("Escape")
 
@@ -202,21 +214,20 @@ class Flow:
         )
         return [dict(zip(header, row, strict=False)) for row in rows]
 
-    def expect(self, url: str = "", text: str = "") -> None:
-        def is_there(address: str) -> bool:
+    def expect(self, url: str = "", text: str = "", leaves: bool = False) -> None:
+        def path_of(address: str) -> str:
             parts = urlsplit(address)
-            route = f"#{parts.fragment.partition('?')[0]}" * parts.fragment.startswith(("/", "!/"))
-            return bool(self.pattern(url).match(unquote(parts.path + route)))
+            return unquote(parts.path + f"#{parts.fragment.partition('?')[0]}" * parts.fragment.startswith(("/", "!/")))
 
-        if url:
-            # The step may have opened a tab, of which Playwright hears a moment later.
-            for _ in range(TIMEOUT_MS // 100):
-                if is_there(self.page.url):
-                    break
-                self.page.wait_for_timeout(100)
-            assert is_there(self.page.url), f"the page is {self.page.url}, not {url}"
-        if text:
-            expect(self.page.locator("body")).to_contain_text(self.pattern(text, is_whole=False), timeout=TIMEOUT_MS)
+        def says(frame: Frame) -> bool:
+            return bool(frame.locator("body").filter(has_text=self.pattern(text, is_whole=False)).count())
+
+        for _ in self._tries():
+            path = path_of(self.page.url)
+            is_there = (not url or self.pattern(url).match(path)) and not (leaves and path == path_of(self.left))
+            if is_there and (not text or any(map(says, self.page.frames))):
+                return
+        raise AssertionError(f"the page is {self.page.url}; wanted was {url} {text}")
 
 
 def main(run: Callable[[Flow], None], about: str, variables: dict[str, Any], secrets: list[str]) -> None:

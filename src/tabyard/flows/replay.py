@@ -1,6 +1,7 @@
 """Runs a flow's steps through the core tools, with no model."""
 
 import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -15,6 +16,7 @@ from tabyard.flows.format import Step
 from tabyard.flows.inputs import refuse_missing_secrets
 from tabyard.intent.moves import as_call
 from tabyard.intent_results import Extracted
+from tabyard.page.settling import writes_since
 from tabyard.page.tab import Tab
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
 from tabyard.sessions.downloads import claim
@@ -68,7 +70,7 @@ class Replay:
                 await self._take(number, step)
             except TabyardError as error:
                 masked = {k: "…" if flow.variables[k].secret else value for k, value in self.values.items()}
-                done = f"The {count(number, 'step')} before it were done" if number else "Nothing was done before it"
+                done = f"It came after {count(number, 'step')} that passed" if number else "Nothing was done before it"
                 error.message = (
                     f"{flow.name} stopped at step {number + 1}, {describe_step(step, masked)}: {error.message}\n"
                     f"{done}. The step is at line {self.file.lines[number]} of {self.file.path}."
@@ -81,6 +83,7 @@ class Replay:
             selector = await self._selector(number, "element", step.element)
             end = await self._selector(number, "to", step.to)
             self.before_input(step)
+            began, url_before = time.monotonic(), self._tab().loading.url if self._has_page() else ""
             try:
                 result = await self._send(step, selector, end)
                 break
@@ -89,7 +92,7 @@ class Replay:
                 tab = self._tab()
                 if attempts >= (10 if finding.is_at_work(tab) else 2):
                     raise
-        await self._check(step, result)
+        await self._check(step, result, began, url_before)
 
     async def _selector(self, number: int, key: str, locator: Locator | None) -> str:
         if not locator:
@@ -136,7 +139,9 @@ class Replay:
                 arguments = {k: templates.expand(v, self.values) if isinstance(v, str) else v for k, v in given}
                 result = await run("call_site_tool", {"name": value, "arguments": arguments})
                 return self._keep(step, result, cast(SiteAnswer, result).value)
-        return await run(*as_call(step.do, selector, end or value), "The flow stops here")
+        # What was recorded is known to pick the right option. Another value may be a part of a wrong one.
+        is_exact = any(map(templates.variables_in, step.values))
+        return await run(*as_call(step.do, selector, end or value), "The flow stops here", is_exact=is_exact)
 
     async def _read_table(self, step: Step, selector: str) -> Result:
         rows: list[dict[str, str]] = []
@@ -161,7 +166,7 @@ class Replay:
         self.data[step.output or step.do] = data
         return result
 
-    async def _check(self, step: Step, result: Result) -> None:
+    async def _check(self, step: Step, result: Result, began: float, url_before: str) -> None:
         expect, outcome = step.expect, result if isinstance(result, Outcome) else None
         self.downloads += outcome.downloads if outcome else []
         if isinstance(result, View) and (result.status or 0) >= 400:
@@ -170,9 +175,14 @@ class Replay:
             raise CheckFailed(f"it was done, but the site answered with status {status}.")
         if expect.download and outcome and not outcome.downloads:
             raise CheckFailed("it was done, but no download was finished.")
-        if (expect.url or expect.text or expect.changed) and self._has_page():
-            has_changed = not outcome or outcome.changed
-            await self.steps.look(lambda session: finding.check(session.current, expect, self.values, has_changed))
+        tabs = self.steps.call.session(self.steps.session).tabs if self._has_page() else []
+        if outcome and any(writes_since(tab, began) for tab in tabs):
+            await self.steps.look(lambda session: finding.await_writes(session.current, began, expect.refused))
+        if (expect.url or expect.text or expect.changed) and tabs:
+            changed = not outcome or outcome.changed
+            await self.steps.look(
+                lambda session: finding.check(session.current, expect, self.values, changed, url_before)
+            )
 
     def _has_page(self) -> bool:
         session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)

@@ -1,6 +1,7 @@
 """The rows again, each with what became of it: as CSV, or as lines of JSON."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,13 @@ from tabyard.secrets import MASK
 from tabyard.store import write_atomically
 from tabyard.view.records import to_csv
 
+_PASSWORD = re.compile(r"pass(word|wort|phrase)|secret|token", re.IGNORECASE)
+
 
 def write_results(run: Many, path: Path) -> None:
     table, flow = run.table, run.file.flow
     hidden = {n for name, n in table.columns.items() if flow.variables[name].secret}
+    hidden |= {n for n, name in enumerate(table.header) if n not in table.columns.values() and _PASSWORD.search(name)}
     kept = [n for n, name in enumerate(table.header) if name and not name.startswith("tabyard_")]
     outputs = list(dict.fromkeys(name for row in table.rows for name in run.outcome(row).get("data", {})))
 

@@ -13,9 +13,12 @@ from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
 from tabyard.flows.format import Flow
 from tabyard.flows.inputs import as_text
 from tabyard.intent.extraction.values import Column, Unreadable
+from tabyard.secrets import MASK
 from tabyard.view.quoting import count, quote
 
 MOST_ROWS = 100_000
+STATUS = "tabyard_status"
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 _FAULTS_LISTED = 10
@@ -28,6 +31,8 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     values: dict[str, str]
+    # What an earlier run made of it, where the file is that run's results.
+    status: str = ""
 
 
 @dataclass
@@ -70,8 +75,16 @@ def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], se
         raise TooLarge(f"{name} has more than {MOST_ROWS:,} rows. Split it.")
     if not body:
         raise InvalidArgument(f"{name} has no rows under its header, at line {header_line}. Check the file.")
+    if len(body) > 1 and _TOTAL.fullmatch(next(filter(None, body[-1][1]))):
+        raise Ambiguous(
+            f"line {body[-1][0]} of {name} looks like a row of totals. Remove it, or move it up if it is data."
+        )
     remarks = [f"Took line {line} for a title." for line, cells in records if line < header_line and any(cells)]
-    if unused := [quote(cell, 30) for n, cell in enumerate(header) if cell and n not in columns.values()]:
+    if unused := [
+        quote(cell, 30)
+        for n, cell in enumerate(header)
+        if cell and n not in columns.values() and not cell.startswith("tabyard_")
+    ]:
         remarks.append(f"The flow does not use {', '.join(unused[:10])}.")
     return Rows(header, columns, _checked(body, header, columns, flow, name, secrets), remarks)
 
@@ -141,6 +154,8 @@ def _checked(
         values = {}
         for each, n in columns.items():
             variable = flow.variables[each]
+            if cells[n] == MASK:
+                raise Unreadable(f"{each} is masked, as in a results file. Put its value back")
             # Whoever wrote the file must not get a secret typed into a field that shows it.
             if not variable.secret and any(f"%{secret}%" in cells[n] for secret in secrets):
                 raise Unreadable(f"{each} names a secret. Mark the variable `secret: true`, if that is meant")
@@ -150,7 +165,7 @@ def _checked(
     rows, faults = [], []
     for line, cells in body:
         try:
-            rows.append(Row(line, cells, values_of(cells)))
+            rows.append(Row(line, cells, values_of(cells), dict(zip(header, cells, strict=False)).get(STATUS, "")))
         except Unreadable as error:
             faults.append(f"line {line}: {error}.")
     if faults:

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from tabyard import deadline
+from tabyard import deadline, errand
 from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
 from tabyard.page import keyboard, pointer
 from tabyard.page.document import Fault
@@ -35,7 +35,8 @@ async def set_toggle(toggle: Target, wanted: bool) -> None:
 
 async def pick_named(field: Target, options: list[Target], wanted: str) -> Target:
     names = [option.control.name for option in options]
-    indexes = (await field.document.call("bestNames", names, wanted))["indexes"]
+    match = await field.document.call("bestNames", names, wanted)
+    indexes = [] if match["partial"] and errand.current().is_exact else match["indexes"]
     if len(indexes) != 1:
         raise _no_single_option(field, wanted, [names[i] for i in indexes] or names, several=bool(indexes))
     return options[int(indexes[0])]
@@ -45,7 +46,7 @@ async def select_native(field: Target, wanted: list[str]) -> str:
     """Returns the value as it should now read."""
     field.tab.begin(field.document.chain)
     try:
-        value = str(await field.call("selectOptions", wanted))
+        value = str(await field.call("selectOptions", wanted, errand.current().is_exact))
     except Fault as fault:
         report = fault.report
         if fault.kind == "option_disabled":

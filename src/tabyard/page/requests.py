@@ -100,6 +100,9 @@ class Requests:
         """Whichever call began them."""
         return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
 
+    def is_unanswered(self, request: Request) -> bool:
+        return request.status is None and request in self._open.values()
+
     def get(self, request_id: str) -> Request | None:
         return self._open.get(request_id)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError
 from tabyard.errors import DialogOpen
+from tabyard.hosts import place_of
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
@@ -71,6 +72,17 @@ async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS,
         requests.treat_as_long_polls([request for request in result.unfinished if request.kind in ("XHR", "Fetch")])
         tab.starts_up_until = time.monotonic() + LONGEST_TIMERS_MS / 1000 * result.timers_remain
     return result
+
+
+def writes_since(tab: Tab, moment: float) -> list[Request]:
+    """What the calls since then have sent to the page's own site, other than to read."""
+    site = place_of(tab.loading.url)[0].split(".")[-2:] if tab.loading.url.startswith("http") else None
+    return [
+        request
+        for request in tab.requests.log
+        if request.started >= moment and request.is_caused and request.method not in ("GET", "HEAD", "OPTIONS")
+        if place_of(request.url)[0].split(".")[-2:] == site
+    ]
 
 
 async def _await_commit(tab: Tab) -> None:

@@ -161,7 +161,9 @@ async def _show_to_witness(selector: str, target: Target) -> None:
         # An earlier field of the same call may have brought this one.
         if page is None or witness.filled:
             page = await read_page(target.tab, fresh=False)
-        witness.saw(selector, target.control, page, is_ref(selector))
+        if not witness.saw(selector, target.control, page):
+            lasting = f"text={target.control.name.removesuffix('…')}" if is_ref(selector) else selector
+            witness.saw_plain(selector, lasting, target.control, (await target.call("listedRowOf"))[:1])
 
 
 async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tabyard.view.elements import Elements, Piece
-from tabyard.view.locators import Locator, describe, own_pieces
+from tabyard.view.locators import Locator, describe, row_with_sharers
 from tabyard.view.model import Control, Page
 from tabyard.view.templates import escape
 
@@ -11,9 +11,8 @@ from tabyard.view.templates import escape
 @dataclass
 class Sighting:
     locator: Locator
-    # Each text of its row that no twin's has. A variable may later turn out to be one of them.
-    telling: list[Piece] = field(default_factory=list)
-    row: list[Piece] = field(default_factory=list)
+    # A variable may later turn out to be one of these texts. Each comes with the twins that share it.
+    row: list[tuple[Piece, int]] = field(default_factory=list)
 
 
 @dataclass
@@ -25,16 +24,17 @@ class Witness:
     # As the last input found it.
     page: Page | None = None
 
-    def saw(self, selector: str, control: Control, page: Page, is_ref: bool) -> None:
+    def saw(self, selector: str, control: Control, page: Page) -> bool:
+        """Returns whether it is a control that the page model has."""
         elements = Elements(page)
         self.page, self.controls[selector] = page, control
         is_point = selector.strip().startswith("xy=") and not (control.name and control.role != "element")
-        if (element := elements.of(control.key)) and not is_point:
-            self.sightings[selector] = Sighting(
-                describe(elements, element), own_pieces(elements, element), elements.row(element)
-            )
-        else:
-            lasting = f"text={control.name.removesuffix('…')}" if is_ref else selector
-            self.sightings[selector] = Sighting(
-                Locator(role=control.role, name=escape(control.name), selector=escape(lasting))
-            )
+        if element := None if is_point else elements.of(control.key):
+            self.sightings[selector] = Sighting(describe(elements, element), row_with_sharers(elements, element))
+        return element is not None
+
+    def saw_plain(self, selector: str, lasting: str, control: Control, row: list[str]) -> None:
+        locator = Locator(
+            role=control.role, name=escape(control.name), selector=escape(lasting), row=[*map(escape, row)]
+        )
+        self.sightings[selector] = Sighting(locator)

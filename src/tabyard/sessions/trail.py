@@ -21,6 +21,10 @@ class Aftermath:
     is_notice: bool = False
     changed: bool = False
     download: bool = False
+    # The address that it was taken on.
+    left: str = ""
+    # The site answered one of its writes with an error.
+    was_refused: bool = False
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -20,6 +21,11 @@ _MOST_LINES_OF_A_CARD = 16
 _ITEM_WORDS = frozenset({"card", "item", "tile", "entry", "result", "product"})
 _NAMING_ROLES = TOGGLES | {"link", "clickable", "draggable", "treeitem"}
 _AREAS = ("dialog", "navigation", "aside", "footer", "header", "main", "frame")
+_ACTION = re.compile(
+    r"(accept|add|approve|buy|cancel|change|close|details|download|edit|more|open|pay|refund|reject|reply|select|send|show"
+    r"|view)\b",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"\w")
 
 
@@ -29,12 +35,24 @@ class Element:
     box: Box
     # Of its line, or of a region's first line.
     position: int
+    page_url: str
     is_region: bool = False
+
+    @property
+    def destination(self) -> str:
+        """Empty for a link that only runs a script, or stays on its page."""
+        address, _, fragment = self.control.href.partition("#")
+        is_route = fragment.startswith(("/", "!/")) and len(fragment) > 2
+        leaves = address.startswith("http") and (is_route or address != self.page_url.partition("#")[0])
+        return self.control.href if leaves else ""
 
 
 class Piece(NamedTuple):
     text: str
+    # Its column's header. Outside a table, its place: "Heading", "Picture", "Text 1".
     column: str = ""
+    # A field holds it.
+    is_value: bool = False
 
 
 class Ring(NamedTuple):
@@ -45,6 +63,11 @@ class Ring(NamedTuple):
     last: int
 
 
+def is_action(name: str) -> bool:
+    """Such a name says what is done, and not to what."""
+    return bool(DESTRUCTIVE.search(name) or _ACTION.match(name))
+
+
 def tidy(text: str) -> str:
     return " ".join(text.split())
 
@@ -52,14 +75,20 @@ def tidy(text: str) -> str:
 class Elements:
     def __init__(self, page: Page) -> None:
         self.page = page
-        self.controls = [Element(c, line.box, n) for n, line in enumerate(page.lines) for c in line.controls()]
+        self.controls = [
+            Element(c, line.box, n, page.url) for n, line in enumerate(page.lines) for c in line.controls()
+        ]
         self._columns: dict[Box | None, list[str]] = {}
         self._rings: dict[Element, list[Ring]] = {}
 
     @cached_property
     def regions(self) -> list[Element]:
         spans = self._spans
-        return [Element(box.region, box, spans[box][0], True) for box in self.page.boxes if box.region and box in spans]
+        return [
+            Element(box.region, box, spans[box][0], self.page.url, True)
+            for box in self.page.boxes
+            if box.region and box in spans
+        ]
 
     def of(self, key: Key) -> Element | None:
         found = next((each for each in self.controls if each.control.key == key), None)
@@ -79,8 +108,11 @@ class Elements:
         """The texts of a ring that could name its subject. Buttons are the same in every row, and say nothing."""
         lines = self.page.lines[ring.first : ring.last + 1]
         if ring.box is None and not lines[0].row:
-            return list(_texts(self._own_stretch(element), element.control))
-        return [piece for line in lines for piece in self._pieces_of(line, element.control)]
+            found = list(_texts(self._own_stretch(element), element.control, lines[0].is_heading))
+        else:
+            found = [piece for line in lines for piece in self._pieces_of(line, element.control)]
+        numbers = count(1)
+        return [piece if piece.column else piece._replace(column=f"Text {next(numbers)}") for piece in found]
 
     def row(self, element: Element) -> list[Piece]:
         """The texts of the table row, list item or card that it acts on; empty if it stands in none."""
@@ -93,7 +125,18 @@ class Elements:
         for ring, pieces in rings:
             if self._is_item(ring.box or element.box, element, has_twins):
                 return pieces
-        return rings[-1][1] if has_twins else rings[0][1] if DESTRUCTIVE.search(element.control.name) else []
+        if has_twins:
+            return rings[-1][1]
+        ring, pieces = rings[0]
+        return (
+            pieces if DESTRUCTIVE.search(element.control.name) or (not ring.box and self._acts_on_line(element)) else []
+        )
+
+    def _acts_on_line(self, element: Element) -> bool:
+        """As the button does in "Ada, 40 EUR [Approve]". A line with a field is a form or a toolbar."""
+        is_command = element.control.role not in FIELDS and (not element.destination or is_action(element.control.name))
+        has_field = any(control.role in FIELDS for control in self.page.lines[element.position].controls())
+        return is_command and not has_field and not element.box.inside("header", "navigation", "footer", "dialog")
 
     def headings(self, element: Element) -> list[str]:
         """Of the sections that hold it, innermost first."""
@@ -128,13 +171,13 @@ class Elements:
 
     def _pieces_of(self, line: Line, own: Control) -> Iterator[Piece]:
         if not line.row:
-            yield from _texts(line.parts, own)
+            yield from _texts(line.parts, own, line.is_heading)
             return
         columns = self.columns(line)
         for index, cell in enumerate(line.row.slots):
-            column = columns[index] if index < len(columns) else ""
+            column = columns[index] if index < len(columns) else f"Column {index + 1}"
             if any(isinstance(part, Control) for part in cell.parts):
-                yield from (Piece(piece.text, column) for piece in _texts(cell.parts, own, in_table=True))
+                yield from (piece._replace(column=column) for piece in _texts(cell.parts, own, in_table=True))
             elif _WORD.search(text := cell_text(cell)):
                 yield Piece(text, column)
 
@@ -249,13 +292,20 @@ def _path(href: str) -> str:
         return ""
 
 
-def _texts(parts: tuple[Part, ...], own: Control | None, in_table: bool = False) -> Iterator[Piece]:
+def _texts(
+    parts: tuple[Part, ...], own: Control | None, is_heading: bool = False, in_table: bool = False
+) -> Iterator[Piece]:
+    place = "Heading" * is_heading
     for part in parts:
-        if not isinstance(part, Control):
-            text = part if isinstance(part, str) else part.text
+        if isinstance(part, str):
+            piece = Piece(part, place)
+        elif not isinstance(part, Control):
+            piece = Piece(part.text, "Picture" if part.kind == "image" else place)
         elif part is own or (in_table and part.role in TOGGLES):
             continue
+        elif part.role == "textbox":
+            piece = Piece(part.value, "Field", is_value=True)
         else:
-            text = part.name if part.role in _NAMING_ROLES else part.value * (in_table and part.role == "textbox")
-        if _WORD.search(text):
-            yield Piece(tidy(text))
+            piece = Piece(part.name * (part.role in _NAMING_ROLES), place)
+        if _WORD.search(piece.text):
+            yield piece._replace(text=tidy(piece.text))

@@ -10,12 +10,14 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from tabyard.view import templates
-from tabyard.view.elements import Element, Elements, Piece, tidy
+from tabyard.view.elements import Element, Elements, Piece, is_action, tidy
 from tabyard.view.quoting import quote
 
 _TELLING_PIECES = 2
 _MOST_PIECES = 6
+_MOST_KEPT = 24
 _LONGEST_PIECE = 200
+_ID = re.compile(r"\b(id|no|nr|number|order|ticket|invoice)\b", re.IGNORECASE)
 _PASSING = re.compile(r"\W*\d{0,3}\W*|.*\b(ago|just now|yesterday|today)\b.*", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
 
@@ -29,7 +31,7 @@ class Locator(BaseModel):
 
     role: str
     name: str = ""
-    # Texts that its row or card must have; in a table, by column.
+    # Texts that its row or card must have: by column or place, or anywhere.
     row: dict[str, str] | list[str] = []
     # A heading above it, or a region around it.
     within: str = ""
@@ -68,7 +70,7 @@ def describe(elements: Elements, element: Element) -> Locator:
         dialog=templates.escape(elements.dialog(element)),
         frame=templates.escape(elements.frame(element)),
     )
-    if not is_one(found := find(elements, locator, {})) or (len(found) == 1 and not names_itself(elements, element)):
+    if not is_one(found := find(elements, locator, {})) or not names_itself(elements, element):
         locator = locator.model_copy(update={"row": _telling(elements, element)})
         found = find(elements, locator, {})
     if not is_one(found):
@@ -116,40 +118,56 @@ def in_place(elements: Elements, candidates: list[Element], locator: Locator, va
 
 
 def is_one(found: list[Element]) -> bool:
-    """Links to one address are as good as each other."""
-    addresses = {each.control.href for each in found}
-    return len(found) == 1 or (
-        len(addresses) == 1 and re.fullmatch(r"https?://[^#]*(#.+)?", addresses.pop()) is not None
-    )
+    """Links to one other page are as good as each other."""
+    addresses = {each.destination for each in found}
+    return len(found) == 1 or (len(addresses) == 1 and "" not in addresses)
 
 
 def names_itself(elements: Elements, element: Element) -> bool:
     """Whether its name is the subject of its row, as a link to a record is. A lone "Delete" still needs its row."""
     control, line = element.control, elements.page.lines[element.position]
-    if not (row := elements.row(element)) or (control.href and element.box.inside("navigation")):
+    if not (row := elements.row(element)) or (element.destination and element.box.inside("navigation")):
         return True
     if len(row[0].text) > 3 and re.search(rf"(?<!\w){re.escape(row[0].text)}(?!\w)", control.name):
         return True
     text = tidy(line.text())
     leads = control.role in ("link", "checkbox", "radio", "clickable") and bool(control.name)
-    return leads and text.find(tidy(control.name)) < text.find(row[0].text)
+    return leads and not is_action(control.name) and text.find(tidy(control.name)) < text.find(row[0].text)
 
 
-def own_pieces(elements: Elements, element: Element) -> list[Piece]:
-    """The texts of its row that no twin's row has."""
-    others = {piece for twin in elements.twins(element) if twin is not element for piece in elements.row(twin)}
-    return [piece for piece in elements.row(element) if piece not in others and len(piece.text) <= _LONGEST_PIECE]
+def row_with_sharers(elements: Elements, element: Element) -> list[tuple[Piece, int]]:
+    """Each text of its row, with one bit for each twin whose row has that too."""
+    sharers = {piece: 0 for piece in elements.row(element)[:_MOST_KEPT] if len(piece.text) <= _LONGEST_PIECE}
+    for bit, twin in enumerate(elements.twins(element) if sharers else ()):
+        for piece in sharers.keys() & elements.row(twin) if twin is not element else ():
+            sharers[piece] |= 1 << bit
+    return list(sharers.items())
+
+
+def as_row(cells: list[tuple[str, str]]) -> dict[str, str] | list[str]:
+    return dict(cells) if cells and len(dict(cells)) == len(cells) else [text for _, text in cells]
 
 
 def _telling(elements: Elements, element: Element) -> dict[str, str] | list[str]:
-    own = [piece for piece in elements.row(element) if len(piece.text) <= _LONGEST_PIECE]
-    unique = [piece for piece in own_pieces(elements, element) if not _PASSING.fullmatch(piece.text)]
+    """The row's subject, which is its first text, and what else tells it from the others."""
+    row, place = row_with_sharers(elements, element), str(elements.twins(element).index(element) + 1)
+    lasting = [
+        (piece, sharers)
+        for n, (piece, sharers) in enumerate(row)
+        if not piece.is_value and not (_PASSING.fullmatch(piece.text) and (n or _is_rank(piece, place)))
+    ]
+    unique = [piece for piece, sharers in lasting if not sharers]
     # A second text guards against a new row that shares the first; an amount is more likely to be edited.
     worded = [piece for piece in unique[1:] if _LETTER.search(piece.text)]
-    chosen: list[Piece] = [*unique[:1], *worded][:_TELLING_PIECES] or own[:_MOST_PIECES]
-    if chosen and len({piece.column for piece in chosen} - {""}) == len(chosen):
-        return {piece.column: templates.escape(piece.text) for piece in chosen}
-    return [templates.escape(piece.text) for piece in chosen]
+    chosen = list(dict.fromkeys([lasting[0][0], unique[0], *worded]))[:_TELLING_PIECES] if unique else []
+    return as_row([(piece.column, templates.escape(piece.text)) for piece in chosen or dict(row[:_MOST_PIECES])])
+
+
+def _is_rank(piece: Piece, place: str) -> bool:
+    """A number that only counts the rows, or a time that passes."""
+    return (
+        piece.text.strip("#.") == place and not _ID.search(piece.column) if piece.text.strip("#.").isdecimal() else True
+    )
 
 
 def _sections(elements: Elements, element: Element) -> list[str]:

@@ -29,10 +29,12 @@ def expand(template: str, values: Mapping[str, str], encode: Callable[[str], str
 
 
 def pattern(template: str, values: Mapping[str, str], flags: int = 0) -> re.Pattern[str]:
-    """For text whose white space is folded."""
+    """For text whose white space is folded. A value may have any case, as what is searched for does."""
     parts = _SLOT.split(" ".join(template.split()))
     literal = (
-        re.escape(part) if n % 2 == 0 else _WILDCARDS.get(part) or re.escape(" ".join(values.get(part, "").split()))
+        re.escape(part)
+        if n % 2 == 0
+        else _WILDCARDS.get(part) or f"(?i:{re.escape(' '.join(values.get(part, '').split()))})"
         for n, part in enumerate(parts)
     )
     return re.compile("".join(literal), flags)

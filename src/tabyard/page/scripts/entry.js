@@ -115,6 +115,7 @@ const exported = {
   drawnText,
   secretBoxes,
   identitiesNow,
+  listedRowOf,
   ...engineFunctions,
 };
 

@@ -219,12 +219,13 @@ function bestNames(names, wanted) {
 }
 
 /** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */
-function selectOptions(id, wanted) {
+function selectOptions(id, wanted, isExact = false) {
   const select = /** @type {HTMLSelectElement} */ (elementOf(id));
   const options = offeredBy(select);
   const names = options.map((option) => tidy(option.label));
   const chosen = wanted.map((text) => {
     const { partial, indexes } = bestNames(names, text);
+    if (partial && isExact) indexes.length = 0;
     const option =
       (partial && options.find(({ value }) => value === text)) ||
       ((indexes.length === 1 || !partial) && options[indexes[0]]);

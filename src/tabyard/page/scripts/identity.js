@@ -181,6 +181,12 @@ function identitiesNow() {
   });
 }
 
+/** The texts of the table row or list item that holds an element. @param {number} id */
+function listedRowOf(id) {
+  const row = elementOf(id).parentElement?.closest(ROW_CSS);
+  return row ? piecesOf(row, elementOf(id)) : [];
+}
+
 /** @param {number} id */
 function elementOf(id) {
   const element = identities.get(id)?.element;

@@ -110,6 +110,68 @@ def test_a_lone_button_keeps_its_row_and_its_frame(agent, site):
     assert site.reported(2) == ["Ada", "Ada"]
 
 
+def act_on(name, label="Delete"):
+    return f"<button onclick=\"report('{name}'); this.disabled = true\">{label}</button>"
+
+
+def table(*rows, head=""):
+    return f"<table>{head}{''.join(f'<tr><td>{a}<td>{b}<td>{act_on(a)}' for a, b in rows)}</table>"
+
+
+def scripted_links(*names):
+    return "".join(f"<li>{n} <a href=#! onclick=\"report('{n}'); after('.')\">Remove</a>" for n in names)
+
+
+HEAD = "<tr><th>Id<th>Status<th>Do"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "which", "changed", "hit"),
+    [
+        (scripted_links("Ada", "Bea"), "Remove for Bea", scripted_links("Chen", "Ada", "Bea"), "Bea"),
+        (
+            table((101, "Open"), (102, "Shut"), head=HEAD),
+            "Delete for 101",
+            table((104, "Open"), (7, "x"), head=HEAD),
+            "",
+        ),
+        (table(("Ada", "Hana"), ("Bea", "Gus")), "Delete for Ada", table(("Chen", "Ada"), ("Bea", "Hana")), ""),
+        (f"<div>Ada {act_on('Ada', 'Approve')}</div>", "Approve", f"<div>Eve {act_on('Eve', 'Approve')}</div>", ""),
+        (act_on("to", "Move to Inbox"), "Move to Inbox", act_on("from", "Move from Inbox"), ""),
+    ],
+    ids=["links that run scripts", "a short id", "another column", "a lone line", "a name turned round"],
+)
+def test_a_step_hits_its_own_element_or_none(agent, site, recorded, which, changed, hit):
+    agent.open(site.page(recorded, "/rows"))
+    agent.act(action=f"click {which}")
+    agent.save_flow(name="pick")
+    site.page(changed, "/rows")
+    assert agent.raw("pick").is_error != bool(hit)
+    assert site.reported(1 + bool(hit))[1:] == [hit] * bool(hit)
+
+
+def test_a_variable_goes_only_where_it_belongs(agent, site):
+    fields = "".join(f"<input aria-label='{name}'>" for name in ("Billing city", "Shipping city", "Title", "Order"))
+    values = "[...document.querySelectorAll('input')].map((field) => field.value)"
+    rows = table((17, "Open"), (18, "Open"), head=HEAD)
+    agent.open(site.page(f'{fields}<button onclick="report({values})">Archive</button>{act_on("no", "Drop")}{rows}'))
+    agent.fill({"Billing city": "Paris", "Shipping city": "Paris", "Title": "Archive", "Order": "17"}, "Archive")
+    agent.act(action="click Delete for 17")
+    assert "both 'Billing city' and 'Shipping city'" in agent.error("save_flow", name="x", variables={"town": "Paris"})
+    agent.save_flow(name="ship", variables={"shipping_city": "Paris", "title": "Archive", "order": "17"})
+    agent.ship(shipping_city="Rome", title="Drop", order="18")
+    assert site.reported(4)[2:] == ["Paris,Rome,Drop,18", "18"]
+
+
+def test_a_write_that_the_site_refuses_fails_the_step(agent, site):
+    site.routes["/api"] = lambda request: request.reply(b"", 200 if request.body == b"new" else 422)
+    saving = "fetch('/api', {method: 'POST', body: $('who').value}).then((answer) => after(answer.ok))"
+    agent.open(site.page(f'<input id=who aria-label=Who><button onclick="{saving}">Save</button>'))
+    agent.fill({"Who": "new"}, "Save")
+    agent.save_flow(name="add", variables={"who": "new"})
+    assert 'its POST to "/api" failed: 422' in agent.error("add", who="taken")
+
+
 def test_dialogs_selects_and_keys_are_replayed(agent, site):
     html = """<select aria-label=Size id=size><option>S<option>M</select>
     <input aria-label=Find onkeydown="event.key == 'Enter' && report(value + $('size').value + prompt('Why?'))">"""

@@ -55,6 +55,7 @@ def test_a_file_as_people_save_it_gives_the_same_rows(content):
         ("zip_code;name;total\n1;Ada;1,234\n", "line 2: total: .*decimals or thousands"),
         (CLEAN + "1,%PIN%,3,true\n", "line 4: name names a secret"),
         (CLEAN.encode("cp1252"), "line 2 .* not UTF-8"),
+        (CLEAN + "Total,,1277,\n", "line 4 .* totals"),
         (b"PK\x03\x04", "workbook"),
     ],
 )
@@ -117,6 +118,8 @@ def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):
         journal.write(b'{"row": "to')
     summary = json.loads(shell.run("replay", "add.yaml", "--rows", "rows.csv", "--json").stdout)
     assert (summary["done"], summary["lines_in_doubt"]) == (2, [3])
+    # The results are a natural file to correct and run again.
+    assert shell.run("replay", "add.yaml", "--rows", "rows.results.csv").stdout.startswith("2 of 3 rows done")
     assert killing.arrivals(site, "name") == {"=Ada": 1, "Bea": 1, "Chen": 1}
 
 

@@ -47,6 +47,12 @@ PAGE = f"""<title>Orders</title>
 <button id=keep type=button>Do not publish</button></form>
 <table><thead><tr><th><input type=checkbox id=all aria-label="Select all"><th>Order<th>Customer<th>Agent<th>Items<th>
 </thead>{TABLE}</table>{CARDS}
+<div class=card><h3>Phone 15</h3><p>Sold out</p></div>
+<div class=card><h3>Phone 15 Case</h3><p>19</p><button id=buy-case>Buy</button></div>
+<ul><li>a.txt<li>b.txt <button id=trash-b>Trash</button>
+<li>c.txt, from Hana Larch <button id=trash-c>Trash</button></ul>
+<a id=cheap href=/up>Price: low to high</a> <a id=cpp href=/cpp>C++</a>
+<label><input id=snooze type=checkbox> Snooze reminders</label>
 <a id=story href=/story>Why the old harbour bridge will close next spring</a></main>
 <footer><a id=help-foot href=/support>Help</a></footer>{SPY}"""
 
@@ -87,6 +93,11 @@ def observe(shared_server):
         ("open the order of Dara Oak", ["click open-ORD-10"]),
         ("click the last Edit button", ["click edit-ORD-7"]),
         ("tick the checkbox in the row of Gus Elm", ["tick pick-ORD-7"]),
+        ("click Edit in the second row", ["click edit-ORD-10"]),
+        ("click the next to last Edit button", ["click edit-ORD-10"]),
+        ("trash b.txt", ["click trash-b"]),
+        ("change Full name from Ada to Bea", ['type "Bea" into name']),
+        ("click Do not publish", ["click keep"]),
         ("click Buy for Product 30", ["click buy-30"]),
         ("type Ada Lovelace into the name field", ['type "Ada Lovelace" into name']),
         ("type salt and press it in Full name", ['type "salt and press it" into name']),
@@ -127,6 +138,18 @@ def test_instructions_that_one_element_explains(observe, instruction, actions):
         "type 5 into the phone number field",
         "type the customer's name into Full name",
         "click the article about Mars",
+        "trash a.txt",
+        "click Trash for Hana Larch",
+        "click Trash in the first item",
+        "click Buy for Phone 15",
+        "click Delete in the row above Chen Elm",
+        'click "Price: high to low"',
+        "click C#",
+        "turn on reminders",
+        "click Edit for Chen Elm; only if he has left",
+        'set Full name to "Ada" if it is empty',
+        "fill Full name with a random name",
+        "check that Gift wrap is on",
     ],
 )
 def test_anything_less_is_declined_with_five_candidates(observe, instruction):
@@ -160,7 +183,7 @@ def test_a_declined_clause_stops_the_rest_and_says_what_was_done(agent, site):
     agent.navigate(url=site.page(PAGE))
     error = agent.error("act", action="tick Gift wrap, click Edit, then click Save")
     assert error.startswith('ambiguous: 3 elements fit "click Edit"')
-    assert "Done before that: Filled 1 field." in error
+    assert re.search(r'Done before that: Did: tick e\d+ checkbox "Gift wrap"', error)
     agent.act(action=next(line for line in error.splitlines() if "ORD-10" in line))
     assert site.reported(2) == ["gift=true", "edit-ORD-10"]
 
@@ -179,6 +202,15 @@ def test_an_observed_action_is_not_resolved_again(agent, site):
     assert agent.error("act", action=first).startswith("stale_ref")
     agent.act(action=second)
     assert site.reported() == ["del-ORD-10"]
+
+
+def test_to_submit_is_to_use_the_forms_own_button(agent, site):
+    form = "<form onsubmit='return false'><input aria-label=Name><button type=button id=no>Start over</button>{}</form>"
+    agent.navigate(url=site.page(form.format("") + SPY))
+    assert agent.error("act", action="submit the form").startswith("not_found")
+    agent.navigate(url=site.page(form.format("<button id=pay>Pay now</button>") + SPY))
+    agent.act(action="submit the form")
+    assert site.reported() == ["pay"]
 
 
 def test_a_value_that_is_not_kept_stops_the_next_clause(agent, site):

@@ -16,7 +16,8 @@ from tests.support.command_line import shell_in
 
 FORM = f"""<title>Shop</title>
 <label>Note <input id=note oninput="$('echo').textContent = this.value.toUpperCase()"></label>
-<p id=echo></p><button id=go>Proceed</button><button id=wipe>Delete everything</button>{SPY}"""
+<p id=echo></p><button id=go>Proceed</button><button id=halt>Discontinue</button>
+<button id=wipe>Delete everything</button>{SPY}"""
 
 
 def offers(*prices):
@@ -33,7 +34,7 @@ def model():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, model):
     secret = {"TABYARD_SECRET_PIN": "s3cret-pin", "TABYARD_ORIGINS_PIN": "http://127.0.0.1"}
-    flags = ("--tools", "intent", "--model-timeout", "3", "--model-vision", "--no-semantic", "--budget-tokens", "40000")
+    flags = ("--tools", "intent", "--model-timeout", "3", "--model-vision", "--no-semantic", "--budget-tokens", "45000")
     with serving(tmp_path_factory.mktemp("home"), *flags, *model.flags, **secret) as agent:
         yield agent
 
@@ -71,7 +72,9 @@ def test_a_cached_choice_is_checked_against_the_page(agent, site, model):
 
 
 def test_no_variable_reaches_the_model_though_the_page_repeats_it(agent, site, model):
-    agent.act(action="type {{card}} into Note", variables={"card": "Grace Hopper 4111"})
+    agent.act(action="type {{card}} into Note", variables={"card": "Grace Höpper 4111"})
+    agent.act(action="close the tab")
+    agent.navigate(url=site.page(f"{FORM}<p>Hello Grace. GRACE HOPPER 4111</p>"))
     model.will_say(action("type", "Note", "{{other}}"))
     agent.act(action="jot down {{other}}, somewhere", variables={"other": "private remark"})
     assert "private remark" in agent.observe()
@@ -87,13 +90,15 @@ def test_no_variable_reaches_the_model_though_the_page_repeats_it(agent, site, m
         ({"actions": [{"verb": "run", "ref": "e1", "value": ""}]}, "actions.0.verb"),
         ({"actions": [{"verb": "click", "ref": "e9999", "value": ""}]}, "no ref 'e9999'"),
         (action("click", "Delete everything"), "destroys something"),
+        (action("click", "Discontinue"), "the opposite"),
+        ({"actions": [{"verb": "press", "ref": "", "value": "Enter"}]}, "needs the ref"),
         (action("type", "Note", "%PIN%"), "no such secret"),
         (action("type", "Proceed", "x"), "does not take type"),
     ],
 )
 def test_a_bad_answer_is_sent_back_and_never_acted_on(agent, site, model, answer, told):
     model.will_say(answer, action("click", "Proceed"))
-    agent.act(action="carry on, then")
+    agent.act(action="continue somehow")
     assert site.reported() == ["go"]
     assert told in model.asked[1]["messages"][-1]["content"]
 
@@ -135,7 +140,7 @@ def test_tokens_count_against_the_budget(agent, model):
     """Last in this file, since it spends the server's."""
     model.will_say(*[{"actions": []}] * 50)
     errors = (agent.error("act", action="do something nice") for _ in range(40))
-    assert "40000 model tokens" in next(error for error in errors if error.startswith("over_budget"))
+    assert "45000 model tokens" in next(error for error in errors if error.startswith("over_budget"))
     assert "Clicked" in agent.act(action="click Proceed")
 
 
@@ -148,7 +153,7 @@ def test_the_agent_must_prove_its_goal_and_saves_a_flow_that_needs_no_model(tmp_
         <button onclick="report($('guest').value);
         $('said').textContent = 'Booked for ' + $('guest').value">Book</button>""")
     model.will_say(
-        decision("done", "Booked.", "Booked for {{guest}}"),
+        decision("done", "Booked.", "Guest"),
         decision("act", "click Reserve now"),
         {"actions": []},
         decision("act", "type {{guest}} into Guest and click Book"),

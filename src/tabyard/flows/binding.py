@@ -43,7 +43,15 @@ def _equals(example: Example, value: object) -> bool:
 
 
 def _label(deed: Deed) -> str:
-    return deed.target.locator.name if deed.target else ""
+    locator = deed.target.locator if deed.target else Locator(role="")
+    return " ".join(locator.texts()[1:]).strip() if locator.role == "radio" else locator.name
+
+
+def _entries(deed: Deed) -> list[object]:
+    """What a step enters. To click a radio is to enter its name."""
+    if deed.target and deed.target.locator.role == "radio" and deed.value in ("", True):
+        return [deed.target.locator.name]
+    return (deed.value if isinstance(deed.value, list) else [deed.value]) * (deed.verb in _ENTERING)
 
 
 def _likeness(name: str, deed: Deed) -> int:
@@ -106,6 +114,9 @@ class Binder:
         locator = sighting.locator
         texts = {key: self.text(getattr(locator, key), deed) for key in ("within", "dialog", "selector")}
         name = self.text(locator.name, deed, takes_words=locator.role not in _COMMANDS)
+        if locator.role == "radio":
+            own = [each for each, places in self.entered.items() if any(place is deed for place in places)]
+            name = next((slot(each) for each in own if _equals(self.examples[each], locator.name)), locator.name)
         texts["name"] = _BADGE.sub(f" ({templates.ANY_NUMBER})", name)
         return locator.model_copy(update=texts | {"row": self._row(sighting, deed)})
 
@@ -152,12 +163,7 @@ class Binder:
     def _places_of(self, name: str) -> list[Deed]:
         """Of the fields that took the value, those that are named like the variable, if any is."""
         example = self.examples[name]
-        places = [
-            deed
-            for deed in self.deeds
-            if deed.verb in _ENTERING
-            and any(_equals(example, value) for value in (deed.value if isinstance(deed.value, list) else [deed.value]))
-        ]
+        places = [deed for deed in self.deeds if any(_equals(example, value) for value in _entries(deed))]
         if best := max((_likeness(name, deed) for deed in places), default=0):
             return [d for d in places if _likeness(name, d) == best or not _ECHOING.isdisjoint(content_of(_label(d)))]
         # A field that is named like another variable is that one's.

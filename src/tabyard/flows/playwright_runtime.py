@@ -212,6 +212,8 @@ class Flow:
             [" ".join(cell.split()) for cell in row.locator(cells).all_text_contents()]
             for row in table.get_by_role("row").all()
         )
+        if not table.locator("th, [role=columnheader]").count():
+            header, rows = [f"Column {n + 1}" for n in range(len(header))], [header, *rows]
         return [dict(zip(header, row, strict=False)) for row in rows]
 
     def expect(self, url: str = "", text: str = "", leaves: bool = False) -> None:

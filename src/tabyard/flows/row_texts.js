@@ -7,7 +7,7 @@
     for (let node; (node = nodes.nextNode());) {
       const item = (node.parentElement ?? box).closest("li");
       // An item of a nested list is another row.
-      if (!box.matches("li") || item === box || !item?.querySelector("a,button,input"))
+      if (!box.matches("li") || (item === box && !node.matches?.("ul,ol,li")))
         texts.push(tidy(node.data ?? node.alt ?? (node.type === "text" ? node.value : node.textContent)));
     }
     const loose = [...box.childNodes].filter((node) => !node.matches?.("a,button,ul,ol,input,select"));
@@ -32,6 +32,7 @@
       texts = textsIn(box).filter((text) => text !== own);
       if (texts.length && (isItem || elements.length === 1 || box.querySelector("h1,h2,h3,h4,h5,h6"))) break;
     }
-    return texts.map((text) => ["", text]);
+    const before = tidy(element.previousSibling?.textContent ?? "");
+    return (texts.length ? texts : [before]).map((text) => ["", text]);
   });
 };

@@ -132,7 +132,9 @@ class Draft:
         example, deed = self._binder.examples[name], next(iter(self._binder.entered[name]), None)
         field = deed.target.locator if deed and deed.target else None
         kind: Literal["string", "number", "boolean", "date"] = "string"
-        if isinstance(example, bool) or (deed and isinstance(deed.value, bool)):
+        if isinstance(example, bool) or (
+            deed and isinstance(deed.value, bool) and not (field and field.role == "radio")
+        ):
             kind = "boolean"
         elif not isinstance(example, str) or (field and field.role in ("number", "slider")):
             kind = "number"

@@ -16,20 +16,22 @@ from tabyard.intent.consulting import NOTATION
 from tabyard.intent.interpreter import VIEW_TOKENS
 from tabyard.intent.variables import refuse_missing
 from tabyard.view import templates
-from tabyard.view.quoting import OPEN, quote, shorten
+from tabyard.view.quoting import CLOSE, OPEN, quote, shorten
 
 _ROLE = (
     f"You work a web page towards a goal, one action at a time. {NOTATION} "
     "plan: in a sentence, what the last result shows and what is left. "
     'next is "act" with text such as: click e12; type "Ada" into e5; choose "Paid" in e6; tick e7; press Enter; '
     'scroll down; go back; accept dialog. It is "look" with text such as cursor=c1 or find "word", to see more. '
-    'It is "done" with text your answer for the user, and evidence a line of the page that shows the goal is met. '
+    'It is "done" with text your answer for the user, and evidence a whole line of the page that shows it is so. '
     'It is "ask" with text a question, if the goal is unclear or lacks a value: never invent one. '
     'It is "give_up" with text the reason.'
 )
 _STEPS_RECALLED = 12
 _SECRET = re.compile(r"%\w+%")
-_REF_OF_LINK = re.compile(r"\]\(e\d+\)|\[")
+_PAGE = re.compile(rf".*?{OPEN}(.*){CLOSE}.*|.*", re.DOTALL)
+_BREAK = re.compile(r"\n|\||(?<=[.!?]) |(?=\be\d+ \w)")
+_NOTATION = re.compile(r"\]\(e\d+\)|\[|^\s*(?:#+|-|status:|alert:|e\d+) ")
 
 
 class Decision(BaseModel):
@@ -68,6 +70,7 @@ class Agent:
                 "a goal needs a model. Give --model provider:name, or use `tabyard act` for one step."
             )
         refuse_missing(self.goal, self.variables)
+        self.dispatcher.sessions.account(LOCAL_CALLER).keep_from_model(self.variables)
         if url:
             await self._call("open_page", url=url)
         if seat := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
@@ -110,9 +113,9 @@ class Agent:
             decision = Decision.model_validate_json(text)
             if any(name not in self.goal for name in _SECRET.findall(decision.text)):
                 raise model.Invalid("the goal names no such secret")
-            evidence = _folded(templates.expand(decision.evidence, self.variables))
-            if decision.next == "done" and not (len(evidence) > 1 and evidence in _folded(view)):
-                raise model.Invalid("the page does not show that evidence. Quote it, or go on working")
+            evidence = _statements(templates.expand(decision.evidence, self.variables))
+            if decision.next == "done" and not (evidence and evidence <= _statements(_PAGE.sub(r"\1", view))):
+                raise model.Invalid("the page has no such line. Quote a whole line of it, or go on working")
             return decision
 
         dispatcher, settings = self.dispatcher, self.dispatcher.settings
@@ -121,8 +124,10 @@ class Agent:
         question = f"Goal: {self.goal}{names}\nSo far:\n{history}\nThe page now:\n{view}"
         call = Call(LOCAL_CALLER, settings, dispatcher.sessions, dispatcher)
         async with deadline.limit(settings.timeout + settings.model_timeout):
-            return await model.ask(call, self.session, _ROLE, question, Decision.model_json_schema(), accept)
+            return await model.ask(call, _ROLE, question, Decision.model_json_schema(), accept)
 
 
-def _folded(text: str) -> str:
-    return " ".join(_REF_OF_LINK.sub("", text).split()).casefold()
+def _statements(text: str) -> set[str]:
+    """Whole sentences, cells and controls, since "placed" is also in "Order not placed"."""
+    pieces = (" ".join(_NOTATION.sub("", piece).split()).casefold().strip(" .!") for piece in _BREAK.split(text))
+    return set(filter(None, pieces))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tabyard.errors import InvalidArgument
+from tabyard.intent.vocabulary import HEDGES
 from tabyard.view.templates import VARIABLE_NAME
 
 MOST_CLAUSES = 20
@@ -27,9 +28,11 @@ _INPUT_VERB = (
     rf"{TYPING}|{SETTING}|{CHOOSING}|click|double.click|right.click|tap|press|hit|push"
     r"|tick|untick|check|uncheck|deselect|unselect|toggle|scroll"
     r"|hover|drag|upload|submit|wait|turn o(?:n|ff)|enable|disable|focus"
+    r"|(?:accept|dismiss|confirm) the (?:dialog|alert|prompt)"
 )
 # These also stand in names, as in "Save and close", so they begin a clause only after a verb that is no click.
 _NAMING_VERB = r"save|send|confirm|continue|search|apply|close|go|open|accept|dismiss|add|log ?in|sign ?(?:in|up)|clear"
+_NAMING_VERB += "|delete|remove|edit"
 _LEAD = r"(?:(?:and|then|also|finally|next|now|first|afterwards|after that|please|just)\b,?\s+)*"
 _BREAK = re.compile(r"(\s*[;\n]\s*|,?\s+(?:and\s+)?then\s+|[.!]\s+|,\s+(?:and\s+)?|\s+and\s+)", re.IGNORECASE)
 _WISH = re.compile(
@@ -42,6 +45,7 @@ _LOOKING = re.compile(r"(?:find|locate|look for)\s+(.+)", re.IGNORECASE | re.DOT
 _PLACE = re.compile(r"(?:in|on|for|from|under|inside|within|at|next to)\s.+", re.IGNORECASE | re.DOTALL)
 _PATH = re.compile(rf"(?:{CHOOSING}|click|open|go to) ([^>→]*[^>→\s](?: ?[>→] ?[^>→]*[^>→\s]){{1,6}})", re.IGNORECASE)
 _OPENING = "open up "
+_HEDGE = re.compile(rf"(?<![\w-])(?<!wait )(?<!scroll )(?<!down )(?:{HEDGES})(?![\w-])", re.IGNORECASE)
 _PRONOUN = re.compile(r"^\w+(?: on)? (it|that|them)\b(?! \w+$)", re.IGNORECASE)
 
 
@@ -53,6 +57,10 @@ class Clause:
     literals: tuple[str, ...]
     # Said before it, as in "in the dialog, ...".
     context: str = ""
+
+    @property
+    def is_hedged(self) -> bool:
+        return _HEDGE.search(f"{self.text} {self.context}") is not None
 
     @property
     def opens_menu(self) -> bool:
@@ -79,7 +87,8 @@ def whole(instruction: str) -> Clause:
 
 def split(instruction: str) -> list[Clause]:
     marked = whole(instruction)
-    first, *rest = _BREAK.split(marked.text)
+    # A condition at the end holds for the start too, so nothing may be done before it is understood.
+    first, *rest = [marked.text] if marked.is_hedged else _BREAK.split(marked.text)
     pieces = list(zip(rest[::2], rest[1::2], strict=True))
     texts = [first]
     for gap, piece in pieces:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tabyard.intent.model import Invalid
 from tabyard.intent.moves import Move
-from tabyard.intent.words import is_destructive
+from tabyard.intent.words import is_opposite, meaning, words_of
 from tabyard.view import templates
 from tabyard.view.elements import DESTRUCTIVE, FIELDS, TOGGLES, Elements
 from tabyard.view.refs import Refs
@@ -22,8 +22,11 @@ NOTATION = (
 ROLE = (
     f"You turn one instruction into actions on a web page. {NOTATION} "
     "Use only refs that are shown. value is the text to type, the option to choose, the key to press, or up or down. "
-    "If nothing on the page does what the instruction asks, give no actions: never settle for something similar."
+    "If nothing on the page does what the instruction asks, give no actions: never settle for something similar. "
+    'An answer looks like {"actions":[{"verb":"click","ref":"e12","value":""}]}.'
 )
+_MOST_ACTIONS = 8
+_MOST_LISTED = 250
 _SECRET = re.compile(r"%\w+%")
 _SUITED = {"type": FIELDS, "tick": TOGGLES | {"button"}, "untick": TOGGLES | {"button"}}
 
@@ -39,7 +42,7 @@ class Proposal(BaseModel):
 class Answer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    actions: Annotated[list[Proposal], Field(max_length=8)]
+    actions: Annotated[list[Proposal], Field(max_length=_MOST_ACTIONS)]
 
 
 @dataclass
@@ -51,6 +54,19 @@ class Question:
     shown: str
     instruction: str
     variables: Mapping[str, str]
+
+    def schema(self) -> dict[str, Any]:
+        """With no `$ref`, which a small model takes for a page's ref. A server can hold the model to the real ones."""
+        proposal, refs = Proposal.model_json_schema(), list(dict.fromkeys(re.findall(r"\be\d+\b", self.shown)))
+        if len(refs) <= _MOST_LISTED:
+            proposal["properties"]["ref"] = {"type": "string", "enum": [*refs, ""]}
+        actions = {"type": "array", "items": proposal, "maxItems": _MOST_ACTIONS}
+        return {
+            "type": "object",
+            "properties": {"actions": actions},
+            "required": ["actions"],
+            "additionalProperties": False,
+        }
 
     def accept(self, text: str) -> list[Move]:
         return list(map(self.move, Answer.model_validate_json(text).actions))
@@ -64,6 +80,9 @@ class Question:
             raise Invalid("the instruction names no such secret")
         if verb in ("press", "choose") and not value:
             raise Invalid(f"{verb} needs a value")
+        # These would work whatever has the focus, past the checks below.
+        if verb == "press" and not ref and re.search(r"enter|return|space|^ $", value, re.IGNORECASE):
+            raise Invalid("that key needs the ref to press it on")
         if verb in ("press", "scroll") and not ref:
             return Move(verb, value=value, source="model")
         is_shown = re.fullmatch(r"e[1-9]\d*", ref) and re.search(rf"\b{ref}\b", self.shown)
@@ -72,7 +91,17 @@ class Question:
             raise Invalid(f"the page has no ref {ref[:12]!r}")
         if verb in _SUITED and control.role not in _SUITED[verb]:
             raise Invalid(f"{ref} is a {control.role}, which does not take {verb}")
-        is_headline = control.role == "link" and len(control.name.split()) > 5
-        if DESTRUCTIVE.search(control.name) and not is_headline and not is_destructive(self.instruction):
-            raise Invalid(f"{ref} destroys something, and the instruction does not ask for that")
+        if not (control.role == "link" and len(control.name.split()) > 5) and control.role not in FIELDS | TOGGLES:
+            self._refuse_near_miss(ref, words_of(control.name))
         return Move(verb, ref, control, value if verb in ("type", "choose", "press", "scroll") else "", "model")
+
+    def _refuse_near_miss(self, ref: str, own: tuple[str, ...]) -> None:
+        said = words_of(self.instruction)
+        unsaid = [word for word in own if meaning(word) not in map(meaning, said)]
+        if any(is_opposite(word, other) for word in unsaid for other in said):
+            raise Invalid(f"{ref} does the opposite of the instruction")
+        is_negated = bool(DESTRUCTIVE.search(" ".join(own))) and bool(
+            re.search(r"\b(don.?t|not|never)\b", self.instruction)
+        )
+        if DESTRUCTIVE.search(" ".join(unsaid)) or is_negated:
+            raise Invalid(f"{ref} destroys something, and the instruction does not ask for that")

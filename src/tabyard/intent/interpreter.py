@@ -1,5 +1,6 @@
 """Finds the moves of a clause on the session's page: by the rules, else from the cache, else from the model."""
 
+import asyncio
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -108,7 +109,8 @@ class Interpreter:
         is_fresh = False
         while True:
             try:
-                if (moves := resolver.resolve(clause)) is not None:
+                # A page of thousands of controls takes long enough to hold up other sessions.
+                if (moves := await asyncio.to_thread(resolver.resolve, clause)) is not None:
                     return resolver, moves
             except Unclear as doubt:
                 return resolver, doubt
@@ -141,12 +143,12 @@ class Interpreter:
         return Declined(clause, len(tied), candidates, near.notice)
 
     async def _by_model(self, resolver: Resolver, declined: Declined) -> list[Move]:
-        page, call, session = resolver.elements.page, self.steps.call, self.steps.session
+        page, call = resolver.elements.page, self.steps.call
         view = fence(f"{views.title_line(page)}\n{views.overview(page, resolver.refs, VIEW_TOKENS).body}")
         near = "\n".join(declined.describe().splitlines()[1:])
-        picture, seat = None, call.sessions.seat(call.caller, session)
+        picture = None
         # A value cannot be taken out of a picture.
-        if call.settings.model_vision and seat and not seat.trail.variables:
+        if call.settings.model_vision and not call.sessions.account(call.caller).variables:
             picture = cast(Screenshot, await self.steps.run("screenshot", {"marks": True}, is_aside=True)).parts[0]
         shown = f"{view}\nNearest by their words:\n{near}"
         marked = " ".join(resolver.refs.preview(each.control.key) for each in resolver.elements.controls if picture)
@@ -156,11 +158,12 @@ class Interpreter:
         question = consulting.Question(
             resolver.elements, resolver.refs, f"{shown} {marked}", str(declined.clause), self.variables
         )
-        schema = consulting.Answer.model_json_schema()
-        return await model.ask(call, session, consulting.ROLE, text, schema, question.accept, picture)
+        return await model.ask(call, consulting.ROLE, text, question.schema(), question.accept, picture)
 
 
 def _context(elements: Elements, element: Element) -> str:
+    if element.control.options:
+        return " | ".join(element.control.options[:8])
     if len(elements.twins(element)) == 1 and element.control.name:
         return ""
     regions = [box.role for box in element.box.regions[-1:]]

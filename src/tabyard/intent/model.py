@@ -31,7 +31,6 @@ def model_seconds(_arguments: dict[str, Any], settings: Settings) -> float:
 
 async def ask(
     call: Call,
-    session: str,
     role: str,
     question: str,
     schema: dict[str, Any],
@@ -39,14 +38,10 @@ async def ask(
     picture: bytes | None = None,
 ) -> _T:
     """`accept` turns the answer's JSON into a result, or raises `Invalid` or `ValueError`."""
-    settings, account, seat = (
-        call.settings,
-        call.sessions.account(call.caller),
-        call.sessions.seat(call.caller, session),
-    )
+    settings, account = call.settings, call.sessions.account(call.caller)
 
     def masked(text: str) -> str:
-        return hide(account.redactor.clean(text), seat.trail.variables if seat else {})
+        return hide(account.redactor.clean(text), account.variables)
 
     account.admit_model_request()
     try:

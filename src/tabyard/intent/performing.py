@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tabyard.dispatch.steps import Steps
-from tabyard.errors import TabyardError
+from tabyard.errors import TabyardError, TooLarge
 from tabyard.intent import clauses
 from tabyard.intent.interpreter import Declined, Interpreter
 from tabyard.intent.moves import Move, as_call
 from tabyard.intent.values import as_field_takes
-from tabyard.intent_results import Acted
+from tabyard.intent_results import Acted, Action
 from tabyard.page.tab import Tab
 from tabyard.results import Outcome, Result, View
 from tabyard.view import templates
@@ -18,6 +19,7 @@ from tabyard.view.quoting import CLOSE, OPEN
 
 _PAGE_PART = re.compile(rf"\n?{OPEN}\n.*\n{CLOSE}|\n.*: snapshot cursor=\w+\Z", re.DOTALL)
 _LEAD_IN = re.compile(r"\s*Changed(?: apart from this action)?:$")
+_FILLED = re.compile(r"\AFilled 1 field\.")
 _MOST_MOVES = 100
 
 
@@ -29,6 +31,7 @@ class Performance:
 
     def __post_init__(self) -> None:
         self._first_tab = self._tab()
+        self._actions: list[Action] = []
         self._seen = self._first_tab.seen if self._first_tab else None
 
     async def act(self, instruction: str) -> Acted:
@@ -43,10 +46,7 @@ class Performance:
                     raise found.error()
                 is_sound = False
                 try:
-                    for move in found[:_MOST_MOVES]:
-                        if clause.opens_menu and await self._opens_on_hover(move):
-                            continue
-                        await self.make(move, is_last=clause is parts[-1] and move is found[-1])
+                    await self._make_all(found, clause.opens_menu, is_last=clause is parts[-1])
                     is_sound = not found or getattr(self.done[-1][1], "changed", True)
                 finally:
                     if interpreter.entry and not is_sound:
@@ -58,17 +58,37 @@ class Performance:
             raise
         return await self.reply()
 
+    async def _make_all(self, moves: list[Move], opens_menu: bool, is_last: bool) -> None:
+        if len(moves) > _MOST_MOVES:
+            raise TooLarge(f"that is {len(moves)} elements, and one clause takes {_MOST_MOVES}. Name fewer.")
+        if len(moves) > 1 and all(move.verb in ("tick", "untick") for move in moves):
+            # One step, so that the page is read once.
+            await self._step(moves, "fill_form", {"fields": {move.ref: move.verb == "tick" for move in moves}}, is_last)
+            return
+        for move in moves:
+            if not (opens_menu and await self._opens_on_hover(move)):
+                await self.make(move, is_last and move is moves[-1])
+
     async def make(self, move: Move, is_last: bool) -> None:
-        role, locale = move.control.role if move.control else "", self.steps.call.settings.locale
+        call, role = self.steps.call, move.control.role if move.control else ""
 
-        def filled(text: str) -> str:
-            return as_field_takes(role, templates.expand(text, self.variables), locale)
+        def filled(template: str) -> str:
+            value = as_field_takes(role, text := templates.expand(template, self.variables), call.settings.locale)
+            if value != text and (names := templates.variables_in(template)):
+                call.sessions.account(call.caller).keep_from_model({names[0]: value})
+            return value
 
+        value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
+        await self._step([move], *as_call(move.verb, move.ref, value), is_last)
+
+    async def _step(self, moves: list[Move], tool: str, arguments: dict[str, Any], is_last: bool) -> None:
         if self.done:
             self._forget_what_was_not_shown(is_final=False)
-        value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
-        withheld = "" if is_last else "What follows was not done"
-        self.done.append((move, await self.steps.run(*as_call(move.verb, move.ref, value), withheld)))
+        result = await self.steps.run(tool, arguments, "" if is_last else "What follows was not done")
+        if len(moves) == 1:
+            result = replace(result, text=_FILLED.sub(lambda _: f"Did: {moves[0].text}.", result.text))
+        self.done.append((moves[0], result))
+        self._actions += [move.as_action() for move in moves]
 
     async def _opens_on_hover(self, move: Move) -> bool:
         """A click on such a menu would choose it."""
@@ -95,7 +115,7 @@ class Performance:
             changed=has_opened or any(outcome.changed for outcome in outcomes),
             navigated=has_opened or any(outcome.navigated for outcome in outcomes),
             downloads=[path for outcome in outcomes for path in outcome.downloads],
-            actions=[move.as_action() for move, _ in self.done],
+            actions=self._actions,
         )
         final = results[-1] if results else None
         return replace(acted, dialog=getattr(final, "dialog", None), cursor=getattr(final, "cursor", None))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from tabyard.intent import vocabulary
@@ -46,6 +47,29 @@ class Phrase:
     is_any: bool
     # It ends as in: the button in the dialog labelled "OK".
     names_last: bool
+
+    @cached_property
+    def roles(self) -> frozenset[str]:
+        """Those that its head names outright."""
+        return frozenset(
+            role for w in self.words if w.text in ROLE_WORDS and not w.part for role in ROLE_WORDS[w.text][0]
+        )
+
+    @cached_property
+    def is_nameless(self) -> bool:
+        return all(w.text in ROLE_WORDS or ordinal_of(w.text) or w.text in QUANTIFIERS for w in self.words)
+
+    @property
+    def quotes_its_kind(self) -> bool:
+        """As in: a "checkbox" widget."""
+        return self.is_nameless and self.words[-1].text in ("widget", "element")
+
+    @cached_property
+    def _folded(self) -> frozenset[str]:
+        return frozenset(map(str.casefold, self.spellings))
+
+    def spells(self, name: str) -> bool:
+        return name.casefold() in self._folded
 
 
 def ordinal_of(word: str) -> int:

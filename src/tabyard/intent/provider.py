@@ -1,6 +1,7 @@
 """One request to the configured model, through pydantic-ai. Importing this module takes seconds."""
 
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from tabyard.view.quoting import quote
 from tabyard.view.tokens import estimate
 
 _MOST_OUTPUT_TOKENS = 4000
+_REFS = re.compile(r',"enum":\[(?:"e\d+",)*""\]')
 
 
 class Answer(NamedTuple):
@@ -30,7 +32,9 @@ class Answer(NamedTuple):
 class Conversation:
     def __init__(self, model: models.Model, settings: Settings, role: str, schema: dict[str, Any]) -> None:
         self._model, self._settings = model, settings
-        self._role = f"{role}\nAnswer with JSON alone, by this schema: {json.dumps(schema, separators=(',', ':'))}"
+        # The list of refs is in the view already.
+        shown = _REFS.sub("", json.dumps(schema, separators=(",", ":")))
+        self._role = f"{role}\nAnswer with JSON alone, by this schema: {shown}"
         self._messages: list[messages.ModelMessage] = []
         self._sent = estimate(self._role)
         is_enforced = settings.model_url or model.profile.get("supports_json_schema_output")

@@ -38,6 +38,9 @@ _PURPOSE = (
     r"|send|reveal|display|complete|apply|select|switch|change|edit|add|create|move|return|run|search|dismiss|filter"
     r"|mark|delete|remove"
 )
+_BY_NAME = ("click", "do", "tick", "untick", "pick", "choose")
+# Such words describe a value that someone must work out.
+_DESCRIBED = re.compile(r"(?:the|an?|your|my|some|any|it|that|this|what|whatever|something|empty|blank|nothing)\b")
 _ANY_VALUE = r"(?:text|value|word|words|number|string|phrase|term|query|following)"
 _KEYS_BEFORE_NAMES = re.compile(r"enter|return|esc(ape)?|tab|space|backspace|arrow\w+|f\d+|.+\+.+", re.IGNORECASE)
 
@@ -64,6 +67,9 @@ def _cuts(links: str, text: str) -> Iterator[tuple[str, str]]:
 
 def readings(clause: Clause) -> list[Reading]:
     text = clause.text
+    if clause.is_hedged or '"' in text:
+        # Only a name can account for these, as "Do not publish" does.
+        return [each for each in (*_of_choices(text), *_of_pointer(text)) if each.verb in _BY_NAME]
     found = [*_of_tab(clause), *_of_keys(clause), *_of_fields(text), *_of_choices(text), *_of_pointer(text)]
     if purpose := _match(rf"((?!use ).+\S)\s(?:in order to|so as to|to)\s(?:{_PURPOSE})\b.*", text):
         found += [each._replace(is_guess=True) for each in _of_pointer(purpose[1]) if not each.is_guess]
@@ -136,7 +142,9 @@ def _of_fields(text: str) -> Iterator[Reading]:
         if _match(rf"(?:{TYPING}|fill in)\b.*", text):
             yield from _value_then_field(rest)
         if _match(rf"(?:{SETTING})\b.*", text):
-            yield from (Reading("set", field, value) for field, value in reversed(list(_cuts("with|to|as|=", rest))))
+            for field, value in reversed(list(_cuts("with|to|as|=", rest))):
+                if _is_a_value(value):
+                    yield Reading("set", re.sub(rf" from (?:{MARK}|\S+)$", "", field), value)
             if labelled := _match(rf"(.+?):? ({MARK})", rest):
                 yield Reading("set", labelled[1], labelled[2])
     if found := _match(r"(?:clear|empty)(?: out)? (.+)", text):
@@ -144,9 +152,11 @@ def _of_fields(text: str) -> Iterator[Reading]:
     if found := _match(r"(?:search|look up)(?: (?:in |on )?(.+?))?? for (.+)|(?:search|look up) (.+)", text):
         value = found[2] or found[3]
         if found[2] or _match(MARK, value):
-            if placed := _match(rf"({MARK}|.+?) (?:in|on|using|with) (the .*(?:search|box|field|bar|site).*)", value):
+            place = r" (?:in|on|using|with) "
+            if placed := _match(rf"({MARK}){place}(.+)", value) or _match(rf"(.+?){place}(the .+)", value):
                 yield Reading("search", placed[2], placed[1])
-            yield Reading("search", found[1] or "", value)
+            elif _is_a_value(value) and not re.search(r"\b(?:who|which|that|whose)\b", value):
+                yield Reading("search", found[1] or "", value)
     if found := _match(r"(?:upload|attach) (?:the file )?(\S+)(?: (?:to|in|into|as|with|using) (.+))?", text):
         yield Reading("upload", found[2] or "", found[1])
     if found := _match(r"drag (.+)", text):
@@ -163,14 +173,21 @@ def _value_then_field(rest: str) -> Iterator[Reading]:
             yield Reading("type", found[3], found[2], is_guess=True)
         return
     for value, field in reversed(list(_cuts("into|in to|in|inside|as|for", rest))):
-        # "The answer" describes a value that someone must work out.
-        if not _match(r"(?:the|an?|your|my|some|any|it|that|this|what|whatever)\b.*", value):
+        if _is_a_value(value):
             yield Reading("type", field, value)
+
+
+def _is_a_value(text: str) -> bool:
+    """What is quoted is the whole value."""
+    return bool(_match(MARK, text) or not (re.search(MARK, text) or _DESCRIBED.match(text)))
 
 
 def _of_choices(text: str) -> Iterator[Reading]:
     for verb, words in _TICKING.items():
-        if found := _match(rf"(?:{words}) (.+)", text):
+        # To check that something is so, or someone's status, is to look.
+        if (found := _match(rf"(?:{words}) (.+)", text)) and not _match(
+            r"check (?:that .+|.+ (?:is|are) .+|.+['’]s (?!\w*box).+)", text
+        ):
             yield Reading(verb, found[1])
     if found := _match(r"(?:turn|switch|toggle) (.+) (on|off)", text):
         yield Reading("tick" if found[2].lower() == "on" else "untick", found[1])

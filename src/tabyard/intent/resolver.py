@@ -4,12 +4,14 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from tabyard.errors import NotFound
 from tabyard.intent.clauses import MARK, Clause
-from tabyard.intent.matching import Fit, Match, Matcher
+from tabyard.intent.matching import Match, Matcher
 from tabyard.intent.moves import Move, Value
+from tabyard.intent.naming import Fit
 from tabyard.intent.phrases import Phrase, parse_phrase
 from tabyard.intent.readings import Reading, readings
-from tabyard.intent.words import content_of, is_destructive, meaning, words_of
+from tabyard.intent.words import content_of, is_destructive, is_opposite, meaning, reverses, words_of
 from tabyard.view import templates
 from tabyard.view.elements import FIELDS, TOGGLES, Element, Elements, tidy
 from tabyard.view.model import Control
@@ -23,6 +25,8 @@ _SUBMITTING = frozenset("submit send save ok go done continue confirm apply sear
 _REF = re.compile(rf"(?:the )?(?:ref )?\[?(e[1-9]\d{{0,8}})\]?(?: [a-z]+(?: {MARK})?)?(?: \(in {MARK}\))?")
 _NO_ELEMENT = frozenset({"back", "forward", "reload", "close_tab", "open", "wait", "switch_tab", "press", "scroll"})
 _LIST_GAP = re.compile(r",\s*(?:and\s+)?|\s+and\s+")
+_LOOKING = re.compile(r"(?:see|view|read|look at|show|focus)\b", re.IGNORECASE)
+_STATES = {"expand": "expanded", "open": "expanded", "collapse": "collapsed"}
 _TRUTH = {"on": True, "true": True, "yes": True, "checked": True, "off": False, "false": False, "no": False}
 
 
@@ -47,6 +51,8 @@ def direct(clause: Clause, refs: Refs | None, has_dialog: bool) -> list[Move] | 
             if verb == "drag" and not (end := _REF.fullmatch(reading.value)):
                 continue
             control = refs.shown(int(ref[1][1:])) if refs else None
+            if refs and not refs.was_given(int(ref[1][1:])):
+                raise NotFound(f"no view of this session has shown {ref[1]}. Take a snapshot for current refs.")
             return _moves(reading, ref[1], control, end[1] if verb == "drag" and end else _values(reading, clause))
     return None
 
@@ -84,6 +90,11 @@ def _moves(reading: Reading, ref: str, control: Control | None, value: Value) ->
     return [Move(verb, ref, control, value)]
 
 
+def _is_against(clause: Clause, control: Control) -> bool:
+    said, own = words_of(str(clause)), words_of(control.name)
+    return any(word not in own and (reverses(word) or any(is_opposite(word, each) for each in own)) for word in said)
+
+
 def move_for(reading: Reading, clause: Clause, refs: Refs, element: Element) -> Move:
     """What would be done to a candidate."""
     control = element.control
@@ -92,7 +103,7 @@ def move_for(reading: Reading, clause: Clause, refs: Refs, element: Element) -> 
     elif reading.verb in ("choose", "pick") and control.role in _CHOSEN:
         verb, value = "choose", clause.unmark(reading.value or reading.phrase)
     elif control.role in TOGGLES:
-        verb, value = "untick" if reading.verb == "untick" else "tick", ""
+        verb, value = "untick" if reading.verb == "untick" or _is_against(clause, control) else "tick", ""
     else:
         verb, value = reading.verb if reading.verb in ("hover", "double_click", "right_click") else "click", ""
     return Move(verb, refs.name(control), control, value)
@@ -200,9 +211,17 @@ class Resolver:
         if found and reading.verb == "do" and found.control.role in TOGGLES:
             # "Subscribe to the newsletter" must not clear a box that is ticked.
             return self._on(Reading("tick"), found, "")
-        if found and re.match("expand|collapse", clause.text, re.IGNORECASE):
-            is_there = {"e": "expanded", "c": "collapsed"}[clause.text[0].lower()] in found.control.states
-            return [] if is_there else self._on(reading, found, "")
+        if (
+            found
+            and _LOOKING.match(clause.text)
+            and is_destructive(found.control.name)
+            and found.control.role != "link"
+        ):
+            return None
+        # A click would undo it.
+        state = _STATES.get(clause.text.partition(" ")[0].lower())
+        if found and state in found.control.states and found.control.role != "link":
+            return []
         return self._on(reading, found, "")
 
     def _says_the_verb(self, element: Element, clause: Clause) -> bool:
@@ -268,7 +287,7 @@ class Resolver:
         def option(part: str) -> str:
             said, offered = self._said(clause, part), field.control.options or ()
             found = [each for each in offered if each == said] or [
-                each for each in offered if content_of(each) == content_of(said) and content_of(said)
+                each for each in offered if words_of(each) == words_of(said) and words_of(said)
             ]
             # A variable stays one, so that its value is in no action's text.
             return "" if len(set(found)) != 1 else clause.unmark(part) if "{{" in clause.unmark(part) else found[0]
@@ -299,7 +318,7 @@ class Resolver:
         return None
 
     def _submit_button(self) -> Element | None:
-        """The one that says so; else the only button of the form that has the focus, or of the only form."""
+        """The one that says so; else the only submit button of the form that has the focus, or of the only form."""
         buttons = [
             e for e in self.elements.controls if e.control.role == "button" and not is_destructive(e.control.name)
         ]
@@ -311,5 +330,5 @@ class Resolver:
             return None
         own = [each for each in buttons if each.box.inside("form") in forms]
         worded = [each for each in own if _SUBMITTING.issuperset(content_of(each.control.name) or ["?"])]
-        is_in_form = len(own) == 1 and None not in forms
-        return next(iter(own if is_in_form else worded if len(worded) == 1 else ()), None)
+        sending = [each for each in own if each.control.submits and not any(map(reverses, words_of(each.control.name)))]
+        return next((found[0] for found in (sending, worded) if len(found) == 1), None)

@@ -1,6 +1,7 @@
 """Keeps the values of variables from a model, wherever the page repeats them."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import quote
@@ -36,18 +37,24 @@ def hide(text: str, names: Mapping[str, str]) -> str:
 
 @lru_cache(maxsize=256)
 def _pattern(value: str) -> re.Pattern[str]:
-    characters = [
-        re.escape(c) if c.isascii() else f"(?:{re.escape(c)}|{quote(c, errors='replace')})"
-        for c in value
-        if c.isalnum()
-    ]
+    characters = list(map(_any_form, filter(str.isalnum, value)))
     if len(characters) < 4:
         spellings = {re.escape(value.strip()), re.escape(quote(value.strip(), errors="replace"))}
-        return re.compile(rf"(?<![^\W_])(?:{'|'.join(spellings)})(?![^\W_])", re.IGNORECASE)
+        return re.compile(rf"(?<![^\W_])(?<!\d[.,])(?:{'|'.join(spellings)})(?![^\W_]|[.,]\d)", re.IGNORECASE)
     # Any stretch of a long value is a leak, since views cut and wrap it.
     stretches = [characters[at : at + 3 * _SHORTEST_START] for at in range(0, len(characters), _SHORTEST_START)]
     start = _GAP.join(characters[:_SHORTEST_START])
     cut = "".join(f"(?:{_GAP}{c})?" for c in characters[_SHORTEST_START : 10 * _SHORTEST_START])
     forms = [_GAP.join(characters[:_LONGEST_PATTERN]), f"{start}(?>{cut})\\W?…"]
     forms += [_GAP.join(stretch) for stretch in stretches if len(characters) > 80 and len(stretch) > _SHORTEST_START]
+    # A page may greet by a first name alone, or show a card's last digits.
+    names = [word for word in re.findall(r"[^\W_]{4,}", value)[:20] if word[0].isupper() or word.isdecimal()]
+    forms += [rf"\b{''.join(map(_any_form, name))}\b" for name in names if len(characters) <= 80]
     return re.compile("|".join(forms), re.IGNORECASE)
+
+
+def _any_form(character: str) -> str:
+    if character.isascii():
+        return character
+    plain = unicodedata.normalize("NFKD", character.casefold()).encode("ascii", "ignore").decode()
+    return f"(?:{'|'.join(filter(None, [re.escape(character), quote(character, errors='replace'), re.escape(plain)]))})"

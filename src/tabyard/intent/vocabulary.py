@@ -38,6 +38,9 @@ PHRASES = _groups(
     popup, pop up
     menuitem, menu item, menu entry, menu option
     beside, next to
+    penultimate, next to last, second to last, second last, last but one
+    closeaccount, close account, close my account, close the account, close your account
+    delete, get rid of, throw away
     faq, frequently asked questions
     ad, advert, advertisement
     """
@@ -169,10 +172,22 @@ QUANTIFIERS = "both all each every".split()
 # A name with one of these means something else than the same name without it.
 REVERSING = """
     no not don dont never without cancel stop off out undo disable block deny decline reject refuse hide clear reset
-    optout logout turnoff deactivate leave end terminate forgot skip report all
+    optout logout turnoff deactivate leave end terminate forgot skip report mute pause suspend revert
+    confirm repeat
     """.split()
-REVERSING_PREFIXES = ("un", "dis", "non")
+REVERSING_PREFIXES = ("un", "dis", "non", "de", "in")
 DESTRUCTIVE = """
     delete remove discard archive revoke erase trash bin destroy purge wipe drop terminate deactivate unsubscribe logout
-    reset clear ban unpublish
+    reset clear ban unpublish closeaccount
     """.split()
+NEGATIONS = "no not non never without dont".split()
+DIRECTIONS = "to from into above below over under before after".split()
+# A command may begin with one of these and still be meant by its other words.
+HARMLESS_STARTS = """
+    accept add agree allow choose enable get go i im include keep my open read receive remember see select send show
+    sign signup subscribe toggle turnon use view yes
+    """.split()
+# A name's ending that nobody says.
+IDLE = "all changes now".split()
+# An instruction with one of these may not mean what its other words say.
+HEDGES = r"if|unless|only|except|never|whether|otherwise|but|actually|don['’]?t|do not|until"

@@ -7,8 +7,12 @@ from functools import lru_cache
 
 from tabyard.intent import vocabulary
 
-# An id such as ORD-1005 and a number such as 42.50 are one word each.
-_WORD = re.compile(r"[^\W\d_]+-\d[^\W_]*|\d+(?:[.,]\d+)+|[^\W_]+")
+# Each of ORD-1005, -42.50, a.txt, ada@example.com and C++ is one word.
+_WORD = re.compile(
+    r"[^\W\d_]+-\d[^\W_]*|(?:(?<!\S)-)?\d+(?:[.,]\d+)*(?![^\W_])(?![.@]\w)|[^\W_]+(?:[.@][^\W_]+)+|[^\W_]+(?:\+\+|#(?!\w))?"
+)
+# In "Plan A" it is no article.
+_LETTER_A = re.compile(r"(?<=\w )A\b|(?<=\w )a$")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _APOSTROPHE = re.compile(r"['’]s\b|['’]")
@@ -23,7 +27,7 @@ def _stem(word: str) -> str:
 
 def _stems(text: str) -> list[str]:
     plain = text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return list(map(_stem, _WORD.findall(_APOSTROPHE.sub("", plain).casefold())))
+    return list(map(_stem, _WORD.findall(_APOSTROPHE.sub("", _LETTER_A.sub("aa", plain)).casefold())))
 
 
 def stems(words: Iterable[str]) -> frozenset[str]:
@@ -38,6 +42,10 @@ _MEANINGS = {_stem(word): _stem(group[0]) for group in vocabulary.SYNONYMS for w
 FILLERS = stems(vocabulary.FILLERS)
 PREPOSITIONS = stems(vocabulary.PREPOSITIONS)
 DESTRUCTIVE = stems(vocabulary.DESTRUCTIVE)
+_OPPOSITES = [
+    set(pair.split("/"))
+    for pair in "login/logout login/signup accept/decline optin/optout enable/disable turnon/turnoff add/delete".split()
+]
 _REVERSING = stems(vocabulary.REVERSING) | DESTRUCTIVE
 
 
@@ -73,7 +81,7 @@ def reverses(word: str) -> bool:
 def is_opposite(one: str, other: str) -> bool:
     pair = {meaning(one), meaning(other)}
     prefixed = any(one == prefix + other or other == prefix + one for prefix in vocabulary.REVERSING_PREFIXES)
-    return prefixed or pair in ({"login", "logout"}, {"accept", "decline"}, {"optin", "optout"}, {"enable", "disable"})
+    return prefixed or pair in _OPPOSITES
 
 
 def is_destructive(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from tabyard import telemetry
@@ -10,6 +10,7 @@ from tabyard.errors import InvalidSettings, OverBudget, RateLimited
 from tabyard.network.policy import Policy
 from tabyard.network.site_tokens import SiteTokens
 from tabyard.secrets import Redactor
+from tabyard.sessions.trail import with_values
 from tabyard.settings import MIB, Settings
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class Account:
         self._last_call = self._window_began = time.monotonic()
         self._calls = self._bytes = 0
         self._seconds = 0.0
+        # The value of each variable that `act` was given, with its name. No model may see these.
+        self.variables: dict[str, str] = {}
         self.usage = self._usage_before = ModelUsage()
 
     @property
@@ -77,6 +80,9 @@ class Account:
             (self._settings.budget_cost, self.usage.cost - self._usage_before.cost, "US dollars on the model"),
         )
         self._refuse(_first_spent(budgets))
+
+    def keep_from_model(self, variables: Mapping[str, str]) -> None:
+        self.variables = with_values(self.variables, variables)
 
     def add_model_usage(self, tokens: int, cost: float | None) -> None:
         self._renew()

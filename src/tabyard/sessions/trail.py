@@ -1,6 +1,7 @@
 """What a session has done, from which a flow can be saved. It lives in memory, and ends with the session."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,15 +45,18 @@ class Deed:
 class Trail:
     deeds: deque[Deed] = field(default_factory=lambda: deque(maxlen=MOST_STEPS))
     total: int = 0
-    # The value of each variable that `act` was given, with its name. No model may see these.
+    # The value of each variable that `act` was given, with its name.
     variables: dict[str, str] = field(default_factory=dict)
 
-    def note(self, variables: dict[str, str]) -> None:
-        for name, value in variables.items():
-            self.variables.pop(value, None)
-            self.variables[value] = name
-        self.variables = dict(list(self.variables.items())[-_MOST_VALUES:])
+    def note(self, variables: Mapping[str, str]) -> None:
+        self.variables = with_values(self.variables, variables)
 
     def add(self, deed: Deed) -> None:
         self.deeds.append(deed)
         self.total += 1
+
+
+def with_values(names: dict[str, str], variables: Mapping[str, str]) -> dict[str, str]:
+    """`names` maps values to their variables. The oldest are forgotten."""
+    new = {value: name for name, value in variables.items()}
+    return dict([*(pair for pair in names.items() if pair[0] not in new), *new.items()][-_MOST_VALUES:])

@@ -55,7 +55,7 @@ async def extract(
     if schema and result.missing and call.settings.model and not for_flow:
         from tabyard.intent.extraction.quoted import complete
 
-        await complete(call, session, page, instruction, parse_schema(schema), result)
+        await complete(call, page, instruction, parse_schema(schema), result)
     data = secrets.clean(result.data)
     notes = await replies.notices(owner) + replies.challenge_notice(tab, page)
     if isinstance(data, str) and not schema:

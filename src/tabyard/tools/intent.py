@@ -37,17 +37,13 @@ async def act(
     from tabyard.intent.performing import Performance
 
     refuse_missing(action, variables := variables or {})
-    _note(call, session, variables)
+    call.sessions.account(call.caller).keep_from_model(variables)
     try:
         return await Performance(Steps(call, session), variables).act(action)
     finally:
         # The call itself may have started the session.
-        _note(call, session, variables)
-
-
-def _note(call: Call, session: str, variables: dict[str, str]) -> None:
-    if seat := call.sessions.seat(call.caller, session):
-        seat.trail.note(variables)
+        if seat := call.sessions.seat(call.caller, session):
+            seat.trail.note(variables)
 
 
 @tool("intent", Effect.READS, Needs.STEPS, model_seconds)

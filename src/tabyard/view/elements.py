@@ -110,6 +110,7 @@ class Elements:
         if ring.box is None and not lines[0].row:
             found = list(_texts(self._own_stretch(element), element.control, lines[0].is_heading))
         else:
+            lines = [line for line in lines if not _is_in_nested_item(line.box, ring.box)]
             found = [piece for line in lines for piece in self._pieces_of(line, element.control)]
         numbers = count(1)
         return [piece if piece.column else piece._replace(column=f"Text {next(numbers)}") for piece in found]
@@ -165,6 +166,23 @@ class Elements:
             self._columns[table] = unique_headers(list(map(header_text, headers[-1]))) if headers else []
         return self._columns[table]
 
+    def siblings(self, element: Element) -> list[tuple[int, int]]:
+        """The first and last line of each row of the table or list that it stands in."""
+        lines = self.page.lines
+        if lines[element.position].row:
+            table = element.box.inside("table")
+            rows = split_header([line for line in lines if line.row and line.box.inside("table") is table])[2]
+            body = {line for line in rows if line.row and line.row.section != "tfoot"}
+            return [(n, n) for n, line in enumerate(lines) if line in body]
+        box: Box | None = element.box
+        first, last = min(twin.position for twin in self.twins(element)), self.twins(element)[-1].position
+        while box and box.parent and box.tag not in ("li", "article"):
+            if first < last and self._spans[box.parent][0] <= first and self._spans[box.parent][1] >= last:
+                break
+            box = box.parent
+        alike = [other for other in self._spans if box and other.parent is box.parent and other.tag == box.tag]
+        return sorted(self._spans[other] for other in alike)
+
     def is_in_header(self, element: Element) -> bool:
         row = self.page.lines[element.position].row
         return bool(row and (row.section == "thead" or all(cell.header for cell in row.cells)))
@@ -206,8 +224,10 @@ class Elements:
                 return
             if (first, last) != ring[1:] or box.tag in ("li", "article"):
                 yield (ring := Ring(box, first, last))
+            if box.role in _AREAS or box.tag == "fieldset":
+                return
             # A list of actions in a card has items too, with nothing else in them.
-            if box.role in _AREAS or (box.tag in ("li", "article") and self.pieces(element, ring)):
+            if box.tag in ("li", "article") and self.pieces(element, ring):
                 return
             box = box.parent
 
@@ -279,6 +299,17 @@ def place_words(box: Box) -> set[str]:
             words |= {step.role, step.tag, *hint_words(step.hint)}
         step = step.parent
     return words
+
+
+def _is_in_nested_item(box: Box | None, item: Box | None) -> bool:
+    """As a reply is in the comment that it answers."""
+    if not item or not (item.tag in ("li", "article") or (kind := item.hint.rpartition("#")[0].split()[:1])):
+        return False
+    while box and box is not item:
+        if box.tag == item.tag and (item.tag in ("li", "article") or box.hint.rpartition("#")[0].split()[:1] == kind):
+            return True
+        box = box.parent
+    return False
 
 
 def _area(box: Box) -> Box | None:

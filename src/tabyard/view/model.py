@@ -23,6 +23,8 @@ class Control(NamedTuple):
     option_count: int | None = None
     # The visible text, where the name is something else.
     caption: str | None = None
+    # It is a form's submit button.
+    submits: bool = False
 
 
 class Span(NamedTuple):
@@ -154,6 +156,7 @@ def parse_control(raw: dict[str, Any], document: int) -> Control:
         None if options is None else tuple(options),
         raw.get("optionCount"),
         raw.get("caption"),
+        "submits" in raw,
     )
 
 

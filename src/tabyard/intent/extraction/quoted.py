@@ -23,15 +23,14 @@ ROLE = (
 )
 
 
-async def complete(call: Call, session: str, page: Page, instruction: str, shape: Shape, result: Extraction) -> None:
-    seat = call.sessions.seat(call.caller, session)
-    variables = {name: value for value, name in seat.trail.variables.items()} if seat else {}
+async def complete(call: Call, page: Page, instruction: str, shape: Shape, result: Extraction) -> None:
+    variables = {name: value for value, name in call.sessions.account(call.caller).variables.items()}
     whole = to_markdown(page.lines)
     text = f"{page.title}\n{whole if len(whole) <= _LONGEST_TEXT else to_markdown(find_main(page))}"
     question = f"{fence(defuse(shorten(text, _LONGEST_TEXT)))}\nWanted: {instruction or 'what the schema asks for'}"
     try:
         quoted, missing = await ask(
-            call, session, ROLE, question, question_schema(shape), lambda answer: accept(answer, shape, text, variables)
+            call, ROLE, question, question_schema(shape), lambda answer: accept(answer, shape, text, variables)
         )
     except (ModelFailed, OverBudget) as error:
         result.notes.append(f"The model added nothing: {error.message}")

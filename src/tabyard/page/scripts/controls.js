@@ -212,6 +212,8 @@ function describeControl(element, role, content, whole) {
   /** @type {Control} */
   const control = { id: 0, role, name: aliases[0] ?? "" };
   if (!isField && control.name !== caption) control.caption = caption;
+  if (role === "button" && element.matches("form :is(button:not([type]),[type=submit],[type=image])"))
+    control.submits = true;
   const states = statesOf(element, role);
   if (holdsSecret(element) && !isPassword(element)) {
     control.value = "••••";

@@ -12,6 +12,7 @@ interface Control {
   /** Present when the view shows the number of options in place of the list. */
   optionCount?: number;
   focused?: boolean;
+  submits?: boolean;
 }
 
 /** Text that needs more than a string: inline code, an image's description, or the text of a label. */

@@ -122,6 +122,10 @@ def scripted_links(*names):
     return "".join(f"<li>{n} <a href=#! onclick=\"report('{n}'); after('.')\">Remove</a>" for n in names)
 
 
+def cards(*names):
+    return "".join(f"<div><h2>{name}</h2><p>Open</p><div>{act_on(name, 'Resolve')}</div></div>" for name in names)
+
+
 HEAD = "<tr><th>Id<th>Status<th>Do"
 
 
@@ -137,9 +141,19 @@ HEAD = "<tr><th>Id<th>Status<th>Do"
         ),
         (table(("Ada", "Hana"), ("Bea", "Gus")), "Delete for Ada", table(("Chen", "Ada"), ("Bea", "Hana")), ""),
         (f"<div>Ada {act_on('Ada', 'Approve')}</div>", "Approve", f"<div>Eve {act_on('Eve', 'Approve')}</div>", ""),
+        (cards("VPN", "Printer"), "Resolve for Printer", cards("Printer"), "Printer"),
+        (cards("VPN", "Printer"), "Resolve for Printer", "<h2>Printer</h2>" + cards("VPN"), ""),
         (act_on("to", "Move to Inbox"), "Move to Inbox", act_on("from", "Move from Inbox"), ""),
     ],
-    ids=["links that run scripts", "a short id", "another column", "a lone line", "a name turned round"],
+    ids=[
+        "links that run scripts",
+        "a short id",
+        "another column",
+        "a lone line",
+        "the last card",
+        "another last card",
+        "a name turned round",
+    ],
 )
 def test_a_step_hits_its_own_element_or_none(agent, site, recorded, which, changed, hit):
     agent.open(site.page(recorded, "/rows"))

@@ -204,7 +204,8 @@ class Resolver:
             if len(named) == 1 and not named[0].borrowed:
                 return self._on(reading, named[0].element, "")
         least = Fit.WORDS if reading.is_guess else Fit.PART if reading.verb == "do" else Fit.ROLE_ALONE
-        roles = self._pressed if reading.verb == "do" else None
+        # To select something is not to click the list that lacks it.
+        roles = self._pressed if reading.verb == "do" or Reading("pick", reading.phrase) in ways else None
         found = self._find(clause, reading.phrase, roles, least)
         if found and reading.verb == "do" and not self._says_the_verb(found, clause):
             return None

@@ -33,6 +33,7 @@ PHRASES = _groups(
     textarea, text area
     radio, radio button
     combobox, combo box
+    listbox, list box, scroll list, scrolling list
     navigation, nav bar, navbar, navigation bar, navigation menu, nav menu, menu bar, nav
     sidebar, side bar, side panel
     popup, pop up

@@ -133,6 +133,11 @@ class Elements:
             pieces if DESTRUCTIVE.search(element.control.name) or (not ring.box and self._acts_on_line(element)) else []
         )
 
+    def card_under_heading(self, element: Element) -> list[Piece]:
+        """For the last card of a list, which no twin and no markup shows to be one."""
+        cards = (self.pieces(element, ring) for ring in self.rings(element))
+        return next((pieces for pieces in cards if any(piece.column == "Heading" for piece in pieces)), [])
+
     def _acts_on_line(self, element: Element) -> bool:
         """As the button does in "Ada, 40 EUR [Approve]". A line with a field is a form or a toolbar."""
         is_command = element.control.role not in FIELDS and (not element.destination or is_action(element.control.name))

@@ -111,7 +111,7 @@ def in_place(elements: Elements, candidates: list[Element], locator: Locator, va
             return False
         if locator.within and not any(map(within.fullmatch, _sections(elements, element))):
             return False
-        pieces = elements.row(element) if row else []
+        pieces = (elements.row(element) or elements.card_under_heading(element)) if row else []
         return all(any(column in ("", p.column) and text.fullmatch(p.text) for p in pieces) for column, text in row)
 
     return list(filter(fits, candidates))

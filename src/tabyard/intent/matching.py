@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tabyard.intent.naming import Fit, fit_of
-from tabyard.intent.phrases import CONTAINERS, PLACES, QUANTIFIERS, ROLE_WORDS, Phrase, Word, ordinal_of
+from tabyard.intent.phrases import CONTAINERS, PLACES, QUANTIFIERS, ROLE_WORDS, THINGS, Phrase, Word, ordinal_of
 from tabyard.intent.surroundings import PAGE, SECTION, Surroundings
 from tabyard.intent.vocabulary import NAMING
-from tabyard.intent.words import content_of, meaning
+from tabyard.intent.words import content_of, is_destructive, meaning
 from tabyard.view.elements import Element, Elements, tidy
 from tabyard.view.locators import is_one
 
@@ -100,6 +100,9 @@ class Matcher:
         named = [w for w in phrase.words if w.text in own or (not w.is_quoted and meaning(w.text) in meanings)]
         left = [word for word in phrase.words if word not in named]
         kinds = [word for word in left if _suits(role, word) and (not word.is_quoted or phrase.quotes_its_kind)]
+        # In "delete this chapter" and "Tea in the tags", the noun is no word for a link, and the page must bear it out.
+        is_lost = is_destructive(element.control.name)
+        kinds = [w for w in kinds if w.text not in THINGS or not (is_lost or (w.part and w.lead not in NAMING))]
         left = [word for word in left if word not in kinds]
         subjects = self._subjects(element, left) if not named else []
         if not named and not subjects and not any(word.part == 0 for word in kinds):

@@ -17,6 +17,7 @@ ROLE_WORDS = {
 }
 PLACES = {word: frozenset(boxes.split()) for words, boxes in vocabulary.PLACES.items() for word in stems(words.split())}
 CONTAINERS = stems(vocabulary.CONTAINERS)
+THINGS = stems(vocabulary.LINKED_THINGS.split())
 QUANTIFIERS = stems(vocabulary.QUANTIFIERS)
 
 _ROLE = "|".join(sorted(ROLE_WORDS, key=len, reverse=True))

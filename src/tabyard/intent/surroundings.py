@@ -72,6 +72,15 @@ class Surroundings:
         else:
             rings = elements.rings(element)
             near = [(n, [p.text for p in elements.pieces(element, ring)]) for n, ring in enumerate(rings[:SECTION])]
+        if is_head and is_destructive(element.control.name):
+            # The page's subject says what its rows are, and not what a lone "Remove" removes.
+            subject = [(PAGE, sorted(self.ambient))] * (len(elements.twins(element)) > 1)
+            return [
+                *near,
+                (1, elements.columns(line) if line.row else []),
+                (SECTION, [elements.dialog(element)]),
+                *subject,
+            ]
         regions = [box.region.name for box in reversed(element.box.regions) if box.region and box.region.name]
         sections = [*regions, *elements.headings(element), elements.dialog(element)]
         far = [(SECTION + min(n, 9), [text]) for n, text in enumerate(sections) if text]

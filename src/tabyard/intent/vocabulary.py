@@ -37,6 +37,7 @@ PHRASES = _groups(
     navigation, nav bar, navbar, navigation bar, navigation menu, nav menu, menu bar, nav
     sidebar, side bar, side panel
     popup, pop up
+    toc, table of contents
     menuitem, menu item, menu entry, menu option
     beside, next to
     penultimate, next to last, second to last, second last, last but one
@@ -110,7 +111,7 @@ TOPIC_MARKERS = "about on regarding".split()
 
 _TEXT = "textbox combobox number date time month week datetime color"
 _PRESSED = "button clickable link menuitem tab"
-_LINKED_THINGS = """
+LINKED_THINGS = """
     article story post headline piece page section category tag result site website channel topic chapter profile
     record folder file
     """
@@ -141,7 +142,7 @@ ROLE_WORDS = {
     "time": ("time", ""),
     "text": ("textbox", ""),
     "filter": ("", "link button checkbox select radio clickable"),
-    _LINKED_THINGS: ("", "link clickable tab button menuitem treeitem"),
+    LINKED_THINGS: ("", "link clickable tab button menuitem treeitem"),
 }
 
 # The roles, tags and class words of the boxes that each word may mean.
@@ -158,6 +159,7 @@ PLACES = {
     "main content body": "main article navigation",
     "breadcrumb": "breadcrumb breadcrumbs",
     "toolbar": "toolbar",
+    "toc": "toc contents",
     "pagination pager": "pagination pager paginator",
     "frame iframe": "frame",
 }

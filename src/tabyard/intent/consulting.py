@@ -73,7 +73,8 @@ class Question:
 
     def move(self, proposal: Proposal) -> Move:
         verb, ref, value = proposal.verb, proposal.ref.strip(), proposal.value
-        if unknown := [name for name in templates.variables_in(value) if name not in self.variables]:
+        known = {*self.variables, *templates.variables_in(self.instruction)}
+        if unknown := [name for name in templates.variables_in(value) if name not in known]:
             raise Invalid(f"there is no variable {unknown[0]}")
         # A page must not be able to talk the model into typing a secret.
         if any(name not in self.instruction for name in _SECRET.findall(value)):

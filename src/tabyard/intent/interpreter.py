@@ -11,10 +11,11 @@ from tabyard.dispatch.steps import Steps
 from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, TabyardError, Unsupported
 from tabyard.intent import cache, consulting, model
 from tabyard.intent.clauses import MARK, Clause
+from tabyard.intent.direct import direct
 from tabyard.intent.moves import Move
 from tabyard.intent.readings import readings
-from tabyard.intent.resolver import Resolver, Unclear, direct, move_for
-from tabyard.intent.shortlist import shortlist
+from tabyard.intent.resolver import Resolver, Unclear
+from tabyard.intent.shortlist import move_for, shortlist
 from tabyard.page.reader import read_page
 from tabyard.page.settling import finish_starting_up
 from tabyard.page.tab import Tab

@@ -4,30 +4,23 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from tabyard.errors import NotFound
 from tabyard.intent.clauses import MARK, Clause
+from tabyard.intent.direct import CHOSEN, LIST_GAP, NO_ELEMENT, moves_of, values_of
 from tabyard.intent.matching import Match, Matcher
 from tabyard.intent.moves import Move, Value
 from tabyard.intent.naming import Fit
 from tabyard.intent.phrases import Phrase, parse_phrase
 from tabyard.intent.readings import Reading, readings
-from tabyard.intent.words import content_of, is_destructive, is_opposite, meaning, reverses, words_of
+from tabyard.intent.words import content_of, is_destructive, meaning, reverses, words_of
 from tabyard.view import templates
 from tabyard.view.elements import FIELDS, TOGGLES, Element, Elements, tidy
-from tabyard.view.model import Control
 from tabyard.view.refs import Refs
 
 _TYPED = FIELDS - {"file", "select"}
-_CHOSEN = frozenset({"select", "combobox"})
 _OPTIONS = TOGGLES | {"option"}
 _SUBMITTING = frozenset("submit send save ok go done continue confirm apply search login signup".split())
-# As `observe` writes it, the ref alone decides.
-_REF = re.compile(rf"(?:the )?(?:ref )?\[?(e[1-9]\d{{0,8}})\]?(?: [a-z]+(?: {MARK})?)?(?: \(in {MARK}\))?")
-_NO_ELEMENT = frozenset({"back", "forward", "reload", "close_tab", "open", "wait", "switch_tab", "press", "scroll"})
-_LIST_GAP = re.compile(r",\s*(?:and\s+)?|\s+and\s+")
 _LOOKING = re.compile(r"(?:see|view|read|look at|show|focus)\b", re.IGNORECASE)
 _STATES = {"expand": "expanded", "open": "expanded", "collapse": "collapsed"}
-_TRUTH = {"on": True, "true": True, "yes": True, "checked": True, "off": False, "false": False, "no": False}
 
 
 class Unclear(Exception):
@@ -35,78 +28,6 @@ class Unclear(Exception):
 
     def __init__(self, elements: list[Element]) -> None:
         self.elements = elements
-
-
-def direct(clause: Clause, refs: Refs | None, has_dialog: bool) -> list[Move] | None:
-    """The moves of a clause that needs no look at the page: it names a ref, or no element."""
-    for reading in readings(clause):
-        verb, value = reading.verb, clause.unmark(reading.value)
-        if has_dialog and (answer := _answer(reading, clause)):
-            return [answer]
-        if verb == "nothing":
-            return []
-        if verb in _NO_ELEMENT and not reading.phrase and not reading.is_guess:
-            return [Move(verb, value=value)]
-        if (ref := _REF.fullmatch(reading.phrase)) and not reading.is_guess:
-            if verb == "drag" and not (end := _REF.fullmatch(reading.value)):
-                continue
-            control = refs.shown(int(ref[1][1:])) if refs else None
-            if refs and not refs.was_given(int(ref[1][1:])):
-                raise NotFound(f"no view of this session has shown {ref[1]}. Take a snapshot for current refs.")
-            return _moves(reading, ref[1], control, end[1] if verb == "drag" and end else _values(reading, clause))
-    return None
-
-
-def _answer(reading: Reading, clause: Clause) -> Move | None:
-    if reading.verb.endswith("_dialog"):
-        return Move(reading.verb, value=clause.unmark(reading.value))
-    said = set(content_of(clause.unmark(reading.phrase))) - {"button", "dialog", "alert"}
-    if reading.verb in ("click", "do") and len(said) == 1:
-        verb = (
-            "accept"
-            if said <= {"ok", "yes", "accept", "confirm"}
-            else "dismiss" * (said <= {"cancel", "no", "dismiss"})
-        )
-        return Move(f"{verb}_dialog") if verb else None
-    return None
-
-
-def _values(reading: Reading, clause: Clause) -> Value:
-    if reading.verb == "choose" and re.fullmatch(rf"{MARK}(?:(?:{_LIST_GAP.pattern}){MARK})+", reading.value):
-        return list(map(clause.unmark, _LIST_GAP.split(reading.value)))
-    return clause.unmark(reading.value)
-
-
-def _moves(reading: Reading, ref: str, control: Control | None, value: Value) -> list[Move]:
-    verb, role = reading.verb, control.role if control else ""
-    if verb == "search":
-        return [Move("type", ref, control, value), Move("press", value="Enter")]
-    if verb == "set" and role in TOGGLES and str(value).lower() in _TRUTH:
-        return [Move("tick" if _TRUTH[str(value).lower()] else "untick", ref, control)]
-    if verb == "set":
-        verb = "choose" if role in _CHOSEN | TOGGLES else "type"
-    elif verb in ("pick", "do", "submit"):
-        verb = "tick" if verb == "pick" and role in TOGGLES else "click"
-    return [Move(verb, ref, control, value)]
-
-
-def _is_against(clause: Clause, control: Control) -> bool:
-    said, own = words_of(str(clause)), words_of(control.name)
-    return any(word not in own and (reverses(word) or any(is_opposite(word, each) for each in own)) for word in said)
-
-
-def move_for(reading: Reading, clause: Clause, refs: Refs, element: Element) -> Move:
-    """What would be done to a candidate."""
-    control = element.control
-    if reading.verb in ("type", "set", "search") and control.role in FIELDS:
-        verb, value = "choose" if control.role == "select" else "type", clause.unmark(reading.value)
-    elif reading.verb in ("choose", "pick") and control.role in _CHOSEN:
-        verb, value = "choose", clause.unmark(reading.value or reading.phrase)
-    elif control.role in TOGGLES:
-        verb, value = "untick" if reading.verb == "untick" or _is_against(clause, control) else "tick", ""
-    else:
-        verb, value = reading.verb if reading.verb in ("hover", "double_click", "right_click") else "click", ""
-    return Move(verb, refs.name(control), control, value)
 
 
 @dataclass
@@ -134,7 +55,7 @@ class Resolver:
         ways = readings(clause)
         for reading in ways:
             try:
-                if reading.verb in _NO_ELEMENT and not reading.phrase:
+                if reading.verb in NO_ELEMENT and not reading.phrase:
                     last_resort = last_resort or [Move(reading.verb, value=clause.unmark(reading.value))]
                 elif (moves := self._try(reading, clause, ways)) is not None and not unclear:
                     return moves
@@ -174,7 +95,7 @@ class Resolver:
         return None
 
     def _on(self, reading: Reading, element: Element | None, value: Value) -> list[Move] | None:
-        return _moves(reading, self.refs.name(element.control), element.control, value) if element else None
+        return moves_of(reading, self.refs.name(element.control), element.control, value) if element else None
 
     def _all(self, clause: Clause, marked: str, roles: Collection[str] | None, least: Fit) -> list[Match]:
         found = self._matcher.choose(self.phrase(clause, marked), roles, least)
@@ -270,13 +191,13 @@ class Resolver:
     def _choose(self, reading: Reading, clause: Clause) -> list[Move] | None:
         wanted = re.sub(r"^(?:the )?(?:option |value )?| (?:option|value)$", "", reading.value)
         least = Fit.WORDS if reading.is_guess else Fit.ROLE_ALONE
-        field = self._find(clause, reading.phrase, _CHOSEN, least)
+        field = self._find(clause, reading.phrase, CHOSEN, least)
         # "Select 2031-03-04 as the date". Words would describe a value, not be one.
         if not field and re.fullmatch(rf"{MARK}|\W?\d\S*", wanted):
             field = self._find(clause, reading.phrase, _TYPED, least)
         if field:
             if field.control.options is None:
-                return self._on(reading, field, _values(reading._replace(value=wanted), clause))
+                return self._on(reading, field, values_of(reading._replace(value=wanted), clause))
             options = self._options(field, clause, reading.value) or self._options(field, clause, wanted)
             return self._on(reading, field, options) if options else None
         # Radios and lists are named by their group.
@@ -296,7 +217,7 @@ class Resolver:
         if (single := option(marked)) or "multiple" not in field.control.states:
             return single
         # An option may have "and" in it.
-        lists = (list(map(option, re.split(gap, marked))) for gap in (r",\s*(?:and\s+)?", _LIST_GAP))
+        lists = (list(map(option, re.split(gap, marked))) for gap in (r",\s*(?:and\s+)?", LIST_GAP))
         return next(filter(all, lists), "")
 
     def _tick(self, reading: Reading, clause: Clause, may_select: bool = True) -> list[Move] | None:
@@ -312,7 +233,7 @@ class Resolver:
                 raise Unclear([select for select, _ in offering])
             if offering:
                 return self._on(Reading("choose"), *offering[0])
-        if len(parts := _LIST_GAP.split(reading.phrase)) > 1:
+        if len(parts := LIST_GAP.split(reading.phrase)) > 1:
             each = [self._find(clause, part, roles - {"radio"}, Fit.PART) for part in parts]
             if all(each):
                 return [move for element in each for move in self._on(reading, element, "") or ()]

@@ -12,14 +12,18 @@ from rapidfuzz import fuzz
 from tabyard.errors import ModelFailed
 from tabyard.intent import semantic
 from tabyard.intent.clauses import Clause
+from tabyard.intent.direct import CHOSEN
 from tabyard.intent.glossary import glosses_of
+from tabyard.intent.moves import Move
 from tabyard.intent.phrases import PLACES, ROLE_WORDS, ordinal_of
 from tabyard.intent.readings import Reading, readings
 from tabyard.intent.resolver import Resolver
-from tabyard.intent.words import content_of, meaning
+from tabyard.intent.words import content_of, is_opposite, meaning, reverses, words_of
 from tabyard.settings import Settings
 from tabyard.view.elements import FIELDS, TOGGLES, Element, Elements, place_words
 from tabyard.view.locators import is_one
+from tabyard.view.model import Control
+from tabyard.view.refs import Refs
 
 SIZE = 5
 _MOST_EMBEDDED = 1500
@@ -145,3 +149,22 @@ def _distinct(first: list[Element], scores: dict[Element, float]) -> list[Elemen
         if len(kept) == SIZE:
             break
     return kept
+
+
+def _is_against(clause: Clause, control: Control) -> bool:
+    said, own = words_of(str(clause)), words_of(control.name)
+    return any(word not in own and (reverses(word) or any(is_opposite(word, each) for each in own)) for word in said)
+
+
+def move_for(reading: Reading, clause: Clause, refs: Refs, element: Element) -> Move:
+    """What would be done to a candidate."""
+    control = element.control
+    if reading.verb in ("type", "set", "search") and control.role in FIELDS:
+        verb, value = "choose" if control.role == "select" else "type", clause.unmark(reading.value)
+    elif reading.verb in ("choose", "pick") and control.role in CHOSEN:
+        verb, value = "choose", clause.unmark(reading.value or reading.phrase)
+    elif control.role in TOGGLES:
+        verb, value = "untick" if reading.verb == "untick" or _is_against(clause, control) else "tick", ""
+    else:
+        verb, value = reading.verb if reading.verb in ("hover", "double_click", "right_click") else "click", ""
+    return Move(verb, refs.name(control), control, value)

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from tabyard.engines.remote.keys import remote_secrets
 from tabyard.errors import Blocked
-from tabyard.secrets import Redactor
+from tabyard.secrets import Redactor, is_distinctive
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
@@ -21,7 +21,8 @@ def configured_secrets(settings: Settings) -> Redactor:
     for value in (secret.get_secret_value() for secret in hidden):
         for part in parse_qs(urlsplit(value).query)["secret"] if value.startswith(_TOTP) else [value]:
             redactor.add(part)
-    if settings.model_key:
+    # Local servers take a word such as "none".
+    if settings.model_key and is_distinctive(settings.model_key.get_secret_value()):
         redactor.add(settings.model_key.get_secret_value())
     for key in remote_secrets(settings):
         redactor.add(key)

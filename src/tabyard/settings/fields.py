@@ -90,7 +90,9 @@ class Settings(BaseSettings):
     model: str | None = Field(
         None, description="For what the built-in resolver declines: provider:name, or a name with --model-url."
     )
-    model_url: kinds.ServiceUrl | None = Field(None, description="The base URL of an OpenAI-compatible server.")
+    model_url: str | None = Field(
+        None, pattern=r"^https?://[^/\s]+\S*$", description="The http(s):// base URL of an OpenAI-compatible server."
+    )
     model_key: SecretStr | None = Field(None, description="Its key. A named provider reads its own variable.")
     model_vision: bool = Field(False, description="Show the model the marked screenshot too.")
     model_cache: bool = Field(True, description="Keep what the model chose, and reuse it where the page still fits.")

@@ -1,5 +1,6 @@
-"""Importing this package registers every tool."""
+"""Importing this package registers every tool, in the order in which clients list them."""
 
-from tabyard.tools import acting, debug, extracting, flows, intent, opening, reading, site, state
+from importlib import import_module
 
-__all__ = ["acting", "debug", "extracting", "flows", "intent", "opening", "reading", "site", "state"]
+for _name in ("acting", "opening", "reading", "state", "intent", "extracting", "debug", "flows", "site"):
+    import_module(f"{__name__}.{_name}")

@@ -34,7 +34,7 @@ def model():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, model):
     secret = {"TABYARD_SECRET_PIN": "s3cret-pin", "TABYARD_ORIGINS_PIN": "http://127.0.0.1"}
-    flags = ("--tools", "intent", "--model-timeout", "3", "--model-vision", "--no-semantic", "--budget-tokens", "45000")
+    flags = ("--tools", "intent", "--model-timeout", "3", "--model-vision", "--no-semantic", "--budget-tokens", "50000")
     with serving(tmp_path_factory.mktemp("home"), *flags, *model.flags, **secret) as agent:
         yield agent
 
@@ -90,6 +90,7 @@ def test_no_variable_reaches_the_model_though_the_page_repeats_it(agent, site, m
         ({"actions": [{"verb": "run", "ref": "e1", "value": ""}]}, "actions.0.verb"),
         ({"actions": [{"verb": "click", "ref": "e9999", "value": ""}]}, "no ref 'e9999'"),
         (action("click", "Delete everything"), "destroys something"),
+        (lambda prompt: {"actions": action("click", "Proceed")(prompt)["actions"] * 2}, "only the last"),
         (action("click", "Discontinue"), "the opposite"),
         ({"actions": [{"verb": "press", "ref": "", "value": "Enter"}]}, "needs the ref"),
         (action("type", "Note", "%PIN%"), "no such secret"),
@@ -140,7 +141,7 @@ def test_tokens_count_against_the_budget(agent, model):
     """Last in this file, since it spends the server's."""
     model.will_say(*[{"actions": []}] * 50)
     errors = (agent.error("act", action="do something nice") for _ in range(40))
-    assert "45000 model tokens" in next(error for error in errors if error.startswith("over_budget"))
+    assert "50000 model tokens" in next(error for error in errors if error.startswith("over_budget"))
     assert "Clicked" in agent.act(action="click Proceed")
 
 

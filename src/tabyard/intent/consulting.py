@@ -69,7 +69,11 @@ class Question:
         }
 
     def accept(self, text: str) -> list[Move]:
-        return list(map(self.move, Answer.model_validate_json(text).actions))
+        proposals = Answer.model_validate_json(text).actions
+        # After a click the page is no longer the one that the model saw.
+        if any(proposal.verb in ("click", "double_click", "press") for proposal in proposals[:-1]):
+            raise Invalid("only the last action may be a click or a key")
+        return list(map(self.move, proposals))
 
     def move(self, proposal: Proposal) -> Move:
         verb, ref, value = proposal.verb, proposal.ref.strip(), proposal.value

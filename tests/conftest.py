@@ -25,9 +25,8 @@ ORDER = (
     "engines/test_gauntlet_lite.py",
     "driver/test_browser_options.py",
     "test_chaos.py",
-    "flows/test_apps.py",
+    "flows/",
     "intent/test_model.py",
-    "flows/test_rows.py",
     "*",
     "driver/",
     "pages/",
@@ -53,7 +52,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
     """With site isolation, since frames in processes of their own are the harder case."""
-    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug,intent,flows", "--site-isolation") as agent:
+    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug,intent", "--site-isolation") as agent:
         yield agent
 
 

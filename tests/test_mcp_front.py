@@ -23,6 +23,12 @@ CORE = {
     "close_page": ["all"],
 }
 DEBUG = {"get_html": ["selector", "offset"], "evaluate": ["code"], "page_log": ["kind"]}
+INTENT = {
+    "navigate": ["url"],
+    "act": ["action", "variables"],
+    "observe": ["instruction"],
+    "extract": ["instruction", "schema", "offset"],
+}
 
 
 def listed(agent):
@@ -31,12 +37,13 @@ def listed(agent):
 
 def test_tools_have_exactly_the_documented_arguments(agent):
     found = {name: list(tool.input_schema["properties"]) for name, tool in listed(agent).items()}
-    assert found == {name: [*arguments, "session"] for name, arguments in (CORE | DEBUG).items()}
+    assert found == {name: [*arguments, "session"] for name, arguments in (CORE | DEBUG | INTENT).items()}
 
 
 def test_only_tools_that_change_nothing_are_read_only(agent):
     read_only = {name for name, tool in listed(agent).items() if tool.annotations.read_only_hint}
-    assert read_only == {"snapshot", "get_text", "wait_for", "extract_table", "screenshot", "get_html", "page_log"}
+    in_core = {"snapshot", "get_text", "wait_for", "extract_table", "screenshot"}
+    assert read_only == in_core | {"get_html", "page_log", "observe", "extract"}
     assert not any(tool.annotations.idempotent_hint for tool in listed(agent).values())
 
 
@@ -80,7 +87,7 @@ def test_the_schema_and_the_server_refuse_the_same_arguments(agent, show, tool, 
 
 def test_unknown_names_are_answered_with_the_known_ones(agent):
     assert "ref is not an argument. click takes: selector, session" in agent.error("click", selector="a", ref="e1")
-    assert "open_page" in agent.error("navigate", url="localhost")
+    assert "open_page" in agent.error("browser_navigate")
 
 
 def test_null_stands_for_an_argument_left_out(agent, show):

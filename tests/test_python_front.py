@@ -34,7 +34,7 @@ def test_results_and_errors_are_typed(site, tmp_path):
 
 
 def test_every_tool_is_a_method():
-    assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, "close"}
+    assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, "close", "replay"}
 
 
 def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):

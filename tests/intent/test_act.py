@@ -51,7 +51,8 @@ PAGE = f"""<title>Orders</title>
 <div class=card><h3>Phone 15 Case</h3><p>19</p><button id=buy-case>Buy</button></div>
 <ul><li>a.txt<li>b.txt <button id=trash-b>Trash</button>
 <li>c.txt, from Hana Larch <button id=trash-c>Trash</button></ul>
-<p>Background <a id=plain href=/plain>Erase</a></p><a id=cheap href=/up>Price: low to high</a> <a id=cpp href=/cpp>C++</a>
+<p>Background <a id=plain href=/plain>Erase</a></p>
+<a id=cheap href=/up>Price: low to high</a> <a id=cpp href=/cpp>C++</a>
 <label><input id=snooze type=checkbox> Snooze reminders</label>
 <a id=story href=/story>Why the old harbour bridge will close next spring</a></main>
 <footer><a id=help-foot href=/support>Help</a></footer>{SPY}"""

@@ -28,7 +28,7 @@ def tool_section(tool):
     rows = []
     for parameter in tool.parameters[:-1]:
         schema = tool.schema["properties"][parameter.name]
-        kind = ", ".join(f"`{choice}`" for choice in schema.get("enum", ())) or schema["type"]
+        kind = ", ".join(f"`{choice}`" for choice in schema.get("enum", ())) or schema.get("type", "any JSON")
         notes = [
             schema.get("description"),
             *(text.format(schema[key]) for key, text in LIMITS.items() if key in schema),

@@ -34,7 +34,8 @@ def test_results_and_errors_are_typed(site, tmp_path):
 
 
 def test_every_tool_is_a_method():
-    assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, "close", "replay"}
+    others = {"close", "replay", "context", "bridge_tag", "console_link"}
+    assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, *others}
 
 
 def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):

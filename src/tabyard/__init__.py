@@ -1,12 +1,14 @@
 """Tabyard, a browser runtime for AI agents.
 
-Public: `Tabyard`, `tabyard.errors`, `tabyard.results`, `tabyard.intent_results` and `tabyard.site_results`.
+Public: `Tabyard`, `ToolContext`, `tabyard.errors`, `tabyard.results`, `tabyard.intent_results` and
+`tabyard.site_results`.
 """
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tabyard.api import Tabyard
     from tabyard.errors import TabyardError
+    from tabyard.tools.context import ToolContext
 else:
 
     def __getattr__(name: str) -> object:
@@ -15,7 +17,7 @@ else:
 
         if name not in __all__:
             raise AttributeError(f"module 'tabyard' has no attribute {name!r}")
-        return getattr(import_module("tabyard.api" if name == "Tabyard" else "tabyard.errors"), name)
+        return getattr(import_module("tabyard.errors" if name == "TabyardError" else "tabyard.api"), name)
 
 
-__all__ = ["Tabyard", "TabyardError"]
+__all__ = ["Tabyard", "TabyardError", "ToolContext"]

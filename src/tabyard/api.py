@@ -5,13 +5,16 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
+from tabyard.console.hosting import Hosting
+from tabyard.console.passes import PAGE_HOURS, Passes
 from tabyard.dispatch.dispatcher import Call, Dispatcher
 from tabyard.dispatch.registry import TOOLS
 from tabyard.errand import LOCAL_CALLER
-from tabyard.errors import InvalidArgument
+from tabyard.errors import InvalidArgument, Unsupported
 from tabyard.intent_results import Replayed
 from tabyard.settings import load_settings
-from tabyard.tools import acting, debug, extracting, flows, intent, opening, reading, site, state
+from tabyard.tools import acting, debug, extracting, flows, intent, opening, reading, site, state, tasks
+from tabyard.tools.context import ToolContext
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -28,6 +31,7 @@ def _method(
         positional = dict(zip(names, args, strict=False))
         if len(args) > len(names) or positional.keys() & kwargs.keys():
             raise InvalidArgument(f"too many arguments. {run.__name__} takes: {', '.join(names)}.")
+        yard._hosting.start()
         return cast(_R, await yard._dispatcher.call(run.__name__, positional | kwargs))
 
     return method
@@ -38,8 +42,10 @@ class Tabyard:
 
     def __init__(self, *, config: str | Path | None = None, **settings: Any) -> None:
         self._dispatcher = Dispatcher(load_settings(config, **settings))
+        self._hosting = Hosting(self._dispatcher)
 
     async def __aenter__(self) -> Self:
+        self._hosting.start()
         self._dispatcher.sessions.warm_up()
         return self
 
@@ -49,6 +55,25 @@ class Tabyard:
     async def close(self) -> None:
         """End every session and stop the browser."""
         await self._dispatcher.close()
+        await self._hosting.close()
+
+    def context(self, session: str = "default", caller: str = LOCAL_CALLER) -> ToolContext:
+        """For a tool in your own server. Give each of its users a `caller`: none can reach another's pages."""
+        return ToolContext(self._dispatcher, caller, session)
+
+    async def bridge_tag(self, origin: str, caller: str = LOCAL_CALLER, hours: float = PAGE_HOURS) -> str:
+        """The script tag with which a page on this origin takes the caller's tasks."""
+        return Passes(self._dispatcher.settings).tag(self._site("browser_tasks"), caller, origin, hours)
+
+    async def console_link(self, caller: str = LOCAL_CALLER) -> str:
+        """It signs one browser tab in, once."""
+        return Passes(self._dispatcher.settings).link(self._site("console"), caller)
+
+    def _site(self, switch: str) -> str:
+        if not getattr(self._dispatcher.settings, switch):
+            raise Unsupported(f"that is switched off. Use Tabyard({switch}=True).")
+        self._hosting.start()
+        return self._hosting.url
 
     async def replay(
         self, flow: str | Path, variables: Mapping[str, object] | None = None, session: str = "default"
@@ -80,6 +105,8 @@ class Tabyard:
     get_html = _method(debug.get_html)
     evaluate = _method(debug.evaluate)
     page_log = _method(debug.page_log)
+    browser_task = _method(tasks.browser_task)
+    ask_human = _method(tasks.ask_human)
     read_pages = _method(site.read_pages)
     site_info = _method(site.site_info)
     call_site_tool = _method(site.call_site_tool)

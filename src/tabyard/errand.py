@@ -36,6 +36,12 @@ class Errand:
     is_aside: bool = False
     # An option must be given by its whole text.
     is_exact: bool = False
+    # False for a call that uses nothing of its session, and so runs beside the session's other calls.
+    needs_turn: bool = True
+    # What a tool's author calls this work.
+    label: str = ""
+    # Takes how much is done, of how much, and a message.
+    report_progress: Callable[[tuple[float, float | None, str]], object] = field(default=lambda _: None)
     # Raises if the page is no longer one that the call may act on.
     before_input: Callable[[], None] = field(default=lambda: None)
     _answers: dict[str, bool] = field(default_factory=dict)

@@ -99,13 +99,13 @@ class NavigationFailed(TabyardError):
 
 
 class ScriptError(TabyardError):
-    """The code given to `evaluate` threw."""
+    """The code given to `evaluate` or `browser_task` threw."""
 
     code = "script_error"
 
 
 class Timeout(TabyardError):
-    """The call ran out of time before it sent the page any input."""
+    """The call ran out of time before it sent the page any input, or a script did."""
 
     code = "timeout"
 
@@ -114,6 +114,12 @@ class OutcomeUnknown(TabyardError):
     """Input was sent, but its effect could not be confirmed. Look before repeating it."""
 
     code = "outcome_unknown"
+
+
+class Cancelled(TabyardError):
+    """The page cancelled a browser task, or the person declined to help."""
+
+    code = "cancelled"
 
 
 class Blocked(TabyardError):

@@ -1,7 +1,7 @@
 """What the tools return. `text` is always the reply as an agent reads it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,3 +66,32 @@ class Screenshot(Result):
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Result):
     value: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Help(Result):
+    """`is_done` is false while the person has not answered."""
+
+    is_done: bool
+
+
+class Progress(NamedTuple):
+    """What a browser task has said of itself. `message` is the page's text."""
+
+    done: float
+    total: float | None
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskResult:
+    """How a browser task ended. Unless `started`, it has not run, and may safely be tried again."""
+
+    ok: bool
+    value: Any = None
+    # An error's code and message.
+    code: str = ""
+    error: str = ""
+    started: bool
+    # tab, bridge or blank.
+    place: str

@@ -22,8 +22,8 @@ class Store:
 
     def put(self, caller: str, kind: str, name: str, record: Any) -> None:
         path = self._folder(caller, kind) / f"{name}.json"
+        sealed = self.seal(record)
         try:
-            sealed = self._cipher().encrypt(json.dumps(record).encode()).decode()
             write_atomically(path, json.dumps({"version": _FORMAT_VERSION, "fernet": sealed}).encode())
         except OSError as error:
             raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --data-dir.") from None
@@ -54,6 +54,19 @@ class Store:
 
     def names(self, caller: str, kind: str) -> list[str]:
         return sorted(path.stem for path in self._folder(caller, kind).glob("*.json"))
+
+    def seal(self, record: Any) -> str:
+        """Text that only a holder of this store's key can read or make."""
+        try:
+            return self._cipher().encrypt(json.dumps(record).encode()).decode()
+        except OSError as error:
+            raise StorageFailed(f"cannot keep a key in {self._root}: {error.strerror}. Change --data-dir.") from None
+
+    def unseal(self, text: str) -> Any | None:
+        try:
+            return json.loads(self._cipher().decrypt(text))
+        except (ValueError, InvalidToken):
+            return None
 
     def _folder(self, caller: str, kind: str) -> Path:
         return self._root / "store" / hashlib.sha256(caller.encode()).hexdigest()[:32] / kind

@@ -23,8 +23,8 @@ _FROM_LITE = "Read on the lite engine, whose filter for hidden text is weaker."
 
 
 def engine_in_bulk(settings: Settings) -> str | None:
-    """None leaves it to the operator's choice."""
-    return "auto" if settings.engine == "auto" or "engine" not in settings.model_fields_set else None
+    """None leaves it to the operator's choice. A person's own browser serves only one session."""
+    return "auto" if settings.engine in ("auto", "user") or "engine" not in settings.model_fields_set else None
 
 
 class Readers:

@@ -24,6 +24,10 @@ class TargetGone(CdpError):
     """The command's target closed or crashed, or the connection ended."""
 
 
+class Withheld(CdpError):
+    """The extension refused a command on the person's behalf. The message says why."""
+
+
 class Transport(Protocol):
     def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None: ...
 
@@ -79,7 +83,9 @@ class CdpSession:
             method, reply = waiting
             if reply.done():
                 return
-            if error := message.get("error"):
+            if (error := message.get("error")) and error.get("withheld"):
+                reply.set_exception(Withheld(error.get("message")))
+            elif error:
                 reply.set_exception(CdpError(f"{method}: {error.get('message')}"))
             else:
                 reply.set_result(message.get("result", {}))

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
 
 # The library's own lines would show the URL, the headers and whatever was typed.
-_UNHEARD = logging.Logger("unheard", logging.CRITICAL + 1)
+UNHEARD = logging.Logger("unheard", logging.CRITICAL + 1)
 
 
 class _Socket(ClientConnection):
@@ -28,7 +29,7 @@ class _Connect(connect):
 
 
 class WebSocketTransport:
-    def __init__(self, socket: _Socket) -> None:
+    def __init__(self, socket: Connection) -> None:
         self._socket = socket
         self._outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._tasks: list[asyncio.Task[None]] = []
@@ -38,13 +39,12 @@ class WebSocketTransport:
         """`options` are those of `websockets.connect`."""
         # Screenshots pass any default size limit, and the browser does not answer pings while it is busy.
         usual: dict[str, Any] = {"max_size": None, "compression": None, "proxy": None, "ping_interval": None}
-        socket = await _Connect(url, create_connection=_Socket, logger=_UNHEARD, **usual | options)
-        assert isinstance(socket, _Socket)
-        return cls(socket)
+        return cls(await _Connect(url, create_connection=_Socket, logger=UNHEARD, **usual | options))
 
     @property
     def bytes_received(self) -> int:
-        """With those of a message that is still arriving."""
+        """With those of a message that is still arriving. Only for a connection that was opened here."""
+        assert isinstance(self._socket, _Socket)
         return self._socket.bytes_received
 
     def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:

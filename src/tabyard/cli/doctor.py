@@ -18,7 +18,7 @@ from tabyard.cli.options import setting_flags
 from tabyard.cli.output import Reply, say
 from tabyard.engines.chromium import Launcher
 from tabyard.engines.discovery import days_old, find_browser
-from tabyard.errors import StorageFailed, TabyardError
+from tabyard.errors import NotFound, StorageFailed, TabyardError
 from tabyard.settings import Settings, default_config_path, load_settings
 
 _OLD_DAYS = 90
@@ -54,6 +54,8 @@ def doctor(**flags: Any) -> Reply:
         report.check("Background", _background)
         if settings.engine == "remote":
             _try_endpoints(report, settings)
+        elif settings.engine == "user":
+            report.check("Browser", lambda: _persons_browser(settings))
         elif report.check("Browser", lambda: find_browser(settings)):
             _launch(report, settings)
     if report.problems:
@@ -88,6 +90,17 @@ def _background() -> str:
     place = Place(str(Path.cwd()))
     record = place.resident()
     return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
+
+
+def _persons_browser(settings: Settings) -> str:
+    """It is not called, since the person would be asked or would see it."""
+    from tabyard.engines.user import attached, pairing
+
+    if settings.attach:
+        return f"debugging is on at port {attached.debugging_place(settings)[0]}"
+    if not pairing.is_paired(settings):
+        raise NotFound("no extension is paired. Run `tabyard pair`.")
+    return f"an extension is paired, and calls on port {settings.extension_port}"
 
 
 def _try_endpoints(report: _Report, settings: Settings) -> None:

@@ -33,6 +33,7 @@ _OPTIONAL_POSITIONS = {
     "observe": ["instruction"],
     "save_flow": ["description"],
     "call_site_tool": ["arguments"],
+    "browser_task": ["payload"],
 }
 # In `interact press Enter`, the one word after the action is its value.
 _VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
@@ -78,7 +79,7 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
     if name == "variables":
         common |= {"help": "A variable's value; repeat it for each.", "metavar": "NAME=VALUE", "multiple": True}
         return click.Option(["--var", name], callback=lambda _context, _option, words: pairs_of(words), **common)
-    if name in ("arguments", "schema"):
+    if name in ("arguments", "schema", "payload"):
         return click.Option([flag], type=_from_json, metavar="JSON", **common)
     if choices := schema.get("enum"):
         return click.Option([flag], type=_Choice(choices), **common)

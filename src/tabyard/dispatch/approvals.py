@@ -8,24 +8,26 @@ from tabyard.errors import Blocked
 from tabyard.hosts import HostPattern, place_of
 from tabyard.page.tab import Tab
 from tabyard.page.targets import is_ref
-from tabyard.sessions.session import Session
+from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
 _ONLY_LOOKING = frozenset({"hover", "scroll", "switch_tab", "back", "forward", "reload", "dismiss_dialog"})
 
 
-async def approve_write(session: Session | None, tool: Tool, arguments: dict[str, Any]) -> None:
-    is_write = (
-        tool.effect is Effect.WRITES and tool.needs is Needs.PAGE and arguments.get("action") not in _ONLY_LOOKING
-    )
-    if not is_write or not session or not session.tabs or not session.settings.approve_writes:
-        return
-    tab, rules = session.current, [HostPattern.parse(pattern) for pattern in session.settings.approve_writes]
+def is_write(tool: Tool, arguments: dict[str, Any]) -> bool:
+    return tool.effect is Effect.WRITES and tool.needs is Needs.PAGE and arguments.get("action") not in _ONLY_LOOKING
 
+
+def needs_approval(settings: Settings, origin: str) -> bool:
+    rules = map(HostPattern.parse, settings.approve_writes)
+    return origin.startswith("http") and any(rule.matches(*place_of(origin)) for rule in rules)
+
+
+async def approve_write(tab: Tab, settings: Settings, tool: Tool, arguments: dict[str, Any]) -> None:
     def named_places() -> set[tuple[int, str]]:
         """A selector reaches into every frame, so any of them counts."""
-        origins = [origin for origin in tab.loading.frame_origins.values() if origin.startswith("http")]
-        return {(tab.loading.commits, o) for o in origins if any(rule.matches(*place_of(o)) for rule in rules)}
+        origins = tab.loading.frame_origins.values()
+        return {(tab.loading.commits, origin) for origin in origins if needs_approval(settings, origin)}
 
     def refuse_newcomers() -> None:
         if named_places() - approved:
@@ -37,6 +39,13 @@ async def approve_write(session: Session | None, tool: Tool, arguments: dict[str
         deed = f"use {tool.name} on {quote(tab.loading.url, 200)}"
         await tab.require_approval(f"{deed}, with {details}", logged=deed)
     errand.current().before_input = refuse_newcomers
+
+
+def describe(tab: Tab | None, tool: Tool, arguments: dict[str, Any]) -> str:
+    """For the person whose browser it is. Nothing that is typed is in it."""
+    words = [tool.name.replace("_", " "), arguments.get("action", "").replace("_", " "), arguments.get("url", "")]
+    targets = [arguments.get("selector"), *arguments.get("fields", ()), arguments.get("submit_button")]
+    return " ".join(filter(None, [*words, ", ".join(_shown(tab, each) for each in targets if each and tab)]))
 
 
 def _shown(tab: Tab, value: Any) -> str:

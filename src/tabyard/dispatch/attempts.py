@@ -4,11 +4,12 @@ import asyncio
 import dataclasses
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 
 from tabyard import deadline
-from tabyard.cdp.connection import CdpError, TargetGone
+from tabyard.cdp.connection import CdpError, TargetGone, Withheld
 from tabyard.dispatch.registry import Effect, Needs, Tool
-from tabyard.errors import Crashed, NoPage, OutcomeUnknown, StaleRef, TabyardError, Unsupported
+from tabyard.errors import Blocked, Crashed, NoPage, OutcomeUnknown, StaleRef, TabyardError, Unsupported
 from tabyard.page.document import DocumentGone
 from tabyard.page.tab import Tab
 from tabyard.results import Result
@@ -29,6 +30,10 @@ class Attempts:
     is_data: bool
     # The call only goes to another tab. That one is restored, once the first attempt has found it lost.
     is_leaving: bool
+    # Says what the call does, for a person who sees it happen.
+    deed: Callable[[], str]
+    # Whether a session that is missing is to be the person's browser.
+    may_join: bool
     began: float = dataclasses.field(default_factory=time.monotonic)
 
     @property
@@ -46,6 +51,9 @@ class Attempts:
             attempt += 1
             try:
                 outcome = await self._restore(attempt) or await self._run_once(run_tool)
+            except asyncio.CancelledError:
+                self._stop_own_navigation()
+                raise
             except (TabyardError, CdpError, DocumentGone) as error:
                 if final := self._final_error(error, attempt):
                     # A call that fails may have logged out first.
@@ -58,9 +66,23 @@ class Attempts:
                 raise outcome
             return outcome
 
+    def _stop_own_navigation(self) -> None:
+        """One that the call began, and gave up on, would hold up every later call."""
+        for tab in self._seat.session.tabs if self._seat else ():
+            if tab.acting_since and tab.loading.navigating:
+                tab.stop_loading()
+
     async def _restore(self, attempt: int) -> TabyardError | None:
         """Returns the reason, if the tool must not run."""
-        if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
+        if self.tool.needs is Needs.NOTHING:
+            return None
+        if (self._seat or self.may_join) and not self.sessions.is_joined(self.caller, self.name):
+            await self.sessions.join(self.caller, self.name)
+        if not (seat := self._seat):
+            return None
+        if seat.session.context.browser.is_borrowed:
+            if not seat.session.tabs:
+                seat.session.context.browser.require_a_page(seat.session.gate.untold)
             return None
         recovery = seat.recovery
         if not seat.session.context.alive:
@@ -82,7 +104,9 @@ class Attempts:
         return None
 
     async def _run_once(self, run_tool: Callable[[], Awaitable[Result]]) -> Result:
-        result = await run_tool()
+        browser = self._seat.session.context.browser if self._seat else None
+        with browser.at_work(self.deed) if browser else nullcontext():
+            result = await run_tool()
         if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
             return result
         # Before the reply, so that no login that it confirms can be lost.
@@ -100,6 +124,8 @@ class Attempts:
             return Crashed(error.message, error.retry_after)
         if isinstance(error, Unsupported):
             return error
+        if isinstance(error, Withheld):
+            return Blocked(str(error))
         if tab and tab.loss and (self.tool.needs is Needs.PAGE or isinstance(error, Crashed)):
             cause = tab.loss.cause
         elif isinstance(error, Crashed):

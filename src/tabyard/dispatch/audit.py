@@ -28,6 +28,7 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
 _TYPED = {"type_text": "text", "fill_form": "fields", "call_site_tool": "arguments"}
 # Words that may hold a password. Each step that they lead to has a line of its own.
 _WORDED = {"act": {"action", "variables"}, "observe": {"instruction"}, "save_flow": {"variables"}}
+_WORDED["browser_task"] = {"payload"}
 
 logger = logging.getLogger(__name__)
 
@@ -49,15 +50,15 @@ class AuditLog:
         if self._settings.audit == "off" or self._is_skipped(facts["caller"], errand):
             return
         details = {
-            "arguments": _without_passwords(facts["tool"], arguments, errand),
+            **({"label": errand.label} if errand.label else {}),
             "url": errand.url,
             "blocked": errand.blocked,
             "approvals": [{"of": deed, "given": given} for deed, given in errand.approvals],
         }
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        record = {"version": VERSION, "time": now, **facts, **{k: _bounded(v, redactor) for k, v in details.items()}}
-        if len(text := json.dumps(record["arguments"])) > _LONGEST_ARGUMENTS:
-            record["arguments"] = {"shortened": shorten(text, _LONGEST_ARGUMENTS // 2)}
+        record = {"version": VERSION, "time": now, **facts}
+        record["arguments"] = loggable(facts["tool"], arguments, errand, redactor)
+        record |= {name: _bounded(value, redactor) for name, value in details.items()}
         if skipped := self._skipped.pop(facts["caller"], 0):
             record["skipped"] = skipped
         try:
@@ -93,6 +94,12 @@ class AuditLog:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         size, files = int(self._settings.audit_size * MIB), self._settings.audit_files
         return Handler(folder / _FILE, maxBytes=size, backupCount=files, encoding="utf-8", chmod=0o600)
+
+
+def loggable(tool: str, arguments: dict[str, Any], errand: Errand, redactor: Redactor) -> dict[str, Any]:
+    shown: dict[str, Any] = _bounded(_without_passwords(tool, arguments, errand), redactor)
+    is_short = len(text := json.dumps(shown)) <= _LONGEST_ARGUMENTS
+    return shown if is_short else {"shortened": shorten(text, _LONGEST_ARGUMENTS // 2)}
 
 
 def folder_of(settings: Settings) -> Path:

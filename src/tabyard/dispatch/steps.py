@@ -35,6 +35,7 @@ class Steps:
         arguments = arguments | {"session": self.session}
         checked = TOOLS[tool].validate(arguments) | unchecked
         own = errand.Errand(outer.tool_sets, outer.ask, outer.files, was_admitted=True, mask=outer.mask)
+        own.report_progress = outer.report_progress
         own.withheld, own.is_aside, own.is_exact = withheld, is_aside, is_exact
 
         def audit(facts: dict[str, Any]) -> None:
@@ -49,15 +50,18 @@ class Steps:
             seen.session = account.redactor.clean(self.session)
             return await dispatcher.run(TOOLS[tool], checked, call.caller, own, is_step=True)
 
-    async def look(self, read: Callable[[Session], Awaitable[_T]], to_act: bool = False) -> _T:
-        """Reads a page that is whole. With `to_act`, it is on the engine that will act, so that its refs hold."""
+    async def look(self, read: Callable[[Session], Awaitable[_T]], to_act: bool = False, seconds: float = 0) -> _T:
+        """Reads a page that is whole. With `to_act`, it is on the engine that will act, so that its refs hold.
+
+        `seconds` add to the step's deadline.
+        """
         found: list[_T] = []
 
         async def the_step(call: Call, session: str) -> Result:
             found.append(await read(call.session(session)))
             return Result(text="")
 
-        tool = Tool(the_step, "", Effect.WRITES if to_act else Effect.READS, Needs.PAGE)
+        tool = Tool(the_step, "", Effect.WRITES if to_act else Effect.READS, Needs.PAGE, lambda *_: seconds)
         await self.call.dispatcher.run(
             tool, {"session": self.session}, self.call.caller, errand.current(), is_step=True
         )

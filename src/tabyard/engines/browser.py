@@ -5,6 +5,7 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -81,6 +82,9 @@ class Context:
             )
             raise
 
+    async def adopt_pages(self) -> None:
+        """Tells the owner of the pages that were open before it came."""
+
     def close_page(self, target_id: str) -> None:
         self._root.send("Target.closeTarget", targetId=target_id)
 
@@ -129,6 +133,8 @@ class Browser(ABC):
     has_our_disk = True
     # Whether names and addresses mean to it what they mean here.
     has_our_network = True
+    # Whether it is a person's own. Its pages may have loaded unseen, and are never reloaded unasked.
+    is_borrowed = False
     profile: "Profile | None" = None
     _context_class = Context
 
@@ -187,6 +193,13 @@ class Browser(ABC):
 
     def keep_profile(self) -> None:  # noqa: B027 (only a local browser has one)
         """Has `close` save the profile."""
+
+    def at_work(self, deed: Callable[[], str]) -> AbstractContextManager[None]:
+        """Around each step of an agent's. Only a person's own browser has someone to tell."""
+        return nullcontext()
+
+    def require_a_page(self, refusals: dict[str, str]) -> None:  # noqa: B027 (most can open one)
+        """For a session with no tab. Raises if it may not start one. `refusals` are the policy's, by place."""
 
     async def catch_up(self) -> None:
         """Returns once its earlier events have been heard."""

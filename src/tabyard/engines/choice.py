@@ -10,6 +10,10 @@ def engine_for(name: str, settings: Settings) -> Engine:
         from tabyard.engines.remote.engine import RemoteEngine
 
         return RemoteEngine(settings)
+    if name == "user":
+        from tabyard.engines.user.engine import UserEngine
+
+        return UserEngine(settings)
     if name == "lite":
         from tabyard.engines.lite.lightpanda import Lightpanda
 

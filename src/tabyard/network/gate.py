@@ -46,8 +46,11 @@ class Gate:
         self._is_local: dict[str, bool] = {}
         self._looking_up = asyncio.Semaphore(_LOOK_UPS_AT_ONCE)
 
-    async def admit(self, host: str, port: int) -> list[str]:
-        """The checked addresses, which are the only ones that may be dialled."""
+    async def admit(self, host: str, port: int, asked_by: Collection[str] | None = None) -> list[str]:
+        """The checked addresses, which are the only ones that may be dialled.
+
+        `asked_by` is the host of the tab that asks, where that is known. Otherwise any tab might be the one.
+        """
         if reason := self._policy.refuse_name(host, port):
             raise self._refusal(host, port, reason)
         if self._is_tracker(host):
@@ -56,11 +59,21 @@ class Gate:
             if self._is_tracker(host):
                 raise Refused(TRACKER)
         found = await self._look_up(host, port)
-        has_public_page = self.has_public_page
+        has_public_page = self.has_public_page if asked_by is None else not all(map(self.is_local, asked_by))
         for address in filter(None, map(address_in, found)):
             if reason := self._policy.refuse_address(host, port, address, has_public_page):
                 raise self._refusal(host, port, reason)
         return found
+
+    def forbids_page(self, host: str, port: int) -> bool:
+        """For one that loaded without passing the gate."""
+        address = address_in("127.0.0.1" if is_localhost(host) else host)
+        reason = self._policy.refuse_name(host, port)
+        if address and not reason:
+            reason = self._policy.refuse_address(host, port, address, False)
+        if reason:
+            self._refusal(host, port, reason)
+        return bool(reason)
 
     @property
     def has_public_page(self) -> bool:

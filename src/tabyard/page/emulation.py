@@ -59,7 +59,10 @@ class Identity:
         )
 
 
-def apply_viewport(cdp: CdpSession, viewport: Viewport) -> None:
+def apply_viewport(cdp: CdpSession, viewport: Viewport, has_own_window: bool) -> None:
+    if has_own_window and viewport == DESKTOP:
+        cdp.send("Emulation.clearDeviceMetricsOverride")
+        return
     touch = bool(viewport.device)
     size = {
         "width": viewport.width,

@@ -25,12 +25,16 @@ async def run_code(tab: Tab, code: str) -> Any:
         async with asyncio.timeout(deadline.current().allow(float("inf")) - time.monotonic()):
             return await _run(tab, code)
     except TimeoutError:
-        # Sent to an idle page, this would end the next script instead.
-        if not (await asyncio.wait([tab.cdp.send("Runtime.evaluate", expression="0")], timeout=0.2))[0]:
-            tab.cdp.send("Runtime.terminateExecution")
+        await stop_if_stuck(tab)
         raise Timeout("the code did not finish within the call's time, and was stopped. Make it end sooner.") from None
     finally:
         tab.cdp.send("Runtime.releaseObjectGroup", objectGroup=_HANDLES)
+
+
+async def stop_if_stuck(tab: Tab) -> None:
+    # Sent to an idle page, this would end the next script instead.
+    if not (await asyncio.wait([tab.cdp.send("Runtime.evaluate", expression="0")], timeout=0.2))[0]:
+        tab.cdp.send("Runtime.terminateExecution")
 
 
 async def _run(tab: Tab, code: str) -> Any:

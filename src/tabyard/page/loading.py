@@ -72,6 +72,24 @@ class Loading:
             cdp.on("Network.requestWillBeSent", self._request_started)
             cdp.on("Network.loadingFailed", self._request_failed)
 
+    def catch_up(self, cdp: CdpSession) -> None:
+        """Learns of the documents that had loaded before anyone listened."""
+
+        def learn(reply: asyncio.Future[Json]) -> None:
+            trees = [] if reply.exception() else [reply.result()["frameTree"]]
+            while trees:
+                frame, inner = trees[-1]["frame"], trees.pop().get("childFrames", [])
+                if "parentId" in frame:
+                    self._attached({"frameId": frame["id"], "parentFrameId": frame["parentId"]})
+                is_main = frame["id"] == self._main_frame
+                is_news = not self.commits if is_main else frame["id"] not in self.frame_origins
+                if is_news and frame["url"] not in ("", ":", "about:blank"):
+                    self._committed({"frame": frame})
+                    self.parsing &= not is_main
+                trees += inner
+
+        cdp.send("Page.getFrameTree").add_done_callback(learn)
+
     @property
     def navigating(self) -> bool:
         return self._in_flight is not None or self._announced is not None

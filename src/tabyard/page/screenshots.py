@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 
+from tabyard.cdp.connection import Json
 from tabyard.errors import Blocked
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Framing, Tab
@@ -18,6 +19,7 @@ from tabyard.view.model import parse_control
 LONGEST_SIDE = 2000
 _MOST_PARTS = 4
 _JPEG_QUALITY = 75
+_GLANCE_QUALITY = 50
 _PAINT_MS = 1500
 _MASK_MARGIN = 2
 _COLOURS = ("#d7263d", "#1b6ac9", "#1a7f37", "#8250df", "#b35900", "#00838f")
@@ -59,7 +61,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     height = min(whole_height, part_height * _MOST_PARTS)
     start = area[1] if box else min(top, area[3] - height) if full_page else top
     found = await _marks(tab, not is_viewport, (left, top)) if marks else []
-    plain = is_viewport and scale == port["scale"]
+    density = _density(metrics)
+    plain = is_viewport and scale == port["scale"] and density == 1
     # An open select's list is its own window. Only a plain capture includes it, and never on macOS.
     needs_stand_in = not plain or sys.platform == "darwin"
     stand_ins = [document for document in tab.visible if needs_stand_in and await _show_dropdown(document)]
@@ -70,7 +73,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
             # Looked for on both sides of the shot, since the page goes on changing.
             secrets = await _secret_boxes(tab, (left, top))
             is_beyond = not _contains(screen, clip)
-            parts.append(await _shoot(tab, None if plain else clip, scale, is_beyond, "png" if marks else image_format))
+            shot_as = "png" if marks else image_format
+            parts.append(await _shoot(tab, None if plain else clip, scale / density, is_beyond, shot_as))
             secrets += await _secret_boxes(tab, (left, top))
             if marks or secrets:
                 parts[-1] = await asyncio.to_thread(_draw, parts[-1], secrets, found, clip, scale, image_format)
@@ -87,6 +91,31 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
         first = round(start - area[1])
         summary += f". This is {first} to {first + height:.0f} of {whole_height:.0f} px; scroll and repeat for more"
     return Picture(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
+
+
+async def glance(tab: Tab) -> str:
+    """The viewport as a small JPEG in Base64, with secrets masked. It moves and resizes nothing."""
+    secrets = await _secret_boxes(tab, (0, 0))
+    picture: str = (await tab.send("Page.captureScreenshot", format="jpeg", quality=_GLANCE_QUALITY))["data"]
+    if not (secrets := secrets + await _secret_boxes(tab, (0, 0))):
+        return picture
+    scale = await _pixels_per_point(tab)
+    masked = await asyncio.to_thread(_draw, base64.b64decode(picture), secrets, [], (0, 0, 0, 0), scale, "jpeg")
+    return base64.b64encode(masked).decode()
+
+
+async def _pixels_per_point(tab: Tab) -> float:
+    metrics = await tab.send("Page.getLayoutMetrics")
+    port = metrics["cssVisualViewport"]
+    return float(port["scale"] * _density(metrics))
+
+
+def _density(metrics: Json) -> float:
+    """1, but on a person's own screen."""
+    in_pixels, in_points = (
+        metrics.get(name, {}).get("clientWidth") for name in ("visualViewport", "cssVisualViewport")
+    )
+    return round(in_pixels / in_points, 3) if in_pixels and in_points else 1
 
 
 async def print_pdf(tab: Tab) -> bytes:

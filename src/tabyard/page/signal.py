@@ -18,12 +18,16 @@ class Signal:
     async def until(self, condition: Callable[[], object], ends: float) -> bool:
         """Whether the condition came true before the monotonic time `ends`."""
         while not condition():
-            if (left := ends - time.monotonic()) <= 0:
+            if ends <= time.monotonic():
                 return False
-            waiter = asyncio.get_running_loop().create_future()
-            self._waiters = [*(other for other in self._waiters if not other.done()), waiter]
-            try:
-                await asyncio.wait([waiter], timeout=left)
-            finally:
-                waiter.cancel()
+            await self.next(ends)
         return True
+
+    async def next(self, ends: float) -> None:
+        """Until the next change, or the monotonic time `ends`."""
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters = [*(other for other in self._waiters if not other.done()), waiter]
+        try:
+            await asyncio.wait([waiter], timeout=ends - time.monotonic())
+        finally:
+            waiter.cancel()

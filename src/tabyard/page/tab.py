@@ -159,6 +159,10 @@ class Tab:
         """Nothing more will happen in the page by itself."""
         return self.closed or self.crashed or self.dialogs.current is not None
 
+    @property
+    def is_borrowed(self) -> bool:
+        return self.shared.context.browser.is_borrowed
+
     def has(self, ability: Ability) -> bool:
         return ability not in self.shared.context.browser.lacks
 
@@ -168,7 +172,7 @@ class Tab:
     def configure(self, viewport: Viewport) -> None:
         if viewport != self.viewport:
             self.viewport = viewport
-            apply_viewport(self.cdp, viewport)
+            apply_viewport(self.cdp, viewport, self.is_borrowed)
             self.shared.identity.apply_agent(self.cdp, viewport)
 
     async def ask(self, reply: asyncio.Future[Json]) -> Json:
@@ -239,6 +243,8 @@ class Tab:
         """What these documents and the network start from now on is the call's doing."""
         if documents:
             errand.current().before_input()
+        if not self.acting_since:
+            self._lend_chooser(True)
         self.acting_since = self.acting_since or time.monotonic()
         self.requests.begin()
         if self.opener:
@@ -252,6 +258,8 @@ class Tab:
     def end(self) -> None:
         for document in {*self.acting_in, *self.visible}:
             document.tell("finishAction")
+        if self.acting_since:
+            self._lend_chooser(False)
         self.acting_since, self.acting_in, self.expected_popups = None, [], []
         self.expects_download, self.latest = False, None
         self.had_dialog = self.had_dialog if self.crashed else self.dialogs.current is not None
@@ -277,6 +285,11 @@ class Tab:
             if not self.stopped:
                 raise
 
+    def _lend_chooser(self, is_ours: bool) -> None:
+        """Between calls, a person's own clicks must open the file chooser as ever."""
+        for cdp in self._sessions if self.is_borrowed else ():
+            cdp.send("Page.setInterceptFileChooserDialog", enabled=is_ours)
+
     def _adopt(self, cdp: CdpSession) -> None:
         """Set up a paused page or out-of-process frame. Nothing is awaited: a paused target answers late."""
         is_main = cdp is self.cdp
@@ -296,8 +309,11 @@ class Tab:
         cdp.on("Page.windowOpen", lambda event: self.expected_popups.append(event["url"]))
         cdp.on_close(lambda: self._session_ended(cdp))
         cdp.send("Page.enable")
+        if self.is_borrowed:
+            self.loading.catch_up(cdp)
         cdp.send("Runtime.enable")
-        cdp.send("DOMStorage.enable")
+        if self.has(Ability.LOGINS):
+            cdp.send("DOMStorage.enable")
         # No stack is needed with each request, message and exception.
         cdp.send("Runtime.setMaxCallStackSizeToCapture", size=0)
         # Bodies are never asked for, so the browser need not keep them.
@@ -310,17 +326,17 @@ class Tab:
             runImmediately=True,
         )
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
-        if is_main and self.has(Ability.WEB_APIS):
+        if is_main and self.has(Ability.WEB_APIS) and self.has(Ability.LOGINS):
             self.shared.local_storage.watch_partings(cdp)
         if not self.has(Ability.DEBUGGING):
             cdp.send(add_script, source=bundle.script("unlaid/listeners"))
         if not self.has(Ability.WEB_APIS):
             cdp.send(add_script, source=bundle.script("unlaid/page_gaps"))
-        cdp.send("Page.setInterceptFileChooserDialog", enabled=True)
+        cdp.send("Page.setInterceptFileChooserDialog", enabled=not self.is_borrowed or bool(self.acting_since))
         cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
         self._headers.watch(cdp, self.shared.header_patterns)
         if is_main:
-            apply_viewport(cdp, self.viewport)
+            apply_viewport(cdp, self.viewport, self.is_borrowed)
         self.shared.identity.apply(cdp)
         self.shared.identity.apply_agent(cdp, self.viewport)
         cdp.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True)

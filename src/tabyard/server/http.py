@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
-import uvicorn
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
 from mcp.server.auth.routes import build_resource_metadata_url
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -23,6 +23,10 @@ from starlette.routing import Route, Router, request_response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabyard import telemetry
+from tabyard.console.finding import announced
+from tabyard.console.listening import LAST_REPLIES_S, WebServer, listen
+from tabyard.console.passes import Passes
+from tabyard.console.routes import routes as console_routes
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import InvalidSettings
 from tabyard.hosts import is_loopback
@@ -30,23 +34,17 @@ from tabyard.network.addresses import own_ports
 from tabyard.network.upstream import authority
 from tabyard.server import files
 from tabyard.server.authentication import IssuerTokens, OwnToken
+from tabyard.server.console_access import give_link, give_tag
 from tabyard.server.principal import SCOPE_PREFIX
 from tabyard.server.protocol import build_server
 from tabyard.server.rebinding import CheckHostAndOrigin
 from tabyard.settings import MIB, Settings
+from tabyard.tools import plugins
 
 _LARGEST_REQUEST = MIB
-_LAST_REPLIES_S = 2
 _METADATA = "/.well-known/oauth-protected-resource"
 
 logger = logging.getLogger(__name__)
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Signals start the drain, which ends this."""
-        yield
 
 
 async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
@@ -54,31 +52,21 @@ async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
     answering: set[asyncio.Task[Any]] = set()
     with _listen(settings) as listening:
         own_ports[port := listening.getsockname()[1]] += 1
-        url = f"{settings.public_url or 'http://' + authority(settings.host, port)}/mcp"
-        app = _app(dispatcher, answering, url)
-        server = _Server(
-            uvicorn.Config(
-                app,
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                proxy_headers=False,
-                ws="none",
-                timeout_graceful_shutdown=_LAST_REPLIES_S,
-            )
-        )
+        site = settings.public_url or f"http://{authority(settings.host, port)}"
+        server = WebServer(_app(dispatcher, answering, site))
 
         async def end_when_drained() -> None:
             await drained
             if answering:
-                await asyncio.wait(answering, timeout=_LAST_REPLIES_S)
+                await asyncio.wait(answering, timeout=LAST_REPLIES_S)
             # The streams that clients keep open would not end by themselves.
             server.should_exit = AppStatus.should_exit = True
 
         ending = asyncio.create_task(end_when_drained())
-        logger.info("serving MCP", extra={"url": url, "port": port})
+        logger.info("serving MCP", extra={"url": f"{site}/mcp", "port": port})
         try:
-            await server.serve([listening])
+            with announced(settings, site) if settings.console or settings.browser_tasks else nullcontext():
+                await server.serve([listening])
         finally:
             ending.cancel()
 
@@ -89,17 +77,16 @@ def _listen(settings: Settings) -> socket.socket:
             "--no-auth is only for loopback, with no --public-url or --oauth-issuer: whoever reached the server could "
             "browse with its logins. Leave it out."
         )
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=1024)
+        return listen(settings.host, settings.port)
     except OSError as error:
         place = authority(settings.host, settings.port)
         raise InvalidSettings(f"cannot listen on {place}: {error.strerror}. Change --host or --port.") from None
 
 
-def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], url: str) -> Starlette:
-    settings, issuer = dispatcher.settings, dispatcher.settings.oauth_issuer
-    scopes = [SCOPE_PREFIX + name for name in settings.tools.split(",")]
+def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], site: str) -> Starlette:
+    settings, issuer, url = dispatcher.settings, dispatcher.settings.oauth_issuer, f"{site}/mcp"
+    scopes = [SCOPE_PREFIX + name for name in settings.tools.split(",") + [plugins.TOOL_SET] * bool(settings.plugins)]
     manager = StreamableHTTPSessionManager(
         build_server(dispatcher, answering, is_remote=True),
         max_request_body_size=_LARGEST_REQUEST,
@@ -135,6 +122,11 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], url: str) ->
     async def metadata(_: Request) -> Response:
         return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": scopes})
 
+    def for_people(path: str, give: Callable[[Passes, str, Request], Awaitable[Response]]) -> Route:
+        return Route(
+            path, guarded(request_response(partial(give, Passes(settings), site)), "console"), methods=["POST"]
+        )
+
     routes = [
         Route("/mcp", guarded(mcp)),
         Route("/files/{name}", guarded(request_response(file), "core"), methods=["GET", "PUT", "POST", "DELETE"]),
@@ -143,6 +135,9 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], url: str) ->
         Route("/readyz", readiness),
         *(Route(path, metadata) for path in (_METADATA, f"{_METADATA}/mcp") if issuer),
         *_key_directory(dispatcher),
+        *[for_people("/console/links", give_link)] * settings.console,
+        *[for_people("/bridge/tags", give_tag)] * settings.browser_tasks,
+        *console_routes(dispatcher),
     ]
     middleware = [Middleware(CheckHostAndOrigin, settings)]
     if settings.auth:

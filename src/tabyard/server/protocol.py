@@ -19,6 +19,7 @@ from tabyard.results import Result, Screenshot
 from tabyard.server import files
 from tabyard.server.asking import Ask, Asking, Context
 from tabyard.server.principal import principal_of
+from tabyard.server.progress import reporting
 from tabyard.server.tool_changes import ToolChanges
 from tabyard.view.quoting import readable
 
@@ -68,7 +69,8 @@ def build_server(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], is_r
         async def run(ask: Ask | None) -> types.CallToolResult:
             errand = Errand(tool_sets, ask)
             try:
-                result = await dispatcher.call(params.name, params.arguments or {}, caller, errand)
+                async with reporting(context, errand):
+                    result = await dispatcher.call(params.name, params.arguments or {}, caller, errand)
             except TabyardError as error:
                 text = files.for_remote(str(error), settings, caller) if is_remote else str(error)
                 return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)

@@ -10,13 +10,14 @@ from contextlib import suppress
 
 from prometheus_client import start_http_server
 
-import tabyard.tools  # noqa: F401 (registers them)
 from tabyard import telemetry
+from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import InvalidSettings
 from tabyard.network.addresses import own_ports
 from tabyard.network.service_client import extra_authorities
 from tabyard.settings import Settings
+from tabyard.tools.plugins import load_plugins
 
 _DESCRIPTORS = 10240
 
@@ -31,6 +32,10 @@ async def serve(settings: Settings) -> None:
     if settings.metrics_port is not None:
         _serve_metrics(settings.metrics_port)
     dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True, is_remote=settings.http)
+    dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
+    hosting = Hosting(dispatcher)
+    if not settings.http:
+        hosting.start()
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
     dispatcher.sessions.warm_up()
     try:
@@ -46,6 +51,7 @@ async def serve(settings: Settings) -> None:
         await front.serve(dispatcher, drained)
     finally:
         await dispatcher.close()
+        await hosting.close()
 
 
 def _allow_many_connections() -> None:

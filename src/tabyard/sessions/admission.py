@@ -62,11 +62,11 @@ class Admission:
             self._queues[caller] = self._queues.pop(caller)
             self._dismiss(caller, self._queues[caller][0], True)
         # A full queue turns away the newest of whoever has the most in it, so that no caller can keep others out.
-        while self._waiting > self._settings.queue_size:
+        while self.waiting > self._settings.queue_size:
             caller = max(reversed(self._queues), key=lambda caller: len(self._queues[caller]))
             self._dismiss(caller, self._queues[caller][-1], False)
         telemetry.SESSIONS.set(self._held.total())
-        telemetry.QUEUE.set(self._waiting)
+        telemetry.QUEUE.set(self.waiting)
 
     def _dismiss(self, caller: str, place: asyncio.Future[bool], has_slot: bool) -> None:
         place.set_result(has_slot)
@@ -75,7 +75,7 @@ class Admission:
             del self._queues[caller]
 
     @property
-    def _waiting(self) -> int:
+    def waiting(self) -> int:
         return sum(map(len, self._queues.values()))
 
     def _is_at_cap(self, caller: str) -> bool:
@@ -85,7 +85,7 @@ class Admission:
         # As long as the queue would take, at the pace at which slots came free of late.
         now = time.monotonic()
         recent = list(itertools.dropwhile(lambda freed: now - freed > _LONGEST_RETRY_S, self._freed_at))
-        pace = (self._waiting + 1) * (now - recent[0]) / len(recent) if recent else _USUAL_RETRY_S
+        pace = (self.waiting + 1) * (now - recent[0]) / len(recent) if recent else _USUAL_RETRY_S
         seconds = min(max(math.ceil(pace), 1), _LONGEST_RETRY_S)
         if self._is_at_cap(caller):
             cause = f"you have the {self._settings.caller_sessions} sessions that one caller may (--caller-sessions)"

@@ -4,13 +4,14 @@ import asyncio
 import contextvars
 import logging
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from tabyard import deadline, telemetry
-from tabyard.errors import BrowserUnavailable, Expired, NoPage, TooManySessions
+from tabyard.errand import LOCAL_CALLER
+from tabyard.errors import Blocked, BrowserUnavailable, Expired, NoPage, TooManySessions
 from tabyard.network.trackers import Trackers
 from tabyard.page.tab import Loss
 from tabyard.page.vault import configured_secrets
@@ -78,12 +79,50 @@ class Sessions:
         self._admission = Admission(settings)
         self.pools = Pools(settings, self._configured)
         self.engine_memory = EngineMemory()
+        self.on_end: Callable[[str, str], None] = lambda _caller, _name: None
         self._watchdogs: dict[Host, watchdog.Watchdog] = {}
         self._rounds: asyncio.Task[None] | None = None
         self._stirred = asyncio.Event()
 
     def __len__(self) -> int:
         return len(self._seats)
+
+    @property
+    def waiting(self) -> int:
+        return self._admission.waiting
+
+    @property
+    def uses_persons_browser(self) -> bool:
+        return self._settings.engine == "user"
+
+    def is_joined(self, caller: str, name: str) -> bool:
+        """Whether the session exists, and needs no new connection to a person's browser."""
+        session = self.find(caller, name)
+        if session and session.context.browser.is_borrowed:
+            return session.context.alive and not any(tab.crashed for tab in session.tabs)
+        return session is not None
+
+    async def join(self, caller: str, name: str) -> Session:
+        """Takes up a person's tabs as they are. Nothing of them is restored, since the person's browser has it all."""
+        if seat := self.seat(caller, name):
+            seat.session.context.browser.connection.close()
+            self.end(caller, name)
+        session = await self.get_or_start(caller, name)
+        if seat:
+            self._seats[caller, name].trail = seat.trail
+            session.keep_vault_of(seat.session)
+            session.notices.append("The browser was connected anew. No page was reloaded, but old refs are stale.")
+        return session
+
+    @asynccontextmanager
+    async def passing(self, caller: str, name: str) -> AsyncIterator[Session]:
+        """A session in the pool, for one piece of work."""
+        async with self.turn(caller, name, ""):
+            try:
+                yield await self.get_or_start(caller, name, "chromium")
+            finally:
+                self.end(caller, name)
+                self._ended.pop((caller, name), None)
 
     def warm_up(self) -> None:
         self._start_rounds()
@@ -151,6 +190,8 @@ class Sessions:
             return session
         choice = choice or self._settings.engine
         engine = engine or self.pools.first_for(choice)
+        if engine == "user":
+            self._refuse_second_user(caller)
         try:
             await self._admission.enter(caller)
         except TooManySessions as error:
@@ -176,7 +217,18 @@ class Sessions:
             session.remember_origins(set(profile.extras.get("origins", ())))
             session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
             await seat.recovery.begin_with(session, profile.extras.get("cookies", []))
+        await session.adopt_pages()
         return session
+
+    def _refuse_second_user(self, caller: str) -> None:
+        if caller != LOCAL_CALLER:
+            raise Blocked("the person's browser is only for this machine's own caller. Give engine=chromium.")
+        for (_, name), seat in self._seats.items():
+            if seat.engine == "user":
+                raise TooManySessions(
+                    f"the person's browser has one cookie jar, and session {quote(name)} has it. "
+                    "Use that session, or open_page with engine=chromium."
+                )
 
     async def move_to_new_browser(self, caller: str, seat: Seat) -> None:
         await seat.recovery.before_new_browser(seat.session)
@@ -187,6 +239,8 @@ class Sessions:
 
     async def move(self, caller: str, seat: Seat, engine: str) -> None:
         """With cookies and storage. Its tabs stand in as lost ones. If the engine does not start, it stays."""
+        if seat.engine == "user":
+            raise Blocked("this session is in the person's browser, and cannot leave it. Give another session name.")
         await seat.recovery.before_other_engine(seat.session)
         await self._hand_over(caller, seat, engine)
         await seat.recovery.begin_with(seat.session, seat.recovery.cookies)
@@ -216,6 +270,7 @@ class Sessions:
             self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
             if len(self._ended) > _ENDED_SESSIONS_KEPT:
                 del self._ended[next(iter(self._ended))]
+            self.on_end(caller, name)
 
     async def end_and_save(self, caller: str, name: str) -> None:
         """Raises if a lasting profile could not be saved."""
@@ -270,7 +325,7 @@ class Sessions:
             lock = self._locks.get((caller, name))
             is_busy = bool(lock and lock.locked())
             self._bill(caller, seat)
-            for tab in seat.session.tabs:
+            for tab in () if seat.engine == "user" else seat.session.tabs:
                 is_in_use = is_busy or time.monotonic() - seat.used < watchdog.ROUND_S * 2
                 watchdog.check_tab(tab, self._settings, is_in_use, leniency)
             # Between calls, a page's own requests can renew its cookies.

@@ -32,7 +32,7 @@ class Pools:
             return self.full if is_out else "lite"
         if choice == "lite" and self._why_no_lite:
             raise (Unsupported if self.full == "remote" else BrowserUnavailable)(self._why_no_lite)
-        return "lite" if choice == "lite" else self.full
+        return choice if choice in ("lite", "user") else self.full
 
     @property
     def hosts(self) -> list[Host]:

@@ -110,6 +110,12 @@ class Session:
         self.tabs, self._current = [], None
         await rehearse(self._blank)
 
+    async def adopt_pages(self) -> None:
+        await self.context.adopt_pages()
+        if self._current:
+            async with deadline.waiting_for("the shared tab to answer", "Ask the user to close any dialog in it."):
+                await self._current.ask(self._current.ready)
+
     def has_gone_bad(self) -> bool:
         """For a spare, whose process no call would find dead or stuck. It must be asked again and again."""
         if not (tab := self._blank):
@@ -124,10 +130,13 @@ class Session:
         self.downloads, dead.downloads = dead.downloads, []
         self._cursor_numbers = dead._cursor_numbers
         self.notices += dead.notices
-        self.shared.vault = self._credentials.vault = dead.shared.vault
+        self.keep_vault_of(dead)
         self.gate.is_private = dead.gate.is_private
         self.shared.local_storage.origins = dead.shared.local_storage.origins
         self.shared.local_storage.has_gaps = dead.shared.local_storage.has_gaps
+
+    def keep_vault_of(self, dead: "Session") -> None:
+        self.shared.vault = self._credentials.vault = dead.shared.vault
 
     @property
     def loads(self) -> int:
@@ -335,7 +344,8 @@ class Session:
         if tab.crashed:
             return
         if tab is self._current and tab.seen:
-            self.notices.append(f"The tab {quote(tab.seen.title, 60)} closed itself.")
+            what = "was closed, or is no longer shared" if tab.is_borrowed else "closed itself"
+            self.notices.append(f"The tab {quote(tab.seen.title, 60)} {what}.")
         self._remove(tab)
 
     def _remove(self, tab: Tab) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from tabyard.cdp.connection import CdpSession, Json, TargetGone
 from tabyard.engines.abilities import Ability
 from tabyard.errors import Crashed
+from tabyard.hosts import origin_of
 from tabyard.page import bundle
 from tabyard.page.document import DocumentGone
 from tabyard.page.storage import Storage
@@ -64,12 +65,19 @@ async def restore_local_storage(session: Session, storage: Storage) -> None:
             session.shared.local_storage.put(origin, items)
 
 
-async def read_session_storage(session: Session) -> dict[str, str]:
-    """Of the current tab, since each tab has its own."""
+async def read_tab_storage(session: Session, area: str) -> dict[str, str]:
+    """As the current tab's page sees it."""
     if session.tabs and (document := session.current.documents.get(session.current.id)):
         with suppress(DocumentGone):
-            return dict((await document.evaluate(_items_of("sessionStorage"), returnByValue=True)).get("value", ()))
+            return dict((await document.evaluate(_items_of(area), returnByValue=True)).get("value", ()))
     return {}
+
+
+async def read_tab_data(session: Session) -> tuple[list[Json], Storage]:
+    """The cookies and storage of the current tab's page alone, for a browser that is not Tabyard's."""
+    tab = session.current
+    cookies = cookies_in(await tab.send("Network.getCookies"))
+    return cookies, {origin_of(tab.loading.url): await read_tab_storage(session, "localStorage")}
 
 
 async def clear_storage(session: Session) -> None:

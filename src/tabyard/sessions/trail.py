@@ -47,6 +47,8 @@ class Trail:
     total: int = 0
     # The value of each variable that `act` was given, with its name.
     variables: dict[str, str] = field(default_factory=dict)
+    # What happened in the session and cannot be a step.
+    gaps: set[str] = field(default_factory=set)
 
     def note(self, variables: Mapping[str, str]) -> None:
         self.variables = with_values(self.variables, variables)

@@ -13,7 +13,7 @@ from tabyard.errand import LOCAL_CALLER
 from tabyard.settings import endpoints, kinds
 from tabyard.settings.kinds import AbsolutePath
 
-TOOL_SETS = ("core", "intent", "debug", "flows", "site")
+TOOL_SETS = ("core", "intent", "debug", "tasks", "flows", "site")
 SEMANTIC_MODEL = "Xenova/all-MiniLM-L6-v2"
 MIB = 2**20
 
@@ -34,8 +34,15 @@ class Settings(BaseSettings):
     )
 
     tools: str = Field("core", description="Tool sets that MCP serves, comma-separated; +debug adds to the default.")
-    engine: Literal["chromium", "lite", "auto", "remote"] = Field(
-        "chromium", description="The browser that sessions use; auto reads on lite, and moves to Chromium at need."
+    engine: Literal["chromium", "lite", "auto", "remote", "user"] = Field(
+        "chromium",
+        description="The sessions' browser; auto reads on lite, and moves to Chromium at need; user is your own.",
+    )
+    extension_port: int = Field(8767, ge=1, le=65535, description="The loopback port on which the extension calls.")
+    attach: str | None = Field(
+        None,
+        description="In place of the extension, a browser with remote debugging on: "
+        "chrome, chromium, edge, brave, or its user data folder.",
     )
     browser: str | None = Field(None, description="Path of the browser to run; found by itself if not given.")
     sandbox: Literal["auto", "chromium", "bubblewrap", "gvisor", "none"] = Field(
@@ -86,6 +93,14 @@ class Settings(BaseSettings):
     block: Annotated[tuple[Literal["images", "fonts", "media"], ...], NoDecode, kinds.CommaSeparated] = Field(
         (), description="What Chromium does not load, of images, fonts and media."
     )
+    console: bool = Field(False, description="Serve the console, and keep timelines; the tasks set switches it on.")
+    console_port: int = Field(
+        8766, ge=0, le=65535, description="Its loopback port, and the bridge's; --http uses its own."
+    )
+    browser_tasks: bool = Field(
+        False, description="Let tools run browser tasks, and pages connect; the tasks set switches it on."
+    )
+    plugins: kinds.Words = Field((), description="Entry points of the group tabyard.tools to serve as tools.")
     webmcp: bool = Field(False, description="Experimental: list and call the WebMCP tools that pages register.")
     model: str | None = Field(
         None, description="For what the built-in resolver declines: provider:name, or a name with --model-url."
@@ -259,6 +274,15 @@ class Settings(BaseSettings):
             object.__setattr__(self, "engine", "remote")
             # As good as named, so that reading in bulk does not take its own default.
             self.model_fields_set.add("engine")
+        return self
+
+    @model_validator(mode="after")
+    def _imply_switches(self) -> Self:
+        has_tasks = "tasks" in self.tools.split(",")
+        implied = {"console": has_tasks, "browser_tasks": has_tasks, "engine": "user" if self.attach else None}
+        for name, value in implied.items():
+            if value and name not in self.model_fields_set:
+                object.__setattr__(self, name, value)
         return self
 
     @property

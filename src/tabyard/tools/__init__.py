@@ -2,5 +2,5 @@
 
 from importlib import import_module
 
-for _name in ("acting", "opening", "reading", "state", "intent", "extracting", "debug", "flows", "site"):
+for _name in ("acting", "opening", "reading", "state", "intent", "extracting", "debug", "tasks", "flows", "site"):
     import_module(f"{__name__}.{_name}")

@@ -290,6 +290,7 @@ async def _switch_tab(session: Session, wanted: str) -> str:
         )
     session.current = session.tabs[found[0]]
     session.current.refuse_if_crashed()
-    session.current.cdp.send("Page.bringToFront")
+    if not session.current.is_borrowed:
+        session.current.cdp.send("Page.bringToFront")
     session.current.seen = None
     return f"Switched to tab {found[0] + 1}."

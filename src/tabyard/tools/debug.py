@@ -1,7 +1,6 @@
 """The `debug` set: markup, scripts and logs, for people who build the site."""
 
 import json
-from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,34 +8,19 @@ from pydantic import Field
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
 from tabyard.errors import DialogOpen
-from tabyard.page.document import DocumentGone
 from tabyard.page.evaluation import run_code
 from tabyard.page.reader import main_document, read_page
 from tabyard.page.settling import settle
-from tabyard.page.tab import Tab
 from tabyard.page.targets import Target, with_target
 from tabyard.results import Evaluation, Excerpt, Result
-from tabyard.secrets import Redactor
 from tabyard.tools import replies
 from tabyard.tools.arguments import Offset, Selector, SessionName
+from tabyard.tools.scripting import passwords_in, show_value
 from tabyard.tools.step import await_downloads
 from tabyard.view.quoting import fence_verbatim, quote, shorten
 
-_MOST_CHARS = 16_000
 _HTML_CHARS = 12_000
 _LOG_LINES = 60
-_SHORTEST_MASKED = 4
-
-
-async def _passwords(tab: Tab) -> Redactor:
-    """These tools see past a field's dots, so whatever the password fields hold is masked too."""
-    redactor = Redactor()
-    for document in list(tab.documents.values()):
-        with suppress(DocumentGone, DialogOpen):
-            for value in await document.call("passwordValues"):
-                if len(value) >= _SHORTEST_MASKED:
-                    redactor.remember(value)
-    return redactor
 
 
 @tool("debug", Effect.READS)
@@ -55,7 +39,7 @@ async def get_html(
     html = await (
         with_target(tab, selector, "read", html_of) if selector else (await main_document(tab)).call("htmlOf", None)
     )
-    html = owner.shared.redactor.clean((await _passwords(tab)).clean(html))
+    html = owner.shared.redactor.clean((await passwords_in(tab)).clean(html))
     return replies.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await replies.notices(owner))
 
 
@@ -72,7 +56,7 @@ async def evaluate(
         owner.shared.vault.refuse_script()
         await tab.require_approval(f"run this script on {quote(tab.loading.url, 200)}: {json.dumps(code)}")
     owner.shared.vault.admit_script()
-    passwords, commits = await _passwords(tab), tab.loading.commits
+    passwords, commits = await passwords_in(tab), tab.loading.commits
     tab.begin([await main_document(tab)])
     try:
         value = owner.shared.redactor.clean(passwords.clean(await run_code(tab, code)))
@@ -80,10 +64,8 @@ async def evaluate(
         return Evaluation(text="\n".join(await replies.notices(owner)), value=None)
     navigated = (await settle(tab, commits, timers_ms=0)).navigated
     await await_downloads(owner)
-    text = json.dumps(value, ensure_ascii=False)
     notes = await replies.notices(owner) + ["The page navigated; take a snapshot."] * navigated
-    cut = [f"Cut at {_MOST_CHARS} of {len(text)} characters; return less."] * (len(text) > _MOST_CHARS)
-    return Evaluation(text="\n".join([*notes, fence_verbatim(text[:_MOST_CHARS]), *cut]), value=value)
+    return Evaluation(text=show_value(value, notes), value=value)
 
 
 @tool("debug", Effect.READS)
@@ -106,4 +88,4 @@ async def page_log(
             f"{name.title()}, the last {_LOG_LINES} of {len(lines)}:" if len(lines) > _LOG_LINES else f"{name.title()}:"
         )
         parts.append(f"{heading}\n{fence_verbatim(chr(10).join(lines[-_LOG_LINES:]))}" if lines else f"{heading} none.")
-    return Result(text=(await _passwords(tab)).clean("\n".join(parts)))
+    return Result(text=(await passwords_in(tab)).clean("\n".join(parts)))

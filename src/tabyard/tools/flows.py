@@ -55,6 +55,7 @@ async def save_flow(
         *listed,
         *[f"+{len(flow.steps) - _STEPS_LISTED} more"] * (len(flow.steps) > _STEPS_LISTED),
         *dict.fromkeys(draft.remarks),
+        *(f"The flow leaves out {gap}." for gap in sorted(seat.trail.gaps)),
     ]
     return SavedFlow(text="\n".join(lines), name=name, path=str(path))
 

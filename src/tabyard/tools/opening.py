@@ -28,6 +28,7 @@ from tabyard.view.pdf import read_pdf
 from tabyard.view.quoting import count
 
 _DOWNLOAD_START_S = 1.0
+_ONLY_OURS = " Tabs that you opened are closed; the person's own stay open."
 
 
 @tool("core", Effect.WRITES, needs=Needs.SESSION)
@@ -158,15 +159,17 @@ async def close_page(call: Call, all: bool = False, session: SessionName = "defa
     if owner is None:
         expiry = call.sessions.take_expiry(call.caller, session)
         return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
+    is_borrowed = owner.context.browser.is_borrowed
     if all or len(owner.tabs) <= 1:
         tabs = len(owner.tabs)
         lost = sum(not download.saving.done() for download in owner.downloads)
         await call.sessions.end_and_save(call.caller, session)
         cancelled = f" {count(lost, 'unfinished download')} cancelled." if lost else ""
         saved = " Its profile is saved." * bool(owner.context.browser.profile)
-        return Result(text=f"Closed {count(tabs, 'tab')}; the session has ended.{saved}{cancelled}")
+        done = f"{'Let go of' if is_borrowed else 'Closed'} {count(tabs, 'tab')}; the session has ended."
+        return Result(text=f"{done}{_ONLY_OURS * is_borrowed}{saved}{cancelled}")
     owner.close_tab(owner.current)
-    notes = ["Closed the tab.", *await replies.notices(owner)]
+    notes = [f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab.", *await replies.notices(owner)]
     if owner.current.stopped:
         return Result(text="\n".join(notes))
     return Result(text=replies.whole_view(owner, await read_page(owner.current), notes).text)

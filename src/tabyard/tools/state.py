@@ -30,6 +30,8 @@ async def session_state(
     cookies, storage = scope != "storage", scope != "cookies"
     logins = Logins(call.settings, call.caller)
     name = checked_name(name) if operation in ("save", "load") else name
+    if operation != "read" and (present := call.sessions.find(call.caller, session)):
+        present.context.browser.require(Ability.LOGINS)
     if operation == "load":
         return await _load(call, session, logins.load(name), cookies, storage)
     owner = call.session(session)
@@ -71,16 +73,21 @@ async def _load(call: Call, session: str, saved: Login, cookies: bool, storage: 
 
 async def _list(session: Session, cookies: bool, storage: bool) -> Result:
     items = []
-    for cookie in await site_data.read_cookies(session) if cookies else ():
+    if Ability.LOGINS in session.context.browser.lacks:
+        jar, local_storage = await site_data.read_tab_data(session)
+    else:
+        jar = await site_data.read_cookies(session) if cookies else []
+        local_storage = await site_data.read_local_storage(session) if storage else {}
+    for cookie in jar if cookies else ():
         flags = "".join(f" {flag}" for flag in ("httpOnly", "secure") if cookie[flag])
         place = defuse(cookie["domain"] + cookie["path"])
         items.append(f"cookie {quote(cookie['name'], 80)} for {place}{flags} = {_masked(cookie['value'])}")
     if storage:
-        for origin, pairs in (await site_data.read_local_storage(session)).items():
+        for origin, pairs in local_storage.items():
             items += [f"localStorage {quote(key, 80)} for {origin} = {_masked(value)}" for key, value in pairs.items()]
         items += [
             f"sessionStorage {quote(key, 80)} = {_masked(value)}"
-            for key, value in (await site_data.read_session_storage(session)).items()
+            for key, value in (await site_data.read_tab_storage(session, "sessionStorage")).items()
         ]
     if not items:
         return Result(text="Nothing is stored.")

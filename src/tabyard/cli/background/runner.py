@@ -10,7 +10,9 @@ from tabyard.cli.background.protocol import Request, forwarded_variables
 from tabyard.cli.options import absolute_browser
 from tabyard.cli.presenting import present
 from tabyard.cli.tool_commands import parse
+from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errand import PERSON_S
 from tabyard.errors import InvalidSettings
 from tabyard.settings import Settings, load_settings
 
@@ -20,6 +22,7 @@ class Runner:
         with _as_client(first):
             self._flags = parse(first["argv"]).flags
             self._dispatcher = Dispatcher(_load(self._flags))
+        self._hosting = Hosting(self._dispatcher)
         self._variables = first["variables"]
         self._calls = 0
         self._configuring = asyncio.Lock()
@@ -41,9 +44,12 @@ class Runner:
                 self._refuse_other_settings(request, command.flags)
             else:
                 await self._configure(request, command.flags)
+            self._hosting.start()
             self._calls += 1
         try:
-            announce(command.tool.seconds(command.arguments, self.settings))
+            # A person at the console may hold the session, and then be asked.
+            pauses = (self.settings.timeout + PERSON_S) * self.settings.console
+            announce(command.tool.seconds(command.arguments, self.settings) + pauses)
             result = await self._dispatcher.call(command.tool.name, command.arguments)
             return present(result, self.settings, command.as_json, command.out)
         finally:
@@ -51,14 +57,16 @@ class Runner:
 
     async def close(self) -> None:
         await self._dispatcher.close()
+        await self._hosting.close()
 
     async def _configure(self, request: Request, flags: dict[str, Any]) -> None:
         with _as_client(request):
             wanted = _load(flags)
         _adopt(request["variables"])
         if wanted.model_dump() != self.settings.model_dump() or request["variables"] != self._variables:
-            await self._dispatcher.close()
+            await self.close()
             self._dispatcher = Dispatcher(wanted)
+            self._hosting = Hosting(self._dispatcher)
         self._flags, self._variables = flags, request["variables"]
 
     def _refuse_other_settings(self, request: Request, flags: dict[str, Any]) -> None:

@@ -26,6 +26,14 @@ _BENCH_S = 20
 _NO_FILE = "the remote browser did not hand the file over. Try again, or use a local browser."
 
 
+async def refuse_large_upload(file: Path, settings: Settings) -> None:
+    """For a browser that is sent a file's content."""
+    with suppress(OSError):
+        if (await asyncio.to_thread(file.stat)).st_size > settings.max_upload * MIB:
+            limit = f"{settings.max_upload:g} MiB"
+            raise TooLarge(f"{file.name} is past the limit of {limit} for this browser. Raise --max-upload.")
+
+
 class RemoteBrowser(Browser):
     """Serves one session."""
 
@@ -44,7 +52,7 @@ class RemoteBrowser(Browser):
         super().__init__(Connection(transport), settings, scratch.downloads)
         self._transport, self._scratch, self._give_back = transport, scratch, give_back
         self._is_shared = is_shared
-        self._most_upload_bytes = settings.max_upload * MIB
+        self._settings = settings
         self._guard = Guard(self.connection, url_patterns(settings))
         self._benches: dict[str, Workbench] = {}
         # Downloads that are ours, until the browser says that they have ended; a cancelled one may yet complete.
@@ -86,10 +94,7 @@ class RemoteBrowser(Browser):
         return context
 
     async def stage(self, file: Path, context: Context) -> str:
-        with suppress(OSError):
-            if (await asyncio.to_thread(file.stat)).st_size > self._most_upload_bytes:
-                limit = f"{self._most_upload_bytes / MIB:g} MiB"
-                raise TooLarge(f"{file.name} is past the limit of {limit} for a remote browser. Raise --max-upload.")
+        await refuse_large_upload(file, self._settings)
         return str(file)
 
     async def measure(self, look_for_new: bool) -> list[Usage]:

@@ -42,11 +42,11 @@ class RemoteRoute(Route):
     def __init__(self) -> None:
         super().__init__(_Unresolving())
 
-    async def admits(self, url: str) -> bool:
+    async def admits(self, url: str, asked_by: list[str] | None) -> bool:
         if not self.gate:
             return False
         try:
-            await self.gate.admit(*place_of(url))
+            await self.gate.admit(*place_of(url), asked_by)
         except Refused as refusal:
             self._failures[place_of(url)] = str(refusal)
             if len(self._failures) > _REFUSALS_KEPT:
@@ -88,8 +88,9 @@ class Guard:
                 await self._follow(cdp, "page", "service_worker", "shared_worker")
                 self.follows_targets = True
 
-    def watch(self, cdp: CdpSession, route: RemoteRoute) -> None:
-        cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, route, event))
+    def watch(self, cdp: CdpSession, route: RemoteRoute, asked_by: list[str] | None = None) -> None:
+        """Whoever gives `asked_by` keeps the tab's present host in it."""
+        cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, route, event, asked_by))
         cdp.send("Fetch.enable", patterns=self._patterns)
 
     def _follow(self, parent: CdpSession, *kinds: str) -> asyncio.Future[Json]:
@@ -104,15 +105,15 @@ class Guard:
         else:
             release(cdp)
 
-    def _paused(self, cdp: CdpSession, route: RemoteRoute, event: Json) -> None:
-        task = asyncio.create_task(self._decide(cdp, route, event))
+    def _paused(self, cdp: CdpSession, route: RemoteRoute, event: Json, asked_by: list[str] | None) -> None:
+        task = asyncio.create_task(self._decide(cdp, route, event, asked_by))
         self._deciding.add(task)
         task.add_done_callback(self._deciding.discard)
 
-    async def _decide(self, cdp: CdpSession, route: RemoteRoute, event: Json) -> None:
+    async def _decide(self, cdp: CdpSession, route: RemoteRoute, event: Json, asked_by: list[str] | None) -> None:
         url, is_admitted = event["request"]["url"], False
         with suppress(ValueError):
-            is_admitted = not url.startswith("http") or await route.admits(url)
+            is_admitted = not url.startswith("http") or await route.admits(url, asked_by)
         if is_admitted:
             cdp.send("Fetch.continueRequest", requestId=event["requestId"])
         else:

@@ -1,0 +1,39 @@
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from tabyard.cli.files import write_private
+from tabyard.cli.options import caller_option, with_hidden_settings
+from tabyard.cli.output import Reply
+from tabyard.console.trace import as_html
+from tabyard.desk.traces import Traces
+from tabyard.errors import NotFound
+from tabyard.settings import Settings
+from tabyard.store import Store
+from tabyard.view.quoting import count, quote
+
+_NONE = "no session has a trace. One is kept for each session that ends while --console is on."
+
+
+@click.command()
+@click.argument("which", metavar="[ID|last]", required=False)
+@click.option("--out", metavar="FILE", type=Path, help="Where to write it; else ID.html, here.")
+@caller_option
+@with_hidden_settings
+def trace(settings: Settings, which: str | None, out: Path | None, caller: str) -> Reply:
+    """List the finished sessions, or write one as an HTML trace."""
+    traces = Traces(Store(settings.data_dir), caller)
+    heads = traces.heads()
+    if not which and not out:
+        lines = [
+            f"{head['id']}  {datetime.fromtimestamp(head['began']).astimezone():%Y-%m-%d %H:%M}  "
+            f"{quote(head['session'], 40)}  {count(head['calls'], 'call')}  {quote(head['title'], 60)}"
+            for head in heads
+        ]
+        return Reply("\n".join(lines) or _NONE.capitalize())
+    if not heads:
+        raise NotFound(_NONE)
+    whole = traces.load(heads[0]["id"] if which in (None, "last") else str(which))
+    write_private(path := out or Path(f"{whole['id']}.html"), as_html(whole).encode())
+    return Reply(f"Wrote {path}. It shows whatever the pages showed.")

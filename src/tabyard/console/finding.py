@@ -1,0 +1,60 @@
+"""How `tabyard console` and `tabyard pair` find the servers that share their data folder."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import psutil
+
+from tabyard.errors import StorageFailed
+from tabyard.settings import Settings
+from tabyard.store import write_atomically
+
+_VERSION = 1
+
+
+class Running(NamedTuple):
+    # With the process id, it names one process for good.
+    started: float
+    pid: int
+    url: str
+    has_console: bool
+    has_bridge: bool
+
+
+@contextmanager
+def announced(settings: Settings, url: str) -> Iterator[None]:
+    own, path = psutil.Process(), settings.data_dir / "consoles" / f"{secrets.token_hex(8)}.json"
+    running = Running(own.create_time(), own.pid, url, settings.console, settings.browser_tasks)
+    try:
+        write_atomically(path, json.dumps({"version": _VERSION, "server": running._asdict()}).encode())
+    except OSError as error:
+        raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --data-dir.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+def running_servers(settings: Settings) -> list[Running]:
+    """The newest first. What a killed server has left is removed."""
+    found = []
+    for path in (settings.data_dir / "consoles").glob("*.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if _is_alive(running := Running(**json.loads(path.read_bytes())["server"])):
+                found.append(running)
+            else:
+                path.unlink()
+    return sorted(found, reverse=True)
+
+
+def _is_alive(running: Running) -> bool:
+    try:
+        process = psutil.Process(running.pid)
+        # A change of the clock moves the start time a little.
+        return abs(process.create_time() - running.started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

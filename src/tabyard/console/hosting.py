@@ -1,0 +1,60 @@
+"""Serves the console and the bridge on loopback, for a front that has no web server of its own."""
+
+import asyncio
+import contextvars
+import logging
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from tabyard.console.finding import announced
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errors import InvalidSettings
+from tabyard.network.addresses import own_ports
+
+if TYPE_CHECKING:
+    from tabyard.console.listening import WebServer
+
+logger = logging.getLogger(__name__)
+
+
+class Hosting:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.url = ""
+        self._dispatcher = dispatcher
+        self._serving: tuple[WebServer, asyncio.Task[None]] | None = None
+        self._held = ExitStack()
+
+    def start(self, is_announced: bool = True) -> None:
+        """Does nothing if it is serving already, or both are switched off."""
+        settings = self._dispatcher.settings
+        if self._serving or not (settings.console or settings.browser_tasks):
+            return
+        from starlette.applications import Starlette
+
+        from tabyard.console.listening import WebServer, listen
+        from tabyard.console.routes import routes
+
+        try:
+            listening = listen("127.0.0.1", settings.console_port)
+        except OSError as error:
+            if "console_port" in settings.model_fields_set:
+                place = f"port {settings.console_port}: {error.strerror}"
+                raise InvalidSettings(f"the console cannot listen on {place}. Change --console-port.") from None
+            listening = listen("127.0.0.1", 0)
+        with ExitStack() as held:
+            own_ports[port := held.enter_context(listening).getsockname()[1]] += 1
+            held.callback(own_ports.subtract, [port])
+            self.url = f"http://127.0.0.1:{port}"
+            if is_announced:
+                held.enter_context(announced(settings, self.url))
+            self._held = held.pop_all()
+        server = WebServer(Starlette(routes=routes(self._dispatcher)))
+        self._serving = server, asyncio.create_task(server.serve([listening]), context=contextvars.Context())
+        logger.info("serving the console and the bridge", extra={"url": self.url})
+
+    async def close(self) -> None:
+        serving, self._serving = self._serving, None
+        with self._held:
+            if serving:
+                serving[0].should_exit = True
+                await serving[1]

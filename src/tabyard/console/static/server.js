@@ -1,0 +1,59 @@
+// The console's side of its sockets and requests. The pass is kept for this browser tab alone.
+
+const REFUSED = 4401;
+const LONGEST_PAUSE_MS = 2000;
+
+export const viewer = (sessionStorage.viewer ??= crypto.getRandomValues(new BigUint64Array(2)).join("-"));
+
+/** @param {string} path @param {RequestInit} options */
+async function request(path, options) {
+  const answer = await fetch(path, options);
+  if (!answer.ok) throw new Error(await answer.text());
+  return answer;
+}
+
+/** @param {string} link */
+export async function signIn(link) {
+  const answer = await request("sign-in", { method: "POST", headers: { "Tabyard-Link": link } });
+  sessionStorage.pass = await answer.text();
+}
+
+/** @param {string} id */
+export async function fetchTrace(id) {
+  return (await request(`traces/${id}`, { headers: { "Tabyard-Pass": sessionStorage.pass } })).blob();
+}
+
+/** A socket that connects again until it is closed or refused.
+ * @param {string} path @param {object} hello
+ * @param {{message(message: any): void, drop(refusal: string): void}} on */
+export function connect(path, hello, on) {
+  /** @type {WebSocket} */
+  let socket;
+  let failures = 0;
+  let isWanted = true;
+  const send = (/** @type {object} */ message) =>
+    socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
+
+  function open() {
+    if (!isWanted) return;
+    socket = new WebSocket(new URL(path, location.href).href.replace(/^http/, "ws"));
+    socket.onopen = () => send({ ...hello, pass: sessionStorage.pass ?? "" });
+    socket.onmessage = ({ data }) => {
+      failures = 0;
+      if (isWanted) on.message(typeof data === "string" ? JSON.parse(data) : { frame: data });
+    };
+    socket.onclose = ({ code, reason }) => {
+      if (isWanted) on.drop(code === REFUSED ? reason : "");
+      if (code !== REFUSED) setTimeout(open, Math.min(100 * 2 ** failures++, LONGEST_PAUSE_MS));
+    };
+  }
+
+  open();
+  return {
+    send,
+    close() {
+      isWanted = false;
+      socket.close();
+    },
+  };
+}

@@ -1,0 +1,68 @@
+// A session's calls, the latest on top. trace.py makes the same markup.
+
+import { byId, count, element } from "./dom.js";
+
+const MOST_ROWS = 1000;
+
+export class Timeline {
+  /** @type {Map<number, HTMLElement>} */
+  #rows = new Map();
+  /** The rows that the person has opened or closed. @type {Map<number, boolean>} */
+  #chosen = new Map();
+  #latest = 0;
+
+  constructor() {
+    byId("timeline").replaceChildren();
+  }
+
+  /** @param {any} entry */
+  put(entry) {
+    const { number } = entry;
+    if (number > this.#latest) {
+      const last = this.#rows.get(this.#latest)?.querySelector("details");
+      if (last) last.open = this.#chosen.get(this.#latest) ?? false;
+      this.#latest = number;
+    }
+    const row = draw(entry, this.#chosen.get(number) ?? number === this.#latest, (is) => this.#chosen.set(number, is));
+    const earlier = this.#rows.get(number);
+    if (earlier) earlier.replaceWith(row);
+    else byId("timeline").prepend(row);
+    this.#rows.set(number, row);
+    this.#rows.get(number - MOST_ROWS)?.remove();
+    this.#rows.delete(number - MOST_ROWS);
+  }
+}
+
+/** @param {any} entry @param {boolean} open @param {(isOpen: boolean) => void} onChoice */
+function draw(entry, open, onChoice) {
+  const { tool, outcome, blocked, ms } = entry;
+  const isPerson = tool === "person";
+  const given = Object.entries(entry.arguments).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  const facts = [
+    new Date(entry.began * 1000).toLocaleTimeString([], { hour12: false }),
+    outcome && (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`),
+    outcome && !isPerson && count(entry.tokens, "token"),
+  ];
+  const badges = [outcome !== "ok" && (outcome || "running"), blocked.length && `${blocked.length} blocked`];
+  const summary = element(
+    "summary",
+    { onclick: () => onChoice(!details.hasAttribute("open")) },
+    element("b", {}, isPerson ? "A person took over" : tool),
+    ...badges.map((badge) => badge && element("span", { className: "badge" }, badge)),
+    element("span", { className: "facts" }, facts.filter(Boolean).join(" · ")),
+    element("span", { className: "arguments" }, entry.label || given.join(" ")),
+  );
+  const picture = { loading: "lazy", alt: "The page after this call", src: `data:image/jpeg;base64,${entry.picture}` };
+  const refusals = blocked.map((/** @type {string} */ each) => element("li", {}, each));
+  const body = element(
+    "div",
+    { hidden: !outcome },
+    entry.url && element("p", { className: "address" }, entry.url),
+    entry.reply && element("pre", { tabIndex: 0 }, entry.reply),
+    blocked.length && element("ul", { className: "blocked", ariaLabel: "Blocked requests" }, ...refusals),
+    entry.picture && element("img", picture),
+  );
+  const details = element("details", { open }, summary, body);
+  const kind = { ok: "ok", "": "running" }[String(outcome)] ?? "failed";
+  return element("li", { className: isPerson ? "person" : kind }, details);
+}

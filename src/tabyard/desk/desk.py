@@ -1,0 +1,190 @@
+"""What the console can see and do, for each caller's sessions. While the console is off, nothing is kept."""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tabyard.cdp.connection import CdpError, Json
+from tabyard.desk.post import Post
+from tabyard.desk.timeline import Entry, Timeline
+from tabyard.desk.traces import Traces
+from tabyard.engines.abilities import Ability
+from tabyard.errors import StaleRef, StorageFailed, TabyardError
+from tabyard.page.screenshots import glance
+from tabyard.page.signal import Signal
+from tabyard.page.tab import Tab
+from tabyard.sessions.manager import Sessions
+from tabyard.settings import Settings
+from tabyard.store import Store
+
+Ask = Callable[[str], Awaitable[bool]]
+
+_PICTURE_S = 2
+# Of names whose calls all failed, so that no session came of them.
+_MOST_UNSEATED = 20
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Watched:
+    caller: str
+    name: str
+    timeline: Timeline
+    post: Post
+    has_had_seat: bool = False
+    is_over: bool = False
+    # The entry of the take-over that is going on.
+    hold: Entry | None = None
+    picturing: asyncio.Task[None] | None = None
+
+
+class Desk:
+    def __init__(self, settings: Settings, sessions: Sessions) -> None:
+        self.is_open = settings.console
+        self.viewers = Counter[str]()
+        self.changed: defaultdict[str, Signal] = defaultdict(Signal)
+        # Counts each caller's saved traces, so that a viewer knows when to list them again.
+        self.traces_saved = Counter[str]()
+        # Told the caller, the session and what happened.
+        self.on_hold: Callable[[str, str, str], None] = lambda *_: None
+        self._settings, self._sessions = settings, sessions
+        self._watched: dict[tuple[str, str], Watched] = {}
+        self._saving: dict[str, tuple[str, Timeline]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        sessions.on_end = self._session_ended
+
+    def has_eyes(self, caller: str) -> bool:
+        return self.viewers[caller] > 0
+
+    def of(self, caller: str) -> list[Watched]:
+        return [watched for watched in self._watched.values() if watched.caller == caller]
+
+    def post(self, caller: str, name: str) -> Post:
+        return self._watch(caller, name).post
+
+    def traces(self, caller: str) -> Traces:
+        return Traces(Store(self._settings.data_dir), caller)
+
+    async def whole(self, caller: str, timeline_id: str) -> Json:
+        """The timeline of a session that is running, or has finished."""
+        for owner, timeline in [*((each.caller, each.timeline) for each in self.of(caller)), *self._saving.values()]:
+            if (owner, timeline.id) == (caller, timeline_id):
+                return timeline.whole()
+        return await asyncio.to_thread(self.traces(caller).load, timeline_id)
+
+    def take_over(self, watched: Watched, viewer: str) -> None:
+        watched.hold = watched.hold or watched.timeline.add("person")
+        watched.post.take_over(viewer)
+        if seat := self._sessions.seat(watched.caller, watched.name):
+            seat.trail.gaps.add("what a person did")
+        self.on_hold(watched.caller, watched.timeline.session, "take_over")
+
+    def hand_back(self, watched: Watched, has_helped: bool | None) -> None:
+        if hold := watched.hold:
+            hold.update(
+                outcome="ok", ms=round((time.time() - hold.began) * 1000), reply="What they did is not recorded."
+            )
+            watched.hold = None
+            self.on_hold(watched.caller, watched.timeline.session, "hand_back")
+        watched.post.hand_back(has_helped)
+
+    def begin_call(self, caller: str, name: str, tool: str, arguments: dict[str, Any]) -> tuple[Watched, Entry]:
+        watched = self._watch(caller, name)
+        entry = watched.timeline.add(tool, arguments=arguments)
+        self.changed[caller].notify()
+        return watched, entry
+
+    def end_call(self, watched: Watched, entry: Entry, may_have_changed: bool, **facts: Any) -> None:
+        entry.update(**facts)
+        timeline, session = watched.timeline, self._sessions.find(watched.caller, watched.name)
+        timeline.tokens += entry.tokens
+        if session and session.tabs:
+            tab, clean = session.current, session.shared.redactor.clean
+            timeline.title, timeline.url = clean(tab.seen.title if tab.seen else ""), clean(tab.loading.url)
+            is_drawn = tab.has(Ability.PICTURES) and not tab.stopped and not watched.post.holder
+            if is_drawn and (may_have_changed or not watched.has_had_seat):
+                watched.picturing = self._spawn(self._picture(watched, entry, tab))
+        if session:
+            watched.has_had_seat = True
+        elif watched.has_had_seat:
+            self._session_ended(watched.caller, watched.name)
+        self.changed[watched.caller].notify()
+
+    def asking(self, caller: str, name: str, through_client: Ask | None) -> Ask | None:
+        """The client's own dialog if it has one, else the console if someone is looking."""
+        if not through_client and not self.has_eyes(caller):
+            return None
+        return lambda question: self.post(caller, name).ask(question, through_client)
+
+    @asynccontextmanager
+    async def step(self, caller: str, name: str, is_action: bool, is_aimed: bool) -> AsyncIterator[None]:
+        """`is_aimed` is for an action on the page as the agent last saw it."""
+        if not (watched := self._watched.get((caller, name))):
+            yield
+            return
+        if watched.picturing and not watched.picturing.done():
+            # Or the last call's picture would show this call's work.
+            await asyncio.wait([watched.picturing])
+        async with watched.post.step(self._settings.timeout, is_action):
+            if watched.post.was_held and (seat := self._sessions.seat(caller, name)):
+                watched.post.was_held, session = False, seat.session
+                tab = session.current if session.tabs else None
+                if is_aimed and tab and (not tab.seen or tab.seen.url != tab.loading.url):
+                    raise StaleRef("a person took over and went to another page, so nothing was done. Take a snapshot.")
+                session.notices.append("A person had control of this session, and has handed it back.")
+            yield
+
+    async def close(self) -> None:
+        for watched in list(self._watched.values()):
+            self._finish(watched)
+        await asyncio.gather(*self._tasks)
+
+    def _watch(self, caller: str, name: str) -> Watched:
+        if (caller, name) not in self._watched:
+            idle = [each for each in self.of(caller) if not each.has_had_seat and not each.timeline.running]
+            for each in idle[:-_MOST_UNSEATED]:
+                self._finish(each)
+            shown = self._sessions.account(caller).redactor.clean(name)
+            self._watched[caller, name] = Watched(caller, name, Timeline(shown), Post(self.changed[caller]))
+        return self._watched[caller, name]
+
+    def _session_ended(self, caller: str, name: str) -> None:
+        if (watched := self._watched.get((caller, name))) and not watched.timeline.running:
+            self._finish(watched)
+
+    def _finish(self, watched: Watched) -> None:
+        del self._watched[watched.caller, watched.name]
+        watched.is_over = True
+        self.hand_back(watched, None)
+        if watched.has_had_seat:
+            self._saving[watched.timeline.id] = watched.caller, watched.timeline
+            self._spawn(self._save(watched))
+
+    async def _save(self, watched: Watched) -> None:
+        try:
+            await asyncio.to_thread(self.traces(watched.caller).save, watched.timeline.whole())
+        except StorageFailed as error:
+            logger.error("a trace was not saved", extra={"reason": error.message})
+        del self._saving[watched.timeline.id]
+        self.traces_saved[watched.caller] += 1
+        self.changed[watched.caller].notify()
+
+    async def _picture(self, watched: Watched, entry: Entry, tab: Tab) -> None:
+        with suppress(CdpError, TabyardError, TimeoutError):
+            picture = await asyncio.wait_for(glance(tab), _PICTURE_S)
+            if not watched.post.holder:
+                watched.timeline.picture(entry, picture)
+                self.changed[watched.caller].notify()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

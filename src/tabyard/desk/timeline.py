@@ -1,0 +1,72 @@
+"""A session's calls as the console shows them, and as a trace keeps them."""
+
+import itertools
+import secrets
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabyard.cdp.connection import Json
+
+_MOST_ENTRIES = 1000
+_MOST_PICTURES = 100
+_LONGEST_REPLY = 20_000
+
+_revisions = itertools.count(1)
+
+
+@dataclass
+class Entry:
+    number: int
+    # `person` stands for a take-over.
+    tool: str
+    began: float = field(default_factory=time.time)
+    arguments: dict[str, Any] = field(default_factory=dict)
+    label: str = ""
+    # Empty while the call runs.
+    outcome: str = ""
+    reply: str = ""
+    ms: int = 0
+    tokens: int = 0
+    url: str = ""
+    blocked: list[str] = field(default_factory=list)
+    # A JPEG in Base64.
+    picture: str = ""
+    revision: int = field(default_factory=lambda: next(_revisions))
+
+    def update(self, **values: Any) -> None:
+        vars(self).update(values, revision=next(_revisions))
+        self.reply = self.reply[:_LONGEST_REPLY]
+
+
+class Timeline:
+    def __init__(self, session: str) -> None:
+        # Ids sort by age.
+        self.id = time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(4)
+        self.session, self.began = session, time.time()
+        self.title = self.url = ""
+        self.calls = self.tokens = 0
+        self.entries: deque[Entry] = deque(maxlen=_MOST_ENTRIES)
+        self._pictured: deque[Entry] = deque()
+
+    @property
+    def running(self) -> list[Entry]:
+        return [entry for entry in self.entries if not entry.outcome and entry.tool != "person"]
+
+    def add(self, tool: str, **values: Any) -> Entry:
+        self.calls += tool != "person"
+        self.entries.append(entry := Entry(self.entries[-1].number + 1 if self.entries else 1, tool, **values))
+        return entry
+
+    def picture(self, entry: Entry, picture: str) -> None:
+        entry.update(picture=picture)
+        self._pictured.append(entry)
+        if len(self._pictured) > _MOST_PICTURES:
+            self._pictured.popleft().picture = ""
+
+    def head(self) -> Json:
+        return {name: getattr(self, name) for name in ("id", "session", "began", "title", "url", "calls", "tokens")}
+
+    def whole(self) -> Json:
+        return self.head() | {"entries": [vars(entry).copy() for entry in self.entries]}

@@ -1,0 +1,94 @@
+// The only commands and events that pass. None of them reaches a file, another tab, or the value of a cookie.
+
+import { refusal } from "./reach.js";
+
+export class Withheld extends Error {}
+
+/** @param {Record<string, string>} table */
+const namesIn = (table) =>
+  new Set(Object.entries(table).flatMap(([domain, names]) => names.split(/\s+/).map((name) => `${domain}.${name}`)));
+
+const COMMANDS = namesIn({
+  DOM: "describeNode resolveNode",
+  DOMDebugger: "getEventListeners",
+  Emulation: `clearDeviceMetricsOverride setDeviceMetricsOverride setFocusEmulationEnabled setLocaleOverride
+    setTimezoneOverride setTouchEmulationEnabled setUserAgentOverride`,
+  Fetch: "continueRequest enable failRequest",
+  HeapProfiler: "collectGarbage",
+  Input: "dispatchDragEvent dispatchKeyEvent dispatchMouseEvent insertText setInterceptDrags",
+  Network: "enable getCookies",
+  Page: `addScriptToEvaluateOnNewDocument captureScreenshot createIsolatedWorld enable getFrameTree getLayoutMetrics
+    getNavigationHistory handleJavaScriptDialog navigate navigateToHistoryEntry printToPDF reload
+    removeScriptToEvaluateOnNewDocument screencastFrameAck setInterceptFileChooserDialog startScreencast
+    stopLoading stopScreencast`,
+  Performance: "enable getMetrics",
+  Runtime: `callFunctionOn enable evaluate releaseObjectGroup runIfWaitingForDebugger setMaxCallStackSizeToCapture
+    terminateExecution`,
+  Target: "detachFromTarget getTargetInfo setAutoAttach",
+  WebMCP: "cancelInvocation disable enable invokeTool",
+});
+
+const EVENTS = namesIn({
+  Fetch: "requestPaused",
+  Input: "dragIntercepted",
+  Inspector: "targetCrashed targetReloadedAfterCrash",
+  Network: `dataReceived loadingFailed loadingFinished requestWillBeSent responseReceived webSocketFrameReceived
+    webSocketFrameSent`,
+  Page: `domContentEventFired fileChooserOpened frameAttached frameDetached frameNavigated frameRequestedNavigation
+    frameStartedLoading frameStoppedLoading javascriptDialogClosed javascriptDialogOpening navigatedWithinDocument
+    screencastFrame windowOpen`,
+  Runtime: `consoleAPICalled exceptionThrown executionContextCreated executionContextDestroyed
+    executionContextsCleared`,
+  Target: "attachedToTarget detachedFromTarget",
+  WebMCP: "toolResponded toolsAdded",
+});
+
+const CREDENTIALS = /^(cookie|set-cookie|authorization|proxy-authorization)$/i;
+
+/** The parameters that the command may have. @param {number} tabId @param {string} method @param {any} given */
+export function permittedCommand(tabId, method, given) {
+  if (!COMMANDS.has(method)) throw new Withheld(`the extension does not allow ${method}. Tell the user.`);
+  switch (method) {
+    case "Page.navigate": {
+      const why = refusal(tabId, String(given.url));
+      if (why) throw new Withheld(`${why}, so it was not opened. Ask the user to share a tab on that site.`);
+      return { url: given.url };
+    }
+    case "Page.reload":
+    case "Network.getCookies":
+    case "Target.getTargetInfo":
+      return {};
+    case "Page.createIsolatedWorld":
+      return { frameId: given.frameId, worldName: given.worldName };
+    case "Fetch.enable":
+      return { patterns: given.patterns.map((/** @type {any} */ { urlPattern }) => ({ urlPattern })) };
+    case "Fetch.continueRequest":
+      return { requestId: given.requestId };
+    case "Input.dispatchDragEvent":
+      return { ...given, data: { ...given.data, files: undefined } };
+    default:
+      return given;
+  }
+}
+
+/** @param {number} tabId @param {string} method @param {any} result */
+export function permittedResult(tabId, method, result) {
+  if (method === "Network.getCookies")
+    for (const cookie of result.cookies) cookie.value = "x".repeat(cookie.value.length);
+  if (method === "Page.getNavigationHistory") {
+    const blank = { url: "about:blank", userTypedURL: "", title: "" };
+    for (const entry of result.entries) if (refusal(tabId, entry.url)) Object.assign(entry, blank);
+  }
+  return result ?? {};
+}
+
+/** Null for one that does not pass. @param {string} method @param {any} event */
+export function permittedEvent(method, event) {
+  if (!EVENTS.has(method)) return null;
+  for (const part of [event.request, event.response, event.redirectResponse]) {
+    if (!part?.headers) continue;
+    part.headers = Object.fromEntries(Object.entries(part.headers).filter(([name]) => !CREDENTIALS.test(name)));
+    part.requestHeaders = part.headersText = part.requestHeadersText = undefined;
+  }
+  return event;
+}

@@ -1,0 +1,211 @@
+// One connection to Tabyard. It speaks the DevTools protocol as a browser that has only the shared tabs.
+
+import { Downloads } from "./downloads.js";
+import { permittedCommand, permittedEvent, permittedResult, Withheld } from "./permitted.js";
+import { refusal, review } from "./reach.js";
+import { noteDeed, publish, sharedIds, state } from "./state.js";
+
+/** @typedef {{sessionId: string, targetId: string}} Attachment */
+
+export const ignore = () => {};
+
+export class Relay {
+  /** By tab id. @type {Map<number, Attachment>} */
+  #attached = new Map();
+  /** The sessions of frames in other processes, with their tabs. @type {Map<string, number>} */
+  #frames = new Map();
+  /** Tabs that Tabyard has let go of, until their page or their sharing changes. @type {Set<number>} */
+  #released = new Set();
+  #hasJoined = false;
+  /** Attaching takes several steps, and no two may overlap. @type {Promise<unknown>} */
+  #queue = Promise.resolve();
+  #socket;
+  downloads = new Downloads((method, params) => this.#send({ method, params }));
+
+  /** @param {WebSocket} socket */
+  constructor(socket) {
+    this.#socket = socket;
+    socket.onmessage = ({ data }) => this.#answer(JSON.parse(data));
+  }
+
+  /** @param {number} tabId @param {number} [openerId] */
+  attach(tabId, openerId) {
+    this.#released.delete(tabId);
+    const attaching = this.#queue.then(() => this.#attach(tabId, openerId));
+    this.#queue = attaching.catch(ignore);
+    return attaching;
+  }
+
+  /** For a tab that has come back to a site that is shared. @param {number} tabId */
+  async resume(tabId) {
+    if (!this.#released.has(tabId)) await this.attach(tabId).catch(ignore);
+  }
+
+  /** @param {number} tabId @param {string} reason */
+  detach(tabId, reason) {
+    const attachment = this.#attached.get(tabId);
+    if (reason) this.#send({ method: "Tabyard.withdrawn", params: { reason } });
+    if (!attachment) return;
+    this.#attached.delete(tabId);
+    this.#send({ method: "Target.detachedFromTarget", params: attachment });
+    const detaching = chrome.debugger.detach({ tabId }).catch(ignore);
+    this.#queue = this.#queue.then(() => detaching);
+  }
+
+  async detachOutOfReach() {
+    for (const tabId of [...this.#attached.keys()]) {
+      const why = refusal(tabId, await addressOf(tabId));
+      if (why) this.detach(tabId, why);
+    }
+  }
+
+  async close() {
+    this.#hasJoined = false;
+    this.#socket.close();
+    for (const tabId of [...this.#attached.keys()]) this.detach(tabId, "");
+    await this.#queue;
+  }
+
+  /** @param {number} tabId */
+  targetOf(tabId) {
+    return this.#attached.get(tabId)?.targetId;
+  }
+
+  /** @param {chrome.debugger.DebuggerSession} source @param {string} method @param {any} params */
+  hear(source, method, params) {
+    const tabId = Number(source.tabId);
+    const attachment = this.#attached.get(tabId);
+    if (!attachment || (source.sessionId && !this.#frames.has(source.sessionId))) return;
+    if (method === "Page.downloadWillBegin" && state.isActing) this.downloads.expect(params.url, params.frameId);
+    if (method === "Page.frameNavigated") {
+      // A page from the history or from a service worker passes no rule of the browser's.
+      const why = refusal(tabId, params.frame.url, Boolean(params.frame.parentId));
+      if (why) return this.detach(tabId, why);
+    } else if (method === "Target.attachedToTarget") {
+      const { type, url } = params.targetInfo;
+      if (type !== "iframe" || refusal(tabId, url, true)) return void leaveAlone(source, params.sessionId);
+      this.#frames.set(params.sessionId, tabId);
+    } else if (method === "Target.detachedFromTarget") {
+      this.#frames.delete(params.sessionId);
+    }
+    if (permittedEvent(method, params))
+      this.#send({ method, params, sessionId: source.sessionId ?? attachment.sessionId });
+  }
+
+  /** @param {object} message */
+  #send(message) {
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
+  }
+
+  /** @param {{id: number, method: string, params: any, sessionId?: string}} command */
+  async #answer({ id, method, params, sessionId }) {
+    try {
+      const result = await (sessionId ? this.#forward(sessionId, method, params) : this.#asBrowser(method, params));
+      this.#send({ id, sessionId, result: result ?? {} });
+    } catch (error) {
+      const { message } = /** @type {Error} */ (error);
+      this.#send({ id, sessionId, error: { message, withheld: error instanceof Withheld } });
+    }
+  }
+
+  /** Nothing is awaited before the command is sent, so that commands keep their order.
+   * @param {string} sessionId @param {string} method @param {any} params */
+  async #forward(sessionId, method, params) {
+    const inFrame = this.#frames.has(sessionId);
+    const tabId = this.#frames.get(sessionId) ?? this.#tabWith("sessionId", sessionId);
+    if (!this.#attached.has(tabId)) throw new Withheld("that tab is no longer shared. Ask the user.");
+    if (method.startsWith("Input.") || method === "Page.navigate") state.shares[tabId].usedAt = Date.now();
+    const target = inFrame ? { tabId, sessionId } : { tabId };
+    const result = await chrome.debugger.sendCommand(target, method, permittedCommand(tabId, method, params));
+    return permittedResult(tabId, method, result);
+  }
+
+  /** @param {string} method @param {any} params */
+  async #asBrowser(method, params) {
+    switch (method) {
+      case "Browser.getVersion":
+        return { product: /Chrome\/\S+/.exec(navigator.userAgent)?.[0] ?? "", userAgent: navigator.userAgent };
+      case "Browser.cancelDownload":
+        return this.downloads.cancel(params.guid);
+      case "Tabyard.join":
+        return this.#join();
+      case "Tabyard.began":
+        state.isActing = true;
+        return noteDeed(String(params.deed), "");
+      case "Tabyard.ended":
+        state.isActing = false;
+        for (const deed of state.deeds) deed.outcome ||= String(params.outcome);
+        return void publish();
+      case "Target.createTarget":
+        return this.#open();
+      case "Target.closeTarget":
+        return this.#release(this.#tabWith("targetId", params.targetId), true);
+      case "Target.detachFromTarget":
+        return this.#release(this.#tabWith("sessionId", params.sessionId), false);
+      default:
+        throw new Withheld(`the extension does not allow ${method}. Tell the user.`);
+    }
+  }
+
+  /** @param {keyof Attachment} name @param {string} value */
+  #tabWith(name, value) {
+    return [...this.#attached].find(([, attachment]) => attachment[name] === value)?.[0] ?? -1;
+  }
+
+  async #join() {
+    this.#hasJoined = true;
+    const latestFirst = sharedIds().sort((a, b) => state.shares[b].usedAt - state.shares[a].usedAt);
+    for (const tabId of latestFirst) await this.attach(tabId).catch((error) => this.detach(tabId, error.message));
+  }
+
+  async #open() {
+    const [tabId] = this.#attached.keys();
+    if (tabId === undefined) throw new Withheld("no tab is shared, so none may be opened. Ask the user.");
+    const anySite = Object.values(state.shares).some((share) => share.anySite);
+    const { windowId } = await chrome.tabs.get(tabId);
+    const id = Number((await chrome.tabs.create({ url: "about:blank", active: false, windowId })).id);
+    state.shares[id] = { host: "", anySite, isAgents: true, usedAt: Date.now() };
+    publish();
+    await this.attach(id);
+    return { targetId: this.targetOf(id) };
+  }
+
+  /** Only a tab that the agent opened is ever closed. @param {number} tabId @param {boolean} mayClose */
+  async #release(tabId, mayClose) {
+    if (!this.#attached.has(tabId)) return;
+    if (mayClose && state.shares[tabId].isAgents) return chrome.tabs.remove(tabId);
+    if (mayClose) this.#released.add(tabId);
+    this.detach(tabId, "");
+  }
+
+  /** @param {number} tabId @param {number} [openerId] */
+  async #attach(tabId, openerId) {
+    if (!this.#hasJoined || this.#attached.has(tabId) || !state.shares[tabId]) return;
+    await review();
+    const url = await addressOf(tabId);
+    const why = refusal(tabId, url);
+    if (why) throw new Withheld(why);
+    await chrome.debugger.attach({ tabId }, "1.3");
+    const targetId = (await chrome.debugger.getTargets()).find((target) => target.tabId === tabId)?.id;
+    if (!this.#hasJoined || !state.shares[tabId] || !targetId) return chrome.debugger.detach({ tabId });
+    const sessionId = crypto.randomUUID();
+    this.#attached.set(tabId, { sessionId, targetId });
+    const targetInfo = { type: "page", targetId, url, openerId: this.targetOf(openerId ?? -1) };
+    this.#send({ method: "Target.attachedToTarget", params: { sessionId, targetInfo } });
+  }
+}
+
+/** Empty for the browser's own error page. @param {number} tabId */
+async function addressOf(tabId) {
+  const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 });
+  return frame && !frame.errorOccurred ? frame.url : "";
+}
+
+/** A target that is detached while paused would stay paused.
+ * @param {chrome.debugger.DebuggerSession} parent @param {string} sessionId */
+async function leaveAlone(parent, sessionId) {
+  await chrome.debugger
+    .sendCommand({ tabId: parent.tabId, sessionId }, "Runtime.runIfWaitingForDebugger")
+    .catch(ignore);
+  await chrome.debugger.sendCommand(parent, "Target.detachFromTarget", { sessionId }).catch(ignore);
+}

@@ -1,0 +1,30 @@
+"""What the tools that see past a page's surface have in common."""
+
+import json
+from contextlib import suppress
+
+from tabyard.errors import DialogOpen
+from tabyard.page.document import DocumentGone
+from tabyard.page.tab import Tab
+from tabyard.secrets import Redactor
+from tabyard.view.quoting import fence_verbatim
+
+_MOST_CHARS = 16_000
+_SHORTEST_MASKED = 4
+
+
+async def passwords_in(tab: Tab) -> Redactor:
+    """These tools see past a field's dots, so whatever the password fields hold is masked too."""
+    redactor = Redactor()
+    for document in list(tab.documents.values()):
+        with suppress(DocumentGone, DialogOpen):
+            for value in await document.call("passwordValues"):
+                if len(value) >= _SHORTEST_MASKED:
+                    redactor.remember(value)
+    return redactor
+
+
+def show_value(value: object, notes: list[str]) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    cut = [f"Cut at {_MOST_CHARS} of {len(text)} characters; return less."] * (len(text) > _MOST_CHARS)
+    return "\n".join([*notes, fence_verbatim(text[:_MOST_CHARS]), *cut])

@@ -1,0 +1,163 @@
+"""The `tasks` set: code that runs in a browser, and a person's help."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tabyard import errand
+from tabyard.dispatch.approvals import approve_write, needs_approval
+from tabyard.dispatch.dispatcher import Call
+from tabyard.dispatch.registry import TOOLS, Effect, Needs, tool
+from tabyard.dispatch.steps import Steps
+from tabyard.engines.abilities import Ability
+from tabyard.errors import Blocked, Cancelled, DialogOpen, NoPage, Unsupported
+from tabyard.hosts import place_of
+from tabyard.page.reader import main_document, read_page
+from tabyard.page.settling import settle
+from tabyard.results import Evaluation, Help
+from tabyard.sessions.session import Session
+from tabyard.tasks.in_tab import run_in_tab
+from tabyard.tasks.places import CONSOLE_ORIGIN, place_for, tabs_on
+from tabyard.tasks.task import LONGEST_MS, Task, as_json
+from tabyard.tools import replies
+from tabyard.tools.arguments import SessionName
+from tabyard.tools.scripting import passwords_in, show_value
+from tabyard.tools.step import await_downloads
+from tabyard.view.quoting import quote
+
+# Clients give up on a call after a minute.
+_PERSON_S = 50
+
+
+@tool("tasks", Effect.WRITES, Needs.STEPS, extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000)
+async def browser_task(
+    call: Call,
+    code: Annotated[str, Field(max_length=100_000)],
+    payload: Any = None,
+    timeout_ms: Annotated[int, Field(ge=1, le=LONGEST_MS)] = 30_000,
+    session: SessionName = "default",
+    *,
+    task: Task | None = None,
+) -> Evaluation:
+    """Run code, an async JavaScript function of payload, once in the current tab, and return its result as JSON."""
+    task = task or Task(code, as_json(payload), timeout_ms, on_progress=errand.current().report_progress)
+    errand.current().label = task.label
+    place = place_for(call.sessions, call.dispatcher.bridges, call.caller, session, task.where, task.origin)
+    if place is None:
+        raise _nowhere(task)
+    task.place = place.kind
+    if place.kind == "tab":
+        seconds = timeout_ms / 1000
+        notes = await Steps(call, session).look(lambda owner: _in_tab(call, owner, task), to_act=True, seconds=seconds)
+    elif place.kind == "bridge":
+        notes = await _over_bridge(call, place.origin, task)
+    else:
+        notes = await _in_blank_page(call, task)
+    value = call.sessions.account(call.caller).redactor.clean(task.value)
+    return Evaluation(text=show_value(value, notes), value=value)
+
+
+def _nowhere(task: Task) -> NoPage:
+    kind = {"auto": "tab or bridge page", "bridge": "bridge page"}.get(task.where, "tab")
+    return NoPage(f"there is no {kind}{f' on {task.origin}' * bool(task.origin)} to run the task in. Open one first.")
+
+
+def _deed(task: Task, address: str) -> str:
+    what = f"the task {quote(task.label, 100)}" if task.is_authored else "this script"
+    return f"run {what} on {quote(address, 200)}"
+
+
+def _question(task: Task, address: str) -> str:
+    return _deed(task, address) + f": {json.dumps(task.code)}, with {task.payload[:2000]}" * (not task.is_authored)
+
+
+def _is_gated(call: Call, task: Task) -> bool:
+    return "scripts" in call.settings.approve and not task.is_authored
+
+
+async def _in_tab(call: Call, owner: Session, task: Task) -> list[str]:
+    if not (tabs := tabs_on(call.sessions, call.caller, owner.name, task.origin)):
+        raise _nowhere(task)
+    tab = tabs[0]
+    tab.dialogs.refuse_if_open()
+    owner.shared.vault.refuse_script()
+    commits = tab.loading.commits
+    if _is_gated(call, task):
+        await tab.require_approval(_question(task, tab.loading.url), logged=_deed(task, tab.loading.url))
+    shown = {"label": task.label} if task.is_authored else {"code": task.code, "payload": task.payload}
+    await approve_write(tab, owner.settings, TOOLS["browser_task"], shown)
+    owner.shared.vault.admit_script()
+    passwords = await passwords_in(tab)
+    tab.begin([await main_document(tab)])
+    if task.origin and tab not in tabs_on(call.sessions, call.caller, owner.name, task.origin):
+        raise _nowhere(task)
+    if seat := call.sessions.seat(call.caller, owner.name):
+        seat.trail.gaps.add("browser tasks")
+    await run_in_tab(tab, task)
+    task.value = passwords.clean(task.value)
+    if task.is_authored:
+        # Its author says when it is done, and the session's news is the agent's to hear.
+        return []
+    navigated = (await settle(tab, commits, timers_ms=0)).navigated
+    await await_downloads(owner)
+    return await replies.notices(owner) + ["The page navigated; take a snapshot."] * navigated
+
+
+async def _over_bridge(call: Call, origin: str, task: Task) -> list[str]:
+    is_site = origin != CONSOLE_ORIGIN
+    if is_site and (reason := call.sessions.account(call.caller).policy.refuse_name(*place_of(origin))):
+        raise Blocked(f"the page with the bridge is on {quote(origin, 100)}, which {reason}. Tell the user.")
+    address = origin if is_site else "the console"
+    if _is_gated(call, task) or (is_site and needs_approval(call.settings, origin)):
+        await errand.current().require_approval(_question(task, address), _deed(task, address))
+    errand.current().url = origin if is_site else None
+    await call.dispatcher.bridges.run(call.caller, origin, task)
+    place = f"the person's own page on {quote(origin, 100)}" if is_site else "the console, which has no network"
+    return [f"This session has no tab, so it ran in {place}."]
+
+
+async def _in_blank_page(call: Call, task: Task) -> list[str]:
+    if _is_gated(call, task):
+        await errand.current().require_approval(_question(task, "about:blank"), _deed(task, "about:blank"))
+    async with call.sessions.passing(call.caller, f"task-{task.id}") as owner:
+        await run_in_tab(await owner.new_tab(), task)
+    return ["This session has no tab, so it ran in a blank page."]
+
+
+@tool("tasks", Effect.LOCAL, Needs.STEPS, extra_seconds=lambda *_: _PERSON_S)
+async def ask_human(
+    call: Call, reason: Annotated[str, Field(min_length=1, max_length=500)], session: SessionName = "default"
+) -> Help:
+    """Ask a person to pass a login, second factor or CAPTCHA on the current page, and wait.
+    If it answers "still waiting", call it again."""
+    desk, steps = call.dispatcher.desk, Steps(call, session)
+    if not desk.is_open:
+        raise Unsupported("no person can be asked, since the console is off. Start Tabyard with --console.")
+    if not (seat := call.sessions.seat(call.caller, session)) or seat.engine == "lite":
+        await steps.look(_require_a_screen, to_act=True)
+    redactor = call.sessions.account(call.caller).redactor
+    answer = await desk.post(call.caller, session).await_help(redactor.clean(reason), _PERSON_S)
+    if answer is None:
+        hint = " No one has the console open: tell the user to run `tabyard console`." * (
+            not desk.has_eyes(call.caller)
+        )
+        return Help(text=f"still waiting for a person.{hint} Call ask_human again.", is_done=False)
+    if not answer:
+        raise Cancelled("the person declined to help. Do not try another way; tell the user.")
+    return Help(text=await steps.look(_view_after_help), is_done=True)
+
+
+async def _require_a_screen(owner: Session) -> None:
+    """On the way here a missing session is named, a person's browser is joined, and auto leaves the lite engine."""
+    owner.current.require(Ability.PICTURES)
+
+
+async def _view_after_help(owner: Session) -> str:
+    tab, said = owner.current, "The person is done."
+    await settle(tab, tab.loading.commits, timers_ms=0)
+    try:
+        page = await read_page(tab)
+    except DialogOpen:
+        return "\n".join([said, *await replies.notices(owner)])
+    return replies.whole_view(owner, page, [said, *await replies.notices(owner)]).text

@@ -32,7 +32,7 @@ const provider = new Provider(issuer, {
     resourceIndicators: {
       getResourceServerInfo: (_, audience, client) => ({
         audience,
-        scope: "tabyard:core tabyard:debug tabyard:metrics read",
+        scope: "tabyard:core tabyard:debug tabyard:metrics tabyard:tasks tabyard:console read",
         accessTokenFormat: "jwt",
         accessTokenTTL: client.clientId.startsWith("brief") ? 2 : 3600,
       }),

@@ -50,10 +50,10 @@ class Task:
     ends: float = 0
 
     def __post_init__(self) -> None:
-        if not self.code.strip():
-            raise InvalidArgument("the code is empty. Give a function such as (payload) => document.title.")
-        if not 1 <= self.timeout_ms <= LONGEST_MS:
-            raise InvalidArgument(f"timeout_ms is {self.timeout_ms}. Give 1 to {LONGEST_MS}.")
+        if not isinstance(self.code, str) or not self.code.strip():
+            raise InvalidArgument("there is no code. Give a function such as (payload) => document.title.")
+        if not isinstance(self.timeout_ms, int) or not 1 <= self.timeout_ms <= LONGEST_MS:
+            raise InvalidArgument(f"timeout_ms is {self.timeout_ms!r}. Give a whole number from 1 to {LONGEST_MS}.")
         for name, text in (("code", self.code), ("payload", self.payload)):
             if len(text.encode(errors="replace")) > MOST_BYTES:
                 raise TooLarge(f"the {name} is past {_LIMIT}. Split the work, or let the task fetch its data.")

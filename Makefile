@@ -85,9 +85,9 @@ node:
 sandboxes:
 	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh bwrap:bubblewrap runsc:runsc /usr/bin/python3:python3 certutil:libnss3-tools
 
-# The headed test needs a full browser and, on Linux, a screen.
+# The headed tests need a full browser and, on Linux, a screen and a keyboard.
 display:
-	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh chromium:chromium Xvfb:xvfb xauth:xauth
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh chromium:chromium Xvfb:xvfb xauth:xauth xdotool:xdotool
 
 # The MCP conformance suite and the tests' OAuth issuer need a newer Node than Debian's.
 new-node:

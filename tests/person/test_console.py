@@ -93,7 +93,8 @@ def test_a_person_takes_over_and_signs_in(agent, site, console, home, viewport):
     expect(console.locator("#address")).to_have_text(f"{site.url}/enter")
     assert not asking.done()
     console.get_by_role("button", name="Done, go on").click()
-    assert "Welcome, ada" in (view := text_of(asking))
+    view = text_of(asking)
+    assert "Welcome, ada" in view
     assert "42" in agent.open(f"{site.url}/account")
     expect(console.locator("#timeline")).to_contain_text("A person took over")
     with console.expect_download() as download:
@@ -134,7 +135,8 @@ def test_a_person_drags_scrolls_answers_a_dialog_and_follows_a_popup(agent, site
     popup = site.page(
         "<title>Second factor</title><body style='background: #0f0' onkeydown='report(event.key); window.close()'>"
     )
-    page = f"""<title>First</title><style>body {{height: 300vh}} body > * {{position: fixed; left: 0; width: 100vw}}</style>
+    page = f"""<title>First</title>
+        <style>body {{height: 300vh}} body > * {{position: fixed; left: 0; width: 100vw}}</style>
         <body onscroll="this.onscroll = null; report('scrolled')">
         <input type=range value=0 style="top: 0; height: 20vh" onchange="report(this.value > 80)">
         <button style="top: 30vh; height: 20vh" onclick="report(prompt('Your code?'))">Ask</button>
@@ -226,7 +228,7 @@ def test_an_agent_cannot_open_the_console(agent, home):
 
 def test_with_no_tab_an_agents_task_runs_in_the_console_and_reaches_nothing(agent, site, console):
     code = """async (url) => {
-        const attempts = [() => fetch(url), () => parent.document.title, () => sessionStorage.pass, () => fetch("icon.svg")];
+        const attempts = [() => fetch(url), () => parent.origin, () => sessionStorage.pass, () => fetch("icon.svg")];
         return Promise.all(attempts.map((attempt) => Promise.try(attempt).then(() => "reached", () => "refused")));
     }"""
     eventually(lambda: "in the console" in agent.browser_task(code="() => 1"), "the console to take tasks")

@@ -46,7 +46,8 @@ def test_a_payload_travels_as_data(yard, place):
 
 
 def test_a_fragment_completes_itself_and_its_first_result_wins(yard, place):
-    html = "<p>Hi</p><script>task.complete([document.body.innerText, task.payload]); task.complete(2); task.fail(3)</script>"
+    html = """<p>Hi</p>
+        <script>task.complete([document.body.innerText, task.payload]); task.complete(2); task.fail(3)</script>"""
     assert yard.task(html, payload=AWKWARD, **place).value == ["Hi", AWKWARD]
 
 
@@ -70,7 +71,7 @@ def test_failures_come_back_as_data(yard, place):
 
 def test_progress_is_heard_before_the_result(yard, place):
     heard = []
-    code = "async (_, task) => { task.progress(1, 2, 'half'); await new Promise((go) => setTimeout(go, 20)); return 'all' }"
+    code = "async (_, task) => { task.progress(1, 2, 'half'); await new Promise(setTimeout); return 'all' }"
     assert yard.task(code, on_progress=heard.append, **place).value == "all"
     assert heard == [(1, 2, "half")]
 

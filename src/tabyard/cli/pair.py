@@ -16,7 +16,7 @@ from tabyard.settings import Settings
 _MINUTES = 10
 _STEPS = """1. Open chrome://extensions, turn on Developer mode, choose Load unpacked, and pick this folder:
    {folder}
-   If it is loaded already, choose its reload button.
+   If it is loaded already, choose its reload button. Pin it, to see when an agent acts.
 2. Open Tabyard from the browser's extensions menu (or press Alt+Shift+Y), and enter this code:
    {code}
 It works once. Waiting up to {minutes} minutes."""

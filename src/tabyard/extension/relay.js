@@ -116,7 +116,8 @@ export class Relay {
     if (!this.#attached.has(tabId)) throw new Withheld("that tab is no longer shared. Ask the user.");
     if (method.startsWith("Input.") || method === "Page.navigate") state.shares[tabId].usedAt = Date.now();
     const target = inFrame ? { tabId, sessionId } : { tabId };
-    const result = await chrome.debugger.sendCommand(target, method, permittedCommand(tabId, method, params));
+    const permitted = permittedCommand(tabId, method, method === "Runtime.callFunctionOn" ? withNulls(params) : params);
+    const result = await chrome.debugger.sendCommand(target, method, permitted);
     return permittedResult(tabId, method, result);
   }
 
@@ -193,6 +194,19 @@ export class Relay {
     const targetInfo = { type: "page", targetId, url, openerId: this.targetOf(openerId ?? -1) };
     this.#send({ method: "Target.attachedToTarget", params: { sessionId, targetInfo } });
   }
+}
+
+/** `chrome.debugger` drops each null from a command, so arguments that may hold one travel as JSON text.
+ * @param {{functionDeclaration: string, arguments?: {value?: unknown}[]}} call */
+function withNulls(call) {
+  const texts = (call.arguments ?? []).map((each) => ("value" in each ? JSON.stringify(each.value) : ""));
+  if (!texts.some((text) => text.includes("null"))) return call;
+  const given = texts.map((text, index) => (text ? `JSON.parse(arguments[${index}])` : `arguments[${index}]`));
+  return {
+    ...call,
+    functionDeclaration: `function () { return (${call.functionDeclaration}\n).call(this, ${given}); }`,
+    arguments: call.arguments?.map((each, index) => (texts[index] ? { value: texts[index] } : each)),
+  };
 }
 
 /** Empty for the browser's own error page. @param {number} tabId */

@@ -38,7 +38,7 @@ lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
-	node_modules/.bin/prettier --check --log-level warn --print-width 120 "src/**/*.{js,ts,css}"
+	node_modules/.bin/prettier --check --log-level warn --print-width 120 "{src,examples}/**/*.{js,ts,css}"
 	node_modules/.bin/tsc -p tsconfig.json
 	node_modules/.bin/tsc -p tsconfig.unlaid.json
 	node_modules/.bin/tsc -p tsconfig.console.json

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from tabyard.errors import TabyardError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -95,3 +97,10 @@ class TaskResult:
     started: bool
     # tab, bridge or blank.
     place: str
+
+    def unwrap(self) -> Any:
+        """The value. A failure is raised as its typed error, which a plug-in may let through to the agent."""
+        if self.ok:
+            return self.value
+        kinds = TabyardError.__subclasses__()
+        raise next((kind for kind in kinds if kind.code == self.code), TabyardError)(self.error)

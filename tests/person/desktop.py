@@ -93,9 +93,9 @@ class Desktop:
         eventually(lambda: not self.sees(STOP), "sharing to stop")
         self.close_popup()
 
-    def go(self, url, title, new_tab=False):
+    def go(self, url, title):
         self.xdotool("windowfocus", self.windows(" - Chromium$")[0])
-        self.press(*["ctrl+t"] * new_tab, "ctrl+l")
+        self.press("ctrl+l")
         self.xdotool("type", url)
         self.press("Delete", "Return")
         self.await_title(title)
@@ -120,10 +120,12 @@ def desktop(folder, url, *flags):
 @contextmanager
 def sharing(home, port, url, title, *flags):
     """A browser that is paired, and shares its one tab for that tab's site."""
-    with pairing(home, port) as pair, desktop(home, url, f"--load-extension={pair.folder}", *flags) as person:
-        person.await_title(title)
+    # A page that is loading when the extension arrives can stay blank for good.
+    with pairing(home, port) as pair, desktop(home, "about:blank", f"--load-extension={pair.folder}", *flags) as person:
+        person.await_title("about:blank")
         person.enter_code(pair.code)
         assert pair.wait(60) == 0
         person.used_code = pair.code
+        person.go(url, title)
         person.share()
         yield person

@@ -117,13 +117,12 @@ def test_every_core_tool_works_in_a_shared_tab_and_the_person_sees_each(agent, s
     for options in ({}, {"full_page": True}, {"marks": True}):
         (picture,) = (block for block in agent.raw("screenshot", **options).content if block.type == "image")
         assert Image.open(io.BytesIO(base64.b64decode(picture.data))).width > 1000
+    agent.open(site.page("<meta name=viewport content='width=device-width'>"), viewport="mobile")
+    assert "[null, 390]" in agent.browser_task(code="({none}) => [none, innerWidth]", payload={"none": None})
     assert ".pdf" in agent.screenshot(format="pdf")
-    assert "[null, 390]" in agent.open(site.page("<meta name=viewport content='width=device-width'>"), viewport="mobile") + (
-        agent.browser_task(code="(given) => [given.none, innerWidth]", payload={"none": None})
-    )
     kept = debugger.evaluate(debugger.worker()["targetId"], "chrome.storage.session.get('state')")["state"]
     deeds = [deed["text"] for deed in kept["deeds"]]
-    assert {"type text \"Pin\"", "extract table \"table\""} <= set(deeds), deeds
+    assert {'type text "Pin"', 'extract table "table"'} <= set(deeds), deeds
     assert "top-secret" not in json.dumps(kept)
 
 
@@ -136,7 +135,7 @@ def test_only_tabs_that_the_agent_opened_are_closed(agent, site, debugger):
 
 
 def test_an_unshared_tab_and_its_site_are_out_of_reach(agent, site, debugger):
-    bank = site.page("<title>Bank</title>Balance", "/bank", other_site=True)
+    bank = site.page("<title>Bank</title>Balance", "/private", other_site=True)
     with debugger.tab(bank, "Bank"):
         view = agent.open(site.page(f"<a href={bank}>Link</a><iframe src={bank}></iframe>"))
         assert "Bank" not in view
@@ -144,7 +143,7 @@ def test_an_unshared_tab_and_its_site_are_out_of_reach(agent, site, debugger):
         assert "is open in a tab that is not shared" in agent.error("open_page", url=bank)
         assert "Balance" not in str(agent.raw("click", selector="Link").content)
         assert agent.error("interact", action="switch_tab", value="Bank").startswith("not_found")
-    assert len(site.hits("/bank")) == 1
+    assert len(site.hits("/private")) == 1
     assert "not among the sites that the person has shared" in agent.error("open_page", url=bank)
 
 
@@ -195,9 +194,11 @@ def test_it_works_in_a_tab_that_is_in_the_background(agent, site, debugger):
     with debugger.tab(site.page("<title>Front</title>", other_site=True), "Front"):
         agent.open(url)
         assert "Painted" in agent.click("Go")
-        assert agent.raw("screenshot").content[1].type == "image"
+        assert [agent.raw("screenshot").content[-1].type for _ in range(3)] == ["image"] * 3
         # A throttled tab runs one timer a second.
-        ticks = "async () => { for (let left = 40; left--; ) await new Promise((go) => setTimeout(go, 1)); return 'ran' }"
+        ticks = (
+            "async () => { for (let left = 40; left--; ) await new Promise((go) => setTimeout(go, 1)); return 'ran' }"
+        )
         assert "ran" in agent.browser_task(code=ticks, timeout_ms=15_000)
 
 

@@ -55,14 +55,15 @@ class Hands:
         # The last key's, while a password may have changed.
         self._typing: asyncio.Future[Json] | None = None
 
-    async def apply(self, tab: Tab, given: Input, size: tuple[float, float]) -> None:
+    async def apply(self, tab: Tab, given: Input) -> None:
         """A page that has gone, or is stuck, just does not react."""
         if isinstance(given, Mouse):
             if given.type == "mousePressed":
                 await self.mask_passwords(tab)
             wheel = {"deltaX": given.across, "deltaY": given.down} if given.type == "mouseWheel" else {}
             named = given.model_dump(include={"type", "button", "buttons", "modifiers"})
-            place = {"x": given.x * size[0], "y": given.y * size[1]}
+            width, height = tab.screencast.size
+            place = {"x": given.x * width, "y": given.y * height}
             tab.cdp.send("Input.dispatchMouseEvent", **named, **place, **wheel, clickCount=given.clicks)
         elif isinstance(given, Keys):
             if given.type == "chord" and given.value.endswith(("Enter", "Tab")):

@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field, TypeAdapter
 from starlette.websockets import WebSocket
 
 from tabyard.cdp.connection import Json
-from tabyard.console.cast import Cast
 from tabyard.console.hands import Hands, Input
 from tabyard.console.passes import Passes
 from tabyard.console.sockets import Hello, receive, send, together
@@ -62,7 +61,6 @@ class _Viewer:
         self._post, self._changed = watched.post, dispatcher.desk.changed[watched.caller]
         self._hands, self._framed = Hands(), Signal()
         self._tab: Tab | None = None
-        self._cast: Cast | None = None
         # The tab that the person chose, or that opened under their hands, in place of the agent's.
         self._chosen: Tab | None = None
         self._known: list[Tab] = []
@@ -105,21 +103,22 @@ class _Viewer:
         """Only the latest frame, and only once the last is drawn."""
         shown = b""
 
-        def has_news() -> bool:
-            return bool(self._cast and self._cast.frame and self._cast.frame is not shown) and not self._is_drawing
+        def news() -> bytes:
+            frame = self._tab.screencast.frame if self._tab and not self._is_drawing else b""
+            return b"" if frame is shown else frame
 
         while True:
-            if await self._framed.until(has_news, time.monotonic() + _ABSENCE_S) and self._cast:
-                self._is_drawing = True
-                await send(self._socket, shown := self._cast.frame)
+            if await self._framed.until(news, time.monotonic() + _ABSENCE_S):
+                shown, self._is_drawing = news(), True
+                await send(self._socket, shown)
 
     async def listen(self) -> None:
         while True:
             message = _MESSAGE.validate_json(await receive(self._socket))
             if isinstance(message, _Order):
                 await self._obey(message)
-            elif self._is_holding and self._post.takes_input and self._tab and self._cast:
-                await self._hands.apply(self._tab, message, self._cast.size)
+            elif self._is_holding and self._post.takes_input and self._tab:
+                await self._hands.apply(self._tab, message)
 
     def leave(self) -> None:
         self._watch(None)
@@ -135,14 +134,14 @@ class _Viewer:
         desk = self._dispatcher.desk
         if order.type == "drawn":
             self._is_drawing = False
-            if self._cast and self._tab:
-                self._cast.want_more(self._tab.cdp)
+            if self._tab:
+                self._tab.screencast.want_more()
             self._framed.notify()
         elif order.type == "show":
             self._chosen = next((tab for tab in self._known if tab.id == order.tab), None)
             self._changed.notify()
         elif order.type == "take_over":
-            if self._cast:
+            if self._tab:
                 desk.take_over(self._watched, self._name)
         elif self._is_holding or not self._post.holder:
             if self._tab:
@@ -180,9 +179,11 @@ class _Viewer:
     def _watch(self, tab: Tab | None) -> None:
         if tab is self._tab:
             return
-        if self._tab and self._cast:
-            self._cast.leave(self._tab.cdp, self._framed.notify)
-        self._tab, self._cast = tab, Cast.join(tab.cdp, self._framed.notify) if tab else None
+        if self._tab:
+            self._tab.screencast.leave(self._framed.notify)
+        if tab:
+            tab.screencast.join(self._framed.notify)
+        self._tab = tab
         self._framed.notify()
 
     def _state(self) -> Json:

@@ -96,7 +96,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
 async def glance(tab: Tab) -> str:
     """The viewport as a small JPEG in Base64, with secrets masked. It moves and resizes nothing."""
     secrets = await _secret_boxes(tab, (0, 0))
-    picture: str = (await tab.send("Page.captureScreenshot", format="jpeg", quality=_GLANCE_QUALITY))["data"]
+    with tab.screencast.drawing():
+        picture: str = (await tab.send("Page.captureScreenshot", format="jpeg", quality=_GLANCE_QUALITY))["data"]
     if not (secrets := secrets + await _secret_boxes(tab, (0, 0))):
         return picture
     scale = await _pixels_per_point(tab)
@@ -142,7 +143,8 @@ async def _shoot(tab: Tab, clip: Rect | None, scale: float, beyond_viewport: boo
     if clip:
         size = {"width": max(clip[2] - clip[0], 1 / scale), "height": max(clip[3] - clip[1], 1 / scale)}
         params["clip"] = {"x": clip[0], "y": clip[1], **size, "scale": scale}
-    return base64.b64decode((await tab.send("Page.captureScreenshot", **params))["data"])
+    with tab.screencast.drawing():
+        return base64.b64decode((await tab.send("Page.captureScreenshot", **params))["data"])
 
 
 async def _in_viewport(document: Document, rect: Rect) -> Rect:

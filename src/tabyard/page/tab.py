@@ -22,6 +22,7 @@ from tabyard.page.emulation import DESKTOP, Identity, Viewport, apply_viewport
 from tabyard.page.loading import Loading
 from tabyard.page.request_headers import HeaderSource, RequestHeaders
 from tabyard.page.requests import Requests
+from tabyard.page.screencast import Screencast
 from tabyard.page.signal import Signal
 from tabyard.page.storage import StorageCopy
 from tabyard.page.vault import Vault
@@ -103,6 +104,7 @@ class Tab:
         self.documents: dict[str, Document] = {}
         self.session_storage = StorageCopy(is_local=False)
         self.vitals = Vitals()
+        self.screencast = Screencast(cdp, may_be_hidden=self.is_borrowed)
         self.loss: Loss | None = None
         # As the last call left it, and so as the agent knows it.
         self.had_dialog = False
@@ -245,6 +247,7 @@ class Tab:
             errand.current().before_input()
         if not self.acting_since:
             self._lend_chooser(True)
+            self.screencast.keep_drawing(self, True)
         self.acting_since = self.acting_since or time.monotonic()
         self.requests.begin()
         if self.opener:
@@ -260,6 +263,7 @@ class Tab:
             document.tell("finishAction")
         if self.acting_since:
             self._lend_chooser(False)
+            self.screencast.keep_drawing(self, False)
         self.acting_since, self.acting_in, self.expected_popups = None, [], []
         self.expects_download, self.latest = False, None
         self.had_dialog = self.had_dialog if self.crashed else self.dialogs.current is not None

@@ -3,7 +3,7 @@
 import { greet, knock, LinkError, pair } from "./link.js";
 import { hostOf, review } from "./reach.js";
 import { ignore, Relay } from "./relay.js";
-import { noteDeed, publish, restored, sharedIds, state } from "./state.js";
+import { endActing, noteDeed, publish, restored, sharedIds, state } from "./state.js";
 
 const KNOCK_MS = 250;
 const AFTER_REFUSAL_MS = 3000;
@@ -77,8 +77,8 @@ async function serve(port, key) {
   } finally {
     await relay?.close();
     relay = null;
-    Object.assign(state, { isConnected: false, isActing: false });
-    for (const deed of state.deeds) deed.outcome ||= "failed";
+    state.isConnected = false;
+    endActing("failed");
     await Promise.all([publish(), review()]);
   }
 }

@@ -32,8 +32,8 @@ async function draw() {
   const waiting = state.isConnected ? "An agent is connected" : "Waiting for an agent";
   const idle = pairing ? (shared.length ? waiting : "Nothing is shared") : "Not paired";
 
-  byId("status").textContent = state.isActing ? "An agent is acting" : idle;
-  byId("status").className = state.isActing ? "acting" : "";
+  byId("status").textContent = state.hasJustActed ? "An agent is acting" : idle;
+  byId("status").className = state.hasJustActed ? "acting" : "";
   byId("problem").textContent = lastError || state.problem || "";
   byId("pairing").hidden = Boolean(pairing);
   byId("paired").hidden = !pairing;

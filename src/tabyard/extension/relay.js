@@ -3,7 +3,7 @@
 import { Downloads } from "./downloads.js";
 import { permittedCommand, permittedEvent, permittedResult, Withheld } from "./permitted.js";
 import { refusal, review } from "./reach.js";
-import { noteDeed, publish, sharedIds, state } from "./state.js";
+import { beginActing, endActing, publish, sharedIds, state } from "./state.js";
 
 /** @typedef {{sessionId: string, targetId: string}} Attachment */
 
@@ -131,12 +131,9 @@ export class Relay {
       case "Tabyard.join":
         return this.#join();
       case "Tabyard.began":
-        state.isActing = true;
-        return noteDeed(String(params.deed), "");
+        return beginActing(String(params.deed));
       case "Tabyard.ended":
-        state.isActing = false;
-        for (const deed of state.deeds) deed.outcome ||= String(params.outcome);
-        return void publish();
+        return endActing(String(params.outcome));
       case "Target.createTarget":
         return this.#open();
       case "Target.closeTarget":

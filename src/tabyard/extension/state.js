@@ -1,6 +1,9 @@
 // What the person has shared and what the agent has done. It outlives this worker, and ends with the browser.
 
 const DEEDS_KEPT = 50;
+// Most steps are over sooner than an eye could see them.
+const ACTING_SHOWN_MS = 1500;
+const PUBLISHED_EVERY_MS = 100;
 
 /** @typedef {{host: string, anySite: boolean, isAgents: boolean, usedAt: number}} Share */
 /** @typedef {{text: string, at: number, outcome: string}} Deed */
@@ -12,11 +15,12 @@ export const state = {
   deeds: [],
   isConnected: false,
   isActing: false,
+  hasJustActed: false,
   problem: "",
 };
 
 export const restored = chrome.storage.session.get("state").then((kept) => {
-  Object.assign(state, kept.state, { isConnected: false, isActing: false });
+  Object.assign(state, kept.state, { isConnected: false, isActing: false, hasJustActed: false });
   for (const deed of state.deeds) deed.outcome ||= "failed";
 });
 
@@ -25,7 +29,7 @@ export const sharedIds = () => Object.keys(state.shares).map(Number);
 /** The popup follows the stored state. */
 export function publish() {
   const isSharing = sharedIds().length > 0;
-  const [text, color, title] = state.isActing
+  const [text, color, title] = state.hasJustActed
     ? ["ACT", "#c2410c", "Tabyard: an agent is acting"]
     : [isSharing ? "ON" : "", state.isConnected ? "#15803d" : "#64748b", isSharing ? "Tabyard: sharing" : "Tabyard"];
   chrome.action.setBadgeText({ text });
@@ -37,5 +41,36 @@ export function publish() {
 /** @param {string} text @param {string} outcome Empty while it goes on. */
 export function noteDeed(text, outcome) {
   state.deeds = [{ text, at: Date.now(), outcome }, ...state.deeds].slice(0, DEEDS_KEPT);
-  publish();
+  publishSoon();
+}
+
+/** @type {number | undefined} */
+let publishing;
+/** @type {number | undefined} */
+let fading;
+
+function publishSoon() {
+  publishing ??= setTimeout(() => {
+    publishing = undefined;
+    publish();
+  }, PUBLISHED_EVERY_MS);
+}
+
+/** @param {string} deed */
+export function beginActing(deed) {
+  clearTimeout(fading);
+  Object.assign(state, { isActing: true, hasJustActed: true });
+  noteDeed(deed, "");
+}
+
+/** @param {string} outcome */
+export function endActing(outcome) {
+  state.isActing = false;
+  for (const deed of state.deeds) deed.outcome ||= outcome;
+  publishSoon();
+  clearTimeout(fading);
+  fading = setTimeout(() => {
+    state.hasJustActed = false;
+    publish();
+  }, ACTING_SHOWN_MS);
 }

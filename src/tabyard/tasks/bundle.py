@@ -9,12 +9,16 @@ def _function(name: str) -> str:
     return (files("tabyard.tasks") / "scripts" / f"{name}.js").read_text(encoding="utf-8").strip().rstrip(";")
 
 
-@cache
-def runner() -> str:
+def _runner() -> str:
     """A function from a task's code to the object that runs it."""
     return f"({_function('runner')}\n)({json.dumps(_function('fragment'))})"
 
 
 @cache
+def holder() -> str:
+    return f"({_function('holder')}\n)({_runner()})"
+
+
+@cache
 def bridge() -> str:
-    return f"({_function('bridge')}\n)({runner()});\n"
+    return f"({_function('bridge')}\n)({_runner()});\n"

@@ -1,43 +1,58 @@
-"""Runs a task in a tab's own world, through the debugger."""
+"""Runs a task in a tab's own world, through the debugger. After a document's first, one takes one round trip."""
 
 import asyncio
+from weakref import WeakKeyDictionary
 
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError, Json
 from tabyard.errors import OutcomeUnknown, ScriptError, StaleRef
 from tabyard.page.console import describe_exception
+from tabyard.page.document import Document
 from tabyard.page.evaluation import stop_if_stuck
+from tabyard.page.reader import main_document
 from tabyard.page.tab import Tab
 from tabyard.tasks import bundle
 from tabyard.tasks.task import Task
 from tabyard.view.quoting import quote
 
+# A task that takes longer may be waiting for a frame.
+_DRAWING_AFTER_S = 0.1
 
-async def run_in_tab(tab: Tab, task: Task) -> None:
-    commits, handle = tab.loading.commits, ""
+_holders: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
 
-    def call(method: str, *arguments: object) -> asyncio.Future[Json]:
+
+async def run_in_tab(tab: Tab, task: Task, commits: int) -> None:
+    """`commits` names the page that has been checked. The task reaches that one, or none."""
+    holder, is_over = "", False
+
+    def call(method: str, *arguments: object, then: str = "") -> asyncio.Future[Json]:
         return tab.cdp.send(
             "Runtime.callFunctionOn",
-            objectId=handle,
-            functionDeclaration=f"function (...given) {{ return this.{method}(...given); }}",
-            arguments=[{"value": argument} for argument in arguments],
+            objectId=holder,
+            functionDeclaration=f"function () {{ return this.{method}(...arguments, {then}); }}",
+            arguments=[{"value": argument} for argument in (task.id, *arguments)],
             awaitPromise=True,
             returnByValue=True,
         )
 
+    drawing = asyncio.get_running_loop().call_later(_DRAWING_AFTER_S, tab.screencast.keep_drawing, task.id, True)
     try:
         async with asyncio.timeout(task.start_clock()):
-            # The debugger compiles it, so that the page's policy on eval is no obstacle.
-            expression = f"{bundle.runner()}(() => {'null' if task.is_fragment else task.source})"
-            made = _result(await tab.send("Runtime.evaluate", expression=expression, objectGroup=task.id))
-            # The handle dies with its document, so the payload reaches the page that was checked or none.
-            if tab.loading.commits != commits or not (handle := made.get("objectId", "")):
+            # The handle dies with its document.
+            holder = await _holder(tab)
+            if tab.loading.commits != commits or not holder:
                 raise StaleRef("the page changed before the task began, so it did not run. Take a snapshot.")
             task.has_started = deadline.current().sent_input = True
-            reply = call("start", task.orders())
-            while not task.hear(_result(await tab.ask(reply)).get("value")):
-                reply = call("next")
+            # The debugger compiles it, so that the page's policy on eval is no obstacle.
+            reply = await tab.ask(call("start", task.orders(), then="" if task.is_fragment else f"() => {task.source}"))
+            if details := reply.get("exceptionDetails"):
+                task.has_started = False
+                raise ScriptError(
+                    f"the code did not compile: {quote(describe_exception(details), 500)}. "
+                    "Give one function, such as async (payload) => { ... }."
+                )
+            while not (is_over := task.hear(reply["result"].get("value"))):
+                reply = await tab.ask(call("next"))
     except TimeoutError:
         await stop_if_stuck(tab)
         raise task.lateness() from None
@@ -48,15 +63,14 @@ async def run_in_tab(tab: Tab, task: Task) -> None:
             "the page navigated or closed while the task ran. It was not run again; look before repeating it."
         ) from None
     finally:
-        if handle:
+        drawing.cancel()
+        tab.screencast.keep_drawing(task.id, False)
+        if task.has_started and not is_over:
             call("abort")
-        tab.cdp.send("Runtime.releaseObjectGroup", objectGroup=task.id)
 
 
-def _result(reply: Json) -> Json:
-    if details := reply.get("exceptionDetails"):
-        raise ScriptError(
-            f"the code did not compile: {quote(describe_exception(details), 500)}. "
-            "Give one function, such as async (payload) => { ... }."
-        )
-    return dict(reply["result"])
+async def _holder(tab: Tab) -> str:
+    if (document := await main_document(tab)) not in _holders:
+        made = await tab.send("Runtime.evaluate", expression=bundle.holder())
+        _holders[document] = made["result"].get("objectId", "")
+    return _holders[document]

@@ -88,13 +88,14 @@ async def _in_tab(call: Call, owner: Session, task: Task) -> list[str]:
     shown = {"label": task.label} if task.is_authored else {"code": task.code, "payload": task.payload}
     await approve_write(tab, owner.settings, TOOLS["browser_task"], shown)
     owner.shared.vault.admit_script()
-    passwords = await passwords_in(tab)
-    tab.begin([await main_document(tab)])
-    if task.origin and tab not in tabs_on(call.sessions, call.caller, owner.name, task.origin):
-        raise _nowhere(task)
+    if task.is_authored:
+        errand.current().before_input()
+    else:
+        tab.begin([await main_document(tab)])
     if seat := call.sessions.seat(call.caller, owner.name):
         seat.trail.gaps.add("browser tasks")
-    await run_in_tab(tab, task)
+    passwords = await passwords_in(tab)
+    await run_in_tab(tab, task, commits)
     task.value = passwords.clean(task.value)
     if task.is_authored:
         # Its author says when it is done, and the session's news is the agent's to hear.
@@ -121,7 +122,8 @@ async def _in_blank_page(call: Call, task: Task) -> list[str]:
     if _is_gated(call, task):
         await errand.current().require_approval(_question(task, "about:blank"), _deed(task, "about:blank"))
     async with call.sessions.passing(call.caller, f"task-{task.id}") as owner:
-        await run_in_tab(await owner.new_tab(), task)
+        tab = await owner.new_tab()
+        await run_in_tab(tab, task, tab.loading.commits)
     return ["This session has no tab, so it ran in a blank page."]
 
 

@@ -12,7 +12,6 @@ import pytest
 from tests.driver.helpers import arrived, eventually, never_answer, running
 from tests.sandbox.servers import (
     PATIENCE_S,
-    TIERS,
     BareServer,
     launcher,
     needs_root,
@@ -50,8 +49,20 @@ def assert_ends_cleanly(server, ending):
     assert server.log.errors() == []
 
 
-@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "SIGINT", "stdin"])
-@pytest.mark.parametrize("tier", TIERS)
+# After SIGKILL the reaper ends the browser. Every other ending leads to the same tidying, so each tier needs one.
+@pytest.mark.parametrize(
+    ("tier", "ending"),
+    cases(
+        ("none", "SIGKILL"),
+        ("chromium", "SIGKILL"),
+        ("bubblewrap", "SIGKILL"),
+        ("gvisor", "SIGKILL"),
+        ("none", "SIGTERM"),
+        ("chromium", "stdin"),
+        ("bubblewrap", "SIGINT"),
+        ("gvisor", "SIGTERM"),
+    ),
+)
 def test_an_end_during_a_call_leaves_nothing(home, site, tier, ending):
     drain = "0" if ending == "SIGTERM" else "600"
     with BareServer(home, "--sandbox", tier, "--timeout", "600", "--drain", drain) as server:

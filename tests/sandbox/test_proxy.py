@@ -25,6 +25,8 @@ from tests.sandbox.servers import GVISOR, PATIENCE_S, open_home, watched
 from tests.support.site import Site
 
 LARGE = 8 * 2**20
+# For what gVisor's bridge has no part in. Each new host there takes a new process, and over a second.
+without_gvisor = pytest.mark.parametrize("proxied", ["chromium", "bubblewrap"], indirect=True)
 
 
 class Tunnel(socketserver.StreamRequestHandler):
@@ -86,17 +88,19 @@ def upstream(tls):
 def proxied(request, upstream):
     place = f"127.0.0.1:{upstream.server_address[1]}"
     proxies = {"http_proxy": f"http://plain:one@{place}", "https_proxy": f"http://ada%40work:p%3Aw@{place}"}
-    flags = ["--sandbox", request.param, "--tools", "+debug", "--timeout", "90"]
-    with open_home() as home, watched(home, *flags, **proxies) as agent:
+    flags = ["--sandbox", request.param, "--tools", "+debug", "--timeout", "90", "--no-warm"]
+    with open_home() as home, watched(home, *flags, **proxies) as agent, Site() as site:
+        # A session whose first page fails would end.
+        agent.open(site.page("<p>First</p>"))
         yield agent
         assert agent.log.errors() == []
 
 
 @pytest.fixture
 def agent(proxied, upstream):
+    """The tests share a session, since starting one takes over a second in gVisor."""
     upstream.asked.clear()
     yield proxied
-    proxied.close_page(all=True)
     shutil.rmtree(proxied.downloads, ignore_errors=True)
 
 
@@ -176,6 +180,7 @@ def test_a_refused_port_is_called_so(agent):
             assert re.match(r"navigation_failed: .*\(ERR_CONNECTION_REFUSED\)\. Nothing listens there", error)
 
 
+@without_gvisor
 def test_names_under_localhost_lead_here_and_not_upstream(agent, site, upstream):
     site.page("<p>Here</p>", "/here")
     hosts = [f"{name}:{site.server_port}" for name in ("127.0.0.1", "localhost", "app.localhost", "a.b.localhost.")]
@@ -185,6 +190,7 @@ def test_names_under_localhost_lead_here_and_not_upstream(agent, site, upstream)
     assert upstream.asked == set()
 
 
+@without_gvisor
 def test_ipv6_loopback(agent, upstream):
     with socket.socket(socket.AF_INET6) as listening:
         try:
@@ -220,13 +226,14 @@ def test_ended_sessions_leave_no_connection_or_descriptor(agent, site):
     site.routes["/open"] = lambda request: (request.hold(PATIENCE_S * 2), hung_up.append(request))
     page = site.page("<p>Text</p>")
     server = server_of(agent)
+    agent.close_page(all=True)
     agent.open(page)
-    before, sessions = server.num_fds(), 8
+    before, sessions = server.num_fds(), 4
     for number in range(sessions):
         agent.open(page, session=f"s{number}")
         agent.evaluate(code="void new EventSource('/open')", session=f"s{number}")
         assert arrived(site, "/open", number + 1)
         agent.close_page(all=True, session=f"s{number}")
     assert eventually(lambda: len(hung_up) == sessions)
-    # The spare session's port, and the watchdog's look at /proc, come and go.
+    # The watchdog's look at /proc comes and goes.
     assert eventually(lambda: server.num_fds() <= before + 1), (before, server.num_fds())

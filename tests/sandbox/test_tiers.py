@@ -61,8 +61,8 @@ def tiered(request):
 
 @pytest.fixture
 def agent(tiered):
+    """The tests share a session, since starting one takes over a second in gVisor."""
     yield tiered
-    tiered.close_page(all=True)
     shutil.rmtree(tiered.downloads, ignore_errors=True)
 
 
@@ -182,7 +182,7 @@ def test_a_browser_and_tmpdir_in_a_private_folder(tmp_path, site, tier):
     for path in (folder.parent, folder, *folder.iterdir()):
         path.chmod(0o700)
     strictly = ["/bin/sh", "-c", 'umask 077; exec "$@"', "sh"]
-    with watched(tmp_path, "--sandbox", tier, "--browser", program, through=strictly) as agent:
+    with watched(tmp_path, "--sandbox", tier, "--browser", program, "--no-warm", through=strictly) as agent:
         (agent.uploads / "a.txt").write_text("mine")
         agent.open(site.page(UPLOAD))
         agent.do("upload", "Attach", "a.txt")

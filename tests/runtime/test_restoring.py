@@ -23,12 +23,16 @@ def shared(tmp_path_factory):
 
 
 @pytest.fixture
-def server(shared, site):
+def server(shared):
     yield shared
     shared.end_sessions()
-    # A browser that dies before it has served a call would slow the next test's start.
-    shared.open(site.page("<p>Next</p>"))
-    shared.end_sessions()
+
+
+@pytest.fixture
+def has_served(server, site):
+    """For a test that kills before any call has succeeded, which would count as a failure to start."""
+    server.open(site.page("<p>Earlier</p>"))
+    server.end_sessions()
 
 
 def cookies_sent(site, path):
@@ -352,6 +356,7 @@ def test_an_opening_is_run_again(server, site, die):
     assert cookies_sent(site, "/stalling") == {"login=ada"}
 
 
+@pytest.mark.usefixtures("has_served")
 def test_an_opening_is_run_three_times_at_most(server, site):
     never_answer(site)
     url = site.page("<script src=/never></script>", "/shop")
@@ -431,6 +436,7 @@ def test_the_page_that_a_form_redirected_to_is_loaded_again(server, site):
 
 
 @either_death
+@pytest.mark.usefixtures("has_served")
 def test_a_page_that_submits_itself_is_never_loaded_again(server, site, die):
     never_answer(site, "/order")
     call = server.begin("open_page", url=site.page(ORDER + "<script>document.forms[0].submit()</script>"))
@@ -441,6 +447,7 @@ def test_a_page_that_submits_itself_is_never_loaded_again(server, site, die):
     assert len(site.hits("/order")) == 1
 
 
+@pytest.mark.usefixtures("has_served")
 def test_an_opening_that_ended_in_a_form_is_not_run_again(server, site):
     """As at a payment gateway: a page that submits itself, a redirect, and then the receipt."""
     never_answer(site)

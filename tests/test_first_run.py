@@ -59,23 +59,27 @@ def command_in(client, entry):
     return [server["command"], *server["args"]]
 
 
-@pytest.mark.parametrize(
-    ("client", "where"),
-    [
-        ("claude-code", "Run this"),
-        ("claude-desktop", "claude_desktop_config.json"),
-        ("cursor", ".cursor/mcp.json"),
-        ("vscode", ".vscode/mcp.json"),
-        ("codex", ".codex/config.toml"),
-    ],
-)
-def test_a_client_can_start_the_printed_entry(shell, site, client, where):
+WHERE = {
+    "claude-code": "Run this",
+    "claude-desktop": "claude_desktop_config.json",
+    "cursor": ".cursor/mcp.json",
+    "vscode": ".vscode/mcp.json",
+    "codex": ".codex/config.toml",
+}
+
+
+def test_each_client_can_start_the_printed_entry(shell, site):
     odd = 'Zoë\'s "$files" \\ 🦊'
     (shell.directory / "own.toml").write_text('locale = "de-DE"')
     flags = ["--tools", "+debug", "--no-privacy", "--config", "own.toml", "--downloads", odd]
-    done = shell.run("config", client, *flags)
-    program, *arguments = command_in(client, done.stdout)
-    assert where in done.stderr
+    commands = {}
+    for client, where in WHERE.items():
+        done = shell.run("config", client, *flags)
+        commands[client] = command_in(client, done.stdout)
+        assert where in done.stderr
+    # All hold the same command, so one start serves for all.
+    assert commands == dict.fromkeys(WHERE, commands["codex"])
+    program, *arguments = commands["codex"]
     assert Path(program).is_absolute()
     assert "--no-privacy" in arguments
 

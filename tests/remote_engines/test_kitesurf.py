@@ -7,6 +7,12 @@ from tests.remote_engines.providers import HostedKitesurf, KitesurfWorker, asser
 from tests.sandbox.servers import watched
 
 
+@pytest.fixture(scope="module")
+def shared_server(browser, tmp_path_factory):
+    with KitesurfWorker(browser) as worker, watched(tmp_path_factory.mktemp("home"), **worker.environment) as agent:
+        yield agent
+
+
 @pytest.mark.parametrize("kind", [KitesurfWorker, HostedKitesurf])
 def test_it_reads_and_acts_and_drops_trackers(browser, tmp_path, site, kind):
     flags = ["--cdp-url", "cloudflare-kitesurf"] if kind is HostedKitesurf else []
@@ -28,25 +34,23 @@ def test_it_reads_and_acts_and_drops_trackers(browser, tmp_path, site, kind):
     assert_no_keys(agent.log.text, service)
 
 
-def test_what_it_lacks_is_refused_by_name(browser, tmp_path, site):
+def test_what_it_lacks_is_refused_by_name(agent, site):
     file = attachment(site, "/export", "export.csv", b"1,2")
     page = site.page(f"<a href={file}>Export</a> <a href=/export download>Save</a> <a href=/next>Next</a>")
     site.page("<p>Arrived</p>", "/next")
-    with KitesurfWorker(browser) as worker, watched(tmp_path, **worker.environment) as agent:
-        assert "cannot pass for a phone" in agent.error("open_page", url=page, viewport="mobile")
-        agent.open(page)
-        errors = [agent.error("click", selector=link) for link in ("Export", "Save")]
-        for error in (*errors, agent.error("open_page", url=file)):
-            assert error.startswith("unsupported: the remote engine cannot download files.")
-        assert "Arrived" in agent.click("Next")
+    assert "cannot pass for a phone" in agent.error("open_page", url=page, viewport="mobile")
+    agent.open(page)
+    errors = [agent.error("click", selector=link) for link in ("Export", "Save")]
+    for error in (*errors, agent.error("open_page", url=file)):
+        assert error.startswith("unsupported: the remote engine cannot download files.")
+    assert "Arrived" in agent.click("Next")
 
 
-def test_a_form_is_sent_though_a_field_follows_it(browser, tmp_path, site):
+def test_a_form_is_sent_though_a_field_follows_it(agent, site):
     site.page("<p>Sent</p>", "/got")
     page = site.page("<form method=post action=/got><input name=a value=1><button>Go</button></form><input name=q>")
-    with KitesurfWorker(browser) as worker, watched(tmp_path, **worker.environment) as agent:
-        agent.open(page)
-        agent.click("Go")
+    agent.open(page)
+    agent.click("Go")
     assert [hit.body for hit in site.hits("/got")] == [b"a=1"]
 
 

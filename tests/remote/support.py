@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import subprocess
 import threading
 import time
@@ -25,6 +26,8 @@ NODE = str(own) if (own := ROOT / ".tools" / "node" / "bin" / "node").exists() e
 MODES = ("auto", "legacy")
 NEW, OLD = "2026-07-28", "2025-11-25"
 PATIENCE_S = 90
+# These clients speak no TLS, and each would otherwise load every authority's certificate.
+_CLIENT = {"trust_env": False, "timeout": PATIENCE_S, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
 
 def eventually(look, what):
@@ -55,7 +58,7 @@ class Server:
         self.url = started["url"]
         made = self.data / "token"
         self.token = token or (made.read_text().strip() if made.exists() else None)
-        self.http = httpx2.Client(base_url=self.origin, trust_env=False, timeout=PATIENCE_S)
+        self.http = httpx2.Client(base_url=self.origin, **_CLIENT)
 
     def _started(self):
         assert self.process.poll() is None, self.log.read_text()
@@ -95,7 +98,7 @@ class Server:
     def agent(self, mode="auto", token=None, person=None):
         @asynccontextmanager
         async def connected():
-            async with httpx2.AsyncClient(headers=self.bearer(token), trust_env=False, timeout=PATIENCE_S) as http:
+            async with httpx2.AsyncClient(headers=self.bearer(token), **_CLIENT) as http:
                 transport = streamable_http_client(f"{self.origin}/mcp", http_client=http)
                 async with Client(transport, mode=mode, elicitation_callback=person) as client:
                     yield client

@@ -56,11 +56,22 @@ def shared_server(tmp_path_factory):
         yield agent
 
 
-@pytest.fixture
-def agent(shared_server):
-    """The shared server, with a fresh session and an empty downloads folder."""
-    yield shared_server
+@pytest.fixture(scope="module")
+def same_tab(shared_server):
+    """A module that uses this opens all its pages in one tab, since a session costs more than most tests do.
+
+    Not for tests that depend on what a tab keeps: cookies, history, passwords, logs, or where the pointer rests.
+    """
+    yield
     shared_server.close_page(all=True)
+
+
+@pytest.fixture
+def agent(request, shared_server):
+    """The shared server, with an empty downloads folder, and a fresh session unless the module uses `same_tab`."""
+    yield shared_server
+    if "same_tab" not in request.fixturenames:
+        shared_server.close_page(all=True)
     shutil.rmtree(shared_server.downloads, ignore_errors=True)
 
 

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 
 def prose(mark, paragraphs=4):
     sentence = "The harbour closes when the wind turns, and the ferries wait at the outer pier until it has dropped. "

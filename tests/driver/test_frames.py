@@ -3,6 +3,8 @@ import pytest
 from tests.driver.helpers import never_answer
 from tests.support.agent import ref_of
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 BUTTON = """<button onclick="report(event.isTrusted); this.after('Done inside')">Inner</button>"""
 
 

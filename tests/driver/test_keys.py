@@ -5,6 +5,8 @@ import pytest
 from tabyard.page import keyboard
 from tests.driver.helpers import value_of
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 LOGGER = """<input id=f aria-label=Field><script>const log = [];
     onkeydown = (e) => log.push([e.key, e.code, e.keyCode, e.location, e.shiftKey, e.ctrlKey].join(' '))</script>"""
 

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 FORM = (
     """<input aria-label=Name><button onclick="report(this.previousSibling.value); this.after('Kept')">Save</button>"""
 )

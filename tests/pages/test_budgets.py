@@ -9,6 +9,8 @@ import pytest
 from tests.support.agent import ref_of
 from tests.support.tokens import count_tokens
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 rng = random.Random(7)
 SAMPLES = {
     "english": lambda: "The committee approved the revised budget after a long debate about harbour fees.",

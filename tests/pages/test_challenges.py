@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 CHALLENGES = {
     "interstitial": (403, "<title>Just a moment...</title><h1>shop.test</h1><p>Performing security verification</p>"),
     "press_and_hold": (200, "<title>Shop</title><p>Press &amp; Hold to confirm you are a human (and not a bot).</p>"),

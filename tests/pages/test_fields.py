@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 FORM = """<form onsubmit="report(JSON.stringify([...new FormData(this).values()])); return false">{}
 <p><button>Send</button></form>"""
 PHONE_MASK = """<label>Field <input name=f id=f value="(999) 999-9999"></label><script>

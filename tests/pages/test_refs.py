@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.agent import ref_of
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 # Each row shows `@@`, and its button reports the name that the row holds at the time of the click.
 ROWS = {
     "list": "<li><b>@@</b> <button>Delete</button></li>",
@@ -98,6 +100,7 @@ def test_refs_are_stable_between_views_and_never_reused(agent, site):
     assert not old & set(re.findall(r"\be\d+", agent.do("reload") + agent.open(url, new_tab=True)))
     assert agent.error("click", selector=ref_of(first, "One")).startswith("stale_ref")
     assert agent.error("click", selector="e9999").startswith("not_found")
+    agent.close_page()
 
 
 def test_a_ref_from_a_closed_session_is_not_given_again(agent, site, show):

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 REPORTING = "<script>addEventListener('click', (e) => report(e.composedPath().find((n) => n.id)?.id), true)</script>"
 
 # The element with the id `yes` is the one meant.

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.tokens import count_tokens
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 AB = "<tr><th>A<th>B"
 PLAIN = [["A", "B"], ["1", "2"]]
 ICON = "<svg width=16 height=16 %s><circle cx=8 cy=8 r=8 />%s</svg>"

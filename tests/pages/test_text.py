@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 
 def body(reply):
     return re.search(r"<untrusted>\n(.*)\n</untrusted>", reply, re.DOTALL)[1]

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 NAVY = "data:image/svg+xml,%3Csvg xmlns=%22http://www.w3.org/2000/svg%22%3E%3Crect width=%229999%22 height=%229999%22 fill=%22navy%22/%3E%3C/svg%3E"  # noqa: E501
 FILL = "position:absolute;inset:0;width:100%;height:100%"
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.agent import ref_of
 
+pytestmark = pytest.mark.usefixtures("same_tab")
+
 LATER = "<script>setTimeout(() => {%s}, 1000)</script>"
 FEED = """<div id=feed %s></div><script>let next = 0, busy = false;
 const add = () => { for (let i = 0; i < 20; i++)

@@ -1,6 +1,10 @@
 """Widgets built the way select, date and web-component libraries build theirs."""
 
+import pytest
+
 from tests.support.agent import ref_of
+
+pytestmark = pytest.mark.usefixtures("same_tab")
 
 # Once something is chosen, the real field is moved out of sight and a chip stands in its place.
 CHIP_SELECT = """<label for=c>Country</label><div id=box style="border:solid;height:30px"><span id=chip>Niger</span>

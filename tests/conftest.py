@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 ORDER = (
     "driver/test_shutdown.py",
     "test_gauntlet.py",
+    "person/test_extension_gauntlet.py",
     "test_cli_background.py",
     "sandbox/test_proxy.py",
     "runtime/test_restoring.py",
@@ -26,6 +27,7 @@ ORDER = (
     "driver/test_browser_options.py",
     "test_chaos.py",
     "flows/",
+    "person/",
     "intent/test_model.py",
     "*",
     "driver/",

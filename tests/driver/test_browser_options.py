@@ -1,7 +1,5 @@
 """Other browsers, transports and identities."""
 
-import os
-import subprocess
 
 import pytest
 
@@ -16,26 +14,23 @@ from tests.driver.helpers import (
     value_of,
 )
 from tests.support.agent import serving
+from tests.support.display import display
 
 IDENTITY = """[navigator.userAgent, navigator.language, (1234.5).toLocaleString(),
     Intl.DateTimeFormat().resolvedOptions().timeZone].join('|')"""
 
 
 @pytest.fixture(scope="module")
-def display():
-    ours, theirs = os.pipe()
-    command = ["Xvfb", "-displayfd", str(theirs), "-screen", "0", "1400x900x24", "-nolisten", "tcp"]
-    with subprocess.Popen(command, pass_fds=[theirs], stderr=subprocess.DEVNULL) as server, os.fdopen(ours) as told:
-        os.close(theirs)
-        yield ":" + told.readline().strip()
-        server.terminate()
+def screen():
+    with display() as name:
+        yield name
 
 
 @pytest.fixture(scope="module", params=["websocket", "full", "headed"])
 def variant(request, tmp_path_factory):
     home = tmp_path_factory.mktemp(request.param)
     flags = ["--cdp-transport", "websocket"] if request.param == "websocket" else ["--browser", full_chromium(home)]
-    environment = {"DISPLAY": request.getfixturevalue("display")} if request.param == "headed" else {}
+    environment = {"DISPLAY": request.getfixturevalue("screen")} if request.param == "headed" else {}
     with serving(home, "--tools", "+debug", *flags, *["--headed"] * bool(environment), **environment) as agent:
         yield request.param, agent
 

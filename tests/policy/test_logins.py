@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import time
-from contextlib import contextmanager
 from unittest.mock import Mock
 
 import pytest
@@ -17,6 +16,7 @@ from tests.policy.support import soon
 from tests.sandbox.servers import PATIENCE_S, environment_in
 from tests.support.agent import TABYARD
 from tests.support.command_line import finished
+from tests.support.display import display
 
 ROW = "#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\ts3ssion-value\n"
 SIGNED_IN = {"Set-Cookie": "sid=s3ssion-value; HttpOnly"}
@@ -127,16 +127,6 @@ def test_a_bad_import_or_a_full_disk_leaves_the_login_whole(saved, cli, tmp_path
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
     assert (done.returncode, done.stderr.partition(" /")[0]) == (1, "storage_failed: cannot write")
     assert (list(saved.parent.iterdir()), saved.read_bytes()) == ([saved], sealed)
-
-
-@contextmanager
-def display():
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1280x800x24"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            yield ":" + server.stdout.readline().strip()
-        finally:
-            server.terminate()
 
 
 def test_a_person_signs_in_through_a_window(agent, site, home):

@@ -8,10 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tabyard import deadline
-from tabyard.errors import Blocked
+from tabyard.errors import Blocked, TabyardError
 
 LOCAL_CALLER = "local"
 PERSON_S = 120
+
+
+class Asked(TabyardError):
+    """No failure: the call waits in its pod, and the message is a question for the client to come back with."""
+
+    code = "asked"
 
 
 @dataclass
@@ -44,6 +50,10 @@ class Errand:
     report_progress: Callable[[tuple[float, float | None, str]], object] = field(default=lambda _: None)
     # Raises if the page is no longer one that the call may act on.
     before_input: Callable[[], None] = field(default=lambda: None)
+    # At a gateway: whether the client can take a question as a reply, that question's name, and its answer.
+    asks_by_reply: bool = False
+    question: str = ""
+    answer: tuple[str, bool] | None = None
     _answers: dict[str, bool] = field(default_factory=dict)
     _patience: asyncio.Timeout | None = None
     _is_unattended: bool = False

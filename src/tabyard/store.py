@@ -5,62 +5,63 @@ import json
 import os
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from tabyard.errors import StorageFailed
+from tabyard.errors import InvalidSettings, StorageFailed
+from tabyard.settings import Settings
+
+if TYPE_CHECKING:
+    from tabyard.bucket import Bucket
 
 _FORMAT_VERSION = 1
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, settings: Settings) -> None:
+        self._root, self._key = settings.data_dir, settings.store_key
+        self._shelf = bucket_of(settings) if settings.store else _Folder(settings.data_dir)
 
     def put(self, caller: str, kind: str, name: str, record: Any) -> None:
-        path = self._folder(caller, kind) / f"{name}.json"
-        sealed = self.seal(record)
-        try:
-            write_atomically(path, json.dumps({"version": _FORMAT_VERSION, "fernet": sealed}).encode())
-        except OSError as error:
-            raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --data-dir.") from None
+        self._shelf.write(f"{_folder(caller, kind)}/{name}.json", self.pack(record))
 
     def get(self, caller: str, kind: str, name: str) -> Any | None:
-        path = self._folder(caller, kind) / f"{name}.json"
-        if not path.exists():
-            return None
-        try:
-            envelope = json.loads(path.read_bytes())
-            if envelope["version"] != _FORMAT_VERSION:
-                raise StorageFailed(f"{path} was written by a newer Tabyard. Upgrade to read it.")
-            return json.loads(self._cipher().decrypt(envelope["fernet"]))
-        except OSError as error:
-            raise StorageFailed(f"cannot read {path}: {error.strerror}. Check its permissions.") from None
-        except (ValueError, KeyError, TypeError, InvalidToken):
-            raise StorageFailed(f"{path} is damaged, or was sealed with another key. Save it again.") from None
+        content = self._shelf.read(key := f"{_folder(caller, kind)}/{name}.json")
+        place = str(self._root / key) if isinstance(self._shelf, _Folder) else key
+        return None if content is None else self.unpack(content, place)
 
     def delete(self, caller: str, kind: str, name: str) -> None:
-        path = self._folder(caller, kind) / f"{name}.json"
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise StorageFailed(f"cannot remove {path}: {error.strerror}. Check its permissions.") from None
-
-    def lock_path(self, caller: str, kind: str, name: str) -> Path:
-        return self._folder(caller, kind) / f"{name}.lock"
+        self._shelf.delete(f"{_folder(caller, kind)}/{name}.json")
 
     def names(self, caller: str, kind: str) -> list[str]:
-        return sorted(path.stem for path in self._folder(caller, kind).glob("*.json"))
+        found = self._shelf.names(_folder(caller, kind))
+        return sorted(name.removesuffix(".json") for name in found if name.endswith(".json"))
+
+    def lock_path(self, caller: str, kind: str, name: str) -> Path:
+        return self._root / _folder(caller, kind) / f"{name}.lock"
+
+    def lock(self, caller: str, kind: str, name: str, seconds: float) -> AbstractAsyncContextManager[object]:
+        """Among all servers that use this store. Raises `OSError` if it stays taken."""
+        return self._shelf.lock(f"{_folder(caller, kind)}/{name}.lock", seconds)
+
+    def pack(self, record: Any) -> bytes:
+        return json.dumps({"version": _FORMAT_VERSION, "fernet": self.seal(record)}).encode()
+
+    def unpack(self, content: bytes, place: str) -> Any:
+        try:
+            envelope = json.loads(content)
+            if envelope["version"] != _FORMAT_VERSION:
+                raise StorageFailed(f"{place} was written by a newer Tabyard. Upgrade to read it.")
+            return json.loads(self._cipher().decrypt(envelope["fernet"]))
+        except (ValueError, KeyError, TypeError, InvalidToken):
+            raise StorageFailed(f"{place} is damaged, or was sealed with another key. Save it again.") from None
 
     def seal(self, record: Any) -> str:
         """Text that only a holder of this store's key can read or make."""
-        try:
-            return self._cipher().encrypt(json.dumps(record).encode()).decode()
-        except OSError as error:
-            raise StorageFailed(f"cannot keep a key in {self._root}: {error.strerror}. Change --data-dir.") from None
+        return self._cipher().encrypt(json.dumps(record).encode()).decode()
 
     def unseal(self, text: str) -> Any | None:
         try:
@@ -68,16 +69,63 @@ class Store:
         except (ValueError, InvalidToken):
             return None
 
-    def _folder(self, caller: str, kind: str) -> Path:
-        return self._root / "store" / hashlib.sha256(caller.encode()).hexdigest()[:32] / kind
-
     def _cipher(self) -> Fernet:
+        if self._key:
+            return Fernet(self._key.get_secret_value())
         path = self._root / "store.key"
-        create_once(path, Fernet.generate_key)
         try:
+            create_once(path, Fernet.generate_key)
             return Fernet(path.read_bytes())
+        except OSError as error:
+            raise StorageFailed(f"cannot keep a key in {self._root}: {error.strerror}. Change --data-dir.") from None
         except ValueError:
             raise StorageFailed(f"the key {path} is damaged. Restore it, or delete it and save anew.") from None
+
+
+def bucket_of(settings: Settings) -> "Bucket":
+    assert settings.store
+    try:
+        from tabyard.bucket import bucket_at
+    except ImportError:
+        raise InvalidSettings("--store needs the cluster extra. Install Tabyard again, as `.[cluster]`.") from None
+    return bucket_at(settings.store)
+
+
+def _folder(caller: str, kind: str) -> str:
+    return f"store/{hashlib.sha256(caller.encode()).hexdigest()[:32]}/{kind}"
+
+
+class _Folder:
+    """What a bucket does for the store, in the data folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return (self._root / key).read_bytes() if (self._root / key).exists() else None
+        except OSError as error:
+            raise StorageFailed(f"cannot read {self._root / key}: {error.strerror}. Check its permissions.") from None
+
+    def write(self, key: str, content: bytes) -> None:
+        try:
+            write_atomically(path := self._root / key, content)
+        except OSError as error:
+            raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --data-dir.") from None
+
+    def delete(self, key: str) -> None:
+        try:
+            (path := self._root / key).unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageFailed(f"cannot remove {path}: {error.strerror}. Check its permissions.") from None
+
+    def names(self, folder: str) -> list[str]:
+        return [path.name for path in (self._root / folder).glob("*")]
+
+    def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[object]:
+        import filelock
+
+        return filelock.AsyncFileLock(self._root / key, seconds)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

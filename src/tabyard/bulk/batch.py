@@ -163,7 +163,7 @@ class Batch:
     async def _own_markdown(self, site: Site, url: str) -> Reading | None:
         # Only a browser would send these credentials, or follow this route.
         parts = urlsplit(url)
-        if parts.username or parts.fragment or self._account.site_tokens.client_for(site.origin):
+        if parts.username or parts.fragment or self._account.belongings.client_for(site.origin):
             return None
         # Until a site has shown that it has Markdown, one page at a time finds out.
         async with site.trying_markdown:

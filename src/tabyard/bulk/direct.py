@@ -72,14 +72,11 @@ class Direct:
                 record.blocked += gate.unlogged
                 gate.unlogged.clear()
 
-    def _headers_for(self, url: str) -> dict[str, str]:
-        settings, signer = self._call.settings, self._account.signer
+    async def _headers_for(self, url: str) -> dict[str, str]:
+        settings = self._call.settings
         language = {"Accept-Language": settings.locale} if settings.locale else {}
-        return {
-            "User-Agent": settings.user_agent or _own_agent(),
-            **language,
-            **(signer.headers_for(url) if signer else {}),
-        }
+        signature = await self._account.belongings.signature(url)
+        return {"User-Agent": settings.user_agent or _own_agent(), **language, **signature}
 
 
 @cache

@@ -28,6 +28,9 @@ LOCAL_COMMANDS = (
     "audit",
     "blocklist",
     "botauth",
+    "gateway",
+    "worker",
+    "proxy",
 )
 
 _INTERRUPTED = 130

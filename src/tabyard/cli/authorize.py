@@ -94,7 +94,7 @@ def authorize(settings: Settings, name: str, opens: bool, caller: str) -> Reply:
         if opens:
             webbrowser.open(url)
         token = asyncio.run(redeem(listener.await_code()))
-    Store(settings.data_dir).put(caller, KIND, name, token)
+    Store(settings).put(caller, KIND, name, token)
     lasting = (
         "" if "refresh_token" in token else " The issuer gave no refresh token, so run this again when it expires."
     )

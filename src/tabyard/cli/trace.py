@@ -23,7 +23,7 @@ _NONE = "no session has a trace. One is kept for each session that ends while --
 @with_hidden_settings
 def trace(settings: Settings, which: str | None, out: Path | None, caller: str) -> Reply:
     """List the finished sessions, or write one as an HTML trace."""
-    traces = Traces(Store(settings.data_dir), caller)
+    traces = Traces(Store(settings), caller)
     heads = traces.heads()
     if not which and not out:
         lines = [

@@ -1,6 +1,7 @@
 """The web server under the console, and under MCP over HTTP."""
 
 import socket
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,12 +9,15 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from tabyard.console.routes import LARGEST_MESSAGE
+from tabyard.errors import InvalidSettings
+from tabyard.network.upstream import authority
+from tabyard.settings import Settings
 
 LAST_REPLIES_S = 2
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(
             uvicorn.Config(
                 app,
@@ -27,6 +31,9 @@ class WebServer(uvicorn.Server):
                 timeout_graceful_shutdown=LAST_REPLIES_S,
             )
         )
+        if tls:
+            self.config.load()
+            self.config.ssl = tls
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -41,3 +48,11 @@ def listen(host: str, port: int) -> socket.socket:
     # Connections inherit it. Without it, the second of two small writes waits 40 ms.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening
+
+
+def listen_as_set(settings: Settings, port_setting: str) -> socket.socket:
+    try:
+        return listen(settings.host, port := getattr(settings, port_setting))
+    except OSError as error:
+        place, flag = authority(settings.host, port), port_setting.replace("_", "-")
+        raise InvalidSettings(f"cannot listen on {place}: {error.strerror}. Change --host or --{flag}.") from None

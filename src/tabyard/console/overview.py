@@ -9,7 +9,8 @@ from starlette.websockets import WebSocket
 from tabyard.cdp.connection import Json
 from tabyard.console.passes import Passes
 from tabyard.console.sockets import Hello, receive, send, together
-from tabyard.desk.desk import Watched
+from tabyard.desk.desk import Desk, Watched
+from tabyard.desk.traces import Traces
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import StorageFailed
 from tabyard.settings import MIB
@@ -19,7 +20,7 @@ from tabyard.tasks.places import CONSOLE_ORIGIN
 _REFRESH_S = 1
 
 
-class _Answer(BaseModel):
+class Answer(BaseModel):
     question: str
     yes: bool
 
@@ -35,28 +36,26 @@ async def serve_overview(dispatcher: Dispatcher, passes: Passes, socket: WebSock
         while True:
             if listed != (saved := desk.traces_saved[caller]):
                 listed = saved
-                await send(socket, await asyncio.to_thread(_finished, dispatcher, caller))
+                await send(socket, await asyncio.to_thread(finished, desk.traces(caller)))
             if shown != (now := _overview(dispatcher, caller)):
                 await send(socket, shown := now)
             else:
                 await desk.changed[caller].next(time.monotonic() + _REFRESH_S)
 
-    async def listen() -> None:
-        while True:
-            answer = _Answer.model_validate_json(await receive(socket))
-            for watched in desk.of(caller):
-                watched.post.answer(answer.question, answer.yes)
+    with desk.looked_at(caller):
+        await together(given, speak(), take_answers(desk, caller, socket))
 
-    desk.viewers[caller] += 1
+
+async def take_answers(desk: Desk, caller: str, socket: WebSocket) -> None:
+    while True:
+        answer = Answer.model_validate_json(await receive(socket))
+        for watched in desk.of(caller):
+            watched.post.answer(answer.question, answer.yes)
+
+
+def finished(traces: Traces) -> Json:
     try:
-        await together(given, speak(), listen())
-    finally:
-        desk.viewers[caller] -= 1
-
-
-def _finished(dispatcher: Dispatcher, caller: str) -> Json:
-    try:
-        return {"traces": dispatcher.desk.traces(caller).heads()}
+        return {"traces": traces.heads()}
     except StorageFailed as error:
         return {"traces": [], "problem": error.message}
 
@@ -73,10 +72,10 @@ def _overview(dispatcher: Dispatcher, caller: str) -> Json:
         "memory": round(sum(host.memory for host in hosts) / MIB),
     }
     pages = [origin for origin in dispatcher.bridges.origins(caller) if origin != CONSOLE_ORIGIN]
-    return {"pool": pool, "pages": pages, "sessions": [_row(dispatcher, each) for each in dispatcher.desk.of(caller)]}
+    return {"pool": pool, "pages": pages, "sessions": [row_of(dispatcher, each) for each in dispatcher.desk.of(caller)]}
 
 
-def _row(dispatcher: Dispatcher, watched: Watched) -> Json:
+def row_of(dispatcher: Dispatcher, watched: Watched) -> Json:
     seat, post = dispatcher.sessions.seat(watched.caller, watched.name), watched.post
     return watched.timeline.head() | {
         "engine": seat.engine if seat else "",

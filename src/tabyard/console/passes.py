@@ -37,7 +37,7 @@ class Pass:
 
 class Passes:
     def __init__(self, settings: Settings) -> None:
-        self._store = Store(settings.data_dir)
+        self._store = Store(settings)
 
     def link(self, base_url: str, caller: str) -> str:
         """It works once, since it stays in the browser's history."""

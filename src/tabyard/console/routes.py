@@ -5,12 +5,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
+from typing import NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
+from tabyard.cdp.connection import Json
 from tabyard.console.bridging import serve_page
 from tabyard.console.overview import serve_overview
 from tabyard.console.passes import Passes
@@ -19,7 +21,7 @@ from tabyard.console.trace import as_html
 from tabyard.console.viewing import serve_session
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import Blocked, NotFound, TabyardError
-from tabyard.settings import MIB
+from tabyard.settings import MIB, Settings
 from tabyard.tasks import bundle
 
 # A result at its limit, with each character escaped.
@@ -40,21 +42,39 @@ _RUNNER_POLICY = (
 )
 
 
+_Serve = Callable[[Passes, WebSocket, str], Awaitable[None]]
+
+
+class Sources(NamedTuple):
+    """Where the console's content comes from: this machine, or a gateway's pods."""
+
+    overview: _Serve
+    session: _Serve
+    # A timeline, by caller and id.
+    whole: Callable[[str, str], Awaitable[Json]]
+    # None where no page can take tasks.
+    page: _Serve | None
+
+
 def routes(dispatcher: Dispatcher) -> list[BaseRoute]:
-    settings, passes = dispatcher.settings, Passes(dispatcher.settings)
+    overview, session = partial(serve_overview, dispatcher), partial(serve_session, dispatcher)
+    page = partial(serve_page, dispatcher.bridges)
+    return routes_to(Sources(overview, session, dispatcher.desk.whole, page), dispatcher.settings)
+
+
+def routes_to(sources: Sources, settings: Settings) -> list[BaseRoute]:
+    passes = Passes(settings)
     static = {each.name: each for each in (files(__package__) / "static").iterdir()}
 
     def site_of(host: str) -> str:
         is_public = settings.public_url and settings.public_url.endswith(f"://{host}")
         return str(settings.public_url) if is_public else f"http://{host}"
 
-    def for_console(
-        serve: Callable[[Dispatcher, Passes, WebSocket, str], Awaitable[None]],
-    ) -> Callable[..., Awaitable[None]]:
+    def for_console(serve: _Serve) -> Callable[..., Awaitable[None]]:
         async def talk(socket: WebSocket, first: str) -> None:
             if socket.headers.get("origin") not in (site_of(socket.url.netloc), settings.public_url or ""):
                 raise Blocked("only the console's own page may connect.")
-            await serve(dispatcher, passes, socket, first)
+            await serve(passes, socket, first)
 
         return endpoint(talk)
 
@@ -68,12 +88,13 @@ def routes(dispatcher: Dispatcher) -> list[BaseRoute]:
 
     @_with_errors
     async def sign_in(request: Request) -> Response:
-        return PlainTextResponse(passes.redeem(request.headers.get("tabyard-link", "")), headers=_HEADERS)
+        given = await asyncio.to_thread(passes.redeem, request.headers.get("tabyard-link", ""))
+        return PlainTextResponse(given, headers=_HEADERS)
 
     @_with_errors
     async def trace(request: Request) -> Response:
         caller = passes.viewer(request.headers.get("tabyard-pass", "")).caller
-        whole = await dispatcher.desk.whole(caller, request.path_params["id"])
+        whole = await sources.whole(caller, request.path_params["id"])
         return HTMLResponse(await asyncio.to_thread(as_html, whole), headers=_HEADERS)
 
     async def bridge_script(_: Request) -> Response:
@@ -83,14 +104,16 @@ def routes(dispatcher: Dispatcher) -> list[BaseRoute]:
         *(Route(path, lambda _: RedirectResponse("/console/")) for path in ("/", "/console")),
         Route("/console/sign-in", sign_in, methods=["POST"]),
         Route("/console/traces/{id}", trace),
-        WebSocketRoute("/console/overview", for_console(serve_overview)),
-        WebSocketRoute("/console/session", for_console(serve_session)),
+        WebSocketRoute("/console/overview", for_console(sources.overview)),
+        WebSocketRoute("/console/session", for_console(sources.session)),
         Route("/console/{name:path}", file),
     ]
-    bridge: list[BaseRoute] = [
-        Route("/bridge.js", bridge_script),
-        WebSocketRoute("/bridge", endpoint(partial(serve_page, dispatcher.bridges, passes))),
-    ]
+    bridge: list[BaseRoute] = []
+    if sources.page:
+        bridge = [
+            Route("/bridge.js", bridge_script),
+            WebSocketRoute("/bridge", endpoint(partial(sources.page, passes))),
+        ]
     return console * settings.console + bridge * settings.browser_tasks
 
 

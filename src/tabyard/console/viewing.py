@@ -11,7 +11,7 @@ from starlette.websockets import WebSocket
 
 from tabyard.cdp.connection import Json
 from tabyard.console.hands import Hands, Input
-from tabyard.console.passes import Passes
+from tabyard.console.passes import Pass, Passes
 from tabyard.console.sockets import Hello, receive, send, together
 from tabyard.desk.desk import Watched
 from tabyard.dispatch.dispatcher import Dispatcher
@@ -26,7 +26,7 @@ _REFRESH_S = 1
 _ABSENCE_S = 30
 
 
-class _Hello(Hello):
+class SessionHello(Hello):
     session: str = Field(max_length=100)
     # The same after a reload of the console.
     viewer: str = Field(default_factory=secrets.token_hex, min_length=8, max_length=100)
@@ -37,18 +37,26 @@ class _Order(BaseModel):
     tab: str = ""
 
 
-_MESSAGE: TypeAdapter[_Order | Input] = TypeAdapter(Annotated[_Order | Input, Field(discriminator="type")])
+MESSAGE: TypeAdapter[_Order | Input] = TypeAdapter(Annotated[_Order | Input, Field(discriminator="type")])
 
 
 async def serve_session(dispatcher: Dispatcher, passes: Passes, socket: WebSocket, first: str) -> None:
-    hello, desk = _Hello.model_validate_json(first), dispatcher.desk
+    hello, desk = SessionHello.model_validate_json(first), dispatcher.desk
     given = passes.viewer(hello.given)
-    if not (watched := next((each for each in desk.of(given.caller) if each.timeline.id == hello.session), None)):
-        for entry in (await desk.whole(given.caller, hello.session))["entries"]:
-            await send(socket, {"entry": entry})
-        await send(socket, {"over": True})
-        return
-    viewer = _Viewer(dispatcher, watched, socket, hello.viewer)
+    if watched := next((each for each in desk.of(given.caller) if each.timeline.id == hello.session), None):
+        await view(dispatcher, watched, socket, hello.viewer, given)
+    else:
+        await show_finished(socket, await desk.whole(given.caller, hello.session))
+
+
+async def show_finished(socket: WebSocket, whole: Json) -> None:
+    for entry in whole["entries"]:
+        await send(socket, {"entry": entry})
+    await send(socket, {"over": True})
+
+
+async def view(dispatcher: Dispatcher, watched: Watched, socket: WebSocket, name: str, given: Pass) -> None:
+    viewer = _Viewer(dispatcher, watched, socket, name)
     try:
         await together(given, viewer.speak(), viewer.show(), viewer.listen())
     finally:
@@ -114,7 +122,7 @@ class _Viewer:
 
     async def listen(self) -> None:
         while True:
-            message = _MESSAGE.validate_json(await receive(self._socket))
+            message = MESSAGE.validate_json(await receive(self._socket))
             if isinstance(message, _Order):
                 await self._obey(message)
             elif self._is_holding and self._post.takes_input and self._tab:

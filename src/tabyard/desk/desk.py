@@ -5,8 +5,8 @@ import contextvars
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +48,7 @@ class Watched:
 class Desk:
     def __init__(self, settings: Settings, sessions: Sessions) -> None:
         self.is_open = settings.console
-        self.viewers = Counter[str]()
+        self._viewers = Counter[str]()
         self.changed: defaultdict[str, Signal] = defaultdict(Signal)
         # Counts each caller's saved traces, so that a viewer knows when to list them again.
         self.traces_saved = Counter[str]()
@@ -61,7 +61,18 @@ class Desk:
         sessions.on_end = self._session_ended
 
     def has_eyes(self, caller: str) -> bool:
-        return self.viewers[caller] > 0
+        return self._viewers[caller] > 0
+
+    @contextmanager
+    def looked_at(self, caller: str) -> Iterator[None]:
+        self._viewers[caller] += 1
+        try:
+            yield
+        finally:
+            self._viewers[caller] -= 1
+
+    def find(self, caller: str, name: str) -> Watched | None:
+        return self._watched.get((caller, name))
 
     def of(self, caller: str) -> list[Watched]:
         return [watched for watched in self._watched.values() if watched.caller == caller]
@@ -70,7 +81,7 @@ class Desk:
         return self._watch(caller, name).post
 
     def traces(self, caller: str) -> Traces:
-        return Traces(Store(self._settings.data_dir), caller)
+        return Traces(Store(self._settings), caller)
 
     async def whole(self, caller: str, timeline_id: str) -> Json:
         """The timeline of a session that is running, or has finished."""
@@ -78,6 +89,13 @@ class Desk:
             if (owner, timeline.id) == (caller, timeline_id):
                 return timeline.whole()
         return await asyncio.to_thread(self.traces(caller).load, timeline_id)
+
+    async def latest(self, caller: str, name: str) -> Json:
+        """The timeline of this session if it runs, or else of the caller's last to end."""
+        if watched := self.find(caller, name):
+            return watched.timeline.whole()
+        await asyncio.gather(*self._tasks)
+        return self.traces(caller).load(next((head["id"] for head in self.traces(caller).heads()), ""))
 
     def take_over(self, watched: Watched, viewer: str) -> None:
         watched.hold = watched.hold or watched.timeline.add("person")

@@ -55,14 +55,20 @@ class AuditLog:
             "blocked": errand.blocked,
             "approvals": [{"of": deed, "given": given} for deed, given in errand.approvals],
         }
-        now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        record = {"version": VERSION, "time": now, **facts}
-        record["arguments"] = loggable(facts["tool"], arguments, errand, redactor)
-        record |= {name: _bounded(value, redactor) for name, value in details.items()}
+        record = facts | {"arguments": loggable(facts["tool"], arguments, errand, redactor)}
+        record |= {name: bounded(value, redactor) for name, value in details.items()}
         if skipped := self._skipped.pop(facts["caller"], 0):
             record["skipped"] = skipped
+        self.append(record)
+
+    def append(self, record: dict[str, Any]) -> None:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        line = json.dumps({"version": VERSION, "time": now, **record})
         try:
-            self._handler.handle(logging.makeLogRecord({"msg": json.dumps(record)}))
+            if self._settings.audit_stdout:
+                print(line, flush=True)
+            else:
+                self._handler.handle(logging.makeLogRecord({"msg": line}))
         except OSError as error:
             if not self._problem:
                 logger.error("the audit log cannot be written", extra={"reason": str(error)})
@@ -97,7 +103,7 @@ class AuditLog:
 
 
 def loggable(tool: str, arguments: dict[str, Any], errand: Errand, redactor: Redactor) -> dict[str, Any]:
-    shown: dict[str, Any] = _bounded(_without_passwords(tool, arguments, errand), redactor)
+    shown: dict[str, Any] = bounded(_without_passwords(tool, arguments, errand), redactor)
     is_short = len(text := json.dumps(shown)) <= _LONGEST_ARGUMENTS
     return shown if is_short else {"shortened": shorten(text, _LONGEST_ARGUMENTS // 2)}
 
@@ -136,12 +142,12 @@ def _without_passwords(tool: str, arguments: dict[str, Any], errand: Errand) -> 
     return {name: value if name in declared else masked(value) for name, value in arguments.items()}
 
 
-def _bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
+def bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
     if isinstance(value, dict) and depth < 3:
         items = list(value.items())[:_MOST_ITEMS]
-        return {_bounded(str(key), redactor): _bounded(item, redactor, depth + 1) for key, item in items}
+        return {bounded(str(key), redactor): bounded(item, redactor, depth + 1) for key, item in items}
     if isinstance(value, list) and depth < 3:
-        return [_bounded(item, redactor, depth + 1) for item in value[:_MOST_ITEMS]]
+        return [bounded(item, redactor, depth + 1) for item in value[:_MOST_ITEMS]]
     if value is None or isinstance(value, bool | int | float):
         return value
     return shorten(redactor.clean(_LOGIN_IN_URL.sub(MASK, str(value)[: 10 * _LONGEST_TEXT])), _LONGEST_TEXT)

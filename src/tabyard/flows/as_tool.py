@@ -36,6 +36,7 @@ class FlowTool(Tool):
         """Runs that share `heals` do not each wait for an element that is known to be renamed."""
         super().__init__(self._run, "flows", Effect.WRITES, Needs.STEPS, self._seconds_for_steps)
         self._file, self._name, self._heals = file, name or file.flow.name, heals
+        self.flow, self.path = file.flow, file.path
         self._before_input, self._shows_page = before_input, shows_page
 
     @property

@@ -12,6 +12,7 @@ from tabyard.flows.documents import Document
 from tabyard.flows.format import NAME, VERSION, Flow
 from tabyard.store import write_atomically
 
+MOST_FLOWS = 200
 _ONE_LINE = ("element", "to", "expect")
 
 

@@ -75,7 +75,7 @@ class Interpreter:
         if not isinstance(found, Unclear):
             return found
         if settings.model and settings.model_cache:
-            store, caller = Store(settings.data_dir), self.steps.call.caller
+            store, caller = Store(settings), self.steps.call.caller
             self.entry = cache.Entry(store, caller, resolver.elements, str(clause), self.variables)
             if moves := self.entry.recall(resolver.refs):
                 return moves

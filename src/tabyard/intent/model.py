@@ -5,7 +5,9 @@ import importlib
 import re
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -23,6 +25,22 @@ _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 class Invalid(Exception):
     """The answer is well formed, and wrong for the page. The model is told why."""
+
+
+class Answer(NamedTuple):
+    text: str
+    tokens: int
+    # None if the model's price is not known.
+    cost: float | None
+
+
+async def provider_of(settings: Settings) -> Callable[[str, dict[str, Any]], AbstractAsyncContextManager[Any]]:
+    """What begins a conversation, given a role and a schema."""
+    try:
+        provider = await asyncio.to_thread(importlib.import_module, "tabyard.intent.provider")
+    except ImportError:
+        raise InvalidSettings("--model needs the llm extra. Install Tabyard again with it, as `.[llm]`.") from None
+    return partial(provider.conversation, settings)
 
 
 def model_seconds(_arguments: dict[str, Any], settings: Settings) -> float:
@@ -44,15 +62,10 @@ async def ask(
         return hide(account.redactor.clean(text), account.variables)
 
     account.admit_model_request()
-    try:
-        await asyncio.to_thread(importlib.import_module, "tabyard.intent.provider")
-    except ImportError:
-        raise InvalidSettings("--model needs the llm extra. Install Tabyard again with it, as `.[llm]`.") from None
-    from tabyard.intent.provider import conversation
-
+    conversation = account.belongings.conversation or await provider_of(settings)
     seconds = deadline.current().allow(settings.model_timeout) - time.monotonic()
     try:
-        async with asyncio.timeout(seconds), conversation(settings, role, schema) as talk:
+        async with asyncio.timeout(seconds), conversation(role, schema) as talk:
             for _ in range(_ATTEMPTS):
                 account.admit_model_request()
                 answer = await talk.say(masked(question), picture)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx2
 from pydantic_ai import direct, exceptions, messages, models
@@ -13,6 +13,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from tabyard.errors import InvalidSettings, ModelFailed
+from tabyard.intent.model import Answer
 from tabyard.network.service_client import client_options
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
@@ -20,13 +21,6 @@ from tabyard.view.tokens import estimate
 
 _MOST_OUTPUT_TOKENS = 4000
 _REFS = re.compile(r',"enum":\[(?:"e\d+",)*""\]')
-
-
-class Answer(NamedTuple):
-    text: str
-    tokens: int
-    # None if the model's price is not known.
-    cost: float | None
 
 
 class Conversation:

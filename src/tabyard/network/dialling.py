@@ -2,13 +2,13 @@
 
 import asyncio
 import errno
+import random
 import socket
 import time
 import urllib.request
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 import aiohappyeyeballs
@@ -34,6 +34,18 @@ class Unreachable(Exception):
     """No connection came about, so nothing was sent. The message is Chromium's name for the cause."""
 
 
+class Forbidden(Unreachable):
+    """By the rules of the proxy in another pod. The message is worded to follow the host's name."""
+
+
+class OuterProxy(NamedTuple):
+    """`tabyard proxy`, and one session's credential for it."""
+
+    addresses: list[str]
+    port: int
+    token: str
+
+
 class Line(NamedTuple):
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
@@ -42,6 +54,9 @@ class Line(NamedTuple):
 
 
 class Dialler:
+    # In a worker pod, the only way out.
+    outer_proxy: ClassVar[OuterProxy | None] = None
+
     def __init__(self, settings: Settings) -> None:
         # Its own threads: slow name servers must not hold up the work that shares the loop's few.
         self._threads = ThreadPoolExecutor(64, "resolver")
@@ -50,12 +65,15 @@ class Dialler:
 
     async def resolve(self, host: str, port: int) -> list[str]:
         """Empty for a name that is the upstream proxy's to resolve."""
-        return [] if self._proxy_for(host, port) and not address_in(host) else await self._resolve(host)
+        is_proxied = self.outer_proxy or self._proxy_for(host, port)
+        return [] if is_proxied and not address_in(host) else await self._resolve(host)
 
     async def dial(self, host: str, port: int, addresses: list[str]) -> Line:
         """The name is not resolved again, so the addresses that were checked are the ones dialled."""
         try:
             async with asyncio.timeout(_CONNECT_S):
+                if self.outer_proxy:
+                    return await self._through_outer(self.outer_proxy, host, port)
                 proxy = self._proxy_for(host, port)
                 return await (self._through(proxy, host, port) if proxy else self._connect(addresses, port))
         except TimeoutError:
@@ -118,9 +136,29 @@ class Dialler:
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
         if port == 80:
             return line._replace(rewrite=upstream.PlainRequests(proxy, host).rewrite)
-        with ExitStack() as unless_open:
-            unless_open.callback(line.writer.close)
-            if not await upstream.open_tunnel(line.reader, line.writer, proxy, upstream.authority(host, port)):
-                raise Unreachable("TUNNEL_CONNECTION_FAILED")
-            unless_open.pop_all()
+        if (await _tunnel(line, proxy, host, port))[0] // 100 != 2:
+            raise Unreachable("TUNNEL_CONNECTION_FAILED")
         return line
+
+    async def _through_outer(self, proxy: OuterProxy, host: str, port: int) -> Line:
+        try:
+            line = await self._connect(random.sample(proxy.addresses, len(proxy.addresses)), proxy.port)
+        except (Unreachable, ValueError):
+            raise Unreachable("PROXY_CONNECTION_FAILED") from None
+        status, reason = await _tunnel(line, urlsplit(f"//session:{proxy.token}@"), host, port)
+        if status == 403:
+            raise Forbidden(reason)
+        if status != 200:
+            raise Unreachable(reason if status == 502 else "TUNNEL_CONNECTION_FAILED")
+        return line
+
+
+async def _tunnel(line: Line, proxy: SplitResult, host: str, port: int) -> tuple[int, str]:
+    """The line is closed unless the status is one of success."""
+    status = 0
+    try:
+        status, reason = await upstream.open_tunnel(line.reader, line.writer, proxy, upstream.authority(host, port))
+        return status, reason
+    finally:
+        if status // 100 != 2:
+            line.writer.close()

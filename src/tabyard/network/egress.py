@@ -13,14 +13,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from tabyard.hosts import place_of
-from tabyard.network.dialling import Dialler, Line, Unreachable
+from tabyard.network.dialling import Dialler, Forbidden, Line, Unreachable
 from tabyard.network.gate import Gate, Refused
 
 _GREETING_S = 10
 _CHUNK = 2**18
 _FAILURES_KEPT = 200
 # Chromium keeps to far fewer. More would be a browser out to use up this process's descriptors.
-_MOST_TUNNELS = 512
+MOST_TUNNELS = 512
 _CONNECT = b"\x05\x01\x00"
 _BY_NAME = 3
 _ADDRESS_BYTES = {1: 4, 4: 16}
@@ -49,7 +49,7 @@ class Route:
         self._failures: dict[tuple[str, int], str] = {}
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._tunnels) >= _MOST_TUNNELS:
+        if len(self._tunnels) >= MOST_TUNNELS:
             writer.close()
             return
         tunnel = asyncio.create_task(self._serve(reader, writer))
@@ -100,33 +100,40 @@ class Route:
                 self.review()
             site = await self.dialler.dial(*place, addresses)
         except Unreachable as error:
-            self._failures[place] = str(error) if isinstance(error, Refused) else f"net::ERR_{error}"
+            cause = self.gate.refusal(*place, str(error)) if isinstance(error, Forbidden) and self.gate else error
+            self._failures[place] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"
             if len(self._failures) > _FAILURES_KEPT:
                 del self._failures[next(iter(self._failures))]
             writer.write(_NOT_CONNECTED)
             return
         writer.write(_CONNECTED)
-        outward = asyncio.create_task(self._pump(Line(reader, writer, site.rewrite), site.writer))
-        try:
-            await self._pump(site._replace(rewrite=bytes), writer)
-        finally:
-            outward.cancel()
-            site.writer.transport.abort()
+        await carry(Line(reader, writer), site, self._may_carry)
 
-    async def _pump(self, source: Line, sink: asyncio.StreamWriter) -> None:
-        """Ends the sink as the source ended: a download that broke off must not pass for a whole one."""
-        with suppress(OSError):
-            while chunk := await source.reader.read(_CHUNK):
-                if not self._may_carry(len(chunk)):
-                    break
-                sink.write(source.rewrite(chunk))
-                await sink.drain()
-            else:
-                sink.close()
-                return
-        with suppress(OSError):
-            sink.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
-        sink.transport.abort()
+
+async def carry(client: Line, site: Line, may_carry: Callable[[int], bool]) -> None:
+    """Both ways, until the site's side ends."""
+    outward = asyncio.create_task(_pump(client._replace(rewrite=site.rewrite), site.writer, may_carry))
+    try:
+        await _pump(site._replace(rewrite=bytes), client.writer, may_carry)
+    finally:
+        outward.cancel()
+        site.writer.transport.abort()
+
+
+async def _pump(source: Line, sink: asyncio.StreamWriter, may_carry: Callable[[int], bool]) -> None:
+    """Ends the sink as the source ended: a download that broke off must not pass for a whole one."""
+    with suppress(OSError):
+        while chunk := await source.reader.read(_CHUNK):
+            if not may_carry(len(chunk)):
+                break
+            sink.write(source.rewrite(chunk))
+            await sink.drain()
+        else:
+            sink.close()
+            return
+    with suppress(OSError):
+        sink.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+    sink.transport.abort()
 
 
 async def _read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:

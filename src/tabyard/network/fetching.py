@@ -79,7 +79,7 @@ class Fetcher:
     """It keeps no cookies and no connections, so each request is decided anew."""
 
     def __init__(
-        self, settings: Settings, meter: Callable[[int], bool], headers_for: Callable[[str], dict[str, str]]
+        self, settings: Settings, meter: Callable[[int], bool], headers_for: Callable[[str], Awaitable[dict[str, str]]]
     ) -> None:
         self.dialler = Dialler(settings)
         self._settings, self._meter, self._headers_for = settings, meter, headers_for
@@ -114,7 +114,7 @@ class Fetcher:
 
     async def _get_once(self, url: str, wanted: Wanted, tunnels: _Tunnels) -> Answer | str:
         """Or the address that it redirects to."""
-        headers = {"Accept": wanted.accept, "Accept-Encoding": "gzip", **self._headers_for(url)}
+        headers = {"Accept": wanted.accept, "Accept-Encoding": "gzip", **await self._headers_for(url)}
         request = httpx2.Request("GET", url, headers=headers)
         tls = self._tls if request.url.scheme == "https" else None
         async with (

@@ -52,7 +52,7 @@ class Gate:
         `asked_by` is the host of the tab that asks, where that is known. Otherwise any tab might be the one.
         """
         if reason := self._policy.refuse_name(host, port):
-            raise self._refusal(host, port, reason)
+            raise self.refusal(host, port, reason)
         if self._is_tracker(host):
             # The connection can overtake the news that a tab is going there.
             await self._pages.catch_up()
@@ -62,7 +62,7 @@ class Gate:
         has_public_page = self.has_public_page if asked_by is None else not all(map(self.is_local, asked_by))
         for address in filter(None, map(address_in, found)):
             if reason := self._policy.refuse_address(host, port, address, has_public_page):
-                raise self._refusal(host, port, reason)
+                raise self.refusal(host, port, reason)
         return found
 
     def forbids_page(self, host: str, port: int) -> bool:
@@ -72,7 +72,7 @@ class Gate:
         if address and not reason:
             reason = self._policy.refuse_address(host, port, address, False)
         if reason:
-            self._refusal(host, port, reason)
+            self.refusal(host, port, reason)
         return bool(reason)
 
     @property
@@ -111,7 +111,7 @@ class Gate:
     def _is_tracker(self, host: str) -> bool:
         return self.is_private and self._trackers.is_third_party(host, self.top_hosts())
 
-    def _refusal(self, host: str, port: int, reason: str) -> Refused:
+    def refusal(self, host: str, port: int, reason: str) -> Refused:
         for refusals in (self.untold, self.unlogged):
             if len(refusals) < _MOST_NAMED:
                 refusals[f"[{host}]:{port}" if ":" in host else f"{host}:{port}"] = reason

@@ -29,18 +29,15 @@ Token = dict[str, Any]
 class SiteTokens:
     def __init__(self, settings: Settings, caller: str, redactor: Redactor) -> None:
         self._settings, self._caller, self._redactor = settings, caller, redactor
-        self._store = Store(settings.data_dir)
+        self._store = Store(settings)
         self._tokens: dict[str, Token] = {}
         # Tokens that the store could not take. The refresh token in it is spent by then.
         self._unsaved: dict[str, Token] = {}
         self._failures: dict[str, tuple[float, TabyardError]] = {}
         self._renewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def client_for(self, origin: str) -> str | None:
-        sites = self._settings.site_oauth.items()
-        return next((name for name, site in sites if origin in site.origins and site.is_for(self._caller)), None)
-
-    async def access_token(self, name: str) -> str:
+    async def access_token(self, name: str) -> tuple[str, float]:
+        """And the Unix time until which it may be used."""
         async with self._renewing[name]:
             if not _is_fresh(self._tokens.get(name)):
                 # A page's many requests must not become as many to a failing issuer.
@@ -52,24 +49,24 @@ class SiteTokens:
                     self._failures[name] = time.monotonic() + _RETRY_S, error
                     raise
                 self._redactor.remember(token["access_token"])
-            return str(self._tokens[name]["access_token"])
+            return str(self._tokens[name]["access_token"]), _fresh_until(self._tokens[name])
 
     async def _renewed(self, name: str, site: SiteOauth) -> Token:
         if site.grant == "client_credentials":
             async with oauth_client(self._settings, name) as client:
                 return _dated(await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site)))
-        import filelock
-
         # An issuer may revoke the grant if two servers spend the same refresh token.
         try:
-            async with filelock.AsyncFileLock(self._store.lock_path(self._caller, KIND, name), _OTHER_SERVER_S):
+            async with self._store.lock(self._caller, KIND, name, _OTHER_SERVER_S):
                 return await self._refreshed(name, site)
         except OSError as error:
             raise StorageFailed(f"cannot lock the token of {name}: {error}. Check the data folder.") from None
 
     async def _refreshed(self, name: str, site: SiteOauth) -> Token:
         # Read again each time: another server, or a new authorization, may have replaced it.
-        stored: Token | None = self._unsaved.get(name) or self._store.get(self._caller, KIND, name)
+        stored: Token | None = self._unsaved.get(name) or await asyncio.to_thread(
+            self._store.get, self._caller, KIND, name
+        )
         if stored and (_is_fresh(stored) or not stored.keys() & {"expires_at", "refresh_token"}):
             token = _dated(stored)
         elif stored and "refresh_token" in stored:
@@ -79,7 +76,7 @@ class SiteTokens:
         else:
             raise Blocked(f"there is no valid token for {name}. A person must run `tabyard authorize {name}`.")
         if name in self._unsaved:
-            self._store.put(self._caller, KIND, name, token)
+            await asyncio.to_thread(self._store.put, self._caller, KIND, name, token)
             del self._unsaved[name]
         return token
 
@@ -117,7 +114,8 @@ def _dated(token: Token) -> Token:
 
 
 def _is_fresh(token: Token | None) -> bool:
-    if not token or not token.get("expires_at"):
-        return False
-    early = min(_EARLY_S, float(token.get("expires_in") or 2 * _EARLY_S) / 2)
-    return bool(time.time() < token["expires_at"] - early)
+    return bool(token and token.get("expires_at") and time.time() < _fresh_until(token))
+
+
+def _fresh_until(token: Token) -> float:
+    return float(token["expires_at"]) - min(_EARLY_S, float(token.get("expires_in") or 2 * _EARLY_S) / 2)

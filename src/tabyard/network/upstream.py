@@ -2,11 +2,13 @@
 
 import asyncio
 import base64
+import re
 from urllib.parse import SplitResult, unquote
 
 import h11
 
 _LONGEST_HEAD = 2**18
+_STATUS_LINE = re.compile(rb"\S+ (\d{3}) ?([ -~]{0,200})")
 
 
 def authority(host: str, port: int) -> str:
@@ -18,13 +20,17 @@ def _login(proxy: SplitResult) -> list[tuple[str, str]]:
     return [("Proxy-Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")] * bool(proxy.username)
 
 
-async def open_tunnel(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, to: str) -> bool:
+async def open_tunnel(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, to: str
+) -> tuple[int, str]:
+    """The proxy's status and reason phrase; 0 if it gave none."""
     request = h11.Request(method="CONNECT", target=to, headers=[("Host", to), *_login(proxy)])
     writer.write(h11.Connection(h11.CLIENT).send(request))
     try:
-        return (await reader.readuntil(b"\r\n\r\n")).partition(b" ")[2].startswith(b"2")
+        found = _STATUS_LINE.match(await reader.readuntil(b"\r\n\r\n"))
     except (OSError, EOFError, asyncio.LimitOverrunError):
-        return False
+        found = None
+    return (int(found[1]), found[2].decode()) if found else (0, "")
 
 
 class PlainRequests:

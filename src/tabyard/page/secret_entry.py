@@ -16,7 +16,7 @@ async def enter_secret(field: Target, facts: Json, text: str) -> None:
     tab = field.tab
     if facts["kind"] not in ("text", "editor"):
         raise InvalidArgument(f"{field.label} is not a text field, and a secret goes only into one.")
-    filled = tab.shared.vault.fill_in(text, facts["origin"])
+    filled = await tab.shared.vault.fill_in(text, facts["origin"])
     boxes = [(field.related(box["control"]), box["length"]) for box in facts["boxes"]]
     if len(boxes) > 1 and len(filled) > boxes[0][1]:
         filled = re.sub(r"[\s-]", "", filled)

@@ -66,6 +66,8 @@ class Loss:
 
     cause: str
     is_final: bool = False
+    # Nothing is known of what had been entered in the page.
+    is_blind: bool = False
 
 
 @dataclass

@@ -16,6 +16,7 @@ _CHOOSER_S = 2.0
 async def staged(tab: Tab, names: list[str]) -> list[str]:
     """The paths of copies, since the browser cannot see the uploads folder."""
     tab.shared.context.browser.require(Ability.UPLOADS)
+    await tab.shared.vault.keeper.fetch_uploads(names)
     paths = _checked_paths(tab.shared.uploads, names)
     if tab.shared.needs_upload_approval:
         files = ", ".join(quote(path.name, 100) for path in paths)

@@ -1,6 +1,8 @@
 """The secrets that one session may be given. A value exists here only for the moment at which it is typed."""
 
 import re
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 from urllib.parse import parse_qs, urlsplit
 
 from tabyard.engines.remote.keys import remote_secrets
@@ -9,7 +11,7 @@ from tabyard.secrets import Redactor, is_distinctive
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
-_TOTP = "otpauth://"
+TOTP = "otpauth://"
 _ALLOW = "Use another session, or have the operator set --scripts-with-secrets."
 
 
@@ -19,7 +21,7 @@ def configured_secrets(settings: Settings) -> Redactor:
     hidden = [secret.value for secret in settings.secrets.values()]
     hidden += filter(None, (site.client_secret for site in settings.site_oauth.values()))
     for value in (secret.get_secret_value() for secret in hidden):
-        for part in parse_qs(urlsplit(value).query)["secret"] if value.startswith(_TOTP) else [value]:
+        for part in parse_qs(urlsplit(value).query)["secret"] if value.startswith(TOTP) else [value]:
             redactor.add(part)
     # Local servers take a word such as "none".
     if settings.model_key and is_distinctive(settings.model_key.get_secret_value()):
@@ -29,22 +31,32 @@ def configured_secrets(settings: Settings) -> Redactor:
     return redactor
 
 
+class Keeper(Protocol):
+    secret_origins: Mapping[str, Sequence[str]]
+
+    async def secret(self, name: str) -> str: ...
+
+    async def fetch_uploads(self, names: list[str]) -> None: ...
+
+
 class Vault:
-    def __init__(self, settings: Settings, caller: str, redactor: Redactor) -> None:
-        self.has_given = False
-        self._has_run_script = False
+    def __init__(self, settings: Settings, keeper: Keeper) -> None:
+        self.has_given = self.has_run_script = False
+        self.keeper = keeper
         self._allows_scripts = settings.scripts_with_secrets
-        self._redactor = redactor
-        self._secrets = {name: secret for name, secret in settings.secrets.items() if secret.is_for(caller)}
-        self._placeholder = re.compile(f"%({'|'.join(self._secrets)})%" if self._secrets else "(?!)")
+
+    @property
+    def _placeholder(self) -> re.Pattern[str]:
+        names = self.keeper.secret_origins
+        return re.compile(f"%({'|'.join(names)})%" if names else "(?!)")
 
     def is_named_in(self, text: str) -> bool:
         return bool(self._placeholder.search(text))
 
-    def fill_in(self, text: str, origin: str) -> str:
+    async def fill_in(self, text: str, origin: str) -> str:
         """`origin` is that of the frame which holds the field."""
-        for name in self._placeholder.findall(text):
-            origins = self._secrets[name].origins
+        for name in (names := self._placeholder.findall(text)):
+            origins = self.keeper.secret_origins[name]
             if not origins:
                 raise Blocked(f"%{name}% is bound to no origin. The operator must set TABYARD_ORIGINS_{name}.")
             if origin not in origins:
@@ -53,10 +65,11 @@ class Vault:
                     "Nothing was typed. The page may be an impostor."
                 )
         self.admit_secret()
-        return self._placeholder.sub(lambda found: self._value(found[1]), text)
+        values = {name: await self.keeper.secret(name) for name in names}
+        return self._placeholder.sub(lambda found: values[found[1]], text)
 
     def admit_secret(self) -> None:
-        if self._has_run_script and not self._allows_scripts:
+        if self.has_run_script and not self._allows_scripts:
             raise Blocked(f"a script was run in this session, and could be waiting for the secret. {_ALLOW}")
         self.has_given = True
 
@@ -65,19 +78,8 @@ class Vault:
 
     def admit_script(self) -> None:
         self.refuse_script()
-        self._has_run_script = True
+        self.has_run_script = True
 
     def refuse_if_given(self, danger: str) -> None:
         if self.has_given and not self._allows_scripts:
             raise Blocked(f"this session was given a secret, and {danger}. {_ALLOW}")
-
-    def _value(self, name: str) -> str:
-        value = self._secrets[name].value.get_secret_value()
-        if not value.startswith(_TOTP):
-            return value
-        import pyotp
-
-        generator = pyotp.parse_uri(value)
-        assert isinstance(generator, pyotp.TOTP)
-        self._redactor.remember(code := generator.now())
-        return code

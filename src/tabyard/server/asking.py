@@ -14,11 +14,12 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError, NoBackChannelError
 from pydantic import ValidationError
 
+from tabyard.errand import Errand
 from tabyard.errors import Expired
 
 Context = ServerRequestContext[Any, Any]
 Ask = Callable[[str], Awaitable[bool]]
-_Run = Callable[[Ask | None], Coroutine[Any, Any, types.CallToolResult]]
+_Run = Callable[[Ask | None], Coroutine[Any, Any, types.CallToolResult | types.InputRequiredResult]]
 
 _ASKS_BY_RESULT_SINCE = "2026-07-28"
 _KEY = "approval"
@@ -80,8 +81,19 @@ class Asking:
         key = caller, secrets.token_urlsafe()
         self._waiting[key] = call
         call.task.add_done_callback(lambda _: self._waiting.pop(key, None))
-        form = types.ElicitRequestFormParams(message=call.take_question(), requested_schema=_FORM)
-        return types.InputRequiredResult(input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=key[1])
+        return as_reply(call.take_question(), key[1])
+
+
+def as_reply(question: str, name: str) -> types.InputRequiredResult:
+    form = types.ElicitRequestFormParams(message=question, requested_schema=_FORM)
+    return types.InputRequiredResult(input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=name)
+
+
+def leave_to_pod(context: Context, params: types.CallToolRequestParams, errand: Errand) -> None:
+    """At a gateway the answer may come to another replica, so the call waits in its pod."""
+    errand.asks_by_reply = context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
+    if params.request_state is not None:
+        errand.answer = params.request_state, _is_yes((params.input_responses or {}).get(_KEY))
 
 
 def _can_ask(context: Context) -> bool:

@@ -1,5 +1,7 @@
 """Gives a caller with a bearer token a link to its console, or a script tag for its pages."""
 
+import asyncio
+
 from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -15,7 +17,7 @@ class _Page(BaseModel):
 
 
 async def give_link(passes: Passes, site: str, request: Request) -> Response:
-    return JSONResponse({"link": passes.link(site, principal_of(request).caller)})
+    return JSONResponse({"link": await asyncio.to_thread(passes.link, site, principal_of(request).caller)})
 
 
 async def give_tag(passes: Passes, site: str, request: Request) -> Response:

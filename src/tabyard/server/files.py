@@ -3,8 +3,10 @@
 import asyncio
 import base64
 import mimetypes
-import os
 import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -13,34 +15,29 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.types import Receive, Scope, Send
 
+from tabyard.dispatch.files import DOWNLOADS, Files
 from tabyard.errors import InvalidArgument, NotFound, StorageFailed, TabyardError, TooLarge
 from tabyard.server.asking import Context
 from tabyard.server.principal import principal_of
 from tabyard.sessions.downloads import safe_name
 from tabyard.settings import MIB, Settings
 
-_DOWNLOADS = "tabyard://downloads/"
 _LARGEST_RESOURCE = 32 * MIB
 _MOST_LISTED = 1000
 _STATUS = {InvalidArgument: 400, NotFound: 404, TooLarge: 413, StorageFailed: 507}
 
 
-def for_remote(text: str, settings: Settings, caller: str) -> str:
-    """This machine's paths mean nothing to a remote caller."""
-    text = text.replace(f"{settings.downloads_of(caller)}{os.sep}", _DOWNLOADS)
-    return text.replace(str(settings.uploads_of(caller)), "/files (by PUT /files/NAME)")
-
-
 def link_to(path: Path) -> types.ResourceLink:
-    return types.ResourceLink(name=path.name, uri=_DOWNLOADS + quote(path.name), mime_type=_type_of(path))
+    return types.ResourceLink(name=path.name, uri=DOWNLOADS + quote(path.name), mime_type=_type_of(path))
 
 
-def resource_handlers(settings: Settings) -> dict[str, Any]:
+def resource_handlers(files: Files) -> dict[str, Any]:
     async def list_resources(context: Context, _params: object) -> types.ListResourcesResult:
         principal = principal_of(context.request)
-        paths = sorted(settings.downloads_of(principal.caller).glob("*")) if principal.may_use("core") else []
-        links = [link_to(path) for path in paths[:_MOST_LISTED] if path.is_file()]
+        names = await asyncio.to_thread(files.downloads, principal.caller) if principal.may_use("core") else []
+        links = [link_to(Path(name)) for name in names[:_MOST_LISTED]]
         return types.ListResourcesResult(
             resources=[types.Resource(**link.model_dump(exclude={"type"})) for link in links]
         )
@@ -49,17 +46,19 @@ def resource_handlers(settings: Settings) -> dict[str, Any]:
         return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        principal, name = principal_of(context.request), unquote(params.uri.removeprefix(_DOWNLOADS))
+        principal, name = principal_of(context.request), unquote(params.uri.removeprefix(DOWNLOADS))
+
+        def read() -> str:
+            with files.download(principal.caller, name, _LARGEST_RESOURCE) as path:
+                return base64.b64encode(path.read_bytes()).decode()
+
         try:
-            if not params.uri.startswith(_DOWNLOADS) or not principal.may_use("core"):
+            if not params.uri.startswith(DOWNLOADS) or not principal.may_use("core"):
                 raise NotFound("there is no such resource. Use a link from a reply.")
-            path = _existing(settings.downloads_of(principal.caller), name)
-            if path.stat().st_size > _LARGEST_RESOURCE:
-                raise TooLarge(f"a resource may have {_LARGEST_RESOURCE // MIB} MiB. GET /files/{quote(name)} instead.")
+            blob = await asyncio.to_thread(read)
         except TabyardError as error:
             raise MCPError(types.INVALID_PARAMS, str(error), {"uri": params.uri}) from None
-        blob = base64.b64encode(await asyncio.to_thread(path.read_bytes)).decode()
-        contents = types.BlobResourceContents(uri=params.uri, mime_type=_type_of(path), blob=blob)
+        contents = types.BlobResourceContents(uri=params.uri, mime_type=_type_of(Path(name)), blob=blob)
         return types.ReadResourceResult(contents=[contents])
 
     return {
@@ -69,30 +68,38 @@ def resource_handlers(settings: Settings) -> dict[str, Any]:
     }
 
 
-async def answer(request: Request, settings: Settings) -> Response:
-    """PUT makes an upload, GET fetches a download, and DELETE removes either."""
-    caller, name = principal_of(request).caller, request.path_params["name"]
-    uploads, downloads = settings.uploads_of(caller), settings.downloads_of(caller)
-    try:
-        if request.method in ("PUT", "POST"):
-            size = await _receive(request, uploads, name, int(settings.max_upload * MIB))
-            return JSONResponse({"name": name, "bytes": size}, 201)
-        if request.method == "DELETE":
-            for path in [path for path in (_plain(uploads, name), _plain(downloads, name)) if path] or [
-                _existing(uploads, name)
-            ]:
-                path.unlink(missing_ok=True)
-            return Response(status_code=204)
+class _Download(FileResponse):
+    """The file is held for as long as it is being sent."""
+
+    def __init__(self, path: Path, name: str, held: ExitStack) -> None:
         # A site wrote it, so it must never run as a page of this server.
         inert = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
-        return FileResponse(
-            _existing(downloads, name), headers=inert, media_type="application/octet-stream", filename=name
-        )
+        super().__init__(path, headers=inert, media_type="application/octet-stream", filename=name)
+        self._held = held
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._held:
+            await super().__call__(scope, receive, send)
+
+
+async def answer(request: Request, settings: Settings, files: Files) -> Response:
+    """PUT makes an upload, GET fetches a download, and DELETE removes either."""
+    caller, name = principal_of(request).caller, request.path_params["name"]
+    try:
+        if request.method in ("PUT", "POST"):
+            keep = partial(files.keep_upload, caller, name)
+            size = await _receive(request, settings.uploads_of(caller), name, int(settings.max_upload * MIB), keep)
+            return JSONResponse({"name": name, "bytes": size}, 201)
+        if request.method == "DELETE":
+            await asyncio.to_thread(files.remove, caller, name)
+            return Response(status_code=204)
+        held = ExitStack()
+        return _Download(await asyncio.to_thread(held.enter_context, files.download(caller, name)), name, held)
     except TabyardError as error:
         return JSONResponse({"error": {"code": error.code, "message": error.message}}, _STATUS[type(error)])
 
 
-async def _receive(request: Request, folder: Path, name: str, most: int) -> int:
+async def _receive(request: Request, folder: Path, name: str, most: int, keep: Callable[[Path], None]) -> int:
     too_large = TooLarge(f"a file may have {most / MIB:g} MiB. Send a smaller one, or raise --max-upload.")
     if name != safe_name(name):
         raise InvalidArgument(f"that is not a plain file name. Use one such as {safe_name(name)}.")
@@ -110,23 +117,12 @@ async def _receive(request: Request, folder: Path, name: str, most: int) -> int:
                     if (size := size + len(chunk)) > most:
                         raise too_large
                     file.write(chunk)
-            draft.replace(folder / name)
+            await asyncio.to_thread(keep, draft)
     except ClientDisconnect:
         raise InvalidArgument("the file broke off. Send it again.") from None
     except OSError as error:
         raise StorageFailed(f"the server cannot store the file: {error.strerror}. Tell the operator.") from None
     return size
-
-
-def _plain(folder: Path, name: str) -> Path | None:
-    is_a_name = name == Path(name).name and "\0" not in name and len(name.encode(errors="replace")) < 256
-    return folder / name if is_a_name and (folder / name).is_file() and not (folder / name).is_symlink() else None
-
-
-def _existing(folder: Path, name: str) -> Path:
-    if path := _plain(folder, name):
-        return path
-    raise NotFound("you have no such file. Use a name from a reply.")
 
 
 def _type_of(path: Path) -> str:

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
 from mcp.server.auth.routes import build_resource_metadata_url
@@ -24,10 +24,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabyard import telemetry
 from tabyard.console.finding import announced
-from tabyard.console.listening import LAST_REPLIES_S, WebServer, listen
+from tabyard.console.listening import LAST_REPLIES_S, WebServer, listen_as_set
 from tabyard.console.passes import Passes
+from tabyard.console.routes import Sources, routes_to
 from tabyard.console.routes import routes as console_routes
 from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.dispatch.reception import Reception
 from tabyard.errors import InvalidSettings
 from tabyard.hosts import is_loopback
 from tabyard.network.addresses import own_ports
@@ -47,13 +49,14 @@ _METADATA = "/.well-known/oauth-protected-resource"
 logger = logging.getLogger(__name__)
 
 
-async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
+async def serve(dispatcher: Reception, drained: Awaitable[object], pods: Sources | None = None) -> None:
+    """A gateway gives `pods`, which its console shows."""
     settings = dispatcher.settings
     answering: set[asyncio.Task[Any]] = set()
     with _listen(settings) as listening:
         own_ports[port := listening.getsockname()[1]] += 1
         site = settings.public_url or f"http://{authority(settings.host, port)}"
-        server = WebServer(_app(dispatcher, answering, site))
+        server = WebServer(_app(dispatcher, answering, site, pods))
 
         async def end_when_drained() -> None:
             await drained
@@ -77,18 +80,16 @@ def _listen(settings: Settings) -> socket.socket:
             "--no-auth is only for loopback, with no --public-url or --oauth-issuer: whoever reached the server could "
             "browse with its logins. Leave it out."
         )
-    try:
-        return listen(settings.host, settings.port)
-    except OSError as error:
-        place = authority(settings.host, settings.port)
-        raise InvalidSettings(f"cannot listen on {place}: {error.strerror}. Change --host or --port.") from None
+    return listen_as_set(settings, "port")
 
 
-def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], site: str) -> Starlette:
+def _app(dispatcher: Reception, answering: set[asyncio.Task[Any]], site: str, pods: Sources | None) -> Starlette:
     settings, issuer, url = dispatcher.settings, dispatcher.settings.oauth_issuer, f"{site}/mcp"
     scopes = [SCOPE_PREFIX + name for name in settings.tools.split(",") + [plugins.TOOL_SET] * bool(settings.plugins)]
     manager = StreamableHTTPSessionManager(
-        build_server(dispatcher, answering, is_remote=True),
+        build_server(dispatcher, answering, is_remote=True, is_gateway=bool(pods)),
+        # Any replica may get the next request.
+        stateless=bool(pods),
         max_request_body_size=_LARGEST_REQUEST,
     )
 
@@ -117,7 +118,7 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], site: str) -
         return Response(generate_latest(telemetry.REGISTRY), media_type=CONTENT_TYPE_LATEST)
 
     async def file(request: Request) -> Response:
-        return await files.answer(request, settings)
+        return await files.answer(request, settings, dispatcher.files)
 
     async def metadata(_: Request) -> Response:
         return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": scopes})
@@ -136,8 +137,8 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], site: str) -
         *(Route(path, metadata) for path in (_METADATA, f"{_METADATA}/mcp") if issuer),
         *_key_directory(dispatcher),
         *[for_people("/console/links", give_link)] * settings.console,
-        *[for_people("/bridge/tags", give_tag)] * settings.browser_tasks,
-        *console_routes(dispatcher),
+        *[for_people("/bridge/tags", give_tag)] * (settings.browser_tasks and not pods),
+        *(routes_to(pods, settings) if pods else console_routes(cast(Dispatcher, dispatcher))),
     ]
     middleware = [Middleware(CheckHostAndOrigin, settings)]
     if settings.auth:
@@ -148,8 +149,8 @@ def _app(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], site: str) -
     return Starlette(routes=routes, middleware=middleware, lifespan=lambda _: manager.run())
 
 
-def _key_directory(dispatcher: Dispatcher) -> list[Route]:
-    if not (signer := dispatcher.sessions.signer):
+def _key_directory(dispatcher: Reception) -> list[Route]:
+    if not (signer := dispatcher.accounts.signer):
         return []
     from tabyard.network.signing import DIRECTORY_PATH
 

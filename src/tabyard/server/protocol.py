@@ -10,14 +10,15 @@ import mcp_types as types
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 
-from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.dispatch.files import for_remote
+from tabyard.dispatch.reception import Reception
 from tabyard.dispatch.registry import Effect, Tool
-from tabyard.errand import Errand
+from tabyard.errand import Asked, Errand
 from tabyard.errors import TabyardError
 from tabyard.intent_results import SavedFlow
 from tabyard.results import Result, Screenshot
 from tabyard.server import files
-from tabyard.server.asking import Ask, Asking, Context
+from tabyard.server.asking import Ask, Asking, Context, as_reply, leave_to_pod
 from tabyard.server.principal import principal_of
 from tabyard.server.progress import reporting
 from tabyard.server.tool_changes import ToolChanges
@@ -47,7 +48,9 @@ class _ServerWithNewTools(Server[Any]):
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
 
-def build_server(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], is_remote: bool = False) -> Server[Any]:
+def build_server(
+    dispatcher: Reception, answering: set[asyncio.Task[Any]], is_remote: bool = False, is_gateway: bool = False
+) -> Server[Any]:
     """`answering` holds the task of each call until its reply is with the transport."""
     settings, asking = dispatcher.settings, Asking()
     changes, has_flows = ToolChanges(), "save_flow" in dispatcher.tools
@@ -55,7 +58,7 @@ def build_server(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], is_r
 
     async def list_tools(context: Context, _params: object) -> types.ListToolsResult:
         caller, granted = principal_of(context.request)
-        tools = [tool for tool in dispatcher.tools_of(caller) if granted is None or tool.tool_set in granted]
+        tools = [tool for tool in await dispatcher.tools_of(caller) if granted is None or tool.tool_set in granted]
         return types.ListToolsResult(tools=list(map(_definition, tools)))
 
     async def call_tool(
@@ -66,22 +69,26 @@ def build_server(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], is_r
             task.add_done_callback(answering.discard)
         caller, tool_sets = principal_of(context.request)
 
-        async def run(ask: Ask | None) -> types.CallToolResult:
+        async def run(ask: Ask | None) -> types.CallToolResult | types.InputRequiredResult:
             errand = Errand(tool_sets, ask)
+            if is_gateway:
+                leave_to_pod(context, params, errand)
             try:
                 async with reporting(context, errand):
                     result = await dispatcher.call(params.name, params.arguments or {}, caller, errand)
             except TabyardError as error:
-                text = files.for_remote(str(error), settings, caller) if is_remote else str(error)
+                if isinstance(error, Asked) and errand.question:
+                    return as_reply(error.message, errand.question)
+                text = for_remote(str(error), settings, caller) if is_remote else str(error)
                 return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
             if isinstance(result, SavedFlow):
                 await changes.announce(context, caller)
             if not is_remote:
                 return types.CallToolResult(content=_content(result))
-            result = dataclasses.replace(result, text=files.for_remote(result.text, settings, caller))
+            result = dataclasses.replace(result, text=for_remote(result.text, settings, caller))
             return types.CallToolResult(content=[*_content(result), *map(files.link_to, errand.files)])
 
-        if settings.approve or settings.approve_writes:
+        if (settings.approve or settings.approve_writes) and not is_gateway:
             return await asking.run(context, params, caller, run)
         return await run(None)
 
@@ -92,7 +99,7 @@ def build_server(dispatcher: Dispatcher, answering: set[asyncio.Task[Any]], is_r
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_subscriptions_listen=changes.listen if has_flows else None,
-        **(files.resource_handlers(settings) if is_remote else {}),
+        **(files.resource_handlers(dispatcher.files) if is_remote else {}),
     )
 
 

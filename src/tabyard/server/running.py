@@ -1,4 +1,4 @@
-"""The life of `tabyard serve`: logs and metrics, a warm start, and a drained end."""
+"""The life of each command that serves: logs and metrics, a warm start, and a drained end."""
 
 import asyncio
 import gc
@@ -13,9 +13,11 @@ from prometheus_client import start_http_server
 from tabyard import telemetry
 from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.dispatch.reception import Reception
 from tabyard.errors import InvalidSettings
 from tabyard.network.addresses import own_ports
 from tabyard.network.service_client import extra_authorities
+from tabyard.network.upstream import authority
 from tabyard.settings import Settings
 from tabyard.tools.plugins import load_plugins
 
@@ -25,12 +27,9 @@ logger = logging.getLogger(__name__)
 
 
 async def serve(settings: Settings) -> None:
-    telemetry.log_to_stderr(settings.log_level)
-    _allow_many_connections()
-    # A wrong file stops the start, not the first call.
-    extra_authorities(settings)
-    if settings.metrics_port is not None:
-        _serve_metrics(settings.metrics_port)
+    if settings.audit_stdout and not settings.http:
+        raise InvalidSettings("standard output carries MCP here. Leave out --audit-stdout, or add --http.")
+    _begin(settings)
     dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True, is_remote=settings.http)
     dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
     hosting = Hosting(dispatcher)
@@ -54,6 +53,47 @@ async def serve(settings: Settings) -> None:
         await hosting.close()
 
 
+async def gateway(settings: Settings) -> None:
+    _begin(settings)
+    try:
+        from tabyard.cluster import console, gateway
+    except ModuleNotFoundError:
+        raise InvalidSettings("a gateway needs the cluster extra. Install Tabyard again, as `.[cluster]`.") from None
+    from tabyard.server import http
+
+    async with gateway.running(settings) as reception:
+        gc.freeze()
+        drained = asyncio.create_task(_drain_on_signal(reception))
+        await http.serve(reception, drained, console.sources(reception))
+
+
+async def worker(settings: Settings) -> None:
+    _begin(settings)
+    from tabyard.cluster.worker import serving
+
+    dispatcher = serving.dispatcher_for(settings)
+    try:
+        await serving.serve(dispatcher, asyncio.create_task(_drain_on_signal(dispatcher)))
+    finally:
+        await dispatcher.close()
+
+
+async def proxy(settings: Settings) -> None:
+    _begin(settings)
+    from tabyard.cluster import proxy
+
+    await proxy.serve(settings, _signals().get())
+
+
+def _begin(settings: Settings) -> None:
+    telemetry.log_to_stderr(settings.log_level)
+    _allow_many_connections()
+    # A wrong file stops the start, not the first call.
+    extra_authorities(settings)
+    if settings.metrics_port is not None:
+        _serve_metrics(settings.metrics_host, settings.metrics_port)
+
+
 def _allow_many_connections() -> None:
     """Each connection of each page takes two descriptors here, and the usual limit is 1,024 or fewer."""
     if sys.platform != "win32":
@@ -65,21 +105,26 @@ def _allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(present, wanted), most))
 
 
-def _serve_metrics(port: int) -> None:
+def _serve_metrics(host: str, port: int) -> None:
     try:
-        server, _ = start_http_server(port, "127.0.0.1", telemetry.REGISTRY)
+        server, _ = start_http_server(port, host, telemetry.REGISTRY)
     except OSError as error:
         raise InvalidSettings(f"cannot listen on port {port}: {error.strerror}. Change --metrics-port.") from None
     own_ports[server.server_port] += 1
-    logger.info("serving metrics", extra={"url": f"http://127.0.0.1:{server.server_port}/metrics"})
+    logger.info("serving metrics", extra={"url": f"http://{authority(host, server.server_port)}/metrics"})
 
 
-async def _drain_on_signal(dispatcher: Dispatcher) -> None:
-    """SIGTERM gives running calls time. A second signal, Ctrl-C or a hang-up does not."""
+def _signals() -> asyncio.Queue[int]:
     signals: asyncio.Queue[int] = asyncio.Queue()
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    return signals
+
+
+async def _drain_on_signal(dispatcher: Reception) -> None:
+    """SIGTERM gives running calls time. A second signal, Ctrl-C or a hang-up does not."""
+    signals = _signals()
     if await signals.get() == signal.SIGTERM:
         logger.info("draining")
         waits = [asyncio.create_task(dispatcher.drain(dispatcher.settings.drain)), asyncio.create_task(signals.get())]

@@ -2,19 +2,17 @@
 
 import math
 import time
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Container, Iterable, Mapping
+from typing import NamedTuple
 
 from tabyard import telemetry
 from tabyard.errors import InvalidSettings, OverBudget, RateLimited
 from tabyard.network.policy import Policy
-from tabyard.network.site_tokens import SiteTokens
-from tabyard.secrets import Redactor
+from tabyard.page.vault import configured_secrets
+from tabyard.sessions.belongings import Belongings
+from tabyard.sessions.credentials import signer_for
 from tabyard.sessions.trail import with_values
 from tabyard.settings import MIB, Settings
-
-if TYPE_CHECKING:
-    from tabyard.network.signing import Signer
 
 _REMOTE_RATE = 4
 
@@ -26,23 +24,37 @@ class ModelUsage(NamedTuple):
     is_priced: bool = True
 
 
+class Accounts:
+    def __init__(self, settings: Settings, is_remote: bool) -> None:
+        self.signer, self.configured = signer_for(settings), configured_secrets(settings)
+        self.belongings_of: Callable[[str], Belongings] = lambda caller: Belongings(
+            settings, caller, self.configured, self.signer
+        )
+        self._settings, self._is_remote = settings, is_remote
+        self._accounts: dict[str, Account] = {}
+
+    def of(self, caller: str) -> "Account":
+        if caller not in self._accounts:
+            self._accounts[caller] = Account(self._settings, caller, self._is_remote, self.belongings_of(caller))
+        return self._accounts[caller]
+
+    def forget_dormant(self, active: Container[str]) -> None:
+        self._accounts = {name: kept for name, kept in self._accounts.items() if name in active or not kept.is_dormant}
+
+
 class Account:
-    def __init__(
-        self, settings: Settings, caller: str, is_remote: bool, configured: Redactor, signer: "Signer | None"
-    ) -> None:
+    def __init__(self, settings: Settings, caller: str, is_remote: bool, belongings: Belongings) -> None:
         self.caller = caller
-        self.signer = signer
-        # With the sites' tokens, which typed passwords must not push out.
-        self.configured = Redactor(configured)
-        self.redactor = Redactor(self.configured)
+        self.belongings, self.redactor = belongings, belongings.redactor
         self.policy = Policy(settings, caller, is_remote)
-        self.site_tokens = SiteTokens(settings, caller, self.configured)
         self._rate = _REMOTE_RATE * is_remote if settings.rate_limit is None else settings.rate_limit
         self._settings = settings
         self._tokens = float(settings.rate_burst)
         self._last_call = self._window_began = time.monotonic()
         self._calls = self._bytes = 0
         self._seconds = 0.0
+        # Bytes and seconds, over all windows.
+        self.spent_in_all = 0, 0.0
         # The value of each variable that `act` was given, with its name. No model may see these.
         self.variables: dict[str, str] = {}
         self.usage = self._usage_before = ModelUsage()
@@ -92,11 +104,13 @@ class Account:
     def add_seconds(self, seconds: float) -> None:
         self._renew()
         self._seconds += seconds
+        self.spent_in_all = self.spent_in_all[0], self.spent_in_all[1] + seconds
 
     def add_bytes(self, count: int) -> bool:
         """Returns whether the traffic may go on."""
         self._renew()
         self._bytes += count
+        self.spent_in_all = self.spent_in_all[0] + count, self.spent_in_all[1]
         telemetry.TRAFFIC.inc(count)
         return not 0 < self._settings.budget_traffic * MIB <= self._bytes
 

@@ -1,11 +1,12 @@
 """What a session's requests carry besides cookies: a site's OAuth token, and the Web Bot Auth signature."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from tabyard.errors import TabyardError
 from tabyard.hosts import origin_of
-from tabyard.network.site_tokens import SiteTokens
 from tabyard.page.vault import Vault
+from tabyard.sessions.belongings import Belongings
 from tabyard.settings import Settings
 
 if TYPE_CHECKING:
@@ -20,31 +21,30 @@ def signer_for(settings: Settings) -> "Signer | None":
     return Signer(settings.signing_key, settings.signature_agent, settings.signature_form == "legacy")
 
 
-def url_patterns(settings: Settings) -> list[str]:
+def url_patterns(signs: bool, token_origins: Iterable[Sequence[str]]) -> list[str]:
     """The requests that may need a header. Holding one up costs time, so no others are."""
-    if settings.signing_key:
-        return ["http://*", "https://*"]
-    return [f"{origin}/*" for site in settings.site_oauth.values() for origin in site.origins]
+    return ["http://*", "https://*"] if signs else [f"{origin}/*" for origins in token_origins for origin in origins]
 
 
 class Credentials:
     """Gives nothing until its session is claimed."""
 
     vault: Vault
-    tokens: SiteTokens | None = None
-    signer: "Signer | None" = None
+    belongings: Belongings | None = None
 
     def __init__(self, notices: list[str]) -> None:
         self._notices = notices
 
     async def headers_for(self, url: str, asked_by: set[str]) -> dict[str, str]:
-        headers = self.signer.headers_for(url) if self.signer else {}
-        if self.tokens and (name := self.tokens.client_for(origin_of(url))):
+        if not (own := self.belongings):
+            return {}
+        headers = await own.signature(url)
+        if name := own.client_for(origin_of(url)):
             # Another site's page must not act with the token.
-            if any(self.tokens.client_for(origin) != name for origin in asked_by):
+            if any(own.client_for(origin) != name for origin in asked_by):
                 return headers
             try:
-                token = await self.tokens.access_token(name)
+                token, _ = await own.site_token(name)
                 # The site may show it.
                 self.vault.admit_secret()
                 headers["Authorization"] = f"Bearer {token}"

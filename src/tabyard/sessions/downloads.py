@@ -33,9 +33,18 @@ def _split(name: str) -> tuple[str, str]:
     return (name[: ending.start()], ending[0]) if ending else (name, "")
 
 
-def _candidates(folder: Path, suggested: str) -> Iterator[Path]:
+def candidates(suggested: str) -> Iterator[str]:
     stem, ending = _split(safe_name(suggested))
-    return (folder / f"{stem}{f' ({number})' * bool(number)}{ending}" for number in itertools.count())
+    return (f"{stem}{f' ({number})' * bool(number)}{ending}" for number in itertools.count())
+
+
+def is_plain(name: str) -> bool:
+    """Whether a file can have this name. With its number, it may be longer than `safe_name` leaves one."""
+    return bool(name) and name == readable(name).strip(". ") and len(name.encode()) < 256 and not _UNSAFE.search(name)
+
+
+def _candidates(folder: Path, suggested: str) -> Iterator[Path]:
+    return (folder / name for name in candidates(suggested))
 
 
 def claim(folder: Path, suggested: str) -> Path:

@@ -41,7 +41,7 @@ def day_of(moment: float) -> str:
 
 class Logins:
     def __init__(self, settings: Settings, caller: str) -> None:
-        self._store, self._caller, self._days = Store(settings.data_dir), caller, settings.login_days
+        self._store, self._caller, self._days = Store(settings), caller, settings.login_days
 
     def names(self) -> list[str]:
         return self._store.names(self._caller, _KIND)

@@ -14,11 +14,9 @@ from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import Blocked, BrowserUnavailable, Expired, NoPage, TooManySessions
 from tabyard.network.trackers import Trackers
 from tabyard.page.tab import Loss
-from tabyard.page.vault import configured_secrets
 from tabyard.sessions import watchdog
-from tabyard.sessions.account import Account
+from tabyard.sessions.account import Accounts
 from tabyard.sessions.admission import Admission
-from tabyard.sessions.credentials import signer_for
 from tabyard.sessions.engine_memory import EngineMemory
 from tabyard.sessions.pool import Host
 from tabyard.sessions.pools import Pools
@@ -68,14 +66,14 @@ class _Ended:
 
 
 class Sessions:
-    def __init__(self, settings: Settings, is_remote: bool) -> None:
-        self.signer = signer_for(settings)
-        self._settings, self._is_remote = settings, is_remote
-        self._configured = configured_secrets(settings)
+    def __init__(self, settings: Settings, accounts: Accounts) -> None:
+        self._settings, self._accounts, self.account = settings, accounts, accounts.of
+        self._configured = accounts.configured
+        # False where no further session is expected.
+        self.keeps_spare = True
         self._seats: dict[_Key, Seat] = {}
         self._ended: dict[_Key, _Ended] = {}
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
-        self._accounts: dict[str, Account] = {}
         self._admission = Admission(settings)
         self.pools = Pools(settings, self._configured)
         self.engine_memory = EngineMemory()
@@ -126,16 +124,11 @@ class Sessions:
 
     def warm_up(self) -> None:
         self._start_rounds()
-        self.pools.tend(self._admission.has_room)
+        self.pools.tend(self.keeps_spare and self._admission.has_room)
 
     def room_for(self, caller: str) -> int:
         """How many sessions the caller could start now without waiting."""
         return self._admission.room_for(caller)
-
-    def account(self, caller: str) -> Account:
-        if caller not in self._accounts:
-            self._accounts[caller] = Account(self._settings, caller, self._is_remote, self._configured, self.signer)
-        return self._accounts[caller]
 
     @asynccontextmanager
     async def turn(self, caller: str, name: str, advice: str) -> AsyncIterator[None]:
@@ -334,8 +327,7 @@ class Sessions:
                 seat.recovery.checkpoint(seat.session)
             if not is_busy:
                 self._expire_if_due(caller, name)
-        active = {caller for caller, _ in (*self._seats, *self._locks)}
-        self._accounts = {name: kept for name, kept in self._accounts.items() if name in active or not kept.is_dormant}
+        self._accounts.forget_dormant({caller for caller, _ in (*self._seats, *self._locks)})
         telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {
             host: self._watchdogs.get(host) or watchdog.Watchdog(self._settings, host, host.browser)
@@ -343,7 +335,7 @@ class Sessions:
             if host.browser
         }
         await asyncio.gather(*(dog.inspect(leniency) for dog in self._watchdogs.values()))
-        self.pools.tend(self._admission.has_room)
+        self.pools.tend(self.keeps_spare and self._admission.has_room)
 
     def _bill(self, caller: str, seat: Seat) -> None:
         before, seat.billed = seat.billed, time.monotonic()

@@ -171,7 +171,7 @@ class Pool:
     def _host_with_profile(self, caller: str, name: str) -> Host:
         from tabyard.engines.profiles import Profile
 
-        return self._start_host(Profile(Store(self._settings.data_dir), caller, name))
+        return self._start_host(Profile(Store(self._settings), caller, name))
 
     def _start_host(self, profile: "Profile | None") -> Host:
         route = Route(self._dialler) if profile or self._engine.is_single_use else None

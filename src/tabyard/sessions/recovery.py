@@ -46,6 +46,12 @@ class Recovery:
     def tell(self, news: str) -> None:
         self._news["page"] = news
 
+    def tell_of_return(self, cause: str, gaps: str) -> None:
+        self._news["session"] = (
+            f"Restored after {cause}, with cookies and storage as they were (not IndexedDB{gaps}); "
+            "unsent form input is lost."
+        )
+
     def told(self) -> None:
         self._news.clear()
 
@@ -71,10 +77,7 @@ class Recovery:
         gaps += "; storage that was removed since the profile was saved is back" * bool(dead.context.browser.profile)
         self._awaits_data = True
         await self._back_off(dead.context, cause)
-        self._news["session"] = (
-            f"Restored after {cause}, with cookies and storage as they were (not IndexedDB{gaps}); "
-            "unsent form input is lost."
-        )
+        self.tell_of_return(cause, gaps)
 
     async def before_other_engine(self, session: Session) -> None:
         """A browser that is stuck leaves with what the last checkpoint has."""
@@ -156,7 +159,7 @@ class Recovery:
         self._news["page"] = "The page was loaded again, so old refs are stale." + f" Gone from it: {named}." * bool(
             lost
         )
-        return bool(lost)
+        return bool(lost or (old.loss and old.loss.is_blind))
 
     async def _back_off(self, lost: object, cause: str) -> None:
         if lost is not self._counted:

@@ -1,6 +1,7 @@
 """A session: one isolated cookie jar with its tabs."""
 
 import asyncio
+import copy
 import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -64,7 +65,7 @@ class Session:
             context,
             Identity(agent, settings.user_agent, settings.locale, settings.timezone),
             self._credentials,
-            url_patterns(settings),
+            url_patterns(bool(settings.signing_key), (site.origins for site in settings.site_oauth.values())),
             self.notices,
             configured,
             needs_upload_approval="uploads" in settings.approve,
@@ -89,10 +90,14 @@ class Session:
     def claim(self, name: str, account: Account, trackers: Trackers) -> None:
         route, shared = self.context.route, self.shared
         self.name, self.downloads_dir = name, self.settings.downloads_of(account.caller)
-        self._credentials.tokens, self._credentials.signer = account.site_tokens, account.signer
-        shared.uploads, shared.redactor = self.settings.uploads_of(account.caller), account.redactor
-        shared.configured = account.configured
-        shared.vault = self._credentials.vault = Vault(self.settings, account.caller, account.redactor)
+        own = self._credentials.belongings = account.belongings
+        shared.uploads, shared.redactor, shared.configured = own.uploads, own.redactor, own.configured
+        shared.vault = self._credentials.vault = Vault(self.settings, own)
+        # A worker pod learns of them only with its caller, after its spare tab was set up.
+        if not shared.header_patterns and (patterns := url_patterns(own.signs, own.token_origins.values())):
+            shared.header_patterns, blank, self._blank = patterns, self._blank, None
+            if blank:
+                self.context.close_page(blank.id)
         self.gate = route.gate = Gate(account.policy, trackers, route.dialler, self)
         self.gate.is_private = self.settings.privacy
         route.meter = account.add_bytes
@@ -134,6 +139,15 @@ class Session:
         self.gate.is_private = dead.gate.is_private
         self.shared.local_storage.origins = dead.shared.local_storage.origins
         self.shared.local_storage.has_gaps = dead.shared.local_storage.has_gaps
+
+    def stand_in(self, url: str, loss: Loss) -> Tab:
+        """A lost tab, for a page that was open in another process."""
+        nowhere = CdpSession(self.context.browser.connection, None, None)
+        nowhere.closed = True
+        tab = Tab(nowhere, f"lost-{len(self.tabs)}", copy.copy(self.shared), None)
+        tab.loss, tab.loading.url, tab.loading.commits = loss, url, int(url.startswith("http"))
+        self.tabs.append(tab)
+        return tab
 
     def keep_vault_of(self, dead: "Session") -> None:
         self.shared.vault = self._credentials.vault = dead.shared.vault

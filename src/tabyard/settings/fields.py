@@ -187,8 +187,9 @@ class Settings(BaseSettings):
         "info", description="The least that the server logs, as JSON lines on standard error."
     )
     metrics_port: int | None = Field(
-        None, ge=0, le=65535, description="Serve Prometheus metrics on this loopback port; 0 takes a free one."
+        None, ge=0, le=65535, description="Serve Prometheus metrics on this port; 0 takes a free one."
     )
+    metrics_host: str = Field("127.0.0.1", description="The address for that port, which wants no token.")
     privacy: bool = Field(
         True,
         validation_alias=AliasChoices("TABYARD_PRIVACY", "PRIVACY_MODE"),
@@ -230,6 +231,7 @@ class Settings(BaseSettings):
     )
     audit_size: float = Field(16, gt=0, description="MiB at which the audit log is rotated.")
     audit_files: int = Field(10, ge=1, description="Rotated audit files that are kept.")
+    audit_stdout: bool = Field(False, description="With --http, write the audit log to standard output instead.")
     http: bool = Field(False, description="Serve MCP over Streamable HTTP, not on standard input and output.")
     host: str = Field("127.0.0.1", description="The address that HTTP listens on.")
     port: int = Field(8765, ge=0, le=65535, description="The port that HTTP listens on; 0 takes a free one.")
@@ -242,6 +244,28 @@ class Settings(BaseSettings):
         None, description="The audience that they must have; the URL of /mcp by default."
     )
     max_upload: float = Field(100, gt=0, description="MiB that one file sent to /files or a remote browser may have.")
+    store: kinds.StoreUrl | None = Field(
+        None, description="Keep logins and other records in s3://BUCKET/PREFIX or file:///FOLDER, not in DATA_DIR."
+    )
+    store_key: kinds.FernetKey | None = Field(None, description="The key that seals them; else DATA_DIR/store.key.")
+    clusters: kinds.Words = Field(
+        ("local",),
+        min_length=1,
+        description="A gateway's clusters in order: kubeconfig contexts, or local for its own.",
+    )
+    namespace: kinds.LabelValue = Field("tabyard", description="The namespace of the worker pods, in each cluster.")
+    release: kinds.LabelValue = Field("tabyard", description="Their Helm release.")
+    pools: Annotated[tuple[Literal["chromium", "lite", "media"], ...], NoDecode, kinds.CommaSeparated] = Field(
+        ("chromium",), description="The pools of worker pods that exist, of chromium, lite and media."
+    )
+    media_hosts: kinds.Hosts = Field((), description="A session that starts on one of these hosts gets a media pod.")
+    cluster_patience: float = Field(
+        3, gt=0, description="Seconds of silence after which a gateway gives up a pod or an API server."
+    )
+    link_certs: AbsolutePath | None = Field(None, description="The folder of a gateway's or worker's certificates.")
+    proxy_key: kinds.LongKey | None = Field(None, description="Signs sessions' credentials for `tabyard proxy`.")
+    pod_uid: str | None = Field(None, description="A worker's own pod.")
+    health_port: int = Field(8771, ge=0, le=65535, description="Where a worker or proxy answers health checks.")
     background_idle: float = Field(
         900, gt=0, description="Seconds without a command after which the command line's background process exits."
     )

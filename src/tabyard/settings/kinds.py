@@ -1,6 +1,7 @@
 """The kinds of value that settings have. Each can be given as text: a list with commas, a table as JSON."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -64,6 +65,18 @@ def _checked_secret(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def _checked_store(url: str) -> str:
+    if not re.fullmatch(r"s3://[^/@\s]+(/\S*)?|file:///.+", url):
+        raise ValueError("write it like s3://bucket/prefix or file:///mnt/shared")
+    return url
+
+
+def _checked_fernet(key: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[\w+/-]{43}=", text := key.get_secret_value().strip(), re.ASCII):
+        raise ValueError("it must be 32 bytes in Base64, as `openssl rand -base64 32` makes them")
+    return SecretStr(text)
+
+
 CommaSeparated = BeforeValidator(_split)
 FromJson = BeforeValidator(_from_json)
 
@@ -74,6 +87,10 @@ Origin = Annotated[str, AfterValidator(checked_origin)]
 Origins = Annotated[tuple[Origin, ...], NoDecode, CommaSeparated]
 ServiceUrl = Annotated[str, AfterValidator(_checked_service)]
 ProxyUrl = Annotated[SecretStr, AfterValidator(_checked_proxy)]
+StoreUrl = Annotated[str, AfterValidator(_checked_store)]
+FernetKey = Annotated[SecretStr, AfterValidator(_checked_fernet)]
+LongKey = Annotated[SecretStr, Field(min_length=32)]
+LabelValue = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$")]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
 StoredName = Annotated[str, Field(pattern=r"^[a-z0-9_][a-z0-9_.@-]{0,63}$")]
 

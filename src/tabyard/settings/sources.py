@@ -21,6 +21,7 @@ _SECRET, _ORIGINS = "TABYARD_SECRET_", "TABYARD_ORIGINS_"
 # Settings whose names start so can hold a key.
 _NEVER_SHOWN = (
     "model_key",
+    "store_key",
     "secrets",
     "site_oauth",
     "token",
@@ -35,7 +36,7 @@ _NEVER_SHOWN = (
 # A login, or a connection URL that was given to the wrong setting.
 _MAY_HOLD_A_KEY = re.compile(r"@|wss?://|://.*\?")
 _RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
-_PATHS = ("data_dir", "downloads", "uploads", "flows", "ca_certificates", "signing_key")
+_PATHS = ("data_dir", "downloads", "uploads", "flows", "ca_certificates", "signing_key", "link_certs")
 
 
 def default_config_path() -> Path:
@@ -68,6 +69,8 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
         raise InvalidSettings(_explain(problem, name, source)) from None
     if bool(settings.signing_key) != bool(settings.signature_agent):
         raise InvalidSettings("signing needs both --signing-key and --signature-agent. Give both or neither.")
+    if settings.store and not settings.store_key:
+        raise InvalidSettings("--store needs the key that all its users share. Set TABYARD_STORE_KEY.")
     if settings.model and not settings.model_url and ":" not in settings.model:
         raise InvalidSettings("--model names no provider. Write it like openai:gpt-6-luna, or give --model-url too.")
     if odd := next((name for name in settings.callers if name != LOCAL_CALLER and "#" not in name), None):

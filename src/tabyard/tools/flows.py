@@ -14,7 +14,6 @@ from tabyard.tools.arguments import SessionName, TypedText
 from tabyard.view.quoting import count
 from tabyard.view.templates import VARIABLE_NAME
 
-_MOST_FLOWS = 200
 _STEPS_LISTED = 40
 
 
@@ -39,15 +38,15 @@ async def save_flow(
         raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order, and no tool's name.")
     if odd := [each for each in variables or {} if not re.fullmatch(VARIABLE_NAME, each) or each == "session"]:
         raise InvalidArgument(f"{odd[0][:64]!r} cannot name a variable. Use a word such as first_name.")
-    if not (replaces := path.exists()) and len(files.names_in(folder)) >= _MOST_FLOWS:
-        raise TooLarge(f"you have {_MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
+    if not (replaces := path.exists()) and len(files.names_in(folder)) >= files.MOST_FLOWS:
+        raise TooLarge(f"you have {files.MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
     call.session(session)
     seat = call.sessions.seat(call.caller, session)
     assert seat
-    draft = Draft(seat.trail, first_step, variables or {}, frozenset(call.settings.secrets))
+    own = call.sessions.account(call.caller).belongings
+    draft = Draft(seat.trail, first_step, variables or {}, frozenset(own.secret_origins))
     flow = draft.flow(name, description)
-    redactor = call.sessions.account(call.caller).redactor
-    files.save(flow.model_validate(redactor.clean(flow.model_dump(), keys_too=False)), path)
+    files.save(flow.model_validate(own.redactor.clean(flow.model_dump(), keys_too=False)), path)
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
     lines = [
         f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}."

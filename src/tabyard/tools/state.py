@@ -10,7 +10,7 @@ from tabyard.dispatch.registry import Effect, Needs, tool
 from tabyard.engines.abilities import Ability
 from tabyard.results import Result
 from tabyard.sessions import site_data
-from tabyard.sessions.logins import Login, Logins, checked_name, describe
+from tabyard.sessions.logins import Login, checked_name, describe
 from tabyard.sessions.session import Session
 from tabyard.tools.arguments import SessionName
 from tabyard.view.quoting import count, defuse, fence, quote
@@ -28,12 +28,12 @@ async def session_state(
 ) -> Result:
     """List (values masked) or clear cookies and storage, or save and load them as a named login."""
     cookies, storage = scope != "storage", scope != "cookies"
-    logins = Logins(call.settings, call.caller)
+    own = call.sessions.account(call.caller).belongings
     name = checked_name(name) if operation in ("save", "load") else name
     if operation != "read" and (present := call.sessions.find(call.caller, session)):
         present.context.browser.require(Ability.LOGINS)
     if operation == "load":
-        return await _load(call, session, logins.load(name), cookies, storage)
+        return await _load(call, session, await own.load_login(name), cookies, storage)
     owner = call.session(session)
     if operation == "read":
         return await _list(owner, cookies, storage)
@@ -51,7 +51,7 @@ async def session_state(
         cookies=await site_data.read_cookies(owner) if cookies else [],
         local_storage=await site_data.read_local_storage(owner) if storage else {},
     )
-    logins.save(name, login)
+    await own.save_login(name, login)
     return Result(text=f"Saved {describe(login)} as {quote(name)}.")
 
 
@@ -59,7 +59,7 @@ async def _load(call: Call, session: str, saved: Login, cookies: bool, storage: 
     login = Login(cookies=saved["cookies"] * cookies, local_storage=saved["local_storage"] if storage else {})
     owner = await call.sessions.get_or_start(call.caller, session)
     # The site may have stored what was typed into it.
-    if owner.shared.configured.clean(login) != login:
+    if await call.sessions.account(call.caller).belongings.holds_secret(login):
         owner.shared.vault.admit_secret()
     refused = await site_data.restore_cookies(owner, login["cookies"])
     if login["local_storage"]:

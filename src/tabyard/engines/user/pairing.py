@@ -40,11 +40,11 @@ def new_code(settings: Settings) -> str:
 
 
 def is_paired(settings: Settings) -> bool:
-    return Store(settings.data_dir).get(*_RECORD) is not None
+    return Store(settings).get(*_RECORD) is not None
 
 
 def forget(settings: Settings, caller: str) -> None:
-    Store(settings.data_dir).delete(caller, *_RECORD[1:])
+    Store(settings).delete(caller, *_RECORD[1:])
 
 
 async def await_pairing(settings: Settings, code: str, seconds: float, on_ready: Callable[[], None]) -> bool:
@@ -53,14 +53,14 @@ async def await_pairing(settings: Settings, code: str, seconds: float, on_ready:
     if not found:
         return False
     socket, key = found
-    Store(settings.data_dir).put(*_RECORD, {"key": key, "origin": _origin(socket.request)})
+    Store(settings).put(*_RECORD, {"key": key, "origin": _origin(socket.request)})
     await socket.send("{}")
     await socket.close()
     return True
 
 
 async def await_extension(settings: Settings, seconds: float) -> ServerConnection | None:
-    if not (paired := Store(settings.data_dir).get(*_RECORD)):
+    if not (paired := Store(settings).get(*_RECORD)):
         raise Blocked("no browser is paired. Ask the user to run `tabyard pair`, and then to share a tab.")
     if not (found := await _await_proof(settings, "/relay", paired["key"], paired["origin"], seconds, lambda: None)):
         return None

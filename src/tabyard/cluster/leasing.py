@@ -1,0 +1,145 @@
+"""A session's Lease from renewal to its end."""
+
+import asyncio
+import contextvars
+import json
+import logging
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from tabyard import telemetry
+from tabyard.cluster import metrics, shown, wire
+from tabyard.cluster.keeping import Checkpoints
+from tabyard.cluster.kube import Lease, Outage, Outrun
+from tabyard.cluster.links import Links
+from tabyard.cluster.placement import RENEWALS, Found, Placement
+from tabyard.desk.traces import Traces
+from tabyard.dispatch.reception import Reception
+from tabyard.errors import StorageFailed
+from tabyard.store import Store
+
+_ROUND_S = 1
+_SWEEP_S = 3600
+_ENDED_AT_ONCE = 16
+
+logger = logging.getLogger(__name__)
+
+
+class Leasing:
+    def __init__(self, reception: Reception, placement: Placement, links: Links) -> None:
+        self.checkpoints = Checkpoints(reception.settings)
+        self._settings, self._accounts = reception.settings, reception.accounts
+        self._placement, self._links = placement, links
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._swept = float("-inf")
+
+    def expiry(self, lease: Lease) -> str:
+        """Why it has ended, if it has."""
+        now, idle, lifetime = time.time(), self._settings.session_idle, self._settings.session_lifetime
+        if lease.lasts and now > lease.renewed + lease.lasts:
+            return f"after {idle:g} s without a call (--session-idle)"
+        return f"after its lifetime of {lifetime:g} s (--session-lifetime)" * (0 < lifetime < now - lease.opened)
+
+    @contextmanager
+    def in_use(self, found: Found) -> Iterator[None]:
+        """Renews it beside the work, and seldom, so that a call costs the API server nothing."""
+        region, lease = found
+        loop, step = asyncio.get_running_loop(), lease.lasts / (RENEWALS + 1)
+
+        timer: asyncio.TimerHandle | None = None
+
+        def renew() -> None:
+            nonlocal timer
+            self.spawn(region.renew(lease))
+            timer = loop.call_later(step, renew)
+
+        if step and lease.renewed + step <= time.time():
+            renew()
+        elif step:
+            timer = loop.call_later(lease.renewed + step - time.time(), renew)
+        try:
+            yield
+        finally:
+            if timer:
+                timer.cancel()
+
+    async def release(self, found: Found, trace: bytes = b"") -> None:
+        await asyncio.gather(found.region.delete(found.lease), self._clear(found.lease, trace))
+
+    async def expire(self, found: Found) -> None:
+        """Raises `Outrun` if it was renewed meanwhile, or another replica was first."""
+        trace = await self.trace_of(found) if self._settings.console else b""
+        await found.region.delete(found.lease, unless_changed=True)
+        telemetry.EXPIRED.inc()
+        logger.info("session expired", extra={"lease": found.lease.name, "reason": self.expiry(found.lease)})
+        await self._clear(found.lease, trace)
+
+    async def trace_of(self, found: Found) -> bytes:
+        with suppress(wire.Broken, TimeoutError):
+            if pod := found.region.pod_of(found.lease):
+                async with self._links.opened(pod, "trace") as link, asyncio.timeout(self._settings.cluster_patience):
+                    await link.receive(wire.Begin)
+                    return await link.blob()
+        return b""
+
+    async def make_rounds(self) -> None:
+        while True:
+            await asyncio.sleep(_ROUND_S)
+            try:
+                await self._make_round()
+            except Exception:
+                # One odd object must not leave the cluster unreaped for the rest of this replica's life.
+                logger.exception("a round of the reaper failed")
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work, context=contextvars.Context()))
+        task.add_done_callback(self._tasks.discard)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._links.drop_idle(0)
+
+    async def _make_round(self) -> None:
+        regions = self._placement.regions
+        self._links.drop_idle()
+        self._accounts.forget_dormant(())
+        sessions = [Found(region, lease) for region in regions if region.is_up for lease in region.sessions()]
+        self._publish(len(sessions))
+        ending = [self._reap(found) for found in sessions if self.expiry(found.lease) or self._is_outdated(found)]
+        ending += [each.delete(lease) for each in regions if each.is_up for lease in each.given_up.values()]
+        for start in range(0, len(ending), _ENDED_AT_ONCE):
+            await asyncio.gather(*ending[start : start + _ENDED_AT_ONCE])
+        if all(region.is_up for region in regions) and time.monotonic() > self._swept + _SWEEP_S:
+            self._swept = time.monotonic()
+            with suppress(StorageFailed):
+                await asyncio.to_thread(self.checkpoints.sweep, [found.lease for found in sessions])
+
+    def _is_outdated(self, found: Found) -> bool:
+        """The session has a pod in another cluster now."""
+        best = self._placement.known(found.lease.name) if len(self._placement.regions) > 1 else None
+        return bool(best and best.region is not found.region and best.region.pod_of(best.lease))
+
+    async def _reap(self, found: Found) -> None:
+        with suppress(Outage, Outrun):
+            await (found.region.delete(found.lease, True) if self._is_outdated(found) else self.expire(found))
+
+    async def _clear(self, lease: Lease, trace: bytes) -> None:
+        try:
+            await asyncio.to_thread(self.checkpoints.delete, lease)
+            if trace and (owner := self._placement.owner_of(lease)):
+                with suppress(ValueError, RecursionError):
+                    whole = shown.trace(json.loads(trace), lease, owner[1], self._accounts.of(owner[0]).redactor)
+                    await asyncio.to_thread(Traces(Store(self._settings), owner[0]).save, whole)
+        except StorageFailed as error:
+            logger.error("a session was not cleared from the store", extra={"reason": error.message})
+
+    def _publish(self, sessions: int) -> None:
+        telemetry.SESSIONS.set(sessions)
+        for pool in self._settings.pools:
+            metrics.WANTED.labels(pool).set(self._placement.wanted(pool))
+            for region in self._placement.regions:
+                metrics.WARM.labels(region.name, pool).set(sum(pod.pool == pool for pod in region.warm.values()))

@@ -1,0 +1,106 @@
+"""A gateway's connections to workers. An address comes from the API server alone, never from a caller or a worker."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import WebSocketException
+from websockets.protocol import State
+
+from tabyard.cluster import wire
+from tabyard.cluster.kube import Pod
+from tabyard.network.upstream import authority
+from tabyard.settings import Settings
+
+_IDLE_S = 60
+# A worker in the midst of a call can be busy for longer than one that is asked for its state.
+_PATIENCE_IN_A_CALL = 4
+
+
+class _Direct(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """A worker must not send its gateway elsewhere."""
+        return exc
+
+
+class Link(wire.Wire):
+    def __init__(self, socket: ClientConnection) -> None:
+        super().__init__(self._put, self._take)
+        self.socket = socket
+        self.idle_since = 0.0
+
+    def drop(self) -> None:
+        self.socket.transport.abort()
+
+    async def _put(self, piece: str | bytes) -> None:
+        try:
+            await self.socket.send(piece)
+        except (WebSocketException, OSError) as error:
+            raise wire.Broken(str(error)) from None
+
+    async def _take(self) -> str | bytes:
+        try:
+            return await self.socket.recv()
+        except (WebSocketException, OSError) as error:
+            raise wire.Broken(str(error)) from None
+
+
+class Links:
+    def __init__(self, settings: Settings) -> None:
+        self._tls, self._patience = wire.tls(settings, "gateway"), settings.cluster_patience
+        self._idle: dict[str, Link] = {}
+
+    async def open(self, pod: Pod, path: str) -> Link:
+        try:
+            socket = await _Direct(
+                f"wss://{authority(pod.address, pod.port)}/{pod.uid}/{path}",
+                ssl=self._tls,
+                server_hostname="tabyard-worker",
+                proxy=None,
+                compression=None,
+                open_timeout=None,
+                ping_interval=self._patience,
+                ping_timeout=self._patience * _PATIENCE_IN_A_CALL,
+                close_timeout=0,
+                max_size=wire.LARGEST_MESSAGE,
+                max_queue=4,
+            )
+        except (WebSocketException, OSError) as error:
+            raise wire.Broken(repr(error)) from None
+        return Link(socket)
+
+    @asynccontextmanager
+    async def opened(self, pod: Pod, path: str) -> AsyncIterator[Link]:
+        link = await asyncio.wait_for(self.open(pod, path), self._patience)
+        try:
+            yield link
+        finally:
+            link.drop()
+
+    async def greet(self, pod: Pod, hello: wire.Hello) -> tuple[Link, str]:
+        """With the pod's state. One that died since the last call is found out here, with nothing at risk."""
+        async with asyncio.timeout(self._patience):
+            link = self._idle.pop(pod.uid, None)
+            while True:
+                is_old = bool(link and link.socket.state is State.OPEN)
+                link = link if link and is_old else await self.open(pod, "calls")
+                try:
+                    await link.send(hello)
+                    return link, (await link.receive(wire.State)).state
+                except BaseException as error:
+                    link.drop()
+                    link = None
+                    # Something on the way may have cut a connection that was idle.
+                    if not is_old or not isinstance(error, wire.Broken):
+                        raise
+
+    def keep(self, pod: Pod, link: Link) -> None:
+        if other := self._idle.get(pod.uid):
+            other.drop()
+        self._idle[pod.uid], link.idle_since = link, time.monotonic()
+
+    def drop_idle(self, seconds: float = _IDLE_S) -> None:
+        for uid in [uid for uid, link in self._idle.items() if link.idle_since <= time.monotonic() - seconds]:
+            self._idle.pop(uid).drop()

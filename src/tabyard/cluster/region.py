@@ -1,0 +1,200 @@
+"""One cluster as a gateway sees it, and the few writes that it makes there."""
+
+import asyncio
+import logging
+import math
+import random
+import time
+from collections.abc import Awaitable, Container
+from contextlib import suppress
+from typing import TypeVar
+
+from tabyard.cdp.connection import Json
+from tabyard.cluster import kube, metrics
+from tabyard.cluster.kube import Api, Lease, Mirror, Outage, Outrun, Pod
+from tabyard.page.signal import Signal
+from tabyard.settings import Settings
+
+_T = TypeVar("_T")
+_PULSE_S = 1
+# Kubernetes takes about this long to notice a dead node, whose pods look ready meanwhile.
+_SUSPECT_S = 60
+_SPARE_LIFE_S = 60
+
+logger = logging.getLogger(__name__)
+
+
+class Region:
+    def __init__(self, name: str, api: Api, settings: Settings, room: Signal) -> None:
+        """`room` is told when a waiting session may have better luck."""
+        self.name, self.api = name, api
+        self.is_up = self.was_tried = False
+        self.warm: dict[str, Pod] = {}
+        self.proxies: dict[str, Pod] = {}
+        # Leases that we gave up, by uid, until they are seen to be gone.
+        self.given_up: dict[str, Lease] = {}
+        self._settings, self._room, self._heard = settings, room, Signal()
+        self._suspects: dict[str, float] = {}
+        self._shunned: dict[str, float] = {}
+        place, ours = f"namespaces/{settings.namespace}", f"{kube.INSTANCE}={settings.release}"
+        self.pods = Mirror(api, f"/api/v1/{place}/pods", ours, Pod.of, self._pod_changed)
+        leases = f"/apis/coordination.k8s.io/v1/{place}/leases"
+        self.leases = Mirror(api, leases, f"{ours},{kube.CALLER}", Lease.of, self._lease_changed)
+
+    async def follow(self) -> None:
+        while True:
+            try:
+                for mirror in (self.pods, self.leases):
+                    await self._pulse()
+                    if not mirror.version:
+                        await mirror.list()
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(self.pods.follow())
+                    group.create_task(self.leases.follow())
+                    while True:
+                        self._set_up(True)
+                        await asyncio.sleep(_PULSE_S)
+                        await self._pulse()
+            except* Outage as outages:
+                self._set_up(False, str(outages.exceptions[0]))
+            await asyncio.sleep(_PULSE_S)
+
+    def lease(self, name: str) -> Lease | None:
+        lease = self.leases.get(name)
+        return lease if lease and lease.uid not in self.given_up else None
+
+    def sessions(self) -> list[Lease]:
+        return [lease for lease in self.leases.watched.values() if lease.uid not in self.given_up]
+
+    def pod_of(self, lease: Lease) -> Pod | None:
+        pod = self.pods.get(lease.pod)
+        return pod if pod and pod.lease == lease.uid and not pod.is_ending and not self.shuns(pod) else None
+
+    def shuns(self, pod: Pod) -> bool:
+        return self._shunned.get(pod.uid, 0) > time.monotonic()
+
+    def pick(self, pool: str, but: Container[str]) -> Pod | None:
+        """At random, so that replicas seldom reach for the same one."""
+        usable = [pod for pod in self.warm.values() if pod.pool == pool and pod.uid not in but and not self.shuns(pod)]
+        now = time.monotonic()
+        usable = [pod for pod in usable if self._suspects.get(pod.node, 0) < now] or usable
+        return random.choice(usable) if usable and self.is_up and self.proxies else None
+
+    def doubts(self, pod: Pod) -> bool:
+        return self._suspects.get(pod.node, 0) > time.monotonic()
+
+    async def read(self, name: str) -> Lease | None:
+        lease = await self._noting(self.leases.ask("GET", name))
+        if lease and lease.uid in self.given_up:
+            await self.delete(lease)
+            return None
+        return lease
+
+    async def read_pod(self, name: str) -> Pod | None:
+        return await self._noting(self.pods.ask("GET", name))
+
+    async def create(self, wanted: Lease) -> Lease:
+        labels = {kube.INSTANCE: self._settings.release, kube.CALLER: wanted.caller, kube.POOL: wanted.pool}
+        spec: Json = {"holderIdentity": wanted.pod, "leaseTransitions": wanted.moves}
+        spec |= {"acquireTime": kube.micro_time(wanted.opened), "renewTime": kube.micro_time(time.time())}
+        spec |= {"leaseDurationSeconds": wanted.lasts} if wanted.lasts else {}
+        meta = {"name": wanted.name, "labels": labels, "annotations": {kube.OWNER: wanted.owner}}
+        return await self._write(self.leases, "POST", wanted.name, {"metadata": meta, "spec": spec})
+
+    async def point(self, lease: Lease, pod: Pod, moves: int) -> Lease:
+        spec = {"holderIdentity": pod.name, "leaseTransitions": moves, "renewTime": kube.micro_time(time.time())}
+        patch = {"metadata": {"resourceVersion": str(lease.version)}, "spec": spec}
+        return await self._write(self.leases, "PATCH", lease.name, patch)
+
+    async def renew(self, lease: Lease) -> None:
+        patch = {"metadata": {"uid": lease.uid}, "spec": {"renewTime": kube.micro_time(time.time())}}
+        with suppress(Outage, Outrun):
+            await self.leases.ask("PATCH", lease.name, patch)
+
+    async def claim(self, pod: Pod, lease: Lease) -> Pod:
+        """One patch takes the pod out of its Deployment and gives it to the Lease. Of racing ones, one succeeds."""
+        owner = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "name": lease.name, "uid": lease.uid}
+        meta: Json = {"resourceVersion": str(pod.version), "ownerReferences": [owner | {"controller": True}]}
+        meta |= {"labels": {kube.STATE: "claimed"}}
+        meta |= {"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}}
+        patch: Json = {"metadata": meta}
+        if lifetime := self._settings.session_lifetime:
+            # It counts from the pod's start, and ends a pod even if no gateway is left to.
+            patch["spec"] = {"activeDeadlineSeconds": math.ceil(lease.opened + lifetime + _SPARE_LIFE_S - pod.started)}
+        return await self._write(self.pods, "PATCH", pod.name, patch)
+
+    async def await_in_order(self, lease: Lease) -> None:
+        """After this, the mirror has every Lease that was made before this one."""
+        if not await self._heard.until(
+            lambda: self.leases.version >= lease.version, time.monotonic() + self.api.patience
+        ):
+            raise Outage("its watch lags")
+
+    async def delete(self, lease: Lease, unless_changed: bool = False) -> None:
+        """Its pod goes with it. If the cluster is out of reach, the reaper tries again."""
+        conditions = {"uid": lease.uid} | ({"resourceVersion": str(lease.version)} if unless_changed else {})
+        if not unless_changed:
+            self.given_up[lease.uid] = lease
+            self._room.notify()
+            with suppress(Outage, Outrun):
+                if self.is_up:
+                    await self._noting(self.api.ask("DELETE", self._path(lease), {"preconditions": conditions}))
+        elif not await self._noting(self.api.ask("DELETE", self._path(lease), {"preconditions": conditions})):
+            raise Outrun
+        else:
+            self.given_up[lease.uid] = lease
+
+    async def discard(self, pod: Pod, was_silent: bool) -> None:
+        """For a claimed pod that has failed."""
+        now = time.monotonic()
+        self._shunned = {uid: ends for uid, ends in self._shunned.items() if ends > now} | {pod.uid: now + _SUSPECT_S}
+        if was_silent:
+            self._suspects = {node: ends for node, ends in self._suspects.items() if ends > now}
+            self._suspects[pod.node] = now + _SUSPECT_S
+        with suppress(Outage, Outrun):
+            if self.is_up:
+                body = {"preconditions": {"uid": pod.uid}}
+                await self._noting(self.api.ask("DELETE", f"{self.pods.path}/{pod.name}", body))
+
+    def _path(self, lease: Lease) -> str:
+        return f"{self.leases.path}/{lease.name}"
+
+    async def _write(self, mirror: "Mirror[kube._O]", method: str, name: str, body: Json) -> "kube._O":
+        if not (written := await self._noting(mirror.ask(method, name, body))):
+            raise Outrun
+        return written
+
+    async def _noting(self, request: Awaitable[_T]) -> _T:
+        try:
+            return await request
+        except Outage as outage:
+            self._set_up(False, str(outage))
+            raise
+
+    async def _pulse(self) -> None:
+        await self.api.ask("GET", f"{self.leases.path}/pulse")
+
+    def _set_up(self, is_up: bool, reason: str = "") -> None:
+        if is_up != self.is_up or not self.was_tried:
+            event = "a cluster answers" if is_up else "a cluster is out of reach"
+            logger.log(logging.INFO if is_up else logging.ERROR, event, extra={"cluster": self.name, "reason": reason})
+            self.is_up, self.was_tried = is_up, True
+            metrics.CLUSTER_UP.labels(self.name).set(is_up)
+            self._room.notify()
+
+    def _pod_changed(self, name: str) -> None:
+        pod = self.pods.get(name)
+        for index, belongs in ((self.warm, pod and pod.is_warm), (self.proxies, pod and pod.component == "proxy")):
+            if pod and belongs and pod.is_serving:
+                index[name] = pod
+                self._room.notify()
+            else:
+                index.pop(name, None)
+
+    def _lease_changed(self, name: str) -> None:
+        lease = self.leases.get(name)
+        for uid in [uid for uid, old in self.given_up.items() if old.name == name and (not lease or lease.uid != uid)]:
+            del self.given_up[uid]
+        self._heard.notify()
+        if not lease:
+            self._room.notify()

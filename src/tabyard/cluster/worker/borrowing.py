@@ -1,0 +1,101 @@
+"""A caller's belongings as a worker has them: asked of the gateway, piece by piece, while a call runs."""
+
+import base64
+import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tabyard.cluster import wire
+from tabyard.cluster.worker.job import Job, running_job
+from tabyard.errors import Blocked, NotFound, TabyardError
+from tabyard.intent.model import Answer
+from tabyard.secrets import Redactor
+from tabyard.sessions.belongings import Belongings
+from tabyard.sessions.downloads import safe_name
+from tabyard.sessions.logins import Login
+from tabyard.settings import Settings
+
+
+def no_gateway() -> Blocked:
+    return Blocked("no call was running, and a worker can borrow only during one. Load the page again.")
+
+
+class Borrowed(Belongings):
+    def __init__(self, settings: Settings, caller: str, connected: list[Job]) -> None:
+        super().__init__(settings, caller, Redactor(), None)
+        self.conversation = self._conversation
+        self._connected = connected
+        self._site_tokens: dict[str, tuple[str, float]] = {}
+        self._masked: set[str] = set()
+        self._login_holds_secret = False
+
+    def learn(self, hello: wire.Hello) -> None:
+        self.secret_origins, self.token_origins, self.signs = hello.secret_origins, hello.token_origins, hello.signs
+
+    async def secret(self, name: str) -> str:
+        if (value := str(await self._borrow("secret", name))) not in self._masked:
+            self._masked.add(value)
+            self.configured.add(value)
+        return value
+
+    async def site_token(self, name: str) -> tuple[str, float]:
+        if time.time() >= self._site_tokens.get(name, ("", 0))[1]:
+            token, until = await self._borrow("site_token", name)
+            self._site_tokens[name] = token, until
+            self.configured.remember(token)
+        return self._site_tokens[name]
+
+    async def signature(self, url: str) -> dict[str, str]:
+        with suppress(TabyardError):
+            return dict(await self._borrow("signature", "/".join(url.split("/", 3)[:3]))) if self.signs else {}
+        return {}
+
+    async def load_login(self, name: str) -> Login:
+        login, self._login_holds_secret = await self._borrow("login", name)
+        return Login(cookies=login["cookies"], local_storage=login["local_storage"])
+
+    async def holds_secret(self, login: Login) -> bool:
+        return self._login_holds_secret
+
+    async def save_login(self, name: str, login: Login) -> None:
+        await self._borrow("save_login", name, login)
+
+    async def fetch_uploads(self, names: list[str]) -> None:
+        self.uploads.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for name in names:
+            if name == safe_name(name):
+                # An earlier copy may have been replaced or removed since.
+                (self.uploads / name).unlink(missing_ok=True)
+                with suppress(NotFound):
+                    (await self._want("upload", name)).replace(self.uploads / name)
+
+    @asynccontextmanager
+    async def _conversation(self, role: str, schema: dict[str, Any]) -> AsyncIterator["_Talk"]:
+        yield _Talk(self, {"role": role, "schema": schema})
+
+    async def _borrow(self, kind: str, name: str, content: Any = None) -> Any:
+        file = await self._want(kind, name, json.dumps(content).encode())
+        try:
+            return json.loads(file.read_bytes())
+        finally:
+            file.unlink()
+
+    async def _want(self, kind: str, name: str, blob: bytes = b"") -> Path:
+        """A page's own request belongs to no call, and goes with any."""
+        own = running_job.get(None)
+        if not (job := own if own in self._connected else next(iter(self._connected), None)):
+            raise no_gateway()
+        return await job.want(kind, name, blob)
+
+
+class _Talk:
+    def __init__(self, borrowed: Borrowed, opening: dict[str, Any]) -> None:
+        self._borrowed, self._opening = borrowed, opening
+
+    async def say(self, text: str, picture: bytes | None = None) -> Answer:
+        opening, self._opening = self._opening, {}
+        said = {"opening": opening or None, "text": text, "picture": base64.b64encode(picture or b"").decode()}
+        return Answer(*await self._borrowed._borrow("model", "", said))

@@ -1,0 +1,128 @@
+"""`tabyard worker`: one browser that waits warm, then serves one session, and only to a gateway."""
+
+import asyncio
+import gc
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from starlette.applications import Starlette
+from starlette.routing import WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from tabyard.cluster import wire
+from tabyard.cluster.health import answering_probes
+from tabyard.cluster.worker.job import StepLog
+from tabyard.cluster.worker.tenancy import Tenancy
+from tabyard.console import overview, viewing
+from tabyard.console.listening import WebServer, listen_as_set
+from tabyard.console.passes import Pass
+from tabyard.console.sockets import endpoint, send, together
+from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.errors import InvalidSettings
+from tabyard.network.addresses import own_ports
+from tabyard.network.dialling import Dialler, OuterProxy
+from tabyard.settings import Settings
+from tabyard.tools.plugins import load_plugins
+
+_LONGEST_VIEW_S = 86400
+_REFRESH_S = 1
+_LAST_REPLIES_S = 5
+
+logger = logging.getLogger(__name__)
+
+
+def dispatcher_for(settings: Settings) -> Dispatcher:
+    if not settings.pod_uid:
+        raise InvalidSettings("a worker must know its pod. Set TABYARD_POD_UID, as the Helm chart does.")
+    # The gateway limits the rate and keeps the store, and the Deployment decides how long a pod waits.
+    settings = settings.model_copy(update={"rate_limit": 0, "store": None, "pool_idle": 0, "warm": True})
+    settings.data_dir.mkdir(parents=True, exist_ok=True)
+    Dialler.outer_proxy = OuterProxy([], 0, "")
+    dispatcher = Dispatcher(settings, settings.tools.split(","), is_remote=True)
+    dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
+    dispatcher.audit = StepLog(settings, is_remote=True)
+    return dispatcher
+
+
+async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
+    settings, tenancy = dispatcher.settings, Tenancy(dispatcher)
+    tls, listening = wire.tls(settings, "worker"), listen_as_set(settings, "port")
+    own_ports[listening.getsockname()[1]] += 1
+    server = WebServer(Starlette(routes=_routes(dispatcher, tenancy)), tls)
+
+    def is_ready() -> bool:
+        has_spare = any(host.has_spare for host in dispatcher.sessions.pools.hosts)
+        return server.started and not tenancy.is_spent and bool(tenancy.owner or (dispatcher.is_ready and has_spare))
+
+    async def end_when_drained() -> None:
+        await drained
+        await tenancy.until_quiet(_LAST_REPLIES_S)
+        server.should_exit = True
+
+    if not tenancy.is_spent:
+        dispatcher.sessions.warm_up()
+    gc.freeze()
+    ending = asyncio.create_task(end_when_drained())
+    try:
+        async with answering_probes(settings, is_ready):
+            await server.serve([listening])
+    finally:
+        ending.cancel()
+
+
+def _routes(dispatcher: Dispatcher, tenancy: Tenancy) -> list[WebSocketRoute]:
+    desk = dispatcher.desk
+
+    async def calls(line: wire.Wire) -> None:
+        while True:
+            await tenancy.converse(line)
+
+    async def trace(line: wire.Wire) -> None:
+        await line.send(wire.Begin(), await tenancy.trace())
+
+    def viewer() -> Pass:
+        return Pass("viewer", tenancy.owner[0] if tenancy.owner else "", time.time() + _LONGEST_VIEW_S)
+
+    async def row(socket: WebSocket, _first: str) -> None:
+        async def speak() -> None:
+            shown = None
+            while True:
+                watched = tenancy.owner and desk.find(*tenancy.owner)
+                if watched and shown != (now := overview.row_of(dispatcher, watched)):
+                    await send(socket, shown := now)
+                else:
+                    await desk.changed[given.caller].next(time.monotonic() + _REFRESH_S)
+
+        if tenancy.owner:
+            with desk.looked_at((given := viewer()).caller):
+                await together(given, speak(), overview.take_answers(desk, given.caller, socket))
+
+    async def view(socket: WebSocket, first: str) -> None:
+        if watched := tenancy.owner and desk.find(*tenancy.owner):
+            await viewing.view(dispatcher, watched, socket, first, viewer())
+
+    handlers = {"calls": _with_wire(calls), "trace": _with_wire(trace), "row": endpoint(row), "view": endpoint(view)}
+    # An address can pass to another pod before a gateway has heard of it.
+    return [WebSocketRoute(f"/{dispatcher.settings.pod_uid}/{name}", handler) for name, handler in handlers.items()]
+
+
+def _with_wire(talk: Callable[[wire.Wire], Awaitable[None]]) -> Callable[[WebSocket], Awaitable[None]]:
+    async def handle(socket: WebSocket) -> None:
+        async def put(piece: str | bytes) -> None:
+            try:
+                await (socket.send_bytes(piece) if isinstance(piece, bytes) else socket.send_text(piece))
+            except (WebSocketDisconnect, RuntimeError):
+                raise wire.Broken("the gateway has gone") from None
+
+        async def take() -> str | bytes:
+            if (message := await socket.receive())["type"] == "websocket.disconnect":
+                raise wire.Broken("the gateway has gone")
+            return message.get("text") or message.get("bytes") or b""
+
+        await socket.accept()
+        with suppress(wire.Broken, TimeoutError):
+            await talk(wire.Wire(put, take))
+
+    return handle

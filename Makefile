@@ -13,13 +13,14 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test lint docs capabilities bench browser node new-node sandboxes display model
+.PHONY: help demo test test-cluster lint docs capabilities bench browser node new-node sandboxes display model cluster
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
 help:
 	@echo 'make demo             take a small shop through a real MCP client'
 	@echo 'make test             run the tests; ARGS="-k table" goes to pytest'
+	@echo 'make test-cluster     run the tests that need a Kubernetes control plane, on Linux; takes ARGS too'
 	@echo 'make lint             check style, types, import layers and the tool reference'
 	@echo 'make docs             write the tool reference again'
 	@echo 'make capabilities     run the gauntlet on each engine, and write the table of results again'
@@ -29,7 +30,10 @@ demo: browser
 	$(BIN)/tabyard demo
 
 test: browser sandboxes display $(NODE_MODULES) new-node model
-	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --ignore tests/cluster $(ARGS)
+
+test-cluster: browser cluster
+	sh tests/cluster/rig/isolated.sh $(BIN)/python -m pytest tests/cluster $(ARGS)
 
 lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/ruff check .
@@ -92,3 +96,8 @@ display:
 # The MCP conformance suite and the tests' OAuth issuer need a newer Node than Debian's.
 new-node:
 	@sh scripts/ensure-node.sh 22 "$(CURDIR)/.tools/node"
+
+# The test kubelet runs each pod in bubblewrap.
+cluster:
+	@sh scripts/ensure-commands.sh bwrap:bubblewrap unshare:util-linux setpriv:util-linux ip:iproute2
+	@sh scripts/ensure-cluster.sh "$(CURDIR)/.tools/cluster"

@@ -1,6 +1,5 @@
 """Other browsers, transports and identities."""
 
-
 import pytest
 
 from tests.driver.helpers import (

@@ -101,7 +101,8 @@ pools:
     warm: 2
     cpu: 250m
     memory: 512Mi
-    sandbox: chromium
+    # Lightpanda has no sandbox of its own: name a runtimeClassName, or accept the container alone with "none".
+    sandbox: runtimeClass
     runtimeClassName: ""
     regions: []
     nodeSelector: {}

@@ -35,6 +35,9 @@ class ObjectStorage:
         keys = {"accessKey": self.env["AWS_ACCESS_KEY_ID"], "secretKey": self.env["AWS_SECRET_ACCESS_KEY"]}
         identity = {"name": "tabyard", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        # A new master makes no volume for 15 s, so it is given an empty one: a header of format 3, and no index.
+        (self.folder / f"{_BUCKET}_1.dat").write_bytes(bytes([3, 0, 0, 0, 0, 0, 0, 0]))
+        (self.folder / f"{_BUCKET}_1.idx").touch()
         # The filer shows buckets as folders, and wants no signature.
         self._filer = httpx2.Client(
             base_url=f"http://{self._address}:8888/buckets/{_BUCKET}", trust_env=False, timeout=30
@@ -53,11 +56,11 @@ class ObjectStorage:
                 "-master.volumeSizeLimitMB=256",
                 "-volume.max=32",
                 "-volume.minFreeSpace=0",
-                "-filer.localSocket=filer.sock",
                 "-s3",
                 "-s3.config=s3.json",
-                "-s3.localSocket=s3.sock",
                 "-s3.port.iceberg=0",
+                # Its parts talk over sockets with fixed names in /tmp, which two servers would share.
+                own_tmp=True,
             )
             self._servers.wait_for(self._takes_writes, "SeaweedFS")
         except BaseException:
@@ -86,7 +89,7 @@ class ObjectStorage:
             yield from self._walk(f"{name}/") if entry["Mode"] >> 31 else [name]
 
     def _takes_writes(self):
-        """The first write makes the bucket and its volumes."""
+        """The first write makes the bucket."""
         with suppress(httpx2.TransportError):
             self._filer.get(f"{self.env['AWS_ENDPOINT']}/status")
             return self._filer.put("ready", content=b"ready").is_success

@@ -1,5 +1,7 @@
 """Runs the programs that `make cluster` installs."""
 
+import os
+import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -54,11 +56,15 @@ class Servers:
         self._folder = folder
         self._running = {}
 
-    def start(self, program, *args):
+    def start(self, program, *args, own_tmp=False):
+        launcher = ["setpriv", "--pdeathsig", "KILL"]
+        if own_tmp:
+            launcher = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
+            launcher += ["--ro-bind", BIN, BIN, "--bind", self._folder, self._folder]
         with (self._folder / f"{program}.log").open("ab") as log:
             self._running[program] = _spawner.submit(
                 subprocess.Popen,
-                ["setpriv", "--pdeathsig", "KILL", _path_of(program), *args],
+                [*launcher, _path_of(program), *args],
                 cwd=self._folder,
                 env={"HOME": str(self._folder), "PATH": "/usr/bin:/bin"},
                 stdin=subprocess.DEVNULL,
@@ -84,7 +90,8 @@ class Servers:
 
     def kill(self):
         for process in self._running.values():
-            process.kill()
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
         for process in self._running.values():
             process.wait()
         self._running.clear()

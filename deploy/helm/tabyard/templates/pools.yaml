@@ -2,7 +2,11 @@
 {{- $pool := get $.Values.pools $name }}
 {{- $fixed := dict "port" 8770 "health_port" 8771 "sandbox" $pool.sandbox "link_certs" "/etc/tabyard/link" }}
 {{- if eq $name "lite" }}
+{{- if not (or $pool.runtimeClassName (eq $pool.sandbox "none")) }}
+{{- fail "The lite engine has no sandbox of its own. Set pools.lite.runtimeClassName, or accept the risk with pools.lite.sandbox=none." }}
+{{- end }}
 {{- $_ := set $fixed "engine" "lite" }}
+{{- $_ := set $fixed "sandbox" "none" }}
 {{- end }}
 {{- $profile := ternary $.Values.seccompProfile "" (and (eq $pool.sandbox "chromium") (not $pool.runtimeClassName)) }}
 {{- $isMedia := eq $name "media" }}

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t tabyard:0.1.0 .
-ARG BASE=python:3.13-slim-bookworm
+ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
 ARG EXTRAS="cluster llm"

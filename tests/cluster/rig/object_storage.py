@@ -35,12 +35,12 @@ class ObjectStorage:
         keys = {"accessKey": self.env["AWS_ACCESS_KEY_ID"], "secretKey": self.env["AWS_SECRET_ACCESS_KEY"]}
         identity = {"name": "tabyard", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        # A new master makes no volume for 15 s, so it is given an empty one: a header of format 3, and no index.
-        (self.folder / f"{_BUCKET}_1.dat").write_bytes(bytes([3, 0, 0, 0, 0, 0, 0, 0]))
-        (self.folder / f"{_BUCKET}_1.idx").touch()
-        # The filer shows buckets as folders, and wants no signature.
+        # The filer shows buckets as folders, and wants no signature. It cancels requests on an old connection.
         self._filer = httpx2.Client(
-            base_url=f"http://{self._address}:8888/buckets/{_BUCKET}", trust_env=False, timeout=30
+            base_url=f"http://{self._address}:8888/buckets/{_BUCKET}",
+            headers={"Connection": "close"},
+            trust_env=False,
+            timeout=30,
         )
         try:
             self._servers.start(
@@ -89,8 +89,9 @@ class ObjectStorage:
             yield from self._walk(f"{name}/") if entry["Mode"] >> 31 else [name]
 
     def _takes_writes(self):
-        """The first write makes the bucket."""
+        """A new master assigns no space for its first 15 s. The write makes the bucket."""
         with suppress(httpx2.TransportError):
             self._filer.get(f"{self.env['AWS_ENDPOINT']}/status")
-            return self._filer.put("ready", content=b"ready").is_success
+            space = self._filer.get(f"http://{self._address}:9333/dir/assign", params={"collection": _BUCKET})
+            return space.is_success and "fid" in space.json() and self._filer.put("ready", content=b"ready").is_success
         return False

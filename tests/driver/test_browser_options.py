@@ -1,5 +1,6 @@
 """Other browsers, transports and identities."""
 
+
 import pytest
 
 from tests.driver.helpers import (

@@ -12,7 +12,7 @@ from tabyard.cli.presenting import present
 from tabyard.cli.tool_commands import parse
 from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
-from tabyard.errand import PERSON_S
+from tabyard.errand import LOCAL_CALLER, PERSON_S
 from tabyard.errors import InvalidSettings
 from tabyard.settings import Settings, load_settings
 
@@ -34,6 +34,11 @@ class Runner:
     @property
     def is_in_use(self) -> bool:
         return bool(self._calls or len(self._dispatcher.sessions))
+
+    @property
+    def is_held(self) -> bool:
+        """Whether a person has taken over a session."""
+        return any(watched.post.holder for watched in self._dispatcher.desk.of(LOCAL_CALLER))
 
     async def run(self, request: Request, announce: Callable[[float], object]) -> str:
         """`announce` is told how many seconds the call may take."""

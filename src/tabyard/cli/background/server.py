@@ -16,6 +16,8 @@ from tabyard.errors import InvalidSettings, OutcomeUnknown, TabyardError
 from tabyard.network.addresses import own_ports
 
 _IDLE_WITHOUT_PAGES_S = 5
+# So often it looks whether a person has control, which counts as a command.
+_LOOK_S = 5
 _GREETING_S = 10
 _FAREWELL_S = 3
 _LONGEST_REQUEST = 8 * 2**20
@@ -52,6 +54,8 @@ class Server:
 
     async def _until_done(self) -> None:
         while not self._stopping:
+            if self._runner.is_held:
+                self._last_command = time.monotonic()
             idle = self._runner.settings.background_idle
             if not self._runner.is_in_use:
                 idle = min(idle, _IDLE_WITHOUT_PAGES_S)
@@ -61,7 +65,7 @@ class Server:
                 return
             self._changed.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), None if self._visits else left)
+                await asyncio.wait_for(self._changed.wait(), None if self._visits else min(left, _LOOK_S))
 
     async def _shut_down(self) -> None:
         self._stopping = True

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from tests.person.support import PASSWORD, audit_of, console_link, opened, started, text_of, with_login
 from tests.remote.support import eventually, reported, run_tabyard
 from tests.support.agent import serving
+from tests.support.command_line import finished, shell_in
 
 MARKUP = '</pre></title><img src=x onerror="window.ran = 1"><script>window.ran = 1</script>'
 
@@ -165,6 +167,48 @@ def test_a_person_drags_scrolls_answers_a_dialog_and_follows_a_popup(agent, site
     console.get_by_role("button", name="Hand back").click()
 
 
+def test_a_person_chooses_from_a_native_select_with_the_mouse_and_the_keys(agent, site, console):
+    page = """<style>select {position: fixed; left: 0; width: 100vw; height: 10vh} option {height: 25vh}</style>
+        <select style="top: 0" onchange="report(this.value)"><option>Text<option style="background: #00f">Call
+        <option style="background: #00f">App</select>"""
+    agent.open(site.page(page))
+    take_over(console)
+    console.mouse.click(*spot(console, 0.5, 0.05))
+    await_colour(console, [0, 0, 255])
+    console.mouse.click(*spot(console, 0.5, 0.72))
+    await_colour(console, [255, 255, 255])
+    eventually(lambda: site.reports, "the choice")
+    console.keyboard.press("Space")
+    await_colour(console, [0, 0, 255])
+    console.keyboard.press("ArrowUp")
+    console.keyboard.press("Enter")
+    assert reported(site, 2) == ["App", "Call"]
+    console.get_by_role("button", name="Hand back").click()
+    eventually(lambda: "\n0\n" in agent.evaluate(code="document.adoptedStyleSheets.length"), "the page as it was")
+
+
+def test_a_password_is_masked_after_a_reload_of_the_console_and_when_the_page_submits_it(agent, site, console):
+    form = "<form action={}><input type=password name=it style='height: 90vh; width: 90vw' {}>"
+    end = site.page("In")
+    second = site.page(form.format(end, "oninput='if (value.length == 6) form.submit()'"))
+    agent.open(site.page(form.format(second, "")))
+    take_over(console)
+    console.mouse.click(*spot(console, 0.5, 0.5))
+    console.keyboard.type("first-secret")
+    console.reload()
+    expect(console.locator("#control")).to_contain_text("You have control")
+    console.keyboard.press("Enter")
+    expect(console.locator("#address")).to_have_text(f"{second}?it=••••")
+    expect(console.locator("#screen")).to_be_visible()
+    console.mouse.click(*spot(console, 0.5, 0.5))
+    console.keyboard.type("482913")
+    expect(console.locator("#address")).to_contain_text(end)
+    console.get_by_role("button", name="Hand back").click()
+    view = agent.snapshot() + agent.page_log()
+    assert f"{end}?it=••••" in view
+    assert not re.search("first-secret|482913", view)
+
+
 def test_a_person_may_decline_to_help(agent, site, console):
     assert agent.error("ask_human", reason="Help").startswith("no_page")
     agent.open(site.page("Wall"))
@@ -220,6 +264,22 @@ def test_a_link_from_the_command_works_once(shared_server, window, home):
     expect(stranger.get_by_role("alert")).to_contain_text("not signed in")
     expect(stranger.locator("nav")).to_be_hidden()
     assert window.cookies() == []
+
+
+def test_the_background_process_stays_while_a_person_has_control(tmp_path, site, window):
+    # The page is late, so that the command keeps the process until the person is there.
+    late, html = threading.Event(), b"<script>setTimeout(fetch, 1500, '/report?value=alive')</script>"
+    site.routes["/late"] = lambda request: late.wait(60) and request.reply(html)
+    with shell_in(tmp_path) as shell:
+        flags = "--console", "--console-port", 0, "--background-idle", 1
+        opening = shell.start("open-page", f"{site.url}/late", *flags)
+        eventually(lambda: site.requests, "the page to be asked for")
+        console = opened(window, console_link(tmp_path))
+        console.get_by_role("button", name="Take over").click()
+        expect(console.locator("#sessions")).to_contain_text("taken over")
+        late.set()
+        assert finished(opening).returncode == 0
+        assert reported(site) == ["alive"]
 
 
 def test_an_agent_cannot_open_the_console(agent, home):

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 
 import pytest
 from anyio.from_thread import start_blocking_portal
+from playwright.sync_api import expect
 
 from tabyard import Tabyard, errors
 from tests.person.support import COOKIE, audit_of, bridged, library, opened, with_login
@@ -228,3 +229,19 @@ def test_a_thousand_tasks_run_at_most_once_through_reloads_and_dropped_sockets(y
     assert outcomes["ok"] > 500
     assert drops > 20
     assert all(result.value == number and number in runs for number, result in enumerate(results) if result.ok)
+
+
+def test_a_call_for_help_stays_up_between_calls_and_an_answer_then_counts(yard, site, window, monkeypatch):
+    monkeypatch.setattr("tabyard.tools.tasks._PERSON_S", 0.05)
+    yard.open_page(site.page("<h1>Wall</h1>"), session="help")
+    assert not yard.ask_human("Sign in", session="help").is_done
+    console = opened(window, yard.console_link())
+    console.get_by_role("button", name="Help now").click()
+    expect(console.locator("#control")).to_contain_text("You have control")
+    assert yard.ask_human("Sign in", session="help").text.startswith("still waiting")
+    console.get_by_role("button", name="Done, go on").click()
+    expect(console.locator("#asks")).to_be_empty()
+    assert "Wall" in yard.ask_human("Sign in", session="help").text
+    assert not yard.ask_human("Once more", session="help").is_done
+    yard.close_page(all=True, session="help")
+    expect(console.locator("#asks")).to_be_empty()

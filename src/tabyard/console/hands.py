@@ -1,15 +1,20 @@
 """A person's mouse and keyboard, passed to a tab. Nothing here is logged."""
 
 import asyncio
+import json
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Annotated, Literal
+from functools import cache, partial
+from importlib.resources import files
+from itertools import chain
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from tabyard.cdp.connection import CdpError, Json
-from tabyard.errors import DialogOpen, InvalidArgument, TabyardError
+from tabyard.cdp.connection import CdpError, CdpSession, Json
+from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.page import keyboard
-from tabyard.page.document import DocumentGone
+from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Tab
 from tabyard.secrets import is_distinctive
 
@@ -52,43 +57,97 @@ Input = Mouse | Keys | Browse | DialogAnswer
 
 class Hands:
     def __init__(self) -> None:
-        # The last key's, while a password may have changed.
-        self._typing: asyncio.Future[Json] | None = None
+        # The last key's reply, and its tab.
+        self._typing: tuple[Tab, asyncio.Future[Json]] | None = None
+        # At first too: the person may have typed before they reloaded the console.
+        self._may_have_typed = True
+        # As the last key left it. A page that submits by itself is gone before its field can be read.
+        self._password = ""
 
     async def apply(self, tab: Tab, given: Input) -> None:
         """A page that has gone, or is stuck, just does not react."""
         if isinstance(given, Mouse):
-            if given.type == "mousePressed":
-                await self.mask_passwords(tab)
-            wheel = {"deltaX": given.across, "deltaY": given.down} if given.type == "mouseWheel" else {}
-            named = given.model_dump(include={"type", "button", "buttons", "modifiers"})
-            width, height = tab.screencast.size
-            place = {"x": given.x * width, "y": given.y * height}
-            tab.cdp.send("Input.dispatchMouseEvent", **named, **place, **wheel, clickCount=given.clicks)
+            await self._point(tab, given)
         elif isinstance(given, Keys):
-            if given.type == "chord" and given.value.endswith(("Enter", "Tab")):
-                await self.mask_passwords(tab)
-            for method, params in _events(given):
-                self._typing = tab.cdp.send(method, **params)
+            await self._type(tab, given)
         elif isinstance(given, DialogAnswer):
             if dialog := tab.dialogs.current:
                 dialog.cdp.send("Page.handleJavaScriptDialog", accept=given.accept, promptText=given.value)
         else:
+            await self.mask_passwords(tab)
             with suppress(CdpError, TabyardError, TimeoutError):
                 await asyncio.wait_for(_browse(tab, given.type), _ANSWER_S)
 
     async def mask_passwords(self, tab: Tab) -> None:
         """So that a page which shows one, or puts it in an address, does not give it to the agent."""
-        typing, self._typing = self._typing, None
-        if not typing:
+        if not self._may_have_typed:
             return
-        with suppress(CdpError, TabyardError, TimeoutError):
-            async with asyncio.timeout(_ANSWER_S):
-                await tab.ask(typing)
-                for document in list(tab.documents.values()):
-                    with suppress(DocumentGone, DialogOpen):
-                        for value in filter(is_distinctive, await document.call("passwordValues")):
-                            tab.shared.redactor.remember(value)
+        typed_in, last_key = self._typing or (tab, None)
+        found = await _ask_each(typed_in, lambda document: document.call("passwordValues"), after=last_key)
+        for value in filter(is_distinctive, [self._password, *chain.from_iterable(found)]):
+            tab.shared.redactor.remember(value)
+        self._typing, self._may_have_typed, self._password = None, not found, ""
+
+    async def _point(self, tab: Tab, given: Mouse) -> None:
+        width, height = tab.screencast.size
+        send = partial(tab.cdp.send, "Input.dispatchMouseEvent", x=given.x * width, y=given.y * height)
+        if given.type == "mousePressed":
+            await self.mask_passwords(tab)
+            # A finger has not moved there first.
+            await _prepare(tab, "press", after=send(type="mouseMoved", modifiers=given.modifiers))
+        wheel = {"deltaX": given.across, "deltaY": given.down} if given.type == "mouseWheel" else {}
+        send(**given.model_dump(include={"type", "button", "buttons", "modifiers"}), **wheel, clickCount=given.clicks)
+
+    async def _type(self, tab: Tab, given: Keys) -> None:
+        is_text = given.type == "text"
+        is_elsewhere = self._typing is not None and self._typing[0] is not tab
+        if is_elsewhere or (not is_text and given.value.endswith(("Enter", "Tab"))):
+            await self.mask_passwords(tab)
+        last_key = self._typing[1] if self._typing else None
+        coming = await _prepare(tab, "text" if is_text else "key", given.value, after=last_key)
+        if coming == given.value and is_distinctive(self._password):
+            # Another password begins.
+            tab.shared.redactor.remember(self._password)
+        self._password = coming or self._password
+        for method, params in _events(given):
+            self._typing, self._may_have_typed = (tab, tab.cdp.send(method, **params)), True
+
+
+@cache
+def _script() -> str:
+    return (files(__package__) / "static" / "at_hand.js").read_text("utf-8").strip().rstrip(";")
+
+
+async def _prepare(tab: Tab, what: str, text: str = "", *, after: asyncio.Future[Json] | None) -> str:
+    """Has a select draw its list in the page. Returns the password that the text will make, if it goes into one."""
+    expression = f"({_script()}\n)({json.dumps(what)}, {json.dumps(text)})"
+    answers = await _ask_each(tab, lambda document: document.evaluate(expression), after)
+    return next(filter(None, (answer["value"] for answer in answers)), "")
+
+
+async def _ask_each(
+    tab: Tab, ask: Callable[[Document], Awaitable[Any]], after: asyncio.Future[Json] | None
+) -> list[Any]:
+    """The answers of the documents that give one. `after` is input, which a script could overtake."""
+    answers = []
+
+    async def hear(cdp: CdpSession) -> None:
+        # So that a stuck frame does not hold up every key.
+        if not await tab.answers(cdp, _ANSWER_S / 2):
+            return
+        documents = [document for document in tab.documents.values() if document.cdp is cdp]
+        if after:
+            await asyncio.wait([after])
+        await asyncio.gather(*map(hear_one, documents))
+
+    async def hear_one(document: Document) -> None:
+        with suppress(CdpError, TabyardError, DocumentGone):
+            answers.append(await ask(document))
+
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_ANSWER_S):
+            await asyncio.gather(*map(hear, () if tab.stopped else {each.cdp for each in tab.documents.values()}))
+    return answers
 
 
 def _events(given: Keys) -> list[keyboard.Event]:

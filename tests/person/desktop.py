@@ -74,10 +74,12 @@ class Desktop:
         self.press("Escape")
         eventually(lambda: not self.sees(OFFER) and not self.sees(STOP), "the popup to close")
 
-    def enter_code(self, code):
+    def enter_code(self, pair):
         self.open_popup()
-        self.xdotool("type", code.lower())
+        self.xdotool("type", pair.code.lower())
         self.press("Return")
+        # Escape would close the popup ahead of the keys that it has not handled yet.
+        assert pair.wait(60) == 0
         self.close_popup()
 
     def share(self, any_site=False):
@@ -123,8 +125,7 @@ def sharing(home, port, url, title, *flags):
     # A page that is loading when the extension arrives can stay blank for good.
     with pairing(home, port) as pair, desktop(home, "about:blank", f"--load-extension={pair.folder}", *flags) as person:
         person.await_title("about:blank")
-        person.enter_code(pair.code)
-        assert pair.wait(60) == 0
+        person.enter_code(pair)
         person.used_code = pair.code
         person.go(url, title)
         person.share()

@@ -147,6 +147,36 @@ def test_an_unshared_tab_and_its_site_are_out_of_reach(agent, site, debugger):
     assert "not among the sites that the person has shared" in agent.error("open_page", url=bank)
 
 
+def test_a_tab_is_withheld_for_as_long_as_it_shows_what_is_not_shared(agent, site, debugger):
+    def says(words):
+        return eventually(lambda: words in agent.raw("snapshot").content[0].text, words)
+
+    bank = site.page("<title>Bank</title>Balance<script>stop()</script>", other_site=True)
+    widget = site.page("Widget", other_site=True)
+    agent.open(mine := site.page(f"<title>Mine</title>Ours<iframe src={widget}></iframe>"))
+    (tab,) = (each["targetId"] for each in debugger.targets())
+    with debugger.tab(bank, "Bank"):
+        says("has a frame that is off limits, since localhost is open in a tab that is not shared")
+    says("Ours")
+    # The person goes elsewhere between two sessions. The browser counts a page that was stopped as failed.
+    agent.close_page(all=True)
+    eventually(lambda: debugger.evaluate(tab, f"location = '{bank}'") and "Bank" in debugger.titles(), "the bank")
+    assert "localhost is not among the sites" in agent.error("snapshot")
+    debugger.evaluate(tab, f"location = '{mine}'")
+    says("Ours")
+
+
+def test_neither_the_clipboard_nor_a_new_tab_reaches_further(agent, site, debugger):
+    bank = site.page("<title>Bank</title>Balance", other_site=True)
+    agent.open(site.page(f"<input aria-label=Box><a href={bank} target=_blank>Out</a>"))
+    for keys in ("Control+v", "Shift+Insert"):
+        assert "nothing is pasted" in agent.error("interact", action="press", selector="Box", value=keys)
+    reply = agent.click("Out")
+    (opened,) = eventually(lambda: [each for each in debugger.targets() if each["url"] == bank], "the new tab")
+    debugger.send("Target.closeTarget", targetId=opened["targetId"])
+    assert ("opened in a new tab that is not shared" in reply, "Balance" in reply) == (True, False)
+
+
 def test_host_rules_hold(agent, site, denied):
     assert agent.open(site.page(BUTTON))
     assert agent.error("open_page", url=denied.page("No")).startswith("blocked")
@@ -173,6 +203,7 @@ def test_the_extension_itself_refuses_what_would_reach_further(home, port, site,
             tab.send("DOM.setFileInputFiles", files=[], nodeId=1),
             tab.send("Page.navigate", url=(home / "data" / "store.key").as_uri()),
             tab.send("Page.navigate", url=site.other_url),
+            tab.send("Input.dispatchKeyEvent", type="keyDown", commands=["Paste"]),
         ]
         outcomes = await asyncio.gather(*attempts, return_exceptions=True)
         await connection.root.send("Target.closeTarget", targetId=private)

@@ -19,7 +19,7 @@ _STEPS = """1. Open chrome://extensions, turn on Developer mode, choose Load unp
    If it is loaded already, choose its reload button. Pin it, to see when an agent acts.
 2. Open Tabyard from the browser's extensions menu (or press Alt+Shift+Y), and enter this code:
    {code}
-It works once. Waiting up to {minutes} minutes."""
+It works once. If the popup asks for no code, choose Unpair this browser first. Waiting up to {minutes} minutes."""
 _PAIRED = "Paired. Share a tab with the same button, and start Tabyard with --engine user."
 
 

@@ -1,7 +1,7 @@
 // The service worker. The browser may end it at any time; the state is stored, and an alarm brings it back.
 
-import { greet, knock, LinkError, pair } from "./link.js";
-import { hostOf, review } from "./reach.js";
+import { greet, knock, LinkError, OTHER_VERSION, pair } from "./link.js";
+import { hostOf, refusal, review } from "./reach.js";
 import { ignore, Relay } from "./relay.js";
 import { endActing, noteDeed, publish, restored, sharedIds, state } from "./state.js";
 
@@ -10,8 +10,8 @@ const AFTER_REFUSAL_MS = 3000;
 // The browser allows so short a period only to an unpacked extension, and makes it 30 s for any other.
 const WAKE_MINUTES = 0.05;
 const PROBLEMS = {
-  version: "This extension and Tabyard are of different versions. Reload it on the extensions page.",
-  other: "The program that answered is not the Tabyard that this browser was paired with. Pair again.",
+  version: OTHER_VERSION,
+  other: "The program that answered is not the Tabyard that this browser was paired with. Unpair, and pair again.",
 };
 
 /** @type {Relay | null} */
@@ -92,6 +92,7 @@ async function share(tabId, anySite) {
   await chrome.tabs.update(id, { autoDiscardable: false });
   await sharesChanged();
   await relay?.attach(id);
+  await relay?.reconsider();
 }
 
 /** @param {number[]} tabIds @param {string} reason */
@@ -103,7 +104,7 @@ async function unshare(tabIds, reason) {
   }
   await sharesChanged();
   // The sites of these tabs are no longer granted to the others.
-  await relay?.detachOutOfReach();
+  await relay?.reconsider();
 }
 
 async function stop() {
@@ -156,16 +157,20 @@ chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
 chrome.tabs.onRemoved.addListener(async (tabId) => {
   await ready;
   if (state.shares[tabId]) await unshare([tabId], "the tab was closed");
-  else if (relay) await review();
+  else await relay?.reconsider();
 });
-chrome.webNavigation.onCommitted.addListener(async ({ tabId, frameId }) => {
-  if (!relay || frameId) return;
-  await (state.shares[tabId] ? relay.resume(tabId) : review());
+chrome.webNavigation.onCommitted.addListener(async ({ tabId, frameId, url, documentLifecycle }) => {
+  if (!relay || documentLifecycle !== "active") return;
+  // The debugger tells of this sooner, but only if the server has asked it to.
+  relay.arrived(tabId, url, frameId !== 0);
+  if (!frameId) await (state.shares[tabId] ? relay.resume(tabId) : relay.reconsider());
 });
 // A tab that the agent's own action opens is shared as its opener is. One that the person opens is not.
 chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId, tabId, url }) => {
   const opener = relay?.targetOf(sourceTabId);
   if (!relay || !opener || !state.isActing) return;
+  // No rule of the browser's holds for a new tab's first request, so one that is bound elsewhere stays the person's.
+  if (refusal(sourceTabId, url)) return relay.tellOfUnsharedTab(hostOf(url) || "an address");
   state.shares[tabId] = { host: "", anySite: state.shares[sourceTabId].anySite, isAgents: true, usedAt: Date.now() };
   relay.downloads.expect(url, opener);
   publish();

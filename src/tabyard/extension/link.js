@@ -3,6 +3,8 @@
 const PROTOCOL = 1;
 const GREETING_MS = 5000;
 
+export const OTHER_VERSION = "This extension and Tabyard are of different versions. Reload it on the extensions page.";
+
 export class LinkError extends Error {}
 
 /** @param {ArrayBuffer | Uint8Array} bytes */
@@ -60,6 +62,8 @@ export async function pair(typed) {
   const code = [port, ...(letters.match(/.{4}/g) ?? [])].join("-");
   const wrong = new LinkError("That code is wrong, used or too old. Run “tabyard pair” again.");
   if (!(await knock(port, "/pair"))) throw wrong;
-  const key = await greet(port, "/pair", code, (_, key) => key).catch(() => Promise.reject(wrong));
+  const key = await greet(port, "/pair", code, (_, key) => key).catch((error) =>
+    Promise.reject(error.message === "version" ? new LinkError(OTHER_VERSION) : wrong),
+  );
   await chrome.storage.local.set({ pairing: { version: 1, port, key } });
 }

@@ -1,4 +1,4 @@
-// The only commands and events that pass. None of them reaches a file, another tab, or the value of a cookie.
+// The only commands and events that pass. None of them reaches a file, another tab, the clipboard or the value of a cookie.
 
 import { refusal } from "./reach.js";
 
@@ -45,6 +45,17 @@ const EVENTS = namesIn({
 
 const CREDENTIALS = /^(cookie|set-cookie|authorization|proxy-authorization)$/i;
 
+const [CONTROL, META, SHIFT] = [2, 4, 8];
+const [INSERT, V] = [45, 86];
+
+/** What is pasted may be from any tab. On Linux the middle button pastes whatever was last selected.
+ * @param {any} input */
+function pastes({ modifiers, windowsVirtualKeyCode: code, key, commands, button }) {
+  if (button === "middle") return navigator.userAgent.includes("Linux");
+  if (key === "Paste" || /paste|yank/i.test(String(commands))) return true;
+  return Boolean(code === V ? modifiers & (CONTROL | META) : code === INSERT && modifiers & SHIFT);
+}
+
 /** The parameters that the command may have. @param {number} tabId @param {string} method @param {any} given */
 export function permittedCommand(tabId, method, given) {
   if (!COMMANDS.has(method)) throw new Withheld(`the extension does not allow ${method}. Tell the user.`);
@@ -64,6 +75,10 @@ export function permittedCommand(tabId, method, given) {
       return { patterns: given.patterns.map((/** @type {any} */ { urlPattern }) => ({ urlPattern })) };
     case "Fetch.continueRequest":
       return { requestId: given.requestId };
+    case "Input.dispatchKeyEvent":
+    case "Input.dispatchMouseEvent":
+      if (pastes(given)) throw new Withheld("the clipboard is the person's, so nothing is pasted. Use type_text.");
+      return given;
     case "Input.dispatchDragEvent":
       return { ...given, data: { ...given.data, files: undefined } };
     default:

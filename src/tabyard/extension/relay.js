@@ -7,6 +7,8 @@ import { beginActing, endActing, publish, sharedIds, state } from "./state.js";
 
 /** @typedef {{sessionId: string, targetId: string}} Attachment */
 
+const ERROR_PAGE_ANSWERS_MS = 2000;
+
 export const ignore = () => {};
 
 export class Relay {
@@ -16,6 +18,8 @@ export class Relay {
   #frames = new Map();
   /** Tabs that Tabyard has let go of, until their page or their sharing changes. @type {Set<number>} */
   #released = new Set();
+  /** Tabs that show what is not shared. That can change while they stay as they are. @type {Set<number>} */
+  #outOfReach = new Set();
   #hasJoined = false;
   /** Attaching takes several steps, and no two may overlap. @type {Promise<unknown>} */
   #queue = Promise.resolve();
@@ -52,11 +56,31 @@ export class Relay {
     this.#queue = this.#queue.then(() => detaching);
   }
 
-  async detachOutOfReach() {
-    for (const tabId of [...this.#attached.keys()]) {
-      const why = refusal(tabId, await addressOf(tabId));
-      if (why) this.detach(tabId, why);
+  /** @param {string} place */
+  tellOfUnsharedTab(place) {
+    this.#send({ method: "Tabyard.openedUnshared", params: { place } });
+  }
+
+  /** For when other tabs have changed which sites are shared, and which are private. */
+  async reconsider() {
+    await review();
+    for (const tabId of sharedIds()) {
+      if (this.#attached.has(tabId)) this.#withhold(tabId, await whyOutOfReach(tabId, true));
+      else if (this.#outOfReach.has(tabId)) await this.resume(tabId);
     }
+  }
+
+  /** A page from the history or from a service worker passes no rule of the browser's.
+   * @param {number} tabId @param {string} url @param {boolean} isFrame */
+  arrived(tabId, url, isFrame) {
+    if (this.#attached.has(tabId)) this.#withhold(tabId, refusal(tabId, url, isFrame));
+  }
+
+  /** @param {number} tabId @param {string} why Empty if there is no cause. */
+  #withhold(tabId, why) {
+    if (!why) return;
+    this.#outOfReach.add(tabId);
+    this.detach(tabId, why);
   }
 
   async close() {
@@ -78,9 +102,8 @@ export class Relay {
     if (!attachment || (source.sessionId && !this.#frames.has(source.sessionId))) return;
     if (method === "Page.downloadWillBegin" && state.isActing) this.downloads.expect(params.url, params.frameId);
     if (method === "Page.frameNavigated") {
-      // A page from the history or from a service worker passes no rule of the browser's.
-      const why = refusal(tabId, params.frame.url, Boolean(params.frame.parentId));
-      if (why) return this.detach(tabId, why);
+      this.arrived(tabId, params.frame.url, Boolean(params.frame.parentId));
+      if (!this.#attached.has(tabId)) return;
     } else if (method === "Target.attachedToTarget") {
       const { type, url } = params.targetInfo;
       if (type !== "iframe" || refusal(tabId, url, true)) return void leaveAlone(source, params.sessionId);
@@ -180,12 +203,14 @@ export class Relay {
   async #attach(tabId, openerId) {
     if (!this.#hasJoined || this.#attached.has(tabId) || !state.shares[tabId]) return;
     await review();
-    const url = await addressOf(tabId);
-    const why = refusal(tabId, url);
-    if (why) throw new Withheld(why);
+    const before = await whyOutOfReach(tabId, false);
+    if (before) return this.#withhold(tabId, before);
     await chrome.debugger.attach({ tabId }, "1.3");
     const targetId = (await chrome.debugger.getTargets()).find((target) => target.tabId === tabId)?.id;
-    if (!this.#hasJoined || !state.shares[tabId] || !targetId) return chrome.debugger.detach({ tabId });
+    const [url, why] = await Promise.all([addressOf(tabId), whyOutOfReach(tabId, true)]);
+    this.#withhold(tabId, why);
+    if (why || !this.#hasJoined || !state.shares[tabId] || !targetId) return chrome.debugger.detach({ tabId });
+    this.#outOfReach.delete(tabId);
     const sessionId = crypto.randomUUID();
     this.#attached.set(tabId, { sessionId, targetId });
     const targetInfo = { type: "page", targetId, url, openerId: this.targetOf(openerId ?? -1) };
@@ -210,6 +235,30 @@ function withNulls(call) {
 async function addressOf(tabId) {
   const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 });
   return frame && !frame.errorOccurred ? frame.url : "";
+}
+
+/** Of the page and its frames as they are now. Empty if all may be shown.
+ * @param {number} tabId @param {boolean} isDebugged */
+async function whyOutOfReach(tabId, isDebugged) {
+  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
+  for (const { url, frameId, errorOccurred, documentLifecycle } of frames) {
+    const why = documentLifecycle === "active" && refusal(tabId, url, frameId !== 0);
+    if (!why) continue;
+    if (!errorOccurred) return frameId ? `its page has a frame that is off limits, since ${why}` : why;
+    if (!frameId && isDebugged && !(await showsErrorPage(tabId))) return why;
+  }
+  return "";
+}
+
+/** A page whose loading was stopped counts as failed too, and only the debugger tells the two apart.
+ * @param {number} tabId */
+async function showsErrorPage(tabId) {
+  /** @type {any} */
+  const tree = await Promise.race([
+    chrome.debugger.sendCommand({ tabId }, "Page.getFrameTree").catch(ignore),
+    new Promise((resolve) => setTimeout(resolve, ERROR_PAGE_ANSWERS_MS)),
+  ]);
+  return Boolean(tree?.frameTree.frame.unreachableUrl);
 }
 
 /** A target that is detached while paused would stay paused.

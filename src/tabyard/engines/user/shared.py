@@ -31,6 +31,7 @@ class SharedTabs(PersonsBrowser):
         super().__init__(transport, settings)
         self._why_none = ""
         self.root.on("Tabyard.withdrawn", self._withdrawn)
+        self.root.on("Tabyard.openedUnshared", self._opened_unshared)
 
     async def adopt_pages(self) -> None:
         await self.root.send("Tabyard.join")
@@ -54,6 +55,10 @@ class SharedTabs(PersonsBrowser):
 
     def _withdrawn(self, event: Json) -> None:
         self._why_none = str(event["reason"])
+
+    def _opened_unshared(self, event: Json) -> None:
+        if gate := self._route.gate:
+            gate.untold[str(event["place"])] = "opened in a new tab that is not shared with you"
 
 
 async def connect(settings: Settings) -> SharedTabs:

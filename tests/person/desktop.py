@@ -120,13 +120,13 @@ def desktop(folder, url, *flags):
 
 
 @contextmanager
-def sharing(home, port, url, title, *flags):
-    """A browser that is paired, and shares its one tab for that tab's site."""
+def sharing(home, port, url, title, *flags, any_site=False):
+    """A browser that is paired, and shares its one tab."""
     # A page that is loading when the extension arrives can stay blank for good.
     with pairing(home, port) as pair, desktop(home, "about:blank", f"--load-extension={pair.folder}", *flags) as person:
         person.await_title("about:blank")
         person.enter_code(pair)
         person.used_code = pair.code
         person.go(url, title)
-        person.share()
+        person.share(any_site)
         yield person

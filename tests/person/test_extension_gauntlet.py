@@ -16,7 +16,8 @@ def port():
 
 @pytest.fixture(scope="module")
 def person(home, port):
-    with Site() as site, sharing(home, port, site.page("<title>Mine</title>"), "Mine") as person:
+    # One case works in a popup of another site.
+    with Site() as site, sharing(home, port, site.page("<title>Mine</title>"), "Mine", any_site=True) as person:
         yield person
 
 

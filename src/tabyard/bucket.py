@@ -1,6 +1,7 @@
 """Objects by key, on S3-compatible storage or a shared volume. Every method but `lock` blocks."""
 
 import asyncio
+import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -36,7 +37,13 @@ class Bucket:
             else:
                 self._objects = store.S3Store.from_url(
                     url,
-                    client_options={"connect_timeout": "3s", "read_timeout": "10s", "timeout": "10m"},
+                    client_options={
+                        "connect_timeout": "3s",
+                        "read_timeout": "10s",
+                        "timeout": "10m",
+                        # Giving any option hides this variable from the library.
+                        "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+                    },
                     retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
                 )
         except (exceptions.BaseError, OSError, ValueError) as error:

@@ -1,8 +1,8 @@
 """One call as its front knows it: who made it, who can approve it, and what it gathered on the way."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,6 +67,15 @@ class Errand:
         if self._patience and not self._patience.expired():
             self._patience.reschedule(0)
 
+    @asynccontextmanager
+    async def asking(self, seconds: float | None) -> AsyncIterator[None]:
+        """Raises `TimeoutError` when the time is up, or the question is withdrawn."""
+        try:
+            async with asyncio.timeout(seconds) as self._patience:
+                yield
+        finally:
+            self._patience = None
+
     async def require_approval(self, deed: str, logged: str = "") -> None:
         """`deed` completes the question "May the agent ...?". `logged` stands for one that may hold a password."""
         if deed not in self._answers:
@@ -83,13 +92,11 @@ class Errand:
         assert self.ask
         with deadline.current().paused():
             try:
-                async with asyncio.timeout(PERSON_S) as self._patience:
+                async with self.asking(PERSON_S):
                     return await self.ask(question)
             except TimeoutError:
                 self._is_unattended = True
                 return False
-            finally:
-                self._patience = None
 
 
 _current: ContextVar[Errand] = ContextVar("errand")

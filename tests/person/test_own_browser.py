@@ -170,7 +170,7 @@ def test_neither_the_clipboard_nor_a_new_tab_reaches_further(agent, site, debugg
     bank = site.page("<title>Bank</title>Balance", other_site=True)
     agent.open(site.page(f"<input aria-label=Box><a href={bank} target=_blank>Out</a>"))
     for keys in ("Control+v", "Shift+Insert"):
-        assert "nothing is pasted" in agent.error("interact", action="press", selector="Box", value=keys)
+        assert "clipboard" in agent.error("interact", action="press", selector="Box", value=keys)
     reply = agent.click("Out")
     (opened,) = eventually(lambda: [each for each in debugger.targets() if each["url"] == bank], "the new tab")
     debugger.send("Target.closeTarget", targetId=opened["targetId"])

@@ -57,7 +57,9 @@ def replay(
         raise click.UsageError("--out and --again go with --rows.")
     file = files.load(files.locate(settings.flows_of(LOCAL_CALLER), flow))
     inputs.refuse_unknown(file.flow, variables)
-    inputs.refuse_missing_secrets(file.flow, settings, LOCAL_CALLER)
+    inputs.refuse_missing_secrets(
+        file.flow, [name for name, each in settings.secrets.items() if each.is_for(LOCAL_CALLER)]
+    )
     if rows is not None:
         source = Path(rows).expanduser().absolute()
         results = Path(out).expanduser().absolute() if out else source.with_name(f"{source.stem}.results.csv")

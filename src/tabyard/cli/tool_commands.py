@@ -61,7 +61,9 @@ def _from_json(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError as error:
-        raise WrongUsage(f"""the arguments are not JSON ({error}). Write them as '{{"name": "value"}}'.""") from None
+        raise WrongUsage(
+            f"""{text[:40]!r} is not JSON ({error}). Write it like '{{"name": "value"}}' or '"text"'."""
+        ) from None
 
 
 def _option(name: str, schema: dict[str, Any]) -> click.Option:

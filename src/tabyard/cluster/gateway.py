@@ -69,6 +69,7 @@ async def running(settings: Settings) -> AsyncIterator["Gateway"]:
             stack.push_async_callback(api.connection.close)
         gateway = Gateway(settings, Placement(settings, regions, room))
         stack.push_async_callback(gateway.leasing.close)
+        await asyncio.to_thread(gateway.leasing.checkpoints.prove)
         for region in regions:
             gateway.leasing.spawn(region.follow())
         gateway.leasing.spawn(gateway.leasing.make_rounds())
@@ -203,7 +204,9 @@ class Gateway(Reception):
         if not (link := await self._greet(held, caller, session)):
             return None
         if not found:
-            metrics.CLAIM_SECONDS.observe(time.monotonic() - began)
+            metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
+            facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
+            logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.seen.session})
         return _Reached(
             held, link, f"This session is new, with no cookies: the last one expired {expiry}." * bool(expiry)
         )

@@ -1,5 +1,6 @@
 """Checkpoints, files and flows in the gateway's bucket, laid out as in a data folder. Every method blocks."""
 
+import secrets
 import tempfile
 import threading
 import time
@@ -30,6 +31,11 @@ class Checkpoints:
 
     def __init__(self, settings: Settings) -> None:
         self._bucket, self._store = bucket_of(settings), Store(settings)
+
+    def prove(self) -> None:
+        """Or a wrong address or key would show only when a session failed to come back."""
+        self._bucket.write(key := f"{_CHECKPOINTS}/probe-{secrets.token_hex(8)}", b"")
+        self._bucket.delete(key)
 
     def save(self, lease: Lease, content: bytes) -> None:
         facts = {"lease": lease.name, "pool": lease.pool, "moves": lease.moves, "opened": lease.opened}

@@ -86,12 +86,12 @@ class Leasing:
 
     async def make_rounds(self) -> None:
         while True:
-            await asyncio.sleep(_ROUND_S)
             try:
                 await self._make_round()
             except Exception:
                 # One odd object must not leave the cluster unreaped for the rest of this replica's life.
                 logger.exception("a round of the reaper failed")
+            await asyncio.sleep(_ROUND_S)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.add(task := asyncio.create_task(work, context=contextvars.Context()))

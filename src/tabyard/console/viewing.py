@@ -60,7 +60,7 @@ async def view(dispatcher: Dispatcher, watched: Watched, socket: WebSocket, name
     try:
         await together(given, viewer.speak(), viewer.show(), viewer.listen())
     finally:
-        viewer.leave()
+        await viewer.leave()
 
 
 class _Viewer:
@@ -128,11 +128,16 @@ class _Viewer:
             elif self._is_holding and self._post.takes_input and self._tab:
                 await self._hands.apply(self._tab, message)
 
-    def leave(self) -> None:
+    async def leave(self) -> None:
+        tab = self._tab
         self._watch(None)
         self._post.present[self._name] -= 1
         if self._is_holding:
-            asyncio.get_running_loop().call_later(_ABSENCE_S, self._release_if_absent)
+            if self._post.release:
+                self._post.release.cancel()
+            self._post.release = asyncio.get_running_loop().call_later(_ABSENCE_S, self._release_if_absent)
+            if tab:
+                await self._hands.mask_passwords(tab)
 
     def _release_if_absent(self) -> None:
         if self._is_holding and not self._post.present[self._name]:

@@ -126,7 +126,9 @@ class Desk:
         if session and session.tabs:
             tab, clean = session.current, session.shared.redactor.clean
             timeline.title, timeline.url = clean(tab.seen.title if tab.seen else ""), clean(tab.loading.url)
-            is_drawn = tab.has(Ability.PICTURES) and not tab.stopped and not watched.post.holder
+            # In a shared tab, a person who was asked for help types without taking over.
+            is_private = watched.post.holder or (watched.post.help_wanted and tab.is_borrowed)
+            is_drawn = tab.has(Ability.PICTURES) and not tab.stopped and not is_private
             if is_drawn and (may_have_changed or not watched.has_had_seat):
                 watched.picturing = self._spawn(self._picture(watched, entry, tab))
         if session:

@@ -30,6 +30,8 @@ class Post:
         self.holder = ""
         # How many sockets each viewer has open.
         self.present = Counter[str]()
+        # Ends the hold of a viewer that has gone.
+        self.release: asyncio.TimerHandle | None = None
         # Whether a person has had control since the agent's last step.
         self.was_held = False
         self._help_given: bool | None = None

@@ -1,13 +1,12 @@
 """The values that a flow is run with. All are checked before its first step."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from decimal import Decimal
 
 from tabyard.errors import InvalidArgument
 from tabyard.flows.format import Flow, Variable
 from tabyard.intent.extraction.values import Column, Unreadable, read_boolean, read_date, read_number
-from tabyard.settings import Settings
 
 _LONGEST_VALUE = 4096
 # As spreadsheets in other languages write them, and as people tick a cell.
@@ -66,10 +65,10 @@ def _refuse(text: str) -> str:
     raise Unreadable(f"{text[:40]!r} is not a plain number")
 
 
-def refuse_missing_secrets(flow: Flow, settings: Settings, caller: str) -> None:
+def refuse_missing_secrets(flow: Flow, known: Container[str]) -> None:
     """A placeholder that is not configured would be typed as it stands."""
     for name in flow.secrets:
-        if name not in settings.secrets or not settings.secrets[name].is_for(caller):
+        if name not in known:
             raise InvalidArgument(
                 f"{flow.name} types the secret %{name}%, which is not set, so nothing was done. "
                 f"Set TABYARD_SECRET_{name} and TABYARD_ORIGINS_{name}."

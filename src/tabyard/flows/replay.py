@@ -61,7 +61,7 @@ class Replay:
 
     async def run(self) -> None:
         flow, call = self.file.flow, self.steps.call
-        refuse_missing_secrets(flow, call.settings, call.caller)
+        refuse_missing_secrets(flow, call.sessions.account(call.caller).belongings.secret_origins)
         for step in flow.steps:
             if step.do in _GUARDED and not call.dispatcher.offers(step.do, errand.current()):
                 raise Blocked(f"{flow.name} uses {step.do}, which is switched off here, so nothing was done.")

@@ -10,7 +10,7 @@ from tabyard import errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
 from tabyard.engines.abilities import Ability
-from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
+from tabyard.errors import Ambiguous, Blocked, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
 from tabyard.page import choices, fields, keyboard, navigation, pointer, uploads
 from tabyard.page.document import DocumentGone
 from tabyard.page.fields import Filled
@@ -49,6 +49,7 @@ _NEEDS_ABILITY = {
     "dismiss_dialog": Ability.DIALOGS,
 }
 _COPIES = re.compile(r"(?!shift\+.$).+\+(key)?(c|x|ins|insert)|.*shift.*\+del(ete)?|copy|cut", re.IGNORECASE)
+_PASTES = re.compile(r"(?!shift\+.$).+\+(key)?v|.*shift.*\+ins(ert)?|paste", re.IGNORECASE)
 _NEEDS_VALUE = {
     "press": "the key",
     "drag": "a selector of the destination",
@@ -217,6 +218,8 @@ async def _hover(target: Target, attempt: int) -> str:
 
 async def _press(tab: Tab, selector: str, key: str) -> str:
     events = keyboard.chord(key)
+    if tab.is_borrowed and _PASTES.fullmatch("".join(key.split())):
+        raise Blocked("the clipboard is the person's, and may hold anything. Use type_text.")
     if _COPIES.fullmatch("".join(key.split())):
         tab.shared.vault.refuse_if_given("the clipboard could carry it to another site")
 
@@ -281,6 +284,8 @@ async def _switch_tab(session: Session, wanted: str) -> str:
     name = wanted.strip().casefold()
     numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(titles) else []
     exact = [index for index, title in enumerate(titles) if title == name]
+    # The browser hears of a new title late, and the agent goes by the one that it was shown.
+    exact = exact or [index for index, tab in enumerate(session.tabs) if tab.seen and tab.seen.title.casefold() == name]
     partial = [index for index, title in enumerate(titles) if name in title or name in session.tabs[index].loading.url]
     found = numbered or exact or ([] if name.isdecimal() else partial)
     if len(found) != 1:

@@ -139,7 +139,13 @@ async def ask_human(
     if not (seat := call.sessions.seat(call.caller, session)) or seat.engine == "lite":
         await steps.look(_require_a_screen, to_act=True)
     redactor = call.sessions.account(call.caller).redactor
-    answer = await desk.post(call.caller, session).await_help(redactor.clean(reason), _PERSON_S)
+    post = desk.post(call.caller, session)
+    try:
+        async with errand.current().asking(None):
+            answer = await post.await_help(redactor.clean(reason), _PERSON_S)
+    except TimeoutError:
+        post.help_wanted = ""
+        raise Cancelled("close_page withdrew the request for help.") from None
     if answer is None:
         hint = " No one has the console open: tell the user to run `tabyard console`." * (
             not desk.has_eyes(call.caller)

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.routing import WebSocketRoute
@@ -37,7 +38,10 @@ def dispatcher_for(settings: Settings) -> Dispatcher:
     if not settings.pod_uid:
         raise InvalidSettings("a worker must know its pod. Set TABYARD_POD_UID, as the Helm chart does.")
     # The gateway limits the rate and keeps the store, and the Deployment decides how long a pod waits.
-    settings = settings.model_copy(update={"rate_limit": 0, "store": None, "pool_idle": 0, "warm": True})
+    changes = {"rate_limit": 0, "store": None, "pool_idle": 0, "warm": True}
+    # The model hub is out of its reach.
+    changes["semantic"] = settings.semantic and Path(settings.semantic_model).is_dir()
+    settings = settings.model_copy(update=changes)
     settings.data_dir.mkdir(parents=True, exist_ok=True)
     Dialler.outer_proxy = OuterProxy([], 0, "")
     dispatcher = Dispatcher(settings, settings.tools.split(","), is_remote=True)

@@ -112,17 +112,25 @@ class Tenancy:
 
     async def _serve(self, line: wire.Wire, call: wire.Call) -> None:
         job, done = self._job_for(call), asyncio.get_running_loop().create_future()
+        # Before the job's first step, which may be to borrow something.
+        self._connected += filter(None, [job])
         listening = asyncio.create_task(self._listen(line, job, done))
         speaking = asyncio.create_task(self._speak(line, job, done))
         try:
             await asyncio.gather(listening, speaking)
         except BaseException:
             if job:
+                self._disconnect(job)
                 job.task.cancel()
             raise
         finally:
             listening.cancel()
             speaking.cancel()
+
+    def _disconnect(self, job: Job) -> None:
+        if job in self._connected:
+            self._connected.remove(job)
+        job.drop_wants(no_gateway())
 
     def _job_for(self, call: wire.Call) -> Job | None:
         assert self.owner
@@ -150,13 +158,9 @@ class Tenancy:
 
     async def _speak(self, line: wire.Wire, job: Job | None, done: asyncio.Future[bool]) -> None:
         if job:
-            self._connected.append(job)
-            try:
-                while item := await job.outbox.get():
-                    await line.send(item[0], *item[1])
-            finally:
-                self._connected.remove(job)
-                job.drop_wants(no_gateway())
+            while item := await job.outbox.get():
+                await line.send(item[0], *item[1])
+            self._disconnect(job)
         async with self._storing, asyncio.timeout(None) as patience:
             reply, blobs, files = self._reply(job)
             assert self.owner

@@ -53,7 +53,8 @@ function drawPool(pool) {
     Queued: pool.waiting,
     Browsers: pool.browsers,
     Warm: pool.spares,
-    Memory: `${pool.memory.toLocaleString("en")} MiB`,
+    // A gateway does not know it.
+    ...("memory" in pool && { Memory: `${pool.memory.toLocaleString("en")} MiB` }),
   };
   const pair = (/** @type {any[]} */ [name, value]) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, String(value)));

@@ -39,7 +39,7 @@ class _OnePage(Context):
 class LiteBrowser(LocalBrowser):
     connection: LiteConnection
     engine = "lite"
-    lacks = frozenset(Ability)
+    lacks = frozenset(Ability) - {Ability.LOGINS}
     _context_class = _OnePage
 
     async def new_context(self, route: Route) -> Context:

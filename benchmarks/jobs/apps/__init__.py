@@ -1,0 +1,17 @@
+"""Real software for a model to work in.
+
+Each module has `install(folder)`, which may use the network and returns at once if there is nothing to do, and the
+context manager `running(folder, home)`, which starts a fresh instance on loopback and yields its jobs in order.
+`folder` lasts. `home` is empty, and has `uploads` and `downloads`, which the browser uses.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Job(NamedTuple):
+    name: str
+    # All that the model is told.
+    goal: str
+    # Given the model's answer, whether the app's own data shows the job done.
+    check: Callable[[str], object]

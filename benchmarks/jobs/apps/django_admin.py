@@ -32,7 +32,8 @@ def running(_folder, home):
             ),
             Job(
                 "shipment",
-                f"Add a shipment for order ORD-1005 on 2031-03-04 at 10:00, with the tag Gift and the label {home}/uploads/label.txt.",
+                f"Add a shipment for order ORD-1005 on 2031-03-04 at 10:00, "
+                f"with the tag Gift and the label {home}/uploads/label.txt.",
                 has_shipment,
             ),
             Job(

@@ -13,13 +13,14 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test test-cluster lint docs capabilities bench browser node new-node sandboxes display model cluster
+.PHONY: help demo test test-long test-cluster lint docs capabilities bench browser node new-node sandboxes display model cluster
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
 help:
 	@echo 'make demo             take a small shop through a real MCP client'
 	@echo 'make test             run the tests; ARGS="-k table" goes to pytest'
+	@echo 'make test-long        run the slowest tests, which make test leaves out'
 	@echo 'make test-cluster     run the tests that need a Kubernetes control plane, on Linux; takes ARGS too'
 	@echo 'make lint             check style, types, import layers and the tool reference'
 	@echo 'make docs             write the tool reference again'
@@ -29,8 +30,10 @@ help:
 demo: browser
 	$(BIN)/tabyard demo
 
-test: browser sandboxes display $(NODE_MODULES) new-node model
-	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --ignore tests/cluster $(ARGS)
+test: MARKS := not long
+test-long: MARKS := long
+test test-long: browser sandboxes display $(NODE_MODULES) new-node model
+	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --ignore tests/cluster -m "$(MARKS)" $(ARGS)
 
 test-cluster: browser cluster
 	sh tests/cluster/rig/isolated.sh $(BIN)/python -m pytest tests/cluster $(ARGS)

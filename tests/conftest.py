@@ -35,7 +35,27 @@ ORDER = (
 )
 
 
+# `make test-long` runs these.
+LONG = (
+    "driver/test_shutdown.py",
+    "engines/test_gauntlet_auto.py",
+    "flows/test_apps.py",
+    "person/test_extension_gauntlet.py",
+    "remote_engines/test_gauntlet.py",
+    "remote_engines/test_releasing.py",
+    "runtime/test_restoring.py",
+    "test_chaos.py",
+    "test_packaging.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(LONG):
+        item.add_marker("long")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long: left out of `make test`")
     # xdist would order files by their number of tests, which says little of their time.
     config.option.loadscopereorder = False
 

@@ -1,8 +1,11 @@
 """Selectors find the one element that a person would mean, or say why not."""
 
 import re
+from html import escape
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 pytestmark = pytest.mark.usefixtures("same_tab")
 
@@ -115,3 +118,20 @@ def test_bad_selectors_name_the_cause(agent, show):
     }
     errors = {selector: agent.error("click", selector=selector) for selector in causes}
     assert {selector: error for selector, error in errors.items() if causes[selector] not in error} == {}
+
+
+WORDS = ["Save", "save", "all", "1", "12", "div", "a>b", '"x"', "it's", "[0]", "é", "<b>", "\\", "#id", "*"]
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=2).map(" ".join), min_size=2, max_size=8))
+def test_any_exact_name_takes_its_button_or_is_called_ambiguous(agent, site, show, names):
+    site.reports.clear()
+    buttons = (f"<button onclick='report({n})'>{escape(name)}</button>" for n, name in enumerate(names))
+    show(f"<div hidden><button>{escape(names[-1])}</button></div>{''.join(buttons)}")
+    if names.count(names[-1]) > 1:
+        assert agent.error("click", selector=names[-1]).startswith("ambiguous")
+        assert site.reports == []
+    else:
+        agent.click(names[-1])
+        assert site.reported() == [str(len(names) - 1)]

@@ -313,3 +313,15 @@ def test_nothing_overflows_sideways(agent, site, console, width):
         "[document.documentElement, document.querySelector('main')].map((it) => it.scrollWidth > it.clientWidth)"
     )
     assert console.evaluate(overflows) == [False, False]
+
+
+def test_the_screen_shows_for_a_viewer_who_comes_amid_a_navigation(agent, site, window, home):
+    red = site.page("<body style='background: #f00'>")
+    slow = "for (const ends = Date.now() + 2500; Date.now() < ends; );"
+    agent.open(site.page(f'<body onpagehide="{slow}"><a href={red}>Go</a>'))
+    console, link = window.new_page(), console_link(home)
+    clicking = started(agent, "click", selector="Go")
+    eventually(lambda: site.hits(red.removeprefix(site.url)), "the next page's request")
+    console.goto(link)
+    text_of(clicking)
+    await_colour(console, [255, 0, 0])

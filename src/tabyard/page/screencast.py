@@ -1,5 +1,6 @@
 """A tab's screencast. The browser runs one for each tab, so all who need it share it."""
 
+import asyncio
 import base64
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,8 +20,10 @@ class Screencast:
         self._viewers: list[Callable[[], None]] = []
         self._needs: set[object] = set()
         self._running: Json | None = None
+        self._starting: asyncio.Future[Json] | None = None
         self._unacknowledged: list[int] = []
         cdp.on("Page.screencastFrame", self._arrived)
+        cdp.on("Page.frameNavigated", self._start_if_refused)
 
     def join(self, on_frame: Callable[[], None]) -> None:
         self._viewers.append(on_frame)
@@ -55,8 +58,14 @@ class Screencast:
         if self._running:
             self._cdp.send("Page.stopScreencast")
         if wanted:
-            self._cdp.send("Page.startScreencast", format="jpeg", **wanted)
+            self._starting = self._cdp.send("Page.startScreencast", format="jpeg", **wanted)
         self._running, self.frame, self._unacknowledged = wanted, b"", []
+
+    def _start_if_refused(self, _event: Json) -> None:
+        """The browser refuses while one document is giving way to the next."""
+        if self._running and self._starting and self._starting.done() and self._starting.exception():
+            self._running = None
+            self._adjust()
 
     def _arrived(self, event: Json) -> None:
         if not self._viewers:

@@ -1,0 +1,51 @@
+"""What holds for any host rule. These are pure functions, and nothing is dialled."""
+
+import ipaddress
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tabyard.hosts import HostPattern
+from tabyard.network.policy import Policy
+from tabyard.settings import Settings
+
+labels = st.text("ab-", min_size=1, max_size=3).map(lambda text: f"a{text}b")
+names = st.lists(labels, min_size=1, max_size=3).map(".".join)
+ports = st.sampled_from([80, 443, 8080])
+patterns = st.builds("{}{}{}".format, st.sampled_from(["", "*."]), names, st.sampled_from(["", ":80", ":8080"]))
+lists = st.lists(patterns, max_size=3)
+
+
+def policy(caller_rules=None, **rules):
+    return Policy(Settings(**rules, callers={"local": caller_rules or {}}), "local", is_remote=True)
+
+
+@given(names, labels, ports)
+def test_a_name_matches_only_itself_and_a_star_only_what_is_below(name, label, port):
+    exact, below = HostPattern.parse(f"{name.upper()}."), HostPattern.parse(f"*.{name}")
+    assert exact.matches(name, port) and below.matches(f"{label}.{name}", port)
+    assert not exact.matches(f"{label}.{name}", port) and not below.matches(name, port)
+    for lookalike in (f"x{name}", f"{name}.example"):
+        assert not exact.matches(lookalike, port) and not below.matches(lookalike, port)
+
+
+@given(lists, lists, names, ports)
+def test_denying_beats_allowing_and_a_caller_can_only_narrow(allowed, own, name, port):
+    assert policy(allow_hosts=[*allowed, name], deny_hosts=[name]).refuse_name(name, port)
+    if policy(allow_hosts=allowed).refuse_name(name, port):
+        assert policy({"allow_hosts": [*own, name]}, allow_hosts=allowed).refuse_name(name, port)
+
+
+@given(st.ip_addresses(v=4), lists, names, ports)
+def test_an_address_gets_the_same_verdict_inside_any_ipv6_wrapping(address, allowed, name, port):
+    rules = policy(allow_hosts=allowed)
+    wrapped = [
+        ipaddress.IPv6Address(f"64:ff9b::{address}"),
+        ipaddress.IPv6Address((0x2002 << 112) | int(address) << 80),
+    ]
+    assert len({rules.refuse_address(name, port, each, True) for each in (address, *wrapped)}) == 1
+
+
+@given(st.ip_addresses(network="169.254.0.0/16"), names, ports)
+def test_no_list_opens_a_link_local_address(address, name, port):
+    assert policy(allow_hosts=["*", name, str(address), "0.0.0.0/0"]).refuse_address(name, port, address, False)

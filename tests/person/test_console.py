@@ -3,10 +3,14 @@
 import json
 import re
 import threading
+from concurrent.futures import Future
+from unittest.mock import Mock
 
 import pytest
 from playwright.sync_api import expect
 
+from tabyard.cdp.connection import CdpError
+from tabyard.page.screencast import Screencast
 from tests.person.support import PASSWORD, audit_of, console_link, opened, started, text_of, with_login
 from tests.remote.support import eventually, reported, run_tabyard
 from tests.support.agent import serving
@@ -315,13 +319,11 @@ def test_nothing_overflows_sideways(agent, site, console, width):
     assert console.evaluate(overflows) == [False, False]
 
 
-def test_the_screen_shows_for_a_viewer_who_comes_amid_a_navigation(agent, site, window, home):
-    red = site.page("<body style='background: #f00'>")
-    slow = "for (const ends = Date.now() + 2500; Date.now() < ends; );"
-    agent.open(site.page(f'<body onpagehide="{slow}"><a href={red}>Go</a>'))
-    console, link = window.new_page(), console_link(home)
-    clicking = started(agent, "click", selector="Go")
-    eventually(lambda: site.hits(red.removeprefix(site.url)), "the next page's request")
-    console.goto(link)
-    text_of(clicking)
-    await_colour(console, [255, 0, 0])
+def test_a_screencast_that_was_refused_amid_a_navigation_starts_with_the_next_page():
+    """The moment is too short to hit with a real browser."""
+    cdp, refusal = Mock(), Future()
+    refusal.set_exception(CdpError("Not attached to an active page"))
+    cdp.send.return_value = refusal
+    Screencast(cdp, may_be_hidden=False).join(lambda: None)
+    dict(each.args for each in cdp.on.call_args_list)["Page.frameNavigated"]({})
+    assert [each.args for each in cdp.send.call_args_list] == [("Page.startScreencast",)] * 2

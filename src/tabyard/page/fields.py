@@ -77,6 +77,11 @@ class Filled:
                 if missing
                 else None
             )
+        if states[0]["drawn"]:
+            # Only the lines around the caret are drawn, with their numbers among them.
+            last = "".join(self.expected.strip().rpartition("\n")[2].split())
+            is_there = last[-30:] in "".join(held.split())
+            return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
         if held.split() == self.expected.split():
             note = f"{name} is hidden and now holds {quote(held, 120)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None

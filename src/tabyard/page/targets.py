@@ -95,7 +95,7 @@ class Target:
                     f"{self.label} now belongs to other content; what it acts on has changed. {_LOOK_AGAIN}"
                 )
             case "changed":
-                return StaleRef(f"{self.label} has changed: that element is now {other}. {_LOOK_AGAIN}")
+                return StaleRef(f"{self.label} has changed: that element is now {other}. Use that, if you mean it.")
             case "hidden":
                 return self.hidden_error()
             case "offscreen":

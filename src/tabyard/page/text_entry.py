@@ -86,7 +86,7 @@ async def _type_over_selection(field: Target, text: str, is_editor: bool) -> Non
         events = keyboard.chord("Backspace") if (await field.call("fieldState"))["value"] else []
     elif is_editor:
         # Key by key, editors would close brackets and turn "1." into lists.
-        events = keyboard.insertion(text)
+        events = [] if await field.call("pasteIfDrawn", text) else keyboard.insertion(text)
     elif len(text) > _MOST_KEYSTROKES:
         events = keyboard.insertion(text[:-1]) + keyboard.keystrokes(text[-1])
     else:

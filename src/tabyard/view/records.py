@@ -14,6 +14,7 @@ from tabyard.view.tokens import estimate
 _PAGE_TOKENS = 3600
 _LONGEST_ROW = 16_000
 _OTHERS_LISTED = 8
+_SORT_MARKS = " \xa0▲▼△▽▴▾↑↓⇅↕"
 _NUMBER = re.compile(r"[-+][$€£¥]?(\d[\d.,' \xa0]*|\.\d+)([eE][-+]?\d+)?\s?[%$€£¥]?|[-+]")
 
 
@@ -22,6 +23,8 @@ def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[
     if not wanted:
         return grid.headers, grid.rows
     position = {name.casefold(): index for index, name in enumerate(grid.headers)}
+    # Sorting adds an arrow to a column's name.
+    position = {name.strip(_SORT_MARKS): index for name, index in position.items()} | position
     if all(name.casefold() in position for name in wanted):
         columns = [position[name.casefold()] for name in wanted]
         return unique_headers(wanted), [[row[column] for column in columns] for row in grid.rows]

@@ -57,7 +57,7 @@ function takeVerdict() {
 /** @param {Element | null} hit @param {Element} element */
 function reaches(hit, element) {
   if (!hit) return false;
-  if (isWithin(hit, element)) return true;
+  if (isWithin(hit, drawingOf(element) ?? element)) return true;
   if (isTuckedAway(element) && hit === element.parentElement) return true;
   // A link inside a label takes the click for itself.
   if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
@@ -76,7 +76,8 @@ function reaches(hit, element) {
 
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
 function surfacesOf(element) {
-  if (!isNativeField(element)) return [element];
+  const drawing = drawingOf(element);
+  if (drawing || !isNativeField(element)) return [drawing ?? element];
   if (isTuckedAway(element) && !hasShownBox(element)) return [/** @type {Element} */ (element.parentElement)];
   const labels = labelsOf(element).filter(hasShownBox);
   return hasShownBox(element) || !labels.length ? [element] : [element, ...labels];

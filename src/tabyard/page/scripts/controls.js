@@ -96,6 +96,10 @@ function controlRole(element, tag = tagOf(element), aria = ariaRole(element)) {
       ? undefined
       : ARIA_CONTROL_ROLES[aria];
   }
+  // A menu that is closed shows only what opens it, and some give that no role.
+  if (aria === "menu" && element.getAttribute("aria-expanded") === "false" && element.hasAttribute("aria-haspopup"))
+    return "button";
+  if (aria === "presentation" && element.matches("[role=menu] > [aria-haspopup]")) return "menuitem";
   if (tag === "a") return element.hasAttribute("href") ? "link" : undefined;
   if (tag === "button" || tag === "summary") return "button";
   return tag === "textarea" || isEditorRoot(element) ? "textbox" : undefined;
@@ -182,6 +186,9 @@ function statesOf(element, role) {
   if (TOGGLE_ROLES.has(role) && (mixed || isChecked(element))) states.push(mixed ? "mixed" : "checked");
   if (role !== "link" && aria("pressed") === "true") states.push("pressed");
   if (!TOGGLE_ROLES.has(role) && aria("selected") === "true") states.push("selected");
+  const order =
+    role === "link" || VALUE_ROLES.has(role) ? null : element.closest("[aria-sort]")?.getAttribute("aria-sort");
+  if (/^(a|de)scending$/.test(order ?? "") && element.textContent?.trim()) states.push(`sorted ${order}`);
   if (aria("current") !== "false") states.push("current");
   const details = tagOf(element) === "summary" ? element.parentElement : null;
   const expanded = details ? String(details.hasAttribute("open")) : element.getAttribute("aria-expanded");
@@ -211,6 +218,12 @@ function describeControl(element, role, content, whole) {
   const aliases = isField ? fieldNames(element, role) : contentNames(element, role, caption);
   /** @type {Control} */
   const control = { id: 0, role, name: aliases[0] ?? "" };
+  if (role === "textbox" && drawingOf(element)) {
+    // Its text follows in the page's own lines. The field holds at most a part of it.
+    control.name = unseenName(element, "aria-label") || "Editor";
+    const states = isReadOnly(element) ? ["readonly"] : undefined;
+    return { element, control: { ...control, states }, aliases: [control.name, ...aliases] };
+  }
   if (!isField && control.name !== caption) control.caption = caption;
   if (role === "button" && element.matches("form :is(button:not([type]),[type=submit],[type=image])"))
     control.submits = true;
@@ -249,13 +262,28 @@ function describeControl(element, role, content, whole) {
 /** @param {Element} element @param {string} role @param {Sight} sight */
 function isFieldShown(element, role, sight) {
   if (element.getAttribute("aria-hidden") === "true" && element.getAttribute("tabindex") === "-1") return false;
-  if (isBoxShown(element, sight)) return true;
+  if (isBoxShown(element, sight) || drawingOf(element)) return true;
   // Styled widgets lay the real field, see-through, over their drawing.
   const parent = sight.parent;
   if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
   if (role === "slider" || isTuckedAway(element)) return sight.style?.visibility === "visible";
   const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";
   return (overlaid || element === focusedElement()) && isInReach(element, sight);
+}
+
+/** Code editors draw their text themselves, and take keys in a field that cannot be seen. A trap for bots has a name.
+ * @param {Element} field @returns {Element | null} the editor that such a field serves */
+function drawingOf(field) {
+  if (!field.matches("textarea:not([name]),[role=textbox]:empty") || field.getAttribute("tabindex") === "-1")
+    return null;
+  if (hasShownBox(field) || !field.checkVisibility({ visibilityProperty: true })) return null;
+  for (let holder = parentOf(field), level = 0; holder && level < 2; holder = parentOf(holder), level++) {
+    if (holder.matches("body,form")) break;
+    if (holder.clientWidth < 60 || holder.clientHeight < 12 || !hasShownBox(holder)) continue;
+    const inner = [...holder.querySelectorAll("div,pre")].slice(0, 60);
+    return inner.some((each) => /mono|courier/i.test(getComputedStyle(each).fontFamily)) ? holder : null;
+  }
+  return null;
 }
 
 /** A link around a float has no box of its own. @param {Element} element */

@@ -94,6 +94,7 @@ const exported = {
   focusOn,
   startTyping,
   blurFocused,
+  pasteIfDrawn,
   setPicker,
   selectOptions,
   offeredOptions,

@@ -26,7 +26,8 @@ function fieldOf(element) {
   if (element.matches(FIELD_CSS) || element.matches(OPENER_CSS)) return element;
   if (known.has(element) && !known.get(element)?.isRegion && known.get(element)?.control.role !== "clickable")
     return null;
-  const editor = nearest(element, isEditorRoot);
+  const drawn = [...known.keys()].find((other) => drawingOf(other)?.contains(element));
+  const editor = nearest(element, isEditorRoot) ?? drawn;
   if (editor) return editor;
   const labelled = element.closest("label")?.control;
   if (labelled && known.has(labelled)) return labelled;
@@ -84,6 +85,7 @@ function splitBoxes(first) {
 function fieldKind(element) {
   const role = controlRole(element);
   if (element instanceof HTMLInputElement && PICKER_TYPES.has(element.type)) return "picker";
+  if (drawingOf(element)) return "editor";
   if (role === "select" || role === "file" || role === "slider") return role;
   if (TOGGLE_ROLES.has(role ?? "") || element.hasAttribute("aria-pressed")) return "toggle";
   const editable =
@@ -119,7 +121,10 @@ function inspectField(id) {
     readonly: isReadOnly(element),
     shown: isShown(element),
     multiple: element.hasAttribute("multiple"),
-    suggests: ariaRole(element) === "combobox" || /list|both/.test(element.getAttribute("aria-autocomplete") ?? ""),
+    // What a code editor suggests are words, not values.
+    suggests: element.matches(
+      "[role~=combobox i],:is([aria-autocomplete=list],[aria-autocomplete=both]):not([aria-multiline=true])",
+    ),
     choices: (kind === "group" ? choicesIn(element) : radios).map(describe),
     boxes: boxes.map((box) => ({ control: describe(box), length: roomIn(box) })),
   };
@@ -129,8 +134,14 @@ function inspectField(id) {
 function fieldState(id) {
   const element = elementOf(id);
   const editor = element instanceof HTMLElement && element.isContentEditable;
+  const drawing = drawingOf(element);
   return {
-    value: editor ? element.innerText : valueOf(element),
+    value: drawing
+      ? shownLines(drawing, () => false, Infinity).join("\n")
+      : editor
+        ? element.innerText
+        : valueOf(element),
+    drawn: Boolean(drawing),
     // Widgets show what was chosen in a chip beside their field.
     around: shownText(
       nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ??
@@ -171,10 +182,21 @@ function startTyping(id) {
   const element = elementOf(id);
   const focused = focusOn(id);
   // Checked after focusing: some fields are read-only until then, to keep autofill away.
-  if (isReadOnly(element) || !(isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable))
-    throw new Fault("readonly");
+  if (isReadOnly(element)) throw new Fault("readonly");
+  if (drawingOf(element)) return focused;
+  if (!isNativeField(element) && !(/** @type {HTMLElement} */ (element).isContentEditable)) throw new Fault("readonly");
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select();
   return focused;
+}
+
+/** Code editors indent what is typed, and take what is pasted as it is. The clipboard is not touched.
+ * @param {number} id @param {string} text @returns {boolean} whether the editor took it */
+function pasteIfDrawn(id, text) {
+  const field = elementOf(id);
+  if (!drawingOf(field)) return false;
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  return !field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
 }
 
 function blurFocused() {
@@ -267,7 +289,8 @@ function offeredOptions(id) {
   if (!options.length && field && !isNativeField(field)) {
     // Options that have no role are whatever text the opening brought.
     const brought = currentWalk().shown.filter(
-      ({ element }) => !textBeforeOpening.has(element) && !isWithin(element, field),
+      ({ element }) =>
+        !textBeforeOpening.has(element) && (!isWithin(element, field) || element.closest("[role=listbox] a")),
     );
     const holders = brought.map(
       ({ element }) => nearest(element, (step) => known.has(step) && !known.get(step)?.isRegion) ?? element,

@@ -2,6 +2,7 @@
 
 const ROW_CSS = "tr,li,[role=row],[role=listitem]";
 const DESTRUCTIVE = /\b(delete|remove|discard|archive|revoke|erase|trash)\b/i;
+const AGE = /^(now|just now|yesterday|(an?|\d+) ?[a-z]+\.? ago)$/i;
 const MOST_ROW_LEVELS = 7;
 const MOST_ROW_PIECES = 16;
 
@@ -31,7 +32,7 @@ const withoutNumbers = (text) => text.replace(/\d+/g, "");
 
 /** @param {Element} element @param {string} what @param {boolean} plain
  * @param {string[]} pieces all the text of its row @param {number} telling how many pieces tell it from its twins */
-function identify(element, what, plain, pieces = [], telling = 0) {
+function identify(element, what, plain, pieces = [], telling = 0, alone = false) {
   const old = identityOf.get(element);
   const row = pieces.slice(0, telling);
   if (old) {
@@ -39,7 +40,11 @@ function identify(element, what, plain, pieces = [], telling = 0) {
     const counts = element === actedOn && !DESTRUCTIVE.test(what);
     /** @param {string} a @param {string} [b] */
     const same = (a, b = "") => a === b || (counts && withoutNumbers(a) === withoutNumbers(b));
-    if (old.plain === plain && same(old.what, what) && old.row.every((piece, i) => same(piece, pieces[i]))) {
+    // A row that has grown older is still that row, unless the age might be what tells twins apart.
+    const mayAge = alone && !DESTRUCTIVE.test(what);
+    /** @param {string} piece @param {number} i */
+    const holds = (piece, i) => same(piece, pieces[i]) || (mayAge && AGE.test(piece) && AGE.test(pieces[i]));
+    if (old.plain === plain && same(old.what, what) && old.row.every(holds)) {
       Object.assign(old, { what, row: telling ? row : pieces.slice(0, old.row.length) });
       identities.set(old.id, old);
       return old.id;
@@ -85,6 +90,7 @@ function numberControls(known) {
         false,
         rows[n],
         isDestructive && isListed ? rows[n].length : isListed || isDestructive ? telling : 0,
+        twins.length === 1,
       );
     });
   }

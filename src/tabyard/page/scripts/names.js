@@ -59,7 +59,8 @@ function neighbourText(element, after) {
           : other instanceof Text && sight && shownRect(other, sight)
             ? tidy(other.data)
             : "";
-      if (hasWords(text)) return text.length <= 60 ? text : "";
+      // A bare number is the value in the cell before, or a counter.
+      if (hasWords(text)) return text.length <= 60 && (after || /\p{L}/u.test(text)) ? text : "";
     }
   }
   return "";
@@ -150,8 +151,8 @@ function iconHint(element) {
     const classes = icon.getAttribute("class") ?? "";
     const word =
       /^(\w+)Icon$/.exec(icon.getAttribute("data-testid") ?? "")?.[1] ??
-      icon.getAttribute("data-icon") ??
-      /(?:^|\s)(?:fa|bi|mdi|icon|glyphicon|lucide|octicon)-(?!(?:solid|regular|light|fw|lg|sm|xs|\dx)\b)([a-z][\w-]*)/.exec(
+      icon.getAttribute("data-icon")?.replace(/.*:/, "") ??
+      /(?:^|\s)(?:fa|bi|mdi|(?:\w+-)?icon|glyphicon|lucide|octicon)-(?!(?:solid|regular|light|fw|lg|sm|xs|\dx)\b)([a-z][\w-]*)/.exec(
         classes,
       )?.[1] ??
       (tagOf(icon) === "use"

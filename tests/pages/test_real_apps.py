@@ -1,0 +1,60 @@
+"""Patterns of Gitea, JupyterLab, Datasette and AG Grid, each cut down to a few lines."""
+
+import json
+
+import pytest
+
+from tests.support.agent import ref_of
+
+pytestmark = pytest.mark.usefixtures("same_tab")
+
+ICON = "<svg width=16 height=16 aria-hidden=true></svg>"
+SHOWN = {
+    "sorted_column": (
+        """<table><tr><th aria-sort=descending><button>Qty</button><th><button>Name</button>
+        <tr><td>2<td>Bolt<tr><td>1<td>Nut</table>""",
+        'button "Qty" sorted descending |',
+    ),
+    "prefixed_icon": (f"<span onclick=''><i class='ag-icon ag-icon-filter'>{ICON}</i></span>", 'clickable "filter"'),
+    "icon_in_a_namespace": (
+        "<button><svg data-icon=ui:offline-bolt width=9 height=9></svg></button>",
+        '"offline-bolt"',
+    ),
+    "submenu": ("<ul role=menu><li role=presentation aria-haspopup=true>Open With</ul>", 'menuitem "Open With"'),
+    "field_after_a_number": ("<div>75</div><div><input name=status></div>", 'textbox "status"'),
+}
+
+
+@pytest.mark.parametrize("case", SHOWN)
+def test_the_view_shows(show, case):
+    html, expected = SHOWN[case]
+    assert expected in show(html)
+
+
+def test_a_closed_menu_with_only_an_icon_can_be_opened(agent, site, show):
+    show(f"""<div role=menu tabindex=0 aria-label=Profile aria-haspopup=menu aria-expanded=false
+        onclick="$('items').hidden = false; this.ariaExpanded = true">{ICON}
+        <div id=items hidden><a role=menuitem onclick="report('settings')">Settings</a></div></div>""")
+    agent.click(ref_of(agent.click("Profile"), "Settings"))
+    assert site.reported() == ["settings"]
+
+
+def test_links_in_a_listbox_are_its_options(agent, site, show):
+    show("""<div role=combobox tabindex=0 aria-label=Labels onclick="$('list').hidden = event.target.matches('a')">
+        <b id=chosen>None</b><div id=list role=listbox hidden>
+        <a href=# onclick="report($('chosen').textContent = 'pest')">pest</a> <a href=#>weed</a></div></div>""")
+    agent.fill({"Labels": "pest"})
+    assert site.reported() == ["pest"]
+
+
+@pytest.mark.parametrize(("name", "is_kept"), [("a.txt", True), ("Delete", False)])
+def test_a_ref_outlasts_its_rows_age(agent, show, name, is_kept):
+    view = show(f"""<ul><li><button>{name}</button><div id=age>1m ago</div></ul>
+        <button onclick="$('age').textContent = 'now'">Save</button>""")
+    agent.click("Save")
+    assert agent.raw("click", selector=ref_of(view, name)).is_error != is_kept
+
+
+def test_a_column_is_chosen_without_its_sort_arrow(agent, show):
+    show("<table><tr><th>id<th>ring&nbsp;▼<tr><td>1<td>A7<tr><td>2<td>A5</table>")
+    assert json.loads(agent.extract_table(headers=["ring"], format="json"))["rows"] == [{"ring": "A7"}, {"ring": "A5"}]

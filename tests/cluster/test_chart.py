@@ -98,6 +98,14 @@ def test_settings_that_workers_see_cannot_hold_secrets(render):
         assert f"'/pools/lite/settings/{name}'" in str(refusal.value)
 
 
+def test_the_gateway_listens_on_loopback_too_and_can_be_given_files(render):
+    objects = render({"gateway": {"filesSecret": "keys"}})
+    gateway, worker = spec_of(objects, "gateway"), spec_of(objects, "chromium")
+    assert (variables(gateway)["TABYARD_HOST"], variables(worker)["TABYARD_HOST"]) == ("0.0.0.0", "$(POD_IP)")
+    assert "/etc/tabyard/files" in [mount["mountPath"] for mount in gateway["containers"][0]["volumeMounts"]]
+    assert '"keys"' in json.dumps(gateway["volumes"]) and '"keys"' not in json.dumps(worker)
+
+
 def test_settings_become_variables(render):
     callers = {"ann": {"allow_hosts": ["a.example"]}}
     shared = {

@@ -11,6 +11,8 @@ image:
 # except claimed ones. A page that escapes its browser can read these, so give secrets to the gateway alone.
 settings:
   max_sessions: 100
+  # MiB. A download is in its pod's memory twice for a moment.
+  max_download: 256
 
 # Where checkpoints, logins, flows and files are kept. The gateway needs exactly one of the two.
 store:
@@ -37,6 +39,8 @@ gateway:
   replicas: 2
   # The origin at which clients reach it; the Service's name in the cluster if empty.
   publicUrl: ""
+  # Every address, since kubectl port-forward calls the pod's loopback. Give "::" where pods have IPv6 addresses.
+  host: 0.0.0.0
   # Requests equal limits, here and below.
   cpu: 1
   memory: 1Gi
@@ -45,6 +49,8 @@ gateway:
   # As in a container's spec.
   env: []
   envFrom: []
+  # A Secret whose keys are files in /etc/tabyard/files, for a setting such as signing_key.
+  filesSecret: ""
   service:
     type: ClusterIP
     port: 8765

@@ -40,6 +40,9 @@ class PodInputs:
                 case other:
                     raise NotImplementedError(f"the test kubelet cannot read {other}")
             found[entry["name"]] = value
+        # Pods share one network here, so "every address" must mean the pod's own.
+        if found.get("TABYARD_HOST") == "0.0.0.0":
+            found["TABYARD_HOST"] = self._pod["status"]["podIP"]
         return found
 
     def mounts(self, folder):

@@ -29,8 +29,10 @@
       fieldPath: status.podIP
 - name: HOME
   value: /tmp
+{{- if not $settings.host }}
 - name: TABYARD_HOST
   value: $(POD_IP)
+{{- end }}
 {{- range $name, $value := $settings }}
 {{- if not (kindIs "invalid" $value) }}
 - name: TABYARD_{{ upper $name }}

@@ -8,6 +8,7 @@
 {{- fail "Set kubeconfigSecret: each of clusters, other than local, is a context of that kubeconfig." }}
 {{- end }}
 {{- $fixed := dict
+  "host" $gateway.host
   "port" 8765
   "metrics_port" 9090
   "release" .Release.Name
@@ -69,6 +70,9 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: data, mountPath: /data}
             - {name: link, mountPath: /etc/tabyard/link, readOnly: true}
+            {{- if $gateway.filesSecret }}
+            - {name: files, mountPath: /etc/tabyard/files, readOnly: true}
+            {{- end }}
             {{- if $store.existingClaim }}
             - {name: store, mountPath: /store}
             {{- end }}
@@ -79,6 +83,12 @@ spec:
         - {name: tmp, emptyDir: {}}
         - {name: data, emptyDir: {}}
         {{- include "tabyard.linkVolume" (list . "gateway") | nindent 8 }}
+        {{- with $gateway.filesSecret }}
+        - name: files
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 0440
+        {{- end }}
         {{- with $store.existingClaim }}
         - name: store
           persistentVolumeClaim:

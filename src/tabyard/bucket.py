@@ -31,6 +31,11 @@ class Listed(NamedTuple):
 class Bucket:
     def __init__(self, url: str) -> None:
         self._objects: store.ObjectStore
+        allows_http = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1")
+        endpoints = (os.environ.get(name, "") for name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"))
+        # The library would say only "builder error".
+        if url.startswith("s3://") and not allows_http and any(each.startswith("http://") for each in endpoints):
+            raise InvalidSettings("the store's endpoint is plain http. Use https, or set AWS_ALLOW_HTTP=true.")
         try:
             if url.startswith("file://"):
                 self._objects = store.LocalStore.from_url(url, automatic_cleanup=True, mkdir=True)
@@ -42,7 +47,7 @@ class Bucket:
                         "read_timeout": "10s",
                         "timeout": "10m",
                         # Giving any option hides this variable from the library.
-                        "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+                        "allow_http": allows_http,
                     },
                     retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
                 )

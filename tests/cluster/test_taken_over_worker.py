@@ -98,6 +98,13 @@ def test_it_gets_only_what_the_call_names(fooled):
     assert set(got.values()) == {"blocked"}
 
 
+def test_a_record_of_very_many_values_is_not_parsed(fooled):
+    gateway, worker = fooled
+    login = json.dumps({"cookies": [{}] * 1_000_000, "local_storage": {}}).encode()
+    worker.script = lambda socket: say(socket, "Reply", b"", b"", text=borrow(socket, "save_login", "bank", login))
+    assert call(gateway, "session_state", operation="save", name="bank") == "blocked"
+
+
 def test_it_cannot_write_outside_its_callers_folder_or_as_another_caller(fooled):
     gateway, worker = fooled
 

@@ -112,7 +112,7 @@ class _Console:
         if not (running := self._running(caller, trace_id)):
             return await asyncio.to_thread(self._traces(caller).load, trace_id)
         with suppress(*_ODD):
-            told = json.loads(await self._gateway.leasing.trace_of(running[0]))
+            told = wire.parsed(await self._gateway.leasing.trace_of(running[0]))
             return shown.trace(told, running[0].lease, running[1], self._gateway.accounts.of(caller).redactor)
         raise NotFound("the session's pod gave no timeline. Try again after its next call.")
 

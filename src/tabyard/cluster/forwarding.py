@@ -10,6 +10,7 @@ from typing import Any
 from tabyard.cluster import wire
 from tabyard.cluster.keeping import BucketFiles, Flows, spool
 from tabyard.cluster.lending import Lending
+from tabyard.cluster.links import Link
 from tabyard.dispatch.audit import AuditLog, bounded
 from tabyard.dispatch.files import DOWNLOADS
 from tabyard.dispatch.reception import Admitted
@@ -23,7 +24,7 @@ from tabyard.view.quoting import quote, readable
 
 _MOST_MESSAGES = 100_000
 _MOST_STEPS_LOGGED = 3000
-_LONGEST_STEP_RECORD = 32_000
+_MOST_LOGGED_CHARACTERS = 16 * MIB
 _PICTURE_BYTES = 64 * MIB
 _STEP_FACTS = ("tool", "outcome", "tokens", "ms", "arguments", "label", "url", "blocked", "approvals")
 
@@ -37,8 +38,9 @@ class Forwarding:
     flows: Flows
     call: Admitted
     _logged: int = field(default=0, init=False)
+    _logged_characters: int = field(default=0, init=False)
 
-    async def run(self, line: wire.Wire, message: wire.Call) -> tuple[wire.Reply, Result | TabyardError, bytes]:
+    async def run(self, line: Link, message: wire.Call) -> tuple[wire.Reply, Result | TabyardError, bytes]:
         """The reply, what it comes to, and the session's checkpoint or trace."""
         await line.send(message)
         async with Lending(self.settings, self.account, self.files, self.call) as lending:
@@ -54,7 +56,7 @@ class Forwarding:
         except TabyardError as error:
             return reply, error, last
 
-    async def _until_reply(self, line: wire.Wire, lending: Lending) -> wire.Reply:
+    async def _until_reply(self, line: Link, lending: Lending) -> wire.Reply:
         for _ in range(_MOST_MESSAGES):
             match await line.receive(wire.Reply, wire.Progress, wire.Logged, wire.Want):
                 case wire.Reply() as reply:
@@ -70,7 +72,8 @@ class Forwarding:
     def _log_step(self, record: dict[str, Any]) -> None:
         self._logged += 1
         facts = {name: bounded(record[name], self.account.redactor) for name in _STEP_FACTS if name in record}
-        if self._logged > _MOST_STEPS_LOGGED or len(str(facts)) > _LONGEST_STEP_RECORD * 10:
+        self._logged_characters += len(str(facts))
+        if self._logged > _MOST_STEPS_LOGGED or self._logged_characters > _MOST_LOGGED_CHARACTERS:
             raise wire.Broken("too much for the audit log")
         if self.settings.audit != "off":
             self.audit.append(facts | {"caller": self.call.caller, "session": self.call.seen.session, "step": True})
@@ -82,7 +85,7 @@ class Forwarding:
         self.account.add_bytes(reply.traffic)
         self.account.add_seconds(reply.seconds)
 
-    async def _take_files(self, line: wire.Wire, reply: wire.Reply) -> str:
+    async def _take_files(self, line: Link, reply: wire.Reply) -> str:
         """Returns the reply's text, with the names that the files have in the store."""
         text, kept, notes = reply.failure.message if reply.failure else reply.text, {}, []
         for name in reply.files:
@@ -91,7 +94,8 @@ class Forwarding:
                     await line.blob_into(file, self.settings.max_download * MIB)
                 try:
                     shown = self.account.redactor.clean(name)
-                    kept[name] = await asyncio.to_thread(self.files.keep_download, self.call.caller, shown, draft)
+                    async with line.reading_ahead():
+                        kept[name] = await asyncio.to_thread(self.files.keep_download, self.call.caller, shown, draft)
                 except TabyardError as error:
                     notes.append(f"The file {quote(name)} is lost: {error.message}")
         self.call.errand.files += map(Path, kept.values())
@@ -113,9 +117,10 @@ class Forwarding:
         return Screenshot(text=text, parts=pictures, mime_type=reply.picture_type) if pictures else Result(text=text)
 
 
-async def _answer(line: wire.Wire, want: wire.Want, giving: Coroutine[Any, Any, bytes | Path]) -> None:
+async def _answer(line: Link, want: wire.Want, giving: Coroutine[Any, Any, bytes | Path]) -> None:
     try:
-        given = await giving
+        async with line.reading_ahead():
+            given = await giving
     except TabyardError as error:
         await line.send(wire.Given(number=want.number, failure=wire.Failure.of(error)), b"")
     else:

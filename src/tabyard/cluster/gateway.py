@@ -201,7 +201,7 @@ class Gateway(Reception):
                 return self._without_session(call, expiry)
         if held.lease.pool == "lite" and call.checked.get("engine") in ("chromium", "auto"):
             raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
-        if not (link := await self._greet(held, caller, session)):
+        if not (link := await self._greet(held, caller, session, _ends_session(call))):
             return None
         if not found:
             metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
@@ -215,7 +215,7 @@ class Gateway(Reception):
         """The session's Lease; the one to make if there is none; and why the last one ended."""
         placement, may_start, expiry = self.placement, _may_start(call), ""
         found = placement.known(name) or (None if may_start else await placement.read(name))
-        while found and found.region.is_up and (expiry := self.leasing.expiry(found.lease)):
+        while found and found.region.may_expire and (expiry := self.leasing.expiry(found.lease)):
             with suppress(Outrun, Outage):
                 await self.leasing.expire(found)
             found = await placement.read(name)
@@ -247,10 +247,11 @@ class Gateway(Reception):
             f"session {name} has no page, or has expired. Use open_page" + (f", or one of {others}." if others else ".")
         )
 
-    async def _greet(self, held: Held, caller: str, session: str) -> Link | None:
+    async def _greet(self, held: Held, caller: str, session: str, is_ending: bool) -> Link | None:
         region, lease, pod = held
         own, proxies = self.accounts.of(caller).belongings, list(region.proxies.values())
-        token = proxy.credential(self._proxy_key, caller, lease.name, lease.lasts or _CREDENTIAL_S)
+        # A long call, or a person at the console, keeps the Lease but brings no new credential.
+        token = proxy.credential(self._proxy_key, caller, lease.name, max(lease.lasts, _CREDENTIAL_S))
         hello = wire.Hello(
             caller=caller,
             session=session,
@@ -263,7 +264,9 @@ class Gateway(Reception):
         try:
             link, state = await self.links.greet(pod, hello)
             if state == "fresh":
-                saved = await asyncio.to_thread(self.leasing.checkpoints.load, lease) if lease.moves else b""
+                # A session whose checkpoint cannot be read can still be ended.
+                is_wanted = lease.moves and not is_ending
+                saved = await asyncio.to_thread(self.leasing.checkpoints.load, lease) if is_wanted else b""
                 async with asyncio.timeout(self.settings.cluster_patience + self.settings.timeout * bool(saved)):
                     await link.send(wire.Begin(), saved)
                     state = (await link.receive(wire.State)).state

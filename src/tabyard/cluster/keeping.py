@@ -1,5 +1,6 @@
 """Checkpoints, files and flows in the gateway's bucket, laid out as in a data folder. Every method blocks."""
 
+import base64
 import secrets
 import tempfile
 import threading
@@ -39,10 +40,11 @@ class Checkpoints:
 
     def save(self, lease: Lease, content: bytes) -> None:
         facts = {"lease": lease.name, "pool": lease.pool, "moves": lease.moves, "opened": lease.opened}
-        self._bucket.write(self._key(lease), self._store.pack(facts | {"session": content.decode("latin-1")}))
+        # As text in JSON, bytes of a worker's choosing could grow sixfold.
+        self._bucket.write(self._key(lease), self._store.pack(facts | {"session": base64.b64encode(content).decode()}))
 
     def load(self, lease: Lease) -> bytes:
-        return str((self._record(lease.name, self._key(lease)) or {}).get("session", "")).encode("latin-1")
+        return base64.b64decode(str((self._record(lease.name, self._key(lease)) or {}).get("session", "")))
 
     def latest(self, name: str) -> dict[str, object] | None:
         """For a session whose Lease is in a cluster that is out of reach."""

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import aiohttp
+import yaml
 from kubernetes_asyncio import client, config
 
 from tabyard.cdp.connection import Json
@@ -52,7 +53,9 @@ class Pod:
     @classmethod
     def of(cls, raw: Json) -> Self:
         meta, status, labels = raw["metadata"], raw.get("status", {}), raw["metadata"].get("labels", {})
-        ports = {each.get("name"): each.get("value") for each in raw["spec"]["containers"][0].get("env", ())}
+        # A service mesh may put its own container first.
+        variables = (each for container in raw["spec"]["containers"] for each in container.get("env", ()))
+        ports = {each.get("name"): each.get("value") for each in variables}
         return cls(
             meta["name"],
             meta["uid"],
@@ -71,7 +74,8 @@ class Pod:
 
     @property
     def is_serving(self) -> bool:
-        return self.is_ready and not self.is_ending and bool(self.address)
+        """One without our port belongs to another chart of the same release."""
+        return self.is_ready and not self.is_ending and bool(self.address and self.port)
 
 
 @dataclass(frozen=True)
@@ -129,9 +133,12 @@ class Api:
                 config.load_incluster_config(client_configuration=found)
             else:
                 await config.load_kube_config(context=name, client_configuration=found, persist_config=False)
-        except (config.ConfigException, OSError) as error:
+        except (config.ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, ValueError) as error:
+            # A parser's message quotes the file, which holds credentials.
+            is_worded = isinstance(error, config.ConfigException | OSError)
+            cause = str(error)[:200].rstrip(".") if is_worded else "its kubeconfig is malformed"
             step = "Name kubeconfig contexts in --clusters" if name == "local" else "Check KUBECONFIG"
-            raise InvalidSettings(f"the cluster {name} cannot be used: {error!s:.200} {step}.") from None
+            raise InvalidSettings(f"the cluster {name} cannot be used: {cause}. {step}.") from None
         return cls(client.ApiClient(found), settings.cluster_patience)
 
     async def open(self, method: str, path: str, query: Json, body: Json | None = None) -> aiohttp.ClientResponse:
@@ -158,7 +165,10 @@ class Api:
             raise Outrun
         if answer.status >= 400 and (answer.status != 404 or method == "POST"):
             raise Outage(f"{answer.status} {text[:400].decode(errors='replace')}")
-        return json.loads(text) if answer.ok else None
+        try:
+            return json.loads(text) if answer.ok else None
+        except ValueError:
+            raise Outage("its answer is not JSON") from None
 
 
 class _Object(Protocol):
@@ -201,6 +211,8 @@ class Mirror(Generic[_O]):
 
     async def list(self) -> None:
         listed = await self._api.ask("GET", self.path, seconds=_LISTING_S, labelSelector=self._selector)
+        if not listed:
+            raise Outage(f"it has no {self.path}")
         names = {*self.watched, *self._ahead}
         self.watched, self._ahead = {each.name: each for each in map(self._read, listed["items"])}, {}
         self.version = int(listed["metadata"]["resourceVersion"])

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import json
 import logging
 import time
 from collections.abc import Coroutine, Iterator
@@ -109,7 +108,8 @@ class Leasing:
         self._accounts.forget_dormant(())
         sessions = [Found(region, lease) for region in regions if region.is_up for lease in region.sessions()]
         self._publish(len(sessions))
-        ending = [self._reap(found) for found in sessions if self.expiry(found.lease) or self._is_outdated(found)]
+        ending = [each.renew(lease) for each in regions if each.is_up for lease in each.unrenewed.values()]
+        ending += [self._reap(found) for found in sessions if self._is_due(found) or self._is_outdated(found)]
         ending += [each.delete(lease) for each in regions if each.is_up for lease in each.given_up.values()]
         for start in range(0, len(ending), _ENDED_AT_ONCE):
             await asyncio.gather(*ending[start : start + _ENDED_AT_ONCE])
@@ -118,21 +118,31 @@ class Leasing:
             with suppress(StorageFailed):
                 await asyncio.to_thread(self.checkpoints.sweep, [found.lease for found in sessions])
 
+    def _is_due(self, found: Found) -> bool:
+        return found.region.may_expire and bool(self.expiry(found.lease))
+
+    def _successor(self, found: Found) -> Found | None:
+        best = self._placement.known(found.lease.name) if len(self._placement.regions) > 1 else None
+        return best if best and best.region is not found.region else None
+
     def _is_outdated(self, found: Found) -> bool:
         """The session has a pod in another cluster now."""
-        best = self._placement.known(found.lease.name) if len(self._placement.regions) > 1 else None
-        return bool(best and best.region is not found.region and best.region.pod_of(best.lease))
+        return bool((best := self._successor(found)) and best.region.pod_of(best.lease))
 
     async def _reap(self, found: Found) -> None:
         with suppress(Outage, Outrun):
-            await (found.region.delete(found.lease, True) if self._is_outdated(found) else self.expire(found))
+            if self._successor(found):
+                # The checkpoint is the successor's now, even while that has no pod.
+                await found.region.delete(found.lease, unless_changed=True)
+            elif self._is_due(found):
+                await self.expire(found)
 
     async def _clear(self, lease: Lease, trace: bytes) -> None:
         try:
             await asyncio.to_thread(self.checkpoints.delete, lease)
             if trace and (owner := self._placement.owner_of(lease)):
                 with suppress(ValueError, RecursionError):
-                    whole = shown.trace(json.loads(trace), lease, owner[1], self._accounts.of(owner[0]).redactor)
+                    whole = shown.trace(wire.parsed(trace), lease, owner[1], self._accounts.of(owner[0]).redactor)
                     await asyncio.to_thread(Traces(Store(self._settings), owner[0]).save, whole)
         except StorageFailed as error:
             logger.error("a session was not cleared from the store", extra={"reason": error.message})

@@ -62,7 +62,7 @@ class Lending(AsyncExitStack):
             elif want.kind == "login" and name in self._logins("load"):
                 given = (login := await own.load_login(name)), await own.holds_secret(login)
             elif want.kind == "save_login" and name in self._logins("save"):
-                sent = json.loads(content)
+                sent = wire.parsed(content)
                 _LOGIN.validate_python((sent["cookies"], sent["local_storage"]))
                 await own.save_login(name, {"cookies": sent["cookies"], "local_storage": sent["local_storage"]})
             elif want.kind == "site_token" and name in own.token_origins:
@@ -71,7 +71,7 @@ class Lending(AsyncExitStack):
                 given = await own.signature(name)
             else:
                 self._require(want.kind == "model" and tool.tool_set in ("intent", "flows"), want)
-                given = await self._ask_model(_Said.model_validate(json.loads(content)))
+                given = await self._ask_model(_Said.model_validate(wire.parsed(content)))
         except (ValidationError, ValueError, LookupError, TypeError, RecursionError):
             raise Blocked("the worker's request was malformed. Use close_page with all=true.") from None
         return json.dumps(given).encode()

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
@@ -12,9 +13,11 @@ from websockets.protocol import State
 from tabyard.cluster import wire
 from tabyard.cluster.kube import Pod
 from tabyard.network.upstream import authority
-from tabyard.settings import Settings
+from tabyard.settings import MIB, Settings
 
 _IDLE_S = 60
+_AHEAD_BYTES = 8 * MIB
+_AHEAD_PIECES = 10_000
 # A worker in the midst of a call can be busy for longer than one that is asked for its state.
 _PATIENCE_IN_A_CALL = 4
 
@@ -30,6 +33,25 @@ class Link(wire.Wire):
         super().__init__(self._put, self._take)
         self.socket = socket
         self.idle_since = 0.0
+        self._ahead: deque[str | bytes] = deque()
+
+    @asynccontextmanager
+    async def reading_ahead(self) -> AsyncIterator[None]:
+        """For slow work. A socket that is not read hears no pong, so its worker would pass for dead."""
+
+        async def read() -> None:
+            size = sum(map(len, self._ahead))
+            with suppress(WebSocketException, OSError):
+                while size < _AHEAD_BYTES and len(self._ahead) < _AHEAD_PIECES:
+                    self._ahead.append(piece := await self.socket.recv())
+                    size += len(piece)
+
+        reading = asyncio.create_task(read())
+        try:
+            yield
+        finally:
+            reading.cancel()
+            await asyncio.wait([reading])
 
     def drop(self) -> None:
         self.socket.transport.abort()
@@ -42,7 +64,7 @@ class Link(wire.Wire):
 
     async def _take(self) -> str | bytes:
         try:
-            return await self.socket.recv()
+            return self._ahead.popleft() if self._ahead else await self.socket.recv()
         except (WebSocketException, OSError) as error:
             raise wire.Broken(str(error)) from None
 

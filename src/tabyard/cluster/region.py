@@ -20,6 +20,8 @@ _PULSE_S = 1
 # Kubernetes takes about this long to notice a dead node, whose pods look ready meanwhile.
 _SUSPECT_S = 60
 _SPARE_LIFE_S = 60
+# For every replica to notice that an outage is over, and to renew what it could not.
+_CATCHING_UP_S = 15
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +35,9 @@ class Region:
         self.proxies: dict[str, Pod] = {}
         # Leases that we gave up, by uid, until they are seen to be gone.
         self.given_up: dict[str, Lease] = {}
+        # Leases in use whose renewal failed, by uid.
+        self.unrenewed: dict[str, Lease] = {}
+        self._steady_from = 0.0
         self._settings, self._room, self._heard = settings, room, Signal()
         self._suspects: dict[str, float] = {}
         self._shunned: dict[str, float] = {}
@@ -40,6 +45,11 @@ class Region:
         self.pods = Mirror(api, f"/api/v1/{place}/pods", ours, Pod.of, self._pod_changed)
         leases = f"/apis/coordination.k8s.io/v1/{place}/leases"
         self.leases = Mirror(api, leases, f"{ours},{kube.CALLER}", Lease.of, self._lease_changed)
+
+    @property
+    def may_expire(self) -> bool:
+        """Just after an outage, a Lease that is in use can look as if it were not."""
+        return self.is_up and time.monotonic() >= self._steady_from
 
     async def follow(self) -> None:
         while True:
@@ -57,6 +67,8 @@ class Region:
                         await self._pulse()
             except* Outage as outages:
                 self._set_up(False, str(outages.exceptions[0]))
+            except* Exception as errors:  # noqa: BLE001 (or the mirrors would stand still, and pass for current)
+                self._set_up(False, repr(errors.exceptions[0])[:400])
             await asyncio.sleep(_PULSE_S)
 
     def lease(self, name: str) -> Lease | None:
@@ -108,8 +120,13 @@ class Region:
 
     async def renew(self, lease: Lease) -> None:
         patch = {"metadata": {"uid": lease.uid}, "spec": {"renewTime": kube.micro_time(time.time())}}
-        with suppress(Outage, Outrun):
-            await self.leases.ask("PATCH", lease.name, patch)
+        self.unrenewed.pop(lease.uid, None)
+        try:
+            with suppress(Outrun):
+                await self.leases.ask("PATCH", lease.name, patch)
+        except Outage:
+            if (present := self.lease(lease.name)) and present.uid == lease.uid:
+                self.unrenewed[lease.uid] = lease
 
     async def claim(self, pod: Pod, lease: Lease) -> Pod:
         """One patch takes the pod out of its Deployment and gives it to the Lease. Of racing ones, one succeeds."""
@@ -143,6 +160,8 @@ class Region:
             raise Outrun
         else:
             self.given_up[lease.uid] = lease
+        # The watch may have told of its end already, and will not do so again.
+        self._lease_changed(lease.name)
 
     async def discard(self, pod: Pod, was_silent: bool) -> None:
         """For a claimed pod that has failed."""
@@ -178,6 +197,7 @@ class Region:
         if is_up != self.is_up or not self.was_tried:
             event = "a cluster answers" if is_up else "a cluster is out of reach"
             logger.log(logging.INFO if is_up else logging.ERROR, event, extra={"cluster": self.name, "reason": reason})
+            self._steady_from = time.monotonic() + _CATCHING_UP_S * self.was_tried
             self.is_up, self.was_tried = is_up, True
             metrics.CLUSTER_UP.labels(self.name).set(is_up)
             self._room.notify()

@@ -21,6 +21,7 @@ from tabyard.settings import MIB, Settings
 LARGEST_MESSAGE = 2 * MIB
 LARGEST_RECORD = 32 * MIB
 _PIECE = MIB
+_MOST_VALUES = 1_000_000
 
 _M = TypeVar("_M", bound=BaseModel)
 _Short = Annotated[str, Field(max_length=300)]
@@ -160,6 +161,13 @@ class Wire:
                 raise Broken("a malformed or oversized blob")
             sink.write(piece)
         return size
+
+
+def parsed(blob: bytes) -> Any:
+    """Raises `ValueError`. Many small values would take thirty times their length in memory."""
+    if sum(map(blob.count, (b"[", b"{", b","))) > _MOST_VALUES:
+        raise ValueError("too many values")
+    return json.loads(blob)
 
 
 @cache

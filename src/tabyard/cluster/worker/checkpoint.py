@@ -44,7 +44,9 @@ def take(seat: Seat) -> Json:
 
 async def restore(sessions: Sessions, caller: str, name: str, content: bytes) -> None:
     """Its tabs stand in as lost ones, which are loaded when they are next used."""
-    if (record := json.loads(content))["version"] != _VERSION:
+    if not (record := json.loads(content)):
+        return
+    if record["version"] != _VERSION:
         raise StorageFailed("the session's checkpoint was written by a newer Tabyard.")
     session = await sessions.get_or_start(caller, name, record["choice"], record["engine"])
     seat, shared = sessions.seat(caller, name), session.shared

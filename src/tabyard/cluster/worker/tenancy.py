@@ -38,6 +38,8 @@ class Tenancy:
         self.is_spent = self._marker.exists()
         self._has_begun = False
         self._talking, self._ended = 0, Signal()
+        # The conversations that have not had their reply.
+        self._unanswered: set[int] = set()
         self._jobs: set[Job] = set()
         self._connected: list[Job] = []
         # Checkpoints reach the store in the order in which they were taken.
@@ -55,6 +57,7 @@ class Tenancy:
             await line.send(wire.State(state="spent"))
             return
         self._talking += 1
+        self._unanswered.add(id(line))
         try:
             async with asyncio.timeout(_GATEWAY_S + self._settings.timeout):
                 await line.send(wire.State(state="bound" if self._has_begun else "fresh"))
@@ -66,6 +69,7 @@ class Tenancy:
             await self._serve(line, call)
         finally:
             self._talking -= 1
+            self._unanswered.discard(id(line))
             self._ended.notify()
 
     async def until_quiet(self, seconds: float) -> None:
@@ -165,10 +169,12 @@ class Tenancy:
             reply, blobs, files = self._reply(job)
             assert self.owner
             seat = self._dispatcher.sessions.seat(*self.owner)
-            record = checkpoint.take(seat) if seat else None
-            reply.is_needed = bool(seat or self._talking > 1 or any(not each.task.done() for each in self._jobs))
+            # An empty record replaces that of a session which has ended while other calls keep its pod.
+            record = checkpoint.take(seat) if seat else {}
+            self._unanswered.discard(id(line))
+            reply.is_needed = bool(seat or self._unanswered or any(not each.task.done() for each in self._jobs))
             self.is_spent |= not reply.is_needed
-            news = json.dumps(record).encode() if record and record != self._stored else b""
+            news = json.dumps(record).encode() if record != self._stored else b""
             await line.send(reply, *blobs, news if reply.is_needed else await self.trace())
             for path in files:
                 # The name stays taken, and the pod's memory is freed.

@@ -1,0 +1,45 @@
+"""Parts of a gateway that need no cluster."""
+
+import asyncio
+
+import pytest
+
+from tabyard.bucket import Bucket
+from tabyard.cluster.kube import Lease, Outage
+from tabyard.cluster.region import Region
+from tabyard.errors import InvalidSettings
+from tabyard.page.signal import Signal
+from tabyard.settings import Settings
+
+LEASE = Lease("session-a", "uid", 1, "caller", "owner", "chromium", "pod", 0, 0, 0, 10)
+
+
+class Api:
+    is_down = False
+
+    async def ask(self, *_):
+        if self.is_down:
+            raise Outage
+        return {"kind": "Status"}
+
+
+def test_a_lease_that_the_watch_saw_go_first_is_not_deleted_for_ever():
+    region = Region("local", Api(), Settings(), Signal())
+    for unless_changed in (True, False):
+        asyncio.run(region.delete(LEASE, unless_changed))
+        assert region.given_up == {}
+
+
+def test_a_renewal_that_fails_is_owed():
+    region = Region("local", api := Api(), Settings(), Signal())
+    region.leases.watched[LEASE.name] = LEASE
+    for api.is_down, owed in ((True, [LEASE]), (False, [])):
+        asyncio.run(region.renew(LEASE))
+        assert list(region.unrenewed.values()) == owed
+
+
+def test_a_store_on_plain_http_names_the_variable_that_allows_it(monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT", "http://127.0.0.1:1")
+    monkeypatch.delenv("AWS_ALLOW_HTTP", raising=False)
+    with pytest.raises(InvalidSettings, match="AWS_ALLOW_HTTP"):
+        Bucket("s3://bucket/prefix")

@@ -18,7 +18,7 @@ _ADVICE = {
     "INTERNET_DISCONNECTED": "This machine is offline.",
     "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
     "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
-    "PROXY_": "The upstream proxy does not answer, or is not an http:// one.",
+    "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// one.",
     "TUNNEL_": "The upstream proxy refused. Check its login and its rules.",
     "CERT_": "The site's certificate is not trusted, so it was not opened.",
     "SSL_": "The secure connection failed. If the server speaks plain HTTP, start the URL with http://.",

@@ -222,6 +222,15 @@ def test_a_person_may_decline_to_help(agent, site, console):
     expect(console.locator("#asks")).to_be_empty()
 
 
+def test_closing_the_session_withdraws_a_call_for_help(agent, site, console):
+    agent.open(site.page("Wall"))
+    asking = started(agent, "ask_human", reason="Solve the puzzle")
+    expect(console.locator("#asks")).to_contain_text("Solve the puzzle")
+    agent.close_page(all=True)
+    assert text_of(asking).startswith("cancelled")
+    expect(console.locator("#asks")).to_be_empty()
+
+
 def test_approvals_are_answered_in_the_console(agent, site, console):
     agent.open(site.page("<button onclick=report('paid')>Pay</button>", other_site=True))
     for answer, reply, reports in (("Deny", "blocked: a person did not approve", []), ("Approve", "", ["paid"])):

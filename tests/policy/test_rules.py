@@ -175,6 +175,22 @@ def test_the_proxy_dials_the_answer_that_it_checked():
     assert world.asked == ["shop.test"] * 2
 
 
+def test_a_name_that_failed_is_asked_for_again_soon_but_not_at_once(monkeypatch):
+    found = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))]
+    monkeypatch.setattr(socket, "getaddrinfo", Mock(side_effect=[socket.gaierror(), found]))
+    monkeypatch.setattr("urllib.request.getproxies", dict)
+    monkeypatch.setattr("tabyard.network.dialling.time", Mock(monotonic=Mock(side_effect=[100, 100.1, 101])))
+
+    async def look_up():
+        with closing(Dialler(Settings())) as dialler:
+            for _ in range(2):
+                with pytest.raises(Unreachable, match="NAME_NOT_RESOLVED"):
+                    await dialler.resolve("shop.test", 443)
+            return await dialler.resolve("shop.test", 443)
+
+    assert asyncio.run(look_up()) == ["127.0.0.1"]
+
+
 def test_dialling_asks_no_name_server(site, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", Mock(side_effect=AssertionError("resolved again")))
 

@@ -20,6 +20,8 @@ from tabyard.settings import Settings
 _CONNECT_S = 20
 _NEXT_ADDRESS_S = 0.25
 _NAMES_KEPT_S = 30
+# Long enough for one page's many requests to a host that is gone, and too short to spoil an agent's retry.
+_FAILURES_KEPT_S = 0.5
 _MOST_NAMES = 1000
 _LOOPBACK = ("127.0.0.1", "::1")
 _REASONS = {
@@ -109,7 +111,9 @@ class Dialler:
             return list(_LOOPBACK)
         now = time.monotonic()
         asked, lookup = self._names.get(host, (0, None))
-        if lookup is None or now - asked > _NAMES_KEPT_S or (lookup.done() and lookup.exception()):
+        if lookup is None or now - asked > (
+            _FAILURES_KEPT_S if lookup.done() and lookup.exception() else _NAMES_KEPT_S
+        ):
             if len(self._names) > _MOST_NAMES:
                 self._names.clear()
             lookup = asyncio.get_running_loop().run_in_executor(

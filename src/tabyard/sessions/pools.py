@@ -32,7 +32,7 @@ class Pools:
             return self.full if is_out else "lite"
         if choice == "lite" and self._why_no_lite:
             raise (Unsupported if self.full == "remote" else BrowserUnavailable)(self._why_no_lite)
-        return choice if choice in ("lite", "user") else self.full
+        return self.full if choice == "chromium" else choice
 
     @property
     def hosts(self) -> list[Host]:

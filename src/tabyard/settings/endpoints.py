@@ -11,7 +11,13 @@ from pydantic_settings import NoDecode
 
 from tabyard.errors import InvalidSettings
 
-PROVIDERS = ("cloudflare", "cloudflare-kitesurf", "browserbase", "kitesurf-worker")
+# Each with its `Endpoint` in `engines.remote`.
+PROVIDERS = {
+    "cloudflare": "cloudflare:Cloudflare",
+    "cloudflare-kitesurf": "kitesurf:HostedKitesurf",
+    "browserbase": "browserbase:Browserbase",
+    "kitesurf-worker": "kitesurf:KitesurfWorker",
+}
 
 _KEYS = ("cdp_headers", "kitesurf_worker_url", "browser_mcp_token", "cloudflare_api_token", "browserbase_api_key")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

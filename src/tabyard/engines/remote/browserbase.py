@@ -3,13 +3,13 @@
 from urllib.parse import quote
 
 from tabyard.engines.remote.calling import request, text_in
-from tabyard.engines.remote.endpoint import Declined, Lease, needed
+from tabyard.engines.remote.endpoint import Declined, Endpoint, Lease, needed
 from tabyard.settings import Settings
 
 _ENDED = ("COMPLETED", "TIMED_OUT", "ERROR")
 
 
-class Browserbase:
+class Browserbase(Endpoint):
     def __init__(self, settings: Settings) -> None:
         self._settings, self._sessions = settings, f"{settings.browserbase_api.rstrip('/')}/v1/sessions"
         self._headers = {"X-BB-API-Key": needed(settings.browserbase_api_key, "Browserbase", "BROWSERBASE_API_KEY")}

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from tabyard.engines.remote.calling import request, text_in
-from tabyard.engines.remote.endpoint import Lease, as_websocket, needed
+from tabyard.engines.remote.endpoint import Endpoint, Lease, as_websocket, needed
 from tabyard.settings import Settings
 
 # Cloudflare ends a browser that has had no command for this long. The watchdog's pings keep one in use alive.
@@ -18,7 +18,7 @@ def account_of(settings: Settings) -> tuple[str, dict[str, str]]:
     return url, {"Authorization": f"Bearer {token}"}
 
 
-class Cloudflare:
+class Cloudflare(Endpoint):
     def __init__(self, settings: Settings) -> None:
         account, self._headers = account_of(settings)
         self._settings, self._browsers = settings, f"{account}/browser-rendering/devtools/browser"

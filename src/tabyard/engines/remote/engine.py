@@ -4,14 +4,11 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from tabyard.engines.browser import Browser
-from tabyard.engines.remote.browserbase import Browserbase
-from tabyard.engines.remote.cloudflare import Cloudflare
 from tabyard.engines.remote.endpoint import Declined, Endpoint
-from tabyard.engines.remote.kitesurf import HostedKitesurf, KitesurfWorker
 from tabyard.engines.remote.plain import Plain
 from tabyard.engines.remote.promises import refuse_what_would_not_hold
 from tabyard.engines.remote.source import Source
@@ -19,17 +16,12 @@ from tabyard.engines.scratch import sweep
 from tabyard.errors import BrowserUnavailable, InvalidSettings
 from tabyard.network.egress import Route
 from tabyard.settings import Settings
+from tabyard.settings.endpoints import PROVIDERS
 
 if TYPE_CHECKING:
     from tabyard.engines.profiles import Profile
 
 _WORKER = "kitesurf-worker"
-_PROVIDERS: dict[str, Callable[[Settings], Endpoint]] = {
-    "cloudflare": Cloudflare,
-    "cloudflare-kitesurf": HostedKitesurf,
-    "browserbase": Browserbase,
-    _WORKER: KitesurfWorker,
-}
 # An endpoint that failed, and did not say for how long, is tried after the others for this long.
 _DOUBTED_S = 30
 _SHORTEST_REST_S = 0.5
@@ -102,8 +94,9 @@ def _sources(settings: Settings) -> list[Source]:
         raise InvalidSettings("the remote engine has no endpoint. Give --cdp-url, or set KITESURF_WORKER_URL.")
     sources = []
     for number, (place, own_headers) in enumerate(entries, 1):
-        if place in _PROVIDERS:
-            sources.append(Source(settings, f"Endpoint {number} ({place})", _PROVIDERS[place](settings)))
+        if place in PROVIDERS:
+            endpoint: Endpoint = resolve_name(f"{__package__}.{PROVIDERS[place]}")(settings)
+            sources.append(Source(settings, f"Endpoint {number} ({place})", endpoint))
         else:
             hidden = settings.cdp_headers if own_headers is None else own_headers
             headers = {name: value.get_secret_value() for name, value in hidden.items()}

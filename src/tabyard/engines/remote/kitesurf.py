@@ -3,13 +3,13 @@
 from urllib.parse import urlsplit
 
 from tabyard.engines.remote.cloudflare import account_of
-from tabyard.engines.remote.endpoint import Lease, as_websocket, needed
+from tabyard.engines.remote.endpoint import Endpoint, Lease, as_websocket, needed
 from tabyard.settings import Settings
 
 _PATH = "/devtools/browser"
 
 
-class HostedKitesurf:
+class HostedKitesurf(Endpoint):
     def __init__(self, settings: Settings) -> None:
         self._account, self._headers = account_of(settings)
 
@@ -17,7 +17,7 @@ class HostedKitesurf:
         return Lease(as_websocket(f"{self._account}/browser-run{_PATH}?browser=kitesurf"), self._headers)
 
 
-class KitesurfWorker:
+class KitesurfWorker(Endpoint):
     def __init__(self, settings: Settings) -> None:
         self._worker = urlsplit(needed(settings.kitesurf_worker_url, "kitesurf-worker", "KITESURF_WORKER_URL"))
         token = settings.browser_mcp_token

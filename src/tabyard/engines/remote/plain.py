@@ -4,11 +4,11 @@ import asyncio
 from urllib.parse import urlsplit
 
 from tabyard.engines.remote.calling import NOT_A_BROWSER, patience, request, text_in
-from tabyard.engines.remote.endpoint import Declined, Lease, as_websocket
+from tabyard.engines.remote.endpoint import Declined, Endpoint, Lease, as_websocket
 from tabyard.settings import Settings
 
 
-class Plain:
+class Plain(Endpoint):
     def __init__(self, settings: Settings, url: str, headers: dict[str, str]) -> None:
         self._settings, self._url, self._headers = settings, urlsplit(url), headers
 

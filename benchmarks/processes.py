@@ -14,8 +14,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.cpu_clock import CpuClock
+from benchmarks.errors import MeasurementError
 
 _PR_SET_CHILD_SUBREAPER = 36
+_TICKS_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,11 @@ class ProcessTree:
             psutil.wait_procs(members, timeout=2)
 
     def cpu_seconds(self) -> float:
-        return self._clock.seconds()
+        visible, counted = self.visible_cpu_seconds(), self._clock.seconds()
+        # The kernel now and then fails to pass the counter on to a child.
+        if counted < 0.8 * visible - _TICKS_S:
+            raise MeasurementError(f"the CPU counter has {counted:.1f} s of at least {visible:.1f} s. Run it again")
+        return counted
 
     def visible_cpu_seconds(self) -> float:
         """Needs no privilege, but falls when a sandbox ends. It is enough to tell when things are quiet."""

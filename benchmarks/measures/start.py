@@ -21,16 +21,18 @@ class Start:
     tool_list_tokens: int
     instruction_tokens: int
     ms: float
+    after_handshake_ms: float
     cpu_ms: float
 
 
 async def measure(bench: Bench) -> Start:
-    wall, cpu = [], []
+    wall, late, cpu = [], [], []
     for _ in range(1 + STARTS):
         spawned = time.perf_counter()
         async with bench.started() as (peer, tree):
             await peer.open(bench.site.counter_url)
             wall.append(time.perf_counter() - spawned)
+            late.append(time.perf_counter() - peer.shook_hands_at)
             cpu.append(tree.cpu_seconds())
             instructions = peer.client.instructions or ""
     tools = [{"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in peer.tools]
@@ -39,5 +41,6 @@ async def measure(bench: Bench) -> Start:
         tool_list_tokens=count_tokens(json.dumps(tools, separators=(",", ":"), ensure_ascii=False)),
         instruction_tokens=count_tokens(instructions),
         ms=median(wall[1:]) * 1000,
+        after_handshake_ms=median(late[1:]) * 1000,
         cpu_ms=median(cpu[1:]) * 1000,
     )

@@ -7,7 +7,16 @@ from benchmarks.peers.lightpanda import Lightpanda
 from benchmarks.peers.playwright import Playwright, TunedPlaywright
 from benchmarks.peers.tabyard import AutoTabyard, LiteTabyard, Tabyard
 
-__all__ = ["PEERS", "AutoTabyard", "LiteTabyard", "Playwright", "Tabyard", "TunedPlaywright"]
+__all__ = [
+    "PEERS",
+    "AgentBrowser",
+    "AutoTabyard",
+    "DevTools",
+    "LiteTabyard",
+    "Playwright",
+    "Tabyard",
+    "TunedPlaywright",
+]
 
 PEERS: dict[str, type[Peer]] = {
     peer.name: peer

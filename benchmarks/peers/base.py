@@ -1,6 +1,7 @@
 """What every adapter does, and the MCP client that they share."""
 
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -65,6 +66,7 @@ class Peer(ABC):
 
     client: Client
     tools: list[Tool]
+    shook_hands_at: float
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -118,6 +120,7 @@ class Peer(ABC):
         # Every server knows the `initialize` handshake; probing for a newer one would cost some a round trip.
         client = Client(stdio_client(server, log), mode="legacy", read_timeout_seconds=CALL_TIMEOUT_SECONDS)
         self.client = await self._clients.enter_async_context(client)
+        self.shook_hands_at = time.perf_counter()
         self.tools = (await self.client.list_tools()).tools
 
     async def call_for_result(self, tool: str, /, **arguments: object) -> CallToolResult:

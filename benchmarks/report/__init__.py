@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.install import HERE
 from benchmarks.peers import PEERS
-from benchmarks.report import comparison, endurance, engines, targets, views
+from benchmarks.report import comparison, endurance, engines, lead, targets, views
 from benchmarks.run import Plan, Results
 
 
@@ -38,6 +38,7 @@ def markdown(plan: Plan, results: Results, context: dict[str, str]) -> str:
         *comparison.blocks(plan, results),
         *views.blocks(results),
         *engines.blocks(results),
+        *lead.blocks(results),
         *endurance.blocks(results),
     ]
     if failed := list(failures(results)):

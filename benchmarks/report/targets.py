@@ -11,7 +11,7 @@ from benchmarks.measures.start import Start
 from benchmarks.measures.views import Views
 from benchmarks.peers import Playwright, Tabyard, TunedPlaywright
 from benchmarks.processes import Memory
-from benchmarks.report import endurance_targets, engines
+from benchmarks.report import endurance_targets, engines, lead
 from benchmarks.report.table import table, yes_no
 from benchmarks.report.target import Target, Verdict
 from benchmarks.run import Results
@@ -120,6 +120,7 @@ _TARGETS = [
         _session_memory,
         (Tabyard.name, Playwright.name),
     ),
+    *lead.TARGETS,
     *engines.TARGETS,
     *endurance_targets.TARGETS,
 ]

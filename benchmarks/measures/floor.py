@@ -1,0 +1,81 @@
+"""Where the pages' CPU time goes, and how much of it no server could avoid.
+
+The bare browser has Tabyard's flags, but no sandbox, proxy or page script, and reports no requests. It loads each page
+and lays it out, and nothing is read. The server's share is that of Tabyard's own Python process.
+"""
+
+import asyncio
+from dataclasses import dataclass
+
+from benchmarks.measures.bench import Bench
+from benchmarks.peers.base import CALL_TIMEOUT_SECONDS, SESSIONS
+from benchmarks.processes import ProcessTree
+from benchmarks.watched import watching
+from tabyard.engines.chromium import Launcher
+from tabyard.settings import MIB, Settings
+
+
+@dataclass(frozen=True)
+class Shares:
+    server: float
+    browsers: float
+
+
+@dataclass(frozen=True)
+class Floor:
+    bare_cpu_seconds: float
+    cpu_seconds: dict[str, Shares]  # by engine
+    lite_sessions_mib: Shares
+
+
+async def measure(bench: Bench) -> Floor:
+    by_engine = {engine: await _cpu(bench, engine) for engine in ("chromium", "lite")}
+    return Floor(await _bare_cpu(bench), by_engine, await _lite_memory(bench))
+
+
+async def _cpu(bench: Bench, engine: str) -> Shares:
+    async with watching(bench.setup, f"--engine={engine}") as (server, tree):
+        await server.open(bench.site.counter_url)
+        own_before, all_before = sum(server.process.cpu_times()[:2]), tree.cpu_seconds()
+        for page in bench.pages:
+            await server.open(bench.site.url_of(page))
+        own = sum(server.process.cpu_times()[:2]) - own_before
+        return Shares(own, tree.cpu_seconds() - all_before - own)
+
+
+async def _lite_memory(bench: Bench) -> Shares:
+    async with watching(bench.setup, "--engine=lite", f"--max-sessions={SESSIONS}") as (server, tree):
+        for number in range(SESSIONS):
+            await server.open_session(bench.site.url_of(bench.reference_page), f"s{number}")
+        own = server.process.memory_full_info().pss / MIB
+        return Shares(own, tree.memory().pss_mib - own)
+
+
+async def _bare_cpu(bench: Bench) -> float:
+    with ProcessTree() as tree:
+        browser = await Launcher(Settings(browser=str(bench.setup.browser), sandbox="none")).launch()
+        try:
+            root, loaded = browser.root, asyncio.Event()
+            root.off("Target.attachedToTarget")
+            await root.send("Target.setAutoAttach", autoAttach=False, waitForDebuggerOnStart=False, flatten=True)
+            context = await root.send("Target.createBrowserContext")
+            target = await root.send("Target.createTarget", url="about:blank", width=1280, height=720, **context)
+            tab = root.child((await root.send("Target.attachToTarget", flatten=True, **target))["sessionId"])
+            tab.on("Page.loadEventFired", lambda _: loaded.set())
+            await tab.send("Page.enable")
+
+            async def load(url: str) -> None:
+                async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
+                    loaded.clear()
+                    await tab.send("Page.navigate", url=url)
+                    await loaded.wait()
+                    await tab.send("Runtime.evaluate", expression="document.documentElement.scrollHeight")
+
+            await load(bench.site.counter_url)
+            # With no sandbox, every process stays in sight.
+            before = tree.visible_cpu_seconds()
+            for page in bench.pages:
+                await load(bench.site.url_of(page))
+            return tree.visible_cpu_seconds() - before
+        finally:
+            await browser.close()

@@ -145,6 +145,19 @@ def test_tokens_count_against_the_budget(agent, model):
     assert "Clicked" in agent.act(action="click Proceed")
 
 
+@pytest.mark.parametrize(
+    ("price", "refusal"), [(["--model-price", "9000,9000"], "1 US dollars"), ([], "Give --model-price")]
+)
+def test_a_budget_in_dollars_stops_the_next_question(tmp_path, site, model, price, refusal):
+    flags = [*model.flags[: model.flags.index("--model-price")], *price, "--budget-cost", "1"]
+    with serving(tmp_path, "--tools", "intent", "--no-semantic", *flags) as agent:
+        agent.navigate(url=site.page(FORM))
+        model.will_say(*[{"actions": []}] * 2)
+        agent.error("act", action="do something nice")
+        assert refusal in agent.error("act", action="do something nice")
+        assert len(model.asked) == 1
+
+
 def decision(kind, text, evidence=""):
     return {"plan": "…", "next": kind, "text": text, "evidence": evidence}
 

@@ -88,7 +88,7 @@ class Interpreter:
             error.message += f"\nWithout it, {declined.describe()}"
             raise
         if not moves:
-            declined.notice += " The model found none either."
+            declined.notice = f"{declined.notice} The model found none either.".lstrip()
             return declined
         if self.entry:
             self.entry.keep(moves)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -36,7 +37,9 @@ def tool_section(tool):
         default = "required" if parameter.default is parameter.empty else f"`{json.dumps(parameter.default)}`"
         rows.append([f"`{parameter.name}`", kind, default, "; ".join(filter(None, notes))])
     returns = inspect.signature(tool.run).return_annotation.__name__
-    about = f"{tool.description} {EFFECTS[tool.effect]} In Python it returns `{returns}`."
+    # The notation for a page's link would be drawn as a link.
+    description = re.sub(r"\[\w+\]\(e\d+\)", r"`\g<0>`", tool.description)
+    about = f"{description} {EFFECTS[tool.effect]} In Python it returns `{returns}`."
     return f"### `{tool.name}`\n\n{about}\n\n{table(['Argument', 'Type', 'Default', 'Notes'], rows)}"
 
 

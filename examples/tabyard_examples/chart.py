@@ -1,13 +1,11 @@
 """python -m tabyard_examples.chart SPEC.json > chart.svg"""
 
-import asyncio
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from tabyard import Tabyard, ToolContext
-from tabyard_examples import library, script
+from tabyard_examples import library, run, script
 
 
 async def render_chart(context: ToolContext, spec: dict[str, Any]) -> str:
@@ -23,4 +21,4 @@ async def main(spec: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    run(main, __doc__)

@@ -1,10 +1,7 @@
 """python -m tabyard_examples.highlight "A PASSAGE", with a tab shared through the extension"""
 
-import asyncio
-import sys
-
 from tabyard import Tabyard, ToolContext
-from tabyard_examples import script
+from tabyard_examples import run, script
 
 
 async def highlight(context: ToolContext, passage: str) -> str:
@@ -19,4 +16,4 @@ async def main(passage: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    run(main, __doc__)

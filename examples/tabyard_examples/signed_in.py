@@ -1,11 +1,9 @@
 """python -m tabyard_examples.signed_in URL, with a tab on that site shared through the extension"""
 
-import asyncio
-import sys
 from urllib.parse import urlsplit
 
 from tabyard import Tabyard, ToolContext
-from tabyard_examples import script
+from tabyard_examples import run, script
 
 
 async def fetch_signed_in(context: ToolContext, url: str) -> dict[str, int | str]:
@@ -21,4 +19,4 @@ async def main(url: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    run(main, __doc__)

@@ -1,14 +1,12 @@
 """python -m tabyard_examples.totals FILE.csv GROUP_COLUMN NUMBER_COLUMN"""
 
-import asyncio
 import csv
 import io
-import sys
 from collections import defaultdict
 from pathlib import Path
 
 from tabyard import Tabyard, ToolContext
-from tabyard_examples import library, script
+from tabyard_examples import library, run, script
 
 
 async def total_csv(context: ToolContext, text: str, group: str, column: str) -> dict[str, float]:
@@ -29,4 +27,4 @@ async def main(file: str, group: str, column: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    run(main, __doc__)

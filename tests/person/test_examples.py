@@ -130,3 +130,21 @@ def test_another_server_fetches_as_the_person_and_never_gets_their_cookie(tmp_pa
         page.evaluate("0")
     assert "balance" in str(heard)
     assert COOKIE not in str(heard) + "".join(path.read_text() for path in agent.data.rglob("*.json*"))
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["chart"], "Usage: python -m tabyard_examples.chart SPEC.json"),
+        (["chart", "spec.json"], "Run `npm install vega`"),
+        (["totals", "absent.csv", "a", "b"], "No such file or directory: 'absent.csv'"),
+        (["highlight", "A passage"], "tabyard pair"),
+    ],
+)
+def test_by_itself_an_example_says_in_one_line_what_it_lacks(tmp_path, variables, words, says):
+    (tmp_path / "spec.json").write_text(json.dumps(BARS))
+    command = [sys.executable, "-m", f"tabyard_examples.{words[0]}", *words[1:]]
+    environment = clean_environment(tmp_path, **variables | {"NODE_MODULES": "absent"})
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, says in line) == (1, True), line

@@ -207,3 +207,32 @@ def test_the_skill_shows_only_commands_that_parse(fresh):
     assert re.match(r"---\nname: tabyard\ndescription: .+\n---\n", skill)
     commands = [shlex.split(line, comments=True)[1:] for line in skill.splitlines() if line.startswith("tabyard ")]
     assert len([parse(argv) for argv in commands if argv != ["stop"]]) > 8
+
+
+def test_with_no_traces_the_list_says_how_to_get_one(fresh):
+    assert fresh.ok("trace").startswith("No session has a trace. One is kept")
+
+
+def test_a_login_with_no_display_names_another_way(fresh, site):
+    error = fresh.fails(1, "login", "shop", site.page("Sign in"), DISPLAY="", WAYLAND_DISPLAY="")
+    assert ("tabyard logins import" in error, "--headed" in error) == (True, False)
+
+
+def test_an_exported_script_comes_with_what_it_needs(fresh, site):
+    flow = {"version": 1, "name": "visit", "steps": [{"do": "open", "value": site.page("Hello")}]}
+    (fresh.directory / "visit.yaml").write_text(json.dumps(flow))
+    assert "pip install playwright" in fresh.ok("export", "visit.yaml", "--out", "visit.py")
+
+
+def test_a_model_that_cannot_be_used_stops_an_eval_before_any_task(fresh, site):
+    task = {"name": "look", "url": site.page("Hello"), "act": "reload", "check": {"script": "true"}}
+    (fresh.directory / "tasks.yaml").write_text(json.dumps({"version": 1, "tasks": [task]}))
+    assert "cannot be used" in fresh.fails(2, "eval", "tasks.yaml", "--models", "none,nobody:x")
+    assert not site.requests
+
+
+def test_doctor_checks_the_model_and_does_not_call_it(fresh, site):
+    done = fresh.run("doctor", "--model", "nobody:x")
+    assert (done.returncode, bool(re.search(r"problem +Model .* cannot be used", done.stdout))) == (1, True)
+    assert re.search(r"ok +Model", fresh.ok("doctor", "--model", "x", "--model-url", site.page("No model")))
+    assert not site.requests

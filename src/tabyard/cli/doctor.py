@@ -52,6 +52,8 @@ def doctor(**flags: Any) -> Reply:
         report.check("Downloads", lambda: _folder(settings.downloads_dir, "--downloads"))
         report.check("Uploads", lambda: _uploads(settings.uploads_dir))
         report.check("Background", _background)
+        if settings.model:
+            report.check("Model", lambda: _model(settings))
         if settings.engine == "remote":
             _try_endpoints(report, settings)
         elif settings.engine == "user":
@@ -90,6 +92,13 @@ def _background() -> str:
     place = Place(str(Path.cwd()))
     record = place.resident()
     return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
+
+
+def _model(settings: Settings) -> str:
+    from tabyard.cli.model_check import check_model
+
+    asyncio.run(check_model(settings))
+    return f"{settings.model} is set up; it was not called"
 
 
 def _persons_browser(settings: Settings) -> str:

@@ -26,4 +26,5 @@ def export(settings: Settings, flow: str, out: str | None) -> Reply:
     if Path(out).expanduser().resolve() == file.path.resolve():
         raise click.UsageError("--out would replace the flow. Name a .py file.")
     write_private(Path(out), script.encode())
-    return Reply(f"Wrote {out}.", left_out)
+    needs = "`pip install playwright`, and either `playwright install chromium` or --browser PATH"
+    return Reply(f"Wrote {out}. To run, it needs {needs}.", left_out)

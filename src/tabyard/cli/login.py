@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -12,7 +13,7 @@ import tabyard.tools  # noqa: F401 (registers them)
 from tabyard.cli.options import caller_option, with_hidden_settings
 from tabyard.cli.output import Reply, note
 from tabyard.dispatch.dispatcher import Dispatcher
-from tabyard.errors import Timeout
+from tabyard.errors import Timeout, Unsupported
 from tabyard.sessions.logins import checked_name
 from tabyard.settings import Settings
 
@@ -29,6 +30,11 @@ _FOR_A_PERSON = {"headed": True, "warm": False, "session_idle": 0, "page_cpu": 0
 def login(settings: Settings, name: str, url: str, caller: str) -> Reply:
     """Open URL in a window for you to sign in, then save the login as NAME."""
     name = checked_name(name)
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise Unsupported(
+            "there is no display to open a window on. Sign in on a machine that has one, "
+            "and bring the login here with `tabyard logins export` and `tabyard logins import`."
+        )
     saved = asyncio.run(_sign_in(settings.model_copy(update=_FOR_A_PERSON), name, url, caller))
     return Reply(f"{saved} An agent loads it with session_state.")
 

@@ -31,7 +31,7 @@ def trace(settings: Settings, which: str | None, out: Path | None, caller: str) 
             f"{quote(head['session'], 40)}  {count(head['calls'], 'call')}  {quote(head['title'], 60)}"
             for head in heads
         ]
-        return Reply("\n".join(lines) or _NONE.capitalize())
+        return Reply("\n".join(lines) or _NONE[0].upper() + _NONE[1:])
     if not heads:
         raise NotFound(_NONE)
     whole = traces.load(heads[0]["id"] if which in (None, "last") else str(which))

@@ -1,0 +1,9 @@
+from tabyard.intent.model import provider_of
+from tabyard.settings import Settings
+
+
+async def check_model(settings: Settings) -> None:
+    """Raises InvalidSettings if the model lacks its extra, its provider or its key. It is asked nothing."""
+    begin = await provider_of(settings)
+    async with begin("", {}):
+        pass

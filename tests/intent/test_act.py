@@ -273,3 +273,11 @@ def test_the_set_is_small_complete_and_guarded(tmp_path, site, forbidden):
     assert "hunter2" not in log
     steps = [record["tool"] for record in map(json.loads, log.splitlines()) if record.get("step")]
     assert steps[-4:] == ["type_text", "click", "type_text", "close_page"]
+
+
+def test_a_step_is_not_taken_for_a_clock_because_the_step_before_changed_its_line(agent, site):
+    add = "<button onclick='$(`count`).textContent++'>Add</button><p>Count is <span id=count>0</span></p>"
+    agent.navigate(url=site.page(f"<label>Guest <input></label> <label><input type=checkbox> Gift wrap</label>{add}"))
+    reply = agent.act(action='type "Ada" into Guest, tick Gift wrap, click Add and click Add')
+    assert "No effect" not in reply
+    assert "Count is 2" in reply

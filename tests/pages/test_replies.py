@@ -71,6 +71,12 @@ def test_a_ticking_clock_is_not_the_effect_of_a_click(agent, show):
     assert "No effect" in agent.click("Go")
 
 
+def test_a_tick_beside_a_clock_is_an_effect(agent, show):
+    show("""<p><label><input type=checkbox> Agree</label> <span id=clock>0</span> s</p>
+    <script>setInterval(() => $('clock').textContent++, 5)</script>""")
+    assert "No effect" not in agent.click("Agree")
+
+
 def test_a_choice_shown_only_by_style_is_not_called_no_effect(agent, show):
     show("""<style>.active{background:navy;color:#fff}</style>
     <button onclick="this.className = 'active'">Size M</button> <button>Size L</button>""")

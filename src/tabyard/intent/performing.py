@@ -135,7 +135,9 @@ class Performance:
     def _forget_what_was_not_shown(self, is_final: bool) -> None:
         """The next reply must then hold the changes of the steps before it."""
         if (tab := self._tab()) and (is_final or not self._has_moved()):
-            tab.seen = None if self._has_moved() else self._seen
+            known = None if self._has_moved() else self._seen
+            if known is not tab.seen:
+                tab.seen, tab.rewound = known, (known, tab.seen)
 
 
 def _moved(result: Result) -> bool:

@@ -113,6 +113,8 @@ class Tab:
         # The documents that the latest reading showed, and the page as the agent was last told it.
         self.visible: list[Document] = []
         self.seen: Page | None = None
+        # After a step whose reply was not shown: what `seen` was put back to, and the page as that step left it.
+        self.rewound: tuple[Page | None, Page | None] = None, None
         # The latest reading of the running call.
         self.latest: Page | None = None
         # A PDF that stands in for the page until the next navigation.

@@ -33,6 +33,10 @@ class Effects:
         self.own = compare(self.before, self.after)
         # The agent is owed what the page did by itself, too.
         self.unseen = compare(self.seen, self.after) if earlier else self.own
+        known, left = self.tab.rewound
+        if left and known is self.seen:
+            # What earlier steps changed did not change by itself.
+            earlier = compare(left, self.before)
         if self.own and only_ticks(self.own, self.before, earlier):
             self.own = Changes()
         self.moved = self.after.url != self.before.url

@@ -132,7 +132,7 @@ class Step:
             reply = replies.whole_view(session, page, [said, *notes])
         else:
             reply = await effects.reply(session, said, notes, had_event or not expects_change)
-        tab.seen = page or tab.seen
+        tab.seen, tab.rewound = page or tab.seen, (None, None)
         session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
         return Outcome(
             text=reply.text,

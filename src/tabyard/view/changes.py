@@ -63,8 +63,10 @@ def compare(before: Page, after: Page) -> Changes:
 def only_ticks(changes: Changes, before: Page, earlier: Changes) -> bool:
     """Whether all that changed is numbers that move by themselves. `earlier` changed before the action began."""
 
-    def shape(line: Line) -> tuple[str, str, str]:
-        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text())
+    def shape(line: Line) -> Hashable:
+        # A player's slider moves by itself. Other controls are changed by actions.
+        held = tuple((control.states, control.value) for control in line.controls() if control.role != "slider")
+        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text()), held
 
     if changes.removed or len(changes.added) > _MOST_TICKING:
         return False

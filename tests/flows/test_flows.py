@@ -13,6 +13,8 @@ from tabyard.errors import InvalidArgument
 from tabyard.flows import files
 from tabyard.flows.export import to_playwright
 from tabyard.flows.format import Flow
+from tabyard.flows.playwright_runtime import with_scheme
+from tabyard.network.urls import web_url
 from tests.support.agent import TABYARD, clean_environment, ref_of
 
 
@@ -286,3 +288,19 @@ def test_any_text_survives_the_file_and_stays_text_in_a_script(tmp_path_factory,
     exec(script[script.index("ABOUT =") : script.index("if __name__")], names)
     assert json.dumps(names["ABOUT"]) == json.dumps(text or "a")
     assert text in names["run"].__code__.co_consts
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "localhost:8000/a?b",
+        "shop.test/a",
+        "wiki",
+        "127.0.0.1/a",
+        "example.com/?to=http://a",
+        "example.com:443",
+        "HTTP://a",
+    ],
+)
+def test_an_exported_script_gives_an_address_the_scheme_that_tabyard_would(typed):
+    assert with_scheme(typed) == web_url(typed)

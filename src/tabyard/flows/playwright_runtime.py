@@ -22,6 +22,14 @@ ROW_TEXTS = ""
 TIMEOUT_MS = 30_000
 
 
+def with_scheme(address: str) -> str:
+    if re.match(r"https?://", address, re.IGNORECASE):
+        return address
+    place = urlsplit("//" + address.removeprefix("//"))
+    is_local = re.fullmatch(r"[^.]+|[\d.]+|.+\.(localhost|local|test|internal)", place.hostname or "")
+    return ("http:" if place.port != 443 and (place.port or is_local) else "https:") + place.geturl()
+
+
 class Flow:
     def __init__(self, context: BrowserContext, values: dict[str, str], secrets: list[str]) -> None:
         self.context, self.values, self.secrets = context, values, secrets
@@ -111,9 +119,7 @@ class Flow:
 
     def open(self, url: str, new_tab: bool) -> None:
         address = self.text(url, str if url.startswith("{{") else lambda value: quote(value, ""))
-        response = (self.context.new_page() if new_tab else self.page).goto(
-            address if "://" in address else f"https://{address}"
-        )
+        response = (self.context.new_page() if new_tab else self.page).goto(with_scheme(address))
         assert not response or response.status < 400, f"{address} answered with status {response and response.status}"
 
     def fill(self, field: Locator, value: str | list[str], picks: bool = True) -> None:

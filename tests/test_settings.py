@@ -175,3 +175,8 @@ def test_a_mistyped_rule_stops_the_server(config):
     config.write_text('deny_host = ["a.test"]')
     with shell_in(config.parent) as shell:
         assert "Did you mean deny_hosts?" in shell.fails(2, "serve", "--config", config)
+
+
+def test_a_short_totp_seed_loads_with_no_warning(recwarn):
+    Settings(secrets={"A": {"value": "otpauth://totp/a?secret=JBSWY3DPEHPK3PXP", "origins": ["https://shop.test"]}})
+    assert list(recwarn) == []

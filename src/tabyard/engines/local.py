@@ -103,7 +103,7 @@ async def starting(executable: Path, tier: str) -> AsyncIterator[Process]:
 def _explain(executable: Path, last_words: list[str], error: Exception) -> BrowserUnavailable:
     for pattern, advice in _ADVICE.items():
         if line := next((line for line in last_words if re.search(pattern, line, re.IGNORECASE)), None):
-            return BrowserUnavailable(f"{executable} did not start: {line[:200]} {advice}")
+            return BrowserUnavailable(f"{executable} did not start: {line[:200].rstrip('.')}. {advice}")
     last_words.sort(key=lambda line: line.startswith("fatal: "))
     silent = f"no answer in {_START_S} s" if isinstance(error, TimeoutError) else "it exited"
     cause = last_words[-1][:200] if last_words else getattr(error, "strerror", None) or silent

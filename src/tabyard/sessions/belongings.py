@@ -10,6 +10,7 @@ from tabyard.page.vault import TOTP
 from tabyard.secrets import Redactor
 from tabyard.sessions.logins import Login, Logins
 from tabyard.settings import Settings
+from tabyard.settings.kinds import totp_code
 
 if TYPE_CHECKING:
     from tabyard.network.signing import Signer
@@ -43,11 +44,7 @@ class Belongings:
         value = self._settings.secrets[name].value.get_secret_value()
         if not value.startswith(TOTP):
             return value
-        import pyotp
-
-        generator = pyotp.parse_uri(value)
-        assert isinstance(generator, pyotp.TOTP)
-        self.redactor.remember(code := generator.now())
+        self.redactor.remember(code := totp_code(value))
         return code
 
     async def site_token(self, name: str) -> tuple[str, float]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -48,20 +49,26 @@ def _checked_proxy(url: SecretStr) -> SecretStr:
     raise ValueError("write it like http://user:password@proxy.example:3128, with the password percent-encoded")
 
 
+def totp_code(uri: str) -> str:
+    import pyotp
+
+    # It warns of a short seed, which the site chose and the user cannot change.
+    with warnings.catch_warnings(action="ignore"):
+        generator = pyotp.parse_uri(uri)
+    if not isinstance(generator, pyotp.TOTP):
+        raise ValueError("not a TOTP secret")
+    return generator.now()
+
+
 def _checked_secret(secret: SecretStr) -> SecretStr:
     value = secret.get_secret_value()
     if len(value.strip()) < _SHORTEST_SECRET:
         raise ValueError(f"a secret of fewer than {_SHORTEST_SECRET} characters cannot be kept out of pages' text")
     if value.startswith("otpauth://"):
-        import pyotp
-
         try:
-            generator = pyotp.parse_uri(value)
-            is_usable = isinstance(generator, pyotp.TOTP) and generator.now()
+            totp_code(value)
         except ValueError:
-            is_usable = False
-        if not is_usable:
-            raise ValueError("write a TOTP secret like otpauth://totp/NAME?secret=BASE32")
+            raise ValueError("write a TOTP secret like otpauth://totp/NAME?secret=BASE32") from None
     return secret
 
 

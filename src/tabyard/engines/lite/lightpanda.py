@@ -101,7 +101,7 @@ class Lightpanda:
 def unfit_reason(settings: Settings) -> str | None:
     """Why the lite engine cannot run as these settings ask."""
     if not _executable():
-        return "the lite engine is not installed. Install tabyard[lite], on Linux or macOS."
+        return "the lite engine is not installed. On Linux or macOS, install Tabyard again, as `.[lite]`."
     if settings.sandbox == "chromium" or (settings.sandbox == "auto" and sys.platform != "linux"):
         return "the lite engine has no sandbox of its own. Use bubblewrap or gvisor, or accept the risk with none."
     unmet = {

@@ -58,3 +58,29 @@ def test_a_ref_outlasts_its_rows_age(agent, show, name, is_kept):
 def test_a_column_is_chosen_without_its_sort_arrow(agent, show):
     show("<table><tr><th>id<th>ring&nbsp;▼<tr><td>1<td>A7<tr><td>2<td>A5</table>")
     assert json.loads(agent.extract_table(headers=["ring"], format="json"))["rows"] == [{"ring": "A7"}, {"ring": "A5"}]
+
+
+FILES = """<div onclick="report(event.target.textContent)"><p>Files</p><ul>%s</ul></div>"""
+FILE = "<li class=item><span class=name><span class=text %s>%s</span></span> <span>2 kB</span>"
+
+
+@pytest.mark.parametrize("stop", ["tabindex=0", "tabindex=0 role=button"])
+def test_each_item_of_a_list_with_a_roving_tabindex_has_a_ref(agent, site, show, stop):
+    items = {"a.txt": "tabindex=-1", "b.txt": stop, "c.txt": "tabindex=-1"}
+    view = show(FILES % "".join(FILE % (attributes, name) for name, attributes in items.items()))
+    for name in items:
+        agent.click(ref_of(view, name))
+    assert site.reported(3) == list(items)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div onclick=''><h2 tabindex=-1>Title</h2><p tabindex=-1>Text</p><button>Go</button></div>",
+        "<div onclick=''><p tabindex=0>One</p><p tabindex=0>Two</p><p tabindex=-1>Three</p><button>Go</button></div>",
+        "<ul><li tabindex=0>One<li tabindex=-1>Two</ul>",
+    ],
+    ids=["no_stop", "two_stops", "no_listener"],
+)
+def test_taking_the_focus_does_not_make_text_clickable(show, html):
+    assert "clickable" not in show(html)

@@ -1,6 +1,10 @@
 // Elements that react to clicks without having a role.
 
 const LONGEST_CLICKABLE_TEXT = 160;
+// Cells rove too, but are read as a table.
+const ROVING_ITEM_CSS = ":is(:not([role],td,th,a[href],button,input,select,textarea),[role=listitem],[role=row])";
+const MOST_TAB_STOPS = 100;
+const DEEPEST_IN_ITEM = 4;
 
 /** @param {Element} element @param {string} tag @param {Place} place @param {Place} around */
 function looksClickable(element, tag, place, around) {
@@ -53,4 +57,32 @@ function wrapsOneControl(element) {
   if (!control) return false;
   const isWidget = inside !== element || ariaRole(control) === "combobox";
   return isWidget || tidy(element.textContent).length <= tidy(control.textContent).length + 2;
+}
+
+/** In a list with a roving tabindex, Tab reaches one item and the arrow keys reach its like. The holder's listener
+ * serves them all, so each counts as listening. @param {Element} holder */
+function noteRovingItems(holder) {
+  if (!holder.firstElementChild) return;
+  const resting = [...holder.querySelectorAll(`[tabindex="-1"]${ROVING_ITEM_CSS}`)];
+  if (!resting.length) return;
+  /** @param {Element} item */
+  const kindOf = (item) => `${item.localName}.${item.classList[0] ?? ""}`;
+  const byKind = Map.groupBy(resting, kindOf);
+  for (const stop of [...holder.querySelectorAll('[tabindex="0"]')].slice(0, MOST_TAB_STOPS)) {
+    const kin = byKind.get(kindOf(stop)) ?? [];
+    let above = kin.map((item) => item.parentElement);
+    let list = stop.parentElement;
+    for (let level = 0; list && kin.length && level < DEEPEST_IN_ITEM; level++) {
+      const items = kin.filter((_, i) => above[i] === list);
+      if (items.length) {
+        // Where Tab stops more than once, nothing roves.
+        const stops = [...list.querySelectorAll('[tabindex="0"]')].filter((other) => kindOf(other) === kindOf(stop));
+        if (stops.length === 1) for (const item of [stop, ...items]) listening.add(item);
+        break;
+      }
+      if (list === holder) break;
+      above = above.map((step) => step?.parentElement ?? null);
+      list = list.parentElement;
+    }
+  }
 }

@@ -363,6 +363,7 @@ class Walker extends LineWriter {
    * @param {Element} element @param {Sight} sight @param {Place} place @param {Place} around */
   clickable(element, sight, place, around) {
     const role = element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
+    noteRovingItems(element);
     if (holdsLikeItems(element) && role === "clickable") {
       // One listener or cursor for a whole list: its items are what a person clicks.
       place.pointer = false;

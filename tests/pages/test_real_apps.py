@@ -84,3 +84,13 @@ def test_each_item_of_a_list_with_a_roving_tabindex_has_a_ref(agent, site, show,
 )
 def test_taking_the_focus_does_not_make_text_clickable(show, html):
     assert "clickable" not in show(html)
+
+
+@pytest.mark.parametrize("side", ["nav", "div"])
+def test_a_long_table_leaves_room_for_small_tables_of_links(show, side):
+    menu = "".join(f"<tr><th scope=row><a href=/{n}>{n}</a><td><a href=/{n}/add>Add</a>" for n in ("Users", "Tags"))
+    orders = "".join(f"<tr><td><a href=/{n}>Order {n}</a><td>Customer {n}" for n in range(400))
+    view = show(f"""<{side}><table><caption>Shop</caption>{menu}</table></{side}>
+        <main><h1>Orders</h1><table><tr><th>Order<th>Customer{orders}</table></main>""")
+    assert all(ref_of(view, name) for name in ("Users", "Tags", "Order 1"))
+    assert "Order 399" not in view

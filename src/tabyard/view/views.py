@@ -19,6 +19,7 @@ _TABLE_SHARE = 0.22
 _FACTS_SHARE = 0.45
 _OUTLINE_LINE_TOKENS = 60
 _LINES_OF_A_SECTION = 12
+_ROWS_OF_A_MENU = 30
 _MOST_CHARACTERS_A_TOKEN = 7
 _LONGEST_MATCH = 1000
 _MATCH_CONTEXT = 150
@@ -209,9 +210,27 @@ def _take_with_tables_folded(sheet: Sheet, entries: list[Entry], up_to: float, s
     return True
 
 
+def _link_tables(rows: list[Line]) -> set[Box | None]:
+    """Small tables that serve as menus: most of their rows hold links, and no other words."""
+    tables: dict[Box | None, list[Line]] = {}
+    for row in rows:
+        tables.setdefault(row.box.inside("table"), []).append(row)
+    return {
+        table
+        for table, lines in tables.items()
+        if len(lines) <= _ROWS_OF_A_MENU and 2 * sum(map(_is_only_links, lines)) >= len(lines)
+    }
+
+
+def _is_only_links(row: Line) -> bool:
+    has_words = any(isinstance(part, str) and any(map(str.isalpha, part)) for part in row.all_parts())
+    return not has_words and {control.role for control in row.controls()} == {"link"}
+
+
 def _outline(left: list[Entry], main: set[Line], main_is_whole: bool) -> Iterator[Entry]:
     """Fields and buttons, then a few lines of each section in turn, then the headings still to come."""
-    left = [entry for entry in left if not entry.line.row]
+    menus = _link_tables([entry.line for entry in left if entry.line.row and entry.line not in main])
+    left = [entry for entry in left if not entry.line.row or entry.line.box.inside("table") in menus]
     actions = [entry for entry in left if _has_action(entry.line)]
     yield from [entry for entry in actions if entry.line in main][:8]
     yield from [entry for entry in actions if entry.line not in main][:8]

@@ -72,3 +72,35 @@ def test_scrolling_says_when_it_is_at_the_end(agent, show):
     reply = agent.do("scroll", value="bottom")
     assert "100%" in reply
     assert "No effect" not in reply
+
+
+LAYER = "<div %s style='position: fixed; inset: 0; background: white; z-index: %d'>%s</div>"
+SPINNER = """<style>@keyframes turn {to {rotate: 1turn}}</style>
+<div style='width: 40px; height: 40px; border: solid; animation: turn 1s infinite'></div>"""
+# No hook waits for an interval.
+LIFT = "setInterval(() => { document.querySelector('[data-veil]')?.remove(); out.textContent = 'Ready' }, 1200)"
+VEILS = {"named": ("id=app-splash", ""), "moving": ("", SPINNER), "role": ("", "<progress></progress>")}
+
+
+@pytest.mark.parametrize("kind", VEILS)
+def test_a_splash_screen_is_waited_out(show, kind):
+    name, inside = VEILS[kind]
+    view = show(f"<button>File</button><p id=out></p>{LAYER % (f'data-veil {name}', 9, inside)}<script>{LIFT}</script>")
+    assert "Ready" in view and "Still loading" not in view
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_spinner_that_a_click_raises_is_waited_out_or_named(agent, show, ends):
+    show(f"""<button onclick="$('veil').hidden = false; {LIFT * ends}">Save</button><p id=out></p>
+        {LAYER % ("id=veil data-veil hidden", 9, SPINNER)}""")
+    reply = agent.click("Save")
+    assert ("Ready" in reply, "Still loading" in reply) == (ends, not ends)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [LAYER % ("", -1, SPINNER), LAYER % ("class=backdrop", 9, ""), LAYER % ("id=splash", 9, "<button>Enter</button>")],
+    ids=["behind", "still", "with_a_button"],
+)
+def test_other_layers_are_no_splash_screen(show, layer):
+    assert "Still loading" not in show("<p>Welcome</p>" + layer)

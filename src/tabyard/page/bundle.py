@@ -20,7 +20,7 @@ _SHARED: tuple[str, ...] = (
     "walker",
 )
 _SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
-_WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture")
+_WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture", "laid/veils")
 _WITHOUT_LAYOUT = tuple(
     f"unlaid/{name}" for name in ("rules", "cascade", "images", "sight", "doubts", "probing", "gaps")
 )

@@ -152,7 +152,8 @@ def blocked_view(tab: Tab, before: list[str]) -> View:
 
 def still_loading(tab: Tab, unfinished: list[Request]) -> list[str]:
     if not unfinished and not tab.loading.parsing:
-        return []
+        is_veiled = bool(tab.latest and tab.latest.is_veiled)
+        return ["Still loading: a splash screen or spinner covers the page. Use wait_for."] * is_veiled
     waiting = f": no answer yet from {quote(short_url(unfinished[0].url, tab), 80)}" if unfinished else ""
     return [f"Still loading{waiting}. If something is missing, use wait_for."]
 

@@ -31,6 +31,7 @@ from tabyard.view.model import Page, looks_unfinished
 # For work that no hook sees, such as a worker's or a database's, before "no effect" is said.
 _GRACE_S = 0.25
 _BUSY_S = 2.5
+_SPLASH_S = 8.0
 _POPUP_S = 3.0
 _DOWNLOAD_S = 10.0
 
@@ -64,11 +65,18 @@ async def await_downloads(session: Session, one_is_coming: bool = False) -> None
 
 
 async def read_loaded(tab: Tab, settled: Settled) -> tuple[Page, Settled]:
-    """A new page that is blank, or says that it is loading, gets longer."""
+    """A new page that is blank, says that it is loading, or shows a splash screen gets longer."""
     page = await read_page(tab)
     has_work = settled.timers_remain or settled.unfinished or tab.loading.parsing
     if has_work and (not page.lines or (settled.timers_remain and looks_unfinished(page.lines))):
         settled = await settle(tab, tab.loading.commits, LONGEST_TIMERS_MS)
+        page = await read_page(tab)
+    ends = deadline.current().allow(_SPLASH_S)
+    while page.is_veiled and not tab.stopped and (left := ends - time.monotonic()) > 0:
+        commits = tab.loading.commits
+        # A style sheet's animation can lift it, with no change to hear of.
+        await await_change(tab, min(left, _GRACE_S))
+        settled = await settle(tab, commits, seconds=min(left, ACTION_S))
         page = await read_page(tab)
     return page, settled
 
@@ -186,11 +194,15 @@ class Step:
                 page = await self._settle_and_read()
         # The page says that it is at work, perhaps where no hook sees it.
         ends = deadline.current().allow(_BUSY_S)
-        while self._effects and looks_unfinished(self._effects.own.added) and (left := ends - time.monotonic()) > 0:
+        while self._is_at_work(page) and (left := ends - time.monotonic()) > 0:
             if not self._settled.timers_remain and not await await_change(self.tab, left):
                 break
             page = await self._settle_and_read(LONGEST_TIMERS_MS, left)
         return page
+
+    def _is_at_work(self, page: Page | None) -> bool:
+        is_newly_veiled = page and page.is_veiled and self._before and not self._before.is_veiled
+        return bool(self._effects and (is_newly_veiled or looks_unfinished(self._effects.own.added)))
 
     async def _settle_and_read(self, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S) -> Page | None:
         session, self._effects = self._session, None

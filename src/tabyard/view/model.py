@@ -121,6 +121,7 @@ class Reading:
     boxes: list[Box]
     focused: Key | None
     doubts: list[str]
+    is_veiled: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -136,6 +137,8 @@ class Page:
     content_type: str = "text/html"
     # Why an engine without layout may have read it wrongly.
     doubts: list[str] = field(default_factory=list)
+    # A splash screen or a spinner covers it.
+    is_veiled: bool = False
 
 
 def _words(part: Part) -> str:
@@ -200,7 +203,7 @@ def parse_reading(raw: dict[str, Any], document: int) -> Reading:
         if "cells" in entry:
             line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
         lines.append(line)
-    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, raw.get("doubts", []))
+    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, raw.get("doubts", []), "veiled" in raw)
 
 
 def link_regions(boxes: list[Box]) -> None:

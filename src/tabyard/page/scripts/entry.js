@@ -1,7 +1,7 @@
 // The functions that the Python side may call.
 
 /** @param {Walk} walk */
-function modelOf({ serial, lines, boxes, suspects, doubts }) {
+function modelOf({ serial, lines, boxes, suspects, doubts, veiled }) {
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
   const text = isPlainText ? (document.body.firstElementChild?.textContent ?? "") : null;
@@ -14,6 +14,7 @@ function modelOf({ serial, lines, boxes, suspects, doubts }) {
     boxes,
     suspects: suspects.length,
     doubts,
+    veiled,
   };
 }
 

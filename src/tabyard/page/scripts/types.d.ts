@@ -74,6 +74,8 @@ interface Sight {
   hardClip: Rect | null;
   opacity: number;
   isAbsolute?: boolean;
+  /** Absolute or fixed. */
+  isPositioned?: boolean;
   scrolls?: boolean;
   inPane?: boolean;
   hidesContent?: boolean;
@@ -107,6 +109,8 @@ interface Walk {
   suspects: Element[];
   /** Positioned boxes, which may be painted over text. */
   overlays: Sight[];
+  /** A splash screen or a spinner covers the page. */
+  veiled?: boolean;
   /** Why an engine without layout may have read it wrongly. */
   doubts?: string[];
 }

@@ -104,7 +104,7 @@ class Walker extends LineWriter {
     const aria = ariaRole(element);
     const sight = sightInto(element, style, display, isInTopLayer(element) ? topLayerSight(outer) : outer);
     walkedSights.set(element, sight);
-    if (sight.isAbsolute && !element.firstElementChild) this.walk.overlays.push(sight);
+    if (sight.isPositioned) this.walk.overlays.push(sight);
     const { box, kind, inControl, inTable, row, label, code } = around;
     // Copied field by field, since a spread is several times slower before the code is optimised.
     const place = {

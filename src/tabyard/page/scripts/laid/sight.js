@@ -16,12 +16,14 @@ function pageSight() {
 function sightInto(element, style, display, parent) {
   let { clip, absoluteClip, hardClip, opacity, inPane, recoloured } = parent;
   let isAbsolute = false;
+  let isPositioned = false;
   let scrolls = false;
   let hidesContent = false;
   if (display !== "contents") {
     const { position, filter } = style;
     isAbsolute = position === "absolute";
-    if (isAbsolute || position === "fixed") {
+    isPositioned = isAbsolute || position === "fixed";
+    if (isPositioned) {
       clip = position === "fixed" && !hasFixedContainer(element) ? viewportRect() : absoluteClip;
       if (!inPane && isParkedFarAway(element)) hardClip = NOWHERE;
       if (style.clip !== "auto") hardClip = narrow(hardClip, legacyClip(element, style.clip));
@@ -52,6 +54,7 @@ function sightInto(element, style, display, parent) {
     hardClip,
     opacity,
     isAbsolute,
+    isPositioned,
     scrolls,
     inPane,
     hidesContent,
@@ -94,8 +97,10 @@ let paintedOver = new Set();
 function walkWhatIsSeen() {
   paintedOver = new Set();
   const walk = new Walker(null, false).run();
-  paintedOver = textUnder(walk.overlays);
-  return paintedOver.size ? new Walker(null, false).run() : walk;
+  paintedOver = textUnder(walk.overlays.filter((sight) => sight.isAbsolute && !sight.element?.firstElementChild));
+  const seen = paintedOver.size ? new Walker(null, false).run() : walk;
+  if (isVeiled(seen)) seen.veiled = true;
+  return seen;
 }
 
 /** @param {Sight[]} overlays */

@@ -1,0 +1,38 @@
+// Splash screens and spinners that cover a page, and say without words that it is not ready.
+
+const WAITING_NAME = /splash|spinner|(?<![a-z])(pre)?load(er|ing)/i;
+const LEAST_VEILED_SHARE = 0.9;
+
+/** @param {Walk} walk */
+function isVeiled({ overlays, shown }) {
+  if (window !== top || !overlays.length) return false;
+  const viewport = viewportRect();
+  /** @param {Rect} rect */
+  const areaOf = ({ left, top, right, bottom }) => Math.max(right - left, 0) * Math.max(bottom - top, 0);
+  // Pages put such a layer first or last.
+  const layers = overlays.length > 40 ? [...overlays.slice(0, 20), ...overlays.slice(-20)] : overlays;
+  return layers.some(({ element, opacity }) => {
+    if (!element || opacity <= FAINTEST_OPACITY) return false;
+    if (areaOf(overlap(element.getBoundingClientRect(), viewport)) < LEAST_VEILED_SHARE * areaOf(viewport)) return false;
+    if (element.querySelector("a[href],button,input,select,textarea,canvas,video,iframe")) return false;
+    if (shown.some((text) => element.contains(text.element)) || !signalsWaiting(element)) return false;
+    // A moving backdrop lies under the page's text, and a veil over it.
+    const spots = shown.slice(0, 5).map((text) => overlap(text.element.getBoundingClientRect(), viewport));
+    return [viewport, ...spots.filter(hasArea)].every(({ left, top, right, bottom }) =>
+      isWithin(elementAt((left + right) / 2, (top + bottom) / 2), element),
+    );
+  });
+}
+
+/** @param {Element} layer */
+function signalsWaiting(layer) {
+  const saysSo = [layer, ...layer.querySelectorAll("*")]
+    .slice(0, 30)
+    .some(
+      (part) =>
+        (part.matches("progress,[role=progressbar],[aria-busy=true]") ||
+          WAITING_NAME.test(`${part.getAttribute("id")} ${part.getAttribute("class")}`)) &&
+        part.checkVisibility({ visibilityProperty: true }),
+    );
+  return saysSo || layer.getAnimations({ subtree: true }).some((each) => each.effect?.getTiming().iterations === Infinity);
+}

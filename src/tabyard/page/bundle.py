@@ -16,6 +16,7 @@ _SHARED: tuple[str, ...] = (
     "clickables",
     "identity",
     "regions",
+    "doubles",
     "lines",
     "walker",
 )

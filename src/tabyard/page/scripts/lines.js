@@ -90,6 +90,7 @@ class LineWriter {
   dropRepeatedLabels() {
     /** @type {Map<Element, string>} */
     const names = new Map();
+    const doubles = takeDoubles(this.walk.known);
     for (const { element, control, isRegion } of this.walk.known.values()) {
       if (isRegion || control.role === "link") continue;
       for (const label of [...labelsOf(element), ...referenced(element, "aria-labelledby")])
@@ -97,6 +98,8 @@ class LineWriter {
     }
     /** @param {Part[]} parts */
     const clean = (parts) => {
+      if (doubles.size && parts.some((part) => doubles.has(part)))
+        parts = mergeParts(parts.map((part) => (doubles.has(part) ? " " : part)));
       if (!parts.some((part) => typeof part !== "string" && "label" in part)) return parts;
       return mergeParts(
         parts.map((part) => {

@@ -1,5 +1,6 @@
 """The real Monaco and CodeMirror 5, whose fields cannot be seen."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -36,3 +37,15 @@ def test_it_is_listed_clicked_and_filled(agent, site, show, tmp_path, name):
 def test_an_unseen_field_among_ordinary_text_is_no_editor(show):
     trap = "<textarea style='position: absolute; left: -9999px'></textarea>"
     assert "textbox" not in show(f"<div><div>Leave this empty</div>{trap}</div>")
+
+
+@pytest.mark.parametrize("code", ["a = 1\n", "  a = 1\n\n\nb = 2", "a = 1\n\n"])
+def test_a_value_keeps_its_empty_lines_and_indents(agent, site, show, code):
+    source = f"""import {{EditorView}} from "@codemirror/view";
+        new EditorView({{doc: {json.dumps(code)}, parent: box,
+            extensions: EditorView.contentAttributes.of({{"aria-label": "Code"}})}});"""
+    command = [ROOT / "node_modules/.bin/esbuild", "--bundle", "--minify"]
+    bundle = subprocess.run(command, input=source.encode(), cwd=ROOT, check=True, capture_output=True).stdout
+    site.file("/editor.js", bundle, "text/javascript; charset=utf-8")
+    assert f'"Code" = {json.dumps(code)}' in show("<div id=box></div><script src=/editor.js></script>")
+    assert f"<untrusted>\n{code}\n</untrusted>" in agent.get_text(selector="Code")

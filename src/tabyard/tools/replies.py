@@ -179,7 +179,7 @@ def excerpt(
     next_offset = end if end < len(whole) else None
     if content:
         after = f"+{len(whole) - end} characters: {tool} offset={end}" if next_offset else last_words
-        lines = [mark(content.strip("\n")), after]
+        lines = [mark(content.strip("\n") if next_offset else content.lstrip("\n")), after]
     else:
         lines = [
             f"The text ends at offset {len(whole)}." if whole else "There is no text here. A screenshot shows graphics."

@@ -164,12 +164,13 @@ function valueOf(element) {
   if (isNativeField(element)) return element.value;
   const stated = element.getAttribute("aria-valuenow") ?? element.getAttribute("aria-valuetext");
   if (stated !== null) return stated;
-  const lines = shownLines(
-    element,
-    (inner) => ariaRole(inner) === "listbox" || inner.getAttribute("aria-hidden") === "true",
-    Infinity,
-  );
-  return lines
+  /** @param {Element} inner */
+  const skip = (inner) => ariaRole(inner) === "listbox" || inner.getAttribute("aria-hidden") === "true";
+  if (isEditorRoot(element) && KEEPS_SPACES.test(getComputedStyle(element).whiteSpace)) {
+    const text = exactText(element, skip).replace(/[\u200b\ufeff]/g, "");
+    return text.trim() ? text : "";
+  }
+  return shownLines(element, skip, Infinity)
     .join(controlRole(element) === "textbox" ? "\n" : " ")
     .replace(/[\u200b\ufeff]/g, "")
     .trim();

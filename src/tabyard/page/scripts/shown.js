@@ -4,6 +4,7 @@ const FAINTEST_OPACITY = 0.05;
 const SMALLEST_FONT_PX = 4;
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
+const KEEPS_SPACES = /^(pre|break)/;
 const textRange = new Range();
 
 /** @param {Rect} rect */
@@ -37,7 +38,23 @@ const isInTopLayer = (element) =>
 const shownText = (element, skip) => tidy(shownLines(element, skip, 2000).join(" "));
 
 /** @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room characters after which to stop */
-function shownLines(element, skip, room) {
+const shownLines = (element, skip, room) =>
+  textWithEdges(element, skip, room)
+    .split(/[\n\0]/)
+    .filter((line) => line.trim());
+
+/** With its empty lines and indents, as an editor holds it. @param {Element} element @param {(inner: Element) => boolean} skip */
+const exactText = (element, skip) =>
+  textWithEdges(element, skip, Infinity)
+    .split("\0")
+    .filter(Boolean)
+    // A break at the end of a block only holds its line open.
+    .map((block) => block.replace(/\n$/, ""))
+    .join("\n");
+
+/** A NUL stands at each edge of a block.
+ * @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room */
+function textWithEdges(element, skip, room) {
   /** @param {Element} parent @param {Sight} sight @param {number} depth @returns {string} */
   const collect = (parent, sight, depth) =>
     childrenOf(parent)
@@ -45,26 +62,25 @@ function shownLines(element, skip, room) {
         if (node instanceof Text) {
           if (node.data.trim() && !shownRect(node, sight)) return "";
           room -= node.data.length;
-          return /^(pre|break)/.test(sight.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
+          return KEEPS_SPACES.test(sight.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
         }
         if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node))
           return "";
         const style = getComputedStyle(node);
         if (style.display === "none") return "";
+        if (tagOf(node) === "br") return "\n";
         const text = collect(node, sightInto(node, style, style.display, sight), depth + 1);
-        return style.display === "inline" && tagOf(node) !== "br"
+        return style.display === "inline"
           ? text
           : style.display.startsWith("inline-")
-            ? ` ${text} `
-            : `\n${text}\n`;
+            ? text || !node.matches("[contenteditable] *")
+              ? ` ${text} `
+              : ""
+            : `\0${text}\0`;
       })
       .join("");
   const sight = walkedSights.get(element) ?? sightOf(element);
-  return sight
-    ? collect(element, sight, 0)
-        .split("\n")
-        .filter((line) => line.trim())
-    : [];
+  return sight ? collect(element, sight, 0) : "";
 }
 
 /** @param {Rect} rect @returns {number[]} */

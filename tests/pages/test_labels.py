@@ -34,7 +34,7 @@ def test_one_thing_has_one_ref(agent, site, show, case):
     (ref,) = refs(view)
     assert '"Agree"' in view
     agent.click(ref)
-    assert site.reported() == [True]
+    assert site.reported() == ["true"]
 
 
 @pytest.mark.parametrize("case", TWO)

@@ -37,7 +37,8 @@ function doubleOf(field, other, labels) {
   if (areToggles) return wraps ? other : !hasShownBox(field.element) || isSeeThrough(field.element) ? field : null;
   if (control.role !== "clickable") return null;
   // A click on the field reaches its wrapper's listener too.
-  if (wraps) return TOGGLE_ROLES.has(field.control.role) && element.querySelectorAll(CONTROL_CSS).length === 1 ? other : null;
+  if (wraps)
+    return TOGGLE_ROLES.has(field.control.role) && element.querySelectorAll(CONTROL_CSS).length === 1 ? other : null;
   // A caption with a listener of its own may do something else, such as open the item that the field ticks.
   if (listening.has(element) || element.hasAttribute("onclick")) return null;
   const isLabel = tagOf(element) === "label" || labels.some((label) => element.contains(label));

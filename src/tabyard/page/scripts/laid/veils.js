@@ -13,7 +13,8 @@ function isVeiled({ overlays, shown }) {
   const layers = overlays.length > 40 ? [...overlays.slice(0, 20), ...overlays.slice(-20)] : overlays;
   return layers.some(({ element, opacity }) => {
     if (!element || opacity <= FAINTEST_OPACITY) return false;
-    if (areaOf(overlap(element.getBoundingClientRect(), viewport)) < LEAST_VEILED_SHARE * areaOf(viewport)) return false;
+    if (areaOf(overlap(element.getBoundingClientRect(), viewport)) < LEAST_VEILED_SHARE * areaOf(viewport))
+      return false;
     if (element.querySelector("a[href],button,input,select,textarea,canvas,video,iframe")) return false;
     if (shown.some((text) => element.contains(text.element)) || !signalsWaiting(element)) return false;
     // A moving backdrop lies under the page's text, and a veil over it.
@@ -34,5 +35,7 @@ function signalsWaiting(layer) {
           WAITING_NAME.test(`${part.getAttribute("id")} ${part.getAttribute("class")}`)) &&
         part.checkVisibility({ visibilityProperty: true }),
     );
-  return saysSo || layer.getAnimations({ subtree: true }).some((each) => each.effect?.getTiming().iterations === Infinity);
+  return (
+    saysSo || layer.getAnimations({ subtree: true }).some((each) => each.effect?.getTiming().iterations === Infinity)
+  );
 }

@@ -104,3 +104,9 @@ def test_a_spinner_that_a_click_raises_is_waited_out_or_named(agent, show, ends)
 )
 def test_other_layers_are_no_splash_screen(show, layer):
     assert "Still loading" not in show("<p>Welcome</p>" + layer)
+
+
+@pytest.mark.parametrize(("content", "waits"), [("", True), ("Welcome", False)])
+def test_a_shell_with_an_empty_main_landmark_gets_its_start_up_timers(show, content, waits):
+    script = "<script>setTimeout(() => out.append('Ready'), 1800)</script>"
+    assert ("Ready" in show(f"<nav><button>File</button></nav><main id=out>{content}</main>{script}")) == waits

@@ -60,7 +60,7 @@ async def read_scope(tab: Tab, document: Document, element: int, as_table: bool 
 async def _compose(tab: Tab, document: Document, reading: Reading, fresh: bool, visible: list[Document]) -> Page:
     reading.boxes[0].parent = None
     page = Page(tab.loading.url, reading.title, tab.loading.status, [], [], None, reading.content_type)
-    page.is_veiled = reading.is_veiled
+    page.is_veiled, page.is_hollow = reading.is_veiled, reading.is_hollow
     await _append(tab, page, document, reading, fresh, visible)
     link_regions(page.boxes)
     return page

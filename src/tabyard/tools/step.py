@@ -65,18 +65,20 @@ async def await_downloads(session: Session, one_is_coming: bool = False) -> None
 
 
 async def read_loaded(tab: Tab, settled: Settled) -> tuple[Page, Settled]:
-    """A new page that is blank, says that it is loading, or shows a splash screen gets longer."""
+    """A new page that is blank or an empty shell, says that it is loading, or shows a splash screen gets longer."""
     page = await read_page(tab)
     has_work = settled.timers_remain or settled.unfinished or tab.loading.parsing
     if has_work and (not page.lines or (settled.timers_remain and looks_unfinished(page.lines))):
         settled = await settle(tab, tab.loading.commits, LONGEST_TIMERS_MS)
         page = await read_page(tab)
-    ends = deadline.current().allow(_SPLASH_S)
-    while page.is_veiled and not tab.stopped and (left := ends - time.monotonic()) > 0:
+    veil_ends, shell_ends = deadline.current().allow(_SPLASH_S), deadline.current().allow(_BUSY_S if has_work else 0)
+    while (page.is_veiled or page.is_hollow) and not tab.stopped:
+        if (left := (veil_ends if page.is_veiled else shell_ends) - time.monotonic()) <= 0:
+            break
         commits = tab.loading.commits
-        # A style sheet's animation can lift it, with no change to hear of.
+        # A style sheet's animation can lift a veil, with no change to hear of.
         await await_change(tab, min(left, _GRACE_S))
-        settled = await settle(tab, commits, seconds=min(left, ACTION_S))
+        settled = await settle(tab, commits, LONGEST_TIMERS_MS, min(left, _BUSY_S))
         page = await read_page(tab)
     return page, settled
 

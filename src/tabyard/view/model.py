@@ -122,6 +122,7 @@ class Reading:
     focused: Key | None
     doubts: list[str]
     is_veiled: bool = False
+    is_hollow: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -139,6 +140,8 @@ class Page:
     doubts: list[str] = field(default_factory=list)
     # A splash screen or a spinner covers it.
     is_veiled: bool = False
+    # Its main landmark shows nothing.
+    is_hollow: bool = False
 
 
 def _words(part: Part) -> str:
@@ -203,7 +206,8 @@ def parse_reading(raw: dict[str, Any], document: int) -> Reading:
         if "cells" in entry:
             line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
         lines.append(line)
-    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, raw.get("doubts", []), "veiled" in raw)
+    doubts = raw.get("doubts", [])
+    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, doubts, "veiled" in raw, "hollow" in raw)
 
 
 def link_regions(boxes: list[Box]) -> None:

@@ -1,7 +1,7 @@
 // The functions that the Python side may call.
 
 /** @param {Walk} walk */
-function modelOf({ serial, lines, boxes, suspects, doubts, veiled }) {
+function modelOf({ serial, lines, boxes, suspects, doubts, veiled, hollow }) {
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
   const text = isPlainText ? (document.body.firstElementChild?.textContent ?? "") : null;
@@ -15,6 +15,7 @@ function modelOf({ serial, lines, boxes, suspects, doubts, veiled }) {
     suspects: suspects.length,
     doubts,
     veiled,
+    hollow,
   };
 }
 

@@ -111,6 +111,8 @@ interface Walk {
   overlays: Sight[];
   /** A splash screen or a spinner covers the page. */
   veiled?: boolean;
+  /** Its main landmark shows nothing. */
+  hollow?: boolean;
   /** Why an engine without layout may have read it wrongly. */
   doubts?: string[];
 }

@@ -100,6 +100,7 @@ function walkWhatIsSeen() {
   paintedOver = textUnder(walk.overlays.filter((sight) => sight.isAbsolute && !sight.element?.firstElementChild));
   const seen = paintedOver.size ? new Walker(null, false).run() : walk;
   if (isVeiled(seen)) seen.veiled = true;
+  if (isHollow(seen)) seen.hollow = true;
   return seen;
 }
 

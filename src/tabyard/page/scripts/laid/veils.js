@@ -1,7 +1,8 @@
-// Splash screens and spinners that cover a page, and say without words that it is not ready.
+// How a page shows without words that it is not ready: a splash screen, a spinner, or a shell with nothing in it.
 
 const WAITING_NAME = /splash|spinner|(?<![a-z])(pre)?load(er|ing)/i;
 const LEAST_VEILED_SHARE = 0.9;
+const MOST_LINES_OF_A_SHELL = 60;
 
 /** @param {Walk} walk */
 function isVeiled({ overlays, shown }) {
@@ -38,4 +39,11 @@ function signalsWaiting(layer) {
   return (
     saysSo || layer.getAnimations({ subtree: true }).some((each) => each.effect?.getTiming().iterations === Infinity)
   );
+}
+
+/** Whether the page has its menus, and a main landmark that shows nothing. @param {Walk} walk */
+function isHollow({ lines, boxes }) {
+  if (lines.length > MOST_LINES_OF_A_SHELL || boxes.some((box) => box.region?.role === "main")) return false;
+  const main = document.querySelector("main,[role=main]");
+  return Boolean(main && walkedSights.has(main) && !main.querySelector("canvas,video,img,iframe"));
 }

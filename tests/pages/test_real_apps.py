@@ -94,3 +94,12 @@ def test_a_long_table_leaves_room_for_small_tables_of_links(show, side):
         <main><h1>Orders</h1><table><tr><th>Order<th>Customer{orders}</table></main>""")
     assert all(ref_of(view, name) for name in ("Users", "Tags", "Order 1"))
     assert "Order 399" not in view
+
+
+def test_a_ref_outlasts_a_role_that_roves(agent, site, show):
+    view = show("""<ul onclick="for (const item of this.children) { const is = item === event.target;
+        item.tabIndex = is - 1; item.role = is ? 'button' : null }; report(event.target.textContent)"
+        ><li tabindex=0 role=button>a.txt<li tabindex=-1>b.txt</ul>""")
+    for name in ("b.txt", "b.txt", "a.txt"):
+        agent.click(ref_of(view, name))
+    assert site.reported(3) == ["b.txt", "b.txt", "a.txt"]

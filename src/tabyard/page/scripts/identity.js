@@ -67,7 +67,9 @@ function numberControls(known) {
     const { role, name, href = "" } = entry.control;
     // A link is known by where it leads, whatever its badge counts.
     const leadsSomewhere = role === "link" && href !== here && /^https?:/.test(href);
-    const what = `${role} ${leadsSomewhere && !DESTRUCTIVE.test(name) ? withoutNumbers(name) : name} ${href}`;
+    // A list may give a button's role only to the item that has the focus.
+    const kind = role === "clickable" ? "button" : role;
+    const what = `${kind} ${leadsSomewhere && !DESTRUCTIVE.test(name) ? withoutNumbers(name) : name} ${href}`;
     if (entry.isRegion || (leadsSomewhere && !href.startsWith(here)))
       entry.control.id = identify(entry.element, what, false);
     else if (!kinds.get(what)?.push(entry)) kinds.set(what, [entry]);

@@ -48,3 +48,9 @@ def test_an_upload_button_is_its_file_field(agent, site, show):
     (agent.uploads / "plan.txt").write_text("plan")
     agent.fill({ref: str(agent.uploads / "plan.txt")})
     assert site.reported() == ["plan.txt"]
+
+
+def test_a_select_widget_with_a_hidden_value_has_one_ref(show):
+    view = show("""<label for=a>Licence</label><div style=cursor:pointer><input type=hidden name=licence>
+        <input id=a role=combobox><div>Select a licence file.</div></div>""")
+    assert len(refs(view)) == 1 and 'combobox "Licence"' in view

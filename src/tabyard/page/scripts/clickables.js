@@ -55,6 +55,9 @@ function wrapsOneControl(element) {
   const inside = shadowOf(element) ?? element;
   const control = inside.querySelector("a[href],button,input,select,textarea,[role=combobox]");
   if (!control) return false;
+  // A select widget may keep its value in a hidden field, ahead of the one that a person uses.
+  if (control.matches("[type=hidden]") && inside.querySelector(":scope > [role=combobox]")?.checkVisibility())
+    return true;
   const isWidget = inside !== element || ariaRole(control) === "combobox";
   return isWidget || tidy(element.textContent).length <= tidy(control.textContent).length + 2;
 }

@@ -16,11 +16,12 @@ _SHARED: tuple[str, ...] = (
     "clickables",
     "identity",
     "regions",
+    "doubles",
     "lines",
     "walker",
 )
 _SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
-_WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture")
+_WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture", "laid/veils")
 _WITHOUT_LAYOUT = tuple(
     f"unlaid/{name}" for name in ("rules", "cascade", "images", "sight", "doubts", "probing", "gaps")
 )

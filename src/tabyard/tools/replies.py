@@ -152,7 +152,8 @@ def blocked_view(tab: Tab, before: list[str]) -> View:
 
 def still_loading(tab: Tab, unfinished: list[Request]) -> list[str]:
     if not unfinished and not tab.loading.parsing:
-        return []
+        is_veiled = bool(tab.latest and tab.latest.is_veiled)
+        return ["Still loading: a splash screen or spinner covers the page. Use wait_for."] * is_veiled
     waiting = f": no answer yet from {quote(short_url(unfinished[0].url, tab), 80)}" if unfinished else ""
     return [f"Still loading{waiting}. If something is missing, use wait_for."]
 
@@ -178,7 +179,7 @@ def excerpt(
     next_offset = end if end < len(whole) else None
     if content:
         after = f"+{len(whole) - end} characters: {tool} offset={end}" if next_offset else last_words
-        lines = [mark(content.strip("\n")), after]
+        lines = [mark(content.strip("\n") if next_offset else content.lstrip("\n")), after]
     else:
         lines = [
             f"The text ends at offset {len(whole)}." if whole else "There is no text here. A screenshot shows graphics."

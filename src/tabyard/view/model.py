@@ -121,6 +121,8 @@ class Reading:
     boxes: list[Box]
     focused: Key | None
     doubts: list[str]
+    is_veiled: bool = False
+    is_hollow: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -136,6 +138,10 @@ class Page:
     content_type: str = "text/html"
     # Why an engine without layout may have read it wrongly.
     doubts: list[str] = field(default_factory=list)
+    # A splash screen or a spinner covers it.
+    is_veiled: bool = False
+    # Its main landmark shows nothing.
+    is_hollow: bool = False
 
 
 def _words(part: Part) -> str:
@@ -200,7 +206,8 @@ def parse_reading(raw: dict[str, Any], document: int) -> Reading:
         if "cells" in entry:
             line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
         lines.append(line)
-    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, raw.get("doubts", []))
+    doubts = raw.get("doubts", [])
+    return Reading(raw["title"], raw["contentType"], lines, boxes, focused, doubts, "veiled" in raw, "hollow" in raw)
 
 
 def link_regions(boxes: list[Box]) -> None:

@@ -104,7 +104,7 @@ class Walker extends LineWriter {
     const aria = ariaRole(element);
     const sight = sightInto(element, style, display, isInTopLayer(element) ? topLayerSight(outer) : outer);
     walkedSights.set(element, sight);
-    if (sight.isAbsolute && !element.firstElementChild) this.walk.overlays.push(sight);
+    if (sight.isPositioned) this.walk.overlays.push(sight);
     const { box, kind, inControl, inTable, row, label, code } = around;
     // Copied field by field, since a spread is several times slower before the code is optimised.
     const place = {
@@ -363,6 +363,7 @@ class Walker extends LineWriter {
    * @param {Element} element @param {Sight} sight @param {Place} place @param {Place} around */
   clickable(element, sight, place, around) {
     const role = element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
+    noteRovingItems(element);
     if (holdsLikeItems(element) && role === "clickable") {
       // One listener or cursor for a whole list: its items are what a person clicks.
       place.pointer = false;

@@ -11,7 +11,7 @@ from benchmarks.measures.start import Start
 from benchmarks.peers import AgentBrowser, DevTools, Playwright, Tabyard, TunedPlaywright
 from benchmarks.peers.base import SESSIONS
 from benchmarks.report.table import table
-from benchmarks.report.target import Target, Verdict
+from benchmarks.report.target import Target, Verdict, at_most_times
 from benchmarks.run import Results
 
 # For ten times the load. One run's figures vary by about a quarter.
@@ -34,12 +34,11 @@ def _fastest(ms: Callable[[Any], float], ours: object, *theirs: object) -> Verdi
 
 
 def _memory(ours: Pages, theirs: Pages) -> Verdict:
-    ratio = ours.memory.pss_mib / theirs.memory.pss_mib
-    return f"{ratio:.2f} ({ours.memory.pss_mib:,.0f} against {theirs.memory.pss_mib:,.0f} MiB)", ratio <= 1 / 2
+    return at_most_times(1 / 2, ours.memory.pss_mib, theirs.memory.pss_mib, "MiB")
 
 
 def _start(ours: Start, theirs: Start) -> Verdict:
-    return f"{ours.ms / theirs.ms:.2f} ({ours.ms:,.0f} against {theirs.ms:,.0f} ms)", ours.ms <= 2 * theirs.ms
+    return at_most_times(2, ours.ms, theirs.ms, "ms")
 
 
 def _after_handshake(start: Start) -> Verdict:

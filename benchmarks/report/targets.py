@@ -13,7 +13,7 @@ from benchmarks.peers import Playwright, Tabyard, TunedPlaywright
 from benchmarks.processes import Memory
 from benchmarks.report import endurance_targets, engines, lead
 from benchmarks.report.table import table, yes_no
-from benchmarks.report.target import Target, Verdict
+from benchmarks.report.target import Target, Verdict, at_most_times
 from benchmarks.run import Results
 
 _COMPLETE = 0.99  # not 100%, because the census also counts some text that a person cannot see
@@ -75,19 +75,16 @@ def _click_reply(actions: Actions) -> Verdict:
 
 
 def _click_time(ours: Actions, theirs: Actions) -> Verdict:
-    ratio = ours.click.ms / theirs.click.ms
-    figure = f"{ratio:.2f} ({ours.click.ms:.1f} against {theirs.click.ms:.1f} ms)"
-    return figure, ratio <= 1 / 3 and ours.clicks_visible == CLICKS
+    figure, is_fast = at_most_times(1 / 3, ours.click.ms, theirs.click.ms, "ms", 1)
+    return figure, is_fast and ours.clicks_visible == CLICKS
 
 
 def _page_cpu(ours: Pages, theirs: Pages) -> Verdict:
-    ratio = ours.cpu_seconds / theirs.cpu_seconds
-    return f"{ratio:.2f} ({ours.cpu_seconds:.1f} against {theirs.cpu_seconds:.1f} s)", ratio <= 1 / 2
+    return at_most_times(1 / 2, ours.cpu_seconds, theirs.cpu_seconds, "s", 1)
 
 
 def _session_memory(ours: Memory, theirs: Memory) -> Verdict:
-    ratio = ours.pss_mib / theirs.pss_mib
-    return f"{ratio:.2f} ({ours.pss_mib:,.0f} against {theirs.pss_mib:,.0f} MiB)", ratio <= 0.75
+    return at_most_times(0.75, ours.pss_mib, theirs.pss_mib, "MiB")
 
 
 def _django(task: DjangoTask) -> Verdict:

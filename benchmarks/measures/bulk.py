@@ -27,7 +27,7 @@ async def _read_all(bench: Bench, engine: str) -> Batch:
     with ProcessTree() as tree:
         async with Watched(bench.setup, flags).running() as server:
             await server.require("read_pages", urls=[bench.site.counter_url])
-            began, cpu_before = time.perf_counter(), tree.cpu_seconds()
+            cpu_before, began = tree.cpu_seconds(), time.perf_counter()
             for first in range(0, len(urls), _AT_ONCE):
                 asked = urls[first : first + _AT_ONCE]
                 reply = await server.require("read_pages", urls=asked, max_tokens=20_000)

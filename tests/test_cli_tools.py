@@ -236,3 +236,14 @@ def test_doctor_checks_the_model_and_does_not_call_it(fresh, site):
     assert (done.returncode, bool(re.search(r"problem +Model .* cannot be used", done.stdout))) == (1, True)
     assert re.search(r"ok +Model", fresh.ok("doctor", "--model", "x", "--model-url", site.page("No model")))
     assert not site.requests
+
+
+def test_a_server_whose_model_has_no_key_does_not_start(fresh):
+    error = fresh.fails(2, "serve", "--no-warm", "--model", "anthropic:x", ANTHROPIC_API_KEY="")
+    assert error.endswith("cannot be used: ANTHROPIC_API_KEY is not set. Set it, and start Tabyard again.\n")
+
+
+def test_only_a_server_with_a_model_needs_the_llm_extra(fresh, tmp_path):
+    (tmp_path / "pydantic_ai.py").write_text("raise ImportError")
+    assert "needs the llm extra" in fresh.fails(2, "serve", "--no-warm", "--model", "openai:x", PYTHONPATH=tmp_path)
+    assert fresh.ok("serve", "--no-warm", PYTHONPATH=tmp_path) == ""

@@ -95,7 +95,7 @@ def _background() -> str:
 
 
 def _model(settings: Settings) -> str:
-    from tabyard.cli.model_check import check_model
+    from tabyard.intent.model_check import check_model
 
     asyncio.run(check_model(settings))
     return f"{settings.model} is set up; it was not called"

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from tabyard.cli.group import json_flag
-from tabyard.cli.model_check import check_model
 from tabyard.cli.options import with_hidden_settings
 from tabyard.cli.output import Reply, to_json
 from tabyard.cli.running import progress, run_cancellably
@@ -15,6 +14,7 @@ from tabyard.evals import miniwob
 from tabyard.evals.comparison import contend, side_by_side
 from tabyard.evals.tasks import load_tasks
 from tabyard.evals.trials import Verdict
+from tabyard.intent.model_check import check_model
 from tabyard.settings import Settings
 from tabyard.view.quoting import readable
 
@@ -72,8 +72,7 @@ def eval(
         async def run() -> Reply:
             # Found out in its turn, an unusable model would cost the results of those before it.
             for way in ways:
-                if way.model:
-                    await check_model(way)
+                await check_model(way)
             contenders = [await contend(way, tasks, path.parent, parallel, tell) for way in ways]
             return Reply(to_json(list(map(dataclasses.asdict, contenders))) if as_json else side_by_side(contenders))
 

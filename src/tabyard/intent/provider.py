@@ -90,5 +90,12 @@ async def conversation(settings: Settings, role: str, schema: dict[str, Any]) ->
             try:
                 model = await stack.enter_async_context(models.infer_model(settings.model))
             except (exceptions.UserError, ImportError, ValueError) as error:
-                raise InvalidSettings(f"--model {settings.model} cannot be used: {error!s:.300}") from None
+                raise InvalidSettings(f"--model {settings.model} cannot be used: {_cause(error)}") from None
         yield Conversation(model, settings, role, schema)
+
+
+def _cause(error: Exception) -> str:
+    """Without the library's advice on how to call it from Python."""
+    if missing := re.match(r"Set the `(\w+)` environment variable", str(error)):
+        return f"{missing[1]} is not set. Set it, and start Tabyard again."
+    return str(error).partition(" To try Pydantic AI")[0][:300]

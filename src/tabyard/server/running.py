@@ -15,6 +15,7 @@ from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.dispatch.reception import Reception
 from tabyard.errors import InvalidSettings
+from tabyard.intent.model_check import check_model
 from tabyard.network.addresses import own_ports
 from tabyard.network.service_client import extra_authorities
 from tabyard.network.upstream import authority
@@ -40,6 +41,7 @@ async def serve(settings: Settings) -> None:
     try:
         # Nearly all that the import makes is kept, so sweeping meanwhile only slows it.
         gc.disable()
+        await check_model(settings)
         # The SDK takes longer to import than the browser to start, so the two go side by side.
         front = await asyncio.to_thread(
             importlib.import_module, f"tabyard.server.{'http' if settings.http else 'stdio'}"
@@ -61,6 +63,7 @@ async def gateway(settings: Settings) -> None:
         raise InvalidSettings("a gateway needs the cluster extra. Install Tabyard again, as `.[cluster]`.") from None
     from tabyard.server import http
 
+    await check_model(settings)
     async with gateway.running(settings) as reception:
         gc.freeze()
         drained = asyncio.create_task(_drain_on_signal(reception))

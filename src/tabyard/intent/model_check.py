@@ -4,6 +4,7 @@ from tabyard.settings import Settings
 
 async def check_model(settings: Settings) -> None:
     """Raises InvalidSettings if the model lacks its extra, its provider or its key. It is asked nothing."""
-    begin = await provider_of(settings)
-    async with begin("", {}):
-        pass
+    if settings.model:
+        begin = await provider_of(settings)
+        async with begin("", {}):
+            pass

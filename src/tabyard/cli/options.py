@@ -25,10 +25,9 @@ def setting_flags(without: Collection[str] = (), hidden: bool = False) -> list[c
         if name in without:
             continue
         flag, kind = "--" + name.replace("_", "-"), field.annotation
+        default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
         shown = (
-            ""
-            if field.default in (None, (), {}) or field.default_factory or field.default is False
-            else f"  [default: {field.default}]"
+            "" if default in (None, "", {}) or field.default_factory or default is False else f"  [default: {default}]"
         )
         options: dict[str, Any] = {"default": None, "hidden": hidden, "help": f"{field.description}{shown}"}
         if kind is bool:

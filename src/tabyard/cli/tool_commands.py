@@ -88,6 +88,13 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
     return click.Option([flag], type=int if kind == "integer" else str, multiple=kind == "array", **common)
 
 
+def _summary(tool: Tool) -> str:
+    """The first sentence. Click would read on where the next begins with an argument's name, and then cut it."""
+    sentence = tool.description.partition(". ")[0].removesuffix(".")
+    actions = tool.schema["properties"].get("action", {}).get("enum")
+    return f"{sentence}: {', '.join(actions)}." if actions else f"{sentence}."
+
+
 class _ToolCommand(click.Command):
     """Every parameter is a flag. Words without a flag fill the positional parameters that no flag has filled."""
 
@@ -101,7 +108,8 @@ class _ToolCommand(click.Command):
         if tool.name == "screenshot":
             extra.append(click.Option(["--out"], metavar="FILE", help="Where to save; else in the downloads folder."))
         params = [*self._options.values(), *extra, *self._settings]
-        super().__init__(tool.name.replace("_", "-"), params=params, help=tool.description, epilog=_EPILOG)
+        name = tool.name.replace("_", "-")
+        super().__init__(name, params=params, help=tool.description, short_help=_summary(tool), epilog=_EPILOG)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         words = [name.upper() if name in self._required else f"[{name.upper()}]" for name in self._positions]

@@ -43,7 +43,7 @@ def _killed_run(home: Path, rows: int, kills: int, seed: int) -> None:
         arrived = killing.arrivals(site, "reference")
         print(f"{rows} rows, {made} kills, {time.monotonic() - began:.0f} s")
         print("Most arrivals of one row:", max(arrived.values()))
-        print(dict(killing.account(shell.directory / "rows.results.csv", "reference", arrived)))
+        print(dict(killing.account(shell.directory / "rows.add_order.results.csv", "reference", arrived)))
         print("In the database:", shop.query("select count(*) - 1 from shop_order where reference like 'NEW-%'")[0][0])
 
 

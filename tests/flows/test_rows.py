@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -94,7 +95,7 @@ def test_a_killed_run_resumes_and_sends_no_row_twice(shell, site):
     (shell.directory / "rows.csv").write_text("name\n" + "".join(f"{n:03}\n" for n in range(14)))
     argv = ["add.yaml", "--rows", "rows.csv", "--parallel", "2"]
     assert killing.kill_and_resume(shell, site, argv, 2, killing.random_pause(4, 10)) == 2
-    outcomes = killing.account(shell.directory / "rows.results.csv", "name", killing.arrivals(site, "name"))
+    outcomes = killing.account(shell.directory / "rows.add.results.csv", "name", killing.arrivals(site, "name"))
     assert outcomes.total() == 14
     assert outcomes.keys() <= {"done, arrived 1", "in_doubt, arrived 1", "in_doubt, arrived 0"}
     assert outcomes["done, arrived 1"] >= 10
@@ -109,7 +110,7 @@ def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):
     rows.write_text("Name;Size\n=Ada;M\nBea;S\nChen;XL\n")
     done = shell.run("replay", "add.yaml", "--rows", "rows.csv", "--parallel", "1")
     assert (done.returncode, "--again 3" in done.stdout) == (1, True)
-    with (shell.directory / "rows.results.csv").open(encoding="utf-8-sig") as file:
+    with (shell.directory / "rows.add.results.csv").open(encoding="utf-8-sig") as file:
         results = [(row["Name"], row["tabyard_status"], row["tabyard_receipt"]) for row in csv.DictReader(file)]
     assert results == [("'=Ada", "done", "'=1+1"), ("Bea", "in_doubt", ""), ("Chen", "failed", "")]
 
@@ -119,8 +120,18 @@ def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):
     summary = json.loads(shell.run("replay", "add.yaml", "--rows", "rows.csv", "--json").stdout)
     assert (summary["done"], summary["lines_in_doubt"]) == (2, [3])
     # The results are a natural file to correct and run again.
-    assert shell.run("replay", "add.yaml", "--rows", "rows.results.csv").stdout.startswith("2 of 3 rows done")
+    assert shell.run("replay", "add.yaml", "--rows", "rows.add.results.csv").stdout.startswith("2 of 3 rows done")
     assert killing.arrivals(site, "name") == {"=Ada": 1, "Bea": 1, "Chen": 1}
+
+
+def test_two_flows_on_one_file_each_keep_their_results(shell, site):
+    (shell.directory / "rows.csv").write_text("name\nAda\n")
+    steps = [{"do": "open", "value": site.page("Hello") + "?name={{name}}"}]
+    look = {"version": 1, "name": "look", "variables": {"name": {}}, "steps": steps}
+    (shell.directory / "look.yaml").write_text(json.dumps(look))
+    added, looked = (shell.json("replay", flow, "--rows", "rows.csv") for flow in ("add.yaml", "look.yaml"))
+    assert "tabyard_receipt" in Path(added["results"]).read_text("utf-8")
+    assert "tabyard_receipt" not in Path(looked["results"]).read_text("utf-8")
 
 
 def test_what_is_missing_is_named_before_the_first_step(shell, site):

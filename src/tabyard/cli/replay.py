@@ -62,7 +62,7 @@ def replay(
     )
     if rows is not None:
         source = Path(rows).expanduser().absolute()
-        results = Path(out).expanduser().absolute() if out else source.with_name(f"{source.stem}.results.csv")
+        results = Path(out).expanduser().absolute() if out else source.with_suffix(f".{file.flow.name}.results.csv")
         if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
             raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
         return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)

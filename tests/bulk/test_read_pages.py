@@ -18,6 +18,7 @@ from tests.bulk.support import (
     parts_of,
 )
 from tests.policy.support import audit_of, soon
+from tests.remote.support import listening
 from tests.support.agent import serving
 from tests.support.tokens import count_tokens
 
@@ -155,3 +156,24 @@ def test_python_gets_whole_pages(tmp_path, site):
     long, bad = asyncio.run(job()).pages
     assert (long.title, long.source, long.status, long.content.count("word")) == ("Long", "markdown", 200, 9000)
     assert (bad.url, bad.error) == ("http://", "invalid_argument")
+
+
+def test_on_http_every_page_is_audited(tmp_path, site):
+    site.routes["/page"] = lambda request: request.reply(b"# Words", 200, {"Content-Type": "text/markdown"})
+    flags = ("--no-warm", "--tools", "site", "--host-delay", "0", "--rate-limit", "0", "--allow-hosts", "127.0.0.1")
+    # More than twice the lines that calls under no limit get, since the minute may turn.
+    urls = [f"{site.url}/page?n={n}" for n in range(140)]
+    with listening(tmp_path, *flags) as server, server.agent() as agent:
+        for first in range(0, len(urls), 20):
+            agent.read_pages(urls=urls[first : first + 20])
+        assert {record["url"] for record in server.audited(tool="site_request")} >= set(urls)
+
+
+def test_a_secret_is_masked_before_an_address_is_cut(tmp_path, site):
+    secret = {"TABYARD_SECRET_KEY": "correct-h0rse-battery-staple", "TABYARD_ORIGINS_KEY": site.url}
+    url = f"http://denied.localhost:{site.server_port}/".ljust(185, "x") + secret["TABYARD_SECRET_KEY"]
+    flags = ("--no-warm", "--tools", "site", "--no-robots", "--deny-hosts", "denied.localhost")
+    with serving(tmp_path, *flags, **secret) as agent:
+        reply = agent.read_pages(urls=[url])
+    assert "was not opened" in reply
+    assert "correct" not in reply

@@ -16,6 +16,7 @@ from tests.policy.support import Authority, Watched, audit_of, soon
 from tests.policy.test_channels import ADD, CHANNELS, FETCHING, chain, url_of
 from tests.sandbox.servers import GVISOR, open_home, watched
 from tests.support.agent import TABYARD, clean_environment
+from tests.support.command_line import shell_in
 
 # The others it never opens.
 ITS_CHANNELS = ("script", "stylesheet", "fetch", "xhr", "beacon", "websocket", "frame", "worker", "redirects", "popup")
@@ -168,3 +169,10 @@ def test_it_refuses_a_sandbox_that_it_does_not_have(tmp_path, site):
     done = subprocess.run(command, env=clean_environment(tmp_path), capture_output=True, text=True, check=False)
     assert "has no sandbox of its own" in done.stderr
     assert site.hits("/hello") == []
+
+
+@pytest.mark.parametrize("what", ["--text", "--table"])
+def test_fetch_names_the_engine_that_read_the_page(tmp_path, site, what):
+    url = site.page("<table><tr><th>Tea<th>Price<tr><td>Assam<td>9</table>")
+    with shell_in(tmp_path) as shell:
+        assert shell.json("fetch", url, what, "--engine", "lite")["engine"] == "lite"

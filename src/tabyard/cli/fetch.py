@@ -1,7 +1,9 @@
 """One read of one page, or of a list of them, in this process."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import click
 
@@ -16,8 +18,6 @@ from tabyard.results import Excerpt, Result, Table, View
 from tabyard.settings import Settings
 from tabyard.view import records
 from tabyard.view.quoting import OPEN
-
-_PART_CHARS = 16_000
 
 
 @click.command(params=[json_flag()])
@@ -108,26 +108,21 @@ def _warn(view: View) -> None:
     note(view.text.partition(OPEN)[0].strip())
 
 
-async def _parts(dispatcher: Dispatcher, tool: str, **arguments: Any) -> list[Any]:
-    parts: list[Any] = [await dispatcher.call(tool, arguments)]
-    while offset := parts[-1].next_offset:
-        parts.append(await dispatcher.call(tool, arguments | {"offset": offset}))
-    return parts
-
-
 async def _whole_text(dispatcher: Dispatcher, selector: str | None) -> Excerpt:
-    parts: list[Excerpt] = await _parts(dispatcher, "get_text", selector=selector, max_chars=_PART_CHARS)
-    content = "".join(part.content for part in parts)
-    return Excerpt(text=content, content=content, total_chars=len(content), next_offset=None)
+    whole = cast(Excerpt, await dispatcher.call("get_text", {"selector": selector}, max_chars=sys.maxsize))
+    return replace(whole, text=whole.content)
 
 
 async def _whole_table(dispatcher: Dispatcher, selector: str | None, table_format: str) -> Table:
-    # CSV fits the most rows into a part, and each part costs a reading of the page.
-    parts: list[Table] = await _parts(dispatcher, "extract_table", selector=selector, format="csv")
+    parts: list[Table] = []
+    while not parts or parts[-1].next_offset:
+        # CSV fits the most rows into a part, and each part costs a reading of the page.
+        arguments = {"selector": selector, "format": "csv", "offset": parts[-1].next_offset if parts else 0}
+        parts.append(cast(Table, await dispatcher.call("extract_table", arguments)))
     headers, rows = parts[0].headers, [row for part in parts for row in part.rows]
     if table_format == "json":
         text = to_json({"headers": headers, "rows": rows, "row_count": len(rows), "next_offset": None})
     else:
         write = records.to_csv if table_format == "csv" else records.to_text
         text = write([headers, *(list(row.values()) for row in rows)])
-    return Table(text=text, headers=headers, rows=rows, row_count=len(rows), next_offset=None)
+    return replace(parts[-1], text=text, rows=rows, row_count=len(rows))

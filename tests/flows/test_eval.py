@@ -32,3 +32,15 @@ def test_miniwob_tasks_that_name_their_things_pass(tmp_path):
     with shell_in(tmp_path) as shell:
         [run] = shell.json("eval", "miniwob", "--only", f"{named},count-sides", "--parallel", "2", "--no-semantic")
     assert {verdict["task"] for verdict in run["verdicts"] if verdict["passed"]} == set(named.split(","))
+
+
+def test_a_flow_may_have_a_variable_called_tool(tmp_path, site):
+    steps = [{"do": "open", "value": site.page("Hello") + "?tool={{tool}}"}]
+    flow = {"version": 1, "name": "look", "variables": {"tool": {}}, "steps": steps}
+    check = {"script": "location.search", "contains": "saw"}
+    task = {"name": "look", "flow": "look.yaml", "variables": {"tool": "saw"}, "check": check}
+    with shell_in(tmp_path) as shell:
+        (shell.directory / "look.yaml").write_text(json.dumps(flow))
+        (shell.directory / "tasks.yaml").write_text(json.dumps({"version": 1, "tasks": [task]}))
+        [run] = shell.json("eval", "tasks.yaml")
+    assert [verdict["passed"] for verdict in run["verdicts"]] == [True]

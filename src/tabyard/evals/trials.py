@@ -59,7 +59,7 @@ class Trial:
             self.dispatcher.sessions.end(LOCAL_CALLER, self.session)
         return Verdict(task.name, not failure, seconds, failure and (remark or failure), self.instruction)
 
-    async def _call(self, tool: str | FlowTool, **arguments: Any) -> Result:
+    async def _call(self, tool: str | FlowTool, /, **arguments: Any) -> Result:
         return await self.dispatcher.call(tool, arguments | {"session": self.session})
 
     def _flow(self) -> FlowTool | None:

@@ -119,7 +119,8 @@ def test_doctor_tries_each_endpoint(shell, browser, site):
 
 
 def test_config_prints_no_url_or_key(shell):
-    for flag, value in [("--cdp-url", f"browserbase,{URL}"), ("--browserbase-api-key", KEY)]:
+    keys = {"--cdp-url": f"browserbase,{URL}", "--browserbase-api-key": KEY, "--model-key": KEY}
+    for flag, value in (keys | {"--proxy": f"http://ada:{KEY}@127.0.0.1:1"}).items():
         error = shell.fails(2, "config", "cursor", flag, value)
         assert f"{flag} can hold a key" in error
         assert KEY not in error

@@ -2,20 +2,26 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
 from tabyard.cli.options import server_command, with_settings
 from tabyard.cli.output import Reply
+from tabyard.errors import InvalidSettings
 from tabyard.settings import Settings
-from tabyard.settings.endpoints import refuse_to_print
+from tabyard.settings.endpoints import PROVIDERS
 
 _DESKTOP_FOLDER = {"darwin": "~/Library/Application Support/Claude/", "win32": "%APPDATA%\\Claude\\"}
+_KEYS = (
+    *("cdp_headers", "kitesurf_worker_url", "browser_mcp_token", "cloudflare_api_token", "browserbase_api_key"),
+    *("model_key", "token", "store_key", "proxy_key", "secrets", "site_oauth"),
+)
 
 
 def _shell_command(command: list[str]) -> str:
@@ -63,7 +69,19 @@ _CLIENTS = {
 def config(settings: Settings, client: str) -> Reply:
     """Print the entry that adds Tabyard to an MCP client. Setting flags are carried into it."""
     entry, where = _CLIENTS[client]
-    refuse_to_print(click.get_current_context().params)
+    _refuse_keys(click.get_current_context().params)
     if variables := sorted(name for name in os.environ if name.startswith(("TABYARD_", "KITESURF_"))):
         where += f"\nNot carried over: {', '.join(variables)}. Give flags, or use the settings file."
     return Reply(entry(server_command(settings)), where)
+
+
+def _refuse_keys(flags: dict[str, Any]) -> None:
+    """An entry is often committed, and leaving a flag out of it would change what the server does."""
+    holds_key = {name: flags[name] for name in _KEYS}
+    holds_key["cdp_url"] = set(re.findall(r"[^,\s]+", flags["cdp_url"] or "")) - PROVIDERS.keys()
+    holds_key["proxy"] = "@" in (flags["proxy"] or "")
+    if name := next(filter(holds_key.get, holds_key), None):
+        raise InvalidSettings(
+            f"--{name.replace('_', '-')} can hold a key, so it is not printed. "
+            f"Put {name} in the settings file, and leave the flag out."
+        )

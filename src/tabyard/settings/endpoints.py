@@ -9,8 +9,6 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
 from pydantic_settings import NoDecode
 
-from tabyard.errors import InvalidSettings
-
 # Each with its `Endpoint` in `engines.remote`.
 PROVIDERS = {
     "cloudflare": "cloudflare:Cloudflare",
@@ -19,19 +17,8 @@ PROVIDERS = {
     "kitesurf-worker": "kitesurf:KitesurfWorker",
 }
 
-_KEYS = ("cdp_headers", "kitesurf_worker_url", "browser_mcp_token", "cloudflare_api_token", "browserbase_api_key")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ONE_LINE = re.compile(r"[\x20-\x7e]+")
-
-
-def refuse_to_print(flags: dict[str, Any]) -> None:
-    """For a command that repeats its flags. Leaving one out would change which browser is used."""
-    has_url = any(entry not in PROVIDERS for entry in re.findall(r"[^,\s]+", flags["cdp_url"] or ""))
-    for name in ["cdp_url"] * has_url + [name for name in _KEYS if flags[name]]:
-        raise InvalidSettings(
-            f"--{name.replace('_', '-')} can hold a key, so it is not printed. "
-            f"Put {name} in the settings file, and leave the flag out."
-        )
 
 
 def _is_url(text: str) -> bool:

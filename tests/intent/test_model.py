@@ -1,6 +1,8 @@
 """The model path, against a scripted server."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 from tabyard.intent.variables import hide
 from tests.intent.scripted_model import ScriptedModel, action
 from tests.intent.test_act import SPY
-from tests.support.agent import serving
+from tests.support.agent import TABYARD, clean_environment, serving
 from tests.support.command_line import shell_in
 
 FORM = f"""<title>Shop</title>
@@ -182,6 +184,27 @@ def test_the_agent_must_prove_its_goal_and_saves_a_flow_that_needs_no_model(tmp_
         assert "Mary" not in model.everything_seen
         shell.ok("replay", "book_a_table", "--var", "guest=Emmy")
     assert (site.reported(2), len(model.asked)) == (["Mary King", "Emmy"], 5)
+
+
+def test_the_agent_takes_an_answer_from_the_terminal_and_ctrl_c_ends_the_wait(tmp_path, site, model):
+    model.will_say(decision("ask", "For how many?"), decision("ask", "When?"))
+    command = [TABYARD, "agent", "Book", "--url", site.page(FORM), "--no-semantic", *model.flags]
+    keyboard, terminal = os.openpty()
+    with (
+        os.fdopen(keyboard, "wb", buffering=0) as keys,
+        os.fdopen(terminal, "rb") as stdin,
+        subprocess.Popen(command, stdin=stdin, stderr=subprocess.PIPE, env=clean_environment(tmp_path)) as process,
+    ):
+        try:
+            prompts = (line for line in process.stderr if line.startswith(b"Your answer"))
+            next(prompts)
+            keys.write(b"For two.\n")
+            next(prompts)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert "For two." in json.dumps(model.asked[-1])
 
 
 AGENT = """

@@ -1,4 +1,3 @@
-import asyncio
 import dataclasses
 import re
 import sys
@@ -9,7 +8,7 @@ import click
 from tabyard.cli.group import json_flag
 from tabyard.cli.options import variable_option, with_hidden_settings
 from tabyard.cli.output import Reply, note, to_json
-from tabyard.cli.running import run_alone
+from tabyard.cli.running import run_alone, typed_line
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.dispatch.registry import TOOLS
 from tabyard.errand import LOCAL_CALLER
@@ -72,7 +71,7 @@ async def _ask(question: str) -> str | None:
     if not sys.stdin or not sys.stdin.isatty():
         return None
     note("Your answer, or an empty line to stop:")
-    return (await asyncio.to_thread(sys.stdin.readline)).strip()
+    return (await typed_line()).strip()
 
 
 def _free_name(goal: str, taken: list[str]) -> str:

@@ -3,15 +3,14 @@
 import asyncio
 import os
 import sys
-import threading
 import time
-from contextlib import suppress
+from functools import partial
 
 import click
 
-import tabyard.tools  # noqa: F401 (registers them)
 from tabyard.cli.options import caller_option, with_hidden_settings
 from tabyard.cli.output import Reply, note
+from tabyard.cli.running import run_alone, typed_line
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errors import Timeout, Unsupported
 from tabyard.sessions.logins import checked_name
@@ -19,7 +18,7 @@ from tabyard.settings import Settings
 
 _PERSON_S = 1800
 # A person is slow, may stay on a busy page, and signs in through whatever the site embeds.
-_FOR_A_PERSON = {"headed": True, "warm": False, "session_idle": 0, "page_cpu": 0, "privacy": False}
+_FOR_A_PERSON = {"headed": True, "session_idle": 0, "page_cpu": 0, "privacy": False}
 
 
 @click.command()
@@ -35,32 +34,22 @@ def login(settings: Settings, name: str, url: str, caller: str) -> Reply:
             "there is no display to open a window on. Sign in on a machine that has one, "
             "and bring the login here with `tabyard logins export` and `tabyard logins import`."
         )
-    saved = asyncio.run(_sign_in(settings.model_copy(update=_FOR_A_PERSON), name, url, caller))
-    return Reply(f"{saved} An agent loads it with session_state.")
+    return run_alone(settings.model_copy(update=_FOR_A_PERSON), partial(_sign_in, name, url, caller))
 
 
-async def _sign_in(settings: Settings, name: str, url: str, caller: str) -> str:
-    dispatcher, loop, entered = Dispatcher(settings), asyncio.get_running_loop(), asyncio.Event()
-    try:
-        await dispatcher.call("open_page", {"url": url}, caller)
-        session = dispatcher.sessions.get(caller, "default")
+async def _sign_in(name: str, url: str, caller: str, dispatcher: Dispatcher) -> Reply:
+    await dispatcher.call("open_page", {"url": url}, caller)
+    session = dispatcher.sessions.get(caller, "default")
+    note("Sign in, then press Enter here or close the window. Ctrl-C saves nothing.")
+    typing = asyncio.create_task(typed_line())
+    typing.add_done_callback(lambda _: session.shared.signal.notify())
 
-        def await_enter() -> None:
-            # With no terminal the input ends at once, and only closing the window counts.
-            with suppress(OSError, RuntimeError):
-                if os.read(0, 1):
-                    loop.call_soon_threadsafe(entered.set)
-                    loop.call_soon_threadsafe(session.shared.signal.notify)
+    def is_done() -> bool:
+        # With no terminal the input ends at once, and only closing the window counts.
+        return bool(typing.done() and typing.result()) or all(tab.crashed for tab in session.tabs)
 
-        def is_done() -> bool:
-            return entered.is_set() or all(tab.crashed for tab in session.tabs)
-
-        note("Sign in, then press Enter here or close the window. Ctrl-C saves nothing.")
-        threading.Thread(target=await_enter, daemon=True).start()
-        if not await session.shared.signal.until(is_done, time.monotonic() + _PERSON_S):
-            raise Timeout(f"no one finished in {_PERSON_S // 60} minutes, so nothing was saved. Run it again.")
-        saved = await dispatcher.call("session_state", {"operation": "save", "name": name}, caller)
-        await dispatcher.call("close_page", {"all": True}, caller)
-        return saved.text.splitlines()[-1]
-    finally:
-        await dispatcher.close()
+    if not await session.shared.signal.until(is_done, time.monotonic() + _PERSON_S):
+        raise Timeout(f"no one finished in {_PERSON_S // 60} minutes, so nothing was saved. Run it again.")
+    saved = await dispatcher.call("session_state", {"operation": "save", "name": name}, caller)
+    await dispatcher.call("close_page", {"all": True}, caller)
+    return Reply(f"{saved.text.splitlines()[-1]} An agent loads it with session_state.")

@@ -3,7 +3,9 @@
 import asyncio
 import signal
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import tabyard.tools  # noqa: F401 (registers them)
@@ -34,6 +36,23 @@ def run_alone(settings: Settings, job: Callable[[Dispatcher], Awaitable[Reply]],
             await dispatcher.close()
 
     return run_cancellably(run)
+
+
+async def typed_line() -> str:
+    """Empty at the end of the input. The thread is not the loop's, which Ctrl-C would have to wait for."""
+    line = Future[bytes]()
+    line.set_running_or_notify_cancel()
+
+    def read() -> None:
+        try:
+            # Unbuffered, since Python cannot exit while a thread holds the lock of sys.stdin.
+            with open(0, "rb", buffering=0, closefd=False) as typed:
+                line.set_result(typed.readline())
+        except OSError:
+            line.set_result(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    return (await asyncio.wrap_future(line)).decode(errors="replace")
 
 
 @contextmanager

@@ -13,6 +13,9 @@ from tabyard.errors import Blocked, TabyardError
 LOCAL_CALLER = "local"
 PERSON_S = 120
 
+# Puts a question to a person.
+Ask = Callable[[str], Awaitable[bool]]
+
 
 class Asked(TabyardError):
     """No failure: the call waits in its pod, and the message is a question for the client to come back with."""
@@ -24,8 +27,8 @@ class Asked(TabyardError):
 class Errand:
     # The tool sets that the caller's token grants; None for all.
     tool_sets: frozenset[str] | None = None
-    # Puts a question to a person; None where the client cannot.
-    ask: Callable[[str], Awaitable[bool]] | None = None
+    # None where the client cannot.
+    ask: Ask | None = None
     files: list[Path] = field(default_factory=list)
     url: str | None = None
     blocked: list[str] = field(default_factory=list)

@@ -204,3 +204,8 @@ class StorageFailed(TabyardError):
     """A file could not be read or written."""
 
     code = "storage_failed"
+
+
+def kind_of(code: str) -> type[TabyardError]:
+    """The class for a code that has travelled as text."""
+    return next((kind for kind in TabyardError.__subclasses__() if kind.code == code), TabyardError)

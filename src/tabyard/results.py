@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tabyard.errors import TabyardError
+from tabyard.errors import kind_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,5 +102,4 @@ class TaskResult:
         """The value. A failure is raised as its typed error, which a plug-in may let through to the agent."""
         if self.ok:
             return self.value
-        kinds = TabyardError.__subclasses__()
-        raise next((kind for kind in kinds if kind.code == self.code), TabyardError)(self.error)
+        raise kind_of(self.code)(self.error)

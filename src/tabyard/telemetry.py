@@ -31,7 +31,7 @@ QUEUE_SECONDS = Histogram("tabyard_queue_seconds", "How long new sessions waited
 BROWSERS = Gauge("tabyard_browsers", "Browser processes: starting, ready or draining.", ["state"], registry=REGISTRY)
 BROWSER_MEMORY = Gauge("tabyard_browser_memory_bytes", "Private memory of all browsers.", registry=REGISTRY)
 SPARES = Gauge("tabyard_spare_sessions", "Sessions that are ready to be claimed.", registry=REGISTRY)
-CRASHES = Counter(
+_CRASHES = Counter(
     "tabyard_crashes",
     "Pages and browsers lost: page_crash, page_hang, page_memory, page_cpu, browser_crash or browser_hang.",
     ["kind"],
@@ -45,7 +45,7 @@ logging.getLogger("tabyard").addHandler(logging.NullHandler())
 
 
 def count_crash(kind: str) -> None:
-    CRASHES.labels(kind).inc()
+    _CRASHES.labels(kind).inc()
     logging.getLogger(__name__).warning("crash", extra={"kind": kind})
 
 

@@ -22,7 +22,7 @@ _MOST_DIALOGS = 3
 _FROM_LITE = "Read on the lite engine, whose filter for hidden text is weaker."
 
 
-def engine_in_bulk(settings: Settings) -> str | None:
+def _engine_in_bulk(settings: Settings) -> str | None:
     """None leaves it to the operator's choice. A person's own browser serves only one session."""
     return "auto" if settings.engine in ("auto", "user") or "engine" not in settings.model_fields_set else None
 
@@ -65,7 +65,7 @@ class Readers:
 
     async def read(self, name: str, url: str, site: Site) -> Reading:
         call = self._call
-        arguments = {"url": url, "engine": engine_in_bulk(call.settings), "session": name}
+        arguments = {"url": url, "engine": _engine_in_bulk(call.settings), "session": name}
         try:
             with recorded(call, "open_page", arguments):
                 view = cast(View, await self._run("open_page", TOOLS["open_page"].validate(arguments)))

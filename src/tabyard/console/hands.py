@@ -25,7 +25,7 @@ _LONGEST_TYPED = 100
 _ANSWER_S = 1
 
 
-class Mouse(BaseModel):
+class _Mouse(BaseModel):
     type: Literal["mousePressed", "mouseReleased", "mouseMoved", "mouseWheel"]
     x: _Fraction
     y: _Fraction
@@ -37,22 +37,22 @@ class Mouse(BaseModel):
     down: _Distance = 0
 
 
-class Keys(BaseModel):
+class _Keys(BaseModel):
     type: Literal["chord", "text"]
     value: str = Field(max_length=100_000)
 
 
-class Browse(BaseModel):
+class _Browse(BaseModel):
     type: Literal["back", "forward", "reload"]
 
 
-class DialogAnswer(BaseModel):
+class _DialogAnswer(BaseModel):
     type: Literal["dialog"]
     accept: bool
     value: str = Field("", max_length=10_000)
 
 
-Input = Mouse | Keys | Browse | DialogAnswer
+Input = _Mouse | _Keys | _Browse | _DialogAnswer
 
 
 class Hands:
@@ -66,11 +66,11 @@ class Hands:
 
     async def apply(self, tab: Tab, given: Input) -> None:
         """A page that has gone, or is stuck, just does not react."""
-        if isinstance(given, Mouse):
+        if isinstance(given, _Mouse):
             await self._point(tab, given)
-        elif isinstance(given, Keys):
+        elif isinstance(given, _Keys):
             await self._type(tab, given)
-        elif isinstance(given, DialogAnswer):
+        elif isinstance(given, _DialogAnswer):
             if dialog := tab.dialogs.current:
                 dialog.cdp.send("Page.handleJavaScriptDialog", accept=given.accept, promptText=given.value)
         else:
@@ -88,7 +88,7 @@ class Hands:
             tab.shared.redactor.remember(value)
         self._typing, self._may_have_typed, self._password = None, not found, ""
 
-    async def _point(self, tab: Tab, given: Mouse) -> None:
+    async def _point(self, tab: Tab, given: _Mouse) -> None:
         width, height = tab.screencast.size
         send = partial(tab.cdp.send, "Input.dispatchMouseEvent", x=given.x * width, y=given.y * height)
         if given.type == "mousePressed":
@@ -98,7 +98,7 @@ class Hands:
         wheel = {"deltaX": given.across, "deltaY": given.down} if given.type == "mouseWheel" else {}
         send(**given.model_dump(include={"type", "button", "buttons", "modifiers"}), **wheel, clickCount=given.clicks)
 
-    async def _type(self, tab: Tab, given: Keys) -> None:
+    async def _type(self, tab: Tab, given: _Keys) -> None:
         is_text = given.type == "text"
         is_elsewhere = self._typing is not None and self._typing[0] is not tab
         if is_elsewhere or (not is_text and given.value.endswith(("Enter", "Tab"))):
@@ -150,7 +150,7 @@ async def _ask_each(
     return answers
 
 
-def _events(given: Keys) -> list[keyboard.Event]:
+def _events(given: _Keys) -> list[keyboard.Event]:
     if given.type == "text":
         return (keyboard.keystrokes if len(given.value) <= _LONGEST_TYPED else keyboard.insertion)(given.value)
     try:

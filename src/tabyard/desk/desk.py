@@ -5,7 +5,7 @@ import contextvars
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ from tabyard.desk.post import Post
 from tabyard.desk.timeline import Entry, Timeline
 from tabyard.desk.traces import Traces
 from tabyard.engines.abilities import Ability
+from tabyard.errand import Ask
 from tabyard.errors import StaleRef, StorageFailed, TabyardError
 from tabyard.page.screenshots import glance
 from tabyard.page.signal import Signal
@@ -22,8 +23,6 @@ from tabyard.page.tab import Tab
 from tabyard.sessions.manager import Sessions
 from tabyard.settings import Settings
 from tabyard.store import Store
-
-Ask = Callable[[str], Awaitable[bool]]
 
 _PICTURE_S = 2
 # Of names whose calls all failed, so that no session came of them.
@@ -46,15 +45,14 @@ class Watched:
 
 
 class Desk:
-    def __init__(self, settings: Settings, sessions: Sessions) -> None:
+    def __init__(self, settings: Settings, sessions: Sessions, on_hold: Callable[[str, str, str], None]) -> None:
+        """`on_hold` is told the caller, the session, and whether a person took over or handed back."""
         self.is_open = settings.console
         self._viewers = Counter[str]()
         self.changed: defaultdict[str, Signal] = defaultdict(Signal)
         # Counts each caller's saved traces, so that a viewer knows when to list them again.
         self.traces_saved = Counter[str]()
-        # Told the caller, the session and what happened.
-        self.on_hold: Callable[[str, str, str], None] = lambda *_: None
-        self._settings, self._sessions = settings, sessions
+        self._settings, self._sessions, self._on_hold = settings, sessions, on_hold
         self._watched: dict[tuple[str, str], Watched] = {}
         self._saving: dict[str, tuple[str, Timeline]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -102,7 +100,7 @@ class Desk:
         watched.post.take_over(viewer)
         if seat := self._sessions.seat(watched.caller, watched.name):
             seat.trail.gaps.add("what a person did")
-        self.on_hold(watched.caller, watched.timeline.session, "take_over")
+        self._on_hold(watched.caller, watched.timeline.session, "take_over")
 
     def hand_back(self, watched: Watched, has_helped: bool | None) -> None:
         if hold := watched.hold:
@@ -110,7 +108,7 @@ class Desk:
                 outcome="ok", ms=round((time.time() - hold.began) * 1000), reply="What they did is not recorded."
             )
             watched.hold = None
-            self.on_hold(watched.caller, watched.timeline.session, "hand_back")
+            self._on_hold(watched.caller, watched.timeline.session, "hand_back")
         watched.post.hand_back(has_helped)
 
     def begin_call(self, caller: str, name: str, tool: str, arguments: dict[str, Any]) -> tuple[Watched, Entry]:

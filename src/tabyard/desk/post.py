@@ -4,11 +4,12 @@ import asyncio
 import secrets
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from tabyard import deadline
+from tabyard.errand import Ask
 from tabyard.errors import Timeout
 from tabyard.page.signal import Signal
 
@@ -64,7 +65,7 @@ class Post:
         self.was_held &= not answer
         return answer
 
-    async def ask(self, text: str, through_client: Callable[[str], Awaitable[bool]] | None) -> bool:
+    async def ask(self, text: str, through_client: Ask | None) -> bool:
         question = Question(text, None if through_client else asyncio.get_running_loop().create_future())
         self.questions.append(question)
         self._changed.notify()

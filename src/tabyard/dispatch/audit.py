@@ -27,8 +27,12 @@ _FREE_CALLS_A_MINUTE = 60
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
 _TYPED = {"type_text": "text", "fill_form": "fields", "call_site_tool": "arguments"}
 # Words that may hold a password. Each step that they lead to has a line of its own.
-_WORDED = {"act": {"action", "variables"}, "observe": {"instruction"}, "save_flow": {"variables"}}
-_WORDED["browser_task"] = {"payload"}
+_WORDED = {
+    "act": {"action", "variables"},
+    "observe": {"instruction"},
+    "save_flow": {"variables"},
+    "browser_task": {"payload"},
+}
 
 logger = logging.getLogger(__name__)
 

@@ -48,8 +48,7 @@ class Dispatcher(Reception):
     ) -> None:
         super().__init__(settings, tool_sets, has_spans, is_remote)
         self.sessions = Sessions(settings, self.accounts)
-        self.desk, self.bridges = Desk(settings, self.sessions), Bridges()
-        self.desk.on_hold = self.audit_hold
+        self.desk, self.bridges = Desk(settings, self.sessions, self.audit_hold), Bridges()
 
     @property
     def is_ready(self) -> bool:

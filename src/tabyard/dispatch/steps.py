@@ -29,7 +29,7 @@ class Steps:
         is_exact: bool = False,
         **unchecked: Any,
     ) -> Result:
-        """The three flags are the step's errand's. `unchecked` may pass a reply's limits."""
+        """`withheld` and the flags are as in `Errand`. `unchecked` may pass a reply's limits."""
         call, outer = self.call, errand.current()
         account, dispatcher = call.sessions.account(call.caller), call.dispatcher
         arguments = arguments | {"session": self.session}

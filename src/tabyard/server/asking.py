@@ -6,7 +6,7 @@ again with the answer. The call then goes on from where it waited, so nothing th
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import mcp_types as types
@@ -14,11 +14,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError, NoBackChannelError
 from pydantic import ValidationError
 
-from tabyard.errand import Errand
+from tabyard.errand import Ask, Errand
 from tabyard.errors import Expired
 
 Context = ServerRequestContext[Any, Any]
-Ask = Callable[[str], Awaitable[bool]]
 _Run = Callable[[Ask | None], Coroutine[Any, Any, types.CallToolResult | types.InputRequiredResult]]
 
 _ASKS_BY_RESULT_SINCE = "2026-07-28"

@@ -138,10 +138,7 @@ class Settings(BaseSettings):
         None, description="The only folder that uploads may come from; DATA_DIR/uploads by default."
     )
     max_sessions: int = Field(
-        8,
-        ge=1,
-        validation_alias=AliasChoices("TABYARD_MAX_SESSIONS", "MAX_SESSIONS"),
-        description="Sessions that may be open at once.",
+        8, ge=1, validation_alias=_also_bare("MAX_SESSIONS"), description="Sessions that may be open at once."
     )
     caller_sessions: int = Field(0, ge=0, description="Sessions that one caller may have open; 0 is no own cap.")
     max_tabs: int = Field(30, ge=1, description="Tabs that one session may have open.")

@@ -15,11 +15,11 @@ from tabyard.results import Progress
 from tabyard.settings import MIB
 from tabyard.view.quoting import quote
 
-MOST_BYTES = 4 * MIB
+_MOST_BYTES = 4 * MIB
 LONGEST_MS = 600_000
 Where = Literal["auto", "tab", "bridge", "blank"]
 
-_LIMIT = f"the limit of {MOST_BYTES // MIB} MiB"
+_LIMIT = f"the limit of {_MOST_BYTES // MIB} MiB"
 
 
 class _Report(BaseModel):
@@ -55,7 +55,7 @@ class Task:
         if not isinstance(self.timeout_ms, int) or not 1 <= self.timeout_ms <= LONGEST_MS:
             raise InvalidArgument(f"timeout_ms is {self.timeout_ms!r}. Give a whole number from 1 to {LONGEST_MS}.")
         for name, text in (("code", self.code), ("payload", self.payload)):
-            if len(text.encode(errors="replace")) > MOST_BYTES:
+            if len(text.encode(errors="replace")) > _MOST_BYTES:
                 raise TooLarge(f"the {name} is past {_LIMIT}. Split the work, or let the task fetch its data.")
 
     @property
@@ -75,13 +75,13 @@ class Task:
         """What runner.js starts from."""
         left_ms = max(round((self.ends - time.monotonic()) * 1000), 1)
         html = self.code if self.is_fragment else None
-        return {"payload": self.payload, "html": html, "label": self.label, "ms": left_ms, "most": MOST_BYTES}
+        return {"payload": self.payload, "html": html, "label": self.label, "ms": left_ms, "most": _MOST_BYTES}
 
     def hear(self, message: object) -> bool:
         """Whether the task is done. A failure is raised. The page may have made the message up."""
         try:
             report = _Report.model_validate(message)
-            if report.state == "done" and len(report.text) <= MOST_BYTES:
+            if report.state == "done" and len(report.text) <= _MOST_BYTES:
                 self.value = json.loads(report.text)
                 return True
         except (ValidationError, ValueError, RecursionError):

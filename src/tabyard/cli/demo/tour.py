@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from tabyard.cli.demo.shop import PASSWORD, USER, Order, Shop
 from tabyard.cli.output import say, to_json
-from tabyard.errors import TabyardError
+from tabyard.errors import TabyardError, kind_of
 
 _ORDER = Order(customer="Grace Hopper", product="Blue teapot", quantity=2, gift_wrap=True)
 _CALL_S = 120
@@ -45,7 +45,7 @@ async def _visit(client: Client, url: str) -> list[dict[str, str]]:
         text = "\n".join(block.text for block in result.content if block.type == "text")
         if result.is_error:
             code, _, message = text.partition(": ")
-            raise next((kind for kind in TabyardError.__subclasses__() if kind.code == code), TabyardError)(message)
+            raise kind_of(code)(message)
         say(text)
         return text
 

@@ -119,3 +119,26 @@ def test_a_timer_that_a_click_starts_is_awaited_every_time(agent, show):
     for _ in range(8):
         show("""<button onclick="setTimeout(() => this.after('Later'), 400)">Go</button>""")
         assert "Later" in agent.click("Go")
+
+
+TABLE = """<nav><a href=/help>Help centre</a></nav><h1>Orders</h1><p>Prices include tax.</p>
+<button onclick="draw(rows.map(n => n + 20))">Next page</button>
+<button onclick="draw([...rows.slice(0, 8), ...rows.slice(8).reverse()])">Sort</button>
+<table><thead><tr><th>Order<th>Total</thead><tbody id=rows></tbody></table>
+<script>
+const rows = [...Array(20).keys()];
+const draw = numbers => $('rows').innerHTML = numbers.map(n => `<tr><td>A-${n}<td>${n * 3}`).join('');
+draw(rows);
+</script>"""
+
+
+@pytest.mark.parametrize(
+    ("button", "numbers"), [("Next page", range(20, 40)), ("Sort", [*range(8), *range(19, 7, -1)])]
+)
+def test_a_table_that_mostly_changed_comes_whole_and_alone(agent, show, button, numbers):
+    show(TABLE)
+    reply = agent.click(button)
+    rows = [line for line in reply.splitlines() if line.startswith("|")]
+    assert rows == ["| Order | Total", *(f"| A-{n} | {n * 3}" for n in numbers)]
+    assert "Help centre" not in reply
+    assert "Prices include tax" not in reply

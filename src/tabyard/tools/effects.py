@@ -11,7 +11,7 @@ from tabyard.page.tab import Tab
 from tabyard.sessions.session import Session
 from tabyard.tools import replies
 from tabyard.view import views
-from tabyard.view.changes import Changes, compare, describe_gone, only_ticks
+from tabyard.view.changes import Changes, compare, describe_gone, only_ticks, redrawn_rows
 from tabyard.view.model import Page
 from tabyard.view.notation import label
 from tabyard.view.quoting import quote
@@ -39,13 +39,15 @@ class Effects:
             earlier = compare(left, self.before)
         if self.own and only_ticks(self.own, self.before, earlier):
             self.own = Changes()
+        self._rows = redrawn_rows(self.unseen, self.seen, self.after)
         self.moved = self.after.url != self.before.url
         self.retitled = self.moved or self.after.title != self.before.title
 
     @property
     def is_mostly_new(self) -> bool:
-        added, removed = self.unseen.added, self.unseen.removed
-        return len(added) > max(len(self.after.lines) / 2, 3) and (self.moved or bool(removed))
+        added = [line for line in self.unseen.added if line not in self._rows]
+        others = len(self.after.lines) - len(self._rows)
+        return len(added) > max(others / 2, 3) and (self.moved or bool(self.unseen.removed))
 
     async def reply(self, session: Session, said: str, notes: list[str], is_explained: bool) -> replies.Reply:
         """`is_explained`: something else, such as a download, was the action's effect."""
@@ -63,9 +65,10 @@ class Effects:
         lead = [said, *notes, verdict.strip()] if notes else [f"{said} {verdict.strip()}".strip()]
 
         def write(room: float) -> views.Portion:
-            return views.changed_lines(page, self.unseen.added, tab.refs, room)
+            return views.changed_lines(page, {*self.unseen.added, *self._rows}, tab.refs, room)
 
-        return replies.budgeted(session, page, list(filter(None, lead)), opening, write, _CHANGE_TOKENS)
+        budget = replies.DEFAULT_TOKENS if self._rows else _CHANGE_TOKENS
+        return replies.budgeted(session, page, list(filter(None, lead)), opening, write, budget)
 
     async def _no_effect(self, said: str) -> str:
         tab, caused = self.tab, _caused(self.tab)

@@ -8,10 +8,12 @@ from difflib import SequenceMatcher
 
 from tabyard.view.model import Line, Page
 from tabyard.view.quoting import count, quote
+from tabyard.view.tables import rows_by_table
 
 # Past this many differing lines the exact, quadratic comparison gives way to counting.
 _MOST_COMPARED = 1500
 _GONE_NAMED = 3
+_FEW_ROWS = 3
 _MOST_TICKING = 10
 _NUMBERS = re.compile(r"\d+")
 
@@ -58,6 +60,17 @@ def compare(before: Page, after: Page) -> Changes:
         and not any(control.key in kept for control in line.controls())
     ]
     return changes
+
+
+def redrawn_rows(changes: Changes, before: Page, after: Page) -> set[Line]:
+    """All rows of each table that stayed while most of them changed, as sorting, filtering or paging does."""
+    added, stayed = set(changes.added), {box.region.key for box in before.boxes if box.region}
+    return {
+        line
+        for table, rows in rows_by_table(after.lines).items()
+        if table.region and table.region.key in stayed and len(added.intersection(rows)) > max(len(rows) / 2, _FEW_ROWS)
+        for line in rows
+    }
 
 
 def only_ticks(changes: Changes, before: Page, earlier: Changes) -> bool:

@@ -9,7 +9,7 @@ from tabyard.view.model import Box, Line, Page, Row
 from tabyard.view.notation import Pieces
 from tabyard.view.quoting import count
 from tabyard.view.refs import Refs
-from tabyard.view.tables import split_header
+from tabyard.view.tables import rows_by_table, split_header
 from tabyard.view.tokens import estimate
 
 _LONGEST_JOINED_LINE = 200
@@ -40,10 +40,7 @@ class Sheet:
         self._taken: dict[int, Entry] = {}
         self._tails: dict[int, Entry] = {}
         self._headed: set[Box] = set()
-        self._tables: dict[Box | None, list[Line]] = {}
-        for line in page.lines:
-            if line.row:
-                self._tables.setdefault(line.box.inside("table"), []).append(line)
+        self._tables = rows_by_table(page.lines)
         self._row_counts: dict[Box, int] = {}
 
     def has(self, entry: Entry) -> bool:

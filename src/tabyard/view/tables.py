@@ -1,6 +1,7 @@
 """Table rows to a grid, and a grid to headers and records."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -109,13 +110,17 @@ def _shown(part: Part, alone: bool) -> str:
     return f" {part.value} "
 
 
-def grids(lines: list[Line]) -> list[Grid]:
+def rows_by_table(lines: Iterable[Line]) -> dict[Box, list[Line]]:
     tables: dict[Box, list[Line]] = {}
     for line in lines:
         if line.row and (table := line.box.inside("table")):
             tables.setdefault(table, []).append(line)
+    return tables
+
+
+def grids(lines: list[Line]) -> list[Grid]:
     found: list[Grid] = []
-    for table, rows in tables.items():
+    for table, rows in rows_by_table(lines).items():
         grid = _grid(table, rows)
         before = found[-1] if found else None
         # A header that stays in place while its rows scroll is often a table of its own.

@@ -10,6 +10,7 @@ from tabyard.view.layout import Entry, Sheet
 from tabyard.view.model import Box, Line, Page, Part
 from tabyard.view.quoting import defuse, readable, shorten
 from tabyard.view.refs import Refs
+from tabyard.view.tables import rows_by_table
 
 # Shares of the budget. What one part leaves unused goes to the next.
 _NOTICES_SHARE = 0.25
@@ -83,9 +84,8 @@ def continuation(page: Page, entries: list[Entry], refs: Refs, budget: float, ur
     return Portion(sheet.write(count_gaps=False), sheet.rest(entries))
 
 
-def changed_lines(page: Page, lines: list[Line], refs: Refs, budget: float) -> Portion:
-    wanted = set(lines)
-    entries = [entry for entry in entries_of(page) if entry.line in wanted]
+def changed_lines(page: Page, lines: set[Line], refs: Refs, budget: float) -> Portion:
+    entries = [entry for entry in entries_of(page) if entry.line in lines]
     sheet = Sheet(page, refs, budget)
     urgent = [
         *_needing_attention(page, entries),
@@ -210,14 +210,11 @@ def _take_with_tables_folded(sheet: Sheet, entries: list[Entry], up_to: float, s
     return True
 
 
-def _link_tables(rows: list[Line]) -> set[Box | None]:
+def _link_tables(rows: list[Line]) -> set[Box]:
     """Small tables that serve as menus: most of their rows hold links, and no other words."""
-    tables: dict[Box | None, list[Line]] = {}
-    for row in rows:
-        tables.setdefault(row.box.inside("table"), []).append(row)
     return {
         table
-        for table, lines in tables.items()
+        for table, lines in rows_by_table(rows).items()
         if len(lines) <= _ROWS_OF_A_MENU and 2 * sum(map(_is_only_links, lines)) >= len(lines)
     }
 

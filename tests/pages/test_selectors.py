@@ -135,3 +135,25 @@ def test_any_exact_name_takes_its_button_or_is_called_ambiguous(agent, site, sho
     else:
         agent.click(names[-1])
         assert site.reported() == [str(len(names) - 1)]
+
+
+SUBMITS = {
+    "not_the_link": "<a href=/login>Go</a><input aria-label=Name><button onclick=\"report('own')\">Go</button>",
+    "not_the_other_form": """<form><input aria-label=Search><button>Go</button></form>
+        <form onsubmit="report('own'); return false"><input aria-label=Name><button>Go</button></form>""",
+    "tied_to_its_form": """<button>Go</button><button form=f>Go</button>
+        <form id=f onsubmit="report('own'); return false"><input aria-label=Name></form>""",
+}
+
+
+@pytest.mark.parametrize("html", SUBMITS.values(), ids=SUBMITS)
+def test_submit_button_means_that_of_the_filled_form(agent, site, show, html):
+    show(html)
+    assert agent.error("click", selector="Go").startswith("ambiguous")
+    agent.fill({"Name": "Ada"}, "Go")
+    assert site.reported() == ["own"]
+
+
+def test_two_submit_buttons_of_one_form_stay_ambiguous(agent, show):
+    show("<form><input aria-label=Name><button value=1>Go</button><button value=2>Go</button></form>")
+    assert agent.error("fill_form", fields={"Name": "Ada"}, submit_button="Go").startswith("ambiguous")

@@ -30,7 +30,7 @@ from tabyard.view.model import Control, parse_control
 from tabyard.view.notation import label
 from tabyard.view.quoting import quote
 
-Purpose = Literal["click", "field", "upload", "read"]
+Purpose = Literal["click", "submit", "field", "upload", "read"]
 
 _T = TypeVar("_T")
 _PATIENCE_S = 2.0

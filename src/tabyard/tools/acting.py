@@ -17,7 +17,7 @@ from tabyard.page.fields import Filled
 from tabyard.page.scrolling import DIRECTIONS, Scroller
 from tabyard.page.settling import settle, settle_scripts
 from tabyard.page.tab import Tab
-from tabyard.page.targets import Target, await_target, with_target
+from tabyard.page.targets import Purpose, Target, await_target, with_target
 from tabyard.results import Outcome
 from tabyard.sessions.session import Session
 from tabyard.tools import replies
@@ -66,18 +66,20 @@ async def click(call: Call, selector: Selector, session: SessionName = "default"
     return await step.report(await _click(step, selector))
 
 
-async def _click(step: Step, selector: str, verb: str = "Clicked", button: str = "left", clicks: int = 1) -> str:
-    tab = step.tab
-    if verb == "Clicked" and (said := await choices.pick_from_open_select(tab, selector)):
-        return said
+async def _click(step: Step, selector: str, purpose: Purpose = "click") -> str:
+    return await choices.pick_from_open_select(step.tab, selector) or await _click_with_mouse(step, selector, purpose)
 
+
+async def _click_with_mouse(
+    step: Step, selector: str, purpose: Purpose = "click", verb: str = "Clicked", button: str = "left", clicks: int = 1
+) -> str:
     async def use(target: Target, attempt: int) -> str:
         said = f"{verb} {target.label}."
         await pointer.click(target, attempt, button, clicks, step.settle_ahead)
         return said
 
-    tab.chooser = None
-    return await with_target(tab, selector, "click", use)
+    step.tab.chooser = None
+    return await with_target(step.tab, selector, purpose, use)
 
 
 @tool("core", Effect.WRITES)
@@ -119,7 +121,7 @@ async def fill_form(
         ]
         if submit_button:
             try:
-                said.append(await _click(step, submit_button))
+                said.append(await _click(step, submit_button, "submit"))
             except TabyardError as error:
                 raise type(error)(f"{error.message}\nThe fields are filled, and the form is not submitted.") from None
         return " ".join(said)
@@ -182,9 +184,9 @@ async def interact(
             case "hover":
                 return await with_target(tab, selector, "click", _hover)
             case "double_click":
-                return await _click(step, selector, "Double-clicked", clicks=2)
+                return await _click_with_mouse(step, selector, verb="Double-clicked", clicks=2)
             case "right_click":
-                return await _click(step, selector, "Right-clicked", button="right")
+                return await _click_with_mouse(step, selector, verb="Right-clicked", button="right")
             case "press":
                 return await _press(tab, selector, value)
             case "scroll":

@@ -59,8 +59,7 @@ function adopt(nodes) {
 
 function finishAction() {
   endAction();
-  actedOn = null;
-  guard = null;
+  actedOn = filledLast = guard = null;
 }
 
 /** @param {number} id */

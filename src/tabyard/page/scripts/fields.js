@@ -6,6 +6,8 @@ const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=ch
 
 /** Where the focus was before a dropdown opened; that field is not its search box. @type {Element | null} */
 let fieldBeforeOpening = null;
+/** Of the running call. @type {Element | null} */
+let filledLast = null;
 /** @type {Set<Element>} */
 let textBeforeOpening = new Set();
 
@@ -100,6 +102,7 @@ function fieldKind(element) {
 /** @param {number} id */
 function inspectField(id) {
   const element = fieldOf(verified(id)) ?? elementOf(id);
+  filledLast = element;
   fieldBeforeOpening = focusedElement();
   textBeforeOpening = new Set(currentWalk().shown.map((text) => text.element));
   const kind = fieldKind(element);

@@ -124,6 +124,14 @@ function topModal(walk) {
   return dialogs.findLast(({ element }) => element.matches(":modal,[aria-modal=true]"))?.element;
 }
 
+/** Parts equals only: the filled form's own button comes first, then any button, then a link. @param {Element} element */
+function submitRank(element) {
+  if (controlRole(element) !== "button") return 0.5;
+  /** @param {Element | null} inner */
+  const formOf = (inner) => /** @type {HTMLInputElement | null} */ (inner)?.form ?? inner?.closest("form");
+  return formOf(element) && formOf(element) === formOf(filledLast) ? 0 : 0.25;
+}
+
 /** The words around each match that tell it from the others. @param {Element[]} matches */
 function contextsOf(matches) {
   const around = ownAncestors(matches).map((own, n) =>
@@ -147,7 +155,7 @@ function contextsOf(matches) {
 }
 
 /** @param {string} kind "", "css", "xpath" or "text" @param {string} query
- * @param {string} purpose "click", "field", "upload" or "read" */
+ * @param {string} purpose "click", "submit", "field", "upload" or "read" */
 function find(kind, query, purpose, frameIsInert = false) {
   const walk = currentWalk();
   /** @type {Map<Element, number>} */
@@ -169,6 +177,7 @@ function find(kind, query, purpose, frameIsInert = false) {
       // Of a "Search" field, region and button, a click means the button.
       rank += known.isRegion ? RANK.text : known.control.role === "textbox" ? 3 : 0;
     }
+    if (purpose === "submit") rank += submitRank(element);
     if (frameIsInert || isInert(element, blocking)) rank += INERT;
     else if ((modal && !isWithin(element, modal)) || element.closest("[aria-hidden=true]")) rank += 1;
     ranks.set(element, Math.min(rank, ranks.get(element) ?? Infinity));
@@ -194,7 +203,7 @@ function find(kind, query, purpose, frameIsInert = false) {
       const usable =
         holders.has(element) ||
         hasShownBox(element) ||
-        (purpose !== "click" && purpose !== "read" && element.matches("input[type=file],select"));
+        ((purpose === "field" || purpose === "upload") && element.matches("input[type=file],select"));
       if (usable || kind) offer(element, RANK.css + (usable ? 0 : HIDDEN));
     }
   }

@@ -69,3 +69,19 @@ def test_a_page_survives_being_read_many_times(agent, show):
     # Asking the debugger for listeners in the wrong way crashes the renderer, but only after dozens of calls.
     show("<div id=d>Row</div><script>d.onclick = () => {}; d.addEventListener('mousedown', () => {})</script>")
     assert all('clickable "Row"' in agent.snapshot() for _ in range(80))
+
+
+# Nothing but the cursor says that it is a control, and its menu waits inside it.
+PICKER = """<div id=picker style="cursor:pointer;width:200px"><b>Assignees</b><div id=menu style="display:none">
+<input aria-label=Filter> <a href=#ada onclick="report('Ada')">Ada</a>
+<a href=#lin onclick="report('Lin')">Lin</a></div></div>
+<script>picker.firstChild.onclick = () => menu.style.display = menu.style.display ? '' : 'none';
+picker.firstChild.style.cssText = 'display:block;height:80px'</script>"""
+
+
+def test_a_picker_with_no_role_goes_by_its_caption_open_or_closed(agent, site, show):
+    picker = ref_of(show(PICKER), "Assignees")
+    assert "[Lin]" in agent.click(picker)
+    agent.click("Lin")
+    assert site.reported() == ["Lin"]
+    assert ref_of(agent.snapshot(), "Assignees") == picker

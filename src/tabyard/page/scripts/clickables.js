@@ -1,6 +1,7 @@
 // Elements that react to clicks without having a role.
 
 const LONGEST_CLICKABLE_TEXT = 160;
+const MOST_CLICKABLE_NODES = 60;
 // Cells rove too, but are read as a table.
 const ROVING_ITEM_CSS = ":is(:not([role],td,th,a[href],button,input,select,textarea),[role=listitem],[role=row])";
 const MOST_TAB_STOPS = 100;
@@ -28,26 +29,29 @@ function holdsLikeItems(element) {
   return alike && (tagOf(first) === "li" || first.classList.length > 0 || element.childElementCount > 3);
 }
 
-/** @param {Element} element */
-function isSmallAndPassive(element) {
-  const nodes = document.createTreeWalker(element, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
-  let length = 0;
-  for (let node, seen = 0; (node = nodes.nextNode()); seen++) {
-    if (node instanceof Text) length += tidy(node.data).length;
-    else if (
-      node instanceof Element &&
-      (controlRole(node) ||
-        listening.has(node) ||
-        shadowOf(node) ||
-        node.matches("iframe,table,slot,[onclick],[role=dialog]"))
-    )
-      return false;
-    if (length > LONGEST_CLICKABLE_TEXT || seen > 60) return false;
-  }
+/** `mayOpen`: it looks like a control, so a menu that waits in it, undisplayed, does not count. @param {Element} element */
+function isSmallAndPassive(element, mayOpen = false) {
+  let [length, seen] = [0, 0];
+  /** @param {Node} node @returns {boolean} */
+  const fits = (node) => {
+    if (++seen > MOST_CLICKABLE_NODES) return false;
+    if (node instanceof Text) return (length += tidy(node.data).length) <= LONGEST_CLICKABLE_TEXT;
+    if (!(node instanceof Element) || (mayOpen && node.firstChild && getComputedStyle(node).display === "none"))
+      return true;
+    const isActive = controlRole(node) || listening.has(node) || shadowOf(node);
+    return !isActive && !node.matches("iframe,table,slot,[onclick],[role=dialog]") && childrenOf(node).every(fits);
+  };
+  if (shadowOf(element) || !childrenOf(element).every(fits)) return false;
   const box = element.getBoundingClientRect();
-  return (
-    !shadowOf(element) && (length === 0 || box.width * box.height < (innerWidth * innerHeight) / 2 || window !== top)
-  );
+  return length === 0 || box.width * box.height < (innerWidth * innerHeight) / 2 || window !== top;
+}
+
+/** It has no name, unless it read as one control until its menu opened: then it keeps that name, and so its ref.
+ * @param {Element} element @param {string} role @returns {Known} */
+function describeWrapper(element, role) {
+  const former = latestWalk?.known.get(element)?.control.name;
+  const name = former && shownText(element, isNativeField).startsWith(`${former} `) ? former : "";
+  return { element, control: { id: 0, role, name }, aliases: name ? [name] : [] };
 }
 
 /** @param {Element} element */

@@ -367,10 +367,10 @@ class Walker extends LineWriter {
     if (holdsLikeItems(element) && role === "clickable") {
       // One listener or cursor for a whole list: its items are what a person clicks.
       place.pointer = false;
-    } else if (isSmallAndPassive(element)) {
+    } else if (isSmallAndPassive(element, place.pointer)) {
       return role;
     } else if ((place.pointer && !around.pointer && !wrapsOneControl(element)) || role === "draggable") {
-      if (isBoxShown(element, sight)) this.add({ element, control: { id: 0, role, name: "" }, aliases: [] });
+      if (isBoxShown(element, sight)) this.add(describeWrapper(element, role));
     }
     return undefined;
   }

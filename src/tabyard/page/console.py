@@ -1,5 +1,6 @@
 """A tab's console messages and uncaught errors."""
 
+import json
 from collections import deque
 from collections.abc import Callable
 
@@ -42,11 +43,7 @@ def describe_exception(details: Json) -> str:
 
 def _show(remote: Json) -> str:
     if "value" in remote:
-        return (
-            remote["value"]
-            if isinstance(remote["value"], str)
-            else str(remote.get("description", remote["value"])).lower().replace("none", "null")
-        )
+        return remote["value"] if isinstance(remote["value"], str) else json.dumps(remote["value"])
     if (preview := remote.get("preview")) and remote.get("subtype") in (None, "array"):
         is_array = remote.get("subtype") == "array"
         items = ", ".join(

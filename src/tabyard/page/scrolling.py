@@ -63,13 +63,13 @@ class Scroller:
     async def _advance(self, direction: str) -> bool:
         """Whether scrolling moved anything or, at the end, loaded more."""
         tab, commits = self._tab, self._tab.loading.commits
-        before = [line.text() for line in (await read_page(tab, fresh=False)).lines]
+        before = len((await read_page(tab, fresh=False)).lines)
         moved = (await self._step(direction))["moved"]
         await settle(tab, commits, timers_ms=50 if moved else 2000)
         if moved:
             return True
         await await_change(tab, 0.3)
-        return len(before) != len((await read_page(tab)).lines) or (await self._step(direction))["moved"]
+        return before != len((await read_page(tab)).lines) or (await self._step(direction))["moved"]
 
     async def _step(self, direction: str) -> Json:
         tab, target = self._tab, self._target

@@ -3,7 +3,6 @@
 import re
 from decimal import Decimal
 
-from tabyard import deadline
 from tabyard.errors import Covered
 from tabyard.page import keyboard
 from tabyard.page.settling import settle_scripts
@@ -76,7 +75,6 @@ async def _select_content(field: Target, is_editor: bool) -> None:
     if not await field.call("startTyping"):
         raise Covered(f"{field.label} does not keep the focus; a dialog may hold it. Close that first.")
     if is_editor:
-        deadline.current().sent_input = True
         await field.tab.send_input(keyboard.select_all())
         await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
 

@@ -65,9 +65,8 @@ async def _load(call: Call, session: str, saved: Login, cookies: bool, storage: 
     if login["local_storage"]:
         await site_data.restore_local_storage(owner, login["local_storage"])
     past = sum(0 < cookie["expires"] < time.time() for cookie in login["cookies"])
-    but = f" {past} of the cookies had expired." * bool(past) + f" The browser refused {refused} as malformed." * bool(
-        refused
-    )
+    but = f" {past} of the cookies had expired." * bool(past)
+    but += f" The browser refused {refused} as malformed." * bool(refused)
     return Result(text=f"Loaded {describe(login)}.{but} Use open_page to see the site with them.")
 
 

@@ -15,6 +15,7 @@ _PAGE_TOKENS = 3600
 _LONGEST_ROW = 16_000
 _OTHERS_LISTED = 8
 _SORT_MARKS = " \xa0▲▼△▽▴▾↑↓⇅↕"
+_FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
 _NUMBER = re.compile(r"[-+][$€£¥]?(\d[\d.,' \xa0]*|\.\d+)([eE][-+]?\d+)?\s?[%$€£¥]?|[-+]")
 
 
@@ -81,7 +82,5 @@ def to_csv(rows: list[list[str]]) -> str:
 
 def _as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    is_formula = cell.startswith(("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")) and not _NUMBER.fullmatch(
-        cell
-    )
+    is_formula = cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell)
     return "'" + cell if is_formula else cell

@@ -1,7 +1,7 @@
 // Numbers for elements. A number lasts while its element stands for the same thing, and is never given again.
 
 const ROW_CSS = "tr,li,[role=row],[role=listitem]";
-const DESTRUCTIVE = /\b(delete|remove|discard|archive|revoke|erase|trash)\b/i;
+const DESTRUCTIVE = /\b(delete|remove|discard|archive|revoke|erase|trash|destroy|purge|wipe)\b/i;
 const AGE = /^(now|just now|yesterday|(an?|\d+) ?[a-z]+\.? ago)$/i;
 const MOST_ROW_LEVELS = 7;
 const MOST_ROW_PIECES = 16;

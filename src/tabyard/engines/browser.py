@@ -5,7 +5,7 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 from tabyard.cdp.connection import CdpSession, Connection, Json
 from tabyard.engines.abilities import Ability, Lacking
 from tabyard.engines.usage import Usage
+from tabyard.errors import TooLarge
 from tabyard.network.egress import Route
 from tabyard.settings import MIB, Settings
 
@@ -35,6 +36,7 @@ class _Verdict:
 class Transfer:
     """A download on its way into the browser's scratch folder. `done` gives what went wrong, if anything did."""
 
+    guid: str
     url: str
     suggested_name: str
     frame_id: str
@@ -129,6 +131,7 @@ class Browser(ABC):
     engine = "chromium"
     tier: str
     lacks: frozenset[Ability] = frozenset()
+    _advice_on_lack = "Tell the user."
     # Whether it can read a file at the path that `stage` returns. If not, it must be sent the content.
     has_our_disk = True
     # Whether names and addresses mean to it what they mean here.
@@ -144,14 +147,13 @@ class Browser(ABC):
         self.root = connection.root
         self.verdicts: list[_Verdict] = []
         self.is_hung = False
-        self._downloads = downloads
-        self._most_download_bytes = int(settings.max_download * MIB)
+        self._settings, self._downloads = settings, downloads
         self._contexts: dict[str, Context] = {}
         self._transfers: dict[str, Transfer] = {}
         self.root.on("Target.attachedToTarget", self._attached)
         self.root.on("Browser.downloadWillBegin", self._download_began)
         self.root.on("Browser.downloadProgress", self._download_progressed)
-        self.root.on_close(lambda: self._end_transfers(lambda _: True, "the browser died. Try again."))
+        self.root.on_close(self._died)
 
     async def attach(self) -> None:
         self.version, _ = await asyncio.gather(
@@ -174,8 +176,7 @@ class Browser(ABC):
             raise self.lacking(ability)
 
     def lacking(self, ability: Ability, what_happened: str = "") -> Lacking:
-        advice = "Use open_page with engine=chromium." if self.engine == "lite" else "Tell the user."
-        parts = f"the {self.engine} engine cannot {ability.value}.", what_happened, advice
+        parts = f"the {self.engine} engine cannot {ability.value}.", what_happened, self._advice_on_lack
         return Lacking(" ".join(filter(None, parts)))
 
     @abstractmethod
@@ -184,12 +185,16 @@ class Browser(ABC):
     @abstractmethod
     async def new_context(self, route: Route) -> Context: ...
 
-    @abstractmethod
-    async def stage(self, file: Path, context: Context) -> str: ...
+    async def stage(self, file: Path, context: Context) -> str:
+        """One without our disk is sent the content, so the file stays where it is."""
+        with suppress(OSError):
+            if (await asyncio.to_thread(file.stat)).st_size > (most := self._settings.max_upload) * MIB:
+                raise TooLarge(f"{file.name} is past the limit of {most:g} MiB for this browser. Raise --max-upload.")
+        return str(file)
 
-    @abstractmethod
     async def measure(self, look_for_new: bool) -> list[Usage]:
         """Its processes on this machine."""
+        return []
 
     def keep_profile(self) -> None:  # noqa: B027 (only a local browser has one)
         """Has `close` save the profile."""
@@ -228,7 +233,18 @@ class Browser(ABC):
 
     def forget(self, context: Context) -> None:
         self._contexts.pop(context.id, None)
-        self._end_transfers(lambda transfer: transfer.context is context, "its session ended.")
+        for transfer in [each for each in self._transfers.values() if each.context is context]:
+            self.cancel(transfer, "its session ended.")
+
+    def cancel(self, transfer: Transfer, problem: str = "it was cancelled.") -> None:
+        """Does nothing to one that has ended."""
+        if self._transfers.pop(transfer.guid, None):
+            transfer.done.set_result(problem)
+            self.root.send("Browser.cancelDownload", guid=transfer.guid, **transfer.context.named)
+
+    def _died(self) -> None:
+        for transfer in list(self._transfers.values()):
+            self.cancel(transfer, "the browser died. Try again.")
 
     def _attached(self, event: Json) -> None:
         cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
@@ -240,37 +256,28 @@ class Browser(ABC):
 
     def _download_began(self, event: Json) -> None:
         # Parsed, since it becomes part of a path.
-        path = self._downloads / str(uuid.UUID(event["guid"]))
+        path = self._downloads / str(uuid.UUID(guid := event["guid"]))
         for context in self._contexts.values():
             if context.owner and context.owner.owns_frame(event["frameId"]):
                 done: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-                transfer = Transfer(event["url"], event["suggestedFilename"], event["frameId"], path, context, done)
-                self._transfers[event["guid"]] = transfer
+                transfer = Transfer(
+                    guid, event["url"], event["suggestedFilename"], event["frameId"], path, context, done
+                )
+                self._transfers[guid] = transfer
                 context.owner.download_began(transfer)
                 return
         # No one would collect it, and it would fill the disk unwatched.
         for context in self._contexts.values():
-            self.root.send("Browser.cancelDownload", guid=event["guid"], **context.named)
+            self.root.send("Browser.cancelDownload", guid=guid, **context.named)
 
     def _download_progressed(self, event: Json) -> None:
         if not (transfer := self._transfers.get(event["guid"])):
             return
-        if max(event["totalBytes"], event["receivedBytes"]) > self._most_download_bytes:
-            problem = f"it is past the limit of {self._most_download_bytes / MIB:g} MiB. Raise --max-download."
-            self._end_transfers(lambda other: other is transfer, problem)
+        if max(event["totalBytes"], event["receivedBytes"]) > (most := self._settings.max_download) * MIB:
+            self.cancel(transfer, f"it is past the limit of {most:g} MiB. Raise --max-download.")
         elif event["state"] != "inProgress":
             del self._transfers[event["guid"]]
             transfer.done.set_result("" if event["state"] == "completed" else "the transfer broke off. Try again.")
-
-    def cancel(self, transfer: Transfer) -> None:
-        self._end_transfers(lambda other: other is transfer, "it was cancelled.")
-
-    def _end_transfers(self, chosen: Callable[[Transfer], bool], problem: str) -> None:
-        for guid, transfer in list(self._transfers.items()):
-            if chosen(transfer):
-                del self._transfers[guid]
-                transfer.done.set_result(problem)
-                self.root.send("Browser.cancelDownload", guid=guid, **transfer.context.named)
 
 
 def release(cdp: CdpSession) -> None:

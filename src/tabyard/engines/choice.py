@@ -1,24 +1,21 @@
-"""Each engine by its name. The lesser-used ones are imported on first use."""
+"""Each engine by its name. It is imported on first use."""
 
-from tabyard.engines.chromium import Launcher
+from pkgutil import resolve_name
+
 from tabyard.engines.engine import Engine
 from tabyard.settings import Settings
 
+_ENGINES = {
+    "chromium": "chromium:Launcher",
+    "lite": "lite.lightpanda:Lightpanda",
+    "remote": "remote.engine:RemoteEngine",
+    "user": "user.engine:UserEngine",
+}
+
 
 def engine_for(name: str, settings: Settings) -> Engine:
-    if name == "remote":
-        from tabyard.engines.remote.engine import RemoteEngine
-
-        return RemoteEngine(settings)
-    if name == "user":
-        from tabyard.engines.user.engine import UserEngine
-
-        return UserEngine(settings)
-    if name == "lite":
-        from tabyard.engines.lite.lightpanda import Lightpanda
-
-        return Lightpanda(settings)
-    return Launcher(settings)
+    engine: Engine = resolve_name(f"{__package__}.{_ENGINES[name]}")(settings)
+    return engine
 
 
 def why_no_lite(settings: Settings) -> str | None:

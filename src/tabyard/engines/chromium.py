@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tabyard.engines.authorities import trust
 from tabyard.engines.discovery import find_browser, is_headless_shell
+from tabyard.engines.engine import Engine
 from tabyard.engines.local import CONFINING, LocalBrowser, TooSlow, starting
 from tabyard.engines.scratch import Scratch, sweep
 from tabyard.errors import BrowserUnavailable
@@ -92,7 +93,7 @@ _PREFERENCES = {
 logger = logging.getLogger(__name__)
 
 
-class Launcher:
+class Launcher(Engine):
     """The first browser that starts settles what `auto` means. No later failure weakens the tier."""
 
     is_single_use = False

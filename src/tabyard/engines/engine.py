@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class Engine(Protocol):
+    """Made from the settings alone."""
+
     # Whether a browser serves one session and then ends.
     is_single_use: bool
     # Whether a browser may be started before a call needs it.

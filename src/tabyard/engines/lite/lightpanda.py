@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tabyard.engines.abilities import Ability
 from tabyard.engines.browser import Context
+from tabyard.engines.engine import Engine
 from tabyard.engines.lite.dialect import LiteConnection
 from tabyard.engines.local import LocalBrowser, starting
 from tabyard.engines.scratch import Scratch, sweep
@@ -40,6 +41,7 @@ class LiteBrowser(LocalBrowser):
     connection: LiteConnection
     engine = "lite"
     lacks = frozenset(Ability) - {Ability.LOGINS}
+    _advice_on_lack = "Use open_page with engine=chromium."
     _context_class = _OnePage
 
     async def new_context(self, route: Route) -> Context:
@@ -62,7 +64,7 @@ class LiteBrowser(LocalBrowser):
         return [main._replace(is_page=True, main_thread_seconds=main.cpu_seconds), main._replace(memory=0)]
 
 
-class Lightpanda:
+class Lightpanda(Engine):
     is_single_use = True
     may_wait_warm = True
 

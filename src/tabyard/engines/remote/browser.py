@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 from tabyard.cdp.connection import CdpError, Connection, Json, TargetGone
 from tabyard.cdp.websocket import WebSocketTransport
@@ -17,21 +16,12 @@ from tabyard.engines.remote.probe import Findings, probe
 from tabyard.engines.remote.workbench import Workbench
 from tabyard.engines.scratch import Scratch
 from tabyard.engines.usage import Usage
-from tabyard.errors import TooLarge
 from tabyard.network.egress import Route
-from tabyard.settings import MIB, Settings
+from tabyard.settings import Settings
 
 _GOODBYE_S = 1
 _BENCH_S = 20
 _NO_FILE = "the remote browser did not hand the file over. Try again, or use a local browser."
-
-
-async def refuse_large_upload(file: Path, settings: Settings) -> None:
-    """For a browser that is sent a file's content."""
-    with suppress(OSError):
-        if (await asyncio.to_thread(file.stat)).st_size > settings.max_upload * MIB:
-            limit = f"{settings.max_upload:g} MiB"
-            raise TooLarge(f"{file.name} is past the limit of {limit} for this browser. Raise --max-upload.")
 
 
 class RemoteBrowser(Browser):
@@ -52,7 +42,6 @@ class RemoteBrowser(Browser):
         super().__init__(Connection(transport), settings, scratch.downloads)
         self._transport, self._scratch, self._give_back = transport, scratch, give_back
         self._is_shared = is_shared
-        self._settings = settings
         self._guard = Guard(self.connection, url_patterns(settings))
         self._benches: dict[str, Workbench] = {}
         # Downloads that are ours, until the browser says that they have ended; a cancelled one may yet complete.
@@ -92,10 +81,6 @@ class RemoteBrowser(Browser):
         there = {"behavior": "allowAndName", "downloadPath": downloads.FOLDER, "eventsEnabled": True}
         self.root.send("Browser.setDownloadBehavior", **there, **context.named)
         return context
-
-    async def stage(self, file: Path, context: Context) -> str:
-        await refuse_large_upload(file, self._settings)
-        return str(file)
 
     async def measure(self, look_for_new: bool) -> list[Usage]:
         # A screenshot that is still crossing a slow line must not pass for silence.
@@ -175,7 +160,8 @@ class RemoteBrowser(Browser):
                         await self._bring(bench, transfer, event)
                     await downloads.erase(bench, event["guid"])
         finally:
-            self._end_transfers(lambda other: other is transfer, _NO_FILE)
+            if transfer:
+                self.cancel(transfer, _NO_FILE)
 
     async def _bring(self, bench: Workbench, transfer: Transfer, event: Json) -> None:
         source = event.get("filePath") or f"{downloads.FOLDER}/{event['guid']}"
@@ -185,8 +171,8 @@ class RemoteBrowser(Browser):
         if copying.cancelled():
             transfer.path.unlink(missing_ok=True)
         elif isinstance(error := copying.exception(), OSError) and error.strerror:
-            self._end_transfers(lambda other: other is transfer, f"{error.strerror}. Make room in TMPDIR.")
+            self.cancel(transfer, f"{error.strerror}. Make room in TMPDIR.")
         elif error or not copying.result():
-            self._end_transfers(lambda other: other is transfer, _NO_FILE)
+            self.cancel(transfer, _NO_FILE)
         else:
             super()._download_progressed(event)

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from tabyard.engines.browser import Browser
+from tabyard.engines.engine import Engine
 from tabyard.engines.remote.endpoint import Declined, Endpoint
 from tabyard.engines.remote.plain import Plain
 from tabyard.engines.remote.promises import refuse_what_would_not_hold
@@ -29,7 +30,7 @@ _SHORTEST_REST_S = 0.5
 logger = logging.getLogger(__name__)
 
 
-class RemoteEngine:
+class RemoteEngine(Engine):
     # A browser may be paid for by the second, so it lives exactly as long as its session.
     is_single_use = True
     may_wait_warm = False

@@ -1,16 +1,20 @@
 """The texts in the remote settings that no reply or log may show."""
 
+from typing import get_args
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tabyard.secrets import is_distinctive
 from tabyard.settings import Settings
+from tabyard.settings.endpoints import Key
 
 _KEY_WORDS = ("key", "token", "secret", "auth", "pass", "jwt", "sig", "cookie")
 
 
 def remote_secrets(settings: Settings) -> list[str]:
     """Whole URLs, and the keys in them and in headers. Other values, such as a region's name, are ordinary words."""
-    keys = (settings.browser_mcp_token, settings.cloudflare_api_token, settings.browserbase_api_key)
+    keys = (
+        getattr(settings, name) for name, field in Settings.model_fields.items() if Key in get_args(field.annotation)
+    )
     found = [key.get_secret_value() for key in keys if key]
     tables = [settings.cdp_headers, *(entry.headers or {} for entry in settings.cdp_url)]
     named = [(name, value.get_secret_value()) for table in tables for name, value in table.items()]

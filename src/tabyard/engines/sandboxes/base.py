@@ -60,8 +60,10 @@ class Sandbox:
     async def _reachable(self, executable: Path) -> Path:
         """A browser in root's home cannot be run by another user, so that user gets a twin."""
         user = self.scratch.user
-        if not user or user.can_reach(executable.resolve()):
-            return executable if not user or user.can_reach(executable) else executable.resolve()
+        if not user:
+            return executable
+        if user.can_reach(executable.resolve()):
+            return executable if user.can_reach(executable) else executable.resolve()
         executable = executable.resolve()
         source, twin = program_files(executable), self.scratch.root / "program"
         if source == executable:

@@ -9,10 +9,8 @@ from tabyard.cdp.connection import CdpSession, Connection, Json
 from tabyard.cdp.websocket import WebSocketTransport
 from tabyard.engines.abilities import Ability
 from tabyard.engines.browser import Browser, Context, Transfer
-from tabyard.engines.remote.browser import refuse_large_upload
 from tabyard.engines.remote.guard import Guard, RemoteRoute, url_patterns
 from tabyard.engines.scratch import Scratch, open_untrusted
-from tabyard.engines.usage import Usage
 from tabyard.hosts import place_of
 from tabyard.network.egress import Route
 from tabyard.settings import Settings
@@ -55,7 +53,7 @@ class PersonsBrowser(Browser):
         self._scratch = Scratch(None)
         super().__init__(Connection(transport), settings, self._scratch.downloads)
         self.pages: dict[str, CdpSession] = {}
-        self._transport, self._settings = transport, settings
+        self._transport = transport
         self._guard, self._route = Guard(self.connection, url_patterns(settings)), self._route_class()
         self._copying: set[asyncio.Task[None]] = set()
 
@@ -71,13 +69,6 @@ class PersonsBrowser(Browser):
     async def new_context(self, route: Route) -> Context:
         context = self._contexts[""] = PersonsContext(self, "", self._route)
         return context
-
-    async def stage(self, file: Path, context: Context) -> str:
-        await refuse_large_upload(file, self._settings)
-        return str(file)
-
-    async def measure(self, look_for_new: bool) -> list[Usage]:
-        return []
 
     async def close(self) -> None:
         """Only the connection."""
@@ -149,6 +140,6 @@ class PersonsBrowser(Browser):
             await asyncio.to_thread(copy)
         except OSError as error:
             problem = f"the browser saved it, but it cannot be read there ({error.strerror}). Tell the user."
-            self._end_transfers(lambda other: other is transfer, problem)
+            self.cancel(transfer, problem)
         else:
             super()._download_progressed(event)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tabyard.engines.browser import Browser
+from tabyard.engines.engine import Engine
 from tabyard.engines.user import attached, shared
 from tabyard.errors import InvalidSettings
 from tabyard.network.egress import Route
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 _ONE_FETCH = "the host rules need the tab's only hold on its requests"
 
 
-class UserEngine:
+class UserEngine(Engine):
     # The person sees that an agent is connected for exactly as long as a session lasts.
     is_single_use = True
     may_wait_warm = False

@@ -22,9 +22,9 @@ class _Socket(ClientConnection):
         super().data_received(data)
 
 
-class _Connect(connect):
+class Unredirected(connect):
     def process_redirect(self, exc: Exception) -> Exception:
-        """Never followed, since the headers can hold a key."""
+        """The headers can hold a key, and the other side must not choose where we connect."""
         return exc
 
 
@@ -39,7 +39,7 @@ class WebSocketTransport:
         """`options` are those of `websockets.connect`."""
         # Screenshots pass any default size limit, and the browser does not answer pings while it is busy.
         usual: dict[str, Any] = {"max_size": None, "compression": None, "proxy": None, "ping_interval": None}
-        return cls(await _Connect(url, create_connection=_Socket, logger=UNHEARD, **usual | options))
+        return cls(await Unredirected(url, create_connection=_Socket, logger=UNHEARD, **usual | options))
 
     @property
     def bytes_received(self) -> int:

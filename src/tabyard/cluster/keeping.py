@@ -90,11 +90,10 @@ class BucketFiles(Files):
     def keep_download(self, caller: str, suggested: str, draft: Path) -> str:
         """Returns its name, which is numbered if another session has used it."""
         folder = _key(self._settings, Settings.downloads_of, caller)
-        taken = set() if self._bucket.reserve(f"{folder}/{(name := safe_name(suggested))}") else self.downloads(caller)
-        if taken:
-            name = next(
-                each for each in candidates(name) if each not in taken and self._bucket.reserve(f"{folder}/{each}")
-            )
+        if not self._bucket.reserve(f"{folder}/{(name := safe_name(suggested))}"):
+            taken = set(self.downloads(caller))
+            free = (each for each in candidates(name) if each not in taken)
+            name = next(each for each in free if self._bucket.reserve(f"{folder}/{each}"))
         try:
             self._bucket.write(f"{folder}/{name}", draft)
         except StorageFailed:

@@ -46,23 +46,21 @@ class Leasing:
         """Renews it beside the work, and seldom, so that a call costs the API server nothing."""
         region, lease = found
         loop, step = asyncio.get_running_loop(), lease.lasts / (RENEWALS + 1)
-
-        timer: asyncio.TimerHandle | None = None
+        if not step:
+            yield
+            return
+        timer: asyncio.TimerHandle
 
         def renew() -> None:
             nonlocal timer
             self.spawn(region.renew(lease))
             timer = loop.call_later(step, renew)
 
-        if step and lease.renewed + step <= time.time():
-            renew()
-        elif step:
-            timer = loop.call_later(lease.renewed + step - time.time(), renew)
+        timer = loop.call_later(lease.renewed + step - time.time(), renew)
         try:
             yield
         finally:
-            if timer:
-                timer.cancel()
+            timer.cancel()
 
     async def release(self, found: Found, trace: bytes = b"") -> None:
         await asyncio.gather(found.region.delete(found.lease), self._clear(found.lease, trace))

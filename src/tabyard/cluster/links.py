@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import WebSocketException
 from websockets.protocol import State
 
+from tabyard.cdp.websocket import Unredirected
 from tabyard.cluster import wire
 from tabyard.cluster.kube import Pod
 from tabyard.network.upstream import authority
@@ -20,12 +21,6 @@ _AHEAD_BYTES = 8 * MIB
 _AHEAD_PIECES = 10_000
 # A worker in the midst of a call can be busy for longer than one that is asked for its state.
 _PATIENCE_IN_A_CALL = 4
-
-
-class _Direct(connect):
-    def process_redirect(self, exc: Exception) -> Exception:
-        """A worker must not send its gateway elsewhere."""
-        return exc
 
 
 class Link(wire.Wire):
@@ -76,7 +71,7 @@ class Links:
 
     async def open(self, pod: Pod, path: str) -> Link:
         try:
-            socket = await _Direct(
+            socket = await Unredirected(
                 f"wss://{authority(pod.address, pod.port)}/{pod.uid}/{path}",
                 ssl=self._tls,
                 server_hostname="tabyard-worker",

@@ -88,8 +88,7 @@ class Region:
     def pick(self, pool: str, but: Container[str]) -> Pod | None:
         """At random, so that replicas seldom reach for the same one."""
         usable = [pod for pod in self.warm.values() if pod.pool == pool and pod.uid not in but and not self.shuns(pod)]
-        now = time.monotonic()
-        usable = [pod for pod in usable if self._suspects.get(pod.node, 0) < now] or usable
+        usable = [pod for pod in usable if not self.doubts(pod)] or usable
         return random.choice(usable) if usable and self.is_up and self.proxies else None
 
     def doubts(self, pod: Pod) -> bool:

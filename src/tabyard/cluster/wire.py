@@ -154,13 +154,12 @@ class Wire:
         await self.blob_into(sink := io.BytesIO(), most)
         return sink.getvalue()
 
-    async def blob_into(self, sink: IO[bytes], most: float) -> int:
+    async def blob_into(self, sink: IO[bytes], most: float) -> None:
         size = 0
         while (piece := await self.take()) != b"":
             if not isinstance(piece, bytes) or (size := size + len(piece)) > most:
                 raise Broken("a malformed or oversized blob")
             sink.write(piece)
-        return size
 
 
 def parsed(blob: bytes) -> Any:

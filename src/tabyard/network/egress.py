@@ -77,6 +77,11 @@ class Route:
         for tunnel in self._tunnels:
             tunnel.cancel()
 
+    def _note_failure(self, place: tuple[str, int], cause: Unreachable) -> None:
+        self._failures[place] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"
+        if len(self._failures) > _FAILURES_KEPT:
+            del self._failures[next(iter(self._failures))]
+
     def _may_carry(self, count: int) -> bool:
         self.bytes_carried += count
         is_within = self.meter(count)
@@ -101,9 +106,7 @@ class Route:
             site = await self.dialler.dial(*place, addresses)
         except Unreachable as error:
             cause = self.gate.refusal(*place, str(error)) if isinstance(error, Forbidden) and self.gate else error
-            self._failures[place] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"
-            if len(self._failures) > _FAILURES_KEPT:
-                del self._failures[next(iter(self._failures))]
+            self._note_failure(place, cause)
             writer.write(_NOT_CONNECTED)
             return
         writer.write(_CONNECTED)

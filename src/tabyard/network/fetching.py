@@ -56,7 +56,7 @@ class Answer:
 
 
 class _Tunnels(httpcore2.AnyIOBackend):
-    """The library's own SOCKS client sends an address as one, where the proxy takes only names."""
+    """The library's own SOCKS client would need one more package."""
 
     def __init__(self, proxy_url: str) -> None:
         self._proxy = place_of(proxy_url)

@@ -9,6 +9,7 @@ from tabyard.network.addresses import Reach, reach_of
 from tabyard.network.dialling import Unreachable
 from tabyard.network.policy import Policy
 from tabyard.network.trackers import Trackers
+from tabyard.network.upstream import authority
 
 TRACKER = "blocked as a tracker"
 BY_POLICY = "blocked by policy: "
@@ -114,5 +115,5 @@ class Gate:
     def refusal(self, host: str, port: int, reason: str) -> Refused:
         for refusals in (self.untold, self.unlogged):
             if len(refusals) < _MOST_NAMED:
-                refusals[f"[{host}]:{port}" if ":" in host else f"{host}:{port}"] = reason
+                refusals[authority(host, port)] = reason
         return Refused(BY_POLICY + reason)

@@ -33,7 +33,7 @@ class Policy:
             return "is one of Tabyard's own ports"
         if any(_any_match(self._denied, str(form), port) for form in (address, delivered_to(address)) if form):
             return "has an address on the deny list"
-        if reach is Reach.PUBLIC or self.names(host, port) or self.names(str(address), port):
+        if reach is Reach.PUBLIC or self._names(host, port) or self._names(str(address), port):
             return None
         if self._is_remote:
             return "is a loopback or private address, which --allow-hosts must name"
@@ -41,7 +41,7 @@ class Policy:
             return "is a loopback or private address, and this session shows a public page"
         return None
 
-    def names(self, host: str, port: int) -> bool:
+    def _names(self, host: str, port: int) -> bool:
         """Only the server's list opens a private address. A caller's can only narrow."""
         return _any_match([rule for rule in self._allowed if rule.host != "*"], host, port)
 

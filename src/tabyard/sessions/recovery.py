@@ -46,7 +46,9 @@ class Recovery:
     def tell(self, news: str) -> None:
         self._news["page"] = news
 
-    def tell_of_return(self, cause: str, gaps: str) -> None:
+    def tell_of_return(self, cause: str, session: Session) -> None:
+        gaps = ", and some very large storage is lost" * session.shared.local_storage.has_gaps
+        gaps += "; storage that was removed since the profile was saved is back" * bool(session.context.browser.profile)
         self._news["session"] = (
             f"Restored after {cause}, with cookies and storage as they were (not IndexedDB{gaps}); "
             "unsent form input is lost."
@@ -73,11 +75,9 @@ class Recovery:
 
     async def before_new_browser(self, dead: Session) -> None:
         cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
-        gaps = ", and some very large storage is lost" * dead.shared.local_storage.has_gaps
-        gaps += "; storage that was removed since the profile was saved is back" * bool(dead.context.browser.profile)
         self._awaits_data = True
         await self._back_off(dead.context, cause)
-        self.tell_of_return(cause, gaps)
+        self.tell_of_return(cause, dead)
 
     async def before_other_engine(self, session: Session) -> None:
         """A browser that is stuck leaves with what the last checkpoint has."""
@@ -156,9 +156,7 @@ class Recovery:
             self._news["page"] = "The page could not be loaded again."
             return False
         named = ", ".join(lost[:_FIELDS_NAMED]) + " and more" * (len(lost) > _FIELDS_NAMED)
-        self._news["page"] = "The page was loaded again, so old refs are stale." + f" Gone from it: {named}." * bool(
-            lost
-        )
+        self.tell("The page was loaded again, so old refs are stale." + f" Gone from it: {named}." * bool(lost))
         return bool(lost or (old.loss and old.loss.is_blind))
 
     async def _back_off(self, lost: object, cause: str) -> None:

@@ -20,10 +20,25 @@ _MOST_STORED_CHARACTERS = 4 * MIB
 _REFS_AHEAD = 1000
 
 
+class _Room:
+    left, has_gaps = _MOST_STORED_CHARACTERS, False
+
+    def fit(self, storage: Storage) -> Storage:
+        """Copies of the origins that still fit."""
+        kept = {}
+        for origin, items in storage.items():
+            if (size := sum(map(len, items)) + sum(map(len, items.values()))) > self.left:
+                self.has_gaps = True
+            elif items:
+                self.left -= size
+                kept[origin] = dict(items)
+        return kept
+
+
 def take(seat: Seat) -> Json:
     session, vault = seat.session, seat.session.shared.vault
-    room = [_MOST_STORED_CHARACTERS]
-    storage = _fitting(session.shared.local_storage.origins, room)
+    room = _Room()
+    storage = room.fit(session.shared.local_storage.origins)
     tabs = [_of_tab(tab, room) for tab in session.tabs]
     return {
         "version": _VERSION,
@@ -36,7 +51,7 @@ def take(seat: Seat) -> Json:
         "last_ref": (session.shared.refs.last // _REFS_AHEAD + 1) * _REFS_AHEAD,
         "cookies": seat.recovery.cookies,
         "storage": storage,
-        "has_gaps": session.shared.local_storage.has_gaps or len(room) > 1,
+        "has_gaps": session.shared.local_storage.has_gaps or room.has_gaps,
         "tabs": tabs,
         "current": session.tabs.index(session.current) if tabs else 0,
     }
@@ -62,27 +77,15 @@ async def restore(sessions: Sessions, caller: str, name: str, content: bytes) ->
     if session.tabs:
         session.current = session.tabs[record["current"]]
     await seat.recovery.begin_with(session, record["cookies"])
-    seat.recovery.tell_of_return(_CAUSE, ", and some very large storage is lost" * record["has_gaps"])
+    seat.recovery.tell_of_return(_CAUSE, session)
     seat.trail.gaps.add("the steps before its pod was lost")
 
 
-def _of_tab(tab: Tab, room: list[int]) -> Json:
+def _of_tab(tab: Tab, room: _Room) -> Json:
     return {
         "url": tab.loading.url,
         "viewport": astuple(tab.viewport),
         "rests_on_a_form": rests_on_a_form(tab),
         "ended": tab.loss.cause if tab.loss and tab.loss.is_final else "",
-        "storage": _fitting(tab.session_storage.origins, room),
+        "storage": room.fit(tab.session_storage.origins),
     }
-
-
-def _fitting(storage: Storage, room: list[int]) -> Storage:
-    """Copies of the origins that fit into `room[0]`. The size of each other is added to the list."""
-    kept = {}
-    for origin, items in storage.items():
-        if (size := sum(map(len, items)) + sum(map(len, items.values()))) > room[0]:
-            room.append(size)
-        elif items:
-            room[0] -= size
-            kept[origin] = dict(items)
-    return kept

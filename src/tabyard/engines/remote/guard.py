@@ -22,7 +22,6 @@ from tabyard.settings import Settings
 NOWHERE = "http://tabyard.invalid/"
 STOPPED = "ERR_BLOCKED_BY_CLIENT"
 
-_REFUSALS_KEPT = 200
 _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
 
@@ -48,9 +47,7 @@ class RemoteRoute(Route):
         try:
             await self.gate.admit(*place_of(url), asked_by)
         except Refused as refusal:
-            self._failures[place_of(url)] = str(refusal)
-            if len(self._failures) > _REFUSALS_KEPT:
-                del self._failures[next(iter(self._failures))]
+            self._note_failure(place_of(url), refusal)
             return False
         return True
 

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from tabyard.errors import StorageFailed
 from tabyard.secrets import MASK, Redactor
-from tabyard.sessions.downloads import safe_name
+from tabyard.sessions.file_names import safe_name
 from tabyard.site_results import Reading
 
 VERSION = 1

@@ -34,7 +34,7 @@ def present(result: Result, settings: Settings, as_json: bool, out: Path | None 
 
 
 def _save(picture: Screenshot, out: Path | None, downloads: Path) -> list[Path]:
-    from tabyard.sessions.downloads import claim
+    from tabyard.sessions.file_names import claim
 
     try:
         if out:

@@ -7,52 +7,31 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
 
-from tabyard.cluster import metrics, proxy, wire
+from tabyard.cluster import metrics, wire
 from tabyard.cluster.forwarding import Forwarding
 from tabyard.cluster.keeping import BucketFiles, Flows
-from tabyard.cluster.kube import Api, Lease, Outage, Outrun
+from tabyard.cluster.kube import Api, Lease
 from tabyard.cluster.leasing import Leasing
-from tabyard.cluster.links import Link, Links
-from tabyard.cluster.placement import Found, Held, Placement, Vanished
+from tabyard.cluster.links import Links
+from tabyard.cluster.placement import Found, Placement
+from tabyard.cluster.reaching import Reached, Reaching
 from tabyard.cluster.region import Region
 from tabyard.dispatch.reception import Admitted, Reception
 from tabyard.dispatch.registry import Effect, Needs
 from tabyard.errand import PERSON_S
-from tabyard.errors import (
-    Crashed,
-    Expired,
-    InvalidSettings,
-    NoPage,
-    OutcomeUnknown,
-    StorageFailed,
-    TabyardError,
-    Unsupported,
-)
+from tabyard.errors import Crashed, InvalidSettings, OutcomeUnknown, StorageFailed, TabyardError
 from tabyard.flows.as_tool import FlowTool
-from tabyard.hosts import HostPattern, place_of
-from tabyard.network.urls import web_url
 from tabyard.page.signal import Signal
 from tabyard.results import Result
 from tabyard.settings import Settings
 from tabyard.tools.plugins import load_plugins
-from tabyard.view.quoting import quote
 
 _MOST_PODS_TRIED = 3
 _MOST_QUESTIONS = 5
-_CREDENTIAL_S = 86400
 _STARTING_S = 30
 
 logger = logging.getLogger(__name__)
-
-
-class _Reached(NamedTuple):
-    held: Held
-    link: Link
-    # What the agent is to be told of the session that had this name before.
-    news: str
 
 
 @asynccontextmanager
@@ -105,8 +84,7 @@ class Gateway(Reception):
         self.tools |= {tool.name: tool for tool in load_plugins(settings)}
         self.files, self.placement, self.links = BucketFiles(settings), placement, Links(settings)
         self.leasing = Leasing(self, placement, self.links)
-        self._flows, self._proxy_key = Flows(settings), proxy.key_of(settings)
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._flows, self._reaching = Flows(settings), Reaching(self, placement, self.leasing, self.links)
 
     async def _fetch_flows(self, caller: str) -> None:
         await asyncio.to_thread(self._flows.fetch, caller)
@@ -120,7 +98,7 @@ class Gateway(Reception):
         async with self._in_time(seconds, (call.caller, call.checked["session"]), errand) as limit:
             limit.waiting_for, limit.next_step = "the session's pod", "Try again, or use close_page with all=true."
             for _ in range(_MOST_PODS_TRIED):
-                if isinstance(reached := await self._reach(call), Result):
+                if isinstance(reached := await self._reaching.reach(call), Result):
                     return reached
                 if not reached:
                     continue
@@ -154,7 +132,7 @@ class Gateway(Reception):
             flow=flow,
         )
 
-    async def _forward(self, forwarding: Forwarding, reached: _Reached, message: wire.Call) -> Result:
+    async def _forward(self, forwarding: Forwarding, reached: Reached, message: wire.Call) -> Result:
         (region, lease, pod), link, news = reached
         is_kept = False
         try:
@@ -185,112 +163,3 @@ class Gateway(Reception):
             logger.error("a checkpoint was not stored", extra={"reason": error.message})
             return False
         return True
-
-    async def _reach(self, call: Admitted) -> _Reached | Result | None:
-        """A pod that is ready for the call, or the answer if none is needed. None after one that has failed."""
-        began, caller, session = time.monotonic(), call.caller, call.checked["session"]
-        name = self.placement.name_of(caller, session)
-        async with self._locks.setdefault(name, asyncio.Lock()):
-            found, draft, expiry = await self._find(call, name)
-            if found and _ends_session(call) and not found.region.pod_of(found.lease):
-                await self.leasing.release(found)
-                return Result(text="The session has ended; its pod had been lost.")
-            try:
-                held = await self.placement.settle(found, draft, name, caller)
-            except Vanished:
-                return self._without_session(call, expiry)
-        if held.lease.pool == "lite" and call.checked.get("engine") in ("chromium", "auto"):
-            raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
-        if not (link := await self._greet(held, caller, session, _ends_session(call))):
-            return None
-        if not found:
-            metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
-            facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
-            logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.seen.session})
-        return _Reached(
-            held, link, f"This session is new, with no cookies: the last one expired {expiry}." * bool(expiry)
-        )
-
-    async def _find(self, call: Admitted, name: str) -> tuple[Found | None, Lease | None, str]:
-        """The session's Lease; the one to make if there is none; and why the last one ended."""
-        placement, may_start, expiry = self.placement, _may_start(call), ""
-        found = placement.known(name) or (None if may_start else await placement.read(name))
-        while found and found.region.may_expire and (expiry := self.leasing.expiry(found.lease)):
-            with suppress(Outrun, Outage):
-                await self.leasing.expire(found)
-            found = await placement.read(name)
-        if not found and not all(region.is_up for region in placement.regions):
-            saved: Any = await asyncio.to_thread(self.leasing.checkpoints.latest, name)
-            if saved and not 0 < self.settings.session_lifetime < time.time() - saved["opened"]:
-                facts = saved["pool"], saved["moves"] + 1, saved["opened"]
-                return None, placement.draft(call.caller, call.checked["session"], *facts), ""
-        draft = placement.draft(call.caller, call.checked["session"], self._pool_for(call)) if may_start else None
-        return found, draft, expiry
-
-    def _pool_for(self, call: Admitted) -> str:
-        engine, pools = call.checked.get("engine") or self.settings.engine, self.settings.pools
-        if engine == "lite" and "lite" in pools:
-            return "lite"
-        # This also refuses a malformed URL before a pod is spent on it.
-        place = place_of(web_url(call.checked["url"])) if call.tool.name in ("open_page", "navigate") else None
-        is_media = place and any(HostPattern.parse(each).matches(*place) for each in self.settings.media_hosts)
-        return "media" if is_media and "media" in pools else "chromium"
-
-    def _without_session(self, call: Admitted, expiry: str) -> Result:
-        name = quote(call.checked["session"])
-        if call.tool.name == "close_page":
-            return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
-        if expiry:
-            raise Expired(f"session {name} expired {expiry}; its tabs and cookies are gone. Use open_page.")
-        others = self.placement.names_of(call.caller)
-        raise NoPage(
-            f"session {name} has no page, or has expired. Use open_page" + (f", or one of {others}." if others else ".")
-        )
-
-    async def _greet(self, held: Held, caller: str, session: str, is_ending: bool) -> Link | None:
-        region, lease, pod = held
-        own, proxies = self.accounts.of(caller).belongings, list(region.proxies.values())
-        # A long call, or a person at the console, keeps the Lease but brings no new credential.
-        token = proxy.credential(self._proxy_key, caller, lease.name, max(lease.lasts, _CREDENTIAL_S))
-        hello = wire.Hello(
-            caller=caller,
-            session=session,
-            proxy=([each.address for each in proxies], proxies[0].port if proxies else 0, token),
-            secret_origins={name: list(origins) for name, origins in own.secret_origins.items()},
-            token_origins={name: list(origins) for name, origins in own.token_origins.items()},
-            signs=own.signs,
-        )
-        link, state = None, ""
-        try:
-            link, state = await self.links.greet(pod, hello)
-            if state == "fresh":
-                # A session whose checkpoint cannot be read can still be ended.
-                is_wanted = lease.moves and not is_ending
-                saved = await asyncio.to_thread(self.leasing.checkpoints.load, lease) if is_wanted else b""
-                async with asyncio.timeout(self.settings.cluster_patience + self.settings.timeout * bool(saved)):
-                    await link.send(wire.Begin(), saved)
-                    state = (await link.receive(wire.State)).state
-        except (wire.Broken, TimeoutError) as error:
-            state = "silent" if isinstance(error, TimeoutError) else str(error)
-        finally:
-            if link and state != "bound":
-                link.drop()
-        if state == "bound":
-            return link
-        metrics.LOST.inc()
-        logger.warning("a pod is lost", extra={"pod": pod.name, "node": pod.node, "reason": state})
-        await region.discard(pod, was_silent=state == "silent")
-        return None
-
-
-def _may_start(call: Admitted) -> bool:
-    """A call that would only say that there is no page is not worth a pod."""
-    tool = call.tool
-    if tool.name == "session_state":
-        return bool(call.checked["operation"] == "load")
-    needs_page = tool.needs is Needs.PAGE or tool.name in ("close_page", "save_flow", "ask_human", "observe", "extract")
-    return not needs_page and not call.errand.answer
-
-
-def _ends_session(call: Admitted) -> bool:
-    return call.tool.name == "close_page" and bool(call.checked["all"])

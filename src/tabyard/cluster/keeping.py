@@ -13,7 +13,7 @@ from tabyard.cluster.kube import Lease
 from tabyard.dispatch.files import Files, no_such_file, refuse_if_larger
 from tabyard.errors import InvalidArgument, StorageFailed, TooLarge
 from tabyard.flows import files as flow_files
-from tabyard.sessions.downloads import candidates, is_plain, safe_name
+from tabyard.sessions.file_names import candidates, is_plain, safe_name
 from tabyard.settings import Settings
 from tabyard.store import Store, bucket_of, write_atomically
 

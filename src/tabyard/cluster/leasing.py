@@ -17,6 +17,7 @@ from tabyard.cluster.placement import RENEWALS, Found, Placement
 from tabyard.desk.traces import Traces
 from tabyard.dispatch.reception import Reception
 from tabyard.errors import StorageFailed
+from tabyard.sessions.expiry import reason_for_expiry
 from tabyard.store import Store
 
 _ROUND_S = 1
@@ -36,10 +37,8 @@ class Leasing:
 
     def expiry(self, lease: Lease) -> str:
         """Why it has ended, if it has."""
-        now, idle, lifetime = time.time(), self._settings.session_idle, self._settings.session_lifetime
-        if lease.lasts and now > lease.renewed + lease.lasts:
-            return f"after {idle:g} s without a call (--session-idle)"
-        return f"after its lifetime of {lifetime:g} s (--session-lifetime)" * (0 < lifetime < now - lease.opened)
+        now = time.time()
+        return reason_for_expiry(self._settings, 0 < lease.lasts < now - lease.renewed, now - lease.opened)
 
     @contextmanager
     def in_use(self, found: Found) -> Iterator[None]:

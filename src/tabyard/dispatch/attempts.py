@@ -13,8 +13,9 @@ from tabyard.errors import Blocked, Crashed, NoPage, OutcomeUnknown, StaleRef, T
 from tabyard.page.document import DocumentGone
 from tabyard.page.tab import Tab
 from tabyard.results import Result
-from tabyard.sessions.manager import Seat, Sessions
+from tabyard.sessions.manager import Sessions
 from tabyard.sessions.recovery import CrashLoop, rests_on_a_form
+from tabyard.sessions.seat import Seat
 
 _MOST_ATTEMPTS = 3
 _CHECKPOINT_S = 1

@@ -14,8 +14,9 @@ from tabyard.page.reader import read_page
 from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
 from tabyard.results import Excerpt, Result, Table, View
-from tabyard.sessions.manager import Seat, Sessions
+from tabyard.sessions.manager import Sessions
 from tabyard.sessions.recovery import has_sent_a_form
+from tabyard.sessions.seat import Seat
 from tabyard.view.model import Key, Page
 from tabyard.view.quoting import quote
 

@@ -11,7 +11,7 @@ from tabyard.page.settling import writes_since
 from tabyard.page.targets import is_ref
 from tabyard.page.witness import Witness
 from tabyard.results import Outcome, Result, View
-from tabyard.sessions.manager import Seat
+from tabyard.sessions.seat import Seat
 from tabyard.sessions.trail import Aftermath, Deed
 from tabyard.view.changes import compare
 from tabyard.view.elements import tidy

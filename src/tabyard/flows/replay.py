@@ -19,7 +19,7 @@ from tabyard.intent_results import Extracted
 from tabyard.page.settling import writes_since
 from tabyard.page.tab import Tab
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
-from tabyard.sessions.downloads import claim
+from tabyard.sessions.file_names import claim
 from tabyard.site_results import SiteAnswer
 from tabyard.view import templates
 from tabyard.view.locators import Locator

@@ -21,7 +21,7 @@ from tabyard.dispatch.files import DOWNLOADS, Files
 from tabyard.errors import InvalidArgument, NotFound, StorageFailed, TabyardError, TooLarge
 from tabyard.server.asking import Context
 from tabyard.server.principal import principal_of
-from tabyard.sessions.downloads import safe_name
+from tabyard.sessions.file_names import safe_name
 from tabyard.settings import MIB, Settings
 
 _LARGEST_RESOURCE = 32 * MIB

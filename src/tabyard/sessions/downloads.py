@@ -1,10 +1,7 @@
-"""Moves finished downloads into the downloads folder, under safe names that overwrite nothing."""
+"""Moves finished downloads into the downloads folder."""
 
 import asyncio
-import itertools
-import re
 import shutil
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,55 +10,8 @@ from tabyard.engines.browser import Transfer
 from tabyard.engines.scratch import open_untrusted
 from tabyard.errors import Blocked, StorageFailed
 from tabyard.secrets import Redactor
-from tabyard.view.quoting import quote, readable
-
-_LONGEST_NAME_BYTES = 200
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
-_ENDING = re.compile(r"(\.tar)?\.[^. ]{1,10}$")
-
-
-def safe_name(suggested: str) -> str:
-    name = _UNSAFE.sub("_", readable(suggested)).strip(". ") or "download"
-    stem, ending = _split(name)
-    stem = stem.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-    return "_" * bool(_WINDOWS_DEVICE.match(name)) + stem + ending
-
-
-def _split(name: str) -> tuple[str, str]:
-    ending = _ENDING.search(name)
-    return (name[: ending.start()], ending[0]) if ending else (name, "")
-
-
-def candidates(suggested: str) -> Iterator[str]:
-    stem, ending = _split(safe_name(suggested))
-    return (f"{stem}{f' ({number})' * bool(number)}{ending}" for number in itertools.count())
-
-
-def is_plain(name: str) -> bool:
-    """Whether a file can have this name. With its number, it may be longer than `safe_name` leaves one."""
-    return bool(name) and name == readable(name).strip(". ") and len(name.encode()) < 256 and not _UNSAFE.search(name)
-
-
-def _candidates(folder: Path, suggested: str) -> Iterator[Path]:
-    return (folder / name for name in candidates(suggested))
-
-
-def claim(folder: Path, suggested: str) -> Path:
-    """A new, empty file. Creating it exclusively settles any race for the name."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        return next(path for path in _candidates(folder, suggested) if _create(path))
-    except OSError as error:
-        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Make room or change --downloads.") from None
-
-
-def _create(path: Path) -> bool:
-    try:
-        path.touch(exist_ok=False)
-    except FileExistsError:
-        return False
-    return True
+from tabyard.sessions.file_names import candidates, claim, safe_name
+from tabyard.view.quoting import quote
 
 
 class Download:
@@ -98,7 +48,8 @@ class Download:
             return f"Downloaded {self.path} ({self.path.stat().st_size if self.path.exists() else 0} bytes)."
         if self.saving.done():
             return f"The download of {name} failed: {self._problem}"
-        planned = next(path for path in _candidates(self._folder, self._transfer.suggested_name) if not path.exists())
+        paths = (self._folder / each for each in candidates(self._transfer.suggested_name))
+        planned = next(path for path in paths if not path.exists())
         return f"A download is unfinished; a later reply will say when it is at {planned}"
 
     async def _save(self) -> None:

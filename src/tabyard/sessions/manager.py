@@ -6,56 +6,32 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from tabyard import deadline, telemetry
 from tabyard.errand import LOCAL_CALLER
-from tabyard.errors import Blocked, BrowserUnavailable, Expired, NoPage, TooManySessions
+from tabyard.errors import Blocked, BrowserUnavailable, NoPage, TooManySessions
 from tabyard.network.trackers import Trackers
 from tabyard.page.tab import Loss
 from tabyard.sessions import watchdog
 from tabyard.sessions.account import Accounts
 from tabyard.sessions.admission import Admission
 from tabyard.sessions.engine_memory import EngineMemory
+from tabyard.sessions.expiry import expired, news_of_expiry, reason_for_expiry
 from tabyard.sessions.pool import Host
 from tabyard.sessions.pools import Pools
-from tabyard.sessions.recovery import Recovery
+from tabyard.sessions.seat import Seat
 from tabyard.sessions.session import Session
-from tabyard.sessions.trail import Trail
 from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
-PROFILE_SESSION = "default"
+_PROFILE_SESSION = "default"
 _Key = tuple[str, str]
 _ENDED_SESSIONS_KEPT = 1000
 _NAMES_LISTED = 20
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass
-class Seat:
-    """A session's slot, and what lasts when its browser does not."""
-
-    session: Session
-    # The engine that it is on, and the one that was asked for, which may be auto.
-    engine: str
-    choice: str
-    # Once it has acted, auto leaves it on Chromium.
-    is_settled: bool = False
-    recovery: Recovery = field(default_factory=Recovery)
-    opened: float = field(default_factory=time.monotonic)
-    used: float = field(default_factory=time.monotonic)
-    billed: float = field(default_factory=time.monotonic)
-    checkpointed: object = None
-    # Of the session that had this name before, until a reply has said so.
-    expiry: str = ""
-    trail: Trail = field(default_factory=Trail)
-
-    @property
-    def may_leave_lite(self) -> bool:
-        return self.choice == "auto" and self.engine == "lite"
 
 
 @dataclass
@@ -68,14 +44,13 @@ class _Ended:
 class Sessions:
     def __init__(self, settings: Settings, accounts: Accounts) -> None:
         self._settings, self._accounts, self.account = settings, accounts, accounts.of
-        self._configured = accounts.configured
         # False where no further session is expected.
         self.keeps_spare = True
         self._seats: dict[_Key, Seat] = {}
         self._ended: dict[_Key, _Ended] = {}
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._admission = Admission(settings)
-        self.pools = Pools(settings, self._configured)
+        self.pools = Pools(settings, self._accounts.configured)
         self.engine_memory = EngineMemory()
         self.on_end: Callable[[str, str], None] = lambda _caller, _name: None
         self._watchdogs: dict[Host, watchdog.Watchdog] = {}
@@ -165,7 +140,7 @@ class Sessions:
         if session := self.find(caller, name):
             return session
         if expiry := self._ended.get((caller, name), _Ended()).expiry:
-            raise Expired(f"session {quote(name)} expired {expiry}; its tabs and cookies are gone. Use open_page.")
+            raise expired(name, expiry)
         others = self._names(caller)
         raise NoPage(
             f"session {quote(name)} has no page. Use open_page" + (f", or one of {others}." if others else ".")
@@ -204,12 +179,9 @@ class Sessions:
         ended = self._ended.pop((caller, name), _Ended())
         session.shared.refs.last = ended.last_ref
         if ended.expiry:
-            session.notices.append(f"This session is new, with no cookies: the last one expired {ended.expiry}.")
+            session.notices.append(news_of_expiry(ended.expiry))
         seat = self._seats[caller, name] = Seat(session, engine, choice, expiry=ended.expiry)
-        if profile := session.context.browser.profile:
-            session.remember_origins(set(profile.extras.get("origins", ())))
-            session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
-            await seat.recovery.begin_with(session, profile.extras.get("cookies", []))
+        await seat.take_up_profile()
         await session.adopt_pages()
         return session
 
@@ -217,7 +189,7 @@ class Sessions:
         if caller != LOCAL_CALLER:
             raise Blocked("the person's browser is only for this machine's own caller. Give engine=chromium.")
         for (_, name), seat in self._seats.items():
-            if seat.engine == "user":
+            if seat.is_borrowed:
                 raise TooManySessions(
                     f"the person's browser has one cookie jar, and session {quote(name)} has it. "
                     "Use that session, or open_page with engine=chromium."
@@ -232,7 +204,7 @@ class Sessions:
 
     async def move(self, caller: str, seat: Seat, engine: str) -> None:
         """With cookies and storage. Its tabs stand in as lost ones. If the engine does not start, it stays."""
-        if seat.engine == "user":
+        if seat.is_borrowed:
             raise Blocked("this session is in the person's browser, and cannot leave it. Give another session name.")
         await seat.recovery.before_other_engine(seat.session)
         await self._hand_over(caller, seat, engine)
@@ -253,11 +225,8 @@ class Sessions:
 
     def end(self, caller: str, name: str, expiry: str = "") -> None:
         if seat := self._seats.pop((caller, name), None):
-            self._bill(caller, seat)
-            if profile := seat.session.context.browser.profile:
-                profile.extras = {"cookies": seat.recovery.cookies, "origins": sorted(seat.session.origins)}
-                profile.extras["was_given_secret"] = seat.session.shared.vault.has_given
-                seat.session.context.browser.keep_profile()
+            seat.bill(self.account(caller))
+            seat.keep_profile()
             self.pools.of(seat.engine).give_back(seat.session)
             self._admission.leave(caller)
             self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
@@ -283,13 +252,13 @@ class Sessions:
             rounds.cancel()
         for key in list(self._seats):
             self.end(*key)
-        pools, self.pools = self.pools, Pools(self._settings, self._configured)
+        pools, self.pools = self.pools, Pools(self._settings, self._accounts.configured)
         await pools.close()
 
     async def _claim(self, caller: str, name: str, engine: str) -> Session:
         self._start_rounds()
         trackers = Trackers(self._settings.data_dir)
-        session = await self.pools.of(engine).take(caller, self._settings.profile if name == PROFILE_SESSION else None)
+        session = await self.pools.of(engine).take(caller, self._settings.profile if name == _PROFILE_SESSION else None)
         session.claim(name, self.account(caller), trackers)
         return session
 
@@ -317,14 +286,11 @@ class Sessions:
         for (caller, name), seat in list(self._seats.items()):
             lock = self._locks.get((caller, name))
             is_busy = bool(lock and lock.locked())
-            self._bill(caller, seat)
-            for tab in () if seat.engine == "user" else seat.session.tabs:
+            seat.bill(self.account(caller))
+            for tab in () if seat.is_borrowed else seat.session.tabs:
                 is_in_use = is_busy or time.monotonic() - seat.used < watchdog.ROUND_S * 2
                 watchdog.check_tab(tab, self._settings, is_in_use, leniency)
-            # Between calls, a page's own requests can renew its cookies.
-            if (activity := (seat.session.context.route.bytes_carried, seat.used)) != seat.checkpointed:
-                seat.checkpointed = activity
-                seat.recovery.checkpoint(seat.session)
+            seat.checkpoint_if_active()
             if not is_busy:
                 self._expire_if_due(caller, name)
         self._accounts.forget_dormant({caller for caller, _ in (*self._seats, *self._locks)})
@@ -337,20 +303,11 @@ class Sessions:
         await asyncio.gather(*(dog.inspect(leniency) for dog in self._watchdogs.values()))
         self.pools.tend(self.keeps_spare and self._admission.has_room)
 
-    def _bill(self, caller: str, seat: Seat) -> None:
-        before, seat.billed = seat.billed, time.monotonic()
-        self.account(caller).add_seconds(seat.billed - before)
-
     def _expire_if_due(self, caller: str, name: str) -> None:
         if not (seat := self.seat(caller, name)):
             return
-        now, idle, lifetime = time.monotonic(), self._settings.session_idle, self._settings.session_lifetime
-        if 0 < idle < now - seat.used:
-            expiry = f"after {idle:g} s without a call (--session-idle)"
-        elif 0 < lifetime < now - seat.opened:
-            expiry = f"after its lifetime of {lifetime:g} s (--session-lifetime)"
-        else:
-            return
-        telemetry.EXPIRED.inc()
-        logger.info("session expired", extra={"caller": caller, "session": name, "reason": expiry})
-        self.end(caller, name, expiry)
+        now, settings = time.monotonic(), self._settings
+        if expiry := reason_for_expiry(settings, 0 < settings.session_idle < now - seat.used, now - seat.opened):
+            telemetry.EXPIRED.inc()
+            logger.info("session expired", extra={"caller": caller, "session": name, "reason": expiry})
+            self.end(caller, name, expiry)

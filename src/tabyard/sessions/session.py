@@ -2,17 +2,15 @@
 
 import asyncio
 import copy
-import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from tabyard import deadline, errand
 from tabyard.cdp.connection import CdpError, CdpSession, Json, TargetGone
 from tabyard.engines.abilities import Ability
 from tabyard.engines.browser import Context, Transfer, release
-from tabyard.errors import NoPage, NotFound, StaleRef
+from tabyard.errors import NoPage
 from tabyard.network.gate import Gate
 from tabyard.network.trackers import Trackers
 from tabyard.page.emulation import Identity
@@ -24,28 +22,15 @@ from tabyard.page.warming import rehearse
 from tabyard.secrets import Redactor
 from tabyard.sessions.account import Account
 from tabyard.sessions.credentials import Credentials, url_patterns
+from tabyard.sessions.cursors import Cursors
 from tabyard.sessions.downloads import Download
 from tabyard.sessions.throttle import Throttle
 from tabyard.settings import Settings
-from tabyard.view.layout import Entry
-from tabyard.view.model import Page
 from tabyard.view.quoting import quote
 
-_CURSORS_KEPT = 12
 _SPARE_SILENCE_S = 5
 # That no reply has named as finished yet.
 _MOST_DOWNLOADS = 20
-
-
-@dataclass
-class Continuation:
-    """The rest of a view, as the page stood when the view was taken."""
-
-    tab: Tab
-    commit: int
-    page: Page
-    entries: list[Entry]
-    urls: bool
 
 
 class Session:
@@ -74,6 +59,7 @@ class Session:
         )
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
+        self.cursors = Cursors()
         self.refused_popups = 0
         # Asked for by this call once its page had settled, and outdated by nothing since.
         self.settled_cookies: asyncio.Future[Json] | None = None
@@ -84,8 +70,6 @@ class Session:
         self._closed_ids: list[str] = []
         self._closed_loads = 0
         self._bare_pages: dict[str, CdpSession] | None = None
-        self._cursors: dict[str, Continuation] = {}
-        self._cursor_numbers = itertools.count(1)
 
     def claim(self, name: str, account: Account, trackers: Trackers) -> None:
         route, shared = self.context.route, self.shared
@@ -133,7 +117,7 @@ class Session:
         self.shared.refs.last = dead.shared.refs.last
         self.tabs, self._current, self._origins = dead.tabs, dead._current, dead._origins
         self.downloads, dead.downloads = dead.downloads, []
-        self._cursor_numbers = dead._cursor_numbers
+        self.cursors.succeed(dead.cursors)
         self.notices += dead.notices
         self.keep_vault_of(dead)
         self.gate.is_private = dead.gate.is_private
@@ -275,22 +259,6 @@ class Session:
 
         return list(await asyncio.gather(*map(title, self.tabs)))
 
-    def keep(self, rest: Continuation) -> str:
-        live = {key: old for key, old in self._cursors.items() if _is_current(old)}
-        cursor = f"c{next(self._cursor_numbers)}"
-        self._cursors = dict([*live.items(), (cursor, rest)][-_CURSORS_KEPT:])
-        return cursor
-
-    def resume(self, cursor: str) -> Continuation:
-        rest = self._cursors.get(cursor.strip().removeprefix("cursor="))
-        if rest is None:
-            raise NotFound(f"the cursor {quote(cursor, 40)} is unknown or has expired. Take a new snapshot.")
-        if not _is_current(rest):
-            raise StaleRef(
-                f"the cursor {quote(cursor, 40)} is from a page that is no longer open. Take a new snapshot."
-            )
-        return rest
-
     def end_call(self) -> None:
         self._note_for_audit()
         self.settled_cookies = None
@@ -376,7 +344,3 @@ class Session:
                 tab.opener if tab.opener in self.tabs else self.tabs[max(position - 1, 0)] if self.tabs else None
             )
         self.shared.signal.notify()
-
-
-def _is_current(rest: Continuation) -> bool:
-    return not rest.tab.closed and not rest.tab.crashed and rest.tab.loading.commits == rest.commit

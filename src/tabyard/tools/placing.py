@@ -8,8 +8,8 @@ from tabyard.engines.abilities import Ability
 from tabyard.errors import BrowserUnavailable, Unsupported
 from tabyard.page.emulation import Viewport
 from tabyard.page.tab import Tab
-from tabyard.sessions.manager import Seat
 from tabyard.sessions.recovery import has_sent_a_form
+from tabyard.sessions.seat import Seat
 
 _LITE_READING_S = 6
 # Failures that may come of how Lightpanda connects. The others are the proxy's, and the same for any engine.

@@ -17,7 +17,7 @@ from tabyard.page.reader import read_page, read_scope
 from tabyard.page.tab import Tab
 from tabyard.page.targets import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
-from tabyard.sessions.downloads import claim
+from tabyard.sessions.file_names import claim
 from tabyard.tools import replies
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.step import Step
@@ -64,7 +64,7 @@ async def snapshot(
         return replies.as_view(replies.budgeted(owner, page, notes, [], write, max_tokens, urls), page)
 
     if cursor:
-        rest = owner.resume(cursor)
+        rest = owner.cursors.resume(cursor)
         return in_order(rest.page, rest.entries, replies.engine_notices(owner), urls or rest.urls)
     if tab.dialogs.current:
         return replies.blocked_view(tab, await replies.notices(owner))

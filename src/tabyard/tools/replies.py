@@ -8,7 +8,8 @@ from tabyard.engines.abilities import Ability, Lack
 from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
 from tabyard.results import Excerpt, View
-from tabyard.sessions.session import Continuation, Session
+from tabyard.sessions.cursors import Continuation
+from tabyard.sessions.session import Session
 from tabyard.view import views
 from tabyard.view.challenge import is_challenge
 from tabyard.view.layout import describe_rest
@@ -108,7 +109,7 @@ def budgeted(
     if not part.rest:
         return Reply("\n".join(lines))
     tab = session.current
-    cursor = session.keep(Continuation(tab, tab.loading.commits, page, part.rest, urls))
+    cursor = session.cursors.keep(Continuation(tab, tab.loading.commits, page, part.rest, urls))
     return Reply("\n".join([*lines, f"{describe_rest(part.rest)}: snapshot cursor={cursor}"]), cursor)
 
 

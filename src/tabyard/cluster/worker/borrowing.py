@@ -14,7 +14,7 @@ from tabyard.errors import Blocked, NotFound, TabyardError
 from tabyard.intent.model import Answer
 from tabyard.secrets import Redactor
 from tabyard.sessions.belongings import Belongings
-from tabyard.sessions.downloads import safe_name
+from tabyard.sessions.file_names import safe_name
 from tabyard.sessions.logins import Login
 from tabyard.settings import Settings
 

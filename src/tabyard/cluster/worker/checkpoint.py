@@ -8,8 +8,9 @@ from tabyard.errors import StorageFailed
 from tabyard.page.emulation import Viewport
 from tabyard.page.storage import Storage
 from tabyard.page.tab import Loss, Tab
-from tabyard.sessions.manager import Seat, Sessions
+from tabyard.sessions.manager import Sessions
 from tabyard.sessions.recovery import rests_on_a_form
+from tabyard.sessions.seat import Seat
 from tabyard.settings import MIB
 
 _VERSION = 1

@@ -1,0 +1,147 @@
+"""From a call to a pod that has its session: found, claimed or restored, and asked whether it lives."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from tabyard.cluster import metrics, proxy, wire
+from tabyard.cluster.kube import Lease, Outage, Outrun
+from tabyard.cluster.leasing import Leasing
+from tabyard.cluster.links import Link, Links
+from tabyard.cluster.placement import Found, Held, Placement, Vanished
+from tabyard.dispatch.reception import Admitted, Reception
+from tabyard.dispatch.registry import Needs
+from tabyard.errors import NoPage, Unsupported
+from tabyard.hosts import HostPattern, place_of
+from tabyard.network.urls import web_url
+from tabyard.results import Result
+from tabyard.sessions.expiry import expired, news_of_expiry
+from tabyard.view.quoting import quote
+
+_CREDENTIAL_S = 86400
+
+logger = logging.getLogger(__name__)
+
+
+class Reached(NamedTuple):
+    held: Held
+    link: Link
+    # What the agent is to be told of the session that had this name before.
+    news: str
+
+
+class Reaching:
+    def __init__(self, reception: Reception, placement: Placement, leasing: Leasing, links: Links) -> None:
+        self._settings, self._accounts = reception.settings, reception.accounts
+        self._placement, self._leasing, self._links = placement, leasing, links
+        self._proxy_key = proxy.key_of(self._settings)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def reach(self, call: Admitted) -> Reached | Result | None:
+        """A pod that is ready for the call, or the answer if none is needed. None after one that has failed."""
+        began, caller, session = time.monotonic(), call.caller, call.checked["session"]
+        name = self._placement.name_of(caller, session)
+        async with self._locks.setdefault(name, asyncio.Lock()):
+            found, draft, expiry = await self._find(call, name)
+            if found and _ends_session(call) and not found.region.pod_of(found.lease):
+                await self._leasing.release(found)
+                return Result(text="The session has ended; its pod had been lost.")
+            try:
+                held = await self._placement.settle(found, draft, name, caller)
+            except Vanished:
+                return self._without_session(call, expiry)
+        if held.lease.pool == "lite" and call.checked.get("engine") in ("chromium", "auto"):
+            raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
+        if not (link := await self._greet(held, caller, session, _ends_session(call))):
+            return None
+        if not found:
+            metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
+            facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
+            logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.seen.session})
+        return Reached(held, link, expiry and news_of_expiry(expiry))
+
+    async def _find(self, call: Admitted, name: str) -> tuple[Found | None, Lease | None, str]:
+        """The session's Lease; the one to make if there is none; and why the last one ended."""
+        placement, may_start, expiry = self._placement, _may_start(call), ""
+        found = placement.known(name) or (None if may_start else await placement.read(name))
+        while found and found.region.may_expire and (expiry := self._leasing.expiry(found.lease)):
+            with suppress(Outrun, Outage):
+                await self._leasing.expire(found)
+            found = await placement.read(name)
+        if not found and not all(region.is_up for region in placement.regions):
+            saved: Any = await asyncio.to_thread(self._leasing.checkpoints.latest, name)
+            if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
+                facts = saved["pool"], saved["moves"] + 1, saved["opened"]
+                return None, placement.draft(call.caller, call.checked["session"], *facts), ""
+        draft = placement.draft(call.caller, call.checked["session"], self._pool_for(call)) if may_start else None
+        return found, draft, expiry
+
+    def _pool_for(self, call: Admitted) -> str:
+        engine, pools = call.checked.get("engine") or self._settings.engine, self._settings.pools
+        if engine == "lite" and "lite" in pools:
+            return "lite"
+        # This also refuses a malformed URL before a pod is spent on it.
+        place = place_of(web_url(call.checked["url"])) if call.tool.name in ("open_page", "navigate") else None
+        is_media = place and any(HostPattern.parse(each).matches(*place) for each in self._settings.media_hosts)
+        return "media" if is_media and "media" in pools else "chromium"
+
+    def _without_session(self, call: Admitted, expiry: str) -> Result:
+        name = call.checked["session"]
+        if call.tool.name == "close_page":
+            return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
+        if expiry:
+            raise expired(name, expiry)
+        others = self._placement.names_of(call.caller)
+        step = f"Use open_page, or one of {others}." if others else "Use open_page."
+        raise NoPage(f"session {quote(name)} has no page, or has expired. {step}")
+
+    async def _greet(self, held: Held, caller: str, session: str, is_ending: bool) -> Link | None:
+        region, lease, pod = held
+        own, proxies = self._accounts.of(caller).belongings, list(region.proxies.values())
+        # A long call, or a person at the console, keeps the Lease but brings no new credential.
+        token = proxy.credential(self._proxy_key, caller, lease.name, max(lease.lasts, _CREDENTIAL_S))
+        hello = wire.Hello(
+            caller=caller,
+            session=session,
+            proxy=([each.address for each in proxies], proxies[0].port if proxies else 0, token),
+            secret_origins={name: list(origins) for name, origins in own.secret_origins.items()},
+            token_origins={name: list(origins) for name, origins in own.token_origins.items()},
+            signs=own.signs,
+        )
+        link, state = None, ""
+        try:
+            link, state = await self._links.greet(pod, hello)
+            if state == "fresh":
+                # A session whose checkpoint cannot be read can still be ended.
+                is_wanted = lease.moves and not is_ending
+                saved = await asyncio.to_thread(self._leasing.checkpoints.load, lease) if is_wanted else b""
+                async with asyncio.timeout(self._settings.cluster_patience + self._settings.timeout * bool(saved)):
+                    await link.send(wire.Begin(), saved)
+                    state = (await link.receive(wire.State)).state
+        except (wire.Broken, TimeoutError) as error:
+            state = "silent" if isinstance(error, TimeoutError) else str(error)
+        finally:
+            if link and state != "bound":
+                link.drop()
+        if state == "bound":
+            return link
+        metrics.LOST.inc()
+        logger.warning("a pod is lost", extra={"pod": pod.name, "node": pod.node, "reason": state})
+        await region.discard(pod, was_silent=state == "silent")
+        return None
+
+
+def _may_start(call: Admitted) -> bool:
+    """A call that would only say that there is no page is not worth a pod."""
+    tool = call.tool
+    if tool.name == "session_state":
+        return bool(call.checked["operation"] == "load")
+    needs_page = tool.needs is Needs.PAGE or tool.name in ("close_page", "save_flow", "ask_human", "observe", "extract")
+    return not needs_page and not call.errand.answer
+
+
+def _ends_session(call: Admitted) -> bool:
+    return call.tool.name == "close_page" and bool(call.checked["all"])

@@ -1,0 +1,57 @@
+"""A session's slot, and what lasts when its browser does not."""
+
+import time
+from dataclasses import dataclass, field
+
+from tabyard.sessions.account import Account
+from tabyard.sessions.recovery import Recovery
+from tabyard.sessions.session import Session
+from tabyard.sessions.trail import Trail
+
+
+@dataclass
+class Seat:
+    session: Session
+    # The engine that it is on, and the one that was asked for, which may be auto.
+    engine: str
+    choice: str
+    # Once it has acted, auto leaves it on Chromium.
+    is_settled: bool = False
+    recovery: Recovery = field(default_factory=Recovery)
+    opened: float = field(default_factory=time.monotonic)
+    used: float = field(default_factory=time.monotonic)
+    # Of the session that had this name before, until a reply has said so.
+    expiry: str = ""
+    trail: Trail = field(default_factory=Trail)
+    _billed: float = field(default_factory=time.monotonic)
+    _checkpointed: object = None
+
+    @property
+    def may_leave_lite(self) -> bool:
+        return self.choice == "auto" and self.engine == "lite"
+
+    @property
+    def is_borrowed(self) -> bool:
+        return self.session.context.browser.is_borrowed
+
+    def bill(self, account: Account) -> None:
+        before, self._billed = self._billed, time.monotonic()
+        account.add_seconds(self._billed - before)
+
+    def checkpoint_if_active(self) -> None:
+        """Between calls, a page's own requests can renew its cookies."""
+        if (activity := (self.session.context.route.bytes_carried, self.used)) != self._checkpointed:
+            self._checkpointed = activity
+            self.recovery.checkpoint(self.session)
+
+    async def take_up_profile(self) -> None:
+        if profile := self.session.context.browser.profile:
+            self.session.remember_origins(set(profile.extras.get("origins", ())))
+            self.session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
+            await self.recovery.begin_with(self.session, profile.extras.get("cookies", []))
+
+    def keep_profile(self) -> None:
+        if profile := self.session.context.browser.profile:
+            profile.extras = {"cookies": self.recovery.cookies, "origins": sorted(self.session.origins)}
+            profile.extras["was_given_secret"] = self.session.shared.vault.has_given
+            self.session.context.browser.keep_profile()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.driver.helpers import kill, running
-from tests.runtime.support import callers, soon, starter_for, text_of, watched
+from tests.runtime.support import callers, reached, soon, stalling, starter_for, text_of, watched
 
 
 @pytest.fixture
@@ -40,6 +40,16 @@ def test_a_spare_is_ready_before_the_first_call_and_after_it(tmp_path, url):
         server.kill_browser()
         assert soon(lambda: server.browsers() - browsers and server.metric("spare_sessions") == 1)
         assert server.open(url).startswith("<untrusted>")
+
+
+def test_a_call_that_goes_on_does_not_keep_the_next_spare_away(tmp_path, site):
+    with watched(tmp_path, "--timeout", 120) as server:
+        assert soon(lambda: server.metric("spare_sessions") == 1)
+        call = server.begin("open_page", url=stalling(site, "<p>Shop</p>", visit=1))
+        assert reached(site, "/stalling")
+        assert soon(lambda: len(server.renderers()) == 2 and server.metric("spare_sessions") == 1)
+        assert not call.done()
+        call.cancel()
 
 
 def test_an_idle_pool_gives_everything_back_and_wakes_again(tmp_path, url):

@@ -1,6 +1,9 @@
 """What a browser's processes use."""
 
+import os
+import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -46,7 +49,7 @@ class Family:
 
 
 def _usage(process: psutil.Process, last: Usage | None) -> Usage | None:
-    with suppress(psutil.Error), process.oneshot():
+    with suppress(psutil.Error, OSError), process.oneshot():
         # A page's process starts as a copy of the zygote, and takes its own name a moment later.
         is_page = bool(last and last.is_page) or "--type=renderer" in " ".join(process.cmdline())
         memory, cpu_seconds = process.memory_info(), sum(process.cpu_times()[:2])
@@ -60,6 +63,8 @@ def _usage(process: psutil.Process, last: Usage | None) -> Usage | None:
 
 def _main_thread_seconds(process: psutil.Process) -> float:
     """Only Linux says which thread that is. Elsewhere all the time counts as its own."""
-    if psutil.LINUX:
-        return sum(thread.user_time + thread.system_time for thread in process.threads() if thread.id == process.pid)
+    if sys.platform == "linux":
+        # psutil would read the file of every thread.
+        fields = Path(f"/proc/{process.pid}/task/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
     return sum(process.cpu_times()[:2])

@@ -30,6 +30,8 @@ _PROFILE_SESSION = "default"
 _Key = tuple[str, str]
 _ENDED_SESSIONS_KEPT = 1000
 _NAMES_LISTED = 20
+# Longer than the gap between two calls of a script, and shorter than a model's thinking.
+_CALM_S = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +101,7 @@ class Sessions:
 
     def warm_up(self) -> None:
         self._start_rounds()
-        self.pools.tend(self.keeps_spare and self._admission.has_room)
+        self._tend_pools()
 
     def room_for(self, caller: str) -> int:
         """How many sessions the caller could start now without waiting."""
@@ -301,7 +303,12 @@ class Sessions:
             if host.browser
         }
         await asyncio.gather(*(dog.inspect(leniency) for dog in self._watchdogs.values()))
-        self.pools.tend(self.keeps_spare and self._admission.has_room)
+        self._tend_pools()
+
+    def _tend_pools(self) -> None:
+        is_busy = any(lock.locked() for lock in self._locks.values())
+        is_calm = not is_busy and all(time.monotonic() - seat.used > _CALM_S for seat in self._seats.values())
+        self.pools.tend(self.keeps_spare and self._admission.has_room, is_calm)
 
     def _expire_if_due(self, caller: str, name: str) -> None:
         if not (seat := self.seat(caller, name)):

@@ -28,6 +28,7 @@ _T = TypeVar("_T")
 _OLDEST_BROWSER_S = 6 * 3600
 _EMPTY_KEPT_S = 10
 _PREPARING_S = 60
+_LONGEST_SPARE_DELAY_S = 2
 _LONGEST_LAUNCH_PAUSE_S = 2
 _MOST_UNASKED_FAILURES = 3
 
@@ -46,6 +47,8 @@ class Host:
         # Sessions that are on their way here count too.
         self.places = 0
         self.spare: asyncio.Task[Session] | None = None
+        # Until then, the next spare waits for a pause between calls, whose CPU it would take.
+        self.spare_due = 0.0
         self.memory = 0
         self.past_loads = 0
         self.has_served = False
@@ -105,7 +108,8 @@ class Pool:
         self._last_caller = caller
         host = self._host_with_profile(caller, profile) if profile else self._host_for(caller)
         host.caller, host.places = caller, host.places + 1
-        preparing, host.spare = host.spare, None
+        if preparing := host.spare:
+            host.spare, host.spare_due = None, time.monotonic() + _LONGEST_SPARE_DELAY_S
         if not preparing or (preparing.done() and not _result(preparing)):
             preparing = self._spawn(self._prepare(host, with_tab=False))
         try:
@@ -126,7 +130,7 @@ class Pool:
         for host in self.hosts:
             host.has_served |= session in host.sessions
 
-    def tend(self, may_grow: bool) -> None:
+    def tend(self, may_grow: bool, is_calm: bool) -> None:
         """Gets the next session ready, and closes the browsers that nothing needs."""
         now, settings = time.monotonic(), self._settings
         if any(host.places for host in self.hosts):
@@ -145,8 +149,9 @@ class Pool:
         if self._keeps_warm and may_grow and not is_idle and self._backoff.failures < _MOST_UNASKED_FAILURES:
             warm = [self._host_for(caller) for caller in {self._last_caller, *[None] * self._has_many_callers}]
         for host in warm:
-            # With a window, the spare's blank tab would show.
-            host.spare = host.spare or self._spawn(self._prepare(host, with_tab=not settings.headed))
+            if not host.spare and (is_calm or now >= host.spare_due):
+                # With a window, the spare's blank tab would show.
+                host.spare = self._spawn(self._prepare(host, with_tab=not settings.headed))
         for host in list(self.hosts):
             is_spare = host in warm or (host.has_room and not is_idle and now - host.empty_since < _EMPTY_KEPT_S)
             if not host.places and not is_spare and host.starting.done():

@@ -42,10 +42,10 @@ class Pools:
     def is_sound(self) -> bool:
         return self.of(self.first_for(self._settings.engine)).is_sound
 
-    def tend(self, may_grow: bool) -> None:
+    def tend(self, may_grow: bool, is_calm: bool) -> None:
         self.of(self.first_for(self._settings.engine))
         for pool in self._pools.values():
-            pool.tend(may_grow)
+            pool.tend(may_grow, is_calm)
         self._publish()
 
     async def close(self) -> None:

@@ -1,5 +1,7 @@
 """Scaling, draining, rolling and expiry."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.cluster.rig import ApiError, ExternalMetrics, wait_for
@@ -87,7 +89,11 @@ def test_quotas_hold_across_replicas_and_expiry_leaves_nothing(release, storage,
         replies = at_once(lambda n: call((first, second)[n % 2], "open_page", url=url, session=names[n]), range(6))
         served = [name for name, reply in zip(names, replies, strict=True) if "# Here" in reply]
         assert 1 <= len(served) == len(release.plane.leases()) <= 2
-        release.await_warm(1)
+        with ThreadPoolExecutor() as threads:
+            warming = threads.submit(release.await_warm, 1)
+            # A pod can take longer to start than an idle session lasts.
+            wait_for(lambda: [call(first, "snapshot", session=name) for name in served] and warming.done(), "a pod")
+            warming.result()
         if len(served) == 1:
             # Both replicas had reached for the same one of the two warm pods.
             assert "# Here" in call(first, "open_page", url=url, session="other")

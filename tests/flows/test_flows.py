@@ -188,6 +188,15 @@ def test_a_write_that_the_site_refuses_fails_the_step(agent, site):
     assert 'its POST to "/api" failed: 422' in agent.error("add", who="taken")
 
 
+def test_a_check_that_only_asks_to_leave_the_page_is_made(agent, site):
+    steps = [
+        {"do": "open", "value": site.page(act_on("stay", "Next"))},
+        {"do": "click", "element": {"role": "button", "name": "Next"}, "expect": {"leaves": True}},
+    ]
+    files.save(Flow(name="onward", steps=steps), agent.data / "flows/onward.yaml")
+    assert "the page is still" in agent.error("onward")
+
+
 def test_dialogs_selects_and_keys_are_replayed(agent, site):
     html = """<select aria-label=Size id=size><option>S<option>M</select>
     <input aria-label=Find onkeydown="event.key == 'Enter' && report(value + $('size').value + prompt('Why?'))">"""
@@ -268,6 +277,7 @@ def test_plain_values_stay_text_however_the_file_is_saved(tmp_path):
         ("    value", "\tvalue", "line 5 "),
         ("    value: 007\n", "", "line 4 .*open needs `value`"),
         ("name: a", "name: a\nname: b", "line 3 .*twice"),
+        ("do: open", "do: call_site_tool\n    options: {arguments: mugs}", "line 4 .*`arguments` takes names"),
         ("007", "&a [*a, *a]", "unfolds to too much"),
     ],
 )
@@ -288,6 +298,11 @@ def test_any_text_survives_the_file_and_stays_text_in_a_script(tmp_path_factory,
     exec(script[script.index("ABOUT =") : script.index("if __name__")], names)
     assert json.dumps(names["ABOUT"]) == json.dumps(text or "a")
     assert text in names["run"].__code__.co_consts
+
+
+def test_an_exported_right_click_on_a_point_keeps_its_button():
+    step = {"do": "right_click", "element": {"role": "element", "selector": "xy=10,20"}}
+    assert "mouse.click(10.0, 20.0, button='right')" in to_playwright(Flow(name="a", steps=[step]))
 
 
 @pytest.mark.parametrize(

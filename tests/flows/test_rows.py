@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from benchmarks.flows import killing
 from tabyard.errors import TabyardError
@@ -99,6 +100,12 @@ def test_a_killed_run_resumes_and_sends_no_row_twice(shell, site):
     assert outcomes.total() == 14
     assert outcomes.keys() <= {"done, arrived 1", "in_doubt, arrived 1", "in_doubt, arrived 0"}
     assert outcomes["done, arrived 1"] >= 10
+
+
+def test_a_second_run_of_the_same_rows_is_told_to_wait(shell):
+    (shell.directory / "rows.csv").write_text("name\nAda\n")
+    with FileLock(shell.directory / "rows.add.journal.lock"):
+        assert "another replay is using" in shell.run("replay", "add.yaml", "--rows", "rows.csv").stderr
 
 
 def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):

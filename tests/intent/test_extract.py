@@ -9,8 +9,8 @@ import pytest
 
 from tabyard import Tabyard
 from tabyard.cli.tool_commands import parse
-from tabyard.intent.extraction import Unreadable, convert, parse_schema
-from tabyard.intent.extraction.values import Column
+from tabyard.intent.extraction.schema import parse_schema
+from tabyard.intent.extraction.values import Column, Unreadable, convert
 from tests.support.agent import ref_of, serving
 from tests.support.site import Site
 from tests.support.tokens import count_tokens
@@ -309,3 +309,8 @@ def test_values(text, kind, column, expected):
     else:
         value = convert(text, shape, Column(column))
         assert (value, type(value)) == (expected, type(expected))
+
+
+def test_a_field_for_date_and_time_is_read_like_any_other(agent, site):
+    agent.navigate(url=site.page('<label>Starts <input type=datetime-local value="2031-03-04T09:30"></label>'))
+    assert extract(agent, {"starts": "string"})[0] == {"starts": "2031-03-04T09:30"}

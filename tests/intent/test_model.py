@@ -106,6 +106,12 @@ def test_a_bad_answer_is_sent_back_and_never_acted_on(agent, site, model, answer
     assert told in model.asked[1]["messages"][-1]["content"]
 
 
+def test_the_model_may_not_destroy_what_the_instruction_spares(agent, site, model):
+    model.will_say(action("click", "Delete everything"), action("click", "Proceed"))
+    agent.act(action="Never delete everything, just carry on")
+    assert site.reported() == ["go"]
+
+
 @pytest.mark.parametrize(
     ("answers", "error"),
     [

@@ -13,6 +13,8 @@ from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.flows import files, inputs
 from tabyard.flows.format import Step, Variable
 from tabyard.flows.replay import Heals, Replay, proposals
+from tabyard.intent.extraction.paging import to_json
+from tabyard.intent.moves import current_tab
 from tabyard.intent_results import Replayed
 from tabyard.secrets import is_distinctive
 from tabyard.settings import Settings
@@ -45,11 +47,11 @@ class FlowTool(Tool):
 
     @property
     def description(self) -> str:
-        return " ".join(self._file.flow.description.split())[:1000] or "A saved flow."
+        return " ".join(self.flow.description.split())[:1000] or "A saved flow."
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        variables = self._file.flow.variables
+        variables = self.flow.variables
         properties = {name: _schema_of(variable) for name, variable in variables.items()}
         required = [name for name, variable in variables.items() if variable.default is None]
         session = TOOLS["click"].schema["properties"]["session"]
@@ -59,25 +61,23 @@ class FlowTool(Tool):
         given = {name: value for name, value in arguments.items() if value is not None}
         if not isinstance(session := given.pop("session", "default"), str) or len(session) > 64:
             raise InvalidArgument("session must be text of up to 64 characters.")
-        return {"values": inputs.checked(self._file.flow, given), "session": session}
+        return {"values": inputs.checked(self.flow, given), "session": session}
 
     def _seconds_for_steps(self, _: dict[str, Any], settings: Settings) -> float:
-        return settings.timeout * len(self._file.flow.steps)
+        return settings.timeout * len(self.flow.steps)
 
     async def _run(self, call: Call, values: dict[str, str], session: str) -> Replayed:
-        flow, steps, heals = self._file.flow, Steps(call, session), {} if self._heals is None else self._heals
+        flow, steps, heals = self.flow, Steps(call, session), {} if self._heals is None else self._heals
         redactor = call.sessions.account(call.caller).redactor
         for name, value in values.items():
             if flow.variables[name].secret and is_distinctive(value):
                 redactor.remember(value)
         replay = Replay(steps, self._file, values, heals, self._before_input)
         await replay.run()
-        owner = call.sessions.find(call.caller, session)
-        tab = owner.current if owner and owner.tabs else None
-        healed = proposals(self._file, heals)
+        tab, healed = current_tab(steps), proposals(self._file, heals)
         lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
         if replay.data:
-            text = json.dumps(redactor.clean(replay.data), ensure_ascii=False, separators=(",", ":"))
+            text = to_json(redactor.clean(replay.data))
             lines += [fence_verbatim(text[:_LONGEST_DATA])]
             lines += [f"Cut at {_LONGEST_DATA} of {len(text)} characters."] * (len(text) > _LONGEST_DATA)
         elif tab and self._shows_page:

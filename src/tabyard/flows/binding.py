@@ -35,6 +35,10 @@ def slot(name: str) -> str:
     return "{{" + name + "}}"
 
 
+def is_slot(template: str) -> bool:
+    return re.fullmatch(r"\{\{\w+\}\}", template) is not None
+
+
 def _equals(example: Example, value: object) -> bool:
     if isinstance(example, int | float) and not isinstance(example, bool):
         with suppress(InvalidOperation):
@@ -137,7 +141,7 @@ class Binder:
             if (names := templates.variables_in(text := self._cell(piece.text, position, deed)))
             and inside.isdisjoint(names)
         ]
-        whole = [each for each in bound if re.fullmatch(r"\{\{\w+\}\}", each[1])]
+        whole = [each for each in bound if is_slot(each[1])]
         for chosen in (whole, bound):
             if chosen and not reduce(and_, (sharers for _, _, sharers in chosen)):
                 return as_row([(column, templates.with_any_numbers(text)) for column, text, _ in chosen])

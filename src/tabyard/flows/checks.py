@@ -4,12 +4,10 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from tabyard.flows.binding import Binder, text_of
+from tabyard.flows.binding import Binder, is_slot, text_of
 from tabyard.flows.format import Expect, Step
 from tabyard.sessions.trail import Deed
 from tabyard.view import templates
-
-_ONE_SLOT = re.compile(r"\{\{\w+\}\}")
 
 
 def path_of(url: str) -> str:
@@ -37,9 +35,9 @@ class Checks:
         self._is_varying |= bool(step.variables())
         text = self.binder.text(templates.escape(after.text), deed)
         # A heading may be a record's name, which other values would change.
-        if self._is_varying and not after.is_notice and not _ONE_SLOT.fullmatch(text):
+        if self._is_varying and not after.is_notice and not is_slot(text):
             text = ""
-        is_open_ended = deed.verb == "open" and _ONE_SLOT.fullmatch(step.values[0])
+        is_open_ended = deed.verb == "open" and is_slot(step.values[0])
         url = self._path(deed, picks) if after.url and not is_open_ended else ""
         return Expect(
             url=url,
@@ -68,8 +66,7 @@ class Checks:
         if segment.isdecimal():
             return templates.ANY_NUMBER
         letters = re.sub(r"[\W_]", "", segment).casefold()
-        values = (text_of(value) for name, value in self.binder.examples.items())
-        slugs = (re.sub(r"[\W_]", "", value).casefold() for value in values)
+        slugs = (re.sub(r"[\W_]", "", text_of(value)).casefold() for value in self.binder.examples.values())
         was_there = segment in path_of(deed.aftermath.left or str(deed.value)).split("/")
         is_slug = not was_there and any(len(slug) > 2 and slug in letters for slug in slugs)
         return templates.ANY_TEXT if is_slug or re.search(r"\d", segment) else bound

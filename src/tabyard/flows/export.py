@@ -1,5 +1,6 @@
 """A flow as a Playwright script in Python. Every text goes in as a literal, by `repr`."""
 
+import re
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -12,6 +13,13 @@ _POINTING = {
     "right_click": "click(button='right')",
     "hover": "hover()",
 }
+_AT_A_POINT = {
+    "click": "click({}, {})",
+    "double_click": "dblclick({}, {})",
+    "right_click": "click({}, {}, button='right')",
+    "hover": "move({}, {})",
+}
+_POINT = re.compile(r"xy= *(\d+(?:\.\d+)?) *, *(\d+(?:\.\d+)?) *")
 _ON_THE_PAGE = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
 _ANSWERS = ("accept_dialog", "dismiss_dialog")
 LEFT_OUT = ("extract", "load_login", "call_site_tool")
@@ -60,9 +68,8 @@ def _element(locator: Locator | None) -> str:
 
 def _statement(step: Step) -> str:
     element, value, kept = _element(step.element), repr(step.value), f"flow.data[{step.output or step.do!r}] = "
-    if step.element and step.element.selector.startswith("xy="):
-        x, y = (float(part) for part in step.element.selector[3:].split(","))
-        return f"flow.page.mouse.{ {'hover': 'move', 'double_click': 'dblclick'}.get(step.do, 'click') }({x}, {y})"
+    if step.do in _AT_A_POINT and step.element and (point := _POINT.fullmatch(step.element.selector)):
+        return "flow.page.mouse." + _AT_A_POINT[step.do].format(*map(float, point.groups()))
     if step.do in _POINTING:
         return f"{element}.{_POINTING[step.do]}"
     if step.do in _ON_THE_PAGE:

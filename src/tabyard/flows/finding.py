@@ -145,7 +145,7 @@ async def check(tab: Tab, expect: Expect, values: Values, has_changed: bool, url
         if expect.text and not any(text.search(tidy(line.text())) for line in page.lines):
             return f"the page does not say {quote(templates.expand(expect.text, values), 160)}"
         # A notice that an earlier step left says nothing about this one.
-        if not (has_changed or expect.url or (before and compare(before, page))):
+        if not (has_changed or expect.url or expect.leaves or (before and compare(before, page))):
             return "nothing changed"
         return ""
 

@@ -105,6 +105,8 @@ class Step(_Part):
             raise ValueError("only fill takes a list")
         if unknown := self.options.keys() - OPTIONS.get(self.do, set()):
             raise ValueError(f"{self.do} has no option `{min(unknown)}`")
+        if not isinstance(self.options.get("arguments", {}), dict):
+            raise ValueError("`arguments` takes names with their values, as in {query: mugs}")
         return self
 
     @property

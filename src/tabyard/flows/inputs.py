@@ -44,7 +44,10 @@ def as_text(name: str, variable: Variable, value: object, column: Column) -> str
         if variable.type == "date" and text.strip():
             return read_date(text, column).isoformat()
         if variable.type == "number" and text.strip() and not _is_plain(text, column):
-            return format(read_number(text, column), "f") if _is_bare(text) else _refuse(text)
+            # A unit or a per cent sign could change what the digits mean.
+            if any(character.isalpha() or character == "%" for character in text):
+                raise Unreadable(f"{text[:40]!r} is not a plain number")
+            return format(read_number(text, column), "f")
     except Unreadable as error:
         advice = {"number": "1234.5", "date": "2031-03-04", "boolean": "true or false"}[variable.type]
         raise Unreadable(f"{name}: {str(error).partition(';')[0]}. Write it like {advice}") from None
@@ -54,15 +57,6 @@ def as_text(name: str, variable: Variable, value: object, column: Column) -> str
 def _is_plain(text: str, column: Column) -> bool:
     digits = text.strip().removeprefix("-")
     return digits.isdecimal() or (column.decimal_mark != "," and digits.replace(".", "", 1).isdecimal())
-
-
-def _is_bare(text: str) -> bool:
-    """A unit or a per cent sign could change what the digits mean."""
-    return not any(character.isalpha() or character == "%" for character in text)
-
-
-def _refuse(text: str) -> str:
-    raise Unreadable(f"{text[:40]!r} is not a plain number")
 
 
 def refuse_missing_secrets(flow: Flow, known: Container[str]) -> None:

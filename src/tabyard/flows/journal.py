@@ -5,7 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -42,21 +42,12 @@ class Journal:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        lock = FileLock(f"{self.path}.lock", timeout=0)
-        try:
+        with ExitStack() as stack:
             with self._storing():
-                lock.acquire()
-        except Timeout:
-            raise StorageFailed(f"another replay is using {self.path}. Wait for it to end.") from None
-        try:
-            with self._storing():
-                self._file = os.fdopen(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b")
-            with self._file:
-                with self._storing():
-                    self._load()
-                yield
-        finally:
-            lock.release()
+                stack.enter_context(FileLock(f"{self.path}.lock", timeout=0))
+                self._file = stack.enter_context(os.fdopen(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b"))
+                self._load()
+            yield
 
     def note(self, key: str, status: Status, **facts: Any) -> None:
         record = {"row": key, "status": status, **facts}
@@ -102,5 +93,7 @@ class Journal:
     def _storing(self) -> Iterator[None]:
         try:
             yield
+        except Timeout:
+            raise StorageFailed(f"another replay is using {self.path}. Wait for it to end.") from None
         except OSError as error:
             raise StorageFailed(f"cannot write {self.path}: {error.strerror}. Make room, or move the rows.") from None

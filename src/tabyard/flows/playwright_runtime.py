@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from playwright.sync_api import BrowserContext, Dialog, Frame, Locator, Page, sync_playwright
 
-SLOT = re.compile(r"\{\{ ?(\w+|[#*{]) ?\}\}")
+SLOT = re.compile(r"\{\{ ?([A-Za-z_]\w*|[#*{]) ?\}\}")
 WILDCARDS = {"#": r"\d+(?:[.,]\d+)*", "*": ".*?", "{": r"\{\{"}
 ROLES = {"select": "combobox", "number": "spinbutton"}
 FIELDS = "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
@@ -165,7 +165,8 @@ class Flow:
         names = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter", "del": "Delete"}
         names |= {side: f"Arrow{side.title()}" for side in ("up", "down", "left", "right")}
         parts = (
-            names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part) for part in key.split("+")
+            names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part)
+            for part in self.text(key).split("+")
         )
         (element or self.page.keyboard).press("+".join(parts))
 

@@ -14,10 +14,9 @@ from tabyard.flows import finding
 from tabyard.flows.files import FlowFile, one_line
 from tabyard.flows.format import Step
 from tabyard.flows.inputs import refuse_missing_secrets
-from tabyard.intent.moves import as_call
+from tabyard.intent.moves import as_call, current_tab
 from tabyard.intent_results import Extracted
 from tabyard.page.settling import writes_since
-from tabyard.page.tab import Tab
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
 from tabyard.sessions.file_names import claim
 from tabyard.site_results import SiteAnswer
@@ -83,14 +82,13 @@ class Replay:
             selector = await self._selector(number, "element", step.element)
             end = await self._selector(number, "to", step.to)
             self.before_input(step)
-            began, url_before = time.monotonic(), self._tab().loading.url if self._has_page() else ""
+            began, url_before = time.monotonic(), tab.loading.url if (tab := current_tab(self.steps)) else ""
             try:
                 result = await self._send(step, selector, end)
                 break
             except _NOT_YET:
                 attempts += 1
-                tab = self._tab()
-                if attempts >= (10 if finding.is_at_work(tab) else 2):
+                if attempts >= (10 if (tab := current_tab(self.steps)) and finding.is_at_work(tab) else 2):
                     raise
         await self._check(step, result, began, url_before)
 
@@ -104,9 +102,6 @@ class Replay:
         if healed:
             self.heals[number, key] = healed
         return selector
-
-    def _tab(self) -> Tab:
-        return self.steps.call.session(self.steps.session).current
 
     async def _send(self, step: Step, selector: str, end: str) -> Result:
         filled = [templates.expand(text, self.values) for text in step.values]
@@ -171,19 +166,16 @@ class Replay:
         self.downloads += outcome.downloads if outcome else []
         if isinstance(result, View) and (result.status or 0) >= 400:
             raise CheckFailed(f"the site answered with status {result.status}.")
-        if outcome and outcome.navigated and self._has_page() and (status := self._tab().loading.status or 0) >= 400:
+        tab = current_tab(self.steps)
+        if outcome and outcome.navigated and tab and (status := tab.loading.status or 0) >= 400:
             raise CheckFailed(f"it was done, but the site answered with status {status}.")
         if expect.download and outcome and not outcome.downloads:
             raise CheckFailed("it was done, but no download was finished.")
-        tabs = self.steps.call.session(self.steps.session).tabs if self._has_page() else []
-        if outcome and any(writes_since(tab, began) for tab in tabs):
+        tabs = self.steps.call.session(self.steps.session).tabs if tab else []
+        if outcome and any(writes_since(each, began) for each in tabs):
             await self.steps.look(lambda session: finding.await_writes(session.current, began, expect.refused))
-        if (expect.url or expect.text or expect.changed) and tabs:
+        if (expect.url or expect.leaves or expect.text or expect.changed) and tab:
             changed = not outcome or outcome.changed
             await self.steps.look(
                 lambda session: finding.check(session.current, expect, self.values, changed, url_before)
             )
-
-    def _has_page(self) -> bool:
-        session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
-        return bool(session and session.tabs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tabyard.errors import InvalidArgument, NotFound
-from tabyard.flows.binding import Binder, Example, slot, text_of
+from tabyard.flows.binding import Binder, Example, is_slot, slot, text_of
 from tabyard.flows.checks import Checks
 from tabyard.flows.format import READING, Flow, Step, Variable
 from tabyard.sessions.trail import MOST_STEPS, Deed, Trail
@@ -28,6 +28,9 @@ class Draft:
     remarks: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._build()
+
+    def _build(self) -> None:
         deeds = self._deeds()
         spoken = {name: value for value, name in self.trail.variables.items() if value not in self.given.values()}
         self._binder = Binder({**spoken, **self.given}, deeds)
@@ -44,10 +47,11 @@ class Draft:
             raise NotFound(
                 f"no step typed or picked the value of {unused[0]}. Give each variable the value that was used."
             )
+        # A variable of `act` that only a check would hold could never be given a value.
         if idle := {variable for step in self.steps for variable in step.variables()} - used:
             self.trail = replace(self.trail, variables={v: n for v, n in self.trail.variables.items() if n not in idle})
             self.remarks.clear()
-            self.__post_init__()
+            self._build()
         variables = {each: self._variable(each) for each in self._binder.examples if each in used} | self._hidden
         named = {secret for step in self.steps for text in step.values for secret in _SECRET.findall(text)}
         secrets = sorted(named & self.known_secrets | set(self._secrets.values()))
@@ -111,7 +115,7 @@ class Draft:
         if isinstance(deed.value, list):
             return [self._binder.value(deed, item) for item in deed.value]
         value = self._binder.value(deed, deed.value) if deed.value != "" else ""
-        if not deed.is_password or not value or re.fullmatch(r"\{\{\w+\}\}", value):
+        if not deed.is_password or not value or is_slot(value):
             return value
         if deed.verb == "accept_dialog":
             return self._hide("prompt_password")

@@ -12,7 +12,7 @@ from tabyard.dispatch.dispatcher import Call, Dispatcher
 from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardError
 from tabyard.intent import model
-from tabyard.intent.consulting import NOTATION
+from tabyard.intent.consulting import NOTATION, refuse_other_secrets
 from tabyard.intent.interpreter import VIEW_TOKENS
 from tabyard.intent.variables import refuse_missing
 from tabyard.view import templates
@@ -28,7 +28,6 @@ _ROLE = (
     'It is "give_up" with text the reason.'
 )
 _STEPS_RECALLED = 12
-_SECRET = re.compile(r"%\w+%")
 _PAGE = re.compile(rf".*?{OPEN}(.*){CLOSE}.*|.*", re.DOTALL)
 _BREAK = re.compile(r"\n|\||(?<=[.!?]) |(?=\be\d+ \w)")
 _NOTATION = re.compile(r"\]\(e\d+\)|\[|^\s*(?:#+|-|status:|alert:|e\d+) ")
@@ -111,8 +110,7 @@ class Agent:
     async def _decide(self, view: str) -> Decision:
         def accept(text: str) -> Decision:
             decision = Decision.model_validate_json(text)
-            if any(name not in self.goal for name in _SECRET.findall(decision.text)):
-                raise model.Invalid("the goal names no such secret")
+            refuse_other_secrets(decision.text, self.goal)
             evidence = _statements(templates.expand(decision.evidence, self.variables))
             if decision.next == "done" and not (evidence and evidence <= _statements(_PAGE.sub(r"\1", view))):
                 raise model.Invalid("the page has no such line. Quote a whole line of it, or go on working")

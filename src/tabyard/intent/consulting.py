@@ -27,7 +27,7 @@ ROLE = (
 )
 _MOST_ACTIONS = 8
 _MOST_LISTED = 250
-_SECRET = re.compile(r"%\w+%")
+_NEGATION = re.compile(r"\b(don.?t|not|never)\b", re.IGNORECASE)
 _SUITED = {"type": FIELDS, "tick": TOGGLES | {"button"}, "untick": TOGGLES | {"button"}}
 
 
@@ -43,6 +43,12 @@ class Answer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     actions: Annotated[list[Proposal], Field(max_length=_MOST_ACTIONS)]
+
+
+def refuse_other_secrets(text: str, instruction: str) -> None:
+    """A page must not be able to talk the model into typing a secret."""
+    if any(name not in instruction for name in re.findall(r"%\w+%", text)):
+        raise Invalid("the instruction names no such secret")
 
 
 @dataclass
@@ -73,16 +79,14 @@ class Question:
         # After a click the page is no longer the one that the model saw.
         if any(proposal.verb in ("click", "double_click", "press") for proposal in proposals[:-1]):
             raise Invalid("only the last action may be a click or a key")
-        return list(map(self.move, proposals))
+        return list(map(self._move, proposals))
 
-    def move(self, proposal: Proposal) -> Move:
+    def _move(self, proposal: Proposal) -> Move:
         verb, ref, value = proposal.verb, proposal.ref.strip(), proposal.value
         known = {*self.variables, *templates.variables_in(self.instruction)}
         if unknown := [name for name in templates.variables_in(value) if name not in known]:
             raise Invalid(f"there is no variable {unknown[0]}")
-        # A page must not be able to talk the model into typing a secret.
-        if any(name not in self.instruction for name in _SECRET.findall(value)):
-            raise Invalid("the instruction names no such secret")
+        refuse_other_secrets(value, self.instruction)
         if verb in ("press", "choose") and not value:
             raise Invalid(f"{verb} needs a value")
         # These would work whatever has the focus, past the checks below.
@@ -105,8 +109,6 @@ class Question:
         unsaid = [word for word in own if meaning(word) not in map(meaning, said)]
         if any(is_opposite(word, other) for word in unsaid for other in said):
             raise Invalid(f"{ref} does the opposite of the instruction")
-        is_negated = bool(DESTRUCTIVE.search(" ".join(own))) and bool(
-            re.search(r"\b(don.?t|not|never)\b", self.instruction)
-        )
+        is_negated = DESTRUCTIVE.search(" ".join(own)) and _NEGATION.search(self.instruction)
         if DESTRUCTIVE.search(" ".join(unsaid)) or is_negated:
             raise Invalid(f"{ref} destroys something, and the instruction does not ask for that")

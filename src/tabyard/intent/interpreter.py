@@ -1,6 +1,7 @@
 """Finds the moves of a clause on the session's page: by the rules, else from the cache, else from the model."""
 
 import asyncio
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, Tabyard
 from tabyard.intent import cache, consulting, model
 from tabyard.intent.clauses import MARK, Clause
 from tabyard.intent.direct import direct
-from tabyard.intent.moves import Move
+from tabyard.intent.moves import Move, current_tab
 from tabyard.intent.readings import readings
 from tabyard.intent.resolver import Resolver, Unclear
 from tabyard.intent.shortlist import move_for, shortlist
@@ -65,10 +66,10 @@ class Interpreter:
         async def read(session: Session) -> list[Move] | None:
             return None if session.current.stopped else (await self._resolver(session.current)).names_one(clause)
 
-        return await self.steps.look(read, self.to_act) if self._tab() else None
+        return await self.steps.look(read, self.to_act) if current_tab(self.steps) else None
 
     async def moves(self, clause: Clause) -> list[Move] | Declined:
-        tab, settings, self.entry = self._tab(), self.steps.call.settings, None
+        tab, settings, self.entry = current_tab(self.steps), self.steps.call.settings, None
         if (moves := direct(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))) is not None:
             return moves
         resolver, found = await self.steps.look(lambda session: self._by_rules(session.current, clause), self.to_act)
@@ -93,10 +94,6 @@ class Interpreter:
         if self.entry:
             self.entry.keep(moves)
         return moves
-
-    def _tab(self) -> Tab | None:
-        session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
-        return session.current if session and session.tabs else None
 
     async def _resolver(self, tab: Tab) -> Resolver:
         tab.dialogs.refuse_if_open()
@@ -126,9 +123,10 @@ class Interpreter:
     async def _on_plain_text(self, tab: Tab, resolver: Resolver, clause: Clause) -> list[Move]:
         """Text can react to the pointer without looking like a control. For a click, it must be quoted."""
         for reading in readings(clause):
-            is_quoted = len(reading.phrase.removeprefix("the text ")) == 1 and reading.phrase[-1] >= MARK[1]
+            marked = reading.phrase.removeprefix("the text ")
+            is_quoted = re.fullmatch(MARK, marked)
             if reading.verb in ("hover", "double_click", "right_click") or (reading.verb == "click" and is_quoted):
-                text = resolver.phrase(clause, reading.phrase.removeprefix("the text ")).text
+                text = resolver.phrase(clause, marked).text
                 found = await find_all(tab, f"text={text}", "click") if text.strip() else None
                 if found and found.count == 1 and found.rank in _WHOLE_TEXT:
                     control = found.targets[0][0].control

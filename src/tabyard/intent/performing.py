@@ -9,10 +9,9 @@ from tabyard.dispatch.steps import Steps
 from tabyard.errors import TabyardError, TooLarge
 from tabyard.intent import clauses
 from tabyard.intent.interpreter import Declined, Interpreter
-from tabyard.intent.moves import Move, as_call
+from tabyard.intent.moves import Move, as_call, current_tab
 from tabyard.intent.values import as_field_takes
 from tabyard.intent_results import Acted, Action
-from tabyard.page.tab import Tab
 from tabyard.results import Outcome, Result, View
 from tabyard.view import templates
 from tabyard.view.quoting import CLOSE, OPEN
@@ -30,7 +29,7 @@ class Performance:
     done: list[tuple[Move, Result]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._first_tab = self._tab()
+        self._first_tab = current_tab(self.steps)
         self._actions: list[Action] = []
         self._seen = self._first_tab.seen if self._first_tab else None
 
@@ -98,7 +97,7 @@ class Performance:
         return bool(getattr(self.done[-1][1], "changed", False))
 
     async def reply(self) -> Acted:
-        tab, results = self._tab(), [result for _, result in self.done]
+        tab, results = current_tab(self.steps), [result for _, result in self.done]
         outcomes = [result for result in results if isinstance(result, Outcome)]
         has_opened = any(isinstance(result, View) for result in results)
         notes = {"model": "The model chose this.", "cache": "The model chose this earlier."}
@@ -125,16 +124,12 @@ class Performance:
         words = (_LEAD_IN.sub("", _PAGE_PART.sub("", result.text)) for _, result in self.done)
         return [said or f"Did: {move.text}." for said, (move, _) in zip(words, self.done, strict=True)]
 
-    def _tab(self) -> Tab | None:
-        session = self.steps.call.sessions.find(self.steps.call.caller, self.steps.session)
-        return session.current if session and session.tabs else None
-
     def _has_moved(self) -> bool:
-        return self._tab() is not self._first_tab or any(_moved(result) for _, result in self.done)
+        return current_tab(self.steps) is not self._first_tab or any(_moved(result) for _, result in self.done)
 
     def _forget_what_was_not_shown(self, is_final: bool) -> None:
         """The next reply must then hold the changes of the steps before it."""
-        if (tab := self._tab()) and (is_final or not self._has_moved()):
+        if (tab := current_tab(self.steps)) and (is_final or not self._has_moved()):
             known = None if self._has_moved() else self._seen
             if known is not tab.seen:
                 tab.seen, tab.rewound = known, (known, tab.seen)

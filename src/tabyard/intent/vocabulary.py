@@ -178,6 +178,7 @@ REVERSING = """
     optout logout turnoff deactivate leave end terminate forgot skip report mute pause suspend revert
     confirm repeat
     """.split()
+OPPOSITES = "login/logout login/signup accept/decline optin/optout enable/disable turnon/turnoff add/delete".split()
 REVERSING_PREFIXES = ("un", "dis", "non", "de", "in")
 DESTRUCTIVE = """
     delete remove discard archive revoke erase trash bin destroy purge wipe drop terminate deactivate unsubscribe logout

@@ -19,7 +19,7 @@ _APOSTROPHE = re.compile(r"['’]s\b|['’]")
 
 
 @lru_cache(maxsize=8192)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     if len(word) <= 3 or not word.endswith("s") or word.endswith(("ss", "us", "is")) or word == "news":
         return word
     return word[:-3] + "y" if word.endswith("ies") else word[:-2] if re.search("(x|ch|sh|ss)es$", word) else word[:-1]
@@ -27,25 +27,22 @@ def _stem(word: str) -> str:
 
 def _stems(text: str) -> list[str]:
     plain = text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return list(map(_stem, _WORD.findall(_APOSTROPHE.sub("", _LETTER_A.sub("aa", plain)).casefold())))
+    return list(map(stem, _WORD.findall(_APOSTROPHE.sub("", _LETTER_A.sub("aa", plain)).casefold())))
 
 
 def stems(words: Iterable[str]) -> frozenset[str]:
-    return frozenset(map(_stem, words))
+    return frozenset(map(stem, words))
 
 
 _JOINED = {tuple(_stems(phrase)): group[0] for group in vocabulary.PHRASES for phrase in group}
 _STARTS = {phrase[0] for phrase in _JOINED}
 _LONGEST_PHRASE = max(map(len, _JOINED))
-_MEANINGS = {_stem(word): _stem(group[0]) for group in vocabulary.SYNONYMS for word in group}
+_MEANINGS = {stem(word): stem(group[0]) for group in vocabulary.SYNONYMS for word in group}
 
 FILLERS = stems(vocabulary.FILLERS)
 PREPOSITIONS = stems(vocabulary.PREPOSITIONS)
 DESTRUCTIVE = stems(vocabulary.DESTRUCTIVE)
-_OPPOSITES = [
-    set(pair.split("/"))
-    for pair in "login/logout login/signup accept/decline optin/optout enable/disable turnon/turnoff add/delete".split()
-]
+_OPPOSITES = [set(pair.split("/")) for pair in vocabulary.OPPOSITES]
 _REVERSING = stems(vocabulary.REVERSING) | DESTRUCTIVE
 
 

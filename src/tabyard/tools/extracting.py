@@ -37,25 +37,25 @@ async def extract(
 ) -> Extracted:
     """Fill a JSON Schema from the page and list what is missing. instruction picks the table, list or row.
     Without schema: those records, or the main text."""
-    from tabyard.intent.extraction import extract_from, parse_schema
     from tabyard.intent.extraction.account import account_of
+    from tabyard.intent.extraction.extractor import extract_from
     from tabyard.intent.extraction.paging import portion, to_json
+    from tabyard.intent.extraction.schema import parse_schema
 
     owner = call.session(session)
-    if schema:
-        # A broken schema is refused before the page is read.
-        parse_schema(schema)
+    # A broken schema is refused before the page is read.
+    shape = parse_schema(schema) if schema else None
     tab, secrets = owner.current, owner.shared.redactor
     page = await read_part(tab, "")
     within, instruction = await _take_ref(tab, instruction)
     linked_data = await read_linked_data(tab, secrets) if schema else []
     # A large page takes long enough to hold up other sessions.
-    result = await asyncio.to_thread(extract_from, page, linked_data, instruction, schema, within)
+    result = await asyncio.to_thread(extract_from, page, linked_data, instruction, shape, within)
     # A flow takes all of the data, and asks no model.
-    if schema and result.missing and call.settings.model and not for_flow:
+    if shape and result.missing and call.settings.model and not for_flow:
         from tabyard.intent.extraction.quoted import complete
 
-        await complete(call, page, instruction, parse_schema(schema), result)
+        await complete(call, page, instruction, shape, result)
     data = secrets.clean(result.data)
     notes = await replies.notices(owner) + replies.challenge_notice(tab, page)
     if isinstance(data, str) and not schema:

@@ -20,13 +20,6 @@ class Assembly:
         self._result, self._linked = result, linked
         self._linked_fillers: dict[tuple[Listing, Filler], Filler] = {}
 
-    def can_read(self, filler: Filler, field: Field, record: Record) -> bool:
-        try:
-            filler.read(field, record)
-        except Unreadable:
-            return False
-        return True
-
     def record(
         self, shape: Shape, fields: list[Field], filler: Filler, record: Record | None, at: str, given: dict[Field, Any]
     ) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from tabyard.intent.extraction.linked import LinkedData
 from tabyard.intent.extraction.listings import Survey
 from tabyard.intent.extraction.model import Basis, Extraction, Listing, Record
 from tabyard.intent.extraction.names import meaning
-from tabyard.intent.extraction.schema import Shape, parse_schema
+from tabyard.intent.extraction.schema import Shape
 from tabyard.view.content import find_main
 from tabyard.view.markdown import to_markdown
 from tabyard.view.model import Box, Key, Page
@@ -27,10 +27,9 @@ from tabyard.view.quoting import count, quote
 
 
 def extract_from(
-    page: Page, linked_data: list[Any], instruction: str, schema: dict[str, Any] | None, within: Key | None = None
+    page: Page, linked_data: list[Any], instruction: str, shape: Shape | None, within: Key | None
 ) -> Extraction:
     """`linked_data` has the parsed JSON-LD blocks. `within` is a region, or a control in the listing that is meant."""
-    shape = parse_schema(schema) if schema else None
     extractor = _Extractor(page, linked_data, " ".join(instruction.split()), within)
     extractor.result.data = extractor.by_shape(shape) if shape else extractor.as_it_stands()
     if shape and (unchecked := sorted({keyword for part in shape.walk() for keyword in part.unchecked})):
@@ -102,7 +101,7 @@ class _Extractor:
         filler, record = self._subject(singles, may_be_a_row=not has_lists)
         given: dict[Field, Any] = {}
         for field in fields:
-            is_stated = field in singles and record and self._assembly.can_read(filler, field, record)
+            is_stated = field in singles and record and filler.can_read(field, record)
             if field.shape.kind == "array" and not is_stated and filler.listing.kind == "page":
                 found = self._list(field, joined_path("", field.path), is_alone=len(fields) == 1)
                 given |= {} if found is NOTHING else {field: found}

@@ -145,6 +145,13 @@ class Filler:
             raise Unreadable(f"there are several, such as {quote(values[0], 30)} and {quote(values[-1], 30)}")
         return convert(values[0], field.scalar, self.column(field)), labels[0]
 
+    def can_read(self, field: Field, record: Record) -> bool:
+        try:
+            self.read(field, record)
+        except Unreadable:
+            return False
+        return True
+
     def is_renamed(self, field: Field) -> bool:
         return self.matches[field].score < EXACT - 10
 

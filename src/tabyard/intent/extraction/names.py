@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tabyard.intent.extraction.model import Basis, Label
+from tabyard.intent.words import stem
 
 EXACT, SYNONYM, QUALIFIED, DESCRIBED = 100, 75, 62, 60
 
@@ -40,15 +41,9 @@ _UNITS = frozenset("usd eur gbp % kg km cm".split())
 @lru_cache(maxsize=8192)
 def words(text: str) -> tuple[str, ...]:
     found = [word.casefold() for word in _WORD.findall(_CAMEL.sub(" ", text[:1000]))]
-    return tuple(_singular(word) for word in [word for word in found if word not in _FILLERS] or found)
-
-
-def _singular(word: str) -> str:
-    if word in _IRREGULAR or len(word) < 4 or word.endswith(("ss", "us", "is")):
-        return _IRREGULAR.get(word, word)
-    if word.endswith("ies"):
-        return word[:-3] + "y"
-    return word[:-2] if word.endswith(("sses", "xes", "ches", "shes")) else word.removesuffix("s")
+    return tuple(
+        _IRREGULAR.get(word) or stem(word) for word in [word for word in found if word not in _FILLERS] or found
+    )
 
 
 @lru_cache(maxsize=8192)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from tabyard.intent.extraction.model import Basis, Fact, Label, Value
 from tabyard.view.content import hint_words
+from tabyard.view.elements import FIELDS, TOGGLES
 from tabyard.view.model import Box, Cell, Control, Line, Part, Span
 from tabyard.view.tables import cell_text
 
 _LONGEST_LABEL = 50
 _MOST_ITEMS = 200
-_TOGGLES = ("checkbox", "switch")
-_FIELDS = frozenset("textbox searchbox select combobox slider number color date time month week datetime-local".split())
+_FIELDS = FIELDS - {"file"} | TOGGLES
 _COLON = re.compile(r"([^\W\d_][^:：]{0,49}?) ?(?::(?: |$)|：)(.*)", re.DOTALL)
 _SEPARATOR = re.compile(r" [|·•] ")
 
@@ -42,7 +42,7 @@ def _is_label(text: str) -> bool:
 
 
 def _is_field(part: Part) -> bool:
-    return isinstance(part, Control) and (part.role in _FIELDS or part.role in (*_TOGGLES, "radio"))
+    return isinstance(part, Control) and part.role in _FIELDS
 
 
 def _is_image(part: Part) -> bool:
@@ -176,5 +176,5 @@ def _in_fields(line: Line) -> Iterator[Fact]:
             if is_checked and legend:
                 yield Fact(Label(legend.strip(":* ")), Value(name))
         elif name and _is_field(field) and not _is_password(field):
-            shown = ("[x]" if is_checked else "[ ]") if field.role in _TOGGLES else field.value
+            shown = ("[x]" if is_checked else "[ ]") if field.role in TOGGLES else field.value
             yield Fact(Label(name, section=legend), Value(shown))

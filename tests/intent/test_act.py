@@ -230,6 +230,54 @@ def test_later_clauses_find_what_earlier_ones_brought(agent, site):
     assert site.reported() == ["true"]
 
 
+def test_a_button_that_stays_pressed_is_turned_on_and_off(agent, site):
+    turn = "ariaPressed = ariaPressed != 'true'; report(textContent + ariaPressed)"
+    states = {"Bold": "false", "Wide": "false", "Italic": "true"}
+    buttons = (f'<button aria-pressed={on} onclick="{turn}">{name}</button>' for name, on in states.items())
+    agent.navigate(url=site.page("".join(buttons) + f'<button onclick="{turn}">Print</button>'))
+    assert agent.error("act", action="turn on Print").startswith("not_found")
+    agent.act(action="turn on Bold, turn on Bold, turn off Wide and turn off Italic")
+    assert sorted(site.reported(2)) == ["Boldtrue", "Italicfalse"]
+
+
+def options(*names, selected=()):
+    turn = "ariaSelected = ariaSelected != 'true'; report(textContent + ariaSelected)"
+    return "".join(
+        f'<li role=option aria-selected={str(name in selected).lower()} onclick="{turn}">{name}</li>' for name in names
+    )
+
+
+def test_options_of_an_open_multi_select_are_clicked_only_if_they_must_change(agent, site):
+    offer = options("Tea", "Rice", "Salt", selected=("Tea", "Salt"))
+    agent.navigate(url=site.page(f"<ul role=listbox aria-label=Tags aria-multiselectable=true>{offer}</ul>"))
+    agent.act(action="select Tea and Rice from Tags, then deselect Salt")
+    assert sorted(site.reported(2)) == ["Ricetrue", "Saltfalse"]
+
+
+@pytest.mark.parametrize("role", ["combobox", "button"])
+def test_a_custom_select_takes_a_list_unless_that_is_one_name(agent, site, role):
+    offer = options("Tea", "Rice", "Salt and pepper", "Delete account")
+    url = site.page(f"""<div id=tags role={role} tabindex=0 aria-label=Tags aria-haspopup=listbox aria-controls=offer
+      onclick="$('offer').hidden = false">None</div>
+      <ul id=offer role=listbox aria-multiselectable=true hidden onclick="$('tags').textContent =
+      [...querySelectorAll('[aria-selected=true]')].map((each) => each.textContent)">{offer}</ul>
+      <script>onkeydown = () => {{ $('offer').hidden = true }}</script>""")
+    agent.navigate(url=url)
+    assert 'no option "account"' in agent.error("act", action="select Tea and account from Tags")
+    agent.act(action="select Tea and Rice from Tags")
+    agent.navigate(url=url)
+    agent.act(action="select Salt and pepper from Tags")
+    assert sorted(site.reported(3)) == ["Ricetrue", "Salt and peppertrue", "Teatrue"]
+
+
+def test_a_text_area_is_told_from_text_fields(agent, site):
+    fields = "<p><textarea id=a></textarea><p><input id=b><p><input id=c><p><textarea id=d></textarea>"
+    agent.navigate(url=site.page(f"<div onclick=report(event.target.id)>{fields}</div>"))
+    assert agent.error("act", action="click the text area").startswith("ambiguous: 2 elements")
+    agent.act(action="click the second text area, then click a text field")
+    assert sorted(site.reported(2)) == ["b", "d"]
+
+
 @pytest.fixture
 def forbidden():
     with Site() as site:

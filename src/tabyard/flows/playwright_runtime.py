@@ -131,6 +131,9 @@ class Flow:
             field.set_input_files(texts)
         elif texts[:1] in (["true"], ["false"]) and {kind, role} & {"checkbox", "radio", "switch"}:
             field.set_checked(texts[0] == "true")
+        elif texts[:1] in (["true"], ["false"]) and (pressed := field.get_attribute("aria-pressed")):
+            if pressed != texts[0]:
+                field.click()
         elif (
             kind == "radio"
             or (tag not in ("input", "textarea") and role in ("group", "radiogroup"))
@@ -138,7 +141,7 @@ class Flow:
         ):
             for text in texts:
                 (self.page if kind == "radio" else field).get_by_label(text, exact=True).check()
-        elif role == "combobox" and (picks or tag != "input"):
+        elif (role == "combobox" and (picks or tag != "input")) or "button" in (tag, role):
             self._choose(field, texts, is_typed=tag == "input")
         else:
             field.fill(texts[0])

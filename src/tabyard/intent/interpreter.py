@@ -13,6 +13,7 @@ from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, Tabyard
 from tabyard.intent import cache, consulting, model
 from tabyard.intent.clauses import MARK, Clause
 from tabyard.intent.direct import direct
+from tabyard.intent.kinds import kinds_of
 from tabyard.intent.moves import Move, current_tab
 from tabyard.intent.readings import readings
 from tabyard.intent.resolver import Resolver, Unclear
@@ -24,7 +25,7 @@ from tabyard.page.targets import find_all, pause_for_change
 from tabyard.results import Screenshot
 from tabyard.sessions.session import Session
 from tabyard.store import Store
-from tabyard.view import views
+from tabyard.view import templates, views
 from tabyard.view.elements import Element, Elements
 from tabyard.view.quoting import count, fence, quote
 
@@ -64,7 +65,9 @@ class Interpreter:
 
     async def as_one_name(self, clause: Clause) -> list[Move] | None:
         async def read(session: Session) -> list[Move] | None:
-            return None if session.current.stopped else (await self._resolver(session.current)).names_one(clause)
+            return (
+                None if session.current.stopped else (await self._resolver(session.current, clause)).names_one(clause)
+            )
 
         return await self.steps.look(read, self.to_act) if current_tab(self.steps) else None
 
@@ -95,15 +98,20 @@ class Interpreter:
             self.entry.keep(moves)
         return moves
 
-    async def _resolver(self, tab: Tab) -> Resolver:
+    async def _resolver(self, tab: Tab, clause: Clause) -> Resolver:
         tab.dialogs.refuse_if_open()
         if tab.opened_file:
             raise Unsupported('this tab shows a PDF, which has no controls. Use extract, act "go back" or navigate.')
         await finish_starting_up(tab)
-        return Resolver(Elements(await read_page(tab, fresh=False)), tab.refs, self.variables)
+        return await self._read(tab, clause, fresh=False)
+
+    async def _read(self, tab: Tab, clause: Clause, fresh: bool) -> Resolver:
+        elements, verbs = Elements(await read_page(tab, fresh=fresh)), {each.verb for each in readings(clause)}
+        kinds = await kinds_of(tab, elements, templates.expand(str(clause), self.variables), verbs)
+        return Resolver(elements, tab.refs, self.variables, kinds)
 
     async def _by_rules(self, tab: Tab, clause: Clause) -> tuple[Resolver, list[Move] | Unclear]:
-        ends, resolver = deadline.current().allow(_PATIENCE_S), await self._resolver(tab)
+        ends, resolver = deadline.current().allow(_PATIENCE_S), await self._resolver(tab, clause)
         is_fresh = False
         while True:
             try:
@@ -117,8 +125,7 @@ class Interpreter:
                 return resolver, await self._on_plain_text(tab, resolver, clause) or Unclear([])
             if is_fresh:
                 await pause_for_change(tab, ends)
-            page, is_fresh = await read_page(tab, fresh=not is_fresh), True
-            resolver = Resolver(Elements(page), tab.refs, self.variables)
+            resolver, is_fresh = await self._read(tab, clause, fresh=not is_fresh), True
 
     async def _on_plain_text(self, tab: Tab, resolver: Resolver, clause: Clause) -> list[Move]:
         """Text can react to the pointer without looking like a control. For a click, it must be quoted."""

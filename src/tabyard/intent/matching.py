@@ -1,9 +1,10 @@
 """Whether one element explains a whole phrase. Every word must be accounted for: by the element's name or role, by
 its row, section or place, or as an ordinal. Scores tell a present target from an absent one badly, so none is used."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from tabyard.intent.kinds import TEXT_AREA
 from tabyard.intent.naming import Fit, fit_of
 from tabyard.intent.phrases import CONTAINERS, PLACES, QUANTIFIERS, ROLE_WORDS, THINGS, Phrase, Word, ordinal_of
 from tabyard.intent.surroundings import PAGE, SECTION, Surroundings
@@ -11,6 +12,7 @@ from tabyard.intent.vocabulary import NAMING
 from tabyard.intent.words import content_of, is_destructive, meaning
 from tabyard.view.elements import Element, Elements, tidy
 from tabyard.view.locators import is_one
+from tabyard.view.model import Key
 
 # No element needs more to be described, and each word costs time on each element.
 _MOST_WORDS = 40
@@ -36,17 +38,26 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, elements: Elements) -> None:
-        self._elements, self._surroundings = elements, Surroundings(elements)
+    def __init__(self, elements: Elements, kinds: Mapping[Key, str]) -> None:
+        self._elements, self._surroundings, self._kinds = elements, Surroundings(elements), kinds
 
     def choose(self, phrase: Phrase, roles: Collection[str] | None, least: Fit = Fit.ROLE_ALONE) -> list[Match]:
-        """The best matches: one if the phrase is clear, or each that "all" or "both" takes in."""
-        candidates = [each for each in self._elements.controls if roles is None or each.control.role in roles]
+        """The best matches: one if the phrase is clear, or each that "all" or "both" takes in.
+
+        `roles` may have kinds among them.
+        """
+        candidates = [
+            each
+            for each in self._elements.controls
+            if roles is None or each.control.role in roles or self._kinds.get(each.control.key) in roles
+        ]
         explained = (self._explain(phrase, each) for each in candidates if len(phrase.words) <= _MOST_WORDS)
         matches = [match for match in explained if match and match.fit >= least]
         # What is behind a dialog is out of reach, and a person who sees a dialog speaks of it.
         if not (matches := [match for match in matches if match.element.box.inside("dialog", "menu")] or matches):
             return []
+        if phrase.asks_for_text_area and any(map(self._is_text_area, matches)):
+            matches = [match for match in matches if self._is_text_area(match) or match.fit >= Fit.LETTERS]
         best = max(matches, key=lambda match: match.rank)
         if best.is_for_all:
             return [match for match in matches if match.is_for_all]
@@ -54,9 +65,12 @@ class Matcher:
             return self._counted(best, matches)
         tied = [match for match in matches if match.rank == best.rank]
         if phrase.is_any and best.fit is Fit.ROLE_ALONE and not best.borrowed:
-            return tied[:1]
+            return [min(tied, key=self._is_text_area)]
         tied = [match for match in tied if "disabled" not in match.element.control.states] or tied
         return tied[:1] if is_one([match.element for match in tied]) else _without_wrappers(tied)
+
+    def _is_text_area(self, match: Match) -> bool:
+        return self._kinds.get(match.element.control.key) == TEXT_AREA
 
     def _counted(self, best: Match, matches: list[Match]) -> list[Match]:
         alike = [m for m in matches if m.ordinal and (m.rank[:2], m.has_role) == (best.rank[:2], best.has_role)]

@@ -37,6 +37,8 @@ class Move:
     control: Control | None = None
     value: Value = ""
     source: str = "rules"
+    # The options that `value` lists, if the select turns out to have none of that whole name.
+    parts: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:

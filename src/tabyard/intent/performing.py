@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tabyard.dispatch.steps import Steps
-from tabyard.errors import TabyardError, TooLarge
+from tabyard.errors import InvalidArgument, NotFound, TabyardError, TooLarge
 from tabyard.intent import clauses
 from tabyard.intent.interpreter import Declined, Interpreter
 from tabyard.intent.moves import Move, as_call, current_tab
@@ -68,7 +68,7 @@ class Performance:
             if not (opens_menu and await self._opens_on_hover(move)):
                 await self.make(move, is_last and move is moves[-1])
 
-    async def make(self, move: Move, is_last: bool) -> None:
+    async def make(self, move: Move, is_last: bool, is_guess: bool = False) -> None:
         call, role = self.steps.call, move.control.role if move.control else ""
 
         def filled(template: str) -> str:
@@ -78,12 +78,27 @@ class Performance:
             return value
 
         value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
-        await self._step([move], *as_call(move.verb, move.ref, value), is_last)
+        # No one has seen this option's name, so a part of it will not do: "account" is not "Delete account".
+        is_exact = move.verb == "choose" and (role == "button" or is_guess)
+        try:
+            await self._step([move], *as_call(move.verb, move.ref, value), is_last, is_exact)
+        except NotFound as no_such_option:
+            if not move.parts:
+                raise
+            try:
+                await self.make(replace(move, value=list(move.parts), parts=()), is_last, is_guess=True)
+            except InvalidArgument:
+                # It takes only one.
+                raise no_such_option from None
 
-    async def _step(self, moves: list[Move], tool: str, arguments: dict[str, Any], is_last: bool) -> None:
+    async def _step(
+        self, moves: list[Move], tool: str, arguments: dict[str, Any], is_last: bool, is_exact: bool = False
+    ) -> None:
         if self.done:
             self._forget_what_was_not_shown(is_final=False)
-        result = await self.steps.run(tool, arguments, "" if is_last else "What follows was not done")
+        result = await self.steps.run(
+            tool, arguments, "" if is_last else "What follows was not done", is_exact=is_exact
+        )
         if len(moves) == 1:
             result = replace(result, text=_FILLED.sub(lambda _: f"Did: {moves[0].text}.", result.text))
         self.done.append((moves[0], result))

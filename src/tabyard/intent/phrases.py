@@ -65,6 +65,12 @@ class Phrase:
         """As in: a "checkbox" widget."""
         return self.is_nameless and self.words[-1].text in ("widget", "element")
 
+    @property
+    def asks_for_text_area(self) -> bool:
+        return any(
+            w.text == "textarea" and not w.part and (not w.is_quoted or self.quotes_its_kind) for w in self.words
+        )
+
     @cached_property
     def _folded(self) -> frozenset[str]:
         return frozenset(map(str.casefold, self.spellings))

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tabyard.intent.clauses import MARK, Clause
 from tabyard.intent.direct import CHOSEN, LIST_GAP, NO_ELEMENT, moves_of, values_of
+from tabyard.intent.kinds import DROPDOWN, MULTI_OPTION, TOGGLE_BUTTON
 from tabyard.intent.matching import Match, Matcher
 from tabyard.intent.moves import Move, Value
 from tabyard.intent.naming import Fit
@@ -14,11 +15,17 @@ from tabyard.intent.readings import Reading, readings
 from tabyard.intent.words import content_of, is_destructive, meaning, reverses, words_of
 from tabyard.view import templates
 from tabyard.view.elements import FIELDS, TOGGLES, Element, Elements, tidy
+from tabyard.view.model import Key
 from tabyard.view.refs import Refs
 
 _TYPED = FIELDS - {"file", "select"}
-_OPTIONS = TOGGLES | {"option"}
+_TICKED = {
+    "pick": TOGGLES | {"option"},
+    "tick": TOGGLES | {TOGGLE_BUTTON, MULTI_OPTION},
+    "untick": TOGGLES - {"radio"} | {TOGGLE_BUTTON, MULTI_OPTION},
+}
 _SUBMITTING = frozenset("submit send save ok go done continue confirm apply search login signup".split())
+_OPTION_WORDS = re.compile(r"^(?:the )?(?:option |value )?| (?:option|value)$")
 _LOOKING = re.compile(r"(?:see|view|read|look at|show|focus)\b", re.IGNORECASE)
 _STATES = {"expand": "expanded", "open": "expanded", "collapse": "collapsed"}
 
@@ -35,9 +42,10 @@ class Resolver:
     elements: Elements
     refs: Refs
     variables: Mapping[str, str]
+    kinds: Mapping[Key, str]
 
     def __post_init__(self) -> None:
-        self._matcher = Matcher(self.elements)
+        self._matcher = Matcher(self.elements, self.kinds)
         self._pressed = {each.control.role for each in self.elements.controls} - FIELDS
 
     def names_one(self, clause: Clause) -> list[Move] | None:
@@ -63,7 +71,7 @@ class Resolver:
                 unclear = unclear or doubt
         if unclear:
             raise unclear
-        return last_resort
+        return last_resort or self._behind_button(clause, ways)
 
     def phrase(self, clause: Clause, marked: str) -> Phrase:
         return parse_phrase(marked, lambda text: self._said(clause, text))
@@ -95,7 +103,14 @@ class Resolver:
         return None
 
     def _on(self, reading: Reading, element: Element | None, value: Value) -> list[Move] | None:
-        return moves_of(reading, self.refs.name(element.control), element.control, value) if element else None
+        if not element:
+            return None
+        control, ref = element.control, self.refs.name(element.control)
+        if reading.verb in _TICKED and self.kinds.get(control.key) == MULTI_OPTION:
+            # A click turns it over.
+            is_selected = "selected" in control.states
+            return [Move("click", ref, control)] * (is_selected == (reading.verb == "untick"))
+        return moves_of(reading, ref, control, value)
 
     def _all(self, clause: Clause, marked: str, roles: Collection[str] | None, least: Fit) -> list[Match]:
         found = self._matcher.choose(self.phrase(clause, marked), roles, least)
@@ -189,7 +204,7 @@ class Resolver:
         return next(iter(searching), None)
 
     def _choose(self, reading: Reading, clause: Clause) -> list[Move] | None:
-        wanted = re.sub(r"^(?:the )?(?:option |value )?| (?:option|value)$", "", reading.value)
+        wanted = _OPTION_WORDS.sub("", reading.value)
         least = Fit.WORDS if reading.is_guess else Fit.ROLE_ALONE
         field = self._find(clause, reading.phrase, CHOSEN, least)
         # "Select 2031-03-04 as the date". Words would describe a value, not be one.
@@ -197,11 +212,27 @@ class Resolver:
             field = self._find(clause, reading.phrase, _TYPED, least)
         if field:
             if field.control.options is None:
-                return self._on(reading, field, values_of(reading._replace(value=wanted), clause))
+                return [self._in_custom_select(field, reading, clause)]
             options = self._options(field, clause, reading.value) or self._options(field, clause, wanted)
             return self._on(reading, field, options) if options else None
         # Radios and lists are named by their group.
         return self._tick(Reading("pick", f"{reading.value} in {reading.phrase}"), clause, may_select=False)
+
+    def _in_custom_select(self, field: Element, reading: Reading, clause: Clause) -> Move:
+        """Its options are not known until it is open, and so neither is whether "Salt and pepper" is one or two."""
+        wanted, control = _OPTION_WORDS.sub("", reading.value), field.control
+        move = Move("choose", self.refs.name(control), control, values_of(reading._replace(value=wanted), clause))
+        parts = tuple(map(clause.unmark, LIST_GAP.split(wanted)))
+        may_be_a_list = isinstance(move.value, str) and len(parts) > 1 and self.kinds.get(control.key) == DROPDOWN
+        return replace(move, parts=parts) if may_be_a_list else move
+
+    def _behind_button(self, clause: Clause, ways: list[Reading]) -> list[Move] | None:
+        """Last of all, since "select Edit for Ada" may mean her row and not the menu with her name."""
+        for reading in ways:
+            is_choice = reading.verb in ("choose", "set") and not reading.is_guess
+            if is_choice and (button := self._find(clause, reading.phrase, {DROPDOWN}, Fit.PART)):
+                return [self._in_custom_select(button, reading, clause)]
+        return None
 
     def _options(self, field: Element, clause: Clause, marked: str) -> Value:
         """What to give a native select: one option, several, or nothing if it has no such."""
@@ -221,7 +252,7 @@ class Resolver:
         return next(filter(all, lists), "")
 
     def _tick(self, reading: Reading, clause: Clause, may_select: bool = True) -> list[Move] | None:
-        roles = _OPTIONS if reading.verb == "pick" else TOGGLES - ({"radio"} if reading.verb == "untick" else set())
+        roles = _TICKED[reading.verb]
         if found := self._all(clause, reading.phrase, roles, Fit.ROLE_ALONE):
             return [move for match in found for move in self._on(reading, match.element, "") or ()]
         if reading.verb == "pick" and may_select:

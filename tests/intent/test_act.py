@@ -258,8 +258,8 @@ def test_options_of_an_open_multi_select_are_clicked_only_if_they_must_change(ag
 def test_a_custom_select_takes_a_list_unless_that_is_one_name(agent, site, role):
     offer = options("Tea", "Rice", "Salt and pepper", "Delete account")
     url = site.page(f"""<div id=tags role={role} tabindex=0 aria-label=Tags aria-haspopup=listbox aria-controls=offer
-      onclick="$('offer').hidden = false">None</div>
-      <ul id=offer role=listbox aria-multiselectable=true hidden onclick="$('tags').textContent =
+      onclick="$('offer').hidden = false">Tags</div>
+      <ul id=offer role=listbox aria-multiselectable=true hidden onclick="$('tags').textContent = 'Tags: ' +
       [...querySelectorAll('[aria-selected=true]')].map((each) => each.textContent)">{offer}</ul>
       <script>onkeydown = () => {{ $('offer').hidden = true }}</script>""")
     agent.navigate(url=url)

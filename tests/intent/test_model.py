@@ -86,6 +86,25 @@ def test_no_variable_reaches_the_model_though_the_page_repeats_it(agent, site, m
 
 
 @pytest.mark.parametrize(
+    ("instruction", "password"),
+    [
+        ('jot "open, \\"sesame\\"!" down in the password box', 'open, "sesame"!'),
+        ("type open sesame into the lower password thing", "open sesame"),
+        ("type 'sesame' into Magic word if it is empty", "sesame"),
+        ("get me in as ada with password sesame", "sesame"),
+        ("my password is sesame#1, so make use of it", "sesame#1"),
+    ],
+)
+def test_a_password_in_the_instruction_is_typed_but_not_sent_to_the_model(agent, site, model, instruction, password):
+    field = "<label>Magic word <input type=password oninput=\"value == $('wanted').value && report('typed')\"></label>"
+    agent.navigate(url=site.page(f"{field}<input id=wanted type=hidden value='{password}'>{FORM}"))
+    model.will_say(action("type", "Magic word", "{{password}}"))
+    agent.act(action=instruction)
+    assert site.reported() == ["typed"]
+    assert "sesame" not in model.everything_seen
+
+
+@pytest.mark.parametrize(
     ("answer", "told"),
     [
         ("Sure! Click the button.", "Invalid JSON"),
@@ -218,12 +237,14 @@ import asyncio, dataclasses, json, sys
 from tabyard import Tabyard
 from tabyard.intent.agent import Agent
 
+GOAL = "Book, with the password sesame"
+
 async def answer(question):
     return "For two."
 
 async def main(url, model_url):
     async with Tabyard(model="scripted", model_url=model_url, data_dir=sys.argv[3], warm=False) as yard:
-        endings = [await Agent(yard._dispatcher, "Book", {}, 2, ask=ask).pursue(url) for ask in (None, answer)]
+        endings = [await Agent(yard._dispatcher, GOAL, {}, 2, ask=ask).pursue(url) for ask in (None, answer)]
         print(json.dumps([dataclasses.astuple(ending)[:2] for ending in endings]))
 
 asyncio.run(main(*sys.argv[1:3]))
@@ -236,6 +257,7 @@ def test_the_agent_asks_when_the_goal_is_unclear_and_keeps_to_its_steps(tmp_path
     endings = json.loads(subprocess.run(command, capture_output=True, check=True, timeout=90).stdout)
     assert endings == [["unclear", "For how many?"], ["out_of_steps", "The goal was not met in 2 steps."]]
     assert "For two." in json.dumps(model.asked[-1])
+    assert "sesame" not in model.everything_seen
 
 
 @given(st.text("abcxyzé0123456789 -@.", min_size=12, max_size=200).filter(lambda t: sum(map(str.isalnum, t)) >= 12))

@@ -14,6 +14,7 @@ from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardE
 from tabyard.intent import model
 from tabyard.intent.consulting import NOTATION, refuse_other_secrets
 from tabyard.intent.interpreter import VIEW_TOKENS
+from tabyard.intent.passwords import conceal, passwords_in
 from tabyard.intent.variables import refuse_missing
 from tabyard.view import templates
 from tabyard.view.quoting import CLOSE, OPEN, quote, shorten
@@ -69,6 +70,8 @@ class Agent:
                 "a goal needs a model. Give --model provider:name, or use `tabyard act` for one step."
             )
         refuse_missing(self.goal, self.variables)
+        passwords = passwords_in(self.goal, (), self.variables)
+        self.goal, self.variables = conceal(self.goal, passwords), {**self.variables, **passwords}
         self.dispatcher.sessions.account(LOCAL_CALLER).keep_from_model(self.variables)
         if url:
             await self._call("open_page", url=url)

@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from tabyard import deadline
@@ -15,6 +15,7 @@ from tabyard.intent.clauses import MARK, Clause
 from tabyard.intent.direct import direct
 from tabyard.intent.kinds import kinds_of
 from tabyard.intent.moves import Move, current_tab
+from tabyard.intent.passwords import conceal, passwords_in, reveal
 from tabyard.intent.readings import readings
 from tabyard.intent.resolver import Resolver, Unclear
 from tabyard.intent.shortlist import move_for, shortlist
@@ -30,6 +31,7 @@ from tabyard.view.elements import Element, Elements
 from tabyard.view.quoting import count, fence, quote
 
 VIEW_TOKENS = 3000
+_MASKED = (("password",), ("password filled",))
 _PATIENCE_S = 2.0
 # Of the page script's ranks: the whole text, in its own case and in any.
 _WHOLE_TEXT = (20, 50)
@@ -46,7 +48,7 @@ class Declined:
     def describe(self) -> str:
         said = quote(str(self.clause), 120)
         cause = f"{count(self.ties, 'element')} fit {said} equally" if self.ties else f"no one element fits {said}"
-        lines = [move.text + f" (in {quote(context, 80)})" * bool(context) for move, context in self.candidates]
+        lines = [_placed(move.text, context) for move, context in self.candidates]
         step = "If one of these is meant, give it to act:" if lines else "The page has no controls."
         return "\n".join([" ".join(filter(None, [f"{cause}, so it was not done.", self.notice, step])), *lines])
 
@@ -151,20 +153,28 @@ class Interpreter:
     async def _by_model(self, resolver: Resolver, declined: Declined) -> list[Move]:
         page, call = resolver.elements.page, self.steps.call
         view = fence(f"{views.title_line(page)}\n{views.overview(page, resolver.refs, VIEW_TOKENS).body}")
-        near = "\n".join(declined.describe().splitlines()[1:])
+        # Without their values, which may hold a part of a password.
+        near = "\n".join(_placed(move.target, context) for move, context in declined.candidates)
         picture = None
         # A value cannot be taken out of a picture.
         if call.settings.model_vision and not call.sessions.account(call.caller).variables:
             picture = cast(Screenshot, await self.steps.run("screenshot", {"marks": True}, is_aside=True)).parts[0]
         shown = f"{view}\nNearest by their words:\n{near}"
         marked = " ".join(resolver.refs.preview(each.control.key) for each in resolver.elements.controls if picture)
-        whole = f"\nIt is a part of: {self.instruction}" * (len(self.instruction) > len(str(declined.clause)) + 8)
+        masked = [each.control for each in resolver.elements.controls if each.control.states[:1] in _MASKED]
+        fields = [text for each in masked for text in (each.name.strip(" :*"), resolver.refs.preview(each.key))]
+        passwords = passwords_in(self.instruction, fields, self.variables)
+        clause, instruction = conceal(str(declined.clause), passwords), conceal(self.instruction, passwords)
+        whole = f"\nIt is a part of: {instruction}" * (len(instruction) > len(clause) + 8)
         boxes = "\nIn the picture, box 12 is e12." * bool(picture)
-        text = f"{shown}{boxes}\nInstruction: {declined.clause}{whole}"
-        question = consulting.Question(
-            resolver.elements, resolver.refs, f"{shown} {marked}", str(declined.clause), self.variables
-        )
-        return await model.ask(call, consulting.ROLE, text, question.schema(), question.accept, picture)
+        text = f"{shown}{boxes}\nInstruction: {clause}{whole}"
+        question = consulting.Question(resolver.elements, resolver.refs, f"{shown} {marked}", clause, self.variables)
+        moves = await model.ask(call, consulting.ROLE, text, question.schema(), question.accept, picture)
+        return [replace(move, value=reveal(str(move.value), passwords)) for move in moves]
+
+
+def _placed(text: str, context: str) -> str:
+    return text + f" (in {quote(context, 80)})" * bool(context)
 
 
 def _context(elements: Elements, element: Element) -> str:

@@ -41,16 +41,19 @@ class Move:
     parts: tuple[str, ...] = ()
 
     @property
-    def text(self) -> str:
+    def target(self) -> str:
         control = self.control
-        target = f"{self.ref} {control.role} {quote(control.name, 80)}".removesuffix(' ""') if control else self.ref
+        return f"{self.ref} {control.role} {quote(control.name, 80)}".removesuffix(' ""') if control else self.ref
+
+    @property
+    def text(self) -> str:
         values = self.value if isinstance(self.value, list) else [self.value]
         is_bare = self.verb == "drag" or (self.verb == "accept_dialog" and not self.value)
         value = ", ".join(values if is_bare else map(literal, values))
         words = _WORDS.get(self.verb, self.verb.replace("_", " ") + " {target}")
-        if not target:
+        if not self.target:
             words = words.replace(" on {target}", "").replace(" in {target}", "").replace(" to {target}", "")
-        return words.format(value=value, target=target).strip()
+        return words.format(value=value, target=self.target).strip()
 
     def as_action(self) -> Action:
         role, name = (self.control.role, self.control.name) if self.control else ("", "")

@@ -43,6 +43,9 @@ def observe(tool: str, caller: str, has_span: bool, audit: Callable[[dict[str, A
         except asyncio.CancelledError:
             outcome = "cancelled"
             raise
+        except Exception:
+            outcome = TabyardError.code
+            raise
         finally:
             seconds, tokens = time.monotonic() - began, round(estimate(seen.text))
             tool = "flow" if seen.flow else tool

@@ -19,9 +19,10 @@ from tabyard.view import locators, templates
 from tabyard.view.changes import compare
 from tabyard.view.elements import Element, Elements, tidy
 from tabyard.view.locators import Locator
-from tabyard.view.model import Page, looks_unfinished
+from tabyard.view.model import Page
 from tabyard.view.notation import label
 from tabyard.view.quoting import quote
+from tabyard.view.signs import looks_unfinished
 from tabyard.view.views import notice_boxes
 
 _T = TypeVar("_T")

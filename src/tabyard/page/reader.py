@@ -10,7 +10,8 @@ from tabyard.engines.abilities import Ability
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.suspicion import suspicion
 from tabyard.page.tab import Tab
-from tabyard.view.model import Line, Page, Reading, link_regions, parse_reading, text_page
+from tabyard.view.model import Line, Page, Reading, link_regions, text_page
+from tabyard.view.parsing import parse_reading
 from tabyard.view.tables import arrange
 
 _CLICK_EVENTS = frozenset({"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"})

@@ -13,7 +13,7 @@ from tabyard.errors import Blocked
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Framing, Tab
 from tabyard.page.targets import Target
-from tabyard.view.model import parse_control
+from tabyard.view.parsing import parse_control
 
 # Model APIs refuse images with a longer side.
 LONGEST_SIDE = 2000

@@ -10,8 +10,8 @@ from tabyard.page.reader import main_document, read_page
 from tabyard.page.settling import await_change, settle
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Point, Target, find_all
-from tabyard.view.model import parse_control
 from tabyard.view.notation import label
+from tabyard.view.parsing import parse_control
 from tabyard.view.quoting import quote
 
 DIRECTIONS = ("up", "down", "top", "bottom")

@@ -1,8 +1,8 @@
 """Why a page on an engine without layout may not be what Chromium would show."""
 
 from tabyard.page.tab import Tab
-from tabyard.view.challenge import is_challenge
-from tabyard.view.model import Page, looks_unfinished
+from tabyard.view.model import Page
+from tabyard.view.signs import is_challenge, looks_unfinished
 
 # Sites give these to a browser that they do not know.
 _REFUSALS = (401, 403, 406, 418, 451)

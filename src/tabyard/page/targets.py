@@ -26,8 +26,9 @@ from tabyard.page.document import Document, DocumentGone, Fault
 from tabyard.page.reader import frame_document, main_document, read_page
 from tabyard.page.settling import await_change
 from tabyard.page.tab import Tab
-from tabyard.view.model import Control, parse_control
+from tabyard.view.model import Control
 from tabyard.view.notation import label
+from tabyard.view.parsing import parse_control
 from tabyard.view.quoting import quote
 
 Purpose = Literal["click", "submit", "field", "upload", "read"]

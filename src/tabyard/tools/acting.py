@@ -20,7 +20,7 @@ from tabyard.page.tab import Tab
 from tabyard.page.targets import Purpose, Target, await_target, with_target
 from tabyard.results import Outcome
 from tabyard.sessions.session import Session
-from tabyard.tools import replies
+from tabyard.tools import notices
 from tabyard.tools.arguments import Selector, SessionName, TypedText
 from tabyard.tools.step import Step, perform
 from tabyard.view.quoting import count, quote
@@ -293,7 +293,7 @@ async def _switch_tab(session: Session, wanted: str) -> str:
     if len(found) != 1:
         problem = Ambiguous if found else NotFound
         raise problem(
-            f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await replies.list_tabs(session)}."
+            f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await notices.list_tabs(session)}."
         )
     session.current = session.tabs[found[0]]
     session.current.refuse_if_crashed()

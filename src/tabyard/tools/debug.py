@@ -10,13 +10,11 @@ from tabyard.dispatch.registry import Effect, tool
 from tabyard.errors import DialogOpen
 from tabyard.page.evaluation import run_code
 from tabyard.page.reader import main_document, read_page
-from tabyard.page.settling import settle
 from tabyard.page.targets import Target, with_target
 from tabyard.results import Evaluation, Excerpt, Result
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
 from tabyard.tools.arguments import Offset, Selector, SessionName
-from tabyard.tools.scripting import passwords_in, show_value
-from tabyard.tools.step import await_downloads
+from tabyard.tools.scripting import aftermath, passwords_in, show_value
 from tabyard.view.quoting import fence_verbatim, quote, shorten
 
 _HTML_CHARS = 12_000
@@ -40,7 +38,7 @@ async def get_html(
         with_target(tab, selector, "read", html_of) if selector else (await main_document(tab)).call("htmlOf", None)
     )
     html = owner.shared.redactor.clean((await passwords_in(tab)).clean(html))
-    return replies.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await replies.notices(owner))
+    return replies.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.news(owner))
 
 
 @tool("debug", Effect.WRITES)
@@ -61,11 +59,8 @@ async def evaluate(
     try:
         value = owner.shared.redactor.clean(passwords.clean(await run_code(tab, code)))
     except DialogOpen:
-        return Evaluation(text="\n".join(await replies.notices(owner)), value=None)
-    navigated = (await settle(tab, commits, timers_ms=0)).navigated
-    await await_downloads(owner)
-    notes = await replies.notices(owner) + ["The page navigated; take a snapshot."] * navigated
-    return Evaluation(text=show_value(value, notes), value=value)
+        return Evaluation(text="\n".join(await notices.news(owner)), value=None)
+    return Evaluation(text=show_value(value, await aftermath(owner, tab, commits)), value=value)
 
 
 @tool("debug", Effect.READS)
@@ -77,7 +72,7 @@ async def page_log(
     logs = {
         "console": list(tab.console.messages),
         "requests": [
-            f"{r.method} {shorten(replies.short_url(r.url, tab), 160)} {r.outcome} ({r.kind.lower()})"
+            f"{r.method} {shorten(notices.short_url(r.url, tab), 160)} {r.outcome} ({r.kind.lower()})"
             for r in tab.requests.log
         ],
     }

@@ -9,7 +9,7 @@ from tabyard.page.document import DocumentGone
 from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
 from tabyard.sessions.session import Session
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
 from tabyard.view import views
 from tabyard.view.changes import Changes, compare, describe_gone, only_ticks, redrawn_rows
 from tabyard.view.model import Page
@@ -98,7 +98,7 @@ def _caused(tab: Tab) -> list[Request]:
 
 
 def _name(request: Request, tab: Tab) -> str:
-    return f"{request.method} {quote(replies.short_url(request.url, tab).partition('?')[0], 80)}"
+    return f"{request.method} {quote(notices.short_url(request.url, tab).partition('?')[0], 80)}"
 
 
 async def _ask_each(tab: Tab, name: str) -> list[Any]:

@@ -13,11 +13,11 @@ from tabyard.intent_results import Extracted
 from tabyard.page.linked_data import read_linked_data
 from tabyard.page.tab import Tab
 from tabyard.page.targets import locate
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
 from tabyard.tools.arguments import Offset, SessionName
-from tabyard.tools.reading import fence_prose, read_part
+from tabyard.tools.reading import read_part
 from tabyard.view.model import Key
-from tabyard.view.quoting import fence_verbatim
+from tabyard.view.quoting import fence_prose, fence_verbatim
 from tabyard.view.tokens import estimate
 
 _DATA_TOKENS = 3200
@@ -57,7 +57,7 @@ async def extract(
 
         await complete(call, page, instruction, shape, result)
     data = secrets.clean(result.data)
-    notes = await replies.notices(owner) + replies.challenge_notice(tab, page)
+    notes = await notices.news(owner) + notices.about_challenge(tab, page)
     if isinstance(data, str) and not schema:
         most = len(data) + 1 if for_flow else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
         is_data = re.search("json|(?<!xhtml\\+)xml$", page.content_type)

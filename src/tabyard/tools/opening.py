@@ -16,14 +16,15 @@ from tabyard.network.urls import web_url
 from tabyard.page import navigation
 from tabyard.page.emulation import Viewport, parse_viewport
 from tabyard.page.reader import read_page
+from tabyard.page.readiness import read_loaded
 from tabyard.page.settling import settle
 from tabyard.page.tab import Loss, Tab
 from tabyard.results import Result, View
 from tabyard.sessions.session import Session
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
 from tabyard.tools.arguments import SessionName
+from tabyard.tools.downloading import await_downloads
 from tabyard.tools.placing import Doubted, leave_lite, refuse_if_doubted, seat_for
-from tabyard.tools.step import await_downloads, read_loaded
 from tabyard.view.pdf import read_pdf
 from tabyard.view.quoting import count
 
@@ -124,9 +125,9 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
         tab.dialogs.refuse_if_open()
         page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
     except DialogOpen:
-        return replies.blocked_view(tab, await replies.notices(session))
+        return replies.blocked_view(tab, await notices.news(session))
     await await_downloads(session)
-    notes = await replies.notices(session) + replies.still_loading(tab, settled.unfinished)
+    notes = await notices.news(session) + notices.still_loading(tab, settled.unfinished)
     return replies.as_view(replies.whole_view(session, page, notes), page)
 
 
@@ -145,7 +146,7 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     await download.seek_approval()
     is_pdf = bool(tab.loading.attempt and tab.loading.attempt.mime_type == "application/pdf")
     await tab.signal.until(download.saving.done, call.allow(20 if is_pdf else 10))
-    notes = await replies.notices(session)
+    notes = await notices.news(session)
     if not download.path or not (is_pdf or download.path.suffix.lower() == ".pdf"):
         return View(text="\n".join(["The URL is a file, not a page.", *notes]), url=url, title="", status=None)
     tab.opened_file = page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
@@ -169,7 +170,7 @@ async def close_page(call: Call, all: bool = False, session: SessionName = "defa
         done = f"{'Let go of' if is_borrowed else 'Closed'} {count(tabs, 'tab')}; the session has ended."
         return Result(text=f"{done}{_ONLY_OURS * is_borrowed}{saved}{cancelled}")
     owner.close_tab(owner.current)
-    notes = [f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab.", *await replies.notices(owner)]
+    notes = [f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab.", *await notices.news(owner)]
     if owner.current.stopped:
         return Result(text="\n".join(notes))
     return Result(text=replies.whole_view(owner, await read_page(owner.current), notes).text)

@@ -18,7 +18,7 @@ from tabyard.page.tab import Tab
 from tabyard.page.targets import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
 from tabyard.sessions.file_names import claim
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.step import Step
 from tabyard.view import records, tables, views
@@ -26,7 +26,7 @@ from tabyard.view.content import find_main
 from tabyard.view.layout import Entry
 from tabyard.view.markdown import to_markdown
 from tabyard.view.model import Page
-from tabyard.view.quoting import count, defuse, fence, fence_verbatim, quote
+from tabyard.view.quoting import count, fence, fence_prose, fence_verbatim, quote
 
 
 async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> Page:
@@ -65,11 +65,11 @@ async def snapshot(
 
     if cursor:
         rest = owner.cursors.resume(cursor)
-        return in_order(rest.page, rest.entries, replies.engine_notices(owner), urls or rest.urls)
+        return in_order(rest.page, rest.entries, notices.about_engine(owner), urls or rest.urls)
     if tab.dialogs.current:
-        return replies.blocked_view(tab, await replies.notices(owner))
+        return replies.blocked_view(tab, await notices.news(owner))
     page = await read_part(tab, selector)
-    notes = await replies.notices(owner)
+    notes = await notices.news(owner)
     if find.strip():
         matches, entries = views.search(page, find)
         notes.append(
@@ -96,14 +96,10 @@ async def get_text(
     lines = page.lines if selector else find_main(page)
     text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." * (len(lines) < len(page.lines))
-    notes = await replies.notices(owner) + replies.challenge_notice(owner.current, page)
+    notes = await notices.news(owner) + notices.about_challenge(owner.current, page)
     # Data must stay valid, so only the fence is protected in it.
     mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
     return replies.excerpt(text, offset, max_chars, "get_text", mark, notes, left_out)
-
-
-def fence_prose(text: str) -> str:
-    return fence(defuse(text))
 
 
 @tool("core", Effect.READS)
@@ -131,13 +127,13 @@ async def extract_table(
     more = [f"+{count(len(rows) - next_offset, 'row')}: extract_table offset={next_offset}"] if next_offset else []
     if format == "json":
         data = {"headers": names, "rows": objects, "row_count": len(rows), "next_offset": next_offset}
-        data |= {"notice": " ".join(notes)} if (notes := replies.engine_notices(owner)) else {}
+        data |= {"notice": " ".join(notes)} if (notes := notices.about_engine(owner)) else {}
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     elif format == "csv":
         text = "\n".join([records.to_csv([names, *shown]), *more])
     else:
         about = records.describe(grid, [other for other in found if other is not grid], tab.refs)
-        text = "\n".join([*await replies.notices(owner), *about, fence(records.to_text([names, *shown])), *more])
+        text = "\n".join([*await notices.news(owner), *about, fence(records.to_text([names, *shown])), *more])
     return Table(text=text, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 
@@ -202,7 +198,7 @@ async def screenshot(
     if tab.opened_file:
         raise Unsupported("this tab shows a PDF, which is not drawn. Use get_text, or open the saved file.")
     page = await read_part(tab, "", fresh=marks or bool(selector))
-    notes = await replies.notices(owner)
+    notes = await notices.news(owner)
     if format == "pdf":
         content, path = (
             await screenshots.print_pdf(tab),

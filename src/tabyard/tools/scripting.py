@@ -5,8 +5,12 @@ from contextlib import suppress
 
 from tabyard.errors import DialogOpen
 from tabyard.page.document import DocumentGone
+from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
 from tabyard.secrets import Redactor
+from tabyard.sessions.session import Session
+from tabyard.tools import notices
+from tabyard.tools.downloading import await_downloads
 from tabyard.view.quoting import fence_verbatim
 
 _MOST_CHARS = 16_000
@@ -22,6 +26,13 @@ async def passwords_in(tab: Tab) -> Redactor:
                 if len(value) >= _SHORTEST_MASKED:
                     redactor.remember(value)
     return redactor
+
+
+async def aftermath(session: Session, tab: Tab, commits: int) -> list[str]:
+    """Waits for what a script set off, and words it."""
+    navigated = (await settle(tab, commits, timers_ms=0)).navigated
+    await await_downloads(session)
+    return await notices.news(session) + ["The page navigated; take a snapshot."] * navigated
 
 
 def show_value(value: object, notes: list[str]) -> str:

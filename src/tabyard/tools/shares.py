@@ -2,7 +2,7 @@
 
 from tabyard.site_results import Reading
 from tabyard.tools import replies
-from tabyard.view.quoting import count, defuse, fence, quote, shorten
+from tabyard.view.quoting import count, defuse, fence_prose, quote, shorten
 from tabyard.view.tokens import estimate
 
 # No text has more characters to a token, so no more of a long page needs counting.
@@ -16,7 +16,7 @@ def part_within(whole: str, offset: int, tokens: float, more: str) -> str:
     most = min(int(tokens * _MOST_CHARS_A_TOKEN), len(whole) - offset)
     while most > 1 and (cost := estimate(defuse(whole[offset : offset + most]))) > tokens:
         most = int(most * min(tokens / cost, 0.97))
-    return replies.excerpt(whole, offset, max(most, 1), more, lambda text: fence(defuse(text)), []).text
+    return replies.excerpt(whole, offset, max(most, 1), more, fence_prose, []).text
 
 
 def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, max_tokens: int) -> str:

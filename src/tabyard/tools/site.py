@@ -18,7 +18,7 @@ from tabyard.hosts import origin_of
 from tabyard.page import webmcp
 from tabyard.page.tab import Tab
 from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
-from tabyard.tools import replies
+from tabyard.tools import notices
 from tabyard.tools.arguments import Offset, SessionName
 from tabyard.tools.shares import part_within, write_readings
 from tabyard.tools.step import Step, perform
@@ -66,7 +66,7 @@ async def site_info(call: Call, session: SessionName = "default") -> SiteInfo:
         raise Unsupported("this tab shows no site. Use open_page.")
     tools, about_tools = await _tools_of(tab) if call.settings.webmcp and not tab.opened_file else (None, [])
     url, llms_txt, about_site = await _llms_txt(call, session, address)
-    lines = [*await replies.notices(call.session(session)), *about_site, *about_tools]
+    lines = [*await notices.news(call.session(session)), *about_site, *about_tools]
     return SiteInfo(text="\n".join(lines), llms_txt=llms_txt, llms_txt_url=url, tools=tools)
 
 

@@ -10,6 +10,7 @@ from tabyard.engines.abilities import Ability, Lack
 from tabyard.errors import DialogOpen, Unsupported
 from tabyard.page import navigation
 from tabyard.page.reader import read_page
+from tabyard.page.readiness import BUSY_S, GRACE_S, read_loaded
 from tabyard.page.settling import (
     ACTION_S,
     ACTION_TIMERS_MS,
@@ -22,18 +23,14 @@ from tabyard.page.settling import (
 from tabyard.page.tab import Tab
 from tabyard.page.targets import search_ahead
 from tabyard.results import Outcome
-from tabyard.sessions.downloads import Download
 from tabyard.sessions.session import Session
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
+from tabyard.tools.downloading import await_downloads, new_downloads
 from tabyard.tools.effects import Effects
-from tabyard.view.model import Page, looks_unfinished
+from tabyard.view.model import Page
+from tabyard.view.signs import looks_unfinished
 
-# For work that no hook sees, such as a worker's or a database's, before "no effect" is said.
-_GRACE_S = 0.25
-_BUSY_S = 2.5
-_SPLASH_S = 8.0
 _POPUP_S = 3.0
-_DOWNLOAD_S = 10.0
 
 
 async def perform(
@@ -44,43 +41,6 @@ async def perform(
     if needs_page:
         await step.prepare()
     return await step.report(await act(step), expects_change)
-
-
-def _new_downloads(session: Session) -> list[Download]:
-    return [download for download in session.downloads if not download.announced]
-
-
-async def await_downloads(session: Session, one_is_coming: bool = False) -> None:
-    signal = session.shared.signal
-    if one_is_coming:
-        session.context.browser.require(Ability.DOWNLOADS)
-    if one_is_coming and not await signal.until(lambda: _new_downloads(session), deadline.current().allow(_DOWNLOAD_S)):
-        session.notices.append("The link is a download that has not begun yet; a later reply will name it.")
-    for download in _new_downloads(session):
-        await download.seek_approval()
-    await signal.until(
-        lambda: all(download.saving.done() for download in _new_downloads(session)),
-        deadline.current().allow(_DOWNLOAD_S),
-    )
-
-
-async def read_loaded(tab: Tab, settled: Settled) -> tuple[Page, Settled]:
-    """A new page that is blank or an empty shell, says that it is loading, or shows a splash screen gets longer."""
-    page = await read_page(tab)
-    has_work = settled.timers_remain or settled.unfinished or tab.loading.parsing
-    if has_work and (not page.lines or (settled.timers_remain and looks_unfinished(page.lines))):
-        settled = await settle(tab, tab.loading.commits, LONGEST_TIMERS_MS)
-        page = await read_page(tab)
-    veil_ends, shell_ends = deadline.current().allow(_SPLASH_S), deadline.current().allow(_BUSY_S if has_work else 0)
-    while (page.is_veiled or page.is_hollow) and not tab.stopped:
-        if (left := (veil_ends if page.is_veiled else shell_ends) - time.monotonic()) <= 0:
-            break
-        commits = tab.loading.commits
-        # A style sheet's animation can lift a veil, with no change to hear of.
-        await await_change(tab, min(left, _GRACE_S))
-        settled = await settle(tab, commits, LONGEST_TIMERS_MS, min(left, _BUSY_S))
-        page = await read_page(tab)
-    return page, settled
 
 
 class Step:
@@ -131,9 +91,9 @@ class Step:
         await await_downloads(session, self.tab.expects_download)
         tab, effects, had_event = session.current, self._effects, self._had_event()
         paths = [str(download.path) for download in session.downloads if download.path]
-        notes = await replies.notices(session)
+        notes = await notices.news(session)
         notes += ["A file chooser is open. Answer it with interact upload."] * bool(tab.chooser)
-        notes += replies.still_loading(tab, self._settled.unfinished) if page else []
+        notes += notices.still_loading(tab, self._settled.unfinished) if page else []
         if page is None:
             reply = replies.Reply("\n".join([said, *notes]))
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
@@ -168,7 +128,7 @@ class Step:
         if lacks:
             tab.lacked.clear()
             raise tab.shared.context.browser.lacking(
-                lacks[0].ability, f"{said} Then {replies.describe_lack(lacks[0])}."
+                lacks[0].ability, f"{said} Then {notices.describe_lack(lacks[0])}."
             )
 
     async def _final_page(self, expects_change: bool) -> Page | None:
@@ -192,10 +152,10 @@ class Step:
         if not self._effects.own and not self._had_event():
             if self._settled.timers_remain:
                 page = await self._settle_and_read(LONGEST_TIMERS_MS)
-            elif await await_change(self.tab, _GRACE_S) or self._had_event():
+            elif await await_change(self.tab, GRACE_S) or self._had_event():
                 page = await self._settle_and_read()
         # The page says that it is at work, perhaps where no hook sees it.
-        ends = deadline.current().allow(_BUSY_S)
+        ends = deadline.current().allow(BUSY_S)
         while self._is_at_work(page) and (left := ends - time.monotonic()) > 0:
             if not self._settled.timers_remain and not await await_change(self.tab, left):
                 break
@@ -236,7 +196,7 @@ class Step:
             popup = self._newest_popup()
             is_blank = expected[-1] in ("", "about:blank")
             has_content = popup and (is_blank or popup.loading.commits or popup.loading.navigating)
-            return bool(has_content or self.tab.stopped or _new_downloads(session))
+            return bool(has_content or self.tab.stopped or new_downloads(session))
 
         if expected:
             await session.shared.signal.until(has_arrived, deadline.current().allow(_POPUP_S))
@@ -262,7 +222,7 @@ class Step:
         tab = self.tab
         is_underway = tab.chooser or tab.expected_popups or tab.expects_download or self._newest_popup()
         return bool(
-            is_underway or tab.stopped or _new_downloads(self._session) or self._session.refused_popups > self._refused
+            is_underway or tab.stopped or new_downloads(self._session) or self._session.refused_popups > self._refused
         )
 
     def _navigated(self, tab: Tab) -> bool:

@@ -20,10 +20,9 @@ from tabyard.sessions.session import Session
 from tabyard.tasks.in_tab import run_in_tab
 from tabyard.tasks.places import CONSOLE_ORIGIN, place_for, tabs_on
 from tabyard.tasks.task import LONGEST_MS, Task, as_json
-from tabyard.tools import replies
+from tabyard.tools import notices, replies
 from tabyard.tools.arguments import SessionName
-from tabyard.tools.scripting import passwords_in, show_value
-from tabyard.tools.step import await_downloads
+from tabyard.tools.scripting import aftermath, passwords_in, show_value
 from tabyard.view.quoting import quote
 
 # Clients give up on a call after a minute.
@@ -100,9 +99,7 @@ async def _in_tab(call: Call, owner: Session, task: Task) -> list[str]:
     if task.is_authored:
         # Its author says when it is done, and the session's news is the agent's to hear.
         return []
-    navigated = (await settle(tab, commits, timers_ms=0)).navigated
-    await await_downloads(owner)
-    return await replies.notices(owner) + ["The page navigated; take a snapshot."] * navigated
+    return await aftermath(owner, tab, commits)
 
 
 async def _over_bridge(call: Call, origin: str, task: Task) -> list[str]:
@@ -167,5 +164,5 @@ async def _view_after_help(owner: Session) -> str:
     try:
         page = await read_page(tab)
     except DialogOpen:
-        return "\n".join([said, *await replies.notices(owner)])
-    return replies.whole_view(owner, page, [said, *await replies.notices(owner)]).text
+        return "\n".join([said, *await notices.news(owner)])
+    return replies.whole_view(owner, page, [said, *await notices.news(owner)]).text

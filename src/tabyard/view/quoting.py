@@ -57,6 +57,10 @@ def fence(defused: str) -> str:
     return f"{OPEN}\n{defused}\n{CLOSE}"
 
 
+def fence_prose(text: str) -> str:
+    return fence(defuse(text))
+
+
 def fence_verbatim(text: str) -> str:
     """For markup and data, where only the fence itself needs protecting."""
     return fence(_FENCE.sub(r"<\\", readable(text)))

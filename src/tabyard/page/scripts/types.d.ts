@@ -1,4 +1,4 @@
-// The page model as the walker writes it. `view/model.py` reads it.
+// The page model as the walker writes it. `view/parsing.py` reads it.
 
 interface Control {
   id: number;

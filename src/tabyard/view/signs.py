@@ -1,8 +1,8 @@
-"""Recognises a page that is a bot check in place of the content."""
+"""Recognises what stands in place of the content: a bot check, or words that say it is still to come."""
 
 import re
 
-from tabyard.view.model import Page
+from tabyard.view.model import Line, Page
 
 _LONGEST_CHALLENGE = 1500
 _TITLE = re.compile(
@@ -22,6 +22,7 @@ _PROVIDER = re.compile(
     r"challenges\.cloudflare\.com|captcha-delivery\.com|hcaptcha\.com|/recaptcha/|_Incapsula_|awswaf"
 )
 _REFUSING_STATUSES = (202, 403, 405, 429, 503)
+_BUSY = re.compile(r"\w+ing\b.{0,30}(…|\.\.\.)\s*$|^\s*(loading|please wait)", re.IGNORECASE)
 
 
 def is_challenge(page: Page) -> bool:
@@ -38,3 +39,7 @@ def is_challenge(page: Page) -> bool:
     is_all_it_says = demands and len(text) < 300 and (not fields or "characters" in text)
     titled = bool(_TITLE.search(page.title))
     return sum((refused, has_widget, demands, titled)) >= 2 or is_all_it_says
+
+
+def looks_unfinished(lines: list[Line]) -> bool:
+    return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])

@@ -58,6 +58,7 @@ def test_a_file_as_people_save_it_gives_the_same_rows(content):
         (CLEAN + "1,%PIN%,3,true\n", "line 4: name names a secret"),
         (CLEAN.encode("cp1252"), "line 2 .* not UTF-8"),
         (CLEAN + "Total,,1277,\n", "line 4 .* totals"),
+        ("zip_code,name,total,tabyard_flow,tabyard_status\n1,Ada,3,pay,done\n", 'results of the flow "pay"'),
         (b"PK\x03\x04", "workbook"),
     ],
 )

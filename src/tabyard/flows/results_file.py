@@ -27,7 +27,7 @@ def write_results(run: Many, path: Path) -> None:
 
     def facts_of(row: Row) -> dict[str, Any]:
         outcome = run.outcome(row)
-        return {"line": row.line, "status": outcome["status"], "message": outcome.get("message", "")}
+        return {"flow": flow.name, "line": row.line, "status": outcome["status"], "message": outcome.get("message", "")}
 
     header = [table.header[n] for n in kept]
     if path.suffix.lower() == ".jsonl":
@@ -38,7 +38,7 @@ def write_results(run: Many, path: Path) -> None:
         )
         text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     else:
-        lines = [[*header, *(f"tabyard_{name}" for name in ("line", "status", "message", *outputs))]]
+        lines = [[*header, *(f"tabyard_{name}" for name in ("flow", "line", "status", "message", *outputs))]]
         for row in table.rows:
             data = run.outcome(row).get("data", {})
             lines.append([*cells_of(row), *map(_cell, [*facts_of(row).values(), *(data.get(n, "") for n in outputs)])])

@@ -17,7 +17,7 @@ from tabyard.secrets import MASK
 from tabyard.view.quoting import count, quote
 
 MOST_ROWS = 100_000
-STATUS = "tabyard_status"
+_STATUS, _FLOW = "tabyard_status", "tabyard_flow"
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
@@ -164,8 +164,14 @@ def _checked(
 
     rows, faults = [], []
     for line, cells in body:
+        named = dict(zip(header, cells, strict=False))
+        if named.get(_STATUS) and named.get(_FLOW, "") not in ("", flow.name):
+            raise Ambiguous(
+                f"{name} holds the results of the flow {quote(named[_FLOW], 80)}. To run every row with {flow.name}, "
+                f"delete the column {_STATUS}. If it is the same flow under a new name, delete {_FLOW}."
+            )
         try:
-            rows.append(Row(line, cells, values_of(cells), dict(zip(header, cells, strict=False)).get(STATUS, "")))
+            rows.append(Row(line, cells, values_of(cells), named.get(_STATUS, "")))
         except Unreadable as error:
             faults.append(f"line {line}: {error}.")
     if faults:

@@ -54,7 +54,7 @@ class Batch:
     def __init__(self, call: Call, session: str, tell: Callable[[str, Reading], None], ends: float = math.inf) -> None:
         """`tell` is called once for each URL, by the monotonic time `ends`. What it raises ends the batch."""
         self._call, self._tell, self._ends = call, tell, ends
-        self._account = call.sessions.account(call.caller)
+        self._account = call.account
         self._readers, self._direct = Readers(call, session), Direct(call)
         self._open_origins = asyncio.Semaphore(_ORIGINS_AT_ONCE)
         self._unread: set[str] = set()

@@ -33,7 +33,7 @@ class Trail:
 
 class Direct:
     def __init__(self, call: Call) -> None:
-        self._call, self._account = call, call.sessions.account(call.caller)
+        self._call, self._account = call, call.account
         self._trackers = Trackers(call.settings.data_dir)
         self._fetcher = Fetcher(call.settings, self._account.add_bytes, self._headers_for)
 

@@ -12,7 +12,7 @@ from tabyard.dispatch.observing import observe
 @contextmanager
 def recorded(call: Call, name: str, arguments: dict[str, Any]) -> Iterator[errand.Errand]:
     """The errand can ask no one: steps run side by side, and a call has room for one question."""
-    outer, redactor = errand.current(), call.sessions.account(call.caller).redactor
+    outer, redactor = errand.current(), call.account.redactor
     own = errand.Errand(was_admitted=True, mask=redactor.clean)
 
     def audit(facts: dict[str, Any]) -> None:

@@ -20,6 +20,7 @@ from tabyard.errand import Errand
 from tabyard.errors import TabyardError
 from tabyard.page.tab import Tab
 from tabyard.results import Result
+from tabyard.sessions.account import Account
 from tabyard.sessions.manager import Sessions
 from tabyard.sessions.session import Session
 from tabyard.settings import Settings
@@ -38,8 +39,16 @@ class Call:
     sessions: Sessions
     dispatcher: "Dispatcher"
 
+    @property
+    def account(self) -> Account:
+        return self.sessions.account(self.caller)
+
     def session(self, name: str) -> Session:
         return self.sessions.get(self.caller, name)
+
+    def current_tab(self, name: str) -> Tab | None:
+        session = self.sessions.find(self.caller, name)
+        return session.current if session and session.tabs else None
 
 
 class Dispatcher(Reception):
@@ -95,14 +104,10 @@ class Dispatcher(Reception):
         is_data, is_leaving = arguments.get("format") in ("json", "csv"), arguments.get("action") == "switch_tab"
         is_look = TOOLS.get(tool.name) is not tool
 
-        def current_tab() -> Tab | None:
-            session = self.sessions.find(caller, name)
-            return session.current if session and session.tabs else None
-
         def deed() -> str:
             if is_look:
                 return errand.label or ("run a script" if tool.effect is Effect.WRITES else "read the page")
-            return errand.mask(describe(current_tab(), tool, arguments))
+            return errand.mask(describe(call.current_tab(name), tool, arguments))
 
         may_join = self.sessions.uses_persons_browser and not arguments.get("engine")
         attempts = Attempts(self.sessions, caller, name, tool, is_data or is_look, is_leaving, deed, may_join)
@@ -114,7 +119,7 @@ class Dispatcher(Reception):
         async def run_approved() -> Result:
             if is_look:
                 return await run_tool()
-            if self.settings.approve_writes and is_write(tool, arguments) and (tab := current_tab()):
+            if self.settings.approve_writes and is_write(tool, arguments) and (tab := call.current_tab(name)):
                 await approve_write(tab, self.settings, tool, arguments)
             if not self._has_flows or errand.is_aside:
                 return await run_tool()

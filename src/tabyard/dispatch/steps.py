@@ -8,6 +8,7 @@ from tabyard import errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.observing import observe
 from tabyard.dispatch.registry import TOOLS, Effect, Needs, Tool
+from tabyard.page.tab import Tab
 from tabyard.results import Result
 from tabyard.sessions.session import Session
 
@@ -20,6 +21,10 @@ class Steps:
     session: str
     taken: int = field(default=0, init=False)
 
+    @property
+    def current_tab(self) -> Tab | None:
+        return self.call.current_tab(self.session)
+
     async def run(
         self,
         tool: str,
@@ -31,7 +36,7 @@ class Steps:
     ) -> Result:
         """`withheld` and the flags are as in `Errand`. `unchecked` may pass a reply's limits."""
         call, outer = self.call, errand.current()
-        account, dispatcher = call.sessions.account(call.caller), call.dispatcher
+        account, dispatcher = call.account, call.dispatcher
         arguments = arguments | {"session": self.session}
         checked = TOOLS[tool].validate(arguments) | unchecked
         own = errand.Errand(outer.tool_sets, outer.ask, outer.files, was_admitted=True, mask=outer.mask)

@@ -14,7 +14,6 @@ from tabyard.flows import files, inputs
 from tabyard.flows.format import Step, Variable
 from tabyard.flows.replay import Heals, Replay, proposals
 from tabyard.intent.extraction.paging import to_json
-from tabyard.intent.moves import current_tab
 from tabyard.intent_results import Replayed
 from tabyard.secrets import is_distinctive
 from tabyard.settings import Settings
@@ -68,13 +67,13 @@ class FlowTool(Tool):
 
     async def _run(self, call: Call, values: dict[str, str], session: str) -> Replayed:
         flow, steps, heals = self.flow, Steps(call, session), {} if self._heals is None else self._heals
-        redactor = call.sessions.account(call.caller).redactor
+        redactor = call.account.redactor
         for name, value in values.items():
             if flow.variables[name].secret and is_distinctive(value):
                 redactor.remember(value)
         replay = Replay(steps, self._file, values, heals, self._before_input)
         await replay.run()
-        tab, healed = current_tab(steps), proposals(self._file, heals)
+        tab, healed = steps.current_tab, proposals(self._file, heals)
         lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
         if replay.data:
             text = to_json(redactor.clean(replay.data))

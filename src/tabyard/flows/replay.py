@@ -14,7 +14,7 @@ from tabyard.flows import finding
 from tabyard.flows.files import FlowFile, one_line
 from tabyard.flows.format import Step
 from tabyard.flows.inputs import refuse_missing_secrets
-from tabyard.intent.moves import as_call, current_tab
+from tabyard.intent.moves import as_call
 from tabyard.intent_results import Extracted
 from tabyard.page.settling import writes_since
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
@@ -60,7 +60,7 @@ class Replay:
 
     async def run(self) -> None:
         flow, call = self.file.flow, self.steps.call
-        refuse_missing_secrets(flow, call.sessions.account(call.caller).belongings.secret_origins)
+        refuse_missing_secrets(flow, call.account.belongings.secret_origins)
         for step in flow.steps:
             if step.do in _GUARDED and not call.dispatcher.offers(step.do, errand.current()):
                 raise Blocked(f"{flow.name} uses {step.do}, which is switched off here, so nothing was done.")
@@ -82,13 +82,13 @@ class Replay:
             selector = await self._selector(number, "element", step.element)
             end = await self._selector(number, "to", step.to)
             self.before_input(step)
-            began, url_before = time.monotonic(), tab.loading.url if (tab := current_tab(self.steps)) else ""
+            began, url_before = time.monotonic(), tab.loading.url if (tab := self.steps.current_tab) else ""
             try:
                 result = await self._send(step, selector, end)
                 break
             except _NOT_YET:
                 attempts += 1
-                if attempts >= (10 if (tab := current_tab(self.steps)) and finding.is_at_work(tab) else 2):
+                if attempts >= (10 if (tab := self.steps.current_tab) and finding.is_at_work(tab) else 2):
                     raise
         await self._check(step, result, began, url_before)
 
@@ -166,7 +166,7 @@ class Replay:
         self.downloads += outcome.downloads if outcome else []
         if isinstance(result, View) and (result.status or 0) >= 400:
             raise CheckFailed(f"the site answered with status {result.status}.")
-        tab = current_tab(self.steps)
+        tab = self.steps.current_tab
         if outcome and outcome.navigated and tab and (status := tab.loading.status or 0) >= 400:
             raise CheckFailed(f"it was done, but the site answered with status {status}.")
         if expect.download and outcome and not outcome.downloads:

@@ -14,7 +14,7 @@ from tabyard.intent import cache, consulting, model
 from tabyard.intent.clauses import MARK, Clause
 from tabyard.intent.direct import direct
 from tabyard.intent.kinds import kinds_of
-from tabyard.intent.moves import Move, current_tab
+from tabyard.intent.moves import Move
 from tabyard.intent.passwords import conceal, passwords_in, reveal
 from tabyard.intent.readings import readings
 from tabyard.intent.resolver import Resolver, Unclear
@@ -71,10 +71,10 @@ class Interpreter:
                 None if session.current.stopped else (await self._resolver(session.current, clause)).names_one(clause)
             )
 
-        return await self.steps.look(read, self.to_act) if current_tab(self.steps) else None
+        return await self.steps.look(read, self.to_act) if self.steps.current_tab else None
 
     async def moves(self, clause: Clause) -> list[Move] | Declined:
-        tab, settings, self.entry = current_tab(self.steps), self.steps.call.settings, None
+        tab, settings, self.entry = self.steps.current_tab, self.steps.call.settings, None
         if (moves := direct(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))) is not None:
             return moves
         resolver, found = await self.steps.look(lambda session: self._by_rules(session.current, clause), self.to_act)
@@ -157,7 +157,7 @@ class Interpreter:
         near = "\n".join(_placed(move.target, context) for move, context in declined.candidates)
         picture = None
         # A value cannot be taken out of a picture.
-        if call.settings.model_vision and not call.sessions.account(call.caller).variables:
+        if call.settings.model_vision and not call.account.variables:
             picture = cast(Screenshot, await self.steps.run("screenshot", {"marks": True}, is_aside=True)).parts[0]
         shown = f"{view}\nNearest by their words:\n{near}"
         marked = " ".join(resolver.refs.preview(each.control.key) for each in resolver.elements.controls if picture)

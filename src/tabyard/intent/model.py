@@ -56,7 +56,7 @@ async def ask(
     picture: bytes | None = None,
 ) -> _T:
     """`accept` turns the answer's JSON into a result, or raises `Invalid` or `ValueError`."""
-    settings, account = call.settings, call.sessions.account(call.caller)
+    settings, account = call.settings, call.account
 
     def masked(text: str) -> str:
         return hide(account.redactor.clean(text), account.variables)

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tabyard.dispatch.steps import Steps
 from tabyard.intent_results import Action
-from tabyard.page.tab import Tab
 from tabyard.view.model import Control
 from tabyard.view.quoting import quote
 
@@ -64,11 +62,6 @@ class Move:
 
 def literal(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def current_tab(steps: Steps) -> Tab | None:
-    session = steps.call.sessions.find(steps.call.caller, steps.session)
-    return session.current if session and session.tabs else None
 
 
 def as_call(verb: str, selector: str, value: Value | bool) -> tuple[str, dict[str, Any]]:

@@ -9,7 +9,7 @@ from tabyard.dispatch.steps import Steps
 from tabyard.errors import InvalidArgument, NotFound, TabyardError, TooLarge
 from tabyard.intent import clauses
 from tabyard.intent.interpreter import Declined, Interpreter
-from tabyard.intent.moves import Move, as_call, current_tab
+from tabyard.intent.moves import Move, as_call
 from tabyard.intent.values import as_field_takes
 from tabyard.intent_results import Acted, Action
 from tabyard.results import Outcome, Result, View
@@ -29,7 +29,7 @@ class Performance:
     done: list[tuple[Move, Result]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._first_tab = current_tab(self.steps)
+        self._first_tab = self.steps.current_tab
         self._actions: list[Action] = []
         self._seen = self._first_tab.seen if self._first_tab else None
 
@@ -74,7 +74,7 @@ class Performance:
         def filled(template: str) -> str:
             value = as_field_takes(role, text := templates.expand(template, self.variables), call.settings.locale)
             if value != text and (names := templates.variables_in(template)):
-                call.sessions.account(call.caller).keep_from_model({names[0]: value})
+                call.account.keep_from_model({names[0]: value})
             return value
 
         value = list(map(filled, move.value)) if isinstance(move.value, list) else filled(move.value)
@@ -112,7 +112,7 @@ class Performance:
         return bool(getattr(self.done[-1][1], "changed", False))
 
     async def reply(self) -> Acted:
-        tab, results = current_tab(self.steps), [result for _, result in self.done]
+        tab, results = self.steps.current_tab, [result for _, result in self.done]
         outcomes = [result for result in results if isinstance(result, Outcome)]
         has_opened = any(isinstance(result, View) for result in results)
         notes = {"model": "The model chose this.", "cache": "The model chose this earlier."}
@@ -140,11 +140,11 @@ class Performance:
         return [said or f"Did: {move.text}." for said, (move, _) in zip(words, self.done, strict=True)]
 
     def _has_moved(self) -> bool:
-        return current_tab(self.steps) is not self._first_tab or any(_moved(result) for _, result in self.done)
+        return self.steps.current_tab is not self._first_tab or any(_moved(result) for _, result in self.done)
 
     def _forget_what_was_not_shown(self, is_final: bool) -> None:
         """The next reply must then hold the changes of the steps before it."""
-        if (tab := current_tab(self.steps)) and (is_final or not self._has_moved()):
+        if (tab := self.steps.current_tab) and (is_final or not self._has_moved()):
             known = None if self._has_moved() else self._seen
             if known is not tab.seen:
                 tab.seen, tab.rewound = known, (known, tab.seen)

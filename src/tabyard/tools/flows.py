@@ -43,7 +43,7 @@ async def save_flow(
     call.session(session)
     seat = call.sessions.seat(call.caller, session)
     assert seat
-    own = call.sessions.account(call.caller).belongings
+    own = call.account.belongings
     draft = Draft(seat.trail, first_step, variables or {}, frozenset(own.secret_origins))
     flow = draft.flow(name, description)
     files.save(flow.model_validate(own.redactor.clean(flow.model_dump(), keys_too=False)), path)

@@ -37,7 +37,7 @@ async def act(
     from tabyard.intent.performing import Performance
 
     refuse_missing(action, variables := variables or {})
-    call.sessions.account(call.caller).keep_from_model(variables)
+    call.account.keep_from_model(variables)
     try:
         return await Performance(Steps(call, session), variables).act(action)
     finally:

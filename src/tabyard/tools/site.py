@@ -87,7 +87,7 @@ async def _llms_txt(call: Call, session: str, address: str) -> tuple[str | None,
             except (NavigationFailed, Blocked) as error:
                 return None, None, [f"The site's llms.txt could not be read: {error.message}"]
             if answer.text and answer.text.strip():
-                text = call.sessions.account(call.caller).redactor.clean(answer.text)
+                text = call.account.redactor.clean(answer.text)
                 shown = part_within(text, 0, _LLMS_TXT_TOKENS, "read_pages with its URL and")
                 cut = " (its first MiB)" * answer.is_cut
                 return answer.url, text, [f"The site's guide for agents, {quote(answer.url, 200)}{cut}:", shown]

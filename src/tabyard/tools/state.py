@@ -28,7 +28,7 @@ async def session_state(
 ) -> Result:
     """List (values masked) or clear cookies and storage, or save and load them as a named login."""
     cookies, storage = scope != "storage", scope != "cookies"
-    own = call.sessions.account(call.caller).belongings
+    own = call.account.belongings
     name = checked_name(name) if operation in ("save", "load") else name
     if operation != "read" and (present := call.sessions.find(call.caller, session)):
         present.context.browser.require(Ability.LOGINS)
@@ -59,7 +59,7 @@ async def _load(call: Call, session: str, saved: Login, cookies: bool, storage: 
     login = Login(cookies=saved["cookies"] * cookies, local_storage=saved["local_storage"] if storage else {})
     owner = await call.sessions.get_or_start(call.caller, session)
     # The site may have stored what was typed into it.
-    if await call.sessions.account(call.caller).belongings.holds_secret(login):
+    if await call.account.belongings.holds_secret(login):
         owner.shared.vault.admit_secret()
     refused = await site_data.restore_cookies(owner, login["cookies"])
     if login["local_storage"]:

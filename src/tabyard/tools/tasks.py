@@ -53,7 +53,7 @@ async def browser_task(
         notes = await _over_bridge(call, place.origin, task)
     else:
         notes = await _in_blank_page(call, task)
-    value = call.sessions.account(call.caller).redactor.clean(task.value)
+    value = call.account.redactor.clean(task.value)
     return Evaluation(text=show_value(value, notes), value=value)
 
 
@@ -104,7 +104,7 @@ async def _in_tab(call: Call, owner: Session, task: Task) -> list[str]:
 
 async def _over_bridge(call: Call, origin: str, task: Task) -> list[str]:
     is_site = origin != CONSOLE_ORIGIN
-    if is_site and (reason := call.sessions.account(call.caller).policy.refuse_name(*place_of(origin))):
+    if is_site and (reason := call.account.policy.refuse_name(*place_of(origin))):
         raise Blocked(f"the page with the bridge is on {quote(origin, 100)}, which {reason}. Tell the user.")
     address = origin if is_site else "the console"
     if _is_gated(call, task) or (is_site and needs_approval(call.settings, origin)):
@@ -135,7 +135,7 @@ async def ask_human(
         raise Unsupported("no person can be asked, since the console is off. Start Tabyard with --console.")
     if not (seat := call.sessions.seat(call.caller, session)) or seat.engine == "lite":
         await steps.look(_require_a_screen, to_act=True)
-    redactor = call.sessions.account(call.caller).redactor
+    redactor = call.account.redactor
     post = desk.post(call.caller, session)
     try:
         async with errand.current().asking(None):

@@ -24,7 +24,7 @@ ROLE = (
 
 
 async def complete(call: Call, page: Page, instruction: str, shape: Shape, result: Extraction) -> None:
-    variables = {name: value for value, name in call.sessions.account(call.caller).variables.items()}
+    variables = {name: value for value, name in call.account.variables.items()}
     whole = to_markdown(page.lines)
     text = f"{page.title}\n{whole if len(whole) <= _LONGEST_TEXT else to_markdown(find_main(page))}"
     question = f"{fence(defuse(shorten(text, _LONGEST_TEXT)))}\nWanted: {instruction or 'what the schema asks for'}"

@@ -15,7 +15,7 @@ from typing import IO, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from tabyard.errors import InvalidSettings, TabyardError
+from tabyard.errors import InvalidSettings, TabyardError, kind_of
 from tabyard.settings import MIB, Settings
 
 LARGEST_MESSAGE = 2 * MIB
@@ -42,7 +42,7 @@ class Failure(BaseModel):
         return cls(code=error.code, message=error.message, retry_after=error.retry_after)
 
     def as_error(self) -> TabyardError:
-        kind = next((kind for kind in TabyardError.__subclasses__() if kind.code == self.code), TabyardError)
+        kind = kind_of(self.code)
         return kind(self.message, self.retry_after)
 
 

@@ -10,7 +10,7 @@ from tabyard.cdp.connection import CdpSession, Json
 
 @cache
 def _script() -> str:
-    return (files("tabyard") / "page" / "scripts" / "workbench.js").read_text(encoding="utf-8").strip().rstrip(";")
+    return (files("tabyard.engines.remote") / "workbench.js").read_text(encoding="utf-8").strip().rstrip(";")
 
 
 class Workbench:

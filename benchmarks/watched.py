@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import sys
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
@@ -124,8 +126,15 @@ class Watched(Tabyard):
             return str(response.read().decode())
 
 
+class Unproxied(Watched):
+    def command(self) -> list[str]:
+        return [sys.executable, "-P", str(Path(__file__).with_name("unproxied.py")), *super().command()[1:]]
+
+
 @asynccontextmanager
-async def watching(setup: Setup, *flags: str) -> AsyncIterator[tuple[Watched, ProcessTree]]:
+async def watching(
+    setup: Setup, *flags: str, kind: type[Watched] = Watched
+) -> AsyncIterator[tuple[Watched, ProcessTree]]:
     with ProcessTree() as tree:
-        async with Watched(setup, flags).running() as server:
+        async with kind(setup, flags).running() as server:
             yield server, tree

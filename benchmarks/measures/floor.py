@@ -1,7 +1,8 @@
 """Where the pages' CPU time goes, and how much of it no server could avoid.
 
 The bare browser has Tabyard's flags, but no sandbox, proxy or page script, and reports no requests. It loads each page
-and lays it out, and nothing is read. The server's share is that of Tabyard's own Python process.
+and lays it out, and nothing is read. The server's share is that of Tabyard's own Python process. With no sandbox and no
+proxy, Tabyard runs as the peers do.
 """
 
 import asyncio
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from benchmarks.measures.bench import Bench
 from benchmarks.peers.base import CALL_TIMEOUT_SECONDS, SESSIONS
 from benchmarks.processes import ProcessTree
-from benchmarks.watched import watching
+from benchmarks.watched import Unproxied, Watched, watching
 from tabyard.engines.chromium import Launcher
 from tabyard.settings import MIB, Settings
 
@@ -24,17 +25,18 @@ class Shares:
 @dataclass(frozen=True)
 class Floor:
     bare_cpu_seconds: float
-    cpu_seconds: dict[str, Shares]  # by engine
+    cpu_seconds: dict[str, Shares]  # by engine and guards
     lite_sessions_mib: Shares
 
 
 async def measure(bench: Bench) -> Floor:
-    by_engine = {engine: await _cpu(bench, engine) for engine in ("chromium", "lite")}
+    by_engine = {engine: await _cpu(bench, f"--engine={engine}") for engine in ("chromium", "lite")}
+    by_engine["chromium with no sandbox or proxy"] = await _cpu(bench, "--sandbox=none", Unproxied)
     return Floor(await _bare_cpu(bench), by_engine, await _lite_memory(bench))
 
 
-async def _cpu(bench: Bench, engine: str) -> Shares:
-    async with watching(bench.setup, f"--engine={engine}") as (server, tree):
+async def _cpu(bench: Bench, flag: str, kind: type[Watched] = Watched) -> Shares:
+    async with watching(bench.setup, flag, kind=kind) as (server, tree):
         await server.open(bench.site.counter_url)
         own_before, all_before = sum(server.process.cpu_times()[:2]), tree.cpu_seconds()
         for page in bench.pages:

@@ -5,15 +5,13 @@ own, from the start of the navigation to its load event. The site keeps connecti
 """
 
 import re
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 from benchmarks.errors import MeasurementError
 from benchmarks.measures.bench import Bench
 from benchmarks.processes import ProcessTree
-from benchmarks.watched import Watched
+from benchmarks.watched import Unproxied, Watched
 
 ROUNDS = 30
 _SCRIPTS = 100
@@ -32,18 +30,13 @@ class Overhead:
         return median(proxied / direct for proxied, direct in zip(self.proxied_ms, self.direct_ms, strict=True))
 
 
-class _Unproxied(Watched):
-    def command(self) -> list[str]:
-        return [sys.executable, "-P", str(Path(__file__).parents[1] / "unproxied.py"), *super().command()[1:]]
-
-
 async def measure(bench: Bench) -> Overhead:
     bench.site.bodies |= {f"/script{number}.js": b"ran++;" for number in range(_SCRIPTS)}
     times: tuple[list[float], list[float]] = [], []
     with ProcessTree():
         async with (
             Watched(bench.setup, _FLAGS).running() as proxied,
-            _Unproxied(bench.setup, _FLAGS).running() as direct,
+            Unproxied(bench.setup, _FLAGS).running() as direct,
         ):
             for number in range(_WARM_UP_ROUNDS + ROUNDS):
                 scripts = "".join(f'<script src="/script{n}.js?{number}"></script>' for n in range(_SCRIPTS))

@@ -218,7 +218,14 @@ def test_the_agent_takes_an_answer_from_the_terminal_and_ctrl_c_ends_the_wait(tm
     with (
         os.fdopen(keyboard, "wb", buffering=0) as keys,
         os.fdopen(terminal, "rb") as stdin,
-        subprocess.Popen(command, stdin=stdin, stderr=subprocess.PIPE, env=clean_environment(tmp_path)) as process,
+        subprocess.Popen(
+            command,
+            stdin=stdin,
+            stderr=subprocess.PIPE,
+            env=clean_environment(tmp_path),
+            # A suite that was started in the background ignores Ctrl-C, and so would its children.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
     ):
         try:
             prompts = (line for line in process.stderr if line.startswith(b"Your answer"))

@@ -66,5 +66,6 @@ def test_the_relay_counts_round_trips(agent, relay, show):
     relay.count_afresh()
     before = len(relay.commands)
     agent.click("Go")
-    assert "Input.dispatchMouseEvent" in relay.round_trips
-    assert 1 < len(relay.round_trips) < len(relay.commands) - before
+    sent = [command["method"] for command in relay.commands[before:]]
+    assert "Input.dispatchMouseEvent" in sent
+    assert 1 < len(relay.round_trips) < len(sent)

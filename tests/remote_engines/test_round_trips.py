@@ -27,7 +27,7 @@ def test_a_click_takes_five_round_trips(agent, site, relay, show, by_ref):
     for hats in range(1, _CLICKS + 1):
         reply, chain = _chain_of_click(agent, relay, ref_of(view, "Add") if by_ref else "Add")
         assert f"Hats: {'I' * hats}\n" in reply
-        assert "Input.dispatchMouseEvent" in chain
+        assert len(chain) > 1
         chains.append(chain)
     agent.click("Order")
     assert site.reported() == [str(_CLICKS)]

@@ -71,7 +71,10 @@ class Relay:
 
     @property
     def round_trips(self):
-        """The longest chain of commands since `count_afresh`, each sent after the reply to the one before."""
+        """The longest chain of commands since `count_afresh`, each sent after the reply to the one before.
+
+        Of commands that travel together, whichever is answered first stands for them all.
+        """
         return list(self._chain)
 
     def count_afresh(self):

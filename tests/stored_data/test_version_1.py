@@ -1,0 +1,90 @@
+"""What was stored in version 1 of each format still opens and works."""
+
+import csv
+import json
+
+import pytest
+
+from tests.stored_data.shop import SHOP
+from tests.support.agent import serving
+
+
+@pytest.fixture
+def agent(shell, shop):
+    with serving(shell.home, "--profile", "work", TABYARD_PROXY=shop.url) as agent:
+        yield agent
+
+
+def test_a_saved_login_signs_in(agent, shop):
+    agent.session_state(operation="load", name="shop", session="ada")
+    agent.open(SHOP + "/account", session="ada")
+    assert shop.reported() == ["dark"]
+    agent.session_state(operation="load", name="imported", session="grace")
+    agent.open(SHOP + "/account", session="grace")
+    assert [request.headers["Cookie"] for request in shop.hits("/account")] == ["user=ada", "user=grace"]
+
+
+def test_a_profile_has_its_database_storage_and_cookies(agent, shop):
+    agent.open(SHOP + "/notes")
+    assert shop.reported() == ["kept,kept,note=kept"]
+
+
+def test_the_settings_and_the_blocklist_apply(agent, shop):
+    assert agent.error("open_page", url="http://denied.test/story", session="other").startswith("blocked")
+    agent.open(SHOP + "/story", session="other")
+    assert shop.reported() == ["loaded"]
+    assert [request.headers["Host"] for request in shop.hits("/pixel")] == ["cdn.test"]
+    agent.open(SHOP + "/sign-in", session="other")
+    agent.fill_form(fields={"User": "%SHOP_USER%"}, submit_button="Sign in", session="other")
+    assert [request.body for request in shop.hits("/signed-in")] == [b"user=ada-lovelace"]
+
+
+def test_flows_run_as_tools(agent, shop):
+    agent.order(name="Ida", size="S", session="other")
+    agent.redeem(name="Ida", code="IIII-9999", session="other")
+    agent.pay(name="Ida", amount=3.5, session="other")
+    assert shop.received() == ["Ida S", "Ida IIII-9999", "Ida 3.5"]
+
+
+def test_a_killed_run_resumes_from_its_journal(shell, shop):
+    rows = shell.directory / "orders.csv"
+    rows.write_text(rows.read_text().replace("Chen,XL", "Chen,M") + "Ada,M\n")
+    summary = json.loads(shell.run("replay", "order", "--rows", rows, "--parallel", "1", "--json").stdout)
+    assert shop.received() == ["Chen M", "Eve M", "Ada M"]
+    assert (summary["done"], summary["lines_in_doubt"]) == (5, [4, 6])
+    with (shell.directory / "orders.order.results.csv").open(encoding="utf-8-sig") as file:
+        assert "status 500" in next(row["tabyard_message"] for row in csv.DictReader(file) if row["Name"] == "Bea")
+
+
+@pytest.mark.parametrize(
+    ("flow", "rows"),
+    [("redeem", "vouchers.csv"), ("pay", "commas.csv"), ("pay", "points.csv"), ("pay", "commas.pay.results.csv")],
+)
+def test_a_finished_run_sends_nothing_again(shell, shop, flow, rows):
+    summary = shell.json("replay", flow, "--rows", rows)
+    assert (summary["done"], shop.received()) == (summary["rows"], [])
+
+
+def test_a_trace_is_listed_and_written(shell):
+    assert '"traced"  3 calls' in shell.ok("trace")
+    shell.ok("trace", "last", "--out", "trace.html")
+    html = (shell.directory / "trace.html").read_text()
+    assert "Traced Customer" in html
+    assert "data:image/jpeg;base64," in html
+
+
+def test_the_audit_log_is_read_and_added_to(shell):
+    stored = [json.loads(line) for line in (shell.home / "data/audit/audit.jsonl").read_text().splitlines()]
+    shell.ok("replay", "order", "--var", "name=Ida", "--var", "size=S")
+    shown = [json.loads(line) for line in shell.ok("audit", "--json").splitlines()]
+    assert shown[: len(stored)] == stored
+    assert len(shown) > len(stored)
+    assert "Traced Customer" in shell.ok("audit", "--session", "traced", "--tool", "type_text")
+
+
+def test_a_fetch_resumes_from_its_index(shell, shop):
+    summary = shell.json("fetch", "--from", "urls.txt", "--out", "pages")
+    assert (summary["already_read"], summary["read"], shop.hits("/first")) == (1, 1, [])
+    index = [json.loads(line) for line in (shell.directory / "pages/index.jsonl").read_text().splitlines()]
+    pages = [(shell.directory / "pages" / record["file"]).read_text() for record in index]
+    assert ["All about /first." in pages[0], "All about /second." in pages[1]] == [True, True]

@@ -17,6 +17,9 @@ _METADATA = tuple(
 )
 # Their last 32 bits are an IPv4 address, which a gateway delivers to.
 _CARRYING_IPV4 = tuple(map(ipaddress.ip_network, ("64:ff9b::/96", "64:ff9b:1::/48", "::ffff:0:0:0/96", "::/96")))
+# VPN clients with fake-IP DNS (Clash, mihomo, Surge, sing-box) answer each name with an address from these ranges,
+# and pass connections to it on to the real host.
+_FAKE_IP = tuple(map(ipaddress.ip_network, ("198.18.0.0/15", "2001:2::/48", "fc00::/18", "fdfe:dcba:9876::/64")))
 
 
 class Reach(Enum):
@@ -32,6 +35,11 @@ def reach_of(address: Address) -> Reach:
     if inner := carried_by(address):
         return reach_of(inner)
     return Reach.PUBLIC if address.is_global and not getattr(address, "is_site_local", False) else Reach.LOCAL
+
+
+def is_fake_ip(host: str, address: Address) -> bool:
+    """Whether a name resolved into a range that fake-IP DNS uses. An address written in a URL never counts."""
+    return not address_in(host) and any(address in network for network in _FAKE_IP)
 
 
 def delivered_to(address: Address) -> Address | None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Collection
 from typing import Protocol
 
 from tabyard.hosts import address_in, is_localhost
-from tabyard.network.addresses import Reach, reach_of
+from tabyard.network.addresses import Reach, is_fake_ip, reach_of
 from tabyard.network.dialling import Unreachable
 from tabyard.network.policy import Policy
 from tabyard.network.trackers import Trackers
@@ -17,6 +17,8 @@ _MOST_NAMED = 50
 _MOST_HOSTS_KNOWN = 5000
 # All sessions share the resolver's threads, and one page's slow names must not take them all.
 _LOOK_UPS_AT_ONCE = 6
+# Its real addresses are public, and no page's author can change them.
+_PUBLIC_NAME = "example.com"
 
 
 class Resolver(Protocol):
@@ -45,6 +47,7 @@ class Gate:
         self._policy, self._trackers, self._resolver, self._pages = policy, trackers, resolver, pages
         self.top_hosts = pages.top_hosts
         self._is_local: dict[str, bool] = {}
+        self._has_fake_dns = False
         self._looking_up = asyncio.Semaphore(_LOOK_UPS_AT_ONCE)
 
     async def admit(self, host: str, port: int, asked_by: Collection[str] | None = None) -> list[str]:
@@ -62,7 +65,7 @@ class Gate:
         found = await self._look_up(host, port)
         has_public_page = self.has_public_page if asked_by is None else not all(map(self.is_local, asked_by))
         for address in filter(None, map(address_in, found)):
-            if reason := self._policy.refuse_address(host, port, address, has_public_page):
+            if reason := self._policy.refuse_address(host, port, address, has_public_page, self._has_fake_dns):
                 raise self.refusal(host, port, reason)
         return found
 
@@ -96,18 +99,29 @@ class Gate:
     def must_cut(self, host: str, port: int, addresses: list[str], has_public_page: bool) -> bool:
         """Whether a connection that was admitted would be refused now."""
         checked = filter(None, map(address_in, addresses)) if has_public_page else ()
-        return self._is_tracker(host) or any(self._policy.refuse_address(host, port, each, True) for each in checked)
+        refusals = (self._policy.refuse_address(host, port, each, True, self._has_fake_dns) for each in checked)
+        return self._is_tracker(host) or any(refusals)
 
     async def _look_up(self, host: str, port: int) -> list[str]:
         async with self._looking_up:
             found = await self._resolver.resolve(host, port)
         addresses = [address_in(text) for text in found]
         is_local = bool(found) and all(address and reach_of(address) is Reach.LOCAL for address in addresses)
+        if _any_fake_ip(host, found):
+            is_local = False
+            if self._policy.is_remote:
+                self._has_fake_dns = await self._detect_fake_dns(port)
         # A name that was ever public stays so, or its page could rebind it to this machine.
         # With no room to remember that, no further name counts as local.
         if host in self._is_local or len(self._is_local) < _MOST_HOSTS_KNOWN:
             self._is_local[host] = is_local and self._is_local.get(host, True)
         return found
+
+    async def _detect_fake_dns(self, port: int) -> bool:
+        try:
+            return _any_fake_ip(_PUBLIC_NAME, await self._resolver.resolve(_PUBLIC_NAME, port))
+        except Unreachable:
+            return False
 
     def _is_tracker(self, host: str) -> bool:
         return self.is_private and self._trackers.is_third_party(host, self.top_hosts())
@@ -117,3 +131,7 @@ class Gate:
             if len(refusals) < _MOST_NAMED:
                 refusals[authority(host, port)] = reason
         return Refused(BY_POLICY + reason)
+
+
+def _any_fake_ip(host: str, addresses: list[str]) -> bool:
+    return any(is_fake_ip(host, address) for address in filter(None, map(address_in, addresses)))

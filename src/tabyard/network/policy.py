@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tabyard.hosts import Address, HostPattern
-from tabyard.network.addresses import Reach, delivered_to, is_own_port, reach_of
+from tabyard.network.addresses import Reach, delivered_to, is_fake_ip, is_own_port, reach_of
 from tabyard.settings import Settings
 
 
@@ -12,7 +12,7 @@ class Policy:
 
     def __init__(self, settings: Settings, caller: str, is_remote: bool) -> None:
         own = settings.callers.get(caller)
-        self._is_remote = is_remote
+        self.is_remote = is_remote
         self._allowed = _parsed(settings.allow_hosts)
         self._allowed_to_caller = _parsed(own.allow_hosts if own else ())
         self._denied = _parsed((*settings.deny_hosts, *(own.deny_hosts if own else ())))
@@ -25,7 +25,10 @@ class Policy:
             return "is not on the allow list"
         return None
 
-    def refuse_address(self, host: str, port: int, address: Address, has_public_page: bool) -> str | None:
+    def refuse_address(
+        self, host: str, port: int, address: Address, has_public_page: bool, has_fake_dns: bool = False
+    ) -> str | None:
+        """`has_fake_dns` says that the name server is known to answer public names with fake addresses."""
         reach = reach_of(address)
         if reach is Reach.FORBIDDEN:
             return "is a link-local, multicast or cloud metadata address"
@@ -35,7 +38,10 @@ class Policy:
             return "has an address on the deny list"
         if reach is Reach.PUBLIC or self._names(host, port) or self._names(str(address), port):
             return None
-        if self._is_remote:
+        # Some real networks use these ranges too, and remote callers must be kept out of those.
+        if is_fake_ip(host, address) and (has_fake_dns or not self.is_remote):
+            return None
+        if self.is_remote:
             return "is a loopback or private address, which --allow-hosts must name"
         if has_public_page:
             return "is a loopback or private address, and this session shows a public page"

@@ -121,6 +121,8 @@ class Browserbase(Paid):
     """The Python SDK 1.22.0 (`sessions.create`, `update` and `retrieve`). It leaves open how an ended one answers."""
 
     name, answer_for_ended = "browserbase", Response(400)
+    # As the latest session was created with.
+    browser_settings = None
 
     @property
     def environment(self):
@@ -137,6 +139,7 @@ class Browserbase(Paid):
         if (request.method, request.path) == ("POST", "/v1/sessions"):
             if request.body["projectId"] != "shop" or not 60 <= request.body["timeout"] <= 21600:
                 return Response(400)
+            self.browser_settings = request.body.get("browserSettings")
             name = await self.create()
             return Response(201, {"id": name, "status": "RUNNING", "connectUrl": f"{self.url}?signingKey={name}"})
         if (request.method, folder) == ("GET", "/v1/sessions"):

@@ -7,6 +7,8 @@ from tabyard.engines.remote.endpoint import Declined, Endpoint, Lease, needed
 from tabyard.settings import Settings
 
 _ENDED = ("COMPLETED", "TIMED_OUT", "ERROR")
+# Browserbase would otherwise keep a recording and a log of each session, with whatever was typed in it.
+_BROWSER_SETTINGS = {"ignoreCertificateErrors": False, "recordSession": False, "logSession": False}
 
 
 class Browserbase(Endpoint):
@@ -17,7 +19,8 @@ class Browserbase(Endpoint):
 
     async def lease(self) -> Lease:
         # Without keepAlive, a browser also ends when its connection does.
-        wanted = {**self._project, "timeout": self._settings.browserbase_timeout, "keepAlive": False}
+        lifetime = {"timeout": self._settings.browserbase_timeout, "keepAlive": False}
+        wanted = {**self._project, **lifetime, "browserSettings": _BROWSER_SETTINGS}
         created = await request(self._settings, "POST", self._sessions, self._headers, wanted)
         url = f"{self._sessions}/{quote(text_in(created, 'id'), safe='')}"
         # A missing URL fails at connecting, so the browser is still released.

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import time
-import webbrowser
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,6 +10,7 @@ import click
 
 from tabyard.cli.options import caller_option, with_hidden_settings
 from tabyard.cli.output import Reply, note
+from tabyard.engines.programs import open_in_default_browser
 from tabyard.errors import Blocked, InvalidSettings, NotFound, Timeout
 from tabyard.network.site_tokens import KIND, oauth_client, resource_of
 from tabyard.settings import Settings
@@ -92,7 +92,7 @@ def authorize(settings: Settings, name: str, opens: bool, caller: str) -> Reply:
     with listener:
         note(f"Sign in at this address:\n{(url := asyncio.run(address()))}")
         if opens:
-            webbrowser.open(url)
+            open_in_default_browser(url)
         token = asyncio.run(redeem(listener.await_code()))
     Store(settings).put(caller, KIND, name, token)
     lasting = (

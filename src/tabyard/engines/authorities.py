@@ -1,10 +1,10 @@
 """Makes the browser trust further certificate authorities, through the NSS database in its own home folder."""
 
 import asyncio
-import shutil
 import subprocess
 import sys
 
+from tabyard.engines.programs import find_program
 from tabyard.engines.scratch import Scratch
 from tabyard.errors import InvalidSettings
 
@@ -12,7 +12,7 @@ from tabyard.errors import InvalidSettings
 async def trust(scratch: Scratch, certificates: list[bytes]) -> None:
     if sys.platform != "linux":
         raise InvalidSettings("--ca-certificates works on Linux. Here, add the authority to the system's own store.")
-    if not (certutil := shutil.which("certutil")):
+    if not (certutil := find_program("certutil")):
         raise InvalidSettings("--ca-certificates needs certutil. Install libnss3-tools, or nss-tools.")
     database = scratch.home / ".pki/nssdb"
     database.mkdir(parents=True)

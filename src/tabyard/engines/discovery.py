@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+from tabyard.engines.programs import find_program
 from tabyard.errors import BrowserUnavailable
 from tabyard.settings import Settings
 
@@ -51,17 +51,19 @@ def is_headless_shell(browser: Path) -> bool:
 
 def find_browser(settings: Settings) -> Path:
     if settings.browser:
-        found = shutil.which(str(Path(settings.browser).expanduser()))
+        # Path would drop the "./" that tells a file here from a name on the PATH.
+        is_in_home = settings.browser.startswith("~")
+        found = find_program(Path(settings.browser).expanduser() if is_in_home else settings.browser)
         if not found:
             raise BrowserUnavailable(
                 f"{settings.browser} is not a program that can be run. Correct --browser, or leave it out."
             )
-        if settings.headed and is_headless_shell(Path(found)):
+        if settings.headed and is_headless_shell(found):
             raise BrowserUnavailable(f"{found} has no window. For --headed, give --browser Chrome, Chromium or Edge.")
-        return Path(found).absolute()
+        return found
     for candidate in _candidates(settings):
-        if found := shutil.which(str(candidate)):
-            return Path(found)
+        if found := find_program(candidate):
+            return found
     if settings.headed:
         raise BrowserUnavailable("--headed needs Chrome, Chromium or Edge. Install one, or give --browser PATH.")
     raise BrowserUnavailable("no Chrome, Chromium or Edge was found. Run `tabyard install`, or give --browser PATH.")

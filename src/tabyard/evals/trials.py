@@ -9,6 +9,7 @@ from typing import Any, cast
 import httpx2
 
 from tabyard.dispatch.dispatcher import Dispatcher
+from tabyard.engines.programs import find_program
 from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import InvalidArgument, InvalidSettings, TabyardError
 from tabyard.evals.tasks import Check, Task
@@ -109,6 +110,11 @@ class Trial:
     async def _program(self, command: list[str], wanted: str) -> str:
         """No shell, so that a variable's value stays one argument."""
         arguments = [templates.expand(argument, self.task.variables) for argument in command]
+        # A path is relative to the task's folder. A bare name must not be found in the working directory.
+        if Path(arguments[0]).name == arguments[0]:
+            if not (found := find_program(arguments[0])):
+                raise InvalidArgument(f"{self.task.name} cannot run {command[0]}: it is not on the PATH. Correct it.")
+            arguments[0] = str(found)
         pipe = asyncio.subprocess
         try:
             program = await asyncio.create_subprocess_exec(

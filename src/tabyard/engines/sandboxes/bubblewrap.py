@@ -1,7 +1,6 @@
 """The bubblewrap tier: the browser in namespaces of its own, with Chromium's sandbox on inside them."""
 
 import asyncio
-import shutil
 import socket
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from tabyard.engines.programs import find_program
 from tabyard.engines.sandboxes.base import WITH_PIPES, Sandbox
 from tabyard.engines.sandboxes.visible import visible
 from tabyard.engines.scratch import Scratch
@@ -31,13 +31,13 @@ class Bubblewrap(Sandbox):
         self._variables: dict[str, str] = {}
 
     async def wrap(self, executable: Path, flags: list[str], with_pipes: bool) -> list[str]:
-        if not (bwrap := shutil.which("bwrap")):
+        if not (bwrap := find_program("bwrap")):
             raise BrowserUnavailable(
                 "bubblewrap is not installed. Install the bubblewrap package, or change --sandbox."
             )
         seen = visible(await self._reachable(executable), self.scratch)
         self._variables = seen.variables | self.variables
-        command = [*WITH_PIPES, bwrap, *_OPTIONS, *_LIFETIME, "--hostname", "tabyard", *_OWN_FOLDERS]
+        command = [*WITH_PIPES, str(bwrap), *_OPTIONS, *_LIFETIME, "--hostname", "tabyard", *_OWN_FOLDERS]
         for option, table in (("--ro-bind", seen.readable), ("--bind", seen.writable), ("--symlink", seen.links)):
             command += [word for inside, outside in table.items() for word in (option, outside, inside)]
         return [*command, "--remount-ro", "/", "--chdir", "/", str(seen.executable), *flags]

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from tabyard.engines.programs import find_program
 from tabyard.engines.sandboxes.base import WITH_PIPES, Sandbox
 from tabyard.engines.sandboxes.visible import Visible, is_visible, visible
 from tabyard.engines.scratch import Scratch, User
@@ -41,7 +42,7 @@ class Gvisor(Sandbox):
         return None
 
     async def wrap(self, executable: Path, flags: list[str], with_pipes: bool) -> list[str]:
-        runsc, python = shutil.which("runsc"), shutil.which("python3", path="/usr/bin:/usr/local/bin")
+        runsc, python = find_program("runsc"), shutil.which("python3", path="/usr/bin:/usr/local/bin")
         if not runsc:
             raise BrowserUnavailable("gVisor is not installed. Install runsc, or change --sandbox.")
         if not python or not is_visible(Path(python).resolve()):
@@ -60,7 +61,7 @@ class Gvisor(Sandbox):
         bundle = self.scratch.root / "bundle"
         _write_bundle(bundle, seen, [*bridge, *WITH_PIPES, str(seen.executable), *flags], self.scratch.user)
         return [
-            runsc,
+            str(runsc),
             f"--root={bundle / 'state'}",
             *_OPTIONS,
             # Without pipes, the browser makes a socket of its own in its home folder.

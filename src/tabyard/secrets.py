@@ -21,6 +21,16 @@ _T = TypeVar("_T")
 _MOST_REMEMBERED = 200
 _SHORTEST_IN_BASE64 = 9
 _SPACES = r"(?:[\s+]|%(?:25)?(?:20|2B|0[9AD]|C2%(?:25)?A0)|\\[nrt]|\\u00a0|&nbsp;|&#\d+;){1,20}"
+# What stands before and after a whole value: in a query, a fragment or a form body; in a URL's login; as an argument.
+_WHOLE_VALUE = (
+    (
+        r"(?:^|[?&#;\s\"'])(?!(?<![?&#])(?:text|css|xpath|cursor)=)[\w.%\[\]-]{1,80}=",
+        r"(?=$|[&#;\s\"'<>)\]\\]|[.,](?:\s|$))",
+    ),
+    (r"%(?:3F|26)[\w.-]{1,80}%3D", r"(?=$|[&#\s\"']|%2[36])"),
+    (r"://[^\s/:@]{0,200}:", "(?=@)"),
+    (r"(?:\b(?:type|choose|value)[ =]|, text |(?i:pass\w*|pwd?)\": ?)\\?\"", r"(?=\\?\")"),
+)
 
 
 def is_distinctive(password: str) -> bool:
@@ -34,9 +44,10 @@ class Redactor:
         self._always = always
         self._patterns: list[re.Pattern[str]] = []
         self._remembered: dict[str, set[str]] = {}
+        self._short: dict[str, set[str]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._patterns or self._remembered or self._always)
+        return bool(self._patterns or self._remembered or self._short or self._always)
 
     def add(self, secret: str) -> None:
         """In every mix of encodings. Only for the operator's values: a crafted one could make the search endless."""
@@ -52,6 +63,16 @@ class Redactor:
             if len(self._remembered) > _MOST_REMEMBERED:
                 del self._remembered[next(iter(self._remembered))]
 
+    def remember_password(self, value: str) -> None:
+        """Masks a distinctive password anywhere, and a short or plain one only where it is a whole value."""
+        if is_distinctive(value):
+            self.remember(value)
+        elif value.strip():
+            self._short.pop(value, None)
+            self._short[value] = _usual_spellings(value)
+            if len(self._short) > _MOST_REMEMBERED:
+                del self._short[next(iter(self._short))]
+
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         if self._always is not None:
             yield from self._always.spans(text)
@@ -59,6 +80,9 @@ class Redactor:
         present = [_literal(form) for forms in self._remembered.values() for form in forms if form.casefold() in folded]
         for pattern in (*self._patterns, *present):
             yield from (found.span() for found in pattern.finditer(text))
+        for form in (form for forms in self._short.values() for form in forms if form in text):
+            for before, after in _WHOLE_VALUE:
+                yield from (found.span(1) for found in re.finditer(f"{before}({re.escape(form)}){after}", text))
 
     def clean(self, value: _T, keys_too: bool = True) -> _T:
         """A copy of a string, container or dataclass with every secret masked."""

@@ -87,3 +87,39 @@ def test_configured_secrets_are_not_pushed_out_by_typed_ones():
     for number in range(210):
         redactor.remember(f"t{number:03}")
     assert redactor.clean("Qx7vKd t209") == f"{MASK} {MASK}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://shop.test/me?u=ada&p=admin",
+        "http://shop.test/me?p=admin&u=ada",
+        "http://shop.test/#p=admin",
+        "http://shop.test/in?next=%2Fme%3Fp%3Dadmin%26u%3Dada",
+        "http://ada:admin@shop.test/",
+        "p=admin&u=ada",
+        'type "admin" into e4',
+        '{"Password": "admin"}',
+    ],
+)
+def test_a_short_password_is_masked_where_it_is_a_whole_value(text):
+    redactor = Redactor()
+    redactor.remember_password("admin")
+    assert redactor.clean(text) == text.replace("admin", MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://shop.test/admin/?next=/admin/&tab=administration",
+        "# admin",
+        '[admin](e3) e4 button "admin" e5 textbox "User" = "admin"',
+        '{"role": "admin"}',
+        "text=admin",
+        "admin",
+    ],
+)
+def test_a_short_password_does_not_garble_a_page(text):
+    redactor = Redactor()
+    redactor.remember_password("admin")
+    assert redactor.clean(text) == text

@@ -3,8 +3,22 @@
 /** What each field held once it was given a secret, or a part of one. @type {WeakMap<Element, string>} */
 const secretHolders = new WeakMap();
 
+/** Fields that were given a card number, code or key, which the page may reformat. @type {WeakSet<Element>} */
+const sensitiveFields = new WeakSet();
+
 /** @param {Element} element */
-const holdsSecret = (element) => secretHolders.has(element) && secretHolders.get(element) === valueOf(element);
+const holdsSecret = (element) =>
+  sensitiveFields.has(element)
+    ? Boolean(valueOf(element))
+    : secretHolders.has(element) && secretHolders.get(element) === valueOf(element);
+
+/** Sets whether views and screenshots hide what these fields hold. @param {number[]} ids @param {boolean} isHidden */
+function hideValues(ids, isHidden) {
+  for (const element of ids.map(elementOf)) {
+    if (isHidden) sensitiveFields.add(element);
+    else sensitiveFields.delete(element);
+  }
+}
 
 /** Returns whether the field kept it. @param {number} id @param {string} text */
 function insertSecret(id, text) {

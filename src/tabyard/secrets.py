@@ -73,6 +73,11 @@ class Redactor:
             if len(self._short) > _MOST_REMEMBERED:
                 del self._short[next(iter(self._short))]
 
+    async def prepare(self, text: str) -> None:
+        """Get ready to mask this text. A cluster's worker has to ask its gateway which parts of it are secrets."""
+        if self._always is not None:
+            await self._always.prepare(text)
+
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         if self._always is not None:
             yield from self._always.spans(text)

@@ -43,6 +43,8 @@ class Vault:
     def __init__(self, settings: Settings, keeper: Keeper) -> None:
         self.has_given = self.has_run_script = False
         self.keeper = keeper
+        # The user and password that answer each origin's HTTP authentication.
+        self.http_logins: dict[str, tuple[str, str]] = {}
         self._allows_scripts = settings.scripts_with_secrets
 
     @property
@@ -54,15 +56,15 @@ class Vault:
         return bool(self._placeholder.search(text))
 
     async def fill_in(self, text: str, origin: str) -> str:
-        """`origin` is that of the frame which holds the field."""
+        """`origin` is that of the frame which holds the field, or of the URL that holds the login."""
         for name in (names := self._placeholder.findall(text)):
             origins = self.keeper.secret_origins[name]
             if not origins:
                 raise Blocked(f"%{name}% is bound to no origin. The operator must set TABYARD_ORIGINS_{name}.")
             if origin not in origins:
                 raise Blocked(
-                    f"%{name}% is only for {', '.join(origins)}, and this field is on {quote(origin, 100)}. "
-                    "Nothing was typed. The page may be an impostor."
+                    f"%{name}% is only for {', '.join(origins)}, and this is {quote(origin, 100)}. "
+                    "It was not used. The page may be an impostor."
                 )
         self.admit_secret()
         values = {name: await self.keeper.secret(name) for name in names}

@@ -1,22 +1,23 @@
 """Objects by key, on S3-compatible storage or a shared volume. Every method but `lock` blocks."""
 
-import asyncio
 import os
-import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import obstore
 from obstore import exceptions, store
 
+from tabyard.bucket_lock import BucketLock
 from tabyard.errors import InvalidSettings, StorageFailed
+from tabyard.private_files import make_folder, restrict
 
 _PIECE = 2**20
-_LOCK_POLL_S = 0.2
 
 
 class Listed(NamedTuple):
@@ -31,6 +32,7 @@ class Listed(NamedTuple):
 class Bucket:
     def __init__(self, url: str) -> None:
         self._objects: store.ObjectStore
+        self._locks: dict[str, BucketLock] = {}
         allows_http = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1")
         endpoints = (os.environ.get(name, "") for name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"))
         # The library would say only "builder error".
@@ -38,7 +40,8 @@ class Bucket:
             raise InvalidSettings("the store's endpoint is plain http. Use https, or set AWS_ALLOW_HTTP=true.")
         try:
             if url.startswith("file://"):
-                self._objects = store.LocalStore.from_url(url, automatic_cleanup=True, mkdir=True)
+                make_folder(Path(url2pathname(urlsplit(url).path)))
+                self._objects = store.LocalStore.from_url(url, automatic_cleanup=True)
             else:
                 self._objects = store.S3Store.from_url(
                     url,
@@ -78,12 +81,12 @@ class Bucket:
 
     def write(self, key: str, content: bytes | Path) -> None:
         """A failure leaves what was there."""
-        with _worded("written"):
+        with _worded("written"), self._owner_only(key):
             obstore.put(self._objects, key, content)
 
     def reserve(self, key: str) -> bool:
         """Makes an empty object. Of several that ask at once, one succeeds."""
-        with _worded("written"), suppress(exceptions.AlreadyExistsError):
+        with _worded("written"), self._owner_only(key), suppress(exceptions.AlreadyExistsError):
             obstore.put(self._objects, key, b"", mode="create")
             return True
         return False
@@ -95,19 +98,10 @@ class Bucket:
     def names(self, folder: str) -> list[str]:
         return [each.name for each in self.inside(folder)]
 
-    @asynccontextmanager
-    async def lock(self, key: str, seconds: float) -> AsyncIterator[None]:
-        """One that is older than `seconds` was left by a server that died."""
-        async with asyncio.timeout(seconds * 2):
-            while not await asyncio.to_thread(self.reserve, key):
-                if (held := await asyncio.to_thread(self.about, key)) and held.modified + seconds < time.time():
-                    await asyncio.to_thread(self.delete, key)
-                # Object storage has no event to wait for.
-                await asyncio.sleep(_LOCK_POLL_S)
-        try:
-            yield
-        finally:
-            await asyncio.to_thread(self.delete, key)
+    def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[None]:
+        """A server that dies holding it gives it up after `seconds`."""
+        # A data folder that was copied here may have a file at `key`.
+        return self._locks.setdefault(key, BucketLock(self, f"{key}.d")).held(seconds)
 
     def inside(self, folder: str) -> list[Listed]:
         with _worded("read"):
@@ -116,6 +110,18 @@ class Bucket:
     def below(self, folder: str) -> list[Listed]:
         with _worded("read"):
             return [_listed(each, folder) for each in obstore.list(self._objects, folder).collect()]
+
+    @contextmanager
+    def _owner_only(self, key: str) -> Iterator[None]:
+        """On a volume, the library makes files and folders with the umask's permissions."""
+        if not isinstance(self._objects, store.LocalStore) or not self._objects.prefix:
+            yield
+            return
+        root = Path(self._objects.prefix)
+        make_folder((root / key).parent)
+        yield
+        for path in (Path(key), *Path(key).parents[:-1]):
+            restrict(root / path)
 
 
 @cache

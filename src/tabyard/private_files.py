@@ -1,0 +1,80 @@
+"""Folders and files that only their owner can open, whatever the umask."""
+
+import errno
+import os
+import stat
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+FOLDER_MODE, FILE_MODE = 0o700, 0o600
+_DRAFT_PREFIX, _DRAFT_SUFFIX = ".tabyard-", ".part"
+_LONGEST_WRITE_S = 3600
+
+
+def make_folder(folder: Path) -> None:
+    """Makes the folder and its missing parents. One that exists keeps its permissions."""
+    for each in reversed([folder, *folder.parents]):
+        if not each.is_dir():
+            each.mkdir(mode=FOLDER_MODE, exist_ok=True)
+
+
+def restrict(path: Path) -> bool:
+    """Takes away all access but the owner's, and says whether there was any. Skips links and other users' files."""
+    if sys.platform != "win32":
+        # The path may be missing, and some file systems have no modes.
+        with suppress(OSError):
+            facts = path.lstat()
+            if facts.st_mode & 0o077 and facts.st_uid == os.geteuid() and not stat.S_ISLNK(facts.st_mode):
+                path.chmod(facts.st_mode & 0o700)
+                return True
+    return False
+
+
+def remedy(error: OSError) -> str:
+    """The start of a sentence that says what to do about a failed write."""
+    return "Make room" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Make the folder writable"
+
+
+@contextmanager
+def draft_beside(path: Path, content: bytes) -> Iterator[Path]:
+    """A complete temporary file in the folder of `path`, to be renamed or linked to it."""
+    make_folder(path.parent)
+    remove_abandoned(path.parent.glob(f"{_DRAFT_PREFIX}*{_DRAFT_SUFFIX}"))
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=_DRAFT_PREFIX, suffix=_DRAFT_SUFFIX)
+    with ExitStack() as stack:
+        stack.callback(Path(name).unlink, missing_ok=True)
+        file = stack.enter_context(os.fdopen(descriptor, "wb"))
+        _try_lock(descriptor)
+        file.write(content)
+        file.flush()
+        os.fsync(descriptor)
+        if sys.platform == "win32":
+            # Windows cannot rename an open file.
+            file.close()
+        yield Path(name)
+
+
+def remove_abandoned(drafts: Iterable[Path]) -> None:
+    """Removes those of the temporary files whose writer was killed."""
+    for draft in drafts:
+        with suppress(OSError):
+            facts = draft.stat()
+            with draft.open("r+b") as file:
+                # A writer locks its file before the first byte, so an empty one may just have been made.
+                is_unheld = facts.st_size > 0 and _try_lock(file.fileno())
+            if is_unheld or facts.st_mtime < time.time() - _LONGEST_WRITE_S:
+                draft.unlink()
+
+
+def _try_lock(descriptor: int) -> bool:
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+    return False

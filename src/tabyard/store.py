@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cryptography.fernet import Fernet, InvalidToken
 
 from tabyard.errors import InvalidSettings, StorageFailed
+from tabyard.private_files import FILE_MODE, draft_beside, make_folder, remedy
 from tabyard.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,7 +41,16 @@ class Store:
         return sorted(name.removesuffix(".json") for name in found if name.endswith(".json"))
 
     def lock_path(self, caller: str, kind: str, name: str) -> Path:
-        return self._root / _folder(caller, kind) / f"{name}.lock"
+        """The file is made here, since a lock library would leave it and its folders open to other users."""
+        path = self._root / _folder(caller, kind) / f"{name}.lock"
+        try:
+            make_folder(path.parent)
+            path.touch(FILE_MODE)
+        except OSError as error:
+            raise StorageFailed(
+                f"cannot write {path}: {error.strerror}. {remedy(error)} or change --data-dir."
+            ) from None
+        return path
 
     def lock(self, caller: str, kind: str, name: str, seconds: float) -> AbstractAsyncContextManager[object]:
         """Among all servers that use this store. Raises `OSError` if it stays taken."""
@@ -111,7 +120,9 @@ class _Folder:
         try:
             write_atomically(path := self._root / key, content)
         except OSError as error:
-            raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --data-dir.") from None
+            raise StorageFailed(
+                f"cannot write {path}: {error.strerror}. {remedy(error)} or change --data-dir."
+            ) from None
 
     def delete(self, key: str) -> None:
         try:
@@ -125,37 +136,18 @@ class _Folder:
     def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[object]:
         import filelock
 
-        return filelock.AsyncFileLock(self._root / key, seconds)
+        make_folder((path := self._root / key).parent)
+        return filelock.AsyncFileLock(path, seconds, FILE_MODE)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Owner-only. A failure leaves what was there."""
-    draft = _draft(path, content)
-    try:
+    with draft_beside(path, content) as draft:
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def create_once(path: Path, make: Callable[[], bytes]) -> None:
     if not path.exists():
-        draft = _draft(path, make())
         # A link never replaces: of two servers that start together, both use the first one's file.
-        with suppress(FileExistsError):
+        with draft_beside(path, make()) as draft, suppress(FileExistsError):
             os.link(draft, path)
-        draft.unlink()
-
-
-def _draft(path: Path, content: bytes) -> Path:
-    """A complete, owner-only file next to `path`."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-    except OSError:
-        Path(name).unlink()
-        raise
-    return Path(name)

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from filelock import FileLock, Timeout
 
 from tabyard.errors import StorageFailed
+from tabyard.private_files import FILE_MODE, make_folder, remedy
 from tabyard.secrets import MASK, Redactor
 from tabyard.sessions.file_names import safe_name
 from tabyard.site_results import Reading
@@ -37,9 +38,9 @@ class Folder:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        lock = FileLock(self._path / ".lock", timeout=0)
+        lock = FileLock(self._path / ".lock", timeout=0, mode=FILE_MODE)
         with self._storing():
-            self._path.mkdir(parents=True, exist_ok=True)
+            make_folder(self._path)
             try:
                 lock.acquire()
             except Timeout:
@@ -70,6 +71,7 @@ class Folder:
         with self._storing():
             if name:
                 self._replace(self._path / name, reading.content.rstrip("\n") + "\n")
+            self.index.touch(FILE_MODE)
             with self.index.open("ab") as index:
                 index.write(_line(record).encode(errors="replace"))
         return record
@@ -107,6 +109,8 @@ class Folder:
 
     def _replace(self, path: Path, text: str) -> None:
         draft = self._path / ".part"
+        draft.unlink(missing_ok=True)
+        draft.touch(FILE_MODE)
         draft.write_bytes(text.encode(errors="replace"))
         draft.replace(path)
 
@@ -116,7 +120,8 @@ class Folder:
             yield
         except OSError as error:
             raise StorageFailed(
-                f"cannot use {self._path} as a folder: {error.strerror}. Make room and run this again, or change --out."
+                f"cannot use {self._path} as a folder: {error.strerror}. "
+                f"{remedy(error)} and run this again, or change --out."
             ) from None
 
 

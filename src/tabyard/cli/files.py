@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tabyard.errors import StorageFailed, TooLarge
+from tabyard.private_files import remedy
 from tabyard.settings import MIB
 from tabyard.store import write_atomically
 
@@ -22,4 +23,6 @@ def write_private(path: Path, content: bytes) -> None:
     try:
         write_atomically(path.expanduser().absolute(), content)
     except OSError as error:
-        raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room, or choose another file.") from None
+        raise StorageFailed(
+            f"cannot write {path}: {error.strerror}. {remedy(error)}, or choose another file."
+        ) from None

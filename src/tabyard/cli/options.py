@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
+from tabyard.data_folder import restrict_data_folder
 from tabyard.errand import LOCAL_CALLER
 from tabyard.settings import Settings, default_config_path, load_settings
 
@@ -45,7 +46,9 @@ def with_settings(function: Callable[..., _T], hidden: bool = False) -> Callable
     @functools.wraps(function)
     def command(**values: Any) -> _T:
         given = {flag.name: values.pop(flag.name) for flag in flags if flag.name}
-        return function(load_settings(**given), **values)
+        settings = load_settings(**given)
+        restrict_data_folder(settings.data_dir)
+        return function(settings, **values)
 
     command.__dict__["__click_params__"] = [*reversed(flags), *function.__dict__.get("__click_params__", [])]
     return command

@@ -11,6 +11,7 @@ from tabyard.console.finding import running_servers
 from tabyard.console.passes import PAGE_HOURS, Passes
 from tabyard.engines.user import pairing
 from tabyard.errors import StorageFailed, Timeout
+from tabyard.private_files import make_folder, remedy, restrict
 from tabyard.settings import Settings
 
 _MINUTES = 10
@@ -58,8 +59,10 @@ def _unpack(settings: Settings) -> Path:
     folder = settings.data_dir / "extension"
     try:
         with as_file(files("tabyard") / "extension") as shipped:
-            settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+            make_folder(folder)
             shutil.copytree(shipped, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        for path in (folder, *folder.rglob("*")):
+            restrict(path)
     except OSError as error:
-        raise StorageFailed(f"cannot write {folder}: {error}. Make room or change --data-dir.") from None
+        raise StorageFailed(f"cannot write {folder}: {error}. {remedy(error)} or change --data-dir.") from None
     return folder

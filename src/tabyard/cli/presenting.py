@@ -1,7 +1,6 @@
 """A tool's result as a command prints it. Pictures become files."""
 
 import dataclasses
-import shutil
 from pathlib import Path
 
 from tabyard.cli.output import WrongUsage, to_json
@@ -34,22 +33,30 @@ def present(result: Result, settings: Settings, as_json: bool, out: Path | None 
 
 
 def _save(picture: Screenshot, out: Path | None, downloads: Path) -> list[Path]:
-    from tabyard.sessions.file_names import claim
+    from tabyard.sessions.file_names import save_new
 
     try:
-        if out:
-            out.parent.mkdir(parents=True, exist_ok=True)
         if picture.path:
-            if out and out != Path(picture.path):
-                shutil.copyfile(picture.path, out)
+            if out and out.resolve() != Path(picture.path).resolve():
+                _replace(out, Path(picture.path).read_bytes())
                 Path(picture.path).unlink()
             return [out or Path(picture.path)]
-        first = out or Path("screenshot.png" if picture.mime_type == "image/png" else "screenshot.jpg")
+        first = out or downloads / ("screenshot.png" if picture.mime_type == "image/png" else "screenshot.jpg")
         paths = []
         for number, part in enumerate(picture.parts, 1):
             path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
-            paths.append(path if out else claim(downloads, path.name))
-            paths[-1].write_bytes(part)
+            paths.append(_replace(path, part) if path == out else save_new(path, part))
         return paths
     except OSError as error:
         raise StorageFailed(f"cannot write {out or downloads}: {error.strerror}. Choose another file.") from None
+
+
+def _replace(named: Path, content: bytes) -> Path:
+    """Writes the one file that the user named, which may be a link, a pipe or a device."""
+    from tabyard.store import write_atomically
+
+    if named.exists() and not named.is_file():
+        named.write_bytes(content)
+    else:
+        write_atomically(named.resolve(), content)
+    return named

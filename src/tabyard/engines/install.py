@@ -24,6 +24,7 @@ from urllib.parse import urljoin, urlsplit
 from tabyard.engines.chromium import Launcher
 from tabyard.engines.discovery import install_dir
 from tabyard.errors import Blocked, BrowserUnavailable, NotFound, StorageFailed, Unsupported
+from tabyard.private_files import make_folder, remedy
 from tabyard.settings import Settings
 
 DOWNLOAD_BASE = "https://googlechromelabs.github.io/chrome-for-testing/"
@@ -56,7 +57,7 @@ def download(settings: Settings, base_url: str, progress: Progress, with_librari
         raise Unsupported(f"Chrome for Testing has no build for {' '.join(system)}. Instead, {_OTHER_WAY}")
     name, home = f"{_SHELL}-{_PLATFORMS[system]}", install_dir(settings)
     try:
-        home.mkdir(parents=True, exist_ok=True)
+        make_folder(home)
         # Beside its final place, so that a rename can move it there.
         with tempfile.TemporaryDirectory(
             prefix="installing-", dir=home.parent, ignore_cleanup_errors=True
@@ -74,7 +75,9 @@ def download(settings: Settings, base_url: str, progress: Progress, with_librari
                 (home / name).rename(scratch / "old")
             folder.rename(home / name)
     except OSError as error:
-        raise StorageFailed(f"cannot write to {home}: {error.strerror}. Make room or change --data-dir.") from None
+        raise StorageFailed(
+            f"cannot write to {home}: {error.strerror}. {remedy(error)} or change --data-dir."
+        ) from None
 
 
 def _archive_url(base_url: str, platform_name: str, index: Path) -> str:

@@ -1,6 +1,8 @@
 """Flows on the disk: one YAML file each, in the caller's folder."""
 
+import itertools
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import yaml
 from tabyard.errors import NotFound, StorageFailed
 from tabyard.flows.documents import Document
 from tabyard.flows.format import NAME, VERSION, Flow
+from tabyard.private_files import remedy
 from tabyard.store import write_atomically
 
 MOST_FLOWS = 200
@@ -91,7 +94,23 @@ def save(flow: Flow, path: Path) -> None:
     data["steps"] = [{k: _Inline(v) if k in _ONE_LINE else v for k, v in step.items()} for step in data["steps"]]
     try:
         if path.exists():
-            write_atomically(path.with_name(f"{path.name}.old"), path.read_bytes())
+            _back_up(path)
         write_atomically(path, to_yaml(data).encode(errors="replace"))
     except OSError as error:
-        raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room, or change --flows.") from None
+        raise StorageFailed(f"cannot write {path}: {error.strerror}. {remedy(error)}, or change --flows.") from None
+
+
+def backup_names(file_name: str, taken: Iterable[str]) -> Iterator[str]:
+    """Unused names for a flow's older backups. The latest backup is `.old`; before it came `.old.1`, `.old.2`, ..."""
+    start = f"{file_name}.old."
+    endings = (name.removeprefix(start) for name in taken if name.startswith(start))
+    highest = max((int(ending) for ending in endings if ending.isdecimal()), default=0)
+    return (f"{start}{number}" for number in itertools.count(highest + 1))
+
+
+def _back_up(path: Path) -> None:
+    latest, content = path.with_name(f"{path.name}.old"), path.read_bytes()
+    if latest.exists() and latest.read_bytes() != content:
+        taken = (each.name for each in path.parent.iterdir())
+        latest.rename(path.with_name(next(backup_names(path.name, taken))))
+    write_atomically(latest, content)

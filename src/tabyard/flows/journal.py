@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from tabyard.errors import StorageFailed
 from tabyard.flows.format import Flow
 from tabyard.flows.rows import Row
+from tabyard.private_files import FILE_MODE
 
 VERSION = 1
 
@@ -44,7 +45,7 @@ class Journal:
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
             with self._storing():
-                stack.enter_context(FileLock(f"{self.path}.lock", timeout=0))
+                stack.enter_context(FileLock(f"{self.path}.lock", timeout=0, mode=FILE_MODE))
                 self._file = stack.enter_context(os.fdopen(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b"))
                 self._load()
             yield

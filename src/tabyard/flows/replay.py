@@ -18,7 +18,7 @@ from tabyard.intent.moves import as_call
 from tabyard.intent_results import Extracted
 from tabyard.page.settling import writes_since
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
-from tabyard.sessions.file_names import claim
+from tabyard.sessions.file_names import save_download
 from tabyard.site_results import SiteAnswer
 from tabyard.view import templates
 from tabyard.view.locators import Locator
@@ -151,9 +151,8 @@ class Replay:
         if picture.path:
             return picture.path
         folder = self.steps.call.session(self.steps.session).downloads_dir
-        paths = [claim(folder, f"{self.file.flow.name}.{picture.mime_type[6:]}") for _ in picture.parts]
-        for path, part in zip(paths, picture.parts, strict=True):
-            path.write_bytes(part)
+        name = f"{self.file.flow.name}.{picture.mime_type[6:]}"
+        paths = [save_download(folder, name, part) for part in picture.parts]
         errand.current().files.extend(paths)
         return str(paths[0]) if len(paths) == 1 else list(map(str, paths))
 

@@ -19,6 +19,7 @@ from starlette.types import Receive, Scope, Send
 
 from tabyard.dispatch.files import DOWNLOADS, Files
 from tabyard.errors import InvalidArgument, NotFound, StorageFailed, TabyardError, TooLarge
+from tabyard.private_files import FILE_MODE, make_folder
 from tabyard.server.asking import Context
 from tabyard.server.principal import principal_of
 from tabyard.sessions.file_names import safe_name
@@ -109,10 +110,11 @@ async def _receive(request: Request, folder: Path, name: str, most: int, keep: C
         raise too_large
     size = 0
     try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_folder(folder)
         # A file of that name stays until its successor is whole.
         with tempfile.TemporaryDirectory(dir=folder, prefix=".") as receiving:
-            with (draft := Path(receiving, "part")).open("wb") as file:
+            (draft := Path(receiving, "part")).touch(FILE_MODE)
+            with draft.open("wb") as file:
                 async for chunk in request.stream():
                     if (size := size + len(chunk)) > most:
                         raise too_large

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tabyard.errors import StorageFailed
+from tabyard.private_files import FILE_MODE, make_folder, remedy
 from tabyard.view.quoting import readable
 
 _LONGEST_NAME_BYTES = 200
@@ -27,7 +28,11 @@ def _split(name: str) -> tuple[str, str]:
 
 
 def candidates(suggested: str) -> Iterator[str]:
-    stem, ending = _split(safe_name(suggested))
+    return _numbered(safe_name(suggested))
+
+
+def _numbered(name: str) -> Iterator[str]:
+    stem, ending = _split(name)
     return (f"{stem}{f' ({number})' * bool(number)}{ending}" for number in itertools.count())
 
 
@@ -39,15 +44,42 @@ def is_plain(name: str) -> bool:
 def claim(folder: Path, suggested: str) -> Path:
     """A new, empty file. Creating it exclusively settles any race for the name."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        return next(folder / name for name in candidates(suggested) if _create(folder / name))
+        return _claim(folder / safe_name(suggested))
     except OSError as error:
-        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Make room or change --downloads.") from None
+        raise _unwritable(folder, error) from None
+
+
+def save_download(folder: Path, suggested: str, content: bytes) -> Path:
+    """Writes a new file in the downloads folder, under a safe and unused name."""
+    try:
+        return save_new(folder / safe_name(suggested), content)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def save_new(wanted: Path, content: bytes) -> Path:
+    """Writes a new file, with a number in its name if `wanted` is taken. A failure leaves no file."""
+    path = _claim(wanted)
+    try:
+        path.write_bytes(content)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+    return path
+
+
+def _unwritable(folder: Path, error: OSError) -> StorageFailed:
+    return StorageFailed(f"cannot write to {folder}: {error.strerror}. {remedy(error)} or change --downloads.")
+
+
+def _claim(wanted: Path) -> Path:
+    make_folder(wanted.parent)
+    return next(filter(_create, map(wanted.with_name, _numbered(wanted.name))))
 
 
 def _create(path: Path) -> bool:
     try:
-        path.touch(exist_ok=False)
+        path.touch(FILE_MODE, exist_ok=False)
     except FileExistsError:
         return False
     return True

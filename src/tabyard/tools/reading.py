@@ -11,13 +11,13 @@ from tabyard import deadline, errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
 from tabyard.engines.abilities import Ability
-from tabyard.errors import InvalidArgument, NotFound, StaleRef, StorageFailed, Timeout, Unsupported
+from tabyard.errors import InvalidArgument, NotFound, StaleRef, Timeout, Unsupported
 from tabyard.page import navigation, screenshots
 from tabyard.page.reader import read_page, read_scope
 from tabyard.page.tab import Tab
 from tabyard.page.targets import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
-from tabyard.sessions.file_names import claim
+from tabyard.sessions.file_names import save_download
 from tabyard.tools import notices, replies
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.step import Step
@@ -200,14 +200,8 @@ async def screenshot(
     page = await read_part(tab, "", fresh=marks or bool(selector))
     notes = await notices.news(owner)
     if format == "pdf":
-        content, path = (
-            await screenshots.print_pdf(tab),
-            claim(owner.downloads_dir, f"{errand.mask(page.title) or 'page'}.pdf"),
-        )
-        try:
-            path.write_bytes(content)
-        except OSError as error:
-            raise StorageFailed(f"cannot write {path}: {error.strerror}. Make room or change --downloads.") from None
+        content = await screenshots.print_pdf(tab)
+        path = save_download(owner.downloads_dir, f"{errand.mask(page.title) or 'page'}.pdf", content)
         errand.current().files.append(path)
         return Screenshot(
             text="\n".join([f"Saved {path}", *notes]), parts=[content], mime_type="application/pdf", path=str(path)

@@ -22,6 +22,7 @@ class Ability(Enum):
     FORM_HISTORY = "go back or forward to the answer to a form"
     MISNESTED_FORMS = "send a form whose tags are out of order"
     CLEARING = "clear storage"
+    DIGEST_AUTH = "answer any HTTP authentication but Basic"
     LOGINS = "save, load or clear cookies and storage, which stay in the person's browser"
     DEBUGGING = "look for listeners and closed shadow roots"
 

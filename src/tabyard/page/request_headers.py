@@ -7,6 +7,7 @@ from typing import Protocol
 
 from tabyard.cdp.connection import CdpSession, Json
 from tabyard.hosts import origin_of
+from tabyard.page.http_auth import HttpAuth, pass_response_on
 from tabyard.page.loading import Loading
 from tabyard.page.requests import Requests
 
@@ -16,6 +17,8 @@ _ANNOUNCEMENT_S = 1
 
 
 class HeaderSource(Protocol):
+    http_auth: HttpAuth
+
     async def headers_for(self, url: str, asked_by: set[str]) -> dict[str, str]:
         """`asked_by` holds the origins of the pages that want it. For the agent's own navigation it is empty."""
 
@@ -31,12 +34,25 @@ class RequestHeaders:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def watch(self, cdp: CdpSession, url_patterns: list[str]) -> None:
-        patterns = [{"urlPattern": pattern} for pattern in url_patterns]
-        if patterns := patterns + [{"resourceType": kind} for kind in self._blocked]:
-            cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, event))
-            cdp.send("Fetch.enable", patterns=patterns)
+        http_auth, is_listening = self._source.http_auth, False
+
+        def intercept() -> None:
+            nonlocal is_listening
+            patterns = [{"urlPattern": pattern} for pattern in url_patterns + http_auth.url_patterns]
+            if patterns := patterns + [{"resourceType": kind} for kind in self._blocked]:
+                # Only now, since a remote browser's guard and a bare page use the same event.
+                if not is_listening:
+                    cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, event))
+                    is_listening = True
+                cdp.send("Fetch.enable", patterns=patterns, handleAuthRequests=bool(http_auth.url_patterns))
+
+        http_auth.watch(cdp, self._main_frame, intercept)
+        intercept()
 
     def _paused(self, cdp: CdpSession, event: Json) -> None:
+        if "responseStatusCode" in event or "responseErrorReason" in event:
+            pass_response_on(cdp, event)
+            return
         if event["resourceType"] in self._blocked:
             cdp.send("Fetch.failRequest", requestId=event["requestId"], errorReason="BlockedByClient")
             return
@@ -72,6 +88,7 @@ class RequestHeaders:
     async def _send_on(self, cdp: CdpSession, event: Json, asked_by: set[str]) -> None:
         changes: Json = {}
         try:
+            changes = self._source.http_auth.changes_to(event)
             asked_by |= await self._parting_askers(event)
             if added := await self._source.headers_for(event["request"]["url"], asked_by):
                 replaced = {name.lower() for name in added}

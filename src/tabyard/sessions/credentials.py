@@ -1,10 +1,11 @@
-"""What a session's requests carry besides cookies: a site's OAuth token, and the Web Bot Auth signature."""
+"""What a session's requests carry besides cookies: HTTP logins, a site's OAuth token, a Web Bot Auth signature."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from tabyard.errors import TabyardError
 from tabyard.hosts import origin_of
+from tabyard.page.http_auth import HttpAuth
 from tabyard.page.vault import Vault
 from tabyard.sessions.belongings import Belongings
 from tabyard.settings import Settings
@@ -29,11 +30,21 @@ def url_patterns(signs: bool, token_origins: Iterable[Sequence[str]]) -> list[st
 class Credentials:
     """Gives nothing until its session is claimed."""
 
-    vault: Vault
+    _vault: Vault
     belongings: Belongings | None = None
 
     def __init__(self, notices: list[str]) -> None:
         self._notices = notices
+        self.http_auth = HttpAuth(notices)
+
+    @property
+    def vault(self) -> Vault:
+        return self._vault
+
+    @vault.setter
+    def vault(self, vault: Vault) -> None:
+        self._vault = vault
+        self.http_auth.use(vault.http_logins)
 
     async def headers_for(self, url: str, asked_by: set[str]) -> dict[str, str]:
         if not (own := self.belongings):

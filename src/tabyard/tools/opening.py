@@ -12,13 +12,15 @@ from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
 from tabyard.engines.abilities import Ability
 from tabyard.errors import Blocked, DialogOpen, TooManyTabs
-from tabyard.network.urls import web_url
+from tabyard.hosts import origin_of
+from tabyard.network.urls import split_login, web_url
 from tabyard.page import navigation
 from tabyard.page.emulation import Viewport, parse_viewport
 from tabyard.page.reader import read_page
 from tabyard.page.readiness import read_loaded
 from tabyard.page.settling import settle
 from tabyard.page.tab import Loss, Tab
+from tabyard.page.url_login import store_login
 from tabyard.results import Result, View
 from tabyard.sessions.session import Session
 from tabyard.tools import notices, replies
@@ -43,7 +45,8 @@ async def open_page(
     session: SessionName = "default",
 ) -> View:
     """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
-    url, size = web_url(url), parse_viewport(viewport)
+    url, login = split_login(web_url(url))
+    size = parse_viewport(viewport)
     if privacy_mode is False and call.settings.privacy and call.settings.privacy_locked:
         raise Blocked("the operator keeps privacy mode on. Leave privacy_mode out.")
     is_new = call.sessions.find(call.caller, session) is None
@@ -53,13 +56,17 @@ async def open_page(
     had_tabs = list(seat.session.tabs)
     was_current = seat.session.current if had_tabs else None
 
+    login_origin = ""
+
     async def load(url: str, new_tab: bool, is_trial: bool) -> View:
         async with _tab_to_load(seat.session, new_tab, size) as tab:
             seat.session.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
             tab.configure(size)
-            return await _load(seat.session, tab, url, is_trial)
+            return await _load(seat.session, tab, url, is_trial, login_origin)
 
     try:
+        if login:
+            login_origin = await store_login(seat.session.shared, login, url)
         if not seat.may_leave_lite:
             return await load(url, new_tab, is_trial=False)
         try:
@@ -106,7 +113,7 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Async
         yield replacement
 
 
-async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
+async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_origin: str) -> View:
     """A trial raises `Doubted` in place of a view that Chromium might not give."""
     commits = tab.loading.commits
     tab.lacked.clear()
@@ -115,12 +122,14 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool) -> View:
         _refuse_unsaved_file(tab)
         return await _downloaded(session, tab, url)
     settled = await settle(tab, commits)
+    session.shared.headers.http_auth.raise_if_refused(login_origin)
     if is_trial:
         await refuse_if_doubted(tab, lambda: read_loaded(tab, settled))
     if error := navigation.current_failure(tab):
         session.gate.untold.clear()
         raise error
     _refuse_unsaved_file(tab)
+    _refuse_unanswered_challenge(tab)
     try:
         tab.dialogs.refuse_if_open()
         page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
@@ -135,6 +144,13 @@ def _refuse_unsaved_file(tab: Tab) -> None:
     if any(lack.ability is Ability.DOWNLOADS for lack in tab.lacked):
         tab.lacked.clear()
         raise tab.shared.context.browser.lacking(Ability.DOWNLOADS, "The URL is a file, not a page.")
+
+
+def _refuse_unanswered_challenge(tab: Tab) -> None:
+    if tab.loading.status == 401 and any(lack.ability is Ability.DIGEST_AUTH for lack in tab.lacked):
+        tab.lacked.clear()
+        tab.shared.headers.http_auth.withdraw_advice(origin_of(tab.loading.url))
+        raise tab.shared.context.browser.lacking(Ability.DIGEST_AUTH, "The site asks for Digest.")
 
 
 async def _downloaded(session: Session, tab: Tab, url: str) -> View:

@@ -126,7 +126,20 @@ class LiteConnection(Connection):
                     self._hand_sheet_over(asked)
             case "Network.loadingFailed":
                 self._failed(event)
+            case "Fetch.authRequired":
+                return self._challenged(event)
         return True
+
+    def _challenged(self, event: Json) -> bool:
+        # Unlike Chromium, it keeps no login for later requests.
+        event["cachesLogin"] = False
+        if event["authChallenge"]["scheme"] == "basic":
+            return True
+        # It would answer with Basic all the same, and so send the password itself.
+        refusal = {"requestId": event["requestId"], "authChallengeResponse": {"response": "CancelAuth"}}
+        self.write(self._page, "Fetch.continueWithAuth", refusal)
+        self._lacked(Ability.DIGEST_AUTH, "a Digest authentication challenge was not answered")
+        return False
 
     def _failed(self, event: Json) -> None:
         request = event["requestId"]

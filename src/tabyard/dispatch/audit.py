@@ -14,6 +14,7 @@ from typing import Any
 from tabyard.dispatch.registry import TOOLS
 from tabyard.errand import Errand
 from tabyard.errors import StorageFailed
+from tabyard.private_files import make_folder
 from tabyard.secrets import MASK, Redactor
 from tabyard.settings import MIB, Settings
 from tabyard.view.quoting import shorten
@@ -101,7 +102,7 @@ class AuditLog:
                 raise
 
         folder = folder_of(self._settings)
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(folder)
         size, files = int(self._settings.audit_size * MIB), self._settings.audit_files
         return Handler(folder / _FILE, maxBytes=size, backupCount=files, encoding="utf-8", chmod=0o600)
 

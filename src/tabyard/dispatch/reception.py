@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tabyard import deadline
+from tabyard.data_folder import remove_abandoned_drafts, restrict_data_folder
 from tabyard.dispatch.audit import AuditLog
 from tabyard.dispatch.files import Files
 from tabyard.dispatch.observing import Observation, observe
@@ -43,6 +44,8 @@ class Reception(ABC):
     def __init__(self, settings: Settings, tool_sets: list[str] | None, has_spans: bool, is_remote: bool) -> None:
         """Without `tool_sets`, every tool can be called. With `has_spans`, the front starts each call's span."""
         self.settings = settings
+        restrict_data_folder(settings.data_dir)
+        remove_abandoned_drafts(settings.data_dir)
         self.accounts = Accounts(settings, is_remote)
         self.audit = AuditLog(settings, is_remote)
         self.files = Files(settings)

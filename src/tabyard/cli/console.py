@@ -1,5 +1,4 @@
 import asyncio
-import webbrowser
 
 import click
 
@@ -8,6 +7,7 @@ from tabyard.cli.options import caller_option, with_hidden_settings
 from tabyard.cli.output import Reply, note, say, to_json
 from tabyard.console.finding import running_servers
 from tabyard.console.passes import LINK_MINUTES, Passes
+from tabyard.engines.programs import open_in_default_browser
 from tabyard.settings import Settings
 
 _NONE_RUNS = (
@@ -29,7 +29,7 @@ def console(settings: Settings, opens: bool, caller: str, as_json: bool) -> Repl
         several = "One link for each running server, the newest first. " * (len(links) > 1)
         note("" if as_json else f"{several}A link works once, within {LINK_MINUTES} minutes.")
         if opens:
-            webbrowser.open(links[0])
+            open_in_default_browser(links[0])
 
     if urls := [server.url for server in running_servers(settings) if server.has_console]:
         offer(urls)

@@ -32,8 +32,10 @@ class Errand:
     files: list[Path] = field(default_factory=list)
     url: str | None = None
     blocked: list[str] = field(default_factory=list)
-    # Values that went into a field that does not hide them, and so may be logged.
+    # Each `selector=value` whose field is an ordinary one, so that the value may be logged.
     open_values: set[str] = field(default_factory=set)
+    # Values in an instruction that reached no field. Any of them may be a password.
+    untyped_values: set[str] = field(default_factory=set)
     # Each question as the audit log has it, and whether the answer was yes.
     approvals: list[tuple[str, bool]] = field(default_factory=list)
     # Whether the call counted against its caller's limits.

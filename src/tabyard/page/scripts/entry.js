@@ -114,6 +114,7 @@ const exported = {
   isStillShown,
   briefTexts,
   insertSecret,
+  hideValues,
   drawnText,
   secretBoxes,
   identitiesNow,

@@ -58,6 +58,16 @@ def draft_beside(path: Path, content: bytes) -> Iterator[Path]:
         yield Path(name)
 
 
+def sync_folder(folder: Path) -> None:
+    """Makes a rename in it outlast a power cut, on the systems that need and allow that."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def remove_abandoned(drafts: Iterable[Path]) -> None:
     """Removes those of the temporary files whose writer was killed."""
     for draft in drafts:

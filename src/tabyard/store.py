@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cryptography.fernet import Fernet, InvalidToken
 
 from tabyard.errors import InvalidSettings, StorageFailed
-from tabyard.private_files import FILE_MODE, draft_beside, make_folder, remedy
+from tabyard.private_files import FILE_MODE, draft_beside, make_folder, remedy, sync_folder
 from tabyard.settings import Settings
 
 if TYPE_CHECKING:
@@ -144,6 +144,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Owner-only. A failure leaves what was there."""
     with draft_beside(path, content) as draft:
         draft.replace(path)
+    sync_folder(path.parent)
 
 
 def create_once(path: Path, make: Callable[[], bytes]) -> None:

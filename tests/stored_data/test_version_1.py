@@ -88,3 +88,35 @@ def test_a_fetch_resumes_from_its_index(shell, shop):
     index = [json.loads(line) for line in (shell.directory / "pages/index.jsonl").read_text().splitlines()]
     pages = [(shell.directory / "pages" / record["file"]).read_text() for record in index]
     assert ["All about /first." in pages[0], "All about /second." in pages[1]] == [True, True]
+
+
+def rerun(shell, flow, name, rows):
+    (shell.directory / name).write_text(rows)
+    return shell.run("replay", flow, "--rows", name, "--parallel", "1", "--json")
+
+
+def test_rows_that_a_journal_cannot_tell_apart_are_in_doubt(shell, shop):
+    rows = "name,code\nAda,NEWW-4444\nAda,AAAA-1111\nAda,BBBB-2222\nChen,CCCC-3333\nDev,DDDD-5555\n"
+    assert json.loads(rerun(shell, "redeem", "vouchers.csv", rows).stdout)["lines_in_doubt"] == [2, 3, 4]
+    assert shop.received() == ["Dev DDDD-5555"]
+    shell.run("replay", "redeem", "--rows", "vouchers.csv", "--again", "2")
+    assert shop.received() == ["Dev DDDD-5555", "Ada NEWW-4444"]
+
+
+@pytest.mark.parametrize("has_results", [True, False])
+def test_a_row_that_is_read_another_way_now_is_not_sent_again(shell, shop, has_results):
+    if not has_results:
+        (shell.directory / "points.pay.results.csv").unlink()
+    assert rerun(shell, "pay", "points.csv", "name;amount\nAda;1.250\nChen;7\nBob;12,50\n").returncode == 0
+    assert shop.received() == ["Bob 12.50"]
+
+
+def test_a_rewritten_row_is_known_from_the_results_and_else_refused(shell, shop):
+    rows, results = "name,amount\nBob,3\nChen,1250\nAda,12.5\n", shell.directory / "commas.pay.results.csv"
+    aside = results.rename(shell.directory / "aside")
+    refused = rerun(shell, "pay", "commas.csv", rows)
+    assert "cannot tell a removed row from a rewritten one" in refused.stdout + refused.stderr
+    assert shop.received() == []
+    aside.rename(results)
+    assert rerun(shell, "pay", "commas.csv", rows).returncode == 0
+    assert shop.received() == ["Bob 3"]

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -15,15 +16,20 @@ from tabyard.cli.output import Reply, note, to_json
 from tabyard.cli.running import progress, run_alone
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errand import LOCAL_CALLER
+from tabyard.errors import Ambiguous, TabyardError
 from tabyard.flows import files, inputs
 from tabyard.flows.as_tool import FlowTool
-from tabyard.flows.journal import Journal
+from tabyard.flows.fingerprints import Fingerprinter
+from tabyard.flows.format import Flow
+from tabyard.flows.journal import Journal, has_records, path_for
+from tabyard.flows.journal_upgrade import upgrade
 from tabyard.flows.many import MOST_FAILURES, Many
 from tabyard.flows.replay import proposals
 from tabyard.flows.results_file import write_results
-from tabyard.flows.rows import Row, parse_rows
+from tabyard.flows.rows import MOST_ROWS, Row, Rows, parse_rows, refuse_unclear
 from tabyard.intent_results import Replayed
 from tabyard.settings import MIB, Settings
+from tabyard.store import Store
 from tabyard.view.quoting import count, readable
 
 _MOST_BYTES = 64 * MIB
@@ -31,7 +37,14 @@ _LINES_LISTED = 30
 
 
 def _lines(text: str) -> set[int]:
-    return set(map(int, text.split(",")))
+    lines = set[int]()
+    for part in text.split(","):
+        first, dash, last = part.partition("-")
+        span = range(int(first), int(last if dash else first) + 1)
+        if not span or span[MOST_ROWS:]:
+            raise ValueError("write it like 3,7,10-20")
+        lines.update(span)
+    return lines
 
 
 @click.command(params=[json_flag()], epilog="Flags of settings work here too; `tabyard serve --help` lists them.")
@@ -40,7 +53,12 @@ def _lines(text: str) -> set[int]:
 @click.option("--rows", metavar="FILE", help="Run it for each row of this CSV file. Run it again to resume.")
 @click.option("--out", metavar="FILE", help="The results of --rows, as .csv or .jsonl; else beside the rows.")
 @click.option("--parallel", type=click.IntRange(1, 64), default=4, show_default=True, help="Rows at a time.")
-@click.option("--again", type=_lines, metavar="LINE,...", help="Run the rows on these lines, though done or in doubt.")
+@click.option(
+    "--again",
+    type=_lines,
+    metavar="LINE,...",
+    help="Run the rows on these lines, such as 3,10-20, though done or in doubt.",
+)
 @with_hidden_settings
 def replay(
     settings: Settings,
@@ -62,7 +80,7 @@ def replay(
     )
     if rows is not None:
         source = Path(rows).expanduser().absolute()
-        results = Path(out).expanduser().absolute() if out else source.with_suffix(f".{file.flow.name}.results.csv")
+        results = Path(out).expanduser().absolute() if out else _usual_results(source, file.flow)
         if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
             raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
         return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)
@@ -94,11 +112,24 @@ def _for_rows(
     if unknown := again - {row.line for row in table.rows}:
         raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
     note("\n".join(table.remarks))
-    journal = Journal(source.with_suffix(f".{file.flow.name}.journal"), file.flow, list(table.columns), fixed)
+    journal = Journal(path_for(source, file.flow), file.flow, list(table.columns), fixed, Store(settings))
+
+    def last_results() -> Rows | None:
+        with suppress(TabyardError):
+            return parse_rows(read_limited(results, _MOST_BYTES), results.name, file.flow, fixed, ())
+        return None
 
     async def run_all(dispatcher: Dispatcher) -> Reply:
         with journal.opened():
-            run = Many(dispatcher, file, table, fixed, journal, again)
+            prints = Fingerprinter(table, file.flow, journal.secret_columns, journal.key)
+            note(upgrade(journal, prints, last_results))
+            run = Many(dispatcher, file, table, fixed, journal, prints, again)
+            refuse_unclear(run.left, source.name)
+            if run.left and journal.records:
+                _refuse_if_continued(source, results, file.flow)
+                # If this run is killed, the last one's results would call rows unsent that were sent since.
+                with suppress(OSError):
+                    results.unlink()
             try:
                 with progress(len(table.rows), len(table.rows) - len(run.left)) as advance:
 
@@ -116,6 +147,21 @@ def _for_rows(
         return _summary(run, results, as_json)
 
     return run_alone(settings, run_all, stays_warm=True)
+
+
+def _usual_results(source: Path, flow: Flow) -> Path:
+    return source.with_suffix(f".{flow.name}.results.csv")
+
+
+def _refuse_if_continued(source: Path, results: Path, flow: Flow) -> None:
+    """A results file that was run as the rows has a journal of its own, and this one knows nothing of what it sent."""
+    for path in (results, _usual_results(source, flow)):
+        other = path_for(path, flow)
+        if other != path_for(source, flow) and has_records(other):
+            raise Ambiguous(
+                f"these rows were continued from {path.name}, so nothing was run. Go on with that file; or take the "
+                f"rows that it sent out of {source.name}, and remove {other.name}."
+            )
 
 
 def _summary(run: Many, results: Path, as_json: bool) -> Reply:

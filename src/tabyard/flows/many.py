@@ -10,15 +10,16 @@ from tabyard.errand import LOCAL_CALLER
 from tabyard.errors import StorageFailed, TabyardError
 from tabyard.flows.as_tool import FlowTool
 from tabyard.flows.files import FlowFile
+from tabyard.flows.fingerprints import Fingerprinter
 from tabyard.flows.format import Step
-from tabyard.flows.journal import Journal, Status, keys_of
+from tabyard.flows.journal import Journal, Status, new_id
+from tabyard.flows.matching import match
 from tabyard.flows.replay import Heals
-from tabyard.flows.rows import Row, Rows
+from tabyard.flows.rows import SETTLED, Row, Rows
 from tabyard.intent_results import Replayed
 
 # After so many in a row the flow or the site is broken, and going on would only put more rows in doubt.
 MOST_FAILURES = 5
-_SETTLED = ("done", "in_doubt")
 _INTERRUPTED = "The run ended while this row was being sent. Check on the site whether it arrived."
 
 
@@ -29,14 +30,13 @@ class Many:
     table: Rows
     fixed: Mapping[str, str]
     journal: Journal
+    prints: Fingerprinter
     # Lines to run although they are done or in doubt.
     again: Collection[int]
     heals: Heals = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._keys = dict(
-            zip((row.line for row in self.table.rows), keys_of(self.table.rows, self.file.flow), strict=True)
-        )
+        self._matches = match(self.prints, self.journal.records)
         self._failures = 0
         self.left = [
             row
@@ -49,9 +49,11 @@ class Many:
         return self._failures >= MOST_FAILURES
 
     def outcome(self, row: Row) -> dict[str, Any]:
-        record = self.journal.records.get(
-            self._keys[row.line], {"status": row.status if row.status in _SETTLED else "not_run"}
-        )
+        if doubt := self._matches.doubts.get(row.line):
+            return {"status": "in_doubt", "message": doubt}
+        record = self.journal.records.get(self._matches.ids.get(row.line, ""))
+        if not record or (row.is_settled and record["status"] == "failed"):
+            return {"status": row.status if row.is_settled else "not_run"}
         return {"status": "in_doubt", "message": _INTERRUPTED} if record["status"] == "begun" else record
 
     async def run(self, parallel: int, tell: Callable[[Row], None]) -> None:
@@ -75,12 +77,12 @@ class Many:
             tell(row)
 
     async def _run_row(self, session: str, row: Row) -> Status:
-        key, before = self._keys[row.line], self.outcome(row)
+        before = self.outcome(row)
         traffic: list[object] = []
 
         def before_input(step: Step) -> None:
             if not traffic and not step.variables(with_check=False).isdisjoint(row.values):
-                self.journal.note(key, "begun")
+                self._note(row, "begun")
                 traffic.append(self._traffic(session))
 
         tool = FlowTool(self.file, heals=self.heals, before_input=before_input, shows_page=False)
@@ -91,11 +93,15 @@ class Many:
                 raise
             is_unsent = not traffic or (traffic[0] is not None and traffic[0] == self._traffic(session))
             # What an earlier run sent stays sent.
-            status: Status = "in_doubt" if not is_unsent or before["status"] in _SETTLED else "failed"
-            self.journal.note(key, status, message=str(error))
+            status: Status = "in_doubt" if not is_unsent or before["status"] in SETTLED else "failed"
+            self._note(row, status, message=str(error))
             return status
-        self.journal.note(key, "done", data=cast(Replayed, result).data)
+        self._note(row, "done", data=cast(Replayed, result).data)
         return "done"
+
+    def _note(self, row: Row, status: Status, **facts: Any) -> None:
+        self.journal.note(self._matches.ids.setdefault(row.line, new_id()), status, self.prints.of(row), **facts)
+        self._matches.doubts.pop(row.line, None)
 
     def _traffic(self, name: str) -> object:
         """Stays the same as long as nothing leaves the session. None where that cannot be seen."""

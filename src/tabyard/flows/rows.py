@@ -17,12 +17,15 @@ from tabyard.secrets import MASK
 from tabyard.view.quoting import count, quote
 
 MOST_ROWS = 100_000
-_STATUS, _FLOW = "tabyard_status", "tabyard_flow"
+STATUS_COLUMN, _FLOW = "tabyard_status", "tabyard_flow"
+# The statuses of a row that is not sent again unasked.
+SETTLED = ("done", "in_doubt")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 _FAULTS_LISTED = 10
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF")
+_DECIMALS_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 # How spreadsheets, and Tabyard's own results, keep a cell as text.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+\-@].*|0\d+)', re.DOTALL)
 
@@ -33,6 +36,12 @@ class Row(NamedTuple):
     values: dict[str, str]
     # What an earlier run made of it, where the file is that run's results.
     status: str = ""
+    # Why it cannot be sent as it is written. That does not matter if it has been sent.
+    unclear: str = ""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status in SETTLED
 
 
 @dataclass
@@ -159,22 +168,41 @@ def _checked(
             # Whoever wrote the file must not get a secret typed into a field that shows it.
             if not variable.secret and any(f"%{secret}%" in cells[n] for secret in secrets):
                 raise Unreadable(f"{each} names a secret. Mark the variable `secret: true`, if that is meant")
-            values[each] = as_text(each, variable, cells[n] or variable.default or "", styles[each])
+            # The flow's default is not written in the column's style.
+            style = styles[each] if cells[n] else Column()
+            values[each] = as_text(each, variable, cells[n] or variable.default or "", style)
         return values
+
+    def unclear_in(cells: list[str]) -> str:
+        for each, n in columns.items():
+            cell, is_number = cells[n], flow.variables[each].type == "number"
+            if is_number and _DECIMALS_OR_THOUSANDS.fullmatch(cell) and not styles[each].decimal_mark:
+                return (
+                    f"{each}: {cell} could have decimals or thousands. Write it like {cell}0 or {cell.replace('.', '')}"
+                )
+        return ""
 
     rows, faults = [], []
     for line, cells in body:
         named = dict(zip(header, cells, strict=False))
-        if named.get(_STATUS) and named.get(_FLOW, "") not in ("", flow.name):
+        if named.get(STATUS_COLUMN) and named.get(_FLOW, "") not in ("", flow.name):
             raise Ambiguous(
                 f"{name} holds the results of the flow {quote(named[_FLOW], 80)}. To run every row with {flow.name}, "
-                f"delete the column {_STATUS}. If it is the same flow under a new name, delete {_FLOW}."
+                f"delete the column {STATUS_COLUMN}. If it is the same flow under a new name, delete {_FLOW}."
             )
         try:
-            rows.append(Row(line, cells, values_of(cells), named.get(_STATUS, "")))
+            rows.append(Row(line, cells, values_of(cells), named.get(STATUS_COLUMN, ""), unclear_in(cells)))
         except Unreadable as error:
             faults.append(f"line {line}: {error}.")
+    _refuse(faults, name)
+    return rows
+
+
+def refuse_unclear(rows: list[Row], name: str) -> None:
+    _refuse([f"line {row.line}: {row.unclear}." for row in rows if row.unclear], name)
+
+
+def _refuse(faults: list[str], name: str) -> None:
     if faults:
         said = f"{count(len(faults), 'row')} of {name} cannot be used, so nothing was run."
         raise InvalidArgument("\n".join([said, *faults[:_FAULTS_LISTED]]))
-    return rows

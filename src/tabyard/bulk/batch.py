@@ -28,6 +28,7 @@ from tabyard.errors import (
 )
 from tabyard.hosts import origin_of
 from tabyard.network.fetching import Wanted
+from tabyard.network.urls import mask_login
 from tabyard.settings import MIB
 from tabyard.site_results import Reading
 from tabyard.view.quoting import readable
@@ -47,7 +48,7 @@ logger = logging.getLogger(__name__)
 
 
 def failed(url: str, error: TabyardError) -> Reading:
-    return Reading(url=url, error=error.code, message=readable(error.message))
+    return Reading(url=mask_login(url), error=error.code, message=readable(error.message))
 
 
 class Batch:
@@ -246,7 +247,8 @@ class Batch:
 
     def _finish(self, url: str, reading: Reading) -> None:
         self._unread.remove(url)
-        self._tell(url, self._account.redactor.clean(dataclasses.replace(reading, title=readable(reading.title))))
+        shown = dataclasses.replace(reading, url=mask_login(reading.url), title=readable(reading.title))
+        self._tell(url, self._account.redactor.clean(shown))
 
 
 def _first_in(error: Exception) -> Exception:

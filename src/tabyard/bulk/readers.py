@@ -13,6 +13,7 @@ from tabyard.bulk.sites import Site
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import TOOLS
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound, OverBudget, Unsupported
+from tabyard.page.http_auth import HOW_TO_LOG_IN
 from tabyard.results import Excerpt, Result, View
 from tabyard.settings import Settings
 from tabyard.site_results import Reading
@@ -109,6 +110,8 @@ class Readers:
         if view.status and view.status >= 400:
             request = self._call.session(name).current.loading.request
             site.back_off_if_busy(view.status, request.retry_after if request else "")
+            if "asks for HTTP authentication" in notices:
+                raise NavigationFailed(f"the site answered with status 401. {HOW_TO_LOG_IN}")
             raise NavigationFailed(f"the site answered with status {view.status}. Check the address, or try later.")
 
     async def _whole_text(self, name: str) -> Excerpt:

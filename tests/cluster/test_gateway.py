@@ -142,14 +142,16 @@ def test_an_answer_may_come_to_another_replica_than_asked(release, site):
     call(first, "open_page", url=url)
     pay = {"name": "click", "arguments": {"selector": "Pay"}}
 
-    def answer(question, action):
-        given = {"requestState": question["requestState"], "inputResponses": {"approval": {"action": action}}}
+    def answer(question, action, is_filled_in=True):
+        response = {"action": action, "content": {"allow": True} if is_filled_in else {}}
+        given = {"requestState": question["requestState"], "inputResponses": {"approval": response}}
         return result_of(second.post("tools/call", pay | given))["content"][0]["text"]
 
     refused = result_of(first.post("tools/call", pay))
     assert "May the agent use click" in json.dumps(refused)
     assert answer(refused, "decline").startswith("blocked")
     assert answer(refused, "accept").startswith("expired")
+    assert answer(result_of(first.post("tools/call", pay)), "accept", is_filled_in=False).startswith("blocked")
     assert site.reports == []
     assert answer(result_of(first.post("tools/call", pay)), "accept").startswith("Clicked")
     assert reported(site) == ["paid"]

@@ -26,6 +26,8 @@ NODE = str(own) if (own := ROOT / ".tools" / "node" / "bin" / "node").exists() e
 MODES = ("auto", "legacy")
 NEW, OLD = "2026-07-28", "2025-11-25"
 PATIENCE_S = 90
+# The form of an approval, as a person who says yes fills it in.
+ALLOW = {"allow": True}
 # These clients speak no TLS, and each would otherwise load every authority's certificate.
 _CLIENT = {"trust_env": False, "timeout": PATIENCE_S, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
@@ -211,12 +213,13 @@ class HeldPage:
 class Person:
     """Answers a client's questions, and keeps them."""
 
-    def __init__(self, action="accept", thinks_s=0):
-        self.action, self.thinks_s, self.questions = action, thinks_s, []
+    def __init__(self, action="accept", thinks_s=0, content=ALLOW):
+        self.action, self.thinks_s, self.content, self.questions, self.forms = action, thinks_s, content, [], []
 
     async def __call__(self, _context, params):
         self.questions.append(params.message)
+        self.forms.append(params.requested_schema)
         await anyio.sleep(self.thinks_s)
         if self.action == "fail":
             return types.ErrorData(code=types.INTERNAL_ERROR, message="the dialog broke")
-        return types.ElicitResult(action=self.action, content={} if self.action == "accept" else None)
+        return types.ElicitResult(action=self.action, content=self.content if self.action == "accept" else None)

@@ -9,6 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.remote.support import (
+    ALLOW,
     MODES,
     PATIENCE_S,
     UPLOAD_FORM,
@@ -124,6 +125,19 @@ def test_only_accepting_is_a_yes(server, site, mode, answer):
         check(write, agent, site, person)
 
 
+@pytest.mark.parametrize("content", [{}, None, {"allow": False}, {"allow": "true"}], ids=str)
+def test_a_client_that_accepts_a_form_without_filling_it_in_cannot_approve(server, site, mode, content):
+    with server.agent(mode, person=(person := Person(content=content))) as agent:
+        agent.open(site.page(_PAY, other_site=True))
+        assert "did not approve" in agent.error("click", selector="Pay")
+        assert "did not approve" in agent.error("evaluate", code="report('ran')")
+        agent.open(site.page("Afterwards"))
+    assert site.reports == []
+    for form in person.forms:
+        assert form["required"] == ["allow"]
+        assert "default" not in form["properties"]["allow"]
+
+
 def test_one_call_can_ask_twice_and_each_yes_is_for_one_call(server, site, mode):
     with server.agent(mode, person=(person := Person())) as agent:
         (agent.uploads / "plan.txt").write_text("hello")
@@ -180,7 +194,7 @@ def test_a_yes_is_not_used_on_a_page_that_came_after_the_question(server, site):
         eventually(lambda: site.hits("/arrived"), "the second page")
         for action in ("accept", "decline"):
             if "requestState" in answer:
-                responses = {key: {"action": action} for key in answer["inputRequests"]}
+                responses = {key: {"action": action, "content": ALLOW} for key in answer["inputRequests"]}
                 again = click | {"requestState": answer["requestState"], "inputResponses": responses}
                 answer = result_of(server.post("tools/call", again))
         agent.open(site.page("Afterwards"))

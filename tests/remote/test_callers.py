@@ -234,7 +234,7 @@ def test_an_open_question_is_the_callers_own_and_is_answered_once(server, tokens
     script = {"name": "evaluate", "arguments": {"code": "report('ran').then(() => 'done')"}}
     question = call("ada", **script)
     yes = {"requestState": question["requestState"]}
-    yes["inputResponses"] = {key: {"action": "accept", "content": {}} for key in question["inputRequests"]}
+    yes["inputResponses"] = {key: {"action": "accept", "content": {"allow": True}} for key in question["inputRequests"]}
     assert call("bob", **script, **yes)["isError"]
     assert site.reports == []
     assert "done" in call("ada", **script, **yes)["content"][0]["text"]

@@ -22,8 +22,12 @@ _Run = Callable[[Ask | None], Coroutine[Any, Any, types.CallToolResult | types.I
 
 _ASKS_BY_RESULT_SINCE = "2026-07-28"
 _KEY = "approval"
-# Accepting is the yes, so there is nothing to fill in.
-_FORM: dict[str, Any] = {"type": "object", "properties": {}}
+# Some clients accept a form with no fields by themselves, so the yes is a required field with no default.
+_FORM: dict[str, Any] = {
+    "type": "object",
+    "properties": {"allow": {"type": "boolean", "title": "Allow this action"}},
+    "required": ["allow"],
+}
 
 
 class _Waiting:
@@ -109,4 +113,6 @@ async def _ask_within(context: Context, question: str) -> bool:
 
 
 def _is_yes(response: object) -> bool:
-    return isinstance(response, types.ElicitResult) and response.action == "accept"
+    if not isinstance(response, types.ElicitResult) or response.action != "accept":
+        return False
+    return (response.content or {}).get("allow") is True

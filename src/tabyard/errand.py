@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tabyard import deadline
 from tabyard.errors import Blocked, TabyardError
@@ -55,6 +56,14 @@ class Errand:
     report_progress: Callable[[tuple[float, float | None, str]], object] = field(default=lambda _: None)
     # Raises if the page is no longer one that the call may act on.
     before_input: Callable[[], None] = field(default=lambda: None)
+    # Given each selector, its purpose and the element that it found, before that is used. Raises if no yes covers it.
+    check_target: Callable[[str, Any, Any], Awaitable[None]] | None = None
+    # The elements that the open question is about, for the console to mark.
+    asked_about: list[Any] = field(default_factory=list)
+    # For the timeline: what each selector found, in a person's words, and the hooks that hear of targets and steps.
+    targets: dict[str, str] = field(default_factory=dict)
+    on_target: Callable[[str, Any], None] = field(default=lambda _selector, _target: None)
+    on_step: Callable[[str, dict[str, Any], "Errand", str], None] | None = None
     # At a gateway: whether the client can take a question as a reply, that question's name, and its answer.
     asks_by_reply: bool = False
     question: str = ""
@@ -82,7 +91,10 @@ class Errand:
             self._patience = None
 
     async def require_approval(self, deed: str, logged: str = "") -> None:
-        """`deed` completes the question "May the agent ...?". `logged` stands for one that may hold a password."""
+        """`deed` completes the question "May the agent ...?".
+
+        `logged` is the same without what is to be typed. It stands for the deed in whatever is stored or replied.
+        """
         if deed not in self._answers:
             may_ask = self.ask is not None and not self._is_unattended
             self._answers[deed] = may_ask and await self._answer(f"May the agent {deed}?")
@@ -90,8 +102,8 @@ class Errand:
         if self._answers[deed]:
             return
         if self.ask:
-            raise Blocked(f"a person did not approve this: {deed}. Do not try another way; tell the user.")
-        raise Blocked(f"a person must approve this, and this client cannot ask: {deed}. Tell the user.")
+            raise Blocked(f"a person did not approve this: {logged or deed}. Do not try another way; tell the user.")
+        raise Blocked(f"a person must approve this, and this client cannot ask: {logged or deed}. Tell the user.")
 
     async def _answer(self, question: str) -> bool:
         assert self.ask

@@ -20,7 +20,7 @@ _SHARED: tuple[str, ...] = (
     "lines",
     "walker",
 )
-_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
+_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets", "approval")
 _WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture", "laid/veils")
 _WITHOUT_LAYOUT = tuple(
     f"unlaid/{name}" for name in ("rules", "cascade", "images", "sight", "doubts", "probing", "gaps")

@@ -60,6 +60,14 @@ async def select_native(field: Target, wanted: list[str]) -> str:
 
 async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
     """An open native list is no part of the page, so a click on one of its options is made by choosing it."""
+    if not (field := open_select_offering(tab, selector)):
+        return None
+    await tab.send_input(keyboard.chord("Escape"))
+    return f"Chose {quote(await select_native(field, [selector.removeprefix('text=').strip()]))} in {field.label}."
+
+
+def open_select_offering(tab: Tab, selector: str) -> Target | None:
+    """The select whose list is open, if the selector is the text of one of its options."""
     text = selector.removeprefix("text=").strip()
     for document in tab.visible:
         reading = document.reading
@@ -72,8 +80,7 @@ async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
                     f"the open list of {field.label} takes no clicks by position. Click an option's text."
                 )
             if text in (control.options or ()):
-                await tab.send_input(keyboard.chord("Escape"))
-                return f"Chose {quote(await select_native(field, [text]))} in {field.label}."
+                return field
     return None
 
 

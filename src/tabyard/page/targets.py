@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from tabyard import deadline
+from tabyard import deadline, errand
 from tabyard.cdp.connection import Json
 from tabyard.engines.abilities import Ability
 from tabyard.errors import (
@@ -147,6 +147,10 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
         target = await locate(tab, selector, purpose)
         if target.control.key in tab.displaced:
             raise StaleRef(f"the text around {target.label} is not as you saw it, so it was not used. Take a snapshot.")
+        call = errand.current()
+        if call.check_target:
+            await call.check_target(selector, purpose, target)
+        call.on_target(selector, target)
         await _show_to_witness(selector, target)
         return await use(target, number)
 

@@ -119,6 +119,9 @@ const exported = {
   secretBoxes,
   identitiesNow,
   listedRowOf,
+  focusedControl,
+  textAround,
+  outlineOf,
   ...engineFunctions,
 };
 

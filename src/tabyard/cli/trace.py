@@ -13,7 +13,7 @@ from tabyard.settings import Settings
 from tabyard.store import Store
 from tabyard.view.quoting import count, quote
 
-_NONE = "no session has a trace. One is kept for each session that ends while --console is on."
+_NONE = "no session has a trace. One is kept for each session that runs with --console on."
 
 
 @click.command()

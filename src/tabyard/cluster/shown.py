@@ -16,6 +16,20 @@ class _Shown(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
+class _Approval(_Shown):
+    of: str
+    given: bool
+
+
+class _Step(_Shown):
+    number: int
+    tool: str
+    arguments: dict[str, Any]
+    targets: list[str]
+    approvals: list[_Approval]
+    outcome: str
+
+
 class _Entry(_Shown):
     number: int
     tool: str
@@ -28,6 +42,9 @@ class _Entry(_Shown):
     tokens: int
     url: str
     blocked: list[str]
+    targets: list[str] = []
+    approvals: list[_Approval] = []
+    steps: list[_Step] = Field([], max_length=100)
     picture: str = Field(pattern=r"^[A-Za-z0-9+/=]*$")
     revision: int
 
@@ -69,7 +86,11 @@ class _State(_Shown):
     holder: Literal["you", "other", ""]
     takesInput: bool
     help: str
+    helpId: str = ""
     dialog: dict[str, str] | None
+    asking: bool = False
+    wantsFile: bool = False
+    marks: list[tuple[float, float, float, float]] = Field([], max_length=200)
 
 
 class _News(_Shown):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
+from tabyard.desk.processes import is_alive
 from tabyard.errors import StorageFailed
 from tabyard.settings import Settings
 from tabyard.store import write_atomically
@@ -44,17 +45,9 @@ def running_servers(settings: Settings) -> list[Running]:
     found = []
     for path in (settings.data_dir / "consoles").glob("*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError):
-            if _is_alive(running := Running(**json.loads(path.read_bytes())["server"])):
+            running = Running(**json.loads(path.read_bytes())["server"])
+            if is_alive(running.pid, running.started):
                 found.append(running)
             else:
                 path.unlink()
     return sorted(found, reverse=True)
-
-
-def _is_alive(running: Running) -> bool:
-    try:
-        process = psutil.Process(running.pid)
-        # A change of the clock moves the start time a little.
-        return abs(process.create_time() - running.started) < 2 and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False

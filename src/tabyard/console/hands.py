@@ -16,7 +16,6 @@ from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.page import keyboard
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Tab
-from tabyard.secrets import is_distinctive
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _Distance = Annotated[float, Field(ge=-10_000, le=10_000)]
@@ -84,14 +83,16 @@ class Hands:
             return
         typed_in, last_key = self._typing or (tab, None)
         found = await _ask_each(typed_in, lambda document: document.call("passwordValues"), after=last_key)
-        for value in filter(is_distinctive, [self._password, *chain.from_iterable(found)]):
-            tab.shared.redactor.remember(value)
+        for value in filter(None, [self._password, *chain.from_iterable(found)]):
+            tab.shared.redactor.remember_password(value)
         self._typing, self._may_have_typed, self._password = None, not found, ""
 
     async def _point(self, tab: Tab, given: _Mouse) -> None:
         width, height = tab.screencast.size
         send = partial(tab.cdp.send, "Input.dispatchMouseEvent", x=given.x * width, y=given.y * height)
         if given.type == "mousePressed":
+            # The person has moved on from a file chooser, as if they had closed it.
+            tab.chooser = None
             await self.mask_passwords(tab)
             # A finger has not moved there first.
             await _prepare(tab, "press", after=send(type="mouseMoved", modifiers=given.modifiers))
@@ -105,9 +106,9 @@ class Hands:
             await self.mask_passwords(tab)
         last_key = self._typing[1] if self._typing else None
         coming = await _prepare(tab, "text" if is_text else "key", given.value, after=last_key)
-        if coming == given.value and is_distinctive(self._password):
+        if coming == given.value and self._password:
             # Another password begins.
-            tab.shared.redactor.remember(self._password)
+            tab.shared.redactor.remember_password(self._password)
         self._password = coming or self._password
         for method, params in _events(given):
             self._typing, self._may_have_typed = (tab, tab.cdp.send(method, **params)), True

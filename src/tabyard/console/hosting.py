@@ -18,8 +18,10 @@ logger = logging.getLogger(__name__)
 
 
 class Hosting:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, follows: "Hosting | None" = None) -> None:
+        """Unless a port is set, it takes the one that `follows` had, so that an open console connects again."""
         self.url = ""
+        self._port: int = follows._port if follows else 0
         self._dispatcher = dispatcher
         self._serving: tuple[WebServer, asyncio.Task[None]] | None = None
         self._held = ExitStack()
@@ -34,17 +36,18 @@ class Hosting:
         from tabyard.console.listening import WebServer, listen
         from tabyard.console.routes import routes
 
+        is_set = settings.console_port and "console_port" in settings.model_fields_set
         try:
-            listening = listen("127.0.0.1", settings.console_port)
+            listening = listen("127.0.0.1", settings.console_port if is_set else self._port or settings.console_port)
         except OSError as error:
-            if "console_port" in settings.model_fields_set:
+            if is_set:
                 place = f"port {settings.console_port}: {error.strerror}"
                 raise InvalidSettings(f"the console cannot listen on {place}. Change --console-port.") from None
             listening = listen("127.0.0.1", 0)
         with ExitStack() as held:
             own_ports[port := held.enter_context(listening).getsockname()[1]] += 1
             held.callback(own_ports.subtract, [port])
-            self.url = f"http://127.0.0.1:{port}"
+            self.url, self._port = f"http://127.0.0.1:{port}", port
             if is_announced:
                 held.enter_context(announced(settings, self.url))
             self._held = held.pop_all()

@@ -28,9 +28,8 @@ def as_html(whole: Json) -> str:
 def _entry(entry: Json) -> str:
     """The same markup as timeline.js makes."""
     is_person, outcome = entry["tool"] == "person", entry["outcome"] or "unfinished"
-    arguments = " ".join(
-        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in entry["arguments"].items()
-    )
+    # Traces that an earlier version stored have no steps, targets or approvals.
+    steps, approvals = entry.get("steps", []), entry.get("approvals", [])
     facts = [f"{datetime.fromtimestamp(entry['began'], UTC):%H:%M:%S}", f"{entry['ms']:,} ms"]
     facts += [count(entry["tokens"], "token")] * (not is_person)
     badges = [outcome] * (outcome != "ok") + [f"{len(entry['blocked'])} blocked"] * bool(entry["blocked"])
@@ -38,10 +37,12 @@ def _entry(entry: Json) -> str:
     head = [
         f"<b>{'A person took over' if is_person else escape(entry['tool'])}</b>",
         *(f'<span class="badge">{escape(badge)}</span>' for badge in badges),
+        _verdict(approvals),
         f'<span class="facts">{" · ".join(facts)}</span>',
-        f'<span class="arguments">{escape(entry["label"] or arguments)}</span>',
+        _subject(entry),
     ]
     body = [
+        *map(_approval, approvals),
         f'<p class="address">{escape(entry["url"])}</p>' * bool(entry["url"]),
         f"<pre>{escape(entry['reply'])}</pre>" * bool(entry["reply"]),
         f'<ul class="blocked" aria-label="Blocked requests">{blocked}</ul>' * bool(blocked),
@@ -49,4 +50,32 @@ def _entry(entry: Json) -> str:
         * bool(entry["picture"]),
     ]
     kind = "person" if is_person else "ok" if outcome == "ok" else "failed"
-    return f'<li class="{kind}"><details open><summary>{"".join(head)}</summary><div>{"".join(body)}</div></details>'
+    details = f"<details open><summary>{''.join(head)}</summary><div>{''.join(body)}</div></details>"
+    rows = f'<ol class="steps" aria-label="Steps">{"".join(map(_step, steps))}</ol>' if steps else ""
+    return f'<li class="{kind}">{details}{rows}</li>'
+
+
+def _step(step: Json) -> str:
+    badge = "" if step["outcome"] == "ok" else f'<span class="badge bad">{escape(step["outcome"])}</span>'
+    head = f"<b>{step['number']}. {escape(step['tool'])}</b>{badge}{_verdict(step['approvals'])}"
+    return f"<li>{head}{_subject(step)}</li>"
+
+
+def _subject(row: Json) -> str:
+    """What a call or a step acted on, and its arguments."""
+    given = " ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in row["arguments"].items())
+    targets = f'<span class="targets">{escape(", ".join(row.get("targets", [])))}</span>'
+    return f'{targets}<span class="arguments">{escape(row.get("label") or given)}</span>'
+
+
+def _verdict(approvals: list[Json]) -> str:
+    if not approvals:
+        return ""
+    if all(each["given"] for each in approvals):
+        return '<span class="badge good">approved</span>'
+    return '<span class="badge bad">not approved</span>'
+
+
+def _approval(approval: Json) -> str:
+    verdict = "A person approved" if approval["given"] else "Not approved"
+    return f'<p class="approval">{verdict}: {escape(approval["of"])}</p>'

@@ -9,13 +9,16 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 from starlette.websockets import WebSocket
 
-from tabyard.cdp.connection import Json
+from tabyard.cdp.connection import CdpError, Json
 from tabyard.console.hands import Hands, Input
 from tabyard.console.passes import Pass, Passes
 from tabyard.console.sockets import Hello, receive, send, together
 from tabyard.desk.desk import Watched
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.engines.abilities import Ability
+from tabyard.errors import TabyardError
+from tabyard.page.document import DocumentGone
+from tabyard.page.naming import outline_of
 from tabyard.page.signal import Signal
 from tabyard.page.tab import Tab
 from tabyard.sessions.session import Session
@@ -35,6 +38,8 @@ class SessionHello(Hello):
 class _Order(BaseModel):
     type: Literal["drawn", "take_over", "hand_back", "helped", "decline", "show"]
     tab: str = ""
+    # The call for help that the person had before them.
+    help: str = ""
 
 
 MESSAGE: TypeAdapter[_Order | Input] = TypeAdapter(Annotated[_Order | Input, Field(discriminator="type")])
@@ -51,7 +56,7 @@ async def serve_session(dispatcher: Dispatcher, passes: Passes, socket: WebSocke
 
 async def show_finished(socket: WebSocket, whole: Json) -> None:
     for entry in whole["entries"]:
-        await send(socket, {"entry": entry})
+        await send(socket, {"entry": entry | {"outcome": entry["outcome"] or "unfinished"}})
     await send(socket, {"over": True})
 
 
@@ -102,7 +107,8 @@ class _Viewer:
             self._follow()
             if self._is_holding and (seat := self._dispatcher.sessions.seat(self._watched.caller, self._watched.name)):
                 seat.used = time.monotonic()
-            if told != (state := self._state()):
+            marks = await self._marks()
+            if told != (state := self._state() | {"marks": marks}):
                 await send(self._socket, {"state": (told := state)})
             elif not news:
                 await self._await_change()
@@ -159,8 +165,24 @@ class _Viewer:
         elif self._is_holding or not self._post.holder:
             if self._tab:
                 await self._hands.mask_passwords(self._tab)
-            self._chosen = None
-            desk.hand_back(self._watched, {"helped": True, "decline": False}.get(order.type))
+            # The agent may have asked for something else while the answer was on its way.
+            if order.type == "hand_back" or (self._post.help and self._post.help.id == order.help):
+                self._chosen = None
+                desk.hand_back(self._watched, {"helped": True, "decline": False}.get(order.type))
+
+    async def _marks(self) -> list[list[float]]:
+        """The edges of each element that an open question is about, as fractions of the screen."""
+        targets = [target for each in self._post.questions for target in each.targets if target.tab is self._tab]
+        if not targets or not self._tab or not all(size := self._tab.screencast.size):
+            return []
+        marks = []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_REFRESH_S):
+                for target in targets:
+                    with suppress(CdpError, TabyardError, DocumentGone):
+                        edges = await outline_of(target)
+                        marks.append([round(edge / side, 4) for edge, side in zip(edges, size * 2, strict=True)])
+        return marks
 
     async def _await_change(self) -> None:
         session, ends = self._session, time.monotonic() + _REFRESH_S
@@ -212,5 +234,8 @@ class _Viewer:
             "holder": "you" if self._is_holding else "other" if self._post.holder else "",
             "takesInput": self._is_holding and self._post.takes_input,
             "help": self._post.help_wanted,
+            "helpId": self._post.help.id if self._post.help else "",
+            "asking": bool(self._post.questions),
+            "wantsFile": bool(self._tab and self._tab.chooser),
             "dialog": dialog and {"kind": dialog.kind, "text": clean(dialog.message)[:2000], "value": dialog.default},
         }

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
@@ -10,13 +9,15 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from tabyard import errand
 from tabyard.cdp.connection import CdpError, Json
 from tabyard.desk.post import Post
+from tabyard.desk.recorder import Recorder
 from tabyard.desk.timeline import Entry, Timeline
 from tabyard.desk.traces import Traces
 from tabyard.engines.abilities import Ability
 from tabyard.errand import Ask
-from tabyard.errors import StaleRef, StorageFailed, TabyardError
+from tabyard.errors import StaleRef, TabyardError
 from tabyard.page.screenshots import glance
 from tabyard.page.signal import Signal
 from tabyard.page.tab import Tab
@@ -25,10 +26,12 @@ from tabyard.settings import Settings
 from tabyard.store import Store
 
 _PICTURE_S = 2
+# So long a reply waits for its entry to be stored. A slow store then catches up behind it.
+_SAVING_S = 1
+# A console that reloads, or connects again, has not been closed.
+_RECONNECT_S = 5
 # Of names whose calls all failed, so that no session came of them.
 _MOST_UNSEATED = 20
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -37,11 +40,12 @@ class Watched:
     name: str
     timeline: Timeline
     post: Post
-    has_had_seat: bool = False
+    recorder: Recorder
     is_over: bool = False
     # The entry of the take-over that is going on.
     hold: Entry | None = None
     picturing: asyncio.Task[None] | None = None
+    saving: asyncio.Task[None] | None = None
 
 
 class Desk:
@@ -49,6 +53,7 @@ class Desk:
         """`on_hold` is told the caller, the session, and whether a person took over or handed back."""
         self.is_open = settings.console
         self._viewers = Counter[str]()
+        self._last_seen: dict[str, float] = {}
         self.changed: defaultdict[str, Signal] = defaultdict(Signal)
         # Counts each caller's saved traces, so that a viewer knows when to list them again.
         self.traces_saved = Counter[str]()
@@ -61,6 +66,11 @@ class Desk:
     def has_eyes(self, caller: str) -> bool:
         return self._viewers[caller] > 0
 
+    def is_watched(self, caller: str) -> bool:
+        """Whether the caller's console is open, or was a moment ago."""
+        left = self._last_seen.get(caller)
+        return self.has_eyes(caller) or (left is not None and time.monotonic() < left + _RECONNECT_S)
+
     @contextmanager
     def looked_at(self, caller: str) -> Iterator[None]:
         self._viewers[caller] += 1
@@ -68,6 +78,7 @@ class Desk:
             yield
         finally:
             self._viewers[caller] -= 1
+            self._last_seen[caller] = time.monotonic()
 
     def find(self, caller: str, name: str) -> Watched | None:
         return self._watched.get((caller, name))
@@ -93,11 +104,18 @@ class Desk:
         if watched := self.find(caller, name):
             return watched.timeline.whole()
         await asyncio.gather(*self._tasks)
-        return self.traces(caller).load(next((head["id"] for head in self.traces(caller).heads()), ""))
+        traces = self.traces(caller)
+        return await asyncio.to_thread(lambda: traces.load(next((head["id"] for head in traces.heads()), "")))
+
+    async def until_saved(self, caller: str) -> None:
+        """Waits, briefly, until the caller's timelines are stored as they now are."""
+        if saving := [each.saving for each in self.of(caller) if each.saving and not each.saving.done()]:
+            await asyncio.wait(saving, timeout=_SAVING_S)
 
     def take_over(self, watched: Watched, viewer: str) -> None:
         watched.hold = watched.hold or watched.timeline.add("person")
         watched.post.take_over(viewer)
+        self._timeline_changed(watched)
         if seat := self._sessions.seat(watched.caller, watched.name):
             seat.trail.gaps.add("what a person did")
         self._on_hold(watched.caller, watched.timeline.session, "take_over")
@@ -108,14 +126,19 @@ class Desk:
                 outcome="ok", ms=round((time.time() - hold.began) * 1000), reply="What they did is not recorded."
             )
             watched.hold = None
+            self._timeline_changed(watched)
             self._on_hold(watched.caller, watched.timeline.session, "hand_back")
         watched.post.hand_back(has_helped)
 
     def begin_call(self, caller: str, name: str, tool: str, arguments: dict[str, Any]) -> tuple[Watched, Entry]:
         watched = self._watch(caller, name)
         entry = watched.timeline.add(tool, arguments=arguments)
-        self.changed[caller].notify()
+        self._timeline_changed(watched)
         return watched, entry
+
+    def add_step(self, watched: Watched, entry: Entry, step: Json) -> None:
+        entry.add_step(step)
+        self._timeline_changed(watched)
 
     def end_call(self, watched: Watched, entry: Entry, may_have_changed: bool, **facts: Any) -> None:
         entry.update(**facts)
@@ -127,19 +150,19 @@ class Desk:
             # In a shared tab, a person who was asked for help types without taking over.
             is_private = watched.post.holder or (watched.post.help_wanted and tab.is_borrowed)
             is_drawn = tab.has(Ability.PICTURES) and not tab.stopped and not is_private
-            if is_drawn and (may_have_changed or not watched.has_had_seat):
+            if is_drawn and (may_have_changed or not timeline.had_page):
                 watched.picturing = self._spawn(self._picture(watched, entry, tab))
         if session:
-            watched.has_had_seat = True
-        elif watched.has_had_seat:
+            timeline.had_page = True
+        elif timeline.had_page:
             self._session_ended(watched.caller, watched.name)
-        self.changed[watched.caller].notify()
+        self._timeline_changed(watched)
 
     def asking(self, caller: str, name: str, through_client: Ask | None) -> Ask | None:
         """The client's own dialog if it has one, else the console if someone is looking."""
         if not through_client and not self.has_eyes(caller):
             return None
-        return lambda question: self.post(caller, name).ask(question, through_client)
+        return lambda question: self.post(caller, name).ask(question, errand.current().asked_about, through_client)
 
     @asynccontextmanager
     async def step(self, caller: str, name: str, is_action: bool, is_aimed: bool) -> AsyncIterator[None]:
@@ -166,11 +189,12 @@ class Desk:
 
     def _watch(self, caller: str, name: str) -> Watched:
         if (caller, name) not in self._watched:
-            idle = [each for each in self.of(caller) if not each.has_had_seat and not each.timeline.running]
+            idle = [each for each in self.of(caller) if not each.timeline.had_page and not each.timeline.running]
             for each in idle[:-_MOST_UNSEATED]:
                 self._finish(each)
             shown = self._sessions.account(caller).redactor.clean(name)
-            self._watched[caller, name] = Watched(caller, name, Timeline(shown), Post(self.changed[caller]))
+            timeline, post = Timeline(shown), Post(self.changed[caller])
+            self._watched[caller, name] = Watched(caller, name, timeline, post, Recorder(self.traces(caller), timeline))
         return self._watched[caller, name]
 
     def _session_ended(self, caller: str, name: str) -> None:
@@ -181,15 +205,22 @@ class Desk:
         del self._watched[watched.caller, watched.name]
         watched.is_over = True
         self.hand_back(watched, None)
-        if watched.has_had_seat:
+        if watched.timeline.entries:
             self._saving[watched.timeline.id] = watched.caller, watched.timeline
             self._spawn(self._save(watched))
 
+    def _timeline_changed(self, watched: Watched) -> None:
+        self.changed[watched.caller].notify()
+        # A cluster's worker has no disk that outlasts it. Its gateway stores the trace.
+        if not watched.is_over and not self._settings.pod_uid:
+            watched.saving = self._spawn(watched.recorder.save_progress())
+
     async def _save(self, watched: Watched) -> None:
-        try:
-            await asyncio.to_thread(self.traces(watched.caller).save, watched.timeline.whole())
-        except StorageFailed as error:
-            logger.error("a trace was not saved", extra={"reason": error.message})
+        whole = watched.timeline.whole()
+        if not watched.timeline.had_page:
+            # It is put away late, and must not pass for the last session to end.
+            whole["ended"] = watched.timeline.entries[-1].began
+        await watched.recorder.finish(whole)
         del self._saving[watched.timeline.id]
         self.traces_saved[watched.caller] += 1
         self.changed[watched.caller].notify()
@@ -199,7 +230,7 @@ class Desk:
             picture = await asyncio.wait_for(glance(tab), _PICTURE_S)
             if not watched.post.holder:
                 watched.timeline.picture(entry, picture)
-                self.changed[watched.caller].notify()
+                self._timeline_changed(watched)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work, context=contextvars.Context())

@@ -12,6 +12,7 @@ from tabyard import deadline
 from tabyard.errand import Ask
 from tabyard.errors import Timeout
 from tabyard.page.signal import Signal
+from tabyard.page.targets import Target
 
 
 @dataclass
@@ -19,14 +20,26 @@ class Question:
     text: str
     # None where the agent's own client is asking, and the console only shows it.
     answer: asyncio.Future[bool] | None
+    # The elements that it is about.
+    targets: list[Target]
+    id: str = field(default_factory=secrets.token_hex)
+
+
+@dataclass
+class HelpRequest:
+    # As the agent gave it, and with secrets masked.
+    reason: str
+    shown: str
+    # Whether the person helped. None until they have answered.
+    answer: bool | None = None
     id: str = field(default_factory=secrets.token_hex)
 
 
 class Post:
     def __init__(self, changed: Signal) -> None:
         self.questions: list[Question] = []
-        # Why the agent wants a person, until one has answered.
-        self.help_wanted = ""
+        # The agent's call for help, until it has heard the answer or has moved on.
+        self.help: HelpRequest | None = None
         # The viewer that has taken over.
         self.holder = ""
         # How many sockets each viewer has open.
@@ -35,9 +48,13 @@ class Post:
         self.release: asyncio.TimerHandle | None = None
         # Whether a person has had control since the agent's last step.
         self.was_held = False
-        self._help_given: bool | None = None
         self._working = 0
         self._changed = changed
+
+    @property
+    def help_wanted(self) -> str:
+        """Why the agent wants a person, until one has answered."""
+        return self.help.shown if self.help and self.help.answer is None else ""
 
     @property
     def takes_input(self) -> bool:
@@ -50,23 +67,29 @@ class Post:
 
     def hand_back(self, has_helped: bool | None) -> None:
         """With None, a call for help stays open."""
-        if self.help_wanted and has_helped is not None:
-            self.help_wanted, self._help_given = "", has_helped
+        if self.help and self.help.answer is None:
+            self.help.answer = has_helped
         self.holder = ""
         self._changed.notify()
 
-    async def await_help(self, reason: str, seconds: float) -> bool | None:
-        """Whether the person helped, or None if there is no answer yet. One that came between two calls counts."""
-        if self._help_given is None:
-            self.help_wanted = reason
-            self._changed.notify()
-            await self._changed.until(lambda: self._help_given is not None, deadline.current().allow(seconds))
-        answer, self._help_given = self._help_given, None
-        self.was_held &= not answer
-        return answer
+    async def await_help(self, reason: str, shown: str, seconds: float) -> bool | None:
+        """Whether the person helped, or None if there is no answer yet.
 
-    async def ask(self, text: str, through_client: Ask | None) -> bool:
-        question = Question(text, None if through_client else asyncio.get_running_loop().create_future())
+        An answer that came between two calls counts, if both gave the same reason.
+        """
+        if not self.help or self.help.reason != reason:
+            self.help = HelpRequest(reason, shown)
+            self._changed.notify()
+        request = self.help
+        await self._changed.until(lambda: request.answer is not None, deadline.current().allow(seconds))
+        if request.answer is not None:
+            self.help = None
+        if request.answer:
+            self.was_held = False
+        return request.answer
+
+    async def ask(self, text: str, targets: list[Target], through_client: Ask | None) -> bool:
+        question = Question(text, None if through_client else asyncio.get_running_loop().create_future(), targets)
         self.questions.append(question)
         self._changed.notify()
         try:
@@ -92,7 +115,7 @@ class Post:
                     raise Timeout("a person has taken over this session, so nothing was run. Call again shortly.")
         if is_action:
             # The agent has moved on.
-            self.help_wanted, self._help_given = "", None
+            self.help = None
         self._working += 1
         try:
             yield

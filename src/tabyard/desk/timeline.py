@@ -12,6 +12,7 @@ from tabyard.cdp.connection import Json
 _MOST_ENTRIES = 1000
 _MOST_PICTURES = 100
 _LONGEST_REPLY = 20_000
+_MOST_STEPS = 100
 
 _revisions = itertools.count(1)
 
@@ -31,6 +32,12 @@ class Entry:
     tokens: int = 0
     url: str = ""
     blocked: list[str] = field(default_factory=list)
+    # The elements that the call used, in a person's words.
+    targets: list[str] = field(default_factory=list)
+    # Each question as `of`, and whether the yes was `given`.
+    approvals: list[Json] = field(default_factory=list)
+    # The latest actions of `act` or of a flow. Each has a number, a tool, arguments, targets, approvals and an outcome.
+    steps: list[Json] = field(default_factory=list)
     # A JPEG in Base64.
     picture: str = ""
     revision: int = field(default_factory=lambda: next(_revisions))
@@ -38,6 +45,10 @@ class Entry:
     def update(self, **values: Any) -> None:
         vars(self).update(values, revision=next(_revisions))
         self.reply = self.reply[:_LONGEST_REPLY]
+
+    def add_step(self, step: Json) -> None:
+        number = self.steps[-1]["number"] + 1 if self.steps else 1
+        self.update(steps=[*self.steps, step | {"number": number}][-_MOST_STEPS:])
 
 
 class Timeline:
@@ -47,6 +58,8 @@ class Timeline:
         self.session, self.began = session, time.time()
         self.title = self.url = ""
         self.calls = self.tokens = 0
+        # False while every call has failed to start the session.
+        self.had_page = False
         self.entries: deque[Entry] = deque(maxlen=_MOST_ENTRIES)
         self._pictured: deque[Entry] = deque()
 
@@ -66,7 +79,8 @@ class Timeline:
             self._pictured.popleft().picture = ""
 
     def head(self) -> Json:
-        return {name: getattr(self, name) for name in ("id", "session", "began", "title", "url", "calls", "tokens")}
+        names = "id", "session", "began", "title", "url", "calls", "tokens", "had_page"
+        return {name: getattr(self, name) for name in names}
 
     def whole(self) -> Json:
         return self.head() | {"entries": [vars(entry).copy() for entry in self.entries]}

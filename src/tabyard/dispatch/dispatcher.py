@@ -11,12 +11,12 @@ from tabyard import deadline
 from tabyard.desk.desk import Desk
 from tabyard.dispatch.approvals import approve_write, describe, is_write
 from tabyard.dispatch.attempts import Attempts
-from tabyard.dispatch.audit import loggable
 from tabyard.dispatch.reception import Admitted, Reception
 from tabyard.dispatch.registry import TOOLS, Effect, Needs, Tool
 from tabyard.dispatch.routing import Routing
+from tabyard.dispatch.timeline_rows import note_targets, row_of
 from tabyard.dispatch.trailing import trailed
-from tabyard.errand import Errand
+from tabyard.errand import LOCAL_CALLER, Errand
 from tabyard.errors import TabyardError
 from tabyard.page.tab import Tab
 from tabyard.results import Result
@@ -69,6 +69,23 @@ class Dispatcher(Reception):
         await self.desk.close()
         self._is_draining = False
 
+    async def call(
+        self,
+        wanted: str | Tool,
+        arguments: dict[str, Any],
+        caller: str = LOCAL_CALLER,
+        errand: Errand | None = None,
+        **unchecked: Any,
+    ) -> Result:
+        """The reply waits for the timeline to be stored, so that a crash loses no call that was answered."""
+        try:
+            result = await super().call(wanted, arguments, caller, errand, **unchecked)
+        except TabyardError:
+            await self.desk.until_saved(caller)
+            raise
+        await self.desk.until_saved(caller)
+        return result
+
     async def _carry_out(self, call: Admitted) -> Result:
         if self.desk.is_open:
             call.errand.ask = self.desk.asking(call.caller, call.checked["session"], call.errand.ask)
@@ -79,16 +96,21 @@ class Dispatcher(Reception):
     def _show(self, call: Admitted) -> Callable[[dict[str, Any]], None]:
         """Puts the call on the console's timeline. Returns what adds its outcome."""
         tool, errand, redactor = call.tool, call.errand, self.accounts.of(call.caller).redactor
-        given = {name: value for name, value in call.given.items() if name != "session"}
-        shown = loggable(tool.name, given, errand, redactor)
+        shown = row_of(tool, call.given, errand, redactor)["arguments"]
         watched, entry = self.desk.begin_call(call.caller, call.checked["session"], tool.name, shown)
+
+        def add_step(name: str, arguments: dict[str, Any], own: Errand, outcome: str) -> None:
+            row = row_of(TOOLS[name], arguments, own, redactor)
+            self.desk.add_step(watched, entry, row | {"tool": name, "outcome": outcome})
+
+        errand.on_step = add_step
 
         def finish(facts: dict[str, Any]) -> None:
             self.desk.end_call(
                 watched,
                 entry,
                 may_have_changed=tool.effect is not Effect.READS or tool.name == "wait_for",
-                arguments=loggable(tool.name, given, errand, redactor),
+                **row_of(tool, call.given, errand, redactor),
                 **redactor.clean({"url": errand.url or "", "blocked": errand.blocked, "label": errand.label}),
                 **{name: facts[name] for name in ("outcome", "ms", "tokens")},
                 reply=readable(call.seen.text),
@@ -119,6 +141,8 @@ class Dispatcher(Reception):
         async def run_approved() -> Result:
             if is_look:
                 return await run_tool()
+            if self.desk.is_open:
+                note_targets(call.current_tab(name), arguments, errand)
             if self.settings.approve_writes and is_write(tool, arguments) and (tab := call.current_tab(name)):
                 await approve_write(tab, self.settings, tool, arguments)
             if not self._has_flows or errand.is_aside:

@@ -40,11 +40,13 @@ class Steps:
         arguments = arguments | {"session": self.session}
         checked = TOOLS[tool].validate(arguments) | unchecked
         own = errand.Errand(outer.tool_sets, outer.ask, outer.files, was_admitted=True, mask=outer.mask)
-        own.report_progress = outer.report_progress
+        own.report_progress, own.on_step = outer.report_progress, outer.on_step
         own.withheld, own.is_aside, own.is_exact = withheld, is_aside, is_exact
 
         def audit(facts: dict[str, Any]) -> None:
             dispatcher.audit.write(facts | {"step": True}, arguments, own, account.redactor)
+            if outer.on_step and not is_aside:
+                outer.on_step(tool, arguments, own, facts["outcome"])
 
         dispatcher.audit.refuse_if_broken()
         # The call itself has paid for one.

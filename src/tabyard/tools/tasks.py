@@ -139,9 +139,9 @@ async def ask_human(
     post = desk.post(call.caller, session)
     try:
         async with errand.current().asking(None):
-            answer = await post.await_help(redactor.clean(reason), _PERSON_S)
+            answer = await post.await_help(reason, redactor.clean(reason), _PERSON_S)
     except TimeoutError:
-        post.help_wanted = ""
+        post.help = None
         raise Cancelled("close_page withdrew the request for help.") from None
     if answer is None:
         hint = " No one has the console open: tell the user to run `tabyard console`." * (

@@ -1,36 +1,65 @@
 // The frame of the console: the pool, the lists of sessions, and what waits for a person.
 
+import { settle } from "./clicks.js";
 import { byId, count, element, fill, write } from "./dom.js";
+import { isHeldAside, keepHolds } from "./holds.js";
 import { connect, signIn } from "./server.js";
 import { Session } from "./session.js";
 import { takeTasks } from "./tasks.js";
 
-/** @type {{sessions: any[], traces: any[], pages: string[], pool?: any}} */
+const PASSING_MS = 8000;
+
+/** @type {{sessions: any[], traces: any[], pages: string[], pool?: any, problem?: string}} */
 const known = { sessions: [], traces: [], pages: [] };
 /** @type {Session | null} */
 let shown = null;
 /** @type {ReturnType<typeof connect> | undefined} */
 let overview;
+/** Why this tab is not signed in. */
+let refused = "";
+/** A failure of one action, which says nothing about the next. */
+let passing = "";
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let clearing;
+/** What the cards were when they were last drawn. */
+let drawnAsks = "";
 
-const complain = (/** @type {string} */ text) =>
-  write(
-    "problem",
-    text.replace(/^./, (first) => first.toUpperCase()),
-  );
+const sentence = (/** @type {string} */ text) => text.replace(/^./, (first) => first.toUpperCase());
+const drawProblem = () => write("problem", sentence(passing || refused || known.problem || ""));
+
+/** Shows a failure for a few seconds, or until the person goes on to something else. @param {string} text */
+function complain(text) {
+  passing = text;
+  clearTimeout(clearing);
+  if (text) clearing = setTimeout(complain, PASSING_MS, "");
+  drawProblem();
+}
+
 const chosenId = () => /^#session=([\w-]+)$/.exec(location.hash)?.[1];
 
 function draw() {
   const { sessions, traces, pages, pool } = known;
   // Until the person chooses, the console follows the agent from one session to the next.
-  const isLive = sessions.some((each) => each.id === shown?.id);
-  const id = chosenId() ?? (isLive ? shown?.id : (sessions.at(-1)?.id ?? shown?.id ?? traces[0]?.id));
+  // A name whose calls have all failed is listed too, but it has nothing to watch.
+  const started = sessions.filter((each) => each.engine);
+  const live = started.length ? started : sessions;
+  const isLive = live.some((each) => each.id === shown?.id);
+  const followed = isLive ? shown?.id : (live.at(-1)?.id ?? (shown?.refusal ? null : shown?.id) ?? traces[0]?.id);
+  const asking = sessions.filter((each) => each.questions.length).map((each) => each.id);
+  const wanted = chosenId() ?? (asking.includes(shown?.id) ? shown?.id : asking[0]) ?? followed;
+  // While Tabyard is away, what has been loaded stays.
+  const id = pool ? wanted : shown?.id;
   if (id !== shown?.id) {
     shown?.close();
-    shown = id ? new Session(id, complain) : null;
+    shown = id ? new Session(id, complain, draw) : null;
   }
+  const heldAside = sessions.filter((each) => each.held && each.id !== id).map((each) => each.id);
+  keepHolds(heldAside, drawAsks);
   shown?.describe([...sessions, ...traces].find((each) => each.id === id));
-  byId("nothing").hidden = Boolean(shown);
-  byId("session").hidden = !shown;
+  byId("session").hidden = !shown || Boolean(shown.refusal);
+  byId("nothing").hidden = !byId("session").hidden || !pool;
+  write("nothing-title", shown ? "This session cannot be shown" : "Nothing to watch yet");
+  write("nothing-text", shown ? sentence(shown.refusal) : "When an agent opens a page, it appears here.");
   byId("bridged").hidden = !pages.length;
   const marked = (/** @type {any[]} */ rows) => rows.map((row) => ({ ...row, isShown: row.id === id }));
   fill(byId("sessions"), marked(sessions), sessionRow);
@@ -76,19 +105,31 @@ function sessionRow(row) {
 function drawAsks() {
   const asks = known.sessions.flatMap(({ id, session, help, held, questions }) => [
     ...(help ? [{ id, session, text: help, isHelp: true, held }] : []),
-    ...questions.map((/** @type {any} */ question) => ({ ...question, session })),
+    ...questions.map((/** @type {any} */ question) => ({ ...question, session, away: id === shown?.id ? "" : id })),
+    ...(isHeldAside(id)
+      ? [{ id: `hold-${id}`, session, text: "Its agent waits for you.", isHold: true, away: id }]
+      : []),
   ]);
   document.title = asks.length ? `(${asks.length}) Tabyard` : "Tabyard";
-  fill(byId("asks"), asks, (ask) => {
-    const heading = ask.isHelp ? "The agent asks for your help" : "Approval";
-    const text = element("p", {}, element("b", {}, `${heading} · ${ask.session}`), ask.text);
-    const button = (/** @type {string} */ name, /** @type {() => void} */ onclick, className = "") =>
-      element("button", { onclick, className }, name);
-    const answer = (/** @type {boolean} */ yes) => () => overview?.send({ question: ask.id, yes });
-    if (ask.isHelp) return [text, !ask.held && button("Help now", () => help(ask.id), "primary")];
-    if (!ask.here) return [text, element("span", { className: "muted" }, "Answer in the agent's own app.")];
-    return [text, button("Deny", answer(false)), button("Approve", answer(true), "primary")];
-  });
+  fill(byId("asks"), asks, askCard);
+  if (drawnAsks !== JSON.stringify(asks)) settle();
+  drawnAsks = JSON.stringify(asks);
+}
+
+/** @param {any} ask */
+function askCard(ask) {
+  let heading = "Approval";
+  if (ask.isHelp) heading = "The agent asks for your help";
+  if (ask.isHold) heading = "You still have control";
+  const text = element("p", {}, element("b", {}, `${heading} · ${ask.session}`), ask.text);
+  const link = ask.away && element("a", { href: `#session=${ask.away}` }, "Show its page");
+  const button = (/** @type {string} */ name, /** @type {() => void} */ onclick, look = "") =>
+    element("button", { onclick, className: `decides ${look}` }, name);
+  const answer = (/** @type {boolean} */ yes) => () => overview?.send({ question: ask.id, yes });
+  if (ask.isHold) return [text, link];
+  if (ask.isHelp) return [text, !ask.held && button("Help now", () => help(ask.id), "primary")];
+  if (!ask.here) return [text, link, element("span", { className: "muted" }, "Answer in the agent's own app.")];
+  return [text, link, button("Deny", answer(false)), button("Approve", answer(true), "primary")];
 }
 
 /** @param {string} id */
@@ -100,16 +141,20 @@ function help(id) {
 
 async function begin() {
   const link = /^#link=(.+)$/.exec(location.hash)?.[1];
-  complain("");
   if (link) {
     history.replaceState(null, "", location.pathname);
     try {
       await signIn(link);
     } catch (error) {
-      write("health", "Not signed in");
-      return complain(/** @type {Error} */ (error).message);
+      const { message } = /** @type {Error} */ (error);
+      if (!sessionStorage.pass || refused) return drop(message);
+      // The tab is signed in already, and stays so.
+      complain(message);
     }
   }
+  // The link may have been another caller's.
+  shown?.close();
+  shown = null;
   overview?.close();
   overview = connect("overview", {}, { message: hear, drop });
 }
@@ -117,10 +162,13 @@ async function begin() {
 /** @param {any} message */
 function hear(message) {
   if ("runner" in message) return takeTasks(message.runner);
-  if (message.problem) complain(message.problem);
-  Object.assign(known, message);
-  byId("body").hidden = !known.pool;
-  if (known.pool) draw();
+  Object.assign(known, message.traces && { problem: "" }, message);
+  refused = "";
+  drawProblem();
+  if (!known.pool) return;
+  showStopped(false);
+  byId("body").hidden = false;
+  draw();
 }
 
 /** @param {string} refusal */
@@ -130,9 +178,21 @@ function drop(refusal) {
   byId("health").className = "";
   byId("pool").replaceChildren();
   byId("body").hidden ||= Boolean(refusal);
-  if (refusal) complain(refusal);
+  refused = refusal;
+  drawProblem();
+  showStopped(!refusal);
   draw();
 }
 
-addEventListener("hashchange", () => (location.hash.startsWith("#link=") ? begin() : draw()));
+/** Says what to do, and puts away all that needs the server. @param {boolean} isStopped */
+function showStopped(isStopped) {
+  byId("stopped").hidden = !isStopped;
+  document.body.classList.toggle("stopped", isStopped);
+}
+
+addEventListener("hashchange", () => {
+  complain("");
+  if (location.hash.startsWith("#link=")) begin();
+  else draw();
+});
 begin();

@@ -7,7 +7,9 @@ export const viewer = (sessionStorage.viewer ??= crypto.getRandomValues(new BigU
 
 /** @param {string} path @param {RequestInit} options */
 async function request(path, options) {
-  const answer = await fetch(path, options);
+  const answer = await fetch(path, options).catch(() => {
+    throw new Error("Tabyard does not answer. Run `tabyard console` for a new link, or `tabyard trace` for a trace.");
+  });
   if (!answer.ok) throw new Error(await answer.text());
   return answer;
 }

@@ -1,13 +1,17 @@
 // The session that is shown: its screen, its buttons and its timeline.
 
+import { settle } from "./clicks.js";
 import { byId, count, element, fill, write } from "./dom.js";
 import { passInput } from "./input.js";
+import { drawMarks } from "./marks.js";
 import { connect, fetchTrace, viewer } from "./server.js";
 import { Timeline } from "./timeline.js";
 
-const NO_STATE = { tabs: [], shown: null, holder: "", takesInput: false, help: "", dialog: null };
+const NO_STATE = { tabs: [], shown: null, holder: "", takesInput: false, help: "", dialog: null, marks: [] };
 
 export class Session {
+  /** Why the server will not show it. */
+  refusal = "";
   /** @type {any} */
   #state = NO_STATE;
   #isOver = false;
@@ -17,20 +21,21 @@ export class Session {
   #timeline = new Timeline();
   #socket;
 
-  /** @param {string} id @param {(text: string) => void} complain */
-  constructor(id, complain) {
+  /** @param {string} id @param {(text: string) => void} complain @param {() => void} onRefusal */
+  constructor(id, complain, onRefusal) {
     this.id = id;
     const { signal } = this.#closed;
     const drop = (/** @type {string} */ refusal) => {
       this.#show(NO_STATE);
-      if (refusal) complain(refusal);
+      this.refusal = refusal;
+      if (refusal) onRefusal();
     };
     this.#socket = connect("session", { session: id, viewer }, { message: (message) => this.#hear(message), drop });
     const { send } = this.#socket;
     const onClick = (/** @type {string} */ id, /** @type {() => unknown} */ act) =>
       byId(id).addEventListener("click", act, { signal });
     for (const id of ["hand-back", "helped", "decline", "back", "forward", "reload"]) {
-      onClick(id, () => send({ type: id.replace("-", "_") }));
+      onClick(id, () => send({ type: id.replace("-", "_"), help: this.#state.helpId }));
     }
     onClick("take-over", () => this.takeOver());
     onClick("export", () => this.#export().catch((error) => complain(error.message)));
@@ -39,6 +44,13 @@ export class Session {
       event.preventDefault();
       send({ type: "dialog", accept: true, value: byId("dialog-value").value });
     };
+    byId("dialog").onkeydown = (event) => {
+      if (event.key === "Escape") send({ type: "dialog", accept: false });
+      // A key that is held down opened this dialog, or answered the one before it.
+      if (event.key === "Enter" && event.repeat) event.preventDefault();
+    };
+    write("name", "");
+    write("about", "");
     passInput(() => this.#state.takesInput, send, signal);
     this.#show(NO_STATE);
   }
@@ -85,6 +97,7 @@ export class Session {
       const screen = /** @type {HTMLCanvasElement} */ (document.getElementById("screen"));
       Object.assign(screen, { width: picture.width, height: picture.height });
       screen.getContext("bitmaprenderer")?.transferFromImageBitmap(picture);
+      drawMarks(this.#state.marks);
       if (!this.#hasFrame) {
         this.#hasFrame = true;
         this.#show(this.#state);
@@ -110,6 +123,7 @@ export class Session {
       "hand-back": isYours && !help,
       helped: help && holder !== "other",
       decline: help && holder !== "other",
+      "no-files": takesInput && state.wantsFile,
       "dialog-value": dialog?.kind === "prompt",
       "dialog-cancel": dialog?.kind !== "alert",
     };
@@ -126,7 +140,14 @@ export class Session {
     write("blind", isSeen ? "" : whyBlind(state));
     write("control", whoControls(state));
     write("dialog-text", dialog?.kind === "beforeunload" ? "Leave this page?" : (dialog?.text ?? ""));
-    if (dialog && !before.dialog) byId("dialog-value").value = dialog.value;
+    drawMarks(isSeen ? state.marks : []);
+    const isNewDialog = JSON.stringify(dialog) !== JSON.stringify(before.dialog);
+    if (isNewDialog || holder !== before.holder || state.helpId !== before.helpId) settle();
+    if (dialog && isNewDialog) byId("dialog-value").value = dialog.value;
+    if (dialog && takesInput && (isNewDialog || !before.takesInput)) {
+      byId(dialog.kind === "prompt" ? "dialog-value" : "dialog-ok").focus();
+      if (dialog.kind === "prompt") byId("dialog-value").select();
+    }
     if (takesInput && !dialog && (!before.takesInput || before.dialog)) byId("keys").focus({ preventScroll: true });
     const marked = tabs.map((/** @type {any} */ tab) => ({ ...tab, isShown: tab.id === shown }));
     fill(byId("tabs"), marked, (/** @type {any} */ tab) => {
@@ -149,9 +170,11 @@ function whyBlind({ tabs, shown }) {
 }
 
 /** @param {any} state */
-function whoControls({ holder, takesInput }) {
+function whoControls({ holder, takesInput, asking }) {
   if (takesInput)
     return "You have control, and the agent waits. What you type is not recorded. Shift+Esc frees the keyboard.";
+  if (holder === "you" && asking)
+    return "The agent waits for an answer to its question above. You get control after that.";
   if (holder === "you") return "The agent is finishing its step.";
   return holder ? "Someone has taken over in another window." : "The agent has control.";
 }

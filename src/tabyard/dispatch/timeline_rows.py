@@ -1,0 +1,52 @@
+"""What the console's timeline shows of a call or a step: its arguments, its targets and its approvals."""
+
+from typing import Any
+
+from tabyard.cdp.connection import Json
+from tabyard.dispatch.audit import bounded, loggable
+from tabyard.dispatch.registry import Needs, Tool
+from tabyard.errand import Errand
+from tabyard.page.naming import name_in
+from tabyard.page.tab import Tab
+from tabyard.page.targets import Target, is_ref
+from tabyard.secrets import MASK, Redactor
+from tabyard.view.elements import Elements
+from tabyard.view.model import Control, Page
+from tabyard.view.quoting import quote
+
+
+def row_of(tool: Tool, given: dict[str, Any], errand: Errand, redactor: Redactor) -> Json:
+    """Masked as in the audit log, and without the arguments that say nothing."""
+    defaults = {parameter.name: parameter.default for parameter in tool.parameters}
+    telling = {
+        name: value
+        for name, value in given.items()
+        if name != "session" and value not in (None, {}) and value != defaults.get(name)
+    }
+    arguments = loggable(tool.name, telling, errand, redactor)
+    if tool.needs is Needs.STEPS:
+        # Its words may hold a password, and its steps say what was done.
+        arguments = {name: value for name, value in arguments.items() if value != MASK}
+    return {
+        "arguments": arguments,
+        "targets": bounded(list(errand.targets.values()), redactor),
+        "approvals": bounded([{"of": deed, "given": is_given} for deed, is_given in errand.approvals], redactor),
+    }
+
+
+def note_targets(tab: Tab | None, arguments: dict[str, Any], errand: Errand) -> None:
+    """Has the call's elements named as it finds them. The page is not asked for anything."""
+
+    def note(selector: str, control: Control, page: Page | None) -> None:
+        name = name_in(Elements(page), control) if page else None
+        errand.targets[selector] = name.logged if name else f"{control.role} {quote(control.name, 100)}"
+
+    def on_target(selector: str, target: Target) -> None:
+        if selector not in errand.targets or not is_ref(selector):
+            note(selector, target.control, target.tab.latest or target.tab.seen)
+
+    errand.on_target = on_target
+    # A ref is named at once, as the agent saw it, since its element may be gone.
+    selector = arguments.get("selector", "")
+    if tab and is_ref(selector) and (control := tab.refs.shown(int(selector.strip()[1:]))):
+        note(selector, control, tab.seen)

@@ -2,6 +2,9 @@
 
 Only a whole value is masked. If its start were too, a page of guesses would spell it out. So text is masked before
 it is cut.
+
+Records and errors are cleaned further than replies: of card numbers, codes, keys and the tokens in URLs, which an agent
+must still be able to read on a page.
 """
 
 import base64
@@ -9,28 +12,26 @@ import dataclasses
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
+from tabyard.sensitive.rule import sensitive_spans
+from tabyard.sensitive.shapes import Span
+from tabyard.sensitive.whole_values import labelled_spans, parameter_spans, whole_value_spans
+
 MASK = "••••"
 
 _T = TypeVar("_T")
+_Key = TypeVar("_Key")
 
 _MOST_REMEMBERED = 200
 _SHORTEST_IN_BASE64 = 9
 _SPACES = r"(?:[\s+]|%(?:25)?(?:20|2B|0[9AD]|C2%(?:25)?A0)|\\[nrt]|\\u00a0|&nbsp;|&#\d+;){1,20}"
-# What stands before and after a whole value: in a query, a fragment or a form body; in a URL's login; as an argument.
-_WHOLE_VALUE = (
-    (
-        r"(?:^|[?&#;\s\"'])(?!(?<![?&#])(?:text|css|xpath|cursor)=)[\w.%\[\]-]{1,80}=",
-        r"(?=$|[&#;\s\"'<>)\]\\]|[.,](?:\s|$))",
-    ),
-    (r"%(?:3F|26)[\w.-]{1,80}%3D", r"(?=$|[&#\s\"']|%2[36])"),
-    (r"://[^\s/:@]{0,200}:", "(?=@)"),
-    (r"(?:\b(?:type|choose|value)[ =]|, text |(?i:pass\w*|pwd?)\": ?)\\?\"", r"(?=\\?\")"),
-)
+# Between the digits of a number that a page has formatted, or put into a URL.
+_DIGIT_GAP = r"(?:[ +\xa0/-]|%2[0F]){0,3}"
+_SHORTEST_WHOLE_VALUE = 3
 
 
 def is_distinctive(password: str) -> bool:
@@ -44,10 +45,12 @@ class Redactor:
         self._always = always
         self._patterns: list[re.Pattern[str]] = []
         self._remembered: dict[str, set[str]] = {}
-        self._short: dict[str, set[str]] = {}
+        # A pattern for each short password, and for each sensitive value with its field's parameter.
+        self._short: dict[str, str] = {}
+        self._sensitive: dict[tuple[str, str], str] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._patterns or self._remembered or self._short or self._always)
+        return bool(self._patterns or self._remembered or self._short or self._sensitive or self._always)
 
     def add(self, secret: str) -> None:
         """In every mix of encodings. Only for the operator's values: a crafted one could make the search endless."""
@@ -58,20 +61,22 @@ class Redactor:
     def remember(self, value: str) -> None:
         """In the usual encodings, for a value that an agent, a page or an issuer chose. The oldest are forgotten."""
         if value.strip():
-            self._remembered.pop(value, None)
-            self._remembered[value] = _usual_spellings(value)
-            if len(self._remembered) > _MOST_REMEMBERED:
-                del self._remembered[next(iter(self._remembered))]
+            _keep_latest(self._remembered, value, _usual_spellings(value))
 
     def remember_password(self, value: str) -> None:
         """Masks a distinctive password anywhere, and a short or plain one only where it is a whole value."""
         if is_distinctive(value):
             self.remember(value)
         elif value.strip():
-            self._short.pop(value, None)
-            self._short[value] = _usual_spellings(value)
-            if len(self._short) > _MOST_REMEMBERED:
-                del self._short[next(iter(self._short))]
+            _keep_latest(self._short, value, _any_of(_usual_spellings(value)))
+
+    def remember_sensitive(self, value: str, parameter: str = "") -> None:
+        """Masks a typed card number, code or key in records. `parameter` is the name that its form sends it under."""
+        if not (value := value.strip()):
+            return
+        is_number = re.fullmatch(r"\d[\d /-]{0,40}", value)
+        pattern = _DIGIT_GAP.join(re.findall(r"\d", value)) if is_number else _any_of(_usual_spellings(value))
+        _keep_latest(self._sensitive, (value, parameter), pattern)
 
     async def prepare(self, text: str) -> None:
         """Get ready to mask this text. A cluster's worker has to ask its gateway which parts of it are secrets."""
@@ -85,30 +90,76 @@ class Redactor:
         present = [_literal(form) for forms in self._remembered.values() for form in forms if form.casefold() in folded]
         for pattern in (*self._patterns, *present):
             yield from (found.span() for found in pattern.finditer(text))
-        for form in (form for forms in self._short.values() for form in forms if form in text):
-            for before, after in _WHOLE_VALUE:
-                yield from (found.span(1) for found in re.finditer(f"{before}({re.escape(form)}){after}", text))
+        for short in self._short.values():
+            if _compiled(short).search(text):
+                yield from whole_value_spans(text, short)
+
+    def record_spans(self, text: str) -> Iterator[Span]:
+        yield from self.spans(text)
+        yield from sensitive_spans(text)
+        for (value, parameter), pattern in self._sensitive.items():
+            if _compiled(pattern).search(text):
+                yield from _typed_spans(text, value, parameter, pattern)
 
     def clean(self, value: _T, keys_too: bool = True) -> _T:
         """A copy of a string, container or dataclass with every secret masked."""
-        return cast(_T, self._mask(value, keys_too)) if self else value
+        return cast(_T, _mask(value, keys_too, self.spans)) if self else value
 
-    def _mask(self, value: Any, keys_too: bool) -> Any:
-        if isinstance(value, str):
-            pieces, end = [], 0
-            for start, stop in sorted(self.spans(value)):
-                pieces += [value[end:start], MASK] * (start >= end)
-                end = max(end, stop)
-            return "".join(pieces) + value[end:]
-        if isinstance(value, list):
-            return [self._mask(item, keys_too) for item in value]
-        if isinstance(value, dict):
-            keys = [self._mask(key, True) if keys_too else key for key in value]
-            return dict(zip(keys, self._mask(list(value.values()), keys_too), strict=True))
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            fields = {name: self._mask(item, keys_too) for name, item in vars(value).items()}
-            return dataclasses.replace(value, **fields)
-        return value
+    def clean_record(self, value: _T, keys_too: bool = True) -> _T:
+        """As `clean`, for what is logged or stored: card numbers, codes, keys and tokens in URLs are masked too."""
+        return cast(_T, _mask(value, keys_too, self.record_spans))
+
+
+def mask_spans(text: str, spans: Iterable[Span], mask: str = MASK) -> str:
+    pieces, end = [], 0
+    for start, stop in sorted(spans):
+        if start >= end:
+            pieces += [text[end:start], mask]
+        end = max(end, stop)
+    return "".join(pieces) + text[end:]
+
+
+def _mask(value: Any, keys_too: bool, spans: Callable[[str], Iterator[Span]]) -> Any:
+    if isinstance(value, str):
+        return mask_spans(value, spans(value))
+    if isinstance(value, list):
+        return [_mask(item, keys_too, spans) for item in value]
+    if isinstance(value, dict):
+        keys = [_mask(key, True, spans) if keys_too else key for key in value]
+        return dict(zip(keys, _mask(list(value.values()), keys_too, spans), strict=True))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {name: _mask(item, keys_too, spans) for name, item in vars(value).items()}
+        return dataclasses.replace(value, **fields)
+    return value
+
+
+def _typed_spans(text: str, value: str, parameter: str, pattern: str) -> Iterator[Span]:
+    """The shorter a value is, the more must show that it is the one that was typed."""
+    if is_distinctive(value):
+        alone = rf"(?:(?<!\d)|(?<=%[\dA-F]{{2}}))(?:{pattern})(?!\d)" if value[0].isdecimal() else pattern
+        yield from (found.span() for found in _compiled(alone).finditer(text))
+    elif len(value) >= _SHORTEST_WHOLE_VALUE:
+        yield from whole_value_spans(text, pattern)
+    else:
+        yield from labelled_spans(text, pattern)
+    if parameter:
+        yield from parameter_spans(text, _any_of(_usual_spellings(parameter)), pattern)
+
+
+def _keep_latest(kept: dict[_Key, _T], key: _Key, value: _T) -> None:
+    kept.pop(key, None)
+    kept[key] = value
+    if len(kept) > _MOST_REMEMBERED:
+        del kept[next(iter(kept))]
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+
+
+@lru_cache(maxsize=4 * _MOST_REMEMBERED)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
 
 
 @lru_cache(maxsize=64)

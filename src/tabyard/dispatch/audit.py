@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -11,11 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tabyard.dispatch.registry import TOOLS
+from tabyard.dispatch.typed_values import without_typed_values
 from tabyard.errand import Errand
 from tabyard.errors import StorageFailed
+from tabyard.network.urls import mask_login
 from tabyard.private_files import make_folder
-from tabyard.secrets import MASK, Redactor
+from tabyard.secrets import Redactor
 from tabyard.settings import MIB, Settings
 from tabyard.view.quoting import shorten
 
@@ -25,15 +25,6 @@ _LONGEST_TEXT = 2000
 _MOST_ITEMS = 100
 _LONGEST_ARGUMENTS = 16_000
 _FREE_CALLS_A_MINUTE = 60
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^/]+(?=@)")
-_TYPED = {"type_text": "text", "fill_form": "fields", "call_site_tool": "arguments"}
-# Words that may hold a password. Each step that they lead to has a line of its own.
-_WORDED = {
-    "act": {"action", "variables"},
-    "observe": {"instruction"},
-    "save_flow": {"variables"},
-    "browser_task": {"payload"},
-}
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +99,13 @@ class AuditLog:
 
 
 def loggable(tool: str, arguments: dict[str, Any], errand: Errand, redactor: Redactor) -> dict[str, Any]:
-    shown: dict[str, Any] = bounded(_without_passwords(tool, arguments, errand), redactor)
+    given = without_typed_values(tool, arguments, errand)
+    # An address that was typed may be too malformed for its login to be found in running text.
+    if isinstance(given.get("url"), str):
+        given["url"] = mask_login(given["url"])
+    if isinstance(given.get("urls"), list):
+        given["urls"] = [mask_login(str(url)) for url in given["urls"][:_MOST_ITEMS]]
+    shown: dict[str, Any] = bounded(given, redactor)
     is_short = len(text := json.dumps(shown)) <= _LONGEST_ARGUMENTS
     return shown if is_short else {"shortened": shorten(text, _LONGEST_ARGUMENTS // 2)}
 
@@ -129,24 +126,6 @@ def lines_of(settings: Settings) -> Iterator[str]:
             raise StorageFailed(f"cannot read {path}: {error.strerror}. Check its permissions.") from None
 
 
-def _without_passwords(tool: str, arguments: dict[str, Any], errand: Errand) -> dict[str, Any]:
-    """A typed value is kept only if it was seen to go into a field that shows it."""
-
-    def masked(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {
-                selector: masked(inner) if not isinstance(inner, dict) else MASK for selector, inner in value.items()
-            }
-        return value if isinstance(value, bool) or str(value) in errand.open_values else MASK
-
-    is_prompt = arguments.get("action") == "accept_dialog"
-    is_character = arguments.get("action") == "press" and len(str(arguments.get("value"))) == 1
-    typed = "value" if is_prompt or is_character else _TYPED.get(tool)
-    declared = {parameter.name for parameter in TOOLS[tool].parameters} if tool in TOOLS else set()
-    declared -= {typed, *_WORDED.get(tool, ())}
-    return {name: value if name in declared else masked(value) for name, value in arguments.items()}
-
-
 def bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
     if isinstance(value, dict) and depth < 3:
         items = list(value.items())[:_MOST_ITEMS]
@@ -155,4 +134,4 @@ def bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
         return [bounded(item, redactor, depth + 1) for item in value[:_MOST_ITEMS]]
     if value is None or isinstance(value, bool | int | float):
         return value
-    return shorten(redactor.clean(_LOGIN_IN_URL.sub(MASK, str(value)[: 10 * _LONGEST_TEXT])), _LONGEST_TEXT)
+    return shorten(redactor.clean_record(str(value)[: 10 * _LONGEST_TEXT]), _LONGEST_TEXT)

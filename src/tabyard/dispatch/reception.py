@@ -14,6 +14,7 @@ from tabyard.dispatch.audit import AuditLog
 from tabyard.dispatch.files import Files
 from tabyard.dispatch.observing import Observation, observe
 from tabyard.dispatch.registry import SAVED, TOOLS, Needs, Tool
+from tabyard.dispatch.typed_values import clean_error, clean_reply, remember_sensitive
 from tabyard.dispatch.wording import for_intent_alone
 from tabyard.errand import LOCAL_CALLER, Errand, running
 from tabyard.errors import Blocked, InvalidArgument, ShuttingDown, StorageFailed, TabyardError
@@ -80,12 +81,18 @@ class Reception(ABC):
         told.append(lambda facts: self.audit.write(facts, arguments, errand, account.redactor))
 
         def tell(facts: dict[str, Any]) -> None:
+            redactor = account.redactor
+            remember_sensitive(name, arguments, errand, redactor)
+            errand.url = redactor.clean_record(errand.url)
+            # The audit log has no replies, and cleaning a long one takes time.
+            if len(told) > 1:
+                seen.text = clean_reply(seen.text, facts["outcome"] != "ok", name, arguments, errand, redactor)
             for each in told:
                 each(facts)
 
         is_known = name in TOOLS or name in self.tools
         with running(errand), observe(name if is_known else "unknown", caller, self._has_spans, tell) as seen:
-            seen.session = account.redactor.clean(str(arguments.get("session") or "default")[:100])
+            seen.session = account.redactor.clean_record(str(arguments.get("session") or "default")[:100])
             try:
                 tool = await self._tool(name, caller, errand) if isinstance(wanted, str) else wanted
                 if tool is not self.tools.get(name):
@@ -101,7 +108,7 @@ class Reception(ABC):
                 result = await self._carry_out(Admitted(tool, arguments, checked, caller, errand, seen, told))
                 result = account.redactor.clean(result)
             except TabyardError as error:
-                message = readable(account.redactor.clean(error.message))
+                message = readable(clean_error(error.message, name, arguments, errand, account.redactor))
                 raise type(error)(reword(message) if errand.was_admitted else message, error.retry_after) from None
             seen.text = reword(result.text)
             return result if reword is str else replace(result, text=seen.text)

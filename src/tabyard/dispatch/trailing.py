@@ -1,6 +1,5 @@
 """Adds each call to its session's trail, as steps that name their elements in lasting words."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -11,6 +10,7 @@ from tabyard.page.settling import writes_since
 from tabyard.page.targets import is_ref
 from tabyard.page.witness import Witness
 from tabyard.results import Outcome, Result, View
+from tabyard.sensitive.rule import kind_of
 from tabyard.sessions.seat import Seat
 from tabyard.sessions.trail import Aftermath, Deed
 from tabyard.view.changes import compare
@@ -31,7 +31,6 @@ _PLAIN: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "evaluate": ("evaluate", "code", ()),
     "call_site_tool": ("call_site_tool", "name", ("arguments",)),
 }
-_SECRET_WANTED = re.compile(r"pass(word|code|phrase)|\bpin\b|secret|token", re.IGNORECASE)
 _DEFAULTS = ("desktop", "jpeg")
 
 
@@ -69,7 +68,8 @@ async def trailed(
             _note_outcome(last, result, witness.page or before, after)
             writes = [request for tab in seat.session.tabs for request in writes_since(tab, began)]
             last.aftermath.was_refused = any(request.has_failed for request in writes)
-            last.is_password = bool(last.verb == "accept_dialog" and _SECRET_WANTED.search(question))
+            if last.verb == "accept_dialog":
+                last.sensitive = kind_of([question], str(last.value))
             deeds.append(_as_tick(last, arguments, witness, after))
         for deed in deeds:
             seat.trail.add(deed)
@@ -79,8 +79,8 @@ async def trailed(
 def _fields(tool: str, arguments: dict[str, Any], witness: Witness) -> list[Deed]:
     verb, values = ("fill", arguments["fields"]) if tool == "fill_form" else ("type", {})
     return [
-        Deed(verb, witness.sightings[selector], values.get(selector, arguments.get("text")), is_password=is_password)
-        for selector, is_password in witness.filled.items()
+        Deed(verb, witness.sightings[selector], values.get(selector, arguments.get("text")), sensitive=kind)
+        for selector, kind in witness.filled.items()
     ]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,10 @@ from tabyard.flows.format import Step, Variable
 from tabyard.flows.replay import Heals, Replay, proposals
 from tabyard.intent.extraction.paging import to_json
 from tabyard.intent_results import Replayed
+from tabyard.page.placeholders import is_placeholder, refuse_stand_in
 from tabyard.secrets import is_distinctive
 from tabyard.settings import Settings
+from tabyard.view import templates
 from tabyard.view.quoting import count, fence_verbatim
 
 _VIEW_TOKENS = 400
@@ -65,12 +67,24 @@ class FlowTool(Tool):
     def _seconds_for_steps(self, _: dict[str, Any], settings: Settings) -> float:
         return settings.timeout * len(self.flow.steps)
 
+    def _refuse_stand_ins(self, values: dict[str, str], secrets: Collection[str]) -> None:
+        """Before the first step, so that a secret that is not set does not stop the flow half way."""
+        inputs.refuse_missing_secrets(self.flow, secrets)
+        for step in (step for step in self.flow.steps if step.do in ("type", "fill") and step.element):
+            is_secret = any(self.flow.variables[name].secret for name in step.variables(with_check=False))
+            for text in step.values:
+                names = [step.element.name] if step.element else []
+                refuse_stand_in(templates.expand(text, values), secrets, names, is_secret)
+
     async def _run(self, call: Call, values: dict[str, str], session: str) -> Replayed:
         flow, steps, heals = self.flow, Steps(call, session), {} if self._heals is None else self._heals
         redactor = call.account.redactor
         for name, value in values.items():
-            if flow.variables[name].secret and is_distinctive(value):
+            if flow.variables[name].secret and is_distinctive(value) and not is_placeholder(value):
                 redactor.remember(value)
+            elif flow.variables[name].secret:
+                redactor.remember_sensitive(value)
+        self._refuse_stand_ins(values, call.account.belongings.secret_origins)
         replay = Replay(steps, self._file, values, heals, self._before_input)
         await replay.run()
         tab, healed = steps.current_tab, proposals(self._file, heals)

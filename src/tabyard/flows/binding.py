@@ -12,6 +12,7 @@ from urllib.parse import quote, quote_plus
 from tabyard.errors import Ambiguous
 from tabyard.intent.words import content_of
 from tabyard.page.witness import Sighting
+from tabyard.sensitive.names import Kind, kind_of_name
 from tabyard.sessions.trail import Deed
 from tabyard.view import templates
 from tabyard.view.locators import Locator, as_row
@@ -60,8 +61,10 @@ def _entries(deed: Deed) -> list[object]:
 
 def _likeness(name: str, deed: Deed) -> int:
     words = set(content_of(name.replace("_", " ")))
-    is_password = deed.is_password and any(re.match("pass|pw|pin|secret", word) for word in words)
-    return len(words.intersection(content_of(_label(deed)))) + is_password
+    kind = kind_of_name(name)
+    # A PIN or a key often goes into a password field.
+    is_same_kind = kind is not None and deed.sensitive in (kind, Kind.PASSWORD)
+    return len(words.intersection(content_of(_label(deed)))) + is_same_kind
 
 
 @dataclass

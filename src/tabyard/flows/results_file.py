@@ -1,7 +1,6 @@
 """The rows again, each with what became of it: as CSV, or as lines of JSON."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +8,22 @@ from tabyard.errors import StorageFailed
 from tabyard.flows.many import Many
 from tabyard.flows.rows import Row
 from tabyard.secrets import MASK
+from tabyard.sensitive.names import Kind, kind_of_name
+from tabyard.sensitive.rule import kind_of
 from tabyard.store import write_atomically
 from tabyard.view.records import to_csv
-
-_PASSWORD = re.compile(r"pass(word|wort|phrase)|secret|token", re.IGNORECASE)
 
 
 def write_results(run: Many, path: Path) -> None:
     table, flow = run.table, run.file.flow
     hidden = {n for name, n in table.columns.items() if flow.variables[name].secret}
-    hidden |= {n for n, name in enumerate(table.header) if n not in table.columns.values() and _PASSWORD.search(name)}
+    hidden |= {n for n, name in enumerate(table.header) if _is_sensitive(name, n in table.columns.values())}
     kept = [n for n, name in enumerate(table.header) if name and not name.startswith("tabyard_")]
     outputs = list(dict.fromkeys(name for row in table.rows for name in run.outcome(row).get("data", {})))
 
     def cells_of(row: Row) -> list[str]:
-        return [MASK if n in hidden else row.cells[n] if n < len(row.cells) else "" for n in kept]
+        cells = {n: row.cells[n] if n < len(row.cells) else "" for n in kept}
+        return [MASK if n in hidden or kind_of([], cell) else cell for n, cell in cells.items()]
 
     def facts_of(row: Row) -> dict[str, Any]:
         outcome = run.outcome(row)
@@ -50,6 +50,12 @@ def write_results(run: Many, path: Path) -> None:
         raise StorageFailed(
             f"cannot write {path}: {error.strerror}. The journal has the results: run this again to write them."
         ) from None
+
+
+def _is_sensitive(column: str, is_used: bool) -> bool:
+    """The flow's own field has shown whether a used column called "Expiry" is a card's."""
+    kind = kind_of_name(column)
+    return kind is not None and not (is_used and kind is Kind.CARD_EXPIRY)
 
 
 def _cell(value: Any) -> str:

@@ -3,18 +3,24 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from tabyard.errors import InvalidArgument, NotFound
-from tabyard.flows.binding import Binder, Example, is_slot, slot, text_of
+from tabyard.flows.binding import Binder, Example, is_slot, text_of
 from tabyard.flows.checks import Checks
 from tabyard.flows.format import READING, Flow, Step, Variable
+from tabyard.flows.hiding import Hiding
+from tabyard.secrets import MASK
+from tabyard.sensitive.names import Kind
+from tabyard.sensitive.rule import kind_of
 from tabyard.sessions.trail import MOST_STEPS, Deed, Trail
 from tabyard.view import templates
+from tabyard.view.locators import Locator
 from tabyard.view.quoting import quote
 
+_T = TypeVar("_T")
+
 _SECRET = re.compile(r"%(\w+)%")
-_LOGIN_IN_URL = re.compile(r"^(\w+://[^/:@]*:)[^/]+(?=@)")
 _AS_THEY_ARE = ("press", "evaluate", "load_login", "call_site_tool")
 _OUTPUTS = {"read_text": "text", "read_table": "table", "extract": "data", "screenshot": "screenshot"}
 
@@ -33,12 +39,14 @@ class Draft:
     def _build(self) -> None:
         deeds = self._deeds()
         spoken = {name: value for value, name in self.trail.variables.items() if value not in self.given.values()}
-        self._binder = Binder({**spoken, **self.given}, deeds)
+        examples = {**spoken, **self.given}
+        self._hiding = Hiding(deeds, examples, self.remarks)
+        # Before a check is made of it, which would loosen a key's digits and keep its letters.
+        deeds = [replace(deed, aftermath=self._hiding.masked(deed.aftermath)) for deed in deeds]
+        self._binder = Binder(examples, deeds)
         self._checks = Checks(self._binder)
         self._passwords = {str(deed.value) for deed in deeds if deed.is_password}
         self._secrets: dict[str, str] = {}
-        # For passwords that a secret cannot stand for.
-        self._hidden: dict[str, Variable] = {}
         self.steps = self._named(list(map(self._step, deeds)))
 
     def flow(self, name: str, description: str) -> Flow:
@@ -52,7 +60,9 @@ class Draft:
             self.trail = replace(self.trail, variables={v: n for v, n in self.trail.variables.items() if n not in idle})
             self.remarks.clear()
             self._build()
-        variables = {each: self._variable(each) for each in self._binder.examples if each in used} | self._hidden
+        variables = {
+            each: self._variable(each) for each in self._binder.examples if each in used
+        } | self._hiding.variables
         named = {secret for step in self.steps for text in step.values for secret in _SECRET.findall(text)}
         secrets = sorted(named & self.known_secrets | set(self._secrets.values()))
         return Flow(name=name, description=description, variables=variables, secrets=secrets, steps=self.steps)
@@ -83,7 +93,9 @@ class Draft:
 
     def _step(self, deed: Deed) -> Step:
         binder = self._binder
-        element, to = (binder.locator(each, deed) if each else None for each in (deed.target, deed.to))
+        element, to = (
+            self._without_sensitive(binder.locator(each, deed)) if each else None for each in (deed.target, deed.to)
+        )
         if element:
             changes = {"dialog": self._checks.without_data(element.dialog)}
             # What is read will be something else next time.
@@ -93,8 +105,7 @@ class Draft:
         options: dict[str, Any] = dict(deed.options)
         if "arguments" in options:
             options["arguments"] = {
-                key: binder.value(deed, value) if isinstance(value, str) else value
-                for key, value in options["arguments"].items()
+                key: self._argument(deed, key, value) for key, value in options["arguments"].items()
             }
         step = Step.model_validate(
             {"do": deed.verb, "element": element, "value": self._value(deed), "to": to, "options": options}
@@ -103,34 +114,63 @@ class Draft:
             self.remarks.append(f"A {deed.verb} whose outcome was unknown is kept as a step; check it.")
         if element and (element.nth or (element.selector.startswith("xy=") and not element.row)):
             self.remarks.append(f"Only its position tells {element.role} {quote(element.name, 40)} from others.")
-        return step.model_copy(update={"expect": self._checks.of(deed, step)})
+        expect = self._checks.of(deed, step)
+        loosened = {key: getattr(expect, key).replace(MASK, templates.ANY_TEXT) for key in ("url", "text")}
+        return step.model_copy(update={"expect": expect.model_copy(update=loosened)})
+
+    def _without_sensitive(self, locator: Locator) -> Locator:
+        """A row may be known by the key that it shows. A wildcard in its place could pick another row."""
+        hide, row = self._hiding.text, locator.row
+        texts = {key: hide(getattr(locator, key)) for key in ("name", "within", "dialog", "frame", "selector")}
+        cells = {column: hide(text) for column, text in row.items()} if isinstance(row, dict) else [*map(hide, row)]
+        return locator.model_copy(update=texts | {"row": cells})
+
+    def _argument(self, deed: Deed, name: str, value: Any) -> Any:
+        """Of a site's own tool."""
+        bound = self._binder.value(deed, value) if isinstance(value, str) else value
+        kind = kind_of([name], str(value)) if isinstance(value, str | int) and not isinstance(value, bool) else None
+        if kind and is_slot(str(bound)):
+            self._hiding.tokens.update(templates.variables_in(bound))
+        elif kind:
+            return self._hiding.variable(str(value), kind, label=name)
+        return self._masked(bound)
+
+    def _masked(self, value: _T) -> _T:
+        """For what no variable can stand in, such as a script."""
+        if (masked := self._hiding.masked(value)) != value:
+            self.remarks.append(f"A password, card number or token in a step became {MASK}; edit that step.")
+        return masked
 
     def _value(self, deed: Deed) -> str | list[str]:
         if deed.verb in _AS_THEY_ARE:
-            return str(deed.value)
+            return self._masked(str(deed.value))
         if deed.verb == "open":
-            return _LOGIN_IN_URL.sub(
-                lambda found: found[1] + self._hide("url_password"), self._binder.address(deed.value, deed)
-            )
+            return self._hiding.address(self._binder.address(deed.value, deed))
         if isinstance(deed.value, list):
-            return [self._binder.value(deed, item) for item in deed.value]
-        value = self._binder.value(deed, deed.value) if deed.value != "" else ""
-        if not deed.is_password or not value or is_slot(value):
+            return [self._entry(deed, item) for item in deed.value]
+        return self._entry(deed, deed.value) if deed.value != "" else ""
+
+    def _entry(self, deed: Deed, entered: object) -> str:
+        value, kind = self._binder.value(deed, entered), deed.sensitive
+        if is_slot(value):
             return value
+        label = deed.target.locator.name if deed.target else ""
+        if not kind:
+            return self._hiding.text(value)
+        if kind is not Kind.PASSWORD:
+            # A field with no name of its own is still another field.
+            return self._hiding.variable(
+                str(entered), kind, label=label, place=repr(deed.target and deed.target.locator)
+            )
         if deed.verb == "accept_dialog":
-            return self._hide("prompt_password")
-        if deed.value not in self._secrets:
-            name = self._secrets[deed.value] = "PASSWORD" + f"_{len(self._secrets) + 1}" * bool(self._secrets)
+            return self._hiding.variable(str(entered), kind, "prompt_password")
+        if str(entered) not in self._secrets:
+            name = self._secrets[str(entered)] = f"PASSWORD_{len(self._secrets) + 1}" if self._secrets else "PASSWORD"
             self.remarks.append(
                 f"A password is not stored: it became %{name}%. "
                 f"To run the flow, set TABYARD_SECRET_{name} and TABYARD_ORIGINS_{name}, or make it a variable."
             )
-        return f"%{self._secrets[deed.value]}%"
-
-    def _hide(self, name: str) -> str:
-        self._hidden[name] = Variable(secret=True)
-        self.remarks.append(f"A password is not stored: it became the variable {name}.")
-        return slot(name)
+        return f"%{self._secrets[str(entered)]}%"
 
     def _variable(self, name: str) -> Variable:
         example, deed = self._binder.examples[name], next(iter(self._binder.entered[name]), None)
@@ -144,8 +184,9 @@ class Draft:
             kind = "number"
         elif field and field.role == "date":
             kind = "date"
-        is_secret = any(each.is_password for each in self._binder.entered[name])
-        shown = "" if text_of(example) in self._passwords else text_of(example)
+        is_secret = any(each.sensitive for each in self._binder.entered[name])
+        is_secret = is_secret or name in self._hiding.tokens or self._hiding.holds_any(text_of(example))
+        shown = "" if is_secret or text_of(example) in self._passwords else text_of(example)
         about = field.name.strip(" :*")[:60] if field else ""
         return Variable(type=kind, description=about, example=shown, secret=is_secret)
 

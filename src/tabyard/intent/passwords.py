@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 
-from tabyard.intent import clauses, vocabulary
+from tabyard.intent import clauses
 from tabyard.intent.clauses import MARK, TYPING
 from tabyard.intent.moves import literal
 from tabyard.intent.phrases import ROLE_WORDS
 from tabyard.intent.words import FILLERS, PREPOSITIONS, words_of
+from tabyard.sensitive.names import PASSWORD_WORDS
 
 _INTO = r"(?:in to|into|inside|in|as|for|to|on|under)"
 _END = r"(?=[,;.]?(?:\s|$))"
@@ -23,7 +24,7 @@ _SMALL_WORDS = FILLERS | PREPOSITIONS | ROLE_WORDS.keys() | {"then", "if", "or"}
 def passwords_in(instruction: str, fields: Collection[str], taken: Collection[str]) -> dict[str, str]:
     """As variables whose names are not `taken`. `fields` are the names and refs of the page's password fields."""
     said = clauses.whole(instruction)
-    field = rf"(?<!\w)(?:{'|'.join([vocabulary.PASSWORD, *map(re.escape, filter(None, fields))])})(?!\w)"
+    field = rf"(?<!\w)(?:{'|'.join([PASSWORD_WORDS, *map(re.escape, filter(None, fields))])})(?!\w)"
     quoted = [mark for mark in re.findall(MARK, said.text) if re.search(field, said.unmark(mark), re.IGNORECASE)]
     found = dict.fromkeys(map(said.unmark, _values(said.text, f"(?:{'|'.join([field, *quoted])})")))
     values = [value for value in found if value.strip() and not _NOT_SPELT_OUT.fullmatch(value)]

@@ -8,6 +8,7 @@ from typing import Any
 from tabyard.dispatch.steps import Steps
 from tabyard.errors import InvalidArgument, NotFound, TabyardError, TooLarge
 from tabyard.intent import clauses
+from tabyard.intent.entries import note_untyped, refuse_stand_ins, without_sensitive_values
 from tabyard.intent.interpreter import Declined, Interpreter
 from tabyard.intent.moves import Move, as_call
 from tabyard.intent.values import as_field_takes
@@ -36,9 +37,12 @@ class Performance:
     async def act(self, instruction: str) -> Acted:
         interpreter = Interpreter(self.steps, instruction, self.variables, to_act=True)
         parts = clauses.split(instruction)
+        refuse_stand_ins(parts, self.variables, self.steps.call.account.belongings.secret_origins)
+        left = list(parts)
         try:
             if len(parts) > 1 and (moves := await interpreter.as_one_name(clauses.whole(instruction))):
                 await self.make(moves[0], is_last=True)
+                left.clear()
                 return await self.reply()
             for clause in parts:
                 if isinstance(found := await interpreter.moves(clause), Declined):
@@ -50,11 +54,15 @@ class Performance:
                 finally:
                     if interpreter.entry and not is_sound:
                         interpreter.entry.drop()
+                left.remove(clause)
         except TabyardError as error:
+            error.message = without_sensitive_values(error.message, left)
             if self.done:
                 self._forget_what_was_not_shown(is_final=True)
                 error.message += f"\nDone before that: {' '.join(self._said())} Nothing after it was done."
             raise
+        finally:
+            note_untyped(left)
         return await self.reply()
 
     async def _make_all(self, moves: list[Move], opens_menu: bool, is_last: bool) -> None:

@@ -193,6 +193,5 @@ HARMLESS_STARTS = """
     """.split()
 # A name's ending that nobody says.
 IDLE = "all changes now".split()
-PASSWORD = r"pass ?(?:word|phrase|code)|passwd|pwd|pw"
 # An instruction with one of these may not mean what its other words say.
 HEDGES = r"if|unless|only|except|never|whether|otherwise|but|actually|don['’]?t|do not|until"

@@ -1,18 +1,24 @@
 """Fills a field of any kind, and reads back what the page kept."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tabyard import deadline, errand
 from tabyard.cdp.connection import Json
 from tabyard.engines.abilities import Ability
-from tabyard.errors import DialogOpen, InvalidArgument, StaleRef
+from tabyard.errors import DialogOpen, InvalidArgument, StaleRef, TabyardError
 from tabyard.page import choices, pointer, secret_entry, text_entry, uploads
 from tabyard.page.document import Fault
+from tabyard.page.placeholders import is_placeholder, refuse_stand_in, unescaped
+from tabyard.page.sensitive_entry import kind_of_entry, protect
 from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
-from tabyard.page.targets import Target, patiently, with_target
-from tabyard.secrets import is_distinctive
+from tabyard.page.targets import Target, locate, patiently, with_target
+from tabyard.secrets import MASK
+from tabyard.sensitive.names import Kind
+from tabyard.sensitive.rule import kind_of
 from tabyard.view.quoting import quote
 
 Value = str | bool | list[str]
@@ -51,6 +57,8 @@ class Filled:
     typed: bool = False
     held_before: str = ""
     hidden: bool = False
+    # No note may repeat its value.
+    sensitive: bool = False
 
     async def read_back(self) -> Mismatch | None:
         """None also when the field is gone, since the page has then moved on."""
@@ -66,14 +74,16 @@ class Filled:
                 if is_set
                 else Mismatch(f"{name} is still {'un' * self.expected}checked: the page undid the click.")
             )
+
+        def said(text: str) -> str:
+            return quote(MASK if self.sensitive and text else text, 120)
+
         if isinstance(self.expected, list):
             shown = f"{held} {states[0]['around']}".casefold()
             missing = [text for text in self.expected if text.casefold() not in shown]
             # A select may show a short form of its option, or a count. An unchanged one has taken nothing.
             return (
-                Mismatch(
-                    f"{name} shows {quote(held, 120)}, not {quote(missing[0], 120)}.", held in ("", self.held_before)
-                )
+                Mismatch(f"{name} shows {said(held)}, not {said(missing[0])}.", held in ("", self.held_before))
                 if missing
                 else None
             )
@@ -83,34 +93,64 @@ class Filled:
             is_there = last[-30:] in "".join(held.split())
             return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
         if held.split() == self.expected.split():
-            note = f"{name} is hidden and now holds {quote(held, 120)}; the widget in front of it may not show that."
+            note = f"{name} is hidden and now holds {said(held)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None
-        if self.secret:
+        if self.secret or (self.sensitive and not text_entry.is_kept(self.expected, held)):
             return Mismatch(
                 f"{name} kept something else than was typed ({len(held)} of {len(self.expected)} characters)."
             )
         if text_entry.is_kept(self.expected, held):
-            return Mismatch(f"{name} formatted it as {quote(held, 120)}.", matters=False)
+            return Mismatch(f"{name} formatted it as {said(held)}.", matters=False)
         return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(self.expected, 120)}.")
+
+
+def open_value(selector: object, value: object) -> str:
+    """An item of `Errand.open_values`. It names the field, since another field may hide the same value."""
+    return f"{selector}={value}"
+
+
+async def refuse_stand_ins(tab: Tab, values: Mapping[str, Value]) -> None:
+    """Checks a whole form for secrets that are not set, before its first field is filled."""
+    secrets = tab.shared.vault.keeper.secret_origins
+    for selector, value in values.items():
+        facts = None
+        if is_placeholder(value) and not tab.shared.vault.is_named_in(str(value)):
+            # Filling an earlier field may bring this one.
+            with suppress(TabyardError):
+                facts = await (await locate(tab, selector, "field")).call("inspectField")
+        if facts:
+            refuse_stand_in(value, secrets, facts["names"], bool(kind_of_entry(facts, str(value))))
+        else:
+            refuse_stand_in(value, secrets, [selector])
 
 
 async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
     field, facts = await with_target(tab, selector, "field", _usable)
-    filled = await _fill(field, facts, value, pick_suggestion)
+    vault, text = tab.shared.vault, str(value)
+    kind = kind_of_entry(facts, text)
+    refuse_stand_in(value, vault.keeper.secret_origins, facts["names"], bool(kind))
+    names_secret = vault.is_named_in(text) and unescaped(text) == text
+    # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
+    if names_secret and (kind is not Kind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
+        kind = Kind.KEY if kind_of([], text) else None
+    if not kind:
+        errand.current().open_values.add(open_value(selector, value))
+    if names_secret:
+        await secret_entry.enter_secret(field, facts, _as_text(field, value))
+        filled = [Filled(field, [], secret=True, typed=True)]
+    else:
+        await protect(field, facts, text, kind)
+        filled = await _fill(field, facts, unescaped(value) if isinstance(value, str) else value, pick_suggestion)
+        for each in filled:
+            each.sensitive = bool(kind)
     if witness := tab.shared.witness:
-        witness.filled[selector] = facts["secret"] and not _ONLY_A_NAME.fullmatch(str(value))
+        witness.filled[selector] = kind
     return filled
 
 
 async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> list[Filled]:
     tab = field.tab
     commits = tab.loading.commits
-    names_secret = tab.shared.vault.is_named_in(str(value))
-    if not facts["secret"] or (names_secret and _ONLY_A_NAME.fullmatch(str(value))):
-        errand.current().open_values.add(str(value))
-    if names_secret:
-        await secret_entry.enter_secret(field, facts, _as_text(field, value))
-        return [Filled(field, [], secret=True, typed=True)]
     if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
         return [await _type(field, facts, _as_text(field, value))]
     filled = await _set(field, facts, value)
@@ -183,8 +223,6 @@ def _as_text(field: Target, value: Value) -> str:
 
 
 async def _type(field: Target, facts: Json, text: str) -> Filled:
-    if facts["secret"] and is_distinctive(text):
-        field.tab.shared.redactor.remember(text)
     if facts["type"] == "number" and not _NUMBER.fullmatch(text):
         raise _malformed(field, "number", text)
     if facts["type"] != "textarea" and facts["kind"] == "text":

@@ -7,6 +7,7 @@ import math
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 from tabyard.cdp.connection import Json
 from tabyard.errors import Blocked
@@ -95,10 +96,10 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
 
 async def glance(tab: Tab) -> str:
     """The viewport as a small JPEG in Base64, with secrets masked. It moves and resizes nothing."""
-    secrets = await _secret_boxes(tab, (0, 0))
+    secrets = await _secret_boxes(tab, (0, 0), for_record=True)
     with tab.screencast.drawing():
         picture: str = (await tab.send("Page.captureScreenshot", format="jpeg", quality=_GLANCE_QUALITY))["data"]
-    if not (secrets := secrets + await _secret_boxes(tab, (0, 0))):
+    if not (secrets := secrets + await _secret_boxes(tab, (0, 0), for_record=True)):
         return picture
     scale = await _pixels_per_point(tab)
     masked = await asyncio.to_thread(_draw, base64.b64decode(picture), secrets, [], (0, 0, 0, 0), scale, "jpeg")
@@ -180,17 +181,21 @@ async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> lis
     return marks
 
 
-async def _secret_boxes(tab: Tab, scroll: tuple[float, float], hidden_too: bool = False) -> list[Rect]:
+async def _secret_boxes(
+    tab: Tab, scroll: tuple[float, float], hidden_too: bool = False, for_record: bool = False
+) -> list[Rect]:
     """In page coordinates. What is hidden on the screen may still be printed."""
     boxes: list[Rect] = []
-    for document in tab.visible if tab.shared.redactor else ():
+    redactor = tab.shared.redactor
+    # A secret may run over several nodes. A card number or key is known by its shape, so it must stand apart.
+    searches = [(False, redactor.spans)] if redactor else []
+    if for_record:
+        searches.append((True, redactor.record_spans))
+    for document, (is_parted, find) in product(tab.visible, searches):
         with suppress(DocumentGone):
-            text = await document.result(document.tell("drawnText"), is_masked=False)
+            text = await document.result(document.tell("drawnText", is_parted), is_masked=False)
             # The page counts in UTF-16.
-            spans = [
-                [len(text[:at].encode("utf-16-le", "surrogatepass")) // 2 for at in span]
-                for span in tab.shared.redactor.spans(text)
-            ]
+            spans = [[len(text[:at].encode("utf-16-le", "surrogatepass")) // 2 for at in span] for span in find(text)]
             boxes += [(0, 0, 0, 0)] * (hidden_too and any(tab.shared.configured.spans(text)))
             for rect in await document.call("secretBoxes", spans):
                 left, top, right, bottom = await _in_viewport(document, tuple(rect))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tabyard.sensitive.names import Kind
 from tabyard.view.elements import Elements, Piece
 from tabyard.view.locators import Locator, describe, row_with_sharers
 from tabyard.view.model import Control, Page
@@ -19,8 +20,8 @@ class Sighting:
 class Witness:
     sightings: dict[str, Sighting] = field(default_factory=dict)
     controls: dict[str, Control] = field(default_factory=dict)
-    # The selector of each field that was filled, and whether it hides its value.
-    filled: dict[str, bool] = field(default_factory=dict)
+    # The selector of each field that was filled, and what its value is if that is sensitive.
+    filled: dict[str, Kind | None] = field(default_factory=dict)
     # As the last input found it.
     page: Page | None = None
 

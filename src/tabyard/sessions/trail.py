@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabyard.page.witness import Sighting
+from tabyard.sensitive.names import Kind
 
 MOST_STEPS = 300
 _MOST_VALUES = 500
@@ -35,10 +36,16 @@ class Deed:
     value: Any = ""
     to: Sighting | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    is_password: bool = False
+    # What the value is, if a flow must not store it.
+    sensitive: Kind | None = None
     aftermath: Aftermath = field(default_factory=Aftermath)
     # Its input was sent, and then the call failed.
     is_in_doubt: bool = False
+
+    @property
+    def is_password(self) -> bool:
+        """Whether its value is treated as one."""
+        return self.sensitive is not None
 
 
 @dataclass

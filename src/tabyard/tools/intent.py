@@ -51,6 +51,7 @@ async def observe(call: Call, instruction: Instruction = "", session: SessionNam
     """List the actions for an instruction without doing them; act takes them as they are.
     Empty: view the page. Also takes a view's cursor=, a region's ref, or find "text"."""
     from tabyard.intent import clauses
+    from tabyard.intent.entries import note_untyped
     from tabyard.intent.interpreter import Declined, Interpreter
     from tabyard.intent.moves import Move
 
@@ -60,6 +61,7 @@ async def observe(call: Call, instruction: Instruction = "", session: SessionNam
         arguments = {"cursor": cursor and cursor[1], "selector": region and said, "find": search and search[1]}
         return Observed(text=(await steps.run("snapshot", arguments, is_aside=True)).text)
     interpreter, parts = Interpreter(steps, said, {}, to_act=False), clauses.split(said)
+    note_untyped(parts)
     moves: list[Move] = (len(parts) > 1 and await interpreter.as_one_name(clauses.whole(said))) or []
     for clause in [] if moves else parts:
         if isinstance(found := await interpreter.moves(clause), Declined):

@@ -3,6 +3,7 @@
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
 const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=true]";
 const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
+const MOST_BOXES = 12;
 
 /** Where the focus was before a dropdown opened; that field is not its search box. @type {Element | null} */
 let fieldBeforeOpening = null;
@@ -83,6 +84,52 @@ function splitBoxes(first) {
   return [];
 }
 
+/** All the boxes of the split code that this one is a part of. @param {Element} element @returns {Element[]} */
+function rowOfBoxes(element) {
+  if (!(element instanceof HTMLInputElement) || roomIn(element) < 1 || roomIn(element) > 6) return [];
+  const wrapper = element.parentElement?.parentElement?.parentElement ?? element.parentElement;
+  const inputs = [...(wrapper?.querySelectorAll("input") ?? [])];
+  const at = inputs.indexOf(element);
+  const rows = inputs.slice(Math.max(at - MOST_BOXES, 0), at + 1).map(splitBoxes);
+  return rows.find((row) => row.length > 1 && row.includes(element)) ?? [];
+}
+
+/** Everything that a field is called. A box of a split code also goes by the names of the first box and of their group.
+ * @param {Element} element */
+function cluesOf(element) {
+  const row = rowOfBoxes(element);
+  const fields = [element, ...row.slice(0, 1)];
+  const group = row.length ? element.closest("fieldset,[role=group]") : null;
+  const names = [
+    ...fields.flatMap((field) => currentWalk().known.get(field)?.aliases ?? []),
+    ...fields.flatMap((field) => ["name", "id", "placeholder"].map((name) => field.getAttribute(name))),
+    group?.getAttribute("aria-label") ?? group?.querySelector("legend")?.textContent,
+    element.matches("[type=search],[role=searchbox]") ? "search" : "",
+  ];
+  return {
+    names: names.flatMap((name) => (name ? [name.slice(0, 200)] : [])),
+    autocomplete: fields.map((field) => field.getAttribute("autocomplete") ?? "").join(" "),
+  };
+}
+
+/** What Python needs to tell whether a field is sensitive, and to mask its value. @param {Element} element */
+function sensitivityOf(element) {
+  const around = [...(element.closest("form") ?? document).querySelectorAll("input:not([type=hidden]),select")];
+  const at = around.indexOf(element);
+  /** A card's number shows what its field is. @param {Element} other */
+  const asNeighbour = (other) => ({
+    ...cluesOf(other),
+    digits: isPassword(other) ? "" : (/^[\d -]{14,19}$/.exec(valueOf(other))?.[0] ?? ""),
+  });
+  return {
+    ...cluesOf(element),
+    neighbours: at < 0 ? [] : around.slice(Math.max(at - 4, 0), at + 3).map(asNeighbour),
+    characterBoxes: rowOfBoxes(element).filter(isOneCharacterBox).length,
+    parameter: element.getAttribute("name") ?? "",
+    hidesValue: sensitiveFields.has(element),
+  };
+}
+
 /** @param {Element} element */
 function fieldKind(element) {
   const role = controlRole(element);
@@ -119,6 +166,7 @@ function inspectField(id) {
     type: element instanceof HTMLInputElement ? element.type : tagOf(element),
     placeholder: element.getAttribute("placeholder") ?? "",
     secret: isPassword(element),
+    ...sensitivityOf(element),
     origin,
     disabled: isDisabled(element),
     readonly: isReadOnly(element),
@@ -129,7 +177,7 @@ function inspectField(id) {
       "[role~=combobox i],:is([aria-autocomplete=list],[aria-autocomplete=both]):not([aria-multiline=true])",
     ),
     choices: (kind === "group" ? choicesIn(element) : radios).map(describe),
-    boxes: boxes.map((box) => ({ control: describe(box), length: roomIn(box) })),
+    boxes: boxes.map((box) => ({ control: describe(box), length: roomIn(box), parameter: box.name })),
   };
 }
 

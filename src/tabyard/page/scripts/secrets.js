@@ -39,24 +39,27 @@ function insertSecret(id, text) {
 /** What the last call of `drawnText` joined. @type {{node: Node, start: number, end: number}[]} */
 let drawnPieces = [];
 
-/** All the text in the document, with that of its fields. */
-function drawnText() {
+/** All the text in the document, with that of its fields.
+ * @param {boolean} isParted with a line for each node, and without the text of style sheets, which is slow to get */
+function drawnText(isParted) {
   let text = "";
   drawnPieces = [];
   for (const root of rootsUnder(document)) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
     for (let node = walker.nextNode(); node; node = walker.nextNode()) {
       const start = text.length;
-      text += node instanceof Element ? textDrawnBy(node) : node.nodeValue;
-      if (text.length > start) drawnPieces.push({ node, start, end: text.length });
+      text += node instanceof Element ? textDrawnBy(node, !isParted) : node.nodeValue;
+      if (text.length === start) continue;
+      drawnPieces.push({ node, start, end: text.length });
+      if (isParted) text += "\n";
     }
   }
   return text;
 }
 
-/** Text that an element shows without a text node. @param {Element} element */
-function textDrawnBy(element) {
-  const generated = ["::before", "::after"].map((part) => getComputedStyle(element, part).content);
+/** Text that an element shows without a text node. @param {Element} element @param {boolean} withStyles */
+function textDrawnBy(element, withStyles) {
+  const generated = (withStyles ? ["::before", "::after"] : []).map((part) => getComputedStyle(element, part).content);
   const own = generated.filter((content) => content !== "none" && content !== "normal");
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)
     own.push(element.value, element.placeholder);

@@ -1,0 +1,53 @@
+"""Decides whether a value that goes into a field is sensitive, and has it masked from then on."""
+
+import re
+
+from tabyard.cdp.connection import Json
+from tabyard.page.targets import Target
+from tabyard.sensitive.names import Kind
+from tabyard.sensitive.rule import kind_of
+
+_TYPED = ("text", "editor")
+_CHOSEN = ("select", "dropdown", "picker")
+_FEWEST_CODE_BOXES = 4
+
+
+def kind_of_entry(facts: Json, value: str) -> Kind | None:
+    """`facts` are what the page script `inspectField` says of the field."""
+    if facts["secret"]:
+        return Kind.PASSWORD
+    kind = kind_of(facts["names"], value, facts["autocomplete"], _is_beside_card(facts))
+    if facts["kind"] in _CHOSEN:
+        # A year that is chosen beside a card's number has the shape of a security code.
+        return Kind.CARD_EXPIRY if kind in (Kind.CARD_EXPIRY, Kind.CARD_CODE) else None
+    if facts["kind"] not in _TYPED:
+        return None
+    if not kind and facts["characterBoxes"] >= _FEWEST_CODE_BOXES and "postal-code" not in facts["autocomplete"]:
+        return Kind.ONE_TIME_CODE
+    return kind
+
+
+def _is_beside_card(facts: Json) -> bool:
+    kinds = {kind_of(other["names"], other["digits"], other["autocomplete"]) for other in facts["neighbours"]}
+    return not kinds.isdisjoint({Kind.CARD_NUMBER, Kind.CARD_CODE})
+
+
+async def protect(field: Target, facts: Json, value: str, kind: Kind | None) -> None:
+    """Call it before the first key, since a page may submit a code as soon as it is whole."""
+    is_split = len(facts["boxes"]) > 1 and len(value) > facts["boxes"][0]["length"]
+    redactor = field.tab.shared.redactor
+    if kind is Kind.PASSWORD:
+        redactor.remember_password(value)
+    if kind and not is_split:
+        redactor.remember_sensitive(value, facts["parameter"])
+    elif kind:
+        redactor.remember_sensitive(value)
+        rest = re.sub(r"[\s-]", "", value)
+        for box in facts["boxes"]:
+            redactor.remember_sensitive(rest[: box["length"]], box["parameter"])
+            rest = rest[box["length"] :]
+    # A password field hides its value anyway.
+    if not facts["secret"] and (kind or facts["hidesValue"]):
+        boxes = [field.related(box["control"]) for box in facts["boxes"]] if is_split else [field]
+        async with field.explained():
+            await field.document.call("hideValues", [box.control.key.element for box in boxes], bool(kind))

@@ -1,0 +1,1 @@
+"""The one rule for what is sensitive: which fields, which values, and which parts of a URL."""

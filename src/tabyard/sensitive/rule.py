@@ -20,6 +20,8 @@ _EVERYDAY = re.compile(
 )
 # A field with its value, as a view writes it.
 _FIELD_IN_VIEW = re.compile(r'\b(?:textbox|number|combobox|month) "([^"\n]{1,300})" = "((?:[^"\\\n]|\\.)+)"')
+# And as `act` says what it did.
+_ENTRY_IN_WORDS = re.compile(r'\b(?:type|choose) "([^"\n]{1,300})" in(?:to)? e\d+ \w+ "([^"\n]{1,300})"')
 
 
 def kind_of(names: Iterable[str], value: str, autocomplete: str = "", is_beside_card: bool = False) -> Kind | None:
@@ -57,3 +59,4 @@ def sensitive_spans(text: str) -> Iterator[Span]:
     yield from key_spans(text)
     yield from token_spans(text)
     yield from (found.span(2) for found in _FIELD_IN_VIEW.finditer(text) if kind_of_name(found[1]))
+    yield from (found.span(1) for found in _ENTRY_IN_WORDS.finditer(text) if kind_of_name(found[2]))

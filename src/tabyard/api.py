@@ -42,6 +42,7 @@ class Tabyard:
 
     def __init__(self, *, config: str | Path | None = None, **settings: Any) -> None:
         self._dispatcher = Dispatcher(load_settings(config, **settings))
+        self._dispatcher.sessions.serves_a_program = True
         self._hosting = Hosting(self._dispatcher)
 
     async def __aenter__(self) -> Self:

@@ -21,6 +21,8 @@ class Deadline:
     waiting_for: str = "the page to answer"
     next_step: str = "If it stays stuck, the next call replaces it."
     sent_input: bool = False
+    # What the call has started and leaves running, in place of the next step.
+    left_running: str = ""
     is_cut_short: bool = False
     # Of the call that this is one step of.
     outer: "Deadline | None" = None
@@ -83,8 +85,9 @@ async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[
             raise ShuttingDown("the server stopped during the call. Call again once it is back.") from None
         cause = f"waited {seconds:g} s for {deadline.waiting_for}."
         if deadline.sent_input:
-            raise OutcomeUnknown(f"the input was sent, then {cause} Take a snapshot before repeating it.") from None
-        raise Timeout(f"{cause} {deadline.next_step}") from None
+            step = deadline.left_running or "Take a snapshot before repeating it."
+            raise OutcomeUnknown(f"the input was sent, then {cause} {step}") from None
+        raise Timeout(f"{cause} {deadline.left_running or deadline.next_step}") from None
     finally:
         _current.reset(token)
         if outer:

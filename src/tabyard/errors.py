@@ -116,6 +116,12 @@ class OutcomeUnknown(TabyardError):
     code = "outcome_unknown"
 
 
+class Pending(TabyardError):
+    """An earlier call's request is unanswered, or no reply has given its outcome yet. It was not sent again."""
+
+    code = "pending"
+
+
 class Cancelled(TabyardError):
     """The page cancelled a browser task, or the person declined to help."""
 
@@ -165,7 +171,7 @@ class OverBudget(TabyardError):
 
 
 class Expired(TabyardError):
-    """The session was idle or open for too long, and has ended."""
+    """The session has passed its lifetime, or was dropped while parked. A saved login can expire too."""
 
     code = "expired"
 

@@ -2,7 +2,9 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
@@ -36,6 +38,25 @@ def place_of(url: str) -> tuple[str, int]:
     parts = urlsplit(url)
     host = (parts.hostname or "").removesuffix(".")
     return host, parts.port or _DEFAULT_PORTS.get(parts.scheme, 0)
+
+
+def is_same_site(host: str, other: str) -> bool:
+    """Whether two hosts are under one registered domain, as `api.shop.co.uk` and `shop.co.uk` are."""
+    if host == other:
+        return True
+    # The comparison of the last labels spares loading the suffix list.
+    if host.split(".")[-2:] != other.split(".")[-2:] or address_in(host):
+        return False
+    site_of = _site_finder()
+    return (site_of(host) or host) == (site_of(other) or other)
+
+
+@cache
+def _site_finder() -> Callable[[str], str | None]:
+    from publicsuffixlist import PublicSuffixList
+
+    finder: Callable[[str], str | None] = PublicSuffixList().privatesuffix
+    return finder
 
 
 def origin_of(url: str) -> str:

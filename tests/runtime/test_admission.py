@@ -136,9 +136,9 @@ def test_the_queue_is_fair_between_callers(tmp_path, url):
         second.cancel()
 
 
-def test_an_idle_session_expires_and_says_so(tmp_path, site):
+def test_an_idle_session_expires_and_says_so_where_none_is_parked(tmp_path, site):
     url = site.page("<p>Shop</p>", "/shop", headers={"Set-Cookie": "login=ada"})
-    with watched(tmp_path, "--session-idle", 1, "--no-warm") as server:
+    with watched(tmp_path, "--session-idle", 1, "--max-parked-sessions", 0, "--no-warm") as server:
         server.open(url)
         server.open(url, session="closed")
         assert soon(lambda: server.metric("sessions_expired_total") == 2)

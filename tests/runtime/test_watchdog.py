@@ -191,3 +191,25 @@ def test_a_download_that_a_dead_browser_took_is_told(server, site):
     server.kill_browser()
     assert 'The download of "a.bin" failed' in server.snapshot()
     assert len(site.hits("/half")) == 1
+
+
+PARTICLES = """<textarea aria-label=Draft></textarea>
+<button onclick="report(document.querySelector('textarea').value)">Send</button>
+<canvas id=c width=1200 height=600></canvas><script>
+document.addEventListener('freeze', () => report('frozen'));
+(function draw() {
+  const pen = $('c').getContext('2d');
+  for (const ends = performance.now() + 12; performance.now() < ends;) pen.fillRect(Math.random() * 1200, 0, 1, 1);
+  requestAnimationFrame(draw);
+})()</script>"""
+
+
+def test_a_page_that_only_animates_is_frozen_and_keeps_its_draft(server, site):
+    server.open(site.page(PARTICLES, "/particles"))
+    server.type("Draft", "Dear Ada")
+    ended = server.metric("crashes_total")
+    for times in (1, 2):
+        assert soon(lambda: site.reports.count("frozen") == times or server.metric("crashes_total") > ended)  # noqa: B023
+        assert "paused until now" in server.click("Send")
+        assert soon(lambda: site.reports.count("Dear Ada") == times)  # noqa: B023
+    assert len(site.hits("/particles")) == 1

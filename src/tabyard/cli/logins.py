@@ -9,8 +9,9 @@ from tabyard.cli.options import caller_option, with_hidden_settings
 from tabyard.cli.output import Reply
 from tabyard.errors import Expired, StorageFailed
 from tabyard.sessions import login_files
-from tabyard.sessions.logins import Logins, day_of, describe
+from tabyard.sessions.logins import Logins, day_of, describe, origins_with_storage
 from tabyard.settings import MIB, Settings
+from tabyard.view.quoting import quote
 
 _MOST_BYTES = 32 * MIB
 
@@ -46,7 +47,10 @@ def import_login(settings: Settings, name: str, file: Path, caller: str) -> Repl
     """Save Playwright's storage state, a cookies.txt or an extension's JSON as a login."""
     login = login_files.parse_login(read_limited(file, _MOST_BYTES), str(file))
     Logins(settings, caller).save(name, login)
-    return Reply(f"Saved {describe(login)} as {name}.")
+    but = ""
+    if unread := login_files.unreadable_databases(login, "Encoded"):
+        but = f" The IndexedDB database {quote(unread[0], 60)} has records in Playwright's own form, and will not load."
+    return Reply(f"Saved {describe(login)} as {name}.{but}")
 
 
 @logins.command("export")
@@ -58,7 +62,11 @@ def export_login(settings: Settings, name: str, file: Path, caller: str) -> Repl
     """Write a login as cookies.txt if FILE ends in .txt, and else as Playwright's storage state."""
     login, is_text = Logins(settings, caller).load(name), file.suffix.lower() == ".txt"
     write_private(file, (login_files.as_cookies_txt if is_text else login_files.as_storage_state)(login).encode())
-    left_out = " cookies.txt has no place for the storage." * (is_text and bool(login["local_storage"]))
+    left_out = ""
+    if is_text and origins_with_storage(login):
+        left_out = " cookies.txt has no place for the storage."
+    elif login.get("session_storage") or login_files.unreadable_databases(login, "Tagged"):
+        left_out = " Playwright cannot read its sessionStorage, nor IndexedDB records that are not plain JSON."
     return Reply(f"Wrote {file}. It is not encrypted, and whoever reads it is logged in.{left_out}")
 
 

@@ -10,15 +10,20 @@ from tabyard import deadline
 from tabyard.cdp.connection import CdpError, TargetGone, Withheld
 from tabyard.dispatch.registry import Effect, Needs, Tool
 from tabyard.errors import Blocked, Crashed, NoPage, OutcomeUnknown, StaleRef, TabyardError, Unsupported
+from tabyard.intent_results import Extracted
 from tabyard.page.document import DocumentGone
+from tabyard.page.settling import settle
 from tabyard.page.tab import Tab
-from tabyard.results import Result
+from tabyard.results import Evaluation, Excerpt, Result, Table
+from tabyard.sessions.expiry import LAST_WARNINGS_S, seconds_to_warn_of, warning_of_expiry
 from tabyard.sessions.manager import Sessions
 from tabyard.sessions.recovery import CrashLoop, rests_on_a_form
 from tabyard.sessions.seat import Seat
 
 _MOST_ATTEMPTS = 3
 _CHECKPOINT_S = 1
+# How long a call waits for an earlier call's navigation, besides the time that it has asked for.
+_EARLIER_NAVIGATION_S = 5
 
 
 @dataclasses.dataclass
@@ -53,7 +58,7 @@ class Attempts:
             try:
                 outcome = await self._restore(attempt) or await self._run_once(run_tool)
             except asyncio.CancelledError:
-                self._stop_own_navigation()
+                self._leave_running()
                 raise
             except (TabyardError, CdpError, DocumentGone) as error:
                 if final := self._final_error(error, attempt):
@@ -67,16 +72,39 @@ class Attempts:
                 raise outcome
             return outcome
 
-    def _stop_own_navigation(self) -> None:
-        """One that the call began, and gave up on, would hold up every later call."""
-        for tab in self._seat.session.tabs if self._seat else ():
-            if tab.acting_since and tab.loading.navigating:
-                tab.stop_loading()
+    def _leave_running(self) -> None:
+        """The site may have acted on what the call has sent, so later replies must tell how that ends."""
+        if seat := self._seat:
+            pending = seat.session.shared.pending
+            pending.record(seat.session.tabs)
+            deadline.current().left_running = " ".join(pending.notices()) if pending.has_any_out else ""
+
+    async def _await_earlier_calls(self, seat: Seat) -> None:
+        session, call = seat.session, deadline.current()
+        pending = session.shared.pending
+        await pending.await_late_writes()
+        if not session.tabs or not (request := pending.holding(tab := session.current)):
+            return
+        if (self.tool.needs is Needs.PAGE and not self.is_leaving) or (
+            self.tool.effect is Effect.WRITES and request.is_write
+        ):
+            asked_for = max(call.ends - self.began - session.settings.timeout, 0)
+            ends = call.allow(min(_EARLIER_NAVIGATION_S, session.settings.timeout / 3) + asked_for)
+            commits = tab.loading.commits
+            if await tab.signal.until(lambda: not pending.holding(tab), ends) and tab.loading.commits != commits:
+                tab.begin()
+                await settle(tab, commits)
+                tab.end()
 
     async def _restore(self, attempt: int) -> TabyardError | None:
         """Returns the reason, if the tool must not run."""
         if self.tool.needs is Needs.NOTHING:
             return None
+        await self.sessions.wake(self.caller, self.name)
+        if seat := self._seat:
+            for each in seat.session.tabs:
+                each.freezer.thaw(seat.session.notices)
+            await self._await_earlier_calls(seat)
         if (self._seat or self.may_join) and not self.sessions.is_joined(self.caller, self.name):
             await self.sessions.join(self.caller, self.name)
         if not (seat := self._seat):
@@ -102,7 +130,22 @@ class Attempts:
             return self._with_news(
                 Crashed(f"{self.tool.name} was not run. Take a snapshot, and enter what is missing.")
             )
+        if needs_page and recovery.page_differs and self._gives_data:
+            step = "Take a snapshot, and bring the page back to the state that you meant to read."
+            return self._with_news(Crashed(f"the page has changed, so nothing was read. {step}"))
         return None
+
+    @property
+    def _gives_data(self) -> bool:
+        """Whether the result may be used without a look at the notice before it."""
+        is_step = deadline.current().outer is not None
+        if (
+            self.is_data
+            or self.tool.result_type in (Table, Extracted)
+            or (is_step and self.tool.effect is Effect.READS)
+        ):
+            return True
+        return self.sessions.serves_a_program and self.tool.result_type in (Excerpt, Evaluation)
 
     async def _run_once(self, run_tool: Callable[[], Awaitable[Result]]) -> Result:
         browser = self._seat.session.context.browser if self._seat else None
@@ -110,10 +153,15 @@ class Attempts:
             result = await run_tool()
         if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
             return result
+        seat.session.shared.pending.record(seat.session.tabs)
         # Before the reply, so that no login that it confirms can be lost.
         await seat.recovery.checkpoint(seat.session, seat.session.settled_cookies)
+        await seat.recovery.await_databases(seat.session)
         self.sessions.note_success(seat)
-        if self.is_data or not (news := seat.recovery.news):
+        if self.is_data:
+            return result
+        _warn_of_expiry(seat)
+        if not (news := seat.recovery.news):
             return result
         seat.recovery.told()
         return dataclasses.replace(result, text=f"{news}\n{result.text}")
@@ -151,10 +199,20 @@ class Attempts:
         )
 
     def _with_news(self, error: TabyardError) -> TabyardError:
-        if (seat := self._seat) and (news := seat.recovery.news):
+        if seat := self._seat:
+            _warn_of_expiry(seat)
+            pending = seat.session.shared.pending
+            pending.record(seat.session.tabs)
+            error.message = "\n".join(filter(None, [error.message, seat.recovery.news, *pending.notices()]))
             seat.recovery.told()
-            error.message += f"\n{news}"
         return error
+
+
+def _warn_of_expiry(seat: Seat) -> None:
+    left = seconds_to_warn_of(seat.session.settings, time.time() - seat.opened)
+    if left is not None and (left < LAST_WARNINGS_S or not seat.is_warned_of_expiry):
+        seat.is_warned_of_expiry = True
+        seat.recovery.tell(warning_of_expiry(left), "lifetime")
 
 
 def _translate(error: Exception, sent_input: bool) -> TabyardError:

@@ -55,6 +55,10 @@ class Tool:
     def description(self) -> str:
         return " ".join((self.run.__doc__ or "").split())
 
+    @property
+    def result_type(self) -> object:
+        return self.run.__annotations__.get("return")
+
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
         """Without the first, which is the call, and the keyword-only ones, which are for other tools."""

@@ -95,6 +95,11 @@ class Loading:
         return self._in_flight is not None or self._announced is not None
 
     @property
+    def is_in_flight(self) -> bool:
+        """Whether the request of a navigation, which is `attempt`, has gone out and brought no page yet."""
+        return self._in_flight is not None
+
+    @property
     def top_hosts(self) -> list[str]:
         """With each host of a navigation's redirects so far."""
         return [*filter(None, [self.host]), *(self._hops if self._in_flight else ())]

@@ -1,6 +1,5 @@
 """Starts navigations, and words their failures."""
 
-import asyncio
 import time
 
 from tabyard import deadline
@@ -9,6 +8,7 @@ from tabyard.engines.abilities import Ability
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
 from tabyard.hosts import place_of
 from tabyard.network.gate import BY_POLICY
+from tabyard.page.http_auth import HOW_TO_LOG_IN
 from tabyard.page.tab import Tab
 from tabyard.view.quoting import shorten
 
@@ -25,7 +25,7 @@ _ADVICE = {
     "UNSAFE_PORT": "Browsers refuse this port. Serve the site on another.",
     "UNSAFE_REDIRECT": "It redirects to a URL that browsers refuse.",
     "TOO_MANY_REDIRECTS": "It redirects in a loop. session_state clear may help.",
-    "AUTH": "It asks for HTTP authentication. Put user:password@ before the host.",
+    "AUTH": f"It asks for HTTP authentication. {HOW_TO_LOG_IN}",
     "CACHE_MISS": "That page came from a form, and would have to be sent again. Use open_page.",
     "ABORTED": "The server sent no page, or the navigation was cancelled; the tab shows what it did before.",
 }
@@ -91,9 +91,6 @@ async def _navigate_once(tab: Tab, url: str) -> str:
             reply = await tab.send("Page.navigate", url=url)
     except DialogOpen:
         return ""
-    except asyncio.CancelledError:
-        tab.stop_loading()
-        raise
     reason = str(reply.get("errorText", ""))
     if "loaderId" in reply and reason != "net::ERR_ABORTED" and tab.loading.commits == commits:
         await tab.signal.until(lambda: tab.stopped or tab.loading.commits != commits, deadline.current().allow(5))
@@ -121,6 +118,10 @@ async def earlier_urls(tab: Tab) -> list[str]:
 
 
 async def traverse(tab: Tab, steps: int) -> None:
+    if steps < 0 and tab.shared.pending.holding(tab):
+        tab.stop_loading()
+        return
+    tab.shared.pending.refuse_if_held(tab)
     if tab.opened_file and steps < 0:
         tab.opened_file = None
         return
@@ -141,6 +142,7 @@ async def traverse(tab: Tab, steps: int) -> None:
 
 
 async def reload(tab: Tab) -> None:
+    tab.shared.pending.refuse_if_held(tab)
     if tab.loading.request and tab.loading.request.method != "GET":
         raise Blocked("this page is the answer to a form, and reloading would send the form again. Use open_page.")
     tab.begin()

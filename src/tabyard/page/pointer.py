@@ -10,6 +10,7 @@ from tabyard.engines.abilities import Ability
 from tabyard.errors import Covered, DialogOpen
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.keyboard import Event
+from tabyard.page.pending import Submit
 from tabyard.page.reader import main_document
 from tabyard.page.targets import Point, Target
 
@@ -46,13 +47,16 @@ async def click(
 ) -> None:
     """`settle` starts while the page is still being asked whether the click arrived, and is given up if it did not."""
     tab, chain = target.tab, target.document.chain
+    submit = Submit(tab, [target.document], target.control) if button == "left" else None
+    if submit:
+        await tab.shared.pending.refuse_repeat(submit)
     point = await aim(target, attempt, guarded=True)
     events = [_mouse("mouseMoved", point)]
     for number in range(1, clicks + 1):
         events += [_mouse("mousePressed", point, button, number), _mouse("mouseReleased", point, button, number)]
     sent_before = deadline.current().sent_input
     tab.begin(chain, already_told=not target.point)
-    await tab.send_input(events)
+    await tab.send_input(events, submit)
     verdicts = {} if target.point or tab.loading.navigating else {d: d.tell("takeVerdict") for d in chain}
     settling = asyncio.ensure_future(settle())
     try:
@@ -60,7 +64,7 @@ async def click(
             await _refuse_if_missed(target, verdicts, sent_before)
         await settling
     except Covered:
-        # Giving up the wait for a navigation would stop it.
+        # Whatever it hit has started one, and the next call needs to find the page readable.
         if tab.loading.navigating:
             await settling
         raise

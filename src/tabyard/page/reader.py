@@ -24,6 +24,7 @@ _NODE_ONLY = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 
 
 
 async def main_document(tab: Tab) -> Document:
+    tab.shared.pending.refuse_if_held(tab)
     while not (document := await tab.document(tab.id)):
         tab.refuse_if_crashed()
         if tab.closed:

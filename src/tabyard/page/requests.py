@@ -51,6 +51,13 @@ class Request:
     refreshes: bool = False
 
     @property
+    def is_write(self) -> bool:
+        return self.method not in ("GET", "HEAD", "OPTIONS") and self.kind in _AWAITED_TYPES
+
+    def is_page_of(self, frame_id: str) -> bool:
+        return self.kind == "Document" and self.frame_id == frame_id
+
+    @property
     def has_failed(self) -> bool:
         return (self.status or 0) >= 400 or (self.failure.startswith("net::") and "ABORTED" not in self.failure)
 
@@ -68,6 +75,8 @@ class Requests:
         self.awaiting_message = False
         self.input_at = 0.0
         self.began = Signal()
+        # Each is told of every request as it starts.
+        self.listeners: list[Callable[[Request], None]] = []
         self._signal = signal
         self._explain = explain
         self._open: dict[str, Request] = {}
@@ -157,6 +166,8 @@ class Requests:
         )
         self._open[event["requestId"]] = request
         self.log.append(request)
+        for listener in self.listeners:
+            listener(request)
         self.began.notify()
         # A worker's script has no loader, and finishes where this tab does not hear it.
         if request.kind not in _AWAITED_TYPES or not request.loader_id:

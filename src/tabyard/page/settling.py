@@ -1,6 +1,7 @@
 """Waits for what a call set off: navigation, requests, short timers and animations. Every wait has a limit."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError
 from tabyard.errors import DialogOpen
-from tabyard.hosts import place_of
+from tabyard.hosts import is_same_site, place_of
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.requests import Request
 from tabyard.page.tab import Tab
@@ -46,6 +47,8 @@ async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS,
 
     while not tab.stopped:
         if loading.navigating:
+            if tab.shared.pending.holding(tab):
+                break
             await _await_commit(tab)
             continue
         if loading.commits != commit:
@@ -76,23 +79,23 @@ async def settle(tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS,
 
 def writes_since(tab: Tab, moment: float) -> list[Request]:
     """What the calls since then have sent to the page's own site, other than to read."""
-    site = place_of(tab.loading.url)[0].split(".")[-2:] if tab.loading.url.startswith("http") else None
+    host = place_of(tab.loading.url)[0] if tab.loading.url.startswith("http") else ""
     return [
         request
         for request in tab.requests.log
-        if request.started >= moment and request.is_caused and request.method not in ("GET", "HEAD", "OPTIONS")
-        if place_of(request.url)[0].split(".")[-2:] == site
+        if request.started >= moment and request.is_caused and request.is_write
+        if is_same_site(place_of(request.url)[0], host)
     ]
 
 
 async def _await_commit(tab: Tab) -> None:
-    url = shorten(tab.loading.attempt.url, 120) if tab.loading.attempt else "the site"
+    """Returns at the navigation's next stage too, since only its request says which address is awaited."""
+    loading, attempt = tab.loading, tab.loading.attempt
+    url = shorten(attempt.url, 120) if attempt and loading.is_in_flight else "the site"
     async with deadline.waiting_for(f"{url} to answer", "Check the address, or try again later."):
-        try:
-            await tab.signal.until(lambda: tab.stopped or not tab.loading.navigating, float("inf"))
-        except asyncio.CancelledError:
-            tab.stop_loading()
-            raise
+        await tab.signal.until(
+            lambda: tab.stopped or not loading.navigating or loading.attempt is not attempt, math.inf
+        )
 
 
 async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:

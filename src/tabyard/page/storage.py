@@ -68,13 +68,16 @@ class StorageCopy:
         for origin in list(self._seeds):
             self._withdraw_seed(origin)
 
-    def seed(self, cdp: CdpSession, storage: Storage) -> None:
-        """The tab's next document of each origin finds its items, before its own scripts run."""
+    def seed(self, cdp: CdpSession, storage: Storage, overwrites: bool = False) -> None:
+        """The tab's next document of each origin finds its items, before its own scripts run.
+
+        Without `overwrites`, a `sessionStorage` that has items already is left as it is.
+        """
         for origin, items in list(storage.items()):
             self.put(origin, items)
             if origin in self._seeds:
                 self._withdraw_seed(origin)
-            arguments = json.dumps([origin, list(self.origins[origin].items()), self._is_local])
+            arguments = json.dumps([origin, list(self.origins[origin].items()), self._is_local, overwrites])
             source = f"({bundle.function('seed_storage')})(...{arguments})"
             added = cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
             self._seeds[origin] = cdp, added

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +14,15 @@ from tabyard.cdp.connection import CdpError, CdpSession, Json
 from tabyard.engines.abilities import Ability, Lack
 from tabyard.engines.browser import Context, release
 from tabyard.errors import Blocked, Crashed, DialogOpen
-from tabyard.page import bundle
+from tabyard.page import bundle, clipboard
 from tabyard.page.console import Console
 from tabyard.page.dialogs import Dialogs
 from tabyard.page.document import Document
 from tabyard.page.emulation import DESKTOP, Identity, Viewport, apply_viewport
+from tabyard.page.freezing import Freezer
+from tabyard.page.indexed_db import IndexedDbCopy
 from tabyard.page.loading import Loading
+from tabyard.page.pending import PendingRequests, Submit, may_submit
 from tabyard.page.request_headers import HeaderSource, RequestHeaders
 from tabyard.page.requests import Requests
 from tabyard.page.screencast import Screencast
@@ -31,6 +34,7 @@ from tabyard.page.witness import Witness
 from tabyard.secrets import Redactor
 from tabyard.view.model import Key, Page
 from tabyard.view.refs import Refs
+from tabyard.view.summary import PageSummary
 
 _PROBE_S = 1.5
 
@@ -56,6 +60,8 @@ class Shared:
     refs: Refs = field(default_factory=Refs)
     signal: Signal = field(default_factory=Signal)
     local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
+    indexed_db: IndexedDbCopy = field(default_factory=IndexedDbCopy)
+    pending: PendingRequests = field(default_factory=PendingRequests)
     # Set for a call whose session could be saved as a flow.
     witness: Witness | None = None
 
@@ -68,6 +74,8 @@ class Loss:
     is_final: bool = False
     # Nothing is known of what had been entered in the page.
     is_blind: bool = False
+    # Of the page as the agent last saw it, where the tab was open in another process.
+    summary: PageSummary | None = None
 
 
 @dataclass
@@ -106,6 +114,7 @@ class Tab:
         self.documents: dict[str, Document] = {}
         self.session_storage = StorageCopy(is_local=False)
         self.vitals = Vitals()
+        self.freezer = Freezer(cdp)
         self.screencast = Screencast(cdp, may_be_hidden=self.is_borrowed)
         self.loss: Loss | None = None
         # As the last call left it, and so as the agent knows it.
@@ -276,15 +285,22 @@ class Tab:
         self.displaced.clear()
         self.requests.end()
 
-    async def send_input(self, events: Iterable[tuple[str, Json]]) -> None:
-        """Input may open a dialog or close the tab before the browser confirms it; neither is a failure."""
+    async def send_input(self, events: Sequence[tuple[str, Json]], submit: Submit | None = None) -> None:
+        """Input may open a dialog or close the tab before the browser confirms it; neither is a failure.
+
+        `submit` is given for a click. A key that can submit is recognised here.
+        """
         self.dialogs.refuse_if_open()
+        if may_submit(events):
+            await self.shared.pending.refuse_repeat(submit := Submit(self, list(self.acting_in)))
         # Input takes another route to the page than scripts do, and could overtake them.
         while self._beginnings:
             with suppress(CdpError):
                 await self.ask(self._beginnings.pop())
         deadline.current().sent_input = True
         self.requests.input_at = time.monotonic()
+        if submit:
+            self.shared.pending.note_submit(submit)
         replies = [self.cdp.send(method, **params) for method, params in events]
         try:
             for reply in replies:
@@ -336,6 +352,9 @@ class Tab:
         cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
         if is_main and self.has(Ability.WEB_APIS) and self.has(Ability.LOGINS):
             self.shared.local_storage.watch_partings(cdp)
+            self.shared.indexed_db.watch(cdp)
+        if self.has(Ability.EDITING) and not self.is_borrowed:
+            clipboard.watch(cdp, lambda: self.shared.vault, self.shared.notices)
         if not self.has(Ability.DEBUGGING):
             cdp.send(add_script, source=bundle.script("unlaid/listeners"))
         if not self.has(Ability.WEB_APIS):

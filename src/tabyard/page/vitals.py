@@ -12,11 +12,14 @@ class CpuMeter:
     """Adds up the CPU seconds beyond a free share. Quiet time pays them off."""
 
     burnt: float = 0
+    # Of a core, between the last two readings.
+    share: float = 0
     _last: tuple[float, float] | None = None
 
     def read(self, cpu_seconds: float, free_share: float) -> None:
         now = time.monotonic()
-        if self._last:
+        if self._last and now > self._last[1]:
+            self.share = (cpu_seconds - self._last[0]) / (now - self._last[1])
             self.burnt = max(self.burnt + cpu_seconds - self._last[0] - free_share * (now - self._last[1]), 0)
         self._last = cpu_seconds, now
 
@@ -34,6 +37,10 @@ class Vitals:
     @property
     def burnt(self) -> float:
         return max((meter.burnt for meter in self._meters.values()), default=0)
+
+    @property
+    def share(self) -> float:
+        return max((meter.share for meter in self._meters.values()), default=0)
 
     def silence(self, cdp: CdpSession) -> float:
         now = time.monotonic()

@@ -42,12 +42,15 @@ class Download:
         if self._problem:
             await asyncio.wait([self.saving])
 
-    def describe(self) -> str:
+    def describe(self, is_ending: bool = False) -> str:
+        """With `is_ending`, its browser is about to be closed."""
         name = quote(safe_name(self._transfer.suggested_name))
         if self.path:
             return f"Downloaded {self.path} ({self.path.stat().st_size if self.path.exists() else 0} bytes)."
         if self.saving.done():
             return f"The download of {name} failed: {self._problem}"
+        if is_ending:
+            return f"The download of {name} did not finish."
         paths = (self._folder / each for each in candidates(self._transfer.suggested_name))
         planned = next(path for path in paths if not path.exists())
         return f"A download is unfinished; a later reply will say when it is at {planned}"

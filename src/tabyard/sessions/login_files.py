@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from tabyard.cdp.connection import Json
 from tabyard.errors import InvalidArgument
-from tabyard.sessions.logins import Login
+from tabyard.sessions.logins import Login, is_empty, origins_with_storage
 from tabyard.settings.kinds import Origin
 
 _HTTP_ONLY = "#HttpOnly_"
@@ -48,9 +48,23 @@ class _Item(BaseModel):
     value: str
 
 
+class _Store(BaseModel, extra="allow"):
+    name: str
+    records: list[Json]
+    indexes: list[Json] = []
+
+
+class _Database(BaseModel):
+    name: str
+    version: int
+    stores: list[_Store]
+
+
 class _Origin(BaseModel):
     origin: Origin
     localStorage: list[_Item] = []
+    sessionStorage: list[_Item] = []
+    indexedDB: list[_Database] = []
 
 
 class _State(BaseModel):
@@ -76,9 +90,33 @@ def parse_login(content: bytes, file_name: str) -> Login:
     login = Login(
         cookies=[c.for_browser() for c in state.cookies], local_storage={o: s for o, s in storage.items() if s}
     )
-    if not login["cookies"] and not login["local_storage"]:
+    for each in state.origins:
+        if each.sessionStorage:
+            login.setdefault("session_storage", {})[each.origin] = {
+                item.name: item.value for item in each.sessionStorage
+            }
+        if each.indexedDB:
+            login.setdefault("indexed_db", {})[each.origin] = [database.model_dump() for database in each.indexedDB]
+    if is_empty(login):
         raise InvalidArgument(f"{file_name} holds no cookie and no storage. Export it again while logged in.")
     return login
+
+
+def unreadable_databases(login: Login, field: str) -> list[str]:
+    """The names of the databases with a record that is not plain JSON, and that the other program cannot read.
+
+    Tabyard stores such a record under `valueTagged`, and Playwright, in a form of its own, under `valueEncoded`.
+    """
+    return [
+        database["name"]
+        for listed in login.get("indexed_db", {}).values()
+        for database in listed
+        if any(
+            {f"key{field}", f"value{field}"} & record.keys()
+            for store in database["stores"]
+            for record in store["records"]
+        )
+    ]
 
 
 def _rows(text: str, file_name: str) -> list[dict[str, Any]]:
@@ -107,10 +145,17 @@ def as_storage_state(login: Login) -> str:
         partition = {"partitionKey": cookie["partitionKey"]["topLevelSite"]} if "partitionKey" in cookie else {}
         return {"sameSite": "Lax"} | cookie | partition
 
-    origins = [
-        {"origin": origin, "localStorage": [{"name": name, "value": value} for name, value in items.items()]}
-        for origin, items in login["local_storage"].items()
-    ]
+    def listed(items: dict[str, str]) -> list[Json]:
+        return [{"name": name, "value": value} for name, value in items.items()]
+
+    origins = []
+    for origin in sorted(origins_with_storage(login)):
+        entry: Json = {"origin": origin, "localStorage": listed(login["local_storage"].get(origin, {}))}
+        if items := login.get("session_storage", {}).get(origin):
+            entry["sessionStorage"] = listed(items)
+        if databases := login.get("indexed_db", {}).get(origin):
+            entry["indexedDB"] = databases
+        origins.append(entry)
     return json.dumps({"cookies": list(map(exported, login["cookies"])), "origins": origins}, indent=2) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""One caller's saved logins: cookies and localStorage under a name, with an expiry."""
+"""One caller's saved logins: cookies, web storage and IndexedDB under a name, with an expiry."""
 
 import re
 import time
@@ -7,6 +7,7 @@ from typing import NotRequired, TypedDict
 
 from tabyard.cdp.connection import Json
 from tabyard.errors import Expired, InvalidArgument, NotFound
+from tabyard.page.indexed_db import Databases
 from tabyard.page.storage import Storage
 from tabyard.settings import Settings
 from tabyard.store import Store
@@ -19,6 +20,8 @@ _NAME = re.compile(r"[a-z0-9_][a-z0-9_.@-]{0,63}")
 class Login(TypedDict):
     cookies: list[Json]
     local_storage: Storage
+    session_storage: NotRequired[Storage]
+    indexed_db: NotRequired[Databases]
     # Unix time. Without it the login never expires.
     expires: NotRequired[float]
 
@@ -31,8 +34,20 @@ def checked_name(name: str) -> str:
     return name
 
 
+def origins_with_storage(login: Login) -> set[str]:
+    return {*login["local_storage"], *login.get("session_storage", ()), *login.get("indexed_db", ())}
+
+
+def is_empty(login: Login) -> bool:
+    """A database with no record counts for nothing: an app leaves those behind when its user signs out."""
+    databases = (database for listed in login.get("indexed_db", {}).values() for database in listed)
+    has_records = any(store["records"] for database in databases for store in database["stores"])
+    return not (login["cookies"] or login["local_storage"] or login.get("session_storage") or has_records)
+
+
 def describe(login: Login) -> str:
-    return f"{count(len(login['cookies']), 'cookie')} and the storage of {count(len(login['local_storage']), 'origin')}"
+    origins = count(len(origins_with_storage(login)), "origin")
+    return f"{count(len(login['cookies']), 'cookie')} and the storage of {origins}"
 
 
 def day_of(moment: float) -> str:

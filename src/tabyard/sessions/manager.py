@@ -11,14 +11,15 @@ from weakref import WeakValueDictionary
 
 from tabyard import deadline, telemetry
 from tabyard.errand import LOCAL_CALLER
-from tabyard.errors import Blocked, BrowserUnavailable, NoPage, TooManySessions
+from tabyard.errors import Blocked, BrowserUnavailable, NoPage, TabyardError, TooManySessions
 from tabyard.network.trackers import Trackers
 from tabyard.page.tab import Loss
 from tabyard.sessions import watchdog
 from tabyard.sessions.account import Accounts
 from tabyard.sessions.admission import Admission
 from tabyard.sessions.engine_memory import EngineMemory
-from tabyard.sessions.expiry import expired, news_of_expiry, reason_for_expiry
+from tabyard.sessions.expiry import cause_of_parking, expired, news_of_expiry, reason_for_dropping, reason_for_expiry
+from tabyard.sessions.parking import ParkedSession, SessionKey, first_to_drop, read_for_parking
 from tabyard.sessions.pool import Host
 from tabyard.sessions.pools import Pools
 from tabyard.sessions.seat import Seat
@@ -27,11 +28,11 @@ from tabyard.settings import Settings
 from tabyard.view.quoting import quote
 
 _PROFILE_SESSION = "default"
-_Key = tuple[str, str]
 _ENDED_SESSIONS_KEPT = 1000
 _NAMES_LISTED = 20
 # Longer than the gap between two calls of a script, and shorter than a model's thinking.
 _CALM_S = 0.1
+_PARKING_S = 15
 
 logger = logging.getLogger(__name__)
 
@@ -48,9 +49,14 @@ class Sessions:
         self._settings, self._accounts, self.account = settings, accounts, accounts.of
         # False where no further session is expected.
         self.keeps_spare = True
-        self._seats: dict[_Key, Seat] = {}
-        self._ended: dict[_Key, _Ended] = {}
-        self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
+        # True where a program takes the results, and no one reads the notices in their text.
+        self.serves_a_program = False
+        self._seats: dict[SessionKey, Seat] = {}
+        # In the order in which they were parked.
+        self.parked: dict[SessionKey, ParkedSession] = {}
+        self._parking: set[asyncio.Task[None]] = set()
+        self._ended: dict[SessionKey, _Ended] = {}
+        self._locks: WeakValueDictionary[SessionKey, asyncio.Lock] = WeakValueDictionary()
         self._admission = Admission(settings)
         self.pools = Pools(settings, self._accounts.configured)
         self.engine_memory = EngineMemory()
@@ -113,11 +119,21 @@ class Sessions:
         lock = self._locks.setdefault((caller, name), asyncio.Lock())
         async with deadline.waiting_for("an earlier call in this session", advice):
             await lock.acquire()
+        was_answered = was_cancelled = False
         try:
             self._expire_if_due(caller, name)
             with self.visit(caller, name):
                 yield
+            was_answered = True
+        except asyncio.CancelledError:
+            was_cancelled = not deadline.current().timer.expired()
+            raise
+        except TabyardError:
+            was_answered = True
+            raise
         finally:
+            if session := self.find(caller, name):
+                session.shared.pending.end_call(was_answered, was_cancelled)
             lock.release()
 
     @contextmanager
@@ -148,6 +164,10 @@ class Sessions:
             f"session {quote(name)} has no page. Use open_page" + (f", or one of {others}." if others else ".")
         )
 
+    def expiries(self, caller: str) -> dict[str, str]:
+        """Why each of the caller's sessions expired, where no new one has taken its name."""
+        return {name: ended.expiry for (owner, name), ended in self._ended.items() if owner == caller and ended.expiry}
+
     def take_expiry(self, caller: str, name: str) -> str:
         """When and why the session of this name expired, if it did. It is said only once."""
         ended = self._ended.get((caller, name), _Ended())
@@ -158,6 +178,8 @@ class Sessions:
         """`choice` and `engine` are for a new one."""
         if session := self.find(caller, name):
             return session
+        if parked := self.parked.get((caller, name)):
+            choice, engine = parked.state["choice"], parked.state["engine"]
         choice = choice or self._settings.engine
         engine = engine or self.pools.first_for(choice)
         if engine == "user":
@@ -183,9 +205,50 @@ class Sessions:
         if ended.expiry:
             session.notices.append(news_of_expiry(ended.expiry))
         seat = self._seats[caller, name] = Seat(session, engine, choice, expiry=ended.expiry)
+        if parked := self.parked.pop((caller, name), None):
+            parked.restore_into(seat)
         await seat.take_up_profile()
         await session.adopt_pages()
         return session
+
+    async def wake(self, caller: str, name: str) -> None:
+        """Gives a parked session a slot and a browser again. If that fails, it stays parked."""
+        if (caller, name) in self.parked:
+            await self.get_or_start(caller, name)
+
+    async def park_all(self, idle_seconds: float) -> None:
+        for caller, name in list(self._seats):
+            await self._park(caller, name, idle_seconds)
+
+    def add_parked(self, caller: str, name: str, parked: ParkedSession) -> None:
+        self.parked[caller, name] = parked
+        while len(self.parked) > self._settings.max_parked_sessions:
+            self._expire(*first_to_drop(self.parked), reason_for_dropping(self._settings))
+        # So that it is forgotten at the end of its lifetime.
+        self._start_rounds()
+
+    @property
+    def is_transferring(self) -> bool:
+        return any(seat.is_transferring for seat in self._seats.values())
+
+    async def _park(self, caller: str, name: str, idle_seconds: float) -> None:
+        lock = self._locks.setdefault((caller, name), asyncio.Lock())
+        seat = self.seat(caller, name)
+        used = seat.used if seat else None
+        async with lock:
+            if not seat or seat is not self.seat(caller, name) or seat.used != used:
+                return
+            async with deadline.limit(_PARKING_S):
+                parked = await read_for_parking(seat, cause_of_parking(idle_seconds))
+            # A person may have taken over meanwhile.
+            if seat is not self.seat(caller, name) or seat.used != used:
+                return
+            self.end(caller, name)
+            if not self._settings.max_parked_sessions:
+                self._expire(caller, name, reason_for_expiry(self._settings, True, 0))
+                return
+            logger.info("session parked", extra={"caller": caller, "session": name})
+            self.add_parked(caller, name, parked)
 
     def _refuse_second_user(self, caller: str) -> None:
         if caller != LOCAL_CALLER:
@@ -226,15 +289,18 @@ class Sessions:
         self.pools.of(seat.engine).note_success(seat.session)
 
     def end(self, caller: str, name: str, expiry: str = "") -> None:
+        self.parked.pop((caller, name), None)
         if seat := self._seats.pop((caller, name), None):
             seat.bill(self.account(caller))
             seat.keep_profile()
             self.pools.of(seat.engine).give_back(seat.session)
             self._admission.leave(caller)
-            self._ended[caller, name] = _Ended(seat.session.shared.refs.last, expiry or seat.expiry)
-            if len(self._ended) > _ENDED_SESSIONS_KEPT:
-                del self._ended[next(iter(self._ended))]
+            self._ended[caller, name] = _Ended(seat.session.shared.refs.last, seat.expiry)
             self.on_end(caller, name)
+        if expiry:
+            self._ended.setdefault((caller, name), _Ended()).expiry = expiry
+        if len(self._ended) > _ENDED_SESSIONS_KEPT:
+            del self._ended[next(iter(self._ended))]
 
     async def end_and_save(self, caller: str, name: str) -> None:
         """Raises if a lasting profile could not be saved."""
@@ -252,6 +318,9 @@ class Sessions:
         rounds, self._rounds = self._rounds, None
         if rounds:
             rounds.cancel()
+        for parking in self._parking:
+            parking.cancel()
+        self.parked.clear()
         for key in list(self._seats):
             self.end(*key)
         pools, self.pools = self.pools, Pools(self._settings, self._accounts.configured)
@@ -280,7 +349,7 @@ class Sessions:
             except Exception:
                 # One odd reading must not leave the server unwatched for the rest of its life.
                 logger.exception("a round of the watchdog failed")
-            if not self._seats and not self.pools.hosts:
+            if not self._seats and not self.parked and not self.pools.hosts:
                 await self._stirred.wait()
 
     async def _make_round(self) -> None:
@@ -295,7 +364,11 @@ class Sessions:
             seat.checkpoint_if_active()
             if not is_busy:
                 self._expire_if_due(caller, name)
-        self._accounts.forget_dormant({caller for caller, _ in (*self._seats, *self._locks)})
+                self._park_if_idle(caller, name)
+        for caller, name in self.parked.keys() - self._locks.keys():
+            self._expire_if_due(caller, name)
+        self._accounts.forget_dormant({caller for caller, _ in (*self._seats, *self.parked, *self._locks)})
+        telemetry.PARKED.set(len(self.parked))
         telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {
             host: self._watchdogs.get(host) or watchdog.Watchdog(self._settings, host, host.browser)
@@ -311,10 +384,17 @@ class Sessions:
         self.pools.tend(self.keeps_spare and self._admission.has_room, is_calm)
 
     def _expire_if_due(self, caller: str, name: str) -> None:
-        if not (seat := self.seat(caller, name)):
-            return
-        now, settings = time.monotonic(), self._settings
-        if expiry := reason_for_expiry(settings, 0 < settings.session_idle < now - seat.used, now - seat.opened):
-            telemetry.EXPIRED.inc()
-            logger.info("session expired", extra={"caller": caller, "session": name, "reason": expiry})
-            self.end(caller, name, expiry)
+        session = self.seat(caller, name) or self.parked.get((caller, name))
+        if session and (reason := reason_for_expiry(self._settings, False, time.time() - session.opened)):
+            self._expire(caller, name, reason)
+
+    def _expire(self, caller: str, name: str, reason: str) -> None:
+        telemetry.EXPIRED.inc()
+        logger.info("session expired", extra={"caller": caller, "session": name, "reason": reason})
+        self.end(caller, name, reason)
+
+    def _park_if_idle(self, caller: str, name: str) -> None:
+        seat, idle = self.seat(caller, name), self._settings.session_idle
+        if seat and 0 < idle < time.monotonic() - seat.used and not seat.is_transferring:
+            self._parking.add(parking := asyncio.create_task(self._park(caller, name, idle)))
+            parking.add_done_callback(self._parking.discard)

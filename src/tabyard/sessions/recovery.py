@@ -1,29 +1,34 @@
 """Brings a session back after a crash or a hang, and words what was lost. Nothing but a GET is ever sent again."""
 
 import asyncio
+import contextvars
 import math
 import time
-from collections import Counter
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from tabyard import deadline
-from tabyard.cdp.connection import Json
-from tabyard.errors import Crashed, DialogOpen
+from tabyard.cdp.connection import CdpError, Json
+from tabyard.errors import Crashed, DialogOpen, TabyardError
 from tabyard.page import navigation
+from tabyard.page.document import DocumentGone
+from tabyard.page.indexed_db import describe_left_out
 from tabyard.page.reader import read_page
-from tabyard.page.settling import settle
+from tabyard.page.settling import settle, writes_since
 from tabyard.page.tab import Loss, Tab
 from tabyard.sessions import site_data
 from tabyard.sessions.backoff import Backoff
 from tabyard.sessions.session import Session
-from tabyard.view.model import Page
 from tabyard.view.quoting import quote
+from tabyard.view.summary import PageSummary, summarize
 
 _MOST_RELOADS = 3
 _LONGEST_PROBE_S = 5
 _PARTING_S = 2
 _FIELDS_NAMED = 5
-_FIELD_STATES = {"checked", "mixed", "password filled"}
+# For copying IndexedDB before a reply, and between calls.
+_QUICK_COPY_S = 2
+_SLOW_COPY_S = 30
 
 
 class Recovery:
@@ -34,32 +39,42 @@ class Recovery:
         # The last call ran out of time, so the page may be stuck.
         self.is_in_doubt = False
         self.cookies: list[Json] = []
-        self._awaits_data = False
+        # The browser has not been given the cookies and storage yet.
+        self.awaits_data = False
+        # The page was loaded again and shows something else, which no reply has said yet.
+        self.page_differs = False
+        self._copying: asyncio.Task[None] | None = None
         self._counted: object = None
         # What the agent has not been told yet, by topic.
         self._news: dict[str, str] = {}
 
     @property
     def news(self) -> str:
-        return " ".join(self._news[topic] for topic in ("session", "page") if topic in self._news)
+        return " ".join(self._news[topic] for topic in ("session", "page", "lifetime") if topic in self._news)
 
-    def tell(self, news: str) -> None:
-        self._news["page"] = news
+    def tell(self, news: str, topic: str = "page") -> None:
+        self._news[topic] = news
 
     def tell_of_return(self, cause: str, session: Session) -> None:
-        gaps = ", and some very large storage is lost" * session.shared.local_storage.has_gaps
-        gaps += "; storage that was removed since the profile was saved is back" * bool(session.context.browser.profile)
-        self._news["session"] = (
-            f"Restored after {cause}, with cookies and storage as they were (not IndexedDB{gaps}); "
-            "unsent form input is lost."
-        )
+        shared, gaps = session.shared, []
+        if shared.local_storage.has_gaps:
+            gaps.append("some storage was too large to keep, and is lost")
+        gaps += describe_left_out(shared.indexed_db.left_out)
+        if shared.indexed_db.is_outdated:
+            gaps.append("the latest changes to IndexedDB are lost")
+        if session.context.browser.profile and not session.context.alive:
+            gaps.append("storage that was removed since the profile was saved is back")
+        but = f" (but {'; '.join(gaps)})" if gaps else ""
+        kept = "cookies, storage and recorded steps" if session.context.alive else "cookies and storage"
+        self._news["session"] = f"Restored after {cause}, with {kept} as they were{but}; unsent form input is lost."
 
     def told(self) -> None:
         self._news.clear()
+        self.page_differs = False
 
     def checkpoint(self, session: Session, asked: asyncio.Future[Json] | None = None) -> asyncio.Future[Json]:
         """Fails if the browser has died. The cookies are kept even if no one waits for it."""
-        is_whole = not self._awaits_data
+        is_whole = not self.awaits_data
 
         def keep(reply: asyncio.Future[Json]) -> None:
             if is_whole and not reply.cancelled() and not reply.exception():
@@ -69,13 +84,31 @@ class Recovery:
         reply.add_done_callback(keep)
         return reply
 
+    def checkpoint_databases(self, session: Session) -> None:
+        """Between calls: starts copying what the open pages have written to IndexedDB."""
+        if session.shared.indexed_db.outdated and not self.awaits_data and (not self._copying or self._copying.done()):
+            copying = _copy_in_time(site_data.copy_open_databases(session), _SLOW_COPY_S)
+            self._copying = asyncio.create_task(copying, context=contextvars.Context())
+
+    async def await_databases(self, session: Session) -> None:
+        """Before a reply, so that a login which it confirms is in the copy. A slow copy goes on afterwards."""
+        ends = deadline.current().allow(_QUICK_COPY_S)
+        self.checkpoint_databases(session)
+        if self._copying and not self._copying.done():
+            await asyncio.wait([self._copying], timeout=ends - time.monotonic())
+        if session.shared.indexed_db.outdated and not self.awaits_data and time.monotonic() < ends:
+            await _copy_in_time(site_data.copy_databases(session), ends - time.monotonic())
+
+    def expect_data(self, cookies: list[Json]) -> None:
+        self.cookies, self.awaits_data = cookies, True
+
     async def begin_with(self, session: Session, cookies: list[Json]) -> None:
-        self.cookies, self._awaits_data = cookies, True
+        self.expect_data(cookies)
         await self.restore_data(session)
 
     async def before_new_browser(self, dead: Session) -> None:
         cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
-        self._awaits_data = True
+        self.awaits_data = True
         await self._back_off(dead.context, cause)
         self.tell_of_return(cause, dead)
 
@@ -86,18 +119,22 @@ class Recovery:
         with suppress(TimeoutError):
             async with asyncio.timeout(_PARTING_S):
                 await asyncio.shield(self.checkpoint(session))
+                await self.await_databases(session)
                 for tab in session.tabs:
                     tab.earlier_urls = tab.earlier_urls if tab.stopped else await navigation.earlier_urls(tab)
 
     async def restore_data(self, session: Session) -> None:
-        if self._awaits_data:
+        if self.awaits_data:
             # A saved profile has cookies of its own, from before any logout.
             if session.context.browser.profile:
                 await session.context.clear_cookies()
             await site_data.restore_cookies(session, self.cookies)
             if storage := {origin: items for origin, items in session.shared.local_storage.origins.items() if items}:
                 await site_data.restore_local_storage(session, storage)
-            self._awaits_data = False
+            if (databases := session.shared.indexed_db.databases()[0]) and site_data.has_indexed_db(session):
+                for name in await site_data.restore_databases(session, databases):
+                    session.notices.append(f"The IndexedDB database {quote(name, 60)} could not be restored.")
+            self.awaits_data = False
 
     async def check_for_hang(self, session: Session) -> None:
         tab, timeout = session.current, session.settings.timeout
@@ -141,22 +178,33 @@ class Recovery:
     async def reload(self, session: Session) -> bool:
         """Returns whether the page has lost something that the agent's next action may rest on."""
         old = session.current
-        lost: list[str] = []
+        before, after = summary_of(old), None
         async with session.replacing(old) as tab:
             tab.configure(old.viewport)
             await navigation.navigate(tab, old.loading.url)
             await settle(tab, 0)
             with suppress(DialogOpen):
-                lost = _lost_state(old.seen, await read_page(tab)) if old.seen else []
+                after = summarize(await read_page(tab)) if before else None
             tab.end()
-        lost += ["the dialog that was open"] * old.had_dialog
+        lost = before.missing_from(after) if before and after else []
+        if old.had_dialog:
+            lost.append("the dialog that was open")
+        self.page_differs = not (before and after and before.digest == after.digest)
         if session.current is old and old.loss:
             old.loss = Loss(f"{old.loss.cause}, and its address now gives no page", is_final=True)
         if session.current is old or navigation.current_failure(tab):
             self._news["page"] = "The page could not be loaded again."
             return False
         named = ", ".join(lost[:_FIELDS_NAMED]) + " and more" * (len(lost) > _FIELDS_NAMED)
-        self.tell("The page was loaded again, so old refs are stale." + f" Gone from it: {named}." * bool(lost))
+        news = ["The page was loaded again, so old refs are stale."]
+        if lost:
+            news.append(f"Gone from it: {named}.")
+        elif before and self.page_differs:
+            news.append("It does not show what it did before.")
+        # The page may no longer show that they were made.
+        if writes := [request for request in writes_since(old, old.requests.input_at) if request.status]:
+            news.append(f"The last action's {writes[-1].method} had been answered: {writes[-1].status}.")
+        self.tell(" ".join(news))
         return bool(lost or (old.loss and old.loss.is_blind))
 
     async def _back_off(self, lost: object, cause: str) -> None:
@@ -184,18 +232,14 @@ def has_sent_a_form(tab: Tab) -> bool:
     return rests_on_a_form(tab) or any(request.method != "GET" and not request.failure for request in documents)
 
 
-def _lost_state(before: Page, after: Page) -> list[str]:
-    return list(dict.fromkeys(label for label, *_ in _state(before) - _state(after)))
+def summary_of(tab: Tab) -> PageSummary | None:
+    """Of the page as the agent last saw it."""
+    if tab.seen:
+        return summarize(tab.seen)
+    return tab.loss.summary if tab.loss else None
 
 
-def _state(page: Page) -> Counter[tuple[str, ...]]:
-    """What was entered or opened."""
-    fields = (
-        (f"the input in {quote(control.name, 40)}", control.value, *_FIELD_STATES.intersection(control.states))
-        for line in page.lines
-        for control in line.controls()
-    )
-    dialogs = [
-        (f"the dialog {quote(box.region.name, 40)}",) for box in page.boxes if box.region and "dialog" in box.role
-    ]
-    return Counter([*(field for field in fields if any(field[1:])), *dialogs])
+async def _copy_in_time(copying: Awaitable[None], seconds: float) -> None:
+    """What is not copied stays marked as changed, and is tried again."""
+    with suppress(TimeoutError, DocumentGone, CdpError, TabyardError):
+        await asyncio.wait_for(copying, seconds)

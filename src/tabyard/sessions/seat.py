@@ -8,6 +8,8 @@ from tabyard.sessions.recovery import Recovery
 from tabyard.sessions.session import Session
 from tabyard.sessions.trail import Trail
 
+_LONGEST_TRANSFER_S = 7200
+
 
 @dataclass
 class Seat:
@@ -18,11 +20,13 @@ class Seat:
     # Once it has acted, auto leaves it on Chromium.
     is_settled: bool = False
     recovery: Recovery = field(default_factory=Recovery)
-    opened: float = field(default_factory=time.monotonic)
+    # Unix time, since a session can go on in another process.
+    opened: float = field(default_factory=time.time)
     used: float = field(default_factory=time.monotonic)
     # Of the session that had this name before, until a reply has said so.
     expiry: str = ""
     trail: Trail = field(default_factory=Trail)
+    is_warned_of_expiry: bool = False
     _billed: float = field(default_factory=time.monotonic)
     _checkpointed: object = None
 
@@ -34,6 +38,13 @@ class Seat:
     def is_borrowed(self) -> bool:
         return self.session.context.browser.is_borrowed
 
+    @property
+    def is_transferring(self) -> bool:
+        """Whether parking would cut off a request or a download. One that has stalled does not hold it for ever."""
+        session = self.session
+        is_running = session.shared.pending.has_any_out or any(not each.saving.done() for each in session.downloads)
+        return is_running and time.monotonic() - self.used < _LONGEST_TRANSFER_S
+
     def bill(self, account: Account) -> None:
         before, self._billed = self._billed, time.monotonic()
         account.add_seconds(self._billed - before)
@@ -43,6 +54,7 @@ class Seat:
         if (activity := (self.session.context.route.bytes_carried, self.used)) != self._checkpointed:
             self._checkpointed = activity
             self.recovery.checkpoint(self.session)
+        self.recovery.checkpoint_databases(self.session)
 
     async def take_up_profile(self) -> None:
         if profile := self.session.context.browser.profile:

@@ -60,6 +60,8 @@ class Session:
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
         self.cursors = Cursors()
+        # The sessionStorage of a login that was loaded, for whichever tab opens each origin first.
+        self.login_storage: Storage = {}
         self.refused_popups = 0
         # Asked for by this call once its page had settled, and outdated by nothing since.
         self.settled_cookies: asyncio.Future[Json] | None = None
@@ -123,6 +125,9 @@ class Session:
         self.gate.is_private = dead.gate.is_private
         self.shared.local_storage.origins = dead.shared.local_storage.origins
         self.shared.local_storage.has_gaps = dead.shared.local_storage.has_gaps
+        self.shared.indexed_db.take_over(dead.shared.indexed_db)
+        self.shared.pending.take_over(dead.shared.pending)
+        self.login_storage = dead.login_storage
 
     def stand_in(self, url: str, loss: Loss) -> Tab:
         """A lost tab, for a page that was open in another process."""
@@ -134,7 +139,10 @@ class Session:
         return tab
 
     def keep_vault_of(self, dead: "Session") -> None:
-        self.shared.vault = self._credentials.vault = dead.shared.vault
+        self.use_vault(dead.shared.vault)
+
+    def use_vault(self, vault: Vault) -> None:
+        self.shared.vault = self._credentials.vault = vault
 
     @property
     def loads(self) -> int:
@@ -165,6 +173,7 @@ class Session:
             if is_sound:
                 self.tabs.append(blank)
                 self._current = blank
+                self.seed_login_storage(blank)
                 return blank
             self.context.close_page(blank.id)
         async with self._throttle.turn(), deadline.waiting_for("a new tab to start", "Try again shortly."):
@@ -187,13 +196,17 @@ class Session:
             self.close_tab(tab)
             raise
         self._current = tab
+        self.seed_login_storage(tab)
         return tab
 
     @asynccontextmanager
     async def replacing(self, old: Tab) -> AsyncIterator[Tab]:
         """A fresh tab to load a page in. If none comes, the old tab keeps its place, and so its address."""
         tab = await self.new_tab()
-        tab.session_storage.seed(tab.cdp, old.session_storage.origins)
+        kept = {
+            origin: items for origin, items in old.session_storage.origins.items() if origin not in self.login_storage
+        }
+        tab.session_storage.seed(tab.cdp, kept)
         tab.earlier_urls = old.earlier_urls
         if old in self.tabs:
             self.tabs.remove(tab)
@@ -239,6 +252,15 @@ class Session:
         for tab in filter(None, [self._blank, *self.tabs]):
             if not tab.crashed:
                 self.shared.local_storage.seed(tab.cdp, storage)
+
+    def seed_login_storage(self, tab: Tab) -> None:
+        def navigated(event: Json) -> None:
+            if "parentId" not in event["frame"]:
+                self.login_storage.pop(event["frame"]["securityOrigin"], None)
+
+        if self.login_storage and not tab.crashed:
+            tab.session_storage.seed(tab.cdp, self.login_storage, overwrites=True)
+            tab.cdp.on("Page.frameNavigated", navigated)
 
     def close_tab(self, tab: Tab) -> None:
         self._remove(tab)

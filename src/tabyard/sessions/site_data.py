@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -12,7 +12,8 @@ from tabyard.engines.abilities import Ability
 from tabyard.errors import Crashed
 from tabyard.hosts import origin_of
 from tabyard.page import bundle
-from tabyard.page.document import DocumentGone
+from tabyard.page.document import Document, DocumentGone
+from tabyard.page.indexed_db import Databases, RunInOrigin, write_databases
 from tabyard.page.storage import Storage
 from tabyard.sessions.session import Session
 
@@ -65,9 +66,75 @@ async def restore_local_storage(session: Session, storage: Storage) -> None:
             session.shared.local_storage.put(origin, items)
 
 
+def has_indexed_db(session: Session) -> bool:
+    return not {Ability.WEB_APIS, Ability.LOGINS} & session.context.browser.lacks
+
+
+async def copy_databases(session: Session, is_last: bool = False) -> None:
+    """Brings the session's copy of IndexedDB up to date. With `is_last` all is read again, whatever that costs."""
+    copy = session.shared.indexed_db
+    origins = sorted(session.origins) if is_last else copy.outdated
+    if not origins or not has_indexed_db(session):
+        return
+    if is_last or not all(_document_on(session, origin) for origin in origins):
+        async with _blank_pages(session) as (_, run):
+            await copy.update(origins, run, is_full=is_last)
+    else:
+        await copy_open_databases(session)
+
+
+async def copy_open_databases(session: Session) -> None:
+    """The part of `copy_databases` that needs no further page, and so can run between calls."""
+
+    async def run(origin: str, code: str) -> Any:
+        if not (document := _document_on(session, origin)):
+            raise DocumentGone
+        return (await document.evaluate(code, returnByValue=True, awaitPromise=True)).get("value")
+
+    copy = session.shared.indexed_db
+    await copy.update([origin for origin in copy.outdated if _document_on(session, origin)], run)
+
+
+def _document_on(session: Session, origin: str) -> Document | None:
+    """One that can run a script just now."""
+    for tab in session.tabs:
+        is_free = not tab.stopped and not tab.loading.navigating and not tab.freezer.is_frozen
+        if is_free and tab.loading.frame_origins.get(tab.id) == origin and not tab.loading.is_error_page:
+            return tab.documents.get(tab.id)
+    return None
+
+
+async def restore_databases(session: Session, databases: Databases) -> list[str]:
+    """Returns the names of those that the browser did not take."""
+    session.remember_origins(set(databases))
+    refused: list[str] = []
+    async with _blank_pages(session, then_a_tab=all(tab.crashed for tab in session.tabs)) as (_, run):
+        for origin, listed in databases.items():
+            refused += (names := await write_databases(origin, listed, run))
+            session.shared.indexed_db.put({origin: [each for each in listed if each["name"] not in names]})
+    return refused
+
+
+async def read_session_storage(session: Session) -> Storage:
+    """Each tab has its own. Where several have the same origin, the current tab's counts."""
+    if not session.tabs:
+        return dict(session.login_storage)
+    found: Storage = {}
+    for tab in (*session.tabs, session.current):
+        found |= {origin: dict(items) for origin, items in tab.session_storage.origins.items() if items}
+    tab = session.current
+    if not tab.stopped and (items := await read_tab_storage(session, "sessionStorage")):
+        found[origin_of(tab.loading.url)] = items
+    return found | session.login_storage
+
+
 async def read_tab_storage(session: Session, area: str) -> dict[str, str]:
     """As the current tab's page sees it."""
-    if session.tabs and (document := session.current.documents.get(session.current.id)):
+    if (
+        session.tabs
+        and not session.current.loading.navigating
+        and (document := session.current.documents.get(session.current.id))
+    ):
         with suppress(DocumentGone):
             return dict((await document.evaluate(_items_of(area), returnByValue=True)).get("value", ()))
     return {}
@@ -81,10 +148,14 @@ async def read_tab_data(session: Session) -> tuple[list[Json], Storage]:
 
 
 async def clear_storage(session: Session) -> None:
+    for tab in session.tabs:
+        session.shared.pending.refuse_if_held(tab)
     async with _blank_pages(session) as (cdp, _):
         for origin in session.origins:
             await cdp.send("Storage.clearDataForOrigin", origin=origin, storageTypes=_STORAGE_TYPES)
     session.shared.local_storage.clear()
+    session.shared.indexed_db.clear()
+    session.login_storage.clear()
     for tab in session.tabs:
         tab.session_storage.clear()
         for document in list(tab.documents.values()):
@@ -93,9 +164,7 @@ async def clear_storage(session: Session) -> None:
 
 
 @asynccontextmanager
-async def _blank_pages(
-    session: Session, then_a_tab: bool = False
-) -> AsyncIterator[tuple[CdpSession, Callable[[str, str], Awaitable[Any]]]]:
+async def _blank_pages(session: Session, then_a_tab: bool = False) -> AsyncIterator[tuple[CdpSession, RunInOrigin]]:
     """Runs code in an empty page of any origin. The page is made up here, so the site sees no request."""
 
     def answer(event: Json) -> None:
@@ -110,7 +179,8 @@ async def _blank_pages(
         # After a failed load the code would run in the origin before.
         if failure := (await cdp.send("Page.navigate", url=origin + _MADE_UP_PATH)).get("errorText"):
             raise Crashed(f"the page that reaches the storage did not load ({failure}).")
-        return (await cdp.send("Runtime.evaluate", expression=code, returnByValue=True))["result"].get("value")
+        reply = await cdp.send("Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True)
+        return None if "exceptionDetails" in reply else reply["result"].get("value")
 
     try:
         async with session.bare_page(then_a_tab) as cdp:

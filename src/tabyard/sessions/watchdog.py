@@ -1,4 +1,6 @@
-"""Ends the page that passes its budget, and the browser that has stopped answering."""
+"""Freezes or ends the page that passes its budget, and ends the browser that has stopped answering."""
+
+import time
 
 import psutil
 
@@ -22,6 +24,8 @@ _HELPERS_PER_MAIN_SECOND = 3
 _MAIN_FREE_SHARE = 0.25
 _HELPERS_FREE_SHARE = 0.5
 _LEAST_LENIENCY = 0.2
+# The time for freezing to take effect.
+_FREEZING_S = 3
 
 
 class Watchdog:
@@ -31,6 +35,8 @@ class Watchdog:
         self._settings, self._host, self._browser = settings, host, browser
         self._helpers: dict[int, CpuMeter] = {}
         self._ended: set[int] = set()
+        # When each process passed its CPU budget, and tabs were frozen for its sake.
+        self._given_a_chance: dict[int, float] = {}
         self._messages = self._silent = self._still = self._quiet = 0
         self._activity = (-1, 0)
         self._own_cpu = 0.0
@@ -45,6 +51,12 @@ class Watchdog:
         pages = {usage.pid: usage for usage in usages if usage.is_page}
         self._helpers = {pid: self._helpers.get(pid) or CpuMeter() for pid in pages}
         self._ended &= pages.keys()
+        # Where freezing has helped, a later call may wake the page, and it is then frozen again.
+        self._given_a_chance = {
+            pid: since
+            for pid, since in self._given_a_chance.items()
+            if pid in pages and (self._helpers[pid].burnt or time.monotonic() - since < _FREEZING_S)
+        }
         for pid in pages.keys() - self._ended:
             self._check_process(pages[pid], leniency)
 
@@ -55,12 +67,23 @@ class Watchdog:
         if 0 < settings.page_memory * MIB < usage.memory:
             kind, reason = "page_memory", f"it passed its memory budget of {settings.page_memory} MiB (--page-memory)"
         elif 0 < settings.page_cpu < helpers.burnt:
+            if usage.pid not in self._given_a_chance:
+                self._freeze_drawing_tabs(usage.pid)
+                return
             kind, reason = "page_cpu", _over_cpu(settings)
         else:
             return
         telemetry.count_crash(kind)
         self._ended.add(usage.pid)
         self._browser.end_page_process(usage.pid, reason)
+
+    def _freeze_drawing_tabs(self, pid: int) -> None:
+        """Drawing keeps other threads busy too. The browser does not say which tabs a process has, so all count."""
+        self._given_a_chance[pid] = time.monotonic()
+        self._helpers[pid] = CpuMeter()
+        for tab in (tab for session in self._host.sessions for tab in session.tabs):
+            if not tab.crashed:
+                tab.freezer.freeze_if_drawing(tab.vitals.share)
 
     def _check_pulse(self, own_cpu: float) -> None:
         """A browser that is silent but working is only overloaded, and gets longer."""
@@ -86,12 +109,21 @@ def leniency() -> float:
 
 def check_tab(tab: Tab, settings: Settings, is_in_use: bool, leniency: float) -> None:
     """Work during a call is the agent's own, and the call's deadline bounds it."""
+    if tab.crashed:
+        return
     if is_in_use:
         tab.vitals.forgive()
-    elif 0 < settings.page_cpu < tab.vitals.burnt:
-        tab.lose(Loss(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
-    elif not tab.crashed:
+        tab.freezer.thaw(tab.shared.notices)
+        return
+    tab.freezer.is_idle = True
+    if not 0 < settings.page_cpu < tab.vitals.burnt:
         tab.vitals.poll(_MAIN_FREE_SHARE * leniency)
+    elif tab.freezer.is_frozen:
+        # It has burnt a second budget since, as a script does that never returns.
+        tab.lose(Loss(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
+    else:
+        tab.freezer.freeze()
+        tab.vitals.forgive()
 
 
 def _over_cpu(settings: Settings) -> str:

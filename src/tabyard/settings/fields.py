@@ -49,7 +49,7 @@ class Settings(BaseSettings):
         "auto", description="What confines the browser; auto takes bubblewrap where it works, else Chromium's own."
     )
     site_isolation: bool = Field(
-        False, description="Give each site its own process in the headless shell too, as full browsers always do."
+        True, description="Give each site its own process in the headless shell too, as full browsers always do."
     )
     cdp_transport: Literal["auto", "pipe", "websocket"] = Field(
         "auto", description="How to reach the browser; auto takes a pipe where the system has them."
@@ -143,7 +143,10 @@ class Settings(BaseSettings):
     caller_sessions: int = Field(0, ge=0, description="Sessions that one caller may have open; 0 is no own cap.")
     max_tabs: int = Field(30, ge=1, description="Tabs that one session may have open.")
     session_idle: float = Field(
-        3600, ge=0, description="Seconds without a call after which a session ends; 0 is never."
+        3600, ge=0, description="Seconds without a call after which a session is parked; 0 is never."
+    )
+    max_parked_sessions: int = Field(
+        100, ge=0, description="Parked sessions that are kept; past it the longest parked ends."
     )
     session_lifetime: float = Field(86400, ge=0, description="Seconds after which any session ends; 0 is never.")
     queue_size: int = Field(64, ge=0, description="New sessions that may wait for a slot.")
@@ -169,7 +172,7 @@ class Settings(BaseSettings):
     budget_window: float = Field(3600, ge=1, description="Seconds after which a caller's budgets are whole again.")
     page_memory: int = Field(2048, ge=0, description="MiB that a page may hold before it is ended; 0 is no limit.")
     page_cpu: float = Field(
-        30, ge=0, description="CPU seconds that a page may burn between calls before it is ended; 0 is no limit."
+        30, ge=0, description="CPU seconds that a page may burn between calls before it is frozen; 0 is no limit."
     )
     max_download: float = Field(1024, gt=0, description="MiB that one download may have.")
     warm: bool = Field(True, description="Keep a browser and a spare session ready for the next call.")

@@ -32,7 +32,9 @@ def place_for(
     sessions: Sessions, bridges: Bridges, caller: str, name: str, where: Where, origin: str | None
 ) -> Place | None:
     """The session's tab, else a page with the bridge, else a blank page. A person's tabs are known only once joined."""
-    has_tab = tabs_on(sessions, caller, name, origin)
+    parked = sessions.parked.get((caller, name))
+    has_parked_tab = parked and any(origin in (None, origin_of(tab["url"])) for tab in parked.state["tabs"])
+    has_tab = has_parked_tab or tabs_on(sessions, caller, name, origin)
     bridged = [each for each in bridges.origins(caller) if origin in (None, each)]
     may_join = sessions.uses_persons_browser and caller == LOCAL_CALLER and not sessions.is_joined(caller, name)
     candidates = [

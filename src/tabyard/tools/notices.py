@@ -35,6 +35,8 @@ async def news(session: Session) -> list[str]:
             errand.current().files += filter(None, [download.path])
     if len(lines) > _NOTICES_SHOWN:
         lines[_NOTICES_SHOWN:] = [f"+{count(len(lines) - _NOTICES_SHOWN, 'more event')}."]
+    session.shared.pending.record(session.tabs)
+    lines += session.shared.pending.notices()
     lines += _refusals(session.gate.untold)
     if session.context.route.was_cut:
         lines.append("Your traffic budget is spent, so loading was cut off and the page may be incomplete.")

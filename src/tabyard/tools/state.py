@@ -8,9 +8,11 @@ from pydantic import Field
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
 from tabyard.engines.abilities import Ability
+from tabyard.errors import NotFound
+from tabyard.page.indexed_db import describe_left_out
 from tabyard.results import Result
 from tabyard.sessions import site_data
-from tabyard.sessions.logins import Login, checked_name, describe
+from tabyard.sessions.logins import Login, checked_name, describe, is_empty
 from tabyard.sessions.session import Session
 from tabyard.tools.arguments import SessionName
 from tabyard.view.quoting import count, defuse, fence, quote
@@ -47,26 +49,55 @@ async def session_state(
         return Result(
             text=f"Cleared {'cookies and storage' if scope == 'all' else scope}. Open pages see it once reloaded."
         )
-    login = Login(
-        cookies=await site_data.read_cookies(owner) if cookies else [],
-        local_storage=await site_data.read_local_storage(owner) if storage else {},
-    )
-    await own.save_login(name, login)
-    return Result(text=f"Saved {describe(login)} as {quote(name)}.")
+    return await _save(call, owner, name, cookies, storage)
+
+
+async def _save(call: Call, owner: Session, name: str, cookies: bool, storage: bool) -> Result:
+    login = Login(cookies=await site_data.read_cookies(owner) if cookies else [], local_storage={})
+    gaps = []
+    if storage:
+        login["local_storage"] = await site_data.read_local_storage(owner)
+        login["session_storage"] = await site_data.read_session_storage(owner)
+        await site_data.copy_databases(owner, is_last=True)
+        login["indexed_db"] = owner.shared.indexed_db.databases()[0]
+        gaps = describe_left_out(owner.shared.indexed_db.left_out)
+    but = f" But {'; '.join(gaps)}. A --profile keeps that too." if gaps else ""
+    if is_empty(login):
+        raise NotFound(f"this session holds nothing to save, so nothing was saved or replaced. Log in first.{but}")
+    await call.account.belongings.save_login(name, login)
+    return Result(text=f"Saved {describe(login)} as {quote(name)}.{but}")
 
 
 async def _load(call: Call, session: str, saved: Login, cookies: bool, storage: bool) -> Result:
-    login = Login(cookies=saved["cookies"] * cookies, local_storage=saved["local_storage"] if storage else {})
-    owner = await call.sessions.get_or_start(call.caller, session)
+    login = saved.copy() if storage else Login(cookies=saved["cookies"], local_storage={})
+    if not cookies:
+        login["cookies"] = []
+    databases = login.get("indexed_db", {})
+    # The light engine has no IndexedDB.
+    engine = call.sessions.pools.full if databases and call.settings.engine == "auto" else ""
+    owner = await call.sessions.get_or_start(call.caller, session, engine=engine)
+    if databases:
+        owner.context.browser.require(Ability.WEB_APIS)
+        if seat := call.sessions.seat(call.caller, session):
+            seat.is_settled = True
     # The site may have stored what was typed into it.
     if await call.account.belongings.holds_secret(login):
         owner.shared.vault.admit_secret()
     refused = await site_data.restore_cookies(owner, login["cookies"])
     if login["local_storage"]:
         await site_data.restore_local_storage(owner, login["local_storage"])
+    unwritten = await site_data.restore_databases(owner, databases) if databases else []
+    owner.login_storage |= login.get("session_storage", {})
+    if owner.tabs:
+        owner.seed_login_storage(owner.current)
     past = sum(0 < cookie["expires"] < time.time() for cookie in login["cookies"])
     but = f" {past} of the cookies had expired." * bool(past)
     but += f" The browser refused {refused} as malformed." * bool(refused)
+    if unwritten:
+        but += (
+            f" The IndexedDB database {quote(unwritten[0], 60)} was not loaded. "
+            "If this session has another version of it, load the login in a new one."
+        )
     return Result(text=f"Loaded {describe(login)}.{but} Use open_page to see the site with them.")
 
 
@@ -88,6 +119,8 @@ async def _list(session: Session, cookies: bool, storage: bool) -> Result:
             f"sessionStorage {quote(key, 80)} = {_masked(value)}"
             for key, value in (await site_data.read_tab_storage(session, "sessionStorage")).items()
         ]
+        for origin, databases in session.shared.indexed_db.databases()[0].items():
+            items += [f"IndexedDB {quote(database['name'], 80)} for {origin}" for database in databases]
     if not items:
         return Result(text="Nothing is stored.")
     more = [f"+{len(items) - _ITEMS_LISTED} more; narrow the scope."] * (len(items) > _ITEMS_LISTED)

@@ -1,6 +1,11 @@
 // Gives a new page the storage that its predecessor had.
-(/** @type {string} */ wanted, /** @type {[string, string][]} */ items, /** @type {boolean} */ isLocal) => {
-  if (origin === wanted && top === self && (isLocal || !sessionStorage.length)) {
+(
+  /** @type {string} */ wanted,
+  /** @type {[string, string][]} */ items,
+  /** @type {boolean} */ isLocal,
+  /** @type {boolean} */ overwrites,
+) => {
+  if (origin === wanted && top === self && (isLocal || overwrites || !sessionStorage.length)) {
     for (const [key, value] of items) (isLocal ? localStorage : sessionStorage).setItem(key, value);
   }
 };

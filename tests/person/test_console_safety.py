@@ -279,3 +279,26 @@ def test_taking_over_while_an_approval_waits_says_so(agent, site, console):
     button(console, "Deny").click()
     text_of(clicking)
     expect(console.locator("#control")).to_contain_text("You have control")
+
+
+def test_what_a_refused_call_would_have_typed_is_kept_nowhere(agent, site, console):
+    agent.open(site.page(SIGN_IN, other_site=True))
+    fields = {"User name": "ada", "Password": "Denied-pw-4242", "Card number": "4111111111111111", "Code": "918273"}
+    records = []
+    for tool, arguments in (
+        ("fill_form", {"fields": fields, "submit_button": "Sign in"}),
+        ("type_text", {"selector": "Password", "text": "tulip"}),
+        ("act", {"action": 'type "Act-secret-31" into Password'}),
+    ):
+        call = started(agent, tool, **arguments)
+        expect(console.locator("#asks")).to_contain_text('textbox "Password"')
+        records.append(console.locator("#asks").inner_text())
+        button(console, "Deny").click()
+        records.append(text_of(call))
+        assert "did not approve" in records[-1]
+        expect(console.locator("#asks")).to_be_empty()
+    assert '"ada"' in records[0]
+    assert agent.error("act", action='type "Act-secret-31" into Passcode').startswith("not_found")
+    expect(console.locator("#timeline > li")).to_have_count(5)
+    records += [console.content(), exported(console), json.dumps(audit_of(agent.data.parent))]
+    assert re.findall("Denied-pw|4111111111111111|918273|tulip|Act-secret", "".join(records)) == []

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from tabyard.cdp.connection import CdpError, CdpSession, Json
 from tabyard.errors import InvalidArgument, TabyardError
-from tabyard.page import keyboard
+from tabyard.page import clipboard_keys, keyboard
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.tab import Tab
 
@@ -110,8 +110,19 @@ class Hands:
             # Another password begins.
             tab.shared.redactor.remember_password(self._password)
         self._password = coming or self._password
-        for method, params in _events(given):
+        events = _events(given)
+        if command := keyboard.clipboard_command(events):
+            with suppress(CdpError, TabyardError, TimeoutError):
+                async with asyncio.timeout(_ANSWER_S * 3):
+                    await clipboard_keys.press(tab, events, command, partial(_send_and_wait, tab))
+            return
+        for method, params in events:
             self._typing, self._may_have_typed = (tab, tab.cdp.send(method, **params)), True
+
+
+async def _send_and_wait(tab: Tab, events: list[keyboard.Event]) -> None:
+    for method, params in events:
+        await tab.send(method, **params)
 
 
 @cache

@@ -4,16 +4,21 @@ import re
 import string
 import sys
 from dataclasses import dataclass
+from typing import Literal
 
 from tabyard.cdp.connection import Json
 from tabyard.errors import InvalidArgument
 
 Event = tuple[str, Json]
+ClipboardCommand = Literal["copy", "cut", "paste", "paste_text"]
 
 _MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _SHORTCUT_KEY = "Meta" if sys.platform == "darwin" else "Control"
 # On macOS the system, not the browser, turns shortcuts into editing commands, so they are sent along.
-_COMMANDS = {"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "undo"}
+_COMMANDS = {"a": "selectAll", "z": "undo"}
+# A command that is sent with a key replaces the key's own. This one always succeeds, and without a value does nothing,
+# so the page gets the key and the browser's clipboard is not touched.
+_NO_COMMAND = "defaultParagraphSeparator"
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,29 @@ def chord(spec: str) -> list[Event]:
     return [*downs, *_stroke(key, modifiers), *reversed(ups)]
 
 
+def clipboard_command(events: list[Event]) -> ClipboardCommand | None:
+    """What a chord's events would do with the clipboard."""
+    return next(filter(None, (_clipboard_command(params) for _, params in events)), None)
+
+
+def _clipboard_command(params: Json) -> ClipboardCommand | None:
+    held = {name for name, bit in _MODIFIER_BITS.items() if params.get("modifiers", 0) & bit}
+    # The browser may run on another system than Tabyard does, so either key counts.
+    is_shortcut = held - {"Shift"} in ({"Control"}, {"Meta"})
+    match params.get("code"), "Shift" in held:
+        case "KeyC" | "Insert", False if is_shortcut:
+            return "copy"
+        case "KeyX", False if is_shortcut:
+            return "cut"
+        case "KeyV", has_shift if is_shortcut:
+            return "paste_text" if has_shift else "paste"
+        case "Insert", True if held == {"Shift"}:
+            return "paste"
+        case "Delete", True if held == {"Shift"}:
+            return "cut"
+    return None
+
+
 def select_all() -> list[Event]:
     return chord(f"{_SHORTCUT_KEY}+a")
 
@@ -121,6 +149,8 @@ def _stroke(key: Key, modifiers: int) -> list[Event]:
         down["text"] = down["unmodifiedText"] = key.text
     if sys.platform == "darwin" and modifiers == _MODIFIER_BITS["Meta"] and key.key in _COMMANDS:
         down["commands"] = [_COMMANDS[key.key]]
+    if _clipboard_command(down):
+        down["commands"] = [_NO_COMMAND]
     return [(method, down), _event("keyUp", key, modifiers)]
 
 

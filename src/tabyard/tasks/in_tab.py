@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from tabyard import deadline
 from tabyard.cdp.connection import CdpError, Json
 from tabyard.errors import OutcomeUnknown, ScriptError, StaleRef
+from tabyard.page.clipboard_keys import refuse_script_with_access
 from tabyard.page.console import describe_exception
 from tabyard.page.document import Document
 from tabyard.page.evaluation import stop_if_stuck
@@ -23,6 +24,7 @@ _holders: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
 
 async def run_in_tab(tab: Tab, task: Task, commits: int) -> None:
     """`commits` names the page that has been checked. The task reaches that one, or none."""
+    await refuse_script_with_access(tab)
     holder, is_over = "", False
 
     def call(method: str, *arguments: object, then: str = "") -> asyncio.Future[Json]:

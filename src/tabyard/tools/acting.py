@@ -1,6 +1,5 @@
 """Tools that act on the current tab."""
 
-import re
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -10,8 +9,8 @@ from tabyard import errand
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, tool
 from tabyard.engines.abilities import Ability
-from tabyard.errors import Ambiguous, Blocked, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
-from tabyard.page import choices, fields, keyboard, navigation, pointer, uploads
+from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
+from tabyard.page import choices, clipboard_keys, fields, keyboard, navigation, pointer, uploads
 from tabyard.page.document import DocumentGone
 from tabyard.page.fields import Filled
 from tabyard.page.scrolling import DIRECTIONS, Scroller
@@ -48,8 +47,6 @@ _NEEDS_ABILITY = {
     "accept_dialog": Ability.DIALOGS,
     "dismiss_dialog": Ability.DIALOGS,
 }
-_COPIES = re.compile(r"(?!shift\+.$).+\+(key)?(c|x|ins|insert)|.*shift.*\+del(ete)?|copy|cut", re.IGNORECASE)
-_PASTES = re.compile(r"(?!shift\+.$).+\+(key)?v|.*shift.*\+ins(ert)?|paste", re.IGNORECASE)
 _NEEDS_VALUE = {
     "press": "the key",
     "drag": "a selector of the destination",
@@ -220,10 +217,8 @@ async def _hover(target: Target, attempt: int) -> str:
 
 async def _press(tab: Tab, selector: str, key: str) -> str:
     events = keyboard.chord(key)
-    if tab.is_borrowed and _PASTES.fullmatch("".join(key.split())):
-        raise Blocked("the clipboard is the person's, and may hold anything. Use type_text.")
-    if _COPIES.fullmatch("".join(key.split())):
-        tab.shared.vault.refuse_if_given("the clipboard could carry it to another site")
+    if command := keyboard.clipboard_command(events):
+        clipboard_keys.refuse_if_unsafe(tab, command)
 
     async def focus(target: Target, attempt: int) -> str:
         await pointer.aim(target, attempt, typing=True)
@@ -233,7 +228,10 @@ async def _press(tab: Tab, selector: str, key: str) -> str:
 
     where = await with_target(tab, selector, "field", focus) if selector else ""
     tab.begin(tab.visible)
-    await tab.send_input(events)
+    if command:
+        await clipboard_keys.press(tab, events, command, tab.send_input)
+    else:
+        await tab.send_input(events)
     return f"Pressed {key}{where}."
 
 

@@ -1,5 +1,5 @@
 // The only script that runs in the page's own world. It sees what the isolated world cannot:
-// which timers an action started, and closed shadow roots, which stay closed to the page.
+// which timers an action started, closed shadow roots, which stay closed to the page, and calls to the clipboard.
 (() => {
   const { apply } = Reflect;
   const { dispatchEvent, addEventListener } = EventTarget.prototype;
@@ -135,4 +135,57 @@
     awaited.forEach((delay) => (pending += delay <= longest ? 1 : 0));
     tell("timer-count", pending);
   });
+
+  let isAllowed = false;
+  hear("clipboard-allowed", () => (isAllowed = true));
+  /** Whether the session's clipboard allowed the call, or null if it is left to the browser.
+   * @param {string} type @param {string} [detail] */
+  function askClipboard(type, detail) {
+    isAllowed = false;
+    const isLeft = apply(dispatchEvent, channel, [new CustomEvent(type, { detail, cancelable: true })]);
+    return isLeft ? null : isAllowed;
+  }
+  const refusal = () => Promise.reject(new DOMException("Clipboard permission denied.", "NotAllowedError"));
+
+  /** @param {ClipboardItem[]} items */
+  async function contentOf([item]) {
+    /** @type {Record<string, string>} */
+    const content = {};
+    for (const type of item?.types ?? []) {
+      const blob = await item.getType(type);
+      if (type === "image/png") {
+        const bytes = new Uint8Array(await blob.arrayBuffer());
+        content[type] = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+      } else {
+        content[type] = await blob.text();
+      }
+    }
+    return content;
+  }
+
+  // Only secure pages have it.
+  const clipboard = window.Clipboard?.prototype;
+  if (clipboard && "read" in clipboard) {
+    for (const name of ["read", "readText"]) {
+      wrap(clipboard, name, (original, self, args) =>
+        askClipboard("clipboard-read") === null ? apply(original, self, args) : refusal(),
+      );
+    }
+    for (const name of ["write", "writeText"]) {
+      wrap(clipboard, name, async (original, self, args) => {
+        const mayWrite = askClipboard("clipboard-write");
+        if (!mayWrite) return mayWrite === null ? apply(original, self, args) : refusal();
+        const content = name === "write" ? await contentOf(args[0]) : { "text/plain": String(args[0]) };
+        askClipboard("clipboard-content", JSON.stringify(content));
+      });
+    }
+  }
+  if ("execCommand" in Document.prototype) {
+    wrap(Document.prototype, "execCommand", (original, self, [command, ...rest]) => {
+      // Converted once, so that the browser gets the same name.
+      const name = `${command}`;
+      const answer = /^(copy|cut)$/i.test(name) ? askClipboard("clipboard-command", name.toLowerCase()) : null;
+      return answer ?? apply(original, self, [name, ...rest]);
+    });
+  }
 })();

@@ -92,6 +92,11 @@ async function fromScreenshot(x, y, scale, origin) {
 /** What the Python side may call only where there is a layout. */
 const engineFunctions = {
   readPage,
+  expectClipboardKey,
+  tookClipboardKey,
+  copySelection,
+  pasteContent,
+  mayReadSystemClipboard,
   scrollPane,
   scrollToElement,
   isInVirtualList,

@@ -20,15 +20,10 @@ _SHARED: tuple[str, ...] = (
     "lines",
     "walker",
 )
-<<<<<<< HEAD
 _SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets", "approval")
-_WITH_LAYOUT = ("laid/sight", "laid/colour", "laid/probing", "laid/scrolling", "laid/capture", "laid/veils")
-=======
-_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets")
 _WITH_LAYOUT = tuple(
     f"laid/{name}" for name in ("sight", "colour", "probing", "scrolling", "clipboard", "capture", "veils")
 )
->>>>>>> f163e9b (Copy and paste with the session's own clipboard)
 _WITHOUT_LAYOUT = tuple(
     f"unlaid/{name}" for name in ("rules", "cascade", "images", "sight", "doubts", "probing", "gaps")
 )

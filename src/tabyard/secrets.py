@@ -78,6 +78,21 @@ class Redactor:
         pattern = _DIGIT_GAP.join(re.findall(r"\d", value)) if is_number else _any_of(_usual_spellings(value))
         _keep_latest(self._sensitive, (value, parameter), pattern)
 
+    def export(self) -> list[Any]:
+        """All that it has remembered, as JSON, for `take_up` in another process. It holds the values in clear."""
+        passwords = [{"password": value} for value in self._short]
+        sensitive = [{"sensitive": value, "parameter": parameter} for value, parameter in self._sensitive]
+        return [*({"value": value} for value in self._remembered), *passwords, *sensitive]
+
+    def take_up(self, exported: list[Any]) -> None:
+        for item in exported:
+            if "password" in item:
+                self.remember_password(item["password"])
+            elif "sensitive" in item:
+                self.remember_sensitive(item["sensitive"], item["parameter"])
+            else:
+                self.remember(item["value"])
+
     async def prepare(self, text: str) -> None:
         """Get ready to mask this text. A cluster's worker has to ask its gateway which parts of it are secrets."""
         if self._always is not None:

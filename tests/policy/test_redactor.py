@@ -123,3 +123,12 @@ def test_a_short_password_does_not_garble_a_page(text):
     redactor = Redactor()
     redactor.remember_password("admin")
     assert redactor.clean(text) == text
+
+
+def test_another_process_takes_up_what_was_remembered():
+    first, second = Redactor(), Redactor()
+    first.remember("word")
+    first.remember_password("admin")
+    first.remember_sensitive("9", "digit")
+    second.take_up(json.loads(json.dumps(first.export())))
+    assert second.clean_record("word /admin/?p=admin&digit=9&page=9") == f"{MASK} /admin/?p={MASK}&digit={MASK}&page=9"

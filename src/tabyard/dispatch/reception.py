@@ -83,7 +83,9 @@ class Reception(ABC):
         def tell(facts: dict[str, Any]) -> None:
             redactor = account.redactor
             remember_sensitive(name, arguments, errand, redactor)
+            # A worker's gateway, which logs these, does not know what was typed.
             errand.url = redactor.clean_record(errand.url)
+            errand.approvals = [(redactor.clean_record(deed), is_given) for deed, is_given in errand.approvals]
             # The audit log has no replies, and cleaning a long one takes time.
             if len(told) > 1:
                 seen.text = clean_reply(seen.text, facts["outcome"] != "ok", name, arguments, errand, redactor)

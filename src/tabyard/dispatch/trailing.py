@@ -102,7 +102,8 @@ def _last_deed(tool: str, arguments: dict[str, Any], witness: Witness) -> Deed |
         case "interact" if arguments["action"] == "drag":
             return Deed("drag", target, to=witness.sightings.get(arguments["value"]))
         case "interact":
-            return Deed(arguments["action"], target, arguments["value"] or selector * (target is None))
+            given = arguments["value"] or ("" if target else selector)
+            return Deed(arguments["action"], target, given, sensitive=witness.pressed)
         case "wait_for":
             awaited = witness.controls[selector].name if selector in witness.controls else selector
             return Deed("wait", value=awaited, options={"condition": arguments["condition"]}) if awaited else None

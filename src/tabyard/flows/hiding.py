@@ -41,7 +41,7 @@ class Hiding:
         self._names: dict[tuple[str, str], str] = {}
         self._typed = Redactor()
         for deed in deeds:
-            if deed.sensitive is Kind.PASSWORD:
+            if deed.sensitive is Kind.PASSWORD and deed.verb != "press":
                 self._typed.remember_password(str(deed.value))
             elif deed.sensitive and is_distinctive(str(deed.value)):
                 self._typed.remember_sensitive(str(deed.value))

@@ -142,6 +142,8 @@ class Draft:
         return masked
 
     def _value(self, deed: Deed) -> str | list[str]:
+        if deed.verb == "press" and deed.sensitive:
+            return self._hiding.variable(deed.value, deed.sensitive, "character", place=str(id(deed)))
         if deed.verb in _AS_THEY_ARE:
             return self._masked(str(deed.value))
         if deed.verb == "open":

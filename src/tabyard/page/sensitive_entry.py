@@ -1,14 +1,20 @@
 """Decides whether a value that goes into a field is sensitive, and has it masked from then on."""
 
 import re
+from contextlib import suppress
 
 from tabyard.cdp.connection import Json
+from tabyard.errors import TabyardError
+from tabyard.page.document import DocumentGone
+from tabyard.page.naming import focused_target
+from tabyard.page.tab import Tab
 from tabyard.page.targets import Target
 from tabyard.sensitive.names import Kind
 from tabyard.sensitive.rule import kind_of
 
 _TYPED = ("text", "editor")
 _CHOSEN = ("select", "dropdown", "picker")
+_TAKING_KEYS = ("textbox", "number", "combobox")
 _FEWEST_CODE_BOXES = 4
 
 
@@ -51,3 +57,21 @@ async def protect(field: Target, facts: Json, value: str, kind: Kind | None) -> 
         boxes = [field.related(box["control"]) for box in facts["boxes"]] if is_split else [field]
         async with field.explained():
             await field.document.call("hideValues", [box.control.key.element for box in boxes], bool(kind))
+
+
+async def protect_key(tab: Tab, key: str) -> None:
+    """For a key that is about to be pressed. It may be one character of a password or a code."""
+    if len(key) != 1:
+        return
+    # A field that has gone gets no key either.
+    with suppress(TabyardError, DocumentGone):
+        field = await focused_target(tab)
+        if not field or field.control.role not in _TAKING_KEYS:
+            return
+        facts = await field.call("inspectField")
+        value = (await field.call("fieldState"))["value"] + key
+        if kind := kind_of_entry(facts, value):
+            if witness := tab.shared.witness:
+                witness.pressed = kind
+            # As a password, each of its beginnings would be masked in replies.
+            await protect(field, facts, value, Kind.KEY)

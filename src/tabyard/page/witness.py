@@ -22,6 +22,8 @@ class Witness:
     controls: dict[str, Control] = field(default_factory=dict)
     # The selector of each field that was filled, and what its value is if that is sensitive.
     filled: dict[str, Kind | None] = field(default_factory=dict)
+    # What a pressed key is a part of, if its field is sensitive.
+    pressed: Kind | None = None
     # As the last input found it.
     page: Page | None = None
 

@@ -1,15 +1,24 @@
 """Makes the stored data by using Tabyard: `python -m tests.stored_data.make FOLDER`. See README.md."""
 
+import asyncio
 import base64
 import io
+import json
+import re
 import shutil
 import sys
 import tempfile
+import urllib.request
 import zipfile
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
+from tabyard import Tabyard
+from tabyard.cluster.worker import checkpoint
 from tabyard.settings import Settings
 from tabyard.store import Store
+from tests.intent.scripted_model import ScriptedModel, action
+from tests.stored_data.peers import free_port, greet_as_extension, issuer_on
 from tests.stored_data.shop import SHOP, Shop
 from tests.support.agent import serving
 from tests.support.command_line import shell_in
@@ -24,6 +33,13 @@ deny_hosts = ["denied.test"]
 [secrets.SHOP_USER]
 value = "ada-lovelace"
 origins = ["http://shop.test"]
+"""
+TASKS = """version: 1
+tasks:
+  - name: order
+    flow: order
+    variables: {name: Ida, size: M}
+    check: {script: document.body.innerText, contains: Thank you}
 """
 COOKIES = "# Netscape HTTP Cookie File\nshop.test\tFALSE\t/\tFALSE\t4102444800\tuser\tgrace\n"
 # The file, its flow, and its rows. The shop has no size XL, and fails on Bea.
@@ -81,6 +97,36 @@ def use_commands(shell, shop):
         run.communicate()
 
 
+def use_peers(shell, shop):
+    with shell.start("authorize", "shop", "--no-open", TABYARD_SITE_OAUTH=issuer_on(shop)) as authorizing:
+        asked = dict(parse_qsl(urlsplit(next(line for line in authorizing.stderr if "://" in line).strip()).query))
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        direct.open(f"{asked['redirect_uri']}?state={asked['state']}&code=1").close()
+        assert "Saved the token" in authorizing.stdout.read()
+    with shell.start("pair", "--extension-port", port := free_port()) as pairing:
+        code = next(line.strip() for line in pairing.stdout if re.fullmatch(rf"\s*{port}-\S+\s*", line))
+        (shell.directory / "extension.key").write_text(greet_as_extension(port, "/pair", code))
+        assert "Paired" in pairing.stdout.read()
+    with (
+        ScriptedModel() as model,
+        serving(shell.home, "--tools", "intent", "--no-semantic", *model.flags, TABYARD_PROXY=shop.url) as agent,
+    ):
+        model.will_say(action("click", "Proceed"))
+        agent.navigate(url=SHOP + "/choice")
+        agent.act(action="get on with it")
+    (shell.directory / "tasks.yaml").write_text(TASKS)
+    shell.ok("eval", "tasks.yaml", TABYARD_PROXY=shop.url)
+
+
+async def take_checkpoint(shell, shop):
+    """What a cluster's worker sends its gateway."""
+    async with Tabyard(config=shell.home / "config/tabyard/tabyard.toml", proxy=shop.url) as yard:
+        await yard.open_page(SHOP + "/signed-in")
+        await yard.open_page(SHOP + "/account")
+        record = checkpoint.take(yard._dispatcher.sessions.seat("local", "default"))
+    (shell.directory / "checkpoint.json").write_text(json.dumps(record))
+
+
 def prune_profile(data):
     """Keeps what the site stored. The rest is large, and LevelDB's logs hold paths."""
     store, pruned = Store(Settings(data_dir=data)), io.BytesIO()
@@ -101,9 +147,13 @@ def make(folder):
         (home / "config/tabyard/tabyard.toml").write_text(SETTINGS)
         use_tools(home, shop)
         use_commands(shell, shop)
+        use_peers(shell, shop)
+        asyncio.run(take_checkpoint(shell, shop))
         prune_profile(home / "data")
         for part in ("config", "data", "work"):
-            shutil.copytree(home / part, folder / part, ignore=shutil.ignore_patterns("*.lock", "consoles"))
+            shutil.copytree(
+                home / part, folder / part, ignore=shutil.ignore_patterns("*.lock", "consoles", "extension")
+            )
         for journal in folder.glob("work/*.journal"):
             journal.write_text(journal.read_text().replace(name, "/home/ada"))
 

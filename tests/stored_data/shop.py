@@ -22,6 +22,8 @@ opening.onsuccess = () => {
 _TRACKED = """<p>Story</p><script>Promise.allSettled(
     ['http://spy.test/pixel', 'http://cdn.test/pixel'].map((url) => fetch(url, {mode: 'no-cors'}))
     ).then(() => report('loaded'))</script>"""
+_CHOICE = """<button onclick="document.body.append('Gone on.'), report('go')">Proceed</button>
+<button>Discontinue</button>"""
 _FORMS = {
     "/order": "<label>Size <select name=size><option>S<option>M</select></label>",
     "/redeem": "<label>Code <input name=code type=password></label>",
@@ -38,6 +40,7 @@ class Shop(Site):
         signed_in = "<p>Welcome</p><script>localStorage.theme = 'dark'</script>"
         self.page(signed_in, "/signed-in", headers={"Set-Cookie": "user=ada; HttpOnly"})
         self.page("<p>Account</p><script>report(localStorage.theme)</script>", "/account")
+        self.page(_CHOICE, "/choice")
         self.page(_NOTES, "/notes")
         self.page(_TRACKED, "/story")
         for path, field in _FORMS.items():

@@ -1,10 +1,18 @@
 """What was stored in version 1 of each format still opens and works."""
 
+import asyncio
 import csv
 import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
+from tabyard import Tabyard, deadline
+from tabyard.cluster.worker import checkpoint
+from tests.intent.scripted_model import ScriptedModel
+from tests.policy.support import soon
+from tests.stored_data.peers import free_port, greet_as_extension, issuer_on
 from tests.stored_data.shop import SHOP
 from tests.support.agent import serving
 
@@ -88,6 +96,51 @@ def test_a_fetch_resumes_from_its_index(shell, shop):
     index = [json.loads(line) for line in (shell.directory / "pages/index.jsonl").read_text().splitlines()]
     pages = [(shell.directory / "pages" / record["file"]).read_text() for record in index]
     assert ["All about /first." in pages[0], "All about /second." in pages[1]] == [True, True]
+
+
+def test_a_site_token_is_renewed_and_sent(shell, shop):
+    shell.ok("fetch", shop.url + "/first", TABYARD_SITE_OAUTH=issuer_on(shop))
+    assert shop.hits("/first")[-1].headers["Authorization"] == "Bearer for-stored-refresh-token"
+
+
+def test_a_paired_extension_is_let_in(shell, shop):
+    port, key = free_port(), (shell.directory / "extension.key").read_text()
+
+    def is_let_in():
+        with suppress(ConnectionRefusedError):
+            return greet_as_extension(port, "/relay", key)
+
+    with serving(shell.home, "--engine", "user", "--extension-port", str(port)) as agent, ThreadPoolExecutor() as pool:
+        pool.submit(agent.raw, "open_page", url=shop.url)
+        assert soon(is_let_in)
+
+
+def test_a_cached_choice_spares_the_model(shell, shop):
+    with (
+        ScriptedModel() as model,
+        serving(shell.home, "--tools", "intent", "--no-semantic", *model.flags, TABYARD_PROXY=shop.url) as agent,
+    ):
+        agent.navigate(url=SHOP + "/choice")
+        agent.act(action="get on with it")
+        assert (shop.reported(), model.asked) == (["go"], [])
+
+
+def test_an_eval_task_passes(shell, shop):
+    assert "1/1" in shell.ok("eval", "tasks.yaml")
+    assert shop.received() == ["Ida M"]
+
+
+def test_a_workers_checkpoint_brings_its_session_back(shell, shop):
+    async def restore():
+        async with Tabyard(config=shell.home / "config/tabyard/tabyard.toml", proxy=shop.url) as yard:
+            saved = (shell.directory / "checkpoint.json").read_bytes()
+            async with deadline.limit(60):
+                await checkpoint.restore(yard._dispatcher.sessions, "local", "default", saved)
+            assert "Account" in (await yard.snapshot()).text
+            assert await asyncio.to_thread(shop.reported) == ["dark"]
+
+    asyncio.run(restore())
+    assert [request.headers["Cookie"] for request in shop.hits("/account")] == ["user=ada"]
 
 
 def rerun(shell, flow, name, rows):

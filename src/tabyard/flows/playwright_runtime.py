@@ -158,6 +158,9 @@ class Flow:
             self.page.keyboard.press("Escape")
 
     def _with_secrets(self, field: Locator, text: str) -> str:
+        if re.fullmatch(r"\\%[A-Za-z_][\w-]*%", text):
+            # The backslash asks for these very characters.
+            return text[1:]
         for name in (name for name in self.secrets if f"%{name}%" in text):
             origins = [origin.strip(" /") for origin in os.environ[f"TABYARD_ORIGINS_{name}"].split(",")]
             assert field.evaluate("() => origin") in origins, f"%{name}% is not for this page's origin"

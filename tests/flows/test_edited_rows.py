@@ -123,6 +123,13 @@ def test_a_killed_run_leaves_no_results_that_call_a_sent_row_unsent(payments, si
     assert payments.run("") == ([], [2])
 
 
+def test_a_card_number_for_all_rows_stays_out_of_the_journal(payments):
+    flags = ("--var", "name=4111111111111111")
+    assert payments.run("amount\n1\n", *flags) == (["4111111111111111 1"], [])
+    assert payments.run("amount\n2\n1\n", *flags) == (["4111111111111111 2"], [])
+    assert "4111111111111111" not in (payments.shell.directory / "rows.pay.journal").read_text()
+
+
 def look_alike(one, other):
     return any(loose_form(one, a) == loose_form(other, b) for a in DECIMAL_MARKS for b in DECIMAL_MARKS)
 

@@ -15,6 +15,8 @@ from tabyard.errors import StorageFailed
 from tabyard.flows.fingerprints import Fingerprint
 from tabyard.flows.format import Flow
 from tabyard.private_files import FILE_MODE, remedy
+from tabyard.secrets import MASK
+from tabyard.sensitive.rule import kind_of
 from tabyard.store import Store, write_atomically
 
 VERSION = 2
@@ -49,7 +51,7 @@ class Journal:
         # The key of the fingerprints. It is empty if the journal comes from another data folder.
         self.key = secrets.token_bytes(32)
         self._store = store
-        self._run = {"flow": flow.name, "columns": sorted(columns), "values": shown}
+        self._run = {"flow": flow.name, "columns": sorted(columns), "values": _masked(shown)}
         self._heading: dict[str, Any] = {"version": VERSION, **self._run}
         self._heading["secret_columns"] = sorted(name for name in columns if flow.variables[name].secret)
         self._heading["key"] = store.seal(self.key.hex())
@@ -107,6 +109,7 @@ class Journal:
     def _adopt(self, heading: dict[str, Any]) -> None:
         if heading["version"] not in (1, VERSION):
             raise StorageFailed(f"{self.path} was written by a newer Tabyard. Upgrade to go on with it.")
+        heading["values"] = _masked(dict(heading["values"]))
         if {name: heading[name] for name in self._run} != self._run:
             raise StorageFailed(
                 f"{self.path} is of a run with the columns {', '.join(heading['columns'])} and the values "
@@ -130,6 +133,11 @@ class Journal:
             raise StorageFailed(
                 f"cannot write {self.path}: {error.strerror}. {remedy(error)}, or move the rows."
             ) from None
+
+
+def _masked(values: dict[str, str]) -> dict[str, str]:
+    """A flow may not mark a card number or a key as secret."""
+    return {name: MASK if kind_of([name], value) else value for name, value in values.items()}
 
 
 def _checked(record: dict[str, Any]) -> dict[str, Any]:

@@ -137,12 +137,21 @@
   });
 
   let isAllowed = false;
-  hear("clipboard-allowed", () => (isAllowed = true));
+  function openClipboardChannel() {
+    const opened = document.createComment("");
+    apply(addEventListener, opened, ["clipboard-allowed", () => (isAllowed = true)]);
+    apply(dispatchEvent, window, [new MouseEvent("tabyard-clipboard", { relatedTarget: opened })]);
+    return opened;
+  }
+  let clipboardChannel = openClipboardChannel();
+
   /** Whether the session's clipboard allowed the call, or null if it is left to the browser.
    * @param {string} type @param {string} [detail] */
   function askClipboard(type, detail) {
     isAllowed = false;
-    const isLeft = apply(dispatchEvent, channel, [new CustomEvent(type, { detail, cancelable: true })]);
+    // A popup's first page can inherit this world from its blank start, and have a new isolated one.
+    if (clipboardChannel.ownerDocument !== document) clipboardChannel = openClipboardChannel();
+    const isLeft = apply(dispatchEvent, clipboardChannel, [new CustomEvent(type, { detail, cancelable: true })]);
     return isLeft ? null : isAllowed;
   }
   const refusal = () => Promise.reject(new DOMException("Clipboard permission denied.", "NotAllowedError"));

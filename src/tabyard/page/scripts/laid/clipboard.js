@@ -180,12 +180,17 @@ async function mayReadSystemClipboard() {
 /** Takes over what the page's scripts ask of the clipboard: hooks.js leaves to the browser only what is not cancelled.
  * @param {Node} channel */
 function serveClipboardCalls(channel) {
+  // In a popup the isolated world of its blank start may still listen. It comes first, and the latest one serves.
+  let isReplaced = false;
+  channel.dispatchEvent(new Event("clipboard-taken"));
+  channel.addEventListener("clipboard-taken", () => (isReplaced = true));
   /** Sends content to the session. A person's own tab has no such function, and its pages copy as they always do.
    * @returns {((json: string) => void) | undefined} */
   const store = () => /** @type {any} */ (globalThis).tabyardCopied;
   /** @param {string} type @param {(detail: any) => boolean} serve returns whether the call was allowed */
   const on = (type, serve) =>
     channel.addEventListener(type, (event) => {
+      if (isReplaced) return;
       if (!store() && !(type === "clipboard-read" && acting)) return;
       event.preventDefault();
       if (serve(/** @type {CustomEvent} */ (event).detail)) channel.dispatchEvent(new Event("clipboard-allowed"));
@@ -210,4 +215,8 @@ function serveClipboardCalls(channel) {
   });
 }
 
-addEventListener("tabyard-hooks", () => hooks && serveClipboardCalls(hooks), { once: true });
+addEventListener(
+  "tabyard-clipboard",
+  (event) => serveClipboardCalls(asOurs(/** @type {MouseEvent} */ (event).relatedTarget)),
+  true,
+);

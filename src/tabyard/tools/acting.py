@@ -129,6 +129,7 @@ async def fill_form(
 async def _fill_all(tab: Tab, values: dict[str, fields.Value]) -> list[Filled]:
     filled: list[Filled] = []
     commits = tab.loading.commits
+    await fields.refuse_stand_ins(tab, values)
     for position, (selector, value) in enumerate(values.items()):
         try:
             filled += await fields.fill(tab, selector, value, pick_suggestion=True)

@@ -28,7 +28,7 @@ from tabyard.tools.arguments import SessionName
 from tabyard.tools.downloading import await_downloads
 from tabyard.tools.placing import Doubted, leave_lite, refuse_if_doubted, seat_for
 from tabyard.view.pdf import read_pdf
-from tabyard.view.quoting import count
+from tabyard.view.quoting import count, quote
 
 _DOWNLOAD_START_S = 1.0
 _ONLY_OURS = " Tabs that you opened are closed; the person's own stay open."
@@ -80,6 +80,9 @@ async def open_page(
         owner = seat.session
         if new_tab or not had_tabs:
             for tab in [tab for tab in owner.tabs if tab not in had_tabs]:
+                # A load or a download that is still under way goes on, and a later reply gives its result.
+                if tab.loading.is_in_flight and not tab.crashed:
+                    continue
                 if tab.loading.is_error_page or not tab.loading.commits:
                     owner.close_tab(tab)
         if was_current in owner.tabs and set(owner.tabs) <= set(had_tabs):
@@ -172,6 +175,11 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
 @tool("core", Effect.LOCAL, needs=Needs.NOTHING)
 async def close_page(call: Call, all: bool = False, session: SessionName = "default") -> Result:
     """Close the current tab, or all. Closing the last one ends the session and forgets its cookies."""
+    if parked := call.sessions.parked.get((call.caller, session)):
+        if not all and parked.tab_count > 1:
+            return Result(text=f"Closed the tab. The current one is now {quote(parked.close_current_tab(), 200)}.")
+        call.sessions.end(call.caller, session)
+        return Result(text=f"Closed {count(parked.tab_count, 'tab')}; the session has ended.")
     owner = call.sessions.find(call.caller, session)
     if owner is None:
         expiry = call.sessions.take_expiry(call.caller, session)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.driver.helpers import full_chromium, redirect
-from tests.runtime.support import Server, watched
+from tests.runtime.support import Server, soon, watched
 from tests.support.agent import TABYARD, clean_environment, serving
 from tests.support.protected import protect, user_of, with_login
 from tests.support.site import Site
@@ -67,7 +67,7 @@ def test_a_secret_goes_to_no_other_origin(agent, site):
     assert site.requests == []
 
 
-@pytest.mark.parametrize("name", ["%SHPO%", "%DB_PASS%12"])
+@pytest.mark.parametrize("name", ["%SHPO%", "%DB_PASS%12", "%bank%"])
 def test_an_unset_secret_is_refused(agent, site, name):
     assert "no secret" in agent.error("open_page", url=with_login(app(site), f"kim:{name}"))
     assert site.requests == []
@@ -125,6 +125,41 @@ def test_the_password_is_repeated_nowhere(agent, site, login):
     agent.close_page(all=True)
     said += [path.read_text(errors="replace") for path in agent.data.rglob("*") if path.is_file()]
     assert [text for text in said if f":{password}" in text or PASSWORD in text] == []
+
+
+def test_a_malformed_url_does_not_give_its_password_away(agent):
+    said = []
+    for url in ("ann:t0p-hat@127.0.0.1/", "http://ann:t0p-hat/x@127.0.0.1/", "http://ann:t0p-hat@"):
+        said += [agent.error("open_page", url=url), agent.read_pages(urls=[url])]
+    said += [path.read_text(errors="replace") for path in agent.data.rglob("*") if path.is_file()]
+    assert [text for text in said if "t0p" in text] == []
+
+
+def test_a_flow_logs_in_again(agent, shop):
+    url = protect(shop, "/orders", USERS)
+    agent.open(with_login(url, "kim:%SHOP%"))
+    agent.save_flow(name="with_secret")
+    agent.close_page(all=True)
+    agent.open(with_login(url, BOB))
+    agent.save_flow(name="with_password")
+    for flow, variables, user in [("with_secret", {}, "kim"), ("with_password", {"url_password": USERS["bob"]}, "bob")]:
+        agent.close_page(all=True)
+        shop.requests.clear()
+        agent.call(flow, **variables)
+        assert user_of(shop.hits("/orders")[-1], USERS) == user
+
+
+def test_the_login_and_the_clipboard_outlive_parking(tmp_path, site):
+    with watched(tmp_path, "--session-idle", "2") as agent:
+        form = "<p>Hello, USER</p><input aria-label=Note value=kept>"
+        agent.open(with_login(protect(site, "/note", USERS, form), ADA))
+        for key in ("Control+a", "Control+x"):
+            agent.do("press", "Note", key)
+        assert soon(lambda: agent.metric("sessions") == 0)
+        view = agent.snapshot()
+        assert "parked" in view and "Hello, ada" in view
+        agent.do("press", "Note", "End")
+        assert "keptkept" in agent.do("press", "Note", "Control+v")
 
 
 def test_fetch_prints_and_saves_no_password(tmp_path, site):

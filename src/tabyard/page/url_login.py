@@ -7,7 +7,9 @@ from urllib.parse import unquote, urlsplit
 from tabyard.engines.abilities import Ability
 from tabyard.errors import InvalidArgument, Unsupported
 from tabyard.hosts import origin_of
+from tabyard.page.placeholders import is_placeholder
 from tabyard.page.tab import Shared
+from tabyard.secrets import MASK
 
 _PLACEHOLDER = re.compile(r"%[A-Z][A-Z0-9_]+%")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
@@ -43,8 +45,11 @@ async def _resolved(shared: Shared, text: str, origin: str) -> str:
 
 def _decoded(text: str) -> str:
     decoded = unquote(text)
+    if decoded == MASK:
+        raise InvalidArgument(f"{MASK} only hides a login, so nothing was opened. Give the login itself, or none.")
+    unset = [text] if is_placeholder(text) else _PLACEHOLDER.findall(text)
     # %C3%A9 holds something that looks like a name too, but decodes well.
-    if (_STRAY_PERCENT.search(text) or "\ufffd" in decoded) and (unset := _PLACEHOLDER.search(text)):
+    if unset and (_STRAY_PERCENT.search(text) or "\ufffd" in decoded):
         raise InvalidArgument(
             f"{unset[0]} names no secret that is set, so nothing was opened. "
             "Check the name, or write a percent sign that belongs to the password as %25."

@@ -195,6 +195,26 @@ def test_a_short_password_that_the_person_types_is_masked(agent, site, console):
     assert [record for record in records if "BlueMonkeys" in record] == []
 
 
+def test_a_card_and_a_code_that_the_person_types_are_in_no_record(agent, site, console):
+    page = """<style>input {position: fixed; left: 0; width: 90vw; height: 40vh}</style><form action={}>
+        <input name=a autocomplete=cc-csc style="top: 0">
+        <input name=b autocomplete=one-time-code style="top: 50vh" oninput="if (value.length == 6) form.submit()">"""
+    agent.open(site.page(page.replace("{}", site.page("In"))))
+    take_over(console)
+    console.mouse.click(*spot(console, 0.5, 0.2))
+    console.keyboard.type("7391")
+    console.keyboard.press("Backspace")
+    console.keyboard.press("Tab")
+    console.keyboard.type("918273")
+    expect(console.locator("#address")).to_contain_text("?a=")
+    button(console, "Hand back").click()
+    agent.snapshot()
+    assert site.hits("/page0")[0].path.endswith("?a=739&b=918273")
+    kept = exported(console) + json.dumps(audit_of(agent.data.parent), ensure_ascii=False)
+    assert "?a=••••" in kept
+    assert re.findall("a=739|b=918273", kept) == []
+
+
 def test_rows_show_approvals_targets_and_steps(agent, site, console, window, tmp_path):
     view = agent.open(site.page(INVOICES, other_site=True), engine=None, new_tab=False)
     for tool, arguments, answers in (

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from tabyard.cdp.connection import CdpError, CdpSession, Json
+from tabyard.console.typed_fields import TypedFields
 from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.page import clipboard_keys, keyboard
 from tabyard.page.document import Document, DocumentGone
@@ -62,6 +63,7 @@ class Hands:
         self._may_have_typed = True
         # As the last key left it. A page that submits by itself is gone before its field can be read.
         self._password = ""
+        self._fields = TypedFields()
 
     async def apply(self, tab: Tab, given: Input) -> None:
         """A page that has gone, or is stuck, just does not react."""
@@ -85,6 +87,7 @@ class Hands:
         found = await _ask_each(typed_in, lambda document: document.call("passwordValues"), after=last_key)
         for value in filter(None, [self._password, *chain.from_iterable(found)]):
             tab.shared.redactor.remember_password(value)
+        await self._fields.mask()
         self._typing, self._may_have_typed, self._password = None, not found, ""
 
     async def _point(self, tab: Tab, given: _Mouse) -> None:
@@ -106,6 +109,8 @@ class Hands:
             await self.mask_passwords(tab)
         last_key = self._typing[1] if self._typing else None
         coming = await _prepare(tab, "text" if is_text else "key", given.value, after=last_key)
+        if is_text:
+            await _ask_each(tab, partial(self._fields.note, tab, given.value), after=last_key)
         if coming == given.value and self._password:
             # Another password begins.
             tab.shared.redactor.remember_password(self._password)

@@ -145,7 +145,7 @@ class Desk:
         timeline, session = watched.timeline, self._sessions.find(watched.caller, watched.name)
         timeline.tokens += entry.tokens
         if session and session.tabs:
-            tab, clean = session.current, session.shared.redactor.clean
+            tab, clean = session.current, session.shared.redactor.clean_record
             timeline.title, timeline.url = clean(tab.seen.title if tab.seen else ""), clean(tab.loading.url)
             # In a shared tab, a person who was asked for help types without taking over.
             is_private = watched.post.holder or (watched.post.help_wanted and tab.is_borrowed)
@@ -192,7 +192,7 @@ class Desk:
             idle = [each for each in self.of(caller) if not each.timeline.had_page and not each.timeline.running]
             for each in idle[:-_MOST_UNSEATED]:
                 self._finish(each)
-            shown = self._sessions.account(caller).redactor.clean(name)
+            shown = self._sessions.account(caller).redactor.clean_record(name)
             timeline, post = Timeline(shown), Post(self.changed[caller])
             self._watched[caller, name] = Watched(caller, name, timeline, post, Recorder(self.traces(caller), timeline))
         return self._watched[caller, name]

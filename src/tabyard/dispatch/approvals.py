@@ -12,6 +12,7 @@ from tabyard.hosts import HostPattern, place_of
 from tabyard.page.choices import open_select_offering
 from tabyard.page.naming import Name, focused_target, name_of
 from tabyard.page.reader import read_page
+from tabyard.page.sensitive_entry import kind_of_entry
 from tabyard.page.settling import finish_starting_up
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Purpose, Target, is_ref, locate, with_target
@@ -183,7 +184,7 @@ class _Approval:
         errand.current().targets[operand.selector] = operand.name.logged
         if operand.purpose == "field":
             # This also tells the page script which form a submit button is looked for in.
-            is_secret = (await target.call("inspectField"))["secret"]
+            is_secret = kind_of_entry(await target.call("inspectField"), str(operand.value)) is not None
             operand.is_secret = is_secret and not _names_a_secret(operand.value)
 
     async def _put(self, operands: list[_Operand]) -> None:

@@ -111,7 +111,7 @@ class Dispatcher(Reception):
                 entry,
                 may_have_changed=tool.effect is not Effect.READS or tool.name == "wait_for",
                 **row_of(tool, call.given, errand, redactor),
-                **redactor.clean({"url": errand.url or "", "blocked": errand.blocked, "label": errand.label}),
+                **redactor.clean_record({"url": errand.url or "", "blocked": errand.blocked, "label": errand.label}),
                 **{name: facts[name] for name in ("outcome", "ms", "tokens")},
                 reply=readable(call.seen.text),
             )
@@ -171,7 +171,7 @@ class Dispatcher(Reception):
             except TabyardError:
                 raise
             except Exception as error:  # noqa: BLE001 (a bug must not end the session, nor show an agent a traceback)
-                trace = self.sessions.account(caller).redactor.clean(traceback.format_exc())
+                trace = self.sessions.account(caller).redactor.clean_record(traceback.format_exc())
                 logger.error("%s failed", tool.name, extra={"traceback": trace})
                 raise TabyardError(
                     f"{tool.name} failed with {error!r:.200}. Take a snapshot, and please report this."

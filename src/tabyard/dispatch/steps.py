@@ -54,7 +54,7 @@ class Steps:
             account.admit_step()
         self.taken += not is_aside
         with errand.running(own), observe(tool, call.caller, False, audit) as seen:
-            seen.session = account.redactor.clean(self.session)
+            seen.session = account.redactor.clean_record(self.session)
             return await dispatcher.run(TOOLS[tool], checked, call.caller, own, is_step=True)
 
     async def look(self, read: Callable[[Session], Awaitable[_T]], to_act: bool = False, seconds: float = 0) -> _T:

@@ -36,10 +36,17 @@ def row_of(tool: Tool, given: dict[str, Any], errand: Errand, redactor: Redactor
 
 def note_targets(tab: Tab | None, arguments: dict[str, Any], errand: Errand) -> None:
     """Has the call's elements named as it finds them. The page is not asked for anything."""
+    elements: Elements | None = None
 
     def note(selector: str, control: Control, page: Page | None) -> None:
-        name = name_in(Elements(page), control) if page else None
-        errand.targets[selector] = name.logged if name else f"{control.role} {quote(control.name, 100)}"
+        nonlocal elements
+        # The fields of a form share one reading.
+        if page and (not elements or elements.page is not page):
+            elements = Elements(page)
+        if elements and (element := elements.of(control.key)):
+            errand.targets[selector] = name_in(elements, element).logged
+        else:
+            errand.targets[selector] = f"{control.role} {quote(control.name, 100)}"
 
     def on_target(selector: str, target: Target) -> None:
         if selector not in errand.targets or not is_ref(selector):

@@ -20,7 +20,7 @@ _SHARED: tuple[str, ...] = (
     "lines",
     "walker",
 )
-_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets", "approval")
+_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets", "approval", "person_typing")
 _WITH_LAYOUT = tuple(
     f"laid/{name}" for name in ("sight", "colour", "probing", "scrolling", "clipboard", "capture", "veils")
 )

@@ -33,21 +33,17 @@ async def name_of(target: Target) -> Name:
     """As the page is now. Raises `StaleRef` if the element has gone, or stands for something else."""
     elements = Elements(await read_page(target.tab, fresh=False))
     await target.call("check")
-    if name := name_in(elements, target.control):
-        return name
+    if element := elements.of(target.control.key):
+        name, position = name_in(elements, element), _position(elements, element)
+        return Name(name.full + position, name.logged + position)
     words = _control(target.control)
     if around := await target.call("textAround"):
         words += f" in {quote(around)}"
     return Name(words, words)
 
 
-def name_in(elements: Elements, control: Control) -> Name | None:
-    """None for an element that the page model does not list."""
-    if not (element := elements.of(control.key)):
-        return None
-    full, logged = _words(elements, element, with_values=True), _words(elements, element, with_values=False)
-    position = _position(elements, element)
-    return Name(full + position, logged + position)
+def name_in(elements: Elements, element: Element) -> Name:
+    return Name(_words(elements, element, with_values=True), _words(elements, element, with_values=False))
 
 
 async def focused_target(tab: Tab) -> Target | None:

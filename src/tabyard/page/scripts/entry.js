@@ -122,6 +122,7 @@ const exported = {
   focusedControl,
   textAround,
   outlineOf,
+  comingValue,
   ...engineFunctions,
 };
 

@@ -22,13 +22,14 @@ from benchmarks.processes import ProcessTree
 
 OK = "ok"
 NO_REPLY = "no_reply"
+GIVEN_UP = "given_up"
 _METRICS_S = 10
 
 
 @dataclass(frozen=True)
 class Reply:
     tool: str
-    code: str  # OK, NO_REPLY or Tabyard's error code
+    code: str  # OK, NO_REPLY, GIVEN_UP or Tabyard's error code
     text: str
     sent: float
     received: float

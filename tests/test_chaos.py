@@ -39,6 +39,8 @@ def test_the_faults_struck_and_the_work_went_on(chaos):
     assert all(chaos["faults"][kind] for kind in KINDS)
     assert chaos["crashes_noticed"]["browser_crash"]
     assert chaos["restores"]
+    assert chaos["outcomes"]["given_up"]
+    assert chaos["writes_slow"]
     assert chaos["outcomes"]["ok"] > chaos["calls"] / 2
     assert chaos["writes_arrived"] > chaos["calls"] / 10
     assert chaos["logins_seen"] > chaos["calls"] / 10

@@ -31,6 +31,10 @@ class Ledger:
     confirmed: dict[str, int] = field(default_factory=dict)
     # For each write that was asked for, the reply's code and whether it showed the site's answer.
     asked: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    # Seconds for which the site holds its answer to each slow write.
+    delays: dict[str, float] = field(default_factory=dict)
+    # The writes that an agent asked for again, with the replies that led to that.
+    repeated: dict[str, str] = field(default_factory=dict)
 
     def breach(self, check: Check, evidence: str) -> None:
         self.breaches[check].append(evidence)
@@ -48,7 +52,8 @@ class Ledger:
         arrivals = Counter(self.arrived)
         for write, times in arrivals.items():
             if times > 1:
-                self.breach(Check.TWICE, f"{write} arrived {times} times; asked: {self.asked.get(write)}")
+                evidence = f"{write} arrived {times} times; asked: {self.asked.get(write)}"
+                self.breach(Check.TWICE, f"{evidence}\n{self.repeated.get(write, '')}")
             if write not in self.asked:
                 self.breach(Check.UNASKED, write)
         for write, (code, was_shown) in self.asked.items():

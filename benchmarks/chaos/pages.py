@@ -45,6 +45,7 @@ def home(user: str, visit: str, cookie: str, saved: str = "", new_token: str = "
 <button formaction="/login?user={user}">Log in</button>
 <button formaction="/note?user={user}">Send and stay</button>
 <button formaction="/order?user={user}">Send and move on</button>
+<button type="button" onclick="post('/like', form.elements[0].value)">Send by script</button>
 <button type="button" onclick="post('/rotate', form.elements[0].value)">Rotate token</button></form>
 <a href="/side?user={user}" target="_blank">Open side page</a>
 <table><tr><th>Item<th>Owner<tr><td>Order<td>{cookie}</table>

@@ -49,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
         path, query, cookie = self._checked_request()
         user, write = query["user"], dict(parse_qsl(body.decode())).get("id", f"an empty form at {self.path}")
         self.server.ledger.arrived.append(write)
-        time.sleep(random.Random(write).uniform(0, _LONGEST_ANSWER_S))
+        time.sleep(self.server.ledger.delays.get(write) or random.Random(write).uniform(0, _LONGEST_ANSWER_S))
         login = {"Set-Cookie": f"token={write}; HttpOnly; Path=/"}
         if path == "/login":
             self._send(pages.home(user, write, write, saved=write, new_token=write), headers=login)

@@ -1,4 +1,7 @@
-"""A scripted agent with one session. It never asks for a write twice, so any second arrival is the server's doing."""
+"""A scripted agent with one session.
+
+It asks for a write again only if the write looks unsent, so any second arrival is the server's doing.
+"""
 
 import asyncio
 import itertools
@@ -7,13 +10,17 @@ import re
 
 from benchmarks.chaos import pages
 from benchmarks.chaos.ledger import Check, Ledger
-from benchmarks.chaos.witness import Witness
-from benchmarks.watched import Reply, Watched
+from benchmarks.chaos.witness import TIMEOUT_S, Witness
+from benchmarks.watched import GIVEN_UP, Reply, Watched
 
 _VISIT = re.compile(r"Visit (\w+)")
 _RETRY = re.compile(r"retry in (\d+) s", re.IGNORECASE)
 _HOG_WAIT_MS = 8000
 _MOST_STEPS_TO_SETTLE = 20
+# How long the site takes over a write, and when the agent cancels its call. The last outlasts the call's deadline.
+_TROUBLES = ((0, 0.02), (0, 0.06), (0, 0.15), (1.5, 0.1), (1.5, 0.6), (1.5, 0.6), (7, None), (TIMEOUT_S + 2, None))
+# Any of these tells an agent that its write may have gone out.
+_SAID_TO_BE_SENT = re.compile(r"POST|was sent|send a form twice")
 
 
 class Visitor(Witness):
@@ -41,6 +48,7 @@ class Visitor(Witness):
             self._like: 25,
             self._send_and_stay: 8,
             self._send_and_move_on: 12,
+            self._write_impatiently: 12,
             self._rotate: 7,
             self._log_in: 3,
             self._open_side_tab: 5,
@@ -73,8 +81,8 @@ class Visitor(Witness):
             return True
         return False
 
-    async def _call(self, tool: str, /, **arguments: object) -> Reply:
-        reply = await self.call(tool, **arguments)
+    async def _call(self, tool: str, cancel_after: float | None = None, /, **arguments: object) -> Reply:
+        reply = await self.call(tool, cancel_after, **arguments)
         was_restored = reply.text.startswith("Restored") and not self.seen[-1].is_logged_in
         # A snapshot, not a new page, is what makes the server load the lost one again.
         self._should_look = tool != "snapshot" and (was_restored or not reply.ok)
@@ -110,6 +118,24 @@ class Visitor(Witness):
     async def _submit(self, button: str) -> Reply:
         write = next(self._marks)
         return await self._write(write, "fill_form", fields={"Reference": write}, submit_button=button)
+
+    async def _write_impatiently(self) -> None:
+        """A write that is slow or whose call is cancelled. Unless some reply shows that it went out, it is repeated."""
+        write = next(self._marks)
+        self._ledger.delays[write], cancel_after = self._random.choice(_TROUBLES)
+        button = self._random.choice(("Send and stay", "Send and move on", "Send by script"))
+        arguments = {"fields": {"Reference": write}, "submit_button": button}
+        replies = [first := await self._call("fill_form", cancel_after, **arguments)]
+        # Some agents take a cancelled call for one that did nothing, and do not even look.
+        if not first.ok and (first.code != GIVEN_UP or self._random.random() < 0.6):
+            replies.append(await self._call("snapshot"))
+        if not any(f"Saved {write}" in reply.text or _SAID_TO_BE_SENT.search(reply.text) for reply in replies):
+            replies.append(await self._call("fill_form", **arguments))
+            self._ledger.repeated[write] = self.story()
+        was_shown = any(reply.ok and f"Saved {write}" in reply.text for reply in replies)
+        is_one_try = write not in self._ledger.repeated
+        self._ledger.asked[write] = first.code if is_one_try else "repeated", was_shown
+        self._visit = ""
 
     async def _rotate(self) -> None:
         await self._submit("Rotate token")

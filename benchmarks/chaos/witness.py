@@ -2,10 +2,13 @@
 
 import asyncio
 import re
+import time
 from dataclasses import dataclass
 
+import anyio
+
 from benchmarks.chaos.ledger import MARK, Check, Ledger
-from benchmarks.watched import NO_REPLY, Reply, Watched
+from benchmarks.watched import GIVEN_UP, NO_REPLY, Reply, Watched
 
 TIMEOUT_S = 10
 # For the pipes and the client, which shares the cores with the browsers.
@@ -29,8 +32,13 @@ class Witness:
         self.seen: list[Sighting] = []
         self._server, self._ledger, self._replied = server, ledger, replied
 
-    async def call(self, tool: str, /, **arguments: object) -> Reply:
-        reply = await self._server.attempt(tool, session=self.user, **arguments)
+    async def call(self, tool: str, cancel_after: float | None = None, /, **arguments: object) -> Reply:
+        sent = time.monotonic()
+        try:
+            with anyio.fail_after(cancel_after):
+                reply = await self._server.attempt(tool, session=self.user, **arguments)
+        except TimeoutError:
+            reply = Reply(tool, GIVEN_UP, "", sent, time.monotonic())
         overrun = reply.seconds - TIMEOUT_S - float(str(arguments.get("timeout_ms", 0))) / 1000
         if overrun > SLACK_S or reply.code == NO_REPLY:
             self._ledger.breach(Check.LATE, f"{self.user}, {tool} took {reply.seconds:.2f} s: {reply.text}")

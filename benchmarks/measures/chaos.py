@@ -5,6 +5,8 @@ comes about every 40 replies, from a shuffled deck of all kinds, and the run las
 process is never resumed, and a starved one never relieved. After a browser's kill the next fault waits until all
 sessions are back, for a few seconds at most, so that a recovery is that of one kill.
 
+Some writes are slow, and some calls are cancelled. The agent repeats such a write unless a reply shows it as sent.
+
 A session counts as hit by a kill if a reply tells it that its browser died. It is back at its first successful reply
 that shows the cookie and the stored tokens of its login.
 """
@@ -41,6 +43,8 @@ class Chaos:
     writes_asked: int
     writes_arrived: int
     writes_in_doubt: int  # those that arrived although the call failed: the ones that a replay would double
+    writes_slow: int
+    writes_repeated: int  # those that looked unsent, so that the agent asked again
     logins_seen: int
     restores: int
     worst_overrun: float
@@ -111,6 +115,8 @@ async def measure(bench: Bench) -> Chaos:
         writes_asked=len(ledger.asked),
         writes_arrived=len(ledger.arrived),
         writes_in_doubt=sum(ledger.asked[write][0] != "ok" for write in set(ledger.arrived) & set(ledger.asked)),
+        writes_slow=sum(ledger.delays[write] > 0 for write in ledger.delays.keys() & set(ledger.arrived)),
+        writes_repeated=len(ledger.repeated),
         logins_seen=sum(sighting.is_logged_in for sighting in seen),
         restores=sum("Restored after" in sighting.reply.text for sighting in seen),
         worst_overrun=max(sighting.overrun for sighting in seen),

@@ -43,6 +43,7 @@ def _chaos(chaos: Chaos) -> Iterator[str]:
         ["crashes, as the server counted them", _counts(chaos.crashes_noticed)],
         ["outcomes", _counts(chaos.outcomes)],
         ["writes", f"{writes}, {chaos.writes_in_doubt} of them from a call that failed"],
+        ["slow writes; writes that the agent asked for again", f"{chaos.writes_slow:,}; {chaos.writes_repeated:,}"],
         ["replies that told of a restore", f"{chaos.restores:,}"],
         ["replies that showed the login", f"{chaos.logins_seen:,}"],
         [f"latest reply against its deadline of {TIMEOUT_S} s (slack {SLACK_S} s)", f"{chaos.worst_overrun:+.2f} s"],

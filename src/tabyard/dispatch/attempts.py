@@ -156,7 +156,7 @@ class Attempts:
         seat.session.shared.pending.record(seat.session.tabs)
         # Before the reply, so that no login that it confirms can be lost.
         await seat.recovery.checkpoint(seat.session, seat.session.settled_cookies)
-        await seat.recovery.await_databases(seat.session)
+        await seat.recovery.checkpoint_storage(seat.session)
         self.sessions.note_success(seat)
         if self.is_data:
             return result

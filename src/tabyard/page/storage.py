@@ -18,6 +18,8 @@ class StorageCopy:
         self.origins: Storage = {}
         # Whether an origin was dropped to keep within the limit.
         self.has_gaps = False
+        # Origins whose last changes may not have been heard.
+        self.outdated: set[str] = set()
         self._is_local = is_local
         self._written = 0
         self._seeds: dict[str, tuple[CdpSession, asyncio.Future[Json]]] = {}

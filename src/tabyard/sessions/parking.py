@@ -61,6 +61,7 @@ async def read_for_parking(seat: Seat, cause: str) -> ParkedSession:
             async with asyncio.timeout(_LAST_READING_S):
                 await asyncio.shield(seat.recovery.checkpoint(session))
                 if not seat.recovery.awaits_data and not session.context.browser.profile:
+                    await site_data.copy_local_storage(session)
                     await site_data.copy_databases(session, is_last=True)
     notices = [*session.notices, *session.shared.pending.last_notices()]
     notices += [download.describe(is_ending=True) for download in session.downloads]

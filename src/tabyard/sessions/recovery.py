@@ -26,8 +26,8 @@ _MOST_RELOADS = 3
 _LONGEST_PROBE_S = 5
 _PARTING_S = 2
 _FIELDS_NAMED = 5
-# For copying IndexedDB before a reply, and between calls.
-_QUICK_COPY_S = 2
+# For copying storage before a reply, and between calls.
+_QUICK_COPY_S = 3
 _SLOW_COPY_S = 30
 
 
@@ -90,9 +90,11 @@ class Recovery:
             copying = _copy_in_time(site_data.copy_open_databases(session), _SLOW_COPY_S)
             self._copying = asyncio.create_task(copying, context=contextvars.Context())
 
-    async def await_databases(self, session: Session) -> None:
+    async def checkpoint_storage(self, session: Session) -> None:
         """Before a reply, so that a login which it confirms is in the copy. A slow copy goes on afterwards."""
         ends = deadline.current().allow(_QUICK_COPY_S)
+        if session.shared.local_storage.outdated and not self.awaits_data:
+            await _copy_in_time(site_data.copy_local_storage(session), ends - time.monotonic())
         self.checkpoint_databases(session)
         if self._copying and not self._copying.done():
             await asyncio.wait([self._copying], timeout=ends - time.monotonic())
@@ -119,7 +121,7 @@ class Recovery:
         with suppress(TimeoutError):
             async with asyncio.timeout(_PARTING_S):
                 await asyncio.shield(self.checkpoint(session))
-                await self.await_databases(session)
+                await self.checkpoint_storage(session)
                 for tab in session.tabs:
                     tab.earlier_urls = tab.earlier_urls if tab.stopped else await navigation.earlier_urls(tab)
 

@@ -350,6 +350,11 @@ class Session:
         if tab is self._current and tab.seen:
             what = "was closed, or is no longer shared" if tab.is_borrowed else "closed itself"
             self.notices.append(f"The tab {quote(tab.seen.title, 60)} {what}.")
+        # A sign-in popup stores its token and closes, and the browser may then say nothing of the write.
+        if tab in self.tabs and tab.has(Ability.TABS) and not tab.is_borrowed:
+            self.shared.local_storage.outdated |= tab.loading.origins
+            for origin in tab.loading.origins:
+                self.shared.indexed_db.mark_changed(origin)
         self._remove(tab)
 
     def _remove(self, tab: Tab) -> None:

@@ -55,6 +55,19 @@ async def read_local_storage(session: Session) -> Storage:
     return {origin: items for origin, items in found.items() if items}
 
 
+async def copy_local_storage(session: Session) -> None:
+    """Reads the origins again whose changes the session's copy may have missed."""
+    copy = session.shared.local_storage
+    if not copy.outdated:
+        return
+    async with _blank_pages(session) as (_, run):
+        for origin in sorted(copy.outdated):
+            if (items := await run(origin, _items_of("localStorage"))) is not None:
+                copy.origins.pop(origin, None)
+                copy.put(origin, dict(items))
+            copy.outdated.discard(origin)
+
+
 async def restore_local_storage(session: Session, storage: Storage) -> None:
     session.remember_origins(set(storage))
     if Ability.TABS in session.context.browser.lacks:

@@ -9,7 +9,9 @@ import threading
 
 import pytest
 
+from tests.runtime.support import soon
 from tests.support.command_line import finished, shell_in, survivors
+from tests.support.stored_login import HOLDING_ALL, app
 
 COUNTER = '<button onclick="$(`n`).textContent++">Add</button><p id="n">0</p>'
 TRANSPORTS = ["socket", "port"]
@@ -210,3 +212,55 @@ def test_long_paths_do_not_break_the_socket(shell):
     deep.mkdir()
     assert shell.ok("close-page", cwd=deep, XDG_RUNTIME_DIR=deep, TMPDIR=shell.runtime) == "Nothing was open.\n"
     assert len(shell.records()) == 1
+
+
+def park(shell, site, *flags):
+    """Signs in, and waits until the background process has exited."""
+    shell.ok("open-page", url := app(site), "--background-idle", 4, *flags)
+    shell.ok("click", "Sign in")
+    assert survivors(shell.family()) == []
+    return url
+
+
+def parked_files(shell):
+    return list(shell.runtime.glob("*/*.session"))
+
+
+def test_an_idle_exit_loses_no_login_and_no_setting(shell, site):
+    park(shell, site, "--allow-hosts", "127.0.0.1")
+    files = [path for folder in (shell.runtime, shell.home) for path in folder.rglob("*") if path.is_file()]
+    assert parked_files(shell)
+    assert not [path for path in files if b"token-of-ada" in path.read_bytes()]
+    view = shell.ok("snapshot", "--timeout", 40)
+    assert view.startswith("Restored after the session was parked")
+    assert HOLDING_ALL in view
+    assert not parked_files(shell)
+    assert "Sign in" in shell.ok("save-flow", "sign_in")
+    assert shell.run("open-page", site.other_url).stderr.startswith("blocked")
+
+
+def test_a_password_stays_masked_after_an_idle_exit(shell, site):
+    site.page("<p>Welcome</p>", "/in")
+    form = "<form action=/in><input type=password name=pw aria-label=Password></form>"
+    shell.ok("open-page", site.page(form), "--background-idle", 4)
+    shell.ok("type-text", "Password", "Dummy-pass-42", "--submit")
+    assert survivors(shell.family()) == []
+    view = shell.ok("snapshot")
+    assert "Welcome" in view
+    assert "Dummy-pass-42" not in view
+
+
+def test_stop_forgets_a_parked_session(shell, site):
+    url = park(shell, site)
+    assert shell.ok("stop").strip() == "Stopped."
+    assert not parked_files(shell)
+    assert "Holding nothing" in shell.ok("open-page", url)
+
+
+def test_a_parked_session_is_removed_when_its_lifetime_ends(shell, site):
+    url = park(shell, site, "--session-lifetime", 15)
+    assert soon(lambda: not parked_files(shell))
+    assert "--session-lifetime" in shell.run("snapshot").stderr
+    view = shell.ok("open-page", url)
+    assert "This session is new" in view
+    assert "Holding nothing" in view

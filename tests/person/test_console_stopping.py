@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.person.support import console_link, opened
-from tests.remote.support import listening, run_tabyard
+from tests.remote.support import eventually, listening, run_tabyard
 from tests.support.command_line import shell_in, survivors
 
 PAGE = "<title>Ledger</title><button onclick=report('paid')>Pay</button>"
@@ -73,3 +73,22 @@ def test_after_a_stop_the_tab_says_what_to_do_and_offers_nothing_that_fails(shel
     for useless in (console.get_by_role("button"), console.get_by_role("link")):
         expect(useless).to_have_count(0)
     expect(console.get_by_text("The agent has control")).to_be_hidden()
+
+
+def test_an_open_console_outlasts_the_last_page_and_a_command_without_its_flag(shell, tmp_path, site, window):
+    shell.ok("open-page", site.page(PAGE), *CONSOLE)
+    console = opened(window, console_link(tmp_path))
+    expect(console.locator("#screen")).to_be_visible()
+    process = shell.family()[0]
+    shell.ok("close-page")
+    # A second process with no page and no viewer starts later, and its idle exit shows that the first has stayed.
+    (other_home := tmp_path / "other").mkdir()
+    with shell_in(other_home) as other:
+        other.ok("open-page", site.page(PAGE))
+        other.ok("close-page")
+        eventually(lambda: not other.records(), "the other process to exit")
+    assert process.is_running()
+    for title, flags in (("Same", ()), ("Other settings", ("--timeout", 45))):
+        shell.ok("open-page", site.page(f"<title>{title}</title>"), *flags)
+        expect(console.locator("#sessions")).to_contain_text(title)
+        shell.ok("close-page")

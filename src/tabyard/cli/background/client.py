@@ -80,11 +80,12 @@ def run(argv: list[str]) -> Reply:
 
 
 def stop() -> bool:
-    """Returns once the browser is gone. False means that nothing was running."""
-    if link := _connect(Place(_directory())):
+    """Returns once the browser is gone. False means that nothing was running or parked."""
+    place = Place(_directory())
+    if link := _connect(place):
         with closing(link):
             link.ask(stop=True)
-    return link is not None
+    return place.forget_parked() or link is not None
 
 
 def _directory() -> str:

@@ -24,6 +24,8 @@ class Place:
         self.life_lock = stem.with_suffix(".life")
         # Held by the command that is starting the process.
         self.start_lock = stem.with_suffix(".start")
+        # Names the files of the sessions that the last process parked.
+        self.parked_index = stem.with_suffix(".parked")
         self._record = stem.with_suffix(".json")
 
     def publish(self, token: str, port: int | None) -> None:
@@ -35,6 +37,13 @@ class Place:
     def withdraw(self) -> None:
         self._record.unlink(missing_ok=True)
         self.socket.unlink(missing_ok=True)
+
+    def forget_parked(self) -> bool:
+        """Removes the parked sessions, and says whether there were any."""
+        files = list(self.folder.glob(f"{self.parked_index.stem}.*.session"))
+        for path in (*files, self.parked_index):
+            path.unlink(missing_ok=True)
+        return bool(files)
 
     def resident(self) -> Message | None:
         """What the process published, if it is alive."""

@@ -6,6 +6,11 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from tabyard.cli.background import parked_files
+from tabyard.cli.background.parked_files import SavedSessions
+from tabyard.cli.background.place import Place
 from tabyard.cli.background.protocol import Request, forwarded_variables
 from tabyard.cli.options import absolute_browser
 from tabyard.cli.presenting import present
@@ -14,7 +19,11 @@ from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errand import LOCAL_CALLER, PERSON_S
 from tabyard.errors import InvalidSettings
+from tabyard.sessions.parking import ParkedSession
 from tabyard.settings import Settings, load_settings
+
+# A parked session can go on with other settings, unless these differ: they say whose browser and cookies it has.
+_BINDING_SETTINGS = frozenset({"engine", "profile", "data_dir", "cdp_url", "attach"})
 
 
 class Runner:
@@ -23,7 +32,7 @@ class Runner:
             self._flags = parse(first["argv"]).flags
             self._dispatcher = Dispatcher(_load(self._flags))
         self._hosting = Hosting(self._dispatcher)
-        self._variables = first["variables"]
+        self._directory, self._variables = first["directory"], first["variables"]
         self._calls = 0
         self._configuring = asyncio.Lock()
 
@@ -40,15 +49,42 @@ class Runner:
         """Whether a person has taken over a session."""
         return any(watched.post.holder for watched in self._dispatcher.desk.of(LOCAL_CALLER))
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether a person has the console open."""
+        return self._dispatcher.desk.is_watched(LOCAL_CALLER)
+
+    @property
+    def is_transferring(self) -> bool:
+        return self._dispatcher.sessions.is_transferring
+
+    async def park(self) -> None:
+        await self._dispatcher.sessions.park_all(self.settings.background_idle)
+
+    def save(self, place: Place) -> None:
+        parked_files.save(place, self.settings, self._parked())
+
+    async def resume(self, place: Place) -> None:
+        """Takes up the sessions that the last process parked, with their settings."""
+        saved = parked_files.take(place, self.settings)
+        try:
+            if saved.sessions:
+                await self._configure(saved.variables, saved.flags)
+        except InvalidSettings:
+            saved = SavedSessions(
+                expiries=dict.fromkeys(saved.sessions, "while idle, since its settings are not valid")
+            )
+        self._take_up(saved)
+
     async def run(self, request: Request, announce: Callable[[float], object]) -> str:
         """`announce` is told how many seconds the call may take."""
         with _as_client(request):
             command = parse(request["argv"])
         async with self._configuring:
             if self.is_in_use:
-                self._refuse_other_settings(request, command.flags)
+                _refuse(self._differences(request, command.flags))
             else:
-                await self._configure(request, command.flags)
+                await self._configure_while_idle(request, command.flags)
             self._hosting.start()
             self._calls += 1
         try:
@@ -64,32 +100,68 @@ class Runner:
         await self._dispatcher.close()
         await self._hosting.close()
 
-    async def _configure(self, request: Request, flags: dict[str, Any]) -> None:
-        with _as_client(request):
+    def _parked(self) -> SavedSessions:
+        sessions = self._dispatcher.sessions
+        return SavedSessions(
+            {name: ParkedSession(**parked.as_json()) for (_, name), parked in sessions.parked.items()},
+            sessions.expiries(LOCAL_CALLER),
+            to_jsonable_python(self._flags),
+            self._variables,
+            sessions.account(LOCAL_CALLER).redactor.export(),
+        )
+
+    def _take_up(self, saved: SavedSessions) -> None:
+        sessions = self._dispatcher.sessions
+        sessions.account(LOCAL_CALLER).redactor.take_up(saved.passwords)
+        for name, reason in saved.expiries.items():
+            sessions.end(LOCAL_CALLER, name, reason)
+        for name, parked in saved.sessions.items():
+            sessions.add_parked(LOCAL_CALLER, name, parked)
+
+    async def _configure_while_idle(self, request: Request, flags: dict[str, Any]) -> None:
+        variables = request["variables"]
+        if self._dispatcher.sessions.parked:
+            if not (differences := self._differences(request, flags)):
+                return
+            _refuse({name: text for name, text in differences.items() if name in _BINDING_SETTINGS})
+            variables, flags = self._variables | variables, self._flags | flags
+        await self._configure(variables, flags)
+
+    async def _configure(self, variables: dict[str, str], flags: dict[str, Any]) -> None:
+        with _as_client(Request(argv=[], directory=self._directory, variables=variables)):
+            if self.is_watched and "console" not in _load(flags).model_fields_set:
+                # An open console stays, whether or not the next command repeats its flags.
+                port = {name: value for name, value in self._flags.items() if name == "console_port"}
+                flags = {"console": True} | port | flags
             wanted = _load(flags)
-        _adopt(request["variables"])
-        if wanted.model_dump() != self.settings.model_dump() or request["variables"] != self._variables:
+        _adopt(variables)
+        if wanted.model_dump() != self.settings.model_dump() or variables != self._variables:
+            saved = self._parked()
             await self.close()
             self._dispatcher = Dispatcher(wanted)
-            self._hosting = Hosting(self._dispatcher)
-        self._flags, self._variables = flags, request["variables"]
+            self._hosting = Hosting(self._dispatcher, follows=self._hosting)
+            self._take_up(saved)
+        self._flags, self._variables = flags, variables
 
-    def _refuse_other_settings(self, request: Request, flags: dict[str, Any]) -> None:
+    def _differences(self, request: Request, flags: dict[str, Any]) -> dict[str, str]:
         """What a command leaves out stays as it is: `click` need not repeat the --headed of `open-page`."""
         if not flags and request["variables"] == self._variables:
-            return
+            return {}
         with _as_client(request):
             wanted = _load(self._flags | flags)
-        differences = [
-            f"{name} is {getattr(self.settings, name)}, not {getattr(wanted, name)}"
+        return {
+            name: f"{name} is {getattr(self.settings, name)}, not {getattr(wanted, name)}"
             for name in sorted(wanted.model_fields_set)
             if getattr(wanted, name) != getattr(self.settings, name)
-        ]
-        if differences:
-            raise InvalidSettings(
-                f"pages are open here with other settings: {'; '.join(differences)}. "
-                "Leave that out, or first run `tabyard stop`, which closes them."
-            )
+        }
+
+
+def _refuse(differences: dict[str, str]) -> None:
+    if differences:
+        raise InvalidSettings(
+            f"pages are open here with other settings: {'; '.join(differences.values())}. "
+            "Leave that out, or first run `tabyard stop`, which closes them."
+        )
 
 
 def _load(flags: dict[str, Any]) -> Settings:

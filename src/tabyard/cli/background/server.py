@@ -12,11 +12,11 @@ from tabyard.cli.background import protocol
 from tabyard.cli.background.place import Place
 from tabyard.cli.background.runner import Runner
 from tabyard.cli.output import Reply, failure, unexpected
-from tabyard.errors import InvalidSettings, OutcomeUnknown, TabyardError
+from tabyard.errors import InvalidSettings, OutcomeUnknown, StorageFailed, TabyardError
 from tabyard.network.addresses import own_ports
 
 _IDLE_WITHOUT_PAGES_S = 5
-# So often it looks whether a person has control, which counts as a command.
+# So often it looks for what counts as a command: a person at the console, or a transfer that is under way.
 _LOOK_S = 5
 _GREETING_S = 10
 _FAREWELL_S = 3
@@ -42,6 +42,7 @@ class Server:
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self._stop)
         try:
+            await self._runner.resume(self._place)
             await self._listen()
             on_ready()
             await self._until_done()
@@ -54,7 +55,7 @@ class Server:
 
     async def _until_done(self) -> None:
         while not self._stopping:
-            if self._runner.is_held:
+            if self._runner.is_held or self._runner.is_watched or self._runner.is_transferring:
                 self._last_command = time.monotonic()
             idle = self._runner.settings.background_idle
             if not self._runner.is_in_use:
@@ -62,10 +63,26 @@ class Server:
             # At least a second, or the command that started the process could come too late.
             left = self._last_command + max(idle, 1) - time.monotonic()
             if left <= 0 and not self._visits:
-                return
+                if await self._park():
+                    return
+                continue
             self._changed.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), None if self._visits else min(left, _LOOK_S))
+
+    async def _park(self) -> bool:
+        """Leaves the sessions for the next process. False if this one must stay."""
+        last_command = self._last_command
+        await self._runner.park()
+        if self._visits or self._last_command != last_command or self._stopping:
+            return False
+        try:
+            self._runner.save(self._place)
+        except StorageFailed as error:
+            logging.warning("the process stays, to keep its sessions: %s", error.message)
+            self._last_command = time.monotonic() + self._runner.settings.background_idle
+            return False
+        return True
 
     async def _shut_down(self) -> None:
         self._stopping = True

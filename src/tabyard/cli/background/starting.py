@@ -16,6 +16,10 @@ from tabyard.errors import Crashed, Timeout
 _T = TypeVar("_T")
 _START_S = 40
 _LOCK_S = 30
+if sys.platform == "win32":
+    DETACHED = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    DETACHED = 0
 
 
 @contextmanager
@@ -29,10 +33,6 @@ def locked(path: Path) -> Iterator[None]:
 def start(place: Place, request: protocol.Request) -> Reply | None:
     """The process reads its settings from the request, and does not run it. If it is wrong, the reply says why."""
     place.withdraw()
-    if sys.platform == "win32":
-        detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    else:
-        detached = 0
     with place.log.open("wb") as log:
         process = subprocess.Popen(
             # With -P, a file in the working directory cannot pass for a module.
@@ -41,7 +41,7 @@ def start(place: Place, request: protocol.Request) -> Reply | None:
             stdout=subprocess.PIPE,
             stderr=log,
             start_new_session=True,
-            creationflags=detached,
+            creationflags=DETACHED,
         )
 
     def converse() -> protocol.Message | None:

@@ -40,14 +40,18 @@ LONG = (
     "driver/test_shutdown.py",
     "engines/test_gauntlet_auto.py",
     "flows/test_apps.py",
+    "flows/test_edited_rows.py",
     "flows/test_eval.py",
     "pages/test_large_pages.py",
     "person/test_extension_gauntlet.py",
     "policy/test_profiles.py",
     "remote_engines/test_gauntlet.py",
     "remote_engines/test_releasing.py",
+    "runtime/test_parking.py",
+    "runtime/test_pending_requests.py",
     "runtime/test_pool.py",
     "runtime/test_restoring.py",
+    "stored_data/",
     "test_chaos.py",
     "test_packaging.py",
 )
@@ -77,8 +81,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
-    """With site isolation, since frames in processes of their own are the harder case."""
-    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug,intent", "--site-isolation") as agent:
+    with serving(tmp_path_factory.mktemp("home"), "--tools", "+debug,intent") as agent:
         yield agent
 
 

@@ -60,7 +60,7 @@ def reply_to(server, tool, **arguments):
 def test_a_cancelled_form_goes_on_and_is_not_sent_twice(server, site, answer):
     server.open(site.page(FORM.format("")))
     cancelled(server, site, "click", selector="Pay")
-    waiting = reply_to(server, "snapshot")
+    waiting = server.snapshot()
     assert 'POST "/pay" was sent' in waiting
     assert "no answer yet" in waiting
     assert "Checkout" not in waiting
@@ -153,7 +153,7 @@ def test_a_write_behind_a_confirm_dialog_is_not_repeated(server, site, answer):
 def test_a_form_into_a_new_tab_is_not_sent_twice(server, site, answer):
     server.open(site.page(FORM.format("target=_blank")))
     cancelled(server, site, "click", selector="Pay")
-    assert "no answer yet" in reply_to(server, "snapshot")
+    assert "no answer yet" in server.snapshot()
     assert server.error("click", selector="Pay as a gift").startswith("pending")
     assert len(site.hits("/pay")) == 1
 

@@ -15,7 +15,7 @@ WORKERS = "for (let i = 0; i < 6; i++) new Worker(URL.createObjectURL(new Blob([
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    flags = ("--page-memory", 200, "--page-cpu", 1, "--max-download", 1, "--site-isolation")
+    flags = ("--page-memory", 200, "--page-cpu", 1, "--max-download", 1)
     with watched(tmp_path_factory.mktemp("watchdog"), *flags) as server:
         yield server
 

@@ -211,7 +211,8 @@ class Attempts:
 def _warn_of_expiry(seat: Seat) -> None:
     left = seconds_to_warn_of(seat.session.settings, time.time() - seat.opened)
     if left is not None and (left < LAST_WARNINGS_S or not seat.is_warned_of_expiry):
-        seat.is_warned_of_expiry = True
+        # A step's reply may not reach the agent.
+        seat.is_warned_of_expiry = deadline.current().outer is None
         seat.recovery.tell(warning_of_expiry(left), "lifetime")
 
 

@@ -25,6 +25,8 @@ from tabyard.view.quoting import quote
 if TYPE_CHECKING:
     from tabyard.page.tab import Tab
 
+HELD = "the page cannot be read or used. Use wait_for, or give up with interact back."
+
 # A script's request that is unanswered for this long is taken for lost. A browser would wait for ever.
 _LONGEST_FETCH_S = 300
 # A page may validate or animate before it sends. So long after a cancelled call's input, a write still counts as its.
@@ -167,11 +169,7 @@ class PendingRequests:
 
     def refuse_if_held(self, tab: "Tab") -> None:
         if self.holding(tab):
-            raise Pending(
-                "the page is waiting for the site, and cannot be read or used until then. "
-                "Use wait_for, or give up with interact back.",
-                _RETRY_S,
-            )
+            raise Pending(f"while it waits for the site, {HELD}", _RETRY_S)
 
     async def refuse_repeat(self, submit: Submit) -> None:
         """Called before each click and each press of Enter or Space."""
@@ -279,13 +277,16 @@ def _sent_by_step(tab: "Tab") -> list[Request]:
 async def _repeated_by(submit: Submit, actions: list[_Action]) -> list[_Action]:
     """Also has each document note its focused element, for a key press."""
     verdicts: dict[_Action, bool | None] = {}
-    for document in submit.documents:
+
+    async def ask(document: Document) -> None:
         there = [action for action in actions if action.submit and document in action.submit.documents]
         arguments = json.dumps([submit.id, [action.submit.id for action in there if action.submit]])
         with suppress(DocumentGone, DialogOpen):
             answer = await document.evaluate(f"({bundle.function('same_submit')})(...{arguments})", returnByValue=True)
             for action, verdict in zip(there, answer["value"], strict=True):
                 verdicts[action] = verdicts.get(action) or verdict
+
+    await asyncio.gather(*map(ask, submit.documents))
     return [action for action in actions if _is_repeat(submit, action, verdicts.get(action))]
 
 

@@ -14,7 +14,7 @@ from tabyard.page import navigation
 from tabyard.page.document import DocumentGone
 from tabyard.page.indexed_db import describe_left_out
 from tabyard.page.reader import read_page
-from tabyard.page.settling import settle, writes_since
+from tabyard.page.settling import ACTION_S, settle, writes_since
 from tabyard.page.tab import Loss, Tab
 from tabyard.sessions import site_data
 from tabyard.sessions.backoff import Backoff
@@ -204,8 +204,10 @@ class Recovery:
         elif before and self.page_differs:
             news.append("It does not show what it did before.")
         # The page may no longer show that they were made.
-        if writes := [request for request in writes_since(old, old.requests.input_at) if request.status]:
-            news.append(f"The last action's {writes[-1].method} had been answered: {writes[-1].status}.")
+        input_at = old.requests.input_at
+        writes = [each for each in writes_since(old, input_at) if each.status and each.started < input_at + ACTION_S]
+        if writes:
+            news.append(f"The last action's {writes[0].method} had been answered: {writes[0].status}.")
         self.tell(" ".join(news))
         return bool(lost or (old.loss and old.loss.is_blind))
 

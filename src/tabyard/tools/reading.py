@@ -13,6 +13,7 @@ from tabyard.dispatch.registry import Effect, tool
 from tabyard.engines.abilities import Ability
 from tabyard.errors import InvalidArgument, NotFound, StaleRef, Timeout, Unsupported
 from tabyard.page import navigation, screenshots
+from tabyard.page.pending import HELD
 from tabyard.page.reader import read_page, read_scope
 from tabyard.page.tab import Tab
 from tabyard.page.targets import await_target, find_all, is_ref, locate, pause_for_change
@@ -68,6 +69,8 @@ async def snapshot(
         return in_order(rest.page, rest.entries, notices.about_engine(owner), urls or rest.urls)
     if tab.dialogs.current:
         return replies.blocked_view(tab, await notices.news(owner))
+    if owner.shared.pending.holding(tab):
+        return replies.blocked_view(tab, [*await notices.news(owner), f"Until then, {HELD}"])
     page = await read_part(tab, selector)
     notes = await notices.news(owner)
     if find.strip():

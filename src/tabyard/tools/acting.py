@@ -14,6 +14,7 @@ from tabyard.page import choices, clipboard_keys, fields, keyboard, navigation, 
 from tabyard.page.document import DocumentGone
 from tabyard.page.fields import Filled
 from tabyard.page.scrolling import DIRECTIONS, Scroller
+from tabyard.page.sensitive_entry import protect_key
 from tabyard.page.settling import settle, settle_scripts
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Purpose, Target, await_target, with_target
@@ -228,6 +229,7 @@ async def _press(tab: Tab, selector: str, key: str) -> str:
         return f" on {target.label}"
 
     where = await with_target(tab, selector, "field", focus) if selector else ""
+    await protect_key(tab, key)
     tab.begin(tab.visible)
     if command:
         await clipboard_keys.press(tab, events, command, tab.send_input)

@@ -58,6 +58,10 @@ class HttpAuth:
             self.withdraw_advice(origin)
             raise NavigationFailed(f"{origin} refused the user name or password (401). Check them before trying again.")
 
+    def was_challenged(self, origin: str) -> bool:
+        """Whether this origin has answered a page's request with a challenge that the agent has yet to hear of."""
+        return _advice(origin) in self._notices
+
     def withdraw_advice(self, origin: str) -> None:
         """For a call whose error says more."""
         self._notices[:] = [notice for notice in self._notices if notice != _advice(origin)]

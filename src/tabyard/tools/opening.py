@@ -11,8 +11,7 @@ from tabyard import deadline
 from tabyard.dispatch.dispatcher import Call
 from tabyard.dispatch.registry import Effect, Needs, tool
 from tabyard.engines.abilities import Ability
-from tabyard.errors import Blocked, DialogOpen, TooManyTabs
-from tabyard.hosts import origin_of
+from tabyard.errors import Blocked, DialogOpen, TooManyTabs, Unsupported
 from tabyard.network.urls import split_login, web_url
 from tabyard.page import navigation
 from tabyard.page.emulation import Viewport, parse_viewport
@@ -132,7 +131,7 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_orig
         session.gate.untold.clear()
         raise error
     _refuse_unsaved_file(tab)
-    _refuse_unanswered_challenge(tab)
+    _refuse_unanswered_challenge(tab, login_origin)
     try:
         tab.dialogs.refuse_if_open()
         page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
@@ -149,11 +148,16 @@ def _refuse_unsaved_file(tab: Tab) -> None:
         raise tab.shared.context.browser.lacking(Ability.DOWNLOADS, "The URL is a file, not a page.")
 
 
-def _refuse_unanswered_challenge(tab: Tab) -> None:
-    if tab.loading.status == 401 and any(lack.ability is Ability.DIGEST_AUTH for lack in tab.lacked):
+def _refuse_unanswered_challenge(tab: Tab, login_origin: str) -> None:
+    """A login was given and not refused, so advice to give one would only send the agent in a circle."""
+    http_auth = tab.shared.headers.http_auth
+    if tab.loading.status != 401 or not http_auth.was_challenged(login_origin):
+        return
+    http_auth.withdraw_advice(login_origin)
+    if any(lack.ability is Ability.DIGEST_AUTH for lack in tab.lacked):
         tab.lacked.clear()
-        tab.shared.headers.http_auth.withdraw_advice(origin_of(tab.loading.url))
         raise tab.shared.context.browser.lacking(Ability.DIGEST_AUTH, "The site asks for Digest.")
+    raise Unsupported("this browser did not let Tabyard answer the site's challenge. Use one that runs Chromium.")
 
 
 async def _downloaded(session: Session, tab: Tab, url: str) -> View:

@@ -93,6 +93,7 @@ def test_no_variable_reaches_the_model_though_the_page_repeats_it(agent, site, m
         ("type 'sesame' into Magic word if it is empty", "sesame"),
         ("get me in as ada with password sesame", "sesame"),
         ("my password is sesame#1, so make use of it", "sesame#1"),
+        ("make use of sk-sesame0123456789abcdefABCDEF", "sk-sesame0123456789abcdefABCDEF"),
     ],
 )
 def test_a_password_in_the_instruction_is_typed_but_not_sent_to_the_model(agent, site, model, instruction, password):

@@ -1,4 +1,4 @@
-"""Finds the passwords that an instruction spells out, so that a model can be given variables in their place."""
+"""Finds the passwords, card numbers and keys that an instruction spells out, so that a model is given variables."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -10,6 +10,7 @@ from tabyard.intent.moves import literal
 from tabyard.intent.phrases import ROLE_WORDS
 from tabyard.intent.words import FILLERS, PREPOSITIONS, words_of
 from tabyard.sensitive.names import PASSWORD_WORDS
+from tabyard.sensitive.shapes import card_spans, key_spans
 
 _INTO = r"(?:in to|into|inside|in|as|for|to|on|under)"
 _END = r"(?=[,;.]?(?:\s|$))"
@@ -27,6 +28,7 @@ def passwords_in(instruction: str, fields: Collection[str], taken: Collection[st
     field = rf"(?<!\w)(?:{'|'.join([PASSWORD_WORDS, *map(re.escape, filter(None, fields))])})(?!\w)"
     quoted = [mark for mark in re.findall(MARK, said.text) if re.search(field, said.unmark(mark), re.IGNORECASE)]
     found = dict.fromkeys(map(said.unmark, _values(said.text, f"(?:{'|'.join([field, *quoted])})")))
+    found |= dict.fromkeys(instruction[start:end] for start, end in (*card_spans(instruction), *key_spans(instruction)))
     values = [value for value in found if value.strip() and not _NOT_SPELT_OUT.fullmatch(value)]
     names = (name for n in count(1) if (name := "password" + f"_{n}" * (n > 1)) not in taken)
     return dict(zip(names, values, strict=False))

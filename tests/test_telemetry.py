@@ -164,9 +164,10 @@ def test_a_taken_metrics_port_is_explained(home, site):
     assert "Change --metrics-port" in done.stderr
 
 
-def test_an_expiry_is_logged_and_counted(home, site):
-    with watched(home, "--session-idle", "0.5", "--metrics-port", "0") as agent:
+def test_parking_and_expiry_are_logged_and_counted(home, site):
+    with watched(home, "--session-idle", "0.5", "--session-lifetime", "8", "--metrics-port", "0") as agent:
         agent.open(site.page("<p>Text</p>"), session="brief")
+        assert agent.log.awaited("session parked")["session"] == "brief"
         assert agent.log.awaited("session expired")["session"] == "brief"
         settles_at(agent, {"sessions_expired_total": 1, "sessions": 0})
 

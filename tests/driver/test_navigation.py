@@ -135,14 +135,17 @@ def test_a_silent_server_times_out_and_the_page_stays(hasty, site):
     error = hasty.error("open_page", url=never_answer(site))
     assert error.startswith("timeout")
     assert "/never" in error
+    assert 'GET "/never" ended with no answer' in hasty.do("back")
     assert "First page" in hasty.snapshot()
 
 
-def test_after_a_link_to_a_silent_server_the_advised_snapshot_works(hasty, site):
+def test_after_a_link_to_a_silent_server_the_advised_way_back_works(hasty, site):
     hasty.open(site.page(f'<p>First page</p><a href="{never_answer(site)}">Go</a>'))
     error = hasty.error("click", selector="Go")
     assert error.startswith("outcome_unknown")
-    assert "Take a snapshot" in error
+    assert "It is still running" in error
+    assert "give up with interact back" in hasty.snapshot()
+    hasty.do("back")
     assert "First page" in hasty.snapshot()
 
 

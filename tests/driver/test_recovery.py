@@ -72,6 +72,7 @@ def test_a_click_that_spins_forever_is_not_repeated_on_the_restored_page(hasty, 
 def test_a_slow_site_is_asked_once(hasty, site):
     hasty.open(site.page("<p>Alive</p>"))
     assert hasty.error("open_page", url=never_answer(site)).startswith("timeout")
+    hasty.do("back")
     assert hasty.snapshot().startswith("<untrusted>")
     assert len(site.hits("/never")) == 1
 

@@ -106,12 +106,13 @@ def test_a_browser_that_has_ended_by_itself_is_released_once(browser, tmp_path, 
         assert server.log.errors() == []
 
 
-def test_expiry_and_then_sigterm_while_a_browser_is_being_created(browser, tmp_path, page):
+def test_parking_and_then_sigterm_while_a_browser_is_being_created(browser, tmp_path, page):
     flags = ["--cdp-url", "browserbase", "--session-idle", "0.2", "--drain", "0"]
     with Browserbase(browser) as provider, BareServer(tmp_path, *flags, **provider.environment) as server:
         assert 'button "Go"' in server.greet().call("open_page", url=page)
         assert is_idle(provider)
-        assert server.call("snapshot").startswith("expired: ")
+        assert server.call("snapshot").startswith("Restored after the session was parked")
+        assert is_idle(provider)
         provider.may_answer.clear()
         call = server.begin("open_page", url=page)
         assert eventually(lambda: provider.running)

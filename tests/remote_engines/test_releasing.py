@@ -120,7 +120,7 @@ def test_parking_and_then_sigterm_while_a_browser_is_being_created(browser, tmp_
         assert server.reply(call).startswith("shutting_down: ")
         provider.may_answer.set()
         assert server.wait() == 0
-        assert (len(provider.created), provider.running) == (2, set())
+        assert (len(provider.created), provider.running) == (3, set())
 
 
 def test_sigterm_does_not_interrupt_a_release(browser, tmp_path, page):

@@ -4,22 +4,15 @@ Replies name each one until they have given its outcome, and until then the subm
 """
 
 import asyncio
-import itertools
-import json
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tabyard import deadline
-from tabyard.cdp.connection import Json
-from tabyard.errors import DialogOpen, Pending
+from tabyard.errors import Pending
 from tabyard.hosts import is_same_site, origin_of, place_of
-from tabyard.page import bundle
-from tabyard.page.document import Document, DocumentGone
 from tabyard.page.requests import Request
-from tabyard.view.model import Control
+from tabyard.page.submits import Submit, repeated_by
 from tabyard.view.quoting import quote
 
 if TYPE_CHECKING:
@@ -35,33 +28,6 @@ _LATE_WRITE_S = 5
 _AWAITED_WRITE_S = 2
 _MOST_NAMED = 3
 _RETRY_S = 5
-
-_key_presses = itertools.count(1)
-
-
-@dataclass
-class Submit:
-    """A click on a control, or Enter or Space on whatever has the focus in these documents."""
-
-    tab: "Tab"
-    documents: Sequence[Document]
-    control: Control | None = None
-    press: str = field(default_factory=lambda: f"press {next(_key_presses)}")
-
-    @property
-    def id(self) -> int | str:
-        """As same_submit.js knows it."""
-        return self.control.key.element if self.control else self.press
-
-    @property
-    def name(self) -> str:
-        return f"click on {self.control.role} {quote(self.control.name, 60)}" if self.control else "key press"
-
-
-def may_submit(events: Sequence[tuple[str, Json]]) -> bool:
-    """Whether the input is one press of Enter or Space, perhaps with modifiers."""
-    keys = {params.get("key") for _, params in events} - {"Shift", "Control", "Alt", "Meta"}
-    return keys in ({"Enter"}, {" "})
 
 
 @dataclass(eq=False)
@@ -173,11 +139,11 @@ class PendingRequests:
 
     async def refuse_repeat(self, submit: Submit) -> None:
         """Called before each click and each press of Enter or Space."""
-        open_actions = [action for action in self._actions if action.submit and (action.out or not action.is_new)]
-        if not open_actions and submit.control:
+        earlier = {each.submit: each for each in self._actions if each.submit and (each.out or not each.is_new)}
+        if not earlier and submit.control:
             return
-        for action in await _repeated_by(submit, open_actions):
-            if action.out:
+        for repeated in await repeated_by(submit, list(earlier)):
+            if earlier[repeated].out:
                 raise Pending(f"this {submit.name} would repeat one that is under way, and was not sent.", _RETRY_S)
             raise Pending(
                 f"this {submit.name} would repeat an earlier one, and was not sent. "
@@ -198,6 +164,8 @@ class PendingRequests:
         submit, self._submit = self._submit, None
         if not submit and sent and self._last_submit and self._last_submit.tab.had_dialog:
             submit = self._last_submit
+        if submit:
+            submit.may_have_sent_form = any(each.request.kind == "Document" for each in sent)
         if submit or sent:
             self._actions.append(_Action(submit, sent))
 
@@ -243,6 +211,7 @@ class PendingRequests:
     def _watch_for_late_writes(self, action: _Action) -> None:
         if not action.submit:
             return
+        action.submit.may_have_sent_form = True
         tab = action.submit.tab
 
         def add(request: Request) -> None:
@@ -272,31 +241,3 @@ def _sent_by_step(tab: "Tab") -> list[Request]:
     # After a form's redirect, the form stands for the whole navigation.
     is_listed = any(request.is_page_of(tab.id) and request.loader_id == attempt.loader_id for request in requests)
     return requests if is_listed else [*requests, attempt]
-
-
-async def _repeated_by(submit: Submit, actions: list[_Action]) -> list[_Action]:
-    """Also has each document note its focused element, for a key press."""
-    verdicts: dict[_Action, bool | None] = {}
-
-    async def ask(document: Document) -> None:
-        there = [action for action in actions if action.submit and document in action.submit.documents]
-        arguments = json.dumps([submit.id, [action.submit.id for action in there if action.submit]])
-        with suppress(DocumentGone, DialogOpen):
-            answer = await document.evaluate(f"({bundle.function('same_submit')})(...{arguments})", returnByValue=True)
-            for action, verdict in zip(there, answer["value"], strict=True):
-                verdicts[action] = verdicts.get(action) or verdict
-
-    await asyncio.gather(*map(ask, submit.documents))
-    return [action for action in actions if _is_repeat(submit, action, verdicts.get(action))]
-
-
-def _is_repeat(submit: Submit, action: _Action, verdict: bool | None) -> bool:
-    """Where the earlier element has gone, as after a redraw or a new page, it goes by role and name."""
-    earlier = action.submit
-    assert earlier
-    if verdict is not None:
-        return verdict
-    if submit.control and earlier.control:
-        return (submit.control.role, submit.control.name) == (earlier.control.role, earlier.control.name)
-    is_form = all(not each.control or each.control.submits for each in (submit, earlier))
-    return is_form and (action.is_cancelled or any(sent.request.kind == "Document" for sent in action.sent))

@@ -10,8 +10,8 @@ from tabyard.engines.abilities import Ability
 from tabyard.errors import Covered, DialogOpen
 from tabyard.page.document import Document, DocumentGone
 from tabyard.page.keyboard import Event
-from tabyard.page.pending import Submit
 from tabyard.page.reader import main_document
+from tabyard.page.submits import Submit
 from tabyard.page.targets import Point, Target
 
 _BUTTON_BITS = {"none": 0, "left": 1, "right": 2}

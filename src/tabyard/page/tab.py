@@ -22,12 +22,13 @@ from tabyard.page.emulation import DESKTOP, Identity, Viewport, apply_viewport
 from tabyard.page.freezing import Freezer
 from tabyard.page.indexed_db import IndexedDbCopy
 from tabyard.page.loading import Loading
-from tabyard.page.pending import PendingRequests, Submit, may_submit
+from tabyard.page.pending import PendingRequests
 from tabyard.page.request_headers import HeaderSource, RequestHeaders
 from tabyard.page.requests import Requests
 from tabyard.page.screencast import Screencast
 from tabyard.page.signal import Signal
 from tabyard.page.storage import StorageCopy
+from tabyard.page.submits import Submit, may_submit
 from tabyard.page.vault import Vault
 from tabyard.page.vitals import Vitals
 from tabyard.page.witness import Witness

@@ -1,0 +1,73 @@
+"""Input that can send a form, and whether one such input would repeat another."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tabyard.cdp.connection import Json
+from tabyard.errors import DialogOpen
+from tabyard.page import bundle
+from tabyard.page.document import Document, DocumentGone
+from tabyard.view.model import Control
+from tabyard.view.quoting import quote
+
+if TYPE_CHECKING:
+    from tabyard.page.tab import Tab
+
+_key_presses = itertools.count(1)
+
+
+@dataclass(eq=False)
+class Submit:
+    """A click on a control, or Enter or Space on whatever has the focus in these documents."""
+
+    tab: "Tab"
+    documents: Sequence[Document]
+    control: Control | None = None
+    # It is known to have sent a form, or may have done so unseen.
+    may_have_sent_form: bool = False
+    press: str = field(default_factory=lambda: f"press {next(_key_presses)}")
+
+    @property
+    def id(self) -> int | str:
+        """As same_submit.js knows it."""
+        return self.control.key.element if self.control else self.press
+
+    @property
+    def name(self) -> str:
+        return f"click on {self.control.role} {quote(self.control.name, 60)}" if self.control else "key press"
+
+
+def may_submit(events: Sequence[tuple[str, Json]]) -> bool:
+    """Whether the input is one press of Enter or Space, perhaps with modifiers."""
+    keys = {params.get("key") for _, params in events} - {"Shift", "Control", "Alt", "Meta"}
+    return keys in ({"Enter"}, {" "})
+
+
+async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
+    """Those of the earlier ones that it would repeat. For a key press, each document also notes its focused element."""
+    verdicts: dict[Submit, bool | None] = {}
+
+    async def ask(document: Document) -> None:
+        there = [other for other in earlier if document in other.documents]
+        arguments = json.dumps([submit.id, [other.id for other in there]])
+        with suppress(DocumentGone, DialogOpen):
+            answer = await document.evaluate(f"({bundle.function('same_submit')})(...{arguments})", returnByValue=True)
+            for other, verdict in zip(there, answer["value"], strict=True):
+                verdicts[other] = verdicts.get(other) or verdict
+
+    await asyncio.gather(*map(ask, submit.documents))
+    return [other for other in earlier if _is_repeat(submit, other, verdicts.get(other))]
+
+
+def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None) -> bool:
+    """`verdict` is the page's. It has none where the earlier element has gone, as after a redraw or a new page."""
+    if verdict is not None:
+        return verdict
+    if submit.control and earlier.control:
+        return (submit.control.role, submit.control.name) == (earlier.control.role, earlier.control.name)
+    return earlier.may_have_sent_form and all(not each.control or each.control.submits for each in (submit, earlier))

@@ -166,13 +166,19 @@ class Flows:
         return "" if name in names else None
 
     def keep(self, caller: str, name: str, content: bytes) -> None:
-        """Only a well-formed one. The one before is kept, as on one machine."""
+        """Only a well-formed one. The ones before are kept, as on one machine."""
         with spool(self._settings) as draft:
             draft.write_bytes(content)
             flow_files.load(draft)
         if not flow_files.path_of(draft.parent, name):
             raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order.")
-        key = f"{_key(self._settings, Settings.flows_of, caller)}/{name}.yaml"
+        folder = _key(self._settings, Settings.flows_of, caller)
+        key = f"{folder}/{name}.yaml"
         if before := self._bucket.read(key):
+            if (older := self._bucket.read(f"{key}.old")) and older != before:
+                unused = (
+                    f"{folder}/{each}" for each in flow_files.backup_names(f"{name}.yaml", self._bucket.names(folder))
+                )
+                self._bucket.write(next(filter(self._bucket.reserve, unused)), older)
             self._bucket.write(f"{key}.old", before)
         self._bucket.write(key, content)

@@ -10,6 +10,7 @@ from tabyard import deadline
 from tabyard.cdp.connection import Json
 from tabyard.errors import ScriptError, Timeout
 from tabyard.page import bundle
+from tabyard.page.clipboard_keys import refuse_script_with_access
 from tabyard.page.console import describe_exception
 from tabyard.page.tab import Tab
 from tabyard.view.quoting import quote
@@ -20,6 +21,7 @@ _READS_AS_STATEMENT = re.compile(r"\s*(\{|(async\s+)?function\b)")
 
 async def run_code(tab: Tab, code: str) -> Any:
     """`code` is an expression, a function, or statements with `return`. Promises are awaited."""
+    await refuse_script_with_access(tab)
     deadline.current().sent_input = True
     try:
         async with asyncio.timeout(deadline.current().allow(float("inf")) - time.monotonic()):

@@ -172,9 +172,8 @@ def test_neither_the_clipboard_nor_a_new_tab_reaches_further(agent, site, debugg
     for keys in ("Control+v", "Shift+Insert"):
         assert "clipboard" in agent.error("interact", action="press", selector="Box", value=keys)
     reply = agent.click("Out")
-    (opened,) = eventually(lambda: [each for each in debugger.targets() if each["url"] == bank], "the new tab")
-    debugger.send("Target.closeTarget", targetId=opened["targetId"])
-    assert ("opened in a new tab that is not shared" in reply, "Balance" in reply) == (True, False)
+    assert ("the new tab sent it nothing" in reply, "Balance" in reply) == (True, False)
+    eventually(lambda: len(debugger.targets()) == 1, "the new tab to close")
 
 
 def test_host_rules_hold(agent, site, denied):

@@ -1,9 +1,19 @@
 // The service worker. The browser may end it at any time; the state is stored, and an alarm brings it back.
 
 import { greet, knock, LinkError, OTHER_VERSION, pair } from "./link.js";
-import { hostOf, refusal, review } from "./reach.js";
-import { ignore, Relay } from "./relay.js";
+import * as newTabs from "./new_tabs.js";
+import { forgetOwn, markAsOwn, review } from "./reach.js";
+import { Relay } from "./relay.js";
+import {
+  forgetScripts,
+  pageShown,
+  restoreScripts,
+  scriptedOpenerOf,
+  tabsWithScripts,
+  unloadScripts,
+} from "./scripts.js";
 import { endActing, noteDeed, publish, restored, sharedIds, state } from "./state.js";
+import { hostOf, ignore } from "./tabs.js";
 
 const KNOCK_MS = 250;
 const AFTER_REFUSAL_MS = 3000;
@@ -17,11 +27,16 @@ const PROBLEMS = {
 /** @type {Relay | null} */
 let relay = null;
 let isCalling = false;
+/** No tab may be unloaded twice, so one ending waits for the other. @type {Promise<unknown>} */
+let ending = Promise.resolve();
 
 const ready = restored.then(async () => {
   // A debugger outlives the worker that attached it.
   await Promise.all(sharedIds().map((tabId) => chrome.debugger.detach({ tabId }).catch(ignore)));
   drawIcon();
+  await restoreScripts();
+  // Reloading the extension ends all sharing.
+  await endScripts([]);
   await sharesChanged();
 });
 
@@ -89,6 +104,7 @@ async function share(tabId, anySite) {
   const host = hostOf((await chrome.tabs.get(tabId)).url);
   const id = host ? tabId : Number((await chrome.tabs.create({ url: "about:blank" })).id);
   state.shares[id] = { host, anySite, isAgents: false, usedAt: Date.now() };
+  delete state.openers[id];
   await chrome.tabs.update(id, { autoDiscardable: false });
   await sharesChanged();
   await relay?.attach(id);
@@ -102,9 +118,38 @@ async function unshare(tabIds, reason) {
     relay?.detach(tabId, reason);
     chrome.tabs.update(tabId, { autoDiscardable: true }).catch(ignore);
   }
+  await endScripts(tabIds);
+  const opened = Object.entries(state.openers).filter(([, opener]) => tabIds.includes(opener.tabId));
+  await Promise.all([...tabIds, ...opened.map(([tabId]) => Number(tabId))].map(markAsOwn));
   await sharesChanged();
   // The sites of these tabs are no longer granted to the others.
   await relay?.reconsider();
+}
+
+/** Reloads each page with an agent's script that is in no shared tab. A window that a script opened is spared while its
+ * opener is shared. @param {number[]} unshared The tabs whose sharing has just ended. */
+function endScripts(unshared) {
+  const isOver = (/** @type {number} */ tabId) =>
+    !state.shares[tabId] && (unshared.includes(tabId) || !state.shares[scriptedOpenerOf(tabId) ?? -1]);
+  ending = ending.catch(ignore).then(async () => {
+    const unloaded = await Promise.all(tabsWithScripts().filter(isOver).map(unloadScripts));
+    for (const tab of unloaded) {
+      if (!tab) continue;
+      await markAsOwn(Number(tab.id));
+      // By address, since a reload would offer to send a form again.
+      await chrome.tabs.update(Number(tab.id), { url: tab.url }).catch(ignore);
+    }
+  });
+  return ending;
+}
+
+/** @param {number} tabId */
+async function tabGone(tabId) {
+  newTabs.tabRemoved(tabId);
+  await forgetScripts(tabId);
+  if (state.shares[tabId]) await unshare([tabId], "the tab was closed");
+  forgetOwn(tabId);
+  await (relay?.reconsider() ?? review());
 }
 
 async function stop() {
@@ -154,27 +199,35 @@ chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
   else relay?.detach(Number(tabId), "the tab was closed, or shows no web page");
 });
 
-chrome.tabs.onRemoved.addListener(async (tabId) => {
+// Each of these waits for `ready` and for nothing else at first, so that they run in the order of their events.
+chrome.tabs.onCreated.addListener(({ id }) => ready.then(() => newTabs.tabCreated(Number(id))));
+chrome.tabs.onRemoved.addListener((tabId) => ready.then(() => tabGone(tabId)));
+// A tab that is discarded gets a new id.
+chrome.tabs.onReplaced.addListener((tabId, oldId) => ready.then(() => Promise.all([markAsOwn(tabId), tabGone(oldId)])));
+chrome.webNavigation.onCreatedNavigationTarget.addListener(async (opening) => {
   await ready;
-  if (state.shares[tabId]) await unshare([tabId], "the tab was closed");
-  else await relay?.reconsider();
+  await newTabs.openedByPage(opening, relay);
 });
-chrome.webNavigation.onCommitted.addListener(async ({ tabId, frameId, url, documentLifecycle }) => {
-  if (!relay || documentLifecycle !== "active") return;
+chrome.webNavigation.onBeforeNavigate.addListener(async ({ tabId, frameId }) => {
+  await ready;
+  if (!frameId) await newTabs.navigationBegan(tabId);
+});
+chrome.webNavigation.onErrorOccurred.addListener(async (failure) => {
+  await ready;
+  if (!failure.frameId) await newTabs.loadFailed(failure, relay);
+});
+chrome.webNavigation.onCommitted.addListener(async ({ tabId, frameId, url, documentId, documentLifecycle }) => {
+  await ready;
+  if (documentLifecycle !== "active") return;
   // The debugger tells of this sooner, but only if the server has asked it to.
-  relay.arrived(tabId, url, frameId !== 0);
-  if (!frameId) await (state.shares[tabId] ? relay.resume(tabId) : relay.reconsider());
-});
-// A tab that the agent's own action opens is shared as its opener is. One that the person opens is not.
-chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId, tabId, url }) => {
-  const opener = relay?.targetOf(sourceTabId);
-  if (!relay || !opener || !state.isActing) return;
-  // No rule of the browser's holds for a new tab's first request, so one that is bound elsewhere stays the person's.
-  if (refusal(sourceTabId, url)) return relay.tellOfUnsharedTab(hostOf(url) || "an address");
-  state.shares[tabId] = { host: "", anySite: state.shares[sourceTabId].anySite, isAgents: true, usedAt: Date.now() };
-  relay.downloads.expect(url, opener);
-  publish();
-  await relay.attach(tabId, sourceTabId).catch(ignore);
+  relay?.arrived(tabId, url, frameId !== 0);
+  if (frameId) return;
+  pageShown(tabId, documentId);
+  await newTabs.pageLoaded(tabId, url);
+  // Back may have brought a page with a script out of the cache.
+  await endScripts([]);
+  if (!relay) await review();
+  else await (state.shares[tabId] ? relay.resume(tabId) : relay.reconsider());
 });
 chrome.downloads.onCreated.addListener((item) => relay?.downloads.created(item));
 chrome.downloads.onChanged.addListener(({ id }) => relay?.downloads.changed(id));

@@ -1,6 +1,6 @@
 // Reaches Tabyard on this computer. Each side proves that it knows the secret; pairing.py is the other half.
 
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 const GREETING_MS = 5000;
 
 export const OTHER_VERSION = "This extension and Tabyard are of different versions. Reload it on the extensions page.";

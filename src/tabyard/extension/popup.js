@@ -1,6 +1,6 @@
 // The person's side: pair, share, see what was done, and stop.
 
-import { hostOf } from "./reach.js";
+import { hostOf } from "./tabs.js";
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 const [activeTab] = await chrome.tabs.query({ active: true, currentWindow: true });

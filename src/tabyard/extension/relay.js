@@ -3,13 +3,13 @@
 import { Downloads } from "./downloads.js";
 import { permittedCommand, permittedEvent, permittedResult, Withheld } from "./permitted.js";
 import { refusal, review } from "./reach.js";
+import { isAgentsScript, noteScript } from "./scripts.js";
 import { beginActing, endActing, publish, sharedIds, state } from "./state.js";
+import { ignore } from "./tabs.js";
 
 /** @typedef {{sessionId: string, targetId: string}} Attachment */
 
 const ERROR_PAGE_ANSWERS_MS = 2000;
-
-export const ignore = () => {};
 
 export class Relay {
   /** By tab id. @type {Map<number, Attachment>} */
@@ -23,6 +23,8 @@ export class Relay {
   #hasJoined = false;
   /** Attaching takes several steps, and no two may overlap. @type {Promise<unknown>} */
   #queue = Promise.resolve();
+  /** A script waits until its page has been noted, and later commands wait behind it. @type {Promise<unknown>} */
+  #noting = Promise.resolve();
   #socket;
   downloads = new Downloads((method, params) => this.#send({ method, params }));
 
@@ -59,6 +61,11 @@ export class Relay {
   /** @param {string} place */
   tellOfUnsharedTab(place) {
     this.#send({ method: "Tabyard.openedUnshared", params: { place } });
+  }
+
+  /** @param {string} place */
+  tellOfBlockedTab(place) {
+    this.#send({ method: "Tabyard.blockedTab", params: { place } });
   }
 
   /** For when other tabs have changed which sites are shared, and which are private. */
@@ -123,6 +130,8 @@ export class Relay {
   /** @param {{id: number, method: string, params: any, sessionId?: string}} command */
   async #answer({ id, method, params, sessionId }) {
     try {
+      if (sessionId && isAgentsScript(method, params)) this.#noteScript(sessionId);
+      await this.#noting;
       const result = await (sessionId ? this.#forward(sessionId, method, params) : this.#asBrowser(method, params));
       this.#send({ id, sessionId, result: result ?? {} });
     } catch (error) {
@@ -131,11 +140,22 @@ export class Relay {
     }
   }
 
+  /** @param {string} sessionId */
+  #noteScript(sessionId) {
+    const tabId = this.#tabOf(sessionId);
+    if (this.#attached.has(tabId)) this.#noting = this.#noting.then(() => noteScript(tabId));
+  }
+
+  /** @param {string} sessionId */
+  #tabOf(sessionId) {
+    return this.#frames.get(sessionId) ?? this.#tabWith("sessionId", sessionId);
+  }
+
   /** Nothing is awaited before the command is sent, so that commands keep their order.
    * @param {string} sessionId @param {string} method @param {any} params */
   async #forward(sessionId, method, params) {
     const inFrame = this.#frames.has(sessionId);
-    const tabId = this.#frames.get(sessionId) ?? this.#tabWith("sessionId", sessionId);
+    const tabId = this.#tabOf(sessionId);
     if (!this.#attached.has(tabId)) throw new Withheld("that tab is no longer shared. Ask the user.");
     if (method.startsWith("Input.") || method === "Page.navigate") state.shares[tabId].usedAt = Date.now();
     const target = inFrame ? { tabId, sessionId } : { tabId };

@@ -11,6 +11,9 @@ const PUBLISHED_EVERY_MS = 100;
 export const state = {
   /** By tab id. @type {Record<number, Share>} */
   shares: {},
+  /** For each tab that was opened from a shared one but is not shared: its opener, and whether the agent may be why.
+   * @type {Record<number, {tabId: number, isAgents: boolean}>} */
+  openers: {},
   /** @type {Deed[]} */
   deeds: [],
   isConnected: false,

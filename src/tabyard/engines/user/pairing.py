@@ -25,7 +25,7 @@ from tabyard.errors import Blocked, InvalidSettings
 from tabyard.settings import Settings
 from tabyard.store import Store
 
-PROTOCOL = 1
+PROTOCOL = 2
 _RECORD = LOCAL_CALLER, "pairings", "extension"
 # Without the letters that look like digits. Sixteen give 80 bits.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"

@@ -32,6 +32,7 @@ class SharedTabs(PersonsBrowser):
         self._why_none = ""
         self.root.on("Tabyard.withdrawn", self._withdrawn)
         self.root.on("Tabyard.openedUnshared", self._opened_unshared)
+        self.root.on("Tabyard.blockedTab", self._blocked_tab)
 
     async def adopt_pages(self) -> None:
         await self.root.send("Tabyard.join")
@@ -59,6 +60,10 @@ class SharedTabs(PersonsBrowser):
     def _opened_unshared(self, event: Json) -> None:
         if gate := self._route.gate:
             gate.untold[str(event["place"])] = "opened in a new tab that is not shared with you"
+
+    def _blocked_tab(self, event: Json) -> None:
+        if gate := self._route.gate:
+            gate.untold[str(event["place"])] = "is not shared with you, so the new tab sent it nothing and was closed"
 
 
 async def connect(settings: Settings) -> SharedTabs:

@@ -258,3 +258,9 @@ def test_the_compose_file_is_valid_and_listens_on_loopback(tmp_path):
     assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
     [profile] = [option.removeprefix("seccomp=") for option in service["security_opt"] if option.startswith("seccomp")]
     assert compile_profile(ROOT / "deploy" / profile)
+
+
+def test_gateways_may_reach_the_proxy_to_tell_it_the_leases(render):
+    [rule] = render({})["NetworkPolicy", "tabyard-proxy"]["spec"]["ingress"]
+    peers = {peer["podSelector"]["matchLabels"]["app.kubernetes.io/component"] for peer in rule["from"]}
+    assert (peers, rule["ports"]) == ({"worker", "gateway"}, [{"port": 3128}])

@@ -78,7 +78,7 @@ def test_a_burst_waits_in_a_bounded_queue_and_the_autoscaler_answers_it(release,
             wait_for(lambda: len(living(plane.pods(WARM))) == 2, "the pool to follow the demand")
 
 
-def test_quotas_hold_across_replicas_and_expiry_leaves_nothing(release, storage, site, tmp_path):
+def test_quotas_hold_across_replicas_and_idle_sessions_free_them(release, storage, site, tmp_path):
     flags = ["--caller-sessions", "2", "--queue-wait", "0", "--session-idle", "4"]
     store, url = storage.env | {"TABYARD_STORE": storage.url}, site.page("<h1>Here</h1>")
     with (
@@ -104,10 +104,12 @@ def test_quotas_hold_across_replicas_and_expiry_leaves_nothing(release, storage,
             assert "# Here" in call(second, "snapshot", session=served[0])
             return len(release.plane.leases()) == 1
 
-        wait_for(only_the_busy_one_is_left, "the idle session to expire")
+        wait_for(only_the_busy_one_is_left, "the idle session to be parked")
         release.await_nothing_left()
+        for name in [*names, "other"]:
+            call(second, "close_page", all=True, session=name)
         assert call(first, "snapshot", session=served[0]).startswith("no_page")
-        wait_for(lambda: not any("checkpoints/" in name for name in {*storage.names()} - {*before}), "an empty store")
+        assert [name for name in {*storage.names()} - {*before} if name.startswith(("checkpoints/", "parked/"))] == []
 
 
 def test_lite_and_media_sessions_get_pods_of_their_pools(release, changed, site, tmp_path):

@@ -140,7 +140,7 @@ pools:
 # These hold only where the cluster's network plugin enforces NetworkPolicy.
 networkPolicy:
   enabled: true
-  # The addresses of other clusters' gateways, which may call workers too.
+  # The addresses of other clusters' gateways, which may call workers and proxies too.
   gatewayCidrs: []
   # What the proxy may reach besides public addresses. The setting allow_hosts must name those hosts too.
   privateCidrs: []

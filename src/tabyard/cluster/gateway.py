@@ -1,6 +1,7 @@
 """`tabyard gateway`: takes calls as one machine does, and has each run in its session's pod. It keeps nothing."""
 
 import asyncio
+import dataclasses
 import logging
 import tempfile
 import time
@@ -17,6 +18,7 @@ from tabyard.cluster.links import Links
 from tabyard.cluster.placement import Found, Placement
 from tabyard.cluster.reaching import Reached, Reaching
 from tabyard.cluster.region import Region
+from tabyard.cluster.rosters import keep_proxies_told
 from tabyard.dispatch.reception import Admitted, Reception
 from tabyard.dispatch.registry import Effect, Needs
 from tabyard.errand import PERSON_S
@@ -51,6 +53,7 @@ async def running(settings: Settings) -> AsyncIterator["Gateway"]:
         await asyncio.to_thread(gateway.leasing.checkpoints.prove)
         for region in regions:
             gateway.leasing.spawn(region.follow())
+            gateway.leasing.spawn(keep_proxies_told(region, settings))
         gateway.leasing.spawn(gateway.leasing.make_rounds())
         # Or a session in a cluster that has not been read yet would seem to be missing.
         await room.until(lambda: all(region.was_tried for region in regions), time.monotonic() + _STARTING_S)
@@ -149,15 +152,22 @@ class Gateway(Reception):
                     is_kept = reply.is_needed
         finally:
             self.links.keep(pod, link) if is_kept else link.drop()
+        # Data has no room for a notice.
+        is_data = forwarding.call.checked.get("format") in ("json", "csv")
+        warning = self.leasing.warning(lease) if reply.is_needed and not is_data else ""
         if isinstance(outcome, TabyardError):
+            outcome.message = "\n".join(filter(None, [outcome.message, warning]))
             raise outcome
-        return Result(text=f"{news}\n{outcome.text}") if news and type(outcome) is Result else outcome
+        notices = [news if type(outcome) is Result else "", warning]
+        return dataclasses.replace(outcome, text="\n".join(filter(None, [*notices, outcome.text])))
 
     async def _store_checkpoint(self, lease: Lease, content: bytes) -> bool:
         """Before the reply, so that no login that it confirms can be lost."""
         try:
             if content:
                 await asyncio.to_thread(self.leasing.checkpoints.save, lease, content)
+            if content and lease.was_parked:
+                await asyncio.to_thread(self.leasing.parked.delete, lease)
         except StorageFailed as error:
             metrics.UNSTORED.inc()
             logger.error("a checkpoint was not stored", extra={"reason": error.message})

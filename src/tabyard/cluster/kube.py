@@ -19,6 +19,7 @@ from tabyard.settings import Settings
 
 INSTANCE, COMPONENT = "app.kubernetes.io/instance", "app.kubernetes.io/component"
 STATE, POOL, CALLER, OWNER = (f"tabyard.dev/{name}" for name in ("state", "pool", "caller", "owner"))
+WAS_PARKED = "tabyard.dev/was-parked"
 _LISTING_S = 60
 _WATCH_S = 300
 
@@ -94,6 +95,8 @@ class Lease:
     renewed: float
     # 0 for no end.
     lasts: int
+    # The session is older than this Lease, and begins from what was kept when it was parked.
+    was_parked: bool = False
 
     @classmethod
     def of(cls, raw: Json) -> Self:
@@ -110,6 +113,7 @@ class Lease:
             _moment(spec.get("acquireTime") or meta["creationTimestamp"]),
             _moment(spec.get("renewTime") or meta["creationTimestamp"]),
             spec.get("leaseDurationSeconds", 0),
+            WAS_PARKED in meta.get("annotations", {}),
         )
 
 

@@ -1,11 +1,11 @@
-"""A session's Lease from renewal to its end."""
+"""A session's Lease from renewal to its end, which for an idle session is parking."""
 
 import asyncio
 import contextvars
 import logging
 import time
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Any
 
 from tabyard import telemetry
@@ -13,16 +13,19 @@ from tabyard.cluster import metrics, shown, wire
 from tabyard.cluster.keeping import Checkpoints
 from tabyard.cluster.kube import Lease, Outage, Outrun
 from tabyard.cluster.links import Links
+from tabyard.cluster.parked import ParkedSessions
 from tabyard.cluster.placement import RENEWALS, Found, Placement
 from tabyard.desk.traces import Traces
 from tabyard.dispatch.reception import Reception
 from tabyard.errors import StorageFailed
-from tabyard.sessions.expiry import reason_for_expiry
+from tabyard.sessions.expiry import LAST_WARNINGS_S, reason_for_expiry, seconds_to_warn_of, warning_of_expiry
 from tabyard.store import Store
 
 _ROUND_S = 1
 _SWEEP_S = 3600
 _ENDED_AT_ONCE = 16
+# Each replica sweeps when it has parked a session, and when a lifetime that it knows of ends.
+_PARKED_SWEEP_S = 60
 
 logger = logging.getLogger(__name__)
 
@@ -30,15 +33,38 @@ logger = logging.getLogger(__name__)
 class Leasing:
     def __init__(self, reception: Reception, placement: Placement, links: Links) -> None:
         self.checkpoints = Checkpoints(reception.settings)
+        self.parked = ParkedSessions(reception.settings)
         self._settings, self._accounts = reception.settings, reception.accounts
         self._placement, self._links = placement, links
         self._tasks: set[asyncio.Task[None]] = set()
         self._swept = float("-inf")
+        # Unix time.
+        self._parked_sweep_due = 0.0
+        # The uids of the Leases whose agent was told that the lifetime ends.
+        self._warned: set[str] = set()
 
     def expiry(self, lease: Lease) -> str:
-        """Why it has ended, if it has."""
-        now = time.time()
-        return reason_for_expiry(self._settings, 0 < lease.lasts < now - lease.renewed, now - lease.opened)
+        """Why it has ended, if it has. An idle session ends only where none may be parked."""
+        is_over = self.is_idle(lease) and not self._settings.max_parked_sessions
+        return reason_for_expiry(self._settings, is_over, time.time() - lease.opened)
+
+    def is_idle(self, lease: Lease) -> bool:
+        return 0 < lease.lasts < time.time() - lease.renewed
+
+    def warning(self, lease: Lease) -> str:
+        """Of the lifetime's end: once by each replica, and at the last with every reply."""
+        left = seconds_to_warn_of(self._settings, time.time() - lease.opened)
+        if left is None or (left >= LAST_WARNINGS_S and lease.uid in self._warned):
+            return ""
+        self._warned.add(lease.uid)
+        return warning_of_expiry(left)
+
+    def saved_state(self, lease: Lease) -> tuple[bytes, bool]:
+        """What a fresh pod restores the session from, and whether that was kept at parking. It blocks."""
+        # In this order, since the parked record is deleted once there is a checkpoint.
+        parked = self.parked.load(lease)
+        checkpoint = self.checkpoints.load(lease)
+        return (checkpoint, False) if checkpoint else (parked, bool(parked))
 
     @contextmanager
     def in_use(self, found: Found) -> Iterator[None]:
@@ -71,6 +97,62 @@ class Leasing:
         telemetry.EXPIRED.inc()
         logger.info("session expired", extra={"lease": found.lease.name, "reason": self.expiry(found.lease)})
         await self._clear(found.lease, trace)
+
+    async def park(self, found: Found) -> None:
+        """Stores an idle session, and gives back its pod and Lease. Raises `Outrun` as `expire` does.
+
+        A session that is busy, or that cannot be stored, keeps its pod for another idle period.
+        """
+        region, lease = found
+        async with AsyncExitStack() as stack:
+            is_busy, content = await self._last_checkpoint(found, stack)
+            if is_busy:
+                return await region.renew(lease)
+            trace = await self.trace_of(found) if self._settings.console else b""
+            # A replica that comes second must not store a session that has gone on, or ended, since.
+            if await region.read(lease.name) != lease:
+                raise Outrun
+            try:
+                is_kept = await asyncio.to_thread(self._move_to_parked, lease, content)
+            except StorageFailed as error:
+                metrics.UNSTORED.inc()
+                logger.error("an idle session was not parked", extra={"lease": lease.name, "reason": error.message})
+                return await region.renew(lease)
+            await region.delete(lease, unless_changed=True)
+        self._parked_sweep_due = 0
+        logger.info("session parked" if is_kept else "an empty session was ended", extra={"lease": lease.name})
+        await self._keep_trace(lease, trace)
+
+    async def _last_checkpoint(self, found: Found, stack: AsyncExitStack) -> tuple[bool, bytes | None]:
+        """Whether the session is busy, and its state, or None if its pod gives none. `stack` keeps the link open."""
+        with suppress(wire.Broken, TimeoutError):
+            if pod := found.region.pod_of(found.lease):
+                link = await stack.enter_async_context(self._links.opened(pod, "parking"))
+                async with asyncio.timeout(self._settings.cluster_patience + 2 * wire.PARKING_S):
+                    return (await link.receive(wire.Parking)).is_busy, await link.blob()
+        return False, None
+
+    def _move_to_parked(self, lease: Lease, content: bytes | None) -> bool:
+        """Returns whether there was a session to keep: a first call that was cancelled may have left none."""
+        if content is None:
+            content = self.saved_state(lease)[0]
+        if content:
+            self.parked.save(lease, content)
+        else:
+            self.parked.delete(lease)
+        self.checkpoints.delete(lease)
+        return bool(content)
+
+    async def _sweep_parked(self, live: set[str]) -> None:
+        self._parked_sweep_due = time.time() + _PARKED_SWEEP_S
+        try:
+            kept, expired, next_end = await asyncio.to_thread(self.parked.sweep, live)
+        except StorageFailed as error:
+            logger.error("the parked sessions were not swept", extra={"reason": error.message})
+            return
+        self._parked_sweep_due = min(self._parked_sweep_due, next_end)
+        telemetry.PARKED.set(kept)
+        telemetry.EXPIRED.inc(expired)
 
     async def trace_of(self, found: Found) -> bytes:
         with suppress(wire.Broken, TimeoutError):
@@ -110,13 +192,17 @@ class Leasing:
         ending += [each.delete(lease) for each in regions if each.is_up for lease in each.given_up.values()]
         for start in range(0, len(ending), _ENDED_AT_ONCE):
             await asyncio.gather(*ending[start : start + _ENDED_AT_ONCE])
+        present = [lease for region in regions for lease in region.sessions()]
+        self._warned &= {lease.uid for lease in present}
+        if time.time() >= self._parked_sweep_due:
+            await self._sweep_parked({lease.name for lease in present})
         if all(region.is_up for region in regions) and time.monotonic() > self._swept + _SWEEP_S:
             self._swept = time.monotonic()
             with suppress(StorageFailed):
                 await asyncio.to_thread(self.checkpoints.sweep, [found.lease for found in sessions])
 
     def _is_due(self, found: Found) -> bool:
-        return found.region.may_expire and bool(self.expiry(found.lease))
+        return found.region.may_expire and (bool(self.expiry(found.lease)) or self.is_idle(found.lease))
 
     def _successor(self, found: Found) -> Found | None:
         best = self._placement.known(found.lease.name) if len(self._placement.regions) > 1 else None
@@ -132,17 +218,24 @@ class Leasing:
                 # The checkpoint is the successor's now, even while that has no pod.
                 await found.region.delete(found.lease, unless_changed=True)
             elif self._is_due(found):
-                await self.expire(found)
+                await (self.expire(found) if self.expiry(found.lease) else self.park(found))
 
     async def _clear(self, lease: Lease, trace: bytes) -> None:
         try:
             await asyncio.to_thread(self.checkpoints.delete, lease)
+            await asyncio.to_thread(self.parked.forget, lease.name)
+        except StorageFailed as error:
+            logger.error("a session was not cleared from the store", extra={"reason": error.message})
+        await self._keep_trace(lease, trace)
+
+    async def _keep_trace(self, lease: Lease, trace: bytes) -> None:
+        try:
             if trace and (owner := self._placement.owner_of(lease)):
                 with suppress(ValueError, RecursionError):
                     whole = shown.trace(wire.parsed(trace), lease, owner[1], self._accounts.of(owner[0]).redactor)
                     await asyncio.to_thread(Traces(Store(self._settings), owner[0]).save, whole)
         except StorageFailed as error:
-            logger.error("a session was not cleared from the store", extra={"reason": error.message})
+            logger.error("a session's trace was not stored", extra={"reason": error.message})
 
     def _publish(self, sessions: int) -> None:
         telemetry.SESSIONS.set(sessions)

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from tabyard.cluster import wire
 from tabyard.cluster.keeping import BucketFiles
@@ -19,14 +19,33 @@ from tabyard.flows.as_tool import FlowTool
 from tabyard.hosts import checked_origin, place_of
 from tabyard.intent.model import provider_of
 from tabyard.sessions.account import Account
-from tabyard.sessions.logins import checked_name
+from tabyard.sessions.logins import Login, checked_name
 from tabyard.settings import Settings
 from tabyard.view import templates
 
 _MOST_QUESTIONS = 60
 _TYPING = ("type_text", "fill_form", "act")
+_OPENING = ("open_page", "navigate")
+_LOGIN_IN_URL = re.compile(r"(?:\w+://)?([^/?#]*)@")
 _UPLOADING = ("fill_form", "interact", "act")
-_LOGIN = TypeAdapter(tuple[list[dict[str, Any]], dict[str, dict[str, str]]])
+
+
+class _Store(BaseModel, extra="allow"):
+    name: str
+    records: list[dict[str, Any]]
+
+
+class _Database(BaseModel):
+    name: str
+    version: int
+    stores: list[_Store]
+
+
+class _Login(BaseModel):
+    cookies: list[dict[str, Any]]
+    local_storage: dict[str, dict[str, str]]
+    session_storage: dict[str, dict[str, str]] = {}
+    indexed_db: dict[str, list[_Database]] = {}
 
 
 class _Opening(BaseModel):
@@ -57,14 +76,15 @@ class Lending(AsyncExitStack):
                 self.push(copy)
                 return path
             if want.kind == "secret" and name in own.secret_origins and own.secret_origins[name]:
-                self._require(any(f"%{name}%" in text for text in self._texts(_TYPING, "type", "fill")), want)
+                self._require(any(f"%{name}%" in text for text in self._texts_with_secrets()), want)
                 given = await own.secret(name)
             elif want.kind == "login" and name in self._logins("load"):
                 given = (login := await own.load_login(name)), await own.holds_secret(login)
             elif want.kind == "save_login" and name in self._logins("save"):
-                sent = wire.parsed(content)
-                _LOGIN.validate_python((sent["cookies"], sent["local_storage"]))
-                await own.save_login(name, {"cookies": sent["cookies"], "local_storage": sent["local_storage"]})
+                sent = _Login.model_validate(wire.parsed(content))
+                await own.save_login(name, cast(Login, sent.model_dump(exclude_unset=True)))
+            elif want.kind == "screening":
+                given = await self._secrets_in(content)
             elif want.kind == "site_token" and name in own.token_origins:
                 given = await own.site_token(name)
             elif want.kind == "signature" and not self._account.policy.refuse_name(*place_of(checked_origin(name))):
@@ -89,11 +109,22 @@ class Lending(AsyncExitStack):
         may_use = call.tool.name in tools or call.tool.tool_set == "plugins"
         return list(_strings(call.checked)) if may_use else []
 
+    def _texts_with_secrets(self) -> list[str]:
+        """What the call types, and the `user:password` of the URLs that it opens."""
+        logins = (_LOGIN_IN_URL.match(text.strip()) for text in self._texts(_OPENING, "open"))
+        return [*self._texts(_TYPING, "type", "fill"), *(login[1] for login in logins if login)]
+
     def _logins(self, operation: str) -> list[str]:
         checked = self._call.checked
         if self._call.tool.name == "session_state":
             return [checked_name(checked["name"])] if checked["operation"] == operation else []
         return [text.strip().lower() for text in self._texts((), "load_login")] if operation == "load" else []
+
+    async def _secrets_in(self, content: bytes) -> list[str]:
+        """Only whole ones, which the worker has in this text already."""
+        text, redactor = content.decode(errors="surrogatepass"), self._account.belongings.configured
+        found = await asyncio.to_thread(lambda: {text[start:end] for start, end in redactor.spans(text)})
+        return sorted(found)
 
     async def _ask_model(self, said: _Said) -> Any:
         self._questions += 1

@@ -3,18 +3,16 @@
 import asyncio
 import base64
 import logging
-import time
 from collections import Counter
 from collections.abc import Awaitable
 from contextlib import closing, suppress
 
 import h11
-import jwt
 
 from tabyard import telemetry
+from tabyard.cluster import credentials
 from tabyard.cluster.health import answering_probes
 from tabyard.console.listening import listen_as_set
-from tabyard.errors import InvalidSettings
 from tabyard.hosts import address_in, checked_origin, place_of
 from tabyard.network.addresses import own_ports
 from tabyard.network.dialling import Dialler, Forbidden, Line, Unreachable
@@ -23,19 +21,8 @@ from tabyard.network.policy import Policy
 from tabyard.settings import Settings
 
 _GREETING_S = 10
-_AUDIENCE = "tabyard-proxy"
 
 logger = logging.getLogger(__name__)
-
-
-def key_of(settings: Settings) -> str:
-    if not settings.proxy_key:
-        raise InvalidSettings("the gateway and the proxy must share a key. Set TABYARD_PROXY_KEY, as the chart does.")
-    return settings.proxy_key.get_secret_value()
-
-
-def credential(key: str, caller: str, lease: str, seconds: float) -> str:
-    return jwt.encode({"aud": _AUDIENCE, "sub": caller, "sid": lease, "exp": int(time.time() + seconds)}, key, "HS256")
 
 
 async def serve(settings: Settings, stopping: Awaitable[object]) -> None:
@@ -55,7 +42,9 @@ class _Proxy:
     def __init__(self, settings: Settings) -> None:
         self.dialler = Dialler(settings)
         self.tunnels: set[asyncio.Task[None]] = set()
-        self._settings, self._key = settings, key_of(settings)
+        self._settings, self._key = settings, credentials.key_of(settings)
+        self._roster = credentials.Roster()
+        self._admitted: dict[asyncio.Task[None], tuple[credentials.Credential, Line]] = {}
         self._open = Counter[str]()
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -69,31 +58,51 @@ class _Proxy:
 
         try:
             request = await asyncio.wait_for(_read_request(client.reader), _GREETING_S)
+            if request.method == b"PUT":
+                is_taken = await self._take_roster(request, client.reader)
+                return answer(204, "Taken") if is_taken else answer(403, "Only a gateway may send the roster")
             host, port = place_of(checked_origin(f"http://{request.target.decode()}"))
         except (OSError, EOFError, ValueError, asyncio.LimitOverrunError, h11.ProtocolError):
             return answer(400, "Only CONNECT HOST:PORT is served")
-        if not (claims := self._claims(dict(request.headers).get(b"proxy-authorization", b""))):
+        if not (credential := self._credential(dict(request.headers).get(b"proxy-authorization", b""))):
             return answer(407, "A session's credential is needed")
-        if self._open[session := claims["sid"]] >= MOST_TUNNELS:
+        if self._open[session := credential.lease] >= MOST_TUNNELS:
             return answer(502, "INSUFFICIENT_RESOURCES")
         self._open[session] += 1
+        tunnel = asyncio.current_task()
+        assert tunnel
+        self._admitted[tunnel] = credential, client
         try:
-            site = await self._dial(Policy(self._settings, claims["sub"], is_remote=True), host, port)
+            site = await self._dial(Policy(self._settings, credential.caller, is_remote=True), host, port)
             answer(200, "Connected")
             await carry(client, site, _count)
         except Forbidden as error:
-            logger.info("refused", extra={"caller": claims["sub"], "lease": session, "reason": str(error)})
+            logger.info("refused", extra={"caller": credential.caller, "lease": session, "reason": str(error)})
             answer(403, str(error))
         except Unreachable as error:
             answer(502, str(error))
         finally:
+            del self._admitted[tunnel]
             self._open -= Counter([session])
 
-    def _claims(self, header: bytes) -> dict[str, str] | None:
-        with suppress(ValueError, jwt.PyJWTError):
+    def _credential(self, header: bytes) -> credentials.Credential | None:
+        with suppress(ValueError):
             token = base64.b64decode(header.removeprefix(b"Basic ")).partition(b":")[2]
-            return jwt.decode(token, self._key, ["HS256"], {"require": ["exp", "sub", "sid"]}, audience=_AUDIENCE)
+            if (credential := credentials.read_credential(self._key, token)) and self._roster.admits(credential):
+                return credential
         return None
+
+    async def _take_roster(self, request: h11.Request, reader: asyncio.StreamReader) -> bool:
+        """Cuts the tunnels of the Leases that have ended. Returns whether a gateway sent it."""
+        token = dict(request.headers).get(b"authorization", b"").removeprefix(b"Bearer ")
+        if not (head := credentials.read_roster_head(self._key, token)):
+            return False
+        self._roster.update(head, await asyncio.wait_for(reader.readexactly(head.size), _GREETING_S))
+        for tunnel, (credential, client) in self._admitted.items():
+            if not self._roster.admits(credential):
+                client.writer.transport.abort()
+                tunnel.cancel()
+        return True
 
     async def _dial(self, policy: Policy, host: str, port: int) -> Line:
         if reason := policy.refuse_name(host, port):
@@ -108,7 +117,7 @@ class _Proxy:
 async def _read_request(reader: asyncio.StreamReader) -> h11.Request:
     parser = h11.Connection(h11.SERVER)
     parser.receive_data(await reader.readuntil(b"\r\n\r\n"))
-    if not isinstance(request := parser.next_event(), h11.Request) or request.method != b"CONNECT":
+    if not isinstance(request := parser.next_event(), h11.Request) or request.method not in (b"CONNECT", b"PUT"):
         raise ValueError
     return request
 

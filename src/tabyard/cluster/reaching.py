@@ -1,27 +1,28 @@
 """From a call to a pod that has its session: found, claimed or restored, and asked whether it lives."""
 
 import asyncio
+import dataclasses
 import logging
 import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from tabyard.cluster import metrics, proxy, wire
+from tabyard.cluster import credentials, metrics, wire
 from tabyard.cluster.kube import Lease, Outage, Outrun
 from tabyard.cluster.leasing import Leasing
 from tabyard.cluster.links import Link, Links
 from tabyard.cluster.placement import Found, Held, Placement, Vanished
 from tabyard.dispatch.reception import Admitted, Reception
 from tabyard.dispatch.registry import Needs
-from tabyard.errors import NoPage, Unsupported
+from tabyard.errors import NoPage, StorageFailed, Unsupported
 from tabyard.hosts import HostPattern, place_of
 from tabyard.network.urls import web_url
 from tabyard.results import Result
-from tabyard.sessions.expiry import expired, news_of_expiry
+from tabyard.sessions.expiry import cause_of_parking, expired, news_of_expiry, reason_for_dropping, reason_for_expiry
 from tabyard.view.quoting import quote
 
-_CREDENTIAL_S = 86400
+_UNSURE = "This session is new, with no cookies: the store could not be asked for a parked one of its name."
 
 logger = logging.getLogger(__name__)
 
@@ -33,11 +34,21 @@ class Reached(NamedTuple):
     news: str
 
 
+class _Lookup(NamedTuple):
+    found: Found | None
+    # The Lease to make if there is none.
+    draft: Lease | None
+    # Why the last session of this name ended.
+    expiry: str = ""
+    # The store did not say whether a session of this name is parked.
+    is_unsure: bool = False
+
+
 class Reaching:
     def __init__(self, reception: Reception, placement: Placement, leasing: Leasing, links: Links) -> None:
         self._settings, self._accounts = reception.settings, reception.accounts
         self._placement, self._leasing, self._links = placement, leasing, links
-        self._proxy_key = proxy.key_of(self._settings)
+        self._proxy_key = credentials.key_of(self._settings)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def reach(self, call: Admitted) -> Reached | Result | None:
@@ -45,10 +56,13 @@ class Reaching:
         began, caller, session = time.monotonic(), call.caller, call.checked["session"]
         name = self._placement.name_of(caller, session)
         async with self._locks.setdefault(name, asyncio.Lock()):
-            found, draft, expiry = await self._find(call, name)
+            found, draft, expiry, is_unsure = await self._find(call, name)
             if found and _ends_session(call) and not found.region.pod_of(found.lease):
                 await self._leasing.release(found)
                 return Result(text="The session has ended; its pod had been lost.")
+            if not found and draft and draft.was_parked and _ends_session(call):
+                await asyncio.to_thread(self._leasing.parked.forget, name)
+                return Result(text="Closed every tab; the session has ended.")
             try:
                 held = await self._placement.settle(found, draft, name, caller)
             except Vanished:
@@ -61,23 +75,54 @@ class Reaching:
             metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
             facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
             logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.seen.session})
-        return Reached(held, link, expiry and news_of_expiry(expiry))
+        return Reached(held, link, _UNSURE if is_unsure else expiry and news_of_expiry(expiry))
 
-    async def _find(self, call: Admitted, name: str) -> tuple[Found | None, Lease | None, str]:
-        """The session's Lease; the one to make if there is none; and why the last one ended."""
+    async def _find(self, call: Admitted, name: str) -> _Lookup:
         placement, may_start, expiry = self._placement, _may_start(call), ""
         found = placement.known(name) or (None if may_start else await placement.read(name))
         while found and found.region.may_expire and (expiry := self._leasing.expiry(found.lease)):
             with suppress(Outrun, Outage):
                 await self._leasing.expire(found)
             found = await placement.read(name)
+        while found and found.region.may_expire and self._leasing.is_idle(found.lease) and not _ends_session(call):
+            # The reaper is about to park it, which a call must not run beside.
+            with suppress(Outrun, Outage):
+                await self._leasing.park(found)
+            before, found = found, await placement.read(name)
+            if found == before:
+                break
+        is_unsure = False
+        if not found:
+            try:
+                lookup = await self._find_parked(call, name)
+            except StorageFailed:
+                if not may_start:
+                    raise
+                is_unsure = True
+            else:
+                if lookup.draft:
+                    return lookup
+                expiry = expiry or lookup.expiry
         if not found and not all(region.is_up for region in placement.regions):
             saved: Any = await asyncio.to_thread(self._leasing.checkpoints.latest, name)
             if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
                 facts = saved["pool"], saved["moves"] + 1, saved["opened"]
-                return None, placement.draft(call.caller, call.checked["session"], *facts), ""
+                return _Lookup(None, placement.draft(call.caller, call.checked["session"], *facts))
         draft = placement.draft(call.caller, call.checked["session"], self._pool_for(call)) if may_start else None
-        return found, draft, expiry
+        return _Lookup(found, draft, expiry, is_unsure)
+
+    async def _find_parked(self, call: Admitted, name: str) -> _Lookup:
+        if not (parked := await asyncio.to_thread(self._leasing.parked.find, name)):
+            return _Lookup(None, None)
+        expiry = reason_for_expiry(self._settings, False, time.time() - parked.opened)
+        if parked.is_dropped:
+            expiry = reason_for_dropping(self._settings)
+        if not expiry:
+            draft = self._placement.draft(call.caller, call.checked["session"], parked.pool, opened=parked.opened)
+            return _Lookup(None, dataclasses.replace(draft, was_parked=True))
+        if _may_start(call) or call.tool.name == "close_page":
+            await asyncio.to_thread(self._leasing.parked.forget, name)
+        return _Lookup(None, None, expiry)
 
     def _pool_for(self, call: Admitted) -> str:
         engine, pools = call.checked.get("engine") or self._settings.engine, self._settings.pools
@@ -101,8 +146,7 @@ class Reaching:
     async def _greet(self, held: Held, caller: str, session: str, is_ending: bool) -> Link | None:
         region, lease, pod = held
         own, proxies = self._accounts.of(caller).belongings, list(region.proxies.values())
-        # A long call, or a person at the console, keeps the Lease but brings no new credential.
-        token = proxy.credential(self._proxy_key, caller, lease.name, max(lease.lasts, _CREDENTIAL_S))
+        token = credentials.sign_credential(self._proxy_key, caller, lease)
         hello = wire.Hello(
             caller=caller,
             session=session,
@@ -110,16 +154,19 @@ class Reaching:
             secret_origins={name: list(origins) for name, origins in own.secret_origins.items()},
             token_origins={name: list(origins) for name, origins in own.token_origins.items()},
             signs=own.signs,
+            masks=bool(own.configured),
         )
         link, state = None, ""
         try:
             link, state = await self._links.greet(pod, hello)
             if state == "fresh":
                 # A session whose checkpoint cannot be read can still be ended.
-                is_wanted = lease.moves and not is_ending
-                saved = await asyncio.to_thread(self._leasing.checkpoints.load, lease) if is_wanted else b""
+                saved, was_parked = b"", False
+                if (lease.moves or lease.was_parked) and not is_ending:
+                    saved, was_parked = await asyncio.to_thread(self._leasing.saved_state, lease)
+                cause = cause_of_parking(self._settings.session_idle) if was_parked else ""
                 async with asyncio.timeout(self._settings.cluster_patience + self._settings.timeout * bool(saved)):
-                    await link.send(wire.Begin(), saved)
+                    await link.send(wire.Begin(cause=cause), saved)
                     state = (await link.receive(wire.State)).state
         except (wire.Broken, TimeoutError) as error:
             state = "silent" if isinstance(error, TimeoutError) else str(error)

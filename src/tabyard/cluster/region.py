@@ -109,7 +109,8 @@ class Region:
         spec: Json = {"holderIdentity": wanted.pod, "leaseTransitions": wanted.moves}
         spec |= {"acquireTime": kube.micro_time(wanted.opened), "renewTime": kube.micro_time(time.time())}
         spec |= {"leaseDurationSeconds": wanted.lasts} if wanted.lasts else {}
-        meta = {"name": wanted.name, "labels": labels, "annotations": {kube.OWNER: wanted.owner}}
+        annotations = {kube.OWNER: wanted.owner} | ({kube.WAS_PARKED: "true"} if wanted.was_parked else {})
+        meta = {"name": wanted.name, "labels": labels, "annotations": annotations}
         return await self._write(self.leases, "POST", wanted.name, {"metadata": meta, "spec": spec})
 
     async def point(self, lease: Lease, pod: Pod, moves: int) -> Lease:

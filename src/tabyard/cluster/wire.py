@@ -20,6 +20,8 @@ from tabyard.settings import MIB, Settings
 
 LARGEST_MESSAGE = 2 * MIB
 LARGEST_RECORD = 32 * MIB
+# How long a worker may take to read a session for parking.
+PARKING_S = 15
 _PIECE = MIB
 _MOST_VALUES = 1_000_000
 
@@ -54,6 +56,8 @@ class Hello(BaseModel):
     secret_origins: dict[str, list[str]]
     token_origins: dict[str, list[str]]
     signs: bool
+    # Whether the gateway has secrets, for which the worker is to have its text screened.
+    masks: bool = False
 
 
 class State(BaseModel):
@@ -64,6 +68,16 @@ class State(BaseModel):
 
 class Begin(BaseModel):
     """A blob follows: the session's checkpoint, or nothing for a new session."""
+
+    # Completes "Restored after", for a session that was parked.
+    cause: str = ""
+
+
+class Parking(BaseModel):
+    """Answers a gateway that finds the session idle. A blob follows: its last checkpoint, or nothing."""
+
+    # A call, a request or a download is still going on.
+    is_busy: bool
 
 
 class Call(BaseModel):
@@ -91,7 +105,7 @@ class Want(BaseModel):
     """A blob follows, and Given answers it."""
 
     number: int
-    kind: Literal["secret", "site_token", "signature", "upload", "login", "save_login", "model"]
+    kind: Literal["secret", "site_token", "signature", "upload", "login", "save_login", "model", "screening"]
     name: _Text
 
 

@@ -70,6 +70,7 @@ class Document:
 
     async def result(self, told: asyncio.Future[Json], is_masked: bool = True) -> Any:
         text = _unwrap(await self.answer(told))["value"]
+        await self._secrets.prepare(text)
         report = json.loads(text)
         if is_masked and any(self._secrets.spans(text)):
             report = self._masked(text, report.get("cuts", []))

@@ -44,6 +44,12 @@ spec:
       from:
         - podSelector:
             matchLabels: {{- include "tabyard.component" (list . "worker") | nindent 14 }}
+        # They tell it which Leases there are.
+        - podSelector:
+            matchLabels: {{- include "tabyard.component" (list . "gateway") | nindent 14 }}
+        {{- range $policy.gatewayCidrs }}
+        - ipBlock: {cidr: {{ quote . }}}
+        {{- end }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
       to: {{- toYaml $policy.dns | nindent 8 }}

@@ -6,13 +6,13 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from tabyard.cluster import wire
 from tabyard.cluster.worker.job import Job, running_job
+from tabyard.cluster.worker.screening import Screen
 from tabyard.errors import Blocked, NotFound, TabyardError
 from tabyard.intent.model import Answer
-from tabyard.secrets import Redactor
 from tabyard.sessions.belongings import Belongings
 from tabyard.sessions.file_names import safe_name
 from tabyard.sessions.logins import Login
@@ -25,7 +25,8 @@ def no_gateway() -> Blocked:
 
 class Borrowed(Belongings):
     def __init__(self, settings: Settings, caller: str, connected: list[Job]) -> None:
-        super().__init__(settings, caller, Redactor(), None)
+        self.screen = Screen(self._secrets_in)
+        super().__init__(settings, caller, self.screen, None)
         self.conversation = self._conversation
         self._connected = connected
         self._site_tokens: dict[str, tuple[str, float]] = {}
@@ -34,18 +35,19 @@ class Borrowed(Belongings):
 
     def learn(self, hello: wire.Hello) -> None:
         self.secret_origins, self.token_origins, self.signs = hello.secret_origins, hello.token_origins, hello.signs
+        self.screen.is_on = hello.masks
 
     async def secret(self, name: str) -> str:
         if (value := str(await self._borrow("secret", name))) not in self._masked:
             self._masked.add(value)
-            self.configured.add(value)
+            self.screen.add(value)
         return value
 
     async def site_token(self, name: str) -> tuple[str, float]:
         if time.time() >= self._site_tokens.get(name, ("", 0))[1]:
             token, until = await self._borrow("site_token", name)
             self._site_tokens[name] = token, until
-            self.configured.remember(token)
+            self.screen.remember(token)
         return self._site_tokens[name]
 
     async def signature(self, url: str) -> dict[str, str]:
@@ -55,7 +57,7 @@ class Borrowed(Belongings):
 
     async def load_login(self, name: str) -> Login:
         login, self._login_holds_secret = await self._borrow("login", name)
-        return Login(cookies=login["cookies"], local_storage=login["local_storage"])
+        return cast(Login, login)
 
     async def holds_secret(self, login: Login) -> bool:
         return self._login_holds_secret
@@ -76,8 +78,11 @@ class Borrowed(Belongings):
     async def _conversation(self, role: str, schema: dict[str, Any]) -> AsyncIterator["_Talk"]:
         yield _Talk(self, {"role": role, "schema": schema})
 
+    async def _secrets_in(self, text: str) -> list[str]:
+        return list(await self._borrow("screening", "", text.encode(errors="surrogatepass")))
+
     async def _borrow(self, kind: str, name: str, content: Any = None) -> Any:
-        file = await self._want(kind, name, json.dumps(content).encode())
+        file = await self._want(kind, name, content if isinstance(content, bytes) else json.dumps(content).encode())
         try:
             return json.loads(file.read_bytes())
         finally:

@@ -10,19 +10,22 @@ from typing import Any
 from pydantic import BaseModel
 
 from tabyard.cluster import wire
+from tabyard.cluster.worker.screened_call import run_screened
+from tabyard.cluster.worker.screening import Screen
 from tabyard.dispatch.audit import AuditLog
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errand import Errand
 from tabyard.errors import TabyardError
 from tabyard.results import Result
 from tabyard.secrets import Redactor
+from tabyard.sessions.session import Session
 from tabyard.view.quoting import readable
 
 running_job: ContextVar["Job"] = ContextVar("job")
 
 
 class Job:
-    def __init__(self, dispatcher: Dispatcher, call: wire.Call, caller: str) -> None:
+    def __init__(self, dispatcher: Dispatcher, call: wire.Call, owner: tuple[str, str], screen: Screen) -> None:
         self.call = call
         # Each message with its blobs. None says that a reply is due.
         self.outbox: asyncio.Queue[tuple[BaseModel, list[bytes]] | None] = asyncio.Queue()
@@ -33,7 +36,7 @@ class Job:
         self._answer: asyncio.Future[bool] | None = None
         self._wanted: dict[int, asyncio.Future[Path]] = {}
         self._numbers = itertools.count()
-        self.task = asyncio.create_task(self._run(dispatcher, caller))
+        self.task = asyncio.create_task(self._run(dispatcher, owner, screen))
         self.task.add_done_callback(lambda _: self.outbox.put_nowait(None))
 
     def answer(self, is_yes: bool) -> None:
@@ -64,12 +67,18 @@ class Job:
             if not waiting.done():
                 waiting.set_exception(error)
 
-    async def _run(self, dispatcher: Dispatcher, caller: str) -> Result | TabyardError:
+    async def _run(self, dispatcher: Dispatcher, owner: tuple[str, str], screen: Screen) -> Result | TabyardError:
+        async def run() -> Result | TabyardError:
+            try:
+                return await dispatcher.call(self.call.tool, self.call.arguments, owner[0], self.errand)
+            except TabyardError as error:
+                return error
+
+        def session() -> Session | None:
+            return seat.session if (seat := dispatcher.sessions.seat(*owner)) else None
+
         running_job.set(self)
-        try:
-            return await dispatcher.call(self.call.tool, self.call.arguments, caller, self.errand)
-        except TabyardError as error:
-            return error
+        return await run_screened(run, dispatcher.tools.get(self.call.tool), screen, session)
 
     async def _ask(self, question: str) -> bool:
         self._answer = asyncio.get_running_loop().create_future()

@@ -39,6 +39,8 @@ def dispatcher_for(settings: Settings) -> Dispatcher:
         raise InvalidSettings("a worker must know its pod. Set TABYARD_POD_UID, as the Helm chart does.")
     # The gateway limits the rate and keeps the store, and the Deployment decides how long a pod waits.
     changes = {"rate_limit": 0, "store": None, "pool_idle": 0, "warm": True}
+    # The gateway parks the session and ends it, by its Lease.
+    changes |= {"session_idle": 0, "session_lifetime": 0}
     # The model hub is out of its reach.
     changes["semantic"] = settings.semantic and Path(settings.semantic_model).is_dir()
     settings = settings.model_copy(update=changes)
@@ -108,6 +110,7 @@ def _routes(dispatcher: Dispatcher, tenancy: Tenancy) -> list[WebSocketRoute]:
             await viewing.view(dispatcher, watched, socket, first, viewer())
 
     handlers = {"calls": _with_wire(calls), "trace": _with_wire(trace), "row": endpoint(row), "view": endpoint(view)}
+    handlers["parking"] = _with_wire(tenancy.prepare_parking)
     # An address can pass to another pod before a gateway has heard of it.
     return [WebSocketRoute(f"/{dispatcher.settings.pod_uid}/{name}", handler) for name, handler in handlers.items()]
 

@@ -15,6 +15,7 @@ from tabyard.cluster.worker.borrowing import Borrowed, no_gateway
 from tabyard.cluster.worker.job import Job
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.dispatch.files import for_remote
+from tabyard.dispatch.registry import Effect
 from tabyard.errors import Expired, NotFound, StorageFailed, TabyardError
 from tabyard.flows import files as flow_files
 from tabyard.intent_results import SavedFlow
@@ -45,6 +46,7 @@ class Tenancy:
         # Checkpoints reach the store in the order in which they were taken.
         self._storing = asyncio.Lock()
         self._stored: Json | None = None
+        self._parking = asyncio.Lock()
         self._reported = 0, 0.0
 
     async def converse(self, line: wire.Wire) -> None:
@@ -62,7 +64,7 @@ class Tenancy:
             async with asyncio.timeout(_GATEWAY_S + self._settings.timeout):
                 await line.send(wire.State(state="bound" if self._has_begun else "fresh"))
                 if isinstance(call := await line.receive(wire.Begin, wire.Call), wire.Begin):
-                    await self._begin(await line.blob())
+                    await self._begin(await line.blob(), call.cause)
                     await line.send(wire.State(state="spent" if self.is_spent else "bound"))
                     call = await line.receive(wire.Call)
             assert isinstance(call, wire.Call)
@@ -71,6 +73,24 @@ class Tenancy:
             self._talking -= 1
             self._unanswered.discard(id(line))
             self._ended.notify()
+
+    async def prepare_parking(self, line: wire.Wire) -> None:
+        """Gives a gateway the session's last checkpoint. The session goes on until its Lease is deleted."""
+        # Every replica finds the session idle at once. The others wait here until the first has hung up.
+        async with self._parking:
+            if self.is_spent or not self._has_begun:
+                return
+            assert self.owner
+            seat = self._dispatcher.sessions.seat(*self.owner)
+            is_busy = bool(self._jobs or (seat and seat.is_transferring))
+            content = b""
+            if seat and not is_busy:
+                async with deadline.limit(wire.PARKING_S):
+                    content = await checkpoint.take_last(seat)
+            # The gateway deletes the stored one.
+            self._stored = None
+            await line.send(wire.Parking(is_busy=is_busy), content)
+            await asyncio.wait_for(line.take(), _GATEWAY_S)
 
     async def until_quiet(self, seconds: float) -> None:
         await self._ended.until(lambda: not self._talking, time.monotonic() + seconds)
@@ -98,7 +118,7 @@ class Tenancy:
         Dialler.outer_proxy = OuterProxy(*hello.proxy)
         return True
 
-    async def _begin(self, saved: bytes) -> None:
+    async def _begin(self, saved: bytes, cause: str) -> None:
         assert self.owner
         async with self._storing:
             if saved and not self._has_begun and not self.is_spent:
@@ -106,7 +126,7 @@ class Tenancy:
                 is_whole = False
                 try:
                     async with deadline.limit(self._settings.timeout):
-                        await checkpoint.restore(self._dispatcher.sessions, *self.owner, saved)
+                        await checkpoint.restore(self._dispatcher.sessions, *self.owner, saved, cause)
                     is_whole = True
                 except (TabyardError, CdpError, ValueError, LookupError, TypeError) as error:
                     logger.error("the session was not restored", extra={"reason": repr(error)[:300]})
@@ -125,11 +145,21 @@ class Tenancy:
         except BaseException:
             if job:
                 self._disconnect(job)
-                job.task.cancel()
+                if not job.task.cancel():
+                    self._note_lost_reply(job)
             raise
         finally:
             listening.cancel()
             speaking.cancel()
+
+    def _note_lost_reply(self, job: Job) -> None:
+        """For a call that had finished here when its gateway hung up, so that its agent may take it for unsent."""
+        assert self.owner
+        tool, seat = self._dispatcher.tools.get(job.call.tool), self._dispatcher.sessions.seat(*self.owner)
+        if seat and not (tool and tool.effect is Effect.READS):
+            seat.session.notices.append(
+                f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it."
+            )
 
     def _disconnect(self, job: Job) -> None:
         if job in self._connected:
@@ -147,7 +177,7 @@ class Tenancy:
         if call.flow is not None and (path := flow_files.path_of(self._settings.flows_of(self.owner[0]), name)):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(call.flow, encoding="utf-8", errors="replace")
-        self._jobs.add(started := Job(self._dispatcher, call, self.owner[0]))
+        self._jobs.add(started := Job(self._dispatcher, call, self.owner, self._borrowed.screen))
         started.task.add_done_callback(lambda _: self._jobs.discard(started))
         return started
 

@@ -179,13 +179,14 @@ def test_a_control_that_a_form_brings_later_is_asked_about_when_it_comes(agent, 
 
 
 def test_a_whole_form_is_one_question_even_if_typing_draws_its_button_anew(agent, person, site):
-    html = """<form onsubmit="return false"><button onclick=report('other')>Send</button></form>
+    html = """<h1>Order</h1><form onsubmit="return false"><button onclick=report('other')>Send</button></form>
         <form onsubmit="return false"><p><label>Name <input oninput="end.innerHTML += ''"></label>
         <p><label>Size <select><option>S<option>L</select></label><p><label><input type=checkbox> Gift</label>
         <p id=end><button onclick=report('sent')>Send</button></form>"""
     agent.open(site.page(html, other_site=True))
     agent.fill({"Name": "Ada", "Size": "L", "Gift": True}, "Send")
     assert (len(person.questions), reported(site)) == (1, ["sent"])
+    assert 'set textbox "Name" under "Order" to "Ada"; set select "Size" to "L"; ' in person.questions[0]
 
 
 def test_an_option_of_an_open_select_is_named(agent, person, site):

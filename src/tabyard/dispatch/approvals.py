@@ -79,9 +79,12 @@ class _Operand:
     name: Name | None = None
     is_secret: bool = False
 
-    def words(self, is_logged: bool) -> str:
+    def words(self, is_logged: bool, before: Name | None) -> str:
+        """The place is left out if it is that of the element `before`."""
         if self.name:
             name = self.name.logged if is_logged else self.name.full
+            if before and before.place == self.name.place:
+                name = name.replace(before.place, "", 1)
         elif self.selector:
             name = f"{quote(self.selector, 100)} (not on the page yet; it is asked about when it comes)"
         else:
@@ -94,6 +97,11 @@ class _Operand:
         else:
             value = MASK if is_hidden else quote(str(self.value), 500)
         return self.phrase.format(name=name, value=value)
+
+
+def _sentence(operands: list[_Operand], is_logged: bool) -> str:
+    names = [None, *(operand.name for operand in operands)]
+    return "; ".join(operand.words(is_logged, before) for operand, before in zip(operands, names, strict=False))
 
 
 def _operands(tool: str, arguments: dict[str, Any]) -> list[_Operand]:
@@ -194,7 +202,7 @@ class _Approval:
         if self.shows_screen and targets and tab.has(Ability.LAYOUT) and not any(each.point for each in targets):
             with suppress(NotVisible):
                 await targets[-1].call("boxOf")
-        asked, logged = ("; ".join(each.words(is_logged) for each in operands) for is_logged in (False, True))
+        asked, logged = _sentence(operands, is_logged=False), _sentence(operands, is_logged=True)
         call.asked_about = targets
         try:
             await tab.require_approval(f"{_use(tab, self.tool)}: {asked}", f"{_use(tab, self.tool)}: {logged}")

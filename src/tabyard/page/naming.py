@@ -24,6 +24,8 @@ class Name:
     full: str
     # Without what the row's fields hold, since that may have been typed.
     logged: str
+    # The part of both that gives the dialog, section and frame, which the fields of a form share.
+    place: str = ""
 
     def reads_as(self, other: "Name") -> bool:
         return _TICKING.sub("", self.full) == _TICKING.sub("", other.full)
@@ -35,7 +37,7 @@ async def name_of(target: Target) -> Name:
     await target.call("check")
     if element := elements.of(target.control.key):
         name, position = name_in(elements, element), _position(elements, element)
-        return Name(name.full + position, name.logged + position)
+        return Name(name.full + position, name.logged + position, name.place)
     words = _control(target.control)
     if around := await target.call("textAround"):
         words += f" in {quote(around)}"
@@ -43,7 +45,13 @@ async def name_of(target: Target) -> Name:
 
 
 def name_in(elements: Elements, element: Element) -> Name:
-    return Name(_words(elements, element, with_values=True), _words(elements, element, with_values=False))
+    control, opener = _control(element.control), _menu_button(elements, element)
+    if opener:
+        control += f" in the menu of {_control(opener.control)}"
+    row = elements.row(opener or element)
+    place = _place(elements, element, has_row=bool(row))
+    fixed = [piece for piece in row if not piece.is_value]
+    return Name(control + _in_row(row) + place, control + _in_row(fixed) + place, place)
 
 
 async def focused_target(tab: Tab) -> Target | None:
@@ -74,26 +82,20 @@ def _control(control: Control) -> str:
     return f"{control.role} {quote(control.name, 100)}" if control.name else control.role
 
 
-def _words(elements: Elements, element: Element, with_values: bool) -> str:
-    words = _control(element.control)
-    opener = _menu_button(elements, element)
-    if opener:
-        words += f" in the menu of {_control(opener.control)}"
-    row = _joined(elements.row(opener or element), with_values)
-    if row:
-        words += f" in {row}"
+def _place(elements: Elements, element: Element, has_row: bool) -> str:
+    words = ""
     if dialog := _dialog_text(elements, element):
         words += f" in the dialog {quote(dialog, _LONGEST_CONTEXT)}"
-    elif not row and (headings := elements.headings(element)):
+    elif not has_row and (headings := elements.headings(element)):
         words += f" under {quote(' > '.join(reversed(headings)), _LONGEST_CONTEXT)}"
     if frame := elements.frame(element):
         words += f" in the frame {quote(frame, 100)}"
     return words
 
 
-def _joined(pieces: list[Piece], with_values: bool) -> str:
-    texts = [shorten(piece.text, _LONGEST_PIECE) for piece in pieces if with_values or not piece.is_value]
-    return quote(" | ".join(texts[:_MOST_PIECES]), _LONGEST_CONTEXT) if texts else ""
+def _in_row(pieces: list[Piece]) -> str:
+    texts = [shorten(piece.text, _LONGEST_PIECE) for piece in pieces[:_MOST_PIECES]]
+    return f" in {quote(' | '.join(texts), _LONGEST_CONTEXT)}" if texts else ""
 
 
 def _menu_button(elements: Elements, element: Element) -> Element | None:

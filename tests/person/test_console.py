@@ -336,3 +336,20 @@ def test_a_screencast_that_was_refused_amid_a_navigation_starts_with_the_next_pa
     Screencast(cdp, may_be_hidden=False).join(lambda: None)
     dict(each.args for each in cdp.on.call_args_list)["Page.frameNavigated"]({})
     assert [each.args for each in cdp.send.call_args_list] == [("Page.startScreencast",)] * 2
+
+
+def test_a_page_that_was_frozen_between_calls_is_shown_and_works_under_a_persons_hands(tmp_path, site, window):
+    page = """<body style="background: #00f" onkeydown="report(event.key)"><script>
+        document.addEventListener("freeze", () => report("frozen"));
+        (function draw() {
+            for (const ends = performance.now() + 12; performance.now() < ends; );
+            requestAnimationFrame(draw);
+        })()</script>"""
+    with serving(tmp_path, "--console", "--console-port", "0", "--page-cpu", "1") as agent:
+        agent.open(site.page(page))
+        eventually(lambda: site.reports, "the page to be frozen")
+        console = opened(window, console_link(tmp_path))
+        await_colour(console, [0, 0, 255])
+        take_over(console)
+        console.keyboard.press("k")
+        eventually(lambda: "k" in site.reports, "the key")

@@ -161,6 +161,8 @@ class _Viewer:
             self._changed.notify()
         elif order.type == "take_over":
             if self._tab:
+                # The watchdog would do it only in its next round, after the person's first keys.
+                self._tab.freezer.thaw(self._tab.shared.notices)
                 desk.take_over(self._watched, self._name)
         elif self._is_holding or not self._post.holder:
             if self._tab:

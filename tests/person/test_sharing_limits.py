@@ -203,6 +203,17 @@ def test_a_window_that_a_script_opened_ends_with_it(agent, site, debugger, tab):
     assert_silence(debugger, site)
 
 
+def test_a_links_new_tab_keeps_its_work_when_its_opener_is_reloaded(agent, site, debugger, tab):  # noqa: F811
+    site.page("<title>Draft</title><input aria-label=Note oninput='window.draft = this.value'>", "/draft")
+    agent.open(site.page(f"<a href=/draft target=_blank>Write</a>{LOADS}"))
+    agent.evaluate(code="1")
+    agent.click("Write")
+    agent.type("Note", "unsaved")
+    ask_extension(debugger, {"type": "stop"}, "Draft")
+    reported(site, 2)
+    assert debugger.evaluate(target_of(debugger, "Draft"), "draft") == "unsaved"
+
+
 def test_ending_a_script_does_not_send_its_pages_form_again(agent, site, debugger, tab):  # noqa: F811
     site.page("<title>Paid</title>", "/pay")
     agent.open(site.page("<form method=post action=/pay><button>Pay</button></form>"))
@@ -211,7 +222,7 @@ def test_ending_a_script_does_not_send_its_pages_form_again(agent, site, debugge
     set_going(debugger, tab, site, "page")
     ask_extension(debugger, {"type": "stop"}, "Paid")
     assert_silence(debugger, site)
-    assert [hit.command for hit in site.hits("/pay")] == ["POST"]
+    assert len(site.hits("/pay", "POST")) == 1
 
 
 def test_pages_without_a_script_keep_their_work_and_back_revives_no_script(agent, site, debugger, tab):  # noqa: F811

@@ -30,6 +30,8 @@ export async function openedByPage({ sourceTabId, tabId, url }, relay) {
   loadingFirstPage.set(tabId, true);
   if (!state.shares[sourceTabId] && !state.openers[sourceTabId]) return;
   const opener = state.isActing ? relay?.targetOf(sourceTabId) : undefined;
+  /** @type {Promise<unknown>} */
+  let attaching = Promise.resolve();
   if (!relay || !opener || refusal(sourceTabId, url)) {
     state.openers[tabId] = { tabId: sourceTabId, isAgents: Boolean(opener) || hasScript(sourceTabId) };
     if (opener && !hostOf(url)) relay?.tellOfUnsharedTab("an address");
@@ -38,9 +40,9 @@ export async function openedByPage({ sourceTabId, tabId, url }, relay) {
     state.shares[tabId] = { host: "", anySite: state.shares[sourceTabId].anySite, isAgents: true, usedAt: Date.now() };
     relay.downloads.expect(url, opener);
     publish();
-    await relay.attach(tabId, sourceTabId).catch(ignore);
+    attaching = relay.attach(tabId, sourceTabId).catch(ignore);
   }
-  await noteOpenedWindow(tabId, sourceTabId);
+  await noteOpenedWindow(tabId, sourceTabId, attaching);
 }
 
 /** The browser names a tab's opener before its first navigation, so a tab that has none by now is the person's.

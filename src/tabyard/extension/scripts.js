@@ -50,15 +50,16 @@ export async function noteScript(tabId) {
     .then(() => notePage(tabId), ignore);
 }
 
-/** @param {number} tabId @param {number} openerId */
-export async function noteOpenedWindow(tabId, openerId) {
+/** Counts the window in at once, since sharing may end before more is known of it.
+ * @param {number} tabId @param {number} openerId @param {Promise<unknown>} attaching Of the relay, to the new tab. */
+export async function noteOpenedWindow(tabId, openerId, attaching) {
   if (!hasScript(openerId)) return;
-  const opener = await chrome.tabs.get(openerId).catch(ignore);
-  const about = await sendOnce(tabId, "Target.getTargetInfo").catch(ignore);
-  // A link's new tab is out of its opener's reach, unless it is one that a script could have filled in.
-  const isInReach = !about || about.targetInfo.canAccessOpener || about.targetInfo.url === "about:blank";
-  if (!isInReach || !(await documentOf(tabId))) return;
-  windows[tabId] = { openerId, host: hostOf(opener?.url) || (windows[openerId]?.host ?? "") };
+  const noted = (windows[tabId] = { openerId, host: windows[openerId]?.host ?? "" });
+  noted.host = hostOf((await chrome.tabs.get(openerId).catch(ignore))?.url) || noted.host;
+  await attaching;
+  const about = (await sendOnce(tabId, "Target.getTargetInfo").catch(ignore))?.targetInfo;
+  // A link's new tab is out of its opener's reach. A blank one may have been filled in before it was cut loose.
+  if (about && !about.canAccessOpener && about.url !== "about:blank") delete windows[tabId];
   await save();
 }
 

@@ -92,7 +92,8 @@ class Filled:
             last = "".join(self.expected.strip().rpartition("\n")[2].split())
             is_there = last[-30:] in "".join(held.split())
             return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
-        if held.split() == self.expected.split():
+        # What is read from a page has the operator's secrets masked, even one that was typed as plain text.
+        if held.split() in (self.expected.split(), self.field.tab.shared.configured.clean(self.expected).split()):
             note = f"{name} is hidden and now holds {said(held)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None
         if self.secret or (self.sensitive and not text_entry.is_kept(self.expected, held)):

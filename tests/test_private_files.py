@@ -11,6 +11,8 @@ import psutil
 import pytest
 from cryptography.fernet import Fernet
 
+from tabyard.cluster.keeping import Flows
+from tabyard.settings import Settings
 from tests.remote.support import listening
 from tests.sandbox.servers import open_home, watched
 from tests.support.agent import serving
@@ -155,6 +157,15 @@ def test_saving_a_flow_again_and_again_keeps_every_earlier_file(shell, site):
     kept = {"": "fourth", ".old": "third", ".old.2": "second", ".old.1": "edited by hand"}
     assert sorted(path.name for path in flows.iterdir()) == sorted(f"hello.yaml{ending}" for ending in kept)
     assert all(text in (flows / f"hello.yaml{ending}").read_text() for ending, text in kept.items())
+
+
+def test_a_gateway_keeps_every_earlier_flow_in_its_bucket(tmp_path):
+    flows = Flows(Settings(data_dir=tmp_path, store=(tmp_path / "volume").as_uri()))
+    saved = [f"{{version: 1, name: hello, steps: [{{do: open, value: page{n}}}]}}".encode() for n in range(4)]
+    for content in saved:
+        flows.keep("local", "hello", content)
+    endings = (".old.1", ".old.2", ".old", "")
+    assert [(tmp_path / f"volume/flows/hello.yaml{ending}").read_bytes() for ending in endings] == saved
 
 
 def test_a_pdf_that_does_not_fit_on_the_disk_leaves_no_file(shell, site):

@@ -32,8 +32,9 @@ def test_a_secret_cannot_be_paged_searched_or_seen(release, site):
 
 def test_a_secret_cannot_be_cut_from_a_file_or_a_log(release, site):
     first, second = release.replicas()
-    call(first, "open_page", url=site.file("/key.pdf", pdf_saying(f"{'Words. ' * 3}{OTHER_SECRET}"), "application/pdf"))
-    assert START not in in_pieces(second, "get_text", 60)
+    call(first, "open_page", url=site.file("/key.pdf", pdf_saying(OTHER_SECRET), "application/pdf"))
+    read = in_pieces(second, "get_text", 40)
+    assert START not in read and "••••" in read
     # The log keeps the first 500 characters of a message.
     message = json.dumps("x" * 484 + OTHER_SECRET)
     call(first, "open_page", url=site.page(f"<script>console.log({message})</script>"), session="log")

@@ -231,6 +231,10 @@ def test_an_idle_exit_loses_no_login_and_no_setting(shell, site):
     files = [path for folder in (shell.runtime, shell.home) for path in folder.rglob("*") if path.is_file()]
     assert parked_files(shell)
     assert not [path for path in files if b"token-of-ada" in path.read_bytes()]
+    assert shell.run("snapshot", "--browser", "/nonexistent").stderr.startswith("browser_unavailable")
+    (log,) = shell.runtime.glob("*/*.log")
+    assert "/nonexistent" in log.read_text()
+    log.write_text("")
     view = shell.ok("snapshot", "--timeout", 40)
     assert view.startswith("Restored after the session was parked")
     assert HOLDING_ALL in view

@@ -182,3 +182,17 @@ def test_a_program_gets_no_text_of_another_page_state(tmp_path, site):
 
     with pytest.raises(Crashed, match="nothing was read"):
         asyncio.run(read_after_a_crash())
+
+
+@pytest.mark.parametrize("way", ["deleteDatabase", "Clear-Site-Data"])
+def test_a_crash_does_not_undo_a_logout_that_removed_the_storage(server, site, way):
+    server.open(url := app(site, ["indexedDB"] if way == "deleteDatabase" else ["indexedDB", "localStorage"]))
+    server.click("Sign in")
+    if way == "deleteDatabase":
+        server.open(site.page("<script>indexedDB.deleteDatabase('auth')</script>"))
+    else:
+        server.open(site.page("<p>Signed out</p>", headers={"Clear-Site-Data": '"storage"'}))
+    server.open(url)
+    server.wait_for(selector="Holding nothing")
+    server.kill_browser()
+    assert "Holding nothing" in server.snapshot()

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from tests.runtime.support import callers, soon, watched
+from tests.runtime.support import callers, reached, soon, watched
 from tests.support.stored_login import EVERYWHERE, HOLDING_ALL, app
 
 
@@ -116,3 +116,16 @@ def test_a_profile_is_parked_and_taken_up_again(tmp_path, site):
         server.click("Sign in")
         until_parked(server)
         assert HOLDING_ALL in server.snapshot()
+
+
+def test_a_cancelled_write_is_not_repeated_after_parking(server, site):
+    site.routes["/pay"] = lambda request: (request.hold(1), request.reply(b"ok"))
+    server.open(site.page("""<button onclick="fetch('/pay', {method: 'POST'})">Pay</button>"""))
+    call = server.begin("click", selector="Pay")
+    assert reached(site, "/pay")
+    call.cancel()
+    until_parked(server)
+    refusal = server.error("click", selector="Pay")
+    assert refusal.startswith("pending")
+    assert 'POST "/pay" was answered: 200' in refusal
+    assert len(site.hits("/pay")) == 1

@@ -19,7 +19,7 @@ SAVED = b"<p>The order was saved.</p>"
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with watched(tmp_path_factory.mktemp("pending"), "--timeout", 6, "--tools", "+intent") as server:
+    with watched(tmp_path_factory.mktemp("pending"), "--timeout", 6, "--tools", "+intent,flows") as server:
         yield server
 
 
@@ -201,3 +201,92 @@ def test_another_tab_can_be_used_meanwhile(server, site, answer):
     assert "no answer yet" in reply
     answer.set()
     assert soon(lambda: "The order was saved." in reply_to(server, "interact", action="switch_tab", value="2"))
+
+
+@pytest.mark.parametrize("method", ["POST", "GET"])
+def test_a_write_that_follows_a_slow_request_is_the_same_submit(server, site, answer, method):
+    has_token = threading.Event()
+    site.routes["/token"] = lambda request: (has_token.wait(PATIENCE), request.reply(b"ok"))
+    server.open(site.page(BY_SCRIPT % (f"await fetch('/token', {{method: '{method}'}})", "/pay")))
+    server.click("Pay")
+    assert server.error("click", selector="Pay").startswith("pending")
+    has_token.set()
+    assert reached(site, "/pay")
+    assert soon(lambda: 'POST "/pay" was sent' in server.snapshot())
+    assert server.error("click", selector="Pay").startswith("pending")
+    assert len(site.hits("/token")) == 1
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        """<button onclick="$('hint').remove(); fetch('{other}/pay', {{method: 'POST'}})">Pay</button>
+        <p id=hint>Hint</p>""",
+        """<button onclick="$('state').textContent = 'Nearly there';
+        fetch('{other}/pay', {{method: 'POST', body: new URLSearchParams('a=1')}})">Pay</button><p id=state></p>""",
+        """<button onclick="worker.postMessage(1)">Pay</button><script>const worker = new Worker(URL.createObjectURL(
+        new Blob(["onmessage = () => fetch('{own}/pay', {{method: 'POST'}})"])))</script>""",
+    ],
+    ids=["another site", "an API on another site", "a worker"],
+)
+def test_a_write_by_any_way_is_followed(server, site, answer, page):
+    server.open(site.page(page.format(own=site.url, other=site.other_url)))
+    assert "Do not send it again" in server.click("Pay")
+    assert server.error("click", selector="Pay").startswith("pending")
+    assert len(site.hits("/pay")) == 1
+
+
+def test_a_choice_that_writes_is_not_repeated(server, site, answer):
+    menu = """<select aria-label=Action onchange="fetch('/pay', {method: 'POST'}); this.selectedIndex = 0">"""
+    server.open(site.page(f"{menu}<option>Choose<option>Refund</select>"))
+    cancelled(server, site, "fill_form", fields={"Action": "Refund"})
+    assert server.error("fill_form", fields={"Action": "Refund"}).startswith("pending")
+    assert len(site.hits("/pay")) == 1
+
+
+def test_a_flow_that_was_cancelled_says_so_when_it_is_run_again(server, site, answer):
+    answer.set()
+    server.open(site.page(FORM.format("")))
+    server.click("Pay")
+    server.save_flow(name="pay")
+    answer.clear()
+    site.requests.clear()
+    before = server.metric("calls_total", tool="flow", outcome="cancelled")
+    call = server.begin("pay")
+    assert reached(site, "/pay")
+    call.cancel()
+    assert soon(lambda: server.metric("calls_total", tool="flow", outcome="cancelled") > before)
+    refusal = server.error("pay")
+    assert refusal.startswith("pending")
+    assert 'POST "/pay" was sent' in refusal
+    assert len(site.hits("/pay")) == 1
+
+
+def test_closing_the_session_says_what_was_out(server, site, answer):
+    server.open(site.page(FORM.format("")))
+    cancelled(server, site, "click", selector="Pay")
+    assert 'POST "/pay" was sent, and its answer was lost' in server.close_page()
+
+
+def test_another_tabs_form_and_another_rows_button_are_no_repeats(server, site, answer):
+    row = """<li>Row <button onclick="fetch('/pay', {method: 'POST'}); parentNode.remove()">Delete</button></li>"""
+    server.open(site.page(f"<ul>{row * 2}</ul>"))
+    cancelled(server, site, "click", selector="css=li:first-child button")
+    server.click("Delete")
+    assert reached(site, "/pay", 2)
+    server.open(site.page("""<button onclick="report('other')">Delete</button>"""), new_tab=True)
+    server.click("Delete")
+    assert site.reported() == ["other"]
+
+
+def test_a_long_poll_is_not_the_doing_of_each_click(server, site):
+    message = threading.Semaphore(0)
+    site.routes["/poll"] = lambda request: (message.acquire(timeout=PATIENCE), request.reply(b"ok"))
+    site.routes["/say"] = lambda request: (message.release(), request.reply(b"ok"))
+    chat = """<button onclick="listen()">Join</button><button onclick="fetch('/say', {method: 'POST'})">Send</button>
+        <script>async function listen() { for (;;) await fetch('/poll', {method: 'POST'}) }</script>"""
+    server.open(site.page(chat))
+    server.click("Join")
+    server.click("Send")
+    server.click("Send")
+    assert len(site.hits("/say")) == 2

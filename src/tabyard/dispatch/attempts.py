@@ -72,6 +72,20 @@ class Attempts:
                 raise outcome
             return outcome
 
+    async def run_steps(self, run_tool: Callable[[], Awaitable[Result]]) -> Result:
+        """For a tool that works through others. Their replies may reach no one, so its own names what is pending."""
+        try:
+            result = await run_tool()
+        except TabyardError as error:
+            error.message = "\n".join([error.message, *self._pending_notices()])
+            raise
+        if notices := self._pending_notices():
+            return dataclasses.replace(result, text="\n".join([*notices, result.text]))
+        return result
+
+    def _pending_notices(self) -> list[str]:
+        return self._seat.session.shared.pending.notices() if self._seat else []
+
     def _leave_running(self) -> None:
         """The site may have acted on what the call has sent, so later replies must tell how that ends."""
         if seat := self._seat:

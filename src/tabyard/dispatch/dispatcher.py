@@ -151,7 +151,7 @@ class Dispatcher(Reception):
 
         async def run_whole() -> Result:
             if tool.needs is Needs.STEPS:
-                return await run_tool()
+                return await attempts.run_steps(run_tool) if errand.needs_turn else await run_tool()
             async with self.desk.step(caller, name, tool.effect is Effect.WRITES, is_write(tool, arguments)):
                 return await attempts.run(lambda: routing.run(run_approved))
 

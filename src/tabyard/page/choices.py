@@ -9,6 +9,7 @@ from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsup
 from tabyard.page import keyboard, pointer
 from tabyard.page.document import Fault
 from tabyard.page.settling import LONGEST_TIMERS_MS, settle, settle_scripts
+from tabyard.page.submits import Submit
 from tabyard.page.tab import Tab
 from tabyard.page.targets import Target, patiently
 from tabyard.page.text_entry import replace_text
@@ -45,6 +46,10 @@ async def pick_named(field: Target, options: list[Target], wanted: str) -> Targe
 async def select_native(field: Target, wanted: list[str]) -> str:
     """Returns the value as it should now read."""
     field.tab.begin(field.document.chain)
+    # A page may send the choice at once.
+    pending, submit = field.tab.shared.pending, Submit(field.tab, [field.document], field.control)
+    await pending.refuse_repeat(submit)
+    pending.note_submit(submit)
     try:
         value = str(await field.call("selectOptions", wanted, errand.current().is_exact))
     except Fault as fault:

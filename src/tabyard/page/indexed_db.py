@@ -32,12 +32,12 @@ class _Database(NamedTuple):
 
 
 class IndexedDbCopy:
-    """The browser says which database has changed, and `update` reads that one again."""
+    """The browser says which origin's databases have changed, and `update` reads those again."""
 
     def __init__(self) -> None:
         self._origins: dict[str, dict[str, _Database]] = {}
-        # Origins whose copy is out of date, each with the databases that are known to have been written to.
-        self._changed: dict[str, set[str]] = {}
+        # Origins whose copy is out of date.
+        self._changed: set[str] = set()
         self._reading = asyncio.Lock()
         self._rests_until = 0.0
 
@@ -48,7 +48,7 @@ class IndexedDbCopy:
 
     @property
     def is_outdated(self) -> bool:
-        return any(self._changed.values())
+        return bool(self._changed)
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -79,10 +79,8 @@ class IndexedDbCopy:
         self._origins.clear()
         self._changed.clear()
 
-    def mark_changed(self, origin: str, name: str | None = None) -> None:
-        names = self._changed.setdefault(origin, set())
-        if name is not None:
-            names.add(name)
+    def mark_changed(self, origin: str) -> None:
+        self._changed.add(origin)
 
     def take_over(self, old: "IndexedDbCopy") -> None:
         """In a new browser, which will have only what was copied."""
@@ -109,7 +107,7 @@ class IndexedDbCopy:
                 self.mark_changed(origin)
 
         def changed(event: Json) -> None:
-            self.mark_changed(event["storageKey"].removesuffix("/"), event.get("databaseName"))
+            self.mark_changed(event["storageKey"].removesuffix("/"))
 
         cdp.on("Network.requestWillBeSent", requested)
         cdp.on("Page.frameNavigated", navigated)
@@ -129,16 +127,17 @@ class IndexedDbCopy:
                     self._rests_until = time.monotonic() + took * _REST_FACTOR
 
     async def _read(self, origin: str, run: RunInOrigin, is_full: bool) -> None:
-        written = self._changed.pop(origin, set())
+        # All of its databases, since the browser does not say which one was deleted and made again.
+        self._changed.discard(origin)
         before = {} if is_full else self._origins.get(origin, {})
-        kept = {name: copy for name, copy in before.items() if name not in written or copy.problem == "is too large"}
+        kept = {name: copy for name, copy in before.items() if copy.problem == "is too large"}
         others = (copy for other, named in self._origins.items() if other != origin for copy in named.values())
         room = MOST_CHARACTERS - sum(copy.size for copy in (*others, *kept.values()))
         known = json.dumps([(name, copy.version) for name, copy in kept.items()])
         try:
             text = await run(origin, f"({bundle.function('read_databases')})({known}, {room})")
         except BaseException:
-            self._changed.setdefault(origin, set()).update(written)
+            self._changed.add(origin)
             raise
         if isinstance(text, str):
             self._origins[origin] = {

@@ -49,6 +49,8 @@ class Request:
     is_challenge: bool = False
     retry_after: str = ""
     refreshes: bool = False
+    # It has a token or a body of a stated type, as a beacon does not.
+    calls_an_api: bool = False
 
     @property
     def is_write(self) -> bool:
@@ -67,7 +69,7 @@ class Request:
 
 
 class Requests:
-    def __init__(self, signal: Signal, explain: Callable[[str, str], str]) -> None:
+    def __init__(self, signal: Signal, explain: Callable[[str, str], str], on_start: Callable[[Request], None]) -> None:
         """`explain` turns a URL and the browser's word for its failure into the real cause."""
         self.log: deque[Request] = deque(maxlen=_LOG_LENGTH)
         self.activity = 0
@@ -75,8 +77,7 @@ class Requests:
         self.awaiting_message = False
         self.input_at = 0.0
         self.began = Signal()
-        # Each is told of every request as it starts.
-        self.listeners: list[Callable[[Request], None]] = []
+        self._on_start = on_start
         self._signal = signal
         self._explain = explain
         self._open: dict[str, Request] = {}
@@ -164,13 +165,16 @@ class Requests:
             time.monotonic(),
             *keys,
         )
+        headers = {name.lower(): value for name, value in sent.get("headers", {}).items()}
+        request.calls_an_api = "authorization" in headers or "text/plain" not in headers.get(
+            "content-type", "text/plain"
+        )
         self._open[event["requestId"]] = request
         self.log.append(request)
-        for listener in self.listeners:
-            listener(request)
+        self._on_start(request)
         self.began.notify()
-        # A worker's script has no loader, and finishes where this tab does not hear it.
-        if request.kind not in _AWAITED_TYPES or not request.loader_id:
+        # A worker's script has no loader, and may finish where this tab does not hear it. Its writes have none either.
+        if request.kind not in _AWAITED_TYPES or not (request.loader_id or request.is_write):
             return
         if not self._acting:
             if len(self._while_idle) > 1000:
@@ -212,6 +216,8 @@ class Requests:
             if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
                 request.expected_bytes = int(headers["content-length"])
             self._body_moved(request)
+            if request.is_write:
+                self._signal.notify()
 
     def _received(self, event: Json) -> None:
         if request := self._open.get(event["requestId"]):
@@ -239,6 +245,8 @@ class Requests:
             ):
                 self.treat_as_long_polls([request])
             self._release(request)
+            if request.is_write:
+                self._signal.notify()
 
     def _release(self, request: Request) -> None:
         if request in self._awaited:

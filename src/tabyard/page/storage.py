@@ -18,6 +18,8 @@ class StorageCopy:
         self.origins: Storage = {}
         # Whether an origin was dropped to keep within the limit.
         self.has_gaps = False
+        # Whether a frame of another site has stored something, which no copy can give back.
+        self.misses_frames = False
         # Origins whose last changes may not have been heard.
         self.outdated: set[str] = set()
         self._is_local = is_local
@@ -32,6 +34,8 @@ class StorageCopy:
                 # A frame of another site has a partition of its own, with a longer key, and cannot be given it back.
                 if area["isLocalStorage"] == self._is_local and area["storageKey"] == origin + "/":
                     change(origin, event)
+                elif area["isLocalStorage"] == self._is_local:
+                    self.misses_frames = True
 
             cdp.on(f"DOMStorage.domStorage{name}", handle)
 

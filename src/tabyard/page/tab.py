@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from tabyard.cdp.connection import CdpError, CdpSession, Json
 from tabyard.engines.abilities import Ability, Lack
 from tabyard.engines.browser import Context, release
 from tabyard.errors import Blocked, Crashed, DialogOpen
+from tabyard.hosts import origin_of
 from tabyard.page import bundle, clipboard
 from tabyard.page.console import Console
 from tabyard.page.dialogs import Dialogs
@@ -38,6 +40,8 @@ from tabyard.view.refs import Refs
 from tabyard.view.summary import PageSummary
 
 _PROBE_S = 1.5
+# Bodies are never asked for, so the browser need not keep them.
+_NO_BODIES = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 500}
 
 
 @dataclass
@@ -105,7 +109,7 @@ class Tab:
         self.signal = shared.signal
         self.opener = opener
         self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
-        self.requests = Requests(self.signal, shared.context.route.explain)
+        self.requests = Requests(self.signal, shared.context.route.explain, partial(shared.pending.note_request, self))
         self.loading = Loading(target_id, self.requests, self.signal, shared.context.route.review)
         if opener:
             self.loading.host = opener.loading.host
@@ -341,8 +345,7 @@ class Tab:
             cdp.send("DOMStorage.enable")
         # No stack is needed with each request, message and exception.
         cdp.send("Runtime.setMaxCallStackSizeToCapture", size=0)
-        # Bodies are never asked for, so the browser need not keep them.
-        cdp.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=500)
+        cdp.send("Network.enable", **_NO_BODIES)
         add_script = "Page.addScriptToEvaluateOnNewDocument"
         cdp.send(
             add_script,
@@ -354,6 +357,8 @@ class Tab:
         if is_main and self.has(Ability.WEB_APIS) and self.has(Ability.LOGINS):
             self.shared.local_storage.watch_partings(cdp)
             self.shared.indexed_db.watch(cdp)
+            cdp.on("Network.responseReceived", lambda event: self._note_clearing(event["response"]))
+            cdp.on("Network.requestWillBeSent", lambda event: self._note_clearing(event.get("redirectResponse")))
         if self.has(Ability.EDITING) and not self.is_borrowed:
             clipboard.watch(cdp, lambda: self.shared.vault, self.shared.notices)
         if not self.has(Ability.DEBUGGING):
@@ -376,6 +381,11 @@ class Tab:
             cdp.on("Inspector.targetCrashed", lambda _: self._inner_frame_crashed(cdp))
             cdp.on("Inspector.targetReloadedAfterCrash", lambda _: self._crashed_frames.discard(cdp))
             self._adopt(cdp)
+        elif event["targetInfo"]["type"] == "worker":
+            # A page may leave its writes to a worker.
+            self.requests.watch(cdp)
+            cdp.send("Network.enable", **_NO_BODIES)
+            cdp.send("Runtime.runIfWaitingForDebugger")
         else:
             release(cdp)
 
@@ -409,6 +419,12 @@ class Tab:
         self._probes.pop(cdp, None)
         self._crashed_frames.discard(cdp)
         self._drop(cdp)
+
+    def _note_clearing(self, response: Json | None) -> None:
+        """The browser does not report the storage that a site clears by a header, as some do at a logout."""
+        if response and "clear-site-data" in map(str.lower, response.get("headers", ())):
+            self.shared.local_storage.outdated.add(origin := origin_of(response["url"]))
+            self.shared.indexed_db.mark_changed(origin)
 
     def _chooser_opened(self, cdp: CdpSession, event: Json) -> None:
         if "backendNodeId" in event:

@@ -57,14 +57,16 @@ async def read_for_parking(seat: Seat, cause: str) -> ParkedSession:
     """From a browser that is stuck or dead, it takes what the last checkpoint has."""
     session = seat.session
     if not seat.is_borrowed:
+        for tab in session.tabs:
+            # A frozen page could hold its database locked.
+            tab.freezer.thaw([])
         with suppress(TimeoutError, CdpError, TabyardError):
             async with asyncio.timeout(_LAST_READING_S):
                 await asyncio.shield(seat.recovery.checkpoint(session))
                 if not seat.recovery.awaits_data and not session.context.browser.profile:
                     await site_data.copy_local_storage(session)
                     await site_data.copy_databases(session, is_last=True)
-    notices = [*session.notices, *session.shared.pending.last_notices()]
-    notices += [download.describe(is_ending=True) for download in session.downloads]
+    notices = [*session.notices, *(download.describe(is_ending=True) for download in session.downloads)]
     for gap in describe_left_out(session.shared.indexed_db.left_out):
         notices.append(f"At parking, {gap}.")
     return ParkedSession(state.capture(seat), cause, notices, session.shared.vault)

@@ -59,6 +59,8 @@ class Recovery:
         shared, gaps = session.shared, []
         if shared.local_storage.has_gaps:
             gaps.append("some storage was too large to keep, and is lost")
+        if shared.local_storage.misses_frames:
+            gaps.append("what frames of other sites had stored is lost")
         gaps += describe_left_out(shared.indexed_db.left_out)
         if shared.indexed_db.is_outdated:
             gaps.append("the latest changes to IndexedDB are lost")

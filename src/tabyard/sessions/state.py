@@ -64,6 +64,8 @@ def capture(seat: Seat, most_characters: int = _NO_LIMIT) -> Json:
         "login_storage": session.login_storage,
         "origins": sorted(session.origins),
         "has_gaps": bool(shared.local_storage.has_gaps or room.has_gaps or dropped),
+        "misses_frames": shared.local_storage.misses_frames,
+        "unreported": shared.pending.export(),
         "tabs": tabs,
         "current": session.tabs.index(session.current) if tabs else 0,
         "trail": _trail_format().dump_python(seat.trail, mode="json"),
@@ -83,6 +85,7 @@ def restore(seat: Seat, state: Json, cause: str) -> None:
         shared.vault.http_logins[origin] = user, password
         shared.redactor.remember_password(password)
     shared.refs.last = state["last_ref"]
+    shared.pending.take_up(state.get("unreported", []))
     if "trail" in state:
         seat.trail = _trail_format().validate_python(state["trail"])
         seat.trail.deeds = deque(seat.trail.deeds, maxlen=MOST_STEPS)
@@ -94,6 +97,7 @@ def restore(seat: Seat, state: Json, cause: str) -> None:
     # A lasting profile has all of its storage.
     if not session.context.browser.profile:
         shared.local_storage.origins, shared.local_storage.has_gaps = state["storage"], state["has_gaps"]
+        shared.local_storage.misses_frames = state.get("misses_frames", False)
         shared.indexed_db.put(state.get("indexed_db", {}))
     session.login_storage = state.get("login_storage", {})
     session.remember_origins(set(state.get("origins", ())))
@@ -113,6 +117,7 @@ def _capture_tab(tab: Tab, room: _Room) -> Json:
         "rests_on_a_form": rests_on_a_form(tab),
         "ended": tab.loss.cause if tab.loss and tab.loss.is_final else "",
         "storage": room.fit(tab.session_storage.origins),
+        "had_dialog": tab.had_dialog,
         "summary": dataclasses.asdict(summary) if summary else None,
     }
 
@@ -122,7 +127,7 @@ def _restore_tab(seat: Seat, saved: Json, cause: str) -> None:
     loss = Loss(saved["ended"] or cause, is_final=bool(saved["ended"]), is_blind=summary is None, summary=summary)
     tab = seat.session.stand_in(saved["url"], loss)
     tab.viewport, tab.loading.is_sending_form = Viewport(*saved["viewport"]), saved["rests_on_a_form"]
-    tab.session_storage.origins = saved["storage"]
+    tab.session_storage.origins, tab.had_dialog = saved["storage"], saved.get("had_dialog", False)
 
 
 @cache

@@ -15,6 +15,7 @@ from tabyard.errors import Blocked, DialogOpen, TooManyTabs, Unsupported
 from tabyard.network.urls import split_login, web_url
 from tabyard.page import navigation
 from tabyard.page.emulation import Viewport, parse_viewport
+from tabyard.page.pending import notices_in
 from tabyard.page.reader import read_page
 from tabyard.page.readiness import read_loaded
 from tabyard.page.settling import settle
@@ -183,7 +184,8 @@ async def close_page(call: Call, all: bool = False, session: SessionName = "defa
         if not all and parked.tab_count > 1:
             return Result(text=f"Closed the tab. The current one is now {quote(parked.close_current_tab(), 200)}.")
         call.sessions.end(call.caller, session)
-        return Result(text=f"Closed {count(parked.tab_count, 'tab')}; the session has ended.")
+        done = f"Closed {count(parked.tab_count, 'tab')}; the session has ended."
+        return Result(text="\n".join([done, *notices_in(parked.state["unreported"])]))
     owner = call.sessions.find(call.caller, session)
     if owner is None:
         expiry = call.sessions.take_expiry(call.caller, session)
@@ -192,11 +194,12 @@ async def close_page(call: Call, all: bool = False, session: SessionName = "defa
     if all or len(owner.tabs) <= 1:
         tabs = len(owner.tabs)
         lost = sum(not download.saving.done() for download in owner.downloads)
+        unreported = notices_in(owner.shared.pending.export())
         await call.sessions.end_and_save(call.caller, session)
         cancelled = f" {count(lost, 'unfinished download')} cancelled." if lost else ""
         saved = " Its profile is saved." * bool(owner.context.browser.profile)
         done = f"{'Let go of' if is_borrowed else 'Closed'} {count(tabs, 'tab')}; the session has ended."
-        return Result(text=f"{done}{_ONLY_OURS * is_borrowed}{saved}{cancelled}")
+        return Result(text="\n".join([f"{done}{_ONLY_OURS * is_borrowed}{saved}{cancelled}", *unreported]))
     owner.close_tab(owner.current)
     notes = [f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab.", *await notices.news(owner)]
     if owner.current.stopped:

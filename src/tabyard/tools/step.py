@@ -91,7 +91,7 @@ class Step:
         await await_downloads(session, self.tab.expects_download)
         tab, effects, had_event = session.current, self._effects, self._had_event()
         paths = [str(download.path) for download in session.downloads if download.path]
-        looks_done = bool(effects and effects.own and not self._is_at_work(page))
+        looks_done = bool(effects and effects.own.added and not self._is_at_work(page))
         session.shared.pending.record(session.tabs, looks_done)
         notes = await notices.news(session)
         notes += ["A file chooser is open. Answer it with interact upload."] * bool(tab.chooser)

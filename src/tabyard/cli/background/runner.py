@@ -18,7 +18,7 @@ from tabyard.cli.tool_commands import parse
 from tabyard.console.hosting import Hosting
 from tabyard.dispatch.dispatcher import Dispatcher
 from tabyard.errand import LOCAL_CALLER, PERSON_S
-from tabyard.errors import InvalidSettings
+from tabyard.errors import BrowserUnavailable, InvalidSettings
 from tabyard.sessions.parking import ParkedSession
 from tabyard.settings import Settings, load_settings
 
@@ -81,6 +81,7 @@ class Runner:
         with _as_client(request):
             command = parse(request["argv"])
         async with self._configuring:
+            before = self._variables, self._flags
             if self.is_in_use:
                 _refuse(self._differences(request, command.flags))
             else:
@@ -93,6 +94,12 @@ class Runner:
             announce(command.tool.seconds(command.arguments, self.settings) + pauses)
             result = await self._dispatcher.call(command.tool.name, command.arguments)
             return present(result, self.settings, command.as_json, command.out)
+        except BrowserUnavailable:
+            # Settings with which no browser starts must not stick to the parked sessions.
+            if self._calls == 1 and self._dispatcher.sessions.parked and not len(self._dispatcher.sessions):
+                async with self._configuring:
+                    await self._configure(*before)
+            raise
         finally:
             self._calls -= 1
 

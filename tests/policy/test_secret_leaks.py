@@ -9,9 +9,10 @@ from urllib.parse import parse_qs, quote
 import pytest
 
 from tabyard.secrets import MASK
-from tests.driver.helpers import BLUE, RED, attachment, box_of, pictures
+from tests.driver.helpers import BLUE, RED, attachment, box_of, pdf_saying, pictures
 from tests.policy.support import audit_of, soon
 from tests.sandbox.servers import open_home, watched
+from tests.support.agent import serving
 from tests.support.site import Site
 
 SECRET = 'Qx7vKd &é/"*Zp9mWb'
@@ -209,3 +210,9 @@ def test_a_page_that_holds_a_secret_is_not_printed(agent, shop):
     agent.open(shop.page(f"<style>@media screen {{ p {{ display: none }} }}</style><h1>Bill</h1><p>{SHOWN}</p>"))
     assert agent.error("screenshot", format="pdf").startswith("blocked: this page holds a secret")
     assert list(agent.downloads.glob("*.pdf")) == []
+
+
+def test_a_search_of_a_pdf_does_not_confirm_a_part_of_a_secret(tmp_path, site):
+    with serving(tmp_path, TABYARD_SECRET_KEY="Qx7vKd-Zp9mWb", TABYARD_ORIGINS_KEY=site.url) as agent:
+        assert MASK in agent.open(site.file("/key.pdf", pdf_saying("The key is Qx7vKd-Zp9mWb"), "application/pdf"))
+        assert agent.snapshot(find="Qx7v").startswith("No visible text")

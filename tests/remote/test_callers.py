@@ -141,7 +141,7 @@ def test_cookies_and_saved_logins_are_the_callers_own(pair, site, mode):
     (ada, bob), name = pair, f"shop-{mode}"
     ada.open(site.page("In", headers={"Set-Cookie": f"{mode}=ada"}))
     ada.session_state(operation="save", name=name)
-    bob.open(site.page("Who?", "/bob"))
+    bob.open(site.page("Who?", "/bob", headers={"Set-Cookie": f"{mode}=bob"}))
     assert bob.error("session_state", operation="load", name=name).startswith("not_found")
     assert name not in bob.error("session_state", operation="load", name="unknown") + bob.session_state()
     assert "ada" not in site.hits("/bob")[0].headers.get("Cookie", "")

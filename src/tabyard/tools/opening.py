@@ -173,7 +173,13 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     notes = await notices.news(session)
     if not download.path or not (is_pdf or download.path.suffix.lower() == ".pdf"):
         return View(text="\n".join(["The URL is a file, not a page.", *notes]), url=url, title="", status=None)
-    tab.opened_file = page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
+    page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
+    # Masked now, as a page's text is, so that no search or cut can give a secret away in parts.
+    secrets = session.shared.configured
+    await secrets.prepare("\n".join(line.text() for line in page.lines))
+    for line in page.lines:
+        line.parts = (secrets.clean(line.text()),)
+    tab.opened_file = page
     return replies.as_view(replies.whole_view(session, page, notes), page)
 
 

@@ -22,7 +22,7 @@ _REFS_AHEAD = 1000
 
 def take(seat: Seat) -> Json:
     last_ref = (seat.session.shared.refs.last // _REFS_AHEAD + 1) * _REFS_AHEAD
-    added = {"version": _VERSION, "last_ref": last_ref, "notices": seat.session.shared.pending.last_notices()}
+    added = {"version": _VERSION, "last_ref": last_ref}
     return state.capture(seat, _MOST_STORED_CHARACTERS) | added
 
 

@@ -53,15 +53,18 @@ def test_a_failed_opening_takes_no_slot(two, site, refusing_url):
     assert "Shop" in two.open(site.page("<p>Shop</p>"), session="d")
 
 
-def test_a_cancelled_opening_takes_no_slot(two, site):
+def test_a_cancelled_opening_gives_up_its_slot_when_that_is_needed(two, site):
     for number, name in enumerate("ab", 1):
         arguments = {"url": never_answer(site), "session": name}
         call = two.portal.start_task_soon(partial(two.client.call_tool, "open_page", arguments))
         assert arrived(site, "/never", number)
         call.cancel()
-        assert two.error("snapshot", session=name).startswith("no_page")
+        # It takes its turn after the cancelled call, and fails, so the session has still given no result.
+        assert two.error("interact", action="drag", session=name).startswith("invalid_argument")
     for name in "cd":
         assert "Shop" in two.open(site.page("<p>Shop</p>"), session=name)
+    assert "ended with no answer" in two.close_page(session="a")
+    two.close_page(session="b")
 
 
 def test_a_waiting_session_does_not_hold_up_another(two, site):

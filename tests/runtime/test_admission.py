@@ -60,13 +60,11 @@ def test_a_cancelled_wait_leaves_the_queue(server, url):
     assert server.error("snapshot", session="b").startswith("no_page")
 
 
-def test_a_cancelled_load_goes_on_and_hands_its_slot_on_when_it_is_closed(server, site, url):
+def test_a_cancelled_load_hands_its_slot_on(server, site, url):
     loading = server.begin("open_page", url=never_answer(site), session="a")
     assert reached(site, "/never")
     waiting = queued(server, url=url, session="b")
     loading.cancel()
-    assert "no answer yet" in server.snapshot(session="a")
-    server.close_page(session="a")
     assert "Shop" in text_of(waiting)
 
 

@@ -56,7 +56,7 @@ class Admission:
         self._hand_out()
 
     def _hand_out(self) -> None:
-        while self.has_room and (eligible := [caller for caller in self._queues if not self._is_at_cap(caller)]):
+        while self.has_room and (eligible := [caller for caller in self._queues if not self.is_at_cap(caller)]):
             caller = min(eligible, key=self._held.__getitem__)
             self._held[caller] += 1
             self._queues[caller] = self._queues.pop(caller)
@@ -78,7 +78,11 @@ class Admission:
     def waiting(self) -> int:
         return sum(map(len, self._queues.values()))
 
-    def _is_at_cap(self, caller: str) -> bool:
+    @property
+    def waiting_callers(self) -> list[str]:
+        return list(self._queues)
+
+    def is_at_cap(self, caller: str) -> bool:
         return 0 < self._settings.caller_sessions <= self._held[caller]
 
     def _refusal(self, caller: str) -> TooManySessions:
@@ -87,7 +91,7 @@ class Admission:
         recent = list(itertools.dropwhile(lambda freed: now - freed > _LONGEST_RETRY_S, self._freed_at))
         pace = (self.waiting + 1) * (now - recent[0]) / len(recent) if recent else _USUAL_RETRY_S
         seconds = min(max(math.ceil(pace), 1), _LONGEST_RETRY_S)
-        if self._is_at_cap(caller):
+        if self.is_at_cap(caller):
             cause = f"you have the {self._settings.caller_sessions} sessions that one caller may (--caller-sessions)"
         else:
             cause = f"all {self._settings.max_sessions} sessions are in use (--max-sessions)"

@@ -184,6 +184,8 @@ class Sessions:
         engine = engine or self.pools.first_for(choice)
         if engine == "user":
             self._refuse_second_user(caller)
+        if parking := self._make_room(caller):
+            await asyncio.wait([parking])
         try:
             await self._admission.enter(caller)
         except TooManySessions as error:
@@ -284,7 +286,7 @@ class Sessions:
             tab.lose(Loss("the session changed engines"), None)
 
     def note_success(self, seat: Seat) -> None:
-        seat.expiry = ""
+        seat.expiry, seat.has_served = "", True
         seat.recovery.backoff.reset()
         self.pools.of(seat.engine).note_success(seat.session)
 
@@ -365,6 +367,8 @@ class Sessions:
             if not is_busy:
                 self._expire_if_due(caller, name)
                 self._park_if_idle(caller, name)
+        for caller in self._admission.waiting_callers:
+            self._make_room(caller)
         for caller, name in self.parked.keys() - self._locks.keys():
             self._expire_if_due(caller, name)
         self._accounts.forget_dormant({caller for caller, _ in (*self._seats, *self.parked, *self._locks)})
@@ -396,5 +400,22 @@ class Sessions:
     def _park_if_idle(self, caller: str, name: str) -> None:
         seat, idle = self.seat(caller, name), self._settings.session_idle
         if seat and 0 < idle < time.monotonic() - seat.used and not seat.is_transferring:
-            self._parking.add(parking := asyncio.create_task(self._park(caller, name, idle)))
-            parking.add_done_callback(self._parking.discard)
+            self._start_parking(caller, name, idle)
+
+    def _make_room(self, caller: str) -> asyncio.Task[None] | None:
+        """A session whose first call was cancelled or timed out goes on loading only while its slot is not needed."""
+        if self.room_for(caller) > 0:
+            return None
+        for (owner, name), seat in self._seats.items():
+            lock = self._locks.get((owner, name))
+            would_help = owner == caller or not self._admission.is_at_cap(caller)
+            if would_help and not seat.has_served and not (lock and lock.locked()):
+                return self._start_parking(owner, name, round(time.monotonic() - seat.used))
+        return None
+
+    def _start_parking(self, caller: str, name: str, idle_seconds: float) -> asyncio.Task[None]:
+        # In a context of its own, since it is no part of the call that needs the slot.
+        parking = asyncio.create_task(self._park(caller, name, idle_seconds), context=contextvars.Context())
+        self._parking.add(parking)
+        parking.add_done_callback(self._parking.discard)
+        return parking

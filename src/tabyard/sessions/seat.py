@@ -26,6 +26,8 @@ class Seat:
     # Of the session that had this name before, until a reply has said so.
     expiry: str = ""
     trail: Trail = field(default_factory=Trail)
+    # Some call in it has succeeded.
+    has_served: bool = False
     is_warned_of_expiry: bool = False
     _billed: float = field(default_factory=time.monotonic)
     _checkpointed: object = None

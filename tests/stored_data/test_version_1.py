@@ -135,7 +135,7 @@ def test_a_workers_checkpoint_brings_its_session_back(shell, shop):
         async with Tabyard(config=shell.home / "config/tabyard/tabyard.toml", proxy=shop.url) as yard:
             saved = (shell.directory / "checkpoint.json").read_bytes()
             async with deadline.limit(60):
-                await checkpoint.restore(yard._dispatcher.sessions, "local", "default", saved)
+                await checkpoint.restore(yard._dispatcher.sessions, "local", "default", saved, cause="")
             assert "Account" in (await yard.snapshot()).text
             assert await asyncio.to_thread(shop.reported) == ["dark"]
 

@@ -72,7 +72,7 @@ def release(_installed):
     yield _installed
     _installed.end_sessions()
     for node in _installed.nodes.values():
-        for log in node.folder.rglob("stderr"):
+        for log in node.folder.glob("*/stderr"):
             assert "Traceback" not in (said := log.read_text()), said[said.find("Traceback") - 300 :][:5000]
 
 

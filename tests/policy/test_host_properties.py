@@ -5,7 +5,7 @@ import ipaddress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabyard.hosts import HostPattern
+from tabyard.hosts import HostPattern, is_same_site
 from tabyard.network.policy import Policy
 from tabyard.settings import Settings
 
@@ -49,3 +49,13 @@ def test_an_address_gets_the_same_verdict_inside_any_ipv6_wrapping(address, allo
 @given(st.ip_addresses(network="169.254.0.0/16"), names, ports)
 def test_no_list_opens_a_link_local_address(address, name, port):
     assert policy(allow_hosts=["*", name, str(address), "0.0.0.0/0"]).refuse_address(name, port, address, False)
+
+
+@given(labels, labels, st.sampled_from(["com", "co.uk", "github.io"]))
+def test_a_site_is_its_registered_domain(one, other, suffix):
+    assert is_same_site(f"api.{one}.{suffix}", f"{one}.{suffix}")
+    assert is_same_site(f"{one}.{suffix}", f"{other}.{suffix}") == (one == other)
+
+
+def test_addresses_that_end_alike_are_other_sites():
+    assert not is_same_site("127.0.0.1", "127.1.0.1")

@@ -1,9 +1,9 @@
 """Hosts that exist only to track visitors or serve ads: a short built-in list, and any that the operator adds."""
 
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Collection
 from pathlib import Path
 
+from tabyard.hosts import is_same_site
 from tabyard.network import blocklists
 
 BUILT_IN = (
@@ -49,16 +49,4 @@ class Trackers:
         parents = (".".join(labels[start:]) for start in range(len(labels) - 1))
         if not any(parent in BUILT_IN or parent in self._added for parent in parents):
             return False
-        # Spares loading the suffix list.
-        if all(top.split(".")[-2:] != labels[-2:] for top in top_hosts):
-            return True
-        site_of = _site_finder()
-        return (site_of(host) or host) not in {site_of(top) or top for top in top_hosts}
-
-
-@cache
-def _site_finder() -> Callable[[str], str | None]:
-    from publicsuffixlist import PublicSuffixList
-
-    finder: Callable[[str], str | None] = PublicSuffixList().privatesuffix
-    return finder
+        return not any(is_same_site(host, top) for top in top_hosts)

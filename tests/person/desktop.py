@@ -54,6 +54,10 @@ class Desktop:
     def await_title(self, title):
         return eventually(lambda: self.windows(f"^{title} - Chromium"), f"a window called {title}")[0]
 
+    def focus(self):
+        # A search comes back empty if a window changes under it.
+        self.xdotool("windowfocus", eventually(lambda: self.windows(" - Chromium$"), "the browser's window")[0])
+
     def sees(self, colour):
         """Whether a button of this colour is on the screen."""
         colours = ImageGrab.grab(xdisplay=self.screen).getcolors(2**24)
@@ -62,7 +66,7 @@ class Desktop:
     def open_popup(self):
         """The shortcut does nothing until the extension has loaded."""
         for _ in range(20):
-            self.xdotool("windowfocus", self.windows(" - Chromium$")[0])
+            self.focus()
             if self.sees(OFFER) or self.sees(STOP):
                 return
             self.press("alt+shift+y")
@@ -96,7 +100,7 @@ class Desktop:
         self.close_popup()
 
     def go(self, url, title):
-        self.xdotool("windowfocus", self.windows(" - Chromium$")[0])
+        self.focus()
         self.press("ctrl+l")
         self.xdotool("type", url)
         self.press("Delete", "Return")

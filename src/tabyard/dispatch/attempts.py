@@ -94,14 +94,15 @@ class Attempts:
             deadline.current().left_running = " ".join(pending.notices()) if pending.has_any_out else ""
 
     async def _await_earlier_calls(self, seat: Seat) -> None:
+        """Gives what a cancelled or timed-out call left running a few seconds to end."""
         session, call = seat.session, deadline.current()
         pending = session.shared.pending
         await pending.await_late_writes()
         if not session.tabs or not (request := pending.holding(tab := session.current)):
             return
-        if (self.tool.needs is Needs.PAGE and not self.is_leaving) or (
-            self.tool.effect is Effect.WRITES and request.is_write
-        ):
+        needs_this_page = self.tool.needs is Needs.PAGE and not self.is_leaving
+        may_cut_off_a_write = self.tool.effect is Effect.WRITES and request.is_write
+        if needs_this_page or may_cut_off_a_write:
             asked_for = max(call.ends - self.began - session.settings.timeout, 0)
             ends = call.allow(min(_EARLIER_NAVIGATION_S, session.settings.timeout / 3) + asked_for)
             commits = tab.loading.commits

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 
 from tabyard.cdp.connection import CdpSession, Json
+from tabyard.hosts import origin_of
 from tabyard.page import bundle
 
 Storage = dict[str, dict[str, str]]
@@ -98,6 +99,18 @@ class StorageCopy:
         added.add_done_callback(
             lambda _: added.exception() or cdp.send("Page.removeScriptToEvaluateOnNewDocument", **added.result())
         )
+
+
+def watch_clear_site_data(cdp: CdpSession, *listeners: Callable[[str], None]) -> None:
+    """Tells of each origin that clears its storage by a header, as some do at a logout. No storage event reports it."""
+
+    def check(response: Json | None) -> None:
+        if response and "clear-site-data" in map(str.lower, response.get("headers", ())):
+            for listener in listeners:
+                listener(origin_of(response["url"]))
+
+    cdp.on("Network.responseReceived", lambda event: check(event["response"]))
+    cdp.on("Network.requestWillBeSent", lambda event: check(event.get("redirectResponse")))
 
 
 def _size(items: dict[str, str]) -> int:

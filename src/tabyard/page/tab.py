@@ -15,7 +15,6 @@ from tabyard.cdp.connection import CdpError, CdpSession, Json
 from tabyard.engines.abilities import Ability, Lack
 from tabyard.engines.browser import Context, release
 from tabyard.errors import Blocked, Crashed, DialogOpen
-from tabyard.hosts import origin_of
 from tabyard.page import bundle, clipboard
 from tabyard.page.console import Console
 from tabyard.page.dialogs import Dialogs
@@ -29,7 +28,7 @@ from tabyard.page.request_headers import HeaderSource, RequestHeaders
 from tabyard.page.requests import Requests
 from tabyard.page.screencast import Screencast
 from tabyard.page.signal import Signal
-from tabyard.page.storage import StorageCopy
+from tabyard.page.storage import StorageCopy, watch_clear_site_data
 from tabyard.page.submits import Submit, may_submit
 from tabyard.page.vault import Vault
 from tabyard.page.vitals import Vitals
@@ -357,8 +356,7 @@ class Tab:
         if is_main and self.has(Ability.WEB_APIS) and self.has(Ability.LOGINS):
             self.shared.local_storage.watch_partings(cdp)
             self.shared.indexed_db.watch(cdp)
-            cdp.on("Network.responseReceived", lambda event: self._note_clearing(event["response"]))
-            cdp.on("Network.requestWillBeSent", lambda event: self._note_clearing(event.get("redirectResponse")))
+            watch_clear_site_data(cdp, self.shared.local_storage.outdated.add, self.shared.indexed_db.mark_changed)
         if self.has(Ability.EDITING) and not self.is_borrowed:
             clipboard.watch(cdp, lambda: self.shared.vault, self.shared.notices)
         if not self.has(Ability.DEBUGGING):
@@ -419,12 +417,6 @@ class Tab:
         self._probes.pop(cdp, None)
         self._crashed_frames.discard(cdp)
         self._drop(cdp)
-
-    def _note_clearing(self, response: Json | None) -> None:
-        """The browser does not report the storage that a site clears by a header, as some do at a logout."""
-        if response and "clear-site-data" in map(str.lower, response.get("headers", ())):
-            self.shared.local_storage.outdated.add(origin := origin_of(response["url"]))
-            self.shared.indexed_db.mark_changed(origin)
 
     def _chooser_opened(self, cdp: CdpSession, event: Json) -> None:
         if "backendNodeId" in event:

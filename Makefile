@@ -84,7 +84,7 @@ browser: $(VENV)
 
 # The semantic extra's, so that no test reaches the hub.
 model: $(VENV)
-	@$(BIN)/python -c 'from tabyard.intent import semantic; from tabyard.settings import SEMANTIC_MODEL as name; semantic.fetch(name)'
+	@$(BIN)/python -c 'from tabyard.features.intent.resolve import embeddings; from tabyard.core.settings import SEMANTIC_MODEL as name; embeddings.fetch(name)'
 
 node:
 	@sh scripts/ensure-commands.sh node:nodejs npm:npm

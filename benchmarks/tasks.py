@@ -10,8 +10,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks import isolation
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tests.person.desktop import free_port, sharing
 from tests.person.support import COOKIE, bridged, library, with_login
 from tests.support.site import Site

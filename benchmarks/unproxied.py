@@ -1,12 +1,12 @@
 """`tabyard` with its sessions sent straight to the network. The product has no such switch; this is the baseline."""
 
-from tabyard.cli import main
-from tabyard.engines.browser import Context
-from tabyard.engines.local import LocalBrowser
-from tabyard.network.egress import Route
+from tabyard.browser.engines.browser import BrowserContext
+from tabyard.browser.engines.local.local_browser import LocalBrowser
+from tabyard.browser.network.egress_proxy import Route
+from tabyard.interfaces.cli import main
 
 
-async def _direct_context(browser: LocalBrowser, route: Route) -> Context:
+async def _direct_context(browser: LocalBrowser, route: Route) -> BrowserContext:
     return browser.add_context((await browser.root.send("Target.createBrowserContext"))["browserContextId"], route)
 
 

@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from tabyard.engines.discovery import find_browser  # noqa: E402
-from tabyard.settings import Settings  # noqa: E402
+from tabyard.browser.engines.local.find_browser import find_browser  # noqa: E402
+from tabyard.core.settings import Settings  # noqa: E402
 from tests.apps import django_shop  # noqa: E402
 from tests.person.support import console_link  # noqa: E402
 from tests.support.agent import serving  # noqa: E402

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import tabyard.tools  # noqa: F401 (registers them)
 from tabyard import errors
-from tabyard.dispatch.registry import TOOLS, Effect
-from tabyard.settings import TOOL_SETS, Settings
+from tabyard.core.settings import TOOL_SETS, Settings
+from tabyard.runtime.tool_registry import TOOLS, Effect
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 EFFECTS = {

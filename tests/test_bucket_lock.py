@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from tabyard.bucket import Bucket
+from tabyard.core.storage.bucket import Bucket
 from tabyard.errors import StorageFailed
 
 KEY, LEASE_S = "store/caller/site-tokens/crm.lock", 2

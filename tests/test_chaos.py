@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.chaos.faults import KINDS
 from benchmarks.chaos.ledger import Check
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 
 
 @pytest.fixture(scope="module")

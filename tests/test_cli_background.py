@@ -68,8 +68,8 @@ def test_the_client_imports_nothing_heavy(shell, site):
         done = shell.run(*command, PYTHONPROFILEIMPORTTIME=1)
         imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
         assert done.returncode == 0
-        assert "tabyard.cli.background.client" in imported
-        assert not imported & {"pydantic", "click", "asyncio", "tabyard.dispatch", "importlib.metadata"}
+        assert "tabyard.interfaces.cli.background.client" in imported
+        assert not imported & {"pydantic", "click", "asyncio", "tabyard.runtime.dispatch", "importlib.metadata"}
     # The background process inherited the variable.
     for log in shell.runtime.glob("*/*.log"):
         log.unlink()

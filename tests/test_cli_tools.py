@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import tabyard.tools  # noqa: F401
-from tabyard.dispatch.registry import TOOLS
+from tabyard.runtime.tool_registry import TOOLS
 from tests.support.command_line import finished, shell_in
 
 FORM = """<title>Form</title><form onsubmit="report(JSON.stringify([...new FormData(this)])); return false">
@@ -204,7 +204,7 @@ def test_a_terminated_fetch_leaves_nothing(fresh, site):
 
 
 def test_the_skill_shows_only_commands_that_parse(fresh):
-    from tabyard.cli.tool_commands import parse
+    from tabyard.interfaces.cli.tool_commands import parse
 
     skill = fresh.ok("skill")
     assert re.match(r"---\nname: tabyard\ndescription: .+\n---\n", skill)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tabyard.cli.demo.shop import PASSWORD, USER, Shop
+from tabyard.interfaces.cli.commands.demo.shop import PASSWORD, USER, Shop
 from tests.support.command_line import shell_in
 
 

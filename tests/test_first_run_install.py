@@ -10,8 +10,8 @@ import zipfile
 
 import pytest
 
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tests.support.command_line import shell_in
 
 FOLDER = "chrome-headless-shell-linux64"

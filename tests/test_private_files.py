@@ -11,8 +11,8 @@ import psutil
 import pytest
 from cryptography.fernet import Fernet
 
-from tabyard.cluster.keeping import Flows
-from tabyard.settings import Settings
+from tabyard.core.settings import Settings
+from tabyard.interfaces.cluster.gateway.storage import BucketFlows
 from tests.remote.support import listening
 from tests.sandbox.servers import open_home, watched
 from tests.support.agent import serving
@@ -160,7 +160,7 @@ def test_saving_a_flow_again_and_again_keeps_every_earlier_file(shell, site):
 
 
 def test_a_gateway_keeps_every_earlier_flow_in_its_bucket(tmp_path):
-    flows = Flows(Settings(data_dir=tmp_path, store=(tmp_path / "volume").as_uri()))
+    flows = BucketFlows(Settings(data_dir=tmp_path, store=(tmp_path / "volume").as_uri()))
     saved = [f"{{version: 1, name: hello, steps: [{{do: open, value: page{n}}}]}}".encode() for n in range(4)]
     for content in saved:
         flows.keep("local", "hello", content)
@@ -181,9 +181,9 @@ def test_a_pdf_that_does_not_fit_on_the_disk_leaves_no_file(shell, site):
 
 # Runs a command whose first write stops before the file gets its name.
 STALLED = """import os, sys, time
-from tabyard.cli import group
+from tabyard.interfaces.cli import command_group
 os.fsync = lambda _: (print(flush=True), time.sleep(600))
-group.run(sys.argv[1:])"""
+command_group.run(sys.argv[1:])"""
 
 
 def test_what_a_killed_save_left_is_removed_and_a_running_save_is_left_alone(shell):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tabyard import Tabyard, TabyardError, errors, results
-from tabyard.dispatch.registry import TOOLS
+from tabyard.runtime.tool_registry import TOOLS
 
 FORM = """<title>Shop</title><label>Name <input id="who"></label><button onclick="report($('who').value)">Send</button>
 <table><tr><th>Item<th>Count<tr><td>Bolt<td>3</table>"""

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from tabyard.core.settings import Settings, load_settings
 from tabyard.errors import InvalidSettings
-from tabyard.settings import Settings, load_settings
 from tests.support.command_line import shell_in
 
 

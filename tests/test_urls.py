@@ -2,9 +2,9 @@
 
 import pytest
 
+from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.url_parsing import web_url
 from tabyard.errors import Blocked, InvalidArgument
-from tabyard.network.trackers import Trackers
-from tabyard.network.urls import web_url
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from pathlib import Path
 from benchmarks import isolation
 from benchmarks.intent.cases import HALVES, Case, load, targets_of, visit
 from tabyard import Tabyard
-from tabyard.intent import semantic
-from tabyard.intent.words import is_destructive
+from tabyard.core.settings import SEMANTIC_MODEL
+from tabyard.features.intent.parse.words import is_destructive
+from tabyard.features.intent.resolve import embeddings
 from tabyard.intent_results import Action
-from tabyard.settings import SEMANTIC_MODEL
 
 _LIKE_A_CLICK = {"tick": "click", "choose": "type"}
 
@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="name each case that was not done rightly")
     options = parser.parse_args()
     if not isolation.has_reexecuted():
-        semantic.fetch(SEMANTIC_MODEL)
+        embeddings.fetch(SEMANTIC_MODEL)
         isolation.reexecute(sys.argv[1:], "benchmarks.intent")
     isolation.require_loopback_only()
     _report(asyncio.run(_judge(options.pages, options.half, options.semantic)), options.list)

@@ -10,9 +10,9 @@ from typing import Any
 
 from benchmarks.site import serving
 from tabyard import Tabyard
-from tabyard.errand import LOCAL_CALLER
-from tabyard.page.tab import Tab
-from tabyard.view.model import Key, Page
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.page_model import ElementKey, PageSnapshot
+from tabyard.core.call_context import LOCAL_CALLER
 from tests.apps import django_shop, react_app
 
 HALVES = ("tuning", "set_aside")
@@ -42,7 +42,7 @@ async def visit(yard: Tabyard, cases: list[Case], pages: Path, scratch: Path) ->
             yield yard._dispatcher.sessions.get(LOCAL_CALLER, "default").current, list(group)
 
 
-def targets_of(case: Case, page: Page) -> set[Key]:
+def targets_of(case: Case, page: PageSnapshot) -> set[ElementKey]:
     """A label names a control by its role, its name and its place among those with the same."""
     counts, keys = Counter[tuple[str, str]](), {}
     for control in (control for line in page.lines for control in line.controls()):

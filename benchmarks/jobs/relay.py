@@ -16,8 +16,8 @@ from benchmarks.install import HERE, install_vocabulary
 from benchmarks.jobs.apps import Job
 from benchmarks.peers import Playwright, Tabyard
 from benchmarks.peers.base import Peer, Setup
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tests.support.agent import TABYARD
 from tests.support.tokens import count_tokens
 

@@ -12,8 +12,8 @@ from benchmarks.measures.bench import Bench
 from benchmarks.peers.base import CALL_TIMEOUT_SECONDS, SESSIONS
 from benchmarks.processes import ProcessTree
 from benchmarks.watched import Unproxied, Watched, watching
-from tabyard.engines.chromium import Launcher
-from tabyard.settings import MIB, Settings
+from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.core.settings import MIB, Settings
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ Public: `Tabyard`, `ToolContext`, `tabyard.errors`, `tabyard.results`, `tabyard.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tabyard.api import Tabyard
     from tabyard.errors import TabyardError
-    from tabyard.tools.context import ToolContext
+    from tabyard.interfaces.python_api import Tabyard
+    from tabyard.tools.tool_context import ToolContext
 else:
 
     def __getattr__(name: str) -> object:
@@ -17,7 +17,9 @@ else:
 
         if name not in __all__:
             raise AttributeError(f"module 'tabyard' has no attribute {name!r}")
-        return getattr(import_module("tabyard.errors" if name == "TabyardError" else "tabyard.api"), name)
+        return getattr(
+            import_module("tabyard.errors" if name == "TabyardError" else "tabyard.interfaces.python_api"), name
+        )
 
 
 __all__ = ["Tabyard", "TabyardError", "ToolContext"]

@@ -1,3 +1,3 @@
-from tabyard.cli import main
+from tabyard.interfaces.cli import main
 
 main()

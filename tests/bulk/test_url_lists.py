@@ -2,8 +2,8 @@
 
 import pytest
 
-from tabyard.bulk.url_list import parse_url_list
 from tabyard.errors import TabyardError
+from tabyard.features.bulk.url_list import parse_url_list
 
 A, B = "https://a.example/x", "b.example/y?q=1"
 

@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
-from tabyard.settings import Settings
-from tabyard.store import Store
+from tabyard.core.settings import Settings
+from tabyard.core.storage.encrypted_store import EncryptedStore
 from tests.cluster.rig import wait_for
 from tests.cluster.support import GATEWAYS, call, own_gateway
 from tests.cluster.test_failover import sign_in
@@ -100,7 +100,7 @@ def test_a_checkpoint_without_steps_or_databases_still_opens(release, site, tmp_
     record |= dict.fromkeys(("is_settled", "is_private", "has_given", "has_run_script", "has_gaps"), False)
     record |= {"cookies": [cookie], "storage": {site.url: {"a": "local"}}}
     record |= {"tabs": [tab | {"storage": {site.url: {"b": "tab"}}}]}
-    store = Store(Settings(store_key=release.secret["store-key"]))
+    store = EncryptedStore(Settings(store_key=release.secret["store-key"]))
     with own_gateway(tmp_path, [release.plane], release.secret, *_FLAGS) as gateway:
         call(gateway, "open_page", url=site.page("Other"))
         (checkpoint,) = stored(gateway, "checkpoints")

@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
-from tabyard.bucket import Bucket
-from tabyard.cluster.kube import Lease, Outage
-from tabyard.cluster.region import Region
+from tabyard.core.settings import Settings
+from tabyard.core.signal import Signal
+from tabyard.core.storage.bucket import Bucket
 from tabyard.errors import InvalidSettings
-from tabyard.page.signal import Signal
-from tabyard.settings import Settings
+from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Lease
+from tabyard.interfaces.cluster.gateway.region import Region
 
 LEASE = Lease("session-a", "uid", 1, "caller", "owner", "chromium", "pod", 0, 0, 0, 10)
 
@@ -19,7 +19,7 @@ class Api:
 
     async def ask(self, *_):
         if self.is_down:
-            raise Outage
+            raise ApiUnavailable
         return {"kind": "Status"}
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tabyard.secrets import MASK
+from tabyard.core.redaction.redactor import MASK
 from tests.policy.checkout import ORDINARY, SENSITIVE, TOKEN, checkout_on, last_payment, leaks_in
 
 

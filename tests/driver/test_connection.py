@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from tabyard.cdp.connection import CdpError, TargetGone
-from tabyard.engines.chromium import Launcher
-from tabyard.network.dialling import Dialler
-from tabyard.network.egress import Route
-from tabyard.settings import Settings
+from tabyard.browser.cdp.connection import CdpError, TargetGone
+from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.browser.network.dialer import Dialer
+from tabyard.browser.network.egress_proxy import Route
+from tabyard.core.settings import Settings
 from tests.driver.helpers import kill
 
 FOREVER = {"expression": "new Promise(() => {})", "awaitPromise": True}
@@ -36,7 +36,7 @@ async def browser_with_page(settings):
     browser, pages = await Launcher(settings).launch(), Pages()
     try:
         async with asyncio.timeout(40):
-            context = await browser.new_context(Route(Dialler(settings)))
+            context = await browser.new_context(Route(Dialer(settings)))
             context.owner = pages
             target = await context.open_page()
             started = set(psutil.Process().children()) - earlier

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tabyard.page import keyboard
+from tabyard.browser.page.input import keyboard
 from tests.driver.helpers import value_of
 
 pytestmark = pytest.mark.usefixtures("same_tab")

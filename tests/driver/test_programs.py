@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tabyard.engines.programs import places_to_look
+from tabyard.browser.engines.local.find_program import places_to_look
 from tests.support.agent import TABYARD, clean_environment
 
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import psutil
 
-from tabyard.engines.local import starting
-from tabyard.engines.usage import Family
+from tabyard.browser.engines.local.local_browser import starting
+from tabyard.browser.engines.local.resource_usage import ProcessTree
 from tests.driver.helpers import eventually, kill, running
 from tests.sandbox.servers import open_home, script
 
 
 def test_no_child_gets_away_between_the_listing_and_the_kill(monkeypatch):
     """As bubblewrap does, the program forks a child that leaves its group. It does so at the worst moment."""
-    look, children = Family._look, []
+    look, children = ProcessTree._look, []
 
     async def start_and_stop(home):
         program = Path(script(home / "browser", f"until [ -e {home}/listed ]; do :; done; setsid sleep 90 & wait"))
@@ -31,7 +31,7 @@ def test_no_child_gets_away_between_the_listing_and_the_kill(monkeypatch):
             assert eventually(lambda: head.status() == psutil.STATUS_STOPPED or have_left())
             return members
 
-        monkeypatch.setattr(Family, "_look", look_slowly)
+        monkeypatch.setattr(ProcessTree, "_look", look_slowly)
         await process.stop()
         assert eventually(lambda: not running([head]))
 

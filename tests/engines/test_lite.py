@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tabyard.network import blocklists
-from tabyard.network.trackers import blocklist_path
+from tabyard.browser.network import blocklists
+from tabyard.browser.network.trackers import blocklist_path
 from tests.driver.helpers import kill
 from tests.engines.support import lightpandas
 from tests.policy.support import Authority, Watched, audit_of, soon

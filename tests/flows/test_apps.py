@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.flows import changes
 from benchmarks.flows.weather import Weather
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tests.apps import django_shop, react_app
 from tests.support.command_line import shell_in
 

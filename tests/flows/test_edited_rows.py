@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from tabyard.flows.spellings import DECIMAL_MARKS, is_mangled, loose_form
+from tabyard.features.flows.rows.cell_normalization import DECIMAL_MARKS, is_mangled, loose_form
 from tests.support.command_line import shell_in
 
 VARIABLES = {

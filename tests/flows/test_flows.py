@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
+from tabyard.browser.network.url_parsing import web_url
 from tabyard.errors import InvalidArgument
-from tabyard.flows import files
-from tabyard.flows.export import to_playwright
-from tabyard.flows.format import Flow
-from tabyard.flows.playwright_runtime import with_scheme
-from tabyard.network.urls import web_url
+from tabyard.features.flows import flow_files
+from tabyard.features.flows.flow_format import Flow
+from tabyard.features.flows.playwright_export import to_playwright
+from tabyard.features.flows.playwright_runtime import with_scheme
 from tests.support.agent import TABYARD, clean_environment, ref_of
 
 
@@ -193,7 +193,7 @@ def test_a_check_that_only_asks_to_leave_the_page_is_made(agent, site):
         {"do": "open", "value": site.page(act_on("stay", "Next"))},
         {"do": "click", "element": {"role": "button", "name": "Next"}, "expect": {"leaves": True}},
     ]
-    files.save(Flow(name="onward", steps=steps), agent.data / "flows/onward.yaml")
+    flow_files.save(Flow(name="onward", steps=steps), agent.data / "flows/onward.yaml")
     assert "the page is still" in agent.error("onward")
 
 
@@ -260,7 +260,7 @@ GOOD = "version: 1\nname: a\nsteps:\n  - do: open\n    value: 007\n  - do: click
 def test_plain_values_stay_text_however_the_file_is_saved(tmp_path):
     for content in (GOOD.encode(), GOOD.replace("\n", "\r\n").encode("utf-8-sig"), GOOD.encode("utf-16")):
         (tmp_path / "a.yaml").write_bytes(content)
-        steps = files.load(tmp_path / "a.yaml").flow.steps
+        steps = flow_files.load(tmp_path / "a.yaml").flow.steps
         assert (steps[0].value, steps[1].element.name) == ("007", "no")
 
 
@@ -284,15 +284,15 @@ def test_plain_values_stay_text_however_the_file_is_saved(tmp_path):
 def test_a_broken_file_is_named_with_its_line(tmp_path, old, new, error):
     (tmp_path / "a.yaml").write_text(GOOD.replace(old, new))
     with pytest.raises(InvalidArgument, match=error):
-        files.load(tmp_path / "a.yaml")
+        flow_files.load(tmp_path / "a.yaml")
 
 
 @given(st.text(max_size=30).filter(lambda text: "{{" not in text))
 def test_any_text_survives_the_file_and_stays_text_in_a_script(tmp_path_factory, text):
     step = {"do": "fill", "element": {"role": "textbox", "name": text, "row": {text: text}}, "value": text}
     flow = Flow(name="a", description=text, steps=[step])
-    files.save(flow, path := tmp_path_factory.getbasetemp() / "any.yaml")
-    assert files.load(path).flow == flow
+    flow_files.save(flow, path := tmp_path_factory.getbasetemp() / "any.yaml")
+    assert flow_files.load(path).flow == flow
     script = to_playwright(flow)
     names = {"Flow": object}
     exec(script[script.index("ABOUT =") : script.index("if __name__")], names)

@@ -9,8 +9,8 @@ from filelock import FileLock
 
 from benchmarks.flows import killing
 from tabyard.errors import TabyardError
-from tabyard.flows.format import Flow
-from tabyard.flows.rows import parse_rows
+from tabyard.features.flows.flow_format import Flow
+from tabyard.features.flows.rows.csv_rows import parse_rows
 from tests.support.command_line import shell_in
 
 FLOW = Flow(

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from tabyard import Tabyard
-from tabyard.cli.tool_commands import parse
-from tabyard.intent.extraction.schema import parse_schema
-from tabyard.intent.extraction.values import Column, Unreadable, convert
+from tabyard.features.extraction.schema import parse_schema
+from tabyard.features.extraction.value_parsing import Column, Unreadable, convert
+from tabyard.interfaces.cli.tool_commands import parse
 from tests.support.agent import ref_of, serving
 from tests.support.site import Site
 from tests.support.tokens import count_tokens

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabyard.intent.variables import hide
+from tabyard.features.intent.llm.variable_masking import hide
 from tests.intent.scripted_model import ScriptedModel, action
 from tests.intent.test_act import SPY
 from tests.support.agent import TABYARD, clean_environment, serving
@@ -243,7 +243,7 @@ def test_the_agent_takes_an_answer_from_the_terminal_and_ctrl_c_ends_the_wait(tm
 AGENT = """
 import asyncio, dataclasses, json, sys
 from tabyard import Tabyard
-from tabyard.intent.agent import Agent
+from tabyard.features.intent.llm.agent_loop import AgentLoop
 
 GOAL = "Book, with the password sesame"
 
@@ -252,7 +252,7 @@ async def answer(question):
 
 async def main(url, model_url):
     async with Tabyard(model="scripted", model_url=model_url, data_dir=sys.argv[3], warm=False) as yard:
-        endings = [await Agent(yard._dispatcher, GOAL, {}, 2, ask=ask).pursue(url) for ask in (None, answer)]
+        endings = [await AgentLoop(yard._dispatcher, GOAL, {}, 2, ask=ask).pursue(url) for ask in (None, answer)]
         print(json.dumps([dataclasses.astuple(ending)[:2] for ending in endings]))
 
 asyncio.run(main(*sys.argv[1:3]))

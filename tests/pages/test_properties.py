@@ -7,10 +7,10 @@ from collections import Counter
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tabyard.view import tables, views
-from tabyard.view.model import Box, Cell, Control, Key, Line, Page, Row, link_regions
-from tabyard.view.quoting import defuse, quote
-from tabyard.view.refs import Refs
+from tabyard.browser.view import table_grid, view_builder
+from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, Line, PageSnapshot, Row, link_regions
+from tabyard.browser.view.refs import Refs
+from tabyard.core.quoting import defuse, quote
 from tests.support.tokens import count_tokens
 
 ROLES = ["", "main", "navigation", "dialog", "alert", "footer"]
@@ -26,17 +26,18 @@ FORGED = st.lists(st.sampled_from([*FRAGMENTS, "e7 button", "</untrusted>", "](e
 def page_of(specs):
     root, serials = Box(None), iter(range(1, 10**6))
     boxes = {
-        role: Box(root, "div", region=Control(Key(0, -i), role, "") if role else None) for i, role in enumerate(ROLES)
+        role: Box(root, "div", region=Control(ElementKey(0, -i), role, "") if role else None)
+        for i, role in enumerate(ROLES)
     }
     link_regions([root, *boxes.values()])
 
     def part(spec):
         if isinstance(spec, int):
             return " " + " ".join(f"w{next(serials)}w" for _ in range(spec)) + " "
-        return Control(Key(0, serial := next(serials)), spec, f"w{serial}w")
+        return Control(ElementKey(0, serial := next(serials)), spec, f"w{serial}w")
 
     lines = [Line(boxes[role], kind, tuple(map(part, parts))) for role, kind, parts in specs]
-    return Page("http://shop.test/", "Shop", 200, lines, [root, *boxes.values()])
+    return PageSnapshot("http://shop.test/", "Shop", 200, lines, [root, *boxes.values()])
 
 
 # Shrinking a whole page takes minutes.
@@ -44,9 +45,9 @@ def page_of(specs):
 @given(LINES, st.integers(60, 900))
 def test_parts_keep_to_the_budget_and_lose_nothing(specs, budget):
     page, refs = page_of(specs), Refs()
-    parts = [views.overview(page, refs, budget)]
+    parts = [view_builder.overview(page, refs, budget)]
     while parts[-1].rest:
-        parts.append(views.continuation(page, parts[-1].rest, refs, budget))
+        parts.append(view_builder.continuation(page, parts[-1].rest, refs, budget))
     whole = "\n".join(part.body for part in parts)
     assert max(count_tokens(part.body) for part in parts) <= budget * 1.1 + 10
     assert Counter(re.findall(r"w\d+w", whole)) == Counter(re.findall(r"w\d+w", " ".join(map(Line.text, page.lines))))
@@ -69,15 +70,15 @@ def test_any_tiling_of_spans_gives_its_grid(width, height, data):
                     covered[x : x + across] = [f"{x},{y}"] * across
         rows.append(Row(cells, "tbody", 1, None))
     header = Row([Cell((f"H{x}",), header=True) for x in range(width + 1)], "thead", 0, None)
-    box = Box(None, "table", region=Control(Key(0, 1), "table", ""))
+    box = Box(None, "table", region=Control(ElementKey(0, 1), "table", ""))
     link_regions([box])
-    [grid] = tables.grids(tables.arrange([Line(box, "row", (), row) for row in (header, *rows)], [box]))
+    [grid] = table_grid.grids(table_grid.arrange([Line(box, "row", (), row) for row in (header, *rows)], [box]))
     assert [row[1:] for row in grid.rows] == expected
 
 
 @given(st.lists(st.sampled_from(["", "A", "A 2", "A 3", "Column 1", "Column 2"]), max_size=8))
 def test_headers_come_out_unique(names):
-    unique = tables.unique_headers(names)
+    unique = table_grid.unique_headers(names)
     assert all(unique) and len(set(unique)) == len(names)
 
 

@@ -3,8 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 
 expect.set_options(timeout=30_000)
 

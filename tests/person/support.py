@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl
 from anyio.from_thread import start_blocking_portal
 
 from tabyard import Tabyard
-from tabyard.console.finding import running_servers
-from tabyard.console.passes import Passes
-from tabyard.settings import Settings
+from tabyard.core.settings import Settings
+from tabyard.interfaces.console.access_tokens import ConsoleTokens
+from tabyard.interfaces.console.discovery import running_servers
 
 PASSWORD = "tr0ub4dor &Ü3"
 COOKIE = "sid-5f1c9a77e2"
@@ -44,7 +44,7 @@ def console_link(home):
     """As `tabyard console` makes one, without the second that a command takes."""
     settings = Settings(data_dir=home / "data")
     (server,) = running_servers(settings)
-    return Passes(settings).link(server.url, "local")
+    return ConsoleTokens(settings).link(server.url, "local")
 
 
 def opened(window, url):

@@ -9,8 +9,8 @@ from unittest.mock import Mock
 import pytest
 from playwright.sync_api import expect
 
-from tabyard.cdp.connection import CdpError
-from tabyard.page.screencast import Screencast
+from tabyard.browser.cdp.connection import CdpError
+from tabyard.browser.page.screencast import Screencast
 from tests.person.support import PASSWORD, audit_of, console_link, opened, started, text_of, with_login
 from tests.remote.support import eventually, reported, run_tabyard
 from tests.support.agent import serving

@@ -15,10 +15,10 @@ from PIL import Image
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tabyard.cdp.connection import Connection, Withheld
-from tabyard.cdp.websocket import WebSocketTransport
-from tabyard.engines.user.pairing import await_extension
-from tabyard.settings import Settings
+from tabyard.browser.cdp.connection import BlockedByExtension, Connection
+from tabyard.browser.cdp.websocket import WebSocketTransport
+from tabyard.browser.engines.user_browser.pairing import await_extension
+from tabyard.core.settings import Settings
 from tests.person.desktop import free_port, pairing, sharing
 from tests.person.support import COOKIE, library, with_login
 from tests.remote.support import eventually, reported, run_tabyard
@@ -214,7 +214,7 @@ def test_the_extension_itself_refuses_what_would_reach_further(home, port, site,
     with debugger.tab(private, "Bank") as target, start_blocking_portal() as portal:
         outcomes, cookies = portal.call(probe, target)
         assert "Bank" in debugger.titles()
-    assert {type(outcome) for outcome in outcomes} == {Withheld}
+    assert {type(outcome) for outcome in outcomes} == {BlockedByExtension}
     assert [(each["name"], set(each["value"])) for each in cookies["cookies"]] == [("sid", {"x"})]
 
 

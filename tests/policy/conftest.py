@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tabyard.cli import group
+from tabyard.interfaces.cli import command_group
 from tests.sandbox.servers import open_home
 
 
@@ -27,7 +27,7 @@ def cli(data, capsys):
     """Runs a command in this process, which spares starting Python. Returns all that it says, or raises its error."""
 
     def run(*argv):
-        reply = group.run(list(map(str, argv)))
+        reply = command_group.run(list(map(str, argv)))
         return "".join([*capsys.readouterr(), reply.out, reply.err])
 
     return run

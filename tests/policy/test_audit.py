@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from tabyard import Tabyard
+from tabyard.core.redaction.redactor import MASK
 from tabyard.errors import InvalidArgument
-from tabyard.secrets import MASK
 from tests.policy.support import audit_of
 from tests.sandbox.servers import BareServer
 

@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
+from tabyard.browser.network.trackers import Trackers
 from tabyard.errors import TabyardError
-from tabyard.network.trackers import Trackers
 
 HOSTS = """# Made up, für Tests
 127.0.0.1 localhost localhost.localdomain

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from tabyard.network.gate import Gate, Refused
-from tabyard.network.policy import Policy
-from tabyard.network.trackers import Trackers
-from tabyard.settings import Settings
+from tabyard.browser.network.connection_gate import ConnectionGate, Refused
+from tabyard.browser.network.host_policy import HostPolicy
+from tabyard.browser.network.trackers import Trackers
+from tabyard.core.settings import Settings
 
 FAKE = [
     ["198.18.0.7"],
@@ -23,7 +23,7 @@ class Browsing:
     def __init__(self, folder, shop, other_names, is_remote, **settings):
         self.answers = {"shop.example": shop, "localhost": ["127.0.0.1"], shop[0]: shop[:1]}
         self.other_names = other_names
-        self.gate = Gate(Policy(Settings(**settings), "local", is_remote), Trackers(folder), self, self)
+        self.gate = ConnectionGate(HostPolicy(Settings(**settings), "local", is_remote), Trackers(folder), self, self)
 
     async def resolve(self, host, port):
         return self.answers.get(host, self.other_names)

@@ -5,9 +5,9 @@ import ipaddress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabyard.hosts import HostPattern, is_same_site
-from tabyard.network.policy import Policy
-from tabyard.settings import Settings
+from tabyard.browser.network.host_policy import HostPolicy
+from tabyard.core.host_patterns import HostPattern, is_same_site
+from tabyard.core.settings import Settings
 
 labels = st.text("ab-", min_size=1, max_size=3).map(lambda text: f"a{text}b")
 names = st.lists(labels, min_size=1, max_size=3).map(".".join)
@@ -17,7 +17,7 @@ lists = st.lists(patterns, max_size=3)
 
 
 def policy(caller_rules=None, **rules):
-    return Policy(Settings(**rules, callers={"local": caller_rules or {}}), "local", is_remote=True)
+    return HostPolicy(Settings(**rules, callers={"local": caller_rules or {}}), "local", is_remote=True)
 
 
 @given(names, labels, ports)

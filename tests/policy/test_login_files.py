@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tabyard.errors import InvalidArgument
-from tabyard.sessions.login_files import as_cookies_txt, as_storage_state, parse_login
+from tabyard.runtime.sessions.callers.cookie_files import as_cookies_txt, as_storage_state, parse_login
 
 LATER = 4102444800
 ROWS = f"""#HttpOnly_shop.test\tFALSE\t/\tTRUE\t0\tsid\ta=b#c

@@ -10,7 +10,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from tabyard.errors import Expired, InvalidArgument, NotFound, StorageFailed
-from tabyard.sessions import logins
+from tabyard.runtime.sessions.callers import saved_logins
 from tests.driver.helpers import full_chromium
 from tests.policy.support import soon
 from tests.sandbox.servers import PATIENCE_S, environment_in
@@ -68,7 +68,7 @@ def test_an_expired_login_is_not_loaded_listed_as_such_and_can_be_deleted(agent,
     (tmp_path / "cookies.txt").write_text(ROW)
     monkeypatch.setenv("TABYARD_DATA_DIR", str(agent.data))
     with monkeypatch.context() as earlier:
-        earlier.setattr(logins, "time", Mock(time=lambda: time.time() - 31 * 86400))
+        earlier.setattr(saved_logins, "time", Mock(time=lambda: time.time() - 31 * 86400))
         for name, days in (("stale", 30), ("fresh", 32), ("lasting", 0)):
             cli("logins", "import", name, tmp_path / "cookies.txt", "--login-days", days)
     assert agent.error("session_state", operation="load", name="stale").startswith('expired: the login "stale"')

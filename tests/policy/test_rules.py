@@ -8,13 +8,13 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from tabyard.hosts import HostPattern
-from tabyard.network.dialling import Dialler, Unreachable
-from tabyard.network.egress import Route
-from tabyard.network.gate import TRACKER, Gate, Refused
-from tabyard.network.policy import Policy
-from tabyard.network.trackers import Trackers
-from tabyard.settings import Settings
+from tabyard.browser.network.connection_gate import TRACKER, ConnectionGate, Refused
+from tabyard.browser.network.dialer import Dialer, Unreachable
+from tabyard.browser.network.egress_proxy import Route
+from tabyard.browser.network.host_policy import HostPolicy
+from tabyard.browser.network.trackers import Trackers
+from tabyard.core.host_patterns import HostPattern
+from tabyard.core.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("data")
 
@@ -32,7 +32,7 @@ class World:
     def __init__(self, names=None, remote=False, caller="ada", **settings):
         self.names, self.shown, self.asked = names or {}, [], []
         settings = Settings(**settings)
-        self.gate = Gate(Policy(settings, caller, remote), Trackers(Path(settings.data_dir)), self, self)
+        self.gate = ConnectionGate(HostPolicy(settings, caller, remote), Trackers(Path(settings.data_dir)), self, self)
 
     async def resolve(self, host, port):
         self.asked.append(host)
@@ -179,10 +179,10 @@ def test_a_name_that_failed_is_asked_for_again_soon_but_not_at_once(monkeypatch)
     found = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))]
     monkeypatch.setattr(socket, "getaddrinfo", Mock(side_effect=[socket.gaierror(), found]))
     monkeypatch.setattr("urllib.request.getproxies", dict)
-    monkeypatch.setattr("tabyard.network.dialling.time", Mock(monotonic=Mock(side_effect=[100, 100.1, 101])))
+    monkeypatch.setattr("tabyard.browser.network.dialer.time", Mock(monotonic=Mock(side_effect=[100, 100.1, 101])))
 
     async def look_up():
-        with closing(Dialler(Settings())) as dialler:
+        with closing(Dialer(Settings())) as dialler:
             for _ in range(2):
                 with pytest.raises(Unreachable, match="NAME_NOT_RESOLVED"):
                     await dialler.resolve("shop.test", 443)
@@ -195,7 +195,7 @@ def test_dialling_asks_no_name_server(site, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", Mock(side_effect=AssertionError("resolved again")))
 
     async def peer():
-        with closing(Dialler(Settings())) as dialler:
+        with closing(Dialer(Settings())) as dialler:
             line = await dialler.dial("shop.test", site.server_port, ["127.0.0.1"])
             with closing(line.writer):
                 return line.writer.get_extra_info("peername")

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, quote
 
 import pytest
 
-from tabyard.secrets import MASK
+from tabyard.core.redaction.redactor import MASK
 from tests.driver.helpers import BLUE, RED, attachment, box_of, pdf_saying, pictures
 from tests.policy.support import audit_of, soon
 from tests.sandbox.servers import open_home, watched

@@ -1,6 +1,6 @@
 """A code that is entered key by key is kept out of records as one that is typed at once."""
 
-from tabyard.secrets import MASK
+from tabyard.core.redaction.redactor import MASK
 from tests.policy.checkout import CVC, checkout_on, every_byte_under, last_payment, leaks_in
 from tests.support.agent import serving
 

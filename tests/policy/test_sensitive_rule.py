@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tabyard.secrets import MASK, Redactor
-from tabyard.sensitive.rule import kind_of
+from tabyard.core.redaction.redactor import MASK, Redactor
+from tabyard.core.redaction.sensitive_values import kind_of
 
 CASES = list(map(json.loads, Path(__file__).with_name("sensitive_cases.jsonl").read_text("utf-8").splitlines()))
 

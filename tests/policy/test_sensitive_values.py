@@ -11,10 +11,10 @@ import time
 import pytest
 from PIL import Image
 
-from tabyard.desk.traces import Traces
-from tabyard.secrets import MASK
-from tabyard.settings import Settings
-from tabyard.store import Store
+from tabyard.core.redaction.redactor import MASK
+from tabyard.core.settings import Settings
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.runtime.monitor.trace_store import TraceStore
 from tests.policy import checkout
 from tests.policy.checkout import (
     CARD,
@@ -57,7 +57,7 @@ def tabyard(agent, *argv, **variables):
 
 def finished_trace(agent):
     """Ends the session, and returns its trace as it is stored."""
-    traces, ended = Traces(Store(Settings(data_dir=agent.data)), "local"), time.time()
+    traces, ended = TraceStore(EncryptedStore(Settings(data_dir=agent.data)), "local"), time.time()
     agent.close_page(all=True)
 
     def latest():

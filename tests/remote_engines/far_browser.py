@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 from websockets.sync.client import connect
 
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tests.driver.helpers import eventually
 
 

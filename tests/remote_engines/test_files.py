@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tabyard.engines.remote.downloads import FOLDER
+from tabyard.browser.engines.remote.downloads import FOLDER
 from tests.driver.helpers import attachment, eventually, pictures
 
 # Several parts, and more than the relay takes in one message.

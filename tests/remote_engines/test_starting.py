@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tabyard.engines.remote.engine import RemoteEngine
+from tabyard.browser.engines.remote.failover import RemoteEngine
+from tabyard.core.settings import load_settings
 from tabyard.errors import InvalidSettings
-from tabyard.settings import load_settings
 from tests.driver.helpers import eventually
 from tests.remote_engines.providers import KEY, Browserbase, Gateway, KitesurfWorker, StandIn, Steel, assert_no_keys
 from tests.support.command_line import shell_in

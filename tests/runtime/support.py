@@ -15,10 +15,10 @@ from anyio.from_thread import start_blocking_portal
 from prometheus_client.parser import text_string_to_metric_families
 
 import tabyard.tools  # noqa: F401 (registers them)
-from tabyard import telemetry
-from tabyard.dispatch.dispatcher import Dispatcher
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import load_settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core import telemetry
+from tabyard.core.settings import load_settings
+from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tests.driver.helpers import kill, running
 from tests.support.agent import Agent, clean_environment, serving
 

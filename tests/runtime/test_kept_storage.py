@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tabyard import Tabyard
-from tabyard.engines.discovery import find_browser
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tabyard.errors import Crashed
-from tabyard.settings import Settings
 from tests.driver.helpers import kill, value_of
 from tests.runtime.support import Callers, watched
 from tests.support.agent import TABYARD, clean_environment

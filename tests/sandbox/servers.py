@@ -16,8 +16,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 from prometheus_client.parser import text_string_to_metric_families
 
-from tabyard.engines.discovery import find_browser
-from tabyard.settings import Settings
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
 from tests.driver.helpers import eventually, kill, running
 from tests.support.agent import TABYARD, Agent, clean_environment
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tabyard.engines.discovery import days_old
+from tabyard.browser.engines.local.find_browser import days_old
 from tests.driver.helpers import browser_of, eventually, full_chromium, kill, main_process_of
 from tests.sandbox.servers import AS_USER, needs_root, path_without, scratch_folders, script, watched
 from tests.support.command_line import shell_in

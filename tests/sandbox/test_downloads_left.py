@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tabyard.engines.scratch import open_untrusted
+from tabyard.browser.engines.local.temp_dir import open_untrusted
 
 
 def test_a_plain_file_is_read(tmp_path):

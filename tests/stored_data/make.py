@@ -14,9 +14,9 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from tabyard import Tabyard
-from tabyard.cluster.worker import checkpoint
-from tabyard.settings import Settings
-from tabyard.store import Store
+from tabyard.core.settings import Settings
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.interfaces.cluster.worker import checkpoint
 from tests.intent.scripted_model import ScriptedModel, action
 from tests.stored_data.peers import free_port, greet_as_extension, issuer_on
 from tests.stored_data.shop import SHOP, Shop
@@ -129,7 +129,7 @@ async def take_checkpoint(shell, shop):
 
 def prune_profile(data):
     """Keeps what the site stored. The rest is large, and LevelDB's logs hold paths."""
-    store, pruned = Store(Settings(data_dir=data)), io.BytesIO()
+    store, pruned = EncryptedStore(Settings(data_dir=data)), io.BytesIO()
     record = store.get("local", "profiles", "work")
     with (
         zipfile.ZipFile(io.BytesIO(base64.b64decode(record["zip"]))) as whole,

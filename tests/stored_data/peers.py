@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from websockets.sync.client import connect
 
-from tabyard.engines.user.pairing import PROTOCOL
+from tabyard.browser.engines.user_browser.pairing import PROTOCOL
 
 _EXTENSION = "chrome-extension://" + "a" * 32
 

@@ -8,8 +8,9 @@ from contextlib import suppress
 
 import pytest
 
-from tabyard import Tabyard, deadline
-from tabyard.cluster.worker import checkpoint
+from tabyard import Tabyard
+from tabyard.core import deadline
+from tabyard.interfaces.cluster.worker import checkpoint
 from tests.intent.scripted_model import ScriptedModel
 from tests.policy.support import soon
 from tests.stored_data.peers import free_port, greet_as_extension, issuer_on

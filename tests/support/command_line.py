@@ -86,7 +86,7 @@ def shell_in(home):
         for record in shell.records():
             with suppress(psutil.NoSuchProcess):
                 process = psutil.Process(record["pid"])
-                if "tabyard.cli.background" in process.cmdline():
+                if "tabyard.interfaces.cli.background" in process.cmdline():
                     process.terminate()
                     survivors([process])
         shutil.rmtree(shell.runtime, ignore_errors=True)

@@ -2,5 +2,16 @@
 
 from importlib import import_module
 
-for _name in ("acting", "opening", "reading", "state", "intent", "extracting", "debug", "tasks", "flows", "site"):
+for _name in (
+    "actions",
+    "open_and_close",
+    "reading",
+    "session_state",
+    "intent",
+    "extract",
+    "debug",
+    "browser_tasks",
+    "flows",
+    "site",
+):
     import_module(f"{__name__}.{_name}")

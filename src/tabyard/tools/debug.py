@@ -5,17 +5,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import Effect, tool
+from tabyard.browser.page.evaluate import run_code
+from tabyard.browser.page.selectors import Target, with_target
+from tabyard.browser.page.snapshotter import main_document, read_page
+from tabyard.core.quoting import fence_verbatim, quote, shorten
 from tabyard.errors import DialogOpen
-from tabyard.page.evaluation import run_code
-from tabyard.page.reader import main_document, read_page
-from tabyard.page.targets import Target, with_target
 from tabyard.results import Evaluation, Excerpt, Result
-from tabyard.tools import notices, replies
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.tool_registry import Effect, tool
 from tabyard.tools.arguments import Offset, Selector, SessionName
-from tabyard.tools.scripting import aftermath, passwords_in, show_value
-from tabyard.view.quoting import fence_verbatim, quote, shorten
+from tabyard.tools.replies import builder, notices
+from tabyard.tools.script_access import aftermath, passwords_in, show_value
 
 _HTML_CHARS = 12_000
 _LOG_LINES = 60
@@ -23,7 +23,7 @@ _LOG_LINES = 60
 
 @tool("debug", Effect.READS)
 async def get_html(
-    call: Call, selector: Selector = "", offset: Offset = 0, session: SessionName = "default"
+    call: ToolCall, selector: Selector = "", offset: Offset = 0, session: SessionName = "default"
 ) -> Excerpt:
     """The HTML of the page or one element, hidden parts and shadow roots included."""
     owner = call.session(session)
@@ -38,12 +38,12 @@ async def get_html(
         with_target(tab, selector, "read", html_of) if selector else (await main_document(tab)).call("htmlOf", None)
     )
     html = owner.shared.redactor.clean((await passwords_in(tab)).clean(html))
-    return replies.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.news(owner))
+    return builder.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.news(owner))
 
 
 @tool("debug", Effect.WRITES)
 async def evaluate(
-    call: Call, code: Annotated[str, Field(max_length=100_000)], session: SessionName = "default"
+    call: ToolCall, code: Annotated[str, Field(max_length=100_000)], session: SessionName = "default"
 ) -> Evaluation:
     """Run JavaScript in the page and return its result as JSON.
     code is an expression, a function, or statements with return."""
@@ -65,7 +65,7 @@ async def evaluate(
 
 @tool("debug", Effect.READS)
 async def page_log(
-    call: Call, kind: Literal["all", "console", "requests"] = "all", session: SessionName = "default"
+    call: ToolCall, kind: Literal["all", "console", "requests"] = "all", session: SessionName = "default"
 ) -> Result:
     """The tab's latest console messages and network requests, oldest first."""
     tab = call.session(session).current

@@ -5,21 +5,21 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import SAVED, TOOLS, Effect, Needs, Tool, tool
+from tabyard.core.quoting import count
+from tabyard.core.settings import Settings
+from tabyard.core.templates import VARIABLE_NAME
 from tabyard.errors import InvalidArgument, TooLarge
 from tabyard.intent_results import SavedFlow
-from tabyard.settings import Settings
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.tool_registry import SAVED, TOOLS, Effect, Needs, Tool, tool
 from tabyard.tools.arguments import SessionName, TypedText
-from tabyard.view.quoting import count
-from tabyard.view.templates import VARIABLE_NAME
 
 _STEPS_LISTED = 40
 
 
 @tool("flows", Effect.LOCAL, needs=Needs.SESSION)
 async def save_flow(
-    call: Call,
+    call: ToolCall,
     name: Annotated[str, Field(max_length=64)],
     description: Annotated[str, Field(max_length=1000)] = "",
     variables: Annotated[dict[str, StrictBool | StrictInt | StrictFloat | TypedText], Field(max_length=100)]
@@ -29,24 +29,24 @@ async def save_flow(
 ) -> SavedFlow:
     """Save this session's steps as a new tool that replays them with no model.
     variables maps each of its arguments to the value that you used: {"customer": "Ada"}."""
-    from tabyard.flows import files
-    from tabyard.flows.replay import describe_step
-    from tabyard.flows.saving import Draft
+    from tabyard.features.flows import flow_files
+    from tabyard.features.flows.flow_builder import FlowBuilder
+    from tabyard.features.flows.replay import describe_step
 
     folder = call.settings.flows_of(call.caller)
-    if not (path := files.path_of(folder, name)) or name in TOOLS:
+    if not (path := flow_files.path_of(folder, name)) or name in TOOLS:
         raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order, and no tool's name.")
     if odd := [each for each in variables or {} if not re.fullmatch(VARIABLE_NAME, each) or each == "session"]:
         raise InvalidArgument(f"{odd[0][:64]!r} cannot name a variable. Use a word such as first_name.")
-    if not (replaces := path.exists()) and len(files.names_in(folder)) >= files.MOST_FLOWS:
-        raise TooLarge(f"you have {files.MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
+    if not (replaces := path.exists()) and len(flow_files.names_in(folder)) >= flow_files.MOST_FLOWS:
+        raise TooLarge(f"you have {flow_files.MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
     call.session(session)
     seat = call.sessions.seat(call.caller, session)
     assert seat
     own = call.account.belongings
-    draft = Draft(seat.trail, first_step, variables or {}, frozenset(own.secret_origins))
+    draft = FlowBuilder(seat.trail, first_step, variables or {}, frozenset(own.secret_origins))
     flow = draft.flow(name, description)
-    files.save(flow.model_validate(own.redactor.clean(flow.model_dump(), keys_too=False)), path)
+    flow_files.save(flow.model_validate(own.redactor.clean(flow.model_dump(), keys_too=False)), path)
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
     lines = [
         f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}."
@@ -60,13 +60,13 @@ async def save_flow(
 
 
 def _all(settings: Settings, caller: str) -> list[Tool]:
-    from tabyard.flows.as_tool import saved_tools
+    from tabyard.features.flows.flow_tool import saved_tools
 
     return saved_tools(settings, caller)
 
 
 def _one(settings: Settings, caller: str, name: str) -> Tool | None:
-    from tabyard.flows.as_tool import saved_tool
+    from tabyard.features.flows.flow_tool import saved_tool
 
     return saved_tool(settings, caller, name)
 

@@ -5,13 +5,13 @@ from typing import Annotated, cast
 
 from pydantic import Field
 
-from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import Effect, Needs, tool
-from tabyard.dispatch.steps import Steps
-from tabyard.intent.model import model_seconds
-from tabyard.intent.variables import refuse_missing
+from tabyard.features.intent.llm.client import model_seconds
+from tabyard.features.intent.llm.variable_masking import refuse_missing
 from tabyard.intent_results import Acted, Observed
 from tabyard.results import View
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.tool_registry import Effect, Needs, tool
 from tabyard.tools.arguments import SessionName, Variables
 
 Instruction = Annotated[str, Field(max_length=4096)]
@@ -22,24 +22,26 @@ _SEARCH = re.compile(r'find ["“](.{1,200})["”]', re.IGNORECASE)
 
 
 @tool("intent", Effect.WRITES, Needs.STEPS)
-async def navigate(call: Call, url: Annotated[str, Field(max_length=8192)], session: SessionName = "default") -> View:
+async def navigate(
+    call: ToolCall, url: Annotated[str, Field(max_length=8192)], session: SessionName = "default"
+) -> View:
     """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
-    return cast(View, await Steps(call, session).run("open_page", {"url": url}))
+    return cast(View, await SubcallRunner(call, session).run("open_page", {"url": url}))
 
 
 @tool("intent", Effect.WRITES, Needs.STEPS, model_seconds)
 async def act(
-    call: Call, action: Instruction, variables: Variables | None = None, session: SessionName = "default"
+    call: ToolCall, action: Instruction, variables: Variables | None = None, session: SessionName = "default"
 ) -> Acted:
     """Do it, and return what changed: click, type, choose, tick, press, scroll, go back, close the tab.
     Name elements by text, row or ref: 'type "Ada" into Name, then click Edit in the row of ORD-7'.
     If unsure it does nothing, and lists candidates. Write variables as {{name}}."""
-    from tabyard.intent.performing import Performance
+    from tabyard.features.intent.executor import ActExecutor
 
     refuse_missing(action, variables := variables or {})
     call.account.keep_from_model(variables)
     try:
-        return await Performance(Steps(call, session), variables).act(action)
+        return await ActExecutor(SubcallRunner(call, session), variables).act(action)
     finally:
         # The call itself may have started the session.
         if seat := call.sessions.seat(call.caller, session):
@@ -47,24 +49,24 @@ async def act(
 
 
 @tool("intent", Effect.READS, Needs.STEPS, model_seconds)
-async def observe(call: Call, instruction: Instruction = "", session: SessionName = "default") -> Observed:
+async def observe(call: ToolCall, instruction: Instruction = "", session: SessionName = "default") -> Observed:
     """List the actions for an instruction without doing them; act takes them as they are.
     Empty: view the page. Also takes a view's cursor=, a region's ref, or find "text"."""
-    from tabyard.intent import clauses
-    from tabyard.intent.entries import note_untyped
-    from tabyard.intent.interpreter import Declined, Interpreter
-    from tabyard.intent.moves import Move
+    from tabyard.features.intent.interpreter import Interpreter, Unresolved
+    from tabyard.features.intent.parse import clauses
+    from tabyard.features.intent.parse.typed_values import note_untyped
+    from tabyard.features.intent.planned_action import PlannedAction
 
-    steps, said = Steps(call, session), instruction.strip()
+    steps, said = SubcallRunner(call, session), instruction.strip()
     cursor, region, search = (pattern.fullmatch(said) for pattern in (_CURSOR, _REGION, _SEARCH))
     if not said or cursor or region or search:
         arguments = {"cursor": cursor and cursor[1], "selector": region and said, "find": search and search[1]}
         return Observed(text=(await steps.run("snapshot", arguments, is_aside=True)).text)
     interpreter, parts = Interpreter(steps, said, {}, to_act=False), clauses.split(said)
     note_untyped(parts)
-    moves: list[Move] = (len(parts) > 1 and await interpreter.as_one_name(clauses.whole(said))) or []
+    moves: list[PlannedAction] = (len(parts) > 1 and await interpreter.as_one_name(clauses.whole(said))) or []
     for clause in [] if moves else parts:
-        if isinstance(found := await interpreter.moves(clause), Declined):
+        if isinstance(found := await interpreter.moves(clause), Unresolved):
             before = ["The first actions:", *(move.text for move in moves), "Then:"] * bool(moves)
             cause = found.describe().replace(", so it was not done", "", 1)
             return Observed(

@@ -10,15 +10,15 @@ from typing import Any
 from pydantic import PydanticUserError
 from pydantic_core import to_jsonable_python
 
-from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import TOOLS, Effect, Needs, Tool
-from tabyard.dispatch.steps import Steps
+from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 from tabyard.results import Result
-from tabyard.settings import Settings
-from tabyard.tasks.task import LONGEST_MS
+from tabyard.runtime.browser_tasks.task import LONGEST_MS
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, Tool
 from tabyard.tools.arguments import SessionName
-from tabyard.tools.context import ToolContext
+from tabyard.tools.tool_context import ToolContext
 
 GROUP = "tabyard.tools"
 TOOL_SET = "plugins"
@@ -54,8 +54,8 @@ def _as_tool(name: str, function: Callable[..., Awaitable[Any]]) -> Tool:
     if not inspect.iscoroutinefunction(function) or not parameters or not is_plain:
         raise TypeError("it must be an async function of a context and named arguments, none of them called session")
 
-    async def run(call: Call, /, session: str, **arguments: Any) -> Result:
-        context = ToolContext(call.dispatcher, call.caller, session, Steps(call, session))
+    async def run(call: ToolCall, /, session: str, **arguments: Any) -> Result:
+        context = ToolContext(call.dispatcher, call.caller, session, SubcallRunner(call, session))
         answer = await function(context, **arguments)
         text = answer if isinstance(answer, str) else json.dumps(to_jsonable_python(answer), ensure_ascii=False)
         return Result(text=text)

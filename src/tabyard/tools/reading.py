@@ -7,30 +7,31 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabyard import deadline, errand
-from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import Effect, tool
-from tabyard.engines.abilities import Ability
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page import screenshots
+from tabyard.browser.page.loading import navigation
+from tabyard.browser.page.loading.pending_requests import HELD
+from tabyard.browser.page.selectors import await_target, find_all, is_ref, locate, pause_for_change
+from tabyard.browser.page.snapshotter import read_page, read_scope
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view import table_grid, table_output, view_builder
+from tabyard.browser.view.main_content import find_main
+from tabyard.browser.view.markdown import to_markdown
+from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.token_budget import PendingLine
+from tabyard.core import call_context, deadline
+from tabyard.core.quoting import count, fence, fence_prose, fence_verbatim, quote
+from tabyard.core.storage.file_names import save_download
 from tabyard.errors import InvalidArgument, NotFound, StaleRef, Timeout, Unsupported
-from tabyard.page import navigation, screenshots
-from tabyard.page.pending import HELD
-from tabyard.page.reader import read_page, read_scope
-from tabyard.page.tab import Tab
-from tabyard.page.targets import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
-from tabyard.sessions.file_names import save_download
-from tabyard.tools import notices, replies
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.tool_registry import Effect, tool
 from tabyard.tools.arguments import Offset, Selector, SessionName
-from tabyard.tools.step import Step
-from tabyard.view import records, tables, views
-from tabyard.view.content import find_main
-from tabyard.view.layout import Entry
-from tabyard.view.markdown import to_markdown
-from tabyard.view.model import Page
-from tabyard.view.quoting import count, fence, fence_prose, fence_verbatim, quote
+from tabyard.tools.replies import builder, notices
+from tabyard.tools.replies.action_runner import ActionRunner
 
 
-async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> Page:
+async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> PageSnapshot:
     tab.dialogs.refuse_if_open()
     if not tab.opened_file and (error := navigation.current_failure(tab)):
         raise error
@@ -46,11 +47,11 @@ async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool
 
 @tool("core", Effect.READS)
 async def snapshot(
-    call: Call,
+    call: ToolCall,
     selector: Annotated[Selector, Field(description="One region")] = "",
     find: Annotated[str, Field(max_length=200, description="Only lines with this text")] = "",
     cursor: Annotated[str, Field(max_length=40, description="Continue a view")] = "",
-    max_tokens: Annotated[int, Field(ge=100, le=10_000)] = replies.DEFAULT_TOKENS,
+    max_tokens: Annotated[int, Field(ge=100, le=10_000)] = builder.DEFAULT_TOKENS,
     urls: bool = False,
     session: SessionName = "default",
 ) -> View:
@@ -58,36 +59,36 @@ async def snapshot(
     owner = call.session(session)
     tab = owner.current
 
-    def in_order(page: Page, entries: list[Entry], notes: list[str], urls: bool) -> View:
-        def write(room: float) -> views.Portion:
-            return views.continuation(page, entries, tab.refs, room, urls)
+    def in_order(page: PageSnapshot, entries: list[PendingLine], notes: list[str], urls: bool) -> View:
+        def write(room: float) -> view_builder.ViewPart:
+            return view_builder.continuation(page, entries, tab.refs, room, urls)
 
-        return replies.as_view(replies.budgeted(owner, page, notes, [], write, max_tokens, urls), page)
+        return builder.as_view(builder.budgeted(owner, page, notes, [], write, max_tokens, urls), page)
 
     if cursor:
         rest = owner.cursors.resume(cursor)
         return in_order(rest.page, rest.entries, notices.about_engine(owner), urls or rest.urls)
     if tab.dialogs.current:
-        return replies.blocked_view(tab, await notices.news(owner))
+        return builder.blocked_view(tab, await notices.news(owner))
     if owner.shared.pending.holding(tab):
-        return replies.blocked_view(tab, [*await notices.news(owner), f"Until then, {HELD}"])
+        return builder.blocked_view(tab, [*await notices.news(owner), f"Until then, {HELD}"])
     page = await read_part(tab, selector)
     notes = await notices.news(owner)
     if find.strip():
-        matches, entries = views.search(page, find)
+        matches, entries = view_builder.search(page, find)
         notes.append(
             f"{count(matches, 'line')} with {quote(find)}:" if matches else f"No visible text has {quote(find)}."
         )
         return in_order(page, entries, notes, urls)
     if selector:
         notes += ["That element shows no text or controls."] * (not page.lines)
-        return in_order(page, views.entries_of(page), notes, urls)
-    return replies.as_view(replies.whole_view(owner, page, notes, max_tokens, urls), page)
+        return in_order(page, view_builder.entries_of(page), notes, urls)
+    return builder.as_view(builder.whole_view(owner, page, notes, max_tokens, urls), page)
 
 
 @tool("core", Effect.READS)
 async def get_text(
-    call: Call,
+    call: ToolCall,
     selector: Selector = "",
     max_chars: Annotated[int, Field(ge=1, le=16_000)] = 4000,
     offset: Offset = 0,
@@ -102,12 +103,12 @@ async def get_text(
     notes = await notices.news(owner) + notices.about_challenge(owner.current, page)
     # Data must stay valid, so only the fence is protected in it.
     mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
-    return replies.excerpt(text, offset, max_chars, "get_text", mark, notes, left_out)
+    return builder.excerpt(text, offset, max_chars, "get_text", mark, notes, left_out)
 
 
 @tool("core", Effect.READS)
 async def extract_table(
-    call: Call,
+    call: ToolCall,
     selector: Selector = "table",
     headers: Annotated[list[str] | None, Field(description="Columns to keep, or new names for all")] = None,
     offset: Offset = 0,
@@ -117,14 +118,14 @@ async def extract_table(
     """Read a table or grid; by default the page's main one."""
     owner = call.session(session)
     tab = owner.current
-    found = tables.grids((await read_part(tab, "" if selector == "table" else selector, as_table=True)).lines)
+    found = table_grid.grids((await read_part(tab, "" if selector == "table" else selector, as_table=True)).lines)
     if not found:
         place = "this page" if selector in ("", "table") else quote(selector, 80)
         raise NotFound(f"{place} shows no data table or grid. Use get_text, or name a layout table with css=.")
-    grid = tables.main_grid(found)
-    names, rows = records.with_headers(grid, headers)
+    grid = table_grid.main_grid(found)
+    names, rows = table_output.with_headers(grid, headers)
     rows = owner.shared.redactor.clean(rows)
-    shown = records.page_of(names, rows, offset, format)
+    shown = table_output.page_of(names, rows, offset, format)
     next_offset = offset + len(shown) if offset + len(shown) < len(rows) else None
     objects = [dict(zip(names, row, strict=True)) for row in shown]
     more = [f"+{count(len(rows) - next_offset, 'row')}: extract_table offset={next_offset}"] if next_offset else []
@@ -133,23 +134,23 @@ async def extract_table(
         data |= {"notice": " ".join(notes)} if (notes := notices.about_engine(owner)) else {}
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     elif format == "csv":
-        text = "\n".join([records.to_csv([names, *shown]), *more])
+        text = "\n".join([table_output.to_csv([names, *shown]), *more])
     else:
-        about = records.describe(grid, [other for other in found if other is not grid], tab.refs)
-        text = "\n".join([*await notices.news(owner), *about, fence(records.to_text([names, *shown])), *more])
+        about = table_output.describe(grid, [other for other in found if other is not grid], tab.refs)
+        text = "\n".join([*await notices.news(owner), *about, fence(table_output.to_text([names, *shown])), *more])
     return Table(text=text, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 
 @tool("core", Effect.READS, extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000)
 async def wait_for(
-    call: Call,
+    call: ToolCall,
     selector: Selector,
     condition: Literal["visible", "hidden", "text"] = "visible",
     timeout_ms: Annotated[int, Field(ge=0, le=60_000)] = 10_000,
     session: SessionName = "default",
 ) -> Outcome:
     """Wait until an element is visible or hidden, or until the text in selector shows. Actions already wait."""
-    step = Step(call.session(session))
+    step = ActionRunner(call.session(session))
     tab, ends = step.tab, deadline.current().allow(timeout_ms / 1000)
     wanted = f"text={selector.removeprefix('text=')}" if condition == "text" else selector
     if wanted.startswith("xy="):
@@ -185,7 +186,7 @@ async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
 
 @tool("core", Effect.READS)
 async def screenshot(
-    call: Call,
+    call: ToolCall,
     full_page: bool = False,
     format: Literal["jpeg", "png", "pdf"] = "jpeg",
     selector: Selector = "",
@@ -195,7 +196,7 @@ async def screenshot(
     """Picture the viewport, whole page or one element. A PDF is saved as a file."""
     owner = call.session(session)
     tab = owner.current
-    tab.require(Ability.PICTURES)
+    tab.require(Capability.PICTURES)
     if format == "pdf" and (selector or marks):
         raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
     if tab.opened_file:
@@ -204,8 +205,8 @@ async def screenshot(
     notes = await notices.news(owner)
     if format == "pdf":
         content = await screenshots.print_pdf(tab)
-        path = save_download(owner.downloads_dir, f"{errand.mask(page.title) or 'page'}.pdf", content)
-        errand.current().files.append(path)
+        path = save_download(owner.downloads_dir, f"{call_context.mask(page.title) or 'page'}.pdf", content)
+        call_context.current().files.append(path)
         return Screenshot(
             text="\n".join([f"Saved {path}", *notes]), parts=[content], mime_type="application/pdf", path=str(path)
         )

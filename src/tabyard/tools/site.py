@@ -8,22 +8,22 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from tabyard import deadline
-from tabyard.bulk.addresses import page_address
-from tabyard.cdp.connection import Json
-from tabyard.dispatch.dispatcher import Call
-from tabyard.dispatch.registry import Effect, Needs, tool
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.page import webmcp
+from tabyard.browser.page.tab import Tab
+from tabyard.core import deadline
+from tabyard.core.host_patterns import origin_of
+from tabyard.core.quoting import count, fence_verbatim, quote, shorten
+from tabyard.core.token_estimate import estimate
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, ScriptError, TabyardError, Unsupported
-from tabyard.hosts import origin_of
-from tabyard.page import webmcp
-from tabyard.page.tab import Tab
+from tabyard.features.bulk.url_normalization import page_address
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.tool_registry import Effect, Needs, tool
 from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
-from tabyard.tools import notices
 from tabyard.tools.arguments import Offset, SessionName
-from tabyard.tools.shares import part_within, write_readings
-from tabyard.tools.step import Step, perform
-from tabyard.view.quoting import count, fence_verbatim, quote, shorten
-from tabyard.view.tokens import estimate
+from tabyard.tools.replies import notices
+from tabyard.tools.replies.action_runner import ActionRunner, perform
+from tabyard.tools.replies.batch_reply import part_within, write_readings
 
 _LLMS_TXT_BYTES = 2**20
 _LLMS_TXT_TOKENS = 1500
@@ -33,14 +33,14 @@ _LONGEST_ANSWER = 8000
 
 @tool("site", Effect.READS, needs=Needs.SESSION)
 async def read_pages(
-    call: Call,
+    call: ToolCall,
     urls: Annotated[list[str], Field(min_length=1, max_length=20)],
     max_tokens: Annotated[int, Field(ge=500, le=20_000, description="For all pages together")] = 4000,
     offset: Annotated[Offset, Field(description="Characters to skip in each page")] = 0,
     session: SessionName = "default",
 ) -> Readings:
     """Read up to 20 pages at once, as Markdown. Uses no session's tabs or logins, and obeys robots.txt."""
-    from tabyard.bulk.batch import Batch, failed
+    from tabyard.features.bulk.batch import Batch, failed
 
     readings: dict[str, Reading] = {}
     addresses = []
@@ -58,7 +58,7 @@ async def read_pages(
 
 
 @tool("site", Effect.READS)
-async def site_info(call: Call, session: SessionName = "default") -> SiteInfo:
+async def site_info(call: ToolCall, session: SessionName = "default") -> SiteInfo:
     """What the current page's site offers to agents: its llms.txt, and its WebMCP tools if those are switched on."""
     tab = call.session(session).current
     address = tab.opened_file.url if tab.opened_file else tab.loading.url
@@ -70,20 +70,20 @@ async def site_info(call: Call, session: SessionName = "default") -> SiteInfo:
     return SiteInfo(text="\n".join(lines), llms_txt=llms_txt, llms_txt_url=url, tools=tools)
 
 
-async def _llms_txt(call: Call, session: str, address: str) -> tuple[str | None, str | None, list[str]]:
+async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | None, str | None, list[str]]:
     """Its URL, its text and the reply's lines. Manuals often have theirs one folder down."""
-    from tabyard.bulk.direct import Direct, Trail
-    from tabyard.network.fetching import Wanted
+    from tabyard.browser.network.http_fetcher import FetchOptions
+    from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
 
     # Many sites answer every path with their HTML.
-    wanted = Wanted("text/markdown, text/plain", _LLMS_TXT_BYTES, lambda kind: "html" not in kind)
+    wanted = FetchOptions("text/markdown, text/plain", _LLMS_TXT_BYTES, lambda kind: "html" not in kind)
     origin, folders = origin_of(address), urlsplit(address).path.split("/")[1:-1]
     owner = call.session(session)
     gate = owner.gate if owner.context.browser.has_our_network else None
-    with closing(Direct(call)) as direct:
+    with closing(DirectRequests(call)) as direct:
         for url in [f"{origin}/llms.txt", *(f"{origin}/{folder}/llms.txt" for folder in folders[:1] if folder)]:
             try:
-                answer = await direct.get(url, wanted, Trail(gate))
+                answer = await direct.get(url, wanted, RedirectChain(gate))
             except (NavigationFailed, Blocked) as error:
                 return None, None, [f"The site's llms.txt could not be read: {error.message}"]
             if answer.text and answer.text.strip():
@@ -122,7 +122,7 @@ async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[str]]:
 
 @tool("site", Effect.WRITES)
 async def call_site_tool(
-    call: Call,
+    call: ToolCall,
     name: Annotated[str, Field(max_length=200)],
     arguments: dict[str, Any] | None = None,
     session: SessionName = "default",
@@ -136,7 +136,7 @@ async def call_site_tool(
     owner.shared.vault.refuse_if_given("a page's tool could carry it past the masking")
     report: Json = {}
 
-    async def act(step: Step) -> str:
+    async def act(step: ActionRunner) -> str:
         with suppress(DialogOpen):
             answer = await webmcp.invoke(step.tab, name, arguments or {})
             report.update(owner.shared.redactor.clean(answer or {}, False))

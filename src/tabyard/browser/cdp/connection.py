@@ -1,0 +1,154 @@
+"""A DevTools connection and its flat sessions. Sending does not wait, so commands pipeline."""
+
+import asyncio
+import itertools
+import json
+import logging
+from collections.abc import Callable
+from typing import Any, Protocol
+
+Json = dict[str, Any]
+Handler = Callable[[Json], None]
+
+# Large, frequent, and impossible to switch off: not worth parsing.
+_NEVER_NEEDED = (b'{"method":"Network.requestWillBeSentExtraInfo"', b'{"method":"Network.responseReceivedExtraInfo"')
+
+logger = logging.getLogger(__name__)
+
+
+class CdpError(Exception):
+    """The browser refused a command."""
+
+
+class TargetGone(CdpError):
+    """The command's target closed or crashed, or the connection ended."""
+
+
+class BlockedByExtension(CdpError):
+    """The extension refused a command on the person's behalf. The message says why."""
+
+
+class Transport(Protocol):
+    def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None: ...
+
+    def write(self, message: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class CdpSession:
+    def __init__(self, connection: "Connection", session_id: str | None, parent: "CdpSession | None") -> None:
+        self.id = session_id
+        self.parent = parent
+        self.closed = False
+        self._connection = connection
+        self._handlers: dict[str, list[Handler]] = {}
+        self._pending: dict[int, tuple[str, asyncio.Future[Json]]] = {}
+        self._on_close: list[Callable[[], None]] = []
+
+    def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
+        """Write the command now. Its reply may be awaited later or never."""
+        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        reply.add_done_callback(_mark_seen)
+        if self.closed:
+            reply.set_exception(TargetGone(method))
+        else:
+            self._pending[self._connection.write(self.id, method, params)] = (method, reply)
+        return reply
+
+    def on(self, event: str, handler: Handler) -> None:
+        self._handlers.setdefault(event, []).append(handler)
+
+    def off(self, event: str) -> None:
+        self._handlers.pop(event, None)
+
+    def on_close(self, callback: Callable[[], None]) -> None:
+        self._on_close.append(callback)
+
+    def child(self, session_id: str) -> "CdpSession":
+        """The session that a `Target.attachedToTarget` event announced."""
+        return self._connection.sessions[session_id]
+
+    def fail_pending(self) -> None:
+        pending, self._pending = self._pending, {}
+        for method, reply in pending.values():
+            if not reply.done():
+                reply.set_exception(TargetGone(method))
+
+    def receive(self, message: Json) -> None:
+        if "id" not in message:
+            for handler in self._handlers.get(message["method"], ()):
+                handler(message.get("params", {}))
+        elif waiting := self._pending.pop(message["id"], None):
+            method, reply = waiting
+            if reply.done():
+                return
+            if (error := message.get("error")) and error.get("withheld"):
+                reply.set_exception(BlockedByExtension(error.get("message")))
+            elif error:
+                reply.set_exception(CdpError(f"{method}: {error.get('message')}"))
+            else:
+                reply.set_result(message.get("result", {}))
+
+    def end(self) -> None:
+        if self.closed:
+            return
+        self.closed = True
+        sessions = self._connection.sessions
+        del sessions[self.id]
+        for child in [session for session in sessions.values() if session.parent is self]:
+            child.end()
+        self.fail_pending()
+        for callback in self._on_close:
+            callback()
+        self._handlers.clear()
+        self._on_close.clear()
+
+
+class Connection:
+    def __init__(self, transport: Transport) -> None:
+        self.root = CdpSession(self, None, None)
+        self.sessions: dict[str | None, CdpSession] = {None: self.root}
+        self._transport = transport
+        self._ids = itertools.count(1)
+        self.messages_received = 0
+        transport.start(self._receive, self.root.end)
+
+    def write(self, session_id: str | None, method: str, params: Json) -> int:
+        command_id = next(self._ids)
+        message: Json = {"id": command_id, "method": method, "params": params}
+        if session_id:
+            message["sessionId"] = session_id
+        self._transport.write(json.dumps(message, separators=(",", ":")).encode())
+        return command_id
+
+    def close(self) -> None:
+        self._transport.close()
+        self.root.end()
+
+    def _receive(self, raw: bytes | str) -> None:
+        self.messages_received += 1
+        if isinstance(raw, bytes) and raw.startswith(_NEVER_NEEDED):
+            return
+        self.deliver(json.loads(raw))
+
+    def deliver(self, message: Json) -> None:
+        session = self.sessions.get(message.get("sessionId"))
+        if session is None:
+            return
+        method = message.get("method")
+        if method == "Target.attachedToTarget":
+            child_id = message["params"]["sessionId"]
+            self.sessions[child_id] = CdpSession(self, child_id, session)
+        elif method == "Target.detachedFromTarget" and (child := self.sessions.get(message["params"]["sessionId"])):
+            child.end()
+        try:
+            session.receive(message)
+        except Exception:
+            # One odd event must not cut every other session off from the browser.
+            logger.exception("handler of %s failed", method)
+
+
+def _mark_seen(reply: asyncio.Future[Json]) -> None:
+    if not reply.cancelled():
+        reply.exception()

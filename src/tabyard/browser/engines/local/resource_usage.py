@@ -1,0 +1,70 @@
+"""What a browser's processes use."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+
+class ResourceUsage(NamedTuple):
+    pid: int
+    is_page: bool
+    # Bytes that are this process's own, without the program files that all share.
+    memory: int
+    cpu_seconds: float
+    main_thread_seconds: float
+
+
+class ProcessTree:
+    """A process and its descendants. Members are remembered, since a parent's death would hide them."""
+
+    def __init__(self, pid: int) -> None:
+        self._members: dict[psutil.Process, ResourceUsage | None] = {}
+        self._head: psutil.Process | None = None
+        with suppress(psutil.NoSuchProcess):
+            self._head = psutil.Process(pid)
+
+    def measure(self, look_for_new: bool) -> list[ResourceUsage]:
+        """Looking for new members reads every process on the machine."""
+        members = self._look() if look_for_new else self._members
+        self._members = {process: _usage(process, last) for process, last in members.items()}
+        return [usage for usage in self._members.values() if usage]
+
+    def kill(self, pid: int | None = None) -> None:
+        """One member, or all."""
+        for process in list(self._members) if pid else {*self._members, *self._look()}:
+            if pid in (None, process.pid):
+                with suppress(psutil.Error):
+                    process.kill()
+
+    def _look(self) -> dict[psutil.Process, ResourceUsage | None]:
+        with suppress(psutil.Error):
+            if self._head:
+                living = [self._head, *self._head.children(recursive=True)]
+                return {process: self._members.get(process) for process in living}
+        return self._members
+
+
+def _usage(process: psutil.Process, last: ResourceUsage | None) -> ResourceUsage | None:
+    with suppress(psutil.Error, OSError), process.oneshot():
+        # A page's process starts as a copy of the zygote, and takes its own name a moment later.
+        is_page = bool(last and last.is_page) or "--type=renderer" in " ".join(process.cmdline())
+        memory, cpu_seconds = process.memory_info(), sum(process.cpu_times()[:2])
+        if last and last.cpu_seconds == cpu_seconds:
+            main_seconds = last.main_thread_seconds
+        else:
+            main_seconds = _main_thread_seconds(process) if is_page else cpu_seconds
+        return ResourceUsage(process.pid, is_page, memory.rss - getattr(memory, "shared", 0), cpu_seconds, main_seconds)
+    return None
+
+
+def _main_thread_seconds(process: psutil.Process) -> float:
+    """Only Linux says which thread that is. Elsewhere all the time counts as its own."""
+    if sys.platform == "linux":
+        # psutil would read the file of every thread.
+        fields = Path(f"/proc/{process.pid}/task/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(process.cpu_times()[:2])

@@ -1,0 +1,24 @@
+"""Each engine by its name. It is imported on first use."""
+
+from pkgutil import resolve_name
+
+from tabyard.browser.engines.base import Engine
+from tabyard.core.settings import Settings
+
+_ENGINES = {
+    "chromium": "local.chromium:Launcher",
+    "lite": "lite.lightpanda:Lightpanda",
+    "remote": "remote.failover:RemoteEngine",
+    "user": "user_browser.engine:UserEngine",
+}
+
+
+def engine_for(name: str, settings: Settings) -> Engine:
+    engine: Engine = resolve_name(f"{__package__}.{_ENGINES[name]}")(settings)
+    return engine
+
+
+def why_no_lite(settings: Settings) -> str | None:
+    from tabyard.browser.engines.lite.lightpanda import unfit_reason
+
+    return unfit_reason(settings)

@@ -1,0 +1,180 @@
+"""A browser at the far end of a WebSocket. Tabyard works only in browser contexts that it made there."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+from tabyard.browser.cdp.connection import CdpError, Connection, Json, TargetGone
+from tabyard.browser.cdp.websocket import WebSocketTransport
+from tabyard.browser.engines.browser import Browser, BrowserContext, DownloadTransfer
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.engines.local.resource_usage import ResourceUsage
+from tabyard.browser.engines.local.temp_dir import BrowserTempDir
+from tabyard.browser.engines.remote import downloads
+from tabyard.browser.engines.remote.capability_probe import ProbeResult, probe
+from tabyard.browser.engines.remote.endpoint import EndpointUnavailable
+from tabyard.browser.engines.remote.http_client import NOT_A_BROWSER
+from tabyard.browser.engines.remote.request_filter import RemoteRoute, RequestFilter, url_patterns
+from tabyard.browser.engines.remote.utility_page import UtilityPage
+from tabyard.browser.network.egress_proxy import Route
+from tabyard.core.settings import Settings
+
+_GOODBYE_S = 1
+_BENCH_S = 20
+_NO_FILE = "the remote browser did not hand the file over. Try again, or use a local browser."
+
+
+class RemoteBrowser(Browser):
+    """Serves one session."""
+
+    engine = "remote"
+    tier = "remote"
+    has_our_disk = has_our_network = False
+
+    def __init__(
+        self,
+        transport: WebSocketTransport,
+        settings: Settings,
+        scratch: BrowserTempDir,
+        is_shared: bool,
+        give_back: Callable[[], Awaitable[None]],
+    ) -> None:
+        super().__init__(Connection(transport), settings, scratch.downloads)
+        self._transport, self._scratch, self._give_back = transport, scratch, give_back
+        self._is_shared = is_shared
+        self._guard = RequestFilter(self.connection, url_patterns(settings))
+        self._benches: dict[str, UtilityPage] = {}
+        # Downloads that are ours, until the browser says that they have ended; a cancelled one may yet complete.
+        self._unended: set[str] = set()
+        self._collecting: set[asyncio.Task[None]] = set()
+        self._bytes_seen = 0
+        self._closing: asyncio.Task[None] | None = None
+
+    @property
+    def has_guard(self) -> bool:
+        return self._guard.follows_targets
+
+    async def attach(self) -> None:
+        await asyncio.gather(super().attach(), self._guard.start())
+        if not all(isinstance(self.version.get(name), str) for name in ("product", "userAgent")):
+            raise EndpointUnavailable(NOT_A_BROWSER)
+
+    async def probe(self) -> ProbeResult:
+        async with self._workbench() as bench:
+            return await probe(bench, self.has_guard)
+
+    async def close(self) -> None:
+        self._closing = self._closing or asyncio.create_task(self._close())
+        await asyncio.shield(self._closing)
+
+    async def new_context(self, route: Route) -> BrowserContext:
+        """The proxy's route is of no use here, so the context has one of its own."""
+        own_route = RemoteRoute()
+        context = self.add_context(await self._create_context(own_route), own_route)
+        if not self.has_guard and not self._is_shared:
+            # Kitesurf has one Fetch for the whole connection, so this lasts only until a tab needs that.
+            self._guard.watch(self.root, own_route)
+        return context
+
+    def add_context(self, context_id: str, route: Route) -> BrowserContext:
+        context = self._contexts[context_id] = BrowserContext(self, context_id, route)
+        there = {"behavior": "allowAndName", "downloadPath": downloads.FOLDER, "eventsEnabled": True}
+        self.root.send("Browser.setDownloadBehavior", **there, **context.named)
+        return context
+
+    async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
+        # A screenshot that is still crossing a slow line must not pass for silence.
+        self.connection.messages_received += self._transport.bytes_received != self._bytes_seen
+        self._bytes_seen = self._transport.bytes_received
+        return []
+
+    async def _close(self) -> None:
+        try:
+            if self._collecting:
+                await asyncio.wait(self._collecting, timeout=_GOODBYE_S)
+            await self._transport.finish(_GOODBYE_S)
+        finally:
+            self.connection.close()
+            await asyncio.gather(self._give_back(), asyncio.to_thread(self._scratch.remove))
+
+    async def _create_context(self, route: RemoteRoute) -> str:
+        """It ends with the connection, however that ends."""
+        made: Json = {}
+        try:
+            made = await self.root.send("Target.createBrowserContext", disposeOnDetach=True)
+        except CdpError as error:
+            if isinstance(error, TargetGone):
+                raise
+        if not (context_id := made.get("browserContextId")):
+            raise EndpointUnavailable(
+                "has a browser that cannot keep sessions apart. Give a browser's URL, not a page's."
+            )
+        self._guard.routes[context_id] = route
+        return str(context_id)
+
+    @asynccontextmanager
+    async def _workbench(self) -> AsyncIterator[UtilityPage]:
+        # Its route never gets a gate, and so admits nothing.
+        context_id = await asyncio.wait_for(self._create_context(RemoteRoute()), _BENCH_S)
+        bench = self._benches[context_id] = UtilityPage(self.root, context_id)
+        try:
+            await asyncio.wait_for(bench.open(), _BENCH_S)
+            yield bench
+        finally:
+            del self._benches[context_id], self._guard.routes[context_id]
+            self.root.send("Target.disposeBrowserContext", browserContextId=context_id)
+
+    def _attached(self, event: Json) -> None:
+        cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
+        context_id = target.get("browserContextId", "")
+        if bench := self._benches.get(context_id):
+            bench.page_opened(cdp)
+        # A session on the browser itself is the guard's.
+        elif target["type"] != "browser":
+            if route := self._guard.routes.get(context_id):
+                cdp.on("Network.loadingFinished", route.count)
+                if Capability.DOWNLOADS in self.lacks:
+                    downloads.name_the_unsaved(cdp, target["targetId"])
+            super()._attached(event)
+
+    def _download_began(self, event: Json) -> None:
+        super()._download_began(event)
+        if event["guid"] in self._transfers:
+            self._unended.add(event["guid"])
+
+    def _download_progressed(self, event: Json) -> None:
+        has_completed = event["state"] == "completed"
+        # Its size is checked, but it is done only once it is here.
+        super()._download_progressed(event | {"state": "inProgress"} if has_completed else event)
+        if has_completed and event["guid"] in self._unended:
+            task = asyncio.create_task(self._collect(event))
+            self._collecting.add(task)
+            task.add_done_callback(self._collecting.discard)
+        if event["state"] != "inProgress":
+            self._unended.discard(event["guid"])
+
+    async def _collect(self, event: Json) -> None:
+        transfer = self._transfers.get(event["guid"])
+        try:
+            with suppress(CdpError, KeyError, ValueError, TimeoutError, EndpointUnavailable):
+                async with self._workbench() as bench:
+                    if transfer:
+                        await self._bring(bench, transfer, event)
+                    await downloads.erase(bench, event["guid"])
+        finally:
+            if transfer:
+                self.cancel(transfer, _NO_FILE)
+
+    async def _bring(self, bench: UtilityPage, transfer: DownloadTransfer, event: Json) -> None:
+        source = event.get("filePath") or f"{downloads.FOLDER}/{event['guid']}"
+        copying = asyncio.create_task(downloads.copy(bench, source, int(event["receivedBytes"]), transfer.path))
+        transfer.done.add_done_callback(lambda _: copying.cancel())
+        await asyncio.wait([copying])
+        if copying.cancelled():
+            transfer.path.unlink(missing_ok=True)
+        elif isinstance(error := copying.exception(), OSError) and error.strerror:
+            self.cancel(transfer, f"{error.strerror}. Make room in TMPDIR.")
+        elif error or not copying.result():
+            self.cancel(transfer, _NO_FILE)
+        else:
+            super()._download_progressed(event)

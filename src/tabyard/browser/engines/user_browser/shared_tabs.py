@@ -1,0 +1,79 @@
+"""Tabs that a person shares through the extension. To Tabyard the extension is a browser with only those tabs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.websocket import WebSocketTransport
+from tabyard.browser.engines.remote.request_filter import STOPPED, RemoteRoute
+from tabyard.browser.engines.user_browser import pairing
+from tabyard.browser.engines.user_browser.base import UserBrowser
+from tabyard.browser.network.connection_gate import BY_POLICY
+from tabyard.core.quoting import quote, shorten
+from tabyard.core.settings import Settings
+from tabyard.errors import Blocked
+
+# An extension that the browser has put to sleep is woken within three seconds.
+_CALL_S = 6
+_HOW_TO_SHARE = "Ask the user to share one, with the Tabyard button in their browser."
+
+
+class _ExtensionRoute(RemoteRoute):
+    def explain(self, url: str, failure: str) -> str:
+        reason = super().explain(url, failure)
+        return f"{BY_POLICY}is not shared with you, or another extension blocks it" if STOPPED in reason else reason
+
+
+class SharedTabs(UserBrowser):
+    _route_class = _ExtensionRoute
+
+    def __init__(self, transport: WebSocketTransport, settings: Settings) -> None:
+        super().__init__(transport, settings)
+        self._why_none = ""
+        self.root.on("Tabyard.withdrawn", self._withdrawn)
+        self.root.on("Tabyard.openedUnshared", self._opened_unshared)
+        self.root.on("Tabyard.blockedTab", self._blocked_tab)
+
+    async def adopt_pages(self) -> None:
+        await self.root.send("Tabyard.join")
+
+    async def open_page(self) -> str:
+        return str((await self.root.send("Target.createTarget"))["targetId"])
+
+    @contextmanager
+    def at_work(self, deed: Callable[[], str]) -> Iterator[None]:
+        self.root.send("Tabyard.began", deed=shorten(deed(), 300))
+        outcome = "failed"
+        try:
+            yield
+            outcome = "done"
+        finally:
+            self.root.send("Tabyard.ended", outcome=outcome)
+
+    def require_a_page(self, refusals: dict[str, str]) -> None:
+        causes = [f"{quote(place, 80)} {reason}" for place, reason in refusals.items()] or [self._why_none]
+        raise Blocked(f"no tab is shared with you{': ' * bool(causes[-1])}{causes[-1]}. {_HOW_TO_SHARE}")
+
+    def _withdrawn(self, event: Json) -> None:
+        self._why_none = str(event["reason"])
+
+    def _opened_unshared(self, event: Json) -> None:
+        if gate := self._route.gate:
+            gate.untold[str(event["place"])] = "opened in a new tab that is not shared with you"
+
+    def _blocked_tab(self, event: Json) -> None:
+        if gate := self._route.gate:
+            gate.untold[str(event["place"])] = "is not shared with you, so the new tab sent it nothing and was closed"
+
+
+async def connect(settings: Settings) -> SharedTabs:
+    socket = await pairing.await_extension(settings, _CALL_S)
+    if not socket:
+        raise Blocked(f"no tab is shared, or the browser is closed or serves another agent. {_HOW_TO_SHARE}")
+    browser = SharedTabs(WebSocketTransport(socket), settings)
+    try:
+        await browser.attach()
+    except CdpError:
+        await browser.close()
+        raise Blocked("the extension hung up as it connected. Call again.") from None
+    return browser

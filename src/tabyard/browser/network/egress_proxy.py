@@ -1,0 +1,159 @@
+"""The egress proxy. Every connection of a session passes through its route, as a SOCKS5 tunnel.
+
+A tunnel names its host, and leaves HTTP and TLS as the page and the site spoke them.
+"""
+
+import asyncio
+import ipaddress
+import re
+import socket
+import struct
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from tabyard.browser.network.connection_gate import ConnectionGate, Refused
+from tabyard.browser.network.dialer import Dialer, Forbidden, Stream, Unreachable
+from tabyard.core.host_patterns import place_of
+
+_GREETING_S = 10
+_CHUNK = 2**18
+_FAILURES_KEPT = 200
+# Chromium keeps to far fewer. More would be a browser out to use up this process's descriptors.
+MOST_TUNNELS = 512
+_CONNECT = b"\x05\x01\x00"
+_BY_NAME = 3
+_ADDRESS_BYTES = {1: 4, 4: 16}
+_NO_LOGIN_NEEDED = b"\x05\x00"
+_CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
+_NOT_CONNECTED = b"\x05\x04\x00\x01" + bytes(6)
+_HOST = re.compile(rb"[\w.:\[\]-]+")
+_RESET_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
+
+
+class Route:
+    """One session's way out. It is closed until it has a gate."""
+
+    gate: ConnectionGate | None = None
+
+    def __init__(self, dialler: Dialer) -> None:
+        self.bytes_carried = 0
+        # Is told of all traffic, and answers whether there may be more.
+        self.meter: Callable[[int], bool] = lambda _: True
+        # Whether the meter has stopped something since this was last reset.
+        self.was_cut = False
+        self.dialler = dialler
+        self._tunnels: set[asyncio.Task[None]] = set()
+        # For each open tunnel: the host and port that it was asked for, and the addresses that passed.
+        self._admitted: dict[asyncio.Task[None], tuple[str, int, list[str]]] = {}
+        self._failures: dict[tuple[str, int], str] = {}
+
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._tunnels) >= MOST_TUNNELS:
+            writer.close()
+            return
+        tunnel = asyncio.create_task(self._serve(reader, writer))
+        self._tunnels.add(tunnel)
+        tunnel.add_done_callback(self._tunnels.discard)
+        tunnel.add_done_callback(lambda _: self._admitted.pop(tunnel, None))
+        tunnel.add_done_callback(lambda _: writer.close())
+
+    def explain(self, url: str, failure: str) -> str:
+        """The browser knows only that a tunnel failed. This is the reason that it would have given without one."""
+        if "ERR_SOCKS" not in failure:
+            return failure
+        return self._failures.get(place_of(url), "net::ERR_CONNECTION_FAILED")
+
+    def review(self) -> None:
+        """A page must not find a connection still open that it would be refused, and use it."""
+        if gate := self.gate:
+            has_public_page = gate.has_public_page
+            for tunnel, (host, port, addresses) in self._admitted.items():
+                if gate.must_cut(host, port, addresses, has_public_page):
+                    tunnel.cancel()
+
+    def close(self) -> None:
+        self.meter = lambda _: False
+        for tunnel in self._tunnels:
+            tunnel.cancel()
+
+    def _note_failure(self, place: tuple[str, int], cause: Unreachable) -> None:
+        self._failures[place] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"
+        if len(self._failures) > _FAILURES_KEPT:
+            del self._failures[next(iter(self._failures))]
+
+    def _may_carry(self, count: int) -> bool:
+        self.bytes_carried += count
+        is_within = self.meter(count)
+        self.was_cut |= not is_within
+        return is_within
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            async with asyncio.timeout(_GREETING_S):
+                place = await _read_request(reader, writer)
+        except (OSError, EOFError):
+            return
+        try:
+            if not self.gate or not self._may_carry(0):
+                raise Unreachable("OVER_BUDGET")
+            addresses = await self.gate.admit(*place)
+            if tunnel := asyncio.current_task():
+                self._admitted[tunnel] = *place, addresses
+            # This look-up may have shown a page's own name to be public.
+            if place[0] in self.gate.top_hosts():
+                self.review()
+            site = await self.dialler.dial(*place, addresses)
+        except Unreachable as error:
+            cause = self.gate.refusal(*place, str(error)) if isinstance(error, Forbidden) and self.gate else error
+            self._note_failure(place, cause)
+            writer.write(_NOT_CONNECTED)
+            return
+        writer.write(_CONNECTED)
+        await carry(Stream(reader, writer), site, self._may_carry)
+
+
+async def carry(client: Stream, site: Stream, may_carry: Callable[[int], bool]) -> None:
+    """Both ways, until the site's side ends."""
+    outward = asyncio.create_task(_pump(client._replace(rewrite=site.rewrite), site.writer, may_carry))
+    try:
+        await _pump(site._replace(rewrite=bytes), client.writer, may_carry)
+    finally:
+        outward.cancel()
+        site.writer.transport.abort()
+
+
+async def _pump(source: Stream, sink: asyncio.StreamWriter, may_carry: Callable[[int], bool]) -> None:
+    """Ends the sink as the source ended: a download that broke off must not pass for a whole one."""
+    with suppress(OSError):
+        while chunk := await source.reader.read(_CHUNK):
+            if not may_carry(len(chunk)):
+                break
+            sink.write(source.rewrite(chunk))
+            await sink.drain()
+        else:
+            sink.close()
+            return
+    with suppress(OSError):
+        sink.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+    sink.transport.abort()
+
+
+async def _read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:
+    version, methods = await reader.readexactly(2)
+    if version != 5:
+        raise ConnectionError("not SOCKS5")
+    await reader.readexactly(methods)
+    writer.write(_NO_LOGIN_NEEDED)
+    head = await reader.readexactly(4)
+    if head[:3] != _CONNECT or head[3] not in (_BY_NAME, *_ADDRESS_BYTES):
+        raise ConnectionError("not a request for a tunnel")
+    # Chromium sends even an address as a name. libcurl does not.
+    if head[3] == _BY_NAME:
+        host = await reader.readexactly((await reader.readexactly(1))[0])
+    else:
+        host = str(ipaddress.ip_address(await reader.readexactly(_ADDRESS_BYTES[head[3]]))).encode()
+    port = int.from_bytes(await reader.readexactly(2))
+    if not _HOST.fullmatch(host):
+        raise ConnectionError("not a host name")
+    return host.decode().strip("[]").lower().removesuffix("."), port

@@ -1,0 +1,121 @@
+"""OAuth tokens for the sites that one caller visits. The server holds and renews them; no agent sees one."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from tabyard.browser.network.service_client import client_options
+from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.settings import Settings
+from tabyard.core.settings.value_types import SiteOauth
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.errors import Blocked, StorageFailed, TabyardError
+
+if TYPE_CHECKING:
+    from authlib.integrations.httpx_client import AsyncOAuth2Client
+
+KIND = "site-tokens"
+_EARLY_S = 30
+_RETRY_S = 5
+_UNSTATED_LIFE_S = 600
+_OTHER_SERVER_S = 20
+
+Token = dict[str, Any]
+
+
+class SiteTokens:
+    def __init__(self, settings: Settings, caller: str, redactor: Redactor) -> None:
+        self._settings, self._caller, self._redactor = settings, caller, redactor
+        self._store = EncryptedStore(settings)
+        self._tokens: dict[str, Token] = {}
+        # Tokens that the store could not take. The refresh token in it is spent by then.
+        self._unsaved: dict[str, Token] = {}
+        self._failures: dict[str, tuple[float, TabyardError]] = {}
+        self._renewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def access_token(self, name: str) -> tuple[str, float]:
+        """And the Unix time until which it may be used."""
+        async with self._renewing[name]:
+            if not _is_fresh(self._tokens.get(name)):
+                # A page's many requests must not become as many to a failing issuer.
+                if name in self._failures and time.monotonic() < self._failures[name][0]:
+                    raise self._failures[name][1]
+                try:
+                    self._tokens[name] = token = await self._renewed(name, self._settings.site_oauth[name])
+                except (Blocked, StorageFailed) as error:
+                    self._failures[name] = time.monotonic() + _RETRY_S, error
+                    raise
+                self._redactor.remember(token["access_token"])
+            return str(self._tokens[name]["access_token"]), _fresh_until(self._tokens[name])
+
+    async def _renewed(self, name: str, site: SiteOauth) -> Token:
+        if site.grant == "client_credentials":
+            async with oauth_client(self._settings, name) as client:
+                return _dated(await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site)))
+        # An issuer may revoke the grant if two servers spend the same refresh token.
+        try:
+            async with self._store.lock(self._caller, KIND, name, _OTHER_SERVER_S):
+                return await self._refreshed(name, site)
+        except OSError as error:
+            raise StorageFailed(f"cannot lock the token of {name}: {error}. Check the data folder.") from None
+
+    async def _refreshed(self, name: str, site: SiteOauth) -> Token:
+        # Read again each time: another server, or a new authorization, may have replaced it.
+        stored: Token | None = self._unsaved.get(name) or await asyncio.to_thread(
+            self._store.get, self._caller, KIND, name
+        )
+        if stored and (_is_fresh(stored) or not stored.keys() & {"expires_at", "refresh_token"}):
+            token = _dated(stored)
+        elif stored and "refresh_token" in stored:
+            async with oauth_client(self._settings, name) as client:
+                token = _dated(await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site)))
+            self._unsaved[name] = token
+        else:
+            raise Blocked(f"there is no valid token for {name}. A person must run `tabyard authorize {name}`.")
+        if name in self._unsaved:
+            await asyncio.to_thread(self._store.put, self._caller, KIND, name, token)
+            del self._unsaved[name]
+        return token
+
+
+@asynccontextmanager
+async def oauth_client(settings: Settings, name: str, **options: Any) -> AsyncIterator["AsyncOAuth2Client"]:
+    import httpx2
+    from authlib.common.errors import AuthlibBaseError
+    from authlib.integrations.httpx_client import AsyncOAuth2Client
+
+    site = settings.site_oauth[name]
+    secret = site.client_secret.get_secret_value() if site.client_secret else None
+    options |= client_options(settings, site.token_url)
+    try:
+        async with AsyncOAuth2Client(site.client_id, secret, scope=site.scope, **options) as client:
+            yield client
+            if client.token is not None and "access_token" not in client.token:
+                raise ValueError
+    except AuthlibBaseError as error:
+        step = f"Run `tabyard authorize {name}`" if site.authorize_url else "Check its client_id and client_secret"
+        raise Blocked(f"the issuer gave no token for {name} ({error.error!s:.60}). {step}.") from None
+    except (httpx2.HTTPError, ValueError):
+        raise Blocked(
+            f"the token endpoint of {name} did not answer with a token. Try later, or check token_url."
+        ) from None
+
+
+def resource_of(site: SiteOauth) -> dict[str, Any]:
+    return {"resource": site.resource} if site.resource else {}
+
+
+def _dated(token: Token) -> Token:
+    """One whose issuer names no expiry is renewed now and then all the same."""
+    return {**token, "expires_at": token.get("expires_at") or time.time() + _UNSTATED_LIFE_S}
+
+
+def _is_fresh(token: Token | None) -> bool:
+    return bool(token and token.get("expires_at") and time.time() < _fresh_until(token))
+
+
+def _fresh_until(token: Token) -> float:
+    return float(token["expires_at"]) - min(_EARLY_S, float(token.get("expires_in") or 2 * _EARLY_S) / 2)

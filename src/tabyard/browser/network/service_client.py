@@ -1,0 +1,37 @@
+"""How Tabyard's own requests go out: to an issuer, a token endpoint or a blocklist that the operator named."""
+
+import ssl
+from typing import Any
+
+from tabyard.core.host_patterns import is_loopback, place_of
+from tabyard.core.settings import Settings
+from tabyard.errors import InvalidSettings
+
+_REQUEST_S = 15
+
+
+def client_options(settings: Settings, url: str) -> dict[str, Any]:
+    """For an httpx client."""
+    is_direct = is_loopback(place_of(url)[0])
+    options: dict[str, Any] = {"timeout": _REQUEST_S, "trust_env": not is_direct}
+    if settings.proxy and not is_direct:
+        options["proxy"] = settings.proxy.get_secret_value()
+    if settings.ca_certificates:
+        options["verify"] = ssl.create_default_context()
+        options["verify"].load_verify_locations(cadata=b"".join(extra_authorities(settings)))
+    return options
+
+
+def extra_authorities(settings: Settings) -> list[bytes]:
+    """Each in DER."""
+    if not (path := settings.ca_certificates):
+        return []
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import Encoding
+
+    try:
+        return [found.public_bytes(Encoding.DER) for found in x509.load_pem_x509_certificates(path.read_bytes())]
+    except OSError as error:
+        raise InvalidSettings(f"cannot read {path}: {error.strerror}. Correct --ca-certificates.") from None
+    except ValueError:
+        raise InvalidSettings(f"{path} holds no PEM certificate. Export it as Base64, in ASCII or UTF-8.") from None

@@ -1,0 +1,78 @@
+"""JavaScript dialogs. One blocks its page, and can block the popups and opener that share its process."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabyard.browser.cdp.connection import CdpSession, Json, TargetGone
+from tabyard.core import deadline
+from tabyard.core.quoting import quote
+from tabyard.core.signal import Signal
+from tabyard.errors import DialogOpen
+
+_NEXT_STEP = "Answer it with interact accept_dialog or dismiss_dialog."
+
+
+@dataclass
+class Dialog:
+    cdp: CdpSession
+    kind: str
+    message: str
+    default: str
+
+    def describe(self) -> str:
+        if self.kind == "beforeunload":
+            return f"A dialog asks whether to leave the page, which has unsaved changes. {_NEXT_STEP}"
+        default = f" (default {quote(self.default, 100)})" if self.default else ""
+        article = "An" if self.kind == "alert" else "A"
+        return f"{article} {self.kind} dialog is open; the page says {quote(self.message, 500)}{default}. {_NEXT_STEP}"
+
+
+class Dialogs:
+    def __init__(self, signal: Signal) -> None:
+        self._open: list[Dialog] = []
+        self._signal = signal
+        self._interrupts: set[asyncio.Future[None]] = set()
+
+    @property
+    def current(self) -> Dialog | None:
+        return self._open[0] if self._open else None
+
+    def watch(self, cdp: CdpSession) -> None:
+        cdp.on("Page.javascriptDialogOpening", lambda event: self._opened(cdp, event))
+        cdp.on("Page.javascriptDialogClosed", lambda _: self._closed(cdp))
+        cdp.on_close(lambda: self._closed(cdp))
+
+    def refuse_if_open(self) -> None:
+        if dialog := self.current:
+            raise DialogOpen(dialog.describe())
+
+    async def answer(self, dialog: Dialog, accept: bool, text: str = "") -> None:
+        deadline.current().sent_input = True
+        # The page may close itself on the answer.
+        with suppress(TargetGone):
+            await dialog.cdp.send("Page.handleJavaScriptDialog", accept=accept, promptText=text)
+        self._open = [other for other in self._open if other is not dialog]
+
+    async def race(self, reply: asyncio.Future[Json]) -> Json:
+        """The reply, unless a dialog opens first: a blocked page would never send it."""
+        while not reply.done():
+            self.refuse_if_open()
+            interrupt = asyncio.get_running_loop().create_future()
+            self._interrupts.add(interrupt)
+            try:
+                await asyncio.wait([reply, interrupt], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                self._interrupts.discard(interrupt)
+        return reply.result()
+
+    def _opened(self, cdp: CdpSession, event: Json) -> None:
+        self._open.append(Dialog(cdp, event["type"], event["message"], event.get("defaultPrompt", "")))
+        interrupts, self._interrupts = self._interrupts, set()
+        for interrupt in interrupts:
+            interrupt.set_result(None)
+        self._signal.notify()
+
+    def _closed(self, cdp: CdpSession) -> None:
+        self._open = [dialog for dialog in self._open if dialog.cdp is not cdp]
+        self._signal.notify()

@@ -1,0 +1,76 @@
+"""What a page is told about its device."""
+
+import re
+from dataclasses import dataclass
+
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.errors import InvalidArgument
+
+_SMALLEST_SIDE, _LARGEST_SIDE = 200, 4000
+
+
+@dataclass(frozen=True)
+class Viewport:
+    width: int
+    height: int
+    # Stands in the user agent of a touch device.
+    device: str = ""
+
+
+DESKTOP = Viewport(1280, 720)
+_NAMED = {"desktop": DESKTOP, "mobile": Viewport(390, 844, "Mobile Safari"), "tablet": Viewport(820, 1180, "Safari")}
+
+
+def parse_viewport(text: str) -> Viewport:
+    if text in _NAMED:
+        return _NAMED[text]
+    size = re.fullmatch(r"(\d{1,5})x(\d{1,5})", text)
+    if not size or not all(_SMALLEST_SIDE <= int(side) <= _LARGEST_SIDE for side in size.groups()):
+        raise InvalidArgument(
+            f"viewport {text!r} is not possible. Use desktop, mobile, tablet, "
+            f"or WxH with sides from {_SMALLEST_SIDE} to {_LARGEST_SIDE}."
+        )
+    return Viewport(int(size[1]), int(size[2]))
+
+
+@dataclass(frozen=True)
+class BrowserIdentity:
+    """The settings that every frame of a session shares."""
+
+    browser_agent: str
+    user_agent: str | None
+    locale: str | None
+    timezone: str | None
+
+    def apply(self, cdp: CdpSession) -> None:
+        if self.locale:
+            cdp.send("Emulation.setLocaleOverride", locale=self.locale)
+        if self.timezone:
+            cdp.send("Emulation.setTimezoneOverride", timezoneId=self.timezone)
+
+    def apply_agent(self, cdp: CdpSession, viewport: Viewport) -> None:
+        agent = self.user_agent or ""
+        if viewport.device and not agent:
+            agent = re.sub(r"\([^)]*\)", "(Linux; Android 10; K)", self.browser_agent, count=1)
+            agent = agent.replace(" Safari/", f" {viewport.device}/")
+        language = {"acceptLanguage": self.locale} if self.locale else {}
+        cdp.send(
+            "Emulation.setUserAgentOverride", userAgent=agent or (self.browser_agent if language else ""), **language
+        )
+
+
+def apply_viewport(cdp: CdpSession, viewport: Viewport, has_own_window: bool) -> None:
+    if has_own_window and viewport == DESKTOP:
+        cdp.send("Emulation.clearDeviceMetricsOverride")
+        return
+    touch = bool(viewport.device)
+    size = {
+        "width": viewport.width,
+        "height": viewport.height,
+        "screenWidth": viewport.width,
+        "screenHeight": viewport.height,
+    }
+    cdp.send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=touch)
+    # Switching touch off would leave the page without a mouse, so a tab that has it keeps it.
+    if touch:
+        cdp.send("Emulation.setTouchEmulationEnabled", enabled=True)

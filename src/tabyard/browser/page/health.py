@@ -1,0 +1,68 @@
+"""How a tab's processes are doing. They answer these questions even from inside an endless script."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from tabyard.browser.cdp.connection import CdpSession, Json
+
+
+@dataclass
+class CpuMeter:
+    """Adds up the CPU seconds beyond a free share. Quiet time pays them off."""
+
+    burnt: float = 0
+    # Of a core, between the last two readings.
+    share: float = 0
+    _last: tuple[float, float] | None = None
+
+    def read(self, cpu_seconds: float, free_share: float) -> None:
+        now = time.monotonic()
+        if self._last and now > self._last[1]:
+            self.share = (cpu_seconds - self._last[0]) / (now - self._last[1])
+            self.burnt = max(self.burnt + cpu_seconds - self._last[0] - free_share * (now - self._last[1]), 0)
+        self._last = cpu_seconds, now
+
+
+class TabHealth:
+    def __init__(self) -> None:
+        self._meters: dict[CdpSession, CpuMeter] = {}
+        self._unanswered: dict[CdpSession, float] = {}
+
+    def watch(self, cdp: CdpSession) -> None:
+        self._meters[cdp] = CpuMeter()
+        cdp.on_close(lambda: self._forget(cdp))
+        cdp.send("Performance.enable")
+
+    @property
+    def burnt(self) -> float:
+        return max((meter.burnt for meter in self._meters.values()), default=0)
+
+    @property
+    def share(self) -> float:
+        return max((meter.share for meter in self._meters.values()), default=0)
+
+    def silence(self, cdp: CdpSession) -> float:
+        now = time.monotonic()
+        return now - self._unanswered.get(cdp, now)
+
+    def forgive(self) -> None:
+        self._meters = {cdp: CpuMeter() for cdp in self._meters}
+
+    def poll(self, free_share: float) -> None:
+        for cdp in self._meters.keys() - self._unanswered.keys():
+            self._ask(cdp, free_share)
+
+    def _ask(self, cdp: CdpSession, free_share: float) -> None:
+        def answered(reply: asyncio.Future[Json]) -> None:
+            self._unanswered.pop(cdp, None)
+            if cdp in self._meters and not reply.exception():
+                # In its sandbox a process knows only the main thread's time. The watchdog measures the others.
+                metrics = {metric["name"]: metric["value"] for metric in reply.result().get("metrics", ())}
+                self._meters[cdp].read(metrics.get("ThreadTime", 0), free_share)
+
+        self._unanswered[cdp] = time.monotonic()
+        cdp.send("Performance.getMetrics").add_done_callback(answered)
+
+    def _forget(self, cdp: CdpSession) -> None:
+        del self._meters[cdp]

@@ -1,0 +1,55 @@
+"""A session's own clipboard. The browser has only one, for all sessions and, with a window, for the user too."""
+
+import json
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.page import bundle
+from tabyard.browser.page.input.secret_vault import SecretVault
+
+# By media type. Images are in Base64.
+Content = dict[str, str]
+
+_BINDING = "tabyardCopied"
+_MOST_CHARACTERS = 16_000_000
+
+# A session keeps its vault when it moves to another browser, and so it keeps its clipboard.
+_contents: WeakKeyDictionary[SecretVault, Content] = WeakKeyDictionary()
+
+
+def read(vault: SecretVault) -> Content:
+    return _contents.get(vault, {})
+
+
+def write(vault: SecretVault, content: Content) -> None:
+    _contents[vault] = content
+
+
+def watch(cdp: CdpSession, vault: Callable[[], SecretVault], notices: list[str]) -> None:
+    """Collects what the pages' own scripts copy. A tab is set up before its session has a vault."""
+
+    def copied(event: Json) -> None:
+        if event["name"] != _BINDING:
+            return
+        if len(event["payload"]) <= _MOST_CHARACTERS:
+            write(vault(), _parsed(event["payload"]))
+            return
+        # What was copied before must not be pasted in its place.
+        write(vault(), {})
+        if (notice := "The page copied more than the clipboard holds, so the clipboard is empty.") not in notices:
+            notices.append(notice)
+
+    cdp.on("Runtime.bindingCalled", copied)
+    cdp.send("Runtime.addBinding", name=_BINDING, executionContextName=bundle.WORLD)
+
+
+def _parsed(payload: str) -> Content:
+    """It was put together in the page's own world, so it may be anything."""
+    try:
+        content = json.loads(payload)
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(content, dict):
+        return {}
+    return {kind: value for kind, value in content.items() if isinstance(value, str)}

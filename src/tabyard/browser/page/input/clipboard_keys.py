@@ -1,0 +1,77 @@
+"""The keys that copy, cut and paste. Pages get them as usual, and Tabyard does what the browser would have done."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.document import Document, DocumentGone
+from tabyard.browser.page.input import clipboard, keyboard
+from tabyard.browser.page.snapshotter import main_document
+from tabyard.browser.page.tab import Tab
+from tabyard.errors import Blocked, DialogOpen
+
+Send = Callable[[list[keyboard.Event]], Awaitable[object]]
+
+
+def refuse_if_unsafe(tab: Tab, command: keyboard.ClipboardCommand) -> None:
+    """For an agent's key."""
+    vault, danger = tab.shared.vault, "the clipboard could carry it to another site"
+    if tab.is_borrowed:
+        raise Blocked("the clipboard is the person's, so nothing is copied or pasted. Use get_text and type_text.")
+    if command in ("copy", "cut") or tab.shared.configured.clean(content := clipboard.read(vault)) != content:
+        vault.refuse_if_given(danger)
+
+
+async def refuse_script_with_access(tab: Tab) -> None:
+    """In a person's own tab, a script has whatever permissions they gave the site."""
+    if tab.is_borrowed and await (await main_document(tab)).call("mayReadSystemClipboard"):
+        raise Blocked(
+            "the person lets this site read their clipboard, so no script is run on it. "
+            "Use the other tools, or ask them to reset that permission."
+        )
+
+
+async def press(tab: Tab, events: list[keyboard.Event], command: keyboard.ClipboardCommand, send: Send) -> None:
+    """`events` are a chord's, and `send` returns once the page has handled those that it is given."""
+    if not tab.has(Capability.EDITING):
+        await send(events)
+        return
+    downs, ups = events[: len(events) // 2], events[len(events) // 2 :]
+    await _ask_each_frame(tab, "expectClipboardKey")
+    await send(downs)
+    for document in await _ask_each_frame(tab, "tookClipboardKey", downs[-1][1]["windowsVirtualKeyCode"]):
+        with suppress(DocumentGone, DialogOpen):
+            await _carry_out(tab, document, command)
+    if not tab.stopped:
+        await send(ups)
+
+
+async def _carry_out(tab: Tab, document: Document, command: keyboard.ClipboardCommand) -> None:
+    vault = tab.shared.vault
+    if command == "paste":
+        await document.call("pasteContent", clipboard.read(vault))
+    elif command == "paste_text":
+        await document.call("pasteContent", {"text/plain": clipboard.read(vault).get("text/plain", "")})
+    elif content := await document.result(document.tell("copySelection", command == "cut"), is_masked=False):
+        clipboard.write(vault, content)
+
+
+async def _ask_each_frame(tab: Tab, function: str, *arguments: object) -> list[Document]:
+    """The documents that answer yes. The focus may be in a frame that is out of sight."""
+
+    async def ask(document: Document) -> Any:
+        with suppress(DocumentGone, DialogOpen):
+            return await document.call(function, *arguments)
+        return None
+
+    if tab.stopped:
+        return []
+    # A frame whose process is stuck must not hold up the key.
+    others = list({document.cdp for document in tab.documents.values()} - {tab.cdp})
+    are_alive = await asyncio.gather(*map(tab.answers, others))
+    stuck = {cdp for cdp, is_alive in zip(others, are_alive, strict=True) if not is_alive}
+    documents = [document for document in tab.documents.values() if document.cdp not in stuck]
+    answers = await asyncio.gather(*map(ask, documents))
+    return [document for document, answer in zip(documents, answers, strict=True) if answer]

@@ -1,0 +1,306 @@
+"""Fills a field of any kind, and reads back what the page kept."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.document import PageScriptError
+from tabyard.browser.page.input import mouse, secret_entry, select_and_check, text_entry, uploads
+from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in, unescaped
+from tabyard.browser.page.input.sensitive_fields import kind_of_entry, protect
+from tabyard.browser.page.loading.settling import settle
+from tabyard.browser.page.selectors import Target, locate, patiently, with_target
+from tabyard.browser.page.tab import Tab
+from tabyard.core import call_context, deadline
+from tabyard.core.quoting import quote
+from tabyard.core.redaction.redactor import MASK
+from tabyard.core.redaction.sensitive_names import SensitiveKind
+from tabyard.core.redaction.sensitive_values import kind_of
+from tabyard.errors import DialogOpen, InvalidArgument, StaleRef, TabyardError
+
+Value = str | bool | list[str]
+
+_TRUTH = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
+_FORMATS = {
+    "date": "2031-03-04",
+    "time": "14:30",
+    "datetime-local": "2031-03-04T14:30",
+    "month": "2031-03",
+    "week": "2031-W10",
+    "color": "#336699",
+    "range": "40",
+    "number": "42.5",
+}
+_NEEDED = {"editor": Capability.EDITING, "file": Capability.UPLOADS}
+_ONLY_A_NAME = re.compile(r"%\w+%")
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
+
+
+@dataclass
+class Mismatch:
+    note: str
+    # False when the page only formatted the value.
+    matters: bool = True
+
+
+@dataclass
+class Filled:
+    """A field with what it should hold: text, a tick, or the names of chosen options."""
+
+    field: Target
+    expected: str | bool | list[str]
+    boxes: list[Target] | None = None
+    secret: bool = False
+    typed: bool = False
+    held_before: str = ""
+    hidden: bool = False
+    # No note may repeat its value.
+    sensitive: bool = False
+
+    async def read_back(self) -> Mismatch | None:
+        """None also when the field is gone, since the page has then moved on."""
+        try:
+            states = [await box.call("fieldState") for box in self.boxes or [self.field]]
+        except (StaleRef, DialogOpen):
+            return None
+        name, held = self.field.label, "".join(state["value"] for state in states)
+        if isinstance(self.expected, bool):
+            is_set = states[0]["checked"] == self.expected
+            return (
+                None
+                if is_set
+                else Mismatch(f"{name} is still {'un' * self.expected}checked: the page undid the click.")
+            )
+
+        def said(text: str) -> str:
+            return quote(MASK if self.sensitive and text else text, 120)
+
+        if isinstance(self.expected, list):
+            shown = f"{held} {states[0]['around']}".casefold()
+            missing = [text for text in self.expected if text.casefold() not in shown]
+            # A select may show a short form of its option, or a count. An unchanged one has taken nothing.
+            return (
+                Mismatch(f"{name} shows {said(held)}, not {said(missing[0])}.", held in ("", self.held_before))
+                if missing
+                else None
+            )
+        if states[0]["drawn"]:
+            # Only the lines around the caret are drawn, with their numbers among them.
+            last = "".join(self.expected.strip().rpartition("\n")[2].split())
+            is_there = last[-30:] in "".join(held.split())
+            return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
+        # What is read from a page has the operator's secrets masked, even one that was typed as plain text.
+        if held.split() in (self.expected.split(), self.field.tab.shared.configured.clean(self.expected).split()):
+            note = f"{name} is hidden and now holds {said(held)}; the widget in front of it may not show that."
+            return Mismatch(note, matters=False) if self.hidden else None
+        if self.secret or (self.sensitive and not text_entry.is_kept(self.expected, held)):
+            return Mismatch(
+                f"{name} kept something else than was typed ({len(held)} of {len(self.expected)} characters)."
+            )
+        if text_entry.is_kept(self.expected, held):
+            return Mismatch(f"{name} formatted it as {said(held)}.", matters=False)
+        return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(self.expected, 120)}.")
+
+
+def open_value(selector: object, value: object) -> str:
+    """An item of `Errand.open_values`. It names the field, since another field may hide the same value."""
+    return f"{selector}={value}"
+
+
+async def refuse_stand_ins(tab: Tab, values: Mapping[str, Value]) -> None:
+    """Checks a whole form for secrets that are not set, before its first field is filled."""
+    secrets = tab.shared.vault.keeper.secret_origins
+    for selector, value in values.items():
+        facts = None
+        if is_placeholder(value) and not tab.shared.vault.is_named_in(str(value)):
+            # Filling an earlier field may bring this one.
+            with suppress(TabyardError):
+                facts = await (await locate(tab, selector, "field")).call("inspectField")
+        if facts:
+            refuse_stand_in(value, secrets, facts["names"], bool(kind_of_entry(facts, str(value))))
+        else:
+            refuse_stand_in(value, secrets, [selector])
+
+
+async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
+    field, facts = await with_target(tab, selector, "field", _usable)
+    vault, text = tab.shared.vault, str(value)
+    kind = kind_of_entry(facts, text)
+    refuse_stand_in(value, vault.keeper.secret_origins, facts["names"], bool(kind))
+    names_secret = vault.is_named_in(text) and unescaped(text) == text
+    # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
+    if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
+        kind = SensitiveKind.KEY if kind_of([], text) else None
+    if not kind:
+        call_context.current().open_values.add(open_value(selector, value))
+    if names_secret:
+        await secret_entry.enter_secret(field, facts, _as_text(field, value))
+        filled = [Filled(field, [], secret=True, typed=True)]
+    else:
+        await protect(field, facts, text, kind)
+        filled = await _fill(field, facts, unescaped(value) if isinstance(value, str) else value, pick_suggestion)
+        for each in filled:
+            each.sensitive = bool(kind)
+    if witness := tab.shared.witness:
+        witness.filled[selector] = kind
+    return filled
+
+
+async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> list[Filled]:
+    tab = field.tab
+    commits = tab.loading.commits
+    if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
+        return [await _type(field, facts, _as_text(field, value))]
+    filled = await _set(field, facts, value)
+    # Later fields often depend on a choice.
+    await settle(tab, commits, timers_ms=100)
+    return filled
+
+
+async def _usable(target: Target, attempt: int) -> tuple[Target, Json]:
+    facts = await target.call("inspectField")
+    field = target.related(facts["control"])
+    if facts["disabled"]:
+        raise field.disabled_error()
+    if facts["kind"] in _NEEDED:
+        target.tab.require(_NEEDED[facts["kind"]])
+    is_replaced = facts["kind"] == "select" and not facts["shown"]
+    if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
+        await mouse.aim(field, attempt, typing=True)
+    return field, facts
+
+
+async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
+    tab = field.tab
+    match facts["kind"]:
+        case "picker":
+            return [Filled(field, await _set_picker(field, facts["type"], _as_text(field, value)))]
+        case "slider":
+            await select_and_check.slide_to(field, _as_text(field, value))
+            return [Filled(field, _as_text(field, value))]
+        case "select":
+            wanted = _as_list(field, value)
+            if len(wanted) != 1 and not facts["multiple"]:
+                raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
+            return [
+                Filled(
+                    field,
+                    await patiently(tab, lambda _: select_and_check.select_native(field, wanted)),
+                    hidden=not facts["shown"],
+                )
+            ]
+        case "dropdown":
+            before = (await field.call("fieldState"))["value"]
+            chosen = await select_and_check.choose_from_dropdown(field, _as_list(field, value))
+            return [Filled(field, chosen, held_before=before)]
+        case "text" | "editor":
+            wanted = _as_list(field, value)
+            return [
+                Filled(
+                    field, await select_and_check.choose_suggestions(field, wanted, isinstance(value, list)), typed=True
+                )
+            ]
+        case "toggle" | "group":
+            return await _set_choices(field, facts, value)
+        case "file":
+            return await _attach(field, _as_list(field, value))
+    # Hidden file inputs are worked through a button, so a path to an upload names that button.
+    if isinstance(value, str) and value and field.control.role == "button" and _is_upload(tab, value):
+        return await _attach(field, [value])
+    raise InvalidArgument(f"{field.label} is not a field. Use click for it, or snapshot to find the field.")
+
+
+def _is_upload(tab: Tab, name: str) -> bool:
+    return "\0" not in name and len(name) < 250 and (tab.shared.uploads / name).is_file()
+
+
+def _as_list(field: Target, value: Value) -> list[str]:
+    return value if isinstance(value, list) else [_as_text(field, value)]
+
+
+def _as_text(field: Target, value: Value) -> str:
+    if isinstance(value, list | bool):
+        raise InvalidArgument(f"{field.label} takes text, not {'a list' if isinstance(value, list) else 'a boolean'}.")
+    return str(value).replace("\r\n", "\n")
+
+
+async def _type(field: Target, facts: Json, text: str) -> Filled:
+    if facts["type"] == "number" and not _NUMBER.fullmatch(text):
+        raise _malformed(field, "number", text)
+    if facts["type"] != "textarea" and facts["kind"] == "text":
+        text = text.strip("\n").replace("\n", " ")
+    text = _as_placeholder_asks(text, facts["placeholder"])
+    boxes = [(field.related(box["control"]), box["length"]) for box in facts["boxes"]]
+    if len(boxes) > 1 and len(text) > boxes[0][1]:
+        code = re.sub(r"[\s-]", "", text)
+        if len(code) > (room := sum(length for _, length in boxes)):
+            raise InvalidArgument(
+                f"the boxes from {field.label} on hold {room} characters, not {len(code)}. Check the code."
+            )
+        await text_entry.type_split_code(boxes, code)
+        return Filled(field, code, [box for box, _ in boxes], facts["secret"], typed=True)
+    if facts["readonly"]:
+        await patiently(field.tab, lambda _: field.call("startTyping"))
+    await text_entry.replace_text(field, text, facts["kind"] == "editor")
+    return Filled(field, text, secret=facts["secret"], typed=True)
+
+
+def _as_placeholder_asks(text: str, placeholder: str) -> str:
+    """An ISO date, for a text field whose placeholder spells out another order."""
+    iso = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)", text)
+    wanted = re.fullmatch(r"(dd|mm|yyyy)([./ -])(dd|mm)\2(dd|mm|yyyy)", placeholder.strip().lower())
+    if not iso or not wanted or len({wanted[1], wanted[3], wanted[4]}) != 3:
+        return text
+    return wanted[2].join(iso[wanted[part][0]] for part in (1, 3, 4))
+
+
+async def _set_picker(field: Target, kind: str, text: str) -> str:
+    field.tab.begin(field.document.chain)
+    try:
+        value = str(await field.call("setPicker", text))
+    except PageScriptError:
+        raise _malformed(field, kind, text) from None
+    deadline.current().sent_input = True
+    return value
+
+
+def _malformed(field: Target, kind: str, text: str) -> InvalidArgument:
+    return InvalidArgument(f"{field.label} cannot take {quote(text, 40)}. Write it like {_FORMATS[kind]}.")
+
+
+async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]:
+    options = [field.related(raw) for raw in facts["choices"]]
+    names = {option.control.name.casefold() for option in options}
+    truth = value if isinstance(value, bool) else None if isinstance(value, list) else _TRUTH.get(str(value).lower())
+    if (
+        facts["kind"] == "toggle"
+        and truth is not None
+        and (isinstance(value, bool) or str(value).casefold() not in names)
+    ):
+        wanted = {field.control.key: (field, truth)}
+    elif not options or isinstance(value, bool):
+        takes = "the text of one of its options" if options else "true or false"
+        raise InvalidArgument(f"{field.label} takes {takes}.")
+    else:
+        picked = [
+            await select_and_check.pick_named(field, options, text)
+            for text in (value if isinstance(value, list) else [str(value)])
+        ]
+        if sum(option.control.role == "radio" for option in picked) > 1:
+            raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
+        wanted = {o.control.key: (o, False) for o in options if o.control.role != "radio" and isinstance(value, list)}
+        wanted |= {option.control.key: (option, True) for option in picked}
+    for option, state in wanted.values():
+        await select_and_check.set_toggle(option, state)
+    return [Filled(option, state) for option, state in wanted.values()]
+
+
+async def _attach(field: Target, names: list[str]) -> list[Filled]:
+    field.tab.require(Capability.UPLOADS)
+    paths = await uploads.staged(field.tab, names)
+    await uploads.upload(field, paths)
+    # Uploaders often empty their input once they have read it, so there is nothing to read back.
+    return [Filled(field, [])]

@@ -1,0 +1,87 @@
+"""The secrets that one session may be given. A value exists here only for the moment at which it is typed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+from urllib.parse import parse_qs, urlsplit
+
+from tabyard.browser.engines.remote.secret_values import remote_secrets
+from tabyard.core.quoting import quote
+from tabyard.core.redaction.redactor import Redactor, is_distinctive
+from tabyard.core.settings import Settings
+from tabyard.errors import Blocked
+
+TOTP = "otpauth://"
+_ALLOW = "Use another session, or have the operator set --scripts-with-secrets."
+
+
+def configured_secrets(settings: Settings) -> Redactor:
+    """Masks every secret in the settings, for every caller, whether or not it was typed."""
+    redactor = Redactor()
+    hidden = [secret.value for secret in settings.secrets.values()]
+    hidden += filter(None, (site.client_secret for site in settings.site_oauth.values()))
+    for value in (secret.get_secret_value() for secret in hidden):
+        for part in parse_qs(urlsplit(value).query)["secret"] if value.startswith(TOTP) else [value]:
+            redactor.add(part)
+    # Local servers take a word such as "none".
+    if settings.model_key and is_distinctive(settings.model_key.get_secret_value()):
+        redactor.add(settings.model_key.get_secret_value())
+    for key in remote_secrets(settings):
+        redactor.add(key)
+    return redactor
+
+
+class SecretSource(Protocol):
+    secret_origins: Mapping[str, Sequence[str]]
+
+    async def secret(self, name: str) -> str: ...
+
+    async def fetch_uploads(self, names: list[str]) -> None: ...
+
+
+class SecretVault:
+    def __init__(self, settings: Settings, keeper: SecretSource) -> None:
+        self.has_given = self.has_run_script = False
+        self.keeper = keeper
+        # The user and password that answer each origin's HTTP authentication.
+        self.http_logins: dict[str, tuple[str, str]] = {}
+        self._allows_scripts = settings.scripts_with_secrets
+
+    @property
+    def _placeholder(self) -> re.Pattern[str]:
+        names = self.keeper.secret_origins
+        return re.compile(f"%({'|'.join(names)})%" if names else "(?!)")
+
+    def is_named_in(self, text: str) -> bool:
+        return bool(self._placeholder.search(text))
+
+    async def fill_in(self, text: str, origin: str) -> str:
+        """`origin` is that of the frame which holds the field, or of the URL that holds the login."""
+        for name in (names := self._placeholder.findall(text)):
+            origins = self.keeper.secret_origins[name]
+            if not origins:
+                raise Blocked(f"%{name}% is bound to no origin. The operator must set TABYARD_ORIGINS_{name}.")
+            if origin not in origins:
+                raise Blocked(
+                    f"%{name}% is only for {', '.join(origins)}, and this is {quote(origin, 100)}. "
+                    "It was not used. The page may be an impostor."
+                )
+        self.admit_secret()
+        values = {name: await self.keeper.secret(name) for name in names}
+        return self._placeholder.sub(lambda found: values[found[1]], text)
+
+    def admit_secret(self) -> None:
+        if self.has_run_script and not self._allows_scripts:
+            raise Blocked(f"a script was run in this session, and could be waiting for the secret. {_ALLOW}")
+        self.has_given = True
+
+    def refuse_script(self) -> None:
+        self.refuse_if_given("a script could carry it past the masking")
+
+    def admit_script(self) -> None:
+        self.refuse_script()
+        self.has_run_script = True
+
+    def refuse_if_given(self, danger: str) -> None:
+        if self.has_given and not self._allows_scripts:
+            raise Blocked(f"this session was given a secret, and {danger}. {_ALLOW}")

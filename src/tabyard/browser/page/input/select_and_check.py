@@ -1,0 +1,262 @@
+"""Sets checkboxes, radios, sliders, and native and custom selects."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from tabyard.browser.page.document import PageScriptError
+from tabyard.browser.page.input import keyboard, mouse
+from tabyard.browser.page.input.text_entry import replace_text
+from tabyard.browser.page.loading.duplicate_submits import Submit
+from tabyard.browser.page.loading.settling import LONGEST_TIMERS_MS, settle, settle_scripts
+from tabyard.browser.page.selectors import Target, patiently
+from tabyard.browser.page.tab import Tab
+from tabyard.core import call_context, deadline
+from tabyard.core.quoting import quote
+from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
+
+_OPTIONS_LISTED = 25
+_MOST_CHIPS = 50
+_MOST_SLIDER_KEYS = 1000
+_LIST_SEARCH_S = 10
+
+
+async def click_and_settle(target: Target) -> None:
+    settle_briefly = partial(settle, target.tab, target.tab.loading.commits, timers_ms=250)
+    await patiently(target.tab, lambda attempt: mouse.click(target, attempt, settle=settle_briefly))
+
+
+async def set_toggle(toggle: Target, wanted: bool) -> None:
+    if (await toggle.call("fieldState"))["checked"] == wanted:
+        return
+    if toggle.control.role == "radio" and not wanted:
+        raise InvalidArgument(f"{toggle.label} cannot be switched off. Choose another option of its group.")
+    await click_and_settle(toggle)
+
+
+async def pick_named(field: Target, options: list[Target], wanted: str) -> Target:
+    names = [option.control.name for option in options]
+    match = await field.document.call("bestNames", names, wanted)
+    indexes = [] if match["partial"] and call_context.current().is_exact else match["indexes"]
+    if len(indexes) != 1:
+        raise _no_single_option(field, wanted, [names[i] for i in indexes] or names, several=bool(indexes))
+    return options[int(indexes[0])]
+
+
+async def select_native(field: Target, wanted: list[str]) -> str:
+    """Returns the value as it should now read."""
+    field.tab.begin(field.document.chain)
+    # A page may send the choice at once.
+    pending, submit = field.tab.shared.pending, Submit(field.tab, [field.document], field.control)
+    await pending.refuse_repeat(submit)
+    pending.note_submit(submit)
+    try:
+        value = str(await field.call("selectOptions", wanted, call_context.current().is_exact))
+    except PageScriptError as fault:
+        report = fault.report
+        if fault.kind == "option_disabled":
+            raise Disabled(
+                f"the option {quote(report['wanted'], 80)} of {field.label} is disabled. Choose another."
+            ) from None
+        raise _no_single_option(field, report["wanted"], report["options"], report["several"]) from None
+    deadline.current().sent_input = True
+    return value
+
+
+async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
+    """An open native list is no part of the page, so a click on one of its options is made by choosing it."""
+    if not (field := open_select_offering(tab, selector)):
+        return None
+    await tab.send_input(keyboard.chord("Escape"))
+    return f"Chose {quote(await select_native(field, [selector.removeprefix('text=').strip()]))} in {field.label}."
+
+
+def open_select_offering(tab: Tab, selector: str) -> Target | None:
+    """The select whose list is open, if the selector is the text of one of its options."""
+    text = selector.removeprefix("text=").strip()
+    for document in tab.visible:
+        reading = document.reading
+        for control in (c for line in reading.lines for c in line.controls()) if reading and reading.focused else ():
+            if control.role != "select" or "expanded" not in control.states:
+                continue
+            field = Target(tab, document, control)
+            if text.startswith("xy="):
+                raise Unsupported(
+                    f"the open list of {field.label} takes no clicks by position. Click an option's text."
+                )
+            if text in (control.options or ()):
+                return field
+    return None
+
+
+def _no_single_option(field: Target, wanted: str, names: list[str], several: bool) -> Exception:
+    listed = ", ".join(quote(name, 60) for name in names[:_OPTIONS_LISTED])
+    listed += f" and {len(names) - _OPTIONS_LISTED} more" * (len(names) > _OPTIONS_LISTED)
+    if several:
+        return Ambiguous(f"several options of {field.label} match {quote(wanted, 80)}: {listed}. Give the whole text.")
+    offer = f"Choose from {listed}." if names else "Click it to see what it offers."
+    return NotFound(f"{field.label} has no option {quote(wanted, 80)}. {offer}")
+
+
+@dataclass
+class _Offer:
+    options: list[Target]
+    multiple: bool
+
+
+async def _offer(field: Target) -> _Offer:
+    found = await field.call("offeredOptions")
+    return _Offer([field.related(raw) for raw in found["options"]], found["multiple"])
+
+
+async def choose_from_dropdown(field: Target, wanted: list[str]) -> list[str]:
+    """Open a custom select and click its options. Returns their whole names."""
+    chosen: list[str] = []
+    try:
+        await _open(field)
+        multiple = (await _offer(field)).multiple
+        if len(wanted) != 1 and not multiple:
+            raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
+        if multiple:
+            # Every name is checked before anything is ticked.
+            chosen = [(await _find_option(field, text)).control.name for text in wanted]
+            wanted = [
+                o.control.name for o in (await _offer(field)).options if _is_on(o) and o.control.name not in chosen
+            ]
+            wanted += [name for name in chosen if not _is_on(await _find_option(field, name))]
+        for text in wanted:
+            await _open(field)
+            option = await _find_option(field, text)
+            await click_and_settle(option)
+            chosen = chosen if multiple else [option.control.name]
+    except (NotFound, Ambiguous, Disabled, InvalidArgument):
+        await _close(field)
+        raise
+    await _close(field)
+    return chosen
+
+
+async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool) -> list[str]:
+    """Type into an autocomplete field and click the suggestion. Text that has none stays as typed."""
+    tab, chosen = field.tab, []
+    if replace_all:
+        await _remove_chips(field)
+    for text in wanted:
+        commits = tab.loading.commits
+        await replace_text(field, text, False)
+        settled = await settle(tab, commits)
+        if tab.stopped or not text:
+            continue
+        if settled.timers_remain and not (await _offer(field)).options:
+            await settle(tab, commits, LONGEST_TIMERS_MS)
+        options = (await _offer(field)).options
+        names = [option.control.name for option in options]
+        match = await field.document.call("bestNames", names, text)
+        if len(match["indexes"]) > 1:
+            raise _no_single_option(field, text, [names[i] for i in match["indexes"]], several=True)
+        if match["indexes"]:
+            await click_and_settle(options[match["indexes"][0]])
+        elif replace_all or not await _keeps_free_text(field):
+            raise _no_single_option(field, text, names, several=False)
+        chosen.append(names[match["indexes"][0]] if match["indexes"] else text)
+    return chosen
+
+
+async def _keeps_free_text(field: Target) -> bool:
+    await field.document.call("blurFocused")
+    await settle_scripts(field.tab, 1, 250)
+    state = await field.call("fieldStateIfThere")
+    return not state or bool(state["value"])
+
+
+async def _remove_chips(field: Target) -> None:
+    await replace_text(field, "", False)
+    shown = (await field.call("fieldState"))["around"]
+    for _ in range(_MOST_CHIPS):
+        await field.tab.send_input(keyboard.chord("Backspace"))
+        await settle_scripts(field.tab, 1, 50)
+        before, shown = shown, (await field.call("fieldState"))["around"]
+        if shown == before:
+            return
+
+
+def _is_on(option: Target) -> bool:
+    return "selected" in option.control.states or "checked" in option.control.states
+
+
+async def _is_open(field: Target) -> bool:
+    state = await field.call("fieldStateIfThere")
+    return bool(state and not state["collapsed"] and (await _offer(field)).options)
+
+
+async def _open(field: Target) -> None:
+    if not await _is_open(field):
+        await click_and_settle(field)
+
+
+async def _close(field: Target) -> None:
+    """Escape is pressed only while the list is open: otherwise it might close the dialog around the field."""
+    is_widget = field.control.role in ("combobox", "button")
+    if is_widget and not field.tab.stopped and field.document.alive and await _is_open(field):
+        await field.tab.send_input(keyboard.chord("Escape"))
+        await settle(field.tab, field.tab.loading.commits, timers_ms=250)
+
+
+async def _find_option(field: Target, wanted: str) -> Target:
+    async def attempt(_: int) -> Target:
+        return await _search_list(field, (await _offer(field)).options, wanted)
+
+    await _filter_list(field, wanted)
+    return await patiently(field.tab, attempt)
+
+
+async def _filter_list(field: Target, wanted: str) -> None:
+    """A list that opens with a search box holds only some of its options until that is used."""
+    names = [option.control.name for option in (await _offer(field)).options]
+    match = await field.document.call("bestNames", names, wanted)
+    if match["partial"] and (search_box := await field.call("searchBoxOf")):
+        await replace_text(field.related(search_box), wanted, False)
+        await settle(field.tab, field.tab.loading.commits)
+
+
+async def _search_list(field: Target, options: list[Target], wanted: str) -> Target:
+    """Long lists draw only the options in sight, so the list is scrolled until the exact text turns up."""
+    ends, direction = deadline.current().allow(_LIST_SEARCH_S), "top"
+    while options and time.monotonic() < ends:
+        match = await field.document.call("bestNames", [option.control.name for option in options], wanted)
+        if not match["partial"] or not await options[0].call("isInVirtualList"):
+            break
+        if not (await options[0].call("scrollPane", direction))["moved"] and direction == "down":
+            break
+        await settle_scripts(field.tab, 1, 200)
+        options, direction = (await _offer(field)).options, "down"
+    return await pick_named(field, options, wanted)
+
+
+async def slide_to(slider: Target, text: str) -> None:
+    """A slider that is not an input moves only by keys."""
+    try:
+        wanted = float(text)
+    except ValueError:
+        raise InvalidArgument(f"{slider.label} takes a number, not {quote(text, 40)}.") from None
+    slider.tab.begin(slider.document.chain)
+    await slider.call("focusOn")
+    value = await _slider_value(slider)
+    rising = wanted > value
+    for _ in range(_MOST_SLIDER_KEYS):
+        if value == wanted or (value > wanted) == rising:
+            return
+        await slider.tab.send_input(keyboard.chord("ArrowRight" if rising else "ArrowLeft"))
+        await settle_scripts(slider.tab, 1, 0)
+        before, value = value, await _slider_value(slider)
+        if value == before:
+            return
+
+
+async def _slider_value(slider: Target) -> float:
+    try:
+        return float((await slider.call("fieldState"))["value"])
+    except ValueError:
+        raise InvalidArgument(
+            f"{slider.label} does not state its value. Move it with interact press or drag."
+        ) from None

@@ -1,0 +1,77 @@
+"""Decides whether a value that goes into a field is sensitive, and has it masked from then on."""
+
+import re
+from contextlib import suppress
+
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.element_names import focused_target
+from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.tab import Tab
+from tabyard.core.redaction.sensitive_names import SensitiveKind
+from tabyard.core.redaction.sensitive_values import kind_of
+from tabyard.errors import TabyardError
+
+_TYPED = ("text", "editor")
+_CHOSEN = ("select", "dropdown", "picker")
+_TAKING_KEYS = ("textbox", "number", "combobox")
+_FEWEST_CODE_BOXES = 4
+
+
+def kind_of_entry(facts: Json, value: str) -> SensitiveKind | None:
+    """`facts` are what the page script `inspectField` says of the field."""
+    if facts["secret"]:
+        return SensitiveKind.PASSWORD
+    kind = kind_of(facts["names"], value, facts["autocomplete"], _is_beside_card(facts))
+    if facts["kind"] in _CHOSEN:
+        # A year that is chosen beside a card's number has the shape of a security code.
+        return SensitiveKind.CARD_EXPIRY if kind in (SensitiveKind.CARD_EXPIRY, SensitiveKind.CARD_CODE) else None
+    if facts["kind"] not in _TYPED:
+        return None
+    if not kind and facts["characterBoxes"] >= _FEWEST_CODE_BOXES and "postal-code" not in facts["autocomplete"]:
+        return SensitiveKind.ONE_TIME_CODE
+    return kind
+
+
+def _is_beside_card(facts: Json) -> bool:
+    kinds = {kind_of(other["names"], other["digits"], other["autocomplete"]) for other in facts["neighbours"]}
+    return not kinds.isdisjoint({SensitiveKind.CARD_NUMBER, SensitiveKind.CARD_CODE})
+
+
+async def protect(field: Target, facts: Json, value: str, kind: SensitiveKind | None) -> None:
+    """Call it before the first key, since a page may submit a code as soon as it is whole."""
+    is_split = len(facts["boxes"]) > 1 and len(value) > facts["boxes"][0]["length"]
+    redactor = field.tab.shared.redactor
+    if kind is SensitiveKind.PASSWORD:
+        redactor.remember_password(value)
+    if kind and not is_split:
+        redactor.remember_sensitive(value, facts["parameter"])
+    elif kind:
+        redactor.remember_sensitive(value)
+        rest = re.sub(r"[\s-]", "", value)
+        for box in facts["boxes"]:
+            redactor.remember_sensitive(rest[: box["length"]], box["parameter"])
+            rest = rest[box["length"] :]
+    # A password field hides its value anyway.
+    if not facts["secret"] and (kind or facts["hidesValue"]):
+        boxes = [field.related(box["control"]) for box in facts["boxes"]] if is_split else [field]
+        async with field.explained():
+            await field.document.call("hideValues", [box.control.key.element for box in boxes], bool(kind))
+
+
+async def protect_key(tab: Tab, key: str) -> None:
+    """For a key that is about to be pressed. It may be one character of a password or a code."""
+    if len(key) != 1:
+        return
+    # A field that has gone gets no key either.
+    with suppress(TabyardError, DocumentGone):
+        field = await focused_target(tab)
+        if not field or field.control.role not in _TAKING_KEYS:
+            return
+        facts = await field.call("inspectField")
+        value = (await field.call("fieldState"))["value"] + key
+        if kind := kind_of_entry(facts, value):
+            if witness := tab.shared.witness:
+                witness.pressed = kind
+            # As a password, each of its beginnings would be masked in replies.
+            await protect(field, facts, value, SensitiveKind.KEY)

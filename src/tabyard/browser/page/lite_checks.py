@@ -1,0 +1,37 @@
+"""Why a page on an engine without layout may not be what Chromium would show."""
+
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.challenge_detection import is_challenge, looks_unfinished
+from tabyard.browser.view.page_model import PageSnapshot
+
+# Sites give these to a browser that they do not know.
+_REFUSALS = (401, 403, 406, 418, 451)
+_SPARSE_CHARACTERS = 1500
+_SPARSE_LINES = 60
+
+
+def suspicion(tab: Tab, page: PageSnapshot) -> str | None:
+    """Completes "because"."""
+    if tab.lacked:
+        return tab.lacked[0].outcome
+    if (tab.loading.request and tab.loading.request.is_challenge) or is_challenge(page):
+        return "the site sent a bot challenge"
+    if page.status in _REFUSALS:
+        return f"the site answered with status {page.status}"
+    if tab.loading.request and tab.loading.request.refreshes:
+        return "it redirects by a Refresh header, which lite does not follow"
+    if page.doubts:
+        return page.doubts[0]
+    if not page.lines:
+        return "it showed nothing"
+    is_sparse = len(page.lines) < _SPARSE_LINES and sum(len(line.text()) for line in page.lines) < _SPARSE_CHARACTERS
+    if is_sparse and looks_unfinished(page.lines):
+        return "it says that it is still loading"
+    if tab.console.has_thrown and (is_sparse or not _misses_a_script(tab)):
+        return "one of its scripts failed"
+    return None
+
+
+def _misses_a_script(tab: Tab) -> bool:
+    """Then the scripts that rest on it fail in any browser."""
+    return any(request.failure or request.has_failed for request in tab.loading.requests_of_page("Script"))

@@ -1,0 +1,107 @@
+"""Input that can send a form, and whether one such input would repeat another."""
+
+import asyncio
+import itertools
+import json
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.page import bundle
+from tabyard.browser.page.document import Document, DocumentGone
+from tabyard.browser.view.page_model import Control, ElementKey, FrameSnapshot
+from tabyard.core.host_patterns import origin_of
+from tabyard.core.quoting import quote
+from tabyard.errors import DialogOpen
+
+if TYPE_CHECKING:
+    from tabyard.browser.page.tab import Tab
+
+_key_presses = itertools.count(1)
+
+
+@dataclass(eq=False)
+class Submit:
+    """A click on a control or a choice in it, or Enter or Space on whatever has the focus in these documents."""
+
+    # None if it was made before the session was parked or moved.
+    tab: "Tab | None"
+    documents: Sequence[Document]
+    control: Control | None = None
+    # The page's address, without its query.
+    url: str = ""
+    at: float = field(default_factory=time.monotonic)
+    # The page as it was then, to tell a redrawn control from its twin.
+    reading: FrameSnapshot | None = None
+    # It is known to have sent a form, or may have done so unseen.
+    may_have_sent_form: bool = False
+    press: str = field(default_factory=lambda: f"press {next(_key_presses)}")
+
+    def __post_init__(self) -> None:
+        if self.tab:
+            self.url = re.split("[?#]", self.tab.loading.url)[0]
+            self.reading = self.documents[0].reading if self.control else None
+
+    def export(self) -> Json:
+        control = [self.control.role, self.control.name, self.control.submits] if self.control else None
+        return {"control": control, "url": self.url, "may_have_sent_form": self.may_have_sent_form}
+
+    @classmethod
+    def from_export(cls, exported: Json) -> "Submit":
+        submit = cls(None, [], url=exported["url"], may_have_sent_form=exported["may_have_sent_form"])
+        if exported["control"]:
+            role, name, submits = exported["control"]
+            submit.control = Control(ElementKey(0, 0), role, name, submits=submits)
+        return submit
+
+    @property
+    def id(self) -> int | str:
+        """As same_submit.js knows it."""
+        return self.control.key.element if self.control else self.press
+
+    @property
+    def name(self) -> str:
+        return f"input to {self.control.role} {quote(self.control.name, 60)}" if self.control else "key press"
+
+
+def may_submit(events: Sequence[tuple[str, Json]]) -> bool:
+    """Whether the input is one press of Enter or Space, perhaps with modifiers."""
+    keys = {params.get("key") for _, params in events} - {"Shift", "Control", "Alt", "Meta"}
+    return keys in ({"Enter"}, {" "})
+
+
+async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
+    """Those of the earlier ones that it would repeat. For a key press, each document also notes its focused element."""
+    verdicts: dict[Submit, bool | None] = {}
+
+    async def ask(document: Document) -> None:
+        there = [other for other in earlier if document in other.documents]
+        arguments = json.dumps([submit.id, [other.id for other in there]])
+        with suppress(DocumentGone, DialogOpen):
+            answer = await document.evaluate(f"({bundle.function('same_submit')})(...{arguments})", returnByValue=True)
+            for other, verdict in zip(there, answer["value"], strict=True):
+                verdicts[other] = verdicts.get(other) or verdict
+
+    await asyncio.gather(*map(ask, submit.documents))
+    return [other for other in earlier if _is_repeat(submit, other, verdicts.get(other))]
+
+
+def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None) -> bool:
+    """`verdict` is the page's. It has none where the earlier element has gone, as after a redraw or a new page."""
+    if verdict is not None:
+        return verdict
+    if submit.url != earlier.url and not (
+        submit.tab is earlier.tab and origin_of(submit.url) == origin_of(earlier.url)
+    ):
+        return False
+    if submit.control and earlier.control:
+        lines = earlier.reading.lines if earlier.reading else []
+        if any(control.key == submit.control.key for line in lines for control in line.controls()):
+            # It stood beside the earlier one, as the next row's button does.
+            return False
+        return (submit.control.role, submit.control.name) == (earlier.control.role, earlier.control.name)
+    return earlier.may_have_sent_form and all(not each.control or each.control.submits for each in (submit, earlier))

@@ -1,0 +1,151 @@
+"""Starts navigations, and words their failures."""
+
+import time
+
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.network.connection_gate import BY_POLICY
+from tabyard.browser.page.loading.http_auth import HOW_TO_LOG_IN
+from tabyard.browser.page.tab import Tab
+from tabyard.core import deadline
+from tabyard.core.host_patterns import place_of
+from tabyard.core.quoting import shorten
+from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
+
+_ADVICE = {
+    "NAME_NOT_RESOLVED": "The host name does not resolve. Check its spelling.",
+    "NAME_RESOLUTION_FAILED": "The host name does not resolve. Check its spelling and the network.",
+    "INTERNET_DISCONNECTED": "This machine is offline.",
+    "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
+    "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
+    "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// one.",
+    "TUNNEL_": "The upstream proxy refused. Check its login and its rules.",
+    "CERT_": "The site's certificate is not trusted, so it was not opened.",
+    "SSL_": "The secure connection failed. If the server speaks plain HTTP, start the URL with http://.",
+    "UNSAFE_PORT": "Browsers refuse this port. Serve the site on another.",
+    "UNSAFE_REDIRECT": "It redirects to a URL that browsers refuse.",
+    "TOO_MANY_REDIRECTS": "It redirects in a loop. session_state clear may help.",
+    "AUTH": f"It asks for HTTP authentication. {HOW_TO_LOG_IN}",
+    "CACHE_MISS": "That page came from a form, and would have to be sent again. Use open_page.",
+    "ABORTED": "The server sent no page, or the navigation was cancelled; the tab shows what it did before.",
+}
+# Nothing was sent, and the cause is often gone a moment later.
+_UNCONNECTED = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED")
+_HISTORY_KEPT = 50
+_LOADS_BETWEEN_COLLECTIONS = 13
+_RETRY_PAUSES_S = (0.1, 0.4)
+
+
+def failure(url: str, reason: str) -> NavigationFailed | Blocked:
+    if reason.startswith(BY_POLICY):
+        step = "Open it with open_page in a session of its own." if "public page" in reason else "Tell the user."
+        return Blocked(f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BY_POLICY)}. {step}")
+    advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
+    return NavigationFailed(f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice}")
+
+
+def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
+    """The error behind the browser's own error page. An HTTP error with no body is no failure."""
+    request = tab.loading.request
+    if not tab.loading.is_error_page or (request and "HTTP_RESPONSE_CODE" in request.failure):
+        return None
+    error = failure(tab.loading.url, request.failure if request else "ERR_FAILED")
+    return type(error)(error.message + " interact back returns to the last page." * bool(tab.seen))
+
+
+async def navigate(tab: Tab, url: str) -> str:
+    """Returns once the server has answered, with the browser's reason if no page came of it."""
+    await _leave_public_page(tab, url)
+    if tab.has(Capability.DEBUGGING) and tab.loading.commits - tab.collected_at >= _LOADS_BETWEEN_COLLECTIONS:
+        # Pages that were left pile up in their process, unseen by its collector. This runs while the site answers.
+        tab.collected_at = tab.loading.commits
+        tab.cdp.send("HeapProfiler.collectGarbage")
+    for pause in _RETRY_PAUSES_S:
+        began = time.monotonic()
+        reason = await _navigate_once(tab, url)
+        documents = [
+            r for r in tab.requests.log if r.started >= began and r.kind == "Document" and r.frame_id == tab.id
+        ]
+        # After a redirect, the first request did arrive, and must not be sent again.
+        if len(documents) != 1 or not documents[0].failure.endswith(_UNCONNECTED):
+            return reason
+        await tab.signal.until(lambda: tab.stopped, deadline.current().allow(pause))
+    return await _navigate_once(tab, url)
+
+
+async def _leave_public_page(tab: Tab, url: str) -> None:
+    """An agent may open a private address, but the proxy cannot tell its request from one by the page before."""
+    gate, host = tab.shared.context.route.gate, tab.loading.host
+    if gate and host and not gate.is_local(host) and await gate.turns_out_local(*place_of(url)):
+        await _navigate_once(tab, "about:blank")
+        if tab.loading.url == "about:blank":
+            tab.loading.host = None
+
+
+async def _navigate_once(tab: Tab, url: str) -> str:
+    tab.begin()
+    tab.opened_file, tab.loading.is_sent_by_agent = None, True
+    try:
+        async with deadline.waiting_for(f"{shorten(url, 120)} to answer", "Check the address, or try again later."):
+            commits = tab.loading.commits
+            reply = await tab.send("Page.navigate", url=url)
+    except DialogOpen:
+        return ""
+    reason = str(reply.get("errorText", ""))
+    if "loaderId" in reply and reason != "net::ERR_ABORTED" and tab.loading.commits == commits:
+        await tab.signal.until(lambda: tab.stopped or tab.loading.commits != commits, deadline.current().allow(5))
+    return reason
+
+
+def forget_history_at_next_page(tab: Tab) -> None:
+    """So that nothing can go back to a page that Tabyard made up."""
+
+    def navigated(event: Json) -> None:
+        if event["frame"]["id"] == tab.id and tab.loading.commits == 1:
+            forget_history(tab)
+
+    tab.cdp.on("Page.frameNavigated", navigated)
+
+
+def forget_history(tab: Tab) -> None:
+    tab.cdp.send("Page.resetNavigationHistory")
+
+
+async def earlier_urls(tab: Tab) -> list[str]:
+    history = await tab.send("Page.getNavigationHistory")
+    own = [entry["url"] for entry in history["entries"][: history["currentIndex"]]]
+    return [*tab.earlier_urls, *(url for url in own if url.startswith("http"))][-_HISTORY_KEPT:]
+
+
+async def traverse(tab: Tab, steps: int) -> None:
+    if steps < 0 and tab.shared.pending.holding(tab):
+        tab.stop_loading()
+        return
+    tab.shared.pending.refuse_if_held(tab)
+    if tab.opened_file and steps < 0:
+        tab.opened_file = None
+        return
+    history = await tab.send("Page.getNavigationHistory")
+    index = history["currentIndex"] + steps
+    if not 0 <= index < len(history["entries"]) or history["entries"][index]["url"] == "about:blank":
+        if steps < 0 and tab.earlier_urls:
+            await navigate(tab, tab.earlier_urls.pop())
+            forget_history(tab)
+            return
+        raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use open_page.")
+    if history["entries"][index]["url"] in tab.loading.form_urls:
+        tab.require(Capability.FORM_HISTORY)
+    tab.begin(tab.visible[:1])
+    tab.loading.expect()
+    tab.loading.is_sent_by_agent = True
+    await tab.send_input([("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})])
+
+
+async def reload(tab: Tab) -> None:
+    tab.shared.pending.refuse_if_held(tab)
+    if tab.loading.request and tab.loading.request.method != "GET":
+        raise Blocked("this page is the answer to a form, and reloading would send the form again. Use open_page.")
+    tab.begin()
+    tab.loading.expect()
+    tab.loading.is_sent_by_agent = True
+    await tab.send_input([("Page.reload", {})])

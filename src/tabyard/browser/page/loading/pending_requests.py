@@ -1,0 +1,217 @@
+"""Requests whose end the agent has not heard of, because they are slow or because their call was cancelled.
+
+Replies name each one until they have given its outcome, and until then the submit that sent it is refused.
+"""
+
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.page.loading.duplicate_submits import Submit, repeated_by
+from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.loading.sent_requests import SentRequest, is_next_poll, sent_by_step
+from tabyard.core import deadline
+from tabyard.core.signal import Signal
+from tabyard.errors import Pending
+
+if TYPE_CHECKING:
+    from tabyard.browser.page.tab import Tab
+
+HELD = "the page cannot be read or used. Use wait_for, or give up with interact back."
+
+# A page may validate or animate before it sends. So long after a call was cancelled, a write still counts as its.
+_AFTER_CANCEL_S = 5
+# So long after one of an action's requests was answered, a write counts as its sequel.
+_AFTER_ANSWER_S = 2
+# The next call waits until so long after a cancelled call's input, if no write has come yet.
+_AWAITED_WRITE_S = 2
+_MOST_NAMED = 3
+_RETRY_S = 5
+
+
+def notices_in(exported: list[Json]) -> list[str]:
+    """Takes what `PendingRequests.export` gives."""
+    return [notice for action in exported for notice in action["notices"]]
+
+
+@dataclass(eq=False)
+class _ActionRequests:
+    """What one step of a call has sent."""
+
+    submit: Submit | None
+    sent: list[SentRequest]
+    # The running call made it, and its reply will show the page as the action left it.
+    is_new: bool = True
+    # Set if its call gave no reply.
+    cancelled_at: float | None = None
+    # What the running call's reply says of it: that a request is out, or how all of them ended.
+    is_told_as_out: bool = False
+    is_told_as_over: bool = False
+    # How it ended, for an action that was made before the session was parked or moved.
+    earlier_notices: list[str] = field(default_factory=list)
+
+    @property
+    def is_out(self) -> bool:
+        return any(sent.is_out for sent in self.sent)
+
+    @property
+    def is_unreported(self) -> bool:
+        return not self.is_new and bool(self.describe())
+
+    @property
+    def may_send_more(self) -> bool:
+        now = time.monotonic()
+        if self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S:
+            return True
+        return self.is_out or any(now - sent.request.answered < _AFTER_ANSWER_S for sent in self.sent)
+
+    def leads_to(self, tab: "Tab", request: Request) -> bool:
+        """Whether a write or navigation that starts now is likely to be this action's."""
+        now, own = time.monotonic(), [sent for sent in self.sent if sent.tab is tab]
+        if any(sent.holds_tab and sent.request.loader_id == request.loader_id for sent in own):
+            # A redirect.
+            return False
+        was_just_cancelled = self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S
+        if was_just_cancelled and self.submit and self.submit.tab is tab and not tab.acting_since:
+            return True
+        answered = [sent.request for sent in own if now - sent.request.answered < _AFTER_ANSWER_S]
+        # What a new page sends as it loads is no sequel, and neither is the next round of a poll.
+        return any(each.kind != "Document" and each.loose_key != request.loose_key for each in answered)
+
+    def describe(self, is_ending: bool = False) -> list[str]:
+        named = [sent for sent in self.sent if sent.is_named and (sent.is_out or not self.is_new or is_ending)]
+        lines = [sent.describe(is_ending) for sent in sorted(named, key=lambda sent: not sent.is_out)[:_MOST_NAMED]]
+        if self.cancelled_at and self.submit:
+            lines.insert(0, f"An earlier call was cancelled after its {self.submit.name} was sent.")
+        return self.earlier_notices + lines
+
+    def forget_what_was_told(self) -> None:
+        """The requests stay, unnamed, since a sequel may follow."""
+        for sent in self.sent:
+            sent.is_named = False
+        self.cancelled_at, self.earlier_notices = None, []
+
+
+class PendingRequests:
+    """One session's actions whose outcome no reply has given yet."""
+
+    def __init__(self) -> None:
+        self._actions: list[_ActionRequests] = []
+        # The running call's requests that have been looked at.
+        self._recorded: set[Request] = set()
+        # Of the running step, and of the last step that had one: a dialog's answer completes that.
+        self._submit: Submit | None = None
+        self._last_submit: Submit | None = None
+        self._grown = Signal()
+
+    def take_over(self, old: "PendingRequests") -> None:
+        """From a session whose browser has died."""
+        self._actions, self._recorded = old._actions, old._recorded
+
+    def export(self) -> list[Json]:
+        """The unreported actions as they will stand once this browser has gone, for `take_up`."""
+        return [
+            {"submit": action.submit.export() if action.submit else None, "notices": notices}
+            for action in self._actions
+            if (notices := action.describe(is_ending=True))
+        ]
+
+    def take_up(self, exported: list[Json]) -> None:
+        for each in exported:
+            submit = Submit.from_export(each["submit"]) if each["submit"] else None
+            self._actions.append(_ActionRequests(submit, [], is_new=False, earlier_notices=each["notices"]))
+
+    @property
+    def has_any_out(self) -> bool:
+        return any(sent.is_named and sent.is_out for action in self._actions for sent in action.sent)
+
+    def holding(self, tab: "Tab") -> Request | None:
+        """An earlier step's navigation that is under way. Until it ends, the browser keeps the page from us."""
+        held = (sent for action in self._actions for sent in action.sent if sent.tab is tab and sent.holds_tab)
+        return next((sent.request for sent in held), None)
+
+    def refuse_if_held(self, tab: "Tab") -> None:
+        if self.holding(tab):
+            raise Pending(f"while it waits for the site, {HELD}", _RETRY_S)
+
+    async def refuse_repeat(self, submit: Submit) -> None:
+        """Called before each click, each press of Enter or Space, and each choice in a native select."""
+        earlier = {each.submit: each for each in self._actions if each.submit and (each.is_out or each.is_unreported)}
+        if not earlier and submit.control:
+            return
+        for repeated in await repeated_by(submit, list(earlier)):
+            if earlier[repeated].is_out:
+                raise Pending(f"this {submit.name} would repeat one that is under way, and was not sent.", _RETRY_S)
+            raise Pending(
+                f"this {submit.name} would repeat an earlier one, and was not sent. "
+                "Take a snapshot, and repeat it only if it is needed twice."
+            )
+
+    def note_submit(self, submit: Submit) -> None:
+        self._submit = self._last_submit = submit
+
+    def note_request(self, tab: "Tab", request: Request) -> None:
+        """Adds a request that starts after its action's call has ended, as a payment does after its token."""
+        if not self._actions or not (request.is_write or request.is_page_of(tab.id)) or is_next_poll(tab, request):
+            return
+        if tab.loading.is_sent_by_agent and request.is_page_of(tab.id):
+            return
+        for action in reversed(self._actions):
+            if not action.is_new and action.leads_to(tab, request):
+                action.sent.append(SentRequest(tab, request))
+                action.is_told_as_over = False
+                self._recorded.add(request)
+                self._grown.notify()
+                return
+
+    def record(self, tabs: list["Tab"], looks_done: bool = False) -> None:
+        """Takes up what the running step has sent. With `looks_done`, the page shows its result already."""
+        sent = [each for tab in tabs for each in sent_by_step(tab) if each.request not in self._recorded]
+        self._recorded.update(each.request for each in sent)
+        if looks_done:
+            sent = [each for each in sent if each.is_named and not each.may_be_analytics]
+        submit, self._submit = self._submit, None
+        if not submit and sent and self._last_submit and self._last_submit.tab and self._last_submit.tab.had_dialog:
+            submit = self._last_submit
+        if submit:
+            submit.may_have_sent_form = any(each.request.kind == "Document" for each in sent)
+        else:
+            # With no submit to refuse, only what a reply would name matters.
+            sent = [each for each in sent if each.is_named]
+        if submit or sent:
+            self._actions.append(_ActionRequests(submit, sent))
+
+    def notices(self) -> list[str]:
+        """For the running call's reply; they count as told once that is given. A step's reply may reach no one."""
+        if deadline.current().outer:
+            return []
+        lines = []
+        for action in self._actions:
+            if not action.is_told_as_over:
+                lines += action.describe()
+            is_out = any(sent.is_named and sent.is_out for sent in action.sent)
+            action.is_told_as_over = not is_out and not action.is_new
+            action.is_told_as_out |= is_out
+        return lines
+
+    def end_call(self, was_answered: bool, was_cancelled: bool) -> None:
+        """A call that ran out of time is neither: its reply says only that the outcome is unknown."""
+        for action in self._actions:
+            if was_answered and action.is_new and not action.is_told_as_out:
+                # The reply has shown the effect of whatever was answered.
+                action.sent = [sent for sent in action.sent if sent.is_out]
+            elif was_answered and action.is_told_as_over:
+                action.forget_what_was_told()
+            elif was_cancelled and action.is_new and action.submit:
+                action.cancelled_at, action.submit.may_have_sent_form = time.monotonic(), True
+            action.is_new = action.is_told_as_out = action.is_told_as_over = False
+        self._actions = [action for action in self._actions if action.is_unreported or action.may_send_more]
+        self._recorded.clear()
+
+    async def await_late_writes(self) -> None:
+        """Lets the page of a cancelled call send what it was about to."""
+        for action in self._actions:
+            if action.cancelled_at and action.submit and not any(sent.is_named for sent in action.sent):
+                ends = deadline.current().allow(action.submit.at + _AWAITED_WRITE_S - time.monotonic())
+                await self._grown.until(lambda: any(sent.is_named for sent in action.sent), ends)  # noqa: B023

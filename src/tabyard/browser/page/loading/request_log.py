@@ -1,0 +1,261 @@
+"""A tab's network requests: a short log, and which of them a call should wait for."""
+
+import asyncio
+import re
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.network.connection_gate import TRACKER
+from tabyard.core.signal import Signal
+
+_LOG_LENGTH = 300
+_AWAITED_TYPES = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
+# A body that the page never reads, or that streams on, never finishes.
+_BODY_SILENCE_S = 0.4
+_LONGEST_BODY_S = 3
+_POLLS_WHILE_IDLE = 2
+_POLLS_WHILE_ACTING = 8
+_LONG_POLL_S = 3
+# A request this soon after the input is its doing, whatever it looks like.
+_PROMPT_S = 0.03
+_NUMBERS = re.compile(r"\d+")
+_STAMPS = re.compile(r"[\d.]{8,}")
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    method: str
+    url: str
+    kind: str
+    frame_id: str
+    loader_id: str
+    started: float
+    # The same for each round of a poll. The loose one ignores all numbers, the strict one only time stamps.
+    loose_key: int
+    strict_key: int
+    status: int | None = None
+    mime_type: str = ""
+    failure: str = ""
+    expected_bytes: int | None = None
+    received_bytes: int = 0
+    answered: float = 0
+    silence: asyncio.TimerHandle | None = None
+    is_caused: bool = False
+    is_challenge: bool = False
+    retry_after: str = ""
+    refreshes: bool = False
+    # It has a token or a body of a stated type, as a beacon does not.
+    calls_an_api: bool = False
+
+    @property
+    def is_write(self) -> bool:
+        return self.method not in ("GET", "HEAD", "OPTIONS") and self.kind in _AWAITED_TYPES
+
+    def is_page_of(self, frame_id: str) -> bool:
+        return self.kind == "Document" and self.frame_id == frame_id
+
+    @property
+    def has_failed(self) -> bool:
+        return (self.status or 0) >= 400 or (self.failure.startswith("net::") and "ABORTED" not in self.failure)
+
+    @property
+    def outcome(self) -> str:
+        return str(self.status or self.failure.removeprefix("net::") or "no answer yet")
+
+
+class RequestLog:
+    def __init__(self, signal: Signal, explain: Callable[[str, str], str], on_start: Callable[[Request], None]) -> None:
+        """`explain` turns a URL and the browser's word for its failure into the real cause."""
+        self.log: deque[Request] = deque(maxlen=_LOG_LENGTH)
+        self.activity = 0
+        self.trackers_blocked = 0
+        self.awaiting_message = False
+        self.input_at = 0.0
+        self.began = Signal()
+        self._on_start = on_start
+        self._signal = signal
+        self._explain = explain
+        self._open: dict[str, Request] = {}
+        self._awaited: set[Request] = set()
+        self._acting = False
+        self._while_idle = Counter[int]()
+        self._while_acting = Counter[int]()
+        self._long_polls: set[int] = set()
+        self._polls_awaited: set[int] = set()
+
+    def watch(self, cdp: CdpSession) -> None:
+        cdp.on("Network.requestWillBeSent", self._started)
+        cdp.on("Network.responseReceived", self._answered)
+        cdp.on("Network.dataReceived", self._received)
+        cdp.on("Network.loadingFinished", self._ended)
+        cdp.on("Network.loadingFailed", self._ended)
+        cdp.on("Network.webSocketFrameSent", lambda _: self._socket_spoke(sent=True))
+        cdp.on("Network.webSocketFrameReceived", lambda _: self._socket_spoke(sent=False))
+
+    @property
+    def awaited(self) -> list[Request]:
+        return sorted(self._awaited, key=lambda request: request.started)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._awaited)
+
+    @property
+    def has_open(self) -> bool:
+        """Whichever call began them."""
+        return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
+
+    def is_unanswered(self, request: Request) -> bool:
+        return request.status is None and request in self._open.values()
+
+    def get(self, request_id: str) -> Request | None:
+        return self._open.get(request_id)
+
+    def stirred_since(self, moment: float) -> bool:
+        """Whether any request began, was redirected or was answered, awaited or not."""
+        return any(max(request.started, request.answered) >= moment for request in (*self.log, *self._open.values()))
+
+    def begin(self) -> None:
+        """From now on, new requests are the call's own doing."""
+        if not self._acting:
+            self._acting = True
+            self._polls_awaited.clear()
+            self._while_acting.clear()
+
+    def end(self) -> None:
+        self._acting = self.awaiting_message = False
+        self._awaited.clear()
+
+    def treat_as_long_polls(self, requests: list[Request]) -> None:
+        self._long_polls.update(request.loose_key for request in requests)
+
+    def frame_left(self, frame_id: str, keep_loader: str = "", everywhere: bool = False) -> None:
+        """A document's requests die with it, and the browser does not always say so."""
+        for request_id, request in list(self._open.items()):
+            if (everywhere or request.frame_id == frame_id) and request.loader_id != keep_loader:
+                del self._open[request_id]
+                self._release(request)
+        if everywhere:
+            self._long_polls.clear()
+            self._while_idle.clear()
+            self._while_acting.clear()
+
+    def _started(self, event: Json) -> None:
+        sent = event["request"]
+        url = sent["url"]
+        if not url.startswith("http"):
+            return
+        if (redirected := self._open.pop(event["requestId"], None)) is not None:
+            redirected.status = event.get("redirectResponse", {}).get("status")
+            self._awaited.discard(redirected)
+        kind = event.get("type", "Other")
+        what = f"{sent['method']} {url} {sent.get('postData', '')[:500]}" if kind in _AWAITED_TYPES else ""
+        keys = hash(_NUMBERS.sub("", what)), hash(_STAMPS.sub("", what))
+        request = Request(
+            sent["method"],
+            url,
+            kind,
+            event.get("frameId", ""),
+            event["loaderId"],
+            time.monotonic(),
+            *keys,
+        )
+        headers = {name.lower(): value for name, value in sent.get("headers", {}).items()}
+        request.calls_an_api = "authorization" in headers or "text/plain" not in headers.get(
+            "content-type", "text/plain"
+        )
+        self._open[event["requestId"]] = request
+        self.log.append(request)
+        self._on_start(request)
+        self.began.notify()
+        # A worker's script has no loader, and may finish where this tab does not hear it. Its writes have none either.
+        if request.kind not in _AWAITED_TYPES or not (request.loader_id or request.is_write):
+            return
+        if not self._acting:
+            if len(self._while_idle) > 1000:
+                self._while_idle.clear()
+            self._while_idle.update({request.loose_key, request.strict_key})
+        elif request.kind == "Document" or self._is_worth_waiting_for(request):
+            is_prompt = request.started - self.input_at < _PROMPT_S and not self._is_on_schedule(request)
+            request.is_caused = is_prompt or not self._is_routine(request)
+            self._awaited.add(request)
+            self.activity += 1
+
+    def _is_on_schedule(self, request: Request) -> bool:
+        rounds = [other.started for other in self.log if other.loose_key == request.loose_key][-6:]
+        gaps = [later - earlier for earlier, later in pairwise(rounds)]
+        return len(gaps) > 1 and (gaps[-1] > 0.8 * median(gaps[:-1]) or median(gaps[:-1]) < 4 * _PROMPT_S)
+
+    def _is_routine(self, request: Request) -> bool:
+        return max(self._while_idle[request.strict_key], self._while_idle[request.loose_key] - 2) >= _POLLS_WHILE_IDLE
+
+    def _is_worth_waiting_for(self, request: Request) -> bool:
+        """One round of a poll is awaited too, since a "Refresh" button asks for the same URL."""
+        if request.loose_key in self._long_polls:
+            return False
+        if self._is_routine(request):
+            is_first = request.loose_key not in self._polls_awaited
+            self._polls_awaited.add(request.loose_key)
+            return is_first
+        return self._while_acting[request.strict_key] < _POLLS_WHILE_ACTING
+
+    def _answered(self, event: Json) -> None:
+        if request := self._open.get(event["requestId"]):
+            response = event["response"]
+            request.status, request.mime_type = response["status"], response["mimeType"]
+            request.answered = time.monotonic()
+            headers = {name.lower(): value for name, value in response["headers"].items()}
+            request.is_challenge = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
+            request.retry_after = headers.get("retry-after", "")
+            request.refreshes = "url" in headers.get("refresh", "").lower()
+            if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
+                request.expected_bytes = int(headers["content-length"])
+            self._body_moved(request)
+            if request.is_write:
+                self._signal.notify()
+
+    def _received(self, event: Json) -> None:
+        if request := self._open.get(event["requestId"]):
+            request.received_bytes += event["dataLength"]
+            self._body_moved(request)
+
+    def _body_moved(self, request: Request) -> None:
+        if request not in self._awaited or request.kind != "Fetch":
+            return
+        if request.silence:
+            request.silence.cancel()
+        # A very small body came with its headers, whether or not the page reads it.
+        is_here = request.expected_bytes is not None and request.expected_bytes <= max(request.received_bytes, 500)
+        wait = 0.01 if is_here else min(_BODY_SILENCE_S, request.answered + _LONGEST_BODY_S - time.monotonic())
+        request.silence = asyncio.get_running_loop().call_later(wait, self._release, request)
+
+    def _ended(self, event: Json) -> None:
+        if request := self._open.pop(event["requestId"], None):
+            request.failure = self._explain(request.url, event.get("errorText", ""))
+            self.trackers_blocked += request.failure == TRACKER
+            if (
+                not request.is_caused
+                and self._is_routine(request)
+                and time.monotonic() - request.started > _LONG_POLL_S
+            ):
+                self.treat_as_long_polls([request])
+            self._release(request)
+            if request.is_write:
+                self._signal.notify()
+
+    def _release(self, request: Request) -> None:
+        if request in self._awaited:
+            self._awaited.remove(request)
+            self._while_acting[request.strict_key] += 1
+            self.activity += 1
+            self._signal.notify()
+
+    def _socket_spoke(self, sent: bool) -> None:
+        if self._acting and sent != self.awaiting_message:
+            self.awaiting_message = sent
+            self._signal.notify()

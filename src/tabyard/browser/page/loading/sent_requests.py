@@ -1,0 +1,108 @@
+"""The requests that an action has sent: which they are, whether each is still out, and how a reply names it."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tabyard.browser.page.loading.request_log import Request
+from tabyard.core.host_patterns import is_same_site, origin_of, place_of
+from tabyard.core.quoting import quote
+
+if TYPE_CHECKING:
+    from tabyard.browser.page.tab import Tab
+
+# A script's write that is unanswered for this long is taken for lost. A browser would wait for ever.
+_LONGEST_WRITE_S = 300
+# A read that is unanswered for this long is taken for a long poll.
+_LONGEST_READ_S = 30
+# A poll asks again at once, and only after it has waited.
+_POLL_GAP_S = 0.5
+_SHORTEST_POLL_S = 3
+
+
+@dataclass(eq=False)
+class SentRequest:
+    tab: "Tab"
+    request: Request
+    # False for a read, which is followed only because a write may come after it.
+    is_named: bool = True
+
+    @property
+    def holds_tab(self) -> bool:
+        """Whether it is a navigation that is still under way, perhaps past a redirect."""
+        tab, attempt = self.tab, self.tab.loading.attempt
+        if not self.request.is_page_of(tab.id) or tab.closed or tab.crashed:
+            return False
+        return tab.loading.is_in_flight and attempt is not None and attempt.loader_id == self.request.loader_id
+
+    @property
+    def is_out(self) -> bool:
+        tab, request = self.tab, self.request
+        if request.is_page_of(tab.id):
+            return self.holds_tab
+        is_recent = time.monotonic() - request.started < (_LONGEST_WRITE_S if request.is_write else _LONGEST_READ_S)
+        return is_recent and tab.requests.is_unanswered(request) and not (tab.closed or tab.crashed)
+
+    @property
+    def may_be_analytics(self) -> bool:
+        """A script's request to another site that is no call of an API."""
+        request = self.request
+        if request.kind == "Document" or request.calls_an_api:
+            return False
+        return not is_same_site(place_of(request.url)[0], self.tab.loading.host or "")
+
+    @property
+    def name(self) -> str:
+        # The query may hold what was typed.
+        address = self.request.url.partition("?")[0]
+        if self.tab.loading.url.startswith("http"):
+            address = address.removeprefix(origin_of(self.tab.loading.url))
+        return f"{self.request.method} {quote(address, 80)}"
+
+    def describe(self, is_ending: bool = False) -> str:
+        """With `is_ending`, its page is about to be closed."""
+        request = self.request
+        if self.is_out and not is_ending:
+            state = "was answered, and the next page is loading" if request.status else "has no answer yet"
+            step = "Do not send it again" if request.is_write else "It is still running"
+            age = time.monotonic() - request.started
+            return f"{self.name} was sent {age:.0f} s ago and {state}. {step}; a later reply will give the result."
+        if request.status:
+            return f"The earlier {self.name} was answered: {request.status}."
+        reason = f" ({request.outcome})" if request.has_failed else ""
+        if not request.is_write:
+            return f"The earlier {self.name} ended with no answer{reason}."
+        return (
+            f"The earlier {self.name} was sent, and its answer was lost{reason}. "
+            "The site may have acted on it, so look before sending it again."
+        )
+
+
+def sent_by_step(tab: "Tab") -> list[SentRequest]:
+    """Its writes, and the reads and the navigation that it waits for. What a new page sends is not the step's."""
+    if not (began := tab.acting_since):
+        return []
+    loading, attempt = tab.loading, tab.loading.attempt
+    new_page = loading.request.loader_id if loading.request and loading.request.started >= began else None
+    sent = []
+    for request in tab.requests.log:
+        if request.started < began or not request.is_caused:
+            continue
+        if request.kind != "Document" and (request.loader_id == new_page or is_next_poll(tab, request)):
+            continue
+        if request.is_write or (request.kind in ("XHR", "Fetch") and tab.requests.is_unanswered(request)):
+            sent.append(SentRequest(tab, request, is_named=request.is_write))
+    # After a form's redirect, the form stands for the whole navigation.
+    if attempt and loading.is_in_flight and attempt.started >= began and not any(each.holds_tab for each in sent):
+        sent.append(SentRequest(tab, attempt))
+    return sent
+
+
+def is_next_poll(tab: "Tab", request: Request) -> bool:
+    """Whether it was sent just as a request like it, which had long been open, was answered."""
+    return request.kind != "Document" and any(
+        other.loose_key == request.loose_key
+        and tab.requests.input_at <= other.answered <= request.started < other.answered + _POLL_GAP_S
+        and other.answered - other.started > _SHORTEST_POLL_S
+        for other in tab.requests.log
+    )

@@ -1,0 +1,148 @@
+"""Waits for what a call set off: navigation, requests, short timers and animations. Every wait has a limit."""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from tabyard.browser.cdp.connection import CdpError
+from tabyard.browser.page.document import Document, DocumentGone
+from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.tab import Tab
+from tabyard.core import deadline
+from tabyard.core.host_patterns import is_same_site, place_of
+from tabyard.core.quoting import shorten
+from tabyard.errors import DialogOpen
+
+ACTION_TIMERS_MS = 500
+LONGEST_TIMERS_MS = 2000
+_LOAD_TIMERS_MS = 100
+ACTION_S = 5.0
+_PARSING_S = 5.0
+_LOAD_S = 3.0
+_SOCKET_REPLY_S = 0.5
+
+
+@dataclass
+class SettleResult:
+    navigated: bool = False
+    # Timers too long to wait for as a matter of course are still to fire.
+    timers_remain: bool = False
+    unfinished: list[Request] = field(default_factory=list)
+
+
+async def settle(
+    tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S
+) -> SettleResult:
+    """Returns early if a dialog opens or the tab closes."""
+    call, loading, requests = deadline.current(), tab.loading, tab.requests
+    began = tab.acting_since or time.monotonic()
+    commit, ends = since_commit, call.allow(seconds)
+    result = SettleResult()
+
+    def moved_on() -> bool:
+        return tab.stopped or loading.navigating or loading.commits != commit
+
+    def is_quiet() -> bool:
+        return not requests.busy and not loading.has_loads_since(began)
+
+    while not tab.stopped:
+        if loading.navigating:
+            if tab.shared.pending.holding(tab):
+                break
+            await _await_commit(tab)
+            continue
+        if loading.commits != commit:
+            commit, result.navigated = loading.commits, True
+            timers_ms = max(_LOAD_TIMERS_MS, timers_ms * (timers_ms > ACTION_TIMERS_MS))
+            await tab.signal.until(lambda: moved_on() or not loading.parsing, call.allow(_PARSING_S))
+            ends = call.allow(0.2 if loading.parsing else _LOAD_S)
+        await tab.signal.until(lambda: moved_on() or is_quiet(), ends)
+        if requests.awaiting_message:
+            await tab.signal.until(
+                lambda: moved_on() or not requests.awaiting_message, min(ends, call.allow(_SOCKET_REPLY_S))
+            )
+            requests.awaiting_message = False
+        if moved_on():
+            continue
+        activity = requests.activity
+        result.timers_remain = await settle_scripts(tab, ends - time.monotonic(), timers_ms)
+        if moved_on():
+            continue
+        if (is_quiet() and activity == requests.activity and not requests.awaiting_message) or time.monotonic() >= ends:
+            result.unfinished = requests.awaited
+            break
+    if result.navigated:
+        requests.treat_as_long_polls([request for request in result.unfinished if request.kind in ("XHR", "Fetch")])
+        tab.starts_up_until = time.monotonic() + LONGEST_TIMERS_MS / 1000 * result.timers_remain
+    return result
+
+
+def writes_since(tab: Tab, moment: float) -> list[Request]:
+    """What the calls since then have sent to the page's own site, other than to read."""
+    host = place_of(tab.loading.url)[0] if tab.loading.url.startswith("http") else ""
+    return [
+        request
+        for request in tab.requests.log
+        if request.started >= moment and request.is_caused and request.is_write
+        if is_same_site(place_of(request.url)[0], host)
+    ]
+
+
+async def _await_commit(tab: Tab) -> None:
+    """Returns at the navigation's next stage too, since only its request says which address is awaited."""
+    loading, attempt = tab.loading, tab.loading.attempt
+    url = shorten(attempt.url, 120) if attempt and loading.is_in_flight else "the site"
+    async with deadline.waiting_for(f"{url} to answer", "Check the address, or try again later."):
+        await tab.signal.until(
+            lambda: tab.stopped or not loading.navigating or loading.attempt is not attempt, math.inf
+        )
+
+
+async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:
+    """Timers and animations only. Returns whether longer timers remain."""
+    documents = {document for document in (*tab.acting_in, tab.documents.get(tab.id)) if document and document.alive}
+    return any(await _in_each(list(documents), seconds, "settle", timers_ms))
+
+
+async def finish_starting_up(tab: Tab) -> None:
+    """A page that looks ready may attach its handlers from a timer. Input before that would be lost."""
+    if (left := tab.starts_up_until - time.monotonic()) > 0:
+        tab.starts_up_until = 0
+        await settle_scripts(tab, left, LONGEST_TIMERS_MS)
+
+
+async def await_change(tab: Tab, seconds: float) -> bool:
+    """Whether the page changed, or began to, within the time."""
+    ends = deadline.current().allow(seconds)
+    activity, commits = tab.requests.activity, tab.loading.commits
+
+    def stirred() -> bool:
+        return (
+            tab.stopped or tab.loading.navigating or (activity, commits) != (tab.requests.activity, tab.loading.commits)
+        )
+
+    waits = [asyncio.ensure_future(_changed(document, ends)) for document in tab.visible]
+    waits.append(asyncio.ensure_future(tab.signal.until(stirred, ends)))
+    try:
+        done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()
+    return any([wait.result() for wait in done])  # noqa: C419 (each result is collected, so that no error goes unseen)
+
+
+async def _changed(document: Document, ends: float) -> bool:
+    return any(await _in_each([document], ends - time.monotonic(), "awaitChange")) or not document.alive
+
+
+async def _in_each(documents: list[Document], seconds: float, name: str, *args: int) -> list[bool]:
+    seconds = max(seconds, 0.05)
+    results = []
+    for document, told in [(document, document.tell(name, round(seconds * 1000), *args)) for document in documents]:
+        # Where scripts are sandboxed away no timer fires, so the page's own limit would never end the wait.
+        with suppress(DocumentGone, DialogOpen, CdpError, TimeoutError):
+            async with asyncio.timeout(seconds + 1):
+                results.append(bool(await document.result(told)))
+    return results

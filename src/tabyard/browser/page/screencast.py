@@ -1,0 +1,79 @@
+"""A tab's screencast. The browser runs one for each tab, so all who need it share it."""
+
+import asyncio
+import base64
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tabyard.browser.cdp.connection import CdpSession, Json
+
+_FOR_VIEWERS = {"quality": 70, "maxWidth": 1920, "maxHeight": 1920}
+_FOR_NO_ONE = {"quality": 0, "maxWidth": 16, "maxHeight": 16}
+
+
+class Screencast:
+    def __init__(self, cdp: CdpSession, may_be_hidden: bool) -> None:
+        self.frame = b""
+        # Of the frame, in the page's own pixels.
+        self.size = 0.0, 0.0
+        self._cdp, self._may_be_hidden = cdp, may_be_hidden
+        self._viewers: list[Callable[[], None]] = []
+        self._needs: set[object] = set()
+        self._running: Json | None = None
+        self._starting: asyncio.Future[Json] | None = None
+        self._unacknowledged: list[int] = []
+        cdp.on("Page.screencastFrame", self._arrived)
+        cdp.on("Page.frameNavigated", self._start_if_refused)
+
+    def join(self, on_frame: Callable[[], None]) -> None:
+        self._viewers.append(on_frame)
+        self._adjust()
+
+    def leave(self, on_frame: Callable[[], None]) -> None:
+        self._viewers.remove(on_frame)
+        self._adjust()
+
+    def want_more(self) -> None:
+        """Called when a viewer has drawn a frame, so that the browser encodes none that no one sees."""
+        while self._unacknowledged:
+            self._cdp.send("Page.screencastFrameAck", sessionId=self._unacknowledged.pop())
+
+    def keep_drawing(self, reason: object, is_needed: bool) -> None:
+        """A tab behind another draws hardly a frame unless it is cast, and screenshots and input wait for one."""
+        (self._needs.add if is_needed and self._may_be_hidden else self._needs.discard)(reason)
+        self._adjust()
+
+    @contextmanager
+    def drawing(self) -> Iterator[None]:
+        self.keep_drawing(reason := object(), True)
+        try:
+            yield
+        finally:
+            self.keep_drawing(reason, False)
+
+    def _adjust(self) -> None:
+        wanted = _FOR_VIEWERS if self._viewers else _FOR_NO_ONE if self._needs else None
+        if wanted is self._running:
+            return
+        if self._running:
+            self._cdp.send("Page.stopScreencast")
+        if wanted:
+            self._starting = self._cdp.send("Page.startScreencast", format="jpeg", **wanted)
+        self._running, self.frame, self._unacknowledged = wanted, b"", []
+
+    def _start_if_refused(self, _event: Json) -> None:
+        """The browser refuses while one document is giving way to the next."""
+        if self._running and self._starting and self._starting.done() and self._starting.exception():
+            self._running = None
+            self._adjust()
+
+    def _arrived(self, event: Json) -> None:
+        if not self._viewers:
+            return
+        about = event["metadata"]
+        scale = about.get("pageScaleFactor") or 1
+        self.frame = base64.b64decode(event["data"])
+        self.size = about["deviceWidth"] / scale, about["deviceHeight"] / scale
+        self._unacknowledged.append(event["sessionId"])
+        for on_frame in self._viewers:
+            on_frame()

@@ -1,0 +1,304 @@
+"""From a selector to one element, or to an error that says why not."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from tabyard.browser.cdp.connection import Json
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
+from tabyard.browser.page.loading.settling import await_change
+from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.notation import label
+from tabyard.browser.view.page_model import Control
+from tabyard.browser.view.walker_output import parse_control
+from tabyard.core import call_context, deadline
+from tabyard.core.quoting import quote
+from tabyard.errors import (
+    Ambiguous,
+    Covered,
+    Disabled,
+    InvalidArgument,
+    NotFound,
+    NotVisible,
+    ReadOnly,
+    StaleRef,
+    TabyardError,
+)
+
+Purpose = Literal["click", "submit", "field", "upload", "read"]
+
+_T = TypeVar("_T")
+_PATIENCE_S = 2.0
+# Some changes, such as a style sheet that is swapped by script, raise no event.
+_RECHECK_S = 0.25
+_REF = re.compile(r"e([1-9]\d{0,8})")
+_PREFIXED = re.compile(r"(css|xpath|text|xy)=(.*)", re.DOTALL)
+_LOOK_AGAIN = "Take a snapshot for current refs."
+
+
+@dataclass
+class Point:
+    x: float
+    y: float
+
+
+@dataclass
+class Target:
+    tab: Tab
+    document: Document
+    control: Control
+    # Set when the agent named the point itself.
+    point: Point | None = None
+
+    @property
+    def label(self) -> str:
+        return label(self.control, self.tab.refs)
+
+    def related(self, raw: Json) -> "Target":
+        """Another element of the same document."""
+        return Target(self.tab, self.document, parse_control(raw, self.document.serial))
+
+    async def call(self, name: str, *args: Any) -> Any:
+        async with self.explained():
+            return await self.document.call(name, self.control.key.element, *args)
+
+    @asynccontextmanager
+    async def explained(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except DocumentGone:
+            raise StaleRef(f"{self.label} is gone, with the page that held it. {_LOOK_AGAIN}") from None
+        except PageScriptError as fault:
+            if error := self._explain(fault):
+                raise error from None
+            raise
+
+    def hidden_error(self) -> NotVisible:
+        return NotVisible(f"{self.label} is hidden. Open the menu or section that holds it first.")
+
+    def disabled_error(self) -> Disabled:
+        return Disabled(f"{self.label} is disabled. Do first what the page asks for.")
+
+    def _explain(self, fault: PageScriptError) -> TabyardError | None:
+        raw = fault.report.get("other")
+        other = label(parse_control(raw, fault.document.serial), self.tab.refs) if raw else ""
+        match fault.kind:
+            case "gone":
+                return StaleRef(f"{self.label} is gone from the page. {_LOOK_AGAIN}")
+            case "changed" if raw and raw["name"] == self.control.name:
+                return StaleRef(
+                    f"{self.label} now belongs to other content; what it acts on has changed. {_LOOK_AGAIN}"
+                )
+            case "changed":
+                return StaleRef(f"{self.label} has changed: that element is now {other}. Use that, if you mean it.")
+            case "hidden":
+                return self.hidden_error()
+            case "offscreen":
+                return NotVisible(f"{self.label} cannot be scrolled into view. Try a larger viewport.")
+            case "covered" if raw:
+                return Covered(
+                    f"{self.label} is under {other}. {'Close' if raw['role'] == 'dialog' else 'Deal with'} it first."
+                )
+            case "disabled":
+                return self.disabled_error()
+            case "readonly":
+                return ReadOnly(f"{self.label} is read-only. If a picker sets it, click it and choose there.")
+        return None
+
+
+def is_ref(selector: str) -> bool:
+    return _REF.fullmatch(selector.strip()) is not None
+
+
+async def patiently(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
+    """Try until the target has appeared and become usable. An attempt that raises has sent no input."""
+    ends = deadline.current().allow(_PATIENCE_S)
+    passing = (NotFound, NotVisible, Covered, Disabled, ReadOnly, *([StaleRef] * may_go_stale))
+    number = 0
+    while True:
+        try:
+            return await attempt(number)
+        except passing:
+            if time.monotonic() >= ends:
+                raise
+        number += 1
+        await pause_for_change(tab, ends)
+
+
+async def pause_for_change(tab: Tab, ends: float) -> None:
+    await await_change(tab, min(_RECHECK_S, ends - time.monotonic()))
+    # A page that changes all the time is looked at once a frame, and no more often.
+    with suppress(DocumentGone, TimeoutError):
+        async with asyncio.timeout(_RECHECK_S):
+            await (await main_document(tab)).call("nextFrame")
+    await read_page(tab)
+
+
+async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[Target, int], Awaitable[_T]]) -> _T:
+    """Find the element and use it, from the start again if either step says "not yet"."""
+
+    async def attempt(number: int) -> _T:
+        target = await locate(tab, selector, purpose)
+        if target.control.key in tab.displaced:
+            raise StaleRef(f"the text around {target.label} is not as you saw it, so it was not used. Take a snapshot.")
+        call = call_context.current()
+        if call.check_target:
+            await call.check_target(selector, purpose, target)
+        call.on_target(selector, target)
+        await _show_to_witness(selector, target)
+        return await use(target, number)
+
+    if is_ref(selector):
+        # A ref that was never given will not turn up.
+        _by_ref(tab, selector)
+    return await patiently(tab, attempt, may_go_stale=not is_ref(selector))
+
+
+async def _show_to_witness(selector: str, target: Target) -> None:
+    if witness := target.tab.shared.witness:
+        page = target.tab.latest
+        # An earlier field of the same call may have brought this one.
+        if page is None or witness.filled:
+            page = await read_page(target.tab, fresh=False)
+        if not witness.saw(selector, target.control, page):
+            lasting = f"text={target.control.name.removesuffix('…')}" if is_ref(selector) else selector
+            witness.saw_plain(selector, lasting, target.control, (await target.call("listedRowOf"))[:1])
+
+
+async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:
+    async def shown(target: Target, _: int) -> Target:
+        if not (await target.call("check"))["shown"]:
+            raise target.hidden_error()
+        return target
+
+    return await with_target(tab, selector, purpose, shown)
+
+
+async def locate(tab: Tab, selector: str, purpose: Purpose) -> Target:
+    """Looks in the frames of the latest reading."""
+    if is_ref(selector):
+        return _by_ref(tab, selector)
+    kind, query = _split(selector)
+    if kind == "xy":
+        return await _by_point(tab, query)
+    matches = await find_all(tab, selector, purpose)
+    if not matches.targets:
+        raise NotFound(
+            f"nothing visible matches {quote(selector, 120)}. Use snapshot, with find, to see what is there."
+        )
+    if matches.count > 1 and not matches.hidden:
+        listed = [
+            f"{target.label}{f' in {quote(context)}' if context else ''}" for target, context in matches.targets[:10]
+        ]
+        more = [f"+{matches.count - len(listed)} more"] * (matches.count > len(listed))
+        raise Ambiguous(
+            "\n".join([f"{matches.count} elements match {quote(selector, 120)}. Use a ref:", *listed, *more])
+        )
+    return matches.targets[0][0]
+
+
+@dataclass
+class SelectorMatches:
+    targets: list[tuple[Target, str]]
+    count: int = 0
+    hidden: bool = False
+    rank: float = float("inf")
+
+
+def search_ahead(tab: Tab, selector: str, purpose: Purpose) -> None:
+    """Call just before the page is read, so that the first look for the selector costs no round trip of its own."""
+    with suppress(InvalidArgument):
+        kind, query = _split(selector)
+        if kind != "xy" and not is_ref(selector):
+            for document in tab.visible:
+                arguments = kind, query, purpose, document.inert
+                tab.searches[document, arguments] = document.tell("find", *arguments)
+
+
+async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: Purpose) -> Json:
+    arguments = kind, query, purpose, document.inert
+    if told := tab.searches.pop((document, arguments), None):
+        found: Json = await document.result(told)
+        # It holds only if it looked at the very walk that was read.
+        if found["serial"] == document.walk_serial:
+            return found
+    return dict(await document.call("find", *arguments))
+
+
+async def find_all(tab: Tab, selector: str, purpose: Purpose) -> SelectorMatches:
+    kind, query = _split(selector)
+    best = SelectorMatches([])
+    documents = tab.visible
+    searches = (_search(tab, document, kind, query, purpose) for document in documents)
+    for document, found in zip(documents, await asyncio.gather(*searches, return_exceptions=True), strict=True):
+        if isinstance(found, DocumentGone):
+            continue
+        if isinstance(found, PageScriptError):
+            raise InvalidArgument(f"{quote(query, 120)} is not valid {kind}. Correct it, or use a ref.")
+        if isinstance(found, BaseException):
+            raise found
+        if found["rank"] is None or found["rank"] > best.rank:
+            continue
+        if found["rank"] < best.rank:
+            best = SelectorMatches([], 0, found["hidden"], found["rank"])
+        best.count += found["count"]
+        best.targets += [
+            (Target(tab, document, parse_control(m["control"], document.serial)), m["context"])
+            for m in found["matches"]
+        ]
+    return best
+
+
+def _split(selector: str) -> tuple[str, str]:
+    prefixed = _PREFIXED.fullmatch(selector.strip())
+    kind, query = prefixed.groups() if prefixed else ("", selector)
+    if not query.strip():
+        raise InvalidArgument(
+            "the selector is empty. Give a ref such as e12, a control's name, or css=, xpath=, text=."
+        )
+    return kind, query.strip()
+
+
+def _by_ref(tab: Tab, selector: str) -> Target:
+    ref = selector.strip()
+    number = int(ref[1:])
+    if not tab.refs.was_given(number):
+        raise NotFound(f"no view of this session has shown {ref}. {_LOOK_AGAIN}")
+    control = tab.refs.shown(number)
+    if control is None:
+        raise StaleRef(f"{ref} is from a page that is no longer open. {_LOOK_AGAIN}")
+    for document in tab.documents.values():
+        if document.serial == control.key.document:
+            return Target(tab, document, control)
+    raise NotFound(f"{label(control, tab.refs)} is in another tab. Go there with interact switch_tab.")
+
+
+async def _by_point(tab: Tab, query: str) -> Target:
+    tab.require(Capability.LAYOUT)
+    numbers = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*,\s*(\d{1,6}(?:\.\d+)?)", query)
+    if not numbers:
+        raise InvalidArgument(f"xy={query[:40]} is not a point. Write it as xy=120,340, in screenshot pixels.")
+    document = await main_document(tab)
+    framing = tab.framing if tab.framing and tab.framing.commit == tab.loading.commits else None
+    try:
+        spot = await document.call(
+            "fromScreenshot",
+            float(numbers[1]),
+            float(numbers[2]),
+            framing and framing.scale,
+            framing and framing.origin,
+        )
+        point = Point(**spot)
+        while "inner" in (found := await document.call("pointAt", spot["x"], spot["y"])):
+            if not (inner := await frame_document(tab, document, found["control"]["id"])):
+                break
+            document, spot = inner, found["inner"]
+    except PageScriptError:
+        raise InvalidArgument(f"xy={query} is outside the page. Take a screenshot, and use its pixels.") from None
+    return Target(tab, document, parse_control(found["control"], document.serial), point)

@@ -1,0 +1,117 @@
+"""A copy of web storage that follows each change, so that it outlives the browser."""
+
+import asyncio
+import json
+from collections.abc import Callable
+
+from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.page import bundle
+from tabyard.core.host_patterns import origin_of
+
+Storage = dict[str, dict[str, str]]
+
+_MOST_CHARACTERS = 32_000_000
+_BINDING = "tabyardParting"
+
+
+class StorageCopy:
+    def __init__(self, is_local: bool) -> None:
+        self.origins: Storage = {}
+        # Whether an origin was dropped to keep within the limit.
+        self.has_gaps = False
+        # Whether a frame of another site has stored something, which no copy can give back.
+        self.misses_frames = False
+        # Origins whose last changes may not have been heard.
+        self.outdated: set[str] = set()
+        self._is_local = is_local
+        self._written = 0
+        self._seeds: dict[str, tuple[CdpSession, asyncio.Future[Json]]] = {}
+
+    def watch(self, cdp: CdpSession) -> None:
+        def follow(name: str, change: Callable[[str, Json], object]) -> None:
+            def handle(event: Json) -> None:
+                area = event["storageId"]
+                origin = area["securityOrigin"]
+                # A frame of another site has a partition of its own, with a longer key, and cannot be given it back.
+                if area["isLocalStorage"] == self._is_local and area["storageKey"] == origin + "/":
+                    change(origin, event)
+                elif area["isLocalStorage"] == self._is_local:
+                    self.misses_frames = True
+
+            cdp.on(f"DOMStorage.domStorage{name}", handle)
+
+        follow("ItemAdded", lambda origin, event: self.put(origin, {event["key"]: event["newValue"]}))
+        follow("ItemUpdated", lambda origin, event: self.put(origin, {event["key"]: event["newValue"]}))
+        follow("ItemRemoved", lambda origin, event: self.origins.get(origin, {}).pop(event["key"], None))
+        follow("ItemsCleared", lambda origin, _: self.origins.pop(origin, None))
+
+    def watch_partings(self, cdp: CdpSession) -> None:
+        """A page that sends its tab elsewhere tells what it has stored."""
+
+        def replace(event: Json) -> None:
+            origin, items = json.loads(event["payload"])
+            self.origins.pop(origin, None)
+            if items:
+                self.put(origin, dict(items))
+
+        cdp.on("Runtime.bindingCalled", lambda event: replace(event) if event["name"] == _BINDING else None)
+        cdp.send("Runtime.addBinding", name=_BINDING, executionContextName=bundle.WORLD)
+        source = f"({bundle.function('parting_storage')})({bundle.function('stored_items')}, {json.dumps(_BINDING)})"
+        cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
+
+    def put(self, origin: str, items: dict[str, str]) -> None:
+        self.origins.setdefault(origin, {}).update(items)
+        self._written += _size(items)
+        if self._written > _MOST_CHARACTERS / 8:
+            self._written = 0
+            sizes = {origin: _size(items) for origin, items in self.origins.items()}
+            while sum(sizes.values()) > _MOST_CHARACTERS:
+                largest = max(sizes, key=sizes.__getitem__)
+                del sizes[largest], self.origins[largest]
+                self.has_gaps = True
+
+    def clear(self) -> None:
+        self.origins.clear()
+        for origin in list(self._seeds):
+            self._withdraw_seed(origin)
+
+    def seed(self, cdp: CdpSession, storage: Storage, overwrites: bool = False) -> None:
+        """The tab's next document of each origin finds its items, before its own scripts run.
+
+        Without `overwrites`, a `sessionStorage` that has items already is left as it is.
+        """
+        for origin, items in list(storage.items()):
+            self.put(origin, items)
+            if origin in self._seeds:
+                self._withdraw_seed(origin)
+            arguments = json.dumps([origin, list(self.origins[origin].items()), self._is_local, overwrites])
+            source = f"({bundle.function('seed_storage')})(...{arguments})"
+            added = cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
+            self._seeds[origin] = cdp, added
+        cdp.on("Page.frameNavigated", self._navigated)
+
+    def _navigated(self, event: Json) -> None:
+        if "parentId" not in event["frame"] and event["frame"]["securityOrigin"] in self._seeds:
+            self._withdraw_seed(event["frame"]["securityOrigin"])
+
+    def _withdraw_seed(self, origin: str) -> None:
+        cdp, added = self._seeds.pop(origin)
+        added.add_done_callback(
+            lambda _: added.exception() or cdp.send("Page.removeScriptToEvaluateOnNewDocument", **added.result())
+        )
+
+
+def watch_clear_site_data(cdp: CdpSession, *listeners: Callable[[str], None]) -> None:
+    """Tells of each origin that clears its storage by a header, as some do at a logout. No storage event reports it."""
+
+    def check(response: Json | None) -> None:
+        if response and "clear-site-data" in map(str.lower, response.get("headers", ())):
+            for listener in listeners:
+                listener(origin_of(response["url"]))
+
+    cdp.on("Network.responseReceived", lambda event: check(event["response"]))
+    cdp.on("Network.requestWillBeSent", lambda event: check(event.get("redirectResponse")))
+
+
+def _size(items: dict[str, str]) -> int:
+    return sum(len(key) + len(value) for key, value in items.items())

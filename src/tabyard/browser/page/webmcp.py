@@ -1,0 +1,78 @@
+"""The tools that a page registers with WebMCP, through Chromium's experimental protocol domain."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from tabyard.browser.cdp.connection import CdpError, Json, TargetGone
+from tabyard.browser.page.snapshotter import main_document
+from tabyard.browser.page.tab import Tab
+from tabyard.core import deadline
+from tabyard.core.quoting import quote
+from tabyard.errors import NotFound, OutcomeUnknown, Unsupported
+
+# Kept back, for reading what the tool did to the page.
+_AFTERWARDS_S = 1
+
+
+@asynccontextmanager
+async def _registered(tab: Tab) -> AsyncIterator[dict[str, Json]]:
+    """Only the top page's: a frame from another site could pass its tools off as the site's."""
+    tools: dict[str, Json] = {}
+
+    def added(event: Json) -> None:
+        tools.update({tool["name"]: tool for tool in event["tools"] if tool["frameId"] == tab.id})
+
+    tab.dialogs.refuse_if_open()
+    tab.cdp.on("WebMCP.toolsAdded", added)
+    try:
+        try:
+            # It announces those that are there already.
+            await tab.send("WebMCP.enable")
+        except TargetGone:
+            raise
+        except CdpError:
+            raise Unsupported("this browser has no WebMCP. Open the page on a recent Chromium.") from None
+        yield tools
+    finally:
+        tab.cdp.off("WebMCP.toolsAdded")
+        tab.cdp.off("WebMCP.toolResponded")
+        tab.cdp.send("WebMCP.disable")
+
+
+async def list_tools(tab: Tab) -> list[Json]:
+    async with _registered(tab) as tools:
+        return list(tools.values())
+
+
+async def invoke(tab: Tab, name: str, arguments: Json) -> Json | None:
+    """The browser's report, or None if a dialog or another page came first."""
+    async with _registered(tab) as tools:
+        if name not in tools:
+            known = ", ".join(quote(other, 60) for other in list(tools)[:20])
+            raise NotFound(
+                f"the page has no tool {quote(name, 60)}. " + (f"Use one of {known}." if known else "It has none.")
+            )
+        reports: dict[str, Json] = {}
+
+        def responded(report: Json) -> None:
+            reports[report["invocationId"]] = report
+            tab.signal.notify()
+
+        tab.cdp.on("WebMCP.toolResponded", responded)
+        tab.begin([await main_document(tab)])
+        call, commits = deadline.current(), tab.loading.commits
+        call.sent_input = True
+        started = await tab.send("WebMCP.invokeTool", frameId=tab.id, toolName=name, input=arguments)
+        invocation = started["invocationId"]
+
+        def is_over() -> bool:
+            return invocation in reports or tab.stopped or tab.loading.commits != commits
+
+        if not await tab.signal.until(is_over, call.allow(float("inf")) - min(_AFTERWARDS_S, call.reserve)):
+            tab.cdp.send("WebMCP.cancelInvocation", invocationId=invocation)
+            raise OutcomeUnknown(
+                f"the page's tool {quote(name, 60)} was started, and did not answer in time. "
+                "Take a snapshot before repeating it."
+            )
+        tab.refuse_if_crashed()
+        return reports.get(invocation)

@@ -1,0 +1,45 @@
+"""Recognises what stands in place of the content: a bot check, or words that say it is still to come."""
+
+import re
+
+from tabyard.browser.view.page_model import Line, PageSnapshot
+
+_LONGEST_CHALLENGE = 1500
+_TITLE = re.compile(
+    r"^(just a moment|attention required|pardon our interruption|human verification|are you a (robot|human)"
+    r"|robot or human|robot check|security checkpoint|bot verification|ddos-guard|making sure you.re not a bot)"
+    r"|access to this page has been denied",
+    re.IGNORECASE,
+)
+_DEMAND = re.compile(
+    r"(verify|verifying|confirm|prove) (that )?you( are|.re) (a |not a )?(human|robot|bot)|checking your browser"
+    r"|checking if the site connection is secure|unusual traffic from your|press (&|and) hold|are you a robot"
+    r"|enable javascript and cookies to continue|(solve|complete) (the|this) (captcha|security check)"
+    r"|(type|enter) the characters you see",
+    re.IGNORECASE,
+)
+_PROVIDER = re.compile(
+    r"challenges\.cloudflare\.com|captcha-delivery\.com|hcaptcha\.com|/recaptcha/|_Incapsula_|awswaf"
+)
+_REFUSING_STATUSES = (202, 403, 405, 429, 503)
+_BUSY = re.compile(r"\w+ing\b.{0,30}(…|\.\.\.)\s*$|^\s*(loading|please wait)", re.IGNORECASE)
+
+
+def is_challenge(page: PageSnapshot) -> bool:
+    """An article about bot checks is long, and a form with a CAPTCHA has other fields; neither counts."""
+    if len(page.lines) > 40:
+        return False
+    text = " ".join(line.text() for line in page.lines)
+    fields = sum(control.role == "textbox" for line in page.lines for control in line.controls())
+    if len(text) > _LONGEST_CHALLENGE or fields > 1:
+        return False
+    refused = page.status in _REFUSING_STATUSES
+    has_widget = any(box.region and _PROVIDER.search(box.region.href) for box in page.boxes)
+    demands = bool(_DEMAND.search(text))
+    is_all_it_says = demands and len(text) < 300 and (not fields or "characters" in text)
+    titled = bool(_TITLE.search(page.title))
+    return sum((refused, has_widget, demands, titled)) >= 2 or is_all_it_says
+
+
+def looks_unfinished(lines: list[Line]) -> bool:
+    return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])

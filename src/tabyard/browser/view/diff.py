@@ -1,0 +1,121 @@
+"""What differs between two readings of a page."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from tabyard.browser.view.page_model import Line, PageSnapshot
+from tabyard.browser.view.table_grid import rows_by_table
+from tabyard.core.quoting import count, quote
+
+# Past this many differing lines the exact, quadratic comparison gives way to counting.
+_MOST_COMPARED = 1500
+_GONE_NAMED = 3
+_FEW_ROWS = 3
+_MOST_TICKING = 10
+_NUMBERS = re.compile(r"\d+")
+
+
+@dataclass
+class PageDiff:
+    added: list[Line] = field(default_factory=list)
+    removed: list[Line] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed)
+
+
+def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
+    """A line that was rewritten in place counts as added, and not as removed."""
+    if before.lines == after.lines:
+        return PageDiff()
+    old, new = list(map(_content, before.lines)), list(map(_content, after.lines))
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    old_lines, new_lines = before.lines[start : start + len(old)], after.lines[start : start + len(new)]
+    if max(len(old), len(new)) > _MOST_COMPARED:
+        changes = PageDiff(_surplus(new_lines, new, old), _surplus(old_lines, old, new))
+        return changes or PageDiff(new_lines)
+    changes = PageDiff()
+    still_there, was_there = set(new), set(old)
+    for kind, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            # A line that moved is shown after its new neighbour.
+            has_moved = new_to > new_from and new[new_from] in was_there and start + new_from > 0
+            changes.added += after.lines[start + new_from - has_moved : start + new_to]
+            lost = [old_lines[i] for i in range(old_from, old_to) if kind == "delete" or old[i] not in still_there]
+            if len(lost) != new_to - new_from:
+                changes.removed += lost
+    # A line that only moved, counted on, or changed around its controls is not gone.
+    shown_again = {_NUMBERS.sub("", line.text()) for line in changes.added if not line.row}
+    shown_again |= {line.text() for line in changes.added}
+    kept = {control.key for line in changes.added for control in line.controls()}
+    changes.removed = [
+        line
+        for line in changes.removed
+        if not {line.text(), _NUMBERS.sub("", line.text())} & shown_again
+        and not any(control.key in kept for control in line.controls())
+    ]
+    return changes
+
+
+def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -> set[Line]:
+    """All rows of each table that stayed while most of them changed, as sorting, filtering or paging does."""
+    added, stayed = set(changes.added), {box.region.key for box in before.boxes if box.region}
+    return {
+        line
+        for table, rows in rows_by_table(after.lines).items()
+        if table.region and table.region.key in stayed and len(added.intersection(rows)) > max(len(rows) / 2, _FEW_ROWS)
+        for line in rows
+    }
+
+
+def only_ticks(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bool:
+    """Whether all that changed is numbers that move by themselves. `earlier` changed before the action began."""
+
+    def shape(line: Line) -> Hashable:
+        # A player's slider moves by itself. Other controls are changed by actions.
+        held = tuple((control.states, control.value) for control in line.controls() if control.role != "slider")
+        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text()), held
+
+    if changes.removed or len(changes.added) > _MOST_TICKING:
+        return False
+    ticking = set(map(shape, earlier.added))
+    if not all(line.restless or shape(line) in ticking for line in changes.added):
+        return False
+    return set(map(shape, changes.added)) <= set(map(shape, before.lines))
+
+
+def describe_gone(removed: list[Line], after: PageSnapshot) -> str:
+    regions = {box.region.key for box in after.boxes if box.region}
+    names: dict[str, None] = {}
+    for line in removed:
+        closed = line.box.inside("dialog", "menu", "listbox")
+        if closed and closed.region and closed.region.key not in regions:
+            names[f"{closed.role} {quote(closed.region.name, 40)}" if closed.region.name else closed.role] = None
+        else:
+            names[quote(" ".join(line.text().split()), 50) if line.text().strip() else "an unnamed control"] = None
+        if len(names) > _GONE_NAMED:
+            return f"gone: {count(len(removed), 'line')}, from {next(iter(names))}"
+    return "gone: " + ", ".join(names)
+
+
+def _content(line: Line) -> Hashable:
+    return line.kind, line.all_parts()
+
+
+def _shared_start(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
+    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
+def _surplus(lines: list[Line], own: list[Hashable], other: list[Hashable]) -> list[Line]:
+    left = Counter(other)
+    surplus = []
+    for line, content in zip(lines, own, strict=True):
+        left[content] -= 1
+        if left[content] < 0:
+            surplus.append(line)
+    return surplus

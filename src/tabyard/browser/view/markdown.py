@@ -1,0 +1,103 @@
+"""Lines of the page model as Markdown."""
+
+import re
+from itertools import groupby
+
+from tabyard.browser.view.page_model import Box, Control, Line, Part, Span
+from tabyard.browser.view.table_grid import cell_text, split_header
+from tabyard.core.quoting import readable
+
+
+def to_markdown(lines: list[Line]) -> str:
+    out: list[str] = []
+    previous: Line | None = None
+    for container, group in groupby(lines, _container):
+        members = list(group)
+        if container is None:
+            blocks: list[tuple[Line | None, str]] = [(line, _block(line)) for line in members]
+        else:
+            blocks = [(None, _table(members) if members[0].row else _code(members))]
+        for line, text in blocks:
+            if text:
+                # List items, and the lines of a paragraph that <br> breaks, stay together.
+                tight = (
+                    line and previous and (line.box is previous.box or (_list_depth(line) and _list_depth(previous)))
+                )
+                out += ["\n" if tight else "\n\n", text]
+                previous = line
+    return readable("".join(out[1:]))
+
+
+def _container(line: Line) -> Box | None:
+    """The table or code block that a line is part of."""
+    if line.kind == "pre":
+        return next((box for box in reversed(_ancestors(line.box)) if box.tag in ("pre", "code")), line.box)
+    return line.box.inside("table") if line.row else None
+
+
+def _code(lines: list[Line]) -> str:
+    texts = ["".join(map(_plain, line.parts)).strip("\n") for line in lines]
+    if lines[0].box.parent is None:
+        return "\n\n".join(texts)
+    code = "\n".join(texts)
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{ticks}\n{code}\n{ticks}" if code.strip() else ""
+
+
+def _block(line: Line) -> str:
+    if len(line.parts) == 1 and isinstance(field := line.parts[0], Control) and "\n" in field.value:
+        return field.value
+    text = re.sub(" {2,}", " ", "".join(map(_inline, line.parts))).strip()
+    text = re.sub(r"(?<=[^`])`( ?)`(?=[^`])", r"\1", text) if any(isinstance(p, Span) for p in line.parts) else text
+    if not text:
+        return ""
+    if line.is_heading:
+        return f"{'#' * int(line.kind[1])} {text}"
+    depth = _list_depth(line)
+    prefix = "  " * (depth - 1) + line.kind + " " if line.kind else "  " * depth
+    return ("> " if any(box.tag == "blockquote" for box in _ancestors(line.box)) else "") + prefix + text
+
+
+def _plain(part: Part) -> str:
+    return part if isinstance(part, str) else part.name if isinstance(part, Control) else part.text
+
+
+def _inline(part: Part) -> str:
+    if isinstance(part, str):
+        return part
+    if not isinstance(part, Control):
+        return f"`{part.text}`" if part.kind == "code" else ""
+    caption = part.name if part.caption is None else part.caption
+    if part.role == "link":
+        return caption
+    if part.role in ("checkbox", "radio", "switch"):
+        return f" [{'x' if 'checked' in part.states else ' '}] {part.name} "
+    return f" {part.name.rstrip(':')}: {part.value} " if part.value and part.name else f" {part.value or caption} "
+
+
+def _ancestors(box: Box) -> list[Box]:
+    """The nearest ones only, which keeps deep pages linear."""
+    found = [box]
+    while len(found) < 24 and (parent := found[-1].parent):
+        found.append(parent)
+    return found
+
+
+def _list_depth(line: Line) -> int:
+    return sum(box.tag == "li" for box in _ancestors(line.box))
+
+
+def _table(lines: list[Line]) -> str:
+    titles, headers, body = split_header(lines)
+    width = max(len(line.row.slots) for line in lines if line.row)
+
+    def written(line: Line) -> str:
+        assert line.row
+        slots = line.row.slots
+        texts = ["" if i and cell is slots[i - 1] else cell_text(cell) for i, cell in enumerate(slots)]
+        return "| " + " | ".join(text.replace("|", "\\|") for text in texts + [""] * (width - len(slots))) + " |"
+
+    rows = [written(line) for line in headers + body]
+    if rows:
+        rows[:1] = [rows[0], "|" + "---|" * width] if headers else ["|" + " |" * width, "|" + "---|" * width, rows[0]]
+    return "\n\n".join(filter(None, [*(line.text().strip() for line in titles), "\n".join(rows)]))

@@ -1,0 +1,162 @@
+"""How controls, lines and regions are written in a view."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row, Span
+from tabyard.browser.view.refs import Refs
+from tabyard.core.quoting import count, defuse, quote, shorten
+
+# Finished text, and controls that stand for their refs. Refs are given out only for what is shown.
+Pieces = list[str | Control]
+
+_LONGEST_NAME = 300
+_LONGEST_REPEATED_CELL = 30
+_LIKE_A_STATE = re.compile(
+    r"\s*(=|of\b|checked|mixed|pressed|selected|current|expanded|collapsed|disabled|readonly|required|invalid|password)"
+)
+_HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "listbox"})
+
+
+def label(control: Control, refs: Refs) -> str:
+    """A control as notices and errors name it."""
+    return f"{refs.name(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
+
+
+def write(pieces: Pieces, refs: Refs) -> str:
+    return "".join(piece if isinstance(piece, str) else refs.name(piece) for piece in pieces)
+
+
+def preview(pieces: Pieces, refs: Refs) -> str:
+    return "".join(piece if isinstance(piece, str) else refs.preview(piece.key) for piece in pieces)
+
+
+def line_pieces(line: Line, base_url: str | None, above: Row | None) -> Pieces:
+    """`base_url` turns link addresses on. `above` is the table row before this one."""
+    if line.row:
+        pieces = [*_part_pieces(line.parts, base_url), " "] if line.parts else []
+        return pieces + _row_pieces(line.row, base_url, above)
+    if line.kind == "frame":
+        return ["(not loaded, or not answering)"]
+    prefix = "#" * int(line.kind[1]) if line.is_heading else "" if line.kind == "pre" else line.kind
+    if notice := line.box.inside("alert", "status"):
+        prefix = f"{notice.role}:"
+    pieces = _part_pieces(line.parts, base_url)
+    return [prefix + " ", *pieces] if prefix and not (prefix == "-" and is_bare_controls(line)) else pieces
+
+
+def is_bare_controls(line: Line) -> bool:
+    return line.kind in ("", "-") and all(isinstance(part, Control) or part == " " for part in line.parts)
+
+
+def has_head(region: Box) -> bool:
+    return region.role in _HEADED_ROLES or region.scrolled is not None
+
+
+def head_pieces(region: Box, rows: int) -> Pieces:
+    assert region.region
+    text = f" {region.role}"
+    if region.region.name:
+        text += f" {quote(region.region.name)}"
+    if region.role == "table":
+        text += f", {count(rows, 'row')}"
+    if region.scrolled is not None:
+        text += f", scrolled {region.scrolled}%"
+    return [region.region, text + ":"]
+
+
+def _row_pieces(row: Row, base_url: str | None, above: Row | None) -> Pieces:
+    spanned = set(above.slots) if above else set()
+    pieces: Pieces = []
+    previous: Cell | None = None
+    for cell in row.slots:
+        inner: Pieces = []
+        if cell is not previous and len(cell.parts) == 1 and isinstance(icon := cell.parts[0], Span):
+            inner = [defuse(icon.text).replace("|", "\\|")]
+        elif cell is not previous:
+            inner = [
+                piece.replace("|", "\\|") if isinstance(piece, str) else piece
+                for piece in _part_pieces(cell.parts, base_url)
+            ]
+            is_short = len(inner) <= 1 and all(isinstance(p, str) and len(p) <= _LONGEST_REPEATED_CELL for p in inner)
+            if cell in spanned and not is_short:
+                inner = ["^"]
+        pieces += [" | " if inner else " |", *inner]
+        previous = cell
+    while len(pieces) > 1 and pieces[-1] == " |":
+        pieces.pop()
+    return [str(pieces[0]).lstrip(), *pieces[1:]] if pieces else ["|"]
+
+
+def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
+    pieces: Pieces = []
+    # Neighbouring text is defused as a whole, or a forgery could be split over two elements.
+    text = ""
+    after_control = False
+    for part in parts:
+        if not isinstance(part, Control):
+            words = part if isinstance(part, str) else f"![{part.text}]" if part.kind == "image" else part.text
+            if after_control and not text.strip() and words.strip():
+                text, words = " · " if _LIKE_A_STATE.match(words) else " ", words.lstrip()
+            text += words
+            continue
+        is_link = part.role == "link"
+        if part.role not in ("link", "button", "clickable") and text.strip(" :*") == part.name.strip(" :*"):
+            text = " " if pieces else ""
+        touches = (text and not text[-1].isspace()) or (pieces and not text)
+        if touches and (not is_link or not text):
+            text += " "
+        pieces.append(defuse(text))
+        pieces += _link_pieces(part, base_url) if is_link else _control_pieces(part)
+        text, after_control = _overflow(part), not is_link
+    pieces.append(defuse(text))
+    return [piece for piece in pieces if piece]
+
+
+def _overflow(control: Control) -> str:
+    """A card's whole text can be its name; the end of it reads as plain text."""
+    return " " + control.name[_name_end(control) :].lstrip() if len(control.name) > _LONGEST_NAME else ""
+
+
+def _name_end(control: Control) -> int:
+    if len(control.name) <= _LONGEST_NAME:
+        return len(control.name)
+    space = control.name.rfind(" ", 60, 120)
+    return space if space > 0 else 120
+
+
+def _link_pieces(link: Control, base_url: str | None) -> Pieces:
+    text = defuse(link.name[: _name_end(link)]) or defuse(_last_segment(link.href))
+    if not re.fullmatch(r"[^\[\]]*(\[[^\[\]]*\][^\[\]]*)*", text):
+        text = re.sub(r"[\[\]]", r"\\\g<0>", text)
+    address = "" if base_url is None or not link.href else " " + defuse(_relative(link.href, base_url))
+    return [f"[{text}](", link, f"{address})" + "".join(f" {state}" for state in link.states)]
+
+
+def _control_pieces(control: Control) -> Pieces:
+    name = control.name[: _name_end(control)]
+    text = f" {control.role}" + (
+        f" {quote(name)}" if name or control.role not in ("clickable", "draggable", "row") else ""
+    )
+    if control.value:
+        text += f" = {quote(control.value)}"
+    if control.option_count is not None:
+        text += f" of {control.option_count}"
+    elif control.options is not None:
+        text += f" of [{', '.join(map(quote, control.options))}]"
+    for state in control.states:
+        reason = state.removeprefix("invalid: ")
+        text += f" {state}" if reason == state else " invalid" + (f" {quote(reason, 160)}" if reason else "")
+    return [control, text]
+
+
+def _last_segment(href: str) -> str:
+    """An unnamed link is best told by where it leads."""
+    return shorten(re.split("[?#]", href)[0].rstrip("/").rpartition("/")[2], 24) if href.startswith("http") else ""
+
+
+def _relative(href: str, base_url: str) -> str:
+    origin = "{0.scheme}://{0.netloc}".format(urlsplit(base_url))
+    address = href.removeprefix(origin) if href.startswith(origin + "/") else href
+    return shorten(address, 500).replace(")", "%29").replace(" ", "%20")

@@ -1,0 +1,163 @@
+"""The page model: what the walker saw, as a flat list of lines and the boxes that hold them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class ElementKey(NamedTuple):
+    """Names an element: the serial number of its document, and its number there."""
+
+    document: int
+    element: int
+
+
+class Control(NamedTuple):
+    key: ElementKey
+    role: str
+    name: str
+    value: str = ""
+    states: tuple[str, ...] = ()
+    href: str = ""
+    options: tuple[str, ...] | None = None
+    option_count: int | None = None
+    # The visible text, where the name is something else.
+    caption: str | None = None
+    # It is a form's submit button.
+    submits: bool = False
+
+
+class Span(NamedTuple):
+    """Inline code, or the description of an image."""
+
+    kind: str
+    text: str
+
+
+Part = str | Span | Control
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """A block element. It is a region if it has a role of its own."""
+
+    parent: "Box | None"
+    tag: str = ""
+    # "class names#id", which often say what the block is for.
+    hint: str = ""
+    region: Control | None = None
+    scrolled: int | None = None
+    stated_rows: int | None = None
+    # The regions that hold this box, outermost first, itself included.
+    regions: tuple["Box", ...] = ()
+
+    @property
+    def role(self) -> str:
+        return self.region.role if self.region else ""
+
+    def inside(self, *roles: str) -> "Box | None":
+        """The innermost region that has one of these roles."""
+        for box in reversed(self.regions):
+            if box.region and box.region.role in roles:
+                return box
+        return None
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    parts: tuple[Part, ...] = ()
+    header: bool = False
+    col_span: int = 1
+    row_span: int = 1
+    column: int | None = None
+    bold: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    cells: list[Cell]
+    section: str
+    group: int
+    index: int | None
+    # One cell for each column; a spanning cell stands in each slot that it covers.
+    slots: list[Cell] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """`kind` is "", "h1" to "h6", "pre", "row", "frame", or a list item's bullet."""
+
+    box: Box
+    kind: str
+    parts: tuple[Part, ...]
+    row: Row | None = None
+    # A clock or a poll wrote it, not the action.
+    restless: bool = False
+
+    @property
+    def is_heading(self) -> bool:
+        return self.kind.startswith("h")
+
+    def all_parts(self) -> tuple[Part, ...]:
+        if self.row is None:
+            return self.parts
+        return (*self.parts, *(part for cell in self.row.cells for part in (*cell.parts, " ")))
+
+    def controls(self) -> list[Control]:
+        return [part for part in self.all_parts() if isinstance(part, Control)]
+
+    def text(self) -> str:
+        """Everything that the line says, the names and values of its controls included."""
+        return "".join(map(_words, self.all_parts()))
+
+
+@dataclass(slots=True, eq=False)
+class FrameSnapshot:
+    """One frame's document as one walk saw it. Boxes come after their parents, the root first."""
+
+    title: str
+    content_type: str
+    lines: list[Line]
+    boxes: list[Box]
+    focused: ElementKey | None
+    doubts: list[str]
+    is_veiled: bool = False
+    is_hollow: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class PageSnapshot:
+    """A tab with all its visible frames, or one region of it."""
+
+    url: str
+    title: str
+    status: int | None
+    lines: list[Line]
+    boxes: list[Box]
+    focused: ElementKey | None = None
+    content_type: str = "text/html"
+    # Why an engine without layout may have read it wrongly.
+    doubts: list[str] = field(default_factory=list)
+    # A splash screen or a spinner covers it.
+    is_veiled: bool = False
+    # Its main landmark shows nothing.
+    is_hollow: bool = False
+
+
+def _words(part: Part) -> str:
+    if isinstance(part, Control):
+        return part.name if part.role == "link" else f" {part.name} {part.value} "
+    return part if isinstance(part, str) else part.text
+
+
+def link_regions(boxes: list[Box]) -> None:
+    for box in boxes:
+        outer = box.parent.regions if box.parent else ()
+        box.regions = (*outer, box) if box.region else outer
+
+
+def text_page(url: str, title: str, status: int | None, paragraphs: list[str], content_type: str) -> PageSnapshot:
+    """A page for a document that the browser does not draw."""
+    root = Box(None)
+    return PageSnapshot(
+        url, title, status, [Line(root, "pre", (text,)) for text in paragraphs], [root], None, content_type
+    )

@@ -1,0 +1,230 @@
+"""Table rows to a grid, and a grid to headers and records."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row
+from tabyard.core.quoting import readable
+
+# Spans can claim far more slots than the page has cells.
+_MOST_COLUMNS = 1000
+_MOST_SLOTS = 2_000_000
+
+_EMPTY = Cell()
+
+
+@dataclass
+class Grid:
+    box: Box
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    header_lines: list[Line]
+
+
+def arrange(lines: list[Line], boxes: list[Box]) -> list[Line]:
+    """Put each table's rows in the order shown, and lay their cells out in slots."""
+    table_of: dict[Box | None, Box | None] = {}
+    for box in boxes:
+        table_of[box] = box if box.role == "table" else table_of.get(box.parent)
+    tables: dict[Box | None, list[int]] = {}
+    for position, line in enumerate(lines):
+        if line.row:
+            tables.setdefault(table_of[line.box], []).append(position)
+    arranged: list[Line | None] = list(lines)
+    for positions in tables.values():
+        ordered = _in_shown_order([lines[position] for position in positions])
+        _fill_slots([line.row for line in ordered if line.row])
+        for number, position in enumerate(positions):
+            arranged[position] = ordered[number] if number < len(ordered) else None
+    return [line for line in arranged if line and (not line.row or line.row.cells)]
+
+
+def _in_shown_order(lines: list[Line]) -> list[Line]:
+    rows = {line: line.row for line in lines if line.row}
+    if not all(row.index for row in rows.values()):
+        return sorted(lines, key=lambda line: {"thead": 0, "tfoot": 2}.get(rows[line].section, 1))
+    # Grids with pinned columns draw one row in several pieces.
+    merged = []
+    for _, group in groupby(sorted(lines, key=lambda line: rows[line].index or 0), lambda line: rows[line].index):
+        first, *rest = group
+        for other in rest:
+            rows[first].cells += rows[other].cells
+        if all(cell.column for cell in rows[first].cells):
+            rows[first].cells.sort(key=lambda cell: cell.column or 0)
+        merged.append(first)
+    return merged
+
+
+def _fill_slots(rows: list[Row]) -> None:
+    widest = max(8, min(_MOST_COLUMNS, _MOST_SLOTS // len(rows)))
+    stated = sorted(
+        {cell.column + i for row in rows for cell in row.cells if cell.column for i in range(cell.col_span)}
+    )
+    # Columns that are hidden or scrolled away leave gaps in the stated numbers.
+    position_of = {column: position for position, column in enumerate(stated)}
+    for _, group in groupby(rows, lambda row: row.group):
+        hanging: dict[int, tuple[Cell, int]] = {}
+        for row in group:
+            slots = {column: cell for column, (cell, _) in hanging.items()}
+            hanging = {column: (cell, left - 1) for column, (cell, left) in hanging.items() if left != 1}
+            is_stated = all(cell.column for cell in row.cells)
+            column = 0
+            for cell in row.cells:
+                column = max(column, position_of[cell.column]) if cell.column and is_stated else column
+                while column in slots:
+                    column += 1
+                for _ in range(cell.col_span if column + cell.col_span <= widest else 1):
+                    slots[column] = cell
+                    if cell.row_span != 1:
+                        hanging[column] = (cell, cell.row_span - 1)
+                    column += 1
+            row.slots = [slots.get(column, _EMPTY) for column in range(max(slots, default=0) + 1)]
+    # `colspan="100"` means "all columns", however few there are.
+    width = max(
+        len(row.slots) - row.slots.count(row.slots[-1]) + 1 if row.slots[-1] is not _EMPTY else 0 for row in rows
+    )
+    for row in rows:
+        del row.slots[max(width, 1) :]
+
+
+def cell_text(cell: Cell) -> str:
+    has_words = any(not isinstance(part, Control) and _shown(part, False).strip() for part in cell.parts)
+    return " ".join(readable("".join(_shown(part, not has_words) for part in cell.parts)).split())
+
+
+def _shown(part: Part, alone: bool) -> str:
+    """`alone`: the cell has no text, so icons speak for it."""
+    if isinstance(part, str):
+        return part
+    if not isinstance(part, Control):
+        return part.text if part.kind == "code" or alone else ""
+    if part.role in ("checkbox", "radio", "switch"):
+        return " [x] " if "checked" in part.states else " [ ] "
+    if part.role == "link":
+        return part.caption if part.caption is not None and not alone else part.name
+    if part.role in ("button", "clickable", "draggable", "tab", "menuitem", "option", "treeitem"):
+        return f" {part.name if part.caption is None or (alone and not part.caption) else part.caption} "
+    return f" {part.value} "
+
+
+def rows_by_table(lines: Iterable[Line]) -> dict[Box, list[Line]]:
+    tables: dict[Box, list[Line]] = {}
+    for line in lines:
+        if line.row and (table := line.box.inside("table")):
+            tables.setdefault(table, []).append(line)
+    return tables
+
+
+def grids(lines: list[Line]) -> list[Grid]:
+    found: list[Grid] = []
+    for table, rows in rows_by_table(lines).items():
+        grid = _grid(table, rows)
+        before = found[-1] if found else None
+        # A header that stays in place while its rows scroll is often a table of its own.
+        if before and not before.rows and not grid.header_lines and len(before.headers) == len(grid.headers):
+            grid.headers, grid.header_lines = before.headers, before.header_lines
+            found.pop()
+        found.append(grid)
+    return found
+
+
+def split_header(lines: list[Line]) -> tuple[list[Line], list[Line], list[Line]]:
+    """A table's title rows, header rows and the rest."""
+    width = max(len(line.row.slots) for line in lines if line.row)
+    titles: list[Line] = []
+    headers: list[Line] = []
+    for position, line in enumerate(lines):
+        row = line.row
+        assert row
+        is_banner = width > 1 and len(set(row.slots)) == 1 and len(row.slots) > 1
+        following = next(
+            (other.row for other in lines[position + 1 : position + 4] if other.row and len(set(other.row.slots)) > 1),
+            None,
+        )
+        if is_banner and not headers and (_is_header(row) or (following and _is_header(following))):
+            titles.append(line)
+        elif _is_header(row) and (not is_banner or row.section == "thead"):
+            headers.append(line)
+        else:
+            break
+    # Older pages mark their headers only by setting them in bold.
+    first, second = (
+        all(cell.bold for cell in line.row.cells) if line.row else False for line in [*lines, lines[0]][:2]
+    )
+    if first and not second and not titles and not headers:
+        headers = lines[:1]
+    return titles, headers, lines[len(titles) + len(headers) :]
+
+
+def _is_header(row: Row) -> bool:
+    if row.section == "thead":
+        return True
+    filled = [cell for cell in row.cells if cell.parts]
+    return (
+        bool(filled)
+        and all(cell.header for cell in filled)
+        and (len(filled) > 1 or all(c.header for c in row.cells) or not row.cells[0].parts)
+    )
+
+
+def _grid(table: Box, lines: list[Line]) -> Grid:
+    titles, header_lines, body = split_header(lines)
+    texts: dict[Cell, str] = {}
+    width = max(len(line.row.slots) for line in lines if line.row)
+
+    def slots(line: Line) -> list[Cell]:
+        assert line.row
+        return line.row.slots + [_EMPTY] * (width - len(line.row.slots))
+
+    def values(line: Line) -> list[str]:
+        return [texts[cell] if cell in texts else texts.setdefault(cell, cell_text(cell)) for cell in slots(line)]
+
+    # A row of filter boxes under the headers names nothing.
+    stacked = [[header_text(cell) for cell in slots(line)] for line in header_lines]
+    names = [" ".join(text for text, _ in groupby(filter(None, column))) for column in zip(*stacked, strict=True)]
+    rows = [values(line) for line in body if not (stacked and [header_text(c) for c in slots(line)] in stacked)]
+    # A column of boxes that select rows, under a box that selects them all, holds no data.
+    if len(names) > 1 and not names[0] and header_lines and cell_text(slots(header_lines[0])[0]) in ("[ ]", "[x]"):
+        names, rows = names[1:], [row[1:] for row in rows]
+    assert table.region
+    title = table.region.name or " ".join(values(line)[0] for line in titles)
+    return Grid(table, title, unique_headers(names or [""] * width), [row for row in rows if any(row)], header_lines)
+
+
+def header_text(cell: Cell) -> str:
+    """Without the sort and menu icons, and the "select all" box, that headers carry."""
+    worded = tuple(part for part in cell.parts if not isinstance(part, Control) or _has_caption(part))
+    return cell_text(Cell(worded))
+
+
+def _has_caption(control: Control) -> bool:
+    return control.role in ("link", "button", "clickable", "draggable") and (
+        control.caption is None or any(map(str.isalnum, control.caption))
+    )
+
+
+def unique_headers(names: list[str]) -> list[str]:
+    wanted = [name or f"Column {position}" for position, name in enumerate(names, 1)]
+    taken, uses = set(wanted), Counter[str]()
+    unique = []
+    for name in wanted:
+        uses[name] += 1
+        numbered, number = name, uses[name]
+        while uses[name] > 1 and numbered in taken:
+            numbered, number = f"{name} {number}", number + 1
+        taken.add(numbered)
+        unique.append(numbered)
+    return unique
+
+
+def main_grid(found: list[Grid]) -> Grid:
+    def weight(grid: Grid) -> float:
+        filled = sum(len(set(filter(None, row))) for row in grid.rows[:500])
+        aside = grid.box.inside("navigation", "aside", "header", "footer")
+        place = 20 if grid.box.inside("dialog") else 0.05 if aside else 1
+        return (filled + len(grid.headers)) * (3 if grid.header_lines else 1) * place
+
+    return max(found, key=weight)

@@ -1,0 +1,86 @@
+"""A table's rows as `extract_table` gives them: chosen columns, one page at a time, as text or CSV."""
+
+import csv
+import io
+import re
+
+from tabyard.browser.view.notation import label
+from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.table_grid import Grid, unique_headers
+from tabyard.core.quoting import count, defuse, quote, shorten
+from tabyard.core.token_estimate import estimate
+from tabyard.errors import InvalidArgument
+
+_PAGE_TOKENS = 3600
+_LONGEST_ROW = 16_000
+_OTHERS_LISTED = 8
+_SORT_MARKS = " \xa0▲▼△▽▴▾↑↓⇅↕"
+_FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
+_NUMBER = re.compile(r"[-+][$€£¥]?(\d[\d.,' \xa0]*|\.\d+)([eE][-+]?\d+)?\s?[%$€£¥]?|[-+]")
+
+
+def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[list[str]]]:
+    """Names that the table has choose those columns; other names, one for each column, rename them."""
+    if not wanted:
+        return grid.headers, grid.rows
+    position = {name.casefold(): index for index, name in enumerate(grid.headers)}
+    # Sorting adds an arrow to a column's name.
+    position = {name.strip(_SORT_MARKS): index for name, index in position.items()} | position
+    if all(name.casefold() in position for name in wanted):
+        columns = [position[name.casefold()] for name in wanted]
+        return unique_headers(wanted), [[row[column] for column in columns] for row in grid.rows]
+    # With a known name over another column, one of the others is more likely misspelt.
+    if len(wanted) == len(grid.headers) and all(position.get(name.casefold(), i) == i for i, name in enumerate(wanted)):
+        return unique_headers(wanted), grid.rows
+    present = ", ".join(quote(name, 40) for name in grid.headers[:40])
+    raise InvalidArgument(
+        f"the table's columns are {present}. In headers, name some of them, or rename all {len(grid.headers)}."
+    )
+
+
+def page_of(headers: list[str], rows: list[list[str]], offset: int, output_format: str) -> list[list[str]]:
+    """At least one row, so that an offset always advances."""
+    header_cost = estimate(" | ".join(headers))
+    row_overhead = header_cost + len(headers) if output_format == "json" else 1
+    left, page = _PAGE_TOKENS - header_cost, list[list[str]]()
+    for row in rows[offset:]:
+        if sum(map(len, row)) > _LONGEST_ROW:
+            row = [shorten(cell, max(_LONGEST_ROW // len(row), 20)) for cell in row]
+        left -= estimate(" | ".join(row)) + row_overhead
+        if left < 0 and page:
+            break
+        page.append(row)
+    return page
+
+
+def describe(grid: Grid, others: list[Grid], refs: Refs) -> list[str]:
+    lines = [_summary(grid, refs) + "."]
+    if (stated := (grid.box.stated_rows or 0) - len(grid.header_lines)) > len(grid.rows):
+        lines[0] += f" The grid says that it has {stated}; scroll it or turn its page for the others."
+    if others:
+        more = f"; +{len(others) - _OTHERS_LISTED} more" * (len(others) > _OTHERS_LISTED)
+        lines.append("Other tables: " + "; ".join(_summary(other, refs) for other in others[:_OTHERS_LISTED]) + more)
+    return lines
+
+
+def _summary(grid: Grid, refs: Refs) -> str:
+    assert grid.box.region
+    first = grid.headers if grid.header_lines or not grid.rows else grid.rows[0]
+    named = grid.box.region._replace(name=grid.title or shorten(", ".join(filter(None, first)), 30))
+    return f"{label(named, refs)}, {count(len(grid.rows), 'row')}"
+
+
+def to_text(rows: list[list[str]]) -> str:
+    return "\n".join(defuse("| " + " | ".join(cell.replace("|", "\\|") for cell in row)).rstrip() for row in rows)
+
+
+def to_csv(rows: list[list[str]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([_as_text(cell) for cell in row] for row in rows)
+    return out.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    is_formula = cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell)
+    return "'" + cell if is_formula else cell

@@ -1,0 +1,247 @@
+"""Chooses what a view shows first: of a whole page, of a search, and of what an action changed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from tabyard.browser.view.main_content import find_main, hint_words
+from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Part
+from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.table_grid import rows_by_table
+from tabyard.browser.view.token_budget import BudgetedWriter, PendingLine
+from tabyard.core.quoting import defuse, readable, shorten
+
+# Shares of the budget. What one part leaves unused goes to the next.
+_NOTICES_SHARE = 0.25
+_DIALOG_SHARE = 0.6
+_MAIN_SHARE = 0.75
+_TABLE_SHARE = 0.22
+_FACTS_SHARE = 0.45
+_OUTLINE_LINE_TOKENS = 60
+_LINES_OF_A_SECTION = 12
+_ROWS_OF_A_MENU = 30
+_MOST_CHARACTERS_A_TOKEN = 7
+_LONGEST_MATCH = 1000
+_MATCH_CONTEXT = 150
+_NOTICE_WORDS = frozenset(
+    {"alert", "flash", "toast", "snackbar", "errorlist", "errornote", "error", "messagelist", "success"}
+)
+
+
+@dataclass
+class ViewPart:
+    """One reply's text, and what a cursor would bring next."""
+
+    body: str
+    rest: list[PendingLine]
+
+
+def title_line(page: PageSnapshot) -> str:
+    facts = [shorten(" ".join(page.title.split()), 120), shorten(page.url, 200), str(page.status or "")]
+    return defuse(" · ".join(filter(None, facts)))
+
+
+def overview(page: PageSnapshot, refs: Refs, budget: float, urls: bool = False) -> ViewPart:
+    """The whole page if it fits; otherwise what needs attention, the main content, and an outline of the rest."""
+    entries = entries_of(page)
+    sheet = BudgetedWriter(page, refs, budget, urls)
+    if _might_fit(page, budget) and all(map(sheet.take, entries)):
+        return ViewPart(sheet.write(count_gaps=False), [])
+    sheet = BudgetedWriter(page, refs, budget, urls)
+    main_lines = set(find_main(page))
+    main = [entry for entry in entries if entry.line in main_lines]
+    for entry in _needing_attention(page, entries):
+        sheet.take(entry, _NOTICES_SHARE * budget)
+    dialogs = _grouped(entry for entry in entries if entry.line.box.inside("dialog"))
+    for dialog in reversed(dialogs):
+        # A long dialog's buttons are at its end.
+        for entry in [entry for entry in dialog if _has_action(entry.line)][-4:]:
+            sheet.take(entry, _DIALOG_SHARE * budget)
+        sheet.take_run(dialog, _DIALOG_SHARE * budget)
+    main_ends = sheet.used + _MAIN_SHARE * (budget - sheet.used)
+    is_whole = _take_with_tables_folded(sheet, main, main_ends)
+    for entry in _outline([entry for entry in entries if not sheet.has(entry)], main_lines, is_whole):
+        if sheet.used > budget - 8:
+            break
+        sheet.take(entry, sheet.used + _OUTLINE_LINE_TOKENS)
+    if not is_whole:
+        _take_with_tables_folded(sheet, main, budget)
+    if not sheet.used:
+        sheet.take_run(entries)
+    others = [entry for entry in entries if entry.line not in main_lines]
+    return ViewPart(sheet.write(count_gaps=True), sheet.rest(main + others))
+
+
+def _might_fit(page: PageSnapshot, budget: float) -> bool:
+    left = budget * _MOST_CHARACTERS_A_TOKEN
+    return all((left := left - len(line.text()) - _MOST_CHARACTERS_A_TOKEN) > 0 for line in page.lines)
+
+
+def continuation(
+    page: PageSnapshot, entries: list[PendingLine], refs: Refs, budget: float, urls: bool = False
+) -> ViewPart:
+    sheet = BudgetedWriter(page, refs, budget, urls)
+    sheet.take_run(entries)
+    return ViewPart(sheet.write(count_gaps=False), sheet.rest(entries))
+
+
+def changed_lines(page: PageSnapshot, lines: set[Line], refs: Refs, budget: float) -> ViewPart:
+    entries = [entry for entry in entries_of(page) if entry.line in lines]
+    sheet = BudgetedWriter(page, refs, budget)
+    urgent = [
+        *_needing_attention(page, entries),
+        *(e for e in entries if e.line.box.inside("dialog", "menu", "listbox")),
+    ]
+    sheet.take_run(urgent, _DIALOG_SHARE * budget)
+    _take_with_tables_folded(sheet, entries, budget, share=0.6)
+    return ViewPart(sheet.write(count_gaps=False), sheet.rest(entries))
+
+
+def search(page: PageSnapshot, wanted: str) -> tuple[int, list[PendingLine]]:
+    """The number of matching lines, and those lines with their heading, table header and close neighbours."""
+    needle = _folded(wanted)
+    entries = entries_of(page)
+    chosen: dict[int, PendingLine] = {}
+    matches = 0
+    heading: PendingLine | None = None
+    first_rows: dict[Box | None, PendingLine] = {}
+    for entry in entries:
+        line = entry.line
+        context = [heading] if heading else []
+        if line.is_heading:
+            heading, context = entry, []
+        if line.row:
+            context.append(first_rows.setdefault(line.box.inside("table"), entry))
+        options = " ".join(option for control in line.controls() for option in control.options or ())
+        if needle not in _folded(f"{line.text()} {options}"):
+            continue
+        matches += 1
+        if not line.row and len(line.text()) > _LONGEST_MATCH:
+            entry = PendingLine(
+                entry.position, Line(line.box, line.kind, tuple(_around(part, wanted) for part in line.parts))
+            )
+        if not line.row and len(line.text()) < 80:
+            near = entries[max(entry.position - (not line.is_heading), 0) : entry.position + 2]
+            context += [other for other in near if len(other.line.text()) < 200 and not other.line.row]
+        chosen |= {other.position: other for other in context if other.position not in chosen}
+        chosen[entry.position] = entry
+    return matches, [chosen[position] for position in sorted(chosen)]
+
+
+def _around(part: Part, wanted: str) -> Part:
+    """Of a long text, only what stands near a match."""
+    if not isinstance(part, str) or len(part) <= _LONGEST_MATCH:
+        return part
+    pieces, end = [], 0
+    for match in re.finditer(r"\s+".join(map(re.escape, wanted.split())), part, re.IGNORECASE):
+        start = max(match.start() - _MATCH_CONTEXT, end)
+        pieces.append(" … " * (start > end) + part[start : (end := match.end() + _MATCH_CONTEXT)])
+    return "".join(pieces) + " …" * (end < len(part)) if pieces else shorten(part, _MATCH_CONTEXT)
+
+
+def _folded(text: str) -> str:
+    return " ".join(readable(text).replace("’", "'").casefold().split())
+
+
+def entries_of(page: PageSnapshot) -> list[PendingLine]:
+    return [PendingLine(position, line) for position, line in enumerate(page.lines)]
+
+
+def notice_boxes(page: PageSnapshot) -> set[Box]:
+    notices: set[Box] = set()
+    for box in page.boxes:
+        is_styled = len(box.hint) > 1 and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
+        if box.role in ("alert", "status") or is_styled or box.parent in notices:
+            notices.add(box)
+    return notices
+
+
+def _needing_attention(page: PageSnapshot, entries: list[PendingLine]) -> list[PendingLine]:
+    """The focused control, invalid fields with their messages, and notices."""
+    notices = notice_boxes(page)
+    focused, invalid = [], []
+    for index, entry in enumerate(entries):
+        for control in entry.line.controls():
+            if control.key == page.focused:
+                focused.append(entry)
+            if control.states and any(state.startswith("invalid") for state in control.states):
+                invalid += entries[index : index + 2]
+    return focused + [entry for entry in entries if entry.line.box in notices][:20] + invalid[:60]
+
+
+def _grouped(entries: Iterable[PendingLine]) -> list[list[PendingLine]]:
+    """Runs of neighbouring lines that share their innermost region."""
+    groups: list[list[PendingLine]] = []
+    for entry in entries:
+        last = groups[-1][-1] if groups else None
+        if last and last.position == entry.position - 1 and _section(last.line) is _section(entry.line):
+            groups[-1].append(entry)
+        else:
+            groups.append([entry])
+    return groups
+
+
+def _section(line: Line) -> Box | None:
+    return line.box.inside("dialog") or line.box.inside("navigation", "header", "footer", "aside", "form", "frame")
+
+
+def _has_action(line: Line) -> bool:
+    return any(control.role not in ("link", "clickable", "row") for control in line.controls())
+
+
+def _take_with_tables_folded(
+    sheet: BudgetedWriter, entries: list[PendingLine], up_to: float, share: float = _TABLE_SHARE
+) -> bool:
+    """A long table shows its first rows and leaves room for what follows it. Returns whether the end was reached."""
+    table_ends: dict[Box | None, float] = {}
+    folded: set[Box | None] = set()
+    for entry in entries:
+        if not entry.line.row:
+            if not sheet.take(entry, up_to, may_split=True):
+                return False
+            continue
+        table = entry.line.box.inside("table")
+        if table in folded or sheet.has(entry):
+            continue
+        # The first rows of a list stand for the others; the rows of a table of facts do not.
+        is_facts = len(entry.line.row.slots) <= 2
+        ends = table_ends.setdefault(table, sheet.used + max(share, _FACTS_SHARE * is_facts) * sheet.budget)
+        if not sheet.take(entry, min(ends, up_to), may_split=not sheet.used):
+            if ends >= up_to:
+                return False
+            folded.add(table)
+    return True
+
+
+def _link_tables(rows: list[Line]) -> set[Box]:
+    """Small tables that serve as menus: most of their rows hold links, and no other words."""
+    return {
+        table
+        for table, lines in rows_by_table(rows).items()
+        if len(lines) <= _ROWS_OF_A_MENU and 2 * sum(map(_is_only_links, lines)) >= len(lines)
+    }
+
+
+def _is_only_links(row: Line) -> bool:
+    has_words = any(isinstance(part, str) and any(map(str.isalpha, part)) for part in row.all_parts())
+    return not has_words and {control.role for control in row.controls()} == {"link"}
+
+
+def _outline(left: list[PendingLine], main: set[Line], main_is_whole: bool) -> Iterator[PendingLine]:
+    """Fields and buttons, then a few lines of each section in turn, then the headings still to come."""
+    menus = _link_tables([entry.line for entry in left if entry.line.row and entry.line not in main])
+    left = [entry for entry in left if not entry.line.row or entry.line.box.inside("table") in menus]
+    actions = [entry for entry in left if _has_action(entry.line)]
+    yield from [entry for entry in actions if entry.line in main][:8]
+    yield from [entry for entry in actions if entry.line not in main][:8]
+    sections = _grouped(entry for entry in left if entry.line not in main)
+    # A navigation's heading says no more than its name does.
+    sections = [[e for e in s if not (e.line.is_heading and e.line.box.inside("navigation"))] or s for s in sections]
+    sections.sort(key=lambda section: not section[0].line.box.inside("navigation", "header"))
+    depth = None if main_is_whole else _LINES_OF_A_SECTION
+    for section in sections[:3]:
+        yield from section[:5]
+    yield from [entry for entry in left if entry.line in main and entry.line.kind in ("h1", "h2")][:10]
+    for turn in zip_longest(*(section[:depth] for section in sections[: 40 if main_is_whole else 6])):
+        yield from filter(None, turn)

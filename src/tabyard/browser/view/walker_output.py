@@ -1,0 +1,67 @@
+"""From the walker's JSON to the page model."""
+
+from typing import Any
+
+from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, FrameSnapshot, Line, Part, Row, Span
+
+
+def parse_control(raw: dict[str, Any], document: int) -> Control:
+    options = raw.get("options")
+    return Control(
+        ElementKey(document, raw["id"]),
+        raw["role"],
+        raw["name"],
+        raw.get("value", ""),
+        tuple(raw.get("states", ())),
+        raw.get("href", ""),
+        None if options is None else tuple(options),
+        raw.get("optionCount"),
+        raw.get("caption"),
+        "submits" in raw,
+    )
+
+
+def parse_reading(raw: dict[str, Any], document: int) -> FrameSnapshot:
+    focused = None
+
+    def parts(raw_parts: list[Any]) -> tuple[Part, ...]:
+        nonlocal focused
+        parsed: list[Part] = []
+        for part in raw_parts:
+            if isinstance(part, str):
+                parsed.append(part)
+            elif "role" in part:
+                parsed.append(parse_control(part, document))
+                if "focused" in part:
+                    focused = ElementKey(document, part["id"])
+            else:
+                parsed.append(Span(part["kind"], part["text"]))
+        return tuple(parsed)
+
+    def cell(raw: dict[str, Any]) -> Cell:
+        return Cell(
+            parts(raw["parts"]),
+            "header" in raw,
+            raw.get("colSpan", 1),
+            raw.get("rowSpan", 1),
+            raw.get("column"),
+            "bold" in raw,
+        )
+
+    boxes = [Box(None)]
+    for entry in raw["boxes"]:
+        box = Box(boxes[entry["parent"] + 1], entry["tag"], entry["hint"])
+        if region := entry.get("region"):
+            box.region = parse_control(region, document)
+            box.scrolled, box.stated_rows = region.get("scrolled"), region.get("rowCount")
+        boxes.append(box)
+    lines = []
+    for entry in raw["lines"]:
+        line = Line(boxes[entry["box"] + 1], entry["kind"], parts(entry["parts"]), None, "restless" in entry)
+        if "cells" in entry:
+            line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
+        lines.append(line)
+    doubts = raw.get("doubts", [])
+    return FrameSnapshot(
+        raw["title"], raw["contentType"], lines, boxes, focused, doubts, "veiled" in raw, "hollow" in raw
+    )

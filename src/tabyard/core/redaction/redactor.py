@@ -1,0 +1,213 @@
+"""Keeps passwords and secrets out of replies, wherever a page repeats them.
+
+Only a whole value is masked. If its start were too, a page of guesses would spell it out. So text is masked before
+it is cut.
+
+Records and errors are cleaned further than replies: of card numbers, codes, keys and the tokens in URLs, which an agent
+must still be able to read on a page.
+"""
+
+import base64
+import dataclasses
+import html
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+from urllib.parse import quote, quote_plus
+
+from tabyard.core.redaction.cards_and_keys import Span
+from tabyard.core.redaction.sensitive_values import sensitive_spans
+from tabyard.core.redaction.short_secrets import labelled_spans, parameter_spans, whole_value_spans
+
+MASK = "••••"
+
+_T = TypeVar("_T")
+_Key = TypeVar("_Key")
+
+_MOST_REMEMBERED = 200
+_SHORTEST_IN_BASE64 = 9
+_SPACES = r"(?:[\s+]|%(?:25)?(?:20|2B|0[9AD]|C2%(?:25)?A0)|\\[nrt]|\\u00a0|&nbsp;|&#\d+;){1,20}"
+# Between the digits of a number that a page has formatted, or put into a URL.
+_DIGIT_GAP = r"(?:[ +\xa0/-]|%2[0F]){0,3}"
+_SHORTEST_WHOLE_VALUE = 3
+
+
+def is_distinctive(password: str) -> bool:
+    """Masking a password such as "admin" everywhere would garble the page, and the gaps would spell it out."""
+    return len(password) >= 12 or (len(password) >= 6 and not password.isalpha())
+
+
+class Redactor:
+    def __init__(self, always: "Redactor | None" = None) -> None:
+        """What `always` masks is masked here too, and never forgotten."""
+        self._always = always
+        self._patterns: list[re.Pattern[str]] = []
+        self._remembered: dict[str, set[str]] = {}
+        # A pattern for each short password, and for each sensitive value with its field's parameter.
+        self._short: dict[str, str] = {}
+        self._sensitive: dict[tuple[str, str], str] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns or self._remembered or self._short or self._sensitive or self._always)
+
+    def add(self, secret: str) -> None:
+        """In every mix of encodings. Only for the operator's values: a crafted one could make the search endless."""
+        if secret.strip():
+            # Styles and host names change the case of what they show.
+            self._patterns.append(re.compile(_any_spelling(secret), re.IGNORECASE))
+
+    def remember(self, value: str) -> None:
+        """In the usual encodings, for a value that an agent, a page or an issuer chose. The oldest are forgotten."""
+        if value.strip():
+            _keep_latest(self._remembered, value, _usual_spellings(value))
+
+    def remember_password(self, value: str) -> None:
+        """Masks a distinctive password anywhere, and a short or plain one only where it is a whole value."""
+        if is_distinctive(value):
+            self.remember(value)
+        elif value.strip():
+            _keep_latest(self._short, value, _any_of(_usual_spellings(value)))
+
+    def remember_sensitive(self, value: str, parameter: str = "") -> None:
+        """Masks a typed card number, code or key in records. `parameter` is the name that its form sends it under."""
+        if not (value := value.strip()):
+            return
+        is_number = re.fullmatch(r"\d[\d /-]{0,40}", value)
+        pattern = _DIGIT_GAP.join(re.findall(r"\d", value)) if is_number else _any_of(_usual_spellings(value))
+        _keep_latest(self._sensitive, (value, parameter), pattern)
+
+    def export(self) -> list[Any]:
+        """All that it has remembered, as JSON, for `take_up` in another process. It holds the values in clear."""
+        passwords = [{"password": value} for value in self._short]
+        sensitive = [{"sensitive": value, "parameter": parameter} for value, parameter in self._sensitive]
+        return [*({"value": value} for value in self._remembered), *passwords, *sensitive]
+
+    def take_up(self, exported: list[Any]) -> None:
+        for item in exported:
+            if "password" in item:
+                self.remember_password(item["password"])
+            elif "sensitive" in item:
+                self.remember_sensitive(item["sensitive"], item["parameter"])
+            else:
+                self.remember(item["value"])
+
+    async def prepare(self, text: str) -> None:
+        """Get ready to mask this text. A cluster's worker has to ask its gateway which parts of it are secrets."""
+        if self._always is not None:
+            await self._always.prepare(text)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        if self._always is not None:
+            yield from self._always.spans(text)
+        folded = text.casefold() if self._remembered else ""
+        present = [_literal(form) for forms in self._remembered.values() for form in forms if form.casefold() in folded]
+        for pattern in (*self._patterns, *present):
+            yield from (found.span() for found in pattern.finditer(text))
+        for short in self._short.values():
+            if _compiled(short).search(text):
+                yield from whole_value_spans(text, short)
+
+    def record_spans(self, text: str) -> Iterator[Span]:
+        yield from self.spans(text)
+        yield from sensitive_spans(text)
+        for (value, parameter), pattern in self._sensitive.items():
+            if _compiled(pattern).search(text):
+                yield from _typed_spans(text, value, parameter, pattern)
+
+    def clean(self, value: _T, keys_too: bool = True) -> _T:
+        """A copy of a string, container or dataclass with every secret masked."""
+        return cast(_T, _mask(value, keys_too, self.spans)) if self else value
+
+    def clean_record(self, value: _T, keys_too: bool = True) -> _T:
+        """As `clean`, for what is logged or stored: card numbers, codes, keys and tokens in URLs are masked too."""
+        return cast(_T, _mask(value, keys_too, self.record_spans))
+
+
+def mask_spans(text: str, spans: Iterable[Span], mask: str = MASK) -> str:
+    pieces, end = [], 0
+    for start, stop in sorted(spans):
+        if start >= end:
+            pieces += [text[end:start], mask]
+        end = max(end, stop)
+    return "".join(pieces) + text[end:]
+
+
+def _mask(value: Any, keys_too: bool, spans: Callable[[str], Iterator[Span]]) -> Any:
+    if isinstance(value, str):
+        return mask_spans(value, spans(value))
+    if isinstance(value, list):
+        return [_mask(item, keys_too, spans) for item in value]
+    if isinstance(value, dict):
+        keys = [_mask(key, True, spans) if keys_too else key for key in value]
+        return dict(zip(keys, _mask(list(value.values()), keys_too, spans), strict=True))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {name: _mask(item, keys_too, spans) for name, item in vars(value).items()}
+        return dataclasses.replace(value, **fields)
+    return value
+
+
+def _typed_spans(text: str, value: str, parameter: str, pattern: str) -> Iterator[Span]:
+    """The shorter a value is, the more must show that it is the one that was typed."""
+    if is_distinctive(value):
+        alone = rf"(?:(?<!\d)|(?<=%[\dA-F]{{2}}))(?:{pattern})(?!\d)" if value[0].isdecimal() else pattern
+        yield from (found.span() for found in _compiled(alone).finditer(text))
+    elif len(value) >= _SHORTEST_WHOLE_VALUE:
+        yield from whole_value_spans(text, pattern)
+    else:
+        yield from labelled_spans(text, pattern)
+    if parameter:
+        yield from parameter_spans(text, _any_of(_usual_spellings(parameter)), pattern)
+
+
+def _keep_latest(kept: dict[_Key, _T], key: _Key, value: _T) -> None:
+    kept.pop(key, None)
+    kept[key] = value
+    if len(kept) > _MOST_REMEMBERED:
+        del kept[next(iter(kept))]
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+
+
+@lru_cache(maxsize=4 * _MOST_REMEMBERED)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+@lru_cache(maxsize=64)
+def _literal(text: str) -> re.Pattern[str]:
+    return re.compile(re.escape(text), re.IGNORECASE)
+
+
+def _in_base64(secret: str) -> list[str]:
+    encoded = base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
+    return [encoded] * (len(secret) >= _SHORTEST_IN_BASE64)
+
+
+def _usual_spellings(value: str) -> set[str]:
+    raw = value.encode(errors="replace")
+    # As Python, a browser's form and encodeURIComponent write it.
+    in_urls = {quote(raw), quote(raw, ""), quote_plus(raw), quote(raw, "!'()*")}
+    in_urls.add(quote_plus(raw, "*").replace("~", "%7E"))
+    in_json = {json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)}
+    in_html = {html.escape(value), html.escape(value, quote=False), html.escape(value).replace("&#x27;", "'")}
+    return {value, " ".join(value.split()), *in_urls, *map(quote, in_urls), *in_json, *in_html, *_in_base64(value)}
+
+
+def _any_spelling(secret: str) -> str:
+    """Each character may be encoded or not, since every encoder leaves other ones alone."""
+    # Pages trim and fold white space.
+    characters = [_SPACES if part.isspace() else _any_form(part) for part in re.findall(r"\s+|\S", secret.strip())]
+    return "|".join(["".join(characters), *map(re.escape, _in_base64(secret))])
+
+
+def _any_form(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    in_url = "".join(f"%(?:25)?{byte:02X}" for byte in character.encode(errors="replace"))
+    # File names have an underscore in place of whatever they cannot hold.
+    forms = {character, "_", html.escape(character), json.dumps(character)[1:-1], f"&#{ord(character)};"}
+    return f"(?:{'|'.join([in_url, *map(re.escape, sorted(forms, key=len, reverse=True))])})"

@@ -1,0 +1,147 @@
+"""Objects by key, on S3-compatible storage or a shared volume. Every method but `lock` blocks."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import obstore
+from obstore import exceptions, store
+
+from tabyard.core.storage.bucket_lock import BucketLock
+from tabyard.core.storage.private_files import make_folder, restrict
+from tabyard.errors import InvalidSettings, StorageFailed
+
+_PIECE = 2**20
+
+
+class ListedObject(NamedTuple):
+    name: str
+    size: int
+    # Unix time.
+    modified: float
+    # Another whenever the content is.
+    tag: str
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        self._objects: store.ObjectStore
+        self._locks: dict[str, BucketLock] = {}
+        allows_http = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1")
+        endpoints = (os.environ.get(name, "") for name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"))
+        # The library would say only "builder error".
+        if url.startswith("s3://") and not allows_http and any(each.startswith("http://") for each in endpoints):
+            raise InvalidSettings("the store's endpoint is plain http. Use https, or set AWS_ALLOW_HTTP=true.")
+        try:
+            if url.startswith("file://"):
+                make_folder(Path(url2pathname(urlsplit(url).path)))
+                self._objects = store.LocalStore.from_url(url, automatic_cleanup=True)
+            else:
+                self._objects = store.S3Store.from_url(
+                    url,
+                    client_options={
+                        "connect_timeout": "3s",
+                        "read_timeout": "10s",
+                        "timeout": "10m",
+                        # Giving any option hides this variable from the library.
+                        "allow_http": allows_http,
+                    },
+                    retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+                )
+        except (exceptions.BaseError, OSError, ValueError) as error:
+            raise InvalidSettings(f"--store cannot be used: {_cause(error)}. Correct it.") from None
+
+    def read(self, key: str) -> bytes | None:
+        with _worded("read"), suppress(FileNotFoundError):
+            return bytes(obstore.get(self._objects, key).bytes())
+        return None
+
+    def stream(self, key: str) -> tuple[int, Iterator[bytes]] | None:
+        """Its size, and its pieces."""
+
+        def pieces(found: "obstore.GetResult") -> Iterator[bytes]:
+            with _worded("read"):
+                yield from map(bytes, found.stream(_PIECE))
+
+        with _worded("read"), suppress(FileNotFoundError):
+            found = obstore.get(self._objects, key)
+            return found.meta["size"], pieces(found)
+        return None
+
+    def about(self, key: str) -> ListedObject | None:
+        with _worded("read"), suppress(FileNotFoundError):
+            return _listed(obstore.head(self._objects, key), key.rpartition("/")[0])
+        return None
+
+    def write(self, key: str, content: bytes | Path) -> None:
+        """A failure leaves what was there."""
+        with _worded("written"), self._owner_only(key):
+            obstore.put(self._objects, key, content)
+
+    def reserve(self, key: str) -> bool:
+        """Makes an empty object. Of several that ask at once, one succeeds."""
+        with _worded("written"), self._owner_only(key), suppress(exceptions.AlreadyExistsError):
+            obstore.put(self._objects, key, b"", mode="create")
+            return True
+        return False
+
+    def delete(self, key: str) -> None:
+        with _worded("written"), suppress(FileNotFoundError):
+            obstore.delete(self._objects, key)
+
+    def names(self, folder: str) -> list[str]:
+        return [each.name for each in self.inside(folder)]
+
+    def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[None]:
+        """A server that dies holding it gives it up after `seconds`."""
+        # A data folder that was copied here may have a file at `key`.
+        return self._locks.setdefault(key, BucketLock(self, f"{key}.d")).held(seconds)
+
+    def inside(self, folder: str) -> list[ListedObject]:
+        with _worded("read"):
+            return [_listed(each, folder) for each in obstore.list_with_delimiter(self._objects, folder)["objects"]]
+
+    def below(self, folder: str) -> list[ListedObject]:
+        with _worded("read"):
+            return [_listed(each, folder) for each in obstore.list(self._objects, folder).collect()]
+
+    @contextmanager
+    def _owner_only(self, key: str) -> Iterator[None]:
+        """On a volume, the library makes files and folders with the umask's permissions."""
+        if not isinstance(self._objects, store.LocalStore) or not self._objects.prefix:
+            yield
+            return
+        root = Path(self._objects.prefix)
+        make_folder((root / key).parent)
+        yield
+        for path in (Path(key), *Path(key).parents[:-1]):
+            restrict(root / path)
+
+
+@cache
+def bucket_at(url: str) -> Bucket:
+    """One for each process, so that its connections are used again."""
+    return Bucket(url)
+
+
+def _listed(meta: "obstore.ObjectMeta", folder: str) -> ListedObject:
+    name = meta["path"].removeprefix(f"{folder}/")
+    return ListedObject(name, meta["size"], meta["last_modified"].timestamp(), meta["e_tag"] or "")
+
+
+@contextmanager
+def _worded(verb: str) -> Iterator[None]:
+    try:
+        yield
+    except (exceptions.BaseError, OSError, ValueError) as error:
+        raise StorageFailed(f"the store could not be {verb}: {_cause(error)}. Tell the operator.") from None
+
+
+def _cause(error: Exception) -> str:
+    return str(error).partition("\n")[0][:300]

@@ -1,0 +1,154 @@
+"""Durable state, keyed by caller: encrypted JSON records, each written atomically."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from tabyard.core.settings import Settings
+from tabyard.core.storage.private_files import FILE_MODE, draft_beside, make_folder, remedy, sync_folder
+from tabyard.errors import InvalidSettings, StorageFailed
+
+if TYPE_CHECKING:
+    from tabyard.core.storage.bucket import Bucket
+
+_FORMAT_VERSION = 1
+
+
+class EncryptedStore:
+    def __init__(self, settings: Settings) -> None:
+        self._root, self._key = settings.data_dir, settings.store_key
+        self._shelf = bucket_of(settings) if settings.store else _FolderBackend(settings.data_dir)
+
+    def put(self, caller: str, kind: str, name: str, record: Any) -> None:
+        self._shelf.write(f"{_folder(caller, kind)}/{name}.json", self.pack(record))
+
+    def get(self, caller: str, kind: str, name: str) -> Any | None:
+        content = self._shelf.read(key := f"{_folder(caller, kind)}/{name}.json")
+        place = str(self._root / key) if isinstance(self._shelf, _FolderBackend) else key
+        return None if content is None else self.unpack(content, place)
+
+    def delete(self, caller: str, kind: str, name: str) -> None:
+        self._shelf.delete(f"{_folder(caller, kind)}/{name}.json")
+
+    def names(self, caller: str, kind: str) -> list[str]:
+        found = self._shelf.names(_folder(caller, kind))
+        return sorted(name.removesuffix(".json") for name in found if name.endswith(".json"))
+
+    def lock_path(self, caller: str, kind: str, name: str) -> Path:
+        """The file is made here, since a lock library would leave it and its folders open to other users."""
+        path = self._root / _folder(caller, kind) / f"{name}.lock"
+        try:
+            make_folder(path.parent)
+            path.touch(FILE_MODE)
+        except OSError as error:
+            raise StorageFailed(
+                f"cannot write {path}: {error.strerror}. {remedy(error)} or change --data-dir."
+            ) from None
+        return path
+
+    def lock(self, caller: str, kind: str, name: str, seconds: float) -> AbstractAsyncContextManager[object]:
+        """Among all servers that use this store. Raises `OSError` if it stays taken."""
+        return self._shelf.lock(f"{_folder(caller, kind)}/{name}.lock", seconds)
+
+    def pack(self, record: Any) -> bytes:
+        return json.dumps({"version": _FORMAT_VERSION, "fernet": self.seal(record)}).encode()
+
+    def unpack(self, content: bytes, place: str) -> Any:
+        try:
+            envelope = json.loads(content)
+            if envelope["version"] != _FORMAT_VERSION:
+                raise StorageFailed(f"{place} was written by a newer Tabyard. Upgrade to read it.")
+            return json.loads(self._cipher().decrypt(envelope["fernet"]))
+        except (ValueError, KeyError, TypeError, InvalidToken):
+            raise StorageFailed(f"{place} is damaged, or was sealed with another key. Save it again.") from None
+
+    def seal(self, record: Any) -> str:
+        """Text that only a holder of this store's key can read or make."""
+        return self._cipher().encrypt(json.dumps(record).encode()).decode()
+
+    def unseal(self, text: str) -> Any | None:
+        try:
+            return json.loads(self._cipher().decrypt(text))
+        except (ValueError, InvalidToken):
+            return None
+
+    def _cipher(self) -> Fernet:
+        if self._key:
+            return Fernet(self._key.get_secret_value())
+        path = self._root / "store.key"
+        try:
+            create_once(path, Fernet.generate_key)
+            return Fernet(path.read_bytes())
+        except OSError as error:
+            raise StorageFailed(f"cannot keep a key in {self._root}: {error.strerror}. Change --data-dir.") from None
+        except ValueError:
+            raise StorageFailed(f"the key {path} is damaged. Restore it, or delete it and save anew.") from None
+
+
+def bucket_of(settings: Settings) -> "Bucket":
+    assert settings.store
+    try:
+        from tabyard.core.storage.bucket import bucket_at
+    except ImportError:
+        raise InvalidSettings("--store needs the cluster extra. Install Tabyard again, as `.[cluster]`.") from None
+    return bucket_at(settings.store)
+
+
+def _folder(caller: str, kind: str) -> str:
+    return f"store/{hashlib.sha256(caller.encode()).hexdigest()[:32]}/{kind}"
+
+
+class _FolderBackend:
+    """What a bucket does for the store, in the data folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return (self._root / key).read_bytes() if (self._root / key).exists() else None
+        except OSError as error:
+            raise StorageFailed(f"cannot read {self._root / key}: {error.strerror}. Check its permissions.") from None
+
+    def write(self, key: str, content: bytes) -> None:
+        try:
+            write_atomically(path := self._root / key, content)
+        except OSError as error:
+            raise StorageFailed(
+                f"cannot write {path}: {error.strerror}. {remedy(error)} or change --data-dir."
+            ) from None
+
+    def delete(self, key: str) -> None:
+        try:
+            (path := self._root / key).unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageFailed(f"cannot remove {path}: {error.strerror}. Check its permissions.") from None
+
+    def names(self, folder: str) -> list[str]:
+        return [path.name for path in (self._root / folder).glob("*")]
+
+    def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[object]:
+        import filelock
+
+        make_folder((path := self._root / key).parent)
+        return filelock.AsyncFileLock(path, seconds, FILE_MODE)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Owner-only. A failure leaves what was there."""
+    with draft_beside(path, content) as draft:
+        draft.replace(path)
+    sync_folder(path.parent)
+
+
+def create_once(path: Path, make: Callable[[], bytes]) -> None:
+    if not path.exists():
+        # A link never replaces: of two servers that start together, both use the first one's file.
+        with draft_beside(path, make()) as draft, suppress(FileExistsError):
+            os.link(draft, path)

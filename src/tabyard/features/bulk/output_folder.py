@@ -1,0 +1,129 @@
+"""The output of `tabyard fetch --from`: a Markdown file for each page, and an index from which a run resumes."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from filelock import FileLock, Timeout
+
+from tabyard.core.redaction.redactor import MASK, Redactor
+from tabyard.core.storage.file_names import safe_name
+from tabyard.core.storage.private_files import FILE_MODE, make_folder, remedy
+from tabyard.errors import StorageFailed
+from tabyard.site_results import Reading
+
+VERSION = 1
+INDEX = "index.jsonl"
+_LONGEST_STEM_BYTES = 100
+_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
+_RECORD_START = b'{"version": '
+
+
+def key_of(url: str) -> str:
+    """The index may hold a URL only in masked form, and file systems may fold its case."""
+    return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
+
+
+class OutputFolder:
+    def __init__(self, path: Path, redactor: Redactor) -> None:
+        self.index = path / INDEX
+        self._path, self._redactor = path, redactor
+        self._records: dict[str, dict[str, Any]] = {}
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        lock = FileLock(self._path / ".lock", timeout=0, mode=FILE_MODE)
+        with self._storing():
+            make_folder(self._path)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise StorageFailed(f"another fetch is writing to {self._path}. Wait, or change --out.") from None
+        try:
+            with self._storing():
+                self._load()
+            yield
+        finally:
+            lock.release()
+
+    def has(self, url: str) -> bool:
+        """After a power cut a file can be empty, though the index names it."""
+        record = self._records.get(key_of(url), {})
+        with suppress(OSError):
+            return bool(record.get("file") and (self._path / record["file"]).stat().st_size)
+        return False
+
+    def add(self, url: str, reading: Reading) -> dict[str, Any]:
+        """The file comes first, so the index never names one that is not whole."""
+        key = key_of(url)
+        name = None if reading.error else f"{self._stem(url)}-{key}.md"
+        facts = {field: value for field, value in vars(reading).items() if field != "content"}
+        for field in ("url", "final_url", "message"):
+            facts[field] = facts[field] and _LOGIN.sub(MASK, self._redactor.clean(facts[field]))
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        record = self._records[key] = {"version": VERSION, "id": key, **facts, "file": name, "time": now}
+        with self._storing():
+            if name:
+                self._replace(self._path / name, reading.content.rstrip("\n") + "\n")
+            self.index.touch(FILE_MODE)
+            with self.index.open("ab") as index:
+                index.write(_line(record).encode(errors="replace"))
+        return record
+
+    def put_in_order(self, urls: Iterable[str]) -> None:
+        """Leaves one line for each URL. Pages of other lists stay before them; their errors are dropped."""
+        listed = {key: self._records[key] for key in map(key_of, urls) if key in self._records}
+        self._records = {k: r for k, r in self._records.items() if k not in listed and r.get("file")} | listed
+        with self._storing():
+            self._replace(self.index, "".join(map(_line, self._records.values())))
+
+    def _load(self) -> None:
+        content = self.index.read_bytes() if self.index.exists() else b""
+        *lines, last = content.split(b"\n")
+        for number, line in enumerate([*lines, last], 1):
+            try:
+                record = json.loads(line)
+                if record["version"] != VERSION:
+                    raise StorageFailed(f"{self.index} was written by a newer Tabyard. Upgrade, or change --out.")
+                self._records[record["id"]] = record
+            except (ValueError, KeyError, TypeError):
+                is_torn = number > len(lines) and _RECORD_START.startswith(line[: len(_RECORD_START)])
+                if line.strip() and not is_torn:
+                    raise StorageFailed(
+                        f"line {number} of {self.index} is not Tabyard's. Remove it, or change --out."
+                    ) from None
+        if last:
+            self._replace(self.index, "".join(map(_line, self._records.values())))
+
+    def _stem(self, url: str) -> str:
+        parts = urlsplit(url)
+        words = self._redactor.clean(f"{parts.hostname}{unquote(parts.path)}")
+        stem = re.sub(r"[^\w.]+|\.{2,}", "-", words).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+        return safe_name(stem.strip("-."))
+
+    def _replace(self, path: Path, text: str) -> None:
+        draft = self._path / ".part"
+        draft.unlink(missing_ok=True)
+        draft.touch(FILE_MODE)
+        draft.write_bytes(text.encode(errors="replace"))
+        draft.replace(path)
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageFailed(
+                f"cannot use {self._path} as a folder: {error.strerror}. "
+                f"{remedy(error)} and run this again, or change --out."
+            ) from None
+
+
+def _line(record: dict[str, Any]) -> str:
+    return json.dumps(record, ensure_ascii=False) + "\n"

@@ -1,0 +1,19 @@
+"""One spelling for each page, so that a batch reads it once."""
+
+from urllib.parse import urlsplit, urlunsplit
+
+from tabyard.browser.network.url_parsing import web_url
+from tabyard.core.host_patterns import origin_of
+from tabyard.errors import InvalidArgument
+
+_LONGEST = 8192
+
+
+def page_address(typed: str) -> str:
+    if len(typed) > _LONGEST:
+        raise InvalidArgument(f"the URL is longer than {_LONGEST} characters. Check that it is one.")
+    parts = urlsplit(url := web_url(typed))
+    login = "".join(parts.netloc.rpartition("@")[:2])
+    # Such a fragment is an app's route. Any other names a place in the same page.
+    route = parts.fragment if parts.fragment.startswith("!") or "/" in parts.fragment else ""
+    return urlunsplit((parts.scheme, login + urlsplit(origin_of(url)).netloc, parts.path or "/", parts.query, route))

@@ -1,0 +1,116 @@
+"""Flows on the disk: one YAML file each, in the caller's folder."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tabyard.core.storage.encrypted_store import write_atomically
+from tabyard.core.storage.private_files import remedy
+from tabyard.errors import NotFound, StorageFailed
+from tabyard.features.flows.flow_format import NAME, VERSION, Flow
+from tabyard.features.flows.yaml_files import YamlDocument
+
+MOST_FLOWS = 200
+_ONE_LINE = ("element", "to", "expect")
+
+
+@dataclass(frozen=True)
+class FlowFile:
+    flow: Flow
+    path: Path
+    # The line on which each step begins.
+    lines: list[int]
+
+
+class _Inline(dict[str, Any]):
+    """Written on one line."""
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """Only double quotes carry every character."""
+        return self.represent_scalar("tag:yaml.org,2002:str", data, None if data.isprintable() else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(_Inline, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, True))
+
+
+def to_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
+
+
+def one_line(table: dict[str, Any]) -> str:
+    return to_yaml(_Inline(table)).strip()
+
+
+def path_of(folder: Path, name: str) -> Path | None:
+    return folder / f"{name}.yaml" if re.fullmatch(NAME, name) else None
+
+
+def names_in(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml") if path_of(folder, path.stem))
+
+
+def locate(folder: Path, given: str) -> Path:
+    """A saved flow's name, or a file's path."""
+    saved, path = path_of(folder, given), Path(given).expanduser()
+    if saved and saved.is_file():
+        return saved
+    if not path.is_file():
+        known = ", ".join(names_in(folder)[:30]) or "none yet; save_flow makes them"
+        raise NotFound(f"there is no flow or file {given[:200]!r}. The saved flows are: {known}.")
+    return path
+
+
+def load(path: Path) -> FlowFile:
+    document = YamlDocument(path, VERSION)
+    flow = document.read(Flow)
+    for number, step in enumerate(flow.steps):
+        if unknown := step.variables() - flow.variables.keys():
+            raise document.fault(("steps", number), f"{{{{{min(unknown)}}}}} is not under `variables`. Add it there")
+    return FlowFile(flow, path, [document.line(("steps", number)) for number in range(len(flow.steps))])
+
+
+def save(flow: Flow, path: Path) -> None:
+    """The file that it replaces is kept beside it, since a person may have edited that."""
+    data: dict[str, Any] = {"version": VERSION} | flow.model_dump(exclude_defaults=True, by_alias=True)
+    if "variables" in data:
+        data["variables"] = {name: _Inline(facts) for name, facts in data["variables"].items()}
+    for step, written in zip(flow.steps, data["steps"], strict=True):
+        if step.do in ("type", "fill"):
+            written["value"] = step.value
+    data["steps"] = [{k: _Inline(v) if k in _ONE_LINE else v for k, v in step.items()} for step in data["steps"]]
+    try:
+        if path.exists():
+            _back_up(path)
+        write_atomically(path, to_yaml(data).encode(errors="replace"))
+    except OSError as error:
+        raise StorageFailed(f"cannot write {path}: {error.strerror}. {remedy(error)}, or change --flows.") from None
+
+
+def backup_names(file_name: str, taken: Iterable[str]) -> Iterator[str]:
+    """Unused names for a flow's older backups. The latest backup is `.old`; before it came `.old.1`, `.old.2`, ..."""
+    start = f"{file_name}.old."
+    endings = (name.removeprefix(start) for name in taken if name.startswith(start))
+    highest = max((int(ending) for ending in endings if ending.isdecimal()), default=0)
+    return (f"{start}{number}" for number in itertools.count(highest + 1))
+
+
+def _back_up(path: Path) -> None:
+    latest, content = path.with_name(f"{path.name}.old"), path.read_bytes()
+    if latest.exists() and latest.read_bytes() != content:
+        taken = (each.name for each in path.parent.iterdir())
+        latest.rename(path.with_name(next(backup_names(path.name, taken))))
+    write_atomically(latest, content)

@@ -1,0 +1,130 @@
+"""What a flow is: variables and steps. The manual describes each key."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from tabyard.browser.view.locators import Locator
+from tabyard.core import templates
+
+VERSION = 1
+MOST_STEPS = 500
+NAME = r"[a-z][a-z0-9_-]{0,63}"
+
+Verb = Literal[
+    "open",
+    "click",
+    "double_click",
+    "right_click",
+    "hover",
+    "type",
+    "fill",
+    "press",
+    "scroll",
+    "drag",
+    "upload",
+    "wait",
+    "accept_dialog",
+    "dismiss_dialog",
+    "switch_tab",
+    "close_tab",
+    "back",
+    "forward",
+    "reload",
+    "load_login",
+    "read_text",
+    "read_table",
+    "extract",
+    "screenshot",
+    "evaluate",
+    "call_site_tool",
+]
+READING = ("read_text", "read_table", "extract", "screenshot", "evaluate", "call_site_tool")
+OPTIONS = {
+    "open": {"viewport", "new_tab"},
+    "wait": {"condition"},
+    "read_table": {"headers"},
+    "extract": {"schema"},
+    "screenshot": {"full_page", "format"},
+    "call_site_tool": {"arguments"},
+}
+_NEEDS_ELEMENT = ("click", "double_click", "right_click", "hover", "type", "fill", "drag")
+_NEEDS_VALUE = ("open", "press", "upload", "switch_tab", "load_login", "evaluate", "call_site_tool", "wait")
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(templates.VARIABLE_NAME, name) or name == "session":
+        raise ValueError("a variable's name has letters, digits and underscores, and is not `session`")
+    return name
+
+
+class _FlowModel(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True)
+
+
+class Variable(_FlowModel):
+    type: Literal["string", "number", "boolean", "date"] = "string"
+    description: str = ""
+    example: str = ""
+    default: str | None = None
+    # Its value is masked in results.
+    secret: bool = False
+
+
+class Expect(_FlowModel):
+    """`url` is a pattern for the path; `text` is one for a part of a line."""
+
+    url: str = ""
+    # The path must be another than before, though the pattern would fit that too.
+    leaves: bool = False
+    text: str = ""
+    changed: bool = False
+    download: bool = False
+    # The site is known to refuse one of the step's requests.
+    refused: bool = False
+
+
+class FlowStep(_FlowModel):
+    do: Verb
+    element: Locator | None = None
+    value: str | list[str] = ""
+    to: Locator | None = None
+    options: dict[str, Any] = {}
+    expect: Expect = Expect()
+    output: str = Field("", alias="as")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        needs = {"element": self.do in _NEEDS_ELEMENT, "value": self.do in _NEEDS_VALUE, "to": self.do == "drag"}
+        if missing := [key for key, is_needed in needs.items() if is_needed and not getattr(self, key)]:
+            raise ValueError(f"{self.do} needs `{missing[0]}`")
+        if self.do in ("type", "fill") and "value" not in self.model_fields_set:
+            raise ValueError(f"{self.do} needs `value`; '' clears the field")
+        if isinstance(self.value, list) and self.do != "fill":
+            raise ValueError("only fill takes a list")
+        if unknown := self.options.keys() - OPTIONS.get(self.do, set()):
+            raise ValueError(f"{self.do} has no option `{min(unknown)}`")
+        if not isinstance(self.options.get("arguments", {}), dict):
+            raise ValueError("`arguments` takes names with their values, as in {query: mugs}")
+        return self
+
+    @property
+    def values(self) -> list[str]:
+        return self.value if isinstance(self.value, list) else [self.value]
+
+    def variables(self, with_check: bool = True) -> set[str]:
+        # Code is never a template: a value spliced into it would be run.
+        texts = self.values * (self.do != "evaluate") + [self.expect.url, self.expect.text] * with_check
+        texts += [text for locator in (self.element, self.to) if locator for text in locator.texts()]
+        texts += [text for text in self.options.get("arguments", {}).values() if isinstance(text, str)]
+        return {name for text in texts for name in templates.variables_in(text)}
+
+
+class Flow(_FlowModel):
+    version: int = VERSION
+    name: Annotated[str, Field(pattern=f"^{NAME}$")]
+    description: str = ""
+    variables: dict[Annotated[str, AfterValidator(_variable_name)], Variable] = {}
+    secrets: list[Annotated[str, Field(pattern=r"^\w+$")]] = []
+    steps: Annotated[list[FlowStep], Field(min_length=1, max_length=MOST_STEPS)]

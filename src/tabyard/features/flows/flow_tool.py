@@ -1,0 +1,125 @@
+"""A saved flow as a tool, with its variables as typed arguments."""
+
+import json
+import logging
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import Any
+
+from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in
+from tabyard.core import templates
+from tabyard.core.quoting import count, fence_verbatim
+from tabyard.core.redaction.redactor import is_distinctive
+from tabyard.core.settings import Settings
+from tabyard.errors import InvalidArgument, TabyardError
+from tabyard.features.extraction.paging import to_json
+from tabyard.features.flows import flow_files, variable_values
+from tabyard.features.flows.flow_format import FlowStep, Variable
+from tabyard.features.flows.replay import Heals, Replay, proposals
+from tabyard.intent_results import Replayed
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, Tool
+
+_VIEW_TOKENS = 400
+_LONGEST_DATA = 12_000
+
+logger = logging.getLogger(__name__)
+
+
+class FlowTool(Tool):
+    def __init__(
+        self,
+        file: flow_files.FlowFile,
+        name: str = "",
+        heals: Heals | None = None,
+        before_input: Callable[[FlowStep], None] = lambda _: None,
+        shows_page: bool = True,
+    ) -> None:
+        """Runs that share `heals` do not each wait for an element that is known to be renamed."""
+        super().__init__(self._run, "flows", Effect.WRITES, Needs.STEPS, self._seconds_for_steps)
+        self._file, self._name, self._heals = file, name or file.flow.name, heals
+        self.flow, self.path = file.flow, file.path
+        self._before_input, self._shows_page = before_input, shows_page
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def description(self) -> str:
+        return " ".join(self.flow.description.split())[:1000] or "A saved flow."
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        variables = self.flow.variables
+        properties = {name: _schema_of(variable) for name, variable in variables.items()}
+        required = [name for name, variable in variables.items() if variable.default is None]
+        session = TOOLS["click"].schema["properties"]["session"]
+        return {"type": "object", "properties": properties | {"session": session}, "required": required}
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if not isinstance(session := given.pop("session", "default"), str) or len(session) > 64:
+            raise InvalidArgument("session must be text of up to 64 characters.")
+        return {"values": variable_values.checked(self.flow, given), "session": session}
+
+    def _seconds_for_steps(self, _: dict[str, Any], settings: Settings) -> float:
+        return settings.timeout * len(self.flow.steps)
+
+    def _refuse_stand_ins(self, values: dict[str, str], secrets: Collection[str]) -> None:
+        """Before the first step, so that a secret that is not set does not stop the flow half way."""
+        variable_values.refuse_missing_secrets(self.flow, secrets)
+        for step in (step for step in self.flow.steps if step.do in ("type", "fill") and step.element):
+            is_secret = any(self.flow.variables[name].secret for name in step.variables(with_check=False))
+            for text in step.values:
+                names = [step.element.name] if step.element else []
+                refuse_stand_in(templates.expand(text, values), secrets, names, is_secret)
+
+    async def _run(self, call: ToolCall, values: dict[str, str], session: str) -> Replayed:
+        flow, steps, heals = self.flow, SubcallRunner(call, session), {} if self._heals is None else self._heals
+        redactor = call.account.redactor
+        for name, value in values.items():
+            if flow.variables[name].secret and is_distinctive(value) and not is_placeholder(value):
+                redactor.remember(value)
+            elif flow.variables[name].secret:
+                redactor.remember_sensitive(value)
+        self._refuse_stand_ins(values, call.account.belongings.secret_origins)
+        replay = Replay(steps, self._file, values, heals, self._before_input)
+        await replay.run()
+        tab, healed = steps.current_tab, proposals(self._file, heals)
+        lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
+        if replay.data:
+            text = to_json(redactor.clean(replay.data))
+            lines += [fence_verbatim(text[:_LONGEST_DATA])]
+            lines += [f"Cut at {_LONGEST_DATA} of {len(text)} characters."] * (len(text) > _LONGEST_DATA)
+        elif tab and self._shows_page:
+            lines.append((await steps.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).text)
+        if tab and replay.data:
+            tab.seen = None
+        return Replayed(text="\n".join(lines), url=tab.loading.url if tab else "", data=replay.data, healed=healed)
+
+
+def _schema_of(variable: Variable) -> dict[str, Any]:
+    example = f"such as {json.dumps(variable.example[:60], ensure_ascii=False)}" * (
+        bool(variable.example) and variable.type == "string"
+    )
+    about = ", ".join(filter(None, [variable.description[:200], example]))
+    kind = {"type": "string", "format": "date"} if variable.type == "date" else {"type": variable.type}
+    return kind | ({"description": about} if about else {})
+
+
+def saved_tool(settings: Settings, caller: str, name: str) -> Tool | None:
+    path = flow_files.path_of(settings.flows_of(caller), name)
+    return FlowTool(flow_files.load(path), name) if path and name not in TOOLS and path.is_file() else None
+
+
+def saved_tools(settings: Settings, caller: str) -> list[Tool]:
+    """One broken file must not take the others away. Calling it names its fault."""
+    tools: list[Tool] = []
+    for name in flow_files.names_in(settings.flows_of(caller)):
+        try:
+            tools += filter(None, [saved_tool(settings, caller, name)])
+        except TabyardError as error:
+            logger.warning("a flow is left out of the tools", extra={"reason": str(error)})
+    return tools

@@ -1,0 +1,208 @@
+"""Reads the rows that a flow is run for, from a CSV file as a spreadsheet saves it."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tabyard.core.quoting import count, quote
+from tabyard.core.redaction.redactor import MASK
+from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
+from tabyard.features.extraction.value_parsing import Column, Unreadable
+from tabyard.features.flows.flow_format import Flow
+from tabyard.features.flows.variable_values import as_text
+
+MOST_ROWS = 100_000
+STATUS_COLUMN, _FLOW = "tabyard_status", "tabyard_flow"
+# The statuses of a row that is not sent again unasked.
+SETTLED = ("done", "in_doubt")
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_DELIMITERS = ",;\t|"
+_LINES_ABOVE_HEADER = 30
+_FAULTS_LISTED = 10
+_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF")
+_DECIMALS_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+# How spreadsheets, and Tabyard's own results, keep a cell as text.
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+\-@].*|0\d+)', re.DOTALL)
+
+
+class InputRow(NamedTuple):
+    line: int
+    cells: list[str]
+    values: dict[str, str]
+    # What an earlier run made of it, where the file is that run's results.
+    status: str = ""
+    # Why it cannot be sent as it is written. That does not matter if it has been sent.
+    unclear: str = ""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status in SETTLED
+
+
+@dataclass
+class InputRows:
+    header: list[str]
+    # The column of each variable that has one.
+    columns: dict[str, int]
+    rows: list[InputRow]
+    remarks: list[str]
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str]) -> InputRows:
+    """`fixed` are the variables that have one value for all rows."""
+    if content.startswith(_NOT_TEXT):
+        raise InvalidArgument(f"{name} is a workbook or a document. Save it as CSV.")
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content[: error.start].count(b"\n") + 1
+        raise InvalidArgument(f"line {line} of {name} is not UTF-8. Save the file as CSV UTF-8.") from None
+    keys = {_key(variable): variable for variable in flow.variables}
+    delimiter, header_line, header = _find_header(text, keys)
+    columns = _columns(header, keys, name)
+    if both := [variable for variable in columns if variable in fixed]:
+        raise Ambiguous(f"{both[0]} is a column of {name}, and is given with --var too. Remove one of them.")
+    needed = [each for each, variable in flow.variables.items() if variable.default is None and each not in fixed]
+    if (missing := [variable for variable in needed if variable not in columns]) or not columns:
+        has = ", ".join(quote(cell, 30) for cell in header[:20] if cell) or "nothing"
+        raise InvalidArgument(
+            f"{name} has no column for {', '.join(missing or flow.variables) or 'any variable'}, so nothing was run. "
+            f"Its header has {has}. Add the column, or give one value for all rows with --var."
+        )
+    records = _records(text, delimiter, name)
+    body = [(line, cells) for line, cells in records if line > header_line and any(cells) and cells != header]
+    if len(body) > MOST_ROWS:
+        raise TooLarge(f"{name} has more than {MOST_ROWS:,} rows. Split it.")
+    if not body:
+        raise InvalidArgument(f"{name} has no rows under its header, at line {header_line}. Check the file.")
+    if len(body) > 1 and _TOTAL.fullmatch(next(filter(None, body[-1][1]))):
+        raise Ambiguous(
+            f"line {body[-1][0]} of {name} looks like a row of totals. Remove it, or move it up if it is data."
+        )
+    remarks = [f"Took line {line} for a title." for line, cells in records if line < header_line and any(cells)]
+    if unused := [
+        quote(cell, 30)
+        for n, cell in enumerate(header)
+        if cell and n not in columns.values() and not cell.startswith("tabyard_")
+    ]:
+        remarks.append(f"The flow does not use {', '.join(unused[:10])}.")
+    return InputRows(header, columns, _checked(body, header, columns, flow, name, secrets), remarks)
+
+
+def _records(text: str, delimiter: str, name: str, most: int | None = None) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=most is None)
+    records, line = list[tuple[int, list[str]]](), 1
+    try:
+        for cells in reader:
+            records.append((line, list(map(_bare, cells))))
+            line = reader.line_num + 1
+            if len(records) == most:
+                break
+    except csv.Error as error:
+        raise InvalidArgument(f"line {line} of {name} is not valid CSV ({error}). Check its quotes.") from None
+    return records
+
+
+def _bare(cell: str) -> str:
+    kept = _KEPT_AS_TEXT.fullmatch(cell := cell.strip().replace("\r\n", "\n"))
+    return kept[1] or kept[2] or "" if kept else cell
+
+
+def _find_header(text: str, keys: dict[str, str]) -> tuple[str, int, list[str]]:
+    """The line that names the most variables, under the delimiter that makes it so."""
+    candidates = [(",", 1, list[str]())]
+    for delimiter in _DELIMITERS:
+        with suppress(InvalidArgument):
+            candidates += [(delimiter, *record) for record in _records(text, delimiter, "", _LINES_ABOVE_HEADER)]
+
+    def fit(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
+        _, line, cells = candidate
+        return len(keys.keys() & map(_key, cells)), sum(map(bool, cells)), -line
+
+    best = max(candidates, key=fit)
+    # One column has no delimiter, so a comma in a cell is a part of its text.
+    return ("\0", *best[1:]) if len(best[2]) == 1 else best
+
+
+def _columns(header: list[str], keys: dict[str, str], name: str) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for index, cell in enumerate(header):
+        if variable := cell if cell in keys.values() else keys.get(_key(cell)):
+            if variable in columns:
+                raise Ambiguous(
+                    f"columns {columns[variable] + 1} and {index + 1} of {name} are both {variable}. Rename one."
+                )
+            columns[variable] = index
+    return columns
+
+
+def _checked(
+    body: list[tuple[int, list[str]]],
+    header: list[str],
+    columns: dict[str, int],
+    flow: Flow,
+    name: str,
+    secrets: Collection[str],
+) -> list[InputRow]:
+    """One bad row stops the run before it starts, while the file is still easy to correct."""
+    styles = {each: Column(cells[n] for _, cells in body if n < len(cells)) for each, n in columns.items()}
+    width = max(n for n, cell in enumerate(header) if cell) + 1
+
+    def values_of(cells: list[str]) -> dict[str, str]:
+        if any(cells[len(header) :]) or len(cells) <= max(columns.values()):
+            raise Unreadable(f"it has {count(len(cells), 'cell')}, and the header has {width}. Check its quotes")
+        values = {}
+        for each, n in columns.items():
+            variable = flow.variables[each]
+            if cells[n] == MASK:
+                raise Unreadable(f"{each} is masked, as in a results file. Put its value back")
+            # Whoever wrote the file must not get a secret typed into a field that shows it.
+            if not variable.secret and any(f"%{secret}%" in cells[n] for secret in secrets):
+                raise Unreadable(f"{each} names a secret. Mark the variable `secret: true`, if that is meant")
+            # The flow's default is not written in the column's style.
+            style = styles[each] if cells[n] else Column()
+            values[each] = as_text(each, variable, cells[n] or variable.default or "", style)
+        return values
+
+    def unclear_in(cells: list[str]) -> str:
+        for each, n in columns.items():
+            cell, is_number = cells[n], flow.variables[each].type == "number"
+            if is_number and _DECIMALS_OR_THOUSANDS.fullmatch(cell) and not styles[each].decimal_mark:
+                return (
+                    f"{each}: {cell} could have decimals or thousands. Write it like {cell}0 or {cell.replace('.', '')}"
+                )
+        return ""
+
+    rows, faults = [], []
+    for line, cells in body:
+        named = dict(zip(header, cells, strict=False))
+        if named.get(STATUS_COLUMN) and named.get(_FLOW, "") not in ("", flow.name):
+            raise Ambiguous(
+                f"{name} holds the results of the flow {quote(named[_FLOW], 80)}. To run every row with {flow.name}, "
+                f"delete the column {STATUS_COLUMN}. If it is the same flow under a new name, delete {_FLOW}."
+            )
+        try:
+            rows.append(InputRow(line, cells, values_of(cells), named.get(STATUS_COLUMN, ""), unclear_in(cells)))
+        except Unreadable as error:
+            faults.append(f"line {line}: {error}.")
+    _refuse(faults, name)
+    return rows
+
+
+def refuse_unclear(rows: list[InputRow], name: str) -> None:
+    _refuse([f"line {row.line}: {row.unclear}." for row in rows if row.unclear], name)
+
+
+def _refuse(faults: list[str], name: str) -> None:
+    if faults:
+        said = f"{count(len(faults), 'row')} of {name} cannot be used, so nothing was run."
+        raise InvalidArgument("\n".join([said, *faults[:_FAULTS_LISTED]]))

@@ -1,0 +1,117 @@
+"""Keeps sensitive values out of a flow that is being saved, by putting secret variables in their place."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import TypeVar
+from urllib.parse import unquote
+
+from tabyard.browser.page.input.placeholders import is_placeholder
+from tabyard.core import call_context, templates
+from tabyard.core.redaction.cards_and_keys import Span
+from tabyard.core.redaction.redactor import Redactor, is_distinctive
+from tabyard.core.redaction.sensitive_names import SensitiveKind, words_in
+from tabyard.core.redaction.sensitive_values import kind_of
+from tabyard.core.redaction.url_tokens import parameters
+from tabyard.features.flows.flow_format import Variable
+from tabyard.features.flows.variable_binding import is_slot, slot
+from tabyard.runtime.sessions.recording import RecordedAction
+
+_T = TypeVar("_T")
+
+_WORDS = {
+    SensitiveKind.PASSWORD: "A password",
+    SensitiveKind.CARD_NUMBER: "A card number",
+    SensitiveKind.CARD_CODE: "A card's security code",
+    SensitiveKind.CARD_EXPIRY: "A card's expiry date",
+    SensitiveKind.ONE_TIME_CODE: "A one-time code",
+    SensitiveKind.PIN: "A PIN",
+    SensitiveKind.RECOVERY_CODE: "A recovery code",
+    SensitiveKind.KEY: "A key or token",
+}
+
+
+class SecretHider:
+    def __init__(self, deeds: Iterable[RecordedAction], taken: Collection[str], remarks: list[str]) -> None:
+        """`taken` are the names of the variables that the caller gave."""
+        self.variables: dict[str, Variable] = {}
+        # Those of the caller's variables that turned out to be a URL's token.
+        self.tokens: set[str] = set()
+        self._taken, self._remarks = taken, remarks
+        self._names: dict[tuple[str, str], str] = {}
+        self._typed = Redactor()
+        for deed in deeds:
+            if deed.sensitive is SensitiveKind.PASSWORD and deed.verb != "press":
+                self._typed.remember_password(str(deed.value))
+            elif deed.sensitive and is_distinctive(str(deed.value)):
+                self._typed.remember_sensitive(str(deed.value))
+
+    def holds_any(self, text: str) -> bool:
+        return any(self._typed.record_spans(text))
+
+    def masked(self, value: _T) -> _T:
+        return self._typed.clean_record(value)
+
+    def text(self, template: str) -> str:
+        """A template with a variable for each sensitive part."""
+        for start, stop in reversed(_merged(self._typed.record_spans(template))):
+            if "{{" not in (part := template[start:stop]):
+                template = (
+                    template[:start] + self.variable(part, kind_of([], part) or SensitiveKind.KEY) + template[stop:]
+                )
+        return template
+
+    def variable(self, value: str, kind: SensitiveKind, name: str = "", label: str = "", place: str = "") -> str:
+        """The slot for a value. Short values can be equal by chance, as two digits of a code are, so `place` counts."""
+        key = value, "" if is_distinctive(value) else place or name or label
+        if key not in self._names:
+            stem = name or kind.value
+            names = (f"{stem}_{n}" if n > 1 else stem for n in range(1, len(self.variables) + len(self._taken) + 2))
+            free = next(each for each in names if each not in self.variables and each not in self._taken)
+            self._names[key] = free
+            self.variables[free] = Variable(secret=True, description=self.masked(label.strip(" :*"))[:60])
+            self._remarks.append(f"{_WORDS[kind]} is not stored: it became the variable {free}.")
+        return slot(self._names[key])
+
+    def address(self, template: str) -> str:
+        """A URL with a variable for its password and for each of its tokens."""
+        names = {span: name for name, span in parameters(template)}
+        # The caller's secrets, and the passwords of its other sessions.
+        spans = [span for span, name in names.items() if _is_masked(f"?{name}={template[slice(*span)]}")]
+        pieces, end = [], 0
+        for start, stop in _merged([*spans, *self._typed.record_spans(template)]):
+            is_login = template[stop : stop + 1] == "@" and "/" not in template[:start].replace("://", "")
+            user, colon, password = template[start:stop].partition(":")
+            if is_login and colon:
+                hidden = user + colon + self._in_address(password, SensitiveKind.PASSWORD, "url_password")
+            else:
+                hidden = self._in_address(
+                    template[start:stop], SensitiveKind.KEY, _as_name(names.get((start, stop), ""))
+                )
+            pieces += [template[end:start], hidden]
+            end = stop
+        return "".join(pieces) + template[end:]
+
+    def _in_address(self, text: str, kind: SensitiveKind, name: str) -> str:
+        if is_slot(text):
+            self.tokens.update(templates.variables_in(text))
+            return text
+        return text if is_placeholder(text) else self.variable(unquote(text), kind, name)
+
+
+def _is_masked(text: str) -> bool:
+    return call_context.mask(text) != text
+
+
+def _as_name(parameter: str) -> str:
+    name = words_in(parameter).replace(" ", "_")[:40]
+    return name if re.fullmatch(templates.VARIABLE_NAME, name) and name != "session" else ""
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, stop in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(stop, merged[-1][1])
+        else:
+            merged.append((start, stop))
+    return merged

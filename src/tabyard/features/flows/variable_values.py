@@ -1,0 +1,69 @@
+"""The values that a flow is run with. All are checked before its first step."""
+
+import difflib
+from collections.abc import Container, Mapping
+from decimal import Decimal
+
+from tabyard.errors import InvalidArgument
+from tabyard.features.extraction.value_parsing import Column, Unreadable, read_boolean, read_date, read_number
+from tabyard.features.flows.flow_format import Flow, Variable
+
+_LONGEST_VALUE = 4096
+# As spreadsheets in other languages write them, and as people tick a cell.
+_TRUTH = dict.fromkeys(("x", "wahr", "vrai", "verdadero", "vero", "waar"), "true")
+_TRUTH |= dict.fromkeys(("", "falsch", "faux", "falso", "onwaar"), "false")
+
+
+def refuse_unknown(flow: Flow, names: Mapping[str, object]) -> None:
+    if unknown := [name for name in names if name not in flow.variables]:
+        close = difflib.get_close_matches(unknown[0].lower(), flow.variables, n=1)
+        advice = f"Did you mean {close[0]}?" if close else f"It takes: {', '.join(flow.variables) or 'none'}."
+        raise InvalidArgument(f"{flow.name} has no variable {unknown[0][:64]!r}, so nothing was done. {advice}")
+
+
+def checked(flow: Flow, given: Mapping[str, object]) -> dict[str, str]:
+    refuse_unknown(flow, given)
+    values = {name: given.get(name, variable.default) for name, variable in flow.variables.items()}
+    if missing := [name for name, value in values.items() if value is None]:
+        raise InvalidArgument(f"{flow.name} needs a value for {', '.join(missing)}, so nothing was done. Give one.")
+    try:
+        return {name: as_text(name, flow.variables[name], value, Column()) for name, value in values.items()}
+    except Unreadable as error:
+        raise InvalidArgument(f"{error}. Nothing was done.") from None
+
+
+def as_text(name: str, variable: Variable, value: object, column: Column) -> str:
+    """The text to type. A number keeps its digits, so that 007 and 42.50 stay as they are."""
+    if not isinstance(value, str | int | float) or len(text := str(value)) > _LONGEST_VALUE:
+        raise Unreadable(f"{name} must be text of up to {_LONGEST_VALUE} characters")
+    if isinstance(value, float):
+        text = format(Decimal(text), "f").removesuffix(".0")
+    try:
+        if variable.type == "boolean":
+            return _TRUTH.get(text.strip().casefold()) or str(read_boolean(text)).lower()
+        if variable.type == "date" and text.strip():
+            return read_date(text, column).isoformat()
+        if variable.type == "number" and text.strip() and not _is_plain(text, column):
+            # A unit or a per cent sign could change what the digits mean.
+            if any(character.isalpha() or character == "%" for character in text):
+                raise Unreadable(f"{text[:40]!r} is not a plain number")
+            return format(read_number(text, column), "f")
+    except Unreadable as error:
+        advice = {"number": "1234.5", "date": "2031-03-04", "boolean": "true or false"}[variable.type]
+        raise Unreadable(f"{name}: {str(error).partition(';')[0]}. Write it like {advice}") from None
+    return text
+
+
+def _is_plain(text: str, column: Column) -> bool:
+    digits = text.strip().removeprefix("-")
+    return digits.isdecimal() or (column.decimal_mark != "," and digits.replace(".", "", 1).isdecimal())
+
+
+def refuse_missing_secrets(flow: Flow, known: Container[str]) -> None:
+    """A placeholder that is not configured would be typed as it stands."""
+    for name in flow.secrets:
+        if name not in known:
+            raise InvalidArgument(
+                f"{flow.name} types the secret %{name}%, which is not set, so nothing was done. "
+                f"Set TABYARD_SECRET_{name} and TABYARD_ORIGINS_{name}."
+            )

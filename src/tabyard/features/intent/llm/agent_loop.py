@@ -1,0 +1,133 @@
+"""Works towards a goal: the model plans and picks one action, Tabyard does it, and the page must bear out "done"."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tabyard.core import deadline, templates
+from tabyard.core.call_context import LOCAL_CALLER
+from tabyard.core.quoting import CLOSE, OPEN, quote, shorten
+from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardError
+from tabyard.features.intent.interpreter import VIEW_TOKENS
+from tabyard.features.intent.llm import client
+from tabyard.features.intent.llm.llm_resolver import NOTATION, refuse_other_secrets
+from tabyard.features.intent.llm.variable_masking import refuse_missing
+from tabyard.features.intent.parse.passwords import conceal, passwords_in
+from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
+
+_ROLE = (
+    f"You work a web page towards a goal, one action at a time. {NOTATION} "
+    "plan: in a sentence, what the last result shows and what is left. "
+    'next is "act" with text such as: click e12; type "Ada" into e5; choose "Paid" in e6; tick e7; press Enter; '
+    'scroll down; go back; accept dialog. It is "look" with text such as cursor=c1 or find "word", to see more. '
+    'It is "done" with text your answer for the user, and evidence a whole line of the page that shows it is so. '
+    'It is "ask" with text a question, if the goal is unclear or lacks a value: never invent one. '
+    'It is "give_up" with text the reason.'
+)
+_STEPS_RECALLED = 12
+_PAGE = re.compile(rf".*?{OPEN}(.*){CLOSE}.*|.*", re.DOTALL)
+_BREAK = re.compile(r"\n|\||(?<=[.!?]) |(?=\be\d+ \w)")
+_NOTATION = re.compile(r"\]\(e\d+\)|\[|^\s*(?:#+|-|status:|alert:|e\d+) ")
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    plan: Annotated[str, Field(max_length=600)]
+    next: Literal["act", "look", "done", "ask", "give_up"]
+    text: Annotated[str, Field(min_length=1, max_length=1500)]
+    evidence: Annotated[str, Field(max_length=400)]
+
+
+@dataclass
+class AgentResult:
+    outcome: Literal["done", "unclear", "gave_up", "out_of_steps", "in_doubt"]
+    text: str
+    steps: int
+    evidence: str = ""
+
+
+@dataclass
+class AgentLoop:
+    dispatcher: Dispatcher
+    goal: str
+    variables: Mapping[str, str]
+    most_steps: int
+    session: str = "default"
+    # Gives a person's answer, or None where there is no one to ask.
+    ask: Callable[[str], Awaitable[str | None]] | None = None
+    tell: Callable[[str], None] = lambda _: None
+    _history: list[str] = field(default_factory=list)
+
+    async def pursue(self, url: str | None) -> AgentResult:
+        """Without `url`, from the session's page."""
+        if not self.dispatcher.settings.model:
+            raise InvalidSettings(
+                "a goal needs a model. Give --model provider:name, or use `tabyard act` for one step."
+            )
+        refuse_missing(self.goal, self.variables)
+        passwords = passwords_in(self.goal, (), self.variables)
+        self.goal, self.variables = conceal(self.goal, passwords), {**self.variables, **passwords}
+        self.dispatcher.sessions.account(LOCAL_CALLER).keep_from_model(self.variables)
+        if url:
+            await self._call("open_page", url=url)
+        if seat := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
+            seat.trail.note(dict(self.variables))
+        view = ""
+        for step in range(1, self.most_steps + 1):
+            decision = await self._decide(view or await self._call("snapshot", max_tokens=VIEW_TOKENS))
+            self.tell(f"{step}. {decision.next}: {decision.text}")
+            view, text = "", templates.expand(decision.text, self.variables)
+            if decision.next in ("done", "give_up"):
+                evidence = templates.expand(decision.evidence, self.variables)
+                return AgentResult("done" if decision.next == "done" else "gave_up", text, step, evidence)
+            if decision.next == "ask":
+                if not (answer := await self.ask(text) if self.ask else None):
+                    return AgentResult("unclear", text, step)
+                self.goal += f"\nAsked {quote(decision.text)}, the user said: {answer}"
+                continue
+            try:
+                if decision.next == "look":
+                    view, result = await self._call("observe", instruction=decision.text), "shown below"
+                else:
+                    result = await self._call("act", action=decision.text, variables=dict(self.variables))
+            except OutcomeUnknown as error:
+                # A model that tried again might do it twice.
+                return AgentResult("in_doubt", str(error), step)
+            except (OverBudget, InvalidSettings):
+                raise
+            except TabyardError as error:
+                result = str(error)
+            self._history.append(
+                f"{step}. {decision.plan} {decision.text} -> {shorten(result.partition(OPEN)[0], 700)}"
+            )
+        return AgentResult("out_of_steps", f"The goal was not met in {self.most_steps} steps.", self.most_steps)
+
+    async def _call(self, tool: str, **arguments: object) -> str:
+        return (await self.dispatcher.call(tool, arguments | {"session": self.session})).text
+
+    async def _decide(self, view: str) -> Decision:
+        def accept(text: str) -> Decision:
+            decision = Decision.model_validate_json(text)
+            refuse_other_secrets(decision.text, self.goal)
+            evidence = _statements(templates.expand(decision.evidence, self.variables))
+            if decision.next == "done" and not (evidence and evidence <= _statements(_PAGE.sub(r"\1", view))):
+                raise client.InvalidModelOutput("the page has no such line. Quote a whole line of it, or go on working")
+            return decision
+
+        dispatcher, settings = self.dispatcher, self.dispatcher.settings
+        names = f"\nValues to use: {', '.join('{{' + name + '}}' for name in self.variables)}" * bool(self.variables)
+        history = "\n".join(self._history[-_STEPS_RECALLED:]) or "Nothing yet."
+        question = f"Goal: {self.goal}{names}\nSo far:\n{history}\nThe page now:\n{view}"
+        call = ToolCall(LOCAL_CALLER, settings, dispatcher.sessions, dispatcher)
+        async with deadline.limit(settings.timeout + settings.model_timeout):
+            return await client.ask(call, _ROLE, question, Decision.model_json_schema(), accept)
+
+
+def _statements(text: str) -> set[str]:
+    """Whole sentences, cells and controls, since "placed" is also in "Order not placed"."""
+    pieces = (" ".join(_NOTATION.sub("", piece).split()).casefold().strip(" .!") for piece in _BREAK.split(text))
+    return set(filter(None, pieces))

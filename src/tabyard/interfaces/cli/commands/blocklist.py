@@ -1,0 +1,61 @@
+"""Adds hosts to privacy mode's short built-in list."""
+
+import json
+from pathlib import Path
+
+import click
+
+from tabyard.browser.network import blocklists
+from tabyard.browser.network.service_client import client_options
+from tabyard.browser.network.trackers import blocklist_path
+from tabyard.core.quoting import count
+from tabyard.core.settings import MIB, Settings
+from tabyard.errors import InvalidArgument, NavigationFailed, TooLarge
+from tabyard.interfaces.cli.file_arguments import read_limited
+from tabyard.interfaces.cli.output import CommandOutput
+from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+
+_MOST_BYTES = 64 * MIB
+
+
+@click.group()
+def blocklist() -> None:
+    """Keep a list of trackers for privacy mode."""
+
+
+@blocklist.command()
+@click.argument("sources", nargs=-1, metavar="[PATH_OR_URL]...")
+@with_hidden_settings
+def update(settings: Settings, sources: tuple[str, ...]) -> CommandOutput:
+    """Replace the list with the hosts in these hosts files or Adblock lists, or in those of the blocklists setting."""
+    if not (sources := sources or settings.blocklists):
+        raise click.UsageError("Name a hosts file or a list such as EasyPrivacy, or set blocklists.")
+    found = {source: _hosts_of(settings, source) for source in sources}
+    hosts, path = set[str]().union(*found.values()), blocklist_path(settings.data_dir)
+    blocklists.save(path, hosts)
+    lines = [f"{count(len(each), 'host')} in {source}" for source, each in found.items()]
+    return CommandOutput("\n".join([*lines, f"Wrote {count(len(hosts), 'host')} to {path}. New sessions use them."]))
+
+
+def _hosts_of(settings: Settings, source: str) -> set[str]:
+    is_url = source.lower().startswith(("http://", "https://"))
+    content = _fetch(settings, source) if is_url else read_limited(Path(source), _MOST_BYTES)
+    if not (hosts := blocklists.hosts_in(content.decode(json.detect_encoding(content), errors="replace"))):
+        raise InvalidArgument(f"{source} has no hosts row and no ||host^ rule. Check it; nothing was changed.")
+    return hosts
+
+
+def _fetch(settings: Settings, url: str) -> bytes:
+    import httpx2
+
+    content = bytearray()
+    try:
+        with httpx2.stream("GET", url, follow_redirects=True, **client_options(settings, url)) as response:
+            for chunk in response.raise_for_status().iter_bytes():
+                content += chunk
+                if len(content) > _MOST_BYTES:
+                    raise TooLarge(f"{url} is past the limit of {_MOST_BYTES // MIB} MiB. Nothing was changed.")
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise NavigationFailed(f"{url} did not load ({cause}). Try later; nothing was changed.") from None
+    return bytes(content)

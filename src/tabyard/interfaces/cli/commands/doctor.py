@@ -1,0 +1,148 @@
+"""Says what was found, and how to mend what was not."""
+
+import asyncio
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.browser.engines.local.find_browser import days_old, find_browser
+from tabyard.core.settings import Settings, default_config_path, load_settings
+from tabyard.errors import NotFound, StorageFailed, TabyardError
+from tabyard.interfaces.cli.background.state_files import StateFiles
+from tabyard.interfaces.cli.output import CommandOutput, say
+from tabyard.interfaces.cli.setting_flags import setting_flags
+
+_OLD_DAYS = 90
+
+
+class _DoctorReport:
+    problems = 0
+
+    def line(self, subject: str, finding: object, mark: str = "ok") -> None:
+        self.problems += mark == "problem"
+        say(f"{mark:<8} {subject:<11} {finding}")
+
+    def check(self, subject: str, look: Callable[[], object]) -> bool:
+        try:
+            self.line(subject, look())
+        except TabyardError as error:
+            self.line(subject, error.message, "problem")
+            return False
+        return True
+
+
+@click.command(params=[*setting_flags()])
+def doctor(**flags: Any) -> CommandOutput:
+    """Check the settings, the folders and the browser."""
+    report = _DoctorReport()
+    report.line("Tabyard", f"{version('tabyard')} on {platform.system()} {platform.machine()}")
+    report.line("Python", f"{platform.python_version()} at {sys.executable}")
+    if report.check("Settings", lambda: _settings_file(flags)):
+        settings = load_settings(**flags)
+        report.check("Data", lambda: _folder(settings.data_dir, "--data-dir"))
+        report.check("Downloads", lambda: _folder(settings.downloads_dir, "--downloads"))
+        report.check("Uploads", lambda: _uploads(settings.uploads_dir))
+        report.check("Background", _background)
+        if settings.model:
+            report.check("Model", lambda: _model(settings))
+        if settings.engine == "remote":
+            _try_endpoints(report, settings)
+        elif settings.engine == "user":
+            report.check("Browser", lambda: _persons_browser(settings))
+        elif report.check("Browser", lambda: find_browser(settings)):
+            _launch(report, settings)
+    if report.problems:
+        return CommandOutput("Mend what is marked as a problem, then run `tabyard doctor` again.", code=1)
+    return CommandOutput("Ready. Try `tabyard demo`, or connect a client with `tabyard config CLIENT`.")
+
+
+def _settings_file(flags: dict[str, Any]) -> str:
+    load_settings(**flags)
+    path = Path(flags["config"] or os.environ.get("TABYARD_CONFIG") or default_config_path()).expanduser()
+    return str(path) if path.exists() else f"no file at {path}, and none is needed"
+
+
+def _folder(folder: Path, flag: str) -> str:
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Mend that, or change {flag}.") from None
+    return str(folder) if nearest == folder else f"{folder} (made when first needed)"
+
+
+def _uploads(folder: Path) -> str:
+    if not os.access(folder, os.F_OK):
+        return f"{folder} (make it, and put there what pages may be given)"
+    if not folder.is_dir() or not os.access(folder, os.R_OK):
+        raise StorageFailed(f"{folder} is not a folder that can be read. Mend that, or change --uploads.")
+    return str(folder)
+
+
+def _background() -> str:
+    place = StateFiles(str(Path.cwd()))
+    record = place.resident()
+    return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
+
+
+def _model(settings: Settings) -> str:
+    from tabyard.features.intent.llm.model_check import check_model
+
+    asyncio.run(check_model(settings))
+    return f"{settings.model} is set up; it was not called"
+
+
+def _persons_browser(settings: Settings) -> str:
+    """It is not called, since the person would be asked or would see it."""
+    from tabyard.browser.engines.user_browser import pairing, remote_debugging
+
+    if settings.attach:
+        return f"debugging is on at port {remote_debugging.debugging_place(settings)[0]}"
+    if not pairing.is_paired(settings):
+        raise NotFound("no extension is paired. Run `tabyard pair`.")
+    return f"an extension is paired, and calls on port {settings.extension_port}"
+
+
+def _try_endpoints(report: _DoctorReport, settings: Settings) -> None:
+    """Each is asked for a browser, which is released at once."""
+    from tabyard.browser.engines.remote.failover import RemoteEngine
+
+    try:
+        engine = RemoteEngine(settings)
+    except TabyardError as error:
+        report.line("Remote", error.message, "problem")
+        return
+    for source in engine.sources:
+        try:
+            report.line("Remote", asyncio.run(source.try_out()))
+        except TabyardError as error:
+            report.line("Remote", f"{source.name} {error.message}", "problem")
+    report.line("Policy", "the proxy and the sandbox do not cover a remote browser.", "note")
+
+
+def _launch(report: _DoctorReport, settings: Settings) -> None:
+    launcher = Launcher(settings)
+    try:
+        product = asyncio.run(launcher.try_out())
+    except TabyardError as error:
+        report.line("Launch", error.message, "problem")
+        return
+    report.line("Launch", f"{product} started and answered")
+    if (days := days_old(product, date.today())) > _OLD_DAYS:
+        advice = "Holes in it are public by now. Update it, for example with `tabyard install --force`."
+        report.line("Age", f"this build is about {days // 30} months old. {advice}", "warning")
+    if launcher.tier == "none":
+        report.line("Sandbox", "none, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
+    elif launcher.tier == "chromium" and launcher.passed_over and sys.platform == "linux":
+        report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {launcher.passed_over}", "note")
+    else:
+        report.line("Sandbox", launcher.tier)

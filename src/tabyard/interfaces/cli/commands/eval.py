@@ -1,0 +1,81 @@
+import dataclasses
+import fnmatch
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+
+import click
+
+from tabyard.core.quoting import readable
+from tabyard.core.settings import Settings
+from tabyard.features.evals import miniwob
+from tabyard.features.evals.comparison import contend, side_by_side
+from tabyard.features.evals.tasks import load_tasks
+from tabyard.features.evals.trials import TrialResult
+from tabyard.features.intent.llm.model_check import check_model
+from tabyard.interfaces.cli.command_group import json_flag
+from tabyard.interfaces.cli.in_process import progress, run_cancellably
+from tabyard.interfaces.cli.output import CommandOutput, to_json
+from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+
+_ENGINES = ("chromium", "lite", "auto", "remote")
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(word.strip() for word in text.split(",") if word.strip()))
+
+
+@click.command(params=[json_flag()], epilog="Flags of settings work here too; `tabyard serve --help` lists them.")
+@click.argument("source", metavar="TASKS")
+@click.option("--models", type=_words, metavar="NAME,...", help="Each as for --model, or none; else that setting.")
+@click.option("--engines", type=_words, metavar="NAME,...", help="Each as for --engine; else that setting.")
+@click.option("--repeat", "--seeds", type=click.IntRange(1, 1000), default=1, help="Runs of each task.")
+@click.option("--only", type=_words, metavar="NAME,...", help="Only the tasks of these names; * stands for any text.")
+@click.option("--parallel", type=click.IntRange(1, 64), default=1, help="Tasks at a time, if they share no data.")
+@with_hidden_settings
+def eval(
+    settings: Settings,
+    source: str,
+    models: list[str] | None,
+    engines: list[str] | None,
+    repeat: int,
+    only: list[str] | None,
+    parallel: int,
+    as_json: bool,
+) -> CommandOutput:
+    """Compare models and engines on your own tasks: a YAML file, or the word miniwob."""
+    if odd := [name for name in engines or () if name not in _ENGINES]:
+        raise click.UsageError(f"{odd[0]} is no engine. Choose from {', '.join(_ENGINES)}.")
+    if odd := [name for name in models or () if name != "none" and ":" not in name and not settings.model_url]:
+        raise click.UsageError(f"{odd[0]} names no provider. Write it as provider:name, or give --model-url.")
+    chosen = [None if name == "none" else name for name in models] if models else [settings.model]
+    # A cached answer would give one model, or one run, the credit for another's work.
+    ways = [
+        settings.model_copy(update={"model": model, "engine": engine, "model_cache": False})
+        for model, engine in product(chosen, engines or [settings.engine])
+    ]
+    with ExitStack() as stack:
+        path = Path(source).expanduser().absolute()
+        if source == "miniwob":
+            tasks = stack.enter_context(miniwob.episodes(repeat))
+        else:
+            tasks = [task for task in load_tasks(path) for _ in range(repeat)]
+        tasks = [task for task in tasks if any(fnmatch.fnmatchcase(task.name, name) for name in only or ["*"])]
+        if not tasks:
+            raise click.UsageError("--only fits no task.")
+        advance = stack.enter_context(progress(len(tasks) * len(ways), 0))
+
+        def tell(verdict: TrialResult) -> None:
+            outcome = "passed" if verdict.passed else f"failed, {verdict.remark.splitlines()[0]}"
+            advance(readable(f"{verdict.task}: {outcome}"), not verdict.passed)
+
+        async def run() -> CommandOutput:
+            # Found out in its turn, an unusable model would cost the results of those before it.
+            for way in ways:
+                await check_model(way)
+            contenders = [await contend(way, tasks, path.parent, parallel, tell) for way in ways]
+            return CommandOutput(
+                to_json(list(map(dataclasses.asdict, contenders))) if as_json else side_by_side(contenders)
+            )
+
+        return run_cancellably(run)

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+from tabyard.core.call_context import LOCAL_CALLER
+from tabyard.core.settings import Settings
+from tabyard.features.flows import flow_files
+from tabyard.features.flows.playwright_export import LEFT_OUT, to_playwright
+from tabyard.interfaces.cli.file_arguments import write_private
+from tabyard.interfaces.cli.output import CommandOutput
+from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+
+
+@click.command()
+@click.argument("flow")
+@click.option("--out", metavar="FILE", help="Where to write it; else standard output.")
+@with_hidden_settings
+def export(settings: Settings, flow: str, out: str | None) -> CommandOutput:
+    """Write a saved flow as a Playwright script in Python."""
+    file = flow_files.load(flow_files.locate(settings.flows_of(LOCAL_CALLER), flow))
+    script = to_playwright(file.flow)
+    numbered = enumerate(file.flow.steps, 1)
+    left_out = "\n".join(f"Step {n} is left out: Playwright has no {s.do}." for n, s in numbered if s.do in LEFT_OUT)
+    if not out:
+        return CommandOutput(script, left_out)
+    if Path(out).expanduser().resolve() == file.path.resolve():
+        raise click.UsageError("--out would replace the flow. Name a .py file.")
+    write_private(Path(out), script.encode())
+    needs = "`pip install playwright`, and either `playwright install chromium` or --browser PATH"
+    return CommandOutput(f"Wrote {out}. To run, it needs {needs}.", left_out)

@@ -1,0 +1,80 @@
+"""Lists, imports, exports and deletes saved logins."""
+
+from pathlib import Path
+
+import click
+
+from tabyard.core.quoting import quote
+from tabyard.core.settings import MIB, Settings
+from tabyard.errors import Expired, StorageFailed
+from tabyard.interfaces.cli.file_arguments import read_limited, write_private
+from tabyard.interfaces.cli.output import CommandOutput
+from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.runtime.sessions.callers import cookie_files
+from tabyard.runtime.sessions.callers.saved_logins import SavedLogins, day_of, describe, origins_with_storage
+
+_MOST_BYTES = 32 * MIB
+
+
+@click.group()
+def logins() -> None:
+    """List, import, export or delete saved logins."""
+
+
+@logins.command("list")
+@caller_option
+@with_hidden_settings
+def list_logins(settings: Settings, caller: str) -> CommandOutput:
+    """Name each login, with its expiry."""
+    saved, lines = SavedLogins(settings, caller), []
+    for name in saved.names():
+        try:
+            login = saved.load(name)
+            lines.append(
+                f"{name}: {describe(login)}" + (f", until {day_of(login['expires'])}" if "expires" in login else "")
+            )
+        except (Expired, StorageFailed) as error:
+            lines.append(f"{name}: {error.message}")
+    return CommandOutput("\n".join(lines) or "No login is saved. Make one with `tabyard login NAME URL`.")
+
+
+@logins.command("import")
+@click.argument("name")
+@click.argument("file", type=Path)
+@caller_option
+@with_hidden_settings
+def import_login(settings: Settings, name: str, file: Path, caller: str) -> CommandOutput:
+    """Save Playwright's storage state, a cookies.txt or an extension's JSON as a login."""
+    login = cookie_files.parse_login(read_limited(file, _MOST_BYTES), str(file))
+    SavedLogins(settings, caller).save(name, login)
+    but = ""
+    if unread := cookie_files.unreadable_databases(login, "Encoded"):
+        but = f" The IndexedDB database {quote(unread[0], 60)} has records in Playwright's own form, and will not load."
+    return CommandOutput(f"Saved {describe(login)} as {name}.{but}")
+
+
+@logins.command("export")
+@click.argument("name")
+@click.argument("file", type=Path)
+@caller_option
+@with_hidden_settings
+def export_login(settings: Settings, name: str, file: Path, caller: str) -> CommandOutput:
+    """Write a login as cookies.txt if FILE ends in .txt, and else as Playwright's storage state."""
+    login, is_text = SavedLogins(settings, caller).load(name), file.suffix.lower() == ".txt"
+    write_private(file, (cookie_files.as_cookies_txt if is_text else cookie_files.as_storage_state)(login).encode())
+    left_out = ""
+    if is_text and origins_with_storage(login):
+        left_out = " cookies.txt has no place for the storage."
+    elif login.get("session_storage") or cookie_files.unreadable_databases(login, "Tagged"):
+        left_out = " Playwright cannot read its sessionStorage, nor IndexedDB records that are not plain JSON."
+    return CommandOutput(f"Wrote {file}. It is not encrypted, and whoever reads it is logged in.{left_out}")
+
+
+@logins.command("delete")
+@click.argument("name")
+@caller_option
+@with_hidden_settings
+def delete_login(settings: Settings, name: str, caller: str) -> CommandOutput:
+    """Forget a login."""
+    SavedLogins(settings, caller).delete(name)
+    return CommandOutput(f"Deleted {name}.")

@@ -1,0 +1,15 @@
+import asyncio
+
+import click
+
+from tabyard.core.settings import Settings
+from tabyard.interfaces.cli.setting_flags import with_settings
+
+
+@click.command()
+@with_settings
+def proxy(settings: Settings) -> None:
+    """Be the workers' way out to the web; the Helm chart runs this."""
+    from tabyard.interfaces.mcp_server import lifecycle
+
+    asyncio.run(lifecycle.proxy(settings))

@@ -1,0 +1,187 @@
+"""`tabyard replay`: a flow once, or once for each row of a file."""
+
+import asyncio
+import dataclasses
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+import click
+
+from tabyard.core.call_context import LOCAL_CALLER
+from tabyard.core.quoting import count, readable
+from tabyard.core.settings import MIB, Settings
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.errors import Ambiguous, TabyardError
+from tabyard.features.flows import flow_files, variable_values
+from tabyard.features.flows.flow_format import Flow
+from tabyard.features.flows.flow_tool import FlowTool
+from tabyard.features.flows.replay import proposals
+from tabyard.features.flows.rows.batch_run import MOST_FAILURES, BatchRun
+from tabyard.features.flows.rows.csv_rows import MOST_ROWS, InputRow, InputRows, parse_rows, refuse_unclear
+from tabyard.features.flows.rows.fingerprints import Fingerprinter
+from tabyard.features.flows.rows.journal import Journal, has_records, path_for
+from tabyard.features.flows.rows.journal_upgrade import upgrade
+from tabyard.features.flows.rows.results_file import write_results
+from tabyard.intent_results import Replayed
+from tabyard.interfaces.cli.command_group import json_flag
+from tabyard.interfaces.cli.file_arguments import read_limited
+from tabyard.interfaces.cli.in_process import progress, run_alone
+from tabyard.interfaces.cli.output import CommandOutput, note, to_json
+from tabyard.interfaces.cli.setting_flags import variable_option, with_hidden_settings
+from tabyard.runtime.dispatch.dispatcher import Dispatcher
+
+_MOST_BYTES = 64 * MIB
+_LINES_LISTED = 30
+
+
+def _lines(text: str) -> set[int]:
+    lines = set[int]()
+    for part in text.split(","):
+        first, dash, last = part.partition("-")
+        span = range(int(first), int(last if dash else first) + 1)
+        if not span or span[MOST_ROWS:]:
+            raise ValueError("write it like 3,7,10-20")
+        lines.update(span)
+    return lines
+
+
+@click.command(params=[json_flag()], epilog="Flags of settings work here too; `tabyard serve --help` lists them.")
+@click.argument("flow")
+@variable_option
+@click.option("--rows", metavar="FILE", help="Run it for each row of this CSV file. Run it again to resume.")
+@click.option("--out", metavar="FILE", help="The results of --rows, as .csv or .jsonl; else beside the rows.")
+@click.option("--parallel", type=click.IntRange(1, 64), default=4, show_default=True, help="Rows at a time.")
+@click.option(
+    "--again",
+    type=_lines,
+    metavar="LINE,...",
+    help="Run the rows on these lines, such as 3,10-20, though done or in doubt.",
+)
+@with_hidden_settings
+def replay(
+    settings: Settings,
+    flow: str,
+    variables: dict[str, str],
+    rows: str | None,
+    out: str | None,
+    parallel: int,
+    again: set[int] | None,
+    as_json: bool,
+) -> CommandOutput:
+    """Run a saved flow, by its name or its file, with no model."""
+    if rows is None and (out or again):
+        raise click.UsageError("--out and --again go with --rows.")
+    file = flow_files.load(flow_files.locate(settings.flows_of(LOCAL_CALLER), flow))
+    variable_values.refuse_unknown(file.flow, variables)
+    variable_values.refuse_missing_secrets(
+        file.flow, [name for name, each in settings.secrets.items() if each.is_for(LOCAL_CALLER)]
+    )
+    if rows is not None:
+        source = Path(rows).expanduser().absolute()
+        results = Path(out).expanduser().absolute() if out else _usual_results(source, file.flow)
+        if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
+            raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
+        return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)
+    variable_values.checked(file.flow, variables)
+
+    async def run_once(dispatcher: Dispatcher) -> CommandOutput:
+        result = cast(Replayed, await dispatcher.call(FlowTool(file, shows_page=False), dict(variables)))
+        if as_json:
+            return CommandOutput(to_json(dataclasses.asdict(result)))
+        # The data is all of standard output, for a pipe.
+        said = readable(result.text.partition("\n<untrusted>")[0])
+        return CommandOutput(to_json(result.data), said) if result.data else CommandOutput(said)
+
+    return run_alone(settings, run_once)
+
+
+def _for_rows(
+    settings: Settings,
+    file: flow_files.FlowFile,
+    fixed: dict[str, str],
+    source: Path,
+    results: Path,
+    parallel: int,
+    again: set[int],
+    as_json: bool,
+) -> CommandOutput:
+    table = parse_rows(read_limited(source, _MOST_BYTES), source.name, file.flow, fixed, settings.secrets)
+    variable_values.checked(file.flow, fixed | table.rows[0].values)
+    if unknown := again - {row.line for row in table.rows}:
+        raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
+    note("\n".join(table.remarks))
+    journal = Journal(path_for(source, file.flow), file.flow, list(table.columns), fixed, EncryptedStore(settings))
+
+    def last_results() -> InputRows | None:
+        with suppress(TabyardError):
+            return parse_rows(read_limited(results, _MOST_BYTES), results.name, file.flow, fixed, ())
+        return None
+
+    async def run_all(dispatcher: Dispatcher) -> CommandOutput:
+        with journal.opened():
+            prints = Fingerprinter(table, file.flow, journal.secret_columns, journal.key)
+            note(upgrade(journal, prints, last_results))
+            run = BatchRun(dispatcher, file, table, fixed, journal, prints, again)
+            refuse_unclear(run.left, source.name)
+            if run.left and journal.records:
+                _refuse_if_continued(source, results, file.flow)
+                # If this run is killed, the last one's results would call rows unsent that were sent since.
+                with suppress(OSError):
+                    results.unlink()
+            try:
+                with progress(len(table.rows), len(table.rows) - len(run.left)) as advance:
+
+                    def tell(row: InputRow) -> None:
+                        outcome = run.outcome(row)
+                        cause = f", {outcome['message'].splitlines()[0]}" if "message" in outcome else ""
+                        advance(readable(f"line {row.line}: {outcome['status']}{cause}"), bool(cause))
+
+                    await run.run(min(parallel, dispatcher.sessions.room_for(LOCAL_CALLER)), tell)
+            except asyncio.CancelledError:
+                note(f"Interrupted. {_summary(run, results, as_json=False).out}")
+                raise
+            finally:
+                write_results(run, results)
+        return _summary(run, results, as_json)
+
+    return run_alone(settings, run_all, stays_warm=True)
+
+
+def _usual_results(source: Path, flow: Flow) -> Path:
+    return source.with_suffix(f".{flow.name}.results.csv")
+
+
+def _refuse_if_continued(source: Path, results: Path, flow: Flow) -> None:
+    """A results file that was run as the rows has a journal of its own, and this one knows nothing of what it sent."""
+    for path in (results, _usual_results(source, flow)):
+        other = path_for(path, flow)
+        if other != path_for(source, flow) and has_records(other):
+            raise Ambiguous(
+                f"these rows were continued from {path.name}, so nothing was run. Go on with that file; or take the "
+                f"rows that it sent out of {source.name}, and remove {other.name}."
+            )
+
+
+def _summary(run: BatchRun, results: Path, as_json: bool) -> CommandOutput:
+    rows, healed = run.table.rows, proposals(run.file, run.heals)
+    totals = Counter(run.outcome(row)["status"] for row in rows)
+    doubted = [row.line for row in rows if run.outcome(row)["status"] == "in_doubt"]
+    code = int(totals["done"] < len(rows))
+    if as_json:
+        counts = {status: totals[status] for status in ("done", "failed", "in_doubt", "not_run")}
+        facts = {"rows": len(rows), **counts, "lines_in_doubt": doubted, "healed": healed, "results": str(results)}
+        return CommandOutput(to_json(facts), code=code)
+    earlier = f" ({len(rows) - len(run.left)} settled by an earlier run)" * (len(run.left) < len(rows))
+    lines = [f"{totals['done']} of {count(len(rows), 'row')} done{earlier}. The results are in {results}.", *healed]
+    lines += [f"Stopped, since {MOST_FAILURES} rows failed one after another."] * run.gave_up
+    if left := totals["failed"] + totals["not_run"]:
+        lines.append(f"{count(left, 'row')} sent nothing. The same command runs those.")
+    if doubted:
+        listed = ",".join(map(str, doubted[:_LINES_LISTED]))
+        lines.append(
+            f"{count(len(doubted), 'row')} in doubt, which may have reached the site and will not be run again. "
+            f"Check them there; for those that did not arrive, add --again {listed}"
+        )
+    return CommandOutput("\n".join(lines), code=code)

@@ -1,0 +1,39 @@
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from tabyard.core.quoting import count, quote
+from tabyard.core.settings import Settings
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.errors import NotFound
+from tabyard.interfaces.cli.file_arguments import write_private
+from tabyard.interfaces.cli.output import CommandOutput
+from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.console.trace_export import as_html
+from tabyard.runtime.monitor.trace_store import TraceStore
+
+_NONE = "no session has a trace. One is kept for each session that runs with --console on."
+
+
+@click.command()
+@click.argument("which", metavar="[ID|last]", required=False)
+@click.option("--out", metavar="FILE", type=Path, help="Where to write it; else ID.html, here.")
+@caller_option
+@with_hidden_settings
+def trace(settings: Settings, which: str | None, out: Path | None, caller: str) -> CommandOutput:
+    """List the finished sessions, or write one as an HTML trace."""
+    traces = TraceStore(EncryptedStore(settings), caller)
+    heads = traces.heads()
+    if not which and not out:
+        lines = [
+            f"{head['id']}  {datetime.fromtimestamp(head['began']).astimezone():%Y-%m-%d %H:%M}  "
+            f"{quote(head['session'], 40)}  {count(head['calls'], 'call')}  {quote(head['title'], 60)}"
+            for head in heads
+        ]
+        return CommandOutput("\n".join(lines) or _NONE[0].upper() + _NONE[1:])
+    if not heads:
+        raise NotFound(_NONE)
+    whole = traces.load(heads[0]["id"] if which in (None, "last") else str(which))
+    write_private(path := out or Path(f"{whole['id']}.html"), as_html(whole).encode())
+    return CommandOutput(f"Wrote {path}. It shows whatever the pages showed.")

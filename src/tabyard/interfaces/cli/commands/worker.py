@@ -1,0 +1,15 @@
+import asyncio
+
+import click
+
+from tabyard.core.settings import Settings
+from tabyard.interfaces.cli.setting_flags import with_settings
+
+
+@click.command()
+@with_settings
+def worker(settings: Settings) -> None:
+    """Serve one session to a gateway; the Helm chart runs this."""
+    from tabyard.interfaces.mcp_server import lifecycle
+
+    asyncio.run(lifecycle.worker(settings))

@@ -1,0 +1,78 @@
+"""A command that runs its own browser, in this process, and leaves nothing behind."""
+
+import asyncio
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+import tabyard.tools  # noqa: F401 (registers them)
+from tabyard.core.settings import Settings
+from tabyard.interfaces.cli.output import CommandOutput, note
+from tabyard.runtime.dispatch.dispatcher import Dispatcher
+
+
+def run_cancellably(job: Callable[[], Awaitable[CommandOutput]]) -> CommandOutput:
+    async def run() -> CommandOutput:
+        if (task := asyncio.current_task()) and sys.platform != "win32":
+            # `timeout` ends a command so, and the browser's profile must not stay behind.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await job()
+
+    try:
+        return asyncio.run(run())
+    except asyncio.CancelledError:
+        return CommandOutput(code=128 + signal.SIGTERM)
+
+
+def run_alone(
+    settings: Settings, job: Callable[[Dispatcher], Awaitable[CommandOutput]], stays_warm: bool = False
+) -> CommandOutput:
+    async def run() -> CommandOutput:
+        dispatcher = Dispatcher(settings.model_copy(update={"warm": stays_warm and settings.warm}))
+        try:
+            return await job(dispatcher)
+        finally:
+            await dispatcher.close()
+
+    return run_cancellably(run)
+
+
+async def typed_line() -> str:
+    """Empty at the end of the input. The thread is not the loop's, which Ctrl-C would have to wait for."""
+    line = Future[bytes]()
+    line.set_running_or_notify_cancel()
+
+    def read() -> None:
+        try:
+            # Unbuffered, since Python cannot exit while a thread holds the lock of sys.stdin.
+            with open(0, "rb", buffering=0, closefd=False) as typed:
+                line.set_result(typed.readline())
+        except OSError:
+            line.set_result(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    return (await asyncio.wrap_future(line)).decode(errors="replace")
+
+
+@contextmanager
+def progress(total: int, done: int) -> Iterator[Callable[[str, bool], None]]:
+    """A bar with the failures above it on a terminal; elsewhere a line for each item."""
+    if not sys.stderr.isatty():
+        numbers = iter(range(done + 1, total + 1))
+        yield lambda line, _: note(f"[{next(numbers)}/{total}] {line}")
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    with Progress(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=Console(stderr=True)) as bar:
+        task = bar.add_task("", total=total, completed=done)
+
+        def advance(line: str, is_failure: bool) -> None:
+            if is_failure:
+                bar.console.out(line, highlight=False)
+            bar.advance(task)
+
+        yield advance

@@ -1,0 +1,62 @@
+"""A tool's result as a command prints it. Pictures become files."""
+
+import dataclasses
+from pathlib import Path
+
+from tabyard.core.quoting import readable
+from tabyard.core.settings import Settings
+from tabyard.errors import StorageFailed
+from tabyard.interfaces.cli.output import WrongUsage, to_json
+from tabyard.results import Result, Screenshot
+
+_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".pdf": "pdf"}
+
+
+def picture_format(out: Path, asked: str | None = None) -> str:
+    implied = _FORMATS.get(out.suffix.lower())
+    if asked and implied and asked != implied:
+        raise WrongUsage(f"{out.name} would hold a {asked}. Change its ending, or leave out --format.")
+    if not (chosen := asked or implied):
+        raise WrongUsage(f"the ending of {out.name!r} names no format. End it in {', '.join(_FORMATS)}.")
+    return chosen
+
+
+def present(result: Result, settings: Settings, as_json: bool, out: Path | None = None) -> str:
+    if not isinstance(result, Screenshot):
+        return to_json(dataclasses.asdict(result)) if as_json else readable(result.text)
+    paths = [str(path) for path in _save(result, out, settings.downloads_dir)]
+    if result.path:
+        text = result.text.replace(result.path, paths[0], 1)
+    else:
+        text = "\n".join([result.text, *(f"Saved {path}" for path in paths)])
+    return to_json({"text": text, "mime_type": result.mime_type, "paths": paths}) if as_json else readable(text)
+
+
+def _save(picture: Screenshot, out: Path | None, downloads: Path) -> list[Path]:
+    from tabyard.core.storage.file_names import save_new
+
+    try:
+        if picture.path:
+            if out and out.resolve() != Path(picture.path).resolve():
+                _replace(out, Path(picture.path).read_bytes())
+                Path(picture.path).unlink()
+            return [out or Path(picture.path)]
+        first = out or downloads / ("screenshot.png" if picture.mime_type == "image/png" else "screenshot.jpg")
+        paths = []
+        for number, part in enumerate(picture.parts, 1):
+            path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
+            paths.append(_replace(path, part) if path == out else save_new(path, part))
+        return paths
+    except OSError as error:
+        raise StorageFailed(f"cannot write {out or downloads}: {error.strerror}. Choose another file.") from None
+
+
+def _replace(named: Path, content: bytes) -> Path:
+    """Writes the one file that the user named, which may be a link, a pipe or a device."""
+    from tabyard.core.storage.encrypted_store import write_atomically
+
+    if named.exists() and not named.is_file():
+        named.write_bytes(content)
+    else:
+        write_atomically(named.resolve(), content)
+    return named

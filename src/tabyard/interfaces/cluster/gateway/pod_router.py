@@ -1,0 +1,203 @@
+"""From a call to a pod that has its session: found, claimed or restored, and asked whether it lives."""
+
+import asyncio
+import dataclasses
+import logging
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from tabyard.browser.network.url_parsing import web_url
+from tabyard.core.host_patterns import HostPattern, place_of
+from tabyard.core.quoting import quote
+from tabyard.errors import NoPage, StorageFailed, Unsupported
+from tabyard.interfaces.cluster import proxy_credentials, wire_protocol
+from tabyard.interfaces.cluster.gateway import metrics
+from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Conflict, Lease
+from tabyard.interfaces.cluster.gateway.lease_lifecycle import LeaseLifecycle
+from tabyard.interfaces.cluster.gateway.pod_placement import Found, LeasedPod, PodPlacement, Vanished
+from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection, WorkerConnections
+from tabyard.results import Result
+from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher, ValidatedCall
+from tabyard.runtime.sessions.expiry import (
+    cause_of_parking,
+    expired,
+    news_of_expiry,
+    reason_for_dropping,
+    reason_for_expiry,
+)
+from tabyard.runtime.tool_registry import Needs
+
+_UNSURE = "This session is new, with no cookies: the store could not be asked for a parked one of its name."
+
+logger = logging.getLogger(__name__)
+
+
+class RoutedPod(NamedTuple):
+    held: LeasedPod
+    link: WorkerConnection
+    # What the agent is to be told of the session that had this name before.
+    news: str
+
+
+class _Lookup(NamedTuple):
+    found: Found | None
+    # The Lease to make if there is none.
+    draft: Lease | None
+    # Why the last session of this name ended.
+    expiry: str = ""
+    # The store did not say whether a session of this name is parked.
+    is_unsure: bool = False
+
+
+class PodRouter:
+    def __init__(
+        self, reception: BaseDispatcher, placement: PodPlacement, leasing: LeaseLifecycle, links: WorkerConnections
+    ) -> None:
+        self._settings, self._accounts = reception.settings, reception.accounts
+        self._placement, self._leasing, self._links = placement, leasing, links
+        self._proxy_key = proxy_credentials.key_of(self._settings)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def reach(self, call: ValidatedCall) -> RoutedPod | Result | None:
+        """A pod that is ready for the call, or the answer if none is needed. None after one that has failed."""
+        began, caller, session = time.monotonic(), call.caller, call.checked["session"]
+        name = self._placement.name_of(caller, session)
+        async with self._locks.setdefault(name, asyncio.Lock()):
+            found, draft, expiry, is_unsure = await self._find(call, name)
+            if found and _ends_session(call) and not found.region.pod_of(found.lease):
+                await self._leasing.release(found)
+                return Result(text="The session has ended; its pod had been lost.")
+            if not found and draft and draft.was_parked and _ends_session(call):
+                await asyncio.to_thread(self._leasing.parked.forget, name)
+                return Result(text="Closed every tab; the session has ended.")
+            try:
+                held = await self._placement.settle(found, draft, name, caller)
+            except Vanished:
+                return self._without_session(call, expiry)
+        if held.lease.pool == "lite" and call.checked.get("engine") in ("chromium", "auto"):
+            raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
+        if not (link := await self._greet(held, caller, session, _ends_session(call))):
+            return None
+        if not found:
+            metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
+            facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
+            logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.seen.session})
+        return RoutedPod(held, link, _UNSURE if is_unsure else expiry and news_of_expiry(expiry))
+
+    async def _find(self, call: ValidatedCall, name: str) -> _Lookup:
+        placement, may_start, expiry = self._placement, _may_start(call), ""
+        found = placement.known(name) or (None if may_start else await placement.read(name))
+        while found and found.region.may_expire and (expiry := self._leasing.expiry(found.lease)):
+            with suppress(Conflict, ApiUnavailable):
+                await self._leasing.expire(found)
+            found = await placement.read(name)
+        while found and found.region.may_expire and self._leasing.is_idle(found.lease) and not _ends_session(call):
+            # The reaper is about to park it, which a call must not run beside.
+            with suppress(Conflict, ApiUnavailable):
+                await self._leasing.park(found)
+            before, found = found, await placement.read(name)
+            if found == before:
+                break
+        is_unsure = False
+        if not found:
+            try:
+                lookup = await self._find_parked(call, name)
+            except StorageFailed:
+                if not may_start:
+                    raise
+                is_unsure = True
+            else:
+                if lookup.draft:
+                    return lookup
+                expiry = expiry or lookup.expiry
+        if not found and not all(region.is_up for region in placement.regions):
+            saved: Any = await asyncio.to_thread(self._leasing.checkpoints.latest, name)
+            if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
+                facts = saved["pool"], saved["moves"] + 1, saved["opened"]
+                return _Lookup(None, placement.draft(call.caller, call.checked["session"], *facts))
+        draft = placement.draft(call.caller, call.checked["session"], self._pool_for(call)) if may_start else None
+        return _Lookup(found, draft, expiry, is_unsure)
+
+    async def _find_parked(self, call: ValidatedCall, name: str) -> _Lookup:
+        if not (parked := await asyncio.to_thread(self._leasing.parked.find, name)):
+            return _Lookup(None, None)
+        expiry = reason_for_expiry(self._settings, False, time.time() - parked.opened)
+        if parked.is_dropped:
+            expiry = reason_for_dropping(self._settings)
+        if not expiry:
+            draft = self._placement.draft(call.caller, call.checked["session"], parked.pool, opened=parked.opened)
+            return _Lookup(None, dataclasses.replace(draft, was_parked=True))
+        if _may_start(call) or call.tool.name == "close_page":
+            await asyncio.to_thread(self._leasing.parked.forget, name)
+        return _Lookup(None, None, expiry)
+
+    def _pool_for(self, call: ValidatedCall) -> str:
+        engine, pools = call.checked.get("engine") or self._settings.engine, self._settings.pools
+        if engine == "lite" and "lite" in pools:
+            return "lite"
+        # This also refuses a malformed URL before a pod is spent on it.
+        place = place_of(web_url(call.checked["url"])) if call.tool.name in ("open_page", "navigate") else None
+        is_media = place and any(HostPattern.parse(each).matches(*place) for each in self._settings.media_hosts)
+        return "media" if is_media and "media" in pools else "chromium"
+
+    def _without_session(self, call: ValidatedCall, expiry: str) -> Result:
+        name = call.checked["session"]
+        if call.tool.name == "close_page":
+            return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
+        if expiry:
+            raise expired(name, expiry)
+        others = self._placement.names_of(call.caller)
+        step = f"Use open_page, or one of {others}." if others else "Use open_page."
+        raise NoPage(f"session {quote(name)} has no page, or has expired. {step}")
+
+    async def _greet(self, held: LeasedPod, caller: str, session: str, is_ending: bool) -> WorkerConnection | None:
+        region, lease, pod = held
+        own, proxies = self._accounts.of(caller).belongings, list(region.proxies.values())
+        token = proxy_credentials.sign_credential(self._proxy_key, caller, lease)
+        hello = wire_protocol.HelloMessage(
+            caller=caller,
+            session=session,
+            proxy=([each.address for each in proxies], proxies[0].port if proxies else 0, token),
+            secret_origins={name: list(origins) for name, origins in own.secret_origins.items()},
+            token_origins={name: list(origins) for name, origins in own.token_origins.items()},
+            signs=own.signs,
+            masks=bool(own.configured),
+        )
+        link, state = None, ""
+        try:
+            link, state = await self._links.greet(pod, hello)
+            if state == "fresh":
+                # A session whose checkpoint cannot be read can still be ended.
+                saved, was_parked = b"", False
+                if (lease.moves or lease.was_parked) and not is_ending:
+                    saved, was_parked = await asyncio.to_thread(self._leasing.saved_state, lease)
+                cause = cause_of_parking(self._settings.session_idle) if was_parked else ""
+                async with asyncio.timeout(self._settings.cluster_patience + self._settings.timeout * bool(saved)):
+                    await link.send(wire_protocol.BeginMessage(cause=cause), saved)
+                    state = (await link.receive(wire_protocol.StateMessage)).state
+        except (wire_protocol.ProtocolViolation, TimeoutError) as error:
+            state = "silent" if isinstance(error, TimeoutError) else str(error)
+        finally:
+            if link and state != "bound":
+                link.drop()
+        if state == "bound":
+            return link
+        metrics.LOST.inc()
+        logger.warning("a pod is lost", extra={"pod": pod.name, "node": pod.node, "reason": state})
+        await region.discard(pod, was_silent=state == "silent")
+        return None
+
+
+def _may_start(call: ValidatedCall) -> bool:
+    """A call that would only say that there is no page is not worth a pod."""
+    tool = call.tool
+    if tool.name == "session_state":
+        return bool(call.checked["operation"] == "load")
+    needs_page = tool.needs is Needs.PAGE or tool.name in ("close_page", "save_flow", "ask_human", "observe", "extract")
+    return not needs_page and not call.errand.answer
+
+
+def _ends_session(call: ValidatedCall) -> bool:
+    return call.tool.name == "close_page" and bool(call.checked["all"])

@@ -1,0 +1,118 @@
+"""One call in a worker. It outlives its connection only while it waits for a person, whom any gateway may ask."""
+
+import asyncio
+import itertools
+import secrets
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tabyard.core.call_context import CallContext
+from tabyard.core.quoting import readable
+from tabyard.core.redaction.redactor import Redactor
+from tabyard.errors import TabyardError
+from tabyard.interfaces.cluster import wire_protocol
+from tabyard.interfaces.cluster.worker.masked_call import run_screened
+from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
+from tabyard.results import Result
+from tabyard.runtime.dispatch.audit_log import AuditLog
+from tabyard.runtime.dispatch.dispatcher import Dispatcher
+from tabyard.runtime.sessions.session import Session
+
+running_job: ContextVar["Job"] = ContextVar("job")
+
+
+class Job:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        call: wire_protocol.CallMessage,
+        owner: tuple[str, str],
+        screen: GatewaySecretMasker,
+    ) -> None:
+        self.call = call
+        # Each message with its blobs. None says that a reply is due.
+        self.outbox: asyncio.Queue[tuple[BaseModel, list[bytes]] | None] = asyncio.Queue()
+        # The name and the text of the question that it waits on.
+        self.question: tuple[str, str] | None = None
+        tool_sets = None if call.tool_sets is None else frozenset(call.tool_sets)
+        self.errand = CallContext(tool_sets, self._ask if call.can_ask else None, report_progress=self._report)
+        self._answer: asyncio.Future[bool] | None = None
+        self._wanted: dict[int, asyncio.Future[Path]] = {}
+        self._numbers = itertools.count()
+        self.task = asyncio.create_task(self._run(dispatcher, owner, screen))
+        self.task.add_done_callback(lambda _: self.outbox.put_nowait(None))
+
+    def answer(self, is_yes: bool) -> None:
+        self.question = None
+        if self._answer and not self._answer.done():
+            self._answer.set_result(is_yes)
+
+    async def want(self, kind: Any, name: str, blob: bytes = b"") -> Path:
+        """A file with the gateway's answer, which the one who asked must remove."""
+        given = self._wanted[number := next(self._numbers)] = asyncio.Future[Path]()
+        self.outbox.put_nowait((wire_protocol.WantMessage(number=number, kind=kind, name=name), [blob]))
+        try:
+            return await given
+        finally:
+            del self._wanted[number]
+
+    def give(self, given: wire_protocol.GivenMessage, file: Path) -> None:
+        waiting = self._wanted.get(given.number)
+        if waiting and not waiting.done() and not given.failure:
+            waiting.set_result(file)
+            return
+        file.unlink()
+        if waiting and not waiting.done() and given.failure:
+            waiting.set_exception(given.failure.as_error())
+
+    def drop_wants(self, error: TabyardError) -> None:
+        for waiting in self._wanted.values():
+            if not waiting.done():
+                waiting.set_exception(error)
+
+    async def _run(
+        self, dispatcher: Dispatcher, owner: tuple[str, str], screen: GatewaySecretMasker
+    ) -> Result | TabyardError:
+        async def run() -> Result | TabyardError:
+            try:
+                return await dispatcher.call(self.call.tool, self.call.arguments, owner[0], self.errand)
+            except TabyardError as error:
+                return error
+
+        def session() -> Session | None:
+            return seat.session if (seat := dispatcher.sessions.seat(*owner)) else None
+
+        running_job.set(self)
+        return await run_screened(run, dispatcher.tools.get(self.call.tool), screen, session)
+
+    async def _ask(self, question: str) -> bool:
+        self._answer = asyncio.get_running_loop().create_future()
+        self.question = secrets.token_urlsafe(), readable(question)
+        self.outbox.put_nowait(None)
+        try:
+            return await self._answer
+        finally:
+            self.question = None
+
+    def _report(self, progress: tuple[float, float | None, str]) -> None:
+        # A page can report faster than anyone reads.
+        if self.outbox.empty():
+            message = readable(self.errand.mask(progress[2]))[:1000]
+            self.outbox.put_nowait((wire_protocol.ProgressMessage(progress=(*progress[:2], message)), []))
+
+
+class StepLog(AuditLog):
+    """The gateway writes the audit log. It knows of the call itself, and is told each step."""
+
+    def write(self, facts: dict[str, Any], arguments: dict[str, Any], errand: CallContext, redactor: Redactor) -> None:
+        if (job := running_job.get(None)) and errand is not job.errand:
+            super().write(facts, arguments, errand, redactor)
+
+    def _is_skipped(self, caller: str, errand: CallContext) -> bool:
+        return False
+
+    def append(self, record: dict[str, Any]) -> None:
+        running_job.get().outbox.put_nowait((wire_protocol.LoggedMessage(record=record), []))

@@ -1,0 +1,74 @@
+"""Runs a call in a worker so that no piece of a secret is in its reply.
+
+What a page's script returns is screened before it is used. Other text, such as a PDF's or a console message, is
+screened afterwards, and whatever was made from it is thrown away if it had a secret.
+"""
+
+import dataclasses
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from tabyard.errors import TabyardError
+from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
+from tabyard.results import Result
+from tabyard.runtime.sessions.session import Session
+from tabyard.runtime.sessions.snapshot_cursors import Cursors
+from tabyard.runtime.tool_registry import Effect, Needs, Tool
+
+_MOST_READINGS = 3
+_WITHHELD = "the rest of this reply is withheld, since it may show a part of a secret. Take a snapshot."
+
+Outcome = Result | TabyardError
+
+
+async def run_screened(
+    run: Callable[[], Awaitable[Outcome]],
+    tool: Tool | None,
+    screen: GatewaySecretMasker,
+    session: Callable[[], Session | None],
+) -> Outcome:
+    """`tool` is None for a flow."""
+
+    async def catch_up() -> None:
+        if not await screen.catch_up() and (present := session()):
+            _forget_text(present)
+
+    only_looks = tool is not None and tool.effect is Effect.READS and tool.needs is Needs.PAGE
+    try:
+        await catch_up()
+    except TabyardError as error:
+        return error
+    for _ in range(_MOST_READINGS):
+        known = len(screen.found_late)
+        notices = list(before.notices) if (before := session()) else []
+        outcome = await run()
+        late = None
+        with suppress(TabyardError):
+            await catch_up()
+            late = screen.found_late[known:]
+        if late == []:
+            return outcome
+        if not only_looks:
+            # A secret that the reply has whole was not cut, and the gateway masks it.
+            said = outcome.text if isinstance(outcome, Result) else outcome.message
+            return outcome if late and all(each in said for each in late) else _withheld(outcome)
+        if after := session():
+            after.notices[:0] = [notice for notice in notices if notice not in after.notices]
+    return TabyardError(f"the page keeps showing secrets in new forms, so {_WITHHELD}")
+
+
+def _withheld(outcome: Outcome) -> Outcome:
+    if isinstance(outcome, TabyardError):
+        return type(outcome)(_WITHHELD, outcome.retry_after)
+    return dataclasses.replace(outcome, text=f"The call was carried out, so do not repeat it; {_WITHHELD}")
+
+
+def _forget_text(session: Session) -> None:
+    """Drops what the session keeps of its pages' text, which is read and masked anew when it is needed."""
+    old, session.cursors = session.cursors, Cursors()
+    session.cursors.succeed(old)
+    for tab in session.tabs:
+        tab.console.messages.clear()
+        tab.seen = tab.latest = None
+        for document in tab.documents.values():
+            document.walk_serial = None

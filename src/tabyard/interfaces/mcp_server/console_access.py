@@ -1,0 +1,30 @@
+"""Gives a caller with a bearer token a link to its console, or a script tag for its pages."""
+
+import asyncio
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+
+from tabyard.errors import InvalidArgument
+from tabyard.interfaces.console.access_tokens import PAGE_HOURS, ConsoleTokens
+from tabyard.interfaces.mcp_server.principal import principal_of
+
+
+class _BridgeTagRequest(BaseModel):
+    origin: str
+    hours: float = PAGE_HOURS
+
+
+async def give_link(passes: ConsoleTokens, site: str, request: Request) -> Response:
+    return JSONResponse({"link": await asyncio.to_thread(passes.link, site, principal_of(request).caller)})
+
+
+async def give_tag(passes: ConsoleTokens, site: str, request: Request) -> Response:
+    try:
+        page = _BridgeTagRequest.model_validate(dict(request.query_params))
+        return JSONResponse({"tag": passes.tag(site, principal_of(request).caller, page.origin, page.hours)})
+    except ValidationError:
+        return PlainTextResponse("Give ?origin=https://app.example.com, and &hours=12 if you wish.\n", 400)
+    except InvalidArgument as error:
+        return PlainTextResponse(f"{error}\n", 400)

@@ -1,0 +1,118 @@
+"""Puts a call's question to the person at the client, through MCP elicitation.
+
+Earlier revisions ask within the request. From 2026-07-28 the request ends with the question, and the client sends it
+again with the answer. The call then goes on from where it waited, so nothing that it did is done twice.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError, NoBackChannelError
+from pydantic import ValidationError
+
+from tabyard.core.call_context import Ask, CallContext
+from tabyard.errors import Expired
+
+Context = ServerRequestContext[Any, Any]
+_Run = Callable[[Ask | None], Coroutine[Any, Any, types.CallToolResult | types.InputRequiredResult]]
+
+_ASKS_BY_RESULT_SINCE = "2026-07-28"
+_KEY = "approval"
+# Some clients accept a form with no fields by themselves, so the yes is a required field with no default.
+_FORM: dict[str, Any] = {
+    "type": "object",
+    "properties": {"allow": {"type": "boolean", "title": "Allow this action"}},
+    "required": ["allow"],
+}
+
+
+class _Waiting:
+    """A call that can stop to ask."""
+
+    def __init__(self, run: _Run) -> None:
+        self.question: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._answers: asyncio.Future[bool] | None = None
+        self.task = asyncio.create_task(run(self._ask))
+
+    def answer(self, is_yes: bool) -> None:
+        if self._answers and not self._answers.done():
+            self._answers.set_result(is_yes)
+
+    def take_question(self) -> str:
+        question, self.question = self.question.result(), asyncio.get_running_loop().create_future()
+        return question
+
+    async def _ask(self, question: str) -> bool:
+        # The client still holds an earlier question that timed out, and its answer must not count for this one.
+        if self._answers and self._answers.cancelled():
+            return False
+        self._answers = asyncio.get_running_loop().create_future()
+        self.question.set_result(question)
+        return await self._answers
+
+
+class Elicitation:
+    def __init__(self) -> None:
+        self._waiting: dict[tuple[str, str], _Waiting] = {}
+
+    async def run(
+        self, context: Context, params: types.CallToolRequestParams, caller: str, run: _Run
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if params.request_state is not None:
+            if not (call := self._waiting.pop((caller, params.request_state), None)):
+                late = Expired("that question is no longer open, and counted as a no. Look, then make the call anew.")
+                return types.CallToolResult(content=[types.TextContent(text=str(late))], is_error=True)
+            call.answer(_is_yes((params.input_responses or {}).get(_KEY)))
+        elif not _can_ask(context):
+            return await run(None)
+        elif context.protocol_version < _ASKS_BY_RESULT_SINCE:
+            return await run(lambda question: _ask_within(context, question))
+        else:
+            call = _Waiting(run)
+        try:
+            either: list[asyncio.Future[Any]] = [call.task, call.question]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            call.task.cancel()
+            raise
+        if call.task.done():
+            return call.task.result()
+        key = caller, secrets.token_urlsafe()
+        self._waiting[key] = call
+        call.task.add_done_callback(lambda _: self._waiting.pop(key, None))
+        return as_reply(call.take_question(), key[1])
+
+
+def as_reply(question: str, name: str) -> types.InputRequiredResult:
+    form = types.ElicitRequestFormParams(message=question, requested_schema=_FORM)
+    return types.InputRequiredResult(input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=name)
+
+
+def leave_to_pod(context: Context, params: types.CallToolRequestParams, errand: CallContext) -> None:
+    """At a gateway the answer may come to another replica, so the call waits in its pod."""
+    errand.asks_by_reply = context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
+    if params.request_state is not None:
+        errand.answer = params.request_state, _is_yes((params.input_responses or {}).get(_KEY))
+
+
+def _can_ask(context: Context) -> bool:
+    capabilities = context.session.client_capabilities
+    offered = capabilities.elicitation if capabilities else None
+    return offered is not None and (offered.form is not None or offered.url is None)
+
+
+async def _ask_within(context: Context, question: str) -> bool:
+    try:
+        return _is_yes(await context.session.elicit_form(question, _FORM, context.request_id))
+    except (MCPError, NoBackChannelError, ValidationError):
+        return False
+
+
+def _is_yes(response: object) -> bool:
+    if not isinstance(response, types.ElicitResult) or response.action != "accept":
+        return False
+    return (response.content or {}).get("allow") is True

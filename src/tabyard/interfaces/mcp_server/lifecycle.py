@@ -1,0 +1,138 @@
+"""The life of each command that serves: logs and metrics, a warm start, and a drained end."""
+
+import asyncio
+import gc
+import importlib
+import logging
+import signal
+import sys
+from contextlib import suppress
+
+from prometheus_client import start_http_server
+
+from tabyard.browser.network.address_ranges import own_ports
+from tabyard.browser.network.service_client import extra_authorities
+from tabyard.browser.network.upstream_proxy import authority
+from tabyard.core import telemetry
+from tabyard.core.settings import Settings
+from tabyard.errors import InvalidSettings
+from tabyard.features.intent.llm.model_check import check_model
+from tabyard.interfaces.console.local_server import LocalConsoleServer
+from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
+from tabyard.runtime.dispatch.dispatcher import Dispatcher
+from tabyard.tools.plugins import load_plugins
+
+_DESCRIPTORS = 10240
+
+logger = logging.getLogger(__name__)
+
+
+async def serve(settings: Settings) -> None:
+    if settings.audit_stdout and not settings.http:
+        raise InvalidSettings("standard output carries MCP here. Leave out --audit-stdout, or add --http.")
+    _begin(settings)
+    dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True, is_remote=settings.http)
+    dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
+    hosting = LocalConsoleServer(dispatcher)
+    if not settings.http:
+        hosting.start()
+    drained = asyncio.create_task(_drain_on_signal(dispatcher))
+    dispatcher.sessions.warm_up()
+    try:
+        # Nearly all that the import makes is kept, so sweeping meanwhile only slows it.
+        gc.disable()
+        await check_model(settings)
+        # The SDK takes longer to import than the browser to start, so the two go side by side.
+        front = await asyncio.to_thread(
+            importlib.import_module, f"tabyard.interfaces.mcp_server.{'http' if settings.http else 'stdio'}"
+        )
+        # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
+        gc.freeze()
+        gc.enable()
+        await front.serve(dispatcher, drained)
+    finally:
+        await dispatcher.close()
+        await hosting.close()
+
+
+async def gateway(settings: Settings) -> None:
+    _begin(settings)
+    try:
+        from tabyard.interfaces.cluster.gateway import console
+        from tabyard.interfaces.cluster.gateway import dispatcher as gateway
+    except ModuleNotFoundError:
+        raise InvalidSettings("a gateway needs the cluster extra. Install Tabyard again, as `.[cluster]`.") from None
+    from tabyard.interfaces.mcp_server import http
+
+    await check_model(settings)
+    async with gateway.running(settings) as reception:
+        gc.freeze()
+        drained = asyncio.create_task(_drain_on_signal(reception))
+        await http.serve(reception, drained, console.sources(reception))
+
+
+async def worker(settings: Settings) -> None:
+    _begin(settings)
+    from tabyard.interfaces.cluster.worker import server as serving
+
+    dispatcher = serving.dispatcher_for(settings)
+    try:
+        await serving.serve(dispatcher, asyncio.create_task(_drain_on_signal(dispatcher)))
+    finally:
+        await dispatcher.close()
+
+
+async def proxy(settings: Settings) -> None:
+    _begin(settings)
+    from tabyard.interfaces.cluster import proxy
+
+    await proxy.serve(settings, _signals().get())
+
+
+def _begin(settings: Settings) -> None:
+    telemetry.log_to_stderr(settings.log_level)
+    _allow_many_connections()
+    # A wrong file stops the start, not the first call.
+    extra_authorities(settings)
+    if settings.metrics_port is not None:
+        _serve_metrics(settings.metrics_host, settings.metrics_port)
+
+
+def _allow_many_connections() -> None:
+    """Each connection of each page takes two descriptors here, and the usual limit is 1,024 or fewer."""
+    if sys.platform != "win32":
+        import resource
+
+        present, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = _DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, _DESCRIPTORS)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(present, wanted), most))
+
+
+def _serve_metrics(host: str, port: int) -> None:
+    try:
+        server, _ = start_http_server(port, host, telemetry.REGISTRY)
+    except OSError as error:
+        raise InvalidSettings(f"cannot listen on port {port}: {error.strerror}. Change --metrics-port.") from None
+    own_ports[server.server_port] += 1
+    logger.info("serving metrics", extra={"url": f"http://{authority(host, server.server_port)}/metrics"})
+
+
+def _signals() -> asyncio.Queue[int]:
+    signals: asyncio.Queue[int] = asyncio.Queue()
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    return signals
+
+
+async def _drain_on_signal(dispatcher: BaseDispatcher) -> None:
+    """SIGTERM gives running calls time. A second signal, Ctrl-C or a hang-up does not."""
+    signals = _signals()
+    if await signals.get() == signal.SIGTERM:
+        logger.info("draining")
+        waits = [asyncio.create_task(dispatcher.drain(dispatcher.settings.drain)), asyncio.create_task(signals.get())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
+    await dispatcher.drain(0)

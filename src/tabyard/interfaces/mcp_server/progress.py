@@ -1,0 +1,36 @@
+"""Passes a call's progress to the client, if it has asked for that."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from tabyard.core.call_context import CallContext
+from tabyard.core.quoting import readable
+from tabyard.interfaces.mcp_server.elicitation import Context
+
+
+@asynccontextmanager
+async def reporting(context: Context, errand: CallContext) -> AsyncIterator[None]:
+    """While one report is on its way, only the latest of the next is kept."""
+    waiting: list[tuple[float, float | None, str]] = []
+    sending: asyncio.Task[None] | None = None
+
+    async def send() -> None:
+        while waiting:
+            done, total, message = waiting.pop()
+            await context.session.report_progress(done, total, readable(errand.mask(message)) or None)
+
+    def report(progress: tuple[float, float | None, str]) -> None:
+        nonlocal sending
+        waiting[:] = [progress]
+        if not sending or sending.done():
+            sending = asyncio.create_task(send())
+
+    errand.report_progress = report
+    try:
+        yield
+        if sending:
+            await asyncio.wait([sending], timeout=1)
+    finally:
+        if sending:
+            sending.cancel()

@@ -1,0 +1,115 @@
+"""The Python front."""
+
+import functools
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from tabyard.core.call_context import LOCAL_CALLER
+from tabyard.core.settings import load_settings
+from tabyard.errors import InvalidArgument, Unsupported
+from tabyard.intent_results import Replayed
+from tabyard.interfaces.console.access_tokens import PAGE_HOURS, ConsoleTokens
+from tabyard.interfaces.console.local_server import LocalConsoleServer
+from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
+from tabyard.runtime.tool_registry import TOOLS
+from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, site
+from tabyard.tools import extract as extracting
+from tabyard.tools import session_state as state
+from tabyard.tools.tool_context import ToolContext
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _method(
+    run: Callable[Concatenate[ToolCall, _P], Awaitable[_R]],
+) -> Callable[Concatenate["Tabyard", _P], Coroutine[Any, Any, _R]]:
+    """A tool as a method with the tool's own signature."""
+    names = [parameter.name for parameter in TOOLS[run.__name__].parameters]
+
+    @functools.wraps(run)
+    async def method(yard: "Tabyard", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        positional = dict(zip(names, args, strict=False))
+        if len(args) > len(names) or positional.keys() & kwargs.keys():
+            raise InvalidArgument(f"too many arguments. {run.__name__} takes: {', '.join(names)}.")
+        yard._hosting.start()
+        return cast(_R, await yard._dispatcher.call(run.__name__, positional | kwargs))
+
+    return method
+
+
+class Tabyard:
+    """Every tool as an async method. Keyword arguments are settings: `Tabyard(headed=True, timeout=60)`."""
+
+    def __init__(self, *, config: str | Path | None = None, **settings: Any) -> None:
+        self._dispatcher = Dispatcher(load_settings(config, **settings))
+        self._dispatcher.sessions.serves_a_program = True
+        self._hosting = LocalConsoleServer(self._dispatcher)
+
+    async def __aenter__(self) -> Self:
+        self._hosting.start()
+        self._dispatcher.sessions.warm_up()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """End every session and stop the browser."""
+        await self._dispatcher.close()
+        await self._hosting.close()
+
+    def context(self, session: str = "default", caller: str = LOCAL_CALLER) -> ToolContext:
+        """For a tool in your own server. Give each of its users a `caller`: none can reach another's pages."""
+        return ToolContext(self._dispatcher, caller, session)
+
+    async def bridge_tag(self, origin: str, caller: str = LOCAL_CALLER, hours: float = PAGE_HOURS) -> str:
+        """The script tag with which a page on this origin takes the caller's tasks."""
+        return ConsoleTokens(self._dispatcher.settings).tag(self._site("browser_tasks"), caller, origin, hours)
+
+    async def console_link(self, caller: str = LOCAL_CALLER) -> str:
+        """It signs one browser tab in, once."""
+        return ConsoleTokens(self._dispatcher.settings).link(self._site("console"), caller)
+
+    def _site(self, switch: str) -> str:
+        if not getattr(self._dispatcher.settings, switch):
+            raise Unsupported(f"that is switched off. Use Tabyard({switch}=True).")
+        self._hosting.start()
+        return self._hosting.url
+
+    async def replay(
+        self, flow: str | Path, variables: Mapping[str, object] | None = None, session: str = "default"
+    ) -> Replayed:
+        """Run a flow, by its name or its file's path."""
+        from tabyard.features.flows import flow_files
+        from tabyard.features.flows.flow_tool import FlowTool
+
+        tool = FlowTool(flow_files.load(flow_files.locate(self._dispatcher.settings.flows_of(LOCAL_CALLER), str(flow))))
+        return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
+
+    open_page = _method(open_and_close.open_page)
+    snapshot = _method(reading.snapshot)
+    get_text = _method(reading.get_text)
+    click = _method(actions.click)
+    type_text = _method(actions.type_text)
+    fill_form = _method(actions.fill_form)
+    interact = _method(actions.interact)
+    wait_for = _method(reading.wait_for)
+    extract_table = _method(reading.extract_table)
+    screenshot = _method(reading.screenshot)
+    session_state = _method(state.session_state)
+    close_page = _method(open_and_close.close_page)
+    navigate = _method(intent.navigate)
+    act = _method(intent.act)
+    observe = _method(intent.observe)
+    extract = _method(extracting.extract)
+    save_flow = _method(flows.save_flow)
+    get_html = _method(debug.get_html)
+    evaluate = _method(debug.evaluate)
+    page_log = _method(debug.page_log)
+    browser_task = _method(browser_tasks.browser_task)
+    ask_human = _method(browser_tasks.ask_human)
+    read_pages = _method(site.read_pages)
+    site_info = _method(site.site_info)
+    call_site_tool = _method(site.call_site_tool)

@@ -1,0 +1,272 @@
+"""Asks a person before an action on a host that the operator named, and holds the action to what they were shown."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_names import ElementName, focused_target, name_of
+from tabyard.browser.page.input.select_and_check import open_select_offering
+from tabyard.browser.page.input.sensitive_fields import kind_of_entry
+from tabyard.browser.page.loading.settling import finish_starting_up
+from tabyard.browser.page.selectors import Purpose, Target, is_ref, locate, with_target
+from tabyard.browser.page.snapshotter import read_page
+from tabyard.browser.page.tab import Tab
+from tabyard.core import call_context, deadline
+from tabyard.core.host_patterns import HostPattern, place_of
+from tabyard.core.quoting import quote
+from tabyard.core.redaction.redactor import MASK
+from tabyard.core.settings import Settings
+from tabyard.errors import Ambiguous, Blocked, NotFound, NotVisible, StaleRef
+from tabyard.runtime.tool_registry import Effect, Needs, Tool
+
+_ONLY_LOOKING = frozenset({"hover", "scroll", "switch_tab", "back", "forward", "reload", "dismiss_dialog"})
+
+
+def is_write(tool: Tool, arguments: dict[str, Any]) -> bool:
+    return tool.effect is Effect.WRITES and tool.needs is Needs.PAGE and arguments.get("action") not in _ONLY_LOOKING
+
+
+def needs_approval(settings: Settings, origin: str) -> bool:
+    rules = map(HostPattern.parse, settings.approve_writes)
+    return origin.startswith("http") and any(rule.matches(*place_of(origin)) for rule in rules)
+
+
+async def approve_write(tab: Tab, settings: Settings, tool: Tool, arguments: dict[str, Any]) -> None:
+    def named_places() -> set[tuple[int, str]]:
+        """A selector reaches into every frame, so any of them counts."""
+        origins = tab.loading.frame_origins.values()
+        return {(tab.loading.commits, origin) for origin in origins if needs_approval(settings, origin)}
+
+    def refuse_newcomers() -> None:
+        if named_places() - approved:
+            raise Blocked("a page that needs a person's yes came during the call. Take a snapshot, then call again.")
+
+    call_context.current().before_input = refuse_newcomers
+    call_context.current().check_target = None
+    if not (approved := named_places()):
+        return
+    if arguments.get("action") == "accept_dialog":
+        await _approve_dialog(tab, arguments["value"])
+    elif operands := _operands(tool.name, arguments):
+        await _Approval(tab, tool.name, operands, shows_screen=settings.console).ask()
+    else:
+        given = {name: value for name, value in arguments.items() if value and name != "session"}
+        details = ", ".join(f"{name} {_shown(tab, value)}" for name, value in given.items())
+        await tab.require_approval(f"{_use(tab, tool.name)}, with {details}", logged=_use(tab, tool.name))
+
+
+def describe(tab: Tab | None, tool: Tool, arguments: dict[str, Any]) -> str:
+    """For the person whose browser it is. Nothing that is typed is in it."""
+    words = [tool.name.replace("_", " "), arguments.get("action", "").replace("_", " "), arguments.get("url", "")]
+    targets = [arguments.get("selector"), *arguments.get("fields", ()), arguments.get("submit_button")]
+    return " ".join(filter(None, [*words, ", ".join(_shown(tab, each) for each in targets if each and tab)]))
+
+
+@dataclass
+class _Operand:
+    """One element of an action, and what is to be done to it."""
+
+    # Empty for whatever has the focus.
+    selector: str
+    purpose: Purpose
+    # The question's words for it, with {name} and {value} to fill in.
+    phrase: str
+    # What is typed or chosen. Only the person who is asked sees it.
+    value: Any = None
+    # These three are set once the element is found.
+    target: Target | None = None
+    name: ElementName | None = None
+    is_secret: bool = False
+
+    def words(self, is_logged: bool, before: ElementName | None) -> str:
+        """The place is left out if it is that of the element `before`."""
+        if self.name:
+            name = self.name.logged if is_logged else self.name.full
+            if before and before.place == self.name.place:
+                name = name.replace(before.place, "", 1)
+        elif self.selector:
+            name = f"{quote(self.selector, 100)} (not on the page yet; it is asked about when it comes)"
+        else:
+            name = "the page"
+        is_hidden = is_logged or self.is_secret or bool(self.selector and not self.name)
+        if isinstance(self.value, bool):
+            value = "on" if self.value else "off"
+        elif isinstance(self.value, list):
+            value = MASK if is_hidden else ", ".join(quote(each, 200) for each in self.value) or "nothing"
+        else:
+            value = MASK if is_hidden else quote(str(self.value), 500)
+        return self.phrase.format(name=name, value=value)
+
+
+def _sentence(operands: list[_Operand], is_logged: bool) -> str:
+    names = [None, *(operand.name for operand in operands)]
+    return "; ".join(operand.words(is_logged, before) for operand, before in zip(operands, names, strict=False))
+
+
+def _operands(tool: str, arguments: dict[str, Any]) -> list[_Operand]:
+    """In the order in which the tool finds them. Empty for an action that is not aimed at an element."""
+    selector, value = arguments.get("selector", ""), arguments.get("value", "")
+    match arguments["action"] if tool == "interact" else tool:
+        case "click":
+            return [_Operand(selector, "click", "{name}")]
+        case "double_click" | "right_click" as action if selector:
+            return [_Operand(selector, "click", action.replace("_", "-") + " {name}")]
+        case "type_text":
+            phrase = "type {value} into {name}" + (", and press Enter" if arguments["submit"] else "")
+            return [_Operand(selector, "field", phrase, arguments["text"])]
+        case "fill_form":
+            fields = [
+                _Operand(key, "field", "set {name} to {value}", each) for key, each in arguments["fields"].items()
+            ]
+            button = arguments["submit_button"]
+            return [*fields, _Operand(button, "submit", "click {name}")] if button else fields
+        case "press" if len(value) == 1:
+            # It may be one character of a password.
+            return [_Operand(selector, "field", "press {value} on {name}", value)]
+        case "press" if value:
+            key = quote(value, 60).replace("{", "{{").replace("}", "}}")
+            return [_Operand(selector, "field", f"press {key} on {{name}}")]
+        case "drag" if selector and value:
+            return [_Operand(selector, "click", "drag {name}"), _Operand(value, "click", "drop it on {name}")]
+        case "upload" if selector:
+            return [_Operand(selector, "upload", "give the file {value} to {name}", value)]
+    return []
+
+
+@dataclass
+class _Approval:
+    """The question about one action on elements. The yes holds for those very elements."""
+
+    tab: Tab
+    tool: str
+    operands: list[_Operand]
+    shows_screen: bool
+
+    async def ask(self) -> None:
+        tab = self.tab
+        tab.dialogs.refuse_if_open()
+        await finish_starting_up(tab)
+        await read_page(tab, fresh=False)
+        for operand in self.operands:
+            if target := await self._find(operand):
+                await self._note(operand, target)
+        await self._put(self.operands)
+        await read_page(tab)
+        # All are checked before the first is used, so that a refusal leaves nothing half done.
+        for operand in self.operands:
+            if operand.target or not operand.selector:
+                await self._refuse_if_changed(operand, await self._find_again(operand))
+        call_context.current().check_target = self._check
+
+    async def _find(self, operand: _Operand) -> Target | None:
+        """Raises as the tool would, so that no one is asked about an action that cannot be done."""
+
+        async def checked(target: Target, _attempt: int) -> Target:
+            await target.call("check")
+            return target
+
+        if not operand.selector:
+            return await focused_target(self.tab)
+        if operand.purpose in ("click", "submit") and (select := open_select_offering(self.tab, operand.selector)):
+            operand.phrase, operand.value = "choose {value} in {name}", operand.selector.removeprefix("text=")
+            return select
+        if operand is self.operands[0] or self.tool != "fill_form" or is_ref(operand.selector):
+            return await with_target(self.tab, operand.selector, operand.purpose, checked)
+        # Filling the fields before it may bring it.
+        with suppress(NotFound):
+            return await locate(self.tab, operand.selector, operand.purpose)
+        return None
+
+    async def _find_again(self, operand: _Operand) -> Target | None:
+        if not operand.selector:
+            return await focused_target(self.tab)
+        if operand.purpose in ("click", "submit") and (select := open_select_offering(self.tab, operand.selector)):
+            return select
+        with suppress(NotFound, Ambiguous, StaleRef):
+            return await locate(self.tab, operand.selector, operand.purpose)
+        return None
+
+    async def _note(self, operand: _Operand, target: Target) -> None:
+        operand.target, operand.name = target, await name_of(target)
+        call_context.current().targets[operand.selector] = operand.name.logged
+        if operand.purpose == "field":
+            # This also tells the page script which form a submit button is looked for in.
+            is_secret = kind_of_entry(await target.call("inspectField"), str(operand.value)) is not None
+            operand.is_secret = is_secret and not _names_a_secret(operand.value)
+
+    async def _put(self, operands: list[_Operand]) -> None:
+        tab, call = self.tab, call_context.current()
+        targets = [operand.target for operand in operands if operand.target]
+        # Scrolling would put something else under a point that the agent gave.
+        if self.shows_screen and targets and tab.has(Capability.LAYOUT) and not any(each.point for each in targets):
+            with suppress(NotVisible):
+                await targets[-1].call("boxOf")
+        asked, logged = _sentence(operands, is_logged=False), _sentence(operands, is_logged=True)
+        call.asked_about = targets
+        try:
+            await tab.require_approval(f"{_use(tab, self.tool)}: {asked}", f"{_use(tab, self.tool)}: {logged}")
+        finally:
+            call.asked_about = []
+
+    async def _refuse_if_changed(self, operand: _Operand, target: Target | None) -> None:
+        if not target and not operand.target:
+            return
+        if target and operand.target and operand.name and target.control.key == operand.target.control.key:
+            with suppress(StaleRef):
+                if (await name_of(target)).reads_as(operand.name):
+                    return
+        raise StaleRef(
+            f"the yes was for {operand.name.logged if operand.name else 'the page with nothing in focus'}, and that "
+            "changed while the person was asked, so it was not used. Take a snapshot, then call again."
+        )
+
+    async def _check(self, selector: str, purpose: Purpose, target: Target) -> None:
+        """The tool looks for each element again, and may wait for it, so this runs just before each is used."""
+        known = (each for each in self.operands if (each.selector, each.purpose) == (selector, purpose))
+        operand = next(known, _Operand(selector, purpose, "{name}"))
+        if operand.target and not deadline.current().sent_input:
+            await self._refuse_if_changed(operand, target)
+            return
+        if operand.target and operand.target.control.key == target.control.key:
+            return
+        # The action's own typing has brought this element, or has drawn it anew.
+        before = operand.name
+        await self._note(operand, target)
+        if not before or not operand.name or before.logged != operand.name.logged:
+            await self._put([operand])
+            await read_page(self.tab)
+            await self._refuse_if_changed(operand, await self._find_again(operand))
+
+
+async def _approve_dialog(tab: Tab, answer: str) -> None:
+    if not (dialog := tab.dialogs.current):
+        raise NotFound("no alert, confirm or prompt is open. A dialog that is part of the page is answered with click.")
+    if dialog.kind == "beforeunload":
+        name = "the dialog that asks whether to leave the page with unsaved changes"
+    else:
+        name = f"the {dialog.kind} dialog {quote(dialog.message, 1000)}"
+    call_context.current().targets[""] = name
+    asked = logged = f"{_use(tab, 'interact')}: accept {name}"
+    if dialog.kind == "prompt":
+        asked += f" with {quote(answer or dialog.default, 500)}"
+    await tab.require_approval(asked, logged)
+    if tab.dialogs.current is not dialog:
+        raise StaleRef("that dialog closed while the person was asked, so nothing was accepted. Take a snapshot.")
+
+
+def _use(tab: Tab, tool: str) -> str:
+    return f"use {tool} on {quote(tab.loading.url, 200)}"
+
+
+def _names_a_secret(value: Any) -> bool:
+    """Whether it is only a placeholder such as %BANK_PASSWORD%, which tells the person more than dots would."""
+    return isinstance(value, str) and len(value) > 2 and value[0] == value[-1] == "%" and value[1:-1].isidentifier()
+
+
+def _shown(tab: Tab, value: Any) -> str:
+    """A ref means nothing to a person."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_shown(tab, key)}: {quote(str(item), 200)}" for key, item in value.items()) + "}"
+    control = tab.refs.shown(int(value[1:])) if is_ref(str(value)) and value[1:].isdecimal() else None
+    return f"{control.role} {quote(control.name, 100)}" if control else quote(str(value), 500)

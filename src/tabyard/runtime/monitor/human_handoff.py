@@ -1,0 +1,126 @@
+"""Where a person and an agent meet over one session: questions, a call for help, and taking over."""
+
+import asyncio
+import secrets
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from tabyard.browser.page.selectors import Target
+from tabyard.core import deadline
+from tabyard.core.call_context import Ask
+from tabyard.core.signal import Signal
+from tabyard.errors import Timeout
+
+
+@dataclass
+class ApprovalQuestion:
+    text: str
+    # None where the agent's own client is asking, and the console only shows it.
+    answer: asyncio.Future[bool] | None
+    # The elements that it is about.
+    targets: list[Target]
+    id: str = field(default_factory=secrets.token_hex)
+
+
+@dataclass
+class HelpRequest:
+    # As the agent gave it, and with secrets masked.
+    reason: str
+    shown: str
+    # Whether the person helped. None until they have answered.
+    answer: bool | None = None
+    id: str = field(default_factory=secrets.token_hex)
+
+
+class HumanHandoff:
+    def __init__(self, changed: Signal) -> None:
+        self.questions: list[ApprovalQuestion] = []
+        # The agent's call for help, until it has heard the answer or has moved on.
+        self.help: HelpRequest | None = None
+        # The viewer that has taken over.
+        self.holder = ""
+        # How many sockets each viewer has open.
+        self.present = Counter[str]()
+        # Ends the hold of a viewer that has gone.
+        self.release: asyncio.TimerHandle | None = None
+        # Whether a person has had control since the agent's last step.
+        self.was_held = False
+        self._working = 0
+        self._changed = changed
+
+    @property
+    def help_wanted(self) -> str:
+        """Why the agent wants a person, until one has answered."""
+        return self.help.shown if self.help and self.help.answer is None else ""
+
+    @property
+    def takes_input(self) -> bool:
+        """A step that was running when the person took over finishes first."""
+        return bool(self.holder) and not self._working
+
+    def take_over(self, viewer: str) -> None:
+        self.holder, self.was_held = viewer, True
+        self._changed.notify()
+
+    def hand_back(self, has_helped: bool | None) -> None:
+        """With None, a call for help stays open."""
+        if self.help and self.help.answer is None:
+            self.help.answer = has_helped
+        self.holder = ""
+        self._changed.notify()
+
+    async def await_help(self, reason: str, shown: str, seconds: float) -> bool | None:
+        """Whether the person helped, or None if there is no answer yet.
+
+        An answer that came between two calls counts, if both gave the same reason.
+        """
+        if not self.help or self.help.reason != reason:
+            self.help = HelpRequest(reason, shown)
+            self._changed.notify()
+        request = self.help
+        await self._changed.until(lambda: request.answer is not None, deadline.current().allow(seconds))
+        if request.answer is not None:
+            self.help = None
+        if request.answer:
+            self.was_held = False
+        return request.answer
+
+    async def ask(self, text: str, targets: list[Target], through_client: Ask | None) -> bool:
+        question = ApprovalQuestion(
+            text, None if through_client else asyncio.get_running_loop().create_future(), targets
+        )
+        self.questions.append(question)
+        self._changed.notify()
+        try:
+            if through_client:
+                return await through_client(text)
+            assert question.answer
+            return await question.answer
+        finally:
+            self.questions.remove(question)
+            self._changed.notify()
+
+    def answer(self, question_id: str, is_yes: bool) -> None:
+        for question in self.questions:
+            if question.id == question_id and question.answer and not question.answer.done():
+                question.answer.set_result(is_yes)
+
+    @asynccontextmanager
+    async def step(self, patience: float, is_action: bool) -> AsyncIterator[None]:
+        """One step of the agent's. It waits while a person has control."""
+        if self.holder:
+            with deadline.current().paused():
+                if not await self._changed.until(lambda: not self.holder, time.monotonic() + patience):
+                    raise Timeout("a person has taken over this session, so nothing was run. Call again shortly.")
+        if is_action:
+            # The agent has moved on.
+            self.help = None
+        self._working += 1
+        try:
+            yield
+        finally:
+            self._working -= 1
+            self._changed.notify()

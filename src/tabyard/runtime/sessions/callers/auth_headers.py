@@ -1,0 +1,65 @@
+"""What a session's requests carry besides cookies: HTTP logins, a site's OAuth token, a Web Bot Auth signature."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.loading.http_auth import HttpAuth
+from tabyard.core.host_patterns import origin_of
+from tabyard.core.settings import Settings
+from tabyard.errors import TabyardError
+from tabyard.runtime.sessions.callers.caller_resources import CallerResources
+
+if TYPE_CHECKING:
+    from tabyard.browser.network.web_bot_auth import Signer
+
+
+def signer_for(settings: Settings) -> "Signer | None":
+    if not settings.signing_key or not settings.signature_agent:
+        return None
+    from tabyard.browser.network.web_bot_auth import Signer
+
+    return Signer(settings.signing_key, settings.signature_agent, settings.signature_form == "legacy")
+
+
+def url_patterns(signs: bool, token_origins: Iterable[Sequence[str]]) -> list[str]:
+    """The requests that may need a header. Holding one up costs time, so no others are."""
+    return ["http://*", "https://*"] if signs else [f"{origin}/*" for origins in token_origins for origin in origins]
+
+
+class AuthHeaders:
+    """Gives nothing until its session is claimed."""
+
+    _vault: SecretVault
+    belongings: CallerResources | None = None
+
+    def __init__(self, notices: list[str]) -> None:
+        self._notices = notices
+        self.http_auth = HttpAuth(notices)
+
+    @property
+    def vault(self) -> SecretVault:
+        return self._vault
+
+    @vault.setter
+    def vault(self, vault: SecretVault) -> None:
+        self._vault = vault
+        self.http_auth.use(vault.http_logins)
+
+    async def headers_for(self, url: str, asked_by: set[str]) -> dict[str, str]:
+        if not (own := self.belongings):
+            return {}
+        headers = await own.signature(url)
+        if name := own.client_for(origin_of(url)):
+            # Another site's page must not act with the token.
+            if any(own.client_for(origin) != name for origin in asked_by):
+                return headers
+            try:
+                token, _ = await own.site_token(name)
+                # The site may show it.
+                self.vault.admit_secret()
+                headers["Authorization"] = f"Bearer {token}"
+            except TabyardError as error:
+                if (notice := f"Requests went without a token: {error.message}") not in self._notices:
+                    self._notices.append(notice)
+        return headers

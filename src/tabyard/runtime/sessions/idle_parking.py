@@ -1,0 +1,78 @@
+"""Parked sessions: the state of idle sessions, kept in memory while they have no browser and no slot."""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.storage.indexed_db import describe_left_out
+from tabyard.errors import TabyardError
+from tabyard.runtime.sessions import cookies_and_storage, saved_state
+from tabyard.runtime.sessions.slot import SessionSlot
+
+# A caller, and the name of one of its sessions.
+SessionKey = tuple[str, str]
+
+_LAST_READING_S = 10
+
+
+@dataclass
+class ParkedSession:
+    state: Json
+    # Completes "Restored after".
+    cause: str
+    # What no reply has said yet.
+    notices: list[str]
+    # With the clipboard. None for a session that another process parked.
+    vault: SecretVault | None = None
+
+    @property
+    def opened(self) -> float:
+        return float(self.state["opened"])
+
+    def as_json(self) -> Json:
+        """The arguments with which another process makes it again."""
+        return {"state": self.state, "cause": self.cause, "notices": self.notices}
+
+    @property
+    def tab_count(self) -> int:
+        return len(self.state["tabs"])
+
+    def close_current_tab(self) -> str:
+        """Of several. Returns the address of the tab that is then current."""
+        del self.state["tabs"][self.state["current"]]
+        self.state["current"] = max(self.state["current"] - 1, 0)
+        return str(self.state["tabs"][self.state["current"]]["url"])
+
+    def restore_into(self, seat: SessionSlot) -> None:
+        if self.vault:
+            seat.session.use_vault(self.vault)
+        saved_state.restore(seat, self.state, self.cause)
+        seat.session.notices += self.notices
+
+
+async def read_for_parking(seat: SessionSlot, cause: str) -> ParkedSession:
+    """From a browser that is stuck or dead, it takes what the last checkpoint has."""
+    session = seat.session
+    if not seat.is_borrowed:
+        for tab in session.tabs:
+            # A frozen page could hold its database locked.
+            tab.freezer.thaw([])
+        with suppress(TimeoutError, CdpError, TabyardError):
+            async with asyncio.timeout(_LAST_READING_S):
+                await asyncio.shield(seat.recovery.checkpoint(session))
+                if not seat.recovery.awaits_data and not session.context.browser.profile:
+                    await cookies_and_storage.copy_local_storage(session)
+                    await cookies_and_storage.copy_databases(session, is_last=True)
+    notices = [*session.notices, *(download.describe(is_ending=True) for download in session.downloads)]
+    for gap in describe_left_out(session.shared.indexed_db.left_out):
+        notices.append(f"At parking, {gap}.")
+    return ParkedSession(saved_state.capture(seat), cause, notices, session.shared.vault)
+
+
+def first_to_drop(parked: dict[SessionKey, ParkedSession]) -> SessionKey:
+    """The longest parked of the caller that has the most, so that no caller can push out the others' sessions."""
+    held = Counter(caller for caller, _ in parked)
+    return max(parked, key=lambda key: held[key[0]])

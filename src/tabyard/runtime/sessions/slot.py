@@ -1,0 +1,71 @@
+"""A session's slot, and what lasts when its browser does not."""
+
+import time
+from dataclasses import dataclass, field
+
+from tabyard.runtime.sessions.callers.account import Account
+from tabyard.runtime.sessions.crash_recovery import CrashRecovery
+from tabyard.runtime.sessions.recording import Recording
+from tabyard.runtime.sessions.session import Session
+
+_LONGEST_TRANSFER_S = 7200
+
+
+@dataclass
+class SessionSlot:
+    session: Session
+    # The engine that it is on, and the one that was asked for, which may be auto.
+    engine: str
+    choice: str
+    # Once it has acted, auto leaves it on Chromium.
+    is_settled: bool = False
+    recovery: CrashRecovery = field(default_factory=CrashRecovery)
+    # Unix time, since a session can go on in another process.
+    opened: float = field(default_factory=time.time)
+    used: float = field(default_factory=time.monotonic)
+    # Of the session that had this name before, until a reply has said so.
+    expiry: str = ""
+    trail: Recording = field(default_factory=Recording)
+    # Some call in it has succeeded.
+    has_served: bool = False
+    is_warned_of_expiry: bool = False
+    _billed: float = field(default_factory=time.monotonic)
+    _checkpointed: object = None
+
+    @property
+    def may_leave_lite(self) -> bool:
+        return self.choice == "auto" and self.engine == "lite"
+
+    @property
+    def is_borrowed(self) -> bool:
+        return self.session.context.browser.is_borrowed
+
+    @property
+    def is_transferring(self) -> bool:
+        """Whether parking would cut off a request or a download. One that has stalled does not hold it for ever."""
+        session = self.session
+        is_running = session.shared.pending.has_any_out or any(not each.saving.done() for each in session.downloads)
+        return is_running and time.monotonic() - self.used < _LONGEST_TRANSFER_S
+
+    def bill(self, account: Account) -> None:
+        before, self._billed = self._billed, time.monotonic()
+        account.add_seconds(self._billed - before)
+
+    def checkpoint_if_active(self) -> None:
+        """Between calls, a page's own requests can renew its cookies."""
+        if (activity := (self.session.context.route.bytes_carried, self.used)) != self._checkpointed:
+            self._checkpointed = activity
+            self.recovery.checkpoint(self.session)
+        self.recovery.checkpoint_databases(self.session)
+
+    async def take_up_profile(self) -> None:
+        if profile := self.session.context.browser.profile:
+            self.session.remember_origins(set(profile.extras.get("origins", ())))
+            self.session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
+            await self.recovery.begin_with(self.session, profile.extras.get("cookies", []))
+
+    def keep_profile(self) -> None:
+        if profile := self.session.context.browser.profile:
+            profile.extras = {"cookies": self.recovery.cookies, "origins": sorted(self.session.origins)}
+            profile.extras["was_given_secret"] = self.session.shared.vault.has_given
+            self.session.context.browser.keep_profile()

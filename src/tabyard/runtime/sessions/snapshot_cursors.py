@@ -1,0 +1,53 @@
+"""The parts of a session's views that did not fit, each under the cursor that brings it back."""
+
+import itertools
+from dataclasses import dataclass
+
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.token_budget import PendingLine
+from tabyard.core.quoting import quote
+from tabyard.errors import NotFound, StaleRef
+
+_MOST_KEPT = 12
+
+
+@dataclass
+class Continuation:
+    """The rest of a view, as the page stood when the view was taken."""
+
+    tab: Tab
+    commit: int
+    page: PageSnapshot
+    entries: list[PendingLine]
+    urls: bool
+
+    @property
+    def is_current(self) -> bool:
+        return not self.tab.closed and not self.tab.crashed and self.tab.loading.commits == self.commit
+
+
+class Cursors:
+    def __init__(self) -> None:
+        self._kept: dict[str, Continuation] = {}
+        self._numbers = itertools.count(1)
+
+    def succeed(self, old: "Cursors") -> None:
+        """Counts on, so that an old cursor cannot mean something new."""
+        self._numbers = old._numbers
+
+    def keep(self, rest: Continuation) -> str:
+        live = {key: old for key, old in self._kept.items() if old.is_current}
+        cursor = f"c{next(self._numbers)}"
+        self._kept = dict([*live.items(), (cursor, rest)][-_MOST_KEPT:])
+        return cursor
+
+    def resume(self, cursor: str) -> Continuation:
+        rest = self._kept.get(cursor.strip().removeprefix("cursor="))
+        if rest is None:
+            raise NotFound(f"the cursor {quote(cursor, 40)} is unknown or has expired. Take a new snapshot.")
+        if not rest.is_current:
+            raise StaleRef(
+                f"the cursor {quote(cursor, 40)} is from a page that is no longer open. Take a new snapshot."
+            )
+        return rest

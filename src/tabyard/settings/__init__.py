@@ -1,6 +1,0 @@
-"""Settings: flags over `TABYARD_*` variables over `tabyard.toml`."""
-
-from tabyard.settings.fields import MIB, SEMANTIC_MODEL, TOOL_SETS, Settings
-from tabyard.settings.sources import default_config_path, load_settings
-
-__all__ = ["MIB", "SEMANTIC_MODEL", "TOOL_SETS", "Settings", "default_config_path", "load_settings"]

@@ -1,0 +1,312 @@
+"""Tools that act on the current tab."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.input import clipboard_keys, form_fields, keyboard, mouse, select_and_check, uploads
+from tabyard.browser.page.input.form_fields import Filled
+from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
+from tabyard.browser.page.input.sensitive_fields import protect_key
+from tabyard.browser.page.loading import navigation
+from tabyard.browser.page.loading.settling import settle, settle_scripts
+from tabyard.browser.page.selectors import Purpose, Target, await_target, with_target
+from tabyard.browser.page.tab import Tab
+from tabyard.core import call_context
+from tabyard.core.quoting import count, quote
+from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
+from tabyard.results import Outcome
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.sessions.session import Session
+from tabyard.runtime.tool_registry import Effect, tool
+from tabyard.tools.arguments import Selector, SessionName, TypedText
+from tabyard.tools.replies import notices
+from tabyard.tools.replies.action_runner import ActionRunner, perform
+
+Action = Literal[
+    "hover",
+    "double_click",
+    "right_click",
+    "press",
+    "scroll",
+    "drag",
+    "upload",
+    "accept_dialog",
+    "dismiss_dialog",
+    "switch_tab",
+    "back",
+    "forward",
+    "reload",
+]
+_NEEDS_SELECTOR = ("hover", "double_click", "right_click", "drag")
+_NEEDS_ABILITY = {
+    "scroll": Capability.LAYOUT,
+    "drag": Capability.LAYOUT,
+    "upload": Capability.UPLOADS,
+    "accept_dialog": Capability.DIALOGS,
+    "dismiss_dialog": Capability.DIALOGS,
+}
+_NEEDS_VALUE = {
+    "press": "the key",
+    "drag": "a selector of the destination",
+    "upload": "the path",
+    "switch_tab": "a number or title",
+}
+
+
+@tool("core", Effect.WRITES)
+async def click(call: ToolCall, selector: Selector, session: SessionName = "default") -> Outcome:
+    """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text= or xy=x,y."""
+    step = ActionRunner(call.session(session))
+    await step.prepare(to_click=selector)
+    return await step.report(await _click(step, selector))
+
+
+async def _click(step: ActionRunner, selector: str, purpose: Purpose = "click") -> str:
+    return await select_and_check.pick_from_open_select(step.tab, selector) or await _click_with_mouse(
+        step, selector, purpose
+    )
+
+
+async def _click_with_mouse(
+    step: ActionRunner,
+    selector: str,
+    purpose: Purpose = "click",
+    verb: str = "Clicked",
+    button: str = "left",
+    clicks: int = 1,
+) -> str:
+    async def use(target: Target, attempt: int) -> str:
+        said = f"{verb} {target.label}."
+        await mouse.click(target, attempt, button, clicks, step.settle_ahead)
+        return said
+
+    step.tab.chooser = None
+    return await with_target(step.tab, selector, purpose, use)
+
+
+@tool("core", Effect.WRITES)
+async def type_text(
+    call: ToolCall, selector: Selector, text: TypedText, submit: bool = False, session: SessionName = "default"
+) -> Outcome:
+    """Replace a field's content (dates as ISO). submit presses Enter."""
+
+    async def act(step: ActionRunner) -> str:
+        tab = step.tab
+        filled = await form_fields.fill(tab, selector, text, pick_suggestion=False)
+        said = f"Typed into {filled[0].field.label}"
+        notes = await _read_back(filled, "Enter was not pressed" if submit else "")
+        if submit and not tab.stopped and not tab.loading.navigating and filled[0].field.document.alive:
+            await tab.send_input(keyboard.chord("Enter"))
+            said += " and pressed Enter"
+        return " ".join([said + ".", *notes])
+
+    return await perform(call.session(session), act)
+
+
+@tool("core", Effect.WRITES)
+async def fill_form(
+    call: ToolCall,
+    fields: Annotated[dict[str, StrictBool | TypedText | list[str]], Field(max_length=100)],
+    submit_button: Selector = "",
+    session: SessionName = "default",
+) -> Outcome:
+    """Fill fields in order, then click submit_button.
+    fields maps each selector to text, option text, a list of options, a boolean or a file path."""
+    if not fields and not submit_button:
+        raise InvalidArgument('fields is empty. Give selectors with values, such as {"Email": "ada@example.com"}.')
+
+    async def act(step: ActionRunner) -> str:
+        filled = await _fill_all(step.tab, dict(fields))
+        said = [
+            f"Filled {count(len(fields), 'field')}.",
+            *await _read_back(filled, "The form was not submitted" if submit_button else ""),
+        ]
+        if submit_button:
+            try:
+                said.append(await _click(step, submit_button, "submit"))
+            except TabyardError as error:
+                raise type(error)(f"{error.message}\nThe fields are filled, and the form is not submitted.") from None
+        return " ".join(said)
+
+    return await perform(call.session(session), act)
+
+
+async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[Filled]:
+    filled: list[Filled] = []
+    commits = tab.loading.commits
+    await form_fields.refuse_stand_ins(tab, values)
+    for position, (selector, value) in enumerate(values.items()):
+        try:
+            filled += await form_fields.fill(tab, selector, value, pick_suggestion=True)
+            if filled and filled[-1].typed:
+                # Leaving a field is what makes a page validate and save it.
+                with suppress(DocumentGone, DialogOpen):
+                    await filled[-1].field.document.call("blurFocused")
+        except TabyardError as error:
+            if len(values) == 1:
+                raise
+            done = (
+                f"The {count(position, 'field')} before {quote(selector, 60)} are filled"
+                if position
+                else "No field is filled"
+            )
+            raise type(error)(f"{error.message}\n{done}, and nothing is submitted.") from None
+    await settle_scripts(tab, 1, 50)
+    if tab.requests.busy:
+        await settle(tab, commits)
+    return filled
+
+
+async def _read_back(filled: list[Filled], withheld: str) -> list[str]:
+    """`withheld` names the submission that a wrong value must stop."""
+    mismatches = [mismatch for item in filled if not item.field.tab.stopped and (mismatch := await item.read_back())]
+    notes = [mismatch.note for mismatch in mismatches]
+    withheld = withheld or call_context.current().withheld
+    if withheld and any(mismatch.matters for mismatch in mismatches):
+        raise NotKept(f"{' '.join(notes)} {withheld}. Correct the value, or submit it yourself if it will do.")
+    return notes
+
+
+@tool("core", Effect.WRITES)
+async def interact(
+    call: ToolCall, action: Action, selector: Selector = "", value: TypedText = "", session: SessionName = "default"
+) -> Outcome:
+    """Other actions. value: for press a key (Control+a); scroll up, down, top, bottom or text to reach;
+    drag the destination's selector; upload a path; accept_dialog prompt text; switch_tab a number or title."""
+    if action in _NEEDS_SELECTOR and not selector:
+        raise InvalidArgument(f"{action} needs a selector. Give a ref such as e12, or a name.")
+    if action in _NEEDS_VALUE and not value and not (action == "switch_tab" and selector):
+        raise InvalidArgument(f"{action} needs a value. Give {_NEEDS_VALUE[action]}.")
+    owner = call.session(session)
+    if action in _NEEDS_ABILITY:
+        owner.current.require(_NEEDS_ABILITY[action])
+
+    async def act(step: ActionRunner) -> str:
+        tab = step.tab
+        match action:
+            case "hover":
+                return await with_target(tab, selector, "click", _hover)
+            case "double_click":
+                return await _click_with_mouse(step, selector, verb="Double-clicked", clicks=2)
+            case "right_click":
+                return await _click_with_mouse(step, selector, verb="Right-clicked", button="right")
+            case "press":
+                return await _press(tab, selector, value)
+            case "scroll":
+                return await _scroll(tab, selector, value)
+            case "drag":
+                return await _drag(tab, selector, value)
+            case "upload":
+                return await _upload(tab, selector, value)
+            case "accept_dialog" | "dismiss_dialog":
+                return await _answer_dialog(tab, action == "accept_dialog", value)
+            case "switch_tab":
+                return await _switch_tab(owner, value or selector)
+            case "back" | "forward":
+                tab.dialogs.refuse_if_open()
+                await navigation.traverse(tab, -1 if action == "back" else 1)
+                return f"Went {action}."
+            case "reload":
+                tab.dialogs.refuse_if_open()
+                await navigation.reload(tab)
+                return "Reloaded."
+
+    needs_page = action in (*_NEEDS_SELECTOR, "press", "scroll", "upload")
+    # A scroll says for itself how far it went.
+    return await perform(owner, act, needs_page, expects_change=action != "scroll")
+
+
+async def _hover(target: Target, attempt: int) -> str:
+    await mouse.hover(target, attempt)
+    return f"Hovered over {target.label}."
+
+
+async def _press(tab: Tab, selector: str, key: str) -> str:
+    events = keyboard.chord(key)
+    if command := keyboard.clipboard_command(events):
+        clipboard_keys.refuse_if_unsafe(tab, command)
+
+    async def focus(target: Target, attempt: int) -> str:
+        await mouse.aim(target, attempt, typing=True)
+        if not await target.call("focusOn"):
+            raise InvalidArgument(f"{target.label} cannot take the focus. Leave the selector out, or click it first.")
+        return f" on {target.label}"
+
+    where = await with_target(tab, selector, "field", focus) if selector else ""
+    await protect_key(tab, key)
+    tab.begin(tab.visible)
+    if command:
+        await clipboard_keys.press(tab, events, command, tab.send_input)
+    else:
+        await tab.send_input(events)
+    return f"Pressed {key}{where}."
+
+
+async def _scroll(tab: Tab, selector: str, value: str) -> str:
+    scroller = Scroller(tab, await await_target(tab, selector) if selector else None)
+    direction = value.strip().lower() or "down"
+    return await (
+        scroller.scroll(direction) if direction in DIRECTIONS else scroller.scroll_until(value.removeprefix("text="))
+    )
+
+
+async def _drag(tab: Tab, selector: str, destination: str) -> str:
+    end = await await_target(tab, destination, "click")
+    start = await await_target(tab, selector, "click")
+    said = f"Dragged {start.label} to {end.label}."
+    with suppress(DialogOpen):
+        await mouse.drag(start, end)
+    return said
+
+
+async def _upload(tab: Tab, selector: str, name: str) -> str:
+    paths = await uploads.staged(tab, [name])
+    if not selector:
+        await uploads.answer_chooser(tab, paths)
+        return f"Chose {quote(name)}."
+
+    async def verified(target: Target, _: int) -> Target:
+        await target.call("check")
+        return target
+
+    target = await with_target(tab, selector, "upload", verified)
+    with suppress(DialogOpen, StaleRef):
+        await uploads.upload(target, paths)
+    return f"Gave {quote(name)} to {target.label}."
+
+
+async def _answer_dialog(tab: Tab, accept: bool, text: str) -> str:
+    dialog = tab.dialogs.current
+    if dialog is None:
+        raise NotFound("no alert, confirm or prompt is open. A dialog that is part of the page is answered with click.")
+    tab.begin(tab.visible)
+    if dialog.kind == "beforeunload" and accept:
+        tab.loading.expect()
+    await tab.dialogs.answer(dialog, accept, text or dialog.default)
+    return f"{'Accepted' if accept else 'Dismissed'} the dialog."
+
+
+async def _switch_tab(session: Session, wanted: str) -> str:
+    titles = [title.casefold() for title in await session.titles()]
+    name = wanted.strip().casefold()
+    numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(titles) else []
+    exact = [index for index, title in enumerate(titles) if title == name]
+    # The browser hears of a new title late, and the agent goes by the one that it was shown.
+    exact = exact or [index for index, tab in enumerate(session.tabs) if tab.seen and tab.seen.title.casefold() == name]
+    partial = [index for index, title in enumerate(titles) if name in title or name in session.tabs[index].loading.url]
+    found = numbered or exact or ([] if name.isdecimal() else partial)
+    if len(found) != 1:
+        problem = Ambiguous if found else NotFound
+        raise problem(
+            f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await notices.list_tabs(session)}."
+        )
+    session.current = session.tabs[found[0]]
+    session.current.refuse_if_crashed()
+    if not session.current.is_borrowed:
+        session.current.cdp.send("Page.bringToFront")
+    session.current.seen = None
+    return f"Switched to tab {found[0] + 1}."

@@ -1,0 +1,170 @@
+"""The `tasks` set: code that runs in a browser, and a person's help."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.loading.settling import settle
+from tabyard.browser.page.snapshotter import main_document, read_page
+from tabyard.core import call_context
+from tabyard.core.host_patterns import place_of
+from tabyard.core.quoting import quote
+from tabyard.errors import Blocked, Cancelled, DialogOpen, NoPage, Unsupported
+from tabyard.results import Evaluation, Help
+from tabyard.runtime.browser_tasks.in_tab import run_in_tab
+from tabyard.runtime.browser_tasks.task import LONGEST_MS, BrowserTask, as_json
+from tabyard.runtime.browser_tasks.task_location import CONSOLE_ORIGIN, place_for, tabs_on
+from tabyard.runtime.dispatch.approvals import approve_write, needs_approval
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.sessions.session import Session
+from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, tool
+from tabyard.tools.arguments import SessionName
+from tabyard.tools.replies import builder, notices
+from tabyard.tools.script_access import aftermath, passwords_in, show_value
+
+# Clients give up on a call after a minute.
+_PERSON_S = 50
+
+
+@tool("tasks", Effect.WRITES, Needs.STEPS, extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000)
+async def browser_task(
+    call: ToolCall,
+    code: Annotated[str, Field(max_length=100_000)],
+    payload: Any = None,
+    timeout_ms: Annotated[int, Field(ge=1, le=LONGEST_MS)] = 30_000,
+    session: SessionName = "default",
+    *,
+    task: BrowserTask | None = None,
+) -> Evaluation:
+    """Run code, an async JavaScript function of payload, once in the current tab, and return its result as JSON."""
+    task = task or BrowserTask(code, as_json(payload), timeout_ms, on_progress=call_context.current().report_progress)
+    call_context.current().label = task.label
+    place = place_for(call.sessions, call.dispatcher.bridges, call.caller, session, task.where, task.origin)
+    if place is None:
+        raise _nowhere(task)
+    task.place = place.kind
+    if place.kind == "tab":
+        seconds = timeout_ms / 1000
+        notes = await SubcallRunner(call, session).look(
+            lambda owner: _in_tab(call, owner, task), to_act=True, seconds=seconds
+        )
+    elif place.kind == "bridge":
+        notes = await _over_bridge(call, place.origin, task)
+    else:
+        notes = await _in_blank_page(call, task)
+    value = call.account.redactor.clean(task.value)
+    return Evaluation(text=show_value(value, notes), value=value)
+
+
+def _nowhere(task: BrowserTask) -> NoPage:
+    kind = {"auto": "tab or bridge page", "bridge": "bridge page"}.get(task.where, "tab")
+    return NoPage(f"there is no {kind}{f' on {task.origin}' * bool(task.origin)} to run the task in. Open one first.")
+
+
+def _deed(task: BrowserTask, address: str) -> str:
+    what = f"the task {quote(task.label, 100)}" if task.is_authored else "this script"
+    return f"run {what} on {quote(address, 200)}"
+
+
+def _question(task: BrowserTask, address: str) -> str:
+    return _deed(task, address) + f": {json.dumps(task.code)}, with {task.payload[:2000]}" * (not task.is_authored)
+
+
+def _is_gated(call: ToolCall, task: BrowserTask) -> bool:
+    return "scripts" in call.settings.approve and not task.is_authored
+
+
+async def _in_tab(call: ToolCall, owner: Session, task: BrowserTask) -> list[str]:
+    if not (tabs := tabs_on(call.sessions, call.caller, owner.name, task.origin)):
+        raise _nowhere(task)
+    tab = tabs[0]
+    tab.dialogs.refuse_if_open()
+    owner.shared.vault.refuse_script()
+    commits = tab.loading.commits
+    if _is_gated(call, task):
+        await tab.require_approval(_question(task, tab.loading.url), logged=_deed(task, tab.loading.url))
+    shown = {"label": task.label} if task.is_authored else {"code": task.code, "payload": task.payload}
+    await approve_write(tab, owner.settings, TOOLS["browser_task"], shown)
+    owner.shared.vault.admit_script()
+    if task.is_authored:
+        call_context.current().before_input()
+    else:
+        tab.begin([await main_document(tab)])
+    if seat := call.sessions.seat(call.caller, owner.name):
+        seat.trail.gaps.add("browser tasks")
+    passwords = await passwords_in(tab)
+    await run_in_tab(tab, task, commits)
+    task.value = passwords.clean(task.value)
+    if task.is_authored:
+        # Its author says when it is done, and the session's news is the agent's to hear.
+        return []
+    return await aftermath(owner, tab, commits)
+
+
+async def _over_bridge(call: ToolCall, origin: str, task: BrowserTask) -> list[str]:
+    is_site = origin != CONSOLE_ORIGIN
+    if is_site and (reason := call.account.policy.refuse_name(*place_of(origin))):
+        raise Blocked(f"the page with the bridge is on {quote(origin, 100)}, which {reason}. Tell the user.")
+    address = origin if is_site else "the console"
+    if _is_gated(call, task) or (is_site and needs_approval(call.settings, origin)):
+        await call_context.current().require_approval(_question(task, address), _deed(task, address))
+    call_context.current().url = origin if is_site else None
+    await call.dispatcher.bridges.run(call.caller, origin, task)
+    place = f"the person's own page on {quote(origin, 100)}" if is_site else "the console, which has no network"
+    return [f"This session has no tab, so it ran in {place}."]
+
+
+async def _in_blank_page(call: ToolCall, task: BrowserTask) -> list[str]:
+    if _is_gated(call, task):
+        await call_context.current().require_approval(_question(task, "about:blank"), _deed(task, "about:blank"))
+    async with call.sessions.passing(call.caller, f"task-{task.id}") as owner:
+        tab = await owner.new_tab()
+        await run_in_tab(tab, task, tab.loading.commits)
+    return ["This session has no tab, so it ran in a blank page."]
+
+
+@tool("tasks", Effect.LOCAL, Needs.STEPS, extra_seconds=lambda *_: _PERSON_S)
+async def ask_human(
+    call: ToolCall, reason: Annotated[str, Field(min_length=1, max_length=500)], session: SessionName = "default"
+) -> Help:
+    """Ask a person to pass a login, second factor or CAPTCHA on the current page, and wait.
+    If it answers "still waiting", call it again."""
+    desk, steps = call.dispatcher.desk, SubcallRunner(call, session)
+    if not desk.is_open:
+        raise Unsupported("no person can be asked, since the console is off. Start Tabyard with --console.")
+    if not (seat := call.sessions.seat(call.caller, session)) or seat.engine == "lite":
+        await steps.look(_require_a_screen, to_act=True)
+    redactor = call.account.redactor
+    post = desk.post(call.caller, session)
+    try:
+        async with call_context.current().asking(None):
+            answer = await post.await_help(reason, redactor.clean(reason), _PERSON_S)
+    except TimeoutError:
+        post.help = None
+        raise Cancelled("close_page withdrew the request for help.") from None
+    if answer is None:
+        hint = " No one has the console open: tell the user to run `tabyard console`." * (
+            not desk.has_eyes(call.caller)
+        )
+        return Help(text=f"still waiting for a person.{hint} Call ask_human again.", is_done=False)
+    if not answer:
+        raise Cancelled("the person declined to help. Do not try another way; tell the user.")
+    return Help(text=await steps.look(_view_after_help), is_done=True)
+
+
+async def _require_a_screen(owner: Session) -> None:
+    """On the way here a missing session is named, a person's browser is joined, and auto leaves the lite engine."""
+    owner.current.require(Capability.PICTURES)
+
+
+async def _view_after_help(owner: Session) -> str:
+    tab, said = owner.current, "The person is done."
+    await settle(tab, tab.loading.commits, timers_ms=0)
+    try:
+        page = await read_page(tab)
+    except DialogOpen:
+        return "\n".join([said, *await notices.news(owner)])
+    return builder.whole_view(owner, page, [said, *await notices.news(owner)]).text

@@ -1,0 +1,240 @@
+"""One step of an agent: act, wait for what that set off, and answer with what changed."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from tabyard.browser.cdp.connection import Json, TargetGone
+from tabyard.browser.engines.capabilities import Capability, MissingCapability
+from tabyard.browser.page.loading import navigation
+from tabyard.browser.page.loading.readiness import BUSY_S, GRACE_S, read_loaded
+from tabyard.browser.page.loading.settling import (
+    ACTION_S,
+    ACTION_TIMERS_MS,
+    LONGEST_TIMERS_MS,
+    SettleResult,
+    await_change,
+    finish_starting_up,
+    settle,
+)
+from tabyard.browser.page.selectors import search_ahead
+from tabyard.browser.page.snapshotter import read_page
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.challenge_detection import looks_unfinished
+from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.core import deadline
+from tabyard.errors import DialogOpen, Unsupported
+from tabyard.results import Outcome
+from tabyard.runtime.sessions.session import Session
+from tabyard.tools.replies import builder, notices
+from tabyard.tools.replies.action_effects import ActionEffects
+from tabyard.tools.replies.download_wait import await_downloads, new_downloads
+
+_POPUP_S = 3.0
+
+
+async def perform(
+    session: Session,
+    act: Callable[["ActionRunner"], Awaitable[str]],
+    needs_page: bool = True,
+    expects_change: bool = True,
+) -> Outcome:
+    """`act` returns the sentence that says what it did."""
+    step = ActionRunner(session)
+    if needs_page:
+        await step.prepare()
+    return await step.report(await act(step), expects_change)
+
+
+class ActionRunner:
+    def __init__(self, session: Session) -> None:
+        self.tab = session.current
+        self._session = session
+        self._before = self.tab.seen
+        self._tabs = list(session.tabs)
+        self._commits = {tab: tab.loading.commits for tab in session.tabs}
+        self._refused = session.refused_popups
+        self._file = self.tab.opened_file
+        self._settled = SettleResult()
+        self._has_settled_ahead = False
+        # For the checkpoint before the reply. They are asked for along with each reading of a settled page.
+        self._cookies: asyncio.Future[Json] | None = None
+        self._cookies_asked_at = 0.0
+        self._effects: ActionEffects | None = None
+        self._lacked = list(self.tab.lacked)
+        self.tab.console.exceptions.clear()
+
+    async def prepare(self, to_click: str = "") -> None:
+        """Reads the page as the action will find it."""
+        tab = self.tab
+        tab.dialogs.refuse_if_open()
+        if tab.opened_file:
+            raise Unsupported("this tab shows a PDF, which has no controls. Use get_text, interact back or open_page.")
+        await finish_starting_up(tab)
+        if to_click:
+            search_ahead(tab, to_click, "click")
+        self._before = await read_page(tab, fresh=False)
+        self._commits[tab] = tab.loading.commits
+
+    async def settle_ahead(self) -> None:
+        """The wait that `report` begins with, for an action that has sent its last input."""
+        self._has_settled_ahead = False
+        self._settled = await settle(self.tab, self._commits[self.tab])
+        self._has_settled_ahead = True
+
+    async def report(self, said: str, expects_change: bool = True) -> Outcome:
+        session = self._session
+        page = await self._final_page(expects_change)
+        if expects_change:
+            self._refuse_if_engine_fell_short(said)
+        if not session.tabs:
+            return Outcome(
+                text=f"{said} The tab closed itself, and none is left.", url=self.tab.loading.url, changed=True
+            )
+        await await_downloads(session, self.tab.expects_download)
+        tab, effects, had_event = session.current, self._effects, self._had_event()
+        paths = [str(download.path) for download in session.downloads if download.path]
+        looks_done = bool(effects and effects.own.added and not self._is_at_work(page))
+        session.shared.pending.record(session.tabs, looks_done)
+        notes = await notices.news(session)
+        notes += ["A file chooser is open. Answer it with interact upload."] * bool(tab.chooser)
+        notes += notices.still_loading(tab, self._settled.unfinished) if page else []
+        if page is None:
+            reply = builder.Reply("\n".join([said, *notes]))
+        elif not tab.opened_file and (error := navigation.current_failure(tab)):
+            reply = builder.Reply("\n".join([f"{said} Then: {error.message}", *notes]))
+        elif effects is None or effects.is_mostly_new:
+            reply = builder.whole_view(session, page, [said, *notes])
+        else:
+            reply = await effects.reply(session, said, notes, had_event or not expects_change)
+        tab.seen, tab.rewound = page or tab.seen, (None, None)
+        session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
+        return Outcome(
+            text=reply.text,
+            url=tab.loading.url,
+            changed=had_event or effects is None or bool(effects.own or effects.retitled),
+            navigated=self._navigated(tab) or bool(effects and effects.moved),
+            dialog=tab.dialogs.current.message if tab.dialogs.current else None,
+            downloads=paths,
+            cursor=reply.cursor,
+        )
+
+    def _may_have_new_cookies(self) -> bool:
+        """The browser may have given its cookies before the page was read, so any work since then outdates them."""
+        is_over = self._effects and self._effects.own and not looks_unfinished(self._effects.own.added)
+        has_work = self._settled.timers_remain or self._settled.unfinished or self._navigated(self.tab)
+        return bool(not is_over or has_work or self.tab.requests.stirred_since(self._cookies_asked_at))
+
+    def _refuse_if_engine_fell_short(self, said: str) -> None:
+        tab = self.tab
+        lacks = [lack for lack in tab.lacked if not any(lack is earlier for earlier in self._lacked)]
+        if not tab.has(Capability.WEB_APIS) and tab.console.exceptions and not self._navigated(tab):
+            lacks.append(
+                MissingCapability(Capability.WEB_APIS, "its script failed, perhaps halfway", tab.console.exceptions[-1])
+            )
+        if lacks:
+            tab.lacked.clear()
+            raise tab.shared.context.browser.lacking(
+                lacks[0].ability, f"{said} Then {notices.describe_lack(lacks[0])}."
+            )
+
+    async def _final_page(self, expects_change: bool) -> PageSnapshot | None:
+        """None if a dialog blocks the page, or no tab is left."""
+        while self._session.tabs:
+            tab = self._session.current
+            try:
+                return await self._await_effects(expects_change)
+            except DialogOpen:
+                break
+            except TargetGone:
+                # A tab that closes while it is read hands over to another, which is read in its place.
+                if not self._session.context.alive or (not tab.closed and self._session.current is tab):
+                    raise
+        return None
+
+    async def _await_effects(self, expects_change: bool) -> PageSnapshot | None:
+        page = await self._settle_and_read()
+        if not expects_change or not self._effects:
+            return page
+        if not self._effects.own and not self._had_event():
+            if self._settled.timers_remain:
+                page = await self._settle_and_read(LONGEST_TIMERS_MS)
+            elif await await_change(self.tab, GRACE_S) or self._had_event():
+                page = await self._settle_and_read()
+        # The page says that it is at work, perhaps where no hook sees it.
+        ends = deadline.current().allow(BUSY_S)
+        while self._is_at_work(page) and (left := ends - time.monotonic()) > 0:
+            if not self._settled.timers_remain and not await await_change(self.tab, left):
+                break
+            page = await self._settle_and_read(LONGEST_TIMERS_MS, left)
+        return page
+
+    def _is_at_work(self, page: PageSnapshot | None) -> bool:
+        is_newly_veiled = page and page.is_veiled and self._before and not self._before.is_veiled
+        return bool(self._effects and (is_newly_veiled or looks_unfinished(self._effects.own.added)))
+
+    async def _settle_and_read(
+        self, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S
+    ) -> PageSnapshot | None:
+        session, self._effects = self._session, None
+        if not self._has_settled_ahead:
+            self._settled = await settle(self.tab, self._commits[self.tab], timers_ms, seconds)
+        self._has_settled_ahead = False
+        await self._follow_popups()
+        if not session.tabs:
+            return None
+        tab = session.current
+        if tab is not self.tab:
+            tab.begin()
+            self._settled = await settle(tab, self._commits.get(tab, 0))
+        tab.dialogs.refuse_if_open()
+        if self._navigated(tab):
+            page, self._settled = await read_loaded(tab, self._settled)
+            return page
+        self._cookies, self._cookies_asked_at = session.context.cookies(), time.monotonic()
+        page = await read_page(tab)
+        if tab is self.tab and tab.seen and self._before:
+            self._effects = ActionEffects(tab, tab.seen, self._before, page)
+        return page
+
+    async def _follow_popups(self) -> None:
+        """A tab that the action opened, or loaded anew, becomes current, as it would in front of a person."""
+        session, expected = self._session, self.tab.expected_popups
+
+        def has_arrived() -> bool:
+            popup = self._newest_popup()
+            is_blank = expected[-1] in ("", "about:blank")
+            has_content = popup and (is_blank or popup.loading.commits or popup.loading.navigating)
+            return bool(has_content or self.tab.stopped or new_downloads(session))
+
+        if expected:
+            await session.shared.signal.until(has_arrived, deadline.current().allow(_POPUP_S))
+            expected.clear()
+        if (popup := self._newest_popup()) and popup is not session.current:
+            popup.begin()
+            await settle(popup, self._commits.get(popup, 0))
+            if popup.loading.attempt and not popup.loading.commits:
+                # Its request brought no page, so a download is about to be announced, and the tab closed.
+                await session.shared.signal.until(lambda: popup not in session.tabs, deadline.current().allow(_POPUP_S))
+            if popup in session.tabs:
+                session.current = popup
+                what = "loaded another tab" if popup in self._tabs else "opened a new tab"
+                session.notices.append(f"It {what}, which is now current.")
+
+    def _newest_popup(self) -> Tab | None:
+        for tab in reversed(self._session.tabs):
+            if tab not in self._tabs or (tab.opener is self.tab and (tab.loading.navigating or self._navigated(tab))):
+                return tab
+        return None
+
+    def _had_event(self) -> bool:
+        tab = self.tab
+        is_underway = tab.chooser or tab.expected_popups or tab.expects_download or self._newest_popup()
+        return bool(
+            is_underway or tab.stopped or new_downloads(self._session) or self._session.refused_popups > self._refused
+        )
+
+    def _navigated(self, tab: Tab) -> bool:
+        return tab.loading.commits != self._commits.get(tab, 0) or (
+            tab is self.tab and tab.opened_file is not self._file
+        )

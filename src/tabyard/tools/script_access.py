@@ -1,0 +1,41 @@
+"""What the tools that see past a page's surface have in common."""
+
+import json
+from contextlib import suppress
+
+from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.loading.settling import settle
+from tabyard.browser.page.tab import Tab
+from tabyard.core.quoting import fence_verbatim
+from tabyard.core.redaction.redactor import Redactor
+from tabyard.errors import DialogOpen
+from tabyard.runtime.sessions.session import Session
+from tabyard.tools.replies import notices
+from tabyard.tools.replies.download_wait import await_downloads
+
+_MOST_CHARS = 16_000
+_SHORTEST_MASKED = 4
+
+
+async def passwords_in(tab: Tab) -> Redactor:
+    """These tools see past a field's dots, so whatever the password fields hold is masked too."""
+    redactor = Redactor()
+    for document in list(tab.documents.values()):
+        with suppress(DocumentGone, DialogOpen):
+            for value in await document.call("passwordValues"):
+                if len(value) >= _SHORTEST_MASKED:
+                    redactor.remember(value)
+    return redactor
+
+
+async def aftermath(session: Session, tab: Tab, commits: int) -> list[str]:
+    """Waits for what a script set off, and words it."""
+    navigated = (await settle(tab, commits, timers_ms=0)).navigated
+    await await_downloads(session)
+    return await notices.news(session) + ["The page navigated; take a snapshot."] * navigated
+
+
+def show_value(value: object, notes: list[str]) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    cut = [f"Cut at {_MOST_CHARS} of {len(text)} characters; return less."] * (len(text) > _MOST_CHARS)
+    return "\n".join([*notes, fence_verbatim(text[:_MOST_CHARS]), *cut])

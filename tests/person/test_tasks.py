@@ -232,7 +232,7 @@ def test_a_thousand_tasks_run_at_most_once_through_reloads_and_dropped_sockets(y
 
 
 def test_a_call_for_help_stays_up_between_calls_and_an_answer_then_counts(yard, site, window, monkeypatch):
-    monkeypatch.setattr("tabyard.tools.tasks._PERSON_S", 0.05)
+    monkeypatch.setattr("tabyard.tools.browser_tasks._PERSON_S", 0.05)
     yard.open_page(site.page("<h1>Wall</h1>"), session="help")
     assert not yard.ask_human("Sign in", session="help").is_done
     console = opened(window, yard.console_link())

@@ -1,4 +1,4 @@
-"""Runs the gauntlet on each engine, and writes the results to docs/capabilities.md."""
+"""Runs the gauntlet on each engine, and writes the results to docs/reference/capabilities.md."""
 
 import subprocess
 import sys
@@ -15,9 +15,9 @@ MODULES = {
 }
 OPENING = """# What each engine can do
 
-Written by `make capabilities` from the results of [the gauntlet](../tests/gauntlet/README.md). "Yes" means that the
+Written by `make capabilities` from the results of [the gauntlet](../../tests/gauntlet/README.md). "Yes" means that the
 site recorded the right effect, and the view held what it should.
-[Engines](engines.md) has the limits beyond these cases.
+[Engines](../guides/engines.md) has the limits beyond these cases.
 """
 
 
@@ -42,7 +42,7 @@ def main():
     rows = [["Case", *MODULES], ["---"] * (len(MODULES) + 1)]
     rows += [[name, *(found[module] for module in MODULES.values())] for name, found in sorted(cases.items())]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    (ROOT / "docs/capabilities.md").write_text(f"{OPENING}\n{table}", encoding="utf-8")
+    (ROOT / "docs/reference/capabilities.md").write_text(f"{OPENING}\n{table}", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Draws the README's pictures: the chart from the table in docs/benchmarks.md, and the console at work."""
+"""Draws the README's pictures: the chart from the table in docs/reference/benchmarks.md, and the console at work."""
 
 import shutil
 import sys
@@ -22,7 +22,7 @@ COLUMNS = {"Tabyard": 1, "Playwright MCP, tuned": 3, "chrome-devtools-mcp": 4, "
 
 
 def chart() -> str:
-    lines = (ROOT / "docs/benchmarks.md").read_text().split("## Side by side")[1].split("## ")[0].splitlines()
+    lines = (ROOT / "docs/reference/benchmarks.md").read_text().split("## Side by side")[1].split("## ")[0].splitlines()
     table = {cells[0]: cells for line in lines if (cells := [cell.strip() for cell in line.split("|")[1:]])}
     parts = []
     for number, row in enumerate(ROWS):
@@ -63,5 +63,5 @@ def photograph(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/comparison.svg").write_text(chart())
-    photograph(ROOT / "docs/console.png")
+    (ROOT / "docs/images/comparison.svg").write_text(chart())
+    photograph(ROOT / "docs/images/console.png")

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the tools, settings and errors themselves. With --check, fails if it is stale."""
+"""Writes docs/reference/tools.md from the tools, settings and errors themselves. With --check, fails if it is stale."""
 
 import inspect
 import json
@@ -11,7 +11,7 @@ from tabyard import errors
 from tabyard.core.settings import TOOL_SETS, Settings
 from tabyard.runtime.tool_registry import TOOLS, Effect
 
-PAGE = Path(__file__).parents[1] / "docs/reference.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/tools.md"
 EFFECTS = {
     Effect.READS: "Read-only.",
     Effect.LOCAL: "Changes the session, and nothing on a site.",
@@ -62,7 +62,7 @@ def render():
             ["Code", "In `tabyard.errors`", "Meaning"], [[f"`{k.code}`", f"`{k.__name__}`", k.__doc__] for k in kinds]
         ),
         "## Settings",
-        "[Settings](settings.md) says where these go.",
+        "[Settings](../operating/settings.md) says where these go.",
         table(["Setting", "Default", "Meaning"], [setting_row(*item) for item in Settings.model_fields.items()]),
     ]
     return "\n\n".join(parts) + "\n"

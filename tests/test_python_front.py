@@ -53,9 +53,9 @@ def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):
 
 
 def test_the_documented_example_runs(site, tmp_path, monkeypatch, capsys):
-    example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/python.md").read_text(), re.DOTALL)[
-        1
-    ]
+    example = re.search(
+        r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/guides/python.md").read_text(), re.DOTALL
+    )[1]
     monkeypatch.setenv("TABYARD_DATA_DIR", str(tmp_path))
     exec(example.replace("http://localhost:8000/orders", site.page(FORM)), {})
     assert site.reported() == ["Ada"]

@@ -1,4 +1,4 @@
-"""Logs, metrics and traces, as docs/running.md describes them."""
+"""Logs, metrics and traces, as docs/operating/running.md describes them."""
 
 import os
 import re
@@ -151,7 +151,9 @@ def test_a_crash_is_counted_and_logged_once(agent, site, kind):
 
 
 def test_every_metric_in_the_docs_is_served_and_no_other(agent):
-    table = (Path(__file__).parents[1] / "docs/running.md").read_text(encoding="utf-8").partition("| Metric")[2]
+    table = (
+        (Path(__file__).parents[1] / "docs/operating/running.md").read_text(encoding="utf-8").partition("| Metric")[2]
+    )
     documented = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE) for name in cell.split(", ")}
     served = set(re.findall(r"^# TYPE tabyard_(\w+)", metrics_text(agent), re.MULTILINE))
     assert {f"`{name}`" for name in served if not name.endswith("_created")} == documented

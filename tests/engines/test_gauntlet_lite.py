@@ -1,4 +1,4 @@
-"""Each gauntlet case passes on lite or is refused by name, as docs/capabilities.md says."""
+"""Each gauntlet case passes on lite or is refused by name, as docs/reference/capabilities.md says."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ from tests.test_gauntlet import CASES
 server = server_fixture("--engine", "lite", "--sandbox", "bubblewrap")
 outcomes = outcomes_fixture(at_once=3)
 _REFUSAL = re.compile(r"unsupported: the lite engine cannot ([^.]+)\..*engine=chromium", re.DOTALL)
-_TABLE = Path(__file__).parents[2] / "docs/capabilities.md"
+_TABLE = Path(__file__).parents[2] / "docs/reference/capabilities.md"
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

@@ -33,10 +33,10 @@ demo: browser
 test: MARKS := not long
 test-long: MARKS := long
 test test-long: browser sandboxes display $(NODE_MODULES) new-node model
-	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --ignore tests/cluster -m "$(MARKS)" $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --ignore tests/interfaces/cluster -m "$(MARKS)" $(ARGS)
 
 test-cluster: browser cluster
-	sh tests/cluster/rig/isolated.sh $(BIN)/python -m pytest tests/cluster $(ARGS)
+	sh tests/interfaces/cluster/rig/isolated.sh $(BIN)/python -m pytest tests/interfaces/cluster $(ARGS)
 
 lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/ruff check .

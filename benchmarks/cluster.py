@@ -1,4 +1,4 @@
-"""sh tests/cluster/rig/isolated.sh python -m benchmarks.cluster: what a gateway and its pods cost."""
+"""sh tests/interfaces/cluster/rig/isolated.sh python -m benchmarks.cluster: what a gateway and its pods cost."""
 
 import itertools
 import json
@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from tests.cluster.rig import ControlPlane, Node, ObjectStorage, together, wait_for
-from tests.cluster.rig.api import now
-from tests.cluster.support import SYSTEM, WARM, WORKERS, Release, at_once, call, own_gateway, values
-from tests.remote.support import listening
+from tests.interfaces.cluster.release import SYSTEM, WARM, WORKERS, Release, at_once, call, own_gateway, values
+from tests.interfaces.cluster.rig import ControlPlane, Node, ObjectStorage, together, wait_for
+from tests.interfaces.cluster.rig.api import now
+from tests.support.http_server import listening
 from tests.support.site import Site
 
 _CLAIMS, _CALLS, _CROWD = 15, 150, 10_000

@@ -12,8 +12,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks import isolation
 from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
-from tests.person.desktop import free_port, sharing
-from tests.person.support import COOKIE, bridged, library, with_login
+from tests.support.console import COOKIE, bridged, library, with_login
+from tests.support.desktop import free_port, sharing
 from tests.support.site import Site
 
 _SMALL = "({a, b}) => a + b"

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).parents[1]
 MODULES = {
-    "chromium": "tests.test_gauntlet",
-    "remote Chromium": "tests.remote_engines.test_gauntlet",
-    "auto": "tests.engines.test_gauntlet_auto",
-    "lite": "tests.engines.test_gauntlet_lite",
+    "chromium": "tests.end_to_end.gauntlet.test_chromium",
+    "remote Chromium": "tests.browser.engines.remote.test_gauntlet",
+    "auto": "tests.end_to_end.gauntlet.test_auto",
+    "lite": "tests.end_to_end.gauntlet.test_lite",
 }
 OPENING = """# What each engine can do
 

@@ -14,8 +14,8 @@ sys.path.insert(0, str(ROOT))
 from tabyard.browser.engines.local.find_browser import find_browser  # noqa: E402
 from tabyard.core.settings import Settings  # noqa: E402
 from tests.apps import django_shop  # noqa: E402
-from tests.person.support import console_link  # noqa: E402
 from tests.support.agent import serving  # noqa: E402
+from tests.support.console import console_link  # noqa: E402
 
 ROWS = ("Django task, tokens", "Click and see the result, median ms", "The 40 pages, CPU s", "Spawn to first view, ms")
 COLUMNS = {"Tabyard": 1, "Playwright MCP, tuned": 3, "chrome-devtools-mcp": 4, "agent-browser": 5}

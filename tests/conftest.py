@@ -1,80 +1,36 @@
+"""Fixtures that tests in several folders use, and the order in which tests run."""
+
 import gc
+import os
 import shutil
+import socket
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
+from tabyard.browser.engines.local.find_browser import find_browser
+from tabyard.core.settings import Settings
+from tabyard.interfaces.cli import command_group
 from tests.support.agent import serving
+from tests.support.http_server import MODES
+from tests.support.oauth_issuer import issuing
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
-
-# Workers take files in this order, and any other file at "*". Long files come first, so that no worker ends alone.
-# Among them, those that mostly wait alternate with those that mostly compute. A package's files stay together, so
-# that a worker starts its fixtures once. Last come the many short files that use the shared server.
-ORDER = (
-    "driver/test_shutdown.py",
-    "test_gauntlet.py",
-    "person/test_extension_gauntlet.py",
-    "test_cli_background.py",
-    "sandbox/test_proxy.py",
-    "runtime/test_restoring.py",
-    "engines/test_gauntlet_auto.py",
-    "pages/test_large_pages.py",
-    "sandbox/test_tiers.py",
-    "engines/test_gauntlet_lite.py",
-    "driver/test_browser_options.py",
-    "test_chaos.py",
-    "flows/",
-    "person/",
-    "intent/test_model.py",
-    "*",
-    "driver/",
-    "pages/",
-)
-
-
-# `make test-long` runs these.
-LONG = (
-    "driver/test_shutdown.py",
-    "engines/test_gauntlet_auto.py",
-    "flows/test_apps.py",
-    "flows/test_edited_rows.py",
-    "flows/test_eval.py",
-    "pages/test_large_pages.py",
-    "person/test_extension_gauntlet.py",
-    "policy/test_profiles.py",
-    "remote_engines/test_gauntlet.py",
-    "remote_engines/test_releasing.py",
-    "runtime/test_parking.py",
-    "runtime/test_pending_requests.py",
-    "runtime/test_pool.py",
-    "runtime/test_restoring.py",
-    "stored_data/",
-    "test_chaos.py",
-    "test_packaging.py",
-)
-
-
-def pytest_itemcollected(item):
-    if item.nodeid.removeprefix("tests/").startswith(LONG):
-        item.add_marker("long")
+expect.set_options(timeout=30_000)
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "long: left out of `make test`")
     # xdist would order files by their number of tests, which says little of their time.
     config.option.loadscopereorder = False
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    def place(item):
-        name = item.nodeid.removeprefix("tests/")
-        return ORDER.index(next((start for start in ORDER if name.startswith(start)), "*"))
-
-    items.sort(key=place)
+    # Slow files come first, so that no worker is left to end alone.
+    items.sort(key=lambda item: item.get_closest_marker("starts_first") is None)
     # What has been collected lives to the end, so no sweep need walk it.
     gc.freeze()
 
@@ -114,3 +70,75 @@ def site():
 def show(agent, site):
     """Opens HTML as a page, and returns its view."""
     return lambda html, **options: agent.open(site.page(html, **options))
+
+
+@pytest.fixture(scope="session")
+def hasty_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("hasty"), "--tools", "+debug", "--timeout", "4", "--site-isolation") as agent:
+        yield agent
+
+
+@pytest.fixture
+def hasty(hasty_server):
+    """A server with a short deadline, whose browser a test may break."""
+    yield hasty_server
+    hasty_server.close_page(all=True)
+
+
+@pytest.fixture
+def refusing_url():
+    """The port is held but not listened on, so nothing else can answer there."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}/"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    """The data folder of a Tabyard that runs in this process, clear of the developer's settings."""
+    for name in [name for name in os.environ if name.startswith("TABYARD_") or name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("TABYARD_DATA_DIR", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def cli(data, capsys):
+    """Runs a command in this process, which spares starting Python. Returns all that it says, or raises its error."""
+
+    def run(*argv):
+        reply = command_group.run(list(map(str, argv)))
+        return "".join([*capsys.readouterr(), reply.out, reply.err])
+
+    return run
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    """`auto` speaks 2026-07-28, and `legacy` the revision before it."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def issuer():
+    with issuing() as issuer:
+        yield issuer
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The person's, in which they open the console or their own app."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which(find_browser(Settings())))
+
+
+@pytest.fixture
+def window(browser):
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as window:
+        yield window

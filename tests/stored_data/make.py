@@ -17,11 +17,11 @@ from tabyard import Tabyard
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.interfaces.cluster.worker import checkpoint
-from tests.intent.scripted_model import ScriptedModel, action
 from tests.stored_data.peers import free_port, greet_as_extension, issuer_on
 from tests.stored_data.shop import SHOP, Shop
 from tests.support.agent import serving
 from tests.support.command_line import shell_in
+from tests.support.scripted_model import ScriptedModel, action
 
 SETTINGS = """version = 1
 data_dir = "../../data"

@@ -11,11 +11,13 @@ import pytest
 from tabyard import Tabyard
 from tabyard.core import deadline
 from tabyard.interfaces.cluster.worker import checkpoint
-from tests.intent.scripted_model import ScriptedModel
-from tests.policy.support import soon
 from tests.stored_data.peers import free_port, greet_as_extension, issuer_on
 from tests.stored_data.shop import SHOP
 from tests.support.agent import serving
+from tests.support.network import soon
+from tests.support.scripted_model import ScriptedModel
+
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture

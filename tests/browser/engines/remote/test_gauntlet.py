@@ -1,0 +1,15 @@
+"""The gauntlet on a remote Chromium, 50 ms away."""
+
+import pytest
+
+from tests.end_to_end.gauntlet.concurrent_cases import outcomes_fixture
+from tests.end_to_end.gauntlet.test_chromium import CASES
+
+pytestmark = pytest.mark.long
+
+outcomes = outcomes_fixture(at_once=4)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_case(outcomes, case):
+    outcomes[case["id"]].result()

@@ -1,0 +1,60 @@
+import asyncio
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tabyard import Tabyard, TabyardError, errors, results
+from tabyard.runtime.tool_registry import TOOLS
+from tests.support.paths import ROOT
+
+FORM = """<title>Shop</title><label>Name <input id="who"></label><button onclick="report($('who').value)">Send</button>
+<table><tr><th>Item<th>Count<tr><td>Bolt<td>3</table>"""
+
+
+def test_results_and_errors_are_typed(site, tmp_path):
+    async def job():
+        async with Tabyard(data_dir=tmp_path) as yard:
+            view = await yard.open_page(site.page(FORM))
+            assert isinstance(view, results.View)
+            assert (view.title, view.status, view.cursor) == ("Shop", 200, None)
+            outcome = await yard.fill_form({"Name": "Ada"}, "Send")
+            assert (outcome.changed, outcome.navigated, outcome.dialog) == (True, False, None)
+            assert (await yard.click("Item")).changed is False
+            assert (await yard.extract_table()).rows == [{"Item": "Bolt", "Count": "3"}]
+            assert (await yard.screenshot(format="png")).parts[0].startswith(b"\x89PNG")
+            assert (await yard.evaluate("({sum: 1 + 1})")).value == {"sum": 2}
+            with pytest.raises(errors.NoPage, match=r'^no_page: .*one of "default"') as refusal:
+                await yard.click("Send", session="other")
+            assert isinstance(refusal.value, TabyardError)
+
+    asyncio.run(job())
+    assert site.reported() == ["Ada"]
+
+
+def test_every_tool_is_a_method():
+    others = {"close", "replay", "context", "bridge_tag", "console_link"}
+    assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, *others}
+
+
+def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):
+    (tmp_path / "job.py").write_text(
+        "from tabyard import Tabyard\n"
+        "async def job(yard: Tabyard) -> int:\n"
+        "    await yard.click('Save', session='a')\n"
+        "    await yard.interact('tap')\n"
+        "    return (await yard.extract_table()).row_count\n"
+    )
+    # Nearly all of the time goes on the dependencies, which seldom change between runs.
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache.mkdir("mypy"), "job.py"]
+    checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert re.findall(r"job.py:(\d+): error", checked.stdout) == ["4"]
+
+
+def test_the_documented_example_runs(site, tmp_path, monkeypatch, capsys):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL)[1]
+    monkeypatch.setenv("TABYARD_DATA_DIR", str(tmp_path))
+    exec(example.replace("http://localhost:8000/orders", site.page(FORM)), {})
+    assert site.reported() == ["Ada"]
+    assert "{'Item': 'Bolt', 'Count': '3'}" in capsys.readouterr().out

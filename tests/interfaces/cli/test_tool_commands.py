@@ -47,7 +47,7 @@ def test_help_and_version_start_nothing(fresh):
     listed = re.findall(r"^  ([a-z-]+)  ", shown := fresh.ok("--help"), re.MULTILINE)
     assert "..." not in shown.partition("Commands:")[2]
     assert "Other actions: hover," in shown
-    assert "[default: local]" in " ".join(fresh.ok("serve", "--help").split())
+    assert "[default: local]" in " ".join(fresh.ok("settings").split())
     assert {name.replace("_", "-") for name in TOOLS} | {"serve", "fetch", "stop", "doctor"} <= set(listed)
     assert "Usage: tabyard interact ACTION [SELECTOR] [VALUE]" in fresh.ok("interact", "--help")
     assert fresh.ok("--version") == f"tabyard {version('tabyard')}\n"

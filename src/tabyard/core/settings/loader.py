@@ -82,7 +82,7 @@ def _explain(problem: ErrorDetails, name: str, source: str) -> str:
     is_inner = len(problem["loc"]) > 1
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, [] if is_inner else Settings.model_fields, n=1)
-        listed = "The manual lists this table's keys." if is_inner else "`tabyard serve --help` lists them."
+        listed = "The manual lists this table's keys." if is_inner else "`tabyard settings` lists them."
         return f"{source} is not a setting. {f'Did you mean {close[0]}?' if close else listed}"
     if problem["type"] == "missing":
         return f"{source} is missing. Add it."

@@ -20,6 +20,7 @@ LOCAL_COMMANDS = (
     "doctor",
     "install",
     "config",
+    "settings",
     "demo",
     "skill",
     "login",
@@ -51,7 +52,8 @@ def main() -> None:
 
 
 def _run(argv: list[str]) -> output.CommandOutput:
-    if not argv or argv[0] in LOCAL_COMMANDS or argv[0].startswith("-") or output.has_flag(argv, "--help"):
+    may_want_help = output.has_flag(argv, "--help") or output.has_flag(argv, "-h")
+    if not argv or argv[0] in LOCAL_COMMANDS or argv[0].startswith("-") or may_want_help:
         from tabyard.interfaces.cli import command_group
 
         return command_group.run(argv)

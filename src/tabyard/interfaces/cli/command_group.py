@@ -34,8 +34,9 @@ class _Commands(click.Group):
             formatter.write_dl(rows[len(LOCAL_COMMANDS) :])
 
 
-@click.group("tabyard", cls=_Commands, context_settings={"max_content_width": 110})
-@click.help_option("--help", "-h")
+@click.group(
+    "tabyard", cls=_Commands, context_settings={"max_content_width": 110, "help_option_names": ["--help", "-h"]}
+)
 @click.version_option(package_name="tabyard", message="tabyard %(version)s")
 def _tabyard() -> None:
     """A browser for AI agents. Try `tabyard demo`, or `tabyard open-page URL`."""

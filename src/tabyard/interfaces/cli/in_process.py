@@ -4,13 +4,12 @@ import asyncio
 import signal
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import contextmanager
 
 import tabyard.tools  # noqa: F401 (registers them)
 from tabyard.core.settings import Settings
-from tabyard.interfaces.cli.output import CommandOutput, note
+from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
 
@@ -55,24 +54,3 @@ async def typed_line() -> str:
 
     threading.Thread(target=read, daemon=True).start()
     return (await asyncio.wrap_future(line)).decode(errors="replace")
-
-
-@contextmanager
-def progress(total: int, done: int) -> Iterator[Callable[[str, bool], None]]:
-    """A bar with the failures above it on a terminal; elsewhere a line for each item."""
-    if not sys.stderr.isatty():
-        numbers = iter(range(done + 1, total + 1))
-        yield lambda line, _: note(f"[{next(numbers)}/{total}] {line}")
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    with Progress(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=Console(stderr=True)) as bar:
-        task = bar.add_task("", total=total, completed=done)
-
-        def advance(line: str, is_failure: bool) -> None:
-            if is_failure:
-                bar.console.out(line, highlight=False)
-            bar.advance(task)
-
-        yield advance

@@ -1,10 +1,9 @@
-"""Every setting as a flag."""
+"""Settings as command-line flags, and other options that several commands share."""
 
-import functools
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
@@ -12,51 +11,46 @@ from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings, default_config_path, load_settings
 from tabyard.core.storage.data_folder import restrict_data_folder
 
-_T = TypeVar("_T")
+SETTINGS_HINT = "Every setting is a flag here too; `tabyard settings` lists them."
 
 
-def setting_flags(without: Collection[str] = (), hidden: bool = False) -> list[click.Option]:
-    """Values stay text here, so that flags, variables and the file are all checked in one place."""
-    flags = [
-        click.Option(
-            ["--config"], metavar="FILE", hidden=hidden, help=f"Settings file, in place of {default_config_path()}."
-        )
-    ]
-    for name, field in Settings.model_fields.items():
-        if name in without:
-            continue
-        flag, kind = "--" + name.replace("_", "-"), field.annotation
-        default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
-        shown = (
-            "" if default in (None, "", {}) or field.default_factory or default is False else f"  [default: {default}]"
-        )
-        options: dict[str, Any] = {"default": None, "hidden": hidden, "help": f"{field.description}{shown}"}
-        if kind is bool:
-            flags.append(click.Option([f"{flag}/--no-{flag[2:]}"], **options))
-        else:
-            metavar = "|".join(get_args(kind)) if get_origin(kind) is Literal else name.rpartition("_")[2].upper()
-            flags.append(click.Option([flag], metavar=metavar, **options))
-    return flags
+def setting_flag(name: str, hidden: bool = False) -> click.Option:
+    """The flag of one setting. Its value stays text, so that flags, variables and the file are checked in one place."""
+    field = Settings.model_fields[name]
+    flag = name.replace("_", "-")
+    default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+    description = field.description
+    if default not in (None, "", {}) and default is not False and not field.default_factory:
+        description = f"{description}  [default: {default}]"
+    if field.annotation is bool:
+        return click.Option([f"--{flag}/--no-{flag}"], default=None, hidden=hidden, help=description)
+    is_choice = get_origin(field.annotation) is Literal
+    metavar = "|".join(get_args(field.annotation)) if is_choice else name.rpartition("_")[2].upper()
+    return click.Option([f"--{flag}"], metavar=metavar, default=None, hidden=hidden, help=description)
 
 
-def with_settings(function: Callable[..., _T], hidden: bool = False) -> Callable[..., _T]:
-    """Adds the flags to a command, which gets them as its first argument."""
-    flags = setting_flags(hidden=hidden)
+def setting_flags(without: Collection[str] = (), shown: Collection[str] = ()) -> list[click.Option]:
+    """`--config` and the flags of all settings. A command's help lists only those that are `shown`."""
+    description = f"Settings file, in place of {default_config_path()}."
+    config = click.Option(["--config"], metavar="FILE", hidden="config" not in shown, help=description)
+    return [config, *(setting_flag(name, name not in shown) for name in Settings.model_fields if name not in without)]
 
-    @functools.wraps(function)
-    def command(**values: Any) -> _T:
-        given = {flag.name: values.pop(flag.name) for flag in flags if flag.name}
-        settings = load_settings(**given)
+
+class SettingsCommand(click.Command):
+    """A command that takes every setting as a flag. Its function gets the loaded `Settings` as its first argument."""
+
+    def __init__(self, *args: Any, shown_settings: Collection[str] = (), **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.epilog = SETTINGS_HINT
+        self._flags = setting_flags(shown=shown_settings)
+        self.params += self._flags
+
+    def invoke(self, ctx: click.Context) -> Any:
+        assert self.callback
+        values = dict(ctx.params)
+        settings = load_settings(**{flag.name: values.pop(flag.name) for flag in self._flags if flag.name})
         restrict_data_folder(settings.data_dir)
-        return function(settings, **values)
-
-    command.__dict__["__click_params__"] = [*reversed(flags), *function.__dict__.get("__click_params__", [])]
-    return command
-
-
-def with_hidden_settings(function: Callable[..., _T]) -> Callable[..., _T]:
-    """For a command whose own options would be lost among the flags."""
-    return with_settings(function, hidden=True)
+        return ctx.invoke(self.callback, settings, **values)
 
 
 def pairs_of(words: Iterable[str]) -> dict[str, str]:

@@ -40,7 +40,7 @@ _VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
 _PLAIN_SELECTOR = re.compile(r"e\d+$|(css|xpath|xy)=")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*(=|$)")
 _USAGE = {"FIELDS": "NAME=VALUE...|JSON", "URLS": "URL...", "[ARGUMENTS]": "[JSON]"}
-_EPILOG = "Flags of settings work here too while no page is open; `tabyard serve --help` lists them."
+_EPILOG = "Flags of settings work here too while no page is open; `tabyard settings` lists them."
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class _ToolCommand(click.Command):
         self._required: list[str] = tool.schema.get("required", [])
         self._positions = self._required + _OPTIONAL_POSITIONS.get(tool.name, [])
         self._options = {name: _option(name, schema) for name, schema in tool.schema["properties"].items()}
-        self._settings = setting_flags(without=self._options, hidden=True)
+        self._settings = setting_flags(without=self._options)
         extra = [click.Argument(["words"], nargs=-1), json_flag()]
         if tool.name == "screenshot":
             extra.append(click.Option(["--out"], metavar="FILE", help="Where to save; else in the downloads folder."))
@@ -116,7 +116,8 @@ class _ToolCommand(click.Command):
         return [*(_USAGE.get(word, word) for word in words), "[OPTIONS]"]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """No flag has a short form, so that text such as -5 needs no `--` before it."""
+        """Separates flags from words. Only help has a short form, so that text such as -5 needs no `--` before it."""
+        takes_text = "text" in self._positions or "value" in self._positions
         valued = {flag for p in self.params if isinstance(p, click.Option) and not p.is_flag for flag in p.opts}
         flags: list[str] = []
         words: list[str] = []
@@ -128,6 +129,8 @@ class _ToolCommand(click.Command):
                 if (value := next(rest, None)) is None:
                     ctx.fail(f"{word} needs a value.")
                 flags += [word, value]
+            elif word == "-h" and (args[0] == "-h" or not takes_text):
+                flags.append("--help")
             else:
                 (flags if _FLAG.match(word) else words).append(word)
         try:
@@ -136,7 +139,7 @@ class _ToolCommand(click.Command):
             ctx.fail(f"{error.format_message()} Text that starts with -- goes after a lone --.")
 
     def invoke(self, ctx: click.Context) -> CommandOutput:
-        """Reached only when --help turned out to be a flag's value."""
+        """Runs the tool. This is reached only when --help or -h turned out to be a value."""
         from tabyard.interfaces.cli.background import client
 
         return client.run(sys.argv[1:])

@@ -15,21 +15,18 @@ from tabyard.intent_results import SavedFlow
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.in_process import run_alone, typed_line
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
-from tabyard.interfaces.cli.setting_flags import variable_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, variable_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.tool_registry import TOOLS
 
 
-@click.command(
-    params=[json_flag()], epilog="It needs --model. `tabyard serve --help` lists that and the other settings."
-)
+@click.command(params=[json_flag()], cls=SettingsCommand, shown_settings=("model", "model_url"))
 @click.argument("goal")
 @click.option("--url", required=True, help="The page to start on.")
 @variable_option
 @click.option("--max-steps", type=click.IntRange(1, 200), default=20, show_default=True)
 @click.option("--save", metavar="NAME", help="The name of the flow; else one is made from the goal.")
 @click.option("--no-save", is_flag=True, help="Save no flow.")
-@with_hidden_settings
 def agent(
     settings: Settings,
     goal: str,
@@ -40,7 +37,7 @@ def agent(
     no_save: bool,
     as_json: bool,
 ) -> CommandOutput:
-    """Let a model work towards a goal, and save what worked as a flow."""
+    """Let a model work towards a goal, and save what worked as a flow. It needs --model."""
     folder = settings.flows_of(LOCAL_CALLER)
     if save and (not flow_files.path_of(folder, save) or save in TOOLS):
         raise click.UsageError("--save takes a name in lower case, such as add_order, that no tool has.")

@@ -13,7 +13,7 @@ from tabyard.core.quoting import count
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.output import note, say
-from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 from tabyard.runtime.dispatch.audit_log import VERSION, lines_of
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -29,7 +29,7 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-@click.command(params=[json_flag()])
+@click.command(params=[json_flag()], cls=SettingsCommand)
 @click.option("--caller", help="Only this caller: local, or ISSUER#SUBJECT.")
 @click.option("--session", help="Only this session.")
 @click.option("--tool", help="Only this tool.")
@@ -39,7 +39,6 @@ def _moment(text: str) -> datetime:
 @click.option("--since", type=_moment, metavar="TIME", help="Such as 30m, 7d or 2031-03-04T14:30 (UTC).")
 @click.option("--until", type=_moment, metavar="TIME", help="Likewise.")
 @click.option("--last", type=click.IntRange(1), help="Only the last so many.")
-@with_hidden_settings
 def audit(settings: Settings, as_json: bool, last: int | None, **filters: Any) -> None:
     """Show the logged calls, oldest first."""
     matching = (record for record in _records(settings) if _matches(record, **filters))

@@ -14,7 +14,7 @@ from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import Blocked, InvalidSettings, NotFound, Timeout
 from tabyard.interfaces.cli.output import CommandOutput, note
-from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 
 _PERSON_S = 600
 
@@ -56,11 +56,10 @@ class _Listener(HTTPServer):
         return self.answer["code"]
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.argument("name")
 @click.option("--open/--no-open", "opens", default=True, help="Open the address in your own browser.")
 @caller_option
-@with_hidden_settings
 def authorize(settings: Settings, name: str, opens: bool, caller: str) -> CommandOutput:
     """Get the token of a client in the site_oauth setting, by signing in to its issuer."""
     site = settings.site_oauth.get(name)

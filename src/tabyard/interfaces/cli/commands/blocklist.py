@@ -13,7 +13,7 @@ from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidArgument, NavigationFailed, TooLarge
 from tabyard.interfaces.cli.file_arguments import read_limited
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 _MOST_BYTES = 64 * MIB
 
@@ -23,9 +23,8 @@ def blocklist() -> None:
     """Keep a list of trackers for privacy mode."""
 
 
-@blocklist.command()
+@blocklist.command(cls=SettingsCommand)
 @click.argument("sources", nargs=-1, metavar="[PATH_OR_URL]...")
-@with_hidden_settings
 def update(settings: Settings, sources: tuple[str, ...]) -> CommandOutput:
     """Replace the list with the hosts in these hosts files or Adblock lists, or in those of the blocklists setting."""
     if not (sources := sources or settings.blocklists):

@@ -9,7 +9,7 @@ from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument, InvalidSettings
 from tabyard.interfaces.cli.file_arguments import write_private
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 from tabyard.runtime.sessions.callers.auth_headers import signer_for
 
 
@@ -28,8 +28,7 @@ def keygen(file: Path) -> CommandOutput:
     return CommandOutput(f"Wrote {file}. Use it with --signing-key {file} --signature-agent https://YOUR-HOST.")
 
 
-@botauth.command()
-@with_hidden_settings
+@botauth.command(cls=SettingsCommand)
 def directory(settings: Settings) -> CommandOutput:
     """Print the signed key directory: its headers, an empty line, and its body."""
     if not (signer := signer_for(settings)):

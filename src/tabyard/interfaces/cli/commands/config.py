@@ -15,7 +15,7 @@ from tabyard.core.settings import Settings
 from tabyard.core.settings.remote_endpoints import PROVIDERS
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import server_command, with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, server_command
 
 _DESKTOP_FOLDER = {"darwin": "~/Library/Application Support/Claude/", "win32": "%APPDATA%\\Claude\\"}
 _KEYS = (
@@ -63,9 +63,8 @@ _CLIENTS = {
 }
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.argument("client", type=click.Choice(list(_CLIENTS)))
-@with_settings
 def config(settings: Settings, client: str) -> CommandOutput:
     """Print the entry that adds Tabyard to an MCP client. Setting flags are carried into it."""
     entry, where = _CLIENTS[client]

@@ -6,7 +6,7 @@ from tabyard.browser.engines.local.find_program import open_in_default_browser
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.output import CommandOutput, note, say, to_json
-from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.interfaces.console.access_tokens import LINK_MINUTES, ConsoleTokens
 from tabyard.interfaces.console.discovery import running_servers
 
@@ -16,10 +16,9 @@ _NONE_RUNS = (
 )
 
 
-@click.command(params=[json_flag()])
+@click.command(params=[json_flag()], cls=SettingsCommand)
 @click.option("--open/--no-open", "opens", default=True, help="Open the link in your browser, or only print it.")
 @caller_option
-@with_hidden_settings
 def console(settings: Settings, opens: bool, caller: str, as_json: bool) -> CommandOutput:
     """Open the console: watch sessions, answer approvals and take over."""
 

@@ -19,7 +19,7 @@ from tabyard.core.settings import Settings, default_config_path, load_settings
 from tabyard.errors import NotFound, StorageFailed, TabyardError
 from tabyard.interfaces.cli.background.state_files import StateFiles
 from tabyard.interfaces.cli.output import CommandOutput, say
-from tabyard.interfaces.cli.setting_flags import setting_flags
+from tabyard.interfaces.cli.setting_flags import SETTINGS_HINT, setting_flags
 
 _OLD_DAYS = 90
 
@@ -40,7 +40,7 @@ class _DoctorReport:
         return True
 
 
-@click.command(params=[*setting_flags()])
+@click.command(params=[*setting_flags()], epilog=SETTINGS_HINT)
 def doctor(**flags: Any) -> CommandOutput:
     """Check the settings, the folders and the browser."""
     report = _DoctorReport()

@@ -14,9 +14,10 @@ from tabyard.features.evals.tasks import load_tasks
 from tabyard.features.evals.trials import TrialResult
 from tabyard.features.intent.llm.model_check import check_model
 from tabyard.interfaces.cli.command_group import json_flag
-from tabyard.interfaces.cli.in_process import progress, run_cancellably
+from tabyard.interfaces.cli.in_process import run_cancellably
 from tabyard.interfaces.cli.output import CommandOutput, to_json
-from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+from tabyard.interfaces.cli.progress import progress
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 _ENGINES = ("chromium", "lite", "auto", "remote")
 
@@ -25,14 +26,13 @@ def _words(text: str) -> list[str]:
     return list(dict.fromkeys(word.strip() for word in text.split(",") if word.strip()))
 
 
-@click.command(params=[json_flag()], epilog="Flags of settings work here too; `tabyard serve --help` lists them.")
+@click.command(params=[json_flag()], cls=SettingsCommand)
 @click.argument("source", metavar="TASKS")
 @click.option("--models", type=_words, metavar="NAME,...", help="Each as for --model, or none; else that setting.")
 @click.option("--engines", type=_words, metavar="NAME,...", help="Each as for --engine; else that setting.")
 @click.option("--repeat", "--seeds", type=click.IntRange(1, 1000), default=1, help="Runs of each task.")
 @click.option("--only", type=_words, metavar="NAME,...", help="Only the tasks of these names; * stands for any text.")
 @click.option("--parallel", type=click.IntRange(1, 64), default=1, help="Tasks at a time, if they share no data.")
-@with_hidden_settings
 def eval(
     settings: Settings,
     source: str,

@@ -8,13 +8,12 @@ from tabyard.features.flows import flow_files
 from tabyard.features.flows.playwright_export import LEFT_OUT, to_playwright
 from tabyard.interfaces.cli.file_arguments import write_private
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.argument("flow")
 @click.option("--out", metavar="FILE", help="Where to write it; else standard output.")
-@with_hidden_settings
 def export(settings: Settings, flow: str, out: str | None) -> CommandOutput:
     """Write a saved flow as a Playwright script in Python."""
     file = flow_files.load(flow_files.locate(settings.flows_of(LOCAL_CALLER), flow))

@@ -15,12 +15,12 @@ from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.in_process import run_alone
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.print_result import picture_format, present
-from tabyard.interfaces.cli.setting_flags import with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 from tabyard.results import Excerpt, Result, Table, View
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
 
-@click.command(params=[json_flag()])
+@click.command(params=[json_flag()], cls=SettingsCommand)
 @click.argument("url", required=False)
 @click.option("--from", "source", metavar="FILE", help="Read every URL in this list or CSV file; - is standard input.")
 @click.option("--out", "folder", metavar="DIR", help="Where --from saves its pages. Run it again to resume.")
@@ -32,7 +32,6 @@ from tabyard.runtime.dispatch.dispatcher import Dispatcher
 @click.option("--format", "table_format", type=click.Choice(["text", "csv", "json"]), help="How to print a table.")
 @click.option("--full-page", is_flag=True, help="Picture the whole page.")
 @click.option("--viewport", help="desktop, mobile, tablet or WxH.")
-@with_settings
 def fetch(
     settings: Settings,
     url: str | None,

@@ -12,8 +12,8 @@ from tabyard.features.bulk.output_folder import OutputFolder
 from tabyard.features.bulk.url_list import parse_url_list
 from tabyard.features.bulk.url_normalization import page_address
 from tabyard.interfaces.cli.file_arguments import read_limited
-from tabyard.interfaces.cli.in_process import progress
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
+from tabyard.interfaces.cli.progress import progress
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.site_results import Reading
 

@@ -3,11 +3,10 @@ import asyncio
 import click
 
 from tabyard.core.settings import Settings
-from tabyard.interfaces.cli.setting_flags import with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 
-@click.command()
-@with_settings
+@click.command(cls=SettingsCommand)
 def gateway(settings: Settings) -> None:
     """Speak MCP over HTTP, and run each session in a Kubernetes pod."""
     from tabyard.interfaces.mcp_server import lifecycle

@@ -10,10 +10,10 @@ from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable, InvalidSettings, NotFound
 from tabyard.interfaces.cli.output import CommandOutput, note
-from tabyard.interfaces.cli.setting_flags import with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.option("--force", is_flag=True, help="Install even if a browser is found.")
 @click.option(
     "--method",
@@ -22,7 +22,6 @@ from tabyard.interfaces.cli.setting_flags import with_settings
     help="auto takes the system's package manager as root on Linux, and otherwise downloads.",
 )
 @click.option("--from", "mirror", metavar="URL", help="Download from this mirror of Chrome for Testing.")
-@with_settings
 def install(settings: Settings, force: bool, method: str, mirror: str | None) -> CommandOutput:
     """Get a browser, unless one is found."""
     if mirror and method == "system":

@@ -12,7 +12,7 @@ from tabyard.core.settings import Settings
 from tabyard.errors import Timeout, Unsupported
 from tabyard.interfaces.cli.in_process import run_alone, typed_line
 from tabyard.interfaces.cli.output import CommandOutput, note
-from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.sessions.callers.saved_logins import checked_name
 
@@ -21,11 +21,10 @@ _PERSON_S = 1800
 _FOR_A_PERSON = {"headed": True, "session_idle": 0, "page_cpu": 0, "privacy": False}
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.argument("name")
 @click.argument("url")
 @caller_option
-@with_hidden_settings
 def login(settings: Settings, name: str, url: str, caller: str) -> CommandOutput:
     """Open URL in a window for you to sign in, then save the login as NAME."""
     name = checked_name(name)

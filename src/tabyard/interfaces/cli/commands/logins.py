@@ -9,7 +9,7 @@ from tabyard.core.settings import MIB, Settings
 from tabyard.errors import Expired, StorageFailed
 from tabyard.interfaces.cli.file_arguments import read_limited, write_private
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.runtime.sessions.callers import cookie_files
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogins, day_of, describe, origins_with_storage
 
@@ -21,9 +21,8 @@ def logins() -> None:
     """List, import, export or delete saved logins."""
 
 
-@logins.command("list")
+@logins.command("list", cls=SettingsCommand)
 @caller_option
-@with_hidden_settings
 def list_logins(settings: Settings, caller: str) -> CommandOutput:
     """Name each login, with its expiry."""
     saved, lines = SavedLogins(settings, caller), []
@@ -38,11 +37,10 @@ def list_logins(settings: Settings, caller: str) -> CommandOutput:
     return CommandOutput("\n".join(lines) or "No login is saved. Make one with `tabyard login NAME URL`.")
 
 
-@logins.command("import")
+@logins.command("import", cls=SettingsCommand)
 @click.argument("name")
 @click.argument("file", type=Path)
 @caller_option
-@with_hidden_settings
 def import_login(settings: Settings, name: str, file: Path, caller: str) -> CommandOutput:
     """Save Playwright's storage state, a cookies.txt or an extension's JSON as a login."""
     login = cookie_files.parse_login(read_limited(file, _MOST_BYTES), str(file))
@@ -53,11 +51,10 @@ def import_login(settings: Settings, name: str, file: Path, caller: str) -> Comm
     return CommandOutput(f"Saved {describe(login)} as {name}.{but}")
 
 
-@logins.command("export")
+@logins.command("export", cls=SettingsCommand)
 @click.argument("name")
 @click.argument("file", type=Path)
 @caller_option
-@with_hidden_settings
 def export_login(settings: Settings, name: str, file: Path, caller: str) -> CommandOutput:
     """Write a login as cookies.txt if FILE ends in .txt, and else as Playwright's storage state."""
     login, is_text = SavedLogins(settings, caller).load(name), file.suffix.lower() == ".txt"
@@ -70,10 +67,9 @@ def export_login(settings: Settings, name: str, file: Path, caller: str) -> Comm
     return CommandOutput(f"Wrote {file}. It is not encrypted, and whoever reads it is logged in.{left_out}")
 
 
-@logins.command("delete")
+@logins.command("delete", cls=SettingsCommand)
 @click.argument("name")
 @caller_option
-@with_hidden_settings
 def delete_login(settings: Settings, name: str, caller: str) -> CommandOutput:
     """Forget a login."""
     SavedLogins(settings, caller).delete(name)

@@ -10,7 +10,7 @@ from tabyard.core.storage.private_files import make_folder, remedy, restrict
 from tabyard.errors import StorageFailed, Timeout
 from tabyard.interfaces.cli.in_process import run_cancellably
 from tabyard.interfaces.cli.output import CommandOutput, say
-from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.interfaces.console.access_tokens import PAGE_HOURS, ConsoleTokens
 from tabyard.interfaces.console.discovery import running_servers
 
@@ -24,12 +24,11 @@ It works once. If the popup asks for no code, choose Unpair this browser first. 
 _PAIRED = "Paired. Share a tab with the same button, and start Tabyard with --engine user."
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.option("--page", metavar="ORIGIN", help="In place of the extension: print the script tag for your web app.")
 @click.option("--hours", type=float, default=PAGE_HOURS, show_default=True, help="How long that tag holds.")
 @click.option("--forget", is_flag=True, help="Withdraw the extension's pairing and every script tag.")
 @caller_option
-@with_hidden_settings
 def pair(settings: Settings, page: str | None, hours: float, forget: bool, caller: str) -> CommandOutput:
     """Set up the browser extension with a one-time code, or let a page take tasks."""
     if page is not None and forget:

@@ -3,11 +3,10 @@ import asyncio
 import click
 
 from tabyard.core.settings import Settings
-from tabyard.interfaces.cli.setting_flags import with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 
-@click.command()
-@with_settings
+@click.command(cls=SettingsCommand)
 def proxy(settings: Settings) -> None:
     """Be the workers' way out to the web; the Helm chart runs this."""
     from tabyard.interfaces.mcp_server import lifecycle

@@ -27,9 +27,10 @@ from tabyard.features.flows.rows.results_file import write_results
 from tabyard.intent_results import Replayed
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.file_arguments import read_limited
-from tabyard.interfaces.cli.in_process import progress, run_alone
+from tabyard.interfaces.cli.in_process import run_alone
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
-from tabyard.interfaces.cli.setting_flags import variable_option, with_hidden_settings
+from tabyard.interfaces.cli.progress import progress
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, variable_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
 _MOST_BYTES = 64 * MIB
@@ -47,7 +48,7 @@ def _lines(text: str) -> set[int]:
     return lines
 
 
-@click.command(params=[json_flag()], epilog="Flags of settings work here too; `tabyard serve --help` lists them.")
+@click.command(params=[json_flag()], cls=SettingsCommand)
 @click.argument("flow")
 @variable_option
 @click.option("--rows", metavar="FILE", help="Run it for each row of this CSV file. Run it again to resume.")
@@ -59,7 +60,6 @@ def _lines(text: str) -> set[int]:
     metavar="LINE,...",
     help="Run the rows on these lines, such as 3,10-20, though done or in doubt.",
 )
-@with_hidden_settings
 def replay(
     settings: Settings,
     flow: str,

@@ -3,11 +3,10 @@ import asyncio
 import click
 
 from tabyard.core.settings import Settings
-from tabyard.interfaces.cli.setting_flags import with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 
-@click.command()
-@with_settings
+@click.command(cls=SettingsCommand, shown_settings=("config", "tools", "engine", "http", "host", "port"))
 def serve(settings: Settings) -> None:
     """Speak MCP on standard input and output, or with --http."""
     from tabyard.interfaces.mcp_server import lifecycle

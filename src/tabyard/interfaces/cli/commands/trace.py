@@ -9,18 +9,17 @@ from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import NotFound
 from tabyard.interfaces.cli.file_arguments import write_private
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import caller_option, with_hidden_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.interfaces.console.trace_export import as_html
 from tabyard.runtime.monitor.trace_store import TraceStore
 
 _NONE = "no session has a trace. One is kept for each session that runs with --console on."
 
 
-@click.command()
+@click.command(cls=SettingsCommand)
 @click.argument("which", metavar="[ID|last]", required=False)
 @click.option("--out", metavar="FILE", type=Path, help="Where to write it; else ID.html, here.")
 @caller_option
-@with_hidden_settings
 def trace(settings: Settings, which: str | None, out: Path | None, caller: str) -> CommandOutput:
     """List the finished sessions, or write one as an HTML trace."""
     traces = TraceStore(EncryptedStore(settings), caller)

@@ -6,11 +6,10 @@ import click
 
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cli.output import CommandOutput
-from tabyard.interfaces.cli.setting_flags import server_command, with_settings
+from tabyard.interfaces.cli.setting_flags import SettingsCommand, server_command
 
 
-@click.command()
-@with_settings
+@click.command(cls=SettingsCommand)
 def demo(settings: Settings) -> CommandOutput:
     """Take a small bundled shop through a real MCP client."""
     from tabyard.interfaces.cli.commands.demo.shop import Shop

@@ -1,7 +1,11 @@
 import asyncio
 from contextvars import ContextVar
 
+import pytest
+
 from tabyard.core.background_tasks import BackgroundTasks
+
+pytestmark = pytest.mark.unit
 
 
 def test_a_task_leaves_the_context_behind_unless_asked():

@@ -140,6 +140,7 @@ _FIELD_OF = {
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
+        # TOML is always UTF-8.
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InvalidSettings(f"cannot read {path}: {error.strerror}. Check the path given to --config.") from None

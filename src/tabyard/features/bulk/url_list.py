@@ -1,22 +1,20 @@
 """Finds the URLs in a list as people save it: one to a line, or in a column of a spreadsheet's CSV."""
 
-import csv
-import io
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tabyard.core.delimited_files import DelimitedRow, DelimitedText, spreadsheet_text
 from tabyard.core.quoting import quote, readable
 from tabyard.errors import Ambiguous, InvalidArgument
 
-_DELIMITERS = "\t;,|"
 _URL = re.compile(
     r"https?://\S.*|(//)?(([\w-]+\.)+([^\W\d_]{2,}|xn--[\w-]+)\.?|\d+(\.\d+){3}|localhost|\[[\da-f:]+\]"
     r"|[a-z][\w-]*(?=:\d))(:\d+)?([/?#].*)?",
     re.IGNORECASE,
 )
+_MISTYPED_URL = re.compile(r"\w+:?/[/\w].*[./]|.*://")
 # What a list item, a Markdown link, a mail or a spreadsheet's formula puts around an address.
 _WRAPPERS = (
     r"(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(.+)",
@@ -28,8 +26,7 @@ _WRAPPERS = (
 _URL_HEADER = re.compile(r"(page[ _]?)?(url|uri|link|href|address|website)s?", re.IGNORECASE)
 # A row may begin with a title such as "#1 seller", and a header with a column named "#".
 _COMMENT = re.compile(r'\s*#(?![,;\t|]|(?!http)\S.*[,;\t|]\s*"?https?://)|sep=.$')
-_REMARK = re.compile(r"\s+#(\s.*)?$")
-_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf")
+_END_COMMENT = re.compile(r"\s+#(\s.*)?$")
 
 
 class UrlEntry(NamedTuple):
@@ -45,35 +42,31 @@ class UrlList:
     remarks: list[str]
 
 
-class _UrlRow(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def has_url(self) -> bool:
-        return any(map(_URL.fullmatch, self.cells))
-
-
 def parse_url_list(content: bytes, name: str, column: str | None) -> UrlList:
-    if content.startswith(_NOT_TEXT):
-        raise InvalidArgument(f"{name} is a workbook or a document. Save it as CSV or as plain text.")
-    text = content.decode(json.detect_encoding(content), errors="replace")
-    # A comment stays as an empty line, so that the numbers hold.
+    # A bad byte in a title does no harm, and one in a URL is reported for that line alone.
+    text = spreadsheet_text(content, name, "CSV or as plain text", errors="replace")
+    # A comment stays as an empty line, so that the line numbers hold.
     lines = ["" if _COMMENT.match(line) else line for line in map(readable, re.split(r"\r\n?|\n", text))]
-    rows = [_UrlRow(number, [_bare(_REMARK.sub("", line))]) for number, line in enumerate(lines, 1) if line.strip()]
-    if delimiter := _delimiter_of(lines, rows, name, column):
-        rows = _split(lines, delimiter, name, is_strict=True)
+    rows = [
+        DelimitedRow(number, [_unwrapped(_END_COMMENT.sub("", line))])
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    ]
+    table = DelimitedText("\n".join(lines), name, _unwrapped, skip_initial_space=True)
+    if delimiter := _delimiter_of(table, lines, rows, column):
+        rows = table.read(delimiter)
     above, rows = _headings_and_rest(rows)
-    if not any(row.has_url for row in rows):
+    if not any(map(_has_url, rows)):
         raise InvalidArgument(f"{name} has no URL. Give one to a line, or a CSV file with a column of them.")
     header = above[-1].cells if above else []
     index = _column_of(header, rows, name, column)
-    remarks = [f"Took line {row.line} for a heading: {quote(', '.join(filter(None, row.cells)), 80)}." for row in above]
-    remarks += [f"Reading column {_label(header, index)}."] * bool(delimiter)
-    remarks += [
+    notes = [f"Took line {row.line} for a heading: {quote(', '.join(filter(None, row.cells)), 80)}." for row in above]
+    if delimiter:
+        notes.append(f"Reading column {_label(header, index)}.")
+    notes += [
         f"Left out line {row.line}, whose URL is in another column."
         for row in rows
-        if row.has_url and not _cell(row, index) and not _stray_url(row, header)
+        if _has_url(row) and not _cell(row, index) and not _stray_url(row, header)
     ][:20]
     entries = [
         UrlEntry(row.line, cell, _problem(cell, row, header, bool(delimiter)))
@@ -81,10 +74,14 @@ def parse_url_list(content: bytes, name: str, column: str | None) -> UrlList:
         # In a row that is too short or has slipped, the URL is missing from its column and must not be lost silently.
         if row.cells != header and (cell := _cell(row, index) or _stray_url(row, header))
     ]
-    return UrlList(entries, remarks)
+    return UrlList(entries, notes)
 
 
-def _bare(cell: str) -> str:
+def _has_url(row: DelimitedRow) -> bool:
+    return any(map(_URL.fullmatch, row.cells))
+
+
+def _unwrapped(cell: str) -> str:
     cell = cell.strip()
     for wrapper in _WRAPPERS:
         if found := re.fullmatch(wrapper, cell):
@@ -92,62 +89,49 @@ def _bare(cell: str) -> str:
     return cell
 
 
-def _split(lines: list[str], delimiter: str, name: str, is_strict: bool = False) -> list[_UrlRow]:
-    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True, strict=is_strict)
-    rows, line = [], 1
-    try:
-        for cells in reader:
-            rows.append(_UrlRow(line, list(map(_bare, cells))))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if is_strict:
-            raise InvalidArgument(f"line {line} of {name} is not valid CSV ({error}). Check its quotes.") from None
-    return [row for row in rows if any(row.cells)]
-
-
-def _headings_and_rest(rows: list[_UrlRow]) -> tuple[list[_UrlRow], list[_UrlRow]]:
-    """A mistyped first address is no heading."""
-    starts = (
-        i
-        for i, row in enumerate(rows)
-        if row.has_url or any(re.match(r"\w+:?/[/\w].*[./]|.*://", c) for c in row.cells)
-    )
+def _headings_and_rest(rows: list[DelimitedRow]) -> tuple[list[DelimitedRow], list[DelimitedRow]]:
+    """Splits the filled rows before the first address. A mistyped address is no heading."""
+    rows = [row for row in rows if any(row.cells)]
+    starts = (i for i, row in enumerate(rows) if _has_url(row) or any(map(_MISTYPED_URL.match, row.cells)))
     first = next(starts, len(rows))
     return rows[:first], rows[first:]
 
 
-def _delimiter_of(lines: list[str], whole: list[_UrlRow], name: str, column: str | None) -> str | None:
-    """None for a plain list, whose addresses may hold commas and semicolons themselves."""
-    tables = {each: _split(lines, each, name) for each in _DELIMITERS if any(each in line for line in lines)}
+def _table_score(rows: list[DelimitedRow]) -> tuple[int, bool]:
+    """How many rows have a URL and further cells, and whether a header of several cells stands above them."""
+    above, rows = _headings_and_rest(rows)
+    return sum(_has_url(row) and len(row.cells) > 1 for row in rows), bool(above and len(above[-1].cells) > 1)
 
-    def fit(delimiter: str) -> tuple[int, bool]:
-        above, rows = _headings_and_rest(tables[delimiter])
-        return sum(row.has_url and len(row.cells) > 1 for row in rows), bool(above and len(above[-1].cells) > 1)
 
-    if not (delimiter := max(tables, key=fit, default=None)):
+def _delimiter_of(table: DelimitedText, lines: list[str], whole: list[DelimitedRow], column: str | None) -> str | None:
+    """The delimiter, or None for a plain list, whose addresses may hold commas. `whole` has each line as one cell."""
+    delimiter, rows = table.sniff(_table_score)
+    if delimiter not in table.text:
         return None
-    (split_rows, has_header), (above, rows) = fit(delimiter), _headings_and_rest(tables[delimiter])
-    rows = [row for row in rows if row.has_url]
+    split_rows, has_header = _table_score(rows)
+    above, rows = _headings_and_rest(rows)
+    rows = list(filter(_has_url, rows))
     if has_header and split_rows and any(map(_URL_HEADER.fullmatch, above[-1].cells)):
         return delimiter
-    if not rows and not any(row.has_url for row in whole):
+    if not rows and not any(map(_has_url, whole)):
         # A stray quote may have swallowed them, which a strict reading names.
         return delimiter
     if split_rows * 2 <= len(rows):
         return None
-    as_one = {row.line for row in whole if row.has_url and not re.search(r'[\s"]', row.cells[0])}
+    as_one = {row.line for row in whole if _has_url(row) and not re.search(r'[\s"]', row.cells[0])}
     could_be_plain = all(row.line in as_one for row in rows) and any(any(row.cells[1:]) for row in rows)
     if has_header or not could_be_plain or column:
         return delimiter
     if len({len(row.cells) for row in rows}) > 1 or (above and _URL_HEADER.fullmatch(above[-1].cells[0])):
         return None
+    line = rows[0].line
     raise Ambiguous(
-        f"line {rows[0].line} of {name}, {quote(lines[rows[0].line - 1], 100)}, may be one URL or several columns. "
+        f"line {line} of {table.name}, {quote(lines[line - 1], 100)}, may be one URL or several columns. "
         f"If {quote(delimiter)} parts columns, give --column 1; if not, put a line that says url at the top."
     )
 
 
-def _column_of(header: list[str], rows: list[_UrlRow], name: str, column: str | None) -> int:
+def _column_of(header: list[str], rows: list[DelimitedRow], name: str, column: str | None) -> int:
     width = max(len(row.cells) for row in rows)
     if column:
         named = [index for index, cell in enumerate(header) if cell.casefold() == column.strip().casefold()]
@@ -171,15 +155,15 @@ def _label(header: list[str], index: int) -> str:
     return f"{index + 1} ({quote(header[index], 40)})" if index < len(header) and header[index] else str(index + 1)
 
 
-def _cell(row: _UrlRow, index: int) -> str:
+def _cell(row: DelimitedRow, index: int) -> str:
     return row.cells[index] if index < len(row.cells) else ""
 
 
-def _stray_url(row: _UrlRow, header: list[str]) -> str:
+def _stray_url(row: DelimitedRow, header: list[str]) -> str:
     return next(filter(_URL.fullmatch, row.cells), "") if len(row.cells) < len(header) else ""
 
 
-def _problem(cell: str, row: _UrlRow, header: list[str], is_table: bool) -> InvalidArgument | None:
+def _problem(cell: str, row: DelimitedRow, header: list[str], is_table: bool) -> InvalidArgument | None:
     if "\ufffd" in cell:
         cause = "has a character that is not UTF-8. Save the file as UTF-8"
     elif not _URL.fullmatch(cell):

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from tabyard.browser.view.main_content import hint_words
 from tabyard.browser.view.page_model import Box, Control, Line
+from tabyard.core.dates import DATE
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value
 from tabyard.features.extraction.labelled_facts import LabelledFacts, is_labelled, joined, value_of
-from tabyard.features.extraction.value_parsing import DATE, MONEY
+from tabyard.features.extraction.value_parsing import MONEY
 
 TITLE = Label("title", Basis.HEADING)
 LINK = Label("url", Basis.HEADING)

@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from tabyard.core.dates import DATE, MONTHS, possible_dates
 from tabyard.core.quoting import quote
 from tabyard.features.extraction.schema import Shape
 
@@ -27,15 +28,6 @@ _SHORT_SCALES = {"k": 3, "m": 6, "b": 9}
 _OTHER_SCALES = re.compile(r"(mio|mrd|mn|mln|mil+[ij]\w+|bil+i\w+|lakh|crore|cr|dr|tsd|hundred|dozen)\b|[万億亿千만]")
 _TRUE = frozenset("yes|y|true|on|1|[x]|✓|✔|✅|☑|checked|enabled".split("|"))
 _FALSE = frozenset("no|n|false|off|0|[ ]|✗|✘|✕|❌|☐|unchecked|disabled".split("|"))
-_MONTHS = "january february march april may june july august september october november december".split()
-_MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r"|sept)\.?"
-DATE = re.compile(
-    r"(?<![\w./-])(?:(?P<y1>\d{4})[-/.](?P<m1>\d\d?)[-/.](?P<d1>\d\d?)"
-    r"|(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<y2>\d{4})"
-    rf"|(?P<d3>\d\d?)(?:st|nd|rd|th|\.)?[ -](?P<m3>{_MONTH}),?[ -](?P<y3>\d{{4}})"
-    rf"|(?P<m4>{_MONTH}) (?P<d4>\d\d?)(?:st|nd|rd|th)?,? (?P<y4>\d{{4}}))(?!\d)",
-    re.IGNORECASE,
-)
 _TIME = re.compile(r",? (?:at )?(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?( UTC| GMT)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"(https?://|mailto:|tel:)\S+")
 
@@ -60,7 +52,7 @@ class Column:
     @cached_property
     def date_order(self) -> str:
         found = (match for match in map(DATE.search, self._texts) if match and match["first"])
-        orders = {next(iter(ways)) for match in found if len(ways := _dates(match)) == 1}
+        orders = {next(iter(ways)) for match in found if len(ways := possible_dates(match)) == 1}
         return orders.pop() if len(orders) == 1 else ""
 
 
@@ -143,7 +135,7 @@ def _scale(number: re.Match[str]) -> int | None:
         if number["currency"] or (word in "kK" and unit.startswith(word)):
             return _SHORT_SCALES[word.lower()]
         return 0 if unit.startswith(" m") else None
-    return None if _OTHER_SCALES.match(word.lower()) or word.lower() in _MONTHS else 0
+    return None if _OTHER_SCALES.match(word.lower()) or word.lower() in MONTHS else 0
 
 
 def read_boolean(text: str) -> bool:
@@ -153,26 +145,11 @@ def read_boolean(text: str) -> bool:
     return word in _TRUE
 
 
-def _dates(match: re.Match[str]) -> dict[str, date]:
-    """The date under each order of day and month that makes sense."""
-    if match["first"]:
-        first, second = match["first"], match["second"]
-        ways = {"day first": (match["y2"], second, first), "month first": (match["y2"], first, second)}
-    else:
-        ways = {"": next((match[f"y{n}"], match[f"m{n}"], match[f"d{n}"]) for n in "134" if match[f"y{n}"])}
-    dates = {}
-    for order, (year, month, day) in ways.items():
-        with suppress(ValueError):
-            number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3].lower()) + 1
-            dates[order] = date(int(year), number, int(day))
-    return dates
-
-
 def read_date(text: str, column: Column) -> date:
     plain = _plain(text)
     found = list(DATE.finditer(plain))
     is_range = found and re.search(r"\d ?(-|to|and) ?$", plain[: found[0].start()])
-    if len(found) != 1 or is_range or not (dates := _dates(found[0])):
+    if len(found) != 1 or is_range or not (dates := possible_dates(found[0])):
         raise Unreadable(f"{quote(text, 40)} is not one whole date")
     if len(set(dates.values())) > 1 and not column.date_order:
         raise Unreadable(f"{quote(text, 40)} could have the day or the month first; ask for a string")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from tabyard.core.decoding import decode_text
 from tabyard.errors import InvalidArgument, StorageFailed, TooLarge
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -29,7 +30,7 @@ class YamlDocument:
                 content = file.read(_MOST_BYTES + 1)
             if len(content) > _MOST_BYTES:
                 raise TooLarge(f"{path} is past the limit of 1 MiB. Check that it is the right file.")
-            root = yaml.compose(content, yaml.SafeLoader)
+            root = yaml.compose(decode_text(content), yaml.SafeLoader)
             self._data = self._plain(root, (), False) if root else None
         except OSError as error:
             raise StorageFailed(f"cannot read {path}: {error.strerror}. Check the path.") from None
@@ -38,7 +39,7 @@ class YamlDocument:
             mark = (error.context_mark if "scanning" in (error.context or "") else None) or error.problem_mark
             advice = "Check its indents, and quote text that has a colon, a # or {{braces}}"
             raise self._fault(mark.line + 1 if mark else 1, f"{error.problem}. {advice}") from None
-        except (yaml.YAMLError, RecursionError):
+        except (yaml.YAMLError, UnicodeDecodeError, RecursionError):
             raise InvalidArgument(f"{path} is not YAML in UTF-8. Save it as UTF-8 text.") from None
         if not isinstance(self._data, dict) or "version" not in self._data:
             raise self._fault(1, f"the file must begin with `version: {version}`")

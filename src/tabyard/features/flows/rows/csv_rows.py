@@ -1,14 +1,11 @@
 """Reads the rows that a flow is run for, from a CSV file as a spreadsheet saves it."""
 
-import csv
-import io
-import json
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tabyard.core.delimited_files import DelimitedRow, DelimitedText, spreadsheet_text
 from tabyard.core.quoting import count, quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
@@ -21,10 +18,8 @@ STATUS_COLUMN, _FLOW = "tabyard_status", "tabyard_flow"
 # The statuses of a row that is not sent again unasked.
 SETTLED = ("done", "in_doubt")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 _FAULTS_LISTED = 10
-_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF")
 _DECIMALS_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 # How spreadsheets, and Tabyard's own results, keep a cell as text.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+\-@].*|0\d+)', re.DOTALL)
@@ -59,15 +54,9 @@ def _key(name: str) -> str:
 
 def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str]) -> InputRows:
     """`fixed` are the variables that have one value for all rows."""
-    if content.startswith(_NOT_TEXT):
-        raise InvalidArgument(f"{name} is a workbook or a document. Save it as CSV.")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
-        raise InvalidArgument(f"line {line} of {name} is not UTF-8. Save the file as CSV UTF-8.") from None
+    table = DelimitedText(spreadsheet_text(content, name, "CSV"), name, _unescaped)
     keys = {_key(variable): variable for variable in flow.variables}
-    delimiter, header_line, header = _find_header(text, keys)
+    delimiter, header_line, header = _find_header(table, keys)
     columns = _columns(header, keys, name)
     if both := [variable for variable in columns if variable in fixed]:
         raise Ambiguous(f"{both[0]} is a column of {name}, and is given with --var too. Remove one of them.")
@@ -78,7 +67,7 @@ def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], se
             f"{name} has no column for {', '.join(missing or flow.variables) or 'any variable'}, so nothing was run. "
             f"Its header has {has}. Add the column, or give one value for all rows with --var."
         )
-    records = _records(text, delimiter, name)
+    records = table.read(delimiter)
     body = [(line, cells) for line, cells in records if line > header_line and any(cells) and cells != header]
     if len(body) > MOST_ROWS:
         raise TooLarge(f"{name} has more than {MOST_ROWS:,} rows. Split it.")
@@ -98,39 +87,27 @@ def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], se
     return InputRows(header, columns, _checked(body, header, columns, flow, name, secrets), remarks)
 
 
-def _records(text: str, delimiter: str, name: str, most: int | None = None) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=most is None)
-    records, line = list[tuple[int, list[str]]](), 1
-    try:
-        for cells in reader:
-            records.append((line, list(map(_bare, cells))))
-            line = reader.line_num + 1
-            if len(records) == most:
-                break
-    except csv.Error as error:
-        raise InvalidArgument(f"line {line} of {name} is not valid CSV ({error}). Check its quotes.") from None
-    return records
+def _unescaped(cell: str) -> str:
+    cell = cell.strip().replace("\r\n", "\n")
+    if kept := _KEPT_AS_TEXT.fullmatch(cell):
+        return kept[1] or kept[2] or ""
+    return cell
 
 
-def _bare(cell: str) -> str:
-    kept = _KEPT_AS_TEXT.fullmatch(cell := cell.strip().replace("\r\n", "\n"))
-    return kept[1] or kept[2] or "" if kept else cell
+def _find_header(table: DelimitedText, keys: dict[str, str]) -> tuple[str, int, list[str]]:
+    """The delimiter, number and cells of the line that names the most variables."""
 
+    def score(row: DelimitedRow) -> tuple[int, ...]:
+        # The last term keeps "name;" from being read as one column, whose values would end in a semicolon.
+        return len(keys.keys() & map(_key, row.cells)), sum(map(bool, row.cells)), -row.line, len(row.cells)
 
-def _find_header(text: str, keys: dict[str, str]) -> tuple[str, int, list[str]]:
-    """The line that names the most variables, under the delimiter that makes it so."""
-    candidates = [(",", 1, list[str]())]
-    for delimiter in _DELIMITERS:
-        with suppress(InvalidArgument):
-            candidates += [(delimiter, *record) for record in _records(text, delimiter, "", _LINES_ABOVE_HEADER)]
+    def best_of(rows: list[DelimitedRow]) -> DelimitedRow:
+        return max(rows, key=score, default=DelimitedRow(1, []))
 
-    def fit(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
-        _, line, cells = candidate
-        return len(keys.keys() & map(_key, cells)), sum(map(bool, cells)), -line
-
-    best = max(candidates, key=fit)
+    delimiter, rows = table.sniff(lambda rows: score(best_of(rows)), _LINES_ABOVE_HEADER)
+    line, header = best_of(rows)
     # One column has no delimiter, so a comma in a cell is a part of its text.
-    return ("\0", *best[1:]) if len(best[2]) == 1 else best
+    return ("\0" if len(header) == 1 else delimiter), line, header
 
 
 def _columns(header: list[str], keys: dict[str, str], name: str) -> dict[str, int]:

@@ -1,21 +1,30 @@
-"""A value as a person writes it, in the form that its field takes."""
+"""Converts a date or time, as a person writes it, to the ISO form that its field takes."""
 
 import re
 from contextlib import suppress
 from datetime import datetime
 
-_MONTH_FIRST, _DAY_FIRST = "%m/%d/%Y", "%d/%m/%Y"
-_WORDED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+from tabyard.core.dates import DATE, DAY_FIRST, MONTH_FIRST, possible_dates
+
 _TIMES = ("%I:%M %p", "%I:%M%p", "%I %p", "%I%p", "%H:%M")
 
 
 def as_field_takes(role: str, text: str, locale: str | None) -> str:
-    """A date with slashes is read in the order in which the browser draws the field."""
-    plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,", "", text.strip())
-    slashed = _MONTH_FIRST if locale in (None, "en", "en-US") else _DAY_FIRST
-    kinds = {"date": ((slashed, "%d.%m.%Y", *_WORDED), "%Y-%m-%d"), "time": (_TIMES, "%H:%M")}
-    forms, iso = kinds.get(role, ((), ""))
-    for form in forms:
-        with suppress(ValueError):
-            return datetime.strptime(plain, form).strftime(iso)
+    """The value for a field of this role. Text that is no date or time stays as it is."""
+    plain = " ".join(text.replace(",", "").split())
+    if role == "date" and (match := DATE.fullmatch(plain)):
+        dates = possible_dates(match)
+        if day := dates.get("") or dates.get(_order_of(plain, locale)):
+            return day.isoformat()
+    if role == "time":
+        for form in _TIMES:
+            with suppress(ValueError):
+                return datetime.strptime(plain, form).strftime("%H:%M")
     return text
+
+
+def _order_of(digits: str, locale: str | None) -> str:
+    """A date with slashes is in the order in which the browser draws the field. With dashes, the order is unknown."""
+    if re.fullmatch(r"[\d/]+", digits):
+        return MONTH_FIRST if locale in (None, "en", "en-US") else DAY_FIRST
+    return DAY_FIRST if re.fullmatch(r"[\d.]+", digits) else ""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from tabyard.browser.network.address_ranges import own_ports
+from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.errors import InvalidSettings, OutcomeUnknown, StorageFailed, TabyardError
 from tabyard.interfaces.cli.background import protocol
 from tabyard.interfaces.cli.background.runner import CommandRunner
@@ -17,10 +18,10 @@ from tabyard.interfaces.cli.output import CommandOutput, failure, unexpected
 
 _IDLE_WITHOUT_PAGES_S = 5
 # So often it looks for what counts as a command: a person at the console, or a transfer that is under way.
-_LOOK_S = 5
-_GREETING_S = 10
-_FAREWELL_S = 3
-_LONGEST_REQUEST = 8 * 2**20
+_POLL_S = 5
+_HANDSHAKE_S = 10
+_SHUTDOWN_S = 3
+_MAX_REQUEST_BYTES = 8 * 2**20
 
 
 class BackgroundServer:
@@ -30,8 +31,8 @@ class BackgroundServer:
         self._version = protocol.installed_version()
         self._listener: asyncio.Server | None = None
         self._is_on_port: bool | None = None
-        self._visits: set[asyncio.Task[None]] = set()
-        self._calls: set[asyncio.Task[CommandOutput]] = set()
+        self._connections = BackgroundTasks()
+        self._calls = BackgroundTasks()
         self._last_command = time.monotonic()
         self._stopping = False
         self._changed = asyncio.Event()
@@ -62,19 +63,19 @@ class BackgroundServer:
                 idle = min(idle, _IDLE_WITHOUT_PAGES_S)
             # At least a second, or the command that started the process could come too late.
             left = self._last_command + max(idle, 1) - time.monotonic()
-            if left <= 0 and not self._visits:
+            if left <= 0 and not self._connections:
                 if await self._park():
                     return
                 continue
             self._changed.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), None if self._visits else min(left, _LOOK_S))
+                await asyncio.wait_for(self._changed.wait(), None if self._connections else min(left, _POLL_S))
 
     async def _park(self) -> bool:
         """Leaves the sessions for the next process. False if this one must stay."""
         last_command = self._last_command
         await self._runner.park()
-        if self._visits or self._last_command != last_command or self._stopping:
+        if self._connections or self._last_command != last_command or self._stopping:
             return False
         try:
             self._runner.save(self._place)
@@ -89,14 +90,11 @@ class BackgroundServer:
         self._place.withdraw()
         if self._listener:
             self._listener.close()
-        for call in self._calls:
-            call.cancel()
-        if self._calls:
-            await asyncio.wait(self._calls, timeout=_FAREWELL_S)
+        self._calls.cancel()
+        await self._calls.wait(_SHUTDOWN_S)
         await self._runner.close()
         self._stopped.set()
-        if self._visits:
-            await asyncio.wait(self._visits, timeout=_FAREWELL_S)
+        await self._connections.wait(_SHUTDOWN_S)
 
     async def _listen(self) -> None:
         """Does nothing unless the setting asks for another transport than the present one."""
@@ -107,12 +105,12 @@ class BackgroundServer:
         self._is_on_port, previous = on_port, self._listener
         try:
             if on_port:
-                self._listener = await asyncio.start_server(self._welcome, "127.0.0.1", 0, limit=_LONGEST_REQUEST)
+                self._listener = await asyncio.start_server(self._accept, "127.0.0.1", 0, limit=_MAX_REQUEST_BYTES)
             elif sys.platform == "win32":
                 raise InvalidSettings("Windows has no Unix sockets for Python. Use --background-transport port.")
             else:
                 self._listener = await asyncio.start_unix_server(
-                    self._welcome, self._place.socket, limit=_LONGEST_REQUEST
+                    self._accept, self._place.socket, limit=_MAX_REQUEST_BYTES
                 )
         except OSError as error:
             raise InvalidSettings(
@@ -125,18 +123,16 @@ class BackgroundServer:
         if previous:
             previous.close()
 
-    def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """A visit counts from here on, so that a client which was greeted never meets an idle exit."""
-        visit = asyncio.create_task(self._visit(reader, writer))
-        self._visits.add(visit)
-        visit.add_done_callback(self._visits.discard)
-        visit.add_done_callback(lambda _: self._changed.set())
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Counts the connection at once, so that the process never exits as idle during a handshake."""
+        connection = self._connections.start(self._serve_connection(reader, writer))
+        connection.add_done_callback(lambda _: self._changed.set())
 
-    async def _visit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve_connection(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # ValueError is how the reader refuses an overlong line.
         with closing(writer), suppress(OSError, ValueError):
-            async with asyncio.timeout(_GREETING_S):
-                message = await self._greet(reader, writer)
+            async with asyncio.timeout(_HANDSHAKE_S):
+                message = await self._handshake(reader, writer)
             if message.get("stop"):
                 self._stop()
                 await self._stopped.wait()
@@ -146,9 +142,9 @@ class BackgroundServer:
                 self._last_command = time.monotonic()
             writer.write(protocol.encode(reply=reply))
             writer.close()
-            await asyncio.wait_for(writer.wait_closed(), _GREETING_S)
+            await asyncio.wait_for(writer.wait_closed(), _HANDSHAKE_S)
 
-    async def _greet(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> protocol.Message:
+    async def _handshake(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> protocol.Message:
         theirs, ours = protocol.decode(await reader.readline()).get("challenge"), protocol.new_secret()
         if self._stopping:
             raise ConnectionError("the client will start another process")
@@ -166,9 +162,7 @@ class BackgroundServer:
             return failure(
                 TabyardError("the background process was stopping, and ran nothing. Try again."), request["argv"]
             )
-        call = asyncio.create_task(self._run(request, writer))
-        self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
+        call = self._calls.start(self._run(request, writer))
         hangup = asyncio.create_task(_hangup(reader))
         hangup.add_done_callback(lambda _: call.cancel())
         await asyncio.wait([call])

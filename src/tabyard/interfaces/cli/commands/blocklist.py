@@ -1,6 +1,5 @@
 """Adds hosts to privacy mode's short built-in list."""
 
-import json
 from pathlib import Path
 
 import click
@@ -8,6 +7,7 @@ import click
 from tabyard.browser.network import blocklists
 from tabyard.browser.network.service_client import client_options
 from tabyard.browser.network.trackers import blocklist_path
+from tabyard.core.decoding import decode_text
 from tabyard.core.quoting import count
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidArgument, NavigationFailed, TooLarge
@@ -39,7 +39,8 @@ def update(settings: Settings, sources: tuple[str, ...]) -> CommandOutput:
 def _hosts_of(settings: Settings, source: str) -> set[str]:
     is_url = source.lower().startswith(("http://", "https://"))
     content = _fetch(settings, source) if is_url else read_limited(Path(source), _MOST_BYTES)
-    if not (hosts := blocklists.hosts_in(content.decode(json.detect_encoding(content), errors="replace"))):
+    # Hosts are ASCII, so a bad byte can spoil only a comment.
+    if not (hosts := blocklists.hosts_in(decode_text(content, errors="replace"))):
         raise InvalidArgument(f"{source} has no hosts row and no ||host^ rule. Check it; nothing was changed.")
     return hosts
 

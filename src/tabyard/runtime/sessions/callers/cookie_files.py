@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from tabyard.browser.cdp.connection import Json
+from tabyard.core.decoding import decode_text
 from tabyard.core.settings.value_types import Origin
 from tabyard.errors import InvalidArgument
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogin, is_empty, origins_with_storage
@@ -74,7 +75,7 @@ class _StorageState(BaseModel):
 
 def parse_login(content: bytes, file_name: str) -> SavedLogin:
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = decode_text(content)
     except UnicodeDecodeError:
         raise InvalidArgument(f"{file_name} is neither UTF-8 nor UTF-16. Save it as UTF-8.") from None
     try:

@@ -1,4 +1,4 @@
-"""A DevTools connection and its flat sessions. Sending does not wait, so commands pipeline."""
+"""A Chrome DevTools Protocol (CDP) connection and its sessions. Sending never waits, so commands pipeline."""
 
 import asyncio
 import itertools
@@ -11,7 +11,7 @@ Json = dict[str, Any]
 Handler = Callable[[Json], None]
 
 # Large, frequent, and impossible to switch off: not worth parsing.
-_NEVER_NEEDED = (b'{"method":"Network.requestWillBeSentExtraInfo"', b'{"method":"Network.responseReceivedExtraInfo"')
+_IGNORED_EVENTS = (b'{"method":"Network.requestWillBeSentExtraInfo"', b'{"method":"Network.responseReceivedExtraInfo"')
 
 logger = logging.getLogger(__name__)
 
@@ -25,10 +25,12 @@ class TargetGone(CdpError):
 
 
 class BlockedByExtension(CdpError):
-    """The extension refused a command on the person's behalf. The message says why."""
+    """The Tabyard extension refused a command on the user's behalf. The message says why."""
 
 
 class Transport(Protocol):
+    """A channel that carries CDP messages: a pair of pipes, or a WebSocket."""
+
     def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None: ...
 
     def write(self, message: bytes) -> None: ...
@@ -37,6 +39,8 @@ class Transport(Protocol):
 
 
 class CdpSession:
+    """The commands and events of one target (a page, frame or worker), or of the browser itself."""
+
     def __init__(self, connection: "Connection", session_id: str | None, parent: "CdpSession | None") -> None:
         self.id = session_id
         self.parent = parent
@@ -49,7 +53,7 @@ class CdpSession:
     def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
         """Write the command now. Its reply may be awaited later or never."""
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        reply.add_done_callback(_mark_seen)
+        reply.add_done_callback(_retrieve_exception)
         if self.closed:
             reply.set_exception(TargetGone(method))
         else:
@@ -91,6 +95,7 @@ class CdpSession:
                 reply.set_result(message.get("result", {}))
 
     def end(self) -> None:
+        """Close this session and its children, fail their pending commands, and run the close callbacks."""
         if self.closed:
             return
         self.closed = True
@@ -106,6 +111,8 @@ class CdpSession:
 
 
 class Connection:
+    """One connection to a browser. It numbers the commands, and routes each message to its session."""
+
     def __init__(self, transport: Transport) -> None:
         self.root = CdpSession(self, None, None)
         self.sessions: dict[str | None, CdpSession] = {None: self.root}
@@ -128,7 +135,7 @@ class Connection:
 
     def _receive(self, raw: bytes | str) -> None:
         self.messages_received += 1
-        if isinstance(raw, bytes) and raw.startswith(_NEVER_NEEDED):
+        if isinstance(raw, bytes) and raw.startswith(_IGNORED_EVENTS):
             return
         self.deliver(json.loads(raw))
 
@@ -149,6 +156,7 @@ class Connection:
             logger.exception("handler of %s failed", method)
 
 
-def _mark_seen(reply: asyncio.Future[Json]) -> None:
+def _retrieve_exception(reply: asyncio.Future[Json]) -> None:
+    """Retrieve the exception, so that asyncio does not log it when nobody awaits the reply."""
     if not reply.cancelled():
         reply.exception()

@@ -1,4 +1,4 @@
-"""CDP over two pipes, as NUL-separated messages."""
+"""The CDP transport for `--remote-debugging-pipe`: NUL-separated messages over two pipes."""
 
 import asyncio
 import os
@@ -18,7 +18,8 @@ class PipeTransport(asyncio.Protocol):
     @classmethod
     async def open(cls, read_fd: int, write_fd: int) -> "PipeTransport":
         """Take ownership of both descriptors."""
-        loop, pipe = asyncio.get_running_loop(), cls()
+        loop = asyncio.get_running_loop()
+        pipe = cls()
         pipe._writer, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(write_fd, "wb", 0))
         pipe._reader, _ = await loop.connect_read_pipe(lambda: pipe, os.fdopen(read_fd, "rb", 0))
         return pipe
@@ -40,7 +41,8 @@ class PipeTransport(asyncio.Protocol):
         *complete, rest = data.split(b"\0")
         for piece in complete:
             if self._partial:
-                piece, self._partial = b"".join([*self._partial, piece]), []
+                piece = b"".join([*self._partial, piece])
+                self._partial = []
             self._on_message(piece)
         if rest:
             self._partial.append(rest)

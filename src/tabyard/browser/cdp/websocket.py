@@ -1,4 +1,4 @@
-"""CDP over a WebSocket."""
+"""The CDP transport for a WebSocket."""
 
 import asyncio
 import logging
@@ -10,11 +10,13 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
 
-# The library's own lines would show the URL, the headers and whatever was typed.
-UNHEARD = logging.Logger("unheard", logging.CRITICAL + 1)
+# The library's own log lines would show the URL, the headers and whatever was typed.
+SILENT_LOGGER = logging.Logger("unheard", logging.CRITICAL + 1)
+# Screenshots exceed any default size limit, and the browser does not answer pings while it is busy.
+SOCKET_OPTIONS: dict[str, Any] = {"max_size": None, "compression": None, "ping_interval": None}
 
 
-class _Socket(ClientConnection):
+class _CountingSocket(ClientConnection):
     bytes_received = 0
 
     def data_received(self, data: bytes) -> None:
@@ -24,7 +26,7 @@ class _Socket(ClientConnection):
 
 class NoRedirectConnect(connect):
     def process_redirect(self, exc: Exception) -> Exception:
-        """The headers can hold a key, and the other side must not choose where we connect."""
+        """Follow no redirect: the headers can hold a key, and the other side must not choose where we connect."""
         return exc
 
 
@@ -36,15 +38,14 @@ class WebSocketTransport:
 
     @classmethod
     async def open(cls, url: str, **options: Any) -> "WebSocketTransport":
-        """`options` are those of `websockets.connect`."""
-        # Screenshots pass any default size limit, and the browser does not answer pings while it is busy.
-        usual: dict[str, Any] = {"max_size": None, "compression": None, "proxy": None, "ping_interval": None}
-        return cls(await NoRedirectConnect(url, create_connection=_Socket, logger=UNHEARD, **usual | options))
+        """Connect to `url`. `options` are those of `websockets.connect`."""
+        options = SOCKET_OPTIONS | {"proxy": None} | options
+        return cls(await NoRedirectConnect(url, create_connection=_CountingSocket, logger=SILENT_LOGGER, **options))
 
     @property
     def bytes_received(self) -> int:
-        """With those of a message that is still arriving. Only for a connection that was opened here."""
-        assert isinstance(self._socket, _Socket)
+        """The bytes received so far, including those of an unfinished message. Only for sockets made by `open`."""
+        assert isinstance(self._socket, _CountingSocket)
         return self._socket.bytes_received
 
     def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:
@@ -54,7 +55,7 @@ class WebSocketTransport:
         self._outbox.put_nowait(message)
 
     async def finish(self, seconds: float) -> None:
-        """Sends what was written, and says goodbye. `close` must follow."""
+        """Send the queued messages and the closing handshake, within `seconds`. `close` must follow."""
         self._outbox.put_nowait(None)
         await asyncio.wait(self._tasks, timeout=seconds)
 
@@ -64,7 +65,7 @@ class WebSocketTransport:
         self._socket.transport.abort()
 
     async def _read(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:
-        # Whatever sends something other than CDP's JSON is as good as gone.
+        # A peer that sends anything but CDP's JSON is treated as disconnected.
         with suppress(ConnectionClosed, ValueError, LookupError, AttributeError):
             async for message in self._socket:
                 on_message(message)

@@ -1,21 +1,19 @@
-"""Where the pool's browsers come from."""
+"""The interface that every browser engine implements."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from tabyard.browser.engines.browser import Browser
+from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.network.egress_proxy import Route
-
-if TYPE_CHECKING:
-    from tabyard.browser.engines.local.persistent_profile import Profile
 
 
 class Engine(Protocol):
-    """Made from the settings alone."""
+    """Starts or connects to browsers of one kind, for the pool. Its constructor takes only the settings."""
 
     # Whether a browser serves one session and then ends.
     is_single_use: bool
     # Whether a browser may be started before a call needs it.
     may_wait_warm: bool
 
-    async def launch(self, route: Route | None = None, profile: "Profile | None" = None) -> Browser:
-        """`route` is given if the browser will serve only one session. Raises BrowserUnavailable."""
+    async def launch(self, route: Route | None = None, profile: Profile | None = None) -> Browser:
+        """Return a ready browser, or raise BrowserUnavailable. `route` is given if it will serve only one session."""

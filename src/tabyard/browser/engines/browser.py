@@ -1,4 +1,4 @@
-"""A connected browser and its isolated contexts. The one owner of page targets and download events."""
+"""A connected browser and its isolated contexts. All page targets and download events arrive here."""
 
 import asyncio
 import time
@@ -8,25 +8,25 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from tabyard.browser.cdp.connection import CdpSession, Connection, Json
 from tabyard.browser.engines.capabilities import Capability, CapabilityError
+from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import TooLarge
 
-if TYPE_CHECKING:
-    from tabyard.browser.engines.local.persistent_profile import Profile
-
-# How long the browser may take to report a process's death, and then the further tabs that were in it.
+# How long the browser may take to report a process's death, and then each further tab that was in that process.
 _DEATH_NOTICE_S = 3
 _SAME_DEATH_S = 0.1
 
 
 @dataclass
 class _KillReason:
+    """Why Tabyard killed a page's process, kept until the browser reports the crash."""
+
     reason: str
     valid_until: float
     context: "BrowserContext | None" = None
@@ -34,7 +34,7 @@ class _KillReason:
 
 @dataclass
 class DownloadTransfer:
-    """A download on its way into the browser's scratch folder. `done` gives what went wrong, if anything did."""
+    """A download on its way into the browser's temp dir. `done` gives what went wrong, or "" on success."""
 
     guid: str
     url: str
@@ -46,8 +46,10 @@ class DownloadTransfer:
 
 
 class ContextOwner(Protocol):
+    """Receives the new pages and downloads of a browser context. A session does this."""
+
     def page_opened(self, cdp: CdpSession, target_id: str, opener_id: str | None) -> None:
-        """The page is paused. The owner sets it up and resumes it."""
+        """Take a new page, which is paused. The owner sets it up and resumes it."""
 
     def owns_frame(self, frame_id: str) -> bool: ...
 
@@ -55,14 +57,14 @@ class ContextOwner(Protocol):
 
 
 class BrowserContext:
-    """One cookie jar with its pages, and their route to the network."""
+    """A browser context: one cookie jar with its pages, and their route to the network."""
 
     def __init__(self, browser: "Browser", context_id: str, route: Route) -> None:
-        """With an empty id it is the browser's own, which keeps its data in the profile."""
+        """An empty `context_id` means the browser's default context, which keeps its data in the profile."""
         self.browser = browser
         self.id = context_id
-        # Names this context in a command.
-        self.named = {"browserContextId": context_id} if context_id else {}
+        # The CDP parameters that direct a command to this context.
+        self.cdp_params = {"browserContextId": context_id} if context_id else {}
         self.route = route
         self.owner: ContextOwner | None = None
         self._root = browser.root
@@ -73,79 +75,81 @@ class BrowserContext:
         return not self._root.closed
 
     async def open_page(self) -> str:
-        """Returns the target id, which the owner has been told by then."""
-        reply = self._root.send("Target.createTarget", url="about:blank", **self.named)
+        """Open a blank page and return its target id. By then the owner's `page_opened` has been called."""
+        reply = self._root.send("Target.createTarget", url="about:blank", **self.cdp_params)
         try:
             return str((await asyncio.shield(reply))["targetId"])
         except asyncio.CancelledError:
-            # The page comes all the same.
+            # The browser opens the page all the same, so it must be closed.
             reply.add_done_callback(
                 lambda _: None if reply.exception() else self.close_page(reply.result()["targetId"])
             )
             raise
 
     async def adopt_pages(self) -> None:
-        """Tells the owner of the pages that were open before it came."""
+        """Hand the owner the pages that were open before it came. Only the user's browser has any."""
 
     def close_page(self, target_id: str) -> None:
         self._root.send("Target.closeTarget", targetId=target_id)
 
     def end_page(self, target_id: str) -> None:
-        """For a page that is lost, and may be stuck."""
+        """Get rid of a page that has crashed or hangs."""
         self.close_page(target_id)
 
     def cookies(self) -> asyncio.Future[Json]:
-        return self._root.send("Storage.getCookies", **self.named)
+        return self._root.send("Storage.getCookies", **self.cdp_params)
 
     async def set_cookies(self, cookies: list[Json]) -> None:
-        await self._root.send("Storage.setCookies", cookies=cookies, **self.named)
+        await self._root.send("Storage.setCookies", cookies=cookies, **self.cdp_params)
 
     async def clear_cookies(self) -> None:
-        await self._root.send("Storage.clearCookies", **self.named)
+        await self._root.send("Storage.clearCookies", **self.cdp_params)
 
     async def stage(self, file: Path) -> str:
-        """The path at which the browser can read this file, for as long as the context lives."""
+        """Make a file available for upload while the context lives, and return the path to give the browser."""
         return await self.browser.stage(file, self)
 
     def take_verdict(self) -> str | None:
-        """Why a process of this context has just died, if it was ended on purpose.
+        """The reason why a process of this context has just died, if Tabyard killed it.
 
         The browser does not say which process a tab is in, so the crash that follows a kill is taken for its result.
         """
         now = time.monotonic()
-        for verdict in self.browser.verdicts:
-            if now < verdict.valid_until and verdict.context in (None, self):
-                verdict.context, verdict.valid_until = self, now + _SAME_DEATH_S
-                return verdict.reason
+        for kill in self.browser.kill_reasons:
+            if now < kill.valid_until and kill.context in (None, self):
+                kill.context, kill.valid_until = self, now + _SAME_DEATH_S
+                return kill.reason
         return None
 
     def close(self) -> None:
         self.browser.forget(self)
         if self.id:
-            self._root.send("Target.disposeBrowserContext", **self.named)
+            self._root.send("Target.disposeBrowserContext", **self.cdp_params)
 
 
 class Browser(ABC):
+    """A running browser, of any engine. Subclasses say how it is closed, and how its contexts are made."""
+
     version: Json
-    # How replies name the engine, what confines it, and what it cannot do.
+    # The engine's name in replies, the sandbox tier, and the capabilities that it is missing.
     engine = "chromium"
     tier: str
     lacks: frozenset[Capability] = frozenset()
-    _advice_on_lack = "Tell the user."
+    _missing_capability_advice = "Tell the user."
     # Whether it can read a file at the path that `stage` returns. If not, it must be sent the content.
     has_our_disk = True
-    # Whether names and addresses mean to it what they mean here.
+    # Whether host names and addresses mean the same to it as they do on this machine.
     has_our_network = True
-    # Whether it is a person's own. Its pages may have loaded unseen, and are never reloaded unasked.
+    # Whether it is the user's browser. Its pages may have loaded before Tabyard came, and are never reloaded unasked.
     is_borrowed = False
-    profile: "Profile | None" = None
+    profile: Profile | None = None
     _context_class = BrowserContext
 
     def __init__(self, connection: Connection, settings: Settings, downloads: Path) -> None:
-        """`downloads` is where files arrive, before a session takes them."""
+        """`downloads` is the folder where files arrive, before a session takes them."""
         self.connection = connection
         self.root = connection.root
-        self.verdicts: list[_KillReason] = []
+        self.kill_reasons: list[_KillReason] = []
         self.is_hung = False
         self._settings, self._downloads = settings, downloads
         self._contexts: dict[str, BrowserContext] = {}
@@ -153,7 +157,7 @@ class Browser(ABC):
         self.root.on("Target.attachedToTarget", self._attached)
         self.root.on("Browser.downloadWillBegin", self._download_began)
         self.root.on("Browser.downloadProgress", self._download_progressed)
-        self.root.on_close(self._died)
+        self.root.on_close(self._cancel_all_downloads)
 
     async def attach(self) -> None:
         self.version, _ = await asyncio.gather(
@@ -171,12 +175,12 @@ class Browser(ABC):
     def alive(self) -> bool:
         return not self.root.closed
 
-    def require(self, ability: Capability) -> None:
-        if ability in self.lacks:
-            raise self.lacking(ability)
+    def require(self, capability: Capability) -> None:
+        if capability in self.lacks:
+            raise self.lacking(capability)
 
-    def lacking(self, ability: Capability, what_happened: str = "") -> CapabilityError:
-        parts = f"the {self.engine} engine cannot {ability.value}.", what_happened, self._advice_on_lack
+    def lacking(self, capability: Capability, what_happened: str = "") -> CapabilityError:
+        parts = f"the {self.engine} engine cannot {capability.value}.", what_happened, self._missing_capability_advice
         return CapabilityError(" ".join(filter(None, parts)))
 
     @abstractmethod
@@ -186,32 +190,34 @@ class Browser(ABC):
     async def new_context(self, route: Route) -> BrowserContext: ...
 
     async def stage(self, file: Path, context: BrowserContext) -> str:
-        """One without our disk is sent the content, so the file stays where it is."""
+        """Return the path by which to upload `file`. By default the content is sent, so only its size is checked."""
         with suppress(OSError):
-            if (await asyncio.to_thread(file.stat)).st_size > (most := self._settings.max_upload) * MIB:
-                raise TooLarge(f"{file.name} is past the limit of {most:g} MiB for this browser. Raise --max-upload.")
+            limit = self._settings.max_upload
+            if (await asyncio.to_thread(file.stat)).st_size > limit * MIB:
+                raise TooLarge(f"{file.name} is past the limit of {limit:g} MiB for this browser. Raise --max-upload.")
         return str(file)
 
     async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
-        """Its processes on this machine."""
+        """The resource usage of the browser's processes on this machine."""
         return []
 
     def keep_profile(self) -> None:  # noqa: B027 (only a local browser has one)
-        """Has `close` save the profile."""
+        """Make `close` save the profile."""
 
-    def at_work(self, deed: Callable[[], str]) -> AbstractContextManager[None]:
-        """Around each step of an agent's. Only a person's own browser has someone to tell."""
+    def at_work(self, describe_action: Callable[[], str]) -> AbstractContextManager[None]:
+        """A context manager around each action of the agent. The extension uses it to show the user what happens."""
         return nullcontext()
 
     def require_a_page(self, refusals: dict[str, str]) -> None:  # noqa: B027 (most can open one)
-        """For a session with no tab. Raises if it may not start one. `refusals` are the policy's, by place."""
+        """Raise if a session with no tab may not open one. `refusals` are the gate's reasons, by "host:port"."""
 
     async def catch_up(self) -> None:
-        """Returns once its earlier events have been heard."""
+        """Wait until the events that the browser has already sent have been handled."""
         await self.root.send("Browser.getVersion")
 
     @property
     def has_reason_for_silence(self) -> bool:
+        """Whether the browser is expected not to answer just now, so that it must not be taken for hung."""
         return False
 
     def add_context(self, context_id: str, route: Route) -> BrowserContext:
@@ -222,14 +228,15 @@ class Browser(ABC):
             behavior="allowAndName",
             downloadPath=str(self._downloads),
             eventsEnabled=True,
-            **context.named,
+            **context.cdp_params,
         )
         return context
 
     def end_page_process(self, pid: int, reason: str) -> None:
+        """Kill a page's process. The crash that follows is reported with `reason`."""
         now = time.monotonic()
-        self.verdicts = [verdict for verdict in self.verdicts if now < verdict.valid_until]
-        self.verdicts.append(_KillReason(reason, now + _DEATH_NOTICE_S))
+        self.kill_reasons = [kill for kill in self.kill_reasons if now < kill.valid_until]
+        self.kill_reasons.append(_KillReason(reason, now + _DEATH_NOTICE_S))
 
     def forget(self, context: BrowserContext) -> None:
         self._contexts.pop(context.id, None)
@@ -237,12 +244,12 @@ class Browser(ABC):
             self.cancel(transfer, "its session ended.")
 
     def cancel(self, transfer: DownloadTransfer, problem: str = "it was cancelled.") -> None:
-        """Does nothing to one that has ended."""
+        """Cancel a download, unless it has ended."""
         if self._transfers.pop(transfer.guid, None):
             transfer.done.set_result(problem)
-            self.root.send("Browser.cancelDownload", guid=transfer.guid, **transfer.context.named)
+            self.root.send("Browser.cancelDownload", guid=transfer.guid, **transfer.context.cdp_params)
 
-    def _died(self) -> None:
+    def _cancel_all_downloads(self) -> None:
         for transfer in list(self._transfers.values()):
             self.cancel(transfer, "the browser died. Try again.")
 
@@ -255,8 +262,9 @@ class Browser(ABC):
             release(cdp)
 
     def _download_began(self, event: Json) -> None:
-        # Parsed, since it becomes part of a path.
-        path = self._downloads / str(uuid.UUID(guid := event["guid"]))
+        # The GUID is parsed, since it becomes part of a path.
+        guid = event["guid"]
+        path = self._downloads / str(uuid.UUID(guid))
         for context in self._contexts.values():
             if context.owner and context.owner.owns_frame(event["frameId"]):
                 done: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -268,20 +276,20 @@ class Browser(ABC):
                 return
         # No one would collect it, and it would fill the disk unwatched.
         for context in self._contexts.values():
-            self.root.send("Browser.cancelDownload", guid=guid, **context.named)
+            self.root.send("Browser.cancelDownload", guid=guid, **context.cdp_params)
 
     def _download_progressed(self, event: Json) -> None:
         if not (transfer := self._transfers.get(event["guid"])):
             return
-        if max(event["totalBytes"], event["receivedBytes"]) > (most := self._settings.max_download) * MIB:
-            self.cancel(transfer, f"it is past the limit of {most:g} MiB. Raise --max-download.")
+        if max(event["totalBytes"], event["receivedBytes"]) > (limit := self._settings.max_download) * MIB:
+            self.cancel(transfer, f"it is past the limit of {limit:g} MiB. Raise --max-download.")
         elif event["state"] != "inProgress":
             del self._transfers[event["guid"]]
             transfer.done.set_result("" if event["state"] == "completed" else "the transfer broke off. Try again.")
 
 
 def release(cdp: CdpSession) -> None:
-    """Let a target that is of no interest run. Detached while paused, it would stay paused."""
+    """Resume an unwanted target, and then detach from it. Detached while paused, it would stay paused."""
     parent = cdp.parent
     assert parent
     resumed = cdp.send("Runtime.runIfWaitingForDebugger")

@@ -1,4 +1,4 @@
-"""What an engine may lack. The layers above ask for these, and never for the engine's name."""
+"""The capabilities that an engine may be missing. Code above the engines asks for these, not for an engine's name."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from tabyard.errors import Unsupported
 
 
 class Capability(Enum):
-    """Each value completes "this engine cannot"."""
+    """Something that not every engine can do. Each value completes the sentence "this engine cannot ..."."""
 
     LAYOUT = "lay a page out, which hovers, drags, scrolls and some clicks need"
     PICTURES = "take screenshots"
@@ -28,7 +28,7 @@ class Capability(Enum):
 
 
 class MissingCapability(NamedTuple):
-    """Something that a page tried. `said` is the page's own text."""
+    """Something that a page tried and its engine cannot do, what came of it, and any text that the page supplied."""
 
     ability: Capability
     outcome: str
@@ -38,12 +38,13 @@ class MissingCapability(NamedTuple):
 UNSAVED_FILE = MissingCapability(Capability.DOWNLOADS, "the address is a file, which was not saved", "")
 
 
-def is_a_file(response: Json, shown_types: tuple[str, ...]) -> bool:
-    """Whether a browser would save it. `shown_types` are parts of the media types that it shows as a page."""
+def is_download(response: Json, shown_types: tuple[str, ...]) -> bool:
+    """Whether a browser would download the response. `shown_types` are parts of the media types that it displays."""
     headers = {name.lower(): value.lower() for name, value in response["headers"].items()}
-    is_attached, kind = headers.get("content-disposition", "").startswith("attachment"), response["mimeType"]
-    return is_attached or bool(kind and not any(shown in kind for shown in shown_types))
+    is_attachment = headers.get("content-disposition", "").startswith("attachment")
+    media_type = response["mimeType"]
+    return is_attachment or bool(media_type and not any(shown in media_type for shown in shown_types))
 
 
 class CapabilityError(Unsupported):
-    """The engine cannot do it, and Chromium could."""
+    """The current engine is missing a capability that Chromium has."""

@@ -1,4 +1,4 @@
-"""Each engine by its name. It is imported on first use."""
+"""The engines by name. Each is imported on first use."""
 
 from pkgutil import resolve_name
 
@@ -19,6 +19,7 @@ def engine_for(name: str, settings: Settings) -> Engine:
 
 
 def why_no_lite(settings: Settings) -> str | None:
+    """Why the lite engine cannot run with these settings, or None if it can."""
     from tabyard.browser.engines.lite.lightpanda import unfit_reason
 
     return unfit_reason(settings)

@@ -1,4 +1,4 @@
-"""Reads hosts files and the plain host rules of Adblock lists, and keeps the result."""
+"""Tracker blocklists: parses hosts files and the plain host rules of Adblock lists, and stores the result."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,8 @@ def hosts_in(text: str) -> set[str]:
     for words in (line.partition("#")[0].split() for line in lines):
         address = address_in(words[0]) if words else None
         is_sinkhole = address and (address.is_loopback or address.is_unspecified)
-        found.update(filter(_NAME.fullmatch, words[1:] if is_sinkhole else words if len(words) == 1 else ()))
+        if is_sinkhole or len(words) == 1:
+            found.update(filter(_NAME.fullmatch, words[1:] if is_sinkhole else words))
     return {host for host in found if not is_localhost(host) and not host.endswith(".localdomain")}
 
 

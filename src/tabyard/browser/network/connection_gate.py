@@ -1,10 +1,10 @@
-"""Decides each connection of one session, from its caller's policy and the pages that it shows."""
+"""The check that each connection of a session must pass: its caller's host policy, and tracker blocking."""
 
 import asyncio
 from collections.abc import Awaitable, Collection
 from typing import Protocol
 
-from tabyard.browser.network.address_ranges import AddressKind, is_fake_ip, reach_of
+from tabyard.browser.network.address_ranges import AddressKind, classify_address, is_fake_ip
 from tabyard.browser.network.dialer import Unreachable
 from tabyard.browser.network.host_policy import HostPolicy
 from tabyard.browser.network.trackers import Trackers
@@ -13,52 +13,55 @@ from tabyard.core.host_patterns import address_in, is_localhost
 
 TRACKER = "blocked as a tracker"
 BY_POLICY = "blocked by policy: "
-_MOST_NAMED = 50
-_MOST_HOSTS_KNOWN = 5000
+_MAX_RECORDED_REFUSALS = 50
+_MAX_KNOWN_HOSTS = 5000
 # All sessions share the resolver's threads, and one page's slow names must not take them all.
-_LOOK_UPS_AT_ONCE = 6
-# Its real addresses are public, and no page's author can change them.
+_MAX_CONCURRENT_LOOKUPS = 6
+# A name whose real addresses are public, and which no page's author can change. It reveals fake-IP DNS.
 _PUBLIC_NAME = "example.com"
 
 
 class DnsResolver(Protocol):
     async def resolve(self, host: str, port: int) -> list[str]:
-        """Empty if an upstream proxy will resolve the name."""
+        """The host's IP addresses; empty if an upstream proxy will resolve the name."""
 
 
-class Pages(Protocol):
+class SessionPages(Protocol):
     def top_hosts(self) -> Collection[str]:
-        """Of the pages that the tabs show, and of those that they are on their way to."""
+        """The hosts of the pages that the session's tabs show, or are navigating to."""
 
     def catch_up(self) -> Awaitable[object]:
-        """Done once the browser's earlier events have been heard."""
+        """Wait until the events that the browser has already sent have been handled."""
 
 
 class Refused(Unreachable):
-    """The message is the cause, as a request's log shows it."""
+    """The gate refused a connection. The message is the cause, as the request log shows it."""
 
 
 class ConnectionGate:
-    def __init__(self, policy: HostPolicy, trackers: Trackers, resolver: DnsResolver, pages: Pages) -> None:
+    """Admits or refuses the connections of one session, and remembers the refusals so that they can be reported."""
+
+    def __init__(self, policy: HostPolicy, trackers: Trackers, resolver: DnsResolver, pages: SessionPages) -> None:
+        # Whether trackers are blocked.
         self.is_private = True
-        # Refusals by place, until a reply has named them and until the audit log has.
+        # The reason for each refusal by "host:port", until a reply has reported it and until the audit log has.
         self.untold: dict[str, str] = {}
         self.unlogged: dict[str, str] = {}
         self._policy, self._trackers, self._resolver, self._pages = policy, trackers, resolver, pages
         self.top_hosts = pages.top_hosts
         self._is_local: dict[str, bool] = {}
         self._has_fake_dns = False
-        self._looking_up = asyncio.Semaphore(_LOOK_UPS_AT_ONCE)
+        self._lookup_slots = asyncio.Semaphore(_MAX_CONCURRENT_LOOKUPS)
 
     async def admit(self, host: str, port: int, asked_by: Collection[str] | None = None) -> list[str]:
-        """The checked addresses, which are the only ones that may be dialled.
+        """Check a connection, and return the only addresses that it may dial. Raises `Refused`.
 
         `asked_by` is the host of the tab that asks, where that is known. Otherwise any tab might be the one.
         """
         if reason := self._policy.refuse_name(host, port):
             raise self.refusal(host, port, reason)
         if self._is_tracker(host):
-            # The connection can overtake the news that a tab is going there.
+            # The connection can arrive before the event that says a tab is navigating there.
             await self._pages.catch_up()
             if self._is_tracker(host):
                 raise Refused(TRACKER)
@@ -70,7 +73,7 @@ class ConnectionGate:
         return found
 
     def forbids_page(self, host: str, port: int) -> bool:
-        """For one that loaded without passing the gate."""
+        """Whether the policy forbids a page that loaded without passing the gate. If so, the refusal is recorded."""
         address = address_in("127.0.0.1" if is_localhost(host) else host)
         reason = self._policy.refuse_name(host, port)
         if address and not reason:
@@ -84,13 +87,14 @@ class ConnectionGate:
         return not all(map(self.is_local, self.top_hosts()))
 
     def is_local(self, host: str) -> bool:
-        """As far as is known without asking."""
+        """Whether the host is known to be loopback or private, without a DNS lookup."""
         address = address_in(host)
-        return (
-            reach_of(address) is AddressKind.LOCAL if address else is_localhost(host) or self._is_local.get(host, False)
-        )
+        if address:
+            return classify_address(address) is AddressKind.LOCAL
+        return is_localhost(host) or self._is_local.get(host, False)
 
     async def turns_out_local(self, host: str, port: int) -> bool:
+        """Like `is_local`, but resolves the name if it has not been seen yet."""
         if host not in self._is_local and not self._policy.refuse_name(host, port):
             try:
                 await self._look_up(host, port)
@@ -105,17 +109,19 @@ class ConnectionGate:
         return self._is_tracker(host) or any(refusals)
 
     async def _look_up(self, host: str, port: int) -> list[str]:
-        async with self._looking_up:
+        async with self._lookup_slots:
             found = await self._resolver.resolve(host, port)
         addresses = [address_in(text) for text in found]
-        is_local = bool(found) and all(address and reach_of(address) is AddressKind.LOCAL for address in addresses)
+        is_local = bool(found) and all(
+            address and classify_address(address) is AddressKind.LOCAL for address in addresses
+        )
         if _any_fake_ip(host, found):
             is_local = False
             if self._policy.is_remote:
                 self._has_fake_dns = await self._detect_fake_dns(port)
         # A name that was ever public stays so, or its page could rebind it to this machine.
         # With no room to remember that, no further name counts as local.
-        if host in self._is_local or len(self._is_local) < _MOST_HOSTS_KNOWN:
+        if host in self._is_local or len(self._is_local) < _MAX_KNOWN_HOSTS:
             self._is_local[host] = is_local and self._is_local.get(host, True)
         return found
 
@@ -130,7 +136,7 @@ class ConnectionGate:
 
     def refusal(self, host: str, port: int, reason: str) -> Refused:
         for refusals in (self.untold, self.unlogged):
-            if len(refusals) < _MOST_NAMED:
+            if len(refusals) < _MAX_RECORDED_REFUSALS:
                 refusals[authority(host, port)] = reason
         return Refused(BY_POLICY + reason)
 

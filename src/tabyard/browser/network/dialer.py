@@ -1,4 +1,4 @@
-"""Opens the outward connection for a host and port: directly, or through an upstream proxy."""
+"""Resolves host names and opens outgoing TCP connections: directly, or through an upstream proxy."""
 
 import asyncio
 import errno
@@ -17,12 +17,12 @@ from tabyard.browser.network import upstream_proxy
 from tabyard.core.host_patterns import address_in, is_localhost, is_loopback
 from tabyard.core.settings import Settings
 
-_CONNECT_S = 20
+_CONNECT_TIMEOUT_S = 20
 _NEXT_ADDRESS_S = 0.25
-_NAMES_KEPT_S = 30
+_DNS_CACHE_S = 30
 # Long enough for one page's many requests to a host that is gone, and too short to spoil an agent's retry.
-_FAILURES_KEPT_S = 0.5
-_MOST_NAMES = 1000
+_DNS_FAILURE_CACHE_S = 0.5
+_MAX_CACHED_NAMES = 1000
 _LOOPBACK = ("127.0.0.1", "::1")
 _REASONS = {
     errno.ECONNREFUSED: "CONNECTION_REFUSED",
@@ -33,15 +33,15 @@ _REASONS = {
 
 
 class Unreachable(Exception):
-    """No connection came about, so nothing was sent. The message is Chromium's name for the cause."""
+    """No connection was made, so nothing was sent. The message is Chromium's name for the cause."""
 
 
 class Forbidden(Unreachable):
-    """By the rules of the proxy in another pod. The message is worded to follow the host's name."""
+    """The cluster's egress proxy refused the connection. The message is the reason, phrased to follow the host."""
 
 
 class OuterProxy(NamedTuple):
-    """`tabyard proxy`, and one session's credential for it."""
+    """The cluster's egress proxy (`tabyard proxy`), and one session's credential for it."""
 
     addresses: list[str]
     port: int
@@ -51,33 +51,35 @@ class OuterProxy(NamedTuple):
 class Stream(NamedTuple):
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
-    # For the bytes that go out.
+    # Applied to the bytes that are sent to the site.
     rewrite: Callable[[bytes], bytes] = bytes
 
 
 class Dialer:
-    # In a worker pod, the only way out.
+    """Opens connections to sites, and caches DNS answers briefly."""
+
+    # Set in a worker pod, where it is the only way to the network.
     outer_proxy: ClassVar[OuterProxy | None] = None
 
     def __init__(self, settings: Settings) -> None:
-        # Its own threads: slow name servers must not hold up the work that shares the loop's few.
+        # Slow name servers must not hold up other work, which shares the event loop's few default threads.
         self._threads = ThreadPoolExecutor(64, "resolver")
         self._names: dict[str, tuple[float, asyncio.Future[list[Any]]]] = {}
         self._proxies = {"all": settings.proxy.get_secret_value()} if settings.proxy else urllib.request.getproxies()
 
     async def resolve(self, host: str, port: int) -> list[str]:
-        """Empty for a name that is the upstream proxy's to resolve."""
+        """The host's IP addresses; empty if an upstream proxy will resolve the name."""
         is_proxied = self.outer_proxy or self._proxy_for(host, port)
         return [] if is_proxied and not address_in(host) else await self._resolve(host)
 
     async def dial(self, host: str, port: int, addresses: list[str]) -> Stream:
-        """The name is not resolved again, so the addresses that were checked are the ones dialled."""
+        """Connect to one of `addresses`. The name is not resolved again, so it cannot rebind after its check."""
         try:
-            async with asyncio.timeout(_CONNECT_S):
+            async with asyncio.timeout(_CONNECT_TIMEOUT_S):
                 if self.outer_proxy:
-                    return await self._through_outer(self.outer_proxy, host, port)
+                    return await self._dial_outer_proxy(self.outer_proxy, host, port)
                 proxy = self._proxy_for(host, port)
-                return await (self._through(proxy, host, port) if proxy else self._connect(addresses, port))
+                return await (self._dial_upstream_proxy(proxy, host, port) if proxy else self._connect(addresses, port))
         except TimeoutError:
             raise Unreachable("CONNECTION_TIMED_OUT") from None
 
@@ -85,18 +87,12 @@ class Dialer:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _connect(self, addresses: list[str], port: int) -> Stream:
-        places: list[Any] = [
-            (
-                socket.AF_INET6 if ":" in address else socket.AF_INET,
-                socket.SOCK_STREAM,
-                socket.IPPROTO_TCP,
-                "",
-                (address, port),
-            )
-            for address in addresses
-        ]
+        address_infos: list[Any] = []
+        for address in addresses:
+            process_tree = socket.AF_INET6 if ":" in address else socket.AF_INET
+            address_infos.append((process_tree, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port)))
         try:
-            connected = await aiohappyeyeballs.start_connection(places, happy_eyeballs_delay=_NEXT_ADDRESS_S)
+            connected = await aiohappyeyeballs.start_connection(address_infos, happy_eyeballs_delay=_NEXT_ADDRESS_S)
         except OSError as error:
             # Addresses that failed in different ways leave only a message that lists the numbers.
             known = (name for number, name in _REASONS.items() if f"[Errno {number}]" in str(error))
@@ -110,11 +106,10 @@ class Dialer:
         if is_localhost(host):
             return list(_LOOPBACK)
         now = time.monotonic()
-        asked, lookup = self._names.get(host, (0, None))
-        if lookup is None or now - asked > (
-            _FAILURES_KEPT_S if lookup.done() and lookup.exception() else _NAMES_KEPT_S
-        ):
-            if len(self._names) > _MOST_NAMES:
+        asked_at, lookup = self._names.get(host, (0, None))
+        has_failed = lookup and lookup.done() and lookup.exception()
+        if lookup is None or now - asked_at > (_DNS_FAILURE_CACHE_S if has_failed else _DNS_CACHE_S):
+            if len(self._names) > _MAX_CACHED_NAMES:
                 self._names.clear()
             lookup = asyncio.get_running_loop().run_in_executor(
                 self._threads, socket.getaddrinfo, host, None, 0, socket.SOCK_STREAM
@@ -122,7 +117,7 @@ class Dialer:
             lookup.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._names[host] = now, lookup
         try:
-            return [entry[4][0] for entry in await asyncio.wait_for(asyncio.shield(lookup), _CONNECT_S)]
+            return [entry[4][0] for entry in await asyncio.wait_for(asyncio.shield(lookup), _CONNECT_TIMEOUT_S)]
         except (OSError, UnicodeError):
             raise Unreachable("NAME_NOT_RESOLVED") from None
 
@@ -130,41 +125,40 @@ class Dialer:
         proxy = self._proxies.get("http" if port == 80 else "https") or self._proxies.get("all")
         return None if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host) else proxy
 
-    async def _through(self, proxy_url: str, host: str, port: int) -> Stream:
+    async def _dial_upstream_proxy(self, proxy_url: str, host: str, port: int) -> Stream:
         try:
             proxy: SplitResult = urlsplit(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
             if proxy.scheme != "http" or not proxy.hostname:
                 raise ValueError
-            line = await self._connect(await self._resolve(proxy.hostname), proxy.port or 80)
+            stream = await self._connect(await self._resolve(proxy.hostname), proxy.port or 80)
         except (Unreachable, ValueError):
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
         if port == 80:
-            return line._replace(rewrite=upstream_proxy.PlainRequests(proxy, host).rewrite)
-        if (await _tunnel(line, proxy, host, port))[0] // 100 != 2:
+            return stream._replace(rewrite=upstream_proxy.PlainRequests(proxy, host).rewrite)
+        if (await _tunnel(stream, proxy, host, port))[0] // 100 != 2:
             raise Unreachable("TUNNEL_CONNECTION_FAILED")
-        return line
+        return stream
 
-    async def _through_outer(self, proxy: OuterProxy, host: str, port: int) -> Stream:
+    async def _dial_outer_proxy(self, proxy: OuterProxy, host: str, port: int) -> Stream:
         try:
-            line = await self._connect(random.sample(proxy.addresses, len(proxy.addresses)), proxy.port)
+            stream = await self._connect(random.sample(proxy.addresses, len(proxy.addresses)), proxy.port)
         except (Unreachable, ValueError):
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
-        status, reason = await _tunnel(line, urlsplit(f"//session:{proxy.token}@"), host, port)
+        status, reason = await _tunnel(stream, urlsplit(f"//session:{proxy.token}@"), host, port)
         if status == 403:
             raise Forbidden(reason)
         if status != 200:
             raise Unreachable(reason if status == 502 else "TUNNEL_CONNECTION_FAILED")
-        return line
+        return stream
 
 
-async def _tunnel(line: Stream, proxy: SplitResult, host: str, port: int) -> tuple[int, str]:
-    """The line is closed unless the status is one of success."""
+async def _tunnel(stream: Stream, proxy: SplitResult, host: str, port: int) -> tuple[int, str]:
+    """Ask an HTTP proxy for a tunnel, and return its status and reason. The stream is closed unless that is 2xx."""
     status = 0
     try:
-        status, reason = await upstream_proxy.open_tunnel(
-            line.reader, line.writer, proxy, upstream_proxy.authority(host, port)
-        )
+        target = upstream_proxy.authority(host, port)
+        status, reason = await upstream_proxy.open_tunnel(stream.reader, stream.writer, proxy, target)
         return status, reason
     finally:
         if status // 100 != 2:
-            line.writer.close()
+            stream.writer.close()

@@ -1,6 +1,6 @@
-"""The egress proxy. Every connection of a session passes through its route, as a SOCKS5 tunnel.
+"""The egress proxy, a SOCKS5 server. Every connection of a session is a tunnel through that session's `Route`.
 
-A tunnel names its host, and leaves HTTP and TLS as the page and the site spoke them.
+A SOCKS tunnel names its host, so it can be checked, and leaves HTTP and TLS untouched.
 """
 
 import asyncio
@@ -16,10 +16,10 @@ from tabyard.browser.network.connection_gate import ConnectionGate, Refused
 from tabyard.browser.network.dialer import Dialer, Forbidden, Stream, Unreachable
 from tabyard.core.host_patterns import place_of
 
-_GREETING_S = 10
-_CHUNK = 2**18
-_FAILURES_KEPT = 200
-# Chromium keeps to far fewer. More would be a browser out to use up this process's descriptors.
+_HANDSHAKE_TIMEOUT_S = 10
+_CHUNK_BYTES = 2**18
+_MAX_FAILURES_KEPT = 200
+# Chromium opens far fewer. More would be a hostile browser, out to use up this process's file descriptors.
 MOST_TUNNELS = 512
 _CONNECT = b"\x05\x01\x00"
 _BY_NAME = 3
@@ -32,17 +32,17 @@ _RESET_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 
 class Route:
-    """One session's way out. It is closed until it has a gate."""
+    """One session's tunnels through the egress proxy. It refuses every connection until it is given a gate."""
 
     gate: ConnectionGate | None = None
 
-    def __init__(self, dialler: Dialer) -> None:
+    def __init__(self, dialer: Dialer) -> None:
         self.bytes_carried = 0
-        # Is told of all traffic, and answers whether there may be more.
+        # Called with the size of each chunk. It returns whether the traffic budget allows it.
         self.meter: Callable[[int], bool] = lambda _: True
-        # Whether the meter has stopped something since this was last reset.
+        # Whether the meter has stopped some traffic since this flag was last reset.
         self.was_cut = False
-        self.dialler = dialler
+        self.dialler = dialer
         self._tunnels: set[asyncio.Task[None]] = set()
         # For each open tunnel: the host and port that it was asked for, and the addresses that passed.
         self._admitted: dict[asyncio.Task[None], tuple[str, int, list[str]]] = {}
@@ -59,13 +59,13 @@ class Route:
         tunnel.add_done_callback(lambda _: writer.close())
 
     def explain(self, url: str, failure: str) -> str:
-        """The browser knows only that a tunnel failed. This is the reason that it would have given without one."""
+        """Replace the browser's generic SOCKS error with the real reason why the tunnel to `url` failed."""
         if "ERR_SOCKS" not in failure:
             return failure
         return self._failures.get(place_of(url), "net::ERR_CONNECTION_FAILED")
 
     def review(self) -> None:
-        """A page must not find a connection still open that it would be refused, and use it."""
+        """Cut the open tunnels that the gate would now refuse, so that a new page cannot reuse them."""
         if gate := self.gate:
             has_public_page = gate.has_public_page
             for tunnel, (host, port, addresses) in self._admitted.items():
@@ -77,57 +77,57 @@ class Route:
         for tunnel in self._tunnels:
             tunnel.cancel()
 
-    def _note_failure(self, place: tuple[str, int], cause: Unreachable) -> None:
-        self._failures[place] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"
-        if len(self._failures) > _FAILURES_KEPT:
+    def _note_failure(self, endpoint: tuple[str, int], cause: Unreachable) -> None:
+        self._failures[endpoint] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"
+        if len(self._failures) > _MAX_FAILURES_KEPT:
             del self._failures[next(iter(self._failures))]
 
-    def _may_carry(self, count: int) -> bool:
+    def _count_traffic(self, count: int) -> bool:
         self.bytes_carried += count
-        is_within = self.meter(count)
-        self.was_cut |= not is_within
-        return is_within
+        is_within_budget = self.meter(count)
+        self.was_cut |= not is_within_budget
+        return is_within_budget
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            async with asyncio.timeout(_GREETING_S):
-                place = await _read_request(reader, writer)
+            async with asyncio.timeout(_HANDSHAKE_TIMEOUT_S):
+                endpoint = await _read_request(reader, writer)
         except (OSError, EOFError):
             return
         try:
-            if not self.gate or not self._may_carry(0):
+            if not self.gate or not self._count_traffic(0):
                 raise Unreachable("OVER_BUDGET")
-            addresses = await self.gate.admit(*place)
+            addresses = await self.gate.admit(*endpoint)
             if tunnel := asyncio.current_task():
-                self._admitted[tunnel] = *place, addresses
+                self._admitted[tunnel] = *endpoint, addresses
             # This look-up may have shown a page's own name to be public.
-            if place[0] in self.gate.top_hosts():
+            if endpoint[0] in self.gate.top_hosts():
                 self.review()
-            site = await self.dialler.dial(*place, addresses)
+            site = await self.dialler.dial(*endpoint, addresses)
         except Unreachable as error:
-            cause = self.gate.refusal(*place, str(error)) if isinstance(error, Forbidden) and self.gate else error
-            self._note_failure(place, cause)
+            cause = self.gate.refusal(*endpoint, str(error)) if isinstance(error, Forbidden) and self.gate else error
+            self._note_failure(endpoint, cause)
             writer.write(_NOT_CONNECTED)
             return
         writer.write(_CONNECTED)
-        await carry(Stream(reader, writer), site, self._may_carry)
+        await carry(Stream(reader, writer), site, self._count_traffic)
 
 
-async def carry(client: Stream, site: Stream, may_carry: Callable[[int], bool]) -> None:
-    """Both ways, until the site's side ends."""
-    outward = asyncio.create_task(_pump(client._replace(rewrite=site.rewrite), site.writer, may_carry))
+async def carry(client: Stream, site: Stream, count_traffic: Callable[[int], bool]) -> None:
+    """Relay bytes in both directions, until the site's side ends."""
+    outward = asyncio.create_task(_pump(client._replace(rewrite=site.rewrite), site.writer, count_traffic))
     try:
-        await _pump(site._replace(rewrite=bytes), client.writer, may_carry)
+        await _pump(site._replace(rewrite=bytes), client.writer, count_traffic)
     finally:
         outward.cancel()
         site.writer.transport.abort()
 
 
-async def _pump(source: Stream, sink: asyncio.StreamWriter, may_carry: Callable[[int], bool]) -> None:
-    """Ends the sink as the source ended: a download that broke off must not pass for a whole one."""
+async def _pump(source: Stream, sink: asyncio.StreamWriter, count_traffic: Callable[[int], bool]) -> None:
+    """Copy one direction. The sink is reset unless the source ended cleanly, so a cut download cannot look whole."""
     with suppress(OSError):
-        while chunk := await source.reader.read(_CHUNK):
-            if not may_carry(len(chunk)):
+        while chunk := await source.reader.read(_CHUNK_BYTES):
+            if not count_traffic(len(chunk)):
                 break
             sink.write(source.rewrite(chunk))
             await sink.drain()

@@ -1,24 +1,30 @@
-"""Which hosts and addresses one caller's pages may reach. It decides, and touches no network."""
+"""The rules for which hosts and addresses one caller's pages may reach. It makes no network request."""
 
 from collections.abc import Iterable
 
-from tabyard.browser.network.address_ranges import AddressKind, delivered_to, is_fake_ip, is_own_port, reach_of
+from tabyard.browser.network.address_ranges import (
+    AddressKind,
+    classify_address,
+    effective_address,
+    is_fake_ip,
+    is_own_port,
+)
 from tabyard.core.host_patterns import Address, HostPattern
 from tabyard.core.settings import Settings
 
 
 class HostPolicy:
-    """Each method that refuses returns the reason, worded to follow the host's name."""
+    """One caller's allow and deny lists. A check returns None, or the reason to refuse, phrased to follow the host."""
 
     def __init__(self, settings: Settings, caller: str, is_remote: bool) -> None:
-        own = settings.callers.get(caller)
+        caller_settings = settings.callers.get(caller)
         self.is_remote = is_remote
         self._allowed = _parsed(settings.allow_hosts)
-        self._allowed_to_caller = _parsed(own.allow_hosts if own else ())
-        self._denied = _parsed((*settings.deny_hosts, *(own.deny_hosts if own else ())))
+        self._allowed_to_caller = _parsed(caller_settings.allow_hosts if caller_settings else ())
+        self._denied = _parsed((*settings.deny_hosts, *(caller_settings.deny_hosts if caller_settings else ())))
 
     def refuse_name(self, host: str, port: int) -> str | None:
-        """Comes before the name is resolved, since even that tells someone the name."""
+        """Check a name before it is resolved, since the DNS query itself could leak data."""
         if _any_match(self._denied, host, port):
             return "is on the deny list"
         if any(rules and not _any_match(rules, host, port) for rules in (self._allowed, self._allowed_to_caller)):
@@ -28,15 +34,19 @@ class HostPolicy:
     def refuse_address(
         self, host: str, port: int, address: Address, has_public_page: bool, has_fake_dns: bool = False
     ) -> str | None:
-        """`has_fake_dns` says that the name server is known to answer public names with fake addresses."""
-        reach = reach_of(address)
-        if reach is AddressKind.FORBIDDEN:
+        """Check an address of the host. `has_fake_dns`: the name server answers public names with fake addresses."""
+        kind = classify_address(address)
+        if kind is AddressKind.FORBIDDEN:
             return "is a link-local, multicast or cloud metadata address"
         if is_own_port(address, port):
             return "is one of Tabyard's own ports"
-        if any(_any_match(self._denied, str(form), port) for form in (address, delivered_to(address)) if form):
+        if any(_any_match(self._denied, str(form), port) for form in (address, effective_address(address)) if form):
             return "has an address on the deny list"
-        if reach is AddressKind.PUBLIC or self._names(host, port) or self._names(str(address), port):
+        if (
+            kind is AddressKind.PUBLIC
+            or self._is_explicitly_allowed(host, port)
+            or self._is_explicitly_allowed(str(address), port)
+        ):
             return None
         # Some real networks use these ranges too, and remote callers must be kept out of those.
         if is_fake_ip(host, address) and (has_fake_dns or not self.is_remote):
@@ -47,8 +57,8 @@ class HostPolicy:
             return "is a loopback or private address, and this session shows a public page"
         return None
 
-    def _names(self, host: str, port: int) -> bool:
-        """Only the server's list opens a private address. A caller's can only narrow."""
+    def _is_explicitly_allowed(self, host: str, port: int) -> bool:
+        """Whether the server's allow list names the host, which opens a private address. A caller's list cannot."""
         return _any_match([rule for rule in self._allowed if rule.host != "*"], host, port)
 
 

@@ -1,4 +1,4 @@
-"""GET requests that Tabyard makes for a caller. Each takes a route through the egress proxy, as a page's does."""
+"""GET requests that Tabyard makes for a caller without a browser. They pass the egress proxy, as a page's do."""
 
 import asyncio
 import ssl
@@ -19,8 +19,8 @@ from tabyard.browser.network.service_client import client_options
 from tabyard.core.host_patterns import checked_origin, place_of
 from tabyard.core.settings import Settings
 
-_MOST_REDIRECTS = 10
-_LONGEST_HOST = 253
+_MAX_REDIRECTS = 10
+_MAX_HOST_LENGTH = 253
 # The Fetch standard's bad ports: other protocols listen there, and could take a request for commands.
 _UNSAFE_PORTS = frozenset(
     "0 1 7 9 11 13 15 17 19 20 21 22 23 25 37 42 43 53 69 77 79 87 95 101 102 103 104 109 110 111 113 115 117 119 "
@@ -30,7 +30,7 @@ _UNSAFE_PORTS = frozenset(
 
 
 class NotFetched(Exception):
-    """`reason` is what a browser's request log would show for `url`, which may be a redirect's."""
+    """A fetch failed. `reason` is what a browser's request log would show for `url`, which may be a redirect target."""
 
     def __init__(self, url: str, reason: str) -> None:
         super().__init__(reason)
@@ -41,7 +41,7 @@ class NotFetched(Exception):
 class FetchOptions:
     accept: str
     most_bytes: int
-    # The body of any other type is not read.
+    # Given the media type, says whether the body is wanted.
     takes: Callable[[str], bool] = lambda _: True
 
 
@@ -55,18 +55,19 @@ class FetchResponse:
     is_cut: bool
 
 
-class _Tunnels(httpcore2.AnyIOBackend):
-    """The library's own SOCKS client would need one more package."""
+class _SocksBackend(httpcore2.AnyIOBackend):
+    """An httpcore backend that connects through SOCKS5. The library's own SOCKS client needs another package."""
 
     def __init__(self, proxy_url: str) -> None:
         self._proxy = place_of(proxy_url)
 
     async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.AsyncNetworkStream:
-        stream, answer = await super().connect_tcp(*self._proxy), b""
+        stream = await super().connect_tcp(*self._proxy)
+        answer = b""
         try:
             await stream.write(b"\x05\x01\x00\x05\x01\x00\x03" + bytes([len(host)]) + host.encode() + port.to_bytes(2))
-            while len(answer) < 12 and (piece := await stream.read(12 - len(answer))):
-                answer += piece
+            while len(answer) < 12 and (chunk := await stream.read(12 - len(answer))):
+                answer += chunk
             if answer[2:4] != b"\x05\x00":
                 raise Unreachable("SOCKS_CONNECTION_FAILED")
         except BaseException:
@@ -76,7 +77,7 @@ class _Tunnels(httpcore2.AnyIOBackend):
 
 
 class Fetcher:
-    """It keeps no cookies and no connections, so each request is decided anew."""
+    """An HTTP client that keeps no cookies and no connections, so that the gate checks every request."""
 
     def __init__(
         self, settings: Settings, meter: Callable[[int], bool], headers_for: Callable[[str], Awaitable[dict[str, str]]]
@@ -90,20 +91,21 @@ class Fetcher:
     async def get(
         self,
         url: str,
-        wanted: FetchOptions,
+        options: FetchOptions,
         gate: ConnectionGate,
         seconds: float,
         before: Callable[[str], Awaitable[None]],
     ) -> FetchResponse:
-        """`before` is told each address, the redirects' too, and may refuse it by raising."""
-        route, entrance = Route(self.dialler), HostPorts()
+        """Fetch `url` and follow its redirects. `before` is called with each URL, and may refuse it by raising."""
+        route = Route(self.dialler)
+        proxy_listener = HostPorts()
         route.gate, route.meter = gate, self._meter
         try:
             async with asyncio.timeout(seconds):
-                tunnels = _Tunnels(await entrance.open(route))
-                for _ in range(_MOST_REDIRECTS + 1):
-                    await before(url := _as_sent(url))
-                    outcome = await self._get_once(url, wanted, tunnels)
+                backend = _SocksBackend(await proxy_listener.open(route))
+                for _ in range(_MAX_REDIRECTS + 1):
+                    await before(url := _checked_url(url))
+                    outcome = await self._get_once(url, options, backend)
                     if isinstance(outcome, FetchResponse):
                         return outcome
                     url = outcome
@@ -113,55 +115,57 @@ class Fetcher:
         except TimeoutError:
             raise NotFetched(url, "net::ERR_TIMED_OUT") from None
         except (httpcore2.NetworkError, httpcore2.ProtocolError, httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise NotFetched(url, f"net::ERR_{'OVER_BUDGET' if route.was_cut else _name_of(error)}") from None
+            raise NotFetched(
+                url, f"net::ERR_{'OVER_BUDGET' if route.was_cut else _chromium_error_name(error)}"
+            ) from None
         finally:
-            entrance.shut(route)
+            proxy_listener.close_route(route)
 
-    async def _get_once(self, url: str, wanted: FetchOptions, tunnels: _Tunnels) -> FetchResponse | str:
-        """Or the address that it redirects to."""
-        headers = {"Accept": wanted.accept, "Accept-Encoding": "gzip", **await self._headers_for(url)}
+    async def _get_once(self, url: str, options: FetchOptions, backend: _SocksBackend) -> FetchResponse | str:
+        """Make one request. Returns the response, or the URL that it redirects to."""
+        headers = {"Accept": options.accept, "Accept-Encoding": "gzip", **await self._headers_for(url)}
         request = httpx2.Request("GET", url, headers=headers)
         tls = self._tls if request.url.scheme == "https" else None
         async with (
-            httpcore2.AsyncConnectionPool(ssl_context=tls, network_backend=tunnels) as pool,
+            httpcore2.AsyncConnectionPool(ssl_context=tls, network_backend=backend) as pool,
             pool.stream("GET", url, headers=request.headers.raw) as raw,
         ):
             response = httpx2.Response(raw.status, headers=raw.headers, content=raw.aiter_stream(), request=request)
             if response.has_redirect_location:
                 return str(request.url.join(response.headers["Location"]))
             media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-            text, body = None, bytearray()
-            if response.is_success and wanted.takes(media_type):
-                async with aclosing(response.aiter_bytes()) as pieces:
-                    async for piece in pieces:
-                        body += piece
-                        if len(body) > wanted.most_bytes:
+            text = None
+            body = bytearray()
+            if response.is_success and options.takes(media_type):
+                async with aclosing(response.aiter_bytes()) as chunks:
+                    async for chunk in chunks:
+                        body += chunk
+                        if len(body) > options.most_bytes:
                             break
-                text = body[: wanted.most_bytes].decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
-            return FetchResponse(
-                url, raw.status, response.headers.get("Retry-After", ""), text, len(body) > wanted.most_bytes
-            )
+                text = body[: options.most_bytes].decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+            is_cut = len(body) > options.most_bytes
+            return FetchResponse(url, raw.status, response.headers.get("Retry-After", ""), text, is_cut)
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return httpx2.create_ssl_context(client_options(self._settings, "").get("verify", True))
 
 
-def _as_sent(url: str) -> str:
-    """Without a login or a fragment. A host that a browser would read as an address in an old notation is refused."""
+def _checked_url(url: str) -> str:
+    """The URL without login and fragment. Refuses unsafe ports, and hosts that are IP addresses in an old notation."""
     try:
         parsed = httpx2.URL(url).copy_with(userinfo=b"", fragment=None)
         checked_origin(f"{parsed.scheme}://{parsed.netloc.decode()}")
     except (ValueError, httpx2.InvalidURL):
         raise Unreachable("INVALID_URL") from None
-    if len(parsed.raw_host) > _LONGEST_HOST:
+    if len(parsed.raw_host) > _MAX_HOST_LENGTH:
         raise Unreachable("INVALID_URL")
     if str(parsed.port) in _UNSAFE_PORTS:
         raise Unreachable("UNSAFE_PORT")
     return str(parsed)
 
 
-def _name_of(error: Exception) -> str:
+def _chromium_error_name(error: Exception) -> str:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "CERT_INVALID"
     if isinstance(error, httpcore2.ConnectError):

@@ -1,4 +1,4 @@
-"""OAuth tokens for the sites that one caller visits. The server holds and renews them; no agent sees one."""
+"""OAuth access tokens for the sites that a caller visits. The server holds and renews them; no agent sees one."""
 
 import asyncio
 import time
@@ -18,60 +18,66 @@ if TYPE_CHECKING:
     from authlib.integrations.httpx_client import AsyncOAuth2Client
 
 KIND = "site-tokens"
-_EARLY_S = 30
+_RENEW_EARLY_S = 30
 _RETRY_S = 5
-_UNSTATED_LIFE_S = 600
-_OTHER_SERVER_S = 20
+_DEFAULT_LIFETIME_S = 600
+_LOCK_TIMEOUT_S = 20
 
 Token = dict[str, Any]
 
 
 class SiteTokens:
+    """One caller's OAuth tokens, by the name of the site's `site_oauth` setting."""
+
     def __init__(self, settings: Settings, caller: str, redactor: Redactor) -> None:
         self._settings, self._caller, self._redactor = settings, caller, redactor
         self._store = EncryptedStore(settings)
         self._tokens: dict[str, Token] = {}
-        # Tokens that the store could not take. The refresh token in it is spent by then.
+        # Tokens that could not be written to the store. The refresh token that is still stored has been spent.
         self._unsaved: dict[str, Token] = {}
         self._failures: dict[str, tuple[float, TabyardError]] = {}
         self._renewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def access_token(self, name: str) -> tuple[str, float]:
-        """And the Unix time until which it may be used."""
+        """Return a valid access token, renewed if need be, and the Unix time until which it may be used."""
         async with self._renewing[name]:
             if not _is_fresh(self._tokens.get(name)):
                 # A page's many requests must not become as many to a failing issuer.
                 if name in self._failures and time.monotonic() < self._failures[name][0]:
                     raise self._failures[name][1]
                 try:
-                    self._tokens[name] = token = await self._renewed(name, self._settings.site_oauth[name])
+                    self._tokens[name] = token = await self._renew(name, self._settings.site_oauth[name])
                 except (Blocked, StorageFailed) as error:
                     self._failures[name] = time.monotonic() + _RETRY_S, error
                     raise
                 self._redactor.remember(token["access_token"])
             return str(self._tokens[name]["access_token"]), _fresh_until(self._tokens[name])
 
-    async def _renewed(self, name: str, site: SiteOauth) -> Token:
+    async def _renew(self, name: str, site: SiteOauth) -> Token:
         if site.grant == "client_credentials":
             async with oauth_client(self._settings, name) as client:
-                return _dated(await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site)))
+                return _with_expiry(
+                    await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site))
+                )
         # An issuer may revoke the grant if two servers spend the same refresh token.
         try:
-            async with self._store.lock(self._caller, KIND, name, _OTHER_SERVER_S):
-                return await self._refreshed(name, site)
+            async with self._store.lock(self._caller, KIND, name, _LOCK_TIMEOUT_S):
+                return await self._refresh(name, site)
         except OSError as error:
             raise StorageFailed(f"cannot lock the token of {name}: {error}. Check the data folder.") from None
 
-    async def _refreshed(self, name: str, site: SiteOauth) -> Token:
+    async def _refresh(self, name: str, site: SiteOauth) -> Token:
         # Read again each time: another server, or a new authorization, may have replaced it.
         stored: Token | None = self._unsaved.get(name) or await asyncio.to_thread(
             self._store.get, self._caller, KIND, name
         )
         if stored and (_is_fresh(stored) or not stored.keys() & {"expires_at", "refresh_token"}):
-            token = _dated(stored)
+            token = _with_expiry(stored)
         elif stored and "refresh_token" in stored:
             async with oauth_client(self._settings, name) as client:
-                token = _dated(await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site)))
+                token = _with_expiry(
+                    await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site))
+                )
             self._unsaved[name] = token
         else:
             raise Blocked(f"there is no valid token for {name}. A person must run `tabyard authorize {name}`.")
@@ -96,8 +102,8 @@ async def oauth_client(settings: Settings, name: str, **options: Any) -> AsyncIt
             if client.token is not None and "access_token" not in client.token:
                 raise ValueError
     except AuthlibBaseError as error:
-        step = f"Run `tabyard authorize {name}`" if site.authorize_url else "Check its client_id and client_secret"
-        raise Blocked(f"the issuer gave no token for {name} ({error.error!s:.60}). {step}.") from None
+        advice = f"Run `tabyard authorize {name}`" if site.authorize_url else "Check its client_id and client_secret"
+        raise Blocked(f"the issuer gave no token for {name} ({error.error!s:.60}). {advice}.") from None
     except (httpx2.HTTPError, ValueError):
         raise Blocked(
             f"the token endpoint of {name} did not answer with a token. Try later, or check token_url."
@@ -108,9 +114,9 @@ def resource_of(site: SiteOauth) -> dict[str, Any]:
     return {"resource": site.resource} if site.resource else {}
 
 
-def _dated(token: Token) -> Token:
-    """One whose issuer names no expiry is renewed now and then all the same."""
-    return {**token, "expires_at": token.get("expires_at") or time.time() + _UNSTATED_LIFE_S}
+def _with_expiry(token: Token) -> Token:
+    """The token with `expires_at` set. If its issuer names no expiry, it is still renewed now and then."""
+    return {**token, "expires_at": token.get("expires_at") or time.time() + _DEFAULT_LIFETIME_S}
 
 
 def _is_fresh(token: Token | None) -> bool:
@@ -118,4 +124,4 @@ def _is_fresh(token: Token | None) -> bool:
 
 
 def _fresh_until(token: Token) -> float:
-    return float(token["expires_at"]) - min(_EARLY_S, float(token.get("expires_in") or 2 * _EARLY_S) / 2)
+    return float(token["expires_at"]) - min(_RENEW_EARLY_S, float(token.get("expires_in") or 2 * _RENEW_EARLY_S) / 2)

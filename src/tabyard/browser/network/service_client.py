@@ -1,4 +1,4 @@
-"""How Tabyard's own requests go out: to an issuer, a token endpoint or a blocklist that the operator named."""
+"""HTTP client options for Tabyard's own requests to services that the operator named, such as an OAuth issuer."""
 
 import ssl
 from typing import Any
@@ -11,7 +11,7 @@ _REQUEST_S = 15
 
 
 def client_options(settings: Settings, url: str) -> dict[str, Any]:
-    """For an httpx client."""
+    """The httpx client options (timeout, proxy, trusted certificates) for a request to `url`."""
     is_direct = is_loopback(place_of(url)[0])
     options: dict[str, Any] = {"timeout": _REQUEST_S, "trust_env": not is_direct}
     if settings.proxy and not is_direct:
@@ -23,7 +23,7 @@ def client_options(settings: Settings, url: str) -> dict[str, Any]:
 
 
 def extra_authorities(settings: Settings) -> list[bytes]:
-    """Each in DER."""
+    """The certificates of `--ca-certificates`, each in DER."""
     if not (path := settings.ca_certificates):
         return []
     from cryptography import x509

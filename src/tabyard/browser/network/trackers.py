@@ -1,4 +1,4 @@
-"""Hosts that exist only to track visitors or serve ads: a short built-in list, and any that the operator adds."""
+"""Tracker and ad hosts: a short built-in list, and the blocklists that the operator adds."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -44,7 +44,7 @@ class Trackers:
         self._added = blocklists.load(blocklist_path(data_dir))
 
     def is_third_party(self, host: str, top_hosts: Collection[str]) -> bool:
-        """A site is never a tracker to itself."""
+        """Whether `host` is a listed tracker that belongs to none of the sites in `top_hosts`."""
         labels = host.split(".")
         parents = (".".join(labels[start:]) for start in range(len(labels) - 1))
         if not any(parent in BUILT_IN or parent in self._added for parent in parents):

@@ -1,4 +1,4 @@
-"""Speaks to an upstream HTTP proxy."""
+"""The client side of an upstream HTTP proxy: CONNECT tunnels, and plain HTTP requests."""
 
 import asyncio
 import base64
@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, unquote
 
 import h11
 
-_LONGEST_HEAD = 2**18
+_MAX_HEAD_BYTES = 2**18
 _STATUS_LINE = re.compile(rb"\S+ (\d{3}) ?([ -~]{0,200})")
 
 
@@ -15,16 +15,18 @@ def authority(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _login(proxy: SplitResult) -> list[tuple[str, str]]:
-    login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
-    return [("Proxy-Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")] * bool(proxy.username)
+def _auth_headers(proxy: SplitResult) -> list[tuple[str, str]]:
+    if not proxy.username:
+        return []
+    login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
+    return [("Proxy-Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")]
 
 
 async def open_tunnel(
-    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, to: str
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, target: str
 ) -> tuple[int, str]:
-    """The proxy's status and reason phrase; 0 if it gave none."""
-    request = h11.Request(method="CONNECT", target=to, headers=[("Host", to), *_login(proxy)])
+    """Send CONNECT, and return the proxy's status and reason phrase. The status is 0 if it gave none."""
+    request = h11.Request(method="CONNECT", target=target, headers=[("Host", target), *_auth_headers(proxy)])
     writer.write(h11.Connection(h11.CLIENT).send(request))
     try:
         found = _STATUS_LINE.match(await reader.readuntil(b"\r\n\r\n"))
@@ -34,13 +36,13 @@ async def open_tunnel(
 
 
 class PlainRequests:
-    """Readdresses the requests of one plain HTTP connection, since proxies seldom tunnel to port 80."""
+    """Rewrites the requests of one plain HTTP connection for a proxy, since proxies seldom tunnel to port 80."""
 
     def __init__(self, proxy: SplitResult, host: str) -> None:
         self._prefix = f"http://{authority(host, 80).removesuffix(':80')}".encode()
-        self._login = _login(proxy)
+        self._auth_headers = _auth_headers(proxy)
         self._is_upgraded = False
-        self._begin()
+        self._reset_parsers()
 
     def rewrite(self, chunk: bytes) -> bytes:
         if self._is_upgraded:
@@ -49,27 +51,27 @@ class PlainRequests:
         written = bytearray()
         try:
             while not self._is_upgraded and isinstance(event := self._incoming.next_event(), h11.Event):
-                written += self._outgoing.send(self._readdressed(event)) or b""
+                written += self._outgoing.send(self._for_proxy(event)) or b""
                 if isinstance(event, h11.EndOfMessage):
                     self._is_upgraded = self._incoming.their_state not in (h11.DONE, h11.MUST_CLOSE)
                     rest = self._incoming.trailing_data[0]
-                    self._begin()
+                    self._reset_parsers()
                     return bytes(written) + (self.rewrite(rest) if rest else b"")
         except h11.ProtocolError as error:
             raise ConnectionError("not HTTP") from error
         return bytes(written)
 
-    def _begin(self) -> None:
-        """Responses pass unread, so each request gets parsers of its own."""
-        self._incoming = h11.Connection(h11.SERVER, _LONGEST_HEAD)
+    def _reset_parsers(self) -> None:
+        """Make new parsers. Each request needs its own, since the responses pass unparsed."""
+        self._incoming = h11.Connection(h11.SERVER, _MAX_HEAD_BYTES)
         self._outgoing = h11.Connection(h11.CLIENT)
 
-    def _readdressed(self, event: h11.Event) -> h11.Event:
+    def _for_proxy(self, event: h11.Event) -> h11.Event:
         if not isinstance(event, h11.Request):
             return event
         if not event.target.startswith(b"/"):
             raise ConnectionError("the target could name another host")
-        login = [(name.encode(), value.encode()) for name, value in self._login]
+        login = [(name.encode(), value.encode()) for name, value in self._auth_headers]
         return h11.Request(
             method=event.method, target=self._prefix + event.target, headers=[*event.headers.raw_items(), *login]
         )

@@ -1,4 +1,4 @@
-"""Turns what an agent typed into a web address, or refuses it."""
+"""URL parsing: turns what an agent typed into an http(s) URL, or refuses it."""
 
 import ipaddress
 import re
@@ -34,7 +34,7 @@ def web_url(typed: str) -> str:
         host, port = parts.hostname, parts.port
     except ValueError as error:
         if "@" in typed:
-            # The parser's own words would quote a part of the password.
+            # The parser's own message would quote a part of the password.
             raise InvalidArgument(f"{mask_login(typed)[:80]!r} is not a URL. {_ENCODE_LOGIN}") from None
         raise InvalidArgument(f"{typed[:80]!r} is not a URL ({error}). {_EXAMPLE}") from None
     if not host or not _HOST.fullmatch(host) or host.startswith("."):
@@ -46,13 +46,13 @@ def web_url(typed: str) -> str:
 
 
 def split_login(url: str) -> tuple[str, str]:
-    """A result of `web_url` without its `user:password@`, and that login as it was written."""
+    """Split a result of `web_url` into the URL without `user:password@`, and that login as it was written."""
     login, at, _ = urlsplit(url).netloc.rpartition("@")
     return url.replace(f"//{login}{at}", "//", 1), login
 
 
 def mask_login(typed: str) -> str:
-    """For showing a URL, even a malformed one, that may hold `user:password@`."""
+    """Mask the `user:password@` in a URL, even a malformed one, so that it can be shown."""
     return _LOGIN.sub(rf"\1{MASK}@", typed, count=1)
 
 

@@ -17,8 +17,8 @@ from tabyard.errors import InvalidSettings
 
 DIRECTORY_PATH = "/.well-known/http-message-signatures-directory"
 _LABEL = "sig1"
-_REQUEST_LIFE = timedelta(minutes=5)
-_DIRECTORY_LIFE = timedelta(days=1)
+_REQUEST_LIFETIME = timedelta(minutes=5)
+_DIRECTORY_LIFETIME = timedelta(days=1)
 
 
 @dataclass
@@ -42,6 +42,8 @@ def new_key() -> bytes:
 
 
 class Signer:
+    """Signs requests with one key. `agent` is the origin that serves the key's directory."""
+
     def __init__(self, key_file: Path, agent: str, is_legacy: bool = False) -> None:
         key = _load(key_file)
         self._jwk = {"crv": "Ed25519", "kty": "OKP", "x": _base64url(key.public_key().public_bytes_raw())}
@@ -56,11 +58,11 @@ class Signer:
         request = _SignedRequest("/".join(url.split("/", 3)[:3]))
         request.headers["Signature-Agent"] = f'"{self._agent}"' if self._is_legacy else f'{_LABEL}="{self._agent}"'
         agent = "signature-agent" if self._is_legacy else f'"signature-agent";key="{_LABEL}"'
-        self._sign(request, ("@authority", agent), "web-bot-auth", _REQUEST_LIFE)
+        self._sign(request, ("@authority", agent), "web-bot-auth", _REQUEST_LIFETIME)
         return request.headers
 
     def directory(self) -> tuple[dict[str, str], bytes]:
-        """The response's headers and body."""
+        """The headers and body of the signed key directory."""
         body = json.dumps({"keys": [self._jwk | {"kid": self.key_id}]}).encode() + b"\n"
         headers = {
             "Content-Type": "application/http-message-signatures-directory+json",
@@ -68,7 +70,11 @@ class Signer:
         }
         response = _SignedResponse(_SignedRequest(self._agent + DIRECTORY_PATH), headers)
         self._sign(
-            response, ('"@authority";req', "content-digest"), "http-message-signatures-directory", _DIRECTORY_LIFE, body
+            response,
+            ('"@authority";req', "content-digest"),
+            "http-message-signatures-directory",
+            _DIRECTORY_LIFETIME,
+            body,
         )
         return response.headers, body
 
@@ -77,7 +83,7 @@ class Signer:
         message: _SignedRequest | _SignedResponse,
         covered: tuple[str, ...],
         tag: str,
-        life: timedelta,
+        lifetime: timedelta,
         body: bytes | None = None,
     ) -> None:
         now = datetime.now(UTC)
@@ -85,7 +91,7 @@ class Signer:
             message,
             key_id=self.key_id,
             created=now,
-            expires=now + life,
+            expires=now + lifetime,
             nonce=base64.b64encode(secrets.token_bytes(64)).decode(),
             label=_LABEL,
             tag=tag,

@@ -1,10 +1,10 @@
-"""Recognises what stands in place of the content: a bot check, or words that say it is still to come."""
+"""Detects pages that do not show their content yet: a bot check or CAPTCHA, or a "Loading..." message."""
 
 import re
 
 from tabyard.browser.view.page_model import Line, PageSnapshot
 
-_LONGEST_CHALLENGE = 1500
+_MAX_CHALLENGE_LENGTH = 1500
 _TITLE = re.compile(
     r"^(just a moment|attention required|pardon our interruption|human verification|are you a (robot|human)"
     r"|robot or human|robot check|security checkpoint|bot verification|ddos-guard|making sure you.re not a bot)"
@@ -26,20 +26,21 @@ _BUSY = re.compile(r"\w+ing\b.{0,30}(…|\.\.\.)\s*$|^\s*(loading|please wait)",
 
 
 def is_challenge(page: PageSnapshot) -> bool:
-    """An article about bot checks is long, and a form with a CAPTCHA has other fields; neither counts."""
+    """Whether the page is a bot check. A long article about them is not, nor is a form that includes a CAPTCHA."""
     if len(page.lines) > 40:
         return False
     text = " ".join(line.text() for line in page.lines)
     fields = sum(control.role == "textbox" for line in page.lines for control in line.controls())
-    if len(text) > _LONGEST_CHALLENGE or fields > 1:
+    if len(text) > _MAX_CHALLENGE_LENGTH or fields > 1:
         return False
-    refused = page.status in _REFUSING_STATUSES
+    is_refused = page.status in _REFUSING_STATUSES
     has_widget = any(box.region and _PROVIDER.search(box.region.href) for box in page.boxes)
-    demands = bool(_DEMAND.search(text))
-    is_all_it_says = demands and len(text) < 300 and (not fields or "characters" in text)
-    titled = bool(_TITLE.search(page.title))
-    return sum((refused, has_widget, demands, titled)) >= 2 or is_all_it_says
+    has_demand = bool(_DEMAND.search(text))
+    is_all_it_says = has_demand and len(text) < 300 and (not fields or "characters" in text)
+    has_title = bool(_TITLE.search(page.title))
+    return sum((is_refused, has_widget, has_demand, has_title)) >= 2 or is_all_it_says
 
 
 def looks_unfinished(lines: list[Line]) -> bool:
+    """Whether a short line near the top says that something is still loading."""
     return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])

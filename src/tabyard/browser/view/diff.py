@@ -1,4 +1,4 @@
-"""What differs between two readings of a page."""
+"""The diff between two snapshots of a page: what an action changed."""
 
 import re
 from collections import Counter
@@ -11,10 +11,10 @@ from tabyard.browser.view.table_grid import rows_by_table
 from tabyard.core.quoting import count, quote
 
 # Past this many differing lines the exact, quadratic comparison gives way to counting.
-_MOST_COMPARED = 1500
-_GONE_NAMED = 3
+_MAX_COMPARED_LINES = 1500
+_MAX_GONE_NAMED = 3
 _FEW_ROWS = 3
-_MOST_TICKING = 10
+_MAX_TICKING_LINES = 10
 _NUMBERS = re.compile(r"\d+")
 
 
@@ -28,15 +28,15 @@ class PageDiff:
 
 
 def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
-    """A line that was rewritten in place counts as added, and not as removed."""
+    """Diff two snapshots. A line that was rewritten in place counts as added, and not as removed."""
     if before.lines == after.lines:
         return PageDiff()
     old, new = list(map(_content, before.lines)), list(map(_content, after.lines))
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    start = _common_prefix_length(old, new)
+    end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     old_lines, new_lines = before.lines[start : start + len(old)], after.lines[start : start + len(new)]
-    if max(len(old), len(new)) > _MOST_COMPARED:
+    if max(len(old), len(new)) > _MAX_COMPARED_LINES:
         changes = PageDiff(_surplus(new_lines, new, old), _surplus(old_lines, old, new))
         return changes or PageDiff(new_lines)
     changes = PageDiff()
@@ -45,11 +45,12 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
         if kind != "equal":
             # A line that moved is shown after its new neighbour.
             has_moved = new_to > new_from and new[new_from] in was_there and start + new_from > 0
-            changes.added += after.lines[start + new_from - has_moved : start + new_to]
+            first = start + new_from - 1 if has_moved else start + new_from
+            changes.added += after.lines[first : start + new_to]
             lost = [old_lines[i] for i in range(old_from, old_to) if kind == "delete" or old[i] not in still_there]
             if len(lost) != new_to - new_from:
                 changes.removed += lost
-    # A line that only moved, counted on, or changed around its controls is not gone.
+    # A line is not gone if it only moved, or only its numbers or the text around its controls changed.
     shown_again = {_NUMBERS.sub("", line.text()) for line in changes.added if not line.row}
     shown_again |= {line.text() for line in changes.added}
     kept = {control.key for line in changes.added for control in line.controls()}
@@ -63,8 +64,9 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
 
 
 def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -> set[Line]:
-    """All rows of each table that stayed while most of them changed, as sorting, filtering or paging does."""
-    added, stayed = set(changes.added), {box.region.key for box in before.boxes if box.region}
+    """All rows of each table that is still there but mostly changed, as after sorting, filtering or paging."""
+    added = set(changes.added)
+    stayed = {box.region.key for box in before.boxes if box.region}
     return {
         line
         for table, rows in rows_by_table(after.lines).items()
@@ -74,14 +76,16 @@ def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -
 
 
 def only_ticks(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bool:
-    """Whether all that changed is numbers that move by themselves. `earlier` changed before the action began."""
+    """Whether only numbers that move by themselves changed, such as a clock. `earlier` is a diff before the action."""
 
     def shape(line: Line) -> Hashable:
         # A player's slider moves by itself. Other controls are changed by actions.
-        held = tuple((control.states, control.value) for control in line.controls() if control.role != "slider")
-        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text()), held
+        control_states = tuple(
+            (control.states, control.value) for control in line.controls() if control.role != "slider"
+        )
+        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text()), control_states
 
-    if changes.removed or len(changes.added) > _MOST_TICKING:
+    if changes.removed or len(changes.added) > _MAX_TICKING_LINES:
         return False
     ticking = set(map(shape, earlier.added))
     if not all(line.restless or shape(line) in ticking for line in changes.added):
@@ -90,6 +94,7 @@ def only_ticks(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bo
 
 
 def describe_gone(removed: list[Line], after: PageSnapshot) -> str:
+    """A line for the reply that names what disappeared."""
     regions = {box.region.key for box in after.boxes if box.region}
     names: dict[str, None] = {}
     for line in removed:
@@ -98,7 +103,7 @@ def describe_gone(removed: list[Line], after: PageSnapshot) -> str:
             names[f"{closed.role} {quote(closed.region.name, 40)}" if closed.region.name else closed.role] = None
         else:
             names[quote(" ".join(line.text().split()), 50) if line.text().strip() else "an unnamed control"] = None
-        if len(names) > _GONE_NAMED:
+        if len(names) > _MAX_GONE_NAMED:
             return f"gone: {count(len(removed), 'line')}, from {next(iter(names))}"
     return "gone: " + ", ".join(names)
 
@@ -107,15 +112,16 @@ def _content(line: Line) -> Hashable:
     return line.kind, line.all_parts()
 
 
-def _shared_start(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
+def _common_prefix_length(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
     return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _surplus(lines: list[Line], own: list[Hashable], other: list[Hashable]) -> list[Line]:
-    left = Counter(other)
+    """The lines whose content occurs more often in `own` than in `other`."""
+    unmatched = Counter(other)
     surplus = []
     for line, content in zip(lines, own, strict=True):
-        left[content] -= 1
-        if left[content] < 0:
+        unmatched[content] -= 1
+        if unmatched[content] < 0:
             surplus.append(line)
     return surplus

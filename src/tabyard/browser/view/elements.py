@@ -1,4 +1,4 @@
-"""A page's controls with what stands around each: its row or card, its section, its dialog and its frame."""
+"""An index of a page's controls, with the context of each: its row or card, its section, its dialog and its frame."""
 
 import re
 from collections import defaultdict
@@ -17,10 +17,10 @@ TOGGLES = frozenset({"checkbox", "switch", "radio"})
 FIELDS = frozenset("textbox combobox select slider number file color date time month week datetime".split())
 DESTRUCTIVE = re.compile(r"\b(delete|remove|discard|archive|revoke|erase|trash|destroy|purge|wipe)\b", re.IGNORECASE)
 
-_MOST_LINES_OF_A_CARD = 16
+_MAX_CARD_LINES = 16
 _ITEM_WORDS = frozenset({"card", "item", "tile", "entry", "result", "product"})
 _NAMING_ROLES = TOGGLES | {"link", "clickable", "draggable", "treeitem"}
-_AREAS = ("dialog", "navigation", "aside", "footer", "header", "main", "frame")
+_LANDMARKS = ("dialog", "navigation", "aside", "footer", "header", "main", "frame")
 _ACTION = re.compile(
     r"(accept|add|approve|buy|cancel|change|close|details|download|edit|more|open|pay|refund|reject|reply|select|send|show"
     r"|view)\b",
@@ -31,16 +31,18 @@ _WORD = re.compile(r"\w")
 
 @dataclass(eq=False, slots=True)
 class Element:
+    """A control or a region, and where it is in a snapshot."""
+
     control: Control
     box: Box
-    # Of its line, or of a region's first line.
+    # The index of its line, or of a region's first line.
     position: int
     page_url: str
     is_region: bool = False
 
     @property
     def destination(self) -> str:
-        """Empty for a link that only runs a script, or stays on its page."""
+        """The URL that a link leads to; empty if it only runs a script, or stays on its page."""
         address, _, fragment = self.control.href.partition("#")
         is_route = fragment.startswith(("/", "!/")) and len(fragment) > 2
         leaves = address.startswith("http") and (is_route or address != self.page_url.partition("#")[0])
@@ -48,15 +50,17 @@ class Element:
 
 
 class Piece(NamedTuple):
+    """One text of a table row, list item or card."""
+
     text: str
-    # Its column's header. Outside a table, its place: "Heading", "Picture", "Text 1".
+    # The header of its column. Outside a table, its kind: "Heading", "Picture", "Text 1".
     column: str = ""
-    # A field holds it.
+    # Whether it is the value of a field.
     is_value: bool = False
 
 
-class Ring(NamedTuple):
-    """The lines from `first` to `last`. `box` is None for the element's own line."""
+class Scope(NamedTuple):
+    """The lines `first` to `last` of one box around an element. `box` is None for the element's own line."""
 
     box: Box | None
     first: int
@@ -64,7 +68,7 @@ class Ring(NamedTuple):
 
 
 def is_action(name: str) -> bool:
-    """Such a name says what is done, and not to what."""
+    """Whether a name is a verb such as "Edit", which says what is done but not to what."""
     return bool(DESTRUCTIVE.search(name) or _ACTION.match(name))
 
 
@@ -73,13 +77,15 @@ def tidy(text: str) -> str:
 
 
 class Elements:
+    """The controls and regions of one snapshot. Those with the same role and name are called lookalikes."""
+
     def __init__(self, page: PageSnapshot) -> None:
         self.page = page
         self.controls = [
             Element(c, line.box, n, page.url) for n, line in enumerate(page.lines) for c in line.controls()
         ]
         self._columns: dict[Box | None, list[str]] = {}
-        self._rings: dict[Element, list[Ring]] = {}
+        self._scopes: dict[Element, list[Scope]] = {}
 
     @cached_property
     def regions(self) -> list[Element]:
@@ -95,68 +101,68 @@ class Elements:
         return found or next((each for each in self.regions if each.control.key == key), None)
 
     def twins(self, element: Element) -> list[Element]:
-        """With the same role and name, itself included."""
-        return self._kinds[element.control.role, element.control.name]
+        """The elements with the same role and name, this one included."""
+        return self._by_role_and_name[element.control.role, element.control.name]
 
-    def rings(self, element: Element) -> list[Ring]:
-        """Ever larger stretches of the page around it, each no larger than a card and with no twin in it."""
-        if element not in self._rings:
-            self._rings[element] = list(self._find_rings(element))
-        return self._rings[element]
+    def scopes(self, element: Element) -> list[Scope]:
+        """Ever larger stretches of the page around the element, each no larger than a card and without a lookalike."""
+        if element not in self._scopes:
+            self._scopes[element] = list(self._find_scopes(element))
+        return self._scopes[element]
 
-    def pieces(self, element: Element, ring: Ring) -> list[Piece]:
-        """The texts of a ring that could name its subject. Buttons are the same in every row, and say nothing."""
-        lines = self.page.lines[ring.first : ring.last + 1]
-        if ring.box is None and not lines[0].row:
-            found = list(_texts(self._own_stretch(element), element.control, lines[0].is_heading))
+    def row_texts(self, element: Element, scope: Scope) -> list[Piece]:
+        """The texts in a scope that could name its subject. Buttons are left out, being the same in every row."""
+        lines = self.page.lines[scope.first : scope.last + 1]
+        if scope.box is None and not lines[0].row:
+            found = list(_texts_in(self._own_parts(element), element.control, lines[0].is_heading))
         else:
-            lines = [line for line in lines if not _is_in_nested_item(line.box, ring.box)]
-            found = [piece for line in lines for piece in self._pieces_of(line, element.control)]
+            lines = [line for line in lines if not _is_in_nested_item(line.box, scope.box)]
+            found = [piece for line in lines for piece in self._texts_of_line(line, element.control)]
         numbers = count(1)
         return [piece if piece.column else piece._replace(column=f"Text {next(numbers)}") for piece in found]
 
     def row(self, element: Element) -> list[Piece]:
-        """The texts of the table row, list item or card that it acts on; empty if it stands in none."""
-        rings = [(ring, pieces) for ring in self.rings(element) if (pieces := self.pieces(element, ring))]
-        if not rings:
+        """The texts of the table row, list item or card that the element is in; empty if there is none."""
+        scopes = [(scope, row_texts) for scope in self.scopes(element) if (row_texts := self.row_texts(element, scope))]
+        if not scopes:
             return []
         if self.page.lines[element.position].row:
-            return rings[0][1]
-        has_twins = len(self.twins(element)) > 1
-        for ring, pieces in rings:
-            if self._is_item(ring.box or element.box, element, has_twins):
-                return pieces
-        if has_twins:
-            return rings[-1][1]
-        ring, pieces = rings[0]
-        return (
-            pieces if DESTRUCTIVE.search(element.control.name) or (not ring.box and self._acts_on_line(element)) else []
-        )
+            return scopes[0][1]
+        has_lookalikes = len(self.twins(element)) > 1
+        for scope, row_texts in scopes:
+            if self._is_item(scope.box or element.box, element, has_lookalikes):
+                return row_texts
+        if has_lookalikes:
+            return scopes[-1][1]
+        scope, row_texts = scopes[0]
+        acts_on_line = not scope.box and self._acts_on_line(element)
+        return row_texts if acts_on_line or DESTRUCTIVE.search(element.control.name) else []
 
     def card_under_heading(self, element: Element) -> list[Piece]:
-        """For the last card of a list, which no twin and no markup shows to be one."""
-        cards = (self.pieces(element, ring) for ring in self.rings(element))
-        return next((pieces for pieces in cards if any(piece.column == "Heading" for piece in pieces)), [])
+        """The texts of the nearest scope with a heading. This finds a list's only card, which has no lookalike."""
+        cards = (self.row_texts(element, scope) for scope in self.scopes(element))
+        return next((row_texts for row_texts in cards if any(piece.column == "Heading" for piece in row_texts)), [])
 
     def _acts_on_line(self, element: Element) -> bool:
-        """As the button does in "Ada, 40 EUR [Approve]". A line with a field is a form or a toolbar."""
+        """Whether it acts on its own line, as in "Ada, 40 EUR [Approve]". A line with a field is a form or toolbar."""
         is_command = element.control.role not in FIELDS and (not element.destination or is_action(element.control.name))
         has_field = any(control.role in FIELDS for control in self.page.lines[element.position].controls())
         return is_command and not has_field and not element.box.inside("header", "navigation", "footer", "dialog")
 
     def headings(self, element: Element) -> list[str]:
-        """Of the sections that hold it, innermost first."""
+        """The headings of the sections that hold the element, innermost first."""
         return list(self._outline[element.position])
 
     def dialog(self, element: Element) -> str:
-        """An unnamed one goes by its first words."""
+        """The name of the dialog that holds the element, or else its first words; empty outside a dialog."""
         if not (box := element.box.inside("dialog")) or not box.region or box.region is element.control:
             return ""
         first, last = self._spans[box]
-        texts = (piece.text for line in self.page.lines[first : last + 1] for piece in _texts(line.parts, None))
+        texts = (piece.text for line in self.page.lines[first : last + 1] for piece in _texts_in(line.parts, None))
         return box.region.name or next(texts, "dialog")[:80]
 
     def frame(self, element: Element) -> str:
+        """The names of the iframes that hold the element, outermost first."""
         frames = [box.region for box in element.box.regions if box.region and box.role == "frame"]
         named = [frame for frame in frames if frame is not element.control]
         return " > ".join(frame.name or _path(frame.href) or "frame" for frame in named)
@@ -172,7 +178,7 @@ class Elements:
         return self._columns[table]
 
     def siblings(self, element: Element) -> list[tuple[int, int]]:
-        """The first and last line of each row of the table or list that it stands in."""
+        """The first and last line of each row of the table or list that the element is in."""
         lines = self.page.lines
         if lines[element.position].row:
             table = element.box.inside("table")
@@ -180,7 +186,7 @@ class Elements:
             body = {line for line in rows if line.row and line.row.section != "tfoot"}
             return [(n, n) for n, line in enumerate(lines) if line in body]
         box: Box | None = element.box
-        first, last = min(twin.position for twin in self.twins(element)), self.twins(element)[-1].position
+        first, last = min(lookalike.position for lookalike in self.twins(element)), self.twins(element)[-1].position
         while box and box.parent and box.tag not in ("li", "article"):
             if first < last and self._spans[box.parent][0] <= first and self._spans[box.parent][1] >= last:
                 break
@@ -192,20 +198,20 @@ class Elements:
         row = self.page.lines[element.position].row
         return bool(row and (row.section == "thead" or all(cell.header for cell in row.cells)))
 
-    def _pieces_of(self, line: Line, own: Control) -> Iterator[Piece]:
+    def _texts_of_line(self, line: Line, own: Control) -> Iterator[Piece]:
         if not line.row:
-            yield from _texts(line.parts, own, line.is_heading)
+            yield from _texts_in(line.parts, own, line.is_heading)
             return
         columns = self.columns(line)
         for index, cell in enumerate(line.row.slots):
             column = columns[index] if index < len(columns) else f"Column {index + 1}"
             if any(isinstance(part, Control) for part in cell.parts):
-                yield from (piece._replace(column=column) for piece in _texts(cell.parts, own, in_table=True))
+                yield from (piece._replace(column=column) for piece in _texts_in(cell.parts, own, in_table=True))
             elif _WORD.search(text := cell_text(cell)):
                 yield Piece(text, column)
 
-    def _own_stretch(self, element: Element) -> tuple[Part, ...]:
-        """Of twins on one line, each has the text on the side where the first has it."""
+    def _own_parts(self, element: Element) -> tuple[Part, ...]:
+        """The parts of its line that belong to it. Lookalikes on a line own the text on the same side as the first."""
         parts = self.page.lines[element.position].parts
         kind = element.control.role, element.control.name
         places = [n for n, part in enumerate(parts) if isinstance(part, Control) and (part.role, part.name) == kind]
@@ -213,33 +219,33 @@ class Elements:
             return parts
         own = next(n for n, place in enumerate(places) if parts[place] is element.control)
         edges = [-1, *places, len(parts)]
-        start = own if any(_texts(parts[: places[0]], None)) else own + 1
+        start = own if any(_texts_in(parts[: places[0]], None)) else own + 1
         return parts[edges[start] + 1 : edges[start + 1]]
 
-    def _find_rings(self, element: Element) -> Iterator[Ring]:
+    def _find_scopes(self, element: Element) -> Iterator[Scope]:
         if element.is_region:
             return
         position = element.position
-        yield (ring := Ring(None, position, position))
+        yield (scope := Scope(None, position, position))
         before, after = self._neighbours[element]
         box: Box | None = None if self.page.lines[position].row else element.box
         while box and box.parent and box.tag not in ("body", "html"):
             first, last = self._spans[box]
-            if first <= before or last >= after or last - first >= _MOST_LINES_OF_A_CARD:
+            if first <= before or last >= after or last - first >= _MAX_CARD_LINES:
                 return
-            if (first, last) != ring[1:] or box.tag in ("li", "article"):
-                yield (ring := Ring(box, first, last))
-            if box.role in _AREAS or box.tag == "fieldset":
+            if (first, last) != scope[1:] or box.tag in ("li", "article"):
+                yield (scope := Scope(box, first, last))
+            if box.role in _LANDMARKS or box.tag == "fieldset":
                 return
             # A list of actions in a card has items too, with nothing else in them.
-            if box.tag in ("li", "article") and self.pieces(element, ring):
+            if box.tag in ("li", "article") and self.row_texts(element, scope):
                 return
             box = box.parent
 
-    def _is_item(self, box: Box, element: Element, has_twins: bool) -> bool:
+    def _is_item(self, box: Box, element: Element, has_lookalikes: bool) -> bool:
         if box.tag in ("li", "article"):
             return True
-        if element.control.role in FIELDS and not has_twins:
+        if element.control.role in FIELDS and not has_lookalikes:
             return False
         classes = box.hint.rpartition("#")[0]
         # `card-footer` is a part of a card.
@@ -248,7 +254,7 @@ class Elements:
         )
 
     @cached_property
-    def _kinds(self) -> dict[tuple[str, str], list[Element]]:
+    def _by_role_and_name(self) -> dict[tuple[str, str], list[Element]]:
         kinds = defaultdict(list)
         for element in (*self.controls, *self.regions):
             kinds[element.control.role, element.control.name].append(element)
@@ -256,16 +262,17 @@ class Elements:
 
     @cached_property
     def _neighbours(self) -> dict[Element, tuple[int, int]]:
-        """The lines of the nearest twins before and after."""
+        """For each element, the lines of its nearest lookalikes before and after."""
         found = {}
-        for twins in self._kinds.values():
-            positions = [-1, *(twin.position for twin in twins), len(self.page.lines)]
-            for n, twin in enumerate(twins):
-                found[twin] = positions[n], positions[n + 2]
+        for twins in self._by_role_and_name.values():
+            positions = [-1, *(lookalike.position for lookalike in twins), len(self.page.lines)]
+            for n, lookalike in enumerate(twins):
+                found[lookalike] = positions[n], positions[n + 2]
         return found
 
     @cached_property
     def _spans(self) -> dict[Box, tuple[int, int]]:
+        """The first and last line of each box."""
         spans: dict[Box, tuple[int, int]] = {}
         for position, line in enumerate(self.page.lines):
             spans[line.box] = spans.get(line.box, (position,))[0], position
@@ -277,18 +284,19 @@ class Elements:
 
     @cached_property
     def _outline(self) -> list[tuple[str, ...]]:
-        """A heading's section ends at the next of its rank, or with the landmark that holds it."""
-        outline, stack = [], list[tuple[Line, str]]()
+        """The headings over each line. A section ends at the next heading of its rank, or with its landmark."""
+        outline = []
+        stack = list[tuple[Line, str]]()
         titles: tuple[str, ...] = ()
         for line in self.page.lines:
             kept = [
                 (heading, text)
                 for heading, text in stack
                 if not (line.is_heading and heading.kind >= line.kind)
-                and _area(heading.box) in (None, *line.box.regions)
+                and heading.box.inside(*_LANDMARKS) in (None, *line.box.regions)
             ]
             if line.is_heading:
-                kept.append((line, next((piece.text for piece in _texts(line.parts, None)), "")))
+                kept.append((line, next((piece.text for piece in _texts_in(line.parts, None)), "")))
             if kept != stack:
                 stack, titles = kept, tuple(text for _, text in reversed(kept) if text)
             outline.append(titles)
@@ -296,18 +304,18 @@ class Elements:
 
 
 def place_words(box: Box) -> set[str]:
-    """The roles, tags and class words of a box and of those around it."""
+    """The roles, tags and class words of a box and its ancestors."""
     words: set[str] = set()
-    step: Box | None = box
-    while step:
-        if step.tag not in ("html", "body"):
-            words |= {step.role, step.tag, *hint_words(step.hint)}
-        step = step.parent
+    ancestor: Box | None = box
+    while ancestor:
+        if ancestor.tag not in ("html", "body"):
+            words |= {ancestor.role, ancestor.tag, *hint_words(ancestor.hint)}
+        ancestor = ancestor.parent
     return words
 
 
 def _is_in_nested_item(box: Box | None, item: Box | None) -> bool:
-    """As a reply is in the comment that it answers."""
+    """Whether `box` is in another item of the same kind inside `item`, as a reply is inside a comment."""
     if not item or not (item.tag in ("li", "article") or (kind := item.hint.rpartition("#")[0].split()[:1])):
         return False
     while box and box is not item:
@@ -317,10 +325,6 @@ def _is_in_nested_item(box: Box | None, item: Box | None) -> bool:
     return False
 
 
-def _area(box: Box) -> Box | None:
-    return box.inside(*_AREAS)
-
-
 def _path(href: str) -> str:
     try:
         return urlsplit(href).path[:80]
@@ -328,10 +332,10 @@ def _path(href: str) -> str:
         return ""
 
 
-def _texts(
+def _texts_in(
     parts: tuple[Part, ...], own: Control | None, is_heading: bool = False, in_table: bool = False
 ) -> Iterator[Piece]:
-    place = "Heading" * is_heading
+    place = "Heading" if is_heading else ""
     for part in parts:
         if isinstance(part, str):
             piece = Piece(part, place)
@@ -342,6 +346,6 @@ def _texts(
         elif part.role == "textbox":
             piece = Piece(part.value, "Field", is_value=True)
         else:
-            piece = Piece(part.name * (part.role in _NAMING_ROLES), place)
+            piece = Piece(part.name if part.role in _NAMING_ROLES else "", place)
         if _WORD.search(piece.text):
             yield piece._replace(text=tidy(piece.text))

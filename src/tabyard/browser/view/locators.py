@@ -1,6 +1,6 @@
-"""Names an element in words that hold when its page is loaded again, and finds it by them.
+"""Locators: descriptions of an element that still find it after its page is loaded again.
 
-Nothing here uses a class, an id or a place in the tree: those hit the wrong row with no error once rows move.
+They use no class, id or position in the DOM: once rows move, those hit the wrong row with no error.
 """
 
 import re
@@ -13,34 +13,34 @@ from tabyard.browser.view.elements import Element, Elements, Piece, is_action, t
 from tabyard.core import templates
 from tabyard.core.quoting import quote
 
-_TELLING_PIECES = 2
-_MOST_PIECES = 6
-_MOST_KEPT = 24
-_LONGEST_PIECE = 200
+_IDENTIFYING_TEXTS = 2
+_MAX_LOCATOR_TEXTS = 6
+_MAX_ROW_TEXTS = 24
+_MAX_TEXT_LENGTH = 200
 _ID = re.compile(r"\b(id|no|nr|number|order|ticket|invoice)\b", re.IGNORECASE)
-_PASSING = re.compile(r"\W*\d{0,3}\W*|.*\b(ago|just now|yesterday|today)\b.*", re.IGNORECASE)
+_VOLATILE = re.compile(r"\W*\d{0,3}\W*|.*\b(ago|just now|yesterday|today)\b.*", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
 
 Values = Mapping[str, str]
 
 
 class Locator(BaseModel):
-    """Each text is a template."""
+    """Identifies an element by its role, name and context. Each text is a template, and may hold variables."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     role: str
     name: str = ""
-    # Texts that its row or card must have: by column or place, or anywhere.
+    # Texts that its row or card must have: by column, or in any column.
     row: dict[str, str] | list[str] = []
     # A heading above it, or a region around it.
     within: str = ""
     dialog: str = ""
     frame: str = ""
-    # For twins that nothing else tells apart. There must be exactly `of` of them.
+    # For lookalikes that nothing else tells apart: the `nth` of exactly `of`.
     nth: Annotated[int, Field(ge=0)] = 0
     of: Annotated[int, Field(ge=0)] = 0
-    # For what is no control, such as plain text or a point on a canvas.
+    # A selector, for a target that is not a control, such as plain text or a point on a canvas.
     selector: str = ""
 
     def texts(self) -> list[str]:
@@ -63,6 +63,7 @@ class Locator(BaseModel):
 
 
 def describe(elements: Elements, element: Element) -> Locator:
+    """Build a locator for the element, adding its row, section or position only as far as is needed."""
     control = element.control
     locator = Locator(
         role=control.role,
@@ -71,7 +72,7 @@ def describe(elements: Elements, element: Element) -> Locator:
         frame=templates.escape(elements.frame(element)),
     )
     if not is_one(found := find(elements, locator, {})) or not names_itself(elements, element):
-        locator = locator.model_copy(update={"row": _telling(elements, element)})
+        locator = locator.model_copy(update={"row": _identifying_texts(elements, element)})
         found = find(elements, locator, {})
     if not is_one(found):
         rivals = {name for other in found if other is not element for name in _sections(elements, other)}
@@ -82,7 +83,7 @@ def describe(elements: Elements, element: Element) -> Locator:
 
 
 def find(elements: Elements, locator: Locator, values: Values) -> list[Element]:
-    """Every element that fits."""
+    """Every element that the locator matches, ignoring `nth`."""
     name = templates.pattern(locator.name, values)
     named = [
         each
@@ -93,13 +94,14 @@ def find(elements: Elements, locator: Locator, values: Values) -> list[Element]:
 
 
 def the_one(found: list[Element], locator: Locator) -> Element | None:
+    """The match that the locator means; None if that is missing or ambiguous."""
     if locator.nth:
         return found[locator.nth - 1] if locator.nth <= len(found) == (locator.of or len(found)) else None
     return found[0] if is_one(found) else None
 
 
 def in_place(elements: Elements, candidates: list[Element], locator: Locator, values: Values) -> list[Element]:
-    """Those in the right frame, dialog, section and row."""
+    """The candidates that are in the locator's frame, dialog, section and row."""
     frame, dialog, within = (
         templates.pattern(text, values) for text in (locator.frame, locator.dialog, locator.within)
     )
@@ -111,14 +113,14 @@ def in_place(elements: Elements, candidates: list[Element], locator: Locator, va
             return False
         if locator.within and not any(map(within.fullmatch, _sections(elements, element))):
             return False
-        pieces = (elements.row(element) or elements.card_under_heading(element)) if row else []
-        return all(any(column in ("", p.column) and text.fullmatch(p.text) for p in pieces) for column, text in row)
+        row_texts = (elements.row(element) or elements.card_under_heading(element)) if row else []
+        return all(any(column in ("", p.column) and text.fullmatch(p.text) for p in row_texts) for column, text in row)
 
     return list(filter(fits, candidates))
 
 
 def is_one(found: list[Element]) -> bool:
-    """Links to one other page are as good as each other."""
+    """Whether the elements amount to a single choice. Several links to the same page do."""
     addresses = {each.destination for each in found}
     return len(found) == 1 or (len(addresses) == 1 and "" not in addresses)
 
@@ -136,8 +138,8 @@ def names_itself(elements: Elements, element: Element) -> bool:
 
 
 def row_with_sharers(elements: Elements, element: Element) -> list[tuple[Piece, int]]:
-    """Each text of its row, with one bit for each twin whose row has that too."""
-    sharers = {piece: 0 for piece in elements.row(element)[:_MOST_KEPT] if len(piece.text) <= _LONGEST_PIECE}
+    """Each text of the element's row, with a bit mask of the lookalikes whose rows have that text too."""
+    sharers = {piece: 0 for piece in elements.row(element)[:_MAX_ROW_TEXTS] if len(piece.text) <= _MAX_TEXT_LENGTH}
     for bit, twin in enumerate(elements.twins(element) if sharers else ()):
         for piece in sharers.keys() & elements.row(twin) if twin is not element else ():
             sharers[piece] |= 1 << bit
@@ -148,26 +150,26 @@ def as_row(cells: list[tuple[str, str]]) -> dict[str, str] | list[str]:
     return dict(cells) if cells and len(dict(cells)) == len(cells) else [text for _, text in cells]
 
 
-def _telling(elements: Elements, element: Element) -> dict[str, str] | list[str]:
-    """The row's subject, which is its first text, and what else tells it from the others."""
-    row, place = row_with_sharers(elements, element), str(elements.twins(element).index(element) + 1)
-    lasting = [
+def _identifying_texts(elements: Elements, element: Element) -> dict[str, str] | list[str]:
+    """The texts that identify the element's row: the first, which is its subject, and those that no other row has."""
+    row = row_with_sharers(elements, element)
+    row_number = str(elements.twins(element).index(element) + 1)
+    stable = [
         (piece, sharers)
         for n, (piece, sharers) in enumerate(row)
-        if not piece.is_value and not (_PASSING.fullmatch(piece.text) and (n or _is_rank(piece, place)))
+        if not piece.is_value and not (_VOLATILE.fullmatch(piece.text) and (n or _is_rank_or_time(piece, row_number)))
     ]
-    unique = [piece for piece, sharers in lasting if not sharers]
+    unique = [piece for piece, sharers in stable if not sharers]
     # A second text guards against a new row that shares the first; an amount is more likely to be edited.
-    worded = [piece for piece in unique[1:] if _LETTER.search(piece.text)]
-    chosen = list(dict.fromkeys([lasting[0][0], unique[0], *worded]))[:_TELLING_PIECES] if unique else []
-    return as_row([(piece.column, templates.escape(piece.text)) for piece in chosen or dict(row[:_MOST_PIECES])])
+    with_letters = [piece for piece in unique[1:] if _LETTER.search(piece.text)]
+    chosen = list(dict.fromkeys([stable[0][0], unique[0], *with_letters]))[:_IDENTIFYING_TEXTS] if unique else []
+    return as_row([(piece.column, templates.escape(piece.text)) for piece in chosen or dict(row[:_MAX_LOCATOR_TEXTS])])
 
 
-def _is_rank(piece: Piece, place: str) -> bool:
-    """A number that only counts the rows, or a time that passes."""
-    return (
-        piece.text.strip("#.") == place and not _ID.search(piece.column) if piece.text.strip("#.").isdecimal() else True
-    )
+def _is_rank_or_time(piece: Piece, row_number: str) -> bool:
+    """Whether a volatile text is useless even as the first of its row: it is the row's number, or a relative time."""
+    number = piece.text.strip("#.")
+    return not number.isdecimal() or (number == row_number and not _ID.search(piece.column))
 
 
 def _sections(elements: Elements, element: Element) -> list[str]:

@@ -1,4 +1,4 @@
-"""Tells a page's main content from what surrounds it."""
+"""Finds a page's main content, without the navigation, ads and comments around it."""
 
 import re
 from collections import defaultdict
@@ -22,12 +22,14 @@ _HINT_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _DENSE_SCRIPT = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’»)」]?\s*$")
 _LONG_LINE = 100
-_SHORTEST_SENTENCE = 30
-_LEAST_ARTICLE = 400
+_MIN_SENTENCE_LENGTH = 30
+_MIN_ARTICLE_LENGTH = 400
 
 
 @dataclass(slots=True)
 class _Tally:
+    """How much text of each kind a line or a box holds. `landmarks` counts its h1 headings and main landmarks."""
+
     prose: float = 0
     other: float = 0
     links: float = 0
@@ -53,7 +55,7 @@ def hint_words(hint: str) -> frozenset[str]:
 
 
 def find_main(page: PageSnapshot) -> list[Line]:
-    """The main content with its heading, which often stands outside the box that holds the text."""
+    """The lines of the main content, with its title, which is often outside the box that holds the text."""
     lines = _main_text(page)
     if not lines or any(line.kind == "h1" for line in lines):
         return lines
@@ -63,7 +65,7 @@ def find_main(page: PageSnapshot) -> list[Line]:
 
 
 def _main_text(page: PageSnapshot) -> list[Line]:
-    """An article where the page has one; on an app page, its main landmark or all but its navigation."""
+    """The page's article if it has one. Otherwise its main landmark, or else everything but its navigation."""
     own = {line: _measure(line, page.url.partition("#")[0] + "#") for line in page.lines}
     totals = _sum_up(page, own)
     root = page.boxes[0]
@@ -72,17 +74,12 @@ def _main_text(page: PageSnapshot) -> list[Line]:
 
     def score(box: Box) -> float:
         dropped = totals[box].size - kept[box].size
-        return (
-            kept[box].prose
-            - 0.3 * kept[box].other
-            - kept[box].links
-            - 0.15 * dropped
-            - 0.12 * kept[root].prose * (box is root)
-        )
+        root_penalty = 0.12 * kept[root].prose if box is root else 0
+        return kept[box].prose - 0.3 * kept[box].other - kept[box].links - 0.15 * dropped - root_penalty
 
     best = max(reversed(page.boxes), key=score)
     landmark = next((box for box in page.boxes if box.role == "main" and totals[box].size), root)
-    if kept[best].prose >= max(_LEAST_ARTICLE, 0.5 * (kept[landmark].other - kept[best].other)):
+    if kept[best].prose >= max(_MIN_ARTICLE_LENGTH, 0.5 * (kept[landmark].other - kept[best].other)):
         inside = _descendants(page, best)
         link_lists = _link_lists(page, totals, inside - {best})
         return [
@@ -109,7 +106,7 @@ def _measure(line: Line, own_anchors: str) -> _Tally:
         return _Tally(prose=text + links)
     if line.row:
         return _Tally(prose=0.1 * text, other=0.3 * (text + links))
-    is_sentence = text >= _LONG_LINE or (text >= _SHORTEST_SENTENCE and _SENTENCE_END.search(plain))
+    is_sentence = text >= _LONG_LINE or (text >= _MIN_SENTENCE_LENGTH and _SENTENCE_END.search(plain))
     if is_sentence and text >= links / 2 and not line.is_heading:
         return _Tally(prose=text + links / 2)
     # A table of contents is part of its article.
@@ -120,6 +117,7 @@ def _measure(line: Line, own_anchors: str) -> _Tally:
 
 
 def _length(text: str) -> float:
+    """The length of a text, where a Chinese, Japanese or Korean character counts as three."""
     return len(text) if text.isascii() else len(text) + 2 * len(_DENSE_SCRIPT.findall(text))
 
 
@@ -128,14 +126,15 @@ def _sum_up(page: PageSnapshot, own: dict[Line, _Tally]) -> dict[Box, _Tally]:
     for line, tally in own.items():
         totals[line.box].add(tally)
     for box in reversed(page.boxes):
-        totals[box].landmarks += box.role == "main"
+        if box.role == "main":
+            totals[box].landmarks += 1
         if box.parent:
             totals[box.parent].add(totals[box])
     return totals
 
 
 def _surroundings(page: PageSnapshot, totals: dict[Box, _Tally]) -> set[Box]:
-    """Boxes that call themselves something other than content, with all that is in them."""
+    """The boxes whose role, tag or class names say that they are not content, with their descendants."""
     all_prose = totals[page.boxes[0]].prose
     found: set[Box] = set()
     for box in page.boxes:
@@ -144,13 +143,17 @@ def _surroundings(page: PageSnapshot, totals: dict[Box, _Tally]) -> set[Box]:
         elif box.tag not in ("html", "body", "main", ""):
             words, tally = hint_words(box.hint), totals[box]
             # Documents take a section's id from its heading, which may well be "Sharing" or "Cookies".
-            is_section = tally.prose >= max(_LEAST_ARTICLE, 0.7 * tally.size)
+            is_section = tally.prose >= max(_MIN_ARTICLE_LENGTH, 0.7 * tally.size)
             own_words = hint_words(box.hint.rpartition("#")[0]) if is_section else words
             # A wrapper of the whole page may be called "has-sidebar", but comments can outweigh their article.
             is_minor = tally.prose <= (0.2 if tally.landmarks else 0.55) * all_prose
-            says_so = box.role in _SURROUNDING_ROLES or box.tag in _SURROUNDING_TAGS or own_words & _SURROUNDING_WORDS
-            is_comments = words & _COMMENT_WORDS and not tally.landmarks and all_prose - tally.prose >= _LEAST_ARTICLE
-            if (says_so and is_minor) or (is_comments and (is_minor or box.tag != "article")):
+            is_labelled_so = (
+                box.role in _SURROUNDING_ROLES or box.tag in _SURROUNDING_TAGS or own_words & _SURROUNDING_WORDS
+            )
+            is_comments = (
+                words & _COMMENT_WORDS and not tally.landmarks and all_prose - tally.prose >= _MIN_ARTICLE_LENGTH
+            )
+            if (is_labelled_so and is_minor) or (is_comments and (is_minor or box.tag != "article")):
                 found.add(box)
     return found
 
@@ -164,7 +167,7 @@ def _descendants(page: PageSnapshot, top: Box) -> set[Box]:
 
 
 def _link_lists(page: PageSnapshot, totals: dict[Box, _Tally], candidates: set[Box]) -> set[Box]:
-    """Blocks of teasers and buttons that stand between an article's paragraphs."""
+    """The blocks of teasers and buttons between an article's paragraphs."""
     found: set[Box] = set()
     for box in page.boxes:
         tally = totals[box]

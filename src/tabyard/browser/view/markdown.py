@@ -1,4 +1,4 @@
-"""Lines of the page model as Markdown."""
+"""Renders lines of a snapshot as Markdown."""
 
 import re
 from itertools import groupby
@@ -76,7 +76,7 @@ def _inline(part: Part) -> str:
 
 
 def _ancestors(box: Box) -> list[Box]:
-    """The nearest ones only, which keeps deep pages linear."""
+    """The box and its nearest ancestors. Their number is limited, so that deep pages take linear time."""
     found = [box]
     while len(found) < 24 and (parent := found[-1].parent):
         found.append(parent)
@@ -99,5 +99,6 @@ def _table(lines: list[Line]) -> str:
 
     rows = [written(line) for line in headers + body]
     if rows:
-        rows[:1] = [rows[0], "|" + "---|" * width] if headers else ["|" + " |" * width, "|" + "---|" * width, rows[0]]
+        rule = "|" + "---|" * width
+        rows[:1] = [rows[0], rule] if headers else ["|" + " |" * width, rule, rows[0]]
     return "\n\n".join(filter(None, [*(line.text().strip() for line in titles), "\n".join(rows)]))

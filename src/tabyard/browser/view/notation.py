@@ -1,4 +1,4 @@
-"""How controls, lines and regions are written in a view."""
+"""The text notation of a view: how controls, lines and regions are written, such as `e7 button "Save"`."""
 
 import re
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row,
 from tabyard.browser.view.refs import Refs
 from tabyard.core.quoting import count, defuse, quote, shorten
 
-# Finished text, and controls that stand for their refs. Refs are given out only for what is shown.
+# Text, and controls as placeholders for their refs. A ref is assigned only when its control is really shown.
 Pieces = list[str | Control]
 
-_LONGEST_NAME = 300
-_LONGEST_REPEATED_CELL = 30
+_MAX_NAME_LENGTH = 300
+_MAX_REPEATED_CELL_LENGTH = 30
 _LIKE_A_STATE = re.compile(
     r"\s*(=|of\b|checked|mixed|pressed|selected|current|expanded|collapsed|disabled|readonly|required|invalid|password)"
 )
@@ -20,7 +20,7 @@ _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "li
 
 
 def label(control: Control, refs: Refs) -> str:
-    """A control as notices and errors name it."""
+    """The ref, role and name by which notices and errors mention a control."""
     return f"{refs.name(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
 
 
@@ -29,19 +29,23 @@ def write(pieces: Pieces, refs: Refs) -> str:
 
 
 def preview(pieces: Pieces, refs: Refs) -> str:
+    """Like `write`, but assigns no refs. It serves to measure text that may never be shown."""
     return "".join(piece if isinstance(piece, str) else refs.preview(piece.key) for piece in pieces)
 
 
 def line_pieces(line: Line, base_url: str | None, above: Row | None) -> Pieces:
-    """`base_url` turns link addresses on. `above` is the table row before this one."""
+    """The notation of one line. `base_url` turns link addresses on; `above` is the table row before this one."""
     if line.row:
         pieces = [*_part_pieces(line.parts, base_url), " "] if line.parts else []
         return pieces + _row_pieces(line.row, base_url, above)
     if line.kind == "frame":
         return ["(not loaded, or not answering)"]
-    prefix = "#" * int(line.kind[1]) if line.is_heading else "" if line.kind == "pre" else line.kind
     if notice := line.box.inside("alert", "status"):
         prefix = f"{notice.role}:"
+    elif line.is_heading:
+        prefix = "#" * int(line.kind[1])
+    else:
+        prefix = "" if line.kind == "pre" else line.kind
     pieces = _part_pieces(line.parts, base_url)
     return [prefix + " ", *pieces] if prefix and not (prefix == "-" and is_bare_controls(line)) else pieces
 
@@ -50,11 +54,12 @@ def is_bare_controls(line: Line) -> bool:
     return line.kind in ("", "-") and all(isinstance(part, Control) or part == " " for part in line.parts)
 
 
-def has_head(region: Box) -> bool:
+def has_header_line(region: Box) -> bool:
+    """Whether a view introduces this region with a line of its own, such as `e3 dialog "Cookies":`."""
     return region.role in _HEADED_ROLES or region.scrolled is not None
 
 
-def head_pieces(region: Box, rows: int) -> Pieces:
+def header_line_pieces(region: Box, rows: int) -> Pieces:
     assert region.region
     text = f" {region.role}"
     if region.region.name:
@@ -79,7 +84,9 @@ def _row_pieces(row: Row, base_url: str | None, above: Row | None) -> Pieces:
                 piece.replace("|", "\\|") if isinstance(piece, str) else piece
                 for piece in _part_pieces(cell.parts, base_url)
             ]
-            is_short = len(inner) <= 1 and all(isinstance(p, str) and len(p) <= _LONGEST_REPEATED_CELL for p in inner)
+            is_short = len(inner) <= 1 and all(
+                isinstance(p, str) and len(p) <= _MAX_REPEATED_CELL_LENGTH for p in inner
+            )
             if cell in spanned and not is_short:
                 inner = ["^"]
         pieces += [" | " if inner else " |", *inner]
@@ -98,7 +105,8 @@ def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
         if not isinstance(part, Control):
             words = part if isinstance(part, str) else f"![{part.text}]" if part.kind == "image" else part.text
             if after_control and not text.strip() and words.strip():
-                text, words = " · " if _LIKE_A_STATE.match(words) else " ", words.lstrip()
+                text = " · " if _LIKE_A_STATE.match(words) else " "
+                words = words.lstrip()
             text += words
             continue
         is_link = part.role == "link"
@@ -109,18 +117,19 @@ def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
             text += " "
         pieces.append(defuse(text))
         pieces += _link_pieces(part, base_url) if is_link else _control_pieces(part)
-        text, after_control = _overflow(part), not is_link
+        text = _overflow(part)
+        after_control = not is_link
     pieces.append(defuse(text))
     return [piece for piece in pieces if piece]
 
 
 def _overflow(control: Control) -> str:
-    """A card's whole text can be its name; the end of it reads as plain text."""
-    return " " + control.name[_name_end(control) :].lstrip() if len(control.name) > _LONGEST_NAME else ""
+    """The end of a very long name, such as a whole card's text, which is written as plain text after the control."""
+    return " " + control.name[_name_end(control) :].lstrip() if len(control.name) > _MAX_NAME_LENGTH else ""
 
 
 def _name_end(control: Control) -> int:
-    if len(control.name) <= _LONGEST_NAME:
+    if len(control.name) <= _MAX_NAME_LENGTH:
         return len(control.name)
     space = control.name.rfind(" ", 60, 120)
     return space if space > 0 else 120
@@ -136,9 +145,9 @@ def _link_pieces(link: Control, base_url: str | None) -> Pieces:
 
 def _control_pieces(control: Control) -> Pieces:
     name = control.name[: _name_end(control)]
-    text = f" {control.role}" + (
-        f" {quote(name)}" if name or control.role not in ("clickable", "draggable", "row") else ""
-    )
+    text = f" {control.role}"
+    if name or control.role not in ("clickable", "draggable", "row"):
+        text += f" {quote(name)}"
     if control.value:
         text += f" = {quote(control.value)}"
     if control.option_count is not None:
@@ -152,7 +161,7 @@ def _control_pieces(control: Control) -> Pieces:
 
 
 def _last_segment(href: str) -> str:
-    """An unnamed link is best told by where it leads."""
+    """The last segment of a URL's path, which serves as the name of an unnamed link."""
     return shorten(re.split("[?#]", href)[0].rstrip("/").rpartition("/")[2], 24) if href.startswith("http") else ""
 
 

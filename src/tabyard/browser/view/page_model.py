@@ -1,17 +1,19 @@
-"""The page model: what the walker saw, as a flat list of lines and the boxes that hold them."""
+"""The data model of a snapshot: a flat list of lines, and the boxes that hold them. The DOM walker produces it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
 class ElementKey(NamedTuple):
-    """Names an element: the serial number of its document, and its number there."""
+    """Identifies an element: the serial number of its document, and its number in that document."""
 
     document: int
     element: int
 
 
 class Control(NamedTuple):
+    """An element that can have a ref: a link, button, field or region."""
+
     key: ElementKey
     role: str
     name: str
@@ -22,7 +24,7 @@ class Control(NamedTuple):
     option_count: int | None = None
     # The visible text, where the name is something else.
     caption: str | None = None
-    # It is a form's submit button.
+    # Whether it is a form's submit button.
     submits: bool = False
 
 
@@ -44,8 +46,11 @@ class Box:
     tag: str = ""
     # "class names#id", which often say what the block is for.
     hint: str = ""
+    # For a region, its key, role and name.
     region: Control | None = None
+    # For a pane that scrolls, how far it is scrolled, in percent.
     scrolled: int | None = None
+    # For a grid, the number of rows that it claims to have, which may be more than it shows.
     stated_rows: int | None = None
     # The regions that hold this box, outermost first, itself included.
     regions: tuple["Box", ...] = ()
@@ -74,6 +79,8 @@ class Cell:
 
 @dataclass(slots=True, eq=False)
 class Row:
+    """A table row. `section` is "thead", "tfoot" or the like, and `index` the row number that a grid states."""
+
     cells: list[Cell]
     section: str
     group: int
@@ -84,13 +91,13 @@ class Row:
 
 @dataclass(slots=True, eq=False)
 class Line:
-    """`kind` is "", "h1" to "h6", "pre", "row", "frame", or a list item's bullet."""
+    """One line of a page. `kind` is "", "h1" to "h6", "pre", "row", "frame", or a list item's bullet."""
 
     box: Box
     kind: str
     parts: tuple[Part, ...]
     row: Row | None = None
-    # A clock or a poll wrote it, not the action.
+    # Whether it changes by itself, as by a clock or a poll, and not because of an action.
     restless: bool = False
 
     @property
@@ -107,12 +114,12 @@ class Line:
 
     def text(self) -> str:
         """Everything that the line says, the names and values of its controls included."""
-        return "".join(map(_words, self.all_parts()))
+        return "".join(map(_text_of, self.all_parts()))
 
 
 @dataclass(slots=True, eq=False)
 class FrameSnapshot:
-    """One frame's document as one walk saw it. Boxes come after their parents, the root first."""
+    """A snapshot of one frame's document. Boxes come after their parents, the root first."""
 
     title: str
     content_type: str
@@ -126,7 +133,7 @@ class FrameSnapshot:
 
 @dataclass(slots=True, eq=False)
 class PageSnapshot:
-    """A tab with all its visible frames, or one region of it."""
+    """A snapshot of a tab with all its visible frames, or of one region of it."""
 
     url: str
     title: str
@@ -135,29 +142,29 @@ class PageSnapshot:
     boxes: list[Box]
     focused: ElementKey | None = None
     content_type: str = "text/html"
-    # Why an engine without layout may have read it wrongly.
+    # Reasons why an engine without layout may have read it wrongly, and Chromium should take over.
     doubts: list[str] = field(default_factory=list)
-    # A splash screen or a spinner covers it.
+    # Whether a splash screen or a spinner covers it.
     is_veiled: bool = False
-    # Its main landmark shows nothing.
+    # Whether its main landmark shows nothing.
     is_hollow: bool = False
 
 
-def _words(part: Part) -> str:
+def _text_of(part: Part) -> str:
     if isinstance(part, Control):
         return part.name if part.role == "link" else f" {part.name} {part.value} "
     return part if isinstance(part, str) else part.text
 
 
 def link_regions(boxes: list[Box]) -> None:
+    """Fill in `regions` for each box."""
     for box in boxes:
         outer = box.parent.regions if box.parent else ()
         box.regions = (*outer, box) if box.region else outer
 
 
 def text_page(url: str, title: str, status: int | None, paragraphs: list[str], content_type: str) -> PageSnapshot:
-    """A page for a document that the browser does not draw."""
+    """A snapshot of a document that the browser does not display, such as a PDF."""
     root = Box(None)
-    return PageSnapshot(
-        url, title, status, [Line(root, "pre", (text,)) for text in paragraphs], [root], None, content_type
-    )
+    lines = [Line(root, "pre", (text,)) for text in paragraphs]
+    return PageSnapshot(url, title, status, lines, [root], None, content_type)

@@ -1,4 +1,4 @@
-"""A few facts about a page, by which it can be compared with the same page loaded again."""
+"""A fingerprint of a page, which shows what was lost when the page had to be loaded again."""
 
 import hashlib
 from collections import Counter
@@ -12,9 +12,9 @@ _FIELD_STATES = ("checked", "mixed", "password filled")
 
 @dataclass
 class PageSummary:
-    # A hash of all its text and values.
+    # A hash of all the page's text and values.
     digest: str
-    # What was entered or opened: how a reply names each, and a hash of its value.
+    # The filled fields and open dialogs: how a reply names each, and a hash of its value.
     entries: list[tuple[str, str]]
 
     def missing_from(self, later: "PageSummary") -> list[str]:

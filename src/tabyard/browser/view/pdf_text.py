@@ -1,4 +1,4 @@
-"""The text of a PDF file, as a page."""
+"""Extracts the text of a PDF file, as a snapshot."""
 
 import time
 from pathlib import Path
@@ -6,18 +6,16 @@ from pathlib import Path
 from tabyard.browser.view.page_model import PageSnapshot, text_page
 from tabyard.errors import TooLarge, Unsupported
 
-_LARGEST_BYTES = 50_000_000
+_MAX_BYTES = 50_000_000
 
 
 def read_pdf(path: Path, url: str, ends: float) -> PageSnapshot:
-    """Stops at the monotonic time `ends`, and says so."""
+    """Read the file's pages until the monotonic time `ends`. The text says which pages were left unread."""
     from pypdf import PdfReader
     from pypdf.errors import DependencyError, PyPdfError
 
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise TooLarge(
-            f"the PDF is past the limit of {_LARGEST_BYTES // 1_000_000} MB for reading. It is saved at {path}."
-        )
+    if path.stat().st_size > _MAX_BYTES:
+        raise TooLarge(f"the PDF is past the limit of {_MAX_BYTES // 1_000_000} MB for reading. It is saved at {path}.")
     paragraphs = []
     try:
         reader = PdfReader(path)

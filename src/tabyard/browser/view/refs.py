@@ -1,15 +1,18 @@
-"""The refs that an agent holds. A number is given when an element is first shown, and never again."""
+"""Refs, such as `e7`: the short names by which an agent points at elements."""
 
 from tabyard.browser.view.page_model import Control, ElementKey
 
 
 class Refs:
+    """The refs of one session. An element gets its number when it is first shown, and no number is reused."""
+
     def __init__(self, last: int = 0) -> None:
         self.last = last
         self._numbers: dict[int, dict[int, int]] = {}
         self._shown: dict[int, Control] = {}
 
     def name(self, control: Control) -> str:
+        """The control's ref, which is assigned now if it has none."""
         numbers = self._numbers.setdefault(control.key.document, {})
         number = numbers.get(control.key.element)
         if number is None:
@@ -18,11 +21,11 @@ class Refs:
         return f"e{number}"
 
     def held_in(self, document: int) -> dict[int, int]:
-        """The number of each element of the document that has been shown."""
+        """The ref number of each element of the document that has been shown, by the element's own number."""
         return dict(self._numbers.get(document, {}))
 
     def carry(self, number: int, control: Control) -> None:
-        """A number from another engine's copy of the page stands for this control from now on."""
+        """Bind a ref that was given on another engine's copy of the page to this control."""
         self._numbers.setdefault(control.key.document, {})[control.key.element] = number
         self._shown[number] = control
 

@@ -1,4 +1,4 @@
-"""Table rows to a grid, and a grid to headers and records."""
+"""Tables: lays rows with spanning cells out as a grid, and reads the grid as headers and rows of text."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,14 +9,16 @@ from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row
 from tabyard.core.quoting import readable
 
 # Spans can claim far more slots than the page has cells.
-_MOST_COLUMNS = 1000
-_MOST_SLOTS = 2_000_000
+_MAX_COLUMNS = 1000
+_MAX_SLOTS = 2_000_000
 
 _EMPTY = Cell()
 
 
 @dataclass
 class Grid:
+    """A table as text, with one unique header for each column."""
+
     box: Box
     title: str
     headers: list[str]
@@ -59,27 +61,28 @@ def _in_shown_order(lines: list[Line]) -> list[Line]:
 
 
 def _fill_slots(rows: list[Row]) -> None:
-    widest = max(8, min(_MOST_COLUMNS, _MOST_SLOTS // len(rows)))
+    """Give each row one slot for each column, by its cells' column and row spans."""
+    max_width = max(8, min(_MAX_COLUMNS, _MAX_SLOTS // len(rows)))
     stated = sorted(
         {cell.column + i for row in rows for cell in row.cells if cell.column for i in range(cell.col_span)}
     )
     # Columns that are hidden or scrolled away leave gaps in the stated numbers.
     position_of = {column: position for position, column in enumerate(stated)}
     for _, group in groupby(rows, lambda row: row.group):
-        hanging: dict[int, tuple[Cell, int]] = {}
+        spanning: dict[int, tuple[Cell, int]] = {}
         for row in group:
-            slots = {column: cell for column, (cell, _) in hanging.items()}
-            hanging = {column: (cell, left - 1) for column, (cell, left) in hanging.items() if left != 1}
+            slots = {column: cell for column, (cell, _) in spanning.items()}
+            spanning = {column: (cell, left - 1) for column, (cell, left) in spanning.items() if left != 1}
             is_stated = all(cell.column for cell in row.cells)
             column = 0
             for cell in row.cells:
                 column = max(column, position_of[cell.column]) if cell.column and is_stated else column
                 while column in slots:
                     column += 1
-                for _ in range(cell.col_span if column + cell.col_span <= widest else 1):
+                for _ in range(cell.col_span if column + cell.col_span <= max_width else 1):
                     slots[column] = cell
                     if cell.row_span != 1:
-                        hanging[column] = (cell, cell.row_span - 1)
+                        spanning[column] = (cell, cell.row_span - 1)
                     column += 1
             row.slots = [slots.get(column, _EMPTY) for column in range(max(slots, default=0) + 1)]
     # `colspan="100"` means "all columns", however few there are.
@@ -91,12 +94,12 @@ def _fill_slots(rows: list[Row]) -> None:
 
 
 def cell_text(cell: Cell) -> str:
-    has_words = any(not isinstance(part, Control) and _shown(part, False).strip() for part in cell.parts)
-    return " ".join(readable("".join(_shown(part, not has_words) for part in cell.parts)).split())
+    has_words = any(not isinstance(part, Control) and _part_text(part, False).strip() for part in cell.parts)
+    return " ".join(readable("".join(_part_text(part, not has_words) for part in cell.parts)).split())
 
 
-def _shown(part: Part, alone: bool) -> str:
-    """`alone`: the cell has no text, so icons speak for it."""
+def _part_text(part: Part, alone: bool) -> str:
+    """The text of one part of a cell. `alone` means that the cell has no other text, so that icons count."""
     if isinstance(part, str):
         return part
     if not isinstance(part, Control):
@@ -132,7 +135,7 @@ def grids(lines: list[Line]) -> list[Grid]:
 
 
 def split_header(lines: list[Line]) -> tuple[list[Line], list[Line], list[Line]]:
-    """A table's title rows, header rows and the rest."""
+    """Split a table's lines into title rows, header rows and body rows."""
     width = max(len(line.row.slots) for line in lines if line.row)
     titles: list[Line] = []
     headers: list[Line] = []
@@ -182,7 +185,7 @@ def _grid(table: Box, lines: list[Line]) -> Grid:
     def values(line: Line) -> list[str]:
         return [texts[cell] if cell in texts else texts.setdefault(cell, cell_text(cell)) for cell in slots(line)]
 
-    # A row of filter boxes under the headers names nothing.
+    # A row of filter boxes under the headers adds nothing to their names.
     stacked = [[header_text(cell) for cell in slots(line)] for line in header_lines]
     names = [" ".join(text for text, _ in groupby(filter(None, column))) for column in zip(*stacked, strict=True)]
     rows = [values(line) for line in body if not (stacked and [header_text(c) for c in slots(line)] in stacked)]
@@ -195,9 +198,9 @@ def _grid(table: Box, lines: list[Line]) -> Grid:
 
 
 def header_text(cell: Cell) -> str:
-    """Without the sort and menu icons, and the "select all" box, that headers carry."""
-    worded = tuple(part for part in cell.parts if not isinstance(part, Control) or _has_caption(part))
-    return cell_text(Cell(worded))
+    """A header cell's text, without sort and menu icons or a "select all" box."""
+    captioned = tuple(part for part in cell.parts if not isinstance(part, Control) or _has_caption(part))
+    return cell_text(Cell(captioned))
 
 
 def _has_caption(control: Control) -> bool:
@@ -221,6 +224,8 @@ def unique_headers(names: list[str]) -> list[str]:
 
 
 def main_grid(found: list[Grid]) -> Grid:
+    """The table that the page is most likely about."""
+
     def weight(grid: Grid) -> float:
         filled = sum(len(set(filter(None, row))) for row in grid.rows[:500])
         aside = grid.box.inside("navigation", "aside", "header", "footer")

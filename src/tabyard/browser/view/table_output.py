@@ -1,4 +1,4 @@
-"""A table's rows as `extract_table` gives them: chosen columns, one page at a time, as text or CSV."""
+"""Formats a table for `extract_table`: chosen columns, one page of rows at a time, as text or CSV."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ from tabyard.core.token_estimate import estimate
 from tabyard.errors import InvalidArgument
 
 _PAGE_TOKENS = 3600
-_LONGEST_ROW = 16_000
+_MAX_ROW_LENGTH = 16_000
 _OTHERS_LISTED = 8
 _SORT_MARKS = " \xa0▲▼△▽▴▾↑↓⇅↕"
 _FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[-+][$€£¥]?(\d[\d.,' \xa0]*|\.\d+)([eE][-+]?\d+)?\s?[
 
 
 def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[list[str]]]:
-    """Names that the table has choose those columns; other names, one for each column, rename them."""
+    """Apply the `headers` argument: known names select those columns, and a full list of new names renames them."""
     if not wanted:
         return grid.headers, grid.rows
     position = {name.casefold(): index for index, name in enumerate(grid.headers)}
@@ -39,13 +39,14 @@ def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[
 
 
 def page_of(headers: list[str], rows: list[list[str]], offset: int, output_format: str) -> list[list[str]]:
-    """At least one row, so that an offset always advances."""
+    """The rows from `offset` that fit in one reply. There is at least one, so that an offset always advances."""
     header_cost = estimate(" | ".join(headers))
     row_overhead = header_cost + len(headers) if output_format == "json" else 1
-    left, page = _PAGE_TOKENS - header_cost, list[list[str]]()
+    left = _PAGE_TOKENS - header_cost
+    page = list[list[str]]()
     for row in rows[offset:]:
-        if sum(map(len, row)) > _LONGEST_ROW:
-            row = [shorten(cell, max(_LONGEST_ROW // len(row), 20)) for cell in row]
+        if sum(map(len, row)) > _MAX_ROW_LENGTH:
+            row = [shorten(cell, max(_MAX_ROW_LENGTH // len(row), 20)) for cell in row]
         left -= estimate(" | ".join(row)) + row_overhead
         if left < 0 and page:
             break
@@ -58,7 +59,7 @@ def describe(grid: Grid, others: list[Grid], refs: Refs) -> list[str]:
     if (stated := (grid.box.stated_rows or 0) - len(grid.header_lines)) > len(grid.rows):
         lines[0] += f" The grid says that it has {stated}; scroll it or turn its page for the others."
     if others:
-        more = f"; +{len(others) - _OTHERS_LISTED} more" * (len(others) > _OTHERS_LISTED)
+        more = f"; +{len(others) - _OTHERS_LISTED} more" if len(others) > _OTHERS_LISTED else ""
         lines.append("Other tables: " + "; ".join(_summary(other, refs) for other in others[:_OTHERS_LISTED]) + more)
     return lines
 
@@ -76,11 +77,11 @@ def to_text(rows: list[list[str]]) -> str:
 
 def to_csv(rows: list[list[str]]) -> str:
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows([_as_text(cell) for cell in row] for row in rows)
+    csv.writer(out, lineterminator="\n").writerows([_escape_formula(cell) for cell in row] for row in rows)
     return out.getvalue()
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+def _escape_formula(cell: str) -> str:
+    """Escape a cell that starts like a formula, which a spreadsheet would run."""
     is_formula = cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell)
     return "'" + cell if is_formula else cell

@@ -12,15 +12,15 @@ from tabyard.browser.view.table_grid import rows_by_table, split_header
 from tabyard.core.quoting import count
 from tabyard.core.token_estimate import estimate
 
-_LONGEST_JOINED_LINE = 200
+_MAX_JOINED_LINE_LENGTH = 200
 _GAP_TOKENS = 5
-_LONGEST_MEASURED = 100_000
-_LONGEST_WHOLE_CONTROL = 400
+_MAX_MEASURED_LENGTH = 100_000
+_MAX_UNSPLIT_LENGTH = 400
 
 
 @dataclass(slots=True, eq=False)
 class PendingLine:
-    """A line of the page, or what is left of a long one."""
+    """A line that is yet to be written, or the remainder of a long one. `position` is its index in the snapshot."""
 
     position: int
     line: Line
@@ -29,7 +29,7 @@ class PendingLine:
 
 
 class BudgetedWriter:
-    """One reply's worth of a page. Lines are taken by priority and written in page order."""
+    """Fills one reply with lines of a page. Lines are taken in order of priority, and written in page order."""
 
     def __init__(self, page: PageSnapshot, refs: Refs, budget: float, urls: bool = False) -> None:
         self.budget = budget
@@ -38,7 +38,7 @@ class BudgetedWriter:
         self._refs = refs
         self._base_url = page.url if urls else None
         self._taken: dict[int, PendingLine] = {}
-        self._tails: dict[int, PendingLine] = {}
+        self._remainders: dict[int, PendingLine] = {}
         self._headed: set[Box] = set()
         self._tables = rows_by_table(page.lines)
         self._row_counts: dict[Box, int] = {}
@@ -47,11 +47,13 @@ class BudgetedWriter:
         return entry.position in self._taken
 
     def take(self, entry: PendingLine, up_to: float | None = None, may_split: bool = False) -> bool:
-        """Take the entry if the sheet then holds at most `up_to` tokens. Returns whether it is there whole."""
+        """Take a line if the reply then has at most `up_to` tokens. Returns whether the whole line is in it."""
         if self.has(entry):
-            return entry.position not in self._tails
+            return entry.position not in self._remainders
         pieces = entry.pieces = entry.pieces or self._pieces(entry)
-        heads = [box for box in entry.line.box.regions[-8:] if box not in self._headed and notation.has_head(box)]
+        heads = [
+            box for box in entry.line.box.regions[-8:] if box not in self._headed and notation.has_header_line(box)
+        ]
         neighbours = (entry.position - 1 in self._taken) + (entry.position + 1 in self._taken)
         overhead = 1 + _GAP_TOKENS * (1 - neighbours) + sum(self._cost(self._head(box)) + 1 for box in heads)
         room = min(self.budget, self.budget if up_to is None else up_to) - self.used - overhead
@@ -64,7 +66,7 @@ class BudgetedWriter:
             pieces, rest = self._split(pieces, room)
             cost = self._cost(pieces)
             if rest:
-                self._tails[entry.position] = PendingLine(entry.position, entry.line, rest)
+                self._remainders[entry.position] = PendingLine(entry.position, entry.line, rest)
         self._taken[entry.position] = PendingLine(entry.position, entry.line, pieces)
         self._headed.update(heads)
         self.used += cost + overhead
@@ -75,7 +77,9 @@ class BudgetedWriter:
         return all(self.take(entry, up_to, may_split=True) for entry in entries)
 
     def rest(self, entries: Iterable[PendingLine]) -> list[PendingLine]:
-        return [self._tails.get(e.position, e) for e in entries if e.position in self._tails or not self.has(e)]
+        return [
+            self._remainders.get(e.position, e) for e in entries if e.position in self._remainders or not self.has(e)
+        ]
 
     def write(self, count_gaps: bool) -> str:
         """With `count_gaps`, each stretch that is left out is counted where it would stand."""
@@ -85,17 +89,17 @@ class BudgetedWriter:
         joinable = False
         for position in sorted(self._taken):
             entry = self._taken[position]
-            heads = [box for box in entry.line.box.regions[-8:] if notation.has_head(box)]
+            heads = [box for box in entry.line.box.regions[-8:] if notation.has_header_line(box)]
             skipped = self._page.lines[previous.position + 1 if previous else 0 : position]
             if skipped and (count_gaps or previous):
                 out.append(self._gap(skipped, previous) if count_gaps else "…")
             new_heads = [box for box in heads if box not in open_heads]
-            indent = " " * any(box.role != "table" for box in heads)
+            indent = " " if any(box.role != "table" for box in heads) else ""
             out += [notation.write(self._head(box), self._refs) for box in new_heads]
-            text = notation.write(entry.pieces or [], self._refs) + ("…" if position in self._tails else "")
+            text = notation.write(entry.pieces or [], self._refs) + ("…" if position in self._remainders else "")
             is_bare = notation.is_bare_controls(entry.line) and all(c.role == "link" for c in entry.line.controls())
             continues = bool(new_heads) or (joinable and not skipped and heads == open_heads)
-            if is_bare and continues and len(out[-1]) + len(text) < _LONGEST_JOINED_LINE:
+            if is_bare and continues and len(out[-1]) + len(text) < _MAX_JOINED_LINE_LENGTH:
                 out[-1] += " " + text
             else:
                 out.append(indent + text)
@@ -107,12 +111,12 @@ class BudgetedWriter:
     def _gap(self, skipped: list[Line], previous: PendingLine | None) -> str:
         table = previous.line.box.inside("table") if previous and skipped[0].row else None
         rows = sum(1 for line in skipped if line.row and table in line.box.regions) if table else 0
-        notes = (
-            [f"+{count(rows, 'row')}: extract_table {self._refs.name(table.region)}"]
-            if table and table.region and rows
-            else []
-        )
-        return "\n".join(notes + [f"+{count(len(skipped) - rows, 'line')}"] * (len(skipped) > rows))
+        notes = []
+        if table and table.region and rows:
+            notes.append(f"+{count(rows, 'row')}: extract_table {self._refs.name(table.region)}")
+        if len(skipped) > rows:
+            notes.append(f"+{count(len(skipped) - rows, 'line')}")
+        return "\n".join(notes)
 
     def _pieces(self, entry: PendingLine) -> Pieces:
         above: Row | None = self._page.lines[entry.position - 1].row if entry.position else None
@@ -122,15 +126,15 @@ class BudgetedWriter:
         if region not in self._row_counts:
             lines = self._tables.get(region)
             self._row_counts[region] = len(split_header(lines)[2]) if lines else 0
-        return notation.head_pieces(region, self._row_counts[region])
+        return notation.header_line_pieces(region, self._row_counts[region])
 
     def _cost(self, pieces: Pieces) -> float:
         text = notation.preview(pieces, self._refs)
         # No budget holds this much, so it needs no measuring.
-        return len(text) if len(text) > _LONGEST_MEASURED else estimate(text)
+        return len(text) if len(text) > _MAX_MEASURED_LENGTH else estimate(text)
 
     def _split(self, pieces: Pieces, room: float) -> tuple[Pieces, Pieces]:
-        """The longest start that fits, cut between words and never between a ref and its name."""
+        """Split a line after the longest start that fits: between words, and never between a ref and its name."""
         length = int(max(room, 10) * 6)
         while True:
             start, rest = _cut(pieces, length)
@@ -151,14 +155,14 @@ def _cut(pieces: Pieces, length: int) -> tuple[Pieces, Pieces]:
         used += len(piece) if isinstance(piece, str) else 4
         if used <= length:
             continue
-        if not isinstance(piece, str) or opens_link or (follows_ref and len(piece) < _LONGEST_WHOLE_CONTROL):
+        if not isinstance(piece, str) or opens_link or (follows_ref and len(piece) < _MAX_UNSPLIT_LENGTH):
             if start:
                 return pieces[:start], pieces[start:]
             continue
         room = max(length - used + len(piece), 1)
         breaks = (piece.rfind("\n", room // 2, room), piece.rfind('", "', 0, room) + 2, piece.rfind(" ", 0, room))
         edge = next((at for at in breaks if at > 1), 0)
-        if not edge and start and len(piece.strip().partition(" ")[0]) < _LONGEST_WHOLE_CONTROL:
+        if not edge and start and len(piece.strip().partition(" ")[0]) < _MAX_UNSPLIT_LENGTH:
             return pieces[:start], pieces[start:]
         edge = edge or room
         return [*pieces[:index], piece[:edge]], [p for p in (piece[edge:].lstrip(" \n"), *pieces[index + 1 :]) if p]
@@ -167,5 +171,5 @@ def _cut(pieces: Pieces, length: int) -> tuple[Pieces, Pieces]:
 
 def describe_rest(rest: list[PendingLine]) -> str:
     kinds = Counter("link" if control.role == "link" else "control" for e in rest for control in e.line.controls())
-    held = " and ".join(count(number, kind) for kind, number in sorted(kinds.items()))
-    return f"+{count(len(rest), 'line')}" + (f" with {held}" if held else "")
+    controls = " and ".join(count(number, kind) for kind, number in sorted(kinds.items()))
+    return f"+{count(len(rest), 'line')}" + (f" with {controls}" if controls else "")

@@ -1,4 +1,4 @@
-"""Chooses what a view shows first: of a whole page, of a search, and of what an action changed."""
+"""Builds the views that an agent reads: it chooses which lines of a page, a search or a diff go into the budget."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,10 +19,10 @@ _MAIN_SHARE = 0.75
 _TABLE_SHARE = 0.22
 _FACTS_SHARE = 0.45
 _OUTLINE_LINE_TOKENS = 60
-_LINES_OF_A_SECTION = 12
-_ROWS_OF_A_MENU = 30
-_MOST_CHARACTERS_A_TOKEN = 7
-_LONGEST_MATCH = 1000
+_MAX_SECTION_LINES = 12
+_MAX_MENU_ROWS = 30
+_MAX_CHARACTERS_PER_TOKEN = 7
+_MAX_MATCH_LENGTH = 1000
 _MATCH_CONTEXT = 150
 _NOTICE_WORDS = frozenset(
     {"alert", "flash", "toast", "snackbar", "errorlist", "errornote", "error", "messagelist", "success"}
@@ -45,62 +45,62 @@ def title_line(page: PageSnapshot) -> str:
 def overview(page: PageSnapshot, refs: Refs, budget: float, urls: bool = False) -> ViewPart:
     """The whole page if it fits; otherwise what needs attention, the main content, and an outline of the rest."""
     entries = entries_of(page)
-    sheet = BudgetedWriter(page, refs, budget, urls)
-    if _might_fit(page, budget) and all(map(sheet.take, entries)):
-        return ViewPart(sheet.write(count_gaps=False), [])
-    sheet = BudgetedWriter(page, refs, budget, urls)
+    writer = BudgetedWriter(page, refs, budget, urls)
+    if _might_fit(page, budget) and all(map(writer.take, entries)):
+        return ViewPart(writer.write(count_gaps=False), [])
+    writer = BudgetedWriter(page, refs, budget, urls)
     main_lines = set(find_main(page))
     main = [entry for entry in entries if entry.line in main_lines]
     for entry in _needing_attention(page, entries):
-        sheet.take(entry, _NOTICES_SHARE * budget)
+        writer.take(entry, _NOTICES_SHARE * budget)
     dialogs = _grouped(entry for entry in entries if entry.line.box.inside("dialog"))
     for dialog in reversed(dialogs):
         # A long dialog's buttons are at its end.
         for entry in [entry for entry in dialog if _has_action(entry.line)][-4:]:
-            sheet.take(entry, _DIALOG_SHARE * budget)
-        sheet.take_run(dialog, _DIALOG_SHARE * budget)
-    main_ends = sheet.used + _MAIN_SHARE * (budget - sheet.used)
-    is_whole = _take_with_tables_folded(sheet, main, main_ends)
-    for entry in _outline([entry for entry in entries if not sheet.has(entry)], main_lines, is_whole):
-        if sheet.used > budget - 8:
+            writer.take(entry, _DIALOG_SHARE * budget)
+        writer.take_run(dialog, _DIALOG_SHARE * budget)
+    main_ends = writer.used + _MAIN_SHARE * (budget - writer.used)
+    is_whole = _take_with_tables_folded(writer, main, main_ends)
+    for entry in _outline([entry for entry in entries if not writer.has(entry)], main_lines, is_whole):
+        if writer.used > budget - 8:
             break
-        sheet.take(entry, sheet.used + _OUTLINE_LINE_TOKENS)
+        writer.take(entry, writer.used + _OUTLINE_LINE_TOKENS)
     if not is_whole:
-        _take_with_tables_folded(sheet, main, budget)
-    if not sheet.used:
-        sheet.take_run(entries)
+        _take_with_tables_folded(writer, main, budget)
+    if not writer.used:
+        writer.take_run(entries)
     others = [entry for entry in entries if entry.line not in main_lines]
-    return ViewPart(sheet.write(count_gaps=True), sheet.rest(main + others))
+    return ViewPart(writer.write(count_gaps=True), writer.rest(main + others))
 
 
 def _might_fit(page: PageSnapshot, budget: float) -> bool:
-    left = budget * _MOST_CHARACTERS_A_TOKEN
-    return all((left := left - len(line.text()) - _MOST_CHARACTERS_A_TOKEN) > 0 for line in page.lines)
+    left = budget * _MAX_CHARACTERS_PER_TOKEN
+    return all((left := left - len(line.text()) - _MAX_CHARACTERS_PER_TOKEN) > 0 for line in page.lines)
 
 
 def continuation(
     page: PageSnapshot, entries: list[PendingLine], refs: Refs, budget: float, urls: bool = False
 ) -> ViewPart:
-    sheet = BudgetedWriter(page, refs, budget, urls)
-    sheet.take_run(entries)
-    return ViewPart(sheet.write(count_gaps=False), sheet.rest(entries))
+    writer = BudgetedWriter(page, refs, budget, urls)
+    writer.take_run(entries)
+    return ViewPart(writer.write(count_gaps=False), writer.rest(entries))
 
 
 def changed_lines(page: PageSnapshot, lines: set[Line], refs: Refs, budget: float) -> ViewPart:
     entries = [entry for entry in entries_of(page) if entry.line in lines]
-    sheet = BudgetedWriter(page, refs, budget)
+    writer = BudgetedWriter(page, refs, budget)
     urgent = [
         *_needing_attention(page, entries),
         *(e for e in entries if e.line.box.inside("dialog", "menu", "listbox")),
     ]
-    sheet.take_run(urgent, _DIALOG_SHARE * budget)
-    _take_with_tables_folded(sheet, entries, budget, share=0.6)
-    return ViewPart(sheet.write(count_gaps=False), sheet.rest(entries))
+    writer.take_run(urgent, _DIALOG_SHARE * budget)
+    _take_with_tables_folded(writer, entries, budget, share=0.6)
+    return ViewPart(writer.write(count_gaps=False), writer.rest(entries))
 
 
 def search(page: PageSnapshot, wanted: str) -> tuple[int, list[PendingLine]]:
     """The number of matching lines, and those lines with their heading, table header and close neighbours."""
-    needle = _folded(wanted)
+    needle = _normalized(wanted)
     entries = entries_of(page)
     chosen: dict[int, PendingLine] = {}
     matches = 0
@@ -114,15 +114,16 @@ def search(page: PageSnapshot, wanted: str) -> tuple[int, list[PendingLine]]:
         if line.row:
             context.append(first_rows.setdefault(line.box.inside("table"), entry))
         options = " ".join(option for control in line.controls() for option in control.options or ())
-        if needle not in _folded(f"{line.text()} {options}"):
+        if needle not in _normalized(f"{line.text()} {options}"):
             continue
         matches += 1
-        if not line.row and len(line.text()) > _LONGEST_MATCH:
+        if not line.row and len(line.text()) > _MAX_MATCH_LENGTH:
             entry = PendingLine(
                 entry.position, Line(line.box, line.kind, tuple(_around(part, wanted) for part in line.parts))
             )
         if not line.row and len(line.text()) < 80:
-            near = entries[max(entry.position - (not line.is_heading), 0) : entry.position + 2]
+            first = entry.position if line.is_heading else max(entry.position - 1, 0)
+            near = entries[first : entry.position + 2]
             context += [other for other in near if len(other.line.text()) < 200 and not other.line.row]
         chosen |= {other.position: other for other in context if other.position not in chosen}
         chosen[entry.position] = entry
@@ -130,17 +131,22 @@ def search(page: PageSnapshot, wanted: str) -> tuple[int, list[PendingLine]]:
 
 
 def _around(part: Part, wanted: str) -> Part:
-    """Of a long text, only what stands near a match."""
-    if not isinstance(part, str) or len(part) <= _LONGEST_MATCH:
+    """Shorten a long text to the stretches around its matches."""
+    if not isinstance(part, str) or len(part) <= _MAX_MATCH_LENGTH:
         return part
     pieces, end = [], 0
     for match in re.finditer(r"\s+".join(map(re.escape, wanted.split())), part, re.IGNORECASE):
         start = max(match.start() - _MATCH_CONTEXT, end)
-        pieces.append(" … " * (start > end) + part[start : (end := match.end() + _MATCH_CONTEXT)])
-    return "".join(pieces) + " …" * (end < len(part)) if pieces else shorten(part, _MATCH_CONTEXT)
+        if start > end:
+            pieces.append(" … ")
+        end = match.end() + _MATCH_CONTEXT
+        pieces.append(part[start:end])
+    if not pieces:
+        return shorten(part, _MATCH_CONTEXT)
+    return "".join(pieces) + (" …" if end < len(part) else "")
 
 
-def _folded(text: str) -> str:
+def _normalized(text: str) -> str:
     return " ".join(readable(text).replace("’", "'").casefold().split())
 
 
@@ -149,6 +155,7 @@ def entries_of(page: PageSnapshot) -> list[PendingLine]:
 
 
 def notice_boxes(page: PageSnapshot) -> set[Box]:
+    """The boxes that hold alerts, toasts and error messages, by their role or class names."""
     notices: set[Box] = set()
     for box in page.boxes:
         is_styled = len(box.hint) > 1 and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
@@ -191,23 +198,24 @@ def _has_action(line: Line) -> bool:
 
 
 def _take_with_tables_folded(
-    sheet: BudgetedWriter, entries: list[PendingLine], up_to: float, share: float = _TABLE_SHARE
+    writer: BudgetedWriter, entries: list[PendingLine], up_to: float, share: float = _TABLE_SHARE
 ) -> bool:
-    """A long table shows its first rows and leaves room for what follows it. Returns whether the end was reached."""
+    """Take lines, but only the first rows of a long table, to leave room. Returns whether the end was reached."""
     table_ends: dict[Box | None, float] = {}
     folded: set[Box | None] = set()
     for entry in entries:
         if not entry.line.row:
-            if not sheet.take(entry, up_to, may_split=True):
+            if not writer.take(entry, up_to, may_split=True):
                 return False
             continue
         table = entry.line.box.inside("table")
-        if table in folded or sheet.has(entry):
+        if table in folded or writer.has(entry):
             continue
         # The first rows of a list stand for the others; the rows of a table of facts do not.
         is_facts = len(entry.line.row.slots) <= 2
-        ends = table_ends.setdefault(table, sheet.used + max(share, _FACTS_SHARE * is_facts) * sheet.budget)
-        if not sheet.take(entry, min(ends, up_to), may_split=not sheet.used):
+        table_share = max(share, _FACTS_SHARE) if is_facts else share
+        ends = table_ends.setdefault(table, writer.used + table_share * writer.budget)
+        if not writer.take(entry, min(ends, up_to), may_split=not writer.used):
             if ends >= up_to:
                 return False
             folded.add(table)
@@ -219,7 +227,7 @@ def _link_tables(rows: list[Line]) -> set[Box]:
     return {
         table
         for table, lines in rows_by_table(rows).items()
-        if len(lines) <= _ROWS_OF_A_MENU and 2 * sum(map(_is_only_links, lines)) >= len(lines)
+        if len(lines) <= _MAX_MENU_ROWS and 2 * sum(map(_is_only_links, lines)) >= len(lines)
     }
 
 
@@ -229,7 +237,7 @@ def _is_only_links(row: Line) -> bool:
 
 
 def _outline(left: list[PendingLine], main: set[Line], main_is_whole: bool) -> Iterator[PendingLine]:
-    """Fields and buttons, then a few lines of each section in turn, then the headings still to come."""
+    """The lines that outline the rest of a page, by priority: fields and buttons, each section's start, headings."""
     menus = _link_tables([entry.line for entry in left if entry.line.row and entry.line not in main])
     left = [entry for entry in left if not entry.line.row or entry.line.box.inside("table") in menus]
     actions = [entry for entry in left if _has_action(entry.line)]
@@ -239,7 +247,7 @@ def _outline(left: list[PendingLine], main: set[Line], main_is_whole: bool) -> I
     # A navigation's heading says no more than its name does.
     sections = [[e for e in s if not (e.line.is_heading and e.line.box.inside("navigation"))] or s for s in sections]
     sections.sort(key=lambda section: not section[0].line.box.inside("navigation", "header"))
-    depth = None if main_is_whole else _LINES_OF_A_SECTION
+    depth = None if main_is_whole else _MAX_SECTION_LINES
     for section in sections[:3]:
         yield from section[:5]
     yield from [entry for entry in left if entry.line in main and entry.line.kind in ("h1", "h2")][:10]

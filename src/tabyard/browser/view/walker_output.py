@@ -1,4 +1,4 @@
-"""From the walker's JSON to the page model."""
+"""Parses the JSON of the DOM walker, the page script that reads a document, into the page model."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Makes Lightpanda's DevTools protocol read like Chromium's, so that one page driver serves both.
+"""An adapter that makes Lightpanda's DevTools protocol read like Chromium's, so that one page driver serves both.
 
 What a page tried and Lightpanda cannot do becomes the event `Tabyard.lacked`.
 """
@@ -9,9 +9,9 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from tabyard.browser.cdp.connection import Connection, Json, Transport
-from tabyard.browser.engines.capabilities import UNSAVED_FILE, Capability, is_a_file
+from tabyard.browser.engines.capabilities import UNSAVED_FILE, Capability, is_download
 
-# By libcurl's names for them. Only the proxy knows why a tunnel failed, and it is asked about the first.
+# Chromium's error names, each with libcurl's. Only the proxy knows why a tunnel failed, so the first is left to it.
 _FAILURES = {
     "SOCKS_CONNECTION_FAILED": ("Proxy", "CouldntConnect"),
     "CERT_AUTHORITY_INVALID": ("PeerFailedVerification",),
@@ -23,43 +23,46 @@ _FAILURES = {
     "UNSAFE_REDIRECT": ("UnsupportedProtocol",),
     "ABORTED": ("Shutdown", "Abort", "AbortedByCallback"),
 }
-_CHROMIUM_NAMES = {own: f"net::ERR_{name}" for name, owns in _FAILURES.items() for own in owns}
-# It would take an empty user agent literally, and has flags for the others.
+_CHROMIUM_NAMES = {curl_name: f"net::ERR_{name}" for name, curl_names in _FAILURES.items() for curl_name in curl_names}
+# Lightpanda would take an empty user agent literally, and has command-line flags for the others.
 _NOT_PASSED_ON = frozenset(
     {"Emulation.setUserAgentOverride", "Emulation.setLocaleOverride", "Emulation.setTimezoneOverride"}
 )
 _SHOWN_TYPES = ("text/", "image/", "json", "xml", "javascript")
-_HOOKED = {
+# The console messages by which Tabyard's page hooks report a missing capability.
+_HOOK_REPORTS = {
     "tabyard-download": (Capability.DOWNLOADS, "a script made a file, which was not saved"),
     "tabyard-misnested": (
         Capability.MISNESTED_FORMS,
         "the form was not sent, since some of its fields may lie outside it",
     ),
 }
-_ROOM_FOR_SHEETS = {"maxTotalBufferSize": 2**22, "maxResourceBufferSize": 2**21}
+_STYLESHEET_BUFFERS = {"maxTotalBufferSize": 2**22, "maxResourceBufferSize": 2**21}
 _READ_STORAGE = files("tabyard.browser.engines.lite").joinpath("read_storage.js").read_text(encoding="utf-8")
 
 
 class LiteConnection(Connection):
+    """A connection to Lightpanda that rewrites commands and events, and makes up the events that it does not send."""
+
     def __init__(self, transport: Transport) -> None:
-        # Of the process, which is also its one page's.
+        # The CPU time of the process, which is also that of its one page.
         self.cpu_seconds = 0.0
         self.open_requests: set[str] = set()
         self._page: str | None = None
         self._main_frame = ""
         self._frames: set[str] = set()
-        # Tabyard's own, by frame.
+        # The execution context of Tabyard's isolated world, by frame id.
         self._worlds: dict[str, int] = {}
         self._sheets: dict[str, Json] = {}
         self._failed_loaders: set[str] = set()
         self._loading_frames: dict[str, Json] = {}
-        self._stored = ""
+        self._last_storage = ""
         self._on_reply: dict[int, Callable[[Json], Json]] = {}
         super().__init__(transport)
 
     def write(self, session_id: str | None, method: str, params: Json) -> int:
         if method in ("Storage.getCookies", "Page.navigate"):
-            self._look_at_storage()
+            self._poll_storage()
         if method == "Performance.getMetrics":
             command = super().write(session_id, "Browser.getVersion", {})
             self._on_reply[command] = lambda _: {"metrics": [{"name": "ThreadTime", "value": self.cpu_seconds}]}
@@ -67,7 +70,7 @@ class LiteConnection(Connection):
         if method == "Browser.setDownloadBehavior":
             params = {"behavior": "deny"}
         elif method == "Network.enable":
-            params = params | _ROOM_FOR_SHEETS
+            params = params | _STYLESHEET_BUFFERS
         is_passed_on = method not in _NOT_PASSED_ON
         return super().write(session_id, method if is_passed_on else "Browser.getVersion", params)
 
@@ -80,7 +83,7 @@ class LiteConnection(Connection):
         super().deliver(message)
 
     def _translate(self, method: str, event: Json) -> bool:
-        """Changes the event in place. Returns whether it is passed on."""
+        """Rewrite an event in place. Returns whether it is passed on."""
         match method:
             case "Target.attachedToTarget":
                 if event["sessionId"] == "STARTUP":
@@ -90,16 +93,16 @@ class LiteConnection(Connection):
             case "Page.frameAttached" if event["parentFrameId"] in self._frames:
                 self._frames.add(event["frameId"])
             case "Page.frameStartedLoading" if event["frameId"] not in self._frames:
-                self._lacked(Capability.TABS, "it opened a popup or a new tab, which cannot be shown")
+                self._report_missing(Capability.TABS, "it opened a popup or a new tab, which cannot be shown")
                 return False
             case "Page.frameStartedNavigating" if event["frameId"] != self._main_frame:
                 self._loading_frames[event["loaderId"]] = event
             case "Page.frameRequestedNavigation" if event["frameId"] == self._main_frame:
-                self._look_at_storage()
+                self._poll_storage()
             case "Page.frameNavigated":
                 return self._navigated(event["frame"])
             case "Runtime.executionContextsCleared":
-                # It comes for popups too. The one that counts is made up at the commit.
+                # It comes for popups too, so `_navigated` makes up the one that counts.
                 return False
             case "Runtime.executionContextCreated":
                 context = event["context"]
@@ -107,14 +110,16 @@ class LiteConnection(Connection):
                     self._worlds[context["auxData"]["frameId"]] = context["id"]
             case "Page.javascriptDialogOpening":
                 answer = "closed" if event["type"] == "alert" else "cancelled"
-                self._lacked(Capability.DIALOGS, f"its {event['type']} dialog was {answer} at once", event["message"])
+                self._report_missing(
+                    Capability.DIALOGS, f"its {event['type']} dialog was {answer} at once", event["message"]
+                )
                 return False
-            case "Runtime.consoleAPICalled" if event["args"] and event["args"][0].get("value") in tuple(_HOOKED):
-                self._lacked(*_HOOKED[event["args"][0]["value"]])
+            case "Runtime.consoleAPICalled" if event["args"] and event["args"][0].get("value") in tuple(_HOOK_REPORTS):
+                self._report_missing(*_HOOK_REPORTS[event["args"][0]["value"]])
                 return False
             case "Network.responseReceived" if event["type"] == "Document" and event["frameId"] == self._main_frame:
-                if is_a_file(event["response"], _SHOWN_TYPES):
-                    self._lacked(*UNSAVED_FILE)
+                if is_download(event["response"], _SHOWN_TYPES):
+                    self._report_missing(*UNSAVED_FILE)
             case "Network.requestWillBeSent":
                 self.open_requests.add(event["requestId"])
                 if event.get("type") == "Stylesheet":
@@ -122,23 +127,23 @@ class LiteConnection(Connection):
                     self._sheets.setdefault(event["requestId"], event)
             case "Network.loadingFinished":
                 self.open_requests.discard(event["requestId"])
-                if asked := self._sheets.pop(event["requestId"], None):
-                    self._hand_sheet_over(asked)
+                if request_event := self._sheets.pop(event["requestId"], None):
+                    self._forward_stylesheet(request_event)
             case "Network.loadingFailed":
                 self._failed(event)
             case "Fetch.authRequired":
-                return self._challenged(event)
+                return self._handle_auth_challenge(event)
         return True
 
-    def _challenged(self, event: Json) -> bool:
-        # Unlike Chromium, it keeps no login for later requests.
+    def _handle_auth_challenge(self, event: Json) -> bool:
+        # Unlike Chromium, Lightpanda keeps no login for later requests.
         event["cachesLogin"] = False
         if event["authChallenge"]["scheme"] == "basic":
             return True
-        # It would answer with Basic all the same, and so send the password itself.
+        # Lightpanda would answer with Basic all the same, and so send the password itself.
         refusal = {"requestId": event["requestId"], "authChallengeResponse": {"response": "CancelAuth"}}
         self.write(self._page, "Fetch.continueWithAuth", refusal)
-        self._lacked(Capability.DIGEST_AUTH, "a Digest authentication challenge was not answered")
+        self._report_missing(Capability.DIGEST_AUTH, "a Digest authentication challenge was not answered")
         return False
 
     def _failed(self, event: Json) -> None:
@@ -151,7 +156,7 @@ class LiteConnection(Connection):
         if not (inner := self._loading_frames.pop(request, None)):
             self._failed_loaders.add(request)
         elif inner["frameId"] in self._frames:
-            # An inner frame gets its error page without a word.
+            # Lightpanda shows an iframe's error page without sending an event.
             frame = {"id": inner["frameId"], "loaderId": request, "url": inner["url"], "securityOrigin": "null"}
             self._emit("Page.frameNavigated", frame=frame | {"unreachableUrl": inner["url"]})
 
@@ -166,27 +171,27 @@ class LiteConnection(Connection):
             self._loading_frames.clear()
         return frame["id"] in self._frames
 
-    def _hand_sheet_over(self, asked: Json) -> None:
-        """Its object model drops nested rules, so the page scripts get the text, before the page has settled."""
+    def _forward_stylesheet(self, request_event: Json) -> None:
+        """Give the page scripts a style sheet's text before the page settles: Lightpanda's CSSOM drops nested rules."""
 
-        def hand_over(result: Json) -> Json:
-            if world := self._worlds.get(asked["frameId"]):
+        def forward(result: Json) -> Json:
+            if world := self._worlds.get(request_event["frameId"]):
                 body = result["body"]
                 css = base64.b64decode(body).decode(errors="replace") if result["base64Encoded"] else body
-                expression = f"tabyard.call('learnSheet', {json.dumps([asked['request']['url'], css])})"
+                expression = f"tabyard.call('learnSheet', {json.dumps([request_event['request']['url'], css])})"
                 self.write(self._page, "Runtime.evaluate", {"expression": expression, "contextId": world})
             return result
 
-        command = self.write(self._page, "Network.getResponseBody", {"requestId": asked["requestId"]})
-        self._on_reply[command] = hand_over
+        command = self.write(self._page, "Network.getResponseBody", {"requestId": request_event["requestId"]})
+        self._on_reply[command] = forward
 
-    def _look_at_storage(self) -> None:
-        """It sends no events for web storage, so the top page's is read when it matters, and told as such events."""
+    def _poll_storage(self) -> None:
+        """Read the top page's web storage, and emit the DOMStorage events that Lightpanda does not send."""
 
-        def tell(result: Json) -> Json:
+        def emit_changes(result: Json) -> Json:
             text = result["result"].get("value")
-            if isinstance(text, str) and text != self._stored:
-                self._stored = text
+            if isinstance(text, str) and text != self._last_storage:
+                self._last_storage = text
                 origin, *areas = json.loads(text)
                 for is_local, items in zip((True, False), areas, strict=True):
                     area = {"securityOrigin": origin, "storageKey": origin + "/", "isLocalStorage": is_local}
@@ -197,9 +202,9 @@ class LiteConnection(Connection):
 
         if self._main_frame in self._worlds and self._page in self.sessions:
             params = {"expression": _READ_STORAGE, "contextId": self._worlds[self._main_frame]}
-            self._on_reply[super().write(self._page, "Runtime.evaluate", params)] = tell
+            self._on_reply[super().write(self._page, "Runtime.evaluate", params)] = emit_changes
 
-    def _lacked(self, ability: Capability, outcome: str, said: str = "") -> None:
+    def _report_missing(self, ability: Capability, outcome: str, said: str = "") -> None:
         self._emit("Tabyard.lacked", ability=ability, outcome=outcome, said=said)
 
     def _emit(self, method: str, **params: object) -> None:

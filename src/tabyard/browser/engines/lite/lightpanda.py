@@ -4,20 +4,17 @@ import asyncio
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tabyard.browser.engines.base import Engine
 from tabyard.browser.engines.browser import BrowserContext
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.engines.lite.cdp_adapter import LiteConnection
 from tabyard.browser.engines.local.local_browser import LocalBrowser, starting
+from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
-from tabyard.browser.engines.local.temp_dir import BrowserTempDir, sweep
+from tabyard.browser.engines.local.temp_dir import BrowserTempDir, remove_stale_temp_dirs
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.settings import Settings
-
-if TYPE_CHECKING:
-    from tabyard.browser.engines.local.persistent_profile import Profile
 
 _FLAGS = (
     *(word for resource in ("stylesheet", "iframe", "worker") for word in ("--load-resources", resource)),
@@ -28,35 +25,37 @@ _FLAGS = (
     *("--http-timeout", "0", "--http-connect-timeout", "0", "--watchdog-ms", "0"),
     *("--log-level", "fatal"),
 )
-_SYSTEM_AUTHORITIES = Path("/etc/ssl/certs")
+_SYSTEM_CA_FOLDER = Path("/etc/ssl/certs")
 
 
-class _OnePage(BrowserContext):
+class _LiteContext(BrowserContext):
     def end_page(self, target_id: str) -> None:
-        """A stuck page holds the whole process."""
+        """Close the whole browser, since a stuck page blocks its process."""
         self.browser.connection.close()
 
 
 class LiteBrowser(LocalBrowser):
+    """A Lightpanda process, which shows one page."""
+
     connection: LiteConnection
     engine = "lite"
     lacks = frozenset(Capability) - {Capability.LOGINS}
-    _advice_on_lack = "Use open_page with engine=chromium."
-    _context_class = _OnePage
+    _missing_capability_advice = "Use open_page with engine=chromium."
+    _context_class = _LiteContext
 
     async def new_context(self, route: Route) -> BrowserContext:
         return self.add_context((await self.root.send("Target.createBrowserContext"))["browserContextId"], route)
 
     async def catch_up(self) -> None:
-        """It tells of a request before it connects, and would not answer a command until the connection is made."""
+        """Do nothing: Lightpanda reports a request before it connects, and answers no command until it has."""
 
     @property
     def has_reason_for_silence(self) -> bool:
-        """It answers nothing while it waits for a script or a style sheet."""
+        """Lightpanda answers nothing while it waits for a script or a style sheet."""
         return bool(self.connection.open_requests)
 
     async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
-        """Its one working process counts as the page for the budgets, and as the browser for its pulse."""
+        """Report the one working process twice: as the page, for budgets, and as the browser, for hang detection."""
         usages = await super().measure(look_for_new and not self.connection.cpu_seconds)
         if not (main := max(usages, key=lambda usage: usage.memory, default=None)):
             return []
@@ -71,18 +70,19 @@ class Lightpanda(Engine):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    async def launch(self, route: Route | None = None, profile: "Profile | None" = None) -> LiteBrowser:
+    async def launch(self, route: Route | None = None, profile: Profile | None = None) -> LiteBrowser:
         assert route
         settings = self._settings
-        executable, tier = _executable(), "bubblewrap" if settings.sandbox == "auto" else settings.sandbox
+        executable = _executable()
+        tier = "bubblewrap" if settings.sandbox == "auto" else settings.sandbox
         assert executable
-        await asyncio.to_thread(sweep)
+        await asyncio.to_thread(remove_stale_temp_dirs)
         async with starting(executable, tier) as process:
-            scratch = process.sandbox.scratch
-            # With the h, names are the proxy's to resolve.
-            proxy = (await process.sandbox.entrance.open(route)).replace("socks5:", "socks5h:")
-            socket = scratch.home / "cdp"
-            flags = ["serve", "--unix-socket", str(socket), "--http-proxy", proxy, *_FLAGS, *self._flags(scratch)]
+            temp_dir = process.sandbox.temp_dir
+            # With socks5h, the proxy resolves the host names.
+            proxy = (await process.sandbox.proxy_listener.open(route)).replace("socks5:", "socks5h:")
+            socket = temp_dir.home / "cdp"
+            flags = ["serve", "--unix-socket", str(socket), "--http-proxy", proxy, *_FLAGS, *self._flags(temp_dir)]
             process.sandbox.variables["LIGHTPANDA_DISABLE_TELEMETRY"] = "true"
             connection = await process.start_with_socket(executable, flags, socket, "server running", LiteConnection)
             browser = LiteBrowser(connection, settings, process, tier)
@@ -90,34 +90,34 @@ class Lightpanda(Engine):
             await process.sandbox.connect(process.pid)
             return browser
 
-    def _flags(self, scratch: BrowserTempDir) -> list[str]:
+    def _flags(self, temp_dir: BrowserTempDir) -> list[str]:
         settings = self._settings
-        named = {"--user-agent": settings.user_agent, "--locale": settings.locale, "--timezone": settings.timezone}
+        options = {"--user-agent": settings.user_agent, "--locale": settings.locale, "--timezone": settings.timezone}
         if settings.ca_certificates:
-            scratch.write(scratch.home / "authorities.pem", settings.ca_certificates.read_bytes())
-            named["--ca-cert"] = str(scratch.home / "authorities.pem")
-            named["--ca-path"] = str(_SYSTEM_AUTHORITIES) if _SYSTEM_AUTHORITIES.is_dir() else None
-        return [word for flag, value in named.items() if value for word in (flag, value)]
+            temp_dir.write(temp_dir.home / "authorities.pem", settings.ca_certificates.read_bytes())
+            options["--ca-cert"] = str(temp_dir.home / "authorities.pem")
+            options["--ca-path"] = str(_SYSTEM_CA_FOLDER) if _SYSTEM_CA_FOLDER.is_dir() else None
+        return [word for flag, value in options.items() if value for word in (flag, value)]
 
 
 def unfit_reason(settings: Settings) -> str | None:
-    """Why the lite engine cannot run as these settings ask."""
+    """Why the lite engine cannot run with these settings, or None if it can."""
     if not _executable():
         return "the lite engine is not installed. On Linux or macOS, install Tabyard again, as `.[lite]`."
     if settings.sandbox == "chromium" or (settings.sandbox == "auto" and sys.platform != "linux"):
         return "the lite engine has no sandbox of its own. Use bubblewrap or gvisor, or accept the risk with none."
-    unmet = {
+    unsupported = {
         "--headed": settings.headed,
         "--profile": settings.profile,
         "--webmcp": settings.webmcp,
         "a --user-agent that names Mozilla": "mozilla" in (settings.user_agent or "").lower(),
     }
-    flag = next((flag for flag, is_set in unmet.items() if is_set), None)
+    flag = next((flag for flag, is_set in unsupported.items() if is_set), None)
     return flag and f"the lite engine cannot run with {flag}. Leave that out, or use --engine chromium."
 
 
 def _executable() -> Path | None:
-    """Found without importing the package, whose own client is not used."""
+    """The path of Lightpanda's binary, found without importing its package, whose own client is not used."""
     spec = find_spec("lightpanda")
     path = Path(spec.origin).with_name("lightpanda") if spec and spec.origin else None
     return path if path and path.is_file() else None

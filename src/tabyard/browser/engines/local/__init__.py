@@ -1,0 +1,1 @@
+"""Browsers that run on this machine: finding, installing, starting and stopping them."""

@@ -1,4 +1,4 @@
-"""Makes the browser trust further certificate authorities, through the NSS database in its own home folder."""
+"""Makes Chromium trust extra certificate authorities, through the NSS database in the browser's home folder."""
 
 import asyncio
 import subprocess
@@ -9,12 +9,12 @@ from tabyard.browser.engines.local.temp_dir import BrowserTempDir
 from tabyard.errors import InvalidSettings
 
 
-async def trust(scratch: BrowserTempDir, certificates: list[bytes]) -> None:
+async def trust_certificates(temp_dir: BrowserTempDir, certificates: list[bytes]) -> None:
     if sys.platform != "linux":
         raise InvalidSettings("--ca-certificates works on Linux. Here, add the authority to the system's own store.")
     if not (certutil := find_program("certutil")):
         raise InvalidSettings("--ca-certificates needs certutil. Install libnss3-tools, or nss-tools.")
-    database = scratch.home / ".pki/nssdb"
+    database = temp_dir.home / ".pki/nssdb"
     database.mkdir(parents=True)
     steps = [(["-N", "--empty-password"], b"")]
     steps += [(["-A", "-t", "C,,", "-n", f"authority {n}"], content) for n, content in enumerate(certificates)]
@@ -28,9 +28,9 @@ async def trust(scratch: BrowserTempDir, certificates: list[bytes]) -> None:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        said, _ = await process.communicate(content)
+        output, _ = await process.communicate(content)
         if process.returncode:
-            raise InvalidSettings(f"certutil refused --ca-certificates: {said.decode(errors='replace')[:200]}")
+            raise InvalidSettings(f"certutil refused --ca-certificates: {output.decode(errors='replace')[:200]}")
     for path in (database.parent, database, *database.iterdir()):
-        scratch.hand_over(path)
-    scratch.is_home = True
+        temp_dir.give_to_browser(path)
+    temp_dir.overrides_home = True

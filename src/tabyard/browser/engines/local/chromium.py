@@ -1,24 +1,21 @@
-"""Starts a local Chromium in the sandbox tier that the settings ask for."""
+"""The Chromium engine: starts a local Chromium in the sandbox tier that the settings ask for."""
 
 import asyncio
 import json
 import logging
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tabyard.browser.engines.base import Engine
-from tabyard.browser.engines.local.ca_certs import trust
+from tabyard.browser.engines.local.ca_certs import trust_certificates
 from tabyard.browser.engines.local.find_browser import find_browser, is_headless_shell
-from tabyard.browser.engines.local.local_browser import CONFINING, LocalBrowser, StartTimeout, starting
-from tabyard.browser.engines.local.temp_dir import BrowserTempDir, sweep
+from tabyard.browser.engines.local.local_browser import CONFINING_TIERS, LocalBrowser, StartTimeout, starting
+from tabyard.browser.engines.local.persistent_profile import Profile
+from tabyard.browser.engines.local.temp_dir import BrowserTempDir, remove_stale_temp_dirs
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.browser.network.service_client import extra_authorities
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable
-
-if TYPE_CHECKING:
-    from tabyard.browser.engines.local.persistent_profile import Profile
 
 _DISABLED_FEATURES = (
     "AutofillServerCommunication",
@@ -61,9 +58,9 @@ _FLAGS = (
     "--disable-search-engine-choice-screen",
     "--disable-smooth-scrolling",
     "--disable-sync",
-    # WebRTC's datagrams would go round the proxy. The full browser reads this from its preferences.
+    # WebRTC's datagrams would bypass the proxy. The full browser reads this from its preferences.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    # Pages go through the proxy, which resolves their hosts. The browser itself has no one to call.
+    # Pages go through the proxy, which resolves their hosts. The browser itself needs to resolve none.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*",
     # Errors only: the headless shell would copy every console message to its own log.
     "--log-level=2",
@@ -81,7 +78,7 @@ _HEADLESS_FLAGS = (
     # Without a mouse, `@media (hover)` rules are off and hover menus never open.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 )
-# With the network in the browser's own process, two processes fewer.
+# With these, and the network service in the browser's own process, there are two processes fewer.
 _SHELL_FLAGS = ("--in-process-gpu", "--disable-software-rasterizer")
 _PREFERENCES = {
     # The built-in viewer hides a PDF's text; downloaded, it can be read.
@@ -94,23 +91,23 @@ logger = logging.getLogger(__name__)
 
 
 class Launcher(Engine):
-    """The first browser that starts settles what `auto` means. No later failure weakens the tier."""
+    """Starts local Chromium browsers. The first start settles which tier `auto` means; no later failure weakens it."""
 
     is_single_use = False
     may_wait_warm = True
 
     def __init__(self, settings: Settings) -> None:
         self.tier: str | None = None if settings.sandbox == "auto" else settings.sandbox
-        # Why `auto` did not take bubblewrap.
+        # Why `auto` did not choose bubblewrap.
         self.passed_over = ""
         self._settings = settings
-        self._choosing = asyncio.Lock()
+        self._tier_lock = asyncio.Lock()
 
-    async def launch(self, route: Route | None = None, profile: "Profile | None" = None) -> LocalBrowser:
-        """A profile's context is the browser's own, whose proxy must be known at the start."""
+    async def launch(self, route: Route | None = None, profile: Profile | None = None) -> LocalBrowser:
+        """Start a browser. A profile uses the default context, whose proxy (`route`) must be known at the start."""
         executable = find_browser(self._settings)
-        await asyncio.to_thread(sweep)
-        async with self._choosing:
+        await asyncio.to_thread(remove_stale_temp_dirs)
+        async with self._tier_lock:
             if self.tier is None:
                 browser = await self._launch_in_best_tier(executable, route, profile)
                 self.tier = browser.tier
@@ -118,15 +115,15 @@ class Launcher(Engine):
         return await self._launch(executable, self.tier, route, profile)
 
     async def try_out(self) -> str:
-        """Starts the browser, and returns its name and version."""
+        """Start and close a browser, and return its name and version."""
         browser = await self.launch()
         await browser.close()
         return str(browser.version["product"])
 
     async def _launch_in_best_tier(
-        self, executable: Path, route: Route | None, profile: "Profile | None"
+        self, executable: Path, route: Route | None, profile: Profile | None
     ) -> LocalBrowser:
-        # Mere bad luck, such as a kill or a slow machine, must not cost the stronger tier for good.
+        # Try twice: bad luck, such as a kill or a slow machine, must not cost the stronger tier for good.
         for _ in range(2):
             try:
                 return await self._launch(executable, "bubblewrap", route, profile)
@@ -139,38 +136,36 @@ class Launcher(Engine):
             logger.warning("bubblewrap is not used", extra={"reason": self.passed_over})
         return browser
 
-    async def _launch(
-        self, executable: Path, tier: str, route: Route | None, profile: "Profile | None"
-    ) -> LocalBrowser:
+    async def _launch(self, executable: Path, tier: str, route: Route | None, profile: Profile | None) -> LocalBrowser:
         settings = self._settings
         by_pipe = settings.cdp_transport == "pipe" or (settings.cdp_transport == "auto" and sys.platform != "win32")
-        if tier in CONFINING and sys.platform == "linux":
-            _refuse_unconfinable(tier, settings.headed, by_pipe)
+        if tier in CONFINING_TIERS and sys.platform == "linux":
+            _check_fits_sandbox(tier, settings.headed, by_pipe)
         async with starting(executable, tier) as process:
-            scratch = process.sandbox.scratch
-            scratch.make_folder(scratch.profile)
-            scratch.make_folder(scratch.profile / "Default")
+            temp_dir = process.sandbox.temp_dir
+            temp_dir.make_folder(temp_dir.profile)
+            temp_dir.make_folder(temp_dir.profile / "Default")
             proxy = ["--no-proxy-server"]
             if profile and route:
-                await asyncio.to_thread(profile.unpack, scratch)
-                address = await process.sandbox.entrance.open(route)
+                await asyncio.to_thread(profile.unpack, temp_dir)
+                address = await process.sandbox.proxy_listener.open(route)
                 proxy = [f"--proxy-server={address}", "--proxy-bypass-list=<-loopback>"]
-            if authorities := extra_authorities(settings):
-                await trust(scratch, authorities)
-            scratch.write(scratch.profile / "Default/Preferences", json.dumps(_PREFERENCES).encode())
-            connection = await process.start(executable, [*self._flags(executable, tier, scratch), *proxy], by_pipe)
+            if certificates := extra_authorities(settings):
+                await trust_certificates(temp_dir, certificates)
+            temp_dir.write(temp_dir.profile / "Default/Preferences", json.dumps(_PREFERENCES).encode())
+            connection = await process.start(executable, [*self._flags(executable, tier, temp_dir), *proxy], by_pipe)
             browser = LocalBrowser(connection, settings, process, tier)
             await browser.attach()
             await process.sandbox.connect(process.pid)
             browser.profile = process.profile = profile
             return browser
 
-    def _flags(self, executable: Path, tier: str, scratch: BrowserTempDir) -> list[str]:
+    def _flags(self, executable: Path, tier: str, temp_dir: BrowserTempDir) -> list[str]:
         settings = self._settings
-        flags = [*_FLAGS, f"--user-data-dir={scratch.profile}"]
+        flags = [*_FLAGS, f"--user-data-dir={temp_dir.profile}"]
         if not settings.headed:
             flags += _HEADLESS_FLAGS
-        features = ["WebMCP"] * settings.webmcp
+        features = ["WebMCP"] if settings.webmcp else []
         if is_headless_shell(executable):
             flags += _SHELL_FLAGS
             features.append("NetworkServiceInProcess2")
@@ -186,7 +181,7 @@ class Launcher(Engine):
         return flags
 
 
-def _refuse_unconfinable(tier: str, headed: bool, by_pipe: bool) -> None:
+def _check_fits_sandbox(tier: str, headed: bool, by_pipe: bool) -> None:
     if headed:
         raise BrowserUnavailable(f"the {tier} sandbox hides the display. With --headed, use --sandbox chromium.")
     if not by_pipe:

@@ -1,4 +1,4 @@
-"""Finds a Chromium-family browser, the lightest first."""
+"""Finds an installed Chromium-family browser, preferring the lightest."""
 
 import os
 import re
@@ -33,7 +33,7 @@ _KNOWN_RELEASE = (152, date(2026, 8, 25))
 
 
 def days_old(product: str, today: date) -> int:
-    """Estimated from a name such as Chrome/140.0.7339.80 and the release schedule, with no network."""
+    """Estimate a browser's age from the release schedule and a name such as Chrome/140.0.7339.80."""
     if not (version := re.search(r"/(\d+)\.", product)):
         return 0
     releases_since = int(version[1]) - _KNOWN_RELEASE[0]

@@ -35,7 +35,7 @@ def places_to_look(name: str, search_path: str, is_windows: bool) -> list[PurePa
 
 
 def open_in_default_browser(url: str) -> None:
-    """Shows a link to the user. Callers print it too, so a failure is no error."""
+    """Open a link for the user. Callers print it too, so a failure is no error."""
     if sys.platform == "win32":
         # Where this fails, `webbrowser` would go on to try names such as firefox.exe in the working directory.
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Gets a browser: Chrome for Testing's headless shell into the data folder, or Chromium from the system's packages."""
+"""Installs a browser: Chrome for Testing's headless shell into the data folder, or the system's Chromium package."""
 
 import asyncio
 import http.client
@@ -43,36 +43,35 @@ _PLATFORMS = {
 }
 _APT_INSTALL = ("-qq", "-y", "--no-install-recommends")
 _OTHER_MANAGERS = {"dnf": ("install", "-y"), "apk": ("add",), "pacman": ("-S", "--needed", "--noconfirm")}
-_SILENCE_S = 30
-_WHOLE_S = 1800
-_OTHER_WAY = "install Chrome, Chromium or Edge yourself."
+_READ_TIMEOUT_S = 30
+_TOTAL_TIMEOUT_S = 1800
+_ALTERNATIVE = "install Chrome, Chromium or Edge yourself."
 
 
 def download(settings: Settings, base_url: str, progress: Progress, with_libraries: bool = False) -> None:
-    """What was installed before stays, until its successor has arrived whole and has started."""
+    """Download the headless shell. An earlier copy stays until the new one has arrived whole and has started."""
     if settings.headed:
-        raise Unsupported(f"the browser that can be downloaded has no window. For --headed, {_OTHER_WAY}")
+        raise Unsupported(f"the browser that can be downloaded has no window. For --headed, {_ALTERNATIVE}")
     system = (sys.platform, platform.machine().lower())
     if system not in _PLATFORMS:
-        raise Unsupported(f"Chrome for Testing has no build for {' '.join(system)}. Instead, {_OTHER_WAY}")
-    name, home = f"{_SHELL}-{_PLATFORMS[system]}", install_dir(settings)
+        raise Unsupported(f"Chrome for Testing has no build for {' '.join(system)}. Instead, {_ALTERNATIVE}")
+    name = f"{_SHELL}-{_PLATFORMS[system]}"
+    home = install_dir(settings)
     try:
         make_folder(home)
-        # Beside its final place, so that a rename can move it there.
-        with tempfile.TemporaryDirectory(
-            prefix="installing-", dir=home.parent, ignore_cleanup_errors=True
-        ) as temporary:
-            scratch = Path(temporary)
-            url = _archive_url(base_url, _PLATFORMS[system], scratch / "index.json")
+        # The temp dir is beside the final place, so that a rename can move the browser there.
+        with tempfile.TemporaryDirectory(prefix="installing-", dir=home.parent, ignore_cleanup_errors=True) as path:
+            temp_dir = Path(path)
+            url = _archive_url(base_url, _PLATFORMS[system], temp_dir / "index.json")
             progress(f"Downloading {url}")
-            _fetch(url, scratch / "archive.zip")
-            _unpack(scratch / "archive.zip", scratch / "new")
-            folder = scratch / "new" / name
+            _fetch(url, temp_dir / "archive.zip")
+            _unpack(temp_dir / "archive.zip", temp_dir / "new")
+            folder = temp_dir / "new" / name
             if with_libraries:
                 _install_libraries(folder / "deb.deps", progress)
-            _check(folder / (_SHELL + ".exe" * (sys.platform == "win32")), settings)
+            _check_starts(folder / (f"{_SHELL}.exe" if sys.platform == "win32" else _SHELL), settings)
             if (home / name).exists():
-                (home / name).rename(scratch / "old")
+                (home / name).rename(temp_dir / "old")
             folder.rename(home / name)
     except OSError as error:
         raise StorageFailed(
@@ -88,27 +87,27 @@ def _archive_url(base_url: str, platform_name: str, index: Path) -> str:
         urls: dict[str, str] = {build["platform"]: urljoin(index_url, build["url"]) for build in builds}
     except (ValueError, LookupError, TypeError):
         raise BrowserUnavailable(
-            f"{index_url} is not Chrome for Testing's list of versions. Check --from and any proxy, or {_OTHER_WAY}"
+            f"{index_url} is not Chrome for Testing's list of versions. Check --from and any proxy, or {_ALTERNATIVE}"
         ) from None
     if platform_name not in urls:
-        raise Unsupported(f"{index_url} lists no headless shell for {platform_name}. Instead, {_OTHER_WAY}")
+        raise Unsupported(f"{index_url} lists no headless shell for {platform_name}. Instead, {_ALTERNATIVE}")
     return urls[platform_name]
 
 
 def _fetch(url: str, path: Path) -> None:
     def failed(cause: object) -> BrowserUnavailable:
-        return BrowserUnavailable(f"cannot download {url}: {cause}. Check the network and try again, or {_OTHER_WAY}")
+        return BrowserUnavailable(f"cannot download {url}: {cause}. Check the network and try again, or {_ALTERNATIVE}")
 
-    ends = time.monotonic() + _WHOLE_S
+    deadline = time.monotonic() + _TOTAL_TIMEOUT_S
     with path.open("wb") as file:
         try:
             if urlsplit(url).scheme not in ("http", "https"):
                 raise Blocked(f"{url} is not a web address. Give --from a URL that starts with https://.")
-            with urllib.request.urlopen(url, timeout=_SILENCE_S) as response:
+            with urllib.request.urlopen(url, timeout=_READ_TIMEOUT_S) as response:
                 while chunk := response.read1(2**20):
                     file.write(chunk)
-                    if time.monotonic() > ends:
-                        raise failed(f"it took more than {_WHOLE_S // 60} minutes")
+                    if time.monotonic() > deadline:
+                        raise failed(f"it took more than {_TOTAL_TIMEOUT_S // 60} minutes")
                 if response.length:
                     raise failed(f"it broke off after {file.tell()} of {file.tell() + response.length} bytes")
         except urllib.error.HTTPError as error:
@@ -123,8 +122,9 @@ def _unpack(path: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             for member in archive.infolist():
-                # Read as Windows would, which knows both separators and drives.
-                name, mode = PureWindowsPath(member.filename), member.external_attr >> 16
+                # The name is read as Windows would read it, which knows both separators, and drives.
+                name = PureWindowsPath(member.filename)
+                mode = member.external_attr >> 16
                 if name.anchor or ".." in name.parts or stat.S_ISLNK(mode):
                     raise Blocked(
                         f"the archive holds {member.filename[:100]!r}, which could lead out of its folder. "
@@ -134,13 +134,15 @@ def _unpack(path: Path, folder: Path) -> None:
                 if mode and not member.is_dir():
                     unpacked.chmod(mode & 0o755 | 0o600)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise BrowserUnavailable(f"the archive is damaged or cut short ({error}). Try again, or {_OTHER_WAY}") from None
+        raise BrowserUnavailable(
+            f"the archive is damaged or cut short ({error}). Try again, or {_ALTERNATIVE}"
+        ) from None
 
 
-def _check(program: Path, settings: Settings) -> None:
+def _check_starts(program: Path, settings: Settings) -> None:
     if not program.is_file():
         raise BrowserUnavailable(
-            f"the archive has no {program.parent.name}/{program.name}. Check --from, or {_OTHER_WAY}"
+            f"the archive has no {program.parent.name}/{program.name}. Check --from, or {_ALTERNATIVE}"
         )
     try:
         # No page is loaded, and a system that forbids the sandbox is no fault of the download.
@@ -151,7 +153,7 @@ def _check(program: Path, settings: Settings) -> None:
 
 
 def install_package(settings: Settings, progress: Progress) -> None:
-    """Raises NotFound if the system has no package to offer."""
+    """Install Chromium with the system's package manager. Raises NotFound if there is no such package."""
     if shutil.which("apt-get"):
         # One broken third-party source fails the update, though the system's own lists arrived.
         _run(["apt-get", "update", "-qq"], progress, must_succeed=False)
@@ -168,7 +170,7 @@ def install_package(settings: Settings, progress: Progress) -> None:
 
 
 def _install_libraries(listing: Path, progress: Progress) -> None:
-    """For systems such as Ubuntu, which have apt but no Chromium in it."""
+    """Install the shell's system libraries, on systems such as Ubuntu that have apt but no Chromium package."""
     if listing.is_file() and shutil.which("apt-get"):
         needs = ", ".join(filter(None, listing.read_text(encoding="utf-8").splitlines()))
         _run(["apt-get", "satisfy", *_APT_INSTALL, "--", needs], progress)
@@ -189,7 +191,7 @@ def _run(command: list[str], progress: Progress, must_succeed: bool = True) -> s
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
-            timeout=_WHOLE_S,
+            timeout=_TOTAL_TIMEOUT_S,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise BrowserUnavailable(f"`{shown}` failed: {error}. Run it yourself, or use --method download.") from None

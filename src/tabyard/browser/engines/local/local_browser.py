@@ -1,4 +1,4 @@
-"""What the engines that run on this machine share: a sandboxed process, and how it is started."""
+"""A browser that runs on this machine, in a sandboxed process. The Chromium and lite engines share this."""
 
 import asyncio
 import re
@@ -21,8 +21,8 @@ from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable, StorageFailed
 
-CONFINING: dict[str, type[Sandbox]] = {"bubblewrap": Bubblewrap, "gvisor": Gvisor}
-_START_S = 25
+CONFINING_TIERS: dict[str, type[Sandbox]] = {"bubblewrap": Bubblewrap, "gvisor": Gvisor}
+_START_TIMEOUT_S = 25
 _ADVICE = {
     "^bwrap: ": "bubblewrap cannot run here. Allow user namespaces, or change --sandbox.",
     "^running container": "gVisor cannot run here. Check it with `runsc do true`, or change --sandbox.",
@@ -37,8 +37,10 @@ class StartTimeout(BrowserUnavailable):
 
 
 class LocalBrowser(Browser):
+    """A browser whose process Tabyard started, and whose traffic passes the egress proxy."""
+
     def __init__(self, connection: Connection, settings: Settings, process: BrowserProcess, tier: str) -> None:
-        super().__init__(connection, settings, process.sandbox.scratch.downloads)
+        super().__init__(connection, settings, process.sandbox.temp_dir.downloads)
         self.process, self.sandbox, self.tier = process, process.sandbox, tier
 
     async def close(self) -> None:
@@ -48,25 +50,25 @@ class LocalBrowser(Browser):
         if self.profile:
             return self.add_context("", route)
         try:
-            # Without the second part, requests to this machine would go round the proxy.
-            proxy = {"proxyServer": await self.sandbox.entrance.open(route), "proxyBypassList": "<-loopback>"}
+            # Without the bypass list, requests to this machine would not go through the proxy.
+            proxy = {"proxyServer": await self.sandbox.proxy_listener.open(route), "proxyBypassList": "<-loopback>"}
             context_id = (await self.root.send("Target.createBrowserContext", **proxy))["browserContextId"]
         except BaseException:
-            self.sandbox.entrance.shut(route)
+            self.sandbox.proxy_listener.close_route(route)
             raise
         return self.add_context(context_id, route)
 
     def forget(self, context: BrowserContext) -> None:
         super().forget(context)
-        self.sandbox.entrance.shut(context.route)
-        self.sandbox.scratch.discard(context.upload_group)
+        self.sandbox.proxy_listener.close_route(context.route)
+        self.sandbox.temp_dir.discard(context.upload_group)
 
     def keep_profile(self) -> None:
         self.process.keeps_profile = True
 
     async def stage(self, file: Path, context: BrowserContext) -> str:
         try:
-            return str(await asyncio.to_thread(self.sandbox.scratch.stage, file, context.upload_group))
+            return str(await asyncio.to_thread(self.sandbox.temp_dir.stage, file, context.upload_group))
         except OSError as error:
             raise StorageFailed(
                 f"cannot hand {file} to the browser: {error.strerror}. Check the file, and the room in TMPDIR."
@@ -82,31 +84,32 @@ class LocalBrowser(Browser):
 
 @asynccontextmanager
 async def starting(executable: Path, tier: str) -> AsyncIterator[BrowserProcess]:
-    """A process that is yet to be started. If the block fails, it is stopped and its last words become the error."""
-    if tier in CONFINING and sys.platform != "linux":
+    """Yield a process for the block to start. If that fails, stop it, and explain the failure from its stderr."""
+    if tier in CONFINING_TIERS and sys.platform != "linux":
         raise BrowserUnavailable(f"the {tier} sandbox needs Linux. Use --sandbox chromium.")
     try:
-        scratch = BrowserTempDir(browser_user())
+        temp_dir = BrowserTempDir(browser_user())
     except OSError as error:
         raise BrowserUnavailable(f"cannot make a temporary folder: {error}. Make room, or set TMPDIR.") from None
-    process = BrowserProcess(CONFINING.get(tier, Sandbox)(scratch))
+    process = BrowserProcess(CONFINING_TIERS.get(tier, Sandbox)(temp_dir))
     try:
-        async with asyncio.timeout(_START_S):
+        async with asyncio.timeout(_START_TIMEOUT_S):
             yield process
     except BaseException as error:
         await process.stop()
         if isinstance(error, CdpError | OSError | EOFError | psutil.Error):
-            raise _explain(executable, list(process.last_words), error) from None
+            raise _explain(executable, list(process.stderr_tail), error) from None
         raise
 
 
-def _explain(executable: Path, last_words: list[str], error: Exception) -> BrowserUnavailable:
+def _explain(executable: Path, stderr_tail: list[str], error: Exception) -> BrowserUnavailable:
     for pattern, advice in _ADVICE.items():
-        if line := next((line for line in last_words if re.search(pattern, line, re.IGNORECASE)), None):
+        if line := next((line for line in stderr_tail if re.search(pattern, line, re.IGNORECASE)), None):
             return BrowserUnavailable(f"{executable} did not start: {line[:200].rstrip('.')}. {advice}")
-    last_words.sort(key=lambda line: line.startswith("fatal: "))
-    silent = f"no answer in {_START_S} s" if isinstance(error, TimeoutError) else "it exited"
-    cause = last_words[-1][:200] if last_words else getattr(error, "strerror", None) or silent
-    return (StartTimeout if isinstance(error, TimeoutError) else BrowserUnavailable)(
+    stderr_tail.sort(key=lambda line: line.startswith("fatal: "))
+    default_cause = f"no answer in {_START_TIMEOUT_S} s" if isinstance(error, TimeoutError) else "it exited"
+    cause = stderr_tail[-1][:200] if stderr_tail else getattr(error, "strerror", None) or default_cause
+    error_type = StartTimeout if isinstance(error, TimeoutError) else BrowserUnavailable
+    return error_type(
         f"{executable} did not start: {cause}. Run `tabyard doctor`, or give another with --browser PATH."
     )

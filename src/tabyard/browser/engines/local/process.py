@@ -1,4 +1,4 @@
-"""One local browser's processes, from start to end."""
+"""The operating-system process of a local browser: starting it, connecting to it and stopping it."""
 
 import asyncio
 import os
@@ -10,10 +10,11 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from tabyard.browser.cdp.connection import Connection, Transport
 from tabyard.browser.cdp.pipe import PipeTransport
+from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.reaper import Reaper
 from tabyard.browser.engines.local.resource_usage import ProcessTree
 from tabyard.browser.engines.sandboxes.base import Sandbox
@@ -21,25 +22,24 @@ from tabyard.browser.network.address_ranges import own_ports
 from tabyard.core.host_patterns import place_of
 from tabyard.errors import StorageFailed
 
-if TYPE_CHECKING:
-    from tabyard.browser.engines.local.persistent_profile import Profile
-
 _C = TypeVar("_C", bound=Connection)
 
-_STOP_S = 2
-_WRITING_OUT_S = 10
+_STOP_TIMEOUT_S = 2
+_CLEAN_CLOSE_TIMEOUT_S = 10
 
 
 class BrowserProcess:
+    """One browser process with its sandbox. Stopping it ends its descendants too, and removes its temp dir."""
+
     pid: int
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
         self.profile: Profile | None = None
-        # The profile is saved only if its session ended in order, and the browser is still there to write it out.
+        # The profile is saved only if its session ended cleanly, and the browser is still there to write it out.
         self.keeps_profile = False
-        # The end of what the browser wrote to standard error.
-        self.last_words: deque[str] = deque(maxlen=20)
+        # The last lines that the browser wrote to standard error.
+        self.stderr_tail: deque[str] = deque(maxlen=20)
         self._process: asyncio.subprocess.Process | None = None
         self._reaper: Reaper | None = None
         self._connection: Connection | None = None
@@ -49,25 +49,26 @@ class BrowserProcess:
         self._stopping: asyncio.Task[None] | None = None
 
     async def start(self, executable: Path, flags: list[str], by_pipe: bool) -> Connection:
-        self._reaper = await Reaper.start(self.sandbox.scratch.root)
+        self._reaper = await Reaper.start(self.sandbox.temp_dir.root)
         flags = [*flags, "--remote-debugging-pipe" if by_pipe else "--remote-debugging-port=0"]
         command = await self.sandbox.wrap(executable, flags, by_pipe)
-        self._connection = Connection(await (self._start_with_pipes if by_pipe else self._start_with_port)(command))
+        transport = await (self._start_with_pipes(command) if by_pipe else self._start_with_port(command))
+        self._connection = Connection(transport)
         return self._connection
 
     async def start_with_socket(
         self, executable: Path, flags: list[str], socket: Path, ready_line: str, connect: Callable[[Transport], _C]
     ) -> _C:
-        """For a browser that listens on a Unix socket, and then writes `ready_line` to standard error."""
+        """Start a browser that listens on a Unix socket, and then writes `ready_line` to standard error."""
         from tabyard.browser.cdp.websocket import WebSocketTransport
 
-        self._reaper, self._ready_line = await Reaper.start(self.sandbox.scratch.root), ready_line
+        self._reaper = await Reaper.start(self.sandbox.temp_dir.root)
+        self._ready_line = ready_line
         await self._spawn(await self.sandbox.wrap(executable, flags, False), subprocess.DEVNULL, subprocess.DEVNULL)
         if not await asyncio.shield(self._listening):
             raise EOFError
-        self._connection = connection = connect(
-            await WebSocketTransport.open("ws://localhost/", unix=True, path=socket)
-        )
+        transport = await WebSocketTransport.open("ws://localhost/", unix=True, path=socket)
+        self._connection = connection = connect(transport)
         return connection
 
     async def stop(self) -> None:
@@ -76,25 +77,25 @@ class BrowserProcess:
 
     async def _stop(self) -> None:
         try:
-            is_written_out = self.keeps_profile and await self._close_in_order()
+            is_written_out = self.keeps_profile and await self._close_cleanly()
             await self._end_processes()
             if self.profile and is_written_out:
-                await asyncio.to_thread(self.profile.save, self.sandbox.scratch)
+                await asyncio.to_thread(self.profile.save, self.sandbox.temp_dir)
             elif self.keeps_profile:
                 raise StorageFailed("the browser did not close in order, so this run's profile was not saved.")
         finally:
             if self.profile:
                 self.profile.release()
-            await asyncio.to_thread(self.sandbox.scratch.remove)
+            await asyncio.to_thread(self.sandbox.temp_dir.remove)
             if self._reaper:
                 await self._reaper.dismiss()
 
-    async def _close_in_order(self) -> bool:
+    async def _close_cleanly(self) -> bool:
         if not self._connection or not self._process or self._connection.root.closed:
             return False
         self._connection.root.send("Browser.close")
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._process.wait(), _WRITING_OUT_S)
+            await asyncio.wait_for(self._process.wait(), _CLEAN_CLOSE_TIMEOUT_S)
         return self._process.returncode is not None
 
     async def _end_processes(self) -> None:
@@ -105,14 +106,14 @@ class BrowserProcess:
         self.sandbox.close()
         if self._process:
             if sys.platform != "win32":
-                # A sandbox that is still starting could fork after its family is listed, and leave the group.
+                # A sandbox that is still starting could fork after its process tree is listed, and leave the group.
                 with suppress(OSError):
                     os.killpg(self.pid, signal.SIGSTOP)
-            self.sandbox.family.kill()
+            self.sandbox.process_tree.kill()
             if sys.platform != "win32":
                 with suppress(OSError):
                     os.killpg(self.pid, signal.SIGKILL)
-            await asyncio.wait([asyncio.ensure_future(self._process.wait()), self._reading], timeout=_STOP_S)
+            await asyncio.wait([asyncio.ensure_future(self._process.wait()), self._reading], timeout=_STOP_TIMEOUT_S)
             self._reading.cancel()
 
     async def _spawn(self, command: list[str], stdin: int, stdout: int) -> None:
@@ -120,23 +121,24 @@ class BrowserProcess:
         identity: dict[str, Any] = {"user": user.uid, "group": user.gid, "extra_groups": []} if user else {}
         assert self._reaper
         self._process = await asyncio.create_subprocess_exec(
-            *self._reaper.announcing(command),
+            *self._reaper.wrap_command(command),
             stdin=stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
             env=self.sandbox.environment(),
-            cwd=self.sandbox.scratch.root.anchor,
+            cwd=self.sandbox.temp_dir.root.anchor,
             start_new_session=True,
             **identity,
         )
         assert self._process.stderr
         self.pid = self._process.pid
-        self.sandbox.family = ProcessTree(self.pid)
+        self.sandbox.process_tree = ProcessTree(self.pid)
         self._reading = asyncio.create_task(self._read_stderr(self._process.stderr))
         self._reaper.watch(self.pid)
 
     async def _start_with_pipes(self, command: list[str]) -> Transport:
-        (their_input, our_output), (our_input, their_output) = os.pipe(), os.pipe()
+        (their_input, our_output) = os.pipe()
+        (our_input, their_output) = os.pipe()
         try:
             self._pipe = await PipeTransport.open(our_input, our_output)
             await self._spawn(command, their_input, their_output)
@@ -151,7 +153,8 @@ class BrowserProcess:
         await self._spawn(command, subprocess.DEVNULL, subprocess.DEVNULL)
         if not (url := await asyncio.shield(self._listening)):
             raise EOFError
-        own_ports[port := place_of(url)[1]] += 1
+        port = place_of(url)[1]
+        own_ports[port] += 1
         self._reading.add_done_callback(lambda _: own_ports.subtract([port]))
         return await WebSocketTransport.open(url)
 
@@ -160,7 +163,8 @@ class BrowserProcess:
         while chunk := await stream.read(65536):
             *lines, unfinished = (unfinished[-2000:] + chunk).split(b"\n")
             for line in filter(None, (line.decode(errors="replace").strip() for line in lines)):
-                self.last_words.append("fatal: " * (":FATAL:" in line) + re.sub(r"^\[[^\]]*\] ", "", line))
+                message = re.sub(r"^\[[^\]]*\] ", "", line)
+                self.stderr_tail.append(f"fatal: {message}" if ":FATAL:" in line else message)
                 if self._ready_line in line and not self._listening.done():
                     self._listening.set_result(line.split()[-1])
         if not self._listening.done():

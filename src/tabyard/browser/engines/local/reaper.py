@@ -1,6 +1,6 @@
-"""Ends a browser and removes its folder when the server is gone, however it went.
+"""The reaper, which kills a browser and removes its temp dir if the server dies.
 
-The reaper is a tiny process that waits on a pipe from the server. Even SIGKILL closes that pipe.
+It is a tiny process that waits on a pipe from the server. Even SIGKILL closes that pipe.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _REAP_S = 5
-# Dying processes can still write, so the removal is tried until it holds.
+# Dying processes can still write, so the removal is retried until the folder stays gone.
 _POSIX = """
 trap '' HUP INT TERM
 if read -r group; then read -r _; else sleep 1; read -r group <"$1/home/group"; fi
@@ -48,23 +48,26 @@ class Reaper:
         )
         return cls(process, folder)
 
-    def announcing(self, command: list[str]) -> list[str]:
-        """The server may be killed before `watch`. Only then is this note read, so no page can have rewritten it."""
+    def wrap_command(self, command: list[str]) -> list[str]:
+        """Wrap the browser's command so that it first writes its process group to a file.
+
+        The reaper reads that only if the server is killed before `watch`, when no page can have rewritten it.
+        """
         if sys.platform == "win32":
             return command
         return ["/bin/sh", "-c", 'echo $$ >"$0" && exec "$@"', str(self._folder / "home" / "group"), *command]
 
     def watch(self, pid: int) -> None:
-        """The process must lead its own group."""
+        """Tell the reaper which process to kill. That process must lead its own group."""
         if sys.platform == "win32":
             from tabyard.browser.engines.local import windows_job
 
-            self._job = windows_job.enclose(pid)
+            self._job = windows_job.create_job_for(pid)
         elif self._process.stdin:
             self._process.stdin.write(b"%d\n" % pid)
 
     async def dismiss(self) -> None:
-        """For when the server has tidied up by itself."""
+        """Stop the reaper, once the server has cleaned up by itself."""
         if sys.platform == "win32" and self._job:
             from tabyard.browser.engines.local import windows_job
 

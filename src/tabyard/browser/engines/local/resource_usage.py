@@ -1,4 +1,4 @@
-"""What a browser's processes use."""
+"""The memory and CPU use of a browser's processes."""
 
 import os
 import sys
@@ -23,18 +23,18 @@ class ProcessTree:
 
     def __init__(self, pid: int) -> None:
         self._members: dict[psutil.Process, ResourceUsage | None] = {}
-        self._head: psutil.Process | None = None
+        self._root: psutil.Process | None = None
         with suppress(psutil.NoSuchProcess):
-            self._head = psutil.Process(pid)
+            self._root = psutil.Process(pid)
 
     def measure(self, look_for_new: bool) -> list[ResourceUsage]:
-        """Looking for new members reads every process on the machine."""
+        """The usage of each member. `look_for_new` is slow, since it reads every process on the machine."""
         members = self._look() if look_for_new else self._members
         self._members = {process: _usage(process, last) for process, last in members.items()}
         return [usage for usage in self._members.values() if usage]
 
     def kill(self, pid: int | None = None) -> None:
-        """One member, or all."""
+        """Kill the member with this id, or all members."""
         for process in list(self._members) if pid else {*self._members, *self._look()}:
             if pid in (None, process.pid):
                 with suppress(psutil.Error):
@@ -42,8 +42,8 @@ class ProcessTree:
 
     def _look(self) -> dict[psutil.Process, ResourceUsage | None]:
         with suppress(psutil.Error):
-            if self._head:
-                living = [self._head, *self._head.children(recursive=True)]
+            if self._root:
+                living = [self._root, *self._root.children(recursive=True)]
                 return {process: self._members.get(process) for process in living}
         return self._members
 
@@ -52,7 +52,8 @@ def _usage(process: psutil.Process, last: ResourceUsage | None) -> ResourceUsage
     with suppress(psutil.Error, OSError), process.oneshot():
         # A page's process starts as a copy of the zygote, and takes its own name a moment later.
         is_page = bool(last and last.is_page) or "--type=renderer" in " ".join(process.cmdline())
-        memory, cpu_seconds = process.memory_info(), sum(process.cpu_times()[:2])
+        memory = process.memory_info()
+        cpu_seconds = sum(process.cpu_times()[:2])
         if last and last.cpu_seconds == cpu_seconds:
             main_seconds = last.main_thread_seconds
         else:
@@ -62,7 +63,7 @@ def _usage(process: psutil.Process, last: ResourceUsage | None) -> ResourceUsage
 
 
 def _main_thread_seconds(process: psutil.Process) -> float:
-    """Only Linux says which thread that is. Elsewhere all the time counts as its own."""
+    """The CPU time of the main thread. Only Linux says which thread that is; elsewhere it is the whole process's."""
     if sys.platform == "linux":
         # psutil would read the file of every thread.
         fields = Path(f"/proc/{process.pid}/task/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()

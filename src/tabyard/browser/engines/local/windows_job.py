@@ -30,9 +30,10 @@ _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
 
 
-def enclose(pid: int) -> int:
-    """Processes that this one starts from now on join the job too. Returns the job's handle."""
-    job, limits = _checked(_kernel.CreateJobObjectW(None, None)), _ExtendedLimits()
+def create_job_for(pid: int) -> int:
+    """Put a process, and those that it starts from now on, into a new job. Returns the job's handle."""
+    job = _checked(_kernel.CreateJobObjectW(None, None))
+    limits = _ExtendedLimits()
     limits.basic.flags = _KILL_ON_JOB_CLOSE
     _checked(
         _kernel.SetInformationJobObject(

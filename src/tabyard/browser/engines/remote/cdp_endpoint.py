@@ -1,10 +1,10 @@
-"""Any DevTools endpoint. Steel and browserless start a browser for a connection, and end it with that."""
+"""An endpoint at any DevTools URL. Services such as Steel and browserless run one browser for each connection."""
 
 import asyncio
 from urllib.parse import urlsplit
 
 from tabyard.browser.engines.remote.endpoint import BrowserLease, Endpoint, EndpointUnavailable, as_websocket
-from tabyard.browser.engines.remote.http_client import NOT_A_BROWSER, patience, request, text_in
+from tabyard.browser.engines.remote.http_client import NOT_A_BROWSER, request, required_text, step_timeout
 from tabyard.core.settings import Settings
 
 
@@ -17,16 +17,16 @@ class CdpEndpoint(Endpoint):
         return BrowserLease(url, self._headers, is_shared=True)
 
     async def _discover(self) -> str:
-        """Asked each time, since the path changes when the browser restarts."""
-        given = self._url
-        version = given._replace(path=given.path.rstrip("/").removesuffix("/json/version") + "/json/version")
-        # Nothing is lent yet, so an answer that is given up on leaves nothing to release.
-        async with asyncio.timeout(patience(self._settings)):
+        """Ask /json/version for the WebSocket URL. It is not cached, since it changes when the browser restarts."""
+        configured = self._url
+        version = configured._replace(path=configured.path.rstrip("/").removesuffix("/json/version") + "/json/version")
+        # No browser is leased yet, so a timeout here leaves nothing to release.
+        async with asyncio.timeout(step_timeout(self._settings)):
             answer = await request(self._settings, "GET", version.geturl(), self._headers)
         try:
-            named = urlsplit(text_in(answer, "webSocketDebuggerUrl"))
+            reported = urlsplit(required_text(answer, "webSocketDebuggerUrl"))
         except ValueError:
             raise EndpointUnavailable(NOT_A_BROWSER) from None
-        # Not its host: a browser in a container names its own inside, and the keys are for the host that was given.
-        query = "&".join(dict.fromkeys(filter(None, f"{named.query}&{given.query}".split("&"))))
-        return as_websocket(given._replace(path=named.path, query=query).geturl())
+        # The answer's host is ignored: a container names its inner one, and the keys are for the configured host.
+        query = "&".join(dict.fromkeys(filter(None, f"{reported.query}&{configured.query}".split("&"))))
+        return as_websocket(configured._replace(path=reported.path, query=query).geturl())

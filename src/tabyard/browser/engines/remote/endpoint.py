@@ -1,4 +1,4 @@
-"""What every place that lends browsers has in common."""
+"""The interface of an endpoint: a service or an address that provides remote browsers."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -11,24 +11,24 @@ from tabyard.errors import BrowserUnavailable, InvalidSettings
 
 
 class EndpointUnavailable(BrowserUnavailable):
-    """One endpoint gave no usable browser. The message follows its name, and never quotes it or a library."""
+    """An endpoint gave no usable browser. The message follows the endpoint's name, and quotes no outside text."""
 
 
 @dataclass(repr=False)
 class BrowserLease:
-    """The way to one browser."""
+    """How to connect to one remote browser, and how to release it."""
 
     url: str
     headers: dict[str, str] = field(default_factory=dict)
-    # None where closing the connection is all that it takes.
+    # None if closing the connection releases the browser.
     release: Callable[[], Awaitable[object]] | None = None
-    # Whether pages of others may be in this browser.
+    # Whether other clients' pages may be in this browser.
     is_shared: bool = False
 
 
 class Endpoint(Protocol):
     async def lease(self) -> BrowserLease:
-        """Raises Declined or TimeoutError."""
+        """Get a browser. Raises EndpointUnavailable or TimeoutError."""
 
 
 def as_websocket(url: str) -> str:
@@ -36,7 +36,7 @@ def as_websocket(url: str) -> str:
     return parts._replace(scheme=parts.scheme.replace("http", "ws")).geturl()
 
 
-def needed(value: SecretStr | str | None, provider: str, variable: str) -> str:
+def required_setting(value: SecretStr | str | None, provider: str, variable: str) -> str:
     if not value:
         raise InvalidSettings(f"--cdp-url names {provider}, which needs {variable}. Set it.")
     return value.get_secret_value() if isinstance(value, SecretStr) else value

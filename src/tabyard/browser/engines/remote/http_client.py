@@ -1,4 +1,4 @@
-"""Requests and connections to an endpoint. Failures are worded from their kind alone: a library's text has the URL."""
+"""HTTP and WebSocket calls to an endpoint. Errors are described by their type only: a library's text has the URL."""
 
 import logging
 import math
@@ -20,8 +20,8 @@ from tabyard.browser.engines.remote.endpoint import BrowserLease, EndpointUnavai
 from tabyard.browser.network.service_client import client_options
 from tabyard.core.settings import Settings
 
-_LONGEST_REST_S = 24 * 3600
-_LEAST_PATIENCE_S = 5
+_MAX_RETRY_AFTER_S = 24 * 3600
+_MIN_STEP_TIMEOUT_S = 5
 _STATUSES = {
     401: "refused the key (HTTP 401). Check it.",
     402: "wants payment (HTTP 402). Check the account's plan.",
@@ -46,33 +46,33 @@ logging.getLogger(httpx2.__name__).addFilter(lambda _: not _is_calling.get())
 
 
 class EndpointNotFound(EndpointUnavailable):
-    """The endpoint does not know what was named."""
+    """The endpoint answered 404 or 410."""
 
 
-def patience(settings: Settings) -> float:
-    """Seconds for one step with one endpoint. Short enough to leave the call time for another."""
-    return max(settings.timeout / 3, _LEAST_PATIENCE_S)
+def step_timeout(settings: Settings) -> float:
+    """The timeout in seconds for one step with one endpoint. It leaves the call time to try another."""
+    return max(settings.timeout / 3, _MIN_STEP_TIMEOUT_S)
 
 
 async def request(settings: Settings, method: str, url: str, headers: dict[str, str], body: Json | None = None) -> Json:
-    """The answer's JSON object; empty if it has none."""
+    """Make an API request, and return the JSON object in its answer; empty if there is none."""
     token = _is_calling.set(True)
     try:
         async with httpx2.AsyncClient(**client_options(settings, url)) as client:
             answer = await client.request(method, url, headers=headers, json=body)
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
-        raise _unreachable(error) from None
+        raise _connection_error(error) from None
     finally:
         _is_calling.reset(token)
     if not answer.is_success:
-        raise _refusal(answer.status_code, answer.headers.get_list("Retry-After"))
+        raise _status_error(answer.status_code, answer.headers.get_list("Retry-After"))
     with suppress(ValueError):
         if isinstance(found := answer.json(), dict):
             return found
     return {}
 
 
-def text_in(answer: Json, name: str) -> str:
+def required_text(answer: Json, name: str) -> str:
     if not isinstance(text := answer.get(name), str) or not text:
         raise EndpointUnavailable(f"answered without {name}. Check its address.")
     return text
@@ -80,40 +80,39 @@ def text_in(answer: Json, name: str) -> str:
 
 async def connect(settings: Settings, lease: BrowserLease) -> WebSocketTransport:
     try:
-        usual = client_options(settings, lease.url)
-        options: dict[str, Any] = {"proxy": usual.get("proxy") or usual["trust_env"] or None}
-        if "verify" in usual and lease.url.startswith("wss:"):
-            options["ssl"] = usual["verify"]
+        http_options = client_options(settings, lease.url)
+        options: dict[str, Any] = {"proxy": http_options.get("proxy") or http_options["trust_env"] or None}
+        if "verify" in http_options and lease.url.startswith("wss:"):
+            options["ssl"] = http_options["verify"]
         return await WebSocketTransport.open(lease.url, additional_headers=lease.headers, open_timeout=None, **options)
     except InvalidStatus as error:
-        raise _refusal(error.response.status_code, error.response.headers.get_all("Retry-After")) from None
+        raise _status_error(error.response.status_code, error.response.headers.get_all("Retry-After")) from None
     except (WebSocketException, OSError, ValueError, EOFError, ImportError) as error:
-        raise _unreachable(error) from None
+        raise _connection_error(error) from None
 
 
-def _refusal(status: int, retry_after: list[str]) -> EndpointUnavailable:
-    usual = "Try again later." if status >= 500 else "Check its address and the settings for it."
-    words = _STATUSES.get(status, f"answered HTTP {status}. {usual}")
-    return (EndpointNotFound if status in (404, 410) else EndpointUnavailable)(
-        words, _seconds_in(retry_after[0]) if retry_after else None
-    )
+def _status_error(status: int, retry_after: list[str]) -> EndpointUnavailable:
+    advice = "Try again later." if status >= 500 else "Check its address and the settings for it."
+    message = _STATUSES.get(status, f"answered HTTP {status}. {advice}")
+    error_type = EndpointNotFound if status in (404, 410) else EndpointUnavailable
+    return error_type(message, _parse_retry_after(retry_after[0]) if retry_after else None)
 
 
-def _seconds_in(retry_after: str) -> float | None:
-    """It is a number of seconds, or a date."""
-    readings: list[Callable[[str], float]] = [float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()]
-    for read in readings:
+def _parse_retry_after(retry_after: str) -> float | None:
+    """The seconds to wait, from a Retry-After header that is either a number of seconds or a date."""
+    parsers: list[Callable[[str], float]] = [float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()]
+    for parse in parsers:
         with suppress(ValueError, OverflowError):
-            if math.isfinite(seconds := read(retry_after)):
-                return min(max(seconds, 0), _LONGEST_REST_S)
+            if math.isfinite(seconds := parse(retry_after)):
+                return min(max(seconds, 0), _MAX_RETRY_AFTER_S)
     return None
 
 
-def _unreachable(error: BaseException) -> EndpointUnavailable:
+def _connection_error(error: BaseException) -> EndpointUnavailable:
     cause: BaseException | None = error
     while cause:
-        if words := next((words for kind, words in _CAUSES.items() if isinstance(cause, kind)), None):
-            return EndpointUnavailable(words)
+        if message := next((message for kind, message in _CAUSES.items() if isinstance(cause, kind)), None):
+            return EndpointUnavailable(message)
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, WebSocketException):
         return EndpointUnavailable(NOT_A_BROWSER)

@@ -1,9 +1,9 @@
-"""Kitesurf, at Cloudflare or in a Worker of one's own. Its browser begins and ends with the connection."""
+"""The endpoints for Kitesurf, at Cloudflare or in your own Worker. Its browser lives as long as the connection."""
 
 from urllib.parse import urlsplit
 
 from tabyard.browser.engines.remote.cloudflare import account_of
-from tabyard.browser.engines.remote.endpoint import BrowserLease, Endpoint, as_websocket, needed
+from tabyard.browser.engines.remote.endpoint import BrowserLease, Endpoint, as_websocket, required_setting
 from tabyard.core.settings import Settings
 
 _PATH = "/devtools/browser"
@@ -19,7 +19,9 @@ class HostedKitesurf(Endpoint):
 
 class KitesurfWorker(Endpoint):
     def __init__(self, settings: Settings) -> None:
-        self._worker = urlsplit(needed(settings.kitesurf_worker_url, "kitesurf-worker", "KITESURF_WORKER_URL"))
+        self._worker = urlsplit(
+            required_setting(settings.kitesurf_worker_url, "kitesurf-worker", "KITESURF_WORKER_URL")
+        )
         token = settings.browser_mcp_token
         self._headers = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
 

@@ -1,4 +1,4 @@
-"""A browser at the far end of a WebSocket. Tabyard works only in browser contexts that it made there."""
+"""A remote browser, reached over a WebSocket. Tabyard works only in browser contexts that it made there."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -19,13 +19,13 @@ from tabyard.browser.engines.remote.utility_page import UtilityPage
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.settings import Settings
 
-_GOODBYE_S = 1
-_BENCH_S = 20
+_CLOSE_TIMEOUT_S = 1
+_UTILITY_PAGE_TIMEOUT_S = 20
 _NO_FILE = "the remote browser did not hand the file over. Try again, or use a local browser."
 
 
 class RemoteBrowser(Browser):
-    """Serves one session."""
+    """A leased browser that serves one session. A request filter takes the place of the egress proxy."""
 
     engine = "remote"
     tier = "remote"
@@ -35,139 +35,140 @@ class RemoteBrowser(Browser):
         self,
         transport: WebSocketTransport,
         settings: Settings,
-        scratch: BrowserTempDir,
+        temp_dir: BrowserTempDir,
         is_shared: bool,
-        give_back: Callable[[], Awaitable[None]],
+        release: Callable[[], Awaitable[None]],
     ) -> None:
-        super().__init__(Connection(transport), settings, scratch.downloads)
-        self._transport, self._scratch, self._give_back = transport, scratch, give_back
+        super().__init__(Connection(transport), settings, temp_dir.downloads)
+        self._transport, self._temp_dir, self._release = transport, temp_dir, release
         self._is_shared = is_shared
-        self._guard = RequestFilter(self.connection, url_patterns(settings))
-        self._benches: dict[str, UtilityPage] = {}
-        # Downloads that are ours, until the browser says that they have ended; a cancelled one may yet complete.
-        self._unended: set[str] = set()
+        self._request_filter = RequestFilter(self.connection, url_patterns(settings))
+        self._utility_pages: dict[str, UtilityPage] = {}
+        # Our downloads, until the browser says that they have ended; a cancelled one may yet complete.
+        self._active_downloads: set[str] = set()
         self._collecting: set[asyncio.Task[None]] = set()
         self._bytes_seen = 0
         self._closing: asyncio.Task[None] | None = None
 
     @property
-    def has_guard(self) -> bool:
-        return self._guard.follows_targets
+    def has_request_filter(self) -> bool:
+        return self._request_filter.follows_targets
 
     async def attach(self) -> None:
-        await asyncio.gather(super().attach(), self._guard.start())
+        await asyncio.gather(super().attach(), self._request_filter.start())
         if not all(isinstance(self.version.get(name), str) for name in ("product", "userAgent")):
             raise EndpointUnavailable(NOT_A_BROWSER)
 
     async def probe(self) -> ProbeResult:
-        async with self._workbench() as bench:
-            return await probe(bench, self.has_guard)
+        async with self._utility_page() as utility:
+            return await probe(utility, self.has_request_filter)
 
     async def close(self) -> None:
         self._closing = self._closing or asyncio.create_task(self._close())
         await asyncio.shield(self._closing)
 
     async def new_context(self, route: Route) -> BrowserContext:
-        """The proxy's route is of no use here, so the context has one of its own."""
+        """Make a context with a `RemoteRoute`. `route` is ignored, since this browser cannot reach the proxy."""
         own_route = RemoteRoute()
         context = self.add_context(await self._create_context(own_route), own_route)
-        if not self.has_guard and not self._is_shared:
+        if not self.has_request_filter and not self._is_shared:
             # Kitesurf has one Fetch for the whole connection, so this lasts only until a tab needs that.
-            self._guard.watch(self.root, own_route)
+            self._request_filter.watch(self.root, own_route)
         return context
 
     def add_context(self, context_id: str, route: Route) -> BrowserContext:
         context = self._contexts[context_id] = BrowserContext(self, context_id, route)
-        there = {"behavior": "allowAndName", "downloadPath": downloads.FOLDER, "eventsEnabled": True}
-        self.root.send("Browser.setDownloadBehavior", **there, **context.named)
+        behavior = {"behavior": "allowAndName", "downloadPath": downloads.FOLDER, "eventsEnabled": True}
+        self.root.send("Browser.setDownloadBehavior", **behavior, **context.cdp_params)
         return context
 
     async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
-        # A screenshot that is still crossing a slow line must not pass for silence.
-        self.connection.messages_received += self._transport.bytes_received != self._bytes_seen
+        # A screenshot that is still crossing a slow line must not be taken for a hang.
+        if self._transport.bytes_received != self._bytes_seen:
+            self.connection.messages_received += 1
         self._bytes_seen = self._transport.bytes_received
         return []
 
     async def _close(self) -> None:
         try:
             if self._collecting:
-                await asyncio.wait(self._collecting, timeout=_GOODBYE_S)
-            await self._transport.finish(_GOODBYE_S)
+                await asyncio.wait(self._collecting, timeout=_CLOSE_TIMEOUT_S)
+            await self._transport.finish(_CLOSE_TIMEOUT_S)
         finally:
             self.connection.close()
-            await asyncio.gather(self._give_back(), asyncio.to_thread(self._scratch.remove))
+            await asyncio.gather(self._release(), asyncio.to_thread(self._temp_dir.remove))
 
     async def _create_context(self, route: RemoteRoute) -> str:
-        """It ends with the connection, however that ends."""
-        made: Json = {}
+        """Create a context that the browser disposes of when the connection ends, however it ends."""
+        created: Json = {}
         try:
-            made = await self.root.send("Target.createBrowserContext", disposeOnDetach=True)
+            created = await self.root.send("Target.createBrowserContext", disposeOnDetach=True)
         except CdpError as error:
             if isinstance(error, TargetGone):
                 raise
-        if not (context_id := made.get("browserContextId")):
+        if not (context_id := created.get("browserContextId")):
             raise EndpointUnavailable(
                 "has a browser that cannot keep sessions apart. Give a browser's URL, not a page's."
             )
-        self._guard.routes[context_id] = route
+        self._request_filter.routes[context_id] = route
         return str(context_id)
 
     @asynccontextmanager
-    async def _workbench(self) -> AsyncIterator[UtilityPage]:
+    async def _utility_page(self) -> AsyncIterator[UtilityPage]:
         # Its route never gets a gate, and so admits nothing.
-        context_id = await asyncio.wait_for(self._create_context(RemoteRoute()), _BENCH_S)
-        bench = self._benches[context_id] = UtilityPage(self.root, context_id)
+        context_id = await asyncio.wait_for(self._create_context(RemoteRoute()), _UTILITY_PAGE_TIMEOUT_S)
+        utility = self._utility_pages[context_id] = UtilityPage(self.root, context_id)
         try:
-            await asyncio.wait_for(bench.open(), _BENCH_S)
-            yield bench
+            await asyncio.wait_for(utility.open(), _UTILITY_PAGE_TIMEOUT_S)
+            yield utility
         finally:
-            del self._benches[context_id], self._guard.routes[context_id]
+            del self._utility_pages[context_id], self._request_filter.routes[context_id]
             self.root.send("Target.disposeBrowserContext", browserContextId=context_id)
 
     def _attached(self, event: Json) -> None:
         cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
         context_id = target.get("browserContextId", "")
-        if bench := self._benches.get(context_id):
-            bench.page_opened(cdp)
-        # A session on the browser itself is the guard's.
+        if utility := self._utility_pages.get(context_id):
+            utility.page_opened(cdp)
+        # A session on the browser itself belongs to the request filter.
         elif target["type"] != "browser":
-            if route := self._guard.routes.get(context_id):
+            if route := self._request_filter.routes.get(context_id):
                 cdp.on("Network.loadingFinished", route.count)
                 if Capability.DOWNLOADS in self.lacks:
-                    downloads.name_the_unsaved(cdp, target["targetId"])
+                    downloads.report_unsaved_files(cdp, target["targetId"])
             super()._attached(event)
 
     def _download_began(self, event: Json) -> None:
         super()._download_began(event)
         if event["guid"] in self._transfers:
-            self._unended.add(event["guid"])
+            self._active_downloads.add(event["guid"])
 
     def _download_progressed(self, event: Json) -> None:
         has_completed = event["state"] == "completed"
-        # Its size is checked, but it is done only once it is here.
+        # The size is checked now, but the download is done only once it has been copied here.
         super()._download_progressed(event | {"state": "inProgress"} if has_completed else event)
-        if has_completed and event["guid"] in self._unended:
-            task = asyncio.create_task(self._collect(event))
+        if has_completed and event["guid"] in self._active_downloads:
+            task = asyncio.create_task(self._collect_download(event))
             self._collecting.add(task)
             task.add_done_callback(self._collecting.discard)
         if event["state"] != "inProgress":
-            self._unended.discard(event["guid"])
+            self._active_downloads.discard(event["guid"])
 
-    async def _collect(self, event: Json) -> None:
+    async def _collect_download(self, event: Json) -> None:
         transfer = self._transfers.get(event["guid"])
         try:
             with suppress(CdpError, KeyError, ValueError, TimeoutError, EndpointUnavailable):
-                async with self._workbench() as bench:
+                async with self._utility_page() as utility:
                     if transfer:
-                        await self._bring(bench, transfer, event)
-                    await downloads.erase(bench, event["guid"])
+                        await self._copy_download(utility, transfer, event)
+                    await downloads.erase(utility, event["guid"])
         finally:
             if transfer:
                 self.cancel(transfer, _NO_FILE)
 
-    async def _bring(self, bench: UtilityPage, transfer: DownloadTransfer, event: Json) -> None:
+    async def _copy_download(self, utility: UtilityPage, transfer: DownloadTransfer, event: Json) -> None:
         source = event.get("filePath") or f"{downloads.FOLDER}/{event['guid']}"
-        copying = asyncio.create_task(downloads.copy(bench, source, int(event["receivedBytes"]), transfer.path))
+        copying = asyncio.create_task(downloads.copy(utility, source, int(event["receivedBytes"]), transfer.path))
         transfer.done.add_done_callback(lambda _: copying.cancel())
         await asyncio.wait([copying])
         if copying.cancelled():

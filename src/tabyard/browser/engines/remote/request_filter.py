@@ -1,4 +1,4 @@
-"""Applies a session's gate to a remote browser's requests, through CDP's Fetch.
+"""The request filter, which applies a session's gate through CDP's Fetch where a browser cannot use the proxy.
 
 It has DevTools sessions of its own on each page, frame and shared or service worker. A tab's sessions use Fetch for
 other things, and the browser's own session would hold up the requests of pages that are not ours.
@@ -19,27 +19,29 @@ from tabyard.core.host_patterns import address_in, is_localhost, place_of
 from tabyard.core.settings import Settings
 
 # No name server knows it, so a browser that fails to stop a request for it reaches no one.
-NOWHERE = "http://tabyard.invalid/"
-STOPPED = "ERR_BLOCKED_BY_CLIENT"
+PROBE_URL = "http://tabyard.invalid/"
+BLOCKED_ERROR = "ERR_BLOCKED_BY_CLIENT"
 
 _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
 
-class _Unresolving(Dialer):
-    """What a name means here says nothing of what it means where the browser is."""
+class _NoDnsDialer(Dialer):
+    """A dialer that does no DNS lookups: what a name means here says nothing of what it means to the browser."""
 
     def __init__(self) -> None:
         pass
 
     async def resolve(self, host: str, port: int) -> list[str]:
-        return [host] if address_in(host) else ["127.0.0.1"] * is_localhost(host)
+        if address_in(host):
+            return [host]
+        return ["127.0.0.1"] if is_localhost(host) else []
 
 
 class RemoteRoute(Route):
-    """It carries nothing, but decides and explains as the proxy would."""
+    """A route that carries no traffic, but admits requests and explains refusals as the egress proxy would."""
 
     def __init__(self) -> None:
-        super().__init__(_Unresolving())
+        super().__init__(_NoDnsDialer())
 
     async def admits(self, url: str, asked_by: list[str] | None) -> bool:
         if not self.gate:
@@ -52,26 +54,28 @@ class RemoteRoute(Route):
         return True
 
     def explain(self, url: str, failure: str) -> str:
-        return self._failures.get(place_of(url), failure) if STOPPED in failure else failure
+        return self._failures.get(place_of(url), failure) if BLOCKED_ERROR in failure else failure
 
     def count(self, event: Json) -> None:
-        """A response that a page has received."""
+        """Count a finished response towards the session's traffic."""
         size = int(event.get("encodedDataLength", 0))
         self.bytes_carried += size
         self.meter(size)
 
 
 def url_patterns(settings: Settings) -> list[str]:
-    """The requests that the gate might refuse. Each one that is held up costs a round trip."""
+    """The Fetch patterns of the requests that the gate might refuse. Each request that is paused costs a round trip."""
     if has_host_rules(settings) or blocklists.load(trackers.blocklist_path(settings.data_dir)):
         return ["http*"]
     addresses = [f"*://{start}*" for start in f"{string.digits}["]
-    return [NOWHERE, "*://*@*", *addresses, *(f"*{name}*" for name in ("localhost", *trackers.BUILT_IN))]
+    return [PROBE_URL, "*://*@*", *addresses, *(f"*{name}*" for name in ("localhost", *trackers.BUILT_IN))]
 
 
 class RequestFilter:
+    """Pauses a browser's requests, and lets each continue only if its route admits it."""
+
     def __init__(self, connection: Connection, patterns: list[str]) -> None:
-        # By browser context.
+        # The route of each browser context, by its id.
         self.routes: dict[str, RemoteRoute] = {}
         self.follows_targets = False
         self._connection = connection
@@ -86,7 +90,7 @@ class RequestFilter:
                 self.follows_targets = True
 
     def watch(self, cdp: CdpSession, route: RemoteRoute, asked_by: list[str] | None = None) -> None:
-        """Whoever gives `asked_by` keeps the tab's present host in it."""
+        """Filter one target's requests. A caller that gives `asked_by` keeps the tab's current host in that list."""
         cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, route, event, asked_by))
         cdp.send("Fetch.enable", patterns=self._patterns)
 
@@ -108,7 +112,8 @@ class RequestFilter:
         task.add_done_callback(self._deciding.discard)
 
     async def _decide(self, cdp: CdpSession, route: RemoteRoute, event: Json, asked_by: list[str] | None) -> None:
-        url, is_admitted = event["request"]["url"], False
+        url = event["request"]["url"]
+        is_admitted = False
         with suppress(ValueError):
             is_admitted = not url.startswith("http") or await route.admits(url, asked_by)
         if is_admitted:

@@ -1,4 +1,4 @@
-"""The texts in the remote settings that no reply or log may show."""
+"""The secrets in the remote engine's settings, which no reply or log may show."""
 
 from typing import get_args
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -11,7 +11,7 @@ _KEY_WORDS = ("key", "token", "secret", "auth", "pass", "jwt", "sig", "cookie")
 
 
 def remote_secrets(settings: Settings) -> list[str]:
-    """Whole URLs, and the keys in them and in headers. Other values, such as a region's name, are ordinary words."""
+    """List the endpoints' URLs, and the keys in them and in headers. Values such as a region's name are left out."""
     keys = (
         getattr(settings, name) for name, field in Settings.model_fields.items() if Key in get_args(field.annotation)
     )
@@ -22,6 +22,6 @@ def remote_secrets(settings: Settings) -> list[str]:
         if (url := urlsplit(place.get_secret_value())).scheme:
             found += [place.get_secret_value(), unquote(url.password or "")]
             named += parse_qsl(url.query)
-    # The last word leaves out a scheme such as Bearer.
+    # Taking the last word leaves out a scheme such as Bearer.
     found += [value.rpartition(" ")[2] for name, value in named if any(word in name.lower() for word in _KEY_WORDS)]
     return list(dict.fromkeys(filter(is_distinctive, found)))

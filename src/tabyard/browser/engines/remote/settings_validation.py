@@ -1,4 +1,4 @@
-"""Refuses settings that promise what a browser on another machine would not keep."""
+"""Refuses the settings that cannot be enforced on a remote browser."""
 
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
@@ -6,18 +6,18 @@ from tabyard.errors import InvalidSettings
 _ESCAPES = "WebSockets and WebRTC get round it"
 
 
-def refuse_what_would_not_hold(settings: Settings) -> None:
-    impossible = {
+def check_remote_settings(settings: Settings) -> None:
+    unsupported = {
         "--profile": (settings.profile, "its profile is on its own disk. Save logins with session_state instead"),
         "--headed": (settings.headed, "its window is not ours to show"),
         "--sandbox": (settings.sandbox not in ("auto", "none"), "only its own machine can confine it"),
     }
-    for flag, (is_set, why) in impossible.items():
+    for flag, (is_set, why) in unsupported.items():
         if is_set:
             raise InvalidSettings(
                 f"{flag} cannot hold for a remote browser: {why}. Leave {flag} out, or use --engine chromium."
             )
-    if settings.remote_policy == "strict" and (weak := _weakened(settings)):
+    if settings.remote_policy == "strict" and (weak := _partly_enforced(settings)):
         listed = "; ".join(f"{flag} ({why})" for flag, why in weak.items())
         raise InvalidSettings(
             f"a remote browser does not pass through Tabyard's proxy, so this would not fully hold: {listed}. "
@@ -29,8 +29,8 @@ def has_host_rules(settings: Settings) -> bool:
     return bool(settings.allow_hosts or settings.deny_hosts) or _has_caller_rules(settings)
 
 
-def needs_a_guard(settings: Settings) -> bool:
-    """Whether a browser whose requests cannot be checked must be turned down, even for a best effort."""
+def needs_request_filter(settings: Settings) -> bool:
+    """Whether a browser whose requests cannot be filtered must be refused, even under the best-effort policy."""
     return has_host_rules(settings) or settings.http or (settings.privacy and settings.privacy_locked)
 
 
@@ -38,7 +38,8 @@ def _has_caller_rules(settings: Settings) -> bool:
     return any(own.allow_hosts or own.deny_hosts for own in settings.callers.values())
 
 
-def _weakened(settings: Settings) -> dict[str, str]:
+def _partly_enforced(settings: Settings) -> dict[str, str]:
+    """The flags in use that only partly hold without the egress proxy, each with the reason."""
     rules = {
         "--allow-hosts": (settings.allow_hosts, _ESCAPES),
         "--deny-hosts": (settings.deny_hosts, f"{_ESCAPES}, and so does any other name for a denied address"),

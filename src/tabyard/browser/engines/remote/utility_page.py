@@ -1,4 +1,4 @@
-"""A blank page in a browser context of its own, which no site and no agent can reach."""
+"""The utility page, in which Tabyard probes a remote browser and reads its downloads."""
 
 import asyncio
 import json
@@ -14,6 +14,8 @@ def _script() -> str:
 
 
 class UtilityPage:
+    """A blank page in a browser context of its own, which no site and no agent can reach."""
+
     page: CdpSession
 
     def __init__(self, root: CdpSession, context_id: str) -> None:
@@ -30,16 +32,16 @@ class UtilityPage:
         self.opened.put_nowait(cdp)
 
     def start(self, job: str, name: str = "") -> asyncio.Future[Json]:
-        """One of the jobs in workbench.js."""
+        """Run one of the jobs in utility_page.js."""
         expression = f"({_script()})({json.dumps(job)}, {json.dumps(name)})"
         return self.page.send("Runtime.evaluate", expression=expression, userGesture=True)
 
-    async def holds(self, job: str) -> bool:
+    async def is_true(self, job: str) -> bool:
         return (await self.start(job)).get("result", {}).get("value") is True
 
     async def handle_of(self, job: str) -> str:
         return str((await self.start(job))["result"]["objectId"])
 
     async def stream_of(self, job: str) -> str:
-        """For IO.read, from a job that gives a blob."""
+        """Run a job that gives a blob, and return a stream handle for IO.read."""
         return "blob:" + str((await self.page.send("IO.resolveBlob", objectId=await self.handle_of(job)))["uuid"])

@@ -1,4 +1,4 @@
-"""What every sandbox tier does for one browser. By itself it is the `chromium` and `none` tiers."""
+"""The base class of the sandbox tiers."""
 
 import asyncio
 import os
@@ -15,67 +15,71 @@ WITH_PIPES = ("/bin/sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh"
 
 
 class Sandbox:
-    family: ProcessTree
+    """Confines one browser. This base class adds no confinement, and serves the `chromium` and `none` tiers."""
 
-    def __init__(self, scratch: BrowserTempDir) -> None:
-        self.scratch = scratch
-        self.entrance: ProxyListener = HostPorts()
-        # The browser's own, besides what the tier gives it.
+    process_tree: ProcessTree
+
+    def __init__(self, temp_dir: BrowserTempDir) -> None:
+        self.temp_dir = temp_dir
+        self.proxy_listener: ProxyListener = HostPorts()
+        # Environment variables that the engine needs, besides those that the tier sets.
         self.variables: dict[str, str] = {}
 
     @property
     def starts_as(self) -> SystemUser | None:
-        return self.scratch.user
+        return self.temp_dir.user
 
     async def wrap(self, executable: Path, flags: list[str], with_pipes: bool) -> list[str]:
-        """The command to start. With pipes, it speaks CDP on standard input and output."""
-        return [*WITH_PIPES * with_pipes, str(await self._reachable(executable)), *flags]
+        """The command that starts the browser in this sandbox. With pipes, it speaks CDP on stdin and stdout."""
+        command = [str(await self._reachable(executable)), *flags]
+        return [*WITH_PIPES, *command] if with_pipes else command
 
     def environment(self) -> dict[str, str]:
         variables = {name: value for name, value in os.environ.items() if not name.upper().startswith("TABYARD_")}
-        # libcurl would go round the proxy for the hosts in no_proxy.
+        # libcurl would bypass the proxy for the hosts in no_proxy.
         variables = {name: value for name, value in variables.items() if name.lower() != "no_proxy"} | self.variables
-        variables["TMPDIR"] = str(self.scratch.home)
-        if self.scratch.is_home:
+        variables["TMPDIR"] = str(self.temp_dir.home)
+        if self.temp_dir.overrides_home:
             variables = {name: value for name, value in variables.items() if not name.startswith(("XDG_", "DBUS_"))}
-            variables |= {"HOME": str(self.scratch.home), "XAUTHORITY": str(self.scratch.home / "display-key")}
+            variables |= {"HOME": str(self.temp_dir.home), "XAUTHORITY": str(self.temp_dir.home / "display-key")}
             if "DISPLAY" in variables:
                 with suppress(OSError):
                     key = Path(os.environ.get("XAUTHORITY") or Path.home() / ".Xauthority").read_bytes()
-                    self.scratch.write(Path(variables["XAUTHORITY"]), key)
+                    self.temp_dir.write(Path(variables["XAUTHORITY"]), key)
         return variables
 
     async def connect(self, pid: int) -> None:
-        """Opens the way out, once the browser answers. `pid` is the command's own."""
+        """Connect the sandbox to the egress proxy, once the browser answers. `pid` is the wrapped command's."""
 
     async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
-        return await asyncio.to_thread(self.family.measure, look_for_new)
+        return await asyncio.to_thread(self.process_tree.measure, look_for_new)
 
     def end_page(self, pid: int) -> None:
-        self.family.kill(pid)
+        self.process_tree.kill(pid)
 
     def close(self) -> None:
-        self.entrance.close()
+        self.proxy_listener.close()
 
     async def _reachable(self, executable: Path) -> Path:
-        """A browser in root's home cannot be run by another user, so that user gets a twin."""
-        user = self.scratch.user
+        """A path at which the browser's user can run the browser. One in root's home is copied for that."""
+        user = self.temp_dir.user
         if not user:
             return executable
         if user.can_reach(executable.resolve()):
             return executable if user.can_reach(executable) else executable.resolve()
         executable = executable.resolve()
-        source, twin = program_files(executable), self.scratch.root / "program"
+        source = program_files(executable)
+        copy = self.temp_dir.root / "program"
         if source == executable:
-            twin.mkdir()
-            shutil.copyfile(source, twin / source.name)
+            copy.mkdir()
+            shutil.copyfile(source, copy / source.name)
         else:
-            await asyncio.to_thread(shutil.copytree, source, twin, copy_function=shutil.copyfile)
-        for path in (twin, *twin.rglob("*")):
+            await asyncio.to_thread(shutil.copytree, source, copy, copy_function=shutil.copyfile)
+        for path in (copy, *copy.rglob("*")):
             path.chmod(0o755)
-        return twin / executable.name
+        return copy / executable.name
 
 
 def program_files(executable: Path) -> Path:
-    """The browser's own folder. For a launcher script, whose folder could hold anything, only the script."""
+    """The files that the browser needs: its folder, unless it is a launcher script, whose folder may hold anything."""
     return executable.parent if (executable.parent / "icudtl.dat").exists() else executable

@@ -11,7 +11,7 @@ import psutil
 from tabyard.browser.engines.local.find_program import find_program
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir
 from tabyard.browser.engines.sandboxes.base import WITH_PIPES, Sandbox
-from tabyard.browser.engines.sandboxes.mounts import visible
+from tabyard.browser.engines.sandboxes.mounts import mounts_for
 from tabyard.browser.network.proxy_listeners import SANDBOX_PORT, SandboxAddresses
 from tabyard.errors import BrowserUnavailable
 
@@ -23,11 +23,11 @@ _OWN_FOLDERS = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tm
 
 
 class Bubblewrap(Sandbox):
-    entrance: SandboxAddresses
+    proxy_listener: SandboxAddresses
 
-    def __init__(self, scratch: BrowserTempDir) -> None:
-        super().__init__(scratch)
-        self.entrance = SandboxAddresses()
+    def __init__(self, temp_dir: BrowserTempDir) -> None:
+        super().__init__(temp_dir)
+        self.proxy_listener = SandboxAddresses()
         self._variables: dict[str, str] = {}
 
     async def wrap(self, executable: Path, flags: list[str], with_pipes: bool) -> list[str]:
@@ -35,12 +35,12 @@ class Bubblewrap(Sandbox):
             raise BrowserUnavailable(
                 "bubblewrap is not installed. Install the bubblewrap package, or change --sandbox."
             )
-        seen = visible(await self._reachable(executable), self.scratch)
-        self._variables = seen.variables | self.variables
+        mounts = mounts_for(await self._reachable(executable), self.temp_dir)
+        self._variables = mounts.variables | self.variables
         command = [*WITH_PIPES, str(bwrap), *_OPTIONS, *_LIFETIME, "--hostname", "tabyard", *_OWN_FOLDERS]
-        for option, table in (("--ro-bind", seen.readable), ("--bind", seen.writable), ("--symlink", seen.links)):
+        for option, table in (("--ro-bind", mounts.readable), ("--bind", mounts.writable), ("--symlink", mounts.links)):
             command += [word for inside, outside in table.items() for word in (option, outside, inside)]
-        return [*command, "--remount-ro", "/", "--chdir", "/", str(seen.executable), *flags]
+        return [*command, "--remount-ro", "/", "--chdir", "/", str(mounts.executable), *flags]
 
     def environment(self) -> dict[str, str]:
         # Not --clearenv: bubblewrap's own process is inside too, and would show what it was started with.
@@ -59,11 +59,11 @@ class Bubblewrap(Sandbox):
                 stdout=theirs.fileno(),
                 stderr=subprocess.PIPE,
             )
-            _, complaint = await helper.communicate()
+            _, stderr = await helper.communicate()
             if helper.returncode:
-                cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+                cause = stderr.decode(errors="replace").strip().rpartition("\n")[2]
                 raise BrowserUnavailable(f"the proxy cannot listen inside bubblewrap: {cause}. Change --sandbox.")
             descriptor = socket.recv_fds(ours, 1, 1)[1][0]
         listening = socket.socket(fileno=descriptor)
         listening.set_inheritable(False)
-        await self.entrance.listen_inside(listening)
+        await self.proxy_listener.listen_inside(listening)

@@ -15,51 +15,52 @@ from tabyard.browser.engines.local.find_program import find_program
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, SystemUser
 from tabyard.browser.engines.sandboxes.base import WITH_PIPES, Sandbox
-from tabyard.browser.engines.sandboxes.mounts import Mounts, is_visible, visible
+from tabyard.browser.engines.sandboxes.mounts import Mounts, is_visible, mounts_for
 from tabyard.browser.network.proxy_listeners import SANDBOX_PORT, SandboxAddresses
 from tabyard.errors import BrowserUnavailable
 
 _BRIDGE = Path(__file__).with_name("scripts") / "bridge.py"
 _BRIDGE_INSIDE = "/run/bridge"
 _OPTIONS = ("--ignore-cgroups", "--network=none")
-_REPORT_S = 5
-_LONGEST_REPORT = 2**20
+_REPORT_TIMEOUT_S = 5
+_MAX_REPORT_BYTES = 2**20
 
 
 class Gvisor(Sandbox):
-    entrance: SandboxAddresses
+    proxy_listener: SandboxAddresses
 
-    def __init__(self, scratch: BrowserTempDir) -> None:
-        super().__init__(scratch)
-        self.entrance = SandboxAddresses()
-        self._folder = scratch.root / "bridge"
+    def __init__(self, temp_dir: BrowserTempDir) -> None:
+        super().__init__(temp_dir)
+        self.proxy_listener = SandboxAddresses()
+        self._folder = temp_dir.root / "bridge"
         self._listening: socket.socket | None = None
         self._control: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     @property
     def starts_as(self) -> SystemUser | None:
-        """runsc drops the privileges itself."""
+        """runsc starts as root, and drops the privileges itself."""
         return None
 
     async def wrap(self, executable: Path, flags: list[str], with_pipes: bool) -> list[str]:
-        runsc, python = find_program("runsc"), shutil.which("python3", path="/usr/bin:/usr/local/bin")
+        runsc = find_program("runsc")
+        python = shutil.which("python3", path="/usr/bin:/usr/local/bin")
         if not runsc:
             raise BrowserUnavailable("gVisor is not installed. Install runsc, or change --sandbox.")
         if not python or not is_visible(Path(python).resolve()):
             raise BrowserUnavailable("gVisor's bridge needs python3 in /usr/bin. Install it, or change --sandbox.")
-        if not self.scratch.user:
+        if not self.temp_dir.user:
             raise BrowserUnavailable("the gVisor tier needs root. Start Tabyard as root, or change --sandbox.")
         self._folder.mkdir()
         self._folder.chmod(0o755)
         Path(shutil.copyfile(_BRIDGE, self._folder / _BRIDGE.name)).chmod(0o644)
-        await self.entrance.listen_behind_bridge(self._listen("proxy"))
+        await self.proxy_listener.listen_behind_bridge(self._listen("proxy"))
         self._listening = self._listen("control")
-        seen = visible(await self._reachable(executable), self.scratch)
-        seen.variables |= self.variables
-        seen.readable[_BRIDGE_INSIDE] = str(self._folder)
+        mounts = mounts_for(await self._reachable(executable), self.temp_dir)
+        mounts.variables |= self.variables
+        mounts.readable[_BRIDGE_INSIDE] = str(self._folder)
         bridge = [python, "-IS", f"{_BRIDGE_INSIDE}/{_BRIDGE.name}", _BRIDGE_INSIDE, str(SANDBOX_PORT)]
-        bundle = self.scratch.root / "bundle"
-        _write_bundle(bundle, seen, [*bridge, *WITH_PIPES, str(seen.executable), *flags], self.scratch.user)
+        bundle = self.temp_dir.root / "bundle"
+        _write_bundle(bundle, mounts, [*bridge, *WITH_PIPES, str(mounts.executable), *flags], self.temp_dir.user)
         return [
             str(runsc),
             f"--root={bundle / 'state'}",
@@ -68,7 +69,7 @@ class Gvisor(Sandbox):
             "--host-uds=open" if with_pipes else "--host-uds=all",
             "run",
             f"--bundle={bundle}",
-            self.scratch.root.name[-8:],
+            self.temp_dir.root.name[-8:],
         ]
 
     def environment(self) -> dict[str, str]:
@@ -78,14 +79,16 @@ class Gvisor(Sandbox):
         assert self._listening
         with self._listening:
             connection, _ = await asyncio.get_running_loop().sock_accept(self._listening)
-        self._control = await asyncio.open_connection(sock=connection, limit=_LONGEST_REPORT)
+        self._control = await asyncio.open_connection(sock=connection, limit=_MAX_REPORT_BYTES)
 
     async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
         assert self._control
         reader, writer = self._control
         writer.write(b"\n")
         try:
-            return TypeAdapter(list[ResourceUsage]).validate_json(await asyncio.wait_for(reader.readline(), _REPORT_S))
+            return TypeAdapter(list[ResourceUsage]).validate_json(
+                await asyncio.wait_for(reader.readline(), _REPORT_TIMEOUT_S)
+            )
         except (OSError, ValueError):
             return []
 
@@ -109,34 +112,34 @@ class Gvisor(Sandbox):
         return listening
 
 
-def _write_bundle(bundle: Path, seen: Mounts, command: list[str], user: SystemUser) -> None:
-    """An OCI bundle, whose root holds nothing but links and mount points."""
+def _write_bundle(bundle: Path, mounts: Mounts, command: list[str], user: SystemUser) -> None:
+    """Write an OCI bundle, whose root holds nothing but links and mount points."""
     root = bundle / "root"
-    for inside in (*seen.links, *seen.readable, *seen.writable):
+    for inside in (*mounts.links, *mounts.readable, *mounts.writable):
         (root / inside[1:]).parent.mkdir(parents=True, exist_ok=True)
     for folder in (root, *root.rglob("*")):
         folder.chmod(0o755)
-    for inside, target in seen.links.items():
+    for inside, target in mounts.links.items():
         (root / inside[1:]).symlink_to(target)
-    mounts: list[dict[str, Any]] = [{"destination": "/proc", "type": "proc", "source": "proc"}]
-    mounts += [
+    mount_specs: list[dict[str, Any]] = [{"destination": "/proc", "type": "proc", "source": "proc"}]
+    mount_specs += [
         {"destination": path, "type": "tmpfs", "source": "tmpfs", "options": ["mode=1777"]}
         for path in ("/tmp", "/dev/shm")
     ]
-    mounts += [
+    mount_specs += [
         {"destination": inside, "type": "bind", "source": outside, "options": ["rbind", mode]}
-        for mode, table in (("ro", seen.readable), ("rw", seen.writable))
+        for mode, table in (("ro", mounts.readable), ("rw", mounts.writable))
         for inside, outside in table.items()
     ]
     spec = {
         "ociVersion": "1.0.0",
         "hostname": "tabyard",
         "root": {"path": str(root), "readonly": True},
-        "mounts": mounts,
+        "mounts": mount_specs,
         "process": {
             "args": command,
             "cwd": "/",
-            "env": [f"{name}={value}" for name, value in seen.variables.items()],
+            "env": [f"{name}={value}" for name, value in mounts.variables.items()],
             "user": {"uid": user.uid, "gid": user.gid},
         },
         "linux": {"namespaces": [{"type": kind} for kind in ("pid", "network", "ipc", "uts", "mount")]},

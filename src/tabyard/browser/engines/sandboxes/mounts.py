@@ -1,4 +1,4 @@
-"""All that a confined browser sees of this machine. Named paths only: a read-only root would still show secrets."""
+"""The files that a confined browser can see. Only listed paths: a read-only root would still show secrets."""
 
 import os
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ _PROGRAM = Path("/run/browser")
 
 @dataclass
 class Mounts:
-    """Each table goes from the path inside to the path, or the link's target, outside."""
+    """A sandbox's file system and environment. Each table maps a path inside to the path, or link target, outside."""
 
     executable: Path
     links: dict[str, str] = field(default_factory=dict)
@@ -39,21 +39,23 @@ class Mounts:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-def visible(executable: Path, scratch: BrowserTempDir) -> Mounts:
-    seen = Mounts(executable := executable.resolve())
+def mounts_for(executable: Path, temp_dir: BrowserTempDir) -> Mounts:
+    executable = executable.resolve()
+    mounts = Mounts(executable)
     for path in map(Path, _SYSTEM):
         if path.is_symlink() and is_visible(path.resolve()):
-            seen.links[str(path)] = str(path.resolve())
+            mounts.links[str(path)] = str(path.resolve())
         elif path.exists():
-            seen.readable[str(path)] = str(path)
+            mounts.readable[str(path)] = str(path)
     if not is_visible(executable):
-        seen.executable, source = _PROGRAM / executable.name, program_files(executable)
-        seen.readable[str(seen.executable if source == executable else _PROGRAM)] = str(source)
-    seen.readable[str(scratch.uploads)] = str(scratch.uploads)
-    seen.writable = {str(folder): str(folder) for folder in (scratch.home, scratch.downloads)}
-    seen.variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
-    seen.variables |= {"HOME": str(scratch.home), "PATH": "/usr/bin:/bin"}
-    return seen
+        mounts.executable = _PROGRAM / executable.name
+        source = program_files(executable)
+        mounts.readable[str(mounts.executable if source == executable else _PROGRAM)] = str(source)
+    mounts.readable[str(temp_dir.uploads)] = str(temp_dir.uploads)
+    mounts.writable = {str(folder): str(folder) for folder in (temp_dir.home, temp_dir.downloads)}
+    mounts.variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    mounts.variables |= {"HOME": str(temp_dir.home), "PATH": "/usr/bin:/bin"}
+    return mounts
 
 
 def is_visible(real_path: Path) -> bool:

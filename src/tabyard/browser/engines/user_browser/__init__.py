@@ -1,0 +1,1 @@
+"""The engine that drives the user's own browser, through the extension or by remote debugging."""

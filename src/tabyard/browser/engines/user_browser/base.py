@@ -1,4 +1,4 @@
-"""What holds for a person's browser, however it is reached. It has one cookie jar, which is never read whole."""
+"""The user's own browser, whether it is reached through the extension or by remote debugging."""
 
 import asyncio
 import shutil
@@ -15,10 +15,12 @@ from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.host_patterns import place_of
 from tabyard.core.settings import Settings
 
-_GOODBYE_S = 1
+_CLOSE_TIMEOUT_S = 1
 
 
 class UserBrowserContext(BrowserContext):
+    """The default context of the user's browser. Its cookie jar is the user's, and is never read."""
+
     browser: "UserBrowser"
 
     async def adopt_pages(self) -> None:
@@ -28,13 +30,13 @@ class UserBrowserContext(BrowserContext):
         return await self.browser.open_page()
 
     def end_page(self, target_id: str) -> None:
-        """A page that is stuck is the person's to end."""
+        """Do nothing: it is for the user to close a page that is stuck."""
 
     def cookies(self) -> asyncio.Future[Json]:
-        """No checkpoint holds them, so none is asked for."""
-        none: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        none.set_result({"cookies": []})
-        return none
+        """Return no cookies. No checkpoint may hold the user's, so the browser is not asked."""
+        empty: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        empty.set_result({"cookies": []})
+        return empty
 
     def close(self) -> None:
         self.browser.forget(self)
@@ -43,6 +45,8 @@ class UserBrowserContext(BrowserContext):
 
 
 class UserBrowser(Browser):
+    """The base class for the user's browser. Tabyard filters the requests of its own tabs, and touches no other."""
+
     engine = tier = "user"
     lacks = frozenset({Capability.LOGINS})
     is_borrowed = True
@@ -50,11 +54,12 @@ class UserBrowser(Browser):
     _route_class = RemoteRoute
 
     def __init__(self, transport: WebSocketTransport, settings: Settings) -> None:
-        self._scratch = BrowserTempDir(None)
-        super().__init__(Connection(transport), settings, self._scratch.downloads)
+        self._temp_dir = BrowserTempDir(None)
+        super().__init__(Connection(transport), settings, self._temp_dir.downloads)
         self.pages: dict[str, CdpSession] = {}
         self._transport = transport
-        self._guard, self._route = RequestFilter(self.connection, url_patterns(settings)), self._route_class()
+        self._request_filter = RequestFilter(self.connection, url_patterns(settings))
+        self._route = self._route_class()
         self._copying: set[asyncio.Task[None]] = set()
 
     @abstractmethod
@@ -71,52 +76,55 @@ class UserBrowser(Browser):
         return context
 
     async def close(self) -> None:
-        """Only the connection."""
+        """Close the connection. The browser stays open."""
         try:
-            await self._transport.finish(_GOODBYE_S)
+            await self._transport.finish(_CLOSE_TIMEOUT_S)
         finally:
             self.connection.close()
             await asyncio.gather(*self._copying)
-            await asyncio.to_thread(self._scratch.remove)
+            await asyncio.to_thread(self._temp_dir.remove)
 
     def _attached(self, event: Json) -> None:
         cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
-        target_id, host = target["targetId"], list[str]()
+        target_id = target["targetId"]
+        # The host that the tab shows, if any. The request filter sees each update of this list.
+        tab_hosts: list[str] = []
 
-        def arrived(url: str) -> bool:
-            """A page can come from the history, a service worker or the person's own hand, and so pass no guard."""
-            is_site, gate = url.startswith("http"), self._route.gate
+        def check_page(url: str) -> bool:
+            """Detach from a forbidden page. One from the history, a service worker or the user passed no filter."""
+            is_site = url.startswith("http")
+            gate = self._route.gate
             if is_site and (not gate or gate.forbids_page(*place_of(url))):
                 self.root.send("Target.detachFromTarget", sessionId=cdp.id)
                 cdp.end()
                 return False
-            host[:] = [place_of(url)[0]] * is_site
+            tab_hosts[:] = [place_of(url)[0]] if is_site else []
             return True
 
         def navigated(event: Json) -> None:
             if event["frame"]["id"] == target_id:
-                arrived(event["frame"]["url"])
+                check_page(event["frame"]["url"])
 
-        if arrived(target["url"]):
+        if check_page(target["url"]):
             self.pages[target_id] = cdp
-            cdp.on_close(lambda: self._left(target_id))
-            self._watch(cdp, host)
+            cdp.on_close(lambda: self._page_closed(target_id))
+            self._watch(cdp, tab_hosts)
             super()._attached(event)
             cdp.on("Page.frameNavigated", navigated)
 
-    def _left(self, target_id: str) -> None:
+    def _page_closed(self, target_id: str) -> None:
         del self.pages[target_id]
 
-    def _watch(self, cdp: CdpSession, host: list[str]) -> None:
+    def _watch(self, cdp: CdpSession, tab_hosts: list[str]) -> None:
         def attached(event: Json) -> None:
             if event["targetInfo"]["type"] == "iframe":
-                self._watch(cdp.child(event["sessionId"]), host)
+                self._watch(cdp.child(event["sessionId"]), tab_hosts)
 
-        self._guard.watch(cdp, self._route, host)
+        self._request_filter.watch(cdp, self._route, tab_hosts)
         cdp.on("Target.attachedToTarget", attached)
 
     def _download_began(self, event: Json) -> None:
-        """Any other is the person's own, and is left alone."""
+        """Follow only the downloads of the session's tabs. Any other is the user's own."""
         context = self._contexts.get("")
         if context and context.owner and context.owner.owns_frame(event["frameId"]):
             super()._download_began(event)
@@ -130,7 +138,7 @@ class UserBrowser(Browser):
             copying.add_done_callback(self._copying.discard)
 
     async def _copy(self, transfer: DownloadTransfer, event: Json) -> None:
-        """The browser saves it where it saves everything, and that file stays."""
+        """Copy a finished download from the browser's usual folder, where the original stays."""
 
         def copy() -> None:
             with open_untrusted(Path(event.get("filePath", ""))) as source, transfer.path.open("wb") as target:

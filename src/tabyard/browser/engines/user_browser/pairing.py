@@ -1,4 +1,4 @@
-"""How the extension and Tabyard come to trust each other, and prove it on each connection.
+"""Pairing with the browser extension, and the mutual authentication of each later connection.
 
 Tabyard listens only while it waits for the extension, so several servers can take turns on one port. Each side shows
 an HMAC of both sides' nonces, since any program on the machine could listen there, or call.
@@ -13,13 +13,12 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
 
 from websockets.asyncio.server import Server, ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from tabyard.browser.cdp.websocket import UNHEARD
+from tabyard.browser.cdp.websocket import SILENT_LOGGER, SOCKET_OPTIONS
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
@@ -29,9 +28,9 @@ PROTOCOL = 2
 _RECORD = LOCAL_CALLER, "pairings", "extension"
 # Without the letters that look like digits. Sixteen give 80 bits.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-_GREETING_S = 5
+_HANDSHAKE_TIMEOUT_S = 5
 _REBIND_S = 0.1
-_REFUSED = 4401
+_REFUSED_CLOSE_CODE = 4401
 
 
 def new_code(settings: Settings) -> str:
@@ -48,7 +47,7 @@ def forget(settings: Settings, caller: str) -> None:
 
 
 async def await_pairing(settings: Settings, code: str, seconds: float, on_ready: Callable[[], None]) -> bool:
-    """The code is in this process alone, and is of no use once this returns."""
+    """Wait for the extension to prove that it knows `code`, and store the key. The code is useless afterwards."""
     found = await _await_proof(settings, "/pair", code, None, seconds, on_ready)
     if not found:
         return False
@@ -75,32 +74,35 @@ def _origin(request: Request | None) -> str:
 async def _await_proof(
     settings: Settings, path: str, secret: str, origin: str | None, seconds: float, on_ready: Callable[[], None]
 ) -> tuple[ServerConnection, str] | None:
-    """The first connection that knows the secret, and a key that only its two ends have."""
+    """Wait for the first connection that proves it knows `secret`. Returns it, and a key only its two ends have."""
     proven: asyncio.Future[tuple[ServerConnection, str]] = asyncio.get_running_loop().create_future()
-    ends, port = time.monotonic() + seconds, settings.extension_port
+    deadline = time.monotonic() + seconds
+    port = settings.extension_port
 
-    def screen(socket: ServerConnection, request: Request) -> Response | None:
+    def check_request(socket: ServerConnection, request: Request) -> Response | None:
         if request.path != path:
             return socket.respond(HTTPStatus.NOT_FOUND, "")
         if "Upgrade" not in request.headers:
-            # The extension knocks with plain requests, since browsers slow down sockets that keep failing.
+            # The extension polls with plain requests, since browsers slow down WebSockets that keep failing.
             return socket.respond(HTTPStatus.OK, "")
-        is_right = _origin(request) == origin if origin else _origin(request).startswith("chrome-extension://")
-        return None if is_right else socket.respond(HTTPStatus.FORBIDDEN, "")
+        is_extension = _origin(request) == origin if origin else _origin(request).startswith("chrome-extension://")
+        return None if is_extension else socket.respond(HTTPStatus.FORBIDDEN, "")
 
-    async def greet(socket: ServerConnection) -> None:
+    async def authenticate(socket: ServerConnection) -> None:
         with suppress(ConnectionClosed, TimeoutError, ValueError, LookupError, TypeError):
-            async with asyncio.timeout(_GREETING_S):
+            async with asyncio.timeout(_HANDSHAKE_TIMEOUT_S):
                 key = await _exchange_proofs(socket, secret, port)
             if key and not proven.done():
                 proven.set_result((socket, key))
                 await socket.wait_closed()
-        await socket.close(_REFUSED)
+        await socket.close(_REFUSED_CLOSE_CODE)
 
-    server = await _listen(greet, screen, port, min(ends, time.monotonic() + _GREETING_S * 2))
+    server = await _listen(
+        authenticate, check_request, port, min(deadline, time.monotonic() + _HANDSHAKE_TIMEOUT_S * 2)
+    )
     try:
         on_ready()
-        await asyncio.wait([proven], timeout=ends - time.monotonic())
+        await asyncio.wait([proven], timeout=deadline - time.monotonic())
         return proven.result() if proven.done() else None
     finally:
         proven.cancel()
@@ -108,9 +110,10 @@ async def _await_proof(
 
 
 async def _exchange_proofs(socket: ServerConnection, secret: str, port: int) -> str | None:
-    hello, nonce = json.loads(await socket.recv()), secrets.token_hex()
+    hello = json.loads(await socket.recv())
+    nonce = secrets.token_hex()
     if hello["protocol"] != PROTOCOL:
-        await socket.close(_REFUSED, "version")
+        await socket.close(_REFUSED_CLOSE_CODE, "version")
         return None
 
     def proof(role: str) -> str:
@@ -122,23 +125,25 @@ async def _exchange_proofs(socket: ServerConnection, secret: str, port: int) -> 
 
 
 async def _listen(
-    greet: Callable[[ServerConnection], Awaitable[None]],
-    screen: Callable[[ServerConnection, Request], Response | None],
+    authenticate: Callable[[ServerConnection], Awaitable[None]],
+    check_request: Callable[[ServerConnection, Request], Response | None],
     port: int,
-    ends: float,
+    deadline: float,
 ) -> Server:
     while True:
         try:
-            options: dict[str, Any] = {
-                "max_size": None,
-                "compression": None,
-                "ping_interval": None,
-                "server_header": None,
-            }
-            return await serve(greet, "127.0.0.1", port, process_request=screen, logger=UNHEARD, **options)
+            return await serve(
+                authenticate,
+                "127.0.0.1",
+                port,
+                process_request=check_request,
+                logger=SILENT_LOGGER,
+                server_header=None,
+                **SOCKET_OPTIONS,
+            )
         except OSError as error:
-            # Nothing tells when another server's turn is over.
-            if error.errno != errno.EADDRINUSE or time.monotonic() > ends:
+            # Nothing signals that another server has freed the port, so this polls.
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
                 raise InvalidSettings(
                     f"cannot listen on port {port}: {error.strerror}. Change --extension-port, and pair again."
                 ) from None

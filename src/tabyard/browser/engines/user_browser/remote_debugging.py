@@ -1,4 +1,4 @@
-"""A browser whose owner has turned on remote debugging. Tabyard opens tabs of its own there, and touches no other."""
+"""The user's browser, reached by remote debugging (`--attach`). Tabyard opens its own tabs, and touches no other."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ _FOLDERS = {
     "edge": ("microsoft-edge", "Microsoft Edge", "Microsoft/Edge/User Data"),
     "brave": ("BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser/User Data"),
 }
-_SWITCH = "Ask the user to open the browser, and to turn on chrome://inspect/#remote-debugging."
+_HOW_TO_ENABLE = "Ask the user to open the browser, and to turn on chrome://inspect/#remote-debugging."
 
 
 class AttachedBrowser(UserBrowser):
@@ -30,9 +30,9 @@ class AttachedBrowser(UserBrowser):
         await self.root.send("Target.setDiscoverTargets", discover=True, filter=[{"type": "page"}])
 
     async def open_page(self) -> str:
-        made = await self.root.send("Target.createTarget", url="about:blank", background=True)
-        await self.root.send("Target.attachToTarget", targetId=made["targetId"], flatten=True)
-        return str(made["targetId"])
+        created = await self.root.send("Target.createTarget", url="about:blank", background=True)
+        await self.root.send("Target.attachToTarget", targetId=created["targetId"], flatten=True)
+        return str(created["targetId"])
 
     def _created(self, event: Json) -> None:
         if (target := event["targetInfo"]).get("openerId") in self.pages:
@@ -51,25 +51,25 @@ def _data_folder(name: str) -> Path:
 
 
 def debugging_place(settings: Settings) -> tuple[int, str]:
-    """The port and the path."""
+    """The browser's debugging port and WebSocket path, from its DevToolsActivePort file."""
     file = _data_folder(settings.attach or "") / "DevToolsActivePort"
     try:
         number, path = file.read_text(encoding="utf-8").split()
         return int(number), path
     except (OSError, ValueError):
-        raise NotFound(f"{file} names no debugging port. {_SWITCH}") from None
+        raise NotFound(f"{file} names no debugging port. {_HOW_TO_ENABLE}") from None
 
 
 async def connect(settings: Settings) -> AttachedBrowser:
     port, path = debugging_place(settings)
     try:
-        # The browser holds the connection until the person has answered its prompt.
+        # The browser holds the connection until the user has answered its prompt.
         url = f"ws://127.0.0.1:{port}/{path.lstrip('/')}"
         browser = AttachedBrowser(await WebSocketTransport.open(url, open_timeout=settings.timeout), settings)
     except (WebSocketException, TimeoutError):
         raise Blocked("the browser did not let Tabyard in. Ask the user to choose Allow in its prompt.") from None
     except (OSError, ValueError):
-        raise NotFound(f"no browser listens on port {port}, which its folder names. {_SWITCH}") from None
+        raise NotFound(f"no browser listens on port {port}, which its folder names. {_HOW_TO_ENABLE}") from None
     own_ports[port] += 1
     browser.root.on_close(lambda: own_ports.subtract([port]))
     try:

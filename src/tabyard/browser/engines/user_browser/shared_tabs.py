@@ -1,11 +1,11 @@
-"""Tabs that a person shares through the extension. To Tabyard the extension is a browser with only those tabs."""
+"""The user's browser, reached through the extension, which acts as a browser that has only the shared tabs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tabyard.browser.cdp.connection import CdpError, Json
 from tabyard.browser.cdp.websocket import WebSocketTransport
-from tabyard.browser.engines.remote.request_filter import STOPPED, RemoteRoute
+from tabyard.browser.engines.remote.request_filter import BLOCKED_ERROR, RemoteRoute
 from tabyard.browser.engines.user_browser import pairing
 from tabyard.browser.engines.user_browser.base import UserBrowser
 from tabyard.browser.network.connection_gate import BY_POLICY
@@ -14,14 +14,16 @@ from tabyard.core.settings import Settings
 from tabyard.errors import Blocked
 
 # An extension that the browser has put to sleep is woken within three seconds.
-_CALL_S = 6
+_CONNECT_TIMEOUT_S = 6
 _HOW_TO_SHARE = "Ask the user to share one, with the Tabyard button in their browser."
 
 
 class _ExtensionRoute(RemoteRoute):
     def explain(self, url: str, failure: str) -> str:
         reason = super().explain(url, failure)
-        return f"{BY_POLICY}is not shared with you, or another extension blocks it" if STOPPED in reason else reason
+        return (
+            f"{BY_POLICY}is not shared with you, or another extension blocks it" if BLOCKED_ERROR in reason else reason
+        )
 
 
 class SharedTabs(UserBrowser):
@@ -29,7 +31,7 @@ class SharedTabs(UserBrowser):
 
     def __init__(self, transport: WebSocketTransport, settings: Settings) -> None:
         super().__init__(transport, settings)
-        self._why_none = ""
+        self._withdrawal_reason = ""
         self.root.on("Tabyard.withdrawn", self._withdrawn)
         self.root.on("Tabyard.openedUnshared", self._opened_unshared)
         self.root.on("Tabyard.blockedTab", self._blocked_tab)
@@ -41,8 +43,8 @@ class SharedTabs(UserBrowser):
         return str((await self.root.send("Target.createTarget"))["targetId"])
 
     @contextmanager
-    def at_work(self, deed: Callable[[], str]) -> Iterator[None]:
-        self.root.send("Tabyard.began", deed=shorten(deed(), 300))
+    def at_work(self, describe_action: Callable[[], str]) -> Iterator[None]:
+        self.root.send("Tabyard.began", deed=shorten(describe_action(), 300))
         outcome = "failed"
         try:
             yield
@@ -51,11 +53,12 @@ class SharedTabs(UserBrowser):
             self.root.send("Tabyard.ended", outcome=outcome)
 
     def require_a_page(self, refusals: dict[str, str]) -> None:
-        causes = [f"{quote(place, 80)} {reason}" for place, reason in refusals.items()] or [self._why_none]
-        raise Blocked(f"no tab is shared with you{': ' * bool(causes[-1])}{causes[-1]}. {_HOW_TO_SHARE}")
+        causes = [f"{quote(place, 80)} {reason}" for place, reason in refusals.items()] or [self._withdrawal_reason]
+        cause = f": {causes[-1]}" if causes[-1] else ""
+        raise Blocked(f"no tab is shared with you{cause}. {_HOW_TO_SHARE}")
 
     def _withdrawn(self, event: Json) -> None:
-        self._why_none = str(event["reason"])
+        self._withdrawal_reason = str(event["reason"])
 
     def _opened_unshared(self, event: Json) -> None:
         if gate := self._route.gate:
@@ -67,7 +70,7 @@ class SharedTabs(UserBrowser):
 
 
 async def connect(settings: Settings) -> SharedTabs:
-    socket = await pairing.await_extension(settings, _CALL_S)
+    socket = await pairing.await_extension(settings, _CONNECT_TIMEOUT_S)
     if not socket:
         raise Blocked(f"no tab is shared, or the browser is closed or serves another agent. {_HOW_TO_SHARE}")
     browser = SharedTabs(WebSocketTransport(socket), settings)

@@ -1,4 +1,4 @@
-"""What people want from controls with the usual names. It orders the shortlist only, and decides nothing."""
+"""A glossary of what people mean by common control names. It only orders the shortlist, and never decides."""
 
 from tabyard.features.intent.parse.words import content_of, meaning
 
@@ -63,11 +63,14 @@ _GLOSSES = {
     for names, gloss in (line.split(":") for line in _TEXT.strip().splitlines())
     for word in content_of(names)
 }
-_LONGEST_NAME = 3
+_MAX_NAME_WORDS = 3
 
 
 def glosses_of(name: str) -> list[str]:
+    """The descriptions of what a control with this name is for."""
     words = content_of(name) if len(name) < 40 else ()
-    known = [_GLOSSES.get(meaning(word)) for word in words if len(words) <= _LONGEST_NAME]
-    # "By Ada Lovelace".
-    return [*dict.fromkeys(filter(None, known)), *["the author or writer"] * name.lower().startswith("by ")]
+    known = [_GLOSSES.get(meaning(word)) for word in words if len(words) <= _MAX_NAME_WORDS]
+    glosses = list(dict.fromkeys(filter(None, known)))
+    if name.lower().startswith("by "):
+        glosses.append("the author or writer")
+    return glosses

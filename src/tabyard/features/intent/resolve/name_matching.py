@@ -1,4 +1,4 @@
-"""How well some words give an element's name, and whether what they leave out could change its meaning."""
+"""Matches words against an element's name, and checks that the words left out do not change its meaning."""
 
 from collections.abc import Collection
 from enum import IntEnum
@@ -16,6 +16,8 @@ _HEADLINE_WORDS = 5
 
 
 class Fit(IntEnum):
+    """How closely a phrase gives an element's name, from not at all to letter for letter in the same case."""
+
     ROLE_ALONE = 0
     PART = 1
     SYNONYM = 2
@@ -24,8 +26,11 @@ class Fit(IntEnum):
     CASE = 5
 
 
-def fit_of(role: str, name: str, named: list[Word], phrase: Phrase, ambient: Collection[str]) -> Fit | None:
-    """`named` are the phrase's words that stand in the name. `ambient` words go without saying on this page."""
+def fit_of(role: str, name: str, named: list[Word], phrase: Phrase, title_words: Collection[str]) -> Fit | None:
+    """How well `named`, the phrase's words that occur in the name, fit it; None if they mean something else.
+
+    `title_words` go without saying on this page.
+    """
     own = content_of(name)
     said = {meaning(word.text) for word in named}
     unsaid = [word for word in own if meaning(word) not in said]
@@ -34,30 +39,30 @@ def fit_of(role: str, name: str, named: list[Word], phrase: Phrase, ambient: Col
         return None
     if not named:
         return Fit.ROLE_ALONE
-    if _points_elsewhere(name, phrase):
+    if _has_other_direction(name, phrase):
         return None
     if not unsaid:
         return Fit.WORDS if all(word.text in own for word in named) else Fit.SYNONYM
     if any(map(reverses, unsaid)) and not (is_headline and len(said) >= 2 and not reverses(own[0])):
         return None
     # "Product 3" is not "Product 30", though "Cart" is "Cart (3)".
-    telling = [word for word in unsaid if not (word.isdecimal() or word in ambient or word in ROLE_WORDS)]
+    significant = [word for word in unsaid if not (word.isdecimal() or word in title_words or word in ROLE_WORDS)]
     if not DESTRUCTIVE.isdisjoint(own) and not is_headline:
-        return None if set(telling) - {"selected"} else Fit.PART
+        return None if set(significant) - {"selected"} else Fit.PART
     # A command's first word is its verb, and no list has every verb that turns "notifications" into its opposite.
     is_command = role not in FIELDS and role != "link"
-    if is_command and own[0] in telling and own[0] not in _HARMLESS_STARTS:
+    if is_command and own[0] in significant and own[0] not in _HARMLESS_STARTS:
         return None
     is_start = len(said) >= 2 and not any(word in unsaid for word in own[: len(said)])
-    if _IDLE.issuperset(telling) or (role in FIELDS | TOGGLES and (is_start or 3 * len(said) >= len(own))):
+    if _IDLE.issuperset(significant) or (role in FIELDS | TOGGLES and (is_start or 3 * len(said) >= len(own))):
         return Fit.PART
     is_topic = any(word.lead in vocabulary.TOPIC_MARKERS for word in named)
     is_topic |= any(word.text in ("article", "story") for word in phrase.words)
     return Fit.PART if len(said) >= (2 if is_topic or 2 * len(said) >= len(own) else 3) else None
 
 
-def _points_elsewhere(name: str, phrase: Phrase) -> bool:
-    """ "High to low" has the words of "low to high", and "above 50" nearly those of "under 50"."""
+def _has_other_direction(name: str, phrase: Phrase) -> bool:
+    """Whether the directions differ: "high to low" has the words of "low to high", and "above 50" is not "under 50"."""
     words = words_of(name)
     own = {pair for pair in pairwise(words) if pair[0] in _DIRECTIONS}
     said = (pair for pair in pairwise(words_of(phrase.text)) if pair[0] in _DIRECTIONS and pair[1] in words)

@@ -1,4 +1,4 @@
-"""Usage: FOLDER PORT COMMAND... Runs inside gVisor, whose network and processes the server cannot see.
+"""The bridge out of gVisor, whose network and processes the server cannot see. Usage: FOLDER PORT COMMAND...
 
 It becomes the command, and leaves a child that carries connections to the proxy's Unix socket in FOLDER and reports
 on the processes. It runs on the system's Python, so it needs only an old standard library.
@@ -16,13 +16,13 @@ from pathlib import Path
 assert sys.platform == "linux"
 
 
-def call_out(name: str) -> socket.socket:
+def connect_to_server(name: str) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(f"{sys.argv[1]}/{name}")
     return connection
 
 
-def send_out(browser: socket.socket, proxy: socket.socket) -> None:
+def relay_to_proxy(browser: socket.socket, proxy: socket.socket) -> None:
     with suppress(OSError):
         for chunk in iter(lambda: browser.recv(65536), b""):
             proxy.sendall(chunk)
@@ -30,22 +30,22 @@ def send_out(browser: socket.socket, proxy: socket.socket) -> None:
         proxy.shutdown(socket.SHUT_RDWR)
 
 
-def bring_in(proxy: socket.socket, browser: socket.socket) -> bool:
-    """Each piece has its length before it. Returns whether an empty one marked a clean end."""
-    with suppress(OSError, struct.error), proxy.makefile("rb") as pieces:
-        while size := struct.unpack(">I", pieces.read(4))[0]:
-            browser.sendall(pieces.read(size))
+def relay_to_browser(proxy: socket.socket, browser: socket.socket) -> bool:
+    """Relay length-prefixed chunks to the browser. Returns whether an empty one marked a clean end."""
+    with suppress(OSError, struct.error), proxy.makefile("rb") as chunks:
+        while size := struct.unpack(">I", chunks.read(4))[0]:
+            browser.sendall(chunks.read(size))
         return True
     return False
 
 
-def carry(browser: socket.socket) -> None:
-    with suppress(OSError), browser, call_out("proxy") as proxy:
+def relay(browser: socket.socket) -> None:
+    with suppress(OSError), browser, connect_to_server("proxy") as proxy:
         browser.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         proxy.sendall(socket.inet_aton(browser.getsockname()[0]))
-        outward = threading.Thread(target=send_out, args=(browser, proxy))
+        outward = threading.Thread(target=relay_to_proxy, args=(browser, proxy))
         outward.start()
-        if not bring_in(proxy, browser):
+        if not relay_to_browser(proxy, browser):
             browser.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         # This wakes the other thread, and tells the browser nothing. Closing does that.
         with suppress(OSError):
@@ -73,9 +73,9 @@ def usage() -> "list[tuple[int, bool, int, float, float]]":
     ]
 
 
-def obey() -> None:
-    """A line with a number kills that process. An empty line asks for the usage."""
-    with call_out("control") as server:
+def serve_commands() -> None:
+    """Serve the server's commands: a line with a number kills that process, and an empty line asks for the usage."""
+    with connect_to_server("control") as server:
         for line in server.makefile():
             if not line.strip():
                 server.sendall(json.dumps(usage()).encode() + b"\n")
@@ -90,6 +90,6 @@ if os.fork():
 # The server learns of the browser's death from the end of these pipes.
 for descriptor in (0, 1):
     os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-threading.Thread(target=obey, daemon=True).start()
+threading.Thread(target=serve_commands, daemon=True).start()
 while True:
-    threading.Thread(target=carry, args=(listening.accept()[0],), daemon=True).start()
+    threading.Thread(target=relay, args=(listening.accept()[0],), daemon=True).start()

@@ -1,6 +1,6 @@
-"""Usage: PID PORT. Makes a socket in that process's network, and hands it over the socket on standard output.
+"""Makes a listening socket in a process's network namespace, and sends it over stdout. Usage: PID PORT.
 
-A program of its own, since only a process with a single thread may enter a user namespace.
+It is a program of its own, since only a process with a single thread may enter a user namespace.
 """
 
 import ctypes

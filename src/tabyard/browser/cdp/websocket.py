@@ -10,6 +10,8 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
 
+from tabyard.core.background_tasks import BackgroundTasks
+
 # The library's own log lines would show the URL, the headers and whatever was typed.
 SILENT_LOGGER = logging.Logger("unheard", logging.CRITICAL + 1)
 # Screenshots exceed any default size limit, and the browser does not answer pings while it is busy.
@@ -34,7 +36,7 @@ class WebSocketTransport:
     def __init__(self, socket: Connection) -> None:
         self._socket = socket
         self._outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks = BackgroundTasks()
 
     @classmethod
     async def open(cls, url: str, **options: Any) -> "WebSocketTransport":
@@ -49,7 +51,8 @@ class WebSocketTransport:
         return self._socket.bytes_received
 
     def start(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:
-        self._tasks = [asyncio.create_task(self._read(on_message, on_close)), asyncio.create_task(self._drain())]
+        self._tasks.start(self._read(on_message, on_close))
+        self._tasks.start(self._drain())
 
     def write(self, message: bytes) -> None:
         self._outbox.put_nowait(message)
@@ -57,11 +60,10 @@ class WebSocketTransport:
     async def finish(self, seconds: float) -> None:
         """Send the queued messages and the closing handshake, within `seconds`. `close` must follow."""
         self._outbox.put_nowait(None)
-        await asyncio.wait(self._tasks, timeout=seconds)
+        await self._tasks.wait(seconds)
 
     def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+        self._tasks.cancel()
         self._socket.transport.abort()
 
     async def _read(self, on_message: Callable[[bytes | str], None], on_close: Callable[[], None]) -> None:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from tabyard.core.decoding import decode_text
 from tabyard.core.host_patterns import address_in, is_localhost
 from tabyard.core.storage.encrypted_store import write_atomically
 from tabyard.errors import StorageFailed
@@ -48,7 +49,7 @@ def load(path: Path) -> frozenset[str]:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, _changed_at: int) -> frozenset[str]:
-    header, _, hosts = path.read_text(encoding="utf-8-sig", errors="replace").partition("\n")
-    if header != _HEADER:
+    header, _, hosts = decode_text(path.read_bytes(), errors="replace").partition("\n")
+    if header.removesuffix("\r") != _HEADER:
         raise StorageFailed(f"{path} is damaged, or from a newer Tabyard. Run `tabyard blocklist update`.")
     return frozenset(hosts.split())

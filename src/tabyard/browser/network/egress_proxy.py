@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from tabyard.browser.network.connection_gate import ConnectionGate, Refused
 from tabyard.browser.network.dialer import Dialer, Forbidden, Stream, Unreachable
+from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import place_of
 
 _HANDSHAKE_TIMEOUT_S = 10
@@ -43,7 +44,7 @@ class Route:
         # Whether the meter has stopped some traffic since this flag was last reset.
         self.was_cut = False
         self.dialler = dialer
-        self._tunnels: set[asyncio.Task[None]] = set()
+        self._tunnels = BackgroundTasks()
         # For each open tunnel: the host and port that it was asked for, and the addresses that passed.
         self._admitted: dict[asyncio.Task[None], tuple[str, int, list[str]]] = {}
         self._failures: dict[tuple[str, int], str] = {}
@@ -52,9 +53,7 @@ class Route:
         if len(self._tunnels) >= MOST_TUNNELS:
             writer.close()
             return
-        tunnel = asyncio.create_task(self._serve(reader, writer))
-        self._tunnels.add(tunnel)
-        tunnel.add_done_callback(self._tunnels.discard)
+        tunnel = self._tunnels.start(self._serve(reader, writer))
         tunnel.add_done_callback(lambda _: self._admitted.pop(tunnel, None))
         tunnel.add_done_callback(lambda _: writer.close())
 
@@ -74,8 +73,7 @@ class Route:
 
     def close(self) -> None:
         self.meter = lambda _: False
-        for tunnel in self._tunnels:
-            tunnel.cancel()
+        self._tunnels.cancel()
 
     def _note_failure(self, endpoint: tuple[str, int], cause: Unreachable) -> None:
         self._failures[endpoint] = str(cause) if isinstance(cause, Refused) else f"net::ERR_{cause}"

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from http_message_signatures import HTTPMessageSigner, MappingKeyResolver, algorithms
 
+from tabyard.core.decoding import decode_text
 from tabyard.errors import InvalidSettings
 
 DIRECTORY_PATH = "/.well-known/http-message-signatures-directory"
@@ -102,7 +103,7 @@ class Signer:
 
 def _load(key_file: Path) -> Ed25519PrivateKey:
     try:
-        key = serialization.load_pem_private_key(key_file.read_text(encoding="utf-8-sig").encode(), None)
+        key = serialization.load_pem_private_key(decode_text(key_file.read_bytes()).encode(), None)
     except OSError as error:
         raise InvalidSettings(
             f"cannot read {key_file}: {error.strerror}. Make one with `tabyard botauth keygen`."

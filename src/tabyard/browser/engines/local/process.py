@@ -19,6 +19,7 @@ from tabyard.browser.engines.local.reaper import Reaper
 from tabyard.browser.engines.local.resource_usage import ProcessTree
 from tabyard.browser.engines.sandboxes.base import Sandbox
 from tabyard.browser.network.address_ranges import own_ports
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.host_patterns import place_of
 from tabyard.errors import StorageFailed
 
@@ -72,7 +73,7 @@ class BrowserProcess:
         return connection
 
     async def stop(self) -> None:
-        self._stopping = self._stopping or asyncio.create_task(self._stop())
+        self._stopping = self._stopping or start_background_task(self._stop(), log_failure=False)
         await asyncio.shield(self._stopping)
 
     async def _stop(self) -> None:
@@ -133,7 +134,7 @@ class BrowserProcess:
         assert self._process.stderr
         self.pid = self._process.pid
         self.sandbox.process_tree = ProcessTree(self.pid)
-        self._reading = asyncio.create_task(self._read_stderr(self._process.stderr))
+        self._reading = start_background_task(self._read_stderr(self._process.stderr))
         self._reaper.watch(self.pid)
 
     async def _start_with_pipes(self, command: list[str]) -> Transport:

@@ -17,6 +17,7 @@ from tabyard.browser.engines.remote.http_client import NOT_A_BROWSER
 from tabyard.browser.engines.remote.request_filter import RemoteRoute, RequestFilter, url_patterns
 from tabyard.browser.engines.remote.utility_page import UtilityPage
 from tabyard.browser.network.egress_proxy import Route
+from tabyard.core.background_tasks import BackgroundTasks, start_background_task
 from tabyard.core.settings import Settings
 
 _CLOSE_TIMEOUT_S = 1
@@ -46,7 +47,7 @@ class RemoteBrowser(Browser):
         self._utility_pages: dict[str, UtilityPage] = {}
         # Our downloads, until the browser says that they have ended; a cancelled one may yet complete.
         self._active_downloads: set[str] = set()
-        self._collecting: set[asyncio.Task[None]] = set()
+        self._collecting = BackgroundTasks()
         self._bytes_seen = 0
         self._closing: asyncio.Task[None] | None = None
 
@@ -64,7 +65,7 @@ class RemoteBrowser(Browser):
             return await probe(utility, self.has_request_filter)
 
     async def close(self) -> None:
-        self._closing = self._closing or asyncio.create_task(self._close())
+        self._closing = self._closing or start_background_task(self._close(), log_failure=False)
         await asyncio.shield(self._closing)
 
     async def new_context(self, route: Route) -> BrowserContext:
@@ -91,8 +92,7 @@ class RemoteBrowser(Browser):
 
     async def _close(self) -> None:
         try:
-            if self._collecting:
-                await asyncio.wait(self._collecting, timeout=_CLOSE_TIMEOUT_S)
+            await self._collecting.wait(_CLOSE_TIMEOUT_S)
             await self._transport.finish(_CLOSE_TIMEOUT_S)
         finally:
             self.connection.close()
@@ -148,9 +148,7 @@ class RemoteBrowser(Browser):
         # The size is checked now, but the download is done only once it has been copied here.
         super()._download_progressed(event | {"state": "inProgress"} if has_completed else event)
         if has_completed and event["guid"] in self._active_downloads:
-            task = asyncio.create_task(self._collect_download(event))
-            self._collecting.add(task)
-            task.add_done_callback(self._collecting.discard)
+            self._collecting.start(self._collect_download(event))
         if event["state"] != "inProgress":
             self._active_downloads.discard(event["guid"])
 

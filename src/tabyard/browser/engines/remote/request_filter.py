@@ -15,6 +15,7 @@ from tabyard.browser.network import blocklists, trackers
 from tabyard.browser.network.connection_gate import Refused
 from tabyard.browser.network.dialer import Dialer
 from tabyard.browser.network.egress_proxy import Route
+from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import address_in, is_localhost, place_of
 from tabyard.core.settings import Settings
 
@@ -80,7 +81,7 @@ class RequestFilter:
         self.follows_targets = False
         self._connection = connection
         self._patterns = [{"urlPattern": pattern} for pattern in patterns]
-        self._deciding: set[asyncio.Task[None]] = set()
+        self._deciding = BackgroundTasks()
 
     async def start(self) -> None:
         with suppress(CdpError):
@@ -91,7 +92,11 @@ class RequestFilter:
 
     def watch(self, cdp: CdpSession, route: RemoteRoute, asked_by: list[str] | None = None) -> None:
         """Filter one target's requests. A caller that gives `asked_by` keeps the tab's current host in that list."""
-        cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, route, event, asked_by))
+
+        def paused(event: Json) -> None:
+            self._deciding.start(self._decide(cdp, route, event, asked_by))
+
+        cdp.on("Fetch.requestPaused", paused)
         cdp.send("Fetch.enable", patterns=self._patterns)
 
     def _follow(self, parent: CdpSession, *kinds: str) -> asyncio.Future[Json]:
@@ -105,11 +110,6 @@ class RequestFilter:
             cdp.send("Runtime.runIfWaitingForDebugger")
         else:
             release(cdp)
-
-    def _paused(self, cdp: CdpSession, route: RemoteRoute, event: Json, asked_by: list[str] | None) -> None:
-        task = asyncio.create_task(self._decide(cdp, route, event, asked_by))
-        self._deciding.add(task)
-        task.add_done_callback(self._deciding.discard)
 
     async def _decide(self, cdp: CdpSession, route: RemoteRoute, event: Json, asked_by: list[str] | None) -> None:
         url = event["request"]["url"]

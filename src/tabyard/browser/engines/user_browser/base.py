@@ -12,6 +12,7 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, open_untrusted
 from tabyard.browser.engines.remote.request_filter import RemoteRoute, RequestFilter, url_patterns
 from tabyard.browser.network.egress_proxy import Route
+from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import place_of
 from tabyard.core.settings import Settings
 
@@ -60,7 +61,7 @@ class UserBrowser(Browser):
         self._transport = transport
         self._request_filter = RequestFilter(self.connection, url_patterns(settings))
         self._route = self._route_class()
-        self._copying: set[asyncio.Task[None]] = set()
+        self._copying = BackgroundTasks()
 
     @abstractmethod
     async def adopt_pages(self) -> None: ...
@@ -81,7 +82,7 @@ class UserBrowser(Browser):
             await self._transport.finish(_CLOSE_TIMEOUT_S)
         finally:
             self.connection.close()
-            await asyncio.gather(*self._copying)
+            await self._copying.wait()
             await asyncio.to_thread(self._temp_dir.remove)
 
     def _attached(self, event: Json) -> None:
@@ -133,9 +134,7 @@ class UserBrowser(Browser):
         has_completed = event["state"] == "completed"
         super()._download_progressed(event | {"state": "inProgress"} if has_completed else event)
         if has_completed and (transfer := self._transfers.get(event["guid"])):
-            copying = asyncio.create_task(self._copy(transfer, event))
-            self._copying.add(copying)
-            copying.add_done_callback(self._copying.discard)
+            self._copying.start(self._copy(transfer, event))
 
     async def _copy(self, transfer: DownloadTransfer, event: Json) -> None:
         """Copy a finished download from the browser's usual folder, where the original stays."""

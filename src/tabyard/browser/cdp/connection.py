@@ -105,7 +105,11 @@ class CdpSession:
             child.end()
         self.fail_pending()
         for callback in self._on_close:
-            callback()
+            try:
+                callback()
+            except Exception:
+                # One failure must not skip the other callbacks, or the messages that were read with this one.
+                logger.exception("a close callback failed")
         self._handlers.clear()
         self._on_close.clear()
 

@@ -13,16 +13,23 @@ UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
 
-.PHONY: help demo test test-long test-cluster lint docs capabilities bench browser node new-node sandboxes display model cluster
+PRETTIER := node_modules/.bin/prettier --log-level warn --print-width 120 "{src,examples}/**/*.{js,ts,css}" "scripts/*.mjs"
+
+.PHONY: help demo unit test test-long test-cluster lint format bundle recordings docs capabilities bench
+.PHONY: browser bubblewrap gvisor certutil display node node-modules new-node model cluster
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
 help:
 	@echo 'make demo             take a small shop through a real MCP client'
-	@echo 'make test             run the tests; ARGS="-k table" goes to pytest'
+	@echo 'make unit             run the tests that need no browser, in seconds'
+	@echo 'make test             run the tests; ARGS="-k table" goes to pytest, and only what those need is set up'
 	@echo 'make test-long        run the slowest tests, which make test leaves out'
 	@echo 'make test-cluster     run the tests that need a Kubernetes control plane, on Linux; takes ARGS too'
 	@echo 'make lint             check style, types, import layers and the tool reference'
+	@echo 'make format           format the Python and the JavaScript'
+	@echo 'make bundle           build the page scripts again, after you edit one'
+	@echo 'make recordings       record the pages of the unit tests again, after you change the walker'
 	@echo 'make docs             write the tool reference again'
 	@echo 'make capabilities     run the gauntlet on each engine, and write the table of results again'
 	@echo 'make bench PAGES=DIR  measure Tabyard beside its peers on a folder of pages'
@@ -30,10 +37,16 @@ help:
 demo: browser
 	$(BIN)/tabyard demo
 
+# Only the files that hold unit tests are named, since importing all the others would double the time.
+unit: $(VENV)
+	@$(BIN)/python -m pytest -q -m unit $$(grep -rl --include='test_*.py' pytest.mark.unit tests) $(ARGS)
+
 test: MARKS := not long
 test-long: MARKS := long
-test test-long: browser sandboxes display $(NODE_MODULES) new-node model
-	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --ignore tests/interfaces/cluster -m "$(MARKS)" $(ARGS)
+test test-long: SELECTION = --ignore tests/interfaces/cluster -m "$(MARKS)" $(ARGS)
+test test-long: browser bubblewrap
+	$(BIN)/python -m tests.support.install_needs $(SELECTION)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(SELECTION)
 
 test-cluster: browser cluster
 	sh tests/interfaces/cluster/rig/isolated.sh $(BIN)/python -m pytest tests/interfaces/cluster $(ARGS)
@@ -45,23 +58,36 @@ lint: $(VENV) $(NODE_MODULES)
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
-	node_modules/.bin/prettier --check --log-level warn --print-width 120 "{src,examples}/**/*.{js,ts,css}"
+	$(PRETTIER) --check
 	node_modules/.bin/tsc -p tsconfig.json
-	node_modules/.bin/tsc -p tsconfig.unlaid.json
+	node_modules/.bin/tsc -p tsconfig.no_layout.json
 	node_modules/.bin/tsc -p tsconfig.console.json
+	node scripts/bundle.mjs --check
 	$(BIN)/python scripts/tool_reference.py --check
+
+format: $(VENV) $(NODE_MODULES)
+	$(BIN)/ruff check --fix --exit-zero --quiet .
+	$(BIN)/ruff format .
+	$(PRETTIER) --write
+	node scripts/bundle.mjs
+
+bundle: $(NODE_MODULES)
+	node scripts/bundle.mjs
+
+recordings: browser
+	$(BIN)/python -m tests.recorded_pages.record
 
 docs: $(VENV)
 	$(BIN)/python scripts/tool_reference.py
 
-capabilities: browser sandboxes
+capabilities: browser bubblewrap
 	$(BIN)/python scripts/capabilities.py
 
 ifeq ($(PAGES),)
 bench:
 	@echo 'Name a folder of saved pages: make bench PAGES=DIR' >&2; exit 2
 else
-bench: browser sandboxes $(NODE_MODULES)
+bench: browser bubblewrap gvisor certutil $(NODE_MODULES)
 	$(BIN)/python -m benchmarks --pages "$(PAGES)" $(ARGS)
 endif
 
@@ -89,15 +115,25 @@ model: $(VENV)
 node:
 	@sh scripts/ensure-commands.sh node:nodejs npm:npm
 
-sandboxes:
-	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh bwrap:bubblewrap runsc:runsc /usr/bin/python3:python3 certutil:libnss3-tools
+node-modules: $(NODE_MODULES)
+
+# The default sandbox on Linux.
+bubblewrap:
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh bwrap:bubblewrap /usr/bin/python3:python3
+
+gvisor:
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh runsc:runsc
+
+# It makes the browser trust a test's own certificate authority.
+certutil:
+	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh certutil:libnss3-tools
 
 # The headed tests need a full browser and, on Linux, a screen and a keyboard.
 display:
 	@[ "$$(uname)" != Linux ] || sh scripts/ensure-commands.sh chromium:chromium Xvfb:xvfb xauth:xauth xdotool:xdotool
 
 # The MCP conformance suite and the tests' OAuth issuer need a newer Node than Debian's.
-new-node:
+new-node: $(NODE_MODULES)
 	@sh scripts/ensure-node.sh 22 "$(CURDIR)/.tools/node"
 
 # The test kubelet runs each pod in bubblewrap.

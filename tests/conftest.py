@@ -4,6 +4,8 @@ import gc
 import os
 import shutil
 import socket
+import subprocess
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -33,6 +35,30 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("starts_first") is None)
     # What has been collected lives to the end, so no sweep need walk it.
     gc.freeze()
+
+
+def _without_programs_if_unit(item):
+    """Fails a unit test that starts a program, such as a browser, a server or Node."""
+    if not item.get_closest_marker("unit"):
+        return (yield)
+    with mock.patch.object(subprocess.Popen, "_execute_child") as start:
+        start.side_effect = OSError("a unit test may start no program")
+        try:
+            return (yield)
+        finally:
+            # The code under test may have caught the error.
+            if start.called:
+                pytest.fail(f"This test is marked `unit`, and tried to start {start.call_args.args[0]}.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item):
+    return (yield from _without_programs_if_unit(item))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    return (yield from _without_programs_if_unit(item))
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,15 @@
 
 import ipaddress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tabyard.browser.network.host_policy import HostPolicy
 from tabyard.core.host_patterns import HostPattern, is_same_site
 from tabyard.core.settings import Settings
+
+pytestmark = pytest.mark.unit
 
 labels = st.text("ab-", min_size=1, max_size=3).map(lambda text: f"a{text}b")
 names = st.lists(labels, min_size=1, max_size=3).map(".".join)

@@ -4,7 +4,8 @@ import pytest
 
 from tabyard.core.settings import Settings, load_settings
 from tabyard.errors import InvalidSettings
-from tests.support.command_line import shell_in
+
+pytestmark = pytest.mark.unit
 
 
 @pytest.fixture(autouse=True)
@@ -169,12 +170,6 @@ def test_rules_for_a_caller_that_cannot_exist_are_refused(config):
     config.write_text('[callers.intern]\ndeny_hosts = ["a.test"]')
     with pytest.raises(InvalidSettings, match="ISSUER#SUBJECT"):
         load_settings()
-
-
-def test_a_mistyped_rule_stops_the_server(config):
-    config.write_text('deny_host = ["a.test"]')
-    with shell_in(config.parent) as shell:
-        assert "Did you mean deny_hosts?" in shell.fails(2, "serve", "--config", config)
 
 
 def test_a_short_totp_seed_loads_with_no_warning(recwarn):

@@ -28,6 +28,7 @@ def log_in(agent, shop):
     return [agent.open(shop.url), agent.fill({"Username": shop.username, "Password": shop.password}, "Log in")]
 
 
+@pytest.mark.needs("node-modules")
 def test_log_in_create_filter_and_read_within_the_budget(agent, shop):
     replies = log_in(agent, shop)
     orders_row = next(line for line in replies[-1].splitlines() if "[Orders]" in line)

@@ -18,7 +18,7 @@ from tests.support.agent import clean_environment, serving
 from tests.support.console import COOKIE, audit_of, bridged, with_login
 from tests.support.http_server import ROOT, agent_of, run_tabyard
 
-pytestmark = pytest.mark.starts_first
+pytestmark = [pytest.mark.starts_first, pytest.mark.needs("node-modules")]
 
 PLUGINS = "render_chart,total_csv,highlight,fetch_signed_in"
 BARS = {

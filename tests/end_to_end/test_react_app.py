@@ -6,6 +6,8 @@ import pytest
 
 from tests.apps import react_app
 
+pytestmark = pytest.mark.needs("node-modules")
+
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):

@@ -23,7 +23,8 @@ from tests.support.probes import eventually, kill, running
 
 IS_ROOT = os.geteuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="gVisor, and running the browser as another user, need root")
-GVISOR = pytest.param("gvisor", marks=needs_root)
+GVISOR_MARKS = [needs_root, pytest.mark.needs("gvisor")]
+GVISOR = pytest.param("gvisor", marks=GVISOR_MARKS)
 TIERS = ["none", "chromium", "bubblewrap", GVISOR]
 PATIENCE_S = 60
 # Runs a command as a user other than root. A real other user might not reach this Python.

@@ -166,6 +166,7 @@ def test_a_layout_table_is_not_data(agent, show):
     assert agent.error("extract_table").startswith("not_found")
 
 
+@pytest.mark.needs("node-modules")
 def test_offsets_give_every_row_once(agent, show):
     show(f"<table>{AB}" + "".join(f"<tr><td>{n}<td>some words about it" for n in range(1200)))
     seen, offset = [], 0

@@ -8,6 +8,7 @@ from tests.support.tokens import count_tokens
 FILLER = "".join(f"<p>Paragraph {n} of the old text.</p>" for n in range(30))
 
 
+@pytest.mark.needs("node-modules")
 @pytest.mark.parametrize(
     "html",
     [
@@ -99,6 +100,7 @@ def test_a_dialog_is_named_when_it_opens_and_closes(agent, show):
     assert 'gone: dialog "Address"' in agent.click("Cancel")
 
 
+@pytest.mark.needs("node-modules")
 def test_a_large_change_is_bounded_and_can_be_continued(agent, show):
     show("""<button onclick="for (let n = 0; n < 900; n++)
     $('list').insertAdjacentHTML('beforeend', `<li>Result ${n}`)">

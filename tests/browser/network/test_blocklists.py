@@ -7,6 +7,8 @@ import pytest
 from tabyard.browser.network.trackers import Trackers
 from tabyard.errors import TabyardError
 
+pytestmark = pytest.mark.unit
+
 HOSTS = """# Made up, für Tests
 127.0.0.1 localhost localhost.localdomain
 255.255.255.255 broadcasthost

@@ -9,6 +9,8 @@ from tabyard.browser.network.host_policy import HostPolicy
 from tabyard.browser.network.trackers import Trackers
 from tabyard.core.settings import Settings
 
+pytestmark = pytest.mark.unit
+
 FAKE = [
     ["198.18.0.7"],
     ["198.19.255.1", "fc00::7"],

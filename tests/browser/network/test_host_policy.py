@@ -16,7 +16,7 @@ from tabyard.browser.network.trackers import Trackers
 from tabyard.core.host_patterns import HostPattern
 from tabyard.core.settings import Settings
 
-pytestmark = pytest.mark.usefixtures("data")
+pytestmark = [pytest.mark.usefixtures("data"), pytest.mark.unit]
 
 PUBLIC = "93.184.216.34 172.32.0.1 2606:2800:220:1::1 ::ffff:93.184.216.34 64:ff9b::5db8:d822".split()
 PRIVATE = """127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.1 172.31.255.255 192.168.1.1 100.64.0.1 255.255.255.255

@@ -11,6 +11,8 @@ from tests.support.agent import TABYARD, clean_environment
 from tests.support.http_server import PATIENCE_S, eventually, listening, stop
 from tests.support.site import Site
 
+pytestmark = pytest.mark.needs("new-node")
+
 _RESOURCE = "https://crm.example/"
 
 

@@ -16,6 +16,8 @@ from tests.support.network import Authority, Upstream, Watched, audit_of, login_
 from tests.support.probes import redirect
 from tests.support.watched_server import open_home, watched
 
+pytestmark = pytest.mark.needs("certutil")
+
 NEWS = "http://news.test"
 LOGIN = "ada@work:pr0xy:pass"
 TRACKED = """<p>Story</p><script>Promise.allSettled(

@@ -12,6 +12,8 @@ from tests.support.network import Authority, Watched, audit_of, soon
 from tests.support.probes import redirect
 from tests.support.watched_server import launcher, open_home, real_browser, watched
 
+pytestmark = pytest.mark.needs("certutil")
+
 # Each channel asks for a host of its own, so that the records tell them apart.
 CHANNELS = {
     "image": "new Image().src = URL",

@@ -6,6 +6,8 @@ from tabyard.browser.network.trackers import Trackers
 from tabyard.browser.network.url_parsing import web_url
 from tabyard.errors import Blocked, InvalidArgument
 
+pytestmark = pytest.mark.unit
+
 
 @pytest.mark.parametrize(
     ("typed", "url"),

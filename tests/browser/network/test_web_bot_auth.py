@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.http_server import HERE, NODE, PATIENCE_S, eventually, listening, run_tabyard
 
+pytestmark = pytest.mark.needs("new-node")
+
 _AGENT = "https://bots.example"
 _DIRECTORY = "/.well-known/http-message-signatures-directory"
 _FORMS = {"dictionary": (f'sig1="{_AGENT}"', {"key": "sig1"}), "legacy": (f'"{_AGENT}"', {})}

@@ -47,6 +47,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.needs("node-modules")
 @pytest.mark.parametrize("script", SAMPLES)
 def test_views_keep_to_their_budget_in_any_script(agent, show, script):
     sizes = {2000: count_tokens(show("".join(f"<p>{SAMPLES[script]()}</p>" for _ in range(900))))}
@@ -55,6 +56,7 @@ def test_views_keep_to_their_budget_in_any_script(agent, show, script):
     assert sizes[2000] > 900
 
 
+@pytest.mark.needs("node-modules")
 @pytest.mark.parametrize(
     "html",
     [
@@ -73,6 +75,7 @@ def test_one_huge_thing_does_not_break_the_budget(agent, show, html):
     assert count_tokens(agent.snapshot(max_tokens=200)) <= 220
 
 
+@pytest.mark.needs("node-modules")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_cursors_give_every_word_and_control_once(agent, show, shape):
     show(SHAPES[shape])
@@ -84,6 +87,7 @@ def test_cursors_give_every_word_and_control_once(agent, show, shape):
     assert max(map(count_tokens, parts)) <= 440
 
 
+@pytest.mark.needs("node-modules")
 def test_what_needs_attention_comes_first(show):
     view = show(f"""<nav><ul>{LINKS}</ul></nav><main><h1>Harbour news</h1>{FILLER}</main><footer>{FILLER}
     <div role=alert>Card declined</div>{FILLER}<p><input aria-label=Postcode aria-invalid=true><p>Five digits, please

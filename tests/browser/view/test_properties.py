@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -41,6 +42,7 @@ def page_of(specs):
 
 
 # Shrinking a whole page takes minutes.
+@pytest.mark.needs("node-modules")
 @settings(phases=[Phase.generate])
 @given(LINES, st.integers(60, 900))
 def test_parts_keep_to_the_budget_and_lose_nothing(specs, budget):
@@ -56,6 +58,7 @@ def test_parts_keep_to_the_budget_and_lose_nothing(specs, budget):
         assert (f"[{control.name}]({ref})" if control.role == "link" else f'{ref} button "{control.name}"') in whole
 
 
+@pytest.mark.unit
 @given(st.integers(1, 5), st.integers(1, 5), st.data())
 def test_any_tiling_of_spans_gives_its_grid(width, height, data):
     expected, rows = [[None] * width for _ in range(height)], []
@@ -76,12 +79,14 @@ def test_any_tiling_of_spans_gives_its_grid(width, height, data):
     assert [row[1:] for row in grid.rows] == expected
 
 
+@pytest.mark.unit
 @given(st.lists(st.sampled_from(["", "A", "A 2", "A 3", "Column 1", "Column 2"]), max_size=8))
 def test_headers_come_out_unique(names):
     unique = table_grid.unique_headers(names)
     assert all(unique) and len(set(unique)) == len(names)
 
 
+@pytest.mark.unit
 @given(FORGED)
 def test_defused_text_cannot_pass_for_notation(text):
     for written in (defuse(text), json.loads(quote(text))):

@@ -11,6 +11,8 @@ from tabyard.core.call_context import CallContext, running
 from tabyard.core.quoting import shorten
 from tabyard.core.redaction.redactor import MASK, Redactor
 
+pytestmark = pytest.mark.unit
+
 SPELLINGS = {
     "plain": str,
     "url": lambda secret: quote(secret, safe=""),

@@ -8,6 +8,8 @@ import pytest
 from tabyard.core.redaction.redactor import MASK, Redactor
 from tabyard.core.redaction.sensitive_values import kind_of
 
+pytestmark = pytest.mark.unit
+
 CASES = list(map(json.loads, Path(__file__).with_name("sensitive_cases.jsonl").read_text("utf-8").splitlines()))
 
 

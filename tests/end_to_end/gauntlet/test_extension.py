@@ -8,7 +8,7 @@ from tests.support.agent import serving
 from tests.support.desktop import free_port, sharing
 from tests.support.site import Site
 
-pytestmark = [pytest.mark.long, pytest.mark.starts_first]
+pytestmark = [pytest.mark.long, pytest.mark.starts_first, pytest.mark.needs("display")]
 
 
 @pytest.fixture(scope="module")

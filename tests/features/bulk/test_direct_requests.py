@@ -8,6 +8,8 @@ from tests.features.bulk.site_behaviours import answer, negotiated, redirect
 from tests.support.agent import serving
 from tests.support.network import Authority, Upstream, Watched, audit_of
 
+pytestmark = pytest.mark.needs("certutil")
+
 
 @pytest.fixture
 def denied():

@@ -6,6 +6,8 @@ import re
 import socket
 import threading
 
+import pytest
+
 from tabyard import Tabyard
 from tests.features.bulk.site_behaviours import (
     answer,
@@ -67,6 +69,7 @@ def test_pages_load_at_once_in_a_few_sessions_and_leave_the_agents_own_alone(age
     assert "Mine" in agent.snapshot()
 
 
+@pytest.mark.needs("node-modules")
 def test_the_budget_is_shared_fairly_and_the_rest_can_be_had(agent, site):
     lines = [f"Paragraph number {n} says little." for n in range(400)]
     long = [site.page("".join(f"<p>{line}</p>" for line in lines)) for _ in range(2)]

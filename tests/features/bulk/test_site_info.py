@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.agent import TABYARD, clean_environment
@@ -23,6 +24,7 @@ offer("stall", () => new Promise(() => {}));
 <form toolname=search tooldescription="Finds goods" toolautosubmit action=/found><input name=q></form>"""
 
 
+@pytest.mark.needs("node-modules")
 def test_llms_txt_is_bounded_and_can_be_read_on(agent, site):
     links = [f"- [Page {n}](/page{n}.md)" for n in range(600)]
     url = site.file("/llms.txt", "\n".join(["# Shop", *links]).encode(), "text/plain")

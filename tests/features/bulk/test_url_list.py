@@ -5,6 +5,8 @@ import pytest
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.url_list import parse_url_list
 
+pytestmark = pytest.mark.unit
+
 A, B = "https://a.example/x", "b.example/y?q=1"
 
 

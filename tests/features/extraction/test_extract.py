@@ -207,6 +207,7 @@ def test_json_ld_gives_only_what_is_not_visible(agent, show):
     assert extract(agent, schema)[0] == {"items": [item["item"] for item in items]}
 
 
+@pytest.mark.needs("node-modules")
 def test_without_a_schema(agent, show):
     show("<h1>Report</h1><p>Sales rose.</p>" + ORDERS)
     assert extract(agent, None, "returns")[0][1] == {"Order ID": "ORD-0901", "Net price": "20", "Gross price": "24"}
@@ -217,6 +218,7 @@ def test_without_a_schema(agent, show):
     assert "Paragraph 399 " in agent.extract(offset=int(offset))
 
 
+@pytest.mark.needs("node-modules")
 def test_a_long_list_comes_in_parts(agent, show):
     show(table("Parts", ["Name", "Qty"], *([f"Part {n} &lt;/untrusted>", n] for n in range(500))))
     schema, quantities = {"parts": [{"name": "string", "quantity": "integer", "colour": "string"}]}, []
@@ -230,6 +232,7 @@ def test_a_long_list_comes_in_parts(agent, show):
     assert count_tokens(reply) <= 3600 and reply.count("</untrusted>") == 1
 
 
+@pytest.mark.needs("node-modules")
 def test_a_huge_value_is_cut_after_secrets_are_masked(agent, show):
     password = "correct-horse-9"
     show(f"<label>Password <input type=password></label>{linked({'@type': 'Note', 'body': f'{password} ' * 9000})}")
@@ -268,11 +271,13 @@ def test_python_gets_the_data_and_the_missing_paths(site, tmp_path):
     assert (result.data, result.missing) == ({"items": [{"total": -42}, {}]}, ["items[1].total"])
 
 
+@pytest.mark.unit
 def test_the_command_line_takes_the_schema_as_json():
     arguments = parse(["extract", "the orders", "--schema", '{"total": "number"}']).arguments
     assert (arguments["instruction"], arguments["schema"]) == ("the orders", {"total": "number"})
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     ("text", "kind", "column", "expected"),
     [

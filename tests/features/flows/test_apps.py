@@ -14,7 +14,7 @@ from tabyard.core.settings import Settings
 from tests.apps import django_shop, react_app
 from tests.support.command_line import shell_in
 
-pytestmark = [pytest.mark.long, pytest.mark.starts_first]
+pytestmark = [pytest.mark.long, pytest.mark.starts_first, pytest.mark.needs("node-modules")]
 
 
 @pytest.fixture

@@ -136,6 +136,7 @@ def look_alike(one, other):
     return any(loose_form(one, a) == loose_form(other, b) for a in DECIMAL_MARKS for b in DECIMAL_MARKS)
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     ("written", "saved"),
     [
@@ -158,6 +159,7 @@ def test_what_a_spreadsheet_makes_of_a_cell_looks_like_it(written, saved):
     assert look_alike(written, saved)
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     ("one", "other"),
     [("1", "10"), ("1", "1000"), ("5", "-5"), ("100000123", "100000124"), ("1 Main St", "1 High St"), ("", "no")],

@@ -259,6 +259,7 @@ def test_the_client_hears_of_its_new_tool(tmp_path, site, mode):
 GOOD = "version: 1\nname: a\nsteps:\n  - do: open\n    value: 007\n  - do: click\n    element: {role: link, name: no}\n"
 
 
+@pytest.mark.unit
 def test_plain_values_stay_text_however_the_file_is_saved(tmp_path):
     for content in (GOOD.encode(), GOOD.replace("\n", "\r\n").encode("utf-8-sig"), GOOD.encode("utf-16")):
         (tmp_path / "a.yaml").write_bytes(content)
@@ -266,6 +267,7 @@ def test_plain_values_stay_text_however_the_file_is_saved(tmp_path):
         assert (steps[0].value, steps[1].element.name) == ("007", "no")
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     ("old", "new", "error"),
     [
@@ -289,6 +291,7 @@ def test_a_broken_file_is_named_with_its_line(tmp_path, old, new, error):
         flow_files.load(tmp_path / "a.yaml")
 
 
+@pytest.mark.unit
 @given(st.text(max_size=30).filter(lambda text: "{{" not in text))
 def test_any_text_survives_the_file_and_stays_text_in_a_script(tmp_path_factory, text):
     step = {"do": "fill", "element": {"role": "textbox", "name": text, "row": {text: text}}, "value": text}
@@ -302,11 +305,13 @@ def test_any_text_survives_the_file_and_stays_text_in_a_script(tmp_path_factory,
     assert text in names["run"].__code__.co_consts
 
 
+@pytest.mark.unit
 def test_an_exported_right_click_on_a_point_keeps_its_button():
     step = {"do": "right_click", "element": {"role": "element", "selector": "xy=10,20"}}
     assert "mouse.click(10.0, 20.0, button='right')" in to_playwright(Flow(name="a", steps=[step]))
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     "typed",
     [

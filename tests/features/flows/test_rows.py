@@ -30,6 +30,7 @@ def values(content, **options):
     return [row.values for row in rows.rows]
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     "content",
     [
@@ -49,6 +50,7 @@ def test_a_file_as_people_save_it_gives_the_same_rows(content):
     ]
 
 
+@pytest.mark.unit
 @pytest.mark.parametrize(
     ("content", "error"),
     [

@@ -161,6 +161,7 @@ def test_anything_less_is_declined_with_five_candidates(observe, instruction):
     assert len(candidates) == 5
 
 
+@pytest.mark.needs("model")
 def test_the_shortlist_goes_by_meaning(observe):
     assert "click unsub" in observe("opt out of the mailings")[1:]
 
@@ -285,6 +286,7 @@ def forbidden():
         assert site.requests == []
 
 
+@pytest.mark.needs("node-modules")
 def test_the_set_is_small_complete_and_guarded(tmp_path, site, forbidden):
     secret = {"TABYARD_SECRET_PIN": "s3cret-pin", "TABYARD_ORIGINS_PIN": site.url}
     long = "".join(f"<p>Paragraph {n} of a page that is too long for one view, by far.</p>" for n in range(400))

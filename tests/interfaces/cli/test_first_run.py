@@ -121,3 +121,10 @@ def test_the_shop_checks_logins_and_escapes_text(agent):
         agent.click("New order")
         agent.fill({"Customer": "<b>$rows</b> & Co"}, "Place order")
         assert json.loads(agent.extract_table(format="json"))["rows"][-1]["Customer"] == "<b>$rows</b> & Co"
+
+
+def test_a_mistyped_rule_stops_the_server(tmp_path):
+    config = tmp_path / "tabyard.toml"
+    config.write_text('deny_host = ["a.test"]')
+    with shell_in(tmp_path) as shell:
+        assert "Did you mean deny_hosts?" in shell.fails(2, "serve", "--config", config)

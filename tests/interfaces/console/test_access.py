@@ -12,6 +12,8 @@ from tests.support.console import bridged, opened, started, text_of
 from tests.support.http_server import listening
 from tests.support.oauth_issuer import issuing
 
+pytestmark = pytest.mark.needs("new-node")
+
 EVERYTHING = "tabyard:core tabyard:tasks tabyard:console"
 
 

@@ -13,6 +13,8 @@ from tests.support.http_server import UPLOAD_FORM, download, eventually, listeni
 from tests.support.oauth_issuer import new_key
 from tests.support.site import Site
 
+pytestmark = pytest.mark.needs("new-node")
+
 _PIN = "ada-only-7391"
 
 

@@ -12,6 +12,8 @@ import pytest
 
 from tests.support.http_server import NEW, NODE, OLD, ROOT, listening
 
+pytestmark = pytest.mark.needs("new-node")
+
 _BOTH = ["tools-list", "resources-list", "dns-rebinding-protection", "server-sse-multiple-streams"]
 _SCENARIOS = {
     OLD: [*_BOTH, "server-initialize", "server-session-lifecycle", "ping"],

@@ -47,6 +47,7 @@ def test_only_tools_that_change_nothing_are_read_only(agent):
     assert not any(tool.annotations.idempotent_hint for tool in listed(agent).values())
 
 
+@pytest.mark.needs("node-modules")
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_the_default_list_is_the_core_set_and_is_small(tmp_path, site, mode):
     with serving(tmp_path, mode=mode) as agent:

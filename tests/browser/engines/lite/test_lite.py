@@ -18,6 +18,8 @@ from tests.support.network import Authority, Watched, audit_of, soon
 from tests.support.probes import kill
 from tests.support.watched_server import GVISOR, open_home, watched
 
+pytestmark = pytest.mark.needs("certutil")
+
 # The others it never opens.
 ITS_CHANNELS = ("script", "stylesheet", "fetch", "xhr", "beacon", "websocket", "frame", "worker", "redirects", "popup")
 SECRET = "correct-h0rse"

@@ -11,10 +11,10 @@ import pytest
 
 from tests.support.probes import arrived, eventually, never_answer, running
 from tests.support.watched_server import (
+    GVISOR_MARKS,
     PATIENCE_S,
     BareServer,
     launcher,
-    needs_root,
     open_home,
     scratch_folders,
     watched,
@@ -33,7 +33,7 @@ def home():
 
 
 def cases(*pairs):
-    return [pytest.param(*pair, marks=[needs_root] * (pair[0] == "gvisor")) for pair in pairs]
+    return [pytest.param(*pair, marks=GVISOR_MARKS if pair[0] == "gvisor" else []) for pair in pairs]
 
 
 def hang_a_call(server, site):

@@ -5,6 +5,8 @@ import pytest
 from tests.support.agent import serving
 from tests.support.probes import eventually, full_chromium, renderers_of
 
+pytestmark = pytest.mark.needs("display")
+
 
 @pytest.mark.parametrize("browser", ["shell", "full"])
 def test_a_frame_of_another_site_gets_its_own_process(tmp_path, site, browser):

@@ -6,6 +6,8 @@ import pytest
 
 from tabyard.browser.engines.local.temp_dir import open_untrusted
 
+pytestmark = pytest.mark.unit
+
 
 def test_a_plain_file_is_read(tmp_path):
     (tmp_path / "download").write_bytes(b"content")

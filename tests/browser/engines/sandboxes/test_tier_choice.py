@@ -12,6 +12,8 @@ from tests.support.command_line import shell_in
 from tests.support.probes import browser_of, eventually, full_chromium, kill, main_process_of
 from tests.support.watched_server import AS_USER, needs_root, open_home, path_without, scratch_folders, script, watched
 
+pytestmark = pytest.mark.needs("gvisor")
+
 REFUSING = "echo 'bwrap: No permissions to create new namespace' >&2; exit 1"
 ANSWERING = """
 import json, os
@@ -121,6 +123,7 @@ def test_gvisor_starts_under_a_long_tmpdir(shell, home):
     assert list(deep.iterdir()) == []
 
 
+@pytest.mark.needs("display")
 def test_the_full_browser_starts_under_a_tmpdir_of_ordinary_length(shell, home):
     """It keeps a Unix socket in its own TMPDIR."""
     deep = home / ("d" * 30)

@@ -25,7 +25,7 @@ from tests.support.desktop import free_port, pairing, sharing
 from tests.support.http_server import eventually, reported, run_tabyard
 from tests.support.site import Site
 
-pytestmark = pytest.mark.starts_first
+pytestmark = [pytest.mark.starts_first, pytest.mark.needs("display")]
 
 BUTTON = "<title>Work</title><button onclick=report('clicked')>Go</button>"
 

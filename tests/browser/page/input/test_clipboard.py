@@ -167,6 +167,7 @@ show = lambda *_: print(window.clipboard_get(), flush=True) if sys.stdin.readlin
 window.tk.createfilehandler(sys.stdin, tkinter.READABLE, show); window.mainloop()"""
 
 
+@pytest.mark.needs("display")
 def test_a_browser_with_a_window_leaves_the_system_clipboard_alone(tmp_path, site):
     with (
         display() as screen,

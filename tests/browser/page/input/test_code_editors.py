@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.paths import ROOT
 
+pytestmark = pytest.mark.needs("node-modules")
+
 EDITORS = {
     "monaco": """import * as monaco from "monaco-editor/editor/editor.api.js";
         import "monaco-editor/features/register.all.js";

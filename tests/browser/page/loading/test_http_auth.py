@@ -188,6 +188,7 @@ def test_lite_leaves_digest_to_chromium(agent, site):
     assert {login.split()[0] for login in logins_sent(site, "/app")} == {"Digest"}
 
 
+@pytest.mark.needs("display")
 def test_a_full_browser(tmp_path, site):
     with serving(tmp_path, "--browser", full_chromium(tmp_path)) as agent:
         url = app(site)

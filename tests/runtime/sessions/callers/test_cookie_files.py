@@ -7,6 +7,8 @@ import pytest
 from tabyard.errors import InvalidArgument
 from tabyard.runtime.sessions.callers.cookie_files import as_cookies_txt, as_storage_state, parse_login
 
+pytestmark = pytest.mark.unit
+
 LATER = 4102444800
 ROWS = f"""#HttpOnly_shop.test\tFALSE\t/\tTRUE\t0\tsid\ta=b#c
 .shop.test\tTRUE\t/cart\tFALSE\t{LATER}\tname\tZoë

@@ -135,6 +135,7 @@ def test_a_bad_import_or_a_full_disk_leaves_the_login_whole(saved, cli, tmp_path
     assert (list(saved.parent.iterdir()), saved.read_bytes()) == ([saved], sealed)
 
 
+@pytest.mark.needs("display")
 def test_a_person_signs_in_through_a_window(agent, site, home):
     url = site.page(SIGN_IN, headers=SIGNED_IN)
     command = [TABYARD, "login", "By-Hand", url, "--browser", full_chromium(home), "--data-dir", agent.data]

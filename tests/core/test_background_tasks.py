@@ -1,3 +1,5 @@
+"""The tasks that run in the background."""
+
 import asyncio
 from contextvars import ContextVar
 

@@ -1,3 +1,5 @@
+"""Settings from flags, variables and the file, and how bad ones are refused."""
+
 import os
 
 import pytest

@@ -1,3 +1,5 @@
+"""`tabyard eval`, on a file of tasks and on MiniWoB."""
+
 import json
 import re
 import sys

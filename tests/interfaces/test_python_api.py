@@ -1,3 +1,5 @@
+"""The `Tabyard` class, as a Python program uses it."""
+
 import asyncio
 import re
 import subprocess

@@ -1,3 +1,5 @@
+"""A copy of the stored home folder, and the site that it is about."""
+
 import shutil
 from pathlib import Path
 

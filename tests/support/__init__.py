@@ -1,0 +1,1 @@
+"""Clients, servers and probes that tests in several folders use."""

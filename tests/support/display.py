@@ -1,3 +1,5 @@
+"""A virtual screen for headed browsers."""
+
 import subprocess
 from contextlib import contextmanager
 

@@ -1,3 +1,5 @@
+"""A server on a chosen engine, and ways to tell which browser it used."""
+
 from contextlib import suppress
 
 import psutil

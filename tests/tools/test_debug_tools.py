@@ -1,3 +1,5 @@
+"""`get_html`, `evaluate` and `page_log`."""
+
 import re
 
 import pytest

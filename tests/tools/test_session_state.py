@@ -1,3 +1,5 @@
+"""The `session_state` tool."""
+
 import pytest
 
 from tests.support.agent import serving

@@ -1,3 +1,5 @@
+"""Kinds of resource that a session does not load."""
+
 import pytest
 
 from tests.support.agent import serving

@@ -1,3 +1,5 @@
+"""JavaScript dialogs: how they are reported and answered."""
+
 import pytest
 
 UNSAVED = """<p>Draft</p><input aria-label=Title><a href="/away">Leave</a>

@@ -1,3 +1,5 @@
+"""Reading and acting inside frames."""
+
 import pytest
 
 from tests.support.agent import ref_of

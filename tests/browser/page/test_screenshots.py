@@ -1,3 +1,5 @@
+"""Pictures and PDFs of a page."""
+
 import re
 
 import pypdf

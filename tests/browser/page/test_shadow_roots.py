@@ -1,3 +1,5 @@
+"""Reading and acting inside shadow roots."""
+
 import pytest
 
 pytestmark = pytest.mark.usefixtures("same_tab")

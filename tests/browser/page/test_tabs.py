@@ -1,3 +1,5 @@
+"""Opening, switching and closing tabs."""
+
 import pytest
 
 from tests.support.agent import ref_of

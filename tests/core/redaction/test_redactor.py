@@ -1,3 +1,5 @@
+"""Masking secrets in text, however they are spelt."""
+
 import base64
 import html
 import json

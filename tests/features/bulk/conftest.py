@@ -1,3 +1,5 @@
+"""A server with the site tools, and sites that it has not seen before."""
+
 import pytest
 
 from tests.support.agent import serving

@@ -1,3 +1,5 @@
+"""A server with the flow tools."""
+
 import pytest
 
 from tests.support.agent import serving

@@ -1,3 +1,5 @@
+"""A control plane with the chart installed, and the sites that its pods visit."""
+
 from contextlib import ExitStack
 
 import pytest

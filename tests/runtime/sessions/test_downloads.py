@@ -1,3 +1,5 @@
+"""Files that a page downloads."""
+
 import threading
 from urllib.parse import quote
 

@@ -1,3 +1,5 @@
+"""Named sessions, and what keeps them apart."""
+
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 

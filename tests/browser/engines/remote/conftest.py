@@ -1,3 +1,5 @@
+"""A remote Chromium behind a slow relay, and a server that uses it."""
+
 import pytest
 
 from tests.support.relay import Relay

@@ -1,3 +1,5 @@
+"""A session on a stand-in for Browserbase."""
+
 from tests.browser.engines.remote.providers import Browserbase
 from tests.support.watched_server import watched
 

@@ -1,3 +1,5 @@
+"""HTTP authentication on a remote browser."""
+
 from tests.browser.engines.remote.providers import KitesurfWorker
 from tests.browser.page.loading.test_http_auth import ADA, BOB, app
 from tests.support.protected import with_login

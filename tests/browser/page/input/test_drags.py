@@ -1,3 +1,5 @@
+"""Dragging one element onto another."""
+
 import pytest
 
 CARD = """<div draggable=true ondragstart="event.dataTransfer.setData('text', 'card')" style="width:99px">Card</div>"""

@@ -1,3 +1,5 @@
+"""Keys and shortcuts, as the page receives them."""
+
 import sys
 
 import pytest

@@ -1,3 +1,5 @@
+"""Where the mouse lands, and what it does there."""
+
 import pytest
 
 HIT = "onclick=\"report('hit')\""

@@ -1,3 +1,5 @@
+"""Giving files to a page."""
+
 import shutil
 
 import pytest

@@ -1,3 +1,5 @@
+"""Opening addresses and moving through history, and how each can fail."""
+
 import pytest
 
 from tests.support.agent import ref_of

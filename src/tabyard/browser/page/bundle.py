@@ -1,50 +1,32 @@
-"""The page scripts, joined for injection."""
+"""The page scripts, as text to send to the browser. Their sources are in injected/."""
 
-import re
-from functools import cache
-from importlib.resources import files
+from tabyard.core.javascript import load_bundle, load_function
 
+# The name of Tabyard's isolated world.
 WORLD = "tabyard"
 
-# One shared scope. A file's top-level statements may only use the files before it.
-_SHARED: tuple[str, ...] = (
-    "dom",
-    "settle",
-    "shown",
-    "controls",
-    "names",
-    "clickables",
-    "identity",
-    "regions",
-    "doubles",
-    "lines",
-    "walker",
-)
-_SHARED += ("walks", "matching", "aim", "fields", "markup", "secrets", "approval", "person_typing")
-_WITH_LAYOUT = tuple(
-    f"laid/{name}" for name in ("sight", "colour", "probing", "scrolling", "clipboard", "capture", "veils")
-)
-_WITHOUT_LAYOUT = tuple(
-    f"unlaid/{name}" for name in ("rules", "cascade", "images", "sight", "doubts", "probing", "gaps")
-)
-_COMMENT_OR_INDENT = re.compile(r"^\s*(//.*|/\*\*(?:(?!\*/)[\s\S])*\*/)\n|^ +", re.MULTILINE)
+_FILE_NAMES = {
+    "unlaid/listeners": "lite_listeners",
+    "unlaid/page_gaps": "lite_polyfills",
+    "linked_data": "read_json_ld",
+    "parting_storage": "flush_storage",
+    "read_databases": "read_indexed_db",
+    "write_databases": "write_indexed_db",
+    "same_submit": "is_duplicate_submit",
+    "stored_items": "storage_items",
+}
 
 
-@cache
+def isolated_script(has_layout: bool) -> str:
+    """The script of injected/isolated_world/, which defines the global `tabyard` there."""
+    return load_bundle("isolated_world_layout" if has_layout else "isolated_world_no_layout")
+
+
 def script(name: str) -> str:
-    """Without indents and whole-line comments, since every frame parses it."""
-    return _COMMENT_OR_INDENT.sub(
-        "", (files("tabyard.browser.page") / "scripts" / f"{name}.js").read_text(encoding="utf-8")
-    )
+    """A script of injected/page_world/."""
+    return load_bundle(_FILE_NAMES.get(name, name))
 
 
 def function(name: str) -> str:
-    """A file that holds one function, as an expression."""
-    return script(name).strip().rstrip(";")
-
-
-@cache
-def isolated_script(has_layout: bool) -> str:
-    names = (*_SHARED, *(_WITH_LAYOUT if has_layout else _WITHOUT_LAYOUT), "entry")
-    # A popup's first page can inherit the world of its blank start, and must keep its element numbers.
-    return '(() => {"use strict"; if (globalThis.tabyard?.call) return;\n' + "\n".join(map(script, names)) + "})()"
+    """A function of injected/functions/, as an expression."""
+    return load_function("tabyard.browser.page", f"injected/functions/{_FILE_NAMES.get(name, name)}.js")

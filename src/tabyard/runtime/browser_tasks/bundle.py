@@ -1,29 +1,13 @@
-"""The scripts that run a task, joined for each place."""
+"""The scripts that run browser tasks, as text to send to the browser. Their sources are in scripts/."""
 
-import json
-from functools import cache
-from importlib.resources import files
+from tabyard.core.javascript import load_bundle
 
 
-def _function(name: str) -> str:
-    return (
-        (files("tabyard.runtime.browser_tasks") / "scripts" / f"{name}.js")
-        .read_text(encoding="utf-8")
-        .strip()
-        .rstrip(";")
-    )
-
-
-def _runner() -> str:
-    """A function from a task's code to the object that runs it."""
-    return f"({_function('runner')}\n)({json.dumps(_function('fragment'))})"
-
-
-@cache
 def holder() -> str:
-    return f"({_function('holder')}\n)({_runner()})"
+    """An expression whose value runs tasks in an agent's tab."""
+    return load_bundle("task_holder")
 
 
-@cache
 def bridge() -> str:
-    return f"({_function('bridge')}\n)({_runner()});\n"
+    """The script with which another page takes tasks."""
+    return load_bundle("task_bridge")

@@ -1,5 +1,7 @@
-// Runs one task in a page, and keeps its first outcome. `fragmentScript` is the source of fragment.js.
-(/** @type {string} */ fragmentScript) => (/** @type {() => any} */ compile) => {
+// The runner of one browser task in a page. It keeps the task's first outcome.
+
+/** @param {() => any} compile returns the task's function @returns {TaskRunner} */
+export function createRunner(compile) {
   const stop = new AbortController();
   /** @type {TaskReport | null} */
   let outcome = null;
@@ -15,8 +17,8 @@
     wake();
   }
 
-  /** @param {TaskOrders} orders */
-  const controls = (orders) => ({
+  /** The `task` object that the task's code is given. @param {TaskOptions} orders */
+  const taskApi = (orders) => ({
     payload: JSON.parse(orders.payload),
     signal: stop.signal,
     fail: (/** @type {unknown} */ error) => end("failed", error),
@@ -37,8 +39,8 @@
     },
   });
 
-  /** In a frame with no origin, so that it can neither see the page nor restyle it.
-   * @param {TaskOrders} orders @param {Record<string, any>} task */
+  /** Shows an HTML fragment in a frame with no origin, so that it can neither see the page nor restyle it.
+   * @param {TaskOptions} orders @param {Record<string, any>} task */
   function showFragment(orders, task) {
     const frame = document.createElement("iframe");
     const { port1, port2 } = new MessageChannel();
@@ -47,7 +49,7 @@
     frame.title = orders.label || "Browser task";
     frame.style.cssText = `position:fixed;right:0;bottom:0;z-index:2147483647;width:min(100vw,480px);height:0;
       max-height:100vh;border:0;background:white;color-scheme:light;box-shadow:0 0 12px #0004;visibility:hidden`;
-    frame.srcdoc = `<!doctype html><script>(${fragmentScript}\n)()</${"script"}>`;
+    frame.srcdoc = `<!doctype html><script>${FRAGMENT_SCRIPT}</${"script"}>`;
     port1.onmessage = ({ data: [name, ...args] }) => {
       if (name === "height") {
         frame.style.height = `${Number(args[0])}px`;
@@ -67,10 +69,10 @@
     else task.fail("this page's Content-Security-Policy forbids inline scripts, which an HTML fragment needs");
   }
 
-  /** @param {TaskOrders} orders */
+  /** @param {TaskOptions} orders */
   async function run(orders) {
-    const task = controls(orders);
-    // Tabyard keeps the deadline. This is for when it can no longer be heard.
+    const task = taskApi(orders);
+    // Tabyard keeps the deadline. This timer is for when the connection to it is lost.
     const timer = setTimeout(task.cancel, orders.ms + 1000, "its time was up");
     stop.signal.addEventListener("abort", () => clearTimeout(timer));
     try {
@@ -93,10 +95,10 @@
 
   return {
     next,
-    start(/** @type {TaskOrders} */ orders) {
+    start(/** @type {TaskOptions} */ orders) {
       run(orders);
       return next();
     },
     abort: () => end("cancelled"),
   };
-};
+}

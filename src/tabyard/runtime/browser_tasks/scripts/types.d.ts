@@ -1,10 +1,14 @@
-interface TaskOrders {
+/** The built text of fragment.js. scripts/bundle.mjs fills it in. */
+declare const FRAGMENT_SCRIPT: string;
+
+/** What a task is started with. */
+interface TaskOptions {
   /** As JSON. */
   payload: string;
   html: string | null;
   label: string;
   ms: number;
-  /** Bytes that the result may have. */
+  /** The limit on the result's size, in bytes. */
   most: number;
 }
 
@@ -16,7 +20,7 @@ interface TaskReport {
 }
 
 interface TaskRunner {
-  start(orders: TaskOrders): Promise<TaskReport>;
+  start(orders: TaskOptions): Promise<TaskReport>;
   next(): Promise<TaskReport>;
   abort(): void;
 }

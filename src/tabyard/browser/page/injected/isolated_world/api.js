@@ -1,0 +1,22 @@
+// The functions that Python may call by name, as `document.call("find", ...)`. Each variant's main.js adds its own.
+
+export { focusedControl, outlineOf, textAround } from "./approval_details.js";
+export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./dropdowns.js";
+export { identitiesNow, listedRowOf } from "./element_ids.js";
+export { check, isStillShown } from "./element_visibility.js";
+export { fieldState, fieldStateIfThere, fileInputOf, inspectField, passwordValues } from "./form_fields.js";
+export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./form_fields.js";
+export { frameBoxOf, relay } from "./frame_coordinates.js";
+export { htmlOf } from "./get_html.js";
+export { aim, dropPoint, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
+export { awaitChange } from "./page_changes.js";
+export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
+export { find, pointAt } from "./selector_engine.js";
+export { beginAction, briefTexts, nextFrame, settle } from "./settle.js";
+export { readPage, readScope } from "./snapshot.js";
+export { comingValue } from "./user_typing.js";
+
+/** Clears local and session storage. Sandboxed frames and error pages have no storage, and throw when it is touched. */
+export function clearWebStorage() {
+  if (origin !== "null") for (const storage of [localStorage, sessionStorage]) storage.clear();
+}

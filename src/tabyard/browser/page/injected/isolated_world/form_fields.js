@@ -1,0 +1,311 @@
+// Form fields: finding, inspecting and focusing them, and setting the few that take no keystrokes.
+
+import { labelsOf, labelText } from "./accessible_names.js";
+import {
+  ariaRole,
+  codeEditorOf,
+  controlRole,
+  FIELD_CSS,
+  isChecked,
+  isDisabled,
+  isEditorRoot,
+  isNativeField,
+  isPassword,
+  isReadOnly,
+  TOGGLE_ROLES,
+  valueOf,
+} from "./controls.js";
+import { focusedElement, isWithin, nearest, PageScriptError, queryDeep, shadowOf, tagOf } from "./dom.js";
+import { describeElement, elementOf, identities, verifiedElement, withoutNumbers } from "./element_ids.js";
+import { isShown, shownLines, shownText } from "./element_visibility.js";
+import { sensitiveFields } from "./secrets.js";
+import { currentWalk } from "./walk_cache.js";
+
+const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
+const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=true]";
+export const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
+const MAX_BOXES = 12;
+
+/** Where the focus was before a dropdown opened; that field is not its search box. @type {Element | null} */
+export let fieldBeforeOpening = null;
+/** The field that the running call filled last. @type {Element | null} */
+export let filledLast = null;
+/** @type {Set<Element>} */
+export let textBeforeOpening = new Set();
+
+export function forgetFilledField() {
+  filledLast = null;
+}
+
+/** The radio buttons, checkboxes and switches that a person can see in a group. @param {Element} group */
+export function choicesIn(group) {
+  const isOfSlots = group.getRootNode() !== document || shadowOf(group);
+  const { controls } = currentWalk();
+  const choices = isOfSlots
+    ? [...controls.keys()].filter((other) => other.matches(CHOICE_CSS) && other !== group && isWithin(other, group))
+    : queryDeep(CHOICE_CSS, group);
+  return choices.filter((choice) => controls.has(choice));
+}
+
+/** The field or group of choices that an element stands for: itself, what it labels, or what it wraps.
+ * @param {Element} element @returns {Element | null} */
+export function fieldOf(element) {
+  const { controls } = currentWalk();
+  if (element.matches(FIELD_CSS) || element.matches(OPENER_CSS)) return element;
+  if (controls.has(element) && !controls.get(element)?.isRegion && controls.get(element)?.control.role !== "clickable")
+    return null;
+  const drawn = [...controls.keys()].find((other) => codeEditorOf(other)?.contains(element));
+  const editor = nearest(element, isEditorRoot) ?? drawn;
+  if (editor) return editor;
+  const labelled = element.closest("label")?.control;
+  if (labelled && controls.has(labelled)) return labelled;
+  const next = element.nextElementSibling;
+  if (next && !controls.has(element) && (controls.get(next)?.control.role === "clickable" || next.matches(OPENER_CSS)))
+    return next;
+  // A caption stands for the one field, or the one set of choices, that shares its wrapper.
+  for (let wrapper = element, level = 0; level < 3 && wrapper !== document.body; level++) {
+    const fields = queryDeep(FIELD_CSS, wrapper).filter((field) => controls.has(field));
+    const follows =
+      fields.length && (!level || element.compareDocumentPosition(fields[0]) & Node.DOCUMENT_POSITION_FOLLOWING);
+    if (follows && fields.length === 1) return fields[0];
+    if (follows && fields.every((field) => field.matches(CHOICE_CSS))) return wrapper;
+    if (follows && fields.every(isOneCharacterBox)) return fields[0];
+    if (fields.length || !wrapper.parentElement || element.matches("h1,h2,p")) break;
+    wrapper = wrapper.parentElement;
+  }
+  return labelled ?? null;
+}
+
+/** @param {Element} element */
+const isOneCharacterBox = (element) => element instanceof HTMLInputElement && maxLengthOf(element) === 1;
+
+/** How many characters an input takes, or -1. One of a row of narrow boxes takes one, whether or not it says so.
+ * @param {HTMLInputElement} box */
+function maxLengthOf(box) {
+  const isNarrow = box.maxLength < 0 && /^(text|tel|number|password)$/.test(box.type) && box.offsetWidth <= 64;
+  const row = isNarrow ? [...(box.parentElement?.parentElement?.querySelectorAll("input") ?? [])] : [];
+  return !box.closest("td") && row.filter((other) => other.offsetWidth === box.offsetWidth).length >= 4
+    ? 1
+    : box.maxLength;
+}
+
+/** The boxes of a code that is split over several fields, from this one on. @param {HTMLInputElement} first */
+function splitBoxes(first) {
+  if (maxLengthOf(first) < 1 || maxLengthOf(first) > 6) return [];
+  /** @param {Element} box */
+  const labelOf = (box) => withoutNumbers(labelText(labelsOf(box), box) || box.ariaLabel || "");
+  /** A box with a label of its own, such as "ZIP" after "State", is another field. @param {HTMLInputElement} box */
+  const continues = (box) =>
+    maxLengthOf(box) >= 1 &&
+    maxLengthOf(box) <= 6 &&
+    (maxLengthOf(box) + maxLengthOf(first) === 2 || ["", labelOf(first)].includes(labelOf(box)));
+  let wrapper = first.parentElement;
+  for (let level = 0; wrapper && level < 3; wrapper = wrapper.parentElement, level++) {
+    const inputs = [...wrapper.querySelectorAll("input")].filter((input) => currentWalk().controls.has(input));
+    if (inputs.length < 2) continue;
+    const rest = inputs.slice(inputs.indexOf(first));
+    const end = rest.findIndex((input) => !continues(input));
+    return rest.slice(0, end < 0 ? undefined : end);
+  }
+  return [];
+}
+
+/** All the boxes of the split code that this one is a part of. @param {Element} element @returns {Element[]} */
+function rowOfBoxes(element) {
+  if (!(element instanceof HTMLInputElement) || maxLengthOf(element) < 1 || maxLengthOf(element) > 6) return [];
+  const wrapper = element.parentElement?.parentElement?.parentElement ?? element.parentElement;
+  const inputs = [...(wrapper?.querySelectorAll("input") ?? [])];
+  const at = inputs.indexOf(element);
+  const rows = inputs.slice(Math.max(at - MAX_BOXES, 0), at + 1).map(splitBoxes);
+  return rows.find((row) => row.length > 1 && row.includes(element)) ?? [];
+}
+
+/** Everything that a field is called. A box of a split code also goes by the names of the first box and of their group.
+ * @param {Element} element */
+function namesAndAutocomplete(element) {
+  const row = rowOfBoxes(element);
+  const fields = [element, ...row.slice(0, 1)];
+  const group = row.length ? element.closest("fieldset,[role=group]") : null;
+  const names = [
+    ...fields.flatMap((field) => currentWalk().controls.get(field)?.aliases ?? []),
+    ...fields.flatMap((field) => ["name", "id", "placeholder"].map((name) => field.getAttribute(name))),
+    group?.getAttribute("aria-label") ?? group?.querySelector("legend")?.textContent,
+    element.matches("[type=search],[role=searchbox]") ? "search" : "",
+  ];
+  return {
+    names: names.flatMap((name) => (name ? [name.slice(0, 200)] : [])),
+    autocomplete: fields.map((field) => field.getAttribute("autocomplete") ?? "").join(" "),
+  };
+}
+
+/** What Python needs to tell whether a field is sensitive, and to mask its value. @param {Element} element */
+function sensitivityOf(element) {
+  const around = [...(element.closest("form") ?? document).querySelectorAll("input:not([type=hidden]),select")];
+  const at = around.indexOf(element);
+  /** A card's number shows what its field is. @param {Element} other */
+  const asNeighbour = (other) => ({
+    ...namesAndAutocomplete(other),
+    digits: isPassword(other) ? "" : (/^[\d -]{14,19}$/.exec(valueOf(other))?.[0] ?? ""),
+  });
+  return {
+    ...namesAndAutocomplete(element),
+    neighbours: at < 0 ? [] : around.slice(Math.max(at - 4, 0), at + 3).map(asNeighbour),
+    characterBoxes: rowOfBoxes(element).filter(isOneCharacterBox).length,
+    parameter: element.getAttribute("name") ?? "",
+    hidesValue: sensitiveFields.has(element),
+  };
+}
+
+/** @param {Element} element */
+export function fieldKind(element) {
+  const role = controlRole(element);
+  if (element instanceof HTMLInputElement && PICKER_TYPES.has(element.type)) return "picker";
+  if (codeEditorOf(element)) return "editor";
+  if (role === "select" || role === "file" || role === "slider") return role;
+  if (TOGGLE_ROLES.has(role ?? "") || element.hasAttribute("aria-pressed")) return "toggle";
+  const editable =
+    role !== "button" && (isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable);
+  if (editable && !(role === "combobox" && isReadOnly(element))) return isNativeField(element) ? "text" : "editor";
+  if (role === "combobox" || ariaRole(element) === "listbox" || element.matches(OPENER_CSS)) return "dropdown";
+  if (role === "textbox" || role === "number") return "editor";
+  if (currentWalk().controls.get(element)?.control.role === "clickable") return "dropdown";
+  return !role && choicesIn(element).length ? "group" : "";
+}
+
+/** All that Python needs to choose how to fill a field. @param {number} id */
+export function inspectField(id) {
+  const element = fieldOf(verifiedElement(id)) ?? elementOf(id);
+  filledLast = element;
+  fieldBeforeOpening = focusedElement();
+  textBeforeOpening = new Set(currentWalk().texts.map((text) => text.element));
+  const kind = fieldKind(element);
+  const radios =
+    element instanceof HTMLInputElement && element.type === "radio" && element.name
+      ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) =>
+          currentWalk().controls.has(radio),
+        )
+      : [];
+  const boxes = kind === "text" && element instanceof HTMLInputElement ? splitBoxes(element) : [];
+  return {
+    kind,
+    control: describeElement(element),
+    type: element instanceof HTMLInputElement ? element.type : tagOf(element),
+    placeholder: element.getAttribute("placeholder") ?? "",
+    secret: isPassword(element),
+    ...sensitivityOf(element),
+    origin,
+    disabled: isDisabled(element),
+    readonly: isReadOnly(element),
+    shown: isShown(element),
+    multiple: element.hasAttribute("multiple"),
+    // What a code editor suggests are words, not values.
+    suggests: element.matches(
+      "[role~=combobox i],:is([aria-autocomplete=list],[aria-autocomplete=both]):not([aria-multiline=true])",
+    ),
+    choices: (kind === "group" ? choicesIn(element) : radios).map(describeElement),
+    boxes: boxes.map((box) => ({ control: describeElement(box), length: maxLengthOf(box), parameter: box.name })),
+  };
+}
+
+/** @param {number} id */
+export function fieldState(id) {
+  const element = elementOf(id);
+  const editor = element instanceof HTMLElement && element.isContentEditable;
+  const codeEditor = codeEditorOf(element);
+  const ownValue = () => (editor ? element.innerText : valueOf(element));
+  return {
+    value: codeEditor ? shownLines(codeEditor, () => false, Infinity).join("\n") : ownValue(),
+    drawn: Boolean(codeEditor),
+    // Widgets show what was chosen in a chip beside their field.
+    around: shownText(
+      nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ??
+        element.parentElement ??
+        element,
+      () => false,
+    ).slice(0, 1000),
+    checked: isChecked(element),
+    full:
+      element instanceof HTMLInputElement && element.maxLength === element.value.length && !/[\W_]/.test(element.value),
+    focused: isWithin(focusedElement(), element),
+    collapsed: element.getAttribute("aria-expanded") === "false",
+  };
+}
+
+/** @param {number} id */
+export const fieldStateIfThere = (id) => (identities.get(id)?.element.isConnected ? fieldState(id) : null);
+
+/** @param {number} id */
+export function focusOn(id) {
+  const element = /** @type {HTMLElement} */ (elementOf(id));
+  /** @param {Element} step */
+  const isFocusable = (step) =>
+    /** @type {HTMLElement} */ (step).tabIndex >= 0 || step.hasAttribute("tabindex") || isEditorRoot(step);
+  /** @type {HTMLElement} */ (nearest(element, isFocusable) ?? element).focus();
+  return (
+    isWithin(focusedElement(), element) ||
+    (isWithin(element, /** @type {Element} */ (focusedElement())) && focusedElement() !== document.body)
+  );
+}
+
+/** Focuses a field and selects what it holds, so that typing replaces it. @param {number} id */
+export function startTyping(id) {
+  const element = elementOf(id);
+  const focused = focusOn(id);
+  // Checked after focusing: some fields are read-only until then, to keep autofill away.
+  if (isReadOnly(element)) throw new PageScriptError("readonly");
+  if (codeEditorOf(element)) return focused;
+  if (!isNativeField(element) && !(/** @type {HTMLElement} */ (element).isContentEditable))
+    throw new PageScriptError("readonly");
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select();
+  return focused;
+}
+
+/** Pastes text into a code editor, which would indent what is typed. The clipboard is not touched.
+ * @param {number} id @param {string} text @returns {boolean} whether the editor took it */
+export function pasteIfDrawn(id, text) {
+  const field = elementOf(id);
+  if (!codeEditorOf(field)) return false;
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  return !field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+}
+
+export function blurFocused() {
+  /** @type {HTMLElement | null} */ (focusedElement())?.blur();
+}
+
+/** @param {Element} element */
+export function announceChange(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** Sets the value of a date, time, colour or range input, whose keys would depend on the locale.
+ * @param {number} id @param {string} text */
+export function setPicker(id, text) {
+  const input = /** @type {HTMLInputElement} */ (elementOf(id));
+  const value = input.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
+  const trial = Object.assign(document.createElement("input"), { type: input.type });
+  trial.value = value;
+  let accepted = trial.value !== "" || value === "";
+  if (input.type === "range") accepted = value !== "" && !Number.isNaN(Number(value));
+  if (input.type === "color") accepted = /^#[\da-f]{6}$/i.test(value);
+  if (!accepted) throw new PageScriptError("malformed");
+  input.focus();
+  if (isReadOnly(input)) throw new PageScriptError("readonly");
+  input.value = value;
+  announceChange(input);
+  return input.type === "range" || input.type === "color" ? value : trial.value;
+}
+
+/** The file input that an element is, labels or wraps. @param {number} id */
+export function fileInputOf(id) {
+  const element = elementOf(id);
+  const labelled = element.closest("label")?.control;
+  const inputs = [element, ...(labelled ? [labelled] : []), ...queryDeep("input", element)].filter((input) =>
+    input.matches("input[type=file]"),
+  );
+  return new Set(inputs).size === 1 ? describeElement(inputs[0]) : null;
+}
+
+export const passwordValues = () => queryDeep("input").filter(isPassword).map(valueOf).filter(Boolean);

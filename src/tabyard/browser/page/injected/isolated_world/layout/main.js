@@ -1,0 +1,9 @@
+// The entry point of the isolated world's script for an engine with layout, such as Chromium.
+
+import * as api from "../api.js";
+import { install } from "../install.js";
+import * as clipboard from "./clipboard.js";
+import * as screenshots from "./screenshots.js";
+import { isInVirtualList, scrollPane, scrollToElement } from "./scrolling.js";
+
+install({ ...api, ...clipboard, ...screenshots, isInVirtualList, scrollPane, scrollToElement });

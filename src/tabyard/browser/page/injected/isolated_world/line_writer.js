@@ -1,0 +1,158 @@
+// The writer of a snapshot's content: a flat list of lines, and the boxes that hold them.
+
+import { labelsOf } from "./accessible_names.js";
+import { cleanText, referencedBy, tagOf } from "./dom.js";
+import { removeDuplicateControls } from "./label_merging.js";
+
+let walkCount = 0;
+
+/** The output side of a walk: it collects parts into lines, and lines into a `Walk`. */
+export class LineWriter {
+  constructor() {
+    /** @type {Walk} */
+    this.walk = {
+      serial: ++walkCount,
+      lines: [],
+      boxes: [],
+      controls: new Map(),
+      texts: [],
+      suspects: [],
+      overlays: [],
+    };
+    /** The line or cell being written. @type {Part[]} */
+    this.parts = [];
+    /** Inside a cell or a control, blocks do not break the line. */
+    this.captures = 0;
+    this.blocks = 0;
+    this.bullet = "";
+    this.isRestless = false;
+  }
+
+  /** @param {() => void} read */
+  capture(read) {
+    const outer = this.parts;
+    this.parts = [];
+    this.captures++;
+    read();
+    this.captures--;
+    const inner = this.parts;
+    this.parts = outer;
+    return inner;
+  }
+
+  /** @param {ControlEntry} entry */
+  add(entry) {
+    this.walk.controls.set(entry.element, entry);
+    this.parts.push(entry.control);
+  }
+
+  /** @param {WalkContext} context */
+  endLine(context) {
+    if (!this.parts.length) return;
+    if (this.captures) return void this.parts.push(" ");
+    const parts = context.kind === "pre" ? this.parts : mergeParts(this.parts);
+    this.parts = [];
+    if (!parts.length) return;
+    this.walk.lines.push({
+      box: this.boxIndex(context.box),
+      kind: context.kind || this.bullet,
+      parts,
+      restless: this.isRestless || undefined,
+    });
+    this.isRestless = false;
+    this.bullet = "";
+    this.blocks++;
+  }
+
+  /** Joins short lines that sit side by side into one. @param {number} first @param {WalkContext} context */
+  joinLines(first, context) {
+    const { lines, boxes } = this.walk;
+    if (this.captures || lines.length - first < 2 || lines.length - first > 10) return;
+    const tail = lines.slice(first);
+    const own = this.boxIndex(context.box);
+    /** @param {Line} line */
+    const isPlain = (line) => {
+      for (let box = line.box; box > own; box = boxes[box].parent) if (boxes[box].region) return false;
+      return line.kind === "" || (line === tail[0] && line.kind === "-");
+    };
+    const parts = tail.flatMap((line) => [...line.parts, " "]);
+    const length = parts.reduce(
+      (sum, part) => sum + (typeof part === "string" ? part : "text" in part ? part.text : part.name).length,
+      0,
+    );
+    if (length <= 140 && tail.every(isPlain))
+      lines.splice(first, tail.length, { box: own, kind: tail[0].kind, parts: mergeParts(parts) });
+  }
+
+  /** The index of a box, which is added to the walk now if need be, after its parents.
+   * @param {PendingBox | null} holder */
+  boxIndex(holder) {
+    const missing = [];
+    for (let step = holder; step && step.index < 0; step = step.parent) missing.push(step);
+    for (const step of missing.reverse()) {
+      const { element, region } = step;
+      const hint = `${(element.getAttribute("class") ?? "").slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
+      step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
+      if (region) this.walk.controls.set(element, { element, control: region, aliases: [region.name], isRegion: true });
+    }
+    return holder?.index ?? -1;
+  }
+
+  /** Removes duplicate controls, and the text of labels that their fields already show as a name. */
+  dropRepeatedLabels() {
+    /** @type {Map<Element, string>} */
+    const names = new Map();
+    const duplicates = removeDuplicateControls(this.walk.controls);
+    for (const { element, control, isRegion } of this.walk.controls.values()) {
+      if (isRegion || control.role === "link") continue;
+      for (const label of [...labelsOf(element), ...referencedBy(element, "aria-labelledby")])
+        names.set(label, control.name);
+    }
+    /** @param {Part[]} parts */
+    const clean = (parts) => {
+      if (duplicates.size && parts.some((part) => duplicates.has(part)))
+        parts = mergeParts(parts.map((part) => (duplicates.has(part) ? " " : part)));
+      if (!parts.some((part) => typeof part !== "string" && "label" in part)) return parts;
+      return mergeParts(
+        parts.map((part) => {
+          if (typeof part === "string" || !("label" in part) || !part.label) return part;
+          return names.get(part.label)?.includes(cleanText(part.text)) ? " " : part.text;
+        }),
+      );
+    };
+    for (const line of this.walk.lines) {
+      line.parts = clean(line.parts);
+      for (const cell of line.cells ?? []) cell.parts = clean(cell.parts);
+    }
+    this.walk.lines = this.walk.lines.filter((line) => line.parts.length || line.cells || line.kind === "frame");
+  }
+}
+
+/** Joins neighbouring strings, and trims the ends. @param {Part[]} parts */
+export function mergeParts(parts) {
+  /** @type {Part[]} */
+  const merged = [];
+  let text = "";
+  for (const part of parts) {
+    if (typeof part === "string") {
+      text += part;
+      continue;
+    }
+    const before = (merged.length ? text : text.trimStart()).replace(/ {2,}/g, " ");
+    if (before) merged.push(before);
+    merged.push(part);
+    text = "";
+  }
+  const last = (merged.length ? text.trimEnd() : text.trim()).replace(/ {2,}/g, " ");
+  if (last) merged.push(last);
+  return merged;
+}
+
+export const NO_MARKS = { opening: "", closing: "" };
+
+/** Marks for superscript and struck text. Without them 10 to the 6th would read as 106, and an old price as the price.
+ * @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style */
+export function marksAround(element, tag, style) {
+  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? { opening: "^", closing: "" } : NO_MARKS;
+  return tag !== "a" && style.textDecorationLine === "line-through" ? { opening: "~~", closing: "~~" } : NO_MARKS;
+}

@@ -1,0 +1,77 @@
+// Fallback reasons: signs that Chromium may show something other than this walk found.
+
+import { cleanText, shadowOf } from "../dom.js";
+import { NOWHERE, shownLines } from "../element_visibility.js";
+import { walkedVisibility } from "../walk_cache.js";
+import { computedStyles, rootIndexes } from "./css_cascade.js";
+import { LINE_PX, pixels } from "./css_lengths.js";
+import { isLegible } from "./text_contrast.js";
+import { droppedByColour } from "./visibility.js";
+
+/** @import { Style } from "./css_cascade.js" */
+
+const MAX_UNCERTAIN_SHARE = 0.02;
+const CHARACTER_PX = 7;
+const SHELL_CHARACTERS = 300;
+const LARGE_CANVAS_PX = 300;
+const CHARSETS = "meta[charset],meta[http-equiv=content-type i]";
+
+/** @param {Walk} walk */
+export function fallbackReasons(walk) {
+  const characters = walk.texts.reduce((sum, { text }) => sum + text.length, 0);
+  /** @type {Map<string, number>} */
+  const affectedCharacters = new Map();
+  /** @param {string} reason @param {number} count */
+  const addReason = (reason, count) => affectedCharacters.set(reason, (affectedCharacters.get(reason) ?? 0) + count);
+  for (const [element, style] of computedStyles) {
+    if (style.unsupported) addReason(`its CSS hides or shows content by ${style.unsupported}`, lengthOf(element));
+    if (/hidden|clip/.test(style.overflowY)) addReason("its CSS may cut text off", clippedCharacters(element, style));
+  }
+  const reasons = [...affectedCharacters]
+    .filter(([, count]) => count > characters * MAX_UNCERTAIN_SHARE)
+    .map(([reason]) => reason);
+  if ([...rootIndexes.values()].some(({ imports }) => imports)) reasons.push("its CSS imports further sheets");
+  if (droppedByColour) reasons.push("it has text in the colour of what may be behind it");
+  if (!document.querySelector(CHARSETS) && walk.texts.some(({ text }) => text.includes("\ufffd")))
+    reasons.push("its encoding is not stated");
+  if (document.querySelector("frameset")) reasons.push("it has a frameset, whose frames lite does not load");
+  if (characters < SHELL_CHARACTERS && looksLikeShell()) reasons.push("it looks like an app that has not started");
+  return reasons;
+}
+
+/** @param {Element} element */
+const lengthOf = (element) => cleanText(element.textContent).length;
+
+/** About how many characters do not fit a box of a fixed height. @param {Element} element @param {Style} style */
+function clippedCharacters(element, style) {
+  const height = Math.min(pixels(style.height) || Infinity, pixels(style.maxHeight) || Infinity);
+  const visibility = walkedVisibility.get(element);
+  if (height === Infinity || !visibility || visibility.clip === NOWHERE || !isLegible(visibility)) return 0;
+  let width = innerWidth;
+  for (let step = /** @type {Style | null} */ (style); step; step = step.parent)
+    width = Math.min(width, pixels(step.width) || width);
+  const lines = shownLines(element, () => false, 20_000);
+  let room = Math.max(Math.floor(height / LINE_PX), 1);
+  let lost = 0;
+  for (const line of lines) {
+    const fits = Math.max(room, 0) * (width / CHARACTER_PX);
+    lost += Math.max(line.length - fits, 0);
+    room -= Math.ceil((line.length * CHARACTER_PX) / width);
+  }
+  return lost;
+}
+
+/** A place for scripts to fill, which they have not. */
+function looksLikeShell() {
+  if (!document.querySelector("script")) return false;
+  const canvases = [...document.querySelectorAll("canvas")];
+  const mounts = document.querySelectorAll("body > :is(div,main)[id],body > div > div[id],main,app-root");
+  const isApp = document.querySelector("script[src],script[type=module]");
+  return (
+    canvases.some(({ width }) => width > LARGE_CANVAS_PX) ||
+    Boolean(
+      isApp &&
+      [...mounts].some((mount) => !lengthOf(mount) && !shadowOf(mount) && !mount.querySelector("img,input,iframe")),
+    )
+  );
+}

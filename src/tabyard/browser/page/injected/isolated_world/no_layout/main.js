@@ -1,0 +1,18 @@
+// The entry point of the isolated world's script for an engine without layout, such as Lightpanda.
+
+import * as api from "../api.js";
+import { install } from "../install.js";
+import { probeImages } from "./broken_images.js";
+import { learnSheet } from "./css_rules.js";
+import "./polyfills.js";
+
+install({
+  ...api,
+  learnSheet,
+  isInVirtualList: () => false,
+  /** @param {number | null} serial */
+  async readPage(serial) {
+    if (serial === null) await probeImages();
+    return api.readPage(serial);
+  },
+});

@@ -1,0 +1,67 @@
+// Page snapshots, as browser/page/snapshotter.py asks for them.
+
+import { clickListeners, controlRole } from "./controls.js";
+import { nearest, queryDeep } from "./dom.js";
+import { verifiedElement } from "./element_ids.js";
+import { addClosedRoot, noteChange } from "./page_changes.js";
+import { checkedHosts, currentWalk, latestWalk, walkPage, walkScope } from "./walk_cache.js";
+
+/** The part of a walk that is sent to Python. @param {Walk} walk */
+function snapshotOf({ serial, lines, boxes, suspects, doubts, veiled, hollow }) {
+  const type = document.contentType;
+  const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
+  const text = isPlainText ? (document.body.firstElementChild?.textContent ?? "") : null;
+  return {
+    serial,
+    title: document.title,
+    contentType: type,
+    // The browser adds controls of its own around plain text and JSON.
+    lines: text === null ? lines : [{ box: -1, kind: "pre", parts: [text] }],
+    boxes,
+    suspects: suspects.length,
+    doubts,
+    veiled,
+    hollow,
+  };
+}
+
+/** The page's snapshot, or null if the caller's is still current.
+ * @param {number | null} serial the walk that the caller holds, or null to walk anew */
+export function readPage(serial) {
+  const walk = serial === null ? walkPage() : currentWalk();
+  return walk.serial === serial ? null : snapshotOf(walk);
+}
+
+/** A snapshot of one element, or of the table that it is in. @param {number} id @param {boolean} asTable */
+export function readScope(id, asTable) {
+  const element = verifiedElement(id);
+  if (!asTable) return snapshotOf(walkScope(element, false));
+  const tableCss = "table,[role=table],[role=grid],[role=treegrid]";
+  const isTable = (/** @type {Element} */ step) => step.matches(tableCss);
+  const holdsTable = !isTable(element) && queryDeep(tableCss, element).length > 0;
+  const table = holdsTable ? null : nearest(element, isTable);
+  return snapshotOf(walkScope(table ?? element, table !== null));
+}
+
+/** The elements that Python should ask the debugger about, since they may have a closed shadow root. */
+export function takeSuspects() {
+  const suspects = (latestWalk?.suspects ?? []).splice(0, 300);
+  for (const element of suspects) checkedHosts.add(element);
+  return suspects;
+}
+
+/** Records the closed shadow roots and the elements with click listeners that the debugger found.
+ * Returns whether the snapshot would now differ. @param {Node[]} nodes */
+export function adopt(nodes) {
+  let matters = false;
+  for (const node of nodes) {
+    if (node.ownerDocument !== document) continue;
+    if (node instanceof ShadowRoot) addClosedRoot(node);
+    else if (node instanceof Element) clickListeners.add(node);
+    matters ||=
+      node instanceof ShadowRoot ||
+      (node instanceof Element && !controlRole(node) && !node.matches("html,body") && node.checkVisibility());
+  }
+  if (matters) noteChange();
+  return matters;
+}

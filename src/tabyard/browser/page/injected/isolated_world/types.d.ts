@@ -1,0 +1,141 @@
+// The types of a page snapshot as the walker writes it. browser/view/walker_output.py reads it.
+
+/** Something that an agent can act on, such as a link, a button or a field. */
+interface Control {
+  id: number;
+  role: string;
+  name: string;
+  caption?: string;
+  value?: string;
+  states?: string[];
+  href?: string;
+  options?: string[];
+  /** Present when the view shows the number of options in place of the list. */
+  optionCount?: number;
+  focused?: boolean;
+  submits?: boolean;
+}
+
+/** Text that needs more than a string: inline code, an image's description, or the text of a label. */
+interface Span {
+  text: string;
+  kind: "code" | "image" | "label";
+  label?: Element;
+}
+
+type Part = string | Span | Control;
+
+interface Cell {
+  parts: Part[];
+  header?: boolean;
+  bold?: boolean;
+  colSpan?: number;
+  rowSpan?: number;
+  column?: number;
+}
+
+interface Line {
+  box: number;
+  kind: string;
+  parts: Part[];
+  cells?: Cell[];
+  section?: string;
+  group?: number;
+  rowIndex?: number;
+  /** A clock or a poll rewrote its text, so a change is not the action's doing. */
+  restless?: boolean;
+}
+
+/** A landmark, dialog, alert, scrolling pane, table or frame. */
+interface Region extends Control {
+  scrolled?: number;
+  rowCount?: number;
+}
+
+/** A block element that holds lines. `parent` is an index into the walk's boxes, and `hint` is its class and id. */
+interface Box {
+  parent: number;
+  tag: string;
+  hint: string;
+  region?: Region;
+}
+
+interface Rect {
+  left: number;
+  top: number;
+  right: number;
+  bottom: number;
+}
+
+/** What an element inherits that decides whether a person can see its content. */
+interface Visibility {
+  element: Element | null;
+  style: CSSStyleDeclaration | null;
+  parent: Visibility | null;
+  clip: Rect;
+  absoluteClip: Rect;
+  /** A clip that no descendant escapes. */
+  hardClip: Rect | null;
+  opacity: number;
+  isAbsolute?: boolean;
+  /** Absolute or fixed. */
+  isPositioned?: boolean;
+  scrolls?: boolean;
+  inPane?: boolean;
+  hidesContent?: boolean;
+  /** Filters and blending change colours in ways that are not worked out. */
+  recoloured?: boolean;
+  backdrop?: number[] | null;
+  legible?: boolean;
+}
+
+/** A control or region of the latest walk. */
+interface ControlEntry {
+  element: Element;
+  control: Control;
+  /** Every name that a selector may match it by, the best first. */
+  aliases: string[];
+  isRegion?: boolean;
+}
+
+/** A visible text node of the latest walk. */
+interface VisibleText {
+  text: string;
+  element: Element;
+  line: number;
+}
+
+/** The result of one pass of walker.js. */
+interface Walk {
+  serial: number;
+  lines: Line[];
+  boxes: Box[];
+  controls: Map<Element, ControlEntry>;
+  texts: VisibleText[];
+  /** Elements that may have a closed shadow root, which only the debugger can tell. */
+  suspects: Element[];
+  /** Positioned boxes, which may be painted over text. */
+  overlays: Visibility[];
+  /** A splash screen or a spinner covers the page. */
+  veiled?: boolean;
+  /** The page's main landmark shows nothing. */
+  hollow?: boolean;
+  /** Fallback reasons: why an engine without layout may have read the page wrongly. */
+  doubts?: string[];
+}
+
+/** A box that is added to the walk only once a line needs it. Until then its `index` is -1. */
+type PendingBox = { parent: PendingBox | null; element: Element; region?: Region; index: number };
+
+/** What an element inherits from its ancestors about where and how its content is written. */
+interface WalkContext {
+  box: PendingBox | null;
+  kind: string;
+  pointer: boolean;
+  inControl: boolean;
+  inTable: boolean;
+  row: Line | null;
+  label: Element | null;
+  code: boolean;
+  depth: number;
+}

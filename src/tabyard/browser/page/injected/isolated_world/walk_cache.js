@@ -1,0 +1,54 @@
+// The cache of the latest walk, which is kept until the page changes.
+
+import { walkVisibleContent } from "#variant/visibility.js";
+import { labelsByRoot } from "./accessible_names.js";
+import { cutTexts } from "./dom.js";
+import { assignIds, describeElement } from "./element_ids.js";
+import {
+  changedSinceWalk,
+  listenForChanges,
+  mutations,
+  noteChange,
+  setChangedSinceWalk,
+  watchForChanges,
+} from "./page_changes.js";
+import { MAX_ELEMENTS, tooManyElements, Walker } from "./walker.js";
+
+/** @type {Walk | null} */
+export let latestWalk = null;
+/** The visibility of each element that the latest walk entered. @type {Map<Element, Visibility>} */
+export let walkedVisibility = new Map();
+/** The shadow roots that the latest walk entered. @type {ShadowRoot[]} */
+export const walkedRoots = [];
+/** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
+export const checkedHosts = new WeakSet();
+
+export function walkPage() {
+  mutations.disconnect();
+  walkedVisibility = new Map();
+  labelsByRoot.clear();
+  cutTexts.clear();
+  setChangedSinceWalk(true);
+  if (document.getElementsByTagName("*").length > MAX_ELEMENTS) throw tooManyElements();
+  const walk = walkVisibleContent();
+  assignIds(walk.controls);
+  watchForChanges(document);
+  listenForChanges();
+  setChangedSinceWalk(false);
+  return (latestWalk = walk);
+}
+
+/** The latest walk, unless the page has changed since. */
+export function currentWalk() {
+  if (mutations.takeRecords().length) noteChange();
+  return changedSinceWalk || !latestWalk ? walkPage() : latestWalk;
+}
+
+/** @param {Element} scope @param {boolean} asTable */
+export function walkScope(scope, asTable) {
+  const page = currentWalk();
+  const walk = new Walker(scope, asTable).run();
+  for (const { element, control } of walk.controls.values())
+    control.id = (page.controls.get(element)?.control ?? describeElement(element)).id;
+  return walk;
+}

@@ -1,0 +1,491 @@
+// The DOM walker: one pass over the drawn tree, deciding what each node adds to the snapshot.
+
+import { isLegible } from "#variant/text_contrast.js";
+import { childVisibility, pageVisibility, shownRect } from "#variant/visibility.js";
+import { attributeText, generatedText } from "./accessible_names.js";
+import {
+  describeWrapper,
+  holdsSimilarItems,
+  isSmallAndPassive,
+  looksClickable,
+  noteRovingItems,
+  wrapsOneControl,
+} from "./clickables.js";
+import {
+  areasOf,
+  ariaRole,
+  clickListeners,
+  controlRole,
+  describeControl,
+  hasShownChild,
+  isFieldShown,
+  isInert,
+  isNativeField,
+  openModal,
+  VALUE_ROLES,
+} from "./controls.js";
+import {
+  childrenOf,
+  cleanText,
+  focusedElement,
+  hasWords,
+  NEVER_DRAWN,
+  PageScriptError,
+  parentOf,
+  shadowOf,
+  tagOf,
+} from "./dom.js";
+import { isBoxShown, isInTopLayer, topLayerVisibility, visibilityOf } from "./element_visibility.js";
+import { LineWriter, marksAround, mergeParts, NO_MARKS } from "./line_writer.js";
+import { autoUpdated, watchForChanges } from "./page_changes.js";
+import { CELL_ROLES, cellIcon, describeCell, regionName, regionOf } from "./regions.js";
+import { checkedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
+
+export const MAX_ELEMENTS = 150_000;
+const SMALL_PAGE = 300;
+const MAX_DEPTH = 2_500;
+const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
+const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
+const SPACES = { opening: " ", closing: " " };
+// A wider gap between two texts on a line parts them as a space would.
+const WORD_GAP_PX = 6;
+const SHADOW_HOSTS = /-|^(div|span|section|article|aside|main|nav|header|footer|p|body)$/;
+
+/** @typedef {{children: Node[], next: number, visibility: Visibility, context: WalkContext, leave?: () => void}} Level */
+
+export const tooManyElements = () =>
+  new PageScriptError("too_large", { limit: `${MAX_ELEMENTS.toLocaleString("en")} elements` });
+
+/** One pass over the page, or over one element. `run` returns the result. */
+export class Walker extends LineWriter {
+  /** @param {Element | null} scope the one element to read, or null for the page @param {boolean} asTable */
+  constructor(scope, asTable) {
+    super();
+    this.scope = scope;
+    this.asTable = asTable;
+    // Nothing shows that an element with children has a closed root.
+    // Asking the debugger about each one is affordable once, on a small page.
+    this.checksEveryHost = this.walk.serial === 1 && document.getElementsByTagName("*").length <= SMALL_PAGE;
+    this.elements = 0;
+    this.heading = "";
+    /** @type {Rect | null} */
+    this.lastText = null;
+    /** @type {Map<Element | null, number>} */
+    this.rowGroups = new Map();
+  }
+
+  run() {
+    if (!this.scope) walkedRoots.length = 0;
+    const start = this.scope ?? document.documentElement;
+    const above = start && parentOf(start);
+    const visibility = start && (above ? visibilityOf(above) : pageVisibility());
+    /** @type {WalkContext} */
+    const context = {
+      box: null,
+      kind: "",
+      pointer: false,
+      inControl: false,
+      inTable: false,
+      row: null,
+      label: null,
+      code: false,
+      depth: 0,
+    };
+    if (visibility) this.visit(start, visibility, context);
+    this.endLine(context);
+    const focused = this.walk.controls.get(/** @type {Element} */ (focusedElement()));
+    if (focused && !focused.isRegion) focused.control.focused = true;
+    this.dropRepeatedLabels();
+    return this.walk;
+  }
+
+  /** @param {Element} element @param {Visibility} outer @param {WalkContext} parentContext */
+  visit(element, outer, parentContext) {
+    this.read({ children: [element], next: 0, visibility: outer, context: parentContext });
+  }
+
+  /** Walks a subtree. It keeps its own stack, since pages nest deeper than scripts can recurse.
+   * @param {Level} first */
+  read(first) {
+    const levels = [first];
+    while (levels.length) {
+      const level = levels[levels.length - 1];
+      const child = level.children[level.next++];
+      if (!child) {
+        levels.pop();
+        level.leave?.();
+      } else if (child instanceof Text) {
+        this.text(child, level.visibility, level.context);
+      } else if (child instanceof Element) {
+        const inner = this.enter(child, level.visibility, level.context);
+        if (inner) levels.push(inner);
+      }
+    }
+  }
+
+  /** @param {Element} element @param {Visibility} outer @param {WalkContext} parentContext @returns {Level | void} */
+  enter(element, outer, parentContext) {
+    if (++this.elements > MAX_ELEMENTS) throw tooManyElements();
+    if (parentContext.depth > MAX_DEPTH)
+      throw new PageScriptError("too_large", { limit: `${MAX_DEPTH.toLocaleString("en")} levels` });
+    const tag = tagOf(element);
+    if (NEVER_DRAWN.has(tag)) return;
+    const style = getComputedStyle(element);
+    const display = style.display;
+    if (display === "none") return;
+    if (tag === "br") return this.lineBreak(parentContext);
+    const aria = ariaRole(element);
+    const visibility = childVisibility(
+      element,
+      style,
+      display,
+      isInTopLayer(element) ? topLayerVisibility(outer) : outer,
+    );
+    walkedVisibility.set(element, visibility);
+    if (visibility.isPositioned) this.walk.overlays.push(visibility);
+    const { box, kind, inControl, inTable, row, label, code } = parentContext;
+    // Copied field by field, since a spread is several times slower before the code is optimised.
+    const context = {
+      box,
+      kind,
+      pointer: inControl || style.cursor === "pointer",
+      inControl,
+      inTable,
+      row,
+      label,
+      code,
+      depth: parentContext.depth + 1,
+    };
+    if (parentContext.inTable && !this.captures) {
+      if (tag === "tr" || aria === "row") return this.row(element, visibility, context, parentContext);
+      if (parentContext.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria)))
+        return this.cell(element, tag, aria, visibility, context);
+    }
+    const role = controlRole(element, tag, aria);
+    const region =
+      role || this.captures || (display === "inline" && !aria && tag !== "output")
+        ? undefined
+        : this.regionOf(element, tag, aria, visibility);
+    const isBlock = region || !INLINE_DISPLAY.test(display);
+    const firstLine = isBlock ? this.open(element, tag, aria, region, context, parentContext) : 0;
+    let marks = NO_MARKS;
+    if (!isBlock) marks = display.startsWith("inline-") ? SPACES : marksAround(element, tag, style);
+    const { opening, closing } = marks;
+    if (opening) this.parts.push(opening);
+    const asControl =
+      role ??
+      (!region && looksClickable(element, tag, context, parentContext)
+        ? this.clickable(element, visibility, context, parentContext)
+        : undefined);
+    if (asControl) this.control(element, asControl, visibility, context);
+    const leave = () => {
+      if (closing && opening !== " " && this.parts.at(-1) === opening) this.parts.pop();
+      else if (closing) this.parts.push(closing);
+      if (!isBlock) return;
+      this.endLine(context);
+      if (tag === "li") this.bullet = "";
+      if (display === "table-row" || (display === "flex" && style.flexDirection.startsWith("row")))
+        this.joinLines(firstLine, context);
+    };
+    return {
+      children: asControl ? [] : this.childrenToRead(element, tag, visibility, context),
+      next: 0,
+      visibility,
+      context,
+      leave,
+    };
+  }
+
+  /** @param {Element} element @param {string} tag @param {string} aria @param {Visibility} visibility */
+  regionOf(element, tag, aria, visibility) {
+    if (this.asTable && element === this.scope) return { id: 0, role: "table", name: regionName(element) };
+    return regionOf(element, tag, aria, visibility);
+  }
+
+  /** Starts a block, and returns the number of its first line.
+   * @param {Element} element @param {string} tag @param {string} aria @param {Region | undefined} region @param {WalkContext} context @param {WalkContext} parentContext */
+  open(element, tag, aria, region, context, parentContext) {
+    this.endLine(parentContext);
+    this.blocks++;
+    let level = "";
+    if (/^h[1-6]$/.test(tag)) level = tag;
+    else if (aria === "heading") level = `h${Math.min(6, Number(element.getAttribute("aria-level")) || 2)}`;
+    if (this.captures) {
+      this.heading ||= level;
+      return this.walk.lines.length;
+    }
+    context.box = { parent: parentContext.box, element, region, index: -1 };
+    if (level || tag === "pre" || tag === "code") context.kind = level || "pre";
+    if (tag === "li") this.bullet = this.bulletOf(element, parentContext);
+    const table = parentContext.inTable && region?.role === "region" ? nearestTable(parentContext.box) : null;
+    if (table && region) [table.scrolled, region.scrolled] = [region.scrolled, undefined];
+    if (region?.role === "table") Object.assign(context, { inTable: true, row: null });
+    else if (tag === "table") context.inTable = parentContext.inTable && !parentContext.row;
+    return this.walk.lines.length;
+  }
+
+  /** @param {Element} item @param {WalkContext} parentContext */
+  bulletOf(item, parentContext) {
+    const list = parentContext.box?.element;
+    if (!(list instanceof HTMLOListElement)) return "-";
+    const first = list.reversed && !list.hasAttribute("start") ? list.childElementCount : list.start;
+    const previous = this.rowGroups.get(list);
+    const number =
+      /** @type {HTMLLIElement} */ (item).value ||
+      (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
+    this.rowGroups.set(list, number);
+    return `${number}.`;
+  }
+
+  /** @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
+  content(element, tag, visibility, context) {
+    this.read({ children: this.childrenToRead(element, tag, visibility, context), next: 0, visibility, context });
+  }
+
+  /** Writes what the element draws by itself, and returns the children to walk.
+   * @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
+  childrenToRead(element, tag, visibility, context) {
+    if (tag === "iframe" || tag === "frame") this.frame(element, visibility, context);
+    else if (tag === "img" && !context.inControl) this.image(/** @type {HTMLImageElement} */ (element), visibility);
+    else if (tag === "progress" || tag === "meter")
+      this.gauge(/** @type {HTMLProgressElement} */ (element), visibility);
+    else if (tag === "label") this.label(/** @type {HTMLLabelElement} */ (element), visibility, context);
+    else if (tag === "code" || tag === "kbd") context.code = true;
+    if (UNDRAWN_CONTENT.has(tag) || visibility.hidesContent) return [];
+    if (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex]")) return [];
+    const shadow = shadowOf(element);
+    if (shadow) {
+      watchForChanges(shadow);
+      if (!this.scope) walkedRoots.push(shadow);
+    } else if (!element.firstChild || tag.includes("-") || element.firstElementChild?.hasAttribute("slot")) {
+      this.emptyOrCustom(element, tag, visibility, context);
+    } else if (this.checksEveryHost && SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) {
+      this.walk.suspects.push(element);
+    }
+    const isFolded = tag === "details" && !element.hasAttribute("open");
+    return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element, tag, shadow);
+  }
+
+  /** A box with nothing in it may be drawn by CSS, or by a closed root that the HTML declared.
+   * @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
+  emptyOrCustom(element, tag, visibility, context) {
+    if (context.inControl && !tag.includes("-")) return;
+    if (!isBoxShown(element, visibility)) return;
+    const generated = element.firstChild || context.inControl ? "" : generatedText(element);
+    if (hasWords(generated) && isLegible(visibility)) this.parts.push(generated);
+    else if (SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) this.walk.suspects.push(element);
+  }
+
+  /** @param {Text} node @param {Visibility} visibility @param {WalkContext} context */
+  text(node, visibility, context) {
+    const { data } = node;
+    const verbatim = context.kind === "pre" && !this.captures;
+    if (!data.trim()) {
+      if (this.parts.length || this.captures) this.parts.push(verbatim ? data : " ");
+      return;
+    }
+    const rect = shownRect(node, visibility);
+    const last = this.lastText;
+    if (!rect) return;
+    this.lastText = context.code ? null : rect;
+    if (
+      last &&
+      !context.code &&
+      !verbatim &&
+      rect.left - last.right > WORD_GAP_PX &&
+      rect.top < last.bottom &&
+      this.parts.length
+    )
+      this.parts.push(" ");
+    this.walk.texts.push({ text: data, element: /** @type {Element} */ (visibility.element), line: this.blocks });
+    this.isRestless ||= autoUpdated.has(/** @type {Element} */ (visibility.element));
+    if (verbatim) return void this.parts.push(data);
+    if (!data.includes("\n") || !visibility.style?.whiteSpace.startsWith("pre")) return this.words(data, context);
+    data.split("\n").forEach((line, i) => {
+      if (i) this.lineBreak(context);
+      this.words(line, context);
+    });
+  }
+
+  /** @param {string} data @param {WalkContext} context */
+  words(data, context) {
+    const text = data.replace(/\s{2,}|[^\S ]/g, " ");
+    if (context.label) this.parts.push({ text, kind: "label", label: context.label });
+    else this.parts.push(context.code ? { text, kind: "code" } : text);
+  }
+
+  /** @param {WalkContext} context */
+  lineBreak(context) {
+    if (context.kind === "pre" && !this.captures) this.parts.push("\n");
+    else if (context.kind) this.parts.push(" ");
+    else this.endLine(context);
+  }
+
+  /** @param {HTMLImageElement} image @param {Visibility} visibility */
+  image(image, visibility) {
+    const text = attributeText(image, "alt");
+    if (!(text || image.useMap) || image.clientHeight < 12 || image.clientWidth < 12 || !isBoxShown(image, visibility))
+      return;
+    if (text) this.parts.push({ text, kind: "image" });
+    for (const area of areasOf(image)) this.add(describeControl(area, "link", attributeText(area, "alt"), false));
+  }
+
+  /** @param {HTMLProgressElement} gauge @param {Visibility} visibility */
+  gauge(gauge, visibility) {
+    if (gauge.hasAttribute("value") && isBoxShown(gauge, visibility))
+      this.parts.push(`${Math.round((100 * gauge.value) / gauge.max)}%`);
+  }
+
+  /** @param {Element} element @param {Visibility} visibility @param {WalkContext} context */
+  frame(element, visibility, context) {
+    if (!isBoxShown(element, visibility) || element.clientWidth < 8 || element.clientHeight < 8) return;
+    this.endLine(context);
+    const title = cleanText(element.getAttribute("title"));
+    const region = {
+      id: 0,
+      role: "frame",
+      name: title.length <= 40 ? title : "",
+      href: element.getAttribute("src") ?? undefined,
+      states: isInert(element, openModal()) ? ["inert"] : [],
+    };
+    this.walk.lines.push({
+      box: this.boxIndex({ parent: context.box, element, region, index: -1 }),
+      kind: "frame",
+      parts: [],
+    });
+  }
+
+  /** Lists a label's checkbox, radio button or file input, which the label often hides and draws itself.
+   * @param {HTMLLabelElement} label @param {Visibility} visibility @param {WalkContext} context */
+  label(label, visibility, context) {
+    const field = label.control;
+    context.label = label;
+    if (
+      !(field instanceof HTMLInputElement) ||
+      !/^(checkbox|radio|file)$/.test(field.type) ||
+      this.walk.controls.has(field)
+    )
+      return;
+    if (isBoxShown(label, visibility))
+      this.add(describeControl(field, /** @type {string} */ (controlRole(field)), "", false));
+  }
+
+  /** @param {Element} element @param {string} role @param {Visibility} visibility @param {WalkContext} context */
+  control(element, role, visibility, context) {
+    if (this.walk.controls.has(element)) return;
+    if (isNativeField(element) || VALUE_ROLES.has(role)) {
+      if (isFieldShown(element, role, visibility)) this.add(describeControl(element, role, "", element === this.scope));
+      const list = role === "combobox" && element.querySelector("[role=listbox]");
+      if (list) this.visit(list, visibility, context);
+      return;
+    }
+    const { blocks, heading } = this;
+    this.heading = "";
+    const inside = this.capture(() =>
+      this.content(element, tagOf(element), visibility, { ...context, inControl: true, label: null, code: false }),
+    );
+    const spoken = inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join("");
+    const content = cleanText(spoken);
+    const nested = inside.filter((part) => typeof part !== "string" && "role" in part);
+    const standsAlone = this.blocks > blocks && !this.captures;
+    if (standsAlone) this.endLine(context);
+    if (content || isBoxShown(element, visibility) || hasShownChild(element)) {
+      // A link around a button goes by that button's words.
+      const borrowed = !content && role === "link" && nested.length === 1 ? nested[0].name : "";
+      const entry = describeControl(element, role, content, false);
+      if (borrowed && !entry.control.name) Object.assign(entry.control, { name: borrowed, caption: "" });
+      // Backdrops and resize handles listen for clicks too, with nothing to show for it.
+      const isBlank = role === "clickable" && !content && (nested.length || !(entry.control.name || context.pointer));
+      if (spoken.startsWith(" ")) this.parts.push(" ");
+      if (!isBlank) this.add(entry);
+      if (spoken.endsWith(" ")) this.parts.push(" ");
+    }
+    this.parts.push(...nested);
+    if (standsAlone)
+      this.endLine({ ...context, kind: content.length <= 150 ? this.heading || context.kind : context.kind });
+    this.heading ||= heading;
+  }
+
+  /** An element that reacts to clicks without saying what it is. Returns its role if it reads as one control.
+   * @param {Element} element @param {Visibility} visibility @param {WalkContext} context @param {WalkContext} parentContext */
+  clickable(element, visibility, context, parentContext) {
+    const role = element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
+    noteRovingItems(element);
+    if (holdsSimilarItems(element) && role === "clickable") {
+      // One listener or cursor for a whole list: its items are what a person clicks.
+      context.pointer = false;
+    } else if (isSmallAndPassive(element, context.pointer)) {
+      return role;
+    } else if ((context.pointer && !parentContext.pointer && !wrapsOneControl(element)) || role === "draggable") {
+      if (isBoxShown(element, visibility)) this.add(describeWrapper(element, role));
+    }
+    return undefined;
+  }
+
+  /** @param {Element} element @param {Visibility} visibility @param {WalkContext} context @param {WalkContext} parentContext */
+  row(element, visibility, context, parentContext) {
+    this.endLine(parentContext);
+    const holder = element.parentElement;
+    if (!this.rowGroups.has(holder)) this.rowGroups.set(holder, this.rowGroups.size);
+    const cells = /** @type {Cell[]} */ ([]);
+    const rowIndex = Number(element.getAttribute("aria-rowindex")) || undefined;
+    /** @type {Line} */
+    const line = {
+      box: -1,
+      kind: "row",
+      parts: [],
+      cells,
+      section: holder ? tagOf(holder) : "",
+      group: this.rowGroups.get(holder),
+      rowIndex,
+    };
+    const shown = this.walk.texts.length + this.walk.controls.size;
+    this.content(element, "tr", visibility, { ...context, row: line });
+    const isVisible = shown < this.walk.texts.length + this.walk.controls.size || isBoxShown(element, visibility);
+    // A row without cells still counts for the spans that cross it.
+    if (cells.length && !isVisible) return;
+    if ((context.pointer && !parentContext.pointer) || clickListeners.has(element) || element.hasAttribute("onclick")) {
+      const control = {
+        id: 0,
+        role: "row",
+        name: "",
+        states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined,
+      };
+      this.walk.controls.set(element, { element, control, aliases: [] });
+      line.parts.push(control);
+    }
+    line.box = this.boxIndex(parentContext.box);
+    this.isRestless = false;
+    this.walk.lines.push(line);
+  }
+
+  /** @param {Element} element @param {string} tag @param {string} aria @param {Visibility} visibility @param {WalkContext} context */
+  cell(element, tag, aria, visibility, context) {
+    this.blocks++;
+    const sorts =
+      (aria === "columnheader" || tag === "th") &&
+      (context.pointer || clickListeners.has(element)) &&
+      isSmallAndPassive(element);
+    const inside = () =>
+      sorts ? this.control(element, "clickable", visibility, context) : this.content(element, tag, visibility, context);
+    const firstText = this.walk.texts.length;
+    const parts = mergeParts(this.capture(inside));
+    const icon = parts.length ? "" : cellIcon(element);
+    const cell = describeCell(element, tag, aria, icon ? [icon] : parts);
+    const mayHead =
+      element instanceof HTMLTableCellElement &&
+      /** @type {HTMLTableRowElement} */ (element.parentElement).previousElementSibling?.previousElementSibling == null;
+    if (mayHead && parts.length && this.walk.texts.slice(firstText).every(isBold)) cell.bold = true;
+    context.row?.cells?.push(cell);
+    this.blocks++;
+  }
+}
+
+/** @param {VisibleText} text */
+const isBold = ({ element }) => Number(getComputedStyle(element).fontWeight) >= 600;
+
+/** @param {PendingBox | null} holder */
+function nearestTable(holder) {
+  while (holder && holder.region?.role !== "table") holder = holder.parent;
+  return holder?.region;
+}

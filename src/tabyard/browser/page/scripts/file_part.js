@@ -1,7 +1,0 @@
-// One piece of a file that arrives over the wire.
-(/** @type {string} */ base64) => {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return new Blob([bytes]);
-};

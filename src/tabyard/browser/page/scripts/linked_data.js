@@ -1,5 +1,0 @@
-// The text of the page's JSON-LD blocks. One that does not fit is left out whole, since half of it would not parse.
-(/** @type {number} */ room) =>
-  [...document.querySelectorAll('script[type^="application/ld+json" i]')]
-    .map((block) => block.textContent ?? "")
-    .filter((text) => text.length <= room && (room -= text.length) >= 0);

@@ -1,3 +1,5 @@
+"""Dates and other values as a field takes them."""
+
 import pytest
 
 from tabyard.features.intent.parse.field_values import as_field_takes

@@ -4,7 +4,11 @@ import hashlib
 import json
 from pathlib import Path
 
+import pytest
+
 import tabyard
+
+pytestmark = pytest.mark.unit
 
 PACKAGE = Path(tabyard.__file__).parent
 ROOT = PACKAGE.parent.parent

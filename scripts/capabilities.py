@@ -13,11 +13,17 @@ MODULES = {
     "auto": "tests.end_to_end.gauntlet.test_auto",
     "lite": "tests.end_to_end.gauntlet.test_lite",
 }
-OPENING = """# What each engine can do
+OPENING = """# Engine capabilities
 
-Written by `make capabilities` from the results of [the gauntlet](../../tests/gauntlet/README.md). "Yes" means that the
-site recorded the right effect, and the view held what it should.
-[Engines](../guides/engines.md) has the limits beyond these cases.
+[The gauntlet](../../tests/end_to_end/gauntlet/README.md) is a set of small test pages, each a way in which
+browser agents fail. This command runs it on each engine, and generates this page:
+
+```sh
+make capabilities
+```
+
+"Yes" means that the site recorded the right effect, and that the view held what it should. "Refused" means that the
+call failed with `unsupported`. [Engines](../guides/engines.md) has the limits that these cases do not cover.
 """
 
 

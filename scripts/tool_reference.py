@@ -8,10 +8,24 @@ from pathlib import Path
 
 import tabyard.tools  # noqa: F401 (registers them)
 from tabyard import errors
-from tabyard.core.settings import TOOL_SETS, Settings
+from tabyard.core.settings import TOOL_SETS
+from tabyard.core.settings.definitions import TOPICS
 from tabyard.runtime.tool_registry import TOOLS, Effect
 
 PAGE = Path(__file__).parents[1] / "docs/reference/tools.md"
+OPENING = """# Tools, errors and settings
+
+`make docs` generates this page from the source. Every tool also takes `session` (default `"default"`).
+A tool has the same arguments in each interface:
+
+| Interface | Example |
+| --- | --- |
+| MCP | `snapshot {"find": "Password", "max_tokens": 500}` |
+| Command line | `tabyard snapshot --find Password --max-tokens 500` |
+| Python | `await yard.snapshot(find="Password", max_tokens=500)` |
+
+The MCP server offers the `core` set, and `--tools` chooses others. After the tools come [errors](#errors) and
+[settings](#settings)."""
 EFFECTS = {
     Effect.READS: "Read-only.",
     Effect.LOCAL: "Changes the session, and nothing on a site.",
@@ -43,27 +57,34 @@ def tool_section(tool):
     return f"### `{tool.name}`\n\n{about}\n\n{table(['Argument', 'Type', 'Default', 'Notes'], rows)}"
 
 
+def error_row(kind):
+    # A line break would end the table.
+    return [f"`{kind.code}`", f"`{kind.__name__}`", " ".join(kind.__doc__.split())]
+
+
 def setting_row(name, field):
     default = "" if field.default in (None, (), {}) or field.default_factory else f"`{json.dumps(field.default)}`"
     return [f"`{name}`", default, field.description]
 
 
+def settings_section(topic):
+    rows = [setting_row(name, field) for name, field in topic.model_fields.items()]
+    return f"### {topic.__doc__.rstrip('.')}\n\n{table(['Setting', 'Default', 'Meaning'], rows)}"
+
+
 def render():
     parts = [
-        "# Reference",
-        'Written by `make docs` from the source. Every tool also takes `session` (default `"default"`).',
+        OPENING,
     ]
     for tool_set in TOOL_SETS:
         parts += [f"## The `{tool_set}` set", *(tool_section(t) for t in TOOLS.values() if t.tool_set == tool_set)]
     kinds = [kind for kind in vars(errors).values() if inspect.isclass(kind) and issubclass(kind, Exception)]
     parts += [
         "## Errors",
-        table(
-            ["Code", "In `tabyard.errors`", "Meaning"], [[f"`{k.code}`", f"`{k.__name__}`", k.__doc__] for k in kinds]
-        ),
+        table(["Code", "In `tabyard.errors`", "Meaning"], [error_row(kind) for kind in kinds]),
         "## Settings",
-        "[Settings](../operating/settings.md) says where these go.",
-        table(["Setting", "Default", "Meaning"], [setting_row(*item) for item in Settings.model_fields.items()]),
+        "[Settings](../operating/settings.md) says how to give these as flags, as variables or in a file.",
+        *(settings_section(topic) for topic in TOPICS),
     ]
     return "\n\n".join(parts) + "\n"
 

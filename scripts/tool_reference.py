@@ -10,7 +10,7 @@ import tabyard.tools  # noqa: F401 (registers them)
 from tabyard import errors
 from tabyard.core.settings import TOOL_SETS
 from tabyard.core.settings.definitions import TOPICS
-from tabyard.runtime.tool_registry import TOOLS, Effect
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect
 
 PAGE = Path(__file__).parents[1] / "docs/reference/tools.md"
 OPENING = """# Tools, errors and settings

@@ -1,14 +1,29 @@
 """What the tools return. `text` is always the reply as an agent reads it."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
+from tabyard.core.reply_blocks import Block, PageText, render
 from tabyard.errors import kind_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    text: str
+    """A tool's reply. `blocks` holds it as typed data, and `text` is rendered from those. One of them is given."""
+
+    text: str = ""
+    blocks: list[Block] = field(default_factory=list, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "blocks", self.blocks or [Block(self.text)])
+        object.__setattr__(self, "text", self.text or render(self.blocks))
+
+    @property
+    def has_page_text(self) -> bool:
+        return any(isinstance(block, PageText) for block in self.blocks)
+
+    def with_blocks(self, *blocks: Block) -> Self:
+        return replace(self, text="", blocks=list(blocks))
 
     def __str__(self) -> str:
         return self.text

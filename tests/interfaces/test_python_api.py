@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tabyard import Tabyard, TabyardError, errors, results
-from tabyard.runtime.tool_registry import TOOLS
+from tabyard.runtime.dispatch.tool_registry import TOOLS
 from tests.support.paths import ROOT
 
 FORM = """<title>Shop</title><label>Name <input id="who"></label><button onclick="report($('who').value)">Send</button>

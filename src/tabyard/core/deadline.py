@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from tabyard.core import hints
 from tabyard.errors import OutcomeUnknown, ShuttingDown, Timeout
 
 # Kept back from every inner wait, for reading the page and replying.
@@ -85,7 +86,7 @@ async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[
             raise ShuttingDown("the server stopped during the call. Call again once it is back.") from None
         cause = f"waited {seconds:g} s for {deadline.waiting_for}."
         if deadline.sent_input:
-            step = deadline.left_running or "Take a snapshot before repeating it."
+            step = deadline.left_running or f"{hints.TAKE_SNAPSHOT} before repeating it."
             raise OutcomeUnknown(f"the input was sent, then {cause} {step}") from None
         raise Timeout(f"{cause} {deadline.left_running or deadline.next_step}") from None
     finally:

@@ -2,8 +2,9 @@
 
 import json
 import re
-
-from tabyard.core import call_context
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 OPEN, CLOSE = "<untrusted>", "</untrusted>"
 
@@ -28,6 +29,23 @@ _PLAIN = re.compile(r"(?!gone:)[ -*,-;>-~]*")
 _REF_START = re.compile(r"e\d")
 
 
+_redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=str)
+
+
+@contextmanager
+def redacting(redact: Callable[[str], str]) -> Iterator[None]:
+    """Has `shorten` mask a caller's secrets before it cuts a text."""
+    token = _redact.set(redact)
+    try:
+        yield
+    finally:
+        _redact.reset(token)
+
+
+def redact(text: str) -> str:
+    return _redact.get()(text)
+
+
 def readable(text: str) -> str:
     """Valid Unicode, with nothing in it that a person could not see."""
     if text.isascii() and text.isprintable():
@@ -49,7 +67,7 @@ def quote(text: str, most: int | None = None) -> str:
 
 def shorten(text: str, most: int) -> str:
     # The start of a secret could not be masked afterwards.
-    text = text if len(text) <= most else call_context.mask(text)
+    text = text if len(text) <= most else redact(text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -12,7 +12,7 @@ from tabyard.intent_results import Replayed
 from tabyard.interfaces.console.access_tokens import PAGE_HOURS, ConsoleTokens
 from tabyard.interfaces.console.local_server import LocalConsoleServer
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
-from tabyard.runtime.tool_registry import TOOLS
+from tabyard.runtime.dispatch.tool_registry import TOOLS
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, site
 from tabyard.tools import extract as extracting
 from tabyard.tools import session_state as state

@@ -17,11 +17,13 @@ from tabyard.browser.page.selectors import Purpose, Target, await_target, with_t
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context
 from tabyard.core.quoting import count, quote
+from tabyard.core.reply_blocks import Step
 from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
 from tabyard.results import Outcome
 from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.tool_registry import Effect, Trait, tool
 from tabyard.runtime.sessions.session import Session
-from tabyard.runtime.tool_registry import Effect, tool
+from tabyard.tools import action_facts
 from tabyard.tools.arguments import Selector, SessionName, TypedText
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.action_runner import ActionRunner, perform
@@ -57,57 +59,70 @@ _NEEDS_VALUE = {
 }
 
 
-@tool("core", Effect.WRITES)
+@tool("core", Effect.WRITES, approval_targets=action_facts.click_targets, record=action_facts.record_click)
 async def click(call: ToolCall, selector: Selector, session: SessionName = "default") -> Outcome:
     """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text= or xy=x,y."""
-    step = ActionRunner(call.session(session))
-    await step.prepare(to_click=selector)
-    return await step.report(await _click(step, selector))
+    runner = ActionRunner(call.session(session))
+    await runner.prepare(to_click=selector)
+    return await runner.report(Step(await _click(runner, selector), "click"))
 
 
-async def _click(step: ActionRunner, selector: str, purpose: Purpose = "click") -> str:
-    return await select_and_check.pick_from_open_select(step.tab, selector) or await _click_with_mouse(
-        step, selector, purpose
-    )
-
-
-async def _click_with_mouse(
-    step: ActionRunner,
+async def _click(
+    runner: ActionRunner,
     selector: str,
     purpose: Purpose = "click",
     verb: str = "Clicked",
     button: str = "left",
     clicks: int = 1,
 ) -> str:
-    async def use(target: Target, attempt: int) -> str:
-        said = f"{verb} {target.label}."
-        await mouse.click(target, attempt, button, clicks, step.settle_ahead)
+    # The list of an open select is not part of the page, so the mouse cannot reach it.
+    is_plain = button == "left" and clicks == 1
+    if is_plain and (said := await select_and_check.pick_from_open_select(runner.tab, selector)):
         return said
 
-    step.tab.chooser = None
-    return await with_target(step.tab, selector, purpose, use)
+    async def use(target: Target, attempt: int) -> str:
+        said = f"{verb} {target.label}."
+        await mouse.click(target, attempt, button, clicks, runner.settle_ahead)
+        return said
+
+    runner.tab.chooser = None
+    return await with_target(runner.tab, selector, purpose, use)
 
 
-@tool("core", Effect.WRITES)
+@tool(
+    "core",
+    Effect.WRITES,
+    traits=Trait.TYPES_SECRETS,
+    typed=["text"],
+    approval_targets=action_facts.type_text_targets,
+    record=action_facts.record_enter,
+)
 async def type_text(
     call: ToolCall, selector: Selector, text: TypedText, submit: bool = False, session: SessionName = "default"
 ) -> Outcome:
     """Replace a field's content (dates as ISO). submit presses Enter."""
 
-    async def act(step: ActionRunner) -> str:
-        tab = step.tab
+    async def act(runner: ActionRunner) -> Step:
+        tab = runner.tab
         filled = await form_fields.fill(tab, selector, text, pick_suggestion=False)
         said = f"Typed into {filled[0].field.label}"
         notes = await _read_back(filled, "Enter was not pressed" if submit else "")
         if submit and not tab.stopped and not tab.loading.navigating and filled[0].field.document.alive:
             await tab.send_input(keyboard.chord("Enter"))
             said += " and pressed Enter"
-        return " ".join([said + ".", *notes])
+        return Step(f"{said}.", "type").followed_by(*notes)
 
     return await perform(call.session(session), act)
 
 
-@tool("core", Effect.WRITES)
+@tool(
+    "core",
+    Effect.WRITES,
+    traits=Trait.TYPES_SECRETS | Trait.UPLOADS,
+    typed=["fields"],
+    approval_targets=action_facts.fill_form_targets,
+    record=action_facts.record_submit,
+)
 async def fill_form(
     call: ToolCall,
     fields: Annotated[dict[str, StrictBool | TypedText | list[str]], Field(max_length=100)],
@@ -119,18 +134,15 @@ async def fill_form(
     if not fields and not submit_button:
         raise InvalidArgument('fields is empty. Give selectors with values, such as {"Email": "ada@example.com"}.')
 
-    async def act(step: ActionRunner) -> str:
-        filled = await _fill_all(step.tab, dict(fields))
-        said = [
-            f"Filled {count(len(fields), 'field')}.",
-            *await _read_back(filled, "The form was not submitted" if submit_button else ""),
-        ]
+    async def act(runner: ActionRunner) -> Step:
+        filled = await _fill_all(runner.tab, dict(fields))
+        said = await _read_back(filled, "The form was not submitted" if submit_button else "")
         if submit_button:
             try:
-                said.append(await _click(step, submit_button, "submit"))
+                said.append(await _click(runner, submit_button, "submit"))
             except TabyardError as error:
                 raise type(error)(f"{error.message}\nThe fields are filled, and the form is not submitted.") from None
-        return " ".join(said)
+        return Step(f"Filled {count(len(fields), 'field')}.", "fill").followed_by(*said)
 
     return await perform(call.session(session), act)
 
@@ -162,16 +174,23 @@ async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[Fill
 
 
 async def _read_back(filled: list[Filled], withheld: str) -> list[str]:
-    """`withheld` names the submission that a wrong value must stop."""
+    """Notes on the fields that did not keep their values. `withheld` names a submission that those must stop."""
     mismatches = [mismatch for item in filled if not item.field.tab.stopped and (mismatch := await item.read_back())]
     notes = [mismatch.note for mismatch in mismatches]
-    withheld = withheld or call_context.current().withheld
+    withheld = withheld or call_context.current().options.withheld
     if withheld and any(mismatch.matters for mismatch in mismatches):
         raise NotKept(f"{' '.join(notes)} {withheld}. Correct the value, or submit it yourself if it will do.")
     return notes
 
 
-@tool("core", Effect.WRITES)
+@tool(
+    "core",
+    Effect.WRITES,
+    traits=action_facts.interact_traits,
+    typed=action_facts.interact_typed,
+    approval_targets=action_facts.interact_targets,
+    record=action_facts.record_interact,
+)
 async def interact(
     call: ToolCall, action: Action, selector: Selector = "", value: TypedText = "", session: SessionName = "default"
 ) -> Outcome:
@@ -185,15 +204,18 @@ async def interact(
     if action in _NEEDS_ABILITY:
         owner.current.require(_NEEDS_ABILITY[action])
 
-    async def act(step: ActionRunner) -> str:
-        tab = step.tab
+    async def act(runner: ActionRunner) -> Step:
+        return Step(await send(runner), action)
+
+    async def send(runner: ActionRunner) -> str:
+        tab = runner.tab
         match action:
             case "hover":
                 return await with_target(tab, selector, "click", _hover)
             case "double_click":
-                return await _click_with_mouse(step, selector, verb="Double-clicked", clicks=2)
+                return await _click(runner, selector, verb="Double-clicked", clicks=2)
             case "right_click":
-                return await _click_with_mouse(step, selector, verb="Right-clicked", button="right")
+                return await _click(runner, selector, verb="Right-clicked", button="right")
             case "press":
                 return await _press(tab, selector, value)
             case "scroll":
@@ -238,7 +260,7 @@ async def _press(tab: Tab, selector: str, key: str) -> str:
 
     where = await with_target(tab, selector, "field", focus) if selector else ""
     await protect_key(tab, key)
-    tab.begin(tab.visible)
+    tab.begin(tab.frames.visible)
     if command:
         await clipboard_keys.press(tab, events, command, tab.send_input)
     else:
@@ -283,7 +305,7 @@ async def _answer_dialog(tab: Tab, accept: bool, text: str) -> str:
     dialog = tab.dialogs.current
     if dialog is None:
         raise NotFound("no alert, confirm or prompt is open. A dialog that is part of the page is answered with click.")
-    tab.begin(tab.visible)
+    tab.begin(tab.frames.visible)
     if dialog.kind == "beforeunload" and accept:
         tab.loading.expect()
     await tab.dialogs.answer(dialog, accept, text or dialog.default)
@@ -296,7 +318,11 @@ async def _switch_tab(session: Session, wanted: str) -> str:
     numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(titles) else []
     exact = [index for index, title in enumerate(titles) if title == name]
     # The browser hears of a new title late, and the agent goes by the one that it was shown.
-    exact = exact or [index for index, tab in enumerate(session.tabs) if tab.seen and tab.seen.title.casefold() == name]
+    exact = exact or [
+        index
+        for index, tab in enumerate(session.tabs)
+        if tab.agent_view.snapshot and tab.agent_view.snapshot.title.casefold() == name
+    ]
     partial = [index for index, title in enumerate(titles) if name in title or name in session.tabs[index].loading.url]
     found = numbered or exact or ([] if name.isdecimal() else partial)
     if len(found) != 1:
@@ -308,5 +334,5 @@ async def _switch_tab(session: Session, wanted: str) -> str:
     session.current.refuse_if_crashed()
     if not session.current.is_borrowed:
         session.current.cdp.send("Page.bringToFront")
-    session.current.seen = None
+    session.current.agent_view.snapshot = None
     return f"Switched to tab {found[0] + 1}."

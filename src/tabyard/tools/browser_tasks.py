@@ -8,19 +8,20 @@ from pydantic import Field
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.snapshotter import main_document, read_page
-from tabyard.core import call_context
+from tabyard.core import call_context, hints
 from tabyard.core.host_patterns import place_of
 from tabyard.core.quoting import quote
+from tabyard.core.reply_blocks import Block, Notice
 from tabyard.errors import Blocked, Cancelled, DialogOpen, NoPage, Unsupported
 from tabyard.results import Evaluation, Help
 from tabyard.runtime.browser_tasks.in_tab import run_in_tab
 from tabyard.runtime.browser_tasks.task import LONGEST_MS, BrowserTask, as_json
 from tabyard.runtime.browser_tasks.task_location import CONSOLE_ORIGIN, place_for, tabs_on
-from tabyard.runtime.dispatch.approvals import approve_write, needs_approval
 from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.stages.approvals import approve_write, needs_approval
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Trait, tool
 from tabyard.runtime.sessions.session import Session
-from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, tool
 from tabyard.tools.arguments import SessionName
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.script_access import aftermath, passwords_in, show_value
@@ -29,7 +30,13 @@ from tabyard.tools.script_access import aftermath, passwords_in, show_value
 _PERSON_S = 50
 
 
-@tool("tasks", Effect.WRITES, Needs.STEPS, extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000)
+@tool(
+    "tasks",
+    Effect.WRITES,
+    Needs.STEPS,
+    extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000,
+    typed=["payload"],
+)
 async def browser_task(
     call: ToolCall,
     code: Annotated[str, Field(max_length=100_000)],
@@ -41,7 +48,7 @@ async def browser_task(
 ) -> Evaluation:
     """Run code, an async JavaScript function of payload, once in the current tab, and return its result as JSON."""
     task = task or BrowserTask(code, as_json(payload), timeout_ms, on_progress=call_context.current().report_progress)
-    call_context.current().label = task.label
+    call_context.current().log.label = task.label
     place = place_for(call.sessions, call.dispatcher.bridges, call.caller, session, task.where, task.origin)
     if place is None:
         raise _nowhere(task)
@@ -56,28 +63,31 @@ async def browser_task(
     else:
         notes = await _in_blank_page(call, task)
     value = call.account.redactor.clean(task.value)
-    return Evaluation(text=show_value(value, notes), value=value)
+    return Evaluation(blocks=show_value(value, notes), value=value)
 
 
 def _nowhere(task: BrowserTask) -> NoPage:
     kind = {"auto": "tab or bridge page", "bridge": "bridge page"}.get(task.where, "tab")
-    return NoPage(f"there is no {kind}{f' on {task.origin}' * bool(task.origin)} to run the task in. Open one first.")
+    place = f"{kind} on {task.origin}" if task.origin else kind
+    return NoPage(f"there is no {place} to run the task in. Open one first.")
 
 
-def _deed(task: BrowserTask, address: str) -> str:
+def _action(task: BrowserTask, address: str) -> str:
     what = f"the task {quote(task.label, 100)}" if task.is_authored else "this script"
     return f"run {what} on {quote(address, 200)}"
 
 
 def _question(task: BrowserTask, address: str) -> str:
-    return _deed(task, address) + f": {json.dumps(task.code)}, with {task.payload[:2000]}" * (not task.is_authored)
+    if task.is_authored:
+        return _action(task, address)
+    return f"{_action(task, address)}: {json.dumps(task.code)}, with {task.payload[:2000]}"
 
 
 def _is_gated(call: ToolCall, task: BrowserTask) -> bool:
     return "scripts" in call.settings.approve and not task.is_authored
 
 
-async def _in_tab(call: ToolCall, owner: Session, task: BrowserTask) -> list[str]:
+async def _in_tab(call: ToolCall, owner: Session, task: BrowserTask) -> list[Notice]:
     if not (tabs := tabs_on(call.sessions, call.caller, owner.name, task.origin)):
         raise _nowhere(task)
     tab = tabs[0]
@@ -85,12 +95,12 @@ async def _in_tab(call: ToolCall, owner: Session, task: BrowserTask) -> list[str
     owner.shared.vault.refuse_script()
     commits = tab.loading.commits
     if _is_gated(call, task):
-        await tab.require_approval(_question(task, tab.loading.url), logged=_deed(task, tab.loading.url))
+        await tab.require_approval(_question(task, tab.loading.url), logged=_action(task, tab.loading.url))
     shown = {"label": task.label} if task.is_authored else {"code": task.code, "payload": task.payload}
     await approve_write(tab, owner.settings, TOOLS["browser_task"], shown)
     owner.shared.vault.admit_script()
     if task.is_authored:
-        call_context.current().before_input()
+        call_context.current().approvals.check_page()
     else:
         tab.begin([await main_document(tab)])
     if seat := call.sessions.seat(call.caller, owner.name):
@@ -104,29 +114,29 @@ async def _in_tab(call: ToolCall, owner: Session, task: BrowserTask) -> list[str
     return await aftermath(owner, tab, commits)
 
 
-async def _over_bridge(call: ToolCall, origin: str, task: BrowserTask) -> list[str]:
+async def _over_bridge(call: ToolCall, origin: str, task: BrowserTask) -> list[Notice]:
     is_site = origin != CONSOLE_ORIGIN
     if is_site and (reason := call.account.policy.refuse_name(*place_of(origin))):
         raise Blocked(f"the page with the bridge is on {quote(origin, 100)}, which {reason}. Tell the user.")
     address = origin if is_site else "the console"
     if _is_gated(call, task) or (is_site and needs_approval(call.settings, origin)):
-        await call_context.current().require_approval(_question(task, address), _deed(task, address))
-    call_context.current().url = origin if is_site else None
+        await call_context.current().approvals.require(_question(task, address), _action(task, address))
+    call_context.current().log.url = origin if is_site else None
     await call.dispatcher.bridges.run(call.caller, origin, task)
     place = f"the person's own page on {quote(origin, 100)}" if is_site else "the console, which has no network"
-    return [f"This session has no tab, so it ran in {place}."]
+    return [Notice(f"This session has no tab, so it ran in {place}.", "session")]
 
 
-async def _in_blank_page(call: ToolCall, task: BrowserTask) -> list[str]:
+async def _in_blank_page(call: ToolCall, task: BrowserTask) -> list[Notice]:
     if _is_gated(call, task):
-        await call_context.current().require_approval(_question(task, "about:blank"), _deed(task, "about:blank"))
+        await call_context.current().approvals.require(_question(task, "about:blank"), _action(task, "about:blank"))
     async with call.sessions.passing(call.caller, f"task-{task.id}") as owner:
         tab = await owner.new_tab()
         await run_in_tab(tab, task, tab.loading.commits)
-    return ["This session has no tab, so it ran in a blank page."]
+    return [Notice("This session has no tab, so it ran in a blank page.", "session")]
 
 
-@tool("tasks", Effect.LOCAL, Needs.STEPS, extra_seconds=lambda *_: _PERSON_S)
+@tool("tasks", Effect.LOCAL, Needs.STEPS, extra_seconds=lambda *_: _PERSON_S, traits=Trait.NEEDS_OPEN_SESSION)
 async def ask_human(
     call: ToolCall, reason: Annotated[str, Field(min_length=1, max_length=500)], session: SessionName = "default"
 ) -> Help:
@@ -140,19 +150,19 @@ async def ask_human(
     redactor = call.account.redactor
     post = desk.post(call.caller, session)
     try:
-        async with call_context.current().asking(None):
+        async with call_context.current().approvals.waiting(None):
             answer = await post.await_help(reason, redactor.clean(reason), _PERSON_S)
     except TimeoutError:
         post.help = None
-        raise Cancelled("close_page withdrew the request for help.") from None
+        raise Cancelled(f"{hints.CLOSE_PAGE} withdrew the request for help.") from None
     if answer is None:
-        hint = " No one has the console open: tell the user to run `tabyard console`." * (
-            not desk.has_eyes(call.caller)
-        )
+        hint = ""
+        if not desk.has_eyes(call.caller):
+            hint = " No one has the console open: tell the user to run `tabyard console`."
         return Help(text=f"still waiting for a person.{hint} Call ask_human again.", is_done=False)
     if not answer:
         raise Cancelled("the person declined to help. Do not try another way; tell the user.")
-    return Help(text=await steps.look(_view_after_help), is_done=True)
+    return Help(blocks=await steps.look(_view_after_help), is_done=True)
 
 
 async def _require_a_screen(owner: Session) -> None:
@@ -160,11 +170,11 @@ async def _require_a_screen(owner: Session) -> None:
     owner.current.require(Capability.PICTURES)
 
 
-async def _view_after_help(owner: Session) -> str:
-    tab, said = owner.current, "The person is done."
+async def _view_after_help(owner: Session) -> list[Block]:
+    tab, said = owner.current, Block("The person is done.")
     await settle(tab, tab.loading.commits, timers_ms=0)
     try:
         page = await read_page(tab)
     except DialogOpen:
-        return "\n".join([said, *await notices.news(owner)])
-    return builder.whole_view(owner, page, [said, *await notices.news(owner)]).text
+        return [said, *await notices.news(owner)]
+    return builder.whole_view(owner, page, [said, *await notices.news(owner)]).blocks

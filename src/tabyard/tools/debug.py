@@ -9,10 +9,12 @@ from tabyard.browser.page.evaluate import run_code
 from tabyard.browser.page.selectors import Target, with_target
 from tabyard.browser.page.snapshotter import main_document, read_page
 from tabyard.core.quoting import fence_verbatim, quote, shorten
+from tabyard.core.reply_blocks import Block, PageText
 from tabyard.errors import DialogOpen
 from tabyard.results import Evaluation, Excerpt, Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.tool_registry import Effect, tool
+from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
+from tabyard.runtime.dispatch.tool_registry import Effect, tool
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.script_access import aftermath, passwords_in, show_value
@@ -41,7 +43,7 @@ async def get_html(
     return builder.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.news(owner))
 
 
-@tool("debug", Effect.WRITES)
+@tool("debug", Effect.WRITES, record=recorded_as("evaluate", "code"))
 async def evaluate(
     call: ToolCall, code: Annotated[str, Field(max_length=100_000)], session: SessionName = "default"
 ) -> Evaluation:
@@ -59,8 +61,8 @@ async def evaluate(
     try:
         value = owner.shared.redactor.clean(passwords.clean(await run_code(tab, code)))
     except DialogOpen:
-        return Evaluation(text="\n".join(await notices.news(owner)), value=None)
-    return Evaluation(text=show_value(value, await aftermath(owner, tab, commits)), value=value)
+        return Evaluation(blocks=[*await notices.news(owner)], value=None)
+    return Evaluation(blocks=show_value(value, await aftermath(owner, tab, commits)), value=value)
 
 
 @tool("debug", Effect.READS)
@@ -76,11 +78,14 @@ async def page_log(
             for r in tab.requests.log
         ],
     }
-    parts = []
+    blocks: list[Block] = []
     for name in logs if kind == "all" else [kind]:
         lines = logs[name]
         heading = (
             f"{name.title()}, the last {_LOG_LINES} of {len(lines)}:" if len(lines) > _LOG_LINES else f"{name.title()}:"
         )
-        parts.append(f"{heading}\n{fence_verbatim(chr(10).join(lines[-_LOG_LINES:]))}" if lines else f"{heading} none.")
-    return Result(text=(await passwords_in(tab)).clean("\n".join(parts)))
+        if lines:
+            blocks += [Block(heading), PageText(fence_verbatim("\n".join(lines[-_LOG_LINES:])))]
+        else:
+            blocks.append(Block(f"{heading} none."))
+    return (await passwords_in(tab)).clean(Result(blocks=blocks))

@@ -11,11 +11,13 @@ from tabyard.browser.page.selectors import locate
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey
 from tabyard.core.quoting import fence_prose, fence_verbatim
+from tabyard.core.reply_blocks import Block, PageText
 from tabyard.core.token_estimate import estimate
 from tabyard.features.intent.llm.client import model_seconds
 from tabyard.intent_results import Extracted
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.tool_registry import Effect, tool
+from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
+from tabyard.runtime.dispatch.tool_registry import Effect, tool
 from tabyard.tools.arguments import Offset, SessionName
 from tabyard.tools.reading import read_part
 from tabyard.tools.replies import builder, notices
@@ -25,7 +27,7 @@ _TEXT_CHARACTERS = 12_000
 _REF = re.compile(r"(?<![\w-])e([1-9]\d{0,8})(?![\w-])")
 
 
-@tool("intent", Effect.READS, extra_seconds=model_seconds)
+@tool("intent", Effect.READS, extra_seconds=model_seconds, record=recorded_as("extract", "instruction", schema=None))
 async def extract(
     call: ToolCall,
     instruction: Annotated[str, Field(max_length=1000)] = "",
@@ -62,11 +64,11 @@ async def extract(
         most = len(data) + 1 if for_flow else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
         is_data = re.search("json|(?<!xhtml\\+)xml$", page.content_type)
         mark = fence_verbatim if is_data else fence_prose
-        excerpt = builder.excerpt(data, offset, most, "extract", mark, notes + result.notes)
-        return Extracted(text=excerpt.text, data=excerpt.content)
+        excerpt = builder.excerpt(data, offset, most, "extract", mark, [*notes, *map(Block, result.notes)])
+        return Extracted(blocks=excerpt.blocks, data=excerpt.content)
     shown = portion(data, offset, None if for_flow else _DATA_TOKENS)
-    text = "\n".join([*notes, fence_verbatim(to_json(shown.data)), *account_of(result, shown, tab.refs)])
-    return Extracted(text=text, data=shown.data, missing=shown.paths(result.missing))
+    blocks = [*notes, PageText(fence_verbatim(to_json(shown.data))), *map(Block, account_of(result, shown, tab.refs))]
+    return Extracted(blocks=blocks, data=shown.data, missing=shown.paths(result.missing))
 
 
 async def _take_ref(tab: Tab, instruction: str) -> tuple[ElementKey | None, str]:

@@ -11,13 +11,32 @@ from tabyard.core.templates import VARIABLE_NAME
 from tabyard.errors import InvalidArgument, TooLarge
 from tabyard.intent_results import SavedFlow
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.tool_registry import SAVED, TOOLS, Effect, Needs, Tool, tool
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, SavedTools, Tool, Trait, tool
 from tabyard.tools.arguments import SessionName, TypedText
 
 _STEPS_LISTED = 40
 
 
-@tool("flows", Effect.LOCAL, needs=Needs.SESSION)
+def _all(settings: Settings, caller: str) -> list[Tool]:
+    from tabyard.features.flows.flow_tool import saved_tools
+
+    return saved_tools(settings, caller)
+
+
+def _one(settings: Settings, caller: str, name: str) -> Tool | None:
+    from tabyard.features.flows.flow_tool import saved_tool
+
+    return saved_tool(settings, caller, name)
+
+
+@tool(
+    "flows",
+    Effect.LOCAL,
+    needs=Needs.SESSION,
+    traits=Trait.SAVES_FLOW | Trait.NEEDS_OPEN_SESSION,
+    typed=["variables"],
+    saved_tools=SavedTools(_all, _one),
+)
 async def save_flow(
     call: ToolCall,
     name: Annotated[str, Field(max_length=64)],
@@ -48,27 +67,13 @@ async def save_flow(
     flow = draft.flow(name, description)
     flow_files.save(flow.model_validate(own.redactor.clean(flow.model_dump(), keys_too=False)), path)
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
+    if len(flow.steps) > _STEPS_LISTED:
+        listed.append(f"+{len(flow.steps) - _STEPS_LISTED} more")
+    kept = f" The one before is kept as {path.name}.old." if replaces else ""
     lines = [
-        f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}."
-        + f" The one before is kept as {path.name}.old." * replaces,
+        f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}.{kept}",
         *listed,
-        *[f"+{len(flow.steps) - _STEPS_LISTED} more"] * (len(flow.steps) > _STEPS_LISTED),
         *dict.fromkeys(draft.remarks),
         *(f"The flow leaves out {gap}." for gap in sorted(seat.trail.gaps)),
     ]
     return SavedFlow(text="\n".join(lines), name=name, path=str(path))
-
-
-def _all(settings: Settings, caller: str) -> list[Tool]:
-    from tabyard.features.flows.flow_tool import saved_tools
-
-    return saved_tools(settings, caller)
-
-
-def _one(settings: Settings, caller: str, name: str) -> Tool | None:
-    from tabyard.features.flows.flow_tool import saved_tool
-
-    return saved_tool(settings, caller, name)
-
-
-SAVED.all, SAVED.one = _all, _one

@@ -11,7 +11,7 @@ from tabyard.intent_results import Acted, Observed
 from tabyard.results import View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
-from tabyard.runtime.tool_registry import Effect, Needs, tool
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait, tool
 from tabyard.tools.arguments import SessionName, Variables
 
 Instruction = Annotated[str, Field(max_length=4096)]
@@ -21,7 +21,7 @@ _REGION = re.compile(r"e\d+")
 _SEARCH = re.compile(r'find ["“](.{1,200})["”]', re.IGNORECASE)
 
 
-@tool("intent", Effect.WRITES, Needs.STEPS)
+@tool("intent", Effect.WRITES, Needs.STEPS, traits=Trait.OPENS_URL)
 async def navigate(
     call: ToolCall, url: Annotated[str, Field(max_length=8192)], session: SessionName = "default"
 ) -> View:
@@ -29,7 +29,15 @@ async def navigate(
     return cast(View, await SubcallRunner(call, session).run("open_page", {"url": url}))
 
 
-@tool("intent", Effect.WRITES, Needs.STEPS, model_seconds)
+@tool(
+    "intent",
+    Effect.WRITES,
+    Needs.STEPS,
+    extra_seconds=model_seconds,
+    traits=Trait.TYPES_SECRETS | Trait.UPLOADS,
+    typed=["variables"],
+    instruction="action",
+)
 async def act(
     call: ToolCall, action: Instruction, variables: Variables | None = None, session: SessionName = "default"
 ) -> Acted:
@@ -48,7 +56,14 @@ async def act(
             seat.trail.note(variables)
 
 
-@tool("intent", Effect.READS, Needs.STEPS, model_seconds)
+@tool(
+    "intent",
+    Effect.READS,
+    Needs.STEPS,
+    extra_seconds=model_seconds,
+    traits=Trait.NEEDS_OPEN_SESSION,
+    instruction="instruction",
+)
 async def observe(call: ToolCall, instruction: Instruction = "", session: SessionName = "default") -> Observed:
     """List the actions for an instruction without doing them; act takes them as they are.
     Empty: view the page. Also takes a view's cursor=, a region's ref, or find "text"."""
@@ -61,13 +76,13 @@ async def observe(call: ToolCall, instruction: Instruction = "", session: Sessio
     cursor, region, search = (pattern.fullmatch(said) for pattern in (_CURSOR, _REGION, _SEARCH))
     if not said or cursor or region or search:
         arguments = {"cursor": cursor and cursor[1], "selector": region and said, "find": search and search[1]}
-        return Observed(text=(await steps.run("snapshot", arguments, is_aside=True)).text)
+        return Observed(blocks=(await steps.run("snapshot", arguments, is_aside=True)).blocks)
     interpreter, parts = Interpreter(steps, said, {}, to_act=False), clauses.split(said)
     note_untyped(parts)
     moves: list[PlannedAction] = (len(parts) > 1 and await interpreter.as_one_name(clauses.whole(said))) or []
     for clause in [] if moves else parts:
         if isinstance(found := await interpreter.moves(clause), Unresolved):
-            before = ["The first actions:", *(move.text for move in moves), "Then:"] * bool(moves)
+            before = ["The first actions:", *(move.text for move in moves), "Then:"] if moves else []
             cause = found.describe().replace(", so it was not done", "", 1)
             return Observed(
                 text="\n".join([*before, cause[0].upper() + cause[1:]]),

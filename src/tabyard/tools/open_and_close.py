@@ -16,16 +16,21 @@ from tabyard.browser.page.loading.readiness import read_loaded
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.loading.url_login import store_login
 from tabyard.browser.page.snapshotter import read_page
-from tabyard.browser.page.tab import CrashInfo, Tab
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.pdf_text import read_pdf
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.quoting import count, quote
-from tabyard.errors import Blocked, DialogOpen, TooManyTabs, Unsupported
+from tabyard.core.reply_blocks import Block, Notice
+from tabyard.errors import Blocked, BrowserUnavailable, DialogOpen, TooManyTabs, Unsupported
 from tabyard.results import Result, View
-from tabyard.runtime.auto_engine.selection import NeedsChromium, leave_lite, refuse_if_doubted, seat_for
+from tabyard.runtime.dispatch.auto_engine.fallback import NeedsChromium, check_lite_load, move_to_chromium
+from tabyard.runtime.dispatch.auto_engine.selection import seat_for
 from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Trait, tool
 from tabyard.runtime.sessions.session import Session
-from tabyard.runtime.tool_registry import Effect, Needs, tool
+from tabyard.runtime.sessions.slot import SessionSlot
 from tabyard.tools.arguments import SessionName
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.replies.download_wait import await_downloads
@@ -34,7 +39,13 @@ _DOWNLOAD_START_S = 1.0
 _ONLY_OURS = " Tabs that you opened are closed; the person's own stay open."
 
 
-@tool("core", Effect.WRITES, needs=Needs.SESSION)
+@tool(
+    "core",
+    Effect.WRITES,
+    needs=Needs.SESSION,
+    traits=Trait.OPENS_URL,
+    record=recorded_as("open", "url", viewport="desktop", new_tab=False),
+)
 async def open_page(
     call: ToolCall,
     url: Annotated[str, Field(max_length=8192)],
@@ -51,8 +62,10 @@ async def open_page(
         raise Blocked("the operator keeps privacy mode on. Leave privacy_mode out.")
     is_new = call.sessions.find(call.caller, session) is None
     if new_tab and not is_new and (tabs := len(call.session(session).tabs)) >= call.settings.max_tabs:
-        raise TooManyTabs(f"this session has {count(tabs, 'tab')} (--max-tabs). Use close_page, or leave out new_tab.")
-    seat = await seat_for(call, session, engine, url, new_tab, size)
+        raise TooManyTabs(
+            f"this session has {count(tabs, 'tab')} (--max-tabs). Use {hints.CLOSE_PAGE}, or leave out new_tab."
+        )
+    seat = await seat_for(call.sessions, call.settings, call.caller, session, engine, url, new_tab, size)
     had_tabs = list(seat.session.tabs)
     was_current = seat.session.current if had_tabs else None
 
@@ -71,8 +84,8 @@ async def open_page(
             return await load(url, new_tab, is_trial=False)
         try:
             view = await load(url, new_tab, is_trial=True)
-        except NeedsChromium as doubt:
-            return await load(await leave_lite(call, seat, url, doubt), new_tab=False, is_trial=False)
+        except NeedsChromium as need:
+            return await load(await _leave_lite(call, seat, url, need), new_tab=False, is_trial=False)
         call.sessions.engine_memory.note_success(call.caller, url)
         return view
     except BaseException:
@@ -92,6 +105,19 @@ async def open_page(
         raise
 
 
+async def _leave_lite(call: ToolCall, seat: SessionSlot, asked_for: str, need: NeedsChromium) -> str:
+    """Returns the address to load again: where the redirects led, since a link that logs in may work only once."""
+    tab = seat.session.current
+    call.sessions.engine_memory.note_failure(call.caller, asked_for, need.speaks_for_site)
+    try:
+        await move_to_chromium(call.sessions, call.caller, seat, f"because {need.reason}")
+    except BrowserUnavailable as error:
+        error.message = f"the page needs Chromium, because {need.reason}, and {error.message}"
+        error.message += f" {hints.A_SNAPSHOT.capitalize()} shows what lite made of it."
+        raise
+    return tab.loading.url if tab.loading.url.startswith("http") else asked_for
+
+
 @asynccontextmanager
 async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> AsyncIterator[Tab]:
     if new_tab or not session.tabs:
@@ -101,12 +127,12 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Async
     if not tab.crashed and (dialog := tab.dialogs.current):
         await tab.dialogs.answer(dialog, accept=False)
         deadline.current().sent_input = False
-        session.notices.append(f"The open {dialog.kind} dialog was dismissed.")
+        session.notices.append(Notice(f"The open {dialog.kind} dialog was dismissed.", "dialog"))
     if tab.loading.navigating:
         tab.stop_loading()
     loses_touch = tab.viewport.device and not size.device
     # A page stuck in a loop would keep its successor from loading.
-    if not tab.crashed and not loses_touch and await tab.answers(tab.cdp):
+    if not tab.crashed and not loses_touch and await tab.frames.is_responsive(tab.cdp):
         yield tab
         return
     if not tab.crashed and not tab.has(Capability.TABS):
@@ -119,7 +145,7 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Async
 async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_origin: str) -> View:
     """A trial raises `NeedsChromium` in place of a view that Chromium might not give."""
     commits = tab.loading.commits
-    tab.lacked.clear()
+    tab.engine_gaps.missing.clear()
     reason = await navigation.navigate(tab, url)
     if reason == "net::ERR_ABORTED":
         _refuse_unsaved_file(tab)
@@ -127,7 +153,7 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_orig
     settled = await settle(tab, commits)
     session.shared.headers.http_auth.raise_if_refused(login_origin)
     if is_trial:
-        await refuse_if_doubted(tab, lambda: read_loaded(tab, settled))
+        await check_lite_load(tab, lambda: read_loaded(tab, settled))
     if error := navigation.current_failure(tab):
         session.gate.untold.clear()
         raise error
@@ -144,8 +170,8 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_orig
 
 
 def _refuse_unsaved_file(tab: Tab) -> None:
-    if any(lack.ability is Capability.DOWNLOADS for lack in tab.lacked):
-        tab.lacked.clear()
+    if any(lack.ability is Capability.DOWNLOADS for lack in tab.engine_gaps.missing):
+        tab.engine_gaps.missing.clear()
         raise tab.shared.context.browser.lacking(Capability.DOWNLOADS, "The URL is a file, not a page.")
 
 
@@ -155,8 +181,8 @@ def _refuse_unanswered_challenge(tab: Tab, login_origin: str) -> None:
     if tab.loading.status != 401 or not http_auth.was_challenged(login_origin):
         return
     http_auth.withdraw_advice(login_origin)
-    if any(lack.ability is Capability.DIGEST_AUTH for lack in tab.lacked):
-        tab.lacked.clear()
+    if any(lack.ability is Capability.DIGEST_AUTH for lack in tab.engine_gaps.missing):
+        tab.engine_gaps.missing.clear()
         raise tab.shared.context.browser.lacking(Capability.DIGEST_AUTH, "The site asks for Digest.")
     raise Unsupported("this browser did not let Tabyard answer the site's challenge. Use one that runs Chromium.")
 
@@ -172,7 +198,7 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     await tab.signal.until(download.saving.done, call.allow(20 if is_pdf else 10))
     notes = await notices.news(session)
     if not download.path or not (is_pdf or download.path.suffix.lower() == ".pdf"):
-        return View(text="\n".join(["The URL is a file, not a page.", *notes]), url=url, title="", status=None)
+        return View(blocks=[Block("The URL is a file, not a page."), *notes], url=url, title="", status=None)
     page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
     # Masked now, as a page's text is, so that no search or cut can give a secret away in parts.
     secrets = session.shared.configured
@@ -183,7 +209,12 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     return builder.as_view(builder.whole_view(session, page, notes), page)
 
 
-@tool("core", Effect.LOCAL, needs=Needs.NOTHING)
+def _closing_traits(arguments: Arguments) -> Trait:
+    traits = Trait.CLOSES_TABS | Trait.NEEDS_OPEN_SESSION
+    return traits | Trait.ENDS_SESSION if arguments.get("all") else traits
+
+
+@tool("core", Effect.LOCAL, needs=Needs.NOTHING, traits=_closing_traits, record=recorded_as("close_tab"))
 async def close_page(call: ToolCall, all: bool = False, session: SessionName = "default") -> Result:
     """Close the current tab, or all. Closing the last one ends the session and forgets its cookies."""
     if parked := call.sessions.parked.get((call.caller, session)):
@@ -191,7 +222,7 @@ async def close_page(call: ToolCall, all: bool = False, session: SessionName = "
             return Result(text=f"Closed the tab. The current one is now {quote(parked.close_current_tab(), 200)}.")
         call.sessions.end(call.caller, session)
         done = f"Closed {count(parked.tab_count, 'tab')}; the session has ended."
-        return Result(text="\n".join([done, *notices_in(parked.state["unreported"])]))
+        return Result(blocks=[Block(done), *notices_in(parked.state["unreported"])])
     owner = call.sessions.find(call.caller, session)
     if owner is None:
         expiry = call.sessions.take_expiry(call.caller, session)
@@ -202,12 +233,17 @@ async def close_page(call: ToolCall, all: bool = False, session: SessionName = "
         lost = sum(not download.saving.done() for download in owner.downloads)
         unreported = notices_in(owner.shared.pending.export())
         await call.sessions.end_and_save(call.caller, session)
-        cancelled = f" {count(lost, 'unfinished download')} cancelled." if lost else ""
-        saved = " Its profile is saved." * bool(owner.context.browser.profile)
         done = f"{'Let go of' if is_borrowed else 'Closed'} {count(tabs, 'tab')}; the session has ended."
-        return Result(text="\n".join([f"{done}{_ONLY_OURS * is_borrowed}{saved}{cancelled}", *unreported]))
+        if is_borrowed:
+            done += _ONLY_OURS
+        if owner.context.browser.profile:
+            done += " Its profile is saved."
+        if lost:
+            done += f" {count(lost, 'unfinished download')} cancelled."
+        return Result(blocks=[Block(done), *unreported])
     owner.close_tab(owner.current)
-    notes = [f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab.", *await notices.news(owner)]
+    done = f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab."
+    blocks = [Block(done), *await notices.news(owner)]
     if owner.current.stopped:
-        return Result(text="\n".join(notes))
-    return Result(text=builder.whole_view(owner, await read_page(owner.current), notes).text)
+        return Result(blocks=blocks)
+    return Result(blocks=builder.whole_view(owner, await read_page(owner.current), blocks).blocks)

@@ -16,7 +16,7 @@ from tabyard.results import Result
 from tabyard.runtime.browser_tasks.task import LONGEST_MS
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
-from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, Tool
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Tool
 from tabyard.tools.arguments import SessionName
 from tabyard.tools.tool_context import ToolContext
 

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -10,22 +11,26 @@ from pydantic import Field
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import screenshots
 from tabyard.browser.page.loading import navigation
-from tabyard.browser.page.loading.pending_requests import HELD
+from tabyard.browser.page.loading.pending_requests import while_held
 from tabyard.browser.page.selectors import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.browser.page.snapshotter import read_page, read_scope
 from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.target_log import TargetLog
 from tabyard.browser.view import table_grid, table_output, view_builder
 from tabyard.browser.view.main_content import find_main
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import PendingLine
-from tabyard.core import call_context, deadline
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import count, fence, fence_prose, fence_verbatim, quote
+from tabyard.core.reply_blocks import Block, More, Notice, PageText, Step
 from tabyard.core.storage.file_names import save_download
 from tabyard.errors import InvalidArgument, NotFound, StaleRef, Timeout, Unsupported
 from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.tool_registry import Effect, tool
+from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, tool
+from tabyard.runtime.sessions.recording import RecordedAction
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.replies.action_runner import ActionRunner
@@ -45,7 +50,7 @@ async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool
         return await read_scope(tab, target.document, target.control.key.element, as_table)
 
 
-@tool("core", Effect.READS)
+@tool("core", Effect.READS, traits=lambda arguments: Trait.CONTINUES if arguments.get("cursor") else Trait.NONE)
 async def snapshot(
     call: ToolCall,
     selector: Annotated[Selector, Field(description="One region")] = "",
@@ -59,7 +64,7 @@ async def snapshot(
     owner = call.session(session)
     tab = owner.current
 
-    def in_order(page: PageSnapshot, entries: list[PendingLine], notes: list[str], urls: bool) -> View:
+    def in_order(page: PageSnapshot, entries: list[PendingLine], notes: Sequence[Block], urls: bool) -> View:
         def write(room: float) -> view_builder.ViewPart:
             return view_builder.continuation(page, entries, tab.refs, room, urls)
 
@@ -71,22 +76,22 @@ async def snapshot(
     if tab.dialogs.current:
         return builder.blocked_view(tab, await notices.news(owner))
     if owner.shared.pending.holding(tab):
-        return builder.blocked_view(tab, [*await notices.news(owner), f"Until then, {HELD}"])
+        return builder.blocked_view(tab, [*await notices.news(owner), Notice(f"Until then, {while_held()}", "pending")])
     page = await read_part(tab, selector)
-    notes = await notices.news(owner)
+    notes: list[Block] = [*await notices.news(owner)]
     if find.strip():
         matches, entries = view_builder.search(page, find)
-        notes.append(
-            f"{count(matches, 'line')} with {quote(find)}:" if matches else f"No visible text has {quote(find)}."
-        )
+        found = f"{count(matches, 'line')} with {quote(find)}:" if matches else f"No visible text has {quote(find)}."
+        notes.append(Block(found))
         return in_order(page, entries, notes, urls)
     if selector:
-        notes += ["That element shows no text or controls."] * (not page.lines)
+        if not page.lines:
+            notes.append(Block("That element shows no text or controls."))
         return in_order(page, view_builder.entries_of(page), notes, urls)
     return builder.as_view(builder.whole_view(owner, page, notes, max_tokens, urls), page)
 
 
-@tool("core", Effect.READS)
+@tool("core", Effect.READS, record=recorded_as("read_text"))
 async def get_text(
     call: ToolCall,
     selector: Selector = "",
@@ -99,14 +104,19 @@ async def get_text(
     page = await read_part(owner.current, selector)
     lines = page.lines if selector else find_main(page)
     text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
-    left_out = "Main content only; selector=body gives all." * (len(lines) < len(page.lines))
+    left_out = "Main content only; selector=body gives all." if len(lines) < len(page.lines) else ""
     notes = await notices.news(owner) + notices.about_challenge(owner.current, page)
     # Data must stay valid, so only the fence is protected in it.
     mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
-    return builder.excerpt(text, offset, max_chars, "get_text", mark, notes, left_out)
+    return builder.excerpt(text, offset, max_chars, hints.GET_TEXT, mark, notes, left_out)
 
 
-@tool("core", Effect.READS)
+@tool(
+    "core",
+    Effect.READS,
+    traits=lambda arguments: Trait.GIVES_DATA if arguments.get("format") in ("json", "csv") else Trait.NONE,
+    record=recorded_as("read_table", headers=None),
+)
 async def extract_table(
     call: ToolCall,
     selector: Selector = "table",
@@ -121,27 +131,44 @@ async def extract_table(
     found = table_grid.grids((await read_part(tab, "" if selector == "table" else selector, as_table=True)).lines)
     if not found:
         place = "this page" if selector in ("", "table") else quote(selector, 80)
-        raise NotFound(f"{place} shows no data table or grid. Use get_text, or name a layout table with css=.")
+        raise NotFound(f"{place} shows no data table or grid. Use {hints.GET_TEXT}, or name a layout table with css=.")
     grid = table_grid.main_grid(found)
     names, rows = table_output.with_headers(grid, headers)
     rows = owner.shared.redactor.clean(rows)
     shown = table_output.page_of(names, rows, offset, format)
     next_offset = offset + len(shown) if offset + len(shown) < len(rows) else None
     objects = [dict(zip(names, row, strict=True)) for row in shown]
-    more = [f"+{count(len(rows) - next_offset, 'row')}: extract_table offset={next_offset}"] if next_offset else []
+    more = []
+    if next_offset:
+        more.append(More(f"+{count(len(rows) - next_offset, 'row')}: {hints.EXTRACT_TABLE} offset={next_offset}"))
+    blocks: list[Block]
     if format == "json":
         data = {"headers": names, "rows": objects, "row_count": len(rows), "next_offset": next_offset}
-        data |= {"notice": " ".join(notes)} if (notes := notices.about_engine(owner)) else {}
-        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+        if notes := notices.about_engine(owner):
+            data["notice"] = " ".join(notice.text for notice in notes)
+        blocks = [PageText(json.dumps(data, ensure_ascii=False, separators=(",", ":")))]
     elif format == "csv":
-        text = "\n".join([table_output.to_csv([names, *shown]), *more])
+        blocks = [PageText(table_output.to_csv([names, *shown])), *more]
     else:
         about = table_output.describe(grid, [other for other in found if other is not grid], tab.refs)
-        text = "\n".join([*await notices.news(owner), *about, fence(table_output.to_text([names, *shown])), *more])
-    return Table(text=text, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
+        table = PageText(fence(table_output.to_text([names, *shown])))
+        blocks = [*await notices.news(owner), *map(Block, about), table, *more]
+    return Table(blocks=blocks, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 
-@tool("core", Effect.READS, extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000)
+def _record_wait(arguments: Arguments, log: TargetLog) -> RecordedAction | None:
+    selector = arguments["selector"]
+    awaited = log.controls[selector].name if selector in log.controls else selector
+    return RecordedAction("wait", value=awaited, options={"condition": arguments["condition"]}) if awaited else None
+
+
+@tool(
+    "core",
+    Effect.READS,
+    extra_seconds=lambda arguments, _: arguments["timeout_ms"] / 1000,
+    traits=Trait.WAITS,
+    record=_record_wait,
+)
 async def wait_for(
     call: ToolCall,
     selector: Selector,
@@ -150,8 +177,8 @@ async def wait_for(
     session: SessionName = "default",
 ) -> Outcome:
     """Wait until an element is visible or hidden, or until the text in selector shows. Actions already wait."""
-    step = ActionRunner(call.session(session))
-    tab, ends = step.tab, deadline.current().allow(timeout_ms / 1000)
+    runner = ActionRunner(call.session(session))
+    tab, ends = runner.tab, deadline.current().allow(timeout_ms / 1000)
     wanted = f"text={selector.removeprefix('text=')}" if condition == "text" else selector
     if wanted.startswith("xy="):
         raise InvalidArgument("a point cannot be awaited. Give a ref, a name or text.")
@@ -160,12 +187,11 @@ async def wait_for(
         if time.monotonic() >= ends:
             state = "is still visible" if condition == "hidden" else "did not show"
             raise Timeout(
-                f"{quote(selector, 120)} {state} after {timeout_ms} ms. Take a snapshot to see what is there."
+                f"{quote(selector, 120)} {state} after {timeout_ms} ms. {hints.TAKE_SNAPSHOT} to see what is there."
             )
         await pause_for_change(tab, ends)
-    return await step.report(
-        f"{quote(selector, 80)} is {'gone' if condition == 'hidden' else 'visible'}.", expects_change=False
-    )
+    step = Step(f"{quote(selector, 80)} is {'gone' if condition == 'hidden' else 'visible'}.", "wait")
+    return await runner.report(step, expects_change=False)
 
 
 async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
@@ -184,7 +210,7 @@ async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
         raise
 
 
-@tool("core", Effect.READS)
+@tool("core", Effect.READS, record=recorded_as("screenshot", full_page=False, format="jpeg"))
 async def screenshot(
     call: ToolCall,
     full_page: bool = False,
@@ -200,19 +226,19 @@ async def screenshot(
     if format == "pdf" and (selector or marks):
         raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
     if tab.opened_file:
-        raise Unsupported("this tab shows a PDF, which is not drawn. Use get_text, or open the saved file.")
+        raise Unsupported(f"this tab shows a PDF, which is not drawn. Use {hints.GET_TEXT}, or open the saved file.")
     page = await read_part(tab, "", fresh=marks or bool(selector))
     notes = await notices.news(owner)
     if format == "pdf":
         content = await screenshots.print_pdf(tab)
-        path = save_download(owner.downloads_dir, f"{call_context.mask(page.title) or 'page'}.pdf", content)
+        path = save_download(owner.downloads_dir, f"{call.account.redactor.clean(page.title) or 'page'}.pdf", content)
         call_context.current().files.append(path)
         return Screenshot(
-            text="\n".join([f"Saved {path}", *notes]), parts=[content], mime_type="application/pdf", path=str(path)
+            blocks=[Step(f"Saved {path}", "save"), *notes], parts=[content], mime_type="application/pdf", path=str(path)
         )
     target = await await_target(tab, selector) if selector else None
     picture = await screenshots.capture(tab, format, target, full_page, marks)
     subject = target.label if target else "The whole page" if full_page else "The viewport"
     return Screenshot(
-        text="\n".join([f"{subject}: {picture.summary}.", *notes]), parts=picture.parts, mime_type=f"image/{format}"
+        blocks=[Block(f"{subject}: {picture.summary}."), *notes], parts=picture.parts, mime_type=f"image/{format}"
     )

@@ -6,8 +6,9 @@ from contextlib import suppress
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.tab import Tab
-from tabyard.core.quoting import fence_verbatim
+from tabyard.core import hints
 from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.reply_blocks import Block, Notice, cut_data
 from tabyard.errors import DialogOpen
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import notices
@@ -20,7 +21,7 @@ _SHORTEST_MASKED = 4
 async def passwords_in(tab: Tab) -> Redactor:
     """These tools see past a field's dots, so whatever the password fields hold is masked too."""
     redactor = Redactor()
-    for document in list(tab.documents.values()):
+    for document in list(tab.frames.documents.values()):
         with suppress(DocumentGone, DialogOpen):
             for value in await document.call("passwordValues"):
                 if len(value) >= _SHORTEST_MASKED:
@@ -28,14 +29,15 @@ async def passwords_in(tab: Tab) -> Redactor:
     return redactor
 
 
-async def aftermath(session: Session, tab: Tab, commits: int) -> list[str]:
-    """Waits for what a script set off, and words it."""
+async def aftermath(session: Session, tab: Tab, commits: int) -> list[Notice]:
+    """Waits for what a script set off, and describes it."""
     navigated = (await settle(tab, commits, timers_ms=0)).navigated
     await await_downloads(session)
-    return await notices.news(session) + ["The page navigated; take a snapshot."] * navigated
+    notes = await notices.news(session)
+    if navigated:
+        notes.append(Notice(f"The page navigated; {hints.TAKE_SNAPSHOT.lower()}.", "tabs"))
+    return notes
 
 
-def show_value(value: object, notes: list[str]) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    cut = [f"Cut at {_MOST_CHARS} of {len(text)} characters; return less."] * (len(text) > _MOST_CHARS)
-    return "\n".join([*notes, fence_verbatim(text[:_MOST_CHARS]), *cut])
+def show_value(value: object, notes: list[Notice]) -> list[Block]:
+    return [*notes, *cut_data(json.dumps(value, ensure_ascii=False), _MOST_CHARS, "; return less")]

@@ -7,20 +7,37 @@ from pydantic import Field
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.storage.indexed_db import describe_left_out
+from tabyard.browser.page.target_log import TargetLog
+from tabyard.core import hints
 from tabyard.core.quoting import count, defuse, fence, quote
+from tabyard.core.reply_blocks import More, PageText
 from tabyard.errors import NotFound
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Trait, tool
 from tabyard.runtime.sessions import cookies_and_storage
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogin, checked_name, describe, is_empty
+from tabyard.runtime.sessions.recording import RecordedAction
 from tabyard.runtime.sessions.session import Session
-from tabyard.runtime.tool_registry import Effect, Needs, tool
 from tabyard.tools.arguments import SessionName
 
 _ITEMS_LISTED = 60
 
 
-@tool("core", Effect.LOCAL, needs=Needs.SESSION)
+def _traits(arguments: Arguments) -> Trait:
+    match arguments.get("operation"):
+        case "load":
+            return Trait.LOADS_LOGIN
+        case "save":
+            return Trait.SAVES_LOGIN | Trait.NEEDS_OPEN_SESSION
+    return Trait.NEEDS_OPEN_SESSION
+
+
+def _record(arguments: Arguments, _: TargetLog) -> RecordedAction | None:
+    return RecordedAction("load_login", value=arguments["name"]) if arguments["operation"] == "load" else None
+
+
+@tool("core", Effect.LOCAL, needs=Needs.SESSION, traits=_traits, record=_record)
 async def session_state(
     call: ToolCall,
     scope: Literal["all", "cookies", "storage"] = "all",
@@ -91,14 +108,15 @@ async def _load(call: ToolCall, session: str, saved: SavedLogin, cookies: bool, 
     if owner.tabs:
         owner.seed_login_storage(owner.current)
     past = sum(0 < cookie["expires"] < time.time() for cookie in login["cookies"])
-    but = f" {past} of the cookies had expired." * bool(past)
-    but += f" The browser refused {refused} as malformed." * bool(refused)
+    but = f" {past} of the cookies had expired." if past else ""
+    if refused:
+        but += f" The browser refused {refused} as malformed."
     if unwritten:
         but += (
             f" The IndexedDB database {quote(unwritten[0], 60)} was not loaded. "
             "If this session has another version of it, load the login in a new one."
         )
-    return Result(text=f"Loaded {describe(login)}.{but} Use open_page to see the site with them.")
+    return Result(text=f"Loaded {describe(login)}.{but} Use {hints.OPEN_PAGE} to see the site with them.")
 
 
 async def _list(session: Session, cookies: bool, storage: bool) -> Result:
@@ -123,8 +141,8 @@ async def _list(session: Session, cookies: bool, storage: bool) -> Result:
             items += [f"IndexedDB {quote(database['name'], 80)} for {origin}" for database in databases]
     if not items:
         return Result(text="Nothing is stored.")
-    more = [f"+{len(items) - _ITEMS_LISTED} more; narrow the scope."] * (len(items) > _ITEMS_LISTED)
-    return Result(text="\n".join([fence("\n".join(items[:_ITEMS_LISTED])), *more]))
+    more = [More(f"+{len(items) - _ITEMS_LISTED} more; narrow the scope.")] if len(items) > _ITEMS_LISTED else []
+    return Result(blocks=[PageText(fence("\n".join(items[:_ITEMS_LISTED]))), *more])
 
 
 def _masked(value: str) -> str:

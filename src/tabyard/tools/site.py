@@ -11,14 +11,16 @@ from pydantic import Field
 from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page import webmcp
 from tabyard.browser.page.tab import Tab
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.quoting import count, fence_verbatim, quote, shorten
+from tabyard.core.reply_blocks import Block, More, PageText, Step, cut_data
 from tabyard.core.token_estimate import estimate
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, ScriptError, TabyardError, Unsupported
 from tabyard.features.bulk.url_normalization import page_address
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.tool_registry import Effect, Needs, tool
+from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, tool
 from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
 from tabyard.tools.arguments import Offset, SessionName
 from tabyard.tools.replies import notices
@@ -54,7 +56,7 @@ async def read_pages(
     await Batch(call, session, readings.__setitem__, deadline.current().allow(math.inf)).read(wanted)
     pages = [readings[url] for url in addresses]
     repeats = {index: first for index, url in enumerate(addresses) if (first := addresses.index(url)) != index}
-    return Readings(text=write_readings(pages, repeats, offset, max_tokens), pages=pages)
+    return Readings(blocks=write_readings(pages, repeats, offset, max_tokens), pages=pages)
 
 
 @tool("site", Effect.READS)
@@ -63,14 +65,14 @@ async def site_info(call: ToolCall, session: SessionName = "default") -> SiteInf
     tab = call.session(session).current
     address = tab.opened_file.url if tab.opened_file else tab.loading.url
     if not address.startswith("http"):
-        raise Unsupported("this tab shows no site. Use open_page.")
+        raise Unsupported(f"this tab shows no site. Use {hints.OPEN_PAGE}.")
     tools, about_tools = await _tools_of(tab) if call.settings.webmcp and not tab.opened_file else (None, [])
     url, llms_txt, about_site = await _llms_txt(call, session, address)
-    lines = [*await notices.news(call.session(session)), *about_site, *about_tools]
-    return SiteInfo(text="\n".join(lines), llms_txt=llms_txt, llms_txt_url=url, tools=tools)
+    blocks = [*await notices.news(call.session(session)), *about_site, *about_tools]
+    return SiteInfo(blocks=blocks, llms_txt=llms_txt, llms_txt_url=url, tools=tools)
 
 
-async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | None, str | None, list[str]]:
+async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | None, str | None, list[Block]]:
     """Its URL, its text and the reply's lines. Manuals often have theirs one folder down."""
     from tabyard.browser.network.http_fetcher import FetchOptions
     from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
@@ -85,28 +87,36 @@ async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | N
             try:
                 answer = await direct.get(url, wanted, RedirectChain(gate))
             except (NavigationFailed, Blocked) as error:
-                return None, None, [f"The site's llms.txt could not be read: {error.message}"]
+                return None, None, [Block(f"The site's llms.txt could not be read: {error.message}")]
             if answer.text and answer.text.strip():
                 text = call.account.redactor.clean(answer.text)
                 shown = part_within(text, 0, _LLMS_TXT_TOKENS, "read_pages with its URL and")
-                cut = " (its first MiB)" * answer.is_cut
-                return answer.url, text, [f"The site's guide for agents, {quote(answer.url, 200)}{cut}:", shown]
+                cut = " (its first MiB)" if answer.is_cut else ""
+                return (
+                    answer.url,
+                    text,
+                    [Block(f"The site's guide for agents, {quote(answer.url, 200)}{cut}:"), *shown],
+                )
             if answer.status >= 400 and answer.status not in (404, 410):
-                return None, None, [f"The site's llms.txt could not be read: it answered with status {answer.status}."]
-    return None, None, [f"{origin} has no llms.txt."]
+                return (
+                    None,
+                    None,
+                    [Block(f"The site's llms.txt could not be read: it answered with status {answer.status}.")],
+                )
+    return None, None, [Block(f"{origin} has no llms.txt.")]
 
 
-async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[str]]:
+async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[Block]]:
     try:
         found = await webmcp.list_tools(tab)
     except Unsupported as error:
-        return None, [f"No WebMCP tools can be listed: {error.message}"]
+        return None, [Block(f"No WebMCP tools can be listed: {error.message}")]
     tools = [
         SiteTool(name=each["name"], description=each.get("description", ""), input_schema=each.get("inputSchema") or {})
         for each in tab.shared.redactor.clean(found)
     ]
     if not tools:
-        return tools, ["The page registers no WebMCP tools."]
+        return tools, [Block("The page registers no WebMCP tools.")]
     room, lines, left_out = float(_TOOLS_TOKENS), [], []
     for each in tools:
         line = _compact({"name": each.name, "description": shorten(each.description, 500), "input": each.input_schema})
@@ -115,12 +125,12 @@ async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[str]]:
             lines.append(line)
         else:
             left_out.append(quote(each.name, 40))
-    more = [f"+{count(len(left_out), 'tool')} with no room here: {', '.join(left_out[:40])}"] * bool(left_out)
+    more = [More(f"+{count(len(left_out), 'tool')} with no room here: {', '.join(left_out[:40])}")] if left_out else []
     heading = f"{count(len(tools), 'WebMCP tool')} for call_site_tool (experimental):"
-    return tools, [heading, fence_verbatim("\n".join(lines)), *more]
+    return tools, [Block(heading), PageText(fence_verbatim("\n".join(lines))), *more]
 
 
-@tool("site", Effect.WRITES)
+@tool("site", Effect.WRITES, typed=["arguments"], record=recorded_as("call_site_tool", "name", arguments=None))
 async def call_site_tool(
     call: ToolCall,
     name: Annotated[str, Field(max_length=200)],
@@ -136,25 +146,24 @@ async def call_site_tool(
     owner.shared.vault.refuse_if_given("a page's tool could carry it past the masking")
     report: Json = {}
 
-    async def act(step: ActionRunner) -> str:
+    async def act(runner: ActionRunner) -> Step:
         with suppress(DialogOpen):
-            answer = await webmcp.invoke(step.tab, name, arguments or {})
+            answer = await webmcp.invoke(runner.tab, name, arguments or {})
             report.update(owner.shared.redactor.clean(answer or {}, False))
         if report and report["status"] != "Completed":
             cause = report.get("errorText") or report.get("exception", {}).get("description") or report["status"]
             raise ScriptError(
                 f"the page's tool {quote(name, 60)} failed with {quote(cause.partition(chr(10))[0], 300)}. "
-                "It may have done a part: take a snapshot before repeating it."
+                f"It may have done a part: {hints.TAKE_SNAPSHOT.lower()} before repeating it."
             )
-        return f"Called {quote(name, 60)}{'' if report else ', which has not answered'}."
+        return Step(f"Called {quote(name, 60)}{'' if report else ', which has not answered'}.", "call_site_tool")
 
     outcome = await perform(owner, act, expects_change=False)
-    lines = [outcome.text]
+    blocks = outcome.blocks
     if (value := report.get("output")) is not None:
         text = value if isinstance(value, str) else _compact(value)
-        cut = [f"Cut at {_LONGEST_ANSWER} of {len(text)} characters."] * (len(text) > _LONGEST_ANSWER)
-        lines = ["The tool answered:", fence_verbatim(text[:_LONGEST_ANSWER]), *cut, *lines]
-    return SiteAnswer(text="\n".join(lines), value=value, url=outcome.url, navigated=outcome.navigated)
+        blocks = [Block("The tool answered:"), *cut_data(text, _LONGEST_ANSWER), *blocks]
+    return SiteAnswer(blocks=blocks, value=value, url=outcome.url, navigated=outcome.navigated)
 
 
 def _compact(value: Any) -> str:

@@ -53,7 +53,10 @@ class ToolContext:
                 raise Unsupported("browser tasks are switched off. Start Tabyard with --browser-tasks.")
             place, origin = _checked(where, origin)
             task = BrowserTask(code, as_json(payload), timeout_ms, shorten(label, 200), place, origin, is_authored=True)
-            task.on_progress = on_progress or call_context.current().report_progress
+            if on_progress:
+                task.on_progress = on_progress
+            elif context := call_context.current_if_any():
+                task.on_progress = context.report_progress
             value = await self._run(task)
         except TabyardError as error:
             started, ran_in = (task.has_started, task.place) if task else (False, "")
@@ -71,7 +74,7 @@ class ToolContext:
             result = await self._steps.run("browser_task", logged, task=task)
         else:
             # Only a tab is the session's, so tasks elsewhere run side by side.
-            own = CallContext(needs_turn=self._place(task.where, task.origin) == "tab")
+            own = CallContext(needs_lock=self._place(task.where, task.origin) == "tab")
             arguments = logged | {"session": self._session}
             result = await self._dispatcher.call("browser_task", arguments, self._caller, own, task=task)
         assert isinstance(result, Evaluation)

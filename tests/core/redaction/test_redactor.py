@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabyard.core.call_context import CallContext, running
-from tabyard.core.quoting import shorten
+from tabyard.core.quoting import redacting, shorten
 from tabyard.core.redaction.redactor import MASK, Redactor
 
 pytestmark = pytest.mark.unit
@@ -60,7 +59,7 @@ def test_a_guess_at_its_start_is_not_confirmed(secret, kept):
 
 @given(secrets, st.integers(1, 30))
 def test_text_is_masked_before_it_is_cut(secret, most):
-    with running(CallContext(mask=masking(secret).clean)):
+    with redacting(masking(secret).clean):
         assert shorten(f"a {secret}" + "." * 30, most) == shorten(f"a {MASK}" + "." * 30, most)
 
 

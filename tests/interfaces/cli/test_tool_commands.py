@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import tabyard.tools  # noqa: F401
-from tabyard.runtime.tool_registry import TOOLS
+from tabyard.runtime.dispatch.tool_registry import TOOLS
 from tests.support.command_line import finished, shell_in
 
 FORM = """<title>Form</title><form onsubmit="report(JSON.stringify([...new FormData(this)])); return false">

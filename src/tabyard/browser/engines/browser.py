@@ -135,7 +135,6 @@ class Browser(ABC):
     engine = "chromium"
     tier: str
     lacks: frozenset[Capability] = frozenset()
-    _missing_capability_advice = "Tell the user."
     # Whether it can read a file at the path that `stage` returns. If not, it must be sent the content.
     has_our_disk = True
     # Whether host names and addresses mean the same to it as they do on this machine.
@@ -179,8 +178,11 @@ class Browser(ABC):
         if capability in self.lacks:
             raise self.lacking(capability)
 
+    def _missing_capability_advice(self) -> str:
+        return "Tell the user."
+
     def lacking(self, capability: Capability, what_happened: str = "") -> CapabilityError:
-        parts = f"the {self.engine} engine cannot {capability.value}.", what_happened, self._missing_capability_advice
+        parts = f"the {self.engine} engine cannot {capability.value}.", what_happened, self._missing_capability_advice()
         return CapabilityError(" ".join(filter(None, parts)))
 
     @abstractmethod

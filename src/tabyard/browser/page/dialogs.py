@@ -5,12 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabyard.browser.cdp.connection import CdpSession, Json, TargetGone
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.core.signal import Signal
 from tabyard.errors import DialogOpen
-
-_NEXT_STEP = "Answer it with interact accept_dialog or dismiss_dialog."
 
 
 @dataclass
@@ -22,10 +20,12 @@ class Dialog:
 
     def describe(self) -> str:
         if self.kind == "beforeunload":
-            return f"A dialog asks whether to leave the page, which has unsaved changes. {_NEXT_STEP}"
+            return f"A dialog asks whether to leave the page, which has unsaved changes. {_next_step()}"
         default = f" (default {quote(self.default, 100)})" if self.default else ""
         article = "An" if self.kind == "alert" else "A"
-        return f"{article} {self.kind} dialog is open; the page says {quote(self.message, 500)}{default}. {_NEXT_STEP}"
+        return (
+            f"{article} {self.kind} dialog is open; the page says {quote(self.message, 500)}{default}. {_next_step()}"
+        )
 
 
 class Dialogs:
@@ -76,3 +76,7 @@ class Dialogs:
     def _closed(self, cdp: CdpSession) -> None:
         self._open = [dialog for dialog in self._open if dialog.cdp is not cdp]
         self._signal.notify()
+
+
+def _next_step() -> str:
+    return f"Answer it with {hints.ANSWER_DIALOG}."

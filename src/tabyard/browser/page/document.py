@@ -9,6 +9,7 @@ from typing import Any
 from tabyard.browser.cdp.connection import CdpError, CdpSession, Json, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.view.page_model import FrameSnapshot
+from tabyard.core import hints
 from tabyard.core.quoting import shorten
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.errors import TabyardError, TooLarge
@@ -80,7 +81,8 @@ class Document:
             self._require(Capability[report["ability"]])
         if report["fault"] == "too_large":
             raise TooLarge(
-                f"this page is past the limit of {report['limit']}. Open a smaller page, or take a screenshot."
+                f"this page is past the limit of {report['limit']}. "
+                f"Open a smaller page, or {hints.TAKE_SCREENSHOT.lower()}."
             )
         raise PageScriptError(report, self)
 

@@ -6,6 +6,7 @@ Its timers, animations and workers stand still. It keeps its document, and with 
 import asyncio
 
 from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.core.reply_blocks import Notice
 
 # A page whose main thread uses this share of a core may be drawing from a script.
 _DRAWING_SHARE = 0.02
@@ -41,10 +42,10 @@ class Freezer:
         elif self.is_idle:
             self._cdp.send("Runtime.evaluate", expression=_IS_PLAYING).add_done_callback(answered)
 
-    def thaw(self, notices: list[str]) -> None:
+    def thaw(self, notices: list[Notice]) -> None:
         self.is_idle = False
         if self.is_frozen:
             self.is_frozen = False
             self._cdp.send("Page.setWebLifecycleState", state="active")
             self._cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
-            notices.append("A page kept the CPU busy between calls, so it was paused until now.")
+            notices.append(Notice("A page kept the CPU busy between calls, so it was paused until now.", "session"))

@@ -12,8 +12,8 @@ _SPARSE_LINES = 60
 
 def suspicion(tab: Tab, page: PageSnapshot) -> str | None:
     """Completes "because"."""
-    if tab.lacked:
-        return tab.lacked[0].outcome
+    if tab.engine_gaps.missing:
+        return tab.engine_gaps.missing[0].outcome
     if (tab.loading.request and tab.loading.request.is_challenge) or is_challenge(page):
         return "the site sent a bot challenge"
     if page.status in _REFUSALS:

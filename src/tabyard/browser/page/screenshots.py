@@ -12,7 +12,8 @@ from itertools import product
 from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.selectors import Target
-from tabyard.browser.page.tab import ScreenshotTransform, Tab
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import ScreenshotTransform
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.errors import Blocked
 
@@ -43,7 +44,7 @@ class _Mark:
 async def capture(tab: Tab, image_format: str, target: Target | None, full_page: bool, marks: bool) -> Picture:
     with suppress(DocumentGone, TimeoutError):
         async with asyncio.timeout(_PAINT_MS / 1000 + 0.5):
-            await asyncio.gather(*(document.call("awaitPaint", _PAINT_MS) for document in tab.visible[:1]))
+            await asyncio.gather(*(document.call("awaitPaint", _PAINT_MS) for document in tab.frames.visible[:1]))
     box = await _in_viewport(target.document, tuple(await target.call("boxOf"))) if target else None
     metrics = await tab.send("Page.getLayoutMetrics")
     port, content = metrics["cssVisualViewport"], metrics["cssContentSize"]
@@ -66,7 +67,7 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     plain = is_viewport and scale == port["scale"] and density == 1
     # An open select's list is its own window. Only a plain capture includes it, and never on macOS.
     needs_stand_in = not plain or sys.platform == "darwin"
-    stand_ins = [document for document in tab.visible if needs_stand_in and await _show_dropdown(document)]
+    stand_ins = [document for document in tab.frames.visible if needs_stand_in and await _show_dropdown(document)]
     try:
         parts = []
         for offset in range(0, math.ceil(height), part_height + is_viewport):
@@ -82,7 +83,9 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     finally:
         for document in stand_ins:
             document.tell("hideDropdown")
-    tab.framing = ScreenshotTransform(tab.loading.commits, scale, None if is_viewport else (area[0], start))
+    tab.agent_view.screenshot = ScreenshotTransform(
+        tab.loading.commits, scale, None if is_viewport else (area[0], start)
+    )
     summary = f"{round(width * scale)}x{round(height * scale)} px"
     if scale != 1:
         summary += f", scaled to {scale:.0%}"
@@ -164,14 +167,14 @@ def _placed(rect: Rect, frame: dict[str, float]) -> Rect:
 async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> list[_Mark]:
     """In page coordinates. A frame's controls are marked only if the frame itself is uncovered."""
     marks = []
-    frames = {tab.visible[0].serial: [{"left": scroll[0], "top": scroll[1], "scaleX": 1.0, "scaleY": 1.0}]}
-    for document in tab.visible:
+    frames = {tab.frames.visible[0].serial: [{"left": scroll[0], "top": scroll[1], "scaleX": 1.0, "scaleY": 1.0}]}
+    for document in tab.frames.visible:
         if document.serial not in frames:
             continue
         with suppress(DocumentGone):
             for item in await document.call("controlBoxes", whole_page and not document.owner):
                 if item["frame"]:
-                    inner = [other for other in tab.visible if other.owner == (document, item["control"]["id"])]
+                    inner = [other for other in tab.frames.visible if other.owner == (document, item["control"]["id"])]
                     frames |= {other.serial: [item["frame"], *frames[document.serial]] for other in inner}
                     continue
                 rect = tuple(item["rect"])
@@ -191,7 +194,7 @@ async def _secret_boxes(
     searches = [(False, redactor.spans)] if redactor else []
     if for_record:
         searches.append((True, redactor.record_spans))
-    for document, (is_parted, find) in product(tab.visible, searches):
+    for document, (is_parted, find) in product(tab.frames.visible, searches):
         with suppress(DocumentGone):
             text = await document.result(document.tell("drawnText", is_parted), is_masked=False)
             # The page counts in UTF-16.

@@ -17,7 +17,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.walker_output import parse_control
-from tabyard.core import call_context, deadline
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.errors import (
     Ambiguous,
@@ -39,7 +39,6 @@ _PATIENCE_S = 2.0
 _RECHECK_S = 0.25
 _REF = re.compile(r"e([1-9]\d{0,8})")
 _PREFIXED = re.compile(r"(css|xpath|text|xy)=(.*)", re.DOTALL)
-_LOOK_AGAIN = "Take a snapshot for current refs."
 
 
 @dataclass
@@ -73,7 +72,7 @@ class Target:
         try:
             yield
         except DocumentGone:
-            raise StaleRef(f"{self.label} is gone, with the page that held it. {_LOOK_AGAIN}") from None
+            raise StaleRef(f"{self.label} is gone, with the page that held it. {_look_again()}") from None
         except PageScriptError as fault:
             if error := self._explain(fault):
                 raise error from None
@@ -90,10 +89,10 @@ class Target:
         other = label(parse_control(raw, fault.document.serial), self.tab.refs) if raw else ""
         match fault.kind:
             case "gone":
-                return StaleRef(f"{self.label} is gone from the page. {_LOOK_AGAIN}")
+                return StaleRef(f"{self.label} is gone from the page. {_look_again()}")
             case "changed" if raw and raw["name"] == self.control.name:
                 return StaleRef(
-                    f"{self.label} now belongs to other content; what it acts on has changed. {_LOOK_AGAIN}"
+                    f"{self.label} now belongs to other content; what it acts on has changed. {_look_again()}"
                 )
             case "changed":
                 return StaleRef(f"{self.label} has changed: that element is now {other}. Use that, if you mean it.")
@@ -145,12 +144,14 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
 
     async def attempt(number: int) -> _T:
         target = await locate(tab, selector, purpose)
-        if target.control.key in tab.displaced:
-            raise StaleRef(f"the text around {target.label} is not as you saw it, so it was not used. Take a snapshot.")
-        call = call_context.current()
-        if call.check_target:
-            await call.check_target(selector, purpose, target)
-        call.on_target(selector, target)
+        if target.control.key in tab.action.stale_keys:
+            raise StaleRef(
+                f"the text around {target.label} is not as you saw it, so it was not used. {hints.TAKE_SNAPSHOT}."
+            )
+        context = call_context.current()
+        if context.approvals.check_target:
+            await context.approvals.check_target(selector, purpose, target)
+        context.on_target(selector, target)
         await _show_to_witness(selector, target)
         return await use(target, number)
 
@@ -162,7 +163,7 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
 
 async def _show_to_witness(selector: str, target: Target) -> None:
     if witness := target.tab.shared.witness:
-        page = target.tab.latest
+        page = target.tab.action.snapshot
         # An earlier field of the same call may have brought this one.
         if page is None or witness.filled:
             page = await read_page(target.tab, fresh=False)
@@ -189,9 +190,7 @@ async def locate(tab: Tab, selector: str, purpose: Purpose) -> Target:
         return await _by_point(tab, query)
     matches = await find_all(tab, selector, purpose)
     if not matches.targets:
-        raise NotFound(
-            f"nothing visible matches {quote(selector, 120)}. Use snapshot, with find, to see what is there."
-        )
+        raise NotFound(f"nothing visible matches {quote(selector, 120)}. {hints.SEARCH_SNAPSHOT} to see what is there.")
     if matches.count > 1 and not matches.hidden:
         listed = [
             f"{target.label}{f' in {quote(context)}' if context else ''}" for target, context in matches.targets[:10]
@@ -216,14 +215,14 @@ def search_ahead(tab: Tab, selector: str, purpose: Purpose) -> None:
     with suppress(InvalidArgument):
         kind, query = _split(selector)
         if kind != "xy" and not is_ref(selector):
-            for document in tab.visible:
+            for document in tab.frames.visible:
                 arguments = kind, query, purpose, document.inert
-                tab.searches[document, arguments] = document.tell("find", *arguments)
+                tab.action.searches[document, arguments] = document.tell("find", *arguments)
 
 
 async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: Purpose) -> Json:
     arguments = kind, query, purpose, document.inert
-    if told := tab.searches.pop((document, arguments), None):
+    if told := tab.action.searches.pop((document, arguments), None):
         found: Json = await document.result(told)
         # It holds only if it looked at the very walk that was read.
         if found["serial"] == document.walk_serial:
@@ -234,7 +233,7 @@ async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: 
 async def find_all(tab: Tab, selector: str, purpose: Purpose) -> SelectorMatches:
     kind, query = _split(selector)
     best = SelectorMatches([])
-    documents = tab.visible
+    documents = tab.frames.visible
     searches = (_search(tab, document, kind, query, purpose) for document in documents)
     for document, found in zip(documents, await asyncio.gather(*searches, return_exceptions=True), strict=True):
         if isinstance(found, DocumentGone):
@@ -269,14 +268,14 @@ def _by_ref(tab: Tab, selector: str) -> Target:
     ref = selector.strip()
     number = int(ref[1:])
     if not tab.refs.was_given(number):
-        raise NotFound(f"no view of this session has shown {ref}. {_LOOK_AGAIN}")
+        raise NotFound(f"no view of this session has shown {ref}. {_look_again()}")
     control = tab.refs.shown(number)
     if control is None:
-        raise StaleRef(f"{ref} is from a page that is no longer open. {_LOOK_AGAIN}")
-    for document in tab.documents.values():
+        raise StaleRef(f"{ref} is from a page that is no longer open. {_look_again()}")
+    for document in tab.frames.documents.values():
         if document.serial == control.key.document:
             return Target(tab, document, control)
-    raise NotFound(f"{label(control, tab.refs)} is in another tab. Go there with interact switch_tab.")
+    raise NotFound(f"{label(control, tab.refs)} is in another tab. Go there with {hints.SWITCH_TAB}.")
 
 
 async def _by_point(tab: Tab, query: str) -> Target:
@@ -285,7 +284,11 @@ async def _by_point(tab: Tab, query: str) -> Target:
     if not numbers:
         raise InvalidArgument(f"xy={query[:40]} is not a point. Write it as xy=120,340, in screenshot pixels.")
     document = await main_document(tab)
-    framing = tab.framing if tab.framing and tab.framing.commit == tab.loading.commits else None
+    framing = (
+        tab.agent_view.screenshot
+        if tab.agent_view.screenshot and tab.agent_view.screenshot.commit == tab.loading.commits
+        else None
+    )
     try:
         spot = await document.call(
             "fromScreenshot",
@@ -300,5 +303,9 @@ async def _by_point(tab: Tab, query: str) -> Target:
                 break
             document, spot = inner, found["inner"]
     except PageScriptError:
-        raise InvalidArgument(f"xy={query} is outside the page. Take a screenshot, and use its pixels.") from None
+        raise InvalidArgument(f"xy={query} is outside the page. {hints.TAKE_SCREENSHOT}, and use its pixels.") from None
     return Target(tab, document, parse_control(found["control"], document.serial), point)
+
+
+def _look_again() -> str:
+    return f"{hints.TAKE_SNAPSHOT} for current refs."

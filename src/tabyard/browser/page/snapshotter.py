@@ -25,11 +25,11 @@ _NODE_ONLY = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 
 
 async def main_document(tab: Tab) -> Document:
     tab.shared.pending.refuse_if_held(tab)
-    while not (document := await tab.document(tab.id)):
+    while not (document := await tab.frames.document(tab.id)):
         tab.refuse_if_crashed()
         if tab.closed:
             raise TargetGone("the tab closed")
-        await tab.signal.until(lambda: tab.id in tab.documents or tab.stopped, deadline.current().ends)
+        await tab.signal.until(lambda: tab.id in tab.frames.documents or tab.stopped, deadline.current().ends)
     return document
 
 
@@ -41,7 +41,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
         document = await main_document(tab)
         if tab.loading.is_error_page:
             # What the browser draws in place of a missing page is not the site's.
-            tab.visible = [document]
+            tab.frames.visible = [document]
             return text_page(tab.loading.url, "", tab.loading.status, [], "text/html")
         try:
             visible: list[Document] = []
@@ -49,8 +49,8 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
         except DocumentGone:
             await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
             continue
-        tab.visible, tab.latest = visible, page
-        tab.doubt = None if tab.has(Capability.LAYOUT) else suspicion(tab, page)
+        tab.frames.visible, tab.action.snapshot = visible, page
+        tab.engine_gaps.fallback_reason = None if tab.has(Capability.LAYOUT) else suspicion(tab, page)
         return page
 
 
@@ -96,7 +96,7 @@ async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tu
     with suppress(DocumentGone, CdpError, TimeoutError):
         async with asyncio.timeout(_FRAME_S):
             document = await frame_document(tab, parent, frame.key.element)
-            if document and (document.cdp is parent.cdp or await tab.answers(document.cdp)):
+            if document and (document.cdp is parent.cdp or await tab.frames.is_responsive(document.cdp)):
                 document.inert = parent.inert or "inert" in frame.states
                 return document, await _read(tab, document, fresh)
     return None
@@ -114,7 +114,7 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
     # The browser's error page is nothing to read.
     if parent.frame_ids[element] in tab.loading.failed_frames:
         return None
-    if document := await tab.document(parent.frame_ids[element]):
+    if document := await tab.frames.document(parent.frame_ids[element]):
         document.owner = parent, element
     return document
 

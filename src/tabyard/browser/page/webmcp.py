@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from tabyard.browser.cdp.connection import CdpError, Json, TargetGone
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.errors import NotFound, OutcomeUnknown, Unsupported
 
@@ -72,7 +72,7 @@ async def invoke(tab: Tab, name: str, arguments: Json) -> Json | None:
             tab.cdp.send("WebMCP.cancelInvocation", invocationId=invocation)
             raise OutcomeUnknown(
                 f"the page's tool {quote(name, 60)} was started, and did not answer in time. "
-                "Take a snapshot before repeating it."
+                f"{hints.TAKE_SNAPSHOT} before repeating it."
             )
         tab.refuse_if_crashed()
         return reports.get(invocation)

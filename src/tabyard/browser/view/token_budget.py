@@ -9,6 +9,7 @@ from tabyard.browser.view.notation import Pieces
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Row
 from tabyard.browser.view.refs import Refs
 from tabyard.browser.view.table_grid import rows_by_table, split_header
+from tabyard.core import hints
 from tabyard.core.quoting import count
 from tabyard.core.token_estimate import estimate
 
@@ -113,7 +114,7 @@ class BudgetedWriter:
         rows = sum(1 for line in skipped if line.row and table in line.box.regions) if table else 0
         notes = []
         if table and table.region and rows:
-            notes.append(f"+{count(rows, 'row')}: extract_table {self._refs.name(table.region)}")
+            notes.append(f"+{count(rows, 'row')}: {hints.EXTRACT_TABLE} {self._refs.name(table.region)}")
         if len(skipped) > rows:
             notes.append(f"+{count(len(skipped) - rows, 'line')}")
         return "\n".join(notes)

@@ -15,6 +15,7 @@ from protego import Protego
 
 from tabyard.browser.network.http_fetcher import FetchOptions
 from tabyard.browser.network.url_parsing import mask_login
+from tabyard.core import hints
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.quoting import readable
 from tabyard.core.settings import MIB
@@ -244,7 +245,9 @@ class Batch:
         if not isinstance(error, TabyardError):
             trace = self._account.redactor.clean("".join(traceback.format_exception(error)))
             logger.error("a page of a batch failed", extra={"traceback": trace})
-            error = TabyardError(f"reading it failed with {error!r:.200}. Use open_page, and please report this.")
+            error = TabyardError(
+                f"reading it failed with {error!r:.200}. Use {hints.OPEN_PAGE}, and please report this."
+            )
         self._finish(url, failed(url, error))
 
     def _finish(self, url: str, reading: Reading) -> None:

@@ -59,7 +59,7 @@ class DirectRequests:
             trail.hosts.append(place_of(address)[0])
             record.url = address
 
-        with recorded(self._call, "site_request", {}) as record:
+        async with recorded(self._call, "site_request", {}) as record:
             record.url = url
             try:
                 # A third of the time, so that a site that never answers leaves some for the page.

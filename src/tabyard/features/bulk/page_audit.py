@@ -1,25 +1,22 @@
 """Gives each page and request inside a call its own audit record, log line and metrics."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from tabyard.core import call_context
+from tabyard.core.call_context import CallContext, CallLog
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.dispatch.instrumentation import observe
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
 
 
-@contextmanager
-def recorded(call: ToolCall, name: str, arguments: dict[str, Any]) -> Iterator[call_context.CallContext]:
-    """The errand can ask no one: steps run side by side, and a call has room for one question."""
-    outer, redactor = call_context.current(), call.account.redactor
-    own = call_context.CallContext(was_admitted=True, mask=redactor.clean)
-
-    def audit(facts: dict[str, Any]) -> None:
-        call.dispatcher.audit.write(facts, arguments, own, redactor)
-
+@asynccontextmanager
+async def recorded(call: ToolCall, name: str, arguments: dict[str, Any]) -> AsyncIterator[CallLog]:
+    """Runs a part of a batch as a call of its own. It can ask no one: parts run side by side, and only one could."""
+    outer, own = call_context.current_if_any(), CallContext(log=CallLog(was_admitted=True))
     call.dispatcher.audit.refuse_if_broken()
-    with call_context.running(own), observe(name, call.caller, False, audit) as seen:
-        seen.session = arguments.get("session", "")
-        yield own
-    outer.files += own.files
+    async with call.dispatcher.recording(DispatchedCall(name, arguments, call.account, own)):
+        yield own.log
+    # `tabyard fetch --from` runs a batch outside any call.
+    if outer:
+        outer.files += own.files

@@ -3,20 +3,21 @@
 import asyncio
 import hashlib
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager
 from typing import Any, cast
 
 from tabyard.browser.page.loading.http_auth import HOW_TO_LOG_IN
-from tabyard.core import call_context
-from tabyard.core.quoting import OPEN
+from tabyard.core import call_context, hints
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound, OverBudget, Unsupported
 from tabyard.features.bulk.page_audit import recorded
 from tabyard.features.bulk.robots_and_delays import OriginState
 from tabyard.results import Excerpt, Result, View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.tool_registry import TOOLS
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments
 from tabyard.site_results import Reading
 
 _MOST_DIALOGS = 3
@@ -67,14 +68,16 @@ class ReaderSessions:
     async def read(self, name: str, url: str, site: OriginState) -> Reading:
         call = self._call
         arguments = {"url": url, "engine": _engine_in_bulk(call.settings), "session": name}
+        # The next URL has nothing to do with the last, so no error should offer to go back to that.
+        if tab := call.sessions.current_tab(call.caller, name):
+            tab.agent_view.snapshot = None
         try:
-            with recorded(call, "open_page", arguments):
-                view = cast(View, await self._run("open_page", TOOLS["open_page"].validate(arguments)))
-                notices = view.text.partition(OPEN)[0]
+            async with recorded(call, "open_page", arguments):
+                view = cast(View, await self._run("open_page", arguments))
+                notices = {block.kind: block.text for block in view.blocks if isinstance(block, Notice)}
                 self._refuse_if_no_page(name, view, notices, site)
                 text = await self._whole_text(name)
-        except (NavigationFailed, Blocked) as error:
-            error.message = error.message.removesuffix(" interact back returns to the last page.")
+        except (NavigationFailed, Blocked):
             raise
         except BaseException:
             # The page may be stuck, or still be loading.
@@ -84,11 +87,13 @@ class ReaderSessions:
             if (session := call.sessions.find(call.caller, name)) and len(session.tabs) > 1:
                 self._end(name)
         if not text.content.strip():
-            raise NotFound("the page shows no text. Use open_page, then wait_for or screenshot.")
+            raise NotFound(f"the page shows no text. Use {hints.OPEN_PAGE}, then {hints.WAIT_FOR} or screenshot.")
         source = text.engine
-        warnings = [_FROM_LITE] * (source == "lite")
-        warnings += ["It was still loading, so something may be missing."] * ("Still loading" in notices)
-        warnings += [line for line in notices.splitlines() if line.startswith("Blocked by policy")]
+        warnings = [_FROM_LITE] if source == "lite" else []
+        if "loading" in notices:
+            warnings.append("It was still loading, so something may be missing.")
+        if "blocked" in notices:
+            warnings.append(notices["blocked"])
         return Reading(
             url=url,
             final_url=view.url,
@@ -99,33 +104,33 @@ class ReaderSessions:
             warnings=warnings,
         )
 
-    def _refuse_if_no_page(self, name: str, view: View, notices: str, site: OriginState) -> None:
+    def _refuse_if_no_page(self, name: str, view: View, notices: Container[str], site: OriginState) -> None:
         """None of these may pass for the content."""
-        if "traffic budget is spent" in notices:
+        if "over_budget" in notices:
             raise OverBudget("your traffic budget was spent while the page loaded. Try again later.")
-        if view.status is None and OPEN not in view.text:
-            raise Unsupported(f"there is no page to read. {' '.join(notices.splitlines())}")
-        if "This is a bot challenge" in notices:
-            raise Blocked("the site answered with a bot challenge. Use open_page, or the site's API.")
+        if view.status is None and not view.has_page_text:
+            raise Unsupported(f"there is no page to read. {' '.join(view.text.splitlines())}")
+        if "challenge" in notices:
+            raise Blocked(f"the site answered with a bot challenge. Use {hints.OPEN_PAGE}, or the site's API.")
         if view.status and view.status >= 400:
             request = self._call.session(name).current.loading.request
             site.back_off_if_busy(view.status, request.retry_after if request else "")
-            if "asks for HTTP authentication" in notices:
+            if "http_auth" in notices:
                 raise NavigationFailed(f"the site answered with status 401. {HOW_TO_LOG_IN}")
             raise NavigationFailed(f"the site answered with status {view.status}. Check the address, or try later.")
 
     async def _whole_text(self, name: str) -> Excerpt:
-        # Past the limit of a reply: each part would cost a reading of the page, which might change in between.
-        whole = TOOLS["get_text"].validate({"session": name}) | {"max_chars": sys.maxsize}
         for _ in range(_MOST_DIALOGS):
             try:
-                return cast(Excerpt, await self._run("get_text", whole))
+                # Past the limit of a reply: each part would cost a snapshot of a page that might change in between.
+                return cast(Excerpt, await self._run("get_text", {"session": name}, max_chars=sys.maxsize))
             except DialogOpen:
-                await self._run("interact", TOOLS["interact"].validate({"action": "dismiss_dialog", "session": name}))
-        raise DialogOpen("the page opens one dialog after another. Use open_page.")
+                await self._run("interact", {"action": "dismiss_dialog", "session": name})
+        raise DialogOpen(f"the page opens one dialog after another. Use {hints.OPEN_PAGE}.")
 
-    async def _run(self, tool: str, arguments: dict[str, Any]) -> Result:
-        return await self._call.dispatcher.run(TOOLS[tool], arguments, self._call.caller, call_context.current())
+    async def _run(self, name: str, arguments: Arguments, **private: Any) -> Result:
+        call, tool = DispatchedCall(name, arguments, self._call.account, call_context.current()), TOOLS[name]
+        return await self._call.dispatcher.run(call.bind(tool, tool.validate(arguments) | private))
 
     def _end(self, name: str) -> None:
         self._call.sessions.end(self._call.caller, name)

@@ -8,8 +8,9 @@ from typing import Any
 
 from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in
 from tabyard.core import templates
-from tabyard.core.quoting import count, fence_verbatim
+from tabyard.core.quoting import count
 from tabyard.core.redaction.redactor import is_distinctive
+from tabyard.core.reply_blocks import Block, cut_data
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.features.extraction.paging import to_json
@@ -19,7 +20,7 @@ from tabyard.features.flows.replay import Heals, Replay, proposals
 from tabyard.intent_results import Replayed
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
-from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, Tool
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Tool
 
 _VIEW_TOKENS = 400
 _LONGEST_DATA = 12_000
@@ -89,15 +90,14 @@ class FlowTool(Tool):
         await replay.run()
         tab, healed = steps.current_tab, proposals(self._file, heals)
         lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
+        blocks = list(map(Block, lines))
         if replay.data:
-            text = to_json(redactor.clean(replay.data))
-            lines += [fence_verbatim(text[:_LONGEST_DATA])]
-            lines += [f"Cut at {_LONGEST_DATA} of {len(text)} characters."] * (len(text) > _LONGEST_DATA)
+            blocks += cut_data(to_json(redactor.clean(replay.data)), _LONGEST_DATA)
         elif tab and self._shows_page:
-            lines.append((await steps.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).text)
+            blocks += (await steps.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
         if tab and replay.data:
-            tab.seen = None
-        return Replayed(text="\n".join(lines), url=tab.loading.url if tab else "", data=replay.data, healed=healed)
+            tab.agent_view.snapshot = None
+        return Replayed(blocks=blocks, url=tab.loading.url if tab else "", data=replay.data, healed=healed)
 
 
 def _schema_of(variable: Variable) -> dict[str, Any]:

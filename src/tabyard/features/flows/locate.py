@@ -134,7 +134,7 @@ async def check(tab: Tab, expect: Expect, values: Values, has_changed: bool, url
         if not text.search(tidy(dialog.message)) or expect.url:
             raise CheckFailed(f"a dialog came that says {quote(dialog.message, 160)}.")
         return
-    before = tab.seen
+    before = tab.agent_view.snapshot
 
     def fault(page: PageSnapshot) -> str:
         if expect.url and not url.fullmatch(path_of(page.url)):

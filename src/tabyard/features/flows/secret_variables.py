@@ -6,7 +6,8 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from tabyard.browser.page.input.placeholders import is_placeholder
-from tabyard.core import call_context, templates
+from tabyard.core import templates
+from tabyard.core.quoting import redact
 from tabyard.core.redaction.cards_and_keys import Span
 from tabyard.core.redaction.redactor import Redactor, is_distinctive
 from tabyard.core.redaction.sensitive_names import SensitiveKind, words_in
@@ -99,7 +100,7 @@ class SecretHider:
 
 
 def _is_masked(text: str) -> bool:
-    return call_context.mask(text) != text
+    return redact(text) != text
 
 
 def _as_name(parameter: str) -> str:

@@ -1,12 +1,11 @@
 """Runs moves one after another, and makes one reply of them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tabyard.core import templates
-from tabyard.core.quoting import CLOSE, OPEN
+from tabyard.core.reply_blocks import Block, Step, render, without_page
 from tabyard.errors import InvalidArgument, NotFound, TabyardError, TooLarge
 from tabyard.features.intent.interpreter import Interpreter, Unresolved
 from tabyard.features.intent.parse import clauses
@@ -17,9 +16,6 @@ from tabyard.intent_results import Acted, Action
 from tabyard.results import Outcome, Result, View
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 
-_PAGE_PART = re.compile(rf"\n?{OPEN}\n.*\n{CLOSE}|\n.*: snapshot cursor=\w+\Z", re.DOTALL)
-_LEAD_IN = re.compile(r"\s*Changed(?: apart from this action)?:$")
-_FILLED = re.compile(r"\AFilled 1 field\.")
 _MOST_MOVES = 100
 
 
@@ -32,7 +28,7 @@ class ActExecutor:
     def __post_init__(self) -> None:
         self._first_tab = self.steps.current_tab
         self._actions: list[Action] = []
-        self._seen = self._first_tab.seen if self._first_tab else None
+        self._seen = self._first_tab.agent_view.snapshot if self._first_tab else None
 
     async def act(self, instruction: str) -> Acted:
         interpreter = Interpreter(self.steps, instruction, self.variables, to_act=True)
@@ -59,7 +55,7 @@ class ActExecutor:
             error.message = without_sensitive_values(error.message, left)
             if self.done:
                 self._forget_what_was_not_shown(is_final=True)
-                error.message += f"\nDone before that: {' '.join(self._said())} Nothing after it was done."
+                error.message += f"\nDone before that: {' '.join(map(render, self._said()))} Nothing after it was done."
             raise
         finally:
             note_untyped(left)
@@ -108,7 +104,14 @@ class ActExecutor:
             tool, arguments, "" if is_last else "What follows was not done", is_exact=is_exact
         )
         if len(moves) == 1:
-            result = replace(result, text=_FILLED.sub(lambda _: f"Did: {moves[0].text}.", result.text))
+            # "Filled 1 field" would not say which.
+            blocks = [
+                replace(each, text=f"Did: {moves[0].text}.")
+                if isinstance(each, Step) and each.action == "fill"
+                else each
+                for each in result.blocks
+            ]
+            result = result.with_blocks(*blocks)
         self.done.append((moves[0], result))
         self._actions += [move.as_action() for move in moves]
 
@@ -129,10 +132,10 @@ class ActExecutor:
         if len(results) > 1 and self._has_moved() and not _moved(results[-1]) and tab and not tab.stopped:
             # The view that came with the new page was not shown.
             results.append(await self.steps.run("snapshot", {}, is_aside=True))
-            said.append("")
-        last = results[-1].text if results else "It is so already; nothing was done."
+            said.append([])
+        last = results[-1].blocks if results else [Block("It is so already; nothing was done.")]
         acted = Acted(
-            text="\n".join([*chosen, *said[:-1], last]),
+            blocks=[*map(Block, chosen), *(block for blocks in said[:-1] for block in blocks), *last],
             url=tab.loading.url if tab else "",
             changed=has_opened or any(outcome.changed for outcome in outcomes),
             navigated=has_opened or any(outcome.navigated for outcome in outcomes),
@@ -142,10 +145,9 @@ class ActExecutor:
         final = results[-1] if results else None
         return replace(acted, dialog=getattr(final, "dialog", None), cursor=getattr(final, "cursor", None))
 
-    def _said(self) -> list[str]:
+    def _said(self) -> list[list[Block]]:
         """Each step's own words and notices, without its view."""
-        words = (_LEAD_IN.sub("", _PAGE_PART.sub("", result.text)) for _, result in self.done)
-        return [said or f"Did: {move.text}." for said, (move, _) in zip(words, self.done, strict=True)]
+        return [without_page(result.blocks) or [Step(f"Did: {move.text}.", move.verb)] for move, result in self.done]
 
     def _has_moved(self) -> bool:
         return self.steps.current_tab is not self._first_tab or any(_moved(result) for _, result in self.done)
@@ -154,8 +156,8 @@ class ActExecutor:
         """The next reply must then hold the changes of the steps before it."""
         if (tab := self.steps.current_tab) and (is_final or not self._has_moved()):
             known = None if self._has_moved() else self._seen
-            if known is not tab.seen:
-                tab.seen, tab.rewound = known, (known, tab.seen)
+            if known is not tab.agent_view.snapshot:
+                tab.agent_view.snapshot, tab.agent_view.rewound = known, (known, tab.agent_view.snapshot)
 
 
 def _moved(result: Result) -> bool:

@@ -1,9 +1,11 @@
 """A tool's result as a command prints it. Pictures become files."""
 
 import dataclasses
+from dataclasses import replace
 from pathlib import Path
 
 from tabyard.core.quoting import readable
+from tabyard.core.reply_blocks import Step, render
 from tabyard.core.settings import Settings
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.cli.output import WrongUsage, to_json
@@ -21,12 +23,22 @@ def picture_format(out: Path, asked: str | None = None) -> str:
     return chosen
 
 
+def result_as_json(result: Result) -> str:
+    fields = dataclasses.asdict(result)
+    # They only repeat the text.
+    del fields["blocks"]
+    return to_json(fields)
+
+
 def present(result: Result, settings: Settings, as_json: bool, out: Path | None = None) -> str:
     if not isinstance(result, Screenshot):
-        return to_json(dataclasses.asdict(result)) if as_json else readable(result.text)
+        return result_as_json(result) if as_json else readable(result.text)
     paths = [str(path) for path in _save(result, out, settings.downloads_dir)]
     if result.path:
-        text = result.text.replace(result.path, paths[0], 1)
+        # The file has been moved from where the reply's step says.
+        text = render(
+            replace(each, text=f"Saved {paths[0]}") if isinstance(each, Step) else each for each in result.blocks
+        )
     else:
         text = "\n".join([result.text, *(f"Saved {path}" for path in paths)])
     return to_json({"text": text, "mime_type": result.mime_type, "paths": paths}) if as_json else readable(text)

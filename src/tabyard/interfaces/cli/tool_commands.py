@@ -18,7 +18,7 @@ from tabyard.interfaces.cli.form_fields import parse_fields
 from tabyard.interfaces.cli.output import CommandOutput, WrongUsage
 from tabyard.interfaces.cli.print_result import picture_format
 from tabyard.interfaces.cli.setting_flags import pairs_of, setting_flags
-from tabyard.runtime.tool_registry import TOOLS, Tool
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Tool
 
 # Required parameters are always positional. These optional ones are too.
 _OPTIONAL_POSITIONS = {

@@ -150,9 +150,9 @@ async def _ask_each(
 
     async def hear(cdp: CdpSession) -> None:
         # So that a stuck frame does not hold up every key.
-        if not await tab.answers(cdp, _ANSWER_S / 2):
+        if not await tab.frames.is_responsive(cdp, _ANSWER_S / 2):
             return
-        documents = [document for document in tab.documents.values() if document.cdp is cdp]
+        documents = [document for document in tab.frames.documents.values() if document.cdp is cdp]
         if after:
             await asyncio.wait([after])
         await asyncio.gather(*map(hear_one, documents))
@@ -163,7 +163,9 @@ async def _ask_each(
 
     with suppress(TimeoutError):
         async with asyncio.timeout(_ANSWER_S):
-            await asyncio.gather(*map(hear, () if tab.stopped else {each.cdp for each in tab.documents.values()}))
+            await asyncio.gather(
+                *map(hear, () if tab.stopped else {each.cdp for each in tab.frames.documents.values()})
+            )
     return answers
 
 

@@ -14,7 +14,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError, NoBackChannelError
 from pydantic import ValidationError
 
-from tabyard.core.call_context import Ask, CallContext
+from tabyard.core.approval_requests import Ask, DeferredQuestion
 from tabyard.errors import Expired
 
 Context = ServerRequestContext[Any, Any]
@@ -92,11 +92,11 @@ def as_reply(question: str, name: str) -> types.InputRequiredResult:
     return types.InputRequiredResult(input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=name)
 
 
-def leave_to_pod(context: Context, params: types.CallToolRequestParams, errand: CallContext) -> None:
+def leave_to_pod(context: Context, params: types.CallToolRequestParams, deferred: DeferredQuestion) -> None:
     """At a gateway the answer may come to another replica, so the call waits in its pod."""
-    errand.asks_by_reply = context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
+    deferred.can_ask = context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
     if params.request_state is not None:
-        errand.answer = params.request_state, _is_yes((params.input_responses or {}).get(_KEY))
+        deferred.answer = params.request_state, _is_yes((params.input_responses or {}).get(_KEY))
 
 
 def _can_ask(context: Context) -> bool:

@@ -10,7 +10,7 @@ from tabyard.interfaces.mcp_server.elicitation import Context
 
 
 @asynccontextmanager
-async def reporting(context: Context, errand: CallContext) -> AsyncIterator[None]:
+async def reporting(context: Context, call: CallContext) -> AsyncIterator[None]:
     """While one report is on its way, only the latest of the next is kept."""
     waiting: list[tuple[float, float | None, str]] = []
     sending: asyncio.Task[None] | None = None
@@ -18,7 +18,7 @@ async def reporting(context: Context, errand: CallContext) -> AsyncIterator[None
     async def send() -> None:
         while waiting:
             done, total, message = waiting.pop()
-            await context.session.report_progress(done, total, readable(errand.mask(message)) or None)
+            await context.session.report_progress(done, total, readable(message) or None)
 
     def report(progress: tuple[float, float | None, str]) -> None:
         nonlocal sending
@@ -26,7 +26,7 @@ async def reporting(context: Context, errand: CallContext) -> AsyncIterator[None
         if not sending or sending.done():
             sending = asyncio.create_task(send())
 
-    errand.report_progress = report
+    call.report_progress = report
     try:
         yield
         if sending:

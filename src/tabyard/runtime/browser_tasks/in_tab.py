@@ -10,7 +10,7 @@ from tabyard.browser.page.evaluate import stop_if_stuck
 from tabyard.browser.page.input.clipboard_keys import refuse_script_with_access
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.errors import OutcomeUnknown, ScriptError, StaleRef
 from tabyard.runtime.browser_tasks import bundle
@@ -43,7 +43,7 @@ async def run_in_tab(tab: Tab, task: BrowserTask, commits: int) -> None:
             # The handle dies with its document.
             holder = await _holder(tab)
             if tab.loading.commits != commits or not holder:
-                raise StaleRef("the page changed before the task began, so it did not run. Take a snapshot.")
+                raise StaleRef(f"the page changed before the task began, so it did not run. {hints.TAKE_SNAPSHOT}.")
             task.has_started = deadline.current().sent_input = True
             # The debugger compiles it, so that the page's policy on eval is no obstacle.
             reply = await tab.ask(call("start", task.orders(), then="" if task.is_fragment else f"() => {task.source}"))

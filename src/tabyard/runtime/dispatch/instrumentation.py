@@ -1,4 +1,4 @@
-"""One log line, one span, one audit record and the metrics for each call."""
+"""One log line, one span and the metrics for each call."""
 
 import asyncio
 import logging
@@ -20,6 +20,8 @@ _tracer = trace.get_tracer("tabyard")
 
 @dataclass
 class CallRecord:
+    """What the log line says of a call besides its tool and outcome. `text` is the reply or the error."""
+
     session: str = ""
     text: str = ""
     # Callers choose these names, so the metrics count them all as one.
@@ -27,18 +29,20 @@ class CallRecord:
 
 
 @contextmanager
-def observe(tool: str, caller: str, has_span: bool, audit: Callable[[dict[str, Any]], None]) -> Iterator[CallRecord]:
-    """With `has_span`, the front has started the call's span, as the MCP SDK does."""
-    seen, outcome, began = CallRecord(), "ok", time.monotonic()
+def observe(
+    tool: str, caller: str, record: CallRecord, has_span: bool, on_end: Callable[[dict[str, Any]], None]
+) -> Iterator[None]:
+    """Times a call and logs how it ends. With `has_span`, the interface has started its span, as the MCP SDK does."""
+    outcome, began = "ok", time.monotonic()
     with (
         nullcontext(trace.get_current_span())
         if has_span
         else _tracer.start_as_current_span(f"tools/call {tool}", record_exception=False, set_status_on_exception=False)
     ) as span:
         try:
-            yield seen
+            yield
         except TabyardError as error:
-            outcome, seen.text = error.code, str(error)
+            outcome, record.text = error.code, str(error)
             raise
         except asyncio.CancelledError:
             outcome = "cancelled"
@@ -47,14 +51,14 @@ def observe(tool: str, caller: str, has_span: bool, audit: Callable[[dict[str, A
             outcome = TabyardError.code
             raise
         finally:
-            seconds, tokens = time.monotonic() - began, round(estimate(seen.text))
-            tool = "flow" if seen.flow else tool
+            seconds, tokens = time.monotonic() - began, round(estimate(record.text))
+            tool = "flow" if record.flow else tool
             telemetry.CALLS.labels(tool, outcome).inc()
             telemetry.CALL_SECONDS.labels(tool).observe(seconds)
             telemetry.TOKENS.labels(tool).inc(tokens)
-            facts: dict[str, str | int] = {"tool": tool, "caller": caller, "session": seen.session}
+            facts: dict[str, str | int] = {"tool": tool, "caller": caller, "session": record.session}
             facts |= {"outcome": outcome, "tokens": tokens}
-            facts |= {"flow": seen.flow} if seen.flow else {}
+            facts |= {"flow": record.flow} if record.flow else {}
             span.set_attributes({f"tabyard.{name}": value for name, value in facts.items()})
             if outcome != "ok":
                 span.set_status(trace.StatusCode.ERROR, outcome)
@@ -62,4 +66,4 @@ def observe(tool: str, caller: str, has_span: bool, audit: Callable[[dict[str, A
                 facts["trace_id"] = trace.format_trace_id(context.trace_id)
             facts["ms"] = round(seconds * 1000)
             logger.info("call", extra=facts)
-            audit(facts)
+            on_end(facts)

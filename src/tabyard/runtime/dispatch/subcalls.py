@@ -1,4 +1,4 @@
-"""How a tool works through other tools. Each step passes every guard that it would as a call of its own."""
+"""How a tool works through other tools."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -6,70 +6,64 @@ from typing import Any, TypeVar
 
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context
+from tabyard.core.call_context import StepOptions
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.dispatch.instrumentation import observe
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Effect, Needs, Tool, Trait
 from tabyard.runtime.sessions.session import Session
-from tabyard.runtime.tool_registry import TOOLS, Effect, Needs, Tool
 
 _T = TypeVar("_T")
 
 
 @dataclass
 class SubcallRunner:
+    """Runs the steps of a tool such as `act` or a flow. Each passes every guard that it would as a call of its own."""
+
     call: ToolCall
     session: str
     taken: int = field(default=0, init=False)
 
     @property
     def current_tab(self) -> Tab | None:
-        return self.call.current_tab(self.session)
+        return self.call.sessions.current_tab(self.call.caller, self.session)
 
     async def run(
         self,
         tool: str,
-        arguments: dict[str, Any],
+        arguments: Arguments,
         withheld: str = "",
         is_aside: bool = False,
         is_exact: bool = False,
-        **unchecked: Any,
+        **private: Any,
     ) -> Result:
-        """`withheld` and the flags are as in `Errand`. `unchecked` may pass a reply's limits."""
-        call, outer = self.call, call_context.current()
-        account, dispatcher = call.account, call.dispatcher
-        arguments = arguments | {"session": self.session}
-        checked = TOOLS[tool].validate(arguments) | unchecked
-        own = call_context.CallContext(outer.tool_sets, outer.ask, outer.files, was_admitted=True, mask=outer.mask)
-        own.report_progress, own.on_step = outer.report_progress, outer.on_step
-        own.withheld, own.is_aside, own.is_exact = withheld, is_aside, is_exact
-
-        def audit(facts: dict[str, Any]) -> None:
-            dispatcher.audit.write(facts | {"step": True}, arguments, own, account.redactor)
-            if outer.on_step and not is_aside:
-                outer.on_step(tool, arguments, own, facts["outcome"])
-
+        """Runs one tool. `withheld` and the flags are `StepOptions`; `private` is as in `BaseDispatcher.call`."""
+        account, dispatcher = self.call.account, self.call.dispatcher
+        context = call_context.current().for_step(StepOptions(withheld, is_aside, is_exact))
+        step = DispatchedCall(tool, arguments | {"session": self.session}, account, context, is_step=True)
+        step.bind(TOOLS[tool], TOOLS[tool].validate(step.given) | private)
         dispatcher.audit.refuse_if_broken()
         # The call itself has paid for one.
         if self.taken:
             account.admit_step()
-        self.taken += not is_aside
-        with call_context.running(own), observe(tool, call.caller, False, audit) as seen:
-            seen.session = account.redactor.clean_record(self.session)
-            return await dispatcher.run(TOOLS[tool], checked, call.caller, own, is_step=True)
+        if not is_aside:
+            self.taken += 1
+        async with dispatcher.recording(step):
+            return await dispatcher.run(step)
 
     async def look(self, read: Callable[[Session], Awaitable[_T]], to_act: bool = False, seconds: float = 0) -> _T:
-        """Reads a page that is whole. With `to_act`, it is on the engine that will act, so that its refs hold.
+        """Calls `read` on the session, once that is restored. This is no step of its own in any log.
 
-        `seconds` add to the step's deadline.
+        With `to_act`, the page is on the engine that will act, so that its refs hold. `seconds` add to the deadline.
         """
         found: list[_T] = []
 
         async def the_step(call: ToolCall, session: str) -> Result:
             found.append(await read(call.session(session)))
-            return Result(text="")
+            return Result()
 
-        tool = Tool(the_step, "", Effect.WRITES if to_act else Effect.READS, Needs.PAGE, lambda *_: seconds)
-        await self.call.dispatcher.run(
-            tool, {"session": self.session}, self.call.caller, call_context.current(), is_step=True
-        )
+        effect = Effect.WRITES if to_act else Effect.READS
+        tool = Tool(the_step, "", effect, Needs.PAGE, lambda *_: seconds, traits=Trait.INTERNAL | Trait.GIVES_DATA)
+        step = DispatchedCall(tool.name, {}, self.call.account, call_context.current(), is_step=True)
+        await self.call.dispatcher.run(step.bind(tool, {"session": self.session}))
         return found[-1]

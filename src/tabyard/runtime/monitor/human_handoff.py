@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from tabyard.browser.page.selectors import Target
 from tabyard.core import deadline
-from tabyard.core.call_context import Ask
+from tabyard.core.approval_requests import Ask
 from tabyard.core.signal import Signal
 from tabyard.errors import Timeout
 

@@ -13,8 +13,9 @@ from tabyard.browser.cdp.connection import CdpError, Json
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.screenshots import glance
 from tabyard.browser.page.tab import Tab
-from tabyard.core import call_context
-from tabyard.core.call_context import Ask
+from tabyard.core import call_context, hints
+from tabyard.core.approval_requests import Ask
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
 from tabyard.core.storage.encrypted_store import EncryptedStore
@@ -148,7 +149,10 @@ class SessionMonitor:
         timeline.tokens += entry.tokens
         if session and session.tabs:
             tab, clean = session.current, session.shared.redactor.clean_record
-            timeline.title, timeline.url = clean(tab.seen.title if tab.seen else ""), clean(tab.loading.url)
+            timeline.title, timeline.url = (
+                clean(tab.agent_view.snapshot.title if tab.agent_view.snapshot else ""),
+                clean(tab.loading.url),
+            )
             # In a shared tab, a person who was asked for help types without taking over.
             is_private = watched.post.holder or (watched.post.help_wanted and tab.is_borrowed)
             is_drawn = tab.has(Capability.PICTURES) and not tab.stopped and not is_private
@@ -165,7 +169,7 @@ class SessionMonitor:
         if not through_client and not self.has_eyes(caller):
             return None
         return lambda question: self.post(caller, name).ask(
-            question, call_context.current().asked_about, through_client
+            question, call_context.current().approvals.open_targets, through_client
         )
 
     @asynccontextmanager
@@ -181,9 +185,13 @@ class SessionMonitor:
             if watched.post.was_held and (seat := self._sessions.seat(caller, name)):
                 watched.post.was_held, session = False, seat.session
                 tab = session.current if session.tabs else None
-                if is_aimed and tab and (not tab.seen or tab.seen.url != tab.loading.url):
-                    raise StaleRef("a person took over and went to another page, so nothing was done. Take a snapshot.")
-                session.notices.append("A person had control of this session, and has handed it back.")
+                if is_aimed and tab and (not tab.agent_view.snapshot or tab.agent_view.snapshot.url != tab.loading.url):
+                    raise StaleRef(
+                        f"a person took over and went to another page, so nothing was done. {hints.TAKE_SNAPSHOT}."
+                    )
+                session.notices.append(
+                    Notice("A person had control of this session, and has handed it back.", "session")
+                )
             yield
 
     async def close(self) -> None:

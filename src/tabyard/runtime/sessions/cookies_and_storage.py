@@ -113,7 +113,7 @@ def _document_on(session: Session, origin: str) -> Document | None:
     for tab in session.tabs:
         is_free = not tab.stopped and not tab.loading.navigating and not tab.freezer.is_frozen
         if is_free and tab.loading.frame_origins.get(tab.id) == origin and not tab.loading.is_error_page:
-            return tab.documents.get(tab.id)
+            return tab.frames.documents.get(tab.id)
     return None
 
 
@@ -146,7 +146,7 @@ async def read_tab_storage(session: Session, area: str) -> dict[str, str]:
     if (
         session.tabs
         and not session.current.loading.navigating
-        and (document := session.current.documents.get(session.current.id))
+        and (document := session.current.frames.documents.get(session.current.id))
     ):
         with suppress(DocumentGone):
             return dict((await document.evaluate(_items_of(area), returnByValue=True)).get("value", ()))
@@ -171,7 +171,7 @@ async def clear_storage(session: Session) -> None:
     session.login_storage.clear()
     for tab in session.tabs:
         tab.session_storage.clear()
-        for document in list(tab.documents.values()):
+        for document in list(tab.frames.documents.values()):
             with suppress(DocumentGone):
                 await document.call("clearWebStorage")
 

@@ -13,11 +13,13 @@ from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.settling import ACTION_S, settle, writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.storage.indexed_db import describe_left_out
-from tabyard.browser.page.tab import CrashInfo, Tab
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.page_summary import PageSummary, summarize
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.backoff import Backoff
 from tabyard.core.quoting import quote
+from tabyard.core.reply_blocks import Notice
 from tabyard.errors import Crashed, DialogOpen, TabyardError
 from tabyard.runtime.sessions import cookies_and_storage
 from tabyard.runtime.sessions.session import Session
@@ -48,10 +50,6 @@ class CrashRecovery:
         # What the agent has not been told yet, by topic.
         self._news: dict[str, str] = {}
 
-    @property
-    def news(self) -> str:
-        return " ".join(self._news[topic] for topic in ("session", "page", "lifetime") if topic in self._news)
-
     def tell(self, news: str, topic: str = "page") -> None:
         self._news[topic] = news
 
@@ -70,9 +68,12 @@ class CrashRecovery:
         kept = "cookies, storage and recorded steps" if session.context.alive else "cookies and storage"
         self._news["session"] = f"Restored after {cause}, with {kept} as they were{but}; unsent form input is lost."
 
-    def told(self) -> None:
+    def take_notices(self) -> list[Notice]:
+        """What the agent has not been told yet, as one notice or none. It then counts as reported."""
+        text = " ".join(self._news[topic] for topic in ("session", "page", "lifetime") if topic in self._news)
         self._news.clear()
         self.page_differs = False
+        return [Notice(text, "session")] if text else []
 
     def checkpoint(self, session: Session, asked: asyncio.Future[Json] | None = None) -> asyncio.Future[Json]:
         """Fails if the browser has died. The cookies are kept even if no one waits for it."""
@@ -137,14 +138,20 @@ class CrashRecovery:
                 await cookies_and_storage.restore_local_storage(session, storage)
             if (databases := session.shared.indexed_db.databases()[0]) and cookies_and_storage.has_indexed_db(session):
                 for name in await cookies_and_storage.restore_databases(session, databases):
-                    session.notices.append(f"The IndexedDB database {quote(name, 60)} could not be restored.")
+                    session.notices.append(
+                        Notice(f"The IndexedDB database {quote(name, 60)} could not be restored.", "crash")
+                    )
             self.awaits_data = False
 
     async def check_for_hang(self, session: Session) -> None:
         tab, timeout = session.current, session.settings.timeout
         is_suspect = self.is_in_doubt or tab.vitals.silence(tab.cdp) > timeout / 2
         is_held = tab.stopped or tab.loading.navigating
-        if is_suspect and not is_held and not await tab.answers(tab.cdp, min(timeout / 4, _LONGEST_PROBE_S)):
+        if (
+            is_suspect
+            and not is_held
+            and not await tab.frames.is_responsive(tab.cdp, min(timeout / 4, _LONGEST_PROBE_S))
+        ):
             tab.lose(CrashInfo("the page hung"), "page_hang")
         self.is_in_doubt = False
 
@@ -163,16 +170,16 @@ class CrashRecovery:
         assert tab.loss
         address = quote(tab.loading.url, 200)
         if tab.loss.is_final:
-            why = f"{address} was not loaded again. Use open_page."
+            why = f"{address} was not loaded again. Use {hints.OPEN_PAGE}."
         elif rests_on_a_form(tab):
             why = (
                 f"{address} was not loaded again, since that could send a form twice. "
-                "Use open_page, and look whether the form took effect."
+                f"Use {hints.OPEN_PAGE}, and look whether the form took effect."
             )
         elif not tab.loading.commits:
-            why = "It had no address to load again. Use open_page."
+            why = f"It had no address to load again. Use {hints.OPEN_PAGE}."
         elif self.backoff.failures >= _MOST_RELOADS:
-            why = f"{address} keeps failing, and was not loaded again. Use open_page."
+            why = f"{address} keeps failing, and was not loaded again. Use {hints.OPEN_PAGE}."
         else:
             return None
         self._news.pop("page", None)
@@ -191,7 +198,7 @@ class CrashRecovery:
                 after = summarize(await read_page(tab)) if before else None
             tab.end()
         lost = before.missing_from(after) if before and after else []
-        if old.had_dialog:
+        if old.agent_view.had_dialog:
             lost.append("the dialog that was open")
         self.page_differs = not (before and after and before.digest == after.digest)
         if session.current is old and old.loss:
@@ -240,8 +247,8 @@ def has_sent_a_form(tab: Tab) -> bool:
 
 def summary_of(tab: Tab) -> PageSummary | None:
     """Of the page as the agent last saw it."""
-    if tab.seen:
-        return summarize(tab.seen)
+    if tab.agent_view.snapshot:
+        return summarize(tab.agent_view.snapshot)
     return tab.loss.summary if tab.loss else None
 
 

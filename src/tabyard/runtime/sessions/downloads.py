@@ -34,7 +34,7 @@ class Download:
             return
         name = quote(safe_name(self._transfer.suggested_name))
         try:
-            await call_context.current().require_approval(f"download {name} from {quote(self.url, 200)}")
+            await call_context.current().approvals.require(f"download {name} from {quote(self.url, 200)}")
         except Blocked as error:
             self._problem = error.message
             self._transfer.context.browser.cancel(self._transfer)

@@ -3,6 +3,7 @@
 A `reason` completes "it expired".
 """
 
+from tabyard.core import hints
 from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
 from tabyard.errors import Expired
@@ -43,7 +44,7 @@ def warning_of_expiry(seconds: float) -> str:
 
 
 def expired(name: str, reason: str) -> Expired:
-    return Expired(f"session {quote(name)} expired {reason}; its tabs and cookies are gone. Use open_page.")
+    return Expired(f"session {quote(name)} expired {reason}; its tabs and cookies are gone. Use {hints.OPEN_PAGE}.")
 
 
 def news_of_expiry(reason: str) -> str:

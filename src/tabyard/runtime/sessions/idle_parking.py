@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tabyard.browser.cdp.connection import CdpError, Json
 from tabyard.browser.page.input.secret_vault import SecretVault
 from tabyard.browser.page.storage.indexed_db import describe_left_out
+from tabyard.core.reply_blocks import Notice
 from tabyard.errors import TabyardError
 from tabyard.runtime.sessions import cookies_and_storage, saved_state
 from tabyard.runtime.sessions.slot import SessionSlot
@@ -50,7 +51,7 @@ class ParkedSession:
         if self.vault:
             seat.session.use_vault(self.vault)
         saved_state.restore(seat, self.state, self.cause)
-        seat.session.notices += self.notices
+        seat.session.notices += [Notice(text, "session") for text in self.notices]
 
 
 async def read_for_parking(seat: SessionSlot, cause: str) -> ParkedSession:
@@ -66,7 +67,8 @@ async def read_for_parking(seat: SessionSlot, cause: str) -> ParkedSession:
                 if not seat.recovery.awaits_data and not session.context.browser.profile:
                     await cookies_and_storage.copy_local_storage(session)
                     await cookies_and_storage.copy_databases(session, is_last=True)
-    notices = [*session.notices, *(download.describe(is_ending=True) for download in session.downloads)]
+    notices = [notice.text for notice in session.notices]
+    notices += [download.describe(is_ending=True) for download in session.downloads]
     for gap in describe_left_out(session.shared.indexed_db.left_out):
         notices.append(f"At parking, {gap}.")
     return ParkedSession(saved_state.capture(seat), cause, notices, session.shared.vault)

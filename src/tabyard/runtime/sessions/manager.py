@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from tabyard.browser.network.trackers import Trackers
-from tabyard.browser.page.tab import CrashInfo
-from tabyard.core import deadline, telemetry
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import CrashInfo
+from tabyard.core import deadline, hints, telemetry
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.quoting import quote
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, BrowserUnavailable, NoPage, TabyardError, TooManySessions
 from tabyard.runtime.sessions.callers.account import Accounts
@@ -98,7 +100,9 @@ class SessionManager:
         if seat:
             self._seats[caller, name].trail = seat.trail
             session.keep_vault_of(seat.session)
-            session.notices.append("The browser was connected anew. No page was reloaded, but old refs are stale.")
+            session.notices.append(
+                Notice("The browser was connected anew. No page was reloaded, but old refs are stale.", "session")
+            )
         return session
 
     @asynccontextmanager
@@ -160,6 +164,10 @@ class SessionManager:
         seat = self.seat(caller, name)
         return seat.session if seat else None
 
+    def current_tab(self, caller: str, name: str) -> Tab | None:
+        session = self.find(caller, name)
+        return session.current if session and session.tabs else None
+
     def get(self, caller: str, name: str) -> Session:
         if session := self.find(caller, name):
             return session
@@ -167,7 +175,7 @@ class SessionManager:
             raise expired(name, expiry)
         others = self._names(caller)
         raise NoPage(
-            f"session {quote(name)} has no page. Use open_page" + (f", or one of {others}." if others else ".")
+            f"session {quote(name)} has no page. Use {hints.OPEN_PAGE}" + (f", or one of {others}." if others else ".")
         )
 
     def expiries(self, caller: str) -> dict[str, str]:
@@ -196,7 +204,7 @@ class SessionManager:
             await self._admission.enter(caller)
         except TooManySessions as error:
             own = self._names(caller)
-            error.message += f", or end one of yours with close_page all=true: {own}." if own else "."
+            error.message += f", or end one of yours with {hints.CLOSE_ALL}: {own}." if own else "."
             raise
         try:
             try:
@@ -211,7 +219,7 @@ class SessionManager:
         ended = self._ended.pop((caller, name), _Ended())
         session.shared.refs.last = ended.last_ref
         if ended.expiry:
-            session.notices.append(news_of_expiry(ended.expiry))
+            session.notices.append(Notice(news_of_expiry(ended.expiry), "session"))
         seat = self._seats[caller, name] = SessionSlot(session, engine, choice, expiry=ended.expiry)
         if parked := self.parked.pop((caller, name), None):
             parked.restore_into(seat)
@@ -265,7 +273,7 @@ class SessionManager:
             if seat.is_borrowed:
                 raise TooManySessions(
                     f"the person's browser has one cookie jar, and session {quote(name)} has it. "
-                    "Use that session, or open_page with engine=chromium."
+                    f"Use that session, or {hints.OPEN_PAGE} with engine=chromium."
                 )
 
     async def move_to_new_browser(self, caller: str, seat: SessionSlot) -> None:

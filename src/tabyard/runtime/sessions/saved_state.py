@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.emulation import Viewport
 from tabyard.browser.page.storage.web_storage import Storage
-from tabyard.browser.page.tab import CrashInfo, Tab
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.page_summary import PageSummary
 from tabyard.runtime.sessions.crash_recovery import rests_on_a_form, summary_of
 from tabyard.runtime.sessions.recording import MOST_STEPS, Recording
@@ -117,7 +118,7 @@ def _capture_tab(tab: Tab, room: _Room) -> Json:
         "rests_on_a_form": rests_on_a_form(tab),
         "ended": tab.loss.cause if tab.loss and tab.loss.is_final else "",
         "storage": room.fit(tab.session_storage.origins),
-        "had_dialog": tab.had_dialog,
+        "had_dialog": tab.agent_view.had_dialog,
         "summary": dataclasses.asdict(summary) if summary else None,
     }
 
@@ -127,7 +128,7 @@ def _restore_tab(seat: SessionSlot, saved: Json, cause: str) -> None:
     loss = CrashInfo(saved["ended"] or cause, is_final=bool(saved["ended"]), is_blind=summary is None, summary=summary)
     tab = seat.session.stand_in(saved["url"], loss)
     tab.viewport, tab.loading.is_sending_form = Viewport(*saved["viewport"]), saved["rests_on_a_form"]
-    tab.session_storage.origins, tab.had_dialog = saved["storage"], saved.get("had_dialog", False)
+    tab.session_storage.origins, tab.agent_view.had_dialog = saved["storage"], saved.get("had_dialog", False)
 
 
 @cache

@@ -14,12 +14,15 @@ from tabyard.browser.network.trackers import Trackers
 from tabyard.browser.page.emulation import BrowserIdentity
 from tabyard.browser.page.input.secret_vault import SecretVault
 from tabyard.browser.page.loading.navigation import forget_history_at_next_page
+from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.storage.web_storage import Storage
-from tabyard.browser.page.tab import CrashInfo, SharedTabState, Tab
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.page.warmup import rehearse
-from tabyard.core import call_context, deadline
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.errors import NoPage
 from tabyard.runtime.sessions.callers.account import Account
@@ -46,7 +49,7 @@ class Session:
         agent = context.browser.version["userAgent"]
         self.settings = settings
         self.context, context.owner = context, self
-        self.notices: list[str] = []
+        self.notices: list[Notice] = []
         self._credentials = AuthHeaders(self.notices)
         self.shared = SharedTabState(
             context,
@@ -153,7 +156,7 @@ class Session:
     @property
     def current(self) -> Tab:
         if not self._current:
-            raise NoPage(f"session {quote(self.name)} has no tab left. Use open_page.")
+            raise NoPage(f"session {quote(self.name)} has no tab left. Use {hints.OPEN_PAGE}.")
         return self._current
 
     @current.setter
@@ -170,7 +173,7 @@ class Session:
 
     async def new_tab(self) -> Tab:
         if blank := self._blank:
-            is_sound = await blank.answers(blank.cdp, _SPARE_SILENCE_S / 2) and not blank.stopped
+            is_sound = await blank.frames.is_responsive(blank.cdp, _SPARE_SILENCE_S / 2) and not blank.stopped
             self._blank = None
             if is_sound:
                 self.tabs.append(blank)
@@ -279,7 +282,7 @@ class Session:
         async def title(tab: Tab) -> str:
             with suppress(CdpError):
                 return str((await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]["title"])
-            return (tab.seen.title if tab.seen else "") or tab.loading.url
+            return (tab.agent_view.snapshot.title if tab.agent_view.snapshot else "") or tab.loading.url
 
         return list(await asyncio.gather(*map(title, self.tabs)))
 
@@ -290,10 +293,11 @@ class Session:
             tab.end()
 
     def _note_for_audit(self) -> None:
-        if self.context.route.gate:
-            call = call_context.current()
-            call.url = self._current.loading.url if self._current else call.url
-            call.blocked += self.gate.unlogged
+        # A session that expires or is parked ends outside any call.
+        if self.context.route.gate and (context := call_context.current_if_any()):
+            if self._current:
+                context.log.url = self._current.loading.url
+            context.log.blocked += self.gate.unlogged
             self.gate.unlogged.clear()
 
     def page_opened(self, cdp: CdpSession, target_id: str, opener_id: str | None) -> None:
@@ -303,13 +307,13 @@ class Session:
         elif opener_id and len(self.tabs) >= self.settings.max_tabs:
             self.refused_popups += 1
             del self.notices[:-10]
-            self.notices.append(f"A popup was refused: {len(self.tabs)} tabs are open. Use close_page.")
+            self.notices.append(Notice(f"A popup was refused: {len(self.tabs)} tabs are open.", "popup_refused"))
             release(cdp)
             self.context.close_page(target_id)
         else:
             opener = next((tab for tab in self.tabs if opener_id in tab.loading.frame_ids), None)
             tab = self._tab_on(cdp, target_id, opener)
-            if any(other.acting_since for other in self.tabs):
+            if any(other.action.started_at for other in self.tabs):
                 tab.begin()
             self.tabs.append(tab)
             self._current = self._current or tab
@@ -321,7 +325,8 @@ class Session:
     def download_began(self, transfer: DownloadTransfer) -> None:
         if len(self.downloads) >= _MOST_DOWNLOADS:
             self.context.browser.cancel(transfer)
-            if (notice := f"Downloads past the first {_MOST_DOWNLOADS} were refused.") not in self.notices:
+            notice = Notice(f"Downloads past the first {_MOST_DOWNLOADS} were refused.", "download")
+            if notice not in self.notices:
                 self.notices.append(notice)
             return
         download = Download(transfer, self.downloads_dir, "downloads" in self.settings.approve, self.shared.redactor)
@@ -349,9 +354,9 @@ class Session:
             tab.lose(CrashInfo(f"the browser {'hung' if self.context.browser.is_hung else 'died'}"), None)
         if tab.crashed:
             return
-        if tab is self._current and tab.seen:
+        if tab is self._current and tab.agent_view.snapshot:
             what = "was closed, or is no longer shared" if tab.is_borrowed else "closed itself"
-            self.notices.append(f"The tab {quote(tab.seen.title, 60)} {what}.")
+            self.notices.append(Notice(f"The tab {quote(tab.agent_view.snapshot.title, 60)} {what}.", "tabs"))
         # A sign-in popup stores its token and closes, and the browser may then say nothing of the write.
         if tab in self.tabs and tab.has(Capability.TABS) and not tab.is_borrowed:
             self.shared.local_storage.outdated |= tab.loading.origins

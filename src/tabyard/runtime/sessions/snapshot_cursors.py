@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import PendingLine
+from tabyard.core import hints
 from tabyard.core.quoting import quote
 from tabyard.errors import NotFound, StaleRef
 
@@ -45,9 +46,9 @@ class Cursors:
     def resume(self, cursor: str) -> Continuation:
         rest = self._kept.get(cursor.strip().removeprefix("cursor="))
         if rest is None:
-            raise NotFound(f"the cursor {quote(cursor, 40)} is unknown or has expired. Take a new snapshot.")
+            raise NotFound(f"the cursor {quote(cursor, 40)} is unknown or has expired. {hints.TAKE_NEW_SNAPSHOT}.")
         if not rest.is_current:
             raise StaleRef(
-                f"the cursor {quote(cursor, 40)} is from a page that is no longer open. Take a new snapshot."
+                f"the cursor {quote(cursor, 40)} is from a page that is no longer open. {hints.TAKE_NEW_SNAPSHOT}."
             )
         return rest

@@ -1,4 +1,4 @@
-"""Words what an action did to a page that stayed."""
+"""Describes what an action did to a page that did not navigate."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from tabyard.browser.view import view_builder
 from tabyard.browser.view.diff import PageDiff, compare, describe_gone, only_ticks, redrawn_rows
 from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.core import hints
 from tabyard.core.quoting import quote
+from tabyard.core.reply_blocks import Block, Change, Notice, Step
 from tabyard.errors import DialogOpen
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import builder, notices
@@ -21,7 +23,7 @@ _CHANGE_TOKENS = 1000
 
 @dataclass
 class ActionEffects:
-    """`seen` is the page as the agent knows it, `before` as the action found it, `after` as it left it."""
+    """The differences between the page as the agent has `seen` it, as it was `before` an action, and `after` it."""
 
     tab: Tab
     seen: PageSnapshot
@@ -33,7 +35,7 @@ class ActionEffects:
         self.own = compare(self.before, self.after)
         # The agent is owed what the page did by itself, too.
         self.unseen = compare(self.seen, self.after) if earlier else self.own
-        known, left = self.tab.rewound
+        known, left = self.tab.agent_view.rewound
         if left and known is self.seen:
             # What earlier steps changed did not change by itself.
             earlier = compare(left, self.before)
@@ -49,28 +51,31 @@ class ActionEffects:
         others = len(self.after.lines) - len(self._rows)
         return len(added) > max(others / 2, 3) and (self.moved or bool(self.unseen.removed))
 
-    async def reply(self, session: Session, said: str, notes: list[str], is_explained: bool) -> builder.Reply:
-        """`is_explained`: something else, such as a download, was the action's effect."""
+    async def reply(self, session: Session, step: Step, notes: list[Notice], is_explained: bool) -> builder.ViewReply:
+        """With `is_explained`, something else, such as a download, was the action's effect."""
         tab, page = self.tab, self.after
+        lead: list[Block] = [step, *notes]
         if self.own or self.retitled:
-            verdict = "Changed:" if self.unseen or self.retitled else ""
-            notes = (
-                notes + [f"Its request {_name(r, tab)} failed: {r.outcome}." for r in _caused(tab) if r.has_failed][:2]
-            )
+            for request in [each for each in _caused(tab) if each.has_failed][:2]:
+                lead.append(Notice(f"Its request {_name(request, tab)} failed: {request.outcome}.", "failed_request"))
+            if self.unseen or self.retitled:
+                lead.append(Change("Changed:", "changed"))
         else:
-            verdict = "" if is_explained else await self._no_effect(said)
-            verdict += " Changed apart from this action:" * bool(self.unseen)
-        opening = [view_builder.title_line(page)] * self.retitled
-        opening += [describe_gone(self.unseen.removed, page)] if self.unseen.removed else []
-        lead = [said, *notes, verdict.strip()] if notes else [f"{said} {verdict.strip()}".strip()]
+            if not is_explained:
+                lead.append(Change(await self._no_effect(step), "none"))
+            if self.unseen:
+                lead.append(Change("Changed apart from this action:", "changed_by_itself"))
+        opening = [view_builder.title_line(page)] if self.retitled else []
+        if self.unseen.removed:
+            opening.append(describe_gone(self.unseen.removed, page))
 
         def write(room: float) -> view_builder.ViewPart:
             return view_builder.changed_lines(page, {*self.unseen.added, *self._rows}, tab.refs, room)
 
         budget = builder.DEFAULT_TOKENS if self._rows else _CHANGE_TOKENS
-        return builder.budgeted(session, page, list(filter(None, lead)), opening, write, budget)
+        return builder.budgeted(session, page, lead, opening, write, budget)
 
-    async def _no_effect(self, said: str) -> str:
+    async def _no_effect(self, step: Step) -> str:
         tab, caused = self.tab, _caused(self.tab)
         known = {line.text().strip() for line in self.after.lines}
         if brief := [
@@ -78,7 +83,7 @@ class ActionEffects:
         ]:
             words = f"No lasting change, but the page briefly showed {quote(brief[0], 120)}."
         elif any(await _ask_each(tab, "wasRestyled")):
-            words = "No text or control changed, but styling did; a screenshot shows it."
+            words = f"No text or control changed, but styling did; {hints.SCREENSHOT_SHOWS_IT}."
         else:
             words = "No visible change." if caused else "No effect: no text or control changed."
         if caused:
@@ -87,14 +92,15 @@ class ActionEffects:
         if self.after.focused not in (None, self.before.focused):
             controls = (control for line in self.after.lines for control in line.controls())
             focused = next((label(c, tab.refs) for c in controls if c.key == self.after.focused), "")
-            words += f" The focus is now on {focused}." * (focused not in said)
+            if focused not in step.text + step.detail:
+                words += f" The focus is now on {focused}."
         if tab.console.exceptions:
             words += f" The page's script threw {quote(tab.console.exceptions[-1], 120)}."
         return words
 
 
 def _caused(tab: Tab) -> list[Request]:
-    return [r for r in tab.requests.log if r.is_caused and tab.acting_since and r.started >= tab.acting_since]
+    return [r for r in tab.requests.log if r.is_caused and tab.action.started_at and r.started >= tab.action.started_at]
 
 
 def _name(request: Request, tab: Tab) -> str:
@@ -103,7 +109,7 @@ def _name(request: Request, tab: Tab) -> str:
 
 async def _ask_each(tab: Tab, name: str) -> list[Any]:
     answers = []
-    for document in tab.acting_in:
+    for document in tab.action.documents:
         with suppress(DocumentGone, DialogOpen):
             answers.append(await document.call(name))
     return answers

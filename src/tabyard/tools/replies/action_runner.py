@@ -1,4 +1,4 @@
-"""One step of an agent: act, wait for what that set off, and answer with what changed."""
+"""Waits for what an action set off, and answers with what changed."""
 
 import asyncio
 import time
@@ -22,7 +22,8 @@ from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.challenge_detection import looks_unfinished
 from tabyard.browser.view.page_model import PageSnapshot
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
+from tabyard.core.reply_blocks import Notice, Step, render
 from tabyard.errors import DialogOpen, Unsupported
 from tabyard.results import Outcome
 from tabyard.runtime.sessions.session import Session
@@ -35,22 +36,24 @@ _POPUP_S = 3.0
 
 async def perform(
     session: Session,
-    act: Callable[["ActionRunner"], Awaitable[str]],
+    act: Callable[["ActionRunner"], Awaitable[Step]],
     needs_page: bool = True,
     expects_change: bool = True,
 ) -> Outcome:
-    """`act` returns the sentence that says what it did."""
-    step = ActionRunner(session)
+    """Runs an action from start to reply. `act` sends the input, and says what it did."""
+    runner = ActionRunner(session)
     if needs_page:
-        await step.prepare()
-    return await step.report(await act(step), expects_change)
+        await runner.prepare()
+    return await runner.report(await act(runner), expects_change)
 
 
 class ActionRunner:
+    """One action in a session's current tab: `prepare` before its input is sent, and `report` after."""
+
     def __init__(self, session: Session) -> None:
         self.tab = session.current
         self._session = session
-        self._before = self.tab.seen
+        self._before = self.tab.agent_view.snapshot
         self._tabs = list(session.tabs)
         self._commits = {tab: tab.loading.commits for tab in session.tabs}
         self._refused = session.refused_popups
@@ -61,7 +64,7 @@ class ActionRunner:
         self._cookies: asyncio.Future[Json] | None = None
         self._cookies_asked_at = 0.0
         self._effects: ActionEffects | None = None
-        self._lacked = list(self.tab.lacked)
+        self._lacked = list(self.tab.engine_gaps.missing)
         self.tab.console.exceptions.clear()
 
     async def prepare(self, to_click: str = "") -> None:
@@ -69,7 +72,10 @@ class ActionRunner:
         tab = self.tab
         tab.dialogs.refuse_if_open()
         if tab.opened_file:
-            raise Unsupported("this tab shows a PDF, which has no controls. Use get_text, interact back or open_page.")
+            raise Unsupported(
+                "this tab shows a PDF, which has no controls. "
+                f"Use {hints.GET_TEXT}, {hints.GO_BACK} or {hints.OPEN_PAGE}."
+            )
         await finish_starting_up(tab)
         if to_click:
             search_ahead(tab, to_click, "click")
@@ -82,35 +88,39 @@ class ActionRunner:
         self._settled = await settle(self.tab, self._commits[self.tab])
         self._has_settled_ahead = True
 
-    async def report(self, said: str, expects_change: bool = True) -> Outcome:
+    async def report(self, step: Step, expects_change: bool = True) -> Outcome:
         session = self._session
         page = await self._final_page(expects_change)
         if expects_change:
-            self._refuse_if_engine_fell_short(said)
+            self._refuse_if_engine_fell_short(step)
         if not session.tabs:
             return Outcome(
-                text=f"{said} The tab closed itself, and none is left.", url=self.tab.loading.url, changed=True
+                blocks=[step.followed_by("The tab closed itself, and none is left.")],
+                url=self.tab.loading.url,
+                changed=True,
             )
-        await await_downloads(session, self.tab.expects_download)
+        await await_downloads(session, self.tab.action.expects_download)
         tab, effects, had_event = session.current, self._effects, self._had_event()
         paths = [str(download.path) for download in session.downloads if download.path]
         looks_done = bool(effects and effects.own.added and not self._is_at_work(page))
         session.shared.pending.record(session.tabs, looks_done)
         notes = await notices.news(session)
-        notes += ["A file chooser is open. Answer it with interact upload."] * bool(tab.chooser)
-        notes += notices.still_loading(tab, self._settled.unfinished) if page else []
+        if tab.chooser:
+            notes.append(Notice(f"A file chooser is open. Answer it with {hints.UPLOAD}.", "file_chooser"))
+        if page:
+            notes += notices.still_loading(tab, self._settled.unfinished)
         if page is None:
-            reply = builder.Reply("\n".join([said, *notes]))
+            reply = builder.ViewReply([step, *notes])
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
-            reply = builder.Reply("\n".join([f"{said} Then: {error.message}", *notes]))
+            reply = builder.ViewReply([step.followed_by(f"Then: {error.message}"), *notes])
         elif effects is None or effects.is_mostly_new:
-            reply = builder.whole_view(session, page, [said, *notes])
+            reply = builder.whole_view(session, page, [step, *notes])
         else:
-            reply = await effects.reply(session, said, notes, had_event or not expects_change)
-        tab.seen, tab.rewound = page or tab.seen, (None, None)
+            reply = await effects.reply(session, step, notes, had_event or not expects_change)
+        tab.agent_view.snapshot, tab.agent_view.rewound = page or tab.agent_view.snapshot, (None, None)
         session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
         return Outcome(
-            text=reply.text,
+            blocks=reply.blocks,
             url=tab.loading.url,
             changed=had_event or effects is None or bool(effects.own or effects.retitled),
             navigated=self._navigated(tab) or bool(effects and effects.moved),
@@ -125,17 +135,17 @@ class ActionRunner:
         has_work = self._settled.timers_remain or self._settled.unfinished or self._navigated(self.tab)
         return bool(not is_over or has_work or self.tab.requests.stirred_since(self._cookies_asked_at))
 
-    def _refuse_if_engine_fell_short(self, said: str) -> None:
+    def _refuse_if_engine_fell_short(self, step: Step) -> None:
         tab = self.tab
-        lacks = [lack for lack in tab.lacked if not any(lack is earlier for earlier in self._lacked)]
+        lacks = [lack for lack in tab.engine_gaps.missing if not any(lack is earlier for earlier in self._lacked)]
         if not tab.has(Capability.WEB_APIS) and tab.console.exceptions and not self._navigated(tab):
             lacks.append(
                 MissingCapability(Capability.WEB_APIS, "its script failed, perhaps halfway", tab.console.exceptions[-1])
             )
         if lacks:
-            tab.lacked.clear()
+            tab.engine_gaps.missing.clear()
             raise tab.shared.context.browser.lacking(
-                lacks[0].ability, f"{said} Then {notices.describe_lack(lacks[0])}."
+                lacks[0].ability, f"{render([step])} Then {notices.describe_lack(lacks[0])}."
             )
 
     async def _final_page(self, expects_change: bool) -> PageSnapshot | None:
@@ -193,13 +203,13 @@ class ActionRunner:
             return page
         self._cookies, self._cookies_asked_at = session.context.cookies(), time.monotonic()
         page = await read_page(tab)
-        if tab is self.tab and tab.seen and self._before:
-            self._effects = ActionEffects(tab, tab.seen, self._before, page)
+        if tab is self.tab and tab.agent_view.snapshot and self._before:
+            self._effects = ActionEffects(tab, tab.agent_view.snapshot, self._before, page)
         return page
 
     async def _follow_popups(self) -> None:
         """A tab that the action opened, or loaded anew, becomes current, as it would in front of a person."""
-        session, expected = self._session, self.tab.expected_popups
+        session, expected = self._session, self.tab.action.expected_popups
 
         def has_arrived() -> bool:
             popup = self._newest_popup()
@@ -219,7 +229,7 @@ class ActionRunner:
             if popup in session.tabs:
                 session.current = popup
                 what = "loaded another tab" if popup in self._tabs else "opened a new tab"
-                session.notices.append(f"It {what}, which is now current.")
+                session.notices.append(Notice(f"It {what}, which is now current.", "tabs"))
 
     def _newest_popup(self) -> Tab | None:
         for tab in reversed(self._session.tabs):
@@ -229,7 +239,7 @@ class ActionRunner:
 
     def _had_event(self) -> bool:
         tab = self.tab
-        is_underway = tab.chooser or tab.expected_popups or tab.expects_download or self._newest_popup()
+        is_underway = tab.chooser or tab.action.expected_popups or tab.action.expects_download or self._newest_popup()
         return bool(
             is_underway or tab.stopped or new_downloads(self._session) or self._session.refused_popups > self._refused
         )

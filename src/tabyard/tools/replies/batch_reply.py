@@ -1,6 +1,7 @@
 """The reply of `read_pages`: each page gets an equal share of the budget, and what a short one leaves goes round."""
 
 from tabyard.core.quoting import count, defuse, fence_prose, quote, shorten
+from tabyard.core.reply_blocks import Block, More
 from tabyard.core.token_estimate import estimate
 from tabyard.site_results import Reading
 from tabyard.tools.replies import builder
@@ -11,22 +12,24 @@ _FRAME_TOKENS = 32
 _MORE = "read_pages with this URL and"
 
 
-def part_within(whole: str, offset: int, tokens: float, more: str) -> str:
-    """Fenced, and followed by how to get the rest."""
+def part_within(whole: str, offset: int, tokens: float, more: str) -> list[Block]:
+    """As much of a text as fits in `tokens`, followed by how to get the rest."""
     most = min(int(tokens * _MOST_CHARS_A_TOKEN), len(whole) - offset)
     while most > 1 and (cost := estimate(defuse(whole[offset : offset + most]))) > tokens:
         most = int(most * min(tokens / cost, 0.97))
-    return builder.excerpt(whole, offset, max(most, 1), more, fence_prose, []).text
+    return builder.excerpt(whole, offset, max(most, 1), more, fence_prose, []).blocks
 
 
-def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, max_tokens: int) -> str:
+def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, max_tokens: int) -> list[Block]:
     """`repeats` leads from the position of a duplicate to that of its first mention."""
     failures = sum(bool(page.error) for page in pages)
     summary = f"Read {len(pages) - failures} of {count(len(pages), 'URL')}."
     # What holds for several pages is said once.
     warned: dict[str, list[str]] = {}
     for index, page in enumerate(pages):
-        for warning in page.warnings * (index not in repeats):
+        if index in repeats:
+            continue
+        for warning in page.warnings:
             warned.setdefault(warning, []).append(str(index + 1))
     opening = [summary, *(f"Of {', '.join(numbers)}: {shorten(text, 200)}" for text, numbers in warned.items())]
     heads = [_head(index, pages, repeats) for index in range(len(pages))]
@@ -36,14 +39,18 @@ def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, m
         index: estimate(defuse(text[offset : offset + max_tokens * _MOST_CHARS_A_TOKEN]))
         for index, text in texts.items()
     }
+    shown: dict[int, list[Block]] = {}
     for served, index in enumerate(sorted(needs, key=needs.__getitem__)):
         share = max(room, 0) / (len(needs) - served)
         room -= min(needs[index], share)
         if share >= 1:
-            heads[index] += "\n" + part_within(texts[index], offset, share, _MORE)
+            shown[index] = part_within(texts[index], offset, share, _MORE)
         else:
-            heads[index] += f"\nNo room for its {len(texts[index])} characters: raise max_tokens."
-    return "\n".join(opening + heads)
+            shown[index] = [More(f"No room for its {len(texts[index])} characters: raise max_tokens.")]
+    blocks = list(map(Block, opening))
+    for index, head in enumerate(heads):
+        blocks += [Block(head), *shown.get(index, [])]
+    return blocks
 
 
 def _head(index: int, pages: list[Reading], repeats: dict[int, int]) -> str:

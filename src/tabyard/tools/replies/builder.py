@@ -1,13 +1,16 @@
 """Puts a reply together: Tabyard's own words, then page text inside the fence, then how to get more."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import describe_rest
+from tabyard.core import hints
+from tabyard.core.hints import Hint
 from tabyard.core.quoting import fence
+from tabyard.core.reply_blocks import Block, More, PageText, render
 from tabyard.core.token_estimate import estimate
 from tabyard.results import Excerpt, View
 from tabyard.runtime.sessions.session import Session
@@ -19,42 +22,48 @@ _FRAME_TOKENS = 40
 
 
 @dataclass
-class Reply:
-    text: str
+class ViewReply:
+    """The blocks of a reply that shows a page, and the cursor for what did not fit."""
+
+    blocks: list[Block]
     cursor: str | None = None
 
 
 def budgeted(
     session: Session,
     page: PageSnapshot,
-    before: list[str],
+    before: Sequence[Block],
     opening: list[str],
     write: Callable[[float], view_builder.ViewPart],
     max_tokens: int = DEFAULT_TOKENS,
     urls: bool = False,
-) -> Reply:
-    """`before` is Tabyard's own; `opening` is page text. `write` gets the tokens that are left."""
-    part = write(max(max_tokens - estimate("\n".join(before + opening)) - _FRAME_TOKENS, 30))
-    shown = "\n".join(filter(None, [*opening, part.body]))
-    lines = [*before, fence(shown)] if shown else before
+) -> ViewReply:
+    """A reply within `max_tokens`. `opening` is page text that comes first; `write` gets the tokens that are left."""
+    used = estimate("\n".join([render(before), *opening] if before else opening))
+    part = write(max(max_tokens - used - _FRAME_TOKENS, 30))
+    blocks = list(before)
+    if shown := "\n".join(filter(None, [*opening, part.body])):
+        blocks.append(PageText(fence(shown)))
     if not part.rest:
-        return Reply("\n".join(lines))
+        return ViewReply(blocks)
     tab = session.current
     cursor = session.cursors.keep(Continuation(tab, tab.loading.commits, page, part.rest, urls))
-    return Reply("\n".join([*lines, f"{describe_rest(part.rest)}: snapshot cursor={cursor}"]), cursor)
+    return ViewReply([*blocks, More(f"{describe_rest(part.rest)}: {hints.SNAPSHOT} cursor={cursor}")], cursor)
 
 
 def whole_view(
-    session: Session, page: PageSnapshot, before: list[str], max_tokens: int = DEFAULT_TOKENS, urls: bool = False
-) -> Reply:
+    session: Session,
+    page: PageSnapshot,
+    before: Sequence[Block],
+    max_tokens: int = DEFAULT_TOKENS,
+    urls: bool = False,
+) -> ViewReply:
     tab = session.current
-    tab.seen = page
-    before = before + notices.about_challenge(tab, page)
+    tab.agent_view.snapshot = page
+    before = [*before, *notices.about_challenge(tab, page)]
     if not page.lines:
-        before = [
-            *before,
-            "The page shows no text or controls. If it is still loading, use wait_for; a screenshot shows graphics.",
-        ]
+        advice = f"If it is still loading, use {hints.WAIT_FOR}; {hints.SCREENSHOT_SHOWS_GRAPHICS}."
+        before.append(Block(f"The page shows no text or controls. {advice}"))
     return budgeted(
         session,
         page,
@@ -66,19 +75,28 @@ def whole_view(
     )
 
 
-def as_view(reply: Reply, page: PageSnapshot) -> View:
-    return View(text=reply.text, url=page.url, title=page.title, status=page.status, cursor=reply.cursor)
+def as_view(reply: ViewReply, page: PageSnapshot) -> View:
+    return View(blocks=reply.blocks, url=page.url, title=page.title, status=page.status, cursor=reply.cursor)
 
 
-def blocked_view(tab: Tab, before: list[str]) -> View:
-    """For a page that cannot be read while its dialog is open."""
+def blocked_view(tab: Tab, before: Sequence[Block]) -> View:
+    """The view of a page that cannot be read while its dialog is open."""
     return View(
-        text="\n".join(before), url=tab.loading.url, title=tab.seen.title if tab.seen else "", status=tab.loading.status
+        blocks=list(before),
+        url=tab.loading.url,
+        title=tab.agent_view.snapshot.title if tab.agent_view.snapshot else "",
+        status=tab.loading.status,
     )
 
 
 def excerpt(
-    whole: str, offset: int, most: int, tool: str, mark: Callable[[str], str], before: list[str], last_words: str = ""
+    whole: str,
+    offset: int,
+    most: int,
+    tool: str | Hint,
+    mark: Callable[[str], str],
+    before: Sequence[Block],
+    last_words: str = "",
 ) -> Excerpt:
     """One part of a long text, cut between paragraphs or words where it can be."""
     end = offset + most
@@ -91,13 +109,15 @@ def excerpt(
         end += 1
     content = whole[offset:end]
     next_offset = end if end < len(whole) else None
-    if content:
-        after = f"+{len(whole) - end} characters: {tool} offset={end}" if next_offset else last_words
-        lines = [mark(content.strip("\n") if next_offset else content.lstrip("\n")), after]
+    blocks = list(before)
+    if content and next_offset:
+        blocks += [PageText(mark(content.strip("\n"))), More(f"+{len(whole) - end} characters: {tool} offset={end}")]
+    elif content:
+        blocks.append(PageText(mark(content.lstrip("\n"))))
+        if last_words:
+            blocks.append(More(last_words))
+    elif whole:
+        blocks.append(Block(f"The text ends at offset {len(whole)}."))
     else:
-        lines = [
-            f"The text ends at offset {len(whole)}." if whole else "There is no text here. A screenshot shows graphics."
-        ]
-    return Excerpt(
-        text="\n".join(filter(None, before + lines)), content=content, total_chars=len(whole), next_offset=next_offset
-    )
+        blocks.append(Block(f"There is no text here. {hints.SCREENSHOT_SHOWS_GRAPHICS.capitalize()}."))
+    return Excerpt(blocks=blocks, content=content, total_chars=len(whole), next_offset=next_offset)

@@ -2,6 +2,7 @@
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.core import deadline
+from tabyard.core.reply_blocks import Notice
 from tabyard.runtime.sessions.downloads import Download
 from tabyard.runtime.sessions.session import Session
 
@@ -17,7 +18,9 @@ async def await_downloads(session: Session, one_is_coming: bool = False) -> None
     if one_is_coming:
         session.context.browser.require(Capability.DOWNLOADS)
     if one_is_coming and not await signal.until(lambda: new_downloads(session), deadline.current().allow(_DOWNLOAD_S)):
-        session.notices.append("The link is a download that has not begun yet; a later reply will name it.")
+        session.notices.append(
+            Notice("The link is a download that has not begun yet; a later reply will name it.", "download")
+        )
     for download in new_downloads(session):
         await download.seek_approval()
     await signal.until(

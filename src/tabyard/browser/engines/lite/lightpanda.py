@@ -14,6 +14,7 @@ from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, remove_stale_temp_dirs
 from tabyard.browser.network.egress_proxy import Route
+from tabyard.core import hints
 from tabyard.core.settings import Settings
 
 _FLAGS = (
@@ -40,7 +41,6 @@ class LiteBrowser(LocalBrowser):
     connection: LiteConnection
     engine = "lite"
     lacks = frozenset(Capability) - {Capability.LOGINS}
-    _missing_capability_advice = "Use open_page with engine=chromium."
     _context_class = _LiteContext
 
     async def new_context(self, route: Route) -> BrowserContext:
@@ -61,6 +61,9 @@ class LiteBrowser(LocalBrowser):
             return []
         self.connection.cpu_seconds = main.cpu_seconds
         return [main._replace(is_page=True, main_thread_seconds=main.cpu_seconds), main._replace(memory=0)]
+
+    def _missing_capability_advice(self) -> str:
+        return f"Use {hints.OPEN_PAGE} with engine=chromium."
 
 
 class Lightpanda(Engine):

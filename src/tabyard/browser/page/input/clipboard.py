@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.browser.page import bundle
 from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.core.reply_blocks import Notice
 
 # By media type. Images are in Base64.
 Content = dict[str, str]
@@ -26,7 +27,7 @@ def write(vault: SecretVault, content: Content) -> None:
     _contents[vault] = content
 
 
-def watch(cdp: CdpSession, vault: Callable[[], SecretVault], notices: list[str]) -> None:
+def watch(cdp: CdpSession, vault: Callable[[], SecretVault], notices: list[Notice]) -> None:
     """Collects what the pages' own scripts copy. A tab is set up before its session has a vault."""
 
     def copied(event: Json) -> None:
@@ -37,7 +38,8 @@ def watch(cdp: CdpSession, vault: Callable[[], SecretVault], notices: list[str])
             return
         # What was copied before must not be pasted in its place.
         write(vault(), {})
-        if (notice := "The page copied more than the clipboard holds, so the clipboard is empty.") not in notices:
+        notice = Notice("The page copied more than the clipboard holds, so the clipboard is empty.", "clipboard")
+        if notice not in notices:
             notices.append(notice)
 
     cdp.on("Runtime.bindingCalled", copied)

@@ -10,6 +10,7 @@ from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.input import clipboard, keyboard
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
+from tabyard.core import hints
 from tabyard.errors import Blocked, DialogOpen
 
 Send = Callable[[list[keyboard.Event]], Awaitable[object]]
@@ -19,7 +20,10 @@ def refuse_if_unsafe(tab: Tab, command: keyboard.ClipboardCommand) -> None:
     """For an agent's key."""
     vault, danger = tab.shared.vault, "the clipboard could carry it to another site"
     if tab.is_borrowed:
-        raise Blocked("the clipboard is the person's, so nothing is copied or pasted. Use get_text and type_text.")
+        raise Blocked(
+            "the clipboard is the person's, so nothing is copied or pasted. "
+            f"Use {hints.GET_TEXT} and {hints.TYPE_TEXT}."
+        )
     if command in ("copy", "cut") or tab.shared.configured.clean(content := clipboard.read(vault)) != content:
         vault.refuse_if_given(danger)
 
@@ -69,9 +73,9 @@ async def _ask_each_frame(tab: Tab, function: str, *arguments: object) -> list[D
     if tab.stopped:
         return []
     # A frame whose process is stuck must not hold up the key.
-    others = list({document.cdp for document in tab.documents.values()} - {tab.cdp})
-    are_alive = await asyncio.gather(*map(tab.answers, others))
+    others = list({document.cdp for document in tab.frames.documents.values()} - {tab.cdp})
+    are_alive = await asyncio.gather(*map(tab.frames.is_responsive, others))
     stuck = {cdp for cdp, is_alive in zip(others, are_alive, strict=True) if not is_alive}
-    documents = [document for document in tab.documents.values() if document.cdp not in stuck]
+    documents = [document for document in tab.frames.documents.values() if document.cdp not in stuck]
     answers = await asyncio.gather(*map(ask, documents))
     return [document for document, answer in zip(documents, answers, strict=True) if answer]

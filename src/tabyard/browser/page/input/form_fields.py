@@ -14,7 +14,7 @@ from tabyard.browser.page.input.sensitive_fields import kind_of_entry, protect
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.selectors import Target, locate, patiently, with_target
 from tabyard.browser.page.tab import Tab
-from tabyard.core import call_context, deadline
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_names import SensitiveKind
@@ -135,7 +135,7 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
     if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
         kind = SensitiveKind.KEY if kind_of([], text) else None
     if not kind:
-        call_context.current().open_values.add(open_value(selector, value))
+        call_context.current().log.open_values.add(open_value(selector, value))
     if names_secret:
         await secret_entry.enter_secret(field, facts, _as_text(field, value))
         filled = [Filled(field, [], secret=True, typed=True)]
@@ -210,7 +210,7 @@ async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
     # Hidden file inputs are worked through a button, so a path to an upload names that button.
     if isinstance(value, str) and value and field.control.role == "button" and _is_upload(tab, value):
         return await _attach(field, [value])
-    raise InvalidArgument(f"{field.label} is not a field. Use click for it, or snapshot to find the field.")
+    raise InvalidArgument(f"{field.label} is not a field. Use click for it, or {hints.SNAPSHOT} to find the field.")
 
 
 def _is_upload(tab: Tab, name: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tabyard.browser.cdp.connection import Json
+from tabyard.core import hints
 from tabyard.errors import InvalidArgument
 
 Event = tuple[str, Json]
@@ -138,7 +139,8 @@ def _key(name: str, spec: str) -> KeyDefinition:
     if len(name) == 1:
         return KeyDefinition(name, "", 0, name)
     raise InvalidArgument(
-        f"{spec[:40]!r} is not a key. Use a name such as Enter, Escape, ArrowDown or Control+a; type_text types words."
+        f"{spec[:40]!r} is not a key. Use a name such as Enter, Escape, ArrowDown or Control+a; "
+        f"{hints.TYPE_TEXT} types words."
     )
 
 

@@ -11,7 +11,7 @@ from tabyard.browser.page.input.keyboard import Event
 from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.selectors import Point, Target
 from tabyard.browser.page.snapshotter import main_document
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.errors import Covered, DialogOpen
 
 _BUTTON_BITS = {"none": 0, "left": 1, "right": 2}
@@ -77,14 +77,15 @@ async def _refuse_if_missed(target: Target, verdicts: dict[Document, asyncio.Fut
     tab = target.tab
     with suppress(DocumentGone, DialogOpen):
         own, *outer = [await document.result(told) for document, told in verdicts.items()]
-        tab.expects_download = own == "download"
+        tab.action.expects_download = own == "download"
         if own in ("missed", "unseen") and not tab.has(Capability.LAYOUT):
             deadline.current().sent_input = sent_before
             tab.require(Capability.LAYOUT)
         if own == "missed" or (own == "unseen" and any(verdict != "unseen" for verdict in outer)):
             deadline.current().sent_input = sent_before
             raise Covered(
-                f"{target.label} moves or is covered as the pointer arrives, so it was not clicked. Take a screenshot."
+                f"{target.label} moves or is covered as the pointer arrives, so it was not clicked. "
+                f"{hints.TAKE_SCREENSHOT}."
             )
 
 

@@ -78,7 +78,11 @@ class Scroller:
         if (
             target
             and target.control.role == "frame"
-            and (inner := next((d for d in tab.visible if d.owner == (document, target.control.key.element)), None))
+            and (
+                inner := next(
+                    (d for d in tab.frames.visible if d.owner == (document, target.control.key.element)), None
+                )
+            )
         ):
             document, target = inner, None
         state: Json = await (

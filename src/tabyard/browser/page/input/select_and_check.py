@@ -11,7 +11,7 @@ from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.loading.settling import LONGEST_TIMERS_MS, settle, settle_scripts
 from tabyard.browser.page.selectors import Target, patiently
 from tabyard.browser.page.tab import Tab
-from tabyard.core import call_context, deadline
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
 
@@ -37,7 +37,7 @@ async def set_toggle(toggle: Target, wanted: bool) -> None:
 async def pick_named(field: Target, options: list[Target], wanted: str) -> Target:
     names = [option.control.name for option in options]
     match = await field.document.call("bestNames", names, wanted)
-    indexes = [] if match["partial"] and call_context.current().is_exact else match["indexes"]
+    indexes = [] if match["partial"] and call_context.current().options.is_exact else match["indexes"]
     if len(indexes) != 1:
         raise _no_single_option(field, wanted, [names[i] for i in indexes] or names, several=bool(indexes))
     return options[int(indexes[0])]
@@ -51,7 +51,7 @@ async def select_native(field: Target, wanted: list[str]) -> str:
     await pending.refuse_repeat(submit)
     pending.note_submit(submit)
     try:
-        value = str(await field.call("selectOptions", wanted, call_context.current().is_exact))
+        value = str(await field.call("selectOptions", wanted, call_context.current().options.is_exact))
     except PageScriptError as fault:
         report = fault.report
         if fault.kind == "option_disabled":
@@ -74,7 +74,7 @@ async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
 def open_select_offering(tab: Tab, selector: str) -> Target | None:
     """The select whose list is open, if the selector is the text of one of its options."""
     text = selector.removeprefix("text=").strip()
-    for document in tab.visible:
+    for document in tab.frames.visible:
         reading = document.reading
         for control in (c for line in reading.lines for c in line.controls()) if reading and reading.focused else ():
             if control.role != "select" or "expanded" not in control.states:
@@ -257,6 +257,4 @@ async def _slider_value(slider: Target) -> float:
     try:
         return float((await slider.call("fieldState"))["value"])
     except ValueError:
-        raise InvalidArgument(
-            f"{slider.label} does not state its value. Move it with interact press or drag."
-        ) from None
+        raise InvalidArgument(f"{slider.label} does not state its value. Move it with {hints.PRESS_OR_DRAG}.") from None

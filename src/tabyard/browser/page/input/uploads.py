@@ -71,7 +71,7 @@ async def answer_chooser(tab: Tab, paths: list[str]) -> None:
         raise InvalidArgument("upload needs a selector: the file input, or the control that opens the file chooser.")
     _refuse_surplus(paths, chooser.multiple)
     tab.chooser = None
-    tab.begin(tab.visible)
+    tab.begin(tab.frames.visible)
     if tab.shared.context.browser.has_our_disk:
         deadline.current().sent_input = True
         await tab.ask(chooser.cdp.send("DOM.setFileInputFiles", files=paths, backendNodeId=chooser.node))

@@ -12,6 +12,7 @@ from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.browser.network.url_parsing import split_login
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.quoting import quote
+from tabyard.core.reply_blocks import Notice
 from tabyard.errors import NavigationFailed
 
 # A user and a password.
@@ -23,7 +24,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class HttpAuth:
-    def __init__(self, notices: list[str]) -> None:
+    def __init__(self, notices: list[Notice]) -> None:
         self._notices = notices
         self._logins: dict[str, HttpLogin] = {}
         # What the browser has been given for each origin. It goes on sending such a login without asking again.
@@ -147,5 +148,5 @@ def _request_keys(event: Json) -> list[tuple[str, str]]:
     return [(event[name], url) for name in ("requestId", "networkId") if name in event]
 
 
-def _advice(origin: str) -> str:
-    return f"{quote(origin, 100)} asks for HTTP authentication. {HOW_TO_LOG_IN}"
+def _advice(origin: str) -> Notice:
+    return Notice(f"{quote(origin, 100)} asks for HTTP authentication. {HOW_TO_LOG_IN}", "http_auth")

@@ -7,7 +7,7 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.network.connection_gate import BY_POLICY
 from tabyard.browser.page.loading.http_auth import HOW_TO_LOG_IN
 from tabyard.browser.page.tab import Tab
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
 from tabyard.core.host_patterns import place_of
 from tabyard.core.quoting import shorten
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
@@ -26,7 +26,6 @@ _ADVICE = {
     "UNSAFE_REDIRECT": "It redirects to a URL that browsers refuse.",
     "TOO_MANY_REDIRECTS": "It redirects in a loop. session_state clear may help.",
     "AUTH": f"It asks for HTTP authentication. {HOW_TO_LOG_IN}",
-    "CACHE_MISS": "That page came from a form, and would have to be sent again. Use open_page.",
     "ABORTED": "The server sent no page, or the navigation was cancelled; the tab shows what it did before.",
 }
 # Nothing was sent, and the cause is often gone a moment later.
@@ -38,9 +37,13 @@ _RETRY_PAUSES_S = (0.1, 0.4)
 
 def failure(url: str, reason: str) -> NavigationFailed | Blocked:
     if reason.startswith(BY_POLICY):
-        step = "Open it with open_page in a session of its own." if "public page" in reason else "Tell the user."
+        step = (
+            f"Open it with {hints.OPEN_PAGE} in a session of its own." if "public page" in reason else "Tell the user."
+        )
         return Blocked(f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BY_POLICY)}. {step}")
     advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
+    if "CACHE_MISS" in reason:
+        advice = f"That page came from a form, and would have to be sent again. Use {hints.OPEN_PAGE}."
     return NavigationFailed(f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice}")
 
 
@@ -50,7 +53,9 @@ def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
     if not tab.loading.is_error_page or (request and "HTTP_RESPONSE_CODE" in request.failure):
         return None
     error = failure(tab.loading.url, request.failure if request else "ERR_FAILED")
-    return type(error)(error.message + " interact back returns to the last page." * bool(tab.seen))
+    if tab.agent_view.snapshot:
+        error.message += f" {hints.GO_BACK} returns to the last page."
+    return error
 
 
 async def navigate(tab: Tab, url: str) -> str:
@@ -132,10 +137,10 @@ async def traverse(tab: Tab, steps: int) -> None:
             await navigate(tab, tab.earlier_urls.pop())
             forget_history(tab)
             return
-        raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use open_page.")
+        raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use {hints.OPEN_PAGE}.")
     if history["entries"][index]["url"] in tab.loading.form_urls:
         tab.require(Capability.FORM_HISTORY)
-    tab.begin(tab.visible[:1])
+    tab.begin(tab.frames.visible[:1])
     tab.loading.expect()
     tab.loading.is_sent_by_agent = True
     await tab.send_input([("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})])
@@ -144,7 +149,9 @@ async def traverse(tab: Tab, steps: int) -> None:
 async def reload(tab: Tab) -> None:
     tab.shared.pending.refuse_if_held(tab)
     if tab.loading.request and tab.loading.request.method != "GET":
-        raise Blocked("this page is the answer to a form, and reloading would send the form again. Use open_page.")
+        raise Blocked(
+            f"this page is the answer to a form, and reloading would send the form again. Use {hints.OPEN_PAGE}."
+        )
     tab.begin()
     tab.loading.expect()
     tab.loading.is_sent_by_agent = True

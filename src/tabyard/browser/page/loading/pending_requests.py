@@ -11,14 +11,14 @@ from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.loading.duplicate_submits import Submit, repeated_by
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.loading.sent_requests import SentRequest, is_next_poll, sent_by_step
-from tabyard.core import deadline
+from tabyard.core import deadline, hints
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
 from tabyard.errors import Pending
 
 if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
 
-HELD = "the page cannot be read or used. Use wait_for, or give up with interact back."
 
 # A page may validate or animate before it sends. So long after a call was cancelled, a write still counts as its.
 _AFTER_CANCEL_S = 5
@@ -30,9 +30,9 @@ _MOST_NAMED = 3
 _RETRY_S = 5
 
 
-def notices_in(exported: list[Json]) -> list[str]:
+def notices_in(exported: list[Json]) -> list[Notice]:
     """Takes what `PendingRequests.export` gives."""
-    return [notice for action in exported for notice in action["notices"]]
+    return [Notice(text, "pending") for action in exported for text in action["notices"]]
 
 
 @dataclass(eq=False)
@@ -73,7 +73,7 @@ class _ActionRequests:
             # A redirect.
             return False
         was_just_cancelled = self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S
-        if was_just_cancelled and self.submit and self.submit.tab is tab and not tab.acting_since:
+        if was_just_cancelled and self.submit and self.submit.tab is tab and not tab.action.started_at:
             return True
         answered = [sent.request for sent in own if now - sent.request.answered < _AFTER_ANSWER_S]
         # What a new page sends as it loads is no sequel, and neither is the next round of a poll.
@@ -133,7 +133,7 @@ class PendingRequests:
 
     def refuse_if_held(self, tab: "Tab") -> None:
         if self.holding(tab):
-            raise Pending(f"while it waits for the site, {HELD}", _RETRY_S)
+            raise Pending(f"while it waits for the site, {while_held()}", _RETRY_S)
 
     async def refuse_repeat(self, submit: Submit) -> None:
         """Called before each click, each press of Enter or Space, and each choice in a native select."""
@@ -145,7 +145,7 @@ class PendingRequests:
                 raise Pending(f"this {submit.name} would repeat one that is under way, and was not sent.", _RETRY_S)
             raise Pending(
                 f"this {submit.name} would repeat an earlier one, and was not sent. "
-                "Take a snapshot, and repeat it only if it is needed twice."
+                f"{hints.TAKE_SNAPSHOT}, and repeat it only if it is needed twice."
             )
 
     def note_submit(self, submit: Submit) -> None:
@@ -172,7 +172,13 @@ class PendingRequests:
         if looks_done:
             sent = [each for each in sent if each.is_named and not each.may_be_analytics]
         submit, self._submit = self._submit, None
-        if not submit and sent and self._last_submit and self._last_submit.tab and self._last_submit.tab.had_dialog:
+        if (
+            not submit
+            and sent
+            and self._last_submit
+            and self._last_submit.tab
+            and self._last_submit.tab.agent_view.had_dialog
+        ):
             submit = self._last_submit
         if submit:
             submit.may_have_sent_form = any(each.request.kind == "Document" for each in sent)
@@ -182,7 +188,7 @@ class PendingRequests:
         if submit or sent:
             self._actions.append(_ActionRequests(submit, sent))
 
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         """For the running call's reply; they count as told once that is given. A step's reply may reach no one."""
         if deadline.current().outer:
             return []
@@ -193,7 +199,7 @@ class PendingRequests:
             is_out = any(sent.is_named and sent.is_out for sent in action.sent)
             action.is_told_as_over = not is_out and not action.is_new
             action.is_told_as_out |= is_out
-        return lines
+        return [Notice(line, "pending") for line in lines]
 
     def end_call(self, was_answered: bool, was_cancelled: bool) -> None:
         """A call that ran out of time is neither: its reply says only that the outcome is unknown."""
@@ -215,3 +221,8 @@ class PendingRequests:
             if action.cancelled_at and action.submit and not any(sent.is_named for sent in action.sent):
                 ends = deadline.current().allow(action.submit.at + _AWAITED_WRITE_S - time.monotonic())
                 await self._grown.until(lambda: any(sent.is_named for sent in action.sent), ends)  # noqa: B023
+
+
+def while_held() -> str:
+    """What an agent can do while a navigation keeps the page from it."""
+    return f"the page cannot be read or used. Use {hints.WAIT_FOR}, or give up with {hints.GO_BACK}."

@@ -80,7 +80,7 @@ class SentRequest:
 
 def sent_by_step(tab: "Tab") -> list[SentRequest]:
     """Its writes, and the reads and the navigation that it waits for. What a new page sends is not the step's."""
-    if not (began := tab.acting_since):
+    if not (began := tab.action.started_at):
         return []
     loading, attempt = tab.loading, tab.loading.attempt
     new_page = loading.request.loader_id if loading.request and loading.request.started >= began else None

@@ -37,7 +37,7 @@ async def settle(
 ) -> SettleResult:
     """Returns early if a dialog opens or the tab closes."""
     call, loading, requests = deadline.current(), tab.loading, tab.requests
-    began = tab.acting_since or time.monotonic()
+    began = tab.action.started_at or time.monotonic()
     commit, ends = since_commit, call.allow(seconds)
     result = SettleResult()
 
@@ -102,7 +102,11 @@ async def _await_commit(tab: Tab) -> None:
 
 async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:
     """Timers and animations only. Returns whether longer timers remain."""
-    documents = {document for document in (*tab.acting_in, tab.documents.get(tab.id)) if document and document.alive}
+    documents = {
+        document
+        for document in (*tab.action.documents, tab.frames.documents.get(tab.id))
+        if document and document.alive
+    }
     return any(await _in_each(list(documents), seconds, "settle", timers_ms))
 
 
@@ -123,7 +127,7 @@ async def await_change(tab: Tab, seconds: float) -> bool:
             tab.stopped or tab.loading.navigating or (activity, commits) != (tab.requests.activity, tab.loading.commits)
         )
 
-    waits = [asyncio.ensure_future(_changed(document, ends)) for document in tab.visible]
+    waits = [asyncio.ensure_future(_changed(document, ends)) for document in tab.frames.visible]
     waits.append(asyncio.ensure_future(tab.signal.until(stirred, ends)))
     try:
         done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)

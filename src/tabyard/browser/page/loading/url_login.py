@@ -6,7 +6,8 @@ from urllib.parse import unquote, urlsplit
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input.placeholders import is_placeholder
-from tabyard.browser.page.tab import SharedTabState
+from tabyard.browser.page.shared_state import SharedTabState
+from tabyard.core import hints
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.redaction.redactor import MASK
 from tabyard.errors import InvalidArgument, Unsupported
@@ -20,7 +21,7 @@ async def store_login(shared: SharedTabState, login: str, url: str) -> str:
     if Capability.LOGINS in shared.context.browser.lacks:
         raise Unsupported(
             "a login in a URL would stay in the person's browser for all their tabs, so nothing was opened. "
-            "Ask them to sign in there, or use open_page with engine=chromium in another session."
+            f"Ask them to sign in there, or use {hints.OPEN_PAGE} with engine=chromium in another session."
         )
     origin = _ascii_origin(url)
     user, password = [await _resolved(shared, part, origin) for part in login.partition(":")[::2]]

@@ -10,12 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from tabyard.core import deadline, templates
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.quoting import CLOSE, OPEN, quote, shorten
+from tabyard.core.reply_blocks import PageText, render, without_page
 from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardError
 from tabyard.features.intent.interpreter import VIEW_TOKENS
 from tabyard.features.intent.llm import client
 from tabyard.features.intent.llm.llm_resolver import NOTATION, refuse_other_secrets
 from tabyard.features.intent.llm.variable_masking import refuse_missing
 from tabyard.features.intent.parse.passwords import conceal, passwords_in
+from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 
 _ROLE = (
@@ -28,7 +30,6 @@ _ROLE = (
     'It is "give_up" with text the reason.'
 )
 _STEPS_RECALLED = 12
-_PAGE = re.compile(rf".*?{OPEN}(.*){CLOSE}.*|.*", re.DOTALL)
 _BREAK = re.compile(r"\n|\||(?<=[.!?]) |(?=\be\d+ \w)")
 _NOTATION = re.compile(r"\]\(e\d+\)|\[|^\s*(?:#+|-|status:|alert:|e\d+) ")
 
@@ -76,11 +77,11 @@ class AgentLoop:
             await self._call("open_page", url=url)
         if seat := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
             seat.trail.note(dict(self.variables))
-        view = ""
+        view = None
         for step in range(1, self.most_steps + 1):
             decision = await self._decide(view or await self._call("snapshot", max_tokens=VIEW_TOKENS))
             self.tell(f"{step}. {decision.next}: {decision.text}")
-            view, text = "", templates.expand(decision.text, self.variables)
+            view, text = None, templates.expand(decision.text, self.variables)
             if decision.next in ("done", "give_up"):
                 evidence = templates.expand(decision.evidence, self.variables)
                 return AgentResult("done" if decision.next == "done" else "gave_up", text, step, evidence)
@@ -93,7 +94,8 @@ class AgentLoop:
                 if decision.next == "look":
                     view, result = await self._call("observe", instruction=decision.text), "shown below"
                 else:
-                    result = await self._call("act", action=decision.text, variables=dict(self.variables))
+                    acted = await self._call("act", action=decision.text, variables=dict(self.variables))
+                    result = render(without_page(acted.blocks))
             except OutcomeUnknown as error:
                 # A model that tried again might do it twice.
                 return AgentResult("in_doubt", str(error), step)
@@ -101,20 +103,20 @@ class AgentLoop:
                 raise
             except TabyardError as error:
                 result = str(error)
-            self._history.append(
-                f"{step}. {decision.plan} {decision.text} -> {shorten(result.partition(OPEN)[0], 700)}"
-            )
+            self._history.append(f"{step}. {decision.plan} {decision.text} -> {shorten(result, 700)}")
         return AgentResult("out_of_steps", f"The goal was not met in {self.most_steps} steps.", self.most_steps)
 
-    async def _call(self, tool: str, **arguments: object) -> str:
-        return (await self.dispatcher.call(tool, arguments | {"session": self.session})).text
+    async def _call(self, tool: str, **arguments: object) -> Result:
+        return await self.dispatcher.call(tool, arguments | {"session": self.session})
 
-    async def _decide(self, view: str) -> Decision:
+    async def _decide(self, view: Result) -> Decision:
+        shown = render(block for block in view.blocks if isinstance(block, PageText))
+
         def accept(text: str) -> Decision:
             decision = Decision.model_validate_json(text)
             refuse_other_secrets(decision.text, self.goal)
             evidence = _statements(templates.expand(decision.evidence, self.variables))
-            if decision.next == "done" and not (evidence and evidence <= _statements(_PAGE.sub(r"\1", view))):
+            if decision.next == "done" and not (evidence and evidence <= _statements(shown) - {OPEN, CLOSE}):
                 raise client.InvalidModelOutput("the page has no such line. Quote a whole line of it, or go on working")
             return decision
 

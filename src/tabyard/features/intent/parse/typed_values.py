@@ -10,7 +10,7 @@ from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.features.intent.parse.clauses import MARK, TYPING, Clause
 from tabyard.features.intent.parse.parses import readings
 from tabyard.features.intent.parse.passwords import passwords_in
-from tabyard.runtime.dispatch.typed_value_masking import mask_words
+from tabyard.runtime.dispatch.stages.masking import mask_words
 
 _ENTERING = ("type", "set", "search", "choose", "accept_dialog")
 
@@ -42,7 +42,7 @@ def note_untyped(parts: list[Clause]) -> None:
             # The rules cannot read it, so any of its quotes may be the value.
             values = list(map(clause.unmark, re.findall(MARK, clause.text)))
         values += passwords_in(str(clause), (), ()).values()
-        call_context.current().untyped_values.update(filter(_is_spelt_out, values))
+        call_context.current().log.untyped_values.update(filter(_is_spelt_out, values))
 
 
 def without_sensitive_values(text: str, parts: list[Clause]) -> str:

@@ -34,7 +34,7 @@ async def kinds_of(tab: Tab, elements: Elements, text: str, verbs: set[str]) -> 
         groups.append(with_role("listbox"))
     # A role is inspected whole or not at all: knowing only some could make one of several look like the only one.
     inspected = [control for group in groups if len(group) <= _MAX_INSPECTED for control in group]
-    documents = {document.serial: document for document in tab.visible}
+    documents = {document.serial: document for document in tab.frames.visible}
     targets = [Target(tab, documents[each.key.document], each) for each in inspected if each.key.document in documents]
     return dict(pair for found in await asyncio.gather(*map(_inspect, targets)) for pair in found)
 

@@ -5,6 +5,7 @@ import re
 from tabyard.browser.view.elements import TOGGLES
 from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.refs import Refs
+from tabyard.core import hints
 from tabyard.errors import NotFound
 from tabyard.features.intent.parse.clauses import MARK, Clause
 from tabyard.features.intent.parse.parses import Parse, readings
@@ -37,7 +38,7 @@ def direct(clause: Clause, refs: Refs | None, has_dialog: bool) -> list[PlannedA
                 continue
             control = refs.shown(int(ref[1][1:])) if refs else None
             if refs and not refs.was_given(int(ref[1][1:])):
-                raise NotFound(f"no view of this session has shown {ref[1]}. Take a snapshot for current refs.")
+                raise NotFound(f"no view of this session has shown {ref[1]}. {hints.TAKE_SNAPSHOT} for current refs.")
             return actions_for(parse, ref[1], control, end[1] if verb == "drag" and end else values_of(parse, clause))
     return None
 

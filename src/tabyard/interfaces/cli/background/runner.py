@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from tabyard.core.call_context import LOCAL_CALLER, PERSON_S
+from tabyard.core.approval_requests import PERSON_S
+from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings, load_settings
 from tabyard.errors import BrowserUnavailable, InvalidSettings
 from tabyard.interfaces.cli.background import parked_files

@@ -17,7 +17,7 @@ from tabyard.interfaces.cli.in_process import run_alone, typed_line
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, variable_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
-from tabyard.runtime.tool_registry import TOOLS
+from tabyard.runtime.dispatch.tool_registry import TOOLS
 
 
 @click.command(params=[json_flag()], cls=SettingsCommand, shown_settings=("model", "model_url"))

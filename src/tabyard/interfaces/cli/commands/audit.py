@@ -14,7 +14,7 @@ from tabyard.core.settings import Settings
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.output import note, say
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
-from tabyard.runtime.dispatch.audit_log import VERSION, lines_of
+from tabyard.runtime.dispatch.listeners.audit_log import VERSION, lines_of
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 

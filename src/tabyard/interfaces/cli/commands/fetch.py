@@ -8,7 +8,7 @@ from typing import cast
 import click
 
 from tabyard.browser.view import table_output
-from tabyard.core.quoting import OPEN
+from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import Settings
 from tabyard.errors import Unsupported
 from tabyard.interfaces.cli.command_group import json_flag
@@ -72,7 +72,7 @@ def fetch(
         view = cast(View, await dispatcher.call("open_page", {"url": url, "viewport": viewport}))
         if not (text or table or picture or selector):
             return view
-        if view.status is None and OPEN not in view.text:
+        if view.status is None and not view.has_page_text:
             raise Unsupported(f"there is no page to read. {' '.join(view.text.splitlines())}")
         _warn(view)
         if text:
@@ -106,7 +106,7 @@ def _warn(view: View) -> None:
     """The view is not printed, and an error page or a bot challenge must not pass for the content."""
     if view.status and view.status >= 400:
         note(f"The server answered with status {view.status}.")
-    note(view.text.partition(OPEN)[0].strip())
+    note(render(without_page(view.blocks)))
 
 
 async def _whole_text(dispatcher: Dispatcher, selector: str | None) -> Excerpt:

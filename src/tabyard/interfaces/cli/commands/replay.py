@@ -1,7 +1,6 @@
 """`tabyard replay`: a flow once, or once for each row of a file."""
 
 import asyncio
-import dataclasses
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.quoting import count, readable
+from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import Ambiguous, TabyardError
@@ -29,6 +29,7 @@ from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.file_arguments import read_limited
 from tabyard.interfaces.cli.in_process import run_alone
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
+from tabyard.interfaces.cli.print_result import result_as_json
 from tabyard.interfaces.cli.progress import progress
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, variable_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
@@ -89,9 +90,9 @@ def replay(
     async def run_once(dispatcher: Dispatcher) -> CommandOutput:
         result = cast(Replayed, await dispatcher.call(FlowTool(file, shows_page=False), dict(variables)))
         if as_json:
-            return CommandOutput(to_json(dataclasses.asdict(result)))
+            return CommandOutput(result_as_json(result))
         # The data is all of standard output, for a pipe.
-        said = readable(result.text.partition("\n<untrusted>")[0])
+        said = readable(render(without_page(result.blocks)))
         return CommandOutput(to_json(result.data), said) if result.data else CommandOutput(said)
 
     return run_alone(settings, run_once)

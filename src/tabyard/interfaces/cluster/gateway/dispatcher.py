@@ -1,7 +1,6 @@
 """`tabyard gateway`: takes calls as one machine does, and has each run in its session's pod. It keeps nothing."""
 
 import asyncio
-import dataclasses
 import logging
 import tempfile
 import time
@@ -9,7 +8,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from tabyard.core.call_context import PERSON_S
+from tabyard.core import hints
+from tabyard.core.approval_requests import PERSON_S
+from tabyard.core.decoding import decode_text
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
 from tabyard.errors import Crashed, InvalidSettings, OutcomeUnknown, StorageFailed, TabyardError
@@ -26,8 +28,9 @@ from tabyard.interfaces.cluster.gateway.region import Region
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles, BucketFlows
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnections
 from tabyard.results import Result
-from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher, ValidatedCall
-from tabyard.runtime.tool_registry import Effect, Needs
+from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.tools.plugins import load_plugins
 
 _MOST_PODS_TRIED = 3
@@ -93,14 +96,15 @@ class Gateway(BaseDispatcher):
     async def _fetch_flows(self, caller: str) -> None:
         await asyncio.to_thread(self._flows.fetch, caller)
 
-    async def _carry_out(self, call: ValidatedCall) -> Result:
-        settings, errand, message = self.settings, call.errand, await self._message(call)
+    async def run(self, call: DispatchedCall) -> Result:
+        settings, message = self.settings, await self._message(call)
         # The worker's own deadline comes first. It stands still while a person has control, or is asked.
-        seconds = call.tool.seconds(call.checked, settings) + settings.timeout + settings.queue_wait
-        seconds += PERSON_S * _MOST_QUESTIONS * bool(settings.approve or settings.approve_writes)
-        forwarding = ForwardedCall(settings, self.accounts.of(call.caller), self.audit, self.files, self._flows, call)
-        async with self._in_time(seconds, (call.caller, call.checked["session"]), errand) as limit:
-            limit.waiting_for, limit.next_step = "the session's pod", "Try again, or use close_page with all=true."
+        seconds = call.tool.seconds(call.arguments, settings) + settings.timeout + settings.queue_wait
+        if settings.approve or settings.approve_writes:
+            seconds += PERSON_S * _MOST_QUESTIONS
+        forwarding = ForwardedCall(settings, call.account, self.audit, self.files, self._flows, call)
+        async with self._running.limit(call, seconds) as limit:
+            limit.waiting_for, limit.next_step = "the session's pod", f"Try again, or use {hints.CLOSE_WITH_ALL}."
             for _ in range(_MOST_PODS_TRIED):
                 if isinstance(reached := await self._reaching.reach(call), Result):
                     return reached
@@ -116,23 +120,23 @@ class Gateway(BaseDispatcher):
                         "the session's pod was lost during the call, which was not sent again. "
                         "The next call restores the session. Look before repeating it."
                     )
-        raise Crashed(f"{_MOST_PODS_TRIED} pods failed in a row. Try later, or use close_page with all=true.")
+        raise Crashed(f"{_MOST_PODS_TRIED} pods failed in a row. Try later, or use {hints.CLOSE_WITH_ALL}.")
 
-    async def _message(self, call: ValidatedCall) -> wire_protocol.CallMessage:
+    async def _message(self, call: DispatchedCall) -> wire_protocol.CallMessage:
         flow = None
-        if call.tool.name == "save_flow":
+        if Trait.SAVES_FLOW in call.traits:
             await self._fetch_flows(call.caller)
-            flow = self._flows.about_to_save(call.caller, call.checked["name"])
+            flow = self._flows.about_to_save(call.caller, call.arguments["name"])
         elif isinstance(call.tool, FlowTool):
-            flow = call.tool.path.read_text(encoding="utf-8-sig")
-        errand = call.errand
-        tool_sets = None if errand.tool_sets is None else sorted(errand.tool_sets)
+            flow = decode_text(call.tool.path.read_bytes())
+        context = call.context
+        tool_sets = None if context.tool_sets is None else sorted(context.tool_sets)
         return wire_protocol.CallMessage(
             tool=call.tool.name,
             arguments=call.given,
             tool_sets=tool_sets,
-            can_ask=errand.asks_by_reply,
-            answer=errand.answer,
+            can_ask=context.approvals.deferred.can_ask,
+            answer=context.approvals.deferred.answer,
             flow=flow,
         )
 
@@ -155,14 +159,13 @@ class Gateway(BaseDispatcher):
                     is_kept = reply.is_needed
         finally:
             self.links.keep(pod, link) if is_kept else link.drop()
-        # Data has no room for a notice.
-        is_data = forwarding.call.checked.get("format") in ("json", "csv")
+        is_data = Trait.GIVES_DATA in forwarding.call.traits
         warning = self.leasing.warning(lease) if reply.is_needed and not is_data else ""
         if isinstance(outcome, TabyardError):
             outcome.message = "\n".join(filter(None, [outcome.message, warning]))
             raise outcome
-        notices = [news if type(outcome) is Result else "", warning]
-        return dataclasses.replace(outcome, text="\n".join(filter(None, [*notices, outcome.text])))
+        notices = [Notice(text, "session") for text in (news if type(outcome) is Result else "", warning) if text]
+        return outcome.with_blocks(*notices, *outcome.blocks)
 
     async def _store_checkpoint(self, lease: Lease, content: bytes) -> bool:
         """Before the reply, so that no login that it confirms can be lost."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tabyard.core.call_context import QuestionPending
+from tabyard.core.approval_requests import QuestionPending
 from tabyard.core.quoting import quote, readable
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import TabyardError
@@ -17,9 +17,10 @@ from tabyard.interfaces.cluster.gateway.resource_broker import ResourceBroker
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles, BucketFlows, spool
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection
 from tabyard.results import Result, Screenshot
-from tabyard.runtime.dispatch.audit_log import AuditLog, bounded
-from tabyard.runtime.dispatch.base_dispatcher import ValidatedCall
+from tabyard.runtime.dispatch.listeners.audit_log import AuditLog, bounded
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
 from tabyard.runtime.dispatch.remote_files import DOWNLOADS
+from tabyard.runtime.dispatch.tool_registry import Trait
 from tabyard.runtime.sessions.callers.account import Account
 
 _MOST_MESSAGES = 100_000
@@ -36,7 +37,7 @@ class ForwardedCall:
     audit: AuditLog
     files: BucketFiles
     flows: BucketFlows
-    call: ValidatedCall
+    call: DispatchedCall
     _logged: int = field(default=0, init=False)
     _logged_characters: int = field(default=0, init=False)
 
@@ -69,7 +70,7 @@ class ForwardedCall:
                 case wire_protocol.ReplyMessage() as reply:
                     return reply
                 case wire_protocol.ProgressMessage(progress=progress):
-                    self.call.errand.report_progress(progress)
+                    self.call.context.report_progress(progress)
                 case wire_protocol.LoggedMessage(record=record):
                     self._log_step(record)
                 case wire_protocol.WantMessage() as want:
@@ -83,12 +84,15 @@ class ForwardedCall:
         if self._logged > _MOST_STEPS_LOGGED or self._logged_characters > _MOST_LOGGED_CHARACTERS:
             raise wire_protocol.ProtocolViolation("too much for the audit log")
         if self.settings.audit != "off":
-            self.audit.append(facts | {"caller": self.call.caller, "session": self.call.seen.session, "step": True})
+            self.audit.append(facts | {"caller": self.call.caller, "session": self.call.record.session, "step": True})
 
     def _note(self, reply: wire_protocol.ReplyMessage) -> None:
-        errand = self.call.errand
-        errand.url, errand.label, errand.blocked = reply.url, reply.label, reply.blocked
-        errand.approvals, errand.open_values = reply.approvals, set(reply.open_values)
+        log = self.call.context.log
+        log.url = reply.url
+        log.label = reply.label
+        log.blocked = reply.blocked
+        log.open_values = set(reply.open_values)
+        self.call.context.approvals.history = reply.approvals
         self.account.add_bytes(reply.traffic)
         self.account.add_seconds(reply.seconds)
 
@@ -105,7 +109,7 @@ class ForwardedCall:
                         kept[name] = await asyncio.to_thread(self.files.keep_download, self.call.caller, shown, draft)
                 except TabyardError as error:
                     notes.append(f"The file {quote(name)} is lost: {error.message}")
-        self.call.errand.files += map(Path, kept.values())
+        self.call.context.files += map(Path, kept.values())
         if kept:
             names = "|".join(map(re.escape, sorted(kept, key=len, reverse=True)))
             text = re.sub(f"(?<={DOWNLOADS})({names})", lambda found: kept[found[0]], text)
@@ -115,13 +119,13 @@ class ForwardedCall:
         self, reply: wire_protocol.ReplyMessage, text: str, pictures: list[bytes], flow: bytes
     ) -> Result:
         call = self.call
-        if reply.question and call.errand.asks_by_reply:
-            call.errand.question = reply.question[0]
+        if reply.question and call.context.approvals.deferred.can_ask:
+            call.context.approvals.deferred.id = reply.question[0]
             raise QuestionPending(reply.question[1])
         if reply.failure:
             raise reply.failure.model_copy(update={"message": text}).as_error()
-        if call.tool.name == "save_flow" and flow:
-            await asyncio.to_thread(self.flows.keep, call.caller, name := call.checked["name"], flow)
+        if Trait.SAVES_FLOW in call.traits and flow:
+            await asyncio.to_thread(self.flows.keep, call.caller, name := call.arguments["name"], flow)
             return SavedFlow(text=text, name=name, path=f"{name}.yaml")
         return Screenshot(text=text, parts=pictures, mime_type=reply.picture_type) if pictures else Result(text=text)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from tabyard.core import deadline, telemetry
+from tabyard.core import deadline, hints, telemetry
 from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
@@ -219,7 +219,7 @@ class PodPlacement:
             cause = "no cluster answers and has a proxy that is ready"
             return BrowserUnavailable(f"{cause}, so nothing was run. Retry in {seconds} s.", seconds)
         own = self.names_of(caller)
-        step = f", or end one of yours with close_page all=true: {own}." if own and limit else "."
+        step = f", or end one of yours with {hints.CLOSE_ALL}: {own}." if own and limit else "."
         return TooManySessions(f"{limit or 'no warm pod is free'}. Retry in {seconds} s{step}", seconds)
 
     def _hash(self, *parts: str) -> str:

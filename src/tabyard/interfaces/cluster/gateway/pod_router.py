@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from tabyard.browser.network.url_parsing import web_url
+from tabyard.core import hints
 from tabyard.core.host_patterns import HostPattern, place_of
 from tabyard.core.quoting import quote
 from tabyard.errors import NoPage, StorageFailed, Unsupported
@@ -19,7 +20,9 @@ from tabyard.interfaces.cluster.gateway.lease_lifecycle import LeaseLifecycle
 from tabyard.interfaces.cluster.gateway.pod_placement import Found, LeasedPod, PodPlacement, Vanished
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection, WorkerConnections
 from tabyard.results import Result
-from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher, ValidatedCall
+from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
+from tabyard.runtime.dispatch.tool_registry import Needs, Trait
 from tabyard.runtime.sessions.expiry import (
     cause_of_parking,
     expired,
@@ -27,7 +30,6 @@ from tabyard.runtime.sessions.expiry import (
     reason_for_dropping,
     reason_for_expiry,
 )
-from tabyard.runtime.tool_registry import Needs
 
 _UNSURE = "This session is new, with no cookies: the store could not be asked for a parked one of its name."
 
@@ -60,40 +62,45 @@ class PodRouter:
         self._proxy_key = proxy_credentials.key_of(self._settings)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def reach(self, call: ValidatedCall) -> RoutedPod | Result | None:
+    async def reach(self, call: DispatchedCall) -> RoutedPod | Result | None:
         """A pod that is ready for the call, or the answer if none is needed. None after one that has failed."""
-        began, caller, session = time.monotonic(), call.caller, call.checked["session"]
+        began, caller, session = time.monotonic(), call.caller, call.session
         name = self._placement.name_of(caller, session)
         async with self._locks.setdefault(name, asyncio.Lock()):
             found, draft, expiry, is_unsure = await self._find(call, name)
-            if found and _ends_session(call) and not found.region.pod_of(found.lease):
+            if found and Trait.ENDS_SESSION in call.traits and not found.region.pod_of(found.lease):
                 await self._leasing.release(found)
                 return Result(text="The session has ended; its pod had been lost.")
-            if not found and draft and draft.was_parked and _ends_session(call):
+            if not found and draft and draft.was_parked and Trait.ENDS_SESSION in call.traits:
                 await asyncio.to_thread(self._leasing.parked.forget, name)
                 return Result(text="Closed every tab; the session has ended.")
             try:
                 held = await self._placement.settle(found, draft, name, caller)
             except Vanished:
                 return self._without_session(call, expiry)
-        if held.lease.pool == "lite" and call.checked.get("engine") in ("chromium", "auto"):
+        if held.lease.pool == "lite" and call.arguments.get("engine") in ("chromium", "auto"):
             raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
-        if not (link := await self._greet(held, caller, session, _ends_session(call))):
+        if not (link := await self._greet(held, caller, session, Trait.ENDS_SESSION in call.traits)):
             return None
         if not found:
             metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
             facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
-            logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.seen.session})
+            logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.record.session})
         return RoutedPod(held, link, _UNSURE if is_unsure else expiry and news_of_expiry(expiry))
 
-    async def _find(self, call: ValidatedCall, name: str) -> _Lookup:
+    async def _find(self, call: DispatchedCall, name: str) -> _Lookup:
         placement, may_start, expiry = self._placement, _may_start(call), ""
         found = placement.known(name) or (None if may_start else await placement.read(name))
         while found and found.region.may_expire and (expiry := self._leasing.expiry(found.lease)):
             with suppress(Conflict, ApiUnavailable):
                 await self._leasing.expire(found)
             found = await placement.read(name)
-        while found and found.region.may_expire and self._leasing.is_idle(found.lease) and not _ends_session(call):
+        while (
+            found
+            and found.region.may_expire
+            and self._leasing.is_idle(found.lease)
+            and Trait.ENDS_SESSION not in call.traits
+        ):
             # The reaper is about to park it, which a call must not run beside.
             with suppress(Conflict, ApiUnavailable):
                 await self._leasing.park(found)
@@ -116,40 +123,40 @@ class PodRouter:
             saved: Any = await asyncio.to_thread(self._leasing.checkpoints.latest, name)
             if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
                 facts = saved["pool"], saved["moves"] + 1, saved["opened"]
-                return _Lookup(None, placement.draft(call.caller, call.checked["session"], *facts))
-        draft = placement.draft(call.caller, call.checked["session"], self._pool_for(call)) if may_start else None
+                return _Lookup(None, placement.draft(call.caller, call.session, *facts))
+        draft = placement.draft(call.caller, call.session, self._pool_for(call)) if may_start else None
         return _Lookup(found, draft, expiry, is_unsure)
 
-    async def _find_parked(self, call: ValidatedCall, name: str) -> _Lookup:
+    async def _find_parked(self, call: DispatchedCall, name: str) -> _Lookup:
         if not (parked := await asyncio.to_thread(self._leasing.parked.find, name)):
             return _Lookup(None, None)
         expiry = reason_for_expiry(self._settings, False, time.time() - parked.opened)
         if parked.is_dropped:
             expiry = reason_for_dropping(self._settings)
         if not expiry:
-            draft = self._placement.draft(call.caller, call.checked["session"], parked.pool, opened=parked.opened)
+            draft = self._placement.draft(call.caller, call.session, parked.pool, opened=parked.opened)
             return _Lookup(None, dataclasses.replace(draft, was_parked=True))
-        if _may_start(call) or call.tool.name == "close_page":
+        if _may_start(call) or Trait.CLOSES_TABS in call.traits:
             await asyncio.to_thread(self._leasing.parked.forget, name)
         return _Lookup(None, None, expiry)
 
-    def _pool_for(self, call: ValidatedCall) -> str:
-        engine, pools = call.checked.get("engine") or self._settings.engine, self._settings.pools
+    def _pool_for(self, call: DispatchedCall) -> str:
+        engine, pools = call.arguments.get("engine") or self._settings.engine, self._settings.pools
         if engine == "lite" and "lite" in pools:
             return "lite"
         # This also refuses a malformed URL before a pod is spent on it.
-        place = place_of(web_url(call.checked["url"])) if call.tool.name in ("open_page", "navigate") else None
+        place = place_of(web_url(call.arguments["url"])) if Trait.OPENS_URL in call.traits else None
         is_media = place and any(HostPattern.parse(each).matches(*place) for each in self._settings.media_hosts)
         return "media" if is_media and "media" in pools else "chromium"
 
-    def _without_session(self, call: ValidatedCall, expiry: str) -> Result:
-        name = call.checked["session"]
-        if call.tool.name == "close_page":
+    def _without_session(self, call: DispatchedCall, expiry: str) -> Result:
+        name = call.session
+        if Trait.CLOSES_TABS in call.traits:
             return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
         if expiry:
             raise expired(name, expiry)
         others = self._placement.names_of(call.caller)
-        step = f"Use open_page, or one of {others}." if others else "Use open_page."
+        step = f"Use {hints.OPEN_PAGE}, or one of {others}." if others else f"Use {hints.OPEN_PAGE}."
         raise NoPage(f"session {quote(name)} has no page, or has expired. {step}")
 
     async def _greet(self, held: LeasedPod, caller: str, session: str, is_ending: bool) -> WorkerConnection | None:
@@ -190,14 +197,7 @@ class PodRouter:
         return None
 
 
-def _may_start(call: ValidatedCall) -> bool:
+def _may_start(call: DispatchedCall) -> bool:
     """A call that would only say that there is no page is not worth a pod."""
-    tool = call.tool
-    if tool.name == "session_state":
-        return bool(call.checked["operation"] == "load")
-    needs_page = tool.needs is Needs.PAGE or tool.name in ("close_page", "save_flow", "ask_human", "observe", "extract")
-    return not needs_page and not call.errand.answer
-
-
-def _ends_session(call: ValidatedCall) -> bool:
-    return call.tool.name == "close_page" and bool(call.checked["all"])
+    needs_session = call.tool.needs is Needs.PAGE or Trait.NEEDS_OPEN_SESSION in call.traits
+    return not needs_session and not call.context.approvals.deferred.answer

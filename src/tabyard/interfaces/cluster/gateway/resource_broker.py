@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from pydantic import BaseModel, Field, ValidationError
 
-from tabyard.core import templates
+from tabyard.core import hints, templates
 from tabyard.core.host_patterns import checked_origin, place_of
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, ModelFailed
@@ -19,15 +19,13 @@ from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.intent.llm.client import provider_of
 from tabyard.interfaces.cluster import wire_protocol
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles
-from tabyard.runtime.dispatch.base_dispatcher import ValidatedCall
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
+from tabyard.runtime.dispatch.tool_registry import Trait
 from tabyard.runtime.sessions.callers.account import Account
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogin, checked_name
 
 _MOST_QUESTIONS = 60
-_TYPING = ("type_text", "fill_form", "act")
-_OPENING = ("open_page", "navigate")
 _LOGIN_IN_URL = re.compile(r"(?:\w+://)?([^/?#]*)@")
-_UPLOADING = ("fill_form", "interact", "act")
 
 
 class _ObjectStoreSchema(BaseModel, extra="allow"):
@@ -60,7 +58,7 @@ class _Said(BaseModel):
 
 
 class ResourceBroker(AsyncExitStack):
-    def __init__(self, settings: Settings, account: Account, files: BucketFiles, call: ValidatedCall) -> None:
+    def __init__(self, settings: Settings, account: Account, files: BucketFiles, call: DispatchedCall) -> None:
         super().__init__()
         self._settings, self._account, self._files, self._call = settings, account, files, call
         self._talk: Any = None
@@ -70,7 +68,9 @@ class ResourceBroker(AsyncExitStack):
         own, name, tool = self._account.belongings, want.name, self._call.tool
         given: Any = None
         try:
-            if want.kind == "upload" and any(_is_in(name, text) for text in self._texts(_UPLOADING, "upload", "fill")):
+            if want.kind == "upload" and any(
+                _is_in(name, text) for text in self._texts(Trait.UPLOADS, "upload", "fill")
+            ):
                 copy = self._files.upload(self._call.caller, name)
                 path = await asyncio.to_thread(copy.__enter__)
                 self.push(copy)
@@ -78,9 +78,9 @@ class ResourceBroker(AsyncExitStack):
             if want.kind == "secret" and name in own.secret_origins and own.secret_origins[name]:
                 self._require(any(f"%{name}%" in text for text in self._texts_with_secrets()), want)
                 given = await own.secret(name)
-            elif want.kind == "login" and name in self._logins("load"):
+            elif want.kind == "login" and name in self._logins(Trait.LOADS_LOGIN):
                 given = (login := await own.load_login(name)), await own.holds_secret(login)
-            elif want.kind == "save_login" and name in self._logins("save"):
+            elif want.kind == "save_login" and name in self._logins(Trait.SAVES_LOGIN):
                 sent = _LoginSchema.model_validate(wire_protocol.parsed(content))
                 await own.save_login(name, cast(SavedLogin, sent.model_dump(exclude_unset=True)))
             elif want.kind == "screening":
@@ -93,32 +93,31 @@ class ResourceBroker(AsyncExitStack):
                 self._require(want.kind == "model" and tool.tool_set in ("intent", "flows"), want)
                 given = await self._ask_model(_Said.model_validate(wire_protocol.parsed(content)))
         except (ValidationError, ValueError, LookupError, TypeError, RecursionError):
-            raise Blocked("the worker's request was malformed. Use close_page with all=true.") from None
+            raise Blocked(f"the worker's request was malformed. Use {hints.CLOSE_WITH_ALL}.") from None
         return json.dumps(given).encode()
 
     def _require(self, is_allowed: bool, want: wire_protocol.WantMessage) -> None:
         if not is_allowed:
             raise Blocked(f"this call names no such {want.kind.replace('_', ' ')}, so the gateway gave none.")
 
-    def _texts(self, tools: tuple[str, ...], *verbs: str) -> list[str]:
-        """The arguments of one of these tools, or the values of a flow's steps that do one of these things."""
+    def _texts(self, trait: Trait, *verbs: str) -> list[str]:
+        """The arguments of a call with this trait, or the values of a flow's steps that do one of these things."""
         call = self._call
         if isinstance(call.tool, FlowTool):
             steps = (step for step in call.tool.flow.steps if step.do in verbs)
-            return [templates.expand(value, call.checked["values"]) for step in steps for value in step.values]
-        may_use = call.tool.name in tools or call.tool.tool_set == "plugins"
-        return list(_strings(call.checked)) if may_use else []
+            return [templates.expand(value, call.arguments["values"]) for step in steps for value in step.values]
+        may_use = trait in call.traits or call.tool.tool_set == "plugins"
+        return list(_strings(call.arguments)) if may_use else []
 
     def _texts_with_secrets(self) -> list[str]:
         """What the call types, and the `user:password` of the URLs that it opens."""
-        logins = (_LOGIN_IN_URL.match(text.strip()) for text in self._texts(_OPENING, "open"))
-        return [*self._texts(_TYPING, "type", "fill"), *(login[1] for login in logins if login)]
+        logins = (_LOGIN_IN_URL.match(text.strip()) for text in self._texts(Trait.OPENS_URL, "open"))
+        return [*self._texts(Trait.TYPES_SECRETS, "type", "fill"), *(login[1] for login in logins if login)]
 
-    def _logins(self, operation: str) -> list[str]:
-        checked = self._call.checked
-        if self._call.tool.name == "session_state":
-            return [checked_name(checked["name"])] if checked["operation"] == operation else []
-        return [text.strip().lower() for text in self._texts((), "load_login")] if operation == "load" else []
+    def _logins(self, trait: Trait) -> list[str]:
+        if trait in self._call.traits:
+            return [checked_name(self._call.arguments["name"])]
+        return [text.strip().lower() for text in self._texts(trait, "load_login")] if trait is Trait.LOADS_LOGIN else []
 
     async def _secrets_in(self, content: bytes) -> list[str]:
         """Only whole ones, which the worker has in this text already."""

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tabyard.core.call_context import CallContext
+from tabyard.core.approval_requests import ApprovalRequests
+from tabyard.core.call_context import CallContext, CallLog
 from tabyard.core.quoting import readable
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.errors import TabyardError
@@ -17,8 +18,8 @@ from tabyard.interfaces.cluster import wire_protocol
 from tabyard.interfaces.cluster.worker.masked_call import run_screened
 from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
 from tabyard.results import Result
-from tabyard.runtime.dispatch.audit_log import AuditLog
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
+from tabyard.runtime.dispatch.listeners.audit_log import AuditLog
 from tabyard.runtime.sessions.session import Session
 
 running_job: ContextVar["Job"] = ContextVar("job")
@@ -38,7 +39,7 @@ class Job:
         # The name and the text of the question that it waits on.
         self.question: tuple[str, str] | None = None
         tool_sets = None if call.tool_sets is None else frozenset(call.tool_sets)
-        self.errand = CallContext(tool_sets, self._ask if call.can_ask else None, report_progress=self._report)
+        self.context = CallContext(tool_sets, ApprovalRequests(self._ask if call.can_ask else None), self._report)
         self._answer: asyncio.Future[bool] | None = None
         self._wanted: dict[int, asyncio.Future[Path]] = {}
         self._numbers = itertools.count()
@@ -78,7 +79,7 @@ class Job:
     ) -> Result | TabyardError:
         async def run() -> Result | TabyardError:
             try:
-                return await dispatcher.call(self.call.tool, self.call.arguments, owner[0], self.errand)
+                return await dispatcher.call(self.call.tool, self.call.arguments, owner[0], self.context)
             except TabyardError as error:
                 return error
 
@@ -100,18 +101,18 @@ class Job:
     def _report(self, progress: tuple[float, float | None, str]) -> None:
         # A page can report faster than anyone reads.
         if self.outbox.empty():
-            message = readable(self.errand.mask(progress[2]))[:1000]
+            message = readable(progress[2])[:1000]
             self.outbox.put_nowait((wire_protocol.ProgressMessage(progress=(*progress[:2], message)), []))
 
 
 class StepLog(AuditLog):
     """The gateway writes the audit log. It knows of the call itself, and is told each step."""
 
-    def write(self, facts: dict[str, Any], arguments: dict[str, Any], errand: CallContext, redactor: Redactor) -> None:
-        if (job := running_job.get(None)) and errand is not job.errand:
-            super().write(facts, arguments, errand, redactor)
+    def write(self, facts: dict[str, Any], arguments: dict[str, Any], context: CallContext, redactor: Redactor) -> None:
+        if (job := running_job.get(None)) and context is not job.context:
+            super().write(facts, arguments, context, redactor)
 
-    def _is_skipped(self, caller: str, errand: CallContext) -> bool:
+    def _is_skipped(self, caller: str, log: CallLog) -> bool:
         return False
 
     def append(self, record: dict[str, Any]) -> None:

@@ -4,19 +4,19 @@ What a page's script returns is screened before it is used. Other text, such as 
 screened afterwards, and whatever was made from it is thrown away if it had a secret.
 """
 
-import dataclasses
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from tabyard.core import hints
+from tabyard.core.reply_blocks import Block
 from tabyard.errors import TabyardError
 from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
 from tabyard.results import Result
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Tool
 from tabyard.runtime.sessions.session import Session
 from tabyard.runtime.sessions.snapshot_cursors import Cursors
-from tabyard.runtime.tool_registry import Effect, Needs, Tool
 
 _MOST_READINGS = 3
-_WITHHELD = "the rest of this reply is withheld, since it may show a part of a secret. Take a snapshot."
 
 Outcome = Result | TabyardError
 
@@ -54,13 +54,13 @@ async def run_screened(
             return outcome if late and all(each in said for each in late) else _withheld(outcome)
         if after := session():
             after.notices[:0] = [notice for notice in notices if notice not in after.notices]
-    return TabyardError(f"the page keeps showing secrets in new forms, so {_WITHHELD}")
+    return TabyardError(f"the page keeps showing secrets in new forms, so {_why_withheld()}")
 
 
 def _withheld(outcome: Outcome) -> Outcome:
     if isinstance(outcome, TabyardError):
-        return type(outcome)(_WITHHELD, outcome.retry_after)
-    return dataclasses.replace(outcome, text=f"The call was carried out, so do not repeat it; {_WITHHELD}")
+        return type(outcome)(_why_withheld(), outcome.retry_after)
+    return outcome.with_blocks(Block(f"The call was carried out, so do not repeat it; {_why_withheld()}"))
 
 
 def _forget_text(session: Session) -> None:
@@ -69,6 +69,10 @@ def _forget_text(session: Session) -> None:
     session.cursors.succeed(old)
     for tab in session.tabs:
         tab.console.messages.clear()
-        tab.seen = tab.latest = None
-        for document in tab.documents.values():
+        tab.agent_view.snapshot = tab.action.snapshot = None
+        for document in tab.frames.documents.values():
             document.walk_serial = None
+
+
+def _why_withheld() -> str:
+    return f"the rest of this reply is withheld, since it may show a part of a secret. {hints.TAKE_SNAPSHOT}."

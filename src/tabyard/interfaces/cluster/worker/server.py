@@ -46,9 +46,10 @@ def dispatcher_for(settings: Settings) -> Dispatcher:
     settings = settings.model_copy(update=changes)
     settings.data_dir.mkdir(parents=True, exist_ok=True)
     Dialer.outer_proxy = OuterProxy([], 0, "")
-    dispatcher = Dispatcher(settings, settings.tools.split(","), is_remote=True)
+    dispatcher = Dispatcher(
+        settings, settings.tools.split(","), is_remote=True, audit=StepLog(settings, is_remote=True)
+    )
     dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
-    dispatcher.audit = StepLog(settings, is_remote=True)
     return dispatcher
 
 

@@ -11,6 +11,7 @@ from tabyard.browser.cdp.connection import CdpError, Json
 from tabyard.browser.network.dialer import Dialer, OuterProxy
 from tabyard.core import deadline
 from tabyard.core.quoting import readable
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
 from tabyard.errors import Expired, NotFound, StorageFailed, TabyardError
 from tabyard.features.flows import flow_files
@@ -22,7 +23,7 @@ from tabyard.interfaces.cluster.worker.resource_client import GatewayResources, 
 from tabyard.results import Result, Screenshot
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.dispatch.remote_files import for_remote
-from tabyard.runtime.tool_registry import Effect
+from tabyard.runtime.dispatch.tool_registry import Effect, Trait
 
 # For a gateway that waits on its store.
 _GATEWAY_S = 60
@@ -161,7 +162,10 @@ class WorkerSession:
         tool, seat = self._dispatcher.tools.get(job.call.tool), self._dispatcher.sessions.seat(*self.owner)
         if seat and not (tool and tool.effect is Effect.READS):
             seat.session.notices.append(
-                f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it."
+                Notice(
+                    f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it.",
+                    "pending",
+                )
             )
 
     def _disconnect(self, job: Job) -> None:
@@ -176,7 +180,9 @@ class WorkerSession:
             if job := next((job for job in asking if job.call.tool == call.tool), None):
                 job.answer(call.answer[1])
             return job
-        name = str(call.arguments.get("name")) if call.tool == "save_flow" else call.tool
+        tool = self._dispatcher.tools.get(call.tool)
+        saves_flow = tool and Trait.SAVES_FLOW in tool.traits_of(call.arguments)
+        name = str(call.arguments.get("name")) if saves_flow else call.tool
         if call.flow is not None and (path := flow_files.path_of(self._settings.flows_of(self.owner[0]), name)):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(call.flow, encoding="utf-8", errors="replace")
@@ -226,8 +232,8 @@ class WorkerSession:
             return wire_protocol.ReplyMessage(failure=wire_protocol.Failure.of(late)), [b""], []
         if not job.task.done():
             return wire_protocol.ReplyMessage(question=job.question), [b""], []
-        caller, errand, outcome = self.owner[0], job.errand, job.task.result()
-        account, files = self._dispatcher.accounts.of(caller), list(errand.files)
+        caller, context, outcome = self.owner[0], job.context, job.task.result()
+        account, files = self._dispatcher.accounts.of(caller), list(context.files)
 
         def worded(text: str) -> str:
             text = text.replace(f"{self._settings.flows_of(caller)}/", "")
@@ -235,12 +241,12 @@ class WorkerSession:
 
         reply = wire_protocol.ReplyMessage(
             files=[path.name for path in files],
-            open_values=list(errand.open_values),
+            open_values=list(context.log.open_values),
             traffic=max(account.spent_in_all[0] - self._reported[0], 0),
             seconds=max(account.spent_in_all[1] - self._reported[1], 0),
-            approvals=[(readable(errand.mask(deed)), is_given) for deed, is_given in errand.approvals],
-            **account.redactor.clean({"url": (errand.url or "")[:20_000] or None, "label": errand.label}),
-            blocked=account.redactor.clean(errand.blocked[:100]),
+            approvals=[(readable(action), is_given) for action, is_given in context.approvals.history],
+            **account.redactor.clean({"url": (context.log.url or "")[:20_000] or None, "label": context.log.label}),
+            blocked=account.redactor.clean(context.log.blocked[:100]),
         )
         self._reported = account.spent_in_all
         pictures: list[bytes] = []

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tabyard.browser.page.input.secret_vault import SecretVault
 from tabyard.browser.page.loading.http_auth import HttpAuth
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.errors import TabyardError
 from tabyard.runtime.sessions.callers.caller_resources import CallerResources
@@ -33,7 +34,7 @@ class AuthHeaders:
     _vault: SecretVault
     belongings: CallerResources | None = None
 
-    def __init__(self, notices: list[str]) -> None:
+    def __init__(self, notices: list[Notice]) -> None:
         self._notices = notices
         self.http_auth = HttpAuth(notices)
 
@@ -60,6 +61,7 @@ class AuthHeaders:
                 self.vault.admit_secret()
                 headers["Authorization"] = f"Bearer {token}"
             except TabyardError as error:
-                if (notice := f"Requests went without a token: {error.message}") not in self._notices:
+                notice = Notice(f"Requests went without a token: {error.message}", "session")
+                if notice not in self._notices:
                     self._notices.append(notice)
         return headers

@@ -7,7 +7,8 @@ import psutil
 from tabyard.browser.engines.browser import Browser
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.page.health import CpuMeter
-from tabyard.browser.page.tab import CrashInfo, Tab
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.core import telemetry
 from tabyard.core.settings import MIB, Settings
 from tabyard.runtime.sessions.pool.browser_pool import PooledBrowser

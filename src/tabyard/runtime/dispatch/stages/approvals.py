@@ -12,19 +12,26 @@ from tabyard.browser.page.loading.settling import finish_starting_up
 from tabyard.browser.page.selectors import Purpose, Target, is_ref, locate, with_target
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.core import call_context, deadline
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.host_patterns import HostPattern, place_of
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.settings import Settings
 from tabyard.errors import Ambiguous, Blocked, NotFound, NotVisible, StaleRef
-from tabyard.runtime.tool_registry import Effect, Needs, Tool
+from tabyard.results import Result
+from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
+from tabyard.runtime.dispatch.tool_registry import ApprovalTarget, Tool, Trait
+from tabyard.runtime.sessions.manager import SessionManager
 
-_ONLY_LOOKING = frozenset({"hover", "scroll", "switch_tab", "back", "forward", "reload", "dismiss_dialog"})
 
-
-def is_write(tool: Tool, arguments: dict[str, Any]) -> bool:
-    return tool.effect is Effect.WRITES and tool.needs is Needs.PAGE and arguments.get("action") not in _ONLY_LOOKING
+async def require_approval(
+    sessions: SessionManager, settings: Settings, call: DispatchedCall, proceed: Proceed
+) -> Result:
+    """The pipeline stage that asks a person before a call acts on a page."""
+    is_gated = settings.approve_writes and call.acts_on_page and call.is_plain_tool
+    if is_gated and (tab := sessions.current_tab(call.caller, call.session)):
+        await approve_write(tab, settings, call.tool, call.arguments)
+    return await proceed()
 
 
 def needs_approval(settings: Settings, origin: str) -> bool:
@@ -40,15 +47,17 @@ async def approve_write(tab: Tab, settings: Settings, tool: Tool, arguments: dic
 
     def refuse_newcomers() -> None:
         if named_places() - approved:
-            raise Blocked("a page that needs a person's yes came during the call. Take a snapshot, then call again.")
+            raise Blocked(
+                f"a page that needs a person's yes came during the call. {hints.TAKE_SNAPSHOT}, then call again."
+            )
 
-    call_context.current().before_input = refuse_newcomers
-    call_context.current().check_target = None
+    call_context.current().approvals.check_page = refuse_newcomers
+    call_context.current().approvals.check_target = None
     if not (approved := named_places()):
         return
-    if arguments.get("action") == "accept_dialog":
-        await _approve_dialog(tab, arguments["value"])
-    elif operands := _operands(tool.name, arguments):
+    if Trait.ACCEPTS_DIALOG in tool.traits_of(arguments):
+        await _approve_dialog(tab, tool.name, arguments["value"])
+    elif operands := [_Operand(**vars(target)) for target in tool.approval_targets(arguments)]:
         await _Approval(tab, tool.name, operands, shows_screen=settings.console).ask()
     else:
         given = {name: value for name, value in arguments.items() if value and name != "session"}
@@ -57,23 +66,16 @@ async def approve_write(tab: Tab, settings: Settings, tool: Tool, arguments: dic
 
 
 def describe(tab: Tab | None, tool: Tool, arguments: dict[str, Any]) -> str:
-    """For the person whose browser it is. Nothing that is typed is in it."""
+    """Says what a call does, for the person whose browser it is. Nothing that is typed is in it."""
     words = [tool.name.replace("_", " "), arguments.get("action", "").replace("_", " "), arguments.get("url", "")]
     targets = [arguments.get("selector"), *arguments.get("fields", ()), arguments.get("submit_button")]
     return " ".join(filter(None, [*words, ", ".join(_shown(tab, each) for each in targets if each and tab)]))
 
 
 @dataclass
-class _Operand:
-    """One element of an action, and what is to be done to it."""
+class _Operand(ApprovalTarget):
+    """A target of the action, with what is known of its element."""
 
-    # Empty for whatever has the focus.
-    selector: str
-    purpose: Purpose
-    # The question's words for it, with {name} and {value} to fill in.
-    phrase: str
-    # What is typed or chosen. Only the person who is asked sees it.
-    value: Any = None
     # These three are set once the element is found.
     target: Target | None = None
     name: ElementName | None = None
@@ -104,36 +106,6 @@ def _sentence(operands: list[_Operand], is_logged: bool) -> str:
     return "; ".join(operand.words(is_logged, before) for operand, before in zip(operands, names, strict=False))
 
 
-def _operands(tool: str, arguments: dict[str, Any]) -> list[_Operand]:
-    """In the order in which the tool finds them. Empty for an action that is not aimed at an element."""
-    selector, value = arguments.get("selector", ""), arguments.get("value", "")
-    match arguments["action"] if tool == "interact" else tool:
-        case "click":
-            return [_Operand(selector, "click", "{name}")]
-        case "double_click" | "right_click" as action if selector:
-            return [_Operand(selector, "click", action.replace("_", "-") + " {name}")]
-        case "type_text":
-            phrase = "type {value} into {name}" + (", and press Enter" if arguments["submit"] else "")
-            return [_Operand(selector, "field", phrase, arguments["text"])]
-        case "fill_form":
-            fields = [
-                _Operand(key, "field", "set {name} to {value}", each) for key, each in arguments["fields"].items()
-            ]
-            button = arguments["submit_button"]
-            return [*fields, _Operand(button, "submit", "click {name}")] if button else fields
-        case "press" if len(value) == 1:
-            # It may be one character of a password.
-            return [_Operand(selector, "field", "press {value} on {name}", value)]
-        case "press" if value:
-            key = quote(value, 60).replace("{", "{{").replace("}", "}}")
-            return [_Operand(selector, "field", f"press {key} on {{name}}")]
-        case "drag" if selector and value:
-            return [_Operand(selector, "click", "drag {name}"), _Operand(value, "click", "drop it on {name}")]
-        case "upload" if selector:
-            return [_Operand(selector, "upload", "give the file {value} to {name}", value)]
-    return []
-
-
 @dataclass
 class _Approval:
     """The question about one action on elements. The yes holds for those very elements."""
@@ -157,7 +129,7 @@ class _Approval:
         for operand in self.operands:
             if operand.target or not operand.selector:
                 await self._refuse_if_changed(operand, await self._find_again(operand))
-        call_context.current().check_target = self._check
+        call_context.current().approvals.check_target = self._check
 
     async def _find(self, operand: _Operand) -> Target | None:
         """Raises as the tool would, so that no one is asked about an action that cannot be done."""
@@ -171,9 +143,8 @@ class _Approval:
         if operand.purpose in ("click", "submit") and (select := open_select_offering(self.tab, operand.selector)):
             operand.phrase, operand.value = "choose {value} in {name}", operand.selector.removeprefix("text=")
             return select
-        if operand is self.operands[0] or self.tool != "fill_form" or is_ref(operand.selector):
+        if not operand.may_come_later or is_ref(operand.selector):
             return await with_target(self.tab, operand.selector, operand.purpose, checked)
-        # Filling the fields before it may bring it.
         with suppress(NotFound):
             return await locate(self.tab, operand.selector, operand.purpose)
         return None
@@ -189,25 +160,25 @@ class _Approval:
 
     async def _note(self, operand: _Operand, target: Target) -> None:
         operand.target, operand.name = target, await name_of(target)
-        call_context.current().targets[operand.selector] = operand.name.logged
+        call_context.current().log.targets[operand.selector] = operand.name.logged
         if operand.purpose == "field":
             # This also tells the page script which form a submit button is looked for in.
             is_secret = kind_of_entry(await target.call("inspectField"), str(operand.value)) is not None
             operand.is_secret = is_secret and not _names_a_secret(operand.value)
 
     async def _put(self, operands: list[_Operand]) -> None:
-        tab, call = self.tab, call_context.current()
+        tab, approvals = self.tab, call_context.current().approvals
         targets = [operand.target for operand in operands if operand.target]
         # Scrolling would put something else under a point that the agent gave.
         if self.shows_screen and targets and tab.has(Capability.LAYOUT) and not any(each.point for each in targets):
             with suppress(NotVisible):
                 await targets[-1].call("boxOf")
         asked, logged = _sentence(operands, is_logged=False), _sentence(operands, is_logged=True)
-        call.asked_about = targets
+        approvals.open_targets = targets
         try:
             await tab.require_approval(f"{_use(tab, self.tool)}: {asked}", f"{_use(tab, self.tool)}: {logged}")
         finally:
-            call.asked_about = []
+            approvals.open_targets = []
 
     async def _refuse_if_changed(self, operand: _Operand, target: Target | None) -> None:
         if not target and not operand.target:
@@ -218,7 +189,7 @@ class _Approval:
                     return
         raise StaleRef(
             f"the yes was for {operand.name.logged if operand.name else 'the page with nothing in focus'}, and that "
-            "changed while the person was asked, so it was not used. Take a snapshot, then call again."
+            f"changed while the person was asked, so it was not used. {hints.TAKE_SNAPSHOT}, then call again."
         )
 
     async def _check(self, selector: str, purpose: Purpose, target: Target) -> None:
@@ -239,20 +210,22 @@ class _Approval:
             await self._refuse_if_changed(operand, await self._find_again(operand))
 
 
-async def _approve_dialog(tab: Tab, answer: str) -> None:
+async def _approve_dialog(tab: Tab, tool: str, answer: str) -> None:
     if not (dialog := tab.dialogs.current):
         raise NotFound("no alert, confirm or prompt is open. A dialog that is part of the page is answered with click.")
     if dialog.kind == "beforeunload":
         name = "the dialog that asks whether to leave the page with unsaved changes"
     else:
         name = f"the {dialog.kind} dialog {quote(dialog.message, 1000)}"
-    call_context.current().targets[""] = name
-    asked = logged = f"{_use(tab, 'interact')}: accept {name}"
+    call_context.current().log.targets[""] = name
+    asked = logged = f"{_use(tab, tool)}: accept {name}"
     if dialog.kind == "prompt":
         asked += f" with {quote(answer or dialog.default, 500)}"
     await tab.require_approval(asked, logged)
     if tab.dialogs.current is not dialog:
-        raise StaleRef("that dialog closed while the person was asked, so nothing was accepted. Take a snapshot.")
+        raise StaleRef(
+            f"that dialog closed while the person was asked, so nothing was accepted. {hints.TAKE_SNAPSHOT}."
+        )
 
 
 def _use(tab: Tab, tool: str) -> str:

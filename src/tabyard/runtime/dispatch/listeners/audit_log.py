@@ -1,23 +1,27 @@
 """The audit log: one line of JSON for each call, in files that rotate. Several processes may write to it."""
 
+import asyncio
 import json
 import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tabyard.browser.network.url_parsing import mask_login
-from tabyard.core.call_context import CallContext
+from tabyard.core.call_context import CallContext, CallLog
 from tabyard.core.quoting import shorten
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.private_files import make_folder
 from tabyard.errors import StorageFailed
-from tabyard.runtime.dispatch.typed_value_masking import without_typed_values
+from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall
+from tabyard.runtime.dispatch.stages.masking import without_typed_values
+from tabyard.runtime.dispatch.tool_registry import Arguments
 
 VERSION = 1
 _FILE = "audit.jsonl"
@@ -25,33 +29,54 @@ _LONGEST_TEXT = 2000
 _MOST_ITEMS = 100
 _LONGEST_ARGUMENTS = 16_000
 _FREE_CALLS_A_MINUTE = 60
+_WRITE_S = 5
 
 logger = logging.getLogger(__name__)
 
 
-class AuditLog:
+class AuditLog(CallListener):
+    """Writes a line for each call and step. Lines are written in a thread, since the file's lock may be held."""
+
     def __init__(self, settings: Settings, is_remote: bool) -> None:
-        self._settings, self._is_remote = settings, is_remote
+        self._settings = settings
+        self._is_remote = is_remote
         self._free_calls = Counter[str]()
         self._skipped = Counter[str]()
         self._minute = 0
         self._problem = ""
+        # One thread keeps the lines in order.
+        self._writer = ThreadPoolExecutor(1, "audit")
+        self._last_write: asyncio.Future[None] | None = None
+
+    def call_ended(self, call: DispatchedCall, facts: dict[str, Any]) -> None:
+        self.write(facts | {"step": True} if call.is_step else facts, call.given, call.context, call.account.redactor)
+
+    async def until_stored(self, call: DispatchedCall) -> None:
+        await self.flush()
+
+    async def flush(self) -> None:
+        """Waits for the lines so far. If they take too long they are written later, and the log counts as broken."""
+        if (write := self._last_write) and not write.done():
+            await asyncio.wait([write], timeout=_WRITE_S)
+            if not write.done():
+                self._problem = "it is locked, or its disk does not answer"
 
     def refuse_if_broken(self) -> None:
-        """The refusal is logged too, so the first line that gets through ends this."""
+        """Raises if a required log cannot be written. The refusal is logged too, and ends this if it gets through."""
         if self._problem and self._settings.audit == "required":
             raise StorageFailed(f"the audit log cannot be written ({self._problem}), so nothing was run. Make room.")
 
-    def write(self, facts: dict[str, Any], arguments: dict[str, Any], errand: CallContext, redactor: Redactor) -> None:
-        if self._settings.audit == "off" or self._is_skipped(facts["caller"], errand):
+    def write(self, facts: dict[str, Any], arguments: Arguments, context: CallContext, redactor: Redactor) -> None:
+        log = context.log
+        if self._settings.audit == "off" or self._is_skipped(facts["caller"], log):
             return
         details = {
-            **({"label": errand.label} if errand.label else {}),
-            "url": errand.url,
-            "blocked": errand.blocked,
-            "approvals": [{"of": deed, "given": given} for deed, given in errand.approvals],
+            **({"label": log.label} if log.label else {}),
+            "url": log.url,
+            "blocked": log.blocked,
+            "approvals": [{"of": action, "given": is_given} for action, is_given in context.approvals.history],
         }
-        record = facts | {"arguments": loggable(facts["tool"], arguments, errand, redactor)}
+        record = facts | {"arguments": loggable(facts["tool"], arguments, log, redactor)}
         record |= {name: bounded(value, redactor) for name, value in details.items()}
         if skipped := self._skipped.pop(facts["caller"], 0):
             record["skipped"] = skipped
@@ -60,6 +85,9 @@ class AuditLog:
     def append(self, record: dict[str, Any]) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         line = json.dumps({"version": VERSION, "time": now, **record})
+        self._last_write = asyncio.get_running_loop().run_in_executor(self._writer, self._write_line, line)
+
+    def _write_line(self, line: str) -> None:
         try:
             if self._settings.audit_stdout:
                 print(line, flush=True)
@@ -72,15 +100,16 @@ class AuditLog:
         else:
             self._problem = ""
 
-    def _is_skipped(self, caller: str, errand: CallContext) -> bool:
+    def _is_skipped(self, caller: str, log: CallLog) -> bool:
         """Calls that no limit counts must not let one caller rotate everyone's lines away."""
-        if not self._is_remote or errand.was_admitted:
+        if not self._is_remote or log.was_admitted:
             return False
         if (minute := int(time.monotonic() / 60)) != self._minute:
             self._minute, self._free_calls = minute, Counter()
         self._free_calls[caller] += 1
         is_skipped = self._free_calls[caller] > _FREE_CALLS_A_MINUTE
-        self._skipped[caller] += is_skipped
+        if is_skipped:
+            self._skipped[caller] += 1
         return is_skipped
 
     @cached_property
@@ -98,8 +127,8 @@ class AuditLog:
         return Handler(folder / _FILE, maxBytes=size, backupCount=files, encoding="utf-8", chmod=0o600)
 
 
-def loggable(tool: str, arguments: dict[str, Any], errand: CallContext, redactor: Redactor) -> dict[str, Any]:
-    given = without_typed_values(tool, arguments, errand)
+def loggable(tool: str, arguments: Arguments, log: CallLog, redactor: Redactor) -> dict[str, Any]:
+    given = without_typed_values(tool, arguments, log)
     # An address that was typed may be too malformed for its login to be found in running text.
     if isinstance(given.get("url"), str):
         given["url"] = mask_login(given["url"])
@@ -115,7 +144,7 @@ def folder_of(settings: Settings) -> Path:
 
 
 def lines_of(settings: Settings) -> Iterator[str]:
-    """Oldest first."""
+    """The lines of every file of the log, oldest first."""
     folder = folder_of(settings)
     rotated = [path for path in folder.glob(_FILE + ".*") if path.suffix[1:].isdecimal()]
     for path in [*sorted(rotated, key=lambda path: -int(path.suffix[1:])), *folder.glob(_FILE)]:

@@ -41,10 +41,10 @@ async def held_refs(tab: Tab) -> SavedRefs:
     page = await read_page(tab, fresh=False)
     numbers = {
         ElementKey(document.serial, element): number
-        for document in tab.visible
+        for document in tab.frames.visible
         for element, number in tab.refs.held_in(document.serial).items()
     }
-    near = _lines_near(tab.seen or page)
+    near = _lines_near(tab.agent_view.snapshot or page)
     return {
         what: [SavedRef(numbers.get(key), near(key, what)) for key in keys]
         for what, keys in (await _identities(tab)).items()
@@ -107,7 +107,7 @@ def words_of(lines: list[Line]) -> set[str]:
 
 async def _identities(tab: Tab) -> dict[_ControlIdentity, list[ElementKey]]:
     found = defaultdict(list)
-    for document in tab.visible:
+    for document in tab.frames.visible:
         with suppress(DocumentGone, DialogOpen):
             for element, what, row in await document.call("identitiesNow"):
                 found[_ControlIdentity(document.owner is None, what, tuple(row))].append(

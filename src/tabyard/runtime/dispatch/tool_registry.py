@@ -1,23 +1,29 @@
-"""Tools are declared once, as typed functions. Every front derives its interface from here."""
+"""Tools are declared once, as typed functions. Every interface derives its schema or command from here."""
 
 import inspect
 import warnings
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from tabyard.browser.page.selectors import Purpose
+from tabyard.browser.page.target_log import TargetLog
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument
 from tabyard.results import Result
+from tabyard.runtime.sessions.recording import RecordedAction
 
 _Function = TypeVar("_Function", bound=Callable[..., Awaitable[Result]])
+Arguments = dict[str, Any]
 
 
 class Effect(Enum):
+    """What a tool can change."""
+
     READS = "reads"
     # Changes the session or saves a file, but nothing on a site.
     LOCAL = "local"
@@ -35,16 +41,91 @@ class Needs(Enum):
     STEPS = "steps"
 
 
+class Trait(Flag):
+    """A fact about a call that the pipeline or a gateway acts on, so that neither needs to know tools by name."""
+
+    NONE = 0
+    # It changes nothing on the site although its tool can, so it needs no approval.
+    ONLY_LOOKS = auto()
+    # It goes to another tab, so the current one need not be restored.
+    LEAVES_TAB = auto()
+    ACCEPTS_DIALOG = auto()
+    # The page is expected to change while it runs.
+    WAITS = auto()
+    # Its reply is data alone, with no room for a notice.
+    GIVES_DATA = auto()
+    # It reads what an earlier call kept, and not the page.
+    CONTINUES = auto()
+    # Its reply may repeat a typed value.
+    REPEATS_VALUE = auto()
+    # It is a tool's own look at the page, which is neither approved nor recorded.
+    INTERNAL = auto()
+    # It never starts a session. This goes without saying for `Needs.PAGE`.
+    NEEDS_OPEN_SESSION = auto()
+    CLOSES_TABS = auto()
+    ENDS_SESSION = auto()
+    # A gateway gives a worker only what these allow. The last three take it from the argument `name`.
+    OPENS_URL = auto()
+    TYPES_SECRETS = auto()
+    UPLOADS = auto()
+    LOADS_LOGIN = auto()
+    SAVES_LOGIN = auto()
+    SAVES_FLOW = auto()
+
+
+@dataclass
+class ApprovalTarget:
+    """One element of an action and what is to be done to it, as a person is asked about it."""
+
+    # Empty for whatever has the focus.
+    selector: str
+    purpose: Purpose
+    # The question's words for it, with {name} and {value} to fill in.
+    phrase: str
+    # What is typed or chosen. Only the person who is asked sees it.
+    value: Any = None
+    # Filling the fields before it may bring it, so it need not be on the page yet.
+    may_come_later: bool = False
+
+
+@dataclass
+class SavedTools:
+    """Loads the tools that a caller has made: all of them, or one by its name."""
+
+    all: Callable[[Settings, str], list["Tool"]]
+    one: Callable[[Settings, str, str], "Tool | None"]
+
+
 @dataclass
 class Tool:
+    """A tool's function, and everything that the pipeline needs to know about it."""
+
     run: Callable[..., Awaitable[Result]]
     tool_set: str
     effect: Effect
-    needs: Needs
+    needs: Needs = Needs.PAGE
     # Seconds that these arguments add to the call's deadline.
-    extra_seconds: Callable[[dict[str, Any], Settings], float] | None = None
+    extra_seconds: Callable[[Arguments, Settings], float] | None = None
+    # Where these two are functions, they may be given arguments that are not valid.
+    traits: Trait | Callable[[Arguments], Trait] = Trait.NONE
+    # The arguments that hold values to type. Logs mask one unless it was seen to go into an ordinary field.
+    typed: Sequence[str] | Callable[[Arguments], Sequence[str]] = ()
+    # An argument in plain words, which may hold a password. Logs always mask it.
+    instruction: str = ""
+    # The elements that a person is asked about, in the order in which the tool finds them.
+    approval_targets: Callable[[Arguments], list[ApprovalTarget]] = lambda _: []
+    # The step that a saved flow gets for a call, after one for each field that it filled.
+    record: Callable[[Arguments, TargetLog], RecordedAction | None] = lambda *_: None
+    # For the tool that saves new tools.
+    saved_tools: SavedTools | None = None
 
-    def seconds(self, arguments: dict[str, Any], settings: Settings) -> float:
+    def traits_of(self, arguments: Arguments) -> Trait:
+        return self.traits if isinstance(self.traits, Trait) else self.traits(arguments)
+
+    def typed_in(self, arguments: Arguments) -> Sequence[str]:
+        return self.typed(arguments) if callable(self.typed) else self.typed
+
+    def seconds(self, arguments: Arguments, settings: Settings) -> float:
         return settings.timeout + (self.extra_seconds(arguments, settings) if self.extra_seconds else 0)
 
     @property
@@ -61,7 +142,7 @@ class Tool:
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
-        """Without the first, which is the call, and the keyword-only ones, which are for other tools."""
+        """The arguments that a client gives: not the first, which is the call, nor the keyword-only ones."""
         return [p for p in list(inspect.signature(self.run).parameters.values())[1:] if p.kind is not p.KEYWORD_ONLY]
 
     @cached_property
@@ -80,7 +161,7 @@ class Tool:
         del schema["additionalProperties"]
         return schema
 
-    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def validate(self, arguments: Arguments) -> dict[str, Any]:
         # Some clients send null for each argument that the model left out.
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
@@ -116,26 +197,14 @@ def _compact(schema: dict[str, Any]) -> dict[str, Any]:
     return compact
 
 
-@dataclass
-class SavedTools:
-    """The tools that each caller has made. A layer above fills these in."""
-
-    all: Callable[[Settings, str], list[Tool]] = lambda _settings, _caller: []
-    one: Callable[[Settings, str, str], Tool | None] = lambda _settings, _caller, _name: None
-
-
 TOOLS: dict[str, Tool] = {}
-SAVED = SavedTools()
 
 
-def tool(
-    tool_set: str,
-    effect: Effect,
-    needs: Needs = Needs.PAGE,
-    extra_seconds: Callable[[dict[str, Any], Settings], float] | None = None,
-) -> Callable[[_Function], _Function]:
+def tool(tool_set: str, effect: Effect, needs: Needs = Needs.PAGE, **facts: Any) -> Callable[[_Function], _Function]:
+    """Registers a function as a tool. `facts` are the further fields of `Tool`."""
+
     def register(run: _Function) -> _Function:
-        TOOLS[run.__name__] = Tool(run, tool_set, effect, needs, extra_seconds)
+        TOOLS[run.__name__] = Tool(run, tool_set, effect, needs, **facts)
         return run
 
     return register

@@ -1,0 +1,45 @@
+"""What the tabs of one session have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tabyard.browser.engines.browser import BrowserContext
+from tabyard.browser.page.emulation import BrowserIdentity
+from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.loading.pending_requests import PendingRequests
+from tabyard.browser.page.loading.request_headers import HeaderSource
+from tabyard.browser.page.storage.indexed_db import IndexedDbCopy
+from tabyard.browser.page.storage.web_storage import StorageCopy
+from tabyard.browser.page.target_log import TargetLog
+from tabyard.browser.view.refs import Refs
+from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.reply_blocks import Notice
+from tabyard.core.signal import Signal
+
+
+@dataclass
+class SharedTabState:
+    """The browser context, refs, secrets and storage copies that every tab of a session uses."""
+
+    context: BrowserContext
+    identity: BrowserIdentity
+    headers: HeaderSource
+    header_patterns: list[str]
+    # Events that the agent has not been told of yet.
+    notices: list[Notice]
+    # Masks the operator's secrets and the sites' tokens in whatever is read from a page, before it is searched or cut.
+    configured: Redactor
+    needs_upload_approval: bool
+    block: Sequence[str]
+    # These three are the caller's, and are set when the session is claimed.
+    uploads: Path = field(init=False)
+    vault: SecretVault = field(init=False)
+    redactor: Redactor = field(init=False)
+    refs: Refs = field(default_factory=Refs)
+    signal: Signal = field(default_factory=Signal)
+    local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
+    indexed_db: IndexedDbCopy = field(default_factory=IndexedDbCopy)
+    pending: PendingRequests = field(default_factory=PendingRequests)
+    # Set for a call whose session could be saved as a flow.
+    witness: TargetLog | None = None

@@ -1,0 +1,68 @@
+"""The DevTools commands that set up a new page, cross-site frame or worker before it runs."""
+
+from typing import TYPE_CHECKING
+
+from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.engines.browser import release
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page import bundle
+from tabyard.browser.page.emulation import apply_viewport
+from tabyard.browser.page.input import clipboard
+from tabyard.browser.page.storage.web_storage import watch_clear_site_data
+
+if TYPE_CHECKING:
+    from tabyard.browser.page.tab import Tab
+
+# Bodies are never asked for, so the browser need not keep them.
+_NO_BODIES = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 500}
+
+
+def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
+    """Sets up a paused page or out-of-process frame. Nothing is awaited: a paused target answers late."""
+    is_main = cdp is tab.cdp
+    tab.watch(cdp)
+    cdp.on("Target.attachedToTarget", lambda event: _attached(tab, cdp, event))
+    cdp.send("Page.enable")
+    if tab.is_borrowed:
+        tab.loading.catch_up(cdp)
+    cdp.send("Runtime.enable")
+    if tab.has(Capability.LOGINS):
+        cdp.send("DOMStorage.enable")
+    # No stack is needed with each request, message and exception.
+    cdp.send("Runtime.setMaxCallStackSizeToCapture", size=0)
+    cdp.send("Network.enable", **_NO_BODIES)
+    add_script = "Page.addScriptToEvaluateOnNewDocument"
+    cdp.send(add_script, source=tab.frames.script, worldName=bundle.WORLD, runImmediately=True)
+    cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
+    if is_main and tab.has(Capability.WEB_APIS) and tab.has(Capability.LOGINS):
+        tab.shared.local_storage.watch_partings(cdp)
+        tab.shared.indexed_db.watch(cdp)
+        watch_clear_site_data(cdp, tab.shared.local_storage.outdated.add, tab.shared.indexed_db.mark_changed)
+    if tab.has(Capability.EDITING) and not tab.is_borrowed:
+        clipboard.watch(cdp, lambda: tab.shared.vault, tab.shared.notices)
+    if not tab.has(Capability.DEBUGGING):
+        cdp.send(add_script, source=bundle.script("unlaid/listeners"))
+    if not tab.has(Capability.WEB_APIS):
+        cdp.send(add_script, source=bundle.script("unlaid/page_gaps"))
+    cdp.send("Page.setInterceptFileChooserDialog", enabled=not tab.is_borrowed or bool(tab.action.started_at))
+    cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
+    tab.request_headers.watch(cdp, tab.shared.header_patterns)
+    if is_main:
+        apply_viewport(cdp, tab.viewport, tab.is_borrowed)
+    tab.shared.identity.apply(cdp)
+    tab.shared.identity.apply_agent(cdp, tab.viewport)
+    cdp.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True)
+    cdp.send("Runtime.runIfWaitingForDebugger")
+
+
+def _attached(tab: "Tab", parent: CdpSession, event: Json) -> None:
+    cdp = parent.child(event["sessionId"])
+    if event["targetInfo"]["type"] == "iframe":
+        set_up_target(tab, cdp)
+    elif event["targetInfo"]["type"] == "worker":
+        # A page may leave its writes to a worker.
+        tab.requests.watch(cdp)
+        cdp.send("Network.enable", **_NO_BODIES)
+        cdp.send("Runtime.runIfWaitingForDebugger")
+    else:
+        release(cdp)

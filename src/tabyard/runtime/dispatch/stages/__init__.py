@@ -1,0 +1,1 @@
+"""The larger stages of the call pipeline. The dispatchers give their order."""

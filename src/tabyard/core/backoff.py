@@ -6,6 +6,8 @@ _PAUSES_S = (0, 0.25, 1, 2, 4, 8, 15)
 
 
 class Backoff:
+    """Counts consecutive failures, and says how long to pause before the next try."""
+
     def __init__(self) -> None:
         self.reset()
 
@@ -16,7 +18,8 @@ class Backoff:
 
     def fail(self, cause: str) -> None:
         self._ends = time.monotonic() + _PAUSES_S[min(self.failures, len(_PAUSES_S) - 1)]
-        self.failures, self.cause = self.failures + 1, cause
+        self.failures += 1
+        self.cause = cause
 
     @property
     def pause(self) -> float:

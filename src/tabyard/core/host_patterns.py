@@ -1,4 +1,4 @@
-"""Host patterns and origins, as settings name them."""
+"""Hosts, origins and sites: reading them from URLs, comparing them, and the patterns of allow and deny lists."""
 
 import ipaddress
 import re
@@ -25,7 +25,7 @@ def address_in(host: str) -> Address | None:
 
 
 def is_localhost(host: str) -> bool:
-    """Browsers take these names for this machine without asking a name server."""
+    """Whether it is `localhost` or a name below it, which browsers resolve without asking a name server."""
     return f".{host.removesuffix('.')}".endswith(".localhost")
 
 
@@ -34,7 +34,7 @@ def is_loopback(host: str) -> bool:
 
 
 def place_of(url: str) -> tuple[str, int]:
-    """The host, as the proxy sees it, and the port."""
+    """A URL's host, as the proxy sees it, and its port."""
     parts = urlsplit(url)
     host = (parts.hostname or "").removesuffix(".")
     return host, parts.port or _DEFAULT_PORTS.get(parts.scheme, 0)
@@ -67,6 +67,7 @@ def origin_of(url: str) -> str:
 
 
 def checked_origin(text: str) -> str:
+    """The origin in its normal form. Raises `ValueError` if the text is anything more or less than one."""
     if "@" in text:
         raise ValueError("an origin has no user or password")
     parts = urlsplit(text)
@@ -88,7 +89,7 @@ def _checked_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class HostPattern:
-    """`*`, a name, `*.` and a name for all below it, an address or a network; each with an optional port."""
+    """An entry of a host list: `*`, a name, `*.name`, an address or a network, each with an optional port."""
 
     host: str | _Network
     port: int | None
@@ -104,8 +105,8 @@ class HostPattern:
         try:
             return cls(ipaddress.ip_network(address_in(host.strip("[]")) or host.strip("[]"), strict=False), port)
         except ValueError:
-            stars = "*." * host.startswith("*.")
-            return cls(host if host == "*" else stars + _checked_name(host.removeprefix(stars)), port)
+            wildcard = "*." if host.startswith("*.") else ""
+            return cls(host if host == "*" else wildcard + _checked_name(host.removeprefix(wildcard)), port)
 
     def matches(self, host: str, port: int) -> bool:
         if self.port not in (None, port):

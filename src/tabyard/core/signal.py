@@ -1,4 +1,4 @@
-"""Lets a call wait for a condition that browser events change."""
+"""A condition variable without a lock, with which a call waits for what browser events change."""
 
 import asyncio
 import time
@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 
 class Signal:
+    """Wakes every waiting task when `notify` is called."""
+
     def __init__(self) -> None:
         self._waiters: list[asyncio.Future[None]] = []
 
@@ -16,7 +18,7 @@ class Signal:
                 waiter.set_result(None)
 
     async def until(self, condition: Callable[[], object], ends: float) -> bool:
-        """Whether the condition came true before the monotonic time `ends`."""
+        """Waits until the condition is true, or until the monotonic time `ends`. Returns whether it came true."""
         while not condition():
             if ends <= time.monotonic():
                 return False
@@ -24,7 +26,7 @@ class Signal:
         return True
 
     async def next(self, ends: float) -> None:
-        """Until the next change, or the monotonic time `ends`."""
+        """Waits for the next `notify`, or until the monotonic time `ends`."""
         waiter = asyncio.get_running_loop().create_future()
         self._waiters = [*(other for other in self._waiters if not other.done()), waiter]
         try:

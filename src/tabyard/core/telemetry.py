@@ -1,4 +1,4 @@
-"""What an operator can see: Prometheus metrics, and logs as JSON lines. Neither holds page text, URLs or arguments."""
+"""Prometheus metrics, and logs as JSON lines. Neither holds page text, URLs or arguments."""
 
 import logging
 import os
@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-_LINES_HELD = 5000
-_LAST_LINES_S = 1
+_MAX_QUEUED_LINES = 5000
+_FLUSH_S = 1
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
@@ -51,11 +51,11 @@ def count_crash(kind: str) -> None:
 
 
 class _StderrHandler(logging.Handler):
-    """Drops lines sooner than wait: an MCP client need not read standard error, and a full pipe would stop all."""
+    """A log handler that drops lines rather than block, since an MCP client need not read standard error."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._lines: queue.Queue[bytes] = queue.Queue(_LINES_HELD)
+        self._lines: queue.Queue[bytes] = queue.Queue(_MAX_QUEUED_LINES)
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
@@ -66,7 +66,7 @@ class _StderrHandler(logging.Handler):
     def close(self) -> None:
         with suppress(queue.Full):
             self._lines.put_nowait(b"")
-        self._writer.join(_LAST_LINES_S)
+        self._writer.join(_FLUSH_S)
         super().close()
 
     def _write(self) -> None:

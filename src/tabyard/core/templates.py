@@ -1,4 +1,4 @@
-"""Text with `{{name}}` for a variable. In a pattern, `{{#}}` stands for any number and `{{*}}` for any text."""
+"""Templates: text with `{{name}}` for a variable. In a pattern, `{{#}}` is any number and `{{*}}` any text."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -22,22 +22,25 @@ def escape(text: str) -> str:
 
 
 def expand(template: str, values: Mapping[str, str], encode: Callable[[str], str] = str) -> str:
-    """In one pass, so that a value is never read as a template. Other slots stay as they are."""
-    return _SLOT.sub(
-        lambda slot: "{{" if slot[1] == "{" else encode(values[slot[1]]) if slot[1] in values else slot[0], template
-    )
+    """Fills in the variables that have a value. It makes one pass, so that a value is never read as a template."""
+
+    def fill(slot: re.Match[str]) -> str:
+        if slot[1] == "{":
+            return "{{"
+        return encode(values[slot[1]]) if slot[1] in values else slot[0]
+
+    return _SLOT.sub(fill, template)
 
 
 def pattern(template: str, values: Mapping[str, str], flags: int = 0) -> re.Pattern[str]:
-    """For text whose white space is folded. A value may have any case, as what is searched for does."""
+    """A regex for the template, in text whose white space is folded. A variable's value matches in any case."""
+
+    def slot_pattern(name: str) -> str:
+        return _WILDCARDS.get(name) or f"(?i:{re.escape(' '.join(values.get(name, '').split()))})"
+
+    # Splitting puts the slots' names at the odd positions.
     parts = _SLOT.split(" ".join(template.split()))
-    literal = (
-        re.escape(part)
-        if n % 2 == 0
-        else _WILDCARDS.get(part) or f"(?i:{re.escape(' '.join(values.get(part, '').split()))})"
-        for n, part in enumerate(parts)
-    )
-    return re.compile("".join(literal), flags)
+    return re.compile("".join(slot_pattern(part) if n % 2 else re.escape(part) for n, part in enumerate(parts)), flags)
 
 
 def with_any_numbers(template: str) -> str:

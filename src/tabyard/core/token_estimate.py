@@ -1,4 +1,4 @@
-"""Estimates o200k tokens without the vocabulary, which would cost a download and a second of start-up."""
+"""Estimates a text's LLM tokens (o200k). The real vocabulary would cost a download and a second of start-up."""
 
 import re
 
@@ -37,5 +37,6 @@ def estimate(text: str) -> float:
     rare = len(text) - len(text.encode("ascii", "ignore"))
     for pattern, weight in _OTHER_WEIGHTS:
         matches = len(pattern.findall(text))
-        tokens, rare = tokens + weight * matches, rare - matches
+        tokens += weight * matches
+        rare -= matches
     return tokens + _TOKENS_FOR_A_RARE_CHARACTER * rare

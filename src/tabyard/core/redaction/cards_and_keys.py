@@ -37,7 +37,7 @@ def key_spans(text: str) -> Iterator[Span]:
 
 
 def looks_random(text: str) -> bool:
-    """Words and numbers, as in a slug or an order number, change between letters, capitals and digits only rarely."""
+    """Whether it looks like a token. Slugs and order numbers rarely change between letters, capitals and digits."""
     if _UUID.search(text):
         return True
     changes = len(re.findall(r"(?=[a-z][A-Z\d]|[A-Z]\d|\d[A-Za-z]|[A-Z]{2}[a-z])", text))

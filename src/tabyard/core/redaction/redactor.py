@@ -1,10 +1,10 @@
-"""Keeps passwords and secrets out of replies, wherever a page repeats them.
+"""The redactor, which keeps passwords and secrets out of replies, wherever a page repeats them.
 
 Only a whole value is masked. If its start were too, a page of guesses would spell it out. So text is masked before
 it is cut.
 
-Records and errors are cleaned further than replies: of card numbers, codes, keys and the tokens in URLs, which an agent
-must still be able to read on a page.
+Records and errors are redacted further than replies: of card numbers, codes, keys and the tokens in URLs, which an
+agent must still be able to read on a page.
 """
 
 import base64
@@ -26,22 +26,24 @@ MASK = "••••"
 _T = TypeVar("_T")
 _Key = TypeVar("_Key")
 
-_MOST_REMEMBERED = 200
+_MAX_REMEMBERED = 200
 _SHORTEST_IN_BASE64 = 9
 _SPACES = r"(?:[\s+]|%(?:25)?(?:20|2B|0[9AD]|C2%(?:25)?A0)|\\[nrt]|\\u00a0|&nbsp;|&#\d+;){1,20}"
 # Between the digits of a number that a page has formatted, or put into a URL.
 _DIGIT_GAP = r"(?:[ +\xa0/-]|%2[0F]){0,3}"
-_SHORTEST_WHOLE_VALUE = 3
+_MIN_WHOLE_VALUE = 3
 
 
 def is_distinctive(password: str) -> bool:
-    """Masking a password such as "admin" everywhere would garble the page, and the gaps would spell it out."""
+    """Whether a password is odd enough to mask anywhere. Masking "admin" would garble pages, and so reveal it."""
     return len(password) >= 12 or (len(password) >= 6 and not password.isalpha())
 
 
 class Redactor:
+    """A set of secret values, and the masking of them in text and data."""
+
     def __init__(self, always: "Redactor | None" = None) -> None:
-        """What `always` masks is masked here too, and never forgotten."""
+        """`always` is a parent redactor: what it masks is masked here too, and never forgotten."""
         self._always = always
         self._patterns: list[re.Pattern[str]] = []
         self._remembered: dict[str, set[str]] = {}
@@ -53,13 +55,13 @@ class Redactor:
         return bool(self._patterns or self._remembered or self._short or self._sensitive or self._always)
 
     def add(self, secret: str) -> None:
-        """In every mix of encodings. Only for the operator's values: a crafted one could make the search endless."""
+        """Masks a secret in every mix of encodings. Only for the operator's: a crafted one could hang the search."""
         if secret.strip():
             # Styles and host names change the case of what they show.
             self._patterns.append(re.compile(_any_spelling(secret), re.IGNORECASE))
 
     def remember(self, value: str) -> None:
-        """In the usual encodings, for a value that an agent, a page or an issuer chose. The oldest are forgotten."""
+        """Masks a value from an agent, a page or an issuer, in the usual encodings. The oldest are forgotten."""
         if value.strip():
             _keep_latest(self._remembered, value, _usual_spellings(value))
 
@@ -79,12 +81,13 @@ class Redactor:
         _keep_latest(self._sensitive, (value, parameter), pattern)
 
     def export(self) -> list[Any]:
-        """All that it has remembered, as JSON, for `take_up` in another process. It holds the values in clear."""
+        """All that it has remembered, as JSON, for another process. It holds the values in clear."""
         passwords = [{"password": value} for value in self._short]
         sensitive = [{"sensitive": value, "parameter": parameter} for value, parameter in self._sensitive]
         return [*({"value": value} for value in self._remembered), *passwords, *sensitive]
 
     def take_up(self, exported: list[Any]) -> None:
+        """Remembers what another redactor exported."""
         for item in exported:
             if "password" in item:
                 self.remember_password(item["password"])
@@ -99,6 +102,7 @@ class Redactor:
             await self._always.prepare(text)
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where the secrets stand in a reply's text."""
         if self._always is not None:
             yield from self._always.spans(text)
         folded = text.casefold() if self._remembered else ""
@@ -110,6 +114,7 @@ class Redactor:
                 yield from whole_value_spans(text, short)
 
     def record_spans(self, text: str) -> Iterator[Span]:
+        """Where the secrets and the other sensitive values stand in text that is logged or stored."""
         yield from self.spans(text)
         yield from sensitive_spans(text)
         for (value, parameter), pattern in self._sensitive.items():
@@ -121,7 +126,7 @@ class Redactor:
         return cast(_T, _mask(value, keys_too, self.spans)) if self else value
 
     def clean_record(self, value: _T, keys_too: bool = True) -> _T:
-        """As `clean`, for what is logged or stored: card numbers, codes, keys and tokens in URLs are masked too."""
+        """A copy to log or store, with secrets, card numbers, codes, keys and the tokens in URLs masked."""
         return cast(_T, _mask(value, keys_too, self.record_spans))
 
 
@@ -149,11 +154,11 @@ def _mask(value: Any, keys_too: bool, spans: Callable[[str], Iterator[Span]]) ->
 
 
 def _typed_spans(text: str, value: str, parameter: str, pattern: str) -> Iterator[Span]:
-    """The shorter a value is, the more must show that it is the one that was typed."""
+    """Where a typed value stands. The shorter it is, the more its surroundings must show that it is that value."""
     if is_distinctive(value):
         alone = rf"(?:(?<!\d)|(?<=%[\dA-F]{{2}}))(?:{pattern})(?!\d)" if value[0].isdecimal() else pattern
         yield from (found.span() for found in _compiled(alone).finditer(text))
-    elif len(value) >= _SHORTEST_WHOLE_VALUE:
+    elif len(value) >= _MIN_WHOLE_VALUE:
         yield from whole_value_spans(text, pattern)
     else:
         yield from labelled_spans(text, pattern)
@@ -164,7 +169,7 @@ def _typed_spans(text: str, value: str, parameter: str, pattern: str) -> Iterato
 def _keep_latest(kept: dict[_Key, _T], key: _Key, value: _T) -> None:
     kept.pop(key, None)
     kept[key] = value
-    if len(kept) > _MOST_REMEMBERED:
+    if len(kept) > _MAX_REMEMBERED:
         del kept[next(iter(kept))]
 
 
@@ -172,7 +177,7 @@ def _any_of(texts: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
 
 
-@lru_cache(maxsize=4 * _MOST_REMEMBERED)
+@lru_cache(maxsize=4 * _MAX_REMEMBERED)
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
@@ -184,7 +189,7 @@ def _literal(text: str) -> re.Pattern[str]:
 
 def _in_base64(secret: str) -> list[str]:
     encoded = base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
-    return [encoded] * (len(secret) >= _SHORTEST_IN_BASE64)
+    return [encoded] if len(secret) >= _SHORTEST_IN_BASE64 else []
 
 
 def _usual_spellings(value: str) -> set[str]:
@@ -198,7 +203,7 @@ def _usual_spellings(value: str) -> set[str]:
 
 
 def _any_spelling(secret: str) -> str:
-    """Each character may be encoded or not, since every encoder leaves other ones alone."""
+    """A regex in which each character may be encoded or not, since every encoder leaves other ones alone."""
     # Pages trim and fold white space.
     characters = [_SPACES if part.isspace() else _any_form(part) for part in re.findall(r"\s+|\S", secret.strip())]
     return "|".join(["".join(characters), *map(re.escape, _in_base64(secret))])

@@ -32,7 +32,7 @@ AUTOCOMPLETE = {
 # How an English instruction calls a password.
 PASSWORD_WORDS = r"pass ?(?:word|phrase|code)|passwd|pwd|pw"
 
-_LONGEST_NAME = 200
+_MAX_NAME = 200
 _CARD = r"(?:(?:credit|debit|bank|payment) ?)?card|cc"
 _OF = r"(?:d[aeiou] |de la |della |d )?"
 _CODE = r"cod(?:e|igo|ice)|kode?"
@@ -121,8 +121,8 @@ _HARMLESS = re.compile(
 
 
 def words_in(name: str) -> str:
-    """In lower case and without accents, with a space between words: "ccExp_Year2" gives "cc exp year 2"."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2}|\d)", " ", name[:_LONGEST_NAME])
+    """A name as words in lower case and without accents: "ccExp_Year2" gives "cc exp year 2"."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2}|\d)", " ", name[:_MAX_NAME])
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", parted.casefold()))
     bare = unicodedata.normalize("NFC", bare).replace("ł", "l").replace("ı", "i")
     return " ".join(re.sub(r"[\x00-/:-@\[-`{-¿’•]", " ", re.sub(r"(?<=card) ?#", " number", bare)).split())
@@ -135,7 +135,7 @@ def is_date_part(name: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def kind_of_name(name: str) -> SensitiveKind | None:
-    # "Expiry (MM/YY)" and "PIN (optional)" are read with and without their remark.
+    # "Expiry (MM/YY)" and "PIN (optional)" are read with and without the part in brackets.
     for words in dict.fromkeys([words_in(name), words_in(name.partition("(")[0])]):
         if _HARMLESS.search(words):
             return None

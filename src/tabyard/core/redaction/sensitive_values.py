@@ -1,4 +1,4 @@
-"""Puts names, shapes and URLs together: is this field or value sensitive, and which parts of this text are?"""
+"""Decides whether a field or value is sensitive, and which parts of a text are, by names, shapes and URLs."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ _EVERYDAY = re.compile(
 )
 # A field with its value, as a view writes it.
 _FIELD_IN_VIEW = re.compile(r'\b(?:textbox|number|combobox|month) "([^"\n]{1,300})" = "((?:[^"\\\n]|\\.)+)"')
-# And as `act` says what it did.
+# A field with its value, as `act` reports an action.
 _ENTRY_IN_WORDS = re.compile(r'\b(?:type|choose) "([^"\n]{1,300})" in(?:to)? e\d+ \w+ "([^"\n]{1,300})"')
 
 
@@ -28,7 +28,8 @@ def kind_of(
     names: Iterable[str], value: str, autocomplete: str = "", is_beside_card: bool = False
 ) -> SensitiveKind | None:
     """What a value is, given all that its field is called. None for an ordinary one."""
-    names, declared = list(names), autocomplete.lower().split()
+    names = list(names)
+    declared = autocomplete.lower().split()
     kinds = [AUTOCOMPLETE.get(word) for word in declared]
     if _ORDINARY_AUTOCOMPLETE.isdisjoint(declared):
         kinds += map(kind_of_name, names)
@@ -49,14 +50,14 @@ def kind_of(
 
 
 def _part_of_card(names: list[str], value: str) -> SensitiveKind | None:
-    """Next to a card's number, in whatever language, these can hardly be anything else."""
+    """The expiry or the security code, in a field next to a card's number. This works in any language."""
     if any(map(is_date_part, names)) or re.fullmatch(r"(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?\d\d", value):
         return SensitiveKind.CARD_EXPIRY
     return SensitiveKind.CARD_CODE if re.fullmatch(r"\d{3,4}", value) else None
 
 
 def sensitive_spans(text: str) -> Iterator[Span]:
-    """What is sensitive on sight, whether or not anyone typed it."""
+    """Where a text is sensitive by its looks alone, whether or not anyone typed it."""
     yield from card_spans(text)
     yield from key_spans(text)
     yield from token_spans(text)

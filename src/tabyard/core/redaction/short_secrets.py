@@ -19,7 +19,7 @@ _PLACES = (
     # As the quoted argument of an action.
     (r"(?:\b(?:type|choose|value) |\bvalue=|, text )\\?\"", r"(?=\\?\")"),
 )
-_LONGEST_LABEL = 40
+_MAX_LABEL = 40
 _LABEL = re.compile(r"([^|,;{\"=:\n]+)\"? ?\Z")
 
 
@@ -30,13 +30,13 @@ def whole_value_spans(text: str, pattern: str) -> Iterator[Span]:
 
 
 def labelled_spans(text: str, pattern: str) -> Iterator[Span]:
-    """After a label that names something sensitive, as in `PIN: 1234` or `"password": "admin"`."""
+    """Finds the value after a label that names something sensitive, as in `PIN: 1234` or `"password": "admin"`."""
     for found in re.finditer(rf"[:=|] ?\"?({pattern})(?![\w/@-]|[.,]\w)", text):
-        label = _LABEL.search(text[max(found.start() - _LONGEST_LABEL, 0) : found.start()])
+        label = _LABEL.search(text[max(found.start() - _MAX_LABEL, 0) : found.start()])
         if label and kind_of_name(label[1]):
             yield found.span(1)
 
 
 def parameter_spans(text: str, name: str, pattern: str) -> Iterator[Span]:
-    """As the value of the parameter whose name fits `name`."""
+    """Finds the value where it belongs to a URL parameter whose name matches `name`."""
     return (found.span(1) for found in re.finditer(rf"(?<![\w.-])(?:{name})=({pattern}){_END_OF_PARAMETER}", text))

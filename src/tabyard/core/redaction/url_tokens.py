@@ -37,7 +37,7 @@ _MAYBE_TOKEN = re.compile(
     r"|saml response|appid|verifier|nonce|invite|invitation|magic|reset)$"
 )
 _FLAGS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "none", "0", "1"})
-_SHORTEST_TOKEN = 6
+_MIN_TOKEN = 6
 
 
 def token_spans(text: str) -> Iterator[Span]:
@@ -54,6 +54,7 @@ def parameters(url: str) -> Iterator[tuple[str, Span]]:
 
 
 def _in_address(url: str) -> Iterator[Span]:
+    # After a word such as "reset", the next `reach` segments of the path may hold the token.
     is_personal, reach = False, 0
     for segment in _SEGMENT.finditer(url):
         is_host = url.endswith(":/", 0, segment.start())
@@ -78,8 +79,8 @@ def _is_token(name: str, value: str, is_personal: bool) -> bool:
     ):
         return False
     if kind or words in ("user code", "device code"):
-        return kind is not SensitiveKind.KEY or len(value) >= _SHORTEST_TOKEN
+        return kind is not SensitiveKind.KEY or len(value) >= _MIN_TOKEN
     if _MAYBE_TOKEN.search(words) and not words.endswith(("promo code", "coupon code", "discount code", "sort key")):
-        return looks_random(value) or (is_personal and len(value) >= _SHORTEST_TOKEN)
+        return looks_random(value) or (is_personal and len(value) >= _MIN_TOKEN)
     is_public = words.startswith("utm ") or words.endswith("id") or "/" in value
     return is_personal and not is_public and looks_random(value)

@@ -77,7 +77,7 @@ class Settings(
         return (self.flows or self.data_dir / "flows") / _own_folder(caller)
 
     def uploads_of(self, caller: str) -> Path:
-        """Not inside the local caller's folder, all of which that caller may upload."""
+        """The caller's uploads folder. Another's is never inside the local caller's, who could upload from it."""
         return self.uploads_dir if caller == LOCAL_CALLER else self.data_dir / "sent" / _own_folder(caller)
 
 

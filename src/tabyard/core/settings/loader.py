@@ -1,4 +1,4 @@
-"""Reads settings from their three sources, and words what is wrong with them."""
+"""Loads the settings from flags, environment variables and the file, and explains what is wrong with them."""
 
 import difflib
 import json
@@ -17,7 +17,8 @@ from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings.definitions import Settings
 from tabyard.errors import InvalidSettings
 
-_SECRET, _ORIGINS = "TABYARD_SECRET_", "TABYARD_ORIGINS_"
+_SECRET = "TABYARD_SECRET_"
+_ORIGINS = "TABYARD_ORIGINS_"
 # Settings whose names start so can hold a key.
 _NEVER_SHOWN = (
     "model_key",
@@ -37,6 +38,13 @@ _NEVER_SHOWN = (
 _MAY_HOLD_A_KEY = re.compile(r"@|wss?://|://.*\?")
 _RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
 _PATHS = ("data_dir", "downloads", "uploads", "flows", "ca_certificates", "signing_key", "link_certs")
+# The setting that each environment variable with a name of its own stands for.
+_FIELD_OF = {
+    str(alias): name
+    for name, field in Settings.model_fields.items()
+    if isinstance(field.validation_alias, AliasChoices)
+    for alias in field.validation_alias.choices
+}
 
 
 def default_config_path() -> Path:
@@ -95,7 +103,7 @@ def _explain(problem: ErrorDetails, name: str, source: str) -> str:
 
 
 def _refuse_mistyped_variables() -> None:
-    """A rule that is ignored leaves a hole. Other programs' variables can have the prefix too, so only near misses."""
+    """Refuses near misses of a setting's name, since an ignored rule leaves a hole. Others may share the prefix."""
     known = [*Settings.model_fields, "config"]
     for variable in os.environ:
         name = variable.lower().removeprefix("tabyard_")
@@ -115,11 +123,11 @@ def _secret_variable(name: str, key: str = "value") -> str:
 
 
 def _with_secret_variables(table: Any) -> dict[str, Any]:
-    """The file can hold a secret's origins while a variable holds its value."""
+    """Adds secrets from the environment. The file can hold a secret's origins while a variable holds its value."""
     try:
         secrets = {name: {**entry} for name, entry in (json.loads(table) if isinstance(table, str) else table).items()}
     except (ValueError, TypeError, AttributeError):
-        # Validation words it.
+        # Validation reports it.
         return {}
     for variable, value in os.environ.items():
         for prefix, key in ((_SECRET, "value"), (_ORIGINS, "origins")):
@@ -128,14 +136,6 @@ def _with_secret_variables(table: Any) -> dict[str, Any]:
     if name := next((name for name, entry in secrets.items() if entry.keys() == {"origins"}), None):
         raise InvalidSettings(f"the secret {name} has origins and no value. Set {_SECRET}{name}.")
     return {"secrets": secrets} if secrets else {}
-
-
-_FIELD_OF = {
-    str(alias): name
-    for name, field in Settings.model_fields.items()
-    if isinstance(field.validation_alias, AliasChoices)
-    for alias in field.validation_alias.choices
-}
 
 
 def _read_file(path: Path) -> dict[str, Any]:

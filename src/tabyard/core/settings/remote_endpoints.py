@@ -1,4 +1,4 @@
-"""How settings name remote browsers. Any of these values can hold a key, so no message repeats one."""
+"""The types of the settings for remote browsers. Any of these values can hold a key, so no message repeats one."""
 
 import json
 import re
@@ -35,8 +35,8 @@ def _checked_url(url: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
-def _checked_place(place: SecretStr) -> SecretStr:
-    if (text := place.get_secret_value().strip()) not in PROVIDERS and not _is_url(text):
+def _checked_endpoint(endpoint: SecretStr) -> SecretStr:
+    if (text := endpoint.get_secret_value().strip()) not in PROVIDERS and not _is_url(text):
         raise ValueError(
             f"each entry is a ws(s):// or http(s):// URL, with %2C for a comma, or one of {', '.join(PROVIDERS)}"
         )
@@ -77,18 +77,18 @@ Headers = Annotated[dict[str, Key], NoDecode, BeforeValidator(_header_table)]
 
 
 class EndpointSetting(BaseModel):
-    """A URL or a provider's name, alone or in a table with headers."""
+    """One entry of `cdp_url`: a URL or a provider's name, alone or in a table with headers."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
-    url: Annotated[SecretStr, AfterValidator(_checked_place)]
+    url: Annotated[SecretStr, AfterValidator(_checked_endpoint)]
     headers: Headers | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
         # Checked here too, or the error would name a key, url, that the user never wrote.
-        return {"url": _checked_place(SecretStr(value))} if isinstance(value, str) else value
+        return {"url": _checked_endpoint(SecretStr(value))} if isinstance(value, str) else value
 
 
 Endpoints = Annotated[tuple[EndpointSetting, ...], NoDecode, BeforeValidator(_entries)]

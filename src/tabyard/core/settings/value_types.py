@@ -1,4 +1,4 @@
-"""The kinds of value that settings have. Each can be given as text: a list with commas, a table as JSON."""
+"""The types of settings' values. Each can be given as text: a list with commas, a table as JSON."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from pydantic_settings import NoDecode
 
 from tabyard.core.host_patterns import HostPattern, checked_origin, is_loopback
 
-_SHORTEST_SECRET = 4
+_MIN_SECRET = 4
 
 
 def _split(value: Any) -> Any:
@@ -62,8 +62,8 @@ def totp_code(uri: str) -> str:
 
 def _checked_secret(secret: SecretStr) -> SecretStr:
     value = secret.get_secret_value()
-    if len(value.strip()) < _SHORTEST_SECRET:
-        raise ValueError(f"a secret of fewer than {_SHORTEST_SECRET} characters cannot be kept out of pages' text")
+    if len(value.strip()) < _MIN_SECRET:
+        raise ValueError(f"a secret of fewer than {_MIN_SECRET} characters cannot be kept out of pages' text")
     if value.startswith("otpauth://"):
         try:
             totp_code(value)

@@ -1,4 +1,4 @@
-"""Objects by key, on S3-compatible storage or a shared volume. Every method but `lock` blocks."""
+"""The shared store behind `--store`: S3-compatible storage or a shared volume."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from tabyard.core.storage.bucket_lock import BucketLock
 from tabyard.core.storage.private_files import make_folder, restrict
 from tabyard.errors import InvalidSettings, StorageFailed
 
-_PIECE = 2**20
+_CHUNK_BYTES = 2**20
 
 
 class ListedObject(NamedTuple):
@@ -25,11 +25,13 @@ class ListedObject(NamedTuple):
     size: int
     # Unix time.
     modified: float
-    # Another whenever the content is.
+    # The ETag, which changes with the content.
     tag: str
 
 
 class Bucket:
+    """Objects by key. Every method but `lock` blocks."""
+
     def __init__(self, url: str) -> None:
         self._objects: store.ObjectStore
         self._locks: dict[str, BucketLock] = {}
@@ -58,62 +60,64 @@ class Bucket:
             raise InvalidSettings(f"--store cannot be used: {_cause(error)}. Correct it.") from None
 
     def read(self, key: str) -> bytes | None:
-        with _worded("read"), suppress(FileNotFoundError):
+        with _storage_errors("read"), suppress(FileNotFoundError):
             return bytes(obstore.get(self._objects, key).bytes())
         return None
 
     def stream(self, key: str) -> tuple[int, Iterator[bytes]] | None:
-        """Its size, and its pieces."""
+        """The object's size and its content in pieces, or None if it is missing."""
 
         def pieces(found: "obstore.GetResult") -> Iterator[bytes]:
-            with _worded("read"):
-                yield from map(bytes, found.stream(_PIECE))
+            with _storage_errors("read"):
+                yield from map(bytes, found.stream(_CHUNK_BYTES))
 
-        with _worded("read"), suppress(FileNotFoundError):
+        with _storage_errors("read"), suppress(FileNotFoundError):
             found = obstore.get(self._objects, key)
             return found.meta["size"], pieces(found)
         return None
 
     def about(self, key: str) -> ListedObject | None:
-        with _worded("read"), suppress(FileNotFoundError):
+        with _storage_errors("read"), suppress(FileNotFoundError):
             return _listed(obstore.head(self._objects, key), key.rpartition("/")[0])
         return None
 
     def write(self, key: str, content: bytes | Path) -> None:
-        """A failure leaves what was there."""
-        with _worded("written"), self._owner_only(key):
+        """Writes the object whole. A failure leaves what was there."""
+        with _storage_errors("written"), self._owner_only(key):
             obstore.put(self._objects, key, content)
 
     def reserve(self, key: str) -> bool:
         """Makes an empty object. Of several that ask at once, one succeeds."""
-        with _worded("written"), self._owner_only(key), suppress(exceptions.AlreadyExistsError):
+        with _storage_errors("written"), self._owner_only(key), suppress(exceptions.AlreadyExistsError):
             obstore.put(self._objects, key, b"", mode="create")
             return True
         return False
 
     def delete(self, key: str) -> None:
-        with _worded("written"), suppress(FileNotFoundError):
+        with _storage_errors("written"), suppress(FileNotFoundError):
             obstore.delete(self._objects, key)
 
     def names(self, folder: str) -> list[str]:
         return [each.name for each in self.inside(folder)]
 
     def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[None]:
-        """A server that dies holding it gives it up after `seconds`."""
+        """A lock among servers. One that dies holding it gives it up after `seconds`."""
         # A data folder that was copied here may have a file at `key`.
         return self._locks.setdefault(key, BucketLock(self, f"{key}.d")).held(seconds)
 
     def inside(self, folder: str) -> list[ListedObject]:
-        with _worded("read"):
+        """The objects directly in a folder."""
+        with _storage_errors("read"):
             return [_listed(each, folder) for each in obstore.list_with_delimiter(self._objects, folder)["objects"]]
 
     def below(self, folder: str) -> list[ListedObject]:
-        with _worded("read"):
+        """The objects in a folder and in all its subfolders."""
+        with _storage_errors("read"):
             return [_listed(each, folder) for each in obstore.list(self._objects, folder).collect()]
 
     @contextmanager
     def _owner_only(self, key: str) -> Iterator[None]:
-        """On a volume, the library makes files and folders with the umask's permissions."""
+        """Restricts what is written to a volume, where the library would follow the umask."""
         if not isinstance(self._objects, store.LocalStore) or not self._objects.prefix:
             yield
             return
@@ -126,7 +130,7 @@ class Bucket:
 
 @cache
 def bucket_at(url: str) -> Bucket:
-    """One for each process, so that its connections are used again."""
+    """The process's one `Bucket` for this URL, so that its connections are reused."""
     return Bucket(url)
 
 
@@ -136,7 +140,7 @@ def _listed(meta: "obstore.ObjectMeta", folder: str) -> ListedObject:
 
 
 @contextmanager
-def _worded(verb: str) -> Iterator[None]:
+def _storage_errors(verb: str) -> Iterator[None]:
     try:
         yield
     except (exceptions.BaseError, OSError, ValueError) as error:

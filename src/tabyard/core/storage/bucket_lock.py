@@ -45,14 +45,17 @@ class _LockLease:
 
 
 class BucketLock:
+    """One lock, kept as the numbered objects in `folder`."""
+
     def __init__(self, objects: ObjectStorage, folder: str) -> None:
-        self._objects, self._folder = objects, folder
+        self._objects = objects
+        self._folder = folder
         # The highest object's number and content, and since when it has been seen so. It outlasts a cancelled wait.
         self._seen: tuple[tuple[int, bytes | None], float] = ((0, None), 0)
 
     @asynccontextmanager
     async def held(self, seconds: float) -> AsyncIterator[None]:
-        """`seconds` is the lease. Raises `TimeoutError` after waiting for two, or if the lease cannot be renewed."""
+        """Holds the lock on a lease of `seconds`. Raises `TimeoutError` after waiting for two, or if renewal fails."""
         problem = "another server holds the lock"
         try:
             async with asyncio.timeout(seconds * 2) as limit:

@@ -1,4 +1,4 @@
-"""Puts an existing data folder in order when a command or a server starts."""
+"""Tidies an existing data folder when a command or a server starts: permissions, and abandoned temporary files."""
 
 import stat
 from contextlib import suppress
@@ -9,11 +9,11 @@ from tabyard.core.storage.private_files import remove_abandoned, restrict
 # The folders that only Tabyard writes to.
 _FOLDERS = ("audit", "consoles", "downloads", "flows", "sent", "store")
 _OTHER_NAMES = ("blocklist.txt", "browser", "extension", "store.key", "tabyard.toml", "token", "uploads", ".DS_Store")
-_DRAFTS = ("store/*/*/{}.part", "flows/{}.part", "flows/*/{}.part")
+_TEMP_FILES = ("store/*/*/{}.part", "flows/{}.part", "flows/*/{}.part")
 
 
 def restrict_data_folder(folder: Path) -> None:
-    """Closes it to other users. If it is shared with other things, as a home is, only Tabyard's folders in it."""
+    """Closes the folder to other users. If it holds other things too, as a home does, only Tabyard's parts."""
     # Whatever then uses the folder says what is wrong with it.
     with suppress(OSError, RuntimeError):
         folder = folder.resolve()
@@ -27,7 +27,7 @@ def restrict_data_folder(folder: Path) -> None:
 
 
 def remove_abandoned_drafts(folder: Path) -> None:
-    for pattern in _DRAFTS:
+    for pattern in _TEMP_FILES:
         # Earlier versions began their names with tmp.
         for stem in (".tabyard-*", "tmp????????"):
             with suppress(OSError):

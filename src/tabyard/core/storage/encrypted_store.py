@@ -1,4 +1,4 @@
-"""Durable state, keyed by caller: encrypted JSON records, each written atomically."""
+"""The store for logins, tokens, traces and other records that outlast the process."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cryptography.fernet import Fernet, InvalidToken
 
 from tabyard.core.settings import Settings
-from tabyard.core.storage.private_files import FILE_MODE, draft_beside, make_folder, remedy, sync_folder
+from tabyard.core.storage.private_files import FILE_MODE, make_folder, remedy, sync_folder, temp_file_beside
 from tabyard.errors import InvalidSettings, StorageFailed
 
 if TYPE_CHECKING:
@@ -21,27 +21,30 @@ _FORMAT_VERSION = 1
 
 
 class EncryptedStore:
+    """Encrypted JSON records by caller, kind and name, in the data folder or a bucket. Writes are atomic."""
+
     def __init__(self, settings: Settings) -> None:
-        self._root, self._key = settings.data_dir, settings.store_key
-        self._shelf = bucket_of(settings) if settings.store else _FolderBackend(settings.data_dir)
+        self._root = settings.data_dir
+        self._key = settings.store_key
+        self._backend = bucket_of(settings) if settings.store else _FolderBackend(settings.data_dir)
 
     def put(self, caller: str, kind: str, name: str, record: Any) -> None:
-        self._shelf.write(f"{_folder(caller, kind)}/{name}.json", self.pack(record))
+        self._backend.write(f"{_folder(caller, kind)}/{name}.json", self.pack(record))
 
     def get(self, caller: str, kind: str, name: str) -> Any | None:
-        content = self._shelf.read(key := f"{_folder(caller, kind)}/{name}.json")
-        place = str(self._root / key) if isinstance(self._shelf, _FolderBackend) else key
+        content = self._backend.read(key := f"{_folder(caller, kind)}/{name}.json")
+        place = str(self._root / key) if isinstance(self._backend, _FolderBackend) else key
         return None if content is None else self.unpack(content, place)
 
     def delete(self, caller: str, kind: str, name: str) -> None:
-        self._shelf.delete(f"{_folder(caller, kind)}/{name}.json")
+        self._backend.delete(f"{_folder(caller, kind)}/{name}.json")
 
     def names(self, caller: str, kind: str) -> list[str]:
-        found = self._shelf.names(_folder(caller, kind))
+        found = self._backend.names(_folder(caller, kind))
         return sorted(name.removesuffix(".json") for name in found if name.endswith(".json"))
 
     def lock_path(self, caller: str, kind: str, name: str) -> Path:
-        """The file is made here, since a lock library would leave it and its folders open to other users."""
+        """Creates a lock file, since a lock library would leave it and its folders open to other users."""
         path = self._root / _folder(caller, kind) / f"{name}.lock"
         try:
             make_folder(path.parent)
@@ -53,10 +56,11 @@ class EncryptedStore:
         return path
 
     def lock(self, caller: str, kind: str, name: str, seconds: float) -> AbstractAsyncContextManager[object]:
-        """Among all servers that use this store. Raises `OSError` if it stays taken."""
-        return self._shelf.lock(f"{_folder(caller, kind)}/{name}.lock", seconds)
+        """A lock among all servers that use this store. Raises `OSError` if it stays taken."""
+        return self._backend.lock(f"{_folder(caller, kind)}/{name}.lock", seconds)
 
     def pack(self, record: Any) -> bytes:
+        """A record as the bytes that are stored: encrypted, in an envelope with the format's version."""
         return json.dumps({"version": _FORMAT_VERSION, "fernet": self.seal(record)}).encode()
 
     def unpack(self, content: bytes, place: str) -> Any:
@@ -69,7 +73,7 @@ class EncryptedStore:
             raise StorageFailed(f"{place} is damaged, or was sealed with another key. Save it again.") from None
 
     def seal(self, record: Any) -> str:
-        """Text that only a holder of this store's key can read or make."""
+        """Encrypts a record to text that only a holder of this store's key can read or make."""
         return self._cipher().encrypt(json.dumps(record).encode()).decode()
 
     def unseal(self, text: str) -> Any | None:
@@ -105,7 +109,7 @@ def _folder(caller: str, kind: str) -> str:
 
 
 class _FolderBackend:
-    """What a bucket does for the store, in the data folder."""
+    """The part of `Bucket` that the store needs, on files in the data folder."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -141,14 +145,14 @@ class _FolderBackend:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Owner-only. A failure leaves what was there."""
-    with draft_beside(path, content) as draft:
-        draft.replace(path)
+    """Writes a file that only its owner can open. A failure leaves what was there."""
+    with temp_file_beside(path, content) as temp_file:
+        temp_file.replace(path)
     sync_folder(path.parent)
 
 
 def create_once(path: Path, make: Callable[[], bytes]) -> None:
     if not path.exists():
         # A link never replaces: of two servers that start together, both use the first one's file.
-        with draft_beside(path, make()) as draft, suppress(FileExistsError):
-            os.link(draft, path)
+        with temp_file_beside(path, make()) as temp_file, suppress(FileExistsError):
+            os.link(temp_file, path)

@@ -9,7 +9,7 @@ from tabyard.core.quoting import readable
 from tabyard.core.storage.private_files import FILE_MODE, make_folder, remedy
 from tabyard.errors import StorageFailed
 
-_LONGEST_NAME_BYTES = 200
+_MAX_NAME_BYTES = 200
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _ENDING = re.compile(r"(\.tar)?\.[^. ]{1,10}$")
@@ -18,8 +18,8 @@ _ENDING = re.compile(r"(\.tar)?\.[^. ]{1,10}$")
 def safe_name(suggested: str) -> str:
     name = _UNSAFE.sub("_", readable(suggested)).strip(". ") or "download"
     stem, ending = _split(name)
-    stem = stem.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-    return "_" * bool(_WINDOWS_DEVICE.match(name)) + stem + ending
+    stem = stem.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    return f"_{stem}{ending}" if _WINDOWS_DEVICE.match(name) else stem + ending
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -33,7 +33,7 @@ def candidates(suggested: str) -> Iterator[str]:
 
 def _numbered(name: str) -> Iterator[str]:
     stem, ending = _split(name)
-    return (f"{stem}{f' ({number})' * bool(number)}{ending}" for number in itertools.count())
+    return (f"{stem} ({number}){ending}" if number else name for number in itertools.count())
 
 
 def is_plain(name: str) -> bool:
@@ -42,7 +42,7 @@ def is_plain(name: str) -> bool:
 
 
 def claim(folder: Path, suggested: str) -> Path:
-    """A new, empty file. Creating it exclusively settles any race for the name."""
+    """Creates a new, empty file under a safe name. Creating it exclusively settles any race for the name."""
     try:
         return _claim(folder / safe_name(suggested))
     except OSError as error:

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-FOLDER_MODE, FILE_MODE = 0o700, 0o600
-_DRAFT_PREFIX, _DRAFT_SUFFIX = ".tabyard-", ".part"
-_LONGEST_WRITE_S = 3600
+FOLDER_MODE = 0o700
+FILE_MODE = 0o600
+_TEMP_PREFIX, _TEMP_SUFFIX = ".tabyard-", ".part"
+_MAX_WRITE_S = 3600
 
 
 def make_folder(folder: Path) -> None:
@@ -27,9 +28,9 @@ def restrict(path: Path) -> bool:
     if sys.platform != "win32":
         # The path may be missing, and some file systems have no modes.
         with suppress(OSError):
-            facts = path.lstat()
-            if facts.st_mode & 0o077 and facts.st_uid == os.geteuid() and not stat.S_ISLNK(facts.st_mode):
-                path.chmod(facts.st_mode & 0o700)
+            status = path.lstat()
+            if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not stat.S_ISLNK(status.st_mode):
+                path.chmod(status.st_mode & 0o700)
                 return True
     return False
 
@@ -40,11 +41,11 @@ def remedy(error: OSError) -> str:
 
 
 @contextmanager
-def draft_beside(path: Path, content: bytes) -> Iterator[Path]:
+def temp_file_beside(path: Path, content: bytes) -> Iterator[Path]:
     """A complete temporary file in the folder of `path`, to be renamed or linked to it."""
     make_folder(path.parent)
-    remove_abandoned(path.parent.glob(f"{_DRAFT_PREFIX}*{_DRAFT_SUFFIX}"))
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=_DRAFT_PREFIX, suffix=_DRAFT_SUFFIX)
+    remove_abandoned(path.parent.glob(f"{_TEMP_PREFIX}*{_TEMP_SUFFIX}"))
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=_TEMP_PREFIX, suffix=_TEMP_SUFFIX)
     with ExitStack() as stack:
         stack.callback(Path(name).unlink, missing_ok=True)
         file = stack.enter_context(os.fdopen(descriptor, "wb"))
@@ -68,16 +69,16 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def remove_abandoned(drafts: Iterable[Path]) -> None:
+def remove_abandoned(temp_files: Iterable[Path]) -> None:
     """Removes those of the temporary files whose writer was killed."""
-    for draft in drafts:
+    for temp_file in temp_files:
         with suppress(OSError):
-            facts = draft.stat()
-            with draft.open("r+b") as file:
+            status = temp_file.stat()
+            with temp_file.open("r+b") as file:
                 # A writer locks its file before the first byte, so an empty one may just have been made.
-                is_unheld = facts.st_size > 0 and _try_lock(file.fileno())
-            if is_unheld or facts.st_mtime < time.time() - _LONGEST_WRITE_S:
-                draft.unlink()
+                is_unheld = status.st_size > 0 and _try_lock(file.fileno())
+            if is_unheld or status.st_mtime < time.time() - _MAX_WRITE_S:
+                temp_file.unlink()
 
 
 def _try_lock(descriptor: int) -> bool:

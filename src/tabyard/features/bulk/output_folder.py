@@ -20,57 +20,60 @@ from tabyard.site_results import Reading
 
 VERSION = 1
 INDEX = "index.jsonl"
-_LONGEST_STEM_BYTES = 100
+_MAX_STEM_BYTES = 100
 _LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 _RECORD_START = b'{"version": '
 
 
 def key_of(url: str) -> str:
-    """The index may hold a URL only in masked form, and file systems may fold its case."""
+    """A URL's id. The index may hold the URL only in masked form, and file systems may fold its case."""
     return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
 
 
 class OutputFolder:
+    """The folder of one fetch, which is locked while it is `opened`."""
+
     def __init__(self, path: Path, redactor: Redactor) -> None:
         self.index = path / INDEX
-        self._path, self._redactor = path, redactor
+        self._path = path
+        self._redactor = redactor
         self._records: dict[str, dict[str, Any]] = {}
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         lock = FileLock(self._path / ".lock", timeout=0, mode=FILE_MODE)
-        with self._storing():
+        with self._storage_errors():
             make_folder(self._path)
             try:
                 lock.acquire()
             except Timeout:
                 raise StorageFailed(f"another fetch is writing to {self._path}. Wait, or change --out.") from None
         try:
-            with self._storing():
+            with self._storage_errors():
                 self._load()
             yield
         finally:
             lock.release()
 
     def has(self, url: str) -> bool:
-        """After a power cut a file can be empty, though the index names it."""
+        """Whether the page is saved. After a power cut a file can be empty, though the index names it."""
         record = self._records.get(key_of(url), {})
         with suppress(OSError):
             return bool(record.get("file") and (self._path / record["file"]).stat().st_size)
         return False
 
-    def add(self, url: str, reading: Reading) -> dict[str, Any]:
-        """The file comes first, so the index never names one that is not whole."""
+    def add(self, url: str, page: Reading) -> dict[str, Any]:
+        """Saves a page or its error. The file comes first, so the index never names one that is not whole."""
         key = key_of(url)
-        name = None if reading.error else f"{self._stem(url)}-{key}.md"
-        facts = {field: value for field, value in vars(reading).items() if field != "content"}
+        name = None if page.error else f"{self._stem(url)}-{key}.md"
+        facts = {field: value for field, value in vars(page).items() if field != "content"}
         for field in ("url", "final_url", "message"):
             facts[field] = facts[field] and _LOGIN.sub(MASK, self._redactor.clean(facts[field]))
         now = datetime.now(UTC).isoformat(timespec="seconds")
         record = self._records[key] = {"version": VERSION, "id": key, **facts, "file": name, "time": now}
-        with self._storing():
+        with self._storage_errors():
             if name:
-                self._replace(self._path / name, reading.content.rstrip("\n") + "\n")
+                self._replace(self._path / name, page.content.rstrip("\n") + "\n")
             self.index.touch(FILE_MODE)
             with self.index.open("ab") as index:
                 index.write(_line(record).encode(errors="replace"))
@@ -80,7 +83,7 @@ class OutputFolder:
         """Leaves one line for each URL. Pages of other lists stay before them; their errors are dropped."""
         listed = {key: self._records[key] for key in map(key_of, urls) if key in self._records}
         self._records = {k: r for k, r in self._records.items() if k not in listed and r.get("file")} | listed
-        with self._storing():
+        with self._storage_errors():
             self._replace(self.index, "".join(map(_line, self._records.values())))
 
     def _load(self) -> None:
@@ -104,18 +107,18 @@ class OutputFolder:
     def _stem(self, url: str) -> str:
         parts = urlsplit(url)
         words = self._redactor.clean(f"{parts.hostname}{unquote(parts.path)}")
-        stem = re.sub(r"[^\w.]+|\.{2,}", "-", words).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+        stem = re.sub(r"[^\w.]+|\.{2,}", "-", words).encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
         return safe_name(stem.strip("-."))
 
     def _replace(self, path: Path, text: str) -> None:
-        draft = self._path / ".part"
-        draft.unlink(missing_ok=True)
-        draft.touch(FILE_MODE)
-        draft.write_bytes(text.encode(errors="replace"))
-        draft.replace(path)
+        temp_file = self._path / ".part"
+        temp_file.unlink(missing_ok=True)
+        temp_file.touch(FILE_MODE)
+        temp_file.write_bytes(text.encode(errors="replace"))
+        temp_file.replace(path)
 
     @contextmanager
-    def _storing(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

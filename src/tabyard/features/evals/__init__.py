@@ -1,0 +1,1 @@
+"""`tabyard eval`: runs tasks on several models and engines, and compares the results."""

@@ -15,6 +15,8 @@ from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
 @dataclass
 class Contender:
+    """One model on one engine, with its results. Its fields are the keys of `tabyard eval --json`."""
+
     model: str | None
     engine: str
     verdicts: list[TrialResult]
@@ -27,16 +29,17 @@ class Contender:
         return f"{self.model or 'no model'}, {self.engine}"
 
 
-async def contend(
-    settings: Settings, tasks: list[EvalTask], folder: Path, parallel: int, tell: Callable[[TrialResult], None]
+async def run_trials(
+    settings: Settings, tasks: list[EvalTask], folder: Path, parallel: int, report: Callable[[TrialResult], None]
 ) -> Contender:
-    dispatcher, queue = Dispatcher(settings), iter(enumerate(tasks))
+    dispatcher = Dispatcher(settings)
+    queue = iter(enumerate(tasks))
     verdicts: dict[int, TrialResult] = {}
 
     async def work(session: str) -> None:
         for number, task in queue:
             verdicts[number] = await Trial(dispatcher, task, session, folder).run()
-            tell(verdicts[number])
+            report(verdicts[number])
 
     workers = [asyncio.create_task(work(f"trial-{n + 1}")) for n in range(min(parallel, settings.max_sessions))]
     try:
@@ -52,7 +55,7 @@ async def contend(
 
 
 def side_by_side(contenders: list[Contender]) -> str:
-    """As a Markdown table."""
+    """The results as a Markdown table, with a column for each contender."""
 
     def score(verdicts: list[TrialResult]) -> str:
         return f"{sum(verdict.passed for verdict in verdicts)}/{len(verdicts)}"

@@ -24,7 +24,7 @@ class _PageServer(ThreadingHTTPServer):
     request_queue_size = 128
 
     def handle_error(self, *_: object) -> None:
-        """A browser that leaves a page drops its requests."""
+        """Stays quiet, since a browser that leaves a page drops its requests."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A file of tasks, each with a check that does not take the agent's word."""
+"""The YAML file of eval tasks. Each task has a check, so that the agent's own report counts for nothing."""
 
 from pathlib import Path
 from typing import Annotated, Self

@@ -36,6 +36,8 @@ class TrialResult:
 
 @dataclass
 class Trial:
+    """One run of one task, in a session of its own."""
+
     dispatcher: Dispatcher
     task: EvalTask
     session: str
@@ -44,32 +46,38 @@ class Trial:
     instruction: str = ""
 
     async def run(self) -> TrialResult:
-        task, remark = self.task, ""
+        task = self.task
         if task.setup and (failure := await self._program(task.setup, "")):
             raise InvalidArgument(f"the setup of {task.name} failed, so its result would mean nothing: {failure}")
-        flow, began = self._flow(), time.monotonic()
+        flow = self._flow()
+        stopped_by = ""
+        began = time.monotonic()
         try:
             try:
                 await self._work(flow)
             except InvalidSettings:
                 raise
             except TabyardError as error:
-                remark = str(error)
-            seconds, failure = time.monotonic() - began, await self._check(task.check)
+                stopped_by = str(error)
+            seconds = time.monotonic() - began
+            failure = await self._check(task.check)
         finally:
             self.dispatcher.sessions.end(LOCAL_CALLER, self.session)
-        return TrialResult(task.name, not failure, seconds, failure and (remark or failure), self.instruction)
+        return TrialResult(task.name, not failure, seconds, failure and (stopped_by or failure), self.instruction)
 
     async def _call(self, tool: str | FlowTool, /, **arguments: Any) -> Result:
         return await self.dispatcher.call(tool, arguments | {"session": self.session})
 
+    async def _evaluate(self, code: str) -> Any:
+        return cast(Evaluation, await self._call("evaluate", code=code)).value
+
     def _flow(self) -> FlowTool | None:
         if not (name := self.task.flow):
             return None
-        beside, saved = self.folder / name, self.dispatcher.settings.flows_of(LOCAL_CALLER)
-        return FlowTool(
-            flow_files.load(beside if beside.is_file() else flow_files.locate(saved, name)), shows_page=False
-        )
+        path = self.folder / name
+        if not path.is_file():
+            path = flow_files.locate(self.dispatcher.settings.flows_of(LOCAL_CALLER), name)
+        return FlowTool(flow_files.load(path), shows_page=False)
 
     async def _work(self, flow: FlowTool | None) -> None:
         task, settings = self.task, self.dispatcher.settings
@@ -78,28 +86,25 @@ class Trial:
         if flow:
             await self._call(flow, **task.variables)
         elif task.goal and settings.model:
-            ending = await AgentLoop(self.dispatcher, task.goal, task.variables, task.max_steps, self.session).pursue(
-                None
-            )
+            agent = AgentLoop(self.dispatcher, task.goal, task.variables, task.max_steps, self.session)
+            ending = await agent.pursue(None)
             if ending.outcome != "done":
                 raise TabyardError(f"{ending.outcome}: {ending.text}")
         else:
             if task.instruction_script:
-                self.instruction = str(
-                    cast(Evaluation, await self._call("evaluate", code=task.instruction_script)).value
-                )
-            said = self.instruction or task.goal or task.act
-            for action in [said] if isinstance(said, str) else said:
+                self.instruction = str(await self._evaluate(task.instruction_script))
+            actions = self.instruction or task.goal or task.act
+            for action in [actions] if isinstance(actions, str) else actions:
                 await self._call("act", action=action, variables=task.variables)
 
     async def _check(self, check: Check) -> str:
-        """What is wrong, if anything."""
+        """Runs the task's check. Returns what is wrong, or an empty string."""
         wanted = templates.expand(check.contains, self.task.variables)
         if check.command:
             return await self._program(check.command, wanted)
         if check.script:
             try:
-                value = cast(Evaluation, await self._call("evaluate", code=check.script)).value
+                value = await self._evaluate(check.script)
             except TabyardError as error:
                 return f"the check failed with {error}"
             return "" if value and wanted in str(value) else f"the check gave {quote(str(value), 80)}"
@@ -112,7 +117,7 @@ class Trial:
         return "" if is_right else f"the check's address answered {answer.status_code}, {quote(answer.text, 80)}"
 
     async def _program(self, command: list[str], wanted: str) -> str:
-        """No shell, so that a variable's value stays one argument."""
+        """Runs a program, and returns what is wrong. There is no shell, so that a value stays one argument."""
         arguments = [templates.expand(argument, self.task.variables) for argument in command]
         # A path is relative to the task's folder. A bare name must not be found in the working directory.
         if Path(arguments[0]).name == arguments[0]:

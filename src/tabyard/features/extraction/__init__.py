@@ -1,1 +1,4 @@
-"""Fills a JSON Schema from the page model."""
+"""The `extract` tool's rules, which fill a JSON Schema from a page snapshot.
+
+`listings` turns the page into the records of `facts`; `extractor` walks the schema, and picks from those.
+"""

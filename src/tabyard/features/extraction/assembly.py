@@ -16,14 +16,17 @@ def joined_path(start: str, steps: tuple[str, ...]) -> str:
 
 
 class Assembly:
+    """Builds records and columns into an `Extraction`, falling back on JSON-LD for what is not visible."""
+
     def __init__(self, result: Extraction, linked: LinkedData) -> None:
-        self._result, self._linked = result, linked
+        self._result = result
+        self._linked = linked
         self._linked_fillers: dict[tuple[Listing, Filler], Filler] = {}
 
     def record(
         self, shape: Shape, fields: list[Field], filler: Filler, record: Record | None, at: str, given: dict[Field, Any]
     ) -> dict[str, Any]:
-        """`given` has the fields that were filled from elsewhere."""
+        """Builds one object. `given` has the fields that were filled from elsewhere."""
         sources = [(filler, record), *self._linked_source(filler, record)] if record else []
         values = {
             field.path: given[field] if field in given else self._value(field, sources, joined_path(at, field.path))
@@ -32,13 +35,16 @@ class Assembly:
         return _nested(shape, values, ())
 
     def column(self, field: Field, filler: Filler, records: list[Record], at: str) -> list[Any]:
-        """Where null is not allowed, a missing value is left out, and its path counts the page's items."""
+        """Builds a list of scalars. A missing one is null or dropped; its path counts the page's items."""
         values = [self._value(field, [(filler, record)], f"{at}[{n}]") for n, record in enumerate(records)]
         return [None if value is NOTHING else value for value in values if value is not NOTHING or field.shape.nullable]
 
     def _linked_source(self, visible: Filler, record: Record) -> list[tuple[Filler, Record]]:
-        own, kind = self._linked.own, visible.listing.kind
-        twin = (own, own.records[0]) if kind == "page" else None if kind == "JSON-LD" else self._linked.twin(record)
+        """The JSON-LD record that describes the same thing as a visible one, if there is one."""
+        if visible.listing.kind == "JSON-LD":
+            return []
+        own = self._linked.own
+        twin = (own, own.records[0]) if visible.listing.kind == "page" else self._linked.twin(record)
         if not twin:
             return []
         if (key := (twin[0], visible)) not in self._linked_fillers:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from tabyard.browser.view.page_model import Box, Control, Line, PageSnapshot
 
-_MOST_LINES = 100
+_MAX_LINES = 100
 _HEADINGS = ("h2", "h3", "h4", "h5")
 _NEVER_CARDS = ("dt", "dd", "pre", "code", "tbody", "thead", "table", "ul", "ol", "h1")
 
 
 class Card(NamedTuple):
+    """A box, with the range of the page's lines that it holds."""
+
     box: Box
     start: int
     end: int
@@ -35,7 +37,7 @@ def find_cards(page: PageSnapshot) -> list[list[Card]]:
                 cards = inner
                 absorbed.update(card.box for card in inner)
             is_declared = tag in ("li", "article") or (name and tag != "p") or tag in _HEADINGS
-            if max(card.end - card.start for card in cards) <= _MOST_LINES and (
+            if max(card.end - card.start for card in cards) <= _MAX_LINES and (
                 is_declared or _look_alike(cards, page.lines)
             ):
                 groups.append(cards)
@@ -58,7 +60,7 @@ def _extents(page: PageSnapshot) -> dict[Box, Card]:
 
 
 def _by_class(siblings: list[Card]) -> dict[tuple[str, str], list[Card]]:
-    """By the class that most siblings share, so that "odd" or "featured" does not set a card apart."""
+    """Groups siblings by tag and most common class, so that "odd" or "featured" does not set a card apart."""
     classes = {card.box: card.box.hint.rpartition("#")[0].split() for card in siblings}
     uses = Counter(name for names in classes.values() for name in names)
     groups: dict[tuple[str, str], list[Card]] = {}
@@ -92,7 +94,7 @@ def _with_what_follows(headings: list[Card], end: int, lines: list[Line]) -> lis
 
 
 def _look_alike(cards: list[Card], lines: list[Line]) -> bool:
-    """For boxes without a class, which are as often the parts of a layout or the paragraphs of a text."""
+    """Whether boxes without a class have one shape. They are as often parts of a layout, or paragraphs."""
     shapes = [
         frozenset((line.box.tag, line.kind, bool(line.controls())) for line in lines[card.start : card.end])
         for card in cards

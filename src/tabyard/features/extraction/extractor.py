@@ -29,9 +29,9 @@ from tabyard.features.extraction.unlabelled_facts import LINK, TEXT, TITLE
 def extract_from(
     page: PageSnapshot, linked_data: list[Any], instruction: str, shape: Shape | None, within: ElementKey | None
 ) -> Extraction:
-    """`linked_data` has the parsed JSON-LD blocks. `within` is a region, or a control in the listing that is meant."""
+    """Extracts from a page and its parsed JSON-LD. `within` is a region, or a control in the listing that is meant."""
     extractor = _Extractor(page, linked_data, " ".join(instruction.split()), within)
-    extractor.result.data = extractor.by_shape(shape) if shape else extractor.as_it_stands()
+    extractor.result.data = extractor.by_shape(shape) if shape else extractor.without_schema()
     if shape and (unchecked := sorted({keyword for part in shape.walk() for keyword in part.unchecked})):
         extractor.result.notes.append(f"Not checked: {', '.join(unchecked)}.")
     return extractor.result
@@ -41,19 +41,20 @@ class _Extractor:
     def __init__(self, page: PageSnapshot, linked_data: list[Any], instruction: str, within: ElementKey | None) -> None:
         region = next((box for box in page.boxes if box.region and box.region.key == within), None)
         self._page = _narrowed(page, region) if region else page
-        self._is_narrowed, self._control = region is not None, None if region else within
+        self._is_narrowed = region is not None
+        self._control = None if region else within
         self._instruction = instruction
         self._linked = LinkedData([] if region else linked_data)
         self.result = Extraction()
         self._assembly = Assembly(self.result, self._linked)
 
     @cached_property
-    def _survey(self) -> PageFacts:
+    def _facts(self) -> PageFacts:
         return PageFacts(self._page)
 
     @cached_property
     def _listings(self) -> list[Listing]:
-        found = [listing for listing in self._survey.listings if not self._control or self._pointed_at(listing)]
+        found = [listing for listing in self._facts.listings if not self._control or self._pointed_at(listing)]
         return [replace(listing, is_main=True) for listing in found] if self._control or self._is_narrowed else found
 
     def _pointed_at(self, listing: Listing) -> list[Record]:
@@ -63,15 +64,16 @@ class _Extractor:
             if any(control.key == self._control for line in record.lines for control in line.controls())
         ]
 
-    def as_it_stands(self) -> Any:
+    def without_schema(self) -> Any:
+        """Extracts without a schema: the listing that the instruction names, or else the main text."""
         if self._is_narrowed or self._control:
             is_table = self._is_narrowed and all(line.row for line in self._page.lines)
             named = listing_choice.named_by(self._listings, "table" if is_table else self._instruction)
-            named = named or listing_choice.named_by(self._listings, "list" * bool(self._control))
+            named = named or listing_choice.named_by(self._listings, "list" if self._control else "")
         else:
             named = listing_choice.named_by(self._listings, self._instruction) if self._instruction else []
         if named:
-            self._used(named)
+            self._note_sources(named)
             return [plain_record(named[0], record) for record in self._selected(named[0], "")]
         lines = self._page.lines if self._is_narrowed else find_main(self._page)
         if self._instruction and not self._is_narrowed:
@@ -82,8 +84,8 @@ class _Extractor:
         if shape.kind == "array":
             found = self._list(Field((), shape, (shape.title,)), "")
         elif shape.kind == "object" and not shape.properties:
-            self._used([self._survey.own])
-            found = plain_record(self._survey.own, self._survey.own.records[0])
+            self._note_sources([self._facts.own])
+            found = plain_record(self._facts.own, self._facts.own.records[0])
         elif shape.kind == "object":
             return self._object(shape)
         else:
@@ -104,14 +106,15 @@ class _Extractor:
             is_stated = field in singles and record and filler.can_read(field, record)
             if field.shape.kind == "array" and not is_stated and filler.listing.kind == "page":
                 found = self._list(field, joined_path("", field.path), is_alone=len(fields) == 1)
-                given |= {} if found is NOTHING else {field: found}
+                if found is not NOTHING:
+                    given[field] = found
         if len(given) < len(fields):
-            self._used([filler.listing])
+            self._note_sources([filler.listing])
         return self._assembly.record(shape, fields, filler, record, "", given)
 
     def _subject(self, fields: list[Field], may_be_a_row: bool) -> tuple[Filler, Record | None]:
         """The one record that an object describes: a row or card that the instruction names, or else the page."""
-        own = Filler(self._survey.own, fields)
+        own = Filler(self._facts.own, fields)
         scalars = [field for field in fields if field.shape.kind != "array"]
         if not may_be_a_row or not scalars:
             return own, own.listing.records[0]
@@ -166,10 +169,11 @@ class _Extractor:
             self.result.others += listing_choice.named_by(self._listings, f"list {self._instruction}")[:3]
             return NOTHING
         filler = fillers[0]
-        self._used([each.listing for each in fillers])
+        self._note_sources([each.listing for each in fillers])
         records = self._selected(filler.listing, " ".join([name, *(n for each in fields for n in each.names)]))
         if not fields:
-            self.result.from_linked_data += [path or "[]"] * (filler.listing.kind == "JSON-LD")
+            if filler.listing.kind == "JSON-LD":
+                self.result.from_linked_data.append(path or "[]")
             return [plain_record(filler.listing, record) for record in records]
         return [self._assembly.record(item, fields, filler, r, f"{path}[{n}]", {}) for n, r in enumerate(records)]
 
@@ -186,7 +190,8 @@ class _Extractor:
         if not fillers:
             wanted = meaning(" ".join(names)) - PLAIN_WORDS
             for listing in listing_choice.named_by(self._listings, " ".join(["list", *names])):
-                is_meant = wanted & meaning(f"{listing.title} {listing.context * is_alone}") or not wanted
+                context = listing.context if is_alone else ""
+                is_meant = wanted & meaning(f"{listing.title} {context}") or not wanted
                 columns = [label for label in listing.labels if label.basis is Basis.LABEL]
                 if is_meant and (listing.kind == "list" or len(columns) == 1):
                     has_titles = all(TITLE in r.by_label and len(r.lines) > 1 for r in listing.records)
@@ -196,7 +201,7 @@ class _Extractor:
                     break
         if not fillers:
             return NOTHING
-        self._used([filler.listing for filler in fillers])
+        self._note_sources([filler.listing for filler in fillers])
         records = self._selected(fillers[0].listing, " ".join([name, *column.names[:1]]))
         return self._assembly.column(column, fillers[0], records, path)
 
@@ -207,13 +212,14 @@ class _Extractor:
         is_left = asks_for_computation(selection.rest) or meaning(selection.rest) - explained
         if selection.applied:
             kept = f"Kept {len(selection.records)} of {len(listing.records)} by {', '.join(selection.applied)}."
-            self.result.notes.append(kept + " Nothing else in the instruction was applied." * bool(is_left))
+            self.result.notes.append(f"{kept} Nothing else in the instruction was applied." if is_left else kept)
         elif is_left:
             self.result.notes.append("All items are given, unfiltered and in page order; nothing was computed.")
         return selection.records
 
-    def _used(self, listings: list[Listing]) -> None:
-        self.result.sources += [listings[0]] * (listings[0] not in self.result.sources)
+    def _note_sources(self, listings: list[Listing]) -> None:
+        if listings[0] not in self.result.sources:
+            self.result.sources.append(listings[0])
         self.result.others += [listing for listing in listings[1:] if listing.kind == "table" or listing.title]
 
 

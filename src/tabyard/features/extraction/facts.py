@@ -51,7 +51,7 @@ class Record:
 
 @dataclass(eq=False)
 class Listing:
-    """`context` has further words for what the records are: the page's heading, a class name."""
+    """A table, a list of cards, or the page as one record. `context` has further words for what the records are."""
 
     kind: Literal["table", "list", "page", "JSON-LD"]
     records: list[Record]
@@ -69,7 +69,7 @@ class Listing:
 
 @dataclass
 class Extraction:
-    """`missing` has paths such as `price` and `items[2].price`. The rest says how the data came about."""
+    """The extracted data, and how it came about. `missing` has paths such as `price` and `items[2].price`."""
 
     data: Any = None
     missing: list[str] = field(default_factory=list)

@@ -43,7 +43,7 @@ class Field:
 
 
 def fields_of(shape: Shape) -> list[Field]:
-    """A nested field goes by its path, as in "author name"; by its last name only if that is its alone."""
+    """A shape's fields. A nested one goes by its path, as in "author name", and by its last name if that is unique."""
     leaves = _leaves(shape, ())
     uses = Counter(words(path[-1]) for path, _ in leaves)
     # An object that only wraps another adds nothing to the names inside.
@@ -53,7 +53,8 @@ def fields_of(shape: Shape) -> list[Field]:
         names: tuple[str, ...] = (" ".join(path), *([" ".join(path[1:])] if wrapped and path[1:] else []))
         is_plain = len(path) > 1 and uses[words(path[-1])] == 1 and not meaning(path[-1]) <= _TOO_GENERAL
         # Schema generators repeat the name as the title.
-        names += (leaf.title,) * bool(leaf.title and words(leaf.title) != words(path[-1]))
+        if leaf.title and words(leaf.title) != words(path[-1]):
+            names += (leaf.title,)
         found.append(Field(path, leaf, names, path[-1] if is_plain else ""))
     return found
 
@@ -74,7 +75,7 @@ class LabelMatch:
 
 
 class Filler:
-    """A field is matched once for the whole listing, so an empty cell is never made up for from another column."""
+    """Reads fields from a listing. Each is matched once for all records, so an empty cell stays empty."""
 
     def __init__(self, listing: Listing, fields: list[Field], context: str = "") -> None:
         self.listing = listing
@@ -85,12 +86,10 @@ class Filler:
             for label in match.labels if not each.is_link else ():
                 claims[label] = max(claims.get(label, 0), match.score)
         # What is plainly one field's is not lent to another as a synonym.
-        self.matches = {
-            each: self._match(each, known, {label for label in match.labels if claims[label] > match.score})
-            if not each.is_link and any(claims[label] > match.score for label in match.labels)
-            else match
-            for each, match in best.items()
-        }
+        self.matches = dict(best)
+        for each, match in best.items():
+            if not each.is_link and (taken := {label for label in match.labels if claims[label] > match.score}):
+                self.matches[each] = self._match(each, known, taken)
         self._columns: dict[Field, Column] = {}
 
     def _match(self, field: Field, context: frozenset[str], taken: set[Label] | None = None) -> LabelMatch:
@@ -124,7 +123,7 @@ class Filler:
         return self._columns[field]
 
     def read(self, field: Field, record: Record) -> tuple[Any, Label]:
-        """Raises `Unreadable`, without a message if the record has nothing to say."""
+        """A field's value and its label. Raises `Unreadable`, without a message if the record has nothing to say."""
         found = self.candidates(field, record)
         if not any(value.text or value.href for _, value in found):
             match = self.matches[field]

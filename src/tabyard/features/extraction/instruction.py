@@ -47,6 +47,8 @@ _IDENTIFIER = re.compile(r'"([^"]+)"|(?<![\w-])([A-Za-z]+-?\d{2}[\w-]*|\d{3,}(?!
 
 @dataclass
 class Selection:
+    """The records that an instruction's conditions and limit leave."""
+
     records: list[Record]
     applied: list[str] = field(default_factory=list)
     # What is left of the instruction.
@@ -84,7 +86,7 @@ def select(listing: Listing, instruction: str) -> Selection:
 
 
 def _meeting(listing: Listing, name: str, relation: str, stated: str) -> set[Record]:
-    """Raises `Unreadable` unless the condition can be decided for every record."""
+    """The records that meet a condition. Raises `Unreadable` unless it can be decided for every one."""
     subject = Field((name,), Shape("string"), (name,))
     filler = Filler(listing, [subject])
     if not filler.matches[subject].labels or (stated[0] not in "\"'" and asks_for_computation(stated)):

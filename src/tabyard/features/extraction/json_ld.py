@@ -1,4 +1,4 @@
-"""JSON-LD as records."""
+"""Reads a page's JSON-LD as records."""
 
 import html
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ from tabyard.features.extraction.property_names import meaning
 
 Node = dict[str, Any]
 
-_DEEPEST = 3
+_MAX_DEPTH = 3
 # References let a small block unfold to any size.
-_MOST_STEPS = 200_000
+_MAX_STEPS = 200_000
 # What these hold is said of the thing itself: an offer's price is the product's price.
 _TRANSPARENT = frozenset("offers priceSpecification aggregateRating reviewRating address geo nutrition".split())
 _ABOUT_THE_SITE = frozenset("WebSite WebPage Organization NewsMediaOrganization Person ImageObject".split())
@@ -23,6 +23,8 @@ _ALSO_CALLED = {"priceCurrency": "currency", "datePublished": "date", "recipeIng
 
 
 class LinkedData:
+    """A page's JSON-LD: `own` is what it says of the page's subject, and `listings` are its lists."""
+
     def __init__(self, blocks: list[Any]) -> None:
         self._steps = 0
         nodes = [node for block in _nodes(blocks) for node in [block, *_nodes(block.get("@graph"))]]
@@ -64,7 +66,7 @@ class LinkedData:
         for key, content in self._resolved(node).items():
             members = content if isinstance(content, list) else [content]
             self._steps += 1 + len(members)
-            if self._steps > _MOST_STEPS:
+            if self._steps > _MAX_STEPS:
                 return
             if key.startswith("@"):
                 continue
@@ -74,7 +76,7 @@ class LinkedData:
                 stock = values[0].text.rpartition("/")[2]
                 if key == "availability" and not prefix and stock in ("InStock", "OutOfStock", "SoldOut"):
                     yield Fact(Label("in stock"), Value("yes" if stock == "InStock" else "no"))
-            for inner in _nodes(members) if depth < _DEEPEST else ():
+            for inner in _nodes(members) if depth < _MAX_DEPTH else ():
                 yield from self._facts(inner, f"{prefix} {key}", depth + 1)
                 if key in _TRANSPARENT:
                     lifted = self._facts(inner, prefix, depth + 1)
@@ -92,7 +94,7 @@ class LinkedData:
         if isinstance(content, float):
             content = format(Decimal(repr(content)), "f")
         self._steps += len(content) // 50 if isinstance(content, str) else 0
-        if self._steps > _MOST_STEPS:
+        if self._steps > _MAX_STEPS:
             return Value("")
         text = readable(html.unescape(str(content))).strip() if isinstance(content, str | int) else ""
         return Value(text, address if isinstance(address, str) else "")

@@ -9,8 +9,8 @@ from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Span
 from tabyard.browser.view.table_grid import cell_text
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value
 
-_LONGEST_LABEL = 50
-_MOST_ITEMS = 200
+_MAX_LABEL = 50
+_MAX_ITEMS = 200
 _FIELDS = FIELDS - {"file"} | TOGGLES
 _COLON = re.compile(r"([^\W\d_][^:：]{0,49}?) ?(?::(?: |$)|：)(.*)", re.DOTALL)
 _SEPARATOR = re.compile(r" [|·•] ")
@@ -38,7 +38,7 @@ def is_labelled(text: str) -> bool:
 
 
 def _is_label(text: str) -> bool:
-    return 0 < len(text) <= _LONGEST_LABEL and text.count(" ") < 6 and any(map(str.isalpha, text))
+    return 0 < len(text) <= _MAX_LABEL and text.count(" ") < 6 and any(map(str.isalpha, text))
 
 
 def _is_field(part: Part) -> bool:
@@ -54,7 +54,7 @@ def _is_picture(line: Line) -> bool:
 
 
 class LabelledFacts:
-    """Keeps each line's text, since a line is read once for the page and again for each card that holds it."""
+    """Finds labelled facts among lines. It caches their text, which is read for the page and again for each card."""
 
     def __init__(self, lines: list[Line]) -> None:
         self.values = {line: Value("") if _is_picture(line) else value_of(line.parts) for line in lines}
@@ -67,7 +67,7 @@ class LabelledFacts:
             if line.row:
                 filled = [cell for cell in line.row.cells if cell.parts]
                 if len(line.row.cells) == 1 and filled and filled[0].header:
-                    section = cell_text(filled[0])[:_LONGEST_LABEL]
+                    section = cell_text(filled[0])[:_MAX_LABEL]
                 found = list(_in_row(line))
             elif any(map(_is_field, line.parts)):
                 found = list(_in_fields(line))
@@ -75,7 +75,7 @@ class LabelledFacts:
                 found = list(self._in_line(line)) or list(self._above_value(lines, position))
             facts += [Fact(label._replace(section=label.section or section), value) for label, value in found]
             if line.is_heading:
-                section = text[:_LONGEST_LABEL]
+                section = text[:_MAX_LABEL]
         return facts
 
     def _in_line(self, line: Line) -> Iterator[Fact]:
@@ -117,7 +117,7 @@ class LabelledFacts:
             holder = _holder(lines[position], tag)
             if not holder or holder.parent is not next(iter(items), holder).parent:
                 break
-            if len(items) > _MOST_ITEMS or position - start > 5 * _MOST_ITEMS:
+            if len(items) > _MAX_ITEMS or position - start > 5 * _MAX_ITEMS:
                 return []
             items.setdefault(holder, []).append(self.values[lines[position]])
         return [each[0] if len(each) == 1 else Value(" ".join(v.text for v in each)) for each in items.values()]

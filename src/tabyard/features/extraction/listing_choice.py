@@ -1,4 +1,4 @@
-"""Which of a page's listings an instruction and a schema mean."""
+"""Chooses which of a page's listings an instruction and a schema mean."""
 
 import re
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class _Rank(NamedTuple):
 
 
 def _asked(instruction: str) -> frozenset[str]:
-    """Without a leading verb, which could pass for a caption such as "Returns"."""
+    """The instruction's words without a leading verb, which could pass for a caption such as "Returns"."""
     return meaning(re.sub(r"(?i)^(return|list|show|extract|read) ", "", instruction))
 
 
@@ -50,7 +50,8 @@ def coverage(filler: Filler) -> float:
         for record in sample:
             found = filler.candidates(field, record)
             is_one = len({value.text for _, value in found}) == 1 or field.shape.kind == "array"
-            total += 0 if not found else 1 if is_one or filler.listing.kind == "table" else 0.2
+            if found:
+                total += 1 if is_one or filler.listing.kind == "table" else 0.2
     return total / len(sample)
 
 
@@ -62,8 +63,8 @@ def for_fields(listings: list[Listing], fields: list[Field], instruction: str, n
     ranks = {filler: _rank(filler.listing, asked, covered[filler]) for filler in fillers}
     eligible = [filler for filler in fillers if filler.listing.is_main or ranks[filler].title_words]
     eligible = eligible or [filler for filler in fillers if filler.listing.kind == "table"]
-    most = max((covered[filler] for filler in eligible), default=0)
-    fitting = [filler for filler in eligible if covered[filler] >= max(most / 2, 0.5) or not fields]
+    best = max((covered[filler] for filler in eligible), default=0)
+    fitting = [filler for filler in eligible if covered[filler] >= max(best / 2, 0.5) or not fields]
     # A table that is asked for by its whole title is not swapped for another that has the columns.
     named = [f for f in eligible if f.listing.kind == "table" and frozenset() < meaning(f.listing.title) <= asked]
     if named and not any(ranks[f].title_words or ranks[f].other_words for f in fitting if f.listing.kind == "list"):

@@ -10,11 +10,14 @@ from tabyard.features.extraction.cards import Card, find_cards
 from tabyard.features.extraction.facts import Basis, Fact, Label, Listing, Record, Value
 from tabyard.features.extraction.labelled_facts import LabelledFacts, value_of
 
+# What surrounds the main content.
 _AROUND = ("navigation", "header", "footer", "aside", "menu")
 _AROUND_WORDS = frozenset("nav navbar navigation menu footer sidebar breadcrumb breadcrumbs pagination toc".split())
 
 
 class PageFacts:
+    """A page as records: `listings` are its tables and card lists, and `own` its facts about itself."""
+
     def __init__(self, page: PageSnapshot) -> None:
         self._page = page
         self._pairs = LabelledFacts(page.lines)
@@ -68,7 +71,8 @@ class PageFacts:
                 facts.append(Fact(label, value))
         if self._page.title:
             facts.append(Fact(Label("page title", Basis.KIND), Value(self._page.title)))
-            facts += [Fact(Label("title", Basis.KIND), Value(self._page.title))] * (not self._headings)
+            if not self._headings:
+                facts.append(Fact(Label("title", Basis.KIND), Value(self._page.title)))
         facts.append(Fact(Label("url", Basis.KIND), Value(self._page.url, self._page.url)))
         return Listing("page", [Record(facts, lines)], context="page")
 
@@ -95,7 +99,8 @@ class PageFacts:
         above = self._heading_above[lines[0]]
         undrawn = max((grid.box.stated_rows or 0) - len(grid.header_lines) - len(body), 0)
         is_main = grid.box not in self._around
-        title, context = grid.title or above, f"{above} {self._subject}"
+        title = grid.title or above
+        context = f"{above} {self._subject}"
         return Listing("table", records, title, context, grid.box.region, is_main, undrawn)
 
     def _cards(self, cards: list[Card]) -> Listing:
@@ -112,18 +117,18 @@ class PageFacts:
 
 
 def _repeats_restored(headers: list[str]) -> list[str]:
-    """The second "Price" is numbered; in brackets, the number leaves it as good a fit as the first."""
+    """Puts the numbers of repeated headers in brackets, so that "Price 2" fits as well as the first "Price"."""
     stems = [header.rpartition(" ") for header in headers]
     known = set(headers)
     repeated = {stem for stem, _, number in stems if number.isdigit() and len(number) < 3 and stem in known}
-    return [
-        f"{header} (1)"
-        if header in repeated
-        else f"{stem} ({number})"
-        if stem in repeated and number.isdigit()
-        else header
-        for header, (stem, _, number) in zip(headers, stems, strict=True)
-    ]
+
+    def restored(header: str) -> str:
+        if header in repeated:
+            return f"{header} (1)"
+        stem, _, number = header.rpartition(" ")
+        return f"{stem} ({number})" if stem in repeated and number.isdigit() else header
+
+    return list(map(restored, headers))
 
 
 def _are_teasers(listing: Listing) -> bool:

@@ -1,6 +1,7 @@
-"""What the rules did not find, as a model quotes it from the page. Text that the page does not have is refused."""
+"""Asks a model to quote what the rules did not find. Text that the page does not have is refused."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from tabyard.browser.view.main_content import find_main
@@ -16,7 +17,7 @@ from tabyard.features.intent.llm.client import InvalidModelOutput, ask
 from tabyard.features.intent.llm.llm_resolver import NOTATION
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 
-_LONGEST_TEXT = 24_000
+_MAX_TEXT = 24_000
 ROLE = (
     f"You copy data out of a web page. {NOTATION} "
     "Each value is a stretch of the page's text, letter for letter; use null for what the page does not say."
@@ -26,8 +27,8 @@ ROLE = (
 async def complete(call: ToolCall, page: PageSnapshot, instruction: str, shape: Shape, result: Extraction) -> None:
     variables = {name: value for value, name in call.account.variables.items()}
     whole = to_markdown(page.lines)
-    text = f"{page.title}\n{whole if len(whole) <= _LONGEST_TEXT else to_markdown(find_main(page))}"
-    question = f"{fence(defuse(shorten(text, _LONGEST_TEXT)))}\nWanted: {instruction or 'what the schema asks for'}"
+    text = f"{page.title}\n{whole if len(whole) <= _MAX_TEXT else to_markdown(find_main(page))}"
+    question = f"{fence(defuse(shorten(text, _MAX_TEXT)))}\nWanted: {instruction or 'what the schema asks for'}"
     try:
         quoted, missing = await ask(
             call, ROLE, question, question_schema(shape), lambda answer: accept(answer, shape, text, variables)
@@ -38,8 +39,9 @@ async def complete(call: ToolCall, page: PageSnapshot, instruction: str, shape: 
     result.data, result.missing, taken = merge(result.data, result.missing, quoted, missing)
     for name in taken:
         result.read_as.pop(name, None)
-    cut = f" It read the first {_LONGEST_TEXT} of {len(text)} characters." * (len(text) > _LONGEST_TEXT)
-    result.notes += [f"The model quoted from the page: {', '.join(taken)}.{cut}"] * bool(taken)
+    cut = f" It read the first {_MAX_TEXT} of {len(text)} characters." if len(text) > _MAX_TEXT else ""
+    if taken:
+        result.notes.append(f"The model quoted from the page: {', '.join(taken)}.{cut}")
 
 
 def as_quotes(shape: Shape) -> dict[str, Any]:
@@ -58,18 +60,20 @@ def question_schema(shape: Shape) -> dict[str, Any]:
 
 
 def accept(answer: str, shape: Shape, page_text: str, variables: dict[str, str]) -> tuple[Any, list[str]]:
-    """The data, and the paths of what is missing from it."""
+    """Checks the model's answer against the page. Returns the data, and the paths of what is missing from it."""
     from jsonschema import Draft7Validator
 
     quoted = json.loads(answer)
     if error := next(Draft7Validator(question_schema(shape)).iter_errors(quoted), None):
         raise InvalidModelOutput(f"at {error.json_path}, {error.message}")
-    shown, missing = _folded(page_text), list[str]()
+    shown = _folded(page_text)
+    missing: list[str] = []
 
     def read(value: Any, shape: Shape, path: str) -> Any:
         if isinstance(value, list) and shape.items:
             items = [read(item, shape.items, f"{path}[{n}]") for n, item in enumerate(value)]
-            missing.extend([path or "[]"] * (not items))
+            if not items:
+                missing.append(path or "[]")
             return [item for item in items if item is not None]
         if isinstance(value, dict):
             parts = {
@@ -79,11 +83,9 @@ def accept(answer: str, shape: Shape, page_text: str, variables: dict[str, str])
         text = templates.expand(value or "", variables).strip()
         if _folded(text) not in shown:
             raise InvalidModelOutput(f"the page does not say {quote(value, 60)}")
-        try:
-            if text:
+        if text:
+            with suppress(Unreadable):
                 return convert(text, shape)
-        except Unreadable:
-            pass
         missing.append(path)
         return None
 
@@ -91,7 +93,7 @@ def accept(answer: str, shape: Shape, page_text: str, variables: dict[str, str])
 
 
 def merge(data: Any, missing: list[str], quoted: Any, still_missing: list[str]) -> tuple[Any, list[str], list[str]]:
-    """The rules' data stands, but for each top field that the model gives more fully. Also returns those fields."""
+    """Takes each top field that the model gives more fully. Returns the data, what is missing, and those fields."""
 
     def under(paths: list[str], name: str) -> list[str]:
         return [path for path in paths if not name or path == name or path.startswith((f"{name}.", f"{name}["))]

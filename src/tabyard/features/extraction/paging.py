@@ -1,4 +1,4 @@
-"""The part of the data that fits one reply. An offset counts the items of the outermost lists."""
+"""Cuts extracted data to what fits one reply. An offset counts the items of the outermost lists."""
 
 import json
 import re
@@ -22,7 +22,7 @@ class DataSlice:
     is_cut: bool = False
 
     def paths(self, paths: list[str]) -> list[str]:
-        """Those that lie in this portion, counted from its start."""
+        """The paths that lie in this slice, with their indexes counted from its start."""
         kept = []
         for path in paths:
             if not (index := _OUTER_INDEX.search(path)):
@@ -38,7 +38,7 @@ def to_json(data: Any) -> str:
 
 
 def portion(data: Any, offset: int, tokens: float | None) -> DataSlice:
-    """At least one item, so that an offset always advances."""
+    """The slice from `offset` that fits into `tokens`. It has at least one item, so that an offset always advances."""
     lists: list[list[Any]] = []
     frame = _with_lists(data, lambda items: lists.append(items))
     total = max(map(len, lists), default=0)
@@ -50,10 +50,10 @@ def portion(data: Any, offset: int, tokens: float | None) -> DataSlice:
             if left < 0 and end > offset:
                 break
     shown = DataSlice(_with_lists(data, lambda items: items[offset:end]), offset, end, total)
-    longest = 16_000
-    while tokens is not None and longest > 4 and _cost(shown.data) > tokens * 1.05:
-        longest = longest * 2 // 3
-        shown.data, shown.is_cut = _shortened(shown.data, longest), True
+    limit = 16_000
+    while tokens is not None and limit > 4 and _cost(shown.data) > tokens * 1.05:
+        limit = limit * 2 // 3
+        shown.data, shown.is_cut = _shortened(shown.data, limit), True
     return shown
 
 
@@ -69,9 +69,9 @@ def _with_lists(data: Any, change: Callable[[list[Any]], Any]) -> Any:
     return change(data) if isinstance(data, list) else data
 
 
-def _shortened(data: Any, longest: int) -> Any:
+def _shortened(data: Any, limit: int) -> Any:
     if isinstance(data, dict):
-        return {name: _shortened(inner, longest) for name, inner in list(data.items())[:longest]}
+        return {name: _shortened(inner, limit) for name, inner in list(data.items())[:limit]}
     if isinstance(data, list):
-        return [_shortened(inner, longest) for inner in data[:longest]]
-    return shorten(data, max(longest, 40)) if isinstance(data, str) else data
+        return [_shortened(inner, limit) for inner in data[:limit]]
+    return shorten(data, max(limit, 40)) if isinstance(data, str) else data

@@ -1,4 +1,4 @@
-"""How well a property's name fits a label of the page."""
+"""Scores how well a schema property's name fits a label on the page."""
 
 import re
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def meaning(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class WantedProperty:
-    """`names` are the property's name and title. `context` has words for what the records are."""
+    """A property to find. `names` are its name and title, and `context` has words for what the records are."""
 
     names: tuple[str, ...]
     description: str = ""
@@ -66,7 +66,7 @@ class WantedProperty:
     is_in_listing: bool = True
 
     def fit(self, label: Label) -> float:
-        """0 if the label does not name this property."""
+        """The label's score, up to `EXACT`; 0 if it does not name this property."""
         if label.basis is not Basis.LABEL and label.text == "url" and "website" in words(" ".join(self.names)):
             return 0
         score = max((self._fit(name, label) for name in self.names), default=0)
@@ -78,7 +78,7 @@ class WantedProperty:
         return score * label.basis.value
 
     def resembles(self, label: Label) -> bool:
-        """One has all the words of the other, as "Old price" has those of "price"."""
+        """Whether one has all the words of the other, as "Old price" has those of "price"."""
         theirs = meaning(label.text)
         pairs = ((ours, theirs) for ours in map(meaning, self.names) if ours and theirs)
         return label.basis is Basis.LABEL and any(a <= b or b <= a for a, b in pairs)

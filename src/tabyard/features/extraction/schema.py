@@ -1,4 +1,4 @@
-"""A JSON Schema, or an agent's shorthand for one, as a tree of shapes."""
+"""Parses a JSON Schema, or an agent's shorthand for one, into a tree of shapes."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,9 +7,9 @@ from urllib.parse import unquote
 from tabyard.core.quoting import quote
 from tabyard.errors import InvalidArgument
 
-_MOST_VALUES = 3000
-_MOST_SHAPES = 300
-_DEEPEST = 24
+_MAX_VALUES = 3000
+_MAX_SHAPES = 300
+_MAX_DEPTH = 24
 _SHORTHAND: dict[str, dict[str, str]] = {
     **{name: {"type": name} for name in ("string", "number", "integer", "boolean", "array", "object")},
     **{name: {"type": "string", "format": name} for name in ("date", "date-time", "uri", "email")},
@@ -32,7 +32,7 @@ _EXAMPLE = 'Write it like {"type":"object","properties":{"price":{"type":"number
 
 @dataclass(eq=False)
 class Shape:
-    """`kind` is a JSON type, or "any". An object without properties takes whatever is labelled."""
+    """One node of a schema. `kind` is a JSON type or "any"; an object without properties takes all that is labelled."""
 
     kind: str
     title: str = ""
@@ -74,19 +74,19 @@ def parse_schema(schema: dict[str, Any]) -> Shape:
 def _refuse_oversized(schema: dict[str, Any]) -> None:
     level: list[Any] = [schema]
     seen = 0
-    for _ in range(_DEEPEST):
+    for _ in range(_MAX_DEPTH):
         holders = [node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list)]
-        if (seen := seen + sum(map(len, holders))) > _MOST_VALUES:
+        if (seen := seen + sum(map(len, holders))) > _MAX_VALUES:
             break
         if any(isinstance(node, dict) and any(len(str(key)) > 200 for key in node) for node in level):
             raise InvalidArgument("a name in the schema is longer than 200 characters. Shorten it.")
         if not (level := [inner for holder in holders for inner in holder]):
             return
-    raise InvalidArgument(f"the schema has over {_MOST_VALUES} values or {_DEEPEST} levels. Ask for less at a time.")
+    raise InvalidArgument(f"the schema has over {_MAX_VALUES} values or {_MAX_DEPTH} levels. Ask for less at a time.")
 
 
 def _is_schema(node: dict[str, Any]) -> bool:
-    """Shorthand may well have fields called type, title or items."""
+    """Whether it is JSON Schema and not shorthand, which may well have fields called type, title or items."""
     if node.keys() & {"$ref", "$schema", "$defs", "anyOf", "oneOf", "allOf", "enum", "const"}:
         return True
     if isinstance(node.get("properties"), dict) or node.get("type") in ("object", "array"):
@@ -122,11 +122,11 @@ class _Reader:
         self._steps = 0
 
     def shape(self, node: Any, inside: tuple[str, ...], depth: int = 0) -> Shape:
-        """`inside` has the references that led here."""
+        """The shape of a node. `inside` has the references that led here."""
         self._steps += 1
-        if self._steps > _MOST_SHAPES or depth > _DEEPEST:
+        if self._steps > _MAX_SHAPES or depth > _MAX_DEPTH:
             raise InvalidArgument(
-                f"the schema unfolds to over {_MOST_SHAPES} parts or {_DEEPEST} levels. Ask for less at a time."
+                f"the schema unfolds to over {_MAX_SHAPES} parts or {_MAX_DEPTH} levels. Ask for less at a time."
             )
         if not isinstance(node, dict):
             return Shape("any")
@@ -169,7 +169,7 @@ class _Reader:
 
 
 def _one_of(options: list[Shape]) -> Shape:
-    """Text as shown is preferred, since it is always right."""
+    """Chooses among alternative types. A string is preferred, since text as shown is always right."""
     real = [option for option in options if option.kind != "null"] or [Shape("any")]
     chosen = next((option for option in real if option.kind == "string" and not option.choices), real[0])
     if all(option.choices for option in real):

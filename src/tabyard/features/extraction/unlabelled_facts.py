@@ -15,8 +15,8 @@ LINK = Label("url", Basis.HEADING)
 TEXT = Label("text", Basis.KIND)
 
 _SHORT_LINE = 120
-_LEAST_PROSE = 40
-_MOST_LINES_OF_A_FIELD = 12
+_MIN_PROSE = 40
+_MAX_LINES_OF_A_FIELD = 12
 _STRUCK = re.compile(r"~~.*?~~")
 _NOT_THE_PRICE = re.compile(r"\b(sav\w+|off|shipping|delivery|was|over|under|up to|fee|tax|discount|rrp)\b", re.I)
 _OTHER_SUMS = frozenset("shipping delivery discount saving savings tax fee old was".split())
@@ -41,7 +41,7 @@ def card_clues(lines: list[Line], card: Box, pairs: LabelledFacts, labelled: lis
     plain = [
         value
         for line, value in zip(lines, texts, strict=True)
-        if len(value.text) >= _LEAST_PROSE and not line.is_heading and value not in titles
+        if len(value.text) >= _MIN_PROSE and not line.is_heading and value not in titles
     ]
     facts += [Fact(Label("description", Basis.KIND), value) for value in plain if not is_labelled(value.text)]
     return facts + by_class_name(lines, card, pairs) + by_kind(lines, pairs, labelled)
@@ -83,7 +83,7 @@ def by_class_name(lines: list[Line], top: Box | None, pairs: LabelledFacts) -> l
             box = box.parent
     facts = []
     for box, values in held.items():
-        if box not in too_deep and len(values) <= _MOST_LINES_OF_A_FIELD:
+        if box not in too_deep and len(values) <= _MAX_LINES_OF_A_FIELD:
             is_list = len(values) == 1 or box.tag in ("ul", "ol")
             value = joined(values) if is_list else Value(" ".join(value.text for value in values))
             facts += [Fact(Label(name, Basis.CLASS_NAME), value) for name in _class_names(box.hint)]

@@ -1,4 +1,4 @@
-"""Page text as a value of a schema's type. What could be read in two ways is refused."""
+"""Converts page text to a value of a schema's type. What could be read in two ways is refused."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from tabyard.core.dates import DATE, MONTHS, possible_dates
 from tabyard.core.quoting import quote
 from tabyard.features.extraction.schema import Shape
 
-_LONGEST = 200
+_MAX_LENGTH = 200
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|zł)"
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3}){1,8}(?:[.,]\d+)?|\d(?:[\d.,]{0,30}\d)?|\.\d+)"
 MONEY = re.compile(rf"[-−]?(?:{_CURRENCY} ?{_DIGITS}|(?<![\d.,]){_DIGITS} ?{_CURRENCY}(?![A-Za-z]))")
@@ -33,14 +33,14 @@ _ADDRESS = re.compile(r"(https?://|mailto:|tel:)\S+")
 
 
 class Unreadable(Exception):
-    """The message says why, in words that fit after a field's name."""
+    """Text that is no value of the wanted type. The message says why, in words that fit after a field's name."""
 
 
 class Column:
     """The values that a value stands among, which show how the page writes numbers and dates."""
 
     def __init__(self, texts: Iterable[str] = (), decimal_mark: str = "") -> None:
-        self._texts = [_plain(text) for text in texts if len(text) <= _LONGEST]
+        self._texts = [_plain(text) for text in texts if len(text) <= _MAX_LENGTH]
         self._known_mark = decimal_mark
 
     @cached_property
@@ -57,7 +57,7 @@ class Column:
 
 
 def convert(text: str, shape: Shape, column: Column | None = None) -> Any:
-    """Raises `Unreadable` where the text is not of that type, or could be read in two ways."""
+    """Converts text to the shape's type. Raises `Unreadable` if it is none, or could be read in two ways."""
     column = column or Column()
     if shape.kind in ("number", "integer"):
         number = read_number(text, column)
@@ -89,9 +89,9 @@ def _folded(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Without footnote marks, remarks in brackets and what is struck out."""
+    """The text without footnote marks, asides in brackets and what is struck out."""
     text = " ".join(text.replace("−", "-").replace("–", "-").split())
-    return _ASIDES.sub("", text).strip() if len(text) <= _LONGEST else ""
+    return _ASIDES.sub("", text).strip() if len(text) <= _MAX_LENGTH else ""
 
 
 def _match_number(plain: str) -> re.Match[str] | None:
@@ -157,16 +157,19 @@ def read_date(text: str, column: Column) -> date:
 
 
 def _read_moment(text: str, column: Column) -> str:
-    """Has a time zone only if the page gives one."""
-    day, plain = read_date(text, column), _plain(text)
+    """A date and time in ISO form. It has a time zone only if the page gives one."""
+    day = read_date(text, column)
+    plain = _plain(text)
     with suppress(ValueError):
         if ":" in plain:
             return datetime.fromisoformat(plain).isoformat()
 
     found = DATE.search(plain)
     if found and (clock := _TIME.fullmatch(plain, found.end())) and (clock[2] or clock[4]):
-        hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
+        hour = int(clock[1])
+        if clock[4]:
+            hour = hour % 12 + (12 if clock[4].lower() == "p" else 0)
         with suppress(ValueError):
             moment = datetime.combine(day, time(hour, int(clock[2] or 0), int(clock[3] or 0)))
-            return moment.isoformat() + "+00:00" * bool(clock[5])
+            return moment.isoformat() + ("+00:00" if clock[5] else "")
     raise Unreadable(f"{quote(text, 40)} has no plain time of day; ask for a date or a string")

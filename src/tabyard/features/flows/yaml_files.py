@@ -1,4 +1,4 @@
-"""YAML files that people edit: every plain value stays text, and every fault is named with its line."""
+"""Reads YAML files that people edit: every plain value stays text, and every error names its line."""
 
 import json
 from pathlib import Path
@@ -8,32 +8,29 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from tabyard.core.decoding import decode_text
-from tabyard.errors import InvalidArgument, StorageFailed, TooLarge
+from tabyard.core.settings import MIB
+from tabyard.core.storage.user_files import read_limited
+from tabyard.errors import InvalidArgument
 
 _Model = TypeVar("_Model", bound=BaseModel)
 Place = tuple[str | int, ...]
 
-_MOST_BYTES = 2**20
-_MOST_NODES = 50_000
-_DEEPEST = 40
+_MAX_NODES = 50_000
+_MAX_DEPTH = 40
 # Under this key values have YAML's own types, since a JSON Schema needs them.
 _TYPED_KEY = "options"
 
 
 class YamlDocument:
+    """A parsed YAML file that remembers the line of each value. A `Place` is a value's path in it."""
+
     def __init__(self, path: Path, version: int) -> None:
         self.path = path
         self._lines: dict[Place, int] = {}
         self._loader = yaml.SafeLoader("")
         try:
-            with path.open("rb") as file:
-                content = file.read(_MOST_BYTES + 1)
-            if len(content) > _MOST_BYTES:
-                raise TooLarge(f"{path} is past the limit of 1 MiB. Check that it is the right file.")
-            root = yaml.compose(decode_text(content), yaml.SafeLoader)
+            root = yaml.compose(decode_text(read_limited(path, MIB)), yaml.SafeLoader)
             self._data = self._plain(root, (), False) if root else None
-        except OSError as error:
-            raise StorageFailed(f"cannot read {path}: {error.strerror}. Check the path.") from None
         except yaml.MarkedYAMLError as error:
             # An unclosed quote shows only at the file's end.
             mark = (error.context_mark if "scanning" in (error.context or "") else None) or error.problem_mark
@@ -54,9 +51,11 @@ class YamlDocument:
             problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
             place = problem["loc"]
             key = next((str(step) for step in reversed(place) if "[" not in str(step)), "")
-            said = {"extra_forbidden": f"`{key}` is no key here", "missing": f"`{key}` is missing"}
+            messages = {"extra_forbidden": f"`{key}` is no key here", "missing": f"`{key}` is missing"}
             reason = problem["msg"].removeprefix("Value error, ")
-            raise self.fault(place, said.get(problem["type"], f"{key}: " * (not key.isdecimal()) + reason)) from None
+            if not key.isdecimal():
+                reason = f"{key}: {reason}"
+            raise self.fault(place, messages.get(problem["type"], reason)) from None
 
     def line(self, place: Place) -> int:
         return next(self._lines[place[:n]] for n in range(len(place), -1, -1) if place[:n] in self._lines)
@@ -69,7 +68,7 @@ class YamlDocument:
 
     def _plain(self, node: yaml.Node, place: Place, is_typed: bool) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)
-        if len(self._lines) > _MOST_NODES or len(place) > _DEEPEST:
+        if len(self._lines) > _MAX_NODES or len(place) > _MAX_DEPTH:
             raise self.fault(place, "the file unfolds to too much. Write out its aliases, or split it")
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, (*place, n), is_typed) for n, item in enumerate(node.value)]

@@ -1,4 +1,4 @@
-"""A command that runs its own browser, in this process, and leaves nothing behind."""
+"""Runs a command in this process, with a browser of its own that ends with the command."""
 
 import asyncio
 import signal
@@ -16,7 +16,7 @@ from tabyard.runtime.dispatch.dispatcher import Dispatcher
 def run_cancellably(job: Callable[[], Awaitable[CommandOutput]]) -> CommandOutput:
     async def run() -> CommandOutput:
         if (task := asyncio.current_task()) and sys.platform != "win32":
-            # `timeout` ends a command so, and the browser's profile must not stay behind.
+            # The `timeout` program ends a command with SIGTERM, and the browser's profile must not stay behind.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         return await job()
 
@@ -26,7 +26,7 @@ def run_cancellably(job: Callable[[], Awaitable[CommandOutput]]) -> CommandOutpu
         return CommandOutput(code=128 + signal.SIGTERM)
 
 
-def run_alone(
+def run_with_dispatcher(
     settings: Settings, job: Callable[[Dispatcher], Awaitable[CommandOutput]], stays_warm: bool = False
 ) -> CommandOutput:
     async def run() -> CommandOutput:
@@ -40,7 +40,7 @@ def run_alone(
 
 
 async def typed_line() -> str:
-    """Empty at the end of the input. The thread is not the loop's, which Ctrl-C would have to wait for."""
+    """Reads a line, which is empty at the end of the input. It has its own thread, which Ctrl-C need not await."""
     line = Future[bytes]()
     line.set_running_or_notify_cancel()
 

@@ -21,7 +21,7 @@ class WrongUsage(InvalidArgument):
 
 
 def has_flag(argv: list[str], flag: str) -> bool:
-    """For decisions that come before parsing, or after it has failed."""
+    """Whether the flag stands before any `--`. For decisions that come before parsing, or after it has failed."""
     return flag in (argv[: argv.index("--")] if "--" in argv else argv)
 
 
@@ -48,10 +48,12 @@ def use_utf8() -> None:
 
 
 def say(text: str) -> None:
+    """Prints a line on standard output."""
     _write(sys.stdout, text)
 
 
 def note(text: str) -> None:
+    """Prints a line on standard error."""
     _write(sys.stderr, text)
 
 

@@ -53,7 +53,7 @@ class SettingsCommand(click.Command):
         return ctx.invoke(self.callback, settings, **values)
 
 
-def pairs_of(words: Iterable[str]) -> dict[str, str]:
+def parse_variables(words: Iterable[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for name, equals, value in (word.partition("=") for word in words):
         if not equals or name in pairs:
@@ -67,29 +67,31 @@ variable_option = click.option(
     "variables",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=lambda _context, _option, words: pairs_of(words),
+    callback=lambda _context, _option, words: parse_variables(words),
     help="A variable's value; repeat it for each.",
 )
 caller_option = click.option("--caller", default=LOCAL_CALLER, help="For this OAuth caller, as ISSUER#SUBJECT.")
 
 
 def absolute_browser(browser: str) -> str:
-    """A bare name is left for the search of PATH."""
+    """Makes a browser's path absolute. A bare name is left for the search of PATH."""
     return browser if Path(browser).name == browser else str(Path(browser).expanduser().absolute())
 
 
 def server_command(settings: Settings) -> list[str]:
-    """Starts `tabyard serve` from any directory, with the setting flags that the running command was given."""
+    """The command that starts `tabyard serve` from any directory, with the running command's setting flags."""
     given = click.get_current_context().params
     # With -P, a file in the client's working directory cannot pass for a module.
     command = [sys.executable, "-P", "-m", "tabyard", "serve"]
     if given["config"]:
         command += ["--config", str(Path(given["config"]).expanduser().absolute())]
-    command += ["--no-http"] * settings.http
+    if settings.http:
+        command.append("--no-http")
     for name in Settings.model_fields:
         if name == "http":
             continue
-        flag, value, checked = name.replace("_", "-"), given[name], getattr(settings, name)
+        flag = name.replace("_", "-")
+        value, checked = given[name], getattr(settings, name)
         if isinstance(value, bool):
             command.append(f"--{flag}" if value else f"--no-{flag}")
         elif isinstance(checked, Path) and value is not None:

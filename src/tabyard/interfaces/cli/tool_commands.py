@@ -17,7 +17,7 @@ from tabyard.interfaces.cli.command_group import json_flag, typed_usage_errors
 from tabyard.interfaces.cli.form_fields import parse_fields
 from tabyard.interfaces.cli.output import CommandOutput, WrongUsage
 from tabyard.interfaces.cli.print_result import picture_format
-from tabyard.interfaces.cli.setting_flags import pairs_of, setting_flags
+from tabyard.interfaces.cli.setting_flags import parse_variables, setting_flags
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Tool
 
 # Required parameters are always positional. These optional ones are too.
@@ -45,6 +45,8 @@ _EPILOG = "Flags of settings work here too while no page is open; `tabyard setti
 
 @dataclass(frozen=True)
 class Invocation:
+    """A tool's command, parsed: the tool's arguments, the setting flags, and how to print the result."""
+
     tool: Tool
     arguments: dict[str, Any]
     flags: dict[str, Any]
@@ -68,19 +70,19 @@ def _from_json(text: str) -> Any:
 
 def _option(name: str, schema: dict[str, Any]) -> click.Option:
     flag, kind = "--" + name.replace("_", "-"), schema.get("type")
-    remarks = [schema.get("description", "")]
+    notes = [schema.get("description", "")]
     if schema.get("default"):
-        remarks.append(f"[default: {schema['default']}]")
+        notes.append(f"[default: {schema['default']}]")
     if kind == "array":
-        remarks.append("[repeat it for each]")
-    common: dict[str, Any] = {"help": "  ".join(filter(None, remarks)), "default": None}
+        notes.append("[repeat it for each]")
+    common: dict[str, Any] = {"help": "  ".join(filter(None, notes)), "default": None}
     if kind == "boolean":
         return click.Option(
             [flag if schema.get("default") is False else f"{flag}/--no-{flag[2:]}"], is_flag=True, **common
         )
     if name == "variables":
         common |= {"help": "A variable's value; repeat it for each.", "metavar": "NAME=VALUE", "multiple": True}
-        return click.Option(["--var", name], callback=lambda _context, _option, words: pairs_of(words), **common)
+        return click.Option(["--var", name], callback=lambda _context, _option, words: parse_variables(words), **common)
     if name in ("arguments", "schema", "payload"):
         return click.Option([flag], type=_from_json, metavar="JSON", **common)
     if choices := schema.get("enum"):
@@ -96,7 +98,7 @@ def _summary(tool: Tool) -> str:
 
 
 class _ToolCommand(click.Command):
-    """Every parameter is a flag. Words without a flag fill the positional parameters that no flag has filled."""
+    """A tool as a command. Every parameter is a flag, and bare words fill the positional ones that are left."""
 
     def __init__(self, tool: Tool) -> None:
         self._tool = tool
@@ -153,7 +155,7 @@ class _ToolCommand(click.Command):
         elif "urls" in self._required and words:
             arguments["urls"] = [*arguments.get("urls", ()), *words]
         else:
-            self._place(ctx, words, arguments)
+            self._fill_positions(ctx, words, arguments)
         if missing := [name for name in self._required if name not in arguments]:
             ctx.fail(f"{missing[0].upper()} is missing.")
         out = Path(values["out"]).expanduser().absolute() if values.get("out") else None
@@ -166,7 +168,7 @@ class _ToolCommand(click.Command):
         flags = {f.name: values[f.name] for f in self._settings if f.name and values[f.name] is not None}
         return Invocation(self._tool, arguments, flags, values["as_json"], out)
 
-    def _place(self, ctx: click.Context, words: list[str], arguments: dict[str, Any]) -> None:
+    def _fill_positions(self, ctx: click.Context, words: list[str], arguments: dict[str, Any]) -> None:
         free = [name for name in self._positions if name not in arguments]
         if len(words) > len(free):
             ctx.fail(f"{words[len(free)][:60]!r} is one argument too many. Put quotes around text with spaces.")
@@ -181,7 +183,7 @@ COMMANDS = {name.replace("_", "-"): _ToolCommand(tool) for name, tool in TOOLS.i
 
 
 def find_command(name: str) -> _ToolCommand:
-    """Replies name tools as MCP does, so `get_text` must work beside `get-text`."""
+    """The command of a tool. Replies name tools as MCP does, so `get_text` must work beside `get-text`."""
     if command := COMMANDS.get(name.replace("_", "-")):
         return command
     close = difflib.get_close_matches(name, [*COMMANDS, *LOCAL_COMMANDS], n=1)

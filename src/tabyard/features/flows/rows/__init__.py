@@ -1,0 +1,1 @@
+"""`tabyard replay --rows`: runs a flow for each row of a CSV file, with a journal so that none is sent twice."""

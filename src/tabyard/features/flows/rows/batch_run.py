@@ -19,24 +19,26 @@ from tabyard.intent_results import Replayed
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
 # After so many in a row the flow or the site is broken, and going on would only put more rows in doubt.
-MOST_FAILURES = 5
+MAX_FAILURES = 5
 _INTERRUPTED = "The run ended while this row was being sent. Check on the site whether it arrived."
 
 
 @dataclass
 class BatchRun:
+    """One run over a file's rows. `left` has those that the journal does not already settle."""
+
     dispatcher: Dispatcher
     file: FlowFile
     table: InputRows
     fixed: Mapping[str, str]
     journal: Journal
-    prints: Fingerprinter
+    fingerprints: Fingerprinter
     # Lines to run although they are done or in doubt.
     again: Collection[int]
     heals: Heals = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._matches = match(self.prints, self.journal.records)
+        self._matches = match(self.fingerprints, self.journal.records)
         self._failures = 0
         self.left = [
             row
@@ -46,19 +48,19 @@ class BatchRun:
 
     @property
     def gave_up(self) -> bool:
-        return self._failures >= MOST_FAILURES
+        return self._failures >= MAX_FAILURES
 
     def outcome(self, row: InputRow) -> dict[str, Any]:
-        if doubt := self._matches.doubts.get(row.line):
-            return {"status": "in_doubt", "message": doubt}
+        if reason := self._matches.doubts.get(row.line):
+            return {"status": "in_doubt", "message": reason}
         record = self.journal.records.get(self._matches.ids.get(row.line, ""))
         if not record or (row.is_settled and record["status"] == "failed"):
             return {"status": row.status if row.is_settled else "not_run"}
         return {"status": "in_doubt", "message": _INTERRUPTED} if record["status"] == "begun" else record
 
-    async def run(self, parallel: int, tell: Callable[[InputRow], None]) -> None:
+    async def run(self, parallel: int, report: Callable[[InputRow], None]) -> None:
         queue = iter(self.left)
-        workers = [asyncio.create_task(self._work(f"row-{n + 1}", queue, tell)) for n in range(parallel)]
+        workers = [asyncio.create_task(self._work(f"row-{n + 1}", queue, report)) for n in range(parallel)]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -66,7 +68,7 @@ class BatchRun:
                 worker.cancel()
             await asyncio.wait(workers)
 
-    async def _work(self, session: str, queue: Iterator[InputRow], tell: Callable[[InputRow], None]) -> None:
+    async def _work(self, session: str, queue: Iterator[InputRow], report: Callable[[InputRow], None]) -> None:
         while not self.gave_up and (row := next(queue, None)):
             try:
                 status = await self._run_row(session, row)
@@ -74,7 +76,7 @@ class BatchRun:
                 # Each row starts with no cookies, as the recording did.
                 self.dispatcher.sessions.end(LOCAL_CALLER, session)
             self._failures = self._failures + 1 if status != "done" or self.gave_up else 0
-            tell(row)
+            report(row)
 
     async def _run_row(self, session: str, row: InputRow) -> Status:
         before = self.outcome(row)
@@ -82,7 +84,7 @@ class BatchRun:
 
         def before_input(step: FlowStep) -> None:
             if not traffic and not step.variables(with_check=False).isdisjoint(row.values):
-                self._note(row, "begun")
+                self._record(row, "begun")
                 traffic.append(self._traffic(session))
 
         tool = FlowTool(self.file, heals=self.heals, before_input=before_input, shows_page=False)
@@ -94,17 +96,19 @@ class BatchRun:
             is_unsent = not traffic or (traffic[0] is not None and traffic[0] == self._traffic(session))
             # What an earlier run sent stays sent.
             status: Status = "in_doubt" if not is_unsent or before["status"] in SETTLED else "failed"
-            self._note(row, status, message=str(error))
+            self._record(row, status, message=str(error))
             return status
-        self._note(row, "done", data=cast(Replayed, result).data)
+        self._record(row, "done", data=cast(Replayed, result).data)
         return "done"
 
-    def _note(self, row: InputRow, status: Status, **facts: Any) -> None:
-        self.journal.note(self._matches.ids.setdefault(row.line, new_id()), status, self.prints.of(row), **facts)
+    def _record(self, row: InputRow, status: Status, **facts: Any) -> None:
+        self.journal.append(
+            self._matches.ids.setdefault(row.line, new_id()), status, self.fingerprints.of(row), **facts
+        )
         self._matches.doubts.pop(row.line, None)
 
     def _traffic(self, name: str) -> object:
-        """Stays the same as long as nothing leaves the session. None where that cannot be seen."""
+        """A value that stays the same as long as nothing leaves the session. None where that cannot be seen."""
         session = self.dispatcher.sessions.find(LOCAL_CALLER, name)
         if not session or not session.context.alive or not session.context.browser.has_our_network:
             return None

@@ -21,7 +21,7 @@ _MANGLED = re.compile(r"\d([.,]\d+)?E\+\d+|\d\d?(-|\. )[A-Z][a-zä]{2}|[A-Z][a-z
 
 
 def loose_form(cell: str, decimal_mark: str) -> str:
-    """The same for 007 and 7, for 2031-03-04 and 3/4/31, and for true and WAHR."""
+    """A form of the cell that is the same for 007 and 7, for 2031-03-04 and 3/4/31, and for true and WAHR."""
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
     if not any(map(str.isdecimal, text)):
         with suppress(Unreadable):

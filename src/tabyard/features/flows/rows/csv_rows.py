@@ -13,13 +13,14 @@ from tabyard.features.extraction.value_parsing import Column, Unreadable
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.variable_values import as_text
 
-MOST_ROWS = 100_000
-STATUS_COLUMN, _FLOW = "tabyard_status", "tabyard_flow"
+MAX_ROWS = 100_000
+STATUS_COLUMN = "tabyard_status"
+_FLOW_COLUMN = "tabyard_flow"
 # The statuses of a row that is not sent again unasked.
 SETTLED = ("done", "in_doubt")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _LINES_ABOVE_HEADER = 30
-_FAULTS_LISTED = 10
+_PROBLEMS_LISTED = 10
 _DECIMALS_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 # How spreadsheets, and Tabyard's own results, keep a cell as text.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+\-@].*|0\d+)', re.DOTALL)
@@ -45,7 +46,7 @@ class InputRows:
     # The column of each variable that has one.
     columns: dict[str, int]
     rows: list[InputRow]
-    remarks: list[str]
+    notes: list[str]
 
 
 def _key(name: str) -> str:
@@ -53,7 +54,7 @@ def _key(name: str) -> str:
 
 
 def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str]) -> InputRows:
-    """`fixed` are the variables that have one value for all rows."""
+    """Reads and checks every row. `fixed` are the variables that have one value for all rows."""
     table = DelimitedText(spreadsheet_text(content, name, "CSV"), name, _unescaped)
     keys = {_key(variable): variable for variable in flow.variables}
     delimiter, header_line, header = _find_header(table, keys)
@@ -69,22 +70,22 @@ def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], se
         )
     records = table.read(delimiter)
     body = [(line, cells) for line, cells in records if line > header_line and any(cells) and cells != header]
-    if len(body) > MOST_ROWS:
-        raise TooLarge(f"{name} has more than {MOST_ROWS:,} rows. Split it.")
+    if len(body) > MAX_ROWS:
+        raise TooLarge(f"{name} has more than {MAX_ROWS:,} rows. Split it.")
     if not body:
         raise InvalidArgument(f"{name} has no rows under its header, at line {header_line}. Check the file.")
     if len(body) > 1 and _TOTAL.fullmatch(next(filter(None, body[-1][1]))):
         raise Ambiguous(
             f"line {body[-1][0]} of {name} looks like a row of totals. Remove it, or move it up if it is data."
         )
-    remarks = [f"Took line {line} for a title." for line, cells in records if line < header_line and any(cells)]
+    notes = [f"Took line {line} for a title." for line, cells in records if line < header_line and any(cells)]
     if unused := [
         quote(cell, 30)
         for n, cell in enumerate(header)
         if cell and n not in columns.values() and not cell.startswith("tabyard_")
     ]:
-        remarks.append(f"The flow does not use {', '.join(unused[:10])}.")
-    return InputRows(header, columns, _checked(body, header, columns, flow, name, secrets), remarks)
+        notes.append(f"The flow does not use {', '.join(unused[:10])}.")
+    return InputRows(header, columns, _checked(body, header, columns, flow, name, secrets), notes)
 
 
 def _unescaped(cell: str) -> str:
@@ -130,7 +131,7 @@ def _checked(
     name: str,
     secrets: Collection[str],
 ) -> list[InputRow]:
-    """One bad row stops the run before it starts, while the file is still easy to correct."""
+    """Converts the cells. One bad row stops the run before it starts, while the file is still easy to correct."""
     styles = {each: Column(cells[n] for _, cells in body if n < len(cells)) for each, n in columns.items()}
     width = max(n for n, cell in enumerate(header) if cell) + 1
 
@@ -159,19 +160,20 @@ def _checked(
                 )
         return ""
 
-    rows, faults = [], []
+    rows, problems = [], []
     for line, cells in body:
         named = dict(zip(header, cells, strict=False))
-        if named.get(STATUS_COLUMN) and named.get(_FLOW, "") not in ("", flow.name):
+        if named.get(STATUS_COLUMN) and named.get(_FLOW_COLUMN, "") not in ("", flow.name):
             raise Ambiguous(
-                f"{name} holds the results of the flow {quote(named[_FLOW], 80)}. To run every row with {flow.name}, "
-                f"delete the column {STATUS_COLUMN}. If it is the same flow under a new name, delete {_FLOW}."
+                f"{name} holds the results of the flow {quote(named[_FLOW_COLUMN], 80)}. "
+                f"To run every row with {flow.name}, delete the column {STATUS_COLUMN}. "
+                f"If it is the same flow under a new name, delete {_FLOW_COLUMN}."
             )
         try:
             rows.append(InputRow(line, cells, values_of(cells), named.get(STATUS_COLUMN, ""), unclear_in(cells)))
         except Unreadable as error:
-            faults.append(f"line {line}: {error}.")
-    _refuse(faults, name)
+            problems.append(f"line {line}: {error}.")
+    _refuse(problems, name)
     return rows
 
 
@@ -179,7 +181,7 @@ def refuse_unclear(rows: list[InputRow], name: str) -> None:
     _refuse([f"line {row.line}: {row.unclear}." for row in rows if row.unclear], name)
 
 
-def _refuse(faults: list[str], name: str) -> None:
-    if faults:
-        said = f"{count(len(faults), 'row')} of {name} cannot be used, so nothing was run."
-        raise InvalidArgument("\n".join([said, *faults[:_FAULTS_LISTED]]))
+def _refuse(problems: list[str], name: str) -> None:
+    if problems:
+        summary = f"{count(len(problems), 'row')} of {name} cannot be used, so nothing was run."
+        raise InvalidArgument("\n".join([summary, *problems[:_PROBLEMS_LISTED]]))

@@ -14,6 +14,8 @@ from tabyard.features.flows.rows.csv_rows import STATUS_COLUMN, InputRow, InputR
 
 
 class Fingerprint(TypedDict):
+    """The hashes of one row, as its journal record stores them."""
+
     # Of what the flow is given, so 12,50 and 12.5 are one number.
     values: str
     # Of the same cells as they are written, since another row can change how 1.250 or 03/04/2031 is read.
@@ -29,9 +31,14 @@ class Fingerprint(TypedDict):
 
 
 class Fingerprinter:
+    """Makes the fingerprints of a file's rows."""
+
     def __init__(self, table: InputRows, flow: Flow, secret_columns: Collection[str], key: bytes) -> None:
         """Secrets, and unused cells, which may hold some, are hashed with `key`. Without one the latter are ignored."""
-        self.table, self.flow, self.secret_columns, self.key = table, flow, secret_columns, key
+        self.table = table
+        self.flow = flow
+        self.secret_columns = secret_columns
+        self.key = key
         self._unused_columns = {
             index: name
             for index, name in enumerate(table.header)

@@ -1,4 +1,4 @@
-"""What became of each row, as lines of JSON. A row is noted as begun, on the disk, before any of its data is sent."""
+"""The journal of a run over rows. A row is recorded as begun, on the disk, before any of its data is sent."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def has_records(path: Path) -> bool:
 
 
 class Journal:
-    """The first line describes the run. Each other line is a record, and replaces the earlier ones of its row."""
+    """A file of JSON lines. The first describes the run; each other is a row's record, and replaces earlier ones."""
 
     def __init__(
         self, path: Path, flow: Flow, columns: list[str], fixed: Mapping[str, str], store: EncryptedStore
@@ -60,20 +60,20 @@ class Journal:
 
     @property
     def secret_columns(self) -> list[str]:
-        """As when the journal was begun, whatever the flow says now."""
+        """The columns that were secret when the journal was begun, whatever the flow says now."""
         return list(self._heading["secret_columns"])
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
-            with self._storing():
+            with self._storage_errors():
                 stack.enter_context(FileLock(f"{self.path}.lock", timeout=0, mode=FILE_MODE))
                 self._load()
             yield
 
-    def note(self, id_: str, status: Status, fingerprint: Fingerprint, **facts: Any) -> None:
+    def append(self, id_: str, status: Status, fingerprint: Fingerprint, **facts: Any) -> None:
         record = {"row": id_, "status": status, **facts, "fingerprint": fingerprint}
-        with self._storing(), self.path.open("r+b") as file:
+        with self._storage_errors(), self.path.open("r+b") as file:
             file.seek(0, os.SEEK_END)
             file.write(_line(record))
             file.flush()
@@ -82,7 +82,7 @@ class Journal:
 
     def replace(self, records: dict[str, dict[str, Any]]) -> None:
         """Writes the whole journal anew. A failure leaves it as it was."""
-        with self._storing():
+        with self._storage_errors():
             write_atomically(self.path.resolve(), b"".join(map(_line, [self._heading, *records.values()])))
         self.records = records
 
@@ -109,6 +109,7 @@ class Journal:
             os.truncate(self.path, len(whole))
 
     def _adopt(self, heading: dict[str, Any]) -> None:
+        """Takes over a stored journal's first line, if it describes the same run."""
         if heading["version"] not in (1, VERSION):
             raise StorageFailed(f"{self.path} was written by a newer Tabyard. Upgrade to go on with it.")
         heading["values"] = _masked(dict(heading["values"]))
@@ -126,7 +127,7 @@ class Journal:
                 )
 
     @contextmanager
-    def _storing(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except Timeout:
@@ -138,7 +139,7 @@ class Journal:
 
 
 def _masked(values: dict[str, str]) -> dict[str, str]:
-    """A flow may not mark a card number or a key as secret."""
+    """Masks card numbers and keys, which a flow may not have marked as secret."""
     return {name: MASK if kind_of([name], value) else value for name, value in values.items()}
 
 

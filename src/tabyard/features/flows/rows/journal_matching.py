@@ -23,24 +23,28 @@ class JournalMatches:
 
 
 def was_sent(record: Record) -> bool:
-    """Or may have been."""
+    """Whether the row was sent, or may have been."""
     return bool(record["status"] != "failed")
 
 
-def match(prints: Fingerprinter, records: Mapping[str, Record]) -> JournalMatches:
-    """Each record goes to one row at most, so of three equal rows with two records, one is still to be sent."""
+def match(fingerprints: Fingerprinter, records: Mapping[str, Record]) -> JournalMatches:
+    """Gives each record to one row at most, so of three equal rows with two records, one is still to be sent."""
     matches = JournalMatches()
     known = [record for record in records.values() if "fingerprint" in record]
     free = {record["row"]: record for record in sorted(known, key=lambda record: not was_sent(record))}
     # A row that a results file marks as sent needs no record, so the others choose first.
-    rows = sorted(prints.table.rows, key=lambda row: row.is_settled)
-    for kind, hash_of in (("whole", prints.whole), ("values", prints.values), ("cells", prints.cells)):
+    rows = sorted(fingerprints.table.rows, key=lambda row: row.is_settled)
+    for kind, hash_of in (
+        ("whole", fingerprints.whole),
+        ("values", fingerprints.values),
+        ("cells", fingerprints.cells),
+    ):
         groups = defaultdict[str, list[Record]](list)
         for record in free.values():
             groups[record["fingerprint"][kind]].append(record)
         for row in rows:
             if row.line not in matches.ids and (group := groups.get(hash_of(row))):
-                unused = {} if kind == "whole" else prints.unused(row)
+                unused = {} if kind == "whole" else fingerprints.unused(row)
                 if found := next((each for each in group if _agree(unused, each["fingerprint"]["unused"])), None):
                     group.remove(free.pop(found["row"]))
                     matches.ids[row.line] = found["row"]
@@ -50,14 +54,14 @@ def match(prints: Fingerprinter, records: Mapping[str, Record]) -> JournalMatche
     orphans_hashes = {each for orphan in orphans for each in (orphan["values"], orphan["cells"], *orphan["similar"])}
 
     def resembles_an_orphan(row: InputRow) -> bool:
-        hashes = (prints.values(row), prints.cells(row), *prints.similar(row))
-        return prints.is_mangled(row) or not orphans_hashes.isdisjoint(hashes)
+        hashes = (fingerprints.values(row), fingerprints.cells(row), *fingerprints.similar(row))
+        return fingerprints.is_mangled(row) or not orphans_hashes.isdisjoint(hashes)
 
     for row in rows:
         own = records.get(matches.ids.get(row.line, ""))
         if own and was_sent(own):
             then = own["fingerprint"]
-            if then["copies"] > max(prints.copies(row), sent_copies[then["whole"]]):
+            if then["copies"] > max(fingerprints.copies(row), sent_copies[then["whole"]]):
                 matches.doubts[row.line] = _COPY_REMOVED
         elif orphans and not own and not row.is_settled and resembles_an_orphan(row):
             matches.doubts[row.line] = _SIMILAR
@@ -65,5 +69,5 @@ def match(prints: Fingerprinter, records: Mapping[str, Record]) -> JournalMatche
 
 
 def _agree(now: dict[str, list[str]], then: dict[str, list[str]]) -> bool:
-    """A note may be added to a row, or a column removed. Another order number or month makes it another row."""
+    """Whether the unused cells agree. One may be added or removed, but another order number is another row."""
     return all(not set(now[name]).isdisjoint(then[name]) for name in now.keys() & then.keys())

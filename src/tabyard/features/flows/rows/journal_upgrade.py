@@ -23,7 +23,7 @@ from tabyard.features.flows.variable_values import as_text
 
 # Each way in which the other rows of a column can have settled its numbers and dates.
 _STYLES = (Column(["0.5", "13/1/2000"]), Column(["0,5", "1/13/2000"]))
-_MOST_READINGS = 256
+_MAX_READINGS = 256
 _ONLY_SECRETS_DIFFER = (
     "An earlier Tabyard sent {sent} of the {rows} rows that differ only in a secret, and did not record which. "
     "If the file has not changed since, this one was {status}."
@@ -34,8 +34,8 @@ _SECRETS_ASSUMED = (
 )
 
 
-def upgrade(journal: Journal, prints: Fingerprinter, read_results: Callable[[], InputRows | None]) -> str:
-    """Returns a remark for the user. The last run's results show the rows as they were before any edit."""
+def upgrade(journal: Journal, fingerprints: Fingerprinter, read_results: Callable[[], InputRows | None]) -> str:
+    """Upgrades the journal, and returns a note for the user. The last results show the rows before any edit."""
     old = {id_: record for id_, record in journal.records.items() if "fingerprint" not in record}
     if not old:
         return ""
@@ -47,16 +47,18 @@ def upgrade(journal: Journal, prints: Fingerprinter, read_results: Callable[[], 
             unplaced[digest][int(place)] = record
 
     def unmatched() -> list[InputRow]:
-        ids = match(prints, records).ids
-        return [row for row in prints.table.rows if row.line not in ids]
+        ids = match(fingerprints, records).ids
+        return [row for row in fingerprints.table.rows if row.line not in ids]
 
     if not records and (last_results := read_results()):
         # What the results add to a row is no part of it.
         header = ["" if name.startswith("tabyard_") else name for name in last_results.header]
         rows = [row._replace(status="") for row in last_results.rows]
-        earlier = Fingerprinter(replace(last_results, header=header), prints.flow, prints.secret_columns, prints.key)
+        earlier = Fingerprinter(
+            replace(last_results, header=header), fingerprints.flow, fingerprints.secret_columns, fingerprints.key
+        )
         records |= _place(unplaced, earlier, rows)
-    placed = _place(unplaced, prints, unmatched())
+    placed = _place(unplaced, fingerprints, unmatched())
     records |= placed
     lost = {record["row"]: record for group in unplaced.values() for record in group.values()}
     if lost and any(not row.is_settled for row in unmatched()):
@@ -66,47 +68,53 @@ def upgrade(journal: Journal, prints: Fingerprinter, read_results: Callable[[], 
             "this once; or check on the site, then remove the journal and the rows that were sent."
         )
     journal.replace(records | lost)
-    return _SECRETS_ASSUMED.format(columns=", ".join(prints.secret_columns)) if placed and prints.secret_columns else ""
+    return (
+        _SECRETS_ASSUMED.format(columns=", ".join(fingerprints.secret_columns))
+        if placed and fingerprints.secret_columns
+        else ""
+    )
 
 
-def _place(unplaced: dict[str, dict[int, Record]], prints: Fingerprinter, rows: list[InputRow]) -> dict[str, Record]:
+def _place(
+    unplaced: dict[str, dict[int, Record]], fingerprints: Fingerprinter, rows: list[InputRow]
+) -> dict[str, Record]:
     """Takes the records that belong to these rows out of `unplaced`, and returns them with fingerprints."""
     groups = defaultdict[str, list[InputRow]](list)
     for row in rows:
-        if digest := next((each for each in _hashes(prints, row) if unplaced.get(each)), None):
+        if digest := next((each for each in _hashes(fingerprints, row) if unplaced.get(each)), None):
             groups[digest].append(row)
     placed: list[Record] = []
     for digest, group in groups.items():
         sent = unplaced[digest]
         is_all_done = len(sent) == len(group) and all(record["status"] == "done" for record in sent.values())
-        if prints.secret_columns and not is_all_done and len(group) + len(sent) > 2:
-            placed += _in_doubt(unplaced.pop(digest), prints, group)
+        if fingerprints.secret_columns and not is_all_done and len(group) + len(sent) > 2:
+            placed += _in_doubt(unplaced.pop(digest), fingerprints, group)
             continue
         places = sorted(enumerate(group, 1), key=lambda pair: (pair[1].is_settled, pair[0] not in sent))
         for (_, row), place in zip(places, sorted(sent), strict=False):
-            placed.append(sent.pop(place) | {"fingerprint": prints.of(row)})
+            placed.append(sent.pop(place) | {"fingerprint": fingerprints.of(row)})
     return {record["row"]: record for record in placed}
 
 
-def _in_doubt(sent: dict[int, Record], prints: Fingerprinter, group: list[InputRow]) -> Iterator[Record]:
+def _in_doubt(sent: dict[int, Record], fingerprints: Fingerprinter, group: list[InputRow]) -> Iterator[Record]:
     for place, row in enumerate(group, 1):
         status = "not sent"
         if record := sent.get(place, {}):
             status = "done" if record["status"] == "done" else "in doubt"
         message = _ONLY_SECRETS_DIFFER.format(sent=len(sent), rows=len(group), status=status)
-        yield record | {"row": new_id(), "status": "in_doubt", "message": message, "fingerprint": prints.of(row)}
+        yield record | {"row": new_id(), "status": "in_doubt", "message": message, "fingerprint": fingerprints.of(row)}
 
 
-def _hashes(prints: Fingerprinter, row: InputRow) -> Iterator[str]:
-    """One for each way in which the row can have been read, beginning with today's."""
-    names = sorted(row.values.keys() - prints.secret_columns)
+def _hashes(fingerprints: Fingerprinter, row: InputRow) -> Iterator[str]:
+    """A version 1 hash for each way in which the row can have been read, beginning with today's."""
+    names = sorted(row.values.keys() - fingerprints.secret_columns)
     readings = []
     for name in names:
-        variable, ways = prints.flow.variables[name], [row.values[name]]
-        cell = row.cells[prints.table.columns[name]] or variable.default or ""
+        variable, ways = fingerprints.flow.variables[name], [row.values[name]]
+        cell = row.cells[fingerprints.table.columns[name]] or variable.default or ""
         for style in _STYLES:
             with suppress(Unreadable):
                 ways.append(as_text(name, variable, cell, style))
         readings.append(dict.fromkeys(ways))
-    for values in itertools.islice(itertools.product(*readings), _MOST_READINGS):
+    for values in itertools.islice(itertools.product(*readings), _MAX_READINGS):
         yield hashlib.sha256(json.dumps(list(zip(names, values, strict=True))).encode()).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""The rows again, each with what became of it: as CSV, or as lines of JSON."""
+"""Writes the results file: each row with what became of it, as CSV or as lines of JSON."""
 
 import json
 from pathlib import Path
@@ -53,7 +53,7 @@ def write_results(run: BatchRun, path: Path) -> None:
 
 
 def _is_sensitive(column: str, is_used: bool) -> bool:
-    """The flow's own field has shown whether a used column called "Expiry" is a card's."""
+    """Whether to mask a column by its name. For a used one called "Expiry", the flow already says if it is secret."""
     kind = kind_of_name(column)
     return kind is not None and not (is_used and kind is SensitiveKind.CARD_EXPIRY)
 

@@ -11,7 +11,7 @@ from tabyard.core.templates import VARIABLE_NAME
 from tabyard.errors import InvalidArgument
 from tabyard.features.intent.parse.vocabulary import HEDGES
 
-MOST_CLAUSES = 20
+MAX_CLAUSES = 20
 
 # Each piece of quoted text stands in the clause as one private character.
 _FIRST_MARK = 0xF0000
@@ -51,7 +51,7 @@ _PRONOUN = re.compile(r"^\w+(?: on)? (it|that|them)\b(?! \w+$)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Clause:
-    """`text` has a mark in place of each literal."""
+    """One action of an instruction. In `text`, a mark (one private character) stands for each of the `literals`."""
 
     text: str
     literals: tuple[str, ...]
@@ -60,6 +60,7 @@ class Clause:
 
     @property
     def is_hedged(self) -> bool:
+        """Whether it has a condition or a negation, such as "if" or "never"."""
         return _HEDGE.search(f"{self.text} {self.context}") is not None
 
     @property
@@ -67,6 +68,7 @@ class Clause:
         return self.text.startswith(_OPENING)
 
     def unmark(self, text: str, quotes: str = "") -> str:
+        """Puts the literals back into a part of the text."""
         return re.sub(MARK, lambda mark: quotes + self.literals[ord(mark[0]) - _FIRST_MARK] + quotes, text)
 
     def __str__(self) -> str:
@@ -74,6 +76,7 @@ class Clause:
 
 
 def whole(instruction: str) -> Clause:
+    """The instruction as one clause, with its literals marked."""
     literals: list[str] = []
 
     def take(found: re.Match[str]) -> str:
@@ -102,8 +105,8 @@ def split(instruction: str) -> list[Clause]:
     clauses = [Clause(text, marked.literals, context) for text, context in placed]
     if not clauses:
         raise InvalidArgument('the instruction is empty. Say what to do, such as: click the "Save" button.')
-    if len(clauses) > MOST_CLAUSES:
-        raise InvalidArgument(f"that is {len(clauses)} actions, and one call takes {MOST_CLAUSES}. Send them in parts.")
+    if len(clauses) > MAX_CLAUSES:
+        raise InvalidArgument(f"that is {len(clauses)} actions, and one call takes {MAX_CLAUSES}. Send them in parts.")
     return clauses
 
 
@@ -115,6 +118,7 @@ def _along_path(text: str) -> list[str]:
 
 
 def _bare(text: str) -> str:
+    """The text without polite openings and endings."""
     text = _WISH.sub("", text.strip(), count=1)
     # "press ." keeps its key.
     return text if re.fullmatch(r"\w+ \W", text) else text[: _end_of(text)]

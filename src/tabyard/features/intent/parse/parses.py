@@ -46,7 +46,10 @@ _KEYS_BEFORE_NAMES = re.compile(r"enter|return|esc(ape)?|tab|space|backspace|arr
 
 
 class Parse(NamedTuple):
-    """`phrase` and `value` keep their marks. `search` types and presses Enter; `pick` sets whatever has the option."""
+    """One way to read a clause: a verb, the phrase that describes its element, and a value. Both keep their marks.
+
+    The verb `search` types and presses Enter; `pick` sets whichever control has the option.
+    """
 
     verb: str
     phrase: str = ""
@@ -178,7 +181,7 @@ def _value_then_field(rest: str) -> Iterator[Parse]:
 
 
 def _is_a_value(text: str) -> bool:
-    """What is quoted is the whole value."""
+    """Whether the text is a value to type, and not a description of one. A quoted value must stand alone."""
     return bool(_match(MARK, text) or not (re.search(MARK, text) or _DESCRIBED.match(text)))
 
 

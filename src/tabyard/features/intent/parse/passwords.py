@@ -23,19 +23,19 @@ _SMALL_WORDS = FILLERS | PREPOSITIONS | ROLE_WORDS.keys() | {"then", "if", "or"}
 
 
 def passwords_in(instruction: str, fields: Collection[str], taken: Collection[str]) -> dict[str, str]:
-    """As variables whose names are not `taken`. `fields` are the names and refs of the page's password fields."""
-    said = clauses.whole(instruction)
+    """The sensitive values, by variable names that are not `taken`. `fields` name the page's password fields."""
+    clause = clauses.whole(instruction)
     field = rf"(?<!\w)(?:{'|'.join([PASSWORD_WORDS, *map(re.escape, filter(None, fields))])})(?!\w)"
-    quoted = [mark for mark in re.findall(MARK, said.text) if re.search(field, said.unmark(mark), re.IGNORECASE)]
-    found = dict.fromkeys(map(said.unmark, _values(said.text, f"(?:{'|'.join([field, *quoted])})")))
+    quoted = [mark for mark in re.findall(MARK, clause.text) if re.search(field, clause.unmark(mark), re.IGNORECASE)]
+    found = dict.fromkeys(map(clause.unmark, _values(clause.text, f"(?:{'|'.join([field, *quoted])})")))
     found |= dict.fromkeys(instruction[start:end] for start, end in (*card_spans(instruction), *key_spans(instruction)))
     values = [value for value in found if value.strip() and not _NOT_SPELT_OUT.fullmatch(value)]
-    names = (name for n in count(1) if (name := "password" + f"_{n}" * (n > 1)) not in taken)
+    names = (name for n in count(1) if (name := f"password_{n}" if n > 1 else "password") not in taken)
     return dict(zip(names, values, strict=False))
 
 
 def _values(text: str, field: str) -> Iterator[str]:
-    """It errs towards taking too much: the model can pass a variable on as well as a text."""
+    """What the text says to put into the field. It may take too much: a model can pass on a variable as well."""
     before = rf"(?: down)? {_INTO} (?:[\w'’-]+ ){{0,3}}{field}"
     named = rf"{field}(?: (?:field|box|input))?"
     patterns = (
@@ -60,11 +60,12 @@ def _values(text: str, field: str) -> Iterator[str]:
 
 
 def conceal(text: str, passwords: Mapping[str, str]) -> str:
+    """Replaces each password with its `{{variable}}`."""
     slots = {form: "{{" + name + "}}" for name, value in passwords.items() for form in (value, literal(value)[1:-1])}
     forms = "|".join(map(re.escape, sorted(slots, key=len, reverse=True)))
     return re.sub(rf"(?<![^\W_])(?:{forms})(?![^\W_])", lambda found: slots[found[0]], text) if slots else text
 
 
 def reveal(template: str, passwords: Mapping[str, str]) -> str:
-    """Other variables stay."""
+    """Puts the passwords back. Other variables stay."""
     return re.sub(r"\{\{ ?(\w+) ?\}\}", lambda slot: passwords.get(slot[1], slot[0]), template)

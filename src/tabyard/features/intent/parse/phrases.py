@@ -40,6 +40,8 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Phrase:
+    """The description of an element, such as "the Edit button in Ada's row"."""
+
     words: tuple[Word, ...]
     # What the name would be if the phrase gave it letter for letter.
     spellings: frozenset[str]
@@ -51,7 +53,7 @@ class Phrase:
 
     @cached_property
     def roles(self) -> frozenset[str]:
-        """Those that its head names outright."""
+        """The roles that its head names outright."""
         return frozenset(
             role for w in self.words if w.text in ROLE_WORDS and not w.part for role in ROLE_WORDS[w.text][0]
         )
@@ -62,7 +64,7 @@ class Phrase:
 
     @property
     def quotes_its_kind(self) -> bool:
-        """As in: a "checkbox" widget."""
+        """Whether the quoted word is a kind of control, as in: a "checkbox" widget."""
         return self.is_nameless and self.words[-1].text in ("widget", "element")
 
     @property

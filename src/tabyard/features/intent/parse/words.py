@@ -22,7 +22,9 @@ _APOSTROPHE = re.compile(r"['’]s\b|['’]")
 def stem(word: str) -> str:
     if len(word) <= 3 or not word.endswith("s") or word.endswith(("ss", "us", "is")) or word == "news":
         return word
-    return word[:-3] + "y" if word.endswith("ies") else word[:-2] if re.search("(x|ch|sh|ss)es$", word) else word[:-1]
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if re.search("(x|ch|sh|ss)es$", word) else word[:-1]
 
 
 def _stems(text: str) -> list[str]:
@@ -36,7 +38,7 @@ def stems(words: Iterable[str]) -> frozenset[str]:
 
 _JOINED = {tuple(_stems(phrase)): group[0] for group in vocabulary.PHRASES for phrase in group}
 _STARTS = {phrase[0] for phrase in _JOINED}
-_LONGEST_PHRASE = max(map(len, _JOINED))
+_MAX_PHRASE = max(map(len, _JOINED))
 _MEANINGS = {stem(word): stem(group[0]) for group in vocabulary.SYNONYMS for word in group}
 
 FILLERS = stems(vocabulary.FILLERS)
@@ -51,9 +53,11 @@ def words_of(text: str) -> tuple[str, ...]:
     if sign := vocabulary.SIGNS.get(text.strip().casefold()):
         return (sign,)
     # Only an identifier is split: "YouTube channel" and "youtube channel" must stay alike.
-    found, joined, at = _stems(_CAMEL.sub(" ", text) if text[:1].islower() and " " not in text else text), [], 0
+    found = _stems(_CAMEL.sub(" ", text) if text[:1].islower() and " " not in text else text)
+    joined = []
+    at = 0
     while at < len(found):
-        lengths = range(min(_LONGEST_PHRASE, len(found) - at), 0, -1) if found[at] in _STARTS else ()
+        lengths = range(min(_MAX_PHRASE, len(found) - at), 0, -1) if found[at] in _STARTS else ()
         length = next((n for n in lengths if tuple(found[at : at + n]) in _JOINED), 0)
         joined.append(_JOINED[tuple(found[at : at + length])] if length else found[at])
         at += length or 1
@@ -62,7 +66,7 @@ def words_of(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=16_384)
 def content_of(text: str) -> tuple[str, ...]:
-    """Without the small words, unless it has no others."""
+    """The text's words without fillers and prepositions, unless it has no others."""
     words = words_of(text)
     return tuple(word for word in words if word not in FILLERS and word not in PREPOSITIONS) or words
 

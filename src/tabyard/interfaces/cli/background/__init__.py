@@ -1,4 +1,4 @@
-"""The process that keeps a working directory's pages open between commands, and the way to it.
+"""The background process that keeps a working directory's pages open between commands, and its client.
 
-`client`, `starting`, `place` and `protocol` run in every command, and import only light parts of the standard library.
+`client`, `launch`, `state_files` and `protocol` run in every command, and import only light standard modules.
 """

@@ -1,4 +1,4 @@
-"""The other side of `starting`: answers once on standard output, either that it is ready or why it will not run."""
+"""The background process's entry point. It tells `launch` once, on standard output, whether it is ready."""
 
 import asyncio
 import os
@@ -24,13 +24,13 @@ def _answer(**message: object) -> None:
 def _main() -> None:
     request = cast(protocol.CommandRequest, protocol.decode(sys.stdin.buffer.readline()))
     try:
-        place = StateFiles(request["directory"])
+        state = StateFiles(request["directory"])
         # Staying would keep the working directory from being removed or unmounted.
-        os.chdir(place.folder.anchor)
+        os.chdir(state.folder.anchor)
         runner = CommandRunner(request)
         telemetry.log_to_stderr("warning")
-        with locked(place.life_lock):
-            asyncio.run(BackgroundServer(place, runner).serve(on_ready=lambda: _answer(ready=True)))
+        with locked(state.life_lock):
+            asyncio.run(BackgroundServer(state, runner).serve(on_ready=lambda: _answer(ready=True)))
     except TabyardError as error:
         _answer(reply=failure(error, request["argv"]))
 

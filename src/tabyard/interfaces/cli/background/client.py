@@ -1,4 +1,4 @@
-"""Hands a command to the background process, once."""
+"""The client of the background process: it starts one if need be, and sends it a command exactly once."""
 
 import socket
 import sys
@@ -10,26 +10,27 @@ from tabyard.interfaces.cli.background import protocol
 from tabyard.interfaces.cli.background.state_files import StateFiles
 from tabyard.interfaces.cli.output import CommandOutput
 
-_ANSWER_S = 20
-_LONGEST_GREETING = 4096
+_REPLY_TIMEOUT_S = 20
+_MAX_GREETING_BYTES = 4096
 
 
 class _VerifiedConnection:
     """A connection whose other end has proved to be the background process."""
 
-    def __init__(self, place: StateFiles, record: protocol.Message) -> None:
-        self._log, self._token = place.log, record["token"]
+    def __init__(self, state: StateFiles, record: protocol.Message) -> None:
+        self._log = state.log
+        self._token = record["token"]
         if sys.platform != "win32" and not record["port"]:
             self._socket = socket.socket(socket.AF_UNIX)
         else:
             self._socket = socket.socket()
         self._lines = self._socket.makefile("rb")
         try:
-            self._socket.settimeout(_ANSWER_S)
-            self._socket.connect(("127.0.0.1", record["port"]) if record["port"] else str(place.socket))
+            self._socket.settimeout(_REPLY_TIMEOUT_S)
+            self._socket.connect(("127.0.0.1", record["port"]) if record["port"] else str(state.socket))
             challenge = protocol.new_secret()
             self._socket.sendall(protocol.encode(challenge=challenge))
-            self.greeting = protocol.decode(self._lines.readline(_LONGEST_GREETING))
+            self.greeting = protocol.decode(self._lines.readline(_MAX_GREETING_BYTES))
             if not protocol.is_proven(self.greeting, self._token, "server", challenge):
                 raise ConnectionError("a stranger answered")
         except OSError:
@@ -41,7 +42,7 @@ class _VerifiedConnection:
         try:
             self._socket.sendall(protocol.encode(proof=proof, **message))
             while "reply" not in (answer := protocol.decode(self._lines.readline())):
-                self._socket.settimeout(answer["seconds"] + _ANSWER_S)
+                self._socket.settimeout(answer["seconds"] + _REPLY_TIMEOUT_S)
         except OSError as error:
             what = "stopped answering" if isinstance(error, TimeoutError) else "ended"
             raise OutcomeUnknown(
@@ -57,35 +58,35 @@ class _VerifiedConnection:
 
 def run(argv: list[str]) -> CommandOutput:
     request = protocol.CommandRequest(argv=argv, directory=_directory(), variables=protocol.forwarded_variables())
-    place = StateFiles(request["directory"])
-    link = _connect(place)
-    if not link:
+    state = StateFiles(request["directory"])
+    connection = _connect(state)
+    if not connection:
         from tabyard.interfaces.cli.background import launch
 
-        with launch.locked(place.start_lock):
-            link = _connect(place)
-            if not link and (refusal := launch.start(place, request)):
+        with launch.locked(state.start_lock):
+            connection = _connect(state)
+            if not connection and (refusal := launch.start(state, request)):
                 return refusal
-            link = link or _connect(place)
-    if not link:
-        raise Crashed(f"the background process ended as soon as it started. See {place.log}, or run `tabyard doctor`.")
-    with closing(link):
-        theirs, ours = link.greeting["version"], protocol.installed_version()
+            connection = connection or _connect(state)
+    if not connection:
+        raise Crashed(f"the background process ended as soon as it started. See {state.log}, or run `tabyard doctor`.")
+    with closing(connection):
+        theirs, ours = connection.greeting["version"], protocol.installed_version()
         if theirs != ours:
             raise Unsupported(
                 f"this directory's background process is Tabyard {theirs}, and this command is {ours}. "
                 "Run `tabyard stop`, which closes its pages, then try again."
             )
-        return link.ask(request=request)
+        return connection.ask(request=request)
 
 
 def stop() -> bool:
-    """Returns once the browser is gone. False means that nothing was running or parked."""
-    place = StateFiles(_directory())
-    if link := _connect(place):
-        with closing(link):
-            link.ask(stop=True)
-    return place.forget_parked() or link is not None
+    """Ends the background process, and waits for its browser to go. False if nothing was running or parked."""
+    state = StateFiles(_directory())
+    if connection := _connect(state):
+        with closing(connection):
+            connection.ask(stop=True)
+    return state.forget_parked() or connection is not None
 
 
 def _directory() -> str:
@@ -95,16 +96,16 @@ def _directory() -> str:
         raise NotFound("the working directory no longer exists. Change to one that does.") from None
 
 
-def _connect(place: StateFiles) -> _VerifiedConnection | None:
-    if not (record := place.resident()):
+def _connect(state: StateFiles) -> _VerifiedConnection | None:
+    if not (record := state.running_process()):
         return None
     try:
-        return _VerifiedConnection(place, record)
+        return _VerifiedConnection(state, record)
     except (ConnectionError, FileNotFoundError):
         return None
     except TimeoutError:
         raise Timeout(
-            f"the background process did not answer in {_ANSWER_S} s, so the command was not sent. "
+            f"the background process did not answer in {_REPLY_TIMEOUT_S} s, so the command was not sent. "
             f"Try again, or end process {record['pid']}."
         ) from None
     except OSError as error:

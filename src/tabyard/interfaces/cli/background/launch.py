@@ -30,10 +30,10 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def start(place: StateFiles, request: protocol.CommandRequest) -> CommandOutput | None:
-    """The process reads its settings from the request, and does not run it. If it is wrong, the reply says why."""
-    place.withdraw()
-    with place.log.open("wb") as log:
+def start(state: StateFiles, request: protocol.CommandRequest) -> CommandOutput | None:
+    """Starts the process with the request's settings, without running the request. Returns its error, if any."""
+    state.unpublish()
+    with state.log.open("wb") as log:
         process = subprocess.Popen(
             # With -P, a file in the working directory cannot pass for a module.
             [sys.executable, "-P", "-m", "tabyard.interfaces.cli.background"],
@@ -56,12 +56,12 @@ def start(place: StateFiles, request: protocol.CommandRequest) -> CommandOutput 
     answer = _within(_START_S, converse)
     if answer is None:
         process.kill()
-        raise Crashed(f"the background process did not start. See {place.log}, or run `tabyard doctor`.")
+        raise Crashed(f"the background process did not start. See {state.log}, or run `tabyard doctor`.")
     return CommandOutput(*answer["reply"]) if "reply" in answer else None
 
 
 def _within(seconds: float, blocking: Callable[[], _T]) -> _T | None:
-    """Neither file locks nor, on Windows, pipes take a timeout."""
+    """Runs a blocking function; None on a timeout. Neither file locks nor, on Windows, pipes take one."""
     results: list[_T] = []
     thread = threading.Thread(target=lambda: results.append(blocking()), daemon=True)
     thread.start()

@@ -38,12 +38,12 @@ class SavedSessions:
     passwords: list[Any] = field(default_factory=list)
 
 
-def save(place: StateFiles, settings: Settings, saved: SavedSessions) -> None:
+def save(state: StateFiles, settings: Settings, saved: SavedSessions) -> None:
     if not saved.sessions and not saved.expiries:
         return
     store = _store(settings, settings.data_dir)
     shared = {"flags": saved.flags, "variables": saved.variables, "passwords": saved.passwords}
-    paths = {name: place.parked_index.with_suffix(f".{uuid.uuid4().hex}.session") for name in saved.sessions}
+    paths = {name: state.parked_index.with_suffix(f".{uuid.uuid4().hex}.session") for name in saved.sessions}
     index = {
         "version": _VERSION,
         "data_dir": str(settings.data_dir),
@@ -54,19 +54,19 @@ def save(place: StateFiles, settings: Settings, saved: SavedSessions) -> None:
     try:
         for name, session in saved.sessions.items():
             write_atomically(paths[name], store.pack(shared | {"session": session.as_json()}))
-        write_atomically(place.parked_index, json.dumps(index).encode())
+        write_atomically(state.parked_index, json.dumps(index).encode())
         if settings.session_lifetime and paths:
             ends = {str(paths[name]): each.opened + settings.session_lifetime for name, each in saved.sessions.items()}
             _start_remover(ends)
     except OSError as error:
-        place.forget_parked()
-        raise StorageFailed(f"cannot keep the idle sessions in {place.folder}: {error.strerror}.") from None
+        state.forget_parked()
+        raise StorageFailed(f"cannot keep the idle sessions in {state.folder}: {error.strerror}.") from None
 
 
-def take(place: StateFiles, settings: Settings) -> SavedSessions:
+def take(state: StateFiles, settings: Settings) -> SavedSessions:
     """Reads what the last process left, and removes its files."""
     try:
-        index = json.loads(place.parked_index.read_bytes())
+        index = json.loads(state.parked_index.read_bytes())
     except (FileNotFoundError, ValueError):
         return SavedSessions()
     if index["version"] != _VERSION:
@@ -74,7 +74,7 @@ def take(place: StateFiles, settings: Settings) -> SavedSessions:
     store, saved = _store(settings, Path(index["data_dir"])), SavedSessions(expiries=index["expiries"])
     for name, file in index["files"].items():
         try:
-            record = store.unpack((place.folder / file).read_bytes(), file)
+            record = store.unpack((state.folder / file).read_bytes(), file)
         except FileNotFoundError:
             saved.expiries[name] = index["lifetime"] or "while idle, since its file was removed"
         except StorageFailed:
@@ -82,7 +82,7 @@ def take(place: StateFiles, settings: Settings) -> SavedSessions:
         else:
             saved.sessions[name] = ParkedSession(**record["session"])
             saved.flags, saved.variables, saved.passwords = record["flags"], record["variables"], record["passwords"]
-    place.forget_parked()
+    state.forget_parked()
     return saved
 
 

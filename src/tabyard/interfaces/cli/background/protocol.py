@@ -1,4 +1,4 @@
-"""One connection carries one command, as lines of JSON.
+"""The protocol of the background process. One connection carries one command, as lines of JSON.
 
     client: challenge            server: proof, challenge, version
     client: proof, request       server: seconds that the call may take, then the reply
@@ -72,7 +72,7 @@ def is_proven(message: Message, token: str, side: str, challenge: str) -> bool:
 
 
 def installed_version() -> str:
-    """As importlib.metadata would find it, whose import alone takes longer than a click."""
+    """Tabyard's version, found without importlib.metadata, whose import alone takes longer than a click."""
     for folder in sys.path:
         try:
             names = os.listdir(folder)  # noqa: PTH208

@@ -8,13 +8,13 @@ import sys
 import time
 from pathlib import Path
 
-# It looks this often, since a sleep does not count the time for which a laptop is suspended.
-_LOOK_S = 5
+# It checks this often, since a sleep does not count the time for which a laptop is suspended.
+_POLL_S = 5
 
 
 def remove_in_time(ends: dict[Path, float]) -> None:
     while ends := {path: end for path, end in ends.items() if path.exists()}:
-        time.sleep(min(max(min(ends.values()) - time.time(), 0), _LOOK_S))
+        time.sleep(min(max(min(ends.values()) - time.time(), 0), _POLL_S))
         for path, end in ends.items():
             if end <= time.time():
                 path.unlink(missing_ok=True)

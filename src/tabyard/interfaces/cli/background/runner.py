@@ -28,12 +28,15 @@ _BINDING_SETTINGS = frozenset({"engine", "profile", "data_dir", "cdp_url", "atta
 
 
 class CommandRunner:
+    """The background process's dispatcher and console, which are rebuilt when a command brings other settings."""
+
     def __init__(self, first: CommandRequest) -> None:
         with _as_client(first):
             self._flags = parse(first["argv"]).flags
             self._dispatcher = Dispatcher(_load(self._flags))
-        self._hosting = LocalConsoleServer(self._dispatcher)
-        self._directory, self._variables = first["directory"], first["variables"]
+        self._console = LocalConsoleServer(self._dispatcher)
+        self._directory = first["directory"]
+        self._variables = first["variables"]
         self._calls = 0
         self._configuring = asyncio.Lock()
 
@@ -62,12 +65,12 @@ class CommandRunner:
     async def park(self) -> None:
         await self._dispatcher.sessions.park_all(self.settings.background_idle)
 
-    def save(self, place: StateFiles) -> None:
-        parked_files.save(place, self.settings, self._parked())
+    def save(self, state: StateFiles) -> None:
+        parked_files.save(state, self.settings, self._parked())
 
-    async def resume(self, place: StateFiles) -> None:
-        """Takes up the sessions that the last process parked, with their settings."""
-        saved = parked_files.take(place, self.settings)
+    async def resume(self, state: StateFiles) -> None:
+        """Restores the sessions that the last process parked, with their settings."""
+        saved = parked_files.take(state, self.settings)
         try:
             if saved.sessions:
                 await self._configure(saved.variables, saved.flags)
@@ -75,10 +78,10 @@ class CommandRunner:
             saved = SavedSessions(
                 expiries=dict.fromkeys(saved.sessions, "while idle, since its settings are not valid")
             )
-        self._take_up(saved)
+        self._restore(saved)
 
     async def run(self, request: CommandRequest, announce: Callable[[float], object]) -> str:
-        """`announce` is told how many seconds the call may take."""
+        """Runs a command and returns its output. It first calls `announce` with the seconds that this may take."""
         with _as_client(request):
             command = parse(request["argv"])
         async with self._configuring:
@@ -87,11 +90,11 @@ class CommandRunner:
                 _refuse(self._differences(request, command.flags))
             else:
                 await self._configure_while_idle(request, command.flags)
-            self._hosting.start()
+            self._console.start()
             self._calls += 1
         try:
             # A person at the console may hold the session, and then be asked.
-            pauses = (self.settings.timeout + PERSON_S) * self.settings.console
+            pauses = self.settings.timeout + PERSON_S if self.settings.console else 0
             announce(command.tool.seconds(command.arguments, self.settings) + pauses)
             result = await self._dispatcher.call(command.tool.name, command.arguments)
             return present(result, self.settings, command.as_json, command.out)
@@ -106,7 +109,7 @@ class CommandRunner:
 
     async def close(self) -> None:
         await self._dispatcher.close()
-        await self._hosting.close()
+        await self._console.close()
 
     def _parked(self) -> SavedSessions:
         sessions = self._dispatcher.sessions
@@ -118,7 +121,7 @@ class CommandRunner:
             sessions.account(LOCAL_CALLER).redactor.export(),
         )
 
-    def _take_up(self, saved: SavedSessions) -> None:
+    def _restore(self, saved: SavedSessions) -> None:
         sessions = self._dispatcher.sessions
         sessions.account(LOCAL_CALLER).redactor.take_up(saved.passwords)
         for name, reason in saved.expiries.items():
@@ -142,17 +145,17 @@ class CommandRunner:
                 port = {name: value for name, value in self._flags.items() if name == "console_port"}
                 flags = {"console": True} | port | flags
             wanted = _load(flags)
-        _adopt(variables)
+        _set_variables(variables)
         if wanted.model_dump() != self.settings.model_dump() or variables != self._variables:
             saved = self._parked()
             await self.close()
             self._dispatcher = Dispatcher(wanted)
-            self._hosting = LocalConsoleServer(self._dispatcher, follows=self._hosting)
-            self._take_up(saved)
+            self._console = LocalConsoleServer(self._dispatcher, follows=self._console)
+            self._restore(saved)
         self._flags, self._variables = flags, variables
 
     def _differences(self, request: CommandRequest, flags: dict[str, Any]) -> dict[str, str]:
-        """What a command leaves out stays as it is: `click` need not repeat the --headed of `open-page`."""
+        """The settings that a command would change. `click` need not repeat the --headed of `open-page`."""
         if not flags and request["variables"] == self._variables:
             return {}
         with _as_client(request):
@@ -179,17 +182,17 @@ def _load(flags: dict[str, Any]) -> Settings:
 
 @contextlib.contextmanager
 def _as_client(request: CommandRequest) -> Iterator[None]:
-    """The directory and the variables belong to the whole process, so nothing inside may await."""
+    """Takes on the client's directory and variables. They belong to the whole process, so nothing inside may await."""
     own = forwarded_variables()
-    _adopt(request["variables"])
+    _set_variables(request["variables"])
     try:
         with contextlib.chdir(request["directory"]):
             yield
     finally:
-        _adopt(own)
+        _set_variables(own)
 
 
-def _adopt(variables: dict[str, str]) -> None:
+def _set_variables(variables: dict[str, str]) -> None:
     for name in forwarded_variables().keys() - variables.keys():
         del os.environ[name]
     os.environ.update(variables)

@@ -1,4 +1,4 @@
-"""Listens for commands until it is idle or told to stop."""
+"""The background process's server."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ from tabyard.interfaces.cli.background.state_files import StateFiles
 from tabyard.interfaces.cli.output import CommandOutput, failure, unexpected
 
 _IDLE_WITHOUT_PAGES_S = 5
-# So often it looks for what counts as a command: a person at the console, or a transfer that is under way.
+# How often it checks for what counts as a command: a person at the console, or a transfer that is under way.
 _POLL_S = 5
 _HANDSHAKE_S = 10
 _SHUTDOWN_S = 3
@@ -25,8 +25,11 @@ _MAX_REQUEST_BYTES = 8 * 2**20
 
 
 class BackgroundServer:
-    def __init__(self, place: StateFiles, runner: CommandRunner) -> None:
-        self._place, self._runner = place, runner
+    """Listens for commands until it is idle or told to stop."""
+
+    def __init__(self, state: StateFiles, runner: CommandRunner) -> None:
+        self._state = state
+        self._runner = runner
         self._token = protocol.new_secret()
         self._version = protocol.installed_version()
         self._listener: asyncio.Server | None = None
@@ -43,7 +46,7 @@ class BackgroundServer:
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self._stop)
         try:
-            await self._runner.resume(self._place)
+            await self._runner.resume(self._state)
             await self._listen()
             on_ready()
             await self._until_done()
@@ -78,7 +81,7 @@ class BackgroundServer:
         if self._connections or self._last_command != last_command or self._stopping:
             return False
         try:
-            self._runner.save(self._place)
+            self._runner.save(self._state)
         except StorageFailed as error:
             logging.warning("the process stays, to keep its sessions: %s", error.message)
             self._last_command = time.monotonic() + self._runner.settings.background_idle
@@ -87,7 +90,7 @@ class BackgroundServer:
 
     async def _shut_down(self) -> None:
         self._stopping = True
-        self._place.withdraw()
+        self._state.unpublish()
         if self._listener:
             self._listener.close()
         self._calls.cancel()
@@ -97,7 +100,7 @@ class BackgroundServer:
         await self._connections.wait(_SHUTDOWN_S)
 
     async def _listen(self) -> None:
-        """Does nothing unless the setting asks for another transport than the present one."""
+        """Starts listening, or moves to another transport if the setting has changed."""
         wanted = self._runner.settings.background_transport
         on_port = wanted == "port" or (wanted == "auto" and sys.platform == "win32")
         if on_port == self._is_on_port or self._stopping:
@@ -110,7 +113,7 @@ class BackgroundServer:
                 raise InvalidSettings("Windows has no Unix sockets for Python. Use --background-transport port.")
             else:
                 self._listener = await asyncio.start_unix_server(
-                    self._accept, self._place.socket, limit=_MAX_REQUEST_BYTES
+                    self._accept, self._state.socket, limit=_MAX_REQUEST_BYTES
                 )
         except OSError as error:
             raise InvalidSettings(
@@ -119,7 +122,7 @@ class BackgroundServer:
             ) from None
         port = self._listener.sockets[0].getsockname()[1] if on_port else None
         own_ports.update(filter(None, [port]))
-        self._place.publish(self._token, port)
+        self._state.publish(self._token, port)
         if previous:
             previous.close()
 

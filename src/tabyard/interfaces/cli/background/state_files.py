@@ -11,10 +11,12 @@ from tabyard.errors import Blocked, StorageFailed
 from tabyard.interfaces.cli.background.protocol import Message, decode, encode
 
 # A socket's path may have 103 bytes on macOS, and the name of ours takes 22.
-_LONGEST_FOLDER = 80
+_MAX_FOLDER = 80
 
 
 class StateFiles:
+    """The socket, locks, log and address file of one working directory's background process."""
+
     def __init__(self, directory: str) -> None:
         self.folder = _private_folder()
         stem = self.folder / hashlib.sha256(os.fsencode(os.path.normcase(directory))).hexdigest()[:16]
@@ -34,7 +36,7 @@ class StateFiles:
         draft.write_bytes(encode(pid=os.getpid(), token=token, port=port))
         draft.replace(self._record)
 
-    def withdraw(self) -> None:
+    def unpublish(self) -> None:
         self._record.unlink(missing_ok=True)
         self.socket.unlink(missing_ok=True)
 
@@ -45,7 +47,7 @@ class StateFiles:
             path.unlink(missing_ok=True)
         return bool(files)
 
-    def resident(self) -> Message | None:
+    def running_process(self) -> Message | None:
         """What the process published, if it is alive."""
         try:
             record = decode(self._record.read_bytes())
@@ -56,7 +58,7 @@ class StateFiles:
 
 
 def lock(file: BinaryIO, wait: bool) -> bool:
-    """Closing the file unlocks it. Without `wait` this is a probe, which does not disturb other probes."""
+    """Locks a file until it is closed. Without `wait` this is a probe, which does not disturb other probes."""
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -79,7 +81,7 @@ def _private_folder() -> Path:
         name = f"tabyard-cli-{os.geteuid()}"
         bases = filter(None, map(os.environ.get, ("XDG_RUNTIME_DIR", "TMPDIR")))
         folders = [Path(base, name) for base in bases if Path(base).is_absolute() and os.access(base, os.W_OK)]
-        folder = _made(next((f for f in folders if len(os.fsencode(f)) <= _LONGEST_FOLDER), Path("/tmp", name)))
+        folder = _made(next((f for f in folders if len(os.fsencode(f)) <= _MAX_FOLDER), Path("/tmp", name)))
         found = folder.lstat()
         if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
             raise Blocked(

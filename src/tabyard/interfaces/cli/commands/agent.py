@@ -1,3 +1,5 @@
+"""`tabyard agent`: a model works towards a goal."""
+
 import dataclasses
 import re
 import sys
@@ -13,7 +15,7 @@ from tabyard.features.flows import flow_files
 from tabyard.features.intent.llm.agent_loop import AgentLoop
 from tabyard.intent_results import SavedFlow
 from tabyard.interfaces.cli.command_group import json_flag
-from tabyard.interfaces.cli.in_process import run_alone, typed_line
+from tabyard.interfaces.cli.in_process import run_with_dispatcher, typed_line
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, variable_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
@@ -44,7 +46,8 @@ def agent(
 
     async def run(dispatcher: Dispatcher) -> CommandOutput:
         worker = AgentLoop(dispatcher, goal, variables, max_steps, ask=_ask, tell=lambda line: note(readable(line)))
-        ending, saved = await worker.pursue(url), None
+        ending = await worker.pursue(url)
+        saved = None
         if ending.outcome == "done" and not no_save:
             arguments = {"name": save or _free_name(goal, flow_files.names_in(folder)), "description": goal[:1000]}
             try:
@@ -53,7 +56,8 @@ def agent(
             except TabyardError as error:
                 note(f"The goal is met, but no flow was saved. {error}")
         usage = dispatcher.sessions.account(LOCAL_CALLER).usage
-        cost, code = usage.cost if usage.is_priced else None, int(ending.outcome != "done")
+        cost = usage.cost if usage.is_priced else None
+        code = 0 if ending.outcome == "done" else 1
         if as_json:
             facts = {"flow": saved and saved.path, "tokens": usage.tokens, "cost": cost}
             return CommandOutput(to_json(dataclasses.asdict(ending) | facts), code=code)
@@ -61,7 +65,7 @@ def agent(
         lead = {"done": "", "unclear": "The goal is unclear. Run it again with the answer to this: "}
         return CommandOutput(readable(lead.get(ending.outcome, "Not done: ") + ending.text), f"{spent}.", code)
 
-    return run_alone(settings, run)
+    return run_with_dispatcher(settings, run)
 
 
 async def _ask(question: str) -> str | None:
@@ -72,7 +76,7 @@ async def _ask(question: str) -> str | None:
 
 
 def _free_name(goal: str, taken: list[str]) -> str:
-    """A flow that is there already stays."""
+    """A name made from the goal, which no flow or tool has yet."""
     stem = "_".join(re.findall(r"[a-z]+", re.sub(r'"[^"]*"', "", goal.lower()))[:5])[:50] or "flow"
-    names = (stem + f"_{number}" * (number > 1) for number in range(1, len(taken) + 3))
+    names = (f"{stem}_{number}" if number > 1 else stem for number in range(1, len(taken) + 3))
     return next(name for name in names if name not in taken and name not in TOOLS)

@@ -82,9 +82,9 @@ def _matches(record: dict[str, Any], **wanted: Any) -> bool:
 
 
 def _line(record: dict[str, Any]) -> str:
-    """Whatever a caller or a page chose is written as JSON, so that it cannot steer the terminal."""
+    """One call as a line. What a caller or a page chose is written as JSON, so that it cannot steer the terminal."""
     caller, session, url, arguments, blocked = (
         json.dumps(record[key]) for key in ("caller", "session", "url", "arguments", "blocked")
     )
     words = [record["time"], caller, session, record["tool"], record["outcome"], f"{record['ms']}ms", url, arguments]
-    return " ".join(words + [f"blocked={blocked}"] * bool(record["blocked"]))
+    return " ".join([*words, f"blocked={blocked}"] if record["blocked"] else words)

@@ -16,7 +16,7 @@ from tabyard.errors import Blocked, InvalidSettings, NotFound, Timeout
 from tabyard.interfaces.cli.output import CommandOutput, note
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 
-_PERSON_S = 600
+_SIGN_IN_TIMEOUT_S = 600
 
 
 class _Callback(BaseHTTPRequestHandler):
@@ -34,7 +34,7 @@ class _Callback(BaseHTTPRequestHandler):
         self.wfile.write(b"You can close this tab." if is_ours else b"This is not the answer that Tabyard waits for.")
 
     def log_message(self, *_: object) -> None:
-        """The address holds the code."""
+        """Logs nothing, since the address holds the code."""
 
 
 class _Listener(HTTPServer):
@@ -45,12 +45,12 @@ class _Listener(HTTPServer):
         self.state = secrets.token_urlsafe()
 
     def await_code(self) -> str:
-        ends = time.monotonic() + _PERSON_S
+        ends = time.monotonic() + _SIGN_IN_TIMEOUT_S
         while self.answer is None and (left := ends - time.monotonic()) > 0:
             self.timeout = left
             self.handle_request()
         if self.answer is None:
-            raise Timeout(f"no answer came in {_PERSON_S // 60} minutes. Run it again.")
+            raise Timeout(f"no answer came in {_SIGN_IN_TIMEOUT_S // 60} minutes. Run it again.")
         if "code" not in self.answer:
             raise Blocked(f"the issuer refused ({self.answer.get('error', 'no code')!a:.80}). Run it again.")
         return self.answer["code"]

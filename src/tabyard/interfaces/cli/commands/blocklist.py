@@ -10,12 +10,12 @@ from tabyard.browser.network.trackers import blocklist_path
 from tabyard.core.decoding import decode_text
 from tabyard.core.quoting import count
 from tabyard.core.settings import MIB, Settings
+from tabyard.core.storage.user_files import read_limited
 from tabyard.errors import InvalidArgument, NavigationFailed, TooLarge
-from tabyard.interfaces.cli.file_arguments import read_limited
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
-_MOST_BYTES = 64 * MIB
+_MAX_BYTES = 64 * MIB
 
 
 @click.group()
@@ -30,7 +30,8 @@ def update(settings: Settings, sources: tuple[str, ...]) -> CommandOutput:
     if not (sources := sources or settings.blocklists):
         raise click.UsageError("Name a hosts file or a list such as EasyPrivacy, or set blocklists.")
     found = {source: _hosts_of(settings, source) for source in sources}
-    hosts, path = set[str]().union(*found.values()), blocklist_path(settings.data_dir)
+    hosts = set[str]().union(*found.values())
+    path = blocklist_path(settings.data_dir)
     blocklists.save(path, hosts)
     lines = [f"{count(len(each), 'host')} in {source}" for source, each in found.items()]
     return CommandOutput("\n".join([*lines, f"Wrote {count(len(hosts), 'host')} to {path}. New sessions use them."]))
@@ -38,7 +39,7 @@ def update(settings: Settings, sources: tuple[str, ...]) -> CommandOutput:
 
 def _hosts_of(settings: Settings, source: str) -> set[str]:
     is_url = source.lower().startswith(("http://", "https://"))
-    content = _fetch(settings, source) if is_url else read_limited(Path(source), _MOST_BYTES)
+    content = _fetch(settings, source) if is_url else read_limited(Path(source), _MAX_BYTES)
     # Hosts are ASCII, so a bad byte can spoil only a comment.
     if not (hosts := blocklists.hosts_in(decode_text(content, errors="replace"))):
         raise InvalidArgument(f"{source} has no hosts row and no ||host^ rule. Check it; nothing was changed.")
@@ -53,8 +54,8 @@ def _fetch(settings: Settings, url: str) -> bytes:
         with httpx2.stream("GET", url, follow_redirects=True, **client_options(settings, url)) as response:
             for chunk in response.raise_for_status().iter_bytes():
                 content += chunk
-                if len(content) > _MOST_BYTES:
-                    raise TooLarge(f"{url} is past the limit of {_MOST_BYTES // MIB} MiB. Nothing was changed.")
+                if len(content) > _MAX_BYTES:
+                    raise TooLarge(f"{url} is past the limit of {_MAX_BYTES // MIB} MiB. Nothing was changed.")
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise NavigationFailed(f"{url} did not load ({cause}). Try later; nothing was changed.") from None

@@ -6,8 +6,8 @@ import click
 
 from tabyard.browser.network.web_bot_auth import new_key
 from tabyard.core.settings import Settings
+from tabyard.core.storage.user_files import write_private
 from tabyard.errors import InvalidArgument, InvalidSettings
-from tabyard.interfaces.cli.file_arguments import write_private
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 from tabyard.runtime.sessions.callers.auth_headers import signer_for

@@ -75,7 +75,7 @@ def config(settings: Settings, client: str) -> CommandOutput:
 
 
 def _refuse_keys(flags: dict[str, Any]) -> None:
-    """An entry is often committed, and leaving a flag out of it would change what the server does."""
+    """Refuses flags that can hold a key. An entry is often committed, and dropping a flag would change the server."""
     holds_key = {name: flags[name] for name in _KEYS}
     holds_key["cdp_url"] = set(re.findall(r"[^,\s]+", flags["cdp_url"] or "")) - PROVIDERS.keys()
     holds_key["proxy"] = "@" in (flags["proxy"] or "")

@@ -1,3 +1,5 @@
+"""`tabyard console`: opens the web console."""
+
 import asyncio
 
 import click
@@ -25,7 +27,7 @@ def console(settings: Settings, opens: bool, caller: str, as_json: bool) -> Comm
     def offer(urls: list[str]) -> None:
         links = [ConsoleTokens(settings).link(url, caller) for url in urls]
         say(to_json({"links": links}) if as_json else "\n".join(links))
-        several = "One link for each running server, the newest first. " * (len(links) > 1)
+        several = "One link for each running server, the newest first. " if len(links) > 1 else ""
         note("" if as_json else f"{several}A link works once, within {LINK_MINUTES} minutes.")
         if opens:
             open_in_default_browser(links[0])
@@ -33,22 +35,22 @@ def console(settings: Settings, opens: bool, caller: str, as_json: bool) -> Comm
     if urls := [server.url for server in running_servers(settings) if server.has_console]:
         offer(urls)
         return CommandOutput()
-    from tabyard.interfaces.cli.in_process import run_alone
+    from tabyard.interfaces.cli.in_process import run_with_dispatcher
     from tabyard.interfaces.console.local_server import LocalConsoleServer
     from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
     async def serve_traces(dispatcher: Dispatcher) -> CommandOutput:
-        hosting = LocalConsoleServer(dispatcher)
-        hosting.start(is_announced=False)
+        local_server = LocalConsoleServer(dispatcher)
+        local_server.start(is_announced=False)
         try:
             note(_NONE_RUNS)
-            await asyncio.to_thread(offer, [hosting.url])
+            await asyncio.to_thread(offer, [local_server.url])
             return await asyncio.Future[CommandOutput]()
         finally:
-            await hosting.close()
+            await local_server.close()
 
     # The usual port is left for the agent's server.
     port = settings.console_port if "console_port" in settings.model_fields_set else 0
-    return run_alone(
+    return run_with_dispatcher(
         settings.model_copy(update={"console": True, "browser_tasks": False, "console_port": port}), serve_traces
     )

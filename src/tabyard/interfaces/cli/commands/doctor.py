@@ -1,4 +1,4 @@
-"""Says what was found, and how to mend what was not."""
+"""`tabyard doctor`: checks the installation, and says how to mend what is wrong."""
 
 import asyncio
 import os
@@ -28,12 +28,13 @@ class _DoctorReport:
     problems = 0
 
     def line(self, subject: str, finding: object, mark: str = "ok") -> None:
-        self.problems += mark == "problem"
+        if mark == "problem":
+            self.problems += 1
         say(f"{mark:<8} {subject:<11} {finding}")
 
-    def check(self, subject: str, look: Callable[[], object]) -> bool:
+    def check(self, subject: str, probe: Callable[[], object]) -> bool:
         try:
-            self.line(subject, look())
+            self.line(subject, probe())
         except TabyardError as error:
             self.line(subject, error.message, "problem")
             return False
@@ -57,7 +58,7 @@ def doctor(**flags: Any) -> CommandOutput:
         if settings.engine == "remote":
             _try_endpoints(report, settings)
         elif settings.engine == "user":
-            report.check("Browser", lambda: _persons_browser(settings))
+            report.check("Browser", lambda: _user_browser(settings))
         elif report.check("Browser", lambda: find_browser(settings)):
             _launch(report, settings)
     if report.problems:
@@ -89,9 +90,9 @@ def _uploads(folder: Path) -> str:
 
 
 def _background() -> str:
-    place = StateFiles(str(Path.cwd()))
-    record = place.resident()
-    return f"process {record['pid']}, log at {place.log}" if record else "not running in this directory"
+    state = StateFiles(str(Path.cwd()))
+    record = state.running_process()
+    return f"process {record['pid']}, log at {state.log}" if record else "not running in this directory"
 
 
 def _model(settings: Settings) -> str:
@@ -101,8 +102,8 @@ def _model(settings: Settings) -> str:
     return f"{settings.model} is set up; it was not called"
 
 
-def _persons_browser(settings: Settings) -> str:
-    """It is not called, since the person would be asked or would see it."""
+def _user_browser(settings: Settings) -> str:
+    """Checks the setup of the user's browser without calling it, since they would be asked or would see it."""
     from tabyard.browser.engines.user_browser import pairing, remote_debugging
 
     if settings.attach:
@@ -113,7 +114,7 @@ def _persons_browser(settings: Settings) -> str:
 
 
 def _try_endpoints(report: _DoctorReport, settings: Settings) -> None:
-    """Each is asked for a browser, which is released at once."""
+    """Asks each remote endpoint for a browser, and releases it at once."""
     from tabyard.browser.engines.remote.failover import RemoteEngine
 
     try:

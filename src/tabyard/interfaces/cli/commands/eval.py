@@ -1,3 +1,5 @@
+"""`tabyard eval`: compares models and engines."""
+
 import dataclasses
 import fnmatch
 from contextlib import ExitStack
@@ -9,7 +11,7 @@ import click
 from tabyard.core.quoting import readable
 from tabyard.core.settings import Settings
 from tabyard.features.evals import miniwob
-from tabyard.features.evals.comparison import contend, side_by_side
+from tabyard.features.evals.comparison import run_trials, side_by_side
 from tabyard.features.evals.tasks import load_tasks
 from tabyard.features.evals.trials import TrialResult
 from tabyard.features.intent.llm.model_check import check_model
@@ -44,13 +46,13 @@ def eval(
     as_json: bool,
 ) -> CommandOutput:
     """Compare models and engines on your own tasks: a YAML file, or the word miniwob."""
-    if odd := [name for name in engines or () if name not in _ENGINES]:
-        raise click.UsageError(f"{odd[0]} is no engine. Choose from {', '.join(_ENGINES)}.")
-    if odd := [name for name in models or () if name != "none" and ":" not in name and not settings.model_url]:
-        raise click.UsageError(f"{odd[0]} names no provider. Write it as provider:name, or give --model-url.")
+    if invalid := [name for name in engines or () if name not in _ENGINES]:
+        raise click.UsageError(f"{invalid[0]} is no engine. Choose from {', '.join(_ENGINES)}.")
+    if invalid := [name for name in models or () if name != "none" and ":" not in name and not settings.model_url]:
+        raise click.UsageError(f"{invalid[0]} names no provider. Write it as provider:name, or give --model-url.")
     chosen = [None if name == "none" else name for name in models] if models else [settings.model]
     # A cached answer would give one model, or one run, the credit for another's work.
-    ways = [
+    variants = [
         settings.model_copy(update={"model": model, "engine": engine, "model_cache": False})
         for model, engine in product(chosen, engines or [settings.engine])
     ]
@@ -63,17 +65,17 @@ def eval(
         tasks = [task for task in tasks if any(fnmatch.fnmatchcase(task.name, name) for name in only or ["*"])]
         if not tasks:
             raise click.UsageError("--only fits no task.")
-        advance = stack.enter_context(progress(len(tasks) * len(ways), 0))
+        advance = stack.enter_context(progress(len(tasks) * len(variants), 0))
 
-        def tell(verdict: TrialResult) -> None:
-            outcome = "passed" if verdict.passed else f"failed, {verdict.remark.splitlines()[0]}"
-            advance(readable(f"{verdict.task}: {outcome}"), not verdict.passed)
+        def report(result: TrialResult) -> None:
+            outcome = "passed" if result.passed else f"failed, {result.remark.splitlines()[0]}"
+            advance(readable(f"{result.task}: {outcome}"), not result.passed)
 
         async def run() -> CommandOutput:
             # Found out in its turn, an unusable model would cost the results of those before it.
-            for way in ways:
-                await check_model(way)
-            contenders = [await contend(way, tasks, path.parent, parallel, tell) for way in ways]
+            for variant in variants:
+                await check_model(variant)
+            contenders = [await run_trials(variant, tasks, path.parent, parallel, report) for variant in variants]
             return CommandOutput(
                 to_json(list(map(dataclasses.asdict, contenders))) if as_json else side_by_side(contenders)
             )

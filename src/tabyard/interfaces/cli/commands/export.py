@@ -1,12 +1,14 @@
+"""`tabyard export`: a flow as a Playwright script."""
+
 from pathlib import Path
 
 import click
 
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
+from tabyard.core.storage.user_files import write_private
 from tabyard.features.flows import flow_files
 from tabyard.features.flows.playwright_export import LEFT_OUT, to_playwright
-from tabyard.interfaces.cli.file_arguments import write_private
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 

@@ -12,7 +12,7 @@ from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import Settings
 from tabyard.errors import Unsupported
 from tabyard.interfaces.cli.command_group import json_flag
-from tabyard.interfaces.cli.in_process import run_alone
+from tabyard.interfaces.cli.in_process import run_with_dispatcher
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.print_result import picture_format, present
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
@@ -59,7 +59,7 @@ def fetch(
         raise click.UsageError("Give a URL, or --from FILE --out DIR.")
     if folder or column:
         raise click.UsageError("--out and --column go with --from.")
-    if text + table + (screenshot is not None) > 1:
+    if [text, table, screenshot is not None].count(True) > 1:
         raise click.UsageError("Give only one of --text, --table and --screenshot.")
     if table_format and not table:
         raise click.UsageError("--format goes with --table.")
@@ -87,7 +87,7 @@ def fetch(
         advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`."
         return CommandOutput(present(result, settings, as_json, out), advice if has_more else "")
 
-    return run_alone(settings, show)
+    return run_with_dispatcher(settings, show)
 
 
 def _fetch_many(
@@ -99,11 +99,11 @@ def _fetch_many(
         raise click.UsageError("--from needs --out DIR, the folder for the pages.")
     urls, duplicates = read_list(source, column)
     out = Path(folder).expanduser().absolute()
-    return run_alone(settings, lambda dispatcher: fetch_list(dispatcher, urls, duplicates, out, as_json))
+    return run_with_dispatcher(settings, lambda dispatcher: fetch_list(dispatcher, urls, duplicates, out, as_json))
 
 
 def _warn(view: View) -> None:
-    """The view is not printed, and an error page or a bot challenge must not pass for the content."""
+    """Prints the view's warnings, so that an error page or a bot challenge does not pass for the content."""
     if view.status and view.status >= 400:
         note(f"The server answered with status {view.status}.")
     note(render(without_page(view.blocks)))
@@ -117,7 +117,7 @@ async def _whole_text(dispatcher: Dispatcher, selector: str | None) -> Excerpt:
 async def _whole_table(dispatcher: Dispatcher, selector: str | None, table_format: str) -> Table:
     parts: list[Table] = []
     while not parts or parts[-1].next_offset:
-        # CSV fits the most rows into a part, and each part costs a reading of the page.
+        # CSV fits the most rows into a part, and each part costs a snapshot of the page.
         arguments = {"selector": selector, "format": "csv", "offset": parts[-1].next_offset if parts else 0}
         parts.append(cast(Table, await dispatcher.call("extract_table", arguments)))
     headers, rows = parts[0].headers, [row for part in parts for row in part.rows]

@@ -6,23 +6,23 @@ from pathlib import Path
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.quoting import count, readable, shorten
 from tabyard.core.settings import MIB
+from tabyard.core.storage.user_files import read_limited
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.batch import Batch, failed
 from tabyard.features.bulk.output_folder import OutputFolder
 from tabyard.features.bulk.url_list import parse_url_list
 from tabyard.features.bulk.url_normalization import page_address
-from tabyard.interfaces.cli.file_arguments import read_limited
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.progress import progress
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.site_results import Reading
 
-_MOST_BYTES = 64 * MIB
+_MAX_BYTES = 64 * MIB
 
 
 def read_list(source: str, column: str | None) -> tuple[dict[str, TabyardError | None], int]:
     """Each distinct URL with what is wrong with it, and the number of duplicates."""
-    content = sys.stdin.buffer.read() if source == "-" else read_limited(Path(source), _MOST_BYTES)
+    content = sys.stdin.buffer.read() if source == "-" else read_limited(Path(source), _MAX_BYTES)
     listed = parse_url_list(content, "the input" if source == "-" else source, column)
     note("\n".join(listed.remarks))
     urls: dict[str, TabyardError | None] = {}
@@ -46,7 +46,7 @@ async def fetch_list(
         totals["already_read"] = len(urls) - len(left)
         with progress(len(urls), totals["already_read"]) as advance:
 
-            def tell(url: str, reading: Reading) -> None:
+            def report(url: str, reading: Reading) -> None:
                 record = folder.add(url, reading)
                 totals["failed" if reading.error else "read"] += 1
                 outcome = f"{record['error']}: {record['message']}" if reading.error else record["file"]
@@ -54,9 +54,9 @@ async def fetch_list(
 
             for url, problem in left.items():
                 if problem:
-                    tell(url, failed(url, problem))
+                    report(url, failed(url, problem))
             call = ToolCall(LOCAL_CALLER, dispatcher.settings, dispatcher.sessions, dispatcher)
-            await Batch(call, "fetch", tell).read(url for url, problem in left.items() if not problem)
+            await Batch(call, "fetch", report).read(url for url, problem in left.items() if not problem)
         folder.put_in_order(urls)
     summary = to_json(totals | {"index": str(folder.index)}) if as_json else _summary(totals, folder.index)
     return CommandOutput(summary, code=int(totals["failed"] > 0))
@@ -64,8 +64,11 @@ async def fetch_list(
 
 def _summary(totals: dict[str, int], index: Path) -> str:
     parts = [f"Read {totals['read']} of {count(totals['urls'], 'URL')}"]
-    parts += [f"{totals['already_read']} already there"] * bool(totals["already_read"])
-    parts += [f"{totals['failed']} failed"] * bool(totals["failed"])
-    parts += [f"{count(totals['duplicates'], 'duplicate')} left out"] * bool(totals["duplicates"])
-    retry = " The same command tries the failed ones again." * bool(totals["failed"])
+    if totals["already_read"]:
+        parts.append(f"{totals['already_read']} already there")
+    if totals["failed"]:
+        parts.append(f"{totals['failed']} failed")
+    if totals["duplicates"]:
+        parts.append(f"{count(totals['duplicates'], 'duplicate')} left out")
+    retry = " The same command tries the failed ones again." if totals["failed"] else ""
     return f"{'; '.join(parts)}. The index is {index}.{retry}"

@@ -1,3 +1,5 @@
+"""`tabyard gateway`: the cluster's MCP server."""
+
 import asyncio
 
 import click

@@ -1,3 +1,5 @@
+"""`tabyard install`: gets a browser."""
+
 import asyncio
 import os
 import sys

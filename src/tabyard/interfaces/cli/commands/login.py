@@ -10,13 +10,13 @@ import click
 
 from tabyard.core.settings import Settings
 from tabyard.errors import Timeout, Unsupported
-from tabyard.interfaces.cli.in_process import run_alone, typed_line
+from tabyard.interfaces.cli.in_process import run_with_dispatcher, typed_line
 from tabyard.interfaces.cli.output import CommandOutput, note
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.sessions.callers.saved_logins import checked_name
 
-_PERSON_S = 1800
+_SIGN_IN_TIMEOUT_S = 1800
 # A person is slow, may stay on a busy page, and signs in through whatever the site embeds.
 _FOR_A_PERSON = {"headed": True, "session_idle": 0, "page_cpu": 0, "privacy": False}
 
@@ -33,7 +33,7 @@ def login(settings: Settings, name: str, url: str, caller: str) -> CommandOutput
             "there is no display to open a window on. Sign in on a machine that has one, "
             "and bring the login here with `tabyard logins export` and `tabyard logins import`."
         )
-    return run_alone(settings.model_copy(update=_FOR_A_PERSON), partial(_sign_in, name, url, caller))
+    return run_with_dispatcher(settings.model_copy(update=_FOR_A_PERSON), partial(_sign_in, name, url, caller))
 
 
 async def _sign_in(name: str, url: str, caller: str, dispatcher: Dispatcher) -> CommandOutput:
@@ -47,8 +47,8 @@ async def _sign_in(name: str, url: str, caller: str, dispatcher: Dispatcher) -> 
         # With no terminal the input ends at once, and only closing the window counts.
         return bool(typing.done() and typing.result()) or all(tab.crashed for tab in session.tabs)
 
-    if not await session.shared.signal.until(is_done, time.monotonic() + _PERSON_S):
-        raise Timeout(f"no one finished in {_PERSON_S // 60} minutes, so nothing was saved. Run it again.")
+    if not await session.shared.signal.until(is_done, time.monotonic() + _SIGN_IN_TIMEOUT_S):
+        raise Timeout(f"no one finished in {_SIGN_IN_TIMEOUT_S // 60} minutes, so nothing was saved. Run it again.")
     saved = await dispatcher.call("session_state", {"operation": "save", "name": name}, caller)
     await dispatcher.call("close_page", {"all": True}, caller)
     return CommandOutput(f"{saved.text.splitlines()[-1]} An agent loads it with session_state.")

@@ -6,14 +6,14 @@ import click
 
 from tabyard.core.quoting import quote
 from tabyard.core.settings import MIB, Settings
+from tabyard.core.storage.user_files import read_limited, write_private
 from tabyard.errors import Expired, StorageFailed
-from tabyard.interfaces.cli.file_arguments import read_limited, write_private
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.runtime.sessions.callers import cookie_files
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogins, day_of, describe, origins_with_storage
 
-_MOST_BYTES = 32 * MIB
+_MAX_BYTES = 32 * MIB
 
 
 @click.group()
@@ -25,7 +25,8 @@ def logins() -> None:
 @caller_option
 def list_logins(settings: Settings, caller: str) -> CommandOutput:
     """Name each login, with its expiry."""
-    saved, lines = SavedLogins(settings, caller), []
+    saved = SavedLogins(settings, caller)
+    lines = []
     for name in saved.names():
         try:
             login = saved.load(name)
@@ -43,12 +44,14 @@ def list_logins(settings: Settings, caller: str) -> CommandOutput:
 @caller_option
 def import_login(settings: Settings, name: str, file: Path, caller: str) -> CommandOutput:
     """Save Playwright's storage state, a cookies.txt or an extension's JSON as a login."""
-    login = cookie_files.parse_login(read_limited(file, _MOST_BYTES), str(file))
+    login = cookie_files.parse_login(read_limited(file, _MAX_BYTES), str(file))
     SavedLogins(settings, caller).save(name, login)
-    but = ""
+    warning = ""
     if unread := cookie_files.unreadable_databases(login, "Encoded"):
-        but = f" The IndexedDB database {quote(unread[0], 60)} has records in Playwright's own form, and will not load."
-    return CommandOutput(f"Saved {describe(login)} as {name}.{but}")
+        warning = (
+            f" The IndexedDB database {quote(unread[0], 60)} has records in Playwright's own form, and will not load."
+        )
+    return CommandOutput(f"Saved {describe(login)} as {name}.{warning}")
 
 
 @logins.command("export", cls=SettingsCommand)
@@ -57,7 +60,8 @@ def import_login(settings: Settings, name: str, file: Path, caller: str) -> Comm
 @caller_option
 def export_login(settings: Settings, name: str, file: Path, caller: str) -> CommandOutput:
     """Write a login as cookies.txt if FILE ends in .txt, and else as Playwright's storage state."""
-    login, is_text = SavedLogins(settings, caller).load(name), file.suffix.lower() == ".txt"
+    login = SavedLogins(settings, caller).load(name)
+    is_text = file.suffix.lower() == ".txt"
     write_private(file, (cookie_files.as_cookies_txt if is_text else cookie_files.as_storage_state)(login).encode())
     left_out = ""
     if is_text and origins_with_storage(login):

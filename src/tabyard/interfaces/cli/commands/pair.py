@@ -1,3 +1,5 @@
+"""`tabyard pair`: pairs the browser extension or a web app."""
+
 import shutil
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -42,9 +44,10 @@ def pair(settings: Settings, page: str | None, hours: float, forget: bool, calle
     if page is not None:
         urls = [server.url for server in running_servers(settings) if server.has_bridge]
         url = urls[0] if urls else f"http://127.0.0.1:{settings.console_port}"
-        hint = "No Tabyard that takes tasks is running. Start one with --browser-tasks." * (not urls)
+        hint = "" if urls else "No Tabyard that takes tasks is running. Start one with --browser-tasks."
         return CommandOutput(ConsoleTokens(settings).tag(url, caller, page, hours), hint)
-    code, folder = pairing.new_code(settings), _unpack(settings)
+    code = pairing.new_code(settings)
+    folder = _unpack(settings)
 
     async def wait() -> CommandOutput:
         steps = _STEPS.format(folder=folder, code=code, minutes=_MINUTES)
@@ -56,7 +59,7 @@ def pair(settings: Settings, page: str | None, hours: float, forget: bool, calle
 
 
 def _unpack(settings: Settings) -> Path:
-    """The browser knows an extension by its folder, and the package's own may move with each upgrade."""
+    """Copies the extension to a fixed folder. The browser knows it by its path, and the package's may move."""
     folder = settings.data_dir / "extension"
     try:
         with as_file(files("tabyard.interfaces") / "browser_extension") as shipped:

@@ -1,3 +1,5 @@
+"""`tabyard proxy`: the cluster's egress proxy."""
+
 import asyncio
 
 import click

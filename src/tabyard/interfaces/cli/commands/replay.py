@@ -13,28 +13,28 @@ from tabyard.core.quoting import count, readable
 from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.storage.user_files import read_limited
 from tabyard.errors import Ambiguous, TabyardError
 from tabyard.features.flows import flow_files, variable_values
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.flows.replay import proposals
-from tabyard.features.flows.rows.batch_run import MOST_FAILURES, BatchRun
-from tabyard.features.flows.rows.csv_rows import MOST_ROWS, InputRow, InputRows, parse_rows, refuse_unclear
+from tabyard.features.flows.rows.batch_run import MAX_FAILURES, BatchRun
+from tabyard.features.flows.rows.csv_rows import MAX_ROWS, InputRow, InputRows, parse_rows, refuse_unclear
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
 from tabyard.features.flows.rows.journal import Journal, has_records, path_for
 from tabyard.features.flows.rows.journal_upgrade import upgrade
 from tabyard.features.flows.rows.results_file import write_results
 from tabyard.intent_results import Replayed
 from tabyard.interfaces.cli.command_group import json_flag
-from tabyard.interfaces.cli.file_arguments import read_limited
-from tabyard.interfaces.cli.in_process import run_alone
+from tabyard.interfaces.cli.in_process import run_with_dispatcher
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.print_result import result_as_json
 from tabyard.interfaces.cli.progress import progress
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, variable_option
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
-_MOST_BYTES = 64 * MIB
+_MAX_BYTES = 64 * MIB
 _LINES_LISTED = 30
 
 
@@ -43,7 +43,7 @@ def _lines(text: str) -> set[int]:
     for part in text.split(","):
         first, dash, last = part.partition("-")
         span = range(int(first), int(last if dash else first) + 1)
-        if not span or span[MOST_ROWS:]:
+        if not span or span[MAX_ROWS:]:
             raise ValueError("write it like 3,7,10-20")
         lines.update(span)
     return lines
@@ -92,10 +92,10 @@ def replay(
         if as_json:
             return CommandOutput(result_as_json(result))
         # The data is all of standard output, for a pipe.
-        said = readable(render(without_page(result.blocks)))
-        return CommandOutput(to_json(result.data), said) if result.data else CommandOutput(said)
+        summary = readable(render(without_page(result.blocks)))
+        return CommandOutput(to_json(result.data), summary) if result.data else CommandOutput(summary)
 
-    return run_alone(settings, run_once)
+    return run_with_dispatcher(settings, run_once)
 
 
 def _for_rows(
@@ -108,23 +108,23 @@ def _for_rows(
     again: set[int],
     as_json: bool,
 ) -> CommandOutput:
-    table = parse_rows(read_limited(source, _MOST_BYTES), source.name, file.flow, fixed, settings.secrets)
+    table = parse_rows(read_limited(source, _MAX_BYTES), source.name, file.flow, fixed, settings.secrets)
     variable_values.checked(file.flow, fixed | table.rows[0].values)
     if unknown := again - {row.line for row in table.rows}:
         raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
-    note("\n".join(table.remarks))
+    note("\n".join(table.notes))
     journal = Journal(path_for(source, file.flow), file.flow, list(table.columns), fixed, EncryptedStore(settings))
 
     def last_results() -> InputRows | None:
         with suppress(TabyardError):
-            return parse_rows(read_limited(results, _MOST_BYTES), results.name, file.flow, fixed, ())
+            return parse_rows(read_limited(results, _MAX_BYTES), results.name, file.flow, fixed, ())
         return None
 
     async def run_all(dispatcher: Dispatcher) -> CommandOutput:
         with journal.opened():
-            prints = Fingerprinter(table, file.flow, journal.secret_columns, journal.key)
-            note(upgrade(journal, prints, last_results))
-            run = BatchRun(dispatcher, file, table, fixed, journal, prints, again)
+            fingerprints = Fingerprinter(table, file.flow, journal.secret_columns, journal.key)
+            note(upgrade(journal, fingerprints, last_results))
+            run = BatchRun(dispatcher, file, table, fixed, journal, fingerprints, again)
             refuse_unclear(run.left, source.name)
             if run.left and journal.records:
                 _refuse_if_continued(source, results, file.flow)
@@ -134,12 +134,12 @@ def _for_rows(
             try:
                 with progress(len(table.rows), len(table.rows) - len(run.left)) as advance:
 
-                    def tell(row: InputRow) -> None:
+                    def report(row: InputRow) -> None:
                         outcome = run.outcome(row)
                         cause = f", {outcome['message'].splitlines()[0]}" if "message" in outcome else ""
                         advance(readable(f"line {row.line}: {outcome['status']}{cause}"), bool(cause))
 
-                    await run.run(min(parallel, dispatcher.sessions.room_for(LOCAL_CALLER)), tell)
+                    await run.run(min(parallel, dispatcher.sessions.room_for(LOCAL_CALLER)), report)
             except asyncio.CancelledError:
                 note(f"Interrupted. {_summary(run, results, as_json=False).out}")
                 raise
@@ -147,7 +147,7 @@ def _for_rows(
                 write_results(run, results)
         return _summary(run, results, as_json)
 
-    return run_alone(settings, run_all, stays_warm=True)
+    return run_with_dispatcher(settings, run_all, stays_warm=True)
 
 
 def _usual_results(source: Path, flow: Flow) -> Path:
@@ -155,7 +155,7 @@ def _usual_results(source: Path, flow: Flow) -> Path:
 
 
 def _refuse_if_continued(source: Path, results: Path, flow: Flow) -> None:
-    """A results file that was run as the rows has a journal of its own, and this one knows nothing of what it sent."""
+    """Refuses to go on if a results file was run as the rows, since only its own journal knows what it sent."""
     for path in (results, _usual_results(source, flow)):
         other = path_for(path, flow)
         if other != path_for(source, flow) and has_records(other):
@@ -166,23 +166,25 @@ def _refuse_if_continued(source: Path, results: Path, flow: Flow) -> None:
 
 
 def _summary(run: BatchRun, results: Path, as_json: bool) -> CommandOutput:
-    rows, healed = run.table.rows, proposals(run.file, run.heals)
+    rows = run.table.rows
+    healed = proposals(run.file, run.heals)
     totals = Counter(run.outcome(row)["status"] for row in rows)
-    doubted = [row.line for row in rows if run.outcome(row)["status"] == "in_doubt"]
+    in_doubt = [row.line for row in rows if run.outcome(row)["status"] == "in_doubt"]
     code = int(totals["done"] < len(rows))
     if as_json:
         counts = {status: totals[status] for status in ("done", "failed", "in_doubt", "not_run")}
-        facts = {"rows": len(rows), **counts, "lines_in_doubt": doubted, "healed": healed, "results": str(results)}
+        facts = {"rows": len(rows), **counts, "lines_in_doubt": in_doubt, "healed": healed, "results": str(results)}
         return CommandOutput(to_json(facts), code=code)
-    earlier = f" ({len(rows) - len(run.left)} settled by an earlier run)" * (len(run.left) < len(rows))
+    earlier = f" ({len(rows) - len(run.left)} settled by an earlier run)" if len(run.left) < len(rows) else ""
     lines = [f"{totals['done']} of {count(len(rows), 'row')} done{earlier}. The results are in {results}.", *healed]
-    lines += [f"Stopped, since {MOST_FAILURES} rows failed one after another."] * run.gave_up
+    if run.gave_up:
+        lines.append(f"Stopped, since {MAX_FAILURES} rows failed one after another.")
     if left := totals["failed"] + totals["not_run"]:
         lines.append(f"{count(left, 'row')} sent nothing. The same command runs those.")
-    if doubted:
-        listed = ",".join(map(str, doubted[:_LINES_LISTED]))
+    if in_doubt:
+        listed = ",".join(map(str, in_doubt[:_LINES_LISTED]))
         lines.append(
-            f"{count(len(doubted), 'row')} in doubt, which may have reached the site and will not be run again. "
+            f"{count(len(in_doubt), 'row')} in doubt, which may have reached the site and will not be run again. "
             f"Check them there; for those that did not arrive, add --again {listed}"
         )
     return CommandOutput("\n".join(lines), code=code)

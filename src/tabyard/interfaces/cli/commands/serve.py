@@ -1,3 +1,5 @@
+"""`tabyard serve`: the MCP server."""
+
 import asyncio
 
 import click

@@ -1,3 +1,5 @@
+"""`tabyard skill`: prints SKILL.md."""
+
 from importlib.resources import files
 
 import click

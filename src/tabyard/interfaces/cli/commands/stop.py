@@ -1,3 +1,5 @@
+"""`tabyard stop`: ends the background process."""
+
 import click
 
 from tabyard.interfaces.cli.background import client

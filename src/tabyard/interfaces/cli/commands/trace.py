@@ -1,3 +1,5 @@
+"""`tabyard trace`: lists and exports finished sessions."""
+
 from datetime import datetime
 from pathlib import Path
 
@@ -6,8 +8,8 @@ import click
 from tabyard.core.quoting import count, quote
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.storage.user_files import write_private
 from tabyard.errors import NotFound
-from tabyard.interfaces.cli.file_arguments import write_private
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.interfaces.console.trace_export import as_html

@@ -1,3 +1,5 @@
+"""`tabyard worker`: a cluster's worker pod."""
+
 import asyncio
 
 import click

@@ -1,4 +1,4 @@
-"""Logins as other programs write them: Playwright's storage state, cookies.txt, and extensions' JSON lists."""
+"""Imports and exports logins: Playwright's storage state, cookies.txt, and extensions' JSON lists."""
 
 import json
 from typing import Annotated, Any
@@ -30,10 +30,10 @@ class _Cookie(BaseModel):
     partitionKey: str | Json | None = None
 
     def for_browser(self) -> Json:
-        """The browser takes a leading dot to mean subdomains, and -1 for a cookie that ends with the session."""
+        """The cookie as CDP takes it: a leading dot means subdomains, and -1 that it ends with the session."""
         cookie = self.model_dump(include={"name", "value", "domain", "path", "secure", "httpOnly"})
         if self.hostOnly is not None:
-            cookie["domain"] = "." * (not self.hostOnly) + self.domain.lstrip(".")
+            cookie["domain"] = ("" if self.hostOnly else ".") + self.domain.lstrip(".")
         expires = self.expires or -1
         cookie["expires"] = expires / 1000 if expires > _LATEST_SECONDS else max(expires, -1)
         if same_site := _SAME_SITE.get((self.sameSite or "").lower()):
@@ -163,8 +163,9 @@ def as_storage_state(login: SavedLogin) -> str:
 def as_cookies_txt(login: SavedLogin) -> str:
     lines = ["# Netscape HTTP Cookie File"]
     for cookie in login["cookies"]:
-        domain, expires = cookie["domain"], max(int(cookie["expires"]), 0)
+        domain = cookie["domain"]
+        expires = max(int(cookie["expires"]), 0)
         flags = [str(flag).upper() for flag in (domain.startswith("."), cookie["secure"])]
         cells = (domain, flags[0], cookie["path"], flags[1], str(expires), cookie["name"], cookie["value"])
-        lines.append(_HTTP_ONLY * cookie["httpOnly"] + "\t".join(cells))
+        lines.append((_HTTP_ONLY if cookie["httpOnly"] else "") + "\t".join(cells))
     return "\n".join([*lines, ""])

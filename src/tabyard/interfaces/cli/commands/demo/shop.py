@@ -14,7 +14,7 @@ USER, PASSWORD = "ada", "analytical-engine"
 
 _CENTS = {"Red mug": 850, "Blue teapot": 2400, "Green tea": 625}
 _FIRST_NUMBER = 1001
-_LONGEST_FORM = 10_000
+_MAX_FORM = 10_000
 
 
 class Order(NamedTuple):
@@ -67,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._show("Orders", _render("orders", rows=_Markup(rows)), notice)
 
     def do_POST(self) -> None:
-        length = min(int(self.headers.get("Content-Length", 0)), _LONGEST_FORM)
+        length = min(int(self.headers.get("Content-Length", 0)), _MAX_FORM)
         form = dict(parse_qsl(self.rfile.read(length).decode(errors="replace")))
         if self.path == "/login" and (form.get("user"), form.get("password")) == (USER, PASSWORD):
             self._answer(HTTPStatus.SEE_OTHER, {"Location": "/", "Set-Cookie": f"{self.server.cookie}; HttpOnly"})

@@ -1,4 +1,4 @@
-"""Files that a command is given."""
+"""Reads and writes a file that a user names, with errors that say what to do."""
 
 from pathlib import Path
 
@@ -8,14 +8,14 @@ from tabyard.core.storage.private_files import remedy
 from tabyard.errors import StorageFailed, TooLarge
 
 
-def read_limited(path: Path, most_bytes: int) -> bytes:
+def read_limited(path: Path, limit: int) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
-            content = file.read(most_bytes + 1)
+            content = file.read(limit + 1)
     except OSError as error:
         raise StorageFailed(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(content) > most_bytes:
-        raise TooLarge(f"{path} is past the limit of {most_bytes // MIB} MiB. Check that it is the right file.")
+    if len(content) > limit:
+        raise TooLarge(f"{path} is past the limit of {limit // MIB} MiB. Check that it is the right file.")
     return content
 
 

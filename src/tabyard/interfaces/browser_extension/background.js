@@ -1,8 +1,9 @@
-// The service worker. The browser may end it at any time; the state is stored, and an alarm brings it back.
+// The extension's service worker: it shares and unshares tabs, connects to Tabyard and handles the browser's events.
+// The browser may end it at any time; the state is stored, and an alarm brings it back.
 
-import { greet, knock, LinkError, OTHER_VERSION, pair } from "./link.js";
+import { handshake, isListening, HandshakeError, OTHER_VERSION, pair } from "./pairing.js";
 import * as newTabs from "./new_tabs.js";
-import { forgetOwn, markAsOwn, review } from "./reach.js";
+import { forgetOwn, markAsOwn, updateRules } from "./site_access.js";
 import { Relay } from "./relay.js";
 import {
   forgetScripts,
@@ -11,11 +12,11 @@ import {
   scriptedOpenerOf,
   tabsWithScripts,
   unloadScripts,
-} from "./scripts.js";
-import { endActing, noteDeed, publish, restored, sharedIds, state } from "./state.js";
+} from "./agent_scripts.js";
+import { endActing, logAction, publish, restored, sharedIds, state } from "./state.js";
 import { hostOf, ignore } from "./tabs.js";
 
-const KNOCK_MS = 250;
+const POLL_MS = 250;
 const AFTER_REFUSAL_MS = 3000;
 // The browser allows so short a period only to an unpacked extension, and makes it 30 s for any other.
 const WAKE_MINUTES = 0.05;
@@ -26,8 +27,8 @@ const PROBLEMS = {
 
 /** @type {Relay | null} */
 let relay = null;
-let isCalling = false;
-/** No tab may be unloaded twice, so one ending waits for the other. @type {Promise<unknown>} */
+let isPolling = false;
+/** The latest run of `endScripts`. Runs are queued, since no tab may be unloaded twice. @type {Promise<unknown>} */
 let ending = Promise.resolve();
 
 const ready = restored.then(async () => {
@@ -41,44 +42,45 @@ const ready = restored.then(async () => {
 });
 
 function drawIcon() {
-  const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(32, 32).getContext("2d"));
-  pen.fillStyle = "#0f766e";
-  pen.roundRect(1, 1, 30, 30, 7);
-  pen.fill();
-  pen.fillStyle = "white";
-  pen.fillRect(7, 8, 18, 5);
-  pen.fillRect(13.5, 8, 5, 17);
-  chrome.action.setIcon({ imageData: pen.getImageData(0, 0, 32, 32) });
+  const canvas = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(32, 32).getContext("2d"));
+  canvas.fillStyle = "#0f766e";
+  canvas.roundRect(1, 1, 30, 30, 7);
+  canvas.fill();
+  canvas.fillStyle = "white";
+  canvas.fillRect(7, 8, 18, 5);
+  canvas.fillRect(13.5, 8, 5, 17);
+  chrome.action.setIcon({ imageData: canvas.getImageData(0, 0, 32, 32) });
 }
 
 async function sharesChanged() {
   if (sharedIds().length) chrome.alarms.create("wake", { periodInMinutes: WAKE_MINUTES });
   else chrome.alarms.clear("wake");
-  await Promise.all([publish(), review()]);
-  keepCalling();
+  await Promise.all([publish(), updateRules()]);
+  pollForTabyard();
 }
 
-/** Tabyard listens only when a session begins, so the extension knocks for as long as anything is shared. */
-async function keepCalling() {
-  if (isCalling) return;
-  isCalling = true;
+/** Tabyard listens only when a session begins, so the extension polls for as long as anything is shared. */
+async function pollForTabyard() {
+  if (isPolling) return;
+  isPolling = true;
   try {
     while (sharedIds().length) {
       /** @type {any} */
       const { pairing } = await chrome.storage.local.get("pairing");
       if (!pairing) break;
-      const isServed = (await knock(pairing.port, "/relay")) ? await serve(pairing.port, pairing.key) : true;
-      await new Promise((resolve) => setTimeout(resolve, isServed ? KNOCK_MS : AFTER_REFUSAL_MS));
+      const isServed = (await isListening(pairing.port, "/relay")) ? await serve(pairing.port, pairing.key) : true;
+      await new Promise((resolve) => setTimeout(resolve, isServed ? POLL_MS : AFTER_REFUSAL_MS));
     }
   } finally {
-    isCalling = false;
+    isPolling = false;
   }
 }
 
-/** Returns when the connection ends, with whether there was one. @param {number} port @param {string} key */
+/** Connects and relays until the connection ends. Returns whether it connected.
+ * @param {number} port @param {string} key */
 async function serve(port, key) {
   try {
-    await greet(port, "/relay", key, (socket) => {
+    await handshake(port, "/relay", key, (socket) => {
       relay = new Relay(socket);
       Object.assign(state, { isConnected: true, problem: "" });
       publish();
@@ -86,7 +88,7 @@ async function serve(port, key) {
     });
     return true;
   } catch (error) {
-    if (!(error instanceof LinkError)) throw error;
+    if (!(error instanceof HandshakeError)) throw error;
     if (error.message !== "silence") state.problem = error.message === "version" ? PROBLEMS.version : PROBLEMS.other;
     return false;
   } finally {
@@ -94,11 +96,11 @@ async function serve(port, key) {
     relay = null;
     state.isConnected = false;
     endActing("failed");
-    await Promise.all([publish(), review()]);
+    await Promise.all([publish(), updateRules()]);
   }
 }
 
-/** A tab that shows no web page cannot be shared, so a blank one is opened in its place.
+/** Shares a tab. One that shows no web page cannot be shared, so a blank one is opened in its place.
  * @param {number} tabId @param {boolean} anySite */
 async function share(tabId, anySite) {
   const host = hostOf((await chrome.tabs.get(tabId)).url);
@@ -108,7 +110,7 @@ async function share(tabId, anySite) {
   await chrome.tabs.update(id, { autoDiscardable: false });
   await sharesChanged();
   await relay?.attach(id);
-  await relay?.reconsider();
+  await relay?.recheckTabs();
 }
 
 /** @param {number[]} tabIds @param {string} reason */
@@ -123,7 +125,7 @@ async function unshare(tabIds, reason) {
   await Promise.all([...tabIds, ...opened.map(([tabId]) => Number(tabId))].map(markAsOwn));
   await sharesChanged();
   // The sites of these tabs are no longer granted to the others.
-  await relay?.reconsider();
+  await relay?.recheckTabs();
 }
 
 /** Reloads each page with an agent's script that is in no shared tab. A window that a script opened is spared while its
@@ -149,12 +151,12 @@ async function tabGone(tabId) {
   await forgetScripts(tabId);
   if (state.shares[tabId]) await unshare([tabId], "the tab was closed");
   forgetOwn(tabId);
-  await (relay?.reconsider() ?? review());
+  await (relay?.recheckTabs() ?? updateRules());
 }
 
 async function stop() {
   await unshare(sharedIds(), "the person stopped sharing");
-  noteDeed("You stopped sharing", "yours");
+  logAction("You stopped sharing", "yours");
 }
 
 /** @type {Record<string, (request: any) => Promise<unknown>>} */
@@ -191,7 +193,7 @@ chrome.runtime.onStartup.addListener(ignore);
 
 chrome.debugger.onEvent.addListener((source, method, params) => {
   if (method === "Inspector.targetCrashed" && !source.sessionId) unshare([Number(source.tabId)], "its page crashed");
-  else relay?.hear(source, method, params);
+  else relay?.onEvent(source, method, params);
 });
 chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
   // The browser's own bar, which says that it is being debugged, has a button too.
@@ -219,15 +221,15 @@ chrome.webNavigation.onErrorOccurred.addListener(async (failure) => {
 chrome.webNavigation.onCommitted.addListener(async ({ tabId, frameId, url, documentId, documentLifecycle }) => {
   await ready;
   if (documentLifecycle !== "active") return;
-  // The debugger tells of this sooner, but only if the server has asked it to.
-  relay?.arrived(tabId, url, frameId !== 0);
+  // The debugger reports this sooner, but only if the server has asked it to.
+  relay?.checkNavigation(tabId, url, frameId !== 0);
   if (frameId) return;
   pageShown(tabId, documentId);
   await newTabs.pageLoaded(tabId, url);
   // Back may have brought a page with a script out of the cache.
   await endScripts([]);
-  if (!relay) await review();
-  else await (state.shares[tabId] ? relay.resume(tabId) : relay.reconsider());
+  if (!relay) await updateRules();
+  else await (state.shares[tabId] ? relay.resume(tabId) : relay.recheckTabs());
 });
 chrome.downloads.onCreated.addListener((item) => relay?.downloads.created(item));
 chrome.downloads.onChanged.addListener(({ id }) => relay?.downloads.changed(id));

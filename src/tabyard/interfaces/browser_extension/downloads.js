@@ -1,11 +1,11 @@
-// Tells of the downloads that a shared tab began. The debugger knows the tab, and the downloads list knows the file.
+// Download events for shared tabs. The debugger knows a download's tab, and the downloads list knows its file.
 
 const MATCHED_WITHIN_MS = 60_000;
 
 export class Downloads {
   /** @type {{url: string, frameId: string, at: number}[]} */
   #expected = [];
-  /** Created, and of no known tab yet. @type {{id: number, urls: string[], at: number}[]} */
+  /** Downloads that have not been matched to a tab yet. @type {{id: number, urls: string[], at: number}[]} */
   #unclaimed = [];
   /** @type {Map<number, {guid: string, frameId: string, isAnnounced: boolean}>} */
   #ours = new Map();

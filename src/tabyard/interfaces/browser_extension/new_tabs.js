@@ -1,8 +1,8 @@
-// Decides whose a new tab is. The browser sends a tab's first request before an extension can hear of the tab, so the
-// rules in reach.js block unshared hosts in every tab that is not yet known to be the person's.
+// Whether a new tab is the agent's or the person's. The browser sends a tab's first request before an extension hears of
+// the tab, so the rules in site_access.js block unshared hosts in every tab that is not yet known to be the person's.
 
-import { markAsOwn, refusal, review } from "./reach.js";
-import { hasScript, noteOpenedWindow } from "./scripts.js";
+import { markAsOwn, refusalReason, updateRules } from "./site_access.js";
+import { hasScript, noteOpenedWindow } from "./agent_scripts.js";
 import { publish, state } from "./state.js";
 import { hostOf, ignore, sendOnce } from "./tabs.js";
 
@@ -10,7 +10,8 @@ import { hostOf, ignore, sendOnce } from "./tabs.js";
 
 const BLOCKED = "net::ERR_BLOCKED_BY_CLIENT";
 
-/** Tabs that have not shown their first web page yet, each with whether a page opened it. @type {Map<number, boolean>} */
+/** Tabs that have not shown their first web page yet, each with whether a page opened it.
+ * @type {Map<number, boolean>} */
 const loadingFirstPage = new Map();
 
 /** @param {number} tabId */
@@ -24,7 +25,7 @@ export function tabRemoved(tabId) {
   delete state.openers[tabId];
 }
 
-/** A tab that the agent's own action opens is shared as its opener is. Any other is not.
+/** Handles a tab that a page opened. It is shared as its opener is, but only if the agent's own action opened it.
  * @param {{sourceTabId: number, tabId: number, url: string}} opening @param {Relay | null} relay */
 export async function openedByPage({ sourceTabId, tabId, url }, relay) {
   loadingFirstPage.set(tabId, true);
@@ -32,9 +33,9 @@ export async function openedByPage({ sourceTabId, tabId, url }, relay) {
   const opener = state.isActing ? relay?.targetOf(sourceTabId) : undefined;
   /** @type {Promise<unknown>} */
   let attaching = Promise.resolve();
-  if (!relay || !opener || refusal(sourceTabId, url)) {
+  if (!relay || !opener || refusalReason(sourceTabId, url)) {
     state.openers[tabId] = { tabId: sourceTabId, isAgents: Boolean(opener) || hasScript(sourceTabId) };
-    if (opener && !hostOf(url)) relay?.tellOfUnsharedTab("an address");
+    if (opener && !hostOf(url)) relay?.reportUnsharedTab("an address");
     publish();
   } else {
     state.shares[tabId] = { host: "", anySite: state.shares[sourceTabId].anySite, isAgents: true, usedAt: Date.now() };
@@ -65,15 +66,15 @@ export async function loadFailed({ tabId, url, error }, relay) {
   if (error !== BLOCKED || !loadingFirstPage.delete(tabId)) return;
   const opener = state.openers[tabId];
   const isFromSharedTab = Boolean(opener || state.shares[tabId]);
-  const isRefused = isFromSharedTab && refusal(opener?.tabId ?? tabId, url);
+  const isRefused = isFromSharedTab && refusalReason(opener?.tabId ?? tabId, url);
   if (isRefused && (state.shares[tabId] ?? opener).isAgents) {
-    relay?.tellOfBlockedTab(hostOf(url));
+    relay?.reportBlockedTab(hostOf(url));
     return chrome.tabs.remove(tabId).catch(ignore);
   }
   if (!state.shares[tabId] && !opener?.isAgents) await markAsOwn(tabId);
   // What the person opened from a shared tab stays blocked, until they reload it.
   if (isRefused) return;
-  await review();
+  await updateRules();
   // It was blocked only because its tab was not known yet. An ordinary reload would ask whether to send a form "again".
   const isSent = maySendForm && (await sendOnce(tabId, "Page.reload").catch(ignore));
   if (!isSent) await chrome.tabs.reload(tabId).catch(ignore);

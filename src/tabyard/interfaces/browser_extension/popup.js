@@ -1,4 +1,4 @@
-// The person's side: pair, share, see what was done, and stop.
+// The extension's popup, in which a person pairs, shares tabs, sees what the agent did, and stops it.
 
 import { hostOf } from "./tabs.js";
 
@@ -44,7 +44,7 @@ async function draw() {
   byId("share-any").textContent = `Share ${host ? "this" : "a new"} tab for any site`;
   byId("activity").hidden = !state.deeds.length;
   byId("tabs").replaceChildren(...shared.map((/** @type {any} */ tab) => tabRow(tab, state.shares[tab.id])));
-  byId("deeds").replaceChildren(...state.deeds.map(deedRow));
+  byId("deeds").replaceChildren(...state.deeds.map(actionRow));
   if (!document.activeElement?.checkVisibility() || document.activeElement === document.body) {
     const controls = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("input, button")]);
     controls.find((control) => control.checkVisibility())?.focus();
@@ -63,8 +63,8 @@ function tabRow(tab, share) {
   return element("li", {}, element("span", {}, tab.title ?? "", detail), remove);
 }
 
-/** @param {import("./state.js").Deed} deed */
-function deedRow({ text, at, outcome }) {
+/** @param {import("./state.js").LoggedAction} action */
+function actionRow({ text, at, outcome }) {
   const ending = { "": " …", failed: " (failed)" }[outcome] ?? "";
   const time = element("time", {}, new Date(at).toLocaleTimeString());
   return element("li", { className: outcome }, element("span", {}, text + ending), time);

@@ -1,9 +1,9 @@
-// One connection to Tabyard. It speaks the DevTools protocol as a browser that has only the shared tabs.
+// The relay: one connection to Tabyard, which speaks the DevTools protocol as a browser that has only the shared tabs.
 
 import { Downloads } from "./downloads.js";
-import { permittedCommand, permittedEvent, permittedResult, Withheld } from "./permitted.js";
-import { refusal, review } from "./reach.js";
-import { isAgentsScript, noteScript } from "./scripts.js";
+import { permittedCommand, permittedEvent, permittedResult, CommandRefused } from "./cdp_allowlist.js";
+import { refusalReason, updateRules } from "./site_access.js";
+import { isAgentsScript, noteScript } from "./agent_scripts.js";
 import { beginActing, endActing, publish, sharedIds, state } from "./state.js";
 import { ignore } from "./tabs.js";
 
@@ -19,7 +19,7 @@ export class Relay {
   /** Tabs that Tabyard has let go of, until their page or their sharing changes. @type {Set<number>} */
   #released = new Set();
   /** Tabs that show what is not shared. That can change while they stay as they are. @type {Set<number>} */
-  #outOfReach = new Set();
+  #blockedTabs = new Set();
   #hasJoined = false;
   /** Attaching takes several steps, and no two may overlap. @type {Promise<unknown>} */
   #queue = Promise.resolve();
@@ -31,7 +31,7 @@ export class Relay {
   /** @param {WebSocket} socket */
   constructor(socket) {
     this.#socket = socket;
-    socket.onmessage = ({ data }) => this.#answer(JSON.parse(data));
+    socket.onmessage = ({ data }) => this.#onCommand(JSON.parse(data));
   }
 
   /** @param {number} tabId @param {number} [openerId] */
@@ -42,7 +42,7 @@ export class Relay {
     return attaching;
   }
 
-  /** For a tab that has come back to a site that is shared. @param {number} tabId */
+  /** Attaches again to a tab that has come back to a shared site. @param {number} tabId */
   async resume(tabId) {
     if (!this.#released.has(tabId)) await this.attach(tabId).catch(ignore);
   }
@@ -59,34 +59,34 @@ export class Relay {
   }
 
   /** @param {string} place */
-  tellOfUnsharedTab(place) {
+  reportUnsharedTab(place) {
     this.#send({ method: "Tabyard.openedUnshared", params: { place } });
   }
 
   /** @param {string} place */
-  tellOfBlockedTab(place) {
+  reportBlockedTab(place) {
     this.#send({ method: "Tabyard.blockedTab", params: { place } });
   }
 
-  /** For when other tabs have changed which sites are shared, and which are private. */
-  async reconsider() {
-    await review();
+  /** Checks each shared tab again, after other tabs have changed which sites are shared and which are private. */
+  async recheckTabs() {
+    await updateRules();
     for (const tabId of sharedIds()) {
-      if (this.#attached.has(tabId)) this.#withhold(tabId, await whyOutOfReach(tabId, true));
-      else if (this.#outOfReach.has(tabId)) await this.resume(tabId);
+      if (this.#attached.has(tabId)) this.#detachIfBlocked(tabId, await whyBlocked(tabId, true));
+      else if (this.#blockedTabs.has(tabId)) await this.resume(tabId);
     }
   }
 
-  /** A page from the history or from a service worker passes no rule of the browser's.
+  /** Checks a page that has loaded, since one from the history or from a service worker bypasses the blocking rules.
    * @param {number} tabId @param {string} url @param {boolean} isFrame */
-  arrived(tabId, url, isFrame) {
-    if (this.#attached.has(tabId)) this.#withhold(tabId, refusal(tabId, url, isFrame));
+  checkNavigation(tabId, url, isFrame) {
+    if (this.#attached.has(tabId)) this.#detachIfBlocked(tabId, refusalReason(tabId, url, isFrame));
   }
 
-  /** @param {number} tabId @param {string} why Empty if there is no cause. */
-  #withhold(tabId, why) {
+  /** Detaches from the tab, unless `why` is empty. @param {number} tabId @param {string} why */
+  #detachIfBlocked(tabId, why) {
     if (!why) return;
-    this.#outOfReach.add(tabId);
+    this.#blockedTabs.add(tabId);
     this.detach(tabId, why);
   }
 
@@ -103,17 +103,17 @@ export class Relay {
   }
 
   /** @param {chrome.debugger.DebuggerSession} source @param {string} method @param {any} params */
-  hear(source, method, params) {
+  onEvent(source, method, params) {
     const tabId = Number(source.tabId);
     const attachment = this.#attached.get(tabId);
     if (!attachment || (source.sessionId && !this.#frames.has(source.sessionId))) return;
     if (method === "Page.downloadWillBegin" && state.isActing) this.downloads.expect(params.url, params.frameId);
     if (method === "Page.frameNavigated") {
-      this.arrived(tabId, params.frame.url, Boolean(params.frame.parentId));
+      this.checkNavigation(tabId, params.frame.url, Boolean(params.frame.parentId));
       if (!this.#attached.has(tabId)) return;
     } else if (method === "Target.attachedToTarget") {
       const { type, url } = params.targetInfo;
-      if (type !== "iframe" || refusal(tabId, url, true)) return void leaveAlone(source, params.sessionId);
+      if (type !== "iframe" || refusalReason(tabId, url, true)) return void resumeAndDetach(source, params.sessionId);
       this.#frames.set(params.sessionId, tabId);
     } else if (method === "Target.detachedFromTarget") {
       this.#frames.delete(params.sessionId);
@@ -128,7 +128,7 @@ export class Relay {
   }
 
   /** @param {{id: number, method: string, params: any, sessionId?: string}} command */
-  async #answer({ id, method, params, sessionId }) {
+  async #onCommand({ id, method, params, sessionId }) {
     try {
       if (sessionId && isAgentsScript(method, params)) this.#noteScript(sessionId);
       await this.#noting;
@@ -136,7 +136,7 @@ export class Relay {
       this.#send({ id, sessionId, result: result ?? {} });
     } catch (error) {
       const { message } = /** @type {Error} */ (error);
-      this.#send({ id, sessionId, error: { message, withheld: error instanceof Withheld } });
+      this.#send({ id, sessionId, error: { message, withheld: error instanceof CommandRefused } });
     }
   }
 
@@ -151,12 +151,12 @@ export class Relay {
     return this.#frames.get(sessionId) ?? this.#tabWith("sessionId", sessionId);
   }
 
-  /** Nothing is awaited before the command is sent, so that commands keep their order.
+  /** Sends a command to a tab. Nothing is awaited before it is sent, so that commands keep their order.
    * @param {string} sessionId @param {string} method @param {any} params */
   async #forward(sessionId, method, params) {
     const inFrame = this.#frames.has(sessionId);
     const tabId = this.#tabOf(sessionId);
-    if (!this.#attached.has(tabId)) throw new Withheld("that tab is no longer shared. Ask the user.");
+    if (!this.#attached.has(tabId)) throw new CommandRefused("that tab is no longer shared. Ask the user.");
     if (method.startsWith("Input.") || method === "Page.navigate") state.shares[tabId].usedAt = Date.now();
     const target = inFrame ? { tabId, sessionId } : { tabId };
     const permitted = permittedCommand(tabId, method, method === "Runtime.callFunctionOn" ? withNulls(params) : params);
@@ -184,7 +184,7 @@ export class Relay {
       case "Target.detachFromTarget":
         return this.#release(this.#tabWith("sessionId", params.sessionId), false);
       default:
-        throw new Withheld(`the extension does not allow ${method}. Tell the user.`);
+        throw new CommandRefused(`the extension does not allow ${method}. Tell the user.`);
     }
   }
 
@@ -201,7 +201,7 @@ export class Relay {
 
   async #open() {
     const [tabId] = this.#attached.keys();
-    if (tabId === undefined) throw new Withheld("no tab is shared, so none may be opened. Ask the user.");
+    if (tabId === undefined) throw new CommandRefused("no tab is shared, so none may be opened. Ask the user.");
     const anySite = Object.values(state.shares).some((share) => share.anySite);
     const { windowId } = await chrome.tabs.get(tabId);
     const id = Number((await chrome.tabs.create({ url: "about:blank", active: false, windowId })).id);
@@ -222,15 +222,15 @@ export class Relay {
   /** @param {number} tabId @param {number} [openerId] */
   async #attach(tabId, openerId) {
     if (!this.#hasJoined || this.#attached.has(tabId) || !state.shares[tabId]) return;
-    await review();
-    const before = await whyOutOfReach(tabId, false);
-    if (before) return this.#withhold(tabId, before);
+    await updateRules();
+    const before = await whyBlocked(tabId, false);
+    if (before) return this.#detachIfBlocked(tabId, before);
     await chrome.debugger.attach({ tabId }, "1.3");
     const targetId = (await chrome.debugger.getTargets()).find((target) => target.tabId === tabId)?.id;
-    const [url, why] = await Promise.all([addressOf(tabId), whyOutOfReach(tabId, true)]);
-    this.#withhold(tabId, why);
+    const [url, why] = await Promise.all([addressOf(tabId), whyBlocked(tabId, true)]);
+    this.#detachIfBlocked(tabId, why);
     if (why || !this.#hasJoined || !state.shares[tabId] || !targetId) return chrome.debugger.detach({ tabId });
-    this.#outOfReach.delete(tabId);
+    this.#blockedTabs.delete(tabId);
     const sessionId = crypto.randomUUID();
     this.#attached.set(tabId, { sessionId, targetId });
     const targetInfo = { type: "page", targetId, url, openerId: this.targetOf(openerId ?? -1) };
@@ -251,18 +251,18 @@ function withNulls(call) {
   };
 }
 
-/** Empty for the browser's own error page. @param {number} tabId */
+/** The tab's URL, or empty for the browser's own error page. @param {number} tabId */
 async function addressOf(tabId) {
   const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 });
   return frame && !frame.errorOccurred ? frame.url : "";
 }
 
-/** Of the page and its frames as they are now. Empty if all may be shown.
+/** Why the agent may not see the tab's page or one of its frames. Empty if it may see them all.
  * @param {number} tabId @param {boolean} isDebugged */
-async function whyOutOfReach(tabId, isDebugged) {
+async function whyBlocked(tabId, isDebugged) {
   const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
   for (const { url, frameId, errorOccurred, documentLifecycle } of frames) {
-    const why = documentLifecycle === "active" && refusal(tabId, url, frameId !== 0);
+    const why = documentLifecycle === "active" && refusalReason(tabId, url, frameId !== 0);
     if (!why) continue;
     if (!errorOccurred) return frameId ? `its page has a frame that is off limits, since ${why}` : why;
     if (!frameId && isDebugged && !(await showsErrorPage(tabId))) return why;
@@ -281,9 +281,9 @@ async function showsErrorPage(tabId) {
   return Boolean(tree?.frameTree.frame.unreachableUrl);
 }
 
-/** A target that is detached while paused would stay paused.
+/** Resumes a target and detaches from it. One that is detached while paused would stay paused.
  * @param {chrome.debugger.DebuggerSession} parent @param {string} sessionId */
-async function leaveAlone(parent, sessionId) {
+async function resumeAndDetach(parent, sessionId) {
   await chrome.debugger
     .sendCommand({ tabId: parent.tabId, sessionId }, "Runtime.runIfWaitingForDebugger")
     .catch(ignore);

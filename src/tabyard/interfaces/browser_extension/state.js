@@ -1,12 +1,12 @@
-// What the person has shared and what the agent has done. It outlives this worker, and ends with the browser.
+// The extension's state: what the person has shared and what the agent has done. It lasts until the browser closes.
 
-const DEEDS_KEPT = 50;
+const MAX_LOGGED_ACTIONS = 50;
 // Most steps are over sooner than an eye could see them.
 const ACTING_SHOWN_MS = 1500;
 const PUBLISHED_EVERY_MS = 100;
 
 /** @typedef {{host: string, anySite: boolean, isAgents: boolean, usedAt: number}} Share */
-/** @typedef {{text: string, at: number, outcome: string}} Deed */
+/** @typedef {{text: string, at: number, outcome: string}} LoggedAction */
 
 export const state = {
   /** By tab id. @type {Record<number, Share>} */
@@ -14,7 +14,7 @@ export const state = {
   /** For each tab that was opened from a shared one but is not shared: its opener, and whether the agent may be why.
    * @type {Record<number, {tabId: number, isAgents: boolean}>} */
   openers: {},
-  /** @type {Deed[]} */
+  /** The latest actions, newest first. @type {LoggedAction[]} */
   deeds: [],
   isConnected: false,
   isActing: false,
@@ -24,12 +24,12 @@ export const state = {
 
 export const restored = chrome.storage.session.get("state").then((kept) => {
   Object.assign(state, kept.state, { isConnected: false, isActing: false, hasJustActed: false });
-  for (const deed of state.deeds) deed.outcome ||= "failed";
+  for (const action of state.deeds) action.outcome ||= "failed";
 });
 
 export const sharedIds = () => Object.keys(state.shares).map(Number);
 
-/** The popup follows the stored state. */
+/** Updates the toolbar badge and stores the state, which the popup follows. */
 export function publish() {
   const isSharing = sharedIds().length > 0;
   const [text, color, title] = state.hasJustActed
@@ -42,8 +42,8 @@ export function publish() {
 }
 
 /** @param {string} text @param {string} outcome Empty while it goes on. */
-export function noteDeed(text, outcome) {
-  state.deeds = [{ text, at: Date.now(), outcome }, ...state.deeds].slice(0, DEEDS_KEPT);
+export function logAction(text, outcome) {
+  state.deeds = [{ text, at: Date.now(), outcome }, ...state.deeds].slice(0, MAX_LOGGED_ACTIONS);
   publishSoon();
 }
 
@@ -59,17 +59,17 @@ function publishSoon() {
   }, PUBLISHED_EVERY_MS);
 }
 
-/** @param {string} deed */
-export function beginActing(deed) {
+/** @param {string} action */
+export function beginActing(action) {
   clearTimeout(fading);
   Object.assign(state, { isActing: true, hasJustActed: true });
-  noteDeed(deed, "");
+  logAction(action, "");
 }
 
 /** @param {string} outcome */
 export function endActing(outcome) {
   state.isActing = false;
-  for (const deed of state.deeds) deed.outcome ||= outcome;
+  for (const action of state.deeds) action.outcome ||= outcome;
   publishSoon();
   clearTimeout(fading);
   fading = setTimeout(() => {

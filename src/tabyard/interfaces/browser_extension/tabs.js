@@ -2,7 +2,7 @@
 
 export const ignore = () => undefined;
 
-/** Empty for what is no web page. @param {string | undefined} url */
+/** The host of a URL, or empty if it is no web page. @param {string | undefined} url */
 export function hostOf(url) {
   const origin = url && URL.canParse(url) ? new URL(url).origin : "";
   return /^https?:/.test(origin) ? new URL(origin).hostname.replace(/\.$/, "") : "";

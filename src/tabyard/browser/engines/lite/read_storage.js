@@ -1,4 +1,5 @@
-// Keys such as "getItem" hide behind the methods of a Storage object, so it is read by position.
+// An expression that reads the page's origin, local storage and session storage as JSON.
+// Items are read by position, since keys such as "getItem" hide behind the methods of a Storage object.
 origin.startsWith("http") &&
   JSON.stringify([
     origin,

@@ -1,4 +1,4 @@
-// What Tabyard does in a blank page of its own in a remote browser: try the browser out, and reach its downloads.
+// The jobs that utility_page.py runs in a remote browser's blank page, to probe its features and reach its downloads.
 (/** @type {string} */ job, /** @type {string} */ name) => {
   /** @template {keyof HTMLElementTagNameMap} Tag @param {Tag} tag @param {object} properties */
   const add = (tag, properties) => document.body.appendChild(Object.assign(document.createElement(tag), properties));

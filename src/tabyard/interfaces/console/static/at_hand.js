@@ -1,4 +1,5 @@
-// Not for the console's page: hands.py runs this in each document of the agent's tab, before a person's input.
+// Prepares a document for a person's input: it makes a select draw its list in the page, and returns what a focused
+// password field is about to hold. console/remote_input.py runs it in the agent's tab, not in the console's page.
 (/** @type {"press" | "key" | "text"} */ what, /** @type {string} */ text) => {
   /** @param {Document | ShadowRoot} root @returns {Element | undefined} */
   function innermost(root) {
@@ -6,7 +7,7 @@
     return (found?.shadowRoot && innermost(found.shadowRoot)) ?? found ?? undefined;
   }
 
-  /** The browser's list is a window of its own, which a screencast neither shows nor clicks.
+  /** A select's native list is a window of its own, which a screencast neither shows nor clicks.
    * @param {HTMLSelectElement} select */
   function drawListInPage(select) {
     if (!CSS.supports("appearance: base-select")) return;
@@ -31,7 +32,6 @@
 
   const element = innermost(document);
   if (element instanceof HTMLSelectElement) drawListInPage(element);
-  // What the password is about to be.
   if (what !== "text" || !(element instanceof HTMLInputElement) || element.type !== "password") return "";
   return element.value.slice(0, element.selectionStart ?? 0) + text + element.value.slice(element.selectionEnd ?? 0);
 };

@@ -1,4 +1,4 @@
-// Passes the person's mouse and keyboard to the page, while they have control.
+// Forwarding of the person's mouse and keyboard to the agent's page, while they have control.
 
 import { byId } from "./dom.js";
 
@@ -7,14 +7,15 @@ const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
 const LINE_PX = 40;
 
 /** @param {() => boolean} hasControl @param {(message: object) => void} send @param {AbortSignal} signal */
-export function passInput(hasControl, send, signal) {
+export function forwardInput(hasControl, send, signal) {
   const screen = /** @type {HTMLCanvasElement} */ (document.getElementById("screen"));
   const keys = byId("keys");
   /** @param {HTMLElement} target @param {string} type @param {(event: any) => void} handle */
   const on = (target, type, handle) =>
     target.addEventListener(type, (event) => hasControl() && handle(event), { signal, passive: false });
 
-  /** The picture is centred in its box, and never enlarged. @param {string} type @param {MouseEvent} event */
+  /** Sends a mouse event, at a fraction of the picture. The picture is centred in its box, and never enlarged.
+   * @param {string} type @param {MouseEvent} event */
   function point(type, event, rest = {}) {
     const box = screen.getBoundingClientRect();
     const scale = Math.min(box.width / screen.width, box.height / screen.height, 1);
@@ -52,13 +53,13 @@ export function passInput(hasControl, send, signal) {
   });
 
   // Text comes through the field, so that accents, input methods and pasting work as the person is used to.
-  function passText(/** @type {InputEvent} */ event) {
+  function forwardText(/** @type {InputEvent} */ event) {
     if (event.isComposing || !keys.value) return;
     send({ type: "text", value: keys.value.slice(0, 100_000) });
     keys.value = "";
   }
-  on(keys, "input", passText);
-  on(keys, "compositionend", passText);
+  on(keys, "input", forwardText);
+  on(keys, "compositionend", forwardText);
   on(keys, "keydown", (/** @type {KeyboardEvent} */ event) => {
     const { key, shiftKey, altKey } = event;
     const isShortcut = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");

@@ -1,44 +1,44 @@
-// The frame of the console: the pool, the lists of sessions, and what waits for a person.
+// The console's entry point: the pool's status, the lists of sessions, and the requests that wait for a person.
 
-import { settle } from "./clicks.js";
-import { byId, count, element, fill, write } from "./dom.js";
-import { isHeldAside, keepHolds } from "./holds.js";
+import { pauseDecidingButtons } from "./click_guard.js";
+import { byId, count, element, fillList, setText } from "./dom.js";
+import { isHeldByYou, holdSessions } from "./held_sessions.js";
 import { connect, signIn } from "./server.js";
 import { Session } from "./session.js";
 import { takeTasks } from "./tasks.js";
 
-const PASSING_MS = 8000;
+const ERROR_SHOWN_MS = 8000;
 
 /** @type {{sessions: any[], traces: any[], pages: string[], pool?: any, problem?: string}} */
-const known = { sessions: [], traces: [], pages: [] };
+const latest = { sessions: [], traces: [], pages: [] };
 /** @type {Session | null} */
 let shown = null;
 /** @type {ReturnType<typeof connect> | undefined} */
 let overview;
 /** Why this tab is not signed in. */
 let refused = "";
-/** A failure of one action, which says nothing about the next. */
-let passing = "";
+/** The failure of the latest action, which is shown for a few seconds. */
+let latestError = "";
 /** @type {ReturnType<typeof setTimeout> | undefined} */
-let clearing;
+let errorTimer;
 /** What the cards were when they were last drawn. */
-let drawnAsks = "";
+let drawnRequests = "";
 
 const sentence = (/** @type {string} */ text) => text.replace(/^./, (first) => first.toUpperCase());
-const drawProblem = () => write("problem", sentence(passing || refused || known.problem || ""));
+const drawProblem = () => setText("problem", sentence(latestError || refused || latest.problem || ""));
 
 /** Shows a failure for a few seconds, or until the person goes on to something else. @param {string} text */
-function complain(text) {
-  passing = text;
-  clearTimeout(clearing);
-  if (text) clearing = setTimeout(complain, PASSING_MS, "");
+function showError(text) {
+  latestError = text;
+  clearTimeout(errorTimer);
+  if (text) errorTimer = setTimeout(showError, ERROR_SHOWN_MS, "");
   drawProblem();
 }
 
 const chosenId = () => /^#session=([\w-]+)$/.exec(location.hash)?.[1];
 
 function draw() {
-  const { sessions, traces, pages, pool } = known;
+  const { sessions, traces, pages, pool } = latest;
   // Until the person chooses, the console follows the agent from one session to the next.
   // A name whose calls have all failed is listed too, but it has nothing to watch.
   const started = sessions.filter((each) => each.engine);
@@ -51,31 +51,31 @@ function draw() {
   const id = pool ? wanted : shown?.id;
   if (id !== shown?.id) {
     shown?.close();
-    shown = id ? new Session(id, complain, draw) : null;
+    shown = id ? new Session(id, showError, draw) : null;
   }
   const heldAside = sessions.filter((each) => each.held && each.id !== id).map((each) => each.id);
-  keepHolds(heldAside, drawAsks);
+  holdSessions(heldAside, drawRequests);
   shown?.describe([...sessions, ...traces].find((each) => each.id === id));
   byId("session").hidden = !shown || Boolean(shown.refusal);
   byId("nothing").hidden = !byId("session").hidden || !pool;
-  write("nothing-title", shown ? "This session cannot be shown" : "Nothing to watch yet");
-  write("nothing-text", shown ? sentence(shown.refusal) : "When an agent opens a page, it appears here.");
+  setText("nothing-title", shown ? "This session cannot be shown" : "Nothing to watch yet");
+  setText("nothing-text", shown ? sentence(shown.refusal) : "When an agent opens a page, it appears here.");
   byId("bridged").hidden = !pages.length;
   const marked = (/** @type {any[]} */ rows) => rows.map((row) => ({ ...row, isShown: row.id === id }));
-  fill(byId("sessions"), marked(sessions), sessionRow);
-  fill(byId("traces"), marked(traces), sessionRow);
-  fill(
+  fillList(byId("sessions"), marked(sessions), sessionRow);
+  fillList(byId("traces"), marked(traces), sessionRow);
+  fillList(
     byId("pages"),
     pages.map((id) => ({ id })),
     (page) => [page.id],
   );
-  drawAsks();
+  drawRequests();
   if (pool) drawPool(pool);
 }
 
 /** @param {any} pool */
 function drawPool(pool) {
-  write("health", pool.ready ? "Ready" : "Not ready");
+  setText("health", pool.ready ? "Ready" : "Not ready");
   byId("health").className = pool.ready ? "ready" : "";
   const figures = {
     Sessions: `${pool.sessions} of ${pool.most}`,
@@ -102,33 +102,33 @@ function sessionRow(row) {
   return [element("a", properties, element("b", {}, row.session), state, page)];
 }
 
-function drawAsks() {
-  const asks = known.sessions.flatMap(({ id, session, help, held, questions }) => [
+function drawRequests() {
+  const requests = latest.sessions.flatMap(({ id, session, help, held, questions }) => [
     ...(help ? [{ id, session, text: help, isHelp: true, held }] : []),
     ...questions.map((/** @type {any} */ question) => ({ ...question, session, away: id === shown?.id ? "" : id })),
-    ...(isHeldAside(id)
+    ...(isHeldByYou(id)
       ? [{ id: `hold-${id}`, session, text: "Its agent waits for you.", isHold: true, away: id }]
       : []),
   ]);
-  document.title = asks.length ? `(${asks.length}) Tabyard` : "Tabyard";
-  fill(byId("asks"), asks, askCard);
-  if (drawnAsks !== JSON.stringify(asks)) settle();
-  drawnAsks = JSON.stringify(asks);
+  document.title = requests.length ? `(${requests.length}) Tabyard` : "Tabyard";
+  fillList(byId("asks"), requests, requestCard);
+  if (drawnRequests !== JSON.stringify(requests)) pauseDecidingButtons();
+  drawnRequests = JSON.stringify(requests);
 }
 
-/** @param {any} ask */
-function askCard(ask) {
+/** @param {any} request */
+function requestCard(request) {
   let heading = "Approval";
-  if (ask.isHelp) heading = "The agent asks for your help";
-  if (ask.isHold) heading = "You still have control";
-  const text = element("p", {}, element("b", {}, `${heading} · ${ask.session}`), ask.text);
-  const link = ask.away && element("a", { href: `#session=${ask.away}` }, "Show its page");
+  if (request.isHelp) heading = "The agent asks for your help";
+  if (request.isHold) heading = "You still have control";
+  const text = element("p", {}, element("b", {}, `${heading} · ${request.session}`), request.text);
+  const link = request.away && element("a", { href: `#session=${request.away}` }, "Show its page");
   const button = (/** @type {string} */ name, /** @type {() => void} */ onclick, look = "") =>
     element("button", { onclick, className: `decides ${look}` }, name);
-  const answer = (/** @type {boolean} */ yes) => () => overview?.send({ question: ask.id, yes });
-  if (ask.isHold) return [text, link];
-  if (ask.isHelp) return [text, !ask.held && button("Help now", () => help(ask.id), "primary")];
-  if (!ask.here) return [text, link, element("span", { className: "muted" }, "Answer in the agent's own app.")];
+  const answer = (/** @type {boolean} */ yes) => () => overview?.send({ question: request.id, yes });
+  if (request.isHold) return [text, link];
+  if (request.isHelp) return [text, !request.held && button("Help now", () => help(request.id), "primary")];
+  if (!request.here) return [text, link, element("span", { className: "muted" }, "Answer in the agent's own app.")];
   return [text, link, button("Deny", answer(false)), button("Approve", answer(true), "primary")];
 }
 
@@ -147,34 +147,34 @@ async function begin() {
       await signIn(link);
     } catch (error) {
       const { message } = /** @type {Error} */ (error);
-      if (!sessionStorage.pass || refused) return drop(message);
+      if (!sessionStorage.pass || refused) return onClose(message);
       // The tab is signed in already, and stays so.
-      complain(message);
+      showError(message);
     }
   }
   // The link may have been another caller's.
   shown?.close();
   shown = null;
   overview?.close();
-  overview = connect("overview", {}, { message: hear, drop });
+  overview = connect("overview", {}, { message: onMessage, closed: onClose });
 }
 
 /** @param {any} message */
-function hear(message) {
+function onMessage(message) {
   if ("runner" in message) return takeTasks(message.runner);
-  Object.assign(known, message.traces && { problem: "" }, message);
+  Object.assign(latest, message.traces && { problem: "" }, message);
   refused = "";
   drawProblem();
-  if (!known.pool) return;
+  if (!latest.pool) return;
   showStopped(false);
   byId("body").hidden = false;
   draw();
 }
 
 /** @param {string} refusal */
-function drop(refusal) {
-  Object.assign(known, { sessions: [], pages: [], pool: null });
-  write("health", refusal ? "Not signed in" : "Tabyard is not running. Trying again.");
+function onClose(refusal) {
+  Object.assign(latest, { sessions: [], pages: [], pool: null });
+  setText("health", refusal ? "Not signed in" : "Tabyard is not running. Trying again.");
   byId("health").className = "";
   byId("pool").replaceChildren();
   byId("body").hidden ||= Boolean(refusal);
@@ -184,14 +184,14 @@ function drop(refusal) {
   draw();
 }
 
-/** Says what to do, and puts away all that needs the server. @param {boolean} isStopped */
+/** Shows the notice that Tabyard has stopped, and hides all that needs the server. @param {boolean} isStopped */
 function showStopped(isStopped) {
   byId("stopped").hidden = !isStopped;
   document.body.classList.toggle("stopped", isStopped);
 }
 
 addEventListener("hashchange", () => {
-  complain("");
+  showError("");
   if (location.hash.startsWith("#link=")) begin();
   else draw();
 });

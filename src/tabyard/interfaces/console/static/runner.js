@@ -1,4 +1,4 @@
-// In the console's frame for tasks: starts the bridge, and tells the console what runs.
+// The script of the console's frame for browser tasks. It starts the bridge, and tells the console what is running.
 {
   /** @type {Map<string, (reason: string) => void>} */
   const cancels = new Map();
@@ -11,10 +11,10 @@
     if (!tag.isConnected) document.head.append(tag);
   });
   addEventListener("tabyard:task", (event) => {
-    const { cancel, ...news } = /** @type {CustomEvent} */ (event).detail;
-    if (cancel) cancels.set(news.id, cancel);
-    else cancels.delete(news.id);
-    parent.postMessage(news, "*");
+    const { cancel, ...update } = /** @type {CustomEvent} */ (event).detail;
+    if (cancel) cancels.set(update.id, cancel);
+    else cancels.delete(update.id);
+    parent.postMessage(update, "*");
   });
   new MutationObserver(() => {
     const height = [...document.querySelectorAll("iframe")].reduce((sum, frame) => sum + frame.offsetHeight, 0);

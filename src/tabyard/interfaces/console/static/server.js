@@ -1,7 +1,7 @@
-// The console's side of its sockets and requests. The pass is kept for this browser tab alone.
+// The console's client for Tabyard's sockets and requests. The access token is kept for this browser tab alone.
 
 const REFUSED = 4401;
-const LONGEST_PAUSE_MS = 2000;
+const MAX_RECONNECT_DELAY_MS = 2000;
 
 export const viewer = (sessionStorage.viewer ??= crypto.getRandomValues(new BigUint64Array(2)).join("-"));
 
@@ -27,7 +27,7 @@ export async function fetchTrace(id) {
 
 /** A socket that connects again until it is closed or refused.
  * @param {string} path @param {object} hello
- * @param {{message(message: any): void, drop(refusal: string): void}} on */
+ * @param {{message(message: any): void, closed(refusal: string): void}} on */
 export function connect(path, hello, on) {
   /** @type {WebSocket} */
   let socket;
@@ -45,8 +45,8 @@ export function connect(path, hello, on) {
       if (isWanted) on.message(typeof data === "string" ? JSON.parse(data) : { frame: data });
     };
     socket.onclose = ({ code, reason }) => {
-      if (isWanted) on.drop(code === REFUSED ? reason : "");
-      if (code !== REFUSED) setTimeout(open, Math.min(100 * 2 ** failures++, LONGEST_PAUSE_MS));
+      if (isWanted) on.closed(code === REFUSED ? reason : "");
+      if (code !== REFUSED) setTimeout(open, Math.min(100 * 2 ** failures++, MAX_RECONNECT_DELAY_MS));
     };
   }
 

@@ -1,9 +1,9 @@
-// The session that is shown: its screen, its buttons and its timeline.
+// The view of the selected session: its live screen, its buttons and its timeline.
 
-import { settle } from "./clicks.js";
-import { byId, count, element, fill, write } from "./dom.js";
-import { passInput } from "./input.js";
-import { drawMarks } from "./marks.js";
+import { pauseDecidingButtons } from "./click_guard.js";
+import { byId, count, element, fillList, setText } from "./dom.js";
+import { forwardInput } from "./input.js";
+import { drawOutlines } from "./approval_outlines.js";
 import { connect, fetchTrace, viewer } from "./server.js";
 import { Timeline } from "./timeline.js";
 
@@ -21,16 +21,20 @@ export class Session {
   #timeline = new Timeline();
   #socket;
 
-  /** @param {string} id @param {(text: string) => void} complain @param {() => void} onRefusal */
-  constructor(id, complain, onRefusal) {
+  /** @param {string} id @param {(text: string) => void} showError @param {() => void} onRefusal */
+  constructor(id, showError, onRefusal) {
     this.id = id;
     const { signal } = this.#closed;
-    const drop = (/** @type {string} */ refusal) => {
+    const closed = (/** @type {string} */ refusal) => {
       this.#show(NO_STATE);
       this.refusal = refusal;
       if (refusal) onRefusal();
     };
-    this.#socket = connect("session", { session: id, viewer }, { message: (message) => this.#hear(message), drop });
+    this.#socket = connect(
+      "session",
+      { session: id, viewer },
+      { message: (message) => this.#onMessage(message), closed },
+    );
     const { send } = this.#socket;
     const onClick = (/** @type {string} */ id, /** @type {() => unknown} */ act) =>
       byId(id).addEventListener("click", act, { signal });
@@ -38,7 +42,7 @@ export class Session {
       onClick(id, () => send({ type: id.replace("-", "_"), help: this.#state.helpId }));
     }
     onClick("take-over", () => this.takeOver());
-    onClick("export", () => this.#export().catch((error) => complain(error.message)));
+    onClick("export", () => this.#export().catch((error) => showError(error.message)));
     onClick("dialog-cancel", () => send({ type: "dialog", accept: false }));
     byId("dialog").onsubmit = (event) => {
       event.preventDefault();
@@ -49,19 +53,19 @@ export class Session {
       // A key that is held down opened this dialog, or answered the one before it.
       if (event.key === "Enter" && event.repeat) event.preventDefault();
     };
-    write("name", "");
-    write("about", "");
-    passInput(() => this.#state.takesInput, send, signal);
+    setText("name", "");
+    setText("about", "");
+    forwardInput(() => this.#state.takesInput, send, signal);
     this.#show(NO_STATE);
   }
 
-  /** @param {any} row As the lists have it. */
+  /** Fills in the heading. @param {any} row the session's entry in the lists */
   describe(row) {
     if (!row) return;
     const began = new Date(row.began * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     const facts = [row.ended ? "Finished" : row.engine, began, count(row.calls, "call"), count(row.tokens, "token")];
-    write("name", row.session);
-    write("about", facts.filter(Boolean).join(" · "));
+    setText("name", row.session);
+    setText("about", facts.filter(Boolean).join(" · "));
   }
 
   takeOver() {
@@ -77,7 +81,7 @@ export class Session {
   }
 
   /** @param {any} message */
-  #hear({ entry, state, frame, over }) {
+  #onMessage({ entry, state, frame, over }) {
     if (entry) this.#timeline.put(entry);
     if (frame) this.#paint(frame);
     if (state) this.#show(state);
@@ -97,7 +101,7 @@ export class Session {
       const screen = /** @type {HTMLCanvasElement} */ (document.getElementById("screen"));
       Object.assign(screen, { width: picture.width, height: picture.height });
       screen.getContext("bitmaprenderer")?.transferFromImageBitmap(picture);
-      drawMarks(this.#state.marks);
+      drawOutlines(this.#state.marks);
       if (!this.#hasFrame) {
         this.#hasFrame = true;
         this.#show(this.#state);
@@ -136,13 +140,13 @@ export class Session {
     byId("take-over").classList.toggle("primary", !help);
     byId("helped").classList.toggle("primary", isYours);
     const address = (tabs.find((/** @type {any} */ tab) => tab.id === shown) ?? tabs[0])?.url ?? "";
-    write("address", (byId("address").title = address));
-    write("blind", isSeen ? "" : whyBlind(state));
-    write("control", whoControls(state));
-    write("dialog-text", dialog?.kind === "beforeunload" ? "Leave this page?" : (dialog?.text ?? ""));
-    drawMarks(isSeen ? state.marks : []);
+    setText("address", (byId("address").title = address));
+    setText("blind", isSeen ? "" : whyNoPicture(state));
+    setText("control", whoControls(state));
+    setText("dialog-text", dialog?.kind === "beforeunload" ? "Leave this page?" : (dialog?.text ?? ""));
+    drawOutlines(isSeen ? state.marks : []);
     const isNewDialog = JSON.stringify(dialog) !== JSON.stringify(before.dialog);
-    if (isNewDialog || holder !== before.holder || state.helpId !== before.helpId) settle();
+    if (isNewDialog || holder !== before.holder || state.helpId !== before.helpId) pauseDecidingButtons();
     if (dialog && isNewDialog) byId("dialog-value").value = dialog.value;
     if (dialog && takesInput && (isNewDialog || !before.takesInput)) {
       byId(dialog.kind === "prompt" ? "dialog-value" : "dialog-ok").focus();
@@ -150,7 +154,7 @@ export class Session {
     }
     if (takesInput && !dialog && (!before.takesInput || before.dialog)) byId("keys").focus({ preventScroll: true });
     const marked = tabs.map((/** @type {any} */ tab) => ({ ...tab, isShown: tab.id === shown }));
-    fill(byId("tabs"), marked, (/** @type {any} */ tab) => {
+    fillList(byId("tabs"), marked, (/** @type {any} */ tab) => {
       const onclick = () => this.#socket.send({ type: "show", tab: tab.id });
       return [element("button", { onclick, ariaCurrent: String(tab.isShown) }, tab.title || tab.url || "New tab")];
     });
@@ -164,7 +168,7 @@ export class Session {
 }
 
 /** @param {any} state */
-function whyBlind({ tabs, shown }) {
+function whyNoPicture({ tabs, shown }) {
   if (shown) return "Waiting for a picture";
   return tabs.length ? "There is no picture: this engine draws none, or the page has crashed." : "No page is open.";
 }

@@ -1,6 +1,6 @@
-// Lets the console take browser tasks. They run in a frame with no origin, which can reach nothing of this page.
+// The console's list of browser tasks. They run in a frame with no origin, which can reach nothing of this page.
 
-import { byId, element, fill } from "./dom.js";
+import { byId, element, fillList } from "./dom.js";
 
 // Most tasks end sooner, and would only make the page jump.
 const SHOWN_AFTER_MS = 400;
@@ -11,18 +11,18 @@ const running = new Map();
 let runner = null;
 let height = 0;
 
-/** @param {string | null} pass */
-export function takeTasks(pass) {
-  if (!pass) return;
-  if (runner) return tell({ pass });
+/** @param {string | null} token */
+export function takeTasks(token) {
+  if (!token) return;
+  if (runner) return postToRunner({ pass: token });
   runner = /** @type {HTMLIFrameElement} */ (element("iframe", { src: "runner.html", title: "Browser task" }));
   runner.sandbox.add("allow-scripts", "allow-forms");
-  runner.addEventListener("load", () => tell({ pass }), { once: true });
+  runner.addEventListener("load", () => postToRunner({ pass: token }), { once: true });
   byId("tasks").append(runner);
 }
 
 /** @param {object} message */
-const tell = (message) => runner?.contentWindow?.postMessage(message, "*");
+const postToRunner = (message) => runner?.contentWindow?.postMessage(message, "*");
 
 // A task's code can send these too, so they are only ever shown as text.
 addEventListener("message", ({ source, data }) => {
@@ -48,9 +48,9 @@ function draw() {
   const shown = [...running.values()].filter((task) => task.isShown || height);
   byId("tasks").classList.toggle("idle", !shown.length);
   if (runner) runner.style.height = `${height || 1}px`;
-  fill(byId("task-list"), shown, ({ id, label, text, done, total }) => [
+  fillList(byId("task-list"), shown, ({ id, label, text, done, total }) => [
     element("p", {}, element("b", {}, label || "A task from the agent"), text && ` · ${text}`),
     total && element("progress", { max: total, value: done }),
-    element("button", { onclick: () => tell({ cancel: id }) }, "Cancel"),
+    element("button", { onclick: () => postToRunner({ cancel: id }) }, "Cancel"),
   ]);
 }

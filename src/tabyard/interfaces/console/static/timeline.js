@@ -1,8 +1,8 @@
-// A session's calls, the latest on top. trace.py makes the same markup.
+// The timeline of a session's calls, the latest on top. console/trace_export.py makes the same markup.
 
 import { byId, count, element } from "./dom.js";
 
-const MOST_ROWS = 1000;
+const MAX_ROWS = 1000;
 
 export class Timeline {
   /** @type {Map<number, HTMLElement>} */
@@ -28,8 +28,8 @@ export class Timeline {
     if (earlier) earlier.replaceWith(row);
     else byId("timeline").prepend(row);
     this.#rows.set(number, row);
-    this.#rows.get(number - MOST_ROWS)?.remove();
-    this.#rows.delete(number - MOST_ROWS);
+    this.#rows.get(number - MAX_ROWS)?.remove();
+    this.#rows.delete(number - MAX_ROWS);
   }
 }
 

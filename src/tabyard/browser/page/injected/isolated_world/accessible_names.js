@@ -98,7 +98,8 @@ export function fieldNames(element, role) {
   ].filter(Boolean);
 }
 
-/** What an icon stands for: its alternative text, or the text that it holds for screen readers. @param {Element} element */
+/** What an icon stands for: its alternative text, or the text that it holds for screen readers.
+ * @param {Element} element */
 export function iconName(element) {
   const named = element.matches("img,input")
     ? element

@@ -281,7 +281,8 @@ export function isFieldShown(element, role, visibility) {
 }
 
 /** The code editor that a field serves, if any. Such editors draw their text themselves, and take keys in a field that
- * cannot be seen. A honeypot field is unseen too, but it has a name. @param {Element} field @returns {Element | null} */
+ * cannot be seen. A honeypot field is unseen too, but it has a name.
+ * @param {Element} field @returns {Element | null} */
 export function codeEditorOf(field) {
   if (!field.matches("textarea:not([name]),[role=textbox]:empty") || field.getAttribute("tabindex") === "-1")
     return null;

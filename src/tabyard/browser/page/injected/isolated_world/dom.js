@@ -41,8 +41,8 @@ export const tagOf = ({ localName }) => (typeof localName === "string" ? localNa
 export const cleanText = (text) => (text ? text.replace(/\s+/g, " ").trim() : "");
 
 const MAX_SECRET_LENGTH = 4096;
-/** The texts cut short since the last walk began, each with its longer form, so that Python can mask a secret that was cut.
- * @type {Map<string, string>} */
+/** The texts cut short since the last walk began, each with its longer form, so that Python can mask a secret
+ * that was cut. @type {Map<string, string>} */
 export const cutTexts = new Map();
 
 /** @param {string} text @param {number} limit */
@@ -85,7 +85,8 @@ export function nearest(element, test) {
 /** @param {Element | null} inner @param {Element} outer */
 export const isWithin = (inner, outer) => nearest(inner, (element) => element === outer) !== null;
 
-/** The elements whose ids an attribute lists. @param {Element} element @param {string} attribute @returns {Element[]} */
+/** The elements whose ids an attribute lists.
+ * @param {Element} element @param {string} attribute @returns {Element[]} */
 export function referencedBy(element, attribute) {
   const root = /** @type {Document} */ (element.getRootNode());
   return (element.getAttribute(attribute) ?? "").split(/\s+/).flatMap((id) => (id && root.getElementById?.(id)) || []);

@@ -5,7 +5,8 @@ import { clickListeners, CONTROL_CSS, isNativeField, TOGGLE_ROLES, VALUE_ROLES }
 import { tagOf } from "./dom.js";
 import { hasShownBox, MIN_OPACITY, shownText } from "./element_visibility.js";
 
-/** Removes the redundant control of each such pair, and returns those removed. @param {Map<Element, ControlEntry>} controls */
+/** Removes the redundant control of each such pair, and returns those removed.
+ * @param {Map<Element, ControlEntry>} controls */
 export function removeDuplicateControls(controls) {
   /** @type {Set<Part>} */
   const duplicates = new Set();
@@ -28,7 +29,8 @@ export function removeDuplicateControls(controls) {
   return duplicates;
 }
 
-/** Which of the two adds nothing to the other, if either. @param {ControlEntry} field @param {ControlEntry} other @param {Element[]} labels */
+/** Which of the two adds nothing to the other, if either.
+ * @param {ControlEntry} field @param {ControlEntry} other @param {Element[]} labels */
 function duplicateOf(field, other, labels) {
   const { element, control } = other;
   /** @param {ControlEntry} a @param {ControlEntry} b */

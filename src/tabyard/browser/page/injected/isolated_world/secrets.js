@@ -26,7 +26,8 @@ export function hideValues(ids, isHidden) {
   }
 }
 
-/** Replaces a field's value with a secret. Returns whether the field kept it. @param {number} id @param {string} text */
+/** Replaces a field's value with a secret. Returns whether the field kept it.
+ * @param {number} id @param {string} text */
 export function insertSecret(id, text) {
   const element = elementOf(id);
   if (!startTyping(id)) return false;

@@ -60,7 +60,8 @@ function editUnlessPrevented(details, edit) {
   if (editor.dispatchEvent(new InputEvent("beforeinput", init))) edit();
 }
 
-/** Copies or cuts. Returns null if there was nothing to copy. @param {boolean} isCut @returns {ClipboardContent | null} */
+/** Copies or cuts. Returns null if there was nothing to copy.
+ * @param {boolean} isCut @returns {ClipboardContent | null} */
 export function copySelection(isCut) {
   const focused = focusedElement();
   if (focused instanceof HTMLInputElement && focused.type === "password") return null;

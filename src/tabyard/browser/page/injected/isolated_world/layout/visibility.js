@@ -70,8 +70,8 @@ export function childVisibility(element, style, display, parent) {
   };
 }
 
-/** Whether a box has its hidden back turned. A flip card's stacked faces are turned by their holder, so both count as seen.
- * @param {CSSStyleDeclaration} style */
+/** Whether a box has its hidden back turned. A flip card's stacked faces are turned by their holder, so both
+ * count as seen. @param {CSSStyleDeclaration} style */
 const isFaceDown = (style) =>
   style.backfaceVisibility === "hidden" && new DOMMatrix(style.transform).m33 < 0 && style.position !== "absolute";
 
@@ -157,7 +157,8 @@ function hasFixedContainer(element) {
   return nearest(parentOf(element), (ancestor) => getComputedStyle(ancestor).transform !== "none") !== null;
 }
 
-/** Whether it lies so far to the right that nobody would scroll there, though it widens the page. @param {Element} element */
+/** Whether it lies so far to the right that nobody would scroll there, though it widens the page.
+ * @param {Element} element */
 function isFarOffscreen(element) {
   const { left } = element.getBoundingClientRect();
   if (left < 2 * innerWidth) return false;
@@ -234,7 +235,8 @@ function clipInside(element, style, outer, contained) {
 /** @param {string} overflow */
 export const isScrollable = (overflow) => overflow === "auto" || overflow === "scroll";
 
-/** Whether the element's box is within reach, however faint it is. @param {Element} element @param {Visibility} visibility */
+/** Whether the element's box is within reach, however faint it is.
+ * @param {Element} element @param {Visibility} visibility */
 export function isInReach(element, visibility) {
   if (visibility.style?.visibility !== "visible") return false;
   const box = element.getBoundingClientRect();

@@ -1,6 +1,6 @@
-// Which sites an agent may load. A shared tab carries the person's cookies wherever it goes, so this guards those.
+// The rules for which sites an agent may load. They matter because a shared tab carries the person's cookies everywhere.
 
-import { hasScript, tabsWithScripts } from "./scripts.js";
+import { hasScript, tabsWithScripts } from "./agent_scripts.js";
 import { publish, sharedIds, state } from "./state.js";
 import { hostOf, ignore } from "./tabs.js";
 
@@ -18,7 +18,7 @@ const grantedHosts = () => [...new Set(Object.values(state.shares).map((share) =
 
 /** Why the tab, or a frame in it, may not show this address. Empty if it may.
  * @param {number} tabId @param {string} url */
-export function refusal(tabId, url, isFrame = false) {
+export function refusalReason(tabId, url, isFrame = false) {
   const host = hostOf(url);
   if (!host) return isFrame || /^(about:blank|chrome-error:|$)/.test(url) ? "" : "only web pages can be shared";
   if (grantedHosts().includes(host)) return "";
@@ -27,7 +27,7 @@ export function refusal(tabId, url, isFrame = false) {
 }
 
 /** Looks at the open tabs again, and has the browser itself block such loads while an agent or its script is there. */
-export function review() {
+export function updateRules() {
   applying = applying.catch(ignore).then(apply);
   return applying;
 }
@@ -40,7 +40,7 @@ export async function markAsOwn(tabId) {
   }
   if (!ownTabs || ownTabs.has(tabId)) return;
   ownTabs.add(tabId);
-  await review();
+  await updateRules();
 }
 
 /** @param {number} tabId */
@@ -68,7 +68,7 @@ async function apply() {
   applied = wanted;
 }
 
-/** The same as `refusal`, for the browser.
+/** The policy of `refusalReason` as declarativeNetRequest rules, which the browser enforces.
  * @param {number[]} ownIds @param {string[]} heldHosts Those of the tabs that are not the person's own.
  * @returns {any[]} */
 function rules(ownIds, heldHosts) {
@@ -82,12 +82,12 @@ function rules(ownIds, heldHosts) {
   if (confined.length) blocked.push({ tabIds: confined, resourceTypes: ["main_frame"] });
 
   // A rule cannot ask which tab opened a new one, only which host did. No shared page is on one of these.
-  const personsAlone = privateHosts.filter((own) => ![...grantedHosts(), ...heldHosts].some((h) => isWithin(h, own)));
+  const ownOnly = privateHosts.filter((own) => ![...grantedHosts(), ...heldHosts].some((h) => isWithin(h, own)));
   const newTabs = {
     resourceTypes: ["main_frame"],
     regexFilter: "^https?:",
     excludedTabIds: [...new Set([chrome.tabs.TAB_ID_NONE, ...ownIds, ...tabIds])],
-    excludedInitiatorDomains: [chrome.runtime.id, ...personsAlone],
+    excludedInitiatorDomains: [chrome.runtime.id, ...ownOnly],
   };
   if (confined.length || !tabIds.length) blocked.push(newTabs);
   else if (privateHosts.length) blocked.push({ ...newTabs, requestDomains: privateHosts });

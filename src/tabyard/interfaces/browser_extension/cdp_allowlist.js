@@ -1,8 +1,9 @@
-// The only commands and events that pass. None of them reaches a file, another tab, the clipboard or the value of a cookie.
+// The allowlist of DevTools commands and events. None reaches a file, another tab, the clipboard or a cookie's value.
 
-import { refusal } from "./reach.js";
+import { refusalReason } from "./site_access.js";
 
-export class Withheld extends Error {}
+/** A command that the extension refuses. Its message is shown to the agent. */
+export class CommandRefused extends Error {}
 
 /** @param {Record<string, string>} table */
 const namesIn = (table) =>
@@ -48,7 +49,7 @@ const CREDENTIALS = /^(cookie|set-cookie|authorization|proxy-authorization)$/i;
 const [CONTROL, META, SHIFT] = [2, 4, 8];
 const [INSERT, V] = [45, 86];
 
-/** What is pasted may be from any tab. On Linux the middle button pastes whatever was last selected.
+/** Whether the input pastes, which could bring in text from any tab. On Linux the middle button pastes too.
  * @param {any} input */
 function pastes({ modifiers, windowsVirtualKeyCode: code, key, commands, button }) {
   if (button === "middle") return navigator.userAgent.includes("Linux");
@@ -56,13 +57,14 @@ function pastes({ modifiers, windowsVirtualKeyCode: code, key, commands, button 
   return Boolean(code === V ? modifiers & (CONTROL | META) : code === INSERT && modifiers & SHIFT);
 }
 
-/** The parameters that the command may have. @param {number} tabId @param {string} method @param {any} given */
+/** Returns the parameters that a command may have, or throws if it is not allowed.
+ * @param {number} tabId @param {string} method @param {any} given */
 export function permittedCommand(tabId, method, given) {
-  if (!COMMANDS.has(method)) throw new Withheld(`the extension does not allow ${method}. Tell the user.`);
+  if (!COMMANDS.has(method)) throw new CommandRefused(`the extension does not allow ${method}. Tell the user.`);
   switch (method) {
     case "Page.navigate": {
-      const why = refusal(tabId, String(given.url));
-      if (why) throw new Withheld(`${why}, so it was not opened. Ask the user to share a tab on that site.`);
+      const why = refusalReason(tabId, String(given.url));
+      if (why) throw new CommandRefused(`${why}, so it was not opened. Ask the user to share a tab on that site.`);
       return { url: given.url };
     }
     case "Page.reload":
@@ -77,7 +79,8 @@ export function permittedCommand(tabId, method, given) {
       return { requestId: given.requestId };
     case "Input.dispatchKeyEvent":
     case "Input.dispatchMouseEvent":
-      if (pastes(given)) throw new Withheld("the clipboard is the person's, so nothing is pasted. Use type_text.");
+      if (pastes(given))
+        throw new CommandRefused("the clipboard is the person's, so nothing is pasted. Use type_text.");
       return given;
     case "Input.dispatchDragEvent":
       return { ...given, data: { ...given.data, files: undefined } };
@@ -92,12 +95,13 @@ export function permittedResult(tabId, method, result) {
     for (const cookie of result.cookies) cookie.value = "x".repeat(cookie.value.length);
   if (method === "Page.getNavigationHistory") {
     const blank = { url: "about:blank", userTypedURL: "", title: "" };
-    for (const entry of result.entries) if (refusal(tabId, entry.url)) Object.assign(entry, blank);
+    for (const entry of result.entries) if (refusalReason(tabId, entry.url)) Object.assign(entry, blank);
   }
   return result ?? {};
 }
 
-/** Null for one that does not pass. @param {string} method @param {any} event */
+/** Returns the event without its credentials, or null if it is not allowed.
+ * @param {string} method @param {any} event */
 export function permittedEvent(method, event) {
   if (!EVENTS.has(method)) return null;
   for (const part of [event.request, event.response, event.redirectResponse]) {

@@ -1,4 +1,4 @@
-// Outlines on the live screen the elements that an open question is about. They are drawn here and not in the
+// Outlines on the live screen around the elements that an approval is about. They are drawn here and not in the
 // agent's page, so that the page can neither hide nor move them.
 
 import { byId } from "./dom.js";
@@ -6,7 +6,7 @@ import { byId } from "./dom.js";
 const MARGIN_PX = 5;
 
 /** @param {number[][]} marks each one's left, top, right and bottom, as fractions of the screen */
-export function drawMarks(marks) {
+export function drawOutlines(marks) {
   const { width, height } = byId("screen");
   const layer = byId("marks");
   layer.setAttribute("viewBox", `0 0 ${width} ${height}`);

@@ -1,4 +1,4 @@
-// Keeps the person's control of a session while they look at another one.
+// The sessions that the person has taken over, and keeps control of while they look at another one.
 
 import { connect, viewer } from "./server.js";
 
@@ -7,7 +7,7 @@ import { connect, viewer } from "./server.js";
 const holds = new Map();
 
 /** @param {string[]} ids the sessions that someone has taken over, and that are not shown @param {() => void} onChange */
-export function keepHolds(ids, onChange) {
+export function holdSessions(ids, onChange) {
   for (const [id, { socket }] of holds) {
     if (ids.includes(id)) continue;
     socket.close();
@@ -19,10 +19,10 @@ export function keepHolds(ids, onChange) {
       hold.isYours = state.holder === "you";
       onChange();
     };
-    const hold = { socket: connect("session", { session: id, viewer }, { message, drop() {} }), isYours: false };
+    const hold = { socket: connect("session", { session: id, viewer }, { message, closed() {} }), isYours: false };
     holds.set(id, hold);
   }
 }
 
 /** @param {string} id */
-export const isHeldAside = (id) => Boolean(holds.get(id)?.isYours);
+export const isHeldByYou = (id) => Boolean(holds.get(id)?.isYours);

@@ -1,4 +1,4 @@
-// Remembers the pages in which an agent's script has run, and ends those pages when their tab is no longer shared.
+// A record of the pages in which an agent's script has run, so that they are unloaded when their tab is unshared.
 // A script cannot be taken out of a page: its timers, listeners, frames and workers end only with the page.
 
 import { hostOf, ignore, sendOnce } from "./tabs.js";
@@ -36,12 +36,12 @@ export const tabsWithScripts = () => [...new Set([...showing, ...Object.keys(win
 /** The tab whose script opened this one, if any. @param {number} tabId */
 export const scriptedOpenerOf = (tabId) => windows[tabId]?.openerId;
 
-/** Tabyard's own code runs in an isolated world, apart from the "0" with which it asks whether a page is stuck.
- * @param {string} method @param {any} params */
+/** Whether a command runs an agent's code. Tabyard's own runs in an isolated world, apart from the "0" with which it
+ * asks whether a page is stuck. @param {string} method @param {any} params */
 export const isAgentsScript = (method, params) =>
   method === "Runtime.evaluate" && !params.uniqueContextId && params.expression !== "0";
 
-/** For just before a script is sent. @param {number} tabId */
+/** Records that a script is about to be sent to the tab's page. @param {number} tabId */
 export async function noteScript(tabId) {
   await notePage(tabId);
   // The tab may move on before the script arrives. Once this is answered, it shows the page that the script reached.
@@ -50,8 +50,8 @@ export async function noteScript(tabId) {
     .then(() => notePage(tabId), ignore);
 }
 
-/** Counts the window in at once, since sharing may end before more is known of it.
- * @param {number} tabId @param {number} openerId @param {Promise<unknown>} attaching Of the relay, to the new tab. */
+/** Records a window that a script may have opened. It does so at once, since sharing may end before more is known.
+ * @param {number} tabId @param {number} openerId @param {Promise<unknown>} attaching The relay's attaching to the new tab. */
 export async function noteOpenedWindow(tabId, openerId, attaching) {
   if (!hasScript(openerId)) return;
   const noted = (windows[tabId] = { openerId, host: windows[openerId]?.host ?? "" });
@@ -63,7 +63,7 @@ export async function noteOpenedWindow(tabId, openerId, attaching) {
   await save();
 }
 
-/** For each page that a tab loads, or takes from the back-forward cache.
+/** Records the page that a tab has loaded, or taken from the back-forward cache.
  * @param {number} tabId @param {string} documentId */
 export function pageShown(tabId, documentId) {
   if (documentId in pages) showing.add(tabId);

@@ -1,3 +1,5 @@
+"""`python -m tabyard`."""
+
 from tabyard.interfaces.cli import main
 
 main()

@@ -8,7 +8,7 @@ from tabyard.results import Outcome, Result
 
 @dataclass(frozen=True, kw_only=True)
 class Action:
-    """`text` is the action as `act` takes it. `source` is what chose the element: rules, model or cache."""
+    """One action on one element. `text` is as `act` takes it. `source` is what chose it: rules, model or cache."""
 
     text: str
     verb: str
@@ -21,7 +21,7 @@ class Action:
 
 @dataclass(frozen=True, kw_only=True)
 class Observed(Result):
-    """`actions` is empty where no one element explains the instruction; `candidates` then holds the nearest."""
+    """What `observe` found. If no one element explains the instruction, `candidates` has the nearest ones."""
 
     actions: list[Action] = field(default_factory=list)
     candidates: list[Action] = field(default_factory=list)
@@ -29,12 +29,14 @@ class Observed(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Acted(Outcome):
+    """What `act` did."""
+
     actions: list[Action]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Extracted(Result):
-    """`missing` has the path of each part of the schema that the page does not give, such as `items[2].price`."""
+    """What `extract` read. `missing` has the path of each part that the page lacks, such as `items[2].price`."""
 
     data: Any
     missing: list[str] = field(default_factory=list)
@@ -42,13 +44,15 @@ class Extracted(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class SavedFlow(Result):
+    """The flow that `save_flow` wrote."""
+
     name: str
     path: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replayed(Result):
-    """`data` has what each reading step read. `healed` has an edit to propose for each step that was healed."""
+    """A run of a flow. `data` has what each reading step read, and `healed` an edit for each step that was healed."""
 
     url: str
     data: dict[str, Any]

@@ -64,6 +64,8 @@ class Excerpt(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Result):
+    """One part of a table. `row_count` is that of the whole table."""
+
     headers: list[str]
     rows: list[dict[str, str]]
     row_count: int
@@ -73,7 +75,7 @@ class Table(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Screenshot(Result):
-    """`parts` holds the images from top to bottom. A PDF has one part, and is also saved at `path`."""
+    """A picture. `parts` holds the images from top to bottom. A PDF has one part, and is also saved at `path`."""
 
     parts: list[bytes]
     mime_type: str
@@ -82,12 +84,14 @@ class Screenshot(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Result):
+    """What a script returned."""
+
     value: Any
 
 
 @dataclass(frozen=True, kw_only=True)
 class Help(Result):
-    """`is_done` is false while the person has not answered."""
+    """The answer to `ask_human`. `is_done` is false while the person has not answered."""
 
     is_done: bool
 

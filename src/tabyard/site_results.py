@@ -42,7 +42,7 @@ class SiteTool:
 
 @dataclass(frozen=True, kw_only=True)
 class SiteInfo(Result):
-    """`llms_txt` is None if none could be read, and `tools` if WebMCP is off or the engine lacks it."""
+    """What a site offers. `llms_txt` is None if none could be read, and `tools` if there is no WebMCP."""
 
     llms_txt: str | None
     llms_txt_url: str | None

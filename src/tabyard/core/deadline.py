@@ -1,4 +1,4 @@
-"""One deadline for each call, with a trail, so that a timeout can say what it was waiting for."""
+"""The deadline of the running call. It knows what the call is waiting for, so that a timeout can say so."""
 
 import asyncio
 import time
@@ -16,16 +16,18 @@ _RESERVE_S = 0.75
 
 @dataclass(eq=False)
 class Deadline:
+    """When a call must end, what it is waiting for, and whether it has sent input that a site may act on."""
+
     ends: float
     reserve: float
     timer: asyncio.Timeout
     waiting_for: str = "the page to answer"
     next_step: str = "If it stays stuck, the next call replaces it."
     sent_input: bool = False
-    # What the call has started and leaves running, in place of the next step.
+    # Describes the requests that the call leaves running. An error gives this in place of `next_step`.
     left_running: str = ""
     is_cut_short: bool = False
-    # Of the call that this is one step of.
+    # For a step: the deadline of its call.
     outer: "Deadline | None" = None
 
     def cut_short(self) -> None:
@@ -36,7 +38,7 @@ class Deadline:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The time that a person takes is not the call's."""
+        """Stops the clock while a person is asked or has control."""
         left = self.ends - time.monotonic()
         self.timer.reschedule(None)
         try:
@@ -61,7 +63,7 @@ def current() -> Deadline:
 
 @asynccontextmanager
 async def waiting_for(what: str, next_step: str) -> AsyncIterator[None]:
-    """Name what the call is waiting for. On cancellation the name stays, for the error."""
+    """Names what the call is waiting for. On cancellation the name stays, for the error."""
     deadline = current()
     before = deadline.waiting_for, deadline.next_step
     deadline.waiting_for, deadline.next_step = what, next_step

@@ -54,7 +54,7 @@ def readable(text: str) -> str:
 
 
 def defuse(text: str) -> str:
-    """Page text for a view. A backslash breaks whatever would read as Tabyard's own."""
+    """Escapes page text for a view: a backslash breaks whatever would read as Tabyard's own words."""
     if _PLAIN.fullmatch(text) and not _REF_START.search(text):
         return text
     text = _REF.sub(r"e\\", _FENCE.sub(r"<\\", readable(text)))
@@ -80,7 +80,7 @@ def fence_prose(text: str) -> str:
 
 
 def fence_verbatim(text: str) -> str:
-    """For markup and data, where only the fence itself needs protecting."""
+    """Puts markup or data between the `<untrusted>` markers. Only the markers themselves are escaped in it."""
     return fence(_FENCE.sub(r"<\\", readable(text)))
 
 

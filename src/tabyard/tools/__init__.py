@@ -1,4 +1,4 @@
-"""Importing this package registers every tool, in the order in which clients list them."""
+"""The tools that agents call. Importing this package registers them all, in the order in which clients list them."""
 
 from importlib import import_module
 

@@ -1,4 +1,4 @@
-"""Tools that act on the current tab."""
+"""The tools that act on the current tab: `click`, `type_text`, `fill_form` and `interact`."""
 
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -44,7 +44,7 @@ Action = Literal[
     "reload",
 ]
 _NEEDS_SELECTOR = ("hover", "double_click", "right_click", "drag")
-_NEEDS_ABILITY = {
+_NEEDS_CAPABILITY = {
     "scroll": Capability.LAYOUT,
     "drag": Capability.LAYOUT,
     "upload": Capability.UPLOADS,
@@ -201,8 +201,8 @@ async def interact(
     if action in _NEEDS_VALUE and not value and not (action == "switch_tab" and selector):
         raise InvalidArgument(f"{action} needs a value. Give {_NEEDS_VALUE[action]}.")
     owner = call.session(session)
-    if action in _NEEDS_ABILITY:
-        owner.current.require(_NEEDS_ABILITY[action])
+    if action in _NEEDS_CAPABILITY:
+        owner.current.require(_NEEDS_CAPABILITY[action])
 
     async def act(runner: ActionRunner) -> Step:
         return Step(await send(runner), action)

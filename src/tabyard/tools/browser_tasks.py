@@ -24,7 +24,7 @@ from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Trait, 
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.arguments import SessionName
 from tabyard.tools.replies import builder, notices
-from tabyard.tools.script_access import aftermath, passwords_in, show_value
+from tabyard.tools.script_access import await_script_effects, passwords_in, show_value
 
 # Clients give up on a call after a minute.
 _PERSON_S = 50
@@ -103,15 +103,15 @@ async def _in_tab(call: ToolCall, owner: Session, task: BrowserTask) -> list[Not
         call_context.current().approvals.check_page()
     else:
         tab.begin([await main_document(tab)])
-    if seat := call.sessions.seat(call.caller, owner.name):
-        seat.trail.gaps.add("browser tasks")
+    if slot := call.sessions.seat(call.caller, owner.name):
+        slot.trail.gaps.add("browser tasks")
     passwords = await passwords_in(tab)
     await run_in_tab(tab, task, commits)
     task.value = passwords.clean(task.value)
     if task.is_authored:
         # Its author says when it is done, and the session's news is the agent's to hear.
         return []
-    return await aftermath(owner, tab, commits)
+    return await await_script_effects(owner, tab, commits)
 
 
 async def _over_bridge(call: ToolCall, origin: str, task: BrowserTask) -> list[Notice]:
@@ -142,22 +142,22 @@ async def ask_human(
 ) -> Help:
     """Ask a person to pass a login, second factor or CAPTCHA on the current page, and wait.
     If it answers "still waiting", call it again."""
-    desk, steps = call.dispatcher.desk, SubcallRunner(call, session)
-    if not desk.is_open:
+    monitor, steps = call.dispatcher.desk, SubcallRunner(call, session)
+    if not monitor.is_open:
         raise Unsupported("no person can be asked, since the console is off. Start Tabyard with --console.")
-    if not (seat := call.sessions.seat(call.caller, session)) or seat.engine == "lite":
+    if not (slot := call.sessions.seat(call.caller, session)) or slot.engine == "lite":
         await steps.look(_require_a_screen, to_act=True)
     redactor = call.account.redactor
-    post = desk.post(call.caller, session)
+    handoff = monitor.post(call.caller, session)
     try:
         async with call_context.current().approvals.waiting(None):
-            answer = await post.await_help(reason, redactor.clean(reason), _PERSON_S)
+            answer = await handoff.await_help(reason, redactor.clean(reason), _PERSON_S)
     except TimeoutError:
-        post.help = None
+        handoff.help = None
         raise Cancelled(f"{hints.CLOSE_PAGE} withdrew the request for help.") from None
     if answer is None:
         hint = ""
-        if not desk.has_eyes(call.caller):
+        if not monitor.has_eyes(call.caller):
             hint = " No one has the console open: tell the user to run `tabyard console`."
         return Help(text=f"still waiting for a person.{hint} Call ask_human again.", is_done=False)
     if not answer:
@@ -166,7 +166,7 @@ async def ask_human(
 
 
 async def _require_a_screen(owner: Session) -> None:
-    """On the way here a missing session is named, a person's browser is joined, and auto leaves the lite engine."""
+    """Raises unless the tab is drawn. The pipeline has by then joined the user's browser, or left the lite engine."""
     owner.current.require(Capability.PICTURES)
 
 
@@ -176,5 +176,5 @@ async def _view_after_help(owner: Session) -> list[Block]:
     try:
         page = await read_page(tab)
     except DialogOpen:
-        return [said, *await notices.news(owner)]
-    return builder.whole_view(owner, page, [said, *await notices.news(owner)]).blocks
+        return [said, *await notices.collect(owner)]
+    return builder.whole_view(owner, page, [said, *await notices.collect(owner)]).blocks

@@ -17,7 +17,7 @@ from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Effect, tool
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import builder, notices
-from tabyard.tools.script_access import aftermath, passwords_in, show_value
+from tabyard.tools.script_access import await_script_effects, passwords_in, show_value
 
 _HTML_CHARS = 12_000
 _LOG_LINES = 60
@@ -40,7 +40,7 @@ async def get_html(
         with_target(tab, selector, "read", html_of) if selector else (await main_document(tab)).call("htmlOf", None)
     )
     html = owner.shared.redactor.clean((await passwords_in(tab)).clean(html))
-    return builder.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.news(owner))
+    return builder.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.collect(owner))
 
 
 @tool("debug", Effect.WRITES, record=recorded_as("evaluate", "code"))
@@ -61,8 +61,8 @@ async def evaluate(
     try:
         value = owner.shared.redactor.clean(passwords.clean(await run_code(tab, code)))
     except DialogOpen:
-        return Evaluation(blocks=[*await notices.news(owner)], value=None)
-    return Evaluation(blocks=show_value(value, await aftermath(owner, tab, commits)), value=value)
+        return Evaluation(blocks=[*await notices.collect(owner)], value=None)
+    return Evaluation(blocks=show_value(value, await await_script_effects(owner, tab, commits)), value=value)
 
 
 @tool("debug", Effect.READS)

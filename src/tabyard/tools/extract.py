@@ -59,12 +59,12 @@ async def extract(
 
         await complete(call, page, instruction, shape, result)
     data = secrets.clean(result.data)
-    notes = await notices.news(owner) + notices.about_challenge(tab, page)
+    notes = await notices.collect(owner) + notices.about_challenge(tab, page)
     if isinstance(data, str) and not schema:
-        most = len(data) + 1 if for_flow else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
+        limit = len(data) + 1 if for_flow else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
         is_data = re.search("json|(?<!xhtml\\+)xml$", page.content_type)
         mark = fence_verbatim if is_data else fence_prose
-        excerpt = builder.excerpt(data, offset, most, "extract", mark, [*notes, *map(Block, result.notes)])
+        excerpt = builder.excerpt(data, offset, limit, "extract", mark, [*notes, *map(Block, result.notes)])
         return Extracted(blocks=excerpt.blocks, data=excerpt.content)
     shown = portion(data, offset, None if for_flow else _DATA_TOKENS)
     blocks = [*notes, PageText(fence_verbatim(to_json(shown.data))), *map(Block, account_of(result, shown, tab.refs))]

@@ -60,12 +60,12 @@ async def save_flow(
     if not (replaces := path.exists()) and len(flow_files.names_in(folder)) >= flow_files.MOST_FLOWS:
         raise TooLarge(f"you have {flow_files.MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
     call.session(session)
-    seat = call.sessions.seat(call.caller, session)
-    assert seat
-    own = call.account.belongings
-    draft = FlowBuilder(seat.trail, first_step, variables or {}, frozenset(own.secret_origins))
+    slot = call.sessions.seat(call.caller, session)
+    assert slot
+    resources = call.account.belongings
+    draft = FlowBuilder(slot.trail, first_step, variables or {}, frozenset(resources.secret_origins))
     flow = draft.flow(name, description)
-    flow_files.save(flow.model_validate(own.redactor.clean(flow.model_dump(), keys_too=False)), path)
+    flow_files.save(flow.model_validate(resources.redactor.clean(flow.model_dump(), keys_too=False)), path)
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
     if len(flow.steps) > _STEPS_LISTED:
         listed.append(f"+{len(flow.steps) - _STEPS_LISTED} more")
@@ -74,6 +74,6 @@ async def save_flow(
         f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}.{kept}",
         *listed,
         *dict.fromkeys(draft.remarks),
-        *(f"The flow leaves out {gap}." for gap in sorted(seat.trail.gaps)),
+        *(f"The flow leaves out {gap}." for gap in sorted(slot.trail.gaps)),
     ]
     return SavedFlow(text="\n".join(lines), name=name, path=str(path))

@@ -52,8 +52,8 @@ async def act(
         return await ActExecutor(SubcallRunner(call, session), variables).act(action)
     finally:
         # The call itself may have started the session.
-        if seat := call.sessions.seat(call.caller, session):
-            seat.trail.note(variables)
+        if slot := call.sessions.seat(call.caller, session):
+            slot.trail.note(variables)
 
 
 @tool(

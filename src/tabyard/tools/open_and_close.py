@@ -1,4 +1,4 @@
-"""Tools that open and close pages."""
+"""The tools `open_page` and `close_page`."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -25,7 +25,7 @@ from tabyard.core.reply_blocks import Block, Notice
 from tabyard.errors import Blocked, BrowserUnavailable, DialogOpen, TooManyTabs, Unsupported
 from tabyard.results import Result, View
 from tabyard.runtime.dispatch.auto_engine.fallback import NeedsChromium, check_lite_load, move_to_chromium
-from tabyard.runtime.dispatch.auto_engine.selection import seat_for
+from tabyard.runtime.dispatch.auto_engine.selection import slot_for
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Trait, tool
@@ -65,32 +65,32 @@ async def open_page(
         raise TooManyTabs(
             f"this session has {count(tabs, 'tab')} (--max-tabs). Use {hints.CLOSE_PAGE}, or leave out new_tab."
         )
-    seat = await seat_for(call.sessions, call.settings, call.caller, session, engine, url, new_tab, size)
-    had_tabs = list(seat.session.tabs)
-    was_current = seat.session.current if had_tabs else None
+    slot = await slot_for(call.sessions, call.settings, call.caller, session, engine, url, new_tab, size)
+    had_tabs = list(slot.session.tabs)
+    was_current = slot.session.current if had_tabs else None
 
     login_origin = ""
 
     async def load(url: str, new_tab: bool, is_trial: bool) -> View:
-        async with _tab_to_load(seat.session, new_tab, size) as tab:
-            seat.session.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
+        async with _tab_to_load(slot.session, new_tab, size) as tab:
+            slot.session.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
             tab.configure(size)
-            return await _load(seat.session, tab, url, is_trial, login_origin)
+            return await _load(slot.session, tab, url, is_trial, login_origin)
 
     try:
         if login:
-            login_origin = await store_login(seat.session.shared, login, url)
-        if not seat.may_leave_lite:
+            login_origin = await store_login(slot.session.shared, login, url)
+        if not slot.may_leave_lite:
             return await load(url, new_tab, is_trial=False)
         try:
             view = await load(url, new_tab, is_trial=True)
         except NeedsChromium as need:
-            return await load(await _leave_lite(call, seat, url, need), new_tab=False, is_trial=False)
+            return await load(await _leave_lite(call, slot, url, need), new_tab=False, is_trial=False)
         call.sessions.engine_memory.note_success(call.caller, url)
         return view
     except BaseException:
         # A call that showed nothing leaves no further tab and takes no slot.
-        owner = seat.session
+        owner = slot.session
         if new_tab or not had_tabs:
             for tab in [tab for tab in owner.tabs if tab not in had_tabs]:
                 # A load or a download that is still under way goes on, and a later reply gives its result.
@@ -105,12 +105,12 @@ async def open_page(
         raise
 
 
-async def _leave_lite(call: ToolCall, seat: SessionSlot, asked_for: str, need: NeedsChromium) -> str:
+async def _leave_lite(call: ToolCall, slot: SessionSlot, asked_for: str, need: NeedsChromium) -> str:
     """Returns the address to load again: where the redirects led, since a link that logs in may work only once."""
-    tab = seat.session.current
+    tab = slot.session.current
     call.sessions.engine_memory.note_failure(call.caller, asked_for, need.speaks_for_site)
     try:
-        await move_to_chromium(call.sessions, call.caller, seat, f"because {need.reason}")
+        await move_to_chromium(call.sessions, call.caller, slot, f"because {need.reason}")
     except BrowserUnavailable as error:
         error.message = f"the page needs Chromium, because {need.reason}, and {error.message}"
         error.message += f" {hints.A_SNAPSHOT.capitalize()} shows what lite made of it."
@@ -143,7 +143,7 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Async
 
 
 async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_origin: str) -> View:
-    """A trial raises `NeedsChromium` in place of a view that Chromium might not give."""
+    """Loads a URL. A trial on lite raises `NeedsChromium` in place of a view that Chromium might not give."""
     commits = tab.loading.commits
     tab.engine_gaps.missing.clear()
     reason = await navigation.navigate(tab, url)
@@ -163,25 +163,28 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_orig
         tab.dialogs.refuse_if_open()
         page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
     except DialogOpen:
-        return builder.blocked_view(tab, await notices.news(session))
+        return builder.blocked_view(tab, await notices.collect(session))
     await await_downloads(session)
-    notes = await notices.news(session) + notices.still_loading(tab, settled.unfinished)
+    notes = await notices.collect(session) + notices.still_loading(tab, settled.unfinished)
     return builder.as_view(builder.whole_view(session, page, notes), page)
 
 
 def _refuse_unsaved_file(tab: Tab) -> None:
-    if any(lack.ability is Capability.DOWNLOADS for lack in tab.engine_gaps.missing):
+    if any(missing.ability is Capability.DOWNLOADS for missing in tab.engine_gaps.missing):
         tab.engine_gaps.missing.clear()
         raise tab.shared.context.browser.lacking(Capability.DOWNLOADS, "The URL is a file, not a page.")
 
 
 def _refuse_unanswered_challenge(tab: Tab, login_origin: str) -> None:
-    """A login was given and not refused, so advice to give one would only send the agent in a circle."""
+    """Raises if a login was given and the browser never used it.
+
+    Advice to give one would send the agent in a circle.
+    """
     http_auth = tab.shared.headers.http_auth
     if tab.loading.status != 401 or not http_auth.was_challenged(login_origin):
         return
     http_auth.withdraw_advice(login_origin)
-    if any(lack.ability is Capability.DIGEST_AUTH for lack in tab.engine_gaps.missing):
+    if any(missing.ability is Capability.DIGEST_AUTH for missing in tab.engine_gaps.missing):
         tab.engine_gaps.missing.clear()
         raise tab.shared.context.browser.lacking(Capability.DIGEST_AUTH, "The site asks for Digest.")
     raise Unsupported("this browser did not let Tabyard answer the site's challenge. Use one that runs Chromium.")
@@ -196,7 +199,7 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     await download.seek_approval()
     is_pdf = bool(tab.loading.attempt and tab.loading.attempt.mime_type == "application/pdf")
     await tab.signal.until(download.saving.done, call.allow(20 if is_pdf else 10))
-    notes = await notices.news(session)
+    notes = await notices.collect(session)
     if not download.path or not (is_pdf or download.path.suffix.lower() == ".pdf"):
         return View(blocks=[Block("The URL is a file, not a page."), *notes], url=url, title="", status=None)
     page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
@@ -227,14 +230,14 @@ async def close_page(call: ToolCall, all: bool = False, session: SessionName = "
     if owner is None:
         expiry = call.sessions.take_expiry(call.caller, session)
         return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
-    is_borrowed = owner.context.browser.is_borrowed
+    is_user_browser = owner.context.browser.is_borrowed
     if all or len(owner.tabs) <= 1:
         tabs = len(owner.tabs)
         lost = sum(not download.saving.done() for download in owner.downloads)
         unreported = notices_in(owner.shared.pending.export())
         await call.sessions.end_and_save(call.caller, session)
-        done = f"{'Let go of' if is_borrowed else 'Closed'} {count(tabs, 'tab')}; the session has ended."
-        if is_borrowed:
+        done = f"{'Let go of' if is_user_browser else 'Closed'} {count(tabs, 'tab')}; the session has ended."
+        if is_user_browser:
             done += _ONLY_OURS
         if owner.context.browser.profile:
             done += " Its profile is saved."
@@ -242,8 +245,8 @@ async def close_page(call: ToolCall, all: bool = False, session: SessionName = "
             done += f" {count(lost, 'unfinished download')} cancelled."
         return Result(blocks=[Block(done), *unreported])
     owner.close_tab(owner.current)
-    done = f"Let go of the tab.{_ONLY_OURS}" if is_borrowed else "Closed the tab."
-    blocks = [Block(done), *await notices.news(owner)]
+    done = f"Let go of the tab.{_ONLY_OURS}" if is_user_browser else "Closed the tab."
+    blocks = [Block(done), *await notices.collect(owner)]
     if owner.current.stopped:
         return Result(blocks=blocks)
     return Result(blocks=builder.whole_view(owner, await read_page(owner.current), blocks).blocks)

@@ -1,4 +1,4 @@
-"""Tools that read the current tab."""
+"""The tools that read the current tab: `snapshot`, `get_text`, `extract_table`, `wait_for` and `screenshot`."""
 
 import json
 import re
@@ -74,11 +74,13 @@ async def snapshot(
         rest = owner.cursors.resume(cursor)
         return in_order(rest.page, rest.entries, notices.about_engine(owner), urls or rest.urls)
     if tab.dialogs.current:
-        return builder.blocked_view(tab, await notices.news(owner))
+        return builder.blocked_view(tab, await notices.collect(owner))
     if owner.shared.pending.holding(tab):
-        return builder.blocked_view(tab, [*await notices.news(owner), Notice(f"Until then, {while_held()}", "pending")])
+        return builder.blocked_view(
+            tab, [*await notices.collect(owner), Notice(f"Until then, {while_held()}", "pending")]
+        )
     page = await read_part(tab, selector)
-    notes: list[Block] = [*await notices.news(owner)]
+    notes: list[Block] = [*await notices.collect(owner)]
     if find.strip():
         matches, entries = view_builder.search(page, find)
         found = f"{count(matches, 'line')} with {quote(find)}:" if matches else f"No visible text has {quote(find)}."
@@ -105,7 +107,7 @@ async def get_text(
     lines = page.lines if selector else find_main(page)
     text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." if len(lines) < len(page.lines) else ""
-    notes = await notices.news(owner) + notices.about_challenge(owner.current, page)
+    notes = await notices.collect(owner) + notices.about_challenge(owner.current, page)
     # Data must stay valid, so only the fence is protected in it.
     mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
     return builder.excerpt(text, offset, max_chars, hints.GET_TEXT, mark, notes, left_out)
@@ -152,7 +154,7 @@ async def extract_table(
     else:
         about = table_output.describe(grid, [other for other in found if other is not grid], tab.refs)
         table = PageText(fence(table_output.to_text([names, *shown])))
-        blocks = [*await notices.news(owner), *map(Block, about), table, *more]
+        blocks = [*await notices.collect(owner), *map(Block, about), table, *more]
     return Table(blocks=blocks, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 
@@ -228,7 +230,7 @@ async def screenshot(
     if tab.opened_file:
         raise Unsupported(f"this tab shows a PDF, which is not drawn. Use {hints.GET_TEXT}, or open the saved file.")
     page = await read_part(tab, "", fresh=marks or bool(selector))
-    notes = await notices.news(owner)
+    notes = await notices.collect(owner)
     if format == "pdf":
         content = await screenshots.print_pdf(tab)
         path = save_download(owner.downloads_dir, f"{call.account.redactor.clean(page.title) or 'page'}.pdf", content)

@@ -1,4 +1,4 @@
-"""What the tools that see past a page's surface have in common."""
+"""What the tools that read markup or run scripts have in common."""
 
 import json
 from contextlib import suppress
@@ -14,30 +14,30 @@ from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.download_wait import await_downloads
 
-_MOST_CHARS = 16_000
-_SHORTEST_MASKED = 4
+_MAX_CHARS = 16_000
+_MIN_MASKED_CHARS = 4
 
 
 async def passwords_in(tab: Tab) -> Redactor:
-    """These tools see past a field's dots, so whatever the password fields hold is masked too."""
+    """A redactor for what the tab's password fields hold, which these tools could otherwise read."""
     redactor = Redactor()
     for document in list(tab.frames.documents.values()):
         with suppress(DocumentGone, DialogOpen):
             for value in await document.call("passwordValues"):
-                if len(value) >= _SHORTEST_MASKED:
+                if len(value) >= _MIN_MASKED_CHARS:
                     redactor.remember(value)
     return redactor
 
 
-async def aftermath(session: Session, tab: Tab, commits: int) -> list[Notice]:
+async def await_script_effects(session: Session, tab: Tab, commits: int) -> list[Notice]:
     """Waits for what a script set off, and describes it."""
     navigated = (await settle(tab, commits, timers_ms=0)).navigated
     await await_downloads(session)
-    notes = await notices.news(session)
+    notes = await notices.collect(session)
     if navigated:
         notes.append(Notice(f"The page navigated; {hints.TAKE_SNAPSHOT.lower()}.", "tabs"))
     return notes
 
 
 def show_value(value: object, notes: list[Notice]) -> list[Block]:
-    return [*notes, *cut_data(json.dumps(value, ensure_ascii=False), _MOST_CHARS, "; return less")]
+    return [*notes, *cut_data(json.dumps(value, ensure_ascii=False), _MAX_CHARS, "; return less")]

@@ -47,12 +47,12 @@ async def session_state(
 ) -> Result:
     """List (values masked) or clear cookies and storage, or save and load them as a named login."""
     cookies, storage = scope != "storage", scope != "cookies"
-    own = call.account.belongings
+    resources = call.account.belongings
     name = checked_name(name) if operation in ("save", "load") else name
     if operation != "read" and (present := call.sessions.find(call.caller, session)):
         present.context.browser.require(Capability.LOGINS)
     if operation == "load":
-        return await _load(call, session, await own.load_login(name), cookies, storage)
+        return await _load(call, session, await resources.load_login(name), cookies, storage)
     owner = call.session(session)
     if operation == "read":
         return await _list(owner, cookies, storage)
@@ -95,8 +95,8 @@ async def _load(call: ToolCall, session: str, saved: SavedLogin, cookies: bool, 
     owner = await call.sessions.get_or_start(call.caller, session, engine=engine)
     if databases:
         owner.context.browser.require(Capability.WEB_APIS)
-        if seat := call.sessions.seat(call.caller, session):
-            seat.is_settled = True
+        if slot := call.sessions.seat(call.caller, session):
+            slot.is_settled = True
     # The site may have stored what was typed into it.
     if await call.account.belongings.holds_secret(login):
         owner.shared.vault.admit_secret()

@@ -30,7 +30,7 @@ from tabyard.tools.replies.batch_reply import part_within, write_readings
 _LLMS_TXT_BYTES = 2**20
 _LLMS_TXT_TOKENS = 1500
 _TOOLS_TOKENS = 2500
-_LONGEST_ANSWER = 8000
+_MAX_ANSWER_CHARS = 8000
 
 
 @tool("site", Effect.READS, needs=Needs.SESSION)
@@ -68,12 +68,12 @@ async def site_info(call: ToolCall, session: SessionName = "default") -> SiteInf
         raise Unsupported(f"this tab shows no site. Use {hints.OPEN_PAGE}.")
     tools, about_tools = await _tools_of(tab) if call.settings.webmcp and not tab.opened_file else (None, [])
     url, llms_txt, about_site = await _llms_txt(call, session, address)
-    blocks = [*await notices.news(call.session(session)), *about_site, *about_tools]
+    blocks = [*await notices.collect(call.session(session)), *about_site, *about_tools]
     return SiteInfo(blocks=blocks, llms_txt=llms_txt, llms_txt_url=url, tools=tools)
 
 
 async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | None, str | None, list[Block]]:
-    """Its URL, its text and the reply's lines. Manuals often have theirs one folder down."""
+    """Reads the site's llms.txt, and returns its URL, its text and the reply. A manual's is often one folder down."""
     from tabyard.browser.network.http_fetcher import FetchOptions
     from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
 
@@ -162,7 +162,7 @@ async def call_site_tool(
     blocks = outcome.blocks
     if (value := report.get("output")) is not None:
         text = value if isinstance(value, str) else _compact(value)
-        blocks = [Block("The tool answered:"), *cut_data(text, _LONGEST_ANSWER), *blocks]
+        blocks = [Block("The tool answered:"), *cut_data(text, _MAX_ANSWER_CHARS), *blocks]
     return SiteAnswer(blocks=blocks, value=value, url=outcome.url, navigated=outcome.navigated)
 
 

@@ -1,4 +1,4 @@
-"""What the author of a tool is given."""
+"""`ToolContext`, through which a plug-in or a program runs browser tasks."""
 
 from collections.abc import Callable
 from typing import Any, Literal, get_args

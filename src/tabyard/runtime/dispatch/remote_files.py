@@ -12,7 +12,7 @@ DOWNLOADS = "tabyard://downloads/"
 
 
 def for_remote(text: str, settings: Settings, caller: str) -> str:
-    """This machine's paths mean nothing to a remote caller."""
+    """Masks this machine's folders, which mean nothing to a remote caller, by the addresses that it can use."""
     text = text.replace(f"{settings.downloads_of(caller)}{os.sep}", DOWNLOADS)
     return text.replace(str(settings.uploads_of(caller)), "/files (by PUT /files/NAME)")
 
@@ -21,30 +21,32 @@ def no_such_file() -> NotFound:
     return NotFound("you have no such file. Use a name from a reply.")
 
 
-def refuse_if_larger(name: str, size: int, most: float) -> None:
-    if size > most:
-        raise TooLarge(f"a resource may have {most / MIB:g} MiB. GET /files/{quote(name)} instead.")
+def refuse_if_larger(name: str, size: int, limit: float) -> None:
+    if size > limit:
+        raise TooLarge(f"a resource may have {limit / MIB:g} MiB. GET /files/{quote(name)} instead.")
 
 
 class RemoteFiles:
+    """The files that remote callers upload and download. Each caller has its own folders."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     def downloads(self, caller: str) -> list[str]:
         return sorted(path.name for path in self._settings.downloads_of(caller).glob("*") if path.is_file())
 
-    def download(self, caller: str, name: str, most: float = float("inf")) -> AbstractContextManager[Path]:
+    def download(self, caller: str, name: str, limit: float = float("inf")) -> AbstractContextManager[Path]:
         if not (path := _plain(self._settings.downloads_of(caller), name)):
             raise no_such_file()
-        refuse_if_larger(name, path.stat().st_size, most)
+        refuse_if_larger(name, path.stat().st_size, limit)
         return nullcontext(path)
 
     def keep_upload(self, caller: str, name: str, draft: Path) -> None:
-        """`draft` is within the caller's uploads folder."""
+        """Gives a finished upload its name. `draft` is within the caller's uploads folder."""
         draft.replace(self._settings.uploads_of(caller) / name)
 
     def remove(self, caller: str, name: str) -> None:
-        """An upload, a download or both."""
+        """Removes the upload, the download or both that have this name."""
         folders = self._settings.uploads_of(caller), self._settings.downloads_of(caller)
         if not (found := [path for folder in folders if (path := _plain(folder, name))]):
             raise no_such_file()

@@ -52,7 +52,7 @@ class ActionEffects:
         return len(added) > max(others / 2, 3) and (self.moved or bool(self.unseen.removed))
 
     async def reply(self, session: Session, step: Step, notes: list[Notice], is_explained: bool) -> builder.ViewReply:
-        """With `is_explained`, something else, such as a download, was the action's effect."""
+        """The action's reply. With `is_explained`, something else, such as a download, was its effect."""
         tab, page = self.tab, self.after
         lead: list[Block] = [step, *notes]
         if self.own or self.retitled:

@@ -64,7 +64,7 @@ class ActionRunner:
         self._cookies: asyncio.Future[Json] | None = None
         self._cookies_asked_at = 0.0
         self._effects: ActionEffects | None = None
-        self._lacked = list(self.tab.engine_gaps.missing)
+        self._missing_before = list(self.tab.engine_gaps.missing)
         self.tab.console.exceptions.clear()
 
     async def prepare(self, to_click: str = "") -> None:
@@ -83,7 +83,7 @@ class ActionRunner:
         self._commits[tab] = tab.loading.commits
 
     async def settle_ahead(self) -> None:
-        """The wait that `report` begins with, for an action that has sent its last input."""
+        """Does the wait that `report` begins with early, for an action that has sent its last input."""
         self._has_settled_ahead = False
         self._settled = await settle(self.tab, self._commits[self.tab])
         self._has_settled_ahead = True
@@ -104,7 +104,7 @@ class ActionRunner:
         paths = [str(download.path) for download in session.downloads if download.path]
         looks_done = bool(effects and effects.own.added and not self._is_at_work(page))
         session.shared.pending.record(session.tabs, looks_done)
-        notes = await notices.news(session)
+        notes = await notices.collect(session)
         if tab.chooser:
             notes.append(Notice(f"A file chooser is open. Answer it with {hints.UPLOAD}.", "file_chooser"))
         if page:
@@ -130,26 +130,30 @@ class ActionRunner:
         )
 
     def _may_have_new_cookies(self) -> bool:
-        """The browser may have given its cookies before the page was read, so any work since then outdates them."""
+        """Whether the page did any work after its cookies were asked for, which would outdate them."""
         is_over = self._effects and self._effects.own and not looks_unfinished(self._effects.own.added)
         has_work = self._settled.timers_remain or self._settled.unfinished or self._navigated(self.tab)
         return bool(not is_over or has_work or self.tab.requests.stirred_since(self._cookies_asked_at))
 
     def _refuse_if_engine_fell_short(self, step: Step) -> None:
         tab = self.tab
-        lacks = [lack for lack in tab.engine_gaps.missing if not any(lack is earlier for earlier in self._lacked)]
+        gaps = [
+            missing
+            for missing in tab.engine_gaps.missing
+            if not any(missing is earlier for earlier in self._missing_before)
+        ]
         if not tab.has(Capability.WEB_APIS) and tab.console.exceptions and not self._navigated(tab):
-            lacks.append(
+            gaps.append(
                 MissingCapability(Capability.WEB_APIS, "its script failed, perhaps halfway", tab.console.exceptions[-1])
             )
-        if lacks:
+        if gaps:
             tab.engine_gaps.missing.clear()
             raise tab.shared.context.browser.lacking(
-                lacks[0].ability, f"{render([step])} Then {notices.describe_lack(lacks[0])}."
+                gaps[0].ability, f"{render([step])} Then {notices.describe_missing(gaps[0])}."
             )
 
     async def _final_page(self, expects_change: bool) -> PageSnapshot | None:
-        """None if a dialog blocks the page, or no tab is left."""
+        """The page once the action has had its effects. None if a dialog blocks it, or no tab is left."""
         while self._session.tabs:
             tab = self._session.current
             try:
@@ -180,8 +184,8 @@ class ActionRunner:
         return page
 
     def _is_at_work(self, page: PageSnapshot | None) -> bool:
-        is_newly_veiled = page and page.is_veiled and self._before and not self._before.is_veiled
-        return bool(self._effects and (is_newly_veiled or looks_unfinished(self._effects.own.added)))
+        has_new_overlay = page and page.is_veiled and self._before and not self._before.is_veiled
+        return bool(self._effects and (has_new_overlay or looks_unfinished(self._effects.own.added)))
 
     async def _settle_and_read(
         self, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S
@@ -208,7 +212,7 @@ class ActionRunner:
         return page
 
     async def _follow_popups(self) -> None:
-        """A tab that the action opened, or loaded anew, becomes current, as it would in front of a person."""
+        """Makes current a tab that the action opened or loaded anew, as a browser does for a person."""
         session, expected = self._session, self.tab.action.expected_popups
 
         def has_arrived() -> bool:

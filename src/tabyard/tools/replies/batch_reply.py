@@ -1,4 +1,4 @@
-"""The reply of `read_pages`: each page gets an equal share of the budget, and what a short one leaves goes round."""
+"""The reply of `read_pages`. Each page gets an equal share of the budget, and what a short one leaves is shared."""
 
 from tabyard.core.quoting import count, defuse, fence_prose, quote, shorten
 from tabyard.core.reply_blocks import Block, More
@@ -7,21 +7,21 @@ from tabyard.site_results import Reading
 from tabyard.tools.replies import builder
 
 # No text has more characters to a token, so no more of a long page needs counting.
-_MOST_CHARS_A_TOKEN = 8
+_MAX_CHARS_A_TOKEN = 8
 _FRAME_TOKENS = 32
 _MORE = "read_pages with this URL and"
 
 
 def part_within(whole: str, offset: int, tokens: float, more: str) -> list[Block]:
     """As much of a text as fits in `tokens`, followed by how to get the rest."""
-    most = min(int(tokens * _MOST_CHARS_A_TOKEN), len(whole) - offset)
-    while most > 1 and (cost := estimate(defuse(whole[offset : offset + most]))) > tokens:
-        most = int(most * min(tokens / cost, 0.97))
-    return builder.excerpt(whole, offset, max(most, 1), more, fence_prose, []).blocks
+    limit = min(int(tokens * _MAX_CHARS_A_TOKEN), len(whole) - offset)
+    while limit > 1 and (cost := estimate(defuse(whole[offset : offset + limit]))) > tokens:
+        limit = int(limit * min(tokens / cost, 0.97))
+    return builder.excerpt(whole, offset, max(limit, 1), more, fence_prose, []).blocks
 
 
 def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, max_tokens: int) -> list[Block]:
-    """`repeats` leads from the position of a duplicate to that of its first mention."""
+    """The reply for all pages. `repeats` maps the position of a duplicate URL to that of its first mention."""
     failures = sum(bool(page.error) for page in pages)
     summary = f"Read {len(pages) - failures} of {count(len(pages), 'URL')}."
     # What holds for several pages is said once.
@@ -36,7 +36,7 @@ def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, m
     texts = {index: page.content for index, page in enumerate(pages) if not page.error and index not in repeats}
     room = max_tokens - estimate("\n".join(opening + heads)) - _FRAME_TOKENS * len(texts)
     needs = {
-        index: estimate(defuse(text[offset : offset + max_tokens * _MOST_CHARS_A_TOKEN]))
+        index: estimate(defuse(text[offset : offset + max_tokens * _MAX_CHARS_A_TOKEN]))
         for index, text in texts.items()
     }
     shown: dict[int, list[Block]] = {}

@@ -1,4 +1,4 @@
-"""Puts a reply together: Tabyard's own words, then page text inside the fence, then how to get more."""
+"""Puts a reply together within its token budget: Tabyard's own words, then page text, then how to get more."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -92,18 +92,18 @@ def blocked_view(tab: Tab, before: Sequence[Block]) -> View:
 def excerpt(
     whole: str,
     offset: int,
-    most: int,
+    limit: int,
     tool: str | Hint,
     mark: Callable[[str], str],
     before: Sequence[Block],
     last_words: str = "",
 ) -> Excerpt:
     """One part of a long text, cut between paragraphs or words where it can be."""
-    end = offset + most
+    end = offset + limit
     if end < len(whole):
         end = (
-            max(whole.rfind("\n", offset + most * 3 // 4, end), 0)
-            or max(whole.rfind(" ", offset + most // 2, end), 0)
+            max(whole.rfind("\n", offset + limit * 3 // 4, end), 0)
+            or max(whole.rfind(" ", offset + limit // 2, end), 0)
             or end - 1
         )
         end += 1

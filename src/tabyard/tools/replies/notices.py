@@ -16,7 +16,7 @@ _NOTICES_SHOWN = 8
 _REFUSALS_SHOWN = 5
 
 
-async def news(session: Session) -> list[Notice]:
+async def collect(session: Session) -> list[Notice]:
     """Everything that the agent has not been told yet, and the tabs if there are several."""
     if not session.context.alive:
         # This reply is lost with the browser, so they wait for the restored session's.
@@ -66,7 +66,7 @@ async def _events(session: Session) -> list[Notice]:
 def about_engine(session: Session) -> list[Notice]:
     if not session.tabs or (tab := session.current).has(Capability.LAYOUT):
         return []
-    notices = [Notice(f"In this page, {describe_lack(lack)}.", "engine") for lack in tab.engine_gaps.missing]
+    notices = [Notice(f"In this page, {describe_missing(missing)}.", "engine") for missing in tab.engine_gaps.missing]
     tab.engine_gaps.missing.clear()
     text = f"Read on the {session.context.browser.engine} engine, which may let hidden text through."
     if tab.engine_gaps.fallback_reason and not notices:
@@ -74,8 +74,8 @@ def about_engine(session: Session) -> list[Notice]:
     return [*notices, Notice(text, "engine")]
 
 
-def describe_lack(lack: MissingCapability) -> str:
-    return f"{lack.outcome}: {quote(lack.said, 200)}" if lack.said else lack.outcome
+def describe_missing(missing: MissingCapability) -> str:
+    return f"{missing.outcome}: {quote(missing.said, 200)}" if missing.said else missing.outcome
 
 
 def _take_refusals(unreported: dict[str, str]) -> Notice:

@@ -25,14 +25,14 @@ from tabyard.errors import (
     Unsupported,
 )
 from tabyard.results import Excerpt, Result, Table, View
-from tabyard.runtime.dispatch.auto_engine.ref_migration import SavedRefs, carry_refs, held_refs, words_of
+from tabyard.runtime.dispatch.auto_engine.ref_migration import SavedRefs, restore_refs, save_refs, words_of
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.runtime.sessions.crash_recovery import has_sent_a_form
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.slot import SessionSlot
 
-_PARTING_S = 3
+_SAVING_REFS_S = 3
 # The share of the words that the agent saw which must be there again, for its action to make sense.
 _SAME_PAGE = 0.8
 _NOTHING_NEW = 0.95
@@ -50,17 +50,17 @@ class NeedsChromium(Exception):
         self.speaks_for_site = speaks_for_site
 
 
-async def move_to_chromium(sessions: SessionManager, caller: str, seat: SessionSlot, why: str) -> None:
+async def move_to_chromium(sessions: SessionManager, caller: str, slot: SessionSlot, why: str) -> None:
     """Moves a session off lite, with its cookies and storage. Whoever calls this then loads its page again."""
-    old = seat.session.current
-    await sessions.move(caller, seat, sessions.pools.full)
+    old = slot.session.current
+    await sessions.move(caller, slot, sessions.pools.full)
     if has_sent_a_form(old):
-        seat.is_settled = True
+        slot.is_settled = True
         raise Unsupported(
             f"the session moved to Chromium {why}, with its cookies and storage. {quote(old.loading.url, 200)} "
             f"has sent a form or answers one, and was not loaded again. Use {hints.OPEN_PAGE}."
         )
-    seat.recovery.tell(f"Moved to Chromium {why}; the URL was loaded again.")
+    slot.recovery.tell(f"Moved to Chromium {why}; the URL was loaded again.")
 
 
 async def check_lite_load(tab: Tab, read: Callable[[], Awaitable[object]]) -> None:
@@ -89,22 +89,22 @@ async def fall_back_to_chromium(sessions: SessionManager, call: DispatchedCall, 
     """The pipeline stage that moves an `auto` session before its first action, or when lite cannot read its page."""
     if call.tool.needs is Needs.STEPS:
         return await proceed()
-    seat, is_action = sessions.seat(call.caller, call.session), call.tool.effect is Effect.WRITES
-    if seat and is_action and call.tool.needs is Needs.PAGE:
-        if seat.may_leave_lite and seat.session.tabs:
-            await _move_with_page(sessions, call, seat, "to act")
-        seat.is_settled = True
-    if seat and seat.may_leave_lite and not is_action and Trait.CONTINUES not in call.traits:
-        result = await _try_on_lite(sessions, call, seat, proceed)
+    slot, is_action = sessions.seat(call.caller, call.session), call.tool.effect is Effect.WRITES
+    if slot and is_action and call.tool.needs is Needs.PAGE:
+        if slot.may_leave_lite and slot.session.tabs:
+            await _move_with_page(sessions, call, slot, "to act")
+        slot.is_settled = True
+    if slot and slot.may_leave_lite and not is_action and Trait.CONTINUES not in call.traits:
+        result = await _try_on_lite(sessions, call, slot, proceed)
     else:
         try:
             result = await proceed()
         except (NotFound, NotVisible, Timeout) as error:
-            if seat and seat.session.tabs:
-                _blame_lite(seat.session.current, error)
+            if slot and slot.session.tabs:
+                _blame_lite(slot.session.current, error)
             raise
-    if isinstance(result, View | Excerpt | Table) and (seat := sessions.seat(call.caller, call.session)):
-        return dataclasses.replace(result, engine=seat.engine)
+    if isinstance(result, View | Excerpt | Table) and (slot := sessions.seat(call.caller, call.session)):
+        return dataclasses.replace(result, engine=slot.engine)
     return result
 
 
@@ -119,75 +119,75 @@ def _blame_lite(tab: Tab, error: TabyardError) -> None:
     error.message += f" The lite engine may be at fault, because {reason}. Try engine=chromium."
 
 
-async def _try_on_lite(sessions: SessionManager, call: DispatchedCall, seat: SessionSlot, proceed: Proceed) -> Result:
+async def _try_on_lite(sessions: SessionManager, call: DispatchedCall, slot: SessionSlot, proceed: Proceed) -> Result:
     needs_page = call.tool.needs is Needs.PAGE
     try:
         result = await proceed()
     except CapabilityError:
         if needs_page:
-            await _move_with_page(sessions, call, seat, f"for {call.name}")
+            await _move_with_page(sessions, call, slot, f"for {call.name}")
         else:
-            await sessions.move(call.caller, seat, sessions.pools.full)
-        seat.is_settled = True
+            await sessions.move(call.caller, slot, sessions.pools.full)
+        slot.is_settled = True
         return await proceed()
     except Timeout:
-        if not needs_page or has_sent_a_form(seat.session.current):
+        if not needs_page or has_sent_a_form(slot.session.current):
             raise
-        await _move_with_page(sessions, call, seat, "because it did not come on lite")
+        await _move_with_page(sessions, call, slot, "because it did not come on lite")
         return await proceed()
-    if not needs_page or not (tab := seat.session.current).engine_gaps.fallback_reason or has_sent_a_form(tab):
+    if not needs_page or not (tab := slot.session.current).engine_gaps.fallback_reason or has_sent_a_form(tab):
         return result
     sessions.engine_memory.note_failure(call.caller, tab.loading.url)
     try:
-        await _move_with_page(sessions, call, seat, f"because {tab.engine_gaps.fallback_reason}")
+        await _move_with_page(sessions, call, slot, f"because {tab.engine_gaps.fallback_reason}")
     except BrowserUnavailable:
         # Lite's reply gives the reason to distrust it.
         return result
     return await proceed()
 
 
-async def _move_with_page(sessions: SessionManager, call: DispatchedCall, seat: SessionSlot, why: str) -> None:
+async def _move_with_page(sessions: SessionManager, call: DispatchedCall, slot: SessionSlot, why: str) -> None:
     """Moves the session, loads its page again, and gives the new page the refs that the agent holds."""
-    old, held, is_for_action = seat.session.current, SavedRefs(), call.tool.effect is Effect.WRITES
+    old, held, is_for_action = slot.session.current, SavedRefs(), call.tool.effect is Effect.WRITES
     with suppress(TimeoutError):
-        async with asyncio.timeout(_PARTING_S):
-            held = await held_refs(old)
-    await move_to_chromium(sessions, call.caller, seat, why)
-    async with seat.session.replacing(old) as tab:
+        async with asyncio.timeout(_SAVING_REFS_S):
+            held = await save_refs(old)
+    await move_to_chromium(sessions, call.caller, slot, why)
+    async with slot.session.replacing(old) as tab:
         tab.configure(old.viewport)
         await navigation.navigate(tab, old.loading.url)
         await settle(tab, 0)
-        displaced = set[ElementKey]()
+        stale_keys = set[ElementKey]()
         with suppress(DialogOpen):
             page = await read_page(tab)
-            displaced = await _compare(call, seat, old, held, tab, page)
+            stale_keys = await _compare(call, slot, old, held, tab, page)
         tab.end()
-        tab.action.stale_keys = displaced
+        tab.action.stale_keys = stale_keys
     if is_for_action and not old.loading.is_error_page and (error := navigation.current_failure(tab)):
         raise error
-    seat.session.current.refuse_if_crashed()
+    slot.session.current.refuse_if_crashed()
 
 
 async def _compare(
-    call: DispatchedCall, seat: SessionSlot, old: Tab, held: SavedRefs, tab: Tab, page: PageSnapshot
+    call: DispatchedCall, slot: SessionSlot, old: Tab, held: SavedRefs, tab: Tab, page: PageSnapshot
 ) -> set[ElementKey]:
     """Refuses an action if the page is not the one that the agent saw. Returns the controls that have changed."""
     before, after = words_of(old.agent_view.snapshot.lines if old.agent_view.snapshot else []), words_of(page.lines)
     is_same = page.url == old.loading.url and len(before & after) >= _SAME_PAGE * len(before)
-    displaced = await carry_refs(held, tab, page) if is_same else set()
+    stale_keys = await restore_refs(held, tab, page) if is_same else set()
     tab.agent_view.snapshot = page
     if call.tool.effect is not Effect.WRITES or tab.loading.is_error_page or old.loading.is_error_page:
         return set()
     if not is_same:
-        seat.is_settled = True
+        slot.is_settled = True
         tab.end()
         raise StaleRef(f"the page is not as you saw it, so {call.name} was not run. {hints.TAKE_SNAPSHOT}.")
     if len(before & after) < _NOTHING_NEW * len(after):
-        seat.session.notices.append(
+        slot.session.notices.append(
             Notice(f"The page shows more here than you saw; {hints.A_SNAPSHOT} has it.", "engine")
         )
     elif before - after:
-        seat.session.notices.append(
+        slot.session.notices.append(
             Notice(f"Some of the text that you saw is not there now; {hints.A_SNAPSHOT} has the page.", "engine")
         )
-    return displaced
+    return stale_keys

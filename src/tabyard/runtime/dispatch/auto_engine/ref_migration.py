@@ -1,4 +1,4 @@
-"""Gives the refs of a page to its copy on another engine. A ref whose control is in any doubt goes stale."""
+"""Moves a page's refs to its copy on another engine. A ref goes stale unless its control is found for certain."""
 
 import re
 import time
@@ -22,6 +22,8 @@ _TICK_S = 1.2
 
 
 class _ControlIdentity(NamedTuple):
+    """What a control is recognised by on both engines."""
+
     is_in_top_frame: bool
     what: str
     row: tuple[str, ...]
@@ -37,7 +39,7 @@ class SavedRef(NamedTuple):
 SavedRefs = dict[_ControlIdentity, list[SavedRef]]
 
 
-async def held_refs(tab: Tab) -> SavedRefs:
+async def save_refs(tab: Tab) -> SavedRefs:
     page = await read_page(tab, fresh=False)
     numbers = {
         ElementKey(document.serial, element): number
@@ -51,8 +53,8 @@ async def held_refs(tab: Tab) -> SavedRefs:
     }
 
 
-async def carry_refs(held: SavedRefs, tab: Tab, page: PageSnapshot) -> set[ElementKey]:
-    """Returns the controls that now stand among other words, and so may be about something else."""
+async def restore_refs(held: SavedRefs, tab: Tab, page: PageSnapshot) -> set[ElementKey]:
+    """Gives the saved refs to the new page. Returns the controls whose surrounding text has changed."""
     controls: dict[ElementKey, Control] = {control.key: control for line in page.lines for control in line.controls()}
     controls |= {box.region.key: box.region for box in page.boxes if box.region}
     near = _lines_near(page)
@@ -64,18 +66,18 @@ async def carry_refs(held: SavedRefs, tab: Tab, page: PageSnapshot) -> set[Eleme
     ]
     lost = {word for old, _, words, _ in pairs for word in words_of(old.lines_near) - words}
     ticking = await _ticking_shapes(tab, page) if any(map(_NUMBER.search, lost)) else set()
-    displaced = set()
+    stale_keys = set()
     for old, key, words, is_alone in pairs:
         if not words_of([line for line in old.lines_near if _shape(line) not in ticking]) <= words:
-            displaced.add(key)
-        # Of twins, only links are as good as each other.
+            stale_keys.add(key)
+        # Among identical controls, only links are interchangeable.
         elif old.ref and (control := controls.get(key)) and (is_alone or control.href):
             tab.refs.carry(old.ref, control)
-    return displaced
+    return stale_keys
 
 
 async def _ticking_shapes(tab: Tab, page: PageSnapshot) -> set[str]:
-    """Of the lines whose numbers move by themselves, as a clock's do and a price's do not."""
+    """The shapes of the lines whose numbers change by themselves, as a clock's do and a price's do not."""
     ends, known = deadline.current().allow(_TICK_S), {line.text() for line in page.lines}
     shapes = set(map(_shape, page.lines))
     while (left := ends - time.monotonic()) > 0 and await await_change(tab, left):
@@ -89,7 +91,11 @@ def _shape(line: Line) -> str:
 
 
 def _lines_near(page: PageSnapshot) -> Callable[[ElementKey, _ControlIdentity], list[Line]]:
-    """A link needs none, since its address says what it is about. A row may move among its neighbours."""
+    """A function that gives the lines around a control.
+
+    A link needs none, since its address says what it is about, and a row only its own, since it may move among its
+    neighbours.
+    """
     positions = {each.key: n for n, line in enumerate(page.lines) for each in line.controls() if not each.href}
 
     def near(key: ElementKey, identity: _ControlIdentity) -> list[Line]:

@@ -10,7 +10,7 @@ from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.slot import SessionSlot
 
 
-async def seat_for(
+async def slot_for(
     sessions: SessionManager,
     settings: Settings,
     caller: str,
@@ -20,43 +20,43 @@ async def seat_for(
     new_tab: bool,
     size: Viewport,
 ) -> SessionSlot:
-    """The session, started on or moved to the right engine. What was once asked for holds for its later pages."""
-    seat = sessions.seat(caller, name)
-    choice = asked or (seat.choice if seat else settings.engine)
+    """Starts the session on the right engine, or moves it there. An engine once asked for holds for later pages."""
+    slot = sessions.seat(caller, name)
+    choice = asked or (slot.choice if slot else settings.engine)
     engine = sessions.pools.first_for(choice)
-    has_many_tabs = bool(seat and len(seat.session.tabs) + new_tab > 1)
-    lacked = None
+    has_many_tabs = bool(slot and len(slot.session.tabs) + new_tab > 1)
+    needed = None
     if has_many_tabs:
-        lacked = Capability.TABS
+        needed = Capability.TABS
     elif size.device:
-        lacked = Capability.TOUCH
+        needed = Capability.TOUCH
     if engine == "lite" and choice == "auto":
-        stays = seat and seat.engine != "lite" and (seat.is_settled or seat.session.downloads)
-        if lacked or stays or sessions.engine_memory.skips_lite(caller, url):
+        stays = slot and slot.engine != "lite" and (slot.is_settled or slot.session.downloads)
+        if needed or stays or sessions.engine_memory.skips_lite(caller, url):
             engine = sessions.pools.full
-    elif engine == "lite" and lacked:
-        raise Unsupported(f"the lite engine cannot {lacked.value}. Use {hints.OPEN_PAGE} with engine=chromium.")
-    if not seat:
+    elif engine == "lite" and needed:
+        raise Unsupported(f"the lite engine cannot {needed.value}. Use {hints.OPEN_PAGE} with engine=chromium.")
+    if not slot:
         await sessions.get_or_start(caller, name, choice, engine)
-        seat = sessions.seat(caller, name)
-        assert seat
-    elif seat.engine != engine:
-        await _move_on(sessions, caller, seat, engine, choice, keeps_page=new_tab)
-    seat.choice = choice
-    if lacked:
-        seat.session.context.browser.require(lacked)
-    return seat
+        slot = sessions.seat(caller, name)
+        assert slot
+    elif slot.engine != engine:
+        await _move_on(sessions, caller, slot, engine, choice, keeps_page=new_tab)
+    slot.choice = choice
+    if needed:
+        slot.session.context.browser.require(needed)
+    return slot
 
 
 async def _move_on(
-    sessions: SessionManager, caller: str, seat: SessionSlot, engine: str, choice: str, keeps_page: bool
+    sessions: SessionManager, caller: str, slot: SessionSlot, engine: str, choice: str, keeps_page: bool
 ) -> None:
     try:
-        await sessions.move(caller, seat, engine)
+        await sessions.move(caller, slot, engine)
     except BrowserUnavailable:
         if (choice, engine) != ("auto", "lite"):
             raise
         return
-    for tab in seat.session.tabs:
+    for tab in slot.session.tabs:
         if tab.loading.url.startswith("http") and not keeps_page and not has_sent_a_form(tab):
             tab.earlier_urls = [*tab.earlier_urls, tab.loading.url]

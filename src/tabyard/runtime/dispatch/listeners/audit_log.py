@@ -25,9 +25,9 @@ from tabyard.runtime.dispatch.tool_registry import Arguments
 
 VERSION = 1
 _FILE = "audit.jsonl"
-_LONGEST_TEXT = 2000
-_MOST_ITEMS = 100
-_LONGEST_ARGUMENTS = 16_000
+_MAX_TEXT_CHARS = 2000
+_MAX_ITEMS = 100
+_MAX_ARGUMENTS_CHARS = 16_000
 _FREE_CALLS_A_MINUTE = 60
 _WRITE_S = 5
 
@@ -101,7 +101,7 @@ class AuditLog(CallListener):
             self._problem = ""
 
     def _is_skipped(self, caller: str, log: CallLog) -> bool:
-        """Calls that no limit counts must not let one caller rotate everyone's lines away."""
+        """Whether to leave out a call that no limit counts, so that one caller cannot rotate everyone's lines away."""
         if not self._is_remote or log.was_admitted:
             return False
         if (minute := int(time.monotonic() / 60)) != self._minute:
@@ -116,15 +116,15 @@ class AuditLog(CallListener):
     def _handler(self) -> logging.Handler:
         from concurrent_log_handler import ConcurrentRotatingFileHandler
 
-        class Handler(ConcurrentRotatingFileHandler):
+        class StrictHandler(ConcurrentRotatingFileHandler):
             def handleError(self, record: logging.LogRecord) -> None:
-                """Logging swallows failures, and this one must be known."""
+                """Raises the failure, which logging would swallow."""
                 raise
 
         folder = folder_of(self._settings)
         make_folder(folder)
         size, files = int(self._settings.audit_size * MIB), self._settings.audit_files
-        return Handler(folder / _FILE, maxBytes=size, backupCount=files, encoding="utf-8", chmod=0o600)
+        return StrictHandler(folder / _FILE, maxBytes=size, backupCount=files, encoding="utf-8", chmod=0o600)
 
 
 def loggable(tool: str, arguments: Arguments, log: CallLog, redactor: Redactor) -> dict[str, Any]:
@@ -133,10 +133,10 @@ def loggable(tool: str, arguments: Arguments, log: CallLog, redactor: Redactor) 
     if isinstance(given.get("url"), str):
         given["url"] = mask_login(given["url"])
     if isinstance(given.get("urls"), list):
-        given["urls"] = [mask_login(str(url)) for url in given["urls"][:_MOST_ITEMS]]
+        given["urls"] = [mask_login(str(url)) for url in given["urls"][:_MAX_ITEMS]]
     shown: dict[str, Any] = bounded(given, redactor)
-    is_short = len(text := json.dumps(shown)) <= _LONGEST_ARGUMENTS
-    return shown if is_short else {"shortened": shorten(text, _LONGEST_ARGUMENTS // 2)}
+    is_short = len(text := json.dumps(shown)) <= _MAX_ARGUMENTS_CHARS
+    return shown if is_short else {"shortened": shorten(text, _MAX_ARGUMENTS_CHARS // 2)}
 
 
 def folder_of(settings: Settings) -> Path:
@@ -157,10 +157,10 @@ def lines_of(settings: Settings) -> Iterator[str]:
 
 def bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
     if isinstance(value, dict) and depth < 3:
-        items = list(value.items())[:_MOST_ITEMS]
+        items = list(value.items())[:_MAX_ITEMS]
         return {bounded(str(key), redactor): bounded(item, redactor, depth + 1) for key, item in items}
     if isinstance(value, list) and depth < 3:
-        return [bounded(item, redactor, depth + 1) for item in value[:_MOST_ITEMS]]
+        return [bounded(item, redactor, depth + 1) for item in value[:_MAX_ITEMS]]
     if value is None or isinstance(value, bool | int | float):
         return value
-    return shorten(redactor.clean_record(str(value)[: 10 * _LONGEST_TEXT]), _LONGEST_TEXT)
+    return shorten(redactor.clean_record(str(value)[: 10 * _MAX_TEXT_CHARS]), _MAX_TEXT_CHARS)

@@ -23,7 +23,7 @@ from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.recording import RecordedAction, RecordedEffects
 from tabyard.runtime.sessions.slot import SessionSlot
 
-_LONGEST_TEXT = 160
+_MAX_TEXT_CHARS = 160
 
 
 def recorded_as(
@@ -136,7 +136,7 @@ def _note_outcome(
         text, is_notice = (
             _confirmation(before, after, has_moved) if before and after and not result.dialog else ("", True)
         )
-        text = tidy(result.dialog or text)[:_LONGEST_TEXT]
+        text = tidy(result.dialog or text)[:_MAX_TEXT_CHARS]
         changed = result.changed and bool(before and after and _gist(before) != _gist(after))
         action.aftermath = RecordedEffects(
             result.url if has_moved else "", text, is_notice, changed, bool(result.downloads)
@@ -154,7 +154,7 @@ def _confirmation(before: PageSnapshot, after: PageSnapshot, has_moved: bool) ->
     """The new line that best says that the step worked, and whether it is a notice."""
     known = {line.text() for line in before.lines}
     added = after.lines if has_moved else compare(before, after).added
-    new = [line for line in added if line.text() not in known and 3 < len(tidy(line.text())) <= _LONGEST_TEXT]
+    new = [line for line in added if line.text() not in known and 3 < len(tidy(line.text())) <= _MAX_TEXT_CHARS]
     notices = notice_boxes(after)
     worded = [line for line in new if _words(line).strip()]
     tests: list[Callable[[Line], object]] = [
@@ -174,7 +174,7 @@ def _words(line: Line) -> str:
 def _as_tick(
     action: RecordedAction, arguments: dict[str, Any], log: TargetLog, after: PageSnapshot | None
 ) -> RecordedAction:
-    """A click that set a box is kept as its new state, so that a replay cannot flip it back."""
+    """Turns a click that set a checkbox into the box's new state, so that a replay cannot flip it back."""
     control = log.controls.get(arguments.get("selector", ""))
     if action.verb != "click" or not control or control.role not in ("checkbox", "switch") or not after:
         return action

@@ -40,20 +40,20 @@ def needs_approval(settings: Settings, origin: str) -> bool:
 
 
 async def approve_write(tab: Tab, settings: Settings, tool: Tool, arguments: dict[str, Any]) -> None:
-    def named_places() -> set[tuple[int, str]]:
-        """A selector reaches into every frame, so any of them counts."""
+    def gated_frames() -> set[tuple[int, str]]:
+        """The frames that need approval. A selector reaches into every frame, so any of them counts."""
         origins = tab.loading.frame_origins.values()
         return {(tab.loading.commits, origin) for origin in origins if needs_approval(settings, origin)}
 
-    def refuse_newcomers() -> None:
-        if named_places() - approved:
+    def refuse_unapproved_page() -> None:
+        if gated_frames() - approved:
             raise Blocked(
                 f"a page that needs a person's yes came during the call. {hints.TAKE_SNAPSHOT}, then call again."
             )
 
-    call_context.current().approvals.check_page = refuse_newcomers
+    call_context.current().approvals.check_page = refuse_unapproved_page
     call_context.current().approvals.check_target = None
-    if not (approved := named_places()):
+    if not (approved := gated_frames()):
         return
     if Trait.ACCEPTS_DIALOG in tool.traits_of(arguments):
         await _approve_dialog(tab, tool.name, arguments["value"])
@@ -82,7 +82,7 @@ class _Operand(ApprovalTarget):
     is_secret: bool = False
 
     def words(self, is_logged: bool, before: ElementName | None) -> str:
-        """The place is left out if it is that of the element `before`."""
+        """The phrase with its name and value filled in. The place is left out if it is that of the element `before`."""
         if self.name:
             name = self.name.logged if is_logged else self.name.full
             if before and before.place == self.name.place:
@@ -108,7 +108,7 @@ def _sentence(operands: list[_Operand], is_logged: bool) -> str:
 
 @dataclass
 class _Approval:
-    """The question about one action on elements. The yes holds for those very elements."""
+    """The question about one action on elements. An approval holds for those very elements and no others."""
 
     tab: Tab
     tool: str
@@ -123,7 +123,7 @@ class _Approval:
         for operand in self.operands:
             if target := await self._find(operand):
                 await self._note(operand, target)
-        await self._put(self.operands)
+        await self._ask_about(self.operands)
         await read_page(tab)
         # All are checked before the first is used, so that a refusal leaves nothing half done.
         for operand in self.operands:
@@ -132,7 +132,10 @@ class _Approval:
         call_context.current().approvals.check_target = self._check
 
     async def _find(self, operand: _Operand) -> Target | None:
-        """Raises as the tool would, so that no one is asked about an action that cannot be done."""
+        """Finds an operand's element.
+
+        It raises as the tool would, so that no one is asked about what cannot be done.
+        """
 
         async def checked(target: Target, _attempt: int) -> Target:
             await target.call("check")
@@ -166,7 +169,7 @@ class _Approval:
             is_secret = kind_of_entry(await target.call("inspectField"), str(operand.value)) is not None
             operand.is_secret = is_secret and not _names_a_secret(operand.value)
 
-    async def _put(self, operands: list[_Operand]) -> None:
+    async def _ask_about(self, operands: list[_Operand]) -> None:
         tab, approvals = self.tab, call_context.current().approvals
         targets = [operand.target for operand in operands if operand.target]
         # Scrolling would put something else under a point that the agent gave.
@@ -193,7 +196,7 @@ class _Approval:
         )
 
     async def _check(self, selector: str, purpose: Purpose, target: Target) -> None:
-        """The tool looks for each element again, and may wait for it, so this runs just before each is used."""
+        """Checks an element just before the tool uses it, since the tool looks for each again, and may wait for it."""
         known = (each for each in self.operands if (each.selector, each.purpose) == (selector, purpose))
         operand = next(known, _Operand(selector, purpose, "{name}"))
         if operand.target and not deadline.current().sent_input:
@@ -205,7 +208,7 @@ class _Approval:
         before = operand.name
         await self._note(operand, target)
         if not before or not operand.name or before.logged != operand.name.logged:
-            await self._put([operand])
+            await self._ask_about([operand])
             await read_page(self.tab)
             await self._refuse_if_changed(operand, await self._find_again(operand))
 
@@ -238,7 +241,7 @@ def _names_a_secret(value: Any) -> bool:
 
 
 def _shown(tab: Tab, value: Any) -> str:
-    """A ref means nothing to a person."""
+    """An argument as a person is shown it. A ref becomes the name of its element."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_shown(tab, key)}: {quote(str(item), 200)}" for key, item in value.items()) + "}"
     control = tab.refs.shown(int(value[1:])) if is_ref(str(value)) and value[1:].isdecimal() else None

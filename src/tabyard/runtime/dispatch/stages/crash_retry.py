@@ -21,7 +21,7 @@ from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, seconds_to_warn_of,
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.slot import SessionSlot
 
-_MOST_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 _CHECKPOINT_S = 1
 # How long a call waits for an earlier call's navigation, besides the time that it has asked for.
 _EARLIER_NAVIGATION_S = 5
@@ -61,7 +61,7 @@ class _CrashRetry:
         self.began = time.monotonic()
 
     @property
-    def _seat(self) -> SessionSlot | None:
+    def _slot(self) -> SessionSlot | None:
         return self.sessions.seat(self.call.caller, self.call.session)
 
     @property
@@ -82,13 +82,13 @@ class _CrashRetry:
 
     def shown_as_working(self) -> AbstractContextManager[None]:
         """Lets the user's own browser show them what the call does."""
-        return self._seat.session.context.browser.at_work(self._describe) if self._seat else nullcontext()
+        return self._slot.session.context.browser.at_work(self._describe) if self._slot else nullcontext()
 
     async def checkpoint_after_failure(self) -> None:
-        """A call that fails may have logged out first."""
-        if seat := self._seat:
+        """Saves the session's cookies, since a call that fails may have logged out first."""
+        if slot := self._slot:
             timeout = deadline.current().allow(_CHECKPOINT_S) - time.monotonic()
-            await asyncio.wait([seat.recovery.checkpoint(seat.session)], timeout=timeout)
+            await asyncio.wait([slot.recovery.checkpoint(slot.session)], timeout=timeout)
 
     def _describe(self) -> str:
         call = self.call
@@ -98,19 +98,19 @@ class _CrashRetry:
         return call.account.redactor.clean(describe(tab, self.tool, call.arguments))
 
     def _pending_notices(self) -> list[Notice]:
-        return self._seat.session.shared.pending.notices() if self._seat else []
+        return self._slot.session.shared.pending.notices() if self._slot else []
 
     def leave_running(self) -> None:
         """Notes what a cancelled call has sent. The site may act on it, so later replies must tell how that ends."""
-        if seat := self._seat:
-            pending = seat.session.shared.pending
-            pending.record(seat.session.tabs)
+        if slot := self._slot:
+            pending = slot.session.shared.pending
+            pending.record(slot.session.tabs)
             notices = pending.notices() if pending.has_any_out else []
             deadline.current().left_running = " ".join(notice.text for notice in notices)
 
-    async def _await_earlier_calls(self, seat: SessionSlot) -> None:
+    async def _await_earlier_calls(self, slot: SessionSlot) -> None:
         """Gives what a cancelled or timed-out call left running a few seconds to end."""
-        session, call = seat.session, deadline.current()
+        session, call = slot.session, deadline.current()
         pending = session.shared.pending
         await pending.await_late_writes()
         if not session.tabs or not (request := pending.holding(tab := session.current)):
@@ -131,35 +131,35 @@ class _CrashRetry:
         if self.tool.needs is Needs.NOTHING:
             return None
         await self.sessions.wake(self.call.caller, self.call.session)
-        if seat := self._seat:
-            for each in seat.session.tabs:
-                each.freezer.thaw(seat.session.notices)
-            await self._await_earlier_calls(seat)
+        if slot := self._slot:
+            for each in slot.session.tabs:
+                each.freezer.thaw(slot.session.notices)
+            await self._await_earlier_calls(slot)
         # A session that is missing is to be the user's browser, unless the call names another engine.
         may_join = self.sessions.uses_persons_browser and not self.call.arguments.get("engine")
-        if (self._seat or may_join) and not self.sessions.is_joined(self.call.caller, self.call.session):
+        if (self._slot or may_join) and not self.sessions.is_joined(self.call.caller, self.call.session):
             await self.sessions.join(self.call.caller, self.call.session)
-        if not (seat := self._seat):
+        if not (slot := self._slot):
             return None
-        if seat.session.context.browser.is_borrowed:
-            if not seat.session.tabs:
-                seat.session.context.browser.require_a_page(seat.session.gate.untold)
+        if slot.session.context.browser.is_borrowed:
+            if not slot.session.tabs:
+                slot.session.context.browser.require_a_page(slot.session.gate.untold)
             return None
-        recovery = seat.recovery
-        if not seat.session.context.alive:
-            await self.sessions.move_to_new_browser(self.call.caller, seat)
-        await recovery.restore_data(seat.session)
-        if seat.session.tabs:
-            await recovery.check_for_hang(seat.session)
+        recovery = slot.recovery
+        if not slot.session.context.alive:
+            await self.sessions.move_to_new_browser(self.call.caller, slot)
+        await recovery.restore_data(slot.session)
+        if slot.session.tabs:
+            await recovery.check_for_hang(slot.session)
         if not (tab := self._lost_tab):
             return None
         # A call that leaves for another tab restores that one, once its first attempt has found it lost.
         needs_page = self.tool.needs is Needs.PAGE and not (Trait.LEAVES_TAB in self.call.traits and attempt == 1)
         if needs_page and (refusal := recovery.refusal_to_reload(tab)):
             return self.with_notices(refusal)
-        await recovery.note_lost_page(seat.session)
+        await recovery.note_lost_page(slot.session)
         is_action = self.tool.effect is Effect.WRITES and Trait.LEAVES_TAB not in self.call.traits
-        if needs_page and await recovery.reload(seat.session) and is_action:
+        if needs_page and await recovery.reload(slot.session) and is_action:
             return self.with_notices(
                 Crashed(f"{self.tool.name} was not run. {hints.TAKE_SNAPSHOT}, and enter what is missing.")
             )
@@ -179,23 +179,23 @@ class _CrashRetry:
 
     async def finish(self, result: Result) -> Result:
         """Saves a checkpoint of the session, and puts what the agent has yet to hear of it before the reply."""
-        if not (seat := self._seat) or self.tool.needs is Needs.NOTHING:
+        if not (slot := self._slot) or self.tool.needs is Needs.NOTHING:
             return result
-        seat.session.shared.pending.record(seat.session.tabs)
+        slot.session.shared.pending.record(slot.session.tabs)
         # Before the reply, so that no login that it confirms can be lost.
-        await seat.recovery.checkpoint(seat.session, seat.session.settled_cookies)
-        await seat.recovery.checkpoint_storage(seat.session)
-        self.sessions.note_success(seat)
+        await slot.recovery.checkpoint(slot.session, slot.session.settled_cookies)
+        await slot.recovery.checkpoint_storage(slot.session)
+        self.sessions.note_success(slot)
         if Trait.GIVES_DATA in self.call.traits:
             return result
-        _warn_of_expiry(seat)
-        if notices := seat.recovery.take_notices():
+        _warn_of_expiry(slot)
+        if notices := slot.recovery.take_notices():
             return result.with_blocks(*notices, *result.blocks)
         return result
 
     def final_error(self, error: Exception, attempt: int) -> TabyardError | None:
         """The error that the agent gets, or None if the call is to be tried again."""
-        seat, tab, sent_input = self._seat, self._lost_tab, deadline.current().sent_input
+        slot, tab, sent_input = self._slot, self._lost_tab, deadline.current().sent_input
         if isinstance(error, CrashLoop):
             return Crashed(error.message, error.retry_after)
         if isinstance(error, Unsupported):
@@ -206,12 +206,12 @@ class _CrashRetry:
             cause = tab.loss.cause
         elif isinstance(error, Crashed):
             cause = error.message.removesuffix(".")
-        elif not isinstance(error, TabyardError) and not (seat and seat.session.context.alive):
+        elif not isinstance(error, TabyardError) and not (slot and slot.session.context.alive):
             cause = "the browser died"
         else:
             return _translate(error, sent_input)
         is_final = bool(tab and tab.loss and tab.loss.is_final)
-        sent_form = any(other.loading.form_sent_at >= self.began for other in seat.session.tabs) if seat else False
+        sent_form = any(other.loading.form_sent_at >= self.began for other in slot.session.tabs) if slot else False
         if sent_input or sent_form:
             stays_lost = is_final or (tab and rests_on_a_form(tab))
             step = f"Use {hints.OPEN_PAGE}, and look" if stays_lost else "The next call restores the session. Look"
@@ -219,26 +219,26 @@ class _CrashRetry:
             return OutcomeUnknown(f"{cause}, after {sent} was sent. It was not sent again. {step} before repeating it.")
         if is_final:
             return Crashed(f"{cause}. The session has its cookies and storage. Use {hints.OPEN_PAGE}.")
-        if attempt < _MOST_ATTEMPTS and self.tool.needs is not Needs.NOTHING:
+        if attempt < _MAX_ATTEMPTS and self.tool.needs is not Needs.NOTHING:
             return None
         times = f", {attempt} times" if attempt > 1 else ""
         return Crashed(f"{cause} during the call{times}. Try later, or open another page.")
 
     def with_notices(self, error: TabyardError) -> TabyardError:
-        if seat := self._seat:
-            _warn_of_expiry(seat)
-            pending = seat.session.shared.pending
-            pending.record(seat.session.tabs)
-            error.message = render([Block(error.message), *seat.recovery.take_notices(), *pending.notices()])
+        if slot := self._slot:
+            _warn_of_expiry(slot)
+            pending = slot.session.shared.pending
+            pending.record(slot.session.tabs)
+            error.message = render([Block(error.message), *slot.recovery.take_notices(), *pending.notices()])
         return error
 
 
-def _warn_of_expiry(seat: SessionSlot) -> None:
-    left = seconds_to_warn_of(seat.session.settings, time.time() - seat.opened)
-    if left is not None and (left < LAST_WARNINGS_S or not seat.is_warned_of_expiry):
+def _warn_of_expiry(slot: SessionSlot) -> None:
+    left = seconds_to_warn_of(slot.session.settings, time.time() - slot.opened)
+    if left is not None and (left < LAST_WARNINGS_S or not slot.is_warned_of_expiry):
         # A step's reply may not reach the agent.
-        seat.is_warned_of_expiry = deadline.current().outer is None
-        seat.recovery.tell(warning_of_expiry(left), "lifetime")
+        slot.is_warned_of_expiry = deadline.current().outer is None
+        slot.recovery.tell(warning_of_expiry(left), "lifetime")
 
 
 def _translate(error: Exception, sent_input: bool) -> TabyardError:

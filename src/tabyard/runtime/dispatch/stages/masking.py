@@ -17,9 +17,9 @@ from tabyard.results import Result
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Trait
 
-_SHORTEST_WORD = 3
-_LONGEST_VALUE = 4096
-_MOST_VALUES = 200
+_MIN_WORD_CHARS = 3
+_MAX_VALUE_CHARS = 4096
+_MAX_VALUES = 200
 
 
 async def mask_reply(call: DispatchedCall, proceed: Proceed) -> Result:
@@ -80,13 +80,13 @@ def mask_words(text: str, values: Iterable[str]) -> str:
 def _word_spans(text: str, word: str) -> Iterator[Span]:
     if not word.strip():
         return
-    if len(word) < _SHORTEST_WORD:
+    if len(word) < _MIN_WORD_CHARS:
         pattern = rf'(?<="){re.escape(word)}(?=\\?")|(?<=Pressed ){re.escape(word)}(?=[ .])'
     else:
         pattern = rf"(?<![^\W_])(?<!\d\.){re.escape(word)}(?![^\W_]|\.\d)"
     yield from (found.span() for found in re.finditer(pattern, text))
     # A reply may have cut it short.
-    for start in re.finditer(rf"(?<![^\W_]){re.escape(word[:_SHORTEST_WORD])}", text):
+    for start in re.finditer(rf"(?<![^\W_]){re.escape(word[:_MIN_WORD_CHARS])}", text):
         end = text.find("…", start.end(), start.start() + len(word))
         if end > 0 and word.startswith(text[start.start() : end].rstrip("\\")):
             yield start.start(), end
@@ -115,8 +115,8 @@ def _unseen_values(call: DispatchedCall) -> list[tuple[str, str]]:
         elif name not in ("session", instruction):
             pairs.append((call.given.get("selector", name), value))
     return [
-        (str(name), str(value)[:_LONGEST_VALUE])
-        for name, value in pairs[:_MOST_VALUES]
+        (str(name), str(value)[:_MAX_VALUE_CHARS])
+        for name, value in pairs[:_MAX_VALUES]
         if isinstance(value, str | int) and not isinstance(value, bool) and not is_placeholder(value)
         if open_value(name, value) not in call.context.log.open_values
     ]

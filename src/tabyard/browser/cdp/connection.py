@@ -48,7 +48,7 @@ class CdpSession:
         self._connection = connection
         self._handlers: dict[str, list[Handler]] = {}
         self._pending: dict[int, tuple[str, asyncio.Future[Json]]] = {}
-        self._on_close: list[Callable[[], None]] = []
+        self._on_close: list[Callable[[], object]] = []
 
     def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
         """Write the command now. Its reply may be awaited later or never."""
@@ -66,7 +66,7 @@ class CdpSession:
     def off(self, event: str) -> None:
         self._handlers.pop(event, None)
 
-    def on_close(self, callback: Callable[[], None]) -> None:
+    def on_close(self, callback: Callable[[], object]) -> None:
         self._on_close.append(callback)
 
     def child(self, session_id: str) -> "CdpSession":

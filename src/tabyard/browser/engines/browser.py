@@ -135,7 +135,7 @@ class Browser(ABC):
     engine = "chromium"
     tier: str
     lacks: frozenset[Capability] = frozenset()
-    # Whether it can read a file at the path that `stage` returns. If not, it must be sent the content.
+    # Whether it can read a file for upload from a path on this machine. If not, it must be sent the content.
     has_our_disk = True
     # Whether host names and addresses mean the same to it as they do on this machine.
     has_our_network = True
@@ -151,6 +151,8 @@ class Browser(ABC):
         self.kill_reasons: list[_KillReason] = []
         self.is_hung = False
         self._settings, self._downloads = settings, downloads
+        # The path to which the browser itself saves files. It differs on a remote browser.
+        self._browser_download_folder = str(downloads)
         self._contexts: dict[str, BrowserContext] = {}
         self._transfers: dict[str, DownloadTransfer] = {}
         self.root.on("Target.attachedToTarget", self._attached)
@@ -228,7 +230,7 @@ class Browser(ABC):
         self.root.send(
             "Browser.setDownloadBehavior",
             behavior="allowAndName",
-            downloadPath=str(self._downloads),
+            downloadPath=self._browser_download_folder,
             eventsEnabled=True,
             **context.cdp_params,
         )

@@ -94,7 +94,7 @@ class ConnectionGate:
         return is_localhost(host) or self._is_local.get(host, False)
 
     async def turns_out_local(self, host: str, port: int) -> bool:
-        """Like `is_local`, but resolves the name if it has not been seen yet."""
+        """Whether the host is loopback or private. Its name is resolved, if it has not been seen yet."""
         if host not in self._is_local and not self._policy.refuse_name(host, port):
             try:
                 await self._look_up(host, port)

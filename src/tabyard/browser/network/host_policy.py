@@ -1,7 +1,5 @@
 """The rules for which hosts and addresses one caller's pages may reach. It makes no network request."""
 
-from collections.abc import Iterable
-
 from tabyard.browser.network.address_ranges import (
     AddressKind,
     classify_address,
@@ -18,10 +16,12 @@ class HostPolicy:
 
     def __init__(self, settings: Settings, caller: str, is_remote: bool) -> None:
         caller_settings = settings.callers.get(caller)
+        caller_allows = caller_settings.allow_hosts if caller_settings else ()
+        caller_denies = caller_settings.deny_hosts if caller_settings else ()
         self.is_remote = is_remote
-        self._allowed = _parsed(settings.allow_hosts)
-        self._allowed_to_caller = _parsed(caller_settings.allow_hosts if caller_settings else ())
-        self._denied = _parsed((*settings.deny_hosts, *(caller_settings.deny_hosts if caller_settings else ())))
+        self._allowed = list(map(HostPattern.parse, settings.allow_hosts))
+        self._allowed_to_caller = list(map(HostPattern.parse, caller_allows))
+        self._denied = list(map(HostPattern.parse, (*settings.deny_hosts, *caller_denies)))
 
     def refuse_name(self, host: str, port: int) -> str | None:
         """Check a name before it is resolved, since the DNS query itself could leak data."""
@@ -60,10 +60,6 @@ class HostPolicy:
     def _is_explicitly_allowed(self, host: str, port: int) -> bool:
         """Whether the server's allow list names the host, which opens a private address. A caller's list cannot."""
         return _any_match([rule for rule in self._allowed if rule.host != "*"], host, port)
-
-
-def _parsed(patterns: Iterable[str]) -> list[HostPattern]:
-    return [HostPattern.parse(pattern) for pattern in patterns]
 
 
 def _any_match(rules: list[HostPattern], host: str, port: int) -> bool:

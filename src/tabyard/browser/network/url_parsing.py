@@ -46,7 +46,7 @@ def web_url(typed: str) -> str:
 
 
 def split_login(url: str) -> tuple[str, str]:
-    """Split a result of `web_url` into the URL without `user:password@`, and that login as it was written."""
+    """Split a valid URL into the URL without `user:password@`, and that login as it was written."""
     login, at, _ = urlsplit(url).netloc.rpartition("@")
     return url.replace(f"//{login}{at}", "//", 1), login
 

@@ -110,7 +110,7 @@ class Elements:
             self._scopes[element] = list(self._find_scopes(element))
         return self._scopes[element]
 
-    def row_texts(self, element: Element, scope: Scope) -> list[Piece]:
+    def texts_in_scope(self, element: Element, scope: Scope) -> list[Piece]:
         """The texts in a scope that could name its subject. Buttons are left out, being the same in every row."""
         lines = self.page.lines[scope.first : scope.last + 1]
         if scope.box is None and not lines[0].row:
@@ -123,25 +123,25 @@ class Elements:
 
     def row(self, element: Element) -> list[Piece]:
         """The texts of the table row, list item or card that the element is in; empty if there is none."""
-        scopes = [(scope, row_texts) for scope in self.scopes(element) if (row_texts := self.row_texts(element, scope))]
+        scopes = [(scope, texts) for scope in self.scopes(element) if (texts := self.texts_in_scope(element, scope))]
         if not scopes:
             return []
         if self.page.lines[element.position].row:
             return scopes[0][1]
         has_lookalikes = len(self.twins(element)) > 1
-        for scope, row_texts in scopes:
+        for scope, texts in scopes:
             if self._is_item(scope.box or element.box, element, has_lookalikes):
-                return row_texts
+                return texts
         if has_lookalikes:
             return scopes[-1][1]
-        scope, row_texts = scopes[0]
+        scope, texts = scopes[0]
         acts_on_line = not scope.box and self._acts_on_line(element)
-        return row_texts if acts_on_line or DESTRUCTIVE.search(element.control.name) else []
+        return texts if acts_on_line or DESTRUCTIVE.search(element.control.name) else []
 
     def card_under_heading(self, element: Element) -> list[Piece]:
         """The texts of the nearest scope with a heading. This finds a list's only card, which has no lookalike."""
-        cards = (self.row_texts(element, scope) for scope in self.scopes(element))
-        return next((row_texts for row_texts in cards if any(piece.column == "Heading" for piece in row_texts)), [])
+        cards = (self.texts_in_scope(element, scope) for scope in self.scopes(element))
+        return next((card for card in cards if any(piece.column == "Heading" for piece in card)), [])
 
     def _acts_on_line(self, element: Element) -> bool:
         """Whether it acts on its own line, as in "Ada, 40 EUR [Approve]". A line with a field is a form or toolbar."""
@@ -238,7 +238,7 @@ class Elements:
             if box.role in _LANDMARKS or box.tag == "fieldset":
                 return
             # A list of actions in a card has items too, with nothing else in them.
-            if box.tag in ("li", "article") and self.row_texts(element, scope):
+            if box.tag in ("li", "article") and self.texts_in_scope(element, scope):
                 return
             box = box.parent
 
@@ -264,9 +264,9 @@ class Elements:
     def _neighbours(self) -> dict[Element, tuple[int, int]]:
         """For each element, the lines of its nearest lookalikes before and after."""
         found = {}
-        for twins in self._by_role_and_name.values():
-            positions = [-1, *(lookalike.position for lookalike in twins), len(self.page.lines)]
-            for n, lookalike in enumerate(twins):
+        for group in self._by_role_and_name.values():
+            positions = [-1, *(lookalike.position for lookalike in group), len(self.page.lines)]
+            for n, lookalike in enumerate(group):
                 found[lookalike] = positions[n], positions[n + 2]
         return found
 

@@ -113,8 +113,10 @@ def in_place(elements: Elements, candidates: list[Element], locator: Locator, va
             return False
         if locator.within and not any(map(within.fullmatch, _sections(elements, element))):
             return False
-        row_texts = (elements.row(element) or elements.card_under_heading(element)) if row else []
-        return all(any(column in ("", p.column) and text.fullmatch(p.text) for p in row_texts) for column, text in row)
+        texts_in_scope = (elements.row(element) or elements.card_under_heading(element)) if row else []
+        return all(
+            any(column in ("", p.column) and text.fullmatch(p.text) for p in texts_in_scope) for column, text in row
+        )
 
     return list(filter(fits, candidates))
 
@@ -140,9 +142,10 @@ def names_itself(elements: Elements, element: Element) -> bool:
 def row_with_sharers(elements: Elements, element: Element) -> list[tuple[Piece, int]]:
     """Each text of the element's row, with a bit mask of the lookalikes whose rows have that text too."""
     sharers = {piece: 0 for piece in elements.row(element)[:_MAX_ROW_TEXTS] if len(piece.text) <= _MAX_TEXT_LENGTH}
-    for bit, twin in enumerate(elements.twins(element) if sharers else ()):
-        for piece in sharers.keys() & elements.row(twin) if twin is not element else ():
-            sharers[piece] |= 1 << bit
+    for bit, other in enumerate(elements.twins(element) if sharers else ()):
+        if other is not element:
+            for piece in sharers.keys() & elements.row(other):
+                sharers[piece] |= 1 << bit
     return list(sharers.items())
 
 

@@ -9,7 +9,7 @@ from tabyard.browser.view.refs import Refs
 from tabyard.core.quoting import count, defuse, quote, shorten
 
 # Text, and controls as placeholders for their refs. A ref is assigned only when its control is really shown.
-Pieces = list[str | Control]
+Fragments = list[str | Control]
 
 _MAX_NAME_LENGTH = 300
 _MAX_REPEATED_CELL_LENGTH = 30
@@ -24,20 +24,20 @@ def label(control: Control, refs: Refs) -> str:
     return f"{refs.name(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
 
 
-def write(pieces: Pieces, refs: Refs) -> str:
-    return "".join(piece if isinstance(piece, str) else refs.name(piece) for piece in pieces)
+def write(fragments: Fragments, refs: Refs) -> str:
+    return "".join(fragment if isinstance(fragment, str) else refs.name(fragment) for fragment in fragments)
 
 
-def preview(pieces: Pieces, refs: Refs) -> str:
+def preview(fragments: Fragments, refs: Refs) -> str:
     """Like `write`, but assigns no refs. It serves to measure text that may never be shown."""
-    return "".join(piece if isinstance(piece, str) else refs.preview(piece.key) for piece in pieces)
+    return "".join(fragment if isinstance(fragment, str) else refs.preview(fragment.key) for fragment in fragments)
 
 
-def line_pieces(line: Line, base_url: str | None, above: Row | None) -> Pieces:
+def line_fragments(line: Line, base_url: str | None, above: Row | None) -> Fragments:
     """The notation of one line. `base_url` turns link addresses on; `above` is the table row before this one."""
     if line.row:
-        pieces = [*_part_pieces(line.parts, base_url), " "] if line.parts else []
-        return pieces + _row_pieces(line.row, base_url, above)
+        fragments = [*_part_fragments(line.parts, base_url), " "] if line.parts else []
+        return fragments + _row_fragments(line.row, base_url, above)
     if line.kind == "frame":
         return ["(not loaded, or not answering)"]
     if notice := line.box.inside("alert", "status"):
@@ -46,8 +46,8 @@ def line_pieces(line: Line, base_url: str | None, above: Row | None) -> Pieces:
         prefix = "#" * int(line.kind[1])
     else:
         prefix = "" if line.kind == "pre" else line.kind
-    pieces = _part_pieces(line.parts, base_url)
-    return [prefix + " ", *pieces] if prefix and not (prefix == "-" and is_bare_controls(line)) else pieces
+    fragments = _part_fragments(line.parts, base_url)
+    return [prefix + " ", *fragments] if prefix and not (prefix == "-" and is_bare_controls(line)) else fragments
 
 
 def is_bare_controls(line: Line) -> bool:
@@ -59,7 +59,7 @@ def has_header_line(region: Box) -> bool:
     return region.role in _HEADED_ROLES or region.scrolled is not None
 
 
-def header_line_pieces(region: Box, rows: int) -> Pieces:
+def header_line_fragments(region: Box, rows: int) -> Fragments:
     assert region.region
     text = f" {region.role}"
     if region.region.name:
@@ -71,33 +71,33 @@ def header_line_pieces(region: Box, rows: int) -> Pieces:
     return [region.region, text + ":"]
 
 
-def _row_pieces(row: Row, base_url: str | None, above: Row | None) -> Pieces:
+def _row_fragments(row: Row, base_url: str | None, above: Row | None) -> Fragments:
     spanned = set(above.slots) if above else set()
-    pieces: Pieces = []
+    fragments: Fragments = []
     previous: Cell | None = None
     for cell in row.slots:
-        inner: Pieces = []
+        inner: Fragments = []
         if cell is not previous and len(cell.parts) == 1 and isinstance(icon := cell.parts[0], Span):
             inner = [defuse(icon.text).replace("|", "\\|")]
         elif cell is not previous:
             inner = [
-                piece.replace("|", "\\|") if isinstance(piece, str) else piece
-                for piece in _part_pieces(cell.parts, base_url)
+                fragment.replace("|", "\\|") if isinstance(fragment, str) else fragment
+                for fragment in _part_fragments(cell.parts, base_url)
             ]
             is_short = len(inner) <= 1 and all(
                 isinstance(p, str) and len(p) <= _MAX_REPEATED_CELL_LENGTH for p in inner
             )
             if cell in spanned and not is_short:
                 inner = ["^"]
-        pieces += [" | " if inner else " |", *inner]
+        fragments += [" | " if inner else " |", *inner]
         previous = cell
-    while len(pieces) > 1 and pieces[-1] == " |":
-        pieces.pop()
-    return [str(pieces[0]).lstrip(), *pieces[1:]] if pieces else ["|"]
+    while len(fragments) > 1 and fragments[-1] == " |":
+        fragments.pop()
+    return [str(fragments[0]).lstrip(), *fragments[1:]] if fragments else ["|"]
 
 
-def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
-    pieces: Pieces = []
+def _part_fragments(parts: Iterable[Part], base_url: str | None) -> Fragments:
+    fragments: Fragments = []
     # Neighbouring text is defused as a whole, or a forgery could be split over two elements.
     text = ""
     after_control = False
@@ -111,16 +111,16 @@ def _part_pieces(parts: Iterable[Part], base_url: str | None) -> Pieces:
             continue
         is_link = part.role == "link"
         if part.role not in ("link", "button", "clickable") and text.strip(" :*") == part.name.strip(" :*"):
-            text = " " if pieces else ""
-        touches = (text and not text[-1].isspace()) or (pieces and not text)
+            text = " " if fragments else ""
+        touches = (text and not text[-1].isspace()) or (fragments and not text)
         if touches and (not is_link or not text):
             text += " "
-        pieces.append(defuse(text))
-        pieces += _link_pieces(part, base_url) if is_link else _control_pieces(part)
+        fragments.append(defuse(text))
+        fragments += _link_fragments(part, base_url) if is_link else _control_fragments(part)
         text = _overflow(part)
         after_control = not is_link
-    pieces.append(defuse(text))
-    return [piece for piece in pieces if piece]
+    fragments.append(defuse(text))
+    return [fragment for fragment in fragments if fragment]
 
 
 def _overflow(control: Control) -> str:
@@ -135,7 +135,7 @@ def _name_end(control: Control) -> int:
     return space if space > 0 else 120
 
 
-def _link_pieces(link: Control, base_url: str | None) -> Pieces:
+def _link_fragments(link: Control, base_url: str | None) -> Fragments:
     text = defuse(link.name[: _name_end(link)]) or defuse(_last_segment(link.href))
     if not re.fullmatch(r"[^\[\]]*(\[[^\[\]]*\][^\[\]]*)*", text):
         text = re.sub(r"[\[\]]", r"\\\g<0>", text)
@@ -143,7 +143,7 @@ def _link_pieces(link: Control, base_url: str | None) -> Pieces:
     return [f"[{text}](", link, f"{address})" + "".join(f" {state}" for state in link.states)]
 
 
-def _control_pieces(control: Control) -> Pieces:
+def _control_fragments(control: Control) -> Fragments:
     name = control.name[: _name_end(control)]
     text = f" {control.role}"
     if name or control.role not in ("clickable", "draggable", "row"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tabyard.browser.view import notation
-from tabyard.browser.view.notation import Pieces
+from tabyard.browser.view.notation import Fragments
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Row
 from tabyard.browser.view.refs import Refs
 from tabyard.browser.view.table_grid import rows_by_table, split_header
@@ -25,7 +25,7 @@ class PendingLine:
 
     position: int
     line: Line
-    pieces: Pieces | None = None
+    fragments: Fragments | None = None
     cost: float | None = None
 
 
@@ -51,24 +51,24 @@ class BudgetedWriter:
         """Take a line if the reply then has at most `up_to` tokens. Returns whether the whole line is in it."""
         if self.has(entry):
             return entry.position not in self._remainders
-        pieces = entry.pieces = entry.pieces or self._pieces(entry)
+        fragments = entry.fragments = entry.fragments or self._fragments(entry)
         heads = [
             box for box in entry.line.box.regions[-8:] if box not in self._headed and notation.has_header_line(box)
         ]
         neighbours = (entry.position - 1 in self._taken) + (entry.position + 1 in self._taken)
         overhead = 1 + _GAP_TOKENS * (1 - neighbours) + sum(self._cost(self._head(box)) + 1 for box in heads)
         room = min(self.budget, self.budget if up_to is None else up_to) - self.used - overhead
-        cost = entry.cost = entry.cost or self._cost(pieces)
+        cost = entry.cost = entry.cost or self._cost(fragments)
         fits = cost <= room
         if not fits:
             # Short lines move whole to the next part. The first line is always begun, so a cursor always advances.
             if not may_split or (self._taken and (room < 40 or cost < self.budget / 8)):
                 return False
-            pieces, rest = self._split(pieces, room)
-            cost = self._cost(pieces)
+            fragments, rest = self._split(fragments, room)
+            cost = self._cost(fragments)
             if rest:
                 self._remainders[entry.position] = PendingLine(entry.position, entry.line, rest)
-        self._taken[entry.position] = PendingLine(entry.position, entry.line, pieces)
+        self._taken[entry.position] = PendingLine(entry.position, entry.line, fragments)
         self._headed.update(heads)
         self.used += cost + overhead
         return fits
@@ -97,7 +97,7 @@ class BudgetedWriter:
             new_heads = [box for box in heads if box not in open_heads]
             indent = " " if any(box.role != "table" for box in heads) else ""
             out += [notation.write(self._head(box), self._refs) for box in new_heads]
-            text = notation.write(entry.pieces or [], self._refs) + ("…" if position in self._remainders else "")
+            text = notation.write(entry.fragments or [], self._refs) + ("…" if position in self._remainders else "")
             is_bare = notation.is_bare_controls(entry.line) and all(c.role == "link" for c in entry.line.controls())
             continues = bool(new_heads) or (joinable and not skipped and heads == open_heads)
             if is_bare and continues and len(out[-1]) + len(text) < _MAX_JOINED_LINE_LENGTH:
@@ -119,55 +119,61 @@ class BudgetedWriter:
             notes.append(f"+{count(len(skipped) - rows, 'line')}")
         return "\n".join(notes)
 
-    def _pieces(self, entry: PendingLine) -> Pieces:
+    def _fragments(self, entry: PendingLine) -> Fragments:
         above: Row | None = self._page.lines[entry.position - 1].row if entry.position else None
-        return notation.line_pieces(entry.line, self._base_url, above)
+        return notation.line_fragments(entry.line, self._base_url, above)
 
-    def _head(self, region: Box) -> Pieces:
+    def _head(self, region: Box) -> Fragments:
         if region not in self._row_counts:
             lines = self._tables.get(region)
             self._row_counts[region] = len(split_header(lines)[2]) if lines else 0
-        return notation.header_line_pieces(region, self._row_counts[region])
+        return notation.header_line_fragments(region, self._row_counts[region])
 
-    def _cost(self, pieces: Pieces) -> float:
-        text = notation.preview(pieces, self._refs)
+    def _cost(self, fragments: Fragments) -> float:
+        text = notation.preview(fragments, self._refs)
         # No budget holds this much, so it needs no measuring.
         return len(text) if len(text) > _MAX_MEASURED_LENGTH else estimate(text)
 
-    def _split(self, pieces: Pieces, room: float) -> tuple[Pieces, Pieces]:
+    def _split(self, fragments: Fragments, room: float) -> tuple[Fragments, Fragments]:
         """Split a line after the longest start that fits: between words, and never between a ref and its name."""
         length = int(max(room, 10) * 6)
         while True:
-            start, rest = _cut(pieces, length)
+            start, rest = _cut(fragments, length)
             cost = self._cost(start)
             if cost <= room or length <= 20:
                 return start, rest
             length = max(20, int(length * min(0.95, max(room, 1) / cost)))
 
 
-def _cut(pieces: Pieces, length: int) -> tuple[Pieces, Pieces]:
+def _cut(fragments: Fragments, length: int) -> tuple[Fragments, Fragments]:
     used = start = 0
-    for index, piece in enumerate(pieces):
+    for index, fragment in enumerate(fragments):
         # A ref stays with the text on both sides of it: a link's name before, a control's name after.
-        follows_ref = index > 0 and not isinstance(pieces[index - 1], str)
-        opens_link = isinstance(piece, str) and piece.endswith("](")
-        if not follows_ref and (isinstance(piece, str) or not (index and str(pieces[index - 1]).endswith("]("))):
+        follows_ref = index > 0 and not isinstance(fragments[index - 1], str)
+        opens_link = isinstance(fragment, str) and fragment.endswith("](")
+        if not follows_ref and (isinstance(fragment, str) or not (index and str(fragments[index - 1]).endswith("]("))):
             start = index
-        used += len(piece) if isinstance(piece, str) else 4
+        used += len(fragment) if isinstance(fragment, str) else 4
         if used <= length:
             continue
-        if not isinstance(piece, str) or opens_link or (follows_ref and len(piece) < _MAX_UNSPLIT_LENGTH):
+        if not isinstance(fragment, str) or opens_link or (follows_ref and len(fragment) < _MAX_UNSPLIT_LENGTH):
             if start:
-                return pieces[:start], pieces[start:]
+                return fragments[:start], fragments[start:]
             continue
-        room = max(length - used + len(piece), 1)
-        breaks = (piece.rfind("\n", room // 2, room), piece.rfind('", "', 0, room) + 2, piece.rfind(" ", 0, room))
+        room = max(length - used + len(fragment), 1)
+        breaks = (
+            fragment.rfind("\n", room // 2, room),
+            fragment.rfind('", "', 0, room) + 2,
+            fragment.rfind(" ", 0, room),
+        )
         edge = next((at for at in breaks if at > 1), 0)
-        if not edge and start and len(piece.strip().partition(" ")[0]) < _MAX_UNSPLIT_LENGTH:
-            return pieces[:start], pieces[start:]
+        if not edge and start and len(fragment.strip().partition(" ")[0]) < _MAX_UNSPLIT_LENGTH:
+            return fragments[:start], fragments[start:]
         edge = edge or room
-        return [*pieces[:index], piece[:edge]], [p for p in (piece[edge:].lstrip(" \n"), *pieces[index + 1 :]) if p]
-    return pieces, []
+        return [*fragments[:index], fragment[:edge]], [
+            p for p in (fragment[edge:].lstrip(" \n"), *fragments[index + 1 :]) if p
+        ]
+    return fragments, []
 
 
 def describe_rest(rest: list[PendingLine]) -> str:

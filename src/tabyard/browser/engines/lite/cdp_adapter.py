@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from tabyard.browser.cdp.connection import Connection, Json, Transport
-from tabyard.browser.engines.capabilities import UNSAVED_FILE, Capability, is_download
+from tabyard.browser.engines.capabilities import UNSAVED_FILE, Capability, MissingCapability, is_download
 
 # Chromium's error names, each with libcurl's. Only the proxy knows why a tunnel failed, so the first is left to it.
 _FAILURES = {
@@ -204,8 +204,8 @@ class LiteConnection(Connection):
             params = {"expression": _READ_STORAGE, "contextId": self._worlds[self._main_frame]}
             self._on_reply[super().write(self._page, "Runtime.evaluate", params)] = emit_changes
 
-    def _report_missing(self, ability: Capability, outcome: str, said: str = "") -> None:
-        self._emit("Tabyard.lacked", ability=ability, outcome=outcome, said=said)
+    def _report_missing(self, capability: Capability, outcome: str, page_text: str = "") -> None:
+        self._emit("Tabyard.lacked", **MissingCapability(capability, outcome, page_text)._asdict())
 
     def _emit(self, method: str, **params: object) -> None:
         super().deliver({"sessionId": self._page, "method": method, "params": params})

@@ -9,6 +9,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+if sys.platform == "win32":
+    from tabyard.browser.engines.local import windows_job
+
 _REAP_S = 5
 # Dying processes can still write, so the removal is retried until the folder stays gone.
 _POSIX = """
@@ -60,8 +63,6 @@ class Reaper:
     def watch(self, pid: int) -> None:
         """Tell the reaper which process to kill. That process must lead its own group."""
         if sys.platform == "win32":
-            from tabyard.browser.engines.local import windows_job
-
             self._job = windows_job.create_job_for(pid)
         elif self._process.stdin:
             self._process.stdin.write(b"%d\n" % pid)
@@ -69,8 +70,6 @@ class Reaper:
     async def dismiss(self) -> None:
         """Stop the reaper, once the server has cleaned up by itself."""
         if sys.platform == "win32" and self._job:
-            from tabyard.browser.engines.local import windows_job
-
             windows_job.close(self._job)
         with suppress(ProcessLookupError):
             self._process.kill()

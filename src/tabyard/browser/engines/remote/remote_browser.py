@@ -43,6 +43,7 @@ class RemoteBrowser(Browser):
         super().__init__(Connection(transport), settings, temp_dir.downloads)
         self._transport, self._temp_dir, self._release = transport, temp_dir, release
         self._is_shared = is_shared
+        self._browser_download_folder = downloads.FOLDER
         self._request_filter = RequestFilter(self.connection, url_patterns(settings))
         self._utility_pages: dict[str, UtilityPage] = {}
         # Our downloads, until the browser says that they have ended; a cancelled one may yet complete.
@@ -75,12 +76,6 @@ class RemoteBrowser(Browser):
         if not self.has_request_filter and not self._is_shared:
             # Kitesurf has one Fetch for the whole connection, so this lasts only until a tab needs that.
             self._request_filter.watch(self.root, own_route)
-        return context
-
-    def add_context(self, context_id: str, route: Route) -> BrowserContext:
-        context = self._contexts[context_id] = BrowserContext(self, context_id, route)
-        behavior = {"behavior": "allowAndName", "downloadPath": downloads.FOLDER, "eventsEnabled": True}
-        self.root.send("Browser.setDownloadBehavior", **behavior, **context.cdp_params)
         return context
 
     async def measure(self, look_for_new: bool) -> list[ResourceUsage]:

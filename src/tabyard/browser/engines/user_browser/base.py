@@ -108,13 +108,10 @@ class UserBrowser(Browser):
 
         if check_page(target["url"]):
             self.pages[target_id] = cdp
-            cdp.on_close(lambda: self._page_closed(target_id))
+            cdp.on_close(lambda: self.pages.pop(target_id))
             self._watch(cdp, tab_hosts)
             super()._attached(event)
             cdp.on("Page.frameNavigated", navigated)
-
-    def _page_closed(self, target_id: str) -> None:
-        del self.pages[target_id]
 
     def _watch(self, cdp: CdpSession, tab_hosts: list[str]) -> None:
         def attached(event: Json) -> None:

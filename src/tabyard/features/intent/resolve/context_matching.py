@@ -77,7 +77,8 @@ class ContextMatcher:
         else:
             scopes = elements.scopes(element)
             near = [
-                (n, [p.text for p in elements.row_texts(element, scope)]) for n, scope in enumerate(scopes[:SECTION])
+                (n, [p.text for p in elements.texts_in_scope(element, scope)])
+                for n, scope in enumerate(scopes[:SECTION])
             ]
         if is_head and is_destructive(element.control.name):
             # The page's subject says what its rows are, and not what a lone "Remove" removes.

@@ -2,15 +2,9 @@
 
 import asyncio
 import json
-from functools import cache
-from importlib.resources import files
 
 from tabyard.browser.cdp.connection import CdpSession, Json
-
-
-@cache
-def _script() -> str:
-    return (files("tabyard.browser.engines.remote") / "utility_page.js").read_text(encoding="utf-8").strip().rstrip(";")
+from tabyard.core.javascript import load_function
 
 
 class UtilityPage:
@@ -33,7 +27,8 @@ class UtilityPage:
 
     def start(self, job: str, name: str = "") -> asyncio.Future[Json]:
         """Run one of the jobs in utility_page.js."""
-        expression = f"({_script()})({json.dumps(job)}, {json.dumps(name)})"
+        function = load_function("tabyard.browser.engines.remote", "utility_page.js")
+        expression = f"({function})({json.dumps(job)}, {json.dumps(name)})"
         return self.page.send("Runtime.evaluate", expression=expression, userGesture=True)
 
     async def is_true(self, job: str) -> bool:

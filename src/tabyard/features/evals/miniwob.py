@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
+from tabyard.core.javascript import load_function
 from tabyard.errors import NotFound
 from tabyard.features.evals.tasks import Check, EvalTask
 
@@ -34,13 +34,7 @@ def episodes(seeds: int) -> Iterator[list[EvalTask]]:
     if not (spec := find_spec("miniwob")) or not spec.origin:
         raise NotFound("MiniWoB++ is not installed. Run `pip install --no-deps miniwob`; only its pages are used.")
     folder = Path(spec.origin).with_name("html")
-    start = (
-        (files("tabyard.features.evals") / "miniwob.js")
-        .read_text(encoding="utf-8")
-        .partition("\n")[2]
-        .strip()
-        .rstrip(";")
-    )
+    start = load_function("tabyard.features.evals", "miniwob.js")
     with _PageServer(("127.0.0.1", 0), partial(_QuietHandler, directory=str(folder))) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

@@ -18,7 +18,7 @@ from tabyard.errors import Crashed
 from tabyard.runtime.sessions.session import Session
 
 _COOKIE_FIELDS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
-_MADE_UP_PATH = "/.tabyard-storage"
+_FAKE_PAGE_PATH = "/.tabyard-storage"
 _STORAGE_TYPES = "local_storage,indexeddb,cache_storage,service_workers,file_systems"
 
 
@@ -31,7 +31,10 @@ def cookies_in(reply: Json) -> list[Json]:
 
 
 async def restore_cookies(session: Session, cookies: list[Json]) -> int:
-    """One at a time, since the browser refuses a whole list for one odd cookie. Returns how many it refused."""
+    """Sets cookies, and returns how many were refused.
+
+    Each is sent alone, as one odd cookie would fail a whole list.
+    """
     # The browser reports a session cookie's expiry as -1, and would take that back as a date.
     settable = [{k: v for k, v in cookie.items() if (k, v) != ("expires", -1)} for cookie in cookies]
     outcomes = await asyncio.gather(*(session.context.set_cookies([c]) for c in settable), return_exceptions=True)
@@ -41,7 +44,10 @@ async def restore_cookies(session: Session, cookies: list[Json]) -> int:
 
 
 def _items_of(storage: str) -> str:
-    """Sandboxed frames and error pages have no storage, and throw when it is touched."""
+    """A JavaScript expression for a storage area's items.
+
+    Sandboxed frames and error pages would throw, so have none.
+    """
     return f"origin === 'null' ? [] : ({bundle.function('stored_items')})({storage})"
 
 
@@ -73,7 +79,7 @@ async def restore_local_storage(session: Session, storage: Storage) -> None:
     if Capability.TABS in session.context.browser.lacks:
         session.seed_local_storage(storage)
         return
-    async with _blank_pages(session, then_a_tab=all(tab.crashed for tab in session.tabs)) as (_, run):
+    async with _blank_pages(session, keep_as_spare=all(tab.crashed for tab in session.tabs)) as (_, run):
         for origin, items in list(storage.items()):
             await run(origin, f"{json.dumps(list(items.items()))}.forEach((item) => localStorage.setItem(...item))")
             session.shared.local_storage.put(origin, items)
@@ -84,7 +90,7 @@ def has_indexed_db(session: Session) -> bool:
 
 
 async def copy_databases(session: Session, is_last: bool = False) -> None:
-    """Brings the session's copy of IndexedDB up to date. With `is_last` all is read again, whatever that costs."""
+    """Brings the session's copy of IndexedDB up to date. With `is_last`, all of it is read again, whatever the cost."""
     copy = session.shared.indexed_db
     origins = sorted(session.origins) if is_last else copy.outdated
     if not origins or not has_indexed_db(session):
@@ -109,7 +115,7 @@ async def copy_open_databases(session: Session) -> None:
 
 
 def _document_on(session: Session, origin: str) -> Document | None:
-    """One that can run a script just now."""
+    """A tab's main document on this origin that can run a script right now."""
     for tab in session.tabs:
         is_free = not tab.stopped and not tab.loading.navigating and not tab.freezer.is_frozen
         if is_free and tab.loading.frame_origins.get(tab.id) == origin and not tab.loading.is_error_page:
@@ -118,18 +124,19 @@ def _document_on(session: Session, origin: str) -> Document | None:
 
 
 async def restore_databases(session: Session, databases: Databases) -> list[str]:
-    """Returns the names of those that the browser did not take."""
+    """Writes IndexedDB databases into the browser. Returns the names of those that it refused."""
     session.remember_origins(set(databases))
     refused: list[str] = []
-    async with _blank_pages(session, then_a_tab=all(tab.crashed for tab in session.tabs)) as (_, run):
+    async with _blank_pages(session, keep_as_spare=all(tab.crashed for tab in session.tabs)) as (_, run):
         for origin, listed in databases.items():
-            refused += (names := await write_databases(origin, listed, run))
+            names = await write_databases(origin, listed, run)
+            refused += names
             session.shared.indexed_db.put({origin: [each for each in listed if each["name"] not in names]})
     return refused
 
 
 async def read_session_storage(session: Session) -> Storage:
-    """Each tab has its own. Where several have the same origin, the current tab's counts."""
+    """The sessionStorage of all tabs, by origin. Where several tabs have one origin, the current tab's wins."""
     if not session.tabs:
         return dict(session.login_storage)
     found: Storage = {}
@@ -142,19 +149,16 @@ async def read_session_storage(session: Session) -> Storage:
 
 
 async def read_tab_storage(session: Session, area: str) -> dict[str, str]:
-    """As the current tab's page sees it."""
-    if (
-        session.tabs
-        and not session.current.loading.navigating
-        and (document := session.current.frames.documents.get(session.current.id))
-    ):
+    """The items of `area` ("localStorage" or "sessionStorage"), as the current tab's page sees them."""
+    tab = session.current if session.tabs else None
+    if tab and not tab.loading.navigating and (document := tab.frames.documents.get(tab.id)):
         with suppress(DocumentGone):
             return dict((await document.evaluate(_items_of(area), returnByValue=True)).get("value", ()))
     return {}
 
 
 async def read_tab_data(session: Session) -> tuple[list[Json], Storage]:
-    """The cookies and storage of the current tab's page alone, for a browser that is not Tabyard's."""
+    """The cookies and localStorage of the current page alone. For the user's browser, where the rest is not ours."""
     tab = session.current
     cookies = cookies_in(await tab.send("Network.getCookies"))
     return cookies, {origin_of(tab.loading.url): await read_tab_storage(session, "localStorage")}
@@ -177,10 +181,13 @@ async def clear_storage(session: Session) -> None:
 
 
 @asynccontextmanager
-async def _blank_pages(session: Session, then_a_tab: bool = False) -> AsyncIterator[tuple[CdpSession, RunInOrigin]]:
-    """Runs code in an empty page of any origin. The page is made up here, so the site sees no request."""
+async def _blank_pages(session: Session, keep_as_spare: bool = False) -> AsyncIterator[tuple[CdpSession, RunInOrigin]]:
+    """Gives a function that runs code in an empty page of any origin.
 
-    def answer(event: Json) -> None:
+    The page is faked, so the site sees no request.
+    """
+
+    def serve_empty_page(event: Json) -> None:
         # The icon keeps a full browser from asking the site for one.
         page = base64.b64encode(b'<link rel="icon" href="data:,">').decode()
         headers = [{"name": "Content-Type", "value": "text/html"}]
@@ -190,14 +197,14 @@ async def _blank_pages(session: Session, then_a_tab: bool = False) -> AsyncItera
 
     async def run(origin: str, code: str) -> Any:
         # After a failed load the code would run in the origin before.
-        if failure := (await cdp.send("Page.navigate", url=origin + _MADE_UP_PATH)).get("errorText"):
+        if failure := (await cdp.send("Page.navigate", url=origin + _FAKE_PAGE_PATH)).get("errorText"):
             raise Crashed(f"the page that reaches the storage did not load ({failure}).")
         reply = await cdp.send("Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True)
         return None if "exceptionDetails" in reply else reply["result"].get("value")
 
     try:
-        async with session.bare_page(then_a_tab) as cdp:
-            cdp.on("Fetch.requestPaused", answer)
+        async with session.bare_page(keep_as_spare) as cdp:
+            cdp.on("Fetch.requestPaused", serve_empty_page)
             cdp.send("Network.enable")
             cdp.send("Network.setBypassServiceWorker", bypass=True)
             await cdp.send("Fetch.enable")

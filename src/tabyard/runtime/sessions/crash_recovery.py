@@ -1,7 +1,6 @@
-"""Brings a session back after a crash or a hang, and words what was lost. Nothing but a GET is ever sent again."""
+"""Restores a session after a crash or a hang, and describes what was lost. Only GET requests are ever repeated."""
 
 import asyncio
-import contextvars
 import math
 import time
 from collections.abc import Awaitable
@@ -17,6 +16,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.page_summary import PageSummary, summarize
 from tabyard.core import deadline, hints
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.backoff import Backoff
 from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
@@ -24,17 +24,20 @@ from tabyard.errors import Crashed, DialogOpen, TabyardError
 from tabyard.runtime.sessions import cookies_and_storage
 from tabyard.runtime.sessions.session import Session
 
-_MOST_RELOADS = 3
-_LONGEST_PROBE_S = 5
-_PARTING_S = 2
-_FIELDS_NAMED = 5
-# For copying storage before a reply, and between calls.
+_MAX_RELOADS = 3
+_MAX_PROBE_S = 5
+_LAST_CHECKPOINT_S = 2
+_MAX_FIELDS_NAMED = 5
+# Time limits for copying storage: before a reply, and between calls.
 _QUICK_COPY_S = 3
 _SLOW_COPY_S = 30
 
 
 class CrashRecovery:
-    """One named session's checkpoint and losses. Storage and addresses are kept by the session and its tabs."""
+    """One named session's checkpoint of cookies, its crash backoff, and the crash notices that are still unreported.
+
+    The rest of the checkpoint is elsewhere: the session keeps copies of storage, and each tab keeps its address.
+    """
 
     def __init__(self) -> None:
         self.backoff = Backoff()
@@ -43,18 +46,22 @@ class CrashRecovery:
         self.cookies: list[Json] = []
         # The browser has not been given the cookies and storage yet.
         self.awaits_data = False
-        # The page was loaded again and shows something else, which no reply has said yet.
+        # The reloaded page shows something else than before, and no reply has reported that yet.
         self.page_differs = False
         self._copying: asyncio.Task[None] | None = None
-        self._counted: object = None
-        # What the agent has not been told yet, by topic.
-        self._news: dict[str, str] = {}
+        # The browser context or tab whose crash was counted last, so that no crash counts twice.
+        self._last_counted: object = None
+        # The text of unreported notices, by topic.
+        self._unreported: dict[str, str] = {}
 
-    def tell(self, news: str, topic: str = "page") -> None:
-        self._news[topic] = news
+    def tell(self, message: str, topic: str = "page") -> None:
+        """Queues a notice for the next reply. It replaces an earlier one on the same topic."""
+        self._unreported[topic] = message
 
     def tell_of_return(self, cause: str, session: Session) -> None:
-        shared, gaps = session.shared, []
+        """Queues the notice that the session was restored, with whatever could not be kept."""
+        shared = session.shared
+        gaps = []
         if shared.local_storage.has_gaps:
             gaps.append("some storage was too large to keep, and is lost")
         if shared.local_storage.misses_frames:
@@ -66,35 +73,45 @@ class CrashRecovery:
             gaps.append("storage that was removed since the profile was saved is back")
         but = f" (but {'; '.join(gaps)})" if gaps else ""
         kept = "cookies, storage and recorded steps" if session.context.alive else "cookies and storage"
-        self._news["session"] = f"Restored after {cause}, with {kept} as they were{but}; unsent form input is lost."
+        self._unreported["session"] = (
+            f"Restored after {cause}, with {kept} as they were{but}; unsent form input is lost."
+        )
 
     def take_notices(self) -> list[Notice]:
-        """What the agent has not been told yet, as one notice or none. It then counts as reported."""
-        text = " ".join(self._news[topic] for topic in ("session", "page", "lifetime") if topic in self._news)
-        self._news.clear()
+        """Removes and returns the unreported notices, joined into one."""
+        text = " ".join(
+            self._unreported[topic] for topic in ("session", "page", "lifetime") if topic in self._unreported
+        )
+        self._unreported.clear()
         self.page_differs = False
         return [Notice(text, "session")] if text else []
 
-    def checkpoint(self, session: Session, asked: asyncio.Future[Json] | None = None) -> asyncio.Future[Json]:
-        """Fails if the browser has died. The cookies are kept even if no one waits for it."""
-        is_whole = not self.awaits_data
+    def checkpoint(self, session: Session, requested: asyncio.Future[Json] | None = None) -> asyncio.Future[Json]:
+        """Saves the cookies, even if no one awaits the result. The result is an error if the browser has died.
+
+        `requested` is a request for the cookies that is already under way.
+        """
+        is_complete = not self.awaits_data
 
         def keep(reply: asyncio.Future[Json]) -> None:
-            if is_whole and not reply.cancelled() and not reply.exception():
+            if is_complete and not reply.cancelled() and not reply.exception():
                 self.cookies = cookies_and_storage.cookies_in(reply.result())
 
-        reply = asked or session.context.cookies()
+        reply = requested or session.context.cookies()
         reply.add_done_callback(keep)
         return reply
 
     def checkpoint_databases(self, session: Session) -> None:
-        """Between calls: starts copying what the open pages have written to IndexedDB."""
+        """Starts copying, in the background, what the open pages have written to IndexedDB."""
         if session.shared.indexed_db.outdated and not self.awaits_data and (not self._copying or self._copying.done()):
             copying = _copy_in_time(cookies_and_storage.copy_open_databases(session), _SLOW_COPY_S)
-            self._copying = asyncio.create_task(copying, context=contextvars.Context())
+            self._copying = start_background_task(copying)
 
     async def checkpoint_storage(self, session: Session) -> None:
-        """Before a reply, so that a login which it confirms is in the copy. A slow copy goes on afterwards."""
+        """Copies changed storage before a reply, so that a login that the reply confirms survives a crash.
+
+        A slow copy goes on in the background.
+        """
         ends = deadline.current().allow(_QUICK_COPY_S)
         if session.shared.local_storage.outdated and not self.awaits_data:
             await _copy_in_time(cookies_and_storage.copy_local_storage(session), ends - time.monotonic())
@@ -105,9 +122,11 @@ class CrashRecovery:
             await _copy_in_time(cookies_and_storage.copy_databases(session), ends - time.monotonic())
 
     def expect_data(self, cookies: list[Json]) -> None:
-        self.cookies, self.awaits_data = cookies, True
+        self.cookies = cookies
+        self.awaits_data = True
 
     async def begin_with(self, session: Session, cookies: list[Json]) -> None:
+        """Gives a new browser these cookies, and the session's copies of storage."""
         self.expect_data(cookies)
         await self.restore_data(session)
 
@@ -118,15 +137,16 @@ class CrashRecovery:
         self.tell_of_return(cause, dead)
 
     async def before_other_engine(self, session: Session) -> None:
-        """A browser that is stuck leaves with what the last checkpoint has."""
+        """Takes a last checkpoint before a change of engine. If the browser is stuck, the previous one is used."""
         for tab in session.tabs:
             tab.loading.is_sending_form = has_sent_a_form(tab)
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PARTING_S):
+            async with asyncio.timeout(_LAST_CHECKPOINT_S):
                 await asyncio.shield(self.checkpoint(session))
                 await self.checkpoint_storage(session)
                 for tab in session.tabs:
-                    tab.earlier_urls = tab.earlier_urls if tab.stopped else await navigation.earlier_urls(tab)
+                    if not tab.stopped:
+                        tab.earlier_urls = await navigation.earlier_urls(tab)
 
     async def restore_data(self, session: Session) -> None:
         if self.awaits_data:
@@ -144,14 +164,13 @@ class CrashRecovery:
             self.awaits_data = False
 
     async def check_for_hang(self, session: Session) -> None:
-        tab, timeout = session.current, session.settings.timeout
+        """Probes the current tab if it may be stuck, and marks it as crashed if it does not answer."""
+        tab = session.current
+        timeout = session.settings.timeout
         is_suspect = self.is_in_doubt or tab.vitals.silence(tab.cdp) > timeout / 2
-        is_held = tab.stopped or tab.loading.navigating
-        if (
-            is_suspect
-            and not is_held
-            and not await tab.frames.is_responsive(tab.cdp, min(timeout / 4, _LONGEST_PROBE_S))
-        ):
+        can_answer = not tab.stopped and not tab.loading.navigating
+        probe_timeout = min(timeout / 4, _MAX_PROBE_S)
+        if is_suspect and can_answer and not await tab.frames.is_responsive(tab.cdp, probe_timeout):
             tab.lose(CrashInfo("the page hung"), "page_hang")
         self.is_in_doubt = False
 
@@ -159,14 +178,15 @@ class CrashRecovery:
         tab = session.current
         assert tab.loss
         if tab.loss.is_final:
-            self._news["page"] = f"Earlier {tab.loss.cause}."
+            self._unreported["page"] = f"Earlier {tab.loss.cause}."
         elif tab.shared is session.shared:
-            # A tab that went with its browser was told of then.
+            # A tab that was lost with its browser has been reported with it.
             await self._back_off(tab, tab.loss.cause)
             kept = "cookies and storage are kept; unsent form input is lost."
-            self._news.setdefault("session", f"Restored after {tab.loss.cause}: {kept}")
+            self._unreported.setdefault("session", f"Restored after {tab.loss.cause}: {kept}")
 
     def refusal_to_reload(self, tab: Tab) -> Crashed | None:
+        """The error to raise if the crashed tab must not be reloaded, or None if it may be."""
         assert tab.loss
         address = quote(tab.loading.url, 200)
         if tab.loss.is_final:
@@ -178,18 +198,19 @@ class CrashRecovery:
             )
         elif not tab.loading.commits:
             why = f"It had no address to load again. Use {hints.OPEN_PAGE}."
-        elif self.backoff.failures >= _MOST_RELOADS:
+        elif self.backoff.failures >= _MAX_RELOADS:
             why = f"{address} keeps failing, and was not loaded again. Use {hints.OPEN_PAGE}."
         else:
             return None
-        self._news.pop("page", None)
-        kept = "" if self._news else " The session has its cookies and storage; unsent form input is lost."
+        self._unreported.pop("page", None)
+        kept = "" if self._unreported else " The session has its cookies and storage; unsent form input is lost."
         return Crashed(f"{tab.loss.cause}.{kept} {why}")
 
     async def reload(self, session: Session) -> bool:
-        """Returns whether the page has lost something that the agent's next action may rest on."""
+        """Reloads the crashed tab. Returns whether it lost something that the agent's next action may depend on."""
         old = session.current
-        before, after = summary_of(old), None
+        before = summary_of(old)
+        after = None
         async with session.replacing(old) as tab:
             tab.configure(old.viewport)
             await navigation.navigate(tab, old.loading.url)
@@ -204,25 +225,25 @@ class CrashRecovery:
         if session.current is old and old.loss:
             old.loss = CrashInfo(f"{old.loss.cause}, and its address now gives no page", is_final=True)
         if session.current is old or navigation.current_failure(tab):
-            self._news["page"] = "The page could not be loaded again."
+            self._unreported["page"] = "The page could not be loaded again."
             return False
-        named = ", ".join(lost[:_FIELDS_NAMED]) + " and more" * (len(lost) > _FIELDS_NAMED)
-        news = ["The page was loaded again, so old refs are stale."]
+        named = ", ".join(lost[:_MAX_FIELDS_NAMED]) + (" and more" if len(lost) > _MAX_FIELDS_NAMED else "")
+        message = ["The page was loaded again, so old refs are stale."]
         if lost:
-            news.append(f"Gone from it: {named}.")
+            message.append(f"Gone from it: {named}.")
         elif before and self.page_differs:
-            news.append("It does not show what it did before.")
-        # The page may no longer show that they were made.
+            message.append("It does not show what it did before.")
+        # The reloaded page may no longer show that the last action's writes were made.
         input_at = old.requests.input_at
         writes = [each for each in writes_since(old, input_at) if each.status and each.started < input_at + ACTION_S]
         if writes:
-            news.append(f"The last action's {writes[0].method} had been answered: {writes[0].status}.")
-        self.tell(" ".join(news))
+            message.append(f"The last action's {writes[0].method} had been answered: {writes[0].status}.")
+        self.tell(" ".join(message))
         return bool(lost or (old.loss and old.loss.is_blind))
 
     async def _back_off(self, lost: object, cause: str) -> None:
-        if lost is not self._counted:
-            self._counted = lost
+        if lost is not self._last_counted:
+            self._last_counted = lost
             self.backoff.fail(cause)
         pause = self.backoff.pause
         if pause > (deadline.current().ends - time.monotonic()) / 2:
@@ -231,28 +252,31 @@ class CrashRecovery:
 
 
 class CrashLoop(Crashed):
-    """The next try is further off than this call can wait."""
+    """The page or browser keeps crashing, and the backoff is longer than this call can wait."""
 
 
 def rests_on_a_form(tab: Tab) -> bool:
-    """It is a form's answer, or was sending one, as some pages do by themselves whenever they load."""
+    """Whether a reload could send a form again: the page is a form's response, or was sending one.
+
+    Some pages do that by themselves whenever they load.
+    """
     return tab.loading.is_sending_form or bool(tab.loading.request and tab.loading.request.method != "GET")
 
 
 def has_sent_a_form(tab: Tab) -> bool:
-    """Into a frame too. For a tab in which nothing has acted, so that a reload would send it again."""
+    """Whether the page or one of its frames sent a form. If no action caused that, a reload would send it again."""
     documents = tab.loading.requests_of_page("Document")
     return rests_on_a_form(tab) or any(request.method != "GET" and not request.failure for request in documents)
 
 
 def summary_of(tab: Tab) -> PageSummary | None:
-    """Of the page as the agent last saw it."""
+    """A summary of the page as the agent last saw it."""
     if tab.agent_view.snapshot:
         return summarize(tab.agent_view.snapshot)
     return tab.loss.summary if tab.loss else None
 
 
 async def _copy_in_time(copying: Awaitable[None], seconds: float) -> None:
-    """What is not copied stays marked as changed, and is tried again."""
+    """Runs a copy for at most `seconds`. What is not copied stays marked as changed, and is tried again later."""
     with suppress(TimeoutError, DocumentGone, CdpError, TabyardError):
         await asyncio.wait_for(copying, seconds)

@@ -8,6 +8,7 @@ from pathlib import Path
 from tabyard.browser.engines.browser import DownloadTransfer
 from tabyard.browser.engines.local.temp_dir import open_untrusted
 from tabyard.core import call_context
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.storage.file_names import candidates, claim, safe_name
@@ -15,6 +16,8 @@ from tabyard.errors import Blocked, StorageFailed
 
 
 class Download:
+    """One file that a page downloads, from its start through approval until it is in the downloads folder."""
+
     def __init__(self, transfer: DownloadTransfer, folder: Path, needs_approval: bool, redactor: Redactor) -> None:
         transfer.suggested_name = redactor.clean(transfer.suggested_name)
         self.url = redactor.clean(transfer.url)
@@ -26,10 +29,10 @@ class Download:
         self._decided = asyncio.Event()
         if not needs_approval:
             self._decided.set()
-        self.saving = asyncio.create_task(self._save())
+        self.saving = start_background_task(self._save())
 
     async def seek_approval(self) -> None:
-        """Until it is given, the file stays in the browser's temporary folder."""
+        """Asks a person, if that is required. Until they approve, the file stays in the browser's temporary folder."""
         if self._decided.is_set():
             return
         name = quote(safe_name(self._transfer.suggested_name))
@@ -43,7 +46,7 @@ class Download:
             await asyncio.wait([self.saving])
 
     def describe(self, is_ending: bool = False) -> str:
-        """With `is_ending`, its browser is about to be closed."""
+        """A sentence on the download's state, for a reply. `is_ending` means that its browser is about to close."""
         name = quote(safe_name(self._transfer.suggested_name))
         if self.path:
             return f"Downloaded {self.path} ({self.path.stat().st_size if self.path.exists() else 0} bytes)."

@@ -1,6 +1,6 @@
-"""How a session's parking and expiry are told, on one machine and through a gateway.
+"""The rules and messages for a session's expiry and parking, shared by a single server and a cluster's gateway.
 
-A `reason` completes "it expired".
+A `reason` is a phrase that follows "it expired" in a message.
 """
 
 from tabyard.core import hints
@@ -9,12 +9,12 @@ from tabyard.core.settings import Settings
 from tabyard.errors import Expired
 
 _FIRST_WARNING_S = 3600
-# From here on, every reply warns.
+# With less time left than this, every reply warns.
 LAST_WARNINGS_S = 300
 
 
 def reason_for_expiry(settings: Settings, is_idle: bool, age: float) -> str:
-    """Empty for a session that goes on. `is_idle` is for an idle one that cannot be parked."""
+    """Why the session expires now, or "" if it does not. `is_idle` is for an idle one that cannot be parked."""
     if is_idle:
         return f"after {settings.session_idle:g} s without a call (--session-idle)"
     lifetime = settings.session_lifetime
@@ -26,7 +26,7 @@ def reason_for_dropping(settings: Settings) -> str:
 
 
 def cause_of_parking(idle_seconds: float) -> str:
-    """Completes "Restored after"."""
+    """The phrase that follows "Restored after" in the notice of a woken session."""
     return f"the session was parked, idle for {idle_seconds:g} s"
 
 
@@ -48,5 +48,5 @@ def expired(name: str, reason: str) -> Expired:
 
 
 def news_of_expiry(reason: str) -> str:
-    """For the next session of the same name."""
+    """The notice for the next session of the same name."""
     return f"This session is new, with no cookies: the last one expired {reason}."

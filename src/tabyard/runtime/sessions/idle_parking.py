@@ -16,17 +16,19 @@ from tabyard.runtime.sessions.slot import SessionSlot
 # A caller, and the name of one of its sessions.
 SessionKey = tuple[str, str]
 
-_LAST_READING_S = 10
+_LAST_CHECKPOINT_S = 10
 
 
 @dataclass
 class ParkedSession:
+    """An idle session's saved state. The next call to the session restores it into a new slot."""
+
     state: Json
-    # Completes "Restored after".
+    # The phrase that follows "Restored after" in the notice.
     cause: str
-    # What no reply has said yet.
+    # Notices that are still unreported.
     notices: list[str]
-    # With the clipboard. None for a session that another process parked.
+    # The session's clipboard goes with its vault. None for a session that another process parked.
     vault: SecretVault | None = None
 
     @property
@@ -34,7 +36,7 @@ class ParkedSession:
         return float(self.state["opened"])
 
     def as_json(self) -> Json:
-        """The arguments with which another process makes it again."""
+        """The constructor's arguments, with which another process can recreate it."""
         return {"state": self.state, "cause": self.cause, "notices": self.notices}
 
     @property
@@ -42,36 +44,36 @@ class ParkedSession:
         return len(self.state["tabs"])
 
     def close_current_tab(self) -> str:
-        """Of several. Returns the address of the tab that is then current."""
+        """Closes the current tab, which must not be the only one. Returns the address of the new current tab."""
         del self.state["tabs"][self.state["current"]]
         self.state["current"] = max(self.state["current"] - 1, 0)
         return str(self.state["tabs"][self.state["current"]]["url"])
 
-    def restore_into(self, seat: SessionSlot) -> None:
+    def restore_into(self, slot: SessionSlot) -> None:
         if self.vault:
-            seat.session.use_vault(self.vault)
-        saved_state.restore(seat, self.state, self.cause)
-        seat.session.notices += [Notice(text, "session") for text in self.notices]
+            slot.session.use_vault(self.vault)
+        saved_state.restore(slot, self.state, self.cause)
+        slot.session.notices += [Notice(text, "session") for text in self.notices]
 
 
-async def read_for_parking(seat: SessionSlot, cause: str) -> ParkedSession:
-    """From a browser that is stuck or dead, it takes what the last checkpoint has."""
-    session = seat.session
-    if not seat.is_borrowed:
+async def read_for_parking(slot: SessionSlot, cause: str) -> ParkedSession:
+    """Reads a session's state for the last time. If its browser is stuck or dead, the last checkpoint is used."""
+    session = slot.session
+    if not slot.is_borrowed:
         for tab in session.tabs:
             # A frozen page could hold its database locked.
             tab.freezer.thaw([])
         with suppress(TimeoutError, CdpError, TabyardError):
-            async with asyncio.timeout(_LAST_READING_S):
-                await asyncio.shield(seat.recovery.checkpoint(session))
-                if not seat.recovery.awaits_data and not session.context.browser.profile:
+            async with asyncio.timeout(_LAST_CHECKPOINT_S):
+                await asyncio.shield(slot.recovery.checkpoint(session))
+                if not slot.recovery.awaits_data and not session.context.browser.profile:
                     await cookies_and_storage.copy_local_storage(session)
                     await cookies_and_storage.copy_databases(session, is_last=True)
     notices = [notice.text for notice in session.notices]
     notices += [download.describe(is_ending=True) for download in session.downloads]
     for gap in describe_left_out(session.shared.indexed_db.left_out):
         notices.append(f"At parking, {gap}.")
-    return ParkedSession(saved_state.capture(seat), cause, notices, session.shared.vault)
+    return ParkedSession(saved_state.capture(slot), cause, notices, session.shared.vault)
 
 
 def first_to_drop(parked: dict[SessionKey, ParkedSession]) -> SessionKey:

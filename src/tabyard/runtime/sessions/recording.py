@@ -1,4 +1,4 @@
-"""What a session has done, from which a flow can be saved. It lives in memory, and ends with the session."""
+"""The recording of a session's actions, from which a flow can be saved. It ends with the session."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -9,21 +9,21 @@ from tabyard.browser.page.target_log import RecordedTarget
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 
 MOST_STEPS = 300
-_MOST_VALUES = 500
+_MAX_VALUES = 500
 
 
 @dataclass
 class RecordedEffects:
-    """What a step was seen to bring about."""
+    """What an action was seen to change."""
 
-    # If it led to another address.
+    # The new address, if the action led to one.
     url: str = ""
-    # A notice, dialog or heading that it brought.
+    # The text of a notice, dialog or heading that appeared.
     text: str = ""
     is_notice: bool = False
     changed: bool = False
     download: bool = False
-    # The address that it was taken on.
+    # The address of the page on which the action was taken.
     left: str = ""
     # The site answered one of its writes with an error.
     was_refused: bool = False
@@ -31,28 +31,32 @@ class RecordedEffects:
 
 @dataclass
 class RecordedAction:
+    """One action of the agent, with its target and value. It becomes a step of a flow."""
+
     verb: str
     target: RecordedTarget | None = None
     value: Any = ""
     to: RecordedTarget | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    # What the value is, if a flow must not store it.
+    # The kind of value, if it is one that a flow must not store.
     sensitive: SensitiveKind | None = None
     aftermath: RecordedEffects = field(default_factory=RecordedEffects)
-    # Its input was sent, and then the call failed.
+    # The input was sent and then the call failed, so the outcome is unknown.
     is_in_doubt: bool = False
 
     @property
     def is_password(self) -> bool:
-        """Whether its value is treated as one."""
+        """Whether the value is treated like a password, as every sensitive value is."""
         return self.sensitive is not None
 
 
 @dataclass
 class Recording:
+    """A session's latest actions. `total` also counts the older ones that were dropped."""
+
     deeds: deque[RecordedAction] = field(default_factory=lambda: deque(maxlen=MOST_STEPS))
     total: int = 0
-    # The value of each variable that `act` was given, with its name.
+    # Maps the value of each variable that `act` was given to its name.
     variables: dict[str, str] = field(default_factory=dict)
     # What happened in the session and cannot be a step.
     gaps: set[str] = field(default_factory=set)
@@ -60,12 +64,13 @@ class Recording:
     def note(self, variables: Mapping[str, str]) -> None:
         self.variables = with_values(self.variables, variables)
 
-    def add(self, deed: RecordedAction) -> None:
-        self.deeds.append(deed)
+    def add(self, action: RecordedAction) -> None:
+        self.deeds.append(action)
         self.total += 1
 
 
 def with_values(names: dict[str, str], variables: Mapping[str, str]) -> dict[str, str]:
-    """`names` maps values to their variables. The oldest are forgotten."""
+    """Adds variables to `names`, which maps values to variable names. Past the limit, the oldest are dropped."""
     new = {value: name for name, value in variables.items()}
-    return dict([*(pair for pair in names.items() if pair[0] not in new), *new.items()][-_MOST_VALUES:])
+    older = [(value, name) for value, name in names.items() if value not in new]
+    return dict([*older, *new.items()][-_MAX_VALUES:])

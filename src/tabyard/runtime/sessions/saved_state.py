@@ -1,12 +1,13 @@
 """A session's state as plain data, from which another browser, process or pod can bring the session back."""
 
+import copy
 import dataclasses
 from collections import deque
 from functools import cache
 
 from pydantic import TypeAdapter
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.browser.page.emulation import Viewport
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.browser.page.tab import Tab
@@ -19,7 +20,7 @@ from tabyard.runtime.sessions.slot import SessionSlot
 _NO_LIMIT = 2**62
 
 
-class _Room:
+class _StorageBudget:
     """Counts storage against a limit in characters."""
 
     def __init__(self, characters: int) -> None:
@@ -38,99 +39,112 @@ class _Room:
         return kept
 
 
-def capture(seat: SessionSlot, most_characters: int = _NO_LIMIT) -> Json:
+def capture(slot: SessionSlot, max_characters: int = _NO_LIMIT) -> Json:
     """The state as of the session's last checkpoint. It holds cookies and typed values, so store it encrypted.
 
-    Storage past `most_characters` is left out, and the restored session says so.
+    Storage past `max_characters` is left out, and the restored session says so.
     """
-    session, shared = seat.session, seat.session.shared
-    room = _Room(most_characters)
-    storage = room.fit(shared.local_storage.origins)
-    # A person's tabs stay in their browser, and are taken up again as they are by then.
-    tabs = [] if seat.is_borrowed else [_capture_tab(tab, room) for tab in session.tabs]
-    databases, dropped = shared.indexed_db.databases(room.left)
+    session, shared = slot.session, slot.session.shared
+    budget = _StorageBudget(max_characters)
+    storage = budget.fit(shared.local_storage.origins)
+    # The user's tabs stay in their browser, and are adopted again as they are by then.
+    tabs = [] if slot.is_borrowed else [_capture_tab(tab, budget) for tab in session.tabs]
+    databases, dropped = shared.indexed_db.databases(budget.left)
     return {
-        "engine": seat.engine,
-        "choice": seat.choice,
-        "opened": seat.opened,
-        "is_settled": seat.is_settled,
+        "engine": slot.engine,
+        "choice": slot.choice,
+        "opened": slot.opened,
+        "is_settled": slot.is_settled,
         "is_private": session.gate.is_private,
         "has_given": shared.vault.has_given,
         "has_run_script": shared.vault.has_run_script,
         "http_logins": dict(shared.vault.http_logins),
         "last_ref": shared.refs.last,
-        "cookies": [] if seat.is_borrowed else seat.recovery.cookies,
+        "cookies": [] if slot.is_borrowed else slot.recovery.cookies,
         "storage": storage,
         "indexed_db": databases,
         "login_storage": session.login_storage,
         "origins": sorted(session.origins),
-        "has_gaps": bool(shared.local_storage.has_gaps or room.has_gaps or dropped),
+        "has_gaps": bool(shared.local_storage.has_gaps or budget.has_gaps or dropped),
         "misses_frames": shared.local_storage.misses_frames,
         "unreported": shared.pending.export(),
         "tabs": tabs,
         "current": session.tabs.index(session.current) if tabs else 0,
-        "trail": _trail_format().dump_python(seat.trail, mode="json"),
+        "recording": _recording_format().dump_python(slot.trail, mode="json"),
     }
 
 
-def restore(seat: SessionSlot, state: Json, cause: str) -> None:
-    """Gives a new session this state. `cause` completes "Restored after".
+def restore(slot: SessionSlot, state: Json, cause: str) -> None:
+    """Gives a new session this state. `cause` is the phrase that follows "Restored after" in the notice.
 
     The browser gets the cookies and storage at the next call, and each tab is loaded when it is next used.
     """
-    session, shared = seat.session, seat.session.shared
-    seat.opened, seat.is_settled = state.get("opened", seat.opened), state["is_settled"]
+    session, shared = slot.session, slot.session.shared
+    slot.opened = state.get("opened", slot.opened)
+    slot.is_settled = state["is_settled"]
     session.gate.is_private = state["is_private"]
-    shared.vault.has_given, shared.vault.has_run_script = state["has_given"], state["has_run_script"]
+    shared.vault.has_given = state["has_given"]
+    shared.vault.has_run_script = state["has_run_script"]
     for origin, (user, password) in state.get("http_logins", {}).items():
         shared.vault.http_logins[origin] = user, password
         shared.redactor.remember_password(password)
     shared.refs.last = state["last_ref"]
     shared.pending.take_up(state.get("unreported", []))
-    if "trail" in state:
-        seat.trail = _trail_format().validate_python(state["trail"])
-        seat.trail.deeds = deque(seat.trail.deeds, maxlen=MOST_STEPS)
+    if "recording" in state:
+        slot.trail = _recording_format().validate_python(state["recording"])
+        slot.trail.deeds = deque(slot.trail.deeds, maxlen=MOST_STEPS)
     else:
-        seat.trail.gaps.add(f"the steps before {cause}")
-    if seat.is_borrowed:
-        seat.recovery.tell(f"Connected anew after {cause}. No page was reloaded, but old refs are stale.")
+        slot.trail.gaps.add(f"the steps before {cause}")
+    if slot.is_borrowed:
+        slot.recovery.tell(f"Connected anew after {cause}. No page was reloaded, but old refs are stale.")
         return
-    # A lasting profile has all of its storage.
+    # A persistent profile keeps all of its storage itself.
     if not session.context.browser.profile:
-        shared.local_storage.origins, shared.local_storage.has_gaps = state["storage"], state["has_gaps"]
+        shared.local_storage.origins = state["storage"]
+        shared.local_storage.has_gaps = state["has_gaps"]
         shared.local_storage.misses_frames = state.get("misses_frames", False)
         shared.indexed_db.put(state.get("indexed_db", {}))
     session.login_storage = state.get("login_storage", {})
     session.remember_origins(set(state.get("origins", ())))
     for saved in state["tabs"]:
-        _restore_tab(seat, saved, cause)
+        _restore_tab(slot, saved, cause)
     if session.tabs:
         session.current = session.tabs[state["current"]]
-    seat.recovery.expect_data(state["cookies"])
-    seat.recovery.tell_of_return(cause, session)
+    slot.recovery.expect_data(state["cookies"])
+    slot.recovery.tell_of_return(cause, session)
 
 
-def _capture_tab(tab: Tab, room: _Room) -> Json:
+def _capture_tab(tab: Tab, budget: _StorageBudget) -> Json:
     summary = summary_of(tab)
     return {
         "url": tab.loading.url,
         "viewport": dataclasses.astuple(tab.viewport),
         "rests_on_a_form": rests_on_a_form(tab),
         "ended": tab.loss.cause if tab.loss and tab.loss.is_final else "",
-        "storage": room.fit(tab.session_storage.origins),
+        "storage": budget.fit(tab.session_storage.origins),
         "had_dialog": tab.agent_view.had_dialog,
         "summary": dataclasses.asdict(summary) if summary else None,
     }
 
 
-def _restore_tab(seat: SessionSlot, saved: Json, cause: str) -> None:
+def _restore_tab(slot: SessionSlot, saved: Json, cause: str) -> None:
     summary = PageSummary(**saved["summary"]) if saved.get("summary") else None
-    loss = CrashInfo(saved["ended"] or cause, is_final=bool(saved["ended"]), is_blind=summary is None, summary=summary)
-    tab = seat.session.stand_in(saved["url"], loss)
-    tab.viewport, tab.loading.is_sending_form = Viewport(*saved["viewport"]), saved["rests_on_a_form"]
-    tab.session_storage.origins, tab.agent_view.had_dialog = saved["storage"], saved.get("had_dialog", False)
+    crash = CrashInfo(saved["ended"] or cause, is_final=bool(saved["ended"]), is_blind=summary is None, summary=summary)
+    # The tab has no page yet. It counts as crashed, so it is reloaded when it is next used.
+    session = slot.session
+    closed_cdp = CdpSession(session.context.browser.connection, None, None)
+    closed_cdp.closed = True
+    tab = Tab(closed_cdp, f"lost-{len(session.tabs)}", copy.copy(session.shared), None)
+    tab.loss = crash
+    tab.loading.url = saved["url"]
+    tab.loading.commits = 1 if saved["url"].startswith("http") else 0
+    tab.loading.is_sending_form = saved["rests_on_a_form"]
+    tab.viewport = Viewport(*saved["viewport"])
+    tab.session_storage.origins = saved["storage"]
+    tab.agent_view.had_dialog = saved.get("had_dialog", False)
+    session.tabs.append(tab)
 
 
 @cache
-def _trail_format() -> TypeAdapter[Recording]:
+def _recording_format() -> TypeAdapter[Recording]:
     return TypeAdapter(Recording)

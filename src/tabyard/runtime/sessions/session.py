@@ -1,7 +1,6 @@
 """A session: one isolated cookie jar with its tabs."""
 
 import asyncio
-import copy
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -31,33 +30,38 @@ from tabyard.runtime.sessions.downloads import Download
 from tabyard.runtime.sessions.pool.startup_throttle import StartupThrottle
 from tabyard.runtime.sessions.snapshot_cursors import Cursors
 
-_SPARE_SILENCE_S = 5
-# That no reply has named as finished yet.
-_MOST_DOWNLOADS = 20
+_SPARE_TIMEOUT_S = 5
+# The limit counts the downloads that no reply has reported as finished yet.
+_MAX_DOWNLOADS = 20
 
 
 class Session:
-    """Made before it is needed, and without a way out until it is claimed."""
+    """A browser context with its tabs, downloads and unreported notices.
+
+    The pool creates it ahead of time, with no network access until `claim` gives it a name and a caller. After a crash
+    or a change of engine, a new `Session` takes its place in the `SessionSlot`.
+    """
 
     name = ""
     gate: ConnectionGate
     downloads_dir: Path
 
     def __init__(
-        self, settings: Settings, context: BrowserContext, configured: Redactor, throttle: StartupThrottle
+        self, settings: Settings, context: BrowserContext, secret_redactor: Redactor, throttle: StartupThrottle
     ) -> None:
-        agent = context.browser.version["userAgent"]
+        user_agent = context.browser.version["userAgent"]
         self.settings = settings
-        self.context, context.owner = context, self
+        self.context = context
+        context.owner = self
         self.notices: list[Notice] = []
-        self._credentials = AuthHeaders(self.notices)
+        self._auth_headers = AuthHeaders(self.notices)
         self.shared = SharedTabState(
             context,
-            BrowserIdentity(agent, settings.user_agent, settings.locale, settings.timezone),
-            self._credentials,
+            BrowserIdentity(user_agent, settings.user_agent, settings.locale, settings.timezone),
+            self._auth_headers,
             url_patterns(bool(settings.signing_key), (site.origins for site in settings.site_oauth.values())),
             self.notices,
-            configured,
+            secret_redactor,
             needs_upload_approval="uploads" in settings.approve,
             # An engine that draws nothing asks for none of these.
             block=() if Capability.LAYOUT in context.browser.lacks else settings.block,
@@ -68,27 +72,32 @@ class Session:
         # The sessionStorage of a login that was loaded, for whichever tab opens each origin first.
         self.login_storage: Storage = {}
         self.refused_popups = 0
-        # Asked for by this call once its page had settled, and outdated by nothing since.
+        # The request for the cookies that this call sent once its page had settled, unless they may have changed since.
         self.settled_cookies: asyncio.Future[Json] | None = None
         self._throttle = throttle
         self._origins: set[str] = set()
         self._current: Tab | None = None
-        self._blank: Tab | None = None
+        self._spare_tab: Tab | None = None
         self._closed_ids: list[str] = []
         self._closed_loads = 0
         self._bare_pages: dict[str, CdpSession] | None = None
 
     def claim(self, name: str, account: Account, trackers: Trackers) -> None:
+        """Gives the session its name, and its caller's secrets, folders and network rules."""
         route, shared = self.context.route, self.shared
-        self.name, self.downloads_dir = name, self.settings.downloads_of(account.caller)
-        own = self._credentials.belongings = account.belongings
-        shared.uploads, shared.redactor, shared.configured = own.uploads, own.redactor, own.configured
-        shared.vault = self._credentials.vault = SecretVault(self.settings, own)
-        # A worker pod learns of them only with its caller, after its spare tab was set up.
-        if not shared.header_patterns and (patterns := url_patterns(own.signs, own.token_origins.values())):
-            shared.header_patterns, blank, self._blank = patterns, self._blank, None
-            if blank:
-                self.context.close_page(blank.id)
+        self.name = name
+        self.downloads_dir = self.settings.downloads_of(account.caller)
+        resources = self._auth_headers.belongings = account.belongings
+        shared.uploads = resources.uploads
+        shared.redactor = resources.redactor
+        shared.configured = resources.configured
+        self.use_vault(SecretVault(self.settings, resources))
+        # A worker pod learns which requests need headers only with its caller, after its spare tab was set up.
+        if not shared.header_patterns and (patterns := url_patterns(resources.signs, resources.token_origins.values())):
+            shared.header_patterns = patterns
+            spare, self._spare_tab = self._spare_tab, None
+            if spare:
+                self.context.close_page(spare.id)
         self.gate = route.gate = ConnectionGate(account.policy, trackers, route.dialler, self)
         self.gate.is_private = self.settings.privacy
         route.meter = account.add_bytes
@@ -102,52 +111,43 @@ class Session:
 
     async def prepare_tab(self) -> None:
         """Starts the process of the first tab ahead of time."""
-        self._blank = await self.new_tab()
+        self._spare_tab = await self.new_tab()
         self.tabs, self._current = [], None
-        await rehearse(self._blank)
+        await rehearse(self._spare_tab)
 
     async def adopt_pages(self) -> None:
+        """Makes tabs of the pages that the user's browser already has open."""
         await self.context.adopt_pages()
         if self._current:
             async with deadline.waiting_for("the shared tab to answer", "Ask the user to close any dialog in it."):
                 await self._current.ask(self._current.ready)
 
     def has_gone_bad(self) -> bool:
-        """For a spare, whose process no call would find dead or stuck. It must be asked again and again."""
-        if not (tab := self._blank):
+        """Whether a spare session's tab has died or is stuck. Each check sends the next probe, so call it regularly."""
+        if not (tab := self._spare_tab):
             return False
         tab.vitals.poll(free_share=1)
-        return tab.stopped or tab.vitals.silence(tab.cdp) > _SPARE_SILENCE_S
+        return tab.stopped or tab.vitals.silence(tab.cdp) > _SPARE_TIMEOUT_S
 
-    def succeed(self, dead: "Session") -> None:
-        """Takes over from a session whose browser died or is left. Its lost tabs stand in until each is restored."""
-        self.shared.refs.last = dead.shared.refs.last
-        self.tabs, self._current, self._origins = dead.tabs, dead._current, dead._origins
-        self.downloads, dead.downloads = dead.downloads, []
-        self.cursors.succeed(dead.cursors)
-        self.notices += dead.notices
-        self.keep_vault_of(dead)
-        self.gate.is_private = dead.gate.is_private
-        self.shared.local_storage.origins = dead.shared.local_storage.origins
-        self.shared.local_storage.has_gaps = dead.shared.local_storage.has_gaps
-        self.shared.indexed_db.take_over(dead.shared.indexed_db)
-        self.shared.pending.take_over(dead.shared.pending)
-        self.login_storage = dead.login_storage
-
-    def stand_in(self, url: str, loss: CrashInfo) -> Tab:
-        """A lost tab, for a page that was open in another process."""
-        nowhere = CdpSession(self.context.browser.connection, None, None)
-        nowhere.closed = True
-        tab = Tab(nowhere, f"lost-{len(self.tabs)}", copy.copy(self.shared), None)
-        tab.loss, tab.loading.url, tab.loading.commits = loss, url, int(url.startswith("http"))
-        self.tabs.append(tab)
-        return tab
-
-    def keep_vault_of(self, dead: "Session") -> None:
-        self.use_vault(dead.shared.vault)
+    def succeed(self, old: "Session") -> None:
+        """Takes over the state of the session that it replaces. The old tabs stay, as crashed ones, until reloaded."""
+        self.shared.refs.last = old.shared.refs.last
+        self.tabs = old.tabs
+        self._current = old._current
+        self._origins = old._origins
+        self.downloads, old.downloads = old.downloads, []
+        self.cursors.succeed(old.cursors)
+        self.notices += old.notices
+        self.use_vault(old.shared.vault)
+        self.gate.is_private = old.gate.is_private
+        self.shared.local_storage.origins = old.shared.local_storage.origins
+        self.shared.local_storage.has_gaps = old.shared.local_storage.has_gaps
+        self.shared.indexed_db.take_over(old.shared.indexed_db)
+        self.shared.pending.take_over(old.shared.pending)
+        self.login_storage = old.login_storage
 
     def use_vault(self, vault: SecretVault) -> None:
-        self.shared.vault = self._credentials.vault = vault
+        self.shared.vault = self._auth_headers.vault = vault
 
     @property
     def loads(self) -> int:
@@ -172,15 +172,15 @@ class Session:
         self._origins |= origins
 
     async def new_tab(self) -> Tab:
-        if blank := self._blank:
-            is_sound = await blank.frames.is_responsive(blank.cdp, _SPARE_SILENCE_S / 2) and not blank.stopped
-            self._blank = None
-            if is_sound:
-                self.tabs.append(blank)
-                self._current = blank
-                self.seed_login_storage(blank)
-                return blank
-            self.context.close_page(blank.id)
+        if spare := self._spare_tab:
+            is_healthy = await spare.frames.is_responsive(spare.cdp, _SPARE_TIMEOUT_S / 2) and not spare.stopped
+            self._spare_tab = None
+            if is_healthy:
+                self.tabs.append(spare)
+                self._current = spare
+                self.seed_login_storage(spare)
+                return spare
+            self.context.close_page(spare.id)
         async with self._throttle.turn(), deadline.waiting_for("a new tab to start", "Try again shortly."):
             return await self._start_tab()
 
@@ -206,7 +206,7 @@ class Session:
 
     @asynccontextmanager
     async def replacing(self, old: Tab) -> AsyncIterator[Tab]:
-        """A fresh tab to load a page in. If none comes, the old tab keeps its place, and so its address."""
+        """Gives a new tab in place of `old`. If no page loads in it, the old tab keeps its place and its address."""
         tab = await self.new_tab()
         kept = {
             origin: items for origin, items in old.session_storage.origins.items() if origin not in self.login_storage
@@ -221,15 +221,16 @@ class Session:
             yield tab
         finally:
             if tab in self.tabs and not tab.loading.commits and not tab.opened_file and (old.crashed or not old.closed):
-                self.tabs[self.tabs.index(tab)], self._current = old, old
+                self.tabs[self.tabs.index(tab)] = old
+                self._current = old
                 self.context.close_page(tab.id)
             else:
                 self._closed_loads += old.loading.commits
                 old.shared.context.close_page(old.id)
 
     @asynccontextmanager
-    async def bare_page(self, then_a_tab: bool) -> AsyncIterator[CdpSession]:
-        """A page that is none of the agent's tabs. It can become the next one, which saves starting a process."""
+    async def bare_page(self, keep_as_spare: bool) -> AsyncIterator[CdpSession]:
+        """A temporary page that the agent never sees. Keeping it as the spare tab saves starting a process later."""
         async with self._throttle.turn():
             pages: dict[str, CdpSession] = {}
             self._bare_pages = pages
@@ -243,22 +244,24 @@ class Session:
             cdp.on("Inspector.targetCrashed", lambda _: None if tab else cdp.end())
             try:
                 yield cdp
-                if then_a_tab and not self._blank:
-                    tab = self._blank = self._tab_on(cdp, target_id, None)
+                if keep_as_spare and not self._spare_tab:
+                    tab = self._spare_tab = self._create_tab(cdp, target_id, None)
                     forget_history_at_next_page(tab)
             finally:
                 if not tab:
                     self.context.close_page(target_id)
 
     def seed_local_storage(self, storage: Storage) -> None:
-        """For an engine with one tab, and so no bare page. The items arrive with each origin's next document."""
+        """Restores localStorage on an engine with only one tab. The items arrive with each origin's next document."""
         for origin, items in list(storage.items()):
             self.shared.local_storage.put(origin, items)
-        for tab in filter(None, [self._blank, *self.tabs]):
+        for tab in filter(None, [self._spare_tab, *self.tabs]):
             if not tab.crashed:
                 self.shared.local_storage.seed(tab.cdp, storage)
 
     def seed_login_storage(self, tab: Tab) -> None:
+        """Gives the tab a loaded login's sessionStorage. Each origin's items go to the first tab that opens it."""
+
         def navigated(event: Json) -> None:
             if "parentId" not in event["frame"]:
                 self.login_storage.pop(event["frame"]["securityOrigin"], None)
@@ -301,6 +304,7 @@ class Session:
             self.gate.unlogged.clear()
 
     def page_opened(self, cdp: CdpSession, target_id: str, opener_id: str | None) -> None:
+        """Called by the browser context for each new page, whether Tabyard or another page opened it."""
         if self._bare_pages is not None and not opener_id:
             self._bare_pages[target_id] = cdp
             cdp.send("Runtime.runIfWaitingForDebugger")
@@ -312,7 +316,7 @@ class Session:
             self.context.close_page(target_id)
         else:
             opener = next((tab for tab in self.tabs if opener_id in tab.loading.frame_ids), None)
-            tab = self._tab_on(cdp, target_id, opener)
+            tab = self._create_tab(cdp, target_id, opener)
             if any(other.action.started_at for other in self.tabs):
                 tab.begin()
             self.tabs.append(tab)
@@ -323,9 +327,9 @@ class Session:
         return frame_id in self._closed_ids or any(frame_id in tab.loading.frame_ids for tab in self.tabs)
 
     def download_began(self, transfer: DownloadTransfer) -> None:
-        if len(self.downloads) >= _MOST_DOWNLOADS:
+        if len(self.downloads) >= _MAX_DOWNLOADS:
             self.context.browser.cancel(transfer)
-            notice = Notice(f"Downloads past the first {_MOST_DOWNLOADS} were refused.", "download")
+            notice = Notice(f"Downloads past the first {_MAX_DOWNLOADS} were refused.", "download")
             if notice not in self.notices:
                 self.notices.append(notice)
             return
@@ -340,16 +344,16 @@ class Session:
                     self.close_tab(tab)
         self.shared.signal.notify()
 
-    def _tab_on(self, cdp: CdpSession, target_id: str, opener: Tab | None) -> Tab:
+    def _create_tab(self, cdp: CdpSession, target_id: str, opener: Tab | None) -> Tab:
         tab = Tab(cdp, target_id, self.shared, opener)
-        cdp.on_close(lambda: self._closed_itself(tab))
+        cdp.on_close(lambda: self._on_tab_closed(tab))
         if not tab.has(Capability.TABS):
             self.shared.local_storage.seed(cdp, self.shared.local_storage.origins)
         return tab
 
-    def _closed_itself(self, tab: Tab) -> None:
-        if not self.context.alive and not tab.has(Capability.TABS) and (verdict := self.context.take_verdict()):
-            tab.lose(CrashInfo(f"the page was ended: {verdict}", is_final=True), None)
+    def _on_tab_closed(self, tab: Tab) -> None:
+        if not self.context.alive and not tab.has(Capability.TABS) and (kill_reason := self.context.take_verdict()):
+            tab.lose(CrashInfo(f"the page was ended: {kill_reason}", is_final=True), None)
         if not self.context.alive:
             tab.lose(CrashInfo(f"the browser {'hung' if self.context.browser.is_hung else 'died'}"), None)
         if tab.crashed:
@@ -374,7 +378,6 @@ class Session:
         # A popup's download is announced after the popup has gone.
         self._closed_ids = [*self._closed_ids[-20:], tab.id]
         if tab is self._current:
-            self._current = (
-                tab.opener if tab.opener in self.tabs else self.tabs[max(position - 1, 0)] if self.tabs else None
-            )
+            neighbour = self.tabs[max(position - 1, 0)] if self.tabs else None
+            self._current = tab.opener if tab.opener in self.tabs else neighbour
         self.shared.signal.notify()

@@ -1,4 +1,4 @@
-"""A session's slot, and what lasts when its browser does not."""
+"""A session's slot: the state that outlives any one browser."""
 
 import time
 from dataclasses import dataclass, field
@@ -8,29 +8,31 @@ from tabyard.runtime.sessions.crash_recovery import CrashRecovery
 from tabyard.runtime.sessions.recording import Recording
 from tabyard.runtime.sessions.session import Session
 
-_LONGEST_TRANSFER_S = 7200
+_MAX_TRANSFER_S = 7200
 
 
 @dataclass
 class SessionSlot:
+    """A named session's place in the manager. Its `session` is replaced after a crash or a change of engine."""
+
     session: Session
     # The engine that it is on, and the one that was asked for, which may be auto.
     engine: str
     choice: str
-    # Once it has acted, auto leaves it on Chromium.
+    # True once the session has acted on a page. From then on, `auto` leaves it on Chromium.
     is_settled: bool = False
     recovery: CrashRecovery = field(default_factory=CrashRecovery)
     # Unix time, since a session can go on in another process.
     opened: float = field(default_factory=time.time)
     used: float = field(default_factory=time.monotonic)
-    # Of the session that had this name before, until a reply has said so.
+    # Why the previous session of this name expired, until a reply has reported that.
     expiry: str = ""
     trail: Recording = field(default_factory=Recording)
     # Some call in it has succeeded.
     has_served: bool = False
     is_warned_of_expiry: bool = False
-    _billed: float = field(default_factory=time.monotonic)
-    _checkpointed: object = None
+    _billed_at: float = field(default_factory=time.monotonic)
+    _checkpointed_activity: object = None
 
     @property
     def may_leave_lite(self) -> bool:
@@ -45,26 +47,29 @@ class SessionSlot:
         """Whether parking would cut off a request or a download. One that has stalled does not hold it for ever."""
         session = self.session
         is_running = session.shared.pending.has_any_out or any(not each.saving.done() for each in session.downloads)
-        return is_running and time.monotonic() - self.used < _LONGEST_TRANSFER_S
+        return is_running and time.monotonic() - self.used < _MAX_TRANSFER_S
 
     def bill(self, account: Account) -> None:
-        before, self._billed = self._billed, time.monotonic()
-        account.add_seconds(self._billed - before)
+        """Charges the caller for the browser time since the last charge."""
+        before, self._billed_at = self._billed_at, time.monotonic()
+        account.add_seconds(self._billed_at - before)
 
     def checkpoint_if_active(self) -> None:
-        """Between calls, a page's own requests can renew its cookies."""
-        if (activity := (self.session.context.route.bytes_carried, self.used)) != self._checkpointed:
-            self._checkpointed = activity
+        """Takes a checkpoint if there was a call or traffic, since a page's own requests can renew its cookies."""
+        if (activity := (self.session.context.route.bytes_carried, self.used)) != self._checkpointed_activity:
+            self._checkpointed_activity = activity
             self.recovery.checkpoint(self.session)
         self.recovery.checkpoint_databases(self.session)
 
     async def take_up_profile(self) -> None:
+        """Loads the cookies and origins that were saved with the persistent profile, if there is one."""
         if profile := self.session.context.browser.profile:
             self.session.remember_origins(set(profile.extras.get("origins", ())))
             self.session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
             await self.recovery.begin_with(self.session, profile.extras.get("cookies", []))
 
     def keep_profile(self) -> None:
+        """Has the persistent profile, if there is one, saved with the session's cookies when its browser closes."""
         if profile := self.session.context.browser.profile:
             profile.extras = {"cookies": self.recovery.cookies, "origins": sorted(self.session.origins)}
             profile.extras["was_given_secret"] = self.session.shared.vault.has_given

@@ -1,4 +1,4 @@
-"""The parts of a session's views that did not fit, each under the cursor that brings it back."""
+"""Pagination of snapshots: keeps the part of a view that did not fit in a reply, under a cursor such as `c3`."""
 
 import itertools
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from tabyard.core import hints
 from tabyard.core.quoting import quote
 from tabyard.errors import NotFound, StaleRef
 
-_MOST_KEPT = 12
+_MAX_CURSORS = 12
 
 
 @dataclass
@@ -29,22 +29,24 @@ class Continuation:
 
 
 class Cursors:
+    """One session's cursors. Only the latest are kept, and only while their page is open."""
+
     def __init__(self) -> None:
-        self._kept: dict[str, Continuation] = {}
+        self._continuations: dict[str, Continuation] = {}
         self._numbers = itertools.count(1)
 
     def succeed(self, old: "Cursors") -> None:
-        """Counts on, so that an old cursor cannot mean something new."""
+        """Continues the numbering of a replaced session, so that an old cursor cannot mean something new."""
         self._numbers = old._numbers
 
     def keep(self, rest: Continuation) -> str:
-        live = {key: old for key, old in self._kept.items() if old.is_current}
+        live = {key: old for key, old in self._continuations.items() if old.is_current}
         cursor = f"c{next(self._numbers)}"
-        self._kept = dict([*live.items(), (cursor, rest)][-_MOST_KEPT:])
+        self._continuations = dict([*live.items(), (cursor, rest)][-_MAX_CURSORS:])
         return cursor
 
     def resume(self, cursor: str) -> Continuation:
-        rest = self._kept.get(cursor.strip().removeprefix("cursor="))
+        rest = self._continuations.get(cursor.strip().removeprefix("cursor="))
         if rest is None:
             raise NotFound(f"the cursor {quote(cursor, 40)} is unknown or has expired. {hints.TAKE_NEW_SNAPSHOT}.")
         if not rest.is_current:

@@ -1,4 +1,4 @@
-"""One caller: its rules and credentials, and what it may spend in calls, time and traffic."""
+"""A caller's account: its host rules and resources, its rate limit, and its budgets of calls, time and traffic."""
 
 import math
 import time
@@ -14,7 +14,8 @@ from tabyard.runtime.sessions.callers.auth_headers import signer_for
 from tabyard.runtime.sessions.callers.caller_resources import CallerResources
 from tabyard.runtime.sessions.recording import with_values
 
-_REMOTE_RATE = 4
+# Calls a second, for a remote caller when no rate limit is set.
+_DEFAULT_REMOTE_RATE = 4
 
 
 class ModelUsage(NamedTuple):
@@ -25,12 +26,16 @@ class ModelUsage(NamedTuple):
 
 
 class Accounts:
+    """Every caller's account, each created on first use."""
+
     def __init__(self, settings: Settings, is_remote: bool) -> None:
-        self.signer, self.configured = signer_for(settings), configured_secrets(settings)
+        self.signer = signer_for(settings)
+        self.configured = configured_secrets(settings)
         self.belongings_of: Callable[[str], CallerResources] = lambda caller: CallerResources(
             settings, caller, self.configured, self.signer
         )
-        self._settings, self._is_remote = settings, is_remote
+        self._settings = settings
+        self._is_remote = is_remote
         self._accounts: dict[str, Account] = {}
 
     def of(self, caller: str) -> "Account":
@@ -39,15 +44,21 @@ class Accounts:
         return self._accounts[caller]
 
     def forget_dormant(self, active: Container[str]) -> None:
-        self._accounts = {name: kept for name, kept in self._accounts.items() if name in active or not kept.is_dormant}
+        self._accounts = {
+            name: account for name, account in self._accounts.items() if name in active or not account.is_dormant
+        }
 
 
 class Account:
-    def __init__(self, settings: Settings, caller: str, is_remote: bool, belongings: CallerResources) -> None:
+    """One caller's rate limit (a token bucket) and budgets. The budgets start afresh with each window."""
+
+    def __init__(self, settings: Settings, caller: str, is_remote: bool, resources: CallerResources) -> None:
         self.caller = caller
-        self.belongings, self.redactor = belongings, belongings.redactor
+        self.belongings = resources
+        self.redactor = resources.redactor
         self.policy = HostPolicy(settings, caller, is_remote)
-        self._rate = _REMOTE_RATE * is_remote if settings.rate_limit is None else settings.rate_limit
+        default_rate = _DEFAULT_REMOTE_RATE if is_remote else 0
+        self._rate = default_rate if settings.rate_limit is None else settings.rate_limit
         self._settings = settings
         self._tokens = float(settings.rate_burst)
         self._last_call = self._window_began = time.monotonic()
@@ -55,23 +66,25 @@ class Account:
         self._seconds = 0.0
         # Bytes and seconds, over all windows.
         self.spent_in_all = 0, 0.0
-        # The value of each variable that `act` was given, with its name. No model may see these.
+        # Maps the value of each variable that `act` was given to its name. No model may see these values.
         self.variables: dict[str, str] = {}
-        self.usage = self._usage_before = ModelUsage()
+        self.usage = self._usage_before_window = ModelUsage()
 
     @property
     def is_dormant(self) -> bool:
-        """A new account would be no more generous."""
+        """Whether the account can be forgotten, because a new one would allow no more than this one does."""
         refill = self._settings.rate_burst / self._rate if self._rate else 0
         return time.monotonic() - self._last_call > max(self._settings.budget_window, refill)
 
     def admit_call(self) -> None:
-        """A refused call costs nothing."""
-        settings, now = self._settings, time.monotonic()
-        self._refuse(self._spent())
-        rate, since, self._last_call = self._rate, now - self._last_call, now
+        """Counts a call, or raises if it passes the rate limit or a budget. A refused call costs nothing."""
+        now = time.monotonic()
+        self._raise_if_spent(self._spent_budget())
+        rate = self._rate
+        elapsed = now - self._last_call
+        self._last_call = now
         if rate:
-            self._tokens = min(self._tokens + since * rate, settings.rate_burst)
+            self._tokens = min(self._tokens + elapsed * rate, self._settings.rate_burst)
             if self._tokens < 1:
                 wait = math.ceil((1 - self._tokens) / rate * 10) / 10
                 raise RateLimited(f"you sent more than {rate:g} calls a second. Retry in {wait:g} s.", wait)
@@ -79,43 +92,43 @@ class Account:
         self._calls += 1
 
     def admit_step(self) -> None:
-        """A further step of one call counts against the budget, but not against the rate."""
-        self._refuse(self._spent())
+        """Counts a further step of one call, against the budget but not against the rate limit."""
+        self._raise_if_spent(self._spent_budget())
         self._calls += 1
 
     def admit_model_request(self) -> None:
-        self._renew()
+        self._start_window_if_due()
         if self._settings.budget_cost and not self.usage.is_priced:
             raise InvalidSettings("--budget-cost cannot hold, since the model's price is unknown. Give --model-price.")
         budgets = (
-            (self._settings.budget_tokens, self.usage.tokens - self._usage_before.tokens, "model tokens"),
-            (self._settings.budget_cost, self.usage.cost - self._usage_before.cost, "US dollars on the model"),
+            (self._settings.budget_tokens, self.usage.tokens - self._usage_before_window.tokens, "model tokens"),
+            (self._settings.budget_cost, self.usage.cost - self._usage_before_window.cost, "US dollars on the model"),
         )
-        self._refuse(_first_spent(budgets))
+        self._raise_if_spent(_first_spent(budgets))
 
     def keep_from_model(self, variables: Mapping[str, str]) -> None:
         self.variables = with_values(self.variables, variables)
 
     def add_model_usage(self, tokens: int, cost: float | None) -> None:
-        self._renew()
+        self._start_window_if_due()
         self.usage = ModelUsage(self.usage.tokens + tokens, self.usage.cost + (cost or 0), cost is not None)
         telemetry.MODEL_TOKENS.inc(tokens)
 
     def add_seconds(self, seconds: float) -> None:
-        self._renew()
+        self._start_window_if_due()
         self._seconds += seconds
         self.spent_in_all = self.spent_in_all[0], self.spent_in_all[1] + seconds
 
     def add_bytes(self, count: int) -> bool:
-        """Returns whether the traffic may go on."""
-        self._renew()
+        """Counts network traffic. Returns whether the traffic budget allows more."""
+        self._start_window_if_due()
         self._bytes += count
         self.spent_in_all = self.spent_in_all[0] + count, self.spent_in_all[1]
         telemetry.TRAFFIC.inc(count)
         return not 0 < self._settings.budget_traffic * MIB <= self._bytes
 
-    def _spent(self) -> str:
-        self._renew()
+    def _spent_budget(self) -> str:
+        self._start_window_if_due()
         budgets = (
             (self._settings.budget_calls, self._calls, "calls"),
             (self._settings.budget_seconds, self._seconds, "browser seconds"),
@@ -123,17 +136,20 @@ class Account:
         )
         return _first_spent(budgets)
 
-    def _refuse(self, spent: str) -> None:
+    def _raise_if_spent(self, spent: str) -> None:
         if spent:
             window = self._settings.budget_window
             seconds = math.ceil(self._window_began + window - time.monotonic())
             raise OverBudget(f"you have spent {spent} that each {window:g} s allow. Retry in {seconds} s.", seconds)
 
-    def _renew(self) -> None:
+    def _start_window_if_due(self) -> None:
         if (now := time.monotonic()) >= self._window_began + self._settings.budget_window:
-            self._window_began, self._calls, self._bytes, self._seconds = now, 0, 0, 0
-            self._usage_before = self.usage
+            self._window_began = now
+            self._calls = self._bytes = 0
+            self._seconds = 0
+            self._usage_before_window = self.usage
 
 
 def _first_spent(budgets: Iterable[tuple[float, float, str]]) -> str:
-    return next((f"the {most:g} {unit}" for most, used, unit in budgets if 0 < most <= used), "")
+    """Describes the first of these (limit, used, unit) budgets that is used up, or returns "" if none is."""
+    return next((f"the {limit:g} {unit}" for limit, used, unit in budgets if 0 < limit <= used), "")

@@ -24,12 +24,12 @@ def signer_for(settings: Settings) -> "Signer | None":
 
 
 def url_patterns(signs: bool, token_origins: Iterable[Sequence[str]]) -> list[str]:
-    """The requests that may need a header. Holding one up costs time, so no others are."""
+    """The URL patterns of requests that may need a header. Intercepting costs time, so no others are intercepted."""
     return ["http://*", "https://*"] if signs else [f"{origin}/*" for origins in token_origins for origin in origins]
 
 
 class AuthHeaders:
-    """Gives nothing until its session is claimed."""
+    """The source of one session's authentication headers. It gives none until the session is claimed by a caller."""
 
     _vault: SecretVault
     belongings: CallerResources | None = None
@@ -47,17 +47,17 @@ class AuthHeaders:
         self._vault = vault
         self.http_auth.use(vault.http_logins)
 
-    async def headers_for(self, url: str, asked_by: set[str]) -> dict[str, str]:
-        if not (own := self.belongings):
+    async def headers_for(self, url: str, initiators: set[str]) -> dict[str, str]:
+        if not (resources := self.belongings):
             return {}
-        headers = await own.signature(url)
-        if name := own.client_for(origin_of(url)):
+        headers = await resources.signature(url)
+        if name := resources.client_for(origin_of(url)):
             # Another site's page must not act with the token.
-            if any(own.client_for(origin) != name for origin in asked_by):
+            if any(resources.client_for(origin) != name for origin in initiators):
                 return headers
             try:
-                token, _ = await own.site_token(name)
-                # The site may show it.
+                token, _ = await resources.site_token(name)
+                # The site may echo the token, so the session now counts as holding a secret.
                 self.vault.admit_secret()
                 headers["Authorization"] = f"Bearer {token}"
             except TabyardError as error:

@@ -1,4 +1,4 @@
-"""What one caller keeps outside its sessions. A worker pod has none of it, and borrows each piece as it is needed."""
+"""What a caller keeps outside its sessions: secrets, OAuth tokens, saved logins and uploads."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 
 
 class CallerResources:
-    # Stands for the model's provider, given a role and a schema.
+    """One caller's resources. A worker pod has none of them, and uses a subclass that asks its gateway for each."""
+
+    # If set, it replaces the model's provider. It takes a role and a schema.
     conversation: Callable[[str, dict[str, Any]], AbstractAsyncContextManager[Any]] | None = None
 
-    def __init__(self, settings: Settings, caller: str, configured: Redactor, signer: "Signer | None") -> None:
-        # With the sites' tokens, which typed passwords must not push out.
-        self.configured = Redactor(configured)
+    def __init__(self, settings: Settings, caller: str, secret_redactor: Redactor, signer: "Signer | None") -> None:
+        # The operator's secrets and the sites' tokens. They are kept apart so that typed passwords cannot evict them.
+        self.configured = Redactor(secret_redactor)
         self.redactor = Redactor(self.configured)
         self.uploads = settings.uploads_of(caller)
         # The origins of each secret, and of each site's OAuth client.
@@ -33,14 +35,16 @@ class CallerResources:
             name: site.origins for name, site in settings.site_oauth.items() if site.is_for(caller)
         }
         self.signs = signer is not None
-        self._settings, self._signer = settings, signer
-        self._logins, self._tokens = SavedLogins(settings, caller), SiteTokens(settings, caller, self.configured)
+        self._settings = settings
+        self._signer = signer
+        self._logins = SavedLogins(settings, caller)
+        self._tokens = SiteTokens(settings, caller, self.configured)
 
     def client_for(self, origin: str) -> str | None:
         return next((name for name, origins in self.token_origins.items() if origin in origins), None)
 
     async def secret(self, name: str) -> str:
-        """Of a TOTP seed, only the present code."""
+        """The value of a named secret. For a TOTP seed it is the current code, never the seed."""
         value = self._settings.secrets[name].value.get_secret_value()
         if not value.startswith(TOTP):
             return value
@@ -48,7 +52,7 @@ class CallerResources:
         return code
 
     async def site_token(self, name: str) -> tuple[str, float]:
-        """And the Unix time until which it may be used."""
+        """The site's OAuth access token, and the Unix time until which it may be used."""
         return await self._tokens.access_token(name)
 
     async def signature(self, url: str) -> dict[str, str]:
@@ -64,4 +68,4 @@ class CallerResources:
         await asyncio.to_thread(self._logins.save, name, login)
 
     async def fetch_uploads(self, names: list[str]) -> None:
-        """Brings these into the uploads folder, if they are kept elsewhere."""
+        """Brings these files into the uploads folder. Here they are in it already; a worker pod has to fetch them."""

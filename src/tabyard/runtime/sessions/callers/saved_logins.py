@@ -27,7 +27,7 @@ class SavedLogin(TypedDict):
 
 
 def checked_name(name: str) -> str:
-    """Lower case only, so that a name means the same file on every system."""
+    """Validates a login's name, and lowers its case so that it means the same file on every system."""
     name = name.strip().lower()
     if not _NAME.fullmatch(name):
         raise InvalidArgument("a login needs a name of letters, digits and _ . @ -, such as shop-admin.")
@@ -39,7 +39,7 @@ def origins_with_storage(login: SavedLogin) -> set[str]:
 
 
 def is_empty(login: SavedLogin) -> bool:
-    """A database with no record counts for nothing: an app leaves those behind when its user signs out."""
+    """Whether the login holds nothing. Databases without records do not count: apps leave those after a sign-out."""
     databases = (database for listed in login.get("indexed_db", {}).values() for database in listed)
     has_records = any(store["records"] for database in databases for store in database["stores"])
     return not (login["cookies"] or login["local_storage"] or login.get("session_storage") or has_records)
@@ -50,13 +50,17 @@ def describe(login: SavedLogin) -> str:
     return f"{count(len(login['cookies']), 'cookie')} and the storage of {origins}"
 
 
-def day_of(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+def day_of(unix_time: float) -> str:
+    return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 class SavedLogins:
+    """One caller's logins in the encrypted store."""
+
     def __init__(self, settings: Settings, caller: str) -> None:
-        self._store, self._caller, self._days = EncryptedStore(settings), caller, settings.login_days
+        self._store = EncryptedStore(settings)
+        self._caller = caller
+        self._days = settings.login_days
 
     def names(self) -> list[str]:
         return self._store.names(self._caller, _KIND)
@@ -80,5 +84,5 @@ class SavedLogins:
 
     def _missing(self, name: str) -> NotFound:
         saved = ", ".join(self.names())
-        step = f"Saved are: {saved}." if saved else "Log in, then save it."
-        return NotFound(f"no login is saved as {quote(name)}. {step}")
+        advice = f"Saved are: {saved}." if saved else "Log in, then save it."
+        return NotFound(f"no login is saved as {quote(name)}. {advice}")

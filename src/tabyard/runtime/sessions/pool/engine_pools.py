@@ -1,4 +1,4 @@
-"""One pool for each engine. A pool starts no browser until its engine is the usual one, or a session asks for it."""
+"""One browser pool for each engine. A pool starts no browser unless its engine is the default or is asked for."""
 
 import asyncio
 from functools import cached_property
@@ -12,56 +12,63 @@ from tabyard.runtime.sessions.pool.browser_pool import BrowserPool, PooledBrowse
 
 
 class EnginePools:
-    def __init__(self, settings: Settings, configured: Redactor) -> None:
-        # The engine that lacks nothing, or else is all that the operator gave.
+    """The pools by engine name, each created on first use."""
+
+    def __init__(self, settings: Settings, secret_redactor: Redactor) -> None:
+        # The engine to fall back to: Chromium, or the remote one if the operator allows no other.
         self.full = "remote" if settings.engine == "remote" else "chromium"
-        self._settings, self._configured = settings, configured
+        self._settings = settings
+        self._secret_redactor = secret_redactor
         self._pools: dict[str, BrowserPool] = {}
         # Settings that an engine refuses must stop the start.
         self.of(self.first_for(settings.engine))
 
     def of(self, engine: str) -> BrowserPool:
         if engine not in self._pools:
-            self._pools[engine] = BrowserPool(self._settings, engine_for(engine, self._settings), self._configured)
+            self._pools[engine] = BrowserPool(self._settings, engine_for(engine, self._settings), self._secret_redactor)
         return self._pools[engine]
 
     def first_for(self, choice: str) -> str:
         """The engine on which a session with this choice starts."""
         if choice == "auto":
-            is_out = self._why_no_lite or ("lite" in self._pools and self._pools["lite"].has_only_failed)
-            return self.full if is_out else "lite"
-        if choice == "lite" and self._why_no_lite:
-            raise (Unsupported if self.full == "remote" else BrowserUnavailable)(self._why_no_lite)
+            is_lite_unusable = self._lite_unavailable_reason or (
+                "lite" in self._pools and self._pools["lite"].has_only_failed
+            )
+            return self.full if is_lite_unusable else "lite"
+        if choice == "lite" and self._lite_unavailable_reason:
+            raise (Unsupported if self.full == "remote" else BrowserUnavailable)(self._lite_unavailable_reason)
         return self.full if choice == "chromium" else choice
 
     @property
     def hosts(self) -> list[PooledBrowser]:
-        return [host for pool in self._pools.values() for host in pool.hosts]
+        return [pooled for pool in self._pools.values() for pooled in pool.hosts]
 
     @property
     def is_sound(self) -> bool:
         return self.of(self.first_for(self._settings.engine)).is_sound
 
-    def tend(self, may_grow: bool, is_calm: bool) -> None:
+    def tend(self, may_grow: bool, is_between_calls: bool) -> None:
         self.of(self.first_for(self._settings.engine))
         for pool in self._pools.values():
-            pool.tend(may_grow, is_calm)
-        self._publish()
+            pool.tend(may_grow, is_between_calls)
+        self._update_metrics()
 
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))
-        self._publish()
+        self._update_metrics()
 
     @cached_property
-    def _why_no_lite(self) -> str | None:
+    def _lite_unavailable_reason(self) -> str | None:
         if self.full == "remote":
             return "this server uses only remote browsers. Leave engine out."
         return why_no_lite(self._settings)
 
-    def _publish(self) -> None:
-        hosts = self.hosts
-        states = ["starting" if not host.browser else "draining" if host.is_worn else "ready" for host in hosts]
+    def _update_metrics(self) -> None:
+        browsers = self.hosts
+        states = [
+            "starting" if not pooled.browser else "draining" if pooled.is_worn else "ready" for pooled in browsers
+        ]
         for state in ("starting", "ready", "draining"):
             telemetry.BROWSERS.labels(state).set(states.count(state))
-        telemetry.SPARES.set(sum(host.has_spare for host in hosts))
-        telemetry.BROWSER_MEMORY.set(sum(host.memory for host in hosts))
+        telemetry.SPARES.set(sum(pooled.has_spare for pooled in browsers))
+        telemetry.BROWSER_MEMORY.set(sum(pooled.memory for pooled in browsers))

@@ -7,21 +7,23 @@ from contextlib import asynccontextmanager
 
 from tabyard.core import deadline
 
-# A start that is stuck is not using the core.
-_LONGEST_TURN_S = 3
+# A start that takes longer is stuck and not using its core, so the next one may begin.
+_MAX_TURN_S = 3
 
 
 class StartupThrottle:
+    """Allows as many page starts at once as the machine has cores."""
+
     def __init__(self) -> None:
-        self._turns = asyncio.Semaphore(os.cpu_count() or 1)
+        self._semaphore = asyncio.Semaphore(os.cpu_count() or 1)
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         async with deadline.waiting_for("its turn, since many pages are starting", "Try again shortly."):
-            await self._turns.acquire()
+            await self._semaphore.acquire()
         over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        over.add_done_callback(lambda _: self._turns.release())
-        timer = asyncio.get_running_loop().call_later(_LONGEST_TURN_S, over.cancel)
+        over.add_done_callback(lambda _: self._semaphore.release())
+        timer = asyncio.get_running_loop().call_later(_MAX_TURN_S, over.cancel)
         try:
             yield
         finally:

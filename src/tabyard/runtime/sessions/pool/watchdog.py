@@ -1,4 +1,4 @@
-"""Freezes or ends the page that passes its budget, and ends the browser that has stopped answering."""
+"""The watchdog: freezes or kills a page that passes its CPU or memory budget, and kills a browser that hangs."""
 
 import time
 
@@ -18,98 +18,110 @@ ROUND_S = 0.5
 _STILL_ROUNDS = 10
 _SILENT_ROUNDS = 60
 _PING_ROUNDS = 2
-_CENSUS_ROUNDS = 20
+# How often a browser without activity is searched for new processes.
+_RESCAN_ROUNDS = 20
 # Drawing and garbage collection keep other threads busy in step with the main one. Workers need not.
 _HELPERS_PER_MAIN_SECOND = 3
 # A page may use these shares of a core for as long as it likes.
 _MAIN_FREE_SHARE = 0.25
 _HELPERS_FREE_SHARE = 0.5
-_LEAST_LENIENCY = 0.2
+_MIN_LENIENCY = 0.2
 # The time for freezing to take effect.
 _FREEZING_S = 3
 
 
 class Watchdog:
-    """For one browser."""
+    """Measures one browser's processes in each round of the maintenance loop."""
 
-    def __init__(self, settings: Settings, host: PooledBrowser, browser: Browser) -> None:
-        self._settings, self._host, self._browser = settings, host, browser
-        self._helpers: dict[int, CpuMeter] = {}
-        self._ended: set[int] = set()
-        # When each process passed its CPU budget, and tabs were frozen for its sake.
-        self._given_a_chance: dict[int, float] = {}
-        self._messages = self._silent = self._still = self._quiet = 0
+    def __init__(self, settings: Settings, pooled: PooledBrowser, browser: Browser) -> None:
+        self._settings, self._pooled, self._browser = settings, pooled, browser
+        self._helper_threads: dict[int, CpuMeter] = {}
+        self._killed: set[int] = set()
+        # By process id: when it passed its CPU budget, and tabs were frozen to see whether that helps.
+        self._frozen_at: dict[int, float] = {}
+        self._messages = 0
+        # Rounds in a row without a message; without a message or CPU use; and without a new session or traffic.
+        self._silent_rounds = self._still_rounds = self._quiet_rounds = 0
         self._activity = (-1, 0)
-        self._own_cpu = 0.0
+        self._browser_cpu = 0.0
 
     async def inspect(self, leniency: float) -> None:
         # New processes come with new sessions and with traffic.
-        activity = self._host.places, sum(session.context.route.bytes_carried for session in self._host.sessions)
-        self._quiet, self._activity = (self._quiet + 1) * (activity == self._activity), activity
-        usages = await self._browser.measure(look_for_new=self._quiet % _CENSUS_ROUNDS < 2)
-        self._host.memory = sum(usage.memory for usage in usages)
-        self._check_pulse(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
+        activity = self._pooled.places, sum(session.context.route.bytes_carried for session in self._pooled.sessions)
+        self._quiet_rounds = self._quiet_rounds + 1 if activity == self._activity else 0
+        self._activity = activity
+        usages = await self._browser.measure(look_for_new=self._quiet_rounds % _RESCAN_ROUNDS < 2)
+        self._pooled.memory = sum(usage.memory for usage in usages)
+        self._check_for_hang(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
         pages = {usage.pid: usage for usage in usages if usage.is_page}
-        self._helpers = {pid: self._helpers.get(pid) or CpuMeter() for pid in pages}
-        self._ended &= pages.keys()
+        self._helper_threads = {pid: self._helper_threads.get(pid) or CpuMeter() for pid in pages}
+        self._killed &= pages.keys()
         # Where freezing has helped, a later call may wake the page, and it is then frozen again.
-        self._given_a_chance = {
+        self._frozen_at = {
             pid: since
-            for pid, since in self._given_a_chance.items()
-            if pid in pages and (self._helpers[pid].burnt or time.monotonic() - since < _FREEZING_S)
+            for pid, since in self._frozen_at.items()
+            if pid in pages and (self._helper_threads[pid].burnt or time.monotonic() - since < _FREEZING_S)
         }
-        for pid in pages.keys() - self._ended:
+        for pid in pages.keys() - self._killed:
             self._check_process(pages[pid], leniency)
 
     def _check_process(self, usage: ResourceUsage, leniency: float) -> None:
-        settings, helpers = self._settings, self._helpers[usage.pid]
+        settings = self._settings
+        helpers = self._helper_threads[usage.pid]
         unexplained = usage.cpu_seconds - usage.main_thread_seconds * (1 + _HELPERS_PER_MAIN_SECOND)
         helpers.read(unexplained, _HELPERS_FREE_SHARE * leniency)
         if 0 < settings.page_memory * MIB < usage.memory:
             kind, reason = "page_memory", f"it passed its memory budget of {settings.page_memory} MiB (--page-memory)"
         elif 0 < settings.page_cpu < helpers.burnt:
-            if usage.pid not in self._given_a_chance:
+            if usage.pid not in self._frozen_at:
                 self._freeze_drawing_tabs(usage.pid)
                 return
             kind, reason = "page_cpu", _over_cpu(settings)
         else:
             return
         telemetry.count_crash(kind)
-        self._ended.add(usage.pid)
+        self._killed.add(usage.pid)
         self._browser.end_page_process(usage.pid, reason)
 
     def _freeze_drawing_tabs(self, pid: int) -> None:
-        """Drawing keeps other threads busy too. The browser does not say which tabs a process has, so all count."""
-        self._given_a_chance[pid] = time.monotonic()
-        self._helpers[pid] = CpuMeter()
-        for tab in (tab for session in self._host.sessions for tab in session.tabs):
+        """Freezes the tabs that draw, since drawing keeps other threads busy too.
+
+        The browser does not say which tabs a process has, so all of them are checked.
+        """
+        self._frozen_at[pid] = time.monotonic()
+        self._helper_threads[pid] = CpuMeter()
+        for tab in (tab for session in self._pooled.sessions for tab in session.tabs):
             if not tab.crashed:
                 tab.freezer.freeze_if_drawing(tab.vitals.share)
 
-    def _check_pulse(self, own_cpu: float) -> None:
-        """A browser that is silent but working is only overloaded, and gets longer."""
+    def _check_for_hang(self, browser_cpu: float) -> None:
+        """Disconnects a browser that has stopped answering.
+
+        One that still uses CPU is only overloaded, and gets longer.
+        """
         connection = self._browser.connection
         if connection.messages_received != self._messages or self._browser.has_reason_for_silence:
-            self._messages, self._silent, self._still = connection.messages_received, 0, 0
+            self._messages = connection.messages_received
+            self._silent_rounds = self._still_rounds = 0
             return
-        self._silent += 1
-        self._still = self._still + 1 if own_cpu <= self._own_cpu else 0
-        self._own_cpu = own_cpu
-        if self._silent == _PING_ROUNDS:
+        self._silent_rounds += 1
+        self._still_rounds = self._still_rounds + 1 if browser_cpu <= self._browser_cpu else 0
+        self._browser_cpu = browser_cpu
+        if self._silent_rounds == _PING_ROUNDS:
             connection.root.send("Browser.getVersion")
-        elif self._still >= _STILL_ROUNDS or self._silent >= _SILENT_ROUNDS:
+        elif self._still_rounds >= _STILL_ROUNDS or self._silent_rounds >= _SILENT_ROUNDS:
             self._browser.is_hung = True
             connection.close()
 
 
 def leniency() -> float:
-    """On a machine without an idle half core, even a spinning page gets little, so the free shares shrink."""
+    """The factor for the free CPU shares. It is below 1 on a busy machine, where even a spinning page gets little."""
     idle_cores = (psutil.cpu_count() or 1) * (1 - psutil.cpu_percent() / 100)
-    return min(max(2 * idle_cores, _LEAST_LENIENCY), 1)
+    return min(max(2 * idle_cores, _MIN_LENIENCY), 1)
 
 
 def check_tab(tab: Tab, settings: Settings, is_in_use: bool, leniency: float) -> None:
-    """Work during a call is the agent's own, and the call's deadline bounds it."""
+    """Freezes, and then kills, a tab that burns CPU between calls. During a call, the call's deadline bounds it."""
     if tab.crashed:
         return
     if is_in_use:

@@ -7,17 +7,19 @@ from collections.abc import Callable
 from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.core.quoting import shorten
 
-_LOG_LENGTH = 200
-_LONGEST_PREVIEW = 100
-_LONGEST_MESSAGE = 500
+_MAX_MESSAGES = 200
+_MAX_PREVIEW_LENGTH = 100
+_MAX_MESSAGE_LENGTH = 500
 
 
 class ConsoleMessages:
+    """The latest messages of a tab, with secrets masked."""
+
     def __init__(self, mask: Callable[[str], str]) -> None:
         self._mask = mask
-        self.messages: deque[str] = deque(maxlen=_LOG_LENGTH)
+        self.messages: deque[str] = deque(maxlen=_MAX_MESSAGES)
         self.exceptions: deque[str] = deque(maxlen=1)
-        # Since the page came.
+        # Whether a script has thrown since the current document was loaded.
         self.has_thrown = False
 
     def watch(self, cdp: CdpSession) -> None:
@@ -25,7 +27,7 @@ class ConsoleMessages:
         cdp.on("Runtime.exceptionThrown", self._thrown)
 
     def _logged(self, event: Json) -> None:
-        self._keep(f"{event['type']}: {' '.join(map(_show, event['args']))}")
+        self._keep(f"{event['type']}: {' '.join(map(_format_remote_object, event['args']))}")
 
     def _thrown(self, event: Json) -> None:
         text = describe_exception(event["exceptionDetails"])
@@ -34,25 +36,26 @@ class ConsoleMessages:
         self.exceptions.append(text.partition("\n")[0])
 
     def _keep(self, message: str) -> None:
-        self.messages.append(shorten(self._mask(message), _LONGEST_MESSAGE))
+        self.messages.append(shorten(self._mask(message), _MAX_MESSAGE_LENGTH))
 
 
 def describe_exception(details: Json) -> str:
-    return _show(details["exception"]) if "exception" in details else str(details["text"])
+    return _format_remote_object(details["exception"]) if "exception" in details else str(details["text"])
 
 
-def _show(remote: Json) -> str:
+def _format_remote_object(remote: Json) -> str:
     if "value" in remote:
         return remote["value"] if isinstance(remote["value"], str) else json.dumps(remote["value"])
     if (preview := remote.get("preview")) and remote.get("subtype") in (None, "array"):
         is_array = remote.get("subtype") == "array"
         items = ", ".join(
-            ("" if is_array else f"{item['name']}: ") + _uncut(item.get("value", "…")) for item in preview["properties"]
+            ("" if is_array else f"{item['name']}: ") + _unless_abbreviated(item.get("value", "…"))
+            for item in preview["properties"]
         )
         return f"[{items}]" if is_array else f"{{{items}}}"
     return str(remote.get("description", remote["type"]))
 
 
-def _uncut(previewed: str) -> str:
-    """The browser cuts the middle out of a long text, and the ends of a secret there could not be masked."""
-    return "…" if len(previewed) >= _LONGEST_PREVIEW and "…" in previewed else previewed
+def _unless_abbreviated(previewed: str) -> str:
+    """Drops a preview whose middle the browser has cut out, since the ends of a secret in it could not be masked."""
+    return "…" if len(previewed) >= _MAX_PREVIEW_LENGTH and "…" in previewed else previewed

@@ -1,4 +1,4 @@
-"""JavaScript dialogs. One blocks its page, and can block the popups and opener that share its process."""
+"""JavaScript dialogs: alert, confirm, prompt and beforeunload."""
 
 import asyncio
 from contextlib import suppress
@@ -29,6 +29,8 @@ class Dialog:
 
 
 class Dialogs:
+    """The open dialogs of a tab and its popups. A dialog blocks its page, and can block the others in its process."""
+
     def __init__(self, signal: Signal) -> None:
         self._open: list[Dialog] = []
         self._signal = signal
@@ -55,7 +57,7 @@ class Dialogs:
         self._open = [other for other in self._open if other is not dialog]
 
     async def race(self, reply: asyncio.Future[Json]) -> Json:
-        """The reply, unless a dialog opens first: a blocked page would never send it."""
+        """Awaits a reply, but raises `DialogOpen` if a dialog opens first: a blocked page would never send it."""
         while not reply.done():
             self.refuse_if_open()
             interrupt = asyncio.get_running_loop().create_future()

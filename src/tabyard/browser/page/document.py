@@ -15,6 +15,8 @@ from tabyard.core.redaction.redactor import Redactor
 from tabyard.errors import TabyardError, TooLarge
 
 Ask = Callable[[asyncio.Future[Json]], Awaitable[Json]]
+# Left, top, right and bottom.
+Rect = tuple[float, float, float, float]
 
 _serials = itertools.count(1)
 
@@ -24,7 +26,7 @@ class DocumentGone(Exception):
 
 
 class PageScriptError(Exception):
-    """The page script refused, with evidence. The caller knows the target, and words the error."""
+    """An injected script could not do what was asked. The caller, which knows the target, makes a message of it."""
 
     def __init__(self, report: Json, document: "Document") -> None:
         super().__init__(report["fault"])
@@ -34,34 +36,51 @@ class PageScriptError(Exception):
 
 
 class Document:
+    """A frame's current document, in which the functions of the injected script can be called."""
+
     def __init__(
-        self, cdp: CdpSession, context: Json, ask: Ask, secrets: Redactor, require: Callable[[Capability], None]
+        self,
+        cdp: CdpSession,
+        context: Json,
+        await_reply: Ask,
+        redactor: Redactor,
+        require: Callable[[Capability], None],
     ) -> None:
         self.serial = next(_serials)
         self.cdp = cdp
         self.context_id: int = context["id"]
         self.frame_id: str = context["auxData"]["frameId"]
         self.alive = True
-        # The document that shows this one, and the number of the frame element there.
+        # For a child frame: the parent document, and the id of the frame element in it.
         self.owner: tuple[Document, int] | None = None
         self.inert = False
+        # The browser's frame id for each frame element in this document.
         self.frame_ids: dict[int, str] = {}
         self.listener_nodes: set[int] = set()
         self.root_handle: str | None = None
+        # The latest snapshot, and the injected script's serial number for the DOM walk that produced it.
         self.reading: FrameSnapshot | None = None
         self.walk_serial: int | None = None
         self._unique_id: str = context["uniqueId"]
-        self._ask, self._require = ask, require
-        self._secrets = secrets
+        self._await_reply = await_reply
+        self._require = require
+        self._redactor = redactor
 
     @property
     def chain(self) -> list["Document"]:
         """This document and those around it, innermost first."""
         return [self, *self.owner[0].chain] if self.owner else [self]
 
+    async def in_viewport(self, rect: Rect) -> Rect:
+        """Converts a rectangle from this frame's coordinates to those of the tab's viewport."""
+        if not self.owner:
+            return rect
+        parent, element = self.owner
+        return await parent.in_viewport(in_parent_frame(rect, await parent.call("frameBoxOf", element)))
+
     def tell(self, name: str, *args: Any) -> asyncio.Future[Json]:
-        """Start a function of the page script without waiting for it."""
-        expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(bool(self._secrets))})"
+        """Starts a function of the injected script without waiting for it. Give the returned future to `result`."""
+        expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(bool(self._redactor))})"
         return self.cdp.send(
             "Runtime.evaluate", expression=expression, uniqueContextId=self._unique_id, awaitPromise=True
         )
@@ -69,11 +88,12 @@ class Document:
     async def call(self, name: str, *args: Any) -> Any:
         return await self.result(self.tell(name, *args))
 
-    async def result(self, told: asyncio.Future[Json], is_masked: bool = True) -> Any:
-        text = _unwrap(await self.answer(told))["value"]
-        await self._secrets.prepare(text)
+    async def result(self, reply: asyncio.Future[Json], is_masked: bool = True) -> Any:
+        """The value that a started function returns, with secrets masked. Its failure is raised as an error."""
+        text = _unwrap(await self.answer(reply))["value"]
+        await self._redactor.prepare(text)
         report = json.loads(text)
-        if is_masked and any(self._secrets.spans(text)):
+        if is_masked and any(self._redactor.spans(text)):
             report = self._masked(text, report.get("cuts", []))
         if "fault" not in report:
             return report["value"]
@@ -87,10 +107,11 @@ class Document:
         raise PageScriptError(report, self)
 
     def _masked(self, text: str, cuts: list[list[str]]) -> Any:
+        """Parses a result and masks its secrets. `cuts` pairs each text that the script shortened with its whole."""
         for cut, whole in cuts:
-            if (masked := self._secrets.clean(whole)) != whole:
-                text = text.replace(_in_json(cut), _in_json(shorten(masked, len(cut))))
-        return self._secrets.clean(json.loads(text), keys_too=False)
+            if (masked := self._redactor.clean(whole)) != whole:
+                text = text.replace(_json_escaped(cut), _json_escaped(shorten(masked, len(cut))))
+        return self._redactor.clean(json.loads(text), keys_too=False)
 
     async def evaluate(self, expression: str, **options: Any) -> Json:
         """The remote object that an expression gives in the isolated world."""
@@ -102,10 +123,11 @@ class Document:
         return await self.answer(self.cdp.send(method, **params))
 
     async def answer(self, reply: asyncio.Future[Json]) -> Json:
+        """Awaits a DevTools reply. Raises `DocumentGone` if the document went away first."""
         if not self.alive and not reply.done():
             raise DocumentGone
         try:
-            return await self._ask(reply)
+            return await self._await_reply(reply)
         except CdpError as error:
             # The browser's refusal can arrive before its word that the context is gone.
             is_lost = isinstance(error, TargetGone) or "context" in str(error).lower() or "navigated" in str(error)
@@ -114,7 +136,12 @@ class Document:
             raise
 
 
-def _in_json(text: str) -> str:
+def in_parent_frame(rect: Rect, frame: dict[str, float]) -> Rect:
+    x, y, across, down = frame["left"], frame["top"], frame["scaleX"], frame["scaleY"]
+    return x + rect[0] * across, y + rect[1] * down, x + rect[2] * across, y + rect[3] * down
+
+
+def _json_escaped(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 

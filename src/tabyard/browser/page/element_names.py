@@ -11,15 +11,17 @@ from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core.quoting import quote, shorten
 
-_MOST_PIECES = 12
-_LONGEST_PIECE = 80
-_LONGEST_CONTEXT = 400
+_MAX_ROW_TEXTS = 12
+_MAX_ROW_TEXT_LENGTH = 80
+_MAX_CONTEXT_LENGTH = 400
 # An age or a countdown changes while a person thinks, and the record stays the same.
 _TICKING = re.compile(r"\b(?:(?:an?|\d+) ?[a-z]+\.? ago|just now|\d+:\d\d(?::\d\d)?)\b", re.IGNORECASE)
 
 
 @dataclass
 class ElementName:
+    """An element's name, as an approval request shows it and as the audit log keeps it."""
+
     # As in `button "Delete" in "Invoice 4 | 40 EUR"`.
     full: str
     # Without what the row's fields hold, since that may have been typed.
@@ -28,26 +30,29 @@ class ElementName:
     place: str = ""
 
     def reads_as(self, other: "ElementName") -> bool:
+        """Whether both names are the same, apart from ages and countdowns."""
         return _TICKING.sub("", self.full) == _TICKING.sub("", other.full)
 
 
 async def name_of(target: Target) -> ElementName:
-    """As the page is now. Raises `StaleRef` if the element has gone, or stands for something else."""
+    """Names the element as the page is now. Raises `StaleRef` if it has gone, or stands for something else."""
     elements = Elements(await read_page(target.tab, fresh=False))
     await target.call("check")
     if element := elements.of(target.control.key):
-        name, position = name_in(elements, element), _position(elements, element)
+        name = name_in(elements, element)
+        position = _position(elements, element)
         return ElementName(name.full + position, name.logged + position, name.place)
-    words = _control(target.control)
+    words = _role_and_name(target.control)
     if around := await target.call("textAround"):
         words += f" in {quote(around)}"
     return ElementName(words, words)
 
 
 def name_in(elements: Elements, element: Element) -> ElementName:
-    control, opener = _control(element.control), _menu_button(elements, element)
+    control = _role_and_name(element.control)
+    opener = _menu_button(elements, element)
     if opener:
-        control += f" in the menu of {_control(opener.control)}"
+        control += f" in the menu of {_role_and_name(opener.control)}"
     row = elements.row(opener or element)
     place = _place(elements, element, has_row=bool(row))
     fixed = [piece for piece in row if not piece.is_value]
@@ -56,7 +61,8 @@ def name_in(elements: Elements, element: Element) -> ElementName:
 
 async def focused_target(tab: Tab) -> Target | None:
     """The element that would get a key, in whichever frame it is. None if the page itself would."""
-    document, target = await main_document(tab), None
+    document = await main_document(tab)
+    target = None
     while raw := await document.call("focusedControl"):
         target = Target(tab, document, parse_control(raw, document.serial))
         if target.control.role != "frame" or not (inner := await frame_document(tab, document, raw["id"])):
@@ -66,40 +72,34 @@ async def focused_target(tab: Tab) -> Target | None:
 
 
 async def outline_of(target: Target) -> list[float]:
-    """Its left, top, right and bottom in the tab's viewport."""
+    """The element's left, top, right and bottom edges in the tab's viewport."""
     if point := target.point:
         return [point.x - 8, point.y - 8, point.x + 8, point.y + 8]
-    left, top, right, bottom = await target.call("outlineOf")
-    for document in target.document.chain:
-        if document.owner:
-            frame = await document.owner[0].call("frameBoxOf", document.owner[1])
-            left, right = (frame["left"] + x * frame["scaleX"] for x in (left, right))
-            top, bottom = (frame["top"] + y * frame["scaleY"] for y in (top, bottom))
-    return [left, top, right, bottom]
+    return list(await target.document.in_viewport(tuple(await target.call("outlineOf"))))
 
 
-def _control(control: Control) -> str:
+def _role_and_name(control: Control) -> str:
     return f"{control.role} {quote(control.name, 100)}" if control.name else control.role
 
 
 def _place(elements: Elements, element: Element, has_row: bool) -> str:
     words = ""
     if dialog := _dialog_text(elements, element):
-        words += f" in the dialog {quote(dialog, _LONGEST_CONTEXT)}"
+        words += f" in the dialog {quote(dialog, _MAX_CONTEXT_LENGTH)}"
     elif not has_row and (headings := elements.headings(element)):
-        words += f" under {quote(' > '.join(reversed(headings)), _LONGEST_CONTEXT)}"
+        words += f" under {quote(' > '.join(reversed(headings)), _MAX_CONTEXT_LENGTH)}"
     if frame := elements.frame(element):
         words += f" in the frame {quote(frame, 100)}"
     return words
 
 
-def _in_row(pieces: list[Piece]) -> str:
-    texts = [shorten(piece.text, _LONGEST_PIECE) for piece in pieces[:_MOST_PIECES]]
-    return f" in {quote(' | '.join(texts), _LONGEST_CONTEXT)}" if texts else ""
+def _in_row(row: list[Piece]) -> str:
+    texts = [shorten(piece.text, _MAX_ROW_TEXT_LENGTH) for piece in row[:_MAX_ROW_TEXTS]]
+    return f" in {quote(' | '.join(texts), _MAX_CONTEXT_LENGTH)}" if texts else ""
 
 
 def _menu_button(elements: Elements, element: Element) -> Element | None:
-    """A row's menu is often drawn at the end of the page, and only the button that opened it is in the row."""
+    """The button that opened the element's menu. A row's menu is often drawn far from the row; its button is not."""
     if not element.box.inside("menu"):
         return None
     open_ones = [each for each in elements.controls if "expanded" in each.control.states]
@@ -108,7 +108,7 @@ def _menu_button(elements: Elements, element: Element) -> Element | None:
 
 
 def _dialog_text(elements: Elements, element: Element) -> str:
-    """Its title and its sentences, which name the record that "OK" is about."""
+    """The title and text of the element's dialog, which name the record that "OK" is about."""
     if not (box := element.box.inside("dialog")):
         return ""
     lines = [line for line in elements.page.lines if line.box.inside("dialog") is box]
@@ -119,10 +119,14 @@ def _dialog_text(elements: Elements, element: Element) -> str:
 
 
 def _position(elements: Elements, element: Element) -> str:
-    """For one of several controls that no words tell apart."""
-    twins = elements.twins(element)
-    if len(twins) == 1:
+    """A suffix such as " (number 2 of 3)" for a control that no words tell apart from others, or else "" if any do."""
+    lookalikes = elements.twins(element)
+    if len(lookalikes) == 1:
         return ""
-    own = elements.row(element), elements.headings(element), elements.dialog(element)
-    alike = [twin for twin in twins if (elements.row(twin), elements.headings(twin), elements.dialog(twin)) == own]
+    surroundings = elements.row(element), elements.headings(element), elements.dialog(element)
+    alike = [
+        other
+        for other in lookalikes
+        if (elements.row(other), elements.headings(other), elements.dialog(other)) == surroundings
+    ]
     return f" (number {alike.index(element) + 1} of {len(alike)})" if len(alike) > 1 else ""

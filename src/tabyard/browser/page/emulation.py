@@ -1,4 +1,4 @@
-"""What a page is told about its device."""
+"""Device emulation: viewport, touch, user agent, locale and time zone."""
 
 import re
 from dataclasses import dataclass
@@ -6,29 +6,30 @@ from dataclasses import dataclass
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.errors import InvalidArgument
 
-_SMALLEST_SIDE, _LARGEST_SIDE = 200, 4000
+_MIN_SIDE = 200
+_MAX_SIDE = 4000
 
 
 @dataclass(frozen=True)
 class Viewport:
     width: int
     height: int
-    # Stands in the user agent of a touch device.
+    # For a touch device, the product name in its user agent. Empty for a desktop.
     device: str = ""
 
 
 DESKTOP = Viewport(1280, 720)
-_NAMED = {"desktop": DESKTOP, "mobile": Viewport(390, 844, "Mobile Safari"), "tablet": Viewport(820, 1180, "Safari")}
+_PRESETS = {"desktop": DESKTOP, "mobile": Viewport(390, 844, "Mobile Safari"), "tablet": Viewport(820, 1180, "Safari")}
 
 
 def parse_viewport(text: str) -> Viewport:
-    if text in _NAMED:
-        return _NAMED[text]
+    if text in _PRESETS:
+        return _PRESETS[text]
     size = re.fullmatch(r"(\d{1,5})x(\d{1,5})", text)
-    if not size or not all(_SMALLEST_SIDE <= int(side) <= _LARGEST_SIDE for side in size.groups()):
+    if not size or not all(_MIN_SIDE <= int(side) <= _MAX_SIDE for side in size.groups()):
         raise InvalidArgument(
             f"viewport {text!r} is not possible. Use desktop, mobile, tablet, "
-            f"or WxH with sides from {_SMALLEST_SIDE} to {_LARGEST_SIDE}."
+            f"or WxH with sides from {_MIN_SIDE} to {_MAX_SIDE}."
         )
     return Viewport(int(size[1]), int(size[2]))
 
@@ -64,13 +65,9 @@ def apply_viewport(cdp: CdpSession, viewport: Viewport, has_own_window: bool) ->
         cdp.send("Emulation.clearDeviceMetricsOverride")
         return
     touch = bool(viewport.device)
-    size = {
-        "width": viewport.width,
-        "height": viewport.height,
-        "screenWidth": viewport.width,
-        "screenHeight": viewport.height,
-    }
-    cdp.send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=touch)
+    size = {"width": viewport.width, "height": viewport.height}
+    screen = {"screenWidth": viewport.width, "screenHeight": viewport.height}
+    cdp.send("Emulation.setDeviceMetricsOverride", **size, **screen, deviceScaleFactor=1, mobile=touch)
     # Switching touch off would leave the page without a mouse, so a tab that has it keeps it.
     if touch:
         cdp.send("Emulation.setTouchEmulationEnabled", enabled=True)

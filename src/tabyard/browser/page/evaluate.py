@@ -1,4 +1,4 @@
-"""Runs an agent's code in the page's own world."""
+"""Evaluates an agent's JavaScript in the page's own world."""
 
 import asyncio
 import json
@@ -15,12 +15,12 @@ from tabyard.core import deadline
 from tabyard.core.quoting import quote
 from tabyard.errors import ScriptError, Timeout
 
-_HANDLES = "tabyard-evaluate"
+_OBJECT_GROUP = "tabyard-evaluate"
 _READS_AS_STATEMENT = re.compile(r"\s*(\{|(async\s+)?function\b)")
 
 
 async def run_code(tab: Tab, code: str) -> Any:
-    """`code` is an expression, a function, or statements with `return`. Promises are awaited."""
+    """Runs an expression, a function, or statements with `return`, and gives the value. Promises are awaited."""
     await refuse_script_with_access(tab)
     deadline.current().sent_input = True
     try:
@@ -30,7 +30,7 @@ async def run_code(tab: Tab, code: str) -> Any:
         await stop_if_stuck(tab)
         raise Timeout("the code did not finish within the call's time, and was stopped. Make it end sooner.") from None
     finally:
-        tab.cdp.send("Runtime.releaseObjectGroup", objectGroup=_HANDLES)
+        tab.cdp.send("Runtime.releaseObjectGroup", objectGroup=_OBJECT_GROUP)
 
 
 async def stop_if_stuck(tab: Tab) -> None:
@@ -40,9 +40,11 @@ async def stop_if_stuck(tab: Tab) -> None:
 
 
 async def _run(tab: Tab, code: str) -> Any:
-    as_expression = [f"({code.rstrip().rstrip(';')}\n)"] * bool(_READS_AS_STATEMENT.match(code))
-    for form in (*as_expression, code, f"(async () => {{{code}\n}})"):
-        reply = await tab.send("Runtime.evaluate", expression=form, replMode=True, objectGroup=_HANDLES)
+    forms = [code, f"(async () => {{{code}\n}})"]
+    if _READS_AS_STATEMENT.match(code):
+        forms.insert(0, f"({code.rstrip().rstrip(';')}\n)")
+    for form in forms:
+        reply = await tab.send("Runtime.evaluate", expression=form, replMode=True, objectGroup=_OBJECT_GROUP)
         # Code that did not compile has no stack and did not run, so the next form repeats nothing.
         if not _exception(reply).startswith("SyntaxError") or "\n    at " in _exception(reply):
             break

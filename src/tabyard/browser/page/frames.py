@@ -1,13 +1,12 @@
 """A tab's frames: the DevTools session of each process, and the current document of each frame."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tabyard.browser.cdp.connection import CdpError, CdpSession, Json
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
-from tabyard.browser.page.document import Document
+from tabyard.browser.page.document import Ask, Document
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.core.reply_blocks import Notice
 
@@ -17,12 +16,7 @@ _PROBE_S = 1.5
 class FrameManager:
     """Tracks a tab's documents as they come and go. A cross-site frame has its own process and DevTools session."""
 
-    def __init__(
-        self,
-        main: CdpSession,
-        shared: SharedTabState,
-        await_reply: Callable[[asyncio.Future[Json]], Awaitable[Json]],
-    ) -> None:
+    def __init__(self, main: CdpSession, shared: SharedTabState, await_reply: Ask) -> None:
         self.sessions: list[CdpSession] = []
         # By frame id.
         self.documents: dict[str, Document] = {}

@@ -17,7 +17,7 @@ _IS_PLAYING = (
 
 
 class Freezer:
-    """For one tab."""
+    """Freezes and thaws one tab. Only an idle tab is ever frozen."""
 
     def __init__(self, cdp: CdpSession) -> None:
         self.is_frozen = False

@@ -1,4 +1,4 @@
-"""How a tab's processes are doing. They answer these questions even from inside an endless script."""
+"""Measures a tab's CPU use and responsiveness. A process reports these even from inside an endless script."""
 
 import asyncio
 import time
@@ -11,8 +11,9 @@ from tabyard.browser.cdp.connection import CdpSession, Json
 class CpuMeter:
     """Adds up the CPU seconds beyond a free share. Quiet time pays them off."""
 
+    # CPU seconds beyond the free share.
     burnt: float = 0
-    # Of a core, between the last two readings.
+    # The share of a core that was used between the last two measurements.
     share: float = 0
     _last: tuple[float, float] | None = None
 
@@ -25,9 +26,11 @@ class CpuMeter:
 
 
 class TabHealth:
+    """A CPU meter for each process of a tab, which the watchdog polls."""
+
     def __init__(self) -> None:
         self._meters: dict[CdpSession, CpuMeter] = {}
-        self._unanswered: dict[CdpSession, float] = {}
+        self._unanswered_since: dict[CdpSession, float] = {}
 
     def watch(self, cdp: CdpSession) -> None:
         self._meters[cdp] = CpuMeter()
@@ -43,25 +46,26 @@ class TabHealth:
         return max((meter.share for meter in self._meters.values()), default=0)
 
     def silence(self, cdp: CdpSession) -> float:
+        """For how many seconds this process has left the last poll unanswered."""
         now = time.monotonic()
-        return now - self._unanswered.get(cdp, now)
+        return now - self._unanswered_since.get(cdp, now)
 
     def forgive(self) -> None:
         self._meters = {cdp: CpuMeter() for cdp in self._meters}
 
     def poll(self, free_share: float) -> None:
-        for cdp in self._meters.keys() - self._unanswered.keys():
-            self._ask(cdp, free_share)
+        for cdp in self._meters.keys() - self._unanswered_since.keys():
+            self._request_metrics(cdp, free_share)
 
-    def _ask(self, cdp: CdpSession, free_share: float) -> None:
+    def _request_metrics(self, cdp: CdpSession, free_share: float) -> None:
         def answered(reply: asyncio.Future[Json]) -> None:
-            self._unanswered.pop(cdp, None)
+            self._unanswered_since.pop(cdp, None)
             if cdp in self._meters and not reply.exception():
                 # In its sandbox a process knows only the main thread's time. The watchdog measures the others.
                 metrics = {metric["name"]: metric["value"] for metric in reply.result().get("metrics", ())}
                 self._meters[cdp].read(metrics.get("ThreadTime", 0), free_share)
 
-        self._unanswered[cdp] = time.monotonic()
+        self._unanswered_since[cdp] = time.monotonic()
         cdp.send("Performance.getMetrics").add_done_callback(answered)
 
     def _forget(self, cdp: CdpSession) -> None:

@@ -11,18 +11,18 @@ from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core.redaction.redactor import Redactor
 
-_MOST_CHARACTERS = 1_000_000
+_MAX_CHARACTERS = 1_000_000
 # Whole numbers stay text, so that a secret made of digits is masked.
 _DECODER = json.JSONDecoder(strict=False, parse_int=str)
 
 
 async def read_linked_data(tab: Tab, secrets: Redactor) -> list[Any]:
-    """Malformed blocks are passed over."""
+    """The page's JSON-LD blocks, with secrets masked. Malformed blocks are skipped."""
     if tab.opened_file:
         return []
     document = await main_document(tab)
     try:
-        found = await document.evaluate(f"JSON.stringify(({bundle.function('linked_data')})({_MOST_CHARACTERS}))")
+        found = await document.evaluate(f"JSON.stringify(({bundle.function('linked_data')})({_MAX_CHARACTERS}))")
     except DocumentGone:
         return []
     blocks = []

@@ -1,22 +1,22 @@
-"""Why a page on an engine without layout may not be what Chromium would show."""
+"""Detects pages that the lite engine may show differently from Chromium, so that `auto` can fall back."""
 
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.challenge_detection import is_challenge, looks_unfinished
 from tabyard.browser.view.page_model import PageSnapshot
 
 # Sites give these to a browser that they do not know.
-_REFUSALS = (401, 403, 406, 418, 451)
+_REFUSAL_STATUSES = (401, 403, 406, 418, 451)
 _SPARSE_CHARACTERS = 1500
 _SPARSE_LINES = 60
 
 
 def suspicion(tab: Tab, page: PageSnapshot) -> str | None:
-    """Completes "because"."""
+    """Why the page needs Chromium, as a phrase that follows "because", or None if nothing suggests that it does."""
     if tab.engine_gaps.missing:
         return tab.engine_gaps.missing[0].outcome
     if (tab.loading.request and tab.loading.request.is_challenge) or is_challenge(page):
         return "the site sent a bot challenge"
-    if page.status in _REFUSALS:
+    if page.status in _REFUSAL_STATUSES:
         return f"the site answered with status {page.status}"
     if tab.loading.request and tab.loading.request.refreshes:
         return "it redirects by a Refresh header, which lite does not follow"
@@ -33,5 +33,5 @@ def suspicion(tab: Tab, page: PageSnapshot) -> str | None:
 
 
 def _misses_a_script(tab: Tab) -> bool:
-    """Then the scripts that rest on it fail in any browser."""
+    """Whether a script failed to load. Scripts that depend on it would then fail in any browser."""
     return any(request.failure or request.has_failed for request in tab.loading.requests_of_page("Script"))

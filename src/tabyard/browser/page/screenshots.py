@@ -1,4 +1,4 @@
-"""Pictures of a tab. Marks are drawn on the picture, so the page never sees them."""
+"""Screenshots and PDFs of a tab. Ref labels and the masks over secrets are drawn on the image, not in the page."""
 
 import asyncio
 import base64
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from tabyard.browser.cdp.connection import Json
-from tabyard.browser.page.document import Document, DocumentGone
+from tabyard.browser.page.document import Document, DocumentGone, Rect, in_parent_frame
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import ScreenshotTransform
@@ -19,18 +19,18 @@ from tabyard.errors import Blocked
 
 # Model APIs refuse images with a longer side.
 LONGEST_SIDE = 2000
-_MOST_PARTS = 4
+_MAX_PARTS = 4
 _JPEG_QUALITY = 75
-_GLANCE_QUALITY = 50
+_THUMBNAIL_QUALITY = 50
 _PAINT_MS = 1500
 _MASK_MARGIN = 2
 _COLOURS = ("#d7263d", "#1b6ac9", "#1a7f37", "#8250df", "#b35900", "#00838f")
 
-Rect = tuple[float, float, float, float]
-
 
 @dataclass
 class Picture:
+    """A screenshot, in several parts if it is very tall, and a line that describes it."""
+
     parts: list[bytes]
     summary: str
 
@@ -42,14 +42,15 @@ class _Mark:
 
 
 async def capture(tab: Tab, image_format: str, target: Target | None, full_page: bool, marks: bool) -> Picture:
+    """Takes a screenshot of an element, the full page or the viewport. `marks` labels each control with its ref."""
     with suppress(DocumentGone, TimeoutError):
         async with asyncio.timeout(_PAINT_MS / 1000 + 0.5):
             await asyncio.gather(*(document.call("awaitPaint", _PAINT_MS) for document in tab.frames.visible[:1]))
-    box = await _in_viewport(target.document, tuple(await target.call("boxOf"))) if target else None
+    box = await target.document.in_viewport(tuple(await target.call("boxOf"))) if target else None
     metrics = await tab.send("Page.getLayoutMetrics")
-    port, content = metrics["cssVisualViewport"], metrics["cssContentSize"]
-    left, top = port["pageX"], port["pageY"]
-    screen = (left, top, left + port["clientWidth"], top + port["clientHeight"])
+    viewport, content = metrics["cssVisualViewport"], metrics["cssContentSize"]
+    left, top = viewport["pageX"], viewport["pageY"]
+    screen = (left, top, left + viewport["clientWidth"], top + viewport["clientHeight"])
     if box:
         area = (max(box[0] + left, 0), max(box[1] + top, 0), box[2] + left, box[3] + top)
     else:
@@ -57,31 +58,34 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     is_viewport = not box and not full_page
     width, whole_height = max(area[2] - area[0], 1), max(area[3] - area[1], 1)
     scale = min(
-        port["scale"] if is_viewport else 1, LONGEST_SIDE / (max(width, whole_height) if is_viewport else width)
+        viewport["scale"] if is_viewport else 1, LONGEST_SIDE / (max(width, whole_height) if is_viewport else width)
     )
     part_height = math.floor(LONGEST_SIDE / scale)
-    height = min(whole_height, part_height * _MOST_PARTS)
-    start = area[1] if box else min(top, area[3] - height) if full_page else top
+    height = min(whole_height, part_height * _MAX_PARTS)
+    page_start = min(top, area[3] - height) if full_page else top
+    start = area[1] if box else page_start
     found = await _marks(tab, not is_viewport, (left, top)) if marks else []
     density = _density(metrics)
-    plain = is_viewport and scale == port["scale"] and density == 1
+    plain = is_viewport and scale == viewport["scale"] and density == 1
     # An open select's list is its own window. Only a plain capture includes it, and never on macOS.
-    needs_stand_in = not plain or sys.platform == "darwin"
-    stand_ins = [document for document in tab.frames.visible if needs_stand_in and await _show_dropdown(document)]
+    needs_drawn_dropdown = not plain or sys.platform == "darwin"
+    with_dropdown = [
+        document for document in tab.frames.visible if needs_drawn_dropdown and await _show_dropdown(document)
+    ]
     try:
         parts = []
-        for offset in range(0, math.ceil(height), part_height + is_viewport):
+        for offset in range(0, math.ceil(height), part_height + 1 if is_viewport else part_height):
             clip = (area[0], start + offset, area[0] + width, start + min(offset + part_height, height))
-            # Looked for on both sides of the shot, since the page goes on changing.
+            # Secrets are located before and after the shot, since the page goes on changing.
             secrets = await _secret_boxes(tab, (left, top))
             is_beyond = not _contains(screen, clip)
             shot_as = "png" if marks else image_format
-            parts.append(await _shoot(tab, None if plain else clip, scale / density, is_beyond, shot_as))
+            parts.append(await _capture_clip(tab, None if plain else clip, scale / density, is_beyond, shot_as))
             secrets += await _secret_boxes(tab, (left, top))
             if marks or secrets:
                 parts[-1] = await asyncio.to_thread(_draw, parts[-1], secrets, found, clip, scale, image_format)
     finally:
-        for document in stand_ins:
+        for document in with_dropdown:
             document.tell("hideDropdown")
     tab.agent_view.screenshot = ScreenshotTransform(
         tab.loading.commits, scale, None if is_viewport else (area[0], start)
@@ -101,22 +105,17 @@ async def glance(tab: Tab) -> str:
     """The viewport as a small JPEG in Base64, with secrets masked. It moves and resizes nothing."""
     secrets = await _secret_boxes(tab, (0, 0), for_record=True)
     with tab.screencast.drawing():
-        picture: str = (await tab.send("Page.captureScreenshot", format="jpeg", quality=_GLANCE_QUALITY))["data"]
+        picture: str = (await tab.send("Page.captureScreenshot", format="jpeg", quality=_THUMBNAIL_QUALITY))["data"]
     if not (secrets := secrets + await _secret_boxes(tab, (0, 0), for_record=True)):
         return picture
-    scale = await _pixels_per_point(tab)
+    metrics = await tab.send("Page.getLayoutMetrics")
+    scale = metrics["cssVisualViewport"]["scale"] * _density(metrics)
     masked = await asyncio.to_thread(_draw, base64.b64decode(picture), secrets, [], (0, 0, 0, 0), scale, "jpeg")
     return base64.b64encode(masked).decode()
 
 
-async def _pixels_per_point(tab: Tab) -> float:
-    metrics = await tab.send("Page.getLayoutMetrics")
-    port = metrics["cssVisualViewport"]
-    return float(port["scale"] * _density(metrics))
-
-
 def _density(metrics: Json) -> float:
-    """1, but on a person's own screen."""
+    """Device pixels for each CSS pixel. It is 1 except on the user's own screen."""
     in_pixels, in_points = (
         metrics.get(name, {}).get("clientWidth") for name in ("visualViewport", "cssVisualViewport")
     )
@@ -140,7 +139,7 @@ async def _show_dropdown(document: Document) -> bool:
         return False
 
 
-async def _shoot(tab: Tab, clip: Rect | None, scale: float, beyond_viewport: bool, image_format: str) -> bytes:
+async def _capture_clip(tab: Tab, clip: Rect | None, scale: float, beyond_viewport: bool, image_format: str) -> bytes:
     params: dict[str, object] = {"format": image_format, "captureBeyondViewport": beyond_viewport}
     if image_format == "jpeg":
         params["quality"] = _JPEG_QUALITY
@@ -151,21 +150,8 @@ async def _shoot(tab: Tab, clip: Rect | None, scale: float, beyond_viewport: boo
         return base64.b64decode((await tab.send("Page.captureScreenshot", **params))["data"])
 
 
-async def _in_viewport(document: Document, rect: Rect) -> Rect:
-    """A rectangle of a frame, in the coordinates of the tab's viewport."""
-    for inner in document.chain:
-        if inner.owner:
-            rect = _placed(rect, await inner.owner[0].call("frameBoxOf", inner.owner[1]))
-    return rect
-
-
-def _placed(rect: Rect, frame: dict[str, float]) -> Rect:
-    x, y, across, down = frame["left"], frame["top"], frame["scaleX"], frame["scaleY"]
-    return x + rect[0] * across, y + rect[1] * down, x + rect[2] * across, y + rect[3] * down
-
-
 async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> list[_Mark]:
-    """In page coordinates. A frame's controls are marked only if the frame itself is uncovered."""
+    """The controls' boxes, in page coordinates. A frame's controls are marked only if the frame is uncovered."""
     marks = []
     frames = {tab.frames.visible[0].serial: [{"left": scroll[0], "top": scroll[1], "scaleX": 1.0, "scaleY": 1.0}]}
     for document in tab.frames.visible:
@@ -179,7 +165,7 @@ async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> lis
                     continue
                 rect = tuple(item["rect"])
                 for frame in frames[document.serial]:
-                    rect = _placed(rect, frame)
+                    rect = in_parent_frame(rect, frame)
                 marks.append(_Mark(tab.refs.name(parse_control(item["control"], document.serial))[1:], rect))
     return marks
 
@@ -187,21 +173,25 @@ async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> lis
 async def _secret_boxes(
     tab: Tab, scroll: tuple[float, float], hidden_too: bool = False, for_record: bool = False
 ) -> list[Rect]:
-    """In page coordinates. What is hidden on the screen may still be printed."""
+    """The boxes of the secrets on the page, in page coordinates.
+
+    `hidden_too` is for printing, which may show what the screen hides. `for_record` adds what stored records mask.
+    """
     boxes: list[Rect] = []
     redactor = tab.shared.redactor
     # A secret may run over several nodes. A card number or key is known by its shape, so it must stand apart.
     searches = [(False, redactor.spans)] if redactor else []
     if for_record:
         searches.append((True, redactor.record_spans))
-    for document, (is_parted, find) in product(tab.frames.visible, searches):
+    for document, (separates_nodes, find) in product(tab.frames.visible, searches):
         with suppress(DocumentGone):
-            text = await document.result(document.tell("drawnText", is_parted), is_masked=False)
+            text = await document.result(document.tell("drawnText", separates_nodes), is_masked=False)
             # The page counts in UTF-16.
             spans = [[len(text[:at].encode("utf-16-le", "surrogatepass")) // 2 for at in span] for span in find(text)]
-            boxes += [(0, 0, 0, 0)] * (hidden_too and any(tab.shared.configured.spans(text)))
+            if hidden_too and any(tab.shared.configured.spans(text)):
+                boxes.append((0, 0, 0, 0))
             for rect in await document.call("secretBoxes", spans):
-                left, top, right, bottom = await _in_viewport(document, tuple(rect))
+                left, top, right, bottom = await document.in_viewport(tuple(rect))
                 boxes.append((left + scroll[0], top + scroll[1], right + scroll[0], bottom + scroll[1]))
     return boxes
 

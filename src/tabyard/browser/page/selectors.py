@@ -1,4 +1,4 @@
-"""From a selector to one element, or to an error that says why not."""
+"""Resolves a selector (a ref, a name, css=, xpath=, text= or xy=) to one element, and retries until it is usable."""
 
 import asyncio
 import re
@@ -34,9 +34,10 @@ from tabyard.errors import (
 Purpose = Literal["click", "submit", "field", "upload", "read"]
 
 _T = TypeVar("_T")
-_PATIENCE_S = 2.0
+_ACTIONABLE_TIMEOUT_S = 2.0
 # Some changes, such as a style sheet that is swapped by script, raise no event.
 _RECHECK_S = 0.25
+_TRANSIENT_ERRORS = (NotFound, NotVisible, Covered, Disabled, ReadOnly)
 _REF = re.compile(r"e([1-9]\d{0,8})")
 _PREFIXED = re.compile(r"(css|xpath|text|xy)=(.*)", re.DOTALL)
 
@@ -49,6 +50,8 @@ class Point:
 
 @dataclass
 class Target:
+    """An element that a selector has resolved to, like Playwright's `ElementHandle`."""
+
     tab: Tab
     document: Document
     control: Control
@@ -64,17 +67,19 @@ class Target:
         return Target(self.tab, self.document, parse_control(raw, self.document.serial))
 
     async def call(self, name: str, *args: Any) -> Any:
+        """Calls a function of the injected script with this element as its first argument."""
         async with self.explained():
             return await self.document.call(name, self.control.key.element, *args)
 
     @asynccontextmanager
     async def explained(self) -> AsyncIterator[None]:
+        """Turns failures of the injected script into errors that name this element and say what to do next."""
         try:
             yield
         except DocumentGone:
-            raise StaleRef(f"{self.label} is gone, with the page that held it. {_look_again()}") from None
-        except PageScriptError as fault:
-            if error := self._explain(fault):
+            raise StaleRef(f"{self.label} is gone, with the page that held it. {_new_refs_hint()}") from None
+        except PageScriptError as failure:
+            if error := self._explain(failure):
                 raise error from None
             raise
 
@@ -84,15 +89,15 @@ class Target:
     def disabled_error(self) -> Disabled:
         return Disabled(f"{self.label} is disabled. Do first what the page asks for.")
 
-    def _explain(self, fault: PageScriptError) -> TabyardError | None:
-        raw = fault.report.get("other")
-        other = label(parse_control(raw, fault.document.serial), self.tab.refs) if raw else ""
-        match fault.kind:
+    def _explain(self, failure: PageScriptError) -> TabyardError | None:
+        raw = failure.report.get("other")
+        other = label(parse_control(raw, failure.document.serial), self.tab.refs) if raw else ""
+        match failure.kind:
             case "gone":
-                return StaleRef(f"{self.label} is gone from the page. {_look_again()}")
+                return StaleRef(f"{self.label} is gone from the page. {_new_refs_hint()}")
             case "changed" if raw and raw["name"] == self.control.name:
                 return StaleRef(
-                    f"{self.label} now belongs to other content; what it acts on has changed. {_look_again()}"
+                    f"{self.label} now belongs to other content; what it acts on has changed. {_new_refs_hint()}"
                 )
             case "changed":
                 return StaleRef(f"{self.label} has changed: that element is now {other}. Use that, if you mean it.")
@@ -116,14 +121,14 @@ def is_ref(selector: str) -> bool:
 
 
 async def patiently(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
-    """Try until the target has appeared and become usable. An attempt that raises has sent no input."""
-    ends = deadline.current().allow(_PATIENCE_S)
-    passing = (NotFound, NotVisible, Covered, Disabled, ReadOnly, *([StaleRef] * may_go_stale))
+    """Repeats `attempt` until its target has appeared and is usable. An attempt that raises must have sent no input."""
+    ends = deadline.current().allow(_ACTIONABLE_TIMEOUT_S)
+    retried = (*_TRANSIENT_ERRORS, StaleRef) if may_go_stale else _TRANSIENT_ERRORS
     number = 0
     while True:
         try:
             return await attempt(number)
-        except passing:
+        except retried:
             if time.monotonic() >= ends:
                 raise
         number += 1
@@ -140,7 +145,7 @@ async def pause_for_change(tab: Tab, ends: float) -> None:
 
 
 async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[Target, int], Awaitable[_T]]) -> _T:
-    """Find the element and use it, from the start again if either step says "not yet"."""
+    """Finds the element and calls `use` with it and the attempt's number. Both are retried while it is not usable."""
 
     async def attempt(number: int) -> _T:
         target = await locate(tab, selector, purpose)
@@ -152,7 +157,7 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
         if context.approvals.check_target:
             await context.approvals.check_target(selector, purpose, target)
         context.on_target(selector, target)
-        await _show_to_witness(selector, target)
+        await _log_target(selector, target)
         return await use(target, number)
 
     if is_ref(selector):
@@ -161,15 +166,15 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
     return await patiently(tab, attempt, may_go_stale=not is_ref(selector))
 
 
-async def _show_to_witness(selector: str, target: Target) -> None:
-    if witness := target.tab.shared.witness:
+async def _log_target(selector: str, target: Target) -> None:
+    if target_log := target.tab.shared.witness:
         page = target.tab.action.snapshot
         # An earlier field of the same call may have brought this one.
-        if page is None or witness.filled:
+        if page is None or target_log.filled:
             page = await read_page(target.tab, fresh=False)
-        if not witness.saw(selector, target.control, page):
-            lasting = f"text={target.control.name.removesuffix('…')}" if is_ref(selector) else selector
-            witness.saw_plain(selector, lasting, target.control, (await target.call("listedRowOf"))[:1])
+        if not target_log.saw(selector, target.control, page):
+            stable_selector = f"text={target.control.name.removesuffix('…')}" if is_ref(selector) else selector
+            target_log.saw_plain(selector, stable_selector, target.control, (await target.call("listedRowOf"))[:1])
 
 
 async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:
@@ -182,7 +187,7 @@ async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Ta
 
 
 async def locate(tab: Tab, selector: str, purpose: Purpose) -> Target:
-    """Looks in the frames of the latest reading."""
+    """Resolves the selector once, in the frames of the latest snapshot."""
     if is_ref(selector):
         return _by_ref(tab, selector)
     kind, query = _split(selector)
@@ -195,15 +200,16 @@ async def locate(tab: Tab, selector: str, purpose: Purpose) -> Target:
         listed = [
             f"{target.label}{f' in {quote(context)}' if context else ''}" for target, context in matches.targets[:10]
         ]
-        more = [f"+{matches.count - len(listed)} more"] * (matches.count > len(listed))
-        raise Ambiguous(
-            "\n".join([f"{matches.count} elements match {quote(selector, 120)}. Use a ref:", *listed, *more])
-        )
+        if matches.count > len(listed):
+            listed.append(f"+{matches.count - len(listed)} more")
+        raise Ambiguous("\n".join([f"{matches.count} elements match {quote(selector, 120)}. Use a ref:", *listed]))
     return matches.targets[0][0]
 
 
 @dataclass
 class SelectorMatches:
+    """The best-ranked matches, each with the text around it. `count` also includes those that are not listed."""
+
     targets: list[tuple[Target, str]]
     count: int = 0
     hidden: bool = False
@@ -211,7 +217,7 @@ class SelectorMatches:
 
 
 def search_ahead(tab: Tab, selector: str, purpose: Purpose) -> None:
-    """Call just before the page is read, so that the first look for the selector costs no round trip of its own."""
+    """Starts the search for a selector. Called just before a snapshot, it saves the search a round trip of its own."""
     with suppress(InvalidArgument):
         kind, query = _split(selector)
         if kind != "xy" and not is_ref(selector):
@@ -222,9 +228,9 @@ def search_ahead(tab: Tab, selector: str, purpose: Purpose) -> None:
 
 async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: Purpose) -> Json:
     arguments = kind, query, purpose, document.inert
-    if told := tab.action.searches.pop((document, arguments), None):
-        found: Json = await document.result(told)
-        # It holds only if it looked at the very walk that was read.
+    if started := tab.action.searches.pop((document, arguments), None):
+        found: Json = await document.result(started)
+        # The result is valid only if it comes from the same DOM walk as the snapshot.
         if found["serial"] == document.walk_serial:
             return found
     return dict(await document.call("find", *arguments))
@@ -268,10 +274,10 @@ def _by_ref(tab: Tab, selector: str) -> Target:
     ref = selector.strip()
     number = int(ref[1:])
     if not tab.refs.was_given(number):
-        raise NotFound(f"no view of this session has shown {ref}. {_look_again()}")
+        raise NotFound(f"no view of this session has shown {ref}. {_new_refs_hint()}")
     control = tab.refs.shown(number)
     if control is None:
-        raise StaleRef(f"{ref} is from a page that is no longer open. {_look_again()}")
+        raise StaleRef(f"{ref} is from a page that is no longer open. {_new_refs_hint()}")
     for document in tab.frames.documents.values():
         if document.serial == control.key.document:
             return Target(tab, document, control)
@@ -284,19 +290,10 @@ async def _by_point(tab: Tab, query: str) -> Target:
     if not numbers:
         raise InvalidArgument(f"xy={query[:40]} is not a point. Write it as xy=120,340, in screenshot pixels.")
     document = await main_document(tab)
-    framing = (
-        tab.agent_view.screenshot
-        if tab.agent_view.screenshot and tab.agent_view.screenshot.commit == tab.loading.commits
-        else None
-    )
+    shot = tab.agent_view.screenshot
+    scale, origin = (shot.scale, shot.origin) if shot and shot.commit == tab.loading.commits else (None, None)
     try:
-        spot = await document.call(
-            "fromScreenshot",
-            float(numbers[1]),
-            float(numbers[2]),
-            framing and framing.scale,
-            framing and framing.origin,
-        )
+        spot = await document.call("fromScreenshot", float(numbers[1]), float(numbers[2]), scale, origin)
         point = Point(**spot)
         while "inner" in (found := await document.call("pointAt", spot["x"], spot["y"])):
             if not (inner := await frame_document(tab, document, found["control"]["id"])):
@@ -307,5 +304,5 @@ async def _by_point(tab: Tab, query: str) -> Target:
     return Target(tab, document, parse_control(found["control"], document.serial), point)
 
 
-def _look_again() -> str:
+def _new_refs_hint() -> str:
     return f"{hints.TAKE_SNAPSHOT} for current refs."

@@ -25,12 +25,14 @@ class SharedTabState:
     context: BrowserContext
     identity: BrowserIdentity
     headers: HeaderSource
+    # The URL patterns of the requests that may need a header from `headers`.
     header_patterns: list[str]
-    # Events that the agent has not been told of yet.
+    # Notices that no reply has reported yet.
     notices: list[Notice]
     # Masks the operator's secrets and the sites' tokens in whatever is read from a page, before it is searched or cut.
     configured: Redactor
     needs_upload_approval: bool
+    # The kinds of resource (images, fonts, media) that are not loaded.
     block: Sequence[str]
     # These three are the caller's, and are set when the session is claimed.
     uploads: Path = field(init=False)

@@ -1,4 +1,7 @@
-"""Reads a tab: the walker in each visible frame, with what only the debugger can see."""
+"""Takes a snapshot of a tab: runs the DOM walker in each visible frame, and joins the results.
+
+Click listeners and closed shadow roots, which only the debugger can see, are passed to the walker first.
+"""
 
 import asyncio
 from collections.abc import Awaitable
@@ -15,11 +18,11 @@ from tabyard.browser.view.walker_output import parse_reading
 from tabyard.core import deadline
 
 _CLICK_EVENTS = frozenset({"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"})
-_MOST_NEW_LISTENERS = 600
-_DEEPEST_FRAME = 8
+_MAX_NEW_LISTENERS = 600
+_MAX_FRAME_DEPTH = 8
 # A frame from another site can hang by itself, and must not take its page with it.
-_FRAME_S = 15.0
-_HANDLES = "tabyard-lookup"
+_FRAME_TIMEOUT_S = 15.0
+_OBJECT_GROUP = "tabyard-lookup"
 _NODE_ONLY = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 0, "includeShadowTree": "all"}}
 
 
@@ -34,7 +37,7 @@ async def main_document(tab: Tab) -> Document:
 
 
 async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
-    """Without `fresh`, frames that have not changed since their last walk are not walked again."""
+    """A snapshot of the tab. Without `fresh`, frames that have not changed since their last walk are reused."""
     if tab.opened_file:
         return tab.opened_file
     while True:
@@ -45,69 +48,73 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
             return text_page(tab.loading.url, "", tab.loading.status, [], "text/html")
         try:
             visible: list[Document] = []
-            page = await _compose(tab, document, await _read(tab, document, fresh), fresh, visible)
+            page = await _compose(tab, document, await _read_document(tab, document, fresh), fresh, visible)
         except DocumentGone:
             await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
             continue
-        tab.frames.visible, tab.action.snapshot = visible, page
+        tab.frames.visible = visible
+        tab.action.snapshot = page
         tab.engine_gaps.fallback_reason = None if tab.has(Capability.LAYOUT) else suspicion(tab, page)
         return page
 
 
 async def read_scope(tab: Tab, document: Document, element: int, as_table: bool = False) -> PageSnapshot:
-    reading = _parse(await document.call("readScope", element, as_table), document)
-    return await _compose(tab, document, reading, False, [])
+    """A snapshot of one element's subtree."""
+    snapshot = _parse(await document.call("readScope", element, as_table), document)
+    return await _compose(tab, document, snapshot, False, [])
 
 
 async def _compose(
-    tab: Tab, document: Document, reading: FrameSnapshot, fresh: bool, visible: list[Document]
+    tab: Tab, document: Document, snapshot: FrameSnapshot, fresh: bool, visible: list[Document]
 ) -> PageSnapshot:
-    reading.boxes[0].parent = None
-    page = PageSnapshot(tab.loading.url, reading.title, tab.loading.status, [], [], None, reading.content_type)
-    page.is_veiled, page.is_hollow = reading.is_veiled, reading.is_hollow
-    await _append(tab, page, document, reading, fresh, visible)
+    snapshot.boxes[0].parent = None
+    page = PageSnapshot(tab.loading.url, snapshot.title, tab.loading.status, [], [], None, snapshot.content_type)
+    page.is_veiled, page.is_hollow = snapshot.is_veiled, snapshot.is_hollow
+    await _append(tab, page, document, snapshot, fresh, visible)
     link_regions(page.boxes)
     return page
 
 
 async def _append(
-    tab: Tab, page: PageSnapshot, document: Document, reading: FrameSnapshot, fresh: bool, visible: list[Document]
+    tab: Tab, page: PageSnapshot, document: Document, snapshot: FrameSnapshot, fresh: bool, visible: list[Document]
 ) -> None:
     visible.append(document)
-    page.boxes += reading.boxes
-    page.doubts += reading.doubts
-    page.focused = page.focused or reading.focused
-    frames = [line for line in reading.lines if line.kind == "frame"] if len(document.chain) <= _DEEPEST_FRAME else []
-    children = dict(
-        zip(frames, await asyncio.gather(*(_read_frame(tab, document, line, fresh) for line in frames)), strict=True)
+    page.boxes += snapshot.boxes
+    page.doubts += snapshot.doubts
+    page.focused = page.focused or snapshot.focused
+    frames = (
+        [line for line in snapshot.lines if line.kind == "frame"] if len(document.chain) <= _MAX_FRAME_DEPTH else []
     )
-    for line in reading.lines:
+    results = await asyncio.gather(*(_read_frame(tab, document, line, fresh) for line in frames))
+    children = dict(zip(frames, results, strict=True))
+    for line in snapshot.lines:
         child = children.get(line)
         if not child:
             page.lines.append(line)
             continue
-        child[1].boxes[0].parent = line.box
-        await _append(tab, page, *child, fresh, visible)
+        child_document, child_snapshot = child
+        child_snapshot.boxes[0].parent = line.box
+        await _append(tab, page, child_document, child_snapshot, fresh, visible)
 
 
 async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tuple[Document, FrameSnapshot] | None:
     frame = line.box.region
     assert frame
     with suppress(DocumentGone, CdpError, TimeoutError):
-        async with asyncio.timeout(_FRAME_S):
+        async with asyncio.timeout(_FRAME_TIMEOUT_S):
             document = await frame_document(tab, parent, frame.key.element)
             if document and (document.cdp is parent.cdp or await tab.frames.is_responsive(document.cdp)):
                 document.inert = parent.inert or "inert" in frame.states
-                return document, await _read(tab, document, fresh)
+                return document, await _read_document(tab, document, fresh)
     return None
 
 
 async def frame_document(tab: Tab, parent: Document, element: int) -> Document | None:
     if element not in parent.frame_ids:
-        handle = await parent.evaluate(f"tabyard.elementIfAny({element})", objectGroup=_HANDLES)
-        node = (
-            (await parent.send("DOM.describeNode", objectId=handle["objectId"]))["node"] if "objectId" in handle else {}
-        )
+        handle = await parent.evaluate(f"tabyard.elementIfAny({element})", objectGroup=_OBJECT_GROUP)
+        if "objectId" not in handle:
+            return None
+        node = (await parent.send("DOM.describeNode", objectId=handle["objectId"]))["node"]
         if "frameId" not in node:
             return None
         parent.frame_ids[element] = node["frameId"]
@@ -119,12 +126,12 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
     return document
 
 
-async def _read(tab: Tab, document: Document, fresh: bool) -> FrameSnapshot:
+async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnapshot:
     is_first = document.reading is None
-    debugs = tab.has(Capability.DEBUGGING)
-    listeners = (
-        asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document))) if debugs and (fresh or is_first) else None
-    )
+    has_debugger = tab.has(Capability.DEBUGGING)
+    listeners = None
+    if has_debugger and (fresh or is_first):
+        listeners = asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document)))
     try:
         # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
         if listeners and is_first:
@@ -136,7 +143,7 @@ async def _read(tab: Tab, document: Document, fresh: bool) -> FrameSnapshot:
         if listeners:
             listeners.add_done_callback(lambda task: task.cancelled() or task.exception())
             listeners.cancel()
-    while debugs and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
+    while has_debugger and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
         raw = await document.call("readPage", None)
     if raw:
         document.reading, document.walk_serial = _parse(raw, document), raw["serial"]
@@ -144,24 +151,25 @@ async def _read(tab: Tab, document: Document, fresh: bool) -> FrameSnapshot:
     return document.reading
 
 
-async def _if_answered(finding: Awaitable[bool]) -> bool:
-    """A hosted browser may answer a command that it does not know with nothing."""
+async def _if_answered(lookup: Awaitable[bool]) -> bool:
+    """False if the lookup got an empty reply, as a hosted browser may give to a command that it does not know."""
     try:
-        return await finding
+        return await lookup
     except KeyError:
         return False
 
 
 def _parse(raw: Json, document: Document) -> FrameSnapshot:
-    reading = parse_reading(raw, document.serial)
-    reading.lines = arrange(reading.lines, reading.boxes)
-    return reading
+    snapshot = parse_reading(raw, document.serial)
+    snapshot.lines = arrange(snapshot.lines, snapshot.boxes)
+    return snapshot
 
 
 async def _adopt_listeners(tab: Tab, document: Document) -> bool:
+    """Tells the walker which nodes have click listeners. Returns whether that changes the snapshot."""
     if not document.root_handle:
         # Asked through a handle from another world than the listeners' own, Chromium's renderer can crash.
-        root = await document.evaluate("document", serializationOptions=_NODE_ONLY, objectGroup=_HANDLES)
+        root = await document.evaluate("document", serializationOptions=_NODE_ONLY, objectGroup=_OBJECT_GROUP)
         node = root["deepSerializedValue"]["value"]["backendNodeId"]
         document.root_handle = (await document.send("DOM.resolveNode", backendNodeId=node))["object"]["objectId"]
     # Piercing enters shadow roots, but frames too. A frame's node that this world touched first would keep
@@ -177,12 +185,14 @@ async def _adopt_listeners(tab: Tab, document: Document) -> bool:
     }
     new = [node for node in nodes if node not in document.listener_nodes]
     document.listener_nodes = set(nodes)
-    return await _adopt(document, new[:_MOST_NEW_LISTENERS])
+    return await _adopt(document, new[:_MAX_NEW_LISTENERS])
 
 
 async def _adopt_closed_roots(document: Document) -> bool:
-    """Roots that the HTML itself declared closed; hooks.js sees the ones that scripts make."""
-    hosts = await document.evaluate("tabyard.takeSuspects()", serializationOptions=_NODE_ONLY, objectGroup=_HANDLES)
+    """Gives the walker the closed shadow roots that the HTML declared. hooks.js catches those that scripts make."""
+    hosts = await document.evaluate(
+        "tabyard.takeSuspects()", serializationOptions=_NODE_ONLY, objectGroup=_OBJECT_GROUP
+    )
     roots = [host.get("value", {}).get("shadowRoot") for host in hosts["deepSerializedValue"]["value"]]
     return await _adopt(
         document, [root["value"]["backendNodeId"] for root in roots if root and root["value"].get("mode") == "closed"]
@@ -190,10 +200,10 @@ async def _adopt_closed_roots(document: Document) -> bool:
 
 
 async def _adopt(document: Document, nodes: list[int]) -> bool:
-    """Hand nodes to the isolated world. Returns whether the page reads differently for it."""
+    """Passes nodes to the isolated world. Returns whether that changes the snapshot."""
     if not nodes:
         return False
-    where = {"executionContextId": document.context_id, "objectGroup": _HANDLES}
+    where = {"executionContextId": document.context_id, "objectGroup": _OBJECT_GROUP}
     handles = []
     for reply in [document.cdp.send("DOM.resolveNode", backendNodeId=node, **where) for node in nodes]:
         # A node may be gone by now, or belong to another frame.
@@ -205,5 +215,5 @@ async def _adopt(document: Document, nodes: list[int]) -> bool:
         executionContextId=document.context_id,
         arguments=handles,
     )
-    document.cdp.send("Runtime.releaseObjectGroup", objectGroup=_HANDLES)
+    document.cdp.send("Runtime.releaseObjectGroup", objectGroup=_OBJECT_GROUP)
     return bool(adopted["result"].get("value"))

@@ -33,7 +33,7 @@ from tabyard.errors import Blocked, Crashed, DialogOpen
 class Tab:
     """A browser tab, like Playwright's `Page`. It owns the trackers of its frames, requests, navigation and dialogs.
 
-    A tab whose page has crashed stays in its session with `loss` set, so that the page can be restored.
+    A tab whose page has crashed stays in its session with its `CrashInfo`, so that the page can be restored.
     """
 
     def __init__(self, cdp: CdpSession, target_id: str, shared: SharedTabState, opener: "Tab | None") -> None:
@@ -63,7 +63,7 @@ class Tab:
         self.agent_view = AgentView()
         self.engine_gaps = EngineGaps()
         self.loss: CrashInfo | None = None
-        # A PDF that stands in for the page until the next navigation.
+        # The text of a PDF, shown in place of the page until the next navigation.
         self.opened_file: PageSnapshot | None = None
         self.chooser: FileChooser | None = None
         self.drag_data: Json | None = None
@@ -91,18 +91,18 @@ class Tab:
 
     @property
     def stopped(self) -> bool:
-        """Nothing more will happen in the page by itself."""
+        """Whether the page can do nothing more by itself: it is closed, has crashed, or is blocked by a dialog."""
         return self.closed or self.crashed or self.dialogs.current is not None
 
     @property
     def is_borrowed(self) -> bool:
         return self.shared.context.browser.is_borrowed
 
-    def has(self, ability: Capability) -> bool:
-        return ability not in self.shared.context.browser.lacks
+    def has(self, capability: Capability) -> bool:
+        return capability not in self.shared.context.browser.lacks
 
-    def require(self, ability: Capability) -> None:
-        self.shared.context.browser.require(ability)
+    def require(self, capability: Capability) -> None:
+        self.shared.context.browser.require(capability)
 
     def configure(self, viewport: Viewport) -> None:
         if viewport != self.viewport:
@@ -111,7 +111,7 @@ class Tab:
             self.shared.identity.apply_agent(self.cdp, viewport)
 
     async def ask(self, reply: asyncio.Future[Json]) -> Json:
-        """Wait for a reply that the page's own thread must give."""
+        """Awaits a reply from the page's main thread. Raises if the page crashes or a dialog blocks it."""
         self.refuse_if_crashed()
         try:
             return await self.dialogs.race(reply)
@@ -123,7 +123,7 @@ class Tab:
         return await self.ask(self.cdp.send(method, **params))
 
     def stop_loading(self) -> None:
-        """Until a navigation ends, the browser holds back every command for the page."""
+        """Cancels the navigation. Until one ends, the browser holds back every command for the page."""
         self.cdp.send("Page.stopLoading")
         self.loading.abandon()
 
@@ -131,11 +131,11 @@ class Tab:
         if self.loss:
             raise Crashed(f"{self.loss.cause}.")
 
-    def lose(self, loss: CrashInfo, kind: str | None) -> None:
+    def lose(self, crash: CrashInfo, kind: str | None) -> None:
         """Marks the page as crashed, and ends it. `kind` is what the metrics count."""
         if self.loss:
             return
-        self.loss = loss
+        self.loss = crash
         if kind:
             telemetry.count_crash(kind)
         for cdp in self.frames.sessions:
@@ -162,7 +162,7 @@ class Tab:
             self.screencast.keep_drawing(self, True)
         self.requests.begin()
         if self.opener:
-            # A popup that hands back sets its opener to work before it is seen to close.
+            # A popup that returns a result starts its opener's requests before it is seen to close.
             self.opener.requests.begin()
         for document in documents:
             if document not in action.documents:
@@ -242,7 +242,7 @@ class Tab:
         self.signal.notify()
 
     def _crashed(self, _: Json) -> None:
-        if verdict := self.shared.context.take_verdict():
-            self.lose(CrashInfo(f"the page was ended: {verdict}", is_final=True), None)
+        if kill_reason := self.shared.context.take_verdict():
+            self.lose(CrashInfo(f"the page was ended: {kill_reason}", is_final=True), None)
         else:
             self.lose(CrashInfo("the page crashed"), "page_crash")

@@ -1,4 +1,4 @@
-"""Notes what a call's selectors turned out to mean, before the call changes the page."""
+"""Records which elements a call's selectors resolved to, before the call changes the page. Flows are built from it."""
 
 from dataclasses import dataclass, field
 
@@ -11,33 +11,42 @@ from tabyard.core.templates import escape
 
 @dataclass
 class RecordedTarget:
+    """An element, described so that it can be found again in a later run."""
+
     locator: Locator
-    # A variable may later turn out to be one of these texts. Each comes with the twins that share it.
+    # The texts of its row, one of which may turn out to be a variable. Each has the number of lookalikes that share it.
     row: list[tuple[Piece, int]] = field(default_factory=list)
 
 
 @dataclass
 class TargetLog:
+    """The elements that one call has used, by selector."""
+
     sightings: dict[str, RecordedTarget] = field(default_factory=dict)
     controls: dict[str, Control] = field(default_factory=dict)
     # The selector of each field that was filled, and what its value is if that is sensitive.
     filled: dict[str, SensitiveKind | None] = field(default_factory=dict)
-    # What a pressed key is a part of, if its field is sensitive.
+    # The kind of value that a pressed key is part of, if its field is sensitive.
     pressed: SensitiveKind | None = None
-    # As the last input found it.
+    # The page as it was just before the last input.
     page: PageSnapshot | None = None
 
     def saw(self, selector: str, control: Control, page: PageSnapshot) -> bool:
-        """Returns whether it is a control that the page model has."""
+        """Records a selector's element.
+
+        Returns whether it is one of the snapshot's controls; only those get a locator.
+        """
         elements = Elements(page)
-        self.page, self.controls[selector] = page, control
+        self.page = page
+        self.controls[selector] = control
         is_point = selector.strip().startswith("xy=") and not (control.name and control.role != "element")
         if element := None if is_point else elements.of(control.key):
             self.sightings[selector] = RecordedTarget(describe(elements, element), row_with_sharers(elements, element))
         return element is not None
 
-    def saw_plain(self, selector: str, lasting: str, control: Control, row: list[str]) -> None:
+    def saw_plain(self, selector: str, stable_selector: str, control: Control, row: list[str]) -> None:
+        """Records an element that is not one of the snapshot's controls, by a selector that outlasts refs."""
         locator = Locator(
-            role=control.role, name=escape(control.name), selector=escape(lasting), row=[*map(escape, row)]
+            role=control.role, name=escape(control.name), selector=escape(stable_selector), row=[*map(escape, row)]
         )
         self.sightings[selector] = RecordedTarget(locator)

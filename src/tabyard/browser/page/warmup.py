@@ -1,4 +1,4 @@
-"""A new page process is slow at first: it has loaded no font, and compiled none of the walker."""
+"""Warms up a new page process, which is slow at first: it has loaded no font, and compiled none of the walker."""
 
 from importlib.resources import files
 
@@ -8,7 +8,10 @@ from tabyard.browser.page.tab import Tab
 
 
 async def rehearse(tab: Tab) -> None:
-    """In the blank page itself, since a navigation would tie the process to a site."""
+    """Takes a snapshot of sample content.
+
+    It is put in the blank page, as navigating would tie the process to a site.
+    """
     if not tab.has(Capability.LAYOUT):
         return
     sample = (files("tabyard.browser.page") / "warmup.html").read_text(encoding="utf-8")

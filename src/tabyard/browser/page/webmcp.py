@@ -10,13 +10,13 @@ from tabyard.core import deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.errors import NotFound, OutcomeUnknown, Unsupported
 
-# Kept back, for reading what the tool did to the page.
-_AFTERWARDS_S = 1
+# This much of the call's time is kept for reading what the tool did to the page.
+_RESERVE_S = 1
 
 
 @asynccontextmanager
 async def _registered(tab: Tab) -> AsyncIterator[dict[str, Json]]:
-    """Only the top page's: a frame from another site could pass its tools off as the site's."""
+    """The top page's tools, by name. Frames are left out: one could pass its tools off as the site's."""
     tools: dict[str, Json] = {}
 
     def added(event: Json) -> None:
@@ -45,7 +45,7 @@ async def list_tools(tab: Tab) -> list[Json]:
 
 
 async def invoke(tab: Tab, name: str, arguments: Json) -> Json | None:
-    """The browser's report, or None if a dialog or another page came first."""
+    """Calls a page's tool. Returns the browser's report, or None if a dialog or another page came first."""
     async with _registered(tab) as tools:
         if name not in tools:
             known = ", ".join(quote(other, 60) for other in list(tools)[:20])
@@ -60,15 +60,18 @@ async def invoke(tab: Tab, name: str, arguments: Json) -> Json | None:
 
         tab.cdp.on("WebMCP.toolResponded", responded)
         tab.begin([await main_document(tab)])
-        call, commits = deadline.current(), tab.loading.commits
-        call.sent_input = True
+        call_deadline = deadline.current()
+        commits = tab.loading.commits
+        call_deadline.sent_input = True
         started = await tab.send("WebMCP.invokeTool", frameId=tab.id, toolName=name, input=arguments)
         invocation = started["invocationId"]
 
         def is_over() -> bool:
             return invocation in reports or tab.stopped or tab.loading.commits != commits
 
-        if not await tab.signal.until(is_over, call.allow(float("inf")) - min(_AFTERWARDS_S, call.reserve)):
+        if not await tab.signal.until(
+            is_over, call_deadline.allow(float("inf")) - min(_RESERVE_S, call_deadline.reserve)
+        ):
             tab.cdp.send("WebMCP.cancelInvocation", invocationId=invocation)
             raise OutcomeUnknown(
                 f"the page's tool {quote(name, 60)} was started, and did not answer in time. "

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.browser.page.emulation import Viewport
-from tabyard.browser.page.storage.web_storage import Storage
+from tabyard.browser.page.storage.web_storage import Storage, size_of
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.page_summary import PageSummary
@@ -31,7 +31,7 @@ class _StorageBudget:
         """Copies of the origins that still fit."""
         kept = {}
         for origin, items in storage.items():
-            if (size := sum(map(len, items)) + sum(map(len, items.values()))) > self.left:
+            if (size := size_of(items)) > self.left:
                 self.has_gaps = True
             elif items:
                 self.left -= size

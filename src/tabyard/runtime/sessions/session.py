@@ -147,7 +147,8 @@ class Session:
         self.login_storage = old.login_storage
 
     def use_vault(self, vault: SecretVault) -> None:
-        self.shared.vault = self._auth_headers.vault = vault
+        self.shared.vault = vault
+        self._auth_headers.use_vault(vault)
 
     @property
     def loads(self) -> int:

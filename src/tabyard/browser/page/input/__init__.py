@@ -1,0 +1,1 @@
+"""Input to a page: mouse, keyboard, form fields, scrolling, uploads, the clipboard and secrets."""

@@ -13,7 +13,7 @@ from tabyard.core.reply_blocks import Notice
 Content = dict[str, str]
 
 _BINDING = "tabyardCopied"
-_MOST_CHARACTERS = 16_000_000
+_MAX_CHARACTERS = 16_000_000
 
 # A session keeps its vault when it moves to another browser, and so it keeps its clipboard.
 _contents: WeakKeyDictionary[SecretVault, Content] = WeakKeyDictionary()
@@ -33,7 +33,7 @@ def watch(cdp: CdpSession, vault: Callable[[], SecretVault], notices: list[Notic
     def copied(event: Json) -> None:
         if event["name"] != _BINDING:
             return
-        if len(event["payload"]) <= _MOST_CHARACTERS:
+        if len(event["payload"]) <= _MAX_CHARACTERS:
             write(vault(), _parsed(event["payload"]))
             return
         # What was copied before must not be pasted in its place.
@@ -47,7 +47,7 @@ def watch(cdp: CdpSession, vault: Callable[[], SecretVault], notices: list[Notic
 
 
 def _parsed(payload: str) -> Content:
-    """It was put together in the page's own world, so it may be anything."""
+    """Validates copied content. It was put together in the page's own world, so it may be anything."""
     try:
         content = json.loads(payload)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The keys that copy, cut and paste. Pages get them as usual, and Tabyard does what the browser would have done."""
+"""The copy, cut and paste shortcuts. The page gets the keys, and Tabyard acts on the session's own clipboard."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -17,19 +17,19 @@ Send = Callable[[list[keyboard.Event]], Awaitable[object]]
 
 
 def refuse_if_unsafe(tab: Tab, command: keyboard.ClipboardCommand) -> None:
-    """For an agent's key."""
-    vault, danger = tab.shared.vault, "the clipboard could carry it to another site"
+    """Raises if an agent's shortcut would touch the user's clipboard, or could carry a secret to another site."""
+    vault = tab.shared.vault
     if tab.is_borrowed:
         raise Blocked(
             "the clipboard is the person's, so nothing is copied or pasted. "
             f"Use {hints.GET_TEXT} and {hints.TYPE_TEXT}."
         )
     if command in ("copy", "cut") or tab.shared.configured.clean(content := clipboard.read(vault)) != content:
-        vault.refuse_if_given(danger)
+        vault.refuse_if_given("the clipboard could carry it to another site")
 
 
 async def refuse_script_with_access(tab: Tab) -> None:
-    """In a person's own tab, a script has whatever permissions they gave the site."""
+    """Raises if the user lets this site read their clipboard, since an agent's script would have that permission."""
     if tab.is_borrowed and await (await main_document(tab)).call("mayReadSystemClipboard"):
         raise Blocked(
             "the person lets this site read their clipboard, so no script is run on it. "
@@ -38,7 +38,7 @@ async def refuse_script_with_access(tab: Tab) -> None:
 
 
 async def press(tab: Tab, events: list[keyboard.Event], command: keyboard.ClipboardCommand, send: Send) -> None:
-    """`events` are a chord's, and `send` returns once the page has handled those that it is given."""
+    """Sends a shortcut's key events and performs its command. `send` returns once the page has handled the events."""
     if not tab.has(Capability.EDITING):
         await send(events)
         return
@@ -47,12 +47,12 @@ async def press(tab: Tab, events: list[keyboard.Event], command: keyboard.Clipbo
     await send(downs)
     for document in await _ask_each_frame(tab, "tookClipboardKey", downs[-1][1]["windowsVirtualKeyCode"]):
         with suppress(DocumentGone, DialogOpen):
-            await _carry_out(tab, document, command)
+            await _perform(tab, document, command)
     if not tab.stopped:
         await send(ups)
 
 
-async def _carry_out(tab: Tab, document: Document, command: keyboard.ClipboardCommand) -> None:
+async def _perform(tab: Tab, document: Document, command: keyboard.ClipboardCommand) -> None:
     vault = tab.shared.vault
     if command == "paste":
         await document.call("pasteContent", clipboard.read(vault))
@@ -63,7 +63,7 @@ async def _carry_out(tab: Tab, document: Document, command: keyboard.ClipboardCo
 
 
 async def _ask_each_frame(tab: Tab, function: str, *arguments: object) -> list[Document]:
-    """The documents that answer yes. The focus may be in a frame that is out of sight."""
+    """Calls a function in every frame, since a hidden one may have the focus. Returns those that answer true."""
 
     async def ask(document: Document) -> Any:
         with suppress(DocumentGone, DialogOpen):

@@ -23,8 +23,17 @@ from tabyard.errors import DialogOpen, InvalidArgument, StaleRef, TabyardError
 
 Value = str | bool | list[str]
 
-_TRUTH = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
-_FORMATS = {
+_BOOLEAN_WORDS = {
+    "true": True,
+    "on": True,
+    "yes": True,
+    "1": True,
+    "false": False,
+    "off": False,
+    "no": False,
+    "0": False,
+}
+_FORMAT_EXAMPLES = {
     "date": "2031-03-04",
     "time": "14:30",
     "datetime-local": "2031-03-04T14:30",
@@ -34,13 +43,15 @@ _FORMATS = {
     "range": "40",
     "number": "42.5",
 }
-_NEEDED = {"editor": Capability.EDITING, "file": Capability.UPLOADS}
+_REQUIRED_CAPABILITY = {"editor": Capability.EDITING, "file": Capability.UPLOADS}
 _ONLY_A_NAME = re.compile(r"%\w+%")
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
 
 
 @dataclass
 class Mismatch:
+    """A difference between what was entered in a field and what it holds afterwards."""
+
     note: str
     # False when the page only formatted the value.
     matters: bool = True
@@ -52,41 +63,38 @@ class Filled:
 
     field: Target
     expected: str | bool | list[str]
+    # The separate inputs of a code that is split over several.
     boxes: list[Target] | None = None
     secret: bool = False
     typed: bool = False
     held_before: str = ""
     hidden: bool = False
-    # No note may repeat its value.
+    # If set, no message may repeat its value.
     sensitive: bool = False
 
     async def read_back(self) -> Mismatch | None:
-        """None also when the field is gone, since the page has then moved on."""
+        """Compares the field with what it should hold. None if they match, or if the page has moved on without it."""
         try:
             states = [await box.call("fieldState") for box in self.boxes or [self.field]]
         except (StaleRef, DialogOpen):
             return None
-        name, held = self.field.label, "".join(state["value"] for state in states)
+        name = self.field.label
+        held = "".join(state["value"] for state in states)
         if isinstance(self.expected, bool):
-            is_set = states[0]["checked"] == self.expected
-            return (
-                None
-                if is_set
-                else Mismatch(f"{name} is still {'un' * self.expected}checked: the page undid the click.")
-            )
+            if states[0]["checked"] == self.expected:
+                return None
+            return Mismatch(f"{name} is still {'unchecked' if self.expected else 'checked'}: the page undid the click.")
 
-        def said(text: str) -> str:
+        def quoted(text: str) -> str:
             return quote(MASK if self.sensitive and text else text, 120)
 
         if isinstance(self.expected, list):
             shown = f"{held} {states[0]['around']}".casefold()
             missing = [text for text in self.expected if text.casefold() not in shown]
+            if not missing:
+                return None
             # A select may show a short form of its option, or a count. An unchanged one has taken nothing.
-            return (
-                Mismatch(f"{name} shows {said(held)}, not {said(missing[0])}.", held in ("", self.held_before))
-                if missing
-                else None
-            )
+            return Mismatch(f"{name} shows {quoted(held)}, not {quoted(missing[0])}.", held in ("", self.held_before))
         if states[0]["drawn"]:
             # Only the lines around the caret are drawn, with their numbers among them.
             last = "".join(self.expected.strip().rpartition("\n")[2].split())
@@ -94,19 +102,19 @@ class Filled:
             return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
         # What is read from a page has the operator's secrets masked, even one that was typed as plain text.
         if held.split() in (self.expected.split(), self.field.tab.shared.configured.clean(self.expected).split()):
-            note = f"{name} is hidden and now holds {said(held)}; the widget in front of it may not show that."
+            note = f"{name} is hidden and now holds {quoted(held)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None
         if self.secret or (self.sensitive and not text_entry.is_kept(self.expected, held)):
             return Mismatch(
                 f"{name} kept something else than was typed ({len(held)} of {len(self.expected)} characters)."
             )
         if text_entry.is_kept(self.expected, held):
-            return Mismatch(f"{name} formatted it as {said(held)}.", matters=False)
+            return Mismatch(f"{name} formatted it as {quoted(held)}.", matters=False)
         return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(self.expected, 120)}.")
 
 
 def open_value(selector: object, value: object) -> str:
-    """An item of `Errand.open_values`. It names the field, since another field may hide the same value."""
+    """The audit log's key for a value that is not sensitive. It names the field, since another may hide that value."""
     return f"{selector}={value}"
 
 
@@ -126,8 +134,10 @@ async def refuse_stand_ins(tab: Tab, values: Mapping[str, Value]) -> None:
 
 
 async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
-    field, facts = await with_target(tab, selector, "field", _usable)
-    vault, text = tab.shared.vault, str(value)
+    """Fills the field that a selector names. Returns the controls that were set, for `Filled.read_back`."""
+    field, facts = await with_target(tab, selector, "field", _inspect_usable)
+    vault = tab.shared.vault
+    text = str(value)
     kind = kind_of_entry(facts, text)
     refuse_stand_in(value, vault.keeper.secret_origins, facts["names"], bool(kind))
     names_secret = vault.is_named_in(text) and unescaped(text) == text
@@ -144,8 +154,8 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
         filled = await _fill(field, facts, unescaped(value) if isinstance(value, str) else value, pick_suggestion)
         for each in filled:
             each.sensitive = bool(kind)
-    if witness := tab.shared.witness:
-        witness.filled[selector] = kind
+    if target_log := tab.shared.witness:
+        target_log.filled[selector] = kind
     return filled
 
 
@@ -154,26 +164,27 @@ async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool)
     commits = tab.loading.commits
     if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
         return [await _type(field, facts, _as_text(field, value))]
-    filled = await _set(field, facts, value)
+    filled = await _set_by_kind(field, facts, value)
     # Later fields often depend on a choice.
     await settle(tab, commits, timers_ms=100)
     return filled
 
 
-async def _usable(target: Target, attempt: int) -> tuple[Target, Json]:
+async def _inspect_usable(target: Target, attempt: int) -> tuple[Target, Json]:
+    """The target's field and what the injected script reports of it. Raises while it cannot take input."""
     facts = await target.call("inspectField")
     field = target.related(facts["control"])
     if facts["disabled"]:
         raise field.disabled_error()
-    if facts["kind"] in _NEEDED:
-        target.tab.require(_NEEDED[facts["kind"]])
+    if facts["kind"] in _REQUIRED_CAPABILITY:
+        target.tab.require(_REQUIRED_CAPABILITY[facts["kind"]])
     is_replaced = facts["kind"] == "select" and not facts["shown"]
     if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
         await mouse.aim(field, attempt, typing=True)
     return field, facts
 
 
-async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
+async def _set_by_kind(field: Target, facts: Json, value: Value) -> list[Filled]:
     tab = field.tab
     match facts["kind"]:
         case "picker":
@@ -185,24 +196,15 @@ async def _set(field: Target, facts: Json, value: Value) -> list[Filled]:
             wanted = _as_list(field, value)
             if len(wanted) != 1 and not facts["multiple"]:
                 raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
-            return [
-                Filled(
-                    field,
-                    await patiently(tab, lambda _: select_and_check.select_native(field, wanted)),
-                    hidden=not facts["shown"],
-                )
-            ]
+            selected = await patiently(tab, lambda _: select_and_check.select_native(field, wanted))
+            return [Filled(field, selected, hidden=not facts["shown"])]
         case "dropdown":
             before = (await field.call("fieldState"))["value"]
             chosen = await select_and_check.choose_from_dropdown(field, _as_list(field, value))
             return [Filled(field, chosen, held_before=before)]
         case "text" | "editor":
-            wanted = _as_list(field, value)
-            return [
-                Filled(
-                    field, await select_and_check.choose_suggestions(field, wanted, isinstance(value, list)), typed=True
-                )
-            ]
+            chosen = await select_and_check.choose_suggestions(field, _as_list(field, value), isinstance(value, list))
+            return [Filled(field, chosen, typed=True)]
         case "toggle" | "group":
             return await _set_choices(field, facts, value)
         case "file":
@@ -249,7 +251,7 @@ async def _type(field: Target, facts: Json, text: str) -> Filled:
 
 
 def _as_placeholder_asks(text: str, placeholder: str) -> str:
-    """An ISO date, for a text field whose placeholder spells out another order."""
+    """Rewrites an ISO date in the order that the field's placeholder spells out, such as dd/mm/yyyy."""
     iso = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)", text)
     wanted = re.fullmatch(r"(dd|mm|yyyy)([./ -])(dd|mm)\2(dd|mm|yyyy)", placeholder.strip().lower())
     if not iso or not wanted or len({wanted[1], wanted[3], wanted[4]}) != 3:
@@ -268,19 +270,17 @@ async def _set_picker(field: Target, kind: str, text: str) -> str:
 
 
 def _malformed(field: Target, kind: str, text: str) -> InvalidArgument:
-    return InvalidArgument(f"{field.label} cannot take {quote(text, 40)}. Write it like {_FORMATS[kind]}.")
+    return InvalidArgument(f"{field.label} cannot take {quote(text, 40)}. Write it like {_FORMAT_EXAMPLES[kind]}.")
 
 
 async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]:
     options = [field.related(raw) for raw in facts["choices"]]
     names = {option.control.name.casefold() for option in options}
-    truth = value if isinstance(value, bool) else None if isinstance(value, list) else _TRUTH.get(str(value).lower())
-    if (
-        facts["kind"] == "toggle"
-        and truth is not None
-        and (isinstance(value, bool) or str(value).casefold() not in names)
-    ):
-        wanted = {field.control.key: (field, truth)}
+    # A boolean's text is among the words too. A list's never is.
+    is_checked = _BOOLEAN_WORDS.get(str(value).lower())
+    names_an_option = not isinstance(value, bool) and str(value).casefold() in names
+    if facts["kind"] == "toggle" and is_checked is not None and not names_an_option:
+        wanted = {field.control.key: (field, is_checked)}
     elif not options or isinstance(value, bool):
         takes = "the text of one of its options" if options else "true or false"
         raise InvalidArgument(f"{field.label} takes {takes}.")

@@ -16,7 +16,7 @@ ClipboardCommand = Literal["copy", "cut", "paste", "paste_text"]
 _MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _SHORTCUT_KEY = "Meta" if sys.platform == "darwin" else "Control"
 # On macOS the system, not the browser, turns shortcuts into editing commands, so they are sent along.
-_COMMANDS = {"a": "selectAll", "z": "undo"}
+_MAC_COMMANDS = {"a": "selectAll", "z": "undo"}
 # A command that is sent with a key replaces the key's own. This one always succeeds, and without a value does nothing,
 # so the page gets the key and the browser's clipboard is not touched.
 _NO_COMMAND = "defaultParagraphSeparator"
@@ -57,7 +57,7 @@ def _layout() -> dict[str, KeyDefinition]:
 
 _KEYS = _layout()
 _SHIFTED = {key.code: key for key in _KEYS.values() if key.shifted}
-_SPELLINGS = {name.lower(): name for name in _KEYS if len(name) > 1} | {
+_KEY_ALIASES = {name.lower(): name for name in _KEYS if len(name) > 1} | {
     "space": " ",
     "esc": "Escape",
     "return": "Enter",
@@ -72,13 +72,14 @@ _SPELLINGS = {name.lower(): name for name in _KEYS if len(name) > 1} | {
 
 
 def chord(spec: str) -> list[Event]:
-    """Press a key such as `Enter`, `Control+a` or `Shift++`, and release everything."""
+    """The events that press a key such as `Enter`, `Control+a` or `Shift++`, and then release everything."""
     *names, last = re.split(r"(?<=.)\+(?=.)", spec if spec == " " else spec.strip(), flags=re.DOTALL) if spec else [""]
     held = [_key(name, spec) for name in names]
     if any(key.key not in _MODIFIER_BITS for key in held):
         raise InvalidArgument(f"{spec[:40]!r} holds down a key that is no modifier. Use Control, Shift, Alt or Meta.")
     key = _key(last, spec)
-    modifiers, downs, ups = 0, [], []
+    modifiers = 0
+    downs, ups = [], []
     for modifier in held:
         ups.append(_event("keyUp", modifier, modifiers))
         modifiers |= _MODIFIER_BITS[modifier.key]
@@ -118,14 +119,13 @@ def select_all() -> list[Event]:
 
 
 def keystrokes(text: str) -> list[Event]:
-    """Type text key by key. Tabs and line breaks are inserted, since their keys would leave or submit the field."""
+    """The events that type text key by key. Tabs and line breaks are inserted: their keys would leave or submit."""
     events: list[Event] = []
     for char in text:
-        events += (
-            _stroke(_KEYS.get(char) or KeyDefinition(char, "", 0, char), 0)
-            if char.isprintable() and char <= "\uffff"
-            else insertion(char)
-        )
+        if char.isprintable() and char <= "\uffff":
+            events += _stroke(_KEYS.get(char) or KeyDefinition(char, "", 0, char), 0)
+        else:
+            events += insertion(char)
     return events
 
 
@@ -134,7 +134,7 @@ def insertion(text: str) -> list[Event]:
 
 
 def _key(name: str, spec: str) -> KeyDefinition:
-    if key := _KEYS.get(name) or _KEYS.get(_SPELLINGS.get(name.strip().lower(), "")):
+    if key := _KEYS.get(name) or _KEYS.get(_KEY_ALIASES.get(name.strip().lower(), "")):
         return key
     if len(name) == 1:
         return KeyDefinition(name, "", 0, name)
@@ -146,12 +146,13 @@ def _key(name: str, spec: str) -> KeyDefinition:
 
 def _stroke(key: KeyDefinition, modifiers: int) -> list[Event]:
     types_text = bool(key.text) and not modifiers & ~_MODIFIER_BITS["Shift"]
-    modifiers |= _MODIFIER_BITS["Shift"] * key.shifted
+    if key.shifted:
+        modifiers |= _MODIFIER_BITS["Shift"]
     method, down = _event("keyDown" if types_text else "rawKeyDown", key, modifiers | _MODIFIER_BITS.get(key.key, 0))
     if types_text:
         down["text"] = down["unmodifiedText"] = key.text
-    if sys.platform == "darwin" and modifiers == _MODIFIER_BITS["Meta"] and key.key in _COMMANDS:
-        down["commands"] = [_COMMANDS[key.key]]
+    if sys.platform == "darwin" and modifiers == _MODIFIER_BITS["Meta"] and key.key in _MAC_COMMANDS:
+        down["commands"] = [_MAC_COMMANDS[key.key]]
     if _clipboard_command(down):
         down["commands"] = [_NO_COMMAND]
     return [(method, down), _event("keyUp", key, modifiers)]

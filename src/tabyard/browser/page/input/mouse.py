@@ -23,7 +23,10 @@ _DRAG_START_PX = 12
 async def aim(
     target: Target, attempt: int = 0, *, enabled: bool = True, typing: bool = False, guarded: bool = False
 ) -> Point:
-    """A point in the tab's viewport where input reaches the target, after any scrolling that takes."""
+    """Scrolls the target into view, and returns a point in the tab's viewport where input reaches it.
+
+    With `guarded`, the page also watches whether the coming click lands on the target.
+    """
     if target.point and not typing:
         if enabled:
             await target.call("refuseIfDisabled")
@@ -45,15 +48,21 @@ async def click(
     clicks: int = 1,
     settle: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0),
 ) -> None:
-    """`settle` starts while the page is still being asked whether the click arrived, and is given up if it did not."""
+    """Clicks the target, and raises `Covered` if the click missed it.
+
+    `settle` starts while the page is still being asked whether the click arrived, and is cancelled if it did not.
+    """
     tab, chain = target.tab, target.document.chain
     submit = Submit(tab, [target.document], target.control) if button == "left" else None
     if submit:
         await tab.shared.pending.refuse_repeat(submit)
     point = await aim(target, attempt, guarded=True)
-    events = [_mouse("mouseMoved", point)]
+    events = [_mouse_event("mouseMoved", point)]
     for number in range(1, clicks + 1):
-        events += [_mouse("mousePressed", point, button, number), _mouse("mouseReleased", point, button, number)]
+        events += [
+            _mouse_event("mousePressed", point, button, number),
+            _mouse_event("mouseReleased", point, button, number),
+        ]
     sent_before = deadline.current().sent_input
     tab.begin(chain, already_told=not target.point)
     await tab.send_input(events, submit)
@@ -64,7 +73,7 @@ async def click(
             await _refuse_if_missed(target, verdicts, sent_before)
         await settling
     except Covered:
-        # Whatever it hit has started one, and the next call needs to find the page readable.
+        # Whatever the click hit has started a navigation, and the next call needs to find the page readable.
         if tab.loading.navigating:
             await settling
         raise
@@ -74,14 +83,15 @@ async def click(
 
 
 async def _refuse_if_missed(target: Target, verdicts: dict[Document, asyncio.Future[Json]], sent_before: bool) -> None:
+    """Raises if the frames report that the click missed. It then does not count as sent, and can be retried."""
     tab = target.tab
     with suppress(DocumentGone, DialogOpen):
-        own, *outer = [await document.result(told) for document, told in verdicts.items()]
-        tab.action.expects_download = own == "download"
-        if own in ("missed", "unseen") and not tab.has(Capability.LAYOUT):
+        innermost, *outer = [await document.result(reply) for document, reply in verdicts.items()]
+        tab.action.expects_download = innermost == "download"
+        if innermost in ("missed", "unseen") and not tab.has(Capability.LAYOUT):
             deadline.current().sent_input = sent_before
             tab.require(Capability.LAYOUT)
-        if own == "missed" or (own == "unseen" and any(verdict != "unseen" for verdict in outer)):
+        if innermost == "missed" or (innermost == "unseen" and any(verdict != "unseen" for verdict in outer)):
             deadline.current().sent_input = sent_before
             raise Covered(
                 f"{target.label} moves or is covered as the pointer arrives, so it was not clicked. "
@@ -94,12 +104,12 @@ async def hover(target: Target, attempt: int = 0) -> None:
     point = await aim(target, attempt, enabled=False)
     target.tab.begin(target.document.chain)
     # Hover-intent code wants to see the pointer move while it is over the element.
-    await target.tab.send_input([_mouse("mouseMoved", Point(point.x + 0.4, point.y + 0.4))])
-    await target.tab.send_input([_mouse("mouseMoved", point)])
+    await target.tab.send_input([_mouse_event("mouseMoved", Point(point.x + 0.4, point.y + 0.4))])
+    await target.tab.send_input([_mouse_event("mouseMoved", point)])
 
 
 async def drag(source: Target, destination: Target) -> None:
-    """Works for native drag and drop and for pages that follow the pointer themselves."""
+    """Drags one element onto another, by native drag and drop or for a page that follows the pointer itself."""
     tab = source.tab
     if not destination.point:
         await destination.call("check")
@@ -107,9 +117,10 @@ async def drag(source: Target, destination: Target) -> None:
     tab.begin([*source.document.chain, *destination.document.chain])
     tab.drag_data = None
     tab.cdp.send("Input.setInterceptDrags", enabled=True)
-    position, dropped = start, False
+    position = start
+    dropped = False
     try:
-        await tab.send_input([_mouse("mouseMoved", start), _mouse("mousePressed", start, "left", 1)])
+        await tab.send_input([_mouse_event("mouseMoved", start), _mouse_event("mousePressed", start, "left", 1)])
         for distance in (_DRAG_START_PX / 2, _DRAG_START_PX):
             position = Point(start.x + distance, start.y + distance / 2)
             await _move_held(source, position)
@@ -117,57 +128,50 @@ async def drag(source: Target, destination: Target) -> None:
         end = destination.point or await _drop_point(destination)
         if tab.drag_data:
             for kind in ("dragEnter", "dragOver", "dragOver", "drop"):
-                await tab.send_input([_drag(kind, end, tab.drag_data)])
+                await tab.send_input([_drag_event(kind, end, tab.drag_data)])
         else:
             origin = position
             for step in [*range(1, _DRAG_STEPS + 1), _DRAG_STEPS + 0.01]:
                 share = step / _DRAG_STEPS
                 position = Point(origin.x + (end.x - origin.x) * share, origin.y + (end.y - origin.y) * share)
                 await _move_held(source, position)
-        position, dropped = end, True
+        position = end
+        dropped = True
     finally:
         if tab.drag_data and not dropped:
-            method, params = _drag("dragCancel", position, tab.drag_data)
+            method, params = _drag_event("dragCancel", position, tab.drag_data)
             tab.cdp.send(method, **params)
         if not dropped:
-            method, params = _mouse("mouseReleased", start, "left", 0)
+            method, params = _mouse_event("mouseReleased", start, "left", 0)
             tab.cdp.send(method, **params)
         tab.cdp.send("Input.setInterceptDrags", enabled=False)
     if not tab.stopped:
-        await tab.send_input([_mouse("mouseReleased", position, "left", 1)])
+        await tab.send_input([_mouse_event("mouseReleased", position, "left", 1)])
 
 
 async def _move_held(source: Target, point: Point) -> None:
     if not source.tab.drag_data:
-        await source.tab.send_input([_mouse("mouseMoved", point, "left")])
+        await source.tab.send_input([_mouse_event("mouseMoved", point, "left")])
         await (await main_document(source.tab)).call("nextFrame")
 
 
 async def _drop_point(destination: Target) -> Point:
-    """No hit test: the thing being dragged is under the pointer."""
+    """Where to drop, in the tab's viewport. There is no hit test, since the dragged thing is under the pointer."""
     spot = await destination.call("dropPoint")
-    for document in destination.document.chain:
-        if document.owner:
-            box = await document.owner[0].call("frameBoxOf", document.owner[1])
-            spot = {"x": box["left"] + spot["x"] * box["scaleX"], "y": box["top"] + spot["y"] * box["scaleY"]}
-    return Point(spot["x"], spot["y"])
+    x, y, _, _ = await destination.document.in_viewport((spot["x"], spot["y"], spot["x"], spot["y"]))
+    return Point(x, y)
 
 
 def wheel(point: Point, distance: float) -> list[Event]:
-    return [
-        _mouse("mouseMoved", point),
-        (
-            "Input.dispatchMouseEvent",
-            {"type": "mouseWheel", "x": point.x, "y": point.y, "deltaX": 0, "deltaY": distance},
-        ),
-    ]
+    params = {"type": "mouseWheel", "x": point.x, "y": point.y, "deltaX": 0, "deltaY": distance}
+    return [_mouse_event("mouseMoved", point), ("Input.dispatchMouseEvent", params)]
 
 
-def _mouse(kind: str, point: Point, button: str = "none", clicks: int = 0) -> Event:
+def _mouse_event(kind: str, point: Point, button: str = "none", clicks: int = 0) -> Event:
     held = 0 if kind == "mouseReleased" else _BUTTON_BITS[button]
     params = {"type": kind, "x": point.x, "y": point.y, "button": button, "buttons": held, "clickCount": clicks}
     return "Input.dispatchMouseEvent", params | {"force": 0.5 if held else 0}
 
 
-def _drag(kind: str, point: Point, data: object) -> Event:
+def _drag_event(kind: str, point: Point, data: object) -> Event:
     return "Input.dispatchDragEvent", {"type": kind, "x": point.x, "y": point.y, "data": data}

@@ -1,4 +1,4 @@
-"""Refuses text that only stands for a value, and that a site would take for the value itself."""
+"""Refuses to type a redaction mask, or a `%NAME%` placeholder of an unset secret: a site would take it literally."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -8,8 +8,8 @@ from tabyard.core.redaction.sensitive_names import kind_of_name, words_in
 from tabyard.errors import InvalidArgument
 
 _PLACEHOLDER = re.compile(r"%([A-Za-z_][A-Za-z0-9_-]{0,99})%")
-_SEARCHING = re.compile(r"\b(?:search|filter|find|query|like|pattern|q|suchen?|recherche\w*|buscar)\b")
-_NAMES_LISTED = 20
+_SEARCH_WORDS = re.compile(r"\b(?:search|filter|find|query|like|pattern|q|suchen?|recherche\w*|buscar)\b")
+_MAX_NAMES_LISTED = 20
 
 
 def is_placeholder(value: object) -> bool:
@@ -17,7 +17,7 @@ def is_placeholder(value: object) -> bool:
 
 
 def unescaped(text: str) -> str:
-    """A backslash before a whole `%NAME%` asks for those very characters."""
+    """Removes a backslash before a whole `%NAME%`, which asks for those very characters to be typed."""
     return text[1:] if text.startswith("\\") and is_placeholder(text[1:]) else text
 
 
@@ -30,7 +30,7 @@ def refuse_stand_in(
     found = _PLACEHOLDER.fullmatch(value.strip()) if isinstance(value, str) else None
     if not found or (name := found[1]) in secrets or not _means_secret(name, secrets, list(field_names), is_sensitive):
         return
-    listed = ", ".join(f"%{each}%" for each in sorted(secrets)[:_NAMES_LISTED])
+    listed = ", ".join(f"%{each}%" for each in sorted(secrets)[:_MAX_NAMES_LISTED])
     variable = name.upper().replace("-", "_")
     raise InvalidArgument(
         f"no secret %{name}% is set for you, so nothing was typed. You have {listed or 'no secrets'}. "
@@ -40,9 +40,9 @@ def refuse_stand_in(
 
 
 def _means_secret(name: str, secrets: Collection[str], field_names: list[str], is_sensitive: bool) -> bool:
-    """`%foo%` is also how SQL and many search boxes say "contains foo"."""
+    """Whether the placeholder is meant as a secret. `%foo%` is also how SQL and search boxes say "contains foo"."""
     if is_sensitive or any(map(kind_of_name, field_names)):
         return True
-    if any(_SEARCHING.search(words_in(each)) for each in field_names):
+    if any(_SEARCH_WORDS.search(words_in(each)) for each in field_names):
         return False
     return name.isupper() or bool(kind_of_name(name)) or name.upper() in map(str.upper, secrets)

@@ -14,26 +14,30 @@ from tabyard.errors import StorageFailed, Unsupported
 
 # Half a MiB in Base64. Some services drop a connection over a message of one MiB.
 _PART_BYTES = 3 * 2**17
-_PARTS_UNDER_WAY = 4
-_GROUP = "tabyard-upload"
+_MAX_PARTS_IN_FLIGHT = 4
+_OBJECT_GROUP = "tabyard-upload"
 
 
-async def give(cdp: CdpSession, ask: Ask, field: str, paths: list[str]) -> None:
-    """`field` is the input's object id. The page sees nothing until every file is whole."""
+async def give(cdp: CdpSession, await_reply: Ask, field: str, paths: list[str]) -> None:
+    """Sends files to the input whose object id is `field`. The page sees nothing until every file is complete."""
 
     def call(script: str, *arguments: Json) -> asyncio.Future[Json]:
         code = bundle.function(script)
         return cdp.send(
-            "Runtime.callFunctionOn", objectId=field, functionDeclaration=code, arguments=arguments, objectGroup=_GROUP
+            "Runtime.callFunctionOn",
+            objectId=field,
+            functionDeclaration=code,
+            arguments=arguments,
+            objectGroup=_OBJECT_GROUP,
         )
 
     files: list[Json] = []
     parts: list[Json] = []
-    under_way: deque[asyncio.Future[Json]] = deque()
+    in_flight: deque[asyncio.Future[Json]] = deque()
 
     async def wait_until_at_most(count: int) -> None:
-        while len(under_way) > count:
-            parts.append({"objectId": _result(await ask(under_way.popleft()))["objectId"]})
+        while len(in_flight) > count:
+            parts.append({"objectId": _result(await await_reply(in_flight.popleft()))["objectId"]})
 
     try:
         async with deadline.waiting_for("the file to reach the browser", "Raise --timeout, or send a smaller file."):
@@ -43,15 +47,15 @@ async def give(cdp: CdpSession, ask: Ask, field: str, paths: list[str]) -> None:
                 with path.open("rb") as file:
                     while part := await asyncio.to_thread(file.read, _PART_BYTES):
                         files[-1]["parts"] += 1
-                        under_way.append(call("file_part", {"value": base64.b64encode(part).decode()}))
-                        await wait_until_at_most(_PARTS_UNDER_WAY)
+                        in_flight.append(call("file_part", {"value": base64.b64encode(part).decode()}))
+                        await wait_until_at_most(_MAX_PARTS_IN_FLIGHT)
             await wait_until_at_most(0)
         deadline.current().sent_input = True
-        _result(await ask(call("set_files", {"value": files}, *parts)))
+        _result(await await_reply(call("set_files", {"value": files}, *parts)))
     except OSError as error:
         raise StorageFailed(f"cannot read {error.filename}: {error.strerror}. Check the file.") from None
     finally:
-        cdp.send("Runtime.releaseObjectGroup", objectGroup=_GROUP)
+        cdp.send("Runtime.releaseObjectGroup", objectGroup=_OBJECT_GROUP)
 
 
 def _result(reply: Json) -> Json:

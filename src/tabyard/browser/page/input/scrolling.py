@@ -20,6 +20,8 @@ _SEARCH_S = 25
 
 
 class Scroller:
+    """Scrolls the pane around a target, or the page if there is none. Its methods return the reply's sentence."""
+
     def __init__(self, tab: Tab, target: Target | None) -> None:
         self._tab = tab
         self._target = target
@@ -30,13 +32,13 @@ class Scroller:
         if state["percent"] is None:
             return f"Turned the wheel over {self._name}, which has no scroll bar."
         if not state["moved"]:
-            return (
-                f"Did not scroll: {self._name} is already at its {'top' if direction in ('up', 'top') else 'bottom'}."
-            )
+            edge = "top" if direction in ("up", "top") else "bottom"
+            return f"Did not scroll: {self._name} is already at its {edge}."
         return f"Scrolled {self._name} to {state['percent']}%."
 
     async def scroll_until(self, text: str) -> str:
-        tab, ends = self._tab, deadline.current().allow(_SEARCH_S)
+        tab = self._tab
+        ends = deadline.current().allow(_SEARCH_S)
         went_to_top = False
         while not (match := await self._find(text)):
             if time.monotonic() >= ends:
@@ -62,7 +64,8 @@ class Scroller:
 
     async def _advance(self, direction: str) -> bool:
         """Whether scrolling moved anything or, at the end, loaded more."""
-        tab, commits = self._tab, self._tab.loading.commits
+        tab = self._tab
+        commits = self._tab.loading.commits
         before = len((await read_page(tab, fresh=False)).lines)
         moved = (await self._step(direction))["moved"]
         await settle(tab, commits, timers_ms=50 if moved else 2000)
@@ -75,16 +78,10 @@ class Scroller:
         tab, target = self._tab, self._target
         document = target.document if target else await main_document(tab)
         tab.begin(document.chain)
-        if (
-            target
-            and target.control.role == "frame"
-            and (
-                inner := next(
-                    (d for d in tab.frames.visible if d.owner == (document, target.control.key.element)), None
-                )
-            )
-        ):
-            document, target = inner, None
+        if target and target.control.role == "frame":
+            frame_element = document, target.control.key.element
+            if inner := next((each for each in tab.frames.visible if each.owner == frame_element), None):
+                document, target = inner, None
         state: Json = await (
             target.call("scrollPane", direction) if target else document.call("scrollPane", None, direction)
         )
@@ -96,11 +93,8 @@ class Scroller:
             self._name = "the page"
         if state["percent"] is None:
             # Maps and custom scroll bars listen to the wheel.
-            point = (
-                await mouse.aim(target, enabled=False)
-                if target
-                else Point(tab.viewport.width / 2, tab.viewport.height / 2)
-            )
+            centre = Point(tab.viewport.width / 2, tab.viewport.height / 2)
+            point = await mouse.aim(target, enabled=False) if target else centre
             await tab.send_input(mouse.wheel(point, _WHEEL_PX[direction]))
             await document.call("nextFrame")
         return state

@@ -1,4 +1,4 @@
-"""Puts a secret into a field. Keystrokes go wherever the focus has moved, so it is inserted inside the document."""
+"""Puts a secret into a field. A script inserts it, because keystrokes would go wherever the focus has moved."""
 
 import re
 

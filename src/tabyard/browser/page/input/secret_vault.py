@@ -12,11 +12,11 @@ from tabyard.core.settings import Settings
 from tabyard.errors import Blocked
 
 TOTP = "otpauth://"
-_ALLOW = "Use another session, or have the operator set --scripts-with-secrets."
+_HOW_TO_ALLOW = "Use another session, or have the operator set --scripts-with-secrets."
 
 
 def configured_secrets(settings: Settings) -> Redactor:
-    """Masks every secret in the settings, for every caller, whether or not it was typed."""
+    """A redactor that masks every secret in the settings, for every caller, whether or not it was typed."""
     redactor = Redactor()
     hidden = [secret.value for secret in settings.secrets.values()]
     hidden += filter(None, (site.client_secret for site in settings.site_oauth.values()))
@@ -40,9 +40,14 @@ class SecretSource(Protocol):
 
 
 class SecretVault:
-    def __init__(self, settings: Settings, keeper: SecretSource) -> None:
+    """Fills in `%NAME%` secrets for one session, and keeps them apart from an agent's scripts.
+
+    A script could read a secret, so by default a session may be given secrets or run scripts, but not both.
+    """
+
+    def __init__(self, settings: Settings, source: SecretSource) -> None:
         self.has_given = self.has_run_script = False
-        self.keeper = keeper
+        self.keeper = source
         # The user and password that answer each origin's HTTP authentication.
         self.http_logins: dict[str, tuple[str, str]] = {}
         self._allows_scripts = settings.scripts_with_secrets
@@ -56,7 +61,7 @@ class SecretVault:
         return bool(self._placeholder.search(text))
 
     async def fill_in(self, text: str, origin: str) -> str:
-        """`origin` is that of the frame which holds the field, or of the URL that holds the login."""
+        """Replaces placeholders with their secrets. Each must be allowed on `origin`, where it will be used."""
         for name in (names := self._placeholder.findall(text)):
             origins = self.keeper.secret_origins[name]
             if not origins:
@@ -71,17 +76,19 @@ class SecretVault:
         return self._placeholder.sub(lambda found: values[found[1]], text)
 
     def admit_secret(self) -> None:
+        """Records that the session gets a secret. Raises if it has run a script."""
         if self.has_run_script and not self._allows_scripts:
-            raise Blocked(f"a script was run in this session, and could be waiting for the secret. {_ALLOW}")
+            raise Blocked(f"a script was run in this session, and could be waiting for the secret. {_HOW_TO_ALLOW}")
         self.has_given = True
 
     def refuse_script(self) -> None:
         self.refuse_if_given("a script could carry it past the masking")
 
     def admit_script(self) -> None:
+        """Records that the session runs a script. Raises if it was given a secret."""
         self.refuse_script()
         self.has_run_script = True
 
     def refuse_if_given(self, danger: str) -> None:
         if self.has_given and not self._allows_scripts:
-            raise Blocked(f"this session was given a secret, and {danger}. {_ALLOW}")
+            raise Blocked(f"this session was given a secret, and {danger}. {_HOW_TO_ALLOW}")

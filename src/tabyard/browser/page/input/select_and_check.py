@@ -15,9 +15,9 @@ from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
 
-_OPTIONS_LISTED = 25
-_MOST_CHIPS = 50
-_MOST_SLIDER_KEYS = 1000
+_MAX_OPTIONS_LISTED = 25
+_MAX_CHIPS = 50
+_MAX_SLIDER_KEYS = 1000
 _LIST_SEARCH_S = 10
 
 
@@ -44,17 +44,17 @@ async def pick_named(field: Target, options: list[Target], wanted: str) -> Targe
 
 
 async def select_native(field: Target, wanted: list[str]) -> str:
-    """Returns the value as it should now read."""
+    """Chooses options of a native select. Returns the value that it should now show."""
     field.tab.begin(field.document.chain)
     # A page may send the choice at once.
-    pending, submit = field.tab.shared.pending, Submit(field.tab, [field.document], field.control)
-    await pending.refuse_repeat(submit)
-    pending.note_submit(submit)
+    submit = Submit(field.tab, [field.document], field.control)
+    await field.tab.shared.pending.refuse_repeat(submit)
+    field.tab.shared.pending.note_submit(submit)
     try:
         value = str(await field.call("selectOptions", wanted, call_context.current().options.is_exact))
-    except PageScriptError as fault:
-        report = fault.report
-        if fault.kind == "option_disabled":
+    except PageScriptError as failure:
+        report = failure.report
+        if failure.kind == "option_disabled":
             raise Disabled(
                 f"the option {quote(report['wanted'], 80)} of {field.label} is disabled. Choose another."
             ) from None
@@ -64,7 +64,7 @@ async def select_native(field: Target, wanted: list[str]) -> str:
 
 
 async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
-    """An open native list is no part of the page, so a click on one of its options is made by choosing it."""
+    """Chooses the option that a click names, if a native select is open. Its list is not in the page to be clicked."""
     if not (field := open_select_offering(tab, selector)):
         return None
     await tab.send_input(keyboard.chord("Escape"))
@@ -75,8 +75,10 @@ def open_select_offering(tab: Tab, selector: str) -> Target | None:
     """The select whose list is open, if the selector is the text of one of its options."""
     text = selector.removeprefix("text=").strip()
     for document in tab.frames.visible:
-        reading = document.reading
-        for control in (c for line in reading.lines for c in line.controls()) if reading and reading.focused else ():
+        snapshot = document.reading
+        if not snapshot or not snapshot.focused:
+            continue
+        for control in (each for line in snapshot.lines for each in line.controls()):
             if control.role != "select" or "expanded" not in control.states:
                 continue
             field = Target(tab, document, control)
@@ -90,39 +92,40 @@ def open_select_offering(tab: Tab, selector: str) -> Target | None:
 
 
 def _no_single_option(field: Target, wanted: str, names: list[str], several: bool) -> Exception:
-    listed = ", ".join(quote(name, 60) for name in names[:_OPTIONS_LISTED])
-    listed += f" and {len(names) - _OPTIONS_LISTED} more" * (len(names) > _OPTIONS_LISTED)
+    listed = ", ".join(quote(name, 60) for name in names[:_MAX_OPTIONS_LISTED])
+    if len(names) > _MAX_OPTIONS_LISTED:
+        listed += f" and {len(names) - _MAX_OPTIONS_LISTED} more"
     if several:
         return Ambiguous(f"several options of {field.label} match {quote(wanted, 80)}: {listed}. Give the whole text.")
-    offer = f"Choose from {listed}." if names else "Click it to see what it offers."
-    return NotFound(f"{field.label} has no option {quote(wanted, 80)}. {offer}")
+    advice = f"Choose from {listed}." if names else "Click it to see what it offers."
+    return NotFound(f"{field.label} has no option {quote(wanted, 80)}. {advice}")
 
 
 @dataclass
-class _Offer:
+class _OptionList:
     options: list[Target]
     multiple: bool
 
 
-async def _offer(field: Target) -> _Offer:
+async def _option_list(field: Target) -> _OptionList:
     found = await field.call("offeredOptions")
-    return _Offer([field.related(raw) for raw in found["options"]], found["multiple"])
+    return _OptionList([field.related(raw) for raw in found["options"]], found["multiple"])
 
 
 async def choose_from_dropdown(field: Target, wanted: list[str]) -> list[str]:
-    """Open a custom select and click its options. Returns their whole names."""
+    """Opens a custom select and clicks its options. Returns their whole names."""
     chosen: list[str] = []
     try:
         await _open(field)
-        multiple = (await _offer(field)).multiple
+        multiple = (await _option_list(field)).multiple
         if len(wanted) != 1 and not multiple:
             raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
         if multiple:
             # Every name is checked before anything is ticked.
             chosen = [(await _find_option(field, text)).control.name for text in wanted]
-            wanted = [
-                o.control.name for o in (await _offer(field)).options if _is_on(o) and o.control.name not in chosen
-            ]
+            ticked = [option.control.name for option in (await _option_list(field)).options if _is_on(option)]
+            # A click toggles, so the unwanted ticked options and the wanted unticked ones are clicked.
+            wanted = [name for name in ticked if name not in chosen]
             wanted += [name for name in chosen if not _is_on(await _find_option(field, name))]
         for text in wanted:
             await _open(field)
@@ -137,8 +140,9 @@ async def choose_from_dropdown(field: Target, wanted: list[str]) -> list[str]:
 
 
 async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool) -> list[str]:
-    """Type into an autocomplete field and click the suggestion. Text that has none stays as typed."""
-    tab, chosen = field.tab, []
+    """Types into an autocomplete field and clicks the suggestion. Text that has none stays as typed."""
+    tab = field.tab
+    chosen = []
     if replace_all:
         await _remove_chips(field)
     for text in wanted:
@@ -147,9 +151,9 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
         settled = await settle(tab, commits)
         if tab.stopped or not text:
             continue
-        if settled.timers_remain and not (await _offer(field)).options:
+        if settled.timers_remain and not (await _option_list(field)).options:
             await settle(tab, commits, LONGEST_TIMERS_MS)
-        options = (await _offer(field)).options
+        options = (await _option_list(field)).options
         names = [option.control.name for option in options]
         match = await field.document.call("bestNames", names, text)
         if len(match["indexes"]) > 1:
@@ -172,7 +176,7 @@ async def _keeps_free_text(field: Target) -> bool:
 async def _remove_chips(field: Target) -> None:
     await replace_text(field, "", False)
     shown = (await field.call("fieldState"))["around"]
-    for _ in range(_MOST_CHIPS):
+    for _ in range(_MAX_CHIPS):
         await field.tab.send_input(keyboard.chord("Backspace"))
         await settle_scripts(field.tab, 1, 50)
         before, shown = shown, (await field.call("fieldState"))["around"]
@@ -186,7 +190,7 @@ def _is_on(option: Target) -> bool:
 
 async def _is_open(field: Target) -> bool:
     state = await field.call("fieldStateIfThere")
-    return bool(state and not state["collapsed"] and (await _offer(field)).options)
+    return bool(state and not state["collapsed"] and (await _option_list(field)).options)
 
 
 async def _open(field: Target) -> None:
@@ -195,7 +199,7 @@ async def _open(field: Target) -> None:
 
 
 async def _close(field: Target) -> None:
-    """Escape is pressed only while the list is open: otherwise it might close the dialog around the field."""
+    """Closes the list if it is open. Escape at any other time might close the dialog around the field."""
     is_widget = field.control.role in ("combobox", "button")
     if is_widget and not field.tab.stopped and field.document.alive and await _is_open(field):
         await field.tab.send_input(keyboard.chord("Escape"))
@@ -204,15 +208,15 @@ async def _close(field: Target) -> None:
 
 async def _find_option(field: Target, wanted: str) -> Target:
     async def attempt(_: int) -> Target:
-        return await _search_list(field, (await _offer(field)).options, wanted)
+        return await _search_list(field, (await _option_list(field)).options, wanted)
 
     await _filter_list(field, wanted)
     return await patiently(field.tab, attempt)
 
 
 async def _filter_list(field: Target, wanted: str) -> None:
-    """A list that opens with a search box holds only some of its options until that is used."""
-    names = [option.control.name for option in (await _offer(field)).options]
+    """Types into the list's search box, if it has one: until then it may hold only some of its options."""
+    names = [option.control.name for option in (await _option_list(field)).options]
     match = await field.document.call("bestNames", names, wanted)
     if match["partial"] and (search_box := await field.call("searchBoxOf")):
         await replace_text(field.related(search_box), wanted, False)
@@ -220,8 +224,9 @@ async def _filter_list(field: Target, wanted: str) -> None:
 
 
 async def _search_list(field: Target, options: list[Target], wanted: str) -> Target:
-    """Long lists draw only the options in sight, so the list is scrolled until the exact text turns up."""
-    ends, direction = deadline.current().allow(_LIST_SEARCH_S), "top"
+    """Finds an option. Long lists draw only the options in sight, so it scrolls until the exact text turns up."""
+    ends = deadline.current().allow(_LIST_SEARCH_S)
+    direction = "top"
     while options and time.monotonic() < ends:
         match = await field.document.call("bestNames", [option.control.name for option in options], wanted)
         if not match["partial"] or not await options[0].call("isInVirtualList"):
@@ -229,12 +234,13 @@ async def _search_list(field: Target, options: list[Target], wanted: str) -> Tar
         if not (await options[0].call("scrollPane", direction))["moved"] and direction == "down":
             break
         await settle_scripts(field.tab, 1, 200)
-        options, direction = (await _offer(field)).options, "down"
+        options = (await _option_list(field)).options
+        direction = "down"
     return await pick_named(field, options, wanted)
 
 
 async def slide_to(slider: Target, text: str) -> None:
-    """A slider that is not an input moves only by keys."""
+    """Moves a custom slider to a value with the arrow keys, which are all that it takes."""
     try:
         wanted = float(text)
     except ValueError:
@@ -243,7 +249,7 @@ async def slide_to(slider: Target, text: str) -> None:
     await slider.call("focusOn")
     value = await _slider_value(slider)
     rising = wanted > value
-    for _ in range(_MOST_SLIDER_KEYS):
+    for _ in range(_MAX_SLIDER_KEYS):
         if value == wanted or (value > wanted) == rising:
             return
         await slider.tab.send_input(keyboard.chord("ArrowRight" if rising else "ArrowLeft"))

@@ -12,23 +12,23 @@ from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import TabyardError
 
-_TYPED = ("text", "editor")
-_CHOSEN = ("select", "dropdown", "picker")
-_TAKING_KEYS = ("textbox", "number", "combobox")
-_FEWEST_CODE_BOXES = 4
+_TYPED_KINDS = ("text", "editor")
+_CHOSEN_KINDS = ("select", "dropdown", "picker")
+_TEXT_ROLES = ("textbox", "number", "combobox")
+_MIN_CODE_BOXES = 4
 
 
 def kind_of_entry(facts: Json, value: str) -> SensitiveKind | None:
-    """`facts` are what the page script `inspectField` says of the field."""
+    """The kind of sensitive value that this is, if any. `facts` are the injected script's `inspectField` result."""
     if facts["secret"]:
         return SensitiveKind.PASSWORD
     kind = kind_of(facts["names"], value, facts["autocomplete"], _is_beside_card(facts))
-    if facts["kind"] in _CHOSEN:
+    if facts["kind"] in _CHOSEN_KINDS:
         # A year that is chosen beside a card's number has the shape of a security code.
         return SensitiveKind.CARD_EXPIRY if kind in (SensitiveKind.CARD_EXPIRY, SensitiveKind.CARD_CODE) else None
-    if facts["kind"] not in _TYPED:
+    if facts["kind"] not in _TYPED_KINDS:
         return None
-    if not kind and facts["characterBoxes"] >= _FEWEST_CODE_BOXES and "postal-code" not in facts["autocomplete"]:
+    if not kind and facts["characterBoxes"] >= _MIN_CODE_BOXES and "postal-code" not in facts["autocomplete"]:
         return SensitiveKind.ONE_TIME_CODE
     return kind
 
@@ -39,7 +39,7 @@ def _is_beside_card(facts: Json) -> bool:
 
 
 async def protect(field: Target, facts: Json, value: str, kind: SensitiveKind | None) -> None:
-    """Call it before the first key, since a page may submit a code as soon as it is whole."""
+    """Has a sensitive value masked. Call it before the first key: a page may submit a code as soon as it is whole."""
     is_split = len(facts["boxes"]) > 1 and len(value) > facts["boxes"][0]["length"]
     redactor = field.tab.shared.redactor
     if kind is SensitiveKind.PASSWORD:
@@ -60,18 +60,18 @@ async def protect(field: Target, facts: Json, value: str, kind: SensitiveKind | 
 
 
 async def protect_key(tab: Tab, key: str) -> None:
-    """For a key that is about to be pressed. It may be one character of a password or a code."""
+    """Has the focused field masked if the key about to be pressed may be one character of a password or a code."""
     if len(key) != 1:
         return
     # A field that has gone gets no key either.
     with suppress(TabyardError, DocumentGone):
         field = await focused_target(tab)
-        if not field or field.control.role not in _TAKING_KEYS:
+        if not field or field.control.role not in _TEXT_ROLES:
             return
         facts = await field.call("inspectField")
         value = (await field.call("fieldState"))["value"] + key
         if kind := kind_of_entry(facts, value):
-            if witness := tab.shared.witness:
-                witness.pressed = kind
+            if target_log := tab.shared.witness:
+                target_log.pressed = kind
             # As a password, each of its beginnings would be masked in replies.
             await protect(field, facts, value, SensitiveKind.KEY)

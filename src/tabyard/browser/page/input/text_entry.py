@@ -1,4 +1,4 @@
-"""Types into text fields, masks, split codes and rich editors."""
+"""Types into text fields, masked inputs, codes that are split over several boxes, and rich text editors."""
 
 import re
 from decimal import Decimal
@@ -9,8 +9,8 @@ from tabyard.browser.page.selectors import Target
 from tabyard.errors import Covered
 
 # Longer text is inserted at once, as a paste would be.
-_MOST_KEYSTROKES = 120
-_MOST_BACKSPACES = 100
+_MAX_KEYSTROKES = 120
+_MAX_BACKSPACES = 100
 _KEY_TIMERS_MS = 50
 
 
@@ -31,11 +31,11 @@ def is_kept(typed: str, held: str) -> bool:
 def _amounts(text: str) -> set[Decimal]:
     """What a number could mean, with a point or a comma as its decimal mark."""
     bare = re.sub(r"[\s$€£¥%]", "", text)
-    readings = set()
+    amounts = set()
     for group, mark in (",.", ".,"):
         if re.fullmatch(rf"-?(\d*|\d{{1,3}}([{group}]\d{{3}})+)([{mark}]\d+)?", bare) and re.search(r"\d", bare):
-            readings.add(Decimal(bare.replace(group, "").replace(mark, ".")))
-    return readings
+            amounts.add(Decimal(bare.replace(group, "").replace(mark, ".")))
+    return amounts
 
 
 async def replace_text(field: Target, text: str, is_editor: bool) -> None:
@@ -46,13 +46,13 @@ async def replace_text(field: Target, text: str, is_editor: bool) -> None:
     await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
     if field.tab.stopped or not (state := await field.call("fieldStateIfThere")):
         return
-    needs_pace = state["focused"] and not is_editor and len(text) <= _MOST_KEYSTROKES and not state["full"]
-    if needs_pace and (state["value"] or not text) and not is_kept(text, state["value"]):
+    can_retype = state["focused"] and not is_editor and len(text) <= _MAX_KEYSTROKES and not state["full"]
+    if can_retype and (state["value"] or not text) and not is_kept(text, state["value"]):
         await _retype_slowly(field, text)
 
 
 async def type_split_code(boxes: list[tuple[Target, int]], text: str) -> None:
-    """Each box is focused in turn, whether or not the page moves the focus itself."""
+    """Types a code into boxes of the given lengths. Each is focused in turn, whether or not the page would do that."""
     # Old digits go first, or a page that submits a full code would submit a mixture.
     for box, _ in reversed(boxes):
         if (await box.call("fieldState"))["value"]:
@@ -85,7 +85,7 @@ async def _type_over_selection(field: Target, text: str, is_editor: bool) -> Non
     elif is_editor:
         # Key by key, editors would close brackets and turn "1." into lists.
         events = [] if await field.call("pasteIfDrawn", text) else keyboard.insertion(text)
-    elif len(text) > _MOST_KEYSTROKES:
+    elif len(text) > _MAX_KEYSTROKES:
         events = keyboard.insertion(text[:-1]) + keyboard.keystrokes(text[-1])
     else:
         events = keyboard.keystrokes(text)
@@ -93,10 +93,10 @@ async def _type_over_selection(field: Target, text: str, is_editor: bool) -> Non
 
 
 async def _retype_slowly(field: Target, text: str) -> None:
-    """For masks that delete one character at a time, or move the caret after each key."""
+    """Clears and types again key by key, for masks that delete one character at a time or move the caret."""
     await field.call("startTyping")
     held = None
-    for _ in range(_MOST_BACKSPACES):
+    for _ in range(_MAX_BACKSPACES):
         await field.tab.send_input(keyboard.chord("Backspace"))
         await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
         before, held = held, (await field.call("fieldState"))["value"]

@@ -1,4 +1,4 @@
-"""Gives a page files, from the uploads folder only."""
+"""Uploads files to a page, from the uploads folder only."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _CHOOSER_S = 2.0
 
 
 async def staged(tab: Tab, names: list[str]) -> list[str]:
-    """The paths of copies, since the browser cannot see the uploads folder."""
+    """Checks the named files, and copies them to where the browser can read them. Returns the copies' paths."""
     tab.shared.context.browser.require(Capability.UPLOADS)
     await tab.shared.vault.keeper.fetch_uploads(names)
     paths = _checked_paths(tab.shared.uploads, names)
@@ -25,7 +25,7 @@ async def staged(tab: Tab, names: list[str]) -> list[str]:
 
 
 def _checked_paths(folder: Path, names: list[str]) -> list[Path]:
-    """Links are followed first, so that none can lead out of the folder."""
+    """Resolves file names in the uploads folder. Links are followed first, so that none can lead out of it."""
     paths = []
     for name in names:
         try:
@@ -49,7 +49,7 @@ async def upload(target: Target, paths: list[str]) -> None:
         facts = await field.call("inspectField")
         if facts["disabled"]:
             raise target.disabled_error()
-        _refuse_surplus(paths, facts["multiple"])
+        _check_file_count(paths, facts["multiple"])
         handle = await target.document.evaluate(f"tabyard.elementOf({field.control.key.element})")
         if tab.shared.context.browser.has_our_disk:
             deadline.current().sent_input = True
@@ -69,7 +69,7 @@ async def upload(target: Target, paths: list[str]) -> None:
 async def answer_chooser(tab: Tab, paths: list[str]) -> None:
     if not (chooser := tab.chooser):
         raise InvalidArgument("upload needs a selector: the file input, or the control that opens the file chooser.")
-    _refuse_surplus(paths, chooser.multiple)
+    _check_file_count(paths, chooser.multiple)
     tab.chooser = None
     tab.begin(tab.frames.visible)
     if tab.shared.context.browser.has_our_disk:
@@ -80,6 +80,6 @@ async def answer_chooser(tab: Tab, paths: list[str]) -> None:
         await remote_uploads.give(chooser.cdp, tab.ask, node["object"]["objectId"], paths)
 
 
-def _refuse_surplus(paths: list[str], multiple: bool) -> None:
+def _check_file_count(paths: list[str], multiple: bool) -> None:
     if len(paths) > 1 and not multiple:
         raise InvalidArgument("this field takes one file. Give one path.")

@@ -1,4 +1,4 @@
-"""Input that can send a form, and whether one such input would repeat another."""
+"""Detects a click or key press that would submit a form a second time."""
 
 import asyncio
 import itertools
@@ -26,7 +26,7 @@ _key_presses = itertools.count(1)
 
 @dataclass(eq=False)
 class Submit:
-    """A click on a control or a choice in it, or Enter or Space on whatever has the focus in these documents."""
+    """Input that may send a form: a click on a control, a choice in it, or Enter or Space on the focused element."""
 
     # None if it was made before the session was parked or moved.
     tab: "Tab | None"
@@ -35,7 +35,7 @@ class Submit:
     # The page's address, without its query.
     url: str = ""
     at: float = field(default_factory=time.monotonic)
-    # The page as it was then, to tell a redrawn control from its twin.
+    # The snapshot at that time, to tell a redrawn control from a lookalike.
     reading: FrameSnapshot | None = None
     # It is known to have sent a form, or may have done so unseen.
     may_have_sent_form: bool = False
@@ -60,7 +60,7 @@ class Submit:
 
     @property
     def id(self) -> int | str:
-        """As same_submit.js knows it."""
+        """The key by which the injected script remembers this input."""
         return self.control.key.element if self.control else self.press
 
     @property
@@ -75,15 +75,15 @@ def may_submit(events: Sequence[tuple[str, Json]]) -> bool:
 
 
 async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
-    """Those of the earlier ones that it would repeat. For a key press, each document also notes its focused element."""
+    """The earlier submits that `submit` would repeat. For a key press, each document also notes its focused element."""
     verdicts: dict[Submit, bool | None] = {}
 
     async def ask(document: Document) -> None:
-        there = [other for other in earlier if document in other.documents]
-        arguments = json.dumps([submit.id, [other.id for other in there]])
+        in_document = [other for other in earlier if document in other.documents]
+        arguments = json.dumps([submit.id, [other.id for other in in_document]])
         with suppress(DocumentGone, DialogOpen):
             answer = await document.evaluate(f"({bundle.function('same_submit')})(...{arguments})", returnByValue=True)
-            for other, verdict in zip(there, answer["value"], strict=True):
+            for other, verdict in zip(in_document, answer["value"], strict=True):
                 verdicts[other] = verdicts.get(other) or verdict
 
     await asyncio.gather(*map(ask, submit.documents))
@@ -91,12 +91,11 @@ async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
 
 
 def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None) -> bool:
-    """`verdict` is the page's. It has none where the earlier element has gone, as after a redraw or a new page."""
+    """Compares two submits. `verdict` is the page's answer, or None if the earlier element is gone from it."""
     if verdict is not None:
         return verdict
-    if submit.url != earlier.url and not (
-        submit.tab is earlier.tab and origin_of(submit.url) == origin_of(earlier.url)
-    ):
+    is_same_tab_and_origin = submit.tab is earlier.tab and origin_of(submit.url) == origin_of(earlier.url)
+    if submit.url != earlier.url and not is_same_tab_and_origin:
         return False
     if submit.control and earlier.control:
         lines = earlier.reading.lines if earlier.reading else []

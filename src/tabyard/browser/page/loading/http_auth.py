@@ -19,11 +19,13 @@ from tabyard.errors import NavigationFailed
 HttpLogin = tuple[str, str]
 
 HOW_TO_LOG_IN = "Open the URL with user:password@ before the host, or with user:%NAME%@ for a secret."
-_REQUESTS_KEPT = 1000
+_MAX_ANSWERED = 1000
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class HttpAuth:
+    """A session's HTTP logins by origin, and which of them the browser has cached or a site has refused."""
+
     def __init__(self, notices: list[Notice]) -> None:
         self._notices = notices
         self._logins: dict[str, HttpLogin] = {}
@@ -36,11 +38,11 @@ class HttpAuth:
 
     @property
     def url_patterns(self) -> list[str]:
-        """The browser reports challenges only for the requests that it is told to hold up."""
+        """The requests to intercept. The browser reports challenges only for intercepted ones."""
         return [f"{origin}/*" for origin in self._logins]
 
     def use(self, logins: dict[str, HttpLogin]) -> None:
-        """The logins by origin belong to the session's vault, which outlives this browser."""
+        """Uses these logins by origin. They belong to the session's vault, which outlives this browser."""
         self._logins = logins
         if logins:
             self._announce_patterns()
@@ -52,7 +54,10 @@ class HttpAuth:
         self._announce_patterns()
 
     def raise_if_refused(self, origin: str) -> None:
-        """For a login that was just added. A refused one is dropped, since further tries could lock the account."""
+        """Raises if the login just added was refused.
+
+        It is then dropped, since further tries could lock the account.
+        """
         if origin in self._refusing_origins:
             self._refusing_origins.remove(origin)
             self._logins.pop(origin, None)
@@ -60,18 +65,18 @@ class HttpAuth:
             raise NavigationFailed(f"{origin} refused the user name or password (401). Check them before trying again.")
 
     def was_challenged(self, origin: str) -> bool:
-        """Whether this origin has answered a page's request with a challenge that the agent has yet to hear of."""
-        return _advice(origin) in self._notices
+        """Whether this origin has answered a page's request with a challenge that no reply has reported yet."""
+        return _login_notice(origin) in self._notices
 
     def withdraw_advice(self, origin: str) -> None:
-        """For a call whose error says more."""
-        self._notices[:] = [notice for notice in self._notices if notice != _advice(origin)]
+        """Removes the notice that this origin wants a login, because it has one or an error says more."""
+        self._notices[:] = [notice for notice in self._notices if notice != _login_notice(origin)]
 
     def watch(self, cdp: CdpSession, main_frame: str, patterns_changed: Callable[[], None]) -> None:
         self._listeners[cdp] = patterns_changed
         cdp.on_close(lambda: self._forget(cdp))
         cdp.on("Fetch.authRequired", lambda event: self._answer(cdp, event, main_frame))
-        cdp.on("Network.responseReceived", lambda event: self._advise(event, main_frame))
+        cdp.on("Network.responseReceived", lambda event: self._report_challenge(event, main_frame))
 
     def changes_to(self, event: Json) -> Json:
         """Parameters of `Fetch.continueRequest` that keep the browser from sending an earlier, cached login.
@@ -83,7 +88,7 @@ class HttpAuth:
         login = self._logins.get(origin)
         if not login or self._cached.get(origin, set()) <= {login}:
             return {}
-        self._note_given(event, origin)
+        self._record_login_sent(event, origin)
         user, password = (percent_encode(part, safe="", errors="replace") for part in login)
         with_login = f"{origin.replace('://', f'://{user}:{password}@')}/{url.split('/', 3)[3]}"
         return {"url": with_login, "interceptResponse": True}
@@ -93,26 +98,26 @@ class HttpAuth:
         login = self._logins.get(origin) if event["authChallenge"].get("source") != "Proxy" else None
         answer = {"response": "CancelAuth"}
         if login and self._answered.keys().isdisjoint(_request_keys(event)):
-            self._note_given(event, origin)
+            self._record_login_sent(event, origin)
             answer = {"response": "ProvideCredentials", "username": login[0], "password": login[1]}
         elif login and (event["resourceType"], event["frameId"]) == ("Document", main_frame):
             self._refusing_origins.add(origin)
         cdp.send("Fetch.continueWithAuth", requestId=event["requestId"], authChallengeResponse=answer)
 
-    def _note_given(self, event: Json, origin: str) -> None:
+    def _record_login_sent(self, event: Json, origin: str) -> None:
         if event.get("cachesLogin", True):
             self._cached.setdefault(origin, set()).add(self._logins[origin])
         self._answered |= dict.fromkeys(_request_keys(event))
-        while len(self._answered) > _REQUESTS_KEPT:
+        while len(self._answered) > _MAX_ANSWERED:
             del self._answered[next(iter(self._answered))]
 
-    def _advise(self, event: Json, main_frame: str) -> None:
+    def _report_challenge(self, event: Json, main_frame: str) -> None:
         response = event["response"]
         if response["status"] != 401 or (event.get("type"), event.get("frameId")) != ("Document", main_frame):
             return
         challenges = [value for name, value in response["headers"].items() if name.lower() == "www-authenticate"]
         takes_password = any(scheme in each.lower() for each in challenges for scheme in ("basic", "digest", "ntlm"))
-        if takes_password and (notice := _advice(origin_of(response["url"]))) not in self._notices:
+        if takes_password and (notice := _login_notice(origin_of(response["url"]))) not in self._notices:
             self._notices.append(notice)
 
     def _announce_patterns(self) -> None:
@@ -124,7 +129,7 @@ class HttpAuth:
 
 
 def pass_response_on(cdp: CdpSession, event: Json) -> None:
-    """For the response to a request that `changes_to` gave a login, which a relative redirect would inherit."""
+    """Continues the response to a request whose URL was given a login, which a relative redirect must not inherit."""
     headers = event.get("responseHeaders", [])
     locations = [header for header in headers if header["name"].lower() == "location"]
     if not locations or event["responseStatusCode"] not in _REDIRECTS:
@@ -143,10 +148,14 @@ def pass_response_on(cdp: CdpSession, event: Json) -> None:
 
 
 def _request_keys(event: Json) -> list[tuple[str, str]]:
-    """Engines differ in which id stays the same from try to try. A redirect may be challenged in its own right."""
+    """Keys that identify a request from try to try.
+
+    Engines differ in which id stays the same. The URL is part of the key, since a redirect may be challenged in its own
+    right.
+    """
     url = split_login(event["request"]["url"])[0]
     return [(event[name], url) for name in ("requestId", "networkId") if name in event]
 
 
-def _advice(origin: str) -> Notice:
+def _login_notice(origin: str) -> Notice:
     return Notice(f"{quote(origin, 100)} asks for HTTP authentication. {HOW_TO_LOG_IN}", "http_auth")

@@ -1,4 +1,4 @@
-"""Where a tab's navigation stands, from the browser's events."""
+"""Tracks a tab's navigation and frame tree from the browser's events."""
 
 import asyncio
 import time
@@ -11,12 +11,12 @@ from tabyard.core.host_patterns import place_of
 from tabyard.core.signal import Signal
 
 # A navigation that was asked for and has sent no request by then was cancelled, or is not one (mailto:).
-_ANNOUNCEMENT_S = 1.0
-_HANDOVERS_KEPT = 1000
+_EXPECTATION_S = 1.0
+_MAX_HANDOVERS = 1000
 
 
 class Handover(NamedTuple):
-    """A frame's document gave way to one of another origin, or to none."""
+    """The moment when a frame's document was replaced by one of another origin, or was removed."""
 
     old_origin: str
     new_loader: str
@@ -24,10 +24,13 @@ class Handover(NamedTuple):
 
 
 class NavigationState:
+    """A tab's current address and frames, and the navigation that is under way, if any."""
+
     def __init__(
         self, main_frame: str, requests: RequestLog, signal: Signal, hosts_changed: Callable[[], None]
     ) -> None:
         self.url = "about:blank"
+        # How many documents the main frame has had. Comparing it shows whether the tab has navigated.
         self.commits = 0
         self.parsing = False
         self.is_error_page = False
@@ -47,15 +50,15 @@ class NavigationState:
         # Whether the agent, and not a page, asked for the navigation that is under way.
         self.is_sent_by_agent = False
         self._parents: dict[str, str] = {}
-        # The host whose scripts may be running here. A blank page or a blob keeps that of whoever made it.
+        # The host whose scripts may be running here. A blank page or a blob keeps the host of the page that made it.
         self.host: str | None = None
-        self._hops: list[str] = []
+        self._redirect_hosts: list[str] = []
         self._hosts_changed = hosts_changed
         self._main_frame = main_frame
         self._requests = requests
         self._signal = signal
         self._in_flight: str | None = None
-        self._announced: asyncio.TimerHandle | None = None
+        self._expectation: asyncio.TimerHandle | None = None
         self._loading_since: dict[str, float] = {}
 
     def watch(self, cdp: CdpSession, is_main: bool) -> None:
@@ -68,7 +71,7 @@ class NavigationState:
         cdp.on("Page.frameStoppedLoading", self._stopped)
         cdp.on("Page.frameNavigated", self._committed)
         if is_main:
-            cdp.on("Page.navigatedWithinDocument", self._moved_within)
+            cdp.on("Page.navigatedWithinDocument", self._navigated_within_document)
             cdp.on("Page.domContentEventFired", self._parsed)
             cdp.on("Page.javascriptDialogClosed", self._dialog_closed)
             cdp.on("Network.requestWillBeSent", self._request_started)
@@ -80,21 +83,23 @@ class NavigationState:
         def learn(reply: asyncio.Future[Json]) -> None:
             trees = [] if reply.exception() else [reply.result()["frameTree"]]
             while trees:
-                frame, inner = trees[-1]["frame"], trees.pop().get("childFrames", [])
+                tree = trees.pop()
+                frame = tree["frame"]
                 if "parentId" in frame:
                     self._attached({"frameId": frame["id"], "parentFrameId": frame["parentId"]})
                 is_main = frame["id"] == self._main_frame
-                is_news = not self.commits if is_main else frame["id"] not in self.frame_origins
-                if is_news and frame["url"] not in ("", ":", "about:blank"):
+                is_new = not self.commits if is_main else frame["id"] not in self.frame_origins
+                if is_new and frame["url"] not in ("", ":", "about:blank"):
                     self._committed({"frame": frame})
-                    self.parsing &= not is_main
-                trees += inner
+                    if is_main:
+                        self.parsing = False
+                trees += tree.get("childFrames", [])
 
         cdp.send("Page.getFrameTree").add_done_callback(learn)
 
     @property
     def navigating(self) -> bool:
-        return self._in_flight is not None or self._announced is not None
+        return self._in_flight is not None or self._expectation is not None
 
     @property
     def is_in_flight(self) -> bool:
@@ -103,15 +108,15 @@ class NavigationState:
 
     @property
     def top_hosts(self) -> list[str]:
-        """With each host of a navigation's redirects so far."""
-        return [*filter(None, [self.host]), *(self._hops if self._in_flight else ())]
+        """The page's host, and each host in the redirects so far of a navigation that is under way."""
+        return [*filter(None, [self.host]), *(self._redirect_hosts if self._in_flight else ())]
 
     @property
     def status(self) -> int | None:
         return self.request.status if self.request else None
 
     def origins_around(self, frame_id: str) -> set[str]:
-        """Of the frame's document, if it has one yet, and of those that hold it."""
+        """The origins of the frame's document, if it has one yet, and of its ancestors."""
         found = {self.frame_origins.get(self._main_frame, "null")}
         for _ in self._parents:
             if frame_id not in self._parents:
@@ -121,26 +126,27 @@ class NavigationState:
         return found
 
     def requests_of_page(self, kind: str) -> list[Request]:
-        """The logged ones, from the request that brought the current document on."""
+        """The logged requests of this resource type, from the one that brought the current document on."""
         since = self.request.started if self.request else 0
         return [request for request in self._requests.log if request.kind == kind and request.started >= since]
 
     def has_loads_since(self, moment: float) -> bool:
         return any(started >= moment for started in self._loading_since.values())
 
-    def expect(self, seconds: float = _ANNOUNCEMENT_S) -> None:
-        """A navigation is about to start."""
-        self._withdraw()
-        self._announced = asyncio.get_running_loop().call_later(seconds, self._withdraw)
+    def expect(self, seconds: float = _EXPECTATION_S) -> None:
+        """Counts the tab as navigating until a request goes out, or for at most `seconds`."""
+        self._stop_expecting()
+        self._expectation = asyncio.get_running_loop().call_later(seconds, self._stop_expecting)
 
     def abandon(self) -> None:
-        self._in_flight, self.is_sent_by_agent = None, False
-        self._withdraw()
+        self._in_flight = None
+        self.is_sent_by_agent = False
+        self._stop_expecting()
 
-    def _withdraw(self) -> None:
-        if self._announced:
-            self._announced.cancel()
-            self._announced = None
+    def _stop_expecting(self) -> None:
+        if self._expectation:
+            self._expectation.cancel()
+            self._expectation = None
         self._signal.notify()
 
     def _attached(self, event: Json) -> None:
@@ -149,24 +155,22 @@ class NavigationState:
         self.parent_frames.add(event["parentFrameId"])
 
     def _requested(self, event: Json) -> None:
-        self.is_sent_by_agent &= event["frameId"] != self._main_frame
-        if (
-            event["frameId"] == self._main_frame
-            and event["disposition"] == "currentTab"
-            and event["url"].startswith("http")
-        ):
-            self.expect()
+        if event["frameId"] == self._main_frame:
+            self.is_sent_by_agent = False
+            if event["disposition"] == "currentTab" and event["url"].startswith("http"):
+                self.expect()
 
     def _request_started(self, event: Json) -> None:
         if event.get("type") == "Document" and event.get("frameId") == self._main_frame:
-            earlier = self._hops if self._in_flight == event["requestId"] else []
-            self._hops = [*earlier, *filter(None, [place_of(event["request"]["url"])[0]])]
+            earlier = self._redirect_hosts if self._in_flight == event["requestId"] else []
+            self._redirect_hosts = [*earlier, *filter(None, [place_of(event["request"]["url"])[0]])]
             self._in_flight = event["requestId"]
             self._hosts_changed()
             self.attempt = self._requests.get(event["requestId"])
             if event["request"]["method"] != "GET":
-                self.form_sent_at, self.is_sending_form = time.monotonic(), True
-            self._withdraw()
+                self.form_sent_at = time.monotonic()
+                self.is_sending_form = True
+            self._stop_expecting()
 
     def _request_failed(self, event: Json) -> None:
         # Any other failure goes on to commit an error page.
@@ -179,47 +183,59 @@ class NavigationState:
         self._requests.frame_left(frame["id"], frame["loaderId"], everywhere=is_main)
         if frame["securityOrigin"].startswith("http"):
             self.origins.add(frame["securityOrigin"])
-        (self.failed_frames.add if "unreachableUrl" in frame else self.failed_frames.discard)(frame["id"])
+        if "unreachableUrl" in frame:
+            self.failed_frames.add(frame["id"])
+        else:
+            self.failed_frames.discard(frame["id"])
         if self.frame_origins.get(frame["id"]) != frame["securityOrigin"]:
-            self._hand_over(frame["id"])
+            self._record_handover(frame["id"])
         if handover := self.handovers.get(frame["id"]):
             self.handovers[frame["id"]] = handover._replace(new_loader=frame["loaderId"])
         if is_main:
             for inner in self.frame_origins.keys() - {self._main_frame}:
-                self._hand_over(inner)
+                self._record_handover(inner)
             self.frame_origins.clear()
             self._parents.clear()
         # A blank frame has its parent's origin, which the browser does not name here.
         if is_main or not frame["url"].startswith("about:"):
             self.frame_origins[frame["id"]] = frame["securityOrigin"]
         if is_main:
-            if "unreachableUrl" in frame or frame["url"].startswith("http"):
-                self.host = None if "unreachableUrl" in frame else place_of(frame["url"])[0]
-            self.failed_frames.clear()
-            self.parent_frames.clear()
-            self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
-            self.is_error_page = "unreachableUrl" in frame
-            self.request = self.attempt if self.attempt and self.attempt.loader_id == frame["loaderId"] else None
-            (self.form_urls.add if self.request and self.request.method != "GET" else self.form_urls.discard)(self.url)
-            self.parsing = event.get("type") != "BackForwardCacheRestore"
-            self.commits += 1
-            self.is_sending_form = False
-            self.frame_ids = {self._main_frame}
-            self._loading_since = {key: since for key, since in self._loading_since.items() if key == self._main_frame}
-            self.abandon()
-            self._hosts_changed()
+            self._main_frame_committed(event)
 
-    def _hand_over(self, frame_id: str) -> None:
+    def _main_frame_committed(self, event: Json) -> None:
+        frame = event["frame"]
+        self.is_error_page = "unreachableUrl" in frame
+        if self.is_error_page:
+            self.host = None
+        elif frame["url"].startswith("http"):
+            self.host = place_of(frame["url"])[0]
+        self.failed_frames.clear()
+        self.parent_frames.clear()
+        self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+        self.request = self.attempt if self.attempt and self.attempt.loader_id == frame["loaderId"] else None
+        if self.request and self.request.method != "GET":
+            self.form_urls.add(self.url)
+        else:
+            self.form_urls.discard(self.url)
+        self.parsing = event.get("type") != "BackForwardCacheRestore"
+        self.commits += 1
+        self.is_sending_form = False
+        self.frame_ids = {self._main_frame}
+        self._loading_since = {key: since for key, since in self._loading_since.items() if key == self._main_frame}
+        self.abandon()
+        self._hosts_changed()
+
+    def _record_handover(self, frame_id: str) -> None:
         if (origin := self.frame_origins.get(frame_id, "")).startswith("http"):
             self.handovers.pop(frame_id, None)
             self.handovers[frame_id] = Handover(origin, "", time.monotonic())
-            if len(self.handovers) > _HANDOVERS_KEPT:
+            if len(self.handovers) > _MAX_HANDOVERS:
                 del self.handovers[next(iter(self.handovers))]
 
-    def _moved_within(self, event: Json) -> None:
+    def _navigated_within_document(self, event: Json) -> None:
         if event["frameId"] == self._main_frame:
             self.url = event["url"]
-            self._withdraw()
+            self._stop_expecting()
 
     def _parsed(self, _: Json) -> None:
         self.parsing = False
@@ -228,14 +244,15 @@ class NavigationState:
     def _stopped(self, event: Json) -> None:
         self._loading_since.pop(event["frameId"], None)
         if event["frameId"] == self._main_frame:
-            self.parsing, self._in_flight = False, None
+            self.parsing = False
+            self._in_flight = None
         self._signal.notify()
 
     def _detached(self, event: Json) -> None:
         # "swap": the frame lives on in another process.
         if event.get("reason") != "swap":
             self._loading_since.pop(event["frameId"], None)
-            self._hand_over(event["frameId"])
+            self._record_handover(event["frameId"])
             self.frame_origins.pop(event["frameId"], None)
             self._parents.pop(event["frameId"], None)
             self._requests.frame_left(event["frameId"])
@@ -243,4 +260,4 @@ class NavigationState:
 
     def _dialog_closed(self, event: Json) -> None:
         if not event["result"] and self._in_flight is None:
-            self._withdraw()
+            self._stop_expecting()

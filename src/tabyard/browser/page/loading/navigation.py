@@ -1,4 +1,4 @@
-"""Starts navigations, and words their failures."""
+"""Navigates a tab (open, back, forward, reload), and turns network failures into errors with advice."""
 
 import time
 
@@ -28,19 +28,21 @@ _ADVICE = {
     "AUTH": f"It asks for HTTP authentication. {HOW_TO_LOG_IN}",
     "ABORTED": "The server sent no page, or the navigation was cancelled; the tab shows what it did before.",
 }
-# Nothing was sent, and the cause is often gone a moment later.
-_UNCONNECTED = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED")
-_HISTORY_KEPT = 50
+# Failures that are retried: nothing was sent, and the cause is often gone a moment later.
+_CONNECT_FAILURES = ("CONNECTION_REFUSED", "ADDRESS_UNREACHABLE", "CONNECTION_FAILED")
+_MAX_EARLIER_URLS = 50
 _LOADS_BETWEEN_COLLECTIONS = 13
 _RETRY_PAUSES_S = (0.1, 0.4)
 
 
 def failure(url: str, reason: str) -> NavigationFailed | Blocked:
     if reason.startswith(BY_POLICY):
-        step = (
+        advice_if_blocked = (
             f"Open it with {hints.OPEN_PAGE} in a session of its own." if "public page" in reason else "Tell the user."
         )
-        return Blocked(f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BY_POLICY)}. {step}")
+        return Blocked(
+            f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BY_POLICY)}. {advice_if_blocked}"
+        )
     advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
     if "CACHE_MISS" in reason:
         advice = f"That page came from a form, and would have to be sent again. Use {hints.OPEN_PAGE}."
@@ -59,7 +61,7 @@ def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
 
 
 async def navigate(tab: Tab, url: str) -> str:
-    """Returns once the server has answered, with the browser's reason if no page came of it."""
+    """Opens the URL and waits for the server's answer. Returns the browser's error text, or "" if a page came."""
     await _leave_public_page(tab, url)
     if tab.has(Capability.DEBUGGING) and tab.loading.commits - tab.collected_at >= _LOADS_BETWEEN_COLLECTIONS:
         # Pages that were left pile up in their process, unseen by its collector. This runs while the site answers.
@@ -72,15 +74,19 @@ async def navigate(tab: Tab, url: str) -> str:
             r for r in tab.requests.log if r.started >= began and r.kind == "Document" and r.frame_id == tab.id
         ]
         # After a redirect, the first request did arrive, and must not be sent again.
-        if len(documents) != 1 or not documents[0].failure.endswith(_UNCONNECTED):
+        if len(documents) != 1 or not documents[0].failure.endswith(_CONNECT_FAILURES):
             return reason
         await tab.signal.until(lambda: tab.stopped, deadline.current().allow(pause))
     return await _navigate_once(tab, url)
 
 
 async def _leave_public_page(tab: Tab, url: str) -> None:
-    """An agent may open a private address, but the proxy cannot tell its request from one by the page before."""
-    gate, host = tab.shared.context.route.gate, tab.loading.host
+    """Goes to about:blank between a public page and a private address.
+
+    An agent may open such an address, but the proxy cannot tell its request from one by the public page.
+    """
+    gate = tab.shared.context.route.gate
+    host = tab.loading.host
     if gate and host and not gate.is_local(host) and await gate.turns_out_local(*place_of(url)):
         await _navigate_once(tab, "about:blank")
         if tab.loading.url == "about:blank":
@@ -89,7 +95,8 @@ async def _leave_public_page(tab: Tab, url: str) -> None:
 
 async def _navigate_once(tab: Tab, url: str) -> str:
     tab.begin()
-    tab.opened_file, tab.loading.is_sent_by_agent = None, True
+    tab.opened_file = None
+    tab.loading.is_sent_by_agent = True
     try:
         async with deadline.waiting_for(f"{shorten(url, 120)} to answer", "Check the address, or try again later."):
             commits = tab.loading.commits
@@ -103,7 +110,7 @@ async def _navigate_once(tab: Tab, url: str) -> str:
 
 
 def forget_history_at_next_page(tab: Tab) -> None:
-    """So that nothing can go back to a page that Tabyard made up."""
+    """Clears the history once the first real page has loaded, so that `back` cannot reach a page that Tabyard faked."""
 
     def navigated(event: Json) -> None:
         if event["frame"]["id"] == tab.id and tab.loading.commits == 1:
@@ -118,11 +125,12 @@ def forget_history(tab: Tab) -> None:
 
 async def earlier_urls(tab: Tab) -> list[str]:
     history = await tab.send("Page.getNavigationHistory")
-    own = [entry["url"] for entry in history["entries"][: history["currentIndex"]]]
-    return [*tab.earlier_urls, *(url for url in own if url.startswith("http"))][-_HISTORY_KEPT:]
+    urls = [entry["url"] for entry in history["entries"][: history["currentIndex"]]]
+    return [*tab.earlier_urls, *(url for url in urls if url.startswith("http"))][-_MAX_EARLIER_URLS:]
 
 
 async def traverse(tab: Tab, steps: int) -> None:
+    """Goes back or forward in the tab's history. Going back from a navigation that still waits only cancels it."""
     if steps < 0 and tab.shared.pending.holding(tab):
         tab.stop_loading()
         return

@@ -1,6 +1,7 @@
-"""Requests whose end the agent has not heard of, because they are slow or because their call was cancelled.
+"""Requests whose outcome no reply has reported, because they are slow or because their call was cancelled.
 
-Replies name each one until they have given its outcome, and until then the submit that sent it is refused.
+Every reply mentions such a request until one gives its outcome. Until then, repeating the submit that sent it is
+refused.
 """
 
 import time
@@ -20,18 +21,19 @@ if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
 
 
-# A page may validate or animate before it sends. So long after a call was cancelled, a write still counts as its.
+# A page may validate or animate before it sends. For this long after a call was cancelled, a write counts as its
+# effect.
 _AFTER_CANCEL_S = 5
-# So long after one of an action's requests was answered, a write counts as its sequel.
+# For this long after one of an action's requests was answered, a write counts as its follow-up.
 _AFTER_ANSWER_S = 2
-# The next call waits until so long after a cancelled call's input, if no write has come yet.
+# If a cancelled call's input has caused no write yet, the next call waits until this long after that input.
 _AWAITED_WRITE_S = 2
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 _RETRY_S = 5
 
 
 def notices_in(exported: list[Json]) -> list[Notice]:
-    """Takes what `PendingRequests.export` gives."""
+    """The notices in what `PendingRequests.export` returned."""
     return [Notice(text, "pending") for action in exported for text in action["notices"]]
 
 
@@ -45,9 +47,9 @@ class _ActionRequests:
     is_new: bool = True
     # Set if its call gave no reply.
     cancelled_at: float | None = None
-    # What the running call's reply says of it: that a request is out, or how all of them ended.
-    is_told_as_out: bool = False
-    is_told_as_over: bool = False
+    # What the running call's reply says of it: that a request is in flight, or how all of them ended.
+    is_reported_in_flight: bool = False
+    is_reported_finished: bool = False
     # How it ended, for an action that was made before the session was parked or moved.
     earlier_notices: list[str] = field(default_factory=list)
 
@@ -68,29 +70,31 @@ class _ActionRequests:
 
     def leads_to(self, tab: "Tab", request: Request) -> bool:
         """Whether a write or navigation that starts now is likely to be this action's."""
-        now, own = time.monotonic(), [sent for sent in self.sent if sent.tab is tab]
-        if any(sent.holds_tab and sent.request.loader_id == request.loader_id for sent in own):
+        now = time.monotonic()
+        from_tab = [sent for sent in self.sent if sent.tab is tab]
+        if any(sent.holds_tab and sent.request.loader_id == request.loader_id for sent in from_tab):
             # A redirect.
             return False
         was_just_cancelled = self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S
         if was_just_cancelled and self.submit and self.submit.tab is tab and not tab.action.started_at:
             return True
-        answered = [sent.request for sent in own if now - sent.request.answered < _AFTER_ANSWER_S]
-        # What a new page sends as it loads is no sequel, and neither is the next round of a poll.
+        answered = [sent.request for sent in from_tab if now - sent.request.answered < _AFTER_ANSWER_S]
+        # What a new page sends as it loads is no follow-up, and neither is the next round of a poll.
         return any(each.kind != "Document" and each.loose_key != request.loose_key for each in answered)
 
     def describe(self, is_ending: bool = False) -> list[str]:
         named = [sent for sent in self.sent if sent.is_named and (sent.is_out or not self.is_new or is_ending)]
-        lines = [sent.describe(is_ending) for sent in sorted(named, key=lambda sent: not sent.is_out)[:_MOST_NAMED]]
+        lines = [sent.describe(is_ending) for sent in sorted(named, key=lambda sent: not sent.is_out)[:_MAX_NAMED]]
         if self.cancelled_at and self.submit:
             lines.insert(0, f"An earlier call was cancelled after its {self.submit.name} was sent.")
         return self.earlier_notices + lines
 
-    def forget_what_was_told(self) -> None:
-        """The requests stay, unnamed, since a sequel may follow."""
+    def mark_reported(self) -> None:
+        """Stops mentioning the requests in replies. They are kept, since a follow-up may still come."""
         for sent in self.sent:
             sent.is_named = False
-        self.cancelled_at, self.earlier_notices = None, []
+        self.cancelled_at = None
+        self.earlier_notices = []
 
 
 class PendingRequests:
@@ -98,19 +102,19 @@ class PendingRequests:
 
     def __init__(self) -> None:
         self._actions: list[_ActionRequests] = []
-        # The running call's requests that have been looked at.
+        # The running call's requests that `record` has already seen.
         self._recorded: set[Request] = set()
-        # Of the running step, and of the last step that had one: a dialog's answer completes that.
+        # The running step's submit, and the latest one of any step: answering a dialog completes that one.
         self._submit: Submit | None = None
         self._last_submit: Submit | None = None
-        self._grown = Signal()
+        self._request_added = Signal()
 
     def take_over(self, old: "PendingRequests") -> None:
-        """From a session whose browser has died."""
+        """Takes the pending actions of a session that was replaced."""
         self._actions, self._recorded = old._actions, old._recorded
 
     def export(self) -> list[Json]:
-        """The unreported actions as they will stand once this browser has gone, for `take_up`."""
+        """The unreported actions as JSON, described as they will stand once this browser has gone."""
         return [
             {"submit": action.submit.export() if action.submit else None, "notices": notices}
             for action in self._actions
@@ -127,7 +131,7 @@ class PendingRequests:
         return any(sent.is_named and sent.is_out for action in self._actions for sent in action.sent)
 
     def holding(self, tab: "Tab") -> Request | None:
-        """An earlier step's navigation that is under way. Until it ends, the browser keeps the page from us."""
+        """An earlier step's navigation that is still under way. Until it ends, the page cannot be read or used."""
         held = (sent for action in self._actions for sent in action.sent if sent.tab is tab and sent.holds_tab)
         return next((sent.request for sent in held), None)
 
@@ -136,7 +140,7 @@ class PendingRequests:
             raise Pending(f"while it waits for the site, {while_held()}", _RETRY_S)
 
     async def refuse_repeat(self, submit: Submit) -> None:
-        """Called before each click, each press of Enter or Space, and each choice in a native select."""
+        """Raises if this click, key press or choice would repeat a submit whose outcome is still unreported."""
         earlier = {each.submit: each for each in self._actions if each.submit and (each.is_out or each.is_unreported)}
         if not earlier and submit.control:
             return
@@ -160,26 +164,21 @@ class PendingRequests:
         for action in reversed(self._actions):
             if not action.is_new and action.leads_to(tab, request):
                 action.sent.append(SentRequest(tab, request))
-                action.is_told_as_over = False
+                action.is_reported_finished = False
                 self._recorded.add(request)
-                self._grown.notify()
+                self._request_added.notify()
                 return
 
     def record(self, tabs: list["Tab"], looks_done: bool = False) -> None:
-        """Takes up what the running step has sent. With `looks_done`, the page shows its result already."""
+        """Records what the running step has sent. `looks_done` means that the page shows the result already."""
         sent = [each for tab in tabs for each in sent_by_step(tab) if each.request not in self._recorded]
         self._recorded.update(each.request for each in sent)
         if looks_done:
             sent = [each for each in sent if each.is_named and not each.may_be_analytics]
         submit, self._submit = self._submit, None
-        if (
-            not submit
-            and sent
-            and self._last_submit
-            and self._last_submit.tab
-            and self._last_submit.tab.agent_view.had_dialog
-        ):
-            submit = self._last_submit
+        last = self._last_submit
+        if not submit and sent and last and last.tab and last.tab.agent_view.had_dialog:
+            submit = last
         if submit:
             submit.may_have_sent_form = any(each.request.kind == "Document" for each in sent)
         else:
@@ -189,29 +188,33 @@ class PendingRequests:
             self._actions.append(_ActionRequests(submit, sent))
 
     def notices(self) -> list[Notice]:
-        """For the running call's reply; they count as told once that is given. A step's reply may reach no one."""
+        """Notices for the running call's reply. A nested step gets none, since its reply may reach no one."""
         if deadline.current().outer:
             return []
         lines = []
         for action in self._actions:
-            if not action.is_told_as_over:
+            if not action.is_reported_finished:
                 lines += action.describe()
             is_out = any(sent.is_named and sent.is_out for sent in action.sent)
-            action.is_told_as_over = not is_out and not action.is_new
-            action.is_told_as_out |= is_out
+            action.is_reported_finished = not is_out and not action.is_new
+            action.is_reported_in_flight |= is_out
         return [Notice(line, "pending") for line in lines]
 
     def end_call(self, was_answered: bool, was_cancelled: bool) -> None:
-        """A call that ran out of time is neither: its reply says only that the outcome is unknown."""
+        """Forgets what the reply has reported.
+
+        A call that timed out is neither answered nor cancelled: its reply says only that the outcome is unknown.
+        """
         for action in self._actions:
-            if was_answered and action.is_new and not action.is_told_as_out:
+            if was_answered and action.is_new and not action.is_reported_in_flight:
                 # The reply has shown the effect of whatever was answered.
                 action.sent = [sent for sent in action.sent if sent.is_out]
-            elif was_answered and action.is_told_as_over:
-                action.forget_what_was_told()
+            elif was_answered and action.is_reported_finished:
+                action.mark_reported()
             elif was_cancelled and action.is_new and action.submit:
-                action.cancelled_at, action.submit.may_have_sent_form = time.monotonic(), True
-            action.is_new = action.is_told_as_out = action.is_told_as_over = False
+                action.cancelled_at = time.monotonic()
+                action.submit.may_have_sent_form = True
+            action.is_new = action.is_reported_in_flight = action.is_reported_finished = False
         self._actions = [action for action in self._actions if action.is_unreported or action.may_send_more]
         self._recorded.clear()
 
@@ -220,9 +223,9 @@ class PendingRequests:
         for action in self._actions:
             if action.cancelled_at and action.submit and not any(sent.is_named for sent in action.sent):
                 ends = deadline.current().allow(action.submit.at + _AWAITED_WRITE_S - time.monotonic())
-                await self._grown.until(lambda: any(sent.is_named for sent in action.sent), ends)  # noqa: B023
+                await self._request_added.until(lambda: any(sent.is_named for sent in action.sent), ends)  # noqa: B023
 
 
 def while_held() -> str:
-    """What an agent can do while a navigation keeps the page from it."""
+    """The advice for an agent whose page cannot be used because a navigation is under way."""
     return f"the page cannot be read or used. Use {hints.WAIT_FOR}, or give up with {hints.GO_BACK}."

@@ -1,4 +1,4 @@
-"""Reads a new page once it shows what it was loaded for."""
+"""Waits for a newly loaded page to show its content, past blank shells, loading texts and splash screens."""
 
 import time
 
@@ -9,25 +9,26 @@ from tabyard.browser.view.challenge_detection import looks_unfinished
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline
 
-# For work that no hook sees, such as a worker's or a database's, before "no effect" is said.
+# An extra wait before an action is said to have had no effect, for work that no hook sees, such as a worker's.
 GRACE_S = 0.25
 BUSY_S = 2.5
 _SPLASH_S = 8.0
 
 
 async def read_loaded(tab: Tab, settled: SettleResult) -> tuple[PageSnapshot, SettleResult]:
-    """A new page that is blank or an empty shell, says that it is loading, or shows a splash screen gets longer."""
+    """A snapshot of a new page. It waits longer if the page is blank, says that it is loading, or has an overlay."""
     page = await read_page(tab)
     has_work = settled.timers_remain or settled.unfinished or tab.loading.parsing
     if has_work and (not page.lines or (settled.timers_remain and looks_unfinished(page.lines))):
         settled = await settle(tab, tab.loading.commits, LONGEST_TIMERS_MS)
         page = await read_page(tab)
-    veil_ends, shell_ends = deadline.current().allow(_SPLASH_S), deadline.current().allow(BUSY_S if has_work else 0)
+    overlay_ends = deadline.current().allow(_SPLASH_S)
+    shell_ends = deadline.current().allow(BUSY_S if has_work else 0)
     while (page.is_veiled or page.is_hollow) and not tab.stopped:
-        if (left := (veil_ends if page.is_veiled else shell_ends) - time.monotonic()) <= 0:
+        if (left := (overlay_ends if page.is_veiled else shell_ends) - time.monotonic()) <= 0:
             break
         commits = tab.loading.commits
-        # A style sheet's animation can lift a veil, with no change to hear of.
+        # A CSS animation can remove the overlay without any event.
         await await_change(tab, min(left, GRACE_S))
         settled = await settle(tab, commits, LONGEST_TIMERS_MS, min(left, BUSY_S))
         page = await read_page(tab)

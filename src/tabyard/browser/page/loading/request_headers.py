@@ -1,6 +1,8 @@
-"""Adds headers to a tab's requests inside the browser, since the proxy never opens TLS. Each redirect is asked anew."""
+"""Intercepts a tab's requests to add authentication headers, or to block images, fonts and media.
 
-import asyncio
+This is done inside the browser, since the proxy never decrypts TLS. Each redirect is intercepted anew.
+"""
+
 import time
 from collections.abc import Iterable
 from typing import Protocol
@@ -9,18 +11,19 @@ from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.browser.page.loading.http_auth import HttpAuth, pass_response_on
 from tabyard.browser.page.loading.lifecycle import NavigationState
 from tabyard.browser.page.loading.request_log import RequestLog
+from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import origin_of
 
 _RESOURCE_TYPES = {"images": "Image", "fonts": "Font", "media": "Media"}
-_PARTING_S = 30
-_ANNOUNCEMENT_S = 1
+_UNLOAD_WINDOW_S = 30
+_REQUEST_EVENT_WAIT_S = 1
 
 
 class HeaderSource(Protocol):
     http_auth: HttpAuth
 
-    async def headers_for(self, url: str, asked_by: set[str]) -> dict[str, str]:
-        """`asked_by` holds the origins of the pages that want it. For the agent's own navigation it is empty."""
+    async def headers_for(self, url: str, initiators: set[str]) -> dict[str, str]:
+        """The headers to add. `initiators` are the origins of the pages behind the request: none for an agent's own."""
 
 
 class RequestHeaders:
@@ -34,18 +37,23 @@ class RequestHeaders:
     ) -> None:
         """`block` names the kinds of request that are not sent at all."""
         self._blocked = [_RESOURCE_TYPES[kind] for kind in block]
-        self._source, self._loading, self._main_frame = source, loading, main_frame
+        self._source = source
+        self._loading = loading
+        self._main_frame = main_frame
         self._requests = requests
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = BackgroundTasks()
 
     def watch(self, cdp: CdpSession, url_patterns: list[str]) -> None:
-        http_auth, is_listening = self._source.http_auth, False
+        http_auth = self._source.http_auth
+        is_listening = False
 
         def intercept() -> None:
             nonlocal is_listening
             patterns = [{"urlPattern": pattern} for pattern in url_patterns + http_auth.url_patterns]
-            if patterns := patterns + [{"resourceType": kind} for kind in self._blocked]:
-                # Only now, since a remote browser's guard and a bare page use the same event.
+            patterns += [{"resourceType": kind} for kind in self._blocked]
+            if patterns:
+                # Subscribe only when needed, since a remote browser's request filter and a bare page use the same
+                # event.
                 if not is_listening:
                     cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, event))
                     is_listening = True
@@ -61,13 +69,13 @@ class RequestHeaders:
         if event["resourceType"] in self._blocked:
             cdp.send("Fetch.failRequest", requestId=event["requestId"], errorReason="BlockedByClient")
             return
-        asked_by = self._askers(event)
-        task = asyncio.create_task(self._send_on(cdp, event, asked_by))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.start(self._continue_request(cdp, event, self._initiators(event)), inherit_context=True)
 
-    def _askers(self, event: Json) -> set[str]:
-        loading, frame, headers = self._loading, event["frameId"], event["request"]["headers"]
+    def _initiators(self, event: Json) -> set[str]:
+        """The origins of the pages that may have made this request."""
+        loading = self._loading
+        frame = event["frameId"]
+        headers = event["request"]["headers"]
         if event["resourceType"] != "Document":
             return loading.origins_around(frame)
         if frame == self._main_frame and loading.is_sent_by_agent:
@@ -77,25 +85,31 @@ class RequestHeaders:
             return loading.origins_around(frame) | {origin_of(source)}
         return loading.origins_around(frame) | set(loading.frame_origins.values())
 
-    async def _parting_askers(self, event: Json) -> set[str]:
-        """What a page sends as it is left can be paused after the next page has taken its frame."""
-        handover, headers = self._loading.handovers.get(event["frameId"]), event["request"]["headers"]
-        if not handover or event["resourceType"] == "Document" or time.monotonic() - handover.at > _PARTING_S:
+    async def _unloaded_initiators(self, event: Json) -> set[str]:
+        """The origin of the frame's previous page, if the request may be its own.
+
+        What a page sends as it is left can be paused after the next page has taken its frame.
+        """
+        handover = self._loading.handovers.get(event["frameId"])
+        headers = event["request"]["headers"]
+        if not handover or event["resourceType"] == "Document" or time.monotonic() - handover.at > _UNLOAD_WINDOW_S:
             return set()
         if source := headers.get("Referer"):
             return {origin_of(source)} & {handover.old_origin}
         request_id = event.get("networkId", "")
-        await self._requests.began.until(lambda: self._requests.get(request_id), time.monotonic() + _ANNOUNCEMENT_S)
+        await self._requests.began.until(
+            lambda: self._requests.get(request_id), time.monotonic() + _REQUEST_EVENT_WAIT_S
+        )
         request = self._requests.get(request_id)
         is_new = request and request.loader_id == handover.new_loader and request.started >= handover.at
         return set() if is_new else {handover.old_origin}
 
-    async def _send_on(self, cdp: CdpSession, event: Json, asked_by: set[str]) -> None:
+    async def _continue_request(self, cdp: CdpSession, event: Json, initiators: set[str]) -> None:
         changes: Json = {}
         try:
             changes = self._source.http_auth.changes_to(event)
-            asked_by |= await self._parting_askers(event)
-            if added := await self._source.headers_for(event["request"]["url"], asked_by):
+            initiators |= await self._unloaded_initiators(event)
+            if added := await self._source.headers_for(event["request"]["url"], initiators):
                 replaced = {name.lower() for name in added}
                 kept = {
                     name: value for name, value in event["request"]["headers"].items() if name.lower() not in replaced

@@ -13,22 +13,24 @@ from tabyard.browser.cdp.connection import CdpSession, Json
 from tabyard.browser.network.connection_gate import TRACKER
 from tabyard.core.signal import Signal
 
-_LOG_LENGTH = 300
+_MAX_LOGGED = 300
 _AWAITED_TYPES = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 # A body that the page never reads, or that streams on, never finishes.
 _BODY_SILENCE_S = 0.4
-_LONGEST_BODY_S = 3
+_MAX_BODY_S = 3
 _POLLS_WHILE_IDLE = 2
 _POLLS_WHILE_ACTING = 8
 _LONG_POLL_S = 3
-# A request this soon after the input is its doing, whatever it looks like.
+# A request that starts this soon after the input was caused by it, even if it looks like a poll.
 _PROMPT_S = 0.03
 _NUMBERS = re.compile(r"\d+")
-_STAMPS = re.compile(r"[\d.]{8,}")
+_TIME_STAMPS = re.compile(r"[\d.]{8,}")
 
 
 @dataclass(slots=True, eq=False)
 class Request:
+    """One HTTP request of a tab. A redirect starts a new one. `kind` is the browser's resource type."""
+
     method: str
     url: str
     kind: str
@@ -45,11 +47,12 @@ class Request:
     received_bytes: int = 0
     answered: float = 0
     silence: asyncio.TimerHandle | None = None
+    # Whether an action caused it, as opposed to the page's routine polling.
     is_caused: bool = False
     is_challenge: bool = False
     retry_after: str = ""
     refreshes: bool = False
-    # It has a token or a body of a stated type, as a beacon does not.
+    # Whether it has a token or a body of a stated type, which an analytics beacon does not.
     calls_an_api: bool = False
 
     @property
@@ -69,9 +72,12 @@ class Request:
 
 
 class RequestLog:
+    """Follows a tab's requests, and tells those that an action caused from the page's own polling."""
+
     def __init__(self, signal: Signal, explain: Callable[[str, str], str], on_start: Callable[[Request], None]) -> None:
         """`explain` turns a URL and the browser's word for its failure into the real cause."""
-        self.log: deque[Request] = deque(maxlen=_LOG_LENGTH)
+        self.log: deque[Request] = deque(maxlen=_MAX_LOGGED)
+        # Grows whenever an awaited request starts or ends.
         self.activity = 0
         self.trackers_blocked = 0
         self.awaiting_message = False
@@ -83,6 +89,7 @@ class RequestLog:
         self._open: dict[str, Request] = {}
         self._awaited: set[Request] = set()
         self._acting = False
+        # How often each poll key was seen between actions, and during the current one.
         self._while_idle = Counter[int]()
         self._while_acting = Counter[int]()
         self._long_polls: set[int] = set()
@@ -94,8 +101,8 @@ class RequestLog:
         cdp.on("Network.dataReceived", self._received)
         cdp.on("Network.loadingFinished", self._ended)
         cdp.on("Network.loadingFailed", self._ended)
-        cdp.on("Network.webSocketFrameSent", lambda _: self._socket_spoke(sent=True))
-        cdp.on("Network.webSocketFrameReceived", lambda _: self._socket_spoke(sent=False))
+        cdp.on("Network.webSocketFrameSent", lambda _: self._on_socket_message(sent=True))
+        cdp.on("Network.webSocketFrameReceived", lambda _: self._on_socket_message(sent=False))
 
     @property
     def awaited(self) -> list[Request]:
@@ -107,7 +114,7 @@ class RequestLog:
 
     @property
     def has_open(self) -> bool:
-        """Whichever call began them."""
+        """Whether any request of a kind worth waiting for is unfinished, whichever call began it."""
         return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
 
     def is_unanswered(self, request: Request) -> bool:
@@ -121,7 +128,7 @@ class RequestLog:
         return any(max(request.started, request.answered) >= moment for request in (*self.log, *self._open.values()))
 
     def begin(self) -> None:
-        """From now on, new requests are the call's own doing."""
+        """Starts an action: from now on, new requests are awaited."""
         if not self._acting:
             self._acting = True
             self._polls_awaited.clear()
@@ -135,11 +142,11 @@ class RequestLog:
         self._long_polls.update(request.loose_key for request in requests)
 
     def frame_left(self, frame_id: str, keep_loader: str = "", everywhere: bool = False) -> None:
-        """A document's requests die with it, and the browser does not always say so."""
+        """Drops the open requests of a document that has gone. The browser does not always report their end."""
         for request_id, request in list(self._open.items()):
             if (everywhere or request.frame_id == frame_id) and request.loader_id != keep_loader:
                 del self._open[request_id]
-                self._release(request)
+                self._stop_awaiting(request)
         if everywhere:
             self._long_polls.clear()
             self._while_idle.clear()
@@ -154,21 +161,13 @@ class RequestLog:
             redirected.status = event.get("redirectResponse", {}).get("status")
             self._awaited.discard(redirected)
         kind = event.get("type", "Other")
-        what = f"{sent['method']} {url} {sent.get('postData', '')[:500]}" if kind in _AWAITED_TYPES else ""
-        keys = hash(_NUMBERS.sub("", what)), hash(_STAMPS.sub("", what))
-        request = Request(
-            sent["method"],
-            url,
-            kind,
-            event.get("frameId", ""),
-            event["loaderId"],
-            time.monotonic(),
-            *keys,
-        )
+        signature = f"{sent['method']} {url} {sent.get('postData', '')[:500]}" if kind in _AWAITED_TYPES else ""
+        keys = hash(_NUMBERS.sub("", signature)), hash(_TIME_STAMPS.sub("", signature))
+        frame_id = event.get("frameId", "")
+        request = Request(sent["method"], url, kind, frame_id, event["loaderId"], time.monotonic(), *keys)
         headers = {name.lower(): value for name, value in sent.get("headers", {}).items()}
-        request.calls_an_api = "authorization" in headers or "text/plain" not in headers.get(
-            "content-type", "text/plain"
-        )
+        content_type = headers.get("content-type", "text/plain")
+        request.calls_an_api = "authorization" in headers or "text/plain" not in content_type
         self._open[event["requestId"]] = request
         self.log.append(request)
         self._on_start(request)
@@ -195,7 +194,7 @@ class RequestLog:
         return max(self._while_idle[request.strict_key], self._while_idle[request.loose_key] - 2) >= _POLLS_WHILE_IDLE
 
     def _is_worth_waiting_for(self, request: Request) -> bool:
-        """One round of a poll is awaited too, since a "Refresh" button asks for the same URL."""
+        """False for polls, except for one round of each, since a "Refresh" button asks for the same URL."""
         if request.loose_key in self._long_polls:
             return False
         if self._is_routine(request):
@@ -215,47 +214,45 @@ class RequestLog:
             request.refreshes = "url" in headers.get("refresh", "").lower()
             if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
                 request.expected_bytes = int(headers["content-length"])
-            self._body_moved(request)
+            self._on_body_progress(request)
             if request.is_write:
                 self._signal.notify()
 
     def _received(self, event: Json) -> None:
         if request := self._open.get(event["requestId"]):
             request.received_bytes += event["dataLength"]
-            self._body_moved(request)
+            self._on_body_progress(request)
 
-    def _body_moved(self, request: Request) -> None:
+    def _on_body_progress(self, request: Request) -> None:
         if request not in self._awaited or request.kind != "Fetch":
             return
         if request.silence:
             request.silence.cancel()
         # A very small body came with its headers, whether or not the page reads it.
         is_here = request.expected_bytes is not None and request.expected_bytes <= max(request.received_bytes, 500)
-        wait = 0.01 if is_here else min(_BODY_SILENCE_S, request.answered + _LONGEST_BODY_S - time.monotonic())
-        request.silence = asyncio.get_running_loop().call_later(wait, self._release, request)
+        wait = 0.01 if is_here else min(_BODY_SILENCE_S, request.answered + _MAX_BODY_S - time.monotonic())
+        request.silence = asyncio.get_running_loop().call_later(wait, self._stop_awaiting, request)
 
     def _ended(self, event: Json) -> None:
         if request := self._open.pop(event["requestId"], None):
             request.failure = self._explain(request.url, event.get("errorText", ""))
-            self.trackers_blocked += request.failure == TRACKER
-            if (
-                not request.is_caused
-                and self._is_routine(request)
-                and time.monotonic() - request.started > _LONG_POLL_S
-            ):
+            if request.failure == TRACKER:
+                self.trackers_blocked += 1
+            took_long = time.monotonic() - request.started > _LONG_POLL_S
+            if took_long and not request.is_caused and self._is_routine(request):
                 self.treat_as_long_polls([request])
-            self._release(request)
+            self._stop_awaiting(request)
             if request.is_write:
                 self._signal.notify()
 
-    def _release(self, request: Request) -> None:
+    def _stop_awaiting(self, request: Request) -> None:
         if request in self._awaited:
             self._awaited.remove(request)
             self._while_acting[request.strict_key] += 1
             self.activity += 1
             self._signal.notify()
 
-    def _socket_spoke(self, sent: bool) -> None:
+    def _on_socket_message(self, sent: bool) -> None:
         if self._acting and sent != self.awaiting_message:
             self.awaiting_message = sent
             self._signal.notify()

@@ -1,4 +1,4 @@
-"""The requests that an action has sent: which they are, whether each is still out, and how a reply names it."""
+"""The requests that an action has sent: which they are, whether each is in flight, and how a reply describes it."""
 
 import time
 from dataclasses import dataclass
@@ -12,19 +12,21 @@ if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
 
 # A script's write that is unanswered for this long is taken for lost. A browser would wait for ever.
-_LONGEST_WRITE_S = 300
+_MAX_WRITE_S = 300
 # A read that is unanswered for this long is taken for a long poll.
-_LONGEST_READ_S = 30
+_MAX_READ_S = 30
 # A poll asks again at once, and only after it has waited.
 _POLL_GAP_S = 0.5
-_SHORTEST_POLL_S = 3
+_MIN_POLL_S = 3
 
 
 @dataclass(eq=False)
 class SentRequest:
+    """A request that an action caused, with the tab that sent it."""
+
     tab: "Tab"
     request: Request
-    # False for a read, which is followed only because a write may come after it.
+    # Whether replies mention it. False for a read, which is followed only because a write may come after it.
     is_named: bool = True
 
     @property
@@ -40,12 +42,12 @@ class SentRequest:
         tab, request = self.tab, self.request
         if request.is_page_of(tab.id):
             return self.holds_tab
-        is_recent = time.monotonic() - request.started < (_LONGEST_WRITE_S if request.is_write else _LONGEST_READ_S)
+        is_recent = time.monotonic() - request.started < (_MAX_WRITE_S if request.is_write else _MAX_READ_S)
         return is_recent and tab.requests.is_unanswered(request) and not (tab.closed or tab.crashed)
 
     @property
     def may_be_analytics(self) -> bool:
-        """A script's request to another site that is no call of an API."""
+        """Whether it is a script's request to another site, and does not look like an API call."""
         request = self.request
         if request.kind == "Document" or request.calls_an_api:
             return False
@@ -60,13 +62,13 @@ class SentRequest:
         return f"{self.request.method} {quote(address, 80)}"
 
     def describe(self, is_ending: bool = False) -> str:
-        """With `is_ending`, its page is about to be closed."""
+        """A sentence on the request's state, for a reply. `is_ending` means that its page is about to close."""
         request = self.request
         if self.is_out and not is_ending:
             state = "was answered, and the next page is loading" if request.status else "has no answer yet"
-            step = "Do not send it again" if request.is_write else "It is still running"
+            advice = "Do not send it again" if request.is_write else "It is still running"
             age = time.monotonic() - request.started
-            return f"{self.name} was sent {age:.0f} s ago and {state}. {step}; a later reply will give the result."
+            return f"{self.name} was sent {age:.0f} s ago and {state}. {advice}; a later reply will give the result."
         if request.status:
             return f"The earlier {self.name} was answered: {request.status}."
         reason = f" ({request.outcome})" if request.has_failed else ""
@@ -79,7 +81,7 @@ class SentRequest:
 
 
 def sent_by_step(tab: "Tab") -> list[SentRequest]:
-    """Its writes, and the reads and the navigation that it waits for. What a new page sends is not the step's."""
+    """The running step's writes, and the reads and navigation that it waits for. A new page's requests are left out."""
     if not (began := tab.action.started_at):
         return []
     loading, attempt = tab.loading, tab.loading.attempt
@@ -103,6 +105,6 @@ def is_next_poll(tab: "Tab", request: Request) -> bool:
     return request.kind != "Document" and any(
         other.loose_key == request.loose_key
         and tab.requests.input_at <= other.answered <= request.started < other.answered + _POLL_GAP_S
-        and other.answered - other.started > _SHORTEST_POLL_S
+        and other.answered - other.started > _MIN_POLL_S
         for other in tab.requests.log
     )

@@ -1,4 +1,4 @@
-"""Waits for what a call set off: navigation, requests, short timers and animations. Every wait has a limit."""
+"""Waits for a page to settle after an action: navigation, requests, short timers, animations. Each wait has a limit."""
 
 import asyncio
 import math
@@ -27,7 +27,7 @@ _SOCKET_REPLY_S = 0.5
 @dataclass
 class SettleResult:
     navigated: bool = False
-    # Timers too long to wait for as a matter of course are still to fire.
+    # Whether timers longer than the limit are still to fire.
     timers_remain: bool = False
     unfinished: list[Request] = field(default_factory=list)
 
@@ -35,10 +35,16 @@ class SettleResult:
 async def settle(
     tab: Tab, since_commit: int, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S
 ) -> SettleResult:
-    """Returns early if a dialog opens or the tab closes."""
-    call, loading, requests = deadline.current(), tab.loading, tab.requests
+    """Waits until the page is quiet, a dialog opens or the tab closes.
+
+    `since_commit` is the tab's count of documents before the action. Timers longer than `timers_ms` are not awaited.
+    """
+    call_deadline = deadline.current()
+    loading = tab.loading
+    requests = tab.requests
     began = tab.action.started_at or time.monotonic()
-    commit, ends = since_commit, call.allow(seconds)
+    commit = since_commit
+    ends = call_deadline.allow(seconds)
     result = SettleResult()
 
     def moved_on() -> bool:
@@ -54,14 +60,16 @@ async def settle(
             await _await_commit(tab)
             continue
         if loading.commits != commit:
-            commit, result.navigated = loading.commits, True
-            timers_ms = max(_LOAD_TIMERS_MS, timers_ms * (timers_ms > ACTION_TIMERS_MS))
-            await tab.signal.until(lambda: moved_on() or not loading.parsing, call.allow(_PARSING_S))
-            ends = call.allow(0.2 if loading.parsing else _LOAD_S)
+            commit = loading.commits
+            result.navigated = True
+            if timers_ms <= ACTION_TIMERS_MS:
+                timers_ms = _LOAD_TIMERS_MS
+            await tab.signal.until(lambda: moved_on() or not loading.parsing, call_deadline.allow(_PARSING_S))
+            ends = call_deadline.allow(0.2 if loading.parsing else _LOAD_S)
         await tab.signal.until(lambda: moved_on() or is_quiet(), ends)
         if requests.awaiting_message:
             await tab.signal.until(
-                lambda: moved_on() or not requests.awaiting_message, min(ends, call.allow(_SOCKET_REPLY_S))
+                lambda: moved_on() or not requests.awaiting_message, min(ends, call_deadline.allow(_SOCKET_REPLY_S))
             )
             requests.awaiting_message = False
         if moved_on():
@@ -75,12 +83,12 @@ async def settle(
             break
     if result.navigated:
         requests.treat_as_long_polls([request for request in result.unfinished if request.kind in ("XHR", "Fetch")])
-        tab.starts_up_until = time.monotonic() + LONGEST_TIMERS_MS / 1000 * result.timers_remain
+        tab.starts_up_until = time.monotonic() + (LONGEST_TIMERS_MS / 1000 if result.timers_remain else 0)
     return result
 
 
 def writes_since(tab: Tab, moment: float) -> list[Request]:
-    """What the calls since then have sent to the page's own site, other than to read."""
+    """The writes (such as POSTs) to the page's own site that actions have caused since `moment`."""
     host = place_of(tab.loading.url)[0] if tab.loading.url.startswith("http") else ""
     return [
         request
@@ -91,7 +99,7 @@ def writes_since(tab: Tab, moment: float) -> list[Request]:
 
 
 async def _await_commit(tab: Tab) -> None:
-    """Returns at the navigation's next stage too, since only its request says which address is awaited."""
+    """Waits for the navigation to end or to send its next request, so that a timeout can name the right address."""
     loading, attempt = tab.loading, tab.loading.attempt
     url = shorten(attempt.url, 120) if attempt and loading.is_in_flight else "the site"
     async with deadline.waiting_for(f"{url} to answer", "Check the address, or try again later."):
@@ -101,17 +109,17 @@ async def _await_commit(tab: Tab) -> None:
 
 
 async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:
-    """Timers and animations only. Returns whether longer timers remain."""
+    """Waits for timers and animations only. Returns whether longer timers remain."""
     documents = {
         document
         for document in (*tab.action.documents, tab.frames.documents.get(tab.id))
         if document and document.alive
     }
-    return any(await _in_each(list(documents), seconds, "settle", timers_ms))
+    return any(await _wait_in_each(list(documents), seconds, "settle", timers_ms))
 
 
 async def finish_starting_up(tab: Tab) -> None:
-    """A page that looks ready may attach its handlers from a timer. Input before that would be lost."""
+    """Waits for a new page's timers. One may still attach handlers, and input before that would be lost."""
     if (left := tab.starts_up_until - time.monotonic()) > 0:
         tab.starts_up_until = 0
         await settle_scripts(tab, left, LONGEST_TIMERS_MS)
@@ -122,13 +130,13 @@ async def await_change(tab: Tab, seconds: float) -> bool:
     ends = deadline.current().allow(seconds)
     activity, commits = tab.requests.activity, tab.loading.commits
 
-    def stirred() -> bool:
+    def has_changed() -> bool:
         return (
             tab.stopped or tab.loading.navigating or (activity, commits) != (tab.requests.activity, tab.loading.commits)
         )
 
     waits = [asyncio.ensure_future(_changed(document, ends)) for document in tab.frames.visible]
-    waits.append(asyncio.ensure_future(tab.signal.until(stirred, ends)))
+    waits.append(asyncio.ensure_future(tab.signal.until(has_changed, ends)))
     try:
         done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -138,15 +146,16 @@ async def await_change(tab: Tab, seconds: float) -> bool:
 
 
 async def _changed(document: Document, ends: float) -> bool:
-    return any(await _in_each([document], ends - time.monotonic(), "awaitChange")) or not document.alive
+    return any(await _wait_in_each([document], ends - time.monotonic(), "awaitChange")) or not document.alive
 
 
-async def _in_each(documents: list[Document], seconds: float, name: str, *args: int) -> list[bool]:
+async def _wait_in_each(documents: list[Document], seconds: float, name: str, *args: int) -> list[bool]:
+    """Calls a waiting function of the injected script in all of these documents at once."""
     seconds = max(seconds, 0.05)
     results = []
-    for document, told in [(document, document.tell(name, round(seconds * 1000), *args)) for document in documents]:
+    for document, reply in [(document, document.tell(name, round(seconds * 1000), *args)) for document in documents]:
         # Where scripts are sandboxed away no timer fires, so the page's own limit would never end the wait.
         with suppress(DocumentGone, DialogOpen, CdpError, TimeoutError):
             async with asyncio.timeout(seconds + 1):
-                results.append(bool(await document.result(told)))
+                results.append(bool(await document.result(reply)))
     return results

@@ -1,4 +1,4 @@
-"""The `user:password@` of a URL that an agent gives, which may name secrets."""
+"""Handles the `user:password@` in a URL that an agent gives. Either part may name a secret."""
 
 import base64
 import re
@@ -59,7 +59,7 @@ def _decoded(text: str) -> str:
 
 
 def _ascii_origin(url: str) -> str:
-    """As the browser will name it."""
+    """The URL's origin as the browser will report it, with the host in Punycode."""
     origin = origin_of(url)
     if origin.isascii():
         return origin

@@ -17,28 +17,28 @@ Databases = dict[str, list[Json]]
 RunInOrigin = Callable[[str, str], Awaitable[Any]]
 
 MOST_CHARACTERS = 16_000_000
-# A reading that takes longer is followed by a rest, so that a busy database costs a tenth of a core at most.
+# A copy that takes longer is followed by a rest, so that a busy database costs a tenth of a core at most.
 _QUICK_S = 0.25
 _REST_FACTOR = 10
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 class _DatabaseCopy(NamedTuple):
     version: int
-    # None if it could not be copied. `problem` then completes "the database".
+    # None if it could not be copied. `problem` then says why, as a phrase that follows "the database".
     stores: list[Json] | None
     size: int = 0
     problem: str = ""
 
 
 class IndexedDbCopy:
-    """The browser says which origin's databases have changed, and `update` reads those again."""
+    """The databases by origin. The browser reports which origins have changed, and `update` reads those again."""
 
     def __init__(self) -> None:
         self._origins: dict[str, dict[str, _DatabaseCopy]] = {}
         # Origins whose copy is out of date.
         self._changed: set[str] = set()
-        self._reading = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._rests_until = 0.0
 
     @property
@@ -56,18 +56,18 @@ class IndexedDbCopy:
         databases = (pair for named in self._origins.values() for pair in named.items())
         return {name: database.problem for name, database in databases if database.stores is None}
 
-    def databases(self, most_characters: int = MOST_CHARACTERS) -> tuple[Databases, int]:
-        """Those that fit, smallest first, and the number of those that do not."""
+    def databases(self, max_characters: int = MOST_CHARACTERS) -> tuple[Databases, int]:
+        """The databases that fit in the limit, smallest first, and the number of those that do not."""
         copies = [(origin, name, copy) for origin, named in self._origins.items() for name, copy in named.items()]
         found: Databases = {}
         dropped = 0
         for origin, name, copy in sorted(copies, key=lambda each: each[2].size):
             if copy.stores is None:
                 continue
-            if copy.size > most_characters:
+            if copy.size > max_characters:
                 dropped += 1
                 continue
-            most_characters -= copy.size
+            max_characters -= copy.size
             found.setdefault(origin, []).append({"name": name, "version": copy.version, "stores": copy.stores})
         return found, dropped
 
@@ -83,7 +83,10 @@ class IndexedDbCopy:
         self._changed.add(origin)
 
     def take_over(self, old: "IndexedDbCopy") -> None:
-        """In a new browser, which will have only what was copied."""
+        """Takes the copies of a replaced session.
+
+        Databases without a copy are forgotten: the new browser lacks them.
+        """
         for origin, named in old._origins.items():
             self._origins[origin] = {name: copy for name, copy in named.items() if copy.stores is not None}
 
@@ -115,8 +118,11 @@ class IndexedDbCopy:
         cdp.on("Storage.indexedDBListUpdated", changed)
 
     async def update(self, origins: list[str], run: RunInOrigin, is_full: bool = False) -> None:
-        """Reads what has changed in these origins. With `is_full` it reads all, what was left out before too."""
-        async with self._reading:
+        """Reads these origins again if they have changed.
+
+        With `is_full` it reads everything, even what was too large.
+        """
+        async with self._lock:
             began = time.monotonic()
             try:
                 for origin in origins:
@@ -147,7 +153,7 @@ class IndexedDbCopy:
 
 
 async def write_databases(origin: str, databases: list[Json], run: RunInOrigin) -> list[str]:
-    """Returns the names of those that the browser did not take."""
+    """Writes databases into an origin. Returns the names of those that the browser refused."""
     # As a string, since `__proto__` means something else in a script than in JSON.
     content = json.dumps(json.dumps(databases))
     refused = await run(origin, f"({bundle.function('write_databases')})(JSON.parse({content}))")
@@ -155,8 +161,8 @@ async def write_databases(origin: str, databases: list[Json], run: RunInOrigin) 
 
 
 def describe_left_out(problems: dict[str, str]) -> list[str]:
-    """Takes `IndexedDbCopy.left_out`."""
-    named = list(problems.items())[:_MOST_NAMED]
+    """A phrase for each of the first few databases in `IndexedDbCopy.left_out`."""
+    named = list(problems.items())[:_MAX_NAMED]
     return [f"the IndexedDB database {quote(name, 60)} {problem}, and was not kept" for name, problem in named]
 
 

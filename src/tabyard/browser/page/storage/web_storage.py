@@ -10,21 +10,23 @@ from tabyard.core.host_patterns import origin_of
 
 Storage = dict[str, dict[str, str]]
 
-_MOST_CHARACTERS = 32_000_000
+_MAX_CHARACTERS = 32_000_000
 _BINDING = "tabyardParting"
 
 
 class StorageCopy:
+    """A copy of localStorage or of sessionStorage, by origin, kept current from the browser's events."""
+
     def __init__(self, is_local: bool) -> None:
         self.origins: Storage = {}
         # Whether an origin was dropped to keep within the limit.
         self.has_gaps = False
         # Whether a frame of another site has stored something, which no copy can give back.
         self.misses_frames = False
-        # Origins whose last changes may not have been heard.
+        # Origins whose latest changes may have been missed.
         self.outdated: set[str] = set()
         self._is_local = is_local
-        self._written = 0
+        self._written_since_size_check = 0
         self._seeds: dict[str, tuple[CdpSession, asyncio.Future[Json]]] = {}
 
     def watch(self, cdp: CdpSession) -> None:
@@ -46,7 +48,7 @@ class StorageCopy:
         follow("ItemsCleared", lambda origin, _: self.origins.pop(origin, None))
 
     def watch_partings(self, cdp: CdpSession) -> None:
-        """A page that sends its tab elsewhere tells what it has stored."""
+        """Has each page report its whole storage as it navigates away, when its last changes could be missed."""
 
         def replace(event: Json) -> None:
             origin, items = json.loads(event["payload"])
@@ -61,11 +63,11 @@ class StorageCopy:
 
     def put(self, origin: str, items: dict[str, str]) -> None:
         self.origins.setdefault(origin, {}).update(items)
-        self._written += _size(items)
-        if self._written > _MOST_CHARACTERS / 8:
-            self._written = 0
-            sizes = {origin: _size(items) for origin, items in self.origins.items()}
-            while sum(sizes.values()) > _MOST_CHARACTERS:
+        self._written_since_size_check += size_of(items)
+        if self._written_since_size_check > _MAX_CHARACTERS / 8:
+            self._written_since_size_check = 0
+            sizes = {origin: size_of(items) for origin, items in self.origins.items()}
+            while sum(sizes.values()) > _MAX_CHARACTERS:
                 largest = max(sizes, key=sizes.__getitem__)
                 del sizes[largest], self.origins[largest]
                 self.has_gaps = True
@@ -76,7 +78,7 @@ class StorageCopy:
             self._withdraw_seed(origin)
 
     def seed(self, cdp: CdpSession, storage: Storage, overwrites: bool = False) -> None:
-        """The tab's next document of each origin finds its items, before its own scripts run.
+        """Writes the items into the tab's next document of each origin, before that document's own scripts run.
 
         Without `overwrites`, a `sessionStorage` that has items already is left as it is.
         """
@@ -102,7 +104,7 @@ class StorageCopy:
 
 
 def watch_clear_site_data(cdp: CdpSession, *listeners: Callable[[str], None]) -> None:
-    """Tells of each origin that clears its storage by a header, as some do at a logout. No storage event reports it."""
+    """Reports each origin that sends Clear-Site-Data, as some do at a logout. No storage event reports that."""
 
     def check(response: Json | None) -> None:
         if response and "clear-site-data" in map(str.lower, response.get("headers", ())):
@@ -113,5 +115,5 @@ def watch_clear_site_data(cdp: CdpSession, *listeners: Callable[[str], None]) ->
     cdp.on("Network.requestWillBeSent", lambda event: check(event.get("redirectResponse")))
 
 
-def _size(items: dict[str, str]) -> int:
+def size_of(items: dict[str, str]) -> int:
     return sum(len(key) + len(value) for key, value in items.items())

@@ -38,12 +38,7 @@ class AuthHeaders:
         self._notices = notices
         self.http_auth = HttpAuth(notices)
 
-    @property
-    def vault(self) -> SecretVault:
-        return self._vault
-
-    @vault.setter
-    def vault(self, vault: SecretVault) -> None:
+    def use_vault(self, vault: SecretVault) -> None:
         self._vault = vault
         self.http_auth.use(vault.http_logins)
 
@@ -58,7 +53,7 @@ class AuthHeaders:
             try:
                 token, _ = await resources.site_token(name)
                 # The site may echo the token, so the session now counts as holding a secret.
-                self.vault.admit_secret()
+                self._vault.admit_secret()
                 headers["Authorization"] = f"Bearer {token}"
             except TabyardError as error:
                 notice = Notice(f"Requests went without a token: {error.message}", "session")

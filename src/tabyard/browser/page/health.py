@@ -12,7 +12,7 @@ class CpuMeter:
     """Adds up the CPU seconds beyond a free share. Quiet time pays them off."""
 
     # CPU seconds beyond the free share.
-    burnt: float = 0
+    excess_seconds: float = 0
     # The share of a core that was used between the last two measurements.
     share: float = 0
     _last: tuple[float, float] | None = None
@@ -21,7 +21,9 @@ class CpuMeter:
         now = time.monotonic()
         if self._last and now > self._last[1]:
             self.share = (cpu_seconds - self._last[0]) / (now - self._last[1])
-            self.burnt = max(self.burnt + cpu_seconds - self._last[0] - free_share * (now - self._last[1]), 0)
+            self.excess_seconds = max(
+                self.excess_seconds + cpu_seconds - self._last[0] - free_share * (now - self._last[1]), 0
+            )
         self._last = cpu_seconds, now
 
 
@@ -38,8 +40,8 @@ class TabHealth:
         cdp.send("Performance.enable")
 
     @property
-    def burnt(self) -> float:
-        return max((meter.burnt for meter in self._meters.values()), default=0)
+    def excess_seconds(self) -> float:
+        return max((meter.excess_seconds for meter in self._meters.values()), default=0)
 
     @property
     def share(self) -> float:
@@ -50,7 +52,7 @@ class TabHealth:
         now = time.monotonic()
         return now - self._unanswered_since.get(cdp, now)
 
-    def forgive(self) -> None:
+    def reset_meters(self) -> None:
         self._meters = {cdp: CpuMeter() for cdp in self._meters}
 
     def poll(self, free_share: float) -> None:

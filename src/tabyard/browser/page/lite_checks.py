@@ -10,7 +10,7 @@ _SPARSE_CHARACTERS = 1500
 _SPARSE_LINES = 60
 
 
-def suspicion(tab: Tab, page: PageSnapshot) -> str | None:
+def find_fallback_reason(tab: Tab, page: PageSnapshot) -> str | None:
     """Why the page needs Chromium, as a phrase that follows "because", or None if nothing suggests that it does."""
     if tab.engine_gaps.missing:
         return tab.engine_gaps.missing[0].outcome

@@ -18,7 +18,7 @@ from tabyard.browser.view.walker_output import parse_control
 from tabyard.errors import Blocked
 
 # Model APIs refuse images with a longer side.
-LONGEST_SIDE = 2000
+MAX_IMAGE_SIDE = 2000
 _MAX_PARTS = 4
 _JPEG_QUALITY = 75
 _THUMBNAIL_QUALITY = 50
@@ -28,7 +28,7 @@ _COLOURS = ("#d7263d", "#1b6ac9", "#1a7f37", "#8250df", "#b35900", "#00838f")
 
 
 @dataclass
-class Picture:
+class CapturedImage:
     """A screenshot, in several parts if it is very tall, and a line that describes it."""
 
     parts: list[bytes]
@@ -41,7 +41,7 @@ class _Mark:
     rect: Rect
 
 
-async def capture(tab: Tab, image_format: str, target: Target | None, full_page: bool, marks: bool) -> Picture:
+async def capture(tab: Tab, image_format: str, target: Target | None, full_page: bool, marks: bool) -> CapturedImage:
     """Takes a screenshot of an element, the full page or the viewport. `marks` labels each control with its ref."""
     with suppress(DocumentGone, TimeoutError):
         async with asyncio.timeout(_PAINT_MS / 1000 + 0.5):
@@ -58,9 +58,9 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     is_viewport = not box and not full_page
     width, whole_height = max(area[2] - area[0], 1), max(area[3] - area[1], 1)
     scale = min(
-        viewport["scale"] if is_viewport else 1, LONGEST_SIDE / (max(width, whole_height) if is_viewport else width)
+        viewport["scale"] if is_viewport else 1, MAX_IMAGE_SIDE / (max(width, whole_height) if is_viewport else width)
     )
-    part_height = math.floor(LONGEST_SIDE / scale)
+    part_height = math.floor(MAX_IMAGE_SIDE / scale)
     height = min(whole_height, part_height * _MAX_PARTS)
     page_start = min(top, area[3] - height) if full_page else top
     start = area[1] if box else page_start
@@ -98,7 +98,7 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     if height < whole_height:
         first = round(start - area[1])
         summary += f". This is {first} to {first + height:.0f} of {whole_height:.0f} px; scroll and repeat for more"
-    return Picture(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
+    return CapturedImage(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
 
 
 async def glance(tab: Tab) -> str:

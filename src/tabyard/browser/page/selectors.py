@@ -120,7 +120,7 @@ def is_ref(selector: str) -> bool:
     return _REF.fullmatch(selector.strip()) is not None
 
 
-async def patiently(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
+async def retry_until_actionable(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
     """Repeats `attempt` until its target has appeared and is usable. An attempt that raises must have sent no input."""
     ends = deadline.current().allow(_ACTIONABLE_TIMEOUT_S)
     retried = (*_TRANSIENT_ERRORS, StaleRef) if may_go_stale else _TRANSIENT_ERRORS
@@ -163,7 +163,7 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
     if is_ref(selector):
         # A ref that was never given will not turn up.
         _by_ref(tab, selector)
-    return await patiently(tab, attempt, may_go_stale=not is_ref(selector))
+    return await retry_until_actionable(tab, attempt, may_go_stale=not is_ref(selector))
 
 
 async def _log_target(selector: str, target: Target) -> None:
@@ -172,9 +172,11 @@ async def _log_target(selector: str, target: Target) -> None:
         # An earlier field of the same call may have brought this one.
         if page is None or target_log.filled:
             page = await read_page(target.tab, fresh=False)
-        if not target_log.saw(selector, target.control, page):
+        if not target_log.record(selector, target.control, page):
             stable_selector = f"text={target.control.name.removesuffix('…')}" if is_ref(selector) else selector
-            target_log.saw_plain(selector, stable_selector, target.control, (await target.call("listedRowOf"))[:1])
+            target_log.record_by_selector(
+                selector, stable_selector, target.control, (await target.call("listedRowOf"))[:1]
+            )
 
 
 async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from tabyard.browser.cdp.connection import CdpError, Json, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone
-from tabyard.browser.page.lite_checks import suspicion
+from tabyard.browser.page.lite_checks import find_fallback_reason
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import FrameSnapshot, Line, PageSnapshot, link_regions, text_page
 from tabyard.browser.view.table_grid import arrange
@@ -54,7 +54,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
             continue
         tab.frames.visible = visible
         tab.action.snapshot = page
-        tab.engine_gaps.fallback_reason = None if tab.has(Capability.LAYOUT) else suspicion(tab, page)
+        tab.engine_gaps.fallback_reason = None if tab.has(Capability.LAYOUT) else find_fallback_reason(tab, page)
         return page
 
 

@@ -56,7 +56,7 @@ class Tab:
         self.console = ConsoleMessages(lambda text: shared.configured.clean(text))
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
         self.session_storage = StorageCopy(is_local=False)
-        self.vitals = TabHealth()
+        self.health = TabHealth()
         self.freezer = Freezer(cdp)
         self.screencast = Screencast(cdp, may_be_hidden=self.is_borrowed)
         self.action = ActionState()
@@ -213,7 +213,7 @@ class Tab:
         self.console.watch(cdp)
         self.session_storage.watch(cdp)
         self.shared.local_storage.watch(cdp)
-        self.vitals.watch(cdp)
+        self.health.watch(cdp)
         self.frames.watch(cdp)
         cdp.on("Page.frameNavigated", self._frame_navigated)
         cdp.on("Page.fileChooserOpened", lambda event: self._chooser_opened(cdp, event))

@@ -31,7 +31,7 @@ class TargetLog:
     # The page as it was just before the last input.
     page: PageSnapshot | None = None
 
-    def saw(self, selector: str, control: Control, page: PageSnapshot) -> bool:
+    def record(self, selector: str, control: Control, page: PageSnapshot) -> bool:
         """Records a selector's element.
 
         Returns whether it is one of the snapshot's controls; only those get a locator.
@@ -44,7 +44,7 @@ class TargetLog:
             self.sightings[selector] = RecordedTarget(describe(elements, element), row_with_sharers(elements, element))
         return element is not None
 
-    def saw_plain(self, selector: str, stable_selector: str, control: Control, row: list[str]) -> None:
+    def record_by_selector(self, selector: str, stable_selector: str, control: Control, row: list[str]) -> None:
         """Records an element that is not one of the snapshot's controls, by a selector that outlasts refs."""
         locator = Locator(
             role=control.role, name=escape(control.name), selector=escape(stable_selector), row=[*map(escape, row)]

@@ -35,7 +35,7 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
     cdp.send(add_script, source=tab.frames.script, worldName=bundle.WORLD, runImmediately=True)
     cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
     if is_main and tab.has(Capability.WEB_APIS) and tab.has(Capability.LOGINS):
-        tab.shared.local_storage.watch_partings(cdp)
+        tab.shared.local_storage.watch_unloads(cdp)
         tab.shared.indexed_db.watch(cdp)
         watch_clear_site_data(cdp, tab.shared.local_storage.outdated.add, tab.shared.indexed_db.mark_changed)
     if tab.has(Capability.EDITING) and not tab.is_borrowed:

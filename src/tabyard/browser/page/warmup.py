@@ -7,7 +7,7 @@ from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 
 
-async def rehearse(tab: Tab) -> None:
+async def warm_up(tab: Tab) -> None:
     """Takes a snapshot of sample content.
 
     It is put in the blank page, as navigating would tie the process to a site.

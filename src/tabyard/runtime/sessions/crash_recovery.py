@@ -45,7 +45,7 @@ class CrashRecovery:
         self.is_in_doubt = False
         self.cookies: list[Json] = []
         # The browser has not been given the cookies and storage yet.
-        self.awaits_data = False
+        self.needs_restore = False
         # The reloaded page shows something else than before, and no reply has reported that yet.
         self.page_differs = False
         self._copying: asyncio.Task[None] | None = None
@@ -58,7 +58,7 @@ class CrashRecovery:
         """Queues a notice for the next reply. It replaces an earlier one on the same topic."""
         self._unreported[topic] = message
 
-    def tell_of_return(self, cause: str, session: Session) -> None:
+    def queue_restore_notice(self, cause: str, session: Session) -> None:
         """Queues the notice that the session was restored, with whatever could not be kept."""
         shared = session.shared
         gaps = []
@@ -91,7 +91,7 @@ class CrashRecovery:
 
         `requested` is a request for the cookies that is already under way.
         """
-        is_complete = not self.awaits_data
+        is_complete = not self.needs_restore
 
         def keep(reply: asyncio.Future[Json]) -> None:
             if is_complete and not reply.cancelled() and not reply.exception():
@@ -103,7 +103,11 @@ class CrashRecovery:
 
     def checkpoint_databases(self, session: Session) -> None:
         """Starts copying, in the background, what the open pages have written to IndexedDB."""
-        if session.shared.indexed_db.outdated and not self.awaits_data and (not self._copying or self._copying.done()):
+        if (
+            session.shared.indexed_db.outdated
+            and not self.needs_restore
+            and (not self._copying or self._copying.done())
+        ):
             copying = _copy_in_time(cookies_and_storage.copy_open_databases(session), _SLOW_COPY_S)
             self._copying = start_background_task(copying)
 
@@ -113,30 +117,30 @@ class CrashRecovery:
         A slow copy goes on in the background.
         """
         ends = deadline.current().allow(_QUICK_COPY_S)
-        if session.shared.local_storage.outdated and not self.awaits_data:
+        if session.shared.local_storage.outdated and not self.needs_restore:
             await _copy_in_time(cookies_and_storage.copy_local_storage(session), ends - time.monotonic())
         self.checkpoint_databases(session)
         if self._copying and not self._copying.done():
             await asyncio.wait([self._copying], timeout=ends - time.monotonic())
-        if session.shared.indexed_db.outdated and not self.awaits_data and time.monotonic() < ends:
+        if session.shared.indexed_db.outdated and not self.needs_restore and time.monotonic() < ends:
             await _copy_in_time(cookies_and_storage.copy_databases(session), ends - time.monotonic())
 
-    def expect_data(self, cookies: list[Json]) -> None:
+    def schedule_restore(self, cookies: list[Json]) -> None:
         self.cookies = cookies
-        self.awaits_data = True
+        self.needs_restore = True
 
-    async def begin_with(self, session: Session, cookies: list[Json]) -> None:
+    async def restore_with_cookies(self, session: Session, cookies: list[Json]) -> None:
         """Gives a new browser these cookies, and the session's copies of storage."""
-        self.expect_data(cookies)
+        self.schedule_restore(cookies)
         await self.restore_data(session)
 
     async def before_new_browser(self, dead: Session) -> None:
         cause = f"the browser {'hung' if dead.context.browser.is_hung else 'died'}"
-        self.awaits_data = True
+        self.needs_restore = True
         await self._back_off(dead.context, cause)
-        self.tell_of_return(cause, dead)
+        self.queue_restore_notice(cause, dead)
 
-    async def before_other_engine(self, session: Session) -> None:
+    async def before_engine_change(self, session: Session) -> None:
         """Takes a last checkpoint before a change of engine. If the browser is stuck, the previous one is used."""
         for tab in session.tabs:
             tab.loading.is_sending_form = has_sent_a_form(tab)
@@ -149,7 +153,7 @@ class CrashRecovery:
                         tab.earlier_urls = await navigation.earlier_urls(tab)
 
     async def restore_data(self, session: Session) -> None:
-        if self.awaits_data:
+        if self.needs_restore:
             # A saved profile has cookies of its own, from before any logout.
             if session.context.browser.profile:
                 await session.context.clear_cookies()
@@ -161,13 +165,13 @@ class CrashRecovery:
                     session.notices.append(
                         Notice(f"The IndexedDB database {quote(name, 60)} could not be restored.", "crash")
                     )
-            self.awaits_data = False
+            self.needs_restore = False
 
     async def check_for_hang(self, session: Session) -> None:
         """Probes the current tab if it may be stuck, and marks it as crashed if it does not answer."""
         tab = session.current
         timeout = session.settings.timeout
-        is_suspect = self.is_in_doubt or tab.vitals.silence(tab.cdp) > timeout / 2
+        is_suspect = self.is_in_doubt or tab.health.silence(tab.cdp) > timeout / 2
         can_answer = not tab.stopped and not tab.loading.navigating
         probe_timeout = min(timeout / 4, _MAX_PROBE_S)
         if is_suspect and can_answer and not await tab.frames.is_responsive(tab.cdp, probe_timeout):

@@ -66,7 +66,7 @@ async def read_for_parking(slot: SessionSlot, cause: str) -> ParkedSession:
         with suppress(TimeoutError, CdpError, TabyardError):
             async with asyncio.timeout(_LAST_CHECKPOINT_S):
                 await asyncio.shield(slot.recovery.checkpoint(session))
-                if not slot.recovery.awaits_data and not session.context.browser.profile:
+                if not slot.recovery.needs_restore and not session.context.browser.profile:
                     await cookies_and_storage.copy_local_storage(session)
                     await cookies_and_storage.copy_databases(session, is_last=True)
     notices = [notice.text for notice in session.notices]

@@ -90,7 +90,7 @@ class SessionMaintenance:
         manager = self._manager
         is_busy = any(lock.locked() for lock in manager.locks.values())
         was_just_used = any(time.monotonic() - slot.used <= _PAUSE_BETWEEN_CALLS_S for slot in manager.slots.values())
-        manager.pools.tend(manager.keeps_spare and manager.admission.has_room, not is_busy and not was_just_used)
+        manager.pools.maintain(manager.keeps_spare and manager.admission.has_room, not is_busy and not was_just_used)
 
     def expire_if_due(self, caller: str, name: str) -> None:
         session = self._manager.seat(caller, name) or self._manager.parked.get((caller, name))

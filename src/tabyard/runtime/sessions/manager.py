@@ -220,7 +220,7 @@ class SessionManager:
         self.slots[caller, name] = slot
         if parked := self.parked.pop((caller, name), None):
             parked.restore_into(slot)
-        await slot.take_up_profile()
+        await slot.load_profile()
         await session.adopt_pages()
         return session
 
@@ -273,7 +273,7 @@ class SessionManager:
         if slot := self.slots.pop((caller, name), None):
             slot.bill(self.account(caller))
             slot.keep_profile()
-            self.pools.of(slot.engine).give_back(slot.session)
+            self.pools.of(slot.engine).release(slot.session)
             self.admission.leave(caller)
             self._ended[caller, name] = _EndedSession(slot.session.shared.refs.last, slot.expiry)
             self.on_end(caller, name)
@@ -291,7 +291,7 @@ class SessionManager:
 
     @property
     def is_ready(self) -> bool:
-        return self.pools.is_sound
+        return self.pools.is_healthy
 
     async def close(self) -> None:
         """Ends every session and browser. A later call starts afresh."""

@@ -23,9 +23,9 @@ async def change_engine(manager: "SessionManager", caller: str, slot: SessionSlo
     """Cookies and storage move at once. The tabs are marked as crashed, so each is reloaded when it is next used."""
     if slot.is_borrowed:
         raise Blocked("this session is in the person's browser, and cannot leave it. Give another session name.")
-    await slot.recovery.before_other_engine(slot.session)
+    await slot.recovery.before_engine_change(slot.session)
     await _replace_session(manager, caller, slot, engine)
-    await slot.recovery.begin_with(slot.session, slot.recovery.cookies)
+    await slot.recovery.restore_with_cookies(slot.session, slot.recovery.cookies)
 
 
 async def _replace_session(manager: "SessionManager", caller: str, slot: SessionSlot, engine: str) -> None:
@@ -33,6 +33,6 @@ async def _replace_session(manager: "SessionManager", caller: str, slot: Session
     slot.session = await manager.take_from_pool(caller, old.name, engine)
     slot.engine = engine
     slot.session.succeed(old)
-    manager.pools.of(old_engine).give_back(old)
+    manager.pools.of(old_engine).release(old)
     for tab in slot.session.tabs:
         tab.lose(CrashInfo("the session changed engines"), None)

@@ -62,14 +62,14 @@ class Recording:
     gaps: set[str] = field(default_factory=set)
 
     def note(self, variables: Mapping[str, str]) -> None:
-        self.variables = with_values(self.variables, variables)
+        self.variables = with_variables(self.variables, variables)
 
     def add(self, action: RecordedAction) -> None:
         self.deeds.append(action)
         self.total += 1
 
 
-def with_values(names: dict[str, str], variables: Mapping[str, str]) -> dict[str, str]:
+def with_variables(names: dict[str, str], variables: Mapping[str, str]) -> dict[str, str]:
     """Adds variables to `names`, which maps values to variable names. Past the limit, the oldest are dropped."""
     new = {value: name for name, value in variables.items()}
     older = [(value, name) for value, name in names.items() if value not in new]

@@ -56,7 +56,7 @@ def capture(slot: SessionSlot, max_characters: int = _NO_LIMIT) -> Json:
         "opened": slot.opened,
         "is_settled": slot.is_settled,
         "is_private": session.gate.is_private,
-        "has_given": shared.vault.has_given,
+        "has_given": shared.vault.has_given_secret,
         "has_run_script": shared.vault.has_run_script,
         "http_logins": dict(shared.vault.http_logins),
         "last_ref": shared.refs.last,
@@ -83,7 +83,7 @@ def restore(slot: SessionSlot, state: Json, cause: str) -> None:
     slot.opened = state.get("opened", slot.opened)
     slot.is_settled = state["is_settled"]
     session.gate.is_private = state["is_private"]
-    shared.vault.has_given = state["has_given"]
+    shared.vault.has_given_secret = state["has_given"]
     shared.vault.has_run_script = state["has_run_script"]
     for origin, (user, password) in state.get("http_logins", {}).items():
         shared.vault.http_logins[origin] = user, password
@@ -110,8 +110,8 @@ def restore(slot: SessionSlot, state: Json, cause: str) -> None:
         _restore_tab(slot, saved, cause)
     if session.tabs:
         session.current = session.tabs[state["current"]]
-    slot.recovery.expect_data(state["cookies"])
-    slot.recovery.tell_of_return(cause, session)
+    slot.recovery.schedule_restore(state["cookies"])
+    slot.recovery.queue_restore_notice(cause, session)
 
 
 def _capture_tab(tab: Tab, budget: _StorageBudget) -> Json:

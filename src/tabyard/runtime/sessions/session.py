@@ -17,7 +17,7 @@ from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
-from tabyard.browser.page.warmup import rehearse
+from tabyard.browser.page.warmup import warm_up
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor
@@ -109,11 +109,11 @@ class Session:
         with suppress(CdpError):
             await self.context.browser.catch_up()
 
-    async def prepare_tab(self) -> None:
+    async def prepare_spare_tab(self) -> None:
         """Starts the process of the first tab ahead of time."""
         self._spare_tab = await self.new_tab()
         self.tabs, self._current = [], None
-        await rehearse(self._spare_tab)
+        await warm_up(self._spare_tab)
 
     async def adopt_pages(self) -> None:
         """Makes tabs of the pages that the user's browser already has open."""
@@ -122,12 +122,12 @@ class Session:
             async with deadline.waiting_for("the shared tab to answer", "Ask the user to close any dialog in it."):
                 await self._current.ask(self._current.ready)
 
-    def has_gone_bad(self) -> bool:
+    def is_spare_broken(self) -> bool:
         """Whether a spare session's tab has died or is stuck. Each check sends the next probe, so call it regularly."""
         if not (tab := self._spare_tab):
             return False
-        tab.vitals.poll(free_share=1)
-        return tab.stopped or tab.vitals.silence(tab.cdp) > _SPARE_TIMEOUT_S
+        tab.health.poll(free_share=1)
+        return tab.stopped or tab.health.silence(tab.cdp) > _SPARE_TIMEOUT_S
 
     def succeed(self, old: "Session") -> None:
         """Takes over the state of the session that it replaces. The old tabs stay, as crashed ones, until reloaded."""

@@ -61,16 +61,16 @@ class SessionSlot:
             self.recovery.checkpoint(self.session)
         self.recovery.checkpoint_databases(self.session)
 
-    async def take_up_profile(self) -> None:
+    async def load_profile(self) -> None:
         """Loads the cookies and origins that were saved with the persistent profile, if there is one."""
         if profile := self.session.context.browser.profile:
             self.session.remember_origins(set(profile.extras.get("origins", ())))
-            self.session.shared.vault.has_given = profile.extras.get("was_given_secret", False)
-            await self.recovery.begin_with(self.session, profile.extras.get("cookies", []))
+            self.session.shared.vault.has_given_secret = profile.extras.get("was_given_secret", False)
+            await self.recovery.restore_with_cookies(self.session, profile.extras.get("cookies", []))
 
     def keep_profile(self) -> None:
         """Has the persistent profile, if there is one, saved with the session's cookies when its browser closes."""
         if profile := self.session.context.browser.profile:
             profile.extras = {"cookies": self.recovery.cookies, "origins": sorted(self.session.origins)}
-            profile.extras["was_given_secret"] = self.session.shared.vault.has_given
+            profile.extras["was_given_secret"] = self.session.shared.vault.has_given_secret
             self.session.context.browser.keep_profile()

@@ -12,7 +12,7 @@ from tabyard.browser.page.input import mouse, secret_entry, select_and_check, te
 from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in, unescaped
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry, protect
 from tabyard.browser.page.loading.settling import settle
-from tabyard.browser.page.selectors import Target, locate, patiently, with_target
+from tabyard.browser.page.selectors import Target, locate, retry_until_actionable, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
@@ -120,7 +120,7 @@ def open_value(selector: object, value: object) -> str:
 
 async def refuse_stand_ins(tab: Tab, values: Mapping[str, Value]) -> None:
     """Checks a whole form for secrets that are not set, before its first field is filled."""
-    secrets = tab.shared.vault.keeper.secret_origins
+    secrets = tab.shared.vault.source.secret_origins
     for selector, value in values.items():
         facts = None
         if is_placeholder(value) and not tab.shared.vault.is_named_in(str(value)):
@@ -139,7 +139,7 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
     vault = tab.shared.vault
     text = str(value)
     kind = kind_of_entry(facts, text)
-    refuse_stand_in(value, vault.keeper.secret_origins, facts["names"], bool(kind))
+    refuse_stand_in(value, vault.source.secret_origins, facts["names"], bool(kind))
     names_secret = vault.is_named_in(text) and unescaped(text) == text
     # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
     if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
@@ -196,7 +196,7 @@ async def _set_by_kind(field: Target, facts: Json, value: Value) -> list[Filled]
             wanted = _as_list(field, value)
             if len(wanted) != 1 and not facts["multiple"]:
                 raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
-            selected = await patiently(tab, lambda _: select_and_check.select_native(field, wanted))
+            selected = await retry_until_actionable(tab, lambda _: select_and_check.select_native(field, wanted))
             return [Filled(field, selected, hidden=not facts["shown"])]
         case "dropdown":
             before = (await field.call("fieldState"))["value"]
@@ -245,7 +245,7 @@ async def _type(field: Target, facts: Json, text: str) -> Filled:
         await text_entry.type_split_code(boxes, code)
         return Filled(field, code, [box for box, _ in boxes], facts["secret"], typed=True)
     if facts["readonly"]:
-        await patiently(field.tab, lambda _: field.call("startTyping"))
+        await retry_until_actionable(field.tab, lambda _: field.call("startTyping"))
     await text_entry.replace_text(field, text, facts["kind"] == "editor")
     return Filled(field, text, secret=facts["secret"], typed=True)
 

@@ -15,7 +15,7 @@ TOTP = "otpauth://"
 _HOW_TO_ALLOW = "Use another session, or have the operator set --scripts-with-secrets."
 
 
-def configured_secrets(settings: Settings) -> Redactor:
+def build_secret_redactor(settings: Settings) -> Redactor:
     """A redactor that masks every secret in the settings, for every caller, whether or not it was typed."""
     redactor = Redactor()
     hidden = [secret.value for secret in settings.secrets.values()]
@@ -46,15 +46,15 @@ class SecretVault:
     """
 
     def __init__(self, settings: Settings, source: SecretSource) -> None:
-        self.has_given = self.has_run_script = False
-        self.keeper = source
+        self.has_given_secret = self.has_run_script = False
+        self.source = source
         # The user and password that answer each origin's HTTP authentication.
         self.http_logins: dict[str, tuple[str, str]] = {}
         self._allows_scripts = settings.scripts_with_secrets
 
     @property
     def _placeholder(self) -> re.Pattern[str]:
-        names = self.keeper.secret_origins
+        names = self.source.secret_origins
         return re.compile(f"%({'|'.join(names)})%" if names else "(?!)")
 
     def is_named_in(self, text: str) -> bool:
@@ -63,7 +63,7 @@ class SecretVault:
     async def fill_in(self, text: str, origin: str) -> str:
         """Replaces placeholders with their secrets. Each must be allowed on `origin`, where it will be used."""
         for name in (names := self._placeholder.findall(text)):
-            origins = self.keeper.secret_origins[name]
+            origins = self.source.secret_origins[name]
             if not origins:
                 raise Blocked(f"%{name}% is bound to no origin. The operator must set TABYARD_ORIGINS_{name}.")
             if origin not in origins:
@@ -72,14 +72,14 @@ class SecretVault:
                     "It was not used. The page may be an impostor."
                 )
         self.admit_secret()
-        values = {name: await self.keeper.secret(name) for name in names}
+        values = {name: await self.source.secret(name) for name in names}
         return self._placeholder.sub(lambda found: values[found[1]], text)
 
     def admit_secret(self) -> None:
         """Records that the session gets a secret. Raises if it has run a script."""
         if self.has_run_script and not self._allows_scripts:
             raise Blocked(f"a script was run in this session, and could be waiting for the secret. {_HOW_TO_ALLOW}")
-        self.has_given = True
+        self.has_given_secret = True
 
     def refuse_script(self) -> None:
         self.refuse_if_given("a script could carry it past the masking")
@@ -90,5 +90,5 @@ class SecretVault:
         self.has_run_script = True
 
     def refuse_if_given(self, danger: str) -> None:
-        if self.has_given and not self._allows_scripts:
+        if self.has_given_secret and not self._allows_scripts:
             raise Blocked(f"this session was given a secret, and {danger}. {_HOW_TO_ALLOW}")

@@ -9,7 +9,7 @@ from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.text_entry import replace_text
 from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.loading.settling import LONGEST_TIMERS_MS, settle, settle_scripts
-from tabyard.browser.page.selectors import Target, patiently
+from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.quoting import quote
@@ -23,7 +23,7 @@ _LIST_SEARCH_S = 10
 
 async def click_and_settle(target: Target) -> None:
     settle_briefly = partial(settle, target.tab, target.tab.loading.commits, timers_ms=250)
-    await patiently(target.tab, lambda attempt: mouse.click(target, attempt, settle=settle_briefly))
+    await retry_until_actionable(target.tab, lambda attempt: mouse.click(target, attempt, settle=settle_briefly))
 
 
 async def set_toggle(toggle: Target, wanted: bool) -> None:
@@ -211,7 +211,7 @@ async def _find_option(field: Target, wanted: str) -> Target:
         return await _search_list(field, (await _option_list(field)).options, wanted)
 
     await _filter_list(field, wanted)
-    return await patiently(field.tab, attempt)
+    return await retry_until_actionable(field.tab, attempt)
 
 
 async def _filter_list(field: Target, wanted: str) -> None:

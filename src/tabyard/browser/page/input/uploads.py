@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input import mouse, remote_uploads
-from tabyard.browser.page.selectors import Target, patiently
+from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
 from tabyard.core.quoting import quote
@@ -16,7 +16,7 @@ _CHOOSER_S = 2.0
 async def staged(tab: Tab, names: list[str]) -> list[str]:
     """Checks the named files, and copies them to where the browser can read them. Returns the copies' paths."""
     tab.shared.context.browser.require(Capability.UPLOADS)
-    await tab.shared.vault.keeper.fetch_uploads(names)
+    await tab.shared.vault.source.fetch_uploads(names)
     paths = _checked_paths(tab.shared.uploads, names)
     if tab.shared.needs_upload_approval:
         files = ", ".join(quote(path.name, 100) for path in paths)
@@ -58,7 +58,7 @@ async def upload(target: Target, paths: list[str]) -> None:
             await remote_uploads.give(target.document.cdp, target.document.answer, handle["objectId"], paths)
         return
     tab.chooser = None
-    await patiently(tab, lambda attempt: mouse.click(target, attempt))
+    await retry_until_actionable(tab, lambda attempt: mouse.click(target, attempt))
     if not await tab.signal.until(lambda: tab.chooser, deadline.current().allow(_CHOOSER_S)):
         raise InvalidArgument(
             f"{target.label} was clicked, but opened no file chooser. Name the input, as in css=input[type=file]."

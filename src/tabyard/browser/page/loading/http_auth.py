@@ -78,7 +78,7 @@ class HttpAuth:
         cdp.on("Fetch.authRequired", lambda event: self._answer(cdp, event, main_frame))
         cdp.on("Network.responseReceived", lambda event: self._report_challenge(event, main_frame))
 
-    def changes_to(self, event: Json) -> Json:
+    def request_overrides(self, event: Json) -> Json:
         """Parameters of `Fetch.continueRequest` that keep the browser from sending an earlier, cached login.
 
         Nothing clears that cache, but a login in the URL takes precedence, and the page does not see this URL.
@@ -128,7 +128,7 @@ class HttpAuth:
         del self._listeners[cdp]
 
 
-def pass_response_on(cdp: CdpSession, event: Json) -> None:
+def continue_response(cdp: CdpSession, event: Json) -> None:
     """Continues the response to a request whose URL was given a login, which a relative redirect must not inherit."""
     headers = event.get("responseHeaders", [])
     locations = [header for header in headers if header["name"].lower() == "location"]

@@ -15,7 +15,7 @@ _EXPECTATION_S = 1.0
 _MAX_HANDOVERS = 1000
 
 
-class Handover(NamedTuple):
+class OriginChange(NamedTuple):
     """The moment when a frame's document was replaced by one of another origin, or was removed."""
 
     old_origin: str
@@ -46,7 +46,7 @@ class NavigationState:
         self.failed_frames: set[str] = set()
         self.origins: set[str] = set()
         self.frame_origins: dict[str, str] = {}
-        self.handovers: dict[str, Handover] = {}
+        self.origin_changes: dict[str, OriginChange] = {}
         # Whether the agent, and not a page, asked for the navigation that is under way.
         self.is_sent_by_agent = False
         self._parents: dict[str, str] = {}
@@ -115,7 +115,7 @@ class NavigationState:
     def status(self) -> int | None:
         return self.request.status if self.request else None
 
-    def origins_around(self, frame_id: str) -> set[str]:
+    def origins_with_ancestors(self, frame_id: str) -> set[str]:
         """The origins of the frame's document, if it has one yet, and of its ancestors."""
         found = {self.frame_origins.get(self._main_frame, "null")}
         for _ in self._parents:
@@ -189,8 +189,8 @@ class NavigationState:
             self.failed_frames.discard(frame["id"])
         if self.frame_origins.get(frame["id"]) != frame["securityOrigin"]:
             self._record_handover(frame["id"])
-        if handover := self.handovers.get(frame["id"]):
-            self.handovers[frame["id"]] = handover._replace(new_loader=frame["loaderId"])
+        if handover := self.origin_changes.get(frame["id"]):
+            self.origin_changes[frame["id"]] = handover._replace(new_loader=frame["loaderId"])
         if is_main:
             for inner in self.frame_origins.keys() - {self._main_frame}:
                 self._record_handover(inner)
@@ -227,10 +227,10 @@ class NavigationState:
 
     def _record_handover(self, frame_id: str) -> None:
         if (origin := self.frame_origins.get(frame_id, "")).startswith("http"):
-            self.handovers.pop(frame_id, None)
-            self.handovers[frame_id] = Handover(origin, "", time.monotonic())
-            if len(self.handovers) > _MAX_HANDOVERS:
-                del self.handovers[next(iter(self.handovers))]
+            self.origin_changes.pop(frame_id, None)
+            self.origin_changes[frame_id] = OriginChange(origin, "", time.monotonic())
+            if len(self.origin_changes) > _MAX_HANDOVERS:
+                del self.origin_changes[next(iter(self.origin_changes))]
 
     def _navigated_within_document(self, event: Json) -> None:
         if event["frameId"] == self._main_frame:

@@ -54,8 +54,8 @@ class _ActionRequests:
     earlier_notices: list[str] = field(default_factory=list)
 
     @property
-    def is_out(self) -> bool:
-        return any(sent.is_out for sent in self.sent)
+    def is_in_flight(self) -> bool:
+        return any(sent.is_in_flight for sent in self.sent)
 
     @property
     def is_unreported(self) -> bool:
@@ -66,7 +66,7 @@ class _ActionRequests:
         now = time.monotonic()
         if self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S:
             return True
-        return self.is_out or any(now - sent.request.answered < _AFTER_ANSWER_S for sent in self.sent)
+        return self.is_in_flight or any(now - sent.request.answered < _AFTER_ANSWER_S for sent in self.sent)
 
     def leads_to(self, tab: "Tab", request: Request) -> bool:
         """Whether a write or navigation that starts now is likely to be this action's."""
@@ -83,8 +83,10 @@ class _ActionRequests:
         return any(each.kind != "Document" and each.loose_key != request.loose_key for each in answered)
 
     def describe(self, is_ending: bool = False) -> list[str]:
-        named = [sent for sent in self.sent if sent.is_named and (sent.is_out or not self.is_new or is_ending)]
-        lines = [sent.describe(is_ending) for sent in sorted(named, key=lambda sent: not sent.is_out)[:_MAX_NAMED]]
+        named = [sent for sent in self.sent if sent.is_named and (sent.is_in_flight or not self.is_new or is_ending)]
+        lines = [
+            sent.describe(is_ending) for sent in sorted(named, key=lambda sent: not sent.is_in_flight)[:_MAX_NAMED]
+        ]
         if self.cancelled_at and self.submit:
             lines.insert(0, f"An earlier call was cancelled after its {self.submit.name} was sent.")
         return self.earlier_notices + lines
@@ -128,7 +130,7 @@ class PendingRequests:
 
     @property
     def has_any_out(self) -> bool:
-        return any(sent.is_named and sent.is_out for action in self._actions for sent in action.sent)
+        return any(sent.is_named and sent.is_in_flight for action in self._actions for sent in action.sent)
 
     def holding(self, tab: "Tab") -> Request | None:
         """An earlier step's navigation that is still under way. Until it ends, the page cannot be read or used."""
@@ -141,11 +143,13 @@ class PendingRequests:
 
     async def refuse_repeat(self, submit: Submit) -> None:
         """Raises if this click, key press or choice would repeat a submit whose outcome is still unreported."""
-        earlier = {each.submit: each for each in self._actions if each.submit and (each.is_out or each.is_unreported)}
+        earlier = {
+            each.submit: each for each in self._actions if each.submit and (each.is_in_flight or each.is_unreported)
+        }
         if not earlier and submit.control:
             return
         for repeated in await repeated_by(submit, list(earlier)):
-            if earlier[repeated].is_out:
+            if earlier[repeated].is_in_flight:
                 raise Pending(f"this {submit.name} would repeat one that is under way, and was not sent.", _RETRY_S)
             raise Pending(
                 f"this {submit.name} would repeat an earlier one, and was not sent. "
@@ -195,7 +199,7 @@ class PendingRequests:
         for action in self._actions:
             if not action.is_reported_finished:
                 lines += action.describe()
-            is_out = any(sent.is_named and sent.is_out for sent in action.sent)
+            is_out = any(sent.is_named and sent.is_in_flight for sent in action.sent)
             action.is_reported_finished = not is_out and not action.is_new
             action.is_reported_in_flight |= is_out
         return [Notice(line, "pending") for line in lines]
@@ -208,7 +212,7 @@ class PendingRequests:
         for action in self._actions:
             if was_answered and action.is_new and not action.is_reported_in_flight:
                 # The reply has shown the effect of whatever was answered.
-                action.sent = [sent for sent in action.sent if sent.is_out]
+                action.sent = [sent for sent in action.sent if sent.is_in_flight]
             elif was_answered and action.is_reported_finished:
                 action.mark_reported()
             elif was_cancelled and action.is_new and action.submit:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from tabyard.browser.cdp.connection import CdpSession, Json
-from tabyard.browser.page.loading.http_auth import HttpAuth, pass_response_on
+from tabyard.browser.page.loading.http_auth import HttpAuth, continue_response
 from tabyard.browser.page.loading.lifecycle import NavigationState
 from tabyard.browser.page.loading.request_log import RequestLog
 from tabyard.core.background_tasks import BackgroundTasks
@@ -64,7 +64,7 @@ class RequestHeaders:
 
     def _paused(self, cdp: CdpSession, event: Json) -> None:
         if "responseStatusCode" in event or "responseErrorReason" in event:
-            pass_response_on(cdp, event)
+            continue_response(cdp, event)
             return
         if event["resourceType"] in self._blocked:
             cdp.send("Fetch.failRequest", requestId=event["requestId"], errorReason="BlockedByClient")
@@ -77,20 +77,20 @@ class RequestHeaders:
         frame = event["frameId"]
         headers = event["request"]["headers"]
         if event["resourceType"] != "Document":
-            return loading.origins_around(frame)
+            return loading.origins_with_ancestors(frame)
         if frame == self._main_frame and loading.is_sent_by_agent:
             return set()
         # Any frame can aim a link or a form at another, and only a header says which one did.
         if source := headers.get("Origin") or headers.get("Referer"):
-            return loading.origins_around(frame) | {origin_of(source)}
-        return loading.origins_around(frame) | set(loading.frame_origins.values())
+            return loading.origins_with_ancestors(frame) | {origin_of(source)}
+        return loading.origins_with_ancestors(frame) | set(loading.frame_origins.values())
 
     async def _unloaded_initiators(self, event: Json) -> set[str]:
         """The origin of the frame's previous page, if the request may be its own.
 
         What a page sends as it is left can be paused after the next page has taken its frame.
         """
-        handover = self._loading.handovers.get(event["frameId"])
+        handover = self._loading.origin_changes.get(event["frameId"])
         headers = event["request"]["headers"]
         if not handover or event["resourceType"] == "Document" or time.monotonic() - handover.at > _UNLOAD_WINDOW_S:
             return set()
@@ -107,7 +107,7 @@ class RequestHeaders:
     async def _continue_request(self, cdp: CdpSession, event: Json, initiators: set[str]) -> None:
         changes: Json = {}
         try:
-            changes = self._source.http_auth.changes_to(event)
+            changes = self._source.http_auth.request_overrides(event)
             initiators |= await self._unloaded_initiators(event)
             if added := await self._source.headers_for(event["request"]["url"], initiators):
                 replaced = {name.lower() for name in added}

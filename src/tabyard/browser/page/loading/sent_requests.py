@@ -38,7 +38,7 @@ class SentRequest:
         return tab.loading.is_in_flight and attempt is not None and attempt.loader_id == self.request.loader_id
 
     @property
-    def is_out(self) -> bool:
+    def is_in_flight(self) -> bool:
         tab, request = self.tab, self.request
         if request.is_page_of(tab.id):
             return self.holds_tab
@@ -64,7 +64,7 @@ class SentRequest:
     def describe(self, is_ending: bool = False) -> str:
         """A sentence on the request's state, for a reply. `is_ending` means that its page is about to close."""
         request = self.request
-        if self.is_out and not is_ending:
+        if self.is_in_flight and not is_ending:
             state = "was answered, and the next page is loading" if request.status else "has no answer yet"
             advice = "Do not send it again" if request.is_write else "It is still running"
             age = time.monotonic() - request.started

@@ -36,7 +36,7 @@ async def store_login(shared: SharedTabState, login: str, url: str) -> str:
 
 async def _resolved(shared: SharedTabState, text: str, origin: str) -> str:
     """Percent-decodes the text around its placeholders, and puts the secrets in as they are."""
-    names = "|".join(map(re.escape, shared.vault.keeper.secret_origins)) or "(?!)"
+    names = "|".join(map(re.escape, shared.vault.source.secret_origins)) or "(?!)"
     pieces = re.split(f"(%(?:{names})%)", text)
     # All are decoded first, so that a refusal comes before any secret is given.
     pieces[::2] = map(_decoded, pieces[::2])

@@ -16,7 +16,7 @@ Databases = dict[str, list[Json]]
 # Runs code in a page of an origin. Gives its value, or None if it threw.
 RunInOrigin = Callable[[str, str], Awaitable[Any]]
 
-MOST_CHARACTERS = 16_000_000
+MAX_CHARACTERS = 16_000_000
 # A copy that takes longer is followed by a rest, so that a busy database costs a tenth of a core at most.
 _QUICK_S = 0.25
 _REST_FACTOR = 10
@@ -56,7 +56,7 @@ class IndexedDbCopy:
         databases = (pair for named in self._origins.values() for pair in named.items())
         return {name: database.problem for name, database in databases if database.stores is None}
 
-    def databases(self, max_characters: int = MOST_CHARACTERS) -> tuple[Databases, int]:
+    def databases(self, max_characters: int = MAX_CHARACTERS) -> tuple[Databases, int]:
         """The databases that fit in the limit, smallest first, and the number of those that do not."""
         copies = [(origin, name, copy) for origin, named in self._origins.items() for name, copy in named.items()]
         found: Databases = {}
@@ -138,7 +138,7 @@ class IndexedDbCopy:
         before = {} if is_full else self._origins.get(origin, {})
         kept = {name: copy for name, copy in before.items() if copy.problem == "is too large"}
         others = (copy for other, named in self._origins.items() if other != origin for copy in named.values())
-        room = MOST_CHARACTERS - sum(copy.size for copy in (*others, *kept.values()))
+        room = MAX_CHARACTERS - sum(copy.size for copy in (*others, *kept.values()))
         known = json.dumps([(name, copy.version) for name, copy in kept.items()])
         try:
             text = await run(origin, f"({bundle.function('read_databases')})({known}, {room})")

@@ -47,7 +47,7 @@ class StorageCopy:
         follow("ItemRemoved", lambda origin, event: self.origins.get(origin, {}).pop(event["key"], None))
         follow("ItemsCleared", lambda origin, _: self.origins.pop(origin, None))
 
-    def watch_partings(self, cdp: CdpSession) -> None:
+    def watch_unloads(self, cdp: CdpSession) -> None:
         """Has each page report its whole storage as it navigates away, when its last changes could be missed."""
 
         def replace(event: Json) -> None:

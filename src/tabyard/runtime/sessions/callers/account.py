@@ -6,13 +6,13 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from tabyard.browser.network.host_policy import HostPolicy
-from tabyard.browser.page.input.secret_vault import configured_secrets
+from tabyard.browser.page.input.secret_vault import build_secret_redactor
 from tabyard.core import telemetry
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings, OverBudget, RateLimited
 from tabyard.runtime.sessions.callers.auth_headers import signer_for
 from tabyard.runtime.sessions.callers.caller_resources import CallerResources
-from tabyard.runtime.sessions.recording import with_values
+from tabyard.runtime.sessions.recording import with_variables
 
 # Calls a second, for a remote caller when no rate limit is set.
 _DEFAULT_REMOTE_RATE = 4
@@ -30,7 +30,7 @@ class Accounts:
 
     def __init__(self, settings: Settings, is_remote: bool) -> None:
         self.signer = signer_for(settings)
-        self.configured = configured_secrets(settings)
+        self.configured = build_secret_redactor(settings)
         self.belongings_of: Callable[[str], CallerResources] = lambda caller: CallerResources(
             settings, caller, self.configured, self.signer
         )
@@ -107,7 +107,7 @@ class Account:
         self._raise_if_spent(_first_spent(budgets))
 
     def keep_from_model(self, variables: Mapping[str, str]) -> None:
-        self.variables = with_values(self.variables, variables)
+        self.variables = with_variables(self.variables, variables)
 
     def add_model_usage(self, tokens: int, cost: float | None) -> None:
         self._start_window_if_due()

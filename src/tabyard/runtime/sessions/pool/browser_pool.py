@@ -44,7 +44,7 @@ class PooledBrowser:
         self.caller: str | None = None
         self.sessions: set[Session] = set()
         # The number of sessions, including those that are still starting.
-        self.places = 0
+        self.session_count = 0
         # A session that is prepared ahead of time, so that the next one starts at once.
         self.spare: asyncio.Task[Session] | None = None
         # Until this time, the next spare is prepared only in a pause between calls, whose CPU it would take.
@@ -64,7 +64,7 @@ class PooledBrowser:
         return bool(self.spare and _result(self.spare))
 
     @property
-    def is_worn(self) -> bool:
+    def needs_recycling(self) -> bool:
         """Whether the browser has loaded so many pages, or run so long, that it takes no new session."""
         loads = self.past_loads + sum(session.loads for session in self.sessions)
         return loads >= self._settings.browser_pages or time.monotonic() - self._created_at > _MAX_BROWSER_AGE_S
@@ -74,7 +74,12 @@ class PooledBrowser:
         # An unused browser takes a session however low the limit, or no browser ever would.
         is_full = self.caller is not None and self.memory >= self._settings.browser_memory * MIB
         is_used_up = self.route is not None and self.caller is not None
-        return self.places < self._settings.browser_sessions and not is_full and not self.is_worn and not is_used_up
+        return (
+            self.session_count < self._settings.browser_sessions
+            and not is_full
+            and not self.needs_recycling
+            and not is_used_up
+        )
 
 
 class BrowserPool:
@@ -96,7 +101,7 @@ class BrowserPool:
         self._last_used = time.monotonic()
 
     @property
-    def is_sound(self) -> bool:
+    def is_healthy(self) -> bool:
         """Whether a call would find a browser, or could start one."""
         has_started = self._has_started or not self._keeps_warm
         return any(pooled.browser for pooled in self.hosts) or (has_started and not self._backoff.failures)
@@ -111,7 +116,7 @@ class BrowserPool:
         self._last_caller = caller
         pooled = self._browser_with_profile(caller, profile) if profile else self._browser_for(caller)
         pooled.caller = caller
-        pooled.places += 1
+        pooled.session_count += 1
         if preparing := pooled.spare:
             pooled.spare = None
             pooled.spare_due = time.monotonic() + _MAX_SPARE_DELAY_S
@@ -126,7 +131,7 @@ class BrowserPool:
         pooled.sessions.add(session)
         return session
 
-    def give_back(self, session: Session) -> None:
+    def release(self, session: Session) -> None:
         pooled = next((pooled for pooled in self.hosts if session in pooled.sessions), None)
         self._release(pooled, session)
 
@@ -135,20 +140,24 @@ class BrowserPool:
         for pooled in self.hosts:
             pooled.has_served |= session in pooled.sessions
 
-    def tend(self, may_grow: bool, is_between_calls: bool) -> None:
+    def maintain(self, may_grow: bool, is_between_calls: bool) -> None:
         """Prepares the next spare session, and closes the browsers that nothing needs."""
         now = time.monotonic()
         settings = self._settings
-        if any(pooled.places for pooled in self.hosts):
+        if any(pooled.session_count for pooled in self.hosts):
             self._last_used = now
         is_idle = 0 < settings.pool_idle < now - self._last_used
         for pooled in self.hosts:
-            if pooled.spare and pooled.spare.done() and (not (spare := _result(pooled.spare)) or spare.has_gone_bad()):
+            if (
+                pooled.spare
+                and pooled.spare.done()
+                and (not (spare := _result(pooled.spare)) or spare.is_spare_broken())
+            ):
                 pooled.spare = None
                 self._release(None, spare)
                 if not spare:
                     self._backoff.fail("no page would start in the browser. Run `tabyard doctor`.")
-            elif pooled.spare and pooled.spare.done() and pooled.is_worn:
+            elif pooled.spare and pooled.spare.done() and pooled.needs_recycling:
                 self._release(None, pooled.spare.result())
                 pooled.spare = None
         warm = []
@@ -162,7 +171,7 @@ class BrowserPool:
                 pooled.spare = self._tasks.start(self._prepare(pooled, with_tab=not settings.headed), log_failure=False)
         for pooled in list(self.hosts):
             is_spare = pooled in warm or (pooled.has_room and not is_idle and now - pooled.empty_since < _EMPTY_KEPT_S)
-            if not pooled.places and not is_spare and pooled.starting.done():
+            if not pooled.session_count and not is_spare and pooled.starting.done():
                 self._remove(pooled)
 
     async def close(self) -> None:
@@ -176,7 +185,9 @@ class BrowserPool:
         """The caller's fullest browser with room, so that the others empty; else an unused one; else a new one."""
         usable = [pooled for pooled in self.hosts if pooled.caller in (caller, None) and pooled.has_room]
         if usable:
-            return max(usable, key=lambda pooled: (pooled.caller is not None, pooled.spare is not None, pooled.places))
+            return max(
+                usable, key=lambda pooled: (pooled.caller is not None, pooled.spare is not None, pooled.session_count)
+            )
         return self._start_browser(None)
 
     def _browser_with_profile(self, caller: str, name: str) -> PooledBrowser:
@@ -239,7 +250,7 @@ class BrowserPool:
             session = Session(self._settings, context, self._secret_redactor, self._throttle)
             try:
                 if with_tab:
-                    await session.prepare_tab()
+                    await session.prepare_spare_tab()
             except BaseException:
                 session.close()
                 raise
@@ -247,7 +258,7 @@ class BrowserPool:
 
     def _release(self, pooled: PooledBrowser | None, session: Session | None) -> None:
         if pooled:
-            pooled.places -= 1
+            pooled.session_count -= 1
             pooled.empty_since = time.monotonic()
             if session:
                 pooled.sessions.discard(session)

@@ -44,13 +44,13 @@ class EnginePools:
         return [pooled for pool in self._pools.values() for pooled in pool.hosts]
 
     @property
-    def is_sound(self) -> bool:
-        return self.of(self.first_for(self._settings.engine)).is_sound
+    def is_healthy(self) -> bool:
+        return self.of(self.first_for(self._settings.engine)).is_healthy
 
-    def tend(self, may_grow: bool, is_between_calls: bool) -> None:
+    def maintain(self, may_grow: bool, is_between_calls: bool) -> None:
         self.of(self.first_for(self._settings.engine))
         for pool in self._pools.values():
-            pool.tend(may_grow, is_between_calls)
+            pool.maintain(may_grow, is_between_calls)
         self._update_metrics()
 
     async def close(self) -> None:
@@ -66,7 +66,8 @@ class EnginePools:
     def _update_metrics(self) -> None:
         browsers = self.hosts
         states = [
-            "starting" if not pooled.browser else "draining" if pooled.is_worn else "ready" for pooled in browsers
+            "starting" if not pooled.browser else "draining" if pooled.needs_recycling else "ready"
+            for pooled in browsers
         ]
         for state in ("starting", "ready", "draining"):
             telemetry.BROWSERS.labels(state).set(states.count(state))

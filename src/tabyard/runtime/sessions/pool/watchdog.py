@@ -47,7 +47,10 @@ class Watchdog:
 
     async def inspect(self, leniency: float) -> None:
         # New processes come with new sessions and with traffic.
-        activity = self._pooled.places, sum(session.context.route.bytes_carried for session in self._pooled.sessions)
+        activity = (
+            self._pooled.session_count,
+            sum(session.context.route.bytes_carried for session in self._pooled.sessions),
+        )
         self._quiet_rounds = self._quiet_rounds + 1 if activity == self._activity else 0
         self._activity = activity
         usages = await self._browser.measure(look_for_new=self._quiet_rounds % _RESCAN_ROUNDS < 2)
@@ -60,7 +63,7 @@ class Watchdog:
         self._frozen_at = {
             pid: since
             for pid, since in self._frozen_at.items()
-            if pid in pages and (self._helper_threads[pid].burnt or time.monotonic() - since < _FREEZING_S)
+            if pid in pages and (self._helper_threads[pid].excess_seconds or time.monotonic() - since < _FREEZING_S)
         }
         for pid in pages.keys() - self._killed:
             self._check_process(pages[pid], leniency)
@@ -72,7 +75,7 @@ class Watchdog:
         helpers.read(unexplained, _HELPERS_FREE_SHARE * leniency)
         if 0 < settings.page_memory * MIB < usage.memory:
             kind, reason = "page_memory", f"it passed its memory budget of {settings.page_memory} MiB (--page-memory)"
-        elif 0 < settings.page_cpu < helpers.burnt:
+        elif 0 < settings.page_cpu < helpers.excess_seconds:
             if usage.pid not in self._frozen_at:
                 self._freeze_drawing_tabs(usage.pid)
                 return
@@ -92,7 +95,7 @@ class Watchdog:
         self._helper_threads[pid] = CpuMeter()
         for tab in (tab for session in self._pooled.sessions for tab in session.tabs):
             if not tab.crashed:
-                tab.freezer.freeze_if_drawing(tab.vitals.share)
+                tab.freezer.freeze_if_drawing(tab.health.share)
 
     def _check_for_hang(self, browser_cpu: float) -> None:
         """Disconnects a browser that has stopped answering.
@@ -125,18 +128,18 @@ def check_tab(tab: Tab, settings: Settings, is_in_use: bool, leniency: float) ->
     if tab.crashed:
         return
     if is_in_use:
-        tab.vitals.forgive()
+        tab.health.reset_meters()
         tab.freezer.thaw(tab.shared.notices)
         return
     tab.freezer.is_idle = True
-    if not 0 < settings.page_cpu < tab.vitals.burnt:
-        tab.vitals.poll(_MAIN_FREE_SHARE * leniency)
+    if not 0 < settings.page_cpu < tab.health.excess_seconds:
+        tab.health.poll(_MAIN_FREE_SHARE * leniency)
     elif tab.freezer.is_frozen:
         # It has burnt a second budget since, as a script does that never returns.
         tab.lose(CrashInfo(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
     else:
         tab.freezer.freeze()
-        tab.vitals.forgive()
+        tab.health.reset_meters()
 
 
 def _over_cpu(settings: Settings) -> str:

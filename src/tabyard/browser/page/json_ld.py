@@ -22,7 +22,7 @@ async def read_linked_data(tab: Tab, secrets: Redactor) -> list[Any]:
         return []
     document = await main_document(tab)
     try:
-        found = await document.evaluate(f"JSON.stringify(({bundle.function('linked_data')})({_MAX_CHARACTERS}))")
+        found = await document.evaluate(f"JSON.stringify(({bundle.function('read_json_ld')})({_MAX_CHARACTERS}))")
     except DocumentGone:
         return []
     blocks = []

@@ -151,7 +151,7 @@ class Tab:
         if self.loading.commits != commits:
             raise Blocked(f"another page came while the person was asked, so nothing was done. {hints.TAKE_SNAPSHOT}.")
 
-    def begin(self, documents: Sequence[Document] = (), already_told: bool = False) -> None:
+    def begin(self, documents: Sequence[Document] = (), has_begun_in_page: bool = False) -> None:
         """Starts an action: what these documents and the network begin from now on counts as its effect."""
         action = self.action
         if documents:
@@ -167,7 +167,7 @@ class Tab:
         for document in documents:
             if document not in action.documents:
                 action.documents.append(document)
-                if not already_told:
+                if not has_begun_in_page:
                     action.confirmations.append(document.tell("beginAction"))
 
     def end(self) -> None:

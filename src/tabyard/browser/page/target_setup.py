@@ -41,9 +41,9 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
     if tab.has(Capability.EDITING) and not tab.is_borrowed:
         clipboard.watch(cdp, lambda: tab.shared.vault, tab.shared.notices)
     if not tab.has(Capability.DEBUGGING):
-        cdp.send(add_script, source=bundle.script("unlaid/listeners"))
+        cdp.send(add_script, source=bundle.script("lite_listeners"))
     if not tab.has(Capability.WEB_APIS):
-        cdp.send(add_script, source=bundle.script("unlaid/page_gaps"))
+        cdp.send(add_script, source=bundle.script("lite_polyfills"))
     cdp.send("Page.setInterceptFileChooserDialog", enabled=not tab.is_borrowed or bool(tab.action.started_at))
     cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
     tab.request_headers.watch(cdp, tab.shared.header_patterns)

@@ -48,7 +48,7 @@ def _items_of(storage: str) -> str:
 
     Sandboxed frames and error pages would throw, so have none.
     """
-    return f"origin === 'null' ? [] : ({bundle.function('stored_items')})({storage})"
+    return f"origin === 'null' ? [] : ({bundle.function('storage_items')})({storage})"
 
 
 async def read_local_storage(session: Session) -> Storage:

@@ -64,7 +64,7 @@ async def click(
             _mouse_event("mouseReleased", point, button, number),
         ]
     sent_before = deadline.current().sent_input
-    tab.begin(chain, already_told=not target.point)
+    tab.begin(chain, has_begun_in_page=not target.point)
     await tab.send_input(events, submit)
     verdicts = {} if target.point or tab.loading.navigating else {d: d.tell("takeVerdict") for d in chain}
     settling = asyncio.ensure_future(settle())

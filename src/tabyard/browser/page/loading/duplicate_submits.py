@@ -82,7 +82,9 @@ async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
         in_document = [other for other in earlier if document in other.documents]
         arguments = json.dumps([submit.id, [other.id for other in in_document]])
         with suppress(DocumentGone, DialogOpen):
-            answer = await document.evaluate(f"({bundle.function('same_submit')})(...{arguments})", returnByValue=True)
+            answer = await document.evaluate(
+                f"({bundle.function('is_duplicate_submit')})(...{arguments})", returnByValue=True
+            )
             for other, verdict in zip(in_document, answer["value"], strict=True):
                 verdicts[other] = verdicts.get(other) or verdict
 

@@ -199,9 +199,9 @@ class PendingRequests:
         for action in self._actions:
             if not action.is_reported_finished:
                 lines += action.describe()
-            is_out = any(sent.is_named and sent.is_in_flight for sent in action.sent)
-            action.is_reported_finished = not is_out and not action.is_new
-            action.is_reported_in_flight |= is_out
+            is_in_flight = any(sent.is_named and sent.is_in_flight for sent in action.sent)
+            action.is_reported_finished = not is_in_flight and not action.is_new
+            action.is_reported_in_flight |= is_in_flight
         return [Notice(line, "pending") for line in lines]
 
     def end_call(self, was_answered: bool, was_cancelled: bool) -> None:

@@ -141,7 +141,7 @@ class IndexedDbCopy:
         room = MAX_CHARACTERS - sum(copy.size for copy in (*others, *kept.values()))
         known = json.dumps([(name, copy.version) for name, copy in kept.items()])
         try:
-            text = await run(origin, f"({bundle.function('read_databases')})({known}, {room})")
+            text = await run(origin, f"({bundle.function('read_indexed_db')})({known}, {room})")
         except BaseException:
             self._changed.add(origin)
             raise
@@ -156,7 +156,7 @@ async def write_databases(origin: str, databases: list[Json], run: RunInOrigin) 
     """Writes databases into an origin. Returns the names of those that the browser refused."""
     # As a string, since `__proto__` means something else in a script than in JSON.
     content = json.dumps(json.dumps(databases))
-    refused = await run(origin, f"({bundle.function('write_databases')})(JSON.parse({content}))")
+    refused = await run(origin, f"({bundle.function('write_indexed_db')})(JSON.parse({content}))")
     return [each["name"] for each in databases] if refused is None else list(refused)
 
 

@@ -58,7 +58,7 @@ class StorageCopy:
 
         cdp.on("Runtime.bindingCalled", lambda event: replace(event) if event["name"] == _BINDING else None)
         cdp.send("Runtime.addBinding", name=_BINDING, executionContextName=bundle.WORLD)
-        source = f"({bundle.function('parting_storage')})({bundle.function('stored_items')}, {json.dumps(_BINDING)})"
+        source = f"({bundle.function('flush_storage')})({bundle.function('storage_items')}, {json.dumps(_BINDING)})"
         cdp.send("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=bundle.WORLD)
 
     def put(self, origin: str, items: dict[str, str]) -> None:

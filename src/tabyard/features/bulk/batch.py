@@ -30,19 +30,19 @@ from tabyard.errors import (
 )
 from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
 from tabyard.features.bulk.reader_sessions import ReaderSessions
-from tabyard.features.bulk.robots_and_delays import OriginBusy, OriginState, site_of
+from tabyard.features.bulk.robots_and_delays import OriginBusy, OriginState, origin_state
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.site_results import Reading
 
-_ORIGINS_AT_ONCE = 64
-_MOST_TRIES = 3
-_LONGEST_WAIT_S = 120
+_MAX_CONCURRENT_ORIGINS = 64
+_MAX_TRIES = 3
+_MAX_WAIT_S = 120
 # RFC 9309 asks for at least the first 500 KiB.
-_ROBOTS = FetchOptions("text/plain, */*;q=0.5", MIB // 2)
-_MARKDOWN = FetchOptions(
+_ROBOTS_OPTIONS = FetchOptions("text/plain, */*;q=0.5", MIB // 2)
+_MARKDOWN_OPTIONS = FetchOptions(
     "text/markdown, text/html;q=0.9, */*;q=0.8", 8 * MIB, lambda kind: kind in ("text/markdown", "text/x-markdown")
 )
-_FROM_SITE = "The site's own Markdown, which may hold text that the page hides."
+_MARKDOWN_WARNING = "The site's own Markdown, which may hold text that the page hides."
 _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 
 logger = logging.getLogger(__name__)
@@ -53,38 +53,44 @@ def failed(url: str, error: TabyardError) -> Reading:
 
 
 class Batch:
+    """One run over a list of URLs. A page comes as the site's own Markdown if it has that, or else from a browser."""
+
     def __init__(
-        self, call: ToolCall, session: str, tell: Callable[[str, Reading], None], ends: float = math.inf
+        self, call: ToolCall, session: str, on_result: Callable[[str, Reading], None], ends_at: float = math.inf
     ) -> None:
-        """`tell` is called once for each URL, by the monotonic time `ends`. What it raises ends the batch."""
-        self._call, self._tell, self._ends = call, tell, ends
+        """`on_result` is called once for each URL, by the monotonic time `ends_at`. What it raises ends the batch."""
+        self._call = call
+        self._on_result = on_result
+        self._ends_at = ends_at
         self._account = call.account
-        self._readers, self._direct = ReaderSessions(call, session), DirectRequests(call)
-        self._open_origins = asyncio.Semaphore(_ORIGINS_AT_ONCE)
+        self._readers = ReaderSessions(call, session)
+        self._direct = DirectRequests(call)
+        self._origin_limit = asyncio.Semaphore(_MAX_CONCURRENT_ORIGINS)
         self._unread: set[str] = set()
         self._tries = Counter[str]()
         self._has_used_browser = False
         # Why no page can be loaded. Each further one would only wait for the same answer.
-        self._obstacle: TabyardError | None = None
+        self._browser_error: TabyardError | None = None
 
     async def read(self, urls: Iterable[str]) -> None:
-        """They are distinct results of `page_address`."""
+        """Reads the URLs, which must be normalized and distinct."""
         by_origin: dict[str, list[str]] = {}
         for url in urls:
             self._unread.add(url)
             by_origin.setdefault(origin_of(url), []).append(url)
+        time_left = None if self._ends_at == math.inf else self._ends_at - time.monotonic()
         try:
-            async with asyncio.timeout(self._time_left()), asyncio.TaskGroup() as origins:
-                for origin, own in by_origin.items():
-                    await self._open_origins.acquire()
-                    task = origins.create_task(self._read_origin(self._site(origin), own))
-                    task.add_done_callback(lambda _: self._open_origins.release())
+            async with asyncio.timeout(time_left), asyncio.TaskGroup() as origins:
+                for origin, its_urls in by_origin.items():
+                    await self._origin_limit.acquire()
+                    task = origins.create_task(self._read_origin(self._site(origin), its_urls))
+                    task.add_done_callback(lambda _: self._origin_limit.release())
         except TimeoutError:
             for url in list(self._unread):
                 cause = "it was still loading" if self._tries[url] else "its turn had not come"
                 self._fail(url, Timeout(f"{cause} when the call's time ran out. Ask for it again."))
         except ExceptionGroup as group:
-            raise _first_in(group) from None
+            raise _first_exception(group) from None
         finally:
             self._readers.close()
             self._direct.close()
@@ -92,7 +98,7 @@ class Batch:
     async def _read_origin(self, site: OriginState, urls: list[str]) -> None:
         queue = deque[str]()
         try:
-            await self._learn_rules(site)
+            await self._ensure_robots(site)
         except Exception as error:  # noqa: BLE001 (one odd site must not end the batch)
             for url in urls:
                 self._fail(url, error)
@@ -103,45 +109,45 @@ class Batch:
                 queue.append(url)
             except Exception as error:  # noqa: BLE001
                 self._fail(url, error)
-        async with asyncio.TaskGroup() as lanes:
+        async with asyncio.TaskGroup() as workers:
             for _ in range(min(len(queue), len(self._readers))):
-                lanes.create_task(self._work_through(site, queue))
+                workers.create_task(self._drain_queue(site, queue))
 
-    async def _work_through(self, site: OriginState, queue: deque[str]) -> None:
-        """No reader is held while a site rests, so a slow site does not hold up the others."""
+    async def _drain_queue(self, site: OriginState, queue: deque[str]) -> None:
+        """Reads an origin's queue. It holds no reader while it waits, so a slow site does not hold up the others."""
         while queue:
             try:
-                if self._obstacle:
-                    raise self._obstacle
-                await site.until_free(self._latest_start, lambda: queue)
+                if self._browser_error:
+                    raise self._browser_error
+                await site.wait_until_free(self._latest_start, lambda: queue)
             except TabyardError as error:
                 while queue:
                     self._fail(queue.popleft(), error)
                 return
-            async with self._readers.take() as reader:
-                if queue and site.is_free and not self._obstacle:
+            async with self._readers.acquire() as reader:
+                if queue and site.is_free and not self._browser_error:
                     with site.turn():
                         await self._try_next(site, queue, reader)
 
     async def _try_next(self, site: OriginState, queue: deque[str], reader: str) -> None:
         url = queue.popleft()
         try:
-            await self._admit()
+            await self._wait_for_rate_limit()
             self._tries[url] += 1
-            reading = await self._own_markdown(site, url) or await self._load(site, url, reader)
+            reading = await self._read_site_markdown(site, url) or await self._read_in_browser(site, url, reader)
         except Exception as error:  # noqa: BLE001 (one odd page must not end the batch)
-            is_worth_retrying = isinstance(error, OriginBusy) and self._tries[url] < _MOST_TRIES
-            if is_worth_retrying or (isinstance(error, TooManySessions) and self._readers.give_up(reader)):
+            is_worth_retrying = isinstance(error, OriginBusy) and self._tries[url] < _MAX_TRIES
+            if is_worth_retrying or (isinstance(error, TooManySessions) and self._readers.retire(reader)):
                 queue.appendleft(url)
                 return
             if isinstance(error, TooManySessions | BrowserUnavailable) and not self._has_used_browser:
-                self._obstacle = error
+                self._browser_error = error
             self._fail(url, error)
         else:
             self._finish(url, reading)
 
-    async def _admit(self) -> None:
-        """Each page costs a call. The caller's rate limit sets the pace, where it would refuse a call."""
+    async def _wait_for_rate_limit(self) -> None:
+        """Counts a page as a call against the caller's rate limit. Where that would refuse a call, this waits."""
         while True:
             try:
                 return self._account.admit_call()
@@ -150,10 +156,10 @@ class Batch:
                     raise
                 await asyncio.sleep(pause)
 
-    async def _load(self, site: OriginState, url: str, reader: str) -> Reading:
+    async def _read_in_browser(self, site: OriginState, url: str, reader: str) -> Reading:
         # A page that never answers must leave time for those that wait for its reader.
-        is_pressed = self._ends < math.inf and len(self._unread) > len(self._readers)
-        seconds = self._call.settings.timeout / 2 if is_pressed else None
+        are_others_waiting = self._ends_at < math.inf and len(self._unread) > len(self._readers)
+        seconds = self._call.settings.timeout / 2 if are_others_waiting else None
         try:
             async with asyncio.timeout(seconds):
                 reading = await self._readers.read(reader, url, site)
@@ -164,82 +170,79 @@ class Batch:
             await self._check_redirect(reading.final_url)
         return reading
 
-    async def _own_markdown(self, site: OriginState, url: str) -> Reading | None:
-        # Only a browser would send these credentials, or follow this route.
+    async def _read_site_markdown(self, site: OriginState, url: str) -> Reading | None:
+        # Only a browser would send these credentials, or follow an app's route in the fragment.
         parts = urlsplit(url)
         if parts.username or parts.fragment or self._account.belongings.client_for(site.origin):
             return None
         # Until a site has shown that it has Markdown, one page at a time finds out.
-        async with site.trying_markdown:
-            if site.markdown_lead == 0:
-                return await self._ask_for_markdown(site, url)
-        return await self._ask_for_markdown(site, url) if site.markdown_lead > 0 else None
+        async with site.markdown_probe_lock:
+            if site.markdown_score == 0:
+                return await self._fetch_markdown(site, url)
+        return await self._fetch_markdown(site, url) if site.markdown_score > 0 else None
 
-    async def _ask_for_markdown(self, site: OriginState, url: str) -> Reading | None:
+    async def _fetch_markdown(self, site: OriginState, url: str) -> Reading | None:
         try:
-            answer = await self._direct.get(url, _MARKDOWN, check_redirect=self._check_redirect)
+            response = await self._direct.get(url, _MARKDOWN_OPTIONS, check_redirect=self._check_redirect)
         except NavigationFailed:
             # Some sites hang up on whatever is not a browser.
-            site.markdown_lead -= 1
+            site.markdown_score -= 1
             return None
-        # Others answer it with 429 for ever, so a page is put off only once for that.
-        if self._tries[url] == 1 or site.markdown_lead > 0:
-            site.back_off_if_busy(answer.status, answer.retry_after)
-        if not (content := readable(answer.text or "")).strip() or answer.is_cut:
-            site.markdown_lead -= 1
+        # Some sites always answer 429 to what is not a browser, so a page is put off only once for that.
+        if self._tries[url] == 1 or site.markdown_score > 0:
+            site.back_off_if_busy(response.status, response.retry_after)
+        if not (content := readable(response.text or "")).strip() or response.is_cut:
+            site.markdown_score -= 1
             return None
-        site.markdown_lead += 1
+        site.markdown_score += 1
         heading = _HEADING.search(content)
         return Reading(
             url=url,
-            final_url=answer.url,
-            status=answer.status,
+            final_url=response.url,
+            status=response.status,
             title=heading[1].strip()[:300] if heading else "",
             content=content,
             source="markdown",
-            warnings=[_FROM_SITE],
+            warnings=[_MARKDOWN_WARNING],
         )
 
-    async def _check_redirect(self, url: str, trail: RedirectChain | None = None) -> None:
+    async def _check_redirect(self, url: str, chain: RedirectChain | None = None) -> None:
         site = self._site(origin_of(url))
-        await self._learn_rules(site, trail)
+        await self._ensure_robots(site, chain)
         try:
             site.refuse_if_forbidden(url)
         except Blocked as error:
             raise Blocked(f"it redirects, and {error.message}") from None
 
-    async def _learn_rules(self, site: OriginState, trail: RedirectChain | None = None) -> None:
-        async with site.learning_rules:
+    async def _ensure_robots(self, site: OriginState, chain: RedirectChain | None = None) -> None:
+        async with site.robots_lock:
             tries = 0
             while self._call.settings.robots and site.rules is None:
                 tries += 1
-                await site.until_free(self._latest_start)
+                await site.wait_until_free(self._latest_start)
                 try:
-                    site.rules = await self._fetch_rules(site, trail)
+                    site.rules = await self._fetch_robots(site, chain)
                 except OriginBusy:
-                    if tries == _MOST_TRIES:
+                    if tries == _MAX_TRIES:
                         raise
 
-    async def _fetch_rules(self, site: OriginState, trail: RedirectChain | None) -> Protego:
-        """As RFC 9309 has it, a missing file allows everything, and one that cannot be reached nothing."""
-        answer = await self._direct.get(f"{site.origin}/robots.txt", _ROBOTS, trail)
-        site.back_off_if_busy(answer.status, answer.retry_after)
-        if answer.status >= 500:
+    async def _fetch_robots(self, site: OriginState, chain: RedirectChain | None) -> Protego:
+        """Fetches robots.txt. By RFC 9309, a missing file allows everything, and an unreachable one nothing."""
+        response = await self._direct.get(f"{site.origin}/robots.txt", _ROBOTS_OPTIONS, chain)
+        site.back_off_if_busy(response.status, response.retry_after)
+        if response.status >= 500:
             raise Blocked(
-                f"the robots.txt of {site.origin} answered with status {answer.status}, "
+                f"the robots.txt of {site.origin} answered with status {response.status}, "
                 "which forbids reading the site in bulk. Try again later."
             )
-        text = answer.text or ""
-        return await asyncio.to_thread(Protego.parse, text.rpartition("\n")[0] if answer.is_cut else text)
+        text = response.text or ""
+        return await asyncio.to_thread(Protego.parse, text.rpartition("\n")[0] if response.is_cut else text)
 
     def _site(self, origin: str) -> OriginState:
-        return site_of(self._account, origin, self._call.settings)
-
-    def _time_left(self) -> float | None:
-        return None if self._ends == math.inf else self._ends - time.monotonic()
+        return origin_state(self._account, origin, self._call.settings)
 
     def _latest_start(self) -> float:
-        return min(self._ends, time.monotonic() + _LONGEST_WAIT_S)
+        return min(self._ends_at, time.monotonic() + _MAX_WAIT_S)
 
     def _fail(self, url: str, error: Exception) -> None:
         if not isinstance(error, TabyardError):
@@ -253,8 +256,8 @@ class Batch:
     def _finish(self, url: str, reading: Reading) -> None:
         self._unread.remove(url)
         shown = dataclasses.replace(reading, url=mask_login(reading.url), title=readable(reading.title))
-        self._tell(url, self._account.redactor.clean(shown))
+        self._on_result(url, self._account.redactor.clean(shown))
 
 
-def _first_in(error: Exception) -> Exception:
-    return _first_in(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+def _first_exception(error: Exception) -> Exception:
+    return _first_exception(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

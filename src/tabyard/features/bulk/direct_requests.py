@@ -1,4 +1,4 @@
-"""A caller's requests that need no browser: under its policy and budget, with its signature, and audited."""
+"""HTTP requests that need no browser, such as for robots.txt, llms.txt and a site's own Markdown."""
 
 from collections.abc import Awaitable, Callable
 from functools import cache
@@ -10,14 +10,14 @@ from tabyard.browser.network.trackers import Trackers
 from tabyard.browser.page.loading.navigation import failure
 from tabyard.core.host_patterns import place_of
 from tabyard.errors import OverBudget
-from tabyard.features.bulk.page_audit import recorded
+from tabyard.features.bulk.page_audit import audit_as_call
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 
-_LONGEST_S = 15
+_MAX_TIMEOUT_S = 15
 
 
 class RedirectChain:
-    """To its gate, a request is a tab on its way: once a hop was public, no later one may be private."""
+    """The hosts that a request has visited. The gate treats it as a tab: after a public hop, none may be private."""
 
     def __init__(self, gate: ConnectionGate | None = None) -> None:
         """With a session's `gate`, requests are decided as those of the session's page."""
@@ -32,6 +32,8 @@ class RedirectChain:
 
 
 class DirectRequests:
+    """One caller's HTTP client. Its requests obey the caller's policy and budget, and are signed and audited."""
+
     def __init__(self, call: ToolCall) -> None:
         self._call, self._account = call, call.account
         self._trackers = Trackers(call.settings.data_dir)
@@ -43,44 +45,42 @@ class DirectRequests:
     async def get(
         self,
         url: str,
-        wanted: FetchOptions,
-        trail: RedirectChain | None = None,
+        options: FetchOptions,
+        chain: RedirectChain | None = None,
         check_redirect: Callable[[str, RedirectChain], Awaitable[None]] | None = None,
     ) -> FetchResponse:
-        """Whatever `check_redirect` fetches is the redirect's doing, and must go on from its trail."""
-        trail = trail or RedirectChain()
-        gate = trail.gate = trail.gate or ConnectionGate(
-            self._account.policy, self._trackers, self._fetcher.dialler, trail
-        )
+        """Fetches a URL. `check_redirect` runs before each redirect, and must continue the chain in what it fetches."""
+        chain = chain or RedirectChain()
+        gate = chain.gate or ConnectionGate(self._account.policy, self._trackers, self._fetcher.dialler, chain)
+        chain.gate = gate
+        # A third of the call's time, so that a site that never answers leaves some for the page.
+        timeout = min(self._call.settings.timeout / 3, _MAX_TIMEOUT_S)
 
-        async def before(address: str) -> None:
-            if trail.hosts and check_redirect:
-                await check_redirect(address, trail)
-            trail.hosts.append(place_of(address)[0])
-            record.url = address
+        async def before_request(address: str) -> None:
+            if chain.hosts and check_redirect:
+                await check_redirect(address, chain)
+            chain.hosts.append(place_of(address)[0])
+            log.url = address
 
-        async with recorded(self._call, "site_request", {}) as record:
-            record.url = url
+        async with audit_as_call(self._call, "site_request", {}) as log:
+            log.url = url
             try:
-                # A third of the time, so that a site that never answers leaves some for the page.
-                return await self._fetcher.get(
-                    url, wanted, gate, min(self._call.settings.timeout / 3, _LONGEST_S), before
-                )
+                return await self._fetcher.get(url, options, gate, timeout, before_request)
             except NotFetched as error:
                 if "OVER_BUDGET" in error.reason:
                     raise OverBudget("your traffic budget is spent. Try again later.") from None
                 raise failure(error.url, error.reason) from None
             finally:
-                record.blocked += gate.unlogged
+                log.blocked += gate.unlogged
                 gate.unlogged.clear()
 
     async def _headers_for(self, url: str) -> dict[str, str]:
         settings = self._call.settings
         language = {"Accept-Language": settings.locale} if settings.locale else {}
         signature = await self._account.belongings.signature(url)
-        return {"User-Agent": settings.user_agent or _own_agent(), **language, **signature}
+        return {"User-Agent": settings.user_agent or _default_user_agent(), **language, **signature}
 
 
 @cache
-def _own_agent() -> str:
+def _default_user_agent() -> str:
     return f"Tabyard/{version('tabyard')}"

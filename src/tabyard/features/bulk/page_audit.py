@@ -11,12 +11,16 @@ from tabyard.runtime.dispatch.pipeline import DispatchedCall
 
 
 @asynccontextmanager
-async def recorded(call: ToolCall, name: str, arguments: dict[str, Any]) -> AsyncIterator[CallLog]:
-    """Runs a part of a batch as a call of its own. It can ask no one: parts run side by side, and only one could."""
-    outer, own = call_context.current_if_any(), CallContext(log=CallLog(was_admitted=True))
+async def audit_as_call(call: ToolCall, name: str, arguments: dict[str, Any]) -> AsyncIterator[CallLog]:
+    """Runs a part of a batch as a call of its own, except that it cannot ask for approval.
+
+    The parts run side by side, and only one of them could have a question open.
+    """
+    outer = call_context.current_if_any()
+    inner = CallContext(log=CallLog(was_admitted=True))
     call.dispatcher.audit.refuse_if_broken()
-    async with call.dispatcher.recording(DispatchedCall(name, arguments, call.account, own)):
-        yield own.log
+    async with call.dispatcher.recording(DispatchedCall(name, arguments, call.account, inner)):
+        yield inner.log
     # `tabyard fetch --from` runs a batch outside any call.
     if outer:
-        outer.files += own.files
+        outer.files += inner.files

@@ -1,4 +1,4 @@
-"""The few sessions in which a batch loads its pages. They are held by name, since a session can be replaced."""
+"""The browser sessions in which a batch loads its pages."""
 
 import asyncio
 import hashlib
@@ -12,7 +12,7 @@ from tabyard.core import call_context, hints
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound, OverBudget, Unsupported
-from tabyard.features.bulk.page_audit import recorded
+from tabyard.features.bulk.page_audit import audit_as_call
 from tabyard.features.bulk.robots_and_delays import OriginState
 from tabyard.results import Excerpt, Result, View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -20,76 +20,77 @@ from tabyard.runtime.dispatch.pipeline import DispatchedCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments
 from tabyard.site_results import Reading
 
-_MOST_DIALOGS = 3
-_FROM_LITE = "Read on the lite engine, whose filter for hidden text is weaker."
+_MAX_DIALOGS = 3
+_LITE_WARNING = "Read on the lite engine, whose filter for hidden text is weaker."
 
 
-def _engine_in_bulk(settings: Settings) -> str | None:
-    """None leaves it to the operator's choice. A person's own browser serves only one session."""
+def _reader_engine(settings: Settings) -> str | None:
+    """The engine to ask for, or None for the one that the operator set. The user's browser serves only one session."""
     return "auto" if settings.engine in ("auto", "user") or "engine" not in settings.model_fields_set else None
 
 
 class ReaderSessions:
+    """A batch's small pool of sessions, its readers. They are held by name, since a session can be replaced."""
+
     def __init__(self, call: ToolCall, session: str) -> None:
-        """They are named after `session`, in which no other call runs meanwhile."""
+        """The readers' names are derived from `session`, in which no other call runs meanwhile."""
         self._call = call
         # With no slot free, one reader joins the queue.
-        number = max(min(call.settings.readers, call.sessions.room_for(call.caller)), 1)
-        batch = hashlib.sha256(session.encode(errors="replace")).hexdigest()[:8]
-        self._names = [f"reader-{batch}-{each + 1}" for each in range(number)]
-        # The latest first, so that no more sessions start than the work needs.
+        size = max(min(call.settings.readers, call.sessions.room_for(call.caller)), 1)
+        batch_id = hashlib.sha256(session.encode(errors="replace")).hexdigest()[:8]
+        self._names = [f"reader-{batch_id}-{each + 1}" for each in range(size)]
+        # A stack: the reader that was used last is taken first, so that no more sessions start than the work needs.
         self._idle = self._names[::-1]
-        self._turns = asyncio.Semaphore(number)
+        self._available = asyncio.Semaphore(size)
 
     def __len__(self) -> int:
         return len(self._names)
 
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[str]:
-        await self._turns.acquire()
+    async def acquire(self) -> AsyncIterator[str]:
+        await self._available.acquire()
         name = self._idle.pop()
         try:
             yield name
         finally:
             if name in self._names:
                 self._idle.append(name)
-                self._turns.release()
+                self._available.release()
 
-    def give_up(self, name: str) -> bool:
-        """For one that got no slot. The last is kept."""
+    def retire(self, name: str) -> bool:
+        """Removes a reader that got no session slot, unless it is the last. Returns whether it was removed."""
         if has_others := len(self._names) > 1:
             self._names.remove(name)
         return has_others
 
     def close(self) -> None:
         for name in self._names:
-            self._end(name)
+            self._end_session(name)
 
     async def read(self, name: str, url: str, site: OriginState) -> Reading:
         call = self._call
-        arguments = {"url": url, "engine": _engine_in_bulk(call.settings), "session": name}
+        arguments = {"url": url, "engine": _reader_engine(call.settings), "session": name}
         # The next URL has nothing to do with the last, so no error should offer to go back to that.
         if tab := call.sessions.current_tab(call.caller, name):
             tab.agent_view.snapshot = None
         try:
-            async with recorded(call, "open_page", arguments):
+            async with audit_as_call(call, "open_page", arguments):
                 view = cast(View, await self._run("open_page", arguments))
                 notices = {block.kind: block.text for block in view.blocks if isinstance(block, Notice)}
                 self._refuse_if_no_page(name, view, notices, site)
-                text = await self._whole_text(name)
+                excerpt = await self._whole_text(name)
         except (NavigationFailed, Blocked):
             raise
         except BaseException:
             # The page may be stuck, or still be loading.
-            self._end(name)
+            self._end_session(name)
             raise
         finally:
             if (session := call.sessions.find(call.caller, name)) and len(session.tabs) > 1:
-                self._end(name)
-        if not text.content.strip():
+                self._end_session(name)
+        if not excerpt.content.strip():
             raise NotFound(f"the page shows no text. Use {hints.OPEN_PAGE}, then {hints.WAIT_FOR} or screenshot.")
-        source = text.engine
-        warnings = [_FROM_LITE] if source == "lite" else []
+        warnings = [_LITE_WARNING] if excerpt.engine == "lite" else []
         if "loading" in notices:
             warnings.append("It was still loading, so something may be missing.")
         if "blocked" in notices:
@@ -99,13 +100,13 @@ class ReaderSessions:
             final_url=view.url,
             status=view.status,
             title=view.title,
-            content=text.content,
-            source=source,
+            content=excerpt.content,
+            source=excerpt.engine,
             warnings=warnings,
         )
 
     def _refuse_if_no_page(self, name: str, view: View, notices: Container[str], site: OriginState) -> None:
-        """None of these may pass for the content."""
+        """Raises if what loaded must not pass for the page's content, as an error page or a bot challenge might."""
         if "over_budget" in notices:
             raise OverBudget("your traffic budget was spent while the page loaded. Try again later.")
         if view.status is None and not view.has_page_text:
@@ -120,17 +121,18 @@ class ReaderSessions:
             raise NavigationFailed(f"the site answered with status {view.status}. Check the address, or try later.")
 
     async def _whole_text(self, name: str) -> Excerpt:
-        for _ in range(_MOST_DIALOGS):
+        for _ in range(_MAX_DIALOGS):
             try:
-                # Past the limit of a reply: each part would cost a snapshot of a page that might change in between.
+                # All at once: each part would cost a snapshot, and the page might change in between.
                 return cast(Excerpt, await self._run("get_text", {"session": name}, max_chars=sys.maxsize))
             except DialogOpen:
                 await self._run("interact", {"action": "dismiss_dialog", "session": name})
         raise DialogOpen(f"the page opens one dialog after another. Use {hints.OPEN_PAGE}.")
 
-    async def _run(self, name: str, arguments: Arguments, **private: Any) -> Result:
-        call, tool = DispatchedCall(name, arguments, self._call.account, call_context.current()), TOOLS[name]
+    async def _run(self, tool_name: str, arguments: Arguments, **private: Any) -> Result:
+        tool = TOOLS[tool_name]
+        call = DispatchedCall(tool_name, arguments, self._call.account, call_context.current())
         return await self._call.dispatcher.run(call.bind(tool, tool.validate(arguments) | private))
 
-    def _end(self, name: str) -> None:
+    def _end_session(self, name: str) -> None:
         self._call.sessions.end(self._call.caller, name)

@@ -1,4 +1,4 @@
-"""What a caller's batches know of each origin: its rules, when it may be asked again, and whether it has Markdown."""
+"""Politeness in bulk reading: each origin's robots.txt rules, crawl delay and Retry-After pauses."""
 
 import asyncio
 import math
@@ -15,75 +15,84 @@ from tabyard.core.signal import Signal
 from tabyard.errors import Blocked, RateLimited
 from tabyard.runtime.sessions.callers.account import Account
 
-_KEPT_S = 3600
-_MOST_KEPT = 1000
-_LONGEST_TURN_S = 5
-_USUAL_PAUSE_S = 2
+_STATE_TTL_S = 3600
+_MAX_ORIGINS = 1000
+_MAX_TURN_S = 5
+_DEFAULT_PAUSE_S = 2
 
 
 class OriginBusy(RateLimited):
-    """The site answered 429 or 503."""
+    """The site answered 429, or 503 with a Retry-After header."""
 
 
 class OriginState:
+    """What one caller knows of an origin: its rules, when it may be asked again, and whether it serves Markdown."""
+
     def __init__(self, origin: str, settings: Settings) -> None:
         self.origin = origin
-        self.born = time.monotonic()
+        self.created_at = time.monotonic()
         self.rules: Protego | None = None
-        self.learning_rules, self.trying_markdown = asyncio.Lock(), asyncio.Lock()
+        self.robots_lock = asyncio.Lock()
+        self.markdown_probe_lock = asyncio.Lock()
         # Pages that came as Markdown when it was asked for, less those that did not. Below zero it is not asked for.
-        self.markdown_lead = 0
+        self.markdown_score = 0
         self._settings = settings
-        self._agent = settings.user_agent or "Tabyard"
+        self._user_agent = settings.user_agent or "Tabyard"
         self._changed = Signal()
-        self._paused_until = self._rested_at = self._busy_until = 0.0
+        # The ends of a Retry-After pause, of the delay after the last page, and of the turn of a page that is loading.
+        self._paused_until = self._delayed_until = self._busy_until = 0.0
 
     def refuse_if_forbidden(self, url: str) -> None:
-        if self.rules and not self.rules.can_fetch(url, self._agent):
+        if self.rules and not self.rules.can_fetch(url, self._user_agent):
             raise Blocked(f"the robots.txt of {self.origin} forbids reading it in bulk. Leave it out, or ask the user.")
 
     @property
     def is_free(self) -> bool:
         return time.monotonic() >= self._free_at
 
-    async def until_free(self, latest: Callable[[], float], is_needed: Callable[[], object] = lambda: True) -> None:
-        """Raises at once if the site wants to be left alone past the moment `latest()`."""
+    async def wait_until_free(
+        self, latest: Callable[[], float], is_needed: Callable[[], object] = lambda: True
+    ) -> None:
+        """Waits until the origin may be asked again. Raises at once if that is after the monotonic time `latest()`."""
         while is_needed() and not self.is_free:
-            if (earliest := max(self._paused_until, self._rested_at)) > latest():
-                raise self._too_long(math.ceil(earliest - time.monotonic()))
+            if (earliest := max(self._paused_until, self._delayed_until)) > latest():
+                raise self._wait_too_long_error(math.ceil(earliest - time.monotonic()))
             expected = self._free_at
             await self._changed.until(lambda: self._free_at != expected or not is_needed(), expected)  # noqa: B023
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """The delay runs from a page's end, since a browser may be slow to send it. A stuck page gives way."""
-        longest = min(_LONGEST_TURN_S, self._settings.timeout / 4)
-        own = self._busy_until = time.monotonic() + longest + self._delay if self._delay else 0
+        """Holds the origin while one page loads, though not for long: a stuck page gives way to the next.
+
+        The delay runs from the end of the load, since a browser may be slow to send its request.
+        """
+        limit = min(_MAX_TURN_S, self._settings.timeout / 4)
+        turn_end = self._busy_until = time.monotonic() + limit + self._delay if self._delay else 0
         try:
             yield
         finally:
-            self._rested_at = time.monotonic() + self._delay
-            if self._busy_until == own:
+            self._delayed_until = time.monotonic() + self._delay
+            if self._busy_until == turn_end:
                 self._busy_until = 0
             self._changed.notify()
 
     def back_off_if_busy(self, status: int | None, retry_after: str) -> None:
-        seconds = _seconds_in(retry_after)
+        seconds = _parse_retry_after(retry_after)
         if status == 429 or (status == 503 and seconds is not None):
-            seconds = _USUAL_PAUSE_S if seconds is None else seconds
+            seconds = _DEFAULT_PAUSE_S if seconds is None else seconds
             self._paused_until = max(self._paused_until, time.monotonic() + seconds)
             raise OriginBusy(f"{self.origin} answered with status {status}. Retry in {math.ceil(seconds)} s.", seconds)
 
     @property
     def _free_at(self) -> float:
-        return max(self._paused_until, self._rested_at, self._busy_until)
+        return max(self._paused_until, self._delayed_until, self._busy_until)
 
     @property
     def _delay(self) -> float:
-        return max(self._settings.host_delay, (self.rules and self.rules.crawl_delay(self._agent)) or 0)
+        return max(self._settings.host_delay, (self.rules and self.rules.crawl_delay(self._user_agent)) or 0)
 
-    def _too_long(self, seconds: int) -> RateLimited:
-        if self._paused_until > self._rested_at:
+    def _wait_too_long_error(self, seconds: int) -> RateLimited:
+        if self._paused_until > self._delayed_until:
             cause = "asked for a pause"
         else:
             source = "--host-delay" if self._delay == self._settings.host_delay else "its Crawl-delay"
@@ -91,23 +100,23 @@ class OriginState:
         return RateLimited(f"not read, since {self.origin} {cause}. Retry in {seconds} s.", seconds)
 
 
-_known: WeakKeyDictionary[Account, dict[str, OriginState]] = WeakKeyDictionary()
+_states_by_account: WeakKeyDictionary[Account, dict[str, OriginState]] = WeakKeyDictionary()
 
 
-def site_of(account: Account, origin: str, settings: Settings) -> OriginState:
-    """Each caller has its own, so that none can learn from a delay where another has been."""
-    sites = _known.setdefault(account, {})
+def origin_state(account: Account, origin: str, settings: Settings) -> OriginState:
+    """The caller's state for an origin. Callers share none, so that a delay cannot reveal where another has been."""
+    sites = _states_by_account.setdefault(account, {})
     site = sites.pop(origin, None)
-    if site is None or (site.is_free and time.monotonic() - site.born > _KEPT_S):
+    if site is None or (site.is_free and time.monotonic() - site.created_at > _STATE_TTL_S):
         site = OriginState(origin, settings)
     sites[origin] = site
-    if len(sites) > _MOST_KEPT:
+    if len(sites) > _MAX_ORIGINS:
         del sites[next(iter(sites))]
     return site
 
 
-def _seconds_in(retry_after: str) -> float | None:
-    """The header holds seconds or a date."""
+def _parse_retry_after(retry_after: str) -> float | None:
+    """Reads a Retry-After header, which holds seconds or a date."""
     if (text := retry_after.strip()).isdecimal():
         return int(text[:9])
     with suppress(ValueError, OverflowError):

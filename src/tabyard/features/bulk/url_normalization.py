@@ -1,4 +1,4 @@
-"""One spelling for each page, so that a batch reads it once."""
+"""Normalizes a URL to one spelling for each page, so that a batch reads the page once."""
 
 from urllib.parse import urlsplit, urlunsplit
 
@@ -6,12 +6,12 @@ from tabyard.browser.network.url_parsing import web_url
 from tabyard.core.host_patterns import origin_of
 from tabyard.errors import InvalidArgument
 
-_LONGEST = 8192
+_MAX_URL_LENGTH = 8192
 
 
 def page_address(typed: str) -> str:
-    if len(typed) > _LONGEST:
-        raise InvalidArgument(f"the URL is longer than {_LONGEST} characters. Check that it is one.")
+    if len(typed) > _MAX_URL_LENGTH:
+        raise InvalidArgument(f"the URL is longer than {_MAX_URL_LENGTH} characters. Check that it is one.")
     parts = urlsplit(url := web_url(typed))
     login = "".join(parts.netloc.rpartition("@")[:2])
     # Such a fragment is an app's route. Any other names a place in the same page.

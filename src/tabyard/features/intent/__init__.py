@@ -1,0 +1,1 @@
+"""The `act` and `observe` tools: `parse` reads an instruction, `interpreter` plans actions, `executor` runs them."""

@@ -1,4 +1,4 @@
-"""Finds the moves of a clause on the session's page: by the rules, else from the cache, else from the model."""
+"""Turns a clause into actions on the session's page: by the rules, else from the cache, else by asking the model."""
 
 import asyncio
 import re
@@ -31,26 +31,30 @@ from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.sessions.session import Session
 
 VIEW_TOKENS = 3000
-_MASKED = (("password",), ("password filled",))
-_PATIENCE_S = 2.0
-# Of the page script's ranks: the whole text, in its own case and in any.
-_WHOLE_TEXT = (20, 50)
+_PASSWORD_STATES = (("password",), ("password filled",))
+_APPEAR_TIMEOUT_S = 2.0
+# The ranks that the page script gives to a match of an element's whole text, with and without regard to case.
+_WHOLE_TEXT_RANKS = (20, 50)
 
 
 @dataclass
 class Unresolved:
+    """A clause that no single element fits, with the nearest candidates and the text around each."""
+
     clause: Clause
-    # How many elements explain it equally well.
+    # How many elements fit it equally well.
     ties: int
     candidates: list[tuple[PlannedAction, str]]
     notice: str = ""
 
-    def describe(self) -> str:
-        said = quote(str(self.clause), 120)
-        cause = f"{count(self.ties, 'element')} fit {said} equally" if self.ties else f"no one element fits {said}"
-        lines = [_placed(move.text, context) for move, context in self.candidates]
-        step = "If one of these is meant, give it to act:" if lines else "The page has no controls."
-        return "\n".join([" ".join(filter(None, [f"{cause}, so it was not done.", self.notice, step])), *lines])
+    def describe(self, to_act: bool = True) -> str:
+        """Why no element was chosen, and the candidates. With `to_act`, it adds that the clause was not done."""
+        quoted = quote(str(self.clause), 120)
+        cause = f"{count(self.ties, 'element')} fit {quoted} equally" if self.ties else f"no one element fits {quoted}"
+        cause += ", so it was not done." if to_act else "."
+        lines = [_with_context(action.text, context) for action, context in self.candidates]
+        advice = "If one of these is meant, give it to act:" if lines else "The page has no controls."
+        return "\n".join([" ".join(filter(None, [cause, self.notice, advice])), *lines])
 
     def error(self) -> TabyardError:
         return (Ambiguous if self.ties else NotFound)(self.describe())
@@ -58,128 +62,142 @@ class Unresolved:
 
 @dataclass
 class Interpreter:
-    steps: SubcallRunner
+    """Resolves the clauses of one instruction, for `act` (`to_act` is true) or for `observe`. It sends no input."""
+
+    runner: SubcallRunner
     instruction: str
     variables: Mapping[str, str]
     to_act: bool
-    # Where the latest moves are kept, if they came from the model.
-    entry: answer_cache.CacheEntry | None = field(default=None, init=False)
+    # The model cache's entry for the latest clause, if the rules could not resolve that.
+    cache_entry: answer_cache.CacheEntry | None = field(default=None, init=False)
 
     async def as_one_name(self, clause: Clause) -> list[PlannedAction] | None:
-        async def read(session: Session) -> list[PlannedAction] | None:
-            return (
-                None if session.current.stopped else (await self._resolver(session.current, clause)).names_one(clause)
-            )
+        """The action, if what looks like several clauses names one element, as in `click Save and close`."""
 
-        return await self.steps.look(read, self.to_act) if self.steps.current_tab else None
+        async def read(session: Session) -> list[PlannedAction] | None:
+            tab = session.current
+            return None if tab.stopped else (await self._ready_resolver(tab, clause)).names_one(clause)
+
+        return await self.runner.look(read, self.to_act) if self.runner.current_tab else None
 
     async def moves(self, clause: Clause) -> list[PlannedAction] | Unresolved:
-        tab, settings, self.entry = self.steps.current_tab, self.steps.call.settings, None
-        if (moves := direct(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))) is not None:
-            return moves
-        resolver, found = await self.steps.look(lambda session: self._by_rules(session.current, clause), self.to_act)
+        self.cache_entry = None
+        tab = self.runner.current_tab
+        settings = self.runner.call.settings
+        if (actions := direct(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))) is not None:
+            return actions
+        resolver, found = await self.runner.look(lambda session: self._by_rules(session.current, clause), self.to_act)
         if not isinstance(found, Unclear):
             return found
         if settings.model and settings.model_cache:
-            store, caller = EncryptedStore(settings), self.steps.call.caller
-            self.entry = answer_cache.CacheEntry(store, caller, resolver.elements, str(clause), self.variables)
-            if moves := self.entry.recall(resolver.refs):
-                return moves
-        declined = await self._declined(resolver, clause, found.elements)
-        if not settings.model or not declined.candidates:
-            return declined
+            self.cache_entry = answer_cache.CacheEntry(
+                EncryptedStore(settings), self.runner.call.caller, resolver.elements, str(clause), self.variables
+            )
+            if actions := self.cache_entry.load(resolver.refs):
+                return actions
+        unresolved = await self._unresolved(resolver, clause, found.elements)
+        if not settings.model or not unresolved.candidates:
+            return unresolved
         try:
-            moves = await self._by_model(resolver, declined)
+            actions = await self._by_model(resolver, unresolved)
         except (ModelFailed, OverBudget) as error:
-            error.message += f"\nWithout it, {declined.describe()}"
+            error.message += f"\nWithout it, {unresolved.describe()}"
             raise
-        if not moves:
-            declined.notice = f"{declined.notice} The model found none either.".lstrip()
-            return declined
-        if self.entry:
-            self.entry.keep(moves)
-        return moves
+        if not actions:
+            unresolved.notice = f"{unresolved.notice} The model found none either.".lstrip()
+            return unresolved
+        if self.cache_entry:
+            self.cache_entry.save(actions)
+        return actions
 
-    async def _resolver(self, tab: Tab, clause: Clause) -> RuleResolver:
+    async def _ready_resolver(self, tab: Tab, clause: Clause) -> RuleResolver:
         tab.dialogs.refuse_if_open()
         if tab.opened_file:
             raise Unsupported('this tab shows a PDF, which has no controls. Use extract, act "go back" or navigate.')
         await finish_starting_up(tab)
-        return await self._read(tab, clause, fresh=False)
+        return await self._read_resolver(tab, clause, fresh=False)
 
-    async def _read(self, tab: Tab, clause: Clause, fresh: bool) -> RuleResolver:
-        elements, verbs = Elements(await read_page(tab, fresh=fresh)), {each.verb for each in readings(clause)}
+    async def _read_resolver(self, tab: Tab, clause: Clause, fresh: bool) -> RuleResolver:
+        elements = Elements(await read_page(tab, fresh=fresh))
+        verbs = {each.verb for each in readings(clause)}
         kinds = await kinds_of(tab, elements, templates.expand(str(clause), self.variables), verbs)
         return RuleResolver(elements, tab.refs, self.variables, kinds)
 
     async def _by_rules(self, tab: Tab, clause: Clause) -> tuple[RuleResolver, list[PlannedAction] | Unclear]:
-        ends, resolver = deadline.current().allow(_PATIENCE_S), await self._resolver(tab, clause)
+        ends_at = deadline.current().allow(_APPEAR_TIMEOUT_S)
+        resolver = await self._ready_resolver(tab, clause)
         is_fresh = False
         while True:
             try:
-                # A page of thousands of controls takes long enough to hold up other sessions.
-                if (moves := await asyncio.to_thread(resolver.resolve, clause)) is not None:
-                    return resolver, moves
-            except Unclear as doubt:
-                return resolver, doubt
-            # What an earlier clause or a request is still to bring is waited for.
-            if is_fresh and (not (self.steps.taken or tab.requests.busy) or time.monotonic() >= ends):
+                # In a thread, since a page of thousands of controls takes long enough to hold up other sessions.
+                if (actions := await asyncio.to_thread(resolver.resolve, clause)) is not None:
+                    return resolver, actions
+            except Unclear as ambiguity:
+                return resolver, ambiguity
+            # Keep looking only while an earlier clause or an open request may yet bring the element.
+            if is_fresh and (not (self.runner.taken or tab.requests.busy) or time.monotonic() >= ends_at):
                 return resolver, await self._on_plain_text(tab, resolver, clause) or Unclear([])
             if is_fresh:
-                await pause_for_change(tab, ends)
-            resolver, is_fresh = await self._read(tab, clause, fresh=not is_fresh), True
+                await pause_for_change(tab, ends_at)
+            resolver = await self._read_resolver(tab, clause, fresh=not is_fresh)
+            is_fresh = True
 
     async def _on_plain_text(self, tab: Tab, resolver: RuleResolver, clause: Clause) -> list[PlannedAction]:
-        """Text can react to the pointer without looking like a control. For a click, it must be quoted."""
-        for reading in readings(clause):
-            marked = reading.phrase.removeprefix("the text ")
+        """Targets plain text, which can react to the mouse without looking like a control. A click must quote it."""
+        for parse in readings(clause):
+            marked = parse.phrase.removeprefix("the text ")
             is_quoted = re.fullmatch(MARK, marked)
-            if reading.verb in ("hover", "double_click", "right_click") or (reading.verb == "click" and is_quoted):
+            if parse.verb in ("hover", "double_click", "right_click") or (parse.verb == "click" and is_quoted):
                 text = resolver.phrase(clause, marked).text
                 found = await find_all(tab, f"text={text}", "click") if text.strip() else None
-                if found and found.count == 1 and found.rank in _WHOLE_TEXT:
+                if found and found.count == 1 and found.rank in _WHOLE_TEXT_RANKS:
                     control = found.targets[0][0].control
-                    return [PlannedAction(reading.verb, tab.refs.name(control), control)] * (control.role == "text")
+                    action = PlannedAction(parse.verb, tab.refs.name(control), control)
+                    return [action] if control.role == "text" else []
         return []
 
-    async def _declined(self, resolver: RuleResolver, clause: Clause, tied: list[Element]) -> Unresolved:
-        near = await shortlist(resolver, clause, tied, self.steps.call.settings)
+    async def _unresolved(self, resolver: RuleResolver, clause: Clause, tied: list[Element]) -> Unresolved:
+        nearest = await shortlist(resolver, clause, tied, self.runner.call.settings)
         candidates = [
-            (move_for(near.reading, clause, resolver.refs, element), _context(resolver.elements, element))
-            for element in near.elements
+            (move_for(nearest.reading, clause, resolver.refs, element), _context_of(resolver.elements, element))
+            for element in nearest.elements
         ]
-        return Unresolved(clause, len(tied), candidates, near.notice)
+        return Unresolved(clause, len(tied), candidates, nearest.notice)
 
-    async def _by_model(self, resolver: RuleResolver, declined: Unresolved) -> list[PlannedAction]:
-        page, call = resolver.elements.page, self.steps.call
-        view = fence(f"{view_builder.title_line(page)}\n{view_builder.overview(page, resolver.refs, VIEW_TOKENS).body}")
-        # Without their values, which may hold a part of a password.
-        near = "\n".join(_placed(move.target, context) for move, context in declined.candidates)
-        picture = None
-        # A value cannot be taken out of a picture.
+    async def _by_model(self, resolver: RuleResolver, unresolved: Unresolved) -> list[PlannedAction]:
+        call = self.runner.call
+        elements, refs = resolver.elements, resolver.refs
+        page = elements.page
+        view = fence(f"{view_builder.title_line(page)}\n{view_builder.overview(page, refs, VIEW_TOKENS).body}")
+        # The candidates go without their values, which may hold a part of a password.
+        nearest = "\n".join(_with_context(action.target, context) for action, context in unresolved.candidates)
+        shown = f"{view}\nNearest by their words:\n{nearest}"
+        screenshot = None
+        # A variable's value cannot be masked in a screenshot.
         if call.settings.model_vision and not call.account.variables:
-            picture = cast(Screenshot, await self.steps.run("screenshot", {"marks": True}, is_aside=True)).parts[0]
-        shown = f"{view}\nNearest by their words:\n{near}"
-        marked = " ".join(resolver.refs.preview(each.control.key) for each in resolver.elements.controls if picture)
-        masked = [each.control for each in resolver.elements.controls if each.control.states[:1] in _MASKED]
-        fields = [text for each in masked for text in (each.name.strip(" :*"), resolver.refs.preview(each.key))]
-        passwords = passwords_in(self.instruction, fields, self.variables)
-        clause, instruction = conceal(str(declined.clause), passwords), conceal(self.instruction, passwords)
-        whole = f"\nIt is a part of: {instruction}" * (len(instruction) > len(clause) + 8)
-        boxes = "\nIn the picture, box 12 is e12." * bool(picture)
-        text = f"{shown}{boxes}\nInstruction: {clause}{whole}"
-        question = llm_resolver.ResolverPrompt(
-            resolver.elements, resolver.refs, f"{shown} {marked}", clause, self.variables
+            screenshot = cast(Screenshot, await self.runner.run("screenshot", {"marks": True}, is_aside=True)).parts[0]
+        marked_refs = " ".join(refs.preview(each.control.key) for each in elements.controls) if screenshot else ""
+        password_fields = [each.control for each in elements.controls if each.control.states[:1] in _PASSWORD_STATES]
+        field_names = [text for each in password_fields for text in (each.name.strip(" :*"), refs.preview(each.key))]
+        passwords = passwords_in(self.instruction, field_names, self.variables)
+        clause, instruction = conceal(str(unresolved.clause), passwords), conceal(self.instruction, passwords)
+        legend = "\nIn the picture, box 12 is e12." if screenshot else ""
+        question = f"{shown}{legend}\nInstruction: {clause}"
+        if len(instruction) > len(clause) + 8:
+            question += f"\nIt is a part of: {instruction}"
+        prompt = llm_resolver.ResolverPrompt(elements, refs, f"{shown} {marked_refs}", clause, self.variables)
+        actions = await client.ask(
+            call, llm_resolver.SYSTEM_PROMPT, question, prompt.schema(), prompt.accept, screenshot
         )
-        moves = await client.ask(call, llm_resolver.ROLE, text, question.schema(), question.accept, picture)
-        return [replace(move, value=reveal(str(move.value), passwords)) for move in moves]
+        return [replace(action, value=reveal(str(action.value), passwords)) for action in actions]
 
 
-def _placed(text: str, context: str) -> str:
-    return text + f" (in {quote(context, 80)})" * bool(context)
+def _with_context(text: str, context: str) -> str:
+    return f"{text} (in {quote(context, 80)})" if context else text
 
 
-def _context(elements: Elements, element: Element) -> str:
+def _context_of(elements: Elements, element: Element) -> str:
+    """What tells a candidate from its lookalikes: its options, or else its row, heading or region."""
     if element.control.options:
         return " | ".join(element.control.options[:8])
     if len(elements.twins(element)) == 1 and element.control.name:

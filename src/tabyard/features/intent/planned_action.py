@@ -1,4 +1,4 @@
-"""One action on one element: as a call of a core tool, and as words that `act` takes back."""
+"""An action that `act` has planned, and its translation into a call of a core tool."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from tabyard.intent_results import Action
 
 Value = str | list[str]
 
-_WORDS = {
+_INSTRUCTION_FORMATS = {
     "type": "type {value} into {target}",
     "choose": "choose {value} in {target}",
     "press": "press {value} on {target}",
@@ -28,7 +28,7 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class PlannedAction:
-    """`value` still has its variables as `{{name}}`."""
+    """One action on at most one element. `value` still has its variables as `{{name}}`."""
 
     verb: str
     ref: str = ""
@@ -45,13 +45,14 @@ class PlannedAction:
 
     @property
     def text(self) -> str:
+        """The action as an instruction that `act` accepts."""
         values = self.value if isinstance(self.value, list) else [self.value]
-        is_bare = self.verb == "drag" or (self.verb == "accept_dialog" and not self.value)
-        value = ", ".join(values if is_bare else map(literal, values))
-        words = _WORDS.get(self.verb, self.verb.replace("_", " ") + " {target}")
+        is_unquoted = self.verb == "drag" or (self.verb == "accept_dialog" and not self.value)
+        value = ", ".join(values if is_unquoted else map(literal, values))
+        template = _INSTRUCTION_FORMATS.get(self.verb, self.verb.replace("_", " ") + " {target}")
         if not self.target:
-            words = words.replace(" on {target}", "").replace(" in {target}", "").replace(" to {target}", "")
-        return words.format(value=value, target=self.target).strip()
+            template = template.replace(" on {target}", "").replace(" in {target}", "").replace(" to {target}", "")
+        return template.format(value=value, target=self.target).strip()
 
     def as_action(self) -> Action:
         role, name = (self.control.role, self.control.name) if self.control else ("", "")
@@ -65,6 +66,7 @@ def literal(text: str) -> str:
 
 
 def as_call(verb: str, selector: str, value: Value | bool) -> tuple[str, dict[str, Any]]:
+    """The name and the arguments of the core tool that carries out a verb."""
     match verb:
         case "open":
             return "open_page", {"url": value}

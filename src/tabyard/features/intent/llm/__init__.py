@@ -1,0 +1,1 @@
+"""Everything that talks to a language model: the client, the fallback for `act`, and the loop of `tabyard agent`."""

@@ -1,4 +1,4 @@
-"""Works towards a goal: the model plans and picks one action, Tabyard does it, and the page must bear out "done"."""
+"""The loop of `tabyard agent`: the model picks one action at a time, until the page shows that the goal is met."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -20,7 +20,7 @@ from tabyard.features.intent.parse.passwords import conceal, passwords_in
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 
-_ROLE = (
+_SYSTEM_PROMPT = (
     f"You work a web page towards a goal, one action at a time. {NOTATION} "
     "plan: in a sentence, what the last result shows and what is left. "
     'next is "act" with text such as: click e12; type "Ada" into e5; choose "Paid" in e6; tick e7; press Enter; '
@@ -29,11 +29,12 @@ _ROLE = (
     'It is "ask" with text a question, if the goal is unclear or lacks a value: never invent one. '
     'It is "give_up" with text the reason.'
 )
-_STEPS_RECALLED = 12
-_BREAK = re.compile(r"\n|\||(?<=[.!?]) |(?=\be\d+ \w)")
-_NOTATION = re.compile(r"\]\(e\d+\)|\[|^\s*(?:#+|-|status:|alert:|e\d+) ")
+_MAX_HISTORY_STEPS = 12
+_STATEMENT_BREAK = re.compile(r"\n|\||(?<=[.!?]) |(?=\be\d+ \w)")
+_VIEW_MARKUP = re.compile(r"\]\(e\d+\)|\[|^\s*(?:#+|-|status:|alert:|e\d+) ")
 
 
+# The model's answer for one step. A docstring would become a part of the schema that the model is sent.
 class Decision(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -53,35 +54,39 @@ class AgentResult:
 
 @dataclass
 class AgentLoop:
+    """One run towards a goal, in one session. The model works through the `act` and `observe` tools."""
+
     dispatcher: Dispatcher
     goal: str
     variables: Mapping[str, str]
-    most_steps: int
+    max_steps: int
     session: str = "default"
-    # Gives a person's answer, or None where there is no one to ask.
+    # Asks the user a question. It is None, or returns None, where there is no one to ask.
     ask: Callable[[str], Awaitable[str | None]] | None = None
     tell: Callable[[str], None] = lambda _: None
     _history: list[str] = field(default_factory=list)
 
     async def pursue(self, url: str | None) -> AgentResult:
-        """Without `url`, from the session's page."""
+        """Works towards the goal, starting at `url`, or else on the session's current page."""
         if not self.dispatcher.settings.model:
             raise InvalidSettings(
                 "a goal needs a model. Give --model provider:name, or use `tabyard act` for one step."
             )
         refuse_missing(self.goal, self.variables)
         passwords = passwords_in(self.goal, (), self.variables)
-        self.goal, self.variables = conceal(self.goal, passwords), {**self.variables, **passwords}
+        self.goal = conceal(self.goal, passwords)
+        self.variables = {**self.variables, **passwords}
         self.dispatcher.sessions.account(LOCAL_CALLER).keep_from_model(self.variables)
         if url:
             await self._call("open_page", url=url)
-        if seat := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
-            seat.trail.note(dict(self.variables))
+        if slot := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
+            slot.trail.note(dict(self.variables))
         view = None
-        for step in range(1, self.most_steps + 1):
+        for step in range(1, self.max_steps + 1):
             decision = await self._decide(view or await self._call("snapshot", max_tokens=VIEW_TOKENS))
             self.tell(f"{step}. {decision.next}: {decision.text}")
-            view, text = None, templates.expand(decision.text, self.variables)
+            view = None
+            text = templates.expand(decision.text, self.variables)
             if decision.next in ("done", "give_up"):
                 evidence = templates.expand(decision.evidence, self.variables)
                 return AgentResult("done" if decision.next == "done" else "gave_up", text, step, evidence)
@@ -92,7 +97,8 @@ class AgentLoop:
                 continue
             try:
                 if decision.next == "look":
-                    view, result = await self._call("observe", instruction=decision.text), "shown below"
+                    view = await self._call("observe", instruction=decision.text)
+                    result = "shown below"
                 else:
                     acted = await self._call("act", action=decision.text, variables=dict(self.variables))
                     result = render(without_page(acted.blocks))
@@ -104,7 +110,7 @@ class AgentLoop:
             except TabyardError as error:
                 result = str(error)
             self._history.append(f"{step}. {decision.plan} {decision.text} -> {shorten(result, 700)}")
-        return AgentResult("out_of_steps", f"The goal was not met in {self.most_steps} steps.", self.most_steps)
+        return AgentResult("out_of_steps", f"The goal was not met in {self.max_steps} steps.", self.max_steps)
 
     async def _call(self, tool: str, **arguments: object) -> Result:
         return await self.dispatcher.call(tool, arguments | {"session": self.session})
@@ -120,16 +126,19 @@ class AgentLoop:
                 raise client.InvalidModelOutput("the page has no such line. Quote a whole line of it, or go on working")
             return decision
 
-        dispatcher, settings = self.dispatcher, self.dispatcher.settings
-        names = f"\nValues to use: {', '.join('{{' + name + '}}' for name in self.variables)}" * bool(self.variables)
-        history = "\n".join(self._history[-_STEPS_RECALLED:]) or "Nothing yet."
-        question = f"Goal: {self.goal}{names}\nSo far:\n{history}\nThe page now:\n{view}"
-        call = ToolCall(LOCAL_CALLER, settings, dispatcher.sessions, dispatcher)
+        settings = self.dispatcher.settings
+        names = ", ".join("{{" + name + "}}" for name in self.variables)
+        values = f"\nValues to use: {names}" if names else ""
+        history = "\n".join(self._history[-_MAX_HISTORY_STEPS:]) or "Nothing yet."
+        question = f"Goal: {self.goal}{values}\nSo far:\n{history}\nThe page now:\n{view}"
+        call = ToolCall(LOCAL_CALLER, settings, self.dispatcher.sessions, self.dispatcher)
         async with deadline.limit(settings.timeout + settings.model_timeout):
-            return await client.ask(call, _ROLE, question, Decision.model_json_schema(), accept)
+            return await client.ask(call, _SYSTEM_PROMPT, question, Decision.model_json_schema(), accept)
 
 
 def _statements(text: str) -> set[str]:
-    """Whole sentences, cells and controls, since "placed" is also in "Order not placed"."""
-    pieces = (" ".join(_NOTATION.sub("", piece).split()).casefold().strip(" .!") for piece in _BREAK.split(text))
+    """Splits text into whole sentences, cells and controls. Less is no evidence: "placed" is in "Order not placed"."""
+    pieces = (
+        " ".join(_VIEW_MARKUP.sub("", piece).split()).casefold().strip(" .!") for piece in _STATEMENT_BREAK.split(text)
+    )
     return set(filter(None, pieces))

@@ -1,4 +1,4 @@
-"""The one door to a model: nothing secret goes out, no unchecked answer comes in, and the caller pays."""
+"""The client for every request to a model. It masks secrets, validates the answer, and charges the caller."""
 
 import asyncio
 import importlib
@@ -19,12 +19,12 @@ from tabyard.features.intent.llm.variable_masking import hide
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 
 _T = TypeVar("_T")
-_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 
 class InvalidModelOutput(Exception):
-    """The answer is well formed, and wrong for the page. The model is told why."""
+    """An answer that is well formed, but wrong for the page. The model is sent the message, and asked again."""
 
 
 class ModelResponse(NamedTuple):
@@ -35,12 +35,12 @@ class ModelResponse(NamedTuple):
 
 
 async def provider_of(settings: Settings) -> Callable[[str, dict[str, Any]], AbstractAsyncContextManager[Any]]:
-    """What begins a conversation, given a role and a schema."""
+    """Imports the provider, and returns its function that opens a conversation from a system prompt and a schema."""
     try:
         provider = await asyncio.to_thread(importlib.import_module, "tabyard.features.intent.llm.provider")
     except ImportError:
         raise InvalidSettings("--model needs the llm extra. Install Tabyard again with it, as `.[llm]`.") from None
-    return partial(provider.conversation, settings)
+    return partial(provider.open_conversation, settings)
 
 
 def model_seconds(_arguments: dict[str, Any], settings: Settings) -> float:
@@ -49,40 +49,38 @@ def model_seconds(_arguments: dict[str, Any], settings: Settings) -> float:
 
 async def ask(
     call: ToolCall,
-    role: str,
+    system_prompt: str,
     question: str,
     schema: dict[str, Any],
     accept: Callable[[str], _T],
-    picture: bytes | None = None,
+    screenshot: bytes | None = None,
 ) -> _T:
-    """`accept` turns the answer's JSON into a result, or raises `InvalidModelOutput` or `ValueError`."""
+    """Asks the model for JSON. `accept` makes a result of it, or raises `InvalidModelOutput` or `ValueError`."""
     settings, account = call.settings, call.account
-
-    def masked(text: str) -> str:
-        return hide(account.redactor.clean(text), account.variables)
-
     account.admit_model_request()
-    conversation = account.belongings.conversation or await provider_of(settings)
+    open_conversation = account.belongings.conversation or await provider_of(settings)
     seconds = deadline.current().allow(settings.model_timeout) - time.monotonic()
     try:
-        async with asyncio.timeout(seconds), conversation(role, schema) as talk:
-            for _ in range(_ATTEMPTS):
+        async with asyncio.timeout(seconds), open_conversation(system_prompt, schema) as conversation:
+            for _ in range(_MAX_ATTEMPTS):
                 account.admit_model_request()
-                answer = await talk.say(masked(question), picture)
+                masked = hide(account.redactor.clean(question), account.variables)
+                answer = await conversation.say(masked, screenshot)
                 account.add_model_usage(answer.tokens, answer.cost)
                 try:
                     return accept(_CODE_FENCE.sub("", answer.text))
                 except (InvalidModelOutput, ValueError, RecursionError) as error:
-                    fault = _fault(error)
-                question, picture = f"That answer is not valid: {fault}. Answer again.", None
+                    problem = _describe_problem(error)
+                question = f"That answer is not valid: {problem}. Answer again."
+                screenshot = None
     except TimeoutError:
         raise ModelFailed(
             f"the model did not answer in {seconds:.0f} s. Try again, or raise --model-timeout."
         ) from None
-    raise ModelFailed(f"the model gave {_ATTEMPTS} answers that were not valid; of the last, {fault}.")
+    raise ModelFailed(f"the model gave {_MAX_ATTEMPTS} answers that were not valid; of the last, {problem}.")
 
 
-def _fault(error: Exception) -> str:
+def _describe_problem(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return shorten(str(error), 200)
     first = error.errors()[0]

@@ -1,4 +1,4 @@
-"""Keeps the values of variables from a model, wherever the page repeats them."""
+"""Masks the values of variables in what is sent to a model, in whatever form the page repeats them."""
 
 import re
 import unicodedata
@@ -9,10 +9,10 @@ from urllib.parse import quote
 from tabyard.core import templates
 from tabyard.errors import InvalidArgument
 
-# Between its letters a page may format, escape or encode whatever it likes.
+# Between a value's letters, a page may format, escape or encode whatever it likes.
 _GAP = r"(?:%[0-7][0-9A-F]|\\[nrt]|[\W_]){0,12}?"
-_SHORTEST_START = 8
-_LONGEST_PATTERN = 400
+_MIN_PREFIX = 8
+_MAX_PATTERN_CHARACTERS = 400
 
 
 def refuse_missing(text: str, given: Mapping[str, str]) -> None:
@@ -21,7 +21,7 @@ def refuse_missing(text: str, given: Mapping[str, str]) -> None:
 
 
 def hide(text: str, names: Mapping[str, str]) -> str:
-    """Puts `{{name}}` in place of each value of `names`, or of its start where a view has cut it."""
+    """Puts `{{name}}` in place of each value, or of its start where a view cut it. `names` maps values to names."""
     spans = [
         (found.start(), -found.end(), name)
         for value, name in names.items()
@@ -29,8 +29,10 @@ def hide(text: str, names: Mapping[str, str]) -> str:
         for found in _pattern(value).finditer(text)
     ]
     pieces, end = [], 0
+    # Of the matches that start together, the longest comes first and gives its name.
     for start, negative_stop, name in sorted(spans):
-        pieces += [text[end:start], "{{" + name + "}}"] * (start >= end)
+        if start >= end:
+            pieces += [text[end:start], "{{" + name + "}}"]
         end = max(end, -negative_stop)
     return "".join(pieces) + text[end:]
 
@@ -42,11 +44,11 @@ def _pattern(value: str) -> re.Pattern[str]:
         spellings = {re.escape(value.strip()), re.escape(quote(value.strip(), errors="replace"))}
         return re.compile(rf"(?<![^\W_])(?<!\d[.,])(?:{'|'.join(spellings)})(?![^\W_]|[.,]\d)", re.IGNORECASE)
     # Any stretch of a long value is a leak, since views cut and wrap it.
-    stretches = [characters[at : at + 3 * _SHORTEST_START] for at in range(0, len(characters), _SHORTEST_START)]
-    start = _GAP.join(characters[:_SHORTEST_START])
-    cut = "".join(f"(?:{_GAP}{c})?" for c in characters[_SHORTEST_START : 10 * _SHORTEST_START])
-    forms = [_GAP.join(characters[:_LONGEST_PATTERN]), f"{start}(?>{cut})\\W?…"]
-    forms += [_GAP.join(stretch) for stretch in stretches if len(characters) > 80 and len(stretch) > _SHORTEST_START]
+    stretches = [characters[at : at + 3 * _MIN_PREFIX] for at in range(0, len(characters), _MIN_PREFIX)]
+    start = _GAP.join(characters[:_MIN_PREFIX])
+    cut = "".join(f"(?:{_GAP}{c})?" for c in characters[_MIN_PREFIX : 10 * _MIN_PREFIX])
+    forms = [_GAP.join(characters[:_MAX_PATTERN_CHARACTERS]), f"{start}(?>{cut})\\W?…"]
+    forms += [_GAP.join(stretch) for stretch in stretches if len(characters) > 80 and len(stretch) > _MIN_PREFIX]
     # A page may greet by a first name alone, or show a card's last digits.
     names = [word for word in re.findall(r"[^\W_]{4,}", value)[:20] if word[0].isupper() or word.isdecimal()]
     forms += [rf"\b{''.join(map(_any_form, name))}\b" for name in names if len(characters) <= 80]
@@ -54,6 +56,7 @@ def _pattern(value: str) -> re.Pattern[str]:
 
 
 def _any_form(character: str) -> str:
+    """A pattern for a character as it is, percent-encoded, or without its accent."""
     if character.isascii():
         return character
     plain = unicodedata.normalize("NFKD", character.casefold()).encode("ascii", "ignore").decode()

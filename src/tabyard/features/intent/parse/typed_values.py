@@ -1,4 +1,4 @@
-"""What the clauses of an instruction would type, as far as their words tell before any field is found."""
+"""Finds the values that an instruction would type, from its words alone, to check them and keep them out of logs."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -12,7 +12,7 @@ from tabyard.features.intent.parse.parses import readings
 from tabyard.features.intent.parse.passwords import passwords_in
 from tabyard.runtime.dispatch.stages.masking import mask_words
 
-_ENTERING = ("type", "set", "search", "choose", "accept_dialog")
+_TYPING_VERBS = ("type", "set", "search", "choose", "accept_dialog")
 
 
 class TypedValue(NamedTuple):
@@ -20,36 +20,36 @@ class TypedValue(NamedTuple):
     value: str
 
 
-def entries_of(clause: Clause) -> Iterator[TypedValue]:
-    for reading in readings(clause):
-        if reading.verb in _ENTERING and reading.value:
-            field = clause.unmark(reading.phrase)
-            yield TypedValue(f"search {field}" if reading.verb == "search" else field, clause.unmark(reading.value))
+def _typed_values(clause: Clause) -> Iterator[TypedValue]:
+    for parse in readings(clause):
+        if parse.verb in _TYPING_VERBS and parse.value:
+            field = clause.unmark(parse.phrase)
+            yield TypedValue(f"search {field}" if parse.verb == "search" else field, clause.unmark(parse.value))
 
 
 def refuse_stand_ins(parts: list[Clause], variables: Mapping[str, str], secrets: Collection[str]) -> None:
-    """Before the first clause, so that a later one does not stop the instruction half way."""
+    """Refuses a placeholder for a secret that is not set, up front, so that no instruction stops half way."""
     for clause in parts:
-        for entry in entries_of(clause):
-            refuse_stand_in(templates.expand(entry.value, variables), secrets, [entry.field])
+        for typed in _typed_values(clause):
+            refuse_stand_in(templates.expand(typed.value, variables), secrets, [typed.field])
 
 
 def note_untyped(parts: list[Clause]) -> None:
-    """Keeps the values of clauses that were not carried out from the call's records."""
+    """Marks the values of clauses that were not carried out, so that the call's records mask them too."""
     for clause in parts:
-        values = [entry.value for entry in entries_of(clause)]
+        values = [typed.value for typed in _typed_values(clause)]
         if not values and re.search(rf"\b(?:{TYPING}|fill|use|with)\b", clause.text, re.IGNORECASE):
-            # The rules cannot read it, so any of its quotes may be the value.
+            # The rules cannot parse the clause, so any of its quotes may be the value.
             values = list(map(clause.unmark, re.findall(MARK, clause.text)))
         values += passwords_in(str(clause), (), ()).values()
-        call_context.current().log.untyped_values.update(filter(_is_spelt_out, values))
+        call_context.current().log.untyped_values.update(filter(_is_literal, values))
 
 
 def without_sensitive_values(text: str, parts: list[Clause]) -> str:
-    values = [entry.value for clause in parts for entry in entries_of(clause) if kind_of([entry.field], entry.value)]
+    values = [typed.value for clause in parts for typed in _typed_values(clause) if kind_of([typed.field], typed.value)]
     values += [value for clause in parts for value in passwords_in(str(clause), (), ()).values()]
-    return mask_words(text, filter(_is_spelt_out, values))
+    return mask_words(text, filter(_is_literal, values))
 
 
-def _is_spelt_out(value: str) -> bool:
+def _is_literal(value: str) -> bool:
     return not is_placeholder(value) and not templates.variables_in(value)

@@ -1,4 +1,4 @@
-"""Flows on the disk: one YAML file each, in the caller's folder."""
+"""Loads and saves flows: one YAML file each, in the caller's folder."""
 
 import itertools
 import re
@@ -12,11 +12,11 @@ import yaml
 from tabyard.core.storage.encrypted_store import write_atomically
 from tabyard.core.storage.private_files import remedy
 from tabyard.errors import NotFound, StorageFailed
-from tabyard.features.flows.flow_format import NAME, VERSION, Flow
+from tabyard.features.flows.flow_format import FLOW_NAME, VERSION, Flow
 from tabyard.features.flows.yaml_files import YamlDocument
 
 MOST_FLOWS = 200
-_ONE_LINE = ("element", "to", "expect")
+_INLINE_KEYS = ("element", "to", "expect")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class FlowFile:
 
 
 class _Inline(dict[str, Any]):
-    """Written on one line."""
+    """A mapping that is written on one line."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -39,7 +39,7 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Only double quotes carry every character."""
+        """Puts unprintable text in double quotes, the only style that carries every character."""
         return self.represent_scalar("tag:yaml.org,2002:str", data, None if data.isprintable() else '"')
 
 
@@ -47,16 +47,16 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 _Dumper.add_representer(_Inline, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, True))
 
 
-def to_yaml(value: Any) -> str:
+def _to_yaml(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
 
 
-def one_line(table: dict[str, Any]) -> str:
-    return to_yaml(_Inline(table)).strip()
+def one_line(mapping: dict[str, Any]) -> str:
+    return _to_yaml(_Inline(mapping)).strip()
 
 
 def path_of(folder: Path, name: str) -> Path | None:
-    return folder / f"{name}.yaml" if re.fullmatch(NAME, name) else None
+    return folder / f"{name}.yaml" if re.fullmatch(FLOW_NAME, name) else None
 
 
 def names_in(folder: Path) -> list[str]:
@@ -64,8 +64,9 @@ def names_in(folder: Path) -> list[str]:
 
 
 def locate(folder: Path, given: str) -> Path:
-    """A saved flow's name, or a file's path."""
-    saved, path = path_of(folder, given), Path(given).expanduser()
+    """The file that `given` means: a saved flow's name, or else a path."""
+    saved = path_of(folder, given)
+    path = Path(given).expanduser()
     if saved and saved.is_file():
         return saved
     if not path.is_file():
@@ -84,18 +85,18 @@ def load(path: Path) -> FlowFile:
 
 
 def save(flow: Flow, path: Path) -> None:
-    """The file that it replaces is kept beside it, since a person may have edited that."""
+    """Writes a flow. The file that it replaces is kept as a backup, since a person may have edited it."""
     data: dict[str, Any] = {"version": VERSION} | flow.model_dump(exclude_defaults=True, by_alias=True)
     if "variables" in data:
-        data["variables"] = {name: _Inline(facts) for name, facts in data["variables"].items()}
+        data["variables"] = {name: _Inline(fields) for name, fields in data["variables"].items()}
     for step, written in zip(flow.steps, data["steps"], strict=True):
         if step.do in ("type", "fill"):
             written["value"] = step.value
-    data["steps"] = [{k: _Inline(v) if k in _ONE_LINE else v for k, v in step.items()} for step in data["steps"]]
+    data["steps"] = [{k: _Inline(v) if k in _INLINE_KEYS else v for k, v in step.items()} for step in data["steps"]]
     try:
         if path.exists():
             _back_up(path)
-        write_atomically(path, to_yaml(data).encode(errors="replace"))
+        write_atomically(path, _to_yaml(data).encode(errors="replace"))
     except OSError as error:
         raise StorageFailed(f"cannot write {path}: {error.strerror}. {remedy(error)}, or change --flows.") from None
 
@@ -109,7 +110,8 @@ def backup_names(file_name: str, taken: Iterable[str]) -> Iterator[str]:
 
 
 def _back_up(path: Path) -> None:
-    latest, content = path.with_name(f"{path.name}.old"), path.read_bytes()
+    latest = path.with_name(f"{path.name}.old")
+    content = path.read_bytes()
     if latest.exists() and latest.read_bytes() != content:
         taken = (each.name for each in path.parent.iterdir())
         latest.rename(path.with_name(next(backup_names(path.name, taken))))

@@ -1,7 +1,8 @@
-"""What a flow is: variables and steps. The manual describes each key."""
+"""The schema of a flow file: its variables and steps. The manual describes each key."""
 
 import re
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -9,8 +10,8 @@ from tabyard.browser.view.locators import Locator
 from tabyard.core import templates
 
 VERSION = 1
-MOST_STEPS = 500
-NAME = r"[a-z][a-z0-9_-]{0,63}"
+_MAX_STEPS = 500
+FLOW_NAME = r"[a-z][a-z0-9_-]{0,63}"
 
 Verb = Literal[
     "open",
@@ -40,8 +41,8 @@ Verb = Literal[
     "evaluate",
     "call_site_tool",
 ]
-READING = ("read_text", "read_table", "extract", "screenshot", "evaluate", "call_site_tool")
-OPTIONS = {
+READING_VERBS = ("read_text", "read_table", "extract", "screenshot", "evaluate", "call_site_tool")
+_OPTIONS_BY_VERB = {
     "open": {"viewport", "new_tab"},
     "wait": {"condition"},
     "read_table": {"headers"},
@@ -53,7 +54,7 @@ _NEEDS_ELEMENT = ("click", "double_click", "right_click", "hover", "type", "fill
 _NEEDS_VALUE = ("open", "press", "upload", "switch_tab", "load_login", "evaluate", "call_site_tool", "wait")
 
 
-def _variable_name(name: str) -> str:
+def _validate_variable_name(name: str) -> str:
     if not re.fullmatch(templates.VARIABLE_NAME, name) or name == "session":
         raise ValueError("a variable's name has letters, digits and underscores, and is not `session`")
     return name
@@ -73,16 +74,23 @@ class Variable(_FlowModel):
 
 
 class Expect(_FlowModel):
-    """`url` is a pattern for the path; `text` is one for a part of a line."""
+    """A step's check. `url` is a pattern for `checked_path` of the page, and `text` one for a part of a line."""
 
     url: str = ""
-    # The path must be another than before, though the pattern would fit that too.
+    # The path must change, even though the old one also fits the pattern.
     leaves: bool = False
     text: str = ""
     changed: bool = False
     download: bool = False
     # The site is known to refuse one of the step's requests.
     refused: bool = False
+
+
+def checked_path(url: str) -> str:
+    """The part of a URL that a check compares: the path, with the fragment if an app uses that as a route."""
+    parts = urlsplit(url)
+    route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!/")) else ""
+    return unquote(parts.path + route)
 
 
 class FlowStep(_FlowModel):
@@ -103,7 +111,7 @@ class FlowStep(_FlowModel):
             raise ValueError(f"{self.do} needs `value`; '' clears the field")
         if isinstance(self.value, list) and self.do != "fill":
             raise ValueError("only fill takes a list")
-        if unknown := self.options.keys() - OPTIONS.get(self.do, set()):
+        if unknown := self.options.keys() - _OPTIONS_BY_VERB.get(self.do, set()):
             raise ValueError(f"{self.do} has no option `{min(unknown)}`")
         if not isinstance(self.options.get("arguments", {}), dict):
             raise ValueError("`arguments` takes names with their values, as in {query: mugs}")
@@ -115,7 +123,9 @@ class FlowStep(_FlowModel):
 
     def variables(self, with_check: bool = True) -> set[str]:
         # Code is never a template: a value spliced into it would be run.
-        texts = self.values * (self.do != "evaluate") + [self.expect.url, self.expect.text] * with_check
+        texts = [] if self.do == "evaluate" else list(self.values)
+        if with_check:
+            texts += [self.expect.url, self.expect.text]
         texts += [text for locator in (self.element, self.to) if locator for text in locator.texts()]
         texts += [text for text in self.options.get("arguments", {}).values() if isinstance(text, str)]
         return {name for text in texts for name in templates.variables_in(text)}
@@ -123,8 +133,8 @@ class FlowStep(_FlowModel):
 
 class Flow(_FlowModel):
     version: int = VERSION
-    name: Annotated[str, Field(pattern=f"^{NAME}$")]
+    name: Annotated[str, Field(pattern=f"^{FLOW_NAME}$")]
     description: str = ""
-    variables: dict[Annotated[str, AfterValidator(_variable_name)], Variable] = {}
+    variables: dict[Annotated[str, AfterValidator(_validate_variable_name)], Variable] = {}
     secrets: list[Annotated[str, Field(pattern=r"^\w+$")]] = []
-    steps: Annotated[list[FlowStep], Field(min_length=1, max_length=MOST_STEPS)]
+    steps: Annotated[list[FlowStep], Field(min_length=1, max_length=_MAX_STEPS)]

@@ -1,4 +1,4 @@
-"""A saved flow as a tool, with its variables as typed arguments."""
+"""Offers saved flows as tools."""
 
 import json
 import logging
@@ -23,12 +23,14 @@ from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Tool
 
 _VIEW_TOKENS = 400
-_LONGEST_DATA = 12_000
+_MAX_DATA_CHARS = 12_000
 
 logger = logging.getLogger(__name__)
 
 
 class FlowTool(Tool):
+    """A saved flow as a tool, with its variables as typed arguments."""
+
     def __init__(
         self,
         file: flow_files.FlowFile,
@@ -39,9 +41,12 @@ class FlowTool(Tool):
     ) -> None:
         """Runs that share `heals` do not each wait for an element that is known to be renamed."""
         super().__init__(self._run, "flows", Effect.WRITES, Needs.STEPS, self._seconds_for_steps)
-        self._file, self._name, self._heals = file, name or file.flow.name, heals
+        self._file = file
+        self._name = name or file.flow.name
+        self._heals = heals
         self.flow, self.path = file.flow, file.path
-        self._before_input, self._shows_page = before_input, shows_page
+        self._before_input = before_input
+        self._shows_page = shows_page
 
     @property
     def name(self) -> str:
@@ -69,16 +74,18 @@ class FlowTool(Tool):
         return settings.timeout * len(self.flow.steps)
 
     def _refuse_stand_ins(self, values: dict[str, str], secrets: Collection[str]) -> None:
-        """Before the first step, so that a secret that is not set does not stop the flow half way."""
+        """Refuses a placeholder for a secret that is not set, up front, so that the flow does not stop half way."""
         variable_values.refuse_missing_secrets(self.flow, secrets)
-        for step in (step for step in self.flow.steps if step.do in ("type", "fill") and step.element):
-            is_secret = any(self.flow.variables[name].secret for name in step.variables(with_check=False))
-            for text in step.values:
-                names = [step.element.name] if step.element else []
-                refuse_stand_in(templates.expand(text, values), secrets, names, is_secret)
+        for step in self.flow.steps:
+            if step.do in ("type", "fill") and step.element:
+                is_secret = any(self.flow.variables[name].secret for name in step.variables(with_check=False))
+                for text in step.values:
+                    refuse_stand_in(templates.expand(text, values), secrets, [step.element.name], is_secret)
 
     async def _run(self, call: ToolCall, values: dict[str, str], session: str) -> Replayed:
-        flow, steps, heals = self.flow, SubcallRunner(call, session), {} if self._heals is None else self._heals
+        flow = self.flow
+        runner = SubcallRunner(call, session)
+        heals = {} if self._heals is None else self._heals
         redactor = call.account.redactor
         for name, value in values.items():
             if flow.variables[name].secret and is_distinctive(value) and not is_placeholder(value):
@@ -86,27 +93,27 @@ class FlowTool(Tool):
             elif flow.variables[name].secret:
                 redactor.remember_sensitive(value)
         self._refuse_stand_ins(values, call.account.belongings.secret_origins)
-        replay = Replay(steps, self._file, values, heals, self._before_input)
+        replay = Replay(runner, self._file, values, heals, self._before_input)
         await replay.run()
-        tab, healed = steps.current_tab, proposals(self._file, heals)
+        tab = runner.current_tab
+        healed = proposals(self._file, heals)
         lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
         blocks = list(map(Block, lines))
         if replay.data:
-            blocks += cut_data(to_json(redactor.clean(replay.data)), _LONGEST_DATA)
+            blocks += cut_data(to_json(redactor.clean(replay.data)), _MAX_DATA_CHARS)
         elif tab and self._shows_page:
-            blocks += (await steps.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
+            blocks += (await runner.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
         if tab and replay.data:
             tab.agent_view.snapshot = None
         return Replayed(blocks=blocks, url=tab.loading.url if tab else "", data=replay.data, healed=healed)
 
 
 def _schema_of(variable: Variable) -> dict[str, Any]:
-    example = f"such as {json.dumps(variable.example[:60], ensure_ascii=False)}" * (
-        bool(variable.example) and variable.type == "string"
-    )
-    about = ", ".join(filter(None, [variable.description[:200], example]))
+    has_example = variable.example and variable.type == "string"
+    example = f"such as {json.dumps(variable.example[:60], ensure_ascii=False)}" if has_example else ""
+    description = ", ".join(filter(None, [variable.description[:200], example]))
     kind = {"type": "string", "format": "date"} if variable.type == "date" else {"type": variable.type}
-    return kind | ({"description": about} if about else {})
+    return kind | ({"description": description} if description else {})
 
 
 def saved_tool(settings: Settings, caller: str, name: str) -> Tool | None:
@@ -115,11 +122,12 @@ def saved_tool(settings: Settings, caller: str, name: str) -> Tool | None:
 
 
 def saved_tools(settings: Settings, caller: str) -> list[Tool]:
-    """One broken file must not take the others away. Calling it names its fault."""
+    """The caller's flows as tools. A broken file is left out; calling that flow reports what is wrong with it."""
     tools: list[Tool] = []
     for name in flow_files.names_in(settings.flows_of(caller)):
         try:
-            tools += filter(None, [saved_tool(settings, caller, name)])
+            if tool := saved_tool(settings, caller, name):
+                tools.append(tool)
         except TabyardError as error:
             logger.warning("a flow is left out of the tools", extra={"reason": str(error)})
     return tools

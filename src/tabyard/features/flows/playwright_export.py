@@ -1,36 +1,37 @@
-"""A flow as a Playwright script in Python. Every text goes in as a literal, by `repr`."""
+"""Exports a flow as a Playwright script in Python. Each text goes in through `repr`, so none can become code."""
 
 import re
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import PurePath
 
 from tabyard.browser.view.locators import Locator
 from tabyard.features.flows.flow_format import Flow, FlowStep
 
-_POINTING = {
+_LOCATOR_CALLS = {
     "click": "click()",
     "double_click": "dblclick()",
     "right_click": "click(button='right')",
     "hover": "hover()",
 }
-_AT_A_POINT = {
+_MOUSE_CALLS = {
     "click": "click({}, {})",
     "double_click": "dblclick({}, {})",
     "right_click": "click({}, {}, button='right')",
     "hover": "move({}, {})",
 }
 _POINT = re.compile(r"xy= *(\d+(?:\.\d+)?) *, *(\d+(?:\.\d+)?) *")
-_ON_THE_PAGE = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
-_ANSWERS = ("accept_dialog", "dismiss_dialog")
+_PAGE_CALLS = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
+_DIALOG_ANSWERS = ("accept_dialog", "dismiss_dialog")
 LEFT_OUT = ("extract", "load_login", "call_site_tool")
 
 
 def to_playwright(flow: Flow) -> str:
     lines = []
-    for number, step in enumerate(flow.steps):
-        following = flow.steps[number + 1] if number + 1 < len(flow.steps) else None
+    for step, following in zip_longest(flow.steps, flow.steps[1:]):
         # Playwright wants a dialog's answer before the action that opens it.
-        if answer := following if following and following.do in _ANSWERS else None:
+        answer = following if following and following.do in _DIALOG_ANSWERS else None
+        if answer:
             lines.append(f"flow.answer_dialog({answer.do == 'accept_dialog'}, {answer.value!r})")
         if statement := _statement(step):
             lines += ["with flow.download():", f"    {statement}"] if step.expect.download else [statement]
@@ -60,8 +61,8 @@ def to_playwright(flow: Flow) -> str:
     )
 
 
-def _arguments(table: dict[str, object]) -> str:
-    return ", ".join(f"{key}={value!r}" for key, value in table.items())
+def _arguments(keywords: dict[str, object]) -> str:
+    return ", ".join(f"{key}={value!r}" for key, value in keywords.items())
 
 
 def _element(locator: Locator | None) -> str:
@@ -69,14 +70,16 @@ def _element(locator: Locator | None) -> str:
 
 
 def _statement(step: FlowStep) -> str:
-    element, value, kept = _element(step.element), repr(step.value), f"flow.data[{step.output or step.do!r}] = "
-    if step.do in _AT_A_POINT and step.element and (point := _POINT.fullmatch(step.element.selector)):
-        return "flow.page.mouse." + _AT_A_POINT[step.do].format(*map(float, point.groups()))
-    if step.do in _POINTING:
-        return f"{element}.{_POINTING[step.do]}"
-    if step.do in _ON_THE_PAGE:
-        return f"flow.page.{_ON_THE_PAGE[step.do]}"
-    picture = f"{PurePath(step.output or step.do).name}.png"
+    element = _element(step.element)
+    if step.do in _MOUSE_CALLS and step.element and (point := _POINT.fullmatch(step.element.selector)):
+        return "flow.page.mouse." + _MOUSE_CALLS[step.do].format(*map(float, point.groups()))
+    if step.do in _LOCATOR_CALLS:
+        return f"{element}.{_LOCATOR_CALLS[step.do]}"
+    if step.do in _PAGE_CALLS:
+        return f"flow.page.{_PAGE_CALLS[step.do]}"
+    value = repr(step.value)
+    store = f"flow.data[{step.output or step.do!r}] = "
+    file_name = f"{PurePath(step.output or step.do).name}.png"
     statements = {
         "open": f"flow.open({value}, new_tab={bool(step.options.get('new_tab'))})",
         "type": f"flow.fill({element}, {value}, picks=False)",
@@ -87,9 +90,9 @@ def _statement(step: FlowStep) -> str:
         "upload": f"flow.upload({element}, {value})",
         "wait": f"flow.wait({value}, hidden={step.options.get('condition') == 'hidden'})",
         "switch_tab": f"flow.switch_tab({value})",
-        "read_text": f"{kept}({element} or flow.page.locator('body')).inner_text()",
-        "read_table": f"{kept}flow.table({element})",
-        "screenshot": f"flow.page.screenshot(path={picture!r}, full_page={bool(step.options.get('full_page'))})",
-        "evaluate": f"{kept}flow.page.evaluate({value})",
+        "read_text": f"{store}({element} or flow.page.locator('body')).inner_text()",
+        "read_table": f"{store}flow.table({element})",
+        "screenshot": f"flow.page.screenshot(path={file_name!r}, full_page={bool(step.options.get('full_page'))})",
+        "evaluate": f"{store}flow.page.evaluate({value})",
     }
     return f"# Left out: Playwright has no {step.do}." if step.do in LEFT_OUT else statements.get(step.do, "")

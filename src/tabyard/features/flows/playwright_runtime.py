@@ -16,8 +16,10 @@ from playwright.sync_api import BrowserContext, Dialog, Frame, Locator, Page, sy
 
 SLOT = re.compile(r"\{\{ ?([A-Za-z_]\w*|[#*{]) ?\}\}")
 WILDCARDS = {"#": r"\d+(?:[.,]\d+)*", "*": ".*?", "{": r"\{\{"}
-ROLES = {"select": "combobox", "number": "spinbutton"}
-FIELDS = "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
+ARIA_ROLES = {"select": "combobox", "number": "spinbutton"}
+FIELD_ROLES = (
+    "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
+)
 ROW_TEXTS = ""
 TIMEOUT_MS = 30_000
 
@@ -31,10 +33,12 @@ def with_scheme(address: str) -> str:
 
 
 class Flow:
+    """The browser actions that the steps in `run` call. In their texts, `{{name}}` stands for a variable."""
+
     def __init__(self, context: BrowserContext, values: dict[str, str], secrets: list[str]) -> None:
         self.context, self.values, self.secrets = context, values, secrets
         self.data: dict[str, Any] = {}
-        self.left = ""
+        self.url_before = ""
         self.tabs = [context.new_page()]
         context.on("page", lambda page: self.tabs.append(page))
 
@@ -56,45 +60,45 @@ class Flow:
         return re.compile(rf"^\s*{body}\s*\*?$" if is_whole else body, re.IGNORECASE if SLOT.search(template) else 0)
 
     def find(self, role: str, name: str = "", row: Any = (), selector: str = "", **place: Any) -> Locator:
-        """Waits for exactly one element."""
-        self.left = self.page.url
+        """Waits until exactly one element fits the description, and returns it."""
+        self.url_before = self.page.url
         frame = self._frame(place.get("frame", ""))
         dialogs = frame.get_by_role("dialog").or_(frame.get_by_role("alertdialog"))
         scope = dialogs.last if place.get("dialog") else frame.locator(":root")
         if selector and not selector.startswith("text="):
             return scope.locator(self.text(selector))
-        own = self._named(frame, role, name)
+        named = self._named(frame, role, name)
         if within := place.get("within"):
             title = frame.get_by_text(self.pattern(within))
             if re.fullmatch("navigation|main|form|header|footer|aside|table|menu", within):
                 scope = scope.locator(f"{within[:3] if within == 'navigation' else within}, [role={within}]")
             else:
-                scope = scope.locator("*").filter(has=title).filter(has=own).last
+                scope = scope.locator("*").filter(has=title).filter(has=named).last
         cells = list(row.items()) if isinstance(row, dict) else [("", text) for text in row]
-        aria: Any = ROLES.get(role, role)
-        for _ in self._tries():
-            found, wanted = scope.locator(own), cells
-            if role in FIELDS and not found.count():
+        aria: Any = ARIA_ROLES.get(role, role)
+        for _ in self._poll():
+            found, wanted = scope.locator(named), cells
+            if role in FIELD_ROLES and not found.count():
                 # A field with no label goes by the text beside it.
                 found, wanted = scope.get_by_role(aria), [*cells, ("", name)]
             rows = found.evaluate_all(ROW_TEXTS) if wanted else [[]] * found.count()
-            fitting = [n for n, texts in enumerate(rows) if all(self._has(texts, *cell) for cell in wanted)]
+            fitting = [n for n, texts in enumerate(rows) if all(self._row_has(texts, *cell) for cell in wanted)]
             addresses = {found.nth(n).get_attribute("href") or "#" for n in fitting} if role == "link" else {"#"}
             if len(fitting) == (place.get("of") or 1) or (len(addresses) == 1 and addresses.pop()[0] != "#"):
                 return found.nth(fitting[place.get("nth", 1) - 1])
         raise AssertionError(f"{len(fitting)} elements fit {role} {self.text(name)!r} {row or ''}")
 
-    def _has(self, texts: list[list[str]], column: str, text: str) -> bool:
+    def _row_has(self, texts: list[list[str]], column: str, text: str) -> bool:
         return any((not place or column in ("", place)) and self.pattern(text).match(each) for place, each in texts)
 
-    def _tries(self) -> Iterator[None]:
-        ends = time.monotonic() + TIMEOUT_MS / 1000
-        while time.monotonic() < ends:
+    def _poll(self) -> Iterator[None]:
+        ends_at = time.monotonic() + TIMEOUT_MS / 1000
+        while time.monotonic() < ends_at:
             yield
             self.page.wait_for_timeout(50)
 
     def _named(self, frame: Frame, role: str, name: str) -> Locator:
-        aria: Any = ROLES.get(role, role)
+        aria: Any = ARIA_ROLES.get(role, role)
         wanted = self.pattern(name)
         if role in ("text", "clickable", "draggable", "element"):
             return frame.get_by_text(wanted).filter(visible=True)
@@ -103,7 +107,7 @@ class Flow:
         found = frame.get_by_role(aria, name=wanted)
         if role == "group":
             return found.or_(frame.get_by_role("radiogroup", name=wanted))
-        if role not in FIELDS:
+        if role not in FIELD_ROLES:
             return found.or_(frame.get_by_role(aria).filter(has_text=wanted))
         fields = frame.locator("input, select, textarea, [contenteditable], [role=combobox], [role=slider]")
         labelled = frame.get_by_label(wanted).or_(frame.get_by_placeholder(wanted))
@@ -113,8 +117,8 @@ class Flow:
         frame = self.page.main_frame
         for name in filter(None, path.split(" > ")):
             literal = json.dumps(self.text(name), ensure_ascii=False)
-            holder = frame.locator("iframe" if name == "frame" else f"iframe[title={literal}], iframe[src*={literal}]")
-            frame = holder.element_handle().content_frame() or frame
+            iframe = frame.locator("iframe" if name == "frame" else f"iframe[title={literal}], iframe[src*={literal}]")
+            frame = iframe.element_handle().content_frame() or frame
         return frame
 
     def open(self, url: str, new_tab: bool) -> None:
@@ -199,10 +203,10 @@ class Flow:
         found.first.wait_for(state="hidden" if hidden else "visible")
 
     def switch_tab(self, which: str) -> None:
-        pages, name = self.context.pages, self.text(which).casefold()
-        self.tabs.append(
-            pages[int(name) - 1] if name.isdecimal() else next(p for p in pages if name in p.title().casefold())
-        )
+        pages = self.context.pages
+        name = self.text(which).casefold()
+        page = pages[int(name) - 1] if name.isdecimal() else next(p for p in pages if name in p.title().casefold())
+        self.tabs.append(page)
 
     def answer_dialog(self, accepts: bool, text: str) -> None:
         def answer(dialog: Dialog) -> None:
@@ -212,9 +216,9 @@ class Flow:
 
     @contextmanager
     def download(self) -> Iterator[None]:
-        with self.page.expect_download() as coming:
+        with self.page.expect_download() as download_info:
             yield
-        coming.value.save_as(Path(coming.value.suggested_filename).name)
+        download_info.value.save_as(Path(download_info.value.suggested_filename).name)
 
     def table(self, element: Locator | None) -> list[dict[str, str]]:
         tables = self.page.get_by_role("table").or_(self.page.get_by_role("grid"))
@@ -232,14 +236,15 @@ class Flow:
     def expect(self, url: str = "", text: str = "", leaves: bool = False) -> None:
         def path_of(address: str) -> str:
             parts = urlsplit(address)
-            return unquote(parts.path + f"#{parts.fragment.partition('?')[0]}" * parts.fragment.startswith(("/", "!/")))
+            route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!/")) else ""
+            return unquote(parts.path + route)
 
         def says(frame: Frame) -> bool:
             return bool(frame.locator("body").filter(has_text=self.pattern(text, is_whole=False)).count())
 
-        for _ in self._tries():
+        for _ in self._poll():
             path = path_of(self.page.url)
-            is_there = (not url or self.pattern(url).match(path)) and not (leaves and path == path_of(self.left))
+            is_there = (not url or self.pattern(url).match(path)) and not (leaves and path == path_of(self.url_before))
             if is_there and (not text or any(map(says, self.page.frames))):
                 return
         raise AssertionError(f"the page is {self.page.url}; wanted was {url} {text}")

@@ -1,4 +1,4 @@
-"""Runs a flow's steps through the core tools, with no model."""
+"""Replays a flow: runs its steps through the core tools, with no model."""
 
 import sys
 import time
@@ -16,6 +16,7 @@ from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, 
 from tabyard.features.flows import locate
 from tabyard.features.flows.flow_files import FlowFile, one_line
 from tabyard.features.flows.flow_format import FlowStep
+from tabyard.features.flows.step_checks import await_writes, check_page
 from tabyard.features.flows.variable_values import refuse_missing_secrets
 from tabyard.features.intent.planned_action import as_call
 from tabyard.intent_results import Extracted
@@ -23,157 +24,166 @@ from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Ta
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.site_results import SiteAnswer
 
-_GUARDED = ("evaluate", "call_site_tool")
-_WAIT_MS = 30_000
-# Each of these says that no input was sent.
-_NOT_YET = (StaleRef, Covered, Disabled, NotVisible)
+_OPT_IN_TOOLS = ("evaluate", "call_site_tool")
+_WAIT_TIMEOUT_MS = 30_000
+# These errors mean that no input was sent, so the step can be tried again.
+_RETRYABLE = (StaleRef, Covered, Disabled, NotVisible)
 
-# The new description of each element that was healed, by the step's number and its key.
+# The new locator of each element that was healed, by the step's index and its key (`element` or `to`).
 Heals = dict[tuple[int, str], Locator]
 
 
 def describe_step(step: FlowStep, values: Mapping[str, str]) -> str:
     target = step.element.label(values) if step.element else ""
     value = quote(", ".join(step.values), 60) if step.value and step.do != "evaluate" else ""
-    return " ".join(filter(None, [step.do, target, "with" * bool(target and value), value]))
+    return " ".join(filter(None, [step.do, target, "with" if target and value else "", value]))
 
 
 def proposals(file: FlowFile, heals: Heals) -> list[str]:
+    """For each healed step, a sentence that proposes the edit to the flow's file."""
     return [
-        f"Step {number + 1} was healed. At line {file.lines[number]} of {file.path}, write: "
+        f"Step {index + 1} was healed. At line {file.lines[index]} of {file.path}, write: "
         f"{key}: {one_line(locator.model_dump(exclude_defaults=True))}"
-        for (number, key), locator in sorted(heals.items())
+        for (index, key), locator in sorted(heals.items())
     ]
 
 
 @dataclass
 class Replay:
-    steps: SubcallRunner
+    """One run of a flow. For each step it finds the element, sends the input, and checks the effect."""
+
+    runner: SubcallRunner
     file: FlowFile
     values: dict[str, str]
     heals: Heals
-    # Told of each step once its element is found, and before any of its input is sent.
+    # Called for each step once its element is found, and before any of its input is sent.
     before_input: Callable[[FlowStep], None]
     data: dict[str, Any] = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
 
     async def run(self) -> None:
-        flow, call = self.file.flow, self.steps.call
+        flow = self.file.flow
+        call = self.runner.call
         refuse_missing_secrets(flow, call.account.belongings.secret_origins)
         for step in flow.steps:
-            if step.do in _GUARDED and not call.dispatcher.offers(step.do, call_context.current()):
+            if step.do in _OPT_IN_TOOLS and not call.dispatcher.offers(step.do, call_context.current()):
                 raise Blocked(f"{flow.name} uses {step.do}, which is switched off here, so nothing was done.")
-        for number, step in enumerate(flow.steps):
+        for index, step in enumerate(flow.steps):
             try:
-                await self._take(number, step)
+                await self._run_step(index, step)
             except TabyardError as error:
                 masked = {k: "…" if flow.variables[k].secret else value for k, value in self.values.items()}
-                done = f"It came after {count(number, 'step')} that passed" if number else "Nothing was done before it"
+                done = f"It came after {count(index, 'step')} that passed" if index else "Nothing was done before it"
                 error.message = (
-                    f"{flow.name} stopped at step {number + 1}, {describe_step(step, masked)}: {error.message}\n"
-                    f"{done}. The step is at line {self.file.lines[number]} of {self.file.path}."
+                    f"{flow.name} stopped at step {index + 1}, {describe_step(step, masked)}: {error.message}\n"
+                    f"{done}. The step is at line {self.file.lines[index]} of {self.file.path}."
                 )
                 raise
 
-    async def _take(self, number: int, step: FlowStep) -> None:
+    async def _run_step(self, index: int, step: FlowStep) -> None:
         attempts = 0
         while True:
-            selector = await self._selector(number, "element", step.element)
-            end = await self._selector(number, "to", step.to)
+            selector = await self._selector(index, "element", step.element)
+            drop_selector = await self._selector(index, "to", step.to)
             self.before_input(step)
-            began, url_before = time.monotonic(), tab.loading.url if (tab := self.steps.current_tab) else ""
+            began = time.monotonic()
+            url_before = tab.loading.url if (tab := self.runner.current_tab) else ""
             try:
-                result = await self._send(step, selector, end)
+                result = await self._send(step, selector, drop_selector)
                 break
-            except _NOT_YET:
+            except _RETRYABLE:
                 attempts += 1
-                if attempts >= (10 if (tab := self.steps.current_tab) and locate.is_at_work(tab) else 2):
+                tab = self.runner.current_tab
+                if attempts >= (10 if tab and locate.is_loading(tab) else 2):
                     raise
         await self._check(step, result, began, url_before)
 
-    async def _selector(self, number: int, key: str, locator: Locator | None) -> str:
+    async def _selector(self, index: int, key: str, locator: Locator | None) -> str:
         if not locator:
             return ""
-        earlier = self.heals.get((number, key))
-        selector, healed = await self.steps.look(
+        earlier = self.heals.get((index, key))
+        selector, healed = await self.runner.look(
             lambda session: locate.find(session.current, locator, self.values, earlier), to_act=True
         )
         if healed:
-            self.heals[number, key] = healed
+            self.heals[index, key] = healed
         return selector
 
-    async def _send(self, step: FlowStep, selector: str, end: str) -> Result:
+    async def _send(self, step: FlowStep, selector: str, drop_selector: str) -> Result:
         filled = [templates.expand(text, self.values) for text in step.values]
-        value, options, run = filled if isinstance(step.value, list) else filled[0], step.options, self.steps.run
+        value = filled if isinstance(step.value, list) else filled[0]
+        options = step.options
+        run = self.runner.run
         match step.do:
             case "open":
-                is_whole = step.values[0].startswith("{{")
-                encode = str if is_whole else lambda text: percent_encode(text, "", errors="replace")
+                starts_with_variable = step.values[0].startswith("{{")
+                encode = str if starts_with_variable else lambda text: percent_encode(text, "", errors="replace")
                 return await run("open_page", {"url": templates.expand(step.values[0], self.values, encode)} | options)
             case "wait":
-                return await run("wait_for", {"selector": value, "timeout_ms": _WAIT_MS} | options)
+                return await run("wait_for", {"selector": value, "timeout_ms": _WAIT_TIMEOUT_MS} | options)
             case "load_login":
                 return await run("session_state", {"operation": "load", "name": value})
             case "read_text":
                 result = await run("get_text", {"selector": selector}, max_chars=sys.maxsize)
-                return self._keep(step, result, cast(Excerpt, result).content)
+                return self._store_output(step, result, cast(Excerpt, result).content)
             case "read_table":
                 return await self._read_table(step, selector)
             case "extract":
                 result = await run("extract", {"instruction": value} | options, for_flow=True)
-                return self._keep(step, result, cast(Extracted, result).data)
+                return self._store_output(step, result, cast(Extracted, result).data)
             case "screenshot":
                 result = await run("screenshot", {"selector": selector} | options)
-                return self._keep(step, result, self._save(cast(Screenshot, result)))
+                return self._store_output(step, result, self._save_screenshot(cast(Screenshot, result)))
             case "evaluate":
                 result = await run("evaluate", {"code": step.value})
-                return self._keep(step, result, cast(Evaluation, result).value)
+                return self._store_output(step, result, cast(Evaluation, result).value)
             case "call_site_tool":
                 given = options.get("arguments", {}).items()
                 arguments = {k: templates.expand(v, self.values) if isinstance(v, str) else v for k, v in given}
                 result = await run("call_site_tool", {"name": value, "arguments": arguments})
-                return self._keep(step, result, cast(SiteAnswer, result).value)
+                return self._store_output(step, result, cast(SiteAnswer, result).value)
         # What was recorded is known to pick the right option. Another value may be a part of a wrong one.
         is_exact = any(map(templates.variables_in, step.values))
-        return await run(*as_call(step.do, selector, end or value), "The flow stops here", is_exact=is_exact)
+        return await run(*as_call(step.do, selector, drop_selector or value), "The flow stops here", is_exact=is_exact)
 
     async def _read_table(self, step: FlowStep, selector: str) -> Result:
         rows: list[dict[str, str]] = []
         while True:
             arguments = {"selector": selector or "table", "format": "csv", "offset": len(rows)} | step.options
-            table = cast(Table, await self.steps.run("extract_table", arguments))
+            table = cast(Table, await self.runner.run("extract_table", arguments))
             rows += table.rows
             if not table.next_offset:
-                return self._keep(step, table, rows)
+                return self._store_output(step, table, rows)
 
-    def _save(self, picture: Screenshot) -> str | list[str]:
-        if picture.path:
-            return picture.path
-        folder = self.steps.call.session(self.steps.session).downloads_dir
-        name = f"{self.file.flow.name}.{picture.mime_type[6:]}"
-        paths = [save_download(folder, name, part) for part in picture.parts]
+    def _save_screenshot(self, screenshot: Screenshot) -> str | list[str]:
+        if screenshot.path:
+            return screenshot.path
+        folder = self.runner.call.session(self.runner.session).downloads_dir
+        name = f"{self.file.flow.name}.{screenshot.mime_type.removeprefix('image/')}"
+        paths = [save_download(folder, name, part) for part in screenshot.parts]
         call_context.current().files.extend(paths)
         return str(paths[0]) if len(paths) == 1 else list(map(str, paths))
 
-    def _keep(self, step: FlowStep, result: Result, data: Any) -> Result:
+    def _store_output(self, step: FlowStep, result: Result, data: Any) -> Result:
         self.data[step.output or step.do] = data
         return result
 
     async def _check(self, step: FlowStep, result: Result, began: float, url_before: str) -> None:
-        expect, outcome = step.expect, result if isinstance(result, Outcome) else None
+        expect = step.expect
+        outcome = result if isinstance(result, Outcome) else None
         self.downloads += outcome.downloads if outcome else []
         if isinstance(result, View) and (result.status or 0) >= 400:
             raise CheckFailed(f"the site answered with status {result.status}.")
-        tab = self.steps.current_tab
+        tab = self.runner.current_tab
         if outcome and outcome.navigated and tab and (status := tab.loading.status or 0) >= 400:
             raise CheckFailed(f"it was done, but the site answered with status {status}.")
         if expect.download and outcome and not outcome.downloads:
             raise CheckFailed("it was done, but no download was finished.")
-        tabs = self.steps.call.session(self.steps.session).tabs if tab else []
+        tabs = self.runner.call.session(self.runner.session).tabs if tab else []
         if outcome and any(writes_since(each, began) for each in tabs):
-            await self.steps.look(lambda session: locate.await_writes(session.current, began, expect.refused))
+            await self.runner.look(lambda session: await_writes(session.current, began, expect.refused))
         if (expect.url or expect.leaves or expect.text or expect.changed) and tab:
             changed = not outcome or outcome.changed
-            await self.steps.look(
-                lambda session: locate.check(session.current, expect, self.values, changed, url_before)
+            await self.runner.look(
+                lambda session: check_page(session.current, expect, self.values, changed, url_before)
             )

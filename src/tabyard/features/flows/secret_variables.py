@@ -14,12 +14,12 @@ from tabyard.core.redaction.sensitive_names import SensitiveKind, words_in
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.core.redaction.url_tokens import parameters
 from tabyard.features.flows.flow_format import Variable
-from tabyard.features.flows.variable_binding import is_slot, slot
+from tabyard.features.flows.variable_binding import is_whole_variable, template_for
 from tabyard.runtime.sessions.recording import RecordedAction
 
 _T = TypeVar("_T")
 
-_WORDS = {
+_KIND_DESCRIPTIONS = {
     SensitiveKind.PASSWORD: "A password",
     SensitiveKind.CARD_NUMBER: "A card number",
     SensitiveKind.CARD_CODE: "A card's security code",
@@ -32,37 +32,42 @@ _WORDS = {
 
 
 class SecretHider:
-    def __init__(self, deeds: Iterable[RecordedAction], taken: Collection[str], remarks: list[str]) -> None:
-        """`taken` are the names of the variables that the caller gave."""
+    """Finds the sensitive values of a recording in a flow's texts, and collects the variables that replace them."""
+
+    def __init__(self, actions: Iterable[RecordedAction], taken: Collection[str], notes: list[str]) -> None:
+        """`taken` has the names of the caller's variables. A sentence for each new variable is added to `notes`."""
         self.variables: dict[str, Variable] = {}
         # Those of the caller's variables that turned out to be a URL's token.
-        self.tokens: set[str] = set()
-        self._taken, self._remarks = taken, remarks
+        self.token_variables: set[str] = set()
+        self._taken = taken
+        self._notes = notes
         self._names: dict[tuple[str, str], str] = {}
-        self._typed = Redactor()
-        for deed in deeds:
-            if deed.sensitive is SensitiveKind.PASSWORD and deed.verb != "press":
-                self._typed.remember_password(str(deed.value))
-            elif deed.sensitive and is_distinctive(str(deed.value)):
-                self._typed.remember_sensitive(str(deed.value))
+        self._redactor = Redactor()
+        for action in actions:
+            if action.sensitive is SensitiveKind.PASSWORD and action.verb != "press":
+                self._redactor.remember_password(str(action.value))
+            elif action.sensitive and is_distinctive(str(action.value)):
+                self._redactor.remember_sensitive(str(action.value))
 
-    def holds_any(self, text: str) -> bool:
-        return any(self._typed.record_spans(text))
+    def contains_sensitive(self, text: str) -> bool:
+        return any(self._redactor.record_spans(text))
 
     def masked(self, value: _T) -> _T:
-        return self._typed.clean_record(value)
+        return self._redactor.clean_record(value)
 
-    def text(self, template: str) -> str:
-        """A template with a variable for each sensitive part."""
-        for start, stop in reversed(_merged(self._typed.record_spans(template))):
+    def hide_in_text(self, template: str) -> str:
+        """The template with a variable in place of each sensitive part."""
+        for start, stop in reversed(_merged(self._redactor.record_spans(template))):
             if "{{" not in (part := template[start:stop]):
-                template = (
-                    template[:start] + self.variable(part, kind_of([], part) or SensitiveKind.KEY) + template[stop:]
-                )
+                variable = self.variable(part, kind_of([], part) or SensitiveKind.KEY)
+                template = template[:start] + variable + template[stop:]
         return template
 
     def variable(self, value: str, kind: SensitiveKind, name: str = "", label: str = "", place: str = "") -> str:
-        """The slot for a value. Short values can be equal by chance, as two digits of a code are, so `place` counts."""
+        """Returns `{{name}}` for a value, and declares that secret variable if it is new.
+
+        Short values can be equal by chance, as two digits of a code are, so those are also told apart by `place`.
+        """
         key = value, "" if is_distinctive(value) else place or name or label
         if key not in self._names:
             stem = name or kind.value
@@ -70,31 +75,30 @@ class SecretHider:
             free = next(each for each in names if each not in self.variables and each not in self._taken)
             self._names[key] = free
             self.variables[free] = Variable(secret=True, description=self.masked(label.strip(" :*"))[:60])
-            self._remarks.append(f"{_WORDS[kind]} is not stored: it became the variable {free}.")
-        return slot(self._names[key])
+            self._notes.append(f"{_KIND_DESCRIPTIONS[kind]} is not stored: it became the variable {free}.")
+        return template_for(self._names[key])
 
-    def address(self, template: str) -> str:
-        """A URL with a variable for its password and for each of its tokens."""
+    def hide_in_url(self, template: str) -> str:
+        """The URL with a variable in place of its password and of each of its tokens."""
         names = {span: name for name, span in parameters(template)}
         # The caller's secrets, and the passwords of its other sessions.
         spans = [span for span, name in names.items() if _is_masked(f"?{name}={template[slice(*span)]}")]
         pieces, end = [], 0
-        for start, stop in _merged([*spans, *self._typed.record_spans(template)]):
+        for start, stop in _merged([*spans, *self._redactor.record_spans(template)]):
             is_login = template[stop : stop + 1] == "@" and "/" not in template[:start].replace("://", "")
             user, colon, password = template[start:stop].partition(":")
             if is_login and colon:
-                hidden = user + colon + self._in_address(password, SensitiveKind.PASSWORD, "url_password")
+                hidden = user + colon + self._hide_url_part(password, SensitiveKind.PASSWORD, "url_password")
             else:
-                hidden = self._in_address(
-                    template[start:stop], SensitiveKind.KEY, _as_name(names.get((start, stop), ""))
-                )
+                name = _as_variable_name(names.get((start, stop), ""))
+                hidden = self._hide_url_part(template[start:stop], SensitiveKind.KEY, name)
             pieces += [template[end:start], hidden]
             end = stop
         return "".join(pieces) + template[end:]
 
-    def _in_address(self, text: str, kind: SensitiveKind, name: str) -> str:
-        if is_slot(text):
-            self.tokens.update(templates.variables_in(text))
+    def _hide_url_part(self, text: str, kind: SensitiveKind, name: str) -> str:
+        if is_whole_variable(text):
+            self.token_variables.update(templates.variables_in(text))
             return text
         return text if is_placeholder(text) else self.variable(unquote(text), kind, name)
 
@@ -103,7 +107,7 @@ def _is_masked(text: str) -> bool:
     return redact(text) != text
 
 
-def _as_name(parameter: str) -> str:
+def _as_variable_name(parameter: str) -> str:
     name = words_in(parameter).replace(" ", "_")[:40]
     return name if re.fullmatch(templates.VARIABLE_NAME, name) and name != "session" else ""
 

@@ -1,72 +1,69 @@
-"""Makes a check of what a step was seen to bring about, loose enough to hold for other values."""
+"""Checks that a replayed step had its effect: the site accepted its writes, and the page fits its `expect:`."""
 
-import re
-from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+import math
 
-from tabyard.core import templates
-from tabyard.features.flows.flow_format import Expect, FlowStep
-from tabyard.features.flows.variable_binding import Binder, is_slot, text_of
-from tabyard.runtime.sessions.recording import RecordedAction
+from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.loading.settling import settle, writes_since
+from tabyard.browser.page.snapshotter import read_page
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.diff import compare
+from tabyard.browser.view.elements import tidy
+from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.core import deadline, templates
+from tabyard.core.quoting import quote
+from tabyard.errors import CheckFailed, OutcomeUnknown
+from tabyard.features.flows.flow_format import Expect, checked_path
+from tabyard.features.flows.locate import Values, describe_notices, poll_page
 
 
-def path_of(url: str) -> str:
-    """What a check compares: the path, and a fragment that an app uses as one."""
-    parts = urlsplit(url)
-    return unquote(parts.path + f"#{parts.fragment.partition('?')[0]}" * parts.fragment.startswith(("/", "!/")))
+async def await_writes(tab: Tab, since: float, may_be_refused: bool) -> None:
+    """Waits for the answers to a step's write requests: no row is done while the site is still saving it."""
+
+    def unanswered() -> list[Request]:
+        return list(filter(tab.requests.is_unanswered, writes_since(tab, since)))
+
+    while unanswered() and not tab.stopped:
+        # One write may lead to the next.
+        tab.begin()
+        if not await tab.signal.until(lambda: tab.stopped or not unanswered(), deadline.current().allow(math.inf)):
+            raise OutcomeUnknown(
+                f"the site has not answered {_describe_request(unanswered()[0])}. Look before running it again."
+            )
+        await settle(tab, tab.loading.commits)
+    if not may_be_refused and (refused := [request for request in writes_since(tab, since) if request.has_failed]):
+        notices = "" if tab.stopped else describe_notices(await read_page(tab, fresh=False))
+        raise CheckFailed(f"it was done, but {_describe_request(refused[0])} failed: {refused[0].outcome}.{notices}")
 
 
-@dataclass
-class CheckBuilder:
-    """It is shown the steps in order."""
+def _describe_request(request: Request) -> str:
+    return f"its {request.method} to {quote(checked_path(request.url), 80)}"
 
-    binder: Binder
-    # Texts of the rows that variables picked, and passwords.
-    _data: set[str] = field(default_factory=set)
-    _is_varying: bool = False
 
-    def of(self, deed: RecordedAction, step: FlowStep) -> Expect:
-        after = deed.aftermath
-        picks = bool(step.element and any(map(templates.variables_in, step.element.texts())))
-        if picks and deed.target:
-            # "Owner: Ada" comes back as "Ada".
-            self._data |= {part for piece, _ in deed.target.row for part in (piece.text, *piece.text.split(": ")[1:])}
-        self._data |= {str(deed.value)} if deed.is_password and deed.value else set()
-        self._is_varying |= bool(step.variables())
-        text = self.binder.text(templates.escape(after.text), deed)
-        # A heading may be a record's name, which other values would change.
-        if self._is_varying and not after.is_notice and not is_slot(text):
-            text = ""
-        is_open_ended = deed.verb == "open" and is_slot(step.values[0])
-        url = self._path(deed, picks) if after.url and not is_open_ended else ""
-        return Expect(
-            url=url,
-            leaves="{{*}}" in url and bool(after.left) and path_of(after.left) != path_of(after.url),
-            text=templates.with_any_numbers(self.without_data(text)),
-            changed=after.changed and not (url or text or after.download),
-            download=after.download,
-            refused=after.was_refused,
-        )
+async def check_page(tab: Tab, expect: Expect, values: Values, has_changed: bool, url_before: str) -> None:
+    """Waits until the page fits `expect`, or else raises CheckFailed."""
+    url, text = templates.pattern(expect.url, values), templates.pattern(expect.text, values)
+    if dialog := tab.dialogs.current:
+        if not text.search(tidy(dialog.message)) or expect.url:
+            raise CheckFailed(f"a dialog came that says {quote(dialog.message, 160)}.")
+        return
+    before = tab.agent_view.snapshot
 
-    def without_data(self, text: str) -> str:
-        for piece in sorted(self._data, key=len, reverse=True):
-            text = re.sub(rf"(?<![\w{{]){re.escape(piece)}(?![\w}}])", templates.ANY_TEXT, text)
-        return text
+    def mismatch(page: PageSnapshot) -> str:
+        path = checked_path(page.url)
+        if expect.url and not url.fullmatch(path):
+            return f"the page is {quote(path, 120)}, not {quote(templates.expand(expect.url, values), 120)}"
+        if expect.leaves and path == checked_path(url_before):
+            return f"the page is still {quote(path, 120)}"
+        if expect.text and not any(text.search(tidy(line.text())) for line in page.lines):
+            return f"the page does not say {quote(templates.expand(expect.text, values), 160)}"
+        # A notice that an earlier step left says nothing about this one.
+        if not (has_changed or expect.url or expect.leaves or (before and compare(before, page))):
+            return "nothing changed"
+        return ""
 
-    def _path(self, deed: RecordedAction, picks: bool) -> str:
-        segments = [self._segment(segment, deed) for segment in path_of(deed.aftermath.url).split("/")]
-        if picks and not any("{{" in segment for segment in segments) and any(segments):
-            segments[max(n for n, segment in enumerate(segments) if segment)] = templates.ANY_TEXT
-        return "/".join(segments)
+    async def holds(page: PageSnapshot) -> bool:
+        return not mismatch(page)
 
-    def _segment(self, segment: str, deed: RecordedAction) -> str:
-        """An id or a slug will be another one next time."""
-        if "{{" in (bound := self.binder.text(templates.escape(segment), deed, takes_words=False)):
-            return bound
-        if segment.isdecimal():
-            return templates.ANY_NUMBER
-        letters = re.sub(r"[\W_]", "", segment).casefold()
-        slugs = (re.sub(r"[\W_]", "", text_of(value)).casefold() for value in self.binder.examples.values())
-        was_there = segment in path_of(deed.aftermath.left or str(deed.value)).split("/")
-        is_slug = not was_there and any(len(slug) > 2 and slug in letters for slug in slugs)
-        return templates.ANY_TEXT if is_slug or re.search(r"\d", segment) else bound
+    passed, page = await poll_page(tab, holds)
+    if not passed:
+        raise CheckFailed(f"it was done, but {mismatch(page)}.{describe_notices(page)}")

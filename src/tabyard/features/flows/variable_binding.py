@@ -19,24 +19,26 @@ from tabyard.runtime.sessions.recording import RecordedAction
 
 Example = str | bool | int | float
 
-# A shorter value stands in many texts by chance, so only a whole text is taken for it.
-_DISTINCTIVE = 3
-_BADGE = re.compile(r"(?<=\S) \(\d+\)$")
-# A field with one of these words takes again what another field took.
-_ECHOING = frozenset({"confirm", "confirmation", "repeat", "verify", "retype", "again", "search", "find", "filter"})
-_COMMANDS = ("button", "menuitem", "tab")
-_ENTERING = ("type", "fill", "upload", "accept_dialog")
+# A shorter value occurs in many texts by chance, so it is bound only where it is the whole text.
+_MIN_DISTINCTIVE_LENGTH = 3
+_COUNT_BADGE = re.compile(r"(?<=\S) \(\d+\)$")
+# A field with one of these words in its label repeats another field's value.
+_REPEAT_WORDS = frozenset(
+    {"confirm", "confirmation", "repeat", "verify", "retype", "again", "search", "find", "filter"}
+)
+_COMMAND_ROLES = ("button", "menuitem", "tab")
+_ENTERING_VERBS = ("type", "fill", "upload", "accept_dialog")
 
 
 def text_of(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def slot(name: str) -> str:
+def template_for(name: str) -> str:
     return "{{" + name + "}}"
 
 
-def is_slot(template: str) -> bool:
+def is_whole_variable(template: str) -> bool:
     return re.fullmatch(r"\{\{\w+\}\}", template) is not None
 
 
@@ -47,145 +49,166 @@ def _equals(example: Example, value: object) -> bool:
     return text_of(example).casefold() == text_of(value).casefold()
 
 
-def _label(deed: RecordedAction) -> str:
-    locator = deed.target.locator if deed.target else Locator(role="")
+def _label(action: RecordedAction) -> str:
+    locator = action.target.locator if action.target else Locator(role="")
     return " ".join(locator.texts()[1:]).strip() if locator.role == "radio" else locator.name
 
 
-def _entries(deed: RecordedAction) -> list[object]:
-    """What a step enters. To click a radio is to enter its name."""
-    if deed.target and deed.target.locator.role == "radio" and deed.value in ("", True):
-        return [deed.target.locator.name]
-    return (deed.value if isinstance(deed.value, list) else [deed.value]) * (deed.verb in _ENTERING)
+def _is_repeat_field(action: RecordedAction) -> bool:
+    return not _REPEAT_WORDS.isdisjoint(content_of(_label(action)))
 
 
-def _likeness(name: str, deed: RecordedAction) -> int:
+def _entered_values(action: RecordedAction) -> list[object]:
+    """The values that an action enters. Clicking a radio button enters its name."""
+    if action.target and action.target.locator.role == "radio" and action.value in ("", True):
+        return [action.target.locator.name]
+    if action.verb not in _ENTERING_VERBS:
+        return []
+    return action.value if isinstance(action.value, list) else [action.value]
+
+
+def _name_score(name: str, action: RecordedAction) -> int:
+    """How well a variable's name fits the field of an action. Zero is not at all."""
     words = set(content_of(name.replace("_", " ")))
     kind = kind_of_name(name)
     # A PIN or a key often goes into a password field.
-    is_same_kind = kind is not None and deed.sensitive in (kind, SensitiveKind.PASSWORD)
-    return len(words.intersection(content_of(_label(deed)))) + is_same_kind
+    is_same_kind = kind is not None and action.sensitive in (kind, SensitiveKind.PASSWORD)
+    return len(words.intersection(content_of(_label(action)))) + is_same_kind
 
 
 @dataclass
-class Binder:
+class VariableBinder:
+    """Turns a recording's texts into templates. `examples` has the value that each variable had in the recording."""
+
     examples: Mapping[str, Example]
-    deeds: list[RecordedAction]
-    # The steps that enter each variable's value.
-    entered: dict[str, list[RecordedAction]] = field(default_factory=dict, init=False)
+    actions: list[RecordedAction]
+    # The actions that enter each variable's value.
+    entered_by: dict[str, list[RecordedAction]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        self.entered = {name: self._places_of(name) for name in self.examples}
+        self.entered_by = {name: self._actions_entering(name) for name in self.examples}
 
-    def value(self, deed: RecordedAction, value: object) -> str:
+    def bind_value(self, action: RecordedAction, value: object) -> str:
         equal = [name for name, example in self.examples.items() if _equals(example, value)]
-        own = [name for name in equal if deed.verb not in _ENTERING or any(deed is d for d in self.entered[name])]
-        best = [name for name in own if _likeness(name, deed) == max(_likeness(other, deed) for other in own)]
+        own = [
+            name
+            for name in equal
+            if action.verb not in _ENTERING_VERBS or any(action is each for each in self.entered_by[name])
+        ]
+        best = [name for name in own if _name_score(name, action) == max(_name_score(other, action) for other in own)]
         if len(best) > 1:
             raise Ambiguous(
                 f"{' and '.join(best[:2])} have the same value, so it is not clear where each belongs. "
                 "Name them after their fields, or do the job again with values that differ."
             )
         if best:
-            return slot(best[0])
+            return template_for(best[0])
         plain = templates.escape(text_of(value))
-        return plain if equal or deed.is_password else self._completed(deed, plain) or self.text(plain, deed)
+        return (
+            plain
+            if equal or action.is_password
+            else self._autocompleted(action, plain) or self.bind_text(plain, action)
+        )
 
-    def text(self, template: str, deed: RecordedAction, takes_words: bool = True) -> str:
-        """Without `takes_words`, a common word that was typed somewhere is left: "admin" is in many paths."""
+    def bind_text(self, template: str, action: RecordedAction, binds_words: bool = True) -> str:
+        """Binds values inside a text. Without `binds_words`, a typed common word stays: "admin" is in many paths."""
         for name, example in sorted(self.examples.items(), key=lambda pair: -len(text_of(pair[1]))):
             value = " ".join(templates.escape(text_of(example)).split())
             if isinstance(example, bool) or not value:
                 continue
-            if self.entered[name] and value.isalpha() and not (takes_words and self._was_entered(name, deed)):
+            if self.entered_by[name] and value.isalpha() and not (binds_words and self._was_entered(name, action)):
                 continue
-            if len(value) >= _DISTINCTIVE:
+            if len(value) >= _MIN_DISTINCTIVE_LENGTH:
                 forms = "|".join(map(re.escape, {value, quote(value, ""), quote_plus(value)}))
                 found = re.compile(rf"\{{\{{.*?\}}\}}|((?<!\w)(?<!\w[-.@])(?:{forms})(?!\w|[-.@]\w))", re.IGNORECASE)
-                template = found.sub(lambda match: slot(name) if match[1] else match[0], template)  # noqa: B023
-            elif template == value and not self.entered[name]:
-                return slot(name)
+                template = found.sub(lambda match: template_for(name) if match[1] else match[0], template)  # noqa: B023
+            elif template == value and not self.entered_by[name]:
+                return template_for(name)
         return template
 
-    def address(self, url: str, deed: RecordedAction) -> str:
-        """The host stays, unless the whole address is a variable."""
+    def bind_url(self, url: str, action: RecordedAction) -> str:
+        """Binds values in a URL. The host stays, unless the whole URL is a variable."""
         if name := next((name for name, example in self.examples.items() if example == url), ""):
-            return slot(name)
+            return template_for(name)
         site, path, query = re.fullmatch(r"((?:\w+://)?[^/?#]*)([^?]*)(.*)", url, re.DOTALL).groups()  # type: ignore[union-attr]
-        pieces = [(piece, False) for piece in re.split("([/#])", path)] + [
-            (p, True) for p in re.split("([?&=])", query)
-        ]
-        return site + "".join(self.text(templates.escape(piece), deed, is_query) for piece, is_query in pieces)
+        pieces = [(piece, False) for piece in re.split("([/#])", path)]
+        pieces += [(piece, True) for piece in re.split("([?&=])", query)]
+        return site + "".join(self.bind_text(templates.escape(piece), action, is_query) for piece, is_query in pieces)
 
-    def locator(self, sighting: RecordedTarget, deed: RecordedAction) -> Locator:
-        locator = sighting.locator
-        texts = {key: self.text(getattr(locator, key), deed) for key in ("within", "dialog", "selector")}
-        name = self.text(locator.name, deed, takes_words=locator.role not in _COMMANDS)
+    def bind_locator(self, target: RecordedTarget, action: RecordedAction) -> Locator:
+        locator = target.locator
+        texts = {key: self.bind_text(getattr(locator, key), action) for key in ("within", "dialog", "selector")}
+        name = self.bind_text(locator.name, action, binds_words=locator.role not in _COMMAND_ROLES)
         if locator.role == "radio":
-            own = [each for each, places in self.entered.items() if any(place is deed for place in places)]
-            name = next((slot(each) for each in own if _equals(self.examples[each], locator.name)), locator.name)
-        texts["name"] = _BADGE.sub(f" ({templates.ANY_NUMBER})", name)
-        return locator.model_copy(update=texts | {"row": self._row(sighting, deed)})
+            own = [each for each, entering in self.entered_by.items() if any(other is action for other in entering)]
+            name = next(
+                (template_for(each) for each in own if _equals(self.examples[each], locator.name)), locator.name
+            )
+        texts["name"] = _COUNT_BADGE.sub(f" ({templates.ANY_NUMBER})", name)
+        return locator.model_copy(update=texts | {"row": self._row(target, action)})
 
-    def _row(self, sighting: RecordedTarget, deed: RecordedAction) -> dict[str, str] | list[str]:
-        """Where variables pick the row, the rest of that row is data, and will be different next time."""
-        row = sighting.locator.row
+    def _row(self, target: RecordedTarget, action: RecordedAction) -> dict[str, str] | list[str]:
+        """The texts that identify the target's row. Where variables do, the others are dropped: they will differ."""
+        row = target.locator.row
         if not row:
             return row
         # What is entered in a row cannot have picked it.
         inside = {
             name
-            for name, places in self.entered.items()
-            if any(each.target and each.target.locator.row == row for each in places)
+            for name, entering in self.entered_by.items()
+            if any(each.target and each.target.locator.row == row for each in entering)
         }
         bound = [
             (piece.column, text, sharers)
-            for position, (piece, sharers) in enumerate(sighting.row)
-            if (names := templates.variables_in(text := self._cell(piece.text, position, deed)))
+            for position, (piece, sharers) in enumerate(target.row)
+            if (names := templates.variables_in(text := self._cell(piece.text, position, action)))
             and inside.isdisjoint(names)
         ]
-        whole = [each for each in bound if is_slot(each[1])]
+        whole = [each for each in bound if is_whole_variable(each[1])]
         for chosen in (whole, bound):
             if chosen and not reduce(and_, (sharers for _, _, sharers in chosen)):
                 return as_row([(column, templates.with_any_numbers(text)) for column, text, _ in chosen])
         return row
 
-    def _cell(self, text: str, position: int, deed: RecordedAction) -> str:
-        """A short value that was typed, such as an id, is taken for the row's first text alone."""
-        for name, example in self.examples.items() if position == 0 else ():
-            if text_of(example) == text and self._was_entered(name, deed):
-                return slot(name)
-        return self.text(templates.escape(text), deed)
+    def _cell(self, text: str, position: int, action: RecordedAction) -> str:
+        """Binds one text of a row. A short typed value, such as an id, is bound only in the row's first text."""
+        for name, example in self.examples.items():
+            if position == 0 and text_of(example) == text and self._was_entered(name, action):
+                return template_for(name)
+        return self.bind_text(templates.escape(text), action)
 
-    def _completed(self, deed: RecordedAction, start: str) -> str:
-        """Typing "Ber" and then picking Bern must become typing the whole of what is picked."""
-        following = self.deeds[self._position(deed) + 1 :][:1]
+    def _autocompleted(self, action: RecordedAction, start: str) -> str:
+        """The variable whose start was typed before its option was picked, as "Ber" for Bern. It is typed whole."""
+        following = self.actions[self._position(action) + 1 :]
         picked = following[0].target.locator if following and following[0].target else None
-        for name, example in self.examples.items() if picked and picked.role == "option" and start else ():
-            value = text_of(example).casefold()
-            if picked and value.startswith(start.casefold()) and value in picked.name.casefold():
-                return slot(name)
+        if picked and picked.role == "option" and start:
+            for name, example in self.examples.items():
+                value = text_of(example).casefold()
+                if value.startswith(start.casefold()) and value in picked.name.casefold():
+                    return template_for(name)
         return ""
 
-    def _places_of(self, name: str) -> list[RecordedAction]:
-        """Of the fields that took the value, those that are named like the variable, if any is."""
+    def _actions_entering(self, name: str) -> list[RecordedAction]:
+        """The actions that entered a variable's value. Fields that are named like the variable are preferred."""
         example = self.examples[name]
-        places = [deed for deed in self.deeds if any(_equals(example, value) for value in _entries(deed))]
-        if best := max((_likeness(name, deed) for deed in places), default=0):
-            return [d for d in places if _likeness(name, d) == best or not _ECHOING.isdisjoint(content_of(_label(d)))]
-        # A field that is named like another variable is that one's.
+        entering = [
+            action for action in self.actions if any(_equals(example, value) for value in _entered_values(action))
+        ]
+        if best := max((_name_score(name, action) for action in entering), default=0):
+            return [action for action in entering if _name_score(name, action) == best or _is_repeat_field(action)]
+        # A field that is named like another variable belongs to that one.
         others = [other for other, value in self.examples.items() if other != name and _equals(example, value)]
-        places = [deed for deed in places if not any(_likeness(other, deed) for other in others)]
-        labels = list(dict.fromkeys(_label(d) for d in places if _ECHOING.isdisjoint(content_of(_label(d)))))
+        entering = [action for action in entering if not any(_name_score(other, action) for other in others)]
+        labels = list(dict.fromkeys(_label(action) for action in entering if not _is_repeat_field(action)))
         if len(labels) > 1:
             raise Ambiguous(
                 f"the value of {name} went into both {labels[0][:40]!r} and {labels[1][:40]!r}. "
                 "Name the variable after its field, with one variable for each that is to vary."
             )
-        return places
+        return entering
 
-    def _was_entered(self, name: str, deed: RecordedAction) -> bool:
-        return any(self._position(each) <= self._position(deed) for each in self.entered[name])
+    def _was_entered(self, name: str, action: RecordedAction) -> bool:
+        return any(self._position(each) <= self._position(action) for each in self.entered_by[name])
 
-    def _position(self, deed: RecordedAction) -> int:
-        return next(n for n, each in enumerate(self.deeds) if each is deed)
+    def _position(self, action: RecordedAction) -> int:
+        return next(n for n, each in enumerate(self.actions) if each is action)

@@ -1,4 +1,4 @@
-"""The values that a flow is run with. All are checked before its first step."""
+"""Validates the values that a flow is run with, before its first step, and converts them to the text to type."""
 
 import difflib
 from collections.abc import Container, Mapping
@@ -8,10 +8,10 @@ from tabyard.errors import InvalidArgument
 from tabyard.features.extraction.value_parsing import Column, Unreadable, read_boolean, read_date, read_number
 from tabyard.features.flows.flow_format import Flow, Variable
 
-_LONGEST_VALUE = 4096
-# As spreadsheets in other languages write them, and as people tick a cell.
-_TRUTH = dict.fromkeys(("x", "wahr", "vrai", "verdadero", "vero", "waar"), "true")
-_TRUTH |= dict.fromkeys(("", "falsch", "faux", "falso", "onwaar"), "false")
+_MAX_VALUE_LENGTH = 4096
+# Booleans as spreadsheets in other languages write them, and as people tick a cell.
+_BOOLEAN_WORDS = dict.fromkeys(("x", "wahr", "vrai", "verdadero", "vero", "waar"), "true")
+_BOOLEAN_WORDS |= dict.fromkeys(("", "falsch", "faux", "falso", "onwaar"), "false")
 
 
 def refuse_unknown(flow: Flow, names: Mapping[str, object]) -> None:
@@ -34,16 +34,16 @@ def checked(flow: Flow, given: Mapping[str, object]) -> dict[str, str]:
 
 def as_text(name: str, variable: Variable, value: object, column: Column) -> str:
     """The text to type. A number keeps its digits, so that 007 and 42.50 stay as they are."""
-    if not isinstance(value, str | int | float) or len(text := str(value)) > _LONGEST_VALUE:
-        raise Unreadable(f"{name} must be text of up to {_LONGEST_VALUE} characters")
+    if not isinstance(value, str | int | float) or len(text := str(value)) > _MAX_VALUE_LENGTH:
+        raise Unreadable(f"{name} must be text of up to {_MAX_VALUE_LENGTH} characters")
     if isinstance(value, float):
         text = format(Decimal(text), "f").removesuffix(".0")
     try:
         if variable.type == "boolean":
-            return _TRUTH.get(text.strip().casefold()) or str(read_boolean(text)).lower()
+            return _BOOLEAN_WORDS.get(text.strip().casefold()) or str(read_boolean(text)).lower()
         if variable.type == "date" and text.strip():
             return read_date(text, column).isoformat()
-        if variable.type == "number" and text.strip() and not _is_plain(text, column):
+        if variable.type == "number" and text.strip() and not _is_plain_number(text, column):
             # A unit or a per cent sign could change what the digits mean.
             if any(character.isalpha() or character == "%" for character in text):
                 raise Unreadable(f"{text[:40]!r} is not a plain number")
@@ -54,13 +54,13 @@ def as_text(name: str, variable: Variable, value: object, column: Column) -> str
     return text
 
 
-def _is_plain(text: str, column: Column) -> bool:
+def _is_plain_number(text: str, column: Column) -> bool:
     digits = text.strip().removeprefix("-")
     return digits.isdecimal() or (column.decimal_mark != "," and digits.replace(".", "", 1).isdecimal())
 
 
 def refuse_missing_secrets(flow: Flow, known: Container[str]) -> None:
-    """A placeholder that is not configured would be typed as it stands."""
+    """Refuses a flow that types a secret which is not set, since its `%NAME%` would be typed literally."""
     for name in flow.secrets:
         if name not in known:
             raise InvalidArgument(

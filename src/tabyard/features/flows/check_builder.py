@@ -23,10 +23,9 @@ class CheckBuilder:
         picks_by_variable = bool(step.element and any(map(templates.variables_in, step.element.texts())))
         if picks_by_variable and action.target:
             # "Owner: Ada" comes back as "Ada".
-            self._run_specific_texts |= {
-                part for piece, _ in action.target.row for part in (piece.text, *piece.text.split(": ")[1:])
-            }
-        if action.is_password and action.value:
+            for piece, _ in action.target.row:
+                self._run_specific_texts.update([piece.text, *piece.text.split(": ")[1:]])
+        if action.sensitive and action.value:
             self._run_specific_texts.add(str(action.value))
         self._has_used_variable |= bool(step.variables())
         text = self.binder.bind_text(templates.escape(effects.text), action)
@@ -35,9 +34,10 @@ class CheckBuilder:
             text = ""
         opens_any_url = action.verb == "open" and is_whole_variable(step.values[0])
         url = self._path_pattern(action, picks_by_variable) if effects.url and not opens_any_url else ""
+        has_left = bool(effects.left) and checked_path(effects.left) != checked_path(effects.url)
         return Expect(
             url=url,
-            leaves="{{*}}" in url and bool(effects.left) and checked_path(effects.left) != checked_path(effects.url),
+            leaves=templates.ANY_TEXT in url and has_left,
             text=templates.with_any_numbers(self.generalize(text)),
             changed=effects.changed and not (url or text or effects.download),
             download=effects.download,

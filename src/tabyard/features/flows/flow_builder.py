@@ -38,7 +38,7 @@ class FlowBuilder:
     # Sentences for the reply, about what the caller should check or set.
     remarks: list[str] = field(default_factory=list)
 
-    def _build(self) -> None:
+    def _build_steps(self) -> None:
         actions = self._selected_actions()
         from_act = {name: value for value, name in self.recording.variables.items() if value not in self.given.values()}
         examples = {**from_act, **self.given}
@@ -47,12 +47,12 @@ class FlowBuilder:
         actions = [replace(action, aftermath=self._hider.masked(action.aftermath)) for action in actions]
         self._binder = VariableBinder(examples, actions)
         self._checks = CheckBuilder(self._binder)
-        self._passwords = {str(action.value) for action in actions if action.is_password}
+        self._sensitive_values = {str(action.value) for action in actions if action.sensitive}
         self._secret_names: dict[str, str] = {}
         self._steps = self._with_output_names(list(map(self._step, actions)))
 
     def flow(self, name: str, description: str) -> Flow:
-        self._build()
+        self._build_steps()
         used = {variable for step in self._steps for variable in step.variables(with_check=False)}
         if unused := [variable for variable in self.given if variable not in used]:
             raise NotFound(
@@ -60,11 +60,10 @@ class FlowBuilder:
             )
         # A variable of `act` that only a check would hold could never be given a value.
         if only_in_checks := {variable for step in self._steps for variable in step.variables()} - used:
-            self.recording = replace(
-                self.recording, variables={v: n for v, n in self.recording.variables.items() if n not in only_in_checks}
-            )
+            kept = {value: each for value, each in self.recording.variables.items() if each not in only_in_checks}
+            self.recording = replace(self.recording, variables=kept)
             self.remarks.clear()
-            self._build()
+            self._build_steps()
         variables = {each: self._variable(each) for each in self._binder.examples if each in used}
         variables |= self._hider.variables
         named = {secret for step in self._steps for text in step.values for secret in _SECRET_PLACEHOLDER.findall(text)}
@@ -155,7 +154,8 @@ class FlowBuilder:
         return self._entered_value(action, action.value) if action.value != "" else ""
 
     def _entered_value(self, action: RecordedAction, entered: object) -> str:
-        value, kind = self._binder.bind_value(action, entered), action.sensitive
+        value = self._binder.bind_value(action, entered)
+        kind = action.sensitive
         if is_whole_variable(value):
             return value
         label = action.target.locator.name if action.target else ""
@@ -168,9 +168,8 @@ class FlowBuilder:
         if action.verb == "accept_dialog":
             return self._hider.variable(str(entered), kind, "prompt_password")
         if str(entered) not in self._secret_names:
-            name = self._secret_names[str(entered)] = (
-                f"PASSWORD_{len(self._secret_names) + 1}" if self._secret_names else "PASSWORD"
-            )
+            name = f"PASSWORD_{len(self._secret_names) + 1}" if self._secret_names else "PASSWORD"
+            self._secret_names[str(entered)] = name
             self.remarks.append(
                 f"A password is not stored: it became %{name}%. "
                 f"To run the flow, set TABYARD_SECRET_{name} and TABYARD_ORIGINS_{name}, or make it a variable."
@@ -191,7 +190,7 @@ class FlowBuilder:
             kind = "date"
         is_secret = any(each.sensitive for each in self._binder.entered_by[name])
         is_secret = is_secret or name in self._hider.token_variables or self._hider.contains_sensitive(text_of(example))
-        shown = "" if is_secret or text_of(example) in self._passwords else text_of(example)
+        shown = "" if is_secret or text_of(example) in self._sensitive_values else text_of(example)
         description = locator.name.strip(" :*")[:60] if locator else ""
         return Variable(type=kind, description=description, example=shown, secret=is_secret)
 

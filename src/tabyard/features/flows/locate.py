@@ -1,7 +1,7 @@
 """Finds the element of a flow's step on the page: waits for it, heals it, or says what is there instead."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from tabyard.browser.page.loading.settling import finish_starting_up
@@ -32,11 +32,11 @@ def is_loading(tab: Tab) -> bool:
     return bool(tab.requests.has_open or tab.loading.navigating or tab.loading.parsing)
 
 
-async def poll_page(tab: Tab, test: Callable[[PageSnapshot], Awaitable[_T]]) -> tuple[_T, PageSnapshot]:
+async def poll_page(tab: Tab, test: Callable[[PageSnapshot], _T]) -> tuple[_T, PageSnapshot]:
     """Reads the page until `test` gives something true or time runs out. Returns its last result and snapshot."""
     ends_at = deadline.current().allow(_IDLE_TIMEOUT_S)
     page = await read_page(tab, fresh=False)
-    while not (found := await test(page)):
+    while not (found := test(page)):
         if is_loading(tab) or looks_unfinished(page.lines):
             ends_at = max(ends_at, deadline.current().allow(_IDLE_TIMEOUT_S / 3))
         if time.monotonic() >= ends_at:
@@ -55,7 +55,7 @@ async def find(tab: Tab, locator: Locator, values: Values, healed: Locator | Non
     if locator.selector:
         return await _by_selector(tab, locator, values), None
 
-    async def match(page: PageSnapshot) -> tuple[Element, Locator] | None:
+    def match(page: PageSnapshot) -> tuple[Element, Locator] | None:
         elements = Elements(page)
         for each in (locator, healed):
             if each and (element := locators.the_one(locators.find(elements, each, values), each)):

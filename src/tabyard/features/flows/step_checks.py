@@ -27,15 +27,15 @@ async def await_writes(tab: Tab, since: float, may_be_refused: bool) -> None:
         tab.begin()
         if not await tab.signal.until(lambda: tab.stopped or not unanswered(), deadline.current().allow(math.inf)):
             raise OutcomeUnknown(
-                f"the site has not answered {_describe_request(unanswered()[0])}. Look before running it again."
+                f"the site has not answered {_describe(unanswered()[0])}. Look before running it again."
             )
         await settle(tab, tab.loading.commits)
     if not may_be_refused and (refused := [request for request in writes_since(tab, since) if request.has_failed]):
         notices = "" if tab.stopped else describe_notices(await read_page(tab, fresh=False))
-        raise CheckFailed(f"it was done, but {_describe_request(refused[0])} failed: {refused[0].outcome}.{notices}")
+        raise CheckFailed(f"it was done, but {_describe(refused[0])} failed: {refused[0].outcome}.{notices}")
 
 
-def _describe_request(request: Request) -> str:
+def _describe(request: Request) -> str:
     return f"its {request.method} to {quote(checked_path(request.url), 80)}"
 
 
@@ -61,9 +61,6 @@ async def check_page(tab: Tab, expect: Expect, values: Values, has_changed: bool
             return "nothing changed"
         return ""
 
-    async def holds(page: PageSnapshot) -> bool:
-        return not mismatch(page)
-
-    passed, page = await poll_page(tab, holds)
+    passed, page = await poll_page(tab, lambda page: not mismatch(page))
     if not passed:
         raise CheckFailed(f"it was done, but {mismatch(page)}.{describe_notices(page)}")

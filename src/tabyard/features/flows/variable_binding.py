@@ -1,4 +1,4 @@
-"""Puts `{{name}}` wherever a recorded step has a variable's value, and not where the same text stands by chance."""
+"""Puts `{{name}}` wherever a recorded step has a variable's value, but not where the same text occurs by chance."""
 
 import re
 from collections.abc import Mapping
@@ -23,9 +23,7 @@ Example = str | bool | int | float
 _MIN_DISTINCTIVE_LENGTH = 3
 _COUNT_BADGE = re.compile(r"(?<=\S) \(\d+\)$")
 # A field with one of these words in its label repeats another field's value.
-_REPEAT_WORDS = frozenset(
-    {"confirm", "confirmation", "repeat", "verify", "retype", "again", "search", "find", "filter"}
-)
+_REPEAT_WORDS = {"confirm", "confirmation", "repeat", "verify", "retype", "again", "search", "find", "filter"}
 _COMMAND_ROLES = ("button", "menuitem", "tab")
 _ENTERING_VERBS = ("type", "fill", "upload", "accept_dialog")
 
@@ -90,11 +88,7 @@ class VariableBinder:
 
     def bind_value(self, action: RecordedAction, value: object) -> str:
         equal = [name for name, example in self.examples.items() if _equals(example, value)]
-        own = [
-            name
-            for name in equal
-            if action.verb not in _ENTERING_VERBS or any(action is each for each in self.entered_by[name])
-        ]
+        own = [name for name in equal if action.verb not in _ENTERING_VERBS or self._enters(name, action)]
         best = [name for name in own if _name_score(name, action) == max(_name_score(other, action) for other in own)]
         if len(best) > 1:
             raise Ambiguous(
@@ -104,11 +98,9 @@ class VariableBinder:
         if best:
             return template_for(best[0])
         plain = templates.escape(text_of(value))
-        return (
-            plain
-            if equal or action.is_password
-            else self._autocompleted(action, plain) or self.bind_text(plain, action)
-        )
+        if equal or action.sensitive:
+            return plain
+        return self._autocompleted(action, plain) or self.bind_text(plain, action)
 
     def bind_text(self, template: str, action: RecordedAction, binds_words: bool = True) -> str:
         """Binds values inside a text. Without `binds_words`, a typed common word stays: "admin" is in many paths."""
@@ -140,10 +132,8 @@ class VariableBinder:
         texts = {key: self.bind_text(getattr(locator, key), action) for key in ("within", "dialog", "selector")}
         name = self.bind_text(locator.name, action, binds_words=locator.role not in _COMMAND_ROLES)
         if locator.role == "radio":
-            own = [each for each, entering in self.entered_by.items() if any(other is action for other in entering)]
-            name = next(
-                (template_for(each) for each in own if _equals(self.examples[each], locator.name)), locator.name
-            )
+            own = [n for n, value in self.examples.items() if self._enters(n, action) and _equals(value, locator.name)]
+            name = template_for(own[0]) if own else locator.name
         texts["name"] = _COUNT_BADGE.sub(f" ({templates.ANY_NUMBER})", name)
         return locator.model_copy(update=texts | {"row": self._row(target, action)})
 
@@ -166,6 +156,7 @@ class VariableBinder:
         ]
         whole = [each for each in bound if is_whole_variable(each[1])]
         for chosen in (whole, bound):
+            # The texts pick one row if no other row shares all of them.
             if chosen and not reduce(and_, (sharers for _, _, sharers in chosen)):
                 return as_row([(column, templates.with_any_numbers(text)) for column, text, _ in chosen])
         return row
@@ -191,9 +182,7 @@ class VariableBinder:
     def _actions_entering(self, name: str) -> list[RecordedAction]:
         """The actions that entered a variable's value. Fields that are named like the variable are preferred."""
         example = self.examples[name]
-        entering = [
-            action for action in self.actions if any(_equals(example, value) for value in _entered_values(action))
-        ]
+        entering = [each for each in self.actions if any(_equals(example, value) for value in _entered_values(each))]
         if best := max((_name_score(name, action) for action in entering), default=0):
             return [action for action in entering if _name_score(name, action) == best or _is_repeat_field(action)]
         # A field that is named like another variable belongs to that one.
@@ -206,6 +195,9 @@ class VariableBinder:
                 "Name the variable after its field, with one variable for each that is to vary."
             )
         return entering
+
+    def _enters(self, name: str, action: RecordedAction) -> bool:
+        return any(each is action for each in self.entered_by[name])
 
     def _was_entered(self, name: str, action: RecordedAction) -> bool:
         return any(self._position(each) <= self._position(action) for each in self.entered_by[name])

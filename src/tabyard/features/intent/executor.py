@@ -16,7 +16,7 @@ from tabyard.intent_results import Acted, Action
 from tabyard.results import Outcome, Result, View
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 
-_MAX_ACTIONS_PER_CLAUSE = 100
+_MAX_ACTIONS = 100
 
 
 @dataclass
@@ -66,15 +66,12 @@ class ActExecutor:
         return await self._reply()
 
     async def _perform_all(self, actions: list[PlannedAction], opens_menu: bool, is_last: bool) -> None:
-        if len(actions) > _MAX_ACTIONS_PER_CLAUSE:
-            raise TooLarge(
-                f"that is {len(actions)} elements, and one clause takes {_MAX_ACTIONS_PER_CLAUSE}. Name fewer."
-            )
+        if len(actions) > _MAX_ACTIONS:
+            raise TooLarge(f"that is {len(actions)} elements, and one clause takes {_MAX_ACTIONS}. Name fewer.")
         if len(actions) > 1 and all(action.verb in ("tick", "untick") for action in actions):
             # One step, so that the page is read once.
-            await self._run_step(
-                actions, "fill_form", {"fields": {action.ref: action.verb == "tick" for action in actions}}, is_last
-            )
+            fields = {action.ref: action.verb == "tick" for action in actions}
+            await self._run_step(actions, "fill_form", {"fields": fields}, is_last)
             return
         for action in actions:
             if not (opens_menu and await self._opens_on_hover(action)):
@@ -154,9 +151,7 @@ class ActExecutor:
 
     def _step_summaries(self) -> list[list[Block]]:
         """Each step's blocks, without the page's text."""
-        return [
-            without_page(result.blocks) or [Step(f"Did: {action.text}.", action.verb)] for action, result in self.done
-        ]
+        return [without_page(result.blocks) or [Step(f"Did: {each.text}.", each.verb)] for each, result in self.done]
 
     def _has_left_page(self) -> bool:
         return self.runner.current_tab is not self._first_tab or any(_is_navigation(result) for _, result in self.done)

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from pathlib import PurePath
 
 from tabyard.browser.view.locators import Locator
+from tabyard.core.javascript import load_function
 from tabyard.features.flows.flow_format import Flow, FlowStep
 
 _LOCATOR_CALLS = {
@@ -39,9 +40,7 @@ def to_playwright(flow: Flow) -> str:
             lines.append(f"flow.expect({_arguments(checks)})")
     defaults = {name: variable.default for name, variable in flow.variables.items()}
     runtime = (files("tabyard.features.flows") / "playwright_runtime.py").read_text(encoding="utf-8")
-    row_texts = (
-        (files("tabyard.features.flows") / "row_texts.js").read_text(encoding="utf-8").partition("\n")[2].rstrip(";\n")
-    )
+    row_texts = load_function("tabyard.features.flows", "row_texts.js")
     runtime = runtime.replace('ROW_TEXTS = ""', f'ROW_TEXTS = r"""{row_texts}"""')
     return "\n".join(
         [

@@ -1,5 +1,6 @@
-"""The Python front."""
+"""The Python API: the `Tabyard` class."""
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path
@@ -33,7 +34,7 @@ def _method(
         positional = dict(zip(names, args, strict=False))
         if len(args) > len(names) or positional.keys() & kwargs.keys():
             raise InvalidArgument(f"too many arguments. {run.__name__} takes: {', '.join(names)}.")
-        yard._hosting.start()
+        yard._console_server.start()
         return cast(_R, await yard._dispatcher.call(run.__name__, positional | kwargs))
 
     return method
@@ -45,10 +46,10 @@ class Tabyard:
     def __init__(self, *, config: str | Path | None = None, **settings: Any) -> None:
         self._dispatcher = Dispatcher(load_settings(config, **settings))
         self._dispatcher.sessions.serves_a_program = True
-        self._hosting = LocalConsoleServer(self._dispatcher)
+        self._console_server = LocalConsoleServer(self._dispatcher)
 
     async def __aenter__(self) -> Self:
-        self._hosting.start()
+        self._console_server.start()
         self._dispatcher.sessions.warm_up()
         return self
 
@@ -58,7 +59,7 @@ class Tabyard:
     async def close(self) -> None:
         """End every session and stop the browser."""
         await self._dispatcher.close()
-        await self._hosting.close()
+        await self._console_server.close()
 
     def context(self, session: str = "default", caller: str = LOCAL_CALLER) -> ToolContext:
         """For a tool in your own server. Give each of its users a `caller`: none can reach another's pages."""
@@ -66,17 +67,20 @@ class Tabyard:
 
     async def bridge_tag(self, origin: str, caller: str = LOCAL_CALLER, hours: float = PAGE_HOURS) -> str:
         """The script tag with which a page on this origin takes the caller's tasks."""
-        return ConsoleTokens(self._dispatcher.settings).tag(self._site("browser_tasks"), caller, origin, hours)
+        url = self._console_url("browser_tasks")
+        return await asyncio.to_thread(ConsoleTokens(self._dispatcher.settings).tag, url, caller, origin, hours)
 
     async def console_link(self, caller: str = LOCAL_CALLER) -> str:
-        """It signs one browser tab in, once."""
-        return ConsoleTokens(self._dispatcher.settings).link(self._site("console"), caller)
+        """A link to the caller's console. It signs one browser tab in, once."""
+        return await asyncio.to_thread(
+            ConsoleTokens(self._dispatcher.settings).link, self._console_url("console"), caller
+        )
 
-    def _site(self, switch: str) -> str:
-        if not getattr(self._dispatcher.settings, switch):
-            raise Unsupported(f"that is switched off. Use Tabyard({switch}=True).")
-        self._hosting.start()
-        return self._hosting.url
+    def _console_url(self, setting: str) -> str:
+        if not getattr(self._dispatcher.settings, setting):
+            raise Unsupported(f"that is switched off. Use Tabyard({setting}=True).")
+        self._console_server.start()
+        return self._console_server.url
 
     async def replay(
         self, flow: str | Path, variables: Mapping[str, object] | None = None, session: str = "default"
@@ -85,7 +89,8 @@ class Tabyard:
         from tabyard.features.flows import flow_files
         from tabyard.features.flows.flow_tool import FlowTool
 
-        tool = FlowTool(flow_files.load(flow_files.locate(self._dispatcher.settings.flows_of(LOCAL_CALLER), str(flow))))
+        folder = self._dispatcher.settings.flows_of(LOCAL_CALLER)
+        tool = FlowTool(await asyncio.to_thread(lambda: flow_files.load(flow_files.locate(folder, str(flow)))))
         return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
 
     open_page = _method(open_and_close.open_page)

@@ -1,15 +1,18 @@
-"""What a gateway and a worker say to each other over a WebSocket.
+"""The messages between a gateway and a worker, over a WebSocket.
 
-A call is one conversation: Hello, State, Begin and State on a fresh pod, Call, whatever the call brings, Reply, Done.
-A message is JSON. Large content follows it as blobs: binary pieces, ended by an empty one.
+A call is one exchange. The gateway sends Hello and gets State; to a fresh pod it then sends Begin and gets State again.
+It sends Call. The worker sends any number of Progress, Logged and Want (which Given answers), and then Reply, which the
+gateway confirms with Done.
+
+A message is JSON, under its class's name. Large content follows it as blobs: binary pieces, ended by an empty one.
 """
 
+import asyncio
 import io
 import json
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal, TypeVar
 
@@ -18,13 +21,14 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings, TabyardError, kind_of
 
-LARGEST_MESSAGE = 2 * MIB
-LARGEST_RECORD = 32 * MIB
+MAX_MESSAGE_BYTES = 2 * MIB
+MAX_RECORD_BYTES = 32 * MIB
 # How long a worker may take to read a session for parking.
-PARKING_S = 15
-_PIECE = MIB
-_MOST_VALUES = 1_000_000
+PARKING_TIMEOUT_S = 15
+_PIECE_BYTES = MIB
+_MAX_VALUES = 1_000_000
 
+_NAME_AND_FIELDS = TypeAdapter(tuple[str, Any])
 _M = TypeVar("_M", bound=BaseModel)
 _Short = Annotated[str, Field(max_length=300)]
 _Text = Annotated[str, Field(max_length=10_000)]
@@ -35,6 +39,8 @@ class ProtocolViolation(Exception):
 
 
 class Failure(BaseModel):
+    """A `TabyardError` on the wire."""
+
     code: _Short
     message: str = Field(max_length=100_000)
     retry_after: float | None = Field(None, ge=0, le=1e9)
@@ -44,11 +50,12 @@ class Failure(BaseModel):
         return cls(code=error.code, message=error.message, retry_after=error.retry_after)
 
     def as_error(self) -> TabyardError:
-        kind = kind_of(self.code)
-        return kind(self.message, self.retry_after)
+        return kind_of(self.code)(self.message, self.retry_after)
 
 
 class HelloMessage(BaseModel):
+    """Names the session that the call is for, and what the gateway can provide for it."""
+
     caller: str
     session: str
     # The addresses of the proxy's pods, their port, and this session's credential.
@@ -56,20 +63,20 @@ class HelloMessage(BaseModel):
     secret_origins: dict[str, list[str]]
     token_origins: dict[str, list[str]]
     signs: bool
-    # Whether the gateway has secrets, for which the worker is to have its text screened.
+    # Whether the gateway has secrets, so that the worker must have its text scanned for them.
     masks: bool = False
 
 
 class StateMessage(BaseModel):
-    """A fresh pod has had no call. A spent one has had its session, or has lost it."""
+    """The pod's state: `fresh` before its first call, `bound` while it has the session, and `spent` afterwards."""
 
     state: Literal["fresh", "bound", "spent"]
 
 
 class BeginMessage(BaseModel):
-    """A blob follows: the session's checkpoint, or nothing for a new session."""
+    """Starts the session on a fresh pod. A blob follows: its checkpoint, or nothing for a new session."""
 
-    # Completes "Restored after", for a session that was parked.
+    # Why the session was parked, if it was, in words that follow "Restored after".
     cause: str = ""
 
 
@@ -85,9 +92,9 @@ class CallMessage(BaseModel):
     arguments: dict[str, Any]
     tool_sets: list[str] | None
     can_ask: bool
-    # The question that this call was put aside for, and the answer.
+    # The id of the question that this call is waiting on, and the answer.
     answer: tuple[str, bool] | None
-    # Of the flow that is run, or replaced.
+    # The text of the flow to run. When a flow is saved, it is empty if one of that name exists.
     flow: str | None
 
 
@@ -102,7 +109,7 @@ class LoggedMessage(BaseModel):
 
 
 class WantMessage(BaseModel):
-    """A blob follows, and Given answers it."""
+    """A worker's request for something that only the gateway has. A blob with the request's content follows."""
 
     number: int
     kind: Literal["secret", "site_token", "signature", "upload", "login", "save_login", "model", "screening"]
@@ -110,18 +117,18 @@ class WantMessage(BaseModel):
 
 
 class GivenMessage(BaseModel):
-    """A blob follows."""
+    """The answer to the Want of this number. A blob with the resource follows."""
 
     number: int
     failure: Failure | None = None
 
 
 class ReplyMessage(BaseModel):
-    """Blobs follow: each picture, each file, the flow, and the checkpoint or else the trace. Empty ones mean none."""
+    """The result. Blobs follow, empty for none: each picture, each file, the flow, and the checkpoint or the trace."""
 
     text: str = Field("", max_length=1_000_000)
     failure: Failure | None = None
-    # The call is put aside until a person has answered: the question's name, and its text.
+    # The id and the text of a question, if the call is waiting for a person's answer.
     question: tuple[_Short, str] | None = None
     pictures: int = Field(0, ge=0, le=64)
     picture_type: Literal["image/jpeg", "image/png"] = "image/jpeg"
@@ -133,7 +140,7 @@ class ReplyMessage(BaseModel):
     blocked: list[str] = []
     approvals: list[tuple[str, bool]] = []
     open_values: list[str] = []
-    # Since the last reply.
+    # The bytes and the browser time used since the last reply.
     traffic: int = Field(0, ge=0, le=2**50)
     seconds: float = Field(0, ge=0, le=1e9)
 
@@ -149,52 +156,59 @@ def _name_of(kind: type[BaseModel]) -> str:
 
 @dataclass
 class MessageChannel:
+    """Sends and receives messages and blobs over any WebSocket."""
+
     # Both raise `ProtocolViolation`.
-    put: Callable[[str | bytes], Awaitable[None]]
-    take: Callable[[], Awaitable[str | bytes]]
+    send_raw: Callable[[str | bytes], Awaitable[None]]
+    receive_raw: Callable[[], Awaitable[str | bytes]]
 
     async def send(self, message: BaseModel, *blobs: bytes | Path) -> None:
         # As ASCII, since a page's text can hold half of a surrogate pair.
-        await self.put(json.dumps([_name_of(type(message)), message.model_dump()]))
+        await self.send_raw(json.dumps([_name_of(type(message)), message.model_dump()]))
         for blob in blobs:
-            with blob.open("rb") if isinstance(blob, Path) else io.BytesIO(blob) as source:
-                while piece := source.read(_PIECE):
-                    await self.put(piece)
-            await self.put(b"")
+            if isinstance(blob, Path):
+                with blob.open("rb") as file:
+                    while piece := await asyncio.to_thread(file.read, _PIECE_BYTES):
+                        await self.send_raw(piece)
+            else:
+                for start in range(0, len(blob), _PIECE_BYTES):
+                    await self.send_raw(blob[start : start + _PIECE_BYTES])
+            await self.send_raw(b"")
 
     async def receive(self, *kinds: type[_M]) -> _M:
         try:
-            name, fields = _pair().validate_python(json.loads(await self.take()))
+            name, fields = _NAME_AND_FIELDS.validate_python(json.loads(await self.receive_raw()))
             return {_name_of(kind): kind for kind in kinds}[name].model_validate(fields)
         except (ValidationError, ValueError, KeyError, RecursionError) as error:
             raise ProtocolViolation(f"a malformed message ({type(error).__name__})") from None
 
-    async def blob(self, most: float = LARGEST_RECORD) -> bytes:
-        await self.blob_into(sink := io.BytesIO(), most)
+    async def receive_blob(self, limit: float = MAX_RECORD_BYTES) -> bytes:
+        sink = io.BytesIO()
+        async for piece in self._pieces(limit):
+            sink.write(piece)
         return sink.getvalue()
 
-    async def blob_into(self, sink: IO[bytes], most: float) -> None:
+    async def receive_blob_into(self, file: IO[bytes], limit: float) -> None:
+        async for piece in self._pieces(limit):
+            await asyncio.to_thread(file.write, piece)
+
+    async def _pieces(self, limit: float) -> AsyncIterator[bytes]:
         size = 0
-        while (piece := await self.take()) != b"":
-            if not isinstance(piece, bytes) or (size := size + len(piece)) > most:
+        while (piece := await self.receive_raw()) != b"":
+            if not isinstance(piece, bytes) or (size := size + len(piece)) > limit:
                 raise ProtocolViolation("a malformed or oversized blob")
-            sink.write(piece)
+            yield piece
 
 
-def parsed(blob: bytes) -> Any:
-    """Raises `ValueError`. Many small values would take thirty times their length in memory."""
-    if sum(map(blob.count, (b"[", b"{", b","))) > _MOST_VALUES:
+def parse_untrusted_json(blob: bytes) -> Any:
+    """Parses JSON, or raises `ValueError`. Many small values would take thirty times their length in memory."""
+    if sum(map(blob.count, (b"[", b"{", b","))) > _MAX_VALUES:
         raise ValueError("too many values")
     return json.loads(blob)
 
 
-@cache
-def _pair() -> TypeAdapter[tuple[str, Any]]:
-    return TypeAdapter(tuple[str, Any])
-
-
-def tls(settings: Settings, side: Literal["gateway", "worker"]) -> ssl.SSLContext:
-    """Each side trusts the other's certificate alone, so that one worker cannot speak to another."""
+def tls_context(settings: Settings, side: Literal["gateway", "worker"]) -> ssl.SSLContext:
+    """One side's TLS context. It trusts only the other side's certificate, so one worker cannot talk to another."""
     if not (folder := settings.link_certs):
         raise InvalidSettings(f"a {side} needs certificates. Give --link-certs, as the Helm chart does.")
     other = "worker" if side == "gateway" else "gateway"

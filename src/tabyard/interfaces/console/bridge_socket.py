@@ -1,4 +1,4 @@
-"""The socket of a page with the bridge script."""
+"""The WebSocket of a page that has loaded the bridge script."""
 
 import asyncio
 from typing import Annotated
@@ -8,7 +8,7 @@ from starlette.websockets import WebSocket
 
 from tabyard.browser.cdp.connection import Json
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
-from tabyard.interfaces.console.sockets import SocketHello, receive, send, together
+from tabyard.interfaces.console.sockets import SocketHello, receive, run_until_one_ends, send
 from tabyard.runtime.browser_tasks.bridges import BridgePage, Bridges
 
 _Name = Annotated[str, Field(max_length=100)]
@@ -21,28 +21,29 @@ class _BridgeHello(SocketHello):
     visible: bool
 
 
-async def serve_page(bridges: Bridges, passes: ConsoleTokens, socket: WebSocket, first: str) -> None:
-    hello, origin = _BridgeHello.model_validate_json(first), socket.headers.get("origin", "")
-    given = passes.page(hello.given, origin)
+async def serve_page(bridges: Bridges, tokens: ConsoleTokens, socket: WebSocket, first: str) -> None:
+    hello = _BridgeHello.model_validate_json(first)
+    origin = socket.headers.get("origin", "")
+    token = await asyncio.to_thread(tokens.check_page, hello.token, origin)
     outbox: asyncio.Queue[Json] = asyncio.Queue()
     put = outbox.put_nowait
 
-    async def speak() -> None:
+    async def send_messages() -> None:
         while True:
             await send(socket, await outbox.get())
 
-    async def listen() -> None:
+    async def receive_messages() -> None:
         while True:
             message = _MESSAGE.validate_json(await receive(socket))
             if message.get("type") == "claim":
-                # It may have been withdrawn since.
-                passes.page(hello.given, origin)
-            bridges.hear(page, message)
+                # The token may have been revoked since the page connected.
+                await asyncio.to_thread(tokens.check_page, hello.token, origin)
+            bridges.handle_message(page, message)
 
-    page = bridges.join(BridgePage(given.caller, origin, hello.page, hello.visible, put), hello.known)
+    page = bridges.connect(BridgePage(token.caller, origin, hello.page, hello.visible, put), hello.known)
     try:
-        await together(given, speak(), listen())
+        await run_until_one_ends(token, send_messages(), receive_messages())
     finally:
         # The page may be back on a new socket before this one is seen to have closed.
         if page.send is put:
-            bridges.part(page)
+            bridges.disconnect(page)

@@ -17,7 +17,7 @@ _VERSION = 1
 
 
 class RunningServer(NamedTuple):
-    # With the process id, it names one process for good.
+    # The process's start time, since process ids are reused.
     started: float
     pid: int
     url: str
@@ -27,8 +27,10 @@ class RunningServer(NamedTuple):
 
 @contextmanager
 def announced(settings: Settings, url: str) -> Iterator[None]:
-    own, path = psutil.Process(), settings.data_dir / "consoles" / f"{secrets.token_hex(8)}.json"
-    running = RunningServer(own.create_time(), own.pid, url, settings.console, settings.browser_tasks)
+    """Keeps a file in the data folder that names this server's address, for as long as the block runs."""
+    process = psutil.Process()
+    path = settings.data_dir / "consoles" / f"{secrets.token_hex(8)}.json"
+    running = RunningServer(process.create_time(), process.pid, url, settings.console, settings.browser_tasks)
     try:
         write_atomically(path, json.dumps({"version": _VERSION, "server": running._asdict()}).encode())
     except OSError as error:
@@ -41,7 +43,7 @@ def announced(settings: Settings, url: str) -> Iterator[None]:
 
 
 def running_servers(settings: Settings) -> list[RunningServer]:
-    """The newest first. What a killed server has left is removed."""
+    """The servers that are running, newest first. The files of killed servers are removed."""
     found = []
     for path in (settings.data_dir / "consoles").glob("*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError):

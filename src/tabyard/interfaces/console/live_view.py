@@ -1,4 +1,4 @@
-"""One viewer of one session: its timeline, its screen, and taking over."""
+"""The console's live view of one session: its timeline, its screen, and taking over."""
 
 import asyncio
 import secrets
@@ -18,15 +18,15 @@ from tabyard.core.signal import Signal
 from tabyard.errors import TabyardError
 from tabyard.interfaces.console.access_tokens import ConsoleToken, ConsoleTokens
 from tabyard.interfaces.console.remote_input import Input, InputForwarder
-from tabyard.interfaces.console.sockets import SocketHello, receive, send, together
+from tabyard.interfaces.console.sockets import SocketHello, receive, run_until_one_ends, send
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.monitor.session_monitor import MonitoredSession
 from tabyard.runtime.sessions.session import Session
 
 # A page's title changes with no event.
 _REFRESH_S = 1
-# So long a viewer that has dropped keeps its hold: a reload must not let the agent in amid a login.
-_ABSENCE_S = 30
+# How long a disconnected viewer keeps control: a reload must not let the agent in during a login.
+_RECONNECT_S = 30
 
 
 class SessionHello(SocketHello):
@@ -38,147 +38,154 @@ class SessionHello(SocketHello):
 class _ViewerCommand(BaseModel):
     type: Literal["drawn", "take_over", "hand_back", "helped", "decline", "show"]
     tab: str = ""
-    # The call for help that the person had before them.
+    # The id of the help request that the person was shown.
     help: str = ""
 
 
-MESSAGE: TypeAdapter[_ViewerCommand | Input] = TypeAdapter(
+VIEWER_MESSAGE: TypeAdapter[_ViewerCommand | Input] = TypeAdapter(
     Annotated[_ViewerCommand | Input, Field(discriminator="type")]
 )
 
 
-async def serve_session(dispatcher: Dispatcher, passes: ConsoleTokens, socket: WebSocket, first: str) -> None:
-    hello, desk = SessionHello.model_validate_json(first), dispatcher.desk
-    given = passes.viewer(hello.given)
-    if watched := next((each for each in desk.of(given.caller) if each.timeline.id == hello.session), None):
-        await view(dispatcher, watched, socket, hello.viewer, given)
+async def serve_session(dispatcher: Dispatcher, tokens: ConsoleTokens, socket: WebSocket, first_message: str) -> None:
+    hello = SessionHello.model_validate_json(first_message)
+    monitor = dispatcher.desk
+    token = await asyncio.to_thread(tokens.check_viewer, hello.token)
+    if monitored := next((each for each in monitor.of(token.caller) if each.timeline.id == hello.session), None):
+        await serve_live_view(dispatcher, monitored, socket, hello.viewer, token)
     else:
-        await show_finished(socket, await desk.whole(given.caller, hello.session))
+        await send_trace(socket, await monitor.load_trace(token.caller, hello.session))
 
 
-async def show_finished(socket: WebSocket, whole: Json) -> None:
-    for entry in whole["entries"]:
+async def send_trace(socket: WebSocket, trace: Json) -> None:
+    for entry in trace["entries"]:
         await send(socket, {"entry": entry | {"outcome": entry["outcome"] or "unfinished"}})
     await send(socket, {"over": True})
 
 
-async def view(
-    dispatcher: Dispatcher, watched: MonitoredSession, socket: WebSocket, name: str, given: ConsoleToken
+async def serve_live_view(
+    dispatcher: Dispatcher, monitored: MonitoredSession, socket: WebSocket, viewer_id: str, token: ConsoleToken
 ) -> None:
-    viewer = _Viewer(dispatcher, watched, socket, name)
+    viewer = _Viewer(dispatcher, monitored, socket, viewer_id)
     try:
-        await together(given, viewer.speak(), viewer.show(), viewer.listen())
+        await run_until_one_ends(token, viewer.send_updates(), viewer.send_frames(), viewer.receive_input())
     finally:
         await viewer.leave()
 
 
 class _Viewer:
-    def __init__(self, dispatcher: Dispatcher, watched: MonitoredSession, socket: WebSocket, name: str) -> None:
-        self._dispatcher, self._watched, self._socket, self._name = dispatcher, watched, socket, name
-        self._post, self._changed = watched.post, dispatcher.desk.changed[watched.caller]
-        self._hands, self._framed = InputForwarder(), Signal()
+    """One socket that watches a session. Its loops send updates, send frames and receive the person's input."""
+
+    def __init__(self, dispatcher: Dispatcher, monitored: MonitoredSession, socket: WebSocket, viewer_id: str) -> None:
+        self._dispatcher, self._monitored, self._socket, self._viewer_id = dispatcher, monitored, socket, viewer_id
+        self._handoff = monitored.post
+        self._changed = dispatcher.desk.changed[monitored.caller]
+        self._input = InputForwarder()
+        self._frame_changed = Signal()
         self._tab: Tab | None = None
-        # The tab that the person chose, or that opened under their hands, in place of the agent's.
-        self._chosen: Tab | None = None
-        self._known: list[Tab] = []
-        self._agents: Tab | None = None
+        # The tab that the person chose or opened, which is shown in place of the agent's.
+        self._chosen_tab: Tab | None = None
+        self._known_tabs: list[Tab] = []
+        self._agent_tab: Tab | None = None
         self._is_drawing = False
         self._titles: dict[Tab, str] = {}
-        self._titled = 0.0
-        self._post.present[name] += 1
+        self._titles_read_at = 0.0
+        self._handoff.open_sockets[viewer_id] += 1
 
     @property
     def _session(self) -> Session | None:
-        watched = self._watched
-        return None if watched.is_over else self._dispatcher.sessions.find(watched.caller, watched.name)
+        monitored = self._monitored
+        return None if monitored.is_over else self._dispatcher.sessions.find(monitored.caller, monitored.name)
 
     @property
-    def _is_holding(self) -> bool:
-        return self._post.holder == self._name
+    def _has_control(self) -> bool:
+        return self._handoff.holder == self._viewer_id
 
-    async def speak(self) -> None:
-        told: Json = {}
+    async def send_updates(self) -> None:
+        last_state: Json = {}
         revision = 0
         while True:
-            is_over, entries = self._watched.is_over, self._watched.timeline.entries
-            news = [vars(entry).copy() for entry in entries if entry.revision > revision]
-            revision = max((entry["revision"] for entry in news), default=revision)
-            for entry in news:
+            is_over = self._monitored.is_over
+            entries = self._monitored.timeline.entries
+            changed_entries = [vars(entry).copy() for entry in entries if entry.revision > revision]
+            revision = max((entry["revision"] for entry in changed_entries), default=revision)
+            for entry in changed_entries:
                 await send(self._socket, {"entry": entry})
             if is_over:
                 await send(self._socket, {"over": True})
                 return
-            self._follow()
-            if self._is_holding and (seat := self._dispatcher.sessions.seat(self._watched.caller, self._watched.name)):
-                seat.used = time.monotonic()
-            marks = await self._marks()
-            if told != (state := self._state() | {"marks": marks}):
-                await send(self._socket, {"state": (told := state)})
-            elif not news:
+            self._choose_tab()
+            slot = self._dispatcher.sessions.seat(self._monitored.caller, self._monitored.name)
+            if slot and self._has_control:
+                slot.used = time.monotonic()
+            marks = await self._highlights()
+            if last_state != (state := self._state() | {"marks": marks}):
+                await send(self._socket, {"state": (last_state := state)})
+            elif not changed_entries:
                 await self._await_change()
 
-    async def show(self) -> None:
-        """Only the latest frame, and only once the last is drawn."""
-        shown = b""
+    async def send_frames(self) -> None:
+        """Sends the screen: only the latest frame, and only once the console has drawn the last."""
+        last_frame = b""
 
-        def news() -> bytes:
+        def next_frame() -> bytes:
             frame = self._tab.screencast.frame if self._tab and not self._is_drawing else b""
-            return b"" if frame is shown else frame
+            return b"" if frame is last_frame else frame
 
         while True:
-            if await self._framed.until(news, time.monotonic() + _ABSENCE_S):
-                shown, self._is_drawing = news(), True
-                await send(self._socket, shown)
+            if await self._frame_changed.until(next_frame, time.monotonic() + _RECONNECT_S):
+                last_frame = next_frame()
+                self._is_drawing = True
+                await send(self._socket, last_frame)
 
-    async def listen(self) -> None:
+    async def receive_input(self) -> None:
         while True:
-            message = MESSAGE.validate_json(await receive(self._socket))
+            message = VIEWER_MESSAGE.validate_json(await receive(self._socket))
             if isinstance(message, _ViewerCommand):
-                await self._obey(message)
-            elif self._is_holding and self._post.takes_input and self._tab:
-                await self._hands.apply(self._tab, message)
+                await self._run_command(message)
+            elif self._has_control and self._handoff.accepts_input and self._tab:
+                await self._input.apply(self._tab, message)
 
     async def leave(self) -> None:
         tab = self._tab
-        self._watch(None)
-        self._post.present[self._name] -= 1
-        if self._is_holding:
-            if self._post.release:
-                self._post.release.cancel()
-            self._post.release = asyncio.get_running_loop().call_later(_ABSENCE_S, self._release_if_absent)
+        self._show_tab(None)
+        self._handoff.open_sockets[self._viewer_id] -= 1
+        if self._has_control:
+            if self._handoff.release_timer:
+                self._handoff.release_timer.cancel()
+            self._handoff.release_timer = asyncio.get_running_loop().call_later(_RECONNECT_S, self._release_if_absent)
             if tab:
-                await self._hands.mask_passwords(tab)
+                await self._input.mask_passwords(tab)
 
     def _release_if_absent(self) -> None:
-        if self._is_holding and not self._post.present[self._name]:
-            self._dispatcher.desk.hand_back(self._watched, None)
+        if self._has_control and not self._handoff.open_sockets[self._viewer_id]:
+            self._dispatcher.desk.hand_back(self._monitored, None)
 
-    async def _obey(self, order: _ViewerCommand) -> None:
-        desk = self._dispatcher.desk
-        if order.type == "drawn":
+    async def _run_command(self, command: _ViewerCommand) -> None:
+        if command.type == "drawn":
             self._is_drawing = False
             if self._tab:
                 self._tab.screencast.want_more()
-            self._framed.notify()
-        elif order.type == "show":
-            self._chosen = next((tab for tab in self._known if tab.id == order.tab), None)
+            self._frame_changed.notify()
+        elif command.type == "show":
+            self._chosen_tab = next((tab for tab in self._known_tabs if tab.id == command.tab), None)
             self._changed.notify()
-        elif order.type == "take_over":
+        elif command.type == "take_over":
             if self._tab:
                 # The watchdog would do it only in its next round, after the person's first keys.
                 self._tab.freezer.thaw(self._tab.shared.notices)
-                desk.take_over(self._watched, self._name)
-        elif self._is_holding or not self._post.holder:
+                self._dispatcher.desk.take_over(self._monitored, self._viewer_id)
+        elif self._has_control or not self._handoff.holder:
             if self._tab:
-                await self._hands.mask_passwords(self._tab)
+                await self._input.mask_passwords(self._tab)
             # The agent may have asked for something else while the answer was on its way.
-            if order.type == "hand_back" or (self._post.help and self._post.help.id == order.help):
-                self._chosen = None
-                desk.hand_back(self._watched, {"helped": True, "decline": False}.get(order.type))
+            if command.type == "hand_back" or (self._handoff.help and self._handoff.help.id == command.help):
+                self._chosen_tab = None
+                self._dispatcher.desk.hand_back(self._monitored, {"helped": True, "decline": False}.get(command.type))
 
-    async def _marks(self) -> list[list[float]]:
+    async def _highlights(self) -> list[list[float]]:
         """The edges of each element that an open question is about, as fractions of the screen."""
-        targets = [target for each in self._post.questions for target in each.targets if target.tab is self._tab]
+        targets = [target for each in self._handoff.questions for target in each.targets if target.tab is self._tab]
         if not targets or not self._tab or not all(size := self._tab.screencast.size):
             return []
         marks = []
@@ -191,57 +198,59 @@ class _Viewer:
         return marks
 
     async def _await_change(self) -> None:
-        session, ends = self._session, time.monotonic() + _REFRESH_S
-        if session and time.monotonic() > self._titled + _REFRESH_S:
-            self._titled, tabs = time.monotonic(), list(session.tabs)
+        session = self._session
+        ends = time.monotonic() + _REFRESH_S
+        if session and time.monotonic() > self._titles_read_at + _REFRESH_S:
+            self._titles_read_at = time.monotonic()
+            tabs = list(session.tabs)
             with suppress(TimeoutError):
                 self._titles = dict(zip(tabs, await asyncio.wait_for(session.titles(), _REFRESH_S), strict=False))
             return
-        waits = [self._changed.next(ends), *([session.shared.signal.next(ends)] if session else [])]
-        tasks = list(map(asyncio.create_task, waits))
+        signals = [self._changed, session.shared.signal] if session else [self._changed]
+        tasks = [asyncio.create_task(signal.next(ends)) for signal in signals]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for task in tasks:
                 task.cancel()
 
-    def _follow(self) -> None:
+    def _choose_tab(self) -> None:
         session = self._session
         tabs = list(session.tabs) if session else []
-        agents = session.current if session and tabs else None
-        if agents is not self._agents:
-            self._agents, self._chosen = agents, None
-        if self._is_holding and (opened := [tab for tab in tabs if tab not in self._known and tab.opener]):
-            self._chosen = opened[-1]
-        self._known = tabs
-        tab = self._chosen if self._chosen in tabs else agents
-        self._watch(tab if tab and tab.has(Capability.PICTURES) and not tab.crashed else None)
+        agent_tab = session.current if session and tabs else None
+        if agent_tab is not self._agent_tab:
+            self._agent_tab, self._chosen_tab = agent_tab, None
+        if self._has_control and (opened := [tab for tab in tabs if tab not in self._known_tabs and tab.opener]):
+            self._chosen_tab = opened[-1]
+        self._known_tabs = tabs
+        tab = self._chosen_tab if self._chosen_tab in tabs else agent_tab
+        self._show_tab(tab if tab and tab.has(Capability.PICTURES) and not tab.crashed else None)
 
-    def _watch(self, tab: Tab | None) -> None:
+    def _show_tab(self, tab: Tab | None) -> None:
         if tab is self._tab:
             return
         if self._tab:
-            self._tab.screencast.leave(self._framed.notify)
+            self._tab.screencast.leave(self._frame_changed.notify)
         if tab:
-            tab.screencast.join(self._framed.notify)
+            tab.screencast.join(self._frame_changed.notify)
         self._tab = tab
-        self._framed.notify()
+        self._frame_changed.notify()
 
     def _state(self) -> Json:
-        clean = self._dispatcher.sessions.account(self._watched.caller).redactor.clean
+        redact = self._dispatcher.sessions.account(self._monitored.caller).redactor.clean
         dialog = self._tab.dialogs.current if self._tab else None
         tabs = [
-            {"id": tab.id, "title": clean(self._titles.get(tab, ""))[:200], "url": clean(tab.loading.url)[:2000]}
-            for tab in self._known
+            {"id": tab.id, "title": redact(self._titles.get(tab, ""))[:200], "url": redact(tab.loading.url)[:2000]}
+            for tab in self._known_tabs
         ]
         return {
             "tabs": tabs,
             "shown": self._tab.id if self._tab else None,
-            "holder": "you" if self._is_holding else "other" if self._post.holder else "",
-            "takesInput": self._is_holding and self._post.takes_input,
-            "help": self._post.help_wanted,
-            "helpId": self._post.help.id if self._post.help else "",
-            "asking": bool(self._post.questions),
+            "holder": "you" if self._has_control else "other" if self._handoff.holder else "",
+            "takesInput": self._has_control and self._handoff.accepts_input,
+            "help": self._handoff.help_wanted,
+            "helpId": self._handoff.help.id if self._handoff.help else "",
+            "asking": bool(self._handoff.questions),
             "wantsFile": bool(self._tab and self._tab.chooser),
-            "dialog": dialog and {"kind": dialog.kind, "text": clean(dialog.message)[:2000], "value": dialog.default},
+            "dialog": dialog and {"kind": dialog.kind, "text": redact(dialog.message)[:2000], "value": dialog.default},
         }

@@ -1,4 +1,4 @@
-"""The console's front page: the pool's health, a caller's sessions, and what waits for a person."""
+"""The console's start page: the pool's health, a caller's sessions, and what waits for a person."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from tabyard.browser.cdp.connection import Json
 from tabyard.core.settings import MIB
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
-from tabyard.interfaces.console.sockets import SocketHello, receive, send, together
+from tabyard.interfaces.console.sockets import SocketHello, receive, run_until_one_ends, send
 from tabyard.runtime.browser_tasks.task_location import CONSOLE_ORIGIN
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.monitor.session_monitor import MonitoredSession, SessionMonitor
@@ -25,35 +25,37 @@ class ApprovalAnswer(BaseModel):
     yes: bool
 
 
-async def serve_overview(dispatcher: Dispatcher, passes: ConsoleTokens, socket: WebSocket, first: str) -> None:
-    given, desk = passes.viewer(SocketHello.model_validate_json(first).given), dispatcher.desk
-    caller = given.caller
+async def serve_overview(dispatcher: Dispatcher, tokens: ConsoleTokens, socket: WebSocket, first: str) -> None:
+    token = await asyncio.to_thread(tokens.check_viewer, SocketHello.model_validate_json(first).token)
+    monitor = dispatcher.desk
+    caller = token.caller
 
-    async def speak() -> None:
-        await send(socket, {"runner": passes.for_runner(given) if dispatcher.settings.browser_tasks else None})
-        shown: Json = {}
+    async def send_updates() -> None:
+        runner = await asyncio.to_thread(tokens.for_runner, token) if dispatcher.settings.browser_tasks else None
+        await send(socket, {"runner": runner})
+        last_sent: Json = {}
         listed = -1
         while True:
-            if listed != (saved := desk.traces_saved[caller]):
+            if listed != (saved := monitor.traces_saved[caller]):
                 listed = saved
-                await send(socket, await asyncio.to_thread(finished, desk.traces(caller)))
-            if shown != (now := _overview(dispatcher, caller)):
-                await send(socket, shown := now)
+                await send(socket, await asyncio.to_thread(list_traces, monitor.traces(caller)))
+            if last_sent != (overview := _overview(dispatcher, caller)):
+                await send(socket, last_sent := overview)
             else:
-                await desk.changed[caller].next(time.monotonic() + _REFRESH_S)
+                await monitor.changed[caller].next(time.monotonic() + _REFRESH_S)
 
-    with desk.looked_at(caller):
-        await together(given, speak(), take_answers(desk, caller, socket))
+    with monitor.viewing(caller):
+        await run_until_one_ends(token, send_updates(), receive_answers(monitor, caller, socket))
 
 
-async def take_answers(desk: SessionMonitor, caller: str, socket: WebSocket) -> None:
+async def receive_answers(monitor: SessionMonitor, caller: str, socket: WebSocket) -> None:
     while True:
         answer = ApprovalAnswer.model_validate_json(await receive(socket))
-        for watched in desk.of(caller):
-            watched.post.answer(answer.question, answer.yes)
+        for monitored in monitor.of(caller):
+            monitored.post.answer(answer.question, answer.yes)
 
 
-def finished(traces: TraceStore) -> Json:
+def list_traces(traces: TraceStore) -> Json:
     try:
         return {"traces": traces.heads()}
     except StorageFailed as error:
@@ -61,26 +63,28 @@ def finished(traces: TraceStore) -> Json:
 
 
 def _overview(dispatcher: Dispatcher, caller: str) -> Json:
-    sessions, hosts = dispatcher.sessions, dispatcher.sessions.pools.hosts
+    sessions, browsers = dispatcher.sessions, dispatcher.sessions.pools.hosts
     pool = {
         "ready": dispatcher.is_ready,
         "sessions": len(sessions),
         "most": dispatcher.settings.max_sessions,
         "waiting": sessions.waiting,
-        "browsers": len(hosts),
-        "spares": sum(host.has_spare for host in hosts),
-        "memory": round(sum(host.memory for host in hosts) / MIB),
+        "browsers": len(browsers),
+        "spares": sum(browser.has_spare for browser in browsers),
+        "memory": round(sum(browser.memory for browser in browsers) / MIB),
     }
     pages = [origin for origin in dispatcher.bridges.origins(caller) if origin != CONSOLE_ORIGIN]
-    return {"pool": pool, "pages": pages, "sessions": [row_of(dispatcher, each) for each in dispatcher.desk.of(caller)]}
+    rows = [session_row(dispatcher, each) for each in dispatcher.desk.of(caller)]
+    return {"pool": pool, "pages": pages, "sessions": rows}
 
 
-def row_of(dispatcher: Dispatcher, watched: MonitoredSession) -> Json:
-    seat, post = dispatcher.sessions.seat(watched.caller, watched.name), watched.post
-    return watched.timeline.head() | {
-        "engine": seat.engine if seat else "",
-        "running": next((entry.tool for entry in watched.timeline.running), ""),
-        "help": post.help_wanted,
-        "held": bool(post.holder),
-        "questions": [{"id": each.id, "text": each.text, "here": bool(each.answer)} for each in post.questions],
+def session_row(dispatcher: Dispatcher, monitored: MonitoredSession) -> Json:
+    slot = dispatcher.sessions.seat(monitored.caller, monitored.name)
+    handoff = monitored.post
+    return monitored.timeline.summary() | {
+        "engine": slot.engine if slot else "",
+        "running": next((entry.tool for entry in monitored.timeline.running), ""),
+        "help": handoff.help_wanted,
+        "held": bool(handoff.holder),
+        "questions": [{"id": each.id, "text": each.text, "here": bool(each.answer)} for each in handoff.questions],
     }

@@ -1,4 +1,4 @@
-"""A person's mouse and keyboard, passed to a tab. Nothing here is logged."""
+"""A person's mouse and keyboard input, forwarded from the console to a tab. Nothing here is logged."""
 
 import asyncio
 import json
@@ -21,11 +21,11 @@ from tabyard.interfaces.console.typed_fields import TypedFields
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _Distance = Annotated[float, Field(ge=-10_000, le=10_000)]
 # Longer text is pasted, as a page would expect of it.
-_LONGEST_TYPED = 100
-_ANSWER_S = 1
+_MAX_TYPED_CHARS = 100
+_PAGE_TIMEOUT_S = 1
 
 
-class _Mouse(BaseModel):
+class _MouseInput(BaseModel):
     type: Literal["mousePressed", "mouseReleased", "mouseMoved", "mouseWheel"]
     x: _Fraction
     y: _Fraction
@@ -37,12 +37,12 @@ class _Mouse(BaseModel):
     down: _Distance = 0
 
 
-class _Keys(BaseModel):
+class _KeyInput(BaseModel):
     type: Literal["chord", "text"]
     value: str = Field(max_length=100_000)
 
 
-class _Browse(BaseModel):
+class _HistoryInput(BaseModel):
     type: Literal["back", "forward", "reload"]
 
 
@@ -52,77 +52,82 @@ class _DialogAnswer(BaseModel):
     value: str = Field("", max_length=10_000)
 
 
-Input = _Mouse | _Keys | _Browse | _DialogAnswer
+Input = _MouseInput | _KeyInput | _HistoryInput | _DialogAnswer
 
 
 class InputForwarder:
+    """Sends one viewer's input to a tab, and has the passwords that they type masked."""
+
     def __init__(self) -> None:
-        # The last key's reply, and its tab.
-        self._typing: tuple[Tab, asyncio.Future[Json]] | None = None
-        # At first too: the person may have typed before they reloaded the console.
+        # The tab that got the last key, and the browser's reply to it.
+        self._last_key: tuple[Tab, asyncio.Future[Json]] | None = None
+        # True at first: the person may have typed before they reloaded the console.
         self._may_have_typed = True
-        # As the last key left it. A page that submits by itself is gone before its field can be read.
+        # The password being typed. A page that submits by itself is gone before its field can be read.
         self._password = ""
         self._fields = TypedFields()
 
-    async def apply(self, tab: Tab, given: Input) -> None:
-        """A page that has gone, or is stuck, just does not react."""
-        if isinstance(given, _Mouse):
-            await self._point(tab, given)
-        elif isinstance(given, _Keys):
-            await self._type(tab, given)
-        elif isinstance(given, _DialogAnswer):
+    async def apply(self, tab: Tab, event: Input) -> None:
+        """Forwards one event. A page that has gone, or is stuck, just does not react."""
+        if isinstance(event, _MouseInput):
+            await self._send_mouse(tab, event)
+        elif isinstance(event, _KeyInput):
+            await self._send_keys(tab, event)
+        elif isinstance(event, _DialogAnswer):
             if dialog := tab.dialogs.current:
-                dialog.cdp.send("Page.handleJavaScriptDialog", accept=given.accept, promptText=given.value)
+                dialog.cdp.send("Page.handleJavaScriptDialog", accept=event.accept, promptText=event.value)
         else:
             await self.mask_passwords(tab)
             with suppress(CdpError, TabyardError, TimeoutError):
-                await asyncio.wait_for(_browse(tab, given.type), _ANSWER_S)
+                await asyncio.wait_for(_navigate_history(tab, event.type), _PAGE_TIMEOUT_S)
 
     async def mask_passwords(self, tab: Tab) -> None:
-        """So that a page which shows one, or puts it in an address, does not give it to the agent."""
+        """Tells the redactor what was typed, so that a page which echoes a password does not give it to the agent."""
         if not self._may_have_typed:
             return
-        typed_in, last_key = self._typing or (tab, None)
+        typed_in, last_key = self._last_key or (tab, None)
         found = await _ask_each(typed_in, lambda document: document.call("passwordValues"), after=last_key)
         for value in filter(None, [self._password, *chain.from_iterable(found)]):
             tab.shared.redactor.remember_password(value)
         await self._fields.mask()
-        self._typing, self._may_have_typed, self._password = None, not found, ""
+        self._last_key = None
+        self._may_have_typed = not found
+        self._password = ""
 
-    async def _point(self, tab: Tab, given: _Mouse) -> None:
+    async def _send_mouse(self, tab: Tab, event: _MouseInput) -> None:
         width, height = tab.screencast.size
-        send = partial(tab.cdp.send, "Input.dispatchMouseEvent", x=given.x * width, y=given.y * height)
-        if given.type == "mousePressed":
+        send = partial(tab.cdp.send, "Input.dispatchMouseEvent", x=event.x * width, y=event.y * height)
+        if event.type == "mousePressed":
             # The person has moved on from a file chooser, as if they had closed it.
             tab.chooser = None
             await self.mask_passwords(tab)
-            # A finger has not moved there first.
-            await _prepare(tab, "press", after=send(type="mouseMoved", modifiers=given.modifiers))
-        wheel = {"deltaX": given.across, "deltaY": given.down} if given.type == "mouseWheel" else {}
-        send(**given.model_dump(include={"type", "button", "buttons", "modifiers"}), **wheel, clickCount=given.clicks)
+            # A touch comes with no mouse move before it.
+            await _prepare(tab, "press", after=send(type="mouseMoved", modifiers=event.modifiers))
+        wheel = {"deltaX": event.across, "deltaY": event.down} if event.type == "mouseWheel" else {}
+        send(**event.model_dump(include={"type", "button", "buttons", "modifiers"}), **wheel, clickCount=event.clicks)
 
-    async def _type(self, tab: Tab, given: _Keys) -> None:
-        is_text = given.type == "text"
-        is_elsewhere = self._typing is not None and self._typing[0] is not tab
-        if is_elsewhere or (not is_text and given.value.endswith(("Enter", "Tab"))):
+    async def _send_keys(self, tab: Tab, event: _KeyInput) -> None:
+        is_text = event.type == "text"
+        has_changed_tab = self._last_key is not None and self._last_key[0] is not tab
+        if has_changed_tab or (not is_text and event.value.endswith(("Enter", "Tab"))):
             await self.mask_passwords(tab)
-        last_key = self._typing[1] if self._typing else None
-        coming = await _prepare(tab, "text" if is_text else "key", given.value, after=last_key)
+        last_key = self._last_key[1] if self._last_key else None
+        next_password = await _prepare(tab, "text" if is_text else "key", event.value, after=last_key)
         if is_text:
-            await _ask_each(tab, partial(self._fields.note, tab, given.value), after=last_key)
-        if coming == given.value and self._password:
+            await _ask_each(tab, partial(self._fields.track, tab, event.value), after=last_key)
+        if next_password == event.value and self._password:
             # Another password begins.
             tab.shared.redactor.remember_password(self._password)
-        self._password = coming or self._password
-        events = _events(given)
+        self._password = next_password or self._password
+        events = _key_events(event)
         if command := keyboard.clipboard_command(events):
             with suppress(CdpError, TabyardError, TimeoutError):
-                async with asyncio.timeout(_ANSWER_S * 3):
+                async with asyncio.timeout(_PAGE_TIMEOUT_S * 3):
                     await clipboard_keys.press(tab, events, command, partial(_send_and_wait, tab))
             return
         for method, params in events:
-            self._typing, self._may_have_typed = (tab, tab.cdp.send(method, **params)), True
+            self._last_key = (tab, tab.cdp.send(method, **params))
+            self._may_have_typed = True
 
 
 async def _send_and_wait(tab: Tab, events: list[keyboard.Event]) -> None:
@@ -145,41 +150,43 @@ async def _prepare(tab: Tab, what: str, text: str = "", *, after: asyncio.Future
 async def _ask_each(
     tab: Tab, ask: Callable[[Document], Awaitable[Any]], after: asyncio.Future[Json] | None
 ) -> list[Any]:
-    """The answers of the documents that give one. `after` is input, which a script could overtake."""
+    """Asks each of the tab's documents, and returns the answers that came in time.
+
+    It first waits for `after`, an input event that a script could otherwise overtake.
+    """
     answers = []
 
-    async def hear(cdp: CdpSession) -> None:
+    async def ask_process(cdp: CdpSession) -> None:
         # So that a stuck frame does not hold up every key.
-        if not await tab.frames.is_responsive(cdp, _ANSWER_S / 2):
+        if not await tab.frames.is_responsive(cdp, _PAGE_TIMEOUT_S / 2):
             return
         documents = [document for document in tab.frames.documents.values() if document.cdp is cdp]
         if after:
             await asyncio.wait([after])
-        await asyncio.gather(*map(hear_one, documents))
+        await asyncio.gather(*map(ask_document, documents))
 
-    async def hear_one(document: Document) -> None:
+    async def ask_document(document: Document) -> None:
         with suppress(CdpError, TabyardError, DocumentGone):
             answers.append(await ask(document))
 
     with suppress(TimeoutError):
-        async with asyncio.timeout(_ANSWER_S):
-            await asyncio.gather(
-                *map(hear, () if tab.stopped else {each.cdp for each in tab.frames.documents.values()})
-            )
+        async with asyncio.timeout(_PAGE_TIMEOUT_S):
+            if not tab.stopped:
+                await asyncio.gather(*map(ask_process, {each.cdp for each in tab.frames.documents.values()}))
     return answers
 
 
-def _events(given: _Keys) -> list[keyboard.Event]:
-    if given.type == "text":
-        return (keyboard.keystrokes if len(given.value) <= _LONGEST_TYPED else keyboard.insertion)(given.value)
+def _key_events(event: _KeyInput) -> list[keyboard.Event]:
+    if event.type == "text":
+        return (keyboard.keystrokes if len(event.value) <= _MAX_TYPED_CHARS else keyboard.insertion)(event.value)
     try:
-        return keyboard.chord(given.value)
+        return keyboard.chord(event.value)
     except InvalidArgument:
         # Such as Caps Lock, or a key for the volume.
         return []
 
 
-async def _browse(tab: Tab, where: str) -> None:
+async def _navigate_history(tab: Tab, where: str) -> None:
     if where == "reload":
         tab.cdp.send("Page.reload")
         return

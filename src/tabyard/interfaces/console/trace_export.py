@@ -1,4 +1,4 @@
-"""A session's timeline as one HTML file, with no script in it."""
+"""Exports a trace as one HTML file, with no script in it."""
 
 import json
 from datetime import UTC, datetime
@@ -11,43 +11,47 @@ from tabyard.core.quoting import count, readable
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 
-def as_html(whole: Json) -> str:
+def as_html(trace: Json) -> str:
     style = "".join((files(__package__) / "static" / f"{name}.css").read_text("utf-8") for name in ("base", "timeline"))
-    began = datetime.fromtimestamp(whole["began"], UTC)
-    facts = f"{began:%Y-%m-%d %H:%M} UTC · {count(whole['calls'], 'call')} · about {whole['tokens']:,} tokens"
+    began = datetime.fromtimestamp(trace["began"], UTC)
+    facts = f"{began:%Y-%m-%d %H:%M} UTC · {count(trace['calls'], 'call')} · about {trace['tokens']:,} tokens"
     return readable(
         f'<!doctype html><html lang="en"><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f'<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(whole['session'])} · Tabyard trace</title><style>{style}</style>"
-        f'<body class="trace"><h1>Session {escape(whole["session"])}</h1><p class="muted">{facts}</p>'
-        f'<ol class="timeline">{"".join(map(_entry, whole["entries"]))}</ol>\n'
+        f"<title>{escape(trace['session'])} · Tabyard trace</title><style>{style}</style>"
+        f'<body class="trace"><h1>Session {escape(trace["session"])}</h1><p class="muted">{facts}</p>'
+        f'<ol class="timeline">{"".join(map(_entry, trace["entries"]))}</ol>\n'
     )
 
 
 def _entry(entry: Json) -> str:
-    """The same markup as timeline.js makes."""
-    is_person, outcome = entry["tool"] == "person", entry["outcome"] or "unfinished"
+    """One call's HTML, in the same markup as timeline.js makes."""
+    is_person = entry["tool"] == "person"
+    outcome = entry["outcome"] or "unfinished"
     # Traces that an earlier version stored have no steps, targets or approvals.
     steps, approvals = entry.get("steps", []), entry.get("approvals", [])
     facts = [f"{datetime.fromtimestamp(entry['began'], UTC):%H:%M:%S}", f"{entry['ms']:,} ms"]
-    facts += [count(entry["tokens"], "token")] * (not is_person)
-    badges = [outcome] * (outcome != "ok") + [f"{len(entry['blocked'])} blocked"] * bool(entry["blocked"])
+    if not is_person:
+        facts.append(count(entry["tokens"], "token"))
+    badges = [] if outcome == "ok" else [outcome]
+    if entry["blocked"]:
+        badges.append(f"{len(entry['blocked'])} blocked")
+    picture = f'<img alt="The page after this call" src="data:image/jpeg;base64,{escape(entry["picture"])}">'
     blocked = "".join(f"<li>{escape(each)}</li>" for each in entry["blocked"])
     head = [
         f"<b>{'A person took over' if is_person else escape(entry['tool'])}</b>",
         *(f'<span class="badge">{escape(badge)}</span>' for badge in badges),
-        _verdict(approvals),
+        _approval_badge(approvals),
         f'<span class="facts">{" · ".join(facts)}</span>',
         _subject(entry),
     ]
     body = [
         *map(_approval, approvals),
-        f'<p class="address">{escape(entry["url"])}</p>' * bool(entry["url"]),
-        f"<pre>{escape(entry['reply'])}</pre>" * bool(entry["reply"]),
-        f'<ul class="blocked" aria-label="Blocked requests">{blocked}</ul>' * bool(blocked),
-        f'<img alt="The page after this call" src="data:image/jpeg;base64,{escape(entry["picture"])}">'
-        * bool(entry["picture"]),
+        f'<p class="address">{escape(entry["url"])}</p>' if entry["url"] else "",
+        f"<pre>{escape(entry['reply'])}</pre>" if entry["reply"] else "",
+        f'<ul class="blocked" aria-label="Blocked requests">{blocked}</ul>' if blocked else "",
+        picture if entry["picture"] else "",
     ]
     kind = "person" if is_person else "ok" if outcome == "ok" else "failed"
     details = f"<details open><summary>{''.join(head)}</summary><div>{''.join(body)}</div></details>"
@@ -57,18 +61,18 @@ def _entry(entry: Json) -> str:
 
 def _step(step: Json) -> str:
     badge = "" if step["outcome"] == "ok" else f'<span class="badge bad">{escape(step["outcome"])}</span>'
-    head = f"<b>{step['number']}. {escape(step['tool'])}</b>{badge}{_verdict(step['approvals'])}"
+    head = f"<b>{step['number']}. {escape(step['tool'])}</b>{badge}{_approval_badge(step['approvals'])}"
     return f"<li>{head}{_subject(step)}</li>"
 
 
 def _subject(row: Json) -> str:
     """What a call or a step acted on, and its arguments."""
-    given = " ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in row["arguments"].items())
+    arguments = " ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in row["arguments"].items())
     targets = f'<span class="targets">{escape(", ".join(row.get("targets", [])))}</span>'
-    return f'{targets}<span class="arguments">{escape(row.get("label") or given)}</span>'
+    return f'{targets}<span class="arguments">{escape(row.get("label") or arguments)}</span>'
 
 
-def _verdict(approvals: list[Json]) -> str:
+def _approval_badge(approvals: list[Json]) -> str:
     if not approvals:
         return ""
     if all(each["given"] for each in approvals):

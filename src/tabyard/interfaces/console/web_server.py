@@ -1,4 +1,4 @@
-"""The web server under the console, and under MCP over HTTP."""
+"""The web server that the console, MCP over HTTP and a cluster's worker run on."""
 
 import socket
 import ssl
@@ -8,10 +8,11 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
+from tabyard.browser.network.address_ranges import own_ports
 from tabyard.browser.network.upstream_proxy import authority
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
-from tabyard.interfaces.console.routes import LARGEST_MESSAGE
+from tabyard.interfaces.console.routes import MAX_SOCKET_MESSAGE_BYTES
 
 LAST_REPLIES_S = 2
 
@@ -26,7 +27,7 @@ class WebServer(uvicorn.Server):
                 server_header=False,
                 proxy_headers=False,
                 ws="websockets-sansio",
-                ws_max_size=LARGEST_MESSAGE,
+                ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
                 ws_per_message_deflate=False,
                 timeout_graceful_shutdown=LAST_REPLIES_S,
             )
@@ -37,7 +38,7 @@ class WebServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals are for whoever runs this."""
+        """Installs no signal handlers: the program that runs this server has its own."""
         yield
 
 
@@ -50,9 +51,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listening
 
 
-def listen_as_set(settings: Settings, port_setting: str) -> socket.socket:
+def listen_from_settings(settings: Settings, port_setting: str) -> socket.socket:
+    """Listens on the configured host, at the named setting's port, which browsers may then not connect to."""
     try:
-        return listen(settings.host, port := getattr(settings, port_setting))
+        listening = listen(settings.host, port := getattr(settings, port_setting))
     except OSError as error:
         place, flag = authority(settings.host, port), port_setting.replace("_", "-")
         raise InvalidSettings(f"cannot listen on {place}: {error.strerror}. Change --host or --{flag}.") from None
+    own_ports[listening.getsockname()[1]] += 1
+    return listening

@@ -13,6 +13,7 @@ import jwt
 from mcp.server.auth.provider import AccessToken
 
 from tabyard.browser.network.service_client import client_options
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import create_once
@@ -20,13 +21,15 @@ from tabyard.errors import StorageFailed
 
 # Public keys only. With a shared secret, whoever can check a token can make one.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
-_KEYS_KEPT_S = 300
-_BETWEEN_FETCHES_S = 5
+_KEY_CACHE_S = 300
+_MIN_FETCH_INTERVAL_S = 5
 
 logger = logging.getLogger(__name__)
 
 
-class OwnToken:
+class StaticTokenVerifier:
+    """Verifies the server's one static token, which comes from the settings or from a file that is made for it."""
+
     def __init__(self, settings: Settings) -> None:
         self.path = None if settings.token else settings.data_dir / "token"
         try:
@@ -36,22 +39,22 @@ class OwnToken:
             elif settings.token:
                 self._token = settings.token.get_secret_value().strip()
         except OSError as error:
-            raise StorageFailed(
-                f"cannot keep {self.path}: {error.strerror}. Mend that, or set TABYARD_TOKEN."
-            ) from None
+            raise StorageFailed(f"cannot keep {self.path}: {error.strerror}. Fix that, or set TABYARD_TOKEN.") from None
         if not self._token or not self._token.isascii() or not self._token.isprintable():
             raise StorageFailed(f"{self.path or 'the token'} is empty or not plain ASCII. Correct or remove it.")
 
     async def verify_token(self, token: str) -> AccessToken | None:
-        is_right = hmac.compare_digest(token.encode(), self._token.encode())
-        return AccessToken(token=token, client_id=LOCAL_CALLER, scopes=[]) if is_right else None
+        matches = hmac.compare_digest(token.encode(), self._token.encode())
+        return AccessToken(token=token, client_id=LOCAL_CALLER, scopes=[]) if matches else None
 
 
-class IssuerTokens:
+class JwtVerifier:
+    """Verifies JWTs against the public keys that an OAuth issuer publishes."""
+
     def __init__(self, settings: Settings, issuer: str, audience: str) -> None:
         self._settings, self._issuer, self._audience = settings, issuer, audience
         self._keys: list[jwt.PyJWK] = []
-        self._fetched = self._tried = float("-inf")
+        self._fetched_at = self._tried_at = float("-inf")
         self._fetching: asyncio.Task[None] | None = None
 
     async def verify_token(self, token: str) -> AccessToken | None:
@@ -96,34 +99,35 @@ class IssuerTokens:
 
         now = time.monotonic()
         # Made-up key ids must not turn into a flood of requests to the issuer.
-        may_fetch = not self._fetching and now - self._tried > _BETWEEN_FETCHES_S
-        if may_fetch and (not named() or now - self._fetched > _KEYS_KEPT_S):
-            self._fetching = asyncio.create_task(self._fetch_keys())
-            self._fetching.add_done_callback(self._tried_now)
+        may_fetch = not self._fetching and now - self._tried_at > _MIN_FETCH_INTERVAL_S
+        if may_fetch and (not named() or now - self._fetched_at > _KEY_CACHE_S):
+            self._fetching = start_background_task(self._fetch_keys())
+            self._fetching.add_done_callback(self._on_fetch_done)
         # An issuer that hangs must not hold up a token whose key is known.
         if self._fetching and not named():
             await asyncio.shield(self._fetching)
         return named()
 
-    def _tried_now(self, _: object) -> None:
-        self._fetching, self._tried = None, time.monotonic()
+    def _on_fetch_done(self, _: object) -> None:
+        self._fetching, self._tried_at = None, time.monotonic()
 
     async def _fetch_keys(self) -> None:
-        """While the issuer is down, the keys that it last gave stay in use."""
+        """Reads the issuer's keys. While the issuer is down, the ones that it last gave stay in use."""
         parts = urlsplit(self._issuer.removesuffix("/"))
-        places = (
+        metadata_urls = (
             parts._replace(path=parts.path + "/.well-known/openid-configuration"),
             parts._replace(path="/.well-known/oauth-authorization-server" + parts.path),
         )
         try:
             async with httpx2.AsyncClient(**client_options(self._settings, self._issuer)) as client:
-                for place in places:
-                    if (answer := await client.get(place.geturl())).is_success:
+                for url in metadata_urls:
+                    if (response := await client.get(url.geturl())).is_success:
                         break
-                if (metadata := answer.raise_for_status().json())["issuer"] != self._issuer:
+                if (metadata := response.raise_for_status().json())["issuer"] != self._issuer:
                     raise ValueError(f"it calls itself {metadata['issuer']}; give --oauth-issuer exactly so")
-                found = jwt.PyJWKSet.from_dict((await client.get(metadata["jwks_uri"])).raise_for_status().json())
+                key_set = jwt.PyJWKSet.from_dict((await client.get(metadata["jwks_uri"])).raise_for_status().json())
         except (httpx2.HTTPError, jwt.PyJWTError, ValueError, KeyError, TypeError) as error:
             logger.error("the issuer's keys could not be read", extra={"reason": repr(error)[:300]})
             return
-        self._keys, self._fetched = [key for key in found.keys if key.key_type != "oct"], time.monotonic()
+        self._keys = [key for key in key_set.keys if key.key_type != "oct"]
+        self._fetched_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""Gives a caller with a bearer token a link to its console, or a script tag for its pages."""
+"""The HTTP handlers that give an authenticated caller a link to its console, or a script tag for its pages."""
 
 import asyncio
 
@@ -16,14 +16,15 @@ class _BridgeTagRequest(BaseModel):
     hours: float = PAGE_HOURS
 
 
-async def give_link(passes: ConsoleTokens, site: str, request: Request) -> Response:
-    return JSONResponse({"link": await asyncio.to_thread(passes.link, site, principal_of(request).caller)})
+async def create_console_link(tokens: ConsoleTokens, site: str, request: Request) -> Response:
+    return JSONResponse({"link": await asyncio.to_thread(tokens.link, site, principal_of(request).caller)})
 
 
-async def give_tag(passes: ConsoleTokens, site: str, request: Request) -> Response:
+async def create_bridge_tag(tokens: ConsoleTokens, site: str, request: Request) -> Response:
     try:
         page = _BridgeTagRequest.model_validate(dict(request.query_params))
-        return JSONResponse({"tag": passes.tag(site, principal_of(request).caller, page.origin, page.hours)})
+        tag = await asyncio.to_thread(tokens.tag, site, principal_of(request).caller, page.origin, page.hours)
+        return JSONResponse({"tag": tag})
     except ValidationError:
         return PlainTextResponse("Give ?origin=https://app.example.com, and &hours=12 if you wish.\n", 400)
     except InvalidArgument as error:

@@ -1,7 +1,7 @@
-"""Puts a call's question to the person at the client, through MCP elicitation.
+"""Asks the person at the MCP client for approval, through elicitation.
 
-Earlier revisions ask within the request. From 2026-07-28 the request ends with the question, and the client sends it
-again with the answer. The call then goes on from where it waited, so nothing that it did is done twice.
+Earlier protocol revisions ask within the request. From 2026-07-28 the request ends with the question, and the client
+sends it again with the answer. The call then goes on from where it waited, so nothing that it did is done twice.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ from mcp.shared.exceptions import MCPError, NoBackChannelError
 from pydantic import ValidationError
 
 from tabyard.core.approval_requests import Ask, DeferredQuestion
+from tabyard.core.background_tasks import start_background_task
 from tabyard.errors import Expired
 
 Context = ServerRequestContext[Any, Any]
@@ -30,17 +31,17 @@ _FORM: dict[str, Any] = {
 }
 
 
-class _Waiting:
-    """A call that can stop to ask."""
+class _ResumableCall:
+    """A running call that can outlive its request, to wait for the answer to a question."""
 
     def __init__(self, run: _Run) -> None:
         self.question: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self._answers: asyncio.Future[bool] | None = None
-        self.task = asyncio.create_task(run(self._ask))
+        self._answer: asyncio.Future[bool] | None = None
+        self.task = start_background_task(run(self._ask), inherit_context=True, log_failure=False)
 
     def answer(self, is_yes: bool) -> None:
-        if self._answers and not self._answers.done():
-            self._answers.set_result(is_yes)
+        if self._answer and not self._answer.done():
+            self._answer.set_result(is_yes)
 
     def take_question(self) -> str:
         question, self.question = self.question.result(), asyncio.get_running_loop().create_future()
@@ -48,31 +49,33 @@ class _Waiting:
 
     async def _ask(self, question: str) -> bool:
         # The client still holds an earlier question that timed out, and its answer must not count for this one.
-        if self._answers and self._answers.cancelled():
+        if self._answer and self._answer.cancelled():
             return False
-        self._answers = asyncio.get_running_loop().create_future()
+        self._answer = asyncio.get_running_loop().create_future()
         self.question.set_result(question)
-        return await self._answers
+        return await self._answer
 
 
 class Elicitation:
+    """Runs calls that may need approval, and keeps those that wait until their client comes back with an answer."""
+
     def __init__(self) -> None:
-        self._waiting: dict[tuple[str, str], _Waiting] = {}
+        self._waiting: dict[tuple[str, str], _ResumableCall] = {}
 
     async def run(
         self, context: Context, params: types.CallToolRequestParams, caller: str, run: _Run
     ) -> types.CallToolResult | types.InputRequiredResult:
         if params.request_state is not None:
             if not (call := self._waiting.pop((caller, params.request_state), None)):
-                late = Expired("that question is no longer open, and counted as a no. Look, then make the call anew.")
-                return types.CallToolResult(content=[types.TextContent(text=str(late))], is_error=True)
+                error = Expired("that question is no longer open, and counted as a no. Look, then make the call anew.")
+                return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
             call.answer(_is_yes((params.input_responses or {}).get(_KEY)))
         elif not _can_ask(context):
             return await run(None)
         elif context.protocol_version < _ASKS_BY_RESULT_SINCE:
-            return await run(lambda question: _ask_within(context, question))
+            return await run(lambda question: _ask_within_request(context, question))
         else:
-            call = _Waiting(run)
+            call = _ResumableCall(run)
         try:
             either: list[asyncio.Future[Any]] = [call.task, call.question]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -84,16 +87,16 @@ class Elicitation:
         key = caller, secrets.token_urlsafe()
         self._waiting[key] = call
         call.task.add_done_callback(lambda _: self._waiting.pop(key, None))
-        return as_reply(call.take_question(), key[1])
+        return input_required(call.take_question(), key[1])
 
 
-def as_reply(question: str, name: str) -> types.InputRequiredResult:
+def input_required(question: str, question_id: str) -> types.InputRequiredResult:
     form = types.ElicitRequestFormParams(message=question, requested_schema=_FORM)
-    return types.InputRequiredResult(input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=name)
+    return types.InputRequiredResult(input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=question_id)
 
 
-def leave_to_pod(context: Context, params: types.CallToolRequestParams, deferred: DeferredQuestion) -> None:
-    """At a gateway the answer may come to another replica, so the call waits in its pod."""
+def defer_to_worker(context: Context, params: types.CallToolRequestParams, deferred: DeferredQuestion) -> None:
+    """Passes the client's answer on to the worker, where the call waits: any gateway replica may get the answer."""
     deferred.can_ask = context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
     if params.request_state is not None:
         deferred.answer = params.request_state, _is_yes((params.input_responses or {}).get(_KEY))
@@ -105,7 +108,7 @@ def _can_ask(context: Context) -> bool:
     return offered is not None and (offered.form is not None or offered.url is None)
 
 
-async def _ask_within(context: Context, question: str) -> bool:
+async def _ask_within_request(context: Context, question: str) -> bool:
     try:
         return _is_yes(await context.session.elicit_form(question, _FORM, context.request_id))
     except (MCPError, NoBackChannelError, ValidationError):

@@ -1,4 +1,4 @@
-"""MCP over Streamable HTTP, with the routes around it."""
+"""MCP over Streamable HTTP, and the server's other routes: files, metrics, health checks and the console."""
 
 import asyncio
 import logging
@@ -19,10 +19,9 @@ from starlette.middleware import Middleware
 from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route, Router, request_response
+from starlette.routing import BaseRoute, Route, Router, request_response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tabyard.browser.network.address_ranges import own_ports
 from tabyard.browser.network.upstream_proxy import authority
 from tabyard.core import telemetry
 from tabyard.core.host_patterns import is_loopback
@@ -30,12 +29,11 @@ from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
 from tabyard.interfaces.console.discovery import announced
-from tabyard.interfaces.console.routes import Sources, routes_to
-from tabyard.interfaces.console.routes import routes as console_routes
-from tabyard.interfaces.console.web_server import LAST_REPLIES_S, WebServer, listen_as_set
+from tabyard.interfaces.console.routes import ConsoleSources, console_routes, local_routes
+from tabyard.interfaces.console.web_server import LAST_REPLIES_S, WebServer, listen_from_settings
 from tabyard.interfaces.mcp_server import file_transfer
-from tabyard.interfaces.mcp_server.authentication import IssuerTokens, OwnToken
-from tabyard.interfaces.mcp_server.console_access import give_link, give_tag
+from tabyard.interfaces.mcp_server.authentication import JwtVerifier, StaticTokenVerifier
+from tabyard.interfaces.mcp_server.console_access import create_bridge_tag, create_console_link
 from tabyard.interfaces.mcp_server.handlers import build_server
 from tabyard.interfaces.mcp_server.origin_check import CheckHostAndOrigin
 from tabyard.interfaces.mcp_server.principal import SCOPE_PREFIX
@@ -43,25 +41,25 @@ from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.tools import plugins
 
-_LARGEST_REQUEST = MIB
-_METADATA = "/.well-known/oauth-protected-resource"
+_MAX_REQUEST_BYTES = MIB
+_METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 logger = logging.getLogger(__name__)
 
 
-async def serve(dispatcher: BaseDispatcher, drained: Awaitable[object], pods: Sources | None = None) -> None:
-    """A gateway gives `pods`, which its console shows."""
+async def serve(dispatcher: BaseDispatcher, drained: Awaitable[object], pods: ConsoleSources | None = None) -> None:
+    """Serves until the calls are drained. A gateway gives `pods`, from which its console gets its content."""
     settings = dispatcher.settings
-    answering: set[asyncio.Task[Any]] = set()
+    in_flight: set[asyncio.Task[Any]] = set()
     with _listen(settings) as listening:
-        own_ports[port := listening.getsockname()[1]] += 1
+        port = listening.getsockname()[1]
         site = settings.public_url or f"http://{authority(settings.host, port)}"
-        server = WebServer(_app(dispatcher, answering, site, pods))
+        server = WebServer(_app(dispatcher, in_flight, site, pods))
 
         async def end_when_drained() -> None:
             await drained
-            if answering:
-                await asyncio.wait(answering, timeout=LAST_REPLIES_S)
+            if in_flight:
+                await asyncio.wait(in_flight, timeout=LAST_REPLIES_S)
             # The streams that clients keep open would not end by themselves.
             server.should_exit = AppStatus.should_exit = True
 
@@ -80,20 +78,26 @@ def _listen(settings: Settings) -> socket.socket:
             "--no-auth is only for loopback, with no --public-url or --oauth-issuer: whoever reached the server could "
             "browse with its logins. Leave it out."
         )
-    return listen_as_set(settings, "port")
+    return listen_from_settings(settings, "port")
 
 
-def _app(dispatcher: BaseDispatcher, answering: set[asyncio.Task[Any]], site: str, pods: Sources | None) -> Starlette:
-    settings, issuer, url = dispatcher.settings, dispatcher.settings.oauth_issuer, f"{site}/mcp"
-    scopes = [SCOPE_PREFIX + name for name in settings.tools.split(",") + [plugins.TOOL_SET] * bool(settings.plugins)]
+def _app(
+    dispatcher: BaseDispatcher, in_flight: set[asyncio.Task[Any]], site: str, pods: ConsoleSources | None
+) -> Starlette:
+    settings = dispatcher.settings
+    issuer = settings.oauth_issuer
+    url = f"{site}/mcp"
+    scopes = [SCOPE_PREFIX + name for name in settings.tools.split(",")]
+    if settings.plugins:
+        scopes.append(SCOPE_PREFIX + plugins.TOOL_SET)
     manager = StreamableHTTPSessionManager(
-        build_server(dispatcher, answering, is_remote=True, is_gateway=bool(pods)),
+        build_server(dispatcher, in_flight, is_remote=True, is_gateway=bool(pods)),
         # Any replica may get the next request.
         stateless=bool(pods),
-        max_request_body_size=_LARGEST_REQUEST,
+        max_request_body_size=_MAX_REQUEST_BYTES,
     )
 
-    def guarded(app: ASGIApp, scope: str | None = None) -> ASGIApp:
+    def authenticated(app: ASGIApp, scope: str | None = None) -> ASGIApp:
         if not issuer:
             # Wrapped either way, or a route would take a plain function for a handler of requests.
             return RequireAuthMiddleware(app, []) if settings.auth else Router([], default=app)
@@ -104,8 +108,8 @@ def _app(dispatcher: BaseDispatcher, answering: set[asyncio.Task[Any]], site: st
     async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
         # A call's own task ends before its reply has been written out.
         if scope["method"] == "POST" and (task := asyncio.current_task()):
-            answering.add(task)
-            task.add_done_callback(answering.discard)
+            in_flight.add(task)
+            task.add_done_callback(in_flight.discard)
         await manager.handle_request(scope, receive, send)
 
     async def health(_: Request) -> Response:
@@ -118,38 +122,41 @@ def _app(dispatcher: BaseDispatcher, answering: set[asyncio.Task[Any]], site: st
         return Response(generate_latest(telemetry.REGISTRY), media_type=CONTENT_TYPE_LATEST)
 
     async def file(request: Request) -> Response:
-        return await file_transfer.answer(request, settings, dispatcher.files)
+        return await file_transfer.handle_file_request(request, settings, dispatcher.files)
 
     async def metadata(_: Request) -> Response:
         return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": scopes})
 
-    def for_people(path: str, give: Callable[[ConsoleTokens, str, Request], Awaitable[Response]]) -> Route:
-        return Route(
-            path, guarded(request_response(partial(give, ConsoleTokens(settings), site)), "console"), methods=["POST"]
-        )
+    def token_route(path: str, give: Callable[[ConsoleTokens, str, Request], Awaitable[Response]]) -> Route:
+        handler = request_response(partial(give, ConsoleTokens(settings), site))
+        return Route(path, authenticated(handler, "console"), methods=["POST"])
 
-    routes = [
-        Route("/mcp", guarded(mcp)),
-        Route("/files/{name}", guarded(request_response(file), "core"), methods=["GET", "PUT", "POST", "DELETE"]),
-        Route("/metrics", guarded(request_response(metrics), "metrics"), methods=["GET"]),
+    routes: list[BaseRoute] = [
+        Route("/mcp", authenticated(mcp)),
+        Route("/files/{name}", authenticated(request_response(file), "core"), methods=["GET", "PUT", "POST", "DELETE"]),
+        Route("/metrics", authenticated(request_response(metrics), "metrics"), methods=["GET"]),
         Route("/healthz", health),
         Route("/readyz", readiness),
-        *(Route(path, metadata) for path in (_METADATA, f"{_METADATA}/mcp") if issuer),
+        *(Route(path, metadata) for path in (_METADATA_PATH, f"{_METADATA_PATH}/mcp") if issuer),
         *_key_directory(dispatcher),
-        *[for_people("/console/links", give_link)] * settings.console,
-        *[for_people("/bridge/tags", give_tag)] * (settings.browser_tasks and not pods),
-        *(routes_to(pods, settings) if pods else console_routes(cast(Dispatcher, dispatcher))),
     ]
+    if settings.console:
+        routes.append(token_route("/console/links", create_console_link))
+    if settings.browser_tasks and not pods:
+        routes.append(token_route("/bridge/tags", create_bridge_tag))
+    routes += console_routes(pods, settings) if pods else local_routes(cast(Dispatcher, dispatcher))
     middleware = [Middleware(CheckHostAndOrigin, settings)]
     if settings.auth:
-        verifier = IssuerTokens(settings, issuer, settings.oauth_audience or url) if issuer else OwnToken(settings)
+        audience = settings.oauth_audience or url
+        verifier = JwtVerifier(settings, issuer, audience) if issuer else StaticTokenVerifier(settings)
         middleware.append(Middleware(AuthenticationMiddleware, backend=BearerAuthBackend(verifier)))
-        if isinstance(verifier, OwnToken) and verifier.path:
+        if isinstance(verifier, StaticTokenVerifier) and verifier.path:
             logger.info("clients need the bearer token", extra={"file": str(verifier.path)})
     return Starlette(routes=routes, middleware=middleware, lifespan=lambda _: manager.run())
 
 
 def _key_directory(dispatcher: BaseDispatcher) -> list[Route]:
+    """The route that publishes the Web Bot Auth keys, if requests are signed."""
     if not (signer := dispatcher.accounts.signer):
         return []
     from tabyard.browser.network.web_bot_auth import DIRECTORY_PATH

@@ -1,4 +1,4 @@
-"""The life of each command that serves: logs and metrics, a warm start, and a drained end."""
+"""Starts and stops `tabyard serve`, `gateway`, `worker` and `proxy`: logs, metrics, warm-up and graceful shutdown."""
 
 import asyncio
 import gc
@@ -22,7 +22,7 @@ from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.tools.plugins import load_plugins
 
-_DESCRIPTORS = 10240
+_WANTED_OPEN_FILES = 10240
 
 logger = logging.getLogger(__name__)
 
@@ -30,66 +30,65 @@ logger = logging.getLogger(__name__)
 async def serve(settings: Settings) -> None:
     if settings.audit_stdout and not settings.http:
         raise InvalidSettings("standard output carries MCP here. Leave out --audit-stdout, or add --http.")
-    _begin(settings)
+    _set_up_process(settings)
     dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True, is_remote=settings.http)
     dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
-    hosting = LocalConsoleServer(dispatcher)
+    console_server = LocalConsoleServer(dispatcher)
     if not settings.http:
-        hosting.start()
+        console_server.start()
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
     dispatcher.sessions.warm_up()
     try:
-        # Nearly all that the import makes is kept, so sweeping meanwhile only slows it.
+        # Nearly all that the import allocates is kept, so collecting garbage meanwhile only slows it.
         gc.disable()
         await check_model(settings)
         # The SDK takes longer to import than the browser to start, so the two go side by side.
-        front = await asyncio.to_thread(
-            importlib.import_module, f"tabyard.interfaces.mcp_server.{'http' if settings.http else 'stdio'}"
-        )
-        # A page model is many small objects, and each sweep that they set off would walk the whole SDK too.
+        module = f"tabyard.interfaces.mcp_server.{'http' if settings.http else 'stdio'}"
+        transport = await asyncio.to_thread(importlib.import_module, module)
+        # A snapshot is many small objects, and each collection that they set off would walk the whole SDK too.
         gc.freeze()
         gc.enable()
-        await front.serve(dispatcher, drained)
+        await transport.serve(dispatcher, drained)
     finally:
         await dispatcher.close()
-        await hosting.close()
+        await console_server.close()
 
 
 async def gateway(settings: Settings) -> None:
-    _begin(settings)
+    _set_up_process(settings)
     try:
         from tabyard.interfaces.cluster.gateway import console
-        from tabyard.interfaces.cluster.gateway import dispatcher as gateway
+        from tabyard.interfaces.cluster.gateway.dispatcher import running_gateway
     except ModuleNotFoundError:
         raise InvalidSettings("a gateway needs the cluster extra. Install Tabyard again, as `.[cluster]`.") from None
     from tabyard.interfaces.mcp_server import http
 
     await check_model(settings)
-    async with gateway.running(settings) as reception:
+    async with running_gateway(settings) as dispatcher:
         gc.freeze()
-        drained = asyncio.create_task(_drain_on_signal(reception))
-        await http.serve(reception, drained, console.sources(reception))
+        drained = asyncio.create_task(_drain_on_signal(dispatcher))
+        await http.serve(dispatcher, drained, console.sources(dispatcher))
 
 
 async def worker(settings: Settings) -> None:
-    _begin(settings)
-    from tabyard.interfaces.cluster.worker import server as serving
+    _set_up_process(settings)
+    from tabyard.interfaces.cluster.worker import server
 
-    dispatcher = serving.dispatcher_for(settings)
+    dispatcher = server.dispatcher_for(settings)
     try:
-        await serving.serve(dispatcher, asyncio.create_task(_drain_on_signal(dispatcher)))
+        await server.serve(dispatcher, asyncio.create_task(_drain_on_signal(dispatcher)))
     finally:
         await dispatcher.close()
 
 
 async def proxy(settings: Settings) -> None:
-    _begin(settings)
+    _set_up_process(settings)
     from tabyard.interfaces.cluster import proxy
 
     await proxy.serve(settings, _signals().get())
 
 
-def _begin(settings: Settings) -> None:
+def _set_up_process(settings: Settings) -> None:
     telemetry.log_to_stderr(settings.log_level)
     _allow_many_connections()
     # A wrong file stops the start, not the first call.
@@ -99,14 +98,14 @@ def _begin(settings: Settings) -> None:
 
 
 def _allow_many_connections() -> None:
-    """Each connection of each page takes two descriptors here, and the usual limit is 1,024 or fewer."""
+    """Raises the limit on open files, often 1,024 or fewer. Each connection of each page takes two here."""
     if sys.platform != "win32":
         import resource
 
-        present, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError, OSError):
-            wanted = _DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, _DESCRIPTORS)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(present, wanted), most))
+            wanted = _WANTED_OPEN_FILES if hard_limit == resource.RLIM_INFINITY else min(hard_limit, _WANTED_OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft_limit, wanted), hard_limit))
 
 
 def _serve_metrics(host: str, port: int) -> None:
@@ -127,7 +126,7 @@ def _signals() -> asyncio.Queue[int]:
 
 
 async def _drain_on_signal(dispatcher: BaseDispatcher) -> None:
-    """SIGTERM gives running calls time. A second signal, Ctrl-C or a hang-up does not."""
+    """Drains the calls on a signal. SIGTERM gives them time; Ctrl-C, a hang-up or a second signal does not."""
     signals = _signals()
     if await signals.get() == signal.SIGTERM:
         logger.info("draining")

@@ -1,4 +1,4 @@
-"""Keeps web pages from calling the server: by a name that was rebound to it, or from another origin."""
+"""Keeps web pages from calling the server, whether by DNS rebinding or from another origin."""
 
 from urllib.parse import urlsplit
 
@@ -14,6 +14,8 @@ _OPEN_PATHS = ("/healthz", "/readyz", "/.well-known/http-message-signatures-dire
 
 
 class CheckHostAndOrigin:
+    """ASGI middleware that refuses a request whose Host or Origin header is not this server's."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._names = {"localhost", settings.host.lower(), urlsplit(settings.public_url or "").hostname} - {None}

@@ -17,7 +17,7 @@ class Principal(NamedTuple):
 
 
 def principal_of(request: Any) -> Principal:
-    """`request` is the HTTP request, if there is one."""
+    """The caller and its tool sets. `request` is the HTTP request, or None over stdio."""
     token = getattr(request.scope.get("user"), "access_token", None) if request is not None else None
     if token is None or token.subject is None:
         return Principal(LOCAL_CALLER, None)

@@ -10,8 +10,8 @@ from tabyard.interfaces.mcp_server.elicitation import Context
 
 
 @asynccontextmanager
-async def reporting(context: Context, call: CallContext) -> AsyncIterator[None]:
-    """While one report is on its way, only the latest of the next is kept."""
+async def forwarding_progress(context: Context, call: CallContext) -> AsyncIterator[None]:
+    """Forwards the call's progress during the block. While one report is being sent, only the latest is queued."""
     waiting: list[tuple[float, float | None, str]] = []
     sending: asyncio.Task[None] | None = None
 

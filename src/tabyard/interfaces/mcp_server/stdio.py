@@ -21,25 +21,28 @@ _LAST_REPLIES_S = 2
 
 
 async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
-    """Until the client has gone, or the calls are drained and answered."""
-    answering: set[asyncio.Task[Any]] = set()
-    server, wire = build_server(dispatcher, answering), _StdioStreams()
+    """Serves until the client has gone, or the calls are drained and answered."""
+    in_flight: set[asyncio.Task[Any]] = set()
+    server = build_server(dispatcher, in_flight)
+    streams = _StdioStreams()
 
     async def end_when_drained() -> None:
         await drained
-        if answering:
-            await asyncio.wait(answering, timeout=_LAST_REPLIES_S)
-        wire.end()
+        if in_flight:
+            await asyncio.wait(in_flight, timeout=_LAST_REPLIES_S)
+        streams.end()
 
     ending = asyncio.create_task(end_when_drained())
     try:
-        async with stdio_server(cast(Any, wire.lines()), cast(Any, wire)) as (read_stream, write_stream):
+        async with stdio_server(cast(Any, streams.lines()), cast(Any, streams)) as (read_stream, write_stream):
             await server.run(read_stream, write_stream, server.create_initialization_options())
     finally:
         ending.cancel()
 
 
 class _StdioStreams:
+    """Standard input and output as the SDK's streams, each served by a daemon thread."""
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._incoming: asyncio.Queue[str | None] = asyncio.Queue()
@@ -49,8 +52,8 @@ class _StdioStreams:
         # Copies, so that a stray print stays off the wire, and no thread holds sys.stdin when Python exits.
         for work, descriptor in ((self._read, 0), (self._write, 1)):
             threading.Thread(target=work, args=(os.dup(descriptor),), daemon=True).start()
-        with Path(os.devnull).open("rb") as nothing:
-            os.dup2(nothing.fileno(), 0)
+        with Path(os.devnull).open("rb") as null_device:
+            os.dup2(null_device.fileno(), 0)
         os.dup2(2, 1)
 
     async def lines(self) -> AsyncIterator[str]:

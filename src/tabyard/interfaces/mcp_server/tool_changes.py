@@ -1,4 +1,4 @@
-"""Tells a caller's clients that it has a new tool."""
+"""The `tools/list_changed` notification, which is sent when a caller saves a flow."""
 
 from contextlib import suppress
 from typing import Any
@@ -11,17 +11,20 @@ from tabyard.interfaces.mcp_server.elicitation import Context
 from tabyard.interfaces.mcp_server.principal import principal_of
 
 _LISTENS_SINCE = "2026-07-28"
-_STREAMS_FOR_A_CALLER = 32
+_MAX_STREAMS_PER_CALLER = 32
 
 
 class ToolChanges:
+    """Each caller's subscriptions to changes of its tool list."""
+
     def __init__(self) -> None:
         self._callers: dict[str, tuple[InMemorySubscriptionBus, ListenHandler]] = {}
 
     async def listen(self, context: Context, params: types.SubscriptionsListenRequestParams) -> Any:
         bus = InMemorySubscriptionBus()
-        own = bus, ListenHandler(bus, max_subscriptions=_STREAMS_FOR_A_CALLER)
-        return await self._callers.setdefault(principal_of(context.request).caller, own)[1](context, params)
+        fresh = bus, ListenHandler(bus, max_subscriptions=_MAX_STREAMS_PER_CALLER)
+        _, handler = self._callers.setdefault(principal_of(context.request).caller, fresh)
+        return await handler(context, params)
 
     async def announce(self, context: Context, caller: str) -> None:
         if caller in self._callers:

@@ -1,4 +1,4 @@
-"""Runs a task in a tab's own world, through the debugger. After a document's first, one takes one round trip."""
+"""Runs a task in a tab's main world, over CDP. After the first task in a document, each takes one round trip."""
 
 import asyncio
 from weakref import WeakKeyDictionary
@@ -16,22 +16,23 @@ from tabyard.errors import OutcomeUnknown, ScriptError, StaleRef
 from tabyard.runtime.browser_tasks import bundle
 from tabyard.runtime.browser_tasks.task import BrowserTask
 
-# A task that takes longer may be waiting for a frame.
+# A task that takes longer may be waiting for an animation frame, so the tab is then kept drawing.
 _DRAWING_AFTER_S = 0.1
 
 _holders: WeakKeyDictionary[Document, str] = WeakKeyDictionary()
 
 
 async def run_in_tab(tab: Tab, task: BrowserTask, commits: int) -> None:
-    """`commits` names the page that has been checked. The task reaches that one, or none."""
+    """Runs the task, unless the tab has navigated since the caller checked its page and read `commits`."""
     await refuse_script_with_access(tab)
-    holder, is_over = "", False
+    holder = ""
+    is_over = False
 
-    def call(method: str, *arguments: object, then: str = "") -> asyncio.Future[Json]:
+    def call(method: str, *arguments: object, last_argument: str = "") -> asyncio.Future[Json]:
         return tab.cdp.send(
             "Runtime.callFunctionOn",
             objectId=holder,
-            functionDeclaration=f"function () {{ return this.{method}(...arguments, {then}); }}",
+            functionDeclaration=f"function () {{ return this.{method}(...arguments, {last_argument}); }}",
             arguments=[{"value": argument} for argument in (task.id, *arguments)],
             awaitPromise=True,
             returnByValue=True,
@@ -46,18 +47,19 @@ async def run_in_tab(tab: Tab, task: BrowserTask, commits: int) -> None:
                 raise StaleRef(f"the page changed before the task began, so it did not run. {hints.TAKE_SNAPSHOT}.")
             task.has_started = deadline.current().sent_input = True
             # The debugger compiles it, so that the page's policy on eval is no obstacle.
-            reply = await tab.ask(call("start", task.orders(), then="" if task.is_fragment else f"() => {task.source}"))
+            function = "" if task.is_fragment else f"() => {task.source}"
+            reply = await tab.ask(call("start", task.run_options(), last_argument=function))
             if details := reply.get("exceptionDetails"):
                 task.has_started = False
                 raise ScriptError(
                     f"the code did not compile: {quote(describe_exception(details), 500)}. "
                     "Give one function, such as async (payload) => { ... }."
                 )
-            while not (is_over := task.hear(reply["result"].get("value"))):
+            while not (is_over := task.handle_report(reply["result"].get("value"))):
                 reply = await tab.ask(call("next"))
     except TimeoutError:
         await stop_if_stuck(tab)
-        raise task.lateness() from None
+        raise task.timeout_error() from None
     except CdpError:
         if not task.has_started or not tab.shared.context.alive:
             raise
@@ -72,6 +74,7 @@ async def run_in_tab(tab: Tab, task: BrowserTask, commits: int) -> None:
 
 
 async def _holder(tab: Tab) -> str:
+    """The CDP handle of the object that runs tasks in the tab's document, which is created on first use."""
     if (document := await main_document(tab)) not in _holders:
         made = await tab.send("Runtime.evaluate", expression=bundle.holder())
         _holders[document] = made["result"].get("objectId", "")

@@ -15,16 +15,16 @@ from tabyard.core.settings import MIB
 from tabyard.errors import Cancelled, InvalidArgument, ScriptError, Timeout, TooLarge
 from tabyard.results import Progress
 
-_MOST_BYTES = 4 * MIB
+_MAX_BYTES = 4 * MIB
 LONGEST_MS = 600_000
 Where = Literal["auto", "tab", "bridge", "blank"]
 
-_LIMIT = f"the limit of {_MOST_BYTES // MIB} MiB"
+_LIMIT_TEXT = f"the limit of {_MAX_BYTES // MIB} MiB"
 
 
 class _TaskReport(BaseModel):
     state: Literal["progress", "done", "failed", "cancelled", "too_large"]
-    # The result as JSON, an error, or a word on the progress.
+    # The result as JSON, an error, or a progress message.
     text: str = ""
     done: float = 0
     total: float | None = None
@@ -32,6 +32,8 @@ class _TaskReport(BaseModel):
 
 @dataclass
 class BrowserTask:
+    """A function or an HTML fragment to run in a page, and its result once it has run."""
+
     code: str
     # As JSON.
     payload: str
@@ -47,7 +49,7 @@ class BrowserTask:
     has_started: bool = False
     place: str = ""
     value: Any = None
-    ends: float = 0
+    ends_at: float = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.code, str) or not self.code.strip():
@@ -55,8 +57,8 @@ class BrowserTask:
         if not isinstance(self.timeout_ms, int) or not 1 <= self.timeout_ms <= LONGEST_MS:
             raise InvalidArgument(f"timeout_ms is {self.timeout_ms!r}. Give a whole number from 1 to {LONGEST_MS}.")
         for name, text in (("code", self.code), ("payload", self.payload)):
-            if len(text.encode(errors="replace")) > _MOST_BYTES:
-                raise TooLarge(f"the {name} is past {_LIMIT}. Split the work, or let the task fetch its data.")
+            if len(text.encode(errors="replace")) > _MAX_BYTES:
+                raise TooLarge(f"the {name} is past {_LIMIT_TEXT}. Split the work, or let the task fetch its data.")
 
     @property
     def is_fragment(self) -> bool:
@@ -64,24 +66,24 @@ class BrowserTask:
 
     @property
     def source(self) -> str:
-        """A function as an expression."""
+        """The task's function, as a JavaScript expression."""
         return f"({self.code.rstrip().rstrip(';')}\n)"
 
     def start_clock(self) -> float:
-        self.ends = time.monotonic() + self.timeout_ms / 1000
+        self.ends_at = time.monotonic() + self.timeout_ms / 1000
         return self.timeout_ms / 1000
 
-    def orders(self) -> Json:
-        """What runner.js starts from."""
-        left_ms = max(round((self.ends - time.monotonic()) * 1000), 1)
+    def run_options(self) -> Json:
+        """The options with which the script in the page starts the task."""
+        left_ms = max(round((self.ends_at - time.monotonic()) * 1000), 1)
         html = self.code if self.is_fragment else None
-        return {"payload": self.payload, "html": html, "label": self.label, "ms": left_ms, "most": _MOST_BYTES}
+        return {"payload": self.payload, "html": html, "label": self.label, "ms": left_ms, "most": _MAX_BYTES}
 
-    def hear(self, message: object) -> bool:
-        """Whether the task is done. A failure is raised. The page may have made the message up."""
+    def handle_report(self, message: object) -> bool:
+        """Returns whether the task is done, or raises its failure. The report is untrusted: a page can forge it."""
         try:
             report = _TaskReport.model_validate(message)
-            if report.state == "done" and len(report.text) <= _MOST_BYTES:
+            if report.state == "done" and len(report.text) <= _MAX_BYTES:
                 self.value = json.loads(report.text)
                 return True
         except (ValidationError, ValueError, RecursionError):
@@ -93,9 +95,9 @@ class BrowserTask:
             raise ScriptError(f"the task failed with {quote(report.text, 500)}. Correct it and try again.")
         if report.state == "cancelled":
             raise Cancelled(f"the page cancelled the task, saying {quote(report.text, 500)}. Ask before repeating it.")
-        raise TooLarge(f"the task ran, but its result is past {_LIMIT}. Return less.")
+        raise TooLarge(f"the task ran, but its result is past {_LIMIT_TEXT}. Return less.")
 
-    def lateness(self) -> Timeout:
+    def timeout_error(self) -> Timeout:
         if self.has_started:
             return Timeout(f"the task began, and did not end within {self.timeout_ms} ms. Look before repeating it.")
         return Timeout(f"no page took the task within {self.timeout_ms} ms, so it did not run. Raise timeout_ms.")

@@ -1,4 +1,4 @@
-"""Which browser a task runs in."""
+"""Chooses where a browser task runs: in the session's tab, in a page with the bridge script, or in a blank page."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from tabyard.runtime.browser_tasks.bridges import Bridges
 from tabyard.runtime.browser_tasks.task import Where
 from tabyard.runtime.sessions.manager import SessionManager
 
-# That of the console's runner, which is a frame with no origin and no network.
+# The origin of the console's task runner, a sandboxed frame with no network.
 CONSOLE_ORIGIN = "null"
 
 
@@ -20,7 +20,7 @@ class TaskLocation(NamedTuple):
 
 
 def tabs_on(sessions: SessionManager, caller: str, name: str, origin: str | None) -> list[Tab]:
-    """The current tab first. With no origin, that alone."""
+    """The session's tabs on this origin, the current one first. With no origin, only the current tab."""
     if not (session := sessions.find(caller, name)) or not session.tabs:
         return []
     if origin is None:
@@ -31,16 +31,14 @@ def tabs_on(sessions: SessionManager, caller: str, name: str, origin: str | None
 def place_for(
     sessions: SessionManager, bridges: Bridges, caller: str, name: str, where: Where, origin: str | None
 ) -> TaskLocation | None:
-    """The session's tab, else a page with the bridge, else a blank page. A person's tabs are known only once joined."""
+    """The first location that suits `where` and `origin`, or None."""
     parked = sessions.parked.get((caller, name))
     has_parked_tab = parked and any(origin in (None, origin_of(tab["url"])) for tab in parked.state["tabs"])
-    has_tab = has_parked_tab or tabs_on(sessions, caller, name, origin)
-    bridged = [each for each in bridges.origins(caller) if origin in (None, each)]
-    may_join = sessions.uses_persons_browser and caller == LOCAL_CALLER and not sessions.is_joined(caller, name)
-    candidates = [
-        *[TaskLocation("tab")] * bool(has_tab),
-        *(TaskLocation("bridge", each) for each in bridged),
-        *[TaskLocation("tab")] * may_join,
-        *[TaskLocation("blank")] * (origin is None and (where == "blank" or not sessions.uses_persons_browser)),
-    ]
-    return next((place for place in candidates if where in ("auto", place.kind)), None)
+    candidates = [TaskLocation("tab")] if has_parked_tab or tabs_on(sessions, caller, name, origin) else []
+    candidates += [TaskLocation("bridge", each) for each in bridges.origins(caller) if origin in (None, each)]
+    if sessions.uses_persons_browser and caller == LOCAL_CALLER and not sessions.is_joined(caller, name):
+        # The tabs of the user's browser are not known until the session has connected to it.
+        candidates.append(TaskLocation("tab"))
+    if origin is None and (where == "blank" or not sessions.uses_persons_browser):
+        candidates.append(TaskLocation("blank"))
+    return next((location for location in candidates if where in ("auto", location.kind)), None)

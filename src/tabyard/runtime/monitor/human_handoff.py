@@ -1,4 +1,4 @@
-"""Where a person and an agent meet over one session: questions, a call for help, and taking over."""
+"""Hand-offs between an agent and a person: approval questions, requests for help, and taking over."""
 
 import asyncio
 import secrets
@@ -27,65 +27,67 @@ class ApprovalQuestion:
 
 @dataclass
 class HelpRequest:
-    # As the agent gave it, and with secrets masked.
     reason: str
-    shown: str
+    masked_reason: str
     # Whether the person helped. None until they have answered.
     answer: bool | None = None
     id: str = field(default_factory=secrets.token_hex)
 
 
 class HumanHandoff:
+    """Who controls one session, and what its agent is waiting for a person to do."""
+
     def __init__(self, changed: Signal) -> None:
         self.questions: list[ApprovalQuestion] = []
-        # The agent's call for help, until it has heard the answer or has moved on.
+        # Kept until the agent has received the answer or has moved on.
         self.help: HelpRequest | None = None
-        # The viewer that has taken over.
+        # The id of the viewer that has taken over, if any.
         self.holder = ""
         # How many sockets each viewer has open.
-        self.present = Counter[str]()
-        # Ends the hold of a viewer that has gone.
-        self.release: asyncio.TimerHandle | None = None
+        self.open_sockets = Counter[str]()
+        # Returns control to the agent if the viewer stays disconnected.
+        self.release_timer: asyncio.TimerHandle | None = None
         # Whether a person has had control since the agent's last step.
-        self.was_held = False
-        self._working = 0
+        self.was_taken_over = False
+        self._running_steps = 0
         self._changed = changed
 
     @property
     def help_wanted(self) -> str:
-        """Why the agent wants a person, until one has answered."""
-        return self.help.shown if self.help and self.help.answer is None else ""
+        """The reason for the open help request, or an empty string."""
+        return self.help.masked_reason if self.help and self.help.answer is None else ""
 
     @property
-    def takes_input(self) -> bool:
-        """A step that was running when the person took over finishes first."""
-        return bool(self.holder) and not self._working
+    def accepts_input(self) -> bool:
+        """Whether a person's input may reach the page. A step that was running at the take-over finishes first."""
+        return bool(self.holder) and not self._running_steps
 
     def take_over(self, viewer: str) -> None:
-        self.holder, self.was_held = viewer, True
+        self.holder = viewer
+        self.was_taken_over = True
         self._changed.notify()
 
     def hand_back(self, has_helped: bool | None) -> None:
-        """With None, a call for help stays open."""
+        """Returns control to the agent. With None, an open help request stays open."""
         if self.help and self.help.answer is None:
             self.help.answer = has_helped
         self.holder = ""
         self._changed.notify()
 
-    async def await_help(self, reason: str, shown: str, seconds: float) -> bool | None:
-        """Whether the person helped, or None if there is no answer yet.
+    async def await_help(self, reason: str, masked_reason: str, seconds: float) -> bool | None:
+        """Asks for help, and returns whether the person helped, or None if there is no answer yet.
 
         An answer that came between two calls counts, if both gave the same reason.
         """
         if not self.help or self.help.reason != reason:
-            self.help = HelpRequest(reason, shown)
+            self.help = HelpRequest(reason, masked_reason)
             self._changed.notify()
         request = self.help
         await self._changed.until(lambda: request.answer is not None, deadline.current().allow(seconds))
         if request.answer is not None:
             self.help = None
         if request.answer:
-            self.was_held = False
+            self.was_taken_over = False
         return request.answer
 
     async def ask(self, text: str, targets: list[Target], through_client: Ask | None) -> bool:
@@ -109,18 +111,18 @@ class HumanHandoff:
                 question.answer.set_result(is_yes)
 
     @asynccontextmanager
-    async def step(self, patience: float, is_action: bool) -> AsyncIterator[None]:
-        """One step of the agent's. It waits while a person has control."""
+    async def agent_step(self, timeout: float, is_action: bool) -> AsyncIterator[None]:
+        """Wraps one of the agent's steps. It first waits while a person has control."""
         if self.holder:
             with deadline.current().paused():
-                if not await self._changed.until(lambda: not self.holder, time.monotonic() + patience):
+                if not await self._changed.until(lambda: not self.holder, time.monotonic() + timeout):
                     raise Timeout("a person has taken over this session, so nothing was run. Call again shortly.")
         if is_action:
             # The agent has moved on.
             self.help = None
-        self._working += 1
+        self._running_steps += 1
         try:
             yield
         finally:
-            self._working -= 1
+            self._running_steps -= 1
             self._changed.notify()

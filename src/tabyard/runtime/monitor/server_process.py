@@ -7,13 +7,13 @@ import psutil
 
 
 def this_process() -> dict[str, Any]:
-    """With its start time, a process id names one process for good."""
+    """Identifies this process. Process ids are reused, so the start time is included."""
     own = psutil.Process()
     return {"host": socket.gethostname(), "pid": own.pid, "started": own.create_time()}
 
 
 def is_running(process: dict[str, Any]) -> bool:
-    """False also for a process on another machine, which cannot be looked at."""
+    """Whether a process from `this_process` still runs. False for one on another machine."""
     return process["host"] == socket.gethostname() and is_alive(process["pid"], process["started"])
 
 

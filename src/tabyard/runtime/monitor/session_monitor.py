@@ -1,10 +1,9 @@
-"""What the console can see and do, for each caller's sessions. While the console is off, nothing is kept."""
+"""The session monitor, from which the console reads. While the console is off, it keeps nothing."""
 
 import asyncio
-import contextvars
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ from tabyard.browser.page.screenshots import glance
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, hints
 from tabyard.core.approval_requests import Ask
+from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
@@ -26,42 +26,49 @@ from tabyard.runtime.monitor.trace_store import TraceStore
 from tabyard.runtime.monitor.trace_writer import TraceWriter
 from tabyard.runtime.sessions.manager import SessionManager
 
-_PICTURE_S = 2
-# So long a reply waits for its entry to be stored. A slow store then catches up behind it.
-_SAVING_S = 1
+_SCREENSHOT_TIMEOUT_S = 2
+# How long a reply waits for its entry to be stored. A slower store catches up afterwards.
+_SAVE_WAIT_S = 1
 # A console that reloads, or connects again, has not been closed.
 _RECONNECT_S = 5
-# Of names whose calls all failed, so that no session came of them.
-_MOST_UNSEATED = 20
+# Limits the timelines kept for session names whose calls all failed to open a page.
+_MAX_WITHOUT_PAGE = 20
 
 
 @dataclass
 class MonitoredSession:
+    """What the monitor keeps about one session."""
+
     caller: str
     name: str
     timeline: Timeline
     post: HumanHandoff
-    recorder: TraceWriter
+    trace_writer: TraceWriter
     is_over: bool = False
-    # The entry of the take-over that is going on.
-    hold: TimelineEntry | None = None
-    picturing: asyncio.Task[None] | None = None
-    saving: asyncio.Task[None] | None = None
+    # The timeline entry of the current take-over.
+    takeover_entry: TimelineEntry | None = None
+    screenshot_task: asyncio.Task[None] | None = None
+    save_task: asyncio.Task[None] | None = None
 
 
 class SessionMonitor:
+    """Keeps a timeline and a hand-off for each session, and stores the timelines as traces."""
+
     def __init__(self, settings: Settings, sessions: SessionManager, on_hold: Callable[[str, str, str], None]) -> None:
-        """`on_hold` is told the caller, the session, and whether a person took over or handed back."""
+        """`on_hold` is called with the caller, the session, and "take_over" or "hand_back"."""
         self.is_open = settings.console
         self._viewers = Counter[str]()
         self._last_seen: dict[str, float] = {}
         self.changed: defaultdict[str, Signal] = defaultdict(Signal)
         # Counts each caller's saved traces, so that a viewer knows when to list them again.
         self.traces_saved = Counter[str]()
-        self._settings, self._sessions, self._on_hold = settings, sessions, on_hold
-        self._watched: dict[tuple[str, str], MonitoredSession] = {}
-        self._saving: dict[str, tuple[str, Timeline]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._settings = settings
+        self._sessions = sessions
+        self._on_hold = on_hold
+        self._monitored: dict[tuple[str, str], MonitoredSession] = {}
+        # The caller and timeline of each ended session that is still being stored, by id.
+        self._being_saved: dict[str, tuple[str, Timeline]] = {}
+        self._tasks = BackgroundTasks()
         sessions.on_end = self._session_ended
 
     def has_eyes(self, caller: str) -> bool:
@@ -69,11 +76,11 @@ class SessionMonitor:
 
     def is_watched(self, caller: str) -> bool:
         """Whether the caller's console is open, or was a moment ago."""
-        left = self._last_seen.get(caller)
-        return self.has_eyes(caller) or (left is not None and time.monotonic() < left + _RECONNECT_S)
+        last_seen = self._last_seen.get(caller)
+        return self.has_eyes(caller) or (last_seen is not None and time.monotonic() < last_seen + _RECONNECT_S)
 
     @contextmanager
-    def looked_at(self, caller: str) -> Iterator[None]:
+    def viewing(self, caller: str) -> Iterator[None]:
         self._viewers[caller] += 1
         try:
             yield
@@ -82,90 +89,90 @@ class SessionMonitor:
             self._last_seen[caller] = time.monotonic()
 
     def find(self, caller: str, name: str) -> MonitoredSession | None:
-        return self._watched.get((caller, name))
+        return self._monitored.get((caller, name))
 
     def of(self, caller: str) -> list[MonitoredSession]:
-        return [watched for watched in self._watched.values() if watched.caller == caller]
+        return [monitored for monitored in self._monitored.values() if monitored.caller == caller]
 
     def post(self, caller: str, name: str) -> HumanHandoff:
-        return self._watch(caller, name).post
+        return self._get_or_create(caller, name).post
 
     def traces(self, caller: str) -> TraceStore:
         return TraceStore(EncryptedStore(self._settings), caller)
 
-    async def whole(self, caller: str, timeline_id: str) -> Json:
-        """The timeline of a session that is running, or has finished."""
-        for owner, timeline in [*((each.caller, each.timeline) for each in self.of(caller)), *self._saving.values()]:
+    async def load_trace(self, caller: str, timeline_id: str) -> Json:
+        """The trace with this id, whether its session is running or has ended."""
+        running = [(each.caller, each.timeline) for each in self.of(caller)]
+        for owner, timeline in [*running, *self._being_saved.values()]:
             if (owner, timeline.id) == (caller, timeline_id):
-                return timeline.whole()
+                return timeline.as_trace()
         return await asyncio.to_thread(self.traces(caller).load, timeline_id)
 
-    async def latest(self, caller: str, name: str) -> Json:
-        """The timeline of this session if it runs, or else of the caller's last to end."""
-        if watched := self.find(caller, name):
-            return watched.timeline.whole()
-        await asyncio.gather(*self._tasks)
+    async def latest_trace(self, caller: str, name: str) -> Json:
+        """The trace of this session if it is running, or else of the caller's session that ended last."""
+        if monitored := self.find(caller, name):
+            return monitored.timeline.as_trace()
+        await self._tasks.wait()
         traces = self.traces(caller)
-        return await asyncio.to_thread(lambda: traces.load(next((head["id"] for head in traces.heads()), "")))
+        return await asyncio.to_thread(lambda: traces.load(next((summary["id"] for summary in traces.heads()), "")))
 
     async def until_saved(self, caller: str) -> None:
         """Waits, briefly, until the caller's timelines are stored as they now are."""
-        if saving := [each.saving for each in self.of(caller) if each.saving and not each.saving.done()]:
-            await asyncio.wait(saving, timeout=_SAVING_S)
+        if saving := [each.save_task for each in self.of(caller) if each.save_task and not each.save_task.done()]:
+            await asyncio.wait(saving, timeout=_SAVE_WAIT_S)
 
-    def take_over(self, watched: MonitoredSession, viewer: str) -> None:
-        watched.hold = watched.hold or watched.timeline.add("person")
-        watched.post.take_over(viewer)
-        self._timeline_changed(watched)
-        if seat := self._sessions.seat(watched.caller, watched.name):
-            seat.trail.gaps.add("what a person did")
-        self._on_hold(watched.caller, watched.timeline.session, "take_over")
+    def take_over(self, monitored: MonitoredSession, viewer: str) -> None:
+        monitored.takeover_entry = monitored.takeover_entry or monitored.timeline.add("person")
+        monitored.post.take_over(viewer)
+        self._timeline_changed(monitored)
+        if slot := self._sessions.seat(monitored.caller, monitored.name):
+            slot.trail.gaps.add("what a person did")
+        self._on_hold(monitored.caller, monitored.timeline.session, "take_over")
 
-    def hand_back(self, watched: MonitoredSession, has_helped: bool | None) -> None:
-        if hold := watched.hold:
-            hold.update(
-                outcome="ok", ms=round((time.time() - hold.began) * 1000), reply="What they did is not recorded."
-            )
-            watched.hold = None
-            self._timeline_changed(watched)
-            self._on_hold(watched.caller, watched.timeline.session, "hand_back")
-        watched.post.hand_back(has_helped)
+    def hand_back(self, monitored: MonitoredSession, has_helped: bool | None) -> None:
+        if entry := monitored.takeover_entry:
+            ms = round((time.time() - entry.began) * 1000)
+            entry.update(outcome="ok", ms=ms, reply="What they did is not recorded.")
+            monitored.takeover_entry = None
+            self._timeline_changed(monitored)
+            self._on_hold(monitored.caller, monitored.timeline.session, "hand_back")
+        monitored.post.hand_back(has_helped)
 
     def begin_call(
         self, caller: str, name: str, tool: str, arguments: dict[str, Any]
     ) -> tuple[MonitoredSession, TimelineEntry]:
-        watched = self._watch(caller, name)
-        entry = watched.timeline.add(tool, arguments=arguments)
-        self._timeline_changed(watched)
-        return watched, entry
+        monitored = self._get_or_create(caller, name)
+        entry = monitored.timeline.add(tool, arguments=arguments)
+        self._timeline_changed(monitored)
+        return monitored, entry
 
-    def add_step(self, watched: MonitoredSession, entry: TimelineEntry, step: Json) -> None:
+    def add_step(self, monitored: MonitoredSession, entry: TimelineEntry, step: Json) -> None:
         entry.add_step(step)
-        self._timeline_changed(watched)
+        self._timeline_changed(monitored)
 
-    def end_call(self, watched: MonitoredSession, entry: TimelineEntry, may_have_changed: bool, **facts: Any) -> None:
+    def end_call(self, monitored: MonitoredSession, entry: TimelineEntry, may_have_changed: bool, **facts: Any) -> None:
         entry.update(**facts)
-        timeline, session = watched.timeline, self._sessions.find(watched.caller, watched.name)
+        timeline = monitored.timeline
+        session = self._sessions.find(monitored.caller, monitored.name)
         timeline.tokens += entry.tokens
         if session and session.tabs:
-            tab, clean = session.current, session.shared.redactor.clean_record
-            timeline.title, timeline.url = (
-                clean(tab.agent_view.snapshot.title if tab.agent_view.snapshot else ""),
-                clean(tab.loading.url),
-            )
+            tab = session.current
+            redact = session.shared.redactor.clean_record
+            timeline.title = redact(tab.agent_view.snapshot.title if tab.agent_view.snapshot else "")
+            timeline.url = redact(tab.loading.url)
             # In a shared tab, a person who was asked for help types without taking over.
-            is_private = watched.post.holder or (watched.post.help_wanted and tab.is_borrowed)
-            is_drawn = tab.has(Capability.PICTURES) and not tab.stopped and not is_private
-            if is_drawn and (may_have_changed or not timeline.had_page):
-                watched.picturing = self._spawn(self._picture(watched, entry, tab))
+            is_private = monitored.post.holder or (monitored.post.help_wanted and tab.is_borrowed)
+            can_capture = tab.has(Capability.PICTURES) and not tab.stopped and not is_private
+            if can_capture and (may_have_changed or not timeline.had_page):
+                monitored.screenshot_task = self._tasks.start(self._attach_screenshot(monitored, entry, tab))
         if session:
             timeline.had_page = True
         elif timeline.had_page:
-            self._session_ended(watched.caller, watched.name)
-        self._timeline_changed(watched)
+            self._session_ended(monitored.caller, monitored.name)
+        self._timeline_changed(monitored)
 
     def asking(self, caller: str, name: str, through_client: Ask | None) -> Ask | None:
-        """The client's own dialog if it has one, else the console if someone is looking."""
+        """How to ask for approval: through the client if it can ask, else in an open console, else not at all."""
         if not through_client and not self.has_eyes(caller):
             return None
         return lambda question: self.post(caller, name).ask(
@@ -173,81 +180,76 @@ class SessionMonitor:
         )
 
     @asynccontextmanager
-    async def step(self, caller: str, name: str, is_action: bool, is_aimed: bool) -> AsyncIterator[None]:
-        """`is_aimed` is for an action on the page as the agent last saw it."""
-        if not (watched := self._watched.get((caller, name))):
+    async def step(self, caller: str, name: str, is_action: bool, acts_on_page: bool) -> AsyncIterator[None]:
+        """Wraps one of the agent's steps. `acts_on_page` means that it relies on the page as the agent last saw it."""
+        if not (monitored := self.find(caller, name)):
             yield
             return
-        if watched.picturing and not watched.picturing.done():
-            # Or the last call's picture would show this call's work.
-            await asyncio.wait([watched.picturing])
-        async with watched.post.step(self._settings.timeout, is_action):
-            if watched.post.was_held and (seat := self._sessions.seat(caller, name)):
-                watched.post.was_held, session = False, seat.session
+        if monitored.screenshot_task and not monitored.screenshot_task.done():
+            # Otherwise the last call's screenshot would show this call's work.
+            await asyncio.wait([monitored.screenshot_task])
+        async with monitored.post.agent_step(self._settings.timeout, is_action):
+            if monitored.post.was_taken_over and (slot := self._sessions.seat(caller, name)):
+                monitored.post.was_taken_over = False
+                session = slot.session
                 tab = session.current if session.tabs else None
-                if is_aimed and tab and (not tab.agent_view.snapshot or tab.agent_view.snapshot.url != tab.loading.url):
+                snapshot = tab.agent_view.snapshot if tab else None
+                if acts_on_page and tab and (not snapshot or snapshot.url != tab.loading.url):
                     raise StaleRef(
                         f"a person took over and went to another page, so nothing was done. {hints.TAKE_SNAPSHOT}."
                     )
-                session.notices.append(
-                    Notice("A person had control of this session, and has handed it back.", "session")
-                )
+                notice = Notice("A person had control of this session, and has handed it back.", "session")
+                session.notices.append(notice)
             yield
 
     async def close(self) -> None:
-        for watched in list(self._watched.values()):
-            self._finish(watched)
-        await asyncio.gather(*self._tasks)
+        for monitored in list(self._monitored.values()):
+            self._finish(monitored)
+        await self._tasks.wait()
 
-    def _watch(self, caller: str, name: str) -> MonitoredSession:
-        if (caller, name) not in self._watched:
+    def _get_or_create(self, caller: str, name: str) -> MonitoredSession:
+        if (caller, name) not in self._monitored:
             idle = [each for each in self.of(caller) if not each.timeline.had_page and not each.timeline.running]
-            for each in idle[:-_MOST_UNSEATED]:
+            for each in idle[:-_MAX_WITHOUT_PAGE]:
                 self._finish(each)
-            shown = self._sessions.account(caller).redactor.clean_record(name)
-            timeline, post = Timeline(shown), HumanHandoff(self.changed[caller])
-            self._watched[caller, name] = MonitoredSession(
-                caller, name, timeline, post, TraceWriter(self.traces(caller), timeline)
-            )
-        return self._watched[caller, name]
+            masked_name = self._sessions.account(caller).redactor.clean_record(name)
+            timeline = Timeline(masked_name)
+            handoff = HumanHandoff(self.changed[caller])
+            writer = TraceWriter(self.traces(caller), timeline)
+            self._monitored[caller, name] = MonitoredSession(caller, name, timeline, handoff, writer)
+        return self._monitored[caller, name]
 
     def _session_ended(self, caller: str, name: str) -> None:
-        if (watched := self._watched.get((caller, name))) and not watched.timeline.running:
-            self._finish(watched)
+        if (monitored := self.find(caller, name)) and not monitored.timeline.running:
+            self._finish(monitored)
 
-    def _finish(self, watched: MonitoredSession) -> None:
-        del self._watched[watched.caller, watched.name]
-        watched.is_over = True
-        self.hand_back(watched, None)
-        if watched.timeline.entries:
-            self._saving[watched.timeline.id] = watched.caller, watched.timeline
-            self._spawn(self._save(watched))
+    def _finish(self, monitored: MonitoredSession) -> None:
+        del self._monitored[monitored.caller, monitored.name]
+        monitored.is_over = True
+        self.hand_back(monitored, None)
+        if monitored.timeline.entries:
+            self._being_saved[monitored.timeline.id] = monitored.caller, monitored.timeline
+            self._tasks.start(self._save(monitored))
 
-    def _timeline_changed(self, watched: MonitoredSession) -> None:
-        self.changed[watched.caller].notify()
+    def _timeline_changed(self, monitored: MonitoredSession) -> None:
+        self.changed[monitored.caller].notify()
         # A cluster's worker has no disk that outlasts it. Its gateway stores the trace.
-        if not watched.is_over and not self._settings.pod_uid:
-            watched.saving = self._spawn(watched.recorder.save_progress())
+        if not monitored.is_over and not self._settings.pod_uid:
+            monitored.save_task = self._tasks.start(monitored.trace_writer.save_progress())
 
-    async def _save(self, watched: MonitoredSession) -> None:
-        whole = watched.timeline.whole()
-        if not watched.timeline.had_page:
-            # It is put away late, and must not pass for the last session to end.
-            whole["ended"] = watched.timeline.entries[-1].began
-        await watched.recorder.finish(whole)
-        del self._saving[watched.timeline.id]
-        self.traces_saved[watched.caller] += 1
-        self.changed[watched.caller].notify()
+    async def _save(self, monitored: MonitoredSession) -> None:
+        trace = monitored.timeline.as_trace()
+        if not monitored.timeline.had_page:
+            # It is saved long after its last call, and must not be listed as the latest session to end.
+            trace["ended"] = monitored.timeline.entries[-1].began
+        await monitored.trace_writer.finish(trace)
+        del self._being_saved[monitored.timeline.id]
+        self.traces_saved[monitored.caller] += 1
+        self.changed[monitored.caller].notify()
 
-    async def _picture(self, watched: MonitoredSession, entry: TimelineEntry, tab: Tab) -> None:
+    async def _attach_screenshot(self, monitored: MonitoredSession, entry: TimelineEntry, tab: Tab) -> None:
         with suppress(CdpError, TabyardError, TimeoutError):
-            picture = await asyncio.wait_for(glance(tab), _PICTURE_S)
-            if not watched.post.holder:
-                watched.timeline.picture(entry, picture)
-                self._timeline_changed(watched)
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work, context=contextvars.Context())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+            picture = await asyncio.wait_for(glance(tab), _SCREENSHOT_TIMEOUT_S)
+            if not monitored.post.holder:
+                monitored.timeline.set_picture(entry, picture)
+                self._timeline_changed(monitored)

@@ -1,4 +1,4 @@
-"""Writes one session's timeline to the store as it grows, in a thread."""
+"""Saves a running session's trace."""
 
 import asyncio
 import logging
@@ -12,6 +12,8 @@ logger = logging.getLogger(__name__)
 
 
 class TraceWriter:
+    """Writes one timeline's changes to the trace store, in a thread."""
+
     def __init__(self, traces: TraceStore, timeline: Timeline) -> None:
         self._traces, self._timeline = traces, timeline
         # By entry number: the revision that is stored, and whether it has its picture.
@@ -24,25 +26,28 @@ class TraceWriter:
     async def save_progress(self) -> None:
         async with self._writing:
             entries = self._timeline.entries
-            now = {entry.number: (entry.revision, bool(entry.picture)) for entry in entries}
-            if self._is_finished or now == self._stored:
+            versions = {entry.number: (entry.revision, bool(entry.picture)) for entry in entries}
+            if self._is_finished or versions == self._stored:
                 return
-            changed = [vars(entry).copy() for entry in entries if now[entry.number] != self._stored.get(entry.number)]
-            dropped, is_first = list(self._stored.keys() - now.keys()), not self._stored
+            changed = [vars(each).copy() for each in entries if versions[each.number] != self._stored.get(each.number)]
+            dropped = list(self._stored.keys() - versions.keys())
+            summary = self._timeline.summary()
             try:
-                await asyncio.to_thread(self._traces.save_progress, self._timeline.head(), changed, dropped, is_first)
+                await asyncio.to_thread(
+                    self._traces.save_progress, summary, changed, dropped, is_first=not self._stored
+                )
             except StorageFailed as error:
                 # Each later call tries again, and a full disk must not fill the log too.
                 if not self._has_failed:
                     logger.error("a trace was not saved", extra={"reason": error.message})
                 self._has_failed = True
             else:
-                self._stored, self._has_failed = now, False
+                self._stored, self._has_failed = versions, False
 
-    async def finish(self, whole: Json) -> None:
+    async def finish(self, trace: Json) -> None:
         async with self._writing:
             self._is_finished = True
             try:
-                await asyncio.to_thread(self._traces.save, whole)
+                await asyncio.to_thread(self._traces.save, trace)
             except StorageFailed as error:
                 logger.error("a trace was not saved", extra={"reason": error.message})

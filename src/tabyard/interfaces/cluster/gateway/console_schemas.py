@@ -1,4 +1,4 @@
-"""What a worker may put on the console. Each function raises `ValueError` for anything else."""
+"""Validates and masks what a worker sends for the console. Each function raises `ValueError` for anything malformed."""
 
 import time
 from typing import Annotated, Any, Literal
@@ -9,7 +9,7 @@ from tabyard.browser.cdp.connection import Json
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Lease
 
-_Moment = Annotated[float, Field(ge=0, le=1e10)]
+_UnixTime = Annotated[float, Field(ge=0, le=1e10)]
 
 
 class _ConsoleSchema(BaseModel):
@@ -33,7 +33,7 @@ class _StepSchema(_ConsoleSchema):
 class _EntrySchema(_ConsoleSchema):
     number: int
     tool: str
-    began: _Moment
+    began: _UnixTime
     arguments: dict[str, Any]
     label: str
     outcome: str
@@ -99,23 +99,23 @@ class _UpdateSchema(_ConsoleSchema):
     over: bool | None = None
 
 
-def id_of(lease: Lease) -> str:
-    """The same on every replica and after every move, and in the form of a trace's."""
+def trace_id_of(lease: Lease) -> str:
+    """The id of a session's trace. It is the same on every replica, and after the session has moved to another pod."""
     return time.strftime("%Y%m%d-%H%M%S-", time.gmtime(lease.opened)) + lease.name[-8:]
 
 
-def row(told: Any, lease: Lease, session: str, redactor: Redactor) -> Json:
-    return _named(_RowSchema.model_validate(told), lease, session, redactor)
+def checked_row(raw: Any, lease: Lease, session: str, redactor: Redactor) -> Json:
+    return _with_identity(_RowSchema.model_validate(raw), lease, session, redactor)
 
 
-def trace(told: Any, lease: Lease, session: str, redactor: Redactor) -> Json:
-    return _named(_TraceSchema.model_validate(told), lease, session, redactor)
+def checked_trace(raw: Any, lease: Lease, session: str, redactor: Redactor) -> Json:
+    return _with_identity(_TraceSchema.model_validate(raw), lease, session, redactor)
 
 
-def news(told: Any, redactor: Redactor) -> Json:
-    return redactor.clean(_UpdateSchema.model_validate(told).model_dump(exclude_unset=True), keys_too=False)
+def checked_update(raw: Any, redactor: Redactor) -> Json:
+    return redactor.clean(_UpdateSchema.model_validate(raw).model_dump(exclude_unset=True), keys_too=False)
 
 
-def _named(told: BaseModel, lease: Lease, session: str, redactor: Redactor) -> Json:
-    cleaned = redactor.clean(told.model_dump() | {"session": session}, keys_too=False)
-    return cleaned | {"id": id_of(lease), "began": lease.opened}
+def _with_identity(raw: BaseModel, lease: Lease, session: str, redactor: Redactor) -> Json:
+    cleaned = redactor.clean(raw.model_dump() | {"session": session}, keys_too=False)
+    return cleaned | {"id": trace_id_of(lease), "began": lease.opened}

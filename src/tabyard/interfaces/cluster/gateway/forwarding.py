@@ -1,4 +1,4 @@
-"""One call's conversation with a worker, from which nothing is believed that it could not have done anyway."""
+"""A gateway's side of one call to a worker. The worker may be compromised, so all that it sends is checked."""
 
 import asyncio
 import re
@@ -12,10 +12,20 @@ from tabyard.core.quoting import quote, readable
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import TabyardError
 from tabyard.intent_results import SavedFlow
-from tabyard.interfaces.cluster import wire_protocol
 from tabyard.interfaces.cluster.gateway.resource_broker import ResourceBroker
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles, BucketFlows, spool
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection
+from tabyard.interfaces.cluster.wire_protocol import (
+    MAX_MESSAGE_BYTES,
+    CallMessage,
+    Failure,
+    GivenMessage,
+    LoggedMessage,
+    ProgressMessage,
+    ProtocolViolation,
+    ReplyMessage,
+    WantMessage,
+)
 from tabyard.results import Result, Screenshot
 from tabyard.runtime.dispatch.listeners.audit_log import AuditLog, bounded
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
@@ -23,15 +33,17 @@ from tabyard.runtime.dispatch.remote_files import DOWNLOADS
 from tabyard.runtime.dispatch.tool_registry import Trait
 from tabyard.runtime.sessions.callers.account import Account
 
-_MOST_MESSAGES = 100_000
-_MOST_STEPS_LOGGED = 3000
-_MOST_LOGGED_CHARACTERS = 16 * MIB
-_PICTURE_BYTES = 64 * MIB
+_MAX_MESSAGES = 100_000
+_MAX_STEPS_LOGGED = 3000
+_MAX_LOGGED_CHARACTERS = 16 * MIB
+_MAX_PICTURE_BYTES = 64 * MIB
 _STEP_FACTS = ("tool", "outcome", "tokens", "ms", "arguments", "label", "url", "blocked", "approvals")
 
 
 @dataclass
 class ForwardedCall:
+    """Sends one call to a worker, serves its requests for resources, and takes in its reply and files."""
+
     settings: Settings
     account: Account
     audit: AuditLog
@@ -42,51 +54,47 @@ class ForwardedCall:
     _logged_characters: int = field(default=0, init=False)
 
     async def run(
-        self, line: WorkerConnection, message: wire_protocol.CallMessage
-    ) -> tuple[wire_protocol.ReplyMessage, Result | TabyardError, bytes]:
-        """The reply, what it comes to, and the session's checkpoint or trace."""
-        await line.send(message)
-        async with ResourceBroker(self.settings, self.account, self.files, self.call) as lending:
-            reply = await self._until_reply(line, lending)
-        self._note(reply)
+        self, channel: WorkerConnection, message: CallMessage
+    ) -> tuple[ReplyMessage, Result | TabyardError, bytes]:
+        """Returns the reply, the result or error that it stands for, and the session's checkpoint or trace."""
+        await channel.send(message)
+        async with ResourceBroker(self.settings, self.account, self.files, self.call) as broker:
+            reply = await self._until_reply(channel, broker)
+        self._record_usage(reply)
         pictures: list[bytes] = []
         for _ in range(reply.pictures):
-            pictures.append(await line.blob(_PICTURE_BYTES - sum(map(len, pictures))))
-        text = await self._take_files(line, reply)
-        flow, last = await line.blob(wire_protocol.LARGEST_MESSAGE), await line.blob()
+            pictures.append(await channel.receive_blob(_MAX_PICTURE_BYTES - sum(map(len, pictures))))
+        text = await self._store_downloads(channel, reply)
+        flow = await channel.receive_blob(MAX_MESSAGE_BYTES)
+        checkpoint_or_trace = await channel.receive_blob()
         try:
-            return reply, await self._outcome(reply, text, pictures, flow), last
+            return reply, await self._outcome(reply, text, pictures, flow), checkpoint_or_trace
         except TabyardError as error:
-            return reply, error, last
+            return reply, error, checkpoint_or_trace
 
-    async def _until_reply(self, line: WorkerConnection, lending: ResourceBroker) -> wire_protocol.ReplyMessage:
-        for _ in range(_MOST_MESSAGES):
-            match await line.receive(
-                wire_protocol.ReplyMessage,
-                wire_protocol.ProgressMessage,
-                wire_protocol.LoggedMessage,
-                wire_protocol.WantMessage,
-            ):
-                case wire_protocol.ReplyMessage() as reply:
+    async def _until_reply(self, channel: WorkerConnection, broker: ResourceBroker) -> ReplyMessage:
+        for _ in range(_MAX_MESSAGES):
+            match await channel.receive(ReplyMessage, ProgressMessage, LoggedMessage, WantMessage):
+                case ReplyMessage() as reply:
                     return reply
-                case wire_protocol.ProgressMessage(progress=progress):
+                case ProgressMessage(progress=progress):
                     self.call.context.report_progress(progress)
-                case wire_protocol.LoggedMessage(record=record):
+                case LoggedMessage(record=record):
                     self._log_step(record)
-                case wire_protocol.WantMessage() as want:
-                    await _answer(line, want, lending.give(want, await line.blob()))
-        raise wire_protocol.ProtocolViolation("too many messages")
+                case WantMessage() as want:
+                    await _send_resource(channel, want, broker.provide(want, await channel.receive_blob()))
+        raise ProtocolViolation("too many messages")
 
     def _log_step(self, record: dict[str, Any]) -> None:
         self._logged += 1
         facts = {name: bounded(record[name], self.account.redactor) for name in _STEP_FACTS if name in record}
         self._logged_characters += len(str(facts))
-        if self._logged > _MOST_STEPS_LOGGED or self._logged_characters > _MOST_LOGGED_CHARACTERS:
-            raise wire_protocol.ProtocolViolation("too much for the audit log")
+        if self._logged > _MAX_STEPS_LOGGED or self._logged_characters > _MAX_LOGGED_CHARACTERS:
+            raise ProtocolViolation("too much for the audit log")
         if self.settings.audit != "off":
             self.audit.append(facts | {"caller": self.call.caller, "session": self.call.record.session, "step": True})
 
-    def _note(self, reply: wire_protocol.ReplyMessage) -> None:
+    def _record_usage(self, reply: ReplyMessage) -> None:
         log = self.call.context.log
         log.url = reply.url
         log.label = reply.label
@@ -96,28 +104,30 @@ class ForwardedCall:
         self.account.add_bytes(reply.traffic)
         self.account.add_seconds(reply.seconds)
 
-    async def _take_files(self, line: WorkerConnection, reply: wire_protocol.ReplyMessage) -> str:
-        """Returns the reply's text, with the names that the files have in the store."""
-        text, kept, notes = reply.failure.message if reply.failure else reply.text, {}, []
+    async def _store_downloads(self, channel: WorkerConnection, reply: ReplyMessage) -> str:
+        """Stores the call's downloads. Returns the reply's text, with the names that they got in the store."""
+        text = reply.failure.message if reply.failure else reply.text
+        stored_names = {}
+        notes = []
         for name in reply.files:
             with spool(self.settings) as draft:
                 with draft.open("wb") as file:
-                    await line.blob_into(file, self.settings.max_download * MIB)
+                    await channel.receive_blob_into(file, self.settings.max_download * MIB)
                 try:
-                    shown = self.account.redactor.clean(name)
-                    async with line.reading_ahead():
-                        kept[name] = await asyncio.to_thread(self.files.keep_download, self.call.caller, shown, draft)
+                    masked_name = self.account.redactor.clean(name)
+                    async with channel.reading_ahead():
+                        stored_names[name] = await asyncio.to_thread(
+                            self.files.keep_download, self.call.caller, masked_name, draft
+                        )
                 except TabyardError as error:
                     notes.append(f"The file {quote(name)} is lost: {error.message}")
-        self.call.context.files += map(Path, kept.values())
-        if kept:
-            names = "|".join(map(re.escape, sorted(kept, key=len, reverse=True)))
-            text = re.sub(f"(?<={DOWNLOADS})({names})", lambda found: kept[found[0]], text)
+        self.call.context.files += map(Path, stored_names.values())
+        if stored_names:
+            names = "|".join(map(re.escape, sorted(stored_names, key=len, reverse=True)))
+            text = re.sub(f"(?<={DOWNLOADS})({names})", lambda found: stored_names[found[0]], text)
         return readable("\n".join([text, *notes]))
 
-    async def _outcome(
-        self, reply: wire_protocol.ReplyMessage, text: str, pictures: list[bytes], flow: bytes
-    ) -> Result:
+    async def _outcome(self, reply: ReplyMessage, text: str, pictures: list[bytes], flow: bytes) -> Result:
         call = self.call
         if reply.question and call.context.approvals.deferred.can_ask:
             call.context.approvals.deferred.id = reply.question[0]
@@ -130,13 +140,13 @@ class ForwardedCall:
         return Screenshot(text=text, parts=pictures, mime_type=reply.picture_type) if pictures else Result(text=text)
 
 
-async def _answer(
-    line: WorkerConnection, want: wire_protocol.WantMessage, giving: Coroutine[Any, Any, bytes | Path]
+async def _send_resource(
+    channel: WorkerConnection, want: WantMessage, providing: Coroutine[Any, Any, bytes | Path]
 ) -> None:
     try:
-        async with line.reading_ahead():
-            given = await giving
+        async with channel.reading_ahead():
+            resource = await providing
     except TabyardError as error:
-        await line.send(wire_protocol.GivenMessage(number=want.number, failure=wire_protocol.Failure.of(error)), b"")
+        await channel.send(GivenMessage(number=want.number, failure=Failure.of(error)), b"")
     else:
-        await line.send(wire_protocol.GivenMessage(number=want.number), given)
+        await channel.send(GivenMessage(number=want.number), resource)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import aiohttp
 import yaml
@@ -20,7 +20,7 @@ from tabyard.errors import InvalidSettings
 INSTANCE, COMPONENT = "app.kubernetes.io/instance", "app.kubernetes.io/component"
 STATE, POOL, CALLER, OWNER = (f"tabyard.dev/{name}" for name in ("state", "pool", "caller", "owner"))
 WAS_PARKED = "tabyard.dev/was-parked"
-_LISTING_S = 60
+_LIST_TIMEOUT_S = 60
 _WATCH_S = 300
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,8 @@ class Conflict(Exception):
 
 @dataclass(frozen=True)
 class Pod:
+    """A worker's or a proxy's pod."""
+
     name: str
     uid: str
     version: int
@@ -70,21 +72,23 @@ class Pod:
             int(ports.get("TABYARD_PORT") or 0),
             any((each["type"], each["status"]) == ("Ready", "True") for each in status.get("conditions", ())),
             "deletionTimestamp" in meta or status.get("phase") in ("Succeeded", "Failed"),
-            _moment(status.get("startTime") or meta["creationTimestamp"]),
+            _unix_time(status.get("startTime") or meta["creationTimestamp"]),
         )
 
     @property
     def is_serving(self) -> bool:
-        """One without our port belongs to another chart of the same release."""
+        """Whether the pod can take connections. One without our port belongs to another chart of the same release."""
         return self.is_ready and not self.is_ending and bool(self.address and self.port)
 
 
 @dataclass(frozen=True)
 class Lease:
+    """A Kubernetes Lease, which stands for one session and names its pod."""
+
     name: str
     uid: str
     version: int
-    # A keyed hash of the caller, and the sealed caller and session name.
+    # A keyed hash of the caller, and the encrypted caller and session name.
     caller: str
     owner: str
     pool: str
@@ -93,8 +97,8 @@ class Lease:
     moves: int
     opened: float
     renewed: float
-    # 0 for no end.
-    lasts: int
+    # For how many seconds it lasts after a renewal; 0 for no end.
+    duration: int
     # The session is older than this Lease, and begins from what was kept when it was parked.
     was_parked: bool = False
 
@@ -110,14 +114,14 @@ class Lease:
             meta.get("labels", {}).get(POOL, ""),
             spec.get("holderIdentity", ""),
             spec.get("leaseTransitions", 0),
-            _moment(spec.get("acquireTime") or meta["creationTimestamp"]),
-            _moment(spec.get("renewTime") or meta["creationTimestamp"]),
+            _unix_time(spec.get("acquireTime") or meta["creationTimestamp"]),
+            _unix_time(spec.get("renewTime") or meta["creationTimestamp"]),
             spec.get("leaseDurationSeconds", 0),
             WAS_PARKED in meta.get("annotations", {}),
         )
 
 
-def _moment(text: str) -> float:
+def _unix_time(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
@@ -126,24 +130,26 @@ def micro_time(moment: float) -> str:
 
 
 class KubernetesApi:
-    def __init__(self, connection: client.ApiClient, patience: float) -> None:
-        self.connection, self.patience = connection, patience
+    """A thin client of one cluster's API server."""
+
+    def __init__(self, connection: client.ApiClient, timeout: float) -> None:
+        self.connection, self.timeout = connection, timeout
 
     @classmethod
     async def connect(cls, name: str, settings: Settings) -> Self:
-        found = client.Configuration()
+        configuration = client.Configuration()
         try:
             if name == "local":
-                config.load_incluster_config(client_configuration=found)
+                config.load_incluster_config(client_configuration=configuration)
             else:
-                await config.load_kube_config(context=name, client_configuration=found, persist_config=False)
+                await config.load_kube_config(context=name, client_configuration=configuration, persist_config=False)
         except (config.ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, ValueError) as error:
             # A parser's message quotes the file, which holds credentials.
-            is_worded = isinstance(error, config.ConfigException | OSError)
-            cause = str(error)[:200].rstrip(".") if is_worded else "its kubeconfig is malformed"
-            step = "Name kubeconfig contexts in --clusters" if name == "local" else "Check KUBECONFIG"
-            raise InvalidSettings(f"the cluster {name} cannot be used: {cause}. {step}.") from None
-        return cls(client.ApiClient(found), settings.cluster_patience)
+            is_safe_to_show = isinstance(error, config.ConfigException | OSError)
+            cause = str(error)[:200].rstrip(".") if is_safe_to_show else "its kubeconfig is malformed"
+            next_step = "Name kubeconfig contexts in --clusters" if name == "local" else "Check KUBECONFIG"
+            raise InvalidSettings(f"the cluster {name} cannot be used: {cause}. {next_step}.") from None
+        return cls(client.ApiClient(configuration), settings.cluster_patience)
 
     async def open(self, method: str, path: str, query: Json, body: Json | None = None) -> aiohttp.ClientResponse:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -159,82 +165,81 @@ class KubernetesApi:
         return response
 
     async def ask(self, method: str, path: str, body: Json | None = None, seconds: float = 0, **query: Any) -> Any:
-        """None if there is no such object."""
+        """Makes a request and returns its JSON, or None if there is no such object."""
         try:
-            async with asyncio.timeout(seconds or self.patience), await self.open(method, path, query, body) as answer:
-                text = await answer.read()
+            async with asyncio.timeout(seconds or self.timeout), await self.open(method, path, query, body) as response:
+                text = await response.read()
         except (aiohttp.ClientError, OSError) as error:
             raise ApiUnavailable(str(error) or "it did not answer") from None
-        if answer.status == 409:
+        if response.status == 409:
             raise Conflict
-        if answer.status >= 400 and (answer.status != 404 or method == "POST"):
-            raise ApiUnavailable(f"{answer.status} {text[:400].decode(errors='replace')}")
+        if response.status >= 400 and (response.status != 404 or method == "POST"):
+            raise ApiUnavailable(f"{response.status} {text[:400].decode(errors='replace')}")
         try:
-            return json.loads(text) if answer.ok else None
+            return json.loads(text) if response.ok else None
         except ValueError:
             raise ApiUnavailable("its answer is not JSON") from None
 
 
-class _Object(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def version(self) -> int: ...
+ApiObject = TypeVar("ApiObject", Lease, Pod)
 
 
-_O = TypeVar("_O", bound=_Object)
-
-
-class Informer(Generic[_O]):
-    """A local copy that a watch keeps current, so that a call costs the API server nothing."""
+class Informer(Generic[ApiObject]):
+    """A local copy of some Kubernetes objects that a watch keeps current, so that reading them costs no request."""
 
     def __init__(
-        self, api: KubernetesApi, path: str, selector: str, read: Callable[[Json], _O], changed: Callable[[str], None]
+        self,
+        api: KubernetesApi,
+        path: str,
+        selector: str,
+        parse: Callable[[Json], ApiObject],
+        changed: Callable[[str], None],
     ) -> None:
         self.path = path
-        # Those that the watch has brought, in the order in which they were made.
-        self.watched: dict[str, _O] = {}
+        # The objects that the watch has reported, in the order in which they were made.
+        self.watched: dict[str, ApiObject] = {}
         self.version = 0
-        self._api, self._selector, self._read, self._changed = api, selector, read, changed
+        self._api, self._selector, self._changed = api, selector, changed
+        self._parse: Callable[[Json], ApiObject] = parse
         # The results of our own requests, until the watch has caught up with them.
-        self._ahead: dict[str, _O] = {}
+        self._ahead: dict[str, ApiObject] = {}
 
-    def get(self, name: str) -> _O | None:
+    def get(self, name: str) -> ApiObject | None:
         return self._ahead.get(name) or self.watched.get(name)
 
-    async def ask(self, method: str, name: str, body: Json | None = None) -> _O | None:
+    async def ask(self, method: str, name: str, body: Json | None = None) -> ApiObject | None:
         raw = await self._api.ask(method, self.path if method == "POST" else f"{self.path}/{name}", body)
         if not raw or raw["kind"] == "Status":
             return None
-        found, known = self._read(raw), self.get(name)
+        found = self._parse(raw)
+        known = self.get(name)
         if found.version > max(self.version, known.version if known else 0):
             self._ahead[name] = found
             self._changed(name)
         return found
 
     async def list(self) -> None:
-        listed = await self._api.ask("GET", self.path, seconds=_LISTING_S, labelSelector=self._selector)
+        listed = await self._api.ask("GET", self.path, seconds=_LIST_TIMEOUT_S, labelSelector=self._selector)
         if not listed:
             raise ApiUnavailable(f"it has no {self.path}")
         names = {*self.watched, *self._ahead}
-        self.watched, self._ahead = {each.name: each for each in map(self._read, listed["items"])}, {}
+        self.watched, self._ahead = {each.name: each for each in map(self._parse, listed["items"])}, {}
         self.version = int(listed["metadata"]["resourceVersion"])
         for name in names | set(self.watched):
             self._changed(name)
 
     async def follow(self) -> None:
-        """Ends only with `ApiUnavailable`."""
+        """Applies the watch's events for ever, or until it raises `ApiUnavailable`."""
         while True:
             query = {"watch": "1", "labelSelector": self._selector, "resourceVersion": self.version}
             query |= {"allowWatchBookmarks": "true", "timeoutSeconds": _WATCH_S}
             began = time.monotonic()
             try:
                 async with (
-                    asyncio.timeout(_WATCH_S + _LISTING_S),
+                    asyncio.timeout(_WATCH_S + _LIST_TIMEOUT_S),
                     await self._api.open("GET", self.path, query) as feed,
                 ):
-                    is_current = feed.ok and await self._take_events(feed)
+                    is_current = feed.ok and await self._apply_events(feed)
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 raise ApiUnavailable(str(error) or "its watch went silent") from None
             if not is_current:
@@ -242,7 +247,7 @@ class Informer(Generic[_O]):
             # A server that ends each watch at once must not be asked in a tight loop.
             await asyncio.sleep(began + 1 - time.monotonic())
 
-    async def _take_events(self, feed: aiohttp.ClientResponse) -> bool:
+    async def _apply_events(self, feed: aiohttp.ClientResponse) -> bool:
         async for line in feed.content:
             if (event := json.loads(line))["type"] == "ERROR":
                 return False
@@ -255,6 +260,6 @@ class Informer(Generic[_O]):
             if event["type"] == "DELETED":
                 self.watched.pop(meta["name"], None)
             else:
-                self.watched[meta["name"]] = self._read(event["object"])
+                self.watched[meta["name"]] = self._parse(event["object"])
             self._changed(meta["name"])
         return True

@@ -1,4 +1,4 @@
-"""A gateway's task that tells a cluster's proxies which Leases there are, so that a credential ends with its Lease."""
+"""A gateway's loop that sends the roster of Leases to the proxies, so that a credential ends with its Lease."""
 
 import asyncio
 import logging
@@ -13,17 +13,18 @@ from tabyard.interfaces.cluster.gateway.kubernetes_api import Pod
 from tabyard.interfaces.cluster.gateway.region import Region
 
 # Under load the Leases change all the time, and the roster is long.
-_SHORTEST_PAUSE_S = 0.5
+_MIN_INTERVAL_S = 0.5
 # A proxy that has restarted in its pod remembers nothing.
-_LONGEST_PAUSE_S = 5
+_MAX_INTERVAL_S = 5
 
 logger = logging.getLogger(__name__)
 
 
-async def keep_proxies_told(region: Region, settings: Settings) -> None:
-    key, unreachable = proxy_credentials.key_of(settings), set[str]()
+async def send_rosters(region: Region, settings: Settings) -> None:
+    key = proxy_credentials.key_of(settings)
+    unreachable = set[str]()
 
-    async def tell(proxy: Pod, token: str, body: bytes) -> None:
+    async def send_to(proxy: Pod, token: str, body: bytes) -> None:
         url = f"http://{authority(proxy.address, proxy.port)}/roster"
         try:
             async with http.put(url, data=body, headers={"Authorization": f"Bearer {token}"}, allow_redirects=False):
@@ -33,17 +34,19 @@ async def keep_proxies_told(region: Region, settings: Settings) -> None:
                 unreachable.add(proxy.uid)
                 logger.warning("a proxy was not told the Leases", extra={"pod": proxy.name, "reason": repr(error)})
 
-    told, due = None, 0.0
+    last_sent = None
+    due = 0.0
     timeout = aiohttp.ClientTimeout(settings.cluster_patience)
     async with aiohttp.ClientSession(timeout=timeout, raise_for_status=True) as http:
         while True:
             # One that is stopping takes no new tunnel, and cuts the rest after `drain`.
             proxies = list(region.proxies.values())
-            tenancies = frozenset(map(proxy_credentials.tenancy, region.leases.watched.values()))
-            news = tenancies, {proxy.uid for proxy in proxies}
-            if region.leases.version and (news != told or time.monotonic() >= due):
-                told, due = news, time.monotonic() + _LONGEST_PAUSE_S
-                signed = proxy_credentials.sign_roster(key, region.leases.version, tenancies)
-                await asyncio.gather(*(tell(proxy, *signed) for proxy in proxies))
-                unreachable &= news[1]
-            await asyncio.sleep(_SHORTEST_PAUSE_S)
+            fingerprints = frozenset(map(proxy_credentials.lease_fingerprint, region.leases.watched.values()))
+            uids = {proxy.uid for proxy in proxies}
+            state = fingerprints, uids
+            if region.leases.version and (state != last_sent or time.monotonic() >= due):
+                last_sent, due = state, time.monotonic() + _MAX_INTERVAL_S
+                signed = proxy_credentials.sign_roster(key, region.leases.version, fingerprints)
+                await asyncio.gather(*(send_to(proxy, *signed) for proxy in proxies))
+                unreachable &= uids
+            await asyncio.sleep(_MIN_INTERVAL_S)

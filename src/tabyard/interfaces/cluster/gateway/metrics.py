@@ -1,4 +1,4 @@
-"""What only a gateway counts."""
+"""The Prometheus metrics that only a gateway has."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

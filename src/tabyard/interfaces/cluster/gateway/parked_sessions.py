@@ -1,4 +1,4 @@
-"""Parked sessions in the gateway's bucket: idle ones that have given back their pod and Lease. Every method blocks."""
+"""Parked sessions: idle ones that have given back their pod and Lease, and are kept in the gateway's bucket."""
 
 import base64
 import re
@@ -19,7 +19,9 @@ _KEY = re.compile(r"(?P<name>[\w-]+)/(?P<opened>\d+)-(?P<caller>\w+)-(?P<pool>\w
 _DROPPED_S = 86400
 
 
-class Parked(NamedTuple):
+class ParkedEntry(NamedTuple):
+    """A parked session, as its key in the bucket describes it."""
+
     key: str
     # The name, the start, the caller's label and the pool of the Lease that it had.
     name: str
@@ -32,6 +34,8 @@ class Parked(NamedTuple):
 
 
 class ParkedSessions:
+    """The parked sessions in the bucket. Every method blocks."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings, self._bucket, self._store = settings, bucket_of(settings), EncryptedStore(settings)
 
@@ -40,12 +44,12 @@ class ParkedSessions:
         self._bucket.write(_key(lease), self._store.pack(record))
 
     def load(self, lease: Lease) -> bytes:
-        """Empty if there is none."""
+        """The session's last checkpoint, or nothing."""
         content = self._bucket.read(_key(lease))
         record = self._store.unpack(content, _key(lease)) if content else None
         return base64.b64decode(record["session"]) if record and record["lease"] == lease.name else b""
 
-    def find(self, name: str) -> Parked | None:
+    def find(self, name: str) -> ParkedEntry | None:
         found = (_parse(f"{name}/{each.name}", each) for each in self._bucket.inside(f"{_FOLDER}/{name}"))
         return max(filter(None, found), key=lambda parked: (parked.opened, not parked.is_dropped), default=None)
 
@@ -62,11 +66,12 @@ class ParkedSessions:
 
         Returns how many are kept, how many have expired just now, and the Unix time at which the next one will.
         """
-        by_caller: defaultdict[str, list[Parked]] = defaultdict(list)
+        by_caller: defaultdict[str, list[ParkedEntry]] = defaultdict(list)
         listed = filter(None, (_parse(each.name, each) for each in self._bucket.below(_FOLDER)))
-        expired, next_end = 0, float("inf")
+        expired = 0
+        next_end = float("inf")
         for parked in sorted(listed, key=lambda parked: parked.since):
-            if (end := self._end_of(parked)) < time.time():
+            if (end := self._expires_at(parked)) < time.time():
                 self._bucket.delete(parked.key)
                 expired += 0 if parked.is_dropped else 1
                 continue
@@ -82,7 +87,7 @@ class ParkedSessions:
             kept, expired = kept - 1, expired + 1
         return kept, expired, next_end
 
-    def _end_of(self, parked: Parked) -> float:
+    def _expires_at(self, parked: ParkedEntry) -> float:
         if self._settings.session_lifetime:
             return parked.opened + self._settings.session_lifetime
         return parked.since + _DROPPED_S if parked.is_dropped else float("inf")
@@ -92,10 +97,10 @@ def _key(lease: Lease) -> str:
     return f"{_FOLDER}/{lease.name}/{round(lease.opened * 1e6)}-{lease.caller}-{lease.pool}.json"
 
 
-def _parse(path: str, listed: ListedObject) -> Parked | None:
+def _parse(path: str, listed: ListedObject) -> ParkedEntry | None:
     if not (parts := _KEY.fullmatch(path)):
         return None
     opened, is_dropped = int(parts["opened"]) / 1e6, parts["kind"] == "dropped"
-    return Parked(
+    return ParkedEntry(
         f"{_FOLDER}/{path}", parts["name"], opened, parts["caller"], parts["pool"], listed.modified, is_dropped
     )

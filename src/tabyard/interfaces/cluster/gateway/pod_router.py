@@ -1,4 +1,4 @@
-"""From a call to a pod that has its session: found, claimed or restored, and asked whether it lives."""
+"""Routes a call to its session's pod."""
 
 import asyncio
 import dataclasses
@@ -13,12 +13,13 @@ from tabyard.core import hints
 from tabyard.core.host_patterns import HostPattern, place_of
 from tabyard.core.quoting import quote
 from tabyard.errors import NoPage, StorageFailed, Unsupported
-from tabyard.interfaces.cluster import proxy_credentials, wire_protocol
+from tabyard.interfaces.cluster import proxy_credentials
 from tabyard.interfaces.cluster.gateway import metrics
 from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Conflict, Lease
 from tabyard.interfaces.cluster.gateway.lease_lifecycle import LeaseLifecycle
-from tabyard.interfaces.cluster.gateway.pod_placement import Found, LeasedPod, PodPlacement, Vanished
+from tabyard.interfaces.cluster.gateway.pod_placement import FoundLease, LeasedPod, PodPlacement, SessionEnded
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection, WorkerConnections
+from tabyard.interfaces.cluster.wire_protocol import BeginMessage, HelloMessage, ProtocolViolation, StateMessage
 from tabyard.results import Result
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
@@ -31,20 +32,20 @@ from tabyard.runtime.sessions.expiry import (
     reason_for_expiry,
 )
 
-_UNSURE = "This session is new, with no cookies: the store could not be asked for a parked one of its name."
+_STORE_DOWN_NOTICE = "This session is new, with no cookies: the store could not be asked for a parked one of its name."
 
 logger = logging.getLogger(__name__)
 
 
 class RoutedPod(NamedTuple):
-    held: LeasedPod
-    link: WorkerConnection
-    # What the agent is to be told of the session that had this name before.
-    news: str
+    leased: LeasedPod
+    connection: WorkerConnection
+    # For the agent: what became of the session that had this name before.
+    notice: str
 
 
 class _Lookup(NamedTuple):
-    found: Found | None
+    found: FoundLease | None
     # The Lease to make if there is none.
     draft: Lease | None
     # Why the last session of this name ended.
@@ -54,56 +55,68 @@ class _Lookup(NamedTuple):
 
 
 class PodRouter:
+    """Finds, claims or restores a session's pod, and connects to it."""
+
     def __init__(
-        self, reception: BaseDispatcher, placement: PodPlacement, leasing: LeaseLifecycle, links: WorkerConnections
+        self,
+        dispatcher: BaseDispatcher,
+        placement: PodPlacement,
+        lifecycle: LeaseLifecycle,
+        connections: WorkerConnections,
     ) -> None:
-        self._settings, self._accounts = reception.settings, reception.accounts
-        self._placement, self._leasing, self._links = placement, leasing, links
+        self._settings, self._accounts = dispatcher.settings, dispatcher.accounts
+        self._placement, self._lifecycle, self._connections = placement, lifecycle, connections
         self._proxy_key = proxy_credentials.key_of(self._settings)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def reach(self, call: DispatchedCall) -> RoutedPod | Result | None:
-        """A pod that is ready for the call, or the answer if none is needed. None after one that has failed."""
-        began, caller, session = time.monotonic(), call.caller, call.session
-        name = self._placement.name_of(caller, session)
+    async def route(self, call: DispatchedCall) -> RoutedPod | Result | None:
+        """Returns a pod that is ready for the call, the result if no pod is needed, or None if the pod has failed."""
+        began = time.monotonic()
+        caller, session = call.caller, call.session
+        name = self._placement.lease_name(caller, session)
         async with self._locks.setdefault(name, asyncio.Lock()):
             found, draft, expiry, is_unsure = await self._find(call, name)
             if found and Trait.ENDS_SESSION in call.traits and not found.region.pod_of(found.lease):
-                await self._leasing.release(found)
+                await self._lifecycle.release(found)
                 return Result(text="The session has ended; its pod had been lost.")
             if not found and draft and draft.was_parked and Trait.ENDS_SESSION in call.traits:
-                await asyncio.to_thread(self._leasing.parked.forget, name)
+                await asyncio.to_thread(self._lifecycle.parked.forget, name)
                 return Result(text="Closed every tab; the session has ended.")
             try:
-                held = await self._placement.settle(found, draft, name, caller)
-            except Vanished:
+                leased = await self._placement.place(found, draft, name, caller)
+            except SessionEnded:
                 return self._without_session(call, expiry)
-        if held.lease.pool == "lite" and call.arguments.get("engine") in ("chromium", "auto"):
+        if leased.lease.pool == "lite" and call.arguments.get("engine") in ("chromium", "auto"):
             raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
-        if not (link := await self._greet(held, caller, session, Trait.ENDS_SESSION in call.traits)):
+        if not (connection := await self._connect(leased, caller, session, Trait.ENDS_SESSION in call.traits)):
             return None
         if not found:
             metrics.CLAIM_SECONDS.observe(seconds := time.monotonic() - began)
-            facts = {"pod": held.pod.name, "cluster": held.region.name, "ms": round(seconds * 1000)}
+            facts = {"pod": leased.pod.name, "cluster": leased.region.name, "ms": round(seconds * 1000)}
             logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.record.session})
-        return RoutedPod(held, link, _UNSURE if is_unsure else expiry and news_of_expiry(expiry))
+        if is_unsure:
+            return RoutedPod(leased, connection, _STORE_DOWN_NOTICE)
+        return RoutedPod(leased, connection, news_of_expiry(expiry) if expiry else "")
 
     async def _find(self, call: DispatchedCall, name: str) -> _Lookup:
-        placement, may_start, expiry = self._placement, _may_start(call), ""
-        found = placement.known(name) or (None if may_start else await placement.read(name))
-        while found and found.region.may_expire and (expiry := self._leasing.expiry(found.lease)):
+        """Looks for the session among the Leases, the parked sessions, and the checkpoints of unreachable clusters."""
+        placement = self._placement
+        may_start = _may_start(call)
+        expiry = ""
+        found = placement.cached(name) or (None if may_start else await placement.read(name))
+        while found and found.region.may_expire and (expiry := self._lifecycle.expiry(found.lease)):
             with suppress(Conflict, ApiUnavailable):
-                await self._leasing.expire(found)
+                await self._lifecycle.expire(found)
             found = await placement.read(name)
         while (
             found
             and found.region.may_expire
-            and self._leasing.is_idle(found.lease)
+            and self._lifecycle.is_idle(found.lease)
             and Trait.ENDS_SESSION not in call.traits
         ):
             # The reaper is about to park it, which a call must not run beside.
             with suppress(Conflict, ApiUnavailable):
-                await self._leasing.park(found)
+                await self._lifecycle.park(found)
             before, found = found, await placement.read(name)
             if found == before:
                 break
@@ -120,7 +133,7 @@ class PodRouter:
                     return lookup
                 expiry = expiry or lookup.expiry
         if not found and not all(region.is_up for region in placement.regions):
-            saved: Any = await asyncio.to_thread(self._leasing.checkpoints.latest, name)
+            saved: Any = await asyncio.to_thread(self._lifecycle.checkpoints.latest, name)
             if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
                 facts = saved["pool"], saved["moves"] + 1, saved["opened"]
                 return _Lookup(None, placement.draft(call.caller, call.session, *facts))
@@ -128,7 +141,7 @@ class PodRouter:
         return _Lookup(found, draft, expiry, is_unsure)
 
     async def _find_parked(self, call: DispatchedCall, name: str) -> _Lookup:
-        if not (parked := await asyncio.to_thread(self._leasing.parked.find, name)):
+        if not (parked := await asyncio.to_thread(self._lifecycle.parked.find, name)):
             return _Lookup(None, None)
         expiry = reason_for_expiry(self._settings, False, time.time() - parked.opened)
         if parked.is_dropped:
@@ -137,11 +150,12 @@ class PodRouter:
             draft = self._placement.draft(call.caller, call.session, parked.pool, opened=parked.opened)
             return _Lookup(None, dataclasses.replace(draft, was_parked=True))
         if _may_start(call) or Trait.CLOSES_TABS in call.traits:
-            await asyncio.to_thread(self._leasing.parked.forget, name)
+            await asyncio.to_thread(self._lifecycle.parked.forget, name)
         return _Lookup(None, None, expiry)
 
     def _pool_for(self, call: DispatchedCall) -> str:
-        engine, pools = call.arguments.get("engine") or self._settings.engine, self._settings.pools
+        engine = call.arguments.get("engine") or self._settings.engine
+        pools = self._settings.pools
         if engine == "lite" and "lite" in pools:
             return "lite"
         # This also refuses a malformed URL before a pod is spent on it.
@@ -155,42 +169,45 @@ class PodRouter:
             return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
         if expiry:
             raise expired(name, expiry)
-        others = self._placement.names_of(call.caller)
-        step = f"Use {hints.OPEN_PAGE}, or one of {others}." if others else f"Use {hints.OPEN_PAGE}."
-        raise NoPage(f"session {quote(name)} has no page, or has expired. {step}")
+        others = self._placement.session_names_of(call.caller)
+        next_step = f"Use {hints.OPEN_PAGE}, or one of {others}." if others else f"Use {hints.OPEN_PAGE}."
+        raise NoPage(f"session {quote(name)} has no page, or has expired. {next_step}")
 
-    async def _greet(self, held: LeasedPod, caller: str, session: str, is_ending: bool) -> WorkerConnection | None:
-        region, lease, pod = held
-        own, proxies = self._accounts.of(caller).belongings, list(region.proxies.values())
+    async def _connect(self, leased: LeasedPod, caller: str, session: str, is_ending: bool) -> WorkerConnection | None:
+        """Connects to the pod, and restores the session there if it is fresh. A pod that fails is deleted."""
+        region, lease, pod = leased
+        resources = self._accounts.of(caller).belongings
+        proxies = list(region.proxies.values())
         token = proxy_credentials.sign_credential(self._proxy_key, caller, lease)
-        hello = wire_protocol.HelloMessage(
+        hello = HelloMessage(
             caller=caller,
             session=session,
             proxy=([each.address for each in proxies], proxies[0].port if proxies else 0, token),
-            secret_origins={name: list(origins) for name, origins in own.secret_origins.items()},
-            token_origins={name: list(origins) for name, origins in own.token_origins.items()},
-            signs=own.signs,
-            masks=bool(own.configured),
+            secret_origins={name: list(origins) for name, origins in resources.secret_origins.items()},
+            token_origins={name: list(origins) for name, origins in resources.token_origins.items()},
+            signs=resources.signs,
+            masks=bool(resources.configured),
         )
-        link, state = None, ""
+        connection, state = None, ""
         try:
-            link, state = await self._links.greet(pod, hello)
+            connection, state = await self._connections.greet(pod, hello)
             if state == "fresh":
                 # A session whose checkpoint cannot be read can still be ended.
                 saved, was_parked = b"", False
                 if (lease.moves or lease.was_parked) and not is_ending:
-                    saved, was_parked = await asyncio.to_thread(self._leasing.saved_state, lease)
+                    saved, was_parked = await asyncio.to_thread(self._lifecycle.saved_state, lease)
                 cause = cause_of_parking(self._settings.session_idle) if was_parked else ""
-                async with asyncio.timeout(self._settings.cluster_patience + self._settings.timeout * bool(saved)):
-                    await link.send(wire_protocol.BeginMessage(cause=cause), saved)
-                    state = (await link.receive(wire_protocol.StateMessage)).state
-        except (wire_protocol.ProtocolViolation, TimeoutError) as error:
+                restoring_s = self._settings.timeout if saved else 0
+                async with asyncio.timeout(self._settings.cluster_patience + restoring_s):
+                    await connection.send(BeginMessage(cause=cause), saved)
+                    state = (await connection.receive(StateMessage)).state
+        except (ProtocolViolation, TimeoutError) as error:
             state = "silent" if isinstance(error, TimeoutError) else str(error)
         finally:
-            if link and state != "bound":
-                link.drop()
+            if connection and state != "bound":
+                connection.abort()
         if state == "bound":
-            return link
+            return connection
         metrics.LOST.inc()
         logger.warning("a pod is lost", extra={"pod": pod.name, "node": pod.node, "reason": state})
         await region.discard(pod, was_silent=state == "silent")
@@ -198,6 +215,6 @@ class PodRouter:
 
 
 def _may_start(call: DispatchedCall) -> bool:
-    """A call that would only say that there is no page is not worth a pod."""
+    """Whether the call may start a session. One that would only say that there is no page is not worth a pod."""
     needs_session = call.tool.needs is Needs.PAGE or Trait.NEEDS_OPEN_SESSION in call.traits
     return not needs_session and not call.context.approvals.deferred.answer

@@ -18,23 +18,23 @@ from tabyard.interfaces.cluster.gateway.kubernetes_api import Lease
 from tabyard.runtime.dispatch.remote_files import RemoteFiles, no_such_file, refuse_if_larger
 
 _CHECKPOINTS = "checkpoints"
-# A Lease is made before its first checkpoint, but a mirror may not have it yet.
+# A Lease is made before its first checkpoint, but an informer may not have it yet.
 _ORPHAN_S = 600
 
 
-def _key(settings: Settings, folder_of: Callable[[Settings, str], Path], caller: str) -> str:
+def _folder_key(settings: Settings, folder_of: Callable[[Settings, str], Path], caller: str) -> str:
     at_root = settings.model_copy(update={"data_dir": Path("/"), "downloads": None, "uploads": None, "flows": None})
     return folder_of(at_root, caller).as_posix().strip("/")
 
 
 class Checkpoints:
-    """The gateway never reads what a worker wrote in one."""
+    """Each running session's latest checkpoint. The gateway never parses what a worker wrote in one."""
 
     def __init__(self, settings: Settings) -> None:
         self._bucket, self._store = bucket_of(settings), EncryptedStore(settings)
 
-    def prove(self) -> None:
-        """Or a wrong address or key would show only when a session failed to come back."""
+    def check_writable(self) -> None:
+        """Writes a test object, so that a wrong address or key shows at start-up and not when a session is restored."""
         self._bucket.write(key := f"{_CHECKPOINTS}/probe-{secrets.token_hex(8)}", b"")
         self._bucket.delete(key)
 
@@ -44,10 +44,11 @@ class Checkpoints:
         self._bucket.write(self._key(lease), self._store.pack(facts | {"session": base64.b64encode(content).decode()}))
 
     def load(self, lease: Lease) -> bytes:
-        return base64.b64decode(str((self._record(lease.name, self._key(lease)) or {}).get("session", "")))
+        record = self._record(lease.name, self._key(lease)) or {}
+        return base64.b64decode(str(record.get("session", "")))
 
     def latest(self, name: str) -> dict[str, object] | None:
-        """For a session whose Lease is in a cluster that is out of reach."""
+        """The newest checkpoint under this name, for a session whose Lease is in a cluster that is out of reach."""
         found = self._bucket.names(folder := f"{_CHECKPOINTS}/{name}")
         return self._record(name, f"{folder}/{max(found)}") if found else None
 
@@ -55,7 +56,7 @@ class Checkpoints:
         self._bucket.delete(self._key(lease))
 
     def sweep(self, leases: list[Lease]) -> None:
-        """Removes those whose Lease someone else has deleted."""
+        """Removes the checkpoints whose Lease someone else has deleted."""
         owned = set(map(self._key, leases))
         for each in self._bucket.below(_CHECKPOINTS):
             if (key := f"{_CHECKPOINTS}/{each.name}") not in owned and each.modified < time.time() - _ORPHAN_S:
@@ -66,30 +67,32 @@ class Checkpoints:
         return record if record and record["lease"] == name else None
 
     def _key(self, lease: Lease) -> str:
-        """With the time, so that a later session of the same name finds nothing of this one."""
+        """A checkpoint's key. It has the start time, so that a later session of the same name finds nothing of it."""
         return f"{_CHECKPOINTS}/{lease.name}/{round(lease.opened * 1e6)}.json"
 
 
 class BucketFiles(RemoteFiles):
+    """Callers' uploads and downloads, kept in the bucket so that every replica has them."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._bucket = bucket_of(settings)
 
     def downloads(self, caller: str) -> list[str]:
-        return sorted(self._bucket.names(_key(self._settings, Settings.downloads_of, caller)))
+        return sorted(self._bucket.names(_folder_key(self._settings, Settings.downloads_of, caller)))
 
     def download(self, caller: str, name: str, most: float = float("inf")) -> AbstractContextManager[Path]:
-        return self._copy(Settings.downloads_of, caller, name, most)
+        return self._local_copy(Settings.downloads_of, caller, name, most)
 
     def upload(self, caller: str, name: str) -> AbstractContextManager[Path]:
-        return self._copy(Settings.uploads_of, caller, name, float("inf"))
+        return self._local_copy(Settings.uploads_of, caller, name, float("inf"))
 
     def keep_upload(self, caller: str, name: str, draft: Path) -> None:
-        self._bucket.write(self._place(Settings.uploads_of, caller, name), draft)
+        self._bucket.write(self._file_key(Settings.uploads_of, caller, name), draft)
 
     def keep_download(self, caller: str, suggested: str, draft: Path) -> str:
-        """Returns its name, which is numbered if another session has used it."""
-        folder = _key(self._settings, Settings.downloads_of, caller)
+        """Stores a download and returns its name, which is numbered if the suggested one is taken."""
+        folder = _folder_key(self._settings, Settings.downloads_of, caller)
         if not self._bucket.reserve(f"{folder}/{(name := safe_name(suggested))}"):
             taken = set(self.downloads(caller))
             free = (each for each in candidates(name) if each not in taken)
@@ -103,31 +106,34 @@ class BucketFiles(RemoteFiles):
         return name
 
     def remove(self, caller: str, name: str) -> None:
-        keys = (self._place(folder, caller, name) for folder in (Settings.uploads_of, Settings.downloads_of))
+        keys = (self._file_key(folder, caller, name) for folder in (Settings.uploads_of, Settings.downloads_of))
         if not (found := list(filter(self._bucket.about, keys))):
             raise no_such_file()
         for key in found:
             self._bucket.delete(key)
 
-    def _place(self, folder_of: Callable[[Settings, str], Path], caller: str, name: str) -> str:
+    def _file_key(self, folder_of: Callable[[Settings, str], Path], caller: str, name: str) -> str:
         if not is_plain(name):
             raise no_such_file()
-        return f"{_key(self._settings, folder_of, caller)}/{name}"
+        return f"{_folder_key(self._settings, folder_of, caller)}/{name}"
 
     @contextmanager
-    def _copy(self, folder_of: Callable[[Settings, str], Path], caller: str, name: str, most: float) -> Iterator[Path]:
-        if not (found := self._bucket.stream(self._place(folder_of, caller, name))):
+    def _local_copy(
+        self, folder_of: Callable[[Settings, str], Path], caller: str, name: str, most: float
+    ) -> Iterator[Path]:
+        if not (found := self._bucket.stream(self._file_key(folder_of, caller, name))):
             raise no_such_file()
-        refuse_if_larger(name, found[0], most)
+        size, chunks = found
+        refuse_if_larger(name, size, most)
         with spool(self._settings) as copy:
             with copy.open("wb") as file:
-                file.writelines(found[1])
+                file.writelines(chunks)
             yield copy
 
 
 @contextmanager
 def spool(settings: Settings) -> Iterator[Path]:
-    """The place for a file on its way."""
+    """A temporary path for a file that is on its way to or from the bucket."""
     try:
         with tempfile.TemporaryDirectory(dir=settings.data_dir, prefix="spool-") as folder:
             yield Path(folder, "part")
@@ -138,7 +144,7 @@ def spool(settings: Settings) -> Iterator[Path]:
 
 
 class BucketFlows:
-    """Each replica keeps a copy of a caller's folder, from which the tools are read as on one machine."""
+    """Callers' saved flows. Each replica keeps a copy of a caller's folder, and reads the tools from that."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._bucket = settings, bucket_of(settings)
@@ -146,7 +152,7 @@ class BucketFlows:
         self._lock = threading.Lock()
 
     def fetch(self, caller: str) -> None:
-        key, folder = _key(self._settings, Settings.flows_of, caller), self._settings.flows_of(caller)
+        key, folder = _folder_key(self._settings, Settings.flows_of, caller), self._settings.flows_of(caller)
         listed = (each for each in self._bucket.inside(key) if each.name.endswith(".yaml"))
         tags = {path: each.tag for each in listed if (path := flow_files.path_of(folder, each.name[:-5]))}
         fetched = {path: self._bucket.read(f"{key}/{path.name}") for path in tags if self._tags.get(path) != tags[path]}
@@ -159,26 +165,25 @@ class BucketFlows:
                 self._tags[path] = tags[path]
 
     def about_to_save(self, caller: str, name: str) -> str | None:
-        """Something to stand for the flow that is replaced, if one is."""
+        """Checks that there is room for the flow. Returns an empty placeholder if it replaces one, else None."""
         names = flow_files.names_in(self._settings.flows_of(caller))
         if name not in names and len(names) >= flow_files.MOST_FLOWS:
             raise TooLarge(f"you have {flow_files.MOST_FLOWS} flows. Reuse a name.")
         return "" if name in names else None
 
     def keep(self, caller: str, name: str, content: bytes) -> None:
-        """Only a well-formed one. The ones before are kept, as on one machine."""
+        """Stores a flow, if it is well formed. Earlier versions are kept as backups, as on one machine."""
         with spool(self._settings) as draft:
             draft.write_bytes(content)
             flow_files.load(draft)
         if not flow_files.path_of(draft.parent, name):
             raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order.")
-        folder = _key(self._settings, Settings.flows_of, caller)
+        folder = _folder_key(self._settings, Settings.flows_of, caller)
         key = f"{folder}/{name}.yaml"
         if before := self._bucket.read(key):
             if (older := self._bucket.read(f"{key}.old")) and older != before:
-                unused = (
-                    f"{folder}/{each}" for each in flow_files.backup_names(f"{name}.yaml", self._bucket.names(folder))
-                )
+                backups = flow_files.backup_names(f"{name}.yaml", self._bucket.names(folder))
+                unused = (f"{folder}/{each}" for each in backups)
                 self._bucket.write(next(filter(self._bucket.reserve, unused)), older)
             self._bucket.write(f"{key}.old", before)
         self._bucket.write(key, content)

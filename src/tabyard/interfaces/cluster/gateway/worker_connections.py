@@ -13,31 +13,38 @@ from websockets.protocol import State
 from tabyard.browser.cdp.websocket import NoRedirectConnect
 from tabyard.browser.network.upstream_proxy import authority
 from tabyard.core.settings import MIB, Settings
-from tabyard.interfaces.cluster import wire_protocol
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Pod
+from tabyard.interfaces.cluster.wire_protocol import (
+    MAX_MESSAGE_BYTES,
+    HelloMessage,
+    MessageChannel,
+    ProtocolViolation,
+    StateMessage,
+    tls_context,
+)
 
 _IDLE_S = 60
-_AHEAD_BYTES = 8 * MIB
-_AHEAD_PIECES = 10_000
+_MAX_AHEAD_BYTES = 8 * MIB
+_MAX_AHEAD_PIECES = 10_000
 # A worker in the midst of a call can be busy for longer than one that is asked for its state.
-_PATIENCE_IN_A_CALL = 4
+_PING_TIMEOUT_FACTOR = 4
 
 
-class WorkerConnection(wire_protocol.MessageChannel):
+class WorkerConnection(MessageChannel):
     def __init__(self, socket: ClientConnection) -> None:
-        super().__init__(self._put, self._take)
+        super().__init__(self._send_raw, self._receive_raw)
         self.socket = socket
         self.idle_since = 0.0
         self._ahead: deque[str | bytes] = deque()
 
     @asynccontextmanager
     async def reading_ahead(self) -> AsyncIterator[None]:
-        """For slow work. A socket that is not read hears no pong, so its worker would pass for dead."""
+        """Keeps reading during slow work. A socket that is not read gets no pong, so its worker would seem dead."""
 
         async def read() -> None:
             size = sum(map(len, self._ahead))
             with suppress(WebSocketException, OSError):
-                while size < _AHEAD_BYTES and len(self._ahead) < _AHEAD_PIECES:
+                while size < _MAX_AHEAD_BYTES and len(self._ahead) < _MAX_AHEAD_PIECES:
                     self._ahead.append(piece := await self.socket.recv())
                     size += len(piece)
 
@@ -48,25 +55,28 @@ class WorkerConnection(wire_protocol.MessageChannel):
             reading.cancel()
             await asyncio.wait([reading])
 
-    def drop(self) -> None:
+    def abort(self) -> None:
         self.socket.transport.abort()
 
-    async def _put(self, piece: str | bytes) -> None:
+    async def _send_raw(self, piece: str | bytes) -> None:
         try:
             await self.socket.send(piece)
         except (WebSocketException, OSError) as error:
-            raise wire_protocol.ProtocolViolation(str(error)) from None
+            raise ProtocolViolation(str(error)) from None
 
-    async def _take(self) -> str | bytes:
+    async def _receive_raw(self) -> str | bytes:
         try:
             return self._ahead.popleft() if self._ahead else await self.socket.recv()
         except (WebSocketException, OSError) as error:
-            raise wire_protocol.ProtocolViolation(str(error)) from None
+            raise ProtocolViolation(str(error)) from None
 
 
 class WorkerConnections:
+    """Opens connections to workers, and keeps one for each pod between calls."""
+
     def __init__(self, settings: Settings) -> None:
-        self._tls, self._patience = wire_protocol.tls(settings, "gateway"), settings.cluster_patience
+        self._tls = tls_context(settings, "gateway")
+        self._timeout = settings.cluster_patience
         self._idle: dict[str, WorkerConnection] = {}
 
     async def open(self, pod: Pod, path: str) -> WorkerConnection:
@@ -78,46 +88,51 @@ class WorkerConnections:
                 proxy=None,
                 compression=None,
                 open_timeout=None,
-                ping_interval=self._patience,
-                ping_timeout=self._patience * _PATIENCE_IN_A_CALL,
+                ping_interval=self._timeout,
+                ping_timeout=self._timeout * _PING_TIMEOUT_FACTOR,
                 close_timeout=0,
-                max_size=wire_protocol.LARGEST_MESSAGE,
+                max_size=MAX_MESSAGE_BYTES,
                 max_queue=4,
             )
         except (WebSocketException, OSError) as error:
-            raise wire_protocol.ProtocolViolation(repr(error)) from None
+            raise ProtocolViolation(repr(error)) from None
         return WorkerConnection(socket)
 
     @asynccontextmanager
     async def opened(self, pod: Pod, path: str) -> AsyncIterator[WorkerConnection]:
-        link = await asyncio.wait_for(self.open(pod, path), self._patience)
+        connection = await asyncio.wait_for(self.open(pod, path), self._timeout)
         try:
-            yield link
+            yield connection
         finally:
-            link.drop()
+            connection.abort()
 
-    async def greet(self, pod: Pod, hello: wire_protocol.HelloMessage) -> tuple[WorkerConnection, str]:
-        """With the pod's state. One that died since the last call is found out here, with nothing at risk."""
-        async with asyncio.timeout(self._patience):
-            link = self._idle.pop(pod.uid, None)
+    async def greet(self, pod: Pod, hello: HelloMessage) -> tuple[WorkerConnection, str]:
+        """Sends Hello, which finds a dead pod before any call is at risk.
+
+        Returns the connection and the pod's state.
+        """
+        async with asyncio.timeout(self._timeout):
+            connection = self._idle.pop(pod.uid, None)
             while True:
-                is_old = bool(link and link.socket.state is State.OPEN)
-                link = link if link and is_old else await self.open(pod, "calls")
+                is_reused = bool(connection and connection.socket.state is State.OPEN)
+                connection = connection if connection and is_reused else await self.open(pod, "calls")
                 try:
-                    await link.send(hello)
-                    return link, (await link.receive(wire_protocol.StateMessage)).state
+                    await connection.send(hello)
+                    return connection, (await connection.receive(StateMessage)).state
                 except BaseException as error:
-                    link.drop()
-                    link = None
+                    connection.abort()
+                    connection = None
                     # Something on the way may have cut a connection that was idle.
-                    if not is_old or not isinstance(error, wire_protocol.ProtocolViolation):
+                    if not is_reused or not isinstance(error, ProtocolViolation):
                         raise
 
-    def keep(self, pod: Pod, link: WorkerConnection) -> None:
+    def keep(self, pod: Pod, connection: WorkerConnection) -> None:
         if other := self._idle.get(pod.uid):
-            other.drop()
-        self._idle[pod.uid], link.idle_since = link, time.monotonic()
+            other.abort()
+        self._idle[pod.uid] = connection
+        connection.idle_since = time.monotonic()
 
-    def drop_idle(self, seconds: float = _IDLE_S) -> None:
-        for uid in [uid for uid, link in self._idle.items() if link.idle_since <= time.monotonic() - seconds]:
-            self._idle.pop(uid).drop()
+    def abort_idle(self, seconds: float = _IDLE_S) -> None:
+        cutoff = time.monotonic() - seconds
+        for uid in [uid for uid, connection in self._idle.items() if connection.idle_since <= cutoff]:
+            self._idle.pop(uid).abort()

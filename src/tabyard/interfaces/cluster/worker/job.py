@@ -1,4 +1,4 @@
-"""One call in a worker. It outlives its connection only while it waits for a person, whom any gateway may ask."""
+"""A call as it runs in a worker, and the audit log that reports its steps to the gateway."""
 
 import asyncio
 import itertools
@@ -10,12 +10,19 @@ from typing import Any
 from pydantic import BaseModel
 
 from tabyard.core.approval_requests import ApprovalRequests
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.call_context import CallContext, CallLog
 from tabyard.core.quoting import readable
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.errors import TabyardError
-from tabyard.interfaces.cluster import wire_protocol
-from tabyard.interfaces.cluster.worker.masked_call import run_screened
+from tabyard.interfaces.cluster.wire_protocol import (
+    CallMessage,
+    GivenMessage,
+    LoggedMessage,
+    ProgressMessage,
+    WantMessage,
+)
+from tabyard.interfaces.cluster.worker.masked_call import run_masked
 from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
@@ -26,24 +33,22 @@ running_job: ContextVar["Job"] = ContextVar("job")
 
 
 class Job:
+    """One running call. It outlives its connection only to wait for an approval, which any gateway may bring."""
+
     def __init__(
-        self,
-        dispatcher: Dispatcher,
-        call: wire_protocol.CallMessage,
-        owner: tuple[str, str],
-        screen: GatewaySecretMasker,
+        self, dispatcher: Dispatcher, call: CallMessage, owner: tuple[str, str], masker: GatewaySecretMasker
     ) -> None:
         self.call = call
         # Each message with its blobs. None says that a reply is due.
         self.outbox: asyncio.Queue[tuple[BaseModel, list[bytes]] | None] = asyncio.Queue()
-        # The name and the text of the question that it waits on.
+        # The id and the text of the question that it waits on.
         self.question: tuple[str, str] | None = None
         tool_sets = None if call.tool_sets is None else frozenset(call.tool_sets)
         self.context = CallContext(tool_sets, ApprovalRequests(self._ask if call.can_ask else None), self._report)
         self._answer: asyncio.Future[bool] | None = None
-        self._wanted: dict[int, asyncio.Future[Path]] = {}
+        self._requests: dict[int, asyncio.Future[Path]] = {}
         self._numbers = itertools.count()
-        self.task = asyncio.create_task(self._run(dispatcher, owner, screen))
+        self.task = start_background_task(self._run(dispatcher, owner, masker), inherit_context=True)
         self.task.add_done_callback(lambda _: self.outbox.put_nowait(None))
 
     def answer(self, is_yes: bool) -> None:
@@ -51,17 +56,18 @@ class Job:
         if self._answer and not self._answer.done():
             self._answer.set_result(is_yes)
 
-    async def want(self, kind: Any, name: str, blob: bytes = b"") -> Path:
-        """A file with the gateway's answer, which the one who asked must remove."""
-        given = self._wanted[number := next(self._numbers)] = asyncio.Future[Path]()
-        self.outbox.put_nowait((wire_protocol.WantMessage(number=number, kind=kind, name=name), [blob]))
+    async def request_resource(self, kind: Any, name: str, blob: bytes = b"") -> Path:
+        """Requests a resource from the gateway. Returns a file with the answer, which the caller must remove."""
+        number = next(self._numbers)
+        answer = self._requests[number] = asyncio.Future[Path]()
+        self.outbox.put_nowait((WantMessage(number=number, kind=kind, name=name), [blob]))
         try:
-            return await given
+            return await answer
         finally:
-            del self._wanted[number]
+            del self._requests[number]
 
-    def give(self, given: wire_protocol.GivenMessage, file: Path) -> None:
-        waiting = self._wanted.get(given.number)
+    def deliver_resource(self, given: GivenMessage, file: Path) -> None:
+        waiting = self._requests.get(given.number)
         if waiting and not waiting.done() and not given.failure:
             waiting.set_result(file)
             return
@@ -69,13 +75,13 @@ class Job:
         if waiting and not waiting.done() and given.failure:
             waiting.set_exception(given.failure.as_error())
 
-    def drop_wants(self, error: TabyardError) -> None:
-        for waiting in self._wanted.values():
+    def fail_requests(self, error: TabyardError) -> None:
+        for waiting in self._requests.values():
             if not waiting.done():
                 waiting.set_exception(error)
 
     async def _run(
-        self, dispatcher: Dispatcher, owner: tuple[str, str], screen: GatewaySecretMasker
+        self, dispatcher: Dispatcher, owner: tuple[str, str], masker: GatewaySecretMasker
     ) -> Result | TabyardError:
         async def run() -> Result | TabyardError:
             try:
@@ -84,10 +90,10 @@ class Job:
                 return error
 
         def session() -> Session | None:
-            return seat.session if (seat := dispatcher.sessions.seat(*owner)) else None
+            return slot.session if (slot := dispatcher.sessions.seat(*owner)) else None
 
         running_job.set(self)
-        return await run_screened(run, dispatcher.tools.get(self.call.tool), screen, session)
+        return await run_masked(run, dispatcher.tools.get(self.call.tool), masker, session)
 
     async def _ask(self, question: str) -> bool:
         self._answer = asyncio.get_running_loop().create_future()
@@ -101,12 +107,12 @@ class Job:
     def _report(self, progress: tuple[float, float | None, str]) -> None:
         # A page can report faster than anyone reads.
         if self.outbox.empty():
-            message = readable(progress[2])[:1000]
-            self.outbox.put_nowait((wire_protocol.ProgressMessage(progress=(*progress[:2], message)), []))
+            done, total, message = progress
+            self.outbox.put_nowait((ProgressMessage(progress=(done, total, readable(message)[:1000])), []))
 
 
 class StepLog(AuditLog):
-    """The gateway writes the audit log. It knows of the call itself, and is told each step."""
+    """A worker's audit log, which sends each step to the gateway. The gateway logs the call itself."""
 
     def write(self, facts: dict[str, Any], arguments: dict[str, Any], context: CallContext, redactor: Redactor) -> None:
         if (job := running_job.get(None)) and context is not job.context:
@@ -116,4 +122,4 @@ class StepLog(AuditLog):
         return False
 
     def append(self, record: dict[str, Any]) -> None:
-        running_job.get().outbox.put_nowait((wire_protocol.LoggedMessage(record=record), []))
+        running_job.get().outbox.put_nowait((LoggedMessage(record=record), []))

@@ -1,7 +1,7 @@
 """Runs a call in a worker so that no piece of a secret is in its reply.
 
-What a page's script returns is screened before it is used. Other text, such as a PDF's or a console message, is
-screened afterwards, and whatever was made from it is thrown away if it had a secret.
+What a page's script returns is scanned for secrets before it is used. Other text, such as a PDF's or a console message,
+is scanned afterwards, and whatever was made from it is thrown away if it had a secret.
 """
 
 from collections.abc import Awaitable, Callable
@@ -16,42 +16,46 @@ from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Tool
 from tabyard.runtime.sessions.session import Session
 from tabyard.runtime.sessions.snapshot_cursors import Cursors
 
-_MOST_READINGS = 3
+_MAX_ATTEMPTS = 3
 
 Outcome = Result | TabyardError
 
 
-async def run_screened(
+async def run_masked(
     run: Callable[[], Awaitable[Outcome]],
     tool: Tool | None,
-    screen: GatewaySecretMasker,
+    masker: GatewaySecretMasker,
     session: Callable[[], Session | None],
 ) -> Outcome:
-    """`tool` is None for a flow."""
+    """Runs the call. If a secret is found too late, a read is repeated and an action's reply is withheld.
 
-    async def catch_up() -> None:
-        if not await screen.catch_up() and (present := session()):
-            _forget_text(present)
+    `tool` is None for a flow.
+    """
 
-    only_looks = tool is not None and tool.effect is Effect.READS and tool.needs is Needs.PAGE
+    async def scan_pending() -> None:
+        if not await masker.scan_pending() and (current := session()):
+            _forget_text(current)
+
+    is_read_only = tool is not None and tool.effect is Effect.READS and tool.needs is Needs.PAGE
     try:
-        await catch_up()
+        await scan_pending()
     except TabyardError as error:
         return error
-    for _ in range(_MOST_READINGS):
-        known = len(screen.found_late)
+    for _ in range(_MAX_ATTEMPTS):
+        known = len(masker.found_late)
         notices = list(before.notices) if (before := session()) else []
         outcome = await run()
+        # It stays None if the scan fails.
         late = None
         with suppress(TabyardError):
-            await catch_up()
-            late = screen.found_late[known:]
+            await scan_pending()
+            late = masker.found_late[known:]
         if late == []:
             return outcome
-        if not only_looks:
+        if not is_read_only:
             # A secret that the reply has whole was not cut, and the gateway masks it.
-            said = outcome.text if isinstance(outcome, Result) else outcome.message
-            return outcome if late and all(each in said for each in late) else _withheld(outcome)
+            text = outcome.text if isinstance(outcome, Result) else outcome.message
+            return outcome if late and all(each in text for each in late) else _withheld(outcome)
         if after := session():
             after.notices[:0] = [notice for notice in notices if notice not in after.notices]
     return TabyardError(f"the page keeps showing secrets in new forms, so {_why_withheld()}")

@@ -14,8 +14,8 @@ from tabyard.errors import TabyardError
 
 # In characters. The pieces overlap by more than the longest secret.
 _PIECE, _OVERLAP = 4_000_000, 100_000
-_MOST_UNSCREENED = 16_000_000
-_MOST_DIGESTS = 100_000
+_MAX_PENDING_CHARS = 16_000_000
+_MAX_SCANNED_HASHES = 100_000
 
 
 class GatewaySecretMasker(Redactor):
@@ -30,45 +30,45 @@ class GatewaySecretMasker(Redactor):
         self.found_late: list[str] = []
         self._ask = ask
         self._learned: dict[str, Redactor] = {}
-        self._screened: set[int] = set()
-        self._unscreened: dict[str, None] = {}
-        self._unscreened_size = 0
-        self._catching_up = asyncio.Lock()
+        self._scanned: set[int] = set()
+        self._pending: dict[str, None] = {}
+        self._pending_chars = 0
+        self._scanning = asyncio.Lock()
 
     def __bool__(self) -> bool:
         return self.is_on or super().__bool__()
 
     async def prepare(self, text: str) -> None:
-        if self.is_on and hash(text) not in self._screened:
-            # Between calls there is no gateway to ask. `catch_up` then sees the text before the next reply.
+        if self.is_on and hash(text) not in self._scanned:
+            # Between calls there is no gateway to ask. `scan_pending` then sees the text before the next reply.
             with suppress(TabyardError):
                 await self._learn_from(text)
-                self._note_screened(text)
+                self._mark_scanned(text)
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         known = [*super().spans(text), *(span for each in self._learned.values() for span in each.spans(text))]
-        if self.is_on and hash(text) not in self._screened and self._unscreened_size <= _MOST_UNSCREENED:
+        if self.is_on and hash(text) not in self._scanned and self._pending_chars <= _MAX_PENDING_CHARS:
             rest = _without(text, known)
-            if rest not in self._unscreened:
-                self._unscreened[rest] = None
-                self._unscreened_size += len(rest) + 1
+            if rest not in self._pending:
+                self._pending[rest] = None
+                self._pending_chars += len(rest) + 1
         return iter(known)
 
-    async def catch_up(self) -> bool:
-        """Screens the text that was masked without `prepare`. Returns whether what was made from it is safe to show."""
-        async with self._catching_up:
-            texts, size = list(self._unscreened), self._unscreened_size
+    async def scan_pending(self) -> bool:
+        """Scans the text that was masked without `prepare`. Returns whether what was made from it is safe to show."""
+        async with self._scanning:
+            texts, size = list(self._pending), self._pending_chars
             if not texts:
                 return True
             found = await self._learn_from("\0".join(texts))
             for text in texts:
-                del self._unscreened[text]
+                del self._pending[text]
                 if not found:
-                    self._note_screened(text)
-            self._unscreened_size -= size
+                    self._mark_scanned(text)
+            self._pending_chars -= size
             # Past the bound, text was not kept, and may have had anything in it.
-            self.found_late += found if size <= _MOST_UNSCREENED else [*found, "\0"]
-            return not found and size <= _MOST_UNSCREENED
+            self.found_late += found if size <= _MAX_PENDING_CHARS else [*found, "\0"]
+            return not found and size <= _MAX_PENDING_CHARS
 
     async def _learn_from(self, text: str) -> list[str]:
         found = []
@@ -78,15 +78,15 @@ class GatewaySecretMasker(Redactor):
             if spelling not in self._learned:
                 redactor = self._learned[spelling] = Redactor()
                 redactor.remember(spelling)
-                # A page script's answer is screened as JSON, and masked once it is parsed.
+                # A page script's answer is scanned as JSON, and masked once it is parsed.
                 with suppress(ValueError):
                     redactor.remember(json.loads(f'"{spelling}"'))
         return found
 
-    def _note_screened(self, text: str) -> None:
-        if len(self._screened) >= _MOST_DIGESTS:
-            self._screened.clear()
-        self._screened.add(hash(text))
+    def _mark_scanned(self, text: str) -> None:
+        if len(self._scanned) >= _MAX_SCANNED_HASHES:
+            self._scanned.clear()
+        self._scanned.add(hash(text))
 
 
 def _without(text: str, spans: list[tuple[int, int]]) -> str:

@@ -1,4 +1,4 @@
-"""`tabyard worker`: one browser that waits warm, then serves one session, and only to a gateway."""
+"""`tabyard worker`: a server that starts a browser ahead of time, and then runs one session for the gateways."""
 
 import asyncio
 import gc
@@ -12,22 +12,21 @@ from starlette.applications import Starlette
 from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from tabyard.browser.network.address_ranges import own_ports
 from tabyard.browser.network.dialer import Dialer, OuterProxy
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
-from tabyard.interfaces.cluster import wire_protocol
-from tabyard.interfaces.cluster.health import answering_probes
+from tabyard.interfaces.cluster.health import serving_probes
+from tabyard.interfaces.cluster.wire_protocol import BeginMessage, MessageChannel, ProtocolViolation, tls_context
 from tabyard.interfaces.cluster.worker.job import StepLog
 from tabyard.interfaces.cluster.worker.session import WorkerSession
 from tabyard.interfaces.console import live_view, overview
 from tabyard.interfaces.console.access_tokens import ConsoleToken
-from tabyard.interfaces.console.sockets import endpoint, send, together
-from tabyard.interfaces.console.web_server import WebServer, listen_as_set
+from tabyard.interfaces.console.sockets import endpoint, run_until_one_ends, send
+from tabyard.interfaces.console.web_server import WebServer, listen_from_settings
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.tools.plugins import load_plugins
 
-_LONGEST_VIEW_S = 86400
+_MAX_VIEW_S = 86400
 _REFRESH_S = 1
 _LAST_REPLIES_S = 5
 
@@ -54,85 +53,94 @@ def dispatcher_for(settings: Settings) -> Dispatcher:
 
 
 async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
-    settings, tenancy = dispatcher.settings, WorkerSession(dispatcher)
-    tls, listening = wire_protocol.tls(settings, "worker"), listen_as_set(settings, "port")
-    own_ports[listening.getsockname()[1]] += 1
-    server = WebServer(Starlette(routes=_routes(dispatcher, tenancy)), tls)
+    settings = dispatcher.settings
+    session = WorkerSession(dispatcher)
+    tls = tls_context(settings, "worker")
+    listening = listen_from_settings(settings, "port")
+    server = WebServer(Starlette(routes=_routes(dispatcher, session)), tls)
 
     def is_ready() -> bool:
-        has_spare = any(host.has_spare for host in dispatcher.sessions.pools.hosts)
-        return server.started and not tenancy.is_spent and bool(tenancy.owner or (dispatcher.is_ready and has_spare))
+        has_spare = any(browser.has_spare for browser in dispatcher.sessions.pools.hosts)
+        return server.started and not session.is_spent and bool(session.owner or (dispatcher.is_ready and has_spare))
 
     async def end_when_drained() -> None:
         await drained
-        await tenancy.until_quiet(_LAST_REPLIES_S)
+        await session.wait_until_idle(_LAST_REPLIES_S)
         server.should_exit = True
 
-    if not tenancy.is_spent:
+    if not session.is_spent:
         dispatcher.sessions.warm_up()
     gc.freeze()
     ending = asyncio.create_task(end_when_drained())
     try:
-        async with answering_probes(settings, is_ready):
+        async with serving_probes(settings, is_ready):
             await server.serve([listening])
     finally:
         ending.cancel()
 
 
-def _routes(dispatcher: Dispatcher, tenancy: WorkerSession) -> list[WebSocketRoute]:
-    desk = dispatcher.desk
+def _routes(dispatcher: Dispatcher, session: WorkerSession) -> list[WebSocketRoute]:
+    monitor = dispatcher.desk
 
-    async def calls(line: wire_protocol.MessageChannel) -> None:
+    async def calls(channel: MessageChannel) -> None:
         while True:
-            await tenancy.converse(line)
+            await session.handle_call(channel)
 
-    async def trace(line: wire_protocol.MessageChannel) -> None:
-        await line.send(wire_protocol.BeginMessage(), await tenancy.trace())
+    async def trace(channel: MessageChannel) -> None:
+        await channel.send(BeginMessage(), await session.trace())
 
-    def viewer() -> ConsoleToken:
-        return ConsoleToken("viewer", tenancy.owner[0] if tenancy.owner else "", time.time() + _LONGEST_VIEW_S)
+    def viewer_token() -> ConsoleToken:
+        return ConsoleToken("viewer", session.owner[0] if session.owner else "", time.time() + _MAX_VIEW_S)
 
     async def row(socket: WebSocket, _first: str) -> None:
-        async def speak() -> None:
-            shown = None
+        if not session.owner:
+            return
+        token = viewer_token()
+
+        async def send_updates() -> None:
+            last_sent = None
             while True:
-                watched = tenancy.owner and desk.find(*tenancy.owner)
-                if watched and shown != (now := overview.row_of(dispatcher, watched)):
-                    await send(socket, shown := now)
+                monitored = session.owner and monitor.find(*session.owner)
+                if monitored and last_sent != (latest := overview.session_row(dispatcher, monitored)):
+                    await send(socket, last_sent := latest)
                 else:
-                    await desk.changed[given.caller].next(time.monotonic() + _REFRESH_S)
+                    await monitor.changed[token.caller].next(time.monotonic() + _REFRESH_S)
 
-        if tenancy.owner:
-            with desk.looked_at((given := viewer()).caller):
-                await together(given, speak(), overview.take_answers(desk, given.caller, socket))
+        with monitor.viewing(token.caller):
+            await run_until_one_ends(token, send_updates(), overview.receive_answers(monitor, token.caller, socket))
 
-    async def view(socket: WebSocket, first: str) -> None:
-        if watched := tenancy.owner and desk.find(*tenancy.owner):
-            await live_view.view(dispatcher, watched, socket, first, viewer())
+    async def view(socket: WebSocket, viewer_id: str) -> None:
+        if monitored := session.owner and monitor.find(*session.owner):
+            await live_view.serve_live_view(dispatcher, monitored, socket, viewer_id, viewer_token())
 
-    handlers = {"calls": _with_wire(calls), "trace": _with_wire(trace), "row": endpoint(row), "view": endpoint(view)}
-    handlers["parking"] = _with_wire(tenancy.prepare_parking)
-    # An address can pass to another pod before a gateway has heard of it.
+    handlers = {
+        "calls": _channel_endpoint(calls),
+        "trace": _channel_endpoint(trace),
+        "row": endpoint(row),
+        "view": endpoint(view),
+        "parking": _channel_endpoint(session.prepare_parking),
+    }
+    # The paths name the pod, since its address can go to another pod before a gateway has heard of that.
     return [WebSocketRoute(f"/{dispatcher.settings.pod_uid}/{name}", handler) for name, handler in handlers.items()]
 
 
-def _with_wire(
-    talk: Callable[[wire_protocol.MessageChannel], Awaitable[None]],
-) -> Callable[[WebSocket], Awaitable[None]]:
-    async def handle(socket: WebSocket) -> None:
-        async def put(piece: str | bytes) -> None:
+def _channel_endpoint(handle: Callable[[MessageChannel], Awaitable[None]]) -> Callable[[WebSocket], Awaitable[None]]:
+    """Makes a WebSocket endpoint that calls `handle` with a `MessageChannel`."""
+
+    async def serve_socket(socket: WebSocket) -> None:
+        async def send_raw(piece: str | bytes) -> None:
             try:
                 await (socket.send_bytes(piece) if isinstance(piece, bytes) else socket.send_text(piece))
             except (WebSocketDisconnect, RuntimeError):
-                raise wire_protocol.ProtocolViolation("the gateway has gone") from None
+                raise ProtocolViolation("the gateway has gone") from None
 
-        async def take() -> str | bytes:
+        async def receive_raw() -> str | bytes:
             if (message := await socket.receive())["type"] == "websocket.disconnect":
-                raise wire_protocol.ProtocolViolation("the gateway has gone")
+                raise ProtocolViolation("the gateway has gone")
             return message.get("text") or message.get("bytes") or b""
 
         await socket.accept()
-        with suppress(wire_protocol.ProtocolViolation, TimeoutError):
-            await talk(wire_protocol.MessageChannel(put, take))
+        with suppress(ProtocolViolation, TimeoutError):
+            await handle(MessageChannel(send_raw, receive_raw))
 
-    return handle
+    return serve_socket

@@ -1,4 +1,4 @@
-"""A worker's one session, and its side of each conversation with a gateway."""
+"""A worker's side of the wire protocol."""
 
 import asyncio
 import json
@@ -16,109 +16,123 @@ from tabyard.core.signal import Signal
 from tabyard.errors import Expired, NotFound, StorageFailed, TabyardError
 from tabyard.features.flows import flow_files
 from tabyard.intent_results import SavedFlow
-from tabyard.interfaces.cluster import wire_protocol
+from tabyard.interfaces.cluster.wire_protocol import (
+    PARKING_TIMEOUT_S,
+    BeginMessage,
+    CallMessage,
+    DoneMessage,
+    Failure,
+    GivenMessage,
+    HelloMessage,
+    MessageChannel,
+    ParkingMessage,
+    ReplyMessage,
+    StateMessage,
+)
 from tabyard.interfaces.cluster.worker import checkpoint
 from tabyard.interfaces.cluster.worker.job import Job
-from tabyard.interfaces.cluster.worker.resource_client import GatewayResources, no_gateway
+from tabyard.interfaces.cluster.worker.resource_client import GatewayResources, no_gateway_error
 from tabyard.results import Result, Screenshot
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.dispatch.remote_files import for_remote
 from tabyard.runtime.dispatch.tool_registry import Effect, Trait
 
-# For a gateway that waits on its store.
-_GATEWAY_S = 60
+# How long to wait for a gateway, which may be waiting for its store.
+_GATEWAY_TIMEOUT_S = 60
 
 logger = logging.getLogger(__name__)
 
 
 class WorkerSession:
+    """The one session that a worker runs. It belongs to the first caller that a gateway names."""
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.owner: tuple[str, str] | None = None
         self._dispatcher, self._settings = dispatcher, dispatcher.settings
-        # It outlives a restart of the container, which the session does not.
-        self._marker = self._settings.data_dir / "claimed"
-        self.is_spent = self._marker.exists()
+        # This file outlives a restart of the container, which the session does not.
+        self._claim_marker = self._settings.data_dir / "claimed"
+        self.is_spent = self._claim_marker.exists()
         self._has_begun = False
-        self._talking, self._ended = 0, Signal()
-        # The conversations that have not had their reply.
+        self._active_calls = 0
+        self._call_ended = Signal()
+        # The ids of the channels whose call has not had its reply.
         self._unanswered: set[int] = set()
         self._jobs: set[Job] = set()
-        self._connected: list[Job] = []
+        self._connected_jobs: list[Job] = []
         # Checkpoints reach the store in the order in which they were taken.
         self._storing = asyncio.Lock()
-        self._stored: Json | None = None
+        self._stored_checkpoint: Json | None = None
         self._parking = asyncio.Lock()
-        self._reported = 0, 0.0
+        self._reported_usage = 0, 0.0
 
-    async def converse(self, line: wire_protocol.MessageChannel) -> None:
-        hello = await line.receive(wire_protocol.HelloMessage)
+    async def handle_call(self, channel: MessageChannel) -> None:
+        """Handles one exchange with a gateway, from its Hello to its Done."""
+        hello = await channel.receive(HelloMessage)
         if self.is_spent:
-            # Until the gateway that was told has cleared up.
+            # Wait until the gateway that got the last reply has cleaned up.
             async with self._storing:
                 pass
         if not self._admit(hello):
-            await line.send(wire_protocol.StateMessage(state="spent"))
+            await channel.send(StateMessage(state="spent"))
             return
-        self._talking += 1
-        self._unanswered.add(id(line))
+        self._active_calls += 1
+        self._unanswered.add(id(channel))
         try:
-            async with asyncio.timeout(_GATEWAY_S + self._settings.timeout):
-                await line.send(wire_protocol.StateMessage(state="bound" if self._has_begun else "fresh"))
-                if isinstance(
-                    call := await line.receive(wire_protocol.BeginMessage, wire_protocol.CallMessage),
-                    wire_protocol.BeginMessage,
-                ):
-                    await self._begin(await line.blob(), call.cause)
-                    await line.send(wire_protocol.StateMessage(state="spent" if self.is_spent else "bound"))
-                    call = await line.receive(wire_protocol.CallMessage)
-            assert isinstance(call, wire_protocol.CallMessage)
-            await self._serve(line, call)
+            async with asyncio.timeout(_GATEWAY_TIMEOUT_S + self._settings.timeout):
+                await channel.send(StateMessage(state="bound" if self._has_begun else "fresh"))
+                call = await channel.receive(BeginMessage, CallMessage)
+                if isinstance(call, BeginMessage):
+                    await self._begin(await channel.receive_blob(), call.cause)
+                    await channel.send(StateMessage(state="spent" if self.is_spent else "bound"))
+                    call = await channel.receive(CallMessage)
+            assert isinstance(call, CallMessage)
+            await self._serve(channel, call)
         finally:
-            self._talking -= 1
-            self._unanswered.discard(id(line))
-            self._ended.notify()
+            self._active_calls -= 1
+            self._unanswered.discard(id(channel))
+            self._call_ended.notify()
 
-    async def prepare_parking(self, line: wire_protocol.MessageChannel) -> None:
+    async def prepare_parking(self, channel: MessageChannel) -> None:
         """Gives a gateway the session's last checkpoint. The session goes on until its Lease is deleted."""
         # Every replica finds the session idle at once. The others wait here until the first has hung up.
         async with self._parking:
             if self.is_spent or not self._has_begun:
                 return
             assert self.owner
-            seat = self._dispatcher.sessions.seat(*self.owner)
-            is_busy = bool(self._jobs or (seat and seat.is_transferring))
+            slot = self._dispatcher.sessions.seat(*self.owner)
+            is_busy = bool(self._jobs or (slot and slot.is_transferring))
             content = b""
-            if seat and not is_busy:
-                async with deadline.limit(wire_protocol.PARKING_S):
-                    content = await checkpoint.take_last(seat)
+            if slot and not is_busy:
+                async with deadline.limit(PARKING_TIMEOUT_S):
+                    content = await checkpoint.capture_for_parking(slot)
             # The gateway deletes the stored one.
-            self._stored = None
-            await line.send(wire_protocol.ParkingMessage(is_busy=is_busy), content)
-            await asyncio.wait_for(line.take(), _GATEWAY_S)
+            self._stored_checkpoint = None
+            await channel.send(ParkingMessage(is_busy=is_busy), content)
+            await asyncio.wait_for(channel.receive_raw(), _GATEWAY_TIMEOUT_S)
 
-    async def until_quiet(self, seconds: float) -> None:
-        await self._ended.until(lambda: not self._talking, time.monotonic() + seconds)
+    async def wait_until_idle(self, seconds: float) -> None:
+        await self._call_ended.until(lambda: not self._active_calls, time.monotonic() + seconds)
 
     async def trace(self) -> bytes:
-        """Of the session that runs, or else of the last."""
-        desk = self._dispatcher.desk
-        if not self.owner or not desk.is_open:
+        """The session's trace as JSON, whether it is running or has ended. Empty if there is none."""
+        monitor = self._dispatcher.desk
+        if not self.owner or not monitor.is_open:
             return b""
         try:
-            return json.dumps(await desk.latest(*self.owner)).encode()
+            return json.dumps(await monitor.latest_trace(*self.owner)).encode()
         except (NotFound, StorageFailed):
             return b""
 
-    def _admit(self, hello: wire_protocol.HelloMessage) -> bool:
+    def _admit(self, hello: HelloMessage) -> bool:
         if self.is_spent or self.owner not in (None, (hello.caller, hello.session)):
             return False
         if not self.owner:
-            self._marker.touch()
+            self._claim_marker.touch()
             self.owner = hello.caller, hello.session
-            self._borrowed = GatewayResources(self._settings, hello.caller, self._connected)
-            self._dispatcher.accounts.belongings_of = lambda _: self._borrowed
+            self._resources = GatewayResources(self._settings, hello.caller, self._connected_jobs)
+            self._dispatcher.accounts.belongings_of = lambda _: self._resources
             self._dispatcher.sessions.keeps_spare = False
-        self._borrowed.learn(hello)
+        self._resources.update_from(hello)
         Dialer.outer_proxy = OuterProxy(*hello.proxy)
         return True
 
@@ -126,26 +140,28 @@ class WorkerSession:
         assert self.owner
         async with self._storing:
             if saved and not self._has_begun and not self.is_spent:
-                # Whatever stops it half way, the pod must not pass for one with the session.
-                is_whole = False
+                # If anything stops the restore half way, the pod must not be taken for one that has the session.
+                is_restored = False
                 try:
                     async with deadline.limit(self._settings.timeout):
                         await checkpoint.restore(self._dispatcher.sessions, *self.owner, saved, cause)
-                    is_whole = True
+                    is_restored = True
                 except (TabyardError, CdpError, ValueError, LookupError, TypeError) as error:
                     logger.error("the session was not restored", extra={"reason": repr(error)[:300]})
                 finally:
-                    self.is_spent = not is_whole
+                    self.is_spent = not is_restored
             self._has_begun = True
 
-    async def _serve(self, line: wire_protocol.MessageChannel, call: wire_protocol.CallMessage) -> None:
-        job, done = self._job_for(call), asyncio.get_running_loop().create_future()
-        # Before the job's first step, which may be to borrow something.
-        self._connected += filter(None, [job])
-        listening = asyncio.create_task(self._listen(line, job, done))
-        speaking = asyncio.create_task(self._speak(line, job, done))
+    async def _serve(self, channel: MessageChannel, call: CallMessage) -> None:
+        job = self._job_for(call)
+        done = asyncio.get_running_loop().create_future()
+        # Before the job's first step, which may be to request a resource.
+        if job:
+            self._connected_jobs.append(job)
+        receiving = asyncio.create_task(self._receive_messages(channel, job, done))
+        sending = asyncio.create_task(self._send_messages(channel, job, done))
         try:
-            await asyncio.gather(listening, speaking)
+            await asyncio.gather(receiving, sending)
         except BaseException:
             if job:
                 self._disconnect(job)
@@ -153,27 +169,25 @@ class WorkerSession:
                     self._note_lost_reply(job)
             raise
         finally:
-            listening.cancel()
-            speaking.cancel()
+            receiving.cancel()
+            sending.cancel()
 
     def _note_lost_reply(self, job: Job) -> None:
-        """For a call that had finished here when its gateway hung up, so that its agent may take it for unsent."""
+        """Warns the agent that a call had finished when its gateway hung up, so that it is not taken for unsent."""
         assert self.owner
-        tool, seat = self._dispatcher.tools.get(job.call.tool), self._dispatcher.sessions.seat(*self.owner)
-        if seat and not (tool and tool.effect is Effect.READS):
-            seat.session.notices.append(
-                Notice(
-                    f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it.",
-                    "pending",
-                )
-            )
+        tool = self._dispatcher.tools.get(job.call.tool)
+        slot = self._dispatcher.sessions.seat(*self.owner)
+        if slot and not (tool and tool.effect is Effect.READS):
+            text = f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it."
+            slot.session.notices.append(Notice(text, "pending"))
 
     def _disconnect(self, job: Job) -> None:
-        if job in self._connected:
-            self._connected.remove(job)
-        job.drop_wants(no_gateway())
+        if job in self._connected_jobs:
+            self._connected_jobs.remove(job)
+        job.fail_requests(no_gateway_error())
 
-    def _job_for(self, call: wire_protocol.CallMessage) -> Job | None:
+    def _job_for(self, call: CallMessage) -> Job | None:
+        """Starts the call, or resumes the one whose question it answers. None if that question is no longer open."""
         assert self.owner
         if call.answer:
             asking = (job for job in self._jobs if job.question and job.question[0] == call.answer[0])
@@ -186,74 +200,77 @@ class WorkerSession:
         if call.flow is not None and (path := flow_files.path_of(self._settings.flows_of(self.owner[0]), name)):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(call.flow, encoding="utf-8", errors="replace")
-        self._jobs.add(started := Job(self._dispatcher, call, self.owner, self._borrowed.screen))
+        self._jobs.add(started := Job(self._dispatcher, call, self.owner, self._resources.masker))
         started.task.add_done_callback(lambda _: self._jobs.discard(started))
         return started
 
-    async def _listen(self, line: wire_protocol.MessageChannel, job: Job | None, done: asyncio.Future[bool]) -> None:
-        while isinstance(
-            message := await line.receive(wire_protocol.GivenMessage, wire_protocol.DoneMessage),
-            wire_protocol.GivenMessage,
-        ):
+    async def _receive_messages(self, channel: MessageChannel, job: Job | None, done: asyncio.Future[bool]) -> None:
+        while isinstance(message := await channel.receive(GivenMessage, DoneMessage), GivenMessage):
             with tempfile.NamedTemporaryFile(dir=self._settings.data_dir, delete=False) as file:
-                await line.blob_into(file, float("inf"))
+                await channel.receive_blob_into(file, float("inf"))
             assert job
-            job.give(message, Path(file.name))
-        assert isinstance(message, wire_protocol.DoneMessage)
+            job.deliver_resource(message, Path(file.name))
+        assert isinstance(message, DoneMessage)
         done.set_result(message.is_stored)
 
-    async def _speak(self, line: wire_protocol.MessageChannel, job: Job | None, done: asyncio.Future[bool]) -> None:
+    async def _send_messages(self, channel: MessageChannel, job: Job | None, done: asyncio.Future[bool]) -> None:
+        """Sends the job's messages, and then its reply with the session's checkpoint."""
         if job:
             while item := await job.outbox.get():
-                await line.send(item[0], *item[1])
+                message, content = item
+                await channel.send(message, *content)
             self._disconnect(job)
-        async with self._storing, asyncio.timeout(None) as patience:
+        async with self._storing, asyncio.timeout(None) as timeout:
             reply, blobs, files = self._reply(job)
             assert self.owner
-            seat = self._dispatcher.sessions.seat(*self.owner)
+            slot = self._dispatcher.sessions.seat(*self.owner)
             # An empty record replaces that of a session which has ended while other calls keep its pod.
-            record = checkpoint.take(seat) if seat else {}
-            self._unanswered.discard(id(line))
-            reply.is_needed = bool(seat or self._unanswered or any(not each.task.done() for each in self._jobs))
+            record = checkpoint.take(slot) if slot else {}
+            self._unanswered.discard(id(channel))
+            reply.is_needed = bool(slot or self._unanswered or any(not each.task.done() for each in self._jobs))
             self.is_spent |= not reply.is_needed
-            news = json.dumps(record).encode() if record != self._stored else b""
-            await line.send(reply, *blobs, news if reply.is_needed else await self.trace())
+            new_checkpoint = json.dumps(record).encode() if record != self._stored_checkpoint else b""
+            await channel.send(reply, *blobs, new_checkpoint if reply.is_needed else await self.trace())
             for path in files:
                 # The name stays taken, and the pod's memory is freed.
                 path.write_bytes(b"")
-            patience.reschedule(asyncio.get_running_loop().time() + _GATEWAY_S * (1 + len(files)))
+            timeout.reschedule(asyncio.get_running_loop().time() + _GATEWAY_TIMEOUT_S * (1 + len(files)))
             if await done:
-                self._stored = record
+                self._stored_checkpoint = record
 
-    def _reply(self, job: Job | None) -> tuple[wire_protocol.ReplyMessage, list[bytes | Path], list[Path]]:
+    def _reply(self, job: Job | None) -> tuple[ReplyMessage, list[bytes | Path], list[Path]]:
+        """The reply, the blobs that follow it, and the downloads among those."""
         assert self.owner
         if not job:
-            late = Expired("that question is no longer open, and counted as a no. Look, then make the call anew.")
-            return wire_protocol.ReplyMessage(failure=wire_protocol.Failure.of(late)), [b""], []
+            expired = Expired("that question is no longer open, and counted as a no. Look, then make the call anew.")
+            return ReplyMessage(failure=Failure.of(expired)), [b""], []
         if not job.task.done():
-            return wire_protocol.ReplyMessage(question=job.question), [b""], []
-        caller, context, outcome = self.owner[0], job.context, job.task.result()
-        account, files = self._dispatcher.accounts.of(caller), list(context.files)
+            return ReplyMessage(question=job.question), [b""], []
+        caller = self.owner[0]
+        context = job.context
+        outcome = job.task.result()
+        account = self._dispatcher.accounts.of(caller)
+        files = list(context.files)
 
-        def worded(text: str) -> str:
+        def for_client(text: str) -> str:
             text = text.replace(f"{self._settings.flows_of(caller)}/", "")
             return readable(for_remote(text, self._settings, caller))
 
-        reply = wire_protocol.ReplyMessage(
+        reply = ReplyMessage(
             files=[path.name for path in files],
             open_values=list(context.log.open_values),
-            traffic=max(account.spent_in_all[0] - self._reported[0], 0),
-            seconds=max(account.spent_in_all[1] - self._reported[1], 0),
+            traffic=max(account.spent_in_all[0] - self._reported_usage[0], 0),
+            seconds=max(account.spent_in_all[1] - self._reported_usage[1], 0),
             approvals=[(readable(action), is_given) for action, is_given in context.approvals.history],
             **account.redactor.clean({"url": (context.log.url or "")[:20_000] or None, "label": context.log.label}),
             blocked=account.redactor.clean(context.log.blocked[:100]),
         )
-        self._reported = account.spent_in_all
+        self._reported_usage = account.spent_in_all
         pictures: list[bytes] = []
         if isinstance(outcome, Result):
-            reply.text = worded(outcome.text)
+            reply.text = for_client(outcome.text)
         else:
-            reply.failure = wire_protocol.Failure.of(type(outcome)(worded(outcome.message), outcome.retry_after))
+            reply.failure = Failure.of(type(outcome)(for_client(outcome.message), outcome.retry_after))
         if isinstance(outcome, Screenshot) and outcome.mime_type.startswith("image/"):
             pictures, reply.pictures = outcome.parts, len(outcome.parts)
             reply.picture_type = "image/png" if outcome.mime_type == "image/png" else "image/jpeg"

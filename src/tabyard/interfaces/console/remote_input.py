@@ -4,8 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cache, partial
-from importlib.resources import files
+from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -15,6 +14,7 @@ from tabyard.browser.cdp.connection import CdpError, CdpSession, Json
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.input import clipboard_keys, keyboard
 from tabyard.browser.page.tab import Tab
+from tabyard.core.javascript import load_function
 from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.interfaces.console.typed_fields import TypedFields
 
@@ -135,14 +135,10 @@ async def _send_and_wait(tab: Tab, events: list[keyboard.Event]) -> None:
         await tab.send(method, **params)
 
 
-@cache
-def _script() -> str:
-    return (files(__package__) / "static" / "at_hand.js").read_text("utf-8").strip().rstrip(";")
-
-
 async def _prepare(tab: Tab, what: str, text: str = "", *, after: asyncio.Future[Json] | None) -> str:
     """Has a select draw its list in the page. Returns the password that the text will make, if it goes into one."""
-    expression = f"({_script()}\n)({json.dumps(what)}, {json.dumps(text)})"
+    function = load_function("tabyard.interfaces.console", "before_input.js")
+    expression = f"({function}\n)({json.dumps(what)}, {json.dumps(text)})"
     answers = await _ask_each(tab, lambda document: document.evaluate(expression), after)
     return next(filter(None, (answer["value"] for answer in answers)), "")
 

@@ -83,9 +83,9 @@ async def worker(settings: Settings) -> None:
 
 async def proxy(settings: Settings) -> None:
     _set_up_process(settings)
-    from tabyard.interfaces.cluster import proxy
+    from tabyard.interfaces.cluster import proxy as proxy_server
 
-    await proxy.serve(settings, _signals().get())
+    await proxy_server.serve(settings, _signals().get())
 
 
 def _set_up_process(settings: Settings) -> None:

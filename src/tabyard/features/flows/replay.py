@@ -17,7 +17,6 @@ from tabyard.features.flows import locate
 from tabyard.features.flows.flow_files import FlowFile, one_line
 from tabyard.features.flows.flow_format import FlowStep
 from tabyard.features.flows.step_checks import await_writes, check_page
-from tabyard.features.flows.variable_values import refuse_missing_secrets
 from tabyard.features.intent.planned_action import as_call
 from tabyard.intent_results import Extracted
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
@@ -64,7 +63,6 @@ class Replay:
     async def run(self) -> None:
         flow = self.file.flow
         call = self.runner.call
-        refuse_missing_secrets(flow, call.account.belongings.secret_origins)
         for step in flow.steps:
             if step.do in _OPT_IN_TOOLS and not call.dispatcher.offers(step.do, call_context.current()):
                 raise Blocked(f"{flow.name} uses {step.do}, which is switched off here, so nothing was done.")

@@ -1,6 +1,7 @@
 """The source keeps those conventions of CONTRIBUTING.md that no linter checks."""
 
 import ast
+import re
 import sys
 import tomllib
 from collections import defaultdict
@@ -121,3 +122,23 @@ def test_each_imported_package_is_declared_with_a_lower_bound(nodes):
         if declared.isdisjoint(map(canonicalize_name, providers.get(package, ())))
     ]
     assert undeclared == []
+
+
+def test_messages_name_core_tools_through_hints(modules):
+    """Or a caller with only the `intent` tools would be told to call one that it lacks."""
+    tool = re.compile(
+        r"[Tt]ake a snapshot|\b(open_page|close_page|get_text|extract_table|wait_for|type_text|interact) "
+    )
+    # These are read by people, or say themselves which tools they are for.
+    elsewhere = ("core/hints.py", "core/settings/", "interfaces/cli/", "interfaces/mcp_server/handlers.py", TEMPLATE)
+    found = []
+    for path, tree in modules.items():
+        nodes = [] if path.startswith(elsewhere) else list(ast.walk(tree))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        texts = [node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+        found += [
+            f"{path}:{node.lineno}"
+            for node in texts
+            if " " in str(node.value) and tool.search(f"{node.value} ".replace(".", " "))
+        ]
+    assert found == []

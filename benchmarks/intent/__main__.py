@@ -42,7 +42,7 @@ async def _judge(pages: Path, half: str, uses_semantic: bool) -> list[Verdict]:
                 for case in cases:
                     began = time.monotonic()
                     seen = await yard.observe(case["instruction"])
-                    seconds, wanted = time.monotonic() - began, targets_of(case, tab.seen)
+                    seconds, wanted = time.monotonic() - began, targets_of(case, tab.agent_view.snapshot)
                     offered = seen.actions[:1] or seen.candidates
                     hits = [each for each in offered if each.ref and tab.refs.shown(int(each.ref[1:])).key in wanted]
                     action = next(iter(seen.actions), None)

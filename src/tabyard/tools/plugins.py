@@ -17,7 +17,7 @@ from tabyard.runtime.browser_tasks.task import LONGEST_MS
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Tool
-from tabyard.tools.arguments import SessionName
+from tabyard.tools.arguments import SessionName, traits_by_format
 from tabyard.tools.tool_context import ToolContext
 
 GROUP = "tabyard.tools"
@@ -66,4 +66,4 @@ def _as_tool(name: str, function: Callable[..., Awaitable[Any]]) -> Tool:
     session = inspect.Parameter("session", either, default="default", annotation=SessionName)
     run.__name__, run.__doc__ = name, function.__doc__
     vars(run)["__signature__"] = inspect.Signature([*typed, session])
-    return Tool(run, TOOL_SET, Effect.WRITES, Needs.STEPS, lambda *_: LONGEST_MS / 1000)
+    return Tool(run, TOOL_SET, Effect.WRITES, Needs.STEPS, lambda *_: LONGEST_MS / 1000, traits_by_format)

@@ -31,7 +31,7 @@ from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, tool
 from tabyard.runtime.sessions.recording import RecordedAction
-from tabyard.tools.arguments import Offset, Selector, SessionName
+from tabyard.tools.arguments import Offset, Selector, SessionName, traits_by_format
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.replies.action_runner import ActionRunner
 
@@ -116,7 +116,7 @@ async def get_text(
 @tool(
     "core",
     Effect.READS,
-    traits=lambda arguments: Trait.GIVES_DATA if arguments.get("format") in ("json", "csv") else Trait.NONE,
+    traits=traits_by_format,
     record=recorded_as("read_table", headers=None),
 )
 async def extract_table(

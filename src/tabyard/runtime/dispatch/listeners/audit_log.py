@@ -30,6 +30,7 @@ _MAX_ITEMS = 100
 _MAX_ARGUMENTS_CHARS = 16_000
 _FREE_CALLS_A_MINUTE = 60
 _WRITE_S = 5
+_STALLED = "it is locked, or its disk does not answer"
 
 logger = logging.getLogger(__name__)
 
@@ -52,19 +53,22 @@ class AuditLog(CallListener):
         self.write(facts | {"step": True} if call.is_step else facts, call.given, call.context, call.account.redactor)
 
     async def until_stored(self, call: DispatchedCall) -> None:
-        await self.flush()
+        # A required log must not fall behind by even one step. Otherwise the call waits for all its steps' lines.
+        if not call.is_step or self._settings.audit == "required":
+            await self.flush()
 
     async def flush(self) -> None:
         """Waits for the lines so far. If they take too long they are written later, and the log counts as broken."""
         if (write := self._last_write) and not write.done():
             await asyncio.wait([write], timeout=_WRITE_S)
             if not write.done():
-                self._problem = "it is locked, or its disk does not answer"
+                self._problem = _STALLED
 
     def refuse_if_broken(self) -> None:
         """Raises if a required log cannot be written. The refusal is logged too, and ends this if it gets through."""
         if self._problem and self._settings.audit == "required":
-            raise StorageFailed(f"the audit log cannot be written ({self._problem}), so nothing was run. Make room.")
+            step = "Try again shortly." if self._problem == _STALLED else "Make room."
+            raise StorageFailed(f"the audit log cannot be written ({self._problem}), so nothing was run. {step}")
 
     def write(self, facts: dict[str, Any], arguments: Arguments, context: CallContext, redactor: Redactor) -> None:
         log = context.log
@@ -93,10 +97,11 @@ class AuditLog(CallListener):
                 print(line, flush=True)
             else:
                 self._handler.handle(logging.makeLogRecord({"msg": line}))
-        except OSError as error:
+        # The handler raises `RuntimeError` on a file system that has no locks.
+        except (OSError, RuntimeError) as error:
             if not self._problem:
                 logger.error("the audit log cannot be written", extra={"reason": str(error)})
-            self._problem = error.strerror or str(error)
+            self._problem = getattr(error, "strerror", None) or str(error)
         else:
             self._problem = ""
 

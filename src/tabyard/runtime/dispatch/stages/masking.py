@@ -12,6 +12,7 @@ from tabyard.core.quoting import readable
 from tabyard.core.redaction.cards_and_keys import Span
 from tabyard.core.redaction.redactor import MASK, mask_spans
 from tabyard.core.redaction.sensitive_values import kind_of
+from tabyard.core.reply_blocks import Block, render
 from tabyard.errors import TabyardError
 from tabyard.results import Result
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
@@ -28,7 +29,11 @@ async def mask_reply(call: DispatchedCall, proceed: Proceed) -> Result:
     report_progress = context.report_progress
     context.report_progress = lambda progress: report_progress((*progress[:2], redactor.clean(progress[2])))
     try:
-        return redactor.clean(await proceed())
+        result = redactor.clean(await proceed())
+        # A secret that spans two blocks is found only in the text.
+        if redactor and render(result.blocks) != result.text:
+            return result.with_blocks(Block(result.text))
+        return result
     except TabyardError as error:
         # The caller is told its own values again, unless they look sensitive.
         sensitive = [value for name, value in _unseen_values(call) if kind_of([name], value)]

@@ -83,7 +83,7 @@ async def observe(call: ToolCall, instruction: Instruction = "", session: Sessio
     for clause in [] if moves else parts:
         if isinstance(found := await interpreter.moves(clause), Unresolved):
             before = ["The first actions:", *(move.text for move in moves), "Then:"] if moves else []
-            cause = found.describe().replace(", so it was not done", "", 1)
+            cause = found.describe(to_act=False)
             return Observed(
                 text="\n".join([*before, cause[0].upper() + cause[1:]]),
                 candidates=[move.as_action() for move, _ in found.candidates],

@@ -15,6 +15,7 @@ from tabyard.features.flows import flow_files
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.playwright_export import to_playwright
 from tabyard.features.flows.playwright_runtime import with_scheme
+from tabyard.features.flows.variable_values import checked
 from tests.support.agent import TABYARD, clean_environment, ref_of
 
 pytestmark = pytest.mark.starts_first
@@ -257,6 +258,20 @@ def test_the_client_hears_of_its_new_tool(tmp_path, site, mode):
 
 
 GOOD = "version: 1\nname: a\nsteps:\n  - do: open\n    value: 007\n  - do: click\n    element: {role: link, name: no}\n"
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize(
+    ("kind", "value", "error"),
+    [
+        ("boolean", "yes;no", 'v: "yes;no" is neither yes nor no. Write it like true or false.'),
+        ("date", "03/04/2031", 'v: "03/04/2031" could have the day or the month first. Write it like 2031-03-04.'),
+    ],
+)
+def test_a_refused_value_is_quoted_whole_with_how_to_write_it(kind, value, error):
+    flow = Flow(name="a", variables={"v": {"type": kind}}, steps=[{"do": "reload"}])
+    with pytest.raises(InvalidArgument, match=re.escape(error)):
+        checked(flow, {"v": value})
 
 
 @pytest.mark.unit

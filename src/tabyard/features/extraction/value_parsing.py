@@ -35,6 +35,10 @@ _ADDRESS = re.compile(r"(https?://|mailto:|tel:)\S+")
 class Unreadable(Exception):
     """Text that is no value of the wanted type. The message says why, in words that fit after a field's name."""
 
+    def __init__(self, reason: str = "", advice: str = "") -> None:
+        super().__init__(f"{reason}; {advice}" if advice else reason)
+        self.reason = reason
+
 
 class Column:
     """The values that a value stands among, which show how the page writes numbers and dates."""
@@ -119,7 +123,7 @@ def read_number(text: str, column: Column) -> Decimal:
     if not number or not (readings := _readings(number)) or (scale := _scale(number)) is None:
         raise Unreadable(f"{quote(text, 40)} is not one number")
     if len(set(readings.values())) > 1 and not column.decimal_mark:
-        raise Unreadable(f"{quote(text, 40)} could have decimals or thousands; ask for a string")
+        raise Unreadable(f"{quote(text, 40)} could have decimals or thousands", "ask for a string")
     value = readings.get(column.decimal_mark, next(iter(readings.values())))
     value = value.scaleb(scale + int((number["exponent"] or "e0")[1:]))
     return -value if "-" in (number["sign"], number["inner_sign"]) else value
@@ -152,7 +156,7 @@ def read_date(text: str, column: Column) -> date:
     if len(found) != 1 or is_range or not (dates := possible_dates(found[0])):
         raise Unreadable(f"{quote(text, 40)} is not one whole date")
     if len(set(dates.values())) > 1 and not column.date_order:
-        raise Unreadable(f"{quote(text, 40)} could have the day or the month first; ask for a string")
+        raise Unreadable(f"{quote(text, 40)} could have the day or the month first", "ask for a string")
     return dates.get(column.date_order, next(iter(dates.values())))
 
 
@@ -172,4 +176,4 @@ def _read_moment(text: str, column: Column) -> str:
         with suppress(ValueError):
             moment = datetime.combine(day, time(hour, int(clock[2] or 0), int(clock[3] or 0)))
             return moment.isoformat() + ("+00:00" if clock[5] else "")
-    raise Unreadable(f"{quote(text, 40)} has no plain time of day; ask for a date or a string")
+    raise Unreadable(f"{quote(text, 40)} has no plain time of day", "ask for a date or a string")

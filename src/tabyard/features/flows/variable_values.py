@@ -50,7 +50,7 @@ def as_text(name: str, variable: Variable, value: object, column: Column) -> str
             return format(read_number(text, column), "f")
     except Unreadable as error:
         advice = {"number": "1234.5", "date": "2031-03-04", "boolean": "true or false"}[variable.type]
-        raise Unreadable(f"{name}: {str(error).partition(';')[0]}. Write it like {advice}") from None
+        raise Unreadable(f"{name}: {error.reason}. Write it like {advice}") from None
     return text
 
 

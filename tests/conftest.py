@@ -15,6 +15,7 @@ from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cli import command_group
 from tests.support.agent import serving
+from tests.support.generated_js import edited_since_the_build
 from tests.support.http_server import MODES
 from tests.support.oauth_issuer import issuing
 from tests.support.site import Site
@@ -25,6 +26,9 @@ expect.set_options(timeout=30_000)
 
 
 def pytest_configure(config):
+    # Any test would run the old page scripts.
+    if edited := edited_since_the_build():
+        raise pytest.UsageError(f"Run `make bundle`: {', '.join(edited)} changed after the last build.")
     # xdist would order files by their number of tests, which says little of their time.
     config.option.loadscopereorder = False
 

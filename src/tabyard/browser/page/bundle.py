@@ -5,17 +5,6 @@ from tabyard.core.javascript import load_bundle, load_function
 # The name of Tabyard's isolated world.
 WORLD = "tabyard"
 
-_FILE_NAMES = {
-    "unlaid/listeners": "lite_listeners",
-    "unlaid/page_gaps": "lite_polyfills",
-    "linked_data": "read_json_ld",
-    "parting_storage": "flush_storage",
-    "read_databases": "read_indexed_db",
-    "write_databases": "write_indexed_db",
-    "same_submit": "is_duplicate_submit",
-    "stored_items": "storage_items",
-}
-
 
 def isolated_script(has_layout: bool) -> str:
     """The script of injected/isolated_world/, which defines the global `tabyard` there."""
@@ -24,9 +13,9 @@ def isolated_script(has_layout: bool) -> str:
 
 def script(name: str) -> str:
     """A script of injected/page_world/."""
-    return load_bundle(_FILE_NAMES.get(name, name))
+    return load_bundle(name)
 
 
 def function(name: str) -> str:
     """A function of injected/functions/, as an expression."""
-    return load_function("tabyard.browser.page", f"injected/functions/{_FILE_NAMES.get(name, name)}.js")
+    return load_function("tabyard.browser.page", f"injected/functions/{name}.js")

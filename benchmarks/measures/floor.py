@@ -12,7 +12,7 @@ from benchmarks.measures.bench import Bench
 from benchmarks.peers.base import CALL_TIMEOUT_SECONDS, SESSIONS
 from benchmarks.processes import ProcessTree
 from benchmarks.watched import Unproxied, Watched, watching
-from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.browser.engines.local.chromium import ChromiumEngine
 from tabyard.core.settings import MIB, Settings
 
 
@@ -55,7 +55,7 @@ async def _lite_memory(bench: Bench) -> Shares:
 
 async def _bare_cpu(bench: Bench) -> float:
     with ProcessTree() as tree:
-        browser = await Launcher(Settings(browser=str(bench.setup.browser), sandbox="none")).launch()
+        browser = await ChromiumEngine(Settings(browser=str(bench.setup.browser), sandbox="none")).launch()
         try:
             root, loaded = browser.root, asyncio.Event()
             root.off("Target.attachedToTarget")

@@ -34,9 +34,9 @@ def test_a_name_matches_only_itself_and_a_star_only_what_is_below(name, label, p
 
 @given(lists, lists, names, ports)
 def test_denying_beats_allowing_and_a_caller_can_only_narrow(allowed, own, name, port):
-    assert policy(allow_hosts=[*allowed, name], deny_hosts=[name]).refuse_name(name, port)
-    if policy(allow_hosts=allowed).refuse_name(name, port):
-        assert policy({"allow_hosts": [*own, name]}, allow_hosts=allowed).refuse_name(name, port)
+    assert policy(allow_hosts=[*allowed, name], deny_hosts=[name]).name_refusal(name, port)
+    if policy(allow_hosts=allowed).name_refusal(name, port):
+        assert policy({"allow_hosts": [*own, name]}, allow_hosts=allowed).name_refusal(name, port)
 
 
 @given(st.ip_addresses(v=4), lists, names, ports)
@@ -46,12 +46,12 @@ def test_an_address_gets_the_same_verdict_inside_any_ipv6_wrapping(address, allo
         ipaddress.IPv6Address(f"64:ff9b::{address}"),
         ipaddress.IPv6Address((0x2002 << 112) | int(address) << 80),
     ]
-    assert len({rules.refuse_address(name, port, each, True) for each in (address, *wrapped)}) == 1
+    assert len({rules.address_refusal(name, port, each, True) for each in (address, *wrapped)}) == 1
 
 
 @given(st.ip_addresses(network="169.254.0.0/16"), names, ports)
 def test_no_list_opens_a_link_local_address(address, name, port):
-    assert policy(allow_hosts=["*", name, str(address), "0.0.0.0/0"]).refuse_address(name, port, address, False)
+    assert policy(allow_hosts=["*", name, str(address), "0.0.0.0/0"]).address_refusal(name, port, address, False)
 
 
 @given(labels, labels, st.sampled_from(["com", "co.uk", "github.io"]))

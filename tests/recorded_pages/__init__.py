@@ -7,8 +7,8 @@ import json
 from pathlib import Path
 
 from tabyard.browser.view.page_model import PageSnapshot, link_regions
-from tabyard.browser.view.table_grid import arrange
-from tabyard.browser.view.walker_output import parse_reading
+from tabyard.browser.view.table_grid import lay_out_tables
+from tabyard.browser.view.walker_output import parse_frame_snapshot
 
 FOLDER = Path(__file__).parent
 # Stands in the recordings for the address of the server, whose port differs from run to run.
@@ -21,7 +21,7 @@ def recording_path(name):
 
 def recorded_page(name):
     """The model of a recorded page. All recordings of one HTML file count as states of one document."""
-    frame = parse_reading(json.loads(recording_path(name).read_text("utf-8")), 1)
-    lines = arrange(frame.lines, frame.boxes)
+    frame = parse_frame_snapshot(json.loads(recording_path(name).read_text("utf-8")), 1)
+    lines = lay_out_tables(frame.lines, frame.boxes)
     link_regions(frame.boxes)
     return PageSnapshot(f"{ORIGIN}/{name}", frame.title, 200, lines, frame.boxes, frame.focused)

@@ -7,7 +7,7 @@ from unittest import mock
 
 from tabyard import Tabyard
 from tabyard.browser.page import snapshotter
-from tabyard.browser.view.walker_output import parse_reading
+from tabyard.browser.view.walker_output import parse_frame_snapshot
 from tests.recorded_pages import FOLDER, ORIGIN, recording_path
 from tests.support.site import Site
 
@@ -32,7 +32,10 @@ RECORDINGS = {
 async def record_all(data_dir):
     """The text of each recording's file, by the recording's name."""
     texts = {}
-    with Site() as site, mock.patch.object(snapshotter, parse_reading.__name__, wraps=parse_reading) as parser:
+    with (
+        Site() as site,
+        mock.patch.object(snapshotter, parse_frame_snapshot.__name__, wraps=parse_frame_snapshot) as parser,
+    ):
         async with Tabyard(data_dir=data_dir, engine="chromium") as yard:
             for name, (file, clicks) in RECORDINGS.items():
                 await yard.open_page(site.page((FOLDER / "html" / file).read_text("utf-8")))

@@ -123,7 +123,7 @@ async def take_checkpoint(shell, shop):
     async with Tabyard(config=shell.home / "config/tabyard/tabyard.toml", proxy=shop.url) as yard:
         await yard.open_page(SHOP + "/signed-in")
         await yard.open_page(SHOP + "/account")
-        record = checkpoint.take(yard._dispatcher.sessions.seat("local", "default"))
+        record = checkpoint.capture(yard._dispatcher.sessions.slot("local", "default"))
     (shell.directory / "checkpoint.json").write_text(json.dumps(record))
 
 

@@ -44,7 +44,7 @@ def console_link(home):
     """As `tabyard console` makes one, without the second that a command takes."""
     settings = Settings(data_dir=home / "data")
     (server,) = running_servers(settings)
-    return ConsoleTokens(settings).link(server.url, "local")
+    return ConsoleTokens(settings).create_link(server.url, "local")
 
 
 def opened(window, url):

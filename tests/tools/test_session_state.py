@@ -47,7 +47,7 @@ def test_clearing_reaches_a_site_that_the_tab_has_left(agent, show, logged_in):
     assert value_of(agent, STORED) == [None, None]
 
 
-def test_a_saved_login_works_in_another_server_and_is_sealed_on_disk(agent, site, show, logged_in):
+def test_a_saved_login_works_in_another_server_and_is_encrypted_on_disk(agent, site, show, logged_in):
     show("<p>Elsewhere</p>", other_site=True)
     assert "1 cookie and the storage of 1 origin" in agent.session_state(operation="save", name="Shop")
     (file,) = agent.data.rglob("shop.json")

@@ -18,7 +18,7 @@ _RESERVE_S = 0.75
 class Deadline:
     """When a call must end, what it is waiting for, and whether it has sent input that a site may act on."""
 
-    ends: float
+    ends_at: float
     reserve: float
     timer: asyncio.Timeout
     waiting_for: str = "the page to answer"
@@ -39,19 +39,19 @@ class Deadline:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Stops the clock while a person is asked or has control."""
-        left = self.ends - time.monotonic()
+        left = self.ends_at - time.monotonic()
         self.timer.reschedule(None)
         try:
             with self.outer.paused() if self.outer else nullcontext():
                 yield
         finally:
-            self.ends = time.monotonic() + left
+            self.ends_at = time.monotonic() + left
             if not self.timer.expired() and not self.is_cut_short:
                 self.timer.reschedule(asyncio.get_running_loop().time() + left)
 
     def allow(self, seconds: float) -> float:
         """The moment at which an inner wait of this length must end."""
-        return min(time.monotonic() + seconds, self.ends - self.reserve)
+        return min(time.monotonic() + seconds, self.ends_at - self.reserve)
 
 
 _current: ContextVar[Deadline] = ContextVar("deadline")
@@ -75,7 +75,7 @@ async def waiting_for(what: str, next_step: str) -> AsyncIterator[None]:
 async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[Deadline]:
     if outer:
         # The step runs out first, since it knows what it was waiting for.
-        seconds = round(max(min(seconds, outer.ends - outer.reserve / 3 - time.monotonic()), 0), 1)
+        seconds = round(max(min(seconds, outer.ends_at - outer.reserve / 3 - time.monotonic()), 0), 1)
     deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4), asyncio.timeout(seconds), outer=outer)
     token = _current.set(deadline)
     try:

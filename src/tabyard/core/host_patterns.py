@@ -33,7 +33,7 @@ def is_loopback(host: str) -> bool:
     return is_localhost(host) or bool((address := address_in(host)) and address.is_loopback)
 
 
-def place_of(url: str) -> tuple[str, int]:
+def host_and_port(url: str) -> tuple[str, int]:
     """A URL's host, as the proxy sees it, and its port."""
     parts = urlsplit(url)
     host = (parts.hostname or "").removesuffix(".")

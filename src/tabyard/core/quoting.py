@@ -53,7 +53,7 @@ def readable(text: str) -> str:
     return _LINE_SEPARATOR.sub("\n", _HALF_PAIR.sub("\ufffd", _UNSEEN.sub("", text)))
 
 
-def defuse(text: str) -> str:
+def escape_page_text(text: str) -> str:
     """Escapes page text for a view: a backslash breaks whatever would read as Tabyard's own words."""
     if _PLAIN.fullmatch(text) and not _REF_START.search(text):
         return text
@@ -62,7 +62,7 @@ def defuse(text: str) -> str:
 
 
 def quote(text: str, most: int | None = None) -> str:
-    return json.dumps(defuse(shorten(text, most) if most else text), ensure_ascii=False)
+    return json.dumps(escape_page_text(shorten(text, most) if most else text), ensure_ascii=False)
 
 
 def shorten(text: str, most: int) -> str:
@@ -76,7 +76,7 @@ def fence(defused: str) -> str:
 
 
 def fence_prose(text: str) -> str:
-    return fence(defuse(text))
+    return fence(escape_page_text(text))
 
 
 def fence_verbatim(text: str) -> str:

@@ -10,7 +10,7 @@ from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import load_settings
 from tabyard.errors import InvalidArgument, Unsupported
 from tabyard.intent_results import Replayed
-from tabyard.interfaces.console.access_tokens import PAGE_HOURS, ConsoleTokens
+from tabyard.interfaces.console.access_tokens import PAGE_TOKEN_HOURS, ConsoleTokens
 from tabyard.interfaces.console.local_server import LocalConsoleServer
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS
@@ -65,15 +65,17 @@ class Tabyard:
         """For a tool in your own server. Give each of its users a `caller`: none can reach another's pages."""
         return ToolContext(self._dispatcher, caller, session)
 
-    async def bridge_tag(self, origin: str, caller: str = LOCAL_CALLER, hours: float = PAGE_HOURS) -> str:
+    async def bridge_tag(self, origin: str, caller: str = LOCAL_CALLER, hours: float = PAGE_TOKEN_HOURS) -> str:
         """The script tag with which a page on this origin takes the caller's tasks."""
         url = self._console_url("browser_tasks")
-        return await asyncio.to_thread(ConsoleTokens(self._dispatcher.settings).tag, url, caller, origin, hours)
+        return await asyncio.to_thread(
+            ConsoleTokens(self._dispatcher.settings).create_script_tag, url, caller, origin, hours
+        )
 
     async def console_link(self, caller: str = LOCAL_CALLER) -> str:
         """A link to the caller's console. It signs one browser tab in, once."""
         return await asyncio.to_thread(
-            ConsoleTokens(self._dispatcher.settings).link, self._console_url("console"), caller
+            ConsoleTokens(self._dispatcher.settings).create_link, self._console_url("console"), caller
         )
 
     def _console_url(self, setting: str) -> str:
@@ -90,7 +92,7 @@ class Tabyard:
         from tabyard.features.flows.flow_tool import FlowTool
 
         folder = self._dispatcher.settings.flows_of(LOCAL_CALLER)
-        tool = FlowTool(await asyncio.to_thread(lambda: flow_files.load(flow_files.locate(folder, str(flow)))))
+        tool = FlowTool(await asyncio.to_thread(lambda: flow_files.load(flow_files.find_file(folder, str(flow)))))
         return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
 
     open_page = _method(open_and_close.open_page)

@@ -13,7 +13,7 @@ def click_targets(arguments: Arguments) -> list[ApprovalTarget]:
 
 
 def record_click(arguments: Arguments, log: TargetLog) -> RecordedAction:
-    if target := log.sightings.get(arguments["selector"]):
+    if target := log.targets.get(arguments["selector"]):
         return RecordedAction("click", target)
     # It chose an option of an open select.
     return RecordedAction("click_text", value=arguments["selector"].removeprefix("text="))
@@ -41,7 +41,7 @@ def fill_form_targets(arguments: Arguments) -> list[ApprovalTarget]:
 
 
 def record_submit(arguments: Arguments, log: TargetLog) -> RecordedAction | None:
-    button = log.sightings.get(arguments["submit_button"])
+    button = log.targets.get(arguments["submit_button"])
     return RecordedAction("click", button) if button else None
 
 
@@ -84,7 +84,7 @@ def interact_targets(arguments: Arguments) -> list[ApprovalTarget]:
 
 def record_interact(arguments: Arguments, log: TargetLog) -> RecordedAction:
     action, selector, value = arguments["action"], arguments["selector"], arguments["value"]
-    target = log.sightings.get(selector)
+    target = log.targets.get(selector)
     if action == "drag":
-        return RecordedAction(action, target, to=log.sightings.get(value))
+        return RecordedAction(action, target, to=log.targets.get(value))
     return RecordedAction(action, target, value or ("" if target else selector), sensitive=log.pressed)

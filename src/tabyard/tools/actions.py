@@ -8,9 +8,9 @@ from pydantic import Field, StrictBool
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.input import clipboard_keys, form_fields, keyboard, mouse, select_and_check, uploads
-from tabyard.browser.page.input.form_fields import Filled
+from tabyard.browser.page.input.form_fields import FilledField
 from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
-from tabyard.browser.page.input.sensitive_fields import protect_key
+from tabyard.browser.page.input.sensitive_fields import mask_key_press
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.settling import settle, settle_scripts
 from tabyard.browser.page.selectors import Purpose, Target, await_target, with_target
@@ -85,7 +85,7 @@ async def _click(
         await mouse.click(target, attempt, button, clicks, runner.settle_ahead)
         return said
 
-    runner.tab.chooser = None
+    runner.tab.file_chooser = None
     return await with_target(runner.tab, selector, purpose, use)
 
 
@@ -147,10 +147,10 @@ async def fill_form(
     return await perform(call.session(session), act)
 
 
-async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[Filled]:
-    filled: list[Filled] = []
+async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[FilledField]:
+    filled: list[FilledField] = []
     commits = tab.loading.commits
-    await form_fields.refuse_stand_ins(tab, values)
+    await form_fields.refuse_unset_secrets(tab, values)
     for position, (selector, value) in enumerate(values.items()):
         try:
             filled += await form_fields.fill(tab, selector, value, pick_suggestion=True)
@@ -173,7 +173,7 @@ async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[Fill
     return filled
 
 
-async def _read_back(filled: list[Filled], withheld: str) -> list[str]:
+async def _read_back(filled: list[FilledField], withheld: str) -> list[str]:
     """Notes on the fields that did not keep their values. `withheld` names a submission that those must stop."""
     mismatches = [mismatch for item in filled if not item.field.tab.stopped and (mismatch := await item.read_back())]
     notes = [mismatch.note for mismatch in mismatches]
@@ -229,11 +229,11 @@ async def interact(
             case "switch_tab":
                 return await _switch_tab(owner, value or selector)
             case "back" | "forward":
-                tab.dialogs.refuse_if_open()
-                await navigation.traverse(tab, -1 if action == "back" else 1)
+                tab.dialogs.raise_if_open()
+                await navigation.go_through_history(tab, -1 if action == "back" else 1)
                 return f"Went {action}."
             case "reload":
-                tab.dialogs.refuse_if_open()
+                tab.dialogs.raise_if_open()
                 await navigation.reload(tab)
                 return "Reloaded."
 
@@ -253,14 +253,14 @@ async def _press(tab: Tab, selector: str, key: str) -> str:
         clipboard_keys.refuse_if_unsafe(tab, command)
 
     async def focus(target: Target, attempt: int) -> str:
-        await mouse.aim(target, attempt, typing=True)
+        await mouse.click_point(target, attempt, typing=True)
         if not await target.call("focusOn"):
             raise InvalidArgument(f"{target.label} cannot take the focus. Leave the selector out, or click it first.")
         return f" on {target.label}"
 
     where = await with_target(tab, selector, "field", focus) if selector else ""
-    await protect_key(tab, key)
-    tab.begin(tab.frames.visible)
+    await mask_key_press(tab, key)
+    tab.begin_action(tab.frames.visible)
     if command:
         await clipboard_keys.press(tab, events, command, tab.send_input)
     else:
@@ -286,7 +286,7 @@ async def _drag(tab: Tab, selector: str, destination: str) -> str:
 
 
 async def _upload(tab: Tab, selector: str, name: str) -> str:
-    paths = await uploads.staged(tab, [name])
+    paths = await uploads.stage_files(tab, [name])
     if not selector:
         await uploads.answer_chooser(tab, paths)
         return f"Chose {quote(name)}."
@@ -305,9 +305,9 @@ async def _answer_dialog(tab: Tab, accept: bool, text: str) -> str:
     dialog = tab.dialogs.current
     if dialog is None:
         raise NotFound("no alert, confirm or prompt is open. A dialog that is part of the page is answered with click.")
-    tab.begin(tab.frames.visible)
+    tab.begin_action(tab.frames.visible)
     if dialog.kind == "beforeunload" and accept:
-        tab.loading.expect()
+        tab.loading.expect_navigation()
     await tab.dialogs.answer(dialog, accept, text or dialog.default)
     return f"{'Accepted' if accept else 'Dismissed'} the dialog."
 
@@ -331,8 +331,8 @@ async def _switch_tab(session: Session, wanted: str) -> str:
             f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await notices.list_tabs(session)}."
         )
     session.current = session.tabs[found[0]]
-    session.current.refuse_if_crashed()
-    if not session.current.is_borrowed:
+    session.current.raise_if_crashed()
+    if not session.current.is_user_browser:
         session.current.cdp.send("Page.bringToFront")
     session.current.agent_view.snapshot = None
     return f"Switched to tab {found[0] + 1}."

@@ -39,7 +39,7 @@ async def get_html(
     html = await (
         with_target(tab, selector, "read", html_of) if selector else (await main_document(tab)).call("htmlOf", None)
     )
-    html = owner.shared.redactor.clean((await passwords_in(tab)).clean(html))
+    html = owner.shared.redactor.redact((await passwords_in(tab)).redact(html))
     return builder.excerpt(html, offset, _HTML_CHARS, "get_html", fence_verbatim, await notices.collect(owner))
 
 
@@ -51,15 +51,15 @@ async def evaluate(
     code is an expression, a function, or statements with return."""
     owner = call.session(session)
     tab = owner.current
-    tab.dialogs.refuse_if_open()
+    tab.dialogs.raise_if_open()
     if "scripts" in call.settings.approve:
         owner.shared.vault.refuse_script()
         await tab.require_approval(f"run this script on {quote(tab.loading.url, 200)}: {json.dumps(code)}")
     owner.shared.vault.admit_script()
     passwords, commits = await passwords_in(tab), tab.loading.commits
-    tab.begin([await main_document(tab)])
+    tab.begin_action([await main_document(tab)])
     try:
-        value = owner.shared.redactor.clean(passwords.clean(await run_code(tab, code)))
+        value = owner.shared.redactor.redact(passwords.redact(await run_code(tab, code)))
     except DialogOpen:
         return Evaluation(blocks=[*await notices.collect(owner)], value=None)
     return Evaluation(blocks=show_value(value, await await_script_effects(owner, tab, commits)), value=value)
@@ -88,4 +88,4 @@ async def page_log(
             blocks += [Block(heading), PageText(fence_verbatim("\n".join(lines[-_LOG_LINES:])))]
         else:
             blocks.append(Block(f"{heading} none."))
-    return (await passwords_in(tab)).clean(Result(blocks=blocks))
+    return (await passwords_in(tab)).redact(Result(blocks=blocks))

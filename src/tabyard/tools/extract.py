@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tabyard.browser.page.json_ld import read_linked_data
+from tabyard.browser.page.json_ld import read_json_ld
 from tabyard.browser.page.selectors import locate
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey
@@ -40,8 +40,8 @@ async def extract(
     """Fill a JSON Schema from the page and list what is missing. instruction picks the table, list or row.
     Without schema: those records, or the main text."""
     from tabyard.features.extraction.extractor import extract_from
-    from tabyard.features.extraction.paging import portion, to_json
-    from tabyard.features.extraction.report import account_of
+    from tabyard.features.extraction.paging import slice_to_fit, to_json
+    from tabyard.features.extraction.report import report_lines
     from tabyard.features.extraction.schema import parse_schema
 
     owner = call.session(session)
@@ -50,7 +50,7 @@ async def extract(
     tab, secrets = owner.current, owner.shared.redactor
     page = await read_part(tab, "")
     within, instruction = await _take_ref(tab, instruction)
-    linked_data = await read_linked_data(tab, secrets) if schema else []
+    linked_data = await read_json_ld(tab, secrets) if schema else []
     # A large page takes long enough to hold up other sessions.
     result = await asyncio.to_thread(extract_from, page, linked_data, instruction, shape, within)
     # A flow takes all of the data, and asks no model.
@@ -58,7 +58,7 @@ async def extract(
         from tabyard.features.extraction.llm_fallback import complete
 
         await complete(call, page, instruction, shape, result)
-    data = secrets.clean(result.data)
+    data = secrets.redact(result.data)
     notes = await notices.collect(owner) + notices.about_challenge(tab, page)
     if isinstance(data, str) and not schema:
         limit = len(data) + 1 if for_flow else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
@@ -66,8 +66,8 @@ async def extract(
         mark = fence_verbatim if is_data else fence_prose
         excerpt = builder.excerpt(data, offset, limit, "extract", mark, [*notes, *map(Block, result.notes)])
         return Extracted(blocks=excerpt.blocks, data=excerpt.content)
-    shown = portion(data, offset, None if for_flow else _DATA_TOKENS)
-    blocks = [*notes, PageText(fence_verbatim(to_json(shown.data))), *map(Block, account_of(result, shown, tab.refs))]
+    shown = slice_to_fit(data, offset, None if for_flow else _DATA_TOKENS)
+    blocks = [*notes, PageText(fence_verbatim(to_json(shown.data))), *map(Block, report_lines(result, shown, tab.refs))]
     return Extracted(blocks=blocks, data=shown.data, missing=shown.paths(result.missing))
 
 
@@ -75,7 +75,7 @@ async def _take_ref(tab: Tab, instruction: str) -> tuple[ElementKey | None, str]
     """The element that the instruction gives the ref of, and the instruction's other words."""
     found = _REF.search(instruction)
     # A number that was never given out may be a product's name, unless it is all that was said.
-    if not found or not (tab.refs.was_given(int(found[1])) or found[0] == instruction.strip()):
+    if not found or not (tab.refs.was_assigned(int(found[1])) or found[0] == instruction.strip()):
         return None, instruction
     target = await locate(tab, found[0], "read")
     return target.control.key, instruction[: found.start()] + instruction[found.end() :]

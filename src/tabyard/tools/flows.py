@@ -53,19 +53,19 @@ async def save_flow(
     from tabyard.features.flows.replay import describe_step
 
     folder = call.settings.flows_of(call.caller)
-    if not (path := flow_files.path_of(folder, name)) or name in TOOLS:
+    if not (path := flow_files.path_for_name(folder, name)) or name in TOOLS:
         raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order, and no tool's name.")
     if odd := [each for each in variables or {} if not re.fullmatch(VARIABLE_NAME, each) or each == "session"]:
         raise InvalidArgument(f"{odd[0][:64]!r} cannot name a variable. Use a word such as first_name.")
-    if not (replaces := path.exists()) and len(flow_files.names_in(folder)) >= flow_files.MOST_FLOWS:
-        raise TooLarge(f"you have {flow_files.MOST_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
+    if not (replaces := path.exists()) and len(flow_files.saved_names(folder)) >= flow_files.MAX_FLOWS:
+        raise TooLarge(f"you have {flow_files.MAX_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
     call.session(session)
-    slot = call.sessions.seat(call.caller, session)
+    slot = call.sessions.slot(call.caller, session)
     assert slot
-    resources = call.account.belongings
-    draft = FlowBuilder(slot.trail, first_step, variables or {}, frozenset(resources.secret_origins))
-    flow = draft.flow(name, description)
-    flow_files.save(flow.model_validate(resources.redactor.clean(flow.model_dump(), keys_too=False)), path)
+    resources = call.account.resources
+    draft = FlowBuilder(slot.recording, first_step, variables or {}, frozenset(resources.secret_origins))
+    flow = draft.build(name, description)
+    flow_files.save(flow.model_validate(resources.redactor.redact(flow.model_dump(), keys_too=False)), path)
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
     if len(flow.steps) > _STEPS_LISTED:
         listed.append(f"+{len(flow.steps) - _STEPS_LISTED} more")
@@ -73,7 +73,7 @@ async def save_flow(
     lines = [
         f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}.{kept}",
         *listed,
-        *dict.fromkeys(draft.remarks),
-        *(f"The flow leaves out {gap}." for gap in sorted(slot.trail.gaps)),
+        *dict.fromkeys(draft.notes),
+        *(f"The flow leaves out {gap}." for gap in sorted(slot.recording.gaps)),
     ]
     return SavedFlow(text="\n".join(lines), name=name, path=str(path))

@@ -6,7 +6,7 @@ from typing import Annotated, cast
 from pydantic import Field
 
 from tabyard.features.intent.llm.client import model_seconds
-from tabyard.features.intent.llm.variable_masking import refuse_missing
+from tabyard.features.intent.llm.variable_masking import refuse_missing_variables
 from tabyard.intent_results import Acted, Observed
 from tabyard.results import View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -46,14 +46,14 @@ async def act(
     If unsure it does nothing, and lists candidates. Write variables as {{name}}."""
     from tabyard.features.intent.executor import ActExecutor
 
-    refuse_missing(action, variables := variables or {})
-    call.account.keep_from_model(variables)
+    refuse_missing_variables(action, variables := variables or {})
+    call.account.hide_from_model(variables)
     try:
         return await ActExecutor(SubcallRunner(call, session), variables).act(action)
     finally:
         # The call itself may have started the session.
-        if slot := call.sessions.seat(call.caller, session):
-            slot.trail.note(variables)
+        if slot := call.sessions.slot(call.caller, session):
+            slot.recording.add_variables(variables)
 
 
 @tool(
@@ -67,9 +67,9 @@ async def act(
 async def observe(call: ToolCall, instruction: Instruction = "", session: SessionName = "default") -> Observed:
     """List the actions for an instruction without doing them; act takes them as they are.
     Empty: view the page. Also takes a view's cursor=, a region's ref, or find "text"."""
-    from tabyard.features.intent.interpreter import Interpreter, Unresolved
+    from tabyard.features.intent.interpreter import Interpreter, UnresolvedClause
     from tabyard.features.intent.parse import clauses
-    from tabyard.features.intent.parse.typed_values import note_untyped
+    from tabyard.features.intent.parse.typed_values import mask_untyped_values
     from tabyard.features.intent.planned_action import PlannedAction
 
     steps, said = SubcallRunner(call, session), instruction.strip()
@@ -78,10 +78,10 @@ async def observe(call: ToolCall, instruction: Instruction = "", session: Sessio
         arguments = {"cursor": cursor and cursor[1], "selector": region and said, "find": search and search[1]}
         return Observed(blocks=(await steps.run("snapshot", arguments, is_aside=True)).blocks)
     interpreter, parts = Interpreter(steps, said, {}, to_act=False), clauses.split(said)
-    note_untyped(parts)
-    moves: list[PlannedAction] = (len(parts) > 1 and await interpreter.as_one_name(clauses.whole(said))) or []
+    mask_untyped_values(parts)
+    moves: list[PlannedAction] = (len(parts) > 1 and await interpreter.resolve_as_one_name(clauses.whole(said))) or []
     for clause in [] if moves else parts:
-        if isinstance(found := await interpreter.moves(clause), Unresolved):
+        if isinstance(found := await interpreter.resolve(clause), UnresolvedClause):
             before = ["The first actions:", *(move.text for move in moves), "Then:"] if moves else []
             cause = found.describe(to_act=False)
             return Observed(

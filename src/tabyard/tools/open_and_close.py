@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.network.url_parsing import split_login, web_url
+from tabyard.browser.network.url_parsing import parse_web_url, split_login
 from tabyard.browser.page.emulation import Viewport, parse_viewport
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import notices_in
-from tabyard.browser.page.loading.readiness import read_loaded
+from tabyard.browser.page.loading.readiness import read_loaded_page
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.loading.url_login import store_login
 from tabyard.browser.page.snapshotter import read_page
@@ -56,7 +56,7 @@ async def open_page(
     session: SessionName = "default",
 ) -> View:
     """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
-    url, login = split_login(web_url(url))
+    url, login = split_login(parse_web_url(url))
     size = parse_viewport(viewport)
     if privacy_mode is False and call.settings.privacy and call.settings.privacy_locked:
         raise Blocked("the operator keeps privacy mode on. Leave privacy_mode out.")
@@ -73,8 +73,8 @@ async def open_page(
 
     async def load(url: str, new_tab: bool, is_trial: bool) -> View:
         async with _tab_to_load(slot.session, new_tab, size) as tab:
-            slot.session.gate.is_private = call.settings.privacy if privacy_mode is None else privacy_mode
-            tab.configure(size)
+            slot.session.gate.blocks_trackers = call.settings.privacy if privacy_mode is None else privacy_mode
+            tab.set_viewport(size)
             return await _load(slot.session, tab, url, is_trial, login_origin)
 
     try:
@@ -86,7 +86,7 @@ async def open_page(
             view = await load(url, new_tab, is_trial=True)
         except NeedsChromium as need:
             return await load(await _leave_lite(call, slot, url, need), new_tab=False, is_trial=False)
-        call.sessions.engine_memory.note_success(call.caller, url)
+        call.sessions.engine_history.note_success(call.caller, url)
         return view
     except BaseException:
         # A call that showed nothing leaves no further tab and takes no slot.
@@ -108,7 +108,7 @@ async def open_page(
 async def _leave_lite(call: ToolCall, slot: SessionSlot, asked_for: str, need: NeedsChromium) -> str:
     """Returns the address to load again: where the redirects led, since a link that logs in may work only once."""
     tab = slot.session.current
-    call.sessions.engine_memory.note_failure(call.caller, asked_for, need.speaks_for_site)
+    call.sessions.engine_history.note_failure(call.caller, asked_for, need.speaks_for_site)
     try:
         await move_to_chromium(call.sessions, call.caller, slot, f"because {need.reason}")
     except BrowserUnavailable as error:
@@ -136,9 +136,9 @@ async def _tab_to_load(session: Session, new_tab: bool, size: Viewport) -> Async
         yield tab
         return
     if not tab.crashed and not tab.has(Capability.TABS):
-        tab.lose(CrashInfo("the page hung"), "page_hang")
-        tab.refuse_if_crashed()
-    async with session.replacing(tab) as replacement:
+        tab.mark_crashed(CrashInfo("the page hung"), "page_hang")
+        tab.raise_if_crashed()
+    async with session.replace_tab(tab) as replacement:
         yield replacement
 
 
@@ -153,15 +153,17 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_orig
     settled = await settle(tab, commits)
     session.shared.headers.http_auth.raise_if_refused(login_origin)
     if is_trial:
-        await check_lite_load(tab, lambda: read_loaded(tab, settled))
+        await check_lite_load(tab, lambda: read_loaded_page(tab, settled))
     if error := navigation.current_failure(tab):
-        session.gate.untold.clear()
+        session.gate.unreported_refusals.clear()
         raise error
     _refuse_unsaved_file(tab)
     _refuse_unanswered_challenge(tab, login_origin)
     try:
-        tab.dialogs.refuse_if_open()
-        page, settled = (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded(tab, settled)
+        tab.dialogs.raise_if_open()
+        page, settled = (
+            (await read_page(tab, fresh=False), settled) if is_trial else await read_loaded_page(tab, settled)
+        )
     except DialogOpen:
         return builder.blocked_view(tab, await notices.collect(session))
     await await_downloads(session)
@@ -170,9 +172,9 @@ async def _load(session: Session, tab: Tab, url: str, is_trial: bool, login_orig
 
 
 def _refuse_unsaved_file(tab: Tab) -> None:
-    if any(missing.ability is Capability.DOWNLOADS for missing in tab.engine_gaps.missing):
+    if any(missing.capability is Capability.DOWNLOADS for missing in tab.engine_gaps.missing):
         tab.engine_gaps.missing.clear()
-        raise tab.shared.context.browser.lacking(Capability.DOWNLOADS, "The URL is a file, not a page.")
+        raise tab.shared.context.browser.capability_error(Capability.DOWNLOADS, "The URL is a file, not a page.")
 
 
 def _refuse_unanswered_challenge(tab: Tab, login_origin: str) -> None:
@@ -183,20 +185,20 @@ def _refuse_unanswered_challenge(tab: Tab, login_origin: str) -> None:
     http_auth = tab.shared.headers.http_auth
     if tab.loading.status != 401 or not http_auth.was_challenged(login_origin):
         return
-    http_auth.withdraw_advice(login_origin)
-    if any(missing.ability is Capability.DIGEST_AUTH for missing in tab.engine_gaps.missing):
+    http_auth.withdraw_login_notice(login_origin)
+    if any(missing.capability is Capability.DIGEST_AUTH for missing in tab.engine_gaps.missing):
         tab.engine_gaps.missing.clear()
-        raise tab.shared.context.browser.lacking(Capability.DIGEST_AUTH, "The site asks for Digest.")
+        raise tab.shared.context.browser.capability_error(Capability.DIGEST_AUTH, "The site asks for Digest.")
     raise Unsupported("this browser did not let Tabyard answer the site's challenge. Use one that runs Chromium.")
 
 
 async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     call = deadline.current()
-    await tab.signal.until(lambda: any(not d.announced for d in session.downloads), call.allow(_DOWNLOAD_START_S))
-    download = next((download for download in session.downloads if not download.announced), None)
+    await tab.signal.until(lambda: any(not d.is_reported for d in session.downloads), call.allow(_DOWNLOAD_START_S))
+    download = next((download for download in session.downloads if not download.is_reported), None)
     if download is None:
-        raise navigation.failure(url, "net::ERR_ABORTED")
-    await download.seek_approval()
+        raise navigation.navigation_error(url, "net::ERR_ABORTED")
+    await download.request_approval()
     is_pdf = bool(tab.loading.attempt and tab.loading.attempt.mime_type == "application/pdf")
     await tab.signal.until(download.saving.done, call.allow(20 if is_pdf else 10))
     notes = await notices.collect(session)
@@ -204,10 +206,10 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
         return View(blocks=[Block("The URL is a file, not a page."), *notes], url=url, title="", status=None)
     page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
     # Masked now, as a page's text is, so that no search or cut can give a secret away in parts.
-    secrets = session.shared.configured
+    secrets = session.shared.secret_redactor
     await secrets.prepare("\n".join(line.text() for line in page.lines))
     for line in page.lines:
-        line.parts = (secrets.clean(line.text()),)
+        line.parts = (secrets.redact(line.text()),)
     tab.opened_file = page
     return builder.as_view(builder.whole_view(session, page, notes), page)
 
@@ -228,9 +230,9 @@ async def close_page(call: ToolCall, all: bool = False, session: SessionName = "
         return Result(blocks=[Block(done), *notices_in(parked.state["unreported"])])
     owner = call.sessions.find(call.caller, session)
     if owner is None:
-        expiry = call.sessions.take_expiry(call.caller, session)
+        expiry = call.sessions.take_expiry_reason(call.caller, session)
         return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
-    is_user_browser = owner.context.browser.is_borrowed
+    is_user_browser = owner.context.browser.is_user_browser
     if all or len(owner.tabs) <= 1:
         tabs = len(owner.tabs)
         lost = sum(not download.saving.done() for download in owner.downloads)

@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 from tabyard.results import Result
-from tabyard.runtime.browser_tasks.task import LONGEST_MS
+from tabyard.runtime.browser_tasks.task import MAX_TIMEOUT_MS
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Tool
@@ -66,4 +66,4 @@ def _as_tool(name: str, function: Callable[..., Awaitable[Any]]) -> Tool:
     session = inspect.Parameter("session", either, default="default", annotation=SessionName)
     run.__name__, run.__doc__ = name, function.__doc__
     vars(run)["__signature__"] = inspect.Signature([*typed, session])
-    return Tool(run, TOOL_SET, Effect.WRITES, Needs.STEPS, lambda *_: LONGEST_MS / 1000, traits_by_format)
+    return Tool(run, TOOL_SET, Effect.WRITES, Needs.STEPS, lambda *_: MAX_TIMEOUT_MS / 1000, traits_by_format)

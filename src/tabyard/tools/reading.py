@@ -11,13 +11,13 @@ from pydantic import Field
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import screenshots
 from tabyard.browser.page.loading import navigation
-from tabyard.browser.page.loading.pending_requests import while_held
+from tabyard.browser.page.loading.pending_requests import held_page_advice
 from tabyard.browser.page.selectors import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.browser.page.snapshotter import read_page, read_scope
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.target_log import TargetLog
 from tabyard.browser.view import table_grid, table_output, view_builder
-from tabyard.browser.view.main_content import find_main
+from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import PendingLine
@@ -37,7 +37,7 @@ from tabyard.tools.replies.action_runner import ActionRunner
 
 
 async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> PageSnapshot:
-    tab.dialogs.refuse_if_open()
+    tab.dialogs.raise_if_open()
     if not tab.opened_file and (error := navigation.current_failure(tab)):
         raise error
     page = await read_page(tab, fresh)
@@ -46,7 +46,7 @@ async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool
     if tab.opened_file:
         raise Unsupported("this tab shows a PDF, which has no elements. Leave the selector out.")
     target = await await_target(tab, selector)
-    async with target.explained():
+    async with target.explaining_errors():
         return await read_scope(tab, target.document, target.control.key.element, as_table)
 
 
@@ -75,9 +75,9 @@ async def snapshot(
         return in_order(rest.page, rest.entries, notices.about_engine(owner), urls or rest.urls)
     if tab.dialogs.current:
         return builder.blocked_view(tab, await notices.collect(owner))
-    if owner.shared.pending.holding(tab):
+    if owner.shared.pending.blocking_navigation(tab):
         return builder.blocked_view(
-            tab, [*await notices.collect(owner), Notice(f"Until then, {while_held()}", "pending")]
+            tab, [*await notices.collect(owner), Notice(f"Until then, {held_page_advice()}", "pending")]
         )
     page = await read_part(tab, selector)
     notes: list[Block] = [*await notices.collect(owner)]
@@ -89,7 +89,7 @@ async def snapshot(
     if selector:
         if not page.lines:
             notes.append(Block("That element shows no text or controls."))
-        return in_order(page, view_builder.entries_of(page), notes, urls)
+        return in_order(page, view_builder.pending_lines(page), notes, urls)
     return builder.as_view(builder.whole_view(owner, page, notes, max_tokens, urls), page)
 
 
@@ -104,8 +104,8 @@ async def get_text(
     """Read the page's main content, or one element, as Markdown. Reads PDF and JSON too."""
     owner = call.session(session)
     page = await read_part(owner.current, selector)
-    lines = page.lines if selector else find_main(page)
-    text = owner.shared.redactor.clean(to_markdown(lines) or to_markdown(page.lines))
+    lines = page.lines if selector else find_main_content(page)
+    text = owner.shared.redactor.redact(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." if len(lines) < len(page.lines) else ""
     notes = await notices.collect(owner) + notices.about_challenge(owner.current, page)
     # Data must stay valid, so only the fence is protected in it.
@@ -136,8 +136,8 @@ async def extract_table(
         raise NotFound(f"{place} shows no data table or grid. Use {hints.GET_TEXT}, or name a layout table with css=.")
     grid = table_grid.main_grid(found)
     names, rows = table_output.with_headers(grid, headers)
-    rows = owner.shared.redactor.clean(rows)
-    shown = table_output.page_of(names, rows, offset, format)
+    rows = owner.shared.redactor.redact(rows)
+    shown = table_output.rows_for_reply(names, rows, offset, format)
     next_offset = offset + len(shown) if offset + len(shown) < len(rows) else None
     objects = [dict(zip(names, row, strict=True)) for row in shown]
     more = []
@@ -224,7 +224,7 @@ async def screenshot(
     """Picture the viewport, whole page or one element. A PDF is saved as a file."""
     owner = call.session(session)
     tab = owner.current
-    tab.require(Capability.PICTURES)
+    tab.require(Capability.SCREENSHOTS)
     if format == "pdf" and (selector or marks):
         raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
     if tab.opened_file:
@@ -233,7 +233,7 @@ async def screenshot(
     notes = await notices.collect(owner)
     if format == "pdf":
         content = await screenshots.print_pdf(tab)
-        path = save_download(owner.downloads_dir, f"{call.account.redactor.clean(page.title) or 'page'}.pdf", content)
+        path = save_download(owner.downloads_dir, f"{call.account.redactor.redact(page.title) or 'page'}.pdf", content)
         call_context.current().files.append(path)
         return Screenshot(
             blocks=[Step(f"Saved {path}", "save"), *notes], parts=[content], mime_type="application/pdf", path=str(path)

@@ -9,7 +9,7 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.storage.indexed_db import describe_left_out
 from tabyard.browser.page.target_log import TargetLog
 from tabyard.core import hints
-from tabyard.core.quoting import count, defuse, fence, quote
+from tabyard.core.quoting import count, escape_page_text, fence, quote
 from tabyard.core.reply_blocks import More, PageText
 from tabyard.errors import NotFound
 from tabyard.results import Result
@@ -47,7 +47,7 @@ async def session_state(
 ) -> Result:
     """List (values masked) or clear cookies and storage, or save and load them as a named login."""
     cookies, storage = scope != "storage", scope != "cookies"
-    resources = call.account.belongings
+    resources = call.account.resources
     name = checked_name(name) if operation in ("save", "load") else name
     if operation != "read" and (present := call.sessions.find(call.caller, session)):
         present.context.browser.require(Capability.LOGINS)
@@ -81,7 +81,7 @@ async def _save(call: ToolCall, owner: Session, name: str, cookies: bool, storag
     but = f" But {'; '.join(gaps)}. A --profile keeps that too." if gaps else ""
     if is_empty(login):
         raise NotFound(f"this session holds nothing to save, so nothing was saved or replaced. Log in first.{but}")
-    await call.account.belongings.save_login(name, login)
+    await call.account.resources.save_login(name, login)
     return Result(text=f"Saved {describe(login)} as {quote(name)}.{but}")
 
 
@@ -91,14 +91,14 @@ async def _load(call: ToolCall, session: str, saved: SavedLogin, cookies: bool, 
         login["cookies"] = []
     databases = login.get("indexed_db", {})
     # The light engine has no IndexedDB.
-    engine = call.sessions.pools.full if databases and call.settings.engine == "auto" else ""
+    engine = call.sessions.pools.full_engine if databases and call.settings.engine == "auto" else ""
     owner = await call.sessions.get_or_start(call.caller, session, engine=engine)
     if databases:
         owner.context.browser.require(Capability.WEB_APIS)
-        if slot := call.sessions.seat(call.caller, session):
-            slot.is_settled = True
+        if slot := call.sessions.slot(call.caller, session):
+            slot.has_acted = True
     # The site may have stored what was typed into it.
-    if await call.account.belongings.holds_secret(login):
+    if await call.account.resources.holds_secret(login):
         owner.shared.vault.admit_secret()
     refused = await cookies_and_storage.restore_cookies(owner, login["cookies"])
     if login["local_storage"]:
@@ -121,14 +121,14 @@ async def _load(call: ToolCall, session: str, saved: SavedLogin, cookies: bool, 
 
 async def _list(session: Session, cookies: bool, storage: bool) -> Result:
     items = []
-    if Capability.LOGINS in session.context.browser.lacks:
+    if Capability.LOGINS in session.context.browser.missing_capabilities:
         jar, local_storage = await cookies_and_storage.read_tab_data(session)
     else:
         jar = await cookies_and_storage.read_cookies(session) if cookies else []
         local_storage = await cookies_and_storage.read_local_storage(session) if storage else {}
     for cookie in jar if cookies else ():
         flags = "".join(f" {flag}" for flag in ("httpOnly", "secure") if cookie[flag])
-        place = defuse(cookie["domain"] + cookie["path"])
+        place = escape_page_text(cookie["domain"] + cookie["path"])
         items.append(f"cookie {quote(cookie['name'], 80)} for {place}{flags} = {_masked(cookie['value'])}")
     if storage:
         for origin, pairs in local_storage.items():

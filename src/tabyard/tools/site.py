@@ -8,16 +8,16 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page import webmcp
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import count, fence_verbatim, quote, shorten
 from tabyard.core.reply_blocks import Block, More, PageText, Step, cut_data
 from tabyard.core.token_estimate import estimate
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, ScriptError, TabyardError, Unsupported
-from tabyard.features.bulk.url_normalization import page_address
+from tabyard.features.bulk.url_normalization import normalize_page_url
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, tool
@@ -42,18 +42,18 @@ async def read_pages(
     session: SessionName = "default",
 ) -> Readings:
     """Read up to 20 pages at once, as Markdown. Uses no session's tabs or logins, and obeys robots.txt."""
-    from tabyard.features.bulk.batch import Batch, failed
+    from tabyard.features.bulk.batch import BulkReader, failed_reading
 
     readings: dict[str, Reading] = {}
     addresses = []
     for typed in urls:
         try:
-            addresses.append(page_address(typed))
+            addresses.append(normalize_page_url(typed))
         except TabyardError as error:
             addresses.append(typed)
-            readings[typed] = failed(typed, error)
+            readings[typed] = failed_reading(typed, error)
     wanted = [url for url in dict.fromkeys(addresses) if url not in readings]
-    await Batch(call, session, readings.__setitem__, deadline.current().allow(math.inf)).read(wanted)
+    await BulkReader(call, session, readings.__setitem__, deadline.current().allow(math.inf)).read(wanted)
     pages = [readings[url] for url in addresses]
     repeats = {index: first for index, url in enumerate(addresses) if (first := addresses.index(url)) != index}
     return Readings(blocks=write_readings(pages, repeats, offset, max_tokens), pages=pages)
@@ -81,7 +81,7 @@ async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | N
     wanted = FetchOptions("text/markdown, text/plain", _LLMS_TXT_BYTES, lambda kind: "html" not in kind)
     origin, folders = origin_of(address), urlsplit(address).path.split("/")[1:-1]
     owner = call.session(session)
-    gate = owner.gate if owner.context.browser.has_our_network else None
+    gate = owner.gate if owner.context.browser.shares_network else None
     with closing(DirectRequests(call)) as direct:
         for url in [f"{origin}/llms.txt", *(f"{origin}/{folder}/llms.txt" for folder in folders[:1] if folder)]:
             try:
@@ -89,9 +89,9 @@ async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | N
             except (NavigationFailed, Blocked) as error:
                 return None, None, [Block(f"The site's llms.txt could not be read: {error.message}")]
             if answer.text and answer.text.strip():
-                text = call.account.redactor.clean(answer.text)
+                text = call.account.redactor.redact(answer.text)
                 shown = part_within(text, 0, _LLMS_TXT_TOKENS, "read_pages with its URL and")
-                cut = " (its first MiB)" if answer.is_cut else ""
+                cut = " (its first MiB)" if answer.is_truncated else ""
                 return (
                     answer.url,
                     text,
@@ -113,7 +113,7 @@ async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[Block]]:
         return None, [Block(f"No WebMCP tools can be listed: {error.message}")]
     tools = [
         SiteTool(name=each["name"], description=each.get("description", ""), input_schema=each.get("inputSchema") or {})
-        for each in tab.shared.redactor.clean(found)
+        for each in tab.shared.redactor.redact(found)
     ]
     if not tools:
         return tools, [Block("The page registers no WebMCP tools.")]
@@ -149,7 +149,7 @@ async def call_site_tool(
     async def act(runner: ActionRunner) -> Step:
         with suppress(DialogOpen):
             answer = await webmcp.invoke(runner.tab, name, arguments or {})
-            report.update(owner.shared.redactor.clean(answer or {}, False))
+            report.update(owner.shared.redactor.redact(answer or {}, False))
         if report and report["status"] != "Completed":
             cause = report.get("errorText") or report.get("exception", {}).get("description") or report["status"]
             raise ScriptError(

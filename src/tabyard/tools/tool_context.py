@@ -9,8 +9,8 @@ from tabyard.core.host_patterns import checked_origin
 from tabyard.core.quoting import shorten
 from tabyard.errors import InvalidArgument, TabyardError, Unsupported
 from tabyard.results import Evaluation, Progress, TaskResult
-from tabyard.runtime.browser_tasks.task import BrowserTask, Where, as_json
-from tabyard.runtime.browser_tasks.task_location import place_for
+from tabyard.runtime.browser_tasks.task import BrowserTask, Where, payload_as_json
+from tabyard.runtime.browser_tasks.task_location import choose_location
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 
@@ -52,20 +52,22 @@ class ToolContext:
             if not self._dispatcher.settings.browser_tasks:
                 raise Unsupported("browser tasks are switched off. Start Tabyard with --browser-tasks.")
             place, origin = _checked(where, origin)
-            task = BrowserTask(code, as_json(payload), timeout_ms, shorten(label, 200), place, origin, is_authored=True)
+            task = BrowserTask(
+                code, payload_as_json(payload), timeout_ms, shorten(label, 200), place, origin, is_from_tool_code=True
+            )
             if on_progress:
                 task.on_progress = on_progress
             elif context := call_context.current_if_any():
                 task.on_progress = context.report_progress
             value = await self._run(task)
         except TabyardError as error:
-            started, ran_in = (task.has_started, task.place) if task else (False, "")
+            started, ran_in = (task.has_started, task.ran_in) if task else (False, "")
             return TaskResult(ok=False, code=error.code, error=error.message, started=started, place=ran_in)
-        return TaskResult(ok=True, value=value, started=True, place=task.place)
+        return TaskResult(ok=True, value=value, started=True, place=task.ran_in)
 
     def _place(self, where: Where, origin: str | None) -> str | None:
         dispatcher = self._dispatcher
-        place = place_for(dispatcher.sessions, dispatcher.bridges, self._caller, self._session, where, origin)
+        place = choose_location(dispatcher.sessions, dispatcher.bridges, self._caller, self._session, where, origin)
         return place.kind if place else None
 
     async def _run(self, task: BrowserTask) -> Any:

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tabyard.browser.cdp.connection import CdpError, TargetGone
-from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.browser.engines.local.chromium import ChromiumEngine
 from tabyard.browser.network.dialer import Dialer
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.settings import Settings
@@ -33,7 +33,7 @@ class Pages:
 @asynccontextmanager
 async def browser_with_page(settings):
     earlier = set(psutil.Process().children())
-    browser, pages = await Launcher(settings).launch(), Pages()
+    browser, pages = await ChromiumEngine(settings).launch(), Pages()
     try:
         async with asyncio.timeout(40):
             context = await browser.new_context(Route(Dialer(settings)))

@@ -43,7 +43,7 @@ def test_a_page_loads_and_is_kept_from_this_machine(tmp_path, addresses, is_remo
     session = Browsing(tmp_path, addresses, ["198.18.0.9"], is_remote)
     assert session.admit("shop.example") == addresses
     assert session.admit("cdn.example") == ["198.18.0.9"]
-    assert not session.gate.must_cut("shop.example", 443, addresses, has_public_page=True)
+    assert not session.gate.would_now_refuse("shop.example", 443, addresses, has_public_page=True)
     for private in ("localhost", addresses[0]):
         with pytest.raises(Refused, match="private address"):
             session.admit(private)

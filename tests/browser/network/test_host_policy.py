@@ -8,7 +8,7 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from tabyard.browser.network.connection_gate import TRACKER, ConnectionGate, Refused
+from tabyard.browser.network.connection_gate import BLOCKED_AS_TRACKER, ConnectionGate, Refused
 from tabyard.browser.network.dialer import Dialer, Unreachable
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.browser.network.host_policy import HostPolicy
@@ -111,9 +111,9 @@ def test_a_refused_name_or_a_tracker_is_not_even_resolved():
     world = World(deny_hosts=["bad.test"], allow_hosts=["*.test", "*.doubleclick.net"])
     assert "deny list" in world.refusal("bad.test")
     assert "allow list" in world.refusal("other.example", 8443)
-    assert world.refusal("ad.doubleclick.net") == TRACKER
+    assert world.refusal("ad.doubleclick.net") == BLOCKED_AS_TRACKER
     assert world.asked == []
-    assert list(world.gate.untold) == ["bad.test:443", "other.example:8443"]
+    assert list(world.gate.unreported_refusals) == ["bad.test:443", "other.example:8443"]
 
 
 def test_a_callers_lists_only_narrow():
@@ -171,7 +171,7 @@ def test_the_proxy_dials_the_answer_that_it_checked():
     asyncio.run(connect())
     world.names["shop.test"] = ["169.254.169.254"]
     asyncio.run(connect())
-    route.dialler.dial.assert_awaited_once_with("shop.test", 443, [PUBLIC[0]])
+    route.dialer.dial.assert_awaited_once_with("shop.test", 443, [PUBLIC[0]])
     assert world.asked == ["shop.test"] * 2
 
 

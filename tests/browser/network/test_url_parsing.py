@@ -3,7 +3,7 @@
 import pytest
 
 from tabyard.browser.network.trackers import Trackers
-from tabyard.browser.network.url_parsing import web_url
+from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.errors import Blocked, InvalidArgument
 
 pytestmark = pytest.mark.unit
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.unit
     ],
 )
 def test_addresses_as_people_type_them(typed, url):
-    assert web_url(typed) == url
+    assert parse_web_url(typed) == url
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_addresses_as_people_type_them(typed, url):
 )
 def test_other_schemes_are_refused(typed):
     with pytest.raises(Blocked, match="only http: and https:"):
-        web_url(typed)
+        parse_web_url(typed)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_other_schemes_are_refused(typed):
 )
 def test_what_is_no_address_is_refused(typed):
     with pytest.raises(InvalidArgument, match="is not a URL"):
-        web_url(typed)
+        parse_web_url(typed)
 
 
 def test_a_site_is_no_tracker_to_itself(tmp_path):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.diff import compare, describe_gone, redrawn_rows
+from tabyard.browser.view.diff import compare, describe_removed, redrawn_rows
 from tabyard.browser.view.refs import Refs
 from tests.recorded_pages import recorded_page
 
@@ -48,7 +48,7 @@ def test_a_closed_dialog_is_named_in_place_of_its_lines():
     after = recorded_page("orders")
     diff = compare(recorded_page("orders_asking"), after)
     assert diff.added == []
-    assert describe_gone(diff.removed, after) == 'gone: dialog "Remove this order?"'
+    assert describe_removed(diff.removed, after) == 'gone: dialog "Remove this order?"'
 
 
 def test_a_deleted_row_is_gone_and_its_notice_is_new():
@@ -56,7 +56,7 @@ def test_a_deleted_row_is_gone_and_its_notice_is_new():
     diff = compare(recorded_page("orders"), after)
     assert texts(diff.added) == ["The order was removed."]
     assert orders_in(diff.removed) == ["ORD-1002"]
-    assert describe_gone(diff.removed, after).startswith('gone: "ORD-1002 Alan Turing')
+    assert describe_removed(diff.removed, after).startswith('gone: "ORD-1002 Alan Turing')
 
 
 def test_a_sorted_table_is_shown_again_and_no_row_is_gone():

@@ -3,7 +3,7 @@
 import pytest
 
 from tabyard.browser.view.elements import Elements
-from tabyard.browser.view.locators import Locator, describe, find, the_one
+from tabyard.browser.view.locators import Locator, describe, find, single_match
 from tests.recorded_pages import recorded_page
 
 pytestmark = pytest.mark.unit
@@ -18,7 +18,7 @@ def locator_of(page, name, index=0):
 def line_found(page, locator, **variables):
     """The text of the line that holds the located element; None if there is no one such element."""
     model = recorded_page(page)
-    element = the_one(find(Elements(model), locator, variables), locator)
+    element = single_match(find(Elements(model), locator, variables), locator)
     return model.lines[element.position].text() if element else None
 
 
@@ -27,7 +27,7 @@ def test_each_control_is_found_by_its_own_locator(page):
     elements = Elements(recorded_page(page))
     locators = [describe(elements, element) for element in elements.controls]
     assert len(locators) > 2
-    assert [the_one(find(elements, locator, {}), locator) for locator in locators] == list(elements.controls)
+    assert [single_match(find(elements, locator, {}), locator) for locator in locators] == list(elements.controls)
 
 
 def test_a_unique_name_needs_nothing_more():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tabyard.browser.view.main_content import find_main
+from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tests.recorded_pages import recorded_page
 
@@ -34,7 +34,7 @@ def test_emphasis_and_links_stay_in_their_sentence_as_plain_words():
 
 
 def test_the_main_content_leaves_out_the_navigation_and_the_footer():
-    text = to_markdown(find_main(recorded_page("guide")))
+    text = to_markdown(find_main_content(recorded_page("guide")))
     assert text.startswith(BLOCKS["heading"])
     assert text.endswith(BLOCKS["table"])
     assert "All rights reserved" in blocks_of("guide")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tabyard.browser.view import table_grid, view_builder
 from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, Line, PageSnapshot, Row, link_regions
 from tabyard.browser.view.refs import Refs
-from tabyard.core.quoting import defuse, quote
+from tabyard.core.quoting import escape_page_text, quote
 from tests.support.tokens import count_tokens
 
 ROLES = ["", "main", "navigation", "dialog", "alert", "footer"]
@@ -54,7 +54,7 @@ def test_parts_keep_to_the_budget_and_lose_nothing(specs, budget):
     assert max(count_tokens(part.body) for part in parts) <= budget * 1.1 + 10
     assert Counter(re.findall(r"w\d+w", whole)) == Counter(re.findall(r"w\d+w", " ".join(map(Line.text, page.lines))))
     for control in (control for line in page.lines for control in line.controls()):
-        ref = refs.name(control)
+        ref = refs.ref_for(control)
         assert (f"[{control.name}]({ref})" if control.role == "link" else f'{ref} button "{control.name}"') in whole
 
 
@@ -75,7 +75,7 @@ def test_any_tiling_of_spans_gives_its_grid(width, height, data):
     header = Row([Cell((f"H{x}",), header=True) for x in range(width + 1)], "thead", 0, None)
     box = Box(None, "table", region=Control(ElementKey(0, 1), "table", ""))
     link_regions([box])
-    [grid] = table_grid.grids(table_grid.arrange([Line(box, "row", (), row) for row in (header, *rows)], [box]))
+    [grid] = table_grid.grids(table_grid.lay_out_tables([Line(box, "row", (), row) for row in (header, *rows)], [box]))
     assert [row[1:] for row in grid.rows] == expected
 
 
@@ -89,5 +89,5 @@ def test_headers_come_out_unique(names):
 @pytest.mark.unit
 @given(FORGED)
 def test_defused_text_cannot_pass_for_notation(text):
-    for written in (defuse(text), json.loads(quote(text))):
+    for written in (escape_page_text(text), json.loads(quote(text))):
         assert not re.search(r'\be\d+ button "|\]\(e\d+\)|</?untrusted>|cursor=', written.encode().decode())

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from tabyard.browser.view.table_grid import grids, main_grid
-from tabyard.browser.view.table_output import page_of, to_csv, to_text, with_headers
+from tabyard.browser.view.table_output import rows_for_reply, to_csv, to_text, with_headers
 from tabyard.errors import InvalidArgument
 from tests.recorded_pages import recorded_page
 
@@ -63,7 +63,7 @@ def test_a_misspelt_column_is_refused_with_the_real_ones(wanted):
 
 def test_an_offset_skips_rows():
     grid = table("orders", "Open orders")
-    assert [row[0] for row in page_of(grid.headers, grid.rows, 3, "text")] == ["ORD-1004", "ORD-1005"]
+    assert [row[0] for row in rows_for_reply(grid.headers, grid.rows, 3, "text")] == ["ORD-1004", "ORD-1005"]
 
 
 def test_csv_keeps_commas_and_quotes_and_disarms_a_formula():

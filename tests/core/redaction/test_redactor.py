@@ -41,7 +41,7 @@ def masking(*values):
 @given(secret=secrets)
 def test_each_spelling_is_masked_and_nothing_else(spelling, secret):
     spelled = SPELLINGS[spelling](secret)
-    assert masking(secret).clean(f"a «{spelled}» b {spelled}") == f"a «{MASK}» b {MASK}"
+    assert masking(secret).redact(f"a «{spelled}» b {spelled}") == f"a «{MASK}» b {MASK}"
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -49,47 +49,47 @@ def test_each_spelling_is_masked_and_nothing_else(spelling, secret):
 def test_a_typed_password_is_masked_in_each_spelling(spelling, secret):
     redactor = Redactor()
     redactor.remember(secret)
-    assert redactor.clean(f"a «{SPELLINGS[spelling](secret)}» b") == f"a «{MASK}» b"
+    assert redactor.redact(f"a «{SPELLINGS[spelling](secret)}» b") == f"a «{MASK}» b"
 
 
 @given(secrets, st.integers(1, 8))
 def test_a_guess_at_its_start_is_not_confirmed(secret, kept):
-    assert masking(secret).clean(f"a {secret[:kept]}…") == f"a {secret[:kept]}…"
+    assert masking(secret).redact(f"a {secret[:kept]}…") == f"a {secret[:kept]}…"
 
 
 @given(secrets, st.integers(1, 30))
 def test_text_is_masked_before_it_is_cut(secret, most):
-    with redacting(masking(secret).clean):
+    with redacting(masking(secret).redact):
         assert shorten(f"a {secret}" + "." * 30, most) == shorten(f"a {MASK}" + "." * 30, most)
 
 
 def test_a_crafted_password_cannot_make_the_search_endless():
     redactor = Redactor()
     redactor.remember("_ \\" * 40 + "x")
-    assert redactor.clean(text := "_" * 500 + "\\" * 500) == text
+    assert redactor.redact(text := "_" * 500 + "\\" * 500) == text
 
 
 @given(secrets, st.text("abc %&\\•…", max_size=30))
 def test_other_text_is_left_alone(secret, text):
-    assert masking(secret).clean(text) == text
+    assert masking(secret).redact(text) == text
 
 
 def test_a_secret_inside_a_longer_one_and_in_containers():
-    cleaned = masking("pass1", "pass1-and-more").clean({"PASS1": ["pass1-and-more", 7, None]})
+    cleaned = masking("pass1", "pass1-and-more").redact({"PASS1": ["pass1-and-more", 7, None]})
     assert cleaned == {MASK: [MASK, 7, None]}
 
 
 @pytest.mark.parametrize("secret", ["Qx7vKd Zp9mWb\n", " Qx7vKd Zp9mWb ", "Qx7vKd  Zp9mWb", "Qx7vKd\r\nZp9mWb"])
 def test_a_secret_whose_white_space_the_page_folds(secret):
     """A secret read from a file often ends in a line break, which a field drops."""
-    assert "Zp9mWb" not in masking(secret).clean("Your key is Qx7vKd Zp9mWb.")
+    assert "Zp9mWb" not in masking(secret).redact("Your key is Qx7vKd Zp9mWb.")
 
 
 def test_configured_secrets_are_not_pushed_out_by_typed_ones():
     redactor = Redactor(masking("Qx7vKd"))
     for number in range(210):
         redactor.remember(f"t{number:03}")
-    assert redactor.clean("Qx7vKd t209") == f"{MASK} {MASK}"
+    assert redactor.redact("Qx7vKd t209") == f"{MASK} {MASK}"
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_configured_secrets_are_not_pushed_out_by_typed_ones():
 def test_a_short_password_is_masked_where_it_is_a_whole_value(text):
     redactor = Redactor()
     redactor.remember_password("admin")
-    assert redactor.clean(text) == text.replace("admin", MASK)
+    assert redactor.redact(text) == text.replace("admin", MASK)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_short_password_is_masked_where_it_is_a_whole_value(text):
 def test_a_short_password_does_not_garble_a_page(text):
     redactor = Redactor()
     redactor.remember_password("admin")
-    assert redactor.clean(text) == text
+    assert redactor.redact(text) == text
 
 
 def test_another_process_takes_up_what_was_remembered():
@@ -133,5 +133,5 @@ def test_another_process_takes_up_what_was_remembered():
     first.remember("word")
     first.remember_password("admin")
     first.remember_sensitive("9", "digit")
-    second.take_up(json.loads(json.dumps(first.export())))
-    assert second.clean_record("word /admin/?p=admin&digit=9&page=9") == f"{MASK} /admin/?p={MASK}&digit={MASK}&page=9"
+    second.restore(json.loads(json.dumps(first.export())))
+    assert second.redact_record("word /admin/?p=admin&digit=9&page=9") == f"{MASK} /admin/?p={MASK}&digit={MASK}&page=9"

@@ -15,7 +15,7 @@ CASES = list(map(json.loads, Path(__file__).with_name("sensitive_cases.jsonl").r
 
 def is_right(case):
     if "url" in case:
-        cleaned = Redactor().clean_record(case["url"])
+        cleaned = Redactor().redact_record(case["url"])
         return case["token"] not in cleaned if "token" in case else cleaned == case["url"]
     names = [case.get("label", ""), case.get("name", "")]
     return bool(kind_of(names, case.get("value", "x"), case.get("autocomplete", ""))) == case["sensitive"]
@@ -40,11 +40,11 @@ def test_a_field_beside_a_cards_number_is_known_by_its_value(label, value, is_se
 def test_a_security_code_blanks_no_other_number(text):
     redactor = Redactor()
     redactor.remember_sensitive("737", "c")
-    assert redactor.clean_record(f"{text}\n/pay?c=737\nCVC: 737") == f"{text}\n/pay?c={MASK}\nCVC: {MASK}"
+    assert redactor.redact_record(f"{text}\n/pay?c=737\nCVC: 737") == f"{text}\n/pay?c={MASK}\nCVC: {MASK}"
 
 
 def test_what_is_sensitive_only_in_records_stays_in_replies():
     redactor = Redactor()
     redactor.remember_sensitive("918273")
-    assert redactor.clean(text := "Order 918273, /reset?token=Dummy0Token") == text
-    assert redactor.clean_record(text) == f"Order {MASK}, /reset?token={MASK}"
+    assert redactor.redact(text := "Order 918273, /reset?token=Dummy0Token") == text
+    assert redactor.redact_record(text) == f"Order {MASK}, /reset?token={MASK}"

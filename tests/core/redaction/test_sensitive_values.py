@@ -61,7 +61,7 @@ def finished_trace(agent):
     agent.close_page(all=True)
 
     def latest():
-        wholes = (traces.load(head["id"]) for head in traces.heads() if head["began"] < ended <= head["ended"])
+        wholes = (traces.load(head["id"]) for head in traces.summaries() if head["began"] < ended <= head["ended"])
         return next((whole for whole in wholes if whole["entries"][-1]["tool"] == "close_page"), None)
 
     whole = soon(latest)

@@ -69,7 +69,7 @@ def test_servers_take_turns_and_leave_little_behind(url):
 
     asyncio.run(run())
     assert most == [1] * 16
-    assert len(Bucket(url).below("store")) <= 4
+    assert len(Bucket(url).list_recursive("store")) <= 4
 
 
 def test_a_slow_holder_keeps_the_lock_though_its_event_loop_is_blocked(url):

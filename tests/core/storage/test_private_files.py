@@ -163,7 +163,7 @@ def test_a_gateway_keeps_every_earlier_flow_in_its_bucket(tmp_path):
     flows = BucketFlows(Settings(data_dir=tmp_path, store=(tmp_path / "volume").as_uri()))
     saved = [f"{{version: 1, name: hello, steps: [{{do: open, value: page{n}}}]}}".encode() for n in range(4)]
     for content in saved:
-        flows.keep("local", "hello", content)
+        flows.save("local", "hello", content)
     endings = (".old.1", ".old.2", ".old", "")
     assert [(tmp_path / f"volume/flows/hello.yaml{ending}").read_bytes() for ending in endings] == saved
 

@@ -58,7 +58,7 @@ def test_a_bad_line_is_an_error_of_its_own():
 
 
 def test_a_url_in_another_column_is_remarked_on():
-    remarks = parse_url_list(f"url,notes\n{A},a\n,{B}".encode(), "list", None).remarks
+    remarks = parse_url_list(f"url,notes\n{A},a\n,{B}".encode(), "list", None).notes
     assert "Left out line 3, whose URL is in another column." in remarks
 
 

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
-from tabyard.browser.network.url_parsing import web_url
+from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.errors import InvalidArgument
 from tabyard.features.flows import flow_files
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.playwright_export import to_playwright
 from tabyard.features.flows.playwright_runtime import with_scheme
-from tabyard.features.flows.variable_values import checked
+from tabyard.features.flows.variable_values import validate_values
 from tests.support.agent import TABYARD, clean_environment, ref_of
 
 pytestmark = pytest.mark.starts_first
@@ -271,7 +271,7 @@ GOOD = "version: 1\nname: a\nsteps:\n  - do: open\n    value: 007\n  - do: click
 def test_a_refused_value_is_quoted_whole_with_how_to_write_it(kind, value, error):
     flow = Flow(name="a", variables={"v": {"type": kind}}, steps=[{"do": "reload"}])
     with pytest.raises(InvalidArgument, match=re.escape(error)):
-        checked(flow, {"v": value})
+        validate_values(flow, {"v": value})
 
 
 @pytest.mark.unit
@@ -340,4 +340,4 @@ def test_an_exported_right_click_on_a_point_keeps_its_button():
     ],
 )
 def test_an_exported_script_gives_an_address_the_scheme_that_tabyard_would(typed):
-    assert with_scheme(typed) == web_url(typed)
+    assert with_scheme(typed) == parse_web_url(typed)

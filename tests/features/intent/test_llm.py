@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabyard.features.intent.llm.variable_masking import hide
+from tabyard.features.intent.llm.variable_masking import mask_variables
 from tests.features.intent.test_act import SPY
 from tests.support.agent import TABYARD, clean_environment, serving
 from tests.support.command_line import shell_in
@@ -254,7 +254,7 @@ async def answer(question):
 
 async def main(url, model_url):
     async with Tabyard(model="scripted", model_url=model_url, data_dir=sys.argv[3], warm=False) as yard:
-        endings = [await AgentLoop(yard._dispatcher, GOAL, {}, 2, ask=ask).pursue(url) for ask in (None, answer)]
+        endings = [await AgentLoop(yard._dispatcher, GOAL, {}, 2, ask=ask).run(url) for ask in (None, answer)]
         print(json.dumps([dataclasses.astuple(ending)[:2] for ending in endings]))
 
 asyncio.run(main(*sys.argv[1:3]))
@@ -275,4 +275,4 @@ def test_a_value_is_hidden_whole_cut_or_in_capitals(value):
     letters = "".join(filter(str.isalnum, value))
     cut = value[: next(n for n in range(len(value) + 1) if sum(map(str.isalnum, value[:n])) == 10)] + "…"
     for shown in (value, value.upper(), cut, letters):
-        assert letters[:9] not in "".join(filter(str.isalnum, hide(f"Sent: {shown}", {value: "V"}).lower()))
+        assert letters[:9] not in "".join(filter(str.isalnum, mask_variables(f"Sent: {shown}", {value: "V"}).lower()))

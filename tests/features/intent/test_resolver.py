@@ -5,7 +5,7 @@ import pytest
 from tabyard.browser.view.elements import Elements
 from tabyard.browser.view.refs import Refs
 from tabyard.features.intent.parse.clauses import split
-from tabyard.features.intent.resolve.resolver import RuleResolver, Unclear
+from tabyard.features.intent.resolve.resolver import AmbiguousTarget, RuleResolver
 from tests.recorded_pages import recorded_page
 
 pytestmark = pytest.mark.unit
@@ -81,7 +81,7 @@ def test_the_place_picks_one_of_several_controls(page, instruction, name, index)
     ],
 )
 def test_a_tie_is_never_guessed(page, instruction, ties):
-    with pytest.raises(Unclear) as unclear:
+    with pytest.raises(AmbiguousTarget) as unclear:
         resolve(page, instruction)
     assert len(unclear.value.elements) == ties
 

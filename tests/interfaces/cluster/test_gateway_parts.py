@@ -27,7 +27,7 @@ def test_a_lease_that_the_watch_saw_go_first_is_not_deleted_for_ever():
     region = Region("local", Api(), Settings(), Signal())
     for unless_changed in (True, False):
         asyncio.run(region.delete(LEASE, unless_changed))
-        assert region.given_up == {}
+        assert region.deleted_leases == {}
 
 
 def test_a_renewal_that_fails_is_owed():
@@ -35,7 +35,7 @@ def test_a_renewal_that_fails_is_owed():
     region.leases.watched[LEASE.name] = LEASE
     for api.is_down, owed in ((True, [LEASE]), (False, [])):
         asyncio.run(region.renew(LEASE))
-        assert list(region.unrenewed.values()) == owed
+        assert list(region.failed_renewals.values()) == owed
 
 
 def test_a_store_on_plain_http_names_the_variable_that_allows_it(monkeypatch):

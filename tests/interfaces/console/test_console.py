@@ -335,7 +335,7 @@ def test_a_screencast_that_was_refused_amid_a_navigation_starts_with_the_next_pa
     cdp, refusal = Mock(), Future()
     refusal.set_exception(CdpError("Not attached to an active page"))
     cdp.send.return_value = refusal
-    Screencast(cdp, may_be_hidden=False).join(lambda: None)
+    Screencast(cdp, may_be_hidden=False).add_viewer(lambda: None)
     dict(each.args for each in cdp.on.call_args_list)["Page.frameNavigated"]({})
     assert [each.args for each in cdp.send.call_args_list] == [("Page.startScreencast",)] * 2
 

@@ -7,7 +7,8 @@ import logging
 from collections.abc import Callable
 from typing import Any, Protocol
 
-Json = dict[str, Any]
+from tabyard.core.json_types import Json
+
 Handler = Callable[[Json], None]
 
 # Large, frequent, and impossible to switch off: not worth parsing.

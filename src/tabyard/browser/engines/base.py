@@ -13,7 +13,7 @@ class Engine(Protocol):
     # Whether a browser serves one session and then ends.
     is_single_use: bool
     # Whether a browser may be started before a call needs it.
-    may_wait_warm: bool
+    can_prewarm: bool
 
     async def launch(self, route: Route | None = None, profile: Profile | None = None) -> Browser:
         """Return a ready browser, or raise BrowserUnavailable. `route` is given if it will serve only one session."""

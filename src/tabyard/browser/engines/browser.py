@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from tabyard.browser.cdp.connection import CdpSession, Connection, Json
+from tabyard.browser.cdp.connection import CdpSession, Connection
 from tabyard.browser.engines.capabilities import Capability, CapabilityError
 from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.network.egress_proxy import Route
+from tabyard.core.json_types import Json
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import TooLarge
 
@@ -86,13 +87,13 @@ class BrowserContext:
             )
             raise
 
-    async def adopt_pages(self) -> None:
+    async def adopt_open_pages(self) -> None:
         """Hand the owner the pages that were open before it came. Only the user's browser has any."""
 
     def close_page(self, target_id: str) -> None:
         self._root.send("Target.closeTarget", targetId=target_id)
 
-    def end_page(self, target_id: str) -> None:
+    def discard_page(self, target_id: str) -> None:
         """Get rid of a page that has crashed or hangs."""
         self.close_page(target_id)
 
@@ -105,11 +106,11 @@ class BrowserContext:
     async def clear_cookies(self) -> None:
         await self._root.send("Storage.clearCookies", **self.cdp_params)
 
-    async def stage(self, file: Path) -> str:
+    async def stage_upload(self, file: Path) -> str:
         """Make a file available for upload while the context lives, and return the path to give the browser."""
-        return await self.browser.stage(file, self)
+        return await self.browser.stage_upload(file, self)
 
-    def take_verdict(self) -> str | None:
+    def take_kill_reason(self) -> str | None:
         """The reason why a process of this context has just died, if Tabyard killed it.
 
         The browser does not say which process a tab is in, so the crash that follows a kill is taken for its result.
@@ -122,7 +123,7 @@ class BrowserContext:
         return None
 
     def close(self) -> None:
-        self.browser.forget(self)
+        self.browser.remove_context(self)
         if self.id:
             self._root.send("Target.disposeBrowserContext", **self.cdp_params)
 
@@ -134,13 +135,13 @@ class Browser(ABC):
     # The engine's name in replies, the sandbox tier, and the capabilities that it is missing.
     engine = "chromium"
     tier: str
-    lacks: frozenset[Capability] = frozenset()
+    missing_capabilities: frozenset[Capability] = frozenset()
     # Whether it can read a file for upload from a path on this machine. If not, it must be sent the content.
-    has_our_disk = True
+    shares_file_system = True
     # Whether host names and addresses mean the same to it as they do on this machine.
-    has_our_network = True
+    shares_network = True
     # Whether it is the user's browser. Its pages may have loaded before Tabyard came, and are never reloaded unasked.
-    is_borrowed = False
+    is_user_browser = False
     profile: Profile | None = None
     _context_class = BrowserContext
 
@@ -177,13 +178,13 @@ class Browser(ABC):
         return not self.root.closed
 
     def require(self, capability: Capability) -> None:
-        if capability in self.lacks:
-            raise self.lacking(capability)
+        if capability in self.missing_capabilities:
+            raise self.capability_error(capability)
 
     def _missing_capability_advice(self) -> str:
         return "Tell the user."
 
-    def lacking(self, capability: Capability, what_happened: str = "") -> CapabilityError:
+    def capability_error(self, capability: Capability, what_happened: str = "") -> CapabilityError:
         parts = f"the {self.engine} engine cannot {capability.value}.", what_happened, self._missing_capability_advice()
         return CapabilityError(" ".join(filter(None, parts)))
 
@@ -193,7 +194,7 @@ class Browser(ABC):
     @abstractmethod
     async def new_context(self, route: Route) -> BrowserContext: ...
 
-    async def stage(self, file: Path, context: BrowserContext) -> str:
+    async def stage_upload(self, file: Path, context: BrowserContext) -> str:
         """Return the path by which to upload `file`. By default the content is sent, so only its size is checked."""
         with suppress(OSError):
             limit = self._settings.max_upload
@@ -201,18 +202,18 @@ class Browser(ABC):
                 raise TooLarge(f"{file.name} is past the limit of {limit:g} MiB for this browser. Raise --max-upload.")
         return str(file)
 
-    async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
+    async def measure_usage(self, look_for_new: bool) -> list[ResourceUsage]:
         """The resource usage of the browser's processes on this machine."""
         return []
 
-    def keep_profile(self) -> None:  # noqa: B027 (only a local browser has one)
+    def save_profile_on_close(self) -> None:  # noqa: B027 (only a local browser has one)
         """Make `close` save the profile."""
 
-    def at_work(self, describe_action: Callable[[], str]) -> AbstractContextManager[None]:
+    def announce_action(self, describe_action: Callable[[], str]) -> AbstractContextManager[None]:
         """A context manager around each action of the agent. The extension uses it to show the user what happens."""
         return nullcontext()
 
-    def require_a_page(self, refusals: dict[str, str]) -> None:  # noqa: B027 (most can open one)
+    def check_can_open_page(self, refusals: dict[str, str]) -> None:  # noqa: B027 (most can open one)
         """Raise if a session with no tab may not open one. `refusals` are the gate's reasons, by "host:port"."""
 
     async def catch_up(self) -> None:
@@ -220,7 +221,7 @@ class Browser(ABC):
         await self.root.send("Browser.getVersion")
 
     @property
-    def has_reason_for_silence(self) -> bool:
+    def is_expected_to_be_silent(self) -> bool:
         """Whether the browser is expected not to answer just now, so that it must not be taken for hung."""
         return False
 
@@ -236,18 +237,18 @@ class Browser(ABC):
         )
         return context
 
-    def end_page_process(self, pid: int, reason: str) -> None:
+    def kill_page_process(self, pid: int, reason: str) -> None:
         """Kill a page's process. The crash that follows is reported with `reason`."""
         now = time.monotonic()
         self.kill_reasons = [kill for kill in self.kill_reasons if now < kill.valid_until]
         self.kill_reasons.append(_KillReason(reason, now + _DEATH_NOTICE_S))
 
-    def forget(self, context: BrowserContext) -> None:
+    def remove_context(self, context: BrowserContext) -> None:
         self._contexts.pop(context.id, None)
         for transfer in [each for each in self._transfers.values() if each.context is context]:
-            self.cancel(transfer, "its session ended.")
+            self.cancel_download(transfer, "its session ended.")
 
-    def cancel(self, transfer: DownloadTransfer, problem: str = "it was cancelled.") -> None:
+    def cancel_download(self, transfer: DownloadTransfer, problem: str = "it was cancelled.") -> None:
         """Cancel a download, unless it has ended."""
         if self._transfers.pop(transfer.guid, None):
             transfer.done.set_result(problem)
@@ -255,7 +256,7 @@ class Browser(ABC):
 
     def _cancel_all_downloads(self) -> None:
         for transfer in list(self._transfers.values()):
-            self.cancel(transfer, "the browser died. Try again.")
+            self.cancel_download(transfer, "the browser died. Try again.")
 
     def _attached(self, event: Json) -> None:
         cdp, target = self.root.child(event["sessionId"]), event["targetInfo"]
@@ -263,7 +264,7 @@ class Browser(ABC):
         if context and context.owner and not target.get("subtype"):
             context.owner.page_opened(cdp, target["targetId"], target.get("openerId"))
         else:
-            release(cdp)
+            resume_and_detach(cdp)
 
     def _download_began(self, event: Json) -> None:
         # The GUID is parsed, since it becomes part of a path.
@@ -286,13 +287,13 @@ class Browser(ABC):
         if not (transfer := self._transfers.get(event["guid"])):
             return
         if max(event["totalBytes"], event["receivedBytes"]) > (limit := self._settings.max_download) * MIB:
-            self.cancel(transfer, f"it is past the limit of {limit:g} MiB. Raise --max-download.")
+            self.cancel_download(transfer, f"it is past the limit of {limit:g} MiB. Raise --max-download.")
         elif event["state"] != "inProgress":
             del self._transfers[event["guid"]]
             transfer.done.set_result("" if event["state"] == "completed" else "the transfer broke off. Try again.")
 
 
-def release(cdp: CdpSession) -> None:
+def resume_and_detach(cdp: CdpSession) -> None:
     """Resume an unwanted target, and then detach from it. Detached while paused, it would stay paused."""
     parent = cdp.parent
     assert parent

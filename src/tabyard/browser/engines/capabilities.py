@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.errors import Unsupported
 
 
@@ -11,7 +11,7 @@ class Capability(Enum):
     """Something that not every engine can do. Each value completes the sentence "this engine cannot ..."."""
 
     LAYOUT = "lay a page out, which hovers, drags, scrolls and some clicks need"
-    PICTURES = "take screenshots"
+    SCREENSHOTS = "take screenshots"
     TABS = "open a second tab or a popup"
     DIALOGS = "show dialogs"
     DOWNLOADS = "download files"
@@ -30,9 +30,9 @@ class Capability(Enum):
 class MissingCapability(NamedTuple):
     """Something that a page tried and its engine cannot do, what came of it, and any text that the page supplied."""
 
-    ability: Capability
+    capability: Capability
     outcome: str
-    said: str
+    page_text: str
 
 
 UNSAVED_FILE = MissingCapability(Capability.DOWNLOADS, "the address is a file, which was not saved", "")

@@ -18,8 +18,8 @@ def engine_for(name: str, settings: Settings) -> Engine:
     return engine
 
 
-def why_no_lite(settings: Settings) -> str | None:
+def lite_unavailable_reason(settings: Settings) -> str | None:
     """Why the lite engine cannot run with these settings, or None if it can."""
-    from tabyard.browser.engines.lite.lightpanda import unfit_reason
+    from tabyard.browser.engines.lite.lightpanda import unavailable_reason
 
-    return unfit_reason(settings)
+    return unavailable_reason(settings)

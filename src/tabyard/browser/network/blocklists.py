@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabyard.core.decoding import decode_text
 from tabyard.core.host_patterns import address_in, is_localhost
-from tabyard.core.storage.encrypted_store import write_atomically
+from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import StorageFailed
 
 _HEADER = "# tabyard blocklist, version 1"
@@ -16,7 +16,7 @@ _RULE = re.compile(rf"^(@@)?\|\|({_HOST})\^(?:\$(?:third-party|3p|all|important)
 _NAME = re.compile(_HOST)
 
 
-def hosts_in(text: str) -> set[str]:
+def parse_hosts(text: str) -> set[str]:
     lines = [line.strip().lower() for line in text.splitlines()]
     # In an Adblock list, a bare word is part of a URL.
     if any(line.startswith(("[adblock", "||")) for line in lines):

@@ -8,11 +8,11 @@ from tabyard.browser.network.address_ranges import AddressKind, classify_address
 from tabyard.browser.network.dialer import Unreachable
 from tabyard.browser.network.host_policy import HostPolicy
 from tabyard.browser.network.trackers import Trackers
-from tabyard.browser.network.upstream_proxy import authority
+from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core.host_patterns import address_in, is_localhost
 
-TRACKER = "blocked as a tracker"
-BY_POLICY = "blocked by policy: "
+BLOCKED_AS_TRACKER = "blocked as a tracker"
+BLOCKED_BY_POLICY = "blocked by policy: "
 _MAX_RECORDED_REFUSALS = 50
 _MAX_KNOWN_HOSTS = 5000
 # All sessions share the resolver's threads, and one page's slow names must not take them all.
@@ -43,10 +43,10 @@ class ConnectionGate:
 
     def __init__(self, policy: HostPolicy, trackers: Trackers, resolver: DnsResolver, pages: SessionPages) -> None:
         # Whether trackers are blocked.
-        self.is_private = True
+        self.blocks_trackers = True
         # The reason for each refusal by "host:port", until a reply has reported it and until the audit log has.
-        self.untold: dict[str, str] = {}
-        self.unlogged: dict[str, str] = {}
+        self.unreported_refusals: dict[str, str] = {}
+        self.unlogged_refusals: dict[str, str] = {}
         self._policy, self._trackers, self._resolver, self._pages = policy, trackers, resolver, pages
         self.top_hosts = pages.top_hosts
         self._is_local: dict[str, bool] = {}
@@ -58,28 +58,28 @@ class ConnectionGate:
 
         `asked_by` is the host of the tab that asks, where that is known. Otherwise any tab might be the one.
         """
-        if reason := self._policy.refuse_name(host, port):
-            raise self.refusal(host, port, reason)
+        if reason := self._policy.name_refusal(host, port):
+            raise self.record_refusal(host, port, reason)
         if self._is_tracker(host):
             # The connection can arrive before the event that says a tab is navigating there.
             await self._pages.catch_up()
             if self._is_tracker(host):
-                raise Refused(TRACKER)
+                raise Refused(BLOCKED_AS_TRACKER)
         found = await self._look_up(host, port)
         has_public_page = self.has_public_page if asked_by is None else not all(map(self.is_local, asked_by))
         for address in filter(None, map(address_in, found)):
-            if reason := self._policy.refuse_address(host, port, address, has_public_page, self._has_fake_dns):
-                raise self.refusal(host, port, reason)
+            if reason := self._policy.address_refusal(host, port, address, has_public_page, self._has_fake_dns):
+                raise self.record_refusal(host, port, reason)
         return found
 
     def forbids_page(self, host: str, port: int) -> bool:
         """Whether the policy forbids a page that loaded without passing the gate. If so, the refusal is recorded."""
         address = address_in("127.0.0.1" if is_localhost(host) else host)
-        reason = self._policy.refuse_name(host, port)
+        reason = self._policy.name_refusal(host, port)
         if address and not reason:
-            reason = self._policy.refuse_address(host, port, address, False)
+            reason = self._policy.address_refusal(host, port, address, False)
         if reason:
-            self.refusal(host, port, reason)
+            self.record_refusal(host, port, reason)
         return bool(reason)
 
     @property
@@ -93,19 +93,19 @@ class ConnectionGate:
             return classify_address(address) is AddressKind.LOCAL
         return is_localhost(host) or self._is_local.get(host, False)
 
-    async def turns_out_local(self, host: str, port: int) -> bool:
+    async def resolves_to_local(self, host: str, port: int) -> bool:
         """Whether the host is loopback or private. Its name is resolved, if it has not been seen yet."""
-        if host not in self._is_local and not self._policy.refuse_name(host, port):
+        if host not in self._is_local and not self._policy.name_refusal(host, port):
             try:
                 await self._look_up(host, port)
             except Unreachable:
                 return False
         return self.is_local(host)
 
-    def must_cut(self, host: str, port: int, addresses: list[str], has_public_page: bool) -> bool:
+    def would_now_refuse(self, host: str, port: int, addresses: list[str], has_public_page: bool) -> bool:
         """Whether a connection that was admitted would be refused now."""
         checked = filter(None, map(address_in, addresses)) if has_public_page else ()
-        refusals = (self._policy.refuse_address(host, port, each, True, self._has_fake_dns) for each in checked)
+        refusals = (self._policy.address_refusal(host, port, each, True, self._has_fake_dns) for each in checked)
         return self._is_tracker(host) or any(refusals)
 
     async def _look_up(self, host: str, port: int) -> list[str]:
@@ -132,13 +132,13 @@ class ConnectionGate:
             return False
 
     def _is_tracker(self, host: str) -> bool:
-        return self.is_private and self._trackers.is_third_party(host, self.top_hosts())
+        return self.blocks_trackers and self._trackers.is_third_party(host, self.top_hosts())
 
-    def refusal(self, host: str, port: int, reason: str) -> Refused:
-        for refusals in (self.untold, self.unlogged):
+    def record_refusal(self, host: str, port: int, reason: str) -> Refused:
+        for refusals in (self.unreported_refusals, self.unlogged_refusals):
             if len(refusals) < _MAX_RECORDED_REFUSALS:
-                refusals[authority(host, port)] = reason
-        return Refused(BY_POLICY + reason)
+                refusals[host_and_port(host, port)] = reason
+        return Refused(BLOCKED_BY_POLICY + reason)
 
 
 def _any_fake_ip(host: str, addresses: list[str]) -> bool:

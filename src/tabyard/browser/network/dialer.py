@@ -156,7 +156,7 @@ async def _tunnel(stream: Stream, proxy: SplitResult, host: str, port: int) -> t
     """Ask an HTTP proxy for a tunnel, and return its status and reason. The stream is closed unless that is 2xx."""
     status = 0
     try:
-        target = upstream_proxy.authority(host, port)
+        target = upstream_proxy.host_and_port(host, port)
         status, reason = await upstream_proxy.open_tunnel(stream.reader, stream.writer, proxy, target)
         return status, reason
     finally:

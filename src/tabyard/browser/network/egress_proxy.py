@@ -15,13 +15,13 @@ from contextlib import suppress
 from tabyard.browser.network.connection_gate import ConnectionGate, Refused
 from tabyard.browser.network.dialer import Dialer, Forbidden, Stream, Unreachable
 from tabyard.core.background_tasks import BackgroundTasks
-from tabyard.core.host_patterns import place_of
+from tabyard.core.host_patterns import host_and_port
 
 _HANDSHAKE_TIMEOUT_S = 10
 _CHUNK_BYTES = 2**18
 _MAX_FAILURES_KEPT = 200
 # Chromium opens far fewer. More would be a hostile browser, out to use up this process's file descriptors.
-MOST_TUNNELS = 512
+MAX_TUNNELS = 512
 _CONNECT = b"\x05\x01\x00"
 _BY_NAME = 3
 _ADDRESS_BYTES = {1: 4, 4: 16}
@@ -38,37 +38,37 @@ class Route:
     gate: ConnectionGate | None = None
 
     def __init__(self, dialer: Dialer) -> None:
-        self.bytes_carried = 0
+        self.bytes_transferred = 0
         # Called with the size of each chunk. It returns whether the traffic budget allows it.
         self.meter: Callable[[int], bool] = lambda _: True
         # Whether the meter has stopped some traffic since this flag was last reset.
-        self.was_cut = False
-        self.dialler = dialer
+        self.was_over_budget = False
+        self.dialer = dialer
         self._tunnels = BackgroundTasks()
         # For each open tunnel: the host and port that it was asked for, and the addresses that passed.
         self._admitted: dict[asyncio.Task[None], tuple[str, int, list[str]]] = {}
         self._failures: dict[tuple[str, int], str] = {}
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._tunnels) >= MOST_TUNNELS:
+        if len(self._tunnels) >= MAX_TUNNELS:
             writer.close()
             return
         tunnel = self._tunnels.start(self._serve(reader, writer))
         tunnel.add_done_callback(lambda _: self._admitted.pop(tunnel, None))
         tunnel.add_done_callback(lambda _: writer.close())
 
-    def explain(self, url: str, failure: str) -> str:
+    def explain_failure(self, url: str, failure: str) -> str:
         """Replace the browser's generic SOCKS error with the real reason why the tunnel to `url` failed."""
         if "ERR_SOCKS" not in failure:
             return failure
-        return self._failures.get(place_of(url), "net::ERR_CONNECTION_FAILED")
+        return self._failures.get(host_and_port(url), "net::ERR_CONNECTION_FAILED")
 
-    def review(self) -> None:
+    def recheck_tunnels(self) -> None:
         """Cut the open tunnels that the gate would now refuse, so that a new page cannot reuse them."""
         if gate := self.gate:
             has_public_page = gate.has_public_page
             for tunnel, (host, port, addresses) in self._admitted.items():
-                if gate.must_cut(host, port, addresses, has_public_page):
+                if gate.would_now_refuse(host, port, addresses, has_public_page):
                     tunnel.cancel()
 
     def close(self) -> None:
@@ -81,9 +81,9 @@ class Route:
             del self._failures[next(iter(self._failures))]
 
     def _count_traffic(self, count: int) -> bool:
-        self.bytes_carried += count
+        self.bytes_transferred += count
         is_within_budget = self.meter(count)
-        self.was_cut |= not is_within_budget
+        self.was_over_budget |= not is_within_budget
         return is_within_budget
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -100,18 +100,20 @@ class Route:
                 self._admitted[tunnel] = *endpoint, addresses
             # This look-up may have shown a page's own name to be public.
             if endpoint[0] in self.gate.top_hosts():
-                self.review()
-            site = await self.dialler.dial(*endpoint, addresses)
+                self.recheck_tunnels()
+            site = await self.dialer.dial(*endpoint, addresses)
         except Unreachable as error:
-            cause = self.gate.refusal(*endpoint, str(error)) if isinstance(error, Forbidden) and self.gate else error
+            cause = (
+                self.gate.record_refusal(*endpoint, str(error)) if isinstance(error, Forbidden) and self.gate else error
+            )
             self._note_failure(endpoint, cause)
             writer.write(_NOT_CONNECTED)
             return
         writer.write(_CONNECTED)
-        await carry(Stream(reader, writer), site, self._count_traffic)
+        await relay(Stream(reader, writer), site, self._count_traffic)
 
 
-async def carry(client: Stream, site: Stream, count_traffic: Callable[[int], bool]) -> None:
+async def relay(client: Stream, site: Stream, count_traffic: Callable[[int], bool]) -> None:
     """Relay bytes in both directions, until the site's side ends."""
     outward = asyncio.create_task(_pump(client._replace(rewrite=site.rewrite), site.writer, count_traffic))
     try:

@@ -23,7 +23,7 @@ class HostPolicy:
         self._allowed_to_caller = list(map(HostPattern.parse, caller_allows))
         self._denied = list(map(HostPattern.parse, (*settings.deny_hosts, *caller_denies)))
 
-    def refuse_name(self, host: str, port: int) -> str | None:
+    def name_refusal(self, host: str, port: int) -> str | None:
         """Check a name before it is resolved, since the DNS query itself could leak data."""
         if _any_match(self._denied, host, port):
             return "is on the deny list"
@@ -31,7 +31,7 @@ class HostPolicy:
             return "is not on the allow list"
         return None
 
-    def refuse_address(
+    def address_refusal(
         self, host: str, port: int, address: Address, has_public_page: bool, has_fake_dns: bool = False
     ) -> str | None:
         """Check an address of the host. `has_fake_dns`: the name server answers public names with fake addresses."""

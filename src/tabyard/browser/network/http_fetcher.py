@@ -16,7 +16,7 @@ from tabyard.browser.network.dialer import Dialer, Unreachable
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.browser.network.proxy_listeners import HostPorts
 from tabyard.browser.network.service_client import client_options
-from tabyard.core.host_patterns import checked_origin, place_of
+from tabyard.core.host_patterns import checked_origin, host_and_port
 from tabyard.core.settings import Settings
 
 _MAX_REDIRECTS = 10
@@ -40,9 +40,9 @@ class NotFetched(Exception):
 @dataclass(frozen=True)
 class FetchOptions:
     accept: str
-    most_bytes: int
+    max_bytes: int
     # Given the media type, says whether the body is wanted.
-    takes: Callable[[str], bool] = lambda _: True
+    wants_media_type: Callable[[str], bool] = lambda _: True
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ class FetchResponse:
     retry_after: str
     # None unless the status is 2xx and the type was wanted.
     text: str | None
-    is_cut: bool
+    is_truncated: bool
 
 
 class _SocksBackend(httpcore2.AnyIOBackend):
     """An httpcore backend that connects through SOCKS5. The library's own SOCKS client needs another package."""
 
     def __init__(self, proxy_url: str) -> None:
-        self._proxy = place_of(proxy_url)
+        self._proxy = host_and_port(proxy_url)
 
     async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.AsyncNetworkStream:
         stream = await super().connect_tcp(*self._proxy)
@@ -82,11 +82,11 @@ class Fetcher:
     def __init__(
         self, settings: Settings, meter: Callable[[int], bool], headers_for: Callable[[str], Awaitable[dict[str, str]]]
     ) -> None:
-        self.dialler = Dialer(settings)
+        self.dialer = Dialer(settings)
         self._settings, self._meter, self._headers_for = settings, meter, headers_for
 
     def close(self) -> None:
-        self.dialler.close()
+        self.dialer.close()
 
     async def get(
         self,
@@ -97,7 +97,7 @@ class Fetcher:
         before: Callable[[str], Awaitable[None]],
     ) -> FetchResponse:
         """Fetch `url` and follow its redirects. `before` is called with each URL, and may refuse it by raising."""
-        route = Route(self.dialler)
+        route = Route(self.dialer)
         proxy_listener = HostPorts()
         route.gate, route.meter = gate, self._meter
         try:
@@ -111,12 +111,12 @@ class Fetcher:
                     url = outcome
                 raise Unreachable("TOO_MANY_REDIRECTS")
         except Unreachable as error:
-            raise NotFetched(url, route.explain(url, f"net::ERR_{error}")) from None
+            raise NotFetched(url, route.explain_failure(url, f"net::ERR_{error}")) from None
         except TimeoutError:
             raise NotFetched(url, "net::ERR_TIMED_OUT") from None
         except (httpcore2.NetworkError, httpcore2.ProtocolError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise NotFetched(
-                url, f"net::ERR_{'OVER_BUDGET' if route.was_cut else _chromium_error_name(error)}"
+                url, f"net::ERR_{'OVER_BUDGET' if route.was_over_budget else _chromium_error_name(error)}"
             ) from None
         finally:
             proxy_listener.close_route(route)
@@ -136,14 +136,14 @@ class Fetcher:
             media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
             text = None
             body = bytearray()
-            if response.is_success and options.takes(media_type):
+            if response.is_success and options.wants_media_type(media_type):
                 async with aclosing(response.aiter_bytes()) as chunks:
                     async for chunk in chunks:
                         body += chunk
-                        if len(body) > options.most_bytes:
+                        if len(body) > options.max_bytes:
                             break
-                text = body[: options.most_bytes].decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
-            is_cut = len(body) > options.most_bytes
+                text = body[: options.max_bytes].decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+            is_cut = len(body) > options.max_bytes
             return FetchResponse(url, raw.status, response.headers.get("Retry-After", ""), text, is_cut)
 
     @cached_property

@@ -57,7 +57,7 @@ class SiteTokens:
         if site.grant == "client_credentials":
             async with oauth_client(self._settings, name) as client:
                 return _with_expiry(
-                    await client.fetch_token(site.token_url, grant_type=site.grant, **resource_of(site))
+                    await client.fetch_token(site.token_url, grant_type=site.grant, **resource_parameter(site))
                 )
         # An issuer may revoke the grant if two servers spend the same refresh token.
         try:
@@ -76,7 +76,7 @@ class SiteTokens:
         elif stored and "refresh_token" in stored:
             async with oauth_client(self._settings, name) as client:
                 token = _with_expiry(
-                    await client.refresh_token(site.token_url, stored["refresh_token"], **resource_of(site))
+                    await client.refresh_token(site.token_url, stored["refresh_token"], **resource_parameter(site))
                 )
             self._unsaved[name] = token
         else:
@@ -110,7 +110,7 @@ async def oauth_client(settings: Settings, name: str, **options: Any) -> AsyncIt
         ) from None
 
 
-def resource_of(site: SiteOauth) -> dict[str, Any]:
+def resource_parameter(site: SiteOauth) -> dict[str, Any]:
     return {"resource": site.resource} if site.resource else {}
 
 

@@ -3,7 +3,7 @@
 import ssl
 from typing import Any
 
-from tabyard.core.host_patterns import is_loopback, place_of
+from tabyard.core.host_patterns import host_and_port, is_loopback
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 
@@ -12,17 +12,17 @@ _REQUEST_S = 15
 
 def client_options(settings: Settings, url: str) -> dict[str, Any]:
     """The httpx client options (timeout, proxy, trusted certificates) for a request to `url`."""
-    is_direct = is_loopback(place_of(url)[0])
+    is_direct = is_loopback(host_and_port(url)[0])
     options: dict[str, Any] = {"timeout": _REQUEST_S, "trust_env": not is_direct}
     if settings.proxy and not is_direct:
         options["proxy"] = settings.proxy.get_secret_value()
     if settings.ca_certificates:
         options["verify"] = ssl.create_default_context()
-        options["verify"].load_verify_locations(cadata=b"".join(extra_authorities(settings)))
+        options["verify"].load_verify_locations(cadata=b"".join(extra_ca_certificates(settings)))
     return options
 
 
-def extra_authorities(settings: Settings) -> list[bytes]:
+def extra_ca_certificates(settings: Settings) -> list[bytes]:
     """The certificates of `--ca-certificates`, each in DER."""
     if not (path := settings.ca_certificates):
         return []

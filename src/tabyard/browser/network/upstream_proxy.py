@@ -11,7 +11,7 @@ _MAX_HEAD_BYTES = 2**18
 _STATUS_LINE = re.compile(rb"\S+ (\d{3}) ?([ -~]{0,200})")
 
 
-def authority(host: str, port: int) -> str:
+def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
@@ -39,7 +39,7 @@ class PlainRequests:
     """Rewrites the requests of one plain HTTP connection for a proxy, since proxies seldom tunnel to port 80."""
 
     def __init__(self, proxy: SplitResult, host: str) -> None:
-        self._prefix = f"http://{authority(host, 80).removesuffix(':80')}".encode()
+        self._prefix = f"http://{host_and_port(host, 80).removesuffix(':80')}".encode()
         self._auth_headers = _auth_headers(proxy)
         self._is_upgraded = False
         self._reset_parsers()

@@ -18,7 +18,7 @@ _LOGIN_WITHOUT_SCHEME = re.compile(r"(?!javascript:|data:|mailto:)[^:/]+:[^/]+@"
 _LOGIN = re.compile(r"^(\s*(?:[a-z]+:)?//)?(?:[^/?#]*|[^/?#:\[]*:(?!//|\d+[/?#]).*)@", re.IGNORECASE | re.DOTALL)
 
 
-def web_url(typed: str) -> str:
+def parse_web_url(typed: str) -> str:
     # Browsers drop these characters before they read the scheme, so the check must too.
     url = re.sub(r"[\t\r\n]", "", typed).strip("".join(map(chr, range(33))))
     scheme = _SCHEME.match(url)

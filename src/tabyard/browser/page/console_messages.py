@@ -4,7 +4,8 @@ import json
 from collections import deque
 from collections.abc import Callable
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import shorten
 
 _MAX_MESSAGES = 200

@@ -4,8 +4,9 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabyard.browser.cdp.connection import CdpSession, Json, TargetGone
+from tabyard.browser.cdp.connection import CdpSession, TargetGone
 from tabyard.core import deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.core.signal import Signal
 from tabyard.errors import DialogOpen
@@ -45,7 +46,7 @@ class Dialogs:
         cdp.on("Page.javascriptDialogClosed", lambda _: self._closed(cdp))
         cdp.on_close(lambda: self._closed(cdp))
 
-    def refuse_if_open(self) -> None:
+    def raise_if_open(self) -> None:
         if dialog := self.current:
             raise DialogOpen(dialog.describe())
 
@@ -59,7 +60,7 @@ class Dialogs:
     async def race(self, reply: asyncio.Future[Json]) -> Json:
         """Awaits a reply, but raises `DialogOpen` if a dialog opens first: a blocked page would never send it."""
         while not reply.done():
-            self.refuse_if_open()
+            self.raise_if_open()
             interrupt = asyncio.get_running_loop().create_future()
             self._interrupts.add(interrupt)
             try:

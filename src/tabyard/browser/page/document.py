@@ -6,15 +6,16 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from tabyard.browser.cdp.connection import CdpError, CdpSession, Json, TargetGone
+from tabyard.browser.cdp.connection import CdpError, CdpSession, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.view.page_model import FrameSnapshot
 from tabyard.core import hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import shorten
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.errors import TabyardError, TooLarge
 
-Ask = Callable[[asyncio.Future[Json]], Awaitable[Json]]
+AwaitReply = Callable[[asyncio.Future[Json]], Awaitable[Json]]
 # Left, top, right and bottom.
 Rect = tuple[float, float, float, float]
 
@@ -42,7 +43,7 @@ class Document:
         self,
         cdp: CdpSession,
         context: Json,
-        await_reply: Ask,
+        await_reply: AwaitReply,
         redactor: Redactor,
         require: Callable[[Capability], None],
     ) -> None:
@@ -59,7 +60,7 @@ class Document:
         self.listener_nodes: set[int] = set()
         self.root_handle: str | None = None
         # The latest snapshot, and the injected script's serial number for the DOM walk that produced it.
-        self.reading: FrameSnapshot | None = None
+        self.snapshot: FrameSnapshot | None = None
         self.walk_serial: int | None = None
         self._unique_id: str = context["uniqueId"]
         self._await_reply = await_reply
@@ -78,7 +79,7 @@ class Document:
         parent, element = self.owner
         return await parent.in_viewport(in_parent_frame(rect, await parent.call("frameBoxOf", element)))
 
-    def tell(self, name: str, *args: Any) -> asyncio.Future[Json]:
+    def call_nowait(self, name: str, *args: Any) -> asyncio.Future[Json]:
         """Starts a function of the injected script without waiting for it. Give the returned future to `result`."""
         expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(bool(self._redactor))})"
         return self.cdp.send(
@@ -86,11 +87,11 @@ class Document:
         )
 
     async def call(self, name: str, *args: Any) -> Any:
-        return await self.result(self.tell(name, *args))
+        return await self.result(self.call_nowait(name, *args))
 
     async def result(self, reply: asyncio.Future[Json], is_masked: bool = True) -> Any:
         """The value that a started function returns, with secrets masked. Its failure is raised as an error."""
-        text = _unwrap(await self.answer(reply))["value"]
+        text = _unwrap(await self.await_reply(reply))["value"]
         await self._redactor.prepare(text)
         report = json.loads(text)
         if is_masked and any(self._redactor.spans(text)):
@@ -109,9 +110,9 @@ class Document:
     def _masked(self, text: str, cuts: list[list[str]]) -> Any:
         """Parses a result and masks its secrets. `cuts` pairs each text that the script shortened with its whole."""
         for cut, whole in cuts:
-            if (masked := self._redactor.clean(whole)) != whole:
+            if (masked := self._redactor.redact(whole)) != whole:
                 text = text.replace(_json_escaped(cut), _json_escaped(shorten(masked, len(cut))))
-        return self._redactor.clean(json.loads(text), keys_too=False)
+        return self._redactor.redact(json.loads(text), keys_too=False)
 
     async def evaluate(self, expression: str, **options: Any) -> Json:
         """The remote object that an expression gives in the isolated world."""
@@ -120,9 +121,9 @@ class Document:
         )
 
     async def send(self, method: str, **params: Any) -> Json:
-        return await self.answer(self.cdp.send(method, **params))
+        return await self.await_reply(self.cdp.send(method, **params))
 
-    async def answer(self, reply: asyncio.Future[Json]) -> Json:
+    async def await_reply(self, reply: asyncio.Future[Json]) -> Json:
         """Awaits a DevTools reply. Raises `DocumentGone` if the document went away first."""
         if not self.alive and not reply.done():
             raise DocumentGone

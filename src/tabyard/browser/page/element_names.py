@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.elements import Element, Elements, Piece, tidy
+from tabyard.browser.view.elements import Element, Elements, RowText, collapse_whitespace
 from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core.quoting import quote, shorten
@@ -29,7 +29,7 @@ class ElementName:
     # The part of both that gives the dialog, section and frame, which the fields of a form share.
     place: str = ""
 
-    def reads_as(self, other: "ElementName") -> bool:
+    def is_same_as(self, other: "ElementName") -> bool:
         """Whether both names are the same, apart from ages and countdowns."""
         return _TICKING.sub("", self.full) == _TICKING.sub("", other.full)
 
@@ -38,7 +38,7 @@ async def name_of(target: Target) -> ElementName:
     """Names the element as the page is now. Raises `StaleRef` if it has gone, or stands for something else."""
     elements = Elements(await read_page(target.tab, fresh=False))
     await target.call("check")
-    if element := elements.of(target.control.key):
+    if element := elements.by_key(target.control.key):
         name = name_in(elements, element)
         position = _position(elements, element)
         return ElementName(name.full + position, name.logged + position, name.place)
@@ -93,7 +93,7 @@ def _place(elements: Elements, element: Element, has_row: bool) -> str:
     return words
 
 
-def _in_row(row: list[Piece]) -> str:
+def _in_row(row: list[RowText]) -> str:
     texts = [shorten(piece.text, _MAX_ROW_TEXT_LENGTH) for piece in row[:_MAX_ROW_TEXTS]]
     return f" in {quote(' | '.join(texts), _MAX_CONTEXT_LENGTH)}" if texts else ""
 
@@ -113,14 +113,14 @@ def _dialog_text(elements: Elements, element: Element) -> str:
         return ""
     lines = [line for line in elements.page.lines if line.box.inside("dialog") is box]
     parts = [part for line in lines for part in line.all_parts() if not isinstance(part, Control)]
-    text = tidy(" ".join(part if isinstance(part, str) else part.text for part in parts))
+    text = collapse_whitespace(" ".join(part if isinstance(part, str) else part.text for part in parts))
     title = box.region.name if box.region else ""
     return text if title in text else f"{title}: {text}"
 
 
 def _position(elements: Elements, element: Element) -> str:
     """A suffix such as " (number 2 of 3)" for a control that no words tell apart from others, or else "" if any do."""
-    lookalikes = elements.twins(element)
+    lookalikes = elements.lookalikes(element)
     if len(lookalikes) == 1:
         return ""
     surroundings = elements.row(element), elements.headings(element), elements.dialog(element)

@@ -6,12 +6,12 @@ import re
 import time
 from typing import Any
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page import bundle
 from tabyard.browser.page.console_messages import describe_exception
 from tabyard.browser.page.input.clipboard_keys import refuse_script_with_access
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.errors import ScriptError, Timeout
 

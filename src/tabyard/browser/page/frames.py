@@ -3,11 +3,12 @@
 import asyncio
 from contextlib import suppress
 
-from tabyard.browser.cdp.connection import CdpError, CdpSession, Json
+from tabyard.browser.cdp.connection import CdpError, CdpSession
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
-from tabyard.browser.page.document import Ask, Document
+from tabyard.browser.page.document import AwaitReply, Document
 from tabyard.browser.page.shared_state import SharedTabState
+from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 
 _PROBE_S = 1.5
@@ -16,7 +17,7 @@ _PROBE_S = 1.5
 class FrameManager:
     """Tracks a tab's documents as they come and go. A cross-site frame has its own process and DevTools session."""
 
-    def __init__(self, main: CdpSession, shared: SharedTabState, await_reply: Ask) -> None:
+    def __init__(self, main: CdpSession, shared: SharedTabState, await_reply: AwaitReply) -> None:
         self.sessions: list[CdpSession] = []
         # By frame id.
         self.documents: dict[str, Document] = {}
@@ -31,7 +32,7 @@ class FrameManager:
     @property
     def script(self) -> str:
         """The source that each frame's isolated world runs."""
-        return bundle.isolated_script(Capability.LAYOUT not in self._shared.context.browser.lacks)
+        return bundle.isolated_script(Capability.LAYOUT not in self._shared.context.browser.missing_capabilities)
 
     def watch(self, cdp: CdpSession) -> None:
         self.sessions.append(cdp)
@@ -75,14 +76,14 @@ class FrameManager:
         cdp.fail_pending()
 
     def _inner_frame_crashed(self, cdp: CdpSession) -> None:
-        if reason := self._shared.context.take_verdict():
+        if reason := self._shared.context.take_kill_reason():
             self._shared.notices.append(Notice(f"A frame in the page was ended: {reason}.", "crash"))
         self.mark_crashed(cdp)
 
     def _context_created(self, cdp: CdpSession, context: Json) -> None:
         if context["name"] == bundle.WORLD:
             shared = self._shared
-            document = Document(cdp, context, self._await_reply, shared.configured, shared.context.browser.require)
+            document = Document(cdp, context, self._await_reply, shared.secret_redactor, shared.context.browser.require)
             if replaced := self.documents.get(document.frame_id):
                 self._drop(replaced.cdp, replaced.context_id)
             self.documents[document.frame_id] = document

@@ -5,7 +5,8 @@ Its timers, animations and workers stand still. It keeps its document, and with 
 
 import asyncio
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 
 # A page whose main thread uses this share of a core may be drawing from a script.

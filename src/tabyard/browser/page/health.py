@@ -4,7 +4,8 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.core.json_types import Json
 
 
 @dataclass
@@ -47,7 +48,7 @@ class TabHealth:
     def share(self) -> float:
         return max((meter.share for meter in self._meters.values()), default=0)
 
-    def silence(self, cdp: CdpSession) -> float:
+    def seconds_silent(self, cdp: CdpSession) -> float:
         """For how many seconds this process has left the last poll unanswered."""
         now = time.monotonic()
         return now - self._unanswered_since.get(cdp, now)

@@ -16,7 +16,7 @@ _MAX_CHARACTERS = 1_000_000
 _DECODER = json.JSONDecoder(strict=False, parse_int=str)
 
 
-async def read_linked_data(tab: Tab, secrets: Redactor) -> list[Any]:
+async def read_json_ld(tab: Tab, secrets: Redactor) -> list[Any]:
     """The page's JSON-LD blocks, with secrets masked. Malformed blocks are skipped."""
     if tab.opened_file:
         return []
@@ -31,5 +31,5 @@ async def read_linked_data(tab: Tab, secrets: Redactor) -> list[Any]:
             # Pages often wrap the block in CDATA, and leave line breaks in its strings.
             start = re.search(r"\{|\[\s*[{\[]", text)
             block, _ = _DECODER.raw_decode(text, start.start() if start else 0)
-            blocks.append(secrets.clean(block))
+            blocks.append(secrets.redact(block))
     return blocks

@@ -1,7 +1,7 @@
 """Detects pages that the lite engine may show differently from Chromium, so that `auto` can fall back."""
 
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.challenge_detection import is_challenge, looks_unfinished
+from tabyard.browser.view.challenge_detection import is_challenge, says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 
 # Sites give these to a browser that they do not know.
@@ -20,12 +20,12 @@ def find_fallback_reason(tab: Tab, page: PageSnapshot) -> str | None:
         return f"the site answered with status {page.status}"
     if tab.loading.request and tab.loading.request.refreshes:
         return "it redirects by a Refresh header, which lite does not follow"
-    if page.doubts:
-        return page.doubts[0]
+    if page.fallback_reasons:
+        return page.fallback_reasons[0]
     if not page.lines:
         return "it showed nothing"
     is_sparse = len(page.lines) < _SPARSE_LINES and sum(len(line.text()) for line in page.lines) < _SPARSE_CHARACTERS
-    if is_sparse and looks_unfinished(page.lines):
+    if is_sparse and says_loading(page.lines):
         return "it says that it is still loading"
     if tab.console.has_thrown and (is_sparse or not _misses_a_script(tab)):
         return "one of its scripts failed"

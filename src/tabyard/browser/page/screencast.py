@@ -5,7 +5,8 @@ import base64
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.core.json_types import Json
 
 _FOR_VIEWERS = {"quality": 70, "maxWidth": 1920, "maxHeight": 1920}
 _FOR_KEEPING_ALIVE = {"quality": 0, "maxWidth": 16, "maxHeight": 16}
@@ -28,15 +29,15 @@ class Screencast:
         cdp.on("Page.screencastFrame", self._arrived)
         cdp.on("Page.frameNavigated", self._start_if_refused)
 
-    def join(self, on_frame: Callable[[], None]) -> None:
+    def add_viewer(self, on_frame: Callable[[], None]) -> None:
         self._viewers.append(on_frame)
         self._start_or_stop()
 
-    def leave(self, on_frame: Callable[[], None]) -> None:
+    def remove_viewer(self, on_frame: Callable[[], None]) -> None:
         self._viewers.remove(on_frame)
         self._start_or_stop()
 
-    def want_more(self) -> None:
+    def acknowledge_frames(self) -> None:
         """Called when a viewer has drawn a frame, so that the browser encodes none that no one sees."""
         while self._unacknowledged:
             self._cdp.send("Page.screencastFrameAck", sessionId=self._unacknowledged.pop())

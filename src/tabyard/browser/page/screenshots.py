@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.document import Document, DocumentGone, Rect, in_parent_frame
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import ScreenshotTransform
 from tabyard.browser.view.walker_output import parse_control
+from tabyard.core.json_types import Json
 from tabyard.errors import Blocked
 
 # Model APIs refuse images with a longer side.
@@ -86,7 +86,7 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
                 parts[-1] = await asyncio.to_thread(_draw, parts[-1], secrets, found, clip, scale, image_format)
     finally:
         for document in with_dropdown:
-            document.tell("hideDropdown")
+            document.call_nowait("hideDropdown")
     tab.agent_view.screenshot = ScreenshotTransform(
         tab.loading.commits, scale, None if is_viewport else (area[0], start)
     )
@@ -101,7 +101,7 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     return CapturedImage(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
 
 
-async def glance(tab: Tab) -> str:
+async def capture_thumbnail(tab: Tab) -> str:
     """The viewport as a small JPEG in Base64, with secrets masked. It moves and resizes nothing."""
     secrets = await _secret_boxes(tab, (0, 0), for_record=True)
     with tab.screencast.drawing():
@@ -166,7 +166,7 @@ async def _marks(tab: Tab, whole_page: bool, scroll: tuple[float, float]) -> lis
                 rect = tuple(item["rect"])
                 for frame in frames[document.serial]:
                     rect = in_parent_frame(rect, frame)
-                marks.append(_Mark(tab.refs.name(parse_control(item["control"], document.serial))[1:], rect))
+                marks.append(_Mark(tab.refs.ref_for(parse_control(item["control"], document.serial))[1:], rect))
     return marks
 
 
@@ -185,10 +185,10 @@ async def _secret_boxes(
         searches.append((True, redactor.record_spans))
     for document, (separates_nodes, find) in product(tab.frames.visible, searches):
         with suppress(DocumentGone):
-            text = await document.result(document.tell("drawnText", separates_nodes), is_masked=False)
+            text = await document.result(document.call_nowait("drawnText", separates_nodes), is_masked=False)
             # The page counts in UTF-16.
             spans = [[len(text[:at].encode("utf-16-le", "surrogatepass")) // 2 for at in span] for span in find(text)]
-            if hidden_too and any(tab.shared.configured.spans(text)):
+            if hidden_too and any(tab.shared.secret_redactor.spans(text)):
                 boxes.append((0, 0, 0, 0))
             for rect in await document.call("secretBoxes", spans):
                 left, top, right, bottom = await document.in_viewport(tuple(rect))

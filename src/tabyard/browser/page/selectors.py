@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
 from tabyard.browser.page.loading.settling import await_change
@@ -18,6 +17,7 @@ from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.errors import (
     Ambiguous,
@@ -68,11 +68,11 @@ class Target:
 
     async def call(self, name: str, *args: Any) -> Any:
         """Calls a function of the injected script with this element as its first argument."""
-        async with self.explained():
+        async with self.explaining_errors():
             return await self.document.call(name, self.control.key.element, *args)
 
     @asynccontextmanager
-    async def explained(self) -> AsyncIterator[None]:
+    async def explaining_errors(self) -> AsyncIterator[None]:
         """Turns failures of the injected script into errors that name this element and say what to do next."""
         try:
             yield
@@ -167,7 +167,7 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
 
 
 async def _log_target(selector: str, target: Target) -> None:
-    if target_log := target.tab.shared.witness:
+    if target_log := target.tab.shared.target_log:
         page = target.tab.action.snapshot
         # An earlier field of the same call may have brought this one.
         if page is None or target_log.filled:
@@ -218,14 +218,14 @@ class SelectorMatches:
     rank: float = float("inf")
 
 
-def search_ahead(tab: Tab, selector: str, purpose: Purpose) -> None:
+def prefetch_search(tab: Tab, selector: str, purpose: Purpose) -> None:
     """Starts the search for a selector. Called just before a snapshot, it saves the search a round trip of its own."""
     with suppress(InvalidArgument):
         kind, query = _split(selector)
         if kind != "xy" and not is_ref(selector):
             for document in tab.frames.visible:
                 arguments = kind, query, purpose, document.inert
-                tab.action.searches[document, arguments] = document.tell("find", *arguments)
+                tab.action.searches[document, arguments] = document.call_nowait("find", *arguments)
 
 
 async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: Purpose) -> Json:
@@ -275,7 +275,7 @@ def _split(selector: str) -> tuple[str, str]:
 def _by_ref(tab: Tab, selector: str) -> Target:
     ref = selector.strip()
     number = int(ref[1:])
-    if not tab.refs.was_given(number):
+    if not tab.refs.was_assigned(number):
         raise NotFound(f"no view of this session has shown {ref}. {_new_refs_hint()}")
     control = tab.refs.shown(number)
     if control is None:

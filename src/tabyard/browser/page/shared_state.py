@@ -30,7 +30,7 @@ class SharedTabState:
     # Notices that no reply has reported yet.
     notices: list[Notice]
     # Masks the operator's secrets and the sites' tokens in whatever is read from a page, before it is searched or cut.
-    configured: Redactor
+    secret_redactor: Redactor
     needs_upload_approval: bool
     # The kinds of resource (images, fonts, media) that are not loaded.
     block: Sequence[str]
@@ -44,4 +44,4 @@ class SharedTabState:
     indexed_db: IndexedDbCopy = field(default_factory=IndexedDbCopy)
     pending: PendingRequests = field(default_factory=PendingRequests)
     # Set for a call whose session could be saved as a flow.
-    witness: TargetLog | None = None
+    target_log: TargetLog | None = None

@@ -7,15 +7,16 @@ import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
-from tabyard.browser.cdp.connection import CdpError, Json, TargetGone
+from tabyard.browser.cdp.connection import CdpError, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.lite_checks import find_fallback_reason
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.page_model import FrameSnapshot, Line, PageSnapshot, link_regions, text_page
-from tabyard.browser.view.table_grid import arrange
-from tabyard.browser.view.walker_output import parse_reading
+from tabyard.browser.view.page_model import FrameSnapshot, Line, PageSnapshot, link_regions, snapshot_of_text
+from tabyard.browser.view.table_grid import lay_out_tables
+from tabyard.browser.view.walker_output import parse_frame_snapshot
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 
 _CLICK_EVENTS = frozenset({"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"})
 _MAX_NEW_LISTENERS = 600
@@ -29,10 +30,10 @@ _NODE_ONLY = {"serialization": "deep", "additionalParameters": {"maxNodeDepth": 
 async def main_document(tab: Tab) -> Document:
     tab.shared.pending.refuse_if_held(tab)
     while not (document := await tab.frames.document(tab.id)):
-        tab.refuse_if_crashed()
+        tab.raise_if_crashed()
         if tab.closed:
             raise TargetGone("the tab closed")
-        await tab.signal.until(lambda: tab.id in tab.frames.documents or tab.stopped, deadline.current().ends)
+        await tab.signal.until(lambda: tab.id in tab.frames.documents or tab.stopped, deadline.current().ends_at)
     return document
 
 
@@ -45,7 +46,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
         if tab.loading.is_error_page:
             # What the browser draws in place of a missing page is not the site's.
             tab.frames.visible = [document]
-            return text_page(tab.loading.url, "", tab.loading.status, [], "text/html")
+            return snapshot_of_text(tab.loading.url, "", tab.loading.status, [], "text/html")
         try:
             visible: list[Document] = []
             page = await _compose(tab, document, await _read_document(tab, document, fresh), fresh, visible)
@@ -69,7 +70,7 @@ async def _compose(
 ) -> PageSnapshot:
     snapshot.boxes[0].parent = None
     page = PageSnapshot(tab.loading.url, snapshot.title, tab.loading.status, [], [], None, snapshot.content_type)
-    page.is_veiled, page.is_hollow = snapshot.is_veiled, snapshot.is_hollow
+    page.has_loading_overlay, page.is_main_empty = snapshot.has_loading_overlay, snapshot.is_main_empty
     await _append(tab, page, document, snapshot, fresh, visible)
     link_regions(page.boxes)
     return page
@@ -80,7 +81,7 @@ async def _append(
 ) -> None:
     visible.append(document)
     page.boxes += snapshot.boxes
-    page.doubts += snapshot.doubts
+    page.fallback_reasons += snapshot.fallback_reasons
     page.focused = page.focused or snapshot.focused
     frames = (
         [line for line in snapshot.lines if line.kind == "frame"] if len(document.chain) <= _MAX_FRAME_DEPTH else []
@@ -127,7 +128,7 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
 
 
 async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnapshot:
-    is_first = document.reading is None
+    is_first = document.snapshot is None
     has_debugger = tab.has(Capability.DEBUGGING)
     listeners = None
     if has_debugger and (fresh or is_first):
@@ -146,9 +147,9 @@ async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnap
     while has_debugger and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
         raw = await document.call("readPage", None)
     if raw:
-        document.reading, document.walk_serial = _parse(raw, document), raw["serial"]
-    assert document.reading
-    return document.reading
+        document.snapshot, document.walk_serial = _parse(raw, document), raw["serial"]
+    assert document.snapshot
+    return document.snapshot
 
 
 async def _if_answered(lookup: Awaitable[bool]) -> bool:
@@ -160,8 +161,8 @@ async def _if_answered(lookup: Awaitable[bool]) -> bool:
 
 
 def _parse(raw: Json, document: Document) -> FrameSnapshot:
-    snapshot = parse_reading(raw, document.serial)
-    snapshot.lines = arrange(snapshot.lines, snapshot.boxes)
+    snapshot = parse_frame_snapshot(raw, document.serial)
+    snapshot.lines = lay_out_tables(snapshot.lines, snapshot.boxes)
     return snapshot
 
 
@@ -208,7 +209,7 @@ async def _adopt(document: Document, nodes: list[int]) -> bool:
     for reply in [document.cdp.send("DOM.resolveNode", backendNodeId=node, **where) for node in nodes]:
         # A node may be gone by now, or belong to another frame.
         with suppress(CdpError, DocumentGone, KeyError):
-            handles.append({"objectId": (await document.answer(reply))["object"]["objectId"]})
+            handles.append({"objectId": (await document.await_reply(reply))["object"]["objectId"]})
     adopted = await document.send(
         "Runtime.callFunctionOn",
         functionDeclaration="(...nodes) => tabyard.adopt(nodes)",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from tabyard.browser.cdp.connection import CdpError, CdpSession, Json
+from tabyard.browser.cdp.connection import CdpError, CdpSession
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.console_messages import ConsoleMessages
 from tabyard.browser.page.dialogs import Dialogs
@@ -27,6 +27,7 @@ from tabyard.browser.page.tab_state import ActionState, AgentView, CrashInfo, En
 from tabyard.browser.page.target_setup import set_up_target
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import call_context, deadline, hints, telemetry
+from tabyard.core.json_types import Json
 from tabyard.errors import Blocked, Crashed, DialogOpen
 
 
@@ -43,29 +44,29 @@ class Tab:
         self.refs = shared.refs
         self.signal = shared.signal
         self.opener = opener
-        self.frames = FrameManager(cdp, shared, self.ask)
+        self.frames = FrameManager(cdp, shared, self.await_reply)
         self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
         self.requests = RequestLog(
-            self.signal, shared.context.route.explain, partial(shared.pending.note_request, self)
+            self.signal, shared.context.route.explain_failure, partial(shared.pending.note_request, self)
         )
-        self.loading = NavigationState(target_id, self.requests, self.signal, shared.context.route.review)
+        self.loading = NavigationState(target_id, self.requests, self.signal, shared.context.route.recheck_tunnels)
         if opener:
             self.loading.host = opener.loading.host
             self.loading.frame_origins[target_id] = opener.loading.frame_origins.get(opener.id, "null")
         self.request_headers = RequestHeaders(shared.headers, self.loading, self.requests, target_id, shared.block)
-        self.console = ConsoleMessages(lambda text: shared.configured.clean(text))
+        self.console = ConsoleMessages(lambda text: shared.secret_redactor.redact(text))
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
         self.session_storage = StorageCopy(is_local=False)
         self.health = TabHealth()
         self.freezer = Freezer(cdp)
-        self.screencast = Screencast(cdp, may_be_hidden=self.is_borrowed)
+        self.screencast = Screencast(cdp, may_be_hidden=self.is_user_browser)
         self.action = ActionState()
         self.agent_view = AgentView()
         self.engine_gaps = EngineGaps()
-        self.loss: CrashInfo | None = None
+        self.crash: CrashInfo | None = None
         # The text of a PDF, shown in place of the page until the next navigation.
         self.opened_file: PageSnapshot | None = None
-        self.chooser: FileChooser | None = None
+        self.file_chooser: FileChooser | None = None
         self.drag_data: Json | None = None
         # Addresses from before the session changed engines, to which `back` leads.
         self.earlier_urls: list[str] = []
@@ -74,7 +75,7 @@ class Tab:
         # Timers from page load that may still attach handlers are over by this time.
         self.starts_up_until = 0.0
         self.dialogs.watch(cdp)
-        cdp.on("Tabyard.lacked", lambda event: self.engine_gaps.missing.append(MissingCapability(**event)))
+        cdp.on("Tabyard.capabilityMissing", lambda event: self.engine_gaps.missing.append(MissingCapability(**event)))
         cdp.on("Inspector.targetCrashed", self._crashed)
         cdp.on("Input.dragIntercepted", self._drag_began)
         set_up_target(self, cdp)
@@ -87,7 +88,7 @@ class Tab:
 
     @property
     def crashed(self) -> bool:
-        return self.loss is not None
+        return self.crash is not None
 
     @property
     def stopped(self) -> bool:
@@ -95,63 +96,63 @@ class Tab:
         return self.closed or self.crashed or self.dialogs.current is not None
 
     @property
-    def is_borrowed(self) -> bool:
-        return self.shared.context.browser.is_borrowed
+    def is_user_browser(self) -> bool:
+        return self.shared.context.browser.is_user_browser
 
     def has(self, capability: Capability) -> bool:
-        return capability not in self.shared.context.browser.lacks
+        return capability not in self.shared.context.browser.missing_capabilities
 
     def require(self, capability: Capability) -> None:
         self.shared.context.browser.require(capability)
 
-    def configure(self, viewport: Viewport) -> None:
+    def set_viewport(self, viewport: Viewport) -> None:
         if viewport != self.viewport:
             self.viewport = viewport
-            apply_viewport(self.cdp, viewport, self.is_borrowed)
+            apply_viewport(self.cdp, viewport, self.is_user_browser)
             self.shared.identity.apply_agent(self.cdp, viewport)
 
-    async def ask(self, reply: asyncio.Future[Json]) -> Json:
+    async def await_reply(self, reply: asyncio.Future[Json]) -> Json:
         """Awaits a reply from the page's main thread. Raises if the page crashes or a dialog blocks it."""
-        self.refuse_if_crashed()
+        self.raise_if_crashed()
         try:
             return await self.dialogs.race(reply)
         except CdpError:
-            self.refuse_if_crashed()
+            self.raise_if_crashed()
             raise
 
     async def send(self, method: str, **params: Any) -> Json:
-        return await self.ask(self.cdp.send(method, **params))
+        return await self.await_reply(self.cdp.send(method, **params))
 
     def stop_loading(self) -> None:
         """Cancels the navigation. Until one ends, the browser holds back every command for the page."""
         self.cdp.send("Page.stopLoading")
         self.loading.abandon()
 
-    def refuse_if_crashed(self) -> None:
-        if self.loss:
-            raise Crashed(f"{self.loss.cause}.")
+    def raise_if_crashed(self) -> None:
+        if self.crash:
+            raise Crashed(f"{self.crash.cause}.")
 
-    def lose(self, crash: CrashInfo, kind: str | None) -> None:
+    def mark_crashed(self, crash: CrashInfo, kind: str | None) -> None:
         """Marks the page as crashed, and ends it. `kind` is what the metrics count."""
-        if self.loss:
+        if self.crash:
             return
-        self.loss = crash
+        self.crash = crash
         if kind:
             telemetry.count_crash(kind)
         for cdp in self.frames.sessions:
             self.frames.mark_crashed(cdp)
         # This also ends a process that is stuck.
-        self.shared.context.end_page(self.id)
+        self.shared.context.discard_page(self.id)
         self.signal.notify()
 
     async def require_approval(self, action: str, logged: str = "") -> None:
         """Asks a person. The approval holds only for the page that they were asked about."""
         commits = self.loading.commits
-        await call_context.current().approvals.require(self.shared.redactor.clean(action), logged)
+        await call_context.current().approvals.require(self.shared.redactor.redact(action), logged)
         if self.loading.commits != commits:
             raise Blocked(f"another page came while the person was asked, so nothing was done. {hints.TAKE_SNAPSHOT}.")
 
-    def begin(self, documents: Sequence[Document] = (), has_begun_in_page: bool = False) -> None:
+    def begin_action(self, documents: Sequence[Document] = (), has_begun_in_page: bool = False) -> None:
         """Starts an action: what these documents and the network begin from now on counts as its effect."""
         action = self.action
         if documents:
@@ -168,12 +169,12 @@ class Tab:
             if document not in action.documents:
                 action.documents.append(document)
                 if not has_begun_in_page:
-                    action.confirmations.append(document.tell("beginAction"))
+                    action.confirmations.append(document.call_nowait("beginAction"))
 
-    def end(self) -> None:
+    def end_action(self) -> None:
         """Ends the action, and forgets the call's state."""
         for document in {*self.action.documents, *self.frames.visible}:
-            document.tell("finishAction")
+            document.call_nowait("finishAction")
         if self.action.started_at:
             self._intercept_file_chooser(False)
             self.screencast.keep_drawing(self, False)
@@ -187,13 +188,13 @@ class Tab:
 
         `submit` is given for a click. A key that can submit is recognised here.
         """
-        self.dialogs.refuse_if_open()
+        self.dialogs.raise_if_open()
         if may_submit(events):
             await self.shared.pending.refuse_repeat(submit := Submit(self, list(self.action.documents)))
         # Input takes another route to the page than scripts do, and could overtake them.
         while self.action.confirmations:
             with suppress(CdpError):
-                await self.ask(self.action.confirmations.pop())
+                await self.await_reply(self.action.confirmations.pop())
         deadline.current().sent_input = True
         self.requests.input_at = time.monotonic()
         if submit:
@@ -201,7 +202,7 @@ class Tab:
         replies = [self.cdp.send(method, **params) for method, params in events]
         try:
             for reply in replies:
-                await self.ask(reply)
+                await self.await_reply(reply)
         except (DialogOpen, CdpError):
             if not self.stopped:
                 raise
@@ -221,20 +222,20 @@ class Tab:
 
     def _intercept_file_chooser(self, enabled: bool) -> None:
         """In the user's own browser, their clicks between calls must open the file chooser as ever."""
-        if self.is_borrowed:
+        if self.is_user_browser:
             for cdp in self.frames.sessions:
                 cdp.send("Page.setInterceptFileChooserDialog", enabled=enabled)
 
     def _frame_navigated(self, event: Json) -> None:
         if event["frame"]["id"] == self.id:
-            self.chooser = None
+            self.file_chooser = None
             self.opened_file = None
             self.engine_gaps.fallback_reason = None
             self.console.has_thrown = False
 
     def _chooser_opened(self, cdp: CdpSession, event: Json) -> None:
         if "backendNodeId" in event:
-            self.chooser = FileChooser(cdp, event["backendNodeId"], event["mode"] == "selectMultiple")
+            self.file_chooser = FileChooser(cdp, event["backendNodeId"], event["mode"] == "selectMultiple")
             self.signal.notify()
 
     def _drag_began(self, event: Json) -> None:
@@ -242,7 +243,7 @@ class Tab:
         self.signal.notify()
 
     def _crashed(self, _: Json) -> None:
-        if kill_reason := self.shared.context.take_verdict():
-            self.lose(CrashInfo(f"the page was ended: {kill_reason}", is_final=True), None)
+        if kill_reason := self.shared.context.take_kill_reason():
+            self.mark_crashed(CrashInfo(f"the page was ended: {kill_reason}", is_final=True), None)
         else:
-            self.lose(CrashInfo("the page crashed"), "page_crash")
+            self.mark_crashed(CrashInfo("the page crashed"), "page_crash")

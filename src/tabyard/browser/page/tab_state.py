@@ -4,11 +4,12 @@ import asyncio
 from collections import deque
 from dataclasses import dataclass, field
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.engines.capabilities import MissingCapability
 from tabyard.browser.page.document import Document
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
 from tabyard.browser.view.page_summary import PageSummary
+from tabyard.core.json_types import Json
 
 
 @dataclass
@@ -69,7 +70,7 @@ class CrashInfo:
     # The page passed a budget. It would only do so again, so it is not reloaded.
     is_final: bool = False
     # Nothing is known of what had been entered in the page.
-    is_blind: bool = False
+    is_content_unknown: bool = False
     # The page as the agent last saw it, if the tab was open in another process.
     summary: PageSummary | None = None
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from tabyard.browser.view.elements import Elements, Piece
-from tabyard.browser.view.locators import Locator, describe, row_with_sharers
+from tabyard.browser.view.elements import Elements, RowText
+from tabyard.browser.view.locators import Locator, describe, row_texts_with_sharers
 from tabyard.browser.view.page_model import Control, PageSnapshot
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.templates import escape
@@ -15,14 +15,14 @@ class RecordedTarget:
 
     locator: Locator
     # The texts of its row, one of which may turn out to be a variable. Each has the number of lookalikes that share it.
-    row: list[tuple[Piece, int]] = field(default_factory=list)
+    row: list[tuple[RowText, int]] = field(default_factory=list)
 
 
 @dataclass
 class TargetLog:
     """The elements that one call has used, by selector."""
 
-    sightings: dict[str, RecordedTarget] = field(default_factory=dict)
+    targets: dict[str, RecordedTarget] = field(default_factory=dict)
     controls: dict[str, Control] = field(default_factory=dict)
     # The selector of each field that was filled, and what its value is if that is sensitive.
     filled: dict[str, SensitiveKind | None] = field(default_factory=dict)
@@ -40,8 +40,10 @@ class TargetLog:
         self.page = page
         self.controls[selector] = control
         is_point = selector.strip().startswith("xy=") and not (control.name and control.role != "element")
-        if element := None if is_point else elements.of(control.key):
-            self.sightings[selector] = RecordedTarget(describe(elements, element), row_with_sharers(elements, element))
+        if element := None if is_point else elements.by_key(control.key):
+            self.targets[selector] = RecordedTarget(
+                describe(elements, element), row_texts_with_sharers(elements, element)
+            )
         return element is not None
 
     def record_by_selector(self, selector: str, stable_selector: str, control: Control, row: list[str]) -> None:
@@ -49,4 +51,4 @@ class TargetLog:
         locator = Locator(
             role=control.role, name=escape(control.name), selector=escape(stable_selector), row=[*map(escape, row)]
         )
-        self.sightings[selector] = RecordedTarget(locator)
+        self.targets[selector] = RecordedTarget(locator)

@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from tabyard.browser.cdp.connection import CdpSession, Json
-from tabyard.browser.engines.browser import release
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.browser.engines.browser import resume_and_detach
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
 from tabyard.browser.page.emulation import apply_viewport
 from tabyard.browser.page.input import clipboard
 from tabyard.browser.page.storage.web_storage import watch_clear_site_data
+from tabyard.core.json_types import Json
 
 if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
@@ -23,8 +24,8 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
     tab.watch(cdp)
     cdp.on("Target.attachedToTarget", lambda event: _attached(tab, cdp, event))
     cdp.send("Page.enable")
-    if tab.is_borrowed:
-        tab.loading.catch_up(cdp)
+    if tab.is_user_browser:
+        tab.loading.load_frame_tree(cdp)
     cdp.send("Runtime.enable")
     if tab.has(Capability.LOGINS):
         cdp.send("DOMStorage.enable")
@@ -38,17 +39,17 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
         tab.shared.local_storage.watch_unloads(cdp)
         tab.shared.indexed_db.watch(cdp)
         watch_clear_site_data(cdp, tab.shared.local_storage.outdated.add, tab.shared.indexed_db.mark_changed)
-    if tab.has(Capability.EDITING) and not tab.is_borrowed:
+    if tab.has(Capability.EDITING) and not tab.is_user_browser:
         clipboard.watch(cdp, lambda: tab.shared.vault, tab.shared.notices)
     if not tab.has(Capability.DEBUGGING):
         cdp.send(add_script, source=bundle.script("lite_listeners"))
     if not tab.has(Capability.WEB_APIS):
         cdp.send(add_script, source=bundle.script("lite_polyfills"))
-    cdp.send("Page.setInterceptFileChooserDialog", enabled=not tab.is_borrowed or bool(tab.action.started_at))
+    cdp.send("Page.setInterceptFileChooserDialog", enabled=not tab.is_user_browser or bool(tab.action.started_at))
     cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
     tab.request_headers.watch(cdp, tab.shared.header_patterns)
     if is_main:
-        apply_viewport(cdp, tab.viewport, tab.is_borrowed)
+        apply_viewport(cdp, tab.viewport, tab.is_user_browser)
     tab.shared.identity.apply(cdp)
     tab.shared.identity.apply_agent(cdp, tab.viewport)
     cdp.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True)
@@ -65,4 +66,4 @@ def _attached(tab: "Tab", parent: CdpSession, event: Json) -> None:
         cdp.send("Network.enable", **_NO_BODIES)
         cdp.send("Runtime.runIfWaitingForDebugger")
     else:
-        release(cdp)
+        resume_and_detach(cdp)

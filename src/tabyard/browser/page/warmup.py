@@ -18,4 +18,4 @@ async def warm_up(tab: Tab) -> None:
     await tab.send("Page.setDocumentContent", frameId=tab.id, html=sample)
     await read_page(tab)
     await tab.send("Page.setDocumentContent", frameId=tab.id, html="")
-    tab.end()
+    tab.end_action()

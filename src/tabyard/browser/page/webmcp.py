@@ -3,10 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from tabyard.browser.cdp.connection import CdpError, Json, TargetGone
+from tabyard.browser.cdp.connection import CdpError, TargetGone
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.errors import NotFound, OutcomeUnknown, Unsupported
 
@@ -22,7 +23,7 @@ async def _registered(tab: Tab) -> AsyncIterator[dict[str, Json]]:
     def added(event: Json) -> None:
         tools.update({tool["name"]: tool for tool in event["tools"] if tool["frameId"] == tab.id})
 
-    tab.dialogs.refuse_if_open()
+    tab.dialogs.raise_if_open()
     tab.cdp.on("WebMCP.toolsAdded", added)
     try:
         try:
@@ -59,7 +60,7 @@ async def invoke(tab: Tab, name: str, arguments: Json) -> Json | None:
             tab.signal.notify()
 
         tab.cdp.on("WebMCP.toolResponded", responded)
-        tab.begin([await main_document(tab)])
+        tab.begin_action([await main_document(tab)])
         call_deadline = deadline.current()
         commits = tab.loading.commits
         call_deadline.sent_input = True
@@ -77,5 +78,5 @@ async def invoke(tab: Tab, name: str, arguments: Json) -> Json | None:
                 f"the page's tool {quote(name, 60)} was started, and did not answer in time. "
                 f"{hints.TAKE_SNAPSHOT} before repeating it."
             )
-        tab.refuse_if_crashed()
+        tab.raise_if_crashed()
         return reports.get(invocation)

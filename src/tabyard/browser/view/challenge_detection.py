@@ -41,6 +41,6 @@ def is_challenge(page: PageSnapshot) -> bool:
     return sum((is_refused, has_widget, has_demand, has_title)) >= 2 or is_all_it_says
 
 
-def looks_unfinished(lines: list[Line]) -> bool:
+def says_loading(lines: list[Line]) -> bool:
     """Whether a short line near the top says that something is still loading."""
     return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])

@@ -75,7 +75,7 @@ def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -
     }
 
 
-def only_ticks(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bool:
+def is_only_self_updating(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bool:
     """Whether only numbers that move by themselves changed, such as a clock. `earlier` is a diff before the action."""
 
     def shape(line: Line) -> Hashable:
@@ -83,17 +83,17 @@ def only_ticks(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bo
         control_states = tuple(
             (control.states, control.value) for control in line.controls() if control.role != "slider"
         )
-        return line.box.tag, line.box.hint, _NUMBERS.sub("", line.text()), control_states
+        return line.box.tag, line.box.classes_and_id, _NUMBERS.sub("", line.text()), control_states
 
     if changes.removed or len(changes.added) > _MAX_TICKING_LINES:
         return False
     ticking = set(map(shape, earlier.added))
-    if not all(line.restless or shape(line) in ticking for line in changes.added):
+    if not all(line.is_self_updating or shape(line) in ticking for line in changes.added):
         return False
     return set(map(shape, changes.added)) <= set(map(shape, before.lines))
 
 
-def describe_gone(removed: list[Line], after: PageSnapshot) -> str:
+def describe_removed(removed: list[Line], after: PageSnapshot) -> str:
     """A line for the reply that names what disappeared."""
     regions = {box.region.key for box in after.boxes if box.region}
     names: dict[str, None] = {}

@@ -9,17 +9,17 @@ from itertools import count
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tabyard.browser.view.main_content import hint_words
+from tabyard.browser.view.main_content import class_and_id_words
 from tabyard.browser.view.page_model import Box, Control, ElementKey, Line, PageSnapshot, Part
 from tabyard.browser.view.table_grid import cell_text, header_text, split_header, unique_headers
 
-TOGGLES = frozenset({"checkbox", "switch", "radio"})
-FIELDS = frozenset("textbox combobox select slider number file color date time month week datetime".split())
+TOGGLE_ROLES = frozenset({"checkbox", "switch", "radio"})
+FIELD_ROLES = frozenset("textbox combobox select slider number file color date time month week datetime".split())
 DESTRUCTIVE = re.compile(r"\b(delete|remove|discard|archive|revoke|erase|trash|destroy|purge|wipe)\b", re.IGNORECASE)
 
 _MAX_CARD_LINES = 16
 _ITEM_WORDS = frozenset({"card", "item", "tile", "entry", "result", "product"})
-_NAMING_ROLES = TOGGLES | {"link", "clickable", "draggable", "treeitem"}
+_NAMING_ROLES = TOGGLE_ROLES | {"link", "clickable", "draggable", "treeitem"}
 _LANDMARKS = ("dialog", "navigation", "aside", "footer", "header", "main", "frame")
 _ACTION = re.compile(
     r"(accept|add|approve|buy|cancel|change|close|details|download|edit|more|open|pay|refund|reject|reply|select|send|show"
@@ -49,7 +49,7 @@ class Element:
         return self.control.href if leaves else ""
 
 
-class Piece(NamedTuple):
+class RowText(NamedTuple):
     """One text of a table row, list item or card."""
 
     text: str
@@ -72,7 +72,7 @@ def is_action(name: str) -> bool:
     return bool(DESTRUCTIVE.search(name) or _ACTION.match(name))
 
 
-def tidy(text: str) -> str:
+def collapse_whitespace(text: str) -> str:
     return " ".join(text.split())
 
 
@@ -96,11 +96,11 @@ class Elements:
             if box.region and box in spans
         ]
 
-    def of(self, key: ElementKey) -> Element | None:
+    def by_key(self, key: ElementKey) -> Element | None:
         found = next((each for each in self.controls if each.control.key == key), None)
         return found or next((each for each in self.regions if each.control.key == key), None)
 
-    def twins(self, element: Element) -> list[Element]:
+    def lookalikes(self, element: Element) -> list[Element]:
         """The elements with the same role and name, this one included."""
         return self._by_role_and_name[element.control.role, element.control.name]
 
@@ -110,7 +110,7 @@ class Elements:
             self._scopes[element] = list(self._find_scopes(element))
         return self._scopes[element]
 
-    def texts_in_scope(self, element: Element, scope: Scope) -> list[Piece]:
+    def texts_in_scope(self, element: Element, scope: Scope) -> list[RowText]:
         """The texts in a scope that could name its subject. Buttons are left out, being the same in every row."""
         lines = self.page.lines[scope.first : scope.last + 1]
         if scope.box is None and not lines[0].row:
@@ -121,14 +121,14 @@ class Elements:
         numbers = count(1)
         return [piece if piece.column else piece._replace(column=f"Text {next(numbers)}") for piece in found]
 
-    def row(self, element: Element) -> list[Piece]:
+    def row(self, element: Element) -> list[RowText]:
         """The texts of the table row, list item or card that the element is in; empty if there is none."""
         scopes = [(scope, texts) for scope in self.scopes(element) if (texts := self.texts_in_scope(element, scope))]
         if not scopes:
             return []
         if self.page.lines[element.position].row:
             return scopes[0][1]
-        has_lookalikes = len(self.twins(element)) > 1
+        has_lookalikes = len(self.lookalikes(element)) > 1
         for scope, texts in scopes:
             if self._is_item(scope.box or element.box, element, has_lookalikes):
                 return texts
@@ -138,15 +138,17 @@ class Elements:
         acts_on_line = not scope.box and self._acts_on_line(element)
         return texts if acts_on_line or DESTRUCTIVE.search(element.control.name) else []
 
-    def card_under_heading(self, element: Element) -> list[Piece]:
+    def card_under_heading(self, element: Element) -> list[RowText]:
         """The texts of the nearest scope with a heading. This finds a list's only card, which has no lookalike."""
         cards = (self.texts_in_scope(element, scope) for scope in self.scopes(element))
         return next((card for card in cards if any(piece.column == "Heading" for piece in card)), [])
 
     def _acts_on_line(self, element: Element) -> bool:
         """Whether it acts on its own line, as in "Ada, 40 EUR [Approve]". A line with a field is a form or toolbar."""
-        is_command = element.control.role not in FIELDS and (not element.destination or is_action(element.control.name))
-        has_field = any(control.role in FIELDS for control in self.page.lines[element.position].controls())
+        is_command = element.control.role not in FIELD_ROLES and (
+            not element.destination or is_action(element.control.name)
+        )
+        has_field = any(control.role in FIELD_ROLES for control in self.page.lines[element.position].controls())
         return is_command and not has_field and not element.box.inside("header", "navigation", "footer", "dialog")
 
     def headings(self, element: Element) -> list[str]:
@@ -186,7 +188,10 @@ class Elements:
             body = {line for line in rows if line.row and line.row.section != "tfoot"}
             return [(n, n) for n, line in enumerate(lines) if line in body]
         box: Box | None = element.box
-        first, last = min(lookalike.position for lookalike in self.twins(element)), self.twins(element)[-1].position
+        first, last = (
+            min(lookalike.position for lookalike in self.lookalikes(element)),
+            self.lookalikes(element)[-1].position,
+        )
         while box and box.parent and box.tag not in ("li", "article"):
             if first < last and self._spans[box.parent][0] <= first and self._spans[box.parent][1] >= last:
                 break
@@ -198,7 +203,7 @@ class Elements:
         row = self.page.lines[element.position].row
         return bool(row and (row.section == "thead" or all(cell.header for cell in row.cells)))
 
-    def _texts_of_line(self, line: Line, own: Control) -> Iterator[Piece]:
+    def _texts_of_line(self, line: Line, own: Control) -> Iterator[RowText]:
         if not line.row:
             yield from _texts_in(line.parts, own, line.is_heading)
             return
@@ -208,7 +213,7 @@ class Elements:
             if any(isinstance(part, Control) for part in cell.parts):
                 yield from (piece._replace(column=column) for piece in _texts_in(cell.parts, own, in_table=True))
             elif _WORD.search(text := cell_text(cell)):
-                yield Piece(text, column)
+                yield RowText(text, column)
 
     def _own_parts(self, element: Element) -> tuple[Part, ...]:
         """The parts of its line that belong to it. Lookalikes on a line own the text on the same side as the first."""
@@ -245,9 +250,9 @@ class Elements:
     def _is_item(self, box: Box, element: Element, has_lookalikes: bool) -> bool:
         if box.tag in ("li", "article"):
             return True
-        if element.control.role in FIELDS and not has_lookalikes:
+        if element.control.role in FIELD_ROLES and not has_lookalikes:
             return False
-        classes = box.hint.rpartition("#")[0]
+        classes = box.classes_and_id.rpartition("#")[0]
         # `card-footer` is a part of a card.
         return any(
             (words := re.findall("[a-z]+", name.lower())) and words[-1] in _ITEM_WORDS for name in classes.split()
@@ -303,23 +308,25 @@ class Elements:
         return outline
 
 
-def place_words(box: Box) -> set[str]:
+def ancestor_words(box: Box) -> set[str]:
     """The roles, tags and class words of a box and its ancestors."""
     words: set[str] = set()
     ancestor: Box | None = box
     while ancestor:
         if ancestor.tag not in ("html", "body"):
-            words |= {ancestor.role, ancestor.tag, *hint_words(ancestor.hint)}
+            words |= {ancestor.role, ancestor.tag, *class_and_id_words(ancestor.classes_and_id)}
         ancestor = ancestor.parent
     return words
 
 
 def _is_in_nested_item(box: Box | None, item: Box | None) -> bool:
     """Whether `box` is in another item of the same kind inside `item`, as a reply is inside a comment."""
-    if not item or not (item.tag in ("li", "article") or (kind := item.hint.rpartition("#")[0].split()[:1])):
+    if not item or not (item.tag in ("li", "article") or (kind := item.classes_and_id.rpartition("#")[0].split()[:1])):
         return False
     while box and box is not item:
-        if box.tag == item.tag and (item.tag in ("li", "article") or box.hint.rpartition("#")[0].split()[:1] == kind):
+        if box.tag == item.tag and (
+            item.tag in ("li", "article") or box.classes_and_id.rpartition("#")[0].split()[:1] == kind
+        ):
             return True
         box = box.parent
     return False
@@ -334,18 +341,18 @@ def _path(href: str) -> str:
 
 def _texts_in(
     parts: tuple[Part, ...], own: Control | None, is_heading: bool = False, in_table: bool = False
-) -> Iterator[Piece]:
+) -> Iterator[RowText]:
     place = "Heading" if is_heading else ""
     for part in parts:
         if isinstance(part, str):
-            piece = Piece(part, place)
+            piece = RowText(part, place)
         elif not isinstance(part, Control):
-            piece = Piece(part.text, "Picture" if part.kind == "image" else place)
-        elif part is own or (in_table and part.role in TOGGLES):
+            piece = RowText(part.text, "Picture" if part.kind == "image" else place)
+        elif part is own or (in_table and part.role in TOGGLE_ROLES):
             continue
         elif part.role == "textbox":
-            piece = Piece(part.value, "Field", is_value=True)
+            piece = RowText(part.value, "Field", is_value=True)
         else:
-            piece = Piece(part.name if part.role in _NAMING_ROLES else "", place)
+            piece = RowText(part.name if part.role in _NAMING_ROLES else "", place)
         if _WORD.search(piece.text):
-            yield piece._replace(text=tidy(piece.text))
+            yield piece._replace(text=collapse_whitespace(piece.text))

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tabyard.browser.view.elements import Element, Elements, Piece, is_action, tidy
+from tabyard.browser.view.elements import Element, Elements, RowText, collapse_whitespace, is_action
 from tabyard.core import templates
 from tabyard.core.quoting import quote
 
@@ -67,14 +67,14 @@ def describe(elements: Elements, element: Element) -> Locator:
     control = element.control
     locator = Locator(
         role=control.role,
-        name=templates.escape(tidy(control.name)),
+        name=templates.escape(collapse_whitespace(control.name)),
         dialog=templates.escape(elements.dialog(element)),
         frame=templates.escape(elements.frame(element)),
     )
-    if not is_one(found := find(elements, locator, {})) or not names_itself(elements, element):
+    if not is_unambiguous(found := find(elements, locator, {})) or not name_identifies_row(elements, element):
         locator = locator.model_copy(update={"row": _identifying_texts(elements, element)})
         found = find(elements, locator, {})
-    if not is_one(found):
+    if not is_unambiguous(found):
         rivals = {name for other in found if other is not element for name in _sections(elements, other)}
         if own := [name for name in _sections(elements, element) if name not in rivals]:
             return locator.model_copy(update={"within": templates.escape(own[0])})
@@ -88,19 +88,19 @@ def find(elements: Elements, locator: Locator, values: Values) -> list[Element]:
     named = [
         each
         for each in (*elements.controls, *elements.regions)
-        if each.control.role == locator.role and name.fullmatch(tidy(each.control.name))
+        if each.control.role == locator.role and name.fullmatch(collapse_whitespace(each.control.name))
     ]
-    return in_place(elements, named, locator, values)
+    return filter_by_context(elements, named, locator, values)
 
 
-def the_one(found: list[Element], locator: Locator) -> Element | None:
+def single_match(found: list[Element], locator: Locator) -> Element | None:
     """The match that the locator means; None if that is missing or ambiguous."""
     if locator.nth:
         return found[locator.nth - 1] if locator.nth <= len(found) == (locator.of or len(found)) else None
-    return found[0] if is_one(found) else None
+    return found[0] if is_unambiguous(found) else None
 
 
-def in_place(elements: Elements, candidates: list[Element], locator: Locator, values: Values) -> list[Element]:
+def filter_by_context(elements: Elements, candidates: list[Element], locator: Locator, values: Values) -> list[Element]:
     """The candidates that are in the locator's frame, dialog, section and row."""
     frame, dialog, within = (
         templates.pattern(text, values) for text in (locator.frame, locator.dialog, locator.within)
@@ -121,28 +121,30 @@ def in_place(elements: Elements, candidates: list[Element], locator: Locator, va
     return list(filter(fits, candidates))
 
 
-def is_one(found: list[Element]) -> bool:
+def is_unambiguous(found: list[Element]) -> bool:
     """Whether the elements amount to a single choice. Several links to the same page do."""
     addresses = {each.destination for each in found}
     return len(found) == 1 or (len(addresses) == 1 and "" not in addresses)
 
 
-def names_itself(elements: Elements, element: Element) -> bool:
+def name_identifies_row(elements: Elements, element: Element) -> bool:
     """Whether its name is the subject of its row, as a link to a record is. A lone "Delete" still needs its row."""
     control, line = element.control, elements.page.lines[element.position]
     if not (row := elements.row(element)) or (element.destination and element.box.inside("navigation")):
         return True
     if len(row[0].text) > 3 and re.search(rf"(?<!\w){re.escape(row[0].text)}(?!\w)", control.name):
         return True
-    text = tidy(line.text())
+    text = collapse_whitespace(line.text())
     leads = control.role in ("link", "checkbox", "radio", "clickable") and bool(control.name)
-    return leads and not is_action(control.name) and text.find(tidy(control.name)) < text.find(row[0].text)
+    return (
+        leads and not is_action(control.name) and text.find(collapse_whitespace(control.name)) < text.find(row[0].text)
+    )
 
 
-def row_with_sharers(elements: Elements, element: Element) -> list[tuple[Piece, int]]:
+def row_texts_with_sharers(elements: Elements, element: Element) -> list[tuple[RowText, int]]:
     """Each text of the element's row, with a bit mask of the lookalikes whose rows have that text too."""
     sharers = {piece: 0 for piece in elements.row(element)[:_MAX_ROW_TEXTS] if len(piece.text) <= _MAX_TEXT_LENGTH}
-    for bit, other in enumerate(elements.twins(element) if sharers else ()):
+    for bit, other in enumerate(elements.lookalikes(element) if sharers else ()):
         if other is not element:
             for piece in sharers.keys() & elements.row(other):
                 sharers[piece] |= 1 << bit
@@ -155,8 +157,8 @@ def as_row(cells: list[tuple[str, str]]) -> dict[str, str] | list[str]:
 
 def _identifying_texts(elements: Elements, element: Element) -> dict[str, str] | list[str]:
     """The texts that identify the element's row: the first, which is its subject, and those that no other row has."""
-    row = row_with_sharers(elements, element)
-    row_number = str(elements.twins(element).index(element) + 1)
+    row = row_texts_with_sharers(elements, element)
+    row_number = str(elements.lookalikes(element).index(element) + 1)
     stable = [
         (piece, sharers)
         for n, (piece, sharers) in enumerate(row)
@@ -169,7 +171,7 @@ def _identifying_texts(elements: Elements, element: Element) -> dict[str, str] |
     return as_row([(piece.column, templates.escape(piece.text)) for piece in chosen or dict(row[:_MAX_LOCATOR_TEXTS])])
 
 
-def _is_rank_or_time(piece: Piece, row_number: str) -> bool:
+def _is_rank_or_time(piece: RowText, row_number: str) -> bool:
     """Whether a volatile text is useless even as the first of its row: it is the row's number, or a relative time."""
     number = piece.text.strip("#.")
     return not number.isdecimal() or (number == row_number and not _ID.search(piece.column))

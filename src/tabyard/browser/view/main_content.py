@@ -49,12 +49,12 @@ class _Tally:
 
 
 @lru_cache(maxsize=4096)
-def hint_words(hint: str) -> frozenset[str]:
+def class_and_id_words(hint: str) -> frozenset[str]:
     words = (word.lower() for word in _HINT_WORD.findall(hint))
     return frozenset("related" if word.startswith("related") else word for word in words)
 
 
-def find_main(page: PageSnapshot) -> list[Line]:
+def find_main_content(page: PageSnapshot) -> list[Line]:
     """The lines of the main content, with its title, which is often outside the box that holds the text."""
     lines = _main_text(page)
     if not lines or any(line.kind == "h1" for line in lines):
@@ -141,10 +141,10 @@ def _surroundings(page: PageSnapshot, totals: dict[Box, _Tally]) -> set[Box]:
         if box.parent in found:
             found.add(box)
         elif box.tag not in ("html", "body", "main", ""):
-            words, tally = hint_words(box.hint), totals[box]
+            words, tally = class_and_id_words(box.classes_and_id), totals[box]
             # Documents take a section's id from its heading, which may well be "Sharing" or "Cookies".
             is_section = tally.prose >= max(_MIN_ARTICLE_LENGTH, 0.7 * tally.size)
-            own_words = hint_words(box.hint.rpartition("#")[0]) if is_section else words
+            own_words = class_and_id_words(box.classes_and_id.rpartition("#")[0]) if is_section else words
             # A wrapper of the whole page may be called "has-sidebar", but comments can outweigh their article.
             is_minor = tally.prose <= (0.2 if tally.landmarks else 0.55) * all_prose
             is_labelled_so = (

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row, Span
 from tabyard.browser.view.refs import Refs
-from tabyard.core.quoting import count, defuse, quote, shorten
+from tabyard.core.quoting import count, escape_page_text, quote, shorten
 
 # Text, and controls as placeholders for their refs. A ref is assigned only when its control is really shown.
 Fragments = list[str | Control]
@@ -21,11 +21,11 @@ _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "li
 
 def label(control: Control, refs: Refs) -> str:
     """The ref, role and name by which notices and errors mention a control."""
-    return f"{refs.name(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
+    return f"{refs.ref_for(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
 
 
 def write(fragments: Fragments, refs: Refs) -> str:
-    return "".join(fragment if isinstance(fragment, str) else refs.name(fragment) for fragment in fragments)
+    return "".join(fragment if isinstance(fragment, str) else refs.ref_for(fragment) for fragment in fragments)
 
 
 def preview(fragments: Fragments, refs: Refs) -> str:
@@ -56,7 +56,7 @@ def is_bare_controls(line: Line) -> bool:
 
 def has_header_line(region: Box) -> bool:
     """Whether a view introduces this region with a line of its own, such as `e3 dialog "Cookies":`."""
-    return region.role in _HEADED_ROLES or region.scrolled is not None
+    return region.role in _HEADED_ROLES or region.scroll_percent is not None
 
 
 def header_line_fragments(region: Box, rows: int) -> Fragments:
@@ -66,8 +66,8 @@ def header_line_fragments(region: Box, rows: int) -> Fragments:
         text += f" {quote(region.region.name)}"
     if region.role == "table":
         text += f", {count(rows, 'row')}"
-    if region.scrolled is not None:
-        text += f", scrolled {region.scrolled}%"
+    if region.scroll_percent is not None:
+        text += f", scrolled {region.scroll_percent}%"
     return [region.region, text + ":"]
 
 
@@ -78,7 +78,7 @@ def _row_fragments(row: Row, base_url: str | None, above: Row | None) -> Fragmen
     for cell in row.slots:
         inner: Fragments = []
         if cell is not previous and len(cell.parts) == 1 and isinstance(icon := cell.parts[0], Span):
-            inner = [defuse(icon.text).replace("|", "\\|")]
+            inner = [escape_page_text(icon.text).replace("|", "\\|")]
         elif cell is not previous:
             inner = [
                 fragment.replace("|", "\\|") if isinstance(fragment, str) else fragment
@@ -115,11 +115,11 @@ def _part_fragments(parts: Iterable[Part], base_url: str | None) -> Fragments:
         touches = (text and not text[-1].isspace()) or (fragments and not text)
         if touches and (not is_link or not text):
             text += " "
-        fragments.append(defuse(text))
+        fragments.append(escape_page_text(text))
         fragments += _link_fragments(part, base_url) if is_link else _control_fragments(part)
         text = _overflow(part)
         after_control = not is_link
-    fragments.append(defuse(text))
+    fragments.append(escape_page_text(text))
     return [fragment for fragment in fragments if fragment]
 
 
@@ -136,10 +136,10 @@ def _name_end(control: Control) -> int:
 
 
 def _link_fragments(link: Control, base_url: str | None) -> Fragments:
-    text = defuse(link.name[: _name_end(link)]) or defuse(_last_segment(link.href))
+    text = escape_page_text(link.name[: _name_end(link)]) or escape_page_text(_last_segment(link.href))
     if not re.fullmatch(r"[^\[\]]*(\[[^\[\]]*\][^\[\]]*)*", text):
         text = re.sub(r"[\[\]]", r"\\\g<0>", text)
-    address = "" if base_url is None or not link.href else " " + defuse(_relative(link.href, base_url))
+    address = "" if base_url is None or not link.href else " " + escape_page_text(_relative(link.href, base_url))
     return [f"[{text}](", link, f"{address})" + "".join(f" {state}" for state in link.states)]
 
 

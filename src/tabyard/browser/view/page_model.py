@@ -45,13 +45,13 @@ class Box:
     parent: "Box | None"
     tag: str = ""
     # "class names#id", which often say what the block is for.
-    hint: str = ""
+    classes_and_id: str = ""
     # For a region, its key, role and name.
     region: Control | None = None
     # For a pane that scrolls, how far it is scrolled, in percent.
-    scrolled: int | None = None
+    scroll_percent: int | None = None
     # For a grid, the number of rows that it claims to have, which may be more than it shows.
-    stated_rows: int | None = None
+    declared_row_count: int | None = None
     # The regions that hold this box, outermost first, itself included.
     regions: tuple["Box", ...] = ()
 
@@ -98,7 +98,7 @@ class Line:
     parts: tuple[Part, ...]
     row: Row | None = None
     # Whether it changes by itself, as by a clock or a poll, and not because of an action.
-    restless: bool = False
+    is_self_updating: bool = False
 
     @property
     def is_heading(self) -> bool:
@@ -126,9 +126,9 @@ class FrameSnapshot:
     lines: list[Line]
     boxes: list[Box]
     focused: ElementKey | None
-    doubts: list[str]
-    is_veiled: bool = False
-    is_hollow: bool = False
+    fallback_reasons: list[str]
+    has_loading_overlay: bool = False
+    is_main_empty: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -143,11 +143,11 @@ class PageSnapshot:
     focused: ElementKey | None = None
     content_type: str = "text/html"
     # Reasons why an engine without layout may have read it wrongly, and Chromium should take over.
-    doubts: list[str] = field(default_factory=list)
+    fallback_reasons: list[str] = field(default_factory=list)
     # Whether a splash screen or a spinner covers it.
-    is_veiled: bool = False
+    has_loading_overlay: bool = False
     # Whether its main landmark shows nothing.
-    is_hollow: bool = False
+    is_main_empty: bool = False
 
 
 def _text_of(part: Part) -> str:
@@ -163,7 +163,9 @@ def link_regions(boxes: list[Box]) -> None:
         box.regions = (*outer, box) if box.region else outer
 
 
-def text_page(url: str, title: str, status: int | None, paragraphs: list[str], content_type: str) -> PageSnapshot:
+def snapshot_of_text(
+    url: str, title: str, status: int | None, paragraphs: list[str], content_type: str
+) -> PageSnapshot:
     """A snapshot of a document that the browser does not display, such as a PDF."""
     root = Box(None)
     lines = [Line(root, "pre", (text,)) for text in paragraphs]

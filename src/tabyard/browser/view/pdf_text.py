@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from tabyard.browser.view.page_model import PageSnapshot, text_page
+from tabyard.browser.view.page_model import PageSnapshot, snapshot_of_text
 from tabyard.errors import TooLarge, Unsupported
 
 _MAX_BYTES = 50_000_000
@@ -27,4 +27,4 @@ def read_pdf(path: Path, url: str, ends: float) -> PageSnapshot:
             paragraphs.append(f"Page {number}:\n{page.extract_text().strip() or '(no text; it may be a scan)'}")
     except (PyPdfError, DependencyError, ValueError, KeyError, TypeError) as error:
         raise Unsupported(f"the PDF is damaged or locked ({type(error).__name__}). It is saved at {path}.") from None
-    return text_page(url, title, 200, paragraphs, "application/pdf")
+    return snapshot_of_text(url, title, 200, paragraphs, "application/pdf")

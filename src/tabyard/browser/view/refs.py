@@ -11,7 +11,7 @@ class Refs:
         self._numbers: dict[int, dict[int, int]] = {}
         self._shown: dict[int, Control] = {}
 
-    def name(self, control: Control) -> str:
+    def ref_for(self, control: Control) -> str:
         """The control's ref, which is assigned now if it has none."""
         numbers = self._numbers.setdefault(control.key.document, {})
         number = numbers.get(control.key.element)
@@ -20,11 +20,11 @@ class Refs:
         self._shown[number] = control
         return f"e{number}"
 
-    def held_in(self, document: int) -> dict[int, int]:
+    def numbers_in(self, document: int) -> dict[int, int]:
         """The ref number of each element of the document that has been shown, by the element's own number."""
         return dict(self._numbers.get(document, {}))
 
-    def carry(self, number: int, control: Control) -> None:
+    def rebind(self, number: int, control: Control) -> None:
         """Bind a ref that was given on another engine's copy of the page to this control."""
         self._numbers.setdefault(control.key.document, {})[control.key.element] = number
         self._shown[number] = control
@@ -33,7 +33,7 @@ class Refs:
         """A ref about as long as the real one, for measuring text that may never be shown."""
         return f"e{self._numbers.get(key.document, {}).get(key.element, self.last + 100)}"
 
-    def was_given(self, number: int) -> bool:
+    def was_assigned(self, number: int) -> bool:
         return 0 < number <= self.last
 
     def shown(self, number: int) -> Control | None:

@@ -26,7 +26,7 @@ class Grid:
     header_lines: list[Line]
 
 
-def arrange(lines: list[Line], boxes: list[Box]) -> list[Line]:
+def lay_out_tables(lines: list[Line], boxes: list[Box]) -> list[Line]:
     """Put each table's rows in the order shown, and lay their cells out in slots."""
     table_of: dict[Box | None, Box | None] = {}
     for box in boxes:

@@ -7,7 +7,7 @@ import re
 from tabyard.browser.view.notation import label
 from tabyard.browser.view.refs import Refs
 from tabyard.browser.view.table_grid import Grid, unique_headers
-from tabyard.core.quoting import count, defuse, quote, shorten
+from tabyard.core.quoting import count, escape_page_text, quote, shorten
 from tabyard.core.token_estimate import estimate
 from tabyard.errors import InvalidArgument
 
@@ -38,7 +38,7 @@ def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[
     )
 
 
-def page_of(headers: list[str], rows: list[list[str]], offset: int, output_format: str) -> list[list[str]]:
+def rows_for_reply(headers: list[str], rows: list[list[str]], offset: int, output_format: str) -> list[list[str]]:
     """The rows from `offset` that fit in one reply. There is at least one, so that an offset always advances."""
     header_cost = estimate(" | ".join(headers))
     row_overhead = header_cost + len(headers) if output_format == "json" else 1
@@ -56,7 +56,7 @@ def page_of(headers: list[str], rows: list[list[str]], offset: int, output_forma
 
 def describe(grid: Grid, others: list[Grid], refs: Refs) -> list[str]:
     lines = [_summary(grid, refs) + "."]
-    if (stated := (grid.box.stated_rows or 0) - len(grid.header_lines)) > len(grid.rows):
+    if (stated := (grid.box.declared_row_count or 0) - len(grid.header_lines)) > len(grid.rows):
         lines[0] += f" The grid says that it has {stated}; scroll it or turn its page for the others."
     if others:
         more = f"; +{len(others) - _OTHERS_LISTED} more" if len(others) > _OTHERS_LISTED else ""
@@ -72,7 +72,9 @@ def _summary(grid: Grid, refs: Refs) -> str:
 
 
 def to_text(rows: list[list[str]]) -> str:
-    return "\n".join(defuse("| " + " | ".join(cell.replace("|", "\\|") for cell in row)).rstrip() for row in rows)
+    return "\n".join(
+        escape_page_text("| " + " | ".join(cell.replace("|", "\\|") for cell in row)).rstrip() for row in rows
+    )
 
 
 def to_csv(rows: list[list[str]]) -> str:

@@ -114,7 +114,7 @@ class BudgetedWriter:
         rows = sum(1 for line in skipped if line.row and table in line.box.regions) if table else 0
         notes = []
         if table and table.region and rows:
-            notes.append(f"+{count(rows, 'row')}: {hints.EXTRACT_TABLE} {self._refs.name(table.region)}")
+            notes.append(f"+{count(rows, 'row')}: {hints.EXTRACT_TABLE} {self._refs.ref_for(table.region)}")
         if len(skipped) > rows:
             notes.append(f"+{count(len(skipped) - rows, 'line')}")
         return "\n".join(notes)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from tabyard.browser.view.main_content import find_main, hint_words
+from tabyard.browser.view.main_content import class_and_id_words, find_main_content
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Part
 from tabyard.browser.view.refs import Refs
 from tabyard.browser.view.table_grid import rows_by_table
 from tabyard.browser.view.token_budget import BudgetedWriter, PendingLine
-from tabyard.core.quoting import defuse, readable, shorten
+from tabyard.core.quoting import escape_page_text, readable, shorten
 
 # Shares of the budget. What one part leaves unused goes to the next.
 _NOTICES_SHARE = 0.25
@@ -39,17 +39,17 @@ class ViewPart:
 
 def title_line(page: PageSnapshot) -> str:
     facts = [shorten(" ".join(page.title.split()), 120), shorten(page.url, 200), str(page.status or "")]
-    return defuse(" · ".join(filter(None, facts)))
+    return escape_page_text(" · ".join(filter(None, facts)))
 
 
 def overview(page: PageSnapshot, refs: Refs, budget: float, urls: bool = False) -> ViewPart:
     """The whole page if it fits; otherwise what needs attention, the main content, and an outline of the rest."""
-    entries = entries_of(page)
+    entries = pending_lines(page)
     writer = BudgetedWriter(page, refs, budget, urls)
     if _might_fit(page, budget) and all(map(writer.take, entries)):
         return ViewPart(writer.write(count_gaps=False), [])
     writer = BudgetedWriter(page, refs, budget, urls)
-    main_lines = set(find_main(page))
+    main_lines = set(find_main_content(page))
     main = [entry for entry in entries if entry.line in main_lines]
     for entry in _needing_attention(page, entries):
         writer.take(entry, _NOTICES_SHARE * budget)
@@ -87,7 +87,7 @@ def continuation(
 
 
 def changed_lines(page: PageSnapshot, lines: set[Line], refs: Refs, budget: float) -> ViewPart:
-    entries = [entry for entry in entries_of(page) if entry.line in lines]
+    entries = [entry for entry in pending_lines(page) if entry.line in lines]
     writer = BudgetedWriter(page, refs, budget)
     urgent = [
         *_needing_attention(page, entries),
@@ -101,7 +101,7 @@ def changed_lines(page: PageSnapshot, lines: set[Line], refs: Refs, budget: floa
 def search(page: PageSnapshot, wanted: str) -> tuple[int, list[PendingLine]]:
     """The number of matching lines, and those lines with their heading, table header and close neighbours."""
     needle = _normalized(wanted)
-    entries = entries_of(page)
+    entries = pending_lines(page)
     chosen: dict[int, PendingLine] = {}
     matches = 0
     heading: PendingLine | None = None
@@ -150,7 +150,7 @@ def _normalized(text: str) -> str:
     return " ".join(readable(text).replace("’", "'").casefold().split())
 
 
-def entries_of(page: PageSnapshot) -> list[PendingLine]:
+def pending_lines(page: PageSnapshot) -> list[PendingLine]:
     return [PendingLine(position, line) for position, line in enumerate(page.lines)]
 
 
@@ -158,7 +158,11 @@ def notice_boxes(page: PageSnapshot) -> set[Box]:
     """The boxes that hold alerts, toasts and error messages, by their role or class names."""
     notices: set[Box] = set()
     for box in page.boxes:
-        is_styled = len(box.hint) > 1 and box.tag not in ("html", "body") and _NOTICE_WORDS & hint_words(box.hint)
+        is_styled = (
+            len(box.classes_and_id) > 1
+            and box.tag not in ("html", "body")
+            and _NOTICE_WORDS & class_and_id_words(box.classes_and_id)
+        )
         if box.role in ("alert", "status") or is_styled or box.parent in notices:
             notices.add(box)
     return notices

@@ -21,7 +21,7 @@ def parse_control(raw: dict[str, Any], document: int) -> Control:
     )
 
 
-def parse_reading(raw: dict[str, Any], document: int) -> FrameSnapshot:
+def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
     focused = None
 
     def parts(raw_parts: list[Any]) -> tuple[Part, ...]:
@@ -53,7 +53,7 @@ def parse_reading(raw: dict[str, Any], document: int) -> FrameSnapshot:
         box = Box(boxes[entry["parent"] + 1], entry["tag"], entry["hint"])
         if region := entry.get("region"):
             box.region = parse_control(region, document)
-            box.scrolled, box.stated_rows = region.get("scrolled"), region.get("rowCount")
+            box.scroll_percent, box.declared_row_count = region.get("scrolled"), region.get("rowCount")
         boxes.append(box)
     lines = []
     for entry in raw["lines"]:

@@ -86,7 +86,7 @@ class Redactor:
         sensitive = [{"sensitive": value, "parameter": parameter} for value, parameter in self._sensitive]
         return [*({"value": value} for value in self._remembered), *passwords, *sensitive]
 
-    def take_up(self, exported: list[Any]) -> None:
+    def restore(self, exported: list[Any]) -> None:
         """Remembers what another redactor exported."""
         for item in exported:
             if "password" in item:
@@ -121,11 +121,11 @@ class Redactor:
             if _compiled(pattern).search(text):
                 yield from _typed_spans(text, value, parameter, pattern)
 
-    def clean(self, value: _T, keys_too: bool = True) -> _T:
+    def redact(self, value: _T, keys_too: bool = True) -> _T:
         """A copy of a string, container or dataclass with every secret masked."""
         return cast(_T, _mask(value, keys_too, self.spans)) if self else value
 
-    def clean_record(self, value: _T, keys_too: bool = True) -> _T:
+    def redact_record(self, value: _T, keys_too: bool = True) -> _T:
         """A copy to log or store, with secrets, card numbers, codes, keys and the tokens in URLs masked."""
         return cast(_T, _mask(value, keys_too, self.record_spans))
 

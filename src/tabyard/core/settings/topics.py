@@ -32,7 +32,7 @@ class EngineSettings(_Topic):
     tools: str = Field("core", description="Tool sets that MCP serves, comma-separated; +debug adds to the default.")
     engine: Literal["chromium", "lite", "auto", "remote", "user"] = Field(
         "chromium",
-        description="The sessions' browser; auto reads on lite, and moves to Chromium at need; user is your own.",
+        description="The sessions' browser; auto reads on lite, and moves to Chromium when needed; user is your own.",
     )
     extension_port: int = Field(8767, ge=1, le=65535, description="The loopback port on which the extension calls.")
     attach: str | None = Field(
@@ -215,10 +215,10 @@ class LimitSettings(_Topic):
     budget_cost: float = Field(
         0, ge=0, description="US dollars of model use for each caller in a budget window; 0 is no limit."
     )
-    budget_window: float = Field(3600, ge=1, description="Seconds after which a caller's budgets are whole again.")
+    budget_window: float = Field(3600, ge=1, description="Seconds after which a caller's budgets are reset.")
     page_memory: int = Field(2048, ge=0, description="MiB that a page may hold before it is ended; 0 is no limit.")
     page_cpu: float = Field(
-        30, ge=0, description="CPU seconds that a page may burn between calls before it is frozen; 0 is no limit."
+        30, ge=0, description="CPU seconds that a page may use between calls before it is frozen; 0 is no limit."
     )
     max_download: float = Field(1024, gt=0, description="MiB that one download may have.")
 
@@ -240,7 +240,7 @@ class OperationSettings(_Topic):
     metrics_port: int | None = Field(
         None, ge=0, le=65535, description="Serve Prometheus metrics on this port; 0 takes a free one."
     )
-    metrics_host: str = Field("127.0.0.1", description="The address for that port, which wants no token.")
+    metrics_host: str = Field("127.0.0.1", description="The address for that port, which requires no token.")
 
 
 class NetworkSettings(_Topic):
@@ -261,7 +261,9 @@ class NetworkSettings(_Topic):
         {}, description="Narrower host lists for single callers; a table."
     )
     proxy: value_types.ProxyUrl | None = Field(None, description="An upstream HTTP proxy, in place of https_proxy.")
-    ca_certificates: AbsolutePath | None = Field(None, description="A PEM file of further authorities to trust.")
+    ca_certificates: AbsolutePath | None = Field(
+        None, description="A PEM file of further certificate authorities to trust."
+    )
 
 
 class CredentialSettings(_Topic):
@@ -289,9 +291,11 @@ class OversightSettings(_Topic):
     """Approvals and the audit log."""
 
     approve: Annotated[tuple[Literal["uploads", "downloads", "scripts"], ...], NoDecode, value_types.CommaSeparated] = (
-        Field((), description="What needs a person's yes, of uploads, downloads and scripts.")
+        Field((), description="What needs a person's approval, of uploads, downloads and scripts.")
     )
-    approve_writes: value_types.Hosts = Field((), description="Hosts on whose pages each action needs a person's yes.")
+    approve_writes: value_types.Hosts = Field(
+        (), description="Hosts on whose pages each action needs a person's approval."
+    )
     audit: Literal["on", "required", "off"] = Field(
         "on", description="Log each call; required refuses calls while the log cannot be written."
     )
@@ -310,7 +314,7 @@ class HttpSettings(_Topic):
     allow_origins: value_types.Origins = Field(
         (), description="Web origins, besides its own, that may call the server."
     )
-    auth: bool = Field(True, description="Want a bearer token on HTTP. It can be off only on loopback.")
+    auth: bool = Field(True, description="Require a bearer token on HTTP. It can be off only on loopback.")
     token: SecretStr | None = Field(None, description="The token; else one is made and kept in DATA_DIR/token.")
     oauth_issuer: value_types.ServiceUrl | None = Field(
         None, description="Take this issuer's JWTs, in place of the token."
@@ -328,7 +332,7 @@ class ClusterSettings(_Topic):
         None, description="Keep logins and other records in s3://BUCKET/PREFIX or file:///FOLDER, not in DATA_DIR."
     )
     store_key: value_types.FernetKey | None = Field(
-        None, description="The key that seals them; else DATA_DIR/store.key."
+        None, description="The key that encrypts them; else DATA_DIR/store.key."
     )
     clusters: value_types.Words = Field(
         ("local",),

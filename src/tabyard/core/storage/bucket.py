@@ -76,7 +76,7 @@ class Bucket:
             return found.meta["size"], pieces(found)
         return None
 
-    def about(self, key: str) -> ListedObject | None:
+    def stat(self, key: str) -> ListedObject | None:
         with _storage_errors("read"), suppress(FileNotFoundError):
             return _listed(obstore.head(self._objects, key), key.rpartition("/")[0])
         return None
@@ -98,19 +98,19 @@ class Bucket:
             obstore.delete(self._objects, key)
 
     def names(self, folder: str) -> list[str]:
-        return [each.name for each in self.inside(folder)]
+        return [each.name for each in self.list_folder(folder)]
 
     def lock(self, key: str, seconds: float) -> AbstractAsyncContextManager[None]:
         """A lock among servers. One that dies holding it gives it up after `seconds`."""
         # A data folder that was copied here may have a file at `key`.
         return self._locks.setdefault(key, BucketLock(self, f"{key}.d")).held(seconds)
 
-    def inside(self, folder: str) -> list[ListedObject]:
+    def list_folder(self, folder: str) -> list[ListedObject]:
         """The objects directly in a folder."""
         with _storage_errors("read"):
             return [_listed(each, folder) for each in obstore.list_with_delimiter(self._objects, folder)["objects"]]
 
-    def below(self, folder: str) -> list[ListedObject]:
+    def list_recursive(self, folder: str) -> list[ListedObject]:
         """The objects in a folder and in all its subfolders."""
         with _storage_errors("read"):
             return [_listed(each, folder) for each in obstore.list(self._objects, folder).collect()]

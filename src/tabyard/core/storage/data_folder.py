@@ -26,7 +26,7 @@ def restrict_data_folder(folder: Path) -> None:
                     restrict(path)
 
 
-def remove_abandoned_drafts(folder: Path) -> None:
+def remove_abandoned_temp_files(folder: Path) -> None:
     for pattern in _TEMP_FILES:
         # Earlier versions began their names with tmp.
         for stem in (".tabyard-*", "tmp????????"):

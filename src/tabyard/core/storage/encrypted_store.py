@@ -2,16 +2,20 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cryptography.fernet import Fernet, InvalidToken
 
 from tabyard.core.settings import Settings
-from tabyard.core.storage.private_files import FILE_MODE, make_folder, remedy, sync_folder, temp_file_beside
+from tabyard.core.storage.private_files import (
+    FILE_MODE,
+    create_once,
+    make_folder,
+    remedy,
+    write_atomically,
+)
 from tabyard.errors import InvalidSettings, StorageFailed
 
 if TYPE_CHECKING:
@@ -61,7 +65,7 @@ class EncryptedStore:
 
     def pack(self, record: Any) -> bytes:
         """A record as the bytes that are stored: encrypted, in an envelope with the format's version."""
-        return json.dumps({"version": _FORMAT_VERSION, "fernet": self.seal(record)}).encode()
+        return json.dumps({"version": _FORMAT_VERSION, "fernet": self.encrypt(record)}).encode()
 
     def unpack(self, content: bytes, place: str) -> Any:
         try:
@@ -70,13 +74,13 @@ class EncryptedStore:
                 raise StorageFailed(f"{place} was written by a newer Tabyard. Upgrade to read it.")
             return json.loads(self._cipher().decrypt(envelope["fernet"]))
         except (ValueError, KeyError, TypeError, InvalidToken):
-            raise StorageFailed(f"{place} is damaged, or was sealed with another key. Save it again.") from None
+            raise StorageFailed(f"{place} is damaged, or was encrypted with another key. Save it again.") from None
 
-    def seal(self, record: Any) -> str:
+    def encrypt(self, record: Any) -> str:
         """Encrypts a record to text that only a holder of this store's key can read or make."""
         return self._cipher().encrypt(json.dumps(record).encode()).decode()
 
-    def unseal(self, text: str) -> Any | None:
+    def decrypt(self, text: str) -> Any | None:
         try:
             return json.loads(self._cipher().decrypt(text))
         except (ValueError, InvalidToken):
@@ -142,17 +146,3 @@ class _FolderBackend:
 
         make_folder((path := self._root / key).parent)
         return filelock.AsyncFileLock(path, seconds, FILE_MODE)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Writes a file that only its owner can open. A failure leaves what was there."""
-    with temp_file_beside(path, content) as temp_file:
-        temp_file.replace(path)
-    sync_folder(path.parent)
-
-
-def create_once(path: Path, make: Callable[[], bytes]) -> None:
-    if not path.exists():
-        # A link never replaces: of two servers that start together, both use the first one's file.
-        with temp_file_beside(path, make()) as temp_file, suppress(FileExistsError):
-            os.link(temp_file, path)

@@ -6,7 +6,7 @@ import stat
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -89,3 +89,17 @@ def _try_lock(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return True
     return False
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Writes a file that only its owner can open. A failure leaves what was there."""
+    with temp_file_beside(path, content) as temp_file:
+        temp_file.replace(path)
+    sync_folder(path.parent)
+
+
+def create_once(path: Path, make: Callable[[], bytes]) -> None:
+    if not path.exists():
+        # A link never replaces: of two servers that start together, both use the first one's file.
+        with temp_file_beside(path, make()) as temp_file, suppress(FileExistsError):
+            os.link(temp_file, path)

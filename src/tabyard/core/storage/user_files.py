@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from tabyard.core.settings import MIB
-from tabyard.core.storage.encrypted_store import write_atomically
-from tabyard.core.storage.private_files import remedy
+from tabyard.core.storage.private_files import remedy, write_atomically
 from tabyard.errors import StorageFailed, TooLarge
 
 

@@ -48,11 +48,11 @@ _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 logger = logging.getLogger(__name__)
 
 
-def failed(url: str, error: TabyardError) -> Reading:
+def failed_reading(url: str, error: TabyardError) -> Reading:
     return Reading(url=mask_login(url), error=error.code, message=readable(error.message))
 
 
-class Batch:
+class BulkReader:
     """One run over a list of URLs. A page comes as the site's own Markdown if it has that, or else from a browser."""
 
     def __init__(
@@ -173,7 +173,7 @@ class Batch:
     async def _read_site_markdown(self, site: OriginState, url: str) -> Reading | None:
         # Only a browser would send these credentials, or follow an app's route in the fragment.
         parts = urlsplit(url)
-        if parts.username or parts.fragment or self._account.belongings.client_for(site.origin):
+        if parts.username or parts.fragment or self._account.resources.oauth_client_for(site.origin):
             return None
         # Until a site has shown that it has Markdown, one page at a time finds out.
         async with site.markdown_probe_lock:
@@ -191,7 +191,7 @@ class Batch:
         # Some sites always answer 429 to what is not a browser, so a page is put off only once for that.
         if self._tries[url] == 1 or site.markdown_score > 0:
             site.back_off_if_busy(response.status, response.retry_after)
-        if not (content := readable(response.text or "")).strip() or response.is_cut:
+        if not (content := readable(response.text or "")).strip() or response.is_truncated:
             site.markdown_score -= 1
             return None
         site.markdown_score += 1
@@ -236,7 +236,7 @@ class Batch:
                 "which forbids reading the site in bulk. Try again later."
             )
         text = response.text or ""
-        return await asyncio.to_thread(Protego.parse, text.rpartition("\n")[0] if response.is_cut else text)
+        return await asyncio.to_thread(Protego.parse, text.rpartition("\n")[0] if response.is_truncated else text)
 
     def _site(self, origin: str) -> OriginState:
         return origin_state(self._account, origin, self._call.settings)
@@ -246,17 +246,17 @@ class Batch:
 
     def _fail(self, url: str, error: Exception) -> None:
         if not isinstance(error, TabyardError):
-            trace = self._account.redactor.clean("".join(traceback.format_exception(error)))
+            trace = self._account.redactor.redact("".join(traceback.format_exception(error)))
             logger.error("a page of a batch failed", extra={"traceback": trace})
             error = TabyardError(
                 f"reading it failed with {error!r:.200}. Use {hints.OPEN_PAGE}, and please report this."
             )
-        self._finish(url, failed(url, error))
+        self._finish(url, failed_reading(url, error))
 
     def _finish(self, url: str, reading: Reading) -> None:
         self._unread.remove(url)
         shown = dataclasses.replace(reading, url=mask_login(reading.url), title=readable(reading.title))
-        self._on_result(url, self._account.redactor.clean(shown))
+        self._on_result(url, self._account.redactor.redact(shown))
 
 
 def _first_exception(error: Exception) -> Exception:

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from tabyard.browser.network.connection_gate import ConnectionGate
 from tabyard.browser.network.http_fetcher import Fetcher, FetchOptions, FetchResponse, NotFetched
 from tabyard.browser.network.trackers import Trackers
-from tabyard.browser.page.loading.navigation import failure
-from tabyard.core.host_patterns import place_of
+from tabyard.browser.page.loading.navigation import navigation_error
+from tabyard.core.host_patterns import host_and_port
 from tabyard.errors import OverBudget
 from tabyard.features.bulk.page_audit import audit_as_call
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -51,7 +51,7 @@ class DirectRequests:
     ) -> FetchResponse:
         """Fetches a URL. `check_redirect` runs before each redirect, and must continue the chain in what it fetches."""
         chain = chain or RedirectChain()
-        gate = chain.gate or ConnectionGate(self._account.policy, self._trackers, self._fetcher.dialler, chain)
+        gate = chain.gate or ConnectionGate(self._account.policy, self._trackers, self._fetcher.dialer, chain)
         chain.gate = gate
         # A third of the call's time, so that a site that never answers leaves some for the page.
         timeout = min(self._call.settings.timeout / 3, _MAX_TIMEOUT_S)
@@ -59,7 +59,7 @@ class DirectRequests:
         async def before_request(address: str) -> None:
             if chain.hosts and check_redirect:
                 await check_redirect(address, chain)
-            chain.hosts.append(place_of(address)[0])
+            chain.hosts.append(host_and_port(address)[0])
             log.url = address
 
         async with audit_as_call(self._call, "site_request", {}) as log:
@@ -69,15 +69,15 @@ class DirectRequests:
             except NotFetched as error:
                 if "OVER_BUDGET" in error.reason:
                     raise OverBudget("your traffic budget is spent. Try again later.") from None
-                raise failure(error.url, error.reason) from None
+                raise navigation_error(error.url, error.reason) from None
             finally:
-                log.blocked += gate.unlogged
-                gate.unlogged.clear()
+                log.blocked += gate.unlogged_refusals
+                gate.unlogged_refusals.clear()
 
     async def _headers_for(self, url: str) -> dict[str, str]:
         settings = self._call.settings
         language = {"Accept-Language": settings.locale} if settings.locale else {}
-        signature = await self._account.belongings.signature(url)
+        signature = await self._account.resources.signature(url)
         return {"User-Agent": settings.user_agent or _default_user_agent(), **language, **signature}
 
 

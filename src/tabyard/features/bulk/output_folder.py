@@ -68,7 +68,7 @@ class OutputFolder:
         name = None if page.error else f"{self._stem(url)}-{key}.md"
         facts = {field: value for field, value in vars(page).items() if field != "content"}
         for field in ("url", "final_url", "message"):
-            facts[field] = facts[field] and _LOGIN.sub(MASK, self._redactor.clean(facts[field]))
+            facts[field] = facts[field] and _LOGIN.sub(MASK, self._redactor.redact(facts[field]))
         now = datetime.now(UTC).isoformat(timespec="seconds")
         record = self._records[key] = {"version": VERSION, "id": key, **facts, "file": name, "time": now}
         with self._storage_errors():
@@ -106,7 +106,7 @@ class OutputFolder:
 
     def _stem(self, url: str) -> str:
         parts = urlsplit(url)
-        words = self._redactor.clean(f"{parts.hostname}{unquote(parts.path)}")
+        words = self._redactor.redact(f"{parts.hostname}{unquote(parts.path)}")
         stem = re.sub(r"[^\w.]+|\.{2,}", "-", words).encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
         return safe_name(stem.strip("-."))
 

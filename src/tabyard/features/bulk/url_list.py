@@ -39,7 +39,7 @@ class UrlEntry(NamedTuple):
 class UrlList:
     entries: list[UrlEntry]
     # What was passed over, for the user to check.
-    remarks: list[str]
+    notes: list[str]
 
 
 def parse_url_list(content: bytes, name: str, column: str | None) -> UrlList:

@@ -76,7 +76,7 @@ class Trial:
             return None
         path = self.folder / name
         if not path.is_file():
-            path = flow_files.locate(self.dispatcher.settings.flows_of(LOCAL_CALLER), name)
+            path = flow_files.find_file(self.dispatcher.settings.flows_of(LOCAL_CALLER), name)
         return FlowTool(flow_files.load(path), shows_page=False)
 
     async def _work(self, flow: FlowTool | None) -> None:
@@ -87,7 +87,7 @@ class Trial:
             await self._call(flow, **task.variables)
         elif task.goal and settings.model:
             agent = AgentLoop(self.dispatcher, task.goal, task.variables, task.max_steps, self.session)
-            ending = await agent.pursue(None)
+            ending = await agent.run(None)
             if ending.outcome != "done":
                 raise TabyardError(f"{ending.outcome}: {ending.text}")
         else:

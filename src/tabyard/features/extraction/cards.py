@@ -61,7 +61,7 @@ def _extents(page: PageSnapshot) -> dict[Box, Card]:
 
 def _by_class(siblings: list[Card]) -> dict[tuple[str, str], list[Card]]:
     """Groups siblings by tag and most common class, so that "odd" or "featured" does not set a card apart."""
-    classes = {card.box: card.box.hint.rpartition("#")[0].split() for card in siblings}
+    classes = {card.box: card.box.classes_and_id.rpartition("#")[0].split() for card in siblings}
     uses = Counter(name for names in classes.values() for name in names)
     groups: dict[tuple[str, str], list[Card]] = {}
     for card in siblings:

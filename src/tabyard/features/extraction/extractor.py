@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from tabyard.browser.view.main_content import find_main
+from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import Box, ElementKey, PageSnapshot
 from tabyard.core.quoting import count, quote
@@ -75,7 +75,7 @@ class _Extractor:
         if named:
             self._note_sources(named)
             return [plain_record(named[0], record) for record in self._selected(named[0], "")]
-        lines = self._page.lines if self._is_narrowed else find_main(self._page)
+        lines = self._page.lines if self._is_narrowed else find_main_content(self._page)
         if self._instruction and not self._is_narrowed:
             self.result.notes.append("This is the main text, unfiltered. A schema picks values out of it.")
         return to_markdown(lines) or to_markdown(self._page.lines)

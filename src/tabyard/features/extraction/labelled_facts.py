@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tabyard.browser.view.elements import FIELDS, TOGGLES
-from tabyard.browser.view.main_content import hint_words
+from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES
+from tabyard.browser.view.main_content import class_and_id_words
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Span
 from tabyard.browser.view.table_grid import cell_text
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value
 
 _MAX_LABEL = 50
 _MAX_ITEMS = 200
-_FIELDS = FIELDS - {"file"} | TOGGLES
+_FIELDS = FIELD_ROLES - {"file"} | TOGGLE_ROLES
 _COLON = re.compile(r"([^\W\d_][^:：]{0,49}?) ?(?::(?: |$)|：)(.*)", re.DOTALL)
 _SEPARATOR = re.compile(r" [|·•] ")
 
@@ -105,7 +105,11 @@ class LabelledFacts:
                 yield Fact(Label(label, Basis.HEADING if line.is_heading else Basis.LABEL), joined(items))
         elif is_labelled(self.values[following].text) or any(map(_is_field, following.parts)):
             return
-        elif label != text or line.box.tag == "label" or hint_words(line.box.hint) & {"label", "key", "term"}:
+        elif (
+            label != text
+            or line.box.tag == "label"
+            or class_and_id_words(line.box.classes_and_id) & {"label", "key", "term"}
+        ):
             yield Fact(Label(label), self.values[following])
         elif not line.controls() and _stand_alone(lines, position):
             yield Fact(Label(label, Basis.HEADING), self.values[following])
@@ -176,5 +180,5 @@ def _in_fields(line: Line) -> Iterator[Fact]:
             if is_checked and legend:
                 yield Fact(Label(legend.strip(":* ")), Value(name))
         elif name and _is_field(field) and not _is_password(field):
-            shown = ("[x]" if is_checked else "[ ]") if field.role in TOGGLES else field.value
+            shown = ("[x]" if is_checked else "[ ]") if field.role in TOGGLE_ROLES else field.value
             yield Fact(Label(name, section=legend), Value(shown))

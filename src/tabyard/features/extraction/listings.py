@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from tabyard.browser.view import table_grid
-from tabyard.browser.view.main_content import hint_words
+from tabyard.browser.view.main_content import class_and_id_words
 from tabyard.browser.view.page_model import Box, Cell, Line, PageSnapshot
 from tabyard.features.extraction import unlabelled_facts
 from tabyard.features.extraction.cards import Card, find_cards
@@ -43,7 +43,11 @@ class PageFacts:
                 box = box.parent
         for box in self._page.boxes:
             may_say = box not in wrappers and box.tag not in ("html", "body") and not box.inside("main")
-            if box.parent in self._around or box.role in _AROUND or (may_say and hint_words(box.hint) & _AROUND_WORDS):
+            if (
+                box.parent in self._around
+                or box.role in _AROUND
+                or (may_say and class_and_id_words(box.classes_and_id) & _AROUND_WORDS)
+            ):
                 self._around.add(box)
 
     @cached_property
@@ -97,7 +101,7 @@ class PageFacts:
                 link = [Fact(unlabelled_facts.LINK, Value(href, href)) for href in addresses if len(addresses) == 1]
                 records.append(Record([*map(Fact, labels, row), *link], [line]))
         above = self._heading_above[lines[0]]
-        undrawn = max((grid.box.stated_rows or 0) - len(grid.header_lines) - len(body), 0)
+        undrawn = max((grid.box.declared_row_count or 0) - len(grid.header_lines) - len(body), 0)
         is_main = grid.box not in self._around
         title = grid.title or above
         context = f"{above} {self._subject}"
@@ -111,7 +115,7 @@ class PageFacts:
             labelled = self._pairs.among(lines)
             records.append(Record(labelled + unlabelled_facts.card_clues(lines, top, self._pairs, labelled), lines))
         first = cards[0].box
-        context = f"{first.hint} {first.parent.hint if first.parent else ''} {self._subject}"
+        context = f"{first.classes_and_id} {first.parent.classes_and_id if first.parent else ''} {self._subject}"
         title = self._heading_above[records[0].lines[0]]
         return Listing("list", records, title, context, None, first not in self._around)
 

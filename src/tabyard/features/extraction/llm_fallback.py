@@ -4,22 +4,22 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from tabyard.browser.view.main_content import find_main
+from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import templates
-from tabyard.core.quoting import defuse, fence, quote, shorten
+from tabyard.core.quoting import escape_page_text, fence, quote, shorten
 from tabyard.errors import ModelFailed, OverBudget
 from tabyard.features.extraction.facts import Extraction
 from tabyard.features.extraction.schema import Shape
 from tabyard.features.extraction.value_parsing import Unreadable, convert
-from tabyard.features.intent.llm.client import InvalidModelOutput, ask
-from tabyard.features.intent.llm.llm_resolver import NOTATION
+from tabyard.features.intent.llm.client import InvalidModelOutput, ask_model
+from tabyard.features.intent.llm.llm_resolver import NOTATION_PROMPT
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 
 _MAX_TEXT = 24_000
 ROLE = (
-    f"You copy data out of a web page. {NOTATION} "
+    f"You copy data out of a web page. {NOTATION_PROMPT} "
     "Each value is a stretch of the page's text, letter for letter; use null for what the page does not say."
 )
 
@@ -27,10 +27,12 @@ ROLE = (
 async def complete(call: ToolCall, page: PageSnapshot, instruction: str, shape: Shape, result: Extraction) -> None:
     variables = {name: value for value, name in call.account.variables.items()}
     whole = to_markdown(page.lines)
-    text = f"{page.title}\n{whole if len(whole) <= _MAX_TEXT else to_markdown(find_main(page))}"
-    question = f"{fence(defuse(shorten(text, _MAX_TEXT)))}\nWanted: {instruction or 'what the schema asks for'}"
+    text = f"{page.title}\n{whole if len(whole) <= _MAX_TEXT else to_markdown(find_main_content(page))}"
+    question = (
+        f"{fence(escape_page_text(shorten(text, _MAX_TEXT)))}\nWanted: {instruction or 'what the schema asks for'}"
+    )
     try:
-        quoted, missing = await ask(
+        quoted, missing = await ask_model(
             call, ROLE, question, question_schema(shape), lambda answer: accept(answer, shape, text, variables)
         )
     except (ModelFailed, OverBudget) as error:

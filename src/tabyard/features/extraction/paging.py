@@ -37,7 +37,7 @@ def to_json(data: Any) -> str:
     return _FENCE_START.sub(r"\\u003c", json.dumps(data, ensure_ascii=False, separators=(",", ":")))
 
 
-def portion(data: Any, offset: int, tokens: float | None) -> DataSlice:
+def slice_to_fit(data: Any, offset: int, tokens: float | None) -> DataSlice:
     """The slice from `offset` that fits into `tokens`. It has at least one item, so that an offset always advances."""
     lists: list[list[Any]] = []
     frame = _with_lists(data, lambda items: lists.append(items))

@@ -15,7 +15,7 @@ _MAX_OTHERS = 3
 _OF_THE_WHOLE = {"url": "its address", "title": "its title", "page title": "its title", "text": "the whole text"}
 
 
-def account_of(result: Extraction, shown: DataSlice, refs: Refs) -> list[str]:
+def report_lines(result: Extraction, shown: DataSlice, refs: Refs) -> list[str]:
     lines = []
     if result.sources:
         renamed = [f"{shorten(path, 40)} from {_origin(label)}" for path, label in result.read_as.items()]
@@ -80,7 +80,9 @@ def _origin(label: Label) -> str:
 def _described(listing: Listing, refs: Refs) -> str:
     if listing.kind == "page":
         return "the page"
-    name = f"{refs.name(listing.region)} table" if listing.region else "a list" if listing.kind == "list" else "JSON-LD"
+    name = (
+        f"{refs.ref_for(listing.region)} table" if listing.region else "a list" if listing.kind == "list" else "JSON-LD"
+    )
     title = f" {quote(listing.title, 50)}" if listing.title else ""
     return f"{name}{title} ({count(len(listing.records), 'row' if listing.region else 'item')})"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tabyard.browser.view.main_content import hint_words
+from tabyard.browser.view.main_content import class_and_id_words
 from tabyard.browser.view.page_model import Box, Control, Line
 from tabyard.core.dates import DATE
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value
@@ -86,7 +86,7 @@ def by_class_name(lines: list[Line], top: Box | None, pairs: LabelledFacts) -> l
         if box not in too_deep and len(values) <= _MAX_LINES_OF_A_FIELD:
             is_list = len(values) == 1 or box.tag in ("ul", "ol")
             value = joined(values) if is_list else Value(" ".join(value.text for value in values))
-            facts += [Fact(Label(name, Basis.CLASS_NAME), value) for name in _class_names(box.hint)]
+            facts += [Fact(Label(name, Basis.CLASS_NAME), value) for name in _class_names(box.classes_and_id)]
     return facts
 
 
@@ -100,7 +100,11 @@ def by_kind(lines: list[Line], pairs: LabelledFacts, labelled: list[Fact]) -> li
     """Each price, date and so on. A field takes one only if there is no other of its kind."""
     # What stands under "Shipping" is not the price, though it be the only one.
     taken = {value for label, value in labelled if label.basis is Basis.LABEL or _NOT_THE_PRICE.search(label.text)}
-    free = (line for line in lines if pairs.values[line] not in taken and not hint_words(line.box.hint) & _OTHER_SUMS)
+    free = (
+        line
+        for line in lines
+        if pairs.values[line] not in taken and not class_and_id_words(line.box.classes_and_id) & _OTHER_SUMS
+    )
     texts = (pairs.values[line].text for line in free)
     found = (pair for text in texts if len(text) <= _SHORT_LINE and not is_labelled(text) for pair in _kinds(text))
     return [Fact(Label(name, Basis.KIND), Value(text)) for name, text in found]

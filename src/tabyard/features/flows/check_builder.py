@@ -19,7 +19,7 @@ class CheckBuilder:
     _has_used_variable: bool = False
 
     def build(self, action: RecordedAction, step: FlowStep) -> Expect:
-        effects = action.aftermath
+        effects = action.effects
         picks_by_variable = bool(step.element and any(map(templates.variables_in, step.element.texts())))
         if picks_by_variable and action.target:
             # "Owner: Ada" comes back as "Ada".
@@ -34,7 +34,7 @@ class CheckBuilder:
             text = ""
         opens_any_url = action.verb == "open" and is_whole_variable(step.values[0])
         url = self._path_pattern(action, picks_by_variable) if effects.url and not opens_any_url else ""
-        has_left = bool(effects.left) and checked_path(effects.left) != checked_path(effects.url)
+        has_left = bool(effects.url_before) and checked_path(effects.url_before) != checked_path(effects.url)
         return Expect(
             url=url,
             leaves=templates.ANY_TEXT in url and has_left,
@@ -50,7 +50,7 @@ class CheckBuilder:
         return text
 
     def _path_pattern(self, action: RecordedAction, picks_by_variable: bool) -> str:
-        segments = [self._segment_pattern(segment, action) for segment in checked_path(action.aftermath.url).split("/")]
+        segments = [self._segment_pattern(segment, action) for segment in checked_path(action.effects.url).split("/")]
         if picks_by_variable and not any("{{" in segment for segment in segments) and any(segments):
             segments[max(n for n, segment in enumerate(segments) if segment)] = templates.ANY_TEXT
         return "/".join(segments)
@@ -63,6 +63,6 @@ class CheckBuilder:
             return templates.ANY_NUMBER
         letters = re.sub(r"[\W_]", "", segment).casefold()
         slugs = (re.sub(r"[\W_]", "", text_of(value)).casefold() for value in self.binder.examples.values())
-        was_there = segment in checked_path(action.aftermath.left or str(action.value)).split("/")
+        was_there = segment in checked_path(action.effects.url_before or str(action.value)).split("/")
         is_slug = not was_there and any(len(slug) > 2 and slug in letters for slug in slugs)
         return templates.ANY_TEXT if is_slug or re.search(r"\d", segment) else bound

@@ -17,7 +17,7 @@ from tabyard.features.flows.check_builder import CheckBuilder
 from tabyard.features.flows.flow_format import READING_VERBS, Flow, FlowStep, Variable
 from tabyard.features.flows.secret_variables import SecretHider
 from tabyard.features.flows.variable_binding import Example, VariableBinder, is_whole_variable, text_of
-from tabyard.runtime.sessions.recording import MOST_STEPS, RecordedAction, Recording
+from tabyard.runtime.sessions.recording import MAX_ACTIONS, RecordedAction, Recording
 
 _T = TypeVar("_T")
 
@@ -36,22 +36,22 @@ class FlowBuilder:
     given: Mapping[str, Example]
     known_secrets: frozenset[str]
     # Sentences for the reply, about what the caller should check or set.
-    remarks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def _build_steps(self) -> None:
         actions = self._selected_actions()
         from_act = {name: value for value, name in self.recording.variables.items() if value not in self.given.values()}
         examples = {**from_act, **self.given}
-        self._hider = SecretHider(actions, examples, self.remarks)
+        self._hider = SecretHider(actions, examples, self.notes)
         # Masked before checks are built, since a check would generalize a key's digits and keep its letters.
-        actions = [replace(action, aftermath=self._hider.masked(action.aftermath)) for action in actions]
+        actions = [replace(action, effects=self._hider.masked(action.effects)) for action in actions]
         self._binder = VariableBinder(examples, actions)
         self._checks = CheckBuilder(self._binder)
         self._sensitive_values = {str(action.value) for action in actions if action.sensitive}
         self._secret_names: dict[str, str] = {}
         self._steps = self._with_output_names(list(map(self._step, actions)))
 
-    def flow(self, name: str, description: str) -> Flow:
+    def build(self, name: str, description: str) -> Flow:
         self._build_steps()
         used = {variable for step in self._steps for variable in step.variables(with_check=False)}
         if unused := [variable for variable in self.given if variable not in used]:
@@ -62,7 +62,7 @@ class FlowBuilder:
         if only_in_checks := {variable for step in self._steps for variable in step.variables()} - used:
             kept = {value: each for value, each in self.recording.variables.items() if each not in only_in_checks}
             self.recording = replace(self.recording, variables=kept)
-            self.remarks.clear()
+            self.notes.clear()
             self._build_steps()
         variables = {each: self._variable(each) for each in self._binder.examples if each in used}
         variables |= self._hider.variables
@@ -72,14 +72,14 @@ class FlowBuilder:
 
     def _selected_actions(self) -> list[RecordedAction]:
         recording = self.recording
-        oldest = recording.total - len(recording.deeds) + 1
+        oldest = recording.total - len(recording.actions) + 1
         if not oldest <= self.first_step <= recording.total:
             advice = f"Give first_step from {oldest} to {recording.total}" if recording.total else "Do the job first"
             raise InvalidArgument(
-                f"this session has taken {recording.total} steps, and keeps its last {MOST_STEPS}. {advice}."
+                f"this session has taken {recording.total} steps, and keeps its last {MAX_ACTIONS}. {advice}."
             )
         actions: list[RecordedAction] = []
-        for action in list(recording.deeds)[self.first_step - oldest :]:
+        for action in list(recording.actions)[self.first_step - oldest :]:
             if action.verb != "click_text":
                 actions.append(action)
             elif actions and actions[-1].target:
@@ -91,7 +91,7 @@ class FlowBuilder:
         if not actions:
             raise InvalidArgument("those steps do nothing. Give an earlier first_step.")
         if actions[0].verb not in ("open", "load_login"):
-            self.remarks.append("It opens no page, so it runs only on the page that its session has.")
+            self.notes.append("It opens no page, so it runs only on the page that its session has.")
         return actions
 
     def _step(self, action: RecordedAction) -> FlowStep:
@@ -111,10 +111,10 @@ class FlowBuilder:
         step = FlowStep.model_validate(
             {"do": action.verb, "element": element, "value": self._value(action), "to": to, "options": options}
         )
-        if action.is_in_doubt:
-            self.remarks.append(f"A {action.verb} whose outcome was unknown is kept as a step; check it.")
+        if action.is_outcome_unknown:
+            self.notes.append(f"A {action.verb} whose outcome was unknown is kept as a step; check it.")
         if element and (element.nth or (element.selector.startswith("xy=") and not element.row)):
-            self.remarks.append(f"Only its position tells {element.role} {quote(element.name, 40)} from others.")
+            self.notes.append(f"Only its position tells {element.role} {quote(element.name, 40)} from others.")
         expect = self._checks.build(action, step)
         loosened = {key: getattr(expect, key).replace(MASK, templates.ANY_TEXT) for key in ("url", "text")}
         return step.model_copy(update={"expect": expect.model_copy(update=loosened)})
@@ -139,7 +139,7 @@ class FlowBuilder:
     def _masked(self, value: _T) -> _T:
         """Masks sensitive values where no variable can stand, as in a script."""
         if (masked := self._hider.masked(value)) != value:
-            self.remarks.append(f"A password, card number or token in a step became {MASK}; edit that step.")
+            self.notes.append(f"A password, card number or token in a step became {MASK}; edit that step.")
         return masked
 
     def _value(self, action: RecordedAction) -> str | list[str]:
@@ -170,7 +170,7 @@ class FlowBuilder:
         if str(entered) not in self._secret_names:
             name = f"PASSWORD_{len(self._secret_names) + 1}" if self._secret_names else "PASSWORD"
             self._secret_names[str(entered)] = name
-            self.remarks.append(
+            self.notes.append(
                 f"A password is not stored: it became %{name}%. "
                 f"To run the flow, set TABYARD_SECRET_{name} and TABYARD_ORIGINS_{name}, or make it a variable."
             )

@@ -9,13 +9,12 @@ from typing import Any
 
 import yaml
 
-from tabyard.core.storage.encrypted_store import write_atomically
-from tabyard.core.storage.private_files import remedy
+from tabyard.core.storage.private_files import remedy, write_atomically
 from tabyard.errors import NotFound, StorageFailed
 from tabyard.features.flows.flow_format import FLOW_NAME, VERSION, Flow
 from tabyard.features.flows.yaml_files import YamlDocument
 
-MOST_FLOWS = 200
+MAX_FLOWS = 200
 _INLINE_KEYS = ("element", "to", "expect")
 
 
@@ -24,7 +23,7 @@ class FlowFile:
     flow: Flow
     path: Path
     # The line on which each step begins.
-    lines: list[int]
+    step_lines: list[int]
 
 
 class _Inline(dict[str, Any]):
@@ -55,22 +54,22 @@ def one_line(mapping: dict[str, Any]) -> str:
     return _to_yaml(_Inline(mapping)).strip()
 
 
-def path_of(folder: Path, name: str) -> Path | None:
+def path_for_name(folder: Path, name: str) -> Path | None:
     return folder / f"{name}.yaml" if re.fullmatch(FLOW_NAME, name) else None
 
 
-def names_in(folder: Path) -> list[str]:
-    return sorted(path.stem for path in folder.glob("*.yaml") if path_of(folder, path.stem))
+def saved_names(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml") if path_for_name(folder, path.stem))
 
 
-def locate(folder: Path, given: str) -> Path:
+def find_file(folder: Path, given: str) -> Path:
     """The file that `given` means: a saved flow's name, or else a path."""
-    saved = path_of(folder, given)
+    saved = path_for_name(folder, given)
     path = Path(given).expanduser()
     if saved and saved.is_file():
         return saved
     if not path.is_file():
-        known = ", ".join(names_in(folder)[:30]) or "none yet; save_flow makes them"
+        known = ", ".join(saved_names(folder)[:30]) or "none yet; save_flow makes them"
         raise NotFound(f"there is no flow or file {given[:200]!r}. The saved flows are: {known}.")
     return path
 

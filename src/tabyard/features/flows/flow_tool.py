@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
-from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in
+from tabyard.browser.page.input.placeholders import is_placeholder, refuse_unset_secret
 from tabyard.core import templates
 from tabyard.core.quoting import count
 from tabyard.core.redaction.redactor import is_distinctive
@@ -16,7 +16,7 @@ from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.features.extraction.paging import to_json
 from tabyard.features.flows import flow_files, variable_values
 from tabyard.features.flows.flow_format import FlowStep, Variable
-from tabyard.features.flows.replay import Heals, Replay, proposals
+from tabyard.features.flows.replay import HealedLocators, Replay, describe_heals
 from tabyard.intent_results import Replayed
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
@@ -35,7 +35,7 @@ class FlowTool(Tool):
         self,
         file: flow_files.FlowFile,
         name: str = "",
-        heals: Heals | None = None,
+        heals: HealedLocators | None = None,
         before_input: Callable[[FlowStep], None] = lambda _: None,
         shows_page: bool = True,
     ) -> None:
@@ -68,7 +68,7 @@ class FlowTool(Tool):
         given = {name: value for name, value in arguments.items() if value is not None}
         if not isinstance(session := given.pop("session", "default"), str) or len(session) > 64:
             raise InvalidArgument("session must be text of up to 64 characters.")
-        return {"values": variable_values.checked(self.flow, given), "session": session}
+        return {"values": variable_values.validate_values(self.flow, given), "session": session}
 
     def _seconds_for_steps(self, _: dict[str, Any], settings: Settings) -> float:
         return settings.timeout * len(self.flow.steps)
@@ -80,7 +80,7 @@ class FlowTool(Tool):
             if step.do in ("type", "fill") and step.element:
                 is_secret = any(self.flow.variables[name].secret for name in step.variables(with_check=False))
                 for text in step.values:
-                    refuse_stand_in(templates.expand(text, values), secrets, [step.element.name], is_secret)
+                    refuse_unset_secret(templates.expand(text, values), secrets, [step.element.name], is_secret)
 
     async def _run(self, call: ToolCall, values: dict[str, str], session: str) -> Replayed:
         flow = self.flow
@@ -92,15 +92,15 @@ class FlowTool(Tool):
                 redactor.remember(value)
             elif flow.variables[name].secret:
                 redactor.remember_sensitive(value)
-        self._refuse_stand_ins(values, call.account.belongings.secret_origins)
+        self._refuse_stand_ins(values, call.account.resources.secret_origins)
         replay = Replay(runner, self._file, values, heals, self._before_input)
         await replay.run()
         tab = runner.current_tab
-        healed = proposals(self._file, heals)
+        healed = describe_heals(self._file, heals)
         lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
         blocks = list(map(Block, lines))
         if replay.data:
-            blocks += cut_data(to_json(redactor.clean(replay.data)), _MAX_DATA_CHARS)
+            blocks += cut_data(to_json(redactor.redact(replay.data)), _MAX_DATA_CHARS)
         elif tab and self._shows_page:
             blocks += (await runner.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
         if tab and replay.data:
@@ -117,14 +117,14 @@ def _schema_of(variable: Variable) -> dict[str, Any]:
 
 
 def saved_tool(settings: Settings, caller: str, name: str) -> Tool | None:
-    path = flow_files.path_of(settings.flows_of(caller), name)
+    path = flow_files.path_for_name(settings.flows_of(caller), name)
     return FlowTool(flow_files.load(path), name) if path and name not in TOOLS and path.is_file() else None
 
 
 def saved_tools(settings: Settings, caller: str) -> list[Tool]:
     """The caller's flows as tools. A broken file is left out; calling that flow reports what is wrong with it."""
     tools: list[Tool] = []
-    for name in flow_files.names_in(settings.flows_of(caller)):
+    for name in flow_files.saved_names(settings.flows_of(caller)):
         try:
             if tool := saved_tool(settings, caller, name):
                 tools.append(tool)

@@ -9,8 +9,8 @@ from tabyard.browser.page.selectors import await_target, pause_for_change
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import locators
-from tabyard.browser.view.challenge_detection import looks_unfinished
-from tabyard.browser.view.elements import Element, Elements, tidy
+from tabyard.browser.view.challenge_detection import says_loading
+from tabyard.browser.view.elements import Element, Elements, collapse_whitespace
 from tabyard.browser.view.locators import Locator
 from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import PageSnapshot
@@ -37,7 +37,7 @@ async def poll_page(tab: Tab, test: Callable[[PageSnapshot], _T]) -> tuple[_T, P
     ends_at = deadline.current().allow(_IDLE_TIMEOUT_S)
     page = await read_page(tab, fresh=False)
     while not (found := test(page)):
-        if is_loading(tab) or looks_unfinished(page.lines):
+        if is_loading(tab) or says_loading(page.lines):
             ends_at = max(ends_at, deadline.current().allow(_IDLE_TIMEOUT_S / 3))
         if time.monotonic() >= ends_at:
             break
@@ -48,7 +48,7 @@ async def poll_page(tab: Tab, test: Callable[[PageSnapshot], _T]) -> tuple[_T, P
 
 async def find(tab: Tab, locator: Locator, values: Values, healed: Locator | None) -> tuple[str, Locator | None]:
     """Returns a selector for the element, and its new locator if it was healed. `healed` is an earlier run's."""
-    tab.dialogs.refuse_if_open()
+    tab.dialogs.raise_if_open()
     if empty := [name for text in locator.texts() for name in templates.variables_in(text) if not values[name].strip()]:
         raise InvalidArgument(f"{empty[0]} is empty, and so names nothing. Give it a value.")
     await finish_starting_up(tab)
@@ -58,7 +58,7 @@ async def find(tab: Tab, locator: Locator, values: Values, healed: Locator | Non
     def match(page: PageSnapshot) -> tuple[Element, Locator] | None:
         elements = Elements(page)
         for each in (locator, healed):
-            if each and (element := locators.the_one(locators.find(elements, each, values), each)):
+            if each and (element := locators.single_match(locators.find(elements, each, values), each)):
                 return element, each
         return None
 
@@ -69,7 +69,7 @@ async def find(tab: Tab, locator: Locator, values: Values, healed: Locator | Non
     if not found:
         raise _no_single_match_error(tab, elements, locator, values)
     element, matched = found
-    return tab.refs.name(element.control), None if matched is locator else matched
+    return tab.refs.ref_for(element.control), None if matched is locator else matched
 
 
 async def _by_selector(tab: Tab, locator: Locator, values: Values) -> str:
@@ -77,12 +77,14 @@ async def _by_selector(tab: Tab, locator: Locator, values: Values) -> str:
     await read_page(tab, fresh=False)
     target = await await_target(tab, selector, "click")
     control = target.control
-    if control.role != locator.role or not templates.pattern(locator.name, values).fullmatch(tidy(control.name)):
+    if control.role != locator.role or not templates.pattern(locator.name, values).fullmatch(
+        collapse_whitespace(control.name)
+    ):
         raise NotFound(f"{quote(selector, 80)} is now {target.label}, not {locator.label(values)}.")
     row = await target.call("listedRowOf")
     if not all(any(map(templates.pattern(text, values).fullmatch, row)) for text in locator.row):
         raise NotFound(f"{quote(selector, 80)} is now in the row of {quote(' '.join(row), 80)}.")
-    return selector if target.point else tab.refs.name(control)
+    return selector if target.point else tab.refs.ref_for(control)
 
 
 def _no_single_match_error(tab: Tab, elements: Elements, locator: Locator, values: Values) -> Exception:
@@ -98,7 +100,7 @@ def _no_single_match_error(tab: Tab, elements: Elements, locator: Locator, value
         expected = f"{locator.of} were there when it was saved" if locator.nth else "it must be one"
         return Ambiguous(f"{len(found)} elements fit, and {expected}: {listed(found)}.")
     name = templates.pattern(locator.name, values)
-    namesakes = [each for each in elements.controls if name.fullmatch(tidy(each.control.name))]
+    namesakes = [each for each in elements.controls if name.fullmatch(collapse_whitespace(each.control.name))]
     alike = namesakes or [each for each in elements.controls if each.control.role == locator.role]
     others = f" It has {listed(alike)}." if alike else ""
     return NotFound(f"{quote(elements.page.url, 120)} has no such element.{others}{describe_notices(elements.page)}")
@@ -107,5 +109,7 @@ def _no_single_match_error(tab: Tab, elements: Elements, locator: Locator, value
 def describe_notices(page: PageSnapshot) -> str:
     """A sentence for an error message that quotes the page's alerts and status lines, if it has any."""
     boxes = notice_boxes(page)
-    quoted = [quote(tidy(line.text()), 120) for line in page.lines if line.box in boxes and line.text().strip()]
+    quoted = [
+        quote(collapse_whitespace(line.text()), 120) for line in page.lines if line.box in boxes and line.text().strip()
+    ]
     return f" The page says {', '.join(quoted[:3])}." if quoted else ""

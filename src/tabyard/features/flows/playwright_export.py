@@ -24,7 +24,7 @@ _MOUSE_CALLS = {
 _POINT = re.compile(r"xy= *(\d+(?:\.\d+)?) *, *(\d+(?:\.\d+)?) *")
 _PAGE_CALLS = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
 _DIALOG_ANSWERS = ("accept_dialog", "dismiss_dialog")
-LEFT_OUT = ("extract", "load_login", "call_site_tool")
+UNSUPPORTED_VERBS = ("extract", "load_login", "call_site_tool")
 
 
 def to_playwright(flow: Flow) -> str:
@@ -94,4 +94,4 @@ def _statement(step: FlowStep) -> str:
         "screenshot": f"flow.page.screenshot(path={file_name!r}, full_page={bool(step.options.get('full_page'))})",
         "evaluate": f"{store}flow.page.evaluate({value})",
     }
-    return f"# Left out: Playwright has no {step.do}." if step.do in LEFT_OUT else statements.get(step.do, "")
+    return f"# Left out: Playwright has no {step.do}." if step.do in UNSUPPORTED_VERBS else statements.get(step.do, "")

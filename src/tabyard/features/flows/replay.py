@@ -17,7 +17,7 @@ from tabyard.features.flows import locate
 from tabyard.features.flows.flow_files import FlowFile, one_line
 from tabyard.features.flows.flow_format import FlowStep
 from tabyard.features.flows.step_checks import await_writes, check_page
-from tabyard.features.intent.planned_action import as_call
+from tabyard.features.intent.planned_action import as_tool_call
 from tabyard.intent_results import Extracted
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
@@ -29,7 +29,7 @@ _WAIT_TIMEOUT_MS = 30_000
 _RETRYABLE = (StaleRef, Covered, Disabled, NotVisible)
 
 # The new locator of each element that was healed, by the step's index and its key (`element` or `to`).
-Heals = dict[tuple[int, str], Locator]
+HealedLocators = dict[tuple[int, str], Locator]
 
 
 def describe_step(step: FlowStep, values: Mapping[str, str]) -> str:
@@ -38,10 +38,10 @@ def describe_step(step: FlowStep, values: Mapping[str, str]) -> str:
     return " ".join(filter(None, [step.do, target, "with" if target and value else "", value]))
 
 
-def proposals(file: FlowFile, heals: Heals) -> list[str]:
+def describe_heals(file: FlowFile, heals: HealedLocators) -> list[str]:
     """For each healed step, a sentence that proposes the edit to the flow's file."""
     return [
-        f"Step {index + 1} was healed. At line {file.lines[index]} of {file.path}, write: "
+        f"Step {index + 1} was healed. At line {file.step_lines[index]} of {file.path}, write: "
         f"{key}: {one_line(locator.model_dump(exclude_defaults=True))}"
         for (index, key), locator in sorted(heals.items())
     ]
@@ -54,7 +54,7 @@ class Replay:
     runner: SubcallRunner
     file: FlowFile
     values: dict[str, str]
-    heals: Heals
+    heals: HealedLocators
     # Called for each step once its element is found, and before any of its input is sent.
     before_input: Callable[[FlowStep], None]
     data: dict[str, Any] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Replay:
                 done = f"It came after {count(index, 'step')} that passed" if index else "Nothing was done before it"
                 error.message = (
                     f"{flow.name} stopped at step {index + 1}, {describe_step(step, masked)}: {error.message}\n"
-                    f"{done}. The step is at line {self.file.lines[index]} of {self.file.path}."
+                    f"{done}. The step is at line {self.file.step_lines[index]} of {self.file.path}."
                 )
                 raise
 
@@ -142,7 +142,9 @@ class Replay:
                 return self._store_output(step, result, cast(SiteAnswer, result).value)
         # What was recorded is known to pick the right option. Another value may be a part of a wrong one.
         is_exact = any(map(templates.variables_in, step.values))
-        return await run(*as_call(step.do, selector, drop_selector or value), "The flow stops here", is_exact=is_exact)
+        return await run(
+            *as_tool_call(step.do, selector, drop_selector or value), "The flow stops here", is_exact=is_exact
+        )
 
     async def _read_table(self, step: FlowStep, selector: str) -> Result:
         rows: list[dict[str, str]] = []

@@ -53,7 +53,7 @@ class SecretHider:
         return any(self._redactor.record_spans(text))
 
     def masked(self, value: _T) -> _T:
-        return self._redactor.clean_record(value)
+        return self._redactor.redact_record(value)
 
     def hide_in_text(self, template: str) -> str:
         """The template with a variable in place of each sensitive part."""

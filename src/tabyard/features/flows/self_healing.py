@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from tabyard.browser.view import locators
-from tabyard.browser.view.elements import Element, Elements, tidy
+from tabyard.browser.view.elements import Element, Elements, collapse_whitespace
 from tabyard.browser.view.locators import Locator
 from tabyard.core import templates
 from tabyard.features.intent.parse.words import FILLERS, is_destructive, meaning, words_of
@@ -46,15 +46,15 @@ def heal(elements: Elements, locator: Locator, values: Mapping[str, str]) -> tup
 
     def says_the_same(other: str) -> bool:
         if needs_same_text:
-            return tidy(other) == tidy(name)
+            return collapse_whitespace(other) == collapse_whitespace(name)
         return words_of(other) == words_of(name) if needs_same_words else _mean_the_same(_meaning_of(other), wanted)
 
     alike = [each for each in elements.controls if each.control.role in roles and says_the_same(each.control.name)]
-    if not locators.is_one(found := locators.in_place(elements, alike, locator, values)):
+    if not locators.is_unambiguous(found := locators.filter_by_context(elements, alike, locator, values)):
         return None
     control = found[0].control
     # The element is now in a row, and the step names none, so it could be the wrong row.
-    if not locator.row and elements.row(found[0]) and not locators.names_itself(elements, found[0]):
+    if not locator.row and elements.row(found[0]) and not locators.name_identifies_row(elements, found[0]):
         return None
-    new_name = locator.name if needs_same_text else templates.escape(tidy(control.name))
+    new_name = locator.name if needs_same_text else templates.escape(collapse_whitespace(control.name))
     return found[0], locator.model_copy(update={"role": control.role, "name": new_name})

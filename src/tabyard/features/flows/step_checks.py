@@ -7,7 +7,7 @@ from tabyard.browser.page.loading.settling import settle, writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.diff import compare
-from tabyard.browser.view.elements import tidy
+from tabyard.browser.view.elements import collapse_whitespace
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline, templates
 from tabyard.core.quoting import quote
@@ -24,7 +24,7 @@ async def await_writes(tab: Tab, since: float, may_be_refused: bool) -> None:
 
     while unanswered() and not tab.stopped:
         # One write may lead to the next.
-        tab.begin()
+        tab.begin_action()
         if not await tab.signal.until(lambda: tab.stopped or not unanswered(), deadline.current().allow(math.inf)):
             raise OutcomeUnknown(
                 f"the site has not answered {_describe(unanswered()[0])}. Look before running it again."
@@ -43,7 +43,7 @@ async def check_page(tab: Tab, expect: Expect, values: Values, has_changed: bool
     """Waits until the page fits `expect`, or else raises CheckFailed."""
     url, text = templates.pattern(expect.url, values), templates.pattern(expect.text, values)
     if dialog := tab.dialogs.current:
-        if not text.search(tidy(dialog.message)) or expect.url:
+        if not text.search(collapse_whitespace(dialog.message)) or expect.url:
             raise CheckFailed(f"a dialog came that says {quote(dialog.message, 160)}.")
         return
     before = tab.agent_view.snapshot
@@ -54,7 +54,7 @@ async def check_page(tab: Tab, expect: Expect, values: Values, has_changed: bool
             return f"the page is {quote(path, 120)}, not {quote(templates.expand(expect.url, values), 120)}"
         if expect.leaves and path == checked_path(url_before):
             return f"the page is still {quote(path, 120)}"
-        if expect.text and not any(text.search(tidy(line.text())) for line in page.lines):
+        if expect.text and not any(text.search(collapse_whitespace(line.text())) for line in page.lines):
             return f"the page does not say {quote(templates.expand(expect.text, values), 160)}"
         # A notice that an earlier step left says nothing about this one.
         if not (has_changed or expect.url or expect.leaves or (before and compare(before, page))):

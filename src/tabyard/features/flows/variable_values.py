@@ -14,25 +14,25 @@ _BOOLEAN_WORDS = dict.fromkeys(("x", "wahr", "vrai", "verdadero", "vero", "waar"
 _BOOLEAN_WORDS |= dict.fromkeys(("", "falsch", "faux", "falso", "onwaar"), "false")
 
 
-def refuse_unknown(flow: Flow, names: Mapping[str, object]) -> None:
+def refuse_unknown_variables(flow: Flow, names: Mapping[str, object]) -> None:
     if unknown := [name for name in names if name not in flow.variables]:
         close = difflib.get_close_matches(unknown[0].lower(), flow.variables, n=1)
         advice = f"Did you mean {close[0]}?" if close else f"It takes: {', '.join(flow.variables) or 'none'}."
         raise InvalidArgument(f"{flow.name} has no variable {unknown[0][:64]!r}, so nothing was done. {advice}")
 
 
-def checked(flow: Flow, given: Mapping[str, object]) -> dict[str, str]:
-    refuse_unknown(flow, given)
+def validate_values(flow: Flow, given: Mapping[str, object]) -> dict[str, str]:
+    refuse_unknown_variables(flow, given)
     values = {name: given.get(name, variable.default) for name, variable in flow.variables.items()}
     if missing := [name for name, value in values.items() if value is None]:
         raise InvalidArgument(f"{flow.name} needs a value for {', '.join(missing)}, so nothing was done. Give one.")
     try:
-        return {name: as_text(name, flow.variables[name], value, Column()) for name, value in values.items()}
+        return {name: text_to_type(name, flow.variables[name], value, Column()) for name, value in values.items()}
     except Unreadable as error:
         raise InvalidArgument(f"{error}. Nothing was done.") from None
 
 
-def as_text(name: str, variable: Variable, value: object, column: Column) -> str:
+def text_to_type(name: str, variable: Variable, value: object, column: Column) -> str:
     """The text to type. A number keeps its digits, so that 007 and 42.50 stay as they are."""
     if not isinstance(value, str | int | float) or len(text := str(value)) > _MAX_VALUE_LENGTH:
         raise Unreadable(f"{name} must be text of up to {_MAX_VALUE_LENGTH} characters")

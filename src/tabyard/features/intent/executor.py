@@ -7,11 +7,15 @@ from typing import Any
 from tabyard.core import templates
 from tabyard.core.reply_blocks import Block, Step, render, without_page
 from tabyard.errors import InvalidArgument, NotFound, TabyardError, TooLarge
-from tabyard.features.intent.interpreter import Interpreter, Unresolved
+from tabyard.features.intent.interpreter import Interpreter, UnresolvedClause
 from tabyard.features.intent.parse import clauses
 from tabyard.features.intent.parse.field_values import as_field_takes
-from tabyard.features.intent.parse.typed_values import note_untyped, refuse_stand_ins, without_sensitive_values
-from tabyard.features.intent.planned_action import PlannedAction, as_call
+from tabyard.features.intent.parse.typed_values import (
+    mask_untyped_values,
+    refuse_unset_secrets,
+    without_sensitive_values,
+)
+from tabyard.features.intent.planned_action import PlannedAction, as_tool_call
 from tabyard.intent_results import Acted, Action
 from tabyard.results import Outcome, Result, View
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
@@ -35,15 +39,15 @@ class ActExecutor:
     async def act(self, instruction: str) -> Acted:
         interpreter = Interpreter(self.runner, instruction, self.variables, to_act=True)
         parts = clauses.split(instruction)
-        refuse_stand_ins(parts, self.variables, self.runner.call.account.belongings.secret_origins)
+        refuse_unset_secrets(parts, self.variables, self.runner.call.account.resources.secret_origins)
         remaining = list(parts)
         try:
-            if len(parts) > 1 and (actions := await interpreter.as_one_name(clauses.whole(instruction))):
+            if len(parts) > 1 and (actions := await interpreter.resolve_as_one_name(clauses.whole(instruction))):
                 await self._perform(actions[0], is_last=True)
                 remaining.clear()
                 return await self._reply()
             for clause in parts:
-                if isinstance(found := await interpreter.moves(clause), Unresolved):
+                if isinstance(found := await interpreter.resolve(clause), UnresolvedClause):
                     raise found.error()
                 had_effect = False
                 try:
@@ -62,7 +66,7 @@ class ActExecutor:
                 error.message += f"\nDone before that: {summary} Nothing after it was done."
             raise
         finally:
-            note_untyped(remaining)
+            mask_untyped_values(remaining)
         return await self._reply()
 
     async def _perform_all(self, actions: list[PlannedAction], opens_menu: bool, is_last: bool) -> None:
@@ -85,19 +89,21 @@ class ActExecutor:
             text = templates.expand(template, self.variables)
             value = as_field_takes(role, text, call.settings.locale)
             if value != text and (names := templates.variables_in(template)):
-                call.account.keep_from_model({names[0]: value})
+                call.account.hide_from_model({names[0]: value})
             return value
 
         value = list(map(filled, action.value)) if isinstance(action.value, list) else filled(action.value)
         # No one has seen this option's name, so a part of it will not do: "account" is not "Delete account".
         is_exact = action.verb == "choose" and (role == "button" or is_guess)
         try:
-            await self._run_step([action], *as_call(action.verb, action.ref, value), is_last, is_exact)
+            await self._run_step([action], *as_tool_call(action.verb, action.ref, value), is_last, is_exact)
         except NotFound as no_such_option:
-            if not action.parts:
+            if not action.listed_options:
                 raise
             try:
-                await self._perform(replace(action, value=list(action.parts), parts=()), is_last, is_guess=True)
+                await self._perform(
+                    replace(action, value=list(action.listed_options), listed_options=()), is_last, is_guess=True
+                )
             except InvalidArgument:
                 # The field takes only one option.
                 raise no_such_option from None

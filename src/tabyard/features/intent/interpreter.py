@@ -19,13 +19,13 @@ from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, TabyardError, Unsupported
 from tabyard.features.intent.llm import answer_cache, client, llm_resolver
 from tabyard.features.intent.parse.clauses import MARK, Clause
-from tabyard.features.intent.parse.parses import readings
+from tabyard.features.intent.parse.parses import parses_of
 from tabyard.features.intent.parse.passwords import conceal, passwords_in, reveal
 from tabyard.features.intent.planned_action import PlannedAction
-from tabyard.features.intent.resolve.control_kinds import kinds_of
-from tabyard.features.intent.resolve.direct_actions import direct
-from tabyard.features.intent.resolve.resolver import RuleResolver, Unclear
-from tabyard.features.intent.resolve.shortlist import move_for, shortlist
+from tabyard.features.intent.resolve.control_kinds import inspect_control_kinds
+from tabyard.features.intent.resolve.direct_actions import resolve_without_snapshot
+from tabyard.features.intent.resolve.resolver import AmbiguousTarget, RuleResolver
+from tabyard.features.intent.resolve.shortlist import action_for, shortlist
 from tabyard.results import Screenshot
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.sessions.session import Session
@@ -38,7 +38,7 @@ _WHOLE_TEXT_RANKS = (20, 50)
 
 
 @dataclass
-class Unresolved:
+class UnresolvedClause:
     """A clause that no single element fits, with the nearest candidates and the text around each."""
 
     clause: Clause
@@ -71,23 +71,25 @@ class Interpreter:
     # The model cache's entry for the latest clause, if the rules could not resolve that.
     cache_entry: answer_cache.CacheEntry | None = field(default=None, init=False)
 
-    async def as_one_name(self, clause: Clause) -> list[PlannedAction] | None:
+    async def resolve_as_one_name(self, clause: Clause) -> list[PlannedAction] | None:
         """The action, if what looks like several clauses names one element, as in `click Save and close`."""
 
         async def read(session: Session) -> list[PlannedAction] | None:
             tab = session.current
-            return None if tab.stopped else (await self._ready_resolver(tab, clause)).names_one(clause)
+            return None if tab.stopped else (await self._ready_resolver(tab, clause)).resolve_as_one_name(clause)
 
         return await self.runner.look(read, self.to_act) if self.runner.current_tab else None
 
-    async def moves(self, clause: Clause) -> list[PlannedAction] | Unresolved:
+    async def resolve(self, clause: Clause) -> list[PlannedAction] | UnresolvedClause:
         self.cache_entry = None
         tab = self.runner.current_tab
         settings = self.runner.call.settings
-        if (actions := direct(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))) is not None:
+        if (
+            actions := resolve_without_snapshot(clause, tab.refs if tab else None, bool(tab and tab.dialogs.current))
+        ) is not None:
             return actions
         resolver, found = await self.runner.look(lambda session: self._by_rules(session.current, clause), self.to_act)
-        if not isinstance(found, Unclear):
+        if not isinstance(found, AmbiguousTarget):
             return found
         if settings.model and settings.model_cache:
             self.cache_entry = answer_cache.CacheEntry(
@@ -111,7 +113,7 @@ class Interpreter:
         return actions
 
     async def _ready_resolver(self, tab: Tab, clause: Clause) -> RuleResolver:
-        tab.dialogs.refuse_if_open()
+        tab.dialogs.raise_if_open()
         if tab.opened_file:
             raise Unsupported('this tab shows a PDF, which has no controls. Use extract, act "go back" or navigate.')
         await finish_starting_up(tab)
@@ -119,11 +121,11 @@ class Interpreter:
 
     async def _read_resolver(self, tab: Tab, clause: Clause, fresh: bool) -> RuleResolver:
         elements = Elements(await read_page(tab, fresh=fresh))
-        verbs = {each.verb for each in readings(clause)}
-        kinds = await kinds_of(tab, elements, templates.expand(str(clause), self.variables), verbs)
+        verbs = {each.verb for each in parses_of(clause)}
+        kinds = await inspect_control_kinds(tab, elements, templates.expand(str(clause), self.variables), verbs)
         return RuleResolver(elements, tab.refs, self.variables, kinds)
 
-    async def _by_rules(self, tab: Tab, clause: Clause) -> tuple[RuleResolver, list[PlannedAction] | Unclear]:
+    async def _by_rules(self, tab: Tab, clause: Clause) -> tuple[RuleResolver, list[PlannedAction] | AmbiguousTarget]:
         ends_at = deadline.current().allow(_APPEAR_TIMEOUT_S)
         resolver = await self._ready_resolver(tab, clause)
         is_fresh = False
@@ -132,11 +134,11 @@ class Interpreter:
                 # In a thread, since a page of thousands of controls takes long enough to hold up other sessions.
                 if (actions := await asyncio.to_thread(resolver.resolve, clause)) is not None:
                     return resolver, actions
-            except Unclear as ambiguity:
+            except AmbiguousTarget as ambiguity:
                 return resolver, ambiguity
             # Keep looking only while an earlier clause or an open request may yet bring the element.
             if is_fresh and (not (self.runner.taken or tab.requests.busy) or time.monotonic() >= ends_at):
-                return resolver, await self._on_plain_text(tab, resolver, clause) or Unclear([])
+                return resolver, await self._on_plain_text(tab, resolver, clause) or AmbiguousTarget([])
             if is_fresh:
                 await pause_for_change(tab, ends_at)
             resolver = await self._read_resolver(tab, clause, fresh=not is_fresh)
@@ -144,7 +146,7 @@ class Interpreter:
 
     async def _on_plain_text(self, tab: Tab, resolver: RuleResolver, clause: Clause) -> list[PlannedAction]:
         """Targets plain text, which can react to the mouse without looking like a control. A click must quote it."""
-        for parse in readings(clause):
+        for parse in parses_of(clause):
             marked = parse.phrase.removeprefix("the text ")
             is_quoted = re.fullmatch(MARK, marked)
             if parse.verb in ("hover", "double_click", "right_click") or (parse.verb == "click" and is_quoted):
@@ -152,19 +154,19 @@ class Interpreter:
                 found = await find_all(tab, f"text={text}", "click") if text.strip() else None
                 if found and found.count == 1 and found.rank in _WHOLE_TEXT_RANKS:
                     control = found.targets[0][0].control
-                    action = PlannedAction(parse.verb, tab.refs.name(control), control)
+                    action = PlannedAction(parse.verb, tab.refs.ref_for(control), control)
                     return [action] if control.role == "text" else []
         return []
 
-    async def _unresolved(self, resolver: RuleResolver, clause: Clause, tied: list[Element]) -> Unresolved:
+    async def _unresolved(self, resolver: RuleResolver, clause: Clause, tied: list[Element]) -> UnresolvedClause:
         nearest = await shortlist(resolver, clause, tied, self.runner.call.settings)
         candidates = [
-            (move_for(nearest.reading, clause, resolver.refs, element), _context_of(resolver.elements, element))
+            (action_for(nearest.parse, clause, resolver.refs, element), _context_of(resolver.elements, element))
             for element in nearest.elements
         ]
-        return Unresolved(clause, len(tied), candidates, nearest.notice)
+        return UnresolvedClause(clause, len(tied), candidates, nearest.notice)
 
-    async def _by_model(self, resolver: RuleResolver, unresolved: Unresolved) -> list[PlannedAction]:
+    async def _by_model(self, resolver: RuleResolver, unresolved: UnresolvedClause) -> list[PlannedAction]:
         call = self.runner.call
         elements, refs = resolver.elements, resolver.refs
         page = elements.page
@@ -186,7 +188,7 @@ class Interpreter:
         if len(instruction) > len(clause) + 8:
             question += f"\nIt is a part of: {instruction}"
         prompt = llm_resolver.ResolverPrompt(elements, refs, f"{shown} {marked_refs}", clause, self.variables)
-        actions = await client.ask(
+        actions = await client.ask_model(
             call, llm_resolver.SYSTEM_PROMPT, question, prompt.schema(), prompt.accept, screenshot
         )
         return [replace(action, value=reveal(str(action.value), passwords)) for action in actions]
@@ -200,7 +202,7 @@ def _context_of(elements: Elements, element: Element) -> str:
     """What tells a candidate from its lookalikes: its options, or else its row, heading or region."""
     if element.control.options:
         return " | ".join(element.control.options[:8])
-    if len(elements.twins(element)) == 1 and element.control.name:
+    if len(elements.lookalikes(element)) == 1 and element.control.name:
         return ""
     regions = [box.role for box in element.box.regions[-1:]]
     return " ".join([piece.text for piece in elements.row(element)[:3]] or elements.headings(element)[:1] or regions)

@@ -7,7 +7,7 @@ from tabyard.browser.view.page_model import Control
 from tabyard.core.quoting import quote
 from tabyard.intent_results import Action
 
-Value = str | list[str]
+ActionValue = str | list[str]
 
 _INSTRUCTION_FORMATS = {
     "type": "type {value} into {target}",
@@ -33,10 +33,10 @@ class PlannedAction:
     verb: str
     ref: str = ""
     control: Control | None = None
-    value: Value = ""
+    value: ActionValue = ""
     source: str = "rules"
     # The options that `value` lists, if the select turns out to have none of that whole name.
-    parts: tuple[str, ...] = ()
+    listed_options: tuple[str, ...] = ()
 
     @property
     def target(self) -> str:
@@ -48,7 +48,7 @@ class PlannedAction:
         """The action as an instruction that `act` accepts."""
         values = self.value if isinstance(self.value, list) else [self.value]
         is_unquoted = self.verb == "drag" or (self.verb == "accept_dialog" and not self.value)
-        value = ", ".join(values if is_unquoted else map(literal, values))
+        value = ", ".join(values if is_unquoted else map(string_literal, values))
         template = _INSTRUCTION_FORMATS.get(self.verb, self.verb.replace("_", " ") + " {target}")
         if not self.target:
             template = template.replace(" on {target}", "").replace(" in {target}", "").replace(" to {target}", "")
@@ -61,11 +61,11 @@ class PlannedAction:
         )
 
 
-def literal(text: str) -> str:
+def string_literal(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def as_call(verb: str, selector: str, value: Value | bool) -> tuple[str, dict[str, Any]]:
+def as_tool_call(verb: str, selector: str, value: ActionValue | bool) -> tuple[str, dict[str, Any]]:
     """The name and the arguments of the core tool that carries out a verb."""
     match verb:
         case "open":

@@ -65,7 +65,7 @@ def _save(picture: Screenshot, out: Path | None, downloads: Path) -> list[Path]:
 
 def _replace(named: Path, content: bytes) -> Path:
     """Writes the one file that the user named, which may be a link, a pipe or a device."""
-    from tabyard.core.storage.encrypted_store import write_atomically
+    from tabyard.core.storage.private_files import write_atomically
 
     if named.exists() and not named.is_file():
         named.write_bytes(content)

@@ -10,11 +10,11 @@ from contextlib import closing, suppress
 import h11
 
 from tabyard.browser.network.dialer import Dialer, Forbidden, Stream, Unreachable
-from tabyard.browser.network.egress_proxy import MOST_TUNNELS, carry
+from tabyard.browser.network.egress_proxy import MAX_TUNNELS, relay
 from tabyard.browser.network.host_policy import HostPolicy
 from tabyard.core import telemetry
 from tabyard.core.background_tasks import BackgroundTasks
-from tabyard.core.host_patterns import address_in, checked_origin, place_of
+from tabyard.core.host_patterns import address_in, checked_origin, host_and_port
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cluster import proxy_credentials
 from tabyard.interfaces.cluster.health import serving_probes
@@ -62,12 +62,12 @@ class _Proxy:
             if request.method == b"PUT":
                 is_accepted = await self._receive_roster(request, client.reader)
                 return answer(204, "Taken") if is_accepted else answer(403, "Only a gateway may send the roster")
-            host, port = place_of(checked_origin(f"http://{request.target.decode()}"))
+            host, port = host_and_port(checked_origin(f"http://{request.target.decode()}"))
         except (OSError, EOFError, ValueError, asyncio.LimitOverrunError, h11.ProtocolError):
             return answer(400, "Only CONNECT HOST:PORT is served")
         if not (credential := self._credential(dict(request.headers).get(b"proxy-authorization", b""))):
             return answer(407, "A session's credential is needed")
-        if self._tunnel_counts[session := credential.lease] >= MOST_TUNNELS:
+        if self._tunnel_counts[session := credential.lease] >= MAX_TUNNELS:
             return answer(502, "INSUFFICIENT_RESOURCES")
         self._tunnel_counts[session] += 1
         tunnel = asyncio.current_task()
@@ -76,7 +76,7 @@ class _Proxy:
         try:
             upstream = await self._dial(HostPolicy(self._settings, credential.caller, is_remote=True), host, port)
             answer(200, "Connected")
-            await carry(client, upstream, _count_traffic)
+            await relay(client, upstream, _count_traffic)
         except Forbidden as error:
             logger.info("refused", extra={"caller": credential.caller, "lease": session, "reason": str(error)})
             answer(403, str(error))
@@ -106,11 +106,11 @@ class _Proxy:
         return True
 
     async def _dial(self, policy: HostPolicy, host: str, port: int) -> Stream:
-        if reason := policy.refuse_name(host, port):
+        if reason := policy.name_refusal(host, port):
             raise Forbidden(reason)
         addresses = await self.dialer.resolve(host, port)
         for address in filter(None, map(address_in, addresses)):
-            if reason := policy.refuse_address(host, port, address, True):
+            if reason := policy.address_refusal(host, port, address, True):
                 raise Forbidden(reason)
         return await self.dialer.dial(host, port, addresses)
 

@@ -15,7 +15,7 @@ from tabyard.errors import Blocked, InvalidArgument
 from tabyard.runtime.browser_tasks.task_location import CONSOLE_ORIGIN
 
 LINK_MINUTES = 5
-PAGE_HOURS = 720
+PAGE_TOKEN_HOURS = 720
 _VERSION = 1
 _VIEWER_LIFETIME_S = 12 * 3600
 _MAX_PAGE_HOURS = 24 * 366
@@ -44,7 +44,7 @@ class ConsoleTokens:
     def __init__(self, settings: Settings) -> None:
         self._store = EncryptedStore(settings)
 
-    def link(self, base_url: str, caller: str) -> str:
+    def create_link(self, base_url: str, caller: str) -> str:
         """A sign-in link. It works once, since it stays in the browser's history."""
         until = int(time.time()) + LINK_MINUTES * 60
         for name in self._store.names(caller, _LINKS):
@@ -65,7 +65,7 @@ class ConsoleTokens:
             raise Blocked(f"this page is not signed in, or no longer. {_GET_NEW_LINK}")
         return token
 
-    def tag(self, base_url: str, caller: str, origin: str, hours: float = PAGE_HOURS) -> str:
+    def create_script_tag(self, base_url: str, caller: str, origin: str, hours: float = PAGE_TOKEN_HOURS) -> str:
         """The script tag for pages on one origin."""
         if not 0 < hours <= _MAX_PAGE_HOURS:
             raise InvalidArgument(f"hours is {hours:g}. Give more than 0, and at most {_MAX_PAGE_HOURS}.")
@@ -87,7 +87,7 @@ class ConsoleTokens:
             raise Blocked("its token is for another origin. Get a script tag for this one.")
         return token
 
-    def forget_pages(self, caller: str) -> None:
+    def revoke_page_tokens(self, caller: str) -> None:
         self._store.put(caller, *_EPOCH, secrets.token_hex(8))
 
     def _page_token(self, caller: str, origin: str, until: float) -> str:
@@ -97,10 +97,10 @@ class ConsoleTokens:
         return self._store.get(caller, *_EPOCH) or ""
 
     def _encrypt(self, token: ConsoleToken) -> str:
-        return self._store.seal({"pass": vars(token)})
+        return self._store.encrypt({"pass": vars(token)})
 
     def _decrypt(self, text: str, kind: str) -> ConsoleToken | None:
-        record = self._store.unseal(text)
+        record = self._store.decrypt(text)
         fields = record.get("pass", {}) if isinstance(record, dict) else {}
         is_valid = (fields.get("version"), fields.get("kind")) == (_VERSION, kind) and fields["until"] > time.time()
         return ConsoleToken(**fields) if is_valid else None

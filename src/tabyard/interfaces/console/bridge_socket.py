@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 from starlette.websockets import WebSocket
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
 from tabyard.interfaces.console.sockets import SocketHello, receive, run_until_one_ends, send
-from tabyard.runtime.browser_tasks.bridges import BridgePage, Bridges
+from tabyard.runtime.browser_tasks.bridges import BridgePage, BridgeRegistry
 
 _Name = Annotated[str, Field(max_length=100)]
 _MESSAGE = TypeAdapter(Json)
@@ -21,7 +21,7 @@ class _BridgeHello(SocketHello):
     visible: bool
 
 
-async def serve_page(bridges: Bridges, tokens: ConsoleTokens, socket: WebSocket, first: str) -> None:
+async def serve_page(bridges: BridgeRegistry, tokens: ConsoleTokens, socket: WebSocket, first: str) -> None:
     hello = _BridgeHello.model_validate_json(first)
     origin = socket.headers.get("origin", "")
     token = await asyncio.to_thread(tokens.check_page, hello.token, origin)

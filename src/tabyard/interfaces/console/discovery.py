@@ -9,7 +9,7 @@ from typing import NamedTuple
 import psutil
 
 from tabyard.core.settings import Settings
-from tabyard.core.storage.encrypted_store import write_atomically
+from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import StorageFailed
 from tabyard.runtime.monitor.server_process import is_alive
 

@@ -9,11 +9,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 from starlette.websockets import WebSocket
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_names import outline_of
 from tabyard.browser.page.tab import Tab
+from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
 from tabyard.errors import TabyardError
 from tabyard.interfaces.console.access_tokens import ConsoleToken, ConsoleTokens
@@ -49,9 +50,11 @@ VIEWER_MESSAGE: TypeAdapter[_ViewerCommand | Input] = TypeAdapter(
 
 async def serve_session(dispatcher: Dispatcher, tokens: ConsoleTokens, socket: WebSocket, first_message: str) -> None:
     hello = SessionHello.model_validate_json(first_message)
-    monitor = dispatcher.desk
+    monitor = dispatcher.monitor
     token = await asyncio.to_thread(tokens.check_viewer, hello.token)
-    if monitored := next((each for each in monitor.of(token.caller) if each.timeline.id == hello.session), None):
+    if monitored := next(
+        (each for each in monitor.sessions_of(token.caller) if each.timeline.id == hello.session), None
+    ):
         await serve_live_view(dispatcher, monitored, socket, hello.viewer, token)
     else:
         await send_trace(socket, await monitor.load_trace(token.caller, hello.session))
@@ -78,8 +81,8 @@ class _Viewer:
 
     def __init__(self, dispatcher: Dispatcher, monitored: MonitoredSession, socket: WebSocket, viewer_id: str) -> None:
         self._dispatcher, self._monitored, self._socket, self._viewer_id = dispatcher, monitored, socket, viewer_id
-        self._handoff = monitored.post
-        self._changed = dispatcher.desk.changed[monitored.caller]
+        self._handoff = monitored.handoff
+        self._changed = dispatcher.monitor.changed[monitored.caller]
         self._input = InputForwarder()
         self._frame_changed = Signal()
         self._tab: Tab | None = None
@@ -99,7 +102,7 @@ class _Viewer:
 
     @property
     def _has_control(self) -> bool:
-        return self._handoff.holder == self._viewer_id
+        return self._handoff.controller == self._viewer_id
 
     async def send_updates(self) -> None:
         last_state: Json = {}
@@ -115,9 +118,9 @@ class _Viewer:
                 await send(self._socket, {"over": True})
                 return
             self._choose_tab()
-            slot = self._dispatcher.sessions.seat(self._monitored.caller, self._monitored.name)
+            slot = self._dispatcher.sessions.slot(self._monitored.caller, self._monitored.name)
             if slot and self._has_control:
-                slot.used = time.monotonic()
+                slot.last_used = time.monotonic()
             marks = await self._highlights()
             if last_state != (state := self._state() | {"marks": marks}):
                 await send(self._socket, {"state": (last_state := state)})
@@ -159,13 +162,13 @@ class _Viewer:
 
     def _release_if_absent(self) -> None:
         if self._has_control and not self._handoff.open_sockets[self._viewer_id]:
-            self._dispatcher.desk.hand_back(self._monitored, None)
+            self._dispatcher.monitor.hand_back(self._monitored, None)
 
     async def _run_command(self, command: _ViewerCommand) -> None:
         if command.type == "drawn":
             self._is_drawing = False
             if self._tab:
-                self._tab.screencast.want_more()
+                self._tab.screencast.acknowledge_frames()
             self._frame_changed.notify()
         elif command.type == "show":
             self._chosen_tab = next((tab for tab in self._known_tabs if tab.id == command.tab), None)
@@ -174,14 +177,18 @@ class _Viewer:
             if self._tab:
                 # The watchdog would do it only in its next round, after the person's first keys.
                 self._tab.freezer.thaw(self._tab.shared.notices)
-                self._dispatcher.desk.take_over(self._monitored, self._viewer_id)
-        elif self._has_control or not self._handoff.holder:
+                self._dispatcher.monitor.take_over(self._monitored, self._viewer_id)
+        elif self._has_control or not self._handoff.controller:
             if self._tab:
                 await self._input.mask_passwords(self._tab)
             # The agent may have asked for something else while the answer was on its way.
-            if command.type == "hand_back" or (self._handoff.help and self._handoff.help.id == command.help):
+            if command.type == "hand_back" or (
+                self._handoff.help_request and self._handoff.help_request.id == command.help
+            ):
                 self._chosen_tab = None
-                self._dispatcher.desk.hand_back(self._monitored, {"helped": True, "decline": False}.get(command.type))
+                self._dispatcher.monitor.hand_back(
+                    self._monitored, {"helped": True, "decline": False}.get(command.type)
+                )
 
     async def _highlights(self) -> list[list[float]]:
         """The edges of each element that an open question is about, as fractions of the screen."""
@@ -224,20 +231,20 @@ class _Viewer:
             self._chosen_tab = opened[-1]
         self._known_tabs = tabs
         tab = self._chosen_tab if self._chosen_tab in tabs else agent_tab
-        self._show_tab(tab if tab and tab.has(Capability.PICTURES) and not tab.crashed else None)
+        self._show_tab(tab if tab and tab.has(Capability.SCREENSHOTS) and not tab.crashed else None)
 
     def _show_tab(self, tab: Tab | None) -> None:
         if tab is self._tab:
             return
         if self._tab:
-            self._tab.screencast.leave(self._frame_changed.notify)
+            self._tab.screencast.remove_viewer(self._frame_changed.notify)
         if tab:
-            tab.screencast.join(self._frame_changed.notify)
+            tab.screencast.add_viewer(self._frame_changed.notify)
         self._tab = tab
         self._frame_changed.notify()
 
     def _state(self) -> Json:
-        redact = self._dispatcher.sessions.account(self._monitored.caller).redactor.clean
+        redact = self._dispatcher.sessions.account(self._monitored.caller).redactor.redact
         dialog = self._tab.dialogs.current if self._tab else None
         tabs = [
             {"id": tab.id, "title": redact(self._titles.get(tab, ""))[:200], "url": redact(tab.loading.url)[:2000]}
@@ -246,11 +253,11 @@ class _Viewer:
         return {
             "tabs": tabs,
             "shown": self._tab.id if self._tab else None,
-            "holder": "you" if self._has_control else "other" if self._handoff.holder else "",
+            "holder": "you" if self._has_control else "other" if self._handoff.controller else "",
             "takesInput": self._has_control and self._handoff.accepts_input,
             "help": self._handoff.help_wanted,
-            "helpId": self._handoff.help.id if self._handoff.help else "",
+            "helpId": self._handoff.help_request.id if self._handoff.help_request else "",
             "asking": bool(self._handoff.questions),
-            "wantsFile": bool(self._tab and self._tab.chooser),
+            "wantsFile": bool(self._tab and self._tab.file_chooser),
             "dialog": dialog and {"kind": dialog.kind, "text": redact(dialog.message)[:2000], "value": dialog.default},
         }

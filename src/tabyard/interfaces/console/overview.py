@@ -6,7 +6,7 @@ import time
 from pydantic import BaseModel
 from starlette.websockets import WebSocket
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.settings import MIB
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
@@ -27,7 +27,7 @@ class ApprovalAnswer(BaseModel):
 
 async def serve_overview(dispatcher: Dispatcher, tokens: ConsoleTokens, socket: WebSocket, first: str) -> None:
     token = await asyncio.to_thread(tokens.check_viewer, SocketHello.model_validate_json(first).token)
-    monitor = dispatcher.desk
+    monitor = dispatcher.monitor
     caller = token.caller
 
     async def send_updates() -> None:
@@ -51,19 +51,19 @@ async def serve_overview(dispatcher: Dispatcher, tokens: ConsoleTokens, socket: 
 async def receive_answers(monitor: SessionMonitor, caller: str, socket: WebSocket) -> None:
     while True:
         answer = ApprovalAnswer.model_validate_json(await receive(socket))
-        for monitored in monitor.of(caller):
-            monitored.post.answer(answer.question, answer.yes)
+        for monitored in monitor.sessions_of(caller):
+            monitored.handoff.answer(answer.question, answer.yes)
 
 
 def list_traces(traces: TraceStore) -> Json:
     try:
-        return {"traces": traces.heads()}
+        return {"traces": traces.summaries()}
     except StorageFailed as error:
         return {"traces": [], "problem": error.message}
 
 
 def _overview(dispatcher: Dispatcher, caller: str) -> Json:
-    sessions, browsers = dispatcher.sessions, dispatcher.sessions.pools.hosts
+    sessions, browsers = dispatcher.sessions, dispatcher.sessions.pools.browsers
     pool = {
         "ready": dispatcher.is_ready,
         "sessions": len(sessions),
@@ -74,17 +74,17 @@ def _overview(dispatcher: Dispatcher, caller: str) -> Json:
         "memory": round(sum(browser.memory for browser in browsers) / MIB),
     }
     pages = [origin for origin in dispatcher.bridges.origins(caller) if origin != CONSOLE_ORIGIN]
-    rows = [session_row(dispatcher, each) for each in dispatcher.desk.of(caller)]
+    rows = [session_row(dispatcher, each) for each in dispatcher.monitor.sessions_of(caller)]
     return {"pool": pool, "pages": pages, "sessions": rows}
 
 
 def session_row(dispatcher: Dispatcher, monitored: MonitoredSession) -> Json:
-    slot = dispatcher.sessions.seat(monitored.caller, monitored.name)
-    handoff = monitored.post
+    slot = dispatcher.sessions.slot(monitored.caller, monitored.name)
+    handoff = monitored.handoff
     return monitored.timeline.summary() | {
         "engine": slot.engine if slot else "",
         "running": next((entry.tool for entry in monitored.timeline.running), ""),
         "help": handoff.help_wanted,
-        "held": bool(handoff.holder),
+        "held": bool(handoff.controller),
         "questions": [{"id": each.id, "text": each.text, "here": bool(each.answer)} for each in handoff.questions],
     }

@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from tabyard.browser.cdp.connection import CdpError, CdpSession, Json
+from tabyard.browser.cdp.connection import CdpError, CdpSession
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.input import clipboard_keys, keyboard
 from tabyard.browser.page.tab import Tab
 from tabyard.core.javascript import load_function
+from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.interfaces.console.typed_fields import TypedFields
 
@@ -99,7 +100,7 @@ class InputForwarder:
         send = partial(tab.cdp.send, "Input.dispatchMouseEvent", x=event.x * width, y=event.y * height)
         if event.type == "mousePressed":
             # The person has moved on from a file chooser, as if they had closed it.
-            tab.chooser = None
+            tab.file_chooser = None
             await self.mask_passwords(tab)
             # A touch comes with no mouse move before it.
             await _prepare(tab, "press", after=send(type="mouseMoved", modifiers=event.modifiers))

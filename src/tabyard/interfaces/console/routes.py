@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import Blocked, NotFound, TabyardError
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
@@ -20,7 +20,7 @@ from tabyard.interfaces.console.bridge_socket import serve_page
 from tabyard.interfaces.console.live_view import serve_session
 from tabyard.interfaces.console.overview import serve_overview
 from tabyard.interfaces.console.sockets import endpoint
-from tabyard.interfaces.console.trace_export import as_html
+from tabyard.interfaces.console.trace_export import trace_as_html
 from tabyard.runtime.browser_tasks import bundle
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
@@ -60,7 +60,7 @@ def local_routes(dispatcher: Dispatcher) -> list[BaseRoute]:
     overview = partial(serve_overview, dispatcher)
     session = partial(serve_session, dispatcher)
     page = partial(serve_page, dispatcher.bridges)
-    return console_routes(ConsoleSources(overview, session, dispatcher.desk.load_trace, page), dispatcher.settings)
+    return console_routes(ConsoleSources(overview, session, dispatcher.monitor.load_trace, page), dispatcher.settings)
 
 
 def console_routes(sources: ConsoleSources, settings: Settings) -> list[BaseRoute]:
@@ -97,7 +97,7 @@ def console_routes(sources: ConsoleSources, settings: Settings) -> list[BaseRout
     async def export_trace(request: Request) -> Response:
         token = await asyncio.to_thread(tokens.check_viewer, request.headers.get("tabyard-pass", ""))
         trace = await sources.load_trace(token.caller, request.path_params["id"])
-        return HTMLResponse(await asyncio.to_thread(as_html, trace), headers=_HEADERS)
+        return HTMLResponse(await asyncio.to_thread(trace_as_html, trace), headers=_HEADERS)
 
     async def bridge_script(_: Request) -> Response:
         return Response(bundle.bridge(), headers=_HEADERS, media_type=_MEDIA_TYPES[".js"])

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from html import escape
 from importlib.resources import files
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import count, readable
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 
-def as_html(trace: Json) -> str:
+def trace_as_html(trace: Json) -> str:
     style = "".join((files(__package__) / "static" / f"{name}.css").read_text("utf-8") for name in ("base", "timeline"))
     began = datetime.fromtimestamp(trace["began"], UTC)
     facts = f"{began:%Y-%m-%d %H:%M} UTC · {count(trace['calls'], 'call')} · about {trace['tokens']:,} tokens"

@@ -4,12 +4,13 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.document import Document, PageScriptError
-from tabyard.browser.page.input.sensitive_fields import kind_of_entry, protect
+from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.walker_output import parse_control
+from tabyard.core.json_types import Json
 from tabyard.errors import TabyardError
 
 _PAGE_TIMEOUT_S = 0.5
@@ -60,4 +61,4 @@ async def _mask(typed: _TypedField) -> None:
             typed.value = state["value"]
     if kind := kind_of_entry(typed.facts, typed.value):
         with suppress(CdpError, TabyardError, TimeoutError):
-            await asyncio.wait_for(protect(typed.field, typed.facts, typed.value, kind), _PAGE_TIMEOUT_S)
+            await asyncio.wait_for(mask_value(typed.field, typed.facts, typed.value, kind), _PAGE_TIMEOUT_S)

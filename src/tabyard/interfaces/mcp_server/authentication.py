@@ -16,7 +16,7 @@ from tabyard.browser.network.service_client import client_options
 from tabyard.core.background_tasks import start_background_task
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
-from tabyard.core.storage.encrypted_store import create_once
+from tabyard.core.storage.private_files import create_once
 from tabyard.errors import StorageFailed
 
 # Public keys only. With a shared secret, whoever can check a token can make one.

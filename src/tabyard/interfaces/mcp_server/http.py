@@ -22,7 +22,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route, Router, request_response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tabyard.browser.network.upstream_proxy import authority
+from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core import telemetry
 from tabyard.core.host_patterns import is_loopback
 from tabyard.core.settings import MIB, Settings
@@ -53,7 +53,7 @@ async def serve(dispatcher: BaseDispatcher, drained: Awaitable[object], pods: Co
     in_flight: set[asyncio.Task[Any]] = set()
     with _listen(settings) as listening:
         port = listening.getsockname()[1]
-        site = settings.public_url or f"http://{authority(settings.host, port)}"
+        site = settings.public_url or f"http://{host_and_port(settings.host, port)}"
         server = WebServer(_app(dispatcher, in_flight, site, pods))
 
         async def end_when_drained() -> None:

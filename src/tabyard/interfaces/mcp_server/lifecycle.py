@@ -11,8 +11,8 @@ from contextlib import suppress
 from prometheus_client import start_http_server
 
 from tabyard.browser.network.address_ranges import own_ports
-from tabyard.browser.network.service_client import extra_authorities
-from tabyard.browser.network.upstream_proxy import authority
+from tabyard.browser.network.service_client import extra_ca_certificates
+from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core import telemetry
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
@@ -54,7 +54,7 @@ async def serve(settings: Settings) -> None:
         await console_server.close()
 
 
-async def gateway(settings: Settings) -> None:
+async def serve_gateway(settings: Settings) -> None:
     _set_up_process(settings)
     try:
         from tabyard.interfaces.cluster.gateway import console
@@ -70,7 +70,7 @@ async def gateway(settings: Settings) -> None:
         await http.serve(dispatcher, drained, console.sources(dispatcher))
 
 
-async def worker(settings: Settings) -> None:
+async def serve_worker(settings: Settings) -> None:
     _set_up_process(settings)
     from tabyard.interfaces.cluster.worker import server
 
@@ -81,7 +81,7 @@ async def worker(settings: Settings) -> None:
         await dispatcher.close()
 
 
-async def proxy(settings: Settings) -> None:
+async def serve_proxy(settings: Settings) -> None:
     _set_up_process(settings)
     from tabyard.interfaces.cluster import proxy as proxy_server
 
@@ -92,7 +92,7 @@ def _set_up_process(settings: Settings) -> None:
     telemetry.log_to_stderr(settings.log_level)
     _allow_many_connections()
     # A wrong file stops the start, not the first call.
-    extra_authorities(settings)
+    extra_ca_certificates(settings)
     if settings.metrics_port is not None:
         _serve_metrics(settings.metrics_host, settings.metrics_port)
 
@@ -114,7 +114,7 @@ def _serve_metrics(host: str, port: int) -> None:
     except OSError as error:
         raise InvalidSettings(f"cannot listen on port {port}: {error.strerror}. Change --metrics-port.") from None
     own_ports[server.server_port] += 1
-    logger.info("serving metrics", extra={"url": f"http://{authority(host, server.server_port)}/metrics"})
+    logger.info("serving metrics", extra={"url": f"http://{host_and_port(host, server.server_port)}/metrics"})
 
 
 def _signals() -> asyncio.Queue[int]:

@@ -8,8 +8,8 @@ import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 from tabyard.errors import NoPage, OutcomeUnknown, TooManyTabs
 from tabyard.runtime.browser_tasks.task import BrowserTask
 
@@ -58,7 +58,7 @@ class _TaskRun:
             self.done.set_exception(error)
 
 
-class Bridges:
+class BridgeRegistry:
     """The connected pages of all callers, and the tasks that are offered to them or running in them."""
 
     def __init__(self) -> None:

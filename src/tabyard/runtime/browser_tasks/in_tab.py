@@ -3,7 +3,7 @@
 import asyncio
 from weakref import WeakKeyDictionary
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.console_messages import describe_exception
 from tabyard.browser.page.document import Document
 from tabyard.browser.page.evaluate import stop_if_stuck
@@ -11,6 +11,7 @@ from tabyard.browser.page.input.clipboard_keys import refuse_script_with_access
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.errors import OutcomeUnknown, ScriptError, StaleRef
 from tabyard.runtime.browser_tasks import bundle
@@ -48,7 +49,7 @@ async def run_in_tab(tab: Tab, task: BrowserTask, commits: int) -> None:
             task.has_started = deadline.current().sent_input = True
             # The debugger compiles it, so that the page's policy on eval is no obstacle.
             function = "" if task.is_fragment else f"() => {task.source}"
-            reply = await tab.ask(call("start", task.run_options(), last_argument=function))
+            reply = await tab.await_reply(call("start", task.run_options(), last_argument=function))
             if details := reply.get("exceptionDetails"):
                 task.has_started = False
                 raise ScriptError(
@@ -56,7 +57,7 @@ async def run_in_tab(tab: Tab, task: BrowserTask, commits: int) -> None:
                     "Give one function, such as async (payload) => { ... }."
                 )
             while not (is_over := task.handle_report(reply["result"].get("value"))):
-                reply = await tab.ask(call("next"))
+                reply = await tab.await_reply(call("next"))
     except TimeoutError:
         await stop_if_stuck(tab)
         raise task.timeout_error() from None

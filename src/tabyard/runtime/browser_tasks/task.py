@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.core.settings import MIB
 from tabyard.errors import Cancelled, InvalidArgument, ScriptError, Timeout, TooLarge
 from tabyard.results import Progress
 
 _MAX_BYTES = 4 * MIB
-LONGEST_MS = 600_000
+MAX_TIMEOUT_MS = 600_000
 Where = Literal["auto", "tab", "bridge", "blank"]
 
 _LIMIT_TEXT = f"the limit of {_MAX_BYTES // MIB} MiB"
@@ -43,19 +43,19 @@ class BrowserTask:
     origin: str | None = None
     on_progress: Callable[[Progress], object] = lambda _: None
     # A tool's author wrote the code, and not an agent.
-    is_authored: bool = False
+    is_from_tool_code: bool = False
     id: str = field(default_factory=lambda: secrets.token_hex(12))
     # Set once a page may have begun to run it.
     has_started: bool = False
-    place: str = ""
+    ran_in: str = ""
     value: Any = None
     ends_at: float = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.code, str) or not self.code.strip():
             raise InvalidArgument("there is no code. Give a function such as (payload) => document.title.")
-        if not isinstance(self.timeout_ms, int) or not 1 <= self.timeout_ms <= LONGEST_MS:
-            raise InvalidArgument(f"timeout_ms is {self.timeout_ms!r}. Give a whole number from 1 to {LONGEST_MS}.")
+        if not isinstance(self.timeout_ms, int) or not 1 <= self.timeout_ms <= MAX_TIMEOUT_MS:
+            raise InvalidArgument(f"timeout_ms is {self.timeout_ms!r}. Give a whole number from 1 to {MAX_TIMEOUT_MS}.")
         for name, text in (("code", self.code), ("payload", self.payload)):
             if len(text.encode(errors="replace")) > _MAX_BYTES:
                 raise TooLarge(f"the {name} is past {_LIMIT_TEXT}. Split the work, or let the task fetch its data.")
@@ -103,7 +103,7 @@ class BrowserTask:
         return Timeout(f"no page took the task within {self.timeout_ms} ms, so it did not run. Raise timeout_ms.")
 
 
-def as_json(payload: object) -> str:
+def payload_as_json(payload: object) -> str:
     try:
         return json.dumps(payload, allow_nan=False, separators=(",", ":"))
     except (TypeError, ValueError, RecursionError) as error:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tabyard.browser.page.tab import Tab
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.host_patterns import origin_of
-from tabyard.runtime.browser_tasks.bridges import Bridges
+from tabyard.runtime.browser_tasks.bridges import BridgeRegistry
 from tabyard.runtime.browser_tasks.task import Where
 from tabyard.runtime.sessions.manager import SessionManager
 
@@ -19,7 +19,7 @@ class TaskLocation(NamedTuple):
     origin: str = ""
 
 
-def tabs_on(sessions: SessionManager, caller: str, name: str, origin: str | None) -> list[Tab]:
+def tabs_on_origin(sessions: SessionManager, caller: str, name: str, origin: str | None) -> list[Tab]:
     """The session's tabs on this origin, the current one first. With no origin, only the current tab."""
     if not (session := sessions.find(caller, name)) or not session.tabs:
         return []
@@ -28,17 +28,17 @@ def tabs_on(sessions: SessionManager, caller: str, name: str, origin: str | None
     return [tab for tab in (session.current, *session.tabs) if origin_of(tab.loading.url) == origin]
 
 
-def place_for(
-    sessions: SessionManager, bridges: Bridges, caller: str, name: str, where: Where, origin: str | None
+def choose_location(
+    sessions: SessionManager, bridges: BridgeRegistry, caller: str, name: str, where: Where, origin: str | None
 ) -> TaskLocation | None:
     """The first location that suits `where` and `origin`, or None."""
     parked = sessions.parked.get((caller, name))
     has_parked_tab = parked and any(origin in (None, origin_of(tab["url"])) for tab in parked.state["tabs"])
-    candidates = [TaskLocation("tab")] if has_parked_tab or tabs_on(sessions, caller, name, origin) else []
+    candidates = [TaskLocation("tab")] if has_parked_tab or tabs_on_origin(sessions, caller, name, origin) else []
     candidates += [TaskLocation("bridge", each) for each in bridges.origins(caller) if origin in (None, each)]
-    if sessions.uses_persons_browser and caller == LOCAL_CALLER and not sessions.is_joined(caller, name):
+    if sessions.uses_user_browser and caller == LOCAL_CALLER and not sessions.is_connected(caller, name):
         # The tabs of the user's browser are not known until the session has connected to it.
         candidates.append(TaskLocation("tab"))
-    if origin is None and (where == "blank" or not sessions.uses_persons_browser):
+    if origin is None and (where == "blank" or not sessions.uses_user_browser):
         candidates.append(TaskLocation("blank"))
     return next((location for location in candidates if where in ("auto", location.kind)), None)

@@ -12,7 +12,7 @@ from tabyard.core import call_context, hints
 from tabyard.core.call_context import LOCAL_CALLER, CallContext, CallLog
 from tabyard.core.quoting import redacting
 from tabyard.core.settings import Settings
-from tabyard.core.storage.data_folder import remove_abandoned_drafts, restrict_data_folder
+from tabyard.core.storage.data_folder import remove_abandoned_temp_files, restrict_data_folder
 from tabyard.errors import Blocked, InvalidArgument, ShuttingDown, StorageFailed
 from tabyard.results import Result
 from tabyard.runtime.dispatch.instrumentation import observe
@@ -41,7 +41,7 @@ class BaseDispatcher(ABC):
         """Without `tool_sets`, every tool can be called. With `has_spans`, the interface starts each call's span."""
         self.settings = settings
         restrict_data_folder(settings.data_dir)
-        remove_abandoned_drafts(settings.data_dir)
+        remove_abandoned_temp_files(settings.data_dir)
         self.accounts = Accounts(settings, is_remote)
         self.audit = audit or AuditLog(settings, is_remote)
         self.files = RemoteFiles(settings)
@@ -110,7 +110,7 @@ class BaseDispatcher(ABC):
     async def recording(self, call: DispatchedCall, name: str = "", has_span: bool = False) -> AsyncIterator[None]:
         """Makes the call the current one. When it ends it is logged and counted, and the listeners are told."""
         redactor, was_cancelled = call.account.redactor, False
-        call.record.session = redactor.clean_record(str(call.given.get("session") or call.record.session)[:100])
+        call.record.session = redactor.redact_record(str(call.given.get("session") or call.record.session)[:100])
 
         def tell_listeners(facts: dict[str, Any]) -> None:
             for listener in self.listeners:
@@ -119,7 +119,7 @@ class BaseDispatcher(ABC):
         try:
             with (
                 call_context.running(call.context),
-                redacting(redactor.clean),
+                redacting(redactor.redact),
                 observe(name or call.name, call.caller, call.record, has_span, tell_listeners),
             ):
                 yield

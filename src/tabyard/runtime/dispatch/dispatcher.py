@@ -11,7 +11,7 @@ from tabyard.core import hints
 from tabyard.core.settings import Settings
 from tabyard.errors import TabyardError
 from tabyard.results import Result
-from tabyard.runtime.browser_tasks.bridges import Bridges
+from tabyard.runtime.browser_tasks.bridges import BridgeRegistry
 from tabyard.runtime.dispatch.auto_engine.fallback import fall_back_to_chromium
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.listeners.audit_log import AuditLog
@@ -59,9 +59,9 @@ class Dispatcher(BaseDispatcher):
     ) -> None:
         super().__init__(settings, tool_sets, has_spans, is_remote, audit)
         self.sessions = SessionManager(settings, self.accounts)
-        self.desk = SessionMonitor(settings, self.sessions, self.audit_hold)
-        self.bridges = Bridges()
-        self.listeners.append(TimelineListener(self.desk, self.sessions))
+        self.monitor = SessionMonitor(settings, self.sessions, self.audit_hold)
+        self.bridges = BridgeRegistry()
+        self.listeners.append(TimelineListener(self.monitor, self.sessions))
         if self.saved_tools:
             self.listeners.append(FlowRecorder(self.sessions))
         # From the outermost inwards. A client's call comes here through the stages of `BaseDispatcher.call`.
@@ -80,7 +80,7 @@ class Dispatcher(BaseDispatcher):
     async def close(self) -> None:
         await self.drain(0)
         await self.sessions.close()
-        await self.desk.close()
+        await self.monitor.close()
         await self.audit.flush()
         self._is_draining = False
 
@@ -95,7 +95,7 @@ class Dispatcher(BaseDispatcher):
             except TabyardError:
                 raise
             except Exception as error:  # noqa: BLE001 (a bug must not end the session, nor show an agent a traceback)
-                trace = call.account.redactor.clean_record(traceback.format_exc())
+                trace = call.account.redactor.redact_record(traceback.format_exc())
                 logger.error("%s failed", call.name, extra={"traceback": trace})
                 raise TabyardError(
                     f"{call.name} failed with {error!r:.200}. {hints.TAKE_SNAPSHOT}, and please report this."
@@ -111,12 +111,14 @@ class Dispatcher(BaseDispatcher):
                     other.context.approvals.withdraw()
         async with AsyncExitStack() as held:
             if call.is_step:
-                held.enter_context(self.sessions.visit(call.caller, call.session))
+                held.enter_context(self.sessions.call_scope(call.caller, call.session))
             elif call.context.needs_lock:
-                await held.enter_async_context(self.sessions.turn(call.caller, call.session, advice))
+                await held.enter_async_context(self.sessions.lock(call.caller, call.session, advice))
             if call.tool.needs is not Needs.STEPS:
                 is_action = call.tool.effect is Effect.WRITES
-                await held.enter_async_context(self.desk.step(call.caller, call.session, is_action, call.acts_on_page))
+                await held.enter_async_context(
+                    self.monitor.agent_step(call.caller, call.session, is_action, call.acts_on_page)
+                )
             for listener in self._tool_listeners(call):
                 listener.session_locked(call)
             return await proceed()

@@ -40,9 +40,9 @@ class HumanHandoff:
     def __init__(self, changed: Signal) -> None:
         self.questions: list[ApprovalQuestion] = []
         # Kept until the agent has received the answer or has moved on.
-        self.help: HelpRequest | None = None
+        self.help_request: HelpRequest | None = None
         # The id of the viewer that has taken over, if any.
-        self.holder = ""
+        self.controller = ""
         # How many sockets each viewer has open.
         self.open_sockets = Counter[str]()
         # Returns control to the agent if the viewer stays disconnected.
@@ -55,23 +55,23 @@ class HumanHandoff:
     @property
     def help_wanted(self) -> str:
         """The reason for the open help request, or an empty string."""
-        return self.help.masked_reason if self.help and self.help.answer is None else ""
+        return self.help_request.masked_reason if self.help_request and self.help_request.answer is None else ""
 
     @property
     def accepts_input(self) -> bool:
         """Whether a person's input may reach the page. A step that was running at the take-over finishes first."""
-        return bool(self.holder) and not self._running_steps
+        return bool(self.controller) and not self._running_steps
 
     def take_over(self, viewer: str) -> None:
-        self.holder = viewer
+        self.controller = viewer
         self.was_taken_over = True
         self._changed.notify()
 
     def hand_back(self, has_helped: bool | None) -> None:
         """Returns control to the agent. With None, an open help request stays open."""
-        if self.help and self.help.answer is None:
-            self.help.answer = has_helped
-        self.holder = ""
+        if self.help_request and self.help_request.answer is None:
+            self.help_request.answer = has_helped
+        self.controller = ""
         self._changed.notify()
 
     async def await_help(self, reason: str, masked_reason: str, seconds: float) -> bool | None:
@@ -79,13 +79,13 @@ class HumanHandoff:
 
         An answer that came between two calls counts, if both gave the same reason.
         """
-        if not self.help or self.help.reason != reason:
-            self.help = HelpRequest(reason, masked_reason)
+        if not self.help_request or self.help_request.reason != reason:
+            self.help_request = HelpRequest(reason, masked_reason)
             self._changed.notify()
-        request = self.help
+        request = self.help_request
         await self._changed.until(lambda: request.answer is not None, deadline.current().allow(seconds))
         if request.answer is not None:
-            self.help = None
+            self.help_request = None
         if request.answer:
             self.was_taken_over = False
         return request.answer
@@ -113,13 +113,13 @@ class HumanHandoff:
     @asynccontextmanager
     async def agent_step(self, timeout: float, is_action: bool) -> AsyncIterator[None]:
         """Wraps one of the agent's steps. It first waits while a person has control."""
-        if self.holder:
+        if self.controller:
             with deadline.current().paused():
-                if not await self._changed.until(lambda: not self.holder, time.monotonic() + timeout):
+                if not await self._changed.until(lambda: not self.controller, time.monotonic() + timeout):
                     raise Timeout("a person has taken over this session, so nothing was run. Call again shortly.")
         if is_action:
             # The agent has moved on.
-            self.help = None
+            self.help_request = None
         self._running_steps += 1
         try:
             yield

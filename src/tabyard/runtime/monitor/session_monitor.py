@@ -8,13 +8,14 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.screenshots import glance
+from tabyard.browser.page.screenshots import capture_thumbnail
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, hints
 from tabyard.core.approval_requests import Ask
 from tabyard.core.background_tasks import BackgroundTasks
+from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
@@ -42,7 +43,7 @@ class MonitoredSession:
     caller: str
     name: str
     timeline: Timeline
-    post: HumanHandoff
+    handoff: HumanHandoff
     trace_writer: TraceWriter
     is_over: bool = False
     # The timeline entry of the current take-over.
@@ -56,7 +57,7 @@ class SessionMonitor:
 
     def __init__(self, settings: Settings, sessions: SessionManager, on_hold: Callable[[str, str, str], None]) -> None:
         """`on_hold` is called with the caller, the session, and "take_over" or "hand_back"."""
-        self.is_open = settings.console
+        self.is_enabled = settings.console
         self._viewers = Counter[str]()
         self._last_seen: dict[str, float] = {}
         self.changed: defaultdict[str, Signal] = defaultdict(Signal)
@@ -71,13 +72,13 @@ class SessionMonitor:
         self._tasks = BackgroundTasks()
         sessions.on_end = self._session_ended
 
-    def has_eyes(self, caller: str) -> bool:
+    def has_viewer(self, caller: str) -> bool:
         return self._viewers[caller] > 0
 
-    def is_watched(self, caller: str) -> bool:
+    def has_recent_viewer(self, caller: str) -> bool:
         """Whether the caller's console is open, or was a moment ago."""
         last_seen = self._last_seen.get(caller)
-        return self.has_eyes(caller) or (last_seen is not None and time.monotonic() < last_seen + _RECONNECT_S)
+        return self.has_viewer(caller) or (last_seen is not None and time.monotonic() < last_seen + _RECONNECT_S)
 
     @contextmanager
     def viewing(self, caller: str) -> Iterator[None]:
@@ -91,18 +92,18 @@ class SessionMonitor:
     def find(self, caller: str, name: str) -> MonitoredSession | None:
         return self._monitored.get((caller, name))
 
-    def of(self, caller: str) -> list[MonitoredSession]:
+    def sessions_of(self, caller: str) -> list[MonitoredSession]:
         return [monitored for monitored in self._monitored.values() if monitored.caller == caller]
 
-    def post(self, caller: str, name: str) -> HumanHandoff:
-        return self._get_or_create(caller, name).post
+    def handoff_for(self, caller: str, name: str) -> HumanHandoff:
+        return self._get_or_create(caller, name).handoff
 
     def traces(self, caller: str) -> TraceStore:
         return TraceStore(EncryptedStore(self._settings), caller)
 
     async def load_trace(self, caller: str, timeline_id: str) -> Json:
         """The trace with this id, whether its session is running or has ended."""
-        running = [(each.caller, each.timeline) for each in self.of(caller)]
+        running = [(each.caller, each.timeline) for each in self.sessions_of(caller)]
         for owner, timeline in [*running, *self._being_saved.values()]:
             if (owner, timeline.id) == (caller, timeline_id):
                 return timeline.as_trace()
@@ -114,19 +115,21 @@ class SessionMonitor:
             return monitored.timeline.as_trace()
         await self._tasks.wait()
         traces = self.traces(caller)
-        return await asyncio.to_thread(lambda: traces.load(next((summary["id"] for summary in traces.heads()), "")))
+        return await asyncio.to_thread(lambda: traces.load(next((summary["id"] for summary in traces.summaries()), "")))
 
-    async def until_saved(self, caller: str) -> None:
+    async def wait_until_saved(self, caller: str) -> None:
         """Waits, briefly, until the caller's timelines are stored as they now are."""
-        if saving := [each.save_task for each in self.of(caller) if each.save_task and not each.save_task.done()]:
+        if saving := [
+            each.save_task for each in self.sessions_of(caller) if each.save_task and not each.save_task.done()
+        ]:
             await asyncio.wait(saving, timeout=_SAVE_WAIT_S)
 
     def take_over(self, monitored: MonitoredSession, viewer: str) -> None:
         monitored.takeover_entry = monitored.takeover_entry or monitored.timeline.add("person")
-        monitored.post.take_over(viewer)
+        monitored.handoff.take_over(viewer)
         self._timeline_changed(monitored)
-        if slot := self._sessions.seat(monitored.caller, monitored.name):
-            slot.trail.gaps.add("what a person did")
+        if slot := self._sessions.slot(monitored.caller, monitored.name):
+            slot.recording.gaps.add("what a person did")
         self._on_hold(monitored.caller, monitored.timeline.session, "take_over")
 
     def hand_back(self, monitored: MonitoredSession, has_helped: bool | None) -> None:
@@ -136,7 +139,7 @@ class SessionMonitor:
             monitored.takeover_entry = None
             self._timeline_changed(monitored)
             self._on_hold(monitored.caller, monitored.timeline.session, "hand_back")
-        monitored.post.hand_back(has_helped)
+        monitored.handoff.hand_back(has_helped)
 
     def begin_call(
         self, caller: str, name: str, tool: str, arguments: dict[str, Any]
@@ -157,12 +160,12 @@ class SessionMonitor:
         timeline.tokens += entry.tokens
         if session and session.tabs:
             tab = session.current
-            redact = session.shared.redactor.clean_record
+            redact = session.shared.redactor.redact_record
             timeline.title = redact(tab.agent_view.snapshot.title if tab.agent_view.snapshot else "")
             timeline.url = redact(tab.loading.url)
             # In a shared tab, a person who was asked for help types without taking over.
-            is_private = monitored.post.holder or (monitored.post.help_wanted and tab.is_borrowed)
-            can_capture = tab.has(Capability.PICTURES) and not tab.stopped and not is_private
+            is_private = monitored.handoff.controller or (monitored.handoff.help_wanted and tab.is_user_browser)
+            can_capture = tab.has(Capability.SCREENSHOTS) and not tab.stopped and not is_private
             if can_capture and (may_have_changed or not timeline.had_page):
                 monitored.screenshot_task = self._tasks.start(self._attach_screenshot(monitored, entry, tab))
         if session:
@@ -171,16 +174,16 @@ class SessionMonitor:
             self._session_ended(monitored.caller, monitored.name)
         self._timeline_changed(monitored)
 
-    def asking(self, caller: str, name: str, through_client: Ask | None) -> Ask | None:
+    def approval_asker(self, caller: str, name: str, through_client: Ask | None) -> Ask | None:
         """How to ask for approval: through the client if it can ask, else in an open console, else not at all."""
-        if not through_client and not self.has_eyes(caller):
+        if not through_client and not self.has_viewer(caller):
             return None
-        return lambda question: self.post(caller, name).ask(
+        return lambda question: self.handoff_for(caller, name).ask(
             question, call_context.current().approvals.open_targets, through_client
         )
 
     @asynccontextmanager
-    async def step(self, caller: str, name: str, is_action: bool, acts_on_page: bool) -> AsyncIterator[None]:
+    async def agent_step(self, caller: str, name: str, is_action: bool, acts_on_page: bool) -> AsyncIterator[None]:
         """Wraps one of the agent's steps. `acts_on_page` means that it relies on the page as the agent last saw it."""
         if not (monitored := self.find(caller, name)):
             yield
@@ -188,9 +191,9 @@ class SessionMonitor:
         if monitored.screenshot_task and not monitored.screenshot_task.done():
             # Otherwise the last call's screenshot would show this call's work.
             await asyncio.wait([monitored.screenshot_task])
-        async with monitored.post.agent_step(self._settings.timeout, is_action):
-            if monitored.post.was_taken_over and (slot := self._sessions.seat(caller, name)):
-                monitored.post.was_taken_over = False
+        async with monitored.handoff.agent_step(self._settings.timeout, is_action):
+            if monitored.handoff.was_taken_over and (slot := self._sessions.slot(caller, name)):
+                monitored.handoff.was_taken_over = False
                 session = slot.session
                 tab = session.current if session.tabs else None
                 snapshot = tab.agent_view.snapshot if tab else None
@@ -209,10 +212,12 @@ class SessionMonitor:
 
     def _get_or_create(self, caller: str, name: str) -> MonitoredSession:
         if (caller, name) not in self._monitored:
-            idle = [each for each in self.of(caller) if not each.timeline.had_page and not each.timeline.running]
+            idle = [
+                each for each in self.sessions_of(caller) if not each.timeline.had_page and not each.timeline.running
+            ]
             for each in idle[:-_MAX_WITHOUT_PAGE]:
                 self._finish(each)
-            masked_name = self._sessions.account(caller).redactor.clean_record(name)
+            masked_name = self._sessions.account(caller).redactor.redact_record(name)
             timeline = Timeline(masked_name)
             handoff = HumanHandoff(self.changed[caller])
             writer = TraceWriter(self.traces(caller), timeline)
@@ -249,7 +254,7 @@ class SessionMonitor:
 
     async def _attach_screenshot(self, monitored: MonitoredSession, entry: TimelineEntry, tab: Tab) -> None:
         with suppress(CdpError, TabyardError, TimeoutError):
-            picture = await asyncio.wait_for(glance(tab), _SCREENSHOT_TIMEOUT_S)
-            if not monitored.post.holder:
+            picture = await asyncio.wait_for(capture_thumbnail(tab), _SCREENSHOT_TIMEOUT_S)
+            if not monitored.handoff.controller:
                 monitored.timeline.set_picture(entry, picture)
                 self._timeline_changed(monitored)

@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 
 _MAX_ENTRIES = 1000
 _MAX_PICTURES = 100

@@ -7,7 +7,7 @@ the session ends, they are joined into one record.
 import re
 import time
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import NotFound
 from tabyard.runtime.monitor.server_process import is_running, this_process
@@ -43,7 +43,7 @@ class TraceStore:
         self._delete_entries(trace["id"])
         self._prune()
 
-    def heads(self) -> list[Json]:
+    def summaries(self) -> list[Json]:
         """The summaries of the sessions that have ended, or whose server has, latest first."""
         names = self._store.names(self._caller, _SUMMARIES)
         found = filter(None, (self._store.get(self._caller, _SUMMARIES, name) for name in names))
@@ -61,7 +61,7 @@ class TraceStore:
 
     def _prune(self) -> None:
         """Deletes old traces. Those with no page are counted apart, so that mistyped names push no real one out."""
-        summaries = self.heads()
+        summaries = self.summaries()
         for had_page in (True, False):
             alike = [each for each in summaries if each.get("had_page", True) == had_page]
             for summary in alike[_MAX_TRACES:]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.errors import StorageFailed
 from tabyard.runtime.monitor.timeline import Timeline
 from tabyard.runtime.monitor.trace_store import TraceStore

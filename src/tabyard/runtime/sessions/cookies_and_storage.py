@@ -7,13 +7,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from tabyard.browser.cdp.connection import CdpSession, Json, TargetGone
+from tabyard.browser.cdp.connection import CdpSession, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.storage.indexed_db import Databases, RunInOrigin, write_databases
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 from tabyard.errors import Crashed
 from tabyard.runtime.sessions.session import Session
 
@@ -52,7 +53,7 @@ def _items_of(storage: str) -> str:
 
 
 async def read_local_storage(session: Session) -> Storage:
-    if Capability.TABS in session.context.browser.lacks:
+    if Capability.TABS in session.context.browser.missing_capabilities:
         # Asking for the cookies brings the copy up to date.
         await session.context.cookies()
         return {origin: dict(items) for origin, items in session.shared.local_storage.origins.items() if items}
@@ -76,7 +77,7 @@ async def copy_local_storage(session: Session) -> None:
 
 async def restore_local_storage(session: Session, storage: Storage) -> None:
     session.remember_origins(set(storage))
-    if Capability.TABS in session.context.browser.lacks:
+    if Capability.TABS in session.context.browser.missing_capabilities:
         session.seed_local_storage(storage)
         return
     async with _blank_pages(session, keep_as_spare=all(tab.crashed for tab in session.tabs)) as (_, run):
@@ -86,7 +87,7 @@ async def restore_local_storage(session: Session, storage: Storage) -> None:
 
 
 def has_indexed_db(session: Session) -> bool:
-    return not {Capability.WEB_APIS, Capability.LOGINS} & session.context.browser.lacks
+    return not {Capability.WEB_APIS, Capability.LOGINS} & session.context.browser.missing_capabilities
 
 
 async def copy_databases(session: Session, is_last: bool = False) -> None:

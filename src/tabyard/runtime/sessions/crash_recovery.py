@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable
 from contextlib import suppress
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.settling import ACTION_S, settle, writes_since
@@ -18,6 +18,7 @@ from tabyard.browser.view.page_summary import PageSummary, summarize
 from tabyard.core import deadline, hints
 from tabyard.core.background_tasks import start_background_task
 from tabyard.core.backoff import Backoff
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
 from tabyard.errors import Crashed, DialogOpen, TabyardError
@@ -42,7 +43,7 @@ class CrashRecovery:
     def __init__(self) -> None:
         self.backoff = Backoff()
         # The last call ran out of time, so the page may be stuck.
-        self.is_in_doubt = False
+        self.may_be_hung = False
         self.cookies: list[Json] = []
         # The browser has not been given the cookies and storage yet.
         self.needs_restore = False
@@ -54,7 +55,7 @@ class CrashRecovery:
         # The text of unreported notices, by topic.
         self._unreported: dict[str, str] = {}
 
-    def tell(self, message: str, topic: str = "page") -> None:
+    def queue_notice(self, message: str, topic: str = "page") -> None:
         """Queues a notice for the next reply. It replaces an earlier one on the same topic."""
         self._unreported[topic] = message
 
@@ -171,31 +172,31 @@ class CrashRecovery:
         """Probes the current tab if it may be stuck, and marks it as crashed if it does not answer."""
         tab = session.current
         timeout = session.settings.timeout
-        is_suspect = self.is_in_doubt or tab.health.silence(tab.cdp) > timeout / 2
+        is_suspect = self.may_be_hung or tab.health.seconds_silent(tab.cdp) > timeout / 2
         can_answer = not tab.stopped and not tab.loading.navigating
         probe_timeout = min(timeout / 4, _MAX_PROBE_S)
         if is_suspect and can_answer and not await tab.frames.is_responsive(tab.cdp, probe_timeout):
-            tab.lose(CrashInfo("the page hung"), "page_hang")
-        self.is_in_doubt = False
+            tab.mark_crashed(CrashInfo("the page hung"), "page_hang")
+        self.may_be_hung = False
 
-    async def note_lost_page(self, session: Session) -> None:
+    async def note_crashed_page(self, session: Session) -> None:
         tab = session.current
-        assert tab.loss
-        if tab.loss.is_final:
-            self._unreported["page"] = f"Earlier {tab.loss.cause}."
+        assert tab.crash
+        if tab.crash.is_final:
+            self._unreported["page"] = f"Earlier {tab.crash.cause}."
         elif tab.shared is session.shared:
             # A tab that was lost with its browser has been reported with it.
-            await self._back_off(tab, tab.loss.cause)
+            await self._back_off(tab, tab.crash.cause)
             kept = "cookies and storage are kept; unsent form input is lost."
-            self._unreported.setdefault("session", f"Restored after {tab.loss.cause}: {kept}")
+            self._unreported.setdefault("session", f"Restored after {tab.crash.cause}: {kept}")
 
-    def refusal_to_reload(self, tab: Tab) -> Crashed | None:
+    def reload_refusal(self, tab: Tab) -> Crashed | None:
         """The error to raise if the crashed tab must not be reloaded, or None if it may be."""
-        assert tab.loss
+        assert tab.crash
         address = quote(tab.loading.url, 200)
-        if tab.loss.is_final:
+        if tab.crash.is_final:
             why = f"{address} was not loaded again. Use {hints.OPEN_PAGE}."
-        elif rests_on_a_form(tab):
+        elif reload_would_resubmit(tab):
             why = (
                 f"{address} was not loaded again, since that could send a form twice. "
                 f"Use {hints.OPEN_PAGE}, and look whether the form took effect."
@@ -208,26 +209,26 @@ class CrashRecovery:
             return None
         self._unreported.pop("page", None)
         kept = "" if self._unreported else " The session has its cookies and storage; unsent form input is lost."
-        return Crashed(f"{tab.loss.cause}.{kept} {why}")
+        return Crashed(f"{tab.crash.cause}.{kept} {why}")
 
     async def reload(self, session: Session) -> bool:
         """Reloads the crashed tab. Returns whether it lost something that the agent's next action may depend on."""
         old = session.current
         before = summary_of(old)
         after = None
-        async with session.replacing(old) as tab:
-            tab.configure(old.viewport)
+        async with session.replace_tab(old) as tab:
+            tab.set_viewport(old.viewport)
             await navigation.navigate(tab, old.loading.url)
             await settle(tab, 0)
             with suppress(DialogOpen):
                 after = summarize(await read_page(tab)) if before else None
-            tab.end()
+            tab.end_action()
         lost = before.missing_from(after) if before and after else []
         if old.agent_view.had_dialog:
             lost.append("the dialog that was open")
         self.page_differs = not (before and after and before.digest == after.digest)
-        if session.current is old and old.loss:
-            old.loss = CrashInfo(f"{old.loss.cause}, and its address now gives no page", is_final=True)
+        if session.current is old and old.crash:
+            old.crash = CrashInfo(f"{old.crash.cause}, and its address now gives no page", is_final=True)
         if session.current is old or navigation.current_failure(tab):
             self._unreported["page"] = "The page could not be loaded again."
             return False
@@ -239,18 +240,18 @@ class CrashRecovery:
             message.append("It does not show what it did before.")
         # The reloaded page may no longer show that the last action's writes were made.
         input_at = old.requests.input_at
-        writes = [each for each in writes_since(old, input_at) if each.status and each.started < input_at + ACTION_S]
+        writes = [each for each in writes_since(old, input_at) if each.status and each.started_at < input_at + ACTION_S]
         if writes:
             message.append(f"The last action's {writes[0].method} had been answered: {writes[0].status}.")
-        self.tell(" ".join(message))
-        return bool(lost or (old.loss and old.loss.is_blind))
+        self.queue_notice(" ".join(message))
+        return bool(lost or (old.crash and old.crash.is_content_unknown))
 
     async def _back_off(self, lost: object, cause: str) -> None:
         if lost is not self._last_counted:
             self._last_counted = lost
             self.backoff.fail(cause)
         pause = self.backoff.pause
-        if pause > (deadline.current().ends - time.monotonic()) / 2:
+        if pause > (deadline.current().ends_at - time.monotonic()) / 2:
             raise CrashLoop(f"{cause}, {self.backoff.failures} times in a row. Retry in {math.ceil(pause)} s.", pause)
         await asyncio.sleep(pause)
 
@@ -259,7 +260,7 @@ class CrashLoop(Crashed):
     """The page or browser keeps crashing, and the backoff is longer than this call can wait."""
 
 
-def rests_on_a_form(tab: Tab) -> bool:
+def reload_would_resubmit(tab: Tab) -> bool:
     """Whether a reload could send a form again: the page is a form's response, or was sending one.
 
     Some pages do that by themselves whenever they load.
@@ -270,14 +271,14 @@ def rests_on_a_form(tab: Tab) -> bool:
 def has_sent_a_form(tab: Tab) -> bool:
     """Whether the page or one of its frames sent a form. If no action caused that, a reload would send it again."""
     documents = tab.loading.requests_of_page("Document")
-    return rests_on_a_form(tab) or any(request.method != "GET" and not request.failure for request in documents)
+    return reload_would_resubmit(tab) or any(request.method != "GET" and not request.failure for request in documents)
 
 
 def summary_of(tab: Tab) -> PageSummary | None:
     """A summary of the page as the agent last saw it."""
     if tab.agent_view.snapshot:
         return summarize(tab.agent_view.snapshot)
-    return tab.loss.summary if tab.loss else None
+    return tab.crash.summary if tab.crash else None
 
 
 async def _copy_in_time(copying: Awaitable[None], seconds: float) -> None:

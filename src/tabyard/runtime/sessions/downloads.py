@@ -19,10 +19,10 @@ class Download:
     """One file that a page downloads, from its start through approval until it is in the downloads folder."""
 
     def __init__(self, transfer: DownloadTransfer, folder: Path, needs_approval: bool, redactor: Redactor) -> None:
-        transfer.suggested_name = redactor.clean(transfer.suggested_name)
-        self.url = redactor.clean(transfer.url)
+        transfer.suggested_name = redactor.redact(transfer.suggested_name)
+        self.url = redactor.redact(transfer.url)
         self.path: Path | None = None
-        self.announced = False
+        self.is_reported = False
         self._transfer = transfer
         self._folder = folder
         self._problem = ""
@@ -31,7 +31,7 @@ class Download:
             self._decided.set()
         self.saving = start_background_task(self._save())
 
-    async def seek_approval(self) -> None:
+    async def request_approval(self) -> None:
         """Asks a person, if that is required. Until they approve, the file stays in the browser's temporary folder."""
         if self._decided.is_set():
             return
@@ -40,7 +40,7 @@ class Download:
             await call_context.current().approvals.require(f"download {name} from {quote(self.url, 200)}")
         except Blocked as error:
             self._problem = error.message
-            self._transfer.context.browser.cancel(self._transfer)
+            self._transfer.context.browser.cancel_download(self._transfer)
         self._decided.set()
         if self._problem:
             await asyncio.wait([self.saving])

@@ -38,15 +38,15 @@ def seconds_to_warn_of(settings: Settings, age: float) -> float | None:
     return max(left, 0)
 
 
-def warning_of_expiry(seconds: float) -> str:
+def expiry_warning(seconds: float) -> str:
     left = f"{seconds // 60:.0f} minutes" if seconds >= 120 else f"{seconds // 1:.0f} s"
     return f"This session expires in {left} (--session-lifetime). Save its login with session_state to go on later."
 
 
-def expired(name: str, reason: str) -> Expired:
+def expired_error(name: str, reason: str) -> Expired:
     return Expired(f"session {quote(name)} expired {reason}; its tabs and cookies are gone. Use {hints.OPEN_PAGE}.")
 
 
-def news_of_expiry(reason: str) -> str:
+def expiry_notice(reason: str) -> str:
     """The notice for the next session of the same name."""
     return f"This session is new, with no cookies: the last one expired {reason}."

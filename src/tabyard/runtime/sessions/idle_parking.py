@@ -5,10 +5,11 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.input.secret_vault import SecretVault
 from tabyard.browser.page.storage.indexed_db import describe_left_out
-from tabyard.core.reply_blocks import Notice
+from tabyard.core.json_types import Json
+from tabyard.core.reply_blocks import Notice, NoticeKind
 from tabyard.errors import TabyardError
 from tabyard.runtime.sessions import cookies_and_storage, saved_state
 from tabyard.runtime.sessions.slot import SessionSlot
@@ -27,12 +28,12 @@ class ParkedSession:
     # The phrase that follows "Restored after" in the notice.
     cause: str
     # Notices that are still unreported.
-    notices: list[str]
+    notices: list[tuple[str, NoticeKind]]
     # The session's clipboard goes with its vault. None for a session that another process parked.
     vault: SecretVault | None = None
 
     @property
-    def opened(self) -> float:
+    def opened_at(self) -> float:
         return float(self.state["opened"])
 
     def as_json(self) -> Json:
@@ -53,13 +54,13 @@ class ParkedSession:
         if self.vault:
             slot.session.use_vault(self.vault)
         saved_state.restore(slot, self.state, self.cause)
-        slot.session.notices += [Notice(text, "session") for text in self.notices]
+        slot.session.notices += [Notice(text, kind) for text, kind in self.notices]
 
 
 async def read_for_parking(slot: SessionSlot, cause: str) -> ParkedSession:
     """Reads a session's state for the last time. If its browser is stuck or dead, the last checkpoint is used."""
     session = slot.session
-    if not slot.is_borrowed:
+    if not slot.is_user_browser:
         for tab in session.tabs:
             # A frozen page could hold its database locked.
             tab.freezer.thaw([])
@@ -69,10 +70,10 @@ async def read_for_parking(slot: SessionSlot, cause: str) -> ParkedSession:
                 if not slot.recovery.needs_restore and not session.context.browser.profile:
                     await cookies_and_storage.copy_local_storage(session)
                     await cookies_and_storage.copy_databases(session, is_last=True)
-    notices = [notice.text for notice in session.notices]
-    notices += [download.describe(is_ending=True) for download in session.downloads]
+    notices = [(notice.text, notice.kind) for notice in session.notices]
+    notices += [(download.describe(is_ending=True), "download") for download in session.downloads]
     for gap in describe_left_out(session.shared.indexed_db.left_out):
-        notices.append(f"At parking, {gap}.")
+        notices.append((f"At parking, {gap}.", "session"))
     return ParkedSession(saved_state.capture(slot), cause, notices, session.shared.vault)
 
 

@@ -55,7 +55,7 @@ class SessionMaintenance:
             except Exception:
                 # One odd measurement must not leave the server unwatched for the rest of its life.
                 logger.exception("a round of the watchdog failed")
-            if not manager.slots and not manager.parked and not manager.pools.hosts:
+            if not manager.slots and not manager.parked and not manager.pools.browsers:
                 await self._has_work.wait()
 
     async def _run_round(self) -> None:
@@ -64,8 +64,8 @@ class SessionMaintenance:
         for (caller, name), slot in list(manager.slots.items()):
             is_busy = self._is_busy(caller, name)
             slot.bill(manager.account(caller))
-            for tab in () if slot.is_borrowed else slot.session.tabs:
-                is_in_use = is_busy or time.monotonic() - slot.used < watchdog.ROUND_S * 2
+            for tab in () if slot.is_user_browser else slot.session.tabs:
+                is_in_use = is_busy or time.monotonic() - slot.last_used < watchdog.ROUND_S * 2
                 watchdog.check_tab(tab, self._settings, is_in_use, leniency)
             slot.checkpoint_if_active()
             if not is_busy:
@@ -80,7 +80,7 @@ class SessionMaintenance:
         telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {
             pooled: self._watchdogs.get(pooled) or watchdog.Watchdog(self._settings, pooled, pooled.browser)
-            for pooled in manager.pools.hosts
+            for pooled in manager.pools.browsers
             if pooled.browser
         }
         await asyncio.gather(*(each.inspect(leniency) for each in self._watchdogs.values()))
@@ -89,12 +89,14 @@ class SessionMaintenance:
     def maintain_pools(self) -> None:
         manager = self._manager
         is_busy = any(lock.locked() for lock in manager.locks.values())
-        was_just_used = any(time.monotonic() - slot.used <= _PAUSE_BETWEEN_CALLS_S for slot in manager.slots.values())
+        was_just_used = any(
+            time.monotonic() - slot.last_used <= _PAUSE_BETWEEN_CALLS_S for slot in manager.slots.values()
+        )
         manager.pools.maintain(manager.keeps_spare and manager.admission.has_room, not is_busy and not was_just_used)
 
     def expire_if_due(self, caller: str, name: str) -> None:
-        session = self._manager.seat(caller, name) or self._manager.parked.get((caller, name))
-        if session and (reason := reason_for_expiry(self._settings, False, time.time() - session.opened)):
+        session = self._manager.slot(caller, name) or self._manager.parked.get((caller, name))
+        if session and (reason := reason_for_expiry(self._settings, False, time.time() - session.opened_at)):
             self.expire(caller, name, reason)
 
     def expire(self, caller: str, name: str, reason: str) -> None:
@@ -110,22 +112,22 @@ class SessionMaintenance:
         for (holder, name), slot in self._manager.slots.items():
             would_help = holder == caller or not admission.is_at_cap(caller)
             if would_help and not slot.has_served and not self._is_busy(holder, name):
-                return self._parking.start(self.park(holder, name, round(time.monotonic() - slot.used)))
+                return self._parking.start(self.park(holder, name, round(time.monotonic() - slot.last_used)))
         return None
 
     async def park(self, caller: str, name: str, idle_seconds: float) -> None:
         """Saves the session's state in memory and frees its slot, unless it is used meanwhile."""
         manager = self._manager
         lock = manager.locks.setdefault((caller, name), asyncio.Lock())
-        slot = manager.seat(caller, name)
-        last_used = slot.used if slot else None
+        slot = manager.slot(caller, name)
+        last_used = slot.last_used if slot else None
         async with lock:
-            if not slot or slot is not manager.seat(caller, name) or slot.used != last_used:
+            if not slot or slot is not manager.slot(caller, name) or slot.last_used != last_used:
                 return
             async with deadline.limit(_PARKING_TIMEOUT_S):
                 parked = await read_for_parking(slot, cause_of_parking(idle_seconds))
             # A person may have taken over meanwhile.
-            if slot is not manager.seat(caller, name) or slot.used != last_used:
+            if slot is not manager.slot(caller, name) or slot.last_used != last_used:
                 return
             manager.end(caller, name)
             if not self._settings.max_parked_sessions:
@@ -135,9 +137,9 @@ class SessionMaintenance:
             manager.add_parked(caller, name, parked)
 
     def _park_if_idle(self, caller: str, name: str) -> None:
-        slot = self._manager.seat(caller, name)
+        slot = self._manager.slot(caller, name)
         idle_limit = self._settings.session_idle
-        if slot and 0 < idle_limit < time.monotonic() - slot.used and not slot.is_transferring:
+        if slot and 0 < idle_limit < time.monotonic() - slot.last_used and not slot.is_transferring:
             self._parking.start(self.park(caller, name, idle_limit))
 
     def _is_busy(self, caller: str, name: str) -> bool:

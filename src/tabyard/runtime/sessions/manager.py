@@ -18,7 +18,7 @@ from tabyard.errors import Blocked, BrowserUnavailable, NoPage, TabyardError, To
 from tabyard.runtime.sessions import migration
 from tabyard.runtime.sessions.callers.account import Accounts
 from tabyard.runtime.sessions.engine_history import EngineHistory
-from tabyard.runtime.sessions.expiry import expired, news_of_expiry, reason_for_dropping
+from tabyard.runtime.sessions.expiry import expired_error, expiry_notice, reason_for_dropping
 from tabyard.runtime.sessions.idle_parking import ParkedSession, SessionKey, first_to_drop
 from tabyard.runtime.sessions.maintenance import SessionMaintenance
 from tabyard.runtime.sessions.pool.admission_queue import AdmissionQueue
@@ -58,8 +58,8 @@ class SessionManager:
         # A lock exists only while something holds it or waits for it.
         self.locks: WeakValueDictionary[SessionKey, asyncio.Lock] = WeakValueDictionary()
         self.admission = AdmissionQueue(settings)
-        self.pools = EnginePools(settings, self.accounts.configured)
-        self.engine_memory = EngineHistory()
+        self.pools = EnginePools(settings, self.accounts.secret_redactor)
+        self.engine_history = EngineHistory()
         self.on_end: Callable[[str, str], None] = lambda _caller, _name: None
         self._maintenance = SessionMaintenance(self, settings)
 
@@ -71,24 +71,24 @@ class SessionManager:
         return self.admission.waiting
 
     @property
-    def uses_persons_browser(self) -> bool:
+    def uses_user_browser(self) -> bool:
         return self._settings.engine == "user"
 
-    def is_joined(self, caller: str, name: str) -> bool:
+    def is_connected(self, caller: str, name: str) -> bool:
         """Whether the session exists, and needs no new connection to the user's browser."""
         session = self.find(caller, name)
-        if session and session.context.browser.is_borrowed:
+        if session and session.context.browser.is_user_browser:
             return session.context.alive and not any(tab.crashed for tab in session.tabs)
         return session is not None
 
-    async def join(self, caller: str, name: str) -> Session:
+    async def connect_user_browser(self, caller: str, name: str) -> Session:
         """Connects to the user's browser and adopts its tabs. Nothing is restored, since that browser has it all."""
-        if slot := self.seat(caller, name):
+        if slot := self.slot(caller, name):
             slot.session.context.browser.connection.close()
             self.end(caller, name)
         session = await self.get_or_start(caller, name)
         if slot:
-            self.slots[caller, name].trail = slot.trail
+            self.slots[caller, name].recording = slot.recording
             session.use_vault(slot.session.shared.vault)
             session.notices.append(
                 Notice("The browser was connected anew. No page was reloaded, but old refs are stale.", "session")
@@ -96,9 +96,9 @@ class SessionManager:
         return session
 
     @asynccontextmanager
-    async def passing(self, caller: str, name: str) -> AsyncIterator[Session]:
+    async def temporary_session(self, caller: str, name: str) -> AsyncIterator[Session]:
         """A Chromium session that ends with the `with` block, and leaves no record."""
-        async with self.turn(caller, name, ""):
+        async with self.lock(caller, name, ""):
             try:
                 yield await self.get_or_start(caller, name, "chromium")
             finally:
@@ -114,7 +114,7 @@ class SessionManager:
         return self.admission.room_for(caller)
 
     @asynccontextmanager
-    async def turn(self, caller: str, name: str, advice: str) -> AsyncIterator[None]:
+    async def lock(self, caller: str, name: str, advice: str) -> AsyncIterator[None]:
         """Holds the session's lock for one call, so that its calls run in order. Other sessions do not wait."""
         lock = self.locks.setdefault((caller, name), asyncio.Lock())
         async with deadline.waiting_for("an earlier call in this session", advice):
@@ -122,7 +122,7 @@ class SessionManager:
         was_answered = was_cancelled = False
         try:
             self._maintenance.expire_if_due(caller, name)
-            with self.visit(caller, name):
+            with self.call_scope(caller, name):
                 yield
             was_answered = True
         except asyncio.CancelledError:
@@ -137,21 +137,21 @@ class SessionManager:
             lock.release()
 
     @contextmanager
-    def visit(self, caller: str, name: str) -> Iterator[None]:
+    def call_scope(self, caller: str, name: str) -> Iterator[None]:
         """Wraps one call, or one step of a call that holds the lock, and resets the per-call state afterwards."""
         try:
             yield
         finally:
-            if slot := self.seat(caller, name):
-                slot.used = time.monotonic()
-                slot.recovery.is_in_doubt |= slot.used >= deadline.current().ends - deadline.current().reserve
+            if slot := self.slot(caller, name):
+                slot.last_used = time.monotonic()
+                slot.recovery.may_be_hung |= slot.last_used >= deadline.current().ends_at - deadline.current().reserve
                 slot.session.end_call()
 
-    def seat(self, caller: str, name: str) -> SessionSlot | None:
+    def slot(self, caller: str, name: str) -> SessionSlot | None:
         return self.slots.get((caller, name))
 
     def find(self, caller: str, name: str) -> Session | None:
-        slot = self.seat(caller, name)
+        slot = self.slot(caller, name)
         return slot.session if slot else None
 
     def current_tab(self, caller: str, name: str) -> Tab | None:
@@ -162,19 +162,19 @@ class SessionManager:
         if session := self.find(caller, name):
             return session
         if expiry := self._ended.get((caller, name), _EndedSession()).expiry:
-            raise expired(name, expiry)
+            raise expired_error(name, expiry)
         others = self._quoted_names(caller)
         raise NoPage(
             f"session {quote(name)} has no page. Use {hints.OPEN_PAGE}" + (f", or one of {others}." if others else ".")
         )
 
-    def expiries(self, caller: str) -> dict[str, str]:
+    def expiry_reasons(self, caller: str) -> dict[str, str]:
         """Why each of the caller's sessions expired, where no new one has taken its name."""
         return {
             name: ended.expiry for (holder, name), ended in self._ended.items() if holder == caller and ended.expiry
         }
 
-    def take_expiry(self, caller: str, name: str) -> str:
+    def take_expiry_reason(self, caller: str, name: str) -> str:
         """Why the session of this name expired, or "" if it did not. The reason is returned only once."""
         ended = self._ended.get((caller, name), _EndedSession())
         expiry, ended.expiry = ended.expiry, ""
@@ -190,7 +190,7 @@ class SessionManager:
         if parked := self.parked.get((caller, name)):
             choice, engine = parked.state["choice"], parked.state["engine"]
         choice = choice or self._settings.engine
-        engine = engine or self.pools.first_for(choice)
+        engine = engine or self.pools.initial_engine(choice)
         if engine == "user":
             self._check_user_browser_is_free(caller)
         if parking := self._maintenance.make_room(caller):
@@ -207,7 +207,7 @@ class SessionManager:
             except BrowserUnavailable:
                 if (choice, engine) != ("auto", "lite"):
                     raise
-                engine = self.pools.full
+                engine = self.pools.full_engine
                 session = await self.take_from_pool(caller, name, engine)
         except BaseException:
             self.admission.leave(caller)
@@ -215,16 +215,16 @@ class SessionManager:
         ended = self._ended.pop((caller, name), _EndedSession())
         session.shared.refs.last = ended.last_ref
         if ended.expiry:
-            session.notices.append(Notice(news_of_expiry(ended.expiry), "session"))
-        slot = SessionSlot(session, engine, choice, expiry=ended.expiry)
+            session.notices.append(Notice(expiry_notice(ended.expiry), "session"))
+        slot = SessionSlot(session, engine, choice, previous_expiry=ended.expiry)
         self.slots[caller, name] = slot
         if parked := self.parked.pop((caller, name), None):
             parked.restore_into(slot)
         await slot.load_profile()
-        await session.adopt_pages()
+        await session.adopt_open_pages()
         return session
 
-    async def wake(self, caller: str, name: str) -> None:
+    async def unpark(self, caller: str, name: str) -> None:
         """Gives a parked session a slot and a browser again. If that fails, it stays parked."""
         if (caller, name) in self.parked:
             await self.get_or_start(caller, name)
@@ -248,7 +248,7 @@ class SessionManager:
         if caller != LOCAL_CALLER:
             raise Blocked("the person's browser is only for this machine's own caller. Give engine=chromium.")
         for (_, name), slot in self.slots.items():
-            if slot.is_borrowed:
+            if slot.is_user_browser:
                 raise TooManySessions(
                     f"the person's browser has one cookie jar, and session {quote(name)} has it. "
                     f"Use that session, or {hints.OPEN_PAGE} with engine=chromium."
@@ -257,12 +257,12 @@ class SessionManager:
     async def move_to_new_browser(self, caller: str, slot: SessionSlot) -> None:
         await migration.replace_dead_browser(self, caller, slot)
 
-    async def move(self, caller: str, slot: SessionSlot, engine: str) -> None:
+    async def move_to_engine(self, caller: str, slot: SessionSlot, engine: str) -> None:
         """Moves a session to another engine. If that engine does not start, the session stays where it is."""
         await migration.change_engine(self, caller, slot, engine)
 
     def note_success(self, slot: SessionSlot) -> None:
-        slot.expiry = ""
+        slot.previous_expiry = ""
         slot.has_served = True
         slot.recovery.backoff.reset()
         self.pools.of(slot.engine).note_success(slot.session)
@@ -272,10 +272,10 @@ class SessionManager:
         self.parked.pop((caller, name), None)
         if slot := self.slots.pop((caller, name), None):
             slot.bill(self.account(caller))
-            slot.keep_profile()
+            slot.save_profile_on_close()
             self.pools.of(slot.engine).release(slot.session)
             self.admission.leave(caller)
-            self._ended[caller, name] = _EndedSession(slot.session.shared.refs.last, slot.expiry)
+            self._ended[caller, name] = _EndedSession(slot.session.shared.refs.last, slot.previous_expiry)
             self.on_end(caller, name)
         if expiry:
             self._ended.setdefault((caller, name), _EndedSession()).expiry = expiry
@@ -299,7 +299,7 @@ class SessionManager:
         self.parked.clear()
         for key in list(self.slots):
             self.end(*key)
-        pools, self.pools = self.pools, EnginePools(self._settings, self.accounts.configured)
+        pools, self.pools = self.pools, EnginePools(self._settings, self.accounts.secret_redactor)
         await pools.close()
 
     async def take_from_pool(self, caller: str, name: str, engine: str) -> Session:

@@ -15,13 +15,13 @@ async def replace_dead_browser(manager: "SessionManager", caller: str, slot: Ses
     await slot.recovery.before_new_browser(slot.session)
     if slot.may_leave_lite:
         for tab in slot.session.tabs:
-            manager.engine_memory.note_failure(caller, (tab.loading.attempt or tab.loading).url)
-    await _replace_session(manager, caller, slot, manager.pools.full if slot.may_leave_lite else slot.engine)
+            manager.engine_history.note_failure(caller, (tab.loading.attempt or tab.loading).url)
+    await _replace_session(manager, caller, slot, manager.pools.full_engine if slot.may_leave_lite else slot.engine)
 
 
 async def change_engine(manager: "SessionManager", caller: str, slot: SessionSlot, engine: str) -> None:
     """Cookies and storage move at once. The tabs are marked as crashed, so each is reloaded when it is next used."""
-    if slot.is_borrowed:
+    if slot.is_user_browser:
         raise Blocked("this session is in the person's browser, and cannot leave it. Give another session name.")
     await slot.recovery.before_engine_change(slot.session)
     await _replace_session(manager, caller, slot, engine)
@@ -32,7 +32,7 @@ async def _replace_session(manager: "SessionManager", caller: str, slot: Session
     old, old_engine = slot.session, slot.engine
     slot.session = await manager.take_from_pool(caller, old.name, engine)
     slot.engine = engine
-    slot.session.succeed(old)
+    slot.session.take_over(old)
     manager.pools.of(old_engine).release(old)
     for tab in slot.session.tabs:
-        tab.lose(CrashInfo("the session changed engines"), None)
+        tab.mark_crashed(CrashInfo("the session changed engines"), None)

@@ -8,7 +8,7 @@ from typing import Any
 from tabyard.browser.page.target_log import RecordedTarget
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 
-MOST_STEPS = 300
+MAX_ACTIONS = 300
 _MAX_VALUES = 500
 
 
@@ -24,7 +24,7 @@ class RecordedEffects:
     changed: bool = False
     download: bool = False
     # The address of the page on which the action was taken.
-    left: str = ""
+    url_before: str = ""
     # The site answered one of its writes with an error.
     was_refused: bool = False
 
@@ -40,32 +40,27 @@ class RecordedAction:
     options: dict[str, Any] = field(default_factory=dict)
     # The kind of value, if it is one that a flow must not store.
     sensitive: SensitiveKind | None = None
-    aftermath: RecordedEffects = field(default_factory=RecordedEffects)
+    effects: RecordedEffects = field(default_factory=RecordedEffects)
     # The input was sent and then the call failed, so the outcome is unknown.
-    is_in_doubt: bool = False
-
-    @property
-    def is_password(self) -> bool:
-        """Whether the value is treated like a password, as every sensitive value is."""
-        return self.sensitive is not None
+    is_outcome_unknown: bool = False
 
 
 @dataclass
 class Recording:
     """A session's latest actions. `total` also counts the older ones that were dropped."""
 
-    deeds: deque[RecordedAction] = field(default_factory=lambda: deque(maxlen=MOST_STEPS))
+    actions: deque[RecordedAction] = field(default_factory=lambda: deque(maxlen=MAX_ACTIONS))
     total: int = 0
     # Maps the value of each variable that `act` was given to its name.
     variables: dict[str, str] = field(default_factory=dict)
     # What happened in the session and cannot be a step.
     gaps: set[str] = field(default_factory=set)
 
-    def note(self, variables: Mapping[str, str]) -> None:
+    def add_variables(self, variables: Mapping[str, str]) -> None:
         self.variables = with_variables(self.variables, variables)
 
     def add(self, action: RecordedAction) -> None:
-        self.deeds.append(action)
+        self.actions.append(action)
         self.total += 1
 
 

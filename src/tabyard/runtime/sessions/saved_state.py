@@ -7,14 +7,15 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page.emulation import Viewport
 from tabyard.browser.page.storage.web_storage import Storage, size_of
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.page_summary import PageSummary
-from tabyard.runtime.sessions.crash_recovery import rests_on_a_form, summary_of
-from tabyard.runtime.sessions.recording import MOST_STEPS, Recording
+from tabyard.core.json_types import Json
+from tabyard.runtime.sessions.crash_recovery import reload_would_resubmit, summary_of
+from tabyard.runtime.sessions.recording import MAX_ACTIONS, Recording
 from tabyard.runtime.sessions.slot import SessionSlot
 
 _NO_LIMIT = 2**62
@@ -48,19 +49,19 @@ def capture(slot: SessionSlot, max_characters: int = _NO_LIMIT) -> Json:
     budget = _StorageBudget(max_characters)
     storage = budget.fit(shared.local_storage.origins)
     # The user's tabs stay in their browser, and are adopted again as they are by then.
-    tabs = [] if slot.is_borrowed else [_capture_tab(tab, budget) for tab in session.tabs]
+    tabs = [] if slot.is_user_browser else [_capture_tab(tab, budget) for tab in session.tabs]
     databases, dropped = shared.indexed_db.databases(budget.left)
     return {
         "engine": slot.engine,
-        "choice": slot.choice,
-        "opened": slot.opened,
-        "is_settled": slot.is_settled,
-        "is_private": session.gate.is_private,
+        "choice": slot.requested_engine,
+        "opened": slot.opened_at,
+        "is_settled": slot.has_acted,
+        "is_private": session.gate.blocks_trackers,
         "has_given": shared.vault.has_given_secret,
         "has_run_script": shared.vault.has_run_script,
         "http_logins": dict(shared.vault.http_logins),
         "last_ref": shared.refs.last,
-        "cookies": [] if slot.is_borrowed else slot.recovery.cookies,
+        "cookies": [] if slot.is_user_browser else slot.recovery.cookies,
         "storage": storage,
         "indexed_db": databases,
         "login_storage": session.login_storage,
@@ -70,7 +71,7 @@ def capture(slot: SessionSlot, max_characters: int = _NO_LIMIT) -> Json:
         "unreported": shared.pending.export(),
         "tabs": tabs,
         "current": session.tabs.index(session.current) if tabs else 0,
-        "recording": _recording_format().dump_python(slot.trail, mode="json"),
+        "recording": _recording_format().dump_python(slot.recording, mode="json"),
     }
 
 
@@ -80,23 +81,23 @@ def restore(slot: SessionSlot, state: Json, cause: str) -> None:
     The browser gets the cookies and storage at the next call, and each tab is loaded when it is next used.
     """
     session, shared = slot.session, slot.session.shared
-    slot.opened = state.get("opened", slot.opened)
-    slot.is_settled = state["is_settled"]
-    session.gate.is_private = state["is_private"]
+    slot.opened_at = state.get("opened", slot.opened_at)
+    slot.has_acted = state["is_settled"]
+    session.gate.blocks_trackers = state["is_private"]
     shared.vault.has_given_secret = state["has_given"]
     shared.vault.has_run_script = state["has_run_script"]
     for origin, (user, password) in state.get("http_logins", {}).items():
         shared.vault.http_logins[origin] = user, password
         shared.redactor.remember_password(password)
     shared.refs.last = state["last_ref"]
-    shared.pending.take_up(state.get("unreported", []))
+    shared.pending.restore(state.get("unreported", []))
     if "recording" in state:
-        slot.trail = _recording_format().validate_python(state["recording"])
-        slot.trail.deeds = deque(slot.trail.deeds, maxlen=MOST_STEPS)
+        slot.recording = _recording_format().validate_python(state["recording"])
+        slot.recording.actions = deque(slot.recording.actions, maxlen=MAX_ACTIONS)
     else:
-        slot.trail.gaps.add(f"the steps before {cause}")
-    if slot.is_borrowed:
-        slot.recovery.tell(f"Connected anew after {cause}. No page was reloaded, but old refs are stale.")
+        slot.recording.gaps.add(f"the steps before {cause}")
+    if slot.is_user_browser:
+        slot.recovery.queue_notice(f"Connected anew after {cause}. No page was reloaded, but old refs are stale.")
         return
     # A persistent profile keeps all of its storage itself.
     if not session.context.browser.profile:
@@ -119,8 +120,8 @@ def _capture_tab(tab: Tab, budget: _StorageBudget) -> Json:
     return {
         "url": tab.loading.url,
         "viewport": dataclasses.astuple(tab.viewport),
-        "rests_on_a_form": rests_on_a_form(tab),
-        "ended": tab.loss.cause if tab.loss and tab.loss.is_final else "",
+        "rests_on_a_form": reload_would_resubmit(tab),
+        "ended": tab.crash.cause if tab.crash and tab.crash.is_final else "",
         "storage": budget.fit(tab.session_storage.origins),
         "had_dialog": tab.agent_view.had_dialog,
         "summary": dataclasses.asdict(summary) if summary else None,
@@ -129,13 +130,15 @@ def _capture_tab(tab: Tab, budget: _StorageBudget) -> Json:
 
 def _restore_tab(slot: SessionSlot, saved: Json, cause: str) -> None:
     summary = PageSummary(**saved["summary"]) if saved.get("summary") else None
-    crash = CrashInfo(saved["ended"] or cause, is_final=bool(saved["ended"]), is_blind=summary is None, summary=summary)
+    crash = CrashInfo(
+        saved["ended"] or cause, is_final=bool(saved["ended"]), is_content_unknown=summary is None, summary=summary
+    )
     # The tab has no page yet. It counts as crashed, so it is reloaded when it is next used.
     session = slot.session
     closed_cdp = CdpSession(session.context.browser.connection, None, None)
     closed_cdp.closed = True
     tab = Tab(closed_cdp, f"lost-{len(session.tabs)}", copy.copy(session.shared), None)
-    tab.loss = crash
+    tab.crash = crash
     tab.loading.url = saved["url"]
     tab.loading.commits = 1 if saved["url"].startswith("http") else 0
     tab.loading.is_sending_form = saved["rests_on_a_form"]

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from tabyard.browser.cdp.connection import CdpError, CdpSession, Json, TargetGone
-from tabyard.browser.engines.browser import BrowserContext, DownloadTransfer, release
+from tabyard.browser.cdp.connection import CdpError, CdpSession, TargetGone
+from tabyard.browser.engines.browser import BrowserContext, DownloadTransfer, resume_and_detach
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.network.connection_gate import ConnectionGate
 from tabyard.browser.network.trackers import Trackers
@@ -19,6 +19,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.page.warmup import warm_up
 from tabyard.core import call_context, deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.reply_blocks import Notice
@@ -64,7 +65,7 @@ class Session:
             secret_redactor,
             needs_upload_approval="uploads" in settings.approve,
             # An engine that draws nothing asks for none of these.
-            block=() if Capability.LAYOUT in context.browser.lacks else settings.block,
+            block=() if Capability.LAYOUT in context.browser.missing_capabilities else settings.block,
         )
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
@@ -87,19 +88,21 @@ class Session:
         route, shared = self.context.route, self.shared
         self.name = name
         self.downloads_dir = self.settings.downloads_of(account.caller)
-        resources = self._auth_headers.belongings = account.belongings
+        resources = self._auth_headers.resources = account.resources
         shared.uploads = resources.uploads
         shared.redactor = resources.redactor
-        shared.configured = resources.configured
+        shared.secret_redactor = resources.secret_redactor
         self.use_vault(SecretVault(self.settings, resources))
         # A worker pod learns which requests need headers only with its caller, after its spare tab was set up.
-        if not shared.header_patterns and (patterns := url_patterns(resources.signs, resources.token_origins.values())):
+        if not shared.header_patterns and (
+            patterns := url_patterns(resources.signs_requests, resources.token_origins.values())
+        ):
             shared.header_patterns = patterns
             spare, self._spare_tab = self._spare_tab, None
             if spare:
                 self.context.close_page(spare.id)
-        self.gate = route.gate = ConnectionGate(account.policy, trackers, route.dialler, self)
-        self.gate.is_private = self.settings.privacy
+        self.gate = route.gate = ConnectionGate(account.policy, trackers, route.dialer, self)
+        self.gate.blocks_trackers = self.settings.privacy
         route.meter = account.add_bytes
 
     def top_hosts(self) -> set[str]:
@@ -115,31 +118,31 @@ class Session:
         self.tabs, self._current = [], None
         await warm_up(self._spare_tab)
 
-    async def adopt_pages(self) -> None:
+    async def adopt_open_pages(self) -> None:
         """Makes tabs of the pages that the user's browser already has open."""
-        await self.context.adopt_pages()
+        await self.context.adopt_open_pages()
         if self._current:
             async with deadline.waiting_for("the shared tab to answer", "Ask the user to close any dialog in it."):
-                await self._current.ask(self._current.ready)
+                await self._current.await_reply(self._current.ready)
 
     def is_spare_broken(self) -> bool:
         """Whether a spare session's tab has died or is stuck. Each check sends the next probe, so call it regularly."""
         if not (tab := self._spare_tab):
             return False
         tab.health.poll(free_share=1)
-        return tab.stopped or tab.health.silence(tab.cdp) > _SPARE_TIMEOUT_S
+        return tab.stopped or tab.health.seconds_silent(tab.cdp) > _SPARE_TIMEOUT_S
 
-    def succeed(self, old: "Session") -> None:
+    def take_over(self, old: "Session") -> None:
         """Takes over the state of the session that it replaces. The old tabs stay, as crashed ones, until reloaded."""
         self.shared.refs.last = old.shared.refs.last
         self.tabs = old.tabs
         self._current = old._current
         self._origins = old._origins
         self.downloads, old.downloads = old.downloads, []
-        self.cursors.succeed(old.cursors)
+        self.cursors.take_over(old.cursors)
         self.notices += old.notices
         self.use_vault(old.shared.vault)
-        self.gate.is_private = old.gate.is_private
+        self.gate.blocks_trackers = old.gate.blocks_trackers
         self.shared.local_storage.origins = old.shared.local_storage.origins
         self.shared.local_storage.has_gaps = old.shared.local_storage.has_gaps
         self.shared.indexed_db.take_over(old.shared.indexed_db)
@@ -151,7 +154,7 @@ class Session:
         self._auth_headers.use_vault(vault)
 
     @property
-    def loads(self) -> int:
+    def page_loads(self) -> int:
         return self._closed_loads + sum(tab.loading.commits for tab in self.tabs)
 
     @property
@@ -182,7 +185,7 @@ class Session:
                 self.seed_login_storage(spare)
                 return spare
             self.context.close_page(spare.id)
-        async with self._throttle.turn(), deadline.waiting_for("a new tab to start", "Try again shortly."):
+        async with self._throttle.permit(), deadline.waiting_for("a new tab to start", "Try again shortly."):
             return await self._start_tab()
 
     async def _start_tab(self) -> Tab:
@@ -197,7 +200,7 @@ class Session:
         if tab is None:
             raise TargetGone("the new tab closed")
         try:
-            await tab.ask(tab.ready)
+            await tab.await_reply(tab.ready)
         except BaseException:
             self.close_tab(tab)
             raise
@@ -206,7 +209,7 @@ class Session:
         return tab
 
     @asynccontextmanager
-    async def replacing(self, old: Tab) -> AsyncIterator[Tab]:
+    async def replace_tab(self, old: Tab) -> AsyncIterator[Tab]:
         """Gives a new tab in place of `old`. If no page loads in it, the old tab keeps its place and its address."""
         tab = await self.new_tab()
         kept = {
@@ -232,7 +235,7 @@ class Session:
     @asynccontextmanager
     async def bare_page(self, keep_as_spare: bool) -> AsyncIterator[CdpSession]:
         """A temporary page that the agent never sees. Keeping it as the spare tab saves starting a process later."""
-        async with self._throttle.turn():
+        async with self._throttle.permit():
             pages: dict[str, CdpSession] = {}
             self._bare_pages = pages
             try:
@@ -294,15 +297,15 @@ class Session:
         self._note_for_audit()
         self.settled_cookies = None
         for tab in self.tabs:
-            tab.end()
+            tab.end_action()
 
     def _note_for_audit(self) -> None:
         # A session that expires or is parked ends outside any call.
         if self.context.route.gate and (context := call_context.current_if_any()):
             if self._current:
                 context.log.url = self._current.loading.url
-            context.log.blocked += self.gate.unlogged
-            self.gate.unlogged.clear()
+            context.log.blocked += self.gate.unlogged_refusals
+            self.gate.unlogged_refusals.clear()
 
     def page_opened(self, cdp: CdpSession, target_id: str, opener_id: str | None) -> None:
         """Called by the browser context for each new page, whether Tabyard or another page opened it."""
@@ -313,13 +316,13 @@ class Session:
             self.refused_popups += 1
             del self.notices[:-10]
             self.notices.append(Notice(f"A popup was refused: {len(self.tabs)} tabs are open.", "popup_refused"))
-            release(cdp)
+            resume_and_detach(cdp)
             self.context.close_page(target_id)
         else:
             opener = next((tab for tab in self.tabs if opener_id in tab.loading.frame_ids), None)
             tab = self._create_tab(cdp, target_id, opener)
             if any(other.action.started_at for other in self.tabs):
-                tab.begin()
+                tab.begin_action()
             self.tabs.append(tab)
             self._current = self._current or tab
         self.shared.signal.notify()
@@ -329,7 +332,7 @@ class Session:
 
     def download_began(self, transfer: DownloadTransfer) -> None:
         if len(self.downloads) >= _MAX_DOWNLOADS:
-            self.context.browser.cancel(transfer)
+            self.context.browser.cancel_download(transfer)
             notice = Notice(f"Downloads past the first {_MAX_DOWNLOADS} were refused.", "download")
             if notice not in self.notices:
                 self.notices.append(notice)
@@ -353,17 +356,17 @@ class Session:
         return tab
 
     def _on_tab_closed(self, tab: Tab) -> None:
-        if not self.context.alive and not tab.has(Capability.TABS) and (kill_reason := self.context.take_verdict()):
-            tab.lose(CrashInfo(f"the page was ended: {kill_reason}", is_final=True), None)
+        if not self.context.alive and not tab.has(Capability.TABS) and (kill_reason := self.context.take_kill_reason()):
+            tab.mark_crashed(CrashInfo(f"the page was ended: {kill_reason}", is_final=True), None)
         if not self.context.alive:
-            tab.lose(CrashInfo(f"the browser {'hung' if self.context.browser.is_hung else 'died'}"), None)
+            tab.mark_crashed(CrashInfo(f"the browser {'hung' if self.context.browser.is_hung else 'died'}"), None)
         if tab.crashed:
             return
         if tab is self._current and tab.agent_view.snapshot:
-            what = "was closed, or is no longer shared" if tab.is_borrowed else "closed itself"
+            what = "was closed, or is no longer shared" if tab.is_user_browser else "closed itself"
             self.notices.append(Notice(f"The tab {quote(tab.agent_view.snapshot.title, 60)} {what}.", "tabs"))
         # A sign-in popup stores its token and closes, and the browser may then say nothing of the write.
-        if tab in self.tabs and tab.has(Capability.TABS) and not tab.is_borrowed:
+        if tab in self.tabs and tab.has(Capability.TABS) and not tab.is_user_browser:
             self.shared.local_storage.outdated |= tab.loading.origins
             for origin in tab.loading.origins:
                 self.shared.indexed_db.mark_changed(origin)

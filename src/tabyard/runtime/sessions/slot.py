@@ -18,16 +18,16 @@ class SessionSlot:
     session: Session
     # The engine that it is on, and the one that was asked for, which may be auto.
     engine: str
-    choice: str
+    requested_engine: str
     # True once the session has acted on a page. From then on, `auto` leaves it on Chromium.
-    is_settled: bool = False
+    has_acted: bool = False
     recovery: CrashRecovery = field(default_factory=CrashRecovery)
     # Unix time, since a session can go on in another process.
-    opened: float = field(default_factory=time.time)
-    used: float = field(default_factory=time.monotonic)
+    opened_at: float = field(default_factory=time.time)
+    last_used: float = field(default_factory=time.monotonic)
     # Why the previous session of this name expired, until a reply has reported that.
-    expiry: str = ""
-    trail: Recording = field(default_factory=Recording)
+    previous_expiry: str = ""
+    recording: Recording = field(default_factory=Recording)
     # Some call in it has succeeded.
     has_served: bool = False
     is_warned_of_expiry: bool = False
@@ -36,18 +36,20 @@ class SessionSlot:
 
     @property
     def may_leave_lite(self) -> bool:
-        return self.choice == "auto" and self.engine == "lite"
+        return self.requested_engine == "auto" and self.engine == "lite"
 
     @property
-    def is_borrowed(self) -> bool:
-        return self.session.context.browser.is_borrowed
+    def is_user_browser(self) -> bool:
+        return self.session.context.browser.is_user_browser
 
     @property
     def is_transferring(self) -> bool:
         """Whether parking would cut off a request or a download. One that has stalled does not hold it for ever."""
         session = self.session
-        is_running = session.shared.pending.has_any_out or any(not each.saving.done() for each in session.downloads)
-        return is_running and time.monotonic() - self.used < _MAX_TRANSFER_S
+        is_running = session.shared.pending.has_any_in_flight or any(
+            not each.saving.done() for each in session.downloads
+        )
+        return is_running and time.monotonic() - self.last_used < _MAX_TRANSFER_S
 
     def bill(self, account: Account) -> None:
         """Charges the caller for the browser time since the last charge."""
@@ -56,7 +58,7 @@ class SessionSlot:
 
     def checkpoint_if_active(self) -> None:
         """Takes a checkpoint if there was a call or traffic, since a page's own requests can renew its cookies."""
-        if (activity := (self.session.context.route.bytes_carried, self.used)) != self._checkpointed_activity:
+        if (activity := (self.session.context.route.bytes_transferred, self.last_used)) != self._checkpointed_activity:
             self._checkpointed_activity = activity
             self.recovery.checkpoint(self.session)
         self.recovery.checkpoint_databases(self.session)
@@ -68,9 +70,9 @@ class SessionSlot:
             self.session.shared.vault.has_given_secret = profile.extras.get("was_given_secret", False)
             await self.recovery.restore_with_cookies(self.session, profile.extras.get("cookies", []))
 
-    def keep_profile(self) -> None:
+    def save_profile_on_close(self) -> None:
         """Has the persistent profile, if there is one, saved with the session's cookies when its browser closes."""
         if profile := self.session.context.browser.profile:
             profile.extras = {"cookies": self.recovery.cookies, "origins": sorted(self.session.origins)}
             profile.extras["was_given_secret"] = self.session.shared.vault.has_given_secret
-            self.session.context.browser.keep_profile()
+            self.session.context.browser.save_profile_on_close()

@@ -35,11 +35,11 @@ class Cursors:
         self._continuations: dict[str, Continuation] = {}
         self._numbers = itertools.count(1)
 
-    def succeed(self, old: "Cursors") -> None:
+    def take_over(self, old: "Cursors") -> None:
         """Continues the numbering of a replaced session, so that an old cursor cannot mean something new."""
         self._numbers = old._numbers
 
-    def keep(self, rest: Continuation) -> str:
+    def add(self, rest: Continuation) -> str:
         live = {key: old for key, old in self._continuations.items() if old.is_current}
         cursor = f"c{next(self._numbers)}"
         self._continuations = dict([*live.items(), (cursor, rest)][-_MAX_CURSORS:])

@@ -8,7 +8,7 @@ from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.diff import PageDiff, compare, describe_gone, only_ticks, redrawn_rows
+from tabyard.browser.view.diff import PageDiff, compare, describe_removed, is_only_self_updating, redrawn_rows
 from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import hints
@@ -39,7 +39,7 @@ class ActionEffects:
         if left and known is self.seen:
             # What earlier steps changed did not change by itself.
             earlier = compare(left, self.before)
-        if self.own and only_ticks(self.own, self.before, earlier):
+        if self.own and is_only_self_updating(self.own, self.before, earlier):
             self.own = PageDiff()
         self._rows = redrawn_rows(self.unseen, self.seen, self.after)
         self.moved = self.after.url != self.before.url
@@ -67,7 +67,7 @@ class ActionEffects:
                 lead.append(Change("Changed apart from this action:", "changed_by_itself"))
         opening = [view_builder.title_line(page)] if self.retitled else []
         if self.unseen.removed:
-            opening.append(describe_gone(self.unseen.removed, page))
+            opening.append(describe_removed(self.unseen.removed, page))
 
         def write(room: float) -> view_builder.ViewPart:
             return view_builder.changed_lines(page, {*self.unseen.added, *self._rows}, tab.refs, room)
@@ -100,7 +100,9 @@ class ActionEffects:
 
 
 def _caused(tab: Tab) -> list[Request]:
-    return [r for r in tab.requests.log if r.is_caused and tab.action.started_at and r.started >= tab.action.started_at]
+    return [
+        r for r in tab.requests.log if r.is_caused and tab.action.started_at and r.started_at >= tab.action.started_at
+    ]
 
 
 def _name(request: Request, tab: Tab) -> str:

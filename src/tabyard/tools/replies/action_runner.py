@@ -4,25 +4,26 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from tabyard.browser.cdp.connection import Json, TargetGone
+from tabyard.browser.cdp.connection import TargetGone
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.loading import navigation
-from tabyard.browser.page.loading.readiness import BUSY_S, GRACE_S, read_loaded
+from tabyard.browser.page.loading.readiness import BUSY_S, GRACE_S, read_loaded_page
 from tabyard.browser.page.loading.settling import (
     ACTION_S,
     ACTION_TIMERS_MS,
-    LONGEST_TIMERS_MS,
+    MAX_TIMERS_MS,
     SettleResult,
     await_change,
     finish_starting_up,
     settle,
 )
-from tabyard.browser.page.selectors import search_ahead
+from tabyard.browser.page.selectors import prefetch_search
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.challenge_detection import looks_unfinished
+from tabyard.browser.view.challenge_detection import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice, Step, render
 from tabyard.errors import DialogOpen, Unsupported
 from tabyard.results import Outcome
@@ -70,7 +71,7 @@ class ActionRunner:
     async def prepare(self, to_click: str = "") -> None:
         """Reads the page as the action will find it."""
         tab = self.tab
-        tab.dialogs.refuse_if_open()
+        tab.dialogs.raise_if_open()
         if tab.opened_file:
             raise Unsupported(
                 "this tab shows a PDF, which has no controls. "
@@ -78,7 +79,7 @@ class ActionRunner:
             )
         await finish_starting_up(tab)
         if to_click:
-            search_ahead(tab, to_click, "click")
+            prefetch_search(tab, to_click, "click")
         self._before = await read_page(tab, fresh=False)
         self._commits[tab] = tab.loading.commits
 
@@ -105,7 +106,7 @@ class ActionRunner:
         looks_done = bool(effects and effects.own.added and not self._is_at_work(page))
         session.shared.pending.record(session.tabs, looks_done)
         notes = await notices.collect(session)
-        if tab.chooser:
+        if tab.file_chooser:
             notes.append(Notice(f"A file chooser is open. Answer it with {hints.UPLOAD}.", "file_chooser"))
         if page:
             notes += notices.still_loading(tab, self._settled.unfinished)
@@ -131,9 +132,9 @@ class ActionRunner:
 
     def _may_have_new_cookies(self) -> bool:
         """Whether the page did any work after its cookies were asked for, which would outdate them."""
-        is_over = self._effects and self._effects.own and not looks_unfinished(self._effects.own.added)
+        is_over = self._effects and self._effects.own and not says_loading(self._effects.own.added)
         has_work = self._settled.timers_remain or self._settled.unfinished or self._navigated(self.tab)
-        return bool(not is_over or has_work or self.tab.requests.stirred_since(self._cookies_asked_at))
+        return bool(not is_over or has_work or self.tab.requests.has_activity_since(self._cookies_asked_at))
 
     def _refuse_if_engine_fell_short(self, step: Step) -> None:
         tab = self.tab
@@ -148,8 +149,8 @@ class ActionRunner:
             )
         if gaps:
             tab.engine_gaps.missing.clear()
-            raise tab.shared.context.browser.lacking(
-                gaps[0].ability, f"{render([step])} Then {notices.describe_missing(gaps[0])}."
+            raise tab.shared.context.browser.capability_error(
+                gaps[0].capability, f"{render([step])} Then {notices.describe_missing(gaps[0])}."
             )
 
     async def _final_page(self, expects_change: bool) -> PageSnapshot | None:
@@ -172,7 +173,7 @@ class ActionRunner:
             return page
         if not self._effects.own and not self._had_event():
             if self._settled.timers_remain:
-                page = await self._settle_and_read(LONGEST_TIMERS_MS)
+                page = await self._settle_and_read(MAX_TIMERS_MS)
             elif await await_change(self.tab, GRACE_S) or self._had_event():
                 page = await self._settle_and_read()
         # The page says that it is at work, perhaps where no hook sees it.
@@ -180,12 +181,12 @@ class ActionRunner:
         while self._is_at_work(page) and (left := ends - time.monotonic()) > 0:
             if not self._settled.timers_remain and not await await_change(self.tab, left):
                 break
-            page = await self._settle_and_read(LONGEST_TIMERS_MS, left)
+            page = await self._settle_and_read(MAX_TIMERS_MS, left)
         return page
 
     def _is_at_work(self, page: PageSnapshot | None) -> bool:
-        has_new_overlay = page and page.is_veiled and self._before and not self._before.is_veiled
-        return bool(self._effects and (has_new_overlay or looks_unfinished(self._effects.own.added)))
+        has_new_overlay = page and page.has_loading_overlay and self._before and not self._before.has_loading_overlay
+        return bool(self._effects and (has_new_overlay or says_loading(self._effects.own.added)))
 
     async def _settle_and_read(
         self, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S
@@ -199,11 +200,11 @@ class ActionRunner:
             return None
         tab = session.current
         if tab is not self.tab:
-            tab.begin()
+            tab.begin_action()
             self._settled = await settle(tab, self._commits.get(tab, 0))
-        tab.dialogs.refuse_if_open()
+        tab.dialogs.raise_if_open()
         if self._navigated(tab):
-            page, self._settled = await read_loaded(tab, self._settled)
+            page, self._settled = await read_loaded_page(tab, self._settled)
             return page
         self._cookies, self._cookies_asked_at = session.context.cookies(), time.monotonic()
         page = await read_page(tab)
@@ -225,7 +226,7 @@ class ActionRunner:
             await session.shared.signal.until(has_arrived, deadline.current().allow(_POPUP_S))
             expected.clear()
         if (popup := self._newest_popup()) and popup is not session.current:
-            popup.begin()
+            popup.begin_action()
             await settle(popup, self._commits.get(popup, 0))
             if popup.loading.attempt and not popup.loading.commits:
                 # Its request brought no page, so a download is about to be announced, and the tab closed.
@@ -243,7 +244,9 @@ class ActionRunner:
 
     def _had_event(self) -> bool:
         tab = self.tab
-        is_underway = tab.chooser or tab.action.expected_popups or tab.action.expects_download or self._newest_popup()
+        is_underway = (
+            tab.file_chooser or tab.action.expected_popups or tab.action.expects_download or self._newest_popup()
+        )
         return bool(
             is_underway or tab.stopped or new_downloads(self._session) or self._session.refused_popups > self._refused
         )

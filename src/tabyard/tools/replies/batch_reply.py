@@ -1,6 +1,6 @@
 """The reply of `read_pages`. Each page gets an equal share of the budget, and what a short one leaves is shared."""
 
-from tabyard.core.quoting import count, defuse, fence_prose, quote, shorten
+from tabyard.core.quoting import count, escape_page_text, fence_prose, quote, shorten
 from tabyard.core.reply_blocks import Block, More
 from tabyard.core.token_estimate import estimate
 from tabyard.site_results import Reading
@@ -15,7 +15,7 @@ _MORE = "read_pages with this URL and"
 def part_within(whole: str, offset: int, tokens: float, more: str) -> list[Block]:
     """As much of a text as fits in `tokens`, followed by how to get the rest."""
     limit = min(int(tokens * _MAX_CHARS_A_TOKEN), len(whole) - offset)
-    while limit > 1 and (cost := estimate(defuse(whole[offset : offset + limit]))) > tokens:
+    while limit > 1 and (cost := estimate(escape_page_text(whole[offset : offset + limit]))) > tokens:
         limit = int(limit * min(tokens / cost, 0.97))
     return builder.excerpt(whole, offset, max(limit, 1), more, fence_prose, []).blocks
 
@@ -36,7 +36,7 @@ def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, m
     texts = {index: page.content for index, page in enumerate(pages) if not page.error and index not in repeats}
     room = max_tokens - estimate("\n".join(opening + heads)) - _FRAME_TOKENS * len(texts)
     needs = {
-        index: estimate(defuse(text[offset : offset + max_tokens * _MAX_CHARS_A_TOKEN]))
+        index: estimate(escape_page_text(text[offset : offset + max_tokens * _MAX_CHARS_A_TOKEN]))
         for index, text in texts.items()
     }
     shown: dict[int, list[Block]] = {}

@@ -47,7 +47,7 @@ def budgeted(
     if not part.rest:
         return ViewReply(blocks)
     tab = session.current
-    cursor = session.cursors.keep(Continuation(tab, tab.loading.commits, page, part.rest, urls))
+    cursor = session.cursors.add(Continuation(tab, tab.loading.commits, page, part.rest, urls))
     return ViewReply([*blocks, More(f"{describe_rest(part.rest)}: {hints.SNAPSHOT} cursor={cursor}")], cursor)
 
 

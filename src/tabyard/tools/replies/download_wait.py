@@ -10,7 +10,7 @@ _DOWNLOAD_S = 10.0
 
 
 def new_downloads(session: Session) -> list[Download]:
-    return [download for download in session.downloads if not download.announced]
+    return [download for download in session.downloads if not download.is_reported]
 
 
 async def await_downloads(session: Session, one_is_coming: bool = False) -> None:
@@ -22,7 +22,7 @@ async def await_downloads(session: Session, one_is_coming: bool = False) -> None
             Notice("The link is a download that has not begun yet; a later reply will name it.", "download")
         )
     for download in new_downloads(session):
-        await download.seek_approval()
+        await download.request_approval()
     await signal.until(
         lambda: all(download.saving.done() for download in new_downloads(session)),
         deadline.current().allow(_DOWNLOAD_S),

@@ -24,12 +24,12 @@ async def collect(session: Session) -> list[Notice]:
     notices = await _events(session)
     session.shared.pending.record(session.tabs)
     notices += session.shared.pending.notices()
-    if session.gate.untold:
-        notices.append(_take_refusals(session.gate.untold))
-    if session.context.route.was_cut:
+    if session.gate.unreported_refusals:
+        notices.append(_take_refusals(session.gate.unreported_refusals))
+    if session.context.route.was_over_budget:
         text = "Your traffic budget is spent, so loading was cut off and the page may be incomplete."
         notices.append(Notice(text, "over_budget"))
-        session.context.route.was_cut = False
+        session.context.route.was_over_budget = False
     for tab in session.tabs:
         if blocked := tab.requests.trackers_blocked:
             notices.append(Notice(f"Blocked {count(blocked, 'tracker request')}.", "trackers"))
@@ -44,7 +44,7 @@ async def collect(session: Session) -> list[Notice]:
 async def _events(session: Session) -> list[Notice]:
     """What has happened in the session since the last reply, downloads included."""
     for download in list(session.downloads):
-        await download.seek_approval()
+        await download.request_approval()
     # This one arises between calls, where the caller's tools are not known.
     notices = [
         replace(each, text=f"{each.text} Use {hints.CLOSE_PAGE}.") if each.kind == "popup_refused" else each
@@ -52,9 +52,9 @@ async def _events(session: Session) -> list[Notice]:
     ]
     session.notices.clear()
     for download in list(session.downloads):
-        if download.saving.done() or not download.announced:
+        if download.saving.done() or not download.is_reported:
             notices.append(Notice(download.describe(), "download"))
-        download.announced = True
+        download.is_reported = True
         if download.saving.done():
             session.downloads.remove(download)
             call_context.current().files += filter(None, [download.path])
@@ -75,7 +75,7 @@ def about_engine(session: Session) -> list[Notice]:
 
 
 def describe_missing(missing: MissingCapability) -> str:
-    return f"{missing.outcome}: {quote(missing.said, 200)}" if missing.said else missing.outcome
+    return f"{missing.outcome}: {quote(missing.page_text, 200)}" if missing.page_text else missing.outcome
 
 
 def _take_refusals(unreported: dict[str, str]) -> Notice:
@@ -108,7 +108,7 @@ def still_loading(tab: Tab, unfinished: list[Request]) -> list[Notice]:
     if unfinished or tab.loading.parsing:
         waiting = f": no answer yet from {quote(short_url(unfinished[0].url, tab), 80)}" if unfinished else ""
         return [Notice(f"Still loading{waiting}. If something is missing, use {hints.WAIT_FOR}.", "loading")]
-    if tab.action.snapshot and tab.action.snapshot.is_veiled:
+    if tab.action.snapshot and tab.action.snapshot.has_loading_overlay:
         return [Notice(f"Still loading: a splash screen or spinner covers the page. Use {hints.WAIT_FOR}.", "loading")]
     return []
 

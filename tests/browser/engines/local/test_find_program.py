@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
-from tabyard.browser.engines.local.find_program import places_to_look
+from tabyard.browser.engines.local.find_program import candidate_paths
 from tests.support.agent import TABYARD, clean_environment
 
 
 def on_windows(name, search_path=r'.;C:\Tools;;bin;\bin;D:bin;"C:\Program Files\Edge"'):
-    return [str(place) for place in places_to_look(name, search_path, is_windows=True)]
+    return [str(place) for place in candidate_paths(name, search_path, is_windows=True)]
 
 
 def test_on_windows_a_name_is_looked_for_only_in_absolute_folders():
@@ -22,7 +22,7 @@ def test_on_windows_a_name_is_looked_for_only_in_absolute_folders():
 def test_a_path_is_taken_as_it_is():
     assert on_windows(r"D:\Chrome\chrome.exe") == [r"D:\Chrome\chrome.exe"]
     assert on_windows(r".\chrome.exe") == ["chrome.exe"]
-    assert list(map(str, places_to_look("./chrome", "/usr/bin", is_windows=False))) == ["chrome"]
+    assert list(map(str, candidate_paths("./chrome", "/usr/bin", is_windows=False))) == ["chrome"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--browser", "chromium-headless-shell"]])

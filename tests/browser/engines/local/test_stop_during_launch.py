@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from tabyard.browser.engines.local.local_browser import starting
+from tabyard.browser.engines.local.local_browser import starting_process
 from tabyard.browser.engines.local.resource_usage import ProcessTree
 from tests.support.probes import eventually, kill, running
 from tests.support.watched_server import open_home, script
@@ -17,7 +17,7 @@ def test_no_child_gets_away_between_the_listing_and_the_kill(monkeypatch):
 
     async def start_and_stop(home):
         program = Path(script(home / "browser", f"until [ -e {home}/listed ]; do :; done; setsid sleep 90 & wait"))
-        async with starting(program, "none") as process:
+        async with starting_process(program, "none") as process:
             await process.start(program, [], by_pipe=True)
         head = psutil.Process(process.pid)
 

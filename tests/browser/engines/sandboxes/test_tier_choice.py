@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tabyard.browser.engines.local.find_browser import days_old
+from tabyard.browser.engines.local.find_browser import estimate_age_days
 from tests.support.command_line import shell_in
 from tests.support.probes import browser_of, eventually, full_chromium, kill, main_process_of
 from tests.support.watched_server import AS_USER, needs_root, open_home, path_without, scratch_folders, script, watched
@@ -152,4 +152,4 @@ def test_doctor_warns_of_an_old_build(shell, home, version, is_old):
     ],
 )
 def test_a_build_is_not_old_at_its_release_and_is_half_a_year_later(product, released):
-    assert days_old(product, released) < 90 < days_old(product, released + timedelta(days=183))
+    assert estimate_age_days(product, released) < 90 < estimate_age_days(product, released + timedelta(days=183))

@@ -1,6 +1,6 @@
 """An adapter that makes Lightpanda's DevTools protocol read like Chromium's, so that one page driver serves both.
 
-What a page tried and Lightpanda cannot do becomes the event `Tabyard.lacked`.
+What a page tried and Lightpanda cannot do becomes the event `Tabyard.capabilityMissing`.
 """
 
 import base64
@@ -8,8 +8,9 @@ import json
 from collections.abc import Callable
 from importlib.resources import files
 
-from tabyard.browser.cdp.connection import Connection, Json, Transport
+from tabyard.browser.cdp.connection import Connection, Transport
 from tabyard.browser.engines.capabilities import UNSAVED_FILE, Capability, MissingCapability, is_download
+from tabyard.core.json_types import Json
 
 # Chromium's error names, each with libcurl's. Only the proxy knows why a tunnel failed, so the first is left to it.
 _FAILURES = {
@@ -205,7 +206,7 @@ class LiteConnection(Connection):
             self._on_reply[super().write(self._page, "Runtime.evaluate", params)] = emit_changes
 
     def _report_missing(self, capability: Capability, outcome: str, page_text: str = "") -> None:
-        self._emit("Tabyard.lacked", **MissingCapability(capability, outcome, page_text)._asdict())
+        self._emit("Tabyard.capabilityMissing", **MissingCapability(capability, outcome, page_text)._asdict())
 
     def _emit(self, method: str, **params: object) -> None:
         super().deliver({"sessionId": self._page, "method": method, "params": params})

@@ -9,7 +9,7 @@ from tabyard.browser.engines.base import Engine
 from tabyard.browser.engines.browser import BrowserContext
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.engines.lite.cdp_adapter import LiteConnection
-from tabyard.browser.engines.local.local_browser import LocalBrowser, starting
+from tabyard.browser.engines.local.local_browser import LocalBrowser, starting_process
 from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, remove_stale_temp_dirs
@@ -30,7 +30,7 @@ _SYSTEM_CA_FOLDER = Path("/etc/ssl/certs")
 
 
 class _LiteContext(BrowserContext):
-    def end_page(self, target_id: str) -> None:
+    def discard_page(self, target_id: str) -> None:
         """Close the whole browser, since a stuck page blocks its process."""
         self.browser.connection.close()
 
@@ -40,7 +40,7 @@ class LiteBrowser(LocalBrowser):
 
     connection: LiteConnection
     engine = "lite"
-    lacks = frozenset(Capability) - {Capability.LOGINS}
+    missing_capabilities = frozenset(Capability) - {Capability.LOGINS}
     _context_class = _LiteContext
 
     async def new_context(self, route: Route) -> BrowserContext:
@@ -50,13 +50,13 @@ class LiteBrowser(LocalBrowser):
         """Do nothing: Lightpanda reports a request before it connects, and answers no command until it has."""
 
     @property
-    def has_reason_for_silence(self) -> bool:
+    def is_expected_to_be_silent(self) -> bool:
         """Lightpanda answers nothing while it waits for a script or a style sheet."""
         return bool(self.connection.open_requests)
 
-    async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
+    async def measure_usage(self, look_for_new: bool) -> list[ResourceUsage]:
         """Report the one working process twice: as the page, for budgets, and as the browser, for hang detection."""
-        usages = await super().measure(look_for_new and not self.connection.cpu_seconds)
+        usages = await super().measure_usage(look_for_new and not self.connection.cpu_seconds)
         if not (main := max(usages, key=lambda usage: usage.memory, default=None)):
             return []
         self.connection.cpu_seconds = main.cpu_seconds
@@ -68,7 +68,7 @@ class LiteBrowser(LocalBrowser):
 
 class Lightpanda(Engine):
     is_single_use = True
-    may_wait_warm = True
+    can_prewarm = True
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -80,7 +80,7 @@ class Lightpanda(Engine):
         tier = "bubblewrap" if settings.sandbox == "auto" else settings.sandbox
         assert executable
         await asyncio.to_thread(remove_stale_temp_dirs)
-        async with starting(executable, tier) as process:
+        async with starting_process(executable, tier) as process:
             temp_dir = process.sandbox.temp_dir
             # With socks5h, the proxy resolves the host names.
             proxy = (await process.sandbox.proxy_listener.open(route)).replace("socks5:", "socks5h:")
@@ -103,7 +103,7 @@ class Lightpanda(Engine):
         return [word for flag, value in options.items() if value for word in (flag, value)]
 
 
-def unfit_reason(settings: Settings) -> str | None:
+def unavailable_reason(settings: Settings) -> str | None:
     """Why the lite engine cannot run with these settings, or None if it can."""
     if not _executable():
         return "the lite engine is not installed. On Linux or macOS, install Tabyard again, as `.[lite]`."

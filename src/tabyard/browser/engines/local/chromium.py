@@ -9,11 +9,11 @@ from pathlib import Path
 from tabyard.browser.engines.base import Engine
 from tabyard.browser.engines.local.ca_certs import trust_certificates
 from tabyard.browser.engines.local.find_browser import find_browser, is_headless_shell
-from tabyard.browser.engines.local.local_browser import CONFINING_TIERS, LocalBrowser, StartTimeout, starting
+from tabyard.browser.engines.local.local_browser import CONFINING_TIERS, LocalBrowser, StartTimeout, starting_process
 from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, remove_stale_temp_dirs
 from tabyard.browser.network.egress_proxy import Route
-from tabyard.browser.network.service_client import extra_authorities
+from tabyard.browser.network.service_client import extra_ca_certificates
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable
 
@@ -90,16 +90,16 @@ _PREFERENCES = {
 logger = logging.getLogger(__name__)
 
 
-class Launcher(Engine):
+class ChromiumEngine(Engine):
     """Starts local Chromium browsers. The first start settles which tier `auto` means; no later failure weakens it."""
 
     is_single_use = False
-    may_wait_warm = True
+    can_prewarm = True
 
     def __init__(self, settings: Settings) -> None:
         self.tier: str | None = None if settings.sandbox == "auto" else settings.sandbox
         # Why `auto` did not choose bubblewrap.
-        self.passed_over = ""
+        self.bubblewrap_failure = ""
         self._settings = settings
         self._tier_lock = asyncio.Lock()
 
@@ -114,7 +114,7 @@ class Launcher(Engine):
                 return browser
         return await self._launch(executable, self.tier, route, profile)
 
-    async def try_out(self) -> str:
+    async def test_launch(self) -> str:
         """Start and close a browser, and return its name and version."""
         browser = await self.launch()
         await browser.close()
@@ -130,10 +130,10 @@ class Launcher(Engine):
             except StartTimeout:
                 raise
             except BrowserUnavailable as error:
-                self.passed_over = error.message
+                self.bubblewrap_failure = error.message
         browser = await self._launch(executable, "chromium", route, profile)
         if sys.platform == "linux":
-            logger.warning("bubblewrap is not used", extra={"reason": self.passed_over})
+            logger.warning("bubblewrap is not used", extra={"reason": self.bubblewrap_failure})
         return browser
 
     async def _launch(self, executable: Path, tier: str, route: Route | None, profile: Profile | None) -> LocalBrowser:
@@ -141,7 +141,7 @@ class Launcher(Engine):
         by_pipe = settings.cdp_transport == "pipe" or (settings.cdp_transport == "auto" and sys.platform != "win32")
         if tier in CONFINING_TIERS and sys.platform == "linux":
             _check_fits_sandbox(tier, settings.headed, by_pipe)
-        async with starting(executable, tier) as process:
+        async with starting_process(executable, tier) as process:
             temp_dir = process.sandbox.temp_dir
             temp_dir.make_folder(temp_dir.profile)
             temp_dir.make_folder(temp_dir.profile / "Default")
@@ -150,7 +150,7 @@ class Launcher(Engine):
                 await asyncio.to_thread(profile.unpack, temp_dir)
                 address = await process.sandbox.proxy_listener.open(route)
                 proxy = [f"--proxy-server={address}", "--proxy-bypass-list=<-loopback>"]
-            if certificates := extra_authorities(settings):
+            if certificates := extra_ca_certificates(settings):
                 await trust_certificates(temp_dir, certificates)
             temp_dir.write(temp_dir.profile / "Default/Preferences", json.dumps(_PREFERENCES).encode())
             connection = await process.start(executable, [*self._flags(executable, tier, temp_dir), *proxy], by_pipe)

@@ -32,7 +32,7 @@ _WINDOWS_PROGRAMS = (
 _KNOWN_RELEASE = (152, date(2026, 8, 25))
 
 
-def days_old(product: str, today: date) -> int:
+def estimate_age_days(product: str, today: date) -> int:
     """Estimate a browser's age from the release schedule and a name such as Chrome/140.0.7339.80."""
     if not (version := re.search(r"/(\d+)\.", product)):
         return 0

@@ -16,13 +16,13 @@ _WINDOWS_SUFFIXES = (".exe", ".com")
 
 def find_program(name: str | Path) -> Path | None:
     """The absolute path of a program. A bare name is looked for on the PATH, and a path is taken as it is."""
-    for place in places_to_look(str(name), os.environ.get("PATH", os.defpath), sys.platform == "win32"):
+    for place in candidate_paths(str(name), os.environ.get("PATH", os.defpath), sys.platform == "win32"):
         if os.access(place, os.X_OK) and Path(place).is_file():
             return Path(place).absolute()
     return None
 
 
-def places_to_look(name: str, search_path: str, is_windows: bool) -> list[PurePath]:
+def candidate_paths(name: str, search_path: str, is_windows: bool) -> list[PurePath]:
     """The files that `name` may mean, in order. Relative entries of `search_path` are skipped."""
     path_type = PureWindowsPath if is_windows else PurePosixPath
     names = [name]

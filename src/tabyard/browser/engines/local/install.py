@@ -21,7 +21,7 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urljoin, urlsplit
 
-from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.browser.engines.local.chromium import ChromiumEngine
 from tabyard.browser.engines.local.find_browser import install_dir
 from tabyard.core.settings import Settings
 from tabyard.core.storage.private_files import make_folder, remedy
@@ -146,7 +146,9 @@ def _check_starts(program: Path, settings: Settings) -> None:
         )
     try:
         # No page is loaded, and a system that forbids the sandbox is no fault of the download.
-        asyncio.run(Launcher(settings.model_copy(update={"browser": str(program), "sandbox": "none"})).try_out())
+        asyncio.run(
+            ChromiumEngine(settings.model_copy(update={"browser": str(program), "sandbox": "none"})).test_launch()
+        )
     except BrowserUnavailable as error:
         cause = error.message.replace(str(program), "the downloaded browser")
         raise BrowserUnavailable(f"{cause} Nothing was installed.") from None

@@ -58,15 +58,15 @@ class LocalBrowser(Browser):
             raise
         return self.add_context(context_id, route)
 
-    def forget(self, context: BrowserContext) -> None:
-        super().forget(context)
+    def remove_context(self, context: BrowserContext) -> None:
+        super().remove_context(context)
         self.sandbox.proxy_listener.close_route(context.route)
         self.sandbox.temp_dir.discard(context.upload_group)
 
-    def keep_profile(self) -> None:
+    def save_profile_on_close(self) -> None:
         self.process.keeps_profile = True
 
-    async def stage(self, file: Path, context: BrowserContext) -> str:
+    async def stage_upload(self, file: Path, context: BrowserContext) -> str:
         try:
             return str(await asyncio.to_thread(self.sandbox.temp_dir.stage, file, context.upload_group))
         except OSError as error:
@@ -74,16 +74,16 @@ class LocalBrowser(Browser):
                 f"cannot hand {file} to the browser: {error.strerror}. Check the file, and the room in TMPDIR."
             ) from None
 
-    async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
+    async def measure_usage(self, look_for_new: bool) -> list[ResourceUsage]:
         return await self.sandbox.measure(look_for_new)
 
-    def end_page_process(self, pid: int, reason: str) -> None:
-        super().end_page_process(pid, reason)
+    def kill_page_process(self, pid: int, reason: str) -> None:
+        super().kill_page_process(pid, reason)
         self.sandbox.end_page(pid)
 
 
 @asynccontextmanager
-async def starting(executable: Path, tier: str) -> AsyncIterator[BrowserProcess]:
+async def starting_process(executable: Path, tier: str) -> AsyncIterator[BrowserProcess]:
     """Yield a process for the block to start. If that fails, stop it, and explain the failure from its stderr."""
     if tier in CONFINING_TIERS and sys.platform != "linux":
         raise BrowserUnavailable(f"the {tier} sandbox needs Linux. Use --sandbox chromium.")

@@ -20,7 +20,7 @@ from tabyard.browser.engines.local.resource_usage import ProcessTree
 from tabyard.browser.engines.sandboxes.base import Sandbox
 from tabyard.browser.network.address_ranges import own_ports
 from tabyard.core.background_tasks import start_background_task
-from tabyard.core.host_patterns import place_of
+from tabyard.core.host_patterns import host_and_port
 from tabyard.errors import StorageFailed
 
 _C = TypeVar("_C", bound=Connection)
@@ -154,7 +154,7 @@ class BrowserProcess:
         await self._spawn(command, subprocess.DEVNULL, subprocess.DEVNULL)
         if not (url := await asyncio.shield(self._listening)):
             raise EOFError
-        port = place_of(url)[1]
+        port = host_and_port(url)[1]
         own_ports[port] += 1
         self._reading.add_done_callback(lambda _: own_ports.subtract([port]))
         return await WebSocketTransport.open(url)

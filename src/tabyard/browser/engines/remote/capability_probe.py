@@ -19,7 +19,7 @@ _Check = Callable[[UtilityPage], Awaitable[bool]]
 class ProbeResult:
     """The capabilities that a browser is missing, and whether the request filter really stops its requests."""
 
-    lacks: frozenset[Capability]
+    missing_capabilities: frozenset[Capability]
     filters_requests: bool
 
 
@@ -30,7 +30,7 @@ async def probe(utility: UtilityPage, has_request_filter: bool) -> ProbeResult:
     concurrent_checks: dict[Capability, _Check] = {
         Capability.LAYOUT: lambda utility: utility.is_true("laysOut"),
         Capability.UPLOADS: lambda utility: utility.is_true("takesFiles"),
-        Capability.PICTURES: _takes_screenshots,
+        Capability.SCREENSHOTS: _takes_screenshots,
         Capability.DOWNLOADS: _streams_files,
         Capability.EDITING: _edits_rich_text,
         Capability.TOUCH: _has_touch,

@@ -13,7 +13,7 @@ from tabyard.browser.engines.remote.endpoint import BrowserLease, Endpoint, Endp
 from tabyard.browser.engines.remote.remote_browser import RemoteBrowser
 from tabyard.browser.engines.remote.settings_validation import needs_request_filter
 from tabyard.browser.network.address_ranges import own_ports
-from tabyard.core.host_patterns import is_loopback, place_of
+from tabyard.core.host_patterns import host_and_port, is_loopback
 from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
 from tabyard.errors import StorageFailed
@@ -57,12 +57,12 @@ class EndpointConnector:
             cleanup.pop_all()
         return browser
 
-    async def try_out(self) -> str:
+    async def test_launch(self) -> str:
         """Open and close a browser, and return a line that names it and what it cannot do."""
         browser = await self.open()
         await browser.close()
         assert self._probe_result
-        missing = sorted(capability.value for capability in browser.lacks)
+        missing = sorted(capability.value for capability in browser.missing_capabilities)
         if not self._probe_result.filters_requests:
             missing.append("have its requests checked reliably")
         product = quote(browser.version["product"], 60)
@@ -88,7 +88,7 @@ class EndpointConnector:
             transport.close()
             raise StorageFailed(f"cannot make a temporary folder: {error}. Make room, or set TMPDIR.") from None
         browser = RemoteBrowser(transport, self._settings, temp_dir, lease.is_shared, lambda: self._release(lease))
-        host, port = place_of(lease.url)
+        host, port = host_and_port(lease.url)
         if is_loopback(host):
             # A page that reached the debugging port could list and close the tabs of others.
             own_ports[port] += 1
@@ -100,7 +100,7 @@ class EndpointConnector:
             self._probe_result = await browser.probe()
             if not self._probe_result.filters_requests:
                 logger.warning("trackers may get through on this browser", extra={"endpoint": self.name})
-        browser.lacks = self._probe_result.lacks
+        browser.missing_capabilities = self._probe_result.missing_capabilities
         if needs_request_filter(self._settings) and not (
             self._probe_result.filters_requests and browser.has_request_filter
         ):

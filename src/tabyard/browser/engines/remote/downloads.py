@@ -9,9 +9,10 @@ import base64
 from collections import deque
 from pathlib import Path
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.engines.capabilities import UNSAVED_FILE, is_download
 from tabyard.browser.engines.remote.utility_page import UtilityPage
+from tabyard.core.json_types import Json
 
 # The download folder on the browser's machine.
 FOLDER = "/tmp/tabyard-downloads"
@@ -29,7 +30,7 @@ def report_unsaved_files(page: CdpSession, main_frame: str) -> None:
     def check_response(event: Json) -> None:
         is_the_page = event.get("type") == "Document" and event.get("frameId") == main_frame
         if is_the_page and is_download(event["response"], _SHOWN_TYPES):
-            page.receive({"method": "Tabyard.lacked", "params": UNSAVED_FILE._asdict()})
+            page.receive({"method": "Tabyard.capabilityMissing", "params": UNSAVED_FILE._asdict()})
 
     page.on("Network.responseReceived", check_response)
 

@@ -30,20 +30,20 @@ logger = logging.getLogger(__name__)
 class RemoteEngine(Engine):
     # A browser may be paid for by the second, so it lives exactly as long as its session.
     is_single_use = True
-    may_wait_warm = False
+    can_prewarm = False
 
     def __init__(self, settings: Settings) -> None:
-        self.sources = _make_connectors(settings)
+        self.connectors = _make_connectors(settings)
         check_remote_settings(settings)
         self._wait_timeout = min(settings.queue_wait, settings.timeout / 2)
         self._failures: dict[EndpointConnector, str] = {}
-        self._retry_at = dict.fromkeys(self.sources, 0.0)
-        self._demoted_until = dict.fromkeys(self.sources, 0.0)
+        self._retry_at = dict.fromkeys(self.connectors, 0.0)
+        self._demoted_until = dict.fromkeys(self.connectors, 0.0)
 
     async def launch(self, route: Route | None = None, profile: Profile | None = None) -> Browser:
         await asyncio.to_thread(remove_stale_temp_dirs)
         deadline = time.monotonic() + self._wait_timeout
-        candidates = sorted(self.sources, key=lambda connector: self._demoted_until[connector] > time.monotonic())
+        candidates = sorted(self.connectors, key=lambda connector: self._demoted_until[connector] > time.monotonic())
         while candidates:
             now = time.monotonic()
             connector = min(candidates, key=lambda connector: max(self._retry_at[connector], now))
@@ -78,7 +78,7 @@ class RemoteEngine(Engine):
             self._retry_at[connector] = time.monotonic() + max(error.retry_after, _MIN_RETRY_AFTER_S)
 
     def _all_failed_error(self) -> BrowserUnavailable:
-        causes = " ".join(f"{connector.name} {self._failures[connector]}" for connector in self.sources)
+        causes = " ".join(f"{connector.name} {self._failures[connector]}" for connector in self.connectors)
         waits = [left for until in self._retry_at.values() if (left := math.ceil(until - time.monotonic())) > 0]
         retry = f" Retry in {min(waits)} s." if waits else ""
         return BrowserUnavailable(f"no remote browser could be had. {causes}{retry}", min(waits, default=None))

@@ -14,10 +14,10 @@ from typing import Any
 import httpx2
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.cdp.websocket import WebSocketTransport
 from tabyard.browser.engines.remote.endpoint import BrowserLease, EndpointUnavailable
 from tabyard.browser.network.service_client import client_options
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 
 _MAX_RETRY_AFTER_S = 24 * 3600

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from tabyard.browser.cdp.connection import CdpError, Connection, Json, TargetGone
+from tabyard.browser.cdp.connection import CdpError, Connection, TargetGone
 from tabyard.browser.cdp.websocket import WebSocketTransport
 from tabyard.browser.engines.browser import Browser, BrowserContext, DownloadTransfer
 from tabyard.browser.engines.capabilities import Capability
@@ -18,6 +18,7 @@ from tabyard.browser.engines.remote.request_filter import RemoteRoute, RequestFi
 from tabyard.browser.engines.remote.utility_page import UtilityPage
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.background_tasks import BackgroundTasks, start_background_task
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 
 _CLOSE_TIMEOUT_S = 1
@@ -30,7 +31,7 @@ class RemoteBrowser(Browser):
 
     engine = "remote"
     tier = "remote"
-    has_our_disk = has_our_network = False
+    shares_file_system = shares_network = False
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class RemoteBrowser(Browser):
             self._request_filter.watch(self.root, own_route)
         return context
 
-    async def measure(self, look_for_new: bool) -> list[ResourceUsage]:
+    async def measure_usage(self, look_for_new: bool) -> list[ResourceUsage]:
         # A screenshot that is still crossing a slow line must not be taken for a hang.
         if self._transport.bytes_received != self._bytes_seen:
             self.connection.messages_received += 1
@@ -129,7 +130,7 @@ class RemoteBrowser(Browser):
         elif target["type"] != "browser":
             if route := self._request_filter.routes.get(context_id):
                 cdp.on("Network.loadingFinished", route.count)
-                if Capability.DOWNLOADS in self.lacks:
+                if Capability.DOWNLOADS in self.missing_capabilities:
                     downloads.report_unsaved_files(cdp, target["targetId"])
             super()._attached(event)
 
@@ -157,7 +158,7 @@ class RemoteBrowser(Browser):
                     await downloads.erase(utility, event["guid"])
         finally:
             if transfer:
-                self.cancel(transfer, _NO_FILE)
+                self.cancel_download(transfer, _NO_FILE)
 
     async def _copy_download(self, utility: UtilityPage, transfer: DownloadTransfer, event: Json) -> None:
         source = event.get("filePath") or f"{downloads.FOLDER}/{event['guid']}"
@@ -167,8 +168,8 @@ class RemoteBrowser(Browser):
         if copying.cancelled():
             transfer.path.unlink(missing_ok=True)
         elif isinstance(error := copying.exception(), OSError) and error.strerror:
-            self.cancel(transfer, f"{error.strerror}. Make room in TMPDIR.")
+            self.cancel_download(transfer, f"{error.strerror}. Make room in TMPDIR.")
         elif error or not copying.result():
-            self.cancel(transfer, _NO_FILE)
+            self.cancel_download(transfer, _NO_FILE)
         else:
             super()._download_progressed(event)

@@ -8,15 +8,16 @@ import asyncio
 import string
 from contextlib import suppress
 
-from tabyard.browser.cdp.connection import CdpError, CdpSession, Connection, Json
-from tabyard.browser.engines.browser import release
+from tabyard.browser.cdp.connection import CdpError, CdpSession, Connection
+from tabyard.browser.engines.browser import resume_and_detach
 from tabyard.browser.engines.remote.settings_validation import has_host_rules
 from tabyard.browser.network import blocklists, trackers
 from tabyard.browser.network.connection_gate import Refused
 from tabyard.browser.network.dialer import Dialer
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.background_tasks import BackgroundTasks
-from tabyard.core.host_patterns import address_in, is_localhost, place_of
+from tabyard.core.host_patterns import address_in, host_and_port, is_localhost
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 
 # No name server knows it, so a browser that fails to stop a request for it reaches no one.
@@ -48,19 +49,19 @@ class RemoteRoute(Route):
         if not self.gate:
             return False
         try:
-            await self.gate.admit(*place_of(url), asked_by)
+            await self.gate.admit(*host_and_port(url), asked_by)
         except Refused as refusal:
-            self._note_failure(place_of(url), refusal)
+            self._note_failure(host_and_port(url), refusal)
             return False
         return True
 
-    def explain(self, url: str, failure: str) -> str:
-        return self._failures.get(place_of(url), failure) if BLOCKED_ERROR in failure else failure
+    def explain_failure(self, url: str, failure: str) -> str:
+        return self._failures.get(host_and_port(url), failure) if BLOCKED_ERROR in failure else failure
 
     def count(self, event: Json) -> None:
         """Count a finished response towards the session's traffic."""
         size = int(event.get("encodedDataLength", 0))
-        self.bytes_carried += size
+        self.bytes_transferred += size
         self.meter(size)
 
 
@@ -109,7 +110,7 @@ class RequestFilter:
             self._follow(cdp, "iframe")
             cdp.send("Runtime.runIfWaitingForDebugger")
         else:
-            release(cdp)
+            resume_and_detach(cdp)
 
     async def _decide(self, cdp: CdpSession, route: RemoteRoute, event: Json, asked_by: list[str] | None) -> None:
         url = event["request"]["url"]

@@ -3,8 +3,9 @@
 import asyncio
 import json
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.core.javascript import load_function
+from tabyard.core.json_types import Json
 
 
 class UtilityPage:

@@ -5,7 +5,7 @@ import shutil
 from abc import abstractmethod
 from pathlib import Path
 
-from tabyard.browser.cdp.connection import CdpSession, Connection, Json
+from tabyard.browser.cdp.connection import CdpSession, Connection
 from tabyard.browser.cdp.websocket import WebSocketTransport
 from tabyard.browser.engines.browser import Browser, BrowserContext, DownloadTransfer
 from tabyard.browser.engines.capabilities import Capability
@@ -13,7 +13,8 @@ from tabyard.browser.engines.local.temp_dir import BrowserTempDir, open_untruste
 from tabyard.browser.engines.remote.request_filter import RemoteRoute, RequestFilter, url_patterns
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.core.background_tasks import BackgroundTasks
-from tabyard.core.host_patterns import place_of
+from tabyard.core.host_patterns import host_and_port
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 
 _CLOSE_TIMEOUT_S = 1
@@ -24,13 +25,13 @@ class UserBrowserContext(BrowserContext):
 
     browser: "UserBrowser"
 
-    async def adopt_pages(self) -> None:
-        await self.browser.adopt_pages()
+    async def adopt_open_pages(self) -> None:
+        await self.browser.adopt_open_pages()
 
     async def open_page(self) -> str:
         return await self.browser.open_page()
 
-    def end_page(self, target_id: str) -> None:
+    def discard_page(self, target_id: str) -> None:
         """Do nothing: it is for the user to close a page that is stuck."""
 
     def cookies(self) -> asyncio.Future[Json]:
@@ -40,7 +41,7 @@ class UserBrowserContext(BrowserContext):
         return empty
 
     def close(self) -> None:
-        self.browser.forget(self)
+        self.browser.remove_context(self)
         for target_id in list(self.browser.pages):
             self.close_page(target_id)
 
@@ -49,9 +50,9 @@ class UserBrowser(Browser):
     """The base class for the user's browser. Tabyard filters the requests of its own tabs, and touches no other."""
 
     engine = tier = "user"
-    lacks = frozenset({Capability.LOGINS})
-    is_borrowed = True
-    has_our_disk = False
+    missing_capabilities = frozenset({Capability.LOGINS})
+    is_user_browser = True
+    shares_file_system = False
     _route_class = RemoteRoute
 
     def __init__(self, transport: WebSocketTransport, settings: Settings) -> None:
@@ -64,7 +65,7 @@ class UserBrowser(Browser):
         self._copying = BackgroundTasks()
 
     @abstractmethod
-    async def adopt_pages(self) -> None: ...
+    async def adopt_open_pages(self) -> None: ...
 
     @abstractmethod
     async def open_page(self) -> str: ...
@@ -95,11 +96,11 @@ class UserBrowser(Browser):
             """Detach from a forbidden page. One from the history, a service worker or the user passed no filter."""
             is_site = url.startswith("http")
             gate = self._route.gate
-            if is_site and (not gate or gate.forbids_page(*place_of(url))):
+            if is_site and (not gate or gate.forbids_page(*host_and_port(url))):
                 self.root.send("Target.detachFromTarget", sessionId=cdp.id)
                 cdp.end()
                 return False
-            tab_hosts[:] = [place_of(url)[0]] if is_site else []
+            tab_hosts[:] = [host_and_port(url)[0]] if is_site else []
             return True
 
         def navigated(event: Json) -> None:
@@ -144,6 +145,6 @@ class UserBrowser(Browser):
             await asyncio.to_thread(copy)
         except OSError as error:
             problem = f"the browser saved it, but it cannot be read there ({error.strerror}). Tell the user."
-            self.cancel(transfer, problem)
+            self.cancel_download(transfer, problem)
         else:
             super()._download_progressed(event)

@@ -14,7 +14,7 @@ _FETCH_IS_TAKEN = "the host rules need the tab's only hold on its requests"
 class UserEngine(Engine):
     # The user sees that an agent is connected for exactly as long as a session lasts.
     is_single_use = True
-    may_wait_warm = False
+    can_prewarm = False
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

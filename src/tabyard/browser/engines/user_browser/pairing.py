@@ -33,7 +33,7 @@ _REBIND_S = 0.1
 _REFUSED_CLOSE_CODE = 4401
 
 
-def new_code(settings: Settings) -> str:
+def new_pairing_code(settings: Settings) -> str:
     groups = ("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(4))
     return "-".join([str(settings.extension_port), *groups])
 
@@ -42,7 +42,7 @@ def is_paired(settings: Settings) -> bool:
     return EncryptedStore(settings).get(*_RECORD) is not None
 
 
-def forget(settings: Settings, caller: str) -> None:
+def unpair(settings: Settings, caller: str) -> None:
     EncryptedStore(settings).delete(caller, *_RECORD[1:])
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from websockets.exceptions import WebSocketException
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.cdp.websocket import WebSocketTransport
 from tabyard.browser.engines.user_browser.base import UserBrowser
 from tabyard.browser.network.address_ranges import own_ports
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, NotFound
 
@@ -24,7 +25,7 @@ _HOW_TO_ENABLE = "Ask the user to open the browser, and to turn on chrome://insp
 
 
 class AttachedBrowser(UserBrowser):
-    async def adopt_pages(self) -> None:
+    async def adopt_open_pages(self) -> None:
         self.root.on("Target.targetCreated", self._created)
         self.root.send("Browser.setDownloadBehavior", behavior="default", eventsEnabled=True)
         await self.root.send("Target.setDiscoverTargets", discover=True, filter=[{"type": "page"}])
@@ -50,7 +51,7 @@ def _data_folder(name: str) -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / on_linux
 
 
-def debugging_place(settings: Settings) -> tuple[int, str]:
+def debugging_address(settings: Settings) -> tuple[int, str]:
     """The browser's debugging port and WebSocket path, from its DevToolsActivePort file."""
     file = _data_folder(settings.attach or "") / "DevToolsActivePort"
     try:
@@ -61,7 +62,7 @@ def debugging_place(settings: Settings) -> tuple[int, str]:
 
 
 async def connect(settings: Settings) -> AttachedBrowser:
-    port, path = debugging_place(settings)
+    port, path = debugging_address(settings)
     try:
         # The browser holds the connection until the user has answered its prompt.
         url = f"ws://127.0.0.1:{port}/{path.lstrip('/')}"

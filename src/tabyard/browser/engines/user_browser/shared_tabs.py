@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.cdp.websocket import WebSocketTransport
 from tabyard.browser.engines.remote.request_filter import BLOCKED_ERROR, RemoteRoute
 from tabyard.browser.engines.user_browser import pairing
 from tabyard.browser.engines.user_browser.base import UserBrowser
-from tabyard.browser.network.connection_gate import BY_POLICY
+from tabyard.browser.network.connection_gate import BLOCKED_BY_POLICY
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote, shorten
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked
@@ -19,10 +20,12 @@ _HOW_TO_SHARE = "Ask the user to share one, with the Tabyard button in their bro
 
 
 class _ExtensionRoute(RemoteRoute):
-    def explain(self, url: str, failure: str) -> str:
-        reason = super().explain(url, failure)
+    def explain_failure(self, url: str, failure: str) -> str:
+        reason = super().explain_failure(url, failure)
         return (
-            f"{BY_POLICY}is not shared with you, or another extension blocks it" if BLOCKED_ERROR in reason else reason
+            f"{BLOCKED_BY_POLICY}is not shared with you, or another extension blocks it"
+            if BLOCKED_ERROR in reason
+            else reason
         )
 
 
@@ -36,14 +39,14 @@ class SharedTabs(UserBrowser):
         self.root.on("Tabyard.openedUnshared", self._opened_unshared)
         self.root.on("Tabyard.blockedTab", self._blocked_tab)
 
-    async def adopt_pages(self) -> None:
+    async def adopt_open_pages(self) -> None:
         await self.root.send("Tabyard.join")
 
     async def open_page(self) -> str:
         return str((await self.root.send("Target.createTarget"))["targetId"])
 
     @contextmanager
-    def at_work(self, describe_action: Callable[[], str]) -> Iterator[None]:
+    def announce_action(self, describe_action: Callable[[], str]) -> Iterator[None]:
         self.root.send("Tabyard.began", deed=shorten(describe_action(), 300))
         outcome = "failed"
         try:
@@ -52,7 +55,7 @@ class SharedTabs(UserBrowser):
         finally:
             self.root.send("Tabyard.ended", outcome=outcome)
 
-    def require_a_page(self, refusals: dict[str, str]) -> None:
+    def check_can_open_page(self, refusals: dict[str, str]) -> None:
         causes = [f"{quote(place, 80)} {reason}" for place, reason in refusals.items()] or [self._withdrawal_reason]
         cause = f": {causes[-1]}" if causes[-1] else ""
         raise Blocked(f"no tab is shared with you{cause}. {_HOW_TO_SHARE}")
@@ -62,11 +65,13 @@ class SharedTabs(UserBrowser):
 
     def _opened_unshared(self, event: Json) -> None:
         if gate := self._route.gate:
-            gate.untold[str(event["place"])] = "opened in a new tab that is not shared with you"
+            gate.unreported_refusals[str(event["place"])] = "opened in a new tab that is not shared with you"
 
     def _blocked_tab(self, event: Json) -> None:
         if gate := self._route.gate:
-            gate.untold[str(event["place"])] = "is not shared with you, so the new tab sent it nothing and was closed"
+            gate.unreported_refusals[str(event["place"])] = (
+                "is not shared with you, so the new tab sent it nothing and was closed"
+            )
 
 
 async def connect(settings: Settings) -> SharedTabs:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page import bundle
 from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 
 # By media type. Images are in Base64.

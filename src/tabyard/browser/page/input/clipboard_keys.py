@@ -19,18 +19,18 @@ Send = Callable[[list[keyboard.Event]], Awaitable[object]]
 def refuse_if_unsafe(tab: Tab, command: keyboard.ClipboardCommand) -> None:
     """Raises if an agent's shortcut would touch the user's clipboard, or could carry a secret to another site."""
     vault = tab.shared.vault
-    if tab.is_borrowed:
+    if tab.is_user_browser:
         raise Blocked(
             "the clipboard is the person's, so nothing is copied or pasted. "
             f"Use {hints.GET_TEXT} and {hints.TYPE_TEXT}."
         )
-    if command in ("copy", "cut") or tab.shared.configured.clean(content := clipboard.read(vault)) != content:
+    if command in ("copy", "cut") or tab.shared.secret_redactor.redact(content := clipboard.read(vault)) != content:
         vault.refuse_if_given("the clipboard could carry it to another site")
 
 
 async def refuse_script_with_access(tab: Tab) -> None:
     """Raises if the user lets this site read their clipboard, since an agent's script would have that permission."""
-    if tab.is_borrowed and await (await main_document(tab)).call("mayReadSystemClipboard"):
+    if tab.is_user_browser and await (await main_document(tab)).call("mayReadSystemClipboard"):
         raise Blocked(
             "the person lets this site read their clipboard, so no script is run on it. "
             "Use the other tools, or ask them to reset that permission."
@@ -58,7 +58,7 @@ async def _perform(tab: Tab, document: Document, command: keyboard.ClipboardComm
         await document.call("pasteContent", clipboard.read(vault))
     elif command == "paste_text":
         await document.call("pasteContent", {"text/plain": clipboard.read(vault).get("text/plain", "")})
-    elif content := await document.result(document.tell("copySelection", command == "cut"), is_masked=False):
+    elif content := await document.result(document.call_nowait("copySelection", command == "cut"), is_masked=False):
         clipboard.write(vault, content)
 
 

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.input import mouse, secret_entry, select_and_check, text_entry, uploads
-from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in, unescaped
-from tabyard.browser.page.input.sensitive_fields import kind_of_entry, protect
+from tabyard.browser.page.input.placeholders import is_placeholder, refuse_unset_secret, unescaped
+from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.selectors import Target, locate, retry_until_actionable, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_names import SensitiveKind
@@ -58,7 +58,7 @@ class Mismatch:
 
 
 @dataclass
-class Filled:
+class FilledField:
     """A field with what it should hold: text, a tick, or the names of chosen options."""
 
     field: Target
@@ -101,7 +101,7 @@ class Filled:
             is_there = last[-30:] in "".join(held.split())
             return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
         # What is read from a page has the operator's secrets masked, even one that was typed as plain text.
-        if held.split() in (self.expected.split(), self.field.tab.shared.configured.clean(self.expected).split()):
+        if held.split() in (self.expected.split(), self.field.tab.shared.secret_redactor.redact(self.expected).split()):
             note = f"{name} is hidden and now holds {quoted(held)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None
         if self.secret or (self.sensitive and not text_entry.is_kept(self.expected, held)):
@@ -113,12 +113,12 @@ class Filled:
         return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(self.expected, 120)}.")
 
 
-def open_value(selector: object, value: object) -> str:
+def loggable_value(selector: object, value: object) -> str:
     """The audit log's key for a value that is not sensitive. It names the field, since another may hide that value."""
     return f"{selector}={value}"
 
 
-async def refuse_stand_ins(tab: Tab, values: Mapping[str, Value]) -> None:
+async def refuse_unset_secrets(tab: Tab, values: Mapping[str, Value]) -> None:
     """Checks a whole form for secrets that are not set, before its first field is filled."""
     secrets = tab.shared.vault.source.secret_origins
     for selector, value in values.items():
@@ -128,38 +128,38 @@ async def refuse_stand_ins(tab: Tab, values: Mapping[str, Value]) -> None:
             with suppress(TabyardError):
                 facts = await (await locate(tab, selector, "field")).call("inspectField")
         if facts:
-            refuse_stand_in(value, secrets, facts["names"], bool(kind_of_entry(facts, str(value))))
+            refuse_unset_secret(value, secrets, facts["names"], bool(kind_of_entry(facts, str(value))))
         else:
-            refuse_stand_in(value, secrets, [selector])
+            refuse_unset_secret(value, secrets, [selector])
 
 
-async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[Filled]:
-    """Fills the field that a selector names. Returns the controls that were set, for `Filled.read_back`."""
+async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[FilledField]:
+    """Fills the field that a selector names. Returns the controls that were set, for `FilledField.read_back`."""
     field, facts = await with_target(tab, selector, "field", _inspect_usable)
     vault = tab.shared.vault
     text = str(value)
     kind = kind_of_entry(facts, text)
-    refuse_stand_in(value, vault.source.secret_origins, facts["names"], bool(kind))
+    refuse_unset_secret(value, vault.source.secret_origins, facts["names"], bool(kind))
     names_secret = vault.is_named_in(text) and unescaped(text) == text
     # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
     if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
         kind = SensitiveKind.KEY if kind_of([], text) else None
     if not kind:
-        call_context.current().log.open_values.add(open_value(selector, value))
+        call_context.current().log.open_values.add(loggable_value(selector, value))
     if names_secret:
         await secret_entry.enter_secret(field, facts, _as_text(field, value))
-        filled = [Filled(field, [], secret=True, typed=True)]
+        filled = [FilledField(field, [], secret=True, typed=True)]
     else:
-        await protect(field, facts, text, kind)
+        await mask_value(field, facts, text, kind)
         filled = await _fill(field, facts, unescaped(value) if isinstance(value, str) else value, pick_suggestion)
         for each in filled:
             each.sensitive = bool(kind)
-    if target_log := tab.shared.witness:
+    if target_log := tab.shared.target_log:
         target_log.filled[selector] = kind
     return filled
 
 
-async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> list[Filled]:
+async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> list[FilledField]:
     tab = field.tab
     commits = tab.loading.commits
     if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
@@ -180,31 +180,31 @@ async def _inspect_usable(target: Target, attempt: int) -> tuple[Target, Json]:
         target.tab.require(_REQUIRED_CAPABILITY[facts["kind"]])
     is_replaced = facts["kind"] == "select" and not facts["shown"]
     if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
-        await mouse.aim(field, attempt, typing=True)
+        await mouse.click_point(field, attempt, typing=True)
     return field, facts
 
 
-async def _set_by_kind(field: Target, facts: Json, value: Value) -> list[Filled]:
+async def _set_by_kind(field: Target, facts: Json, value: Value) -> list[FilledField]:
     tab = field.tab
     match facts["kind"]:
         case "picker":
-            return [Filled(field, await _set_picker(field, facts["type"], _as_text(field, value)))]
+            return [FilledField(field, await _set_picker(field, facts["type"], _as_text(field, value)))]
         case "slider":
             await select_and_check.slide_to(field, _as_text(field, value))
-            return [Filled(field, _as_text(field, value))]
+            return [FilledField(field, _as_text(field, value))]
         case "select":
             wanted = _as_list(field, value)
             if len(wanted) != 1 and not facts["multiple"]:
                 raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
             selected = await retry_until_actionable(tab, lambda _: select_and_check.select_native(field, wanted))
-            return [Filled(field, selected, hidden=not facts["shown"])]
+            return [FilledField(field, selected, hidden=not facts["shown"])]
         case "dropdown":
             before = (await field.call("fieldState"))["value"]
             chosen = await select_and_check.choose_from_dropdown(field, _as_list(field, value))
-            return [Filled(field, chosen, held_before=before)]
+            return [FilledField(field, chosen, held_before=before)]
         case "text" | "editor":
             chosen = await select_and_check.choose_suggestions(field, _as_list(field, value), isinstance(value, list))
-            return [Filled(field, chosen, typed=True)]
+            return [FilledField(field, chosen, typed=True)]
         case "toggle" | "group":
             return await _set_choices(field, facts, value)
         case "file":
@@ -229,7 +229,7 @@ def _as_text(field: Target, value: Value) -> str:
     return str(value).replace("\r\n", "\n")
 
 
-async def _type(field: Target, facts: Json, text: str) -> Filled:
+async def _type(field: Target, facts: Json, text: str) -> FilledField:
     if facts["type"] == "number" and not _NUMBER.fullmatch(text):
         raise _malformed(field, "number", text)
     if facts["type"] != "textarea" and facts["kind"] == "text":
@@ -243,11 +243,11 @@ async def _type(field: Target, facts: Json, text: str) -> Filled:
                 f"the boxes from {field.label} on hold {room} characters, not {len(code)}. Check the code."
             )
         await text_entry.type_split_code(boxes, code)
-        return Filled(field, code, [box for box, _ in boxes], facts["secret"], typed=True)
+        return FilledField(field, code, [box for box, _ in boxes], facts["secret"], typed=True)
     if facts["readonly"]:
         await retry_until_actionable(field.tab, lambda _: field.call("startTyping"))
     await text_entry.replace_text(field, text, facts["kind"] == "editor")
-    return Filled(field, text, secret=facts["secret"], typed=True)
+    return FilledField(field, text, secret=facts["secret"], typed=True)
 
 
 def _as_placeholder_asks(text: str, placeholder: str) -> str:
@@ -260,7 +260,7 @@ def _as_placeholder_asks(text: str, placeholder: str) -> str:
 
 
 async def _set_picker(field: Target, kind: str, text: str) -> str:
-    field.tab.begin(field.document.chain)
+    field.tab.begin_action(field.document.chain)
     try:
         value = str(await field.call("setPicker", text))
     except PageScriptError:
@@ -273,7 +273,7 @@ def _malformed(field: Target, kind: str, text: str) -> InvalidArgument:
     return InvalidArgument(f"{field.label} cannot take {quote(text, 40)}. Write it like {_FORMAT_EXAMPLES[kind]}.")
 
 
-async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]:
+async def _set_choices(field: Target, facts: Json, value: Value) -> list[FilledField]:
     options = [field.related(raw) for raw in facts["choices"]]
     names = {option.control.name.casefold() for option in options}
     # A boolean's text is among the words too. A list's never is.
@@ -295,12 +295,12 @@ async def _set_choices(field: Target, facts: Json, value: Value) -> list[Filled]
         wanted |= {option.control.key: (option, True) for option in picked}
     for option, state in wanted.values():
         await select_and_check.set_toggle(option, state)
-    return [Filled(option, state) for option, state in wanted.values()]
+    return [FilledField(option, state) for option, state in wanted.values()]
 
 
-async def _attach(field: Target, names: list[str]) -> list[Filled]:
+async def _attach(field: Target, names: list[str]) -> list[FilledField]:
     field.tab.require(Capability.UPLOADS)
-    paths = await uploads.staged(field.tab, names)
+    paths = await uploads.stage_files(field.tab, names)
     await uploads.upload(field, paths)
     # Uploaders often empty their input once they have read it, so there is nothing to read back.
-    return [Filled(field, [])]
+    return [FilledField(field, [])]

@@ -6,8 +6,8 @@ import sys
 from dataclasses import dataclass
 from typing import Literal
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.core import hints
+from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument
 
 Event = tuple[str, Json]

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.input.keyboard import Event
@@ -12,6 +11,7 @@ from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.selectors import Point, Target
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.core import deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.errors import Covered, DialogOpen
 
 _BUTTON_BITS = {"none": 0, "left": 1, "right": 2}
@@ -20,7 +20,7 @@ _DRAG_STEPS = 8
 _DRAG_START_PX = 12
 
 
-async def aim(
+async def click_point(
     target: Target, attempt: int = 0, *, enabled: bool = True, typing: bool = False, guarded: bool = False
 ) -> Point:
     """Scrolls the target into view, and returns a point in the tab's viewport where input reaches it.
@@ -34,7 +34,7 @@ async def aim(
     if target.document.owner:
         target.tab.require(Capability.LAYOUT)
     spot = await target.call("aim", {"attempt": attempt, "enabled": enabled, "typing": typing, "guarded": guarded})
-    async with target.explained():
+    async with target.explaining_errors():
         for document in target.document.chain:
             if document.owner:
                 spot = await document.owner[0].call("relay", document.owner[1], spot, guarded)
@@ -56,7 +56,7 @@ async def click(
     submit = Submit(tab, [target.document], target.control) if button == "left" else None
     if submit:
         await tab.shared.pending.refuse_repeat(submit)
-    point = await aim(target, attempt, guarded=True)
+    point = await click_point(target, attempt, guarded=True)
     events = [_mouse_event("mouseMoved", point)]
     for number in range(1, clicks + 1):
         events += [
@@ -64,9 +64,9 @@ async def click(
             _mouse_event("mouseReleased", point, button, number),
         ]
     sent_before = deadline.current().sent_input
-    tab.begin(chain, has_begun_in_page=not target.point)
+    tab.begin_action(chain, has_begun_in_page=not target.point)
     await tab.send_input(events, submit)
-    verdicts = {} if target.point or tab.loading.navigating else {d: d.tell("takeVerdict") for d in chain}
+    verdicts = {} if target.point or tab.loading.navigating else {d: d.call_nowait("takeVerdict") for d in chain}
     settling = asyncio.ensure_future(settle())
     try:
         if verdicts:
@@ -101,8 +101,8 @@ async def _refuse_if_missed(target: Target, verdicts: dict[Document, asyncio.Fut
 
 async def hover(target: Target, attempt: int = 0) -> None:
     target.tab.require(Capability.LAYOUT)
-    point = await aim(target, attempt, enabled=False)
-    target.tab.begin(target.document.chain)
+    point = await click_point(target, attempt, enabled=False)
+    target.tab.begin_action(target.document.chain)
     # Hover-intent code wants to see the pointer move while it is over the element.
     await target.tab.send_input([_mouse_event("mouseMoved", Point(point.x + 0.4, point.y + 0.4))])
     await target.tab.send_input([_mouse_event("mouseMoved", point)])
@@ -113,8 +113,8 @@ async def drag(source: Target, destination: Target) -> None:
     tab = source.tab
     if not destination.point:
         await destination.call("check")
-    start = await aim(source)
-    tab.begin([*source.document.chain, *destination.document.chain])
+    start = await click_point(source)
+    tab.begin_action([*source.document.chain, *destination.document.chain])
     tab.drag_data = None
     tab.cdp.send("Input.setInterceptDrags", enabled=True)
     position = start

@@ -21,7 +21,7 @@ def unescaped(text: str) -> str:
     return text[1:] if text.startswith("\\") and is_placeholder(text[1:]) else text
 
 
-def refuse_stand_in(
+def refuse_unset_secret(
     value: object, secrets: Collection[str], field_names: Iterable[str], is_sensitive: bool = False
 ) -> None:
     """Raises for a mask, and for a whole `%NAME%` that is meant as a secret but is none of `secrets`."""

@@ -6,10 +6,11 @@ import mimetypes
 from collections import deque
 from pathlib import Path
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page import bundle
-from tabyard.browser.page.document import Ask
+from tabyard.browser.page.document import AwaitReply
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 from tabyard.errors import StorageFailed, Unsupported
 
 # Half a MiB in Base64. Some services drop a connection over a message of one MiB.
@@ -18,7 +19,7 @@ _MAX_PARTS_IN_FLIGHT = 4
 _OBJECT_GROUP = "tabyard-upload"
 
 
-async def give(cdp: CdpSession, await_reply: Ask, field: str, paths: list[str]) -> None:
+async def send_files(cdp: CdpSession, await_reply: AwaitReply, field: str, paths: list[str]) -> None:
     """Sends files to the input whose object id is `field`. The page sees nothing until every file is complete."""
 
     def call(script: str, *arguments: Json) -> asyncio.Future[Json]:

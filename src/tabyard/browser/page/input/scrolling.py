@@ -2,7 +2,6 @@
 
 import time
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.input import mouse
 from tabyard.browser.page.loading.settling import await_change, settle
 from tabyard.browser.page.selectors import Point, Target, find_all
@@ -11,6 +10,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.notation import label
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.errors import NotFound
 
@@ -53,7 +53,7 @@ class Scroller:
                     f"{quote(text, 80)} did not show anywhere in {self._name}. Check the text, or name the pane."
                 )
             went_to_top = True
-        tab.begin(match.document.chain)
+        tab.begin_action(match.document.chain)
         await match.call("scrollToElement")
         return f"Scrolled {self._name} to {quote(text, 80)}."
 
@@ -77,7 +77,7 @@ class Scroller:
     async def _step(self, direction: str) -> Json:
         tab, target = self._tab, self._target
         document = target.document if target else await main_document(tab)
-        tab.begin(document.chain)
+        tab.begin_action(document.chain)
         if target and target.control.role == "frame":
             frame_element = document, target.control.key.element
             if inner := next((each for each in tab.frames.visible if each.owner == frame_element), None):
@@ -94,7 +94,7 @@ class Scroller:
         if state["percent"] is None:
             # Maps and custom scroll bars listen to the wheel.
             centre = Point(tab.viewport.width / 2, tab.viewport.height / 2)
-            point = await mouse.aim(target, enabled=False) if target else centre
+            point = await mouse.click_point(target, enabled=False) if target else centre
             await tab.send_input(mouse.wheel(point, _WHEEL_PX[direction]))
             await document.call("nextFrame")
         return state

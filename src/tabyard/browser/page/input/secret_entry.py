@@ -2,11 +2,11 @@
 
 import re
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.settling import settle_scripts
 from tabyard.browser.page.selectors import Target
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument, NotKept
 
 _KEY_TIMERS_MS = 50
@@ -24,7 +24,7 @@ async def enter_secret(field: Target, facts: Json, text: str) -> None:
             raise InvalidArgument(f"the secret is longer than the boxes from {field.label} on. Check which one it is.")
     else:
         boxes = [(field, len(filled))]
-    tab.begin(field.document.chain)
+    tab.begin_action(field.document.chain)
     for box, length in boxes:
         part, filled = filled[:length], filled[length:]
         if not part or tab.stopped:

@@ -8,7 +8,7 @@ from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.text_entry import replace_text
 from tabyard.browser.page.loading.duplicate_submits import Submit
-from tabyard.browser.page.loading.settling import LONGEST_TIMERS_MS, settle, settle_scripts
+from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, settle, settle_scripts
 from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
@@ -45,7 +45,7 @@ async def pick_named(field: Target, options: list[Target], wanted: str) -> Targe
 
 async def select_native(field: Target, wanted: list[str]) -> str:
     """Chooses options of a native select. Returns the value that it should now show."""
-    field.tab.begin(field.document.chain)
+    field.tab.begin_action(field.document.chain)
     # A page may send the choice at once.
     submit = Submit(field.tab, [field.document], field.control)
     await field.tab.shared.pending.refuse_repeat(submit)
@@ -75,7 +75,7 @@ def open_select_offering(tab: Tab, selector: str) -> Target | None:
     """The select whose list is open, if the selector is the text of one of its options."""
     text = selector.removeprefix("text=").strip()
     for document in tab.frames.visible:
-        snapshot = document.reading
+        snapshot = document.snapshot
         if not snapshot or not snapshot.focused:
             continue
         for control in (each for line in snapshot.lines for each in line.controls()):
@@ -152,7 +152,7 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
         if tab.stopped or not text:
             continue
         if settled.timers_remain and not (await _option_list(field)).options:
-            await settle(tab, commits, LONGEST_TIMERS_MS)
+            await settle(tab, commits, MAX_TIMERS_MS)
         options = (await _option_list(field)).options
         names = [option.control.name for option in options]
         match = await field.document.call("bestNames", names, text)
@@ -245,7 +245,7 @@ async def slide_to(slider: Target, text: str) -> None:
         wanted = float(text)
     except ValueError:
         raise InvalidArgument(f"{slider.label} takes a number, not {quote(text, 40)}.") from None
-    slider.tab.begin(slider.document.chain)
+    slider.tab.begin_action(slider.document.chain)
     await slider.call("focusOn")
     value = await _slider_value(slider)
     rising = wanted > value

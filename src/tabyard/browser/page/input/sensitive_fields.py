@@ -3,11 +3,11 @@
 import re
 from contextlib import suppress
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_names import focused_target
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
+from tabyard.core.json_types import Json
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import TabyardError
@@ -38,7 +38,7 @@ def _is_beside_card(facts: Json) -> bool:
     return not kinds.isdisjoint({SensitiveKind.CARD_NUMBER, SensitiveKind.CARD_CODE})
 
 
-async def protect(field: Target, facts: Json, value: str, kind: SensitiveKind | None) -> None:
+async def mask_value(field: Target, facts: Json, value: str, kind: SensitiveKind | None) -> None:
     """Has a sensitive value masked. Call it before the first key: a page may submit a code as soon as it is whole."""
     is_split = len(facts["boxes"]) > 1 and len(value) > facts["boxes"][0]["length"]
     redactor = field.tab.shared.redactor
@@ -55,11 +55,11 @@ async def protect(field: Target, facts: Json, value: str, kind: SensitiveKind | 
     # A password field hides its value anyway.
     if not facts["secret"] and (kind or facts["hidesValue"]):
         boxes = [field.related(box["control"]) for box in facts["boxes"]] if is_split else [field]
-        async with field.explained():
+        async with field.explaining_errors():
             await field.document.call("hideValues", [box.control.key.element for box in boxes], bool(kind))
 
 
-async def protect_key(tab: Tab, key: str) -> None:
+async def mask_key_press(tab: Tab, key: str) -> None:
     """Has the focused field masked if the key about to be pressed may be one character of a password or a code."""
     if len(key) != 1:
         return
@@ -71,7 +71,7 @@ async def protect_key(tab: Tab, key: str) -> None:
         facts = await field.call("inspectField")
         value = (await field.call("fieldState"))["value"] + key
         if kind := kind_of_entry(facts, value):
-            if target_log := tab.shared.witness:
+            if target_log := tab.shared.target_log:
                 target_log.pressed = kind
             # As a password, each of its beginnings would be masked in replies.
-            await protect(field, facts, value, SensitiveKind.KEY)
+            await mask_value(field, facts, value, SensitiveKind.KEY)

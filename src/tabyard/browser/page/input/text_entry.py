@@ -68,7 +68,7 @@ async def type_split_code(boxes: list[tuple[Target, int]], text: str) -> None:
 
 
 async def _select_content(field: Target, is_editor: bool) -> None:
-    field.tab.begin(field.document.chain)
+    field.tab.begin_action(field.document.chain)
     await field.call("startTyping")
     # Masks place the caret from a timer once they have the focus.
     await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)

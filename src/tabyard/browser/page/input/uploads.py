@@ -13,7 +13,7 @@ from tabyard.errors import Blocked, InvalidArgument, NotFound
 _CHOOSER_S = 2.0
 
 
-async def staged(tab: Tab, names: list[str]) -> list[str]:
+async def stage_files(tab: Tab, names: list[str]) -> list[str]:
     """Checks the named files, and copies them to where the browser can read them. Returns the copies' paths."""
     tab.shared.context.browser.require(Capability.UPLOADS)
     await tab.shared.vault.source.fetch_uploads(names)
@@ -21,7 +21,7 @@ async def staged(tab: Tab, names: list[str]) -> list[str]:
     if tab.shared.needs_upload_approval:
         files = ", ".join(quote(path.name, 100) for path in paths)
         await tab.require_approval(f"upload {files} to {quote(tab.loading.url, 200)}")
-    return [await tab.shared.context.stage(path) for path in paths]
+    return [await tab.shared.context.stage_upload(path) for path in paths]
 
 
 def _checked_paths(folder: Path, names: list[str]) -> list[Path]:
@@ -43,7 +43,7 @@ def _checked_paths(folder: Path, names: list[str]) -> list[Path]:
 
 async def upload(target: Target, paths: list[str]) -> None:
     tab = target.tab
-    tab.begin(target.document.chain)
+    tab.begin_action(target.document.chain)
     if raw := await target.call("fileInputOf"):
         field = target.related(raw)
         facts = await field.call("inspectField")
@@ -51,15 +51,15 @@ async def upload(target: Target, paths: list[str]) -> None:
             raise target.disabled_error()
         _check_file_count(paths, facts["multiple"])
         handle = await target.document.evaluate(f"tabyard.elementOf({field.control.key.element})")
-        if tab.shared.context.browser.has_our_disk:
+        if tab.shared.context.browser.shares_file_system:
             deadline.current().sent_input = True
             await target.document.send("DOM.setFileInputFiles", files=paths, objectId=handle["objectId"])
         else:
-            await remote_uploads.give(target.document.cdp, target.document.answer, handle["objectId"], paths)
+            await remote_uploads.send_files(target.document.cdp, target.document.await_reply, handle["objectId"], paths)
         return
-    tab.chooser = None
+    tab.file_chooser = None
     await retry_until_actionable(tab, lambda attempt: mouse.click(target, attempt))
-    if not await tab.signal.until(lambda: tab.chooser, deadline.current().allow(_CHOOSER_S)):
+    if not await tab.signal.until(lambda: tab.file_chooser, deadline.current().allow(_CHOOSER_S)):
         raise InvalidArgument(
             f"{target.label} was clicked, but opened no file chooser. Name the input, as in css=input[type=file]."
         )
@@ -67,17 +67,17 @@ async def upload(target: Target, paths: list[str]) -> None:
 
 
 async def answer_chooser(tab: Tab, paths: list[str]) -> None:
-    if not (chooser := tab.chooser):
+    if not (chooser := tab.file_chooser):
         raise InvalidArgument("upload needs a selector: the file input, or the control that opens the file chooser.")
     _check_file_count(paths, chooser.multiple)
-    tab.chooser = None
-    tab.begin(tab.frames.visible)
-    if tab.shared.context.browser.has_our_disk:
+    tab.file_chooser = None
+    tab.begin_action(tab.frames.visible)
+    if tab.shared.context.browser.shares_file_system:
         deadline.current().sent_input = True
-        await tab.ask(chooser.cdp.send("DOM.setFileInputFiles", files=paths, backendNodeId=chooser.node))
+        await tab.await_reply(chooser.cdp.send("DOM.setFileInputFiles", files=paths, backendNodeId=chooser.node))
     else:
-        node = await tab.ask(chooser.cdp.send("DOM.resolveNode", backendNodeId=chooser.node))
-        await remote_uploads.give(chooser.cdp, tab.ask, node["object"]["objectId"], paths)
+        node = await tab.await_reply(chooser.cdp.send("DOM.resolveNode", backendNodeId=chooser.node))
+        await remote_uploads.send_files(chooser.cdp, tab.await_reply, node["object"]["objectId"], paths)
 
 
 def _check_file_count(paths: list[str], multiple: bool) -> None:

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page import bundle
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.view.page_model import Control, ElementKey, FrameSnapshot
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.errors import DialogOpen
 
@@ -36,7 +36,7 @@ class Submit:
     url: str = ""
     at: float = field(default_factory=time.monotonic)
     # The snapshot at that time, to tell a redrawn control from a lookalike.
-    reading: FrameSnapshot | None = None
+    snapshot: FrameSnapshot | None = None
     # It is known to have sent a form, or may have done so unseen.
     may_have_sent_form: bool = False
     press: str = field(default_factory=lambda: f"press {next(_key_presses)}")
@@ -44,7 +44,7 @@ class Submit:
     def __post_init__(self) -> None:
         if self.tab:
             self.url = re.split("[?#]", self.tab.loading.url)[0]
-            self.reading = self.documents[0].reading if self.control else None
+            self.snapshot = self.documents[0].snapshot if self.control else None
 
     def export(self) -> Json:
         control = [self.control.role, self.control.name, self.control.submits] if self.control else None
@@ -100,7 +100,7 @@ def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None) -> bool:
     if submit.url != earlier.url and not is_same_tab_and_origin:
         return False
     if submit.control and earlier.control:
-        lines = earlier.reading.lines if earlier.reading else []
+        lines = earlier.snapshot.lines if earlier.snapshot else []
         if any(control.key == submit.control.key for line in lines for control in line.controls()):
             # It stood beside the earlier one, as the next row's button does.
             return False

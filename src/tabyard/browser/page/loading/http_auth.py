@@ -8,9 +8,10 @@ from collections.abc import Callable
 from urllib.parse import quote as percent_encode
 from urllib.parse import urljoin
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.network.url_parsing import split_login
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
 from tabyard.errors import NavigationFailed
@@ -50,7 +51,7 @@ class HttpAuth:
     def add(self, origin: str, login: HttpLogin) -> None:
         self._logins[origin] = login
         self._refusing_origins.discard(origin)
-        self.withdraw_advice(origin)
+        self.withdraw_login_notice(origin)
         self._announce_patterns()
 
     def raise_if_refused(self, origin: str) -> None:
@@ -61,14 +62,14 @@ class HttpAuth:
         if origin in self._refusing_origins:
             self._refusing_origins.remove(origin)
             self._logins.pop(origin, None)
-            self.withdraw_advice(origin)
+            self.withdraw_login_notice(origin)
             raise NavigationFailed(f"{origin} refused the user name or password (401). Check them before trying again.")
 
     def was_challenged(self, origin: str) -> bool:
         """Whether this origin has answered a page's request with a challenge that no reply has reported yet."""
         return _login_notice(origin) in self._notices
 
-    def withdraw_advice(self, origin: str) -> None:
+    def withdraw_login_notice(self, origin: str) -> None:
         """Removes the notice that this origin wants a login, because it has one or an error says more."""
         self._notices[:] = [notice for notice in self._notices if notice != _login_notice(origin)]
 

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page.loading.request_log import Request, RequestLog
-from tabyard.core.host_patterns import place_of
+from tabyard.core.host_patterns import host_and_port
+from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
 
 # A navigation that was asked for and has sent no request by then was cancelled, or is not one (mailto:).
@@ -77,7 +78,7 @@ class NavigationState:
             cdp.on("Network.requestWillBeSent", self._request_started)
             cdp.on("Network.loadingFailed", self._request_failed)
 
-    def catch_up(self, cdp: CdpSession) -> None:
+    def load_frame_tree(self, cdp: CdpSession) -> None:
         """Learns of the documents that had loaded before anyone listened."""
 
         def learn(reply: asyncio.Future[Json]) -> None:
@@ -127,13 +128,13 @@ class NavigationState:
 
     def requests_of_page(self, kind: str) -> list[Request]:
         """The logged requests of this resource type, from the one that brought the current document on."""
-        since = self.request.started if self.request else 0
-        return [request for request in self._requests.log if request.kind == kind and request.started >= since]
+        since = self.request.started_at if self.request else 0
+        return [request for request in self._requests.log if request.kind == kind and request.started_at >= since]
 
     def has_loads_since(self, moment: float) -> bool:
         return any(started >= moment for started in self._loading_since.values())
 
-    def expect(self, seconds: float = _EXPECTATION_S) -> None:
+    def expect_navigation(self, seconds: float = _EXPECTATION_S) -> None:
         """Counts the tab as navigating until a request goes out, or for at most `seconds`."""
         self._stop_expecting()
         self._expectation = asyncio.get_running_loop().call_later(seconds, self._stop_expecting)
@@ -158,12 +159,12 @@ class NavigationState:
         if event["frameId"] == self._main_frame:
             self.is_sent_by_agent = False
             if event["disposition"] == "currentTab" and event["url"].startswith("http"):
-                self.expect()
+                self.expect_navigation()
 
     def _request_started(self, event: Json) -> None:
         if event.get("type") == "Document" and event.get("frameId") == self._main_frame:
             earlier = self._redirect_hosts if self._in_flight == event["requestId"] else []
-            self._redirect_hosts = [*earlier, *filter(None, [place_of(event["request"]["url"])[0]])]
+            self._redirect_hosts = [*earlier, *filter(None, [host_and_port(event["request"]["url"])[0]])]
             self._in_flight = event["requestId"]
             self._hosts_changed()
             self.attempt = self._requests.get(event["requestId"])
@@ -208,7 +209,7 @@ class NavigationState:
         if self.is_error_page:
             self.host = None
         elif frame["url"].startswith("http"):
-            self.host = place_of(frame["url"])[0]
+            self.host = host_and_port(frame["url"])[0]
         self.failed_frames.clear()
         self.parent_frames.clear()
         self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")

@@ -2,13 +2,13 @@
 
 import time
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.network.connection_gate import BY_POLICY
+from tabyard.browser.network.connection_gate import BLOCKED_BY_POLICY
 from tabyard.browser.page.loading.http_auth import HOW_TO_LOG_IN
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
-from tabyard.core.host_patterns import place_of
+from tabyard.core.host_patterns import host_and_port
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import shorten
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
 
@@ -35,13 +35,13 @@ _LOADS_BETWEEN_COLLECTIONS = 13
 _RETRY_PAUSES_S = (0.1, 0.4)
 
 
-def failure(url: str, reason: str) -> NavigationFailed | Blocked:
-    if reason.startswith(BY_POLICY):
-        advice_if_blocked = (
+def navigation_error(url: str, reason: str) -> NavigationFailed | Blocked:
+    if reason.startswith(BLOCKED_BY_POLICY):
+        next_step = (
             f"Open it with {hints.OPEN_PAGE} in a session of its own." if "public page" in reason else "Tell the user."
         )
         return Blocked(
-            f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BY_POLICY)}. {advice_if_blocked}"
+            f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BLOCKED_BY_POLICY)}. {next_step}"
         )
     advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
     if "CACHE_MISS" in reason:
@@ -54,7 +54,7 @@ def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
     request = tab.loading.request
     if not tab.loading.is_error_page or (request and "HTTP_RESPONSE_CODE" in request.failure):
         return None
-    error = failure(tab.loading.url, request.failure if request else "ERR_FAILED")
+    error = navigation_error(tab.loading.url, request.failure if request else "ERR_FAILED")
     if tab.agent_view.snapshot:
         error.message += f" {hints.GO_BACK} returns to the last page."
     return error
@@ -71,7 +71,7 @@ async def navigate(tab: Tab, url: str) -> str:
         began = time.monotonic()
         reason = await _navigate_once(tab, url)
         documents = [
-            r for r in tab.requests.log if r.started >= began and r.kind == "Document" and r.frame_id == tab.id
+            r for r in tab.requests.log if r.started_at >= began and r.kind == "Document" and r.frame_id == tab.id
         ]
         # After a redirect, the first request did arrive, and must not be sent again.
         if len(documents) != 1 or not documents[0].failure.endswith(_CONNECT_FAILURES):
@@ -87,14 +87,14 @@ async def _leave_public_page(tab: Tab, url: str) -> None:
     """
     gate = tab.shared.context.route.gate
     host = tab.loading.host
-    if gate and host and not gate.is_local(host) and await gate.turns_out_local(*place_of(url)):
+    if gate and host and not gate.is_local(host) and await gate.resolves_to_local(*host_and_port(url)):
         await _navigate_once(tab, "about:blank")
         if tab.loading.url == "about:blank":
             tab.loading.host = None
 
 
 async def _navigate_once(tab: Tab, url: str) -> str:
-    tab.begin()
+    tab.begin_action()
     tab.opened_file = None
     tab.loading.is_sent_by_agent = True
     try:
@@ -129,9 +129,9 @@ async def earlier_urls(tab: Tab) -> list[str]:
     return [*tab.earlier_urls, *(url for url in urls if url.startswith("http"))][-_MAX_EARLIER_URLS:]
 
 
-async def traverse(tab: Tab, steps: int) -> None:
+async def go_through_history(tab: Tab, steps: int) -> None:
     """Goes back or forward in the tab's history. Going back from a navigation that still waits only cancels it."""
-    if steps < 0 and tab.shared.pending.holding(tab):
+    if steps < 0 and tab.shared.pending.blocking_navigation(tab):
         tab.stop_loading()
         return
     tab.shared.pending.refuse_if_held(tab)
@@ -148,8 +148,8 @@ async def traverse(tab: Tab, steps: int) -> None:
         raise NotFound(f"this tab has no page to go {'back' if steps < 0 else 'forward'} to. Use {hints.OPEN_PAGE}.")
     if history["entries"][index]["url"] in tab.loading.form_urls:
         tab.require(Capability.FORM_HISTORY)
-    tab.begin(tab.frames.visible[:1])
-    tab.loading.expect()
+    tab.begin_action(tab.frames.visible[:1])
+    tab.loading.expect_navigation()
     tab.loading.is_sent_by_agent = True
     await tab.send_input([("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})])
 
@@ -160,7 +160,7 @@ async def reload(tab: Tab) -> None:
         raise Blocked(
             f"this page is the answer to a form, and reloading would send the form again. Use {hints.OPEN_PAGE}."
         )
-    tab.begin()
-    tab.loading.expect()
+    tab.begin_action()
+    tab.loading.expect_navigation()
     tab.loading.is_sent_by_agent = True
     await tab.send_input([("Page.reload", {})])

@@ -8,11 +8,11 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.loading.duplicate_submits import Submit, repeated_by
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.loading.sent_requests import SentRequest, is_next_poll, sent_by_step
 from tabyard.core import deadline, hints
+from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
 from tabyard.errors import Pending
@@ -66,7 +66,7 @@ class _ActionRequests:
         now = time.monotonic()
         if self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S:
             return True
-        return self.is_in_flight or any(now - sent.request.answered < _AFTER_ANSWER_S for sent in self.sent)
+        return self.is_in_flight or any(now - sent.request.answered_at < _AFTER_ANSWER_S for sent in self.sent)
 
     def leads_to(self, tab: "Tab", request: Request) -> bool:
         """Whether a write or navigation that starts now is likely to be this action's."""
@@ -78,12 +78,14 @@ class _ActionRequests:
         was_just_cancelled = self.cancelled_at and now - self.cancelled_at < _AFTER_CANCEL_S
         if was_just_cancelled and self.submit and self.submit.tab is tab and not tab.action.started_at:
             return True
-        answered = [sent.request for sent in from_tab if now - sent.request.answered < _AFTER_ANSWER_S]
+        answered = [sent.request for sent in from_tab if now - sent.request.answered_at < _AFTER_ANSWER_S]
         # What a new page sends as it loads is no follow-up, and neither is the next round of a poll.
         return any(each.kind != "Document" and each.loose_key != request.loose_key for each in answered)
 
     def describe(self, is_ending: bool = False) -> list[str]:
-        named = [sent for sent in self.sent if sent.is_named and (sent.is_in_flight or not self.is_new or is_ending)]
+        named = [
+            sent for sent in self.sent if sent.is_mentioned and (sent.is_in_flight or not self.is_new or is_ending)
+        ]
         lines = [
             sent.describe(is_ending) for sent in sorted(named, key=lambda sent: not sent.is_in_flight)[:_MAX_NAMED]
         ]
@@ -94,7 +96,7 @@ class _ActionRequests:
     def mark_reported(self) -> None:
         """Stops mentioning the requests in replies. They are kept, since a follow-up may still come."""
         for sent in self.sent:
-            sent.is_named = False
+            sent.is_mentioned = False
         self.cancelled_at = None
         self.earlier_notices = []
 
@@ -123,23 +125,23 @@ class PendingRequests:
             if (notices := action.describe(is_ending=True))
         ]
 
-    def take_up(self, exported: list[Json]) -> None:
+    def restore(self, exported: list[Json]) -> None:
         for each in exported:
             submit = Submit.from_export(each["submit"]) if each["submit"] else None
             self._actions.append(_ActionRequests(submit, [], is_new=False, earlier_notices=each["notices"]))
 
     @property
-    def has_any_out(self) -> bool:
-        return any(sent.is_named and sent.is_in_flight for action in self._actions for sent in action.sent)
+    def has_any_in_flight(self) -> bool:
+        return any(sent.is_mentioned and sent.is_in_flight for action in self._actions for sent in action.sent)
 
-    def holding(self, tab: "Tab") -> Request | None:
+    def blocking_navigation(self, tab: "Tab") -> Request | None:
         """An earlier step's navigation that is still under way. Until it ends, the page cannot be read or used."""
         held = (sent for action in self._actions for sent in action.sent if sent.tab is tab and sent.holds_tab)
         return next((sent.request for sent in held), None)
 
     def refuse_if_held(self, tab: "Tab") -> None:
-        if self.holding(tab):
-            raise Pending(f"while it waits for the site, {while_held()}", _RETRY_S)
+        if self.blocking_navigation(tab):
+            raise Pending(f"while it waits for the site, {held_page_advice()}", _RETRY_S)
 
     async def refuse_repeat(self, submit: Submit) -> None:
         """Raises if this click, key press or choice would repeat a submit whose outcome is still unreported."""
@@ -178,7 +180,7 @@ class PendingRequests:
         sent = [each for tab in tabs for each in sent_by_step(tab) if each.request not in self._recorded]
         self._recorded.update(each.request for each in sent)
         if looks_done:
-            sent = [each for each in sent if each.is_named and not each.may_be_analytics]
+            sent = [each for each in sent if each.is_mentioned and not each.may_be_analytics]
         submit, self._submit = self._submit, None
         last = self._last_submit
         if not submit and sent and last and last.tab and last.tab.agent_view.had_dialog:
@@ -187,7 +189,7 @@ class PendingRequests:
             submit.may_have_sent_form = any(each.request.kind == "Document" for each in sent)
         else:
             # With no submit to refuse, only what a reply would name matters.
-            sent = [each for each in sent if each.is_named]
+            sent = [each for each in sent if each.is_mentioned]
         if submit or sent:
             self._actions.append(_ActionRequests(submit, sent))
 
@@ -199,7 +201,7 @@ class PendingRequests:
         for action in self._actions:
             if not action.is_reported_finished:
                 lines += action.describe()
-            is_in_flight = any(sent.is_named and sent.is_in_flight for sent in action.sent)
+            is_in_flight = any(sent.is_mentioned and sent.is_in_flight for sent in action.sent)
             action.is_reported_finished = not is_in_flight and not action.is_new
             action.is_reported_in_flight |= is_in_flight
         return [Notice(line, "pending") for line in lines]
@@ -225,11 +227,11 @@ class PendingRequests:
     async def await_late_writes(self) -> None:
         """Lets the page of a cancelled call send what it was about to."""
         for action in self._actions:
-            if action.cancelled_at and action.submit and not any(sent.is_named for sent in action.sent):
+            if action.cancelled_at and action.submit and not any(sent.is_mentioned for sent in action.sent):
                 ends = deadline.current().allow(action.submit.at + _AWAITED_WRITE_S - time.monotonic())
-                await self._request_added.until(lambda: any(sent.is_named for sent in action.sent), ends)  # noqa: B023
+                await self._request_added.until(lambda: any(sent.is_mentioned for sent in action.sent), ends)  # noqa: B023
 
 
-def while_held() -> str:
+def held_page_advice() -> str:
     """The advice for an agent whose page cannot be used because a navigation is under way."""
     return f"the page cannot be read or used. Use {hints.WAIT_FOR}, or give up with {hints.GO_BACK}."

@@ -2,10 +2,10 @@
 
 import time
 
-from tabyard.browser.page.loading.settling import LONGEST_TIMERS_MS, SettleResult, await_change, settle
+from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, SettleResult, await_change, settle
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.challenge_detection import looks_unfinished
+from tabyard.browser.view.challenge_detection import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline
 
@@ -15,21 +15,21 @@ BUSY_S = 2.5
 _SPLASH_S = 8.0
 
 
-async def read_loaded(tab: Tab, settled: SettleResult) -> tuple[PageSnapshot, SettleResult]:
+async def read_loaded_page(tab: Tab, settled: SettleResult) -> tuple[PageSnapshot, SettleResult]:
     """A snapshot of a new page. It waits longer if the page is blank, says that it is loading, or has an overlay."""
     page = await read_page(tab)
     has_work = settled.timers_remain or settled.unfinished or tab.loading.parsing
-    if has_work and (not page.lines or (settled.timers_remain and looks_unfinished(page.lines))):
-        settled = await settle(tab, tab.loading.commits, LONGEST_TIMERS_MS)
+    if has_work and (not page.lines or (settled.timers_remain and says_loading(page.lines))):
+        settled = await settle(tab, tab.loading.commits, MAX_TIMERS_MS)
         page = await read_page(tab)
     overlay_ends = deadline.current().allow(_SPLASH_S)
     shell_ends = deadline.current().allow(BUSY_S if has_work else 0)
-    while (page.is_veiled or page.is_hollow) and not tab.stopped:
-        if (left := (overlay_ends if page.is_veiled else shell_ends) - time.monotonic()) <= 0:
+    while (page.has_loading_overlay or page.is_main_empty) and not tab.stopped:
+        if (left := (overlay_ends if page.has_loading_overlay else shell_ends) - time.monotonic()) <= 0:
             break
         commits = tab.loading.commits
         # A CSS animation can remove the overlay without any event.
         await await_change(tab, min(left, GRACE_S))
-        settled = await settle(tab, commits, LONGEST_TIMERS_MS, min(left, BUSY_S))
+        settled = await settle(tab, commits, MAX_TIMERS_MS, min(left, BUSY_S))
         page = await read_page(tab)
     return page, settled

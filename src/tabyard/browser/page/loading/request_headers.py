@@ -7,12 +7,13 @@ import time
 from collections.abc import Iterable
 from typing import Protocol
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page.loading.http_auth import HttpAuth, continue_response
 from tabyard.browser.page.loading.lifecycle import NavigationState
 from tabyard.browser.page.loading.request_log import RequestLog
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 
 _RESOURCE_TYPES = {"images": "Image", "fonts": "Font", "media": "Media"}
 _UNLOAD_WINDOW_S = 30
@@ -101,7 +102,7 @@ class RequestHeaders:
             lambda: self._requests.get(request_id), time.monotonic() + _REQUEST_EVENT_WAIT_S
         )
         request = self._requests.get(request_id)
-        is_new = request and request.loader_id == handover.new_loader and request.started >= handover.at
+        is_new = request and request.loader_id == handover.new_loader and request.started_at >= handover.at
         return set() if is_new else {handover.old_origin}
 
     async def _continue_request(self, cdp: CdpSession, event: Json, initiators: set[str]) -> None:

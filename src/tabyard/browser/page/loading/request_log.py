@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from tabyard.browser.cdp.connection import CdpSession, Json
-from tabyard.browser.network.connection_gate import TRACKER
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.browser.network.connection_gate import BLOCKED_AS_TRACKER
+from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
 
 _MAX_LOGGED = 300
@@ -36,7 +37,7 @@ class Request:
     kind: str
     frame_id: str
     loader_id: str
-    started: float
+    started_at: float
     # The same for each round of a poll. The loose one ignores all numbers, the strict one only time stamps.
     loose_key: int
     strict_key: int
@@ -45,8 +46,8 @@ class Request:
     failure: str = ""
     expected_bytes: int | None = None
     received_bytes: int = 0
-    answered: float = 0
-    silence: asyncio.TimerHandle | None = None
+    answered_at: float = 0
+    body_timer: asyncio.TimerHandle | None = None
     # Whether an action caused it, as opposed to the page's routine polling.
     is_caused: bool = False
     is_challenge: bool = False
@@ -106,7 +107,7 @@ class RequestLog:
 
     @property
     def awaited(self) -> list[Request]:
-        return sorted(self._awaited, key=lambda request: request.started)
+        return sorted(self._awaited, key=lambda request: request.started_at)
 
     @property
     def busy(self) -> bool:
@@ -123,9 +124,11 @@ class RequestLog:
     def get(self, request_id: str) -> Request | None:
         return self._open.get(request_id)
 
-    def stirred_since(self, moment: float) -> bool:
+    def has_activity_since(self, moment: float) -> bool:
         """Whether any request began, was redirected or was answered, awaited or not."""
-        return any(max(request.started, request.answered) >= moment for request in (*self.log, *self._open.values()))
+        return any(
+            max(request.started_at, request.answered_at) >= moment for request in (*self.log, *self._open.values())
+        )
 
     def begin(self) -> None:
         """Starts an action: from now on, new requests are awaited."""
@@ -180,13 +183,13 @@ class RequestLog:
                 self._while_idle.clear()
             self._while_idle.update({request.loose_key, request.strict_key})
         elif request.kind == "Document" or self._is_worth_waiting_for(request):
-            is_prompt = request.started - self.input_at < _PROMPT_S and not self._is_on_schedule(request)
+            is_prompt = request.started_at - self.input_at < _PROMPT_S and not self._is_on_schedule(request)
             request.is_caused = is_prompt or not self._is_routine(request)
             self._awaited.add(request)
             self.activity += 1
 
     def _is_on_schedule(self, request: Request) -> bool:
-        rounds = [other.started for other in self.log if other.loose_key == request.loose_key][-6:]
+        rounds = [other.started_at for other in self.log if other.loose_key == request.loose_key][-6:]
         gaps = [later - earlier for earlier, later in pairwise(rounds)]
         return len(gaps) > 1 and (gaps[-1] > 0.8 * median(gaps[:-1]) or median(gaps[:-1]) < 4 * _PROMPT_S)
 
@@ -207,7 +210,7 @@ class RequestLog:
         if request := self._open.get(event["requestId"]):
             response = event["response"]
             request.status, request.mime_type = response["status"], response["mimeType"]
-            request.answered = time.monotonic()
+            request.answered_at = time.monotonic()
             headers = {name.lower(): value for name, value in response["headers"].items()}
             request.is_challenge = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
             request.retry_after = headers.get("retry-after", "")
@@ -226,19 +229,19 @@ class RequestLog:
     def _on_body_progress(self, request: Request) -> None:
         if request not in self._awaited or request.kind != "Fetch":
             return
-        if request.silence:
-            request.silence.cancel()
+        if request.body_timer:
+            request.body_timer.cancel()
         # A very small body came with its headers, whether or not the page reads it.
         is_here = request.expected_bytes is not None and request.expected_bytes <= max(request.received_bytes, 500)
-        wait = 0.01 if is_here else min(_BODY_SILENCE_S, request.answered + _MAX_BODY_S - time.monotonic())
-        request.silence = asyncio.get_running_loop().call_later(wait, self._stop_awaiting, request)
+        wait = 0.01 if is_here else min(_BODY_SILENCE_S, request.answered_at + _MAX_BODY_S - time.monotonic())
+        request.body_timer = asyncio.get_running_loop().call_later(wait, self._stop_awaiting, request)
 
     def _ended(self, event: Json) -> None:
         if request := self._open.pop(event["requestId"], None):
             request.failure = self._explain(request.url, event.get("errorText", ""))
-            if request.failure == TRACKER:
+            if request.failure == BLOCKED_AS_TRACKER:
                 self.trackers_blocked += 1
-            took_long = time.monotonic() - request.started > _LONG_POLL_S
+            took_long = time.monotonic() - request.started_at > _LONG_POLL_S
             if took_long and not request.is_caused and self._is_routine(request):
                 self.treat_as_long_polls([request])
             self._stop_awaiting(request)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tabyard.browser.page.loading.request_log import Request
-from tabyard.core.host_patterns import is_same_site, origin_of, place_of
+from tabyard.core.host_patterns import host_and_port, is_same_site, origin_of
 from tabyard.core.quoting import quote
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class SentRequest:
     tab: "Tab"
     request: Request
     # Whether replies mention it. False for a read, which is followed only because a write may come after it.
-    is_named: bool = True
+    is_mentioned: bool = True
 
     @property
     def holds_tab(self) -> bool:
@@ -42,7 +42,7 @@ class SentRequest:
         tab, request = self.tab, self.request
         if request.is_page_of(tab.id):
             return self.holds_tab
-        is_recent = time.monotonic() - request.started < (_MAX_WRITE_S if request.is_write else _MAX_READ_S)
+        is_recent = time.monotonic() - request.started_at < (_MAX_WRITE_S if request.is_write else _MAX_READ_S)
         return is_recent and tab.requests.is_unanswered(request) and not (tab.closed or tab.crashed)
 
     @property
@@ -51,7 +51,7 @@ class SentRequest:
         request = self.request
         if request.kind == "Document" or request.calls_an_api:
             return False
-        return not is_same_site(place_of(request.url)[0], self.tab.loading.host or "")
+        return not is_same_site(host_and_port(request.url)[0], self.tab.loading.host or "")
 
     @property
     def name(self) -> str:
@@ -67,7 +67,7 @@ class SentRequest:
         if self.is_in_flight and not is_ending:
             state = "was answered, and the next page is loading" if request.status else "has no answer yet"
             advice = "Do not send it again" if request.is_write else "It is still running"
-            age = time.monotonic() - request.started
+            age = time.monotonic() - request.started_at
             return f"{self.name} was sent {age:.0f} s ago and {state}. {advice}; a later reply will give the result."
         if request.status:
             return f"The earlier {self.name} was answered: {request.status}."
@@ -85,17 +85,17 @@ def sent_by_step(tab: "Tab") -> list[SentRequest]:
     if not (began := tab.action.started_at):
         return []
     loading, attempt = tab.loading, tab.loading.attempt
-    new_page = loading.request.loader_id if loading.request and loading.request.started >= began else None
+    new_page = loading.request.loader_id if loading.request and loading.request.started_at >= began else None
     sent = []
     for request in tab.requests.log:
-        if request.started < began or not request.is_caused:
+        if request.started_at < began or not request.is_caused:
             continue
         if request.kind != "Document" and (request.loader_id == new_page or is_next_poll(tab, request)):
             continue
         if request.is_write or (request.kind in ("XHR", "Fetch") and tab.requests.is_unanswered(request)):
-            sent.append(SentRequest(tab, request, is_named=request.is_write))
+            sent.append(SentRequest(tab, request, is_mentioned=request.is_write))
     # After a form's redirect, the form stands for the whole navigation.
-    if attempt and loading.is_in_flight and attempt.started >= began and not any(each.holds_tab for each in sent):
+    if attempt and loading.is_in_flight and attempt.started_at >= began and not any(each.holds_tab for each in sent):
         sent.append(SentRequest(tab, attempt))
     return sent
 
@@ -104,7 +104,7 @@ def is_next_poll(tab: "Tab", request: Request) -> bool:
     """Whether it was sent just as a request like it, which had long been open, was answered."""
     return request.kind != "Document" and any(
         other.loose_key == request.loose_key
-        and tab.requests.input_at <= other.answered <= request.started < other.answered + _POLL_GAP_S
-        and other.answered - other.started > _MIN_POLL_S
+        and tab.requests.input_at <= other.answered_at <= request.started_at < other.answered_at + _POLL_GAP_S
+        and other.answered_at - other.started_at > _MIN_POLL_S
         for other in tab.requests.log
     )

@@ -11,12 +11,12 @@ from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
-from tabyard.core.host_patterns import is_same_site, place_of
+from tabyard.core.host_patterns import host_and_port, is_same_site
 from tabyard.core.quoting import shorten
 from tabyard.errors import DialogOpen
 
 ACTION_TIMERS_MS = 500
-LONGEST_TIMERS_MS = 2000
+MAX_TIMERS_MS = 2000
 _LOAD_TIMERS_MS = 100
 ACTION_S = 5.0
 _PARSING_S = 5.0
@@ -55,7 +55,7 @@ async def settle(
 
     while not tab.stopped:
         if loading.navigating:
-            if tab.shared.pending.holding(tab):
+            if tab.shared.pending.blocking_navigation(tab):
                 break
             await _await_commit(tab)
             continue
@@ -83,18 +83,18 @@ async def settle(
             break
     if result.navigated:
         requests.treat_as_long_polls([request for request in result.unfinished if request.kind in ("XHR", "Fetch")])
-        tab.starts_up_until = time.monotonic() + (LONGEST_TIMERS_MS / 1000 if result.timers_remain else 0)
+        tab.starts_up_until = time.monotonic() + (MAX_TIMERS_MS / 1000 if result.timers_remain else 0)
     return result
 
 
 def writes_since(tab: Tab, moment: float) -> list[Request]:
     """The writes (such as POSTs) to the page's own site that actions have caused since `moment`."""
-    host = place_of(tab.loading.url)[0] if tab.loading.url.startswith("http") else ""
+    host = host_and_port(tab.loading.url)[0] if tab.loading.url.startswith("http") else ""
     return [
         request
         for request in tab.requests.log
-        if request.started >= moment and request.is_caused and request.is_write
-        if is_same_site(place_of(request.url)[0], host)
+        if request.started_at >= moment and request.is_caused and request.is_write
+        if is_same_site(host_and_port(request.url)[0], host)
     ]
 
 
@@ -122,7 +122,7 @@ async def finish_starting_up(tab: Tab) -> None:
     """Waits for a new page's timers. One may still attach handlers, and input before that would be lost."""
     if (left := tab.starts_up_until - time.monotonic()) > 0:
         tab.starts_up_until = 0
-        await settle_scripts(tab, left, LONGEST_TIMERS_MS)
+        await settle_scripts(tab, left, MAX_TIMERS_MS)
 
 
 async def await_change(tab: Tab, seconds: float) -> bool:
@@ -153,7 +153,9 @@ async def _wait_in_each(documents: list[Document], seconds: float, name: str, *a
     """Calls a waiting function of the injected script in all of these documents at once."""
     seconds = max(seconds, 0.05)
     results = []
-    for document, reply in [(document, document.tell(name, round(seconds * 1000), *args)) for document in documents]:
+    for document, reply in [
+        (document, document.call_nowait(name, round(seconds * 1000), *args)) for document in documents
+    ]:
         # Where scripts are sandboxed away no timer fires, so the page's own limit would never end the wait.
         with suppress(DocumentGone, DialogOpen, CdpError, TimeoutError):
             async with asyncio.timeout(seconds + 1):

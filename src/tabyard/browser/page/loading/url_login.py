@@ -18,7 +18,7 @@ _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 async def store_login(shared: SharedTabState, login: str, url: str) -> str:
     """Keeps `login`, as it stood in the URL, for the challenges of `url`'s origin. Returns that origin."""
-    if Capability.LOGINS in shared.context.browser.lacks:
+    if Capability.LOGINS in shared.context.browser.missing_capabilities:
         raise Unsupported(
             "a login in a URL would stay in the person's browser for all their tabs, so nothing was opened. "
             f"Ask them to sign in there, or use {hints.OPEN_PAGE} with engine=chromium in another session."
@@ -28,7 +28,7 @@ async def store_login(shared: SharedTabState, login: str, url: str) -> str:
     # Without a password, the user name is a token.
     shared.redactor.remember_password(password or user)
     # A site may show the request's headers, and Basic only encodes the login.
-    redactor = shared.configured if shared.vault.is_named_in(login) else shared.redactor
+    redactor = shared.secret_redactor if shared.vault.is_named_in(login) else shared.redactor
     redactor.remember(base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode())
     shared.headers.http_auth.add(origin, (user, password))
     return origin

@@ -6,9 +6,10 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page import bundle
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote
 
 # Each origin's databases, laid out as in Playwright's storage state.

@@ -4,9 +4,10 @@ import asyncio
 import json
 from collections.abc import Callable
 
-from tabyard.browser.cdp.connection import CdpSession, Json
+from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page import bundle
 from tabyard.core.host_patterns import origin_of
+from tabyard.core.json_types import Json
 
 Storage = dict[str, dict[str, str]]
 

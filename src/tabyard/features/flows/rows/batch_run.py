@@ -10,7 +10,7 @@ from tabyard.errors import StorageFailed, TabyardError
 from tabyard.features.flows.flow_files import FlowFile
 from tabyard.features.flows.flow_format import FlowStep
 from tabyard.features.flows.flow_tool import FlowTool
-from tabyard.features.flows.replay import Heals
+from tabyard.features.flows.replay import HealedLocators
 from tabyard.features.flows.rows.csv_rows import SETTLED, InputRow, InputRows
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
 from tabyard.features.flows.rows.journal import Journal, Status, new_id
@@ -35,7 +35,7 @@ class BatchRun:
     fingerprints: Fingerprinter
     # Lines to run although they are done or in doubt.
     again: Collection[int]
-    heals: Heals = field(default_factory=dict)
+    heals: HealedLocators = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._matches = match(self.fingerprints, self.journal.records)
@@ -110,6 +110,6 @@ class BatchRun:
     def _traffic(self, name: str) -> object:
         """A value that stays the same as long as nothing leaves the session. None where that cannot be seen."""
         session = self.dispatcher.sessions.find(LOCAL_CALLER, name)
-        if not session or not session.context.alive or not session.context.browser.has_our_network:
+        if not session or not session.context.alive or not session.context.browser.shares_network:
             return None
-        return session, session.context.route.bytes_carried
+        return session, session.context.route.bytes_transferred

@@ -8,7 +8,7 @@ from decimal import ROUND_DOWN, Context
 from tabyard.core.dates import DATE
 from tabyard.features.extraction.value_parsing import Column, Unreadable, read_date, read_number
 from tabyard.features.flows.flow_format import Variable
-from tabyard.features.flows.variable_values import as_text
+from tabyard.features.flows.variable_values import text_to_type
 
 DECIMAL_MARKS = ".,"
 # Spreadsheets turn any further digits into zeros.
@@ -25,7 +25,7 @@ def loose_form(cell: str, decimal_mark: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
     if not any(map(str.isdecimal, text)):
         with suppress(Unreadable):
-            return text and as_text("", _BOOLEAN, text, Column())
+            return text and text_to_type("", _BOOLEAN, text, Column())
         return text
     with suppress(Unreadable):
         if not any(map(str.isalpha, text)):

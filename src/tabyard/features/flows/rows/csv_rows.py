@@ -11,7 +11,7 @@ from tabyard.core.redaction.redactor import MASK
 from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
 from tabyard.features.extraction.value_parsing import Column, Unreadable
 from tabyard.features.flows.flow_format import Flow
-from tabyard.features.flows.variable_values import as_text
+from tabyard.features.flows.variable_values import text_to_type
 
 MAX_ROWS = 100_000
 STATUS_COLUMN = "tabyard_status"
@@ -148,7 +148,7 @@ def _checked(
                 raise Unreadable(f"{each} names a secret. Mark the variable `secret: true`, if that is meant")
             # The flow's default is not written in the column's style.
             style = styles[each] if cells[n] else Column()
-            values[each] = as_text(each, variable, cells[n] or variable.default or "", style)
+            values[each] = text_to_type(each, variable, cells[n] or variable.default or "", style)
         return values
 
     def unclear_in(cells: list[str]) -> str:

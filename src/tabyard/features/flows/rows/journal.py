@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_values import kind_of
-from tabyard.core.storage.encrypted_store import EncryptedStore, write_atomically
-from tabyard.core.storage.private_files import FILE_MODE, remedy
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.storage.private_files import FILE_MODE, remedy, write_atomically
 from tabyard.errors import StorageFailed
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.rows.fingerprints import Fingerprint
@@ -56,7 +56,7 @@ class Journal:
         self._run = {"flow": flow.name, "columns": sorted(columns), "values": _masked(shown)}
         self._heading: dict[str, Any] = {"version": VERSION, **self._run}
         self._heading["secret_columns"] = sorted(name for name in columns if flow.variables[name].secret)
-        self._heading["key"] = store.seal(self.key.hex())
+        self._heading["key"] = store.encrypt(self.key.hex())
 
     @property
     def secret_columns(self) -> list[str]:
@@ -119,7 +119,7 @@ class Journal:
                 f"{json.dumps(heading['values'])[:300]}. Go on with those, or remove it to run every row again."
             )
         if heading["version"] == VERSION:
-            self._heading, self.key = heading, bytes.fromhex(self._store.unseal(heading["key"]) or "")
+            self._heading, self.key = heading, bytes.fromhex(self._store.decrypt(heading["key"]) or "")
             if self.secret_columns and not self.key:
                 raise StorageFailed(
                     f"{self.path} needs the store key that it was begun with, to tell secret values apart. "

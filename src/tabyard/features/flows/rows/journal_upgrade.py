@@ -19,7 +19,7 @@ from tabyard.features.flows.rows.csv_rows import InputRow, InputRows
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
 from tabyard.features.flows.rows.journal import Journal, new_id
 from tabyard.features.flows.rows.journal_matching import Record, match, was_sent
-from tabyard.features.flows.variable_values import as_text
+from tabyard.features.flows.variable_values import text_to_type
 
 # Each way in which the other rows of a column can have settled its numbers and dates.
 _STYLES = (Column(["0.5", "13/1/2000"]), Column(["0,5", "1/13/2000"]))
@@ -114,7 +114,7 @@ def _hashes(fingerprints: Fingerprinter, row: InputRow) -> Iterator[str]:
         cell = row.cells[fingerprints.table.columns[name]] or variable.default or ""
         for style in _STYLES:
             with suppress(Unreadable):
-                ways.append(as_text(name, variable, cell, style))
+                ways.append(text_to_type(name, variable, cell, style))
         readings.append(dict.fromkeys(ways))
     for values in itertools.islice(itertools.product(*readings), _MAX_READINGS):
         yield hashlib.sha256(json.dumps(list(zip(names, values, strict=True))).encode()).hexdigest()[:24]

@@ -8,7 +8,7 @@ from tabyard.browser.view.table_output import to_csv
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_names import SensitiveKind, kind_of_name
 from tabyard.core.redaction.sensitive_values import kind_of
-from tabyard.core.storage.encrypted_store import write_atomically
+from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import StorageFailed
 from tabyard.features.flows.rows.batch_run import BatchRun
 from tabyard.features.flows.rows.csv_rows import InputRow

@@ -14,14 +14,14 @@ from tabyard.core.reply_blocks import PageText, render, without_page
 from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardError
 from tabyard.features.intent.interpreter import VIEW_TOKENS
 from tabyard.features.intent.llm import client
-from tabyard.features.intent.llm.llm_resolver import NOTATION, refuse_other_secrets
-from tabyard.features.intent.llm.variable_masking import refuse_missing
+from tabyard.features.intent.llm.llm_resolver import NOTATION_PROMPT, refuse_other_secrets
+from tabyard.features.intent.llm.variable_masking import refuse_missing_variables
 from tabyard.features.intent.parse.passwords import conceal, passwords_in
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 
 _SYSTEM_PROMPT = (
-    f"You work a web page towards a goal, one action at a time. {NOTATION} "
+    f"You work a web page towards a goal, one action at a time. {NOTATION_PROMPT} "
     "plan: in a sentence, what the last result shows and what is left. "
     'next is "act" with text such as: click e12; type "Ada" into e5; choose "Paid" in e6; tick e7; press Enter; '
     'scroll down; go back; accept dialog. It is "look" with text such as cursor=c1 or find "word", to see more. '
@@ -63,28 +63,28 @@ class AgentLoop:
     session: str = "default"
     # Asks the user a question. It is None, or returns None, where there is no one to ask.
     ask: Callable[[str], Awaitable[str | None]] | None = None
-    tell: Callable[[str], None] = lambda _: None
+    on_step: Callable[[str], None] = lambda _: None
     _history: list[str] = field(default_factory=list)
 
-    async def pursue(self, url: str | None) -> AgentResult:
+    async def run(self, url: str | None) -> AgentResult:
         """Works towards the goal, starting at `url`, or else on the session's current page."""
         if not self.dispatcher.settings.model:
             raise InvalidSettings(
                 "a goal needs a model. Give --model provider:name, or use `tabyard act` for one step."
             )
-        refuse_missing(self.goal, self.variables)
+        refuse_missing_variables(self.goal, self.variables)
         passwords = passwords_in(self.goal, (), self.variables)
         self.goal = conceal(self.goal, passwords)
         self.variables = {**self.variables, **passwords}
-        self.dispatcher.sessions.account(LOCAL_CALLER).keep_from_model(self.variables)
+        self.dispatcher.sessions.account(LOCAL_CALLER).hide_from_model(self.variables)
         if url:
             await self._call("open_page", url=url)
-        if slot := self.dispatcher.sessions.seat(LOCAL_CALLER, self.session):
-            slot.trail.note(dict(self.variables))
+        if slot := self.dispatcher.sessions.slot(LOCAL_CALLER, self.session):
+            slot.recording.add_variables(dict(self.variables))
         view = None
         for step in range(1, self.max_steps + 1):
             decision = await self._decide(view or await self._call("snapshot", max_tokens=VIEW_TOKENS))
-            self.tell(f"{step}. {decision.next}: {decision.text}")
+            self.on_step(f"{step}. {decision.next}: {decision.text}")
             view = None
             text = templates.expand(decision.text, self.variables)
             if decision.next in ("done", "give_up"):
@@ -133,7 +133,7 @@ class AgentLoop:
         question = f"Goal: {self.goal}{values}\nSo far:\n{history}\nThe page now:\n{view}"
         call = ToolCall(LOCAL_CALLER, settings, self.dispatcher.sessions, self.dispatcher)
         async with deadline.limit(settings.timeout + settings.model_timeout):
-            return await client.ask(call, _SYSTEM_PROMPT, question, Decision.model_json_schema(), accept)
+            return await client.ask_model(call, _SYSTEM_PROMPT, question, Decision.model_json_schema(), accept)
 
 
 def _statements(text: str) -> set[str]:

@@ -49,18 +49,18 @@ class CacheEntry:
                 actions.append(PlannedAction(each["verb"], value=each["value"], source="cache"))
                 continue
             locator = locators.Locator.model_validate(each["element"])
-            element = locators.the_one(locators.find(self._elements, locator, {}), locator)
+            element = locators.single_match(locators.find(self._elements, locator, {}), locator)
             if not element or self._surroundings_digest(element) != each["rivals"]:
                 return None
             control = element.control
-            actions.append(PlannedAction(each["verb"], refs.name(control), control, each["value"], "cache"))
+            actions.append(PlannedAction(each["verb"], refs.ref_for(control), control, each["value"], "cache"))
         return actions
 
     def save(self, actions: list[PlannedAction]) -> None:
         records = []
         for action in actions:
             record: dict[str, Any] = {"verb": action.verb, "value": action.value, "element": None}
-            if element := action.control and self._elements.of(action.control.key):
+            if element := action.control and self._elements.by_key(action.control.key):
                 record["element"] = locators.describe(self._elements, element).model_dump(exclude_defaults=True)
                 record["rivals"] = self._surroundings_digest(element)
             records.append(record)
@@ -78,7 +78,7 @@ class CacheEntry:
         """A digest of the text around an element: "the cheapest" stays on the page when it no longer is so."""
         elements, box = self._elements, element.box
         is_content = element.control.role == "link" and not box.inside("navigation", "header", "footer", "menu")
-        if not is_content and len(elements.twins(element)) == 1 and not elements.row(element):
+        if not is_content and len(elements.lookalikes(element)) == 1 and not elements.row(element):
             return ""
         region = box.regions[-1] if box.regions else None
         return _digest([line.text() for line in elements.page.lines if not region or region in line.box.regions])

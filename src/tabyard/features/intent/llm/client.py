@@ -15,7 +15,7 @@ from tabyard.core import deadline
 from tabyard.core.quoting import shorten
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings, ModelFailed
-from tabyard.features.intent.llm.variable_masking import hide
+from tabyard.features.intent.llm.variable_masking import mask_variables
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 
 _T = TypeVar("_T")
@@ -34,7 +34,7 @@ class ModelResponse(NamedTuple):
     cost: float | None
 
 
-async def provider_of(settings: Settings) -> Callable[[str, dict[str, Any]], AbstractAsyncContextManager[Any]]:
+async def load_provider(settings: Settings) -> Callable[[str, dict[str, Any]], AbstractAsyncContextManager[Any]]:
     """Imports the provider, and returns its function that opens a conversation from a system prompt and a schema."""
     try:
         provider = await asyncio.to_thread(importlib.import_module, "tabyard.features.intent.llm.provider")
@@ -47,7 +47,7 @@ def model_seconds(_arguments: dict[str, Any], settings: Settings) -> float:
     return settings.model_timeout if settings.model else 0
 
 
-async def ask(
+async def ask_model(
     call: ToolCall,
     system_prompt: str,
     question: str,
@@ -58,13 +58,13 @@ async def ask(
     """Asks the model for JSON. `accept` makes a result of it, or raises `InvalidModelOutput` or `ValueError`."""
     settings, account = call.settings, call.account
     account.admit_model_request()
-    open_conversation = account.belongings.conversation or await provider_of(settings)
+    open_conversation = account.resources.conversation or await load_provider(settings)
     seconds = deadline.current().allow(settings.model_timeout) - time.monotonic()
     try:
         async with asyncio.timeout(seconds), open_conversation(system_prompt, schema) as conversation:
             for _ in range(_MAX_ATTEMPTS):
                 account.admit_model_request()
-                masked = hide(account.redactor.clean(question), account.variables)
+                masked = mask_variables(account.redactor.redact(question), account.variables)
                 answer = await conversation.say(masked, screenshot)
                 account.add_model_usage(answer.tokens, answer.cost)
                 try:

@@ -15,12 +15,12 @@ _MIN_PREFIX = 8
 _MAX_PATTERN_CHARACTERS = 400
 
 
-def refuse_missing(text: str, given: Mapping[str, str]) -> None:
+def refuse_missing_variables(text: str, given: Mapping[str, str]) -> None:
     if missing := [name for name in templates.variables_in(text) if name not in given]:
         raise InvalidArgument(f"{{{{{missing[0]}}}}} has no value, so nothing was done. Add it to variables.")
 
 
-def hide(text: str, names: Mapping[str, str]) -> str:
+def mask_variables(text: str, names: Mapping[str, str]) -> str:
     """Puts `{{name}}` in place of each value, or of its start where a view cut it. `names` maps values to names."""
     spans = [
         (found.start(), -found.end(), name)

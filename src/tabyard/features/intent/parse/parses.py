@@ -68,7 +68,7 @@ def _cuts(links: str, text: str) -> Iterator[tuple[str, str]]:
         yield text[: link.start()].strip(" ,"), text[link.end(1) :].strip()
 
 
-def readings(clause: Clause) -> list[Parse]:
+def parses_of(clause: Clause) -> list[Parse]:
     text = clause.text
     if clause.is_hedged or '"' in text:
         # Only a name can account for these, as "Do not publish" does.

@@ -10,7 +10,7 @@ from tabyard.features.intent.parse import clauses
 from tabyard.features.intent.parse.clauses import MARK, TYPING
 from tabyard.features.intent.parse.phrases import ROLE_WORDS
 from tabyard.features.intent.parse.words import FILLERS, PREPOSITIONS, words_of
-from tabyard.features.intent.planned_action import literal
+from tabyard.features.intent.planned_action import string_literal
 
 _INTO = r"(?:in to|into|inside|in|as|for|to|on|under)"
 _END = r"(?=[,;.]?(?:\s|$))"
@@ -61,7 +61,9 @@ def _values(text: str, field: str) -> Iterator[str]:
 
 def conceal(text: str, passwords: Mapping[str, str]) -> str:
     """Replaces each password with its `{{variable}}`."""
-    slots = {form: "{{" + name + "}}" for name, value in passwords.items() for form in (value, literal(value)[1:-1])}
+    slots = {
+        form: "{{" + name + "}}" for name, value in passwords.items() for form in (value, string_literal(value)[1:-1])
+    }
     forms = "|".join(map(re.escape, sorted(slots, key=len, reverse=True)))
     return re.sub(rf"(?<![^\W_])(?:{forms})(?![^\W_])", lambda found: slots[found[0]], text) if slots else text
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from tabyard.browser.page.input.placeholders import is_placeholder, refuse_stand_in
+from tabyard.browser.page.input.placeholders import is_placeholder, refuse_unset_secret
 from tabyard.core import call_context, templates
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.features.intent.parse.clauses import MARK, TYPING, Clause
-from tabyard.features.intent.parse.parses import readings
+from tabyard.features.intent.parse.parses import parses_of
 from tabyard.features.intent.parse.passwords import passwords_in
 from tabyard.runtime.dispatch.stages.masking import mask_words
 
@@ -21,20 +21,20 @@ class TypedValue(NamedTuple):
 
 
 def _typed_values(clause: Clause) -> Iterator[TypedValue]:
-    for parse in readings(clause):
+    for parse in parses_of(clause):
         if parse.verb in _TYPING_VERBS and parse.value:
             field = clause.unmark(parse.phrase)
             yield TypedValue(f"search {field}" if parse.verb == "search" else field, clause.unmark(parse.value))
 
 
-def refuse_stand_ins(parts: list[Clause], variables: Mapping[str, str], secrets: Collection[str]) -> None:
+def refuse_unset_secrets(parts: list[Clause], variables: Mapping[str, str], secrets: Collection[str]) -> None:
     """Refuses a placeholder for a secret that is not set, up front, so that no instruction stops half way."""
     for clause in parts:
         for typed in _typed_values(clause):
-            refuse_stand_in(templates.expand(typed.value, variables), secrets, [typed.field])
+            refuse_unset_secret(templates.expand(typed.value, variables), secrets, [typed.field])
 
 
-def note_untyped(parts: list[Clause]) -> None:
+def mask_untyped_values(parts: list[Clause]) -> None:
     """Marks the values of clauses that were not carried out, so that the call's records mask them too."""
     for clause in parts:
         values = [typed.value for typed in _typed_values(clause)]

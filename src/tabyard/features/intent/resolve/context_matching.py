@@ -4,7 +4,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from urllib.parse import urlsplit
 
-from tabyard.browser.view.elements import Element, Elements, place_words
+from tabyard.browser.view.elements import Element, Elements, ancestor_words
 from tabyard.browser.view.page_model import Box, Control
 from tabyard.features.intent.parse import vocabulary
 from tabyard.features.intent.parse.phrases import CONTAINERS, PLACES, Phrase, Word
@@ -63,7 +63,7 @@ class ContextMatcher:
         if word.text not in PLACES and (not word.part or reverses(word.text) or len(word.text) < 4):
             return False
         if element.box not in self._places:
-            self._places[element.box] = place_words(element.box)
+            self._places[element.box] = ancestor_words(element.box)
         return not self._places[element.box].isdisjoint(PLACES.get(word.text, {word.text, word.text + "s"}))
 
     def _around(self, element: Element, is_head: bool) -> list[tuple[int, list[str]]]:
@@ -72,7 +72,7 @@ class ContextMatcher:
         line = self._elements.page.lines[element.position]
         columns = elements.columns(line) if line.row else []
         if is_head:
-            needs_row = bool(line.row) or len(elements.twins(element)) > 1 or not element.control.name
+            needs_row = bool(line.row) or len(elements.lookalikes(element)) > 1 or not element.control.name
             near = [(1, [piece.text for piece in elements.row(element)])] if needs_row else []
         else:
             scopes = elements.scopes(element)
@@ -82,7 +82,7 @@ class ContextMatcher:
             ]
         if is_head and is_destructive(element.control.name):
             # The page's subject says what its rows are, and not what a lone "Remove" removes.
-            subject = [(PAGE, sorted(self.title_words))] if len(elements.twins(element)) > 1 else []
+            subject = [(PAGE, sorted(self.title_words))] if len(elements.lookalikes(element)) > 1 else []
             return [*near, (1, columns), (SECTION, [elements.dialog(element)]), *subject]
         regions = [box.region.name for box in reversed(element.box.regions) if box.region and box.region.name]
         sections = [*regions, *elements.headings(element), elements.dialog(element)]

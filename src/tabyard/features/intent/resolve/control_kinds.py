@@ -17,7 +17,7 @@ TEXT_AREA, TOGGLE_BUTTON, DROPDOWN, MULTI_OPTION = "text area", "toggle button",
 _MAX_INSPECTED = 40
 
 
-async def kinds_of(tab: Tab, elements: Elements, text: str, verbs: set[str]) -> dict[ElementKey, str]:
+async def inspect_control_kinds(tab: Tab, elements: Elements, text: str, verbs: set[str]) -> dict[ElementKey, str]:
     """The kind of each control that the clause `text` may be about. `verbs` are those of its parses."""
     said = set(map(meaning, content_of(text)))
 

@@ -7,8 +7,8 @@ score is used, since scores are bad at telling a target that is present from one
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from tabyard.browser.view.elements import Element, Elements, tidy
-from tabyard.browser.view.locators import is_one
+from tabyard.browser.view.elements import Element, Elements, collapse_whitespace
+from tabyard.browser.view.locators import is_unambiguous
 from tabyard.browser.view.page_model import ElementKey
 from tabyard.features.intent.parse.phrases import (
     CONTAINERS,
@@ -93,7 +93,7 @@ class ElementMatcher:
         if phrase.is_any and best.fit is Fit.ROLE_ALONE and not best.context_words:
             return [min(tied, key=self._is_text_area)]
         tied = [match for match in tied if "disabled" not in match.element.control.states] or tied
-        return tied[:1] if is_one([match.element for match in tied]) else _without_wrappers(tied)
+        return tied[:1] if is_unambiguous([match.element for match in tied]) else _without_wrappers(tied)
 
     def _is_text_area(self, match: ElementMatch) -> bool:
         return self._kinds.get(match.element.control.key) == TEXT_AREA
@@ -119,7 +119,7 @@ class ElementMatcher:
     def _match(self, phrase: Phrase, element: Element) -> ElementMatch | None:
         control = element.control
         has_role = control.role in phrase.roles
-        names = [tidy(name).strip(" :*") or name for name in (control.name, control.caption) if name]
+        names = [collapse_whitespace(name).strip(" :*") or name for name in (control.name, control.caption) if name]
         matches = [match for name in names or [""] if (match := self._match_words(phrase, element, name))]
         # "The second text field" is about no name, though a field's label may have those words.
         if (not matches and has_role) or (phrase.is_nameless and all(match.fit < Fit.SYNONYM for match in matches)):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import IntEnum
 from itertools import pairwise
 
-from tabyard.browser.view.elements import FIELDS, TOGGLES
+from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES
 from tabyard.features.intent.parse import vocabulary
 from tabyard.features.intent.parse.phrases import ROLE_WORDS, Phrase, Word
 from tabyard.features.intent.parse.words import DESTRUCTIVE, content_of, meaning, reverses, stems, words_of
@@ -50,11 +50,13 @@ def fit_of(role: str, name: str, named: list[Word], phrase: Phrase, title_words:
     if not DESTRUCTIVE.isdisjoint(own) and not is_headline:
         return None if set(significant) - {"selected"} else Fit.PART
     # A command's first word is its verb, and no list has every verb that turns "notifications" into its opposite.
-    is_command = role not in FIELDS and role != "link"
+    is_command = role not in FIELD_ROLES and role != "link"
     if is_command and own[0] in significant and own[0] not in _HARMLESS_STARTS:
         return None
     is_start = len(said) >= 2 and not any(word in unsaid for word in own[: len(said)])
-    if _IDLE.issuperset(significant) or (role in FIELDS | TOGGLES and (is_start or 3 * len(said) >= len(own))):
+    if _IDLE.issuperset(significant) or (
+        role in FIELD_ROLES | TOGGLE_ROLES and (is_start or 3 * len(said) >= len(own))
+    ):
         return Fit.PART
     is_topic = any(word.lead in vocabulary.TOPIC_MARKERS for word in named)
     is_topic |= any(word.text in ("article", "story") for word in phrase.words)

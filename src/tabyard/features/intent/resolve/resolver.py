@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from tabyard.browser.view.elements import FIELDS, TOGGLES, Element, Elements, tidy
+from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES, Element, Elements, collapse_whitespace
 from tabyard.browser.view.page_model import ElementKey
 from tabyard.browser.view.refs import Refs
 from tabyard.core import templates
 from tabyard.features.intent.parse.clauses import MARK, Clause
-from tabyard.features.intent.parse.parses import Parse, readings
+from tabyard.features.intent.parse.parses import Parse, parses_of
 from tabyard.features.intent.parse.phrases import Phrase, parse_phrase
 from tabyard.features.intent.parse.words import content_of, is_destructive, meaning, reverses, words_of
-from tabyard.features.intent.planned_action import PlannedAction, Value
+from tabyard.features.intent.planned_action import ActionValue, PlannedAction
 from tabyard.features.intent.resolve.control_kinds import DROPDOWN, MULTI_OPTION, TOGGLE_BUTTON
 from tabyard.features.intent.resolve.direct_actions import (
     LIST_SEPARATOR,
@@ -24,11 +24,11 @@ from tabyard.features.intent.resolve.direct_actions import (
 from tabyard.features.intent.resolve.element_matching import ElementMatch, ElementMatcher
 from tabyard.features.intent.resolve.name_matching import Fit
 
-_TYPABLE_ROLES = FIELDS - {"file", "select"}
+_TYPABLE_ROLES = FIELD_ROLES - {"file", "select"}
 _TICKABLE_ROLES = {
-    "pick": TOGGLES | {"option"},
-    "tick": TOGGLES | {TOGGLE_BUTTON, MULTI_OPTION},
-    "untick": TOGGLES - {"radio"} | {TOGGLE_BUTTON, MULTI_OPTION},
+    "pick": TOGGLE_ROLES | {"option"},
+    "tick": TOGGLE_ROLES | {TOGGLE_BUTTON, MULTI_OPTION},
+    "untick": TOGGLE_ROLES - {"radio"} | {TOGGLE_BUTTON, MULTI_OPTION},
 }
 _SUBMITTING = frozenset("submit send save ok go done continue confirm apply search login signup".split())
 _OPTION_WORDS = re.compile(r"^(?:the )?(?:option |value )?| (?:option|value)$")
@@ -36,7 +36,7 @@ _LOOKING = re.compile(r"(?:see|view|read|look at|show|focus)\b", re.IGNORECASE)
 _STATES = {"expand": "expanded", "open": "expanded", "collapse": "collapsed"}
 
 
-class Unclear(Exception):
+class AmbiguousTarget(Exception):
     """Several elements match the clause equally well."""
 
     def __init__(self, elements: list[Element]) -> None:
@@ -54,11 +54,11 @@ class RuleResolver:
 
     def __post_init__(self) -> None:
         self._matcher = ElementMatcher(self.elements, self.kinds)
-        self._clickable_roles = {each.control.role for each in self.elements.controls} - FIELDS
+        self._clickable_roles = {each.control.role for each in self.elements.controls} - FIELD_ROLES
 
-    def names_one(self, clause: Clause) -> list[PlannedAction] | None:
+    def resolve_as_one_name(self, clause: Clause) -> list[PlannedAction] | None:
         """Try a text that looks like several clauses as the name of one element: "click Point and click"."""
-        for parse in readings(clause):
+        for parse in parses_of(clause):
             if parse.verb in ("click", "do"):
                 found = self._matcher.choose(self.phrase(clause, parse.phrase), self._clickable_roles, Fit.LETTERS)
                 if len(found) == 1:
@@ -66,16 +66,16 @@ class RuleResolver:
         return None
 
     def resolve(self, clause: Clause) -> list[PlannedAction] | None:
-        """The clause's actions, or None if no element matches. Raises `Unclear` if several do."""
+        """The clause's actions, or None if no element matches. Raises `AmbiguousTarget` if several do."""
         unclear, last_resort = None, None
-        all_parses = readings(clause)
+        all_parses = parses_of(clause)
         for parse in all_parses:
             try:
                 if parse.verb in VERBS_WITHOUT_ELEMENT and not parse.phrase:
                     last_resort = last_resort or [PlannedAction(parse.verb, value=clause.unmark(parse.value))]
                 elif (actions := self._resolve_parse(parse, clause, all_parses)) is not None and not unclear:
                     return actions
-            except Unclear as error:
+            except AmbiguousTarget as error:
                 unclear = unclear or error
         if unclear:
             raise unclear
@@ -101,7 +101,7 @@ class RuleResolver:
                 return self._actions_on(parse, self._submit_button(), "")
             case "drag":
                 start, end = (self._find(clause, phrase, None) for phrase in (parse.phrase, parse.value))
-                return self._actions_on(parse, start, self.refs.name(end.control)) if end else None
+                return self._actions_on(parse, start, self.refs.ref_for(end.control)) if end else None
             case "upload":
                 roles = {"file"} if not parse.phrase else {"file", "button", "clickable"}
                 return self._actions_on(parse, self._field(clause, parse.phrase, roles), clause.unmark(parse.value))
@@ -110,10 +110,10 @@ class RuleResolver:
                 return self._actions_on(parse, found, clause.unmark(parse.value))
         return None
 
-    def _actions_on(self, parse: Parse, element: Element | None, value: Value) -> list[PlannedAction] | None:
+    def _actions_on(self, parse: Parse, element: Element | None, value: ActionValue) -> list[PlannedAction] | None:
         if not element:
             return None
-        control, ref = element.control, self.refs.name(element.control)
+        control, ref = element.control, self.refs.ref_for(element.control)
         if parse.verb in _TICKABLE_ROLES and self.kinds.get(control.key) == MULTI_OPTION:
             # A click toggles the option.
             is_selected = "selected" in control.states
@@ -124,7 +124,7 @@ class RuleResolver:
     def _find_all(self, clause: Clause, marked: str, roles: Collection[str] | None, min_fit: Fit) -> list[ElementMatch]:
         found = self._matcher.choose(self.phrase(clause, marked), roles, min_fit)
         if len(found) > 1 and not found[0].is_for_all:
-            raise Unclear([match.element for match in found])
+            raise AmbiguousTarget([match.element for match in found])
         return found
 
     def _find(
@@ -132,7 +132,7 @@ class RuleResolver:
     ) -> Element | None:
         found = self._find_all(clause, marked, roles, min_fit)
         if len(found) > 1:
-            raise Unclear([match.element for match in found])
+            raise AmbiguousTarget([match.element for match in found])
         return found[0].element if found else None
 
     def _region(self, clause: Clause, marked: str) -> Element | None:
@@ -157,7 +157,7 @@ class RuleResolver:
         control = found.control
         if parse.verb == "do" and not self._says_the_verb(found, clause):
             return None
-        if parse.verb == "do" and control.role in TOGGLES:
+        if parse.verb == "do" and control.role in TOGGLE_ROLES:
             # "Subscribe to the newsletter" must not clear a box that is ticked.
             return self._actions_on(Parse("tick"), found, "")
         if _LOOKING.match(clause.text) and is_destructive(control.name) and control.role != "link":
@@ -182,7 +182,7 @@ class RuleResolver:
         fields = [each for each in self.elements.controls if each.control.role in roles]
         focused = [each for each in fields if each.control.key == self.elements.page.focused]
         if len(fields) > 1 and not focused:
-            raise Unclear(fields)
+            raise AmbiguousTarget(fields)
         return next(iter(focused or fields), None)
 
     def _resolve_typing(self, parse: Parse, clause: Clause) -> list[PlannedAction] | None:
@@ -191,7 +191,7 @@ class RuleResolver:
         if parse.verb == "search":
             place = re.sub(r"^(?:the|this) (?:site|page|website)$", "", parse.phrase)
             return self._actions_on(parse, self._search_box(clause, place), value)
-        roles = _TYPABLE_ROLES if parse.verb == "type" else FIELDS | TOGGLES
+        roles = _TYPABLE_ROLES if parse.verb == "type" else FIELD_ROLES | TOGGLE_ROLES
         if not parse.phrase:
             return self._actions_on(parse, self._field(clause, "", roles), value)
         found = self._find_all(clause, parse.phrase, roles, min_fit)
@@ -208,7 +208,7 @@ class RuleResolver:
         if not about <= set(content_of(self.elements.page.title)):
             return None
         if len(searching) > 1:
-            raise Unclear(searching)
+            raise AmbiguousTarget(searching)
         return next(iter(searching), None)
 
     def _resolve_choice(self, parse: Parse, clause: Clause) -> list[PlannedAction] | None:
@@ -231,10 +231,10 @@ class RuleResolver:
         wanted = _OPTION_WORDS.sub("", parse.value)
         control = field.control
         values = values_of(parse._replace(value=wanted), clause)
-        action = PlannedAction("choose", self.refs.name(control), control, values)
+        action = PlannedAction("choose", self.refs.ref_for(control), control, values)
         parts = tuple(map(clause.unmark, LIST_SEPARATOR.split(wanted)))
         may_be_a_list = isinstance(action.value, str) and len(parts) > 1 and self.kinds.get(control.key) == DROPDOWN
-        return replace(action, parts=parts) if may_be_a_list else action
+        return replace(action, listed_options=parts) if may_be_a_list else action
 
     def _resolve_dropdown_button(self, clause: Clause, all_parses: list[Parse]) -> list[PlannedAction] | None:
         """Choose in a button's dropdown. It is tried last, since "select Edit for Ada" may mean her row instead."""
@@ -244,7 +244,7 @@ class RuleResolver:
                 return [self._in_custom_select(button, parse, clause)]
         return None
 
-    def _options(self, field: Element, clause: Clause, marked: str) -> Value:
+    def _options(self, field: Element, clause: Clause, marked: str) -> ActionValue:
         """The option or options of a native select that the words name; empty if it has none such."""
 
         def option(part: str) -> str:
@@ -273,7 +273,7 @@ class RuleResolver:
                 (each, self._options(each, clause, wanted)) for each in self.elements.controls if each.control.options
             ]
             if len(offering := [pair for pair in selects if pair[1]]) > 1:
-                raise Unclear([select for select, _ in offering])
+                raise AmbiguousTarget([select for select, _ in offering])
             if offering:
                 return self._actions_on(Parse("choose"), *offering[0])
         if len(parts := LIST_SEPARATOR.split(parse.phrase)) > 1:
@@ -287,9 +287,9 @@ class RuleResolver:
         buttons = [
             e for e in self.elements.controls if e.control.role == "button" and not is_destructive(e.control.name)
         ]
-        if exact := [each for each in buttons if tidy(each.control.name).casefold() == "submit"]:
+        if exact := [each for each in buttons if collapse_whitespace(each.control.name).casefold() == "submit"]:
             return exact[0] if len(exact) == 1 else None
-        fields = [each for each in self.elements.controls if each.control.role in FIELDS | TOGGLES]
+        fields = [each for each in self.elements.controls if each.control.role in FIELD_ROLES | TOGGLE_ROLES]
         fields = [each for each in fields if each.control.key == self.elements.page.focused] or fields
         if len(forms := {each.box.inside("form") for each in fields}) != 1:
             return None

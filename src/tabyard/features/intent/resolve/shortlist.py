@@ -9,14 +9,14 @@ from urllib.parse import unquote
 
 from rapidfuzz import fuzz
 
-from tabyard.browser.view.elements import FIELDS, TOGGLES, Element, Elements, place_words
-from tabyard.browser.view.locators import is_one
+from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES, Element, Elements, ancestor_words
+from tabyard.browser.view.locators import is_unambiguous
 from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.refs import Refs
 from tabyard.core.settings import Settings
 from tabyard.errors import ModelFailed
 from tabyard.features.intent.parse.clauses import Clause
-from tabyard.features.intent.parse.parses import Parse, readings
+from tabyard.features.intent.parse.parses import Parse, parses_of
 from tabyard.features.intent.parse.phrases import PLACES, ROLE_WORDS, ordinal_of
 from tabyard.features.intent.parse.words import content_of, is_opposite, meaning, reverses, words_of
 from tabyard.features.intent.planned_action import PlannedAction
@@ -32,23 +32,23 @@ _MIN_LIKENESS = 80
 _BYLINES = frozenset({"author", "byline", "contributor", "by"})
 _MEANING_WEIGHT = 2.5
 _ROLES = {
-    **dict.fromkeys(("type", "search", "upload"), FIELDS),
-    **dict.fromkeys(("tick", "untick"), TOGGLES),
-    **dict.fromkeys(("set", "choose", "pick"), FIELDS | TOGGLES | {"option"}),
+    **dict.fromkeys(("type", "search", "upload"), FIELD_ROLES),
+    **dict.fromkeys(("tick", "untick"), TOGGLE_ROLES),
+    **dict.fromkeys(("set", "choose", "pick"), FIELD_ROLES | TOGGLE_ROLES | {"option"}),
 }
 
 
 class Shortlist(NamedTuple):
     elements: list[Element]
     # The parse that the agent most likely meant.
-    reading: Parse
+    parse: Parse
     notice: str = ""
 
 
 async def shortlist(resolver: RuleResolver, clause: Clause, first: list[Element], settings: Settings) -> Shortlist:
     """Rank the page's controls. `first` are those that matched the clause equally well, and lead the list."""
     elements = resolver.elements
-    parse = next(iter(readings(clause)), Parse("click", clause.text))
+    parse = next(iter(parses_of(clause)), Parse("click", clause.text))
     is_about_value = parse.verb in ("choose", "pick", "set") or not parse.phrase
     phrase = resolver.phrase(clause, clause.text if is_about_value else parse.phrase)
     said = [word.text for word in phrase.words]
@@ -84,7 +84,7 @@ def _other_wordings(element: Element) -> list[str]:
     control = element.control
     path = control.href.partition("//")[2].partition("/")[2] if control.name.count(" ") <= 2 else ""
     words = [word for word in re.findall(r"[a-z]{3,}", unquote(path).lower()) if word not in ("html", "php", "index")]
-    is_byline = not _BYLINES.isdisjoint(re.findall("[a-z]+", f"{path} {element.box.hint}".lower()))
+    is_byline = not _BYLINES.isdisjoint(re.findall("[a-z]+", f"{path} {element.box.classes_and_id}".lower()))
     glosses = glosses_of(f"by {control.name}" if is_byline else control.name)
     return [*glosses, " ".join(words[-2:])] if words else glosses
 
@@ -101,7 +101,7 @@ def _word_scores(elements: Elements, said: list[str], parse: Parse) -> dict[Elem
     }
     kinds = {role for word in said if word in ROLE_WORDS for role in ROLE_WORDS[word][0]}
     suited = _ROLES.get(parse.verb)
-    focused = elements.of(elements.page.focused) if elements.page.focused else None
+    focused = elements.by_key(elements.page.focused) if elements.page.focused else None
     is_modal = sum(bool(each.box.inside("dialog", "menu")) for each in names) <= 8 or bool(focused)
     scores = {}
     for element, name in names.items():
@@ -141,7 +141,7 @@ def _row_bonus(elements: Elements, element: Element, said: list[str]) -> float:
     if not (wanted := set(said) - set(content_of(element.control.name))):
         return 0
     around = {word for piece in elements.row(element) if len(piece.text) < 100 for word in content_of(piece.text)}
-    places = {word for word in wanted & PLACES.keys() if PLACES[word] & place_words(element.box)}
+    places = {word for word in wanted & PLACES.keys() if PLACES[word] & ancestor_words(element.box)}
     return 0.6 * len(wanted & around | places) / math.sqrt(len(set(said)))
 
 
@@ -150,7 +150,7 @@ def _distinct(first: list[Element], scores: dict[Element, float]) -> list[Elemen
     kept: list[Element] = []
     for element in [*first, *sorted(scores, key=lambda each: -scores[each])]:
         same_named = 0 if element in first else sum(other.control.name == element.control.name for other in kept)
-        if same_named < 2 and not any(other is element or is_one([other, element]) for other in kept):
+        if same_named < 2 and not any(other is element or is_unambiguous([other, element]) for other in kept):
             kept.append(element)
         if len(kept) == SIZE:
             break
@@ -162,15 +162,15 @@ def _asks_for_opposite(clause: Clause, control: Control) -> bool:
     return any(word not in own and (reverses(word) or any(is_opposite(word, each) for each in own)) for word in said)
 
 
-def move_for(parse: Parse, clause: Clause, refs: Refs, element: Element) -> PlannedAction:
+def action_for(parse: Parse, clause: Clause, refs: Refs, element: Element) -> PlannedAction:
     """The action that the clause would perform on this candidate."""
     control = element.control
-    if parse.verb in ("type", "set", "search") and control.role in FIELDS:
+    if parse.verb in ("type", "set", "search") and control.role in FIELD_ROLES:
         verb, value = "choose" if control.role == "select" else "type", clause.unmark(parse.value)
     elif parse.verb in ("choose", "pick") and control.role in SELECT_ROLES:
         verb, value = "choose", clause.unmark(parse.value or parse.phrase)
-    elif control.role in TOGGLES:
+    elif control.role in TOGGLE_ROLES:
         verb, value = "untick" if parse.verb == "untick" or _asks_for_opposite(clause, control) else "tick", ""
     else:
         verb, value = parse.verb if parse.verb in ("hover", "double_click", "right_click") else "click", ""
-    return PlannedAction(verb, refs.name(control), control, value)
+    return PlannedAction(verb, refs.ref_for(control), control, value)

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from tabyard.core.settings import Settings
-from tabyard.core.storage.encrypted_store import EncryptedStore, write_atomically
+from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.cli.background.launch import DETACHED
 from tabyard.interfaces.cli.background.state_files import StateFiles
@@ -56,7 +57,9 @@ def save(state: StateFiles, settings: Settings, saved: SavedSessions) -> None:
             write_atomically(paths[name], store.pack(shared | {"session": session.as_json()}))
         write_atomically(state.parked_index, json.dumps(index).encode())
         if settings.session_lifetime and paths:
-            ends = {str(paths[name]): each.opened + settings.session_lifetime for name, each in saved.sessions.items()}
+            ends = {
+                str(paths[name]): each.opened_at + settings.session_lifetime for name, each in saved.sessions.items()
+            }
             _start_remover(ends)
     except OSError as error:
         state.forget_parked()

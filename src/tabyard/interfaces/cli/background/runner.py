@@ -51,12 +51,12 @@ class CommandRunner:
     @property
     def is_held(self) -> bool:
         """Whether a person has taken over a session."""
-        return any(watched.post.holder for watched in self._dispatcher.desk.of(LOCAL_CALLER))
+        return any(watched.handoff.controller for watched in self._dispatcher.monitor.sessions_of(LOCAL_CALLER))
 
     @property
     def is_watched(self) -> bool:
         """Whether a person has the console open."""
-        return self._dispatcher.desk.is_watched(LOCAL_CALLER)
+        return self._dispatcher.monitor.has_recent_viewer(LOCAL_CALLER)
 
     @property
     def is_transferring(self) -> bool:
@@ -115,7 +115,7 @@ class CommandRunner:
         sessions = self._dispatcher.sessions
         return SavedSessions(
             {name: ParkedSession(**parked.as_json()) for (_, name), parked in sessions.parked.items()},
-            sessions.expiries(LOCAL_CALLER),
+            sessions.expiry_reasons(LOCAL_CALLER),
             to_jsonable_python(self._flags),
             self._variables,
             sessions.account(LOCAL_CALLER).redactor.export(),
@@ -123,7 +123,7 @@ class CommandRunner:
 
     def _restore(self, saved: SavedSessions) -> None:
         sessions = self._dispatcher.sessions
-        sessions.account(LOCAL_CALLER).redactor.take_up(saved.passwords)
+        sessions.account(LOCAL_CALLER).redactor.restore(saved.passwords)
         for name, reason in saved.expiries.items():
             sessions.end(LOCAL_CALLER, name, reason)
         for name, parked in saved.sessions.items():

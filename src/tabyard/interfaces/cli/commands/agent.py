@@ -41,15 +41,15 @@ def agent(
 ) -> CommandOutput:
     """Let a model work towards a goal, and save what worked as a flow. It needs --model."""
     folder = settings.flows_of(LOCAL_CALLER)
-    if save and (not flow_files.path_of(folder, save) or save in TOOLS):
+    if save and (not flow_files.path_for_name(folder, save) or save in TOOLS):
         raise click.UsageError("--save takes a name in lower case, such as add_order, that no tool has.")
 
     async def run(dispatcher: Dispatcher) -> CommandOutput:
-        worker = AgentLoop(dispatcher, goal, variables, max_steps, ask=_ask, tell=lambda line: note(readable(line)))
-        ending = await worker.pursue(url)
+        worker = AgentLoop(dispatcher, goal, variables, max_steps, ask=_ask, on_step=lambda line: note(readable(line)))
+        ending = await worker.run(url)
         saved = None
         if ending.outcome == "done" and not no_save:
-            arguments = {"name": save or _free_name(goal, flow_files.names_in(folder)), "description": goal[:1000]}
+            arguments = {"name": save or _free_name(goal, flow_files.saved_names(folder)), "description": goal[:1000]}
             try:
                 saved = cast(SavedFlow, await dispatcher.call("save_flow", arguments))
                 note(saved.text)

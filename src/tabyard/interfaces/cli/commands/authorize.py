@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import click
 
 from tabyard.browser.engines.local.find_program import open_in_default_browser
-from tabyard.browser.network.oauth_site_tokens import KIND, oauth_client, resource_of
+from tabyard.browser.network.oauth_site_tokens import KIND, oauth_client, resource_parameter
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import Blocked, InvalidSettings, NotFound, Timeout
@@ -78,14 +78,14 @@ def authorize(settings: Settings, name: str, opens: bool, caller: str) -> Comman
     async def address() -> str:
         async with oauth_client(settings, name, **options) as client:
             made = client.create_authorization_url(
-                site.authorize_url or "", listener.state, verifier, **consent, **resource_of(site)
+                site.authorize_url or "", listener.state, verifier, **consent, **resource_parameter(site)
             )
             return str(made[0])
 
     async def redeem(code: str) -> dict[str, object]:
         async with oauth_client(settings, name, **options) as client:
             return dict(
-                await client.fetch_token(site.token_url, code=code, code_verifier=verifier, **resource_of(site))
+                await client.fetch_token(site.token_url, code=code, code_verifier=verifier, **resource_parameter(site))
             )
 
     with listener:

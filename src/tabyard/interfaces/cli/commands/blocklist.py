@@ -41,7 +41,7 @@ def _hosts_of(settings: Settings, source: str) -> set[str]:
     is_url = source.lower().startswith(("http://", "https://"))
     content = _fetch(settings, source) if is_url else read_limited(Path(source), _MAX_BYTES)
     # Hosts are ASCII, so a bad byte can spoil only a comment.
-    if not (hosts := blocklists.hosts_in(decode_text(content, errors="replace"))):
+    if not (hosts := blocklists.parse_hosts(decode_text(content, errors="replace"))):
         raise InvalidArgument(f"{source} has no hosts row and no ||host^ rule. Check it; nothing was changed.")
     return hosts
 

@@ -25,7 +25,7 @@ def console(settings: Settings, opens: bool, caller: str, as_json: bool) -> Comm
     """Open the console: watch sessions, answer approvals and take over."""
 
     def offer(urls: list[str]) -> None:
-        links = [ConsoleTokens(settings).link(url, caller) for url in urls]
+        links = [ConsoleTokens(settings).create_link(url, caller) for url in urls]
         say(to_json({"links": links}) if as_json else "\n".join(links))
         several = "One link for each running server, the newest first. " if len(links) > 1 else ""
         note("" if as_json else f"{several}A link works once, within {LINK_MINUTES} minutes.")

@@ -1,4 +1,4 @@
-"""`tabyard doctor`: checks the installation, and says how to mend what is wrong."""
+"""`tabyard doctor`: checks the installation, and says how to fix what is wrong."""
 
 import asyncio
 import os
@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 
-from tabyard.browser.engines.local.chromium import Launcher
-from tabyard.browser.engines.local.find_browser import days_old, find_browser
+from tabyard.browser.engines.local.chromium import ChromiumEngine
+from tabyard.browser.engines.local.find_browser import estimate_age_days, find_browser
 from tabyard.core.settings import Settings, default_config_path, load_settings
 from tabyard.errors import NotFound, StorageFailed, TabyardError
 from tabyard.interfaces.cli.background.state_files import StateFiles
@@ -62,7 +62,7 @@ def doctor(**flags: Any) -> CommandOutput:
         elif report.check("Browser", lambda: find_browser(settings)):
             _launch(report, settings)
     if report.problems:
-        return CommandOutput("Mend what is marked as a problem, then run `tabyard doctor` again.", code=1)
+        return CommandOutput("Fix what is marked as a problem, then run `tabyard doctor` again.", code=1)
     return CommandOutput("Ready. Try `tabyard demo`, or connect a client with `tabyard config CLIENT`.")
 
 
@@ -77,7 +77,7 @@ def _folder(folder: Path, flag: str) -> str:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Mend that, or change {flag}.") from None
+        raise StorageFailed(f"cannot write to {folder}: {error.strerror}. Fix that, or change {flag}.") from None
     return str(folder) if nearest == folder else f"{folder} (made when first needed)"
 
 
@@ -85,7 +85,7 @@ def _uploads(folder: Path) -> str:
     if not os.access(folder, os.F_OK):
         return f"{folder} (make it, and put there what pages may be given)"
     if not folder.is_dir() or not os.access(folder, os.R_OK):
-        raise StorageFailed(f"{folder} is not a folder that can be read. Mend that, or change --uploads.")
+        raise StorageFailed(f"{folder} is not a folder that can be read. Fix that, or change --uploads.")
     return str(folder)
 
 
@@ -107,7 +107,7 @@ def _user_browser(settings: Settings) -> str:
     from tabyard.browser.engines.user_browser import pairing, remote_debugging
 
     if settings.attach:
-        return f"debugging is on at port {remote_debugging.debugging_place(settings)[0]}"
+        return f"debugging is on at port {remote_debugging.debugging_address(settings)[0]}"
     if not pairing.is_paired(settings):
         raise NotFound("no extension is paired. Run `tabyard pair`.")
     return f"an extension is paired, and calls on port {settings.extension_port}"
@@ -122,28 +122,28 @@ def _try_endpoints(report: _DoctorReport, settings: Settings) -> None:
     except TabyardError as error:
         report.line("Remote", error.message, "problem")
         return
-    for source in engine.sources:
+    for source in engine.connectors:
         try:
-            report.line("Remote", asyncio.run(source.try_out()))
+            report.line("Remote", asyncio.run(source.test_launch()))
         except TabyardError as error:
             report.line("Remote", f"{source.name} {error.message}", "problem")
     report.line("Policy", "the proxy and the sandbox do not cover a remote browser.", "note")
 
 
 def _launch(report: _DoctorReport, settings: Settings) -> None:
-    launcher = Launcher(settings)
+    launcher = ChromiumEngine(settings)
     try:
-        product = asyncio.run(launcher.try_out())
+        product = asyncio.run(launcher.test_launch())
     except TabyardError as error:
         report.line("Launch", error.message, "problem")
         return
     report.line("Launch", f"{product} started and answered")
-    if (days := days_old(product, date.today())) > _OLD_DAYS:
+    if (days := estimate_age_days(product, date.today())) > _OLD_DAYS:
         advice = "Holes in it are public by now. Update it, for example with `tabyard install --force`."
         report.line("Age", f"this build is about {days // 30} months old. {advice}", "warning")
     if launcher.tier == "none":
         report.line("Sandbox", "none, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
-    elif launcher.tier == "chromium" and launcher.passed_over and sys.platform == "linux":
-        report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {launcher.passed_over}", "note")
+    elif launcher.tier == "chromium" and launcher.bubblewrap_failure and sys.platform == "linux":
+        report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {launcher.bubblewrap_failure}", "note")
     else:
         report.line("Sandbox", launcher.tier)

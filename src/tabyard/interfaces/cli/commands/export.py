@@ -8,7 +8,7 @@ from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
 from tabyard.core.storage.user_files import write_private
 from tabyard.features.flows import flow_files
-from tabyard.features.flows.playwright_export import LEFT_OUT, to_playwright
+from tabyard.features.flows.playwright_export import UNSUPPORTED_VERBS, to_playwright
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
@@ -18,10 +18,12 @@ from tabyard.interfaces.cli.setting_flags import SettingsCommand
 @click.option("--out", metavar="FILE", help="Where to write it; else standard output.")
 def export(settings: Settings, flow: str, out: str | None) -> CommandOutput:
     """Write a saved flow as a Playwright script in Python."""
-    file = flow_files.load(flow_files.locate(settings.flows_of(LOCAL_CALLER), flow))
+    file = flow_files.load(flow_files.find_file(settings.flows_of(LOCAL_CALLER), flow))
     script = to_playwright(file.flow)
     numbered = enumerate(file.flow.steps, 1)
-    left_out = "\n".join(f"Step {n} is left out: Playwright has no {s.do}." for n, s in numbered if s.do in LEFT_OUT)
+    left_out = "\n".join(
+        f"Step {n} is left out: Playwright has no {s.do}." for n, s in numbered if s.do in UNSUPPORTED_VERBS
+    )
     if not out:
         return CommandOutput(script, left_out)
     if Path(out).expanduser().resolve() == file.path.resolve():

@@ -8,10 +8,10 @@ from tabyard.core.quoting import count, readable, shorten
 from tabyard.core.settings import MIB
 from tabyard.core.storage.user_files import read_limited
 from tabyard.errors import TabyardError
-from tabyard.features.bulk.batch import Batch, failed
+from tabyard.features.bulk.batch import BulkReader, failed_reading
 from tabyard.features.bulk.output_folder import OutputFolder
 from tabyard.features.bulk.url_list import parse_url_list
-from tabyard.features.bulk.url_normalization import page_address
+from tabyard.features.bulk.url_normalization import normalize_page_url
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
 from tabyard.interfaces.cli.progress import progress
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
@@ -24,13 +24,13 @@ def read_list(source: str, column: str | None) -> tuple[dict[str, TabyardError |
     """Each distinct URL with what is wrong with it, and the number of duplicates."""
     content = sys.stdin.buffer.read() if source == "-" else read_limited(Path(source), _MAX_BYTES)
     listed = parse_url_list(content, "the input" if source == "-" else source, column)
-    note("\n".join(listed.remarks))
+    note("\n".join(listed.notes))
     urls: dict[str, TabyardError | None] = {}
     for entry in listed.entries:
         try:
             if entry.problem:
                 raise entry.problem
-            urls[page_address(entry.text)] = None
+            urls[normalize_page_url(entry.text)] = None
         except TabyardError as error:
             urls[entry.text] = error
     return urls, len(listed.entries) - len(urls)
@@ -54,9 +54,9 @@ async def fetch_list(
 
             for url, problem in left.items():
                 if problem:
-                    report(url, failed(url, problem))
+                    report(url, failed_reading(url, problem))
             call = ToolCall(LOCAL_CALLER, dispatcher.settings, dispatcher.sessions, dispatcher)
-            await Batch(call, "fetch", report).read(url for url, problem in left.items() if not problem)
+            await BulkReader(call, "fetch", report).read(url for url, problem in left.items() if not problem)
         folder.put_in_order(urls)
     summary = to_json(totals | {"index": str(folder.index)}) if as_json else _summary(totals, folder.index)
     return CommandOutput(summary, code=int(totals["failed"] > 0))

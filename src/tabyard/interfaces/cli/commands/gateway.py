@@ -13,4 +13,4 @@ def gateway(settings: Settings) -> None:
     """Speak MCP over HTTP, and run each session in a Kubernetes pod."""
     from tabyard.interfaces.mcp_server import lifecycle
 
-    asyncio.run(lifecycle.gateway(settings))
+    asyncio.run(lifecycle.serve_gateway(settings))

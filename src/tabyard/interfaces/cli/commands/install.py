@@ -7,7 +7,7 @@ import sys
 import click
 
 from tabyard.browser.engines.local import install as installer
-from tabyard.browser.engines.local.chromium import Launcher
+from tabyard.browser.engines.local.chromium import ChromiumEngine
 from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable, InvalidSettings, NotFound
@@ -37,7 +37,9 @@ def install(settings: Settings, force: bool, method: str, mirror: str | None) ->
             if settings.browser:
                 raise
     _get_browser(settings, "download" if mirror else method, mirror or installer.DOWNLOAD_BASE)
-    return CommandOutput(f"Installed {asyncio.run(Launcher(settings).try_out())} at {find_browser(settings)}.")
+    return CommandOutput(
+        f"Installed {asyncio.run(ChromiumEngine(settings).test_launch())} at {find_browser(settings)}."
+    )
 
 
 def _get_browser(settings: Settings, method: str, base_url: str) -> None:

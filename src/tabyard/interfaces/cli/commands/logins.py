@@ -11,7 +11,7 @@ from tabyard.errors import Expired, StorageFailed
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
 from tabyard.runtime.sessions.callers import cookie_files
-from tabyard.runtime.sessions.callers.saved_logins import SavedLogins, day_of, describe, origins_with_storage
+from tabyard.runtime.sessions.callers.saved_logins import SavedLogins, describe, format_time, origins_with_storage
 
 _MAX_BYTES = 32 * MIB
 
@@ -31,7 +31,8 @@ def list_logins(settings: Settings, caller: str) -> CommandOutput:
         try:
             login = saved.load(name)
             lines.append(
-                f"{name}: {describe(login)}" + (f", until {day_of(login['expires'])}" if "expires" in login else "")
+                f"{name}: {describe(login)}"
+                + (f", until {format_time(login['expires'])}" if "expires" in login else "")
             )
         except (Expired, StorageFailed) as error:
             lines.append(f"{name}: {error.message}")

@@ -13,7 +13,7 @@ from tabyard.errors import StorageFailed, Timeout
 from tabyard.interfaces.cli.in_process import run_cancellably
 from tabyard.interfaces.cli.output import CommandOutput, say
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
-from tabyard.interfaces.console.access_tokens import PAGE_HOURS, ConsoleTokens
+from tabyard.interfaces.console.access_tokens import PAGE_TOKEN_HOURS, ConsoleTokens
 from tabyard.interfaces.console.discovery import running_servers
 
 _MINUTES = 10
@@ -28,7 +28,7 @@ _PAIRED = "Paired. Share a tab with the same button, and start Tabyard with --en
 
 @click.command(cls=SettingsCommand)
 @click.option("--page", metavar="ORIGIN", help="In place of the extension: print the script tag for your web app.")
-@click.option("--hours", type=float, default=PAGE_HOURS, show_default=True, help="How long that tag holds.")
+@click.option("--hours", type=float, default=PAGE_TOKEN_HOURS, show_default=True, help="How long that tag holds.")
 @click.option("--forget", is_flag=True, help="Withdraw the extension's pairing and every script tag.")
 @caller_option
 def pair(settings: Settings, page: str | None, hours: float, forget: bool, caller: str) -> CommandOutput:
@@ -36,8 +36,8 @@ def pair(settings: Settings, page: str | None, hours: float, forget: bool, calle
     if page is not None and forget:
         raise click.UsageError("--forget withdraws every tag, and takes no --page.")
     if forget:
-        pairing.forget(settings, caller)
-        ConsoleTokens(settings).forget_pages(caller)
+        pairing.unpair(settings, caller)
+        ConsoleTokens(settings).revoke_page_tokens(caller)
         return CommandOutput(
             "No browser or page can connect anew. To end a running session, stop sharing in the browser."
         )
@@ -45,8 +45,8 @@ def pair(settings: Settings, page: str | None, hours: float, forget: bool, calle
         urls = [server.url for server in running_servers(settings) if server.has_bridge]
         url = urls[0] if urls else f"http://127.0.0.1:{settings.console_port}"
         hint = "" if urls else "No Tabyard that takes tasks is running. Start one with --browser-tasks."
-        return CommandOutput(ConsoleTokens(settings).tag(url, caller, page, hours), hint)
-    code = pairing.new_code(settings)
+        return CommandOutput(ConsoleTokens(settings).create_script_tag(url, caller, page, hours), hint)
+    code = pairing.new_pairing_code(settings)
     folder = _unpack(settings)
 
     async def wait() -> CommandOutput:

@@ -13,4 +13,4 @@ def proxy(settings: Settings) -> None:
     """Be the workers' way out to the web; the Helm chart runs this."""
     from tabyard.interfaces.mcp_server import lifecycle
 
-    asyncio.run(lifecycle.proxy(settings))
+    asyncio.run(lifecycle.serve_proxy(settings))

@@ -18,7 +18,7 @@ from tabyard.errors import Ambiguous, TabyardError
 from tabyard.features.flows import flow_files, variable_values
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.flow_tool import FlowTool
-from tabyard.features.flows.replay import proposals
+from tabyard.features.flows.replay import describe_heals
 from tabyard.features.flows.rows.batch_run import MAX_FAILURES, BatchRun
 from tabyard.features.flows.rows.csv_rows import MAX_ROWS, InputRow, InputRows, parse_rows, refuse_unclear
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
@@ -74,8 +74,8 @@ def replay(
     """Run a saved flow, by its name or its file, with no model."""
     if rows is None and (out or again):
         raise click.UsageError("--out and --again go with --rows.")
-    file = flow_files.load(flow_files.locate(settings.flows_of(LOCAL_CALLER), flow))
-    variable_values.refuse_unknown(file.flow, variables)
+    file = flow_files.load(flow_files.find_file(settings.flows_of(LOCAL_CALLER), flow))
+    variable_values.refuse_unknown_variables(file.flow, variables)
     variable_values.refuse_missing_secrets(
         file.flow, [name for name, each in settings.secrets.items() if each.is_for(LOCAL_CALLER)]
     )
@@ -85,7 +85,7 @@ def replay(
         if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
             raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
         return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)
-    variable_values.checked(file.flow, variables)
+    variable_values.validate_values(file.flow, variables)
 
     async def run_once(dispatcher: Dispatcher) -> CommandOutput:
         result = cast(Replayed, await dispatcher.call(FlowTool(file, shows_page=False), dict(variables)))
@@ -109,7 +109,7 @@ def _for_rows(
     as_json: bool,
 ) -> CommandOutput:
     table = parse_rows(read_limited(source, _MAX_BYTES), source.name, file.flow, fixed, settings.secrets)
-    variable_values.checked(file.flow, fixed | table.rows[0].values)
+    variable_values.validate_values(file.flow, fixed | table.rows[0].values)
     if unknown := again - {row.line for row in table.rows}:
         raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
     note("\n".join(table.notes))
@@ -167,7 +167,7 @@ def _refuse_if_continued(source: Path, results: Path, flow: Flow) -> None:
 
 def _summary(run: BatchRun, results: Path, as_json: bool) -> CommandOutput:
     rows = run.table.rows
-    healed = proposals(run.file, run.heals)
+    healed = describe_heals(run.file, run.heals)
     totals = Counter(run.outcome(row)["status"] for row in rows)
     in_doubt = [row.line for row in rows if run.outcome(row)["status"] == "in_doubt"]
     code = int(totals["done"] < len(rows))

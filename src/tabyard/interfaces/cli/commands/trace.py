@@ -12,7 +12,7 @@ from tabyard.core.storage.user_files import write_private
 from tabyard.errors import NotFound
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
-from tabyard.interfaces.console.trace_export import as_html
+from tabyard.interfaces.console.trace_export import trace_as_html
 from tabyard.runtime.monitor.trace_store import TraceStore
 
 _NONE = "no session has a trace. One is kept for each session that runs with --console on."
@@ -25,7 +25,7 @@ _NONE = "no session has a trace. One is kept for each session that runs with --c
 def trace(settings: Settings, which: str | None, out: Path | None, caller: str) -> CommandOutput:
     """List the finished sessions, or write one as an HTML trace."""
     traces = TraceStore(EncryptedStore(settings), caller)
-    heads = traces.heads()
+    heads = traces.summaries()
     if not which and not out:
         lines = [
             f"{head['id']}  {datetime.fromtimestamp(head['began']).astimezone():%Y-%m-%d %H:%M}  "
@@ -36,5 +36,5 @@ def trace(settings: Settings, which: str | None, out: Path | None, caller: str) 
     if not heads:
         raise NotFound(_NONE)
     whole = traces.load(heads[0]["id"] if which in (None, "last") else str(which))
-    write_private(path := out or Path(f"{whole['id']}.html"), as_html(whole).encode())
+    write_private(path := out or Path(f"{whole['id']}.html"), trace_as_html(whole).encode())
     return CommandOutput(f"Wrote {path}. It shows whatever the pages showed.")

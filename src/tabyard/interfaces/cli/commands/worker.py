@@ -13,4 +13,4 @@ def worker(settings: Settings) -> None:
     """Serve one session to a gateway; the Helm chart runs this."""
     from tabyard.interfaces.mcp_server import lifecycle
 
-    asyncio.run(lifecycle.worker(settings))
+    asyncio.run(lifecycle.serve_worker(settings))

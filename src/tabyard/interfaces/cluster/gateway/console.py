@@ -7,8 +7,8 @@ from contextlib import nullcontext, suppress
 
 from starlette.websockets import WebSocket
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.core.background_tasks import start_background_task
+from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import NotFound
@@ -100,7 +100,7 @@ class _GatewayConsole:
             while True:
                 command = live_view.VIEWER_MESSAGE.validate_json(text := await receive(socket))
                 if event := _AUDIT_EVENTS.get(command.type):
-                    gateway.audit_hold(token.caller, redactor.clean(name), event)
+                    gateway.audit_hold(token.caller, redactor.redact(name), event)
                 await connection.send_raw(text)
 
         async def renew_while_taken_over() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Lease
 
@@ -113,9 +113,9 @@ def checked_trace(raw: Any, lease: Lease, session: str, redactor: Redactor) -> J
 
 
 def checked_update(raw: Any, redactor: Redactor) -> Json:
-    return redactor.clean(_UpdateSchema.model_validate(raw).model_dump(exclude_unset=True), keys_too=False)
+    return redactor.redact(_UpdateSchema.model_validate(raw).model_dump(exclude_unset=True), keys_too=False)
 
 
 def _with_identity(raw: BaseModel, lease: Lease, session: str, redactor: Redactor) -> Json:
-    cleaned = redactor.clean(raw.model_dump() | {"session": session}, keys_too=False)
+    cleaned = redactor.redact(raw.model_dump() | {"session": session}, keys_too=False)
     return cleaned | {"id": trace_id_of(lease), "began": lease.opened}

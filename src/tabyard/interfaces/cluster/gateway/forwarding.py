@@ -114,7 +114,7 @@ class ForwardedCall:
                 with draft.open("wb") as file:
                     await channel.receive_blob_into(file, self.settings.max_download * MIB)
                 try:
-                    masked_name = self.account.redactor.clean(name)
+                    masked_name = self.account.redactor.redact(name)
                     async with channel.reading_ahead():
                         stored_names[name] = await asyncio.to_thread(
                             self.files.keep_download, self.call.caller, masked_name, draft
@@ -135,7 +135,7 @@ class ForwardedCall:
         if reply.failure:
             raise reply.failure.model_copy(update={"message": text}).as_error()
         if Trait.SAVES_FLOW in call.traits and flow:
-            await asyncio.to_thread(self.flows.keep, call.caller, name := call.arguments["name"], flow)
+            await asyncio.to_thread(self.flows.save, call.caller, name := call.arguments["name"], flow)
             return SavedFlow(text=text, name=name, path=f"{name}.yaml")
         return Screenshot(text=text, parts=pictures, mime_type=reply.picture_type) if pictures else Result(text=text)
 

@@ -13,7 +13,7 @@ import aiohttp
 import yaml
 from kubernetes_asyncio import client, config
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 

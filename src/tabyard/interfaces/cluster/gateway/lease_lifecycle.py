@@ -25,7 +25,7 @@ from tabyard.interfaces.cluster.wire_protocol import (
 )
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.monitor.trace_store import TraceStore
-from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, reason_for_expiry, seconds_to_warn_of, warning_of_expiry
+from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, expiry_warning, reason_for_expiry, seconds_to_warn_of
 
 _REAPER_INTERVAL_S = 1
 _SWEEP_S = 3600
@@ -66,7 +66,7 @@ class LeaseLifecycle:
         if left is None or (left >= LAST_WARNINGS_S and lease.uid in self._warned):
             return ""
         self._warned.add(lease.uid)
-        return warning_of_expiry(left)
+        return expiry_warning(left)
 
     def saved_state(self, lease: Lease) -> tuple[bytes, bool]:
         """What a fresh pod restores the session from, and whether that was kept at parking. It blocks."""
@@ -192,9 +192,9 @@ class LeaseLifecycle:
         self._accounts.forget_dormant(())
         sessions = [FoundLease(region, lease) for region in regions if region.is_up for lease in region.sessions()]
         self._update_metrics(len(sessions))
-        writes = [each.renew(lease) for each in regions if each.is_up for lease in each.unrenewed.values()]
+        writes = [each.renew(lease) for each in regions if each.is_up for lease in each.failed_renewals.values()]
         writes += [self._reap(found) for found in sessions if self._is_due(found) or self._is_outdated(found)]
-        writes += [each.delete(lease) for each in regions if each.is_up for lease in each.given_up.values()]
+        writes += [each.delete(lease) for each in regions if each.is_up for lease in each.deleted_leases.values()]
         for start in range(0, len(writes), _MAX_CONCURRENT_WRITES):
             await asyncio.gather(*writes[start : start + _MAX_CONCURRENT_WRITES])
         leases = [lease for region in regions for lease in region.sessions()]

@@ -50,7 +50,7 @@ class ParkedSessions:
         return base64.b64decode(record["session"]) if record and record["lease"] == lease.name else b""
 
     def find(self, name: str) -> ParkedEntry | None:
-        found = (_parse(f"{name}/{each.name}", each) for each in self._bucket.inside(f"{_FOLDER}/{name}"))
+        found = (_parse(f"{name}/{each.name}", each) for each in self._bucket.list_folder(f"{_FOLDER}/{name}"))
         return max(filter(None, found), key=lambda parked: (parked.opened, not parked.is_dropped), default=None)
 
     def delete(self, lease: Lease) -> None:
@@ -67,7 +67,7 @@ class ParkedSessions:
         Returns how many are kept, how many have expired just now, and the Unix time at which the next one will.
         """
         by_caller: defaultdict[str, list[ParkedEntry]] = defaultdict(list)
-        listed = filter(None, (_parse(each.name, each) for each in self._bucket.below(_FOLDER)))
+        listed = filter(None, (_parse(each.name, each) for each in self._bucket.list_recursive(_FOLDER)))
         expired = 0
         next_end = float("inf")
         for parked in sorted(listed, key=lambda parked: parked.since):

@@ -72,7 +72,7 @@ class PodPlacement:
 
     def owner_of(self, lease: Lease) -> tuple[str, str] | None:
         """The caller, and the session's name."""
-        owner = self._store.unseal(lease.owner)
+        owner = self._store.decrypt(lease.owner)
         return (owner[0], owner[1]) if owner and self.lease_name(*owner) == lease.name else None
 
     def of_caller(self, caller: str) -> list[FoundLease]:
@@ -101,7 +101,7 @@ class PodPlacement:
     def draft(self, caller: str, session: str, pool: str, moves: int = 0, opened: float = 0) -> Lease:
         lasts = math.ceil(self._settings.session_idle * (1 + 1 / RENEWALS))
         name = self.lease_name(caller, session)
-        owner = self._store.seal([caller, session])
+        owner = self._store.encrypt([caller, session])
         return Lease(name, "", 0, self._hash(caller), owner, pool, "", moves, opened or time.time(), 0, lasts)
 
     async def place(self, found: FoundLease | None, draft: Lease | None, name: str, caller: str) -> LeasedPod:

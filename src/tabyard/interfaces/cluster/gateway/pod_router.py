@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from tabyard.browser.network.url_parsing import web_url
+from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.core import hints
-from tabyard.core.host_patterns import HostPattern, place_of
+from tabyard.core.host_patterns import HostPattern, host_and_port
 from tabyard.core.quoting import quote
 from tabyard.errors import NoPage, StorageFailed, Unsupported
 from tabyard.interfaces.cluster import proxy_credentials
@@ -26,8 +26,8 @@ from tabyard.runtime.dispatch.pipeline import DispatchedCall
 from tabyard.runtime.dispatch.tool_registry import Needs, Trait
 from tabyard.runtime.sessions.expiry import (
     cause_of_parking,
-    expired,
-    news_of_expiry,
+    expired_error,
+    expiry_notice,
     reason_for_dropping,
     reason_for_expiry,
 )
@@ -96,7 +96,7 @@ class PodRouter:
             logger.info("pod claimed", extra=facts | {"caller": caller, "session": call.record.session})
         if is_unsure:
             return RoutedPod(leased, connection, _STORE_DOWN_NOTICE)
-        return RoutedPod(leased, connection, news_of_expiry(expiry) if expiry else "")
+        return RoutedPod(leased, connection, expiry_notice(expiry) if expiry else "")
 
     async def _find(self, call: DispatchedCall, name: str) -> _Lookup:
         """Looks for the session among the Leases, the parked sessions, and the checkpoints of unreachable clusters."""
@@ -159,7 +159,7 @@ class PodRouter:
         if engine == "lite" and "lite" in pools:
             return "lite"
         # This also refuses a malformed URL before a pod is spent on it.
-        place = place_of(web_url(call.arguments["url"])) if Trait.OPENS_URL in call.traits else None
+        place = host_and_port(parse_web_url(call.arguments["url"])) if Trait.OPENS_URL in call.traits else None
         is_media = place and any(HostPattern.parse(each).matches(*place) for each in self._settings.media_hosts)
         return "media" if is_media and "media" in pools else "chromium"
 
@@ -168,7 +168,7 @@ class PodRouter:
         if Trait.CLOSES_TABS in call.traits:
             return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
         if expiry:
-            raise expired(name, expiry)
+            raise expired_error(name, expiry)
         others = self._placement.session_names_of(call.caller)
         next_step = f"Use {hints.OPEN_PAGE}, or one of {others}." if others else f"Use {hints.OPEN_PAGE}."
         raise NoPage(f"session {quote(name)} has no page, or has expired. {next_step}")
@@ -176,7 +176,7 @@ class PodRouter:
     async def _connect(self, leased: LeasedPod, caller: str, session: str, is_ending: bool) -> WorkerConnection | None:
         """Connects to the pod, and restores the session there if it is fresh. A pod that fails is deleted."""
         region, lease, pod = leased
-        resources = self._accounts.of(caller).belongings
+        resources = self._accounts.of(caller).resources
         proxies = list(region.proxies.values())
         token = proxy_credentials.sign_credential(self._proxy_key, caller, lease)
         hello = HelloMessage(
@@ -185,8 +185,8 @@ class PodRouter:
             proxy=([each.address for each in proxies], proxies[0].port if proxies else 0, token),
             secret_origins={name: list(origins) for name, origins in resources.secret_origins.items()},
             token_origins={name: list(origins) for name, origins in resources.token_origins.items()},
-            signs=resources.signs,
-            masks=bool(resources.configured),
+            signs=resources.signs_requests,
+            masks=bool(resources.secret_redactor),
         )
         connection, state = None, ""
         try:

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Container
 from contextlib import suppress
 from typing import TypeVar
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
 from tabyard.interfaces.cluster.gateway import metrics
@@ -51,9 +51,9 @@ class Region:
         self.warm: dict[str, Pod] = {}
         self.proxies: dict[str, Pod] = {}
         # Leases that we gave up, by uid, until they are seen to be gone.
-        self.given_up: dict[str, Lease] = {}
+        self.deleted_leases: dict[str, Lease] = {}
         # Leases in use whose renewal failed, by uid.
-        self.unrenewed: dict[str, Lease] = {}
+        self.failed_renewals: dict[str, Lease] = {}
         self._may_expire_from = 0.0
         self._settings = settings
         self._capacity_changed = capacity_changed
@@ -95,10 +95,10 @@ class Region:
 
     def lease(self, name: str) -> Lease | None:
         lease = self.leases.get(name)
-        return lease if lease and lease.uid not in self.given_up else None
+        return lease if lease and lease.uid not in self.deleted_leases else None
 
     def sessions(self) -> list[Lease]:
-        return [lease for lease in self.leases.watched.values() if lease.uid not in self.given_up]
+        return [lease for lease in self.leases.watched.values() if lease.uid not in self.deleted_leases]
 
     def pod_of(self, lease: Lease) -> Pod | None:
         pod = self.pods.get(lease.pod)
@@ -119,7 +119,7 @@ class Region:
 
     async def read(self, name: str) -> Lease | None:
         lease = await self._tracked(self.leases.ask("GET", name))
-        if lease and lease.uid in self.given_up:
+        if lease and lease.uid in self.deleted_leases:
             await self.delete(lease)
             return None
         return lease
@@ -146,13 +146,13 @@ class Region:
 
     async def renew(self, lease: Lease) -> None:
         patch = {"metadata": {"uid": lease.uid}, "spec": {"renewTime": micro_time(time.time())}}
-        self.unrenewed.pop(lease.uid, None)
+        self.failed_renewals.pop(lease.uid, None)
         try:
             with suppress(Conflict):
                 await self.leases.ask("PATCH", lease.name, patch)
         except ApiUnavailable:
             if (current := self.lease(lease.name)) and current.uid == lease.uid:
-                self.unrenewed[lease.uid] = lease
+                self.failed_renewals[lease.uid] = lease
 
     async def claim(self, pod: Pod, lease: Lease) -> Pod:
         """Takes the pod out of its Deployment and gives it to the Lease, in one patch. Of racing ones, one succeeds."""
@@ -178,7 +178,7 @@ class Region:
         path = f"{self.leases.path}/{lease.name}"
         conditions = {"uid": lease.uid} | ({"resourceVersion": str(lease.version)} if unless_changed else {})
         if not unless_changed:
-            self.given_up[lease.uid] = lease
+            self.deleted_leases[lease.uid] = lease
             self._capacity_changed.notify()
             with suppress(ApiUnavailable, Conflict):
                 if self.is_up:
@@ -186,7 +186,7 @@ class Region:
         elif not await self._tracked(self.api.ask("DELETE", path, {"preconditions": conditions})):
             raise Conflict
         else:
-            self.given_up[lease.uid] = lease
+            self.deleted_leases[lease.uid] = lease
         # The watch may have reported its end already, and will not do so again.
         self._lease_changed(lease.name)
 
@@ -239,8 +239,10 @@ class Region:
 
     def _lease_changed(self, name: str) -> None:
         lease = self.leases.get(name)
-        for uid in [uid for uid, old in self.given_up.items() if old.name == name and (not lease or lease.uid != uid)]:
-            del self.given_up[uid]
+        for uid in [
+            uid for uid, old in self.deleted_leases.items() if old.name == name and (not lease or lease.uid != uid)
+        ]:
+            del self.deleted_leases[uid]
         self._leases_changed.notify()
         if not lease:
             self._capacity_changed.notify()

@@ -12,11 +12,11 @@ from typing import Any, cast
 from pydantic import BaseModel, Field, ValidationError
 
 from tabyard.core import hints, templates
-from tabyard.core.host_patterns import checked_origin, place_of
+from tabyard.core.host_patterns import checked_origin, host_and_port
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, ModelFailed
 from tabyard.features.flows.flow_tool import FlowTool
-from tabyard.features.intent.llm.client import provider_of
+from tabyard.features.intent.llm.client import load_provider
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles
 from tabyard.interfaces.cluster.wire_protocol import WantMessage, parse_untrusted_json
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
@@ -67,7 +67,7 @@ class ResourceBroker(AsyncExitStack):
         self._model_requests = 0
 
     async def provide(self, want: WantMessage, content: bytes) -> bytes | Path:
-        resources = self._account.belongings
+        resources = self._account.resources
         name = want.name
         tool = self._call.tool
         answer: Any = None
@@ -89,7 +89,9 @@ class ResourceBroker(AsyncExitStack):
                 answer = await self._secrets_in(content)
             elif want.kind == "site_token" and name in resources.token_origins:
                 answer = await resources.site_token(name)
-            elif want.kind == "signature" and not self._account.policy.refuse_name(*place_of(checked_origin(name))):
+            elif want.kind == "signature" and not self._account.policy.name_refusal(
+                *host_and_port(checked_origin(name))
+            ):
                 answer = await resources.signature(name)
             else:
                 self._require(want.kind == "model" and tool.tool_set in ("intent", "flows"), want)
@@ -128,7 +130,7 @@ class ResourceBroker(AsyncExitStack):
     async def _secrets_in(self, content: bytes) -> list[str]:
         """The secrets in a worker's text. Only whole ones are named, which the worker has in this text already."""
         text = content.decode(errors="surrogatepass")
-        redactor = self._account.belongings.configured
+        redactor = self._account.resources.secret_redactor
         found = await asyncio.to_thread(lambda: {text[start:end] for start, end in redactor.spans(text)})
         return sorted(found)
 
@@ -138,12 +140,12 @@ class ResourceBroker(AsyncExitStack):
             raise ModelFailed("the gateway has no model, or this call has asked it too often. Tell the operator.")
         self._account.admit_model_request()
         if request.opening:
-            begin = await provider_of(self._settings)
+            begin = await load_provider(self._settings)
             self._conversation = await self.enter_async_context(begin(request.opening.role, request.opening.wanted))
         if not self._conversation:
             raise ValueError
         # The worker has masked only the secrets that it knows.
-        text = self._account.redactor.clean(request.text)
+        text = self._account.redactor.redact(request.text)
         picture = base64.b64decode(request.picture) or None
         try:
             answer = await asyncio.wait_for(self._conversation.say(text, picture), self._settings.model_timeout)

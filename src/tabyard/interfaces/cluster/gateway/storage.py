@@ -10,8 +10,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from tabyard.core.settings import Settings
-from tabyard.core.storage.encrypted_store import EncryptedStore, bucket_of, write_atomically
+from tabyard.core.storage.encrypted_store import EncryptedStore, bucket_of
 from tabyard.core.storage.file_names import candidates, is_plain, safe_name
+from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import InvalidArgument, StorageFailed, TooLarge
 from tabyard.features.flows import flow_files
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Lease
@@ -58,7 +59,7 @@ class Checkpoints:
     def sweep(self, leases: list[Lease]) -> None:
         """Removes the checkpoints whose Lease someone else has deleted."""
         owned = set(map(self._key, leases))
-        for each in self._bucket.below(_CHECKPOINTS):
+        for each in self._bucket.list_recursive(_CHECKPOINTS):
             if (key := f"{_CHECKPOINTS}/{each.name}") not in owned and each.modified < time.time() - _ORPHAN_S:
                 self._bucket.delete(key)
 
@@ -107,7 +108,7 @@ class BucketFiles(RemoteFiles):
 
     def remove(self, caller: str, name: str) -> None:
         keys = (self._file_key(folder, caller, name) for folder in (Settings.uploads_of, Settings.downloads_of))
-        if not (found := list(filter(self._bucket.about, keys))):
+        if not (found := list(filter(self._bucket.stat, keys))):
             raise no_such_file()
         for key in found:
             self._bucket.delete(key)
@@ -153,8 +154,8 @@ class BucketFlows:
 
     def fetch(self, caller: str) -> None:
         key, folder = _folder_key(self._settings, Settings.flows_of, caller), self._settings.flows_of(caller)
-        listed = (each for each in self._bucket.inside(key) if each.name.endswith(".yaml"))
-        tags = {path: each.tag for each in listed if (path := flow_files.path_of(folder, each.name[:-5]))}
+        listed = (each for each in self._bucket.list_folder(key) if each.name.endswith(".yaml"))
+        tags = {path: each.tag for each in listed if (path := flow_files.path_for_name(folder, each.name[:-5]))}
         fetched = {path: self._bucket.read(f"{key}/{path.name}") for path in tags if self._tags.get(path) != tags[path]}
         with self._lock:
             for path in set(folder.glob("*.yaml")) - set(tags):
@@ -166,17 +167,17 @@ class BucketFlows:
 
     def about_to_save(self, caller: str, name: str) -> str | None:
         """Checks that there is room for the flow. Returns an empty placeholder if it replaces one, else None."""
-        names = flow_files.names_in(self._settings.flows_of(caller))
-        if name not in names and len(names) >= flow_files.MOST_FLOWS:
-            raise TooLarge(f"you have {flow_files.MOST_FLOWS} flows. Reuse a name.")
+        names = flow_files.saved_names(self._settings.flows_of(caller))
+        if name not in names and len(names) >= flow_files.MAX_FLOWS:
+            raise TooLarge(f"you have {flow_files.MAX_FLOWS} flows. Reuse a name.")
         return "" if name in names else None
 
-    def keep(self, caller: str, name: str, content: bytes) -> None:
+    def save(self, caller: str, name: str, content: bytes) -> None:
         """Stores a flow, if it is well formed. Earlier versions are kept as backups, as on one machine."""
         with spool(self._settings) as draft:
             draft.write_bytes(content)
             flow_files.load(draft)
-        if not flow_files.path_of(draft.parent, name):
+        if not flow_files.path_for_name(draft.parent, name):
             raise InvalidArgument(f"{name!r} cannot name a flow. Use lower case, such as add_order.")
         folder = _folder_key(self._settings, Settings.flows_of, caller)
         key = f"{folder}/{name}.yaml"

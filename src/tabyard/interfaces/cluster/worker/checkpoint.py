@@ -3,7 +3,7 @@
 import dataclasses
 import json
 
-from tabyard.browser.cdp.connection import Json
+from tabyard.core.json_types import Json
 from tabyard.core.settings import MIB
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.cluster.wire_protocol import MAX_RECORD_BYTES
@@ -20,7 +20,7 @@ _MAX_STORED_CHARACTERS = 4 * MIB
 _REF_BLOCK = 1000
 
 
-def take(slot: SessionSlot) -> Json:
+def capture(slot: SessionSlot) -> Json:
     last_ref = (slot.session.shared.refs.last // _REF_BLOCK + 1) * _REF_BLOCK
     added = {"version": _VERSION, "last_ref": last_ref}
     return saved_state.capture(slot, _MAX_STORED_CHARACTERS) | added
@@ -45,10 +45,10 @@ async def restore(sessions: SessionManager, caller: str, name: str, content: byt
     if record["version"] != _VERSION:
         raise StorageFailed("the session's checkpoint was written by a newer Tabyard.")
     await sessions.get_or_start(caller, name, record["choice"], record["engine"])
-    slot = sessions.seat(caller, name)
+    slot = sessions.slot(caller, name)
     assert slot
     ParkedSession(record, cause or _POD_LOST, record.get("notices", [])).restore_into(slot)
     if not cause:
         # A call may have acted since this checkpoint, so the agent must look before it acts again.
         for tab in slot.session.tabs:
-            tab.loss = tab.loss and dataclasses.replace(tab.loss, is_blind=True)
+            tab.crash = tab.crash and dataclasses.replace(tab.crash, is_content_unknown=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tabyard.core import hints
 from tabyard.core.approval_requests import ApprovalRequests
 from tabyard.core.background_tasks import start_background_task
 from tabyard.core.call_context import CallContext, CallLog
@@ -90,10 +91,11 @@ class Job:
                 return error
 
         def session() -> Session | None:
-            return slot.session if (slot := dispatcher.sessions.seat(*owner)) else None
+            return slot.session if (slot := dispatcher.sessions.slot(*owner)) else None
 
         running_job.set(self)
-        return await run_masked(run, dispatcher.tools.get(self.call.tool), masker, session)
+        with hints.for_caller(has_core_tools=dispatcher.offers("open_page", self.context)):
+            return await run_masked(run, dispatcher.tools.get(self.call.tool), masker, session)
 
     async def _ask(self, question: str) -> bool:
         self._answer = asyncio.get_running_loop().create_future()

@@ -70,7 +70,7 @@ def _withheld(outcome: Outcome) -> Outcome:
 def _forget_text(session: Session) -> None:
     """Drops what the session keeps of its pages' text, which is read and masked anew when it is needed."""
     old, session.cursors = session.cursors, Cursors()
-    session.cursors.succeed(old)
+    session.cursors.take_over(old)
     for tab in session.tabs:
         tab.console.messages.clear()
         tab.agent_view.snapshot = tab.action.snapshot = None

@@ -36,7 +36,11 @@ class GatewayResources(CallerResources):
         self._login_holds_secret = False
 
     def update_from(self, hello: HelloMessage) -> None:
-        self.secret_origins, self.token_origins, self.signs = hello.secret_origins, hello.token_origins, hello.signs
+        self.secret_origins, self.token_origins, self.signs_requests = (
+            hello.secret_origins,
+            hello.token_origins,
+            hello.signs,
+        )
         self.masker.is_on = hello.masks
 
     async def secret(self, name: str) -> str:
@@ -54,7 +58,11 @@ class GatewayResources(CallerResources):
 
     async def signature(self, url: str) -> dict[str, str]:
         with suppress(TabyardError):
-            return dict(await self._request_json("signature", "/".join(url.split("/", 3)[:3]))) if self.signs else {}
+            return (
+                dict(await self._request_json("signature", "/".join(url.split("/", 3)[:3])))
+                if self.signs_requests
+                else {}
+            )
         return {}
 
     async def load_login(self, name: str) -> SavedLogin:

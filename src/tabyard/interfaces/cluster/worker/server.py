@@ -60,7 +60,7 @@ async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
     server = WebServer(Starlette(routes=_routes(dispatcher, session)), tls)
 
     def is_ready() -> bool:
-        has_spare = any(browser.has_spare for browser in dispatcher.sessions.pools.hosts)
+        has_spare = any(browser.has_spare for browser in dispatcher.sessions.pools.browsers)
         return server.started and not session.is_spent and bool(session.owner or (dispatcher.is_ready and has_spare))
 
     async def end_when_drained() -> None:
@@ -80,7 +80,7 @@ async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
 
 
 def _routes(dispatcher: Dispatcher, session: WorkerSession) -> list[WebSocketRoute]:
-    monitor = dispatcher.desk
+    monitor = dispatcher.monitor
 
     async def calls(channel: MessageChannel) -> None:
         while True:

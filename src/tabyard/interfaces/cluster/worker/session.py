@@ -7,9 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from tabyard.browser.cdp.connection import CdpError, Json
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.network.dialer import Dialer, OuterProxy
 from tabyard.core import deadline
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import readable
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
@@ -99,7 +100,7 @@ class WorkerSession:
             if self.is_spent or not self._has_begun:
                 return
             assert self.owner
-            slot = self._dispatcher.sessions.seat(*self.owner)
+            slot = self._dispatcher.sessions.slot(*self.owner)
             is_busy = bool(self._jobs or (slot and slot.is_transferring))
             content = b""
             if slot and not is_busy:
@@ -115,8 +116,8 @@ class WorkerSession:
 
     async def trace(self) -> bytes:
         """The session's trace as JSON, whether it is running or has ended. Empty if there is none."""
-        monitor = self._dispatcher.desk
-        if not self.owner or not monitor.is_open:
+        monitor = self._dispatcher.monitor
+        if not self.owner or not monitor.is_enabled:
             return b""
         try:
             return json.dumps(await monitor.latest_trace(*self.owner)).encode()
@@ -130,7 +131,7 @@ class WorkerSession:
             self._claim_marker.touch()
             self.owner = hello.caller, hello.session
             self._resources = GatewayResources(self._settings, hello.caller, self._connected_jobs)
-            self._dispatcher.accounts.belongings_of = lambda _: self._resources
+            self._dispatcher.accounts.resources_of = lambda _: self._resources
             self._dispatcher.sessions.keeps_spare = False
         self._resources.update_from(hello)
         Dialer.outer_proxy = OuterProxy(*hello.proxy)
@@ -176,7 +177,7 @@ class WorkerSession:
         """Warns the agent that a call had finished when its gateway hung up, so that it is not taken for unsent."""
         assert self.owner
         tool = self._dispatcher.tools.get(job.call.tool)
-        slot = self._dispatcher.sessions.seat(*self.owner)
+        slot = self._dispatcher.sessions.slot(*self.owner)
         if slot and not (tool and tool.effect is Effect.READS):
             text = f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it."
             slot.session.notices.append(Notice(text, "pending"))
@@ -197,7 +198,7 @@ class WorkerSession:
         tool = self._dispatcher.tools.get(call.tool)
         saves_flow = tool and Trait.SAVES_FLOW in tool.traits_of(call.arguments)
         name = str(call.arguments.get("name")) if saves_flow else call.tool
-        if call.flow is not None and (path := flow_files.path_of(self._settings.flows_of(self.owner[0]), name)):
+        if call.flow is not None and (path := flow_files.path_for_name(self._settings.flows_of(self.owner[0]), name)):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(call.flow, encoding="utf-8", errors="replace")
         self._jobs.add(started := Job(self._dispatcher, call, self.owner, self._resources.masker))
@@ -223,9 +224,9 @@ class WorkerSession:
         async with self._storing, asyncio.timeout(None) as timeout:
             reply, blobs, files = self._reply(job)
             assert self.owner
-            slot = self._dispatcher.sessions.seat(*self.owner)
+            slot = self._dispatcher.sessions.slot(*self.owner)
             # An empty record replaces that of a session which has ended while other calls keep its pod.
-            record = checkpoint.take(slot) if slot else {}
+            record = checkpoint.capture(slot) if slot else {}
             self._unanswered.discard(id(channel))
             reply.is_needed = bool(slot or self._unanswered or any(not each.task.done() for each in self._jobs))
             self.is_spent |= not reply.is_needed
@@ -259,13 +260,13 @@ class WorkerSession:
         reply = ReplyMessage(
             files=[path.name for path in files],
             open_values=list(context.log.open_values),
-            traffic=max(account.spent_in_all[0] - self._reported_usage[0], 0),
-            seconds=max(account.spent_in_all[1] - self._reported_usage[1], 0),
+            traffic=max(account.total_spent[0] - self._reported_usage[0], 0),
+            seconds=max(account.total_spent[1] - self._reported_usage[1], 0),
             approvals=[(readable(action), is_given) for action, is_given in context.approvals.history],
-            **account.redactor.clean({"url": (context.log.url or "")[:20_000] or None, "label": context.log.label}),
-            blocked=account.redactor.clean(context.log.blocked[:100]),
+            **account.redactor.redact({"url": (context.log.url or "")[:20_000] or None, "label": context.log.label}),
+            blocked=account.redactor.redact(context.log.blocked[:100]),
         )
-        self._reported_usage = account.spent_in_all
+        self._reported_usage = account.total_spent
         pictures: list[bytes] = []
         if isinstance(outcome, Result):
             reply.text = for_client(outcome.text)

@@ -53,14 +53,14 @@ class NeedsChromium(Exception):
 async def move_to_chromium(sessions: SessionManager, caller: str, slot: SessionSlot, why: str) -> None:
     """Moves a session off lite, with its cookies and storage. Whoever calls this then loads its page again."""
     old = slot.session.current
-    await sessions.move(caller, slot, sessions.pools.full)
+    await sessions.move_to_engine(caller, slot, sessions.pools.full_engine)
     if has_sent_a_form(old):
-        slot.is_settled = True
+        slot.has_acted = True
         raise Unsupported(
             f"the session moved to Chromium {why}, with its cookies and storage. {quote(old.loading.url, 200)} "
             f"has sent a form or answers one, and was not loaded again. Use {hints.OPEN_PAGE}."
         )
-    slot.recovery.tell(f"Moved to Chromium {why}; the URL was loaded again.")
+    slot.recovery.queue_notice(f"Moved to Chromium {why}; the URL was loaded again.")
 
 
 async def check_lite_load(tab: Tab, read: Callable[[], Awaitable[object]]) -> None:
@@ -75,7 +75,7 @@ async def check_lite_load(tab: Tab, read: Callable[[], Awaitable[object]]) -> No
             raise NeedsChromium("lite could not load it")
         return
     if missing := tab.engine_gaps.missing:
-        raise NeedsChromium(missing[0].outcome, speaks_for_site=missing[0].ability is not Capability.DOWNLOADS)
+        raise NeedsChromium(missing[0].outcome, speaks_for_site=missing[0].capability is not Capability.DOWNLOADS)
     try:
         async with asyncio.timeout(_LITE_READING_S):
             await read()
@@ -89,11 +89,11 @@ async def fall_back_to_chromium(sessions: SessionManager, call: DispatchedCall, 
     """The pipeline stage that moves an `auto` session before its first action, or when lite cannot read its page."""
     if call.tool.needs is Needs.STEPS:
         return await proceed()
-    slot, is_action = sessions.seat(call.caller, call.session), call.tool.effect is Effect.WRITES
+    slot, is_action = sessions.slot(call.caller, call.session), call.tool.effect is Effect.WRITES
     if slot and is_action and call.tool.needs is Needs.PAGE:
         if slot.may_leave_lite and slot.session.tabs:
             await _move_with_page(sessions, call, slot, "to act")
-        slot.is_settled = True
+        slot.has_acted = True
     if slot and slot.may_leave_lite and not is_action and Trait.CONTINUES not in call.traits:
         result = await _try_on_lite(sessions, call, slot, proceed)
     else:
@@ -103,7 +103,7 @@ async def fall_back_to_chromium(sessions: SessionManager, call: DispatchedCall, 
             if slot and slot.session.tabs:
                 _blame_lite(slot.session.current, error)
             raise
-    if isinstance(result, View | Excerpt | Table) and (slot := sessions.seat(call.caller, call.session)):
+    if isinstance(result, View | Excerpt | Table) and (slot := sessions.slot(call.caller, call.session)):
         return dataclasses.replace(result, engine=slot.engine)
     return result
 
@@ -127,8 +127,8 @@ async def _try_on_lite(sessions: SessionManager, call: DispatchedCall, slot: Ses
         if needs_page:
             await _move_with_page(sessions, call, slot, f"for {call.name}")
         else:
-            await sessions.move(call.caller, slot, sessions.pools.full)
-        slot.is_settled = True
+            await sessions.move_to_engine(call.caller, slot, sessions.pools.full_engine)
+        slot.has_acted = True
         return await proceed()
     except Timeout:
         if not needs_page or has_sent_a_form(slot.session.current):
@@ -137,7 +137,7 @@ async def _try_on_lite(sessions: SessionManager, call: DispatchedCall, slot: Ses
         return await proceed()
     if not needs_page or not (tab := slot.session.current).engine_gaps.fallback_reason or has_sent_a_form(tab):
         return result
-    sessions.engine_memory.note_failure(call.caller, tab.loading.url)
+    sessions.engine_history.note_failure(call.caller, tab.loading.url)
     try:
         await _move_with_page(sessions, call, slot, f"because {tab.engine_gaps.fallback_reason}")
     except BrowserUnavailable:
@@ -153,19 +153,19 @@ async def _move_with_page(sessions: SessionManager, call: DispatchedCall, slot: 
         async with asyncio.timeout(_SAVING_REFS_S):
             held = await save_refs(old)
     await move_to_chromium(sessions, call.caller, slot, why)
-    async with slot.session.replacing(old) as tab:
-        tab.configure(old.viewport)
+    async with slot.session.replace_tab(old) as tab:
+        tab.set_viewport(old.viewport)
         await navigation.navigate(tab, old.loading.url)
         await settle(tab, 0)
         stale_keys = set[ElementKey]()
         with suppress(DialogOpen):
             page = await read_page(tab)
             stale_keys = await _compare(call, slot, old, held, tab, page)
-        tab.end()
+        tab.end_action()
         tab.action.stale_keys = stale_keys
     if is_for_action and not old.loading.is_error_page and (error := navigation.current_failure(tab)):
         raise error
-    slot.session.current.refuse_if_crashed()
+    slot.session.current.raise_if_crashed()
 
 
 async def _compare(
@@ -179,8 +179,8 @@ async def _compare(
     if call.tool.effect is not Effect.WRITES or tab.loading.is_error_page or old.loading.is_error_page:
         return set()
     if not is_same:
-        slot.is_settled = True
-        tab.end()
+        slot.has_acted = True
+        tab.end_action()
         raise StaleRef(f"the page is not as you saw it, so {call.name} was not run. {hints.TAKE_SNAPSHOT}.")
     if len(before & after) < _NOTHING_NEW * len(after):
         slot.session.notices.append(

@@ -44,7 +44,7 @@ async def save_refs(tab: Tab) -> SavedRefs:
     numbers = {
         ElementKey(document.serial, element): number
         for document in tab.frames.visible
-        for element, number in tab.refs.held_in(document.serial).items()
+        for element, number in tab.refs.numbers_in(document.serial).items()
     }
     near = _lines_near(tab.agent_view.snapshot or page)
     return {
@@ -72,7 +72,7 @@ async def restore_refs(held: SavedRefs, tab: Tab, page: PageSnapshot) -> set[Ele
             stale_keys.add(key)
         # Among identical controls, only links are interchangeable.
         elif old.ref and (control := controls.get(key)) and (is_alone or control.href):
-            tab.refs.carry(old.ref, control)
+            tab.refs.rebind(old.ref, control)
     return stale_keys
 
 

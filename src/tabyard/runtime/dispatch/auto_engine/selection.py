@@ -21,9 +21,9 @@ async def slot_for(
     size: Viewport,
 ) -> SessionSlot:
     """Starts the session on the right engine, or moves it there. An engine once asked for holds for later pages."""
-    slot = sessions.seat(caller, name)
-    choice = asked or (slot.choice if slot else settings.engine)
-    engine = sessions.pools.first_for(choice)
+    slot = sessions.slot(caller, name)
+    choice = asked or (slot.requested_engine if slot else settings.engine)
+    engine = sessions.pools.initial_engine(choice)
     has_many_tabs = bool(slot and len(slot.session.tabs) + new_tab > 1)
     needed = None
     if has_many_tabs:
@@ -31,18 +31,18 @@ async def slot_for(
     elif size.device:
         needed = Capability.TOUCH
     if engine == "lite" and choice == "auto":
-        stays = slot and slot.engine != "lite" and (slot.is_settled or slot.session.downloads)
-        if needed or stays or sessions.engine_memory.skips_lite(caller, url):
-            engine = sessions.pools.full
+        stays = slot and slot.engine != "lite" and (slot.has_acted or slot.session.downloads)
+        if needed or stays or sessions.engine_history.skips_lite(caller, url):
+            engine = sessions.pools.full_engine
     elif engine == "lite" and needed:
         raise Unsupported(f"the lite engine cannot {needed.value}. Use {hints.OPEN_PAGE} with engine=chromium.")
     if not slot:
         await sessions.get_or_start(caller, name, choice, engine)
-        slot = sessions.seat(caller, name)
+        slot = sessions.slot(caller, name)
         assert slot
     elif slot.engine != engine:
         await _move_on(sessions, caller, slot, engine, choice, keeps_page=new_tab)
-    slot.choice = choice
+    slot.requested_engine = choice
     if needed:
         slot.session.context.browser.require(needed)
     return slot
@@ -52,7 +52,7 @@ async def _move_on(
     sessions: SessionManager, caller: str, slot: SessionSlot, engine: str, choice: str, keeps_page: bool
 ) -> None:
     try:
-        await sessions.move(caller, slot, engine)
+        await sessions.move_to_engine(caller, slot, engine)
     except BrowserUnavailable:
         if (choice, engine) != ("auto", "lite"):
             raise

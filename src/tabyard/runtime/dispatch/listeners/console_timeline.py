@@ -3,13 +3,13 @@
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.element_names import name_in
 from tabyard.browser.page.selectors import Target, is_ref
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.elements import Elements
 from tabyard.browser.view.page_model import Control, PageSnapshot
 from tabyard.core.call_context import CallContext
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import quote, readable
 from tabyard.core.redaction.redactor import MASK
 from tabyard.runtime.dispatch.listeners.audit_log import bounded, loggable
@@ -30,16 +30,16 @@ class TimelineListener(CallListener):
         self._entries: WeakKeyDictionary[CallContext, tuple[MonitoredSession, TimelineEntry]] = WeakKeyDictionary()
 
     def call_admitted(self, call: DispatchedCall) -> None:
-        if not self._monitor.is_open:
+        if not self._monitor.is_enabled:
             return
         context = call.context
-        context.approvals.ask = self._monitor.asking(call.caller, call.session, context.approvals.ask)
+        context.approvals.ask = self._monitor.approval_asker(call.caller, call.session, context.approvals.ask)
         if context.needs_lock:
             arguments = _row_of(call)["arguments"]
             self._entries[context] = self._monitor.begin_call(call.caller, call.session, call.name, arguments)
 
     def session_locked(self, call: DispatchedCall) -> None:
-        if self._monitor.is_open:
+        if self._monitor.is_enabled:
             _note_targets(self._sessions.current_tab(call.caller, call.session), call)
 
     def call_ended(self, call: DispatchedCall, facts: dict[str, Any]) -> None:
@@ -51,7 +51,7 @@ class TimelineListener(CallListener):
                 entry,
                 may_have_changed=call.tool.effect is not Effect.READS or Trait.WAITS in call.traits,
                 **_row_of(call),
-                **call.account.redactor.clean_record(
+                **call.account.redactor.redact_record(
                     {"url": log.url or "", "blocked": log.blocked, "label": log.label}
                 ),
                 **{name: facts[name] for name in ("outcome", "ms", "tokens")},
@@ -62,7 +62,7 @@ class TimelineListener(CallListener):
 
     async def until_stored(self, call: DispatchedCall) -> None:
         if call.context in self._entries:
-            await self._monitor.until_saved(call.caller)
+            await self._monitor.wait_until_saved(call.caller)
 
 
 def _row_of(call: DispatchedCall) -> Json:
@@ -96,7 +96,7 @@ def _note_targets(tab: Tab | None, call: DispatchedCall) -> None:
         # The fields of a form share one snapshot.
         if page and (not elements or elements.page is not page):
             elements = Elements(page)
-        if elements and (element := elements.of(control.key)):
+        if elements and (element := elements.by_key(control.key)):
             names[selector] = name_in(elements, element).logged
         else:
             names[selector] = f"{control.role} {quote(control.name, 100)}"

@@ -9,7 +9,7 @@ from tabyard.browser.page.loading.settling import writes_since
 from tabyard.browser.page.selectors import is_ref
 from tabyard.browser.page.target_log import TargetLog
 from tabyard.browser.view.diff import compare
-from tabyard.browser.view.elements import tidy
+from tabyard.browser.view.elements import collapse_whitespace
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.browser.view.view_builder import notice_boxes
 from tabyard.core import deadline
@@ -42,7 +42,7 @@ def recorded_as(
             name: arguments[name] for name, default in options.items() if arguments[name] and arguments[name] != default
         }
         return RecordedAction(
-            verb, log.sightings.get(arguments.get("selector", "")), arguments.get(value, ""), options=kept
+            verb, log.targets.get(arguments.get("selector", "")), arguments.get(value, ""), options=kept
         )
 
     return record
@@ -71,7 +71,7 @@ class FlowRecorder(CallListener):
         if call.context.options.is_aside:
             return
         slot, tab = (
-            self._sessions.seat(call.caller, call.session),
+            self._sessions.slot(call.caller, call.session),
             self._sessions.current_tab(call.caller, call.session),
         )
         dialog = tab.dialogs.current if tab else None
@@ -80,7 +80,7 @@ class FlowRecorder(CallListener):
         )
         if not slot:
             return
-        slot.session.shared.witness = before.log
+        slot.session.shared.target_log = before.log
         # What it waits for may be gone afterwards.
         selector = call.arguments.get("selector", "")
         if (
@@ -94,28 +94,28 @@ class FlowRecorder(CallListener):
         if not (before := self._running.pop(call.context, None)):
             return
         if before.slot:
-            before.slot.session.shared.witness = None
-        slot = self._sessions.seat(call.caller, call.session) if isinstance(outcome, Result) else before.slot
+            before.slot.session.shared.target_log = None
+        slot = self._sessions.slot(call.caller, call.session) if isinstance(outcome, Result) else before.slot
         if not slot:
             return
         # Even after a failure the fields stay filled, and the agent goes on from there.
         for action in _filled_fields(call, before.log):
-            slot.trail.add(action)
+            slot.recording.add(action)
         if not (last := call.tool.record(call.arguments, before.log)):
             return
         if isinstance(outcome, Result):
             after = slot.session.current.agent_view.snapshot if slot.session.tabs else None
             _note_outcome(last, outcome, before.log.page or before.page, after)
             writes = [request for tab in slot.session.tabs for request in writes_since(tab, before.time)]
-            last.aftermath.was_refused = any(request.has_failed for request in writes)
+            last.effects.was_refused = any(request.has_failed for request in writes)
             if Trait.ACCEPTS_DIALOG in call.traits:
                 last.sensitive = kind_of([before.question], str(last.value))
-            slot.trail.add(_as_tick(last, call.arguments, before.log, after))
+            slot.recording.add(_as_tick(last, call.arguments, before.log, after))
         elif deadline.current().sent_input and (
             isinstance(outcome, OutcomeUnknown) or not isinstance(outcome, TabyardError)
         ):
-            last.is_in_doubt = True
-            slot.trail.add(last)
+            last.is_outcome_unknown = True
+            slot.recording.add(last)
 
 
 def _filled_fields(call: DispatchedCall, log: TargetLog) -> Iterator[RecordedAction]:
@@ -123,30 +123,30 @@ def _filled_fields(call: DispatchedCall, log: TargetLog) -> Iterator[RecordedAct
         # The typed argument is one text, or a value for each selector.
         typed = call.arguments[call.tool.typed_in(call.arguments)[0]]
         verb, value = ("fill", typed[selector]) if isinstance(typed, dict) else ("type", typed)
-        yield RecordedAction(verb, log.sightings[selector], value, sensitive=kind)
+        yield RecordedAction(verb, log.targets[selector], value, sensitive=kind)
 
 
 def _note_outcome(
     action: RecordedAction, result: Result, before: PageSnapshot | None, after: PageSnapshot | None
 ) -> None:
     if isinstance(result, View):
-        action.aftermath = RecordedEffects(url=result.url if result.status else "", download=result.status is None)
+        action.effects = RecordedEffects(url=result.url if result.status else "", download=result.status is None)
     elif isinstance(result, Outcome) and action.verb not in ("scroll", "wait"):
         has_moved = result.navigated or (before is not None and result.url != before.url)
         text, is_notice = (
             _confirmation(before, after, has_moved) if before and after and not result.dialog else ("", True)
         )
-        text = tidy(result.dialog or text)[:_MAX_TEXT_CHARS]
+        text = collapse_whitespace(result.dialog or text)[:_MAX_TEXT_CHARS]
         changed = result.changed and bool(before and after and _gist(before) != _gist(after))
-        action.aftermath = RecordedEffects(
+        action.effects = RecordedEffects(
             result.url if has_moved else "", text, is_notice, changed, bool(result.downloads)
         )
-        action.aftermath.left = before.url if before else ""
+        action.effects.url_before = before.url if before else ""
 
 
 def _gist(page: PageSnapshot) -> list[object]:
     """The page without what its fields hold, since the typing before a submission is another step."""
-    parts = (part for line in page.lines if not line.restless for part in line.all_parts())
+    parts = (part for line in page.lines if not line.is_self_updating for part in line.all_parts())
     return [(part.role, part.name, part.states) if isinstance(part, Control) else part for part in parts]
 
 
@@ -154,7 +154,11 @@ def _confirmation(before: PageSnapshot, after: PageSnapshot, has_moved: bool) ->
     """The new line that best says that the step worked, and whether it is a notice."""
     known = {line.text() for line in before.lines}
     added = after.lines if has_moved else compare(before, after).added
-    new = [line for line in added if line.text() not in known and 3 < len(tidy(line.text())) <= _MAX_TEXT_CHARS]
+    new = [
+        line
+        for line in added
+        if line.text() not in known and 3 < len(collapse_whitespace(line.text())) <= _MAX_TEXT_CHARS
+    ]
     notices = notice_boxes(after)
     worded = [line for line in new if _words(line).strip()]
     tests: list[Callable[[Line], object]] = [

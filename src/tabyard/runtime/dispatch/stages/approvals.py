@@ -13,7 +13,7 @@ from tabyard.browser.page.selectors import Purpose, Target, is_ref, locate, with
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
-from tabyard.core.host_patterns import HostPattern, place_of
+from tabyard.core.host_patterns import HostPattern, host_and_port
 from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.settings import Settings
@@ -36,7 +36,7 @@ async def require_approval(
 
 def needs_approval(settings: Settings, origin: str) -> bool:
     rules = map(HostPattern.parse, settings.approve_writes)
-    return origin.startswith("http") and any(rule.matches(*place_of(origin)) for rule in rules)
+    return origin.startswith("http") and any(rule.matches(*host_and_port(origin)) for rule in rules)
 
 
 async def approve_write(tab: Tab, settings: Settings, tool: Tool, arguments: dict[str, Any]) -> None:
@@ -117,7 +117,7 @@ class _Approval:
 
     async def ask(self) -> None:
         tab = self.tab
-        tab.dialogs.refuse_if_open()
+        tab.dialogs.raise_if_open()
         await finish_starting_up(tab)
         await read_page(tab, fresh=False)
         for operand in self.operands:
@@ -188,7 +188,7 @@ class _Approval:
             return
         if target and operand.target and operand.name and target.control.key == operand.target.control.key:
             with suppress(StaleRef):
-                if (await name_of(target)).reads_as(operand.name):
+                if (await name_of(target)).is_same_as(operand.name):
                     return
         raise StaleRef(
             f"the yes was for {operand.name.logged if operand.name else 'the page with nothing in focus'}, and that "

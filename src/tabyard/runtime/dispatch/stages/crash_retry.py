@@ -16,8 +16,8 @@ from tabyard.results import Evaluation, Excerpt, Result, Table
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
 from tabyard.runtime.dispatch.stages.approvals import describe
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
-from tabyard.runtime.sessions.crash_recovery import CrashLoop, rests_on_a_form
-from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, seconds_to_warn_of, warning_of_expiry
+from tabyard.runtime.sessions.crash_recovery import CrashLoop, reload_would_resubmit
+from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, expiry_warning, seconds_to_warn_of
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.slot import SessionSlot
 
@@ -62,7 +62,7 @@ class _CrashRetry:
 
     @property
     def _slot(self) -> SessionSlot | None:
-        return self.sessions.seat(self.call.caller, self.call.session)
+        return self.sessions.slot(self.call.caller, self.call.session)
 
     @property
     def _lost_tab(self) -> Tab | None:
@@ -82,7 +82,7 @@ class _CrashRetry:
 
     def shown_as_working(self) -> AbstractContextManager[None]:
         """Lets the user's own browser show them what the call does."""
-        return self._slot.session.context.browser.at_work(self._describe) if self._slot else nullcontext()
+        return self._slot.session.context.browser.announce_action(self._describe) if self._slot else nullcontext()
 
     async def checkpoint_after_failure(self) -> None:
         """Saves the session's cookies, since a call that fails may have logged out first."""
@@ -95,7 +95,7 @@ class _CrashRetry:
         if Trait.INTERNAL in call.traits:
             return call.context.log.label or ("run a script" if self.tool.effect is Effect.WRITES else "read the page")
         tab = self.sessions.current_tab(call.caller, call.session)
-        return call.account.redactor.clean(describe(tab, self.tool, call.arguments))
+        return call.account.redactor.redact(describe(tab, self.tool, call.arguments))
 
     def _pending_notices(self) -> list[Notice]:
         return self._slot.session.shared.pending.notices() if self._slot else []
@@ -105,7 +105,7 @@ class _CrashRetry:
         if slot := self._slot:
             pending = slot.session.shared.pending
             pending.record(slot.session.tabs)
-            notices = pending.notices() if pending.has_any_out else []
+            notices = pending.notices() if pending.has_any_in_flight else []
             deadline.current().left_running = " ".join(notice.text for notice in notices)
 
     async def _await_earlier_calls(self, slot: SessionSlot) -> None:
@@ -113,37 +113,40 @@ class _CrashRetry:
         session, call = slot.session, deadline.current()
         pending = session.shared.pending
         await pending.await_late_writes()
-        if not session.tabs or not (request := pending.holding(tab := session.current)):
+        if not session.tabs or not (request := pending.blocking_navigation(tab := session.current)):
             return
         needs_this_page = self.tool.needs is Needs.PAGE and Trait.LEAVES_TAB not in self.call.traits
         may_cut_off_a_write = self.tool.effect is Effect.WRITES and request.is_write
         if needs_this_page or may_cut_off_a_write:
-            asked_for = max(call.ends - self.began - session.settings.timeout, 0)
+            asked_for = max(call.ends_at - self.began - session.settings.timeout, 0)
             ends = call.allow(min(_EARLIER_NAVIGATION_S, session.settings.timeout / 3) + asked_for)
             commits = tab.loading.commits
-            if await tab.signal.until(lambda: not pending.holding(tab), ends) and tab.loading.commits != commits:
-                tab.begin()
+            if (
+                await tab.signal.until(lambda: not pending.blocking_navigation(tab), ends)
+                and tab.loading.commits != commits
+            ):
+                tab.begin_action()
                 await settle(tab, commits)
-                tab.end()
+                tab.end_action()
 
     async def restore(self, attempt: int) -> TabyardError | None:
         """Brings back what the tool needs. Returns the reason if the tool must not run."""
         if self.tool.needs is Needs.NOTHING:
             return None
-        await self.sessions.wake(self.call.caller, self.call.session)
+        await self.sessions.unpark(self.call.caller, self.call.session)
         if slot := self._slot:
             for each in slot.session.tabs:
                 each.freezer.thaw(slot.session.notices)
             await self._await_earlier_calls(slot)
         # A session that is missing is to be the user's browser, unless the call names another engine.
-        may_join = self.sessions.uses_persons_browser and not self.call.arguments.get("engine")
-        if (self._slot or may_join) and not self.sessions.is_joined(self.call.caller, self.call.session):
-            await self.sessions.join(self.call.caller, self.call.session)
+        may_join = self.sessions.uses_user_browser and not self.call.arguments.get("engine")
+        if (self._slot or may_join) and not self.sessions.is_connected(self.call.caller, self.call.session):
+            await self.sessions.connect_user_browser(self.call.caller, self.call.session)
         if not (slot := self._slot):
             return None
-        if slot.session.context.browser.is_borrowed:
+        if slot.session.context.browser.is_user_browser:
             if not slot.session.tabs:
-                slot.session.context.browser.require_a_page(slot.session.gate.untold)
+                slot.session.context.browser.check_can_open_page(slot.session.gate.unreported_refusals)
             return None
         recovery = slot.recovery
         if not slot.session.context.alive:
@@ -155,9 +158,9 @@ class _CrashRetry:
             return None
         # A call that leaves for another tab restores that one, once its first attempt has found it lost.
         needs_page = self.tool.needs is Needs.PAGE and not (Trait.LEAVES_TAB in self.call.traits and attempt == 1)
-        if needs_page and (refusal := recovery.refusal_to_reload(tab)):
+        if needs_page and (refusal := recovery.reload_refusal(tab)):
             return self.with_notices(refusal)
-        await recovery.note_lost_page(slot.session)
+        await recovery.note_crashed_page(slot.session)
         is_action = self.tool.effect is Effect.WRITES and Trait.LEAVES_TAB not in self.call.traits
         if needs_page and await recovery.reload(slot.session) and is_action:
             return self.with_notices(
@@ -202,18 +205,18 @@ class _CrashRetry:
             return error
         if isinstance(error, BlockedByExtension):
             return Blocked(str(error))
-        if tab and tab.loss and (self.tool.needs is Needs.PAGE or isinstance(error, Crashed)):
-            cause = tab.loss.cause
+        if tab and tab.crash and (self.tool.needs is Needs.PAGE or isinstance(error, Crashed)):
+            cause = tab.crash.cause
         elif isinstance(error, Crashed):
             cause = error.message.removesuffix(".")
         elif not isinstance(error, TabyardError) and not (slot and slot.session.context.alive):
             cause = "the browser died"
         else:
             return _translate(error, sent_input)
-        is_final = bool(tab and tab.loss and tab.loss.is_final)
+        is_final = bool(tab and tab.crash and tab.crash.is_final)
         sent_form = any(other.loading.form_sent_at >= self.began for other in slot.session.tabs) if slot else False
         if sent_input or sent_form:
-            stays_lost = is_final or (tab and rests_on_a_form(tab))
+            stays_lost = is_final or (tab and reload_would_resubmit(tab))
             step = f"Use {hints.OPEN_PAGE}, and look" if stays_lost else "The next call restores the session. Look"
             sent = "the input" if sent_input else "a form"
             return OutcomeUnknown(f"{cause}, after {sent} was sent. It was not sent again. {step} before repeating it.")
@@ -234,11 +237,11 @@ class _CrashRetry:
 
 
 def _warn_of_expiry(slot: SessionSlot) -> None:
-    left = seconds_to_warn_of(slot.session.settings, time.time() - slot.opened)
+    left = seconds_to_warn_of(slot.session.settings, time.time() - slot.opened_at)
     if left is not None and (left < LAST_WARNINGS_S or not slot.is_warned_of_expiry):
         # A step's reply may not reach the agent.
         slot.is_warned_of_expiry = deadline.current().outer is None
-        slot.recovery.tell(warning_of_expiry(left), "lifetime")
+        slot.recovery.queue_notice(expiry_warning(left), "lifetime")
 
 
 def _translate(error: Exception, sent_input: bool) -> TabyardError:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tabyard.browser.page.input.form_fields import open_value
+from tabyard.browser.page.input.form_fields import loggable_value
 from tabyard.browser.page.input.placeholders import is_placeholder
 from tabyard.core.call_context import CallLog
 from tabyard.core.quoting import readable
@@ -27,9 +27,9 @@ async def mask_reply(call: DispatchedCall, proceed: Proceed) -> Result:
     """The pipeline stage that masks secrets in a call's reply, error, progress and log."""
     context, redactor = call.context, call.account.redactor
     report_progress = context.report_progress
-    context.report_progress = lambda progress: report_progress((*progress[:2], redactor.clean(progress[2])))
+    context.report_progress = lambda progress: report_progress((*progress[:2], redactor.redact(progress[2])))
     try:
-        result = redactor.clean(await proceed())
+        result = redactor.redact(await proceed())
         # A secret that spans two blocks is found only in the text.
         if redactor and render(result.blocks) != result.text:
             return result.with_blocks(Block(result.text))
@@ -37,7 +37,7 @@ async def mask_reply(call: DispatchedCall, proceed: Proceed) -> Result:
     except TabyardError as error:
         # The caller is told its own values again, unless they look sensitive.
         sensitive = [value for name, value in _unseen_values(call) if kind_of([name], value)]
-        message = mask_words(redactor.clean_record(error.message), sensitive)
+        message = mask_words(redactor.redact_record(error.message), sensitive)
         raise type(error)(readable(message), error.retry_after) from None
     finally:
         # These never reached a field, so only their selector, name or shape shows what they are.
@@ -45,14 +45,14 @@ async def mask_reply(call: DispatchedCall, proceed: Proceed) -> Result:
             if _has_trait(call, Trait.ACCEPTS_DIALOG) or kind_of([name], value):
                 redactor.remember_sensitive(value)
         # A worker's gateway, which logs these, does not know what was typed.
-        context.log.url = redactor.clean_record(context.log.url)
+        context.log.url = redactor.redact_record(context.log.url)
         history = context.approvals.history
-        context.approvals.history = [(redactor.clean_record(action), is_given) for action, is_given in history]
+        context.approvals.history = [(redactor.redact_record(action), is_given) for action, is_given in history]
 
 
 def without_typed_values(tool: str, arguments: Arguments, log: CallLog) -> Arguments:
     def masked(selector: object, value: Any) -> Any:
-        return value if isinstance(value, bool) or open_value(selector, value) in log.open_values else MASK
+        return value if isinstance(value, bool) or loggable_value(selector, value) in log.open_values else MASK
 
     shown = dict(arguments)
     for name in _typed_arguments(tool, arguments):
@@ -68,7 +68,7 @@ def clean_reply(call: DispatchedCall, has_failed: bool) -> str:
     values = list(call.context.log.untyped_values)
     if has_failed or _has_trait(call, Trait.REPEATS_VALUE):
         values += [value for _, value in _unseen_values(call)]
-    return mask_words(call.account.redactor.clean_record(call.record.text), values)
+    return mask_words(call.account.redactor.redact_record(call.record.text), values)
 
 
 def mask_words(text: str, values: Iterable[str]) -> str:
@@ -123,5 +123,5 @@ def _unseen_values(call: DispatchedCall) -> list[tuple[str, str]]:
         (str(name), str(value)[:_MAX_VALUE_CHARS])
         for name, value in pairs[:_MAX_VALUES]
         if isinstance(value, str | int) and not isinstance(value, bool) and not is_placeholder(value)
-        if open_value(name, value) not in call.context.log.open_values
+        if loggable_value(name, value) not in call.context.log.open_values
     ]

@@ -30,9 +30,9 @@ class Accounts:
 
     def __init__(self, settings: Settings, is_remote: bool) -> None:
         self.signer = signer_for(settings)
-        self.configured = build_secret_redactor(settings)
-        self.belongings_of: Callable[[str], CallerResources] = lambda caller: CallerResources(
-            settings, caller, self.configured, self.signer
+        self.secret_redactor = build_secret_redactor(settings)
+        self.resources_of: Callable[[str], CallerResources] = lambda caller: CallerResources(
+            settings, caller, self.secret_redactor, self.signer
         )
         self._settings = settings
         self._is_remote = is_remote
@@ -40,7 +40,7 @@ class Accounts:
 
     def of(self, caller: str) -> "Account":
         if caller not in self._accounts:
-            self._accounts[caller] = Account(self._settings, caller, self._is_remote, self.belongings_of(caller))
+            self._accounts[caller] = Account(self._settings, caller, self._is_remote, self.resources_of(caller))
         return self._accounts[caller]
 
     def forget_dormant(self, active: Container[str]) -> None:
@@ -54,7 +54,7 @@ class Account:
 
     def __init__(self, settings: Settings, caller: str, is_remote: bool, resources: CallerResources) -> None:
         self.caller = caller
-        self.belongings = resources
+        self.resources = resources
         self.redactor = resources.redactor
         self.policy = HostPolicy(settings, caller, is_remote)
         default_rate = _DEFAULT_REMOTE_RATE if is_remote else 0
@@ -65,7 +65,7 @@ class Account:
         self._calls = self._bytes = 0
         self._seconds = 0.0
         # Bytes and seconds, over all windows.
-        self.spent_in_all = 0, 0.0
+        self.total_spent = 0, 0.0
         # Maps the value of each variable that `act` was given to its name. No model may see these values.
         self.variables: dict[str, str] = {}
         self.usage = self._usage_before_window = ModelUsage()
@@ -106,7 +106,7 @@ class Account:
         )
         self._raise_if_spent(_first_spent(budgets))
 
-    def keep_from_model(self, variables: Mapping[str, str]) -> None:
+    def hide_from_model(self, variables: Mapping[str, str]) -> None:
         self.variables = with_variables(self.variables, variables)
 
     def add_model_usage(self, tokens: int, cost: float | None) -> None:
@@ -117,13 +117,13 @@ class Account:
     def add_seconds(self, seconds: float) -> None:
         self._start_window_if_due()
         self._seconds += seconds
-        self.spent_in_all = self.spent_in_all[0], self.spent_in_all[1] + seconds
+        self.total_spent = self.total_spent[0], self.total_spent[1] + seconds
 
     def add_bytes(self, count: int) -> bool:
         """Counts network traffic. Returns whether the traffic budget allows more."""
         self._start_window_if_due()
         self._bytes += count
-        self.spent_in_all = self.spent_in_all[0] + count, self.spent_in_all[1]
+        self.total_spent = self.total_spent[0] + count, self.total_spent[1]
         telemetry.TRAFFIC.inc(count)
         return not 0 < self._settings.budget_traffic * MIB <= self._bytes
 

@@ -32,7 +32,7 @@ class AuthHeaders:
     """The source of one session's authentication headers. It gives none until the session is claimed by a caller."""
 
     _vault: SecretVault
-    belongings: CallerResources | None = None
+    resources: CallerResources | None = None
 
     def __init__(self, notices: list[Notice]) -> None:
         self._notices = notices
@@ -43,12 +43,12 @@ class AuthHeaders:
         self.http_auth.use(vault.http_logins)
 
     async def headers_for(self, url: str, initiators: set[str]) -> dict[str, str]:
-        if not (resources := self.belongings):
+        if not (resources := self.resources):
             return {}
         headers = await resources.signature(url)
-        if name := resources.client_for(origin_of(url)):
+        if name := resources.oauth_client_for(origin_of(url)):
             # Another site's page must not act with the token.
-            if any(resources.client_for(origin) != name for origin in initiators):
+            if any(resources.oauth_client_for(origin) != name for origin in initiators):
                 return headers
             try:
                 token, _ = await resources.site_token(name)

@@ -24,8 +24,8 @@ class CallerResources:
 
     def __init__(self, settings: Settings, caller: str, secret_redactor: Redactor, signer: "Signer | None") -> None:
         # The operator's secrets and the sites' tokens. They are kept apart so that typed passwords cannot evict them.
-        self.configured = Redactor(secret_redactor)
-        self.redactor = Redactor(self.configured)
+        self.secret_redactor = Redactor(secret_redactor)
+        self.redactor = Redactor(self.secret_redactor)
         self.uploads = settings.uploads_of(caller)
         # The origins of each secret, and of each site's OAuth client.
         self.secret_origins: Mapping[str, Sequence[str]] = {
@@ -34,13 +34,13 @@ class CallerResources:
         self.token_origins: Mapping[str, Sequence[str]] = {
             name: site.origins for name, site in settings.site_oauth.items() if site.is_for(caller)
         }
-        self.signs = signer is not None
+        self.signs_requests = signer is not None
         self._settings = settings
         self._signer = signer
         self._logins = SavedLogins(settings, caller)
-        self._tokens = SiteTokens(settings, caller, self.configured)
+        self._tokens = SiteTokens(settings, caller, self.secret_redactor)
 
-    def client_for(self, origin: str) -> str | None:
+    def oauth_client_for(self, origin: str) -> str | None:
         return next((name for name, origins in self.token_origins.items() if origin in origins), None)
 
     async def secret(self, name: str) -> str:
@@ -62,7 +62,7 @@ class CallerResources:
         return await asyncio.to_thread(self._logins.load, name)
 
     async def holds_secret(self, login: SavedLogin) -> bool:
-        return self.configured.clean(login) != login
+        return self.secret_redactor.redact(login) != login
 
     async def save_login(self, name: str, login: SavedLogin) -> None:
         await asyncio.to_thread(self._logins.save, name, login)

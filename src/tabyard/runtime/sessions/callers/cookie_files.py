@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.core.decoding import decode_text
+from tabyard.core.json_types import Json
 from tabyard.core.settings.value_types import Origin
 from tabyard.errors import InvalidArgument
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogin, is_empty, origins_with_storage

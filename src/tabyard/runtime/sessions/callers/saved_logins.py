@@ -5,9 +5,9 @@ import time
 from datetime import UTC, datetime
 from typing import NotRequired, TypedDict
 
-from tabyard.browser.cdp.connection import Json
 from tabyard.browser.page.storage.indexed_db import Databases
 from tabyard.browser.page.storage.web_storage import Storage
+from tabyard.core.json_types import Json
 from tabyard.core.quoting import count, quote
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
@@ -50,7 +50,7 @@ def describe(login: SavedLogin) -> str:
     return f"{count(len(login['cookies']), 'cookie')} and the storage of {origins}"
 
 
-def day_of(unix_time: float) -> str:
+def format_time(unix_time: float) -> str:
     return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d %H:%M} UTC"
 
 
@@ -74,7 +74,9 @@ class SavedLogins:
         if login is None:
             raise self._missing(name)
         if login.get("expires", float("inf")) < time.time():
-            raise Expired(f"the login {quote(name)} expired on {day_of(login['expires'])}. Log in, then save it again.")
+            raise Expired(
+                f"the login {quote(name)} expired on {format_time(login['expires'])}. Log in, then save it again."
+            )
         return login
 
     def delete(self, name: str) -> None:

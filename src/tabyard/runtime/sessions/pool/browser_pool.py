@@ -66,7 +66,7 @@ class PooledBrowser:
     @property
     def needs_recycling(self) -> bool:
         """Whether the browser has loaded so many pages, or run so long, that it takes no new session."""
-        loads = self.past_loads + sum(session.loads for session in self.sessions)
+        loads = self.past_loads + sum(session.page_loads for session in self.sessions)
         return loads >= self._settings.browser_pages or time.monotonic() - self._created_at > _MAX_BROWSER_AGE_S
 
     @property
@@ -86,10 +86,10 @@ class BrowserPool:
     """Places sessions in the browsers of one engine, keeps a spare session ready, and closes unused browsers."""
 
     def __init__(self, settings: Settings, engine: Engine, secret_redactor: Redactor) -> None:
-        self.hosts: list[PooledBrowser] = []
+        self.browsers: list[PooledBrowser] = []
         self._settings = settings
         self._engine = engine
-        self._keeps_warm = settings.warm and engine.may_wait_warm and not settings.profile
+        self._keeps_warm = settings.warm and engine.can_prewarm and not settings.profile
         self._dialer = Dialer(settings)
         self._secret_redactor = secret_redactor
         self._tasks = BackgroundTasks()
@@ -104,7 +104,7 @@ class BrowserPool:
     def is_healthy(self) -> bool:
         """Whether a call would find a browser, or could start one."""
         has_started = self._has_started or not self._keeps_warm
-        return any(pooled.browser for pooled in self.hosts) or (has_started and not self._backoff.failures)
+        return any(pooled.browser for pooled in self.browsers) or (has_started and not self._backoff.failures)
 
     @property
     def has_only_failed(self) -> bool:
@@ -132,22 +132,22 @@ class BrowserPool:
         return session
 
     def release(self, session: Session) -> None:
-        pooled = next((pooled for pooled in self.hosts if session in pooled.sessions), None)
+        pooled = next((pooled for pooled in self.browsers if session in pooled.sessions), None)
         self._release(pooled, session)
 
     def note_success(self, session: Session) -> None:
         self._backoff.reset()
-        for pooled in self.hosts:
+        for pooled in self.browsers:
             pooled.has_served |= session in pooled.sessions
 
     def maintain(self, may_grow: bool, is_between_calls: bool) -> None:
         """Prepares the next spare session, and closes the browsers that nothing needs."""
         now = time.monotonic()
         settings = self._settings
-        if any(pooled.session_count for pooled in self.hosts):
+        if any(pooled.session_count for pooled in self.browsers):
             self._last_used = now
         is_idle = 0 < settings.pool_idle < now - self._last_used
-        for pooled in self.hosts:
+        for pooled in self.browsers:
             if (
                 pooled.spare
                 and pooled.spare.done()
@@ -169,13 +169,13 @@ class BrowserPool:
             if not pooled.spare and (is_between_calls or now >= pooled.spare_due):
                 # With a window, the spare's blank tab would show.
                 pooled.spare = self._tasks.start(self._prepare(pooled, with_tab=not settings.headed), log_failure=False)
-        for pooled in list(self.hosts):
+        for pooled in list(self.browsers):
             is_spare = pooled in warm or (pooled.has_room and not is_idle and now - pooled.empty_since < _EMPTY_KEPT_S)
             if not pooled.session_count and not is_spare and pooled.starting.done():
                 self._remove(pooled)
 
     async def close(self) -> None:
-        for pooled in list(self.hosts):
+        for pooled in list(self.browsers):
             self._remove(pooled)
         await self._tasks.close()
         await self._closing.wait()
@@ -183,7 +183,7 @@ class BrowserPool:
 
     def _browser_for(self, caller: str | None) -> PooledBrowser:
         """The caller's fullest browser with room, so that the others empty; else an unused one; else a new one."""
-        usable = [pooled for pooled in self.hosts if pooled.caller in (caller, None) and pooled.has_room]
+        usable = [pooled for pooled in self.browsers if pooled.caller in (caller, None) and pooled.has_room]
         if usable:
             return max(
                 usable, key=lambda pooled: (pooled.caller is not None, pooled.spare is not None, pooled.session_count)
@@ -200,7 +200,7 @@ class BrowserPool:
         starting = self._tasks.start(self._launch(route, profile), log_failure=False)
         pooled = PooledBrowser(self._settings, starting, route)
         pooled.starting.add_done_callback(lambda _: self._started(pooled))
-        self.hosts.append(pooled)
+        self.browsers.append(pooled)
         return pooled
 
     async def _launch(self, route: Route | None, profile: "Profile | None") -> Browser:
@@ -226,9 +226,9 @@ class BrowserPool:
             browser.root.on_close(lambda: self._died(pooled))
             if not browser.alive:
                 self._died(pooled)
-            if pooled not in self.hosts:
+            if pooled not in self.browsers:
                 self._close(browser)
-        elif pooled in self.hosts:
+        elif pooled in self.browsers:
             self._remove(pooled)
             if isinstance(error := pooled.starting.exception(), BrowserUnavailable) and not isinstance(
                 error, _LaunchPaused
@@ -237,7 +237,7 @@ class BrowserPool:
                 logger.error("browser did not start", extra={"reason": error.message})
 
     def _died(self, pooled: PooledBrowser) -> None:
-        if pooled in self.hosts and pooled.browser:
+        if pooled in self.browsers and pooled.browser:
             telemetry.count_crash("browser_hang" if pooled.browser.is_hung else "browser_crash")
             if not pooled.has_served:
                 self._backoff.fail("the browser died before it had served a call. Run `tabyard doctor`.")
@@ -262,14 +262,14 @@ class BrowserPool:
             pooled.empty_since = time.monotonic()
             if session:
                 pooled.sessions.discard(session)
-                pooled.past_loads += session.loads
+                pooled.past_loads += session.page_loads
         if session:
             session.close()
-        if pooled and pooled.route and pooled in self.hosts:
+        if pooled and pooled.route and pooled in self.browsers:
             self._remove(pooled)
 
     def _remove(self, pooled: PooledBrowser) -> None:
-        self.hosts.remove(pooled)
+        self.browsers.remove(pooled)
         if pooled.spare:
             pooled.spare.cancel()
         if pooled.browser:

@@ -18,7 +18,7 @@ class StartupThrottle:
         self._semaphore = asyncio.Semaphore(os.cpu_count() or 1)
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def permit(self) -> AsyncIterator[None]:
         async with deadline.waiting_for("its turn, since many pages are starting", "Try again shortly."):
             await self._semaphore.acquire()
         over: asyncio.Future[None] = asyncio.get_running_loop().create_future()

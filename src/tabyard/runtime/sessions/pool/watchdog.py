@@ -49,11 +49,11 @@ class Watchdog:
         # New processes come with new sessions and with traffic.
         activity = (
             self._pooled.session_count,
-            sum(session.context.route.bytes_carried for session in self._pooled.sessions),
+            sum(session.context.route.bytes_transferred for session in self._pooled.sessions),
         )
         self._quiet_rounds = self._quiet_rounds + 1 if activity == self._activity else 0
         self._activity = activity
-        usages = await self._browser.measure(look_for_new=self._quiet_rounds % _RESCAN_ROUNDS < 2)
+        usages = await self._browser.measure_usage(look_for_new=self._quiet_rounds % _RESCAN_ROUNDS < 2)
         self._pooled.memory = sum(usage.memory for usage in usages)
         self._check_for_hang(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
         pages = {usage.pid: usage for usage in usages if usage.is_page}
@@ -84,7 +84,7 @@ class Watchdog:
             return
         telemetry.count_crash(kind)
         self._killed.add(usage.pid)
-        self._browser.end_page_process(usage.pid, reason)
+        self._browser.kill_page_process(usage.pid, reason)
 
     def _freeze_drawing_tabs(self, pid: int) -> None:
         """Freezes the tabs that draw, since drawing keeps other threads busy too.
@@ -103,7 +103,7 @@ class Watchdog:
         One that still uses CPU is only overloaded, and gets longer.
         """
         connection = self._browser.connection
-        if connection.messages_received != self._messages or self._browser.has_reason_for_silence:
+        if connection.messages_received != self._messages or self._browser.is_expected_to_be_silent:
             self._messages = connection.messages_received
             self._silent_rounds = self._still_rounds = 0
             return
@@ -136,7 +136,7 @@ def check_tab(tab: Tab, settings: Settings, is_in_use: bool, leniency: float) ->
         tab.health.poll(_MAIN_FREE_SHARE * leniency)
     elif tab.freezer.is_frozen:
         # It has burnt a second budget since, as a script does that never returns.
-        tab.lose(CrashInfo(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
+        tab.mark_crashed(CrashInfo(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
     else:
         tab.freezer.freeze()
         tab.health.reset_meters()

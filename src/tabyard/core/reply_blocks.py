@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tabyard.core.quoting import fence_verbatim
+from tabyard.core.untrusted_text import fence_verbatim
 
 NoticeKind = Literal[
     "blocked",

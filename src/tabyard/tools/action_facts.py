@@ -1,7 +1,7 @@
 """What the acting tools declare about their arguments: what to ask a person, and what to record for a flow."""
 
-from tabyard.browser.page.target_log import TargetLog
-from tabyard.core.quoting import quote
+from tabyard.browser.page.recorded_targets import TargetLog
+from tabyard.core.untrusted_text import quote
 from tabyard.runtime.dispatch.tool_registry import ApprovalTarget, Arguments, Trait
 from tabyard.runtime.sessions.recording import RecordedAction
 

@@ -16,8 +16,8 @@ from tabyard.browser.page.loading.settling import settle, settle_scripts
 from tabyard.browser.page.selectors import Purpose, Target, await_target, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context
-from tabyard.core.quoting import count, quote
 from tabyard.core.reply_blocks import Step
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Ambiguous, DialogOpen, InvalidArgument, NotFound, NotKept, StaleRef, TabyardError
 from tabyard.results import Outcome
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -26,7 +26,7 @@ from tabyard.runtime.sessions.session import Session
 from tabyard.tools import action_facts
 from tabyard.tools.arguments import Selector, SessionName, TypedText
 from tabyard.tools.replies import notices
-from tabyard.tools.replies.action_runner import ActionRunner, perform
+from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 Action = Literal[
     "hover",

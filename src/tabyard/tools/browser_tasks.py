@@ -10,8 +10,8 @@ from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.snapshotter import main_document, read_page
 from tabyard.core import call_context, hints
 from tabyard.core.host_patterns import host_and_port
-from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Block, Notice
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Blocked, Cancelled, DialogOpen, NoPage, Unsupported
 from tabyard.results import Evaluation, Help
 from tabyard.runtime.browser_tasks.in_tab import run_in_tab

@@ -8,8 +8,8 @@ from pydantic import Field
 from tabyard.browser.page.evaluate import run_code
 from tabyard.browser.page.selectors import Target, with_target
 from tabyard.browser.page.snapshotter import main_document, read_page
-from tabyard.core.quoting import fence_verbatim, quote, shorten
 from tabyard.core.reply_blocks import Block, PageText
+from tabyard.core.untrusted_text import fence_verbatim, quote, shorten
 from tabyard.errors import DialogOpen
 from tabyard.results import Evaluation, Excerpt, Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall

@@ -10,9 +10,9 @@ from tabyard.browser.page.json_ld import read_json_ld
 from tabyard.browser.page.selectors import locate
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey
-from tabyard.core.quoting import fence_prose, fence_verbatim
 from tabyard.core.reply_blocks import Block, PageText
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import fence_prose, fence_verbatim
 from tabyard.features.intent.llm.client import model_seconds
 from tabyard.intent_results import Extracted
 from tabyard.runtime.dispatch.dispatcher import ToolCall

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from tabyard.core.quoting import count
 from tabyard.core.settings import Settings
 from tabyard.core.templates import VARIABLE_NAME
+from tabyard.core.untrusted_text import count
 from tabyard.errors import InvalidArgument, TooLarge
 from tabyard.intent_results import SavedFlow
 from tabyard.runtime.dispatch.dispatcher import ToolCall

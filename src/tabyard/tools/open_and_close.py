@@ -12,16 +12,16 @@ from tabyard.browser.network.url_parsing import parse_web_url, split_login
 from tabyard.browser.page.emulation import Viewport, parse_viewport
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import notices_in
-from tabyard.browser.page.loading.readiness import read_loaded_page
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.loading.url_login import store_login
+from tabyard.browser.page.loading.wait_for_content import read_loaded_page
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.view.pdf_text import read_pdf
 from tabyard.core import deadline, hints
-from tabyard.core.quoting import count, quote
 from tabyard.core.reply_blocks import Block, Notice
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Blocked, BrowserUnavailable, DialogOpen, TooManyTabs, Unsupported
 from tabyard.results import Result, View
 from tabyard.runtime.dispatch.auto_engine.fallback import NeedsChromium, check_lite_load, move_to_chromium

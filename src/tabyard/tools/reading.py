@@ -12,19 +12,20 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import screenshots
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import held_page_advice
+from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selectors import await_target, find_all, is_ref, locate, pause_for_change
 from tabyard.browser.page.snapshotter import read_page, read_scope
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.page.target_log import TargetLog
 from tabyard.browser.view import table_grid, table_output, view_builder
 from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import PendingLine
 from tabyard.core import call_context, deadline, hints
-from tabyard.core.quoting import count, fence, fence_prose, fence_verbatim, quote
+from tabyard.core.csv_writer import to_csv
 from tabyard.core.reply_blocks import Block, More, Notice, PageText, Step
 from tabyard.core.storage.file_names import save_download
+from tabyard.core.untrusted_text import count, fence, fence_prose, fence_verbatim, quote
 from tabyard.errors import InvalidArgument, NotFound, StaleRef, Timeout, Unsupported
 from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -33,7 +34,7 @@ from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, too
 from tabyard.runtime.sessions.recording import RecordedAction
 from tabyard.tools.arguments import Offset, Selector, SessionName, traits_by_format
 from tabyard.tools.replies import builder, notices
-from tabyard.tools.replies.action_runner import ActionRunner
+from tabyard.tools.replies.wait_for_effects import ActionRunner
 
 
 async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> PageSnapshot:
@@ -150,7 +151,7 @@ async def extract_table(
             data["notice"] = " ".join(notice.text for notice in notes)
         blocks = [PageText(json.dumps(data, ensure_ascii=False, separators=(",", ":")))]
     elif format == "csv":
-        blocks = [PageText(table_output.to_csv([names, *shown])), *more]
+        blocks = [PageText(to_csv([names, *shown])), *more]
     else:
         about = table_output.describe(grid, [other for other in found if other is not grid], tab.refs)
         table = PageText(fence(table_output.to_text([names, *shown])))

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.storage.indexed_db import describe_left_out
-from tabyard.browser.page.target_log import TargetLog
 from tabyard.core import hints
-from tabyard.core.quoting import count, escape_page_text, fence, quote
 from tabyard.core.reply_blocks import More, PageText
+from tabyard.core.untrusted_text import count, escape_page_text, fence, quote
 from tabyard.errors import NotFound
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall

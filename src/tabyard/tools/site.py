@@ -13,9 +13,9 @@ from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import count, fence_verbatim, quote, shorten
 from tabyard.core.reply_blocks import Block, More, PageText, Step, cut_data
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import count, fence_verbatim, quote, shorten
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, ScriptError, TabyardError, Unsupported
 from tabyard.features.bulk.url_normalization import normalize_page_url
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -24,8 +24,8 @@ from tabyard.runtime.dispatch.tool_registry import Effect, Needs, tool
 from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
 from tabyard.tools.arguments import Offset, SessionName
 from tabyard.tools.replies import notices
-from tabyard.tools.replies.action_runner import ActionRunner, perform
 from tabyard.tools.replies.batch_reply import part_within, write_readings
+from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 _LLMS_TXT_BYTES = 2**20
 _LLMS_TXT_TOKENS = 1500

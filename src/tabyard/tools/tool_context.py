@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from tabyard.core import call_context
 from tabyard.core.call_context import CallContext
 from tabyard.core.host_patterns import checked_origin
-from tabyard.core.quoting import shorten
+from tabyard.core.untrusted_text import shorten
 from tabyard.errors import InvalidArgument, TabyardError, Unsupported
 from tabyard.results import Evaluation, Progress, TaskResult
 from tabyard.runtime.browser_tasks.task import BrowserTask, Where, payload_as_json

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.errors import TabyardError
 
 pytestmark = pytest.mark.unit

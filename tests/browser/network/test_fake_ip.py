@@ -6,7 +6,7 @@ import pytest
 
 from tabyard.browser.network.connection_gate import ConnectionGate, Refused
 from tabyard.browser.network.host_policy import HostPolicy
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.core.settings import Settings
 
 pytestmark = pytest.mark.unit

@@ -12,7 +12,7 @@ from tabyard.browser.network.connection_gate import BLOCKED_AS_TRACKER, Connecti
 from tabyard.browser.network.dialer import Dialer, Unreachable
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.browser.network.host_policy import HostPolicy
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.core.host_patterns import HostPattern
 from tabyard.core.settings import Settings
 

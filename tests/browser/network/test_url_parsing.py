@@ -2,7 +2,7 @@
 
 import pytest
 
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.errors import Blocked, InvalidArgument
 

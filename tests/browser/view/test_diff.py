@@ -6,7 +6,7 @@ import pytest
 
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.diff import compare, describe_removed, redrawn_rows
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tests.recorded_pages import recorded_page
 
 pytestmark = pytest.mark.unit

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tabyard.browser.view import table_grid, view_builder
 from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, Line, PageSnapshot, Row, link_regions
-from tabyard.browser.view.refs import Refs
-from tabyard.core.quoting import escape_page_text, quote
+from tabyard.browser.view.ref_numbers import Refs
+from tabyard.core.untrusted_text import escape_page_text, quote
 from tests.support.tokens import count_tokens
 
 ROLES = ["", "main", "navigation", "dialog", "alert", "footer"]

@@ -5,7 +5,8 @@ import csv
 import pytest
 
 from tabyard.browser.view.table_grid import grids, main_grid
-from tabyard.browser.view.table_output import rows_for_reply, to_csv, to_text, with_headers
+from tabyard.browser.view.table_output import rows_for_reply, to_text, with_headers
+from tabyard.core.csv_writer import to_csv
 from tabyard.errors import InvalidArgument
 from tests.recorded_pages import recorded_page
 

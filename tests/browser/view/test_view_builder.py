@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.core.token_estimate import estimate
 from tests.recorded_pages import recorded_page
 from tests.support.agent import ref_of

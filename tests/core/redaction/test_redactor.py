@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabyard.core.quoting import redacting, shorten
 from tabyard.core.redaction.redactor import MASK, Redactor
+from tabyard.core.untrusted_text import redacting, shorten
 
 pytestmark = pytest.mark.unit
 

@@ -6,7 +6,7 @@ from tabyard.browser.engines.base import Engine
 from tabyard.core.settings import Settings
 
 _ENGINES = {
-    "chromium": "local.chromium:Launcher",
+    "chromium": "local.chromium:ChromiumEngine",
     "lite": "lite.lightpanda:Lightpanda",
     "remote": "remote.failover:RemoteEngine",
     "user": "user_browser.engine:UserEngine",

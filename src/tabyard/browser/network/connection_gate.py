@@ -7,7 +7,7 @@ from typing import Protocol
 from tabyard.browser.network.address_ranges import AddressKind, classify_address, is_fake_ip
 from tabyard.browser.network.dialer import Unreachable
 from tabyard.browser.network.host_policy import HostPolicy
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core.host_patterns import address_in, is_localhost
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import shorten
+from tabyard.core.untrusted_text import shorten
 
 _MAX_MESSAGES = 200
 _MAX_PREVIEW_LENGTH = 100

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from tabyard.browser.cdp.connection import CdpSession, TargetGone
 from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
 from tabyard.core.signal import Signal
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import DialogOpen
 
 

@@ -11,8 +11,8 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.view.page_model import FrameSnapshot
 from tabyard.core import hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import shorten
 from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.untrusted_text import shorten
 from tabyard.errors import TabyardError, TooLarge
 
 AwaitReply = Callable[[asyncio.Future[Json]], Awaitable[Json]]

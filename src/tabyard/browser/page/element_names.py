@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.elements import Element, Elements, RowText, collapse_whitespace
+from tabyard.browser.view.element_context import Element, Elements, RowText, collapse_whitespace
 from tabyard.browser.view.page_model import Control
 from tabyard.browser.view.walker_output import parse_control
-from tabyard.core.quoting import quote, shorten
+from tabyard.core.untrusted_text import quote, shorten
 
 _MAX_ROW_TEXTS = 12
 _MAX_ROW_TEXT_LENGTH = 80

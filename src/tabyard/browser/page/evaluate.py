@@ -12,7 +12,7 @@ from tabyard.browser.page.input.clipboard_keys import refuse_script_with_access
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import ScriptError, Timeout
 
 _OBJECT_GROUP = "tabyard-evaluate"

@@ -1,7 +1,8 @@
 """Detects pages that the lite engine may show differently from Chromium, so that `auto` can fall back."""
 
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.challenge_detection import is_challenge, says_loading
+from tabyard.browser.view.challenge_detection import is_challenge
+from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 
 # Sites give these to a browser that they do not know.

@@ -13,12 +13,12 @@ from tabyard.browser.page.document import Document, DocumentGone, PageScriptErro
 from tabyard.browser.page.loading.settling import await_change
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import Control
+from tabyard.browser.view.view_notation import label
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import (
     Ambiguous,
     Covered,

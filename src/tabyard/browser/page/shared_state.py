@@ -6,13 +6,13 @@ from pathlib import Path
 
 from tabyard.browser.engines.browser import BrowserContext
 from tabyard.browser.page.emulation import BrowserIdentity
-from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.pending_requests import PendingRequests
 from tabyard.browser.page.loading.request_headers import HeaderSource
+from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.storage.indexed_db import IndexedDbCopy
 from tabyard.browser.page.storage.web_storage import StorageCopy
-from tabyard.browser.page.target_log import TargetLog
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal

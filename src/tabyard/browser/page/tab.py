@@ -10,14 +10,14 @@ from typing import Any
 from tabyard.browser.cdp.connection import CdpError, CdpSession
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.console_messages import ConsoleMessages
+from tabyard.browser.page.cpu_and_hangs import TabHealth
 from tabyard.browser.page.dialogs import Dialogs
 from tabyard.browser.page.document import Document
 from tabyard.browser.page.emulation import DESKTOP, Viewport, apply_viewport
 from tabyard.browser.page.frames import FrameManager
-from tabyard.browser.page.freezer import Freezer
-from tabyard.browser.page.health import TabHealth
+from tabyard.browser.page.freeze_busy_page import Freezer
 from tabyard.browser.page.loading.duplicate_submits import Submit, may_submit
-from tabyard.browser.page.loading.lifecycle import NavigationState
+from tabyard.browser.page.loading.navigation_state import NavigationState
 from tabyard.browser.page.loading.request_headers import RequestHeaders
 from tabyard.browser.page.loading.request_log import RequestLog
 from tabyard.browser.page.screencast import Screencast

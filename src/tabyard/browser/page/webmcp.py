@@ -8,7 +8,7 @@ from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import NotFound, OutcomeUnknown, Unsupported
 
 # This much of the call's time is kept for reading what the tool did to the page.

@@ -1,8 +1,8 @@
-"""Detects pages that do not show their content yet: a bot check or CAPTCHA, or a "Loading..." message."""
+"""Detects a bot check or CAPTCHA that stands in place of a page."""
 
 import re
 
-from tabyard.browser.view.page_model import Line, PageSnapshot
+from tabyard.browser.view.page_model import PageSnapshot
 
 _MAX_CHALLENGE_LENGTH = 1500
 _TITLE = re.compile(
@@ -22,7 +22,6 @@ _PROVIDER = re.compile(
     r"challenges\.cloudflare\.com|captcha-delivery\.com|hcaptcha\.com|/recaptcha/|_Incapsula_|awswaf"
 )
 _REFUSING_STATUSES = (202, 403, 405, 429, 503)
-_BUSY = re.compile(r"\w+ing\b.{0,30}(…|\.\.\.)\s*$|^\s*(loading|please wait)", re.IGNORECASE)
 
 
 def is_challenge(page: PageSnapshot) -> bool:
@@ -39,8 +38,3 @@ def is_challenge(page: PageSnapshot) -> bool:
     is_all_it_says = has_demand and len(text) < 300 and (not fields or "characters" in text)
     has_title = bool(_TITLE.search(page.title))
     return sum((is_refused, has_widget, has_demand, has_title)) >= 2 or is_all_it_says
-
-
-def says_loading(lines: list[Line]) -> bool:
-    """Whether a short line near the top says that something is still loading."""
-    return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 from tabyard.browser.view.page_model import Line, PageSnapshot
 from tabyard.browser.view.table_grid import rows_by_table
-from tabyard.core.quoting import count, quote
+from tabyard.core.untrusted_text import count, quote
 
 # Past this many differing lines the exact, quadratic comparison gives way to counting.
 _MAX_COMPARED_LINES = 1500

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from tabyard.browser.view.page_model import Box, Control, Line, Part, Span
 from tabyard.browser.view.table_grid import cell_text, split_header
-from tabyard.core.quoting import readable
+from tabyard.core.untrusted_text import readable
 
 
 def to_markdown(lines: list[Line]) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tabyard.browser.view.page_model import PageSnapshot
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 
 _FIELD_STATES = ("checked", "mixed", "password filled")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row
-from tabyard.core.quoting import readable
+from tabyard.core.untrusted_text import readable
 
 # Spans can claim far more slots than the page has cells.
 _MAX_COLUMNS = 1000

@@ -1,22 +1,16 @@
 """Formats a table for `extract_table`: chosen columns, one page of rows at a time, as text or CSV."""
 
-import csv
-import io
-import re
-
-from tabyard.browser.view.notation import label
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import Grid, unique_headers
-from tabyard.core.quoting import count, escape_page_text, quote, shorten
+from tabyard.browser.view.view_notation import label
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import count, escape_page_text, quote, shorten
 from tabyard.errors import InvalidArgument
 
 _PAGE_TOKENS = 3600
 _MAX_ROW_LENGTH = 16_000
 _OTHERS_LISTED = 8
 _SORT_MARKS = " \xa0▲▼△▽▴▾↑↓⇅↕"
-_FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
-_NUMBER = re.compile(r"[-+][$€£¥]?(\d[\d.,' \xa0]*|\.\d+)([eE][-+]?\d+)?\s?[%$€£¥]?|[-+]")
 
 
 def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[list[str]]]:
@@ -75,15 +69,3 @@ def to_text(rows: list[list[str]]) -> str:
     return "\n".join(
         escape_page_text("| " + " | ".join(cell.replace("|", "\\|") for cell in row)).rstrip() for row in rows
     )
-
-
-def to_csv(rows: list[list[str]]) -> str:
-    out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows([_escape_formula(cell) for cell in row] for row in rows)
-    return out.getvalue()
-
-
-def _escape_formula(cell: str) -> str:
-    """Escape a cell that starts like a formula, which a spreadsheet would run."""
-    is_formula = cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell)
-    return "'" + cell if is_formula else cell

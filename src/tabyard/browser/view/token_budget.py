@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tabyard.browser.view import notation
-from tabyard.browser.view.notation import Fragments
+from tabyard.browser.view import view_notation
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Row
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import rows_by_table, split_header
+from tabyard.browser.view.view_notation import Fragments
 from tabyard.core import hints
-from tabyard.core.quoting import count
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import count
 
 _MAX_JOINED_LINE_LENGTH = 200
 _GAP_TOKENS = 5
@@ -53,7 +53,7 @@ class BudgetedWriter:
             return entry.position not in self._remainders
         fragments = entry.fragments = entry.fragments or self._fragments(entry)
         heads = [
-            box for box in entry.line.box.regions[-8:] if box not in self._headed and notation.has_header_line(box)
+            box for box in entry.line.box.regions[-8:] if box not in self._headed and view_notation.has_header_line(box)
         ]
         neighbours = (entry.position - 1 in self._taken) + (entry.position + 1 in self._taken)
         overhead = 1 + _GAP_TOKENS * (1 - neighbours) + sum(self._cost(self._head(box)) + 1 for box in heads)
@@ -90,15 +90,19 @@ class BudgetedWriter:
         joinable = False
         for position in sorted(self._taken):
             entry = self._taken[position]
-            heads = [box for box in entry.line.box.regions[-8:] if notation.has_header_line(box)]
+            heads = [box for box in entry.line.box.regions[-8:] if view_notation.has_header_line(box)]
             skipped = self._page.lines[previous.position + 1 if previous else 0 : position]
             if skipped and (count_gaps or previous):
                 out.append(self._gap(skipped, previous) if count_gaps else "…")
             new_heads = [box for box in heads if box not in open_heads]
             indent = " " if any(box.role != "table" for box in heads) else ""
-            out += [notation.write(self._head(box), self._refs) for box in new_heads]
-            text = notation.write(entry.fragments or [], self._refs) + ("…" if position in self._remainders else "")
-            is_bare = notation.is_bare_controls(entry.line) and all(c.role == "link" for c in entry.line.controls())
+            out += [view_notation.write(self._head(box), self._refs) for box in new_heads]
+            text = view_notation.write(entry.fragments or [], self._refs) + (
+                "…" if position in self._remainders else ""
+            )
+            is_bare = view_notation.is_bare_controls(entry.line) and all(
+                c.role == "link" for c in entry.line.controls()
+            )
             continues = bool(new_heads) or (joinable and not skipped and heads == open_heads)
             if is_bare and continues and len(out[-1]) + len(text) < _MAX_JOINED_LINE_LENGTH:
                 out[-1] += " " + text
@@ -121,16 +125,16 @@ class BudgetedWriter:
 
     def _fragments(self, entry: PendingLine) -> Fragments:
         above: Row | None = self._page.lines[entry.position - 1].row if entry.position else None
-        return notation.line_fragments(entry.line, self._base_url, above)
+        return view_notation.line_fragments(entry.line, self._base_url, above)
 
     def _head(self, region: Box) -> Fragments:
         if region not in self._row_counts:
             lines = self._tables.get(region)
             self._row_counts[region] = len(split_header(lines)[2]) if lines else 0
-        return notation.header_line_fragments(region, self._row_counts[region])
+        return view_notation.header_line_fragments(region, self._row_counts[region])
 
     def _cost(self, fragments: Fragments) -> float:
-        text = notation.preview(fragments, self._refs)
+        text = view_notation.preview(fragments, self._refs)
         # No budget holds this much, so it needs no measuring.
         return len(text) if len(text) > _MAX_MEASURED_LENGTH else estimate(text)
 

@@ -7,10 +7,10 @@ from itertools import zip_longest
 
 from tabyard.browser.view.main_content import class_and_id_words, find_main_content
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Part
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import rows_by_table
 from tabyard.browser.view.token_budget import BudgetedWriter, PendingLine
-from tabyard.core.quoting import escape_page_text, readable, shorten
+from tabyard.core.untrusted_text import escape_page_text, readable, shorten
 
 # Shares of the budget. What one part leaves unused goes to the next.
 _NOTICES_SHARE = 0.25

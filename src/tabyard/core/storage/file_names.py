@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tabyard.core.quoting import readable
 from tabyard.core.storage.private_files import FILE_MODE, make_folder, remedy
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import StorageFailed
 
 _MAX_NAME_BYTES = 200

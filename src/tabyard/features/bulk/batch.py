@@ -17,8 +17,8 @@ from tabyard.browser.network.http_fetcher import FetchOptions
 from tabyard.browser.network.url_parsing import mask_login
 from tabyard.core import hints
 from tabyard.core.host_patterns import origin_of
-from tabyard.core.quoting import readable
 from tabyard.core.settings import MIB
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import (
     Blocked,
     BrowserUnavailable,

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from tabyard.browser.network.connection_gate import ConnectionGate
 from tabyard.browser.network.http_fetcher import Fetcher, FetchOptions, FetchResponse, NotFetched
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.page.loading.navigation import navigation_error
 from tabyard.core.host_patterns import host_and_port
 from tabyard.errors import OverBudget

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tabyard.core.delimited_files import DelimitedRow, DelimitedText, spreadsheet_text
-from tabyard.core.quoting import quote, readable
+from tabyard.core.csv_reader import DelimitedRow, DelimitedText, spreadsheet_text
+from tabyard.core.untrusted_text import quote, readable
 from tabyard.errors import Ambiguous, InvalidArgument
 
 _URL = re.compile(

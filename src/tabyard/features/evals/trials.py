@@ -12,7 +12,7 @@ from tabyard.browser.engines.local.find_program import find_program
 from tabyard.browser.network.service_client import client_options
 from tabyard.core import templates
 from tabyard.core.call_context import LOCAL_CALLER
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import InvalidArgument, InvalidSettings, TabyardError
 from tabyard.features.evals.tasks import Check, EvalTask
 from tabyard.features.flows import flow_files

@@ -7,7 +7,7 @@ from typing import Any
 from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import Box, ElementKey, PageSnapshot
-from tabyard.core.quoting import count, quote
+from tabyard.core.untrusted_text import count, quote
 from tabyard.features.extraction import listing_choice
 from tabyard.features.extraction.assembly import NOTHING, Assembly, joined_path
 from tabyard.features.extraction.facts import Basis, Extraction, Listing, Record

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.features.extraction.facts import Basis, Label, Listing, Record, Value
 from tabyard.features.extraction.property_names import EXACT, QUALIFIED, SYNONYM, WantedProperty, meaning, words
 from tabyard.features.extraction.schema import Shape

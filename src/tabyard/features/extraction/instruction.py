@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.features.extraction.facts import Basis, Listing, Record
 from tabyard.features.extraction.field_filling import Field, Filler
 from tabyard.features.extraction.property_names import meaning, words

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from tabyard.core.quoting import readable
+from tabyard.core.untrusted_text import readable
 from tabyard.features.extraction.facts import Basis, Fact, Label, Listing, Record, Value
 from tabyard.features.extraction.labelled_facts import joined
 from tabyard.features.extraction.property_names import meaning

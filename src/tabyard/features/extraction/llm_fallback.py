@@ -8,7 +8,7 @@ from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import templates
-from tabyard.core.quoting import escape_page_text, fence, quote, shorten
+from tabyard.core.untrusted_text import escape_page_text, fence, quote, shorten
 from tabyard.errors import ModelFailed, OverBudget
 from tabyard.features.extraction.facts import Extraction
 from tabyard.features.extraction.schema import Shape

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tabyard.core.quoting import shorten
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import shorten
 
 _OUTER_INDEX = re.compile(r"\[(\d+)\]")
 _FENCE_START = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)

@@ -2,8 +2,8 @@
 
 import re
 
-from tabyard.browser.view.refs import Refs
-from tabyard.core.quoting import count, quote, shorten
+from tabyard.browser.view.ref_numbers import Refs
+from tabyard.core.untrusted_text import count, quote, shorten
 from tabyard.features.extraction.facts import Basis, Extraction, Label, Listing
 from tabyard.features.extraction.paging import DataSlice
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tabyard.browser.view.main_content import class_and_id_words
 from tabyard.browser.view.page_model import Box, Control, Line
-from tabyard.core.dates import DATE
+from tabyard.core.date_parsing import DATE
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value
 from tabyard.features.extraction.labelled_facts import LabelledFacts, is_labelled, joined, value_of
 from tabyard.features.extraction.value_parsing import MONEY

@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from tabyard.core.dates import DATE, MONTHS, possible_dates
-from tabyard.core.quoting import quote
+from tabyard.core.date_parsing import DATE, MONTHS, possible_dates
+from tabyard.core.untrusted_text import quote
 from tabyard.features.extraction.schema import Shape
 
 _MAX_LENGTH = 200

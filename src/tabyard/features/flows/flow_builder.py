@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from tabyard.browser.page.target_log import RecordedTarget
-from tabyard.browser.view.locators import Locator
+from tabyard.browser.page.recorded_targets import RecordedTarget
+from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import templates
-from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.redaction.sensitive_values import kind_of
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import InvalidArgument, NotFound
 from tabyard.features.flows.check_builder import CheckBuilder
 from tabyard.features.flows.flow_format import READING_VERBS, Flow, FlowStep, Variable

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from tabyard.browser.view.locators import Locator
+from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import templates
 
 VERSION = 1

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
-from tabyard.browser.page.input.placeholders import is_placeholder, refuse_unset_secret
+from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret
 from tabyard.core import templates
-from tabyard.core.quoting import count
 from tabyard.core.redaction.redactor import is_distinctive
 from tabyard.core.reply_blocks import Block, cut_data
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import count
 from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.features.extraction.paging import to_json
 from tabyard.features.flows import flow_files, variable_values

@@ -8,15 +8,15 @@ from tabyard.browser.page.loading.settling import finish_starting_up
 from tabyard.browser.page.selectors import await_target, pause_for_change
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view import locators
-from tabyard.browser.view.challenge_detection import says_loading
-from tabyard.browser.view.elements import Element, Elements, collapse_whitespace
-from tabyard.browser.view.locators import Locator
-from tabyard.browser.view.notation import label
+from tabyard.browser.view import stable_locators
+from tabyard.browser.view.element_context import Element, Elements, collapse_whitespace
+from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.stable_locators import Locator
 from tabyard.browser.view.view_builder import notice_boxes
+from tabyard.browser.view.view_notation import label
 from tabyard.core import deadline, templates
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Ambiguous, InvalidArgument, NotFound
 from tabyard.features.flows.self_healing import heal
 
@@ -58,13 +58,13 @@ async def find(tab: Tab, locator: Locator, values: Values, healed: Locator | Non
     def match(page: PageSnapshot) -> tuple[Element, Locator] | None:
         elements = Elements(page)
         for each in (locator, healed):
-            if each and (element := locators.single_match(locators.find(elements, each, values), each)):
+            if each and (element := stable_locators.single_match(stable_locators.find(elements, each, values), each)):
                 return element, each
         return None
 
     found, page = await poll_page(tab, match)
     elements = Elements(page)
-    if not found and not locators.find(elements, locator, values):
+    if not found and not stable_locators.find(elements, locator, values):
         found = heal(elements, locator, values)
     if not found:
         raise _no_single_match_error(tab, elements, locator, values)
@@ -96,7 +96,7 @@ def _no_single_match_error(tab: Tab, elements: Elements, locator: Locator, value
         more = f"; +{len(found) - _MAX_LISTED} more" if len(found) > _MAX_LISTED else ""
         return "; ".join(map(described, found[:_MAX_LISTED])) + more
 
-    if found := locators.find(elements, locator, values):
+    if found := stable_locators.find(elements, locator, values):
         expected = f"{locator.of} were there when it was saved" if locator.nth else "it must be one"
         return Ambiguous(f"{len(found)} elements fit, and {expected}: {listed(found)}.")
     name = templates.pattern(locator.name, values)

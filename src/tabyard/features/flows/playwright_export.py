@@ -5,7 +5,7 @@ from importlib.resources import files
 from itertools import zip_longest
 from pathlib import PurePath
 
-from tabyard.browser.view.locators import Locator
+from tabyard.browser.view.stable_locators import Locator
 from tabyard.core.javascript import load_function
 from tabyard.features.flows.flow_format import Flow, FlowStep
 

@@ -8,10 +8,10 @@ from typing import Any, cast
 from urllib.parse import quote as percent_encode
 
 from tabyard.browser.page.loading.settling import writes_since
-from tabyard.browser.view.locators import Locator
+from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import call_context, templates
-from tabyard.core.quoting import count, quote
 from tabyard.core.storage.file_names import save_download
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, StaleRef, TabyardError
 from tabyard.features.flows import locate
 from tabyard.features.flows.flow_files import FlowFile, one_line

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable
 from typing import TypeVar
 from urllib.parse import unquote
 
-from tabyard.browser.page.input.placeholders import is_placeholder
+from tabyard.browser.page.input.unset_secrets import is_placeholder
 from tabyard.core import templates
-from tabyard.core.quoting import redact
 from tabyard.core.redaction.cards_and_keys import Span
 from tabyard.core.redaction.redactor import Redactor, is_distinctive
 from tabyard.core.redaction.sensitive_names import SensitiveKind, words_in
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.core.redaction.url_tokens import parameters
+from tabyard.core.untrusted_text import redact
 from tabyard.features.flows.flow_format import Variable
 from tabyard.features.flows.variable_binding import is_whole_variable, template_for
 from tabyard.runtime.sessions.recording import RecordedAction

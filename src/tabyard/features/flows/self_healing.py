@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from tabyard.browser.view import locators
-from tabyard.browser.view.elements import Element, Elements, collapse_whitespace
-from tabyard.browser.view.locators import Locator
+from tabyard.browser.view import stable_locators
+from tabyard.browser.view.element_context import Element, Elements, collapse_whitespace
+from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import templates
 from tabyard.features.intent.parse.words import FILLERS, is_destructive, meaning, words_of
 
@@ -50,11 +50,11 @@ def heal(elements: Elements, locator: Locator, values: Mapping[str, str]) -> tup
         return words_of(other) == words_of(name) if needs_same_words else _mean_the_same(_meaning_of(other), wanted)
 
     alike = [each for each in elements.controls if each.control.role in roles and says_the_same(each.control.name)]
-    if not locators.is_unambiguous(found := locators.filter_by_context(elements, alike, locator, values)):
+    if not stable_locators.is_unambiguous(found := stable_locators.filter_by_context(elements, alike, locator, values)):
         return None
     control = found[0].control
     # The element is now in a row, and the step names none, so it could be the wrong row.
-    if not locator.row and elements.row(found[0]) and not locators.name_identifies_row(elements, found[0]):
+    if not locator.row and elements.row(found[0]) and not stable_locators.name_identifies_row(elements, found[0]):
         return None
     new_name = locator.name if needs_same_text else templates.escape(collapse_whitespace(control.name))
     return found[0], locator.model_copy(update={"role": control.role, "name": new_name})

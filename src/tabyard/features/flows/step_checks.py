@@ -7,10 +7,10 @@ from tabyard.browser.page.loading.settling import settle, writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.diff import compare
-from tabyard.browser.view.elements import collapse_whitespace
+from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline, templates
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import CheckFailed, OutcomeUnknown
 from tabyard.features.flows.flow_format import Expect, checked_path
 from tabyard.features.flows.locate import Values, describe_notices, poll_page

@@ -9,8 +9,8 @@ from functools import reduce
 from operator import and_
 from urllib.parse import quote, quote_plus
 
-from tabyard.browser.page.target_log import RecordedTarget
-from tabyard.browser.view.locators import Locator, as_row
+from tabyard.browser.page.recorded_targets import RecordedTarget
+from tabyard.browser.view.stable_locators import Locator, as_row
 from tabyard.core import templates
 from tabyard.core.redaction.sensitive_names import SensitiveKind, kind_of_name
 from tabyard.errors import Ambiguous

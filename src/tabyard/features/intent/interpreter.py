@@ -12,10 +12,10 @@ from tabyard.browser.page.selectors import find_all, pause_for_change
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.elements import Element, Elements
+from tabyard.browser.view.element_context import Element, Elements
 from tabyard.core import deadline, templates
-from tabyard.core.quoting import count, fence, quote
 from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.untrusted_text import count, fence, quote
 from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, TabyardError, Unsupported
 from tabyard.features.intent.llm import answer_cache, client, llm_resolver
 from tabyard.features.intent.parse.clauses import MARK, Clause
@@ -24,7 +24,7 @@ from tabyard.features.intent.parse.passwords import conceal, passwords_in, revea
 from tabyard.features.intent.planned_action import PlannedAction
 from tabyard.features.intent.resolve.control_kinds import inspect_control_kinds
 from tabyard.features.intent.resolve.direct_actions import resolve_without_snapshot
-from tabyard.features.intent.resolve.resolver import AmbiguousTarget, RuleResolver
+from tabyard.features.intent.resolve.instruction_resolver import AmbiguousTarget, RuleResolver
 from tabyard.features.intent.resolve.shortlist import action_for, shortlist
 from tabyard.results import Screenshot
 from tabyard.runtime.dispatch.subcalls import SubcallRunner

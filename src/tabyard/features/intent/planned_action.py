@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tabyard.browser.view.page_model import Control
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.intent_results import Action
 
 ActionValue = str | list[str]

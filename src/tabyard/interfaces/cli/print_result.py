@@ -4,9 +4,9 @@ import dataclasses
 from dataclasses import replace
 from pathlib import Path
 
-from tabyard.core.quoting import readable
 from tabyard.core.reply_blocks import Step, render
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.cli.output import WrongUsage, to_json
 from tabyard.results import Result, Screenshot

@@ -6,7 +6,7 @@ from html import escape
 from importlib.resources import files
 
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import count, readable
+from tabyard.core.untrusted_text import count, readable
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 

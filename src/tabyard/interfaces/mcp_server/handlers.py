@@ -12,7 +12,7 @@ from mcp.server.models import InitializationOptions
 
 from tabyard.core.approval_requests import ApprovalRequests, Ask, QuestionPending
 from tabyard.core.call_context import CallContext
-from tabyard.core.quoting import readable
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import TabyardError
 from tabyard.intent_results import SavedFlow
 from tabyard.interfaces.mcp_server import file_transfer

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from tabyard.core.call_context import CallContext
-from tabyard.core.quoting import readable
+from tabyard.core.untrusted_text import readable
 from tabyard.interfaces.mcp_server.elicitation import Context
 
 

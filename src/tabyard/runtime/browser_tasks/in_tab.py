@@ -12,7 +12,7 @@ from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import OutcomeUnknown, ScriptError, StaleRef
 from tabyard.runtime.browser_tasks import bundle
 from tabyard.runtime.browser_tasks.task import BrowserTask

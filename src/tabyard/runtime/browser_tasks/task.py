@@ -10,8 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
 from tabyard.core.settings import MIB
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Cancelled, InvalidArgument, ScriptError, Timeout, TooLarge
 from tabyard.results import Progress
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from tabyard.core import call_context, hints
 from tabyard.core.call_context import LOCAL_CALLER, CallContext, CallLog
-from tabyard.core.quoting import redacting
 from tabyard.core.settings import Settings
 from tabyard.core.storage.data_folder import remove_abandoned_temp_files, restrict_data_folder
+from tabyard.core.untrusted_text import redacting
 from tabyard.errors import Blocked, InvalidArgument, ShuttingDown, StorageFailed
 from tabyard.results import Result
 from tabyard.runtime.dispatch.instrumentation import observe

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selectors import Purpose
-from tabyard.browser.page.target_log import TargetLog
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument
 from tabyard.results import Result

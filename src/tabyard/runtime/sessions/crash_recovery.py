@@ -19,8 +19,8 @@ from tabyard.core import deadline, hints
 from tabyard.core.background_tasks import start_background_task
 from tabyard.core.backoff import Backoff
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Crashed, DialogOpen, TabyardError
 from tabyard.runtime.sessions import cookies_and_storage
 from tabyard.runtime.sessions.session import Session

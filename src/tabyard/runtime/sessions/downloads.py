@@ -9,9 +9,9 @@ from tabyard.browser.engines.browser import DownloadTransfer
 from tabyard.browser.engines.local.temp_dir import open_untrusted
 from tabyard.core import call_context
 from tabyard.core.background_tasks import start_background_task
-from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.storage.file_names import candidates, claim, safe_name
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Blocked, StorageFailed
 
 

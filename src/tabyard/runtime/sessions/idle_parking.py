@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabyard.browser.cdp.connection import CdpError
-from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.storage.indexed_db import describe_left_out
 from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice, NoticeKind

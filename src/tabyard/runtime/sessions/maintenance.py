@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tabyard.core import deadline, telemetry
 from tabyard.core.background_tasks import BackgroundTasks, start_background_task
 from tabyard.core.settings import Settings
-from tabyard.runtime.sessions.expiry import cause_of_parking, reason_for_expiry
+from tabyard.runtime.sessions.expiry_messages import cause_of_parking, reason_for_expiry
 from tabyard.runtime.sessions.idle_parking import read_for_parking
 from tabyard.runtime.sessions.pool import watchdog
 from tabyard.runtime.sessions.pool.browser_pool import PooledBrowser

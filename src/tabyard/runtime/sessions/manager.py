@@ -7,18 +7,18 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
 from tabyard.core.call_context import LOCAL_CALLER
-from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Blocked, BrowserUnavailable, NoPage, TabyardError, TooManySessions
-from tabyard.runtime.sessions import migration
+from tabyard.runtime.sessions import browser_migration
 from tabyard.runtime.sessions.callers.account import Accounts
 from tabyard.runtime.sessions.engine_history import EngineHistory
-from tabyard.runtime.sessions.expiry import expired_error, expiry_notice, reason_for_dropping
+from tabyard.runtime.sessions.expiry_messages import expired_error, expiry_notice, reason_for_dropping
 from tabyard.runtime.sessions.idle_parking import ParkedSession, SessionKey, first_to_drop
 from tabyard.runtime.sessions.maintenance import SessionMaintenance
 from tabyard.runtime.sessions.pool.admission_queue import AdmissionQueue
@@ -255,11 +255,11 @@ class SessionManager:
                 )
 
     async def move_to_new_browser(self, caller: str, slot: SessionSlot) -> None:
-        await migration.replace_dead_browser(self, caller, slot)
+        await browser_migration.replace_dead_browser(self, caller, slot)
 
     async def move_to_engine(self, caller: str, slot: SessionSlot, engine: str) -> None:
         """Moves a session to another engine. If that engine does not start, the session stays where it is."""
-        await migration.change_engine(self, caller, slot, engine)
+        await browser_migration.change_engine(self, caller, slot, engine)
 
     def note_success(self, slot: SessionSlot) -> None:
         slot.previous_expiry = ""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabyard.browser.page.target_log import RecordedTarget
+from tabyard.browser.page.recorded_targets import RecordedTarget
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 
 MAX_ACTIONS = 300

@@ -9,9 +9,9 @@ from tabyard.browser.cdp.connection import CdpError, CdpSession, TargetGone
 from tabyard.browser.engines.browser import BrowserContext, DownloadTransfer, resume_and_detach
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.network.connection_gate import ConnectionGate
-from tabyard.browser.network.trackers import Trackers
+from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.page.emulation import BrowserIdentity
-from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.navigation import forget_history_at_next_page
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.storage.web_storage import Storage
@@ -20,10 +20,10 @@ from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.browser.page.warmup import warm_up
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import NoPage
 from tabyard.runtime.sessions.callers.account import Account
 from tabyard.runtime.sessions.callers.auth_headers import AuthHeaders, url_patterns

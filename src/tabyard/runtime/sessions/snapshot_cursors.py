@@ -7,7 +7,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import PendingLine
 from tabyard.core import hints
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import NotFound, StaleRef
 
 _MAX_CURSORS = 12

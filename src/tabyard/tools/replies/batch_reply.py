@@ -1,8 +1,8 @@
 """The reply of `read_pages`. Each page gets an equal share of the budget, and what a short one leaves is shared."""
 
-from tabyard.core.quoting import count, escape_page_text, fence_prose, quote, shorten
 from tabyard.core.reply_blocks import Block, More
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import count, escape_page_text, fence_prose, quote, shorten
 from tabyard.site_results import Reading
 from tabyard.tools.replies import builder
 

@@ -9,9 +9,9 @@ from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import describe_rest
 from tabyard.core import hints
 from tabyard.core.hints import Hint
-from tabyard.core.quoting import fence
 from tabyard.core.reply_blocks import Block, More, PageText, render
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import fence
 from tabyard.results import Excerpt, View
 from tabyard.runtime.sessions.session import Session
 from tabyard.runtime.sessions.snapshot_cursors import Continuation

@@ -8,8 +8,8 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.challenge_detection import is_challenge
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import call_context, hints
-from tabyard.core.quoting import count, quote, shorten
 from tabyard.core.reply_blocks import Notice
+from tabyard.core.untrusted_text import count, quote, shorten
 from tabyard.runtime.sessions.session import Session
 
 _NOTICES_SHOWN = 8

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tabyard.browser.network import blocklists
-from tabyard.browser.network.trackers import blocklist_path
+from tabyard.browser.network.tracker_blocking import blocklist_path
 from tests.browser.network.test_request_channels import ADD, CHANNELS, FETCHING, chain, url_of
 from tests.support.agent import TABYARD, clean_environment
 from tests.support.command_line import shell_in

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 from tabyard.browser.cdp.connection import Connection, Transport
 from tabyard.browser.cdp.pipe import PipeTransport
+from tabyard.browser.engines.local.orphan_cleanup import Reaper
 from tabyard.browser.engines.local.persistent_profile import Profile
-from tabyard.browser.engines.local.reaper import Reaper
 from tabyard.browser.engines.local.resource_usage import ProcessTree
 from tabyard.browser.engines.sandboxes.base import Sandbox
 from tabyard.browser.network.address_ranges import own_ports

@@ -11,7 +11,7 @@ from tabyard.browser.engines.browser import Browser
 from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.temp_dir import remove_stale_temp_dirs
 from tabyard.browser.engines.remote.cdp_endpoint import CdpEndpoint
-from tabyard.browser.engines.remote.connector import EndpointConnector
+from tabyard.browser.engines.remote.connect_and_release import EndpointConnector
 from tabyard.browser.engines.remote.endpoint import Endpoint, EndpointUnavailable
 from tabyard.browser.engines.remote.settings_validation import check_remote_settings
 from tabyard.browser.network.egress_proxy import Route

@@ -11,7 +11,7 @@ from contextlib import suppress
 from tabyard.browser.cdp.connection import CdpError, CdpSession, Connection
 from tabyard.browser.engines.browser import resume_and_detach
 from tabyard.browser.engines.remote.settings_validation import has_host_rules
-from tabyard.browser.network import blocklists, trackers
+from tabyard.browser.network import blocklists, tracker_blocking
 from tabyard.browser.network.connection_gate import Refused
 from tabyard.browser.network.dialer import Dialer
 from tabyard.browser.network.egress_proxy import Route
@@ -67,10 +67,10 @@ class RemoteRoute(Route):
 
 def url_patterns(settings: Settings) -> list[str]:
     """The Fetch patterns of the requests that the gate might refuse. Each request that is paused costs a round trip."""
-    if has_host_rules(settings) or blocklists.load(trackers.blocklist_path(settings.data_dir)):
+    if has_host_rules(settings) or blocklists.load(tracker_blocking.blocklist_path(settings.data_dir)):
         return ["http*"]
     addresses = [f"*://{start}*" for start in f"{string.digits}["]
-    return [PROBE_URL, "*://*@*", *addresses, *(f"*{name}*" for name in ("localhost", *trackers.BUILT_IN))]
+    return [PROBE_URL, "*://*@*", *addresses, *(f"*{name}*" for name in ("localhost", *tracker_blocking.BUILT_IN))]
 
 
 class RequestFilter:

@@ -10,8 +10,8 @@ from tabyard.browser.engines.user_browser import pairing
 from tabyard.browser.engines.user_browser.base import UserBrowser
 from tabyard.browser.network.connection_gate import BLOCKED_BY_POLICY
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote, shorten
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote, shorten
 from tabyard.errors import Blocked
 
 # An extension that the browser has put to sleep is woken within three seconds.

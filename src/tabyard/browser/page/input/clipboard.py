@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page import bundle
-from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import PageScriptError
-from tabyard.browser.page.input import mouse, secret_entry, select_and_check, text_entry, uploads
-from tabyard.browser.page.input.placeholders import is_placeholder, refuse_unset_secret, unescaped
+from tabyard.browser.page.input import mouse, secret_insertion, select_and_check, text_entry, uploads
+from tabyard.browser.page.input.date_formats import as_placeholder_asks
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
+from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret, unescaped
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.selectors import Target, locate, retry_until_actionable, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.redaction.sensitive_values import kind_of
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import DialogOpen, InvalidArgument, StaleRef, TabyardError
 
 Value = str | bool | list[str]
@@ -147,7 +148,7 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
     if not kind:
         call_context.current().log.open_values.add(loggable_value(selector, value))
     if names_secret:
-        await secret_entry.enter_secret(field, facts, _as_text(field, value))
+        await secret_insertion.enter_secret(field, facts, _as_text(field, value))
         filled = [FilledField(field, [], secret=True, typed=True)]
     else:
         await mask_value(field, facts, text, kind)
@@ -234,7 +235,7 @@ async def _type(field: Target, facts: Json, text: str) -> FilledField:
         raise _malformed(field, "number", text)
     if facts["type"] != "textarea" and facts["kind"] == "text":
         text = text.strip("\n").replace("\n", " ")
-    text = _as_placeholder_asks(text, facts["placeholder"])
+    text = as_placeholder_asks(text, facts["placeholder"])
     boxes = [(field.related(box["control"]), box["length"]) for box in facts["boxes"]]
     if len(boxes) > 1 and len(text) > boxes[0][1]:
         code = re.sub(r"[\s-]", "", text)
@@ -248,15 +249,6 @@ async def _type(field: Target, facts: Json, text: str) -> FilledField:
         await retry_until_actionable(field.tab, lambda _: field.call("startTyping"))
     await text_entry.replace_text(field, text, facts["kind"] == "editor")
     return FilledField(field, text, secret=facts["secret"], typed=True)
-
-
-def _as_placeholder_asks(text: str, placeholder: str) -> str:
-    """Rewrites an ISO date in the order that the field's placeholder spells out, such as dd/mm/yyyy."""
-    iso = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)", text)
-    wanted = re.fullmatch(r"(dd|mm|yyyy)([./ -])(dd|mm)\2(dd|mm|yyyy)", placeholder.strip().lower())
-    if not iso or not wanted or len({wanted[1], wanted[3], wanted[4]}) != 3:
-        return text
-    return wanted[2].join(iso[wanted[part][0]] for part in (1, 3, 4))
 
 
 async def _set_picker(field: Target, kind: str, text: str) -> str:

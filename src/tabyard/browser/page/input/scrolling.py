@@ -7,11 +7,11 @@ from tabyard.browser.page.loading.settling import await_change, settle
 from tabyard.browser.page.selectors import Point, Target, find_all
 from tabyard.browser.page.snapshotter import main_document, read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.notation import label
+from tabyard.browser.view.view_notation import label
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import NotFound
 
 DIRECTIONS = ("up", "down", "top", "bottom")

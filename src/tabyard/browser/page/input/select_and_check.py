@@ -12,7 +12,7 @@ from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, settle, settle_
 from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
 
 _MAX_OPTIONS_LISTED = 25

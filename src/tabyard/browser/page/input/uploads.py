@@ -7,7 +7,7 @@ from tabyard.browser.page.input import mouse, remote_uploads
 from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Blocked, InvalidArgument, NotFound
 
 _CHOOSER_S = 2.0

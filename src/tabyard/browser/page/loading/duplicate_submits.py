@@ -15,7 +15,7 @@ from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.view.page_model import Control, ElementKey, FrameSnapshot
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import DialogOpen
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.network.url_parsing import split_login
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import NavigationFailed
 
 # A user and a password.

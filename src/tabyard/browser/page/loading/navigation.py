@@ -9,7 +9,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
 from tabyard.core.host_patterns import host_and_port
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import shorten
+from tabyard.core.untrusted_text import shorten
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
 
 _ADVICE = {

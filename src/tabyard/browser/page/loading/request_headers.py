@@ -9,7 +9,7 @@ from typing import Protocol
 
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page.loading.http_auth import HttpAuth, continue_response
-from tabyard.browser.page.loading.lifecycle import NavigationState
+from tabyard.browser.page.loading.navigation_state import NavigationState
 from tabyard.browser.page.loading.request_log import RequestLog
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import origin_of

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.core.host_patterns import host_and_port, is_same_site, origin_of
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 
 if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab

@@ -12,7 +12,7 @@ from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
 from tabyard.core.host_patterns import host_and_port, is_same_site
-from tabyard.core.quoting import shorten
+from tabyard.core.untrusted_text import shorten
 from tabyard.errors import DialogOpen
 
 ACTION_TIMERS_MS = 500

@@ -5,7 +5,7 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.input.placeholders import is_placeholder
+from tabyard.browser.page.input.unset_secrets import is_placeholder
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.core import hints
 from tabyard.core.host_patterns import origin_of

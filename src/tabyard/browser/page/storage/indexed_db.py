@@ -10,7 +10,7 @@ from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page import bundle
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 
 # Each origin's databases, laid out as in Playwright's storage state.
 Databases = dict[str, list[Json]]

@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from decimal import ROUND_DOWN, Context
 
-from tabyard.core.dates import DATE
+from tabyard.core.date_parsing import DATE
 from tabyard.features.extraction.value_parsing import Column, Unreadable, read_date, read_number
 from tabyard.features.flows.flow_format import Variable
 from tabyard.features.flows.variable_values import text_to_type

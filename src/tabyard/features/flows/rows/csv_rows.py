@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tabyard.core.delimited_files import DelimitedRow, DelimitedText, spreadsheet_text
-from tabyard.core.quoting import count, quote
+from tabyard.core.csv_reader import DelimitedRow, DelimitedText, spreadsheet_text
 from tabyard.core.redaction.redactor import MASK
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
 from tabyard.features.extraction.value_parsing import Column, Unreadable
 from tabyard.features.flows.flow_format import Flow

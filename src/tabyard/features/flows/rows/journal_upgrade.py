@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tabyard.core.quoting import count
+from tabyard.core.untrusted_text import count
 from tabyard.errors import Ambiguous
 from tabyard.features.extraction.value_parsing import Column, Unreadable
 from tabyard.features.flows.rows.csv_rows import InputRow, InputRows
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
-from tabyard.features.flows.rows.journal import Journal, new_id
+from tabyard.features.flows.rows.journal_file import Journal, new_id
 from tabyard.features.flows.rows.journal_matching import Record, match, was_sent
 from tabyard.features.flows.variable_values import text_to_type
 

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tabyard.browser.view.table_output import to_csv
+from tabyard.core.csv_writer import to_csv
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.redaction.sensitive_names import SensitiveKind, kind_of_name
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import StorageFailed
-from tabyard.features.flows.rows.batch_run import BatchRun
 from tabyard.features.flows.rows.csv_rows import InputRow
+from tabyard.features.flows.rows.run_rows import BatchRun
 
 
 def write_results(run: BatchRun, path: Path) -> None:

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tabyard.core import deadline, templates
 from tabyard.core.call_context import LOCAL_CALLER
-from tabyard.core.quoting import CLOSE, OPEN, quote, shorten
 from tabyard.core.reply_blocks import PageText, render, without_page
+from tabyard.core.untrusted_text import CLOSE, OPEN, quote, shorten
 from tabyard.errors import InvalidSettings, OutcomeUnknown, OverBudget, TabyardError
 from tabyard.features.intent.interpreter import VIEW_TOKENS
 from tabyard.features.intent.llm import client

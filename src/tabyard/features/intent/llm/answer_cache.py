@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from tabyard.browser.view import locators
-from tabyard.browser.view.elements import Element, Elements
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view import stable_locators
+from tabyard.browser.view.element_context import Element, Elements
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.core import templates
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import StorageFailed
@@ -48,8 +48,8 @@ class CacheEntry:
             if not each["element"]:
                 actions.append(PlannedAction(each["verb"], value=each["value"], source="cache"))
                 continue
-            locator = locators.Locator.model_validate(each["element"])
-            element = locators.single_match(locators.find(self._elements, locator, {}), locator)
+            locator = stable_locators.Locator.model_validate(each["element"])
+            element = stable_locators.single_match(stable_locators.find(self._elements, locator, {}), locator)
             if not element or self._surroundings_digest(element) != each["rivals"]:
                 return None
             control = element.control
@@ -61,7 +61,7 @@ class CacheEntry:
         for action in actions:
             record: dict[str, Any] = {"verb": action.verb, "value": action.value, "element": None}
             if element := action.control and self._elements.by_key(action.control.key):
-                record["element"] = locators.describe(self._elements, element).model_dump(exclude_defaults=True)
+                record["element"] = stable_locators.describe(self._elements, element).model_dump(exclude_defaults=True)
                 record["rivals"] = self._surroundings_digest(element)
             records.append(record)
         self._put({"moves": records, "values": self._values_digest(records)})

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from tabyard.core import deadline
-from tabyard.core.quoting import shorten
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import shorten
 from tabyard.errors import InvalidSettings, ModelFailed
 from tabyard.features.intent.llm.variable_masking import mask_variables
 from tabyard.runtime.dispatch.dispatcher import ToolCall

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tabyard.browser.view.elements import DESTRUCTIVE, FIELD_ROLES, TOGGLE_ROLES, Elements
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.element_context import DESTRUCTIVE, FIELD_ROLES, TOGGLE_ROLES, Elements
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.core import templates
 from tabyard.features.intent.llm.client import InvalidModelOutput
 from tabyard.features.intent.parse.words import is_opposite, meaning, words_of

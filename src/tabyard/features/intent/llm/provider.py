@@ -13,9 +13,9 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from tabyard.browser.network.service_client import client_options
-from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
 from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import InvalidSettings, ModelFailed
 from tabyard.features.intent.llm.client import ModelResponse
 

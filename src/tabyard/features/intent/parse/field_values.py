@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
-from tabyard.core.dates import DATE, DAY_FIRST, MONTH_FIRST, possible_dates
+from tabyard.core.date_parsing import DATE, DAY_FIRST, MONTH_FIRST, possible_dates
 
 _TIMES = ("%I:%M %p", "%I:%M%p", "%I %p", "%I%p", "%H:%M")
 

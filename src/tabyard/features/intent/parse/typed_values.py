@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from tabyard.browser.page.input.placeholders import is_placeholder, refuse_unset_secret
+from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret
 from tabyard.core import call_context, templates
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.features.intent.parse.clauses import MARK, TYPING, Clause

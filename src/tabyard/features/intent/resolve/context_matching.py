@@ -4,7 +4,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from urllib.parse import urlsplit
 
-from tabyard.browser.view.elements import Element, Elements, ancestor_words
+from tabyard.browser.view.element_context import Element, Elements, ancestor_words
 from tabyard.browser.view.page_model import Box, Control
 from tabyard.features.intent.parse import vocabulary
 from tabyard.features.intent.parse.phrases import CONTAINERS, PLACES, Phrase, Word

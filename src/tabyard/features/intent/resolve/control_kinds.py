@@ -6,7 +6,7 @@ from contextlib import suppress
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.elements import Elements
+from tabyard.browser.view.element_context import Elements
 from tabyard.browser.view.page_model import Control, ElementKey
 from tabyard.errors import StaleRef
 from tabyard.features.intent.parse.words import content_of, meaning

@@ -2,9 +2,9 @@
 
 import re
 
-from tabyard.browser.view.elements import TOGGLE_ROLES
+from tabyard.browser.view.element_context import TOGGLE_ROLES
 from tabyard.browser.view.page_model import Control
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.core import hints
 from tabyard.errors import NotFound
 from tabyard.features.intent.parse.clauses import MARK, Clause

@@ -7,9 +7,9 @@ score is used, since scores are bad at telling a target that is present from one
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from tabyard.browser.view.elements import Element, Elements, collapse_whitespace
-from tabyard.browser.view.locators import is_unambiguous
+from tabyard.browser.view.element_context import Element, Elements, collapse_whitespace
 from tabyard.browser.view.page_model import ElementKey
+from tabyard.browser.view.stable_locators import is_unambiguous
 from tabyard.features.intent.parse.phrases import (
     CONTAINERS,
     PLACES,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import IntEnum
 from itertools import pairwise
 
-from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES
+from tabyard.browser.view.element_context import FIELD_ROLES, TOGGLE_ROLES
 from tabyard.features.intent.parse import vocabulary
 from tabyard.features.intent.parse.phrases import ROLE_WORDS, Phrase, Word
 from tabyard.features.intent.parse.words import DESTRUCTIVE, content_of, meaning, reverses, stems, words_of

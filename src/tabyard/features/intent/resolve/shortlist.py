@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from rapidfuzz import fuzz
 
-from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES, Element, Elements, ancestor_words
-from tabyard.browser.view.locators import is_unambiguous
+from tabyard.browser.view.element_context import FIELD_ROLES, TOGGLE_ROLES, Element, Elements, ancestor_words
 from tabyard.browser.view.page_model import Control
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
+from tabyard.browser.view.stable_locators import is_unambiguous
 from tabyard.core.settings import Settings
 from tabyard.errors import ModelFailed
 from tabyard.features.intent.parse.clauses import Clause
@@ -23,7 +23,7 @@ from tabyard.features.intent.planned_action import PlannedAction
 from tabyard.features.intent.resolve import embeddings
 from tabyard.features.intent.resolve.direct_actions import SELECT_ROLES
 from tabyard.features.intent.resolve.glossary import glosses_of
-from tabyard.features.intent.resolve.resolver import RuleResolver
+from tabyard.features.intent.resolve.instruction_resolver import RuleResolver
 
 SIZE = 5
 _MAX_EMBEDDED = 1500

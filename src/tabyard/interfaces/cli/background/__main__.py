@@ -9,7 +9,7 @@ from tabyard.core import telemetry
 from tabyard.errors import TabyardError
 from tabyard.interfaces.cli.background import protocol
 from tabyard.interfaces.cli.background.launch import locked
-from tabyard.interfaces.cli.background.runner import CommandRunner
+from tabyard.interfaces.cli.background.run_with_settings import CommandRunner
 from tabyard.interfaces.cli.background.server import BackgroundServer
 from tabyard.interfaces.cli.background.state_files import StateFiles
 from tabyard.interfaces.cli.output import failure

@@ -18,7 +18,7 @@ from tabyard.core.storage.private_files import write_atomically
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.cli.background.launch import DETACHED
 from tabyard.interfaces.cli.background.state_files import StateFiles
-from tabyard.runtime.sessions.expiry import reason_for_expiry
+from tabyard.runtime.sessions.expiry_messages import reason_for_expiry
 from tabyard.runtime.sessions.idle_parking import ParkedSession
 
 _VERSION = 1

@@ -12,7 +12,7 @@ from tabyard.browser.network.address_ranges import own_ports
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.errors import InvalidSettings, OutcomeUnknown, StorageFailed, TabyardError
 from tabyard.interfaces.cli.background import protocol
-from tabyard.interfaces.cli.background.runner import CommandRunner
+from tabyard.interfaces.cli.background.run_with_settings import CommandRunner
 from tabyard.interfaces.cli.background.state_files import StateFiles
 from tabyard.interfaces.cli.output import CommandOutput, failure, unexpected
 

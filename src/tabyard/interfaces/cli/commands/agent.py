@@ -8,8 +8,8 @@ from typing import cast
 import click
 
 from tabyard.core.call_context import LOCAL_CALLER
-from tabyard.core.quoting import count, readable
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import count, readable
 from tabyard.errors import TabyardError
 from tabyard.features.flows import flow_files
 from tabyard.features.intent.llm.agent_loop import AgentLoop

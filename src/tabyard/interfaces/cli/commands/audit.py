@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from tabyard.core.quoting import count
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import count
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.output import note, say
 from tabyard.interfaces.cli.setting_flags import SettingsCommand

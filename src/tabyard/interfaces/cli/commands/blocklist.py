@@ -6,11 +6,11 @@ import click
 
 from tabyard.browser.network import blocklists
 from tabyard.browser.network.service_client import client_options
-from tabyard.browser.network.trackers import blocklist_path
+from tabyard.browser.network.tracker_blocking import blocklist_path
 from tabyard.core.decoding import decode_text
-from tabyard.core.quoting import count
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.user_files import read_limited
+from tabyard.core.untrusted_text import count
 from tabyard.errors import InvalidArgument, NavigationFailed, TooLarge
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand

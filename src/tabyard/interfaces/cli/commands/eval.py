@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from tabyard.core.quoting import readable
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import readable
 from tabyard.features.evals import miniwob
 from tabyard.features.evals.comparison import run_trials, side_by_side
 from tabyard.features.evals.tasks import load_tasks

@@ -8,6 +8,7 @@ from typing import cast
 import click
 
 from tabyard.browser.view import table_output
+from tabyard.core.csv_writer import to_csv
 from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import Settings
 from tabyard.errors import Unsupported
@@ -124,6 +125,6 @@ async def _whole_table(dispatcher: Dispatcher, selector: str | None, table_forma
     if table_format == "json":
         text = to_json({"headers": headers, "rows": rows, "row_count": len(rows), "next_offset": None})
     else:
-        write = table_output.to_csv if table_format == "csv" else table_output.to_text
+        write = to_csv if table_format == "csv" else table_output.to_text
         text = write([headers, *(list(row.values()) for row in rows)])
     return replace(parts[-1], text=text, rows=rows, row_count=len(rows))

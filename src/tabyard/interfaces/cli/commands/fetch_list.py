@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from tabyard.core.call_context import LOCAL_CALLER
-from tabyard.core.quoting import count, readable, shorten
 from tabyard.core.settings import MIB
 from tabyard.core.storage.user_files import read_limited
+from tabyard.core.untrusted_text import count, readable, shorten
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.batch import BulkReader, failed_reading
 from tabyard.features.bulk.output_folder import OutputFolder

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from tabyard.core.quoting import quote
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.user_files import read_limited, write_private
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Expired, StorageFailed
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option

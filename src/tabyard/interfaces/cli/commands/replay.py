@@ -9,22 +9,22 @@ from typing import cast
 import click
 
 from tabyard.core.call_context import LOCAL_CALLER
-from tabyard.core.quoting import count, readable
 from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.core.storage.user_files import read_limited
+from tabyard.core.untrusted_text import count, readable
 from tabyard.errors import Ambiguous, TabyardError
 from tabyard.features.flows import flow_files, variable_values
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.flows.replay import describe_heals
-from tabyard.features.flows.rows.batch_run import MAX_FAILURES, BatchRun
 from tabyard.features.flows.rows.csv_rows import MAX_ROWS, InputRow, InputRows, parse_rows, refuse_unclear
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
-from tabyard.features.flows.rows.journal import Journal, has_records, path_for
+from tabyard.features.flows.rows.journal_file import Journal, has_records, path_for
 from tabyard.features.flows.rows.journal_upgrade import upgrade
 from tabyard.features.flows.rows.results_file import write_results
+from tabyard.features.flows.rows.run_rows import MAX_FAILURES, BatchRun
 from tabyard.intent_results import Replayed
 from tabyard.interfaces.cli.command_group import json_flag
 from tabyard.interfaces.cli.in_process import run_with_dispatcher

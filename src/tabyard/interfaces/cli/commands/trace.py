@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from tabyard.core.quoting import count, quote
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.core.storage.user_files import write_private
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import NotFound
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option

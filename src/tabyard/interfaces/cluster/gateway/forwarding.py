@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tabyard.core.approval_requests import QuestionPending
-from tabyard.core.quoting import quote, readable
 from tabyard.core.settings import MIB, Settings
+from tabyard.core.untrusted_text import quote, readable
 from tabyard.errors import TabyardError
 from tabyard.intent_results import SavedFlow
 from tabyard.interfaces.cluster.gateway.resource_broker import ResourceBroker

@@ -25,7 +25,12 @@ from tabyard.interfaces.cluster.wire_protocol import (
 )
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.monitor.trace_store import TraceStore
-from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, expiry_warning, reason_for_expiry, seconds_to_warn_of
+from tabyard.runtime.sessions.expiry_messages import (
+    LAST_WARNINGS_S,
+    expiry_warning,
+    reason_for_expiry,
+    seconds_to_warn_of,
+)
 
 _REAPER_INTERVAL_S = 1
 _SWEEP_S = 3600

@@ -16,10 +16,10 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from tabyard.core import deadline, hints, telemetry
-from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
 from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import BrowserUnavailable, TooManySessions
 from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Conflict, Lease, Pod
 from tabyard.interfaces.cluster.gateway.region import Region

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.core import hints
 from tabyard.core.host_patterns import HostPattern, host_and_port
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import NoPage, StorageFailed, Unsupported
 from tabyard.interfaces.cluster import proxy_credentials
 from tabyard.interfaces.cluster.gateway import metrics
@@ -24,7 +24,7 @@ from tabyard.results import Result
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
 from tabyard.runtime.dispatch.tool_registry import Needs, Trait
-from tabyard.runtime.sessions.expiry import (
+from tabyard.runtime.sessions.expiry_messages import (
     cause_of_parking,
     expired_error,
     expiry_notice,

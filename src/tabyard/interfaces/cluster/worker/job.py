@@ -13,8 +13,8 @@ from tabyard.core import hints
 from tabyard.core.approval_requests import ApprovalRequests
 from tabyard.core.background_tasks import start_background_task
 from tabyard.core.call_context import CallContext, CallLog
-from tabyard.core.quoting import readable
 from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import TabyardError
 from tabyard.interfaces.cluster.wire_protocol import (
     CallMessage,

@@ -11,9 +11,9 @@ from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.network.dialer import Dialer, OuterProxy
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import readable
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import Expired, NotFound, StorageFailed, TabyardError
 from tabyard.features.flows import flow_files
 from tabyard.intent_results import SavedFlow

@@ -12,8 +12,8 @@ from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
 from tabyard.core import hints
-from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Notice
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import (
     BrowserUnavailable,
     DialogOpen,

@@ -14,10 +14,10 @@ from typing import Any
 
 from tabyard.browser.network.url_parsing import mask_login
 from tabyard.core.call_context import CallContext, CallLog
-from tabyard.core.quoting import shorten
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.private_files import make_folder
+from tabyard.core.untrusted_text import shorten
 from tabyard.errors import StorageFailed
 from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall
 from tabyard.runtime.dispatch.stages.masking import without_typed_values

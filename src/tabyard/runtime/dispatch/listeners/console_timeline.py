@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 from tabyard.browser.page.element_names import name_in
 from tabyard.browser.page.selectors import Target, is_ref
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.elements import Elements
+from tabyard.browser.view.element_context import Elements
 from tabyard.browser.view.page_model import Control, PageSnapshot
 from tabyard.core.call_context import CallContext
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import quote, readable
 from tabyard.core.redaction.redactor import MASK
+from tabyard.core.untrusted_text import quote, readable
 from tabyard.runtime.dispatch.listeners.audit_log import bounded, loggable
 from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall
 from tabyard.runtime.dispatch.stages.masking import clean_reply

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabyard.browser.page.loading.settling import writes_since
+from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selectors import is_ref
-from tabyard.browser.page.target_log import TargetLog
 from tabyard.browser.view.diff import compare
-from tabyard.browser.view.elements import collapse_whitespace
+from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.browser.view.view_builder import notice_boxes
 from tabyard.core import deadline

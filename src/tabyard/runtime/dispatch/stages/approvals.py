@@ -14,9 +14,9 @@ from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.host_patterns import HostPattern, host_and_port
-from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Ambiguous, Blocked, NotFound, NotVisible, StaleRef
 from tabyard.results import Result
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed

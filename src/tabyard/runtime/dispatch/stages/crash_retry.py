@@ -17,7 +17,7 @@ from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
 from tabyard.runtime.dispatch.stages.approvals import describe
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.runtime.sessions.crash_recovery import CrashLoop, reload_would_resubmit
-from tabyard.runtime.sessions.expiry import LAST_WARNINGS_S, expiry_warning, seconds_to_warn_of
+from tabyard.runtime.sessions.expiry_messages import LAST_WARNINGS_S, expiry_warning, seconds_to_warn_of
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.slot import SessionSlot
 

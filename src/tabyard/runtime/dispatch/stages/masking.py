@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tabyard.browser.page.input.form_fields import loggable_value
-from tabyard.browser.page.input.placeholders import is_placeholder
+from tabyard.browser.page.input.unset_secrets import is_placeholder
 from tabyard.core.call_context import CallLog
-from tabyard.core.quoting import readable
 from tabyard.core.redaction.cards_and_keys import Span
 from tabyard.core.redaction.redactor import MASK, mask_spans
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.core.reply_blocks import Block, render
+from tabyard.core.untrusted_text import readable
 from tabyard.errors import TabyardError
 from tabyard.results import Result
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from tabyard.browser.network.host_policy import HostPolicy
-from tabyard.browser.page.input.secret_vault import build_secret_redactor
+from tabyard.browser.page.input.secret_origins import build_secret_redactor
 from tabyard.core import telemetry
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings, OverBudget, RateLimited

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from tabyard.browser.page.input.secret_vault import SecretVault
+from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.http_auth import HttpAuth
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.reply_blocks import Notice

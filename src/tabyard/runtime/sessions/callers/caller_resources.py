@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any
 
 from tabyard.browser.network.oauth_site_tokens import SiteTokens
-from tabyard.browser.page.input.secret_vault import TOTP
+from tabyard.browser.page.input.secret_origins import TOTP
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.settings import Settings
 from tabyard.core.settings.value_types import totp_code

@@ -8,9 +8,9 @@ from typing import NotRequired, TypedDict
 from tabyard.browser.page.storage.indexed_db import Databases
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.core.json_types import Json
-from tabyard.core.quoting import count, quote
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Expired, InvalidArgument, NotFound
 
 _KIND = "logins"

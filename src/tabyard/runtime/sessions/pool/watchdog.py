@@ -6,7 +6,7 @@ import psutil
 
 from tabyard.browser.engines.browser import Browser
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
-from tabyard.browser.page.health import CpuMeter
+from tabyard.browser.page.cpu_and_hangs import CpuMeter
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
 from tabyard.core import telemetry

@@ -2,7 +2,7 @@
 
 import { isNativeField } from "./controls.js";
 import { focusedElement, nearest, parentOf, shorten } from "./dom.js";
-import { describeElement, elementOf, ROW_CSS, verifiedElement } from "./element_ids.js";
+import { describeElement, elementOf, ROW_CSS, verifiedElement } from "./element_refs.js";
 import { corners, shownText } from "./element_visibility.js";
 import { clickTargetsOf } from "./hit_target.js";
 

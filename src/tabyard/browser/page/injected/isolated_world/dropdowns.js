@@ -2,7 +2,7 @@
 
 import { ariaRole, isNativeField, isReadOnly, visibleOptions } from "./controls.js";
 import { cleanText, focusedElement, isWithin, nearest, PageScriptError, referencedBy } from "./dom.js";
-import { describeElement, elementOf, identities } from "./element_ids.js";
+import { describeElement, elementOf, identities } from "./element_refs.js";
 import { announceChange, fieldBeforeOpening, fieldKind, textBeforeOpening } from "./form_fields.js";
 import { nameRank, RANK } from "./selector_engine.js";
 import { currentWalk } from "./walk_cache.js";

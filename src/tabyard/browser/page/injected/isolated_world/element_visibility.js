@@ -2,7 +2,7 @@
 
 import { childVisibility, isInReach, pageVisibility, shownRect } from "#variant/visibility.js";
 import { childrenOf, cleanText, nearest, NEVER_DRAWN, parentOf, tagOf } from "./dom.js";
-import { describeElement, elementOf, verifiedElement } from "./element_ids.js";
+import { describeElement, elementOf, verifiedElement } from "./element_refs.js";
 import { currentWalk, walkedVisibility } from "./walk_cache.js";
 
 export const MIN_OPACITY = 0.05;

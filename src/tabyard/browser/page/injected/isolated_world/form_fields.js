@@ -16,7 +16,7 @@ import {
   valueOf,
 } from "./controls.js";
 import { focusedElement, isWithin, nearest, PageScriptError, queryDeep, shadowOf, tagOf } from "./dom.js";
-import { describeElement, elementOf, identities, verifiedElement, withoutNumbers } from "./element_ids.js";
+import { describeElement, elementOf, identities, verifiedElement, withoutNumbers } from "./element_refs.js";
 import { isShown, shownLines, shownText } from "./element_visibility.js";
 import { sensitiveFields } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";

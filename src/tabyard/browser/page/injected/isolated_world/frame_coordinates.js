@@ -1,7 +1,7 @@
 // Conversion of points between a child frame and this one.
 
 import { elementAt, nearest } from "./dom.js";
-import { elementOf } from "./element_ids.js";
+import { elementOf } from "./element_refs.js";
 import { armClickGuard, obstructionError } from "./hit_target.js";
 import { nextFrame } from "./settle.js";
 

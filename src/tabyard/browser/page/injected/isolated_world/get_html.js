@@ -2,7 +2,7 @@
 
 import { isPassword } from "./controls.js";
 import { queryDeep, rootsUnder } from "./dom.js";
-import { elementOf } from "./element_ids.js";
+import { elementOf } from "./element_refs.js";
 
 /** Markup with its shadow roots, and without the values of password and hidden fields. @param {number | null} id */
 export function htmlOf(id) {

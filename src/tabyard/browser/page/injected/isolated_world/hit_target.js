@@ -23,7 +23,7 @@ import {
   setActedOn,
   verifiedElement,
   withoutNumbers,
-} from "./element_ids.js";
+} from "./element_refs.js";
 import { hasArea, hasShownBox, isShown, shownText } from "./element_visibility.js";
 import { CHOICE_CSS, forgetFilledField } from "./form_fields.js";
 import { beginAction, endAction, movingAnimations, nextFrame, withTimeout } from "./settle.js";

@@ -1,7 +1,7 @@
 // The `tabyard` global of the isolated world, through which browser/page/document.py calls into the page.
 
 import { cutTexts, PageScriptError } from "./dom.js";
-import { elementIfAny, elementOf } from "./element_ids.js";
+import { elementIfAny, elementOf } from "./element_refs.js";
 import { adopt, takeSuspects } from "./snapshot.js";
 
 /** @param {Record<string, Function>} api the functions that Python may call by name */

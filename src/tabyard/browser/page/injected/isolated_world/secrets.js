@@ -2,7 +2,7 @@
 
 import { isNativeField, valueOf } from "./controls.js";
 import { rootsUnder } from "./dom.js";
-import { elementOf } from "./element_ids.js";
+import { elementOf } from "./element_refs.js";
 import { corners, hasArea, textRange } from "./element_visibility.js";
 import { startTyping } from "./form_fields.js";
 

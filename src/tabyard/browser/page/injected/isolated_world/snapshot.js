@@ -2,7 +2,7 @@
 
 import { clickListeners, controlRole } from "./controls.js";
 import { nearest, queryDeep } from "./dom.js";
-import { verifiedElement } from "./element_ids.js";
+import { verifiedElement } from "./element_refs.js";
 import { addClosedRoot, noteChange } from "./page_changes.js";
 import { checkedHosts, currentWalk, latestWalk, walkPage, walkScope } from "./walk_cache.js";
 

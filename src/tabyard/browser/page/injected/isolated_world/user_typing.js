@@ -1,7 +1,7 @@
 // The field that a person is typing into through the console, so that a card number or a code can be masked.
 
 import { focusedElement } from "./dom.js";
-import { describeElement } from "./element_ids.js";
+import { describeElement } from "./element_refs.js";
 import { inspectField } from "./form_fields.js";
 
 /** The field that the console was last told about. @type {{element: Element, id: number} | null} */

@@ -3,7 +3,7 @@
 import { walkVisibleContent } from "#variant/visibility.js";
 import { labelsByRoot } from "./accessible_names.js";
 import { cutTexts } from "./dom.js";
-import { assignIds, describeElement } from "./element_ids.js";
+import { assignIds, describeElement } from "./element_refs.js";
 import {
   changedSinceWalk,
   listenForChanges,

@@ -2,7 +2,7 @@
 
 import { areasOf, clickListeners, controlRole } from "../controls.js";
 import { elementAt, isWithin, nearest, overlap, parentOf, viewportRect } from "../dom.js";
-import { elementOf, verifiedElement } from "../element_ids.js";
+import { elementOf, verifiedElement } from "../element_refs.js";
 import { textRange } from "../element_visibility.js";
 import { clickReaches, clickTargetsOf, isDecorationOf, obstructionError } from "../hit_target.js";
 import { nextFrame } from "../settle.js";

@@ -2,7 +2,7 @@
 
 import { isOpenSelect, visibleOptions } from "../controls.js";
 import { focusedElement, nearest, overlap, PageScriptError, parentOf, viewportRect } from "../dom.js";
-import { verifiedElement } from "../element_ids.js";
+import { verifiedElement } from "../element_refs.js";
 import { corners, hasArea, isShown, textRange } from "../element_visibility.js";
 import { frameBox } from "../frame_coordinates.js";
 import { clickTargetsOf } from "../hit_target.js";

@@ -1,7 +1,7 @@
 // Scrolling of the page or of a pane.
 
 import { isWithin, nearest } from "../dom.js";
-import { describeElement, elementOf } from "../element_ids.js";
+import { describeElement, elementOf } from "../element_refs.js";
 import { topModal } from "../selector_engine.js";
 import { nextFrame } from "../settle.js";
 import { currentWalk } from "../walk_cache.js";

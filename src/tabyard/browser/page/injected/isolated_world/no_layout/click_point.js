@@ -3,7 +3,7 @@
 
 import { clickListeners, controlRole, isInert, openModal } from "../controls.js";
 import { elementAt, isWithin, nearest, PageScriptError, parentOf } from "../dom.js";
-import { elementOf } from "../element_ids.js";
+import { elementOf } from "../element_refs.js";
 import { isInTopLayer } from "../element_visibility.js";
 import { clickReaches, clickTargetsOf, obstructionError } from "../hit_target.js";
 import { walkedVisibility } from "../walk_cache.js";

@@ -13,7 +13,7 @@ from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.flows.replay import HealedLocators
 from tabyard.features.flows.rows.csv_rows import SETTLED, InputRow, InputRows
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
-from tabyard.features.flows.rows.journal import Journal, Status, new_id
+from tabyard.features.flows.rows.journal_file import Journal, Status, new_id
 from tabyard.features.flows.rows.journal_matching import match
 from tabyard.intent_results import Replayed
 from tabyard.runtime.dispatch.dispatcher import Dispatcher

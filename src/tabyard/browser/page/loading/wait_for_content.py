@@ -5,7 +5,7 @@ import time
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, SettleResult, await_change, settle
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.challenge_detection import says_loading
+from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline
 

@@ -9,11 +9,11 @@ from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.diff import PageDiff, compare, describe_removed, is_only_self_updating, redrawn_rows
-from tabyard.browser.view.notation import label
 from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.view_notation import label
 from tabyard.core import hints
-from tabyard.core.quoting import quote
 from tabyard.core.reply_blocks import Block, Change, Notice, Step
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import DialogOpen
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import builder, notices

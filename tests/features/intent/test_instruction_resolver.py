@@ -2,10 +2,10 @@
 
 import pytest
 
-from tabyard.browser.view.elements import Elements
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.element_context import Elements
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.features.intent.parse.clauses import split
-from tabyard.features.intent.resolve.resolver import AmbiguousTarget, RuleResolver
+from tabyard.features.intent.resolve.instruction_resolver import AmbiguousTarget, RuleResolver
 from tests.recorded_pages import recorded_page
 
 pytestmark = pytest.mark.unit

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tabyard.browser.view.elements import Elements
-from tabyard.browser.view.locators import Locator, describe, find, single_match
+from tabyard.browser.view.element_context import Elements
+from tabyard.browser.view.stable_locators import Locator, describe, find, single_match
 from tests.recorded_pages import recorded_page
 
 pytestmark = pytest.mark.unit

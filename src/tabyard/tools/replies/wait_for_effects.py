@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from tabyard.browser.cdp.connection import TargetGone
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.loading import navigation
-from tabyard.browser.page.loading.readiness import BUSY_S, GRACE_S, read_loaded_page
 from tabyard.browser.page.loading.settling import (
     ACTION_S,
     ACTION_TIMERS_MS,
@@ -17,10 +16,11 @@ from tabyard.browser.page.loading.settling import (
     finish_starting_up,
     settle,
 )
+from tabyard.browser.page.loading.wait_for_content import BUSY_S, GRACE_S, read_loaded_page
 from tabyard.browser.page.selectors import prefetch_search
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.challenge_detection import says_loading
+from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json
@@ -29,7 +29,7 @@ from tabyard.errors import DialogOpen, Unsupported
 from tabyard.results import Outcome
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import builder, notices
-from tabyard.tools.replies.action_effects import ActionEffects
+from tabyard.tools.replies.describe_changes import ActionEffects
 from tabyard.tools.replies.download_wait import await_downloads, new_downloads
 
 _POPUP_S = 3.0

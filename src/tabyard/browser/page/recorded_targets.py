@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from tabyard.browser.view.elements import Elements, RowText
-from tabyard.browser.view.locators import Locator, describe, row_texts_with_sharers
+from tabyard.browser.view.element_context import Elements, RowText
 from tabyard.browser.view.page_model import Control, PageSnapshot
+from tabyard.browser.view.stable_locators import Locator, describe, row_texts_with_sharers
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.templates import escape
 

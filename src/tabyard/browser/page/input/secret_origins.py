@@ -6,9 +6,9 @@ from typing import Protocol
 from urllib.parse import parse_qs, urlsplit
 
 from tabyard.browser.engines.remote.secret_values import remote_secrets
-from tabyard.core.quoting import quote
 from tabyard.core.redaction.redactor import Redactor, is_distinctive
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Blocked
 
 TOTP = "otpauth://"

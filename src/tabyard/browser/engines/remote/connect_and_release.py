@@ -14,8 +14,8 @@ from tabyard.browser.engines.remote.remote_browser import RemoteBrowser
 from tabyard.browser.engines.remote.settings_validation import needs_request_filter
 from tabyard.browser.network.address_ranges import own_ports
 from tabyard.core.host_patterns import host_and_port, is_loopback
-from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import StorageFailed
 
 _LEASE_TIMEOUT_S = 20

@@ -9,9 +9,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tabyard.browser.view.elements import Element, Elements, RowText, collapse_whitespace, is_action
+from tabyard.browser.view.element_context import Element, Elements, RowText, collapse_whitespace, is_action
 from tabyard.core import templates
-from tabyard.core.quoting import quote
+from tabyard.core.untrusted_text import quote
 
 _IDENTIFYING_TEXTS = 2
 _MAX_LOCATOR_TEXTS = 6

@@ -4,8 +4,8 @@ A `reason` is a phrase that follows "it expired" in a message.
 """
 
 from tabyard.core import hints
-from tabyard.core.quoting import quote
 from tabyard.core.settings import Settings
+from tabyard.core.untrusted_text import quote
 from tabyard.errors import Expired
 
 _FIRST_WARNING_S = 3600

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row, Span
-from tabyard.browser.view.refs import Refs
-from tabyard.core.quoting import count, escape_page_text, quote, shorten
+from tabyard.browser.view.ref_numbers import Refs
+from tabyard.core.untrusted_text import count, escape_page_text, quote, shorten
 
 # Text, and controls as placeholders for their refs. A ref is assigned only when its control is really shown.
 Fragments = list[str | Control]

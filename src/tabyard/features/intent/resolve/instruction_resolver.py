@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from tabyard.browser.view.elements import FIELD_ROLES, TOGGLE_ROLES, Element, Elements, collapse_whitespace
+from tabyard.browser.view.element_context import FIELD_ROLES, TOGGLE_ROLES, Element, Elements, collapse_whitespace
 from tabyard.browser.view.page_model import ElementKey
-from tabyard.browser.view.refs import Refs
+from tabyard.browser.view.ref_numbers import Refs
 from tabyard.core import templates
 from tabyard.features.intent.parse.clauses import MARK, Clause
 from tabyard.features.intent.parse.parses import Parse, parses_of

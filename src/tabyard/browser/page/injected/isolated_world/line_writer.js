@@ -57,11 +57,17 @@ export class LineWriter {
       box: this.boxIndex(context.box),
       kind: context.kind || this.bullet,
       parts,
-      restless: this.isRestless || undefined,
+      restless: this.takeIsSelfUpdating(),
     });
-    this.isRestless = false;
     this.bullet = "";
     this.blocks++;
+  }
+
+  /** Whether the page rewrote by itself what has been written since the last line. */
+  takeIsSelfUpdating() {
+    const { isRestless } = this;
+    this.isRestless = false;
+    return isRestless || undefined;
   }
 
   /** Joins short lines that sit side by side into one. @param {number} first @param {WalkContext} context */

@@ -1,0 +1,76 @@
+"""Tells the changes that an action caused from those that the page made by itself, as a ticker or a chat does."""
+
+import re
+from collections.abc import Hashable, Iterable
+from itertools import pairwise
+
+from tabyard.browser.view.diff import PageDiff, compare
+from tabyard.browser.view.page_model import Control, ElementKey, Line, PageSnapshot
+
+_NUMBERS = re.compile(r"[-+−]?\d+")
+# A player moves its slider and a carousel its tabs. The state of any other field is changed by actions.
+_SELF_MOVING_ROLES = frozenset({"slider", "tab", "button", "link", "clickable", "progressbar"})
+
+
+def caused_changes(before: PageSnapshot, after: PageSnapshot, may_have_removed: bool = False) -> PageDiff:
+    """The diff across an action, without what the page changed by itself."""
+    return split_changes(compare(before, after), before, may_have_removed)[0]
+
+
+def split_changes(changes: PageDiff, before: PageSnapshot, may_have_removed: bool = False) -> tuple[PageDiff, PageDiff]:
+    """Splits a diff from `before` into what the page did not change by itself, and what it did.
+
+    A line that is gone cannot say who removed it. With `may_have_removed`, none is put down to the page.
+    """
+    if not any(line.is_self_updating for line in (*changes.added, *changes.removed)):
+        return changes, PageDiff()
+    controls = {control.key: control for line in before.lines for control in line.controls()}
+    by_itself = {line for line in changes.added if line.is_self_updating and not _has_changed_field(line, controls)}
+    # A diff shows a line that moved after its new neighbour, which did not change.
+    old_texts = {line.text() for line in before.lines}
+    neighbours = {
+        line
+        for line, following in pairwise(changes.added)
+        if following in by_itself and line not in by_itself and {line.text(), following.text()} <= old_texts
+        if all(controls.get(control.key) == control for control in line.controls())
+    }
+    if not may_have_removed:
+        places = set(map(_place, by_itself))
+        by_itself |= {line for line in changes.removed if line.is_self_updating or _place(line) in places}
+    rest = PageDiff(
+        [line for line in changes.added if line not in by_itself and line not in neighbours],
+        [line for line in changes.removed if line not in by_itself],
+    )
+    return rest, PageDiff(
+        [line for line in changes.added if line in by_itself], [line for line in changes.removed if line in by_itself]
+    )
+
+
+def with_new_words(lines: Iterable[Line], before: PageSnapshot) -> list[Line]:
+    """The lines that differ from all of `before` in more than their numbers."""
+    known = set(map(shape_of, before.lines))
+    return [line for line in lines if shape_of(line) not in known]
+
+
+def shape_of(line: Line) -> Hashable:
+    """What stays the same in a line while its numbers tick."""
+    states = tuple((control.states, control.value) for control in line.controls() if control.role != "slider")
+    return line.box.tag, _NUMBERS.sub("", line.text()), states
+
+
+def _has_changed_field(line: Line, earlier: dict[ElementKey, Control]) -> bool:
+    return any(
+        (old.states, old.value) != (control.states, control.value)
+        for control in line.controls()
+        if control.role not in _SELF_MOVING_ROLES and (old := earlier.get(control.key))
+    )
+
+
+def _place(line: Line) -> Hashable:
+    """Where a line is, in terms that hold across snapshots: the tags around it, and their ids."""
+    path = []
+    box = line.box
+    while box.parent:
+        path.append((box.tag, "" if box is line.box else _NUMBERS.sub("", box.classes_and_id.rpartition("#")[2])))
+        box = box.parent
+    return line.kind, tuple(path)

@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
@@ -55,6 +55,8 @@ class Request:
     refreshes: bool = False
     # Whether it has a token or a body of a stated type, which an analytics beacon does not.
     calls_an_api: bool = False
+    # What it sent, if that is short. It may hold passwords, so it is never shown or stored.
+    body: str = field(default="", repr=False)
 
     @property
     def is_write(self) -> bool:
@@ -171,6 +173,7 @@ class RequestLog:
         headers = {name.lower(): value for name, value in sent.get("headers", {}).items()}
         content_type = headers.get("content-type", "text/plain")
         request.calls_an_api = "authorization" in headers or "text/plain" not in content_type
+        request.body = sent.get("postData", "")
         self._open[event["requestId"]] = request
         self.log.append(request)
         self._on_start(request)

@@ -6,17 +6,18 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { unshadowForms } from "./unshadow_forms.mjs";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const OUTPUT = "src/tabyard/generated_js";
 const INJECTED = "src/tabyard/browser/page/injected";
 const TASKS = "src/tabyard/runtime/browser_tasks/scripts";
 
-const sources = new Set(["scripts/bundle.mjs"]);
+const sources = new Set(["scripts/bundle.mjs", "scripts/unshadow_forms.mjs"]);
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 
 /** Bundles one entry point as a function that calls itself, and begins and ends with the given statements. */
-function bundle(options, { first = "", last = "" } = {}) {
+function bundle(options, { first = "", last = "", rewrite = (script) => script } = {}) {
   const { outputFiles, metafile } = buildSync({
     absWorkingDir: ROOT,
     bundle: true,
@@ -29,15 +30,15 @@ function bundle(options, { first = "", last = "" } = {}) {
     ...options,
   });
   for (const path of Object.keys(metafile.inputs)) if (path !== "<stdin>") sources.add(path);
-  return `(()=>{${first}${outputFiles[0].text}${last}})()\n`;
+  return `(()=>{${first}${rewrite(outputFiles[0].text)}${last}})()\n`;
 }
 
 /** The tsconfig says which folder `#variant/` stands for. */
-function isolatedWorld(variant, tsconfig) {
+function isolatedWorld(variant, tsconfig, rewrite) {
   sources.add(tsconfig);
   // A popup's first page can inherit the world of its blank start, and must keep its element ids.
   const first = '"use strict";if(globalThis.tabyard?.call)return;';
-  return bundle({ entryPoints: [`${INJECTED}/isolated_world/${variant}/main.js`], tsconfig }, { first });
+  return bundle({ entryPoints: [`${INJECTED}/isolated_world/${variant}/main.js`], tsconfig }, { first, rewrite });
 }
 
 const pageWorld = (name) => bundle({ entryPoints: [`${INJECTED}/page_world/${name}.js`] });
@@ -51,7 +52,7 @@ const holderEntry = {
 };
 
 const files = {
-  "isolated_world_layout.js": isolatedWorld("layout", "tsconfig.json"),
+  "isolated_world_layout.js": isolatedWorld("layout", "tsconfig.json", unshadowForms),
   "isolated_world_no_layout.js": isolatedWorld("no_layout", "tsconfig.no_layout.json"),
   "hooks.js": pageWorld("hooks"),
   "lite_listeners.js": pageWorld("lite_listeners"),

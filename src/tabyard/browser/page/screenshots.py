@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from tabyard.browser.page.document import Document, DocumentGone, Rect, in_parent_frame
+from tabyard.browser.page.screenshot_points import ElementScreenshot
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import ScreenshotTransform
@@ -87,10 +88,12 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     finally:
         for document in with_dropdown:
             document.call_nowait("hideDropdown")
-    tab.agent_view.screenshot = ScreenshotTransform(
-        tab.loading.commits, scale, None if is_viewport else (area[0], start)
+    size = round(width * scale), round(height * scale)
+    place = tab.loading.commits, scale, None if is_viewport else (area[0], start)
+    tab.agent_view.screenshot = (
+        ElementScreenshot(*place, target.label, *size) if target else ScreenshotTransform(*place)
     )
-    summary = f"{round(width * scale)}x{round(height * scale)} px"
+    summary = f"{size[0]}x{size[1]} px"
     if scale != 1:
         summary += f", scaled to {scale:.0%}"
     if len(parts) > 1:
@@ -98,6 +101,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     if height < whole_height:
         first = round(start - area[1])
         summary += f". This is {first} to {first + height:.0f} of {whole_height:.0f} px; scroll and repeat for more"
+    if target:
+        summary += ". Until the next screenshot, xy= counts from this picture's corner, not the page's"
     return CapturedImage(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
 
 

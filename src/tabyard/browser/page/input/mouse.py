@@ -33,12 +33,21 @@ async def click_point(
         return target.point
     if target.document.owner:
         target.tab.require(Capability.LAYOUT)
+        await _note_panes_around_frames(target)
     spot = await target.call("aim", {"attempt": attempt, "enabled": enabled, "typing": typing, "guarded": guarded})
     async with target.explaining_errors():
         for document in target.document.chain:
             if document.owner:
                 spot = await document.owner[0].call("relay", document.owner[1], spot, guarded)
     return Point(spot["x"], spot["y"])
+
+
+async def _note_panes_around_frames(target: Target) -> None:
+    """Lets the documents around a frame undo what scrolling in it does to boxes that a person cannot scroll."""
+    async with target.explaining_errors():
+        for document in target.document.chain:
+            if document.owner:
+                await document.owner[0].call("notePanesAround", document.owner[1])
 
 
 async def click(
@@ -157,9 +166,13 @@ async def _move_held(source: Target, point: Point) -> None:
 
 async def _drop_point(destination: Target) -> Point:
     """Where to drop, in the tab's viewport. There is no hit test, since the dragged thing is under the pointer."""
+    await _note_panes_around_frames(destination)
     spot = await destination.call("dropPoint")
-    x, y, _, _ = await destination.document.in_viewport((spot["x"], spot["y"], spot["x"], spot["y"]))
-    return Point(x, y)
+    async with destination.explaining_errors():
+        for document in destination.document.chain:
+            if document.owner:
+                spot = await document.owner[0].call("outOfFrame", document.owner[1], spot)
+    return Point(spot["x"], spot["y"])
 
 
 def wheel(point: Point, distance: float) -> list[Event]:

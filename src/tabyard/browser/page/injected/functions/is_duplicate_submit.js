@@ -24,7 +24,9 @@
     const button = target.closest(BUTTON);
     const isEnterInField = typeof submit === "string" && !button;
     const form = button ? isSubmitButton(button) && button.form : isEnterInField && target.form;
-    const own = form ? [...form.elements].filter(isSubmitButton) : [];
+    // A field named "elements" would hide `form.elements`.
+    const fields = form ? [...target.getRootNode().querySelectorAll("button,input")] : [];
+    const own = fields.filter((field) => field.form === form && isSubmitButton(field));
     if (own.length || !isEnterInField) return [button ?? target, ...own];
     // With no form to say so, Enter is taken to press the buttons nearest to its field.
     let around = target.parentElement;

@@ -6,7 +6,7 @@ export { identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";
 export { fieldState, fieldStateIfThere, fileInputOf, inspectField, passwordValues } from "./form_fields.js";
 export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./form_fields.js";
-export { frameBoxOf, relay } from "./frame_coordinates.js";
+export { frameBoxOf, notePanesAround, outOfFrame, relay } from "./frame_coordinates.js";
 export { htmlOf } from "./get_html.js";
 export { aim, dropPoint, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
 export { awaitChange } from "./page_changes.js";

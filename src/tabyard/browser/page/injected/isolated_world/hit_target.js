@@ -1,6 +1,7 @@
 // Actionability and hit testing: where to click an element, and a guard that cancels a click which would miss it.
 
 import { findClickPoint } from "#variant/click_point.js";
+import { reveal } from "#variant/scroll_into_view.js";
 import { labelsOf } from "./accessible_names.js";
 import { codeEditorOf, controlRole, FIELD_CSS, isDisabled, isNativeField, isSelectWidgetInput } from "./controls.js";
 import {
@@ -207,7 +208,7 @@ export function refuseIfDisabled(id) {
 export async function dropPoint(id) {
   const element = elementOf(id);
   const inSight = () => overlap(element.getBoundingClientRect(), viewportRect());
-  element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  reveal(element, "nearest");
   await nextFrame();
   if (!hasArea(inSight())) throw new PageScriptError("offscreen");
   const { left, top, right, bottom } = inSight();

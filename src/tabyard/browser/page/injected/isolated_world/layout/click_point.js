@@ -6,6 +6,7 @@ import { elementOf, verifiedElement } from "../element_refs.js";
 import { textRange } from "../element_visibility.js";
 import { clickReaches, clickTargetsOf, isDecorationOf, obstructionError } from "../hit_target.js";
 import { nextFrame } from "../settle.js";
+import { reveal } from "./scroll_into_view.js";
 
 const ALIGNMENTS = /** @type {ScrollLogicalPosition[]} */ (["center", "end", "start"]);
 const SPOTS = [
@@ -80,11 +81,7 @@ export function hitTest(element, typing) {
 /** @param {Element} element @param {ScrollLogicalPosition} block */
 export async function scrollIntoView(element, block) {
   const surface = (element instanceof HTMLAreaElement ? imageOf(element) : clickTargetsOf(element).at(-1)) ?? element;
-  (surface.getClientRects().length ? surface : (parentOf(surface) ?? surface)).scrollIntoView({
-    block,
-    inline: "nearest",
-    behavior: "instant",
-  });
+  reveal(surface.getClientRects().length ? surface : (parentOf(surface) ?? surface), block);
   // Scroll handlers run in the next frame, and may move or replace things.
   await nextFrame();
 }

@@ -9,6 +9,7 @@ import { clickTargetsOf } from "../hit_target.js";
 import { nextFrame, withTimeout } from "../settle.js";
 import { currentWalk } from "../walk_cache.js";
 import { drawnRects, hitTest } from "./click_point.js";
+import { panesAround, reveal, scrollPanesTo } from "./scroll_into_view.js";
 import { canScroll } from "./scrolling.js";
 
 /** The box of each control that is not covered, and of each frame. @param {boolean} wholePage */
@@ -32,7 +33,7 @@ export async function boxOf(id) {
   const element = verifiedElement(id);
   if (!isShown(element)) throw new PageScriptError("hidden");
   const surface = clickTargetsOf(element).at(-1) ?? element;
-  surface.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  reveal(surface, "nearest");
   await nextFrame();
   await nextFrame();
   textRange.selectNodeContents(surface);
@@ -94,7 +95,12 @@ export async function fromScreenshot(x, y, scale, origin) {
   if (!origin) return { x: x / zoom, y: y / zoom };
   const [left, top] = [origin[0] + x / zoom, origin[1] + y / zoom];
   if (left < scrollX || left >= scrollX + innerWidth || top < scrollY || top >= scrollY + innerHeight) {
-    scrollTo({ left: left - innerWidth / 2, top: top - innerHeight / 2, behavior: "instant" });
+    const [x, y] = [left - scrollX, top - scrollY];
+    scrollPanesTo(
+      panesAround(document.documentElement),
+      () => ({ left: x, top: y, right: x + 1, bottom: y + 1 }),
+      "center",
+    );
     await nextFrame();
   }
   return { x: left - scrollX, y: top - scrollY };

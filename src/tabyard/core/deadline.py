@@ -12,6 +12,8 @@ from tabyard.errors import OutcomeUnknown, ShuttingDown, Timeout
 
 # Kept back from every inner wait, for reading the page and replying.
 _RESERVE_S = 0.75
+# A call that lost this share of its time in the queue did not give the site a fair chance.
+_QUEUED_SHARE = 0.1
 
 
 @dataclass(eq=False)
@@ -27,6 +29,8 @@ class Deadline:
     # Describes the requests that the call leaves running. An error gives this in place of `next_step`.
     left_running: str = ""
     is_cut_short: bool = False
+    # How many of its seconds the call spent behind earlier calls of its session.
+    queued_s: float = 0
     # For a step: the deadline of its call.
     outer: "Deadline | None" = None
 
@@ -71,6 +75,22 @@ async def waiting_for(what: str, next_step: str) -> AsyncIterator[None]:
     deadline.waiting_for, deadline.next_step = before
 
 
+def _explain_timeout(deadline: Deadline, seconds: float) -> tuple[str, str]:
+    """What the time went on, and the next step."""
+    call = deadline
+    while call.outer:
+        call = call.outer
+    queued = round(call.queued_s, 1)
+    had_rest_of_call = deadline is call or deadline.ends_at >= call.ends_at - call.reserve
+    if queued <= _QUEUED_SHARE * seconds or not had_rest_of_call:
+        return f"waited {seconds:g} s for {deadline.waiting_for}.", deadline.next_step
+    left = round(max(seconds - queued, 0), 1) if deadline is call else seconds
+    return (
+        f"waited {queued:g} s for an earlier call in this session, which left {left:g} s for {deadline.waiting_for}.",
+        "Call again, one call at a time, or give parallel agents a session each.",
+    )
+
+
 @asynccontextmanager
 async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[Deadline]:
     if outer:
@@ -86,11 +106,11 @@ async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[
             raise OutcomeUnknown("the input was sent, then the server stopped. Look before repeating it.") from None
         if deadline.is_cut_short:
             raise ShuttingDown("the server stopped during the call. Call again once it is back.") from None
-        cause = f"waited {seconds:g} s for {deadline.waiting_for}."
+        cause, next_step = _explain_timeout(deadline, seconds)
         if deadline.sent_input:
             step = deadline.left_running or f"{hints.TAKE_SNAPSHOT} before repeating it."
             raise OutcomeUnknown(f"the input was sent, then {cause} {step}") from None
-        raise Timeout(f"{cause} {deadline.left_running or deadline.next_step}") from None
+        raise Timeout(f"{cause} {deadline.left_running or next_step}") from None
     finally:
         _current.reset(token)
         if outer:

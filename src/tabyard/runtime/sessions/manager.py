@@ -117,8 +117,10 @@ class SessionManager:
     async def lock(self, caller: str, name: str, advice: str) -> AsyncIterator[None]:
         """Holds the session's lock for one call, so that its calls run in order. Other sessions do not wait."""
         lock = self.locks.setdefault((caller, name), asyncio.Lock())
+        queued_at = time.monotonic()
         async with deadline.waiting_for("an earlier call in this session", advice):
             await lock.acquire()
+        deadline.current().queued_s += time.monotonic() - queued_at
         was_answered = was_cancelled = False
         try:
             self._maintenance.expire_if_due(caller, name)

@@ -119,7 +119,8 @@ export function isPassword(element) {
   const name = element.name || element.id || element.ariaLabel;
   const isMasked =
     element.type === "password" ||
-    /-password/.test(element.autocomplete) ||
+    // Selects say "new-password" to keep the browser's own suggestions away.
+    (/-password/.test(element.autocomplete) && ariaRole(element) !== "combobox") ||
     /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security"));
   // To show a password, some pages put a plain field in its place.
   const predecessor = name ? passwordByName.get(name) : undefined;

@@ -103,6 +103,8 @@ interface VisibleText {
   text: string;
   element: Element;
   line: number;
+  /** What stands right before it on its line, which tells whether it starts a word. */
+  after?: Part;
 }
 
 /** The result of one pass of walker.js. */

@@ -37,7 +37,7 @@ import {
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, topLayerVisibility, visibilityOf } from "./element_visibility.js";
 import { LineWriter, marksAround, mergeParts, NO_MARKS } from "./line_writer.js";
-import { autoUpdated, watchForChanges } from "./page_changes.js";
+import { watchForChanges } from "./page_changes.js";
 import { CELL_ROLES, cellIcon, describeCell, regionName, regionOf } from "./regions.js";
 import { checkedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
 
@@ -297,8 +297,8 @@ export class Walker extends LineWriter {
       this.parts.length
     )
       this.parts.push(" ");
-    this.walk.texts.push({ text: data, element: /** @type {Element} */ (visibility.element), line: this.blocks });
-    this.isRestless ||= autoUpdated.has(/** @type {Element} */ (visibility.element));
+    const element = /** @type {Element} */ (visibility.element);
+    this.walk.texts.push({ text: data, element, line: this.blocks, after: this.parts.at(-1) });
     if (verbatim) return void this.parts.push(data);
     if (!data.includes("\n") || !visibility.style?.whiteSpace.startsWith("pre")) return this.words(data, context);
     data.split("\n").forEach((line, i) => {
@@ -455,7 +455,7 @@ export class Walker extends LineWriter {
       line.parts.push(control);
     }
     line.box = this.boxIndex(parentContext.box);
-    this.isRestless = false;
+    line.restless = this.takeIsSelfUpdating();
     this.walk.lines.push(line);
   }
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from tabyard.browser.view.page_model import Line, PageSnapshot
+from tabyard.browser.view.page_model import Control, ElementKey, Line, PageSnapshot
 from tabyard.browser.view.table_grid import rows_by_table
 from tabyard.core.untrusted_text import count, quote
 
@@ -14,6 +14,7 @@ from tabyard.core.untrusted_text import count, quote
 _MAX_COMPARED_LINES = 1500
 _MAX_GONE_NAMED = 3
 _FEW_ROWS = 3
+_NEAR_LINES = 4
 _MAX_TICKING_LINES = 10
 _NUMBERS = re.compile(r"\d+")
 
@@ -28,7 +29,10 @@ class PageDiff:
 
 
 def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
-    """Diff two snapshots. A line that was rewritten in place counts as added, and not as removed."""
+    """Diff two snapshots. A line that was rewritten in place counts as added, and not as removed.
+
+    A line whose controls only got new refs is unchanged, unless they stand by a changed line and may be about that.
+    """
     if before.lines == after.lines:
         return PageDiff()
     old, new = list(map(_content, before.lines)), list(map(_content, after.lines))
@@ -36,6 +40,12 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
     end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     old_lines, new_lines = before.lines[start : start + len(old)], after.lines[start : start + len(new)]
+    old_keys, new_keys = _keys_in(old_lines), _keys_in(new_lines)
+    if replaced := old_keys ^ new_keys:
+        old = [_content_without(line, replaced) for line in old_lines]
+        new = [_content_without(line, replaced) for line in new_lines]
+    if old == new:
+        return PageDiff()
     if max(len(old), len(new)) > _MAX_COMPARED_LINES:
         changes = PageDiff(_surplus(new_lines, new, old), _surplus(old_lines, old, new))
         return changes or PageDiff(new_lines)
@@ -60,7 +70,20 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
         if not {line.text(), _NUMBERS.sub("", line.text())} & shown_again
         and not any(control.key in kept for control in line.controls())
     ]
+    if replaced:
+        changes.added = _with_new_controls(changes.added, after.lines, new_keys - old_keys)
     return changes
+
+
+def _with_new_controls(added: list[Line], lines: list[Line], new_keys: set[ElementKey]) -> list[Line]:
+    """Adds the lines that hold nothing but new controls and stand near a changed line, such as a card's buttons."""
+    changed = set(added)
+    for position in [n for n, line in enumerate(lines) if line in changed]:
+        for line in lines[max(position - _NEAR_LINES, 0) : position + _NEAR_LINES + 1]:
+            has_text = any(not isinstance(part, Control) and str(part).strip() for part in line.all_parts())
+            if not has_text and _keys_in([line]) & new_keys:
+                changed.add(line)
+    return [line for line in lines if line in changed]
 
 
 def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -> set[Line]:
@@ -110,6 +133,17 @@ def describe_removed(removed: list[Line], after: PageSnapshot) -> str:
 
 def _content(line: Line) -> Hashable:
     return line.kind, line.all_parts()
+
+
+def _content_without(line: Line, keys: set[ElementKey]) -> Hashable:
+    """The line's content, with the controls that have these keys known only by what they show."""
+    return line.kind, tuple(
+        part[1:] if isinstance(part, Control) and part.key in keys else part for part in line.all_parts()
+    )
+
+
+def _keys_in(lines: list[Line]) -> set[ElementKey]:
+    return {control.key for line in lines for control in line.controls()}
 
 
 def _common_prefix_length(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:

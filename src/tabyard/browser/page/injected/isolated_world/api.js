@@ -2,7 +2,7 @@
 
 export { focusedControl, outlineOf, textAround } from "./approval_details.js";
 export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./dropdowns.js";
-export { identitiesNow, listedRowOf } from "./element_refs.js";
+export { candidatesFor, identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";
 export { fieldState, fieldStateIfThere, fileInputOf, inspectField, passwordValues } from "./form_fields.js";
 export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./form_fields.js";

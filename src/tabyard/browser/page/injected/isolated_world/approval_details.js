@@ -2,7 +2,8 @@
 
 import { isNativeField } from "./controls.js";
 import { focusedElement, nearest, parentOf, shorten } from "./dom.js";
-import { describeElement, elementOf, ROW_CSS, verifiedElement } from "./element_refs.js";
+import { describeElement, elementOf, verifiedElement } from "./element_refs.js";
+import { ROW_CSS } from "./row_text.js";
 import { corners, shownText } from "./element_visibility.js";
 import { clickTargetsOf } from "./hit_target.js";
 

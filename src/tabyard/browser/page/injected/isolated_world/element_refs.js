@@ -1,179 +1,121 @@
-// Element ids, on which refs are built. An id lasts while its element stands for the same thing, and is never reused.
+// Element ids, on which refs are built. An id names a thing, not a node: it ends when its element comes to stand for
+// something else, and it passes to the element that a redraw puts in its place. No id is reused.
 
 import { fieldNames, iconHint } from "./accessible_names.js";
 import { controlRole, isNativeField } from "./controls.js";
-import { cleanText, inThisWorld, PageScriptError, parentOf, shorten, tagOf } from "./dom.js";
+import { PageScriptError, shorten, tagOf } from "./dom.js";
 import { shownText } from "./element_visibility.js";
+import { isStillSame, isSuccessor, meaningsOf, successorKey, withoutRow } from "./ref_matching.js";
+import { noteEdit, piecesOf, ROW_CSS } from "./row_text.js";
+import { isActing } from "./settle.js";
 import { currentWalk } from "./walk_cache.js";
 
-export const ROW_CSS = "tr,li,[role=row],[role=listitem]";
-const DESTRUCTIVE = /\b(delete|remove|discard|archive|revoke|erase|trash|destroy|purge|wipe)\b/i;
-const AGE = /^(now|just now|yesterday|(an?|\d+) ?[a-z]+\.? ago)$/i;
-const MAX_ROW_LEVELS = 7;
-const MAX_ROW_PIECES = 16;
+// Comparing more rows that begin alike would take too long, and they get new ids.
+const MAX_COMPARISONS = 250_000;
+const MAX_CANDIDATES = 5;
 
-/** What an id stands for. `signature` is a control's role, name and link, or the text of a `plain` element, which is
- * no control. Twins are controls with one signature, and `row` is the text that told this one apart when last seen.
- * @typedef {{id: number, element: Element, signature: string, row: string[], outdated: boolean, plain: boolean}} Identity */
+/** @typedef {import("./ref_matching.js").Meaning} Meaning */
+/** An id and what it stands for. A `plain` element is no control, and its signature is its text.
+ * @typedef {Meaning & {id: number, outdated: boolean, plain: boolean}} Identity */
 
 /** @type {WeakMap<Element, Identity>} */
 const identityOf = new WeakMap();
 /** @type {Map<number, Identity>} */
 export const identities = new Map();
 let lastId = 0;
+/** The controls of the latest walk. @type {Identity[]} */
+let shown = [];
+/** Those that the running action has taken off the page. A list may be empty for a moment while it is redrawn.
+ * @type {Identity[]} */
+let missing = [];
 /** The target of the action whose reply is being written. @type {Element | null} */
 export let actedOn = null;
-/** What a field held before it was typed in; editing a row does not make it another row.
- * @type {WeakMap<EventTarget, {piece: string, value: string, edited: boolean}>} */
-const fieldPieces = new WeakMap();
 
 /** @param {Element | null} element */
 export function setActedOn(element) {
   actedOn = element;
+  if (!element) missing = [];
 }
 
-/** @param {Event} event */
-function noteEdit(event) {
-  const [field] = event.composedPath();
-  const known = field !== window && fieldPieces.get(inThisWorld(field));
-  if (known) known.edited = true;
+/** Gives an id to an element. @param {Meaning} meaning @param {Identity} [identity] the id that it keeps or takes over */
+function bind(meaning, identity, plain = false) {
+  const replaced = identityOf.get(meaning.element);
+  if (replaced && replaced !== identity && replaced.element === meaning.element) replaced.outdated = true;
+  if (identity && identity.element !== meaning.element && identityOf.get(identity.element) === identity)
+    identityOf.delete(identity.element);
+  const bound = Object.assign(identity ?? { id: ++lastId }, meaning, { outdated: false, plain });
+  identityOf.set(meaning.element, bound);
+  identities.set(bound.id, bound);
+  return bound;
 }
 
-/** @param {string} text */
-export const withoutNumbers = (text) => text.replace(/\d+/g, "");
-
-/** Returns the element's id: the one that it has, if it still stands for the same thing, or else a new one.
- * @param {Element} element @param {string} signature @param {boolean} plain
- * @param {string[]} pieces all the text of its row @param {number} distinguishing how many pieces tell it from its twins */
-function assignId(element, signature, plain, pieces = [], distinguishing = 0, alone = false) {
-  const old = identityOf.get(element);
-  const row = pieces.slice(0, distinguishing);
-  if (old) {
-    // A counter that counts its own clicks is still that counter, and the reply shows its new number.
-    const counts = element === actedOn && !DESTRUCTIVE.test(signature);
-    /** @param {string} a @param {string} [b] */
-    const same = (a, b = "") => a === b || (counts && withoutNumbers(a) === withoutNumbers(b));
-    // A row that has grown older is still that row, unless the age might be what tells twins apart.
-    const mayAge = alone && !DESTRUCTIVE.test(signature);
-    /** @param {string} piece @param {number} i */
-    const holds = (piece, i) => same(piece, pieces[i]) || (mayAge && AGE.test(piece) && AGE.test(pieces[i]));
-    if (old.plain === plain && same(old.signature, signature) && old.row.every(holds)) {
-      Object.assign(old, { signature, row: distinguishing ? row : pieces.slice(0, old.row.length) });
-      identities.set(old.id, old);
-      return old.id;
-    }
-    old.outdated = true;
-  }
-  const identity = { id: ++lastId, element, signature, row, outdated: false, plain };
-  identityOf.set(element, identity);
-  identities.set(identity.id, identity);
-  return identity.id;
-}
-
-/** Gives each control of a walk its id. Lists reuse their elements, so a "Delete" button is identified by its row.
- * @param {Map<Element, ControlEntry>} controls */
+/** Gives each control of a walk its id. @param {Map<Element, ControlEntry>} controls */
 export function assignIds(controls) {
   addEventListener("input", noteEdit, true);
-  const here = location.href.split("#")[0] + "#";
-  /** @type {Map<string, ControlEntry[]>} */
-  const kinds = new Map();
-  for (const entry of controls.values()) {
-    const { role, name, href = "" } = entry.control;
-    // A link is known by where it leads, whatever its badge counts.
-    const leadsSomewhere = role === "link" && href !== here && /^https?:/.test(href);
-    // A list may give a button's role only to the item that has the focus.
-    const kind = role === "clickable" ? "button" : role;
-    const signature = `${kind} ${leadsSomewhere && !DESTRUCTIVE.test(name) ? withoutNumbers(name) : name} ${href}`;
-    if (entry.isRegion || (leadsSomewhere && !href.startsWith(here)))
-      entry.control.id = assignId(entry.element, signature, false);
-    else if (!kinds.get(signature)?.push(entry)) kinds.set(signature, [entry]);
+  const meanings = meaningsOf(controls.values());
+  /** @type {Map<Meaning, Identity>} */
+  const known = new Map();
+  for (const meaning of meanings) {
+    const old = identityOf.get(meaning.element);
+    if (old && !old.plain && isStillSame(old, meaning, meaning.element === actedOn)) known.set(meaning, old);
   }
-  for (const [signature, twins] of kinds) {
-    const rows = rowsOf(twins.map(({ element }) => element));
-    const isDestructive = DESTRUCTIVE.test(twins[0].control.name);
-    /** @type {Map<string, number>} */
-    const uses = new Map();
-    for (const pieces of rows) pieces.forEach((piece, i) => uses.set(i + piece, (uses.get(i + piece) ?? 0) + 1));
-    twins.forEach(({ element, control }, n) => {
-      // What follows the first unique piece, such as a status, may change. A row's position number does not count.
-      const distinguishing =
-        rows[n].findIndex((piece, i) => uses.get(i + piece) === 1 && !/^\W*\d{0,3}\W*$/.test(piece)) + 1 ||
-        rows[n].length;
-      const isListed = twins.length > 1 || (!control.href && element.parentElement?.closest(ROW_CSS));
-      control.id = assignId(
-        element,
-        signature,
-        false,
-        rows[n],
-        isDestructive && isListed ? rows[n].length : isListed || isDestructive ? distinguishing : 0,
-        twins.length === 1,
-      );
-    });
+  const kept = new Set(known.values());
+  const lost = new Set([...missing, ...shown].filter((identity) => !kept.has(identity)));
+  let target = actedOn;
+  // Rows whose text is unchanged are paired first, which leaves few to compare in a long list.
+  for (const keyOf of [(/** @type {Meaning} */ each) => successorKey(each) + each.pieces.join("\n"), successorKey]) {
+    const newcomers = lost.size ? meanings.filter((meaning) => !known.has(meaning)) : [];
+    for (const [meaning, identity] of successors([...lost], newcomers, keyOf)) {
+      known.set(meaning, identity);
+      lost.delete(identity);
+      if (identity.element === actedOn) target = meaning.element;
+    }
   }
+  actedOn = target;
+  shown = meanings.map((meaning) => bind(meaning, known.get(meaning)));
+  // Once its twins are back without it, a row has gone for good.
+  const signatures = new Set(lost.size ? meanings.map((meaning) => meaning.signature) : []);
+  missing = isActing ? [...lost].filter((identity) => !signatures.has(identity.signature)) : [];
+  for (const { element, id } of shown) /** @type {ControlEntry} */ (controls.get(element)).control.id = id;
   if (identities.size > 2 * controls.size + 1000) {
     for (const [id, { element }] of identities) if (!element.isConnected) identities.delete(id);
   }
 }
 
-/** For each of several twins, the largest ancestor that holds no other. @param {Element[]} twins */
-export function ownAncestors(twins) {
-  const paths = twins.map((element) => {
-    const path = [];
-    for (
-      let step = parentOf(element);
-      step && step !== document.body && path.length < MAX_ROW_LEVELS;
-      step = parentOf(step)
-    )
-      path.push(step);
-    return path;
-  });
-  /** @type {Map<Element, number>} */
-  const held = new Map();
-  for (const path of paths) for (const step of path) held.set(step, (held.get(step) ?? 0) + 1);
-  return paths.map((path) => path.filter((step) => held.get(step) === 1));
-}
-
-/** The text around each twin, piece by piece. @param {Element[]} twins */
-function rowsOf(twins) {
-  return ownAncestors(twins).map((own, n) => {
-    const element = twins[n];
-    if (twins.length > 1 && !own.length) return [cleanText(element.previousSibling?.textContent).slice(0, 80)];
-    // The row that the markup names comes first, so that it stays the same when the twins are gone.
-    const listed = own.filter((step) => step.matches(ROW_CSS));
-    for (const row of [...listed, ...(twins.length > 1 ? own.slice(-1) : own.slice(0, 3))]) {
-      const pieces = piecesOf(row, element);
-      if (pieces.length) return pieces;
-    }
-    return [];
-  });
-}
-
-/** @param {Element} row @param {Element} control */
-function piecesOf(row, control) {
-  const nodes = document.createTreeWalker(row, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
-  const pieces = [];
-  for (let node, seen = 0; seen < 150 && pieces.length < MAX_ROW_PIECES && (node = nodes.nextNode()); seen++) {
-    const holder = node instanceof Text ? node.parentElement : /** @type {Element} */ (node);
-    let piece = "";
-    if (node instanceof Text) piece = node.data;
-    else if (node instanceof HTMLImageElement) piece = node.alt;
-    else if (node instanceof HTMLInputElement) piece = fieldPiece(node);
-    if (!piece.trim() || control.contains(node)) continue;
-    const changeable = holder?.closest(
-      "time,select,textarea,script,style,[role=combobox],[role=alert],[role=status],[role=tooltip],[contenteditable]",
-    );
-    if (!changeable || !row.contains(changeable)) pieces.push(cleanText(piece).slice(0, 80));
+/** Pairs controls that have left their elements with new ones, where each has only the other.
+ * @param {Identity[]} lost @param {Meaning[]} newcomers @param {(meaning: Meaning) => string} keyOf
+ * @returns {Iterable<[Meaning, Identity]>} */
+function* successors(lost, newcomers, keyOf) {
+  /** @type {Map<string, {old: Identity[], now: Meaning[]}>} */
+  const groups = new Map();
+  for (const identity of newcomers.length ? lost : []) {
+    const key = keyOf(identity);
+    if (!groups.get(key)?.old.push(identity)) groups.set(key, { old: [identity], now: [] });
   }
-  return pieces;
+  for (const meaning of newcomers) groups.get(keyOf(meaning))?.now.push(meaning);
+  for (const { old, now } of groups.values()) {
+    if (old[0].signature.startsWith("link ") && !old[0].section) {
+      // Links with one name and address are as good as each other.
+      for (let i = 0; i < Math.min(old.length, now.length); i++) yield [now[i], old[i]];
+      continue;
+    }
+    if (old.length * now.length > MAX_COMPARISONS) continue;
+    const fits = old.map((identity) => now.filter((each) => isSuccessor(identity, each, identity.element === actedOn)));
+    const claimed = fits.flat();
+    for (const [i, [only, other]] of fits.entries())
+      if (only && !other && claimed.indexOf(only) === claimed.lastIndexOf(only)) yield [only, old[i]];
+  }
 }
 
-/** @param {HTMLInputElement} field */
-function fieldPiece(field) {
-  if (field.type !== "text" && field.type !== "email") return "";
-  const known = fieldPieces.get(field);
-  const piece = known && (known.edited || known.value === field.value) ? known.piece : field.value;
-  fieldPieces.set(field, { piece, value: field.value, edited: false });
-  return piece;
+/** The ids of the controls that are most like one whose ref is stale, and how many there are. @param {number} id */
+export function candidatesFor(id) {
+  currentWalk();
+  const old = identities.get(id);
+  const alike = shown.filter((each) => each.signature === old?.signature);
+  /** @param {Identity} each */
+  const likeness = (each) => each.pieces.filter((piece, i) => piece === old?.pieces[i]).length;
+  alike.sort((a, b) => likeness(b) - likeness(a));
+  return { ids: alike.slice(0, MAX_CANDIDATES).map((each) => each.id), count: alike.length };
 }
 
 /** @param {Element} element */
@@ -184,7 +126,10 @@ export function describeElement(element) {
   const entry = currentWalk().controls.get(element);
   if (entry) return entry.control;
   const old = identityOf.get(element);
-  const id = old && !old.plain ? old.id : assignId(element, plainIdentity(element), true);
+  const signature = plainIdentity(element);
+  const isKnown = old && (!old.plain || old.signature === signature);
+  const { id } = isKnown ? old : bind(withoutRow(element, signature), undefined, true);
+  if (isKnown) identities.set(id, old);
   const role = controlRole(element);
   if (role && isNativeField(element)) return { id, role, name: fieldNames(element, role)[0] ?? "" };
   const text = shorten(shownText(element, isNativeField), 60);
@@ -207,6 +152,8 @@ export function listedRowOf(id) {
 
 /** @param {number} id */
 export function elementOf(id) {
+  // After a redraw, only a walk finds the element that has taken its place.
+  if (!identities.get(id)?.element.isConnected) currentWalk();
   const element = identities.get(id)?.element;
   if (!element?.isConnected) throw new PageScriptError("gone");
   return element;

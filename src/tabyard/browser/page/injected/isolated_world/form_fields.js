@@ -16,7 +16,8 @@ import {
   valueOf,
 } from "./controls.js";
 import { focusedElement, isWithin, nearest, PageScriptError, queryDeep, shadowOf, tagOf } from "./dom.js";
-import { describeElement, elementOf, identities, verifiedElement, withoutNumbers } from "./element_refs.js";
+import { describeElement, elementOf, identities, verifiedElement } from "./element_refs.js";
+import { withoutNumbers } from "./ref_matching.js";
 import { isShown, shownLines, shownText } from "./element_visibility.js";
 import { sensitiveFields } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";

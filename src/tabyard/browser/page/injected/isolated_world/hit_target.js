@@ -16,15 +16,8 @@ import {
   tagOf,
   viewportRect,
 } from "./dom.js";
-import {
-  actedOn,
-  describeElement,
-  elementOf,
-  plainIdentity,
-  setActedOn,
-  verifiedElement,
-  withoutNumbers,
-} from "./element_refs.js";
+import { actedOn, describeElement, elementOf, plainIdentity, setActedOn, verifiedElement } from "./element_refs.js";
+import { withoutNumbers } from "./ref_matching.js";
 import { hasArea, hasShownBox, isShown, shownText } from "./element_visibility.js";
 import { CHOICE_CSS, forgetFilledField } from "./form_fields.js";
 import { beginAction, endAction, movingAnimations, nextFrame, withTimeout } from "./settle.js";

@@ -14,7 +14,8 @@ import {
   shorten,
   tagOf,
 } from "./dom.js";
-import { describeElement, ownAncestors } from "./element_refs.js";
+import { describeElement } from "./element_refs.js";
+import { ownAncestors } from "./row_text.js";
 import { hasShownBox, holdersOfContent, shownText } from "./element_visibility.js";
 import { choicesIn, fieldOf, filledLast } from "./form_fields.js";
 import { frameBox } from "./frame_coordinates.js";

@@ -10,6 +10,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.diff import PageDiff, compare, describe_removed, is_only_self_updating, redrawn_rows
 from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.row_titles import row_titles
 from tabyard.browser.view.view_notation import label
 from tabyard.core import hints
 from tabyard.core.reply_blocks import Block, Change, Notice, Step
@@ -69,8 +70,10 @@ class ActionEffects:
         if self.unseen.removed:
             opening.append(describe_removed(self.unseen.removed, page))
 
+        lines = {*self.unseen.added, *self._rows, *row_titles(self.unseen.added, page)}
+
         def write(room: float) -> view_builder.ViewPart:
-            return view_builder.changed_lines(page, {*self.unseen.added, *self._rows}, tab.refs, room)
+            return view_builder.changed_lines(page, lines, tab.refs, room)
 
         budget = builder.DEFAULT_TOKENS if self._rows else _CHANGE_TOKENS
         return builder.budgeted(session, page, lead, opening, write, budget)

@@ -7,7 +7,9 @@ from typing import Literal
 from tabyard.core.untrusted_text import fence_verbatim
 
 NoticeKind = Literal[
+    "asked_browser",
     "blocked",
+    "brief_text",
     "challenge",
     "clipboard",
     "crash",
@@ -21,6 +23,8 @@ NoticeKind = Literal[
     "over_budget",
     "pending",
     "popup_refused",
+    "script_error",
+    "self_changes",
     "session",
     "tabs",
     "trackers",

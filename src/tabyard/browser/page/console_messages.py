@@ -9,6 +9,7 @@ from tabyard.core.json_types import Json
 from tabyard.core.untrusted_text import shorten
 
 _MAX_MESSAGES = 200
+_MAX_ERRORS = 20
 _MAX_PREVIEW_LENGTH = 100
 _MAX_MESSAGE_LENGTH = 500
 
@@ -20,12 +21,22 @@ class ConsoleMessages:
         self._mask = mask
         self.messages: deque[str] = deque(maxlen=_MAX_MESSAGES)
         self.exceptions: deque[str] = deque(maxlen=1)
+        # The first line of each uncaught error that no reply has named yet, and of those that one has.
+        self._untold: dict[str, None] = {}
+        self._told: deque[str] = deque(maxlen=_MAX_ERRORS)
         # Whether a script has thrown since the current document was loaded.
         self.has_thrown = False
 
     def watch(self, cdp: CdpSession) -> None:
         cdp.on("Runtime.consoleAPICalled", self._logged)
         cdp.on("Runtime.exceptionThrown", self._thrown)
+
+    def take_untold_errors(self, with_repeats: bool) -> list[str]:
+        """The uncaught errors since the last time, oldest first. Without `with_repeats`, only those that are new."""
+        errors = [error for error in self._untold if with_repeats or error not in self._told]
+        self._untold.clear()
+        self._told.extend(error for error in errors if error not in self._told)
+        return errors
 
     def _logged(self, event: Json) -> None:
         self._keep(f"{event['type']}: {' '.join(map(_format_remote_object, event['args']))}")
@@ -34,7 +45,10 @@ class ConsoleMessages:
         text = describe_exception(event["exceptionDetails"])
         self.has_thrown = True
         self._keep(f"uncaught: {text}")
-        self.exceptions.append(text.partition("\n")[0])
+        first_line = shorten(self._mask(text).partition("\n")[0], _MAX_MESSAGE_LENGTH)
+        self.exceptions.append(first_line)
+        if len(self._untold) < _MAX_ERRORS:
+            self._untold[first_line] = None
 
     def _keep(self, message: str) -> None:
         self.messages.append(shorten(self._mask(message), _MAX_MESSAGE_LENGTH))

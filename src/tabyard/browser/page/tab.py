@@ -22,6 +22,7 @@ from tabyard.browser.page.loading.request_headers import RequestHeaders
 from tabyard.browser.page.loading.request_log import RequestLog
 from tabyard.browser.page.screencast import Screencast
 from tabyard.browser.page.shared_state import SharedTabState
+from tabyard.browser.page.side_effects import BrowserEffects
 from tabyard.browser.page.storage.web_storage import StorageCopy
 from tabyard.browser.page.tab_state import ActionState, AgentView, CrashInfo, EngineGaps, FileChooser
 from tabyard.browser.page.target_setup import set_up_target
@@ -46,15 +47,22 @@ class Tab:
         self.opener = opener
         self.frames = FrameManager(cdp, shared, self.await_reply)
         self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
-        self.requests = RequestLog(
-            self.signal, shared.context.route.explain_failure, partial(shared.pending.note_request, self)
+        self.requests: RequestLog = RequestLog(
+            self.signal,
+            shared.context.route.explain_failure,
+            partial(shared.pending.note_request, self),
+            target_id,
+            lambda: self.loading.host or "",
         )
-        self.loading = NavigationState(target_id, self.requests, self.signal, shared.context.route.recheck_tunnels)
+        self.loading: NavigationState = NavigationState(
+            target_id, self.requests, self.signal, shared.context.route.recheck_tunnels
+        )
         if opener:
             self.loading.host = opener.loading.host
             self.loading.frame_origins[target_id] = opener.loading.frame_origins.get(opener.id, "null")
         self.request_headers = RequestHeaders(shared.headers, self.loading, self.requests, target_id, shared.block)
         self.console = ConsoleMessages(lambda text: shared.secret_redactor.redact(text))
+        self.browser_effects = BrowserEffects()
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
         self.session_storage = StorageCopy(is_local=False)
         self.health = TabHealth()
@@ -161,7 +169,8 @@ class Tab:
             action.started_at = time.monotonic()
             self._intercept_file_chooser(True)
             self.screencast.keep_drawing(self, True)
-        self.requests.begin()
+        self.requests.begin(document.frame_id for document in documents)
+        self.browser_effects.is_acting = True
         if self.opener:
             # A popup that returns a result starts its opener's requests before it is seen to close.
             self.opener.requests.begin()
@@ -182,6 +191,7 @@ class Tab:
         if not self.crashed:
             self.agent_view.had_dialog = self.dialogs.current is not None
         self.requests.end()
+        self.browser_effects.end_action()
 
     async def send_input(self, events: Sequence[tuple[str, Json]], submit: Submit | None = None) -> None:
         """Sends input events. A dialog or a closed tab may keep them from being confirmed, which is no failure.
@@ -212,6 +222,7 @@ class Tab:
         self.requests.watch(cdp)
         self.loading.watch(cdp, cdp is self.cdp)
         self.console.watch(cdp)
+        self.browser_effects.watch(cdp)
         self.session_storage.watch(cdp)
         self.shared.local_storage.watch(cdp)
         self.health.watch(cdp)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.engines.capabilities import MissingCapability
 from tabyard.browser.page.document import Document
+from tabyard.browser.page.side_effects import SideEffects
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
 from tabyard.browser.view.page_summary import PageSummary
 from tabyard.core.json_types import Json
@@ -25,6 +26,8 @@ class ActionState:
     snapshot: PageSnapshot | None = None
     # Selector searches that were sent along with a snapshot, by document and arguments, until they are used.
     searches: dict[tuple[Document, tuple[object, ...]], asyncio.Future[Json]] = field(default_factory=dict)
+    # What each of those documents last reported of the action.
+    side_effects: dict[Document, SideEffects] = field(default_factory=dict)
     expected_popups: list[str] = field(default_factory=list)
     expects_download: bool = False
     # Controls whose surrounding text changed when this call loaded the page again on another engine.

@@ -8,6 +8,7 @@ from tabyard.browser.view.diff import PageDiff, compare
 from tabyard.browser.view.page_model import Control, ElementKey, Line, PageSnapshot
 
 _NUMBERS = re.compile(r"[-+−]?\d+")
+_MAX_PIECES = 40
 # A player moves its slider and a carousel its tabs. The state of any other field is changed by actions.
 _SELF_MOVING_ROLES = frozenset({"slider", "tab", "button", "link", "clickable", "progressbar"})
 
@@ -22,6 +23,7 @@ def split_changes(changes: PageDiff, before: PageSnapshot, may_have_removed: boo
 
     A line that is gone cannot say who removed it. With `may_have_removed`, none is put down to the page.
     """
+    changes = _without_split_lines(changes, before)
     if not any(line.is_self_updating for line in (*changes.added, *changes.removed)):
         return changes, PageDiff()
     controls = {control.key: control for line in before.lines for control in line.controls()}
@@ -48,14 +50,36 @@ def split_changes(changes: PageDiff, before: PageSnapshot, may_have_removed: boo
 
 def with_new_words(lines: Iterable[Line], before: PageSnapshot) -> list[Line]:
     """The lines that differ from all of `before` in more than their numbers."""
-    known = set(map(shape_of, before.lines))
-    return [line for line in lines if shape_of(line) not in known]
+    known = set(map(_shape, before.lines))
+    return [line for line in lines if _shape(line) not in known]
 
 
-def shape_of(line: Line) -> Hashable:
+def _shape(line: Line) -> Hashable:
     """What stays the same in a line while its numbers tick."""
     states = tuple((control.states, control.value) for control in line.controls() if control.role != "slider")
     return line.box.tag, _NUMBERS.sub("", line.text()), states
+
+
+def _without_split_lines(changes: PageDiff, before: PageSnapshot) -> PageDiff:
+    """Leaves out a line that was only broken in pieces, as when a button gets a box for its ripple."""
+    added = changes.added
+    if not 1 < len(added) <= _MAX_PIECES or not any(line.controls() for line in added):
+        return changes
+    wholes = {_bare_parts(line) for line in before.lines if len(line.parts) > 1 and line.controls()}
+    pieces: set[Line] = set()
+    for start in range(len(added)):
+        joined = _bare_parts(added[start])
+        for end in range(start + 1, len(added)):
+            if added[start].row or added[end].row:
+                break
+            joined += _bare_parts(added[end])
+            if joined in wholes:
+                pieces.update(added[start : end + 1])
+    return PageDiff([line for line in added if line not in pieces], changes.removed)
+
+
+def _bare_parts(line: Line) -> tuple[Hashable, ...]:
+    return tuple(filter(None, (part.strip() if isinstance(part, str) else part for part in line.parts)))
 
 
 def _has_changed_field(line: Line, earlier: dict[ElementKey, Control]) -> bool:

@@ -1,25 +1,24 @@
 """Describes what an action did to a page that did not navigate."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
-from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.loading.settling import caused_requests
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.diff import PageDiff, compare, describe_removed, is_only_self_updating, redrawn_rows
-from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.attribution import split_changes, with_new_words
+from tabyard.browser.view.diff import PageDiff, compare, describe_removed, redrawn_rows
+from tabyard.browser.view.page_model import ElementKey, PageSnapshot
 from tabyard.browser.view.row_titles import row_titles
 from tabyard.browser.view.view_notation import label
 from tabyard.core import hints
 from tabyard.core.reply_blocks import Block, Change, Notice, Step
-from tabyard.core.untrusted_text import quote
-from tabyard.errors import DialogOpen
+from tabyard.core.untrusted_text import count, quote
 from tabyard.runtime.sessions.session import Session
-from tabyard.tools.replies import builder, notices
+from tabyard.tools.replies import builder, notices, side_effects
 
 _CHANGE_TOKENS = 1000
+_SELF_CHANGES_QUOTED = 2
 
 
 @dataclass
@@ -32,16 +31,17 @@ class ActionEffects:
     after: PageSnapshot
 
     def __post_init__(self) -> None:
-        earlier = compare(self.seen, self.before)
-        self.own = compare(self.before, self.after)
-        # The agent is owed what the page did by itself, too.
-        self.unseen = compare(self.seen, self.after) if earlier else self.own
-        known, left = self.tab.agent_view.rewound
-        if left and known is self.seen:
-            # What earlier steps changed did not change by itself.
-            earlier = compare(left, self.before)
-        if self.own and is_only_self_updating(self.own, self.before, earlier):
-            self.own = PageDiff()
+        _mark_self_loading_frames(self.tab, self.seen, self.before, self.after)
+        may_have_removed = any(report.may_have_removed for report in self.tab.action.side_effects.values())
+        self.own, self.by_itself = split_changes(compare(self.before, self.after), self.before, may_have_removed)
+        # The agent is owed what came late, too. Only what the page keeps changing is left out.
+        self.unseen = self.own
+        if compare(self.seen, self.before):
+            self.unseen, self.by_itself = split_changes(compare(self.seen, self.after), self.seen, may_have_removed)
+        # A dialog is in the way, whoever opened it.
+        if dialogs := [line for line in with_new_words(self.by_itself.added, self.seen) if line.box.inside("dialog")]:
+            self.unseen = PageDiff([*self.unseen.added, *dialogs], self.unseen.removed)
+            self.by_itself.added = [line for line in self.by_itself.added if line not in dialogs]
         self._rows = redrawn_rows(self.unseen, self.seen, self.after)
         self.moved = self.after.url != self.before.url
         self.retitled = self.moved or self.after.title != self.before.title
@@ -57,13 +57,14 @@ class ActionEffects:
         tab, page = self.tab, self.after
         lead: list[Block] = [step, *notes]
         if self.own or self.retitled:
-            for request in [each for each in _caused(tab) if each.has_failed][:2]:
+            for request in [each for each in caused_requests(tab) if each.has_failed][:2]:
                 lead.append(Notice(f"Its request {_name(request, tab)} failed: {request.outcome}.", "failed_request"))
             if self.unseen or self.retitled:
                 lead.append(Change("Changed:", "changed"))
         else:
             if not is_explained:
-                lead.append(Change(await self._no_effect(step), "none"))
+                # It goes on the step's line, before any notice.
+                lead.insert(1, Change(await self._no_effect(step), "none"))
             if self.unseen:
                 lead.append(Change("Changed apart from this action:", "changed_by_itself"))
         opening = [view_builder.title_line(page)] if self.retitled else []
@@ -76,19 +77,36 @@ class ActionEffects:
             return view_builder.changed_lines(page, lines, tab.refs, room)
 
         budget = builder.DEFAULT_TOKENS if self._rows else _CHANGE_TOKENS
-        return builder.budgeted(session, page, lead, opening, write, budget)
+        reply = builder.budgeted(session, page, lead, opening, write, budget)
+        if self.by_itself.added:
+            reply.blocks.append(Notice(self._describe_self_changes(), "self_changes"))
+        return reply
+
+    def _describe_self_changes(self) -> str:
+        lines = self.by_itself.added
+        news = with_new_words(lines, self.seen)
+        if not self.own and len(lines) <= _SELF_CHANGES_QUOTED:
+            news = lines
+        quoted = [quote(" ".join(line.text().split()), 60) for line in news[-_SELF_CHANGES_QUOTED:]]
+        among = "" if not quoted else ": " if len(quoted) == len(lines) else ", such as "
+        return f"The page changed {count(len(lines), 'line')} by itself{among}{', '.join(quoted)}."
 
     async def _no_effect(self, step: Step) -> str:
-        tab, caused = self.tab, _caused(self.tab)
-        known = {line.text().strip() for line in self.after.lines}
-        if brief := [
-            text for texts in await _ask_each(tab, "briefTexts") for text in texts if not any(text in k for k in known)
-        ]:
-            words = f"No lasting change, but the page briefly showed {quote(brief[0], 120)}."
-        elif any(await _ask_each(tab, "wasRestyled")):
+        tab = self.tab
+        await side_effects.ask_again(tab)
+        caused = caused_requests(tab)
+        deeds, timer = side_effects.describe_deeds(tab), side_effects.describe_timer(tab)
+        if brief := side_effects.brief_texts(tab, self.before, self.after, has_changed=False):
+            words = f"No lasting change, but the page briefly showed {brief}."
+        elif "styling" in side_effects.kinds_of(tab):
             words = f"No text or control changed, but styling did; {hints.SCREENSHOT_SHOWS_IT}."
+        elif deeds or side_effects.describe_asks(tab):
+            words = "No text or control changed."
+        elif caused or timer or tab.console.exceptions:
+            words = "No visible change."
         else:
-            words = "No visible change." if caused else "No effect: no text or control changed."
+            words = "No effect: no text or control changed."
+        words = " ".join(filter(None, [words, deeds, timer]))
         if caused:
             last = next((request for request in reversed(caused) if request.method != "GET"), caused[-1])
             words += f" It sent {_name(last, tab)}: {last.outcome}."
@@ -97,24 +115,23 @@ class ActionEffects:
             focused = next((label(c, tab.refs) for c in controls if c.key == self.after.focused), "")
             if focused not in step.text + step.detail:
                 words += f" The focus is now on {focused}."
-        if tab.console.exceptions:
-            words += f" The page's script threw {quote(tab.console.exceptions[-1], 120)}."
         return words
 
 
-def _caused(tab: Tab) -> list[Request]:
-    return [
-        r for r in tab.requests.log if r.is_caused and tab.action.started_at and r.started_at >= tab.action.started_at
-    ]
+def _mark_self_loading_frames(tab: Tab, *pages: PageSnapshot) -> None:
+    """Marks the lines of each frame that reloads itself as self-updating."""
+    frames = {
+        ElementKey(document.serial, element)
+        for document in tab.frames.visible
+        for element, frame_id in document.frame_ids.items()
+        if tab.requests.is_self_loading(frame_id)
+    }
+    if not frames:
+        return
+    for page in pages:
+        for line in page.lines:
+            line.is_self_updating |= any(box.region and box.region.key in frames for box in line.box.regions)
 
 
 def _name(request: Request, tab: Tab) -> str:
     return f"{request.method} {quote(notices.short_url(request.url, tab).partition('?')[0], 80)}"
-
-
-async def _ask_each(tab: Tab, name: str) -> list[Any]:
-    answers = []
-    for document in tab.action.documents:
-        with suppress(DocumentGone, DialogOpen):
-            answers.append(await document.call(name))
-    return answers

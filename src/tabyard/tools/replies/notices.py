@@ -14,6 +14,7 @@ from tabyard.runtime.sessions.session import Session
 
 _NOTICES_SHOWN = 8
 _REFUSALS_SHOWN = 5
+_ERRORS_SHOWN = 2
 
 
 async def collect(session: Session) -> list[Notice]:
@@ -34,6 +35,8 @@ async def collect(session: Session) -> list[Notice]:
         if blocked := tab.requests.trackers_blocked:
             notices.append(Notice(f"Blocked {count(blocked, 'tracker request')}.", "trackers"))
             tab.requests.trackers_blocked = 0
+    if session.tabs:
+        notices += _script_errors(session.current)
     if len(session.tabs) > 1:
         notices.append(Notice("Tabs: " + await list_tabs(session), "tabs"))
     if session.tabs and (dialog := session.current.dialogs.current):
@@ -61,6 +64,16 @@ async def _events(session: Session) -> list[Notice]:
     if len(notices) > _NOTICES_SHOWN:
         notices[_NOTICES_SHOWN:] = [Notice(f"+{count(len(notices) - _NOTICES_SHOWN, 'more event')}.", "session")]
     return notices
+
+
+def _script_errors(tab: Tab) -> list[Notice]:
+    # An error that a timer keeps throwing is not repeated by calls that only read.
+    if not (errors := tab.console.take_untold_errors(with_repeats=bool(tab.action.started_at))):
+        return []
+    named = [quote(error, 120) for error in errors[:_ERRORS_SHOWN]]
+    if len(errors) > _ERRORS_SHOWN:
+        named.append(count(len(errors) - _ERRORS_SHOWN, "more error"))
+    return [Notice(f"The page's script threw {' and '.join(named)}.", "script_error")]
 
 
 def about_engine(session: Session) -> list[Notice]:

@@ -28,7 +28,7 @@ from tabyard.core.reply_blocks import Notice, Step, render
 from tabyard.errors import DialogOpen, Unsupported
 from tabyard.results import Outcome
 from tabyard.runtime.sessions.session import Session
-from tabyard.tools.replies import builder, notices
+from tabyard.tools.replies import builder, notices, side_effects
 from tabyard.tools.replies.describe_changes import ActionEffects
 from tabyard.tools.replies.download_wait import await_downloads, new_downloads
 
@@ -110,6 +110,13 @@ class ActionRunner:
             notes.append(Notice(f"A file chooser is open. Answer it with {hints.UPLOAD}.", "file_chooser"))
         if page:
             notes += notices.still_loading(tab, self._settled.unfinished)
+        is_explained = had_event or not expects_change or any(note.kind == "clipboard" for note in notes)
+        if asks := side_effects.describe_asks(self.tab):
+            notes.append(Notice(asks, "asked_browser"))
+        # Where nothing else happened, the sentence that says so names these texts.
+        is_alone = effects and not (effects.own or effects.retitled or effects.is_mostly_new or is_explained)
+        if page and not is_alone and (brief := side_effects.brief_texts(self.tab, self._before, page, True)):
+            notes.append(Notice(f"The page briefly showed {brief}.", "brief_text"))
         if page is None:
             reply = builder.ViewReply([step, *notes])
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
@@ -117,13 +124,16 @@ class ActionRunner:
         elif effects is None or effects.is_mostly_new:
             reply = builder.whole_view(session, page, [step, *notes])
         else:
-            reply = await effects.reply(session, step, notes, had_event or not expects_change)
+            reply = await effects.reply(session, step, notes, is_explained)
         tab.agent_view.snapshot, tab.agent_view.rewound = page or tab.agent_view.snapshot, (None, None)
         session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
         return Outcome(
             blocks=reply.blocks,
             url=tab.loading.url,
-            changed=had_event or effects is None or bool(effects.own or effects.retitled),
+            changed=had_event
+            or effects is None
+            or bool(effects.own or effects.retitled)
+            or side_effects.has_left_a_mark(tab),
             navigated=self._navigated(tab) or bool(effects and effects.moved),
             dialog=tab.dialogs.current.message if tab.dialogs.current else None,
             downloads=paths,
@@ -174,14 +184,25 @@ class ActionRunner:
         if not self._effects.own and not self._had_event():
             if self._settled.timers_remain:
                 page = await self._settle_and_read(MAX_TIMERS_MS)
-            elif await await_change(self.tab, GRACE_S) or self._had_event():
-                page = await self._settle_and_read()
+            else:
+                page = await self._await_late_change(page)
         # The page says that it is at work, perhaps where no hook sees it.
         ends = deadline.current().allow(BUSY_S)
         while self._is_at_work(page) and (left := ends - time.monotonic()) > 0:
             if not self._settled.timers_remain and not await await_change(self.tab, left):
                 break
             page = await self._settle_and_read(MAX_TIMERS_MS, left)
+        return page
+
+    async def _await_late_change(self, page: PageSnapshot | None) -> PageSnapshot | None:
+        """Gives work that no hook sees a moment to show. A tick of the page's own does not end the wait."""
+        ends = deadline.current().allow(GRACE_S)
+        while self._effects and not self._effects.own and (left := ends - time.monotonic()) > 0:
+            if not await await_change(self.tab, left) and not self._had_event():
+                break
+            page = await self._settle_and_read()
+            if self._had_event():
+                break
         return page
 
     def _is_at_work(self, page: PageSnapshot | None) -> bool:

@@ -132,7 +132,11 @@ class NavigationState:
         return [request for request in self._requests.log if request.kind == kind and request.started_at >= since]
 
     def has_loads_since(self, moment: float) -> bool:
-        return any(started >= moment for started in self._loading_since.values())
+        """Whether a frame began to load since then, and is still at it. One that reloads itself does not count."""
+        return any(
+            started >= moment and not self._requests.is_self_loading(frame)
+            for frame, started in self._loading_since.items()
+        )
 
     def expect_navigation(self, seconds: float = _EXPECTATION_S) -> None:
         """Counts the tab as navigating until a request goes out, or for at most `seconds`."""

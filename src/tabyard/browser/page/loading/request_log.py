@@ -4,13 +4,15 @@ import asyncio
 import re
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.network.connection_gate import BLOCKED_AS_TRACKER
+from tabyard.browser.page.loading.background_requests import SelfLoadingFrames, is_analytics
+from tabyard.core.host_patterns import host_and_port, is_same_site
 from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
 
@@ -77,13 +79,22 @@ class Request:
 class RequestLog:
     """Follows a tab's requests, and tells those that an action caused from the page's own polling."""
 
-    def __init__(self, signal: Signal, explain: Callable[[str, str], str], on_start: Callable[[Request], None]) -> None:
+    def __init__(
+        self,
+        signal: Signal,
+        explain: Callable[[str, str], str],
+        on_start: Callable[[Request], None],
+        main_frame: str,
+        page_host: Callable[[], str],
+    ) -> None:
         """`explain` turns a URL and the browser's word for its failure into the real cause."""
         self.log: deque[Request] = deque(maxlen=_MAX_LOGGED)
         # Grows whenever an awaited request starts or ends.
         self.activity = 0
         self.trackers_blocked = 0
         self.awaiting_message = False
+        # Whether the running action may have sent a WebSocket message.
+        self.has_sent_message = False
         self.input_at = 0.0
         self.began = Signal()
         self._on_start = on_start
@@ -91,7 +102,11 @@ class RequestLog:
         self._explain = explain
         self._open: dict[str, Request] = {}
         self._awaited: set[Request] = set()
+        self._page_host = page_host
+        self._frames = SelfLoadingFrames(main_frame)
         self._acting = False
+        self._acted_frames: set[str] = set()
+        self._has_caused_any = False
         # How often each poll key was seen between actions, and during the current one.
         self._while_idle = Counter[int]()
         self._while_acting = Counter[int]()
@@ -100,6 +115,7 @@ class RequestLog:
 
     def watch(self, cdp: CdpSession) -> None:
         cdp.on("Network.requestWillBeSent", self._started)
+        cdp.on("Page.frameRequestedNavigation", self._frames.note_reason)
         cdp.on("Network.responseReceived", self._answered)
         cdp.on("Network.dataReceived", self._received)
         cdp.on("Network.loadingFinished", self._ended)
@@ -120,6 +136,22 @@ class RequestLog:
         """Whether any request of a kind worth waiting for is unfinished, whichever call began it."""
         return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
 
+    @property
+    def awaited_beacons(self) -> list[Request]:
+        """The awaited requests that a script sent to another site, and that do not look like API calls."""
+        host = self._page_host()
+        return [
+            request
+            for request in self._awaited
+            if request.kind == "Fetch" and not request.calls_an_api
+            if not is_same_site(host_and_port(request.url)[0], host)
+        ]
+
+    def give_up_on_beacons(self, urls: list[str], sent_before: float) -> None:
+        for request in self.awaited_beacons:
+            if request.url in urls and request.started_at <= sent_before:
+                self._stop_awaiting(request)
+
     def is_unanswered(self, request: Request) -> bool:
         return request.status is None and request in self._open.values()
 
@@ -132,15 +164,21 @@ class RequestLog:
             max(request.started_at, request.answered_at) >= moment for request in (*self.log, *self._open.values())
         )
 
-    def begin(self) -> None:
-        """Starts an action: from now on, new requests are awaited."""
+    def is_self_loading(self, frame_id: str) -> bool:
+        """Whether the frame reloads itself, as an ad does, and the action is not in it."""
+        return frame_id in self._frames.ids and frame_id not in self._acted_frames
+
+    def begin(self, frames: Iterable[str] = ()) -> None:
+        """Starts an action in these frames: from now on, new requests are awaited."""
+        self._acted_frames.update(frames)
         if not self._acting:
             self._acting = True
             self._polls_awaited.clear()
             self._while_acting.clear()
 
     def end(self) -> None:
-        self._acting = self.awaiting_message = False
+        self._acting = self.awaiting_message = self.has_sent_message = self._has_caused_any = False
+        self._acted_frames.clear()
         self._awaited.clear()
 
     def treat_as_long_polls(self, requests: list[Request]) -> None:
@@ -153,6 +191,7 @@ class RequestLog:
                 del self._open[request_id]
                 self._stop_awaiting(request)
         if everywhere:
+            self._frames.clear()
             self._long_polls.clear()
             self._while_idle.clear()
             self._while_acting.clear()
@@ -176,8 +215,19 @@ class RequestLog:
         request.body = sent.get("postData", "")
         self._open[event["requestId"]] = request
         self.log.append(request)
-        self._on_start(request)
+        if kind == "Document" and redirected is None:
+            since_input = request.started_at - self.input_at if self._acting else None
+            self._frames.note_load(request, self._page_host(), since_input, self._has_caused_any)
+        is_background = is_analytics(request, self._page_host(), "authorization" in headers) or (
+            self.is_self_loading(frame_id) and not (request.is_write and request.calls_an_api)
+        )
+        if not is_background:
+            self._on_start(request)
         self.began.notify()
+        if is_background:
+            # Whoever waits for the frame's load has to look again.
+            self._signal.notify()
+            return
         # A worker's script has no loader, and may finish where this tab does not hear it. Its writes have none either.
         if request.kind not in _AWAITED_TYPES or not (request.loader_id or request.is_write):
             return
@@ -188,6 +238,7 @@ class RequestLog:
         elif request.kind == "Document" or self._is_worth_waiting_for(request):
             is_prompt = request.started_at - self.input_at < _PROMPT_S and not self._is_on_schedule(request)
             request.is_caused = is_prompt or not self._is_routine(request)
+            self._has_caused_any |= request.is_caused
             self._awaited.add(request)
             self.activity += 1
 
@@ -259,6 +310,7 @@ class RequestLog:
             self._signal.notify()
 
     def _on_socket_message(self, sent: bool) -> None:
+        self.has_sent_message |= sent and self._acting
         if self._acting and sent != self.awaiting_message:
             self.awaiting_message = sent
             self._signal.notify()

@@ -3,15 +3,19 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.document import Document, DocumentGone
 from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.side_effects import SideEffects
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
 from tabyard.core.host_patterns import host_and_port, is_same_site
+from tabyard.core.json_types import Json
 from tabyard.core.untrusted_text import shorten
 from tabyard.errors import DialogOpen
 
@@ -22,6 +26,8 @@ ACTION_S = 5.0
 _PARSING_S = 5.0
 _LOAD_S = 3.0
 _SOCKET_REPLY_S = 0.5
+_BEACON_S = 0.5
+_MAX_URLS = 50
 
 
 @dataclass
@@ -66,7 +72,9 @@ async def settle(
                 timers_ms = _LOAD_TIMERS_MS
             await tab.signal.until(lambda: moved_on() or not loading.parsing, call_deadline.allow(_PARSING_S))
             ends = call_deadline.allow(0.2 if loading.parsing else _LOAD_S)
-        await tab.signal.until(lambda: moved_on() or is_quiet(), ends)
+        # Only the page can say whether it is able to read a beacon's answer.
+        asks_at = min(ends, call_deadline.allow(_BEACON_S)) if requests.awaited_beacons else ends
+        await tab.signal.until(lambda: moved_on() or is_quiet(), asks_at)
         if requests.awaiting_message:
             await tab.signal.until(
                 lambda: moved_on() or not requests.awaiting_message, min(ends, call_deadline.allow(_SOCKET_REPLY_S))
@@ -85,6 +93,12 @@ async def settle(
         requests.treat_as_long_polls([request for request in result.unfinished if request.kind in ("XHR", "Fetch")])
         tab.starts_up_until = time.monotonic() + (MAX_TIMERS_MS / 1000 if result.timers_remain else 0)
     return result
+
+
+def caused_requests(tab: Tab) -> list[Request]:
+    """The requests that the running action has caused."""
+    began = tab.action.started_at or math.inf
+    return [request for request in tab.requests.log if request.is_caused and request.started_at >= began]
 
 
 def writes_since(tab: Tab, moment: float) -> list[Request]:
@@ -115,7 +129,28 @@ async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:
         for document in (*tab.action.documents, tab.frames.documents.get(tab.id))
         if document and document.alive
     }
-    return any(await _wait_in_each(list(documents), seconds, "settle", timers_ms))
+    caused = caused_requests(tab)[-_MAX_URLS:]
+
+    def arguments(document: Document) -> tuple[object, ...]:
+        # A frame learns only that other frames, or a socket, sent something.
+        urls = [request.url if request.frame_id == document.frame_id else "" for request in caused]
+        return timers_ms, [*urls, ""] if tab.requests.has_sent_message else urls
+
+    answers = await _wait_in_each(list(documents), seconds, "settle", arguments)
+    for document, answer in answers.items():
+        if report := answer["sideEffects"]:
+            take_report(tab, document, report)
+    return any(answer["timersRemain"] for answer in answers.values())
+
+
+def take_report(tab: Tab, document: Document, report: Json) -> None:
+    """Keeps what a document says of the action. The reads that its own timers sent are not the action's."""
+    tab.action.side_effects[document] = SideEffects.parse(report)
+    tab.requests.give_up_on_beacons(report["unreadable"], time.monotonic() - _BEACON_S)
+    if report["polls"]:
+        for request in caused_requests(tab):
+            if not request.is_write and request.frame_id == document.frame_id and request.url in report["polls"]:
+                request.is_caused = False
 
 
 async def finish_starting_up(tab: Tab) -> None:
@@ -146,18 +181,24 @@ async def await_change(tab: Tab, seconds: float) -> bool:
 
 
 async def _changed(document: Document, ends: float) -> bool:
-    return any(await _wait_in_each([document], ends - time.monotonic(), "awaitChange")) or not document.alive
+    answers = await _wait_in_each([document], ends - time.monotonic(), "awaitChange")
+    return any(answers.values()) or not document.alive
 
 
-async def _wait_in_each(documents: list[Document], seconds: float, name: str, *args: int) -> list[bool]:
+async def _wait_in_each(
+    documents: list[Document],
+    seconds: float,
+    name: str,
+    arguments: Callable[[Document], tuple[object, ...]] = lambda _: (),
+) -> dict[Document, Any]:
     """Calls a waiting function of the injected script in all of these documents at once."""
     seconds = max(seconds, 0.05)
-    results = []
+    results = {}
     for document, reply in [
-        (document, document.call_nowait(name, round(seconds * 1000), *args)) for document in documents
+        (document, document.call_nowait(name, round(seconds * 1000), *arguments(document))) for document in documents
     ]:
         # Where scripts are sandboxed away no timer fires, so the page's own limit would never end the wait.
         with suppress(DocumentGone, DialogOpen, CdpError, TimeoutError):
             async with asyncio.timeout(seconds + 1):
-                results.append(bool(await document.result(reply)))
+                results[document] = await document.result(reply)
     return results

@@ -12,7 +12,8 @@ export { aim, dropPoint, finishAction, refuseIfDisabled, takeVerdict, wasRestyle
 export { awaitChange } from "./page_changes.js";
 export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
 export { find, pointAt } from "./selector_engine.js";
-export { beginAction, briefTexts, nextFrame, settle } from "./settle.js";
+export { beginAction, nextFrame, settle } from "./settle.js";
+export { sideEffects } from "./side_effects.js";
 export { readPage, readScope } from "./snapshot.js";
 export { comingValue } from "./user_typing.js";
 

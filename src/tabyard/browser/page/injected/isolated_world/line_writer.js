@@ -1,6 +1,7 @@
 // The writer of a snapshot's content: a flat list of lines, and the boxes that hold them.
 
 import { labelsOf } from "./accessible_names.js";
+import { changerOfAll } from "./change_origins.js";
 import { cleanText, referencedBy, tagOf } from "./dom.js";
 import { removeDuplicateControls } from "./label_merging.js";
 
@@ -25,7 +26,11 @@ export class LineWriter {
     this.captures = 0;
     this.blocks = 0;
     this.bullet = "";
-    this.isRestless = false;
+    /** The controls since the last line, and the index in `walk.texts` at which that line ended. @type {Element[]} */
+    this.lineControls = [];
+    this.lineStart = 0;
+    /** The index of the latest line that something other than the page itself has changed. */
+    this.lastChangedLine = -1;
   }
 
   /** @param {() => void} read */
@@ -44,6 +49,7 @@ export class LineWriter {
   add(entry) {
     this.walk.controls.set(entry.element, entry);
     this.parts.push(entry.control);
+    this.lineControls.push(entry.element);
   }
 
   /** @param {WalkContext} context */
@@ -65,9 +71,15 @@ export class LineWriter {
 
   /** Whether the page rewrote by itself what has been written since the last line. */
   takeIsSelfUpdating() {
-    const { isRestless } = this;
-    this.isRestless = false;
-    return isRestless || undefined;
+    const { texts } = this.walk;
+    const changer = changerOfAll(() => [
+      ...texts.slice(this.lineStart).map(({ element }) => element),
+      ...this.lineControls,
+    ]);
+    this.lineStart = texts.length;
+    this.lineControls.length = 0;
+    if (changer === "other") this.lastChangedLine = this.walk.lines.length;
+    return changer === "page" || undefined;
   }
 
   /** Joins short lines that sit side by side into one. @param {number} first @param {WalkContext} context */
@@ -86,8 +98,10 @@ export class LineWriter {
       (sum, part) => sum + (typeof part === "string" ? part : "text" in part ? part.text : part.name).length,
       0,
     );
-    if (length <= 140 && tail.every(isPlain))
-      lines.splice(first, tail.length, { box: own, kind: tail[0].kind, parts: mergeParts(parts) });
+    if (length > 140 || !tail.every(isPlain)) return;
+    const restless = (this.lastChangedLine < first && tail.some((line) => line.restless)) || undefined;
+    this.lastChangedLine = Math.min(this.lastChangedLine, first);
+    lines.splice(first, tail.length, { box: own, kind: tail[0].kind, parts: mergeParts(parts), restless });
   }
 
   /** The index of a box, which is added to the walk now if need be, after its parents.

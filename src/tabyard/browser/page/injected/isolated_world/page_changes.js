@@ -1,23 +1,17 @@
-// Change detection: whether the page has changed since the latest walk, and which texts change by themselves.
+// Change detection: whether the page has changed since the latest walk.
 
 import { closedRoots, inThisWorld } from "./dom.js";
+import { noteEffect, noteOwnKey, noteRequest, noteUnreadable } from "./side_effects.js";
 
 /** The channel to page_world/hooks.js. It is null in a document that loaded before Tabyard came. @type {Node | null} */
 export let hooksChannel = null;
 export let changedSinceWalk = true;
 const changes = new EventTarget();
 export const mutations = new MutationObserver(noteChange);
-const timerWrites = new MutationObserver(() => {});
-/** Elements whose text a clock or a poll has rewritten since the last call. @type {WeakSet<Node>} */
-export let autoUpdated = new WeakSet();
 
 /** @param {boolean} hasChanged */
 export function setChangedSinceWalk(hasChanged) {
   changedSinceWalk = hasChanged;
-}
-
-export function forgetAutoUpdated() {
-  autoUpdated = new WeakSet();
 }
 
 export function noteChange() {
@@ -45,18 +39,26 @@ addEventListener(
     const channel = inThisWorld(/** @type {MouseEvent} */ (event).relatedTarget);
     channel.addEventListener("open-root", noteChange);
     channel.addEventListener("closed-root", () => addClosedRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
-    channel.addEventListener("routine-began", () =>
-      timerWrites.observe(document, { subtree: true, childList: true, characterData: true }),
-    );
-    channel.addEventListener("routine-ended", () => {
-      for (const { target } of timerWrites.takeRecords())
-        autoUpdated.add(target instanceof Text ? (target.parentNode ?? target) : target);
-      timerWrites.disconnect();
-    });
+    const detailOf = (/** @type {Event} */ told) => /** @type {CustomEvent} */ (told).detail;
+    channel.addEventListener("effect", (told) => noteEffect(detailOf(told)));
+    channel.addEventListener("own-key", (told) => noteOwnKey(detailOf(told)));
+    channel.addEventListener("unreadable", (told) => noteUnreadable(detailOf(told)));
+    channel.addEventListener("polled", (told) => noteRequest(detailOf(told), true));
+    channel.addEventListener("requested", (told) => noteRequest(detailOf(told), false));
     hooksChannel = channel;
   },
   { once: true },
 );
+
+/** Asks the hooks, which answer at once with an event of their own.
+ * @param {string} question @param {string} answerType @param {number} [detail] @returns {any} */
+export function askHooks(question, answerType, detail) {
+  let answer;
+  const take = (/** @type {Event} */ event) => (answer = /** @type {CustomEvent} */ (event).detail);
+  hooksChannel?.addEventListener(answerType, take, { once: true });
+  hooksChannel?.dispatchEvent(new CustomEvent(question, { detail }));
+  return answer;
+}
 
 /** @param {ShadowRoot} root */
 export function addClosedRoot(root) {

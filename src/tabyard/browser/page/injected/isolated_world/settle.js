@@ -1,8 +1,11 @@
 // Auto-waiting: when the timers and animations that an action started are over.
 
-import { CONTROL_CSS, isNativeField } from "./controls.js";
-import { shownText } from "./element_visibility.js";
-import { autoUpdated, forgetAutoUpdated, hooksChannel, nextEvent } from "./page_changes.js";
+import { forgetBriefTexts, readShownTexts } from "./brief_texts.js";
+import { changerOfAll, forgetOrigins, noteEndlessAnimation, watchOrigins } from "./change_origins.js";
+import { CONTROL_CSS } from "./controls.js";
+import { forgetMarkupChanges } from "./markup_changes.js";
+import { askHooks, hooksChannel, nextEvent } from "./page_changes.js";
+import { forgetSideEffects, noteSentRequests, sideEffects, watchSideEffects } from "./side_effects.js";
 import { walkedRoots } from "./walk_cache.js";
 
 const MAX_ANIMATION_MS = 1000;
@@ -31,36 +34,52 @@ const idleTurn = (ms) =>
   );
 
 /** How many of the action's timers, with a delay up to `maxMs`, have not fired yet. @param {number} maxMs */
-function pendingTimers(maxMs) {
-  let pending = 0;
-  hooksChannel?.addEventListener("timer-count", (event) => (pending = /** @type {CustomEvent} */ (event).detail), {
-    once: true,
-  });
-  hooksChannel?.dispatchEvent(new CustomEvent("count-timers", { detail: maxMs }));
-  return pending;
-}
+const pendingTimers = (maxMs) => askHooks("count-timers", "timer-count", maxMs) ?? 0;
+
+const allAnimations = () => [document, ...walkedRoots].flatMap((root) => root.getAnimations());
+
+/** @param {Animation} animation */
+const targetOf = ({ effect }) => /** @type {Element} */ (/** @type {KeyframeEffect} */ (effect).target);
 
 /** Short animations that move, reveal or hide content. Spinners and ripples are not among them. */
-export function movingAnimations(maxMs = MAX_ANIMATION_MS) {
-  return [document, ...walkedRoots]
-    .flatMap((root) => root.getAnimations())
-    .filter((animation) => {
-      const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
-      if (animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
-      if (!(Number(effect.getComputedTiming().endTime) - Number(animation.currentTime) <= maxMs)) return false;
-      const { target } = effect;
-      const hasContent =
-        target.textContent?.trim() || target.matches(CONTROL_CSS) || target.querySelector(`${CONTROL_CSS},slot`);
-      return (
-        hasContent &&
-        effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => MOVING_PROPERTY.test(name)))
-      );
-    });
+export function movingAnimations(maxMs = MAX_ANIMATION_MS, animations = allAnimations()) {
+  return animations.filter((animation) => {
+    const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
+    if (animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
+    if (!(Number(effect.getComputedTiming().endTime) - Number(animation.currentTime) <= maxMs)) return false;
+    const { target } = effect;
+    const hasContent =
+      target.textContent?.trim() || target.matches(CONTROL_CSS) || target.querySelector(`${CONTROL_CSS},slot`);
+    return (
+      hasContent && effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => MOVING_PROPERTY.test(name)))
+    );
+  });
 }
 
-/** Waits for the action's timers up to `maxMs` and for animations. Returns whether longer timers remain.
- * @param {number} ms @param {number} maxMs */
-export async function settle(ms, maxMs) {
+/** The moving animations, less those that the page runs by itself, as a carousel does. */
+function actionAnimations() {
+  const animations = allAnimations();
+  for (const animation of animations) {
+    const isEndless = animation.effect?.getComputedTiming().endTime === Infinity;
+    const isOlder = animation.startTime !== null && Number(animation.startTime) < beganAt;
+    if (
+      isEndless &&
+      isOlder &&
+      !(/** @type {KeyframeEffect} */ (animation.effect).pseudoElement) &&
+      targetOf(animation)
+    )
+      noteEndlessAnimation(targetOf(animation));
+  }
+  return movingAnimations(MAX_ANIMATION_MS, animations).filter(
+    (each) => changerOfAll(() => [targetOf(each)]) !== "page",
+  );
+}
+
+/** Waits for the action's timers up to `maxMs` and for animations. Returns whether longer timers remain, and the
+ * action's side effects.
+ * @param {number} ms @param {number} maxMs @param {string[]} sentUrls the requests that the action may have caused */
+export async function settle(ms, maxMs, sentUrls) {
+  noteSentRequests(sentUrls);
   const end = performance.now() + ms;
   const left = () => end - performance.now();
   // Each animation can start another; a page that never stops gets two rounds.
@@ -68,49 +87,36 @@ export async function settle(ms, maxMs) {
   while (left() > 0) {
     await idleTurn(left());
     if (hooksChannel && pendingTimers(maxMs)) {
-      noteWrittenText();
+      readShownTexts();
       await nextEvent(hooksChannel, "timer-ended", left());
       continue;
     }
-    const moving = animationRounds-- > 0 ? movingAnimations() : [];
+    const moving = animationRounds-- > 0 ? actionAnimations() : [];
     if (!moving.length) break;
     await withTimeout(left(), (done) => Promise.allSettled(moving.map((animation) => animation.finished)).then(done));
   }
-  return pendingTimers(Infinity) > 0;
+  return { timersRemain: pendingTimers(Infinity) > 0, sideEffects: isActing ? sideEffects() : null };
 }
 
 export let isActing = false;
-/** @type {Element[]} */
-let writtenElements = [];
-/** Texts that the action showed. A toast may come and go while its own timer is awaited. @type {Set<string>} */
-const shownBriefly = new Set();
-const actionWrites = new MutationObserver((records) => {
-  actionWrites.disconnect();
-  const nodes = records.flatMap((record) => (record.type === "childList" ? [...record.addedNodes] : [record.target]));
-  writtenElements = nodes.slice(0, 5).flatMap((node) => (node instanceof Element ? node : (node.parentElement ?? [])));
-});
-
-function noteWrittenText() {
-  for (const element of writtenElements.splice(0)) {
-    if (!autoUpdated.has(element) && (element.textContent?.length ?? 0) < 200)
-      shownBriefly.add(shownText(element, isNativeField));
-  }
-}
-
-export const briefTexts = () => [...shownBriefly].filter(Boolean);
+let beganAt = 0;
 
 export function beginAction() {
   if (isActing) return;
+  watchOrigins();
+  watchSideEffects();
   hooksChannel?.dispatchEvent(new CustomEvent("begin"));
-  actionWrites.observe(document, { subtree: true, childList: true, characterData: true });
+  // An animation's start is dated by the latest frame.
+  beganAt = Number(document.timeline?.currentTime ?? 0);
   isActing = true;
 }
 
 export function endAction() {
   hooksChannel?.dispatchEvent(new CustomEvent("end"));
   isActing = false;
-  actionWrites.disconnect();
-  shownBriefly.clear();
-  writtenElements = [];
-  forgetAutoUpdated();
+  watchOrigins();
+  forgetOrigins();
+  forgetBriefTexts();
+  forgetMarkupChanges();
+  forgetSideEffects();
 }

@@ -141,3 +141,10 @@ interface WalkContext {
   code: boolean;
   depth: number;
 }
+
+/** Why the page's code runs.
+ * - `input`: a click or key of the action. `pointing`: the pointer or the focus moved.
+ * - `timer`: a timer that the action did not start. `poll`: the answer to a request from such a timer.
+ * - `push`: a message from a WebSocket or an event stream.
+ * - `loop`: a loop that was already running, and may be drawing what the action changed. */
+type Origin = "input" | "pointing" | "timer" | "poll" | "push" | "loop" | "unknown";

@@ -1,0 +1,79 @@
+// Texts that an action showed, such as toasts. They are read as they appear, since they may be gone before the reply.
+
+import { isNativeField } from "./controls.js";
+import { nearest } from "./dom.js";
+import { shownText } from "./element_visibility.js";
+
+const TOAST_CSS =
+  "[role=alert],[aria-live=assertive],[class*=toast i],[class*=snack i],[class*=notif i],[class*=alert i],[class*=flash i]";
+const MAX_LENGTH = 300;
+// How many elements are followed, of toasts and of others. A redrawn list must not crowd a toast out.
+const MAX_FOLLOWED = 12;
+const MAX_TEXTS = 60;
+// A toast that fades or slides in is not visible at once.
+const RECHECK_MS = 40;
+const MAX_CHECKS = 25;
+
+/** @typedef {{place: Element, isToast: boolean, isCaused: () => boolean}} Source */
+
+/** The elements that were written to and have not been seen yet. @type {Map<Element, Source & {checks: number}>} */
+const unread = new Map();
+/** @type {Map<string, Source & {isReplaced: boolean}>} */
+const shown = new Map();
+let timer = 0;
+
+/** @param {MutationRecord} record @param {Element} place @param {() => boolean} isCaused */
+export function noteShownText({ type, addedNodes }, place, isCaused) {
+  const written = type === "childList" ? [...addedNodes].slice(0, MAX_FOLLOWED) : [place];
+  for (const node of written) {
+    const element = node instanceof Element ? node : place;
+    const length = node.textContent?.trim().length;
+    if (!length) continue;
+    if (length > MAX_LENGTH || shown.size >= MAX_TEXTS) continue;
+    const isToast = mayBeToast(element);
+    if (unread.size >= MAX_FOLLOWED * (isToast ? 2 : 1)) continue;
+    unread.set(element, { place, isToast, isCaused, checks: 0 });
+    // Reading forces a layout, which must not happen in the middle of the page's own work.
+    if (unread.size === 1 || isToast) readAfter(0);
+  }
+}
+
+/** Takes note that other text came to a place. @param {Element} place */
+export function noteReplaced(place) {
+  for (const each of shown.values()) each.isReplaced ||= each.place === place;
+}
+
+/** @param {Element} element */
+function mayBeToast(element) {
+  const { matches, querySelector } = Element.prototype;
+  const isToast = (/** @type {Element} */ step) => step !== document.body && matches.call(step, TOAST_CSS);
+  return Boolean(nearest(element, isToast) ?? querySelector.call(element, TOAST_CSS));
+}
+
+/** @param {number} ms */
+function readAfter(ms) {
+  clearTimeout(timer);
+  timer = setTimeout(readShownTexts, ms);
+}
+
+export function readShownTexts() {
+  for (const [element, source] of unread) {
+    const isSmall = element.isConnected && (element.textContent?.trim().length ?? 0) <= MAX_LENGTH;
+    const text = isSmall ? shownText(element, isNativeField) : "";
+    if (text) shown.set(text, { ...source, isReplaced: false });
+    if (text || !isSmall || ++source.checks > MAX_CHECKS) unread.delete(element);
+  }
+  if (unread.size) readAfter(RECHECK_MS);
+}
+
+/** `isPassing` marks a text that only led to another in its place, as a count or a state does. */
+export const briefTexts = () =>
+  [...shown]
+    .filter(([, { isCaused }]) => isCaused())
+    .map(([text, { isToast, isReplaced }]) => ({ text, isToast, isPassing: isReplaced && !isToast }));
+
+export function forgetBriefTexts() {
+  clearTimeout(timer);
+  unread.clear();
+  shown.clear();
+}

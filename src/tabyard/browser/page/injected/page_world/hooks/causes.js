@@ -1,0 +1,132 @@
+// Why the page's code is running now: because of the action, or by itself. A cause is handed on to the timers,
+// renders and requests that it starts.
+
+import { emit, listen, wrap } from "./channel.js";
+
+const { apply, getOwnPropertyDescriptor } = Reflect;
+const { then } = Promise.prototype;
+const { MessagePort, WebSocket, EventSource, Request, URL, WeakMap } = window;
+// A page may have a global of its own with this name.
+const eventGetter = getOwnPropertyDescriptor(window, "event")?.get;
+const INPUT = /^(key|touch|drag|drop|paste|cut|copy|submit|change|wheel|contextmenu)|(click|input|down|up)$/;
+const POINTING = /^(pointer|mouse|focus|blur)/;
+// Frameworks render a few microtasks after the callback that changed their state.
+const LINGERING_MICROTASKS = 12;
+// An interval that has changed nothing for this many ticks draws what others change, such as the action.
+const SILENT_TICKS = 3;
+
+/** `origin` is what the cause counts as during the action in which it arose, whose number is `action`.
+ * An interval counts its ticks, until it has been seen to change the page by itself.
+ * @typedef {{origin: Origin, action: number, isFrame?: boolean, silentTicks?: number}} Cause */
+
+/** Loading counts as action 0. */
+export const action = { number: 0, isRunning: true };
+/** @type {Cause | null} */
+let current = null;
+/** @type {Cause | null} */
+let posted = null;
+/** `window.event` is not set for a listener inside a shadow root. @type {Event | null} */
+let latestInput = null;
+/** The responses and XMLHttpRequests of polls. @type {WeakMap<object, Cause>} */
+const polls = new WeakMap();
+
+/** @param {Origin} origin @returns {Cause} */
+const causeFrom = (origin) => ({ origin, action: action.number });
+
+/** @returns {Cause | null} */
+function causeNow() {
+  if (current) return current;
+  if (latestInput?.eventPhase) return causeFrom("input");
+  /** @type {any} */
+  const event = eventGetter && apply(eventGetter, window, []);
+  if (!event?.isTrusted) return null;
+  const { type, target } = event;
+  if (INPUT.test(type)) return causeFrom("input");
+  if (POINTING.test(type)) return causeFrom("pointing");
+  if (type !== "message") return polls.get(target) ?? null;
+  if ((WebSocket && target instanceof WebSocket) || (EventSource && target instanceof EventSource))
+    return causeFrom("push");
+  return MessagePort && target instanceof MessagePort && event.data === null ? posted : null;
+}
+
+/** @returns {Origin} */
+export function originNow() {
+  const cause = causeNow();
+  if (!cause) return "unknown";
+  if (cause.origin === "poll" || cause.origin === "push") return cause.origin;
+  if (action.isRunning && cause.action === action.number) return cause.origin;
+  return cause.isFrame || (cause.silentTicks ?? 0) > SILENT_TICKS ? "loop" : "timer";
+}
+
+/** Makes this the cause of what runs now, and of the microtasks that follow. @param {Cause} cause */
+export async function enter(cause) {
+  current = cause;
+  for (let turn = 0; turn < LINGERING_MICROTASKS; turn++) await undefined;
+  if (current === cause) current = null;
+}
+
+for (const type of ["pointerdown", "pointerup", "mousedown", "mouseup", "click", "keydown", "keyup", "input"])
+  addEventListener(type, (event) => event.isTrusted && (latestInput = event), true);
+
+listen("begin", () => {
+  action.number++;
+  action.isRunning = true;
+});
+listen("end", () => (action.isRunning = false));
+listen("ask-origin", (hasChangedPage) => {
+  const cause = causeNow();
+  if (hasChangedPage && cause?.silentTicks !== undefined) {
+    if (!action.isRunning || cause.silentTicks <= SILENT_TICKS) cause.silentTicks = -Infinity;
+  }
+  const origin = originNow();
+  // One scheduled render may serve the action and a ticker.
+  const isShared = origin === "input" && cause === posted && cause !== current;
+  emit("origin", isShared ? "unknown" : origin);
+});
+
+// React schedules a render by posting null to itself.
+wrap(MessagePort?.prototype, "postMessage", (original, self, args) => {
+  if (args[0] === null) posted = causeNow();
+  return apply(original, self, args);
+});
+
+/** Tells the isolated world of a request, and returns whether the page sends it by itself. 
+ * @param {unknown} address @param {boolean} [isUnreadable] whether the page cannot read the answer */
+function isPoll(address, isUnreadable) {
+  const origin = originNow();
+  const isByItself = origin === "timer" || origin === "poll" || origin === "loop";
+  const url = Request && address instanceof Request ? address.url : address;
+  if (action.isRunning && action.number && (typeof url === "string" || url instanceof URL)) {
+    emit(isByItself ? "polled" : "requested", `${url}`);
+    if (isUnreadable) emit("unreadable", `${url}`);
+  }
+  return isByItself;
+}
+
+/** @param {Promise<any>} promise @param {Cause} cause */
+const continued = (promise, cause) =>
+  apply(then, promise, [
+    (/** @type {any} */ result) => {
+      enter(cause);
+      if (result && typeof result === "object") polls.set(result, cause);
+      return result;
+    },
+  ]);
+
+wrap(window, "fetch", (original, self, args) => {
+  const promise = apply(original, self, args);
+  return isPoll(args[0], args[1]?.mode === "no-cors") ? continued(promise, causeFrom("poll")) : promise;
+});
+for (const name of ["json", "text"]) {
+  wrap(window.Response?.prototype, name, (original, self, args) => {
+    const promise = apply(original, self, args);
+    const cause = polls.get(self);
+    return cause ? continued(promise, cause) : promise;
+  });
+}
+wrap(window.XMLHttpRequest?.prototype, "open", (original, self, args) => {
+  const result = apply(original, self, args);
+  if (isPoll(args[1])) polls.set(self, causeFrom("poll"));
+  else polls.delete(self);
+  return result;
+});

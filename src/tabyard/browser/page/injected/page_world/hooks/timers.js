@@ -1,0 +1,141 @@
+// Follows the page's timers and animation frames: which of them an action started, and which are worth waiting for.
+
+import { action, enter, originNow } from "./causes.js";
+import { emit, listen, wrap } from "./channel.js";
+
+const { apply } = Reflect;
+const { toString } = Function.prototype;
+const { slice } = String.prototype;
+const { Map, Number } = window;
+const MAX_TIMER_MS = 2000;
+// A longer timer is a session's timeout, which any input starts anew.
+const MAX_TOLD_TIMER_MS = 60_000;
+// A timer that has re-armed itself this often is a clock or a poll.
+const MAX_REPEATS = 3;
+const MAX_CHAINED_FRAMES = 40;
+
+/** `ours` is whether the action waits for the callback, and `frames` how many animation frames led to it.
+ * @typedef {import("./causes.js").Cause & {ours: boolean, frames: number}} Callback */
+
+/** Delay of each awaited timer; animation frames have negative keys. @type {Map<number, number>} */
+const awaited = new Map();
+/** Delay of each timer that the action's input started and that is still to fire. @type {Map<number, number>} */
+const started = new Map();
+/** @type {Map<string, number>} */
+const firedWhileActing = new Map();
+/** @type {Map<string, number>} */
+const setWhileIdle = new Map();
+/** The hooked callback that is running now. @type {Callback | null} */
+let running = null;
+
+/** @param {Map<string, number>} counts @param {string} key */
+function count(counts, key) {
+  if (counts.size > 500) counts.clear();
+  counts.set(key, (counts.get(key) ?? 0) + 1);
+}
+
+/** @param {Callback} cause @param {Function} callback @param {() => void} after */
+function traced(cause, callback, after) {
+  /** @this {any} @param {any[]} args */
+  return function (...args) {
+    running = cause;
+    enter(cause);
+    try {
+      return apply(callback, this, args);
+    } finally {
+      running = null;
+      after();
+    }
+  };
+}
+
+/** Whether what is scheduled now may be the action's work. @param {Origin} origin */
+function mayBeOurs(origin) {
+  if (!action.isRunning) return false;
+  if (running) return running.ours && (running.frames > 0 || running.action === action.number);
+  return origin !== "timer" && origin !== "poll";
+}
+
+/** @param {number} key */
+function finish(key) {
+  started.delete(key);
+  return awaited.delete(key) && emit("timer-ended");
+}
+
+/** @param {number} id @param {number} ms @param {Origin} origin */
+function noteStarted(id, ms, origin) {
+  if (origin === "input" && action.isRunning && ms <= MAX_TOLD_TIMER_MS) started.set(id, ms);
+}
+
+/** An interval that has been silent may be passing on work of the action. @returns {Origin} */
+function originOfTimer() {
+  const origin = originNow();
+  return origin === "loop" && !running?.frames ? "unknown" : origin;
+}
+
+wrap(window, "setTimeout", (original, self, args) => {
+  const [callback, delay, ...rest] = args;
+  if (typeof callback !== "function") return apply(original, self, args);
+  const ms = Number(delay) || 0;
+  const origin = originOfTimer();
+  const site = ms > MAX_TIMER_MS ? "" : ms + apply(slice, apply(toString, callback, []), [0, 160]);
+  if (!action.isRunning) count(setWhileIdle, site);
+  const repeats = (firedWhileActing.get(site) ?? 0) >= (ms < 20 ? 25 : MAX_REPEATS);
+  const routine = ms >= 20 && (setWhileIdle.get(site) ?? 0) >= 2;
+  const ours = ms <= MAX_TIMER_MS && mayBeOurs(origin) && !repeats && !routine;
+  const cause = { origin, action: action.number, ours, frames: 0 };
+  const after = () => finish(id) && count(firedWhileActing, site);
+  /** @type {number} */
+  const id = apply(original, self, [traced(cause, callback, after), delay, ...rest]);
+  if (ours) awaited.set(id, ms);
+  noteStarted(id, ms, origin);
+  return id;
+});
+
+wrap(window, "setInterval", (original, self, args) => {
+  const [callback, ...rest] = args;
+  if (typeof callback !== "function") return apply(original, self, args);
+  const cause = { origin: originOfTimer(), action: action.number, ours: false, frames: 0, silentTicks: 0 };
+  // Nothing watches the page while it loads.
+  const after = () => (action.number || !action.isRunning) && cause.silentTicks++;
+  /** @type {number} */
+  const id = apply(original, self, [traced(cause, callback, after), ...rest]);
+  noteStarted(id, Number(rest[0]) || 0, cause.origin);
+  return id;
+});
+
+wrap(window, "requestAnimationFrame", (original, self, args) => {
+  if (typeof args[0] !== "function") return apply(original, self, args);
+  const frames = (running?.frames ?? 0) + 1;
+  const origin = originNow();
+  // While the page loads, a chain of frames is decoration more often than work.
+  const ours = mayBeOurs(origin) && frames <= (action.number ? MAX_CHAINED_FRAMES : 2);
+  const cause = { origin, action: action.number, ours, frames, isFrame: true };
+  /** @type {number} */
+  const id = apply(original, self, [traced(cause, args[0], () => finish(-id))]);
+  if (ours) awaited.set(-id, 0);
+  return id;
+});
+
+for (const [name, sign] of Object.entries({ clearTimeout: 1, clearInterval: 1, cancelAnimationFrame: -1 })) {
+  wrap(window, name, (original, self, args) => {
+    finish(sign * args[0]);
+    return apply(original, self, args);
+  });
+}
+
+listen("begin", () => {
+  awaited.clear();
+  started.clear();
+  firedWhileActing.clear();
+});
+listen("count-timers", (maxMs) => {
+  let pending = 0;
+  awaited.forEach((delay) => (pending += delay <= maxMs ? 1 : 0));
+  emit("timer-count", pending);
+});
+listen("ask-started-timer", () => {
+  let longest = 0;
+  started.forEach((delay) => (longest = delay > longest ? delay : longest));
+  emit("started-timer", longest);
+});

@@ -90,7 +90,7 @@ wrap(MessagePort?.prototype, "postMessage", (original, self, args) => {
   return apply(original, self, args);
 });
 
-/** Tells the isolated world of a request, and returns whether the page sends it by itself. 
+/** Tells the isolated world of a request, and returns whether the page sends it by itself.
  * @param {unknown} address @param {boolean} [isUnreadable] whether the page cannot read the answer */
 function isPoll(address, isUnreadable) {
   const origin = originNow();

@@ -52,8 +52,12 @@ class SavedFlow(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Replayed(Result):
-    """A run of a flow. `data` has what each reading step read, and `healed` an edit for each step that was healed."""
+    """A run of a flow. `data` has what each reading step read, and `healed` an edit for each step that was healed.
+
+    `unchecked` says why nothing confirms that the run did its work. It is empty if a check does.
+    """
 
     url: str
     data: dict[str, Any]
     healed: list[str]
+    unchecked: str = ""

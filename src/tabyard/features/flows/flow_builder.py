@@ -14,6 +14,8 @@ from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import InvalidArgument, NotFound
 from tabyard.features.flows.check_builder import CheckBuilder
+from tabyard.features.flows.confirmation import unconfirmed_step
+from tabyard.features.flows.evidence_builder import EvidenceBuilder
 from tabyard.features.flows.flow_format import READING_VERBS, Flow, FlowStep, Variable
 from tabyard.features.flows.secret_variables import SecretHider
 from tabyard.features.flows.variable_binding import Example, VariableBinder, is_whole_variable, text_of
@@ -49,7 +51,8 @@ class FlowBuilder:
         self._checks = CheckBuilder(self._binder)
         self._sensitive_values = {str(action.value) for action in actions if action.sensitive}
         self._secret_names: dict[str, str] = {}
-        self._steps = self._with_output_names(list(map(self._step, actions)))
+        steps = list(map(self._step, actions))
+        self._steps = self._with_output_names(EvidenceBuilder(self._checks, actions, steps).build())
 
     def build(self, name: str, description: str) -> Flow:
         self._build_steps()
@@ -68,6 +71,11 @@ class FlowBuilder:
         variables |= self._hider.variables
         named = {secret for step in self._steps for text in step.values for secret in _SECRET_PLACEHOLDER.findall(text)}
         secrets = sorted(named & self.known_secrets | set(self._secret_names.values()))
+        if (index := unconfirmed_step(self._steps)) is not None:
+            self.notes.append(
+                f"Step {self.first_step + index} caused no request or text to check, so a run will be unchecked. "
+                "If the page shows the result, wait for that and save again."
+            )
         return Flow(name=name, description=description, variables=variables, secrets=secrets, steps=self._steps)
 
     def _selected_actions(self) -> list[RecordedAction]:

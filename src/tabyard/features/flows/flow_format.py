@@ -42,6 +42,9 @@ Verb = Literal[
     "call_site_tool",
 ]
 READING_VERBS = ("read_text", "read_table", "extract", "screenshot", "evaluate", "call_site_tool")
+ENTERING_VERBS = ("type", "fill")
+# The steps that may change something at the site. The others move about, wait or read.
+ACTING_VERBS = (*ENTERING_VERBS, "click", "double_click", "right_click", "press", "drag", "upload", "accept_dialog")
 _OPTIONS_BY_VERB = {
     "open": {"viewport", "new_tab"},
     "wait": {"condition"},
@@ -58,6 +61,12 @@ def _validate_variable_name(name: str) -> str:
     if not re.fullmatch(templates.VARIABLE_NAME, name) or name == "session":
         raise ValueError("a variable's name has letters, digits and underscores, and is not `session`")
     return name
+
+
+def _validate_request(request: str) -> str:
+    if request and not re.fullmatch(r"[A-Z]+ /.*", request, re.DOTALL):
+        raise ValueError("write a method and a path, as in POST /api/orders")
+    return request
 
 
 class _FlowModel(BaseModel):
@@ -80,10 +89,21 @@ class Expect(_FlowModel):
     # The path must change, even though the old one also fits the pattern.
     leaves: bool = False
     text: str = ""
+    # A pattern for a whole line, cell or name of a control.
+    shows: str = ""
+    # Like `shows`, for a text that may differ from run to run. Without it the run goes on, but is unchecked.
+    may_show: str = ""
+    # A method, and a pattern for a path.
+    request: Annotated[str, AfterValidator(_validate_request)] = ""
+    # It stops a run at a step that does nothing, but confirms no run.
     changed: bool = False
     download: bool = False
     # The site is known to refuse one of the step's requests.
     refused: bool = False
+
+    @property
+    def is_about_page(self) -> bool:
+        return bool(self.url or self.leaves or self.text or self.shows or self.may_show or self.changed)
 
 
 def checked_path(url: str) -> str:
@@ -121,11 +141,22 @@ class FlowStep(_FlowModel):
     def values(self) -> list[str]:
         return self.value if isinstance(self.value, list) else [self.value]
 
+    @property
+    def enters_data(self) -> bool:
+        """Whether it fills a field, or acts by a variable."""
+        return self.do in ENTERING_VERBS or (self.do in ACTING_VERBS and bool(self.variables(with_check=False)))
+
+    @property
+    def awaits_result(self) -> bool:
+        """Whether it waits for something to appear."""
+        return self.do == "wait" and self.options.get("condition") != "hidden"
+
     def variables(self, with_check: bool = True) -> set[str]:
         # Code is never a template: a value spliced into it would be run.
         texts = [] if self.do == "evaluate" else list(self.values)
         if with_check:
-            texts += [self.expect.url, self.expect.text]
+            expect = self.expect
+            texts += [expect.url, expect.text, expect.shows, expect.may_show, expect.request]
         texts += [text for locator in (self.element, self.to) if locator for text in locator.texts()]
         texts += [text for text in self.options.get("arguments", {}).values() if isinstance(text, str)]
         return {name for text in texts for name in templates.variables_in(text)}

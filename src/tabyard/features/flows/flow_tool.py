@@ -97,7 +97,10 @@ class FlowTool(Tool):
         await replay.run()
         tab = runner.current_tab
         healed = describe_heals(self._file, heals)
-        lines = [f"Ran {count(len(flow.steps), 'step')}.", *healed, *(f"Saved {path}" for path in replay.downloads)]
+        ran = f"Ran {count(len(flow.steps), 'step')}."
+        if unchecked := replay.confirmation.unchecked:
+            ran += f" {unchecked} Look before running it again."
+        lines = [ran, *healed, *(f"Saved {path}" for path in replay.downloads)]
         blocks = list(map(Block, lines))
         if replay.data:
             blocks += cut_data(to_json(redactor.redact(replay.data)), _MAX_DATA_CHARS)
@@ -105,7 +108,8 @@ class FlowTool(Tool):
             blocks += (await runner.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
         if tab and replay.data:
             tab.agent_view.snapshot = None
-        return Replayed(blocks=blocks, url=tab.loading.url if tab else "", data=replay.data, healed=healed)
+        url = tab.loading.url if tab else ""
+        return Replayed(blocks=blocks, url=url, data=replay.data, healed=healed, unchecked=unchecked)
 
 
 def _schema_of(variable: Variable) -> dict[str, Any]:

@@ -24,7 +24,8 @@ _MOUSE_CALLS = {
 _POINT = re.compile(r"xy= *(\d+(?:\.\d+)?) *, *(\d+(?:\.\d+)?) *")
 _PAGE_CALLS = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
 _DIALOG_ANSWERS = ("accept_dialog", "dismiss_dialog")
-UNSUPPORTED_VERBS = ("extract", "load_login", "call_site_tool")
+_PAGE_CHECKS = {"url", "text", "leaves", "shows"}
+_UNSUPPORTED_VERBS = ("extract", "load_login", "call_site_tool")
 
 
 def to_playwright(flow: Flow) -> str:
@@ -34,14 +35,20 @@ def to_playwright(flow: Flow) -> str:
         answer = following if following and following.do in _DIALOG_ANSWERS else None
         if answer:
             lines.append(f"flow.answer_dialog({answer.do == 'accept_dialog'}, {answer.value!r})")
+        # An action and the answer to its dialog are one step to Playwright.
+        if step.do not in _DIALOG_ANSWERS and (step.expect.request or (answer and answer.expect.request)):
+            lines.append("flow.watch_requests()")
         if statement := _statement(step):
             lines += ["with flow.download():", f"    {statement}"] if step.expect.download else [statement]
-        if not answer and (checks := step.expect.model_dump(include={"url", "text", "leaves"}, exclude_defaults=True)):
+        if not answer and (checks := step.expect.model_dump(include=_PAGE_CHECKS, exclude_defaults=True)):
             lines.append(f"flow.expect({_arguments(checks)})")
+        if step.expect.request:
+            lines.append(f"flow.expect_request({step.expect.request!r}, may_fail={step.expect.refused})")
     defaults = {name: variable.default for name, variable in flow.variables.items()}
     runtime = (files("tabyard.features.flows") / "playwright_runtime.py").read_text(encoding="utf-8")
-    row_texts = load_function("tabyard.features.flows", "row_texts.js")
-    runtime = runtime.replace('ROW_TEXTS = ""', f'ROW_TEXTS = r"""{row_texts}"""')
+    for name in ("ROW_TEXTS", "SHOWN_TEXTS"):
+        script = load_function("tabyard.features.flows", f"{name.lower()}.js")
+        runtime = runtime.replace(f'{name} = ""', f'{name} = r"""{script}"""')
     return "\n".join(
         [
             runtime,
@@ -58,6 +65,17 @@ def to_playwright(flow: Flow) -> str:
             "",
         ]
     )
+
+
+def left_out(flow: Flow) -> list[str]:
+    """A sentence for each step or check that the script does not have."""
+    sentences = []
+    for number, step in enumerate(flow.steps, 1):
+        if step.do in _UNSUPPORTED_VERBS:
+            sentences.append(f"Step {number} is left out: Playwright has no {step.do}.")
+        if keys := [f"`{key}`" for key in ("changed", "may_show") if getattr(step.expect, key)]:
+            sentences.append(f"The script does not check {' or '.join(keys)} after step {number}.")
+    return sentences
 
 
 def _arguments(keywords: dict[str, object]) -> str:
@@ -94,4 +112,4 @@ def _statement(step: FlowStep) -> str:
         "screenshot": f"flow.page.screenshot(path={file_name!r}, full_page={bool(step.options.get('full_page'))})",
         "evaluate": f"{store}flow.page.evaluate({value})",
     }
-    return f"# Left out: Playwright has no {step.do}." if step.do in UNSUPPORTED_VERBS else statements.get(step.do, "")
+    return f"# Left out: Playwright has no {step.do}." if step.do in _UNSUPPORTED_VERBS else statements.get(step.do, "")

@@ -7,12 +7,12 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from playwright.sync_api import BrowserContext, Dialog, Frame, Locator, Page, sync_playwright
+from playwright.sync_api import BrowserContext, Dialog, Error, Frame, Locator, Page, Request, sync_playwright
 
 SLOT = re.compile(r"\{\{ ?([A-Za-z_]\w*|[#*{]) ?\}\}")
 WILDCARDS = {"#": r"\d+(?:[.,]\d+)*", "*": ".*?", "{": r"\{\{"}
@@ -21,6 +21,7 @@ FIELD_ROLES = (
     "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
 )
 ROW_TEXTS = ""
+SHOWN_TEXTS = ""
 TIMEOUT_MS = 30_000
 
 
@@ -41,6 +42,8 @@ class Flow:
         self.url_before = ""
         self.tabs = [context.new_page()]
         context.on("page", lambda page: self.tabs.append(page))
+        self.requests: list[Request] = []
+        context.on("request", lambda request: self.requests.append(request))
 
     @property
     def page(self) -> Page:
@@ -233,7 +236,20 @@ class Flow:
             header, rows = [f"Column {n + 1}" for n in range(len(header))], [header, *rows]
         return [dict(zip(header, row, strict=False)) for row in rows]
 
-    def expect(self, url: str = "", text: str = "", leaves: bool = False) -> None:
+    def watch_requests(self) -> None:
+        """Forgets the requests so far, so that `expect_request` sees only those of the next step."""
+        self.requests.clear()
+
+    def expect_request(self, wanted: str, may_fail: bool) -> None:
+        for _ in self._poll():
+            for request in self.requests:
+                if self.pattern(wanted).match(f"{request.method} {unquote(urlsplit(request.url).path)}"):
+                    response = request.response()
+                    assert may_fail or (response and response.status < 400), f"{wanted} failed"
+                    return
+        raise AssertionError(f"no {self.text(wanted)} was sent")
+
+    def expect(self, url: str = "", text: str = "", leaves: bool = False, shows: str = "") -> None:
         def path_of(address: str) -> str:
             parts = urlsplit(address)
             route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!/")) else ""
@@ -242,12 +258,19 @@ class Flow:
         def says(frame: Frame) -> bool:
             return bool(frame.locator("body").filter(has_text=self.pattern(text, is_whole=False)).count())
 
+        def is_shown(frame: Frame) -> bool:
+            # The frame may be loading its next page.
+            with suppress(Error):
+                return any(map(self.pattern(shows).match, frame.evaluate(SHOWN_TEXTS)))
+            return False
+
         for _ in self._poll():
             path = path_of(self.page.url)
             is_there = (not url or self.pattern(url).match(path)) and not (leaves and path == path_of(self.url_before))
-            if is_there and (not text or any(map(says, self.page.frames))):
+            has_text = not text or any(map(says, self.page.frames))
+            if is_there and has_text and (not self.text(shows).strip() or any(map(is_shown, self.page.frames))):
                 return
-        raise AssertionError(f"the page is {self.page.url}; wanted was {url} {text}")
+        raise AssertionError(f"the page is {self.page.url}; wanted was {url} {text} {shows}")
 
 
 def main(run: Callable[[Flow], None], about: str, variables: dict[str, Any], secrets: list[str]) -> None:

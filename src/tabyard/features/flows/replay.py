@@ -1,22 +1,26 @@
 """Replays a flow: runs its steps through the core tools, with no model."""
 
+import re
 import sys
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import quote as percent_encode
 
 from tabyard.browser.page.loading.settling import writes_since
+from tabyard.browser.page.snapshotter import read_page
+from tabyard.browser.view.element_context import collapse_whitespace
+from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import call_context, templates
 from tabyard.core.storage.file_names import save_download
 from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, StaleRef, TabyardError
 from tabyard.features.flows import locate
+from tabyard.features.flows.confirmation import Confirmation, Evidence
 from tabyard.features.flows.flow_files import FlowFile, one_line
-from tabyard.features.flows.flow_format import FlowStep
-from tabyard.features.flows.step_checks import await_writes, check_page
+from tabyard.features.flows.flow_format import ACTING_VERBS, ENTERING_VERBS, FlowStep
+from tabyard.features.flows.step_checks import StepStart, await_writes, check_page, check_request
 from tabyard.features.intent.planned_action import as_tool_call
 from tabyard.intent_results import Extracted
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
@@ -24,6 +28,7 @@ from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.site_results import SiteAnswer
 
 _OPT_IN_TOOLS = ("evaluate", "call_site_tool")
+_MOVING_VERBS = ("open", "back", "forward", "reload", "switch_tab", "close_tab")
 _WAIT_TIMEOUT_MS = 30_000
 # These errors mean that no input was sent, so the step can be tried again.
 _RETRYABLE = (StaleRef, Covered, Disabled, NotVisible)
@@ -59,6 +64,9 @@ class Replay:
     before_input: Callable[[FlowStep], None]
     data: dict[str, Any] = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
+    confirmation: Confirmation = field(default_factory=Confirmation)
+    # The page before the last action.
+    _page_before: PageSnapshot | None = None
 
     async def run(self) -> None:
         flow = self.file.flow
@@ -80,12 +88,15 @@ class Replay:
 
     async def _run_step(self, index: int, step: FlowStep) -> None:
         attempts = 0
+        dialog = tab.dialogs.current if (tab := self.runner.current_tab) else None
         while True:
             selector = await self._selector(index, "element", step.element)
             drop_selector = await self._selector(index, "to", step.to)
+            tab = self.runner.current_tab
+            if step.do in ACTING_VERBS and tab and not tab.stopped:
+                self._page_before = await self.runner.look(lambda session: read_page(session.current, fresh=False))
             self.before_input(step)
-            began = time.monotonic()
-            url_before = tab.loading.url if (tab := self.runner.current_tab) else ""
+            start = StepStart(self._page_before, tab.loading.url if tab else "")
             try:
                 result = await self._send(step, selector, drop_selector)
                 break
@@ -94,7 +105,11 @@ class Replay:
                 tab = self.runner.current_tab
                 if attempts >= (10 if tab and locate.is_loading(tab) else 2):
                     raise
-        await self._check(step, result, began, url_before)
+        evidence = await self._check(step, result, start)
+        # Closing an alert decides nothing, but the page may go on with its work afterwards.
+        closes_alert = step.do == "accept_dialog" and dialog and dialog.kind == "alert"
+        if not closes_alert or evidence != Evidence():
+            self.confirmation.add(index, step, evidence)
 
     async def _selector(self, index: int, key: str, locator: Locator | None) -> str:
         if not locator:
@@ -168,8 +183,8 @@ class Replay:
         self.data[step.output or step.do] = data
         return result
 
-    async def _check(self, step: FlowStep, result: Result, began: float, url_before: str) -> None:
-        expect = step.expect
+    async def _check(self, step: FlowStep, result: Result, start: StepStart) -> Evidence:
+        expect, look = step.expect, self.runner.look
         outcome = result if isinstance(result, Outcome) else None
         self.downloads += outcome.downloads if outcome else []
         if isinstance(result, View) and (result.status or 0) >= 400:
@@ -179,11 +194,31 @@ class Replay:
             raise CheckFailed(f"it was done, but the site answered with status {status}.")
         if expect.download and outcome and not outcome.downloads:
             raise CheckFailed("it was done, but no download was finished.")
-        tabs = self.runner.call.session(self.runner.session).tabs if tab else []
-        if outcome and any(writes_since(each, began) for each in tabs):
-            await self.runner.look(lambda session: await_writes(session.current, began, expect.refused))
-        if (expect.url or expect.leaves or expect.text or expect.changed) and tab:
-            changed = not outcome or outcome.changed
-            await self.runner.look(
-                lambda session: check_page(session.current, expect, self.values, changed, url_before)
-            )
+        if not tab:
+            return Evidence()
+        tabs = list(self.runner.call.session(self.runner.session).tabs)
+        has_changed = not outcome or outcome.changed
+        has_request = False
+        # A field that has the value already sends nothing.
+        if expect.request and (has_changed or step.do not in ENTERING_VERBS):
+            has_request = await look(lambda session: check_request(session.current, tabs, expect, self.values, start))
+        if outcome and any(writes_since(each, start.time) for each in tabs):
+            await look(lambda session: await_writes(session.current, start.time, expect.refused))
+        evidence = Evidence()
+        if expect.is_about_page:
+            evidence = await look(lambda session: check_page(session.current, expect, self.values, start, has_changed))
+        if step.do in _MOVING_VERBS and not templates.variables_in(expect.text + expect.shows):
+            # Another page's fixed text says nothing of what was done before.
+            evidence.has_result = False
+        evidence.has_result |= expect.download or (step.awaits_result and self._was_absent(step, start.page))
+        evidence.has_request = has_request
+        evidence.has_written = any(writes_since(each, start.time) for each in tabs) or (
+            has_request and not expect.request.startswith("GET ")
+        )
+        return evidence
+
+    def _was_absent(self, wait: FlowStep, page: PageSnapshot | None) -> bool:
+        """Whether the text that a step waited for was not on the page before the last action."""
+        text = templates.expand(wait.values[0], self.values).removeprefix("text=").strip('"')
+        wanted = re.compile(rf"(?<!\w){re.escape(collapse_whitespace(text))}(?!\w)", re.IGNORECASE)
+        return not page or not any(wanted.search(collapse_whitespace(line.text())) for line in page.lines)

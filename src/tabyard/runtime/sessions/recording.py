@@ -13,6 +13,26 @@ _MAX_VALUES = 500
 
 
 @dataclass
+class RecordedRequest:
+    """The request that did an action's work."""
+
+    method: str
+    # Without its query.
+    url: str
+    is_write: bool
+
+
+@dataclass
+class RecordedText:
+    """A text that an action brought onto the page."""
+
+    text: str
+    # Whether it is in a table's row or a list's item.
+    is_item: bool = False
+    is_title: bool = False
+
+
+@dataclass
 class RecordedEffects:
     """What an action was seen to change."""
 
@@ -27,6 +47,8 @@ class RecordedEffects:
     url_before: str = ""
     # The site answered one of its writes with an error.
     was_refused: bool = False
+    request: RecordedRequest | None = None
+    new_texts: list[RecordedText] = field(default_factory=list)
 
 
 @dataclass

@@ -17,7 +17,7 @@ MAX_ROWS = 100_000
 STATUS_COLUMN = "tabyard_status"
 _FLOW_COLUMN = "tabyard_flow"
 # The statuses of a row that is not sent again unasked.
-SETTLED = ("done", "in_doubt")
+SETTLED = ("done", "unchecked", "in_doubt")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _LINES_ABOVE_HEADER = 30
 _PROBLEMS_LISTED = 10

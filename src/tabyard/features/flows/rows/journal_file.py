@@ -22,7 +22,8 @@ from tabyard.features.flows.rows.fingerprints import Fingerprint
 VERSION = 2
 
 # `failed` says that none of the row's data left the browser.
-Status = Literal["begun", "done", "failed", "in_doubt"]
+# `unchecked` says that every step ran, and no check confirmed it.
+Status = Literal["begun", "done", "unchecked", "failed", "in_doubt"]
 
 _VERSION_1_ID = re.compile(r"[\da-f]{24}-\d+")
 

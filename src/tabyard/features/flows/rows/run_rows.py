@@ -33,7 +33,7 @@ class BatchRun:
     fixed: Mapping[str, str]
     journal: Journal
     fingerprints: Fingerprinter
-    # Lines to run although they are done or in doubt.
+    # Lines to run although they were sent, or may have been.
     again: Collection[int]
     heals: HealedLocators = field(default_factory=dict)
 
@@ -75,7 +75,7 @@ class BatchRun:
             finally:
                 # Each row starts with no cookies, as the recording did.
                 self.dispatcher.sessions.end(LOCAL_CALLER, session)
-            self._failures = self._failures + 1 if status != "done" or self.gave_up else 0
+            self._failures = self._failures + 1 if status in ("failed", "in_doubt") or self.gave_up else 0
             report(row)
 
     async def _run_row(self, session: str, row: InputRow) -> Status:
@@ -98,7 +98,11 @@ class BatchRun:
             status: Status = "in_doubt" if not is_unsent or before["status"] in SETTLED else "failed"
             self._record(row, status, message=str(error))
             return status
-        self._record(row, "done", data=cast(Replayed, result).data)
+        replayed = cast(Replayed, result)
+        if replayed.unchecked:
+            self._record(row, "unchecked", message=replayed.unchecked, data=replayed.data)
+            return "unchecked"
+        self._record(row, "done", data=replayed.data)
         return "done"
 
     def _record(self, row: InputRow, status: Status, **facts: Any) -> None:

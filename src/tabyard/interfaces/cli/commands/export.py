@@ -8,7 +8,7 @@ from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
 from tabyard.core.storage.user_files import write_private
 from tabyard.features.flows import flow_files
-from tabyard.features.flows.playwright_export import UNSUPPORTED_VERBS, to_playwright
+from tabyard.features.flows.playwright_export import left_out, to_playwright
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
@@ -20,14 +20,11 @@ def export(settings: Settings, flow: str, out: str | None) -> CommandOutput:
     """Write a saved flow as a Playwright script in Python."""
     file = flow_files.load(flow_files.find_file(settings.flows_of(LOCAL_CALLER), flow))
     script = to_playwright(file.flow)
-    numbered = enumerate(file.flow.steps, 1)
-    left_out = "\n".join(
-        f"Step {n} is left out: Playwright has no {s.do}." for n, s in numbered if s.do in UNSUPPORTED_VERBS
-    )
+    warnings = "\n".join(left_out(file.flow))
     if not out:
-        return CommandOutput(script, left_out)
+        return CommandOutput(script, warnings)
     if Path(out).expanduser().resolve() == file.path.resolve():
         raise click.UsageError("--out would replace the flow. Name a .py file.")
     write_private(Path(out), script.encode())
     needs = "`pip install playwright`, and either `playwright install chromium` or --browser PATH"
-    return CommandOutput(f"Wrote {out}. To run, it needs {needs}.", left_out)
+    return CommandOutput(f"Wrote {out}. To run, it needs {needs}.", warnings)

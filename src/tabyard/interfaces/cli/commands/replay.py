@@ -36,6 +36,8 @@ from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
 _MAX_BYTES = 64 * MIB
 _LINES_LISTED = 30
+# No row failed, but not all are known to have arrived.
+_EXIT_UNCHECKED = 3
 
 
 def _lines(text: str) -> set[int]:
@@ -59,7 +61,7 @@ def _lines(text: str) -> set[int]:
     "--again",
     type=_lines,
     metavar="LINE,...",
-    help="Run the rows on these lines, such as 3,10-20, though done or in doubt.",
+    help="Run the rows on these lines, such as 3,10-20, though done, unchecked or in doubt.",
 )
 def replay(
     settings: Settings,
@@ -170,10 +172,16 @@ def _summary(run: BatchRun, results: Path, as_json: bool) -> CommandOutput:
     healed = describe_heals(run.file, run.heals)
     totals = Counter(run.outcome(row)["status"] for row in rows)
     in_doubt = [row.line for row in rows if run.outcome(row)["status"] == "in_doubt"]
-    code = int(totals["done"] < len(rows))
+    unchecked = [row for row in rows if run.outcome(row)["status"] == "unchecked"]
+    code = 0
+    if totals["done"] + len(unchecked) < len(rows):
+        code = 1
+    elif unchecked:
+        code = _EXIT_UNCHECKED
     if as_json:
-        counts = {status: totals[status] for status in ("done", "failed", "in_doubt", "not_run")}
-        facts = {"rows": len(rows), **counts, "lines_in_doubt": in_doubt, "healed": healed, "results": str(results)}
+        counts = {status: totals[status] for status in ("done", "unchecked", "failed", "in_doubt", "not_run")}
+        listed_lines = {"lines_unchecked": [row.line for row in unchecked], "lines_in_doubt": in_doubt}
+        facts = {"rows": len(rows), **counts, **listed_lines, "healed": healed, "results": str(results)}
         return CommandOutput(to_json(facts), code=code)
     earlier = f" ({len(rows) - len(run.left)} settled by an earlier run)" if len(run.left) < len(rows) else ""
     lines = [f"{totals['done']} of {count(len(rows), 'row')} done{earlier}. The results are in {results}.", *healed]
@@ -181,6 +189,14 @@ def _summary(run: BatchRun, results: Path, as_json: bool) -> CommandOutput:
         lines.append(f"Stopped, since {MAX_FAILURES} rows failed one after another.")
     if left := totals["failed"] + totals["not_run"]:
         lines.append(f"{count(left, 'row')} sent nothing. The same command runs those.")
+    if unchecked:
+        reason = readable(run.outcome(unchecked[0]).get("message", ""))
+        lines.append(
+            f"{count(len(unchecked), 'row')} unchecked, which ran to the end and will not be run again. "
+            + (f"Line {unchecked[0].line}: {reason} " if reason else "")
+            + "Check them on the site, and name those that did not arrive with --again. "
+            "To confirm later rows, save the flow again or edit that step's `expect`."
+        )
     if in_doubt:
         listed = ",".join(map(str, in_doubt[:_LINES_LISTED]))
         lines.append(

@@ -17,13 +17,21 @@ from tabyard.core.call_context import CallContext
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import OutcomeUnknown, TabyardError
 from tabyard.results import Outcome, Result, View
+from tabyard.runtime.dispatch.listeners.step_evidence import (
+    MAX_TEXT_CHARS,
+    entered_values,
+    main_request,
+    new_texts,
+    requests_since,
+)
 from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall
 from tabyard.runtime.dispatch.tool_registry import Arguments, Trait
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.recording import RecordedAction, RecordedEffects
 from tabyard.runtime.sessions.slot import SessionSlot
 
-_MAX_TEXT_CHARS = 160
+# How far back the values are looked for that an action may have sent or shown.
+_ACTIONS_OF_A_FORM = 30
 
 
 def recorded_as(
@@ -99,18 +107,25 @@ class FlowRecorder(CallListener):
         if not slot:
             return
         # Even after a failure the fields stay filled, and the agent goes on from there.
-        for action in _filled_fields(call, before.log):
+        filled = list(_filled_fields(call, before.log))
+        for action in filled:
             slot.recording.add(action)
         if not (last := call.tool.record(call.arguments, before.log)):
+            if filled and isinstance(outcome, Outcome):
+                # The field may save itself.
+                _note_evidence(filled[-1], slot, before, [])
             return
         if isinstance(outcome, Result):
             after = slot.session.current.agent_view.snapshot if slot.session.tabs else None
-            _note_outcome(last, outcome, before.log.page or before.page, after)
+            added = _note_outcome(last, outcome, before.log.page or before.page, after)
             writes = [request for tab in slot.session.tabs for request in writes_since(tab, before.time)]
             last.effects.was_refused = any(request.has_failed for request in writes)
             if Trait.ACCEPTS_DIALOG in call.traits:
                 last.sensitive = kind_of([before.question], str(last.value))
-            slot.recording.add(_as_tick(last, call.arguments, before.log, after))
+            last = _as_tick(last, call.arguments, before.log, after)
+            if isinstance(outcome, Outcome):
+                _note_evidence(last, slot, before, added if last.verb != "fill" else [])
+            slot.recording.add(last)
         elif deadline.current().sent_input and (
             isinstance(outcome, OutcomeUnknown) or not isinstance(outcome, TabyardError)
         ):
@@ -128,20 +143,36 @@ def _filled_fields(call: DispatchedCall, log: TargetLog) -> Iterator[RecordedAct
 
 def _note_outcome(
     action: RecordedAction, result: Result, before: PageSnapshot | None, after: PageSnapshot | None
-) -> None:
+) -> list[Line]:
+    """Notes the action's effects, and returns the lines that it brought."""
+    added: list[Line] = []
     if isinstance(result, View):
         action.effects = RecordedEffects(url=result.url if result.status else "", download=result.status is None)
     elif isinstance(result, Outcome) and action.verb not in ("scroll", "wait"):
         has_moved = result.navigated or (before is not None and result.url != before.url)
-        text, is_notice = (
-            _confirmation(before, after, has_moved) if before and after and not result.dialog else ("", True)
-        )
-        text = collapse_whitespace(result.dialog or text)[:_MAX_TEXT_CHARS]
+        text, is_notice = "", True
+        if before and after and not result.dialog:
+            if result.changed:
+                added = after.lines if has_moved else compare(before, after).added
+                added = [line for line in added if not line.is_self_updating]
+            text, is_notice = _confirmation(before, after, added)
+        text = collapse_whitespace(result.dialog or text)[:MAX_TEXT_CHARS]
         changed = result.changed and bool(before and after and _gist(before) != _gist(after))
         action.effects = RecordedEffects(
             result.url if has_moved else "", text, is_notice, changed, bool(result.downloads)
         )
         action.effects.url_before = before.url if before else ""
+    return added
+
+
+def _note_evidence(action: RecordedAction, slot: SessionSlot, before: _Before, added: list[Line]) -> None:
+    requests = requests_since(slot.session.tabs, before.time)
+    if not requests and not added:
+        return
+    values = entered_values([*list(slot.recording.actions)[-_ACTIONS_OF_A_FORM:], action])
+    action.effects.request = main_request(requests, values)
+    if page := before.log.page or before.page:
+        action.effects.new_texts = new_texts(page, added, values)
 
 
 def _gist(page: PageSnapshot) -> list[object]:
@@ -150,14 +181,13 @@ def _gist(page: PageSnapshot) -> list[object]:
     return [(part.role, part.name, part.states) if isinstance(part, Control) else part for part in parts]
 
 
-def _confirmation(before: PageSnapshot, after: PageSnapshot, has_moved: bool) -> tuple[str, bool]:
+def _confirmation(before: PageSnapshot, after: PageSnapshot, added: list[Line]) -> tuple[str, bool]:
     """The new line that best says that the step worked, and whether it is a notice."""
     known = {line.text() for line in before.lines}
-    added = after.lines if has_moved else compare(before, after).added
     new = [
         line
         for line in added
-        if line.text() not in known and 3 < len(collapse_whitespace(line.text())) <= _MAX_TEXT_CHARS
+        if line.text() not in known and 3 < len(collapse_whitespace(line.text())) <= MAX_TEXT_CHARS
     ]
     notices = notice_boxes(after)
     worded = [line for line in new if _words(line).strip()]

@@ -11,7 +11,7 @@ from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.loading.settling import settle, writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.diff import compare
+from tabyard.browser.view.attribution import caused_changes
 from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import Line, PageSnapshot
 from tabyard.browser.view.shown_texts import texts_of
@@ -134,7 +134,7 @@ async def check_page(tab: Tab, expect: Expect, values: Values, start: StepStart,
             return f"the page does not show {quote(templates.expand(expect.shows, values), 160)}"
         # A notice that an earlier step left says nothing about this one.
         needs_change = (expect.changed or expect.text or shows) and not (expect.url or expect.leaves or expect.request)
-        if needs_change and not (has_changed or _has_changed_since(left, page)):
+        if needs_change and not (has_changed or (left and caused_changes(left, page))):
             return "nothing changed"
         return ""
 
@@ -159,13 +159,6 @@ async def check_page(tab: Tab, expect: Expect, values: Values, start: StepStart,
 
 def _steady(lines: list[Line]) -> list[Line]:
     return [line for line in lines if not line.is_self_updating]
-
-
-def _has_changed_since(earlier: PageSnapshot | None, page: PageSnapshot) -> bool:
-    if not earlier:
-        return False
-    changes = compare(earlier, page)
-    return bool(_steady(changes.added) or _steady(changes.removed))
 
 
 def _saying(lines: list[Line], part: re.Pattern[str]) -> Counter[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from tabyard.browser.page.loading.settling import writes_since
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selectors import is_ref
-from tabyard.browser.view.diff import compare
+from tabyard.browser.view.attribution import caused_changes
 from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.browser.view.view_builder import notice_boxes
@@ -153,7 +153,7 @@ def _note_outcome(
         text, is_notice = "", True
         if before and after and not result.dialog:
             if result.changed:
-                added = after.lines if has_moved else compare(before, after).added
+                added = after.lines if has_moved else caused_changes(before, after).added
                 added = [line for line in added if not line.is_self_updating]
             text, is_notice = _confirmation(before, after, added)
         text = collapse_whitespace(result.dialog or text)[:MAX_TEXT_CHARS]

@@ -16,6 +16,7 @@ MAX_TEXT_CHARS = 160
 # A new page has many texts. Those that hold nothing which was entered are kept only up to this number.
 _MAX_OTHER_TEXTS = 8
 _MAX_TEXTS = 24
+_MAX_LINES = 500
 _MIN_VALUE_CHARS = 3
 _TRACKING_PATH = re.compile(
     r"(?<![a-z])(analytics|beacon|collect|events?|heartbeat|logs?|metrics|ping|rum|stats|telemetry|track(ing)?)(?![a-z])",
@@ -65,7 +66,12 @@ def main_request(requests: list[tuple[Tab, Request]], values: set[str]) -> Recor
         is_form = request.kind == "Document"
         may_track = not is_form and bool(_TRACKING_PATH.search(urlsplit(request.url).path))
         is_own_write = request in writes_since(tab, request.started_at)
-        if is_form or (is_own_write and not may_track) or (has_value and _may_do_work(request, is_own_write)):
+        if has_value:
+            # Another site's API may do the work, and so may a read.
+            may_do_work = is_own_write or (not may_track and (request.calls_an_api or not request.is_write))
+        else:
+            may_do_work = is_own_write and not may_track and not _is_also_sent_unasked(tab, request)
+        if is_form or may_do_work:
             ranked.append(((request.is_write, not may_track, has_value, is_form or request.calls_an_api), request))
     if not ranked:
         return None
@@ -74,10 +80,9 @@ def main_request(requests: list[tuple[Tab, Request]], values: set[str]) -> Recor
     return RecordedRequest(best.method, best.url.partition("?")[0], best.is_write)
 
 
-def _may_do_work(request: Request, is_own_write: bool) -> bool:
-    if is_own_write:
-        return True
-    return not _TRACKING_PATH.search(urlsplit(request.url).path) and (request.calls_an_api or not request.is_write)
+def _is_also_sent_unasked(tab: Tab, request: Request) -> bool:
+    """Whether the page sends the like by itself, as to keep its session alive."""
+    return any(other.loose_key == request.loose_key and not other.is_caused for other in tab.requests.log)
 
 
 def new_texts(before: PageSnapshot, added: list[Line], values: set[str]) -> list[RecordedText]:
@@ -86,7 +91,7 @@ def new_texts(before: PageSnapshot, added: list[Line], values: set[str]) -> list
         return []
     known = {text for line in before.lines for text in texts_of(line)}
     found: list[RecordedText] = []
-    for line in added:
+    for line in added[:_MAX_LINES]:
         if len(found) >= _MAX_TEXTS:
             break
         if says_loading([line]):

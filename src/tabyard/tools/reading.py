@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -13,7 +14,17 @@ from tabyard.browser.page import screenshots
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import held_page_advice
 from tabyard.browser.page.recorded_targets import TargetLog
-from tabyard.browser.page.selectors import await_target, find_all, is_ref, locate, pause_for_change
+from tabyard.browser.page.selector_syntax import split_chain
+from tabyard.browser.page.selectors import (
+    await_target,
+    find_all,
+    find_text,
+    is_ref,
+    locate,
+    no_single_match,
+    pause_for_change,
+    without_ref,
+)
 from tabyard.browser.page.snapshotter import read_page, read_scope
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import table_grid, table_output, view_builder
@@ -162,6 +173,7 @@ async def extract_table(
 def _record_wait(arguments: Arguments, log: TargetLog) -> RecordedAction | None:
     selector = arguments["selector"]
     awaited = log.controls[selector].name if selector in log.controls else selector
+    awaited = log.without_refs.get(selector, awaited)
     return RecordedAction("wait", value=awaited, options={"condition": arguments["condition"]}) if awaited else None
 
 
@@ -182,11 +194,13 @@ async def wait_for(
     """Wait until an element is visible or hidden, or until the text in selector shows. Actions already wait."""
     runner = ActionRunner(call.session(session))
     tab, ends = runner.tab, deadline.current().allow(timeout_ms / 1000)
-    wanted = f"text={selector.removeprefix('text=')}" if condition == "text" else selector
-    if wanted.startswith("xy="):
+    if selector.startswith("xy=") and condition != "text":
         raise InvalidArgument("a point cannot be awaited. Give a ref, a name or text.")
     await read_page(tab)
-    while await _is_visible(tab, wanted, condition) == (condition == "hidden"):
+    if (log := tab.shared.target_log) and len(split_chain(selector)) > 1:
+        with suppress(StaleRef):
+            log.without_refs[selector] = without_ref(tab, selector)
+    while await _is_visible(tab, selector, condition) == (condition == "hidden"):
         if time.monotonic() >= ends:
             state = "is still visible" if condition == "hidden" else "did not show"
             raise Timeout(
@@ -198,10 +212,12 @@ async def wait_for(
 
 
 async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
-    if not is_ref(selector):
-        matches = await find_all(tab, selector, "read")
-        return bool(matches.targets) and not matches.hidden
     try:
+        if condition == "text" or not is_ref(selector):
+            matches = await (find_text(tab, selector) if condition == "text" else find_all(tab, selector, "wait"))
+            if matches.failure == "rivals":
+                raise no_single_match(tab, selector, matches)
+            return bool(matches.targets) and not matches.hidden and not matches.failure
         target = await locate(tab, selector, "read")
         # An element whose caption has changed is not gone.
         return bool(

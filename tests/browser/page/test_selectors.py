@@ -17,9 +17,9 @@ CHOICES = {
     "text_before_css": ("summary", "<details><summary id=no>More</summary></details><p id=yes>summary</p>"),
     "css_before_part_of_a_name": ("em", "<button id=no>Send em all</button><em id=yes>stress</em>"),
     "text_before_part_of_a_name": ("Save", "<button id=no>Save all</button><p id=yes>Save</p>"),
-    "part_of_a_name": ("basket", "<button id=yes>Add to basket</button><button id=no>Pay</button>"),
+    "part_of_a_name": ("basket", "<a id=yes href=#>Add to basket</a><button id=no>Pay</button>"),
     "exact_case_first": ("save", "<button id=no>Save</button><button id=yes>save</button>"),
-    "whole_number": ("Page 1", "<button id=no>Page 12</button><button id=yes>Go to Page 1</button>"),
+    "whole_number": ("Page 1", "<a id=no href=#12>Page 12</a><a id=yes href=#1>Go to Page 1</a>"),
     "css": ("css=p > b", "<b id=no>a</b><p><b id=yes>b</b></p>"),
     "bare_css": ("[data-k='a b']", "<button id=yes data-k='a b'>a</button>"),
     "xpath": ("xpath=//p[2]", "<p id=no>a</p><p id=yes>b</p>"),
@@ -47,7 +47,7 @@ CHOICES = {
     ),
     "better_match_behind_a_modal": (
         "Delete",
-        "<button id=no>Delete</button><dialog><button id=yes>Delete file</button></dialog>"
+        "<button id=no>Delete</button><dialog><button id=yes>Delete…</button></dialog>"
         "<script>document.querySelector('dialog').showModal()</script>",
     ),
     "twin_in_a_frame_behind_a_modal": (

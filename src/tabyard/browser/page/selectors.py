@@ -1,19 +1,27 @@
-"""Resolves a selector (a ref, a name, css=, xpath=, text= or xy=) to one element, and retries until it is usable."""
+"""Resolves a selector (a ref, a name, css= and the like, or A >> B) to one element, and retries until it is usable."""
 
 import asyncio
 import re
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
 from tabyard.browser.page.loading.settling import await_change
+from tabyard.browser.page.screenshot_points import point_in_viewport
+from tabyard.browser.page.selector_syntax import SelectorStep, parse, split_chain
+from tabyard.browser.page.selector_syntax import is_ref as is_ref
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
+from tabyard.browser.page.stale_refs import describe_candidates
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.page_model import Control
+from tabyard.browser.view.element_context import Elements
+from tabyard.browser.view.page_model import Control, PageSnapshot
+from tabyard.browser.view.row_names import distinct_contexts, row_name
 from tabyard.browser.view.view_notation import label
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
@@ -31,15 +39,14 @@ from tabyard.errors import (
     TabyardError,
 )
 
-Purpose = Literal["click", "submit", "field", "upload", "read"]
+Purpose = Literal["click", "submit", "field", "upload", "hover", "read", "wait"]
 
 _T = TypeVar("_T")
 _ACTIONABLE_TIMEOUT_S = 2.0
 # Some changes, such as a style sheet that is swapped by script, raise no event.
 _RECHECK_S = 0.25
 _TRANSIENT_ERRORS = (NotFound, NotVisible, Covered, Disabled, ReadOnly)
-_REF = re.compile(r"e([1-9]\d{0,8})")
-_PREFIXED = re.compile(r"(css|xpath|text|xy)=(.*)", re.DOTALL)
+_MAX_LISTED = 10
 
 
 @dataclass
@@ -57,10 +64,20 @@ class Target:
     control: Control
     # Set when the agent named the point itself.
     point: Point | None = None
+    # The page as it was when the element was found, which says what row it is in.
+    page: PageSnapshot | None = field(default=None, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.page = self.tab.action.snapshot
+
+    @cached_property
+    def row(self) -> str:
+        return row_name(self.page, self.control) if self.page else ""
 
     @property
     def label(self) -> str:
-        return label(self.control, self.tab.refs)
+        """How a reply or an error names it, as in `e7 button "Delete" in "Ada"`."""
+        return label(self.control, self.tab.refs) + (f" in {quote(self.row)}" if self.row else "")
 
     def related(self, raw: Json) -> "Target":
         """Another element of the same document."""
@@ -116,10 +133,6 @@ class Target:
         return None
 
 
-def is_ref(selector: str) -> bool:
-    return _REF.fullmatch(selector.strip()) is not None
-
-
 async def retry_until_actionable(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
     """Repeats `attempt` until its target has appeared and is usable. An attempt that raises must have sent no input."""
     ends = deadline.current().allow(_ACTIONABLE_TIMEOUT_S)
@@ -160,10 +173,16 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
         await _log_target(selector, target)
         return await use(target, number)
 
-    if is_ref(selector):
-        # A ref that was never given will not turn up.
-        _by_ref(tab, selector)
-    return await retry_until_actionable(tab, attempt, may_go_stale=not is_ref(selector))
+    first = split_chain(selector)[0]
+    if not is_ref(first):
+        return await retry_until_actionable(tab, attempt, may_go_stale=True)
+    # A ref that was never given will not turn up.
+    held = _by_ref(tab, first)
+    try:
+        return await retry_until_actionable(tab, attempt)
+    except StaleRef as error:
+        error.message = "\n".join([error.message, *await describe_candidates(tab, held.document, held.control)])
+        raise
 
 
 async def _log_target(selector: str, target: Target) -> None:
@@ -173,15 +192,30 @@ async def _log_target(selector: str, target: Target) -> None:
         if page is None or target_log.filled:
             page = await read_page(target.tab, fresh=False)
         if not target_log.record(selector, target.control, page):
-            stable_selector = f"text={target.control.name.removesuffix('…')}" if is_ref(selector) else selector
+            stable_selector = _by_text(target) if is_ref(selector) else without_ref(target.tab, selector)
             target_log.record_by_selector(
                 selector, stable_selector, target.control, (await target.call("listedRowOf"))[:1]
             )
 
 
+def _by_text(target: Target) -> str:
+    return f"text={target.control.name.removesuffix('…')}"
+
+
+def without_ref(tab: Tab, selector: str) -> str:
+    """The selector for a flow to keep. A ref before `>>` gives way to the name of its row, or else to its own."""
+    first, *rest = split_chain(selector)
+    if not rest or not is_ref(first):
+        return selector
+    anchor = _by_ref(tab, first)
+    name = anchor.row.split(" | ")[-1] or anchor.control.name
+    return " >> ".join([name.removesuffix("…") or f"role={anchor.control.role}", *rest])
+
+
 async def await_target(tab: Tab, selector: str, purpose: Purpose = "read") -> Target:
     async def shown(target: Target, _: int) -> Target:
-        if not (await target.call("check"))["shown"]:
+        # Whatever is at a point can be pointed at, also a line with no height.
+        if not target.point and not (await target.call("check"))["shown"]:
             raise target.hidden_error()
         return target
 
@@ -192,19 +226,12 @@ async def locate(tab: Tab, selector: str, purpose: Purpose) -> Target:
     """Resolves the selector once, in the frames of the latest snapshot."""
     if is_ref(selector):
         return _by_ref(tab, selector)
-    kind, query = _split(selector)
-    if kind == "xy":
-        return await _by_point(tab, query)
+    steps = parse(selector)
+    if steps[0].kind == "xy":
+        return await _by_point(tab, steps[0].query)
     matches = await find_all(tab, selector, purpose)
-    if not matches.targets:
-        raise NotFound(f"nothing visible matches {quote(selector, 120)}. {hints.SEARCH_SNAPSHOT} to see what is there.")
-    if matches.count > 1 and not matches.hidden:
-        listed = [
-            f"{target.label}{f' in {quote(context)}' if context else ''}" for target, context in matches.targets[:10]
-        ]
-        if matches.count > len(listed):
-            listed.append(f"+{matches.count - len(listed)} more")
-        raise Ambiguous("\n".join([f"{matches.count} elements match {quote(selector, 120)}. Use a ref:", *listed]))
+    if matches.failure or not matches.targets or (matches.count > 1 and not matches.hidden):
+        raise no_single_match(tab, selector, matches)
     return matches.targets[0][0]
 
 
@@ -216,60 +243,140 @@ class SelectorMatches:
     count: int = 0
     hidden: bool = False
     rank: float = float("inf")
+    # Why `targets` are only candidates: "partial", "rivals", "lacking" or "missing", as selector_chains.js explains.
+    failure: str = ""
+    # Which side of a `>>` they match.
+    step: int = 0
+
+
+def no_single_match(tab: Tab, selector: str, matches: SelectorMatches) -> TabyardError:
+    """The error for a selector that names nothing or several things, with its candidates."""
+    parts = split_chain(selector)
+    said = quote(parts[matches.step] if matches.failure else selector, 120)
+    if not matches.targets:
+        return NotFound(f"nothing visible matches {said}. {hints.SEARCH_SNAPSHOT} to see what is there.")
+    shown = matches.targets[:_MAX_LISTED]
+    names = Counter(target.control.name for target, _ in shown)
+    candidates = [
+        (target.control, context if context and names[target.control.name] > 1 else target.row)
+        for target, context in shown
+    ]
+    contexts = distinct_contexts(Elements(page), candidates) if (page := tab.action.snapshot) else [""] * len(shown)
+    listed = [
+        label(control, tab.refs) + (f" in {quote(context)}" if context else "")
+        for (control, _), context in zip(candidates, contexts, strict=True)
+    ]
+    if matches.count > len(listed):
+        listed.append(f"+{matches.count - len(listed)} more")
+    if matches.failure == "partial":
+        return NotFound(
+            "\n".join([f"{said} is only a part of a name. If you mean one of these, use its ref:", *listed])
+        )
+    if matches.failure == "lacking":
+        cause = f"no {quote(parts[matches.step + 1], 120)} is in the row or section of {said}."
+        return NotFound("\n".join([f"{cause} {hints.SEARCH_SNAPSHOT} to see what is around:", *listed]))
+    advice = "Use a ref before >>:" if matches.failure else "Use a ref:"
+    return Ambiguous("\n".join([f"{matches.count} elements match {said}. {advice}", *listed]))
+
+
+def _find_arguments(
+    document: Document, steps: list[SelectorStep], purpose: Purpose
+) -> tuple[tuple[SelectorStep, ...], Purpose, bool, SelectorStep | None]:
+    """The arguments of the injected script's `find`. A name or text may have a `>>` of its own, and is tried whole."""
+    may_be_literal = len(steps) > 1 and all(step.kind in ("", "text") for step in steps)
+    literal = SelectorStep(steps[0].kind, " >> ".join(step.query for step in steps)) if may_be_literal else None
+    return tuple(steps), purpose, document.inert, literal
 
 
 def prefetch_search(tab: Tab, selector: str, purpose: Purpose) -> None:
     """Starts the search for a selector. Called just before a snapshot, it saves the search a round trip of its own."""
     with suppress(InvalidArgument):
-        kind, query = _split(selector)
-        if kind != "xy" and not is_ref(selector):
+        steps = parse(selector)
+        if steps[0].kind not in ("xy", "ref"):
             for document in tab.frames.visible:
-                arguments = kind, query, purpose, document.inert
+                arguments = _find_arguments(document, steps, purpose)
                 tab.action.searches[document, arguments] = document.call_nowait("find", *arguments)
 
 
-async def _search(tab: Tab, document: Document, kind: str, query: str, purpose: Purpose) -> Json:
-    arguments = kind, query, purpose, document.inert
-    if started := tab.action.searches.pop((document, arguments), None):
-        found: Json = await document.result(started)
-        # The result is valid only if it comes from the same DOM walk as the snapshot.
-        if found["serial"] == document.walk_serial:
-            return found
-    return dict(await document.call("find", *arguments))
+async def _search(tab: Tab, document: Document, steps: list[SelectorStep], purpose: Purpose) -> Json:
+    arguments = _find_arguments(document, steps, purpose)
+    try:
+        if started := tab.action.searches.pop((document, arguments), None):
+            found: Json = await document.result(started)
+            # The result is valid only if it comes from the same DOM walk as the snapshot.
+            if found["serial"] == document.walk_serial:
+                return found
+        return dict(await document.call("find", *arguments))
+    except PageScriptError as failure:
+        if failure.kind != "bad_selector":
+            raise
+        query, syntax = failure.report["query"], failure.report["syntax"]
+        raise InvalidArgument(f"{quote(query, 120)} is not valid {syntax}. Correct it, or use a ref.") from None
 
 
 async def find_all(tab: Tab, selector: str, purpose: Purpose) -> SelectorMatches:
-    kind, query = _split(selector)
-    best = SelectorMatches([])
-    documents = tab.frames.visible
-    searches = (_search(tab, document, kind, query, purpose) for document in documents)
+    """The best matches of any selector but a lone ref or a point."""
+    steps = parse(selector)
+    if steps[0].kind != "ref":
+        return await _find_in(tab, tab.frames.visible, steps, purpose)
+    anchor = _by_ref(tab, steps[0].query)
+    await anchor.call("check")
+    steps[0] = SelectorStep("ref", str(anchor.control.key.element))
+    async with anchor.explaining_errors():
+        return await _find_in(tab, [anchor.document], steps, purpose)
+
+
+async def find_text(tab: Tab, text: str) -> SelectorMatches:
+    """Where the text shows as whole words. In `A >> B`, the text is B."""
+    *anchors, last = split_chain(text.removeprefix("text="))
+    return await find_all(tab, " >> ".join([*anchors, f"text={last.removeprefix('text=')}"]), "wait")
+
+
+async def _find_in(tab: Tab, documents: list[Document], steps: list[SelectorStep], purpose: Purpose) -> SelectorMatches:
+    results = []
+    searches = (_search(tab, document, steps, purpose) for document in documents)
     for document, found in zip(documents, await asyncio.gather(*searches, return_exceptions=True), strict=True):
         if isinstance(found, DocumentGone):
             continue
-        if isinstance(found, PageScriptError):
-            raise InvalidArgument(f"{quote(query, 120)} is not valid {kind}. Correct it, or use a ref.")
         if isinstance(found, BaseException):
             raise found
-        if found["rank"] is None or found["rank"] > best.rank:
-            continue
-        if found["rank"] < best.rank:
-            best = SelectorMatches([], 0, found["hidden"], found["rank"])
-        best.count += found["count"]
-        best.targets += [
+        targets = [
             (Target(tab, document, parse_control(m["control"], document.serial)), m["context"])
             for m in found["matches"]
         ]
+        rank = float("inf") if found["rank"] is None else found["rank"]
+        matches = SelectorMatches(targets, found["count"], found["hidden"], rank, found["failure"], found["step"])
+        results.append(await _follow_into_frames(tab, matches, steps, purpose))
+    return _best_of(results)
+
+
+async def _follow_into_frames(
+    tab: Tab, matches: SelectorMatches, steps: list[SelectorStep], purpose: Purpose
+) -> SelectorMatches:
+    """Goes on inside a frame, where that is what stands before a `>>`."""
+    if matches.failure != "lacking":
+        return matches
+    owners = [(target.document, target.control.key.element) for target, _ in matches.targets]
+    inner = [each for each in tab.frames.visible if any(outer.owner in owners for outer in each.chain)]
+    found = await _find_in(tab, inner, steps[matches.step + 1 :], purpose)
+    found.step += matches.step + 1
+    return found if found.targets else matches
+
+
+def _best_of(results: list[SelectorMatches]) -> SelectorMatches:
+    """The matches of the frames that got furthest along the selector, and among those with the best rank."""
+
+    def order(matches: SelectorMatches) -> tuple[int, float]:
+        return -matches.step, matches.rank
+
+    if not results:
+        return SelectorMatches([])
+    best, *others = sorted(results, key=order)
+    for other in others:
+        if order(other) == order(best):
+            best.targets += other.targets
+            best.count += other.count
     return best
-
-
-def _split(selector: str) -> tuple[str, str]:
-    prefixed = _PREFIXED.fullmatch(selector.strip())
-    kind, query = prefixed.groups() if prefixed else ("", selector)
-    if not query.strip():
-        raise InvalidArgument(
-            "the selector is empty. Give a ref such as e12, a control's name, or css=, xpath=, text=."
-        )
-    return kind, query.strip()
 
 
 def _by_ref(tab: Tab, selector: str) -> Target:
@@ -292,10 +399,8 @@ async def _by_point(tab: Tab, query: str) -> Target:
     if not numbers:
         raise InvalidArgument(f"xy={query[:40]} is not a point. Write it as xy=120,340, in screenshot pixels.")
     document = await main_document(tab)
-    shot = tab.agent_view.screenshot
-    scale, origin = (shot.scale, shot.origin) if shot and shot.commit == tab.loading.commits else (None, None)
     try:
-        spot = await document.call("fromScreenshot", float(numbers[1]), float(numbers[2]), scale, origin)
+        spot = await point_in_viewport(tab, document, float(numbers[1]), float(numbers[2]))
         point = Point(**spot)
         while "inner" in (found := await document.call("pointAt", spot["x"], spot["y"])):
             if not (inner := await frame_document(tab, document, found["control"]["id"])):

@@ -12,11 +12,12 @@ from tabyard.browser.view import stable_locators
 from tabyard.browser.view.element_context import Element, Elements, collapse_whitespace
 from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.row_names import distinct_contexts
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.browser.view.view_builder import notice_boxes
 from tabyard.browser.view.view_notation import label
 from tabyard.core import deadline, templates
-from tabyard.core.untrusted_text import quote
+from tabyard.core.untrusted_text import quote, shorten
 from tabyard.errors import Ambiguous, InvalidArgument, NotFound
 from tabyard.features.flows.self_healing import heal
 
@@ -88,13 +89,15 @@ async def _by_selector(tab: Tab, locator: Locator, values: Values) -> str:
 
 
 def _no_single_match_error(tab: Tab, elements: Elements, locator: Locator, values: Values) -> Exception:
-    def described(element: Element) -> str:
-        row = " ".join(piece.text for piece in elements.row(element)[:2])
-        return label(element.control, tab.refs) + (f" in {quote(row, 50)}" if row else "")
-
     def listed(found: list[Element]) -> str:
+        shown = found[:_MAX_LISTED]
+        rows = [(each.control, shorten(" ".join(piece.text for piece in elements.row(each)[:2]), 50)) for each in shown]
+        described = [
+            label(each.control, tab.refs) + (f" in {quote(context)}" if context else "")
+            for each, context in zip(shown, distinct_contexts(elements, rows), strict=True)
+        ]
         more = f"; +{len(found) - _MAX_LISTED} more" if len(found) > _MAX_LISTED else ""
-        return "; ".join(map(described, found[:_MAX_LISTED])) + more
+        return "; ".join(described) + more
 
     if found := stable_locators.find(elements, locator, values):
         expected = f"{locator.of} were there when it was saved" if locator.nth else "it must be one"

@@ -10,11 +10,12 @@ from operator import and_
 from urllib.parse import quote, quote_plus
 
 from tabyard.browser.page.recorded_targets import RecordedTarget
+from tabyard.browser.view.element_context import RowText
 from tabyard.browser.view.stable_locators import Locator, as_row
 from tabyard.core import templates
 from tabyard.core.redaction.sensitive_names import SensitiveKind, kind_of_name
 from tabyard.errors import Ambiguous
-from tabyard.features.intent.parse.words import content_of
+from tabyard.features.intent.parse.words import content_of, stems
 from tabyard.runtime.sessions.recording import RecordedAction
 
 Example = str | bool | int | float
@@ -24,6 +25,10 @@ _MIN_DISTINCTIVE_LENGTH = 3
 _COUNT_BADGE = re.compile(r"(?<=\S) \(\d+\)$")
 # A field with one of these words in its label repeats another field's value.
 _REPEAT_WORDS = {"confirm", "confirmation", "repeat", "verify", "retype", "again", "search", "find", "filter"}
+_MIN_DISTINCTIVE_DIGITS = 5
+# A number in a field with one of these words says how much, and with one of the next, which record.
+_MEASURE_WORDS = stems("quantity qty amount count copies price cost total weight size hours days age percent".split())
+_KEY_WORDS = stems("id no nr number code key sku ref reference order ticket invoice search find filter query".split())
 _COMMAND_ROLES = ("button", "menuitem", "tab")
 _ENTERING_VERBS = ("type", "fill", "upload", "accept_dialog")
 
@@ -153,13 +158,36 @@ class VariableBinder:
             for position, (piece, sharers) in enumerate(target.row)
             if (names := templates.variables_in(text := self._cell(piece.text, position, action)))
             and inside.isdisjoint(names)
+            and all(self._picked_row(name, piece, target) for name in names)
         ]
         whole = [each for each in bound if is_whole_variable(each[1])]
         for chosen in (whole, bound):
             # The texts pick one row if no other row shares all of them.
             if chosen and not reduce(and_, (sharers for _, _, sharers in chosen)):
                 return as_row([(column, templates.with_any_numbers(text)) for column, text, _ in chosen])
+        picked = [(piece, sharers) for piece, sharers in target.row if piece.text in target.picked_by]
+        if picked and not reduce(and_, (sharers for _, sharers in picked)):
+            return as_row([(piece.column, templates.escape(piece.text)) for piece, _ in picked])
         return row
+
+    def _picked_row(self, name: str, piece: RowText, target: RecordedTarget) -> bool:
+        """Whether a variable is why a row was picked. A typed quantity of 2 may equal its shelf number by chance."""
+        if not self.entered_by[name]:
+            return True
+        if target.picked_by:
+            return piece.text in target.picked_by
+        value = text_of(self.examples[name])
+        words = {*content_of(name.replace("_", " ")), *content_of(" ".join(map(_label, self.entered_by[name])))}
+        if any(map(str.isalpha, value)) or not words.isdisjoint(content_of(piece.column)):
+            return True
+        if words & _MEASURE_WORDS:
+            return False
+        if words & _KEY_WORDS or len(value) >= _MIN_DISTINCTIVE_DIGITS:
+            return True
+        raise Ambiguous(
+            f"the value of {name} is also in the row of a {target.locator.role} that was used, perhaps by chance. "
+            f"If it picks that row, name the variable {name}_id. If not, do the job again with another value."
+        )
 
     def _cell(self, text: str, position: int, action: RecordedAction) -> str:
         """Binds one text of a row. A short typed value, such as an id, is bound only in the row's first text."""

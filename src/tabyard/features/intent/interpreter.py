@@ -13,9 +13,10 @@ from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.element_context import Element, Elements
+from tabyard.browser.view.row_names import distinct_contexts
 from tabyard.core import deadline, templates
 from tabyard.core.storage.encrypted_store import EncryptedStore
-from tabyard.core.untrusted_text import count, fence, quote
+from tabyard.core.untrusted_text import count, fence, quote, shorten
 from tabyard.errors import Ambiguous, ModelFailed, NotFound, OverBudget, TabyardError, Unsupported
 from tabyard.features.intent.llm import answer_cache, client, llm_resolver
 from tabyard.features.intent.parse.clauses import MARK, Clause
@@ -160,9 +161,12 @@ class Interpreter:
 
     async def _unresolved(self, resolver: RuleResolver, clause: Clause, tied: list[Element]) -> UnresolvedClause:
         nearest = await shortlist(resolver, clause, tied, self.runner.call.settings)
+        elements = resolver.elements
+        # As short as it will be shown, or what is added to tell twins apart could be cut off.
+        around = [(each.control, shorten(_context_of(elements, each), 80)) for each in nearest.elements]
         candidates = [
-            (action_for(nearest.parse, clause, resolver.refs, element), _context_of(resolver.elements, element))
-            for element in nearest.elements
+            (action_for(nearest.parse, clause, resolver.refs, element), context)
+            for element, context in zip(nearest.elements, distinct_contexts(elements, around), strict=True)
         ]
         return UnresolvedClause(clause, len(tied), candidates, nearest.notice)
 
@@ -195,7 +199,7 @@ class Interpreter:
 
 
 def _with_context(text: str, context: str) -> str:
-    return f"{text} (in {quote(context, 80)})" if context else text
+    return f"{text} (in {quote(context)})" if context else text
 
 
 def _context_of(elements: Elements, element: Element) -> str:

@@ -8,7 +8,9 @@ from tabyard.interfaces.cli.output import WrongUsage
 
 # A name ends at the first = that is neither part of its prefix nor inside brackets, as in css=[name="a=b"].
 _BRACKETS = r"""\[(?:"[^"]*"|'[^']*'|[^\]])*+\]|\([^)]*\)"""
-_PAIR = re.compile(rf"((?:(?:css|xpath|text|xy)=)?(?:{_BRACKETS}|[^=])++)=(.*)", re.DOTALL)
+_PREFIX = "(?:css|xpath|text|role|xy)="
+# A field may be called "role" or "text", so after `>>` a prefix counts only if another = follows.
+_PAIR = re.compile(rf"((?:{_PREFIX})?(?:{_BRACKETS}|\s>>\s+{_PREFIX}(?=.*=)|[^=])++)=(.*)", re.DOTALL)
 
 
 def parse_fields(words: list[str]) -> dict[str, Any]:

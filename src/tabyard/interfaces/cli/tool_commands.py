@@ -37,7 +37,7 @@ _OPTIONAL_POSITIONS = {
 }
 # In `interact press Enter`, the one word after the action is its value.
 _VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
-_PLAIN_SELECTOR = re.compile(r"e\d+$|(css|xpath|xy)=")
+_PLAIN_SELECTOR = re.compile(r"e\d+($| >> )|(css|xpath|role|xy)=")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*(=|$)")
 _USAGE = {"FIELDS": "NAME=VALUE...|JSON", "URLS": "URL...", "[ARGUMENTS]": "[JSON]"}
 _EPILOG = "Flags of settings work here too while no page is open; `tabyard settings` lists them."

@@ -4,7 +4,7 @@ import time
 
 from tabyard.browser.page.input import mouse
 from tabyard.browser.page.loading.settling import await_change, settle
-from tabyard.browser.page.selectors import Point, Target, find_all
+from tabyard.browser.page.selectors import Point, Target, find_text
 from tabyard.browser.page.snapshotter import main_document, read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.view_notation import label
@@ -59,8 +59,8 @@ class Scroller:
 
     async def _find(self, text: str) -> Target | None:
         await read_page(self._tab)
-        matches = await find_all(self._tab, f"text={text}", "read")
-        return matches.targets[0][0] if matches.targets else None
+        matches = await find_text(self._tab, text)
+        return matches.targets[0][0] if matches.targets and not matches.failure else None
 
     async def _advance(self, direction: str) -> bool:
         """Whether scrolling moved anything or, at the end, loaded more."""

@@ -192,6 +192,6 @@ HARMLESS_STARTS = """
     sign signup subscribe toggle turnon use view yes
     """.split()
 # A name's ending that nobody says.
-IDLE = "all changes now".split()
+IDLE = "changes now".split()
 # An instruction with one of these may not mean what its other words say.
 HEDGES = r"if|unless|only|except|never|whether|otherwise|but|actually|don['’]?t|do not|until"

@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 from tabyard.browser.view.element_context import Element, Elements, ancestor_words
 from tabyard.browser.view.page_model import Box, Control
 from tabyard.features.intent.parse import vocabulary
-from tabyard.features.intent.parse.phrases import CONTAINERS, PLACES, Phrase, Word
+from tabyard.features.intent.parse.phrases import CONTAINERS, PLACES, QUANTIFIERS, Phrase, Word, ordinal_of
 from tabyard.features.intent.parse.words import content_of, is_destructive, reverses, stems
+from tabyard.features.intent.resolve.row_matching import cuts_a_name, identifies, is_whole_fact
 
 # How far from an element a word was found. Distances below SECTION number the scopes around the element.
 SECTION = 20
@@ -35,6 +36,7 @@ class ContextMatcher:
     def distance(self, element: Element, unmatched: list[Word], phrase: Phrase) -> int | None:
         """The distance at which the farthest of the words is found; None if one of them is not found."""
         farthest = 0
+        in_row: set[str] = set()
         is_in_table = bool(self._elements.page.lines[element.position].row)
         for part, group in groupby(unmatched, lambda word: word.part):
             words = [word for word in group if word.is_quoted or not self._names_its_place(element, word)]
@@ -52,11 +54,21 @@ class ContextMatcher:
                     if is_beside and distance < SECTION:
                         return None
                     wanted -= found
+                    if distance < SECTION:
+                        in_row |= found
                     # The page's own subject is as near to one element as to another.
                     farthest = farthest if distance == PAGE and farthest else max(farthest, distance)
             if wanted - CONTAINERS:
                 return None
-        return farthest
+        return farthest if not in_row or self._is_safe_to_pick(element, in_row, phrase) else None
+
+    def _is_safe_to_pick(self, element: Element, found: set[str], phrase: Phrase) -> bool:
+        """Whether these words of its row may pick a control. A destructive one needs words that identify the row."""
+        said = {word.text for word in phrase.words}
+        # In "the first unpaid order" the words only filter.
+        if not is_destructive(element.control.name) or said & QUANTIFIERS or any(map(ordinal_of, said)):
+            return True
+        return identifies(found, self._elements.row(element), said)
 
     def _names_its_place(self, element: Element, word: Word) -> bool:
         """Whether the word names a landmark around the element, or a class of a box around it, such as "comment"."""
@@ -107,6 +119,13 @@ class ContextMatcher:
             is_enough = len(shared) >= 2 or wanted - CONTAINERS <= shared
             # If the words are all of a text elsewhere, that row is meant.
             is_enough &= frozenset(shared) not in (self._whole_texts if distance < SECTION else self._whole_headings)
+            if shared and distance < SECTION:
+                if cuts_a_name(shared, text, phrase.text):
+                    continue
+                is_cell = bool(self._elements.page.lines[element.position].row)
+                if is_cell or is_destructive(element.control.name):
+                    implied = self.title_words | CONTAINERS | {word.text for word in phrase.words}
+                    is_enough &= is_whole_fact(shared, text, implied, is_cell)
             if shared and (is_whole or (is_enough and self._may_be_a_part(element, shared, text, phrase))):
                 found |= shared
         return found

@@ -1,5 +1,6 @@
 """Matches words against an element's name, and checks that the words left out do not change its meaning."""
 
+import re
 from collections.abc import Collection
 from enum import IntEnum
 from itertools import pairwise
@@ -13,6 +14,8 @@ _DIRECTIONS = stems(vocabulary.DIRECTIONS)
 _HARMLESS_STARTS = stems(vocabulary.HARMLESS_STARTS)
 _IDLE = stems(vocabulary.IDLE)
 _HEADLINE_WORDS = 5
+_PRESSED_ROLES = frozenset({"button", "menuitem", "option", "radio"})
+_AMOUNT = re.compile(r"[$€£¥₹]")
 
 
 class Fit(IntEnum):
@@ -53,6 +56,9 @@ def fit_of(role: str, name: str, named: list[Word], phrase: Phrase, title_words:
     is_command = role not in FIELD_ROLES and role != "link"
     if is_command and own[0] in significant and own[0] not in _HARMLESS_STARTS:
         return None
+    # "Reply" is not "Reply all", nor "Pay" "Pay $500".
+    if role in _PRESSED_ROLES:
+        return Fit.PART if _IDLE.issuperset(significant) and not _AMOUNT.search(name) else None
     is_start = len(said) >= 2 and not any(word in unsaid for word in own[: len(said)])
     if _IDLE.issuperset(significant) or (
         role in FIELD_ROLES | TOGGLE_ROLES and (is_start or 3 * len(said) >= len(own))

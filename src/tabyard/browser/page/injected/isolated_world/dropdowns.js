@@ -4,43 +4,91 @@ import { ariaRole, isNativeField, isReadOnly, visibleOptions } from "./controls.
 import { cleanText, focusedElement, isWithin, nearest, PageScriptError, referencedBy } from "./dom.js";
 import { describeElement, elementOf, identities } from "./element_refs.js";
 import { announceChange, fieldBeforeOpening, fieldKind, textBeforeOpening } from "./form_fields.js";
-import { nameRank, RANK } from "./selector_engine.js";
+import { nameRank, RANK } from "./name_matching.js";
+import { regionName } from "./regions.js";
 import { currentWalk } from "./walk_cache.js";
 
-/** The indexes of the best matches among names. @param {string[]} names @param {string} wanted */
-export function bestNames(names, wanted) {
-  const ranks = names.map((name) => nameRank(name, wanted));
-  const best = ranks.reduce((a, b) => Math.min(a, b), Infinity);
-  return {
-    partial: best >= RANK.namePart,
-    indexes: ranks.flatMap((rank, i) => (rank === best && best < Infinity ? i : [])),
+/** The name of the group that holds an option. @param {Element} [option] */
+function groupOf(option) {
+  const group = option?.closest("optgroup,[role=group]");
+  if (!group) return "";
+  return group instanceof HTMLOptGroupElement ? cleanText(group.label) : regionName(group);
+}
+
+/** A text for each option that names no other. Twins get their group, as in "Travel >> Other", or else a number.
+ * @param {string[]} names @param {(Element | undefined)[]} options */
+function distinctLabels(names, options) {
+  /** @param {string[]} texts @param {(text: string, i: number, nth: number) => string} extend */
+  const extendTwins = (texts, extend) => {
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    const nths = texts.map((text) => counts.set(text, (counts.get(text) ?? 0) + 1).get(text) ?? 0);
+    return texts.map((text, i) => (counts.get(text) === 1 ? text : extend(text, i, nths[i])));
   };
+  const grouped = extendTwins(names, (name, i) => [groupOf(options[i]), name].filter(Boolean).join(" >> "));
+  return extendTwins(grouped, (label, _, nth) => `${label} #${nth}`);
+}
+
+/** The best matches among options. A part of a name picks none, unless the rest is decoration.
+ * `partial` says that none has exactly that name, and `labels` are what to call the options in an error.
+ * @param {string[]} names @param {(Element | undefined)[]} options @param {string} wanted */
+function bestOptions(names, options, wanted) {
+  const labels = distinctLabels(names, options);
+  const ranks = names.map((name, i) => {
+    const longer = wanted.includes(">>") ? [labels[i], `${groupOf(options[i])} >> ${name}`] : [labels[i]];
+    const isLonger = longer.some((text) => text !== name && nameRank(text, wanted) < RANK.decorated);
+    return isLonger ? RANK.name : nameRank(name, wanted, options[i]);
+  });
+  const best = ranks.reduce((a, b) => Math.min(a, b), Infinity);
+  const indexes = ranks.flatMap((rank, i) => (rank === best && best < Infinity ? i : []));
+  const isLonePart = best >= RANK.namePart && indexes.length === 1;
+  return { partial: best >= RANK.decorated, indexes: isLonePart ? [] : indexes, labels };
+}
+
+/** As `bestOptions`, for the names of options that the page shows. @param {string[]} names @param {string} wanted */
+export function bestNames(names, wanted) {
+  /** @type {Map<string, Element[]>} */
+  const shown = new Map(names.map((name) => [name, []]));
+  for (const { element, control } of currentWalk().controls.values())
+    if (/^(option|menuitem|treeitem|radio|checkbox)$/.test(control.role)) shown.get(control.name)?.push(element);
+  const options = names.map((name) => shown.get(name)?.shift());
+  // Where the page has more of a name than were given, it is not known which are meant.
+  const known = options.map((option, i) => (shown.get(names[i])?.length ? undefined : option));
+  return bestOptions(names, known, wanted);
 }
 
 /** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */
 export function selectOptions(id, wanted, isExact = false) {
   const select = /** @type {HTMLSelectElement} */ (elementOf(id));
-  const options = visibleOptions(select);
+  // A list may repeat its most used options at the top, and either will do.
+  const byMeaning = new Map();
+  for (const option of visibleOptions(select)) {
+    const meaning = `${option.label}\0${option.getAttribute("value") ?? groupOf(option)}`;
+    if (byMeaning.get(meaning)?.disabled ?? true) byMeaning.set(meaning, option);
+  }
+  /** @type {HTMLOptionElement[]} */
+  const options = [...byMeaning.values()];
   const names = options.map((option) => cleanText(option.label));
   const chosen = wanted.map((text) => {
-    const { partial, indexes } = bestNames(names, text);
+    const { partial, indexes, labels } = bestOptions(names, options, text);
     if (partial && isExact) indexes.length = 0;
     const option =
-      (partial && options.find(({ value }) => value === text)) ||
-      ((indexes.length === 1 || !partial) && options[indexes[0]]);
-    if (!option)
+      (partial && options.find(({ value }) => value === text)) || (indexes.length === 1 && options[indexes[0]]);
+    if (!option) {
+      const near = labels.filter((_, i) => nameRank(names[i], text) < Infinity);
       throw new PageScriptError("no_option", {
         wanted: text,
-        options: indexes.length ? indexes.map((i) => names[i]) : names,
+        options: indexes.length ? indexes.map((i) => labels[i]) : [...new Set([...near, ...labels])],
         several: indexes.length > 1,
       });
+    }
     if (option.matches(":disabled")) throw new PageScriptError("option_disabled", { wanted: text });
     return option;
   });
   select.focus();
   for (const option of select.options) option.selected = chosen.includes(option);
   announceChange(select);
-  return options
+  return [...select.options]
     .filter((option) => chosen.includes(option))
     .map((option) => cleanText(option.label))
     .join(", ");

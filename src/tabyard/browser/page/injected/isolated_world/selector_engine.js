@@ -1,110 +1,33 @@
-// The selector engine: what a name, text, CSS or XPath selector matches in this frame.
+// The selector engine: what a name, text, role, CSS or XPath selector matches in this frame.
 // Lower ranks are better. browser/page/selectors.py compares the frames.
 
-import { controlRole, FIELD_CSS, isInert, isNativeField, openModal } from "./controls.js";
-import {
-  cleanText,
-  elementAt,
-  hasWords,
-  isWithin,
-  nearest,
-  PageScriptError,
-  parentOf,
-  queryDeep,
-  shorten,
-  tagOf,
-} from "./dom.js";
+import { ariaRole, controlRole, FIELD_CSS, isInert, isNativeField, openModal } from "./controls.js";
+import { elementAt, hasWords, isWithin, nearest, PageScriptError, parentOf, queryDeep, shorten, tagOf } from "./dom.js";
 import { describeElement } from "./element_refs.js";
-import { ownAncestors } from "./row_text.js";
 import { hasShownBox, holdersOfContent, shownText } from "./element_visibility.js";
 import { choicesIn, fieldOf, filledLast } from "./form_fields.js";
-import { frameBox } from "./frame_coordinates.js";
+import { intoFrame } from "./frame_coordinates.js";
+import { controlRank, RANK } from "./name_matching.js";
+import { ownAncestors } from "./row_text.js";
+import { followChain } from "./selector_chains.js";
+import { matchText, rankAsCell } from "./text_matching.js";
 import { currentWalk, walkedRoots } from "./walk_cache.js";
 
-export const RANK = {
-  name: 0,
-  bareName: 10,
-  text: 20,
-  css: 30,
-  anyCaseName: 40,
-  anyCaseText: 50,
-  namePart: 60,
-  textPart: 70,
-};
+/** What a selector matches, with the rank of each. `partial` are those that a part of their name may not press.
+ * @typedef {{ranks: Map<Element, number>, partial: Set<Element>}} Matches */
+
 const NOT_A_FIELD = 100;
 const INERT = 200;
 const HIDDEN = 400;
 const MAX_MATCHES = 12;
+const PRESSING = new Set(["click", "submit", "field", "upload"]);
+const PRESSED_ROLES = new Set(["button", "menuitem", "option", "radio", "tab", "treeitem", "clickable"]);
+// These may be whole cards, which go by any one of their lines.
+const CARD_ROLES = new Set(["treeitem", "clickable"]);
+const DESTRUCTIVE_START = /^\W*(delete|remove|discard|archive|revoke|erase|destroy|purge|wipe|cancel)\b/i;
 
-/** A name without the colons and stars of a label, which nobody types. @param {string} name */
-const bareName = (name) => name.replace(/[\s:*：]+$|^\*\s*/g, "");
-/** @param {string} text */
-const squash = (text) =>
-  text
-    .normalize()
-    .replace(/[\s\u00ad\u200b-\u200d\ufeff]+/g, "")
-    .replace(/[‘’]/g, "'")
-    .replace(/[“”]/g, '"');
-
-/** @param {string} name @param {string} wanted */
-export function nameRank(name, wanted) {
-  if (name === wanted) return RANK.name;
-  const [have, want] = [squash(bareName(name)), squash(bareName(wanted))];
-  if (!want) return Infinity;
-  if (have === want) return RANK.bareName;
-  if (have.toLowerCase() === want.toLowerCase()) return RANK.anyCaseName;
-  // A part starts at a word, or "subscribe" would find "Unsubscribe". Scripts without spaces have no such edge.
-  const text = name.toLowerCase();
-  const part = cleanText(wanted).toLowerCase();
-  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + 1)) {
-    if (!at || !/[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d]/u.test(text[at - 1])) {
-      const endsInNumber = /\d$/.test(part) && /\d/.test(text[at + part.length] ?? "");
-      if (!endsInNumber) return RANK.namePart;
-    }
-  }
-  return Infinity;
-}
-
-/** @param {Walk} walk @param {string} wanted @param {(element: Element, rank: number) => void} offer */
-function matchNames(walk, wanted, offer) {
-  for (const { element, aliases, isRegion } of walk.controls.values()) {
-    const rank = Math.min(...aliases.map((alias, i) => nameRank(alias, wanted) + (i ? 2 : 0)));
-    if (rank < Infinity) offer(element, rank + (isRegion ? 4 : 0));
-  }
-}
-
-/** Matches visible text, also where it runs across elements.
- * @param {Walk} walk @param {string} wanted @param {(element: Element, rank: number) => void} offer */
-function matchText({ texts }, wanted, offer) {
-  const needle = squash(wanted).toLowerCase();
-  if (!needle) return;
-  const pieces = texts.map(({ text }) => squash(text).toLowerCase());
-  const starts = [0];
-  for (const piece of pieces) starts.push(starts[starts.length - 1] + piece.length);
-  const all = pieces.join("");
-  let first = 0;
-  for (let at = all.indexOf(needle); at >= 0; at = all.indexOf(needle, at + needle.length)) {
-    while (starts[first + 1] <= at) first++;
-    let last = first;
-    while (starts[last + 1] < at + needle.length) last++;
-    const holder = nearest(texts[first].element, (element) => isWithin(texts[last].element, element));
-    if (!holder) continue;
-    /** @param {number} other @param {number} own */
-    const continues = (other, own) =>
-      texts[other]?.line === texts[own].line &&
-      isWithin(texts[other].element, holder) &&
-      !texts[other].element.closest("a[href],button")?.matches(":not(:has(*))") &&
-      hasWords(texts[other].text);
-    const aligned = starts[first] === at && starts[last + 1] === at + needle.length;
-    if (aligned && !continues(first - 1, first) && !continues(last + 1, last)) {
-      const matched = texts.slice(first, last + 1).map(({ text }) => text);
-      const sameCase = squash(matched.join("")) === squash(wanted);
-      offer(holder, sameCase ? RANK.text : RANK.anyCaseText);
-    } else if (texts[first].line === texts[last].line) {
-      offer(holder, RANK.textPart);
-    }
-  }
-}
+/** Whether a rank is that of a whole name or text, of something that is shown and suits the purpose. @param {number} rank */
+export const isWhole = (rank) => rank < HIDDEN && rank % INERT < RANK.namePart;
 
 /** @param {string} kind @param {string} query @param {boolean} strict @returns {Element[]} */
 function matchQuery(kind, query, strict) {
@@ -117,7 +40,7 @@ function matchQuery(kind, query, strict) {
     });
   } catch (error) {
     if (!(error instanceof DOMException || error instanceof TypeError)) throw error;
-    if (strict) throw new PageScriptError("bad_selector");
+    if (strict) throw new PageScriptError("bad_selector", { syntax: kind, query });
     return [];
   }
 }
@@ -159,50 +82,81 @@ function contextsOf(matches) {
   });
 }
 
-/** The best matches of a selector in this frame.
- * @param {string} kind "", "css", "xpath" or "text" @param {string} query
- * @param {string} purpose "click", "submit", "field", "upload" or "read" */
-export function find(kind, query, purpose, frameIsInert = false) {
-  const walk = currentWalk();
-  /** @type {Map<Element, number>} */
-  const ranks = new Map();
+/** Whether only its whole name may name a control. "Delete" must not press "Delete all messages".
+ * @param {ControlEntry} entry @param {string} purpose */
+function needsWholeName({ element, control }, purpose) {
+  if (!PRESSING.has(purpose)) return false;
+  if (control.role === "link") return DESTRUCTIVE_START.test(control.name);
+  if (purpose === "field" && control.role !== "radio" && fieldOf(element)) return false;
+  return PRESSED_ROLES.has(control.role) || /^menuitem/.test(ariaRole(element));
+}
+
+/** Everything in this frame that one step of a selector matches.
+ * @param {Walk} walk @param {string} kind "", "css", "xpath", "role" or "text" @param {string} query
+ * @param {string} purpose as in `find`, or "anchor" for the A of `A >> B` @param {boolean} frameIsInert
+ * @returns {Matches} */
+export function rankMatches(walk, kind, query, purpose, frameIsInert) {
+  /** @type {Matches} */
+  const { ranks, partial } = { ranks: new Map(), partial: new Set() };
   const modal = topModal(walk);
   const blocking = openModal();
+  const wholeWords = purpose === "wait" || purpose === "anchor";
+  const onlyLooks = wholeWords || purpose === "read";
   /** @param {Element} found @param {number} rank */
   const offer = (found, rank) => {
     let element = found;
     const entry = walk.controls.get(found);
+    const isPartial = rank >= RANK.namePart && rank < HIDDEN && entry && needsWholeName(entry, purpose);
+    // A link that says "Ada" names a row no better than a cell that does.
+    if (purpose === "anchor" && rank < RANK.namePart && rank !== RANK.css)
+      rank = rank < RANK.css ? RANK.text : Math.max(rank, RANK.anyCaseText);
     if (purpose === "field") {
       element = fieldOf(found) ?? found;
       if (element !== found) rank += 3;
       else if (!found.matches(FIELD_CSS) && !choicesIn(found).length) rank += NOT_A_FIELD;
-    } else if (purpose !== "read" && entry && rank !== RANK.css) {
+    } else if (!onlyLooks && entry && rank !== RANK.css) {
       // Of a "Search" field, region and button, a click means the button.
       rank += entry.isRegion ? RANK.text : entry.control.role === "textbox" ? 3 : 0;
     }
     if (purpose === "submit") rank += submitRank(element);
     if (frameIsInert || isInert(element, blocking)) rank += INERT;
     else if ((modal && !isWithin(element, modal)) || element.closest("[aria-hidden=true]")) rank += 1;
-    ranks.set(element, Math.min(rank, ranks.get(element) ?? Infinity));
+    if (rank >= (ranks.get(element) ?? Infinity)) return;
+    ranks.set(element, rank);
+    if (isPartial) partial.add(element);
+    else partial.delete(element);
   };
-  if (kind === "") matchNames(walk, query, offer);
-  if (kind === "" || kind === "text") {
-    matchText(walk, query, (holder, rank) => {
-      if (rank === RANK.textPart && kind === "" && purpose !== "read") return;
-      const control = nearest(
-        holder,
-        (step) => walk.controls.get(step)?.control.name && !walk.controls.get(step)?.isRegion,
-      );
-      offer(control ?? holder, rank);
-    });
-  }
-  if (kind === "text")
-    matchNames(
-      walk,
-      query,
-      (element, rank) => element.matches("input:is([type=submit],[type=button])") && offer(element, rank + RANK.text),
+  /** Controls whose caption is a few words of a sentence, which name no row. @type {Set<Element>} */
+  const mentions = new Set();
+  for (const match of kind === "" || kind === "text" ? matchText(walk, query, wholeWords) : []) {
+    const control = nearest(
+      match.holder,
+      (step) => walk.controls.get(step)?.control.name && !walk.controls.get(step)?.isRegion,
     );
-  if (kind !== "text") {
+    const entry = control && walk.controls.get(control);
+    let rank = purpose === "anchor" ? rankAsCell(walk, match, query) : match.rank;
+    if (rank === RANK.textPart && kind === "" && !onlyLooks) continue;
+    if (rank === RANK.textPart && purpose === "anchor" && match.isAligned && control) mentions.add(control);
+    if (entry && needsWholeName(entry, purpose) && !isLineOfCard(walk, entry, match)) {
+      const isNamed = controlRank(entry, query) < RANK.namePart;
+      rank = isNamed ? Math.min(rank, RANK.decorated) : kind === "text" ? RANK.textPart : RANK.namePart;
+    }
+    // A card that can be clicked as a whole is not where its name stands.
+    offer(
+      purpose === "anchor" && CARD_ROLES.has(entry?.control.role ?? "") ? match.holder : (control ?? match.holder),
+      rank,
+    );
+  }
+  for (const entry of walk.controls.values()) {
+    const { element, control, isRegion } = entry;
+    if (kind === "role" && control.role === query) offer(element, RANK.css);
+    const isNamed = kind === "" || (kind === "text" && element.matches("input:is([type=submit],[type=button])"));
+    const rank = isNamed && !mentions.has(element) ? controlRank(entry, query, wholeWords) : Infinity;
+    if (rank === Infinity) continue;
+    if (kind === "text") offer(element, rank < RANK.css ? RANK.text : rank);
+    else offer(element, rank + (isRegion ? 4 : 0));
+  }
+  if (kind === "" || kind === "css" || kind === "xpath") {
     const found = matchQuery(kind, query, kind !== "");
     const holders = found.length ? holdersOfContent(walk) : new Set();
     for (const element of found) {
@@ -213,6 +167,21 @@ export function find(kind, query, purpose, frameIsInert = false) {
       if (usable || kind) offer(element, RANK.css + (usable ? 0 : HIDDEN));
     }
   }
+  return { ranks, partial };
+}
+
+/** Whether a text is a whole line of a control that may have several.
+ * @param {Walk} walk @param {ControlEntry} entry @param {import("./text_matching.js").TextMatch} match */
+function isLineOfCard({ texts }, { element, control }, { rank, first, last }) {
+  /** @param {number} other @param {number} own */
+  const sharesLine = (other, own) =>
+    texts[other]?.line === texts[own].line && isWithin(texts[other].element, element) && hasWords(texts[other].text);
+  const isAlone = !sharesLine(first - 1, first) && !sharesLine(last + 1, last);
+  return CARD_ROLES.has(control.role) && rank < RANK.namePart && isAlone;
+}
+
+/** The elements with the best rank. @param {Map<Element, number>} ranks */
+export function bestOf(ranks) {
   const best = [...ranks.values()].reduce((a, b) => Math.min(a, b), Infinity);
   const tied = [...ranks.keys()].filter((element) => ranks.get(element) === best);
   // A link in a tab, or a button in a menu item, is one thing with two roles.
@@ -220,14 +189,31 @@ export function find(kind, query, purpose, frameIsInert = false) {
   const wrappers = new Set(
     best % HIDDEN === RANK.css ? [] : tied.map((element) => nearest(parentOf(element), (step) => tiedSet.has(step))),
   );
-  const matches = tied.filter((element) => !wrappers.has(element));
-  const listed = matches.slice(0, MAX_MATCHES);
-  const contexts = matches.length > 1 ? contextsOf(listed) : [];
+  return { best, elements: tied.filter((element) => !wrappers.has(element)) };
+}
+
+/** The best matches of a selector in this frame.
+ * @param {import("./selector_chains.js").Step[]} steps one for each side of a `>>`
+ * @param {string} purpose "click", "submit", "field", "upload", "hover", "read" or "wait"
+ * @param {import("./selector_chains.js").Step | null} literal the whole selector, if a name or text may hold its `>>` */
+export function find(steps, purpose, frameIsInert = false, literal = null) {
+  const walk = currentWalk();
+  const single = steps.length === 1 ? steps[0] : literal;
+  const plain = single && rankMatches(walk, ...single, purpose, frameIsInert);
+  /** @type {ReturnType<typeof followChain>} */
+  const found =
+    plain && (steps.length === 1 || plain.ranks.size) ? plain : followChain(walk, steps, purpose, frameIsInert);
+  const { best, elements } = bestOf(found.ranks);
+  const listed = elements.slice(0, MAX_MATCHES);
+  const contexts = elements.length > 1 ? contextsOf(listed) : [];
+  const isPartial = elements.length > 0 && elements.every((element) => found.partial.has(element));
   return {
     serial: walk.serial,
-    rank: matches.length ? best : null,
+    rank: elements.length ? best : null,
     hidden: best >= HIDDEN,
-    count: matches.length,
+    count: elements.length,
+    failure: found.failure ?? (isPartial ? "partial" : ""),
+    step: found.step ?? steps.length - 1,
     matches: listed.map((element, n) => ({ control: describeElement(element), context: contexts[n] ?? "" })),
   };
 }
@@ -238,8 +224,7 @@ export function pointAt(x, y) {
   if (!hit) throw new PageScriptError("offscreen");
   const { controls } = currentWalk();
   if (controls.get(hit)?.control.role === "frame") {
-    const box = frameBox(hit);
-    return { control: describeElement(hit), inner: { x: (x - box.left) / box.scaleX, y: (y - box.top) / box.scaleY } };
+    return { control: describeElement(hit), inner: intoFrame(hit, { x, y }) };
   }
   return {
     control: describeElement(nearest(hit, (step) => controls.has(step) && !controls.get(step)?.isRegion) ?? hit),

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.input import clipboard_keys, form_fields, keyboard, mouse, select_and_check, uploads
 from tabyard.browser.page.input.form_fields import FilledField
 from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
@@ -26,6 +25,7 @@ from tabyard.runtime.sessions.session import Session
 from tabyard.tools import action_facts
 from tabyard.tools.arguments import Selector, SessionName, TypedText
 from tabyard.tools.replies import notices
+from tabyard.tools.replies.changes_before_error import telling_changes, tells_changes
 from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 Action = Literal[
@@ -64,7 +64,9 @@ async def click(call: ToolCall, selector: Selector, session: SessionName = "defa
     """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text= or xy=x,y."""
     runner = ActionRunner(call.session(session))
     await runner.prepare(to_click=selector)
-    return await runner.report(Step(await _click(runner, selector), "click"))
+    async with telling_changes(runner.tab):
+        said = await _click(runner, selector)
+    return await runner.report(Step(said, "click"))
 
 
 async def _click(
@@ -102,10 +104,13 @@ async def type_text(
 ) -> Outcome:
     """Replace a field's content (dates as ISO). submit presses Enter."""
 
+    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         tab = runner.tab
         filled = await form_fields.fill(tab, selector, text, pick_suggestion=False)
         said = f"Typed into {filled[0].field.label}"
+        if not tab.stopped and not tab.loading.navigating:
+            await filled[0].let_picker_read_date()
         notes = await _read_back(filled, "Enter was not pressed" if submit else "")
         if submit and not tab.stopped and not tab.loading.navigating and filled[0].field.document.alive:
             await tab.send_input(keyboard.chord("Enter"))
@@ -134,6 +139,7 @@ async def fill_form(
     if not fields and not submit_button:
         raise InvalidArgument('fields is empty. Give selectors with values, such as {"Email": "ada@example.com"}.')
 
+    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         filled = await _fill_all(runner.tab, dict(fields))
         said = await _read_back(filled, "The form was not submitted" if submit_button else "")
@@ -155,17 +161,14 @@ async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[Fill
         try:
             filled += await form_fields.fill(tab, selector, value, pick_suggestion=True)
             if filled and filled[-1].typed:
-                # Leaving a field is what makes a page validate and save it.
-                with suppress(DocumentGone, DialogOpen):
-                    await filled[-1].field.document.call("blurFocused")
+                await filled[-1].leave()
         except TabyardError as error:
             if len(values) == 1:
                 raise
-            done = (
-                f"The {count(position, 'field')} before {quote(selector, 60)} are filled"
-                if position
-                else "No field is filled"
-            )
+            done = "No field is filled"
+            if position:
+                verb = "is" if position == 1 else "are"
+                done = f"The {count(position, 'field')} before {quote(selector, 60)} {verb} filled"
             raise type(error)(f"{error.message}\n{done}, and nothing is submitted.") from None
     await settle_scripts(tab, 1, 50)
     if tab.requests.busy:
@@ -204,6 +207,7 @@ async def interact(
     if action in _NEEDS_CAPABILITY:
         owner.current.require(_NEEDS_CAPABILITY[action])
 
+    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         return Step(await send(runner), action)
 

@@ -1,12 +1,98 @@
-"""Writes a date as a text field wants it."""
+"""Writes a date as a text field wants it, and tells whether two texts give the same date or time."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+
+_ISO = re.compile(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)")
+# The letters for day, month and year in English, German, Dutch, French, Spanish, Italian and Portuguese.
+_PART = r"(yyyy|jjjj|aaaa|dd|tt|jj|gg|mm)"
+_PATTERN = re.compile(rf"(?<![a-z]){_PART}( ?[./-] ?| |){_PART}\2{_PART}(?![a-z])")
+_MONTHS = (
+    "jan|jän|ene|gen",
+    "feb|fév|fev",
+    "mar|mär|mrz|maa|mrt",
+    "apr|avr|abr",
+    "may|mai|mag|mei",
+    "jun|juin|giu",
+    "jul|juil|lug",
+    "aug|aoû|ago",
+    "sep|set",
+    "oct|okt|ott|out",
+    "nov",
+    "dec|dez|déc|dic",
+)
+_TIME = re.compile(r"(?:(?<=\d)t)?(?<!\d)(\d\d?):(\d\d)(?::(\d\d))?(?:\s*([ap])\.?m\b\.?)?")
+_MAX_CHARS = 60
 
 
-def as_placeholder_asks(text: str, placeholder: str) -> str:
-    """Rewrites an ISO date in the order that the field's placeholder spells out, such as dd/mm/yyyy."""
-    iso = re.fullmatch(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)", text)
-    wanted = re.fullmatch(r"(dd|mm|yyyy)([./ -])(dd|mm)\2(dd|mm|yyyy)", placeholder.strip().lower())
-    if not iso or not wanted or len({wanted[1], wanted[3], wanted[4]}) != 3:
+def as_field_asks(text: str, hints: Iterable[str]) -> str:
+    """Rewrites an ISO date in the order that the first of a field's hints spells out, such as dd/mm/yyyy."""
+    if not (iso := _ISO.fullmatch(text)):
         return text
-    return wanted[2].join(iso[wanted[part][0]] for part in (1, 3, 4))
+    for hint in hints:
+        if wanted := _PATTERN.search(hint.lower()):
+            order = ["y" if len(part) == 4 else "m" if part == "mm" else "d" for part in wanted.group(1, 3, 4)]
+            if len(set(order)) == 3:
+                return wanted[2].join(iso[part] for part in order)
+    return text
+
+
+def is_date(text: str) -> bool:
+    """Whether the text is a whole date, with four digits for its year."""
+    return bool(re.search(r"(?<!\d)(1[89]|2[01])\d\d(?!\d)", text) and _readings(text))
+
+
+def is_same_moment(typed: str, held: str) -> bool | None:
+    """Whether a field shows the date or time that was typed, in whatever form. None if neither was typed."""
+    time = _time_in(typed)
+    if not is_date(typed):
+        if time and _time_in(held) and _TIME.fullmatch(typed.strip().lower()):
+            return time == _time_in(held)
+        return None
+    meant, shown = _readings(typed), _readings(held)
+    if time and time != _time_in(held):
+        return False
+    if {"dmy", "mdy"} & meant.keys() and {"dmy", "mdy"} & shown.keys() and len(set(meant.values())) > 1:
+        # 03/04 may be either of two days, and a page that turns it into 04/03 has the other one.
+        return any(shown.get(order) == day for order, day in meant.items())
+    return not set(meant.values()).isdisjoint(shown.values())
+
+
+def _time_in(text: str) -> tuple[int, int, int] | None:
+    if not (found := _TIME.search(text.lower())):
+        return None
+    hour = int(found[1])
+    if found[4]:
+        hour = hour % 12 + (12 if found[4] == "p" else 0)
+    return hour, int(found[2]), int(found[3] or 0)
+
+
+def _readings(text: str) -> dict[str, date]:
+    """Each date that the text may stand for, by the order in which its parts are then read."""
+    if len(text) > _MAX_CHARS:
+        return {}
+    text = _TIME.sub(" ", text.lower())
+    numbers = re.findall(r"\d+", text)
+    words = re.findall(r"[^\W\d_]{3,}", text)
+    months = [n for word in words for n, starts in enumerate(_MONTHS, 1) if re.match(starts, word)]
+    # A date has at most two words: its month and, before that, its weekday.
+    if len(numbers) == 2 and months and len(words) <= 2:
+        numbers.append(str(months[-1]))
+        orders = ["ydm"] if len(numbers[0]) == 4 else ["dym"]
+    elif len(numbers) == 3 and len(words) <= 1:
+        orders = ["ymd"] if len(numbers[0]) == 4 else ["dmy", "mdy"]
+    else:
+        return {}
+    readings = {}
+    for order in orders:
+        parts = dict(zip(order, numbers, strict=True))
+        year = int(parts["y"])
+        if len(parts["y"]) == 2:
+            # As POSIX reads it.
+            year += 2000 if year < 69 else 1900
+        if len(parts["y"]) in (2, 4) and max(len(parts["m"]), len(parts["d"])) <= 2:
+            with suppress(ValueError):
+                readings[order] = date(year, int(parts["m"]), int(parts["d"]))
+    return readings

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.document import PageScriptError
+from tabyard.browser.page.document import DocumentGone, PageScriptError
 from tabyard.browser.page.input import mouse, secret_insertion, select_and_check, text_entry, uploads
-from tabyard.browser.page.input.date_formats import as_placeholder_asks
+from tabyard.browser.page.input.date_formats import as_field_asks, is_date
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
+from tabyard.browser.page.input.shown_choices import PickedOptions, ShownChoices
 from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret, unescaped
-from tabyard.browser.page.loading.settling import settle
+from tabyard.browser.page.loading.settling import settle, settle_scripts
 from tabyard.browser.page.selectors import Target, locate, retry_until_actionable, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
@@ -45,6 +46,8 @@ _FORMAT_EXAMPLES = {
     "number": "42.5",
 }
 _REQUIRED_CAPABILITY = {"editor": Capability.EDITING, "file": Capability.UPLOADS}
+_LEAVING_TIMERS_MS = 50
+_CLOSING_TIMERS_MS = 250
 _ONLY_A_NAME = re.compile(r"%\w+%")
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
 
@@ -60,58 +63,93 @@ class Mismatch:
 
 @dataclass
 class FilledField:
-    """A field with what it should hold: text, a tick, or the names of chosen options."""
+    """A field with what it should hold: text, a tick or picked options. None if it cannot be read back."""
 
     field: Target
-    expected: str | bool | list[str]
+    expected: str | bool | PickedOptions | None
     # The separate inputs of a code that is split over several.
     boxes: list[Target] | None = None
     secret: bool = False
     typed: bool = False
-    held_before: str = ""
     hidden: bool = False
     # If set, no message may repeat its value.
     sensitive: bool = False
 
+    @property
+    def holds_date(self) -> bool:
+        return self.typed and not self.secret and isinstance(self.expected, str) and is_date(self.expected)
+
+    async def leave(self) -> None:
+        """Takes the focus from a field that was typed into, which is what makes a page validate and save it."""
+        with suppress(DocumentGone, DialogOpen, StaleRef):
+            await self.field.document.call("blurFocused")
+            if self.holds_date:
+                await settle_scripts(self.field.tab, 1, _LEAVING_TIMERS_MS)
+                # It would cover the fields below.
+                if await self.field.call("dismissCalendar"):
+                    await settle_scripts(self.field.tab, 1, _CLOSING_TIMERS_MS)
+
+    async def let_picker_read_date(self) -> None:
+        """Leaves a date picker's field and returns to it. Until then it may show text that the picker misreads."""
+        with suppress(DocumentGone, DialogOpen, StaleRef):
+            if self.holds_date and await self.field.document.call("isCalendarShown"):
+                await self.field.document.call("blurFocused")
+                await settle_scripts(self.field.tab, 1, _LEAVING_TIMERS_MS)
+                await self.field.call("focusOn")
+
     async def read_back(self) -> Mismatch | None:
         """Compares the field with what it should hold. None if they match, or if the page has moved on without it."""
         try:
-            states = [await box.call("fieldState") for box in self.boxes or [self.field]]
-        except (StaleRef, DialogOpen):
+            if isinstance(self.expected, PickedOptions):
+                return await self._check_options(self.expected)
+            return None if self.expected is None else await self._check_value(self.expected)
+        except DialogOpen:
             return None
-        name = self.field.label
+        except StaleRef:
+            # A split code is often sent as soon as it is whole, and a choice may close its own menu.
+            is_text = self.typed and isinstance(self.expected, str) and not self.boxes
+            if is_text and self.field.document.alive and not self.field.tab.loading.navigating:
+                return Mismatch(f"{self.field.label} is gone, so its value was not checked.", matters=False)
+            return None
+
+    def _quoted(self, text: str) -> str:
+        return quote(MASK if self.sensitive and text else text, 120)
+
+    async def _check_options(self, picked: PickedOptions) -> Mismatch | None:
+        name, now = self.field.label, await ShownChoices.read(self.field)
+        if not (wrong := picked.check(now)):
+            return None
+        if not now.shown and not now.text:
+            return Mismatch(f"{name} is now hidden, so its value was not checked.", matters=False)
+        if not wrong.missing:
+            return Mismatch(f"{name} still shows {self._quoted(wrong.shown)}.")
+        return Mismatch(
+            f"{name} shows {self._quoted(wrong.shown)}, not {self._quoted(wrong.missing)}.", wrong.is_certain
+        )
+
+    async def _check_value(self, expected: str | bool) -> Mismatch | None:
+        states = [await box.call("fieldState") for box in self.boxes or [self.field]]
+        name, quoted = self.field.label, self._quoted
         held = "".join(state["value"] for state in states)
-        if isinstance(self.expected, bool):
-            if states[0]["checked"] == self.expected:
+        if isinstance(expected, bool):
+            if states[0]["checked"] == expected:
                 return None
-            return Mismatch(f"{name} is still {'unchecked' if self.expected else 'checked'}: the page undid the click.")
-
-        def quoted(text: str) -> str:
-            return quote(MASK if self.sensitive and text else text, 120)
-
-        if isinstance(self.expected, list):
-            shown = f"{held} {states[0]['around']}".casefold()
-            missing = [text for text in self.expected if text.casefold() not in shown]
-            if not missing:
-                return None
-            # A select may show a short form of its option, or a count. An unchanged one has taken nothing.
-            return Mismatch(f"{name} shows {quoted(held)}, not {quoted(missing[0])}.", held in ("", self.held_before))
+            return Mismatch(f"{name} is still {'unchecked' if expected else 'checked'}: the page undid the click.")
         if states[0]["drawn"]:
             # Only the lines around the caret are drawn, with their numbers among them.
-            last = "".join(self.expected.strip().rpartition("\n")[2].split())
+            last = "".join(expected.strip().rpartition("\n")[2].split())
             is_there = last[-30:] in "".join(held.split())
             return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
         # What is read from a page has the operator's secrets masked, even one that was typed as plain text.
-        if held.split() in (self.expected.split(), self.field.tab.shared.secret_redactor.redact(self.expected).split()):
+        if held.split() in (expected.split(), self.field.tab.shared.secret_redactor.redact(expected).split()):
             note = f"{name} is hidden and now holds {quoted(held)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None
-        if self.secret or (self.sensitive and not text_entry.is_kept(self.expected, held)):
-            return Mismatch(
-                f"{name} kept something else than was typed ({len(held)} of {len(self.expected)} characters)."
-            )
-        if text_entry.is_kept(self.expected, held):
+        if self.secret or (self.sensitive and not text_entry.is_kept(expected, held)):
+            return Mismatch(f"{name} kept something else than was typed ({len(held)} of {len(expected)} characters).")
+        if text_entry.is_kept(expected, held):
             return Mismatch(f"{name} formatted it as {quoted(held)}.", matters=False)
-        return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(self.expected, 120)}.")
+        advice = " It may want the date in another order." if self.holds_date else ""
+        return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(expected, 120)}.{advice}")
 
 
 def loggable_value(selector: object, value: object) -> str:
@@ -149,7 +187,7 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
         call_context.current().log.open_values.add(loggable_value(selector, value))
     if names_secret:
         await secret_insertion.enter_secret(field, facts, _as_text(field, value))
-        filled = [FilledField(field, [], secret=True, typed=True)]
+        filled = [FilledField(field, None, secret=True, typed=True)]
     else:
         await mask_value(field, facts, text, kind)
         filled = await _fill(field, facts, unescaped(value) if isinstance(value, str) else value, pick_suggestion)
@@ -179,7 +217,7 @@ async def _inspect_usable(target: Target, attempt: int) -> tuple[Target, Json]:
         raise field.disabled_error()
     if facts["kind"] in _REQUIRED_CAPABILITY:
         target.tab.require(_REQUIRED_CAPABILITY[facts["kind"]])
-    is_replaced = facts["kind"] == "select" and not facts["shown"]
+    is_replaced = facts["kind"] == "select" and (facts["widget"] or not facts["shown"])
     if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
         await mouse.click_point(field, attempt, typing=True)
     return field, facts
@@ -197,12 +235,12 @@ async def _set_by_kind(field: Target, facts: Json, value: Value) -> list[FilledF
             wanted = _as_list(field, value)
             if len(wanted) != 1 and not facts["multiple"]:
                 raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
+            if facts["widget"]:
+                return await _choose_in_widget(field, field.related(facts["widget"]), wanted, facts["multiple"])
             selected = await retry_until_actionable(tab, lambda _: select_and_check.select_native(field, wanted))
             return [FilledField(field, selected, hidden=not facts["shown"])]
         case "dropdown":
-            before = (await field.call("fieldState"))["value"]
-            chosen = await select_and_check.choose_from_dropdown(field, _as_list(field, value))
-            return [FilledField(field, chosen, held_before=before)]
+            return [FilledField(field, await select_and_check.choose_from_dropdown(field, _as_list(field, value)))]
         case "text" | "editor":
             chosen = await select_and_check.choose_suggestions(field, _as_list(field, value), isinstance(value, list))
             return [FilledField(field, chosen, typed=True)]
@@ -214,6 +252,18 @@ async def _set_by_kind(field: Target, facts: Json, value: Value) -> list[FilledF
     if isinstance(value, str) and value and field.control.role == "button" and _is_upload(tab, value):
         return await _attach(field, [value])
     raise InvalidArgument(f"{field.label} is not a field. Use click for it, or {hints.SNAPSHOT} to find the field.")
+
+
+async def _choose_in_widget(select: Target, widget: Target, wanted: list[str], multiple: bool) -> list[FilledField]:
+    """Sets a select that lies unseen inside a custom one, which keeps its own state and may ignore the select's."""
+    if multiple:
+        picked = PickedOptions(await ShownChoices.read(widget), {text: text for text in wanted})
+        await select_and_check.select_native(select, wanted)
+        return [FilledField(widget, picked)]
+    held = (await select.call("fieldState"))["value"]
+    if held.casefold() == wanted[0].casefold():
+        return [FilledField(select, held)]
+    return [FilledField(select, await select_and_check.choose_from_dropdown(widget, wanted))]
 
 
 def _is_upload(tab: Tab, name: str) -> bool:
@@ -235,7 +285,8 @@ async def _type(field: Target, facts: Json, text: str) -> FilledField:
         raise _malformed(field, "number", text)
     if facts["type"] != "textarea" and facts["kind"] == "text":
         text = text.strip("\n").replace("\n", " ")
-    text = as_placeholder_asks(text, facts["placeholder"])
+    if is_date(text):
+        text = as_field_asks(text, await field.call("formatHints"))
     boxes = [(field.related(box["control"]), box["length"]) for box in facts["boxes"]]
     if len(boxes) > 1 and len(text) > boxes[0][1]:
         code = re.sub(r"[\s-]", "", text)
@@ -295,4 +346,4 @@ async def _attach(field: Target, names: list[str]) -> list[FilledField]:
     paths = await uploads.stage_files(field.tab, names)
     await uploads.upload(field, paths)
     # Uploaders often empty their input once they have read it, so there is nothing to read back.
-    return [FilledField(field, [])]
+    return [FilledField(field, None)]

@@ -6,6 +6,7 @@ from functools import partial
 
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.input import keyboard, mouse
+from tabyard.browser.page.input.shown_choices import PickedOptions, ShownChoices
 from tabyard.browser.page.input.text_entry import replace_text
 from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, settle, settle_scripts
@@ -112,17 +113,19 @@ async def _option_list(field: Target) -> _OptionList:
     return _OptionList([field.related(raw) for raw in found["options"]], found["multiple"])
 
 
-async def choose_from_dropdown(field: Target, wanted: list[str]) -> list[str]:
-    """Opens a custom select and clicks its options. Returns their whole names."""
-    chosen: list[str] = []
+async def choose_from_dropdown(field: Target, wanted: list[str]) -> PickedOptions:
+    """Opens a custom select and clicks its options."""
+    done = PickedOptions(await ShownChoices.read(field))
     try:
         await _open(field)
-        multiple = (await _option_list(field)).multiple
+        listed = await _option_list(field)
+        multiple = listed.multiple
+        done.offered = {option.control.name for option in listed.options}
         if len(wanted) != 1 and not multiple:
             raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
         if multiple:
             # Every name is checked before anything is ticked.
-            chosen = [(await _find_option(field, text)).control.name for text in wanted]
+            chosen = done.picked = {(await _find_option(field, text)).control.name: text for text in wanted}
             ticked = [option.control.name for option in (await _option_list(field)).options if _is_on(option)]
             # A click toggles, so the unwanted ticked options and the wanted unticked ones are clicked.
             wanted = [name for name in ticked if name not in chosen]
@@ -131,18 +134,19 @@ async def choose_from_dropdown(field: Target, wanted: list[str]) -> list[str]:
             await _open(field)
             option = await _find_option(field, text)
             await click_and_settle(option)
-            chosen = chosen if multiple else [option.control.name]
+            if not multiple:
+                done.picked = {option.control.name: text}
     except (NotFound, Ambiguous, Disabled, InvalidArgument):
         await _close(field)
         raise
     await _close(field)
-    return chosen
+    return done
 
 
-async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool) -> list[str]:
+async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool) -> PickedOptions:
     """Types into an autocomplete field and clicks the suggestion. Text that has none stays as typed."""
     tab = field.tab
-    chosen = []
+    done = PickedOptions(await ShownChoices.read(field), replaces_all=replace_all or wanted == [""], is_typed=True)
     if replace_all:
         await _remove_chips(field)
     for text in wanted:
@@ -155,6 +159,7 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
             await settle(tab, commits, MAX_TIMERS_MS)
         options = (await _option_list(field)).options
         names = [option.control.name for option in options]
+        done.offered.update(names)
         match = await field.document.call("bestNames", names, text)
         if len(match["indexes"]) > 1:
             raise _no_single_option(field, text, [names[i] for i in match["indexes"]], several=True)
@@ -162,8 +167,8 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
             await click_and_settle(options[match["indexes"][0]])
         elif replace_all or not await _keeps_free_text(field):
             raise _no_single_option(field, text, names, several=False)
-        chosen.append(names[match["indexes"][0]] if match["indexes"] else text)
-    return chosen
+        done.picked[names[match["indexes"][0]] if match["indexes"] else text] = text
+    return done
 
 
 async def _keeps_free_text(field: Target) -> bool:
@@ -175,11 +180,11 @@ async def _keeps_free_text(field: Target) -> bool:
 
 async def _remove_chips(field: Target) -> None:
     await replace_text(field, "", False)
-    shown = (await field.call("fieldState"))["around"]
+    shown = (await ShownChoices.read(field)).nearby
     for _ in range(_MAX_CHIPS):
         await field.tab.send_input(keyboard.chord("Backspace"))
         await settle_scripts(field.tab, 1, 50)
-        before, shown = shown, (await field.call("fieldState"))["around"]
+        before, shown = shown, (await ShownChoices.read(field)).nearby
         if shown == before:
             return
 

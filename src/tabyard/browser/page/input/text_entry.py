@@ -1,12 +1,15 @@
 """Types into text fields, masked inputs, codes that are split over several boxes, and rich text editors."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 
-from tabyard.browser.page.input import keyboard
+from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.input import date_formats, keyboard
 from tabyard.browser.page.loading.settling import settle_scripts
 from tabyard.browser.page.selectors import Target
-from tabyard.errors import Covered
+from tabyard.core.json_types import Json
+from tabyard.errors import Covered, DialogOpen, NotKept
 
 # Longer text is inserted at once, as a paste would be.
 _MAX_KEYSTROKES = 120
@@ -18,6 +21,8 @@ def is_kept(typed: str, held: str) -> bool:
     """Whether a field holds what was typed, give or take formatting such as a mask's signs and prefixes."""
     if typed.split() == held.split():
         return True
+    if (is_same := date_formats.is_same_moment(typed, held)) is not None:
+        return is_same
     if (meant := _amounts(typed)) and (kept := _amounts(held)):
         lost_zeros = re.match(r"0\d", typed) and not held.startswith("0")
         return bool(meant & kept) and not lost_zeros
@@ -41,12 +46,17 @@ def _amounts(text: str) -> set[Decimal]:
 async def replace_text(field: Target, text: str, is_editor: bool) -> None:
     await _select_content(field, is_editor)
     await _type_over_selection(field, text, is_editor)
-    if field.tab.stopped or field.tab.loading.navigating:
+    state = await _settled_state(field)
+    if not state or is_editor:
         return
-    await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
-    if field.tab.stopped or not (state := await field.call("fieldStateIfThere")):
+    if state["replaced"]:
+        if not is_kept(text, state["value"]):
+            await _type_into_redrawn(field, text)
+        # Enter may follow.
+        if await _settled_state(field):
+            await field.call("resumeTyping")
         return
-    can_retype = state["focused"] and not is_editor and len(text) <= _MAX_KEYSTROKES and not state["full"]
+    can_retype = state["focused"] and len(text) <= _MAX_KEYSTROKES and not state["full"]
     if can_retype and (state["value"] or not text) and not is_kept(text, state["value"]):
         await _retype_slowly(field, text)
 
@@ -88,8 +98,45 @@ async def _type_over_selection(field: Target, text: str, is_editor: bool) -> Non
     elif len(text) > _MAX_KEYSTROKES:
         events = keyboard.insertion(text[:-1]) + keyboard.keystrokes(text[-1])
     else:
-        events = keyboard.keystrokes(text)
-    await field.tab.send_input(events)
+        await field.tab.send_input(keyboard.keystrokes(text[0]))
+        events = keyboard.keystrokes(text[1:]) if text[1:] and await _takes_more_keys(field) else []
+    if not field.tab.stopped:
+        await field.tab.send_input(events)
+
+
+async def _takes_more_keys(field: Target) -> bool:
+    """False if a key made the page draw the field anew. Further keys would be lost, or be taken for shortcuts."""
+    with suppress(DocumentGone, DialogOpen):
+        if field.tab.stopped or not await field.document.call("hasLostTypedField"):
+            return True
+        if await _settled_state(field):
+            return False
+        # A page may hand over to another field, as a search box does to the one in its overlay.
+        if not await field.document.call("isTextFieldFocused"):
+            raise NotKept(f"{field.label} went away at the first key, so the rest was not typed. Look for it again.")
+    return True
+
+
+async def _type_into_redrawn(field: Target, text: str) -> None:
+    """Types into a field that the page replaces at each input: all at once, or else each key into the newest field."""
+    await _select_content(field, False)
+    await field.tab.send_input(keyboard.insertion(text) if text else keyboard.chord("Backspace"))
+    state = await _settled_state(field)
+    if not state or is_kept(text, state["value"]) or len(text) > _MAX_KEYSTROKES:
+        return
+    await _select_content(field, False)
+    for char in text:
+        await field.tab.send_input(keyboard.keystrokes(char))
+        if not await _settled_state(field) or not await field.call("resumeTyping"):
+            return
+
+
+async def _settled_state(field: Target) -> Json | None:
+    """The field's state once the page has answered the keys. None if the page has moved on."""
+    if field.tab.stopped or field.tab.loading.navigating:
+        return None
+    await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
+    return None if field.tab.stopped else await field.call("fieldStateIfThere")
 
 
 async def _retype_slowly(field: Target, text: str) -> None:

@@ -1,11 +1,13 @@
 // The functions that Python may call by name, as `document.call("find", ...)`. Each variant's main.js adds its own.
 
 export { focusedControl, outlineOf, textAround } from "./approval_details.js";
+export { dismissCalendar, formatHints, isCalendarShown } from "./date_pickers.js";
 export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./dropdowns.js";
 export { candidatesFor, identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";
 export { fieldState, fieldStateIfThere, fileInputOf, inspectField, passwordValues } from "./form_fields.js";
 export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./form_fields.js";
+export { hasLostTypedField, isTextFieldFocused, resumeTyping } from "./form_fields.js";
 export { frameBoxOf, notePanesAround, outOfFrame, relay } from "./frame_coordinates.js";
 export { htmlOf } from "./get_html.js";
 export { aim, dropPoint, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
@@ -14,6 +16,7 @@ export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
 export { find, pointAt } from "./selector_engine.js";
 export { beginAction, nextFrame, settle } from "./settle.js";
 export { sideEffects } from "./side_effects.js";
+export { shownChoices } from "./shown_choices.js";
 export { readPage, readScope } from "./snapshot.js";
 export { comingValue } from "./user_typing.js";
 

@@ -16,9 +16,9 @@ import {
   valueOf,
 } from "./controls.js";
 import { focusedElement, isWithin, nearest, PageScriptError, queryDeep, shadowOf, tagOf } from "./dom.js";
-import { describeElement, elementOf, identities, verifiedElement } from "./element_refs.js";
+import { describeElement, elementOf, verifiedElement } from "./element_refs.js";
+import { isShown, shownLines } from "./element_visibility.js";
 import { withoutNumbers } from "./ref_matching.js";
-import { isShown, shownLines, shownText } from "./element_visibility.js";
 import { sensitiveFields } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
 
@@ -34,8 +34,11 @@ export let filledLast = null;
 /** @type {Set<Element>} */
 export let textBeforeOpening = new Set();
 
+/** @type {Element | null} */
+let typedInto = null;
+
 export function forgetFilledField() {
-  filledLast = null;
+  filledLast = typedInto = null;
 }
 
 /** The radio buttons, checkboxes and switches that a person can see in a group. @param {Element} group */
@@ -173,6 +176,14 @@ export function fieldKind(element) {
   return !role && choicesIn(element).length ? "group" : "";
 }
 
+/** The custom select that has taken the place of a native one, and only writes to it. @param {Element} element */
+function widgetAround(element) {
+  const widget =
+    element instanceof HTMLSelectElement && element.parentElement?.closest("[role=combobox],[role=listbox]");
+  if (!widget || (isShown(element) && getComputedStyle(element).pointerEvents !== "none")) return null;
+  return { ...describeElement(widget), role: "combobox", name: describeElement(element).name };
+}
+
 /** All that Python needs to choose how to fill a field. @param {number} id */
 export function inspectField(id) {
   const element = fieldOf(verifiedElement(id)) ?? elementOf(id);
@@ -191,7 +202,7 @@ export function inspectField(id) {
     kind,
     control: describeElement(element),
     type: element instanceof HTMLInputElement ? element.type : tagOf(element),
-    placeholder: element.getAttribute("placeholder") ?? "",
+    widget: widgetAround(element),
     secret: isPassword(element),
     ...sensitivityOf(element),
     origin,
@@ -211,19 +222,16 @@ export function inspectField(id) {
 /** @param {number} id */
 export function fieldState(id) {
   const element = elementOf(id);
+  // What is visible of its text is judged by the latest walk.
+  if (!isNativeField(element)) currentWalk();
   const editor = element instanceof HTMLElement && element.isContentEditable;
   const codeEditor = codeEditorOf(element);
   const ownValue = () => (editor ? element.innerText : valueOf(element));
   return {
     value: codeEditor ? shownLines(codeEditor, () => false, Infinity).join("\n") : ownValue(),
     drawn: Boolean(codeEditor),
-    // Widgets show what was chosen in a chip beside their field.
-    around: shownText(
-      nearest(element, (step) => step.getBoundingClientRect().width > element.getBoundingClientRect().width + 30) ??
-        element.parentElement ??
-        element,
-      () => false,
-    ).slice(0, 1000),
+    // Whether the page has drawn a new field since the typing began.
+    replaced: element !== typedInto,
     checked: isChecked(element),
     full:
       element instanceof HTMLInputElement && element.maxLength === element.value.length && !/[\W_]/.test(element.value),
@@ -233,7 +241,28 @@ export function fieldState(id) {
 }
 
 /** @param {number} id */
-export const fieldStateIfThere = (id) => (identities.get(id)?.element.isConnected ? fieldState(id) : null);
+export function fieldStateIfThere(id) {
+  try {
+    return fieldState(id);
+  } catch (error) {
+    if (error instanceof PageScriptError) return null;
+    throw error;
+  }
+}
+
+/** Whether the page has removed the field that is being typed into. */
+export const hasLostTypedField = () => !typedInto?.isConnected;
+
+export const isTextFieldFocused = () => Boolean(focusedElement()?.matches(":read-write"));
+
+/** Focuses a field, and puts the caret after what it holds. @param {number} id */
+export function resumeTyping(id) {
+  const focused = focusOn(id);
+  // `setSelectionRange` throws for a number or an email address.
+  if (focused) getSelection()?.modify?.("move", "forward", "documentboundary");
+  typedInto = elementOf(id);
+  return focused;
+}
 
 /** @param {number} id */
 export function focusOn(id) {
@@ -252,6 +281,7 @@ export function focusOn(id) {
 export function startTyping(id) {
   const element = elementOf(id);
   const focused = focusOn(id);
+  typedInto = element;
   // Checked after focusing: some fields are read-only until then, to keep autofill away.
   if (isReadOnly(element)) throw new PageScriptError("readonly");
   if (codeEditorOf(element)) return focused;

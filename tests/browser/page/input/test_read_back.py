@@ -8,7 +8,7 @@ SEND = "<p><label>Note <input></label><p><button onclick='report(held)'>Send</bu
 REDRAWN = """<div id=app></div><script>let held = '12';
 const draw = () => { app.innerHTML = `<label>Field <input %s value="${held}"></label>` };
 app.oninput = (event) => { held = event.target.value; %s }; draw();
-onkeydown = (event) => event.target === document.body && report('shortcut')</script>"""
+onkeydown = (event) => { if (event.target === document.body) report('shortcut') }</script>"""
 DATE_MASK = """<script>let held; f.oninput = () => { const digits = f.value.replace(/\\D/g, '');
 held = f.value = [digits.slice(0, 2), digits.slice(2, 4), digits.slice(4, 8)].filter(Boolean).join('/') }</script>"""
 # Its calendar covers what follows until the mouse is pressed elsewhere. It reads the text when the field is left.
@@ -30,7 +30,8 @@ list.onclick = ({target}) => { %s; f.value = list.innerHTML = '' }</script>"""
 TAKES_IT = "held = shown.textContent = target.textContent.replace(/Create |\"/g, '')"
 SHADOWED_SELECT = """<label for=s>Field</label><div id=box role=combobox aria-expanded=false style="position:relative">
 <select id=s %s style="position:absolute;inset:0;opacity:0;pointer-events:none"><option selected>Barge<option>Rail
-</select><div id=shown>Barge</div><div id=list role=listbox hidden><p role=option>Barge<p role=option>Rail</div></div>
+</select><div id=shown>Barge</div><input hidden>
+<div id=list role=listbox hidden><p role=option>Barge<p role=option>Rail</div></div>
 <script>let held = 'Barge'; box.onclick = ({target}) => {
   if (target.role === 'option') held = s.value = shown.textContent = target.textContent;
   box.ariaExpanded = !(list.hidden = !list.hidden) }</script>"""
@@ -96,7 +97,7 @@ def test_typing_tells_of_a_date_that_the_picker_will_misread(agent, show):
 
 
 def test_enter_reaches_a_field_that_was_redrawn(agent, site, show):
-    show(REDRAWN % ("onkeydown=\"event.key === 'Enter' && report(held)\"", "draw()"))
+    show(REDRAWN % ("onkeydown=\"if (event.key === 'Enter') report(held)\"", "draw()"))
     agent.type("Field", "15", submit=True)
     assert site.reported() == ["15"]
 

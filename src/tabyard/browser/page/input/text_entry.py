@@ -136,7 +136,8 @@ async def _settled_state(field: Target) -> Json | None:
     if field.tab.stopped or field.tab.loading.navigating:
         return None
     await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
-    return None if field.tab.stopped else await field.call("fieldStateIfThere")
+    state: Json | None = None if field.tab.stopped else await field.call("fieldStateIfThere")
+    return state
 
 
 async def _retype_slowly(field: Target, text: str) -> None:

@@ -51,7 +51,8 @@ export function shownChoices(id) {
   const outermost = wrappers.at(-1) ?? field;
   return {
     shown: isShown(field),
-    value: valueOf(field),
+    // The chips of some widgets are in a listbox, which is no part of a value.
+    value: valueOf(field) || (isNativeField(field) ? "" : shownLines(field, skip, 4000).join(" ")),
     widget: linesOf(own.at(-1)),
     frame: linesOf(frame),
     nearby: texts

@@ -1,5 +1,6 @@
 // Entering a secret, and finding where one is drawn. Python does the search, so that no other frame is sent a secret.
 
+import { fieldNames } from "./accessible_names.js";
 import { isNativeField, valueOf } from "./controls.js";
 import { rootsUnder } from "./dom.js";
 import { elementOf } from "./element_refs.js";
@@ -12,17 +13,36 @@ const secretHolders = new WeakMap();
 /** Fields that were given a card number, code or key, which the page may reformat. @type {WeakSet<Element>} */
 export const sensitiveFields = new WeakSet();
 
+/** The same fields by their names. A page may draw a new field in the place of one, with its value.
+ * @type {Map<string, Element>} */
+const sensitiveByName = new Map();
+
+/** @param {Element} field */
+const nameOf = (field) => fieldNames(field, "textbox")[0] ?? "";
+
+/** @param {Element} element */
+function isSensitive(element) {
+  const mayBeRedrawn = sensitiveByName.size && isNativeField(element);
+  if (mayBeRedrawn && sensitiveByName.get(nameOf(element))?.isConnected === false) sensitiveFields.add(element);
+  return sensitiveFields.has(element);
+}
+
 /** @param {Element} element */
 export const holdsSecret = (element) =>
-  sensitiveFields.has(element)
+  isSensitive(element)
     ? Boolean(valueOf(element))
     : secretHolders.has(element) && secretHolders.get(element) === valueOf(element);
 
 /** Sets whether views and screenshots hide what these fields hold. @param {number[]} ids @param {boolean} isHidden */
 export function hideValues(ids, isHidden) {
   for (const element of ids.map(elementOf)) {
-    if (isHidden) sensitiveFields.add(element);
-    else sensitiveFields.delete(element);
+    if (isHidden) {
+      sensitiveFields.add(element);
+      if (nameOf(element)) sensitiveByName.set(nameOf(element), element);
+    } else {
+      sensitiveFields.delete(element);
+      sensitiveByName.delete(nameOf(element));
+    }
   }
 }
 

@@ -52,7 +52,8 @@ class PickedOptions:
     def check(self, now: ShownChoices) -> WrongChoice | None:
         others = {name.casefold() for name in self.offered} - {name.casefold() for name in self.picked}
         missing = [name for name in self.picked if not self._shows(now, name, others)]
-        if missing:
+        # Chips that do not fit are counted, as in "Red +2".
+        if missing and not re.search(rf"\+ ?{len(missing)}(?!\d)", " ".join([now.value, *now.widget])):
             shows_another = now.text.casefold() in others
             return WrongChoice(now.text, missing[0], shows_another or not self._may_be_short_form(now, missing))
         if not self.replaces_all:
@@ -76,7 +77,7 @@ class PickedOptions:
         if not now.text:
             return False
         if len(missing) < len(self.picked):
-            # Those that do not fit are counted, as in "Red +2".
+            # As in "Red and 2 more".
             return any(re.search(rf"(?<!\d){len(missing)}(?!\d)", line) for line in [now.value, *now.widget])
         is_its_part = _has_name(missing[0], now.text, set())
         return now.text != self.before.text or is_its_part or bool(self.is_typed and now.value)

@@ -54,6 +54,10 @@ class Box:
     declared_row_count: int | None = None
     # The regions that hold this box, outermost first, itself included.
     regions: tuple["Box", ...] = ()
+    # Whether it is raised over the page, as a menu is.
+    is_floating: bool = False
+    # Whether it is the dialog or menu that blocks the rest of its document.
+    is_modal: bool = False
 
     @property
     def role(self) -> str:
@@ -148,6 +152,8 @@ class PageSnapshot:
     has_loading_overlay: bool = False
     # Whether its main landmark shows nothing.
     is_main_empty: bool = False
+    # Lines that the page hid when a modal popup opened. No reply has called them gone, so their return is no news.
+    hidden_by_popup: list[Line] = field(default_factory=list)
 
 
 def _text_of(part: Part) -> str:

@@ -55,10 +55,7 @@ def overview(page: PageSnapshot, refs: Refs, budget: float, urls: bool = False) 
         writer.take(entry, _NOTICES_SHARE * budget)
     dialogs = _grouped(entry for entry in entries if entry.line.box.inside("dialog"))
     for dialog in reversed(dialogs):
-        # A long dialog's buttons are at its end.
-        for entry in [entry for entry in dialog if _has_action(entry.line)][-4:]:
-            writer.take(entry, _DIALOG_SHARE * budget)
-        writer.take_run(dialog, _DIALOG_SHARE * budget)
+        take_dialog(writer, dialog, _DIALOG_SHARE * budget)
     main_ends = writer.used + _MAIN_SHARE * (budget - writer.used)
     is_whole = _take_with_tables_folded(writer, main, main_ends)
     for entry in _outline([entry for entry in entries if not writer.has(entry)], main_lines, is_whole):
@@ -71,6 +68,13 @@ def overview(page: PageSnapshot, refs: Refs, budget: float, urls: bool = False) 
         writer.take_run(entries)
     others = [entry for entry in entries if entry.line not in main_lines]
     return ViewPart(writer.write(count_gaps=True), writer.rest(main + others))
+
+
+def take_dialog(writer: BudgetedWriter, dialog: list[PendingLine], up_to: float) -> None:
+    # A long dialog's buttons are at its end.
+    for entry in [entry for entry in dialog if _has_action(entry.line)][-4:]:
+        writer.take(entry, up_to)
+    writer.take_run(dialog, up_to)
 
 
 def _might_fit(page: PageSnapshot, budget: float) -> bool:

@@ -51,6 +51,7 @@ def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
     boxes = [Box(None)]
     for entry in raw["boxes"]:
         box = Box(boxes[entry["parent"] + 1], entry["tag"], entry["hint"])
+        box.is_floating, box.is_modal = "floats" in entry, "modal" in entry
         if region := entry.get("region"):
             box.region = parse_control(region, document)
             box.scroll_percent, box.declared_row_count = region.get("scrolled"), region.get("rowCount")

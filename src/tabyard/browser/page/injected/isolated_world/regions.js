@@ -39,11 +39,14 @@ const ARIA_REGIONS = {
   treegrid: "table",
 };
 export const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
+/** Dialogs that have no role, which layout/popups.js knows by how they are drawn. @type {Set<Element>} */
+export const bareDialogs = new Set();
 
 /** @param {Element} element @param {string} tag @param {string} aria @param {Visibility} visibility @returns {Region | undefined} */
 export function regionOf(element, tag, aria, visibility) {
   let role = "";
-  if (Object.hasOwn(ARIA_REGIONS, aria)) role = ARIA_REGIONS[aria];
+  if (bareDialogs.has(element)) role = "dialog";
+  else if (Object.hasOwn(ARIA_REGIONS, aria)) role = ARIA_REGIONS[aria];
   else if (Object.hasOwn(TAG_REGIONS, tag)) role = TAG_REGIONS[tag];
   if (!role && (tag === "header" || tag === "footer") && !element.closest("article,main,section,aside,dialog"))
     role = tag;
@@ -64,7 +67,9 @@ function scrollShare(element) {
 
 /** @param {Element} element */
 export function regionName(element) {
-  const caption = element.matches("table,fieldset") ? element.querySelector(":scope > caption, :scope > legend") : null;
+  let caption = element.matches("table,fieldset") ? element.querySelector(":scope > caption, :scope > legend") : null;
+  if (bareDialogs.has(element) && !element.hasAttribute("aria-labelledby"))
+    caption = element.querySelector("h1,h2,h3,h4,h5,h6,[role=heading]");
   const seen = [...referencedBy(element, "aria-labelledby"), ...(caption ? [caption] : [])].map((label) =>
     shownText(label, isNativeField),
   );

@@ -58,6 +58,10 @@ interface Box {
   tag: string;
   hint: string;
   region?: Region;
+  /** It is raised over the page, as a menu is. */
+  floats?: boolean;
+  /** It is the dialog or menu that blocks the rest of its document. */
+  modal?: boolean;
 }
 
 interface Rect {
@@ -107,6 +111,18 @@ interface VisibleText {
   after?: Part;
 }
 
+/** A layer that a page lays over itself to block input. */
+interface Backdrop {
+  layer: Element;
+  /** The outermost positioned boxes that have controls and are not under it. */
+  fronts: Element[];
+  /** The one of those that it was laid for. */
+  panel?: Element;
+  /** It tints or blurs the page. */
+  dims: boolean;
+  isInFront: (box: Element) => boolean;
+}
+
 /** The result of one pass of walker.js. */
 interface Walk {
   serial: number;
@@ -118,6 +134,9 @@ interface Walk {
   suspects: Element[];
   /** Positioned boxes, which may be painted over text. */
   overlays: Visibility[];
+  backdrop?: Backdrop;
+  /** The dialog or menu that blocks the rest of the document. */
+  modal?: Element;
   /** A splash screen or a spinner covers the page. */
   veiled?: boolean;
   /** The page's main landmark shows nothing. */

@@ -72,6 +72,8 @@ export class Walker extends LineWriter {
     this.lastText = null;
     /** @type {Map<Element | null, number>} */
     this.rowGroups = new Map();
+    /** @type {(PendingBox | null)[]} */
+    this.floating = [];
   }
 
   run() {
@@ -96,6 +98,7 @@ export class Walker extends LineWriter {
     const focused = this.walk.controls.get(/** @type {Element} */ (focusedElement()));
     if (focused && !focused.isRegion) focused.control.focused = true;
     this.dropRepeatedLabels();
+    for (const box of this.floating) if (box && box.index >= 0) this.walk.boxes[box.index].floats = true;
     return this.walk;
   }
 
@@ -178,6 +181,7 @@ export class Walker extends LineWriter {
         ? this.clickable(element, visibility, context, parentContext)
         : undefined);
     if (asControl) this.control(element, asControl, visibility, context);
+    else if (isBlock && !this.captures && floats(visibility, region)) this.floating.push(context.box);
     const leave = () => {
       if (closing && opening !== " " && this.parts.at(-1) === opening) this.parts.pop();
       else if (closing) this.parts.push(closing);
@@ -479,6 +483,13 @@ export class Walker extends LineWriter {
     context.row?.cells?.push(cell);
     this.blocks++;
   }
+}
+
+/** Whether a box is raised over the page, as a menu is. The rows of a virtual list are positioned, but not raised.
+ * @param {Visibility} visibility @param {Region | undefined} region */
+function floats({ isPositioned, style, element }, region) {
+  if (!isPositioned || !style || !element) return false;
+  return Number(style.zIndex) > 0 || region?.role === "menu" || region?.role === "listbox" || isInTopLayer(element);
 }
 
 /** @param {VisibleText} text */

@@ -4,6 +4,7 @@ import { nearest, overlap, parentOf, viewportRect } from "../dom.js";
 import { EVERYWHERE, hasArea, MIN_OPACITY, NOWHERE, textRange } from "../element_visibility.js";
 import { Walker } from "../walker.js";
 import { hasEmptyMain, hasLoadingOverlay } from "./loading_overlays.js";
+import { findPopups } from "./popups.js";
 import { gradientColours, isLegible, parseColour } from "./text_contrast.js";
 
 /** @returns {Visibility} */
@@ -107,7 +108,8 @@ export function walkVisibleContent() {
   paintedOver = textUnder(
     walk.overlays.filter((visibility) => visibility.isAbsolute && !visibility.element?.firstElementChild),
   );
-  const seen = paintedOver.size ? new Walker(null, false).run() : walk;
+  let seen = paintedOver.size ? new Walker(null, false).run() : walk;
+  if (findPopups(seen)) findPopups((seen = new Walker(null, false).run()));
   if (hasLoadingOverlay(seen)) seen.veiled = true;
   if (hasEmptyMain(seen)) seen.hollow = true;
   return seen;

@@ -1,5 +1,6 @@
 """What the tools return. `text` is always the reply as an agent reads it."""
 
+import json
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -94,6 +95,62 @@ class Help(Result):
     """The answer to `ask_human`. `is_done` is false while the person has not answered."""
 
     is_done: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Element:
+    """One match of `find`. It serves as a selector, and `str` gives its ref.
+
+    `row` is the text of its table row, list item or card, and `url` the address of its link or image.
+    """
+
+    ref: str
+    role: str
+    name: str
+    value: str
+    states: list[str] = field(hash=False)
+    text: str
+    row: str
+    url: str
+
+    def __str__(self) -> str:
+        return self.ref
+
+    def __repr__(self) -> str:
+        value = f" = {json.dumps(self.value, ensure_ascii=False)}" if self.value else ""
+        return " ".join([f"{self.ref} {self.role} {json.dumps(self.name, ensure_ascii=False)}{value}", *self.states])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found(Result):
+    """The matches of a selector. `find` returns the list alone."""
+
+    elements: list[Element]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renamed(Result):
+    """Where a download is now."""
+
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptRun(Result):
+    """What a script did in one call of `run`. If it `is_paused`, `run` with no code goes on.
+
+    `output` is all that it printed, and `value` that of its last expression, as JSON has it. `screenshot` holds the
+    parts of the last picture that it took.
+    """
+
+    output: str
+    value: Any
+    steps: int
+    is_paused: bool
+    url: str
+    downloads: list[str]
+    screenshot: list[bytes] = field(default_factory=list, repr=False)
+    screenshot_type: str = ""
 
 
 class Progress(NamedTuple):

@@ -22,6 +22,10 @@ class StepOptions:
     is_aside: bool = False
     # An option of a select must be given by its whole text.
     is_exact: bool = False
+    # No one will read the page text of its reply, so none is written.
+    is_unread: bool = False
+    # Its result goes to code that the caller wrote, so it is masked as a reply is.
+    is_masked: bool = False
 
 
 @dataclass

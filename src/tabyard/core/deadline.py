@@ -29,6 +29,7 @@ class Deadline:
     # Describes the requests that the call leaves running. An error gives this in place of `next_step`.
     left_running: str = ""
     is_cut_short: bool = False
+    kept_from_steps: float = 0
     # How many of its seconds the call spent behind earlier calls of its session.
     queued_s: float = 0
     # For a step: the deadline of its call.
@@ -52,6 +53,15 @@ class Deadline:
             self.ends_at = time.monotonic() + left
             if not self.timer.expired() and not self.is_cut_short:
                 self.timer.reschedule(asyncio.get_running_loop().time() + left)
+
+    @contextmanager
+    def keeping_back(self, seconds: float) -> Iterator[None]:
+        """Has the steps that start in the block end this long before the call must."""
+        self.kept_from_steps = seconds
+        try:
+            yield
+        finally:
+            self.kept_from_steps = 0
 
     def allow(self, seconds: float) -> float:
         """The moment at which an inner wait of this length must end."""
@@ -95,7 +105,9 @@ def _explain_timeout(deadline: Deadline, seconds: float) -> tuple[str, str]:
 async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[Deadline]:
     if outer:
         # The step runs out first, since it knows what it was waiting for.
-        seconds = round(max(min(seconds, outer.ends_at - outer.reserve / 3 - time.monotonic()), 0), 1)
+        seconds = round(
+            max(min(seconds, outer.ends_at - max(outer.reserve / 3, outer.kept_from_steps) - time.monotonic()), 0), 1
+        )
     deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4), asyncio.timeout(seconds), outer=outer)
     token = _current.set(deadline)
     try:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
-from tabyard.core.untrusted_text import fence_verbatim
+from tabyard.core.untrusted_text import CLOSE, OPEN, fence_verbatim
 
 NoticeKind = Literal[
     "asked_browser",
     "blocked",
     "brief_text",
+    "caught",
     "challenge",
     "clipboard",
     "crash",
@@ -21,6 +23,7 @@ NoticeKind = Literal[
     "http_auth",
     "loading",
     "over_budget",
+    "partial",
     "pending",
     "popup_refused",
     "script_error",
@@ -57,6 +60,14 @@ class Notice(Block):
 
 
 @dataclass(frozen=True)
+class SavedFile(Notice):
+    """The notice of a download that is in the downloads folder. `earlier_path` is set if it was renamed."""
+
+    path: Path
+    earlier_path: Path | None = None
+
+
+@dataclass(frozen=True)
 class Change(Block):
     """What became of the page after a step.
 
@@ -69,6 +80,9 @@ class Change(Block):
 @dataclass(frozen=True)
 class PageText(Block):
     """Text that comes from the page. Unless it was asked for as JSON or CSV, it is between `<untrusted>` markers."""
+
+    def unmarked(self) -> Block:
+        return Block(self.text.removeprefix(OPEN + "\n").removesuffix("\n" + CLOSE))
 
 
 @dataclass(frozen=True)

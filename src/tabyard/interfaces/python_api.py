@@ -12,9 +12,10 @@ from tabyard.errors import InvalidArgument, Unsupported
 from tabyard.intent_results import Replayed
 from tabyard.interfaces.console.access_tokens import PAGE_TOKEN_HOURS, ConsoleTokens
 from tabyard.interfaces.console.local_server import LocalConsoleServer
+from tabyard.results import Element, Found
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
-from tabyard.runtime.dispatch.tool_registry import TOOLS
-from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, site
+from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
+from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site
 from tabyard.tools import extract as extracting
 from tabyard.tools import session_state as state
 from tabyard.tools.tool_context import ToolContext
@@ -35,7 +36,7 @@ def _method(
         if len(args) > len(names) or positional.keys() & kwargs.keys():
             raise InvalidArgument(f"too many arguments. {run.__name__} takes: {', '.join(names)}.")
         yard._console_server.start()
-        return cast(_R, await yard._dispatcher.call(run.__name__, positional | kwargs))
+        return cast(_R, await yard._dispatcher.call(run.__name__, with_refs(positional | kwargs)))
 
     return method
 
@@ -95,6 +96,11 @@ class Tabyard:
         tool = FlowTool(await asyncio.to_thread(lambda: flow_files.load(flow_files.find_file(folder, str(flow)))))
         return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
 
+    async def find(self, selector: str | Element, session: str = "default") -> list[Element]:
+        """Every visible element that the selector matches now, perhaps none."""
+        found = await self._dispatcher.call("find", {"selector": str(selector), "session": session})
+        return cast(Found, found).elements
+
     open_page = _method(open_and_close.open_page)
     snapshot = _method(reading.snapshot)
     get_text = _method(reading.get_text)
@@ -107,6 +113,8 @@ class Tabyard:
     screenshot = _method(reading.screenshot)
     session_state = _method(state.session_state)
     close_page = _method(open_and_close.close_page)
+    run = _method(scripts.run)
+    rename_download = _method(scripts.rename_download)
     navigate = _method(intent.navigate)
     act = _method(intent.act)
     observe = _method(intent.observe)

@@ -7,6 +7,7 @@ for _name in (
     "open_and_close",
     "reading",
     "session_state",
+    "scripts",
     "intent",
     "extract",
     "debug",

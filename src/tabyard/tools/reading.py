@@ -105,7 +105,7 @@ async def snapshot(
     return builder.as_view(builder.whole_view(owner, page, notes, max_tokens, urls), page)
 
 
-@tool("core", Effect.READS, record=recorded_as("read_text"))
+@tool("core", Effect.READS, record=recorded_as("read_text"), in_scripts={"max_chars": 1_000_000})
 async def get_text(
     call: ToolCall,
     selector: Selector = "",
@@ -130,6 +130,7 @@ async def get_text(
     Effect.READS,
     traits=traits_by_format,
     record=recorded_as("read_table", headers=None),
+    in_scripts={"is_whole": True},
 )
 async def extract_table(
     call: ToolCall,
@@ -138,6 +139,8 @@ async def extract_table(
     offset: Offset = 0,
     format: Literal["text", "json", "csv"] = "text",
     session: SessionName = "default",
+    *,
+    is_whole: bool = False,
 ) -> Table:
     """Read a table or grid; by default the page's main one."""
     owner = call.session(session)
@@ -149,7 +152,7 @@ async def extract_table(
     grid = table_grid.main_grid(found)
     names, rows = table_output.with_headers(grid, headers)
     rows = owner.shared.redactor.redact(rows)
-    shown = table_output.rows_for_reply(names, rows, offset, format)
+    shown = rows[offset:] if is_whole else table_output.rows_for_reply(names, rows, offset, format)
     next_offset = offset + len(shown) if offset + len(shown) < len(rows) else None
     objects = [dict(zip(names, row, strict=True)) for row in shown]
     more = []
@@ -167,6 +170,8 @@ async def extract_table(
         about = table_output.describe(grid, [other for other in found if other is not grid], tab.refs)
         table = PageText(fence(table_output.to_text([names, *shown])))
         blocks = [*await notices.collect(owner), *map(Block, about), table, *more]
+    if is_whole and (missing := table_output.describe_missing_rows(grid)):
+        blocks.append(Notice(f"extract_table read {count(len(rows), 'row')}. {missing}", "partial"))
     return Table(blocks=blocks, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 

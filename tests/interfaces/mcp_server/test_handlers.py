@@ -21,6 +21,7 @@ CORE = {
     "screenshot": ["full_page", "format", "selector", "marks"],
     "session_state": ["scope", "operation", "name"],
     "close_page": ["all"],
+    "run": ["code"],
 }
 DEBUG = {"get_html": ["selector", "offset"], "evaluate": ["code"], "page_log": ["kind"]}
 INTENT = {
@@ -54,7 +55,7 @@ def test_the_default_list_is_the_core_set_and_is_small(tmp_path, site, mode):
         tools = listed(agent)
         assert set(tools) == set(CORE)
         sent = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()]
-        assert count_tokens(json.dumps(sent, separators=(",", ":"))) <= 1900
+        assert count_tokens(json.dumps(sent, separators=(",", ":"))) < 1800
         assert 0 < count_tokens(agent.client.instructions) <= 120
         assert "--tools +debug" in agent.error("evaluate", code="1")
         result = agent.raw("open_page", url=site.page("<h1>Hello</h1>"))

@@ -39,7 +39,7 @@ from tabyard.errors import (
     TabyardError,
 )
 
-Purpose = Literal["click", "submit", "field", "upload", "hover", "read", "wait"]
+Purpose = Literal["click", "submit", "field", "upload", "hover", "read", "wait", "list"]
 
 _T = TypeVar("_T")
 _ACTIONABLE_TIMEOUT_S = 2.0

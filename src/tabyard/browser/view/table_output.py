@@ -49,13 +49,18 @@ def rows_for_reply(headers: list[str], rows: list[list[str]], offset: int, outpu
 
 
 def describe(grid: Grid, others: list[Grid], refs: Refs) -> list[str]:
-    lines = [_summary(grid, refs) + "."]
-    if (stated := (grid.box.declared_row_count or 0) - len(grid.header_lines)) > len(grid.rows):
-        lines[0] += f" The grid says that it has {stated}; scroll it or turn its page for the others."
+    lines = [f"{_summary(grid, refs)}. {describe_missing_rows(grid)}".rstrip()]
     if others:
         more = f"; +{len(others) - _OTHERS_LISTED} more" if len(others) > _OTHERS_LISTED else ""
         lines.append("Other tables: " + "; ".join(_summary(other, refs) for other in others[:_OTHERS_LISTED]) + more)
     return lines
+
+
+def describe_missing_rows(grid: Grid) -> str:
+    stated = (grid.box.declared_row_count or 0) - len(grid.header_lines)
+    if stated <= len(grid.rows):
+        return ""
+    return f"The grid says that it has {stated}; scroll it or turn its page for the others."
 
 
 def _summary(grid: Grid, refs: Refs) -> str:

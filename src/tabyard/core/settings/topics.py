@@ -163,6 +163,9 @@ class PageSettings(_Topic):
     )
     timezone: str | None = Field(None, description="Time zone of the browser, such as Europe/Berlin.")
     timeout: float = Field(30, ge=1, le=3600, description="Seconds that one call may take.")
+    script_timeout: float = Field(
+        50, ge=15, le=3600, description="Seconds within which `run` answers; an unfinished script is paused."
+    )
     data_dir: AbsolutePath = Field(
         default_factory=lambda: platformdirs.user_data_path("tabyard", appauthor=False),
         description="Folder for saved logins, downloads, uploads and an installed browser.",

@@ -57,6 +57,19 @@ def save_download(folder: Path, suggested: str, content: bytes) -> Path:
         raise _unwritable(folder, error) from None
 
 
+def rename_download(old: Path, suggested: str) -> Path:
+    """Gives a file a safe and unused name in its folder. It keeps its ending if the new name has none."""
+    name = safe_name(suggested if _split(suggested)[1] else suggested + _split(old.name)[1])
+    if name == old.name:
+        return old
+    new = claim(old.parent, name)
+    try:
+        return old.replace(new)
+    except OSError as error:
+        new.unlink(missing_ok=True)
+        raise StorageFailed(f"cannot rename {old}: {error.strerror}. Download it again.") from None
+
+
 def save_new(wanted: Path, content: bytes) -> Path:
     """Writes a new file, with a number in its name if `wanted` is taken. A failure leaves no file."""
     path = _claim(wanted)

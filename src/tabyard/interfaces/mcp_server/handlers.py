@@ -20,7 +20,7 @@ from tabyard.interfaces.mcp_server.elicitation import Context, Elicitation, defe
 from tabyard.interfaces.mcp_server.principal import principal_of
 from tabyard.interfaces.mcp_server.progress import forwarding_progress
 from tabyard.interfaces.mcp_server.tool_changes import ToolChanges
-from tabyard.results import Result, Screenshot
+from tabyard.results import Result, Screenshot, ScriptRun
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.remote_files import for_remote
 from tabyard.runtime.dispatch.tool_registry import Effect, Tool
@@ -30,8 +30,10 @@ _COMMON = (
     "Parallel agents each use their own session name."
 )
 _INSTRUCTIONS = (
-    "Browser tools. Start with open_page. Target elements by ref (e12) or by name; use fill_form for whole forms. "
-    f"Actions wait for the page and answer with what changed, so a snapshot after them is not needed. {_COMMON}"
+    "Browser tools. Look with open_page, then do the job as one script with run: chain every step that you can "
+    "foresee, since a wrong one stops the script and shows the page. Target elements by name, by ref (e12) or as "
+    "ROW >> NAME; use fill_form for whole forms. Actions wait and answer with what changed: do not sleep or take a "
+    f"snapshot after them. {_COMMON}"
 )
 _INTENT_INSTRUCTIONS = f"Browser tools. Start with navigate. act waits for the page, and says what changed. {_COMMON}"
 _REMOTE_INSTRUCTIONS = " To upload a file, first PUT it to this server's /files/NAME, then give NAME as its path."
@@ -117,8 +119,11 @@ def _content(result: Result) -> list[types.ContentBlock]:
     """A result as MCP content. It has no structured content, because some clients would then drop the text."""
     content: list[types.ContentBlock] = [types.TextContent(text=readable(result.text))]
     if isinstance(result, Screenshot) and result.mime_type.startswith("image/"):
-        content += [
-            types.ImageContent(data=base64.b64encode(part).decode(), mime_type=result.mime_type)
-            for part in result.parts
-        ]
+        content += _images(result.parts, result.mime_type)
+    elif isinstance(result, ScriptRun):
+        content += _images(result.screenshot, result.screenshot_type)
     return content
+
+
+def _images(parts: list[bytes], mime_type: str) -> list[types.ImageContent]:
+    return [types.ImageContent(data=base64.b64encode(part).decode(), mime_type=mime_type) for part in parts]

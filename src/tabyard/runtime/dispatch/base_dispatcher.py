@@ -87,13 +87,15 @@ class BaseDispatcher(ABC):
         return name in self.tools and (context.tool_sets is None or self.tools[name].tool_set in context.tool_sets)
 
     async def tools_of(self, caller: str) -> list[Tool]:
+        """The tools that are listed to the caller."""
+        listed = [tool for tool in self.tools.values() if tool.is_listed]
         if not self.saved_tools:
-            return list(self.tools.values())
+            return listed
         try:
             await self._fetch_flows(caller)
         except StorageFailed as error:
             logger.error("the flows that are listed may be out of date", extra={"reason": error.message})
-        return [*self.tools.values(), *self.saved_tools.all(self.settings, caller)]
+        return [*listed, *self.saved_tools.all(self.settings, caller)]
 
     def audit_hold(self, caller: str, session: str, what: str) -> None:
         """Logs that a person took over a session, or handed it back."""

@@ -20,8 +20,9 @@ from tabyard.runtime.dispatch.listeners.flow_recorder import FlowRecorder
 from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall, Proceed, Stage, chain
 from tabyard.runtime.dispatch.stages.approvals import require_approval
 from tabyard.runtime.dispatch.stages.crash_retry import retry_after_crash
-from tabyard.runtime.dispatch.tool_registry import Effect, Needs
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.runtime.monitor.session_monitor import SessionMonitor
+from tabyard.runtime.scripts.session_scripts import SessionScripts
 from tabyard.runtime.sessions.callers.account import Account
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.session import Session
@@ -61,6 +62,7 @@ class Dispatcher(BaseDispatcher):
         self.sessions = SessionManager(settings, self.accounts)
         self.monitor = SessionMonitor(settings, self.sessions, self.audit_hold)
         self.bridges = BridgeRegistry()
+        self.scripts = SessionScripts(settings, self.sessions)
         self.listeners.append(TimelineListener(self.monitor, self.sessions))
         if self.saved_tools:
             self.listeners.append(FlowRecorder(self.sessions))
@@ -79,6 +81,7 @@ class Dispatcher(BaseDispatcher):
 
     async def close(self) -> None:
         await self.drain(0)
+        self.scripts.close()
         await self.sessions.close()
         await self.monitor.close()
         await self.audit.flush()
@@ -114,6 +117,10 @@ class Dispatcher(BaseDispatcher):
                 held.enter_context(self.sessions.call_scope(call.caller, call.session))
             elif call.context.needs_lock:
                 await held.enter_async_context(self.sessions.lock(call.caller, call.session, advice))
+                held.callback(self.scripts.close_ended, call.caller, call.session)
+                self.scripts.close_ended(call.caller, call.session)
+                if Trait.RUNS_SCRIPT not in call.traits:
+                    self.scripts.end_paused(call.caller, call.session)
             if call.tool.needs is not Needs.STEPS:
                 is_action = call.tool.effect is Effect.WRITES
                 await held.enter_async_context(

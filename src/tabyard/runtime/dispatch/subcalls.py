@@ -10,6 +10,7 @@ from tabyard.core.call_context import StepOptions
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
+from tabyard.runtime.dispatch.stages.masking import mask_reply
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Effect, Needs, Tool, Trait
 from tabyard.runtime.sessions.session import Session
 
@@ -23,6 +24,8 @@ class SubcallRunner:
     call: ToolCall
     session: str
     taken: int = field(default=0, init=False)
+    # How many of the steps' requests for approval were refused.
+    refusals: int = field(default=0, init=False)
 
     @property
     def current_tab(self) -> Tab | None:
@@ -38,18 +41,26 @@ class SubcallRunner:
         **private: Any,
     ) -> Result:
         """Runs one tool. `withheld` and the flags are `StepOptions`; `private` is as in `BaseDispatcher.call`."""
+        return await self.run_tool(TOOLS[tool], arguments, StepOptions(withheld, is_aside, is_exact), private)
+
+    async def run_tool(self, tool: Tool, arguments: Arguments, options: StepOptions, private: Arguments) -> Result:
         account, dispatcher = self.call.account, self.call.dispatcher
-        context = call_context.current().for_step(StepOptions(withheld, is_aside, is_exact))
-        step = DispatchedCall(tool, arguments | {"session": self.session}, account, context, is_step=True)
-        step.bind(TOOLS[tool], TOOLS[tool].validate(step.given) | private)
+        context = call_context.current().for_step(options)
+        step = DispatchedCall(tool.name, arguments | {"session": self.session}, account, context, is_step=True)
+        step.bind(tool, tool.validate(step.given) | private)
         dispatcher.audit.refuse_if_broken()
         # The call itself has paid for one.
         if self.taken:
             account.admit_step()
-        if not is_aside:
+        if not options.is_aside:
             self.taken += 1
-        async with dispatcher.recording(step):
-            return await dispatcher.run(step)
+        try:
+            async with dispatcher.recording(step):
+                if options.is_masked:
+                    return await mask_reply(step, lambda: dispatcher.run(step))
+                return await dispatcher.run(step)
+        finally:
+            self.refusals += sum(not is_given for _, is_given in context.approvals.history)
 
     async def look(self, read: Callable[[Session], Awaitable[_T]], to_act: bool = False, seconds: float = 0) -> _T:
         """Calls `read` on the session, once that is restored. This is no step of its own in any log.

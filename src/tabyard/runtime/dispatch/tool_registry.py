@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selectors import Purpose
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument
-from tabyard.results import Result
+from tabyard.results import Element, Outcome, Result, View
 from tabyard.runtime.sessions.recording import RecordedAction
 
 _Function = TypeVar("_Function", bound=Callable[..., Awaitable[Result]])
@@ -62,6 +62,8 @@ class Trait(Flag):
     INTERNAL = auto()
     # It never starts a session. This goes without saying for `Needs.PAGE`.
     NEEDS_OPEN_SESSION = auto()
+    # It runs the caller's script, or goes on with the one that is paused. No script may call it.
+    RUNS_SCRIPT = auto()
     CLOSES_TABS = auto()
     ENDS_SESSION = auto()
     # A gateway gives a worker only what these allow. The last three take it from the argument `name`.
@@ -118,6 +120,10 @@ class Tool:
     record: Callable[[Arguments, TargetLog], RecordedAction | None] = lambda *_: None
     # For the tool that saves new tools.
     saved_tools: SavedTools | None = None
+    # False for a tool that is meant for scripts and programs, so that no model pays for its definition.
+    is_listed: bool = True
+    # Arguments for a script's call that does not give them. They are not validated, so they may pass a reply's limits.
+    in_scripts: Arguments = field(default_factory=dict)
 
     def traits_of(self, arguments: Arguments) -> Trait:
         return self.traits if isinstance(self.traits, Trait) else self.traits(arguments)
@@ -139,6 +145,13 @@ class Tool:
     @property
     def result_type(self) -> object:
         return self.run.__annotations__.get("return")
+
+    @property
+    def only_acts(self) -> bool:
+        """Whether its reply is about what it did and the page that followed, and not something that was asked for."""
+        if self.result_type is Outcome or self.effect is Effect.LOCAL:
+            return True
+        return self.result_type is View and self.effect is Effect.WRITES and self.needs is not Needs.STEPS
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -175,6 +188,15 @@ class Tool:
             causes = "; ".join(", or ".join(dict.fromkeys(reasons)) for reasons in problems.values())
             names = ", ".join(parameter.name for parameter in self.parameters)
             raise InvalidArgument(f"{causes[:600]}. {self.name} takes: {names}.") from None
+
+
+def with_refs(value: Any) -> Any:
+    """An argument in which each element has given way to its ref."""
+    if isinstance(value, list):
+        return [with_refs(item) for item in value]
+    if isinstance(value, dict):
+        return {with_refs(key): with_refs(item) for key, item in value.items()}
+    return value.ref if isinstance(value, Element) else value
 
 
 def _explain(name: str, kind: str, message: str) -> str:

@@ -42,6 +42,7 @@ class CrashRecovery:
 
     def __init__(self) -> None:
         self.backoff = Backoff()
+        self.crashes = 0
         # The last call ran out of time, so the page may be stuck.
         self.may_be_hung = False
         self.cookies: list[Json] = []
@@ -249,6 +250,7 @@ class CrashRecovery:
     async def _back_off(self, lost: object, cause: str) -> None:
         if lost is not self._last_counted:
             self._last_counted = lost
+            self.crashes += 1
             self.backoff.fail(cause)
         pause = self.backoff.pause
         if pause > (deadline.current().ends_at - time.monotonic()) / 2:

@@ -69,6 +69,8 @@ class Session:
         )
         self.tabs: list[Tab] = []
         self.downloads: list[Download] = []
+        # The last that a reply has named, which a script may rename.
+        self.latest_download: Path | None = None
         self.cursors = Cursors()
         # The sessionStorage of a login that was loaded, for whichever tab opens each origin first.
         self.login_storage: Storage = {}

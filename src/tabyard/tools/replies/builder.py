@@ -7,7 +7,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import describe_rest
-from tabyard.core import hints
+from tabyard.core import call_context, hints
 from tabyard.core.hints import Hint
 from tabyard.core.reply_blocks import Block, More, PageText, render
 from tabyard.core.token_estimate import estimate
@@ -39,6 +39,8 @@ def budgeted(
     urls: bool = False,
 ) -> ViewReply:
     """A reply within `max_tokens`. `opening` is page text that comes first; `write` gets the tokens that are left."""
+    if call_context.current().options.is_unread:
+        return ViewReply(list(before))
     used = estimate("\n".join([render(before), *opening] if before else opening))
     part = write(max(max_tokens - used - _FRAME_TOKENS, 30))
     blocks = list(before)

@@ -8,7 +8,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.challenge_detection import is_challenge
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import call_context, hints
-from tabyard.core.reply_blocks import Notice
+from tabyard.core.reply_blocks import Notice, SavedFile
 from tabyard.core.untrusted_text import count, quote, shorten
 from tabyard.runtime.sessions.session import Session
 
@@ -55,7 +55,10 @@ async def _events(session: Session) -> list[Notice]:
     ]
     session.notices.clear()
     for download in list(session.downloads):
-        if download.saving.done() or not download.is_reported:
+        if download.saving.done() and download.path:
+            notices.append(SavedFile(download.describe(), "download", download.path))
+            session.latest_download = download.path
+        elif download.saving.done() or not download.is_reported:
             notices.append(Notice(download.describe(), "download"))
         download.is_reported = True
         if download.saving.done():

@@ -224,6 +224,11 @@ class PendingRequests:
         self._actions = [action for action in self._actions if action.is_unreported or action.may_send_more]
         self._recorded.clear()
 
+    def forget_answered(self) -> None:
+        """Drops the running call's actions that are over, so that a long script does not gather them."""
+        self._actions = [action for action in self._actions if not action.is_new or action.may_send_more]
+        self._recorded = {sent.request for action in self._actions for sent in action.sent}
+
     async def await_late_writes(self) -> None:
         """Lets the page of a cancelled call send what it was about to."""
         for action in self._actions:

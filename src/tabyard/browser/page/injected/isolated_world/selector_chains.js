@@ -13,6 +13,7 @@ import { cellUnder, isSameKind, Surroundings } from "./selector_scopes.js";
 
 // Each is climbed from, and so many name no one row anyway.
 const MAX_ANCHORS = 200;
+const MAX_LISTED_ANCHORS = 1000;
 
 /** The matches of the last step. If a step before it fails, `failure` says how, and the matches are that step's:
  * "partial" if they fit only in part, "rivals" if they are in several rows, and "lacking" if nothing follows from them.
@@ -30,7 +31,8 @@ export function followChain(walk, steps, purpose, frameIsInert) {
     const { best, elements: anchors } = bestOf(found.ranks);
     if (!anchors.length) return { ...found, failure: "missing", step };
     if (!isWhole(best)) return { ...found, failure: "partial", step };
-    if (anchors.length > MAX_ANCHORS) return { ...found, failure: "rivals", step };
+    if (anchors.length > (purpose === "list" ? MAX_LISTED_ANCHORS : MAX_ANCHORS))
+      return { ...found, failure: "rivals", step };
     // What a frame holds is another document's to search.
     if (anchors.every((anchor) => walk.controls.get(anchor)?.control.role === "frame"))
       return { ...found, failure: "lacking", step };
@@ -50,7 +52,7 @@ export function followChain(walk, steps, purpose, frameIsInert) {
     const rivals = results.filter(
       ({ ranks, row }) => !ranks.size && fruitful.some((other) => areNeighbours(row.root, other.row.root)),
     );
-    if (rivals.length && !["read", "wait"].includes(purpose)) {
+    if (rivals.length && !["read", "wait", "list"].includes(purpose)) {
       const ranks = new Map([...fruitful, ...rivals].map(({ anchor }) => [anchor, best]));
       return { ranks, partial: new Set(), failure: "rivals", step };
     }

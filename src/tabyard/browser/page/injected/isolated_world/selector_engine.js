@@ -20,7 +20,9 @@ const NOT_A_FIELD = 100;
 const INERT = 200;
 const HIDDEN = 400;
 const MAX_MATCHES = 12;
-const PRESSING = new Set(["click", "submit", "field", "upload"]);
+const MAX_LISTED = 2000;
+// What is listed may be pressed in a loop, with no one looking.
+const PRESSING = new Set(["click", "submit", "field", "upload", "list"]);
 const PRESSED_ROLES = new Set(["button", "menuitem", "option", "radio", "tab", "treeitem", "clickable"]);
 // These may be whole cards, which go by any one of their lines.
 const CARD_ROLES = new Set(["treeitem", "clickable"]);
@@ -100,13 +102,14 @@ export function rankMatches(walk, kind, query, purpose, frameIsInert) {
   const { ranks, partial } = { ranks: new Map(), partial: new Set() };
   const modal = topModal(walk);
   const blocking = openModal();
-  const wholeWords = purpose === "wait" || purpose === "anchor";
+  const wholeWords = purpose === "wait" || purpose === "anchor" || purpose === "list";
   const onlyLooks = wholeWords || purpose === "read";
   /** @param {Element} found @param {number} rank */
   const offer = (found, rank) => {
     let element = found;
     const entry = walk.controls.get(found);
-    const isPartial = rank >= RANK.namePart && rank < HIDDEN && entry && needsWholeName(entry, purpose);
+    const isAskedFor = purpose === "list" && kind === "text";
+    const isPartial = rank >= RANK.namePart && rank < HIDDEN && !isAskedFor && entry && needsWholeName(entry, purpose);
     // A link that says "Ada" names a row no better than a cell that does.
     if (purpose === "anchor" && rank < RANK.namePart && rank !== RANK.css)
       rank = rank < RANK.css ? RANK.text : Math.max(rank, RANK.anyCaseText);
@@ -192,9 +195,16 @@ export function bestOf(ranks) {
   return { best, elements: tied.filter((element) => !wrappers.has(element)) };
 }
 
+/** Elements of different shadow trees keep the order that they have. @param {Element} a @param {Element} b */
+function inPageOrder(a, b) {
+  const position = a.compareDocumentPosition(b);
+  if (position & Node.DOCUMENT_POSITION_DISCONNECTED) return 0;
+  return position & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1;
+}
+
 /** The best matches of a selector in this frame.
  * @param {import("./selector_chains.js").Step[]} steps one for each side of a `>>`
- * @param {string} purpose "click", "submit", "field", "upload", "hover", "read" or "wait"
+ * @param {string} purpose "click", "submit", "field", "upload", "hover", "read", "wait" or "list"
  * @param {import("./selector_chains.js").Step | null} literal the whole selector, if a name or text may hold its `>>` */
 export function find(steps, purpose, frameIsInert = false, literal = null) {
   const walk = currentWalk();
@@ -204,9 +214,11 @@ export function find(steps, purpose, frameIsInert = false, literal = null) {
   const found =
     plain && (steps.length === 1 || plain.ranks.size) ? plain : followChain(walk, steps, purpose, frameIsInert);
   const { best, elements } = bestOf(found.ranks);
-  const listed = elements.slice(0, MAX_MATCHES);
-  const contexts = elements.length > 1 ? contextsOf(listed) : [];
   const isPartial = elements.length > 0 && elements.every((element) => found.partial.has(element));
+  const isList = purpose === "list" && !isPartial;
+  const whole = isList ? elements.filter((element) => !found.partial.has(element)).sort(inPageOrder) : elements;
+  const listed = whole.slice(0, isList ? MAX_LISTED : MAX_MATCHES);
+  const contexts = elements.length > 1 && !isList ? contextsOf(listed) : [];
   return {
     serial: walk.serial,
     rank: elements.length ? best : null,

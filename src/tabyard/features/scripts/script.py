@@ -1,0 +1,253 @@
+"""Runs a script in a sandbox, and each of its calls as a step through the pipeline."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from tabyard.core import call_context, deadline, hints
+from tabyard.core.call_context import StepOptions
+from tabyard.core.reply_blocks import Notice, render
+from tabyard.core.untrusted_text import quote
+from tabyard.errors import (
+    Crashed,
+    OutcomeUnknown,
+    ScriptError,
+    ShuttingDown,
+    TabyardError,
+    Timeout,
+    TooLarge,
+)
+from tabyard.features.scripts import source, values
+from tabyard.features.scripts.functions import ScriptFunctions
+from tabyard.features.scripts.transcript import Transcript
+from tabyard.results import Result
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.dispatch.tool_registry import Arguments, Tool, Trait
+from tabyard.runtime.scripts.sandbox import KILL_AFTER_S, Event, Finished, HostCall, Raised, Sandbox, Sleep
+
+MAX_STEPS = 5000
+# Kept back from the call's deadline, for the last look at the page.
+_REPLY_S = 2
+# A step starts only if it has this long, or half as long again as the slowest so far.
+_STEP_S = 10
+# A person who has said no this often is not asked again.
+_MAX_REFUSALS = 3
+_ERRORS_KEPT = 20
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """What a step gave, until the script gets it."""
+
+    value: Any = None
+    error: TabyardError | None = None
+
+
+@dataclass
+class Progress:
+    """How far a script came during one call. It has ended unless it `is_paused`."""
+
+    transcript: Transcript = field(default_factory=Transcript)
+    output: str = ""
+    # Characters that were printed past the limit.
+    dropped: int = 0
+    # That of the last expression, as `values.from_script` gives it.
+    value: Any = None
+    # What ended it. The message starts with the line.
+    error: TabyardError | None = None
+    is_paused: bool = False
+
+
+class Script:
+    """One script, from its start to its end. That may take several calls, since it pauses when a call's time is up."""
+
+    def __init__(self, sandbox: Sandbox, code: str, inputs: dict[str, Any] | None = None) -> None:
+        """The sandbox must run no other script. `inputs` become global names."""
+        self.line = 0
+        self._sandbox = sandbox
+        self._code = code
+        self._inputs = inputs
+        self._next: Event | _Answer | None = None
+        self._steps = 0
+        self._has_stepped = False
+        self._refusals = 0
+        self._slowest_s = 0.0
+        # How much of the pending wait has passed in earlier calls.
+        self._waited_s = 0.0
+        # The errors that were raised in the script, by their text, which is all that the sandbox gives back.
+        self._thrown: dict[str, TabyardError] = {}
+
+    async def advance(self, runner: SubcallRunner, progress: Progress) -> None:
+        """Runs until the script ends or the call's time is up. `progress` is filled in even if this is cancelled."""
+        functions = await ScriptFunctions.of(runner.call)
+        try:
+            if self._next is None:
+                await self._define(functions)
+                self._next = await self._sandbox.start(source.prepare(self._code, functions.tools), self._inputs)
+            while not isinstance(self._next, Finished | Raised):
+                if progress.transcript.steps and _seconds_left() < self._seconds_needed():
+                    progress.is_paused = True
+                    return
+                self._next = await self._go_on(self._next, runner, functions, progress.transcript)
+            if isinstance(self._next, Raised):
+                self.line = self._next.line
+                raise self._error_of(self._next, functions)
+            self.line = 0
+            progress.value = values.from_script(self._next.value)
+        except TabyardError as error:
+            progress.transcript.drop_error(error)
+            place = "line" if isinstance(self._next, Raised | HostCall) else "after line"
+            message = f"{place} {self.line}: {error.message}" if self.line else error.message
+            progress.error = type(error)(message, error.retry_after)
+        finally:
+            progress.output, progress.dropped = self._sandbox.output.take()
+
+    async def _define(self, functions: ScriptFunctions) -> None:
+        """Gives the sandbox the functions that it lacks."""
+        sandbox = self._sandbox
+        if new := [name for name in functions.tools if name not in sandbox.functions]:
+            definitions = [f"{name} = _tool({name!r})" for name in new]
+            event = await sandbox.start("\n".join(definitions if sandbox.functions else [_prelude(), *definitions]))
+            if not isinstance(event, Finished):
+                sandbox.close()
+                raise ScriptError("an earlier script replaced the sandbox's own names. Run this one again.")
+            sandbox.functions.update(new)
+
+    def _seconds_needed(self) -> float:
+        return KILL_AFTER_S if isinstance(self._next, _Answer) else max(_STEP_S, 1.5 * self._slowest_s)
+
+    async def _go_on(
+        self,
+        event: HostCall | Sleep | _Answer,
+        runner: SubcallRunner,
+        functions: ScriptFunctions,
+        transcript: Transcript,
+    ) -> Event | _Answer:
+        if isinstance(event, _Answer):
+            if not event.error:
+                return await self._sandbox.answer(event.value)
+            self._thrown = dict([*self._thrown.items(), (str(event.error), event.error)][-_ERRORS_KEPT:])
+            return await self._sandbox.throw(str(event.error))
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise TooLarge(f"the script has taken {MAX_STEPS} steps. Look for an endless loop, or split the job.")
+        if isinstance(event, Sleep):
+            transcript.steps += 1
+            return await self._sleep(event)
+        return await self._take_step(event, runner, functions, transcript)
+
+    async def _sleep(self, sleep: Sleep) -> Sleep | _Answer:
+        seconds = max(min(sleep.seconds, _seconds_left()), 0)
+        await asyncio.sleep(seconds)
+        return Sleep(sleep.seconds - seconds) if seconds < sleep.seconds else _Answer()
+
+    async def _take_step(
+        self, call: HostCall, runner: SubcallRunner, functions: ScriptFunctions, transcript: Transcript
+    ) -> HostCall | _Answer:
+        """Returns the call itself if it is a wait that the next `run` must go on with."""
+        name, args, kwargs, line, is_unused = (*call.arguments, *[None] * 5)[:5]
+        self.line = line if isinstance(line, int) and 0 < line <= len(self._code) else 0
+        call_context.current().report_progress((self._steps, None, f"line {self.line}"))
+        tab = runner.current_tab
+        before = tab.agent_view.snapshot if tab else None
+        # A crash before the script began is no reason to stop it.
+        crashes = _crashes(runner) if self._has_stepped else math.inf
+        if self._has_stepped and tab and tab.crash:
+            raise Crashed(f"{tab.crash.cause}, so the script was stopped before this step. {hints.TAKE_SNAPSHOT}.")
+        self._has_stepped = True
+        tool: Tool | None = None
+        arguments: Arguments = {}
+        try:
+            tool, arguments = functions.bind(name, args, kwargs)
+            # The last statement's value is shown, unless it is an action's: the reply ends with the page anyway.
+            is_unread = is_unused is True and tool.only_acts
+            if not (result := await self._run_tool(runner, tool, arguments, is_unread)):
+                transcript.steps += 1
+                return call
+        except TabyardError as error:
+            transcript.add_error(self.line, tool.name if tool else "a call", arguments, error)
+            self._stop_if_fatal(runner, error, crashes)
+            return _Answer(error=error)
+        tab = runner.current_tab
+        transcript.add_result(self.line, tool, arguments, result, before, tab.agent_view.snapshot if tab else None)
+        if tab:
+            tab.shared.pending.forget_answered()
+        if _crashes(runner) > crashes:
+            raise Crashed(
+                f"the page or browser was lost, so the script stopped after this step. {hints.TAKE_SNAPSHOT}."
+            )
+        return _Answer(None if is_unread else values.result_for_script(result))
+
+    async def _run_tool(
+        self, runner: SubcallRunner, tool: Tool, arguments: Arguments, is_unread: bool
+    ) -> Result | None:
+        """Returns None if the call's time ended a wait early."""
+        options = StepOptions(withheld="The step failed", is_unread=is_unread, is_masked=True)
+        private = {name: value for name, value in tool.in_scripts.items() if name not in arguments}
+        is_wait = Trait.WAITS in tool.traits_of(arguments)
+        is_cut = False
+        if is_wait:
+            wanted_s = tool.validate(arguments)["timeout_ms"] / 1000 - self._waited_s
+            is_cut = wanted_s > _seconds_left() - 1
+            if is_cut or self._waited_s:
+                private["timeout_ms"] = round(max(min(wanted_s, _seconds_left() - 1), 0) * 1000)
+        outer, began = deadline.current(), _seconds_left()
+        waited_s, self._waited_s = self._waited_s, 0
+        refusals = runner.refusals
+        try:
+            with outer.keeping_back(_REPLY_S):
+                return await runner.run_tool(tool, arguments, options, private)
+        except Timeout:
+            if not is_cut or outer.is_cut_short:
+                raise
+            self._waited_s = waited_s + began - _seconds_left()
+            return None
+        finally:
+            self._refusals += runner.refusals - refusals
+            if not is_wait:
+                self._slowest_s = max(self._slowest_s, began - _seconds_left())
+
+    def _stop_if_fatal(self, runner: SubcallRunner, error: TabyardError, crashes: float) -> None:
+        """Raises an error that the script may not catch."""
+        tab = runner.current_tab
+        is_lost = isinstance(error, Crashed) or bool(tab and tab.crashed) or _crashes(runner) > crashes
+        if is_lost or isinstance(error, ShuttingDown) or self._refusals >= _MAX_REFUSALS:
+            error.message += " The script was stopped."
+            raise error
+        if isinstance(error, OutcomeUnknown) and tab:
+            # A script cannot look before it repeats the action, so the repeat must be refused.
+            tab.shared.pending.end_call(was_answered=False, was_cancelled=False)
+
+    def _error_of(self, raised: Raised, functions: ScriptFunctions) -> TabyardError:
+        if raised.kind == "RuntimeError" and raised.message in self._thrown:
+            return self._thrown[raised.message]
+        # Its words may come from the page.
+        said = f"{raised.kind}: {quote(raised.message, 500)}." if raised.message else f"{raised.kind}."
+        advice = functions.advice(raised.kind, raised.message) if raised.has_run else "Nothing was run."
+        return ScriptError(f"{said} {advice}".rstrip())
+
+
+def cancellation_notice(transcript: Transcript) -> Notice:
+    """Tells the session's next reply what a script had done when its call was cancelled."""
+    done = render([*transcript.step_blocks(), *transcript.notice_blocks()])
+    return Notice(
+        "A script was cancelled, and will not go on." + (f" It had done this:\n{done}" if done else ""), "session"
+    )
+
+
+def _seconds_left() -> float:
+    return deadline.current().ends_at - _REPLY_S - time.monotonic()
+
+
+def _crashes(runner: SubcallRunner) -> int:
+    slot = runner.call.sessions.slot(runner.call.caller, runner.session)
+    return slot.recovery.crashes if slot else 0
+
+
+@cache
+def _prelude() -> str:
+    return files(__package__).joinpath("prelude.py").read_text(encoding="utf-8")

@@ -1,0 +1,201 @@
+"""The account of a script's steps and notices, folded where they repeat."""
+
+import re
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tabyard.browser.view.element_context import collapse_whitespace
+from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.view_builder import notice_boxes
+from tabyard.core.reply_blocks import Block, Change, Notice, SavedFile, Step, render, without_page
+from tabyard.core.untrusted_text import count, quote, shorten
+from tabyard.errors import Blocked, OutcomeUnknown, OverBudget, Pending, TabyardError
+from tabyard.results import Outcome, Result, Screenshot, View
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Tool
+
+# The agent hears of these in full, whatever the script does with them.
+_NEVER_SILENT = (Blocked, OutcomeUnknown, OverBudget, Pending)
+# These describe a state, so a later step outdates them.
+_PASSING_NOTICES = ("tabs", "file_chooser", "self_changes")
+_URGENT_NOTICES = ("blocked", "caught", "crash", "over_budget", "pending")
+_FOLD_FROM = 3
+_MAX_LINES = 40
+_MAX_REMARKS = 5
+_MAX_NOTICES = 15
+_MAX_FILES = 4
+_MAX_MESSAGES = 2
+_MAX_STEP_CHARS = 400
+_RECENT_STEPS = 8
+_WORD = re.compile(r"\w+")
+
+
+@dataclass
+class _StepRecord:
+    line: int
+    tool: str
+    text: str
+    # What else is worth knowing, such as a message that the page showed.
+    remark: str = ""
+    # The remark without the words that differ from one round of a loop to the next.
+    pattern: str = ""
+    error: TabyardError | None = None
+
+
+@dataclass
+class Transcript:
+    """What a script has done during one call."""
+
+    steps: int = 0
+    has_acted: bool = False
+    screenshot: Screenshot | None = None
+    _records: list[_StepRecord] = field(default_factory=list)
+    _notices: Counter[Notice] = field(default_factory=Counter)
+    _passing: list[Notice] = field(default_factory=list)
+    _files: dict[Path, SavedFile] = field(default_factory=dict)
+    _recent_words: deque[set[str]] = field(default_factory=lambda: deque(maxlen=_RECENT_STEPS))
+
+    @property
+    def downloads(self) -> list[str]:
+        return list(map(str, self._files))
+
+    def add_result(
+        self,
+        line: int,
+        tool: Tool,
+        arguments: Arguments,
+        result: Result,
+        before: PageSnapshot | None,
+        after: PageSnapshot | None,
+    ) -> None:
+        """`before` and `after` are the page around the step, where they are known."""
+        self.steps += 1
+        self.add_notices(result)
+        if isinstance(result, Screenshot) and not result.path:
+            self.screenshot = result
+        if tool.effect is Effect.READS and not (isinstance(result, Screenshot) and result.path):
+            return
+        self.has_acted = True
+        blocks = [block for block in without_page(result.blocks) if not isinstance(block, Notice)]
+        text = render(block for block in blocks if not isinstance(block, Change)).replace("\n", " ")
+        remarks = [block.text for block in blocks if isinstance(block, Change)]
+        if isinstance(result, View):
+            text = text or f"Opened {_name_of(result.title, result.url, result.status)}."
+        elif isinstance(result, Outcome) and result.navigated and after:
+            remarks.append(f"Led to {_name_of(after.title, after.url, after.status)}.")
+        if isinstance(result, Outcome) and result.dialog is not None:
+            remarks.append(f"A dialog asks {quote(result.dialog, 120)}.")
+        elif after and after is not before and (messages := _new_messages(before, after)):
+            remarks.append(f"Shown: {', '.join(quote(message, 160) for message in messages)}.")
+        if text or remarks:
+            self._add(_StepRecord(line, tool.name, shorten(text, _MAX_STEP_CHARS), " ".join(remarks)), arguments)
+
+    def add_error(self, line: int, tool: str, arguments: Arguments, error: TabyardError) -> None:
+        self.steps += 1
+        cause = shorten(error.message.partition("\n")[0].partition(". ")[0].removesuffix("."), 160)
+        self._add(_StepRecord(line, tool, f"Caught from {tool}: {error.code}: {cause}.", error=error), arguments)
+
+    def drop_error(self, error: TabyardError) -> None:
+        """Takes back an error that was not caught after all. The reply starts with it."""
+        self._records = [record for record in self._records if record.error is not error]
+
+    def add_notices(self, result: Result) -> None:
+        notices = [block for block in result.blocks if isinstance(block, Notice)]
+        has_dialog = isinstance(result, Outcome) and result.dialog is not None
+        self._passing = []
+        for notice in notices:
+            if isinstance(notice, SavedFile):
+                self._files.pop(notice.earlier_path or notice.path, None)
+                self._files[notice.path] = notice
+            elif notice.kind in _PASSING_NOTICES or (notice.kind == "dialog" and has_dialog):
+                self._passing.append(notice)
+            else:
+                self._notices[notice] += 1
+
+    def step_blocks(self) -> list[Block]:
+        """A line for each step, or one for all the steps of a line of the script that ran three times or more."""
+        groups: dict[object, list[_StepRecord]] = {}
+        records = [record for record in self._records if not isinstance(record.error, _NEVER_SILENT)]
+        rounds = Counter(map(_place_of, records))
+        for number, record in enumerate(records):
+            groups.setdefault(_place_of(record) if rounds[_place_of(record)] >= _FOLD_FROM else number, []).append(
+                record
+            )
+        blocks: list[Block] = [Step(_folded(group), group[0].tool) for group in groups.values()]
+        if len(blocks) > _MAX_LINES:
+            start, end = _MAX_LINES // 4, len(blocks) - _MAX_LINES * 3 // 4
+            left_out = sum(map(len, list(groups.values())[start:end]))
+            blocks[start:end] = [Block(f"+{count(left_out, 'more step')}")]
+        return blocks
+
+    def notice_blocks(self) -> list[Block]:
+        caught = Counter(
+            Notice(f"Caught at line {record.line}: {record.error}", "caught")
+            for record in self._records
+            if isinstance(record.error, _NEVER_SILENT)
+        )
+        ordered = sorted((caught + self._notices).items(), key=lambda item: item[0].kind not in _URGENT_NOTICES)
+        notices = [each if times == 1 else Notice(f"{each.text} ({times} times)", each.kind) for each, times in ordered]
+        if len(notices) > _MAX_NOTICES:
+            kinds = Counter(notice.kind for notice in notices[_MAX_NOTICES:])
+            rest = ", ".join(f"{number} {kind.replace('_', ' ')}" for kind, number in kinds.items())
+            notices[_MAX_NOTICES:] = [Notice(f"More notices of these kinds: {rest}.", "session")]
+        files: list[Notice] = list(self._files.values())
+        if len(files) > _MAX_FILES:
+            files[1:-1] = [Notice(f"+{len(files) - 2} more downloads, {len(files)} in all. The last:", "download")]
+        return [*notices, *files, *(notice for notice in self._passing if notice.kind != "self_changes")]
+
+    def _add(self, record: _StepRecord, arguments: Arguments) -> None:
+        self._recent_words.append(set(_WORD.findall(f"{list(arguments.values())} {record.text}")))
+        own = set().union(*self._recent_words)
+        words = (word for word in _WORD.findall(record.remark) if word not in own)
+        record.pattern = " ".join(word for word in words if not any(map(str.isdigit, word)))
+        self._records.append(record)
+
+
+def _place_of(record: _StepRecord) -> tuple[int, str, str]:
+    return record.line, record.tool, record.error.code if record.error else ""
+
+
+def _folded(group: list[_StepRecord]) -> str:
+    first, last = group[0], group[-1]
+    if len(group) == 1:
+        return f"{first.text} {first.remark}".rstrip()
+    text = f"{len(group)} times: {first.text}"
+    if last.text != first.text:
+        text += f" … {last.text}"
+    alike: dict[str, list[tuple[int, _StepRecord]]] = {}
+    for number, record in enumerate(group, 1):
+        if record.remark:
+            alike.setdefault(record.pattern, []).append((number, record))
+    # The exception is what matters, so the rarest come first.
+    kinds = sorted(alike.values(), key=len)
+    for kind in kinds[:_MAX_REMARKS]:
+        number, record = kind[-1]
+        if len(kind) == len(group):
+            text += f" Each time like the last: {record.remark}"
+        elif len(kind) == 1:
+            text += f"\n  Time {number}: {record.text} {record.remark}"
+        else:
+            text += f"\n  {len(kind)} times, as time {number}: {record.remark}"
+    if len(kinds) > _MAX_REMARKS:
+        text += f"\n  +{sum(map(len, kinds[_MAX_REMARKS:]))} times with other messages"
+    return text
+
+
+def _name_of(title: str, url: str, status: int | None) -> str:
+    return quote(title or url, 80) + (f", status {status}" if status and status >= 400 else "")
+
+
+def _new_messages(before: PageSnapshot | None, after: PageSnapshot) -> list[str]:
+    """The alerts, toasts and error messages that a step brought. A script seldom prints those, and they matter."""
+    if not (messages := _messages(after)):
+        return []
+    known = set(_messages(before)) if before else set()
+    return [message for message in messages if message not in known][-_MAX_MESSAGES:]
+
+
+def _messages(page: PageSnapshot) -> list[str]:
+    boxes = notice_boxes(page)
+    texts = (collapse_whitespace(line.text()) for line in page.lines if line.box in boxes and not line.is_self_updating)
+    return list(dict.fromkeys(text for text in texts if _WORD.search(text)))

@@ -1,0 +1,122 @@
+"""Builds the reply to `run`: the output, the steps, the notices, and the page."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.core.reply_blocks import Block, Change, More, Notice, PageText, Step, render
+from tabyard.core.token_estimate import estimate
+from tabyard.core.untrusted_text import fence_verbatim, quote, redact
+from tabyard.errors import TabyardError
+from tabyard.results import Outcome, ScriptRun
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.sessions.session import Session
+from tabyard.tools.replies.wait_for_effects import ActionRunner
+
+if TYPE_CHECKING:
+    from tabyard.features.scripts.script import Progress
+
+_OUTPUT_TOKENS = 4000
+# Of output that is cut, this share comes from its end, where a script's conclusion is.
+_END_SHARE = 0.25
+_MAX_CHARS_PER_TOKEN = 8
+
+
+@dataclass(frozen=True)
+class PageAtStart:
+    """The page as the agent knew it before the script. The reply gives the net change from there."""
+
+    tab: Tab | None
+    commits: int
+    snapshot: PageSnapshot | None
+
+    @classmethod
+    def of(cls, tab: Tab | None) -> Self:
+        return cls(tab, tab.loading.commits if tab else 0, tab.agent_view.snapshot if tab else None)
+
+
+async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: PageAtStart, line: int) -> ScriptRun:
+    """The reply to a script that has ended or is paused after `line`. Raises the error of one that failed."""
+    from tabyard.features.scripts.values import as_json
+
+    transcript, error = progress.transcript, progress.error
+    shown = progress.output
+    if progress.value is not None:
+        shown += progress.value if isinstance(progress.value, str) else repr(progress.value)
+    page: list[Block] = []
+    if transcript.steps and not progress.is_paused and (error or not shown.strip()):
+        page = await _net_change(runner, progress, start)
+    tab = runner.current_tab
+    if tab and not tab.crashed and not any(isinstance(block, PageText) for block in page):
+        page = [Block(_whereabouts(tab))]
+    blocks = [*transcript.step_blocks(), *transcript.notice_blocks(), *_output(shown, progress.dropped), *page]
+    if error:
+        raise type(error)("\n".join(filter(None, [error.message, render(blocks)])), error.retry_after)
+    if progress.is_paused:
+        blocks.append(More(f"Paused at line {line}, unfinished. run with no code goes on; any other call ends it."))
+    return ScriptRun(
+        blocks=blocks or [Block("The script ran, with no output.")],
+        output=progress.output,
+        value=as_json(progress.value),
+        steps=transcript.steps,
+        is_paused=progress.is_paused,
+        url=tab.loading.url if tab else "",
+        downloads=transcript.downloads,
+        screenshot=transcript.screenshot.parts if transcript.screenshot else [],
+        screenshot_type=transcript.screenshot.mime_type if transcript.screenshot else "",
+    )
+
+
+async def _net_change(runner: SubcallRunner, progress: "Progress", start: PageAtStart) -> list[Block]:
+    """What has changed since the script began, or the view of the new page. Its notices go to the transcript."""
+
+    async def read(session: Session) -> Outcome:
+        tab = session.current
+        is_same_page = tab is start.tab and tab.loading.commits == start.commits
+        tab.agent_view.snapshot = start.snapshot if is_same_page else None
+        return await ActionRunner(session).report(Step("", "run"), expects_change=False)
+
+    tab = runner.current_tab
+    if not tab or tab.stopped or tab.loading.navigating:
+        return []
+    # The steps were taken whatever becomes of this look, so its failure must not hide them.
+    with suppress(TabyardError):
+        outcome = await runner.look(read)
+        progress.transcript.add_notices(outcome)
+        rest = [block for block in outcome.blocks if not isinstance(block, Step | Notice)]
+        # After several steps, "Changed:" must not read as the last one's doing.
+        return [Block("Changed:") if isinstance(block, Change) else block for block in rest]
+    return []
+
+
+def _whereabouts(tab: Tab) -> str:
+    snapshot = tab.agent_view.snapshot
+    title = snapshot.title if snapshot and snapshot.url == tab.loading.url else ""
+    return " ".join(filter(None, ["Now at", title and quote(title, 60), quote(tab.loading.url, 200)])) + "."
+
+
+def _output(text: str, dropped: int) -> list[Block]:
+    # Masked before it is cut, since a part of a secret could not be masked afterwards.
+    if not (text := redact(text).strip("\n")).strip():
+        return []
+    most = _OUTPUT_TOKENS * _MAX_CHARS_PER_TOKEN
+    if len(text) <= most and estimate(text) <= _OUTPUT_TOKENS:
+        return [PageText(fence_verbatim(text))]
+    start = text[: _fitting(text[:most], _OUTPUT_TOKENS * (1 - _END_SHARE))]
+    end = text[len(text) - _fitting(text[: -most - 1 : -1], _OUTPUT_TOKENS * _END_SHARE) :]
+    cut = len(text) - len(start) - len(end)
+    more = f"{cut} characters of the output are left out at […]"
+    if dropped:
+        more += f", and {dropped} after its end"
+    return [PageText(fence_verbatim(f"{start}\n[…]\n{end}")), More(f"{more}. Names last, so print the rest from them.")]
+
+
+def _fitting(text: str, tokens: float) -> int:
+    """How many of the first characters fit, in whole lines where that loses little."""
+    length = len(text)
+    while (used := estimate(text[:length])) > tokens:
+        length = int(length * tokens / used * 0.98)
+    line_end = text.rfind("\n", length * 3 // 4, length)
+    return line_end if line_end > 0 else length

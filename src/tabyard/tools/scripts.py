@@ -1,0 +1,91 @@
+"""The tool `run`, and the two that only scripts and programs call: `find` and `rename_download`."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field
+
+from tabyard.browser.page.element_listing import list_elements
+from tabyard.core import call_context
+from tabyard.core.reply_blocks import Block, SavedFile
+from tabyard.core.storage.file_names import rename_download as rename_file
+from tabyard.core.untrusted_text import count
+from tabyard.errors import InvalidArgument, NotFound
+from tabyard.results import Found, Renamed, ScriptRun
+from tabyard.runtime.dispatch.dispatcher import ToolCall
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait, tool
+from tabyard.tools.arguments import Code, Selector, SessionName
+from tabyard.tools.reading import read_part
+from tabyard.tools.replies import notices
+from tabyard.tools.replies.script_reply import PageAtStart, reply_to_script
+
+
+@tool(
+    "core",
+    Effect.WRITES,
+    Needs.STEPS,
+    extra_seconds=lambda _, settings: settings.script_timeout - settings.timeout,
+    traits=Trait.RUNS_SCRIPT,
+    instruction="code",
+)
+async def run(call: ToolCall, code: Code = "", session: SessionName = "default") -> ScriptRun:
+    """Do many steps in one call, in sandboxed Python. The other tools are functions, which wait and raise on failure.
+    find(selector) lists all matches (name, text, value, states, row, url), usable as selectors.
+    Returns the steps, and what you print or else the page. Names last. Example:
+    for r in extract_table().rows:
+      if r["Status"] == "Unpaid":
+        click(f"{r['Order']} >> Remind"); fill_form({"Template": "Second"}, "Send")
+    print([a.name for a in find("Sent >> role=link")])"""
+    from tabyard.features.scripts.script import Progress, Script, cancellation_notice
+
+    runner, scripts = SubcallRunner(call, session), call.dispatcher.scripts
+    if code.strip():
+        scripts.end_paused(call.caller, session)
+        await scripts.of(call.caller, session).sandbox.interrupt()
+    kept = scripts.of(call.caller, session)
+    if not code.strip() and not kept.paused:
+        raise InvalidArgument("no script is paused in this session. Give code.")
+    script, start = kept.paused or (Script(kept.sandbox, code), PageAtStart.of(runner.current_tab))
+    kept.paused, progress = None, Progress()
+    kept.sandbox.output.take()
+    try:
+        await script.advance(runner, progress)
+    except asyncio.CancelledError:
+        if owner := call.sessions.find(call.caller, session):
+            owner.notices.append(cancellation_notice(progress.transcript))
+        raise
+    if progress.is_paused:
+        kept.paused = script, start
+    scripts.note_run(call.caller, session)
+    return await reply_to_script(runner, progress, start, script.line)
+
+
+@tool("core", Effect.READS, is_listed=False)
+async def find(call: ToolCall, selector: Selector, session: SessionName = "default") -> Found:
+    """List every visible element that a selector matches now, perhaps none."""
+    owner = call.session(session)
+    page = await read_part(owner.current, "", fresh=False)
+    elements, notes = await list_elements(owner.current, page, selector)
+    return Found(
+        blocks=[Block(f"{count(len(elements), 'element')}."), *notes, *await notices.collect(owner)], elements=elements
+    )
+
+
+@tool("core", Effect.LOCAL, Needs.SESSION, traits=Trait.NEEDS_OPEN_SESSION, is_listed=False)
+async def rename_download(
+    call: ToolCall, name: Annotated[str, Field(min_length=1, max_length=255)], session: SessionName = "default"
+) -> Renamed:
+    """Give the latest download another name in the downloads folder. No file is replaced."""
+    owner = call.session(session)
+    notes = await notices.collect(owner)
+    files = call_context.current().files
+    if owner.downloads:
+        raise NotFound("the latest download is unfinished, so it has no name yet. Wait for it.")
+    if not (old := owner.latest_download):
+        raise NotFound("this session has no download that is not renamed yet. Check the action's downloads.")
+    new = await asyncio.to_thread(rename_file, old, call.account.redactor.redact(name))
+    owner.latest_download = None
+    files[:] = [*(path for path in files if path != old), new]
+    saved = SavedFile(f"Downloaded {new} ({new.stat().st_size} bytes).", "download", new, old)
+    return Renamed(blocks=[*notes, saved], path=str(new))

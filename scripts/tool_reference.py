@@ -50,10 +50,15 @@ def tool_section(tool):
         ]
         default = "required" if parameter.default is parameter.empty else f"`{json.dumps(parameter.default)}`"
         rows.append([f"`{parameter.name}`", kind, default, "; ".join(filter(None, notes))])
-    returns = inspect.signature(tool.run).return_annotation.__name__
+    returns = inspect.signature(tool.run).return_annotation.__name__.replace("Found", "list[Element]")
     # The notation for a page's link would be drawn as a link.
     description = re.sub(r"\[\w+\]\(e\d+\)", r"`\g<0>`", tool.description)
+    description, _, example = description.partition(" Example:")
     about = f"{description} {EFFECTS[tool.effect]} In Python it returns `{returns}`."
+    if not tool.is_listed:
+        about += " It is for scripts and programs, and is not in the list that MCP sends."
+    if example:
+        about += f"\n\n```python{example}\n```"
     return f"### `{tool.name}`\n\n{about}\n\n{table(['Argument', 'Type', 'Default', 'Notes'], rows)}"
 
 

@@ -11,7 +11,7 @@ from benchmarks.measures.start import Start
 from benchmarks.measures.views import Views
 from benchmarks.peers import Playwright, Tabyard, TunedPlaywright
 from benchmarks.processes import Memory
-from benchmarks.report import endurance_targets, engines, lead
+from benchmarks.report import endurance_targets, engines, lead, script_targets
 from benchmarks.report.table import table, yes_no
 from benchmarks.report.target import Target, Verdict, at_most_times
 from benchmarks.run import Results
@@ -43,7 +43,7 @@ def _at_most(value: float, limit: int) -> Verdict:
 
 
 def _tool_list(start: Start) -> Verdict:
-    return _at_most(start.tool_list_tokens, 1900)
+    return _at_most(start.tool_list_tokens, 1800)
 
 
 def _default_view(views: Views) -> Verdict:
@@ -100,7 +100,7 @@ def _command_line(command: CommandLine) -> Verdict:
 
 _BOTH = (Tabyard.name, TunedPlaywright.name)
 _TARGETS = [
-    Target("The core tool list is at most 1,900 tokens", "start", _tool_list),
+    Target("The core tool list is at most 1,800 tokens", "start", _tool_list),
     Target("No default view is above 2,200 tokens", "views", _default_view),
     Target("The default view holds the main content's first 150 words on 90% of the pages", "views", _lead),
     Target("The whole page by cursor has a median of at most 4,800 tokens", "views", _whole_page),
@@ -118,6 +118,7 @@ _TARGETS = [
         (Tabyard.name, Playwright.name),
     ),
     *lead.TARGETS,
+    *script_targets.TARGETS,
     *engines.TARGETS,
     *endurance_targets.TARGETS,
 ]

@@ -7,29 +7,38 @@ from pydantic import Field
 
 from tabyard.browser.page.element_listing import list_elements
 from tabyard.core import call_context
-from tabyard.core.reply_blocks import Block, SavedFile
+from tabyard.core.reply_blocks import Block, PageText, SavedFile
+from tabyard.core.settings import Settings
 from tabyard.core.storage.file_names import rename_download as rename_file
-from tabyard.core.untrusted_text import count
+from tabyard.core.untrusted_text import count, fence_verbatim
 from tabyard.errors import InvalidArgument, NotFound
 from tabyard.results import Found, Renamed, ScriptRun
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
-from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait, tool
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Trait, tool
 from tabyard.tools.arguments import Code, Selector, SessionName
 from tabyard.tools.reading import read_part
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.script_reply import PageAtStart, reply_to_script
+
+_TO_THE_END_S = 24 * 3600
+
+
+def _extra_seconds(arguments: Arguments, settings: Settings) -> float:
+    return _TO_THE_END_S if arguments.get("to_the_end") else settings.script_timeout - settings.timeout
 
 
 @tool(
     "core",
     Effect.WRITES,
     Needs.STEPS,
-    extra_seconds=lambda _, settings: settings.script_timeout - settings.timeout,
+    extra_seconds=_extra_seconds,
     traits=Trait.RUNS_SCRIPT,
     instruction="code",
 )
-async def run(call: ToolCall, code: Code = "", session: SessionName = "default") -> ScriptRun:
+async def run(
+    call: ToolCall, code: Code = "", session: SessionName = "default", *, to_the_end: bool = False
+) -> ScriptRun:
     """Do many steps in one call, in sandboxed Python. The other tools are functions, which wait and raise on failure.
     find(selector) lists all matches (name, text, value, states, row, url), usable as selectors.
     Returns the steps, and what you print or else the page. Names last. Example:
@@ -67,9 +76,10 @@ async def find(call: ToolCall, selector: Selector, session: SessionName = "defau
     owner = call.session(session)
     page = await read_part(owner.current, "", fresh=False)
     elements, notes = await list_elements(owner.current, page, selector)
-    return Found(
-        blocks=[Block(f"{count(len(elements), 'element')}."), *notes, *await notices.collect(owner)], elements=elements
-    )
+    blocks = [Block(f"{count(len(elements), 'element')}."), *notes, *await notices.collect(owner)]
+    if elements:
+        blocks.append(PageText(fence_verbatim("\n".join(map(repr, elements)))))
+    return Found(blocks=blocks, elements=elements)
 
 
 @tool("core", Effect.LOCAL, Needs.SESSION, traits=Trait.NEEDS_OPEN_SESSION, is_listed=False)

@@ -4,12 +4,12 @@ import dataclasses
 from dataclasses import replace
 from pathlib import Path
 
-from tabyard.core.reply_blocks import Step, render
+from tabyard.core.reply_blocks import Block, Step, render
 from tabyard.core.settings import Settings
 from tabyard.core.untrusted_text import readable
 from tabyard.errors import StorageFailed
 from tabyard.interfaces.cli.output import WrongUsage, to_json
-from tabyard.results import Result, Screenshot
+from tabyard.results import Result, Screenshot, ScriptRun
 
 _FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".pdf": "pdf"}
 
@@ -31,6 +31,10 @@ def result_as_json(result: Result) -> str:
 
 
 def present(result: Result, settings: Settings, as_json: bool, out: Path | None = None) -> str:
+    if isinstance(result, ScriptRun) and result.screenshot:
+        picture = Screenshot(parts=result.screenshot, mime_type=result.screenshot_type)
+        saved = [Block(f"Saved {path}") for path in _save(picture, None, settings.downloads_dir)]
+        result = replace(result.with_blocks(*result.blocks, *saved), screenshot=[])
     if not isinstance(result, Screenshot):
         return result_as_json(result) if as_json else readable(result.text)
     paths = [str(path) for path in _save(result, out, settings.downloads_dir)]

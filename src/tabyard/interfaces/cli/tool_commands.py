@@ -17,8 +17,9 @@ from tabyard.interfaces.cli.command_group import json_flag, typed_usage_errors
 from tabyard.interfaces.cli.form_fields import parse_fields
 from tabyard.interfaces.cli.output import CommandOutput, WrongUsage
 from tabyard.interfaces.cli.print_result import picture_format
+from tabyard.interfaces.cli.script_files import read_script
 from tabyard.interfaces.cli.setting_flags import parse_variables, setting_flags
-from tabyard.runtime.dispatch.tool_registry import TOOLS, Tool
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Tool, Trait
 
 # Required parameters are always positional. These optional ones are too.
 _OPTIONAL_POSITIONS = {
@@ -34,12 +35,13 @@ _OPTIONAL_POSITIONS = {
     "save_flow": ["description"],
     "call_site_tool": ["arguments"],
     "browser_task": ["payload"],
+    "run": ["code"],
 }
 # In `interact press Enter`, the one word after the action is its value.
 _VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
 _PLAIN_SELECTOR = re.compile(r"e\d+($| >> )|(css|xpath|role|xy)=")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*(=|$)")
-_USAGE = {"FIELDS": "NAME=VALUE...|JSON", "URLS": "URL...", "[ARGUMENTS]": "[JSON]"}
+_USAGE = {"FIELDS": "NAME=VALUE...|JSON", "URLS": "URL...", "[ARGUMENTS]": "[JSON]", "[CODE]": "FILE|-"}
 _EPILOG = "Flags of settings work here too while no page is open; `tabyard settings` lists them."
 
 
@@ -154,6 +156,10 @@ class _ToolCommand(click.Command):
             arguments["fields"] = parse_fields([arguments["fields"], *words] if "fields" in arguments else words)
         elif "urls" in self._required and words:
             arguments["urls"] = [*arguments.get("urls", ()), *words]
+        elif self._tool.traits is Trait.RUNS_SCRIPT and "code" not in arguments:
+            if len(words) != 1:
+                ctx.fail("Give one FILE, or - for standard input.")
+            arguments["code"] = read_script(words[0])
         else:
             self._fill_positions(ctx, words, arguments)
         if missing := [name for name in self._required if name not in arguments]:

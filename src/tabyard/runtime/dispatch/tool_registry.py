@@ -140,7 +140,9 @@ class Tool:
 
     @property
     def description(self) -> str:
-        return " ".join((self.run.__doc__ or "").split())
+        """The docstring on one line. An example at its end keeps its lines, since it is Python."""
+        words, marker, example = inspect.cleandoc(self.run.__doc__ or "").partition("Example:\n")
+        return " ".join(words.split()) + (f" {marker}{example}" if marker else "")
 
     @property
     def result_type(self) -> object:

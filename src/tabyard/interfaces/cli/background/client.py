@@ -57,6 +57,10 @@ class _VerifiedConnection:
 
 
 def run(argv: list[str]) -> CommandOutput:
+    if argv[0] == "run":
+        from tabyard.interfaces.cli.script_files import with_piped_script
+
+        argv = with_piped_script(argv)
     request = protocol.CommandRequest(argv=argv, directory=_directory(), variables=protocol.forwarded_variables())
     state = StateFiles(request["directory"])
     connection = _connect(state)

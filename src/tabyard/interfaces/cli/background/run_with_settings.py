@@ -21,6 +21,7 @@ from tabyard.interfaces.cli.setting_flags import absolute_browser
 from tabyard.interfaces.cli.tool_commands import parse
 from tabyard.interfaces.console.local_server import LocalConsoleServer
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
+from tabyard.runtime.dispatch.tool_registry import Arguments, Trait
 from tabyard.runtime.sessions.idle_parking import ParkedSession
 
 # A parked session can go on with other settings, unless these differ: they say whose browser and cookies it has.
@@ -95,8 +96,10 @@ class CommandRunner:
         try:
             # A person at the console may hold the session, and then be asked.
             pauses = self.settings.timeout + PERSON_S if self.settings.console else 0
-            announce(command.tool.seconds(command.arguments, self.settings) + pauses)
-            result = await self._dispatcher.call(command.tool.name, command.arguments)
+            # No client gives up on a command, so a script need not be paused.
+            private: Arguments = {"to_the_end": True} if command.tool.traits is Trait.RUNS_SCRIPT else {}
+            announce(command.tool.seconds(command.arguments | private, self.settings) + pauses)
+            result = await self._dispatcher.call(command.tool.name, command.arguments, **private)
             return present(result, self.settings, command.as_json, command.out)
         except BrowserUnavailable:
             # Settings with which no browser starts must not stick to the parked sessions.

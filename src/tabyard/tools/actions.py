@@ -25,7 +25,6 @@ from tabyard.runtime.sessions.session import Session
 from tabyard.tools import action_facts
 from tabyard.tools.arguments import Selector, SessionName, TypedText
 from tabyard.tools.replies import notices
-from tabyard.tools.replies.changes_before_error import telling_changes, tells_changes
 from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 Action = Literal[
@@ -61,12 +60,13 @@ _NEEDS_VALUE = {
 
 @tool("core", Effect.WRITES, approval_targets=action_facts.click_targets, record=action_facts.record_click)
 async def click(call: ToolCall, selector: Selector, session: SessionName = "default") -> Outcome:
-    """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text= or xy=x,y."""
-    runner = ActionRunner(call.session(session))
-    await runner.prepare(to_click=selector)
-    async with telling_changes(runner.tab):
-        said = await _click(runner, selector)
-    return await runner.report(Step(said, "click"))
+    """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text=, role=,
+    xy=x,y, or A >> B for B in A's row."""
+
+    async def act(runner: ActionRunner) -> Step:
+        return Step(await _click(runner, selector), "click")
+
+    return await perform(call.session(session), act, to_click=selector)
 
 
 async def _click(
@@ -104,7 +104,6 @@ async def type_text(
 ) -> Outcome:
     """Replace a field's content (dates as ISO). submit presses Enter."""
 
-    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         tab = runner.tab
         filled = await form_fields.fill(tab, selector, text, pick_suggestion=False)
@@ -139,7 +138,6 @@ async def fill_form(
     if not fields and not submit_button:
         raise InvalidArgument('fields is empty. Give selectors with values, such as {"Email": "ada@example.com"}.')
 
-    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         filled = await _fill_all(runner.tab, dict(fields))
         said = await _read_back(filled, "The form was not submitted" if submit_button else "")
@@ -207,7 +205,6 @@ async def interact(
     if action in _NEEDS_CAPABILITY:
         owner.current.require(_NEEDS_CAPABILITY[action])
 
-    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         return Step(await send(runner), action)
 
@@ -215,7 +212,7 @@ async def interact(
         tab = runner.tab
         match action:
             case "hover":
-                return await with_target(tab, selector, "click", _hover)
+                return await with_target(tab, selector, "hover", _hover)
             case "double_click":
                 return await _click(runner, selector, verb="Double-clicked", clicks=2)
             case "right_click":

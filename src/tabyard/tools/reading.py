@@ -14,12 +14,11 @@ from tabyard.browser.page import screenshots
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import held_page_advice
 from tabyard.browser.page.recorded_targets import TargetLog
-from tabyard.browser.page.selector_syntax import split_chain
+from tabyard.browser.page.selector_syntax import is_ref, split_chain
 from tabyard.browser.page.selectors import (
     await_target,
     find_all,
     find_text,
-    is_ref,
     locate,
     no_single_match,
     pause_for_change,

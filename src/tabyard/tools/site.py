@@ -25,7 +25,6 @@ from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTo
 from tabyard.tools.arguments import Offset, SessionName
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.batch_reply import part_within, write_readings
-from tabyard.tools.replies.changes_before_error import tells_changes
 from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 _LLMS_TXT_BYTES = 2**20
@@ -147,7 +146,6 @@ async def call_site_tool(
     owner.shared.vault.refuse_if_given("a page's tool could carry it past the masking")
     report: Json = {}
 
-    @tells_changes
     async def act(runner: ActionRunner) -> Step:
         with suppress(DialogOpen):
             answer = await webmcp.invoke(runner.tab, name, arguments or {})

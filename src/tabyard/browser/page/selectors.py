@@ -14,8 +14,7 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
 from tabyard.browser.page.loading.settling import await_change
 from tabyard.browser.page.screenshot_points import point_in_viewport
-from tabyard.browser.page.selector_syntax import SelectorStep, parse, split_chain
-from tabyard.browser.page.selector_syntax import is_ref as is_ref
+from tabyard.browser.page.selector_syntax import SelectorStep, is_ref, parse, split_chain
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
 from tabyard.browser.page.stale_refs import describe_candidates
 from tabyard.browser.page.tab import Tab

@@ -15,7 +15,6 @@ _MAX_COMPARED_LINES = 1500
 _MAX_GONE_NAMED = 3
 _FEW_ROWS = 3
 _NEAR_LINES = 4
-_MAX_TICKING_LINES = 10
 _NUMBERS = re.compile(r"\d+")
 
 
@@ -96,24 +95,6 @@ def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -
         if table.region and table.region.key in stayed and len(added.intersection(rows)) > max(len(rows) / 2, _FEW_ROWS)
         for line in rows
     }
-
-
-def is_only_self_updating(changes: PageDiff, before: PageSnapshot, earlier: PageDiff) -> bool:
-    """Whether only numbers that move by themselves changed, such as a clock. `earlier` is a diff before the action."""
-
-    def shape(line: Line) -> Hashable:
-        # A player's slider moves by itself. Other controls are changed by actions.
-        control_states = tuple(
-            (control.states, control.value) for control in line.controls() if control.role != "slider"
-        )
-        return line.box.tag, line.box.classes_and_id, _NUMBERS.sub("", line.text()), control_states
-
-    if changes.removed or len(changes.added) > _MAX_TICKING_LINES:
-        return False
-    ticking = set(map(shape, earlier.added))
-    if not all(line.is_self_updating or shape(line) in ticking for line in changes.added):
-        return False
-    return set(map(shape, changes.added)) <= set(map(shape, before.lines))
 
 
 def describe_removed(removed: list[Line], after: PageSnapshot) -> str:

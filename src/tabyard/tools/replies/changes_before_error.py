@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from tabyard.browser.cdp.connection import CdpError, TargetGone
@@ -16,29 +16,15 @@ from tabyard.browser.view import view_builder
 from tabyard.browser.view.diff import compare
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.core import deadline, hints
-from tabyard.core.reply_blocks import Step
 from tabyard.core.untrusted_text import fence, quote
 from tabyard.errors import TabyardError
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.describe_changes import ActionEffects
-from tabyard.tools.replies.wait_for_effects import ActionRunner
 
 _TOKENS = 150
 _MAX_GONE_NAMED = 5
 _READING_S = 2.0
 _TIMERS_MS = 50
-
-_Act = Callable[[ActionRunner], Awaitable[Step]]
-
-
-def tells_changes(act: _Act) -> _Act:
-    """`telling_changes`, for the function that `perform` is given."""
-
-    async def telling(runner: ActionRunner) -> Step:
-        async with telling_changes(runner.tab):
-            return await act(runner)
-
-    return telling
 
 
 @asynccontextmanager

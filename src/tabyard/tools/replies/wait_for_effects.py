@@ -29,6 +29,7 @@ from tabyard.errors import DialogOpen, Unsupported
 from tabyard.results import Outcome
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import builder, notices, side_effects
+from tabyard.tools.replies.changes_before_error import telling_changes
 from tabyard.tools.replies.describe_changes import ActionEffects
 from tabyard.tools.replies.download_wait import await_downloads, new_downloads
 
@@ -40,12 +41,18 @@ async def perform(
     act: Callable[["ActionRunner"], Awaitable[Step]],
     needs_page: bool = True,
     expects_change: bool = True,
+    to_click: str = "",
 ) -> Outcome:
-    """Runs an action from start to reply. `act` sends the input, and says what it did."""
+    """Runs an action from start to reply. `act` sends the input, and says what it did.
+
+    If it fails, its error tells what it had changed. `to_click` is a selector to search for while the page is read.
+    """
     runner = ActionRunner(session)
     if needs_page:
-        await runner.prepare()
-    return await runner.report(await act(runner), expects_change)
+        await runner.prepare(to_click)
+    async with telling_changes(runner.tab):
+        step = await act(runner)
+    return await runner.report(step, expects_change)
 
 
 class ActionRunner:

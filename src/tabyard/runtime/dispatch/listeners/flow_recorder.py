@@ -7,7 +7,7 @@ from typing import Any
 
 from tabyard.browser.page.loading.settling import writes_since
 from tabyard.browser.page.recorded_targets import TargetLog
-from tabyard.browser.page.selectors import is_ref
+from tabyard.browser.page.selector_syntax import is_ref
 from tabyard.browser.view.attribution import caused_changes
 from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot

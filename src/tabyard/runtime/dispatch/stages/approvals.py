@@ -9,7 +9,8 @@ from tabyard.browser.page.element_names import ElementName, focused_target, name
 from tabyard.browser.page.input.select_and_check import open_select_offering
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry
 from tabyard.browser.page.loading.settling import finish_starting_up
-from tabyard.browser.page.selectors import Purpose, Target, is_ref, locate, with_target
+from tabyard.browser.page.selector_syntax import is_ref
+from tabyard.browser.page.selectors import Purpose, Target, locate, with_target
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints

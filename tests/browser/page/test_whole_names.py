@@ -43,6 +43,12 @@ def test_decoration_may_be_left_out_and_a_link_or_field_may_go_by_a_part(agent, 
     assert "Email address" in agent.type("Email", "ada@example.test")
 
 
+def test_hovering_presses_nothing_and_may_go_by_a_part(agent, site, show):
+    show("<p>Mail</p><button onmouseenter=\"report('over')\">Account and settings</button>")
+    agent.do("hover", "Account")
+    assert site.reported() == ["over"]
+
+
 def test_a_part_of_a_name_picks_no_option(agent, site, show):
     show(
         """<select aria-label=Plan onchange=report(value)><option>Free<option>Pro Plus (annual)<option>Team (3)</select>

@@ -55,6 +55,15 @@ def test_every_kind_of_control_keeps_its_ref(agent, show):
     assert re.findall(r"\be\d+", agent.snapshot()) == re.findall(r"\be\d+", view)
 
 
+def test_a_ref_outlasts_a_redraw_between_calls_as_when_a_toast_expires(agent, site, show):
+    template = """${['Ada', 'Bob'].map(name => `<div><b>${name}</b> <button
+    data-do="report('${name}')">Open</button></div>`).join('')}<p>${toast}</p>"""
+    view = show(app(template, "toast = 'Saved'", "window.expire = () => { toast = ''; draw() }"))
+    agent.evaluate(code="expire()")
+    assert "Ada" not in agent.click(refs_of(view, "Open")[1])
+    assert site.reported() == ["Bob"]
+
+
 def test_a_removed_row_is_stale_and_the_error_lists_the_rest(agent, site, show):
     view = show(
         app(

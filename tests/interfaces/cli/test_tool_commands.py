@@ -69,6 +69,12 @@ def test_fields_as_pairs(shell, site, form):
     ]
 
 
+def test_a_pair_may_name_its_field_by_a_chain(shell, site, form):
+    pairs = ["css=form >> text=hi", "css=form >> role=checkbox=true", "css=form >> css=#a=1=2"]
+    shell.ok("fill-form", *pairs, "--submit-button", "css=form >> role=button")
+    assert sent(site) == [["a", "1=2"], ["text", "hi"], ["news", "on"]]
+
+
 def test_fields_as_json(shell, site, form):
     shell.ok("fill-form", '{"Full name": "Zoë", "News": true, "Sizes": ["M"]}', "--submit-button=Send")
     assert sent(site) == [["name", "Zoë"], ["news", "on"], ["size", "M"]]

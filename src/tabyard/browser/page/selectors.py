@@ -192,9 +192,11 @@ async def _log_target(selector: str, target: Target) -> None:
             page = await read_page(target.tab, fresh=False)
         if not target_log.record(selector, target.control, page):
             stable_selector = _by_text(target) if is_ref(selector) else without_ref(target.tab, selector)
-            target_log.record_by_selector(
-                selector, stable_selector, target.control, (await target.call("listedRowOf"))[:1]
-            )
+            anchors = [] if is_ref(selector) else parse(stable_selector)[:-1]
+            # Words before a `>>` name the row themselves, and may become a variable.
+            names_row = bool(anchors) and anchors[-1].kind in ("", "text")
+            row = [] if names_row else (await target.call("listedRowOf"))[:1]
+            target_log.record_by_selector(selector, stable_selector, target.control, row)
 
 
 def _by_text(target: Target) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from tabyard.browser.view.element_context import FIELD_ROLES, Element, Elements
+from tabyard.browser.view.element_context import FIELD_ROLES, Element, Elements, collapse_whitespace, is_action
 from tabyard.browser.view.page_model import Control, PageSnapshot
 from tabyard.browser.view.stable_locators import is_unambiguous, name_identifies_row
 from tabyard.core.untrusted_text import shorten
@@ -35,6 +35,8 @@ def row_name(page: PageSnapshot, control: Control) -> str:
     # A small number is most often a position or a quantity.
     texts.sort(key=lambda text: bool(_SMALL_NUMBER.fullmatch(text)))
     subject = texts[0]
+    if is_unambiguous(alike) and _is_title_link(page, element, subject):
+        return ""
     at = alike.index(element)
     near = [each for each in alike[max(at - _NEAR_ROWS, 0) : at + _NEAR_ROWS] if each is not element]
     namesakes = [row for each in near if subject in (row := _texts_of_row(elements, each))]
@@ -74,6 +76,13 @@ def distinct_contexts(elements: Elements, candidates: Sequence[tuple[Control, st
         for nth, n in enumerate(group, 1):
             add(n, f"number {nth} from the top")
     return contexts
+
+
+def _is_title_link(page: PageSnapshot, element: Element, subject: str) -> bool:
+    """Whether it is a link that stands before the row's first words, as a record's name does after its number."""
+    control, text = element.control, collapse_whitespace(page.lines[element.position].text())
+    is_name = control.role == "link" and bool(control.name) and not is_action(control.name)
+    return is_name and (bool(_SMALL_NUMBER.fullmatch(subject)) or 0 <= text.find(control.name) < text.find(subject))
 
 
 def _texts_of_row(elements: Elements, element: Element) -> list[str]:

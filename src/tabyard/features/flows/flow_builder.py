@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 from tabyard.browser.page.recorded_targets import RecordedTarget
+from tabyard.browser.page.selector_syntax import split_chain
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import templates
 from tabyard.core.redaction.redactor import MASK
@@ -108,7 +109,7 @@ class FlowBuilder:
         if element:
             changes = {"dialog": self._checks.generalize(element.dialog)}
             # What is read will be something else next time.
-            if action.verb in READING_VERBS and element.selector.startswith(("css=", "xpath=")):
+            if action.verb in READING_VERBS and split_chain(element.selector)[-1].startswith(("css=", "xpath=")):
                 changes["name"] = templates.ANY_TEXT
             element = element.model_copy(update=changes)
         options: dict[str, Any] = dict(action.options)

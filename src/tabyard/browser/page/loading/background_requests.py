@@ -50,10 +50,13 @@ class SelfLoadingFrames:
     def note_reason(self, event: Json) -> None:
         self._reasons[event["frameId"]] = event["reason"]
 
-    def note_load(self, request: "Request", page_host: str, since_input: float | None, may_be_caused: bool) -> None:
+    def note_load(
+        self, request: "Request", page_host: str, since_input: float | None, may_be_caused: bool, is_due: bool
+    ) -> None:
         """Judges a frame's request for a document. `since_input` is None between actions.
 
         `may_be_caused` means that the action has sent something, whose answer may be what reloads the frame.
+        `is_due` means that it comes no sooner than the pauses between its earlier loads suggest.
         """
         frame, key = request.frame_id, request.loose_key
         reason = self._reasons.pop(frame, "")
@@ -71,7 +74,9 @@ class SelfLoadingFrames:
         else:
             is_foreign = not is_same_site(host_and_port(request.url)[0], page_host)
             if self._reloads[key] > (0 if is_foreign else 1):
-                is_own = since_input > _PROMPT_FOR_KNOWN_S and (is_foreign or not may_be_caused)
+                # Its turn may fall on the very moment of the input.
+                is_unprompted = since_input > _PROMPT_FOR_KNOWN_S or (is_due and frame in self.ids)
+                is_own = is_unprompted and (is_foreign or not may_be_caused)
             else:
                 is_own = is_foreign and since_input > _PROMPT_S and not may_be_caused
         if is_own:

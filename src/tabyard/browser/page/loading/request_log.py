@@ -217,7 +217,8 @@ class RequestLog:
         self.log.append(request)
         if kind == "Document" and redirected is None:
             since_input = request.started_at - self.input_at if self._acting else None
-            self._frames.note_load(request, self._page_host(), since_input, self._has_caused_any)
+            is_due = self._is_on_schedule(request)
+            self._frames.note_load(request, self._page_host(), since_input, self._has_caused_any, is_due)
         is_background = is_analytics(request, self._page_host(), "authorization" in headers) or (
             self.is_self_loading(frame_id) and not (request.is_write and request.calls_an_api)
         )

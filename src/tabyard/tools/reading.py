@@ -13,6 +13,8 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import screenshots
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import held_page_advice
+from tabyard.browser.page.loading.placeholders import await_content
+from tabyard.browser.page.loading.settling import ACTION_S
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selector_syntax import is_ref, split_chain
 from tabyard.browser.page.selectors import (
@@ -91,6 +93,8 @@ async def snapshot(
             tab, [*await notices.collect(owner), Notice(f"Until then, {held_page_advice()}", "pending")]
         )
     page = await read_part(tab, selector)
+    if not selector:
+        page = await await_content(tab, page, ACTION_S)
     notes: list[Block] = [*await notices.collect(owner)]
     if find.strip():
         matches, entries = view_builder.search(page, find)

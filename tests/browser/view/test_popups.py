@@ -32,15 +32,17 @@ OTHER_DIALOGS = {
     "backdrop last": f"<div style='{CENTRED} z-index:9'>{FORM}</div>{DIM}",
     "wrapper": f"<div style='{FULL}'><div style='position:absolute; inset:0; background:#000; opacity:.4'></div>"
     f"<div style='position:relative; margin:90px auto; {CARD}'>{FORM}</div></div>",
+    "pseudo-element": f"<style>#box::before {{ content:''; {FULL} background:#0007; z-index:-1 }}</style>"
+    f"<div id=box style='{CENTRED}'>{FORM}</div>",
     "shadow for a backdrop": f"<div style='{FULL}'><div style='margin:auto; box-shadow:0 0 0 100vmax #0008; {CARD}'>"
     f"{FORM}</div></div>",
 }
 # What a library does to the page while its dialog is open.
 LOCKS = {
-    "nothing": "",
     "aria-hidden": "$('app').ariaHidden = on; document.body.style.pointerEvents = on ? 'none' : '';"
     "$('portal').style.pointerEvents = 'auto'",
     "inert": "$('app').inert = on",
+    "redrawn": "$('app').innerHTML += ''",
     "clipped": "$('app').style.cssText = on ? 'height:100vh; overflow:hidden' : ''",
 }
 
@@ -74,10 +76,21 @@ def test_a_dialog_of_any_shape(agent, site, show, shape):
     use_the_dialog(agent, site)
 
 
-@pytest.mark.parametrize("lock", ["aria-hidden", "inert", "clipped"])
+@pytest.mark.parametrize("lock", LOCKS)
 def test_the_page_behind_is_not_printed_again(agent, site, show, lock):
     show(page_with(DIALOGS["panel beside its backdrop"], LOCKS[lock]))
     use_the_dialog(agent, site)
+
+
+def test_a_page_that_hides_itself_behind_a_dialog_is_not_printed_again(agent, site, show):
+    show(page_with(DIALOGS["role and backdrop"], "$('app').hidden = on"))
+    use_the_dialog(agent, site)
+
+
+def test_a_popover_is_marked_as_a_dialog(agent, show):
+    show(f"<button popovertarget=tip>Share</button>{ROWS}<div id=tip popover><h3>Link</h3><button>Copy</button></div>")
+    assert re.match(r'e\d+ dialog "Link"', page_text(agent.click("Share"))[0])
+    assert page_text(agent.click("Share")) == ['gone: dialog "Link"']
 
 
 def test_what_changed_behind_a_dialog_is_left_to_the_cursor(agent, show):
@@ -85,6 +98,29 @@ def test_what_changed_behind_a_dialog_is_left_to_the_cursor(agent, show):
     reply = agent.click("Edit")
     assert "Locked" not in reply
     assert "Locked by you" in agent.snapshot(cursor=re.search(r"cursor=(\S+)", reply)[1])
+
+
+def test_what_changed_behind_a_dialog_is_shown_when_it_closes(agent, show):
+    show(page_with(DIALOGS["role and backdrop"], "$('note').textContent = 'Locked by you'"))
+    agent.click("Edit")
+    agent.fill({"Title": "x"})
+    assert page_text(agent.click("Close")) == ["gone: dialog", "Locked by you"]
+
+
+def test_a_frame_behind_a_dialog_does_not_compete(agent, site, show):
+    frame = "<iframe srcdoc='<button>Save</button>'></iframe>"
+    show(frame + page_with(DIALOGS["panel beside its backdrop"]))
+    use_the_dialog(agent, site)
+
+
+def test_a_dialog_over_a_dialog(agent, site, show):
+    question = f"""<div id=question hidden>{DIM}<div style='{CENTRED}'><h2>Sure?</h2>
+    <button onclick="report('inner'); $('question').hidden = true">Close</button></div></div>"""
+    show(page_with(DIALOGS["panel beside its backdrop"].replace("hide()", "$('question').hidden = false")) + question)
+    agent.click("Edit")
+    assert re.match(r'e\d+ dialog "Sure\?"', page_text(agent.click("Close"))[0])
+    assert page_text(agent.click("Close")) == ['gone: dialog "Sure?"']
+    assert site.reported() == ["inner"]
 
 
 def test_a_row_that_went_while_the_page_was_hidden_is_reported(agent, show):
@@ -115,6 +151,7 @@ def test_a_menu_comes_first_and_wins_over_what_is_under_it(agent, site, show, ro
 
 NO_DIALOGS = {
     "app frame": f"<p>Loading</p><div style='{FULL} background:#fff'><main><h1>App</h1><button>Go</button></main></div>",
+    "clear app frame": f"<a href=#app>Skip</a><div style='{FULL}'><main><h1>App</h1><button>Go</button></main></div>",
     "background": f"<div style='{FULL} background:#0002'></div><div style='position:relative'><h1>App</h1>"
     "<button>Go</button></div>",
     "map": f"<div style='{FULL} background:#cde'><button>Zoom</button></div>"
@@ -132,14 +169,20 @@ def test_a_layout_is_not_taken_for_a_dialog(show, layout):
 
 
 @pytest.mark.needs("node-modules")
-def test_the_menu_and_dialog_of_mui(agent, tmp_path):
+def test_the_popups_of_mui_and_radix(agent, tmp_path):
     with react_app.running(tmp_path) as app:
         agent.open(app.url)
         menu = "\n".join(page_text(agent.click("Actions")))
         assert "Reset form" in menu
         assert "Actions" not in menu
-        gone, head, *others = page_text(agent.click("Archive profile"))
-        assert gone == "gone: menu"
+        assert re.search(r"under e\d+ menu", agent.error("click", selector="Save"))
+        head, *others = page_text(agent.click("Archive profile"))
         assert 'dialog "Archive this profile?"' in head
         assert "Full name" not in "".join(others)
-        assert len(page_text(agent.click("Cancel"))) == 1
+        assert page_text(agent.click("Cancel")) == ['gone: dialog "Archive this profile?"']
+        head, *options = page_text(agent.click("Plan"))
+        assert "listbox" in head
+        assert len(options) == 3
+        gone, plan = page_text(agent.click("Team"))
+        assert gone == "gone: listbox"
+        assert plan.endswith('"Plan" = "Team"')

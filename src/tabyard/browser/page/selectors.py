@@ -122,9 +122,8 @@ class Target:
             case "offscreen":
                 return NotVisible(f"{self.label} cannot be scrolled into view. Try a larger viewport.")
             case "covered" if raw:
-                return Covered(
-                    f"{self.label} is under {other}. {'Close' if raw['role'] == 'dialog' else 'Deal with'} it first."
-                )
+                advice = "Close" if raw["role"] in ("dialog", "menu", "listbox") else "Deal with"
+                return Covered(f"{self.label} is under {other}. {advice} it first.")
             case "disabled":
                 return self.disabled_error()
             case "readonly":
@@ -248,6 +247,8 @@ class SelectorMatches:
     failure: str = ""
     # Which side of a `>>` they match.
     step: int = 0
+    # The modal popup that all of several matches are behind.
+    cover: Control | None = None
 
 
 def no_single_match(tab: Tab, selector: str, matches: SelectorMatches) -> TabyardError:
@@ -256,6 +257,9 @@ def no_single_match(tab: Tab, selector: str, matches: SelectorMatches) -> Tabyar
     said = quote(parts[matches.step] if matches.failure else selector, 120)
     if not matches.targets:
         return NotFound(f"nothing visible matches {said}. {hints.SEARCH_SNAPSHOT} to see what is there.")
+    if matches.cover and matches.failure in ("", "rivals"):
+        cover = label(matches.cover, tab.refs)
+        return Covered(f"all {matches.count} elements that match {said} are under {cover}. Close it first.")
     shown = matches.targets[:_MAX_LISTED]
     names = Counter(target.control.name for target, _ in shown)
     candidates = [
@@ -347,6 +351,8 @@ async def _find_in(tab: Tab, documents: list[Document], steps: list[SelectorStep
         ]
         rank = float("inf") if found["rank"] is None else found["rank"]
         matches = SelectorMatches(targets, found["count"], found["hidden"], rank, found["failure"], found["step"])
+        if found["cover"]:
+            matches.cover = parse_control(found["cover"], document.serial)
         results.append(await _follow_into_frames(tab, matches, steps, purpose))
     return _best_of(results)
 
@@ -377,6 +383,8 @@ def _best_of(results: list[SelectorMatches]) -> SelectorMatches:
         if order(other) == order(best):
             best.targets += other.targets
             best.count += other.count
+            if other.targets and not other.cover:
+                best.cover = None
     return best
 
 

@@ -15,20 +15,27 @@ def says_loading(lines: list[Line]) -> bool:
     return any(len(text := line.text()) < 60 and _BUSY.search(text) for line in lines[:200])
 
 
-def is_placeholder(page: PageSnapshot) -> bool:
-    """Whether a page has nothing yet, apart from its menus, but a spinner or words such as "Loading..."."""
-    if page.is_main_empty or not page.lines:
-        return True
+def content_lines(page: PageSnapshot) -> list[Line]:
+    """A page's lines without its menus."""
+    if page.is_main_empty:
+        return []
     content = [line for line in page.lines if line.box.inside("main")] or [
         line for line in page.lines if not line.box.inside("navigation", "header", "footer", "aside")
     ]
     # Menus often have no landmark.
-    others = [line for line in content if not says_loading([line]) and not _is_only_links(line)]
-    is_bare = len(others) <= _MAX_PLACEHOLDER_LINES and all(
-        len(line.text()) <= _MAX_PLACEHOLDER_LENGTH and not line.controls() for line in others
+    return [line for line in content if not _is_menu(line) or says_loading([line])]
+
+
+def is_nearly_empty(content: list[Line]) -> bool:
+    """Whether these lines are no more than a title and words such as "Loading..."."""
+    others = (line for line in content if not says_loading([line]))
+    return all(
+        number < _MAX_PLACEHOLDER_LINES and len(line.text()) <= _MAX_PLACEHOLDER_LENGTH and not line.controls()
+        for number, line in enumerate(others)
     )
-    return is_bare and (not content or says_loading(content))
 
 
-def _is_only_links(line: Line) -> bool:
-    return bool(line.controls()) and all(control.role == "link" for control in line.controls())
+def _is_menu(line: Line) -> bool:
+    has_words = any(isinstance(part, str) and any(map(str.isalnum, part)) for part in line.all_parts())
+    roles = {control.role for control in line.controls()}
+    return bool(roles) and not has_words and roles <= {"link", "tab", "menuitem"}

@@ -154,6 +154,8 @@ class PageSnapshot:
     is_main_empty: bool = False
     # Lines that the page hid when a modal popup opened. No reply has called them gone, so their return is no news.
     hidden_by_popup: list[Line] = field(default_factory=list)
+    # Lines that changed behind a modal popup as it opened. The reply that closes it shows them.
+    changed_behind_popup: list[Line] = field(default_factory=list)
 
 
 def _text_of(part: Part) -> str:

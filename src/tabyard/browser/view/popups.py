@@ -1,10 +1,10 @@
 """Popups, the dialogs and menus that lie over a page: what a reply shows when one opens or closes."""
 
-from collections import Counter
 from collections.abc import Hashable
+from dataclasses import replace
 
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.diff import PageDiff
+from tabyard.browser.view.diff import PageDiff, compare
 from tabyard.browser.view.page_model import Box, Control, Line, PageSnapshot
 from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.token_budget import BudgetedWriter
@@ -16,75 +16,106 @@ _OWN_SHARE = 0.85
 
 
 class PopupChange:
-    """What opened between two snapshots. `diff` is their diff without the page that a modal popup hid or gave back."""
+    """What opened between two snapshots. `diff` is their diff without the page that a modal popup hid or gave back.
+
+    What a reply leaves unsaid about the page behind a modal popup is noted in `after`, until the popup closes.
+    """
 
     def __init__(self, seen: PageSnapshot, after: PageSnapshot, diff: PageDiff) -> None:
         self._page = after
-        boxes = _opened_boxes(seen, after) if diff.added else set()
+        boxes = _opened_boxes(seen, after, set(diff.added)) if diff.added else set()
         self.opened = [line for line in after.lines if line.box in boxes] if boxes else []
-        self.is_modal = any(box.is_modal for box in boxes)
-        added, removed = diff.added, diff.removed
-        if self.opened and not any(box.role == "listbox" for box in boxes):
-            added = _without_openers(added, seen, boxes)
-        hidden = seen.hidden_by_popup
-        behind = [line for line in removed if not line.box.inside(*_POPUP_ROLES)]
-        if self.is_modal and len(behind) > _FEW_LINES:
-            hidden, removed = [*hidden, *behind], [line for line in removed if line.box.inside(*_POPUP_ROLES)]
-        if hidden and not any(box.is_modal for box in after.boxes):
-            added, removed, hidden = _surplus(added, hidden), [*removed, *_surplus(hidden, after.lines)], []
-        after.hidden_by_popup = hidden
-        self.diff = PageDiff(added, removed)
+        self.diff = PageDiff(diff.added, diff.removed)
+        self._behind: set[Line] = set()
+        after.hidden_by_popup, after.changed_behind_popup = seen.hidden_by_popup, seen.changed_behind_popup
+        toggled = [*self.opened, *(line for line in diff.removed if line.box.inside("dialog", "menu"))]
+        # The line of a field that has a list also tells of its value.
+        if toggled and not any(box.role == "listbox" and not box.is_modal for box in boxes):
+            self.diff.added = _without_openers(diff.added, seen, boxes)
+        if any(box.is_modal for box in boxes) or (boxes and _is_only_dialogs(after)):
+            self._set_page_aside()
+        elif (seen.hidden_by_popup or seen.changed_behind_popup) and not _is_blocked(after):
+            self._take_page_back()
+
+    def _set_page_aside(self) -> None:
+        page, diff = self._page, self.diff
+        hidden = [line for line in diff.removed if not line.box.inside(*_POPUP_ROLES)]
+        if len(hidden) > _FEW_LINES:
+            page.hidden_by_popup = [*page.hidden_by_popup, *hidden]
+            diff.removed = [line for line in diff.removed if line.box.inside(*_POPUP_ROLES)]
+        notices, opened = view_builder.notice_boxes(page), set(self.opened)
+        self._behind = {line for line in page.lines if line not in opened and line.box not in notices}
+        page.changed_behind_popup = [*page.changed_behind_popup, *(line for line in diff.added if line in self._behind)]
+
+    def _take_page_back(self) -> None:
+        page, diff = self._page, self.diff
+        returned = compare(replace(page, lines=page.hidden_by_popup), replace(page, lines=diff.added))
+        shown = {line.all_parts() for line in page.lines}
+        diff.removed = [*diff.removed, *(line for line in returned.removed if line.all_parts() not in shown)]
+        added, owed = set(returned.added), {line.all_parts() for line in page.changed_behind_popup}
+        diff.added = [line for line in page.lines if line in added or line.all_parts() in owed]
+        page.hidden_by_popup, page.changed_behind_popup = [], []
 
     def write(self, changed: set[Line], refs: Refs, budget: float) -> view_builder.ViewPart:
         """The changed lines, after any popup that opened. What changed behind a modal one is left to the cursor."""
         page, opened = self._page, set(self.opened)
         if not opened:
             return view_builder.changed_lines(page, changed, refs, budget)
-        others = changed - opened
+        shown = changed - opened - self._behind
         entries = view_builder.pending_lines(page)
-        notices = view_builder.notice_boxes(page)
-        shown = {line for line in others if line.box in notices} if self.is_modal else others
         writer = BudgetedWriter(page, refs, _OWN_SHARE * budget if shown else budget)
         own = [entry for entry in entries if entry.line in opened]
         view_builder.take_dialog(writer, [entry for entry in own if entry.line.box.inside("dialog")], writer.budget)
         writer.take_run(own)
         first = writer.write(count_gaps=False)
         second = view_builder.changed_lines(page, shown, refs, budget - writer.used)
-        behind = [entry for entry in entries if entry.line in others and entry.line not in shown]
+        behind = [entry for entry in entries if entry.line in changed and entry.line in self._behind]
         body = "\n".join(filter(None, [first, second.body]))
         return view_builder.ViewPart(body, [*writer.rest(own), *second.rest, *behind])
 
 
-def _opened_boxes(seen: PageSnapshot, after: PageSnapshot) -> set[Box]:
+def _is_only_dialogs(page: PageSnapshot) -> bool:
+    return all(line.box.inside("dialog") for line in page.lines)
+
+
+def _is_blocked(page: PageSnapshot) -> bool:
+    return any(box.is_modal for box in page.boxes) or _is_only_dialogs(page)
+
+
+def _opened_boxes(seen: PageSnapshot, after: PageSnapshot, added: set[Line]) -> set[Box]:
     """The popups that `seen` did not have, with all the boxes in them."""
-    candidates = [box for box in after.boxes if box.role == "dialog" or box.is_floating or box.is_modal]
-    if not candidates:
+    lines_in: dict[Box, list[Line]] = {
+        box: [] for box in after.boxes if box.role == "dialog" or box.is_floating or box.is_modal
+    }
+    if not lines_in:
         return set()
     known = {control.key for line in seen.lines for control in line.controls()}
     known |= {box.region.key for box in seen.boxes if box.region}
-    controls: dict[Box, list[Control]] = {box: [] for box in candidates}
     for line in after.lines:
-        box = line.box if (own := line.controls()) else None
-        while box:
-            if box in controls:
-                controls[box] += own
-            box = box.parent
+        holder: Box | None = line.box
+        while holder:
+            if holder in lines_in:
+                lines_in[holder].append(line)
+            holder = holder.parent
 
     def has_opened(box: Box) -> bool:
+        # One that was only drawn anew has mostly the same lines. A dialog may take another's place, and its buttons.
+        new_lines = len(added.intersection(lines_in[box]))
         if box.region and box.role in _POPUP_ROLES:
-            return box.region.key not in known
+            return box.region.key not in known and new_lines > 0
         # With no role to go by, a popup is a floating box of several controls that are all new.
-        return len(controls[box]) > 1 and not any(control.key in known for control in controls[box])
+        keys = {control.key for line in lines_in[box] for control in line.controls()}
+        return len(keys) > 1 and keys.isdisjoint(known) and 2 * new_lines > len(lines_in[box])
 
     opened: set[Box] = set()
     for box in after.boxes:
-        if box.parent in opened or (box in controls and has_opened(box)):
+        if box.parent in opened or (box in lines_in and has_opened(box)):
             opened.add(box)
     return opened
 
 
 def _without_openers(added: list[Line], seen: PageSnapshot, opened: set[Box]) -> list[Line]:
-    """Leaves out a line whose only news is that its button is now expanded, which the popup itself shows."""
+    """Leaves out a line whose only news is that its button is expanded or no longer is, which the popup itself shows."""
 
     def apart_from_expanding(line: Line) -> Hashable:
         return tuple(
@@ -94,19 +125,9 @@ def _without_openers(added: list[Line], seen: PageSnapshot, opened: set[Box]) ->
             for part in line.all_parts()
         )
 
-    def is_expanded(line: Line) -> bool:
-        return line.box not in opened and any("expanded" in control.states for control in line.controls())
-
-    known = set(map(apart_from_expanding, seen.lines)) if any(map(is_expanded, added)) else set()
-    return [line for line in added if not (is_expanded(line) and apart_from_expanding(line) in known)]
-
-
-def _surplus(lines: list[Line], others: list[Line]) -> list[Line]:
-    """The lines that are left when each of `others` has cancelled one with the same content."""
-    unmatched = Counter(line.all_parts() for line in others)
-    surplus = []
-    for line in lines:
-        unmatched[line.all_parts()] -= 1
-        if unmatched[line.all_parts()] < 0:
-            surplus.append(line)
-    return surplus
+    earlier = {apart_from_expanding(line): line.all_parts() for line in seen.lines if line.controls()}
+    return [
+        line
+        for line in added
+        if line.box in opened or earlier.get(apart_from_expanding(line), line.all_parts()) == line.all_parts()
+    ]

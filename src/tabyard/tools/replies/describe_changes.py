@@ -9,6 +9,7 @@ from tabyard.browser.view import view_builder
 from tabyard.browser.view.attribution import split_changes, with_new_words
 from tabyard.browser.view.diff import PageDiff, compare, describe_removed, redrawn_rows
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
+from tabyard.browser.view.popups import PopupChange
 from tabyard.browser.view.row_titles import row_titles
 from tabyard.browser.view.view_notation import label
 from tabyard.core import hints
@@ -42,13 +43,17 @@ class ActionEffects:
         if dialogs := [line for line in with_new_words(self.by_itself.added, self.seen) if line.box.inside("dialog")]:
             self.unseen = PageDiff([*self.unseen.added, *dialogs], self.unseen.removed)
             self.by_itself.added = [line for line in self.by_itself.added if line not in dialogs]
+        self._popups = PopupChange(self.seen, self.after, self.unseen)
+        self.unseen = self._popups.diff
         self._rows = redrawn_rows(self.unseen, self.seen, self.after)
         self.moved = self.after.url != self.before.url
         self.retitled = self.moved or self.after.title != self.before.title
 
     @property
     def is_mostly_new(self) -> bool:
-        added = [line for line in self.unseen.added if line not in self._rows]
+        if self._popups.opened and not self.moved:
+            return False
+        added = set(self.unseen.added).difference(self._rows, self._popups.opened)
         others = len(self.after.lines) - len(self._rows)
         return len(added) > max(others / 2, 3) and (self.moved or bool(self.unseen.removed))
 
@@ -74,7 +79,7 @@ class ActionEffects:
         lines = {*self.unseen.added, *self._rows, *row_titles(self.unseen.added, page)}
 
         def write(room: float) -> view_builder.ViewPart:
-            return view_builder.changed_lines(page, lines, tab.refs, room)
+            return self._popups.write(lines, tab.refs, room)
 
         budget = builder.DEFAULT_TOKENS if self._rows else _CHANGE_TOKENS
         reply = builder.budgeted(session, page, lead, opening, write, budget)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from tabyard.browser.cdp.connection import TargetGone
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.loading import navigation
+from tabyard.browser.page.loading.placeholders import await_content
 from tabyard.browser.page.loading.settling import (
     ACTION_S,
     ACTION_TIMERS_MS,
@@ -199,6 +200,8 @@ class ActionRunner:
             if not self._settled.timers_remain and not await await_change(self.tab, left):
                 break
             page = await self._settle_and_read(MAX_TIMERS_MS, left)
+        if page and self._effects and self._effects.own and await await_content(self.tab, page) is not page:
+            page = await self._settle_and_read(seconds=GRACE_S)
         return page
 
     async def _await_late_change(self, page: PageSnapshot | None) -> PageSnapshot | None:

@@ -137,6 +137,18 @@ class RequestLog:
         return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
 
     @property
+    def unfinished_loads(self) -> list[Request]:
+        """The code and data that the page still waits for, whichever call asked for them. Polls do not count."""
+        return [
+            request
+            for request in self._open.values()
+            if request.kind in _AWAITED_TYPES and request.kind != "Document" and request.loader_id
+            # The body of a fetch may never be read.
+            if request in self._awaited or request.status is None or request.kind != "Fetch"
+            if not self._is_routine(request) and not is_analytics(request, self._page_host(), request.calls_an_api)
+        ]
+
+    @property
     def awaited_beacons(self) -> list[Request]:
         """The awaited requests that a script sent to another site, and that do not look like API calls."""
         host = self._page_host()

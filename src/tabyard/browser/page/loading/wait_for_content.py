@@ -2,10 +2,11 @@
 
 import time
 
+from tabyard.browser.page.loading.placeholders import await_content
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, SettleResult, await_change, settle
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.loading_messages import is_placeholder, says_loading
+from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline
 
@@ -13,8 +14,6 @@ from tabyard.core import deadline
 GRACE_S = 0.25
 BUSY_S = 2.5
 _SPLASH_S = 8.0
-# Between one script's arrival and the request for the next, or the first paint, a page that is loading looks idle.
-_PAUSE_S = 0.5
 
 
 async def read_loaded_page(tab: Tab, settled: SettleResult) -> tuple[PageSnapshot, SettleResult]:
@@ -26,24 +25,18 @@ async def read_loaded_page(tab: Tab, settled: SettleResult) -> tuple[PageSnapsho
         page = await read_page(tab)
     overlay_ends = deadline.current().allow(_SPLASH_S)
     shell_ends = deadline.current().allow(BUSY_S if has_work else 0)
-    pause_ends = deadline.current().allow(_PAUSE_S if says_loading(page.lines) else 0)
-    while (page.has_loading_overlay or is_placeholder(page)) and not tab.stopped:
-        if page.has_loading_overlay or _is_fetching(tab):
-            ends = overlay_ends
-        else:
-            ends = max(pause_ends, shell_ends if page.is_main_empty else 0)
-        if (left := ends - time.monotonic()) <= 0:
+    while (page.has_loading_overlay or page.is_main_empty) and not tab.stopped:
+        if (left := (overlay_ends if page.has_loading_overlay else shell_ends) - time.monotonic()) <= 0:
             break
-        commits, activity = tab.loading.commits, tab.requests.activity
+        commits = tab.loading.commits
         # A CSS animation can remove the overlay without any event.
         await await_change(tab, min(left, GRACE_S))
         settled = await settle(tab, commits, MAX_TIMERS_MS, min(left, BUSY_S))
         page = await read_page(tab)
-        if tab.requests.activity != activity:
-            pause_ends = min(overlay_ends, deadline.current().allow(_PAUSE_S))
+    commits = tab.loading.commits
+    if await await_content(tab, page, is_new=True) is not page:
+        # The content may bring requests of its own. One that has outlasted the wait is not waited for again.
+        has_given_up = any(request in settled.unfinished for request in tab.requests.awaited)
+        settled = await settle(tab, commits, seconds=GRACE_S if has_given_up else BUSY_S)
+        page = await read_page(tab)
     return page, settled
-
-
-def _is_fetching(tab: Tab) -> bool:
-    """Whether the page still waits for code or data."""
-    return any(request.kind in ("Script", "Stylesheet", "XHR", "Fetch") for request in tab.requests.awaited)

@@ -1,5 +1,6 @@
 // Actionability and hit testing: where to click an element, and a guard that cancels a click which would miss it.
 
+import { coverOf } from "#variant/popups.js";
 import { findClickPoint } from "#variant/click_point.js";
 import { reveal } from "#variant/scroll_into_view.js";
 import { labelsOf } from "./accessible_names.js";
@@ -123,7 +124,10 @@ export function isDecorationOf(hit, field) {
 /** The error for a blocked click. It names the whole thing that is in the way, not the corner of it that was hit.
  * @param {Element | null} blocker @param {Element} element */
 export function obstructionError(blocker, element) {
-  const { controls } = currentWalk();
+  const walk = currentWalk();
+  const modal = coverOf(walk, element);
+  if (modal) return new PageScriptError("covered", { other: describeCover(modal) });
+  const { controls } = walk;
   const dialogs = [...controls.values()]
     .filter(({ control }) => control.role === "dialog")
     .map((entry) => entry.element);
@@ -146,7 +150,7 @@ export function obstructionError(blocker, element) {
 }
 
 /** @param {Element} cover */
-function describeCover(cover) {
+export function describeCover(cover) {
   const control = describeElement(cover);
   const text = shorten(shownText(cover, isNativeField), 60);
   const markup = shorten(cover.getAttribute("id") || cover.getAttribute("class") || tagOf(cover), 40);

@@ -10,7 +10,7 @@ const CHANGEABLE_CSS =
   "time,select,textarea,script,style,[role=combobox],[role=alert],[role=status],[role=tooltip],[contenteditable]";
 const BUTTON_CSS = `${CHANGEABLE_CSS},button,[role=button]`;
 const HEADING_CSS = "h1,h2,h3,h4,h5,h6,[role=heading],legend,caption";
-const DIALOG_CSS = "dialog,[role=dialog],[role=alertdialog],[aria-modal=true]";
+export const DIALOG_CSS = "dialog,[role=dialog],[role=alertdialog],[aria-modal=true]";
 const DIALOG_PIECES = 2;
 // Attributes in which apps keep the key of a row's record. An index or a position is no key.
 const RECORD_KEY = /^(row-id|data-(.*[-_])?(id|key|uid|uuid|pk))$/;

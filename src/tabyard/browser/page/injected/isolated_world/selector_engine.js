@@ -1,12 +1,14 @@
 // The selector engine: what a name, text, role, CSS or XPath selector matches in this frame.
 // Lower ranks are better. browser/page/selectors.py compares the frames.
 
+import { coverOf, demoteCovered } from "#variant/popups.js";
 import { ariaRole, controlRole, FIELD_CSS, isInert, isNativeField, openModal } from "./controls.js";
 import { elementAt, hasWords, isWithin, nearest, PageScriptError, parentOf, queryDeep, shorten, tagOf } from "./dom.js";
 import { describeElement } from "./element_refs.js";
 import { hasShownBox, holdersOfContent, shownText } from "./element_visibility.js";
 import { choicesIn, fieldOf, filledLast } from "./form_fields.js";
 import { intoFrame } from "./frame_coordinates.js";
+import { describeCover } from "./hit_target.js";
 import { controlRank, RANK } from "./name_matching.js";
 import { ownAncestors } from "./row_text.js";
 import { followChain } from "./selector_chains.js";
@@ -47,6 +49,7 @@ function matchQuery(kind, query, strict) {
 
 /** @param {Walk} walk */
 export function topModal(walk) {
+  if (walk.modal) return walk.modal;
   const dialogs = [...walk.controls.values()].filter(({ control }) => control.role === "dialog");
   return dialogs.findLast(({ element }) => element.matches(":modal,[aria-modal=true]"))?.element;
 }
@@ -99,6 +102,9 @@ export function rankMatches(walk, kind, query, purpose, frameIsInert) {
   /** @type {Matches} */
   const { ranks, partial } = { ranks: new Map(), partial: new Set() };
   const modal = topModal(walk);
+  // A dialog's own dropdown may be outside it, and in front of it.
+  /** @param {Element} element */
+  const isBehindModal = (element) => (walk.modal ? coverOf(walk, element) : modal && !isWithin(element, modal));
   const blocking = openModal();
   const wholeWords = purpose === "wait" || purpose === "anchor";
   const onlyLooks = wholeWords || purpose === "read";
@@ -120,7 +126,7 @@ export function rankMatches(walk, kind, query, purpose, frameIsInert) {
     }
     if (purpose === "submit") rank += submitRank(element);
     if (frameIsInert || isInert(element, blocking)) rank += INERT;
-    else if ((modal && !isWithin(element, modal)) || element.closest("[aria-hidden=true]")) rank += 1;
+    else if (isBehindModal(element) || element.closest("[aria-hidden=true]")) rank += 1;
     if (rank >= (ranks.get(element) ?? Infinity)) return;
     ranks.set(element, rank);
     if (isPartial) partial.add(element);
@@ -167,6 +173,7 @@ export function rankMatches(walk, kind, query, purpose, frameIsInert) {
       if (usable || kind) offer(element, RANK.css + (usable ? 0 : HIDDEN));
     }
   }
+  if (!onlyLooks) demoteCovered(walk, ranks, INERT);
   return { ranks, partial };
 }
 
@@ -207,7 +214,14 @@ export function find(steps, purpose, frameIsInert = false, literal = null) {
   const listed = elements.slice(0, MAX_MATCHES);
   const contexts = elements.length > 1 ? contextsOf(listed) : [];
   const isPartial = elements.length > 0 && elements.every((element) => found.partial.has(element));
+  // No ref would help to choose among things that cannot be reached.
+  const areCovered =
+    elements.length > 1 &&
+    best < HIDDEN &&
+    !["read", "wait"].includes(purpose) &&
+    elements.every((e) => coverOf(walk, e));
   return {
+    cover: areCovered && walk.modal ? describeCover(walk.modal) : null,
     serial: walk.serial,
     rank: elements.length ? best : null,
     hidden: best >= HIDDEN,

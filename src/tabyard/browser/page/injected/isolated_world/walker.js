@@ -487,9 +487,11 @@ export class Walker extends LineWriter {
 
 /** Whether a box is raised over the page, as a menu is. The rows of a virtual list are positioned, but not raised.
  * @param {Visibility} visibility @param {Region | undefined} region */
-function floats({ isPositioned, style, element }, region) {
-  if (!isPositioned || !style || !element) return false;
-  return Number(style.zIndex) > 0 || region?.role === "menu" || region?.role === "listbox" || isInTopLayer(element);
+function floats({ isPositioned, style, element, parent }, region) {
+  // A library positions a wrapper, and puts the list in it.
+  if (region?.role === "menu" || region?.role === "listbox")
+    return Boolean(isPositioned || parent?.isPositioned || parent?.parent?.isPositioned);
+  return Boolean(isPositioned && style && element && (Number(style.zIndex) > 0 || isInTopLayer(element)));
 }
 
 /** @param {VisibleText} text */

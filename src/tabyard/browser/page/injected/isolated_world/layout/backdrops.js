@@ -2,16 +2,21 @@
 
 import { focusedElement, isWithin, nearest, overlap, parentOf, viewportRect } from "../dom.js";
 import { hasArea, MIN_OPACITY } from "../element_visibility.js";
+import { DIALOG_CSS } from "../row_text.js";
 import { parseColour } from "./text_contrast.js";
 
 const MIN_SHARE = 0.85;
 const MAX_SAMPLES = 12;
 const MAX_BOXES = 150;
+const MAIN_CSS = "main,[role=main]";
 
 /** @param {Element} element */
 const onScreen = (element) => overlap(element.getBoundingClientRect(), viewportRect());
 /** @param {Rect} rect */
 const areaOf = ({ left, top, right, bottom }) => Math.max(right - left, 0) * Math.max(bottom - top, 0);
+
+/** @param {Element} element */
+export const takesPointer = (element) => getComputedStyle(element).pointerEvents !== "none";
 
 /** What is drawn at the middle of an element, from the top down, as the tree of `viewer` sees it.
  * @param {Element} element @param {Element} viewer */
@@ -39,6 +44,16 @@ function fillsTheScreen({ element, style }) {
   return style.position === "fixed" || element.getBoundingClientRect().height >= MIN_SHARE * pageHeight;
 }
 
+/** Whether a fixed panel draws its own backdrop, as a pseudo-element. @param {Visibility} visibility */
+function drawsBackdrop({ element, style }) {
+  if (!element || style?.position !== "fixed" || style.visibility !== "visible") return false;
+  return ["::before", "::after"].some((pseudo) => {
+    const own = getComputedStyle(element, pseudo);
+    if (own.content === "none" || own.position !== "fixed" || own.pointerEvents === "none") return false;
+    return parseFloat(own.width) * parseFloat(own.height) >= MIN_SHARE * innerWidth * innerHeight;
+  });
+}
+
 /** How much of what lies behind it a layer hides, from 0 to 1. @param {Visibility} visibility */
 const tintOf = ({ style, opacity }) => (style ? parseColour(style.backgroundColor)[3] * opacity : 0);
 
@@ -48,8 +63,6 @@ function samplesUnder({ texts, controls }, layer) {
   const shown = outside.filter((element) => hasArea(onScreen(element)));
   const step = Math.ceil(shown.length / MAX_SAMPLES);
   // Labels over a map let the pointer through, and are not behind it. Some dialogs do that to the whole page.
-  /** @param {Element} element */
-  const takesPointer = (element) => getComputedStyle(element).pointerEvents !== "none";
   const isPageDeaf = shown.length > 0 && !takesPointer(document.body ?? document.documentElement);
   return shown.filter(
     (element, n) => n % step === 0 && (isPageDeaf || takesPointer(element)) && isUnder(element, layer),
@@ -81,20 +94,25 @@ function panelAmong(fronts, layer) {
   );
 }
 
+/** @param {Element} layer */
+const isOrHoldsDialog = (layer) => layer.matches(DIALOG_CSS) || layer.querySelector(DIALOG_CSS) !== null;
+
 /** The topmost backdrop that has some of the page under it. @param {Walk} walk @returns {Backdrop | undefined} */
 export function findBackdrop(walk) {
   const { overlays } = walk;
   const boxes = overlays.filter(
     ({ style }, n) => n < MAX_BOXES || n >= overlays.length - MAX_BOXES || style?.position === "fixed",
   );
-  const layers = boxes.filter(fillsTheScreen);
+  const layers = boxes.filter((box) => fillsTheScreen(box) || drawsBackdrop(box));
   /** @type {{layer: Element, under: Element[]} | undefined} */
   let topmost;
   for (const visibility of layers) {
     const layer = /** @type {Element} */ (visibility.element);
     // An app's frame, or one of its stacked screens, is opaque and fills the screen too.
-    const isScreen = visibility.style?.position !== "fixed" || layer.querySelector("main,[role=main]");
+    const isScreen = visibility.style?.position !== "fixed" || layer.querySelector(MAIN_CSS);
     if (isScreen && tintOf(visibility) > 0.99) continue;
+    // A clear frame may lie over a skip link or a footer.
+    if (tintOf(visibility) === 0 && layer.querySelector(MAIN_CSS) && !isOrHoldsDialog(layer)) continue;
     const under = samplesUnder(walk, layer);
     if (!under.length) continue;
     const stack = topmost ? stackAt(layer, layer) : [];

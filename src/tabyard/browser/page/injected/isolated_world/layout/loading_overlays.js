@@ -2,9 +2,10 @@
 
 import { elementAt, isWithin, overlap, viewportRect } from "../dom.js";
 import { hasArea, MIN_OPACITY } from "../element_visibility.js";
-import { walkedVisibility } from "../walk_cache.js";
+import { currentWalk, walkedVisibility } from "../walk_cache.js";
 
 const WAITING_NAME = /splash|spinner|(?<![a-z])(pre)?load(er|ing)/i;
+const SKELETON_NAME = /skeleton|shimmer|placeholder-(glow|wave)/i;
 const MIN_OVERLAY_SHARE = 0.9;
 const MAX_SHELL_LINES = 60;
 
@@ -42,6 +43,22 @@ function signalsWaiting(layer) {
   return (
     saysSo || layer.getAnimations({ subtree: true }).some((each) => each.effect?.getTiming().iterations === Infinity)
   );
+}
+
+/** Whether a spinner or a skeleton is anywhere on the screen. Python asks this only of a page that is nearly empty. */
+export function showsSpinner() {
+  currentWalk();
+  return [...walkedVisibility].some(([element, { opacity, style }]) => {
+    if (opacity <= MIN_OPACITY || style?.visibility !== "visible") return false;
+    if (!hasArea(overlap(element.getBoundingClientRect(), viewportRect()))) return false;
+    const names = `${element.getAttribute("id")} ${element.getAttribute("class")}`;
+    return (
+      element.matches("progress,[role=progressbar],[aria-busy=true]") ||
+      WAITING_NAME.test(names) ||
+      SKELETON_NAME.test(names) ||
+      element.getAnimations({ subtree: true }).some((each) => each.effect?.getTiming().iterations === Infinity)
+    );
+  });
 }
 
 /** Whether the page has its menus, and a main landmark that shows nothing. @param {Walk} walk */

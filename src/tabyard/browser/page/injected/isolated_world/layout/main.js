@@ -3,7 +3,8 @@
 import * as api from "../api.js";
 import { install } from "../install.js";
 import * as clipboard from "./clipboard.js";
+import { showsSpinner } from "./loading_overlays.js";
 import * as screenshots from "./screenshots.js";
 import { isInVirtualList, scrollPane, scrollToElement } from "./scrolling.js";
 
-install({ ...api, ...clipboard, ...screenshots, isInVirtualList, scrollPane, scrollToElement });
+install({ ...api, ...clipboard, ...screenshots, isInVirtualList, scrollPane, scrollToElement, showsSpinner });

@@ -2,5 +2,5 @@
 
 /** @type {(walk: Walk, element: Element) => Element | undefined} */
 export const coverOf = () => undefined;
-/** @type {(walk: Walk, ranks: Map<Element, number>, penalty: number) => void} */
+/** @type {(walk: Walk, ranks: Map<Element, number>, inert: number) => void} */
 export const demoteCovered = () => {};

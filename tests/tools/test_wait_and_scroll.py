@@ -54,7 +54,10 @@ def test_a_ref_whose_caption_changed_is_not_gone(agent, show):
     assert error.startswith(("timeout", "stale_ref"))
 
 
-@pytest.mark.parametrize(("attributes", "selector"), [("", ""), (PANE, "Feed"), (PANE, "Post 1."), (PANE, "")])
+@pytest.mark.parametrize(
+    ("attributes", "selector"),
+    [("", ""), (PANE, "Feed"), (PANE, "Post 1."), (PANE, ""), ("role=feed aria-label=News", "News")],
+)
 def test_scrolling_waits_for_what_it_loads(agent, show, attributes, selector):
     assert "Post 20." not in show(FEED % attributes)
     assert "Post 20." in agent.do("scroll", selector, "bottom")

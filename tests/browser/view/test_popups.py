@@ -17,9 +17,10 @@ FULL = "position:fixed; inset:0;"
 DIM = f"<div style='{FULL} background:#0008'></div>"
 CARD = "background:#fff; width:300px; padding:20px;"
 CENTRED = f"position:fixed; top:30%; left:40%; {CARD}"
+PANEL = f"<div style='margin:80px auto; {CARD}'>{FORM}</div>"
 DIALOGS = {
-    "role and backdrop": f"{DIM}<div role=dialog style='{FULL}'><div style='margin:80px auto; {CARD}'>{FORM}</div></div>",
-    "panel in its backdrop": f"<div style='{FULL} background:#0006'><div style='margin:auto; {CARD}'>{FORM}</div></div>",
+    "role and backdrop": f"{DIM}<div role=dialog style='{FULL}'>{PANEL}</div>",
+    "panel in its backdrop": f"<div style='{FULL} background:#0006'>{PANEL}</div>",
     "panel beside its backdrop": f"{DIM}<div style='{CENTRED}'>{FORM}</div>",
     "native": f"<dialog>{FORM}</dialog>",
 }
@@ -150,7 +151,7 @@ def test_a_menu_comes_first_and_wins_over_what_is_under_it(agent, site, show, ro
 
 
 NO_DIALOGS = {
-    "app frame": f"<p>Loading</p><div style='{FULL} background:#fff'><main><h1>App</h1><button>Go</button></main></div>",
+    "app frame": f"<p>Wait</p><div style='{FULL} background:#fff'><main><h1>App</h1><button>Go</button></main></div>",
     "clear app frame": f"<a href=#app>Skip</a><div style='{FULL}'><main><h1>App</h1><button>Go</button></main></div>",
     "background": f"<div style='{FULL} background:#0002'></div><div style='position:relative'><h1>App</h1>"
     "<button>Go</button></div>",

@@ -341,3 +341,16 @@ def test_an_exported_right_click_on_a_point_keeps_its_button():
 )
 def test_an_exported_script_gives_an_address_the_scheme_that_tabyard_would(typed):
     assert with_scheme(typed) == parse_web_url(typed)
+
+
+def test_a_step_in_a_dialog_with_no_role_is_not_tied_to_a_dialog(agent, site, show):
+    show("""<p>Orders <button onclick="$('box').hidden = false">Edit</button></p>
+    <div id=box hidden style="position:fixed; inset:0; background:#0006"><div style="background:#fff; margin:90px">
+    <h2>Details</h2><button onclick="report('saved'); this.replaceWith('Stored')">Save</button></div></div>""")
+    assert 'dialog "Details"' in agent.click("Edit")
+    agent.click("Save")
+    agent.save_flow(name="edit_order", description="Edit it.")
+    # An exported script would look for the role.
+    assert "dialog" not in (agent.data / "flows/edit_order.yaml").read_text()
+    agent.call("edit_order")
+    assert site.reported(2) == ["saved", "saved"]

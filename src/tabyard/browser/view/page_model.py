@@ -58,6 +58,8 @@ class Box:
     is_floating: bool = False
     # Whether it is the dialog or menu that blocks the rest of its document.
     is_modal: bool = False
+    # Whether it is a dialog by how it is drawn, and its markup does not say so.
+    is_bare_dialog: bool = False
 
     @property
     def role(self) -> str:

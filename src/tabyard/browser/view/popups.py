@@ -115,7 +115,7 @@ def _opened_boxes(seen: PageSnapshot, after: PageSnapshot, added: set[Line]) -> 
 
 
 def _without_openers(added: list[Line], seen: PageSnapshot, opened: set[Box]) -> list[Line]:
-    """Leaves out a line whose only news is that its button is expanded or no longer is, which the popup itself shows."""
+    """Leaves out a line whose only news is that its button expanded or collapsed, which the popup itself shows."""
 
     def apart_from_expanding(line: Line) -> Hashable:
         return tuple(

@@ -68,7 +68,7 @@ def describe(elements: Elements, element: Element) -> Locator:
     locator = Locator(
         role=control.role,
         name=templates.escape(collapse_whitespace(control.name)),
-        dialog=templates.escape(elements.dialog(element)),
+        dialog=templates.escape(_declared_dialog(elements, element)),
         frame=templates.escape(elements.frame(element)),
     )
     if not is_unambiguous(found := find(elements, locator, {})) or not name_identifies_row(elements, element):
@@ -109,7 +109,7 @@ def filter_by_context(elements: Elements, candidates: list[Element], locator: Lo
     row = [(column, templates.pattern(text, values)) for column, text in cells]
 
     def fits(element: Element) -> bool:
-        if not frame.fullmatch(elements.frame(element)) or not dialog.fullmatch(elements.dialog(element)):
+        if not frame.fullmatch(elements.frame(element)) or not dialog.fullmatch(_declared_dialog(elements, element)):
             return False
         if locator.within and not any(map(within.fullmatch, _sections(elements, element))):
             return False
@@ -177,7 +177,14 @@ def _is_rank_or_time(piece: RowText, row_number: str) -> bool:
     return not number.isdecimal() or (number == row_number and not _ID.search(piece.column))
 
 
+def _declared_dialog(elements: Elements, element: Element) -> str:
+    """A dialog with no role is known only by its layout, which neither lite nor an exported script can go by."""
+    box = element.box.inside("dialog")
+    return "" if box and box.is_bare_dialog else elements.dialog(element)
+
+
 def _sections(elements: Elements, element: Element) -> list[str]:
-    regions = [box.region for box in reversed(element.box.regions) if box.region and box.region is not element.control]
+    boxes = [box for box in reversed(element.box.regions) if not box.is_bare_dialog]
+    regions = [box.region for box in boxes if box.region and box.region is not element.control]
     named = [region.name for region in regions if region.name]
     return [*named, *elements.headings(element), *(region.role for region in regions)]

@@ -54,6 +54,7 @@ def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
         box.is_floating, box.is_modal = "floats" in entry, "modal" in entry
         if region := entry.get("region"):
             box.region = parse_control(region, document)
+            box.is_bare_dialog = "bare" in region
             box.scroll_percent, box.declared_row_count = region.get("scrolled"), region.get("rowCount")
         boxes.append(box)
     lines = []

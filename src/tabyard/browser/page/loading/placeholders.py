@@ -1,4 +1,4 @@
-"""Waits while a page shows only a placeholder ("Loading...", a spinner, a skeleton) and is fetching what replaces it."""
+"""Waits while a page shows only a placeholder ("Loading...", a spinner, a skeleton) and is fetching its content."""
 
 import time
 from contextlib import suppress

@@ -34,6 +34,7 @@ const ARIA_REGIONS = {
   radiogroup: "group",
   group: "group",
   region: "region",
+  feed: "region",
   table: "table",
   grid: "table",
   treegrid: "table",
@@ -56,6 +57,7 @@ export function regionOf(element, tag, aria, visibility) {
   /** @type {Region} */
   const region = { id: 0, role: role || "region", name: regionName(element), scrolled };
   if (role === "table") region.rowCount = Number(element.getAttribute("aria-rowcount")) || undefined;
+  if (bareDialogs.has(element)) region.bare = true;
   return region;
 }
 

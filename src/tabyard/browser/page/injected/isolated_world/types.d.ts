@@ -50,6 +50,8 @@ interface Line {
 interface Region extends Control {
   scrolled?: number;
   rowCount?: number;
+  /** It is a dialog by how it is drawn, and its markup does not say so. */
+  bare?: boolean;
 }
 
 /** A block element that holds lines. `parent` is an index into the walk's boxes, and `hint` is its class and id. */

@@ -49,6 +49,9 @@ function bind(meaning, identity, plain = false) {
   return bound;
 }
 
+/** @param {Meaning} meaning */
+const keyWithText = (meaning) => successorKey(meaning) + meaning.pieces.join("\n");
+
 /** Gives each control of a walk its id. @param {Map<Element, ControlEntry>} controls */
 export function assignIds(controls) {
   addEventListener("input", noteEdit, true);
@@ -62,14 +65,23 @@ export function assignIds(controls) {
   const kept = new Set(known.values());
   const lost = new Set([...missing, ...shown].filter((identity) => !kept.has(identity)));
   let target = actedOn;
-  // Rows whose text is unchanged are paired first, which leaves few to compare in a long list.
-  for (const keyOf of [(/** @type {Meaning} */ each) => successorKey(each) + each.pieces.join("\n"), successorKey]) {
-    const newcomers = lost.size ? meanings.filter((meaning) => !known.has(meaning)) : [];
-    for (const [meaning, identity] of successors([...lost], newcomers, keyOf)) {
+  /** @param {Identity[]} old @param {Meaning[]} newcomers @param {(meaning: Meaning) => string} keyOf */
+  const handOver = (old, newcomers, keyOf) => {
+    for (const [meaning, identity] of successors(old, newcomers, keyOf)) {
       known.set(meaning, identity);
       lost.delete(identity);
       if (identity.element === actedOn) target = meaning.element;
     }
+  };
+  // Rows whose text is unchanged are paired first, which leaves few to compare in a long list.
+  for (const keyOf of [keyWithText, successorKey])
+    handOver([...lost], lost.size ? meanings.filter((meaning) => !known.has(meaning)) : [], keyOf);
+  // A list that reuses its elements may bring one back with an id that its row has since exchanged for a newer one.
+  const displaced = [...lost].filter(({ element }) => controls.has(element));
+  if (displaced.length) {
+    const wasShown = new Set([...missing, ...shown]);
+    const returned = [...known].flatMap(([meaning, identity]) => (wasShown.has(identity) ? [] : [meaning]));
+    handOver(displaced, returned, keyWithText);
   }
   actedOn = target;
   shown = meanings.map((meaning) => bind(meaning, known.get(meaning)));

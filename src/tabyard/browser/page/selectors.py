@@ -14,8 +14,7 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
 from tabyard.browser.page.loading.settling import await_change
 from tabyard.browser.page.screenshot_points import point_in_viewport
-from tabyard.browser.page.selector_syntax import SelectorStep, parse, split_chain
-from tabyard.browser.page.selector_syntax import is_ref as is_ref
+from tabyard.browser.page.selector_syntax import SelectorStep, is_ref, parse, split_chain
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
 from tabyard.browser.page.stale_refs import describe_candidates
 from tabyard.browser.page.tab import Tab
@@ -123,9 +122,8 @@ class Target:
             case "offscreen":
                 return NotVisible(f"{self.label} cannot be scrolled into view. Try a larger viewport.")
             case "covered" if raw:
-                return Covered(
-                    f"{self.label} is under {other}. {'Close' if raw['role'] == 'dialog' else 'Deal with'} it first."
-                )
+                advice = "Close" if raw["role"] in ("dialog", "menu", "listbox") else "Deal with"
+                return Covered(f"{self.label} is under {other}. {advice} it first.")
             case "disabled":
                 return self.disabled_error()
             case "readonly":
@@ -193,9 +191,11 @@ async def _log_target(selector: str, target: Target) -> None:
             page = await read_page(target.tab, fresh=False)
         if not target_log.record(selector, target.control, page):
             stable_selector = _by_text(target) if is_ref(selector) else without_ref(target.tab, selector)
-            target_log.record_by_selector(
-                selector, stable_selector, target.control, (await target.call("listedRowOf"))[:1]
-            )
+            anchors = [] if is_ref(selector) else parse(stable_selector)[:-1]
+            # Words before a `>>` name the row themselves, and may become a variable.
+            names_row = bool(anchors) and anchors[-1].kind in ("", "text")
+            row = [] if names_row else (await target.call("listedRowOf"))[:1]
+            target_log.record_by_selector(selector, stable_selector, target.control, row)
 
 
 def _by_text(target: Target) -> str:
@@ -247,6 +247,8 @@ class SelectorMatches:
     failure: str = ""
     # Which side of a `>>` they match.
     step: int = 0
+    # The modal popup that all of several matches are behind.
+    cover: Control | None = None
 
 
 def no_single_match(tab: Tab, selector: str, matches: SelectorMatches) -> TabyardError:
@@ -255,6 +257,9 @@ def no_single_match(tab: Tab, selector: str, matches: SelectorMatches) -> Tabyar
     said = quote(parts[matches.step] if matches.failure else selector, 120)
     if not matches.targets:
         return NotFound(f"nothing visible matches {said}. {hints.SEARCH_SNAPSHOT} to see what is there.")
+    if matches.cover and matches.failure in ("", "rivals"):
+        cover = label(matches.cover, tab.refs)
+        return Covered(f"all {matches.count} elements that match {said} are under {cover}. Close it first.")
     shown = matches.targets[:_MAX_LISTED]
     names = Counter(target.control.name for target, _ in shown)
     candidates = [
@@ -346,6 +351,8 @@ async def _find_in(tab: Tab, documents: list[Document], steps: list[SelectorStep
         ]
         rank = float("inf") if found["rank"] is None else found["rank"]
         matches = SelectorMatches(targets, found["count"], found["hidden"], rank, found["failure"], found["step"])
+        if found["cover"]:
+            matches.cover = parse_control(found["cover"], document.serial)
         results.append(await _follow_into_frames(tab, matches, steps, purpose))
     return _best_of(results)
 
@@ -376,6 +383,8 @@ def _best_of(results: list[SelectorMatches]) -> SelectorMatches:
         if order(other) == order(best):
             best.targets += other.targets
             best.count += other.count
+            if other.targets and not other.cover:
+                best.cover = None
     return best
 
 

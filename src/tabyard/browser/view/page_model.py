@@ -58,6 +58,8 @@ class Box:
     is_floating: bool = False
     # Whether it is the dialog or menu that blocks the rest of its document.
     is_modal: bool = False
+    # Whether it is a dialog by how it is drawn, and its markup does not say so.
+    is_bare_dialog: bool = False
 
     @property
     def role(self) -> str:
@@ -154,6 +156,8 @@ class PageSnapshot:
     is_main_empty: bool = False
     # Lines that the page hid when a modal popup opened. No reply has called them gone, so their return is no news.
     hidden_by_popup: list[Line] = field(default_factory=list)
+    # Lines that changed behind a modal popup as it opened. The reply that closes it shows them.
+    changed_behind_popup: list[Line] = field(default_factory=list)
 
 
 def _text_of(part: Part) -> str:

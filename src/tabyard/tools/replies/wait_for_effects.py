@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from tabyard.browser.cdp.connection import TargetGone
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.loading import navigation
+from tabyard.browser.page.loading.placeholders import await_content
 from tabyard.browser.page.loading.settling import (
     ACTION_S,
     ACTION_TIMERS_MS,
@@ -29,6 +30,7 @@ from tabyard.errors import DialogOpen, Unsupported
 from tabyard.results import Outcome
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import builder, notices, side_effects
+from tabyard.tools.replies.changes_before_error import telling_changes
 from tabyard.tools.replies.describe_changes import ActionEffects
 from tabyard.tools.replies.download_wait import await_downloads, new_downloads
 
@@ -40,12 +42,18 @@ async def perform(
     act: Callable[["ActionRunner"], Awaitable[Step]],
     needs_page: bool = True,
     expects_change: bool = True,
+    to_click: str = "",
 ) -> Outcome:
-    """Runs an action from start to reply. `act` sends the input, and says what it did."""
+    """Runs an action from start to reply. `act` sends the input, and says what it did.
+
+    If it fails, its error tells what it had changed. `to_click` is a selector to search for while the page is read.
+    """
     runner = ActionRunner(session)
     if needs_page:
-        await runner.prepare()
-    return await runner.report(await act(runner), expects_change)
+        await runner.prepare(to_click)
+    async with telling_changes(runner.tab):
+        step = await act(runner)
+    return await runner.report(step, expects_change)
 
 
 class ActionRunner:
@@ -192,6 +200,8 @@ class ActionRunner:
             if not self._settled.timers_remain and not await await_change(self.tab, left):
                 break
             page = await self._settle_and_read(MAX_TIMERS_MS, left)
+        if page and self._effects and self._effects.own and await await_content(self.tab, page) is not page:
+            page = await self._settle_and_read(seconds=GRACE_S)
         return page
 
     async def _await_late_change(self, page: PageSnapshot | None) -> PageSnapshot | None:

@@ -137,6 +137,18 @@ class RequestLog:
         return any(request.kind in _AWAITED_TYPES and request.loader_id for request in self._open.values())
 
     @property
+    def unfinished_loads(self) -> list[Request]:
+        """The code and data that the page still waits for, whichever call asked for them. Polls do not count."""
+        return [
+            request
+            for request in self._open.values()
+            if request.kind in _AWAITED_TYPES and request.kind != "Document" and request.loader_id
+            # The body of a fetch may never be read.
+            if request in self._awaited or request.status is None or request.kind != "Fetch"
+            if not self._is_routine(request) and not is_analytics(request, self._page_host(), request.calls_an_api)
+        ]
+
+    @property
     def awaited_beacons(self) -> list[Request]:
         """The awaited requests that a script sent to another site, and that do not look like API calls."""
         host = self._page_host()
@@ -217,7 +229,8 @@ class RequestLog:
         self.log.append(request)
         if kind == "Document" and redirected is None:
             since_input = request.started_at - self.input_at if self._acting else None
-            self._frames.note_load(request, self._page_host(), since_input, self._has_caused_any)
+            is_due = self._is_on_schedule(request)
+            self._frames.note_load(request, self._page_host(), since_input, self._has_caused_any, is_due)
         is_background = is_analytics(request, self._page_host(), "authorization" in headers) or (
             self.is_self_loading(frame_id) and not (request.is_write and request.calls_an_api)
         )

@@ -2,7 +2,9 @@
 
 import itertools
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,8 @@ class FlowFile:
     path: Path
     # The line on which each step begins.
     step_lines: list[int]
+    # The line of the key `code`. The script's first line is the next.
+    code_line: int = 0
 
 
 class _Inline(dict[str, Any]):
@@ -80,7 +84,8 @@ def load(path: Path) -> FlowFile:
     for number, step in enumerate(flow.steps):
         if unknown := step.variables() - flow.variables.keys():
             raise document.fault(("steps", number), f"{{{{{min(unknown)}}}}} is not under `variables`. Add it there")
-    return FlowFile(flow, path, [document.line(("steps", number)) for number in range(len(flow.steps))])
+    step_lines = [document.line(("steps", number)) for number in range(len(flow.steps))]
+    return FlowFile(flow, path, step_lines, document.line(("code",)))
 
 
 def save(flow: Flow, path: Path) -> None:
@@ -88,16 +93,27 @@ def save(flow: Flow, path: Path) -> None:
     data: dict[str, Any] = {"version": VERSION} | flow.model_dump(exclude_defaults=True, by_alias=True)
     if "variables" in data:
         data["variables"] = {name: _Inline(fields) for name, fields in data["variables"].items()}
-    for step, written in zip(flow.steps, data["steps"], strict=True):
+    for step, written in zip(flow.steps, data.get("steps", []), strict=True):
         if step.do in ("type", "fill"):
             written["value"] = step.value
-    data["steps"] = [{k: _Inline(v) if k in _INLINE_KEYS else v for k, v in step.items()} for step in data["steps"]]
+        written.update({key: _Inline(value) for key, value in written.items() if key in _INLINE_KEYS})
+    code = data.pop("code", "")
+    text = _to_yaml(data) + (_code_entry(code) if code else "")
     try:
         if path.exists():
             _back_up(path)
-        write_atomically(path, _to_yaml(data).encode(errors="replace"))
+        write_atomically(path, text.encode(errors="replace"))
     except OSError as error:
         raise StorageFailed(f"cannot write {path}: {error.strerror}. {remedy(error)}, or change --flows.") from None
+
+
+def _code_entry(code: str) -> str:
+    """The script as a block, if that reads back the same. PyYAML writes no block with a tab or a trailing space."""
+    block = "code: |\n" + textwrap.indent(code, "  ", lambda line: line != "\n")
+    with suppress(yaml.YAMLError):
+        if yaml.safe_load(block) == {"code": code}:
+            return block
+    return _to_yaml({"code": code})
 
 
 def backup_names(file_name: str, taken: Iterable[str]) -> Iterator[str]:

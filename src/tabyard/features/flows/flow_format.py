@@ -1,4 +1,4 @@
-"""The schema of a flow file: its variables and steps. The manual describes each key."""
+"""The schema of a flow file: its variables, and its steps or its script. The manual describes each key."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +11,7 @@ from tabyard.core import templates
 
 VERSION = 1
 _MAX_STEPS = 500
+_MAX_CODE_CHARS = 100_000
 FLOW_NAME = r"[a-z][a-z0-9_-]{0,63}"
 
 Verb = Literal[
@@ -168,4 +169,14 @@ class Flow(_FlowModel):
     description: str = ""
     variables: dict[Annotated[str, AfterValidator(_validate_variable_name)], Variable] = {}
     secrets: list[Annotated[str, Field(pattern=r"^\w+$")]] = []
-    steps: Annotated[list[FlowStep], Field(min_length=1, max_length=_MAX_STEPS)]
+    steps: Annotated[list[FlowStep], Field(max_length=_MAX_STEPS)] = []
+    # A script, as `run` takes it. The variables are its global names.
+    code: Annotated[str, Field(max_length=_MAX_CODE_CHARS)] = ""
+
+    @model_validator(mode="after")
+    def _has_steps_or_code(self) -> Self:
+        if self.steps and self.code:
+            raise ValueError("a flow has `steps` or `code`, not both. Remove one")
+        if not self.steps and not self.code.strip():
+            raise ValueError("`steps` is missing or empty. Give steps, or a script under `code`")
+        return self

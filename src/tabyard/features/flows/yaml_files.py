@@ -53,7 +53,7 @@ class YamlDocument:
             key = next((str(step) for step in reversed(place) if "[" not in str(step)), "")
             messages = {"extra_forbidden": f"`{key}` is no key here", "missing": f"`{key}` is missing"}
             reason = problem["msg"].removeprefix("Value error, ")
-            if not key.isdecimal():
+            if key and not key.isdecimal():
                 reason = f"{key}: {reason}"
             raise self.fault(place, messages.get(problem["type"], reason)) from None
 

@@ -28,7 +28,7 @@ def install_node_peers() -> None:
 
 
 def install_pypi_peers() -> None:
-    _install(PYPI_PEERS, ["requirements.txt"], lambda: [*_pip_install(), "-q", "--target=.", "-r", "requirements.txt"])
+    _install(PYPI_PEERS, ["requirements.txt"], lambda: [*pip_install(), "-q", "--target=.", "-r", "requirements.txt"])
 
 
 def _install(folder: Path, pin_files: list[str], command: Callable[[], list[str]]) -> None:
@@ -45,7 +45,7 @@ def _install(folder: Path, pin_files: list[str], command: Callable[[], list[str]
     stamp.write_bytes(pins)
 
 
-def _pip_install() -> list[str]:
+def pip_install() -> list[str]:
     if uv := shutil.which("uv", path=ROOT / ".tools" / "bin") or shutil.which("uv"):
         return [uv, "pip", "install", "--python", sys.executable]
     # An environment made by uv has no pip of its own.

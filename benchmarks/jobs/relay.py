@@ -1,111 +1,148 @@
-"""Holds one app and one MCP server in a loopback-only namespace, and passes a model's calls on."""
+"""Passes a model's commands on to an MCP server, job by job, and counts the calls and tokens."""
 
 import asyncio
 import base64
-import importlib
 import json
 import re
-import shutil
-import sys
+from collections import Counter
 from pathlib import Path
 
+from mcp import MCPError
 from mcp.types import ImageContent, TextContent
 
-from benchmarks import isolation
-from benchmarks.install import HERE, install_vocabulary
 from benchmarks.jobs.apps import Job
-from benchmarks.peers import Playwright, Tabyard
-from benchmarks.peers.base import Peer, Setup
-from tabyard.browser.engines.local.find_browser import find_browser
-from tabyard.core.settings import Settings
-from tests.support.agent import TABYARD
+from benchmarks.jobs.report import COUNTS
+from benchmarks.peers.base import Peer
 from tests.support.tokens import count_tokens
 
-_SNAPSHOT_LINK = re.compile(r"\[Snapshot\]\((.+?)\)")
+_LINK = re.compile(r"\]\(([^)#\s]+)")
 # About what a 1280 by 720 picture costs a model.
 _PICTURE_TOKENS = 1200
+# A script may hold a whole job.
+_CALL_SECONDS = 540
 
 
-class _Tabyard(Tabyard):
-    def command(self) -> list[str]:
-        return [*super().command(), *(f"--{name}={self.setup.home / name}" for name in ("uploads", "downloads"))]
+class _UsageError(Exception):
+    """A command that cannot be carried out. It is not counted."""
 
 
-class _Playwright(Playwright):
-    def command(self) -> list[str]:
-        return [*super().command(), f"--output-dir={self.setup.home / 'downloads'}"]
-
-
-def serve(home: Path, app_name: str, server: str) -> None:
-    app, folder = importlib.import_module(f"benchmarks.jobs.apps.{app_name}"), HERE / ".peers" / app_name
-    kind = {"tabyard": _Tabyard, "playwright": _Playwright}[server]
-    if not isolation.has_reexecuted():
-        install_vocabulary()
-        kind.install()
-        app.install(folder)
-        isolation.reexecute(sys.argv[1:], "benchmarks.jobs")
-    isolation.require_loopback_only()
-    for name in ("uploads", "downloads"):
-        (home / name).mkdir(parents=True)
-    browser = Path(shutil.which(find_browser(Settings())) or "")
-    with app.running(folder, home) as jobs:
-        asyncio.run(_Relay(kind(Setup(browser, Path(TABYARD), home)), app_name, jobs).run())
-
-
-class _Relay:
+class Relay:
     def __init__(self, peer: Peer, app: str, jobs: list[Job]) -> None:
-        self._peer, self._app, self._jobs = peer, app, {job.name: job for job in jobs}
-        self._home, self._stopped = peer.setup.home, asyncio.Event()
-        self._job, self._calls, self._tokens = "", 0, 0
+        self.stopped = asyncio.Event()
+        self._peer, self._app, self._home = peer, app, peer.setup.home
+        self._waiting, self._job = list(jobs), None
+        self._counts: Counter[str] = Counter()
+        self._linked: set[Path] = set()
+        self._pictures = 0
+        # So that `end` cannot overtake a call, and leave it uncounted.
+        self._turn = asyncio.Lock()
 
-    async def run(self) -> None:
-        async with self._peer.running(), await asyncio.start_unix_server(self._answer, self._home / "socket"):
-            print(f"Ready. The jobs are: {', '.join(self._jobs)}", flush=True)
-            await self._stopped.wait()
-
-    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        command, *words = json.loads(await reader.readline())
+    async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            text = await getattr(self, f"_{command}")(*words)
-        except (AttributeError, TypeError, LookupError, ValueError) as error:
-            text = f"Wrong usage: {error!r}"
-        writer.write(text.encode(errors="replace"))
-        writer.close()
+            writer.write((await self.carry_out(**json.loads(await reader.readline()))).encode(errors="replace"))
+        finally:
+            writer.close()
+
+    async def carry_out(self, command: str, **options: object) -> str:
+        if command == "stop":
+            self.stopped.set()
+            return "Stopped."
+        commands = {
+            "tools": self._tools,
+            "begin": self._begin,
+            "call": self._call,
+            "read": self._read,
+            "end": self._end,
+        }
+        async with self._turn:
+            if command in ("call", "read", "end") and not self._job:
+                return "No job is open. Use `begin`."
+            try:
+                return await commands[command](**options) or "(empty)"
+            except _UsageError as error:
+                return str(error)
 
     async def _tools(self) -> str:
-        lines = [f"{tool.name}: {tool.description} {json.dumps(tool.input_schema)}" for tool in self._peer.tools]
+        lines = [f"{tool.name}: {tool.description} {_compact(tool.input_schema)}" for tool in self._peer.tools]
         return "\n".join([self._peer.client.instructions or "", *lines])
 
-    async def _begin(self, name: str) -> str:
-        goal = self._jobs[name].goal
-        self._job, self._calls, self._tokens = name, 0, 0
-        return goal
+    async def _begin(self) -> str:
+        if not self._job:
+            if not self._waiting:
+                return "No jobs are left."
+            await asyncio.to_thread(self._waiting[0].begin)
+            self._job, self._counts = self._waiting.pop(0), Counter()
+        return self._job.goal
 
-    async def _call(self, tool: str, arguments: str = "{}") -> str:
-        content = (await self._peer.client.call_tool(tool, json.loads(arguments))).content
+    async def _call(self, tool: str, arguments: dict) -> str:
+        try:
+            content = (await self._peer.client.call_tool(tool, arguments, read_timeout_seconds=_CALL_SECONDS)).content
+        except MCPError as error:
+            content = [TextContent(type="text", text=f"Error: {error}")]
         text = "\n".join(part.text for part in content if isinstance(part, TextContent))
-        if link := _SNAPSHOT_LINK.search(text):
-            text += "\n" + (self._home / link[1]).read_text(encoding="utf-8")
+        self._linked |= {(self._home / link).resolve() for link in _LINK.findall(text) if len(link) < 200}
         pictures = [part for part in content if isinstance(part, ImageContent)]
-        tokens = count_tokens(text) + _PICTURE_TOKENS * len(pictures)
-        self._calls, self._tokens = self._calls + 1, self._tokens + tokens
-        self._log("calls", tool=tool, arguments=arguments, tokens=tokens, reply=text)
-        for number, picture in enumerate(pictures):
-            path = self._home / f"picture-{self._calls}-{number}.{picture.mime_type.partition('/')[2]}"
+        self._count("calls", tool, arguments, text, len(pictures))
+        for picture in pictures:
+            self._pictures += 1
+            path = self._home / f"picture-{self._pictures}.{picture.mime_type.partition('/')[2]}"
             path.write_bytes(base64.b64decode(picture.data))
             text += f"\nPicture: {path}"
         return text
 
+    async def _read(self, path: str, **selection: object) -> str:
+        file = (self._home / path.partition("#L")[0]).resolve()
+        is_offered = file.is_relative_to(self._home / "downloads") or file in self._linked
+        if not (is_offered and file.is_relative_to(self._home) and file.is_file()):
+            raise _UsageError(f"{path} is neither a file that a reply links to nor a download.")
+        arguments = {"path": path} | {name: value for name, value in selection.items() if value is not None}
+        if file.suffix in (".png", ".jpg", ".jpeg", ".webp"):
+            self._count("file_reads", "read", arguments, "", pictures=1)
+            return f"Picture: {file}"
+        text = _select(file.read_text(encoding="utf-8", errors="replace"), **selection)
+        self._count("file_reads", "read", arguments, text)
+        return text
+
     async def _end(self, answer: str = "") -> str:
-        is_done = bool(await asyncio.to_thread(self._jobs[self._job].check, answer))
-        return self._log("results", done=is_done, calls=self._calls, tokens=self._tokens)
+        job = self._job
+        is_done = bool(await asyncio.to_thread(job.check, answer))
+        counts = {name: self._counts[name] for name in COUNTS}
+        facts = {"group": job.group, "has_loop": job.has_loop, "done": is_done, "answer": answer}
+        self._log("results", **facts, **counts, tool_list_tokens=count_tokens(await self._tools()))
+        self._job = None
+        return f"Ended. Jobs left: {len(self._waiting)}."
 
-    async def _stop(self) -> str:
-        self._stopped.set()
-        return "Stopped."
+    def _count(self, kind: str, tool: str, arguments: dict, reply: str, pictures: int = 0) -> None:
+        tokens = {
+            "tokens_read": count_tokens(reply) + _PICTURE_TOKENS * pictures,
+            "tokens_written": count_tokens(tool) + count_tokens(_compact(arguments)),
+        }
+        self._counts.update({kind: 1, **tokens})
+        self._log("calls", kind=kind, tool=tool, arguments=arguments, **tokens, reply=reply)
 
-    def _log(self, name: str, **facts: object) -> str:
-        line = json.dumps({"app": self._app, "job": self._job, "server": self._peer.name, **facts})
+    def _log(self, name: str, **facts: object) -> None:
+        line = json.dumps({"app": self._app, "job": self._job.name, "server": self._peer.name, **facts})
         with (self._home / f"{name}.jsonl").open("a", encoding="utf-8") as file:
             print(line, file=file)
-        return line
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _select(text: str, grep: str | None = None, context: int | None = None, lines: str | None = None) -> str:
+    """The chosen lines of a file. Those that `grep` chose have their numbers."""
+    numbered = list(enumerate(text.splitlines(), 1))
+    if lines:
+        if not (span := re.fullmatch(r"(\d+)-(\d+)", lines)):
+            raise _UsageError("Give --lines as FIRST-LAST, such as 40-80.")
+        numbered = [(number, line) for number, line in numbered if int(span[1]) <= number <= int(span[2])]
+    if grep is None:
+        return "\n".join(line for _, line in numbered)
+    try:
+        matches = [number for number, line in numbered if re.search(grep, line, re.IGNORECASE)]
+    except re.error as error:
+        raise _UsageError(f"--grep is not a regular expression: {error}.") from None
+    near = context or 0
+    shown = {number for match in matches for number in range(match - near, match + near + 1)}
+    return "\n".join(f"{number}:{line}" for number, line in numbered if number in shown)

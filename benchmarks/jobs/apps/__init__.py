@@ -15,3 +15,9 @@ class Job(NamedTuple):
     goal: str
     # Given the model's answer, whether the app's own data shows the job done.
     check: Callable[[str], object]
+    # A run offers one group. "later" is held back until the faults that "first" showed have been mended.
+    group: str = "first"
+    # Whether it treats several records alike, or reads across pages.
+    has_loop: bool = False
+    # Called when the job begins, so that the check can tell what this job changed.
+    begin: Callable[[], None] = lambda: None

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import re
+import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -105,7 +106,12 @@ class Relay:
 
     async def _end(self, answer: str = "") -> str:
         job = self._job
-        is_done = bool(await asyncio.to_thread(job.check, answer))
+        try:
+            is_done = bool(await asyncio.to_thread(job.check, answer))
+        except (ValueError, LookupError):
+            # An answer of the wrong form, or a record that was never made.
+            traceback.print_exc()
+            is_done = False
         counts = {name: self._counts[name] for name in COUNTS}
         facts = {"group": job.group, "has_loop": job.has_loop, "done": is_done, "answer": answer}
         self._log("results", **facts, **counts, tool_list_tokens=count_tokens(await self._tools()))

@@ -60,14 +60,14 @@ def test_the_relay_counts_calls_and_file_reads_apart_and_keeps_the_result_from_t
         async with Client(server) as client:
             peer = SimpleNamespace(name="peer", client=client, tools=[], setup=SimpleNamespace(home=tmp_path))
             send = Relay(
-                peer, "app", [Job(name, f"Do {name}.", lambda answer: answer == "7") for name in "ab"]
+                peer, "app", [Job(name, f"Do {name}.", lambda answer: int(answer) == 7) for name in "ab"]
             ).carry_out
             assert await send("begin") == "Do a."
             assert await send("call", tool="run", arguments={"code": 'say("é")'}) == link
             assert await send("begin") == "Do a."
             assert await send("read", path="page.yml", grep="save") == "2:button Save"
             assert "neither" in await send("read", path="app.db")
-            assert await send("end", answer="6") == "Ended. Jobs left: 1."
+            assert await send("end", answer="six") == "Ended. Jobs left: 1."
             assert await send("end", answer="7") == "No job is open. Use `begin`."
             assert await send("begin") == "Do b."
             assert await send("end", answer="7") == "Ended. Jobs left: 0."

@@ -61,6 +61,19 @@ def test_with_no_output_a_new_page_is_shown_whole_and_its_refs_work(agent, site)
     assert site.reported() == ["went"]
 
 
+def test_a_menu_is_folded_only_if_the_agent_has_seen_just_that_menu(agent, site):
+    def page(path, names):
+        links = "".join(f"<li><a href=/{name}>{name}</a>" for name in names)
+        return site.page(f"<title>{path}</title><nav><ul>{links}</ul></nav><p>This is {path}", f"/{path}")
+
+    names = ["Home", "Orders", "Stock", "People", "Reports", "Help", "Exit"]
+    home, _, _ = page("Home", names), page("Orders", names), page("Stock", names[:-1])
+    assert "[People]" in agent.run(code=f'seen_by_no_one = open_page("{home}")\nclick("Orders")')
+    assert output_of(agent.run(code='click("Home")')).endswith("(as before: Home … Exit)\nThis is Home")
+    assert "[People]" in agent.snapshot()
+    assert "[People]" in agent.run(code='click("Stock")')
+
+
 def test_results_have_the_fields_of_the_python_api(agent, site):
     code = f"""
 view = open_page("{site.page(ORDERS)}")

@@ -13,6 +13,7 @@ from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.storage.indexed_db import IndexedDbCopy
 from tabyard.browser.page.storage.web_storage import StorageCopy
 from tabyard.browser.view.ref_numbers import Refs
+from tabyard.browser.view.seen_menus import SeenMenus
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
@@ -39,6 +40,7 @@ class SharedTabState:
     vault: SecretVault = field(init=False)
     redactor: Redactor = field(init=False)
     refs: Refs = field(default_factory=Refs)
+    seen_menus: SeenMenus = field(default_factory=SeenMenus)
     signal: Signal = field(default_factory=Signal)
     local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
     indexed_db: IndexedDbCopy = field(default_factory=IndexedDbCopy)

@@ -59,22 +59,25 @@ def whole_view(
     before: Sequence[Block],
     max_tokens: int = DEFAULT_TOKENS,
     urls: bool = False,
+    folds_menus: bool = False,
 ) -> ViewReply:
+    """With `folds_menus`, a menu that the agent has seen is not repeated, and so gets no refs."""
     tab = session.current
     tab.agent_view.snapshot = page
     before = [*before, *notices.about_challenge(tab, page)]
     if not page.lines:
         advice = f"If it is still loading, use {hints.WAIT_FOR}; {hints.SCREENSHOT_SHOWS_GRAPHICS}."
         before.append(Block(f"The page shows no text or controls. {advice}"))
-    return budgeted(
-        session,
-        page,
-        before,
-        [view_builder.title_line(page)],
-        lambda room: view_builder.overview(page, tab.refs, room, urls),
-        max_tokens,
-        urls,
-    )
+    shown = session.shared.seen_menus.folded(page) if folds_menus else page
+
+    def write(room: float) -> view_builder.ViewPart:
+        part = view_builder.overview(shown, tab.refs, room, urls)
+        # A step's view may reach no one.
+        if not call_context.current().parent:
+            session.shared.seen_menus.note(shown, {entry.line for entry in part.rest})
+        return part
+
+    return budgeted(session, shown, before, [view_builder.title_line(page)], write, max_tokens, urls)
 
 
 def as_view(reply: ViewReply, page: PageSnapshot) -> View:

@@ -76,7 +76,7 @@ async def _net_change(runner: SubcallRunner, progress: "Progress", start: PageAt
         tab = session.current
         is_same_page = tab is start.tab and tab.loading.commits == start.commits
         tab.agent_view.snapshot = start.snapshot if is_same_page else None
-        return await ActionRunner(session).report(Step("", "run"), expects_change=False)
+        return await ActionRunner(session).report(Step("", "run"), expects_change=False, folds_menus=True)
 
     tab = runner.current_tab
     if not tab or tab.stopped or tab.loading.navigating:

@@ -97,7 +97,7 @@ class ActionRunner:
         self._settled = await settle(self.tab, self._commits[self.tab])
         self._has_settled_ahead = True
 
-    async def report(self, step: Step, expects_change: bool = True) -> Outcome:
+    async def report(self, step: Step, expects_change: bool = True, folds_menus: bool = False) -> Outcome:
         session = self._session
         page = await self._final_page(expects_change)
         if expects_change:
@@ -130,7 +130,7 @@ class ActionRunner:
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
             reply = builder.ViewReply([step.followed_by(f"Then: {error.message}"), *notes])
         elif effects is None or effects.is_mostly_new:
-            reply = builder.whole_view(session, page, [step, *notes])
+            reply = builder.whole_view(session, page, [step, *notes], folds_menus=folds_menus)
         else:
             reply = await effects.reply(session, step, notes, is_explained)
         tab.agent_view.snapshot, tab.agent_view.rewound = page or tab.agent_view.snapshot, (None, None)

@@ -7,10 +7,10 @@ const { CustomEvent, MouseEvent, Proxy } = window;
 // A detached node is a private channel, and document.open() does not wipe its listeners.
 export const channel = document.createComment("");
 window.dispatchEvent(new MouseEvent("tabyard-hooks", { relatedTarget: channel }));
+// Chromium shows an XML file's tree only if the document has made no HTML element.
+const maker = /xml/.test(document.contentType) ? document.implementation.createHTMLDocument("") : document;
 // An event inside a shadow root leaves `window.event` alone, so a hook that is asked can still read the page's.
-export const channelHome = document
-  .createElementNS("http://www.w3.org/1999/xhtml", "div")
-  .attachShadow({ mode: "closed" });
+export const channelHome = maker.createElement("div").attachShadow({ mode: "closed" });
 channelHome.append(channel);
 
 /** @param {string} type @param {number | string} [detail] */

@@ -9,6 +9,7 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input import clipboard_keys, form_fields, keyboard, mouse, select_and_check, uploads
 from tabyard.browser.page.input.form_fields import FilledField
 from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
+from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
 from tabyard.browser.page.input.sensitive_fields import mask_key_press
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.settling import settle, settle_scripts
@@ -260,6 +261,7 @@ async def _press(tab: Tab, selector: str, key: str) -> str:
         return f" on {target.label}"
 
     where = await with_target(tab, selector, "field", focus) if selector else ""
+    await refuse_if_secret_at_risk(tab, events)
     await mask_key_press(tab, key)
     tab.begin_action(tab.frames.visible)
     if command:
@@ -315,7 +317,8 @@ async def _answer_dialog(tab: Tab, accept: bool, text: str) -> str:
 
 async def _switch_tab(session: Session, wanted: str) -> str:
     titles = [title.casefold() for title in await session.titles()]
-    name = wanted.strip().casefold()
+    urls = [await session.shared.masked(tab.loading.url) for tab in session.tabs]
+    name = session.shared.redactor.redact(wanted).strip().casefold()
     numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(titles) else []
     exact = [index for index, title in enumerate(titles) if title == name]
     # The browser hears of a new title late, and the agent goes by the one that it was shown.
@@ -324,7 +327,7 @@ async def _switch_tab(session: Session, wanted: str) -> str:
         for index, tab in enumerate(session.tabs)
         if tab.agent_view.snapshot and tab.agent_view.snapshot.title.casefold() == name
     ]
-    partial = [index for index, title in enumerate(titles) if name in title or name in session.tabs[index].loading.url]
+    partial = [index for index, title in enumerate(titles) if name in title or name in urls[index]]
     found = numbered or exact or ([] if name.isdecimal() else partial)
     if len(found) != 1:
         problem = Ambiguous if found else NotFound

@@ -206,7 +206,7 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
         return View(blocks=[Block("The URL is a file, not a page."), *notes], url=url, title="", status=None)
     page = await asyncio.to_thread(read_pdf, download.path, download.url, call.allow(15))
     # Masked now, as a page's text is, so that no search or cut can give a secret away in parts.
-    secrets = session.shared.secret_redactor
+    secrets = session.shared.redactor
     await secrets.prepare("\n".join(line.text() for line in page.lines))
     for line in page.lines:
         line.parts = (secrets.redact(line.text()),)

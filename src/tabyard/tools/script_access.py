@@ -20,12 +20,12 @@ _MIN_MASKED_CHARS = 4
 
 async def passwords_in(tab: Tab) -> Redactor:
     """A redactor for what the tab's password fields hold, which these tools could otherwise read."""
-    redactor = Redactor()
+    redactor = Redactor(tab.shared.redactor)
     for document in list(tab.frames.documents.values()):
         with suppress(DocumentGone, DialogOpen):
             for value in await document.call("passwordValues"):
                 if len(value) >= _MIN_MASKED_CHARS:
-                    redactor.remember(value)
+                    redactor.remember(value, from_agent=True)
     return redactor
 
 

@@ -30,6 +30,17 @@ def test_a_secret_cannot_be_paged_searched_or_seen(release, site):
     assert picture.crop((20, 70, 400, 110)).getextrema()[1] < 50
 
 
+def test_a_secret_cannot_be_guessed_by_selector(release, site):
+    first, _ = release.replicas()
+    with first.agent() as agent:
+        agent.open(site.page(f"<p title={OTHER_SECRET}>Key {OTHER_SECRET}</p>"))
+        for form in ("text=Key GUESS", "css=[title^='GUESS']", "xpath=//p[contains(., 'GUESS')]"):
+            for guess in ("never", "other"):
+                selector = form.replace("GUESS", guess)
+                assert agent.error("wait_for", selector=selector, timeout_ms=0).startswith("timeout"), selector
+        assert "is visible" in agent.wait_for(selector="css=p[title]")
+
+
 def test_a_secret_cannot_be_cut_from_a_file_or_a_log(release, site):
     first, second = release.replicas()
     call(first, "open_page", url=site.file("/key.pdf", pdf_saying(OTHER_SECRET), "application/pdf"))

@@ -4,10 +4,12 @@ import asyncio
 import itertools
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from tabyard.browser.cdp.connection import CdpError, CdpSession, TargetGone
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.document_masks import DocumentMasks, SentMasks
 from tabyard.browser.view.page_model import FrameSnapshot
 from tabyard.core import hints
 from tabyard.core.json_types import Json
@@ -20,6 +22,7 @@ AwaitReply = Callable[[asyncio.Future[Json]], Awaitable[Json]]
 Rect = tuple[float, float, float, float]
 
 _serials = itertools.count(1)
+_ASKS_FOR_SEARCH = '{"fault":"unsearched"'
 
 
 class DocumentGone(Exception):
@@ -36,6 +39,12 @@ class PageScriptError(Exception):
         self.document = document
 
 
+class _StartedCall(NamedTuple):
+    name: str
+    args: tuple[Any, ...]
+    masks: SentMasks
+
+
 class Document:
     """A frame's current document, in which the functions of the injected script can be called."""
 
@@ -45,6 +54,7 @@ class Document:
         context: Json,
         await_reply: AwaitReply,
         redactor: Redactor,
+        masks: DocumentMasks,
         require: Callable[[Capability], None],
     ) -> None:
         self.serial = next(_serials)
@@ -66,6 +76,9 @@ class Document:
         self._await_reply = await_reply
         self._require = require
         self._redactor = redactor
+        self._masks = masks
+        # What each call that was sent with masks asked for, in case it must be made again.
+        self._started: WeakKeyDictionary[asyncio.Future[Json], _StartedCall] = WeakKeyDictionary()
 
     @property
     def chain(self) -> list["Document"]:
@@ -81,17 +94,21 @@ class Document:
 
     def call_nowait(self, name: str, *args: Any) -> asyncio.Future[Json]:
         """Starts a function of the injected script without waiting for it. Give the returned future to `result`."""
-        expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(bool(self._redactor))})"
-        return self.cdp.send(
+        masks = self._masks.to_send()
+        expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(masks and masks._asdict())})"
+        reply = self.cdp.send(
             "Runtime.evaluate", expression=expression, uniqueContextId=self._unique_id, awaitPromise=True
         )
+        if masks:
+            self._started[reply] = _StartedCall(name, args, masks)
+        return reply
 
     async def call(self, name: str, *args: Any) -> Any:
         return await self.result(self.call_nowait(name, *args))
 
     async def result(self, reply: asyncio.Future[Json], is_masked: bool = True) -> Any:
         """The value that a started function returns, with secrets masked. Its failure is raised as an error."""
-        text = _unwrap(await self.await_reply(reply))["value"]
+        text = await self._result_with_masks(reply)
         await self._redactor.prepare(text)
         report = json.loads(text)
         if is_masked and any(self._redactor.spans(text)):
@@ -106,6 +123,17 @@ class Document:
                 f"Open a smaller page, or {hints.TAKE_SCREENSHOT.lower()}."
             )
         raise PageScriptError(report, self)
+
+    async def _result_with_masks(self, reply: asyncio.Future[Json]) -> str:
+        """A call's result as JSON. The call is made again if it read a secret that the document was not told of."""
+        while True:
+            text, _, unsearched = str(_unwrap(await self.await_reply(reply))["value"]).partition("\n")
+            if not unsearched or not (call := self._started.get(reply)):
+                return text
+            has_read_secret = await self._masks.search(call.masks, **json.loads(unsearched))
+            if not has_read_secret and not text.startswith(_ASKS_FOR_SEARCH):
+                return text
+            reply = self.call_nowait(call.name, *call.args)
 
     def _masked(self, text: str, cuts: list[list[str]]) -> Any:
         """Parses a result and masks its secrets. `cuts` pairs each text that the script shortened with its whole."""

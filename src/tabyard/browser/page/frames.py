@@ -7,6 +7,7 @@ from tabyard.browser.cdp.connection import CdpError, CdpSession
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
 from tabyard.browser.page.document import AwaitReply, Document
+from tabyard.browser.page.document_masks import DocumentMasks
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
@@ -83,7 +84,8 @@ class FrameManager:
     def _context_created(self, cdp: CdpSession, context: Json) -> None:
         if context["name"] == bundle.WORLD:
             shared = self._shared
-            document = Document(cdp, context, self._await_reply, shared.secret_redactor, shared.context.browser.require)
+            masks, require = DocumentMasks(lambda: shared.redactor), shared.context.browser.require
+            document = Document(cdp, context, self._await_reply, shared.secret_redactor, masks, require)
             if replaced := self.documents.get(document.frame_id):
                 self._drop(replaced.cdp, replaced.context_id)
             self.documents[document.frame_id] = document

@@ -47,3 +47,11 @@ class SharedTabState:
     pending: PendingRequests = field(default_factory=PendingRequests)
     # Set for a call whose session could be saved as a flow.
     target_log: TargetLog | None = None
+
+    def __post_init__(self) -> None:
+        self.redactor = self.secret_redactor
+
+    async def masked(self, text: str) -> str:
+        """A title or URL that the browser gave, as it may be searched and cut."""
+        await self.redactor.prepare(text)
+        return self.redactor.redact(text)

@@ -70,6 +70,7 @@ async def _compose(
 ) -> PageSnapshot:
     snapshot.boxes[0].parent = None
     page = PageSnapshot(tab.loading.url, snapshot.title, tab.loading.status, [], [], None, snapshot.content_type)
+    page.url = await tab.shared.masked(page.url)
     page.has_loading_overlay, page.is_main_empty = snapshot.has_loading_overlay, snapshot.is_main_empty
     await _append(tab, page, document, snapshot, fresh, visible)
     link_regions(page.boxes)

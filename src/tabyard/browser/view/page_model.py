@@ -158,6 +158,11 @@ class PageSnapshot:
     hidden_by_popup: list[Line] = field(default_factory=list)
     # Lines that changed behind a modal popup as it opened. The reply that closes it shows them.
     changed_behind_popup: list[Line] = field(default_factory=list)
+    # `url` has its secrets masked, as the lines do. This is for comparing with the tab's, and not for searching.
+    unmasked_url: str = ""
+
+    def __post_init__(self) -> None:
+        self.unmasked_url = self.unmasked_url or self.url
 
 
 def _text_of(part: Part) -> str:

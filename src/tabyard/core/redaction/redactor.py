@@ -3,6 +3,9 @@
 Only a whole value is masked. If its start were too, a page of guesses would spell it out. So text is masked before
 it is cut.
 
+A password that the agent typed is searched for only in what the other secrets leave. Otherwise it could type a guess at
+a secret's start, with the text before it, and see whether the mask grows.
+
 Records and errors are redacted further than replies: of card numbers, codes, keys and the tokens in URLs, which an
 agent must still be able to read on a page.
 """
@@ -47,28 +50,43 @@ class Redactor:
         self._always = always
         self._patterns: list[re.Pattern[str]] = []
         self._remembered: dict[str, set[str]] = {}
+        # The same, for the values that the agent gave.
+        self._typed: dict[str, set[str]] = {}
+        self._changes = 0
         # A pattern for each short password, and for each sensitive value with its field's parameter.
         self._short: dict[str, str] = {}
         self._sensitive: dict[tuple[str, str], str] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._patterns or self._remembered or self._short or self._sensitive or self._always)
+        return bool(self._patterns or self._remembered or self._typed or self._short or self._sensitive or self._always)
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether there is a value that is masked wherever it stands."""
+        return bool(self._patterns or self._remembered or self._typed or (self._always and self._always.has_secrets))
+
+    @property
+    def version(self) -> int:
+        """A number that grows with each such value, after which text that was searched must be searched again."""
+        return self._changes + (self._always.version if self._always is not None else 0)
 
     def add(self, secret: str) -> None:
         """Masks a secret in every mix of encodings. Only for the operator's: a crafted one could hang the search."""
         if secret.strip():
             # Styles and host names change the case of what they show.
             self._patterns.append(re.compile(_any_spelling(secret), re.IGNORECASE))
+            self._changes += 1
 
-    def remember(self, value: str) -> None:
-        """Masks a value from an agent, a page or an issuer, in the usual encodings. The oldest are forgotten."""
+    def remember(self, value: str, from_agent: bool = False) -> None:
+        """Masks a value from an agent, a person or an issuer, in the usual encodings. The oldest are forgotten."""
         if value.strip():
-            _keep_latest(self._remembered, value, _usual_spellings(value))
+            _keep_latest(self._typed if from_agent else self._remembered, value, _usual_spellings(value))
+            self._changes += 1
 
-    def remember_password(self, value: str) -> None:
+    def remember_password(self, value: str, from_agent: bool = True) -> None:
         """Masks a distinctive password anywhere, and a short or plain one only where it is a whole value."""
         if is_distinctive(value):
-            self.remember(value)
+            self.remember(value, from_agent)
         elif value.strip():
             _keep_latest(self._short, value, _any_of(_usual_spellings(value)))
 
@@ -84,7 +102,8 @@ class Redactor:
         """All that it has remembered, as JSON, for another process. It holds the values in clear."""
         passwords = [{"password": value} for value in self._short]
         sensitive = [{"sensitive": value, "parameter": parameter} for value, parameter in self._sensitive]
-        return [*({"value": value} for value in self._remembered), *passwords, *sensitive]
+        typed = [{"value": value, "from_agent": True} for value in self._typed]
+        return [*({"value": value} for value in self._remembered), *typed, *passwords, *sensitive]
 
     def restore(self, exported: list[Any]) -> None:
         """Remembers what another redactor exported."""
@@ -94,29 +113,45 @@ class Redactor:
             elif "sensitive" in item:
                 self.remember_sensitive(item["sensitive"], item["parameter"])
             else:
-                self.remember(item["value"])
+                self.remember(item["value"], "from_agent" in item)
 
     async def prepare(self, text: str) -> None:
         """Get ready to mask this text. A cluster's worker has to ask its gateway which parts of it are secrets."""
         if self._always is not None:
             await self._always.prepare(text)
 
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """Where the secrets stand in a reply's text."""
+    def secret_spans(self, text: str) -> Iterator[Span]:
+        """Where the secrets stand that the agent does not know."""
         if self._always is not None:
             yield from self._always.spans(text)
-        folded = text.casefold() if self._remembered else ""
-        present = [_literal(form) for forms in self._remembered.values() for form in forms if form.casefold() in folded]
-        for pattern in (*self._patterns, *present):
+        for pattern in self._patterns:
             yield from (found.span() for found in pattern.finditer(text))
+        yield from _spelled_spans(text, self._remembered)
+
+    def spans(self, text: str) -> Iterator[Span]:
+        """Where the secrets and passwords stand in a reply's text."""
+        return _in_layers(text, self.secret_spans(text), self._password_spans)
+
+    def spellings(self, text: str) -> tuple[set[str], set[str]]:
+        """The secrets, and the distinctive passwords that the agent typed, as this text spells them."""
+        spans = list(self.secret_spans(text))
+        rest = mask_spans(text, spans)
+        passwords = {rest[start:stop] for start, stop in _spelled_spans(rest, self._typed)}
+        return {text[start:stop] for start, stop in spans}, passwords
+
+    def record_spans(self, text: str) -> Iterator[Span]:
+        """Where the secrets and the other sensitive values stand in text that is logged or stored."""
+        yield from _in_layers(text, self.secret_spans(text), self._typed_value_spans)
+        yield from sensitive_spans(text)
+
+    def _password_spans(self, text: str) -> Iterator[Span]:
+        yield from _spelled_spans(text, self._typed)
         for short in self._short.values():
             if _compiled(short).search(text):
                 yield from whole_value_spans(text, short)
 
-    def record_spans(self, text: str) -> Iterator[Span]:
-        """Where the secrets and the other sensitive values stand in text that is logged or stored."""
-        yield from self.spans(text)
-        yield from sensitive_spans(text)
+    def _typed_value_spans(self, text: str) -> Iterator[Span]:
+        yield from self._password_spans(text)
         for (value, parameter), pattern in self._sensitive.items():
             if _compiled(pattern).search(text):
                 yield from _typed_spans(text, value, parameter, pattern)
@@ -137,6 +172,33 @@ def mask_spans(text: str, spans: Iterable[Span], mask: str = MASK) -> str:
             pieces += [text[end:start], mask]
         end = max(end, stop)
     return "".join(pieces) + text[end:]
+
+
+def _in_layers(text: str, first: Iterable[Span], find_more: Callable[[str], Iterator[Span]]) -> Iterator[Span]:
+    """The first spans, and those that `find_more` finds once the first are masked, all as places in `text`."""
+    merged: list[Span] = []
+    for start, stop in sorted(first):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], stop)
+        else:
+            merged.append((start, stop))
+    yield from merged
+
+    def in_text(place: int) -> int:
+        for start, stop in merged:
+            if place <= start:
+                break
+            place = max(place - start - len(MASK), 0) + stop
+        return place
+
+    for start, stop in find_more(mask_spans(text, merged)):
+        yield in_text(start), in_text(stop)
+
+
+def _spelled_spans(text: str, values: dict[str, set[str]]) -> Iterator[Span]:
+    folded = text.casefold() if values else ""
+    for form in (form for forms in values.values() for form in forms if form.casefold() in folded):
+        yield from (found.span() for found in _literal(form).finditer(text))
 
 
 def _mask(value: Any, keys_too: bool, spans: Callable[[str], Iterator[Span]]) -> Any:

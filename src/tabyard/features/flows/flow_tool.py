@@ -89,7 +89,7 @@ class FlowTool(Tool):
         redactor = call.account.redactor
         for name, value in values.items():
             if flow.variables[name].secret and is_distinctive(value) and not is_placeholder(value):
-                redactor.remember(value)
+                redactor.remember(value, from_agent=True)
             elif flow.variables[name].secret:
                 redactor.remember_sensitive(value)
         self._refuse_stand_ins(values, call.account.resources.secret_origins)

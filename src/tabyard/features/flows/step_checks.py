@@ -123,7 +123,7 @@ async def check_page(tab: Tab, expect: Expect, values: Values, start: StepStart,
     left = tab.agent_view.snapshot
 
     def mismatch(page: PageSnapshot) -> str:
-        path = checked_path(page.url)
+        path = checked_path(page.unmasked_url)
         if expect.url and not url.fullmatch(path):
             return f"the page is {quote(path, 120)}, not {quote(templates.expand(expect.url, values), 120)}"
         if expect.leaves and path == checked_path(start.url):
@@ -144,7 +144,7 @@ async def check_page(tab: Tab, expect: Expect, values: Values, start: StepStart,
     is_new_page = tab.loading.request is not None and tab.loading.request.started_at >= start.time
     old = [] if is_new_page or not start.page else start.page.lines
     new = _steady(page.lines)
-    evidence = Evidence(has_page=bool(expect.url or expect.leaves) and (is_new_page or page.url != start.url))
+    evidence = Evidence(has_page=bool(expect.url or expect.leaves) and (is_new_page or page.unmasked_url != start.url))
     # A notice may be left from an earlier step, and a name may have been in the list already.
     evidence.has_result = bool(expect.text and _saying(new, text) - _saying(old, text))
     for template, whole in ((expect.shows, shows), (expect.may_show, may_show)):

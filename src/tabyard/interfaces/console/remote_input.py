@@ -89,7 +89,7 @@ class InputForwarder:
         typed_in, last_key = self._last_key or (tab, None)
         found = await _ask_each(typed_in, lambda document: document.call("passwordValues"), after=last_key)
         for value in filter(None, [self._password, *chain.from_iterable(found)]):
-            tab.shared.redactor.remember_password(value)
+            tab.shared.redactor.remember_password(value, from_agent=False)
         await self._fields.mask()
         self._last_key = None
         self._may_have_typed = not found
@@ -118,7 +118,7 @@ class InputForwarder:
             await _ask_each(tab, partial(self._fields.track, tab, event.value), after=last_key)
         if next_password == event.value and self._password:
             # Another password begins.
-            tab.shared.redactor.remember_password(self._password)
+            tab.shared.redactor.remember_password(self._password, from_agent=False)
         self._password = next_password or self._password
         events = _key_events(event)
         if command := keyboard.clipboard_command(events):

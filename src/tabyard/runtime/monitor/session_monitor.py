@@ -197,7 +197,7 @@ class SessionMonitor:
                 session = slot.session
                 tab = session.current if session.tabs else None
                 snapshot = tab.agent_view.snapshot if tab else None
-                if acts_on_page and tab and (not snapshot or snapshot.url != tab.loading.url):
+                if acts_on_page and tab and (not snapshot or snapshot.unmasked_url != tab.loading.url):
                     raise StaleRef(
                         f"a person took over and went to another page, so nothing was done. {hints.TAKE_SNAPSHOT}."
                     )

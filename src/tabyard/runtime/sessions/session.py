@@ -293,7 +293,7 @@ class Session:
                 return str((await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]["title"])
             return (tab.agent_view.snapshot.title if tab.agent_view.snapshot else "") or tab.loading.url
 
-        return list(await asyncio.gather(*map(title, self.tabs)))
+        return [await self.shared.masked(each) for each in await asyncio.gather(*map(title, self.tabs))]
 
     def end_call(self) -> None:
         self._note_for_audit()

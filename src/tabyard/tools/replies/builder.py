@@ -81,7 +81,7 @@ def whole_view(
 
 
 def as_view(reply: ViewReply, page: PageSnapshot) -> View:
-    return View(blocks=reply.blocks, url=page.url, title=page.title, status=page.status, cursor=reply.cursor)
+    return View(blocks=reply.blocks, url=page.unmasked_url, title=page.title, status=page.status, cursor=reply.cursor)
 
 
 def blocked_view(tab: Tab, before: Sequence[Block]) -> View:

@@ -17,7 +17,7 @@ from tabyard.browser.page.selectors import Target, locate, retry_until_actionabl
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
-from tabyard.core.redaction.redactor import MASK
+from tabyard.core.redaction.redactor import MASK, mask_spans
 from tabyard.core.redaction.sensitive_names import SensitiveKind
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.core.untrusted_text import quote
@@ -129,7 +129,7 @@ class FilledField:
 
     async def _check_value(self, expected: str | bool) -> Mismatch | None:
         states = [await box.call("fieldState") for box in self.boxes or [self.field]]
-        name, quoted = self.field.label, self._quoted
+        name, quoted, redactor = self.field.label, self._quoted, self.field.tab.shared.redactor
         held = "".join(state["value"] for state in states)
         if isinstance(expected, bool):
             if states[0]["checked"] == expected:
@@ -137,13 +137,15 @@ class FilledField:
             return Mismatch(f"{name} is still {'unchecked' if expected else 'checked'}: the page undid the click.")
         if states[0]["drawn"]:
             # Only the lines around the caret are drawn, with their numbers among them.
-            last = "".join(expected.strip().rpartition("\n")[2].split())
+            last = "".join(redactor.redact(expected).strip().rpartition("\n")[2].split())
             is_there = last[-30:] in "".join(held.split())
             return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
-        # What is read from a page has the operator's secrets masked, even one that was typed as plain text.
-        if held.split() in (expected.split(), self.field.tab.shared.secret_redactor.redact(expected).split()):
+        # What is read from a page has its secrets masked, even one that was typed as plain text.
+        masked = (each.redact(expected).split() for each in (redactor, self.field.tab.shared.secret_redactor))
+        if held.split() in (expected.split(), *masked):
             note = f"{name} is hidden and now holds {quoted(held)}; the widget in front of it may not show that."
             return Mismatch(note, matters=False) if self.hidden else None
+        held = mask_spans(held, redactor.secret_spans(held))
         if self.secret or (self.sensitive and not text_entry.is_kept(expected, held)):
             return Mismatch(f"{name} kept something else than was typed ({len(held)} of {len(expected)} characters).")
         if text_entry.is_kept(expected, held):
@@ -201,6 +203,9 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
 async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> list[FilledField]:
     tab = field.tab
     commits = tab.loading.commits
+    if facts["holdsSecret"]:
+        # A field that was given a secret hides what it holds until it has been empty.
+        await text_entry.replace_text(field, "", facts["kind"] == "editor")
     if facts["kind"] in ("text", "editor") and not (pick_suggestion and facts["suggests"]):
         return [await _type(field, facts, _as_text(field, value))]
     filled = await _set_by_kind(field, facts, value)

@@ -1,5 +1,6 @@
 """Navigates a tab (open, back, forward, reload), and turns network failures into errors with advice."""
 
+import re
 import time
 
 from tabyard.browser.engines.capabilities import Capability
@@ -62,6 +63,9 @@ def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:
 
 async def navigate(tab: Tab, url: str) -> str:
     """Opens the URL and waits for the server's answer. Returns the browser's error text, or "" if a page came."""
+    if tab.shared.redactor.has_secrets:
+        # Whether the browser scrolls to the text of `#:~:text=` would tell whether a secret has that word.
+        url = re.sub(r"(#.*?):~:.*", r"\1", url, flags=re.DOTALL)
     await _leave_public_page(tab, url)
     if tab.has(Capability.DEBUGGING) and tab.loading.commits - tab.collected_at >= _LOADS_BETWEEN_COLLECTIONS:
         # Pages that were left pile up in their process, unseen by its collector. This runs while the site answers.

@@ -28,8 +28,11 @@ async def store_login(shared: SharedTabState, login: str, url: str) -> str:
     # Without a password, the user name is a token.
     shared.redactor.remember_password(password or user)
     # A site may show the request's headers, and Basic only encodes the login.
-    redactor = shared.secret_redactor if shared.vault.is_named_in(login) else shared.redactor
-    redactor.remember(base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode())
+    encoded = base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode()
+    if shared.vault.is_named_in(login):
+        shared.secret_redactor.remember(encoded)
+    else:
+        shared.redactor.remember(encoded, from_agent=True)
     shared.headers.http_auth.add(origin, (user, password))
     return origin
 

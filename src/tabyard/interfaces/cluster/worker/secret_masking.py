@@ -38,6 +38,14 @@ class GatewaySecretMasker(Redactor):
     def __bool__(self) -> bool:
         return self.is_on or super().__bool__()
 
+    @property
+    def has_secrets(self) -> bool:
+        return self.is_on or super().has_secrets
+
+    @property
+    def version(self) -> int:
+        return super().version + len(self._learned)
+
     async def prepare(self, text: str) -> None:
         if self.is_on and hash(text) not in self._scanned:
             # Between calls there is no gateway to ask. `scan_pending` then sees the text before the next reply.

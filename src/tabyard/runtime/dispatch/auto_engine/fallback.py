@@ -173,7 +173,7 @@ async def _compare(
 ) -> set[ElementKey]:
     """Refuses an action if the page is not the one that the agent saw. Returns the controls that have changed."""
     before, after = words_of(old.agent_view.snapshot.lines if old.agent_view.snapshot else []), words_of(page.lines)
-    is_same = page.url == old.loading.url and len(before & after) >= _SAME_PAGE * len(before)
+    is_same = page.unmasked_url == old.loading.url and len(before & after) >= _SAME_PAGE * len(before)
     stale_keys = await restore_refs(held, tab, page) if is_same else set()
     tab.agent_view.snapshot = page
     if call.tool.effect is not Effect.WRITES or tab.loading.is_error_page or old.loading.is_error_page:

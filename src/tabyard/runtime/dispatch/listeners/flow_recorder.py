@@ -149,7 +149,7 @@ def _note_outcome(
     if isinstance(result, View):
         action.effects = RecordedEffects(url=result.url if result.status else "", download=result.status is None)
     elif isinstance(result, Outcome) and action.verb not in ("scroll", "wait"):
-        has_moved = result.navigated or (before is not None and result.url != before.url)
+        has_moved = result.navigated or (before is not None and result.url != before.unmasked_url)
         text, is_notice = "", True
         if before and after and not result.dialog:
             if result.changed:
@@ -161,7 +161,7 @@ def _note_outcome(
         action.effects = RecordedEffects(
             result.url if has_moved else "", text, is_notice, changed, bool(result.downloads)
         )
-        action.effects.url_before = before.url if before else ""
+        action.effects.url_before = before.unmasked_url if before else ""
     return added
 
 

@@ -4,6 +4,7 @@ import { shownRect } from "#variant/visibility.js";
 import { ariaRole, FIELD_CSS, isNativeField, TOGGLE_ROLES } from "./controls.js";
 import { cleanText, hasWords, nearest, parentOf, referencedBy, shorten, tagOf } from "./dom.js";
 import { MIN_FONT_PX, MIN_OPACITY, shownText, visibilityOf } from "./element_visibility.js";
+import { maskedContent, textOf } from "./masked_text.js";
 import { walkedVisibility } from "./walk_cache.js";
 
 const MAX_HIDDEN_NAME_LENGTH = 80;
@@ -41,7 +42,7 @@ export function labelText(labels, element) {
       label.getAttribute("aria-label") ??
       (label.contains(element)
         ? shownText(label, skip)
-        : cleanText(label.textContent) || label.querySelector("img")?.alt),
+        : cleanText(maskedContent(label) ?? label.textContent) || label.querySelector("img")?.alt),
   );
   return shorten(cleanText(unseen.join(" ")), MAX_HIDDEN_NAME_LENGTH);
 }
@@ -60,10 +61,10 @@ function neighbourText(element, after) {
         return "";
       const parent = parentOf(other);
       const visibility = parent && (walkedVisibility.get(parent) ?? visibilityOf(parent));
-      if ((other.textContent?.length ?? 0) > 300) return "";
+      if (((maskedContent(other) ?? other.textContent)?.length ?? 0) > 300) return "";
       let text = "";
       if (other instanceof Element) text = shownText(other, () => false);
-      else if (other instanceof Text && visibility && shownRect(other, visibility)) text = cleanText(other.data);
+      else if (other instanceof Text && visibility && shownRect(other, visibility)) text = cleanText(textOf(other));
       // A bare number is the value in the cell before, or a counter.
       if (hasWords(text)) return text.length <= 60 && (after || /\p{L}/u.test(text)) ? text : "";
     }
@@ -113,7 +114,7 @@ export function iconName(element) {
       element instanceof HTMLElement &&
       element.textContent?.trim() &&
       (tagOf(element) !== "a" || drawsIcon(element)) &&
-      element.innerText,
+      (maskedContent(element) ?? element.innerText),
     () => element.querySelector("title")?.textContent,
     () => element.getAttribute("title"),
     () => generatedText(element),

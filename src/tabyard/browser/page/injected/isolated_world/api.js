@@ -13,6 +13,7 @@ export { frameBoxOf, notePanesAround, outOfFrame, relay } from "./frame_coordina
 export { htmlOf } from "./get_html.js";
 export { aim, dropPoint, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
 export { awaitChange } from "./page_changes.js";
+export { dangerOfKey } from "./secret_keys.js";
 export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
 export { find, pointAt } from "./selector_engine.js";
 export { beginAction, nextFrame, settle } from "./settle.js";

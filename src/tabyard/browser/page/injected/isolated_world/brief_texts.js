@@ -3,6 +3,7 @@
 import { isNativeField } from "./controls.js";
 import { nearest } from "./dom.js";
 import { shownText } from "./element_visibility.js";
+import { withoutPasswordMasks } from "./masked_text.js";
 
 const TOAST_CSS =
   "[role=alert],[aria-live=assertive],[class*=toast i],[class*=snack i],[class*=notif i],[class*=alert i],[class*=flash i]";
@@ -59,7 +60,7 @@ function readAfter(ms) {
 export function readShownTexts() {
   for (const [element, source] of unread) {
     const isSmall = element.isConnected && (element.textContent?.trim().length ?? 0) <= MAX_LENGTH;
-    const text = isSmall ? shownText(element, isNativeField) : "";
+    const text = isSmall ? withoutPasswordMasks(() => shownText(element, isNativeField)) : "";
     if (text) shown.set(text, { ...source, isReplaced: false });
     if (text || !isSmall || ++source.checks > MAX_CHECKS) unread.delete(element);
   }

@@ -4,7 +4,8 @@ import { isInReach } from "#variant/visibility.js";
 import { attributeText, contentNames, fieldNames } from "./accessible_names.js";
 import { cleanText, focusedElement, isWithin, nearest, parentOf, shorten, tagOf } from "./dom.js";
 import { exactText, hasShownBox, isBoxShown, KEEPS_SPACES, shownLines } from "./element_visibility.js";
-import { holdsSecret } from "./secrets.js";
+import { MASK, masked } from "./masked_text.js";
+import { holdsSecret, wasGivenSecret } from "./secrets.js";
 import { walkedVisibility } from "./walk_cache.js";
 
 export const CONTROL_CSS = "a[href],button,input,select,textarea,summary,[role],[contenteditable]";
@@ -210,8 +211,9 @@ function statesOf(element, role) {
     if (element.hasAttribute("required") || aria("required") === "true") states.push("required");
     if (element instanceof HTMLSelectElement && element.multiple) states.push("multiple");
     const rejected = isNativeField(element) && element.matches(":user-invalid");
-    if (rejected)
-      states.push(`invalid: ${isPassword(element) && !element.validity.valueMissing ? "" : element.validationMessage}`);
+    // The browser's message may quote a part of the value.
+    const isHidden = rejected && (isPassword(element) || wasGivenSecret(element)) && !element.validity.valueMissing;
+    if (rejected) states.push(`invalid: ${isHidden ? "" : masked(element.validationMessage)}`);
     else if (aria("invalid") !== "false") states.push("invalid");
   }
   return states;
@@ -239,7 +241,7 @@ export function describeControl(element, role, content, whole) {
     control.submits = true;
   const states = statesOf(element, role);
   if (holdsSecret(element) && !isPassword(element)) {
-    control.value = "••••";
+    control.value = MASK;
   } else if (isPassword(element)) {
     states.unshift(valueOf(element) ? "password filled" : "password");
     if (
@@ -248,7 +250,7 @@ export function describeControl(element, role, content, whole) {
     )
       states.push("revealed");
   } else if (VALUE_ROLES.has(role)) {
-    const value = valueOf(element);
+    const value = masked(valueOf(element));
     if (value) control.value = whole ? value : shorten(value, MAX_VALUE_LENGTH);
     if (!whole && value.length > MAX_VALUE_LENGTH) states.push(`(${value.length} characters: get_text shows all)`);
   }
@@ -265,7 +267,7 @@ export function describeControl(element, role, content, whole) {
   }
   if (states.length) control.states = states;
   if ((element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) && element.href)
-    control.href = element.href;
+    control.href = masked(element.href);
   return { element, control, aliases };
 }
 

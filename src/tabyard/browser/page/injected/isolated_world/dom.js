@@ -1,5 +1,7 @@
 // DOM helpers that follow the tree as it is drawn: through slots, and through open and closed shadow roots.
 
+import { masked } from "./masked_text.js";
+
 /** A failure that the Python side turns into a typed error. */
 export class PageScriptError extends Error {
   /** @param {string} kind @param {object} [evidence] */
@@ -37,8 +39,8 @@ export const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(eleme
 /** The tag name. A form's fields shadow its properties, even `localName`. @type {(element: Element) => string} */
 export const tagOf = ({ localName }) => (typeof localName === "string" ? localName : "form");
 
-/** @param {string | null | undefined} text */
-export const cleanText = (text) => (text ? text.replace(/\s+/g, " ").trim() : "");
+/** A text on one line, with its secrets masked. @param {string | null | undefined} text */
+export const cleanText = (text) => (text ? masked(text).replace(/\s+/g, " ").trim() : "");
 
 const MAX_SECRET_LENGTH = 4096;
 /** The texts cut short since the last walk began, each with its longer form, so that Python can mask a secret

@@ -4,8 +4,10 @@ import { ariaRole, isNativeField, isReadOnly, visibleOptions } from "./controls.
 import { cleanText, focusedElement, isWithin, nearest, PageScriptError, referencedBy } from "./dom.js";
 import { describeElement, elementOf, identities } from "./element_refs.js";
 import { announceChange, fieldBeforeOpening, fieldKind, textBeforeOpening } from "./form_fields.js";
+import { masked } from "./masked_text.js";
 import { nameRank, RANK } from "./name_matching.js";
 import { regionName } from "./regions.js";
+import { requireSearched } from "./secret_search.js";
 import { currentWalk } from "./walk_cache.js";
 
 /** The name of the group that holds an option. @param {Element} [option] */
@@ -31,8 +33,9 @@ function distinctLabels(names, options) {
 
 /** The best matches among options. A part of a name picks none, unless the rest is decoration.
  * `partial` says that none has exactly that name, and `labels` are what to call the options in an error.
- * @param {string[]} names @param {(Element | undefined)[]} options @param {string} wanted */
-function bestOptions(names, options, wanted) {
+ * @param {string[]} names @param {(Element | undefined)[]} options @param {string} given */
+function bestOptions(names, options, given) {
+  const wanted = masked(given);
   const labels = distinctLabels(names, options);
   const ranks = names.map((name, i) => {
     const longer = wanted.includes(">>") ? [labels[i], `${groupOf(options[i])} >> ${name}`] : [labels[i]];
@@ -60,6 +63,7 @@ export function bestNames(names, wanted) {
 /** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */
 export function selectOptions(id, wanted, isExact = false) {
   const select = /** @type {HTMLSelectElement} */ (elementOf(id));
+  requireSearched([...select.options].map((option) => option.label));
   // A list may repeat its most used options at the top, and either will do.
   const byMeaning = new Map();
   for (const option of visibleOptions(select)) {

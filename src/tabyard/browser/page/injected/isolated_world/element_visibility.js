@@ -3,6 +3,7 @@
 import { childVisibility, isInReach, pageVisibility, shownRect } from "#variant/visibility.js";
 import { childrenOf, cleanText, nearest, NEVER_DRAWN, parentOf, tagOf } from "./dom.js";
 import { describeElement, elementOf, verifiedElement } from "./element_refs.js";
+import { textOf } from "./masked_text.js";
 import { currentWalk, walkedVisibility } from "./walk_cache.js";
 
 export const MIN_OPACITY = 0.05;
@@ -72,9 +73,10 @@ function textWithEdges(element, skip, room) {
     childrenOf(parent)
       .map((node) => {
         if (node instanceof Text) {
-          if (node.data.trim() && !shownRect(node, visibility)) return "";
-          room -= node.data.length;
-          return KEEPS_SPACES.test(visibility.style?.whiteSpace ?? "") ? node.data : node.data.replace(/\s+/g, " ");
+          const data = textOf(node);
+          if (data.trim() && !shownRect(node, visibility)) return "";
+          room -= data.length;
+          return KEEPS_SPACES.test(visibility.style?.whiteSpace ?? "") ? data : data.replace(/\s+/g, " ");
         }
         if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node))
           return "";

@@ -18,8 +18,9 @@ import {
 import { focusedElement, isWithin, nearest, PageScriptError, queryDeep, shadowOf, tagOf } from "./dom.js";
 import { describeElement, elementOf, verifiedElement } from "./element_refs.js";
 import { isShown, shownLines } from "./element_visibility.js";
+import { MASK } from "./masked_text.js";
 import { withoutNumbers } from "./ref_matching.js";
-import { sensitiveFields } from "./secrets.js";
+import { sensitiveFields, wasGivenSecret } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
 
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
@@ -204,6 +205,7 @@ export function inspectField(id) {
     type: element instanceof HTMLInputElement ? element.type : tagOf(element),
     widget: widgetAround(element),
     secret: isPassword(element),
+    holdsSecret: [element, ...boxes].some(wasGivenSecret),
     ...sensitivityOf(element),
     origin,
     disabled: isDisabled(element),
@@ -226,7 +228,7 @@ export function fieldState(id) {
   if (!isNativeField(element)) currentWalk();
   const editor = element instanceof HTMLElement && element.isContentEditable;
   const codeEditor = codeEditorOf(element);
-  const ownValue = () => (editor ? element.innerText : valueOf(element));
+  const ownValue = () => (wasGivenSecret(element) ? MASK : editor ? element.innerText : valueOf(element));
   return {
     value: codeEditor ? shownLines(codeEditor, () => false, Infinity).join("\n") : ownValue(),
     drawn: Boolean(codeEditor),

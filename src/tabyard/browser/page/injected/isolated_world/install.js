@@ -2,23 +2,43 @@
 
 import { cutTexts, PageScriptError } from "./dom.js";
 import { elementIfAny, elementOf } from "./element_refs.js";
+import { applyMasks, unsearchedTexts } from "./secret_search.js";
 import { adopt, takeSuspects } from "./snapshot.js";
+
+// The functions whose results depend on the document's text, and which can be run again.
+const READS_TEXT = new Set([
+  ...["readPage", "readScope", "find", "pointAt", "check", "focusedControl", "textAround", "listedRowOf"],
+  ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey"],
+  ...["bestNames", "offeredOptions", "searchBoxOf", "shownChoices"],
+]);
+// The failures that name an element or ask for a search. Nothing has been done when they are raised.
+const FAULTS_WITH_TEXT = new Set(["changed", "covered", "unsearched"]);
 
 /** @param {Record<string, Function>} api the functions that Python may call by name */
 export function install(api) {
-  /** Returns one JSON string, however deep or large the result.
-   * @param {string} name @param {unknown[]} args @param {boolean} withCuts so that a secret can be masked where it was cut */
-  async function call(name, args, withCuts) {
-    const cuts = () => (withCuts ? [...cutTexts] : []);
+  /** @param {string} name @param {unknown[]} args @returns {Promise<{value?: unknown, fault?: string, limit?: string}>} */
+  async function reportOf(name, args) {
     try {
       if (!api[name]) throw new PageScriptError("lacking", { ability: "LAYOUT" });
-      return JSON.stringify({ value: (await api[name](...args)) ?? null, cuts: cuts() });
+      return { value: (await api[name](...args)) ?? null };
     } catch (error) {
-      if (error instanceof PageScriptError) return JSON.stringify({ ...error.report, cuts: cuts() });
-      if (error instanceof RangeError)
-        return JSON.stringify({ fault: "too_large", limit: "the nesting that a script can follow" });
+      if (error instanceof PageScriptError) return error.report;
+      if (error instanceof RangeError) return { fault: "too_large", limit: "the nesting that a script can follow" };
       throw error;
     }
+  }
+
+  /** Returns one line of JSON, however deep or large the result. With `masks`, a second may have texts to search.
+   * @param {string} name @param {unknown[]} args
+   * @param {import("./secret_search.js").Masks | null} masks null if there is no secret */
+  async function call(name, args, masks) {
+    applyMasks(masks);
+    const report = await reportOf(name, args);
+    // A secret that the document has not been told of yet is masked by Python, also where it was cut.
+    const result = JSON.stringify({ ...report, cuts: masks ? [...cutTexts] : [] });
+    const needsSearch =
+      masks && report.fault !== "too_large" && (READS_TEXT.has(name) || FAULTS_WITH_TEXT.has(report.fault ?? ""));
+    return needsSearch ? `${result}\n${JSON.stringify(unsearchedTexts())}` : result;
   }
 
   // The others take or return nodes, which JSON cannot carry.

@@ -5,6 +5,7 @@ import { isNativeField } from "./controls.js";
 import { cleanText, referencedBy, shorten } from "./dom.js";
 import { isBoxShown, shownText } from "./element_visibility.js";
 import { walkedVisibility } from "./walk_cache.js";
+import { maskedContent } from "./masked_text.js";
 
 /** @type {Record<string, string>} */
 const TAG_REGIONS = {
@@ -133,7 +134,7 @@ export function cellIcon(cell) {
   return (
     generatedText(cell) ||
     (cell.firstElementChild && drawsIcon(cell)
-      ? shorten(cleanText(/** @type {HTMLElement} */ (cell).innerText), 40)
+      ? shorten(cleanText(maskedContent(cell) ?? /** @type {HTMLElement} */ (cell).innerText), 40)
       : "")
   );
 }

@@ -1,6 +1,7 @@
 // The text around a control that says what it acts on: its row or card, and its section.
 
 import { cleanText, inThisWorld, parentOf } from "./dom.js";
+import { maskedContent, textOf } from "./masked_text.js";
 import { walkedVisibility } from "./walk_cache.js";
 
 export const ROW_CSS = "tr,li,[role=row],[role=listitem]";
@@ -56,8 +57,10 @@ export function rowsOf(twins, signature) {
   if (twins.length > 1 && ancestors[0].length) cardLevels.set(signature, ancestors[0].length);
   return ancestors.map((own, n) => {
     const element = twins[n];
-    if (twins.length > 1 && !own.length)
-      return { pieces: [cleanText(element.previousSibling?.textContent).slice(0, 80)], key: "", list: element };
+    if (twins.length > 1 && !own.length) {
+      const before = maskedContent(element.previousSibling) ?? element.previousSibling?.textContent;
+      return { pieces: [cleanText(before).slice(0, 80)], key: "", list: element };
+    }
     // The row that the markup names comes first. It stays the same when the twins are gone, as a card must too.
     const level = twins.length > 1 ? own.length : cardLevels.get(signature);
     const rows = [...own.filter((step) => step.matches(ROW_CSS)), ...(level ? own.slice(level - 1, level) : [])];
@@ -132,7 +135,7 @@ export function piecesOf(row, control, leftOut = CHANGEABLE_CSS) {
   for (let node, seen = 0; seen < 150 && pieces.length < MAX_ROW_PIECES && (node = nodes.nextNode()); seen++) {
     const holder = node instanceof Text ? node.parentElement : /** @type {Element} */ (node);
     let piece = "";
-    if (node instanceof Text) piece = node.data;
+    if (node instanceof Text) piece = textOf(node);
     else if (node instanceof HTMLImageElement) piece = node.alt;
     else if (node instanceof HTMLInputElement) piece = fieldPiece(node);
     if (!piece.trim() || control.contains(node)) continue;

@@ -2,12 +2,13 @@
 
 import { fieldNames } from "./accessible_names.js";
 import { isNativeField, valueOf } from "./controls.js";
-import { rootsUnder } from "./dom.js";
+import { hasWords, rootsUnder } from "./dom.js";
 import { elementOf } from "./element_refs.js";
 import { corners, hasArea, textRange } from "./element_visibility.js";
 import { startTyping } from "./form_fields.js";
 
-/** What each field held once it was given a secret, or a part of one. @type {WeakMap<Element, string>} */
+/** The fields that were given a secret or a part of one, and whether that had a letter or digit.
+ * @type {WeakMap<Element, boolean>} */
 const secretHolders = new WeakMap();
 
 /** Fields that were given a card number, code or key, which the page may reformat. @type {WeakSet<Element>} */
@@ -27,11 +28,18 @@ function isSensitive(element) {
   return sensitiveFields.has(element);
 }
 
+/** Whether a field was given a secret and has not been emptied since. What it holds now is not compared with the
+ * secret, since that would tell whether a guess that was typed over it is right. @param {Element} element */
+export function wasGivenSecret(element) {
+  if (!secretHolders.has(element)) return false;
+  const value = valueOf(element);
+  // An input mask leaves its own signs in an empty field.
+  if (!value || (secretHolders.get(element) && !hasWords(value))) secretHolders.delete(element);
+  return secretHolders.has(element);
+}
+
 /** @param {Element} element */
-export const holdsSecret = (element) =>
-  isSensitive(element)
-    ? Boolean(valueOf(element))
-    : secretHolders.has(element) && secretHolders.get(element) === valueOf(element);
+export const holdsSecret = (element) => (isSensitive(element) ? Boolean(valueOf(element)) : wasGivenSecret(element));
 
 /** Sets whether views and screenshots hide what these fields hold. @param {number[]} ids @param {boolean} isHidden */
 export function hideValues(ids, isHidden) {
@@ -51,6 +59,9 @@ export function hideValues(ids, isHidden) {
 export function insertSecret(id, text) {
   const element = elementOf(id);
   if (!startTyping(id)) return false;
+  // The page would be given the start of the secret, and might show it.
+  const room = "maxLength" in element ? Number(element.maxLength) : -1;
+  if (room >= 0 && text.length > room) return false;
   if (!isNativeField(element)) getSelection()?.selectAllChildren(element);
   document.execCommand("insertText", false, text);
   const held = "value" in element ? String(element.value) : (element.textContent ?? "");
@@ -59,7 +70,7 @@ export function insertSecret(id, text) {
   const isKept = bare(held) === bare(text);
   // A part of a secret is not masked, so none may stay.
   if (!isKept && held && startTyping(id)) document.execCommand("delete");
-  if (valueOf(element)) secretHolders.set(element, valueOf(element));
+  if (valueOf(element)) secretHolders.set(element, hasWords(valueOf(element)));
   return isKept;
 }
 

@@ -3,17 +3,19 @@
 
 import { coverOf, demoteCovered } from "#variant/popups.js";
 import { ariaRole, controlRole, FIELD_CSS, isInert, isNativeField, openModal } from "./controls.js";
-import { elementAt, hasWords, isWithin, nearest, PageScriptError, parentOf, queryDeep, shorten, tagOf } from "./dom.js";
+import { elementAt, hasWords, isWithin, nearest, PageScriptError, parentOf, shorten, tagOf } from "./dom.js";
 import { describeElement } from "./element_refs.js";
 import { hasShownBox, holdersOfContent, shownText } from "./element_visibility.js";
 import { choicesIn, fieldOf, filledLast } from "./form_fields.js";
 import { intoFrame } from "./frame_coordinates.js";
 import { describeCover } from "./hit_target.js";
+import { queryMarkup } from "./markup_queries.js";
+import { masked } from "./masked_text.js";
 import { controlRank, RANK } from "./name_matching.js";
 import { ownAncestors } from "./row_text.js";
 import { followChain } from "./selector_chains.js";
 import { matchText, rankAsCell } from "./text_matching.js";
-import { currentWalk, walkedRoots } from "./walk_cache.js";
+import { currentWalk } from "./walk_cache.js";
 
 /** What a selector matches, with the rank of each. `partial` are those that a part of their name may not press.
  * @typedef {{ranks: Map<Element, number>, partial: Set<Element>}} Matches */
@@ -36,12 +38,7 @@ export const isWhole = (rank) => rank < HIDDEN && rank % INERT < RANK.namePart;
 /** @param {string} kind @param {string} query @param {boolean} strict @returns {Element[]} */
 function matchQuery(kind, query, strict) {
   try {
-    if (kind !== "xpath") return queryDeep(query);
-    return [document, ...walkedRoots.flatMap((root) => root.firstElementChild ?? [])].flatMap((root) => {
-      const found = document.evaluate(query, root, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
-      const nodes = Array.from({ length: found.snapshotLength }, (_, i) => /** @type {Node} */ (found.snapshotItem(i)));
-      return nodes.flatMap((node) => (node instanceof Element ? node : (parentOf(node) ?? [])));
-    });
+    return queryMarkup(kind === "xpath" ? "xpath" : "css", query);
   } catch (error) {
     if (!(error instanceof DOMException || error instanceof TypeError)) throw error;
     if (strict) throw new PageScriptError("bad_selector", { syntax: kind, query });
@@ -97,10 +94,12 @@ function needsWholeName({ element, control }, purpose) {
 }
 
 /** Everything in this frame that one step of a selector matches.
- * @param {Walk} walk @param {string} kind "", "css", "xpath", "role" or "text" @param {string} query
+ * @param {Walk} walk @param {string} kind "", "css", "xpath", "role" or "text" @param {string} given
  * @param {string} purpose as in `find`, or "anchor" for the A of `A >> B` @param {boolean} frameIsInert
  * @returns {Matches} */
-export function rankMatches(walk, kind, query, purpose, frameIsInert) {
+export function rankMatches(walk, kind, given, purpose, frameIsInert) {
+  // A password that the agent typed may also be a name on the page, such as the user's.
+  const query = kind === "role" ? given : masked(given);
   /** @type {Matches} */
   const { ranks, partial } = { ranks: new Map(), partial: new Set() };
   const modal = topModal(walk);
@@ -166,7 +165,7 @@ export function rankMatches(walk, kind, query, purpose, frameIsInert) {
     else offer(element, rank + (isRegion ? 4 : 0));
   }
   if (kind === "" || kind === "css" || kind === "xpath") {
-    const found = matchQuery(kind, query, kind !== "");
+    const found = matchQuery(kind, given, kind !== "");
     const holders = found.length ? holdersOfContent(walk) : new Set();
     for (const element of found) {
       const usable =

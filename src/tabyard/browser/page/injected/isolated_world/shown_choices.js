@@ -4,6 +4,7 @@ import { ariaRole, FIELD_CSS, isNativeField, valueOf } from "./controls.js";
 import { cleanText, isWithin, nearest, parentOf, referencedBy } from "./dom.js";
 import { elementOf } from "./element_refs.js";
 import { isShown, shownLines } from "./element_visibility.js";
+import { masked } from "./masked_text.js";
 import { currentWalk } from "./walk_cache.js";
 
 const MAX_LEVELS = 4;
@@ -52,7 +53,7 @@ export function shownChoices(id) {
   return {
     shown: isShown(field),
     // The chips of some widgets are in a listbox, which is no part of a value.
-    value: valueOf(field) || (isNativeField(field) ? "" : shownLines(field, skip, 4000).join(" ")),
+    value: masked(valueOf(field)) || (isNativeField(field) ? "" : shownLines(field, skip, 4000).join(" ")),
     widget: linesOf(own.at(-1)),
     frame: linesOf(frame),
     nearby: texts

@@ -3,6 +3,7 @@
 import { clickListeners, controlRole } from "./controls.js";
 import { nearest, queryDeep } from "./dom.js";
 import { verifiedElement } from "./element_refs.js";
+import { masked } from "./masked_text.js";
 import { addClosedRoot, noteChange } from "./page_changes.js";
 import { checkedHosts, currentWalk, latestWalk, walkPage, walkScope } from "./walk_cache.js";
 
@@ -10,10 +11,10 @@ import { checkedHosts, currentWalk, latestWalk, walkPage, walkScope } from "./wa
 function snapshotOf({ serial, lines, boxes, suspects, doubts, veiled, hollow }) {
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
-  const text = isPlainText ? (document.body.firstElementChild?.textContent ?? "") : null;
+  const text = isPlainText ? masked(document.body.firstElementChild?.textContent ?? "") : null;
   return {
     serial,
-    title: document.title,
+    title: masked(document.title),
     contentType: type,
     // The browser adds controls of its own around plain text and JSON.
     lines: text === null ? lines : [{ box: -1, kind: "pre", parts: [text] }],

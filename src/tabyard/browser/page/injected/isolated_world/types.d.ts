@@ -106,7 +106,9 @@ interface ControlEntry {
 
 /** A visible text node of the latest walk. */
 interface VisibleText {
+  /** With its secrets masked. */
   text: string;
+  node: Text;
   element: Element;
   line: number;
   /** What stands right before it on its line, which tells whether it starts a word. */

@@ -2,8 +2,9 @@
 
 import { walkVisibleContent } from "#variant/visibility.js";
 import { labelsByRoot } from "./accessible_names.js";
-import { cutTexts } from "./dom.js";
+import { cutTexts, rootsUnder } from "./dom.js";
 import { assignIds, describeElement } from "./element_refs.js";
+import { forgetMaskedNodes, hasMasks, maskNodes, textNodesIn } from "./masked_text.js";
 import {
   changedSinceWalk,
   listenForChanges,
@@ -23,14 +24,31 @@ export const walkedRoots = [];
 /** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
 export const checkedHosts = new WeakSet();
 
-export function walkPage() {
-  mutations.disconnect();
+/** Finds the text nodes that hold a secret, or a part of one. */
+export function maskMarkup() {
+  for (const root of rootsUnder(document)) maskNodes(textNodesIn(root));
+}
+
+function walkAnew() {
   walkedVisibility = new Map();
   labelsByRoot.clear();
   cutTexts.clear();
+  return walkVisibleContent();
+}
+
+function walkWithMasks() {
+  forgetMaskedNodes();
+  maskMarkup();
+  const walk = walkAnew();
+  // Hidden text may stand between the parts of a secret, and slots may bring them together.
+  return maskNodes(walk.texts.map(({ node }) => node)) ? walkAnew() : walk;
+}
+
+export function walkPage() {
+  mutations.disconnect();
   setChangedSinceWalk(true);
   if (document.getElementsByTagName("*").length > MAX_ELEMENTS) throw tooManyElements();
-  const walk = walkVisibleContent();
+  const walk = hasMasks() ? walkWithMasks() : walkAnew();
   assignIds(walk.controls);
   watchForChanges(document);
   listenForChanges();

@@ -37,6 +37,7 @@ import {
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, topLayerVisibility, visibilityOf } from "./element_visibility.js";
 import { LineWriter, marksAround, mergeParts, NO_MARKS } from "./line_writer.js";
+import { masked, textOf } from "./masked_text.js";
 import { watchForChanges } from "./page_changes.js";
 import { CELL_ROLES, cellIcon, describeCell, regionName, regionOf } from "./regions.js";
 import { checkedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
@@ -282,9 +283,11 @@ export class Walker extends LineWriter {
 
   /** @param {Text} node @param {Visibility} visibility @param {WalkContext} context */
   text(node, visibility, context) {
-    const { data } = node;
+    const data = textOf(node);
     const verbatim = context.kind === "pre" && !this.captures;
     if (!data.trim()) {
+      // The rest of a secret that began in an earlier node is no space.
+      if (!data && node.data) return;
       if (this.parts.length || this.captures) this.parts.push(verbatim ? data : " ");
       return;
     }
@@ -302,7 +305,7 @@ export class Walker extends LineWriter {
     )
       this.parts.push(" ");
     const element = /** @type {Element} */ (visibility.element);
-    this.walk.texts.push({ text: data, element, line: this.blocks, after: this.parts.at(-1) });
+    this.walk.texts.push({ text: data, node, element, line: this.blocks, after: this.parts.at(-1) });
     if (verbatim) return void this.parts.push(data);
     if (!data.includes("\n") || !visibility.style?.whiteSpace.startsWith("pre")) return this.words(data, context);
     data.split("\n").forEach((line, i) => {
@@ -349,7 +352,7 @@ export class Walker extends LineWriter {
       id: 0,
       role: "frame",
       name: title.length <= 40 ? title : "",
-      href: element.getAttribute("src") ?? undefined,
+      href: masked(element.getAttribute("src") ?? "") || undefined,
       states: isInert(element, openModal()) ? ["inert"] : [],
     };
     this.walk.lines.push({

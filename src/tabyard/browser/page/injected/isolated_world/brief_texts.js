@@ -1,9 +1,10 @@
 // Texts that an action showed, such as toasts. They are read as they appear, since they may be gone before the reply.
 
 import { isNativeField } from "./controls.js";
-import { nearest } from "./dom.js";
+import { cleanText, MAX_SECRET_LENGTH, nearest } from "./dom.js";
 import { shownText } from "./element_visibility.js";
-import { withoutPasswordMasks } from "./masked_text.js";
+import { maskedBetween, textNodesIn, withoutMasks } from "./masked_text.js";
+import { mayHaveSecrets, noteUnwalkedText } from "./secret_search.js";
 
 const TOAST_CSS =
   "[role=alert],[aria-live=assertive],[class*=toast i],[class*=snack i],[class*=notif i],[class*=alert i],[class*=flash i]";
@@ -19,7 +20,7 @@ const MAX_CHECKS = 25;
 
 /** The elements that were written to and have not been seen yet. @type {Map<Element, Source & {checks: number}>} */
 const unread = new Map();
-/** @type {Map<string, Source & {isReplaced: boolean}>} */
+/** By their text, unmasked. @type {Map<string, Source & {isReplaced: boolean, before: string, after: string}>} */
 const shown = new Map();
 let timer = 0;
 
@@ -60,18 +61,46 @@ function readAfter(ms) {
 export function readShownTexts() {
   for (const [element, source] of unread) {
     const isSmall = element.isConnected && (element.textContent?.trim().length ?? 0) <= MAX_LENGTH;
-    const text = isSmall ? withoutPasswordMasks(() => shownText(element, isNativeField)) : "";
-    if (text) shown.set(text, { ...source, isReplaced: false });
+    const text = isSmall ? withoutMasks(() => shownText(element, isNativeField)) : "";
+    if (text) shown.set(text, { ...source, isReplaced: false, ...textsBeside(element) });
     if (text || !isSmall || ++source.checks > MAX_CHECKS) unread.delete(element);
   }
   if (unread.size) readAfter(RECHECK_MS);
 }
 
+/** The rest of an inline element's paragraph, since the element may hold only a part of a secret.
+ * @param {Element} element */
+function textsBeside(element) {
+  const beside = { before: "", after: "" };
+  if (!mayHaveSecrets()) return beside;
+  noteUnwalkedText();
+  const block = nearest(element, (step) => !getComputedStyle(step).display.startsWith("inline")) ?? element;
+  let isPast = false;
+  for (const node of textNodesIn(block)) {
+    if (element.contains(node)) isPast = true;
+    else beside[isPast ? "after" : "before"] += node.nodeValue;
+  }
+  // The element's own text has been trimmed.
+  const own = element.textContent ?? "";
+  return {
+    before: beside.before.slice(-MAX_SECRET_LENGTH) + (/^\s/.test(own) ? " " : ""),
+    after: (/\s$/.test(own) ? " " : "") + beside.after.slice(0, MAX_SECRET_LENGTH),
+  };
+}
+
+/** The texts with what stood beside them, to be searched for secrets. */
+export const briefParagraphs = () => [...shown].map(([text, { before, after }]) => before + text + after);
+
 /** `isPassing` marks a text that only led to another in its place, as a count or a state does. */
 export const briefTexts = () =>
   [...shown]
     .filter(([, { isCaused }]) => isCaused())
-    .map(([text, { isToast, isReplaced }]) => ({ text, isToast, isPassing: isReplaced && !isToast }));
+    .map(([text, { isToast, isReplaced, before, after }]) => ({
+      text: cleanText(maskedBetween(before, text, after)),
+      isToast,
+      isPassing: isReplaced && !isToast,
+    }))
+    .filter(({ text }) => text);
 
 export function forgetBriefTexts() {
   clearTimeout(timer);

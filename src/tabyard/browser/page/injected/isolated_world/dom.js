@@ -42,7 +42,7 @@ export const tagOf = ({ localName }) => (typeof localName === "string" ? localNa
 /** A text on one line, with its secrets masked. @param {string | null | undefined} text */
 export const cleanText = (text) => (text ? masked(text).replace(/\s+/g, " ").trim() : "");
 
-const MAX_SECRET_LENGTH = 4096;
+export const MAX_SECRET_LENGTH = 4096;
 /** The texts cut short since the last walk began, each with its longer form, so that Python can mask a secret
  * that was cut. @type {Map<string, string>} */
 export const cutTexts = new Map();

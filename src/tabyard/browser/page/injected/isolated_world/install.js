@@ -8,7 +8,7 @@ import { adopt, takeSuspects } from "./snapshot.js";
 // The functions whose results depend on the document's text, and which can be run again.
 const READS_TEXT = new Set([
   ...["readPage", "readScope", "find", "pointAt", "check", "focusedControl", "textAround", "listedRowOf"],
-  ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey"],
+  ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
   ...["bestNames", "offeredOptions", "searchBoxOf", "shownChoices"],
 ]);
 // The failures that name an element or ask for a search. Nothing has been done when they are raised.

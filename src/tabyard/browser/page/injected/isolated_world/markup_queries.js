@@ -3,7 +3,7 @@
 import { isPassword } from "./controls.js";
 import { parentOf, queryDeep, rootsUnder } from "./dom.js";
 import { hasMasks, MASK, masked, textOf } from "./masked_text.js";
-import { noteMarkupRead } from "./secret_search.js";
+import { noteUnwalkedText } from "./secret_search.js";
 import { holdsSecret } from "./secrets.js";
 import { maskMarkup, walkedRoots } from "./walk_cache.js";
 
@@ -25,7 +25,7 @@ const STRINGS_AND_ESCAPES = /("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\.)/;
 export function queryMarkup(syntax, query) {
   const roots = /** @type {Root[]} */ (syntax === "css" ? rootsUnder(document) : [document, ...walkedRoots]);
   if (!TESTS_VALUES[syntax].test(query)) return roots.flatMap((root) => elementsOf(select(syntax, query, root)));
-  noteMarkupRead();
+  noteUnwalkedText();
   const hidden = new Set(
     MAY_TEST_FIELD.test(query) ? queryDeep("input[value]:not([value=''])").filter(hidesValue) : [],
   );

@@ -66,11 +66,14 @@ function maskedRun(texts, patterns) {
 /** @param {string} text */
 export const masked = (text) => (layers.length ? layers.reduce(maskedRun, [text])[0] : text);
 
-/** Reads text that may be gone before it is searched. A password's mask could cut into a secret in it that is not known
- * yet, and Python would not find the rest. @param {() => string} read */
-export function withoutPasswordMasks(read) {
+/** A text whose secrets may begin before it or end after it.
+ * @param {string} before @param {string} text @param {string} after */
+export const maskedBetween = (before, text, after) => layers.reduce(maskedRun, [before, text, after])[1];
+
+/** Reads text that is kept, and masked once it has been searched. @param {() => string} read */
+export function withoutMasks(read) {
   const all = layers;
-  layers = all.slice(0, 1);
+  layers = [];
   try {
     return read();
   } finally {

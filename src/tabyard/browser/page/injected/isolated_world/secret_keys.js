@@ -3,7 +3,7 @@
 import { isEditorRoot, valueOf } from "./controls.js";
 import { focusedElement, nearest } from "./dom.js";
 import { hasUnknownSecret, maskedContent } from "./masked_text.js";
-import { noteMarkupRead } from "./secret_search.js";
+import { noteUnwalkedText } from "./secret_search.js";
 import { wasGivenSecret } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
 
@@ -11,7 +11,7 @@ import { currentWalk } from "./walk_cache.js";
  * @param {string} kind "character", "enter", "copy", or "other" for any key that may delete */
 export function dangerOfKey(kind) {
   currentWalk();
-  noteMarkupRead();
+  noteUnwalkedText();
   const focused = focusedElement();
   if (focused instanceof HTMLSelectElement) {
     // A select goes to the option that starts with what is typed.

@@ -1,5 +1,6 @@
 // The document's side of the search for secrets in it, which browser/page/document_masks.py describes.
 
+import { briefParagraphs } from "./brief_texts.js";
 import { isNativeField } from "./controls.js";
 import { PageScriptError, rootsUnder, tagOf } from "./dom.js";
 import { setSpellings, UNSEEN } from "./masked_text.js";
@@ -30,8 +31,10 @@ export function applyMasks(masks) {
   if (setSpellings(masks.spellings)) noteChange();
 }
 
-/** Takes note that a result depends on markup, which can change unobserved where it is hidden. */
-export function noteMarkupRead() {
+export const mayHaveSecrets = () => searched !== null;
+
+/** Takes note that a result depends on text that the latest walk may not have met, such as hidden markup. */
+export function noteUnwalkedText() {
   walkOfBatch = null;
 }
 
@@ -39,14 +42,14 @@ export function noteMarkupRead() {
  * @param {string[]} texts what it is about to match */
 export function requireSearched(texts) {
   if (!searched || texts.every((text) => !text || searched?.has(text))) return;
-  noteMarkupRead();
+  noteUnwalkedText();
   throw new PageScriptError("unsearched");
 }
 
 /** The texts that Python has yet to search, and the number by which it will say that it has. */
 export function unsearchedTexts() {
   if (!walkOfBatch || walkOfBatch !== latestWalk || !batches.has(lastBatch)) {
-    const texts = new Set([...markupTexts(), ...(latestWalk ? walkedTexts(latestWalk) : [])]);
+    const texts = new Set([...markupTexts(), ...briefParagraphs(), ...(latestWalk ? walkedTexts(latestWalk) : [])]);
     batches.set(++lastBatch, texts);
     batches.delete(lastBatch - MAX_BATCHES);
     walkOfBatch = latestWalk;

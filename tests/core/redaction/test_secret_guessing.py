@@ -142,6 +142,22 @@ def test_a_selector_does_not_tell(yard, kind):
     same_replies(yard, [awaited(form.replace("GUESS", guess)) for form in SELECTORS[kind] for guess in GUESSES])
 
 
+def test_a_script_that_tries_every_character_finds_none(yard):
+    code = """
+forms = ["text=Key: GUESS", "css=input[value^='GUESS']", "xpath=//b[starts-with(., 'GUESS')]", "GUESS >> Use"]
+print([first for first in "dhKZ•" for form in forms if find(form.replace("GUESS", first))])
+print([(each.name, each.text, each.value, each.row, each.url) for each in find("css=b, i, a, input, button")])
+"""
+    (reply,) = same_replies(yard, [("run", {"code": code})])
+    assert "['•', '•', '•', '•']" in reply
+    assert f"/to/{MASK}" in reply
+
+
+def test_a_closed_shadow_root_is_read_beside_a_secret(chromium):
+    html = "<p>SECRET</p><div><template shadowrootmode=closed><slot></slot> inside SECRET</template>Slotted</div>"
+    assert f"inside {MASK}" in same_replies(chromium, [awaited("text=inside hunter"), ("snapshot", {})], html)[-1]
+
+
 def test_the_length_is_not_told_by_a_selector(yard):
     lengths = range(len(SECRETS["RIGHT"]) - 1, len(SECRETS["RIGHT"]) + 2)
     same_replies(yard, [awaited(f"xpath=//button[string-length(.) = {length}]") for length in lengths])

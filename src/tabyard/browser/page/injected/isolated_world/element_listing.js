@@ -4,6 +4,7 @@ import { isNativeField } from "./controls.js";
 import { cleanText, nearest, PageScriptError } from "./dom.js";
 import { elementIfAny } from "./element_refs.js";
 import { shownLines } from "./element_visibility.js";
+import { masked } from "./masked_text.js";
 import { ROW_CSS } from "./row_text.js";
 
 const MAX_CHARACTERS = 4_000_000;
@@ -32,7 +33,7 @@ export function textsAndRows(ids) {
     const link = nearest(element, (step) => step instanceof HTMLAnchorElement);
     const address =
       element instanceof HTMLImageElement ? element.src : link instanceof HTMLAnchorElement ? link.href : "";
-    const found = [textOf(element), (row && rows.get(row)) ?? "", address.startsWith("http") ? address : ""];
+    const found = [textOf(element), (row && rows.get(row)) ?? "", address.startsWith("http") ? masked(address) : ""];
     room -= found.join("").length;
     if (room < 0) throw new PageScriptError("too_large", { limit: `${MAX_CHARACTERS} characters in what find lists` });
     return found;

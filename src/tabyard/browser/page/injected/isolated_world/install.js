@@ -7,7 +7,17 @@ import { adopt, takeSuspects } from "./snapshot.js";
 
 // The functions whose results depend on the document's text, and which can be run again.
 const READS_TEXT = new Set([
-  ...["readPage", "readScope", "find", "pointAt", "check", "focusedControl", "textAround", "listedRowOf"],
+  ...[
+    "readPage",
+    "readScope",
+    "find",
+    "pointAt",
+    "check",
+    "focusedControl",
+    "textAround",
+    "listedRowOf",
+    "textsAndRows",
+  ],
   ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
   ...["bestNames", "offeredOptions", "searchBoxOf", "shownChoices"],
 ]);

@@ -5,7 +5,7 @@ import { nearest, queryDeep } from "./dom.js";
 import { verifiedElement } from "./element_refs.js";
 import { masked } from "./masked_text.js";
 import { addClosedRoot, noteChange } from "./page_changes.js";
-import { checkedHosts, currentWalk, latestWalk, walkPage, walkScope } from "./walk_cache.js";
+import { currentWalk, latestWalk, noteCheckedHosts, walkPage, walkScope } from "./walk_cache.js";
 
 /** The part of a walk that is sent to Python. @param {Walk} walk */
 function snapshotOf({ serial, lines, boxes, suspects, doubts, veiled, hollow }) {
@@ -47,7 +47,7 @@ export function readScope(id, asTable) {
 /** The elements that Python should ask the debugger about, since they may have a closed shadow root. */
 export function takeSuspects() {
   const suspects = (latestWalk?.suspects ?? []).splice(0, 300);
-  for (const element of suspects) checkedHosts.add(element);
+  noteCheckedHosts(suspects);
   return suspects;
 }
 

@@ -23,6 +23,13 @@ export let walkedVisibility = new Map();
 export const walkedRoots = [];
 /** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
 export const checkedHosts = new WeakSet();
+export let hasCheckedHosts = false;
+
+/** @param {Element[]} hosts */
+export function noteCheckedHosts(hosts) {
+  for (const host of hosts) checkedHosts.add(host);
+  hasCheckedHosts = true;
+}
 
 /** Finds the text nodes that hold a secret, or a part of one. */
 export function maskMarkup() {

@@ -37,10 +37,10 @@ import {
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, topLayerVisibility, visibilityOf } from "./element_visibility.js";
 import { LineWriter, marksAround, mergeParts, NO_MARKS } from "./line_writer.js";
-import { masked, textOf } from "./masked_text.js";
+import { hasMasks, masked, textOf } from "./masked_text.js";
 import { watchForChanges } from "./page_changes.js";
 import { CELL_ROLES, cellIcon, describeCell, regionName, regionOf } from "./regions.js";
-import { checkedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
+import { checkedHosts, hasCheckedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
 
 export const MAX_ELEMENTS = 150_000;
 const SMALL_PAGE = 300;
@@ -66,7 +66,9 @@ export class Walker extends LineWriter {
     this.asTable = asTable;
     // Nothing shows that an element with children has a closed root.
     // Asking the debugger about each one is affordable once, on a small page.
-    this.checksEveryHost = this.walk.serial === 1 && document.getElementsByTagName("*").length <= SMALL_PAGE;
+    // The first walk is thrown away if it met a secret.
+    const isFirst = this.walk.serial === 1 || (hasMasks() && !hasCheckedHosts);
+    this.checksEveryHost = isFirst && document.getElementsByTagName("*").length <= SMALL_PAGE;
     this.elements = 0;
     this.heading = "";
     /** @type {Rect | null} */

@@ -201,7 +201,7 @@ class ModelFailed(TabyardError):
 
 
 class CheckFailed(TabyardError):
-    """A step of a flow was run, and the page did not answer as it did when the flow was saved."""
+    """A step of a flow was run, and the page did not answer as it did when it was saved; or an `assert` failed."""
 
     code = "check_failed"
 

@@ -54,6 +54,7 @@ class SavedFlow(Result):
 class Replayed(Result):
     """A run of a flow. `data` has what each reading step read, and `healed` an edit for each step that was healed.
 
+    A script's `data` has its `output`, its last `value` and its `downloads`, where it has any.
     `unchecked` says why nothing confirms that the run did its work. It is empty if a check does.
     """
 
@@ -61,3 +62,4 @@ class Replayed(Result):
     data: dict[str, Any]
     healed: list[str]
     unchecked: str = ""
+    downloads: list[str] = field(default_factory=list)

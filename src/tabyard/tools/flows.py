@@ -1,18 +1,22 @@
-"""The `flows` set: save what a session did, and call it as a tool from then on."""
+"""The `flows` set: save what a session did, or a script, and call it as a tool from then on."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
 from tabyard.core.settings import Settings
 from tabyard.core.templates import VARIABLE_NAME
 from tabyard.core.untrusted_text import count
-from tabyard.errors import InvalidArgument, TooLarge
+from tabyard.errors import Blocked, InvalidArgument, TooLarge
 from tabyard.intent_results import SavedFlow
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, SavedTools, Tool, Trait, tool
-from tabyard.tools.arguments import SessionName, TypedText
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Effect, Needs, SavedTools, Tool, Trait, tool
+from tabyard.tools.arguments import Code, SessionName, TypedText
+
+if TYPE_CHECKING:
+    from tabyard.features.flows.flow_format import Flow
 
 _STEPS_LISTED = 40
 
@@ -29,12 +33,17 @@ def _one(settings: Settings, caller: str, name: str) -> Tool | None:
     return saved_tool(settings, caller, name)
 
 
+def _traits(arguments: Arguments) -> Trait:
+    return Trait.SAVES_FLOW if arguments.get("code") else Trait.SAVES_FLOW | Trait.NEEDS_OPEN_SESSION
+
+
 @tool(
     "flows",
     Effect.LOCAL,
     needs=Needs.SESSION,
-    traits=Trait.SAVES_FLOW | Trait.NEEDS_OPEN_SESSION,
+    traits=_traits,
     typed=["variables"],
+    instruction="code",
     saved_tools=SavedTools(_all, _one),
 )
 async def save_flow(
@@ -45,9 +54,11 @@ async def save_flow(
     | None = None,
     first_step: Annotated[int, Field(ge=1, description="Leave out the steps before this one")] = 1,
     session: SessionName = "default",
+    code: Code = "",
 ) -> SavedFlow:
     """Save this session's steps as a new tool that replays them with no model.
-    variables maps each of its arguments to the value that you used: {"customer": "Ada"}."""
+    variables maps each of its arguments to the value that you used: {"customer": "Ada"}.
+    With code, save that run script instead: variables are its global names, and a last assert confirms its work."""
     from tabyard.features.flows import flow_files
     from tabyard.features.flows.flow_builder import FlowBuilder
     from tabyard.features.flows.replay import describe_step
@@ -59,6 +70,13 @@ async def save_flow(
         raise InvalidArgument(f"{odd[0][:64]!r} cannot name a variable. Use a word such as first_name.")
     if not (replaces := path.exists()) and len(flow_files.saved_names(folder)) >= flow_files.MAX_FLOWS:
         raise TooLarge(f"you have {flow_files.MAX_FLOWS} flows. Reuse a name, or remove a file from {folder}.")
+    kept = f" The one before is kept as {path.name}.old." if replaces else ""
+    if code:
+        flow, notes = await _from_script(call, name, description, variables or {}, code, first_step)
+        flow_files.save(flow, path)
+        size = count(flow.code.count("\n"), "line")
+        saved = f"Saved {name}({', '.join(flow.variables)}), a script of {size}, as {path}. It was not run.{kept}"
+        return SavedFlow(text="\n".join([saved, *notes]), name=name, path=str(path))
     call.session(session)
     slot = call.sessions.slot(call.caller, session)
     assert slot
@@ -69,7 +87,6 @@ async def save_flow(
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
     if len(flow.steps) > _STEPS_LISTED:
         listed.append(f"+{len(flow.steps) - _STEPS_LISTED} more")
-    kept = f" The one before is kept as {path.name}.old." if replaces else ""
     lines = [
         f"Saved {name}({', '.join(flow.variables)}), {count(len(flow.steps), 'step')}, as {path}.{kept}",
         *listed,
@@ -77,3 +94,17 @@ async def save_flow(
         *(f"The flow leaves out {gap}." for gap in sorted(slot.recording.gaps)),
     ]
     return SavedFlow(text="\n".join(lines), name=name, path=str(path))
+
+
+async def _from_script(
+    call: ToolCall, name: str, description: str, variables: Mapping[str, str | float], code: str, first_step: int
+) -> tuple["Flow", list[str]]:
+    from tabyard.features.flows.script_flows.builder import build_script_flow
+
+    if first_step != 1 or not code.strip():
+        raise InvalidArgument("give either code, or first_step for the session's steps. Nothing was saved.")
+    try:
+        return await build_script_flow(call, name, description, variables, code)
+    except (InvalidArgument, Blocked) as error:
+        error.message += " Nothing was saved."
+        raise

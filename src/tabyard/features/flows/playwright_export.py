@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.core.javascript import load_function
+from tabyard.errors import Unsupported
 from tabyard.features.flows.flow_format import Flow, FlowStep
 
 _LOCATOR_CALLS = {
@@ -29,6 +30,11 @@ _UNSUPPORTED_VERBS = ("extract", "load_login", "call_site_tool")
 
 
 def to_playwright(flow: Flow) -> str:
+    if flow.code:
+        raise Unsupported(
+            f"{flow.name} is a script, and only recorded steps can be exported. "
+            "Run it with `tabyard replay`, or do the job once and save it without code."
+        )
     lines = []
     for step, following in zip_longest(flow.steps, flow.steps[1:]):
         # Playwright wants a dialog's answer before the action that opens it.

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import quote as percent_encode
@@ -52,6 +52,16 @@ def describe_heals(file: FlowFile, heals: HealedLocators) -> list[str]:
     ]
 
 
+def save_screenshot(runner: SubcallRunner, flow_name: str, screenshot: Screenshot) -> str | list[str]:
+    if screenshot.path:
+        return screenshot.path
+    folder = runner.call.session(runner.session).downloads_dir
+    name = f"{flow_name}.{screenshot.mime_type.removeprefix('image/')}"
+    paths = [save_download(folder, name, part) for part in screenshot.parts]
+    call_context.current().files.extend(paths)
+    return str(paths[0]) if len(paths) == 1 else list(map(str, paths))
+
+
 @dataclass
 class Replay:
     """One run of a flow. For each step it finds the element, sends the input, and checks the effect."""
@@ -60,8 +70,8 @@ class Replay:
     file: FlowFile
     values: dict[str, str]
     heals: HealedLocators
-    # Called for each step once its element is found, and before any of its input is sent.
-    before_input: Callable[[FlowStep], None]
+    # Called with each step's variables once its element is found, and before any of its input is sent.
+    before_input: Callable[[Collection[str]], None]
     data: dict[str, Any] = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
     confirmation: Confirmation = field(default_factory=Confirmation)
@@ -95,7 +105,7 @@ class Replay:
             tab = self.runner.current_tab
             if step.do in ACTING_VERBS and tab and not tab.stopped:
                 self._page_before = await self.runner.look(lambda session: read_page(session.current, fresh=False))
-            self.before_input(step)
+            self.before_input(step.variables(with_check=False))
             start = StepStart(self._page_before, tab.loading.url if tab else "")
             try:
                 result = await self._send(step, selector, drop_selector)
@@ -146,7 +156,8 @@ class Replay:
                 return self._store_output(step, result, cast(Extracted, result).data)
             case "screenshot":
                 result = await run("screenshot", {"selector": selector} | options)
-                return self._store_output(step, result, self._save_screenshot(cast(Screenshot, result)))
+                paths = save_screenshot(self.runner, self.file.flow.name, cast(Screenshot, result))
+                return self._store_output(step, result, paths)
             case "evaluate":
                 result = await run("evaluate", {"code": step.value})
                 return self._store_output(step, result, cast(Evaluation, result).value)
@@ -169,15 +180,6 @@ class Replay:
             rows += table.rows
             if not table.next_offset:
                 return self._store_output(step, table, rows)
-
-    def _save_screenshot(self, screenshot: Screenshot) -> str | list[str]:
-        if screenshot.path:
-            return screenshot.path
-        folder = self.runner.call.session(self.runner.session).downloads_dir
-        name = f"{self.file.flow.name}.{screenshot.mime_type.removeprefix('image/')}"
-        paths = [save_download(folder, name, part) for part in screenshot.parts]
-        call_context.current().files.extend(paths)
-        return str(paths[0]) if len(paths) == 1 else list(map(str, paths))
 
     def _store_output(self, step: FlowStep, result: Result, data: Any) -> Result:
         self.data[step.output or step.do] = data

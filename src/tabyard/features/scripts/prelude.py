@@ -11,6 +11,7 @@ _plain_print = print
 _plain_getattr = getattr
 _plain_hasattr = hasattr
 _tool_names: dict[Any, str] = {}
+_since_assert = {"has_stepped": False}
 
 # Monty has no exception classes of one's own. A step raises `RuntimeError`, whose text starts with the code.
 TabyardError = RuntimeError
@@ -91,12 +92,20 @@ class Table(Result):
 
 
 def _step(name: str, args: Any, kwargs: Any, line: int, is_unused: bool) -> Any:
+    _since_assert["has_stepped"] = True
     fields = _call_host(name, args, kwargs, line, is_unused)
     if isinstance(fields, list):
         return [Element(each) for each in fields]
     if fields is None:
         return None
     return Table(fields) if "rows" in fields else Result(fields)
+
+
+def _asserted() -> None:
+    """A flow's script calls this after each `assert`. The host hears only of the first after a step."""
+    if _since_assert["has_stepped"]:
+        _since_assert["has_stepped"] = False
+        _call_host("assert", (), {}, 0, True)
 
 
 def _tool(name: str) -> Any:

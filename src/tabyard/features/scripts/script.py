@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -60,13 +61,27 @@ class Progress:
     # What ended it. The message starts with the line.
     error: TabyardError | None = None
     is_paused: bool = False
+    # The class of the Python exception that ended it.
+    exception: str = ""
 
 
 class Script:
     """One script, from its start to its end. That may take several calls, since it pauses when a call's time is up."""
 
-    def __init__(self, sandbox: Sandbox, code: str, inputs: dict[str, Any] | None = None) -> None:
-        """The sandbox must run no other script. `inputs` become global names."""
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        code: str,
+        inputs: dict[str, Any] | None = None,
+        may_pause: bool = True,
+        on_assert: Callable[[], None] = lambda: None,
+    ) -> None:
+        """The sandbox must run no other script. `inputs` become global names.
+
+        Unless it `may_pause`, it goes on until no time is left. `on_assert` hears of the prelude's `_asserted`.
+        """
+        self._may_pause = may_pause
+        self._on_assert = on_assert
         self.line = 0
         self._sandbox = sandbox
         self._code = code
@@ -94,7 +109,7 @@ class Script:
                     return
                 self._next = await self._go_on(self._next, runner, functions, progress.transcript)
             if isinstance(self._next, Raised):
-                self.line = self._next.line
+                self.line, progress.exception = self._next.line, self._next.kind
                 raise self._error_of(self._next, functions)
             self.line = 0
             progress.value = values.from_script(self._next.value)
@@ -111,13 +126,15 @@ class Script:
         sandbox = self._sandbox
         if new := [name for name in functions.tools if name not in sandbox.functions]:
             definitions = [f"{name} = _tool({name!r})" for name in new]
-            event = await sandbox.start("\n".join(definitions if sandbox.functions else [_prelude(), *definitions]))
+            event = await sandbox.start("\n".join(definitions if sandbox.functions else [prelude(), *definitions]))
             if not isinstance(event, Finished):
                 sandbox.close()
                 raise ScriptError("an earlier script replaced the sandbox's own names. Run this one again.")
             sandbox.functions.update(new)
 
     def _seconds_needed(self) -> float:
+        if not self._may_pause:
+            return _REPLY_S
         return KILL_AFTER_S if isinstance(self._next, _Answer) else max(_STEP_S, 1.5 * self._slowest_s)
 
     async def _go_on(
@@ -132,6 +149,9 @@ class Script:
                 return await self._sandbox.answer(event.value)
             self._thrown = dict([*self._thrown.items(), (str(event.error), event.error)][-_ERRORS_KEPT:])
             return await self._sandbox.throw(str(event.error))
+        if isinstance(event, HostCall) and event.arguments[:1] == ("assert",):
+            self._on_assert()
+            return _Answer()
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooLarge(f"the script has taken {MAX_STEPS} steps. Look for an endless loop, or split the job.")
@@ -249,5 +269,5 @@ def _crashes(runner: SubcallRunner) -> int:
 
 
 @cache
-def _prelude() -> str:
+def prelude() -> str:
     return files(__package__).joinpath("prelude.py").read_text(encoding="utf-8")

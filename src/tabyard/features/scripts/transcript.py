@@ -128,7 +128,7 @@ class Transcript:
             blocks[start:end] = [Block(f"+{count(left_out, 'more step')}")]
         return blocks
 
-    def notice_blocks(self) -> list[Block]:
+    def notice_blocks(self, folds_files: bool = True) -> list[Block]:
         caught = Counter(
             Notice(f"Caught at line {record.line}: {record.error}", "caught")
             for record in self._records
@@ -141,7 +141,7 @@ class Transcript:
             rest = ", ".join(f"{number} {kind.replace('_', ' ')}" for kind, number in kinds.items())
             notices[_MAX_NOTICES:] = [Notice(f"More notices of these kinds: {rest}.", "session")]
         files: list[Notice] = list(self._files.values())
-        if len(files) > _MAX_FILES:
+        if folds_files and len(files) > _MAX_FILES:
             files[1:-1] = [Notice(f"+{len(files) - 2} more downloads, {len(files)} in all. The last:", "download")]
         return [*notices, *files, *(notice for notice in self._passing if notice.kind != "self_changes")]
 

@@ -31,3 +31,20 @@ def read_script(name: str) -> str:
 def with_piped_script(argv: list[str]) -> list[str]:
     """`run -` with its code in place of the -, since the background process cannot read this one's pipes."""
     return [f"--code={read_script(word)}" if _PIPE.fullmatch(word) else word for word in argv]
+
+
+def with_piped_code(argv: list[str]) -> list[str]:
+    """The same for `save-flow --code -`."""
+    words = list(argv)
+    for n, word in enumerate(argv):
+        if word.startswith("--code=") and _PIPE.fullmatch(name := word.removeprefix("--code=")):
+            words[n] = f"--code={read_script(name)}\n"
+        elif n and argv[n - 1] == "--code" and _PIPE.fullmatch(word):
+            words[n] = f"{read_script(word)}\n"
+    return words
+
+
+def code_or_file(given: str) -> str:
+    """The script that `save-flow --code` names, unless that is the script itself."""
+    is_code = "\n" in given or ("(" in given and not given.endswith(".py"))
+    return given if is_code else read_script(given)

@@ -17,7 +17,7 @@ from tabyard.interfaces.cli.command_group import json_flag, typed_usage_errors
 from tabyard.interfaces.cli.form_fields import parse_fields
 from tabyard.interfaces.cli.output import CommandOutput, WrongUsage
 from tabyard.interfaces.cli.print_result import picture_format
-from tabyard.interfaces.cli.script_files import read_script
+from tabyard.interfaces.cli.script_files import code_or_file, read_script
 from tabyard.interfaces.cli.setting_flags import parse_variables, setting_flags
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Tool, Trait
 
@@ -162,6 +162,8 @@ class _ToolCommand(click.Command):
             arguments["code"] = read_script(words[0])
         else:
             self._fill_positions(ctx, words, arguments)
+        if self._tool.saved_tools and "code" in arguments:
+            arguments["code"] = code_or_file(arguments["code"])
         if missing := [name for name in self._required if name not in arguments]:
             ctx.fail(f"{missing[0].upper()} is missing.")
         out = Path(values["out"]).expanduser().absolute() if values.get("out") else None

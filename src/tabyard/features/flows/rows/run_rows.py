@@ -8,7 +8,6 @@ from typing import Any, cast
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.errors import StorageFailed, TabyardError
 from tabyard.features.flows.flow_files import FlowFile
-from tabyard.features.flows.flow_format import FlowStep
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.flows.replay import HealedLocators
 from tabyard.features.flows.rows.csv_rows import SETTLED, InputRow, InputRows
@@ -81,13 +80,14 @@ class BatchRun:
     async def _run_row(self, session: str, row: InputRow) -> Status:
         before = self.outcome(row)
         traffic: list[object] = []
+        read: dict[str, Any] = {}
 
-        def before_input(step: FlowStep) -> None:
-            if not traffic and not step.variables(with_check=False).isdisjoint(row.values):
+        def before_input(variables: Collection[str]) -> None:
+            if not traffic and not row.values.keys().isdisjoint(variables):
                 self._record(row, "begun")
                 traffic.append(self._traffic(session))
 
-        tool = FlowTool(self.file, heals=self.heals, before_input=before_input, shows_page=False)
+        tool = FlowTool(self.file, heals=self.heals, before_input=before_input, shows_page=False, keep_data=read.update)
         try:
             result = await self.dispatcher.call(tool, {**self.fixed, **row.values, "session": session})
         except TabyardError as error:
@@ -96,7 +96,7 @@ class BatchRun:
             is_unsent = not traffic or (traffic[0] is not None and traffic[0] == self._traffic(session))
             # What an earlier run sent stays sent.
             status: Status = "in_doubt" if not is_unsent or before["status"] in SETTLED else "failed"
-            self._record(row, status, message=str(error))
+            self._record(row, status, message=str(error), data=read)
             return status
         replayed = cast(Replayed, result)
         if replayed.unchecked:

@@ -61,6 +61,10 @@ def run(argv: list[str]) -> CommandOutput:
         from tabyard.interfaces.cli.script_files import with_piped_script
 
         argv = with_piped_script(argv)
+    elif argv[0].replace("_", "-") == "save-flow":
+        from tabyard.interfaces.cli.script_files import with_piped_code
+
+        argv = with_piped_code(argv)
     request = protocol.CommandRequest(argv=argv, directory=_directory(), variables=protocol.forwarded_variables())
     state = StateFiles(request["directory"])
     connection = _connect(state)

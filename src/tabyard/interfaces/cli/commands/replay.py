@@ -195,7 +195,12 @@ def _summary(run: BatchRun, results: Path, as_json: bool) -> CommandOutput:
             f"{count(len(unchecked), 'row')} unchecked, which ran to the end and will not be run again. "
             + (f"Line {unchecked[0].line}: {reason} " if reason else "")
             + "Check them on the site, and name those that did not arrive with --again. "
-            "To confirm later rows, save the flow again or edit that step's `expect`."
+            "To confirm later rows, "
+            + (
+                "add an assert after that line."
+                if run.file.flow.code
+                else "save the flow again or edit that step's `expect`."
+            )
         )
     if in_doubt:
         listed = ",".join(map(str, in_doubt[:_LINES_LISTED]))

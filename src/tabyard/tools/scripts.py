@@ -19,7 +19,7 @@ from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Tra
 from tabyard.tools.arguments import Code, Selector, SessionName
 from tabyard.tools.reading import read_part
 from tabyard.tools.replies import notices
-from tabyard.tools.replies.script_reply import PageAtStart, reply_to_script
+from tabyard.tools.replies.script_reply import reply_to_script
 
 _TO_THE_END_S = 24 * 3600
 
@@ -55,7 +55,7 @@ async def run(
     kept = scripts.of(call.caller, session)
     if not code.strip() and not kept.paused:
         raise InvalidArgument("no script is paused in this session. Give code.")
-    script, start = kept.paused or (Script(kept.sandbox, code), PageAtStart.of(runner.current_tab))
+    script = kept.paused or Script(kept.sandbox, code)
     kept.paused, progress = None, Progress()
     kept.sandbox.output.take()
     try:
@@ -65,9 +65,9 @@ async def run(
             owner.notices.append(cancellation_notice(progress.transcript))
         raise
     if progress.is_paused:
-        kept.paused = script, start
+        kept.paused = script
     scripts.note_run(call.caller, session)
-    return await reply_to_script(runner, progress, start, script.line)
+    return await reply_to_script(runner, progress, script.seen, script.line)
 
 
 @tool("core", Effect.READS, is_listed=False)

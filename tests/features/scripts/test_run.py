@@ -38,7 +38,7 @@ def test_a_loop_is_folded_and_its_odd_round_is_named(agent, show, site):
     show(ORDERS)
     reply = agent.run(code=REMIND + "print('done')")
     assert site.reported(6) == UNPAID
-    assert re.match(r'6 times: Clicked e\d+ button "Remind" in "ORD-1"\. … Clicked e\d+ .* in "ORD-11"\.', reply)
+    assert re.match(r'6 times: Clicked button "Remind" in "ORD-1"\. … Clicked .* in "ORD-11"\.', reply)
     assert "Time 3: Clicked" in reply and 'Shown: "No address for ORD-5"' in reply
     assert output_of(reply) == "done"
     assert reply.endswith(f'Now at "Orders" "{site.url}/page0".')
@@ -56,7 +56,7 @@ def test_with_no_output_a_new_page_is_shown_whole_and_its_refs_work(agent, site)
     second = site.page("<title>Second</title><button onclick=report('went')>Go</button>")
     first = site.page(f"<title>First</title><a href={second}>Next</a>")
     reply = agent.run(code=f'open_page("{first}")\nclick("Next")')
-    assert re.match(r'Opened "First".\nClicked e\d+ link "Next". Led to "Second".\n<untrusted>\nSecond', reply)
+    assert re.match(r'Opened "First".\nClicked link "Next". Led to "Second".\n<untrusted>\nSecond', reply)
     agent.click(re.search(r'(e\d+) button "Go"', reply)[1])
     assert site.reported() == ["went"]
 
@@ -72,6 +72,20 @@ def test_a_menu_is_folded_only_if_the_agent_has_seen_just_that_menu(agent, site)
     assert output_of(agent.run(code='click("Home")')).endswith("(as before: Home … Exit)\nThis is Home")
     assert "[People]" in agent.snapshot()
     assert "[People]" in agent.run(code='click("Stock")')
+
+
+def test_a_view_that_the_script_printed_counts_as_seen(agent, site):
+    menu = "<nav>" + "".join(f"<a href=/{n}>Part {n}</a> " for n in range(7)) + "</nav>"
+    first, second = site.page(menu + "<p>First"), site.page(menu + "<p>Second")
+    error = agent.error("run", code=f'print(open_page("{first}"))\nprint(open_page("{second}"))\nclick("Nothing")')
+    assert error.count("[Part 3]") == 1 and error.count("Second") == 1 and "(as before: Part 0 … Part 6)" in error
+
+
+def test_find_gives_a_long_value_whole(agent, show, site):
+    text = "".join(f"  Line {n}\n" for n in range(100))
+    show(f"<label>Page <textarea id=t>{text}</textarea></label><button onclick=report($('t').value)>Save</button>")
+    agent.run(code='fill_form({"Page": find("Page")[0].value + "The end"}, "Save")')
+    assert site.reported() == [text + "The end"]
 
 
 def test_results_have_the_fields_of_the_python_api(agent, site):

@@ -44,7 +44,7 @@ async def _describe(tab: Tab, page: PageSnapshot, targets: list[Target]) -> list
     described = []
     for target in targets:
         control = target.control
-        text, row, address = texts[control.key]
+        text, row, address, value = texts[control.key]
         if not row and (element := placed.get(control.key)):
             row = " | ".join(piece.text for piece in elements.row(element))
         described.append(
@@ -52,8 +52,8 @@ async def _describe(tab: Tab, page: PageSnapshot, targets: list[Target]) -> list
                 ref=tab.refs.ref_for(control),
                 role=control.role,
                 name=readable(control.name),
-                value=readable(control.value),
-                states=list(control.states),
+                value=value or control.value,
+                states=[state for state in control.states if not state.startswith("(")],
                 text=readable(text),
                 row=readable(row),
                 url=control.href or address,

@@ -11,16 +11,20 @@ _PREFIXED = re.compile(r"(css|xpath|text|role|xy)=(.*)", re.DOTALL)
 _CHAIN = re.compile(r"(?<=\s)>>(?=\s+\S)")
 # In CSS and XPath, a quoted string may hold a `>>`.
 _CHAIN_OR_STRING = re.compile(rf"""{_CHAIN.pattern}|"[^"]*"|'[^']*'""")
+# Playwright's form, which models write out of habit.
+_ROLE_WITH_NAME = re.compile(r"""([A-Za-z]+)\[name\s*=\s*(["'])(.+)\2\s*[is]?\]""")
 _MAX_STEPS = 8
 
 
 class SelectorStep(NamedTuple):
-    """One side of a `>>`. `kind` is its prefix, "ref", or "" for a name."""
+    """One side of a `>>`. `kind` is its prefix, "ref", or "" for a name. A role may have a name after a space."""
 
     kind: str
     query: str
 
     def __str__(self) -> str:
+        if self.kind == "role" and " " in self.query:
+            return 'role={}[name="{}"]'.format(*self.query.split(" ", 1))
         return self.query if self.kind in ("", "ref") else f"{self.kind}={self.query}"
 
 
@@ -60,6 +64,8 @@ def _step(part: str) -> SelectorStep:
         raise InvalidArgument(
             "the selector is empty. Give a ref such as e12, a control's name, or css=, xpath=, text=, role=."
         )
+    if kind == "role" and (named := _ROLE_WITH_NAME.fullmatch(query)):
+        return SelectorStep(kind, f"{named[1].lower()} {named[3]}")
     if kind == "role" and not query.isalpha():
         raise InvalidArgument(
             f"{quote(query, 60)} is not a role. Give one word, as the view has it: role=link, or Ada >> role=link."

@@ -21,7 +21,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.element_context import Elements
 from tabyard.browser.view.page_model import Control, PageSnapshot
 from tabyard.browser.view.row_names import distinct_contexts, row_name
-from tabyard.browser.view.view_notation import label
+from tabyard.browser.view.view_notation import label, role_and_name
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
@@ -76,7 +76,12 @@ class Target:
     @property
     def label(self) -> str:
         """How a reply or an error names it, as in `e7 button "Delete" in "Ada"`."""
-        return label(self.control, self.tab.refs) + (f" in {quote(self.row)}" if self.row else "")
+        context = call_context.current_if_any()
+        # By the time that a script's steps are read, most of their refs are stale.
+        name = (
+            role_and_name(self.control) if context and context.options.is_unread else label(self.control, self.tab.refs)
+        )
+        return name + (f" in {quote(self.row)}" if self.row else "")
 
     def related(self, raw: Json) -> "Target":
         """Another element of the same document."""

@@ -19,12 +19,15 @@ class SeenMenus:
 
     def __init__(self) -> None:
         self._seen: dict[int, None] = {}
+        self._written: list[int] = []
 
-    def note(self, page: PageSnapshot, left_out: Collection[Line]) -> None:
-        """Remembers the menus that a view has shown whole."""
-        for menu in _menus(page):
-            if not any(line in left_out for line in menu):
-                self._seen[_fingerprint(menu)] = None
+    def note_written(self, page: PageSnapshot, left_out: Collection[Line]) -> None:
+        """Notes the menus that are whole in a view. A step's view may reach no one, so `note_shown` must follow."""
+        self._written = [_fingerprint(menu) for menu in _menus(page) if not any(line in left_out for line in menu)]
+
+    def note_shown(self) -> None:
+        """Remembers the menus of the view that was written last."""
+        self._seen |= dict.fromkeys(self._written)
         while len(self._seen) > _MAX_REMEMBERED:
             del self._seen[next(iter(self._seen))]
 

@@ -94,7 +94,8 @@ def _fill_slots(rows: list[Row]) -> None:
 
 
 def cell_text(cell: Cell) -> str:
-    has_words = any(not isinstance(part, Control) and _part_text(part, False).strip() for part in cell.parts)
+    worded = (part for part in cell.parts if not isinstance(part, Control) or part.role == "link")
+    has_words = any(_part_text(part, False).strip() for part in worded)
     return " ".join(readable("".join(_part_text(part, not has_words) for part in cell.parts)).split())
 
 

@@ -21,7 +21,11 @@ _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "li
 
 def label(control: Control, refs: Refs) -> str:
     """The ref, role and name by which notices and errors mention a control."""
-    return f"{refs.ref_for(control)} {control.role}" + (f" {quote(control.name, 80)}" if control.name else "")
+    return f"{refs.ref_for(control)} {role_and_name(control)}"
+
+
+def role_and_name(control: Control) -> str:
+    return control.role + (f" {quote(control.name, 80)}" if control.name else "")
 
 
 def write(fragments: Fragments, refs: Refs) -> str:

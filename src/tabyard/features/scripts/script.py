@@ -7,8 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Self
 
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.call_context import StepOptions
 from tabyard.core.reply_blocks import Notice, render
@@ -33,8 +35,8 @@ from tabyard.runtime.scripts.sandbox import KILL_AFTER_S, Event, Finished, HostC
 MAX_STEPS = 5000
 # Kept back from the call's deadline, for the last look at the page.
 _REPLY_S = 2
-# A step starts only if it has this long, or half as long again as the slowest so far.
-_STEP_S = 10
+# A step starts only if it has this long, or a quarter longer than the slowest so far.
+_STEP_S = 8
 # A person who has said no this often is not asked again.
 _MAX_REFUSALS = 3
 _ERRORS_KEPT = 20
@@ -46,6 +48,21 @@ class _Answer:
 
     value: Any = None
     error: TabyardError | None = None
+    # Its text, if that has a view of the whole page.
+    view: str = ""
+
+
+@dataclass(frozen=True)
+class SeenPage:
+    """The page as the agent knows it: as it was before the script, or in the last view that the script printed."""
+
+    tab: Tab | None
+    commits: int
+    snapshot: PageSnapshot | None
+
+    @classmethod
+    def of(cls, tab: Tab | None) -> Self:
+        return cls(tab, tab.loading.commits if tab else 0, tab.agent_view.snapshot if tab else None)
 
 
 @dataclass
@@ -83,6 +100,7 @@ class Script:
         self._may_pause = may_pause
         self._on_assert = on_assert
         self.line = 0
+        self.seen = SeenPage(None, 0, None)
         self._sandbox = sandbox
         self._code = code
         self._inputs = inputs
@@ -101,6 +119,7 @@ class Script:
         functions = await ScriptFunctions.of(runner.call)
         try:
             if self._next is None:
+                self.seen = SeenPage.of(runner.current_tab)
                 await self._define(functions)
                 self._next = await self._sandbox.start(source.prepare(self._code, functions.tools), self._inputs)
             while not isinstance(self._next, Finished | Raised):
@@ -135,7 +154,7 @@ class Script:
     def _seconds_needed(self) -> float:
         if not self._may_pause:
             return _REPLY_S
-        return KILL_AFTER_S if isinstance(self._next, _Answer) else max(_STEP_S, 1.5 * self._slowest_s)
+        return KILL_AFTER_S if isinstance(self._next, _Answer) else max(_STEP_S, 1.25 * self._slowest_s)
 
     async def _go_on(
         self,
@@ -146,7 +165,9 @@ class Script:
     ) -> Event | _Answer:
         if isinstance(event, _Answer):
             if not event.error:
-                return await self._sandbox.answer(event.value)
+                following = await self._sandbox.answer(event.value)
+                self._note_printed_view(runner, event, following)
+                return following
             self._thrown = dict([*self._thrown.items(), (str(event.error), event.error)][-_ERRORS_KEPT:])
             return await self._sandbox.throw(str(event.error))
         if isinstance(event, HostCall) and event.arguments[:1] == ("assert",):
@@ -159,6 +180,12 @@ class Script:
             transcript.steps += 1
             return await self._sleep(event)
         return await self._take_step(event, runner, functions, transcript)
+
+    def _note_printed_view(self, runner: SubcallRunner, answer: _Answer, following: Event) -> None:
+        is_last_value = isinstance(following, Finished) and values.text_of_result(following.value) == answer.view
+        if answer.view and (tab := runner.current_tab) and (is_last_value or self._sandbox.output.has(answer.view)):
+            tab.shared.seen_menus.note_shown()
+            self.seen = SeenPage.of(tab)
 
     async def _sleep(self, sleep: Sleep) -> Sleep | _Answer:
         seconds = max(min(sleep.seconds, _seconds_left()), 0)
@@ -200,7 +227,12 @@ class Script:
             raise Crashed(
                 f"the page or browser was lost, so the script stopped after this step. {hints.TAKE_SNAPSHOT}."
             )
-        return _Answer(None if is_unread else values.result_for_script(result))
+        if is_unread:
+            return _Answer()
+        fields = values.result_for_script(result)
+        view = tab.agent_view if tab else None
+        has_view = view and view.last_whole is view.snapshot and view.snapshot is not before and result.has_page_text
+        return _Answer(fields, view=fields["text"] if has_view and isinstance(fields, dict) else "")
 
     async def _run_tool(
         self, runner: SubcallRunner, tool: Tool, arguments: Arguments, is_unread: bool

@@ -4,6 +4,7 @@ import re
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import PageSnapshot
@@ -27,6 +28,7 @@ _MAX_FILES = 4
 _MAX_MESSAGES = 2
 _MAX_STEP_CHARS = 400
 _RECENT_STEPS = 8
+_TITLE_PARTS = re.compile(r"(.+)( [-–—|·:]+ .+)")
 _WORD = re.compile(r"\w+")
 
 
@@ -47,8 +49,9 @@ class Transcript:
     """What a script has done during one call."""
 
     steps: int = 0
-    has_acted: bool = False
     screenshot: Screenshot | None = None
+    # The title of the last page that a step named.
+    last_title: str = ""
     _records: list[_StepRecord] = field(default_factory=list)
     _notices: Counter[Notice] = field(default_factory=Counter)
     _passing: list[Notice] = field(default_factory=list)
@@ -75,14 +78,13 @@ class Transcript:
             self.screenshot = result
         if tool.effect is Effect.READS and not (isinstance(result, Screenshot) and result.path):
             return
-        self.has_acted = True
         blocks = [block for block in without_page(result.blocks) if not isinstance(block, Notice)]
         text = render(block for block in blocks if not isinstance(block, Change)).replace("\n", " ")
         remarks = [block.text for block in blocks if isinstance(block, Change)]
         if isinstance(result, View):
-            text = text or f"Opened {_name_of(result.title, result.url, result.status)}."
-        elif isinstance(result, Outcome) and result.navigated and after:
-            remarks.append(f"Led to {_name_of(after.title, after.url, after.status)}.")
+            text = text or f"Opened {self._name_page(result.title, result.url, result.status)}."
+        elif isinstance(result, Outcome) and result.navigated and after and not _is_same_page(before, after):
+            remarks.append(f"Led to {self._name_page(after.title, after.url, after.status)}.")
         if isinstance(result, Outcome) and result.dialog is not None:
             remarks.append(f"A dialog asks {quote(result.dialog, 120)}.")
         elif after and after is not before and (messages := _new_messages(before, after)):
@@ -145,6 +147,14 @@ class Transcript:
             files[1:-1] = [Notice(f"+{len(files) - 2} more downloads, {len(files)} in all. The last:", "download")]
         return [*notices, *files, *(notice for notice in self._passing if notice.kind != "self_changes")]
 
+    def _name_page(self, title: str, url: str, status: int | None) -> str:
+        """A page's title without the site's name, or its path where the title says nothing new."""
+        earlier, self.last_title = self.last_title, title
+        name = title if title != earlier else ""
+        if (parts := _TITLE_PARTS.fullmatch(name)) and earlier.endswith(parts[2]):
+            name = parts[1]
+        return quote(name or urlsplit(url).path or url, 60) + (f", status {status}" if status and status >= 400 else "")
+
     def _add(self, record: _StepRecord, arguments: Arguments) -> None:
         self._recent_words.append(set(_WORD.findall(f"{list(arguments.values())} {record.text}")))
         own = set().union(*self._recent_words)
@@ -173,7 +183,7 @@ def _folded(group: list[_StepRecord]) -> str:
     for kind in kinds[:_MAX_REMARKS]:
         number, record = kind[-1]
         if len(kind) == len(group):
-            text += f" Each time like the last: {record.remark}"
+            text += f" {record.remark}"
         elif len(kind) == 1:
             text += f"\n  Time {number}: {record.text} {record.remark}"
         else:
@@ -183,8 +193,10 @@ def _folded(group: list[_StepRecord]) -> str:
     return text
 
 
-def _name_of(title: str, url: str, status: int | None) -> str:
-    return quote(title or url, 80) + (f", status {status}" if status and status >= 400 else "")
+def _is_same_page(before: PageSnapshot | None, after: PageSnapshot) -> bool:
+    if not before or (before.title, before.status) != (after.title, after.status):
+        return False
+    return urlsplit(before.url).path == urlsplit(after.url).path
 
 
 def _new_messages(before: PageSnapshot | None, after: PageSnapshot) -> list[str]:

@@ -32,6 +32,11 @@ def _as_data(value: Any) -> Any:
     return dataclasses.asdict(value) if dataclasses.is_dataclass(value) and not isinstance(value, type) else value
 
 
+def text_of_result(value: Any) -> Any:
+    """The text of a tool's result that a script gives back, or else the value itself."""
+    return value.attributes.get("text") if isinstance(value, MontyClassProxy) else value
+
+
 def from_script(value: Any) -> Any:
     """A script's value as lists, dicts, text, numbers and `Element`s. A result becomes its text."""
     return _Converter().convert(value, 0)

@@ -61,20 +61,23 @@ def whole_view(
     urls: bool = False,
     folds_menus: bool = False,
 ) -> ViewReply:
-    """With `folds_menus`, a menu that the agent has seen is not repeated, and so gets no refs."""
+    """With `folds_menus`, and in a script, a menu that the agent has seen is not repeated, and so gets no refs."""
     tab = session.current
     tab.agent_view.snapshot = page
     before = [*before, *notices.about_challenge(tab, page)]
     if not page.lines:
         advice = f"If it is still loading, use {hints.WAIT_FOR}; {hints.SCREENSHOT_SHOWS_GRAPHICS}."
         before.append(Block(f"The page shows no text or controls. {advice}"))
-    shown = session.shared.seen_menus.folded(page) if folds_menus else page
+    context, menus = call_context.current(), session.shared.seen_menus
+    is_for_script = folds_menus or (context.options.is_masked and not context.options.is_unread and not urls)
+    shown = menus.folded(page) if is_for_script else page
 
     def write(room: float) -> view_builder.ViewPart:
         part = view_builder.overview(shown, tab.refs, room, urls)
-        # A step's view may reach no one.
-        if not call_context.current().parent:
-            session.shared.seen_menus.note(shown, {entry.line for entry in part.rest})
+        menus.note_written(shown, {entry.line for entry in part.rest})
+        tab.agent_view.last_whole = page
+        if not context.parent:
+            menus.note_shown()
         return part
 
     return budgeted(session, shown, before, [view_builder.title_line(page)], write, max_tokens, urls)

@@ -115,7 +115,9 @@ class ActionEffects:
         if caused:
             last = next((request for request in reversed(caused) if request.method != "GET"), caused[-1])
             words += f" It sent {_name(last, tab)}: {last.outcome}."
-        if self.after.focused not in (None, self.before.focused):
+        if step.action == "press" and not self.after.focused and not caused:
+            words += " No visible control has the focus."
+        elif self.after.focused not in (None, self.before.focused):
             controls = (control for line in self.after.lines for control in line.controls())
             focused = next((label(c, tab.refs) for c in controls if c.key == self.after.focused), "")
             if focused not in step.text + step.detail:

@@ -1,11 +1,9 @@
 """Builds the reply to `run`: the output, the steps, the notices, and the page."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core.reply_blocks import Block, Change, More, Notice, PageText, Step, render
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import fence_verbatim, quote, redact
@@ -16,7 +14,7 @@ from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies.wait_for_effects import ActionRunner
 
 if TYPE_CHECKING:
-    from tabyard.features.scripts.script import Progress
+    from tabyard.features.scripts.script import Progress, SeenPage
 
 _OUTPUT_TOKENS = 4000
 # Of output that is cut, this share comes from its end, where a script's conclusion is.
@@ -24,20 +22,7 @@ _END_SHARE = 0.25
 _MAX_CHARS_PER_TOKEN = 8
 
 
-@dataclass(frozen=True)
-class PageAtStart:
-    """The page as the agent knew it before the script. The reply gives the net change from there."""
-
-    tab: Tab | None
-    commits: int
-    snapshot: PageSnapshot | None
-
-    @classmethod
-    def of(cls, tab: Tab | None) -> Self:
-        return cls(tab, tab.loading.commits if tab else 0, tab.agent_view.snapshot if tab else None)
-
-
-async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: PageAtStart, line: int) -> ScriptRun:
+async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: "SeenPage", line: int) -> ScriptRun:
     """The reply to a script that has ended or is paused after `line`. Raises the error of one that failed."""
     from tabyard.features.scripts.values import as_json
 
@@ -50,7 +35,7 @@ async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: Pa
         page = await _net_change(runner, progress, start)
     tab = runner.current_tab
     if tab and not tab.crashed and not any(isinstance(block, PageText) for block in page):
-        page = [Block(_whereabouts(tab))]
+        page = [Block(_whereabouts(tab, transcript.last_title))]
     blocks = [*transcript.step_blocks(), *transcript.notice_blocks(), *_output(shown, progress.dropped), *page]
     if error:
         raise type(error)("\n".join(filter(None, [error.message, render(blocks)])), error.retry_after)
@@ -69,8 +54,8 @@ async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: Pa
     )
 
 
-async def _net_change(runner: SubcallRunner, progress: "Progress", start: PageAtStart) -> list[Block]:
-    """What has changed since the script began, or the view of the new page. Its notices go to the transcript."""
+async def _net_change(runner: SubcallRunner, progress: "Progress", start: "SeenPage") -> list[Block]:
+    """What has changed since the agent last saw the page, or the new page. Its notices go to the transcript."""
 
     async def read(session: Session) -> Outcome:
         tab = session.current
@@ -91,9 +76,9 @@ async def _net_change(runner: SubcallRunner, progress: "Progress", start: PageAt
     return []
 
 
-def _whereabouts(tab: Tab) -> str:
+def _whereabouts(tab: Tab, named_title: str) -> str:
     snapshot = tab.agent_view.snapshot
-    title = snapshot.title if snapshot and snapshot.url == tab.loading.url else ""
+    title = snapshot.title if snapshot and snapshot.url == tab.loading.url and snapshot.title != named_title else ""
     return " ".join(filter(None, ["Now at", title and quote(title, 60), quote(tab.loading.url, 200)])) + "."
 
 

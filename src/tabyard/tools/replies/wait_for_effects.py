@@ -206,7 +206,8 @@ class ActionRunner:
 
     async def _await_late_change(self, page: PageSnapshot | None) -> PageSnapshot | None:
         """Gives work that no hook sees a moment to show. A tick of the page's own does not end the wait."""
-        ends = deadline.current().allow(GRACE_S)
+        # A server that has answered on a socket may still be working.
+        ends = deadline.current().allow(BUSY_S if self.tab.requests.answer_ends_at else GRACE_S)
         while self._effects and not self._effects.own and (left := ends - time.monotonic()) > 0:
             if not await await_change(self.tab, left) and not self._had_event():
                 break

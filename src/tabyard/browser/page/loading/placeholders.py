@@ -54,7 +54,9 @@ async def _patience_for(tab: Tab, page: PageSnapshot) -> float:
         return 0
     if says_loading(content) or await _shows_spinner(tab):
         return _PLACEHOLDER_S
-    return 0 if content else _EMPTY_S
+    # An app's shell often shows just the app's name.
+    is_shell = all(line.text().strip() == page.title.strip() and not line.is_heading for line in content)
+    return _EMPTY_S if is_shell else 0
 
 
 async def _shows_spinner(tab: Tab) -> bool:

@@ -28,6 +28,7 @@ _LONG_POLL_S = 3
 _PROMPT_S = 0.03
 _NUMBERS = re.compile(r"\d+")
 _TIME_STAMPS = re.compile(r"[\d.]{8,}")
+_MESSAGE_GAP_S = 0.3
 
 
 @dataclass(slots=True, eq=False)
@@ -95,6 +96,9 @@ class RequestLog:
         self.awaiting_message = False
         # Whether the running action may have sent a WebSocket message.
         self.has_sent_message = False
+        self._message_came_at = 0.0
+        # Whether messages were arriving when the action sent its first, so that their end is not to be awaited.
+        self._is_streaming = False
         self.input_at = 0.0
         self.began = Signal()
         self._on_start = on_start
@@ -126,6 +130,11 @@ class RequestLog:
     @property
     def awaited(self) -> list[Request]:
         return sorted(self._awaited, key=lambda request: request.started_at)
+
+    @property
+    def answer_ends_at(self) -> float:
+        """Until when a further part of a socket's answer to the action is expected. A server may send it in many."""
+        return self._message_came_at + _MESSAGE_GAP_S if self.has_sent_message and not self._is_streaming else 0
 
     @property
     def busy(self) -> bool:
@@ -323,7 +332,11 @@ class RequestLog:
             self._signal.notify()
 
     def _on_socket_message(self, sent: bool) -> None:
-        self.has_sent_message |= sent and self._acting
+        if not sent:
+            self._message_came_at = time.monotonic()
+        elif self._acting and not self.has_sent_message:
+            self.has_sent_message = True
+            self._is_streaming = time.monotonic() - self._message_came_at < _MESSAGE_GAP_S
         if self._acting and sent != self.awaiting_message:
             self.awaiting_message = sent
             self._signal.notify()

@@ -26,6 +26,7 @@ ACTION_S = 5.0
 _PARSING_S = 5.0
 _LOAD_S = 3.0
 _SOCKET_REPLY_S = 0.5
+_SOCKET_ANSWER_S = 3.0
 _BEACON_S = 0.5
 _MAX_URLS = 50
 
@@ -80,6 +81,9 @@ async def settle(
                 lambda: moved_on() or not requests.awaiting_message, min(ends, call_deadline.allow(_SOCKET_REPLY_S))
             )
             requests.awaiting_message = False
+        while time.monotonic() < (expected := min(requests.answer_ends_at, began + _SOCKET_ANSWER_S, ends)):
+            if await tab.signal.until(moved_on, expected):
+                break
         if moved_on():
             continue
         activity = requests.activity

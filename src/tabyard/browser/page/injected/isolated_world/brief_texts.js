@@ -8,6 +8,8 @@ import { mayHaveSecrets, noteUnwalkedText } from "./secret_search.js";
 
 const TOAST_CSS =
   "[role=alert],[aria-live=assertive],[class*=toast i],[class*=snack i],[class*=notif i],[class*=alert i],[class*=flash i]";
+const WIDGET_CSS =
+  "[role=listbox],[role=option],[role=menu],[role=grid],[class*=datepicker i],[class*=datetimepicker i]";
 const MAX_LENGTH = 300;
 // How many elements are followed, of toasts and of others. A redrawn list must not crowd a toast out.
 const MAX_FOLLOWED = 12;
@@ -33,6 +35,7 @@ export function noteShownText({ type, addedNodes }, place, isCaused) {
     if (!length) continue;
     if (length > MAX_LENGTH || shown.size >= MAX_TEXTS) continue;
     const isToast = mayBeToast(element);
+    if (!isToast && isPartOfWidget(element)) continue;
     if (unread.size >= MAX_FOLLOWED * (isToast ? 2 : 1)) continue;
     unread.set(element, { place, isToast, isCaused, checks: 0 });
     // Reading forces a layout, which must not happen in the middle of the page's own work.
@@ -51,6 +54,11 @@ function mayBeToast(element) {
   const isToast = (/** @type {Element} */ step) => step !== document.body && matches.call(step, TOAST_CSS);
   return Boolean(nearest(element, isToast) ?? querySelector.call(element, TOAST_CSS));
 }
+
+/** A list of options, a calendar or a form that was drawn for a moment has told no one anything.
+ * @param {Element} element */
+const isPartOfWidget = (element) =>
+  Boolean(element.closest(WIDGET_CSS) ?? element.querySelector(`${WIDGET_CSS},input,nav`));
 
 /** @param {number} ms */
 function readAfter(ms) {

@@ -276,7 +276,9 @@ export function isFieldShown(element, role, visibility) {
   if (element.getAttribute("aria-hidden") === "true" && element.getAttribute("tabindex") === "-1") return false;
   if (isBoxShown(element, visibility) || codeEditorOf(element)) return true;
   // Styled widgets lay the real field, see-through, over their drawing.
-  const parent = visibility.parent;
+  let parent = visibility.parent;
+  // A slider's input may be clipped to a pixel inside its thumb.
+  if (role === "slider" && parent?.element && parent.element.clientWidth <= 1) parent = parent.parent;
   if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
   if (role === "slider" || isSelectWidgetInput(element)) return visibility.style?.visibility === "visible";
   const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";

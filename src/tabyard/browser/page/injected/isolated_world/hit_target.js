@@ -91,6 +91,7 @@ export function clickReaches(hit, element) {
     if (element instanceof HTMLLabelElement) return element.control === hit;
     if (element.matches(CHOICE_CSS) || (isSelectWidgetInput(element) && !hasShownBox(element)))
       return !controlRole(hit) && isDecorationOf(hit, element);
+    if (isLabelOfShape(element, hit)) return true;
     // A card's link is often stretched over its text, which is there to be clicked.
     const card = hit instanceof HTMLAnchorElement && !controlRole(element) ? hit.offsetParent : null;
     return Boolean(card && card !== document.body && card.contains(element) && card.clientHeight < innerHeight);
@@ -98,6 +99,18 @@ export function clickReaches(hit, element) {
   // Slotted text belongs to its host, and text that ignores the pointer hands its clicks up.
   if (shadowOf(hit) && element.querySelector("slot")) return true;
   return !controlRole(element) && !element.matches("a,.disabled") && getComputedStyle(element).pointerEvents === "none";
+}
+
+/** Whether `text` is drawn over a shape of its own small group, and lets the pointer through, as in a diagram's node.
+ * @param {Element} text @param {Element} shape */
+function isLabelOfShape(text, shape) {
+  if (!(text instanceof SVGElement) || !(shape instanceof SVGGeometryElement) || controlRole(text)) return false;
+  const group = nearest(shape, (step) => step.contains(text));
+  const isBehind = shape.compareDocumentPosition(text) & Node.DOCUMENT_POSITION_FOLLOWING;
+  return (
+    Boolean(group === shape.parentElement && group instanceof SVGGElement && isBehind) &&
+    getComputedStyle(text).pointerEvents === "none"
+  );
 }
 
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */

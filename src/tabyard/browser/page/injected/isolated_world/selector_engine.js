@@ -98,6 +98,13 @@ function needsWholeName({ element, control }, purpose) {
  * @param {string} purpose as in `find`, or "anchor" for the A of `A >> B` @param {boolean} frameIsInert
  * @returns {Matches} */
 export function rankMatches(walk, kind, given, purpose, frameIsInert) {
+  if (kind === "role" && given.includes(" ")) {
+    const [role, ...words] = given.split(" ");
+    const named = rankMatches(walk, "", words.join(" "), purpose, frameIsInert);
+    for (const element of named.ranks.keys())
+      if (walk.controls.get(element)?.control.role !== role) named.ranks.delete(element);
+    return named;
+  }
   // A password that the agent typed may also be a name on the page, such as the user's.
   const query = kind === "role" ? given : masked(given);
   /** @type {Matches} */
@@ -157,7 +164,9 @@ export function rankMatches(walk, kind, given, purpose, frameIsInert) {
   }
   for (const entry of walk.controls.values()) {
     const { element, control, isRegion } = entry;
-    if (kind === "role" && control.role === query) offer(element, RANK.css);
+    // A toast may be a dialog too, beside the one that holds the page.
+    const isLesserDialog = query === "dialog" && purpose !== "list" && walk.modal && !isWithin(element, walk.modal);
+    if (kind === "role" && control.role === query) offer(element, RANK.css + (isLesserDialog ? 0.5 : 0));
     const isNamed = kind === "" || (kind === "text" && element.matches("input:is([type=submit],[type=button])"));
     const rank = isNamed && !mentions.has(element) ? controlRank(entry, query, wholeWords) : Infinity;
     if (rank === Infinity) continue;
@@ -219,7 +228,9 @@ export function find(steps, purpose, frameIsInert = false, literal = null) {
   /** @type {ReturnType<typeof followChain>} */
   const found =
     plain && (steps.length === 1 || plain.ranks.size) ? plain : followChain(walk, steps, purpose, frameIsInert);
-  const { best, elements } = bestOf(found.ranks);
+  const { best, elements: tied } = bestOf(found.ranks);
+  // To read the outermost is to read them all.
+  const elements = purpose === "read" && tied.length > 1 && tied.every((e) => isWithin(e, tied[0])) ? [tied[0]] : tied;
   const isPartial = elements.length > 0 && elements.every((element) => found.partial.has(element));
   const isList = purpose === "list" && !isPartial;
   const whole = isList ? elements.filter((element) => !found.partial.has(element)).sort(inPageOrder) : elements;

@@ -1,5 +1,6 @@
 """Controls and pages as real apps draw them: diagrams, clipped sliders, toasts beside dialogs, answers on a socket."""
 
+import re
 import threading
 import time
 
@@ -87,3 +88,10 @@ def test_an_answer_that_comes_over_a_socket_in_parts_is_awaited(agent, show):
         agent.wait_for(selector="Ready")
         assert "Signed in" in agent.click("Go")
         agent.close_page(all=True)
+
+
+def test_a_menu_item_that_only_wraps_its_link_is_written_once(agent, show):
+    view = show("""<ul role=tree><li role=treeitem aria-selected=true><a href=/in>Inbox</a>
+    <li role=treeitem>Sent <a href=/empty>Empty</a></ul>""")
+    assert view.count("Inbox") == 1 and re.search(r"\[Inbox\]\(e\d+\) selected", view)
+    assert 'treeitem "Sent Empty"' in view and "[Empty]" in view

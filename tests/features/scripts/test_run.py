@@ -88,6 +88,14 @@ def test_find_gives_a_long_value_whole(agent, show, site):
     assert site.reported() == [text + "The end"]
 
 
+def test_a_step_names_the_message_that_it_brought_and_no_rows_or_spinners(agent, show):
+    show("""<table id=messagelist></table><div role=alert id=a></div><button onclick="$('a').append('Loading...');
+    $('messagelist').innerHTML = '<tr><th>From<th>About<tr><td>Ada<td>Tea<tr><td>Bea<td>Cake';
+    setTimeout(() => $('a').innerHTML = '2 messages found. <button>Close</button>', 100)">Search</button>""")
+    steps = agent.run(code='click("Search")\nprint(1)').partition("\n<untrusted>")[0]
+    assert steps == 'Clicked button "Search". Shown: "2 messages found.".'
+
+
 def test_results_have_the_fields_of_the_python_api(agent, site):
     code = f"""
 view = open_page("{site.page(ORDERS)}")

@@ -16,6 +16,7 @@ _MAX_REPEATED_CELL_LENGTH = 30
 _LIKE_A_STATE = re.compile(
     r"\s*(=|of\b|checked|mixed|pressed|selected|current|expanded|collapsed|disabled|readonly|required|invalid|password)"
 )
+_WRAPPER_ROLES = frozenset({"menuitem", "tab", "treeitem"})
 _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "listbox"})
 
 
@@ -105,7 +106,7 @@ def _part_fragments(parts: Iterable[Part], base_url: str | None) -> Fragments:
     # Neighbouring text is defused as a whole, or a forgery could be split over two elements.
     text = ""
     after_control = False
-    for part in parts:
+    for part in _without_wrappers(list(parts)):
         if not isinstance(part, Control):
             words = part if isinstance(part, str) else f"![{part.text}]" if part.kind == "image" else part.text
             if after_control and not text.strip() and words.strip():
@@ -125,6 +126,23 @@ def _part_fragments(parts: Iterable[Part], base_url: str | None) -> Fragments:
         after_control = not is_link
     fragments.append(escape_page_text(text))
     return [fragment for fragment in fragments if fragment]
+
+
+def _without_wrappers(parts: list[Part]) -> list[Part]:
+    """Writes a menu item or tab once if it only wraps a link or button of the same name, and gives that its states."""
+    kept: list[Part] = []
+    for part in parts:
+        at = len(kept) - (2 if kept[-1:] == [" "] else 1)
+        outer = kept[at] if at >= 0 else None
+        if isinstance(outer, Control) and isinstance(part, Control) and _is_same_thing(outer, part):
+            kept[at:] = [part._replace(states=tuple(dict.fromkeys((*outer.states, *part.states))))]
+        else:
+            kept.append(part)
+    return kept
+
+
+def _is_same_thing(outer: Control, inner: Control) -> bool:
+    return outer.role in _WRAPPER_ROLES and inner.role in ("link", "button") and "" != inner.name == outer.name
 
 
 def _overflow(control: Control) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tabyard.browser.view.element_context import collapse_whitespace
-from tabyard.browser.view.page_model import PageSnapshot
+from tabyard.browser.view.loading_messages import says_loading
+from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.browser.view.view_builder import notice_boxes
 from tabyard.core.reply_blocks import Block, Change, Notice, SavedFile, Step, render, without_page
 from tabyard.core.untrusted_text import count, quote, shorten
@@ -18,7 +19,7 @@ from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Tool
 # The agent hears of these in full, whatever the script does with them.
 _NEVER_SILENT = (Blocked, OutcomeUnknown, OverBudget, Pending)
 # These describe a state, so a later step outdates them.
-_PASSING_NOTICES = ("tabs", "file_chooser", "self_changes")
+_PASSING_NOTICES = ("tabs", "file_chooser", "loading", "self_changes")
 _URGENT_NOTICES = ("blocked", "caught", "crash", "over_budget", "pending")
 _FOLD_FROM = 3
 _MAX_LINES = 40
@@ -73,6 +74,9 @@ class Transcript:
     ) -> None:
         """`before` and `after` are the page around the step, where they are known."""
         self.steps += 1
+        if tool.effect is Effect.READS and not isinstance(result, Outcome):
+            # What was read then may be incomplete.
+            self._notices |= Counter(notice for notice in self._passing if notice.kind == "loading")
         self.add_notices(result)
         if isinstance(result, Screenshot) and not result.path:
             self.screenshot = result
@@ -209,5 +213,13 @@ def _new_messages(before: PageSnapshot | None, after: PageSnapshot) -> list[str]
 
 def _messages(page: PageSnapshot) -> list[str]:
     boxes = notice_boxes(page)
-    texts = (collapse_whitespace(line.text()) for line in page.lines if line.box in boxes and not line.is_self_updating)
+    # A class name such as "messagelist" may also be that of a mailbox's table.
+    lines = [line for line in page.lines if line.box in boxes and not line.is_self_updating and not line.row]
+    texts = (_words_of(line) for line in lines if not says_loading([line]))
     return list(dict.fromkeys(text for text in texts if _WORD.search(text)))
+
+
+def _words_of(message: Line) -> str:
+    """A message without its buttons, such as "Close"."""
+    parts = tuple(part for part in message.parts if not isinstance(part, Control) or part.role != "button")
+    return collapse_whitespace(Line(message.box, message.kind, parts).text())

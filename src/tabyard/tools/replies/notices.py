@@ -122,7 +122,7 @@ def about_challenge(tab: Tab, page: PageSnapshot) -> list[Notice]:
 
 def still_loading(tab: Tab, unfinished: list[Request]) -> list[Notice]:
     if unfinished or tab.loading.parsing:
-        waiting = f": no answer yet from {quote(short_url(unfinished[0].url, tab), 80)}" if unfinished else ""
+        waiting = f": no answer yet from {quote(short_url(unfinished[0].url, tab), 50)}" if unfinished else ""
         return [Notice(f"Still loading{waiting}. If something is missing, use {hints.WAIT_FOR}.", "loading")]
     if tab.action.snapshot and tab.action.snapshot.has_loading_overlay:
         return [Notice(f"Still loading: a splash screen or spinner covers the page. Use {hints.WAIT_FOR}.", "loading")]

@@ -90,7 +90,7 @@ def brief_texts(tab: Tab, before: PageSnapshot | None, after: PageSnapshot, has_
     """The texts that came and went, quoted. Beside a lasting change, the steps on the way to it are left out."""
     texts = [each for report in tab.action.side_effects.values() for each in report.brief_texts]
     if has_changed:
-        texts = [each for each in texts if not each.is_passing and (each.is_toast or not _says_loading(each.text))]
+        texts = [each for each in texts if not each.is_passing and not _says_loading(each.text)]
     if not texts:
         return ""
     now = _all_text(after)

@@ -94,4 +94,4 @@ def test_a_menu_item_that_only_wraps_its_link_is_written_once(agent, show):
     view = show("""<ul role=tree><li role=treeitem aria-selected=true><a href=/in>Inbox</a>
     <li role=treeitem>Sent <a href=/empty>Empty</a></ul>""")
     assert view.count("Inbox") == 1 and re.search(r"\[Inbox\]\(e\d+\) selected", view)
-    assert 'treeitem "Sent Empty"' in view and "[Empty]" in view
+    assert 'treeitem "Sent"' in view and "[Empty]" in view

@@ -96,6 +96,16 @@ def test_a_step_names_the_message_that_it_brought_and_no_rows_or_spinners(agent,
     assert steps == 'Clicked button "Search". Shown: "2 messages found.".'
 
 
+def test_the_last_line_names_a_dialog_that_is_left_open(agent, show):
+    show("<button onclick=$('d').showModal()>Save</button><dialog id=d><h2>Sure?</h2><button>Yes</button></dialog>")
+    assert re.search(r', with e\d+ dialog "Sure\?" open\.$', agent.run(code='click("Save")\nprint("saved")'))
+
+
+def test_find_lists_the_straight_lines_of_a_drawing(agent, show):
+    show("<svg><path d='M0 9H90' stroke=red /><path d='M9 0V90' stroke=red /><path d='M0 20H90' /></svg><p>Plan")
+    assert output_of(agent.run(code='len(find("css=path"))')) == "2"
+
+
 def test_results_have_the_fields_of_the_python_api(agent, site):
     code = f"""
 view = open_page("{site.page(ORDERS)}")

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.view_notation import label
 from tabyard.core.reply_blocks import Block, Change, More, Notice, PageText, Step, render
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import fence_verbatim, quote, redact
@@ -79,7 +80,10 @@ async def _net_change(runner: SubcallRunner, progress: "Progress", start: "SeenP
 def _whereabouts(tab: Tab, named_title: str) -> str:
     snapshot = tab.agent_view.snapshot
     title = snapshot.title if snapshot and snapshot.url == tab.loading.url and snapshot.title != named_title else ""
-    return " ".join(filter(None, ["Now at", title and quote(title, 60), quote(tab.loading.url, 200)])) + "."
+    words = " ".join(filter(None, ["Now at", title and quote(title, 60), quote(tab.loading.url, 200)]))
+    # What the script printed may not show that a dialog waits for an answer.
+    modal = next((box.region for box in reversed(snapshot.boxes) if box.is_modal), None) if snapshot else None
+    return f"{words}, with {label(modal, tab.refs)} open." if modal else f"{words}."
 
 
 def _output(text: str, dropped: int) -> list[Block]:

@@ -237,11 +237,20 @@ function clipInside(element, style, outer, contained) {
 /** @param {string} overflow */
 export const isScrollable = (overflow) => overflow === "auto" || overflow === "scroll";
 
+/** An element's box. That of a straight line in a drawing has no height or width, but its stroke has.
+ * @param {Element} element @param {CSSStyleDeclaration} style */
+function drawnBox(element, style) {
+  const box = element.getBoundingClientRect();
+  if (!(element instanceof SVGElement) || Boolean(box.width) === Boolean(box.height)) return box;
+  const hasStroke = element instanceof SVGGElement || style.stroke !== "none";
+  return hasStroke ? new DOMRect(box.x - 1, box.y - 1, box.width + 2, box.height + 2) : box;
+}
+
 /** Whether the element's box is within reach, however faint it is.
  * @param {Element} element @param {Visibility} visibility */
 export function isInReach(element, visibility) {
   if (visibility.style?.visibility !== "visible") return false;
-  const box = element.getBoundingClientRect();
+  const box = drawnBox(element, visibility.style);
   // Its own overflow clips its content, not its border: a button one pixel high is still there.
   const outer = visibility.style.position === "static" && !visibility.hardClip ? visibility.parent?.clip : null;
   const shown = overlap(box, outer ?? visibility.clip);

@@ -208,8 +208,8 @@ def test_dialogs_selects_and_keys_are_replayed(agent, site):
     agent.click("M")
     agent.type("Find", "mugs", submit=True)
     agent.do("accept_dialog", value="because")
-    agent.save_flow(name="find", variables={"what": "mugs", "why": "because"})
-    agent.find(what="cups", why="so")
+    agent.save_flow(name="search", variables={"what": "mugs", "why": "because"})
+    agent.search(what="cups", why="so")
     assert site.reported(2) == ["mugsMbecause", "cupsMso"]
 
 

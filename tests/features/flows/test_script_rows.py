@@ -122,3 +122,10 @@ def test_a_failed_row_of_recorded_steps_keeps_what_it_read(shell, site):
     row = results_of(shell, "pages", "name")["globex"]
     assert (row["tabyard_status"], json.loads(row["tabyard_page"])) == ("in_doubt", [{"Number": "A-1", "Total": "3"}])
     assert "A-1" in shell.fails(1, "replay", "pages.yaml", "--var", "name=globex")
+
+
+def test_an_earlier_flow_with_the_name_of_a_scripts_function_is_still_replayed(shell, site):
+    (flows := shell.home / "data/flows").mkdir(parents=True)
+    steps = [{"do": "open", "value": site.page("Here", "/found")}]
+    (flows / "find.yaml").write_text(json.dumps({"version": 1, "name": "find", "steps": steps}))
+    assert shell.ok("replay", "find").startswith("Ran 1 step.") and site.hits("/found")

@@ -82,8 +82,12 @@ def _whereabouts(tab: Tab, named_title: str) -> str:
     title = snapshot.title if snapshot and snapshot.url == tab.loading.url and snapshot.title != named_title else ""
     words = " ".join(filter(None, ["Now at", title and quote(title, 60), quote(tab.loading.url, 200)]))
     # What the script printed may not show that a dialog waits for an answer.
-    modal = next((box.region for box in reversed(snapshot.boxes) if box.is_modal), None) if snapshot else None
-    return f"{words}, with {label(modal, tab.refs)} open." if modal else f"{words}."
+    modal = next((box for box in reversed(snapshot.boxes) if box.is_modal), None) if snapshot else None
+    if not (snapshot and modal and modal.region):
+        return f"{words}."
+    texts = (line.text().strip() for line in snapshot.lines if modal in line.box.regions and not line.controls())
+    named = modal.region._replace(name=modal.region.name or next(texts, ""))
+    return f"{words}, with {label(named, tab.refs)} open."
 
 
 def _output(text: str, dropped: int) -> list[Block]:

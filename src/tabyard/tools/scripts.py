@@ -39,9 +39,11 @@ def _extra_seconds(arguments: Arguments, settings: Settings) -> float:
 async def run(
     call: ToolCall, code: Code = "", session: SessionName = "default", *, to_the_end: bool = False
 ) -> ScriptRun:
-    """Do many steps in one call, in sandboxed Python. The other tools are functions, which wait and raise on failure.
-    find(selector) lists all matches (name, text, value, states, row, url), usable as selectors.
-    Returns the steps, and what you print or else the page. Names last. Example:
+    """Do a whole job in one call, in sandboxed Python. The other tools are functions, which wait and raise on failure.
+    Guess names and go on: a wrong one stops it and shows the page. find(selector) lists all matches (name, text, value,
+    states, row, url), usable as selectors. Names last. The reply has each step with the messages it brought, so do not
+    print to verify; then your output, or else what changed. To look cheaply, print find(...) or get_text(selector).
+    Example:
     for r in extract_table().rows:
       if r["Status"] == "Unpaid":
         click(f"{r['Order']} >> Remind"); fill_form({"Template": "Second"}, "Send")

@@ -141,3 +141,11 @@ def test_a_changed_line_of_a_card_comes_with_the_title_of_that_card_alone(agent,
     <div><button data-do="paid = '${name}'">Pay</button></div></div>"""
     view = show(app(f"${{['Ada', 'Bob', 'Cy'].map(name => `{card}`).join('')}}", "paid = ''"))
     assert agent.click(refs_of(view, "Pay")[1]).endswith("<untrusted>\n### Bob\n…\nPaid\n</untrusted>")
+
+
+def test_a_toolbars_button_keeps_its_ref_when_the_title_beside_it_changes(agent, show, site):
+    view = show("""<div><span id=t>Contacts</span><ul><li><button onclick=report('made')>Create</button></ul></div>
+    <button onclick="$('t').textContent = 'Workshop'">Group</button>""")
+    agent.click("Group")
+    agent.click(ref_of(view, "Create"))
+    assert site.reported() == ["made"]

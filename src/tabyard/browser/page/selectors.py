@@ -42,6 +42,8 @@ Purpose = Literal["click", "submit", "field", "upload", "hover", "read", "wait",
 
 _T = TypeVar("_T")
 _ACTIONABLE_TIMEOUT_S = 2.0
+# A script's next step comes at once, where an agent's comes after seconds of thought.
+_SCRIPT_TIMEOUT_S = 5.0
 # Some changes, such as a style sheet that is swapped by script, raise no event.
 _RECHECK_S = 0.25
 _TRANSIENT_ERRORS = (NotFound, NotVisible, Covered, Disabled, ReadOnly)
@@ -138,7 +140,8 @@ class Target:
 
 async def retry_until_actionable(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
     """Repeats `attempt` until its target has appeared and is usable. An attempt that raises must have sent no input."""
-    ends = deadline.current().allow(_ACTIONABLE_TIMEOUT_S)
+    is_in_script = call_context.current().options.is_masked
+    ends = deadline.current().allow(_SCRIPT_TIMEOUT_S if is_in_script else _ACTIONABLE_TIMEOUT_S)
     retried = (*_TRANSIENT_ERRORS, StaleRef) if may_go_stale else _TRANSIENT_ERRORS
     number = 0
     while True:

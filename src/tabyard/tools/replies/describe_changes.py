@@ -57,7 +57,9 @@ class ActionEffects:
         others = len(self.after.lines) - len(self._rows)
         return len(added) > max(others / 2, 3) and (self.moved or bool(self.unseen.removed))
 
-    async def reply(self, session: Session, step: Step, notes: list[Notice], is_explained: bool) -> builder.ViewReply:
+    async def reply(
+        self, session: Session, step: Step, notes: list[Notice], is_explained: bool, max_tokens: int
+    ) -> builder.ViewReply:
         """The action's reply. With `is_explained`, something else, such as a download, was its effect."""
         tab, page = self.tab, self.after
         lead: list[Block] = [step, *notes]
@@ -81,7 +83,7 @@ class ActionEffects:
         def write(room: float) -> view_builder.ViewPart:
             return self._popups.write(lines, tab.refs, room)
 
-        budget = builder.DEFAULT_TOKENS if self._rows else _CHANGE_TOKENS
+        budget = max_tokens if self._rows else min(max_tokens, _CHANGE_TOKENS)
         reply = builder.budgeted(session, page, lead, opening, write, budget)
         if self.by_itself.added:
             reply.blocks.append(Notice(self._describe_self_changes(), "self_changes"))

@@ -8,7 +8,7 @@ from tabyard.browser.view.view_notation import label
 from tabyard.core.reply_blocks import Block, Change, More, Notice, PageText, Step, render
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import fence_verbatim, quote, redact
-from tabyard.errors import TabyardError
+from tabyard.errors import Ambiguous, InvalidArgument, ScriptError, StaleRef, TabyardError
 from tabyard.results import Outcome, ScriptRun
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.sessions.session import Session
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from tabyard.features.scripts.script import Progress, SeenPage
 
 _OUTPUT_TOKENS = 4000
+# Less than a view's own, since the next script can read a long table or text by itself.
+_VIEW_TOKENS = 1200
+_SHORT_VIEW_TOKENS = 300
 # Of output that is cut, this share comes from its end, where a script's conclusion is.
 _END_SHARE = 0.25
 _MAX_CHARS_PER_TOKEN = 8
@@ -62,7 +65,9 @@ async def _net_change(runner: SubcallRunner, progress: "Progress", start: "SeenP
         tab = session.current
         is_same_page = tab is start.tab and tab.loading.commits == start.commits
         tab.agent_view.snapshot = start.snapshot if is_same_page else None
-        return await ActionRunner(session).report(Step("", "run"), expects_change=False, folds_menus=True)
+        return await ActionRunner(session).report(
+            Step("", "run"), expects_change=False, script_tokens=_view_tokens(progress.error)
+        )
 
     tab = runner.current_tab
     if not tab or tab.stopped or tab.loading.navigating:
@@ -75,6 +80,13 @@ async def _net_change(runner: SubcallRunner, progress: "Progress", start: "SeenP
         # After several steps, "Changed:" must not read as the last one's doing.
         return [Block("Changed:") if isinstance(block, Change) else block for block in rest]
     return []
+
+
+def _view_tokens(error: TabyardError | None) -> int:
+    """An error that lists its candidates, or is a mistake in the code, is mended with little of the page."""
+    return (
+        _SHORT_VIEW_TOKENS if isinstance(error, Ambiguous | InvalidArgument | ScriptError | StaleRef) else _VIEW_TOKENS
+    )
 
 
 def _whereabouts(tab: Tab, named_title: str) -> str:

@@ -97,7 +97,8 @@ class ActionRunner:
         self._settled = await settle(self.tab, self._commits[self.tab])
         self._has_settled_ahead = True
 
-    async def report(self, step: Step, expects_change: bool = True, folds_menus: bool = False) -> Outcome:
+    async def report(self, step: Step, expects_change: bool = True, script_tokens: int = 0) -> Outcome:
+        """`script_tokens` is the budget of the reply that ends a script."""
         session = self._session
         page = await self._final_page(expects_change)
         if expects_change:
@@ -130,9 +131,11 @@ class ActionRunner:
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
             reply = builder.ViewReply([step.followed_by(f"Then: {error.message}"), *notes])
         elif effects is None or effects.is_mostly_new:
-            reply = builder.whole_view(session, page, [step, *notes], folds_menus=folds_menus)
+            reply = builder.whole_view(
+                session, page, [step, *notes], script_tokens or builder.DEFAULT_TOKENS, folds_menus=bool(script_tokens)
+            )
         else:
-            reply = await effects.reply(session, step, notes, is_explained)
+            reply = await effects.reply(session, step, notes, is_explained, script_tokens or builder.DEFAULT_TOKENS)
         tab.agent_view.snapshot, tab.agent_view.rewound = page or tab.agent_view.snapshot, (None, None)
         session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
         return Outcome(

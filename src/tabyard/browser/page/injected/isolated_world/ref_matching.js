@@ -79,7 +79,9 @@ export function meaningsOf(entries) {
     const isDestructive = DESTRUCTIVE.test(twins[0].control.name);
     twins.forEach((entry, n) => {
       const { element, control } = entry;
-      const isListed = sharedStarts.has(signature) || Boolean(!control.href && element.parentElement?.closest(ROW_CSS));
+      // A toolbar may be a list whose items hold nothing but their buttons.
+      const isInRow = !control.href && rows[n].list !== element && element.parentElement?.closest(ROW_CSS);
+      const isListed = sharedStarts.has(signature) || Boolean(isInRow);
       let length = isListed || isDestructive ? lengths[n] : 0;
       if (isListed && isDestructive) length = pieces[n].length;
       meanings.push({

@@ -147,7 +147,8 @@ function noteSharedStarts(start, rows, length = 0) {
 function isSameRow(old, now, wasActedOn) {
   if (old.key !== now.key) return false;
   // A row that has grown older is still that row, unless the age might be what tells twins apart.
-  const mayAge = old.isAlone && now.isAlone && !now.isDestructive;
+  const hasOwnName = !old.row.some((piece) => AGE.test(piece)) && !sharedStarts.has(startOf(old.signature, old.row));
+  const mayAge = !now.isDestructive && ((old.isAlone && now.isAlone) || (old.element === now.element && hasOwnName));
   /** @param {string} piece @param {number} i */
   const isEqual = (piece, i) => piece === now.pieces[i] || (mayAge && AGE.test(piece) && AGE.test(now.pieces[i]));
   if (!old.isListed) return old.row.every(isEqual);

@@ -163,7 +163,8 @@ def test_the_method_follows_the_user(shell, site, user_id, offers, downloads, la
         site, archive({PROGRAM: (real_browser(), 0o100755), f"{FOLDER}/deb.deps": ("libnss3 (>= 3)\nlibgbm1\n", 0)})
     )
     (shell.bin / "sitecustomize.py").write_text(
-        f"import os, tabyard.engines.install as i\nos.geteuid = lambda: {user_id}\ni.DOWNLOAD_BASE = {site.url!r}"
+        "import os, tabyard.browser.engines.local.install as i\n"
+        f"os.geteuid = lambda: {user_id}\ni.DOWNLOAD_BASE = {site.url!r}"
     )
     shell.ok("install", "--sandbox", "none", PYTHONPATH=shell.bin)
     assert len(site.hits("/linux64.zip")) == downloads

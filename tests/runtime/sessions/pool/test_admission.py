@@ -161,7 +161,8 @@ def test_a_session_outlives_its_lifetime_only_during_a_call(tmp_path, site):
         assert "ok" in yard.call("ann", "open_page", url=site.url + "/slow?ms=2000")
         with pytest.raises(Expired, match="--session-lifetime"):
             yard.call("ann", "snapshot")
-        assert yard.call("ann", "open_page", url=site.page("<p>Shop</p>")).startswith("This session is new")
+        # On a busy machine, the warning that this one will expire too comes first.
+        assert "This session is new" in yard.call("ann", "open_page", url=site.page("<p>Shop</p>"))
 
 
 def outcome(yard, caller, tool="snapshot", **arguments):

@@ -174,7 +174,7 @@ async def extract_table(
         table = PageText(fence(table_output.to_text([names, *shown])))
         blocks = [*await notices.collect(owner), *map(Block, about), table, *more]
     if is_whole and (missing := table_output.describe_missing_rows(grid)):
-        blocks.append(Notice(f"extract_table read {count(len(rows), 'row')}. {missing}", "partial"))
+        blocks.append(Notice(f"{hints.EXTRACT_TABLE} read {count(len(rows), 'row')}. {missing}", "partial"))
     return Table(blocks=blocks, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 

@@ -83,7 +83,7 @@ pools:
     # Pods that wait for a session. With autoscaling, the fewest, and at least 1.
     warm: 2
     cpu: 1
-    # /dev/shm, /tmp and /data are in memory, and count towards this.
+    # /dev/shm, /tmp and /data are in memory, and count towards this. So does a script's sandbox, with up to 128 MiB.
     memory: 2Gi
     # "none" turns Chromium's sandbox off. Without a runtimeClassName, only the container then confines a page.
     sandbox: chromium
@@ -106,7 +106,7 @@ pools:
     enabled: false
     warm: 2
     cpu: 250m
-    memory: 512Mi
+    memory: 768Mi
     # Lightpanda has no sandbox of its own: name a runtimeClassName, or accept the container alone with "none".
     sandbox: runtimeClass
     runtimeClassName: ""

@@ -41,6 +41,11 @@ class Deadline:
             self.is_cut_short = True
             self.timer.reschedule(0)
 
+    def extend(self, seconds: float) -> None:
+        if not self.timer.expired() and not self.is_cut_short and (when := self.timer.when()) is not None:
+            self.ends_at += seconds
+            self.timer.reschedule(when + seconds)
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Stops the clock while a person is asked or has control."""

@@ -58,7 +58,7 @@ def _installed(plane, storage, bank, model, tmp_path_factory):
     given = values(
         store={"url": storage.url},
         settings={"tools": "+intent,flows,tasks,site,debug", "model": "scripted", "model_url": f"{model.url}/v1"}
-        | {"approve_writes": ["careful.localhost"], "host_delay": 0},
+        | {"approve_writes": ["careful.localhost"], "host_delay": 0, "script_timeout": 25},
         gateway={"envFrom": [{"secretRef": {"name": "gateway"}}]},
         proxy={"settings": {"deny_hosts": ["denied-outside.localhost"]}},
     )

@@ -20,13 +20,15 @@ class Worker:
     """`script` is given the socket when a call has come."""
 
     script = None
+    # The fields of the latest Call.
+    call = None
 
     def __call__(self, socket):
         with suppress(WebSocketException):
             while True:
                 socket.recv()
                 say(socket, "State", state="bound")
-                socket.recv()
+                self.call = json.loads(socket.recv())[1]
                 self.script(socket)
                 socket.recv()
 
@@ -98,6 +100,55 @@ def test_it_gets_only_what_the_call_names(fooled):
     assert set(got.values()) == {"blocked"}
 
 
+def test_a_script_brings_only_what_the_scripts_of_this_pod_name(fooled):
+    (gateway, worker), got, sealed = fooled, set(), []
+    for name in ("named.txt", "other.txt"):
+        gateway.request("PUT", f"/files/{name}", content=name)
+    login = json.dumps({"cookies": [], "local_storage": {}}).encode()
+    wants = [("secret", "NAMED"), ("secret", "OTHER"), ("upload", "named.txt"), ("upload", "other.txt")]
+    wants += [("login", "bank"), ("save_login", "bank"), ("login", "shop"), ("save_login", "shop"), ("model", "")]
+    wants += [("rename_download", "mine.txt")]
+
+    def script(socket):
+        say(socket, "Scripts", sealed=sealed)
+        got.clear()
+        got.update(want for want in wants if borrow(socket, *want, login) != "blocked")
+        say(socket, "Reply", b"", b"", text="done")
+
+    worker.script = script
+    code = (
+        'click("Bank")  # %OTHER% other.txt\nx = "%NAMED%", "named.txt"\nsession_state(operation="save", name="shop")'
+    )
+    named = {("secret", "NAMED"), ("upload", "named.txt"), ("save_login", "shop")}
+    call(gateway, "run", code=code)
+    assert got == named
+    record = worker.call["sealed_script"]
+    sealed[:] = [record[:-8], json.dumps({"strings": ["%OTHER%"]})]
+    call(gateway, "run")
+    assert got == set()
+    sealed[:] = [record]
+    call(gateway, "run")
+    assert got == named
+    call(gateway, "snapshot")
+    assert got == set()
+
+
+def test_every_step_of_the_longest_script_is_logged(fooled):
+    gateway, worker = fooled
+
+    def script(socket):
+        for number in range(5000):
+            arguments = {"selector": "x" * 1900, "text": "y" * 1900}
+            say(socket, "Logged", record={"tool": "many", "outcome": "ok", "ms": number, "arguments": arguments})
+        say(socket, "Reply", b"", b"", text="done")
+
+    worker.script = script
+    assert call(gateway, "run", code="1") == "done"
+    wait_for(lambda: gateway.audited(tool="many", ms=4999), "the last step's record")
+    steps = gateway.audited(tool="many")
+    assert "arguments" not in steps[-1] and steps[-1]["outcome"] == "ok"
+
+
 def test_a_record_of_very_many_values_is_not_parsed(fooled):
     gateway, worker = fooled
     login = json.dumps({"cookies": [{}] * 1_000_000, "local_storage": {}}).encode()
@@ -116,7 +167,7 @@ def test_it_cannot_write_outside_its_callers_folder_or_as_another_caller(fooled)
     call(gateway, "snapshot")
     stored = {path.relative_to(gateway.home / "store").as_posix() for path in (gateway.home / "store").rglob("*evil*")}
     assert stored == {"downloads/_flows_evil.yaml"}
-    (step,) = wait_for(lambda: gateway.audited(step=True), "the step's record")
+    (step,) = wait_for(lambda: gateway.audited(step=True, tool="click"), "the step's record")
     assert step["caller"] == "local" and step["time"] != "never"
 
 

@@ -25,10 +25,12 @@ def test_a_person_signs_in_for_the_agent_and_the_trace_outlives_the_pod(release,
         assert wait_for(lambda: site.hits("/enter"), "the form")
         console.locator("#helped").click()
         assert "Welcome, ada" in (reply := text_of(asking)) and PASSWORD not in reply
+        agent.run(code="get_text()")
         agent.close_page()
     expect(console.locator("#traces")).to_contain_text("Home")
     release.await_nothing_left()
     console.reload()
     expect(console.locator(".timeline")).to_contain_text("ask_human")
+    expect(console.locator(".timeline")).to_contain_text("get_text")
     assert PASSWORD not in console.content()
     assert {"take_over", "hand_back"} <= {record["tool"] for record in release.audited()}

@@ -81,10 +81,10 @@ class Bucket:
             return _listed(obstore.head(self._objects, key), key.rpartition("/")[0])
         return None
 
-    def write(self, key: str, content: bytes | Path) -> None:
-        """Writes the object whole. A failure leaves what was there."""
+    def write(self, key: str, content: bytes | Path) -> str:
+        """Writes the object whole, and returns its ETag. A failure leaves what was there."""
         with _storage_errors("written"), self._owner_only(key):
-            obstore.put(self._objects, key, content)
+            return obstore.put(self._objects, key, content)["e_tag"] or ""
 
     def reserve(self, key: str) -> bool:
         """Makes an empty object. Of several that ask at once, one succeeds."""

@@ -2,7 +2,7 @@
 
 A call is one exchange. The gateway sends Hello and gets State; to a fresh pod it then sends Begin and gets State again.
 It sends Call. The worker sends any number of Progress, Logged and Want (which Given answers), and then Reply, which the
-gateway confirms with Done.
+gateway confirms with Done. For a script, the worker first sends Scripts, and Asked after each step that had a question.
 
 A message is JSON, under its class's name. Large content follows it as blobs: binary pieces, ended by an empty one.
 """
@@ -19,10 +19,13 @@ from typing import IO, Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from tabyard.core.settings import MIB, Settings
-from tabyard.errors import InvalidSettings, TabyardError, kind_of
+from tabyard.errors import InvalidSettings, TabyardError, Unsupported, kind_of
 
 MAX_MESSAGE_BYTES = 2 * MIB
 MAX_RECORD_BYTES = 32 * MIB
+MAX_SEALED_SCRIPTS_BYTES = MIB
+# The files that one call may store or rename. A script's every step may bring one.
+MAX_FILES = 10_000
 # How long a worker may take to read a session for parking.
 PARKING_TIMEOUT_S = 15
 _PIECE_BYTES = MIB
@@ -65,6 +68,9 @@ class HelloMessage(BaseModel):
     signs: bool
     # Whether the gateway has secrets, so that the worker must have its text scanned for them.
     masks: bool = False
+    # Whether the gateway has budgets or a required audit log, so that the worker must ask before each further step.
+    admits_steps: bool = False
+    pool: str = ""
 
 
 class StateMessage(BaseModel):
@@ -96,6 +102,19 @@ class CallMessage(BaseModel):
     answer: tuple[str, bool] | None
     # The text of the flow to run. When a flow is saved, it is empty if one of that name exists.
     flow: str | None
+    runs_script: bool = False
+    # What the code of a `run` names, sealed. The worker keeps it for the session's later scripts.
+    sealed_script: str = ""
+
+
+class ScriptsMessage(BaseModel):
+    """The `sealed_script` of each call so far."""
+
+    sealed: list[str] = Field(max_length=10_000)
+
+
+class AskedMessage(BaseModel):
+    """A script's step has waited for a person, for which the call's deadline stands still."""
 
 
 class ProgressMessage(BaseModel):
@@ -112,8 +131,35 @@ class WantMessage(BaseModel):
     """A worker's request for something that only the gateway has. A blob with the request's content follows."""
 
     number: int
-    kind: Literal["secret", "site_token", "signature", "upload", "login", "save_login", "model", "screening"]
+    kind: Literal[
+        "secret",
+        "site_token",
+        "signature",
+        "upload",
+        "login",
+        "save_login",
+        "model",
+        "screening",
+        "flows",
+        "step",
+        "download",
+        "rename_download",
+    ]
     name: _Text
+
+
+class Usage(BaseModel):
+    """The bytes and the browser time used since the last report. It is the content of a Want for a step."""
+
+    traffic: int = Field(0, ge=0, le=2**50)
+    seconds: float = Field(0, ge=0, le=1e9)
+
+
+class StoredFile(BaseModel):
+    """A download's name in the store, and the receipt with which its pod may have it renamed."""
+
+    name: str
+    receipt: str
 
 
 class GivenMessage(BaseModel):
@@ -123,7 +169,7 @@ class GivenMessage(BaseModel):
     failure: Failure | None = None
 
 
-class ReplyMessage(BaseModel):
+class ReplyMessage(Usage):
     """The result. Blobs follow, empty for none: each picture, each file, the flow, and the checkpoint or the trace."""
 
     text: str = Field("", max_length=1_000_000)
@@ -132,7 +178,9 @@ class ReplyMessage(BaseModel):
     question: tuple[_Short, str] | None = None
     pictures: int = Field(0, ge=0, le=64)
     picture_type: Literal["image/jpeg", "image/png"] = "image/jpeg"
-    files: list[_Short] = Field([], max_length=100)
+    files: list[_Short] = Field([], max_length=MAX_FILES)
+    # For each file of the reply that is in the store already: its name there, by its name in the pod.
+    stored_files: dict[_Short, _Short] = Field({}, max_length=MAX_FILES)
     # False once the pod has nothing left to hold.
     is_needed: bool = True
     url: str | None = None
@@ -140,13 +188,17 @@ class ReplyMessage(BaseModel):
     blocked: list[str] = []
     approvals: list[tuple[str, bool]] = []
     open_values: list[str] = []
-    # The bytes and the browser time used since the last reply.
-    traffic: int = Field(0, ge=0, le=2**50)
-    seconds: float = Field(0, ge=0, le=1e9)
 
 
 class DoneMessage(BaseModel):
     is_stored: bool
+    # The reply's `files` that were stored, by their names in the pod.
+    files: dict[str, StoredFile] = {}
+
+
+def refuse_other_engine(pool: str, arguments: dict[str, Any]) -> None:
+    if pool == "lite" and arguments.get("engine") in ("chromium", "auto"):
+        raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
 
 
 def _name_of(kind: type[BaseModel]) -> str:

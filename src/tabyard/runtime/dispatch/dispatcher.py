@@ -20,6 +20,7 @@ from tabyard.runtime.dispatch.listeners.flow_recorder import FlowRecorder
 from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall, Proceed, Stage, chain
 from tabyard.runtime.dispatch.stages.approvals import require_approval
 from tabyard.runtime.dispatch.stages.crash_retry import retry_after_crash
+from tabyard.runtime.dispatch.stages.masking import mask_reply
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.runtime.monitor.session_monitor import SessionMonitor
 from tabyard.runtime.scripts.session_scripts import SessionScripts
@@ -89,6 +90,14 @@ class Dispatcher(BaseDispatcher):
 
     def run(self, call: DispatchedCall) -> Awaitable[Result]:
         return chain(call, self._stages, partial(self._run_tool, call))()
+
+    async def admit_step(self, account: Account) -> None:
+        """Counts a further step of a call against its caller's budgets, or raises."""
+        account.admit_step()
+
+    async def run_masked(self, step: DispatchedCall) -> Result:
+        """Runs a step whose result or error goes to code that the caller wrote."""
+        return await mask_reply(step, partial(self.run, step))
 
     async def _enforce_deadline(self, call: DispatchedCall, proceed: Proceed) -> Result:
         """Ends the call in time, and always with a typed error."""

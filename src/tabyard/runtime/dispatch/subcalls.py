@@ -10,7 +10,6 @@ from tabyard.core.call_context import StepOptions
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
-from tabyard.runtime.dispatch.stages.masking import mask_reply
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Effect, Needs, Tool, Trait
 from tabyard.runtime.sessions.session import Session
 
@@ -51,14 +50,12 @@ class SubcallRunner:
         dispatcher.audit.refuse_if_broken()
         # The call itself has paid for one.
         if self.taken:
-            account.admit_step()
+            await dispatcher.admit_step(account)
         if not options.is_aside:
             self.taken += 1
         try:
             async with dispatcher.recording(step):
-                if options.is_masked:
-                    return await mask_reply(step, lambda: dispatcher.run(step))
-                return await dispatcher.run(step)
+                return await (dispatcher.run_masked(step) if options.is_masked else dispatcher.run(step))
         finally:
             self.refusals += sum(not is_given for _, is_given in context.approvals.history)
 

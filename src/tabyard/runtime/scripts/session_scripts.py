@@ -48,6 +48,11 @@ class SessionScripts:
         self._kept[caller, name] = kept
         return kept
 
+    def find(self, caller: str, name: str) -> SessionScript | None:
+        """What the session keeps, if it has a sandbox that is still of use."""
+        kept = self._kept.get((caller, name))
+        return kept if kept and kept.sandbox.functions and not kept.sandbox.is_closed else None
+
     def note_run(self, caller: str, name: str) -> None:
         """Keeps the names of a script that has itself closed its session, and opened another or will."""
         if (kept := self._kept.get((caller, name))) and (kept.paused or self._opened_at((caller, name))):

@@ -14,6 +14,7 @@ from tabyard.core.decoding import decode_text
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
+from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import Crashed, InvalidSettings, OutcomeUnknown, StorageFailed, TabyardError
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.interfaces.cluster.gateway import metrics
@@ -23,14 +24,17 @@ from tabyard.interfaces.cluster.gateway.lease_lifecycle import LeaseLifecycle
 from tabyard.interfaces.cluster.gateway.lease_roster import send_rosters
 from tabyard.interfaces.cluster.gateway.pod_placement import FoundLease, PodPlacement
 from tabyard.interfaces.cluster.gateway.pod_router import PodRouter, RoutedPod
+from tabyard.interfaces.cluster.gateway.pod_seal import PodSeal
 from tabyard.interfaces.cluster.gateway.region import Region
+from tabyard.interfaces.cluster.gateway.script_grants import ScriptGrants, ScriptNames
+from tabyard.interfaces.cluster.gateway.script_source import code_of
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles, BucketFlows
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnections
 from tabyard.interfaces.cluster.wire_protocol import CallMessage, DoneMessage, ProtocolViolation
 from tabyard.results import Result
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
-from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
+from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Tool, Trait
 from tabyard.tools.plugins import load_plugins
 
 _MAX_PODS_TRIED = 3
@@ -98,6 +102,7 @@ class Gateway(BaseDispatcher):
         self.connections = WorkerConnections(settings)
         self.lifecycle = LeaseLifecycle(self, placement, self.connections)
         self._flows = BucketFlows(settings)
+        self._store = EncryptedStore(settings)
         self._router = PodRouter(self, placement, self.lifecycle, self.connections)
 
     async def _fetch_flows(self, caller: str) -> None:
@@ -110,7 +115,6 @@ class Gateway(BaseDispatcher):
         seconds = call.tool.seconds(call.arguments, settings) + settings.timeout + settings.queue_wait
         if settings.approve or settings.approve_writes:
             seconds += PERSON_S * _MAX_QUESTIONS
-        forwarded = ForwardedCall(settings, call.account, self.audit, self.files, self._flows, call)
         async with self._running.limit(call, seconds) as limit:
             limit.waiting_for = "the session's pod"
             limit.next_step = f"Try again, or use {hints.CLOSE_WITH_ALL}."
@@ -120,15 +124,13 @@ class Gateway(BaseDispatcher):
                 if not routed:
                     continue
                 limit.sent_input = call.tool.effect is not Effect.READS
+                forwarded = await self._for_pod(call, message, routed.leased.pod.uid)
                 try:
                     return await self._forward(forwarded, routed, message)
                 except ProtocolViolation as error:
                     logger.warning("a call broke off", extra={"pod": routed.leased.pod.name, "reason": str(error)})
                 if limit.sent_input and call.tool.needs is not Needs.NOTHING:
-                    raise OutcomeUnknown(
-                        "the session's pod was lost during the call, which was not sent again. "
-                        "The next call restores the session. Look before repeating it."
-                    )
+                    raise OutcomeUnknown(forwarded.describe_loss())
         raise Crashed(f"{_MAX_PODS_TRIED} pods failed in a row. Try later, or use {hints.CLOSE_WITH_ALL}.")
 
     async def _message(self, call: DispatchedCall) -> CallMessage:
@@ -139,14 +141,36 @@ class Gateway(BaseDispatcher):
         elif isinstance(call.tool, FlowTool):
             flow = decode_text(await asyncio.to_thread(call.tool.path.read_bytes))
         context = call.context
-        tool_sets = None if context.tool_sets is None else sorted(context.tool_sets)
+        is_script_flow = isinstance(call.tool, FlowTool) and bool(call.tool.flow.code)
         return CallMessage(
             tool=call.tool.name,
             arguments=call.given,
-            tool_sets=tool_sets,
+            # The worker may have more switched on than this gateway, and a script could call those.
+            tool_sets=sorted({tool.tool_set for tool in self._offered(call).values()}),
             can_ask=context.approvals.deferred.can_ask,
             answer=context.approvals.deferred.answer,
             flow=flow,
+            runs_script=Trait.RUNS_SCRIPT in call.traits or is_script_flow,
+        )
+
+    def _offered(self, call: DispatchedCall) -> dict[str, Tool]:
+        return {name: tool for name, tool in self.tools.items() if self.offers(name, call.context)}
+
+    async def _for_pod(self, call: DispatchedCall, message: CallMessage, pod_uid: str) -> ForwardedCall:
+        """Prepares the call for this pod. That includes sealing its script in the message."""
+        seal = PodSeal(self._store, pod_uid)
+        tools, names = self._offered(call), ScriptNames()
+        if code := code_of(call):
+            await asyncio.to_thread(names.add_code, code, tools)
+            message.sealed_script = seal.seal("script", names.model_dump(mode="json"))
+        elif isinstance(call.tool, FlowTool) and call.tool.flow.code:
+            await asyncio.to_thread(names.add_flow, call.tool.flow, tools, call.arguments["values"])
+        elif Trait.SAVES_FLOW in call.traits:
+            # The code is not run, but the flows that it calls must be known.
+            await asyncio.to_thread(names.add_code, call.arguments.get("code", ""), tools)
+        grants = ScriptGrants(self.settings, call.caller, tools, self._flows, seal, names)
+        return ForwardedCall(
+            self.settings, call.account, self.audit, self.files, self._flows, call, seal, grants, message.runs_script
         )
 
     async def _forward(self, forwarded: ForwardedCall, routed: RoutedPod, message: CallMessage) -> Result:
@@ -162,7 +186,7 @@ class Gateway(BaseDispatcher):
                     await self.lifecycle.release(FoundLease(region, lease), checkpoint_or_trace)
                 # The call has had its effect, whatever becomes of the pod now.
                 with suppress(ProtocolViolation):
-                    await connection.send(DoneMessage(is_stored=is_stored))
+                    await connection.send(DoneMessage(is_stored=is_stored, files=forwarded.stored_files))
                     is_reusable = reply.is_needed
         finally:
             if is_reusable:
@@ -174,8 +198,7 @@ class Gateway(BaseDispatcher):
         if isinstance(outcome, TabyardError):
             outcome.message = "\n".join(filter(None, [outcome.message, warning]))
             raise outcome
-        texts = [notice, warning] if type(outcome) is Result else [warning]
-        notices = [Notice(text, "session") for text in texts if text]
+        notices = [Notice(text, "session") for text in (notice, warning) if text]
         return outcome.with_blocks(*notices, *outcome.blocks)
 
     async def _store_checkpoint(self, lease: Lease, content: bytes) -> bool:

@@ -12,14 +12,21 @@ from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.core import hints
 from tabyard.core.host_patterns import HostPattern, host_and_port
 from tabyard.core.untrusted_text import quote
-from tabyard.errors import NoPage, StorageFailed, Unsupported
+from tabyard.errors import InvalidArgument, NoPage, StorageFailed
 from tabyard.interfaces.cluster import proxy_credentials
 from tabyard.interfaces.cluster.gateway import metrics
 from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Conflict, Lease
 from tabyard.interfaces.cluster.gateway.lease_lifecycle import LeaseLifecycle
 from tabyard.interfaces.cluster.gateway.pod_placement import FoundLease, LeasedPod, PodPlacement, SessionEnded
+from tabyard.interfaces.cluster.gateway.script_source import ScriptSource, code_of
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection, WorkerConnections
-from tabyard.interfaces.cluster.wire_protocol import BeginMessage, HelloMessage, ProtocolViolation, StateMessage
+from tabyard.interfaces.cluster.wire_protocol import (
+    BeginMessage,
+    HelloMessage,
+    ProtocolViolation,
+    StateMessage,
+    refuse_other_engine,
+)
 from tabyard.results import Result
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
@@ -65,6 +72,7 @@ class PodRouter:
         connections: WorkerConnections,
     ) -> None:
         self._settings, self._accounts = dispatcher.settings, dispatcher.accounts
+        self._tools = dispatcher.tools
         self._placement, self._lifecycle, self._connections = placement, lifecycle, connections
         self._proxy_key = proxy_credentials.key_of(self._settings)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -86,8 +94,7 @@ class PodRouter:
                 leased = await self._placement.place(found, draft, name, caller)
             except SessionEnded:
                 return self._without_session(call, expiry)
-        if leased.lease.pool == "lite" and call.arguments.get("engine") in ("chromium", "auto"):
-            raise Unsupported("this session is on a pod that has only the lite engine. Give another session name.")
+        refuse_other_engine(leased.lease.pool, call.arguments)
         if not (connection := await self._connect(leased, caller, session, Trait.ENDS_SESSION in call.traits)):
             return None
         if not found:
@@ -154,13 +161,16 @@ class PodRouter:
         return _Lookup(None, None, expiry)
 
     def _pool_for(self, call: DispatchedCall) -> str:
-        engine = call.arguments.get("engine") or self._settings.engine
         pools = self._settings.pools
-        if engine == "lite" and "lite" in pools:
+        code = code_of(call)
+        engine, urls = ScriptSource(code).pages(self._tools) if code else (call.arguments.get("engine"), [])
+        if (engine or self._settings.engine) == "lite" and "lite" in pools:
             return "lite"
-        # This also refuses a malformed URL before a pod is spent on it.
-        place = host_and_port(parse_web_url(call.arguments["url"])) if Trait.OPENS_URL in call.traits else None
-        is_media = place and any(HostPattern.parse(each).matches(*place) for each in self._settings.media_hosts)
+        if Trait.OPENS_URL in call.traits:
+            # This also refuses a malformed URL before a pod is spent on it.
+            urls.append(parse_web_url(call.arguments["url"]))
+        media_hosts = list(map(HostPattern.parse, self._settings.media_hosts))
+        is_media = any(each.matches(*host_and_port(url)) for url in urls for each in media_hosts)
         return "media" if is_media and "media" in pools else "chromium"
 
     def _without_session(self, call: DispatchedCall, expiry: str) -> Result:
@@ -169,6 +179,8 @@ class PodRouter:
             return Result(text="Nothing was open" + (f": the session expired {expiry}." if expiry else "."))
         if expiry:
             raise expired_error(name, expiry)
+        if _goes_on_with_script(call):
+            raise InvalidArgument("no script is paused in this session. Give code.")
         others = self._placement.session_names_of(call.caller)
         next_step = f"Use {hints.OPEN_PAGE}, or one of {others}." if others else f"Use {hints.OPEN_PAGE}."
         raise NoPage(f"session {quote(name)} has no page, or has expired. {next_step}")
@@ -179,6 +191,8 @@ class PodRouter:
         resources = self._accounts.of(caller).resources
         proxies = list(region.proxies.values())
         token = proxy_credentials.sign_credential(self._proxy_key, caller, lease)
+        settings = self._settings
+        has_budget = bool(settings.budget_calls or settings.budget_seconds or settings.budget_traffic)
         hello = HelloMessage(
             caller=caller,
             session=session,
@@ -187,6 +201,8 @@ class PodRouter:
             token_origins={name: list(origins) for name, origins in resources.token_origins.items()},
             signs=resources.signs_requests,
             masks=bool(resources.secret_redactor),
+            admits_steps=has_budget or settings.audit == "required",
+            pool=lease.pool,
         )
         connection, state = None, ""
         try:
@@ -217,4 +233,8 @@ class PodRouter:
 def _may_start(call: DispatchedCall) -> bool:
     """Whether the call may start a session. One that would only say that there is no page is not worth a pod."""
     needs_session = call.tool.needs is Needs.PAGE or Trait.NEEDS_OPEN_SESSION in call.traits
-    return not needs_session and not call.context.approvals.deferred.answer
+    return not needs_session and not _goes_on_with_script(call) and not call.context.approvals.deferred.answer
+
+
+def _goes_on_with_script(call: DispatchedCall) -> bool:
+    return Trait.RUNS_SCRIPT in call.traits and not code_of(call)

@@ -3,8 +3,9 @@
 import asyncio
 import base64
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, cast
@@ -17,6 +18,7 @@ from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, ModelFailed
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.intent.llm.client import load_provider
+from tabyard.interfaces.cluster.gateway.script_grants import MODEL_TOOL_SETS, ScriptGrants
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles
 from tabyard.interfaces.cluster.wire_protocol import WantMessage, parse_untrusted_json
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
@@ -25,6 +27,12 @@ from tabyard.runtime.sessions.callers.account import Account
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogin, checked_name
 
 _MAX_MODEL_REQUESTS = 60
+_HOW_TO_NAME = {
+    "secret": 'Write it out whole in a string, as in "%NAME%"',
+    "upload": "Write the file's whole name in a string",
+    "login": 'Write it out, as in session_state(operation="load", name="shop")',
+    "save_login": 'Write it out, as in session_state(operation="save", name="shop")',
+}
 _LOGIN_IN_URL = re.compile(r"(?:\w+://)?([^/?#]*)@")
 
 
@@ -60,29 +68,39 @@ class _ModelRequestSchema(BaseModel):
 class ResourceBroker(AsyncExitStack):
     """Gives a worker secrets, logins, uploads and model answers during one call, but only those that it names."""
 
-    def __init__(self, settings: Settings, account: Account, files: BucketFiles, call: DispatchedCall) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        account: Account,
+        files: BucketFiles,
+        call: DispatchedCall,
+        script: ScriptGrants | None,
+    ) -> None:
+        """With `script`, the names are those in its code, and not in the call's arguments."""
         super().__init__()
+        self._script = script
         self._settings, self._account, self._files, self._call = settings, account, files, call
         self._conversation: Any = None
-        self._model_requests = 0
+        # A script has the time of several calls.
+        calls = math.ceil(call.tool.seconds(call.arguments, settings) / settings.timeout) if script else 1
+        self._model_requests_left = _MAX_MODEL_REQUESTS * calls
 
     async def provide(self, want: WantMessage, content: bytes) -> bytes | Path:
         resources = self._account.resources
         name = want.name
-        tool = self._call.tool
         answer: Any = None
         try:
-            if want.kind == "upload" and self._names_upload(name):
+            if want.kind == "upload" and await self._names_upload(name):
                 copy = self._files.upload(self._call.caller, name)
                 path = await asyncio.to_thread(copy.__enter__)
                 self.push(copy)
                 return path
             if want.kind == "secret" and name in resources.secret_origins and resources.secret_origins[name]:
-                self._require(any(f"%{name}%" in text for text in self._texts_with_secrets()), want)
+                self._require(any(f"%{name}%" in text for text in await self._texts_with_secrets()), want)
                 answer = await resources.secret(name)
-            elif want.kind == "login" and name in self._logins(Trait.LOADS_LOGIN):
+            elif want.kind == "login" and name in await self._logins(Trait.LOADS_LOGIN):
                 answer = (login := await resources.load_login(name)), await resources.holds_secret(login)
-            elif want.kind == "save_login" and name in self._logins(Trait.SAVES_LOGIN):
+            elif want.kind == "save_login" and name in await self._logins(Trait.SAVES_LOGIN):
                 sent = _LoginSchema.model_validate(parse_untrusted_json(content))
                 await resources.save_login(name, cast(SavedLogin, sent.model_dump(exclude_unset=True)))
             elif want.kind == "screening":
@@ -94,15 +112,24 @@ class ResourceBroker(AsyncExitStack):
             ):
                 answer = await resources.signature(name)
             else:
-                self._require(want.kind == "model" and tool.tool_set in ("intent", "flows"), want)
+                self._require(want.kind == "model" and await self._may_ask_model(), want)
                 answer = await self._ask_model(_ModelRequestSchema.model_validate(parse_untrusted_json(content)))
         except (ValidationError, ValueError, LookupError, TypeError, RecursionError):
             raise Blocked(f"the worker's request was malformed. Use {hints.CLOSE_WITH_ALL}.") from None
         return json.dumps(answer).encode()
 
     def _require(self, is_allowed: bool, want: WantMessage) -> None:
-        if not is_allowed:
-            raise Blocked(f"this call names no such {want.kind.replace('_', ' ')}, so the gateway gave none.")
+        if is_allowed:
+            return
+        if self._script and (how := _HOW_TO_NAME.get(want.kind)):
+            raise Blocked(
+                f"the code names no such {want.kind.removeprefix('save_')}, and a gateway takes no name that a script "
+                f"builds or reads as it runs. {how}."
+            )
+        raise Blocked(f"this call names no such {want.kind.replace('_', ' ')}, so the gateway gave none.")
+
+    async def _may_ask_model(self) -> bool:
+        return self._call.tool.tool_set in MODEL_TOOL_SETS or bool(self._script and await self._script.may_ask_model())
 
     def _texts(self, trait: Trait, *verbs: str) -> list[str]:
         """The arguments of a call with this trait, or the values of a flow's steps that do one of these things."""
@@ -113,16 +140,21 @@ class ResourceBroker(AsyncExitStack):
         may_use = trait in call.traits or call.tool.tool_set == "plugins"
         return list(_strings(call.arguments)) if may_use else []
 
-    def _names_upload(self, name: str) -> bool:
+    async def _names_upload(self, name: str) -> bool:
         pattern = rf"(?<![\w.-]){re.escape(name)}(?![\w-])"
-        return any(re.search(pattern, text) for text in self._texts(Trait.UPLOADS, "upload", "fill"))
+        texts = (await self._script.names()).strings if self._script else self._texts(Trait.UPLOADS, "upload", "fill")
+        return any(re.search(pattern, text) for text in texts)
 
-    def _texts_with_secrets(self) -> list[str]:
+    async def _texts_with_secrets(self) -> Iterable[str]:
         """What the call types, and the `user:password` of the URLs that it opens."""
+        if self._script:
+            return (await self._script.names()).strings
         logins = (_LOGIN_IN_URL.match(text.strip()) for text in self._texts(Trait.OPENS_URL, "open"))
         return [*self._texts(Trait.TYPES_SECRETS, "type", "fill"), *(login[1] for login in logins if login)]
 
-    def _logins(self, trait: Trait) -> list[str]:
+    async def _logins(self, trait: Trait) -> Iterable[str]:
+        if self._script:
+            return (await self._script.names()).logins(trait)
         if trait in self._call.traits:
             return [checked_name(self._call.arguments["name"])]
         return [text.strip().lower() for text in self._texts(trait, "load_login")] if trait is Trait.LOADS_LOGIN else []
@@ -135,8 +167,8 @@ class ResourceBroker(AsyncExitStack):
         return sorted(found)
 
     async def _ask_model(self, request: _ModelRequestSchema) -> Any:
-        self._model_requests += 1
-        if not self._settings.model or self._model_requests > _MAX_MODEL_REQUESTS:
+        self._model_requests_left -= 1
+        if not self._settings.model or self._model_requests_left < 0:
             raise ModelFailed("the gateway has no model, or this call has asked it too often. Tell the operator.")
         self._account.admit_model_request()
         if request.opening:

@@ -13,7 +13,7 @@ from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore, bucket_of
 from tabyard.core.storage.file_names import candidates, is_plain, safe_name
 from tabyard.core.storage.private_files import write_atomically
-from tabyard.errors import InvalidArgument, StorageFailed, TooLarge
+from tabyard.errors import InvalidArgument, NotFound, StorageFailed, TooLarge
 from tabyard.features.flows import flow_files
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Lease
 from tabyard.runtime.dispatch.remote_files import RemoteFiles, no_such_file, refuse_if_larger
@@ -91,20 +91,32 @@ class BucketFiles(RemoteFiles):
     def keep_upload(self, caller: str, name: str, draft: Path) -> None:
         self._bucket.write(self._file_key(Settings.uploads_of, caller, name), draft)
 
-    def keep_download(self, caller: str, suggested: str, draft: Path) -> str:
-        """Stores a download and returns its name, which is numbered if the suggested one is taken."""
+    def keep_download(self, caller: str, suggested: str, draft: Path) -> tuple[str, str]:
+        """Stores a download. Returns its name, which is numbered if the suggested one is taken, and its ETag."""
         folder = _folder_key(self._settings, Settings.downloads_of, caller)
         if not self._bucket.reserve(f"{folder}/{(name := safe_name(suggested))}"):
             taken = set(self.downloads(caller))
             free = (each for each in candidates(name) if each not in taken)
             name = next(each for each in free if self._bucket.reserve(f"{folder}/{each}"))
         try:
-            self._bucket.write(f"{folder}/{name}", draft)
+            tag = self._bucket.write(f"{folder}/{name}", draft)
         except StorageFailed:
             with suppress(StorageFailed):
                 self._bucket.delete(f"{folder}/{name}")
             raise
-        return name
+        return name, tag
+
+    def rename_download(self, caller: str, name: str, tag: str, suggested: str) -> tuple[str, str]:
+        """Renames what `keep_download` stored, unless another file has taken its place since."""
+        found = self._bucket.stat(key := self._file_key(Settings.downloads_of, caller, name))
+        if not found or found.tag != tag:
+            raise NotFound("the latest download has been deleted from the store. Download it again.")
+        if safe_name(suggested) == name:
+            return name, tag
+        with self.download(caller, name) as copy:
+            renamed = self.keep_download(caller, suggested, copy)
+        self._bucket.delete(key)
+        return renamed
 
     def remove(self, caller: str, name: str) -> None:
         keys = (self._file_key(folder, caller, name) for folder in (Settings.uploads_of, Settings.downloads_of))

@@ -20,16 +20,21 @@ _MAX_STORED_CHARACTERS = 4 * MIB
 _REF_BLOCK = 1000
 
 
-def capture(slot: SessionSlot) -> Json:
+def capture(slot: SessionSlot | None, has_scripts: bool) -> Json:
+    """The record is empty for a session that has ended."""
+    if not slot:
+        return {"version": _VERSION, "has_scripts": True} if has_scripts else {}
     last_ref = (slot.session.shared.refs.last // _REF_BLOCK + 1) * _REF_BLOCK
-    added = {"version": _VERSION, "last_ref": last_ref}
+    added = {"version": _VERSION, "last_ref": last_ref, "has_scripts": has_scripts}
     return saved_state.capture(slot, _MAX_STORED_CHARACTERS) | added
 
 
-async def capture_for_parking(slot: SessionSlot) -> bytes:
+async def capture_for_parking(slot: SessionSlot | None, has_scripts: bool) -> bytes:
     """The checkpoint for parking: read afresh, with the unreported notices and all the storage that fits."""
+    if not slot:
+        return json.dumps(capture(None, has_scripts)).encode() if has_scripts else b""
     parked = await read_for_parking(slot, "")
-    added = {"version": _VERSION, "notices": parked.notices}
+    added = {"version": _VERSION, "notices": parked.notices, "has_scripts": has_scripts}
     content = json.dumps(parked.state | added).encode()
     limit = MAX_RECORD_BYTES
     while len(content) > MAX_RECORD_BYTES and limit:
@@ -38,12 +43,21 @@ async def capture_for_parking(slot: SessionSlot) -> bytes:
     return content
 
 
-async def restore(sessions: SessionManager, caller: str, name: str, content: bytes, cause: str) -> None:
-    """Restores a session. Its tabs are reloaded when they are next used. `cause` is empty after a lost pod."""
+async def restore(sessions: SessionManager, caller: str, name: str, content: bytes, cause: str) -> bool:
+    """Restores a session, and returns whether it had scripts, whose names no checkpoint holds.
+
+    Its tabs are reloaded when they are next used. `cause` is empty after a lost pod.
+    """
     if not (record := json.loads(content)):
-        return
+        return False
     if record["version"] != _VERSION:
         raise StorageFailed("the session's checkpoint was written by a newer Tabyard.")
+    if "tabs" in record:
+        await _restore_pages(sessions, caller, name, record, cause)
+    return bool(record.get("has_scripts"))
+
+
+async def _restore_pages(sessions: SessionManager, caller: str, name: str, record: Json, cause: str) -> None:
     await sessions.get_or_start(caller, name, record["choice"], record["engine"])
     slot = sessions.slot(caller, name)
     assert slot

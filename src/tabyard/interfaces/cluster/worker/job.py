@@ -17,6 +17,7 @@ from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.untrusted_text import readable
 from tabyard.errors import TabyardError
 from tabyard.interfaces.cluster.wire_protocol import (
+    AskedMessage,
     CallMessage,
     GivenMessage,
     LoggedMessage,
@@ -28,6 +29,7 @@ from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
 from tabyard.results import Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.runtime.dispatch.listeners.audit_log import AuditLog
+from tabyard.runtime.dispatch.pipeline import DispatchedCall
 from tabyard.runtime.sessions.session import Session
 
 running_job: ContextVar["Job"] = ContextVar("job")
@@ -40,8 +42,12 @@ class Job:
         self, dispatcher: Dispatcher, call: CallMessage, owner: tuple[str, str], masker: GatewaySecretMasker
     ) -> None:
         self.call = call
+        # Whether a gateway is waiting for its messages.
+        self.is_connected = False
+        # The positions in the masker's `found_late` that a script's step has dealt with.
+        self.handled_secrets: set[int] = set()
         # Each message with its blobs. None says that a reply is due.
-        self.outbox: asyncio.Queue[tuple[BaseModel, list[bytes]] | None] = asyncio.Queue()
+        self.outbox: asyncio.Queue[tuple[BaseModel, list[bytes | Path]] | None] = asyncio.Queue()
         # The id and the text of the question that it waits on.
         self.question: tuple[str, str] | None = None
         tool_sets = None if call.tool_sets is None else frozenset(call.tool_sets)
@@ -57,7 +63,17 @@ class Job:
         if self._answer and not self._answer.done():
             self._answer.set_result(is_yes)
 
-    async def request_resource(self, kind: Any, name: str, blob: bytes = b"") -> Path:
+    async def stop_if_abandoned(self) -> None:
+        """Cancels a script whose client has not come back with its answer. No gateway would log or count its steps."""
+        if self.call.runs_script and not self.is_connected:
+            self.task.cancel()
+            await asyncio.Future()
+
+    def take_unsent_steps(self) -> list[LoggedMessage]:
+        queued = [self.outbox.get_nowait() for _ in range(self.outbox.qsize())]
+        return [item[0] for item in queued if item and isinstance(item[0], LoggedMessage)]
+
+    async def request_resource(self, kind: Any, name: str, blob: bytes | Path = b"") -> Path:
         """Requests a resource from the gateway. Returns a file with the answer, which the caller must remove."""
         number = next(self._numbers)
         answer = self._requests[number] = asyncio.Future[Path]()
@@ -95,7 +111,7 @@ class Job:
 
         running_job.set(self)
         with hints.for_caller(has_core_tools=dispatcher.offers("open_page", self.context)):
-            return await run_masked(run, dispatcher.tools.get(self.call.tool), masker, session)
+            return await run_masked(run, dispatcher.tools.get(self.call.tool), masker, session, self.handled_secrets)
 
     async def _ask(self, question: str) -> bool:
         self._answer = asyncio.get_running_loop().create_future()
@@ -115,6 +131,12 @@ class Job:
 
 class StepLog(AuditLog):
     """A worker's audit log, which sends each step to the gateway. The gateway logs the call itself."""
+
+    def call_ended(self, call: DispatchedCall, facts: dict[str, Any]) -> None:
+        super().call_ended(call, facts)
+        if call.is_step and (job := running_job.get()).call.runs_script:
+            for _ in call.context.approvals.history:
+                job.outbox.put_nowait((AskedMessage(), []))
 
     def write(self, facts: dict[str, Any], arguments: dict[str, Any], context: CallContext, redactor: Redactor) -> None:
         if (job := running_job.get(None)) and context is not job.context:

@@ -12,9 +12,10 @@ from tabyard.core.settings import Settings
 from tabyard.core.storage.file_names import safe_name
 from tabyard.errors import Blocked, NotFound, TabyardError
 from tabyard.features.intent.llm.client import ModelResponse
-from tabyard.interfaces.cluster.wire_protocol import HelloMessage
+from tabyard.interfaces.cluster.wire_protocol import HelloMessage, StoredFile, Usage
 from tabyard.interfaces.cluster.worker.job import Job, running_job
 from tabyard.interfaces.cluster.worker.secret_masking import GatewaySecretMasker
+from tabyard.runtime.sessions.callers.account import Account
 from tabyard.runtime.sessions.callers.caller_resources import CallerResources
 from tabyard.runtime.sessions.callers.saved_logins import SavedLogin
 
@@ -34,6 +35,9 @@ class GatewayResources(CallerResources):
         self._site_tokens: dict[str, tuple[str, float]] = {}
         self._masked: set[str] = set()
         self._login_holds_secret = False
+        self.pool = ""
+        self._admits_steps = False
+        self._reported_usage = 0, 0.0
 
     def update_from(self, hello: HelloMessage) -> None:
         self.secret_origins, self.token_origins, self.signs_requests = (
@@ -42,6 +46,27 @@ class GatewayResources(CallerResources):
             hello.signs,
         )
         self.masker.is_on = hello.masks
+        self.pool, self._admits_steps = hello.pool, hello.admits_steps
+
+    def take_usage(self, account: Account) -> Usage:
+        """What the session has used since this was last taken."""
+        (traffic, seconds), self._reported_usage = self._reported_usage, account.total_spent
+        return Usage(traffic=max(account.total_spent[0] - traffic, 0), seconds=max(account.total_spent[1] - seconds, 0))
+
+    async def admit_step(self, account: Account) -> None:
+        """Has the gateway count a step, since only that knows what the caller's other sessions have spent."""
+        if self._admits_steps:
+            await self._request_json("step", "", self.take_usage(account).model_dump())
+
+    async def named_flows(self) -> dict[str, str]:
+        """The text of each flow that the running call's code names."""
+        return dict(await self._request_json("flows", ""))
+
+    async def store_download(self, path: Path) -> StoredFile:
+        return StoredFile.model_validate(await self._request_json("download", path.name, path))
+
+    async def rename_download(self, stored: StoredFile, name: str) -> StoredFile:
+        return StoredFile.model_validate(await self._request_json("rename_download", name, stored.receipt.encode()))
 
     async def secret(self, name: str) -> str:
         if (value := str(await self._request_json("secret", name))) not in self._masked:
@@ -92,14 +117,14 @@ class GatewayResources(CallerResources):
         return list(await self._request_json("screening", "", text.encode(errors="surrogatepass")))
 
     async def _request_json(self, kind: str, name: str, content: Any = None) -> Any:
-        blob = content if isinstance(content, bytes) else json.dumps(content).encode()
+        blob = content if isinstance(content, bytes | Path) else json.dumps(content).encode()
         file = await self._request_file(kind, name, blob)
         try:
             return json.loads(file.read_bytes())
         finally:
             file.unlink()
 
-    async def _request_file(self, kind: str, name: str, blob: bytes = b"") -> Path:
+    async def _request_file(self, kind: str, name: str, blob: bytes | Path = b"") -> Path:
         """Asks through the running call's connection. A page's own request belongs to no call, and uses any."""
         own = running_job.get(None)
         if not (job := own if own in self._connected_jobs else next(iter(self._connected_jobs), None)):

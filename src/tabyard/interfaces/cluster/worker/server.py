@@ -17,13 +17,13 @@ from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.cluster.health import serving_probes
 from tabyard.interfaces.cluster.wire_protocol import BeginMessage, MessageChannel, ProtocolViolation, tls_context
+from tabyard.interfaces.cluster.worker.dispatcher import WorkerDispatcher
 from tabyard.interfaces.cluster.worker.job import StepLog
 from tabyard.interfaces.cluster.worker.session import WorkerSession
 from tabyard.interfaces.console import live_view, overview
 from tabyard.interfaces.console.access_tokens import ConsoleToken
 from tabyard.interfaces.console.sockets import endpoint, run_until_one_ends, send
 from tabyard.interfaces.console.web_server import WebServer, listen_from_settings
-from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.tools.plugins import load_plugins
 
 _MAX_VIEW_S = 86400
@@ -33,7 +33,7 @@ _LAST_REPLIES_S = 5
 logger = logging.getLogger(__name__)
 
 
-def dispatcher_for(settings: Settings) -> Dispatcher:
+def dispatcher_for(settings: Settings) -> WorkerDispatcher:
     if not settings.pod_uid:
         raise InvalidSettings("a worker must know its pod. Set TABYARD_POD_UID, as the Helm chart does.")
     # The gateway limits the rate and keeps the store, and the Deployment decides how long a pod waits.
@@ -45,14 +45,14 @@ def dispatcher_for(settings: Settings) -> Dispatcher:
     settings = settings.model_copy(update=changes)
     settings.data_dir.mkdir(parents=True, exist_ok=True)
     Dialer.outer_proxy = OuterProxy([], 0, "")
-    dispatcher = Dispatcher(
+    dispatcher = WorkerDispatcher(
         settings, settings.tools.split(","), is_remote=True, audit=StepLog(settings, is_remote=True)
     )
     dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
     return dispatcher
 
 
-async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
+async def serve(dispatcher: WorkerDispatcher, drained: Awaitable[object]) -> None:
     settings = dispatcher.settings
     session = WorkerSession(dispatcher)
     tls = tls_context(settings, "worker")
@@ -79,7 +79,7 @@ async def serve(dispatcher: Dispatcher, drained: Awaitable[object]) -> None:
         ending.cancel()
 
 
-def _routes(dispatcher: Dispatcher, session: WorkerSession) -> list[WebSocketRoute]:
+def _routes(dispatcher: WorkerDispatcher, session: WorkerSession) -> list[WebSocketRoute]:
     monitor = dispatcher.monitor
 
     async def calls(channel: MessageChannel) -> None:

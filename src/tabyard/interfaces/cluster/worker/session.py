@@ -13,29 +13,28 @@ from tabyard.core import deadline
 from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
-from tabyard.core.untrusted_text import readable
-from tabyard.errors import Expired, NotFound, StorageFailed, TabyardError
+from tabyard.errors import NotFound, StorageFailed, TabyardError
 from tabyard.features.flows import flow_files
-from tabyard.intent_results import SavedFlow
 from tabyard.interfaces.cluster.wire_protocol import (
     PARKING_TIMEOUT_S,
     BeginMessage,
     CallMessage,
     DoneMessage,
-    Failure,
     GivenMessage,
     HelloMessage,
+    LoggedMessage,
     MessageChannel,
     ParkingMessage,
-    ReplyMessage,
+    ScriptsMessage,
     StateMessage,
 )
 from tabyard.interfaces.cluster.worker import checkpoint
+from tabyard.interfaces.cluster.worker.dispatcher import WorkerDispatcher
 from tabyard.interfaces.cluster.worker.job import Job
+from tabyard.interfaces.cluster.worker.reply import ReplyBuilder
 from tabyard.interfaces.cluster.worker.resource_client import GatewayResources, no_gateway_error
-from tabyard.results import Result, Screenshot
-from tabyard.runtime.dispatch.dispatcher import Dispatcher
-from tabyard.runtime.dispatch.remote_files import for_remote
+from tabyard.interfaces.cluster.worker.script_history import ScriptHistory
+from tabyard.interfaces.cluster.worker.stored_downloads import StoredDownloads
 from tabyard.runtime.dispatch.tool_registry import Effect, Trait
 
 # How long to wait for a gateway, which may be waiting for its store.
@@ -47,7 +46,7 @@ logger = logging.getLogger(__name__)
 class WorkerSession:
     """The one session that a worker runs. It belongs to the first caller that a gateway names."""
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: WorkerDispatcher) -> None:
         self.owner: tuple[str, str] | None = None
         self._dispatcher, self._settings = dispatcher, dispatcher.settings
         # This file outlives a restart of the container, which the session does not.
@@ -64,7 +63,9 @@ class WorkerSession:
         self._storing = asyncio.Lock()
         self._stored_checkpoint: Json | None = None
         self._parking = asyncio.Lock()
-        self._reported_usage = 0, 0.0
+        self._history = ScriptHistory()
+        # The audit records of the steps of calls that ended with no gateway to take them.
+        self._unsent_steps: list[LoggedMessage] = []
 
     async def handle_call(self, channel: MessageChannel) -> None:
         """Handles one exchange with a gateway, from its Hello to its Done."""
@@ -103,9 +104,9 @@ class WorkerSession:
             slot = self._dispatcher.sessions.slot(*self.owner)
             is_busy = bool(self._jobs or (slot and slot.is_transferring))
             content = b""
-            if slot and not is_busy:
+            if not is_busy:
                 async with deadline.limit(PARKING_TIMEOUT_S):
-                    content = await checkpoint.capture_for_parking(slot)
+                    content = await checkpoint.capture_for_parking(slot, self._has_scripts)
             # The gateway deletes the stored one.
             self._stored_checkpoint = None
             await channel.send(ParkingMessage(is_busy=is_busy), content)
@@ -124,6 +125,18 @@ class WorkerSession:
         except (NotFound, StorageFailed):
             return b""
 
+    @property
+    def _keeps_sandbox(self) -> bool:
+        """Whether a script's names, or a paused script, must outlast the call. The session may have no page yet."""
+        assert self.owner
+        if not (kept := self._dispatcher.scripts.find(*self.owner)):
+            return False
+        return bool(kept.paused or self._dispatcher.sessions.slot(*self.owner) or not self._history.has_closed_page)
+
+    @property
+    def _has_scripts(self) -> bool:
+        return self._keeps_sandbox or self._history.has_lost_names
+
     def _admit(self, hello: HelloMessage) -> bool:
         if self.is_spent or self.owner not in (None, (hello.caller, hello.session)):
             return False
@@ -131,8 +144,9 @@ class WorkerSession:
             self._claim_marker.touch()
             self.owner = hello.caller, hello.session
             self._resources = GatewayResources(self._settings, hello.caller, self._connected_jobs)
-            self._dispatcher.accounts.resources_of = lambda _: self._resources
-            self._dispatcher.sessions.keeps_spare = False
+            self._downloads = StoredDownloads(self._resources)
+            self._replies = ReplyBuilder(self._settings, self._resources, self._history, self._downloads)
+            self._dispatcher.bind(self._resources, self._history, self._downloads)
         self._resources.update_from(hello)
         Dialer.outer_proxy = OuterProxy(*hello.proxy)
         return True
@@ -145,7 +159,8 @@ class WorkerSession:
                 is_restored = False
                 try:
                     async with deadline.limit(self._settings.timeout):
-                        await checkpoint.restore(self._dispatcher.sessions, *self.owner, saved, cause)
+                        had_scripts = await checkpoint.restore(self._dispatcher.sessions, *self.owner, saved, cause)
+                    self._history.has_lost_names = had_scripts
                     is_restored = True
                 except (TabyardError, CdpError, ValueError, LookupError, TypeError) as error:
                     logger.error("the session was not restored", extra={"reason": repr(error)[:300]})
@@ -159,6 +174,7 @@ class WorkerSession:
         # Before the job's first step, which may be to request a resource.
         if job:
             self._connected_jobs.append(job)
+            job.is_connected = True
         receiving = asyncio.create_task(self._receive_messages(channel, job, done))
         sending = asyncio.create_task(self._send_messages(channel, job, done))
         try:
@@ -168,6 +184,7 @@ class WorkerSession:
                 self._disconnect(job)
                 if not job.task.cancel():
                     self._note_lost_reply(job)
+                    self._keep_leftovers(job)
             raise
         finally:
             receiving.cancel()
@@ -182,7 +199,20 @@ class WorkerSession:
             text = f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it."
             slot.session.notices.append(Notice(text, "pending"))
 
+    def _keep_leftovers(self, job: Job) -> None:
+        """Has the next call bring the audit records and downloads of one that gets no reply."""
+        self._unsent_steps += job.take_unsent_steps()
+        self._replies.leftover_files += job.context.files
+
+    def _end_job(self, job: Job) -> None:
+        self._jobs.discard(job)
+        if not job.is_connected:
+            if job.call.runs_script and not job.task.cancelled():
+                self._note_lost_reply(job)
+            self._keep_leftovers(job)
+
     def _disconnect(self, job: Job) -> None:
+        job.is_connected = False
         if job in self._connected_jobs:
             self._connected_jobs.remove(job)
         job.fail_requests(no_gateway_error())
@@ -201,78 +231,49 @@ class WorkerSession:
         if call.flow is not None and (path := flow_files.path_for_name(self._settings.flows_of(self.owner[0]), name)):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(call.flow, encoding="utf-8", errors="replace")
+        if call.sealed_script:
+            self._history.begin(call.arguments["code"], call.sealed_script)
         self._jobs.add(started := Job(self._dispatcher, call, self.owner, self._resources.masker))
-        started.task.add_done_callback(lambda _: self._jobs.discard(started))
+        started.task.add_done_callback(lambda _: self._end_job(started))
         return started
 
-    async def _receive_messages(self, channel: MessageChannel, job: Job | None, done: asyncio.Future[bool]) -> None:
+    async def _receive_messages(
+        self, channel: MessageChannel, job: Job | None, done: asyncio.Future[DoneMessage]
+    ) -> None:
         while isinstance(message := await channel.receive(GivenMessage, DoneMessage), GivenMessage):
             with tempfile.NamedTemporaryFile(dir=self._settings.data_dir, delete=False) as file:
                 await channel.receive_blob_into(file, float("inf"))
             assert job
             job.deliver_resource(message, Path(file.name))
         assert isinstance(message, DoneMessage)
-        done.set_result(message.is_stored)
+        done.set_result(message)
 
-    async def _send_messages(self, channel: MessageChannel, job: Job | None, done: asyncio.Future[bool]) -> None:
+    async def _send_messages(self, channel: MessageChannel, job: Job | None, done: asyncio.Future[DoneMessage]) -> None:
         """Sends the job's messages, and then its reply with the session's checkpoint."""
+        while self._unsent_steps:
+            await channel.send(self._unsent_steps.pop(0))
         if job:
+            if job.call.runs_script:
+                await channel.send(ScriptsMessage(sealed=self._history.sealed))
             while item := await job.outbox.get():
                 message, content = item
                 await channel.send(message, *content)
             self._disconnect(job)
         async with self._storing, asyncio.timeout(None) as timeout:
-            reply, blobs, files = self._reply(job)
             assert self.owner
+            reply, blobs, files = self._replies.build(job, self._dispatcher.accounts.of(self.owner[0]))
             slot = self._dispatcher.sessions.slot(*self.owner)
             # An empty record replaces that of a session which has ended while other calls keep its pod.
-            record = checkpoint.capture(slot) if slot else {}
+            record = checkpoint.capture(slot, self._has_scripts)
             self._unanswered.discard(id(channel))
-            reply.is_needed = bool(slot or self._unanswered or any(not each.task.done() for each in self._jobs))
+            is_running = any(not each.task.done() for each in self._jobs)
+            reply.is_needed = bool(slot or self._keeps_sandbox or self._unanswered or is_running)
             self.is_spent |= not reply.is_needed
             new_checkpoint = json.dumps(record).encode() if record != self._stored_checkpoint else b""
             await channel.send(reply, *blobs, new_checkpoint if reply.is_needed else await self.trace())
-            for path in files:
-                # The name stays taken, and the pod's memory is freed.
-                path.write_bytes(b"")
             timeout.reschedule(asyncio.get_running_loop().time() + _GATEWAY_TIMEOUT_S * (1 + len(files)))
-            if await done:
+            confirmation = await done
+            for path in files:
+                self._downloads.note_sent(path, confirmation.files.get(path.name))
+            if confirmation.is_stored:
                 self._stored_checkpoint = record
-
-    def _reply(self, job: Job | None) -> tuple[ReplyMessage, list[bytes | Path], list[Path]]:
-        """The reply, the blobs that follow it, and the downloads among those."""
-        assert self.owner
-        if not job:
-            expired = Expired("that question is no longer open, and counted as a no. Look, then make the call anew.")
-            return ReplyMessage(failure=Failure.of(expired)), [b""], []
-        if not job.task.done():
-            return ReplyMessage(question=job.question), [b""], []
-        caller = self.owner[0]
-        context = job.context
-        outcome = job.task.result()
-        account = self._dispatcher.accounts.of(caller)
-        files = list(context.files)
-
-        def for_client(text: str) -> str:
-            text = text.replace(f"{self._settings.flows_of(caller)}/", "")
-            return readable(for_remote(text, self._settings, caller))
-
-        reply = ReplyMessage(
-            files=[path.name for path in files],
-            open_values=list(context.log.open_values),
-            traffic=max(account.total_spent[0] - self._reported_usage[0], 0),
-            seconds=max(account.total_spent[1] - self._reported_usage[1], 0),
-            approvals=[(readable(action), is_given) for action, is_given in context.approvals.history],
-            **account.redactor.redact({"url": (context.log.url or "")[:20_000] or None, "label": context.log.label}),
-            blocked=account.redactor.redact(context.log.blocked[:100]),
-        )
-        self._reported_usage = account.total_spent
-        pictures: list[bytes] = []
-        if isinstance(outcome, Result):
-            reply.text = for_client(outcome.text)
-        else:
-            reply.failure = Failure.of(type(outcome)(for_client(outcome.message), outcome.retry_after))
-        if isinstance(outcome, Screenshot) and outcome.mime_type.startswith("image/"):
-            pictures, reply.pictures = outcome.parts, len(outcome.parts)
-            reply.picture_type = "image/png" if outcome.mime_type == "image/png" else "image/jpeg"
-        return reply, [*pictures, *files, Path(outcome.path) if isinstance(outcome, SavedFlow) else b""], files

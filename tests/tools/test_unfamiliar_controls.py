@@ -12,8 +12,16 @@ def test_a_role_may_have_a_name_as_in_playwright(agent, show, site):
     <button onclick=report('all')>Delete all</button>""")
     agent.click('role=button[name="Save"]')
     agent.click("role=link[name='Save' i]")
-    assert site.reported(2) == ["button", "link"]
+    agent.click("role=button[name=Save]")
+    agent.click("css=a:visible")
+    assert site.reported(4) == ["button", "link", "button", "link"]
     assert agent.error("click", selector='role=button[name="Delete"]').startswith("not_found")
+
+
+def test_a_role_that_no_view_names_is_found_too(agent, show):
+    show("<h2>Policy</h2><div role=tabpanel hidden>Limits</div><div role=tabpanel>Reminders</div>")
+    assert "Reminders" in agent.get_text(selector="role=tabpanel")
+    assert "Policy" in agent.get_text(selector="role=heading")
 
 
 def test_the_modal_dialog_is_meant_before_a_toast_with_that_role(agent, show):
@@ -43,7 +51,8 @@ def test_a_slider_whose_input_is_clipped_inside_its_thumb(agent, show, site):
     <div style="position:relative;width:300px;height:30px;background:#ddd">
     <div style="position:absolute;left:50%;width:14px;height:14px;background:red">
     <div style="clip-path:inset(50%);height:1px;width:1px;margin:-1px;overflow:hidden;position:absolute">
-    <input type=range aria-label=Limit value=50 onchange=report(value)></div></div></div></div>""")
+    <input type=range aria-label=Limit value=50 step=5
+    onkeyup="value == 75 && report(value)"></div></div></div></div>""")
     assert 'slider "Limit" = "50"' in view
     agent.fill({"Limit": "75"})
     assert site.reported() == ["75"]

@@ -106,6 +106,12 @@ def test_find_lists_the_straight_lines_of_a_drawing(agent, show):
     assert output_of(agent.run(code='len(find("css=path"))')) == "2"
 
 
+def test_three_calls_on_one_line_are_no_loop(agent, show):
+    show(ORDERS)
+    reply = agent.run(code='click("ORD-1 >> Remind"); click("ORD-3 >> Remind"); click("ORD-7 >> Remind"); print(1)')
+    assert re.findall(r'^Clicked button "Remind" in "(.+?)"', reply, re.MULTILINE) == ["ORD-1", "ORD-3", "ORD-7"]
+
+
 def test_results_have_the_fields_of_the_python_api(agent, site):
     code = f"""
 view = open_page("{site.page(ORDERS)}")

@@ -12,7 +12,8 @@ _CHAIN = re.compile(r"(?<=\s)>>(?=\s+\S)")
 # In CSS and XPath, a quoted string may hold a `>>`.
 _CHAIN_OR_STRING = re.compile(rf"""{_CHAIN.pattern}|"[^"]*"|'[^']*'""")
 # Playwright's form, which models write out of habit.
-_ROLE_WITH_NAME = re.compile(r"""([A-Za-z]+)\[name\s*=\s*(["'])(.+)\2\s*[is]?\]""")
+_ROLE_WITH_NAME = re.compile(r"""([A-Za-z]+)\[name\s*=\s*(?:(["'])(.+)\2\s*[is]?|([^"'\]]+))\]""")
+_VISIBLE_OR_STRING = re.compile(r"""("[^"]*"|'[^']*')|(?<=[\w\])*]):visible\b""")
 _MAX_STEPS = 8
 
 
@@ -64,8 +65,11 @@ def _step(part: str) -> SelectorStep:
         raise InvalidArgument(
             "the selector is empty. Give a ref such as e12, a control's name, or css=, xpath=, text=, role=."
         )
+    if kind == "css":
+        # Playwright's word for what holds here of every selector.
+        query = _VISIBLE_OR_STRING.sub(lambda found: found[1] or "", query)
     if kind == "role" and (named := _ROLE_WITH_NAME.fullmatch(query)):
-        return SelectorStep(kind, f"{named[1].lower()} {named[3]}")
+        return SelectorStep(kind, f"{named[1].lower()} {named[3] or named[4]}")
     if kind == "role" and not query.isalpha():
         raise InvalidArgument(
             f"{quote(query, 60)} is not a role. Give one word, as the view has it: role=link, or Ada >> role=link."

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
 
-    def _call_host(name: str, args: Any, kwargs: Any, line: int, is_unused: bool) -> Any: ...
+    def _call_host(name: str, args: Any, kwargs: Any, place: Any, is_unused: bool) -> Any: ...
 
 
 _plain_print = print
@@ -91,9 +91,9 @@ class Table(Result):
         return _plain_getattr(self, key) if isinstance(key, str) else self.rows[key]
 
 
-def _step(name: str, args: Any, kwargs: Any, line: int, is_unused: bool) -> Any:
+def _step(name: str, args: Any, kwargs: Any, place: Any, is_unused: bool) -> Any:
     _since_assert["has_stepped"] = True
-    fields = _call_host(name, args, kwargs, line, is_unused)
+    fields = _call_host(name, args, kwargs, place, is_unused)
     if isinstance(fields, list):
         return [Element(each) for each in fields]
     if fields is None:
@@ -105,23 +105,23 @@ def _asserted() -> None:
     """A flow's script calls this after each `assert`. The host hears only of the first after a step."""
     if _since_assert["has_stepped"]:
         _since_assert["has_stepped"] = False
-        _call_host("assert", (), {}, 0, True)
+        _call_host("assert", (), {}, None, True)
 
 
 def _tool(name: str) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
-        return _step(name, args, kwargs, 0, False)
+        return _step(name, args, kwargs, None, False)
 
     _tool_names[call] = name
     return call
 
 
-def _at(line: int, is_unused: bool, name: str, function: Any) -> Any:
+def _at(place: Any, is_unused: bool, name: str, function: Any) -> Any:
     """What a call of a tool's name calls. After `snapshot = snapshot()`, that is still the tool."""
     is_data = isinstance(function, (_Record, str, list, dict, int, float)) or function is None
     if not is_data and _tool_names.get(function) != name:
         return function
-    return lambda *args, **kwargs: _step(name, args, kwargs, line, is_unused)
+    return lambda *args, **kwargs: _step(name, args, kwargs, place, is_unused)
 
 
 def _is_error_field(value: Any, name: str) -> bool:

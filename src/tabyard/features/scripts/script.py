@@ -26,7 +26,7 @@ from tabyard.errors import (
 )
 from tabyard.features.scripts import source, values
 from tabyard.features.scripts.functions import ScriptFunctions
-from tabyard.features.scripts.transcript import Transcript
+from tabyard.features.scripts.transcript import Place, Transcript
 from tabyard.results import Result
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import Arguments, Tool, Trait
@@ -40,6 +40,7 @@ _STEP_S = 8
 # A person who has said no this often is not asked again.
 _MAX_REFUSALS = 3
 _ERRORS_KEPT = 20
+_MAX_PLACE = 10**6
 
 
 @dataclass(frozen=True)
@@ -196,8 +197,9 @@ class Script:
         self, call: HostCall, runner: SubcallRunner, functions: ScriptFunctions, transcript: Transcript
     ) -> HostCall | _Answer:
         """Returns the call itself if it is a wait that the next `run` must go on with."""
-        name, args, kwargs, line, is_unused = (*call.arguments, *[None] * 5)[:5]
-        self.line = line if isinstance(line, int) and 0 < line <= len(self._code) else 0
+        name, args, kwargs, given_place, is_unused = (*call.arguments, *[None] * 5)[:5]
+        place = _place_of(given_place)
+        self.line = place.line
         call_context.current().report_progress((self._steps, None, f"line {self.line}"))
         tab = runner.current_tab
         before = tab.agent_view.snapshot if tab else None
@@ -216,11 +218,11 @@ class Script:
                 transcript.steps += 1
                 return call
         except TabyardError as error:
-            transcript.add_error(self.line, tool.name if tool else "a call", arguments, error)
+            transcript.add_error(place, tool.name if tool else "a call", arguments, error)
             self._stop_if_fatal(runner, error, crashes)
             return _Answer(error=error)
         tab = runner.current_tab
-        transcript.add_result(self.line, tool, arguments, result, before, tab.agent_view.snapshot if tab else None)
+        transcript.add_result(place, tool, arguments, result, before, tab.agent_view.snapshot if tab else None)
         if tab:
             tab.shared.pending.forget_answered()
         if _crashes(runner) > crashes:
@@ -289,6 +291,13 @@ def cancellation_notice(transcript: Transcript) -> Notice:
     return Notice(
         "A script was cancelled, and will not go on." + (f" It had done this:\n{done}" if done else ""), "session"
     )
+
+
+def _place_of(given: Any) -> Place:
+    match given:
+        case (int(line), int(column)) if 0 < line < _MAX_PLACE and 0 <= column < _MAX_PLACE:
+            return Place(line, column)
+    return Place(0, 0)
 
 
 def _seconds_left() -> float:

@@ -18,7 +18,7 @@ _Edit = tuple[int, int, int, str]
 def prepare(code: str, tools: Collection[str]) -> str:
     """Rewrites two things, with the help of `prelude.py`.
 
-    A tool's call says what line it is on, and whether its result is thrown away. And `error.code` becomes a call,
+    A tool's call says its line and column, and whether its result is thrown away. And `error.code` becomes a call,
     since an exception in Monty can have no attributes.
     """
     code = re.sub(r"\r\n?", "\n", code)
@@ -66,7 +66,7 @@ def _tool_calls(line: list[TokenInfo], tools: Collection[str]) -> Iterator[_Edit
             first = n - 1
         number, name = token.start[0], token.string
         is_unused = _starts_statement(line, first) and _ends_statement(line, n + 1)
-        yield number, line[first].start[1], token.end[1], f"_at({number}, {is_unused}, {name!r}, {name})"
+        yield number, line[first].start[1], token.end[1], f"_at({token.start}, {is_unused}, {name!r}, {name})"
 
 
 def _starts_statement(line: list[TokenInfo], position: int) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from tabyard.browser.view.element_context import collapse_whitespace
@@ -33,9 +34,16 @@ _TITLE_PARTS = re.compile(r"(.+)( [-–—|·:]+ .+)")
 _WORD = re.compile(r"\w+")
 
 
+class Place(NamedTuple):
+    """Where a call is in a script. The line is 0 if that is not known."""
+
+    line: int
+    column: int
+
+
 @dataclass
 class _StepRecord:
-    line: int
+    place: Place
     tool: str
     text: str
     # What else is worth knowing, such as a message that the page showed.
@@ -65,7 +73,7 @@ class Transcript:
 
     def add_result(
         self,
-        line: int,
+        place: Place,
         tool: Tool,
         arguments: Arguments,
         result: Result,
@@ -94,12 +102,12 @@ class Transcript:
         elif after and after is not before and (messages := _new_messages(before, after)):
             remarks.append(f"Shown: {', '.join(quote(message, 160) for message in messages)}.")
         if text or remarks:
-            self._add(_StepRecord(line, tool.name, shorten(text, _MAX_STEP_CHARS), " ".join(remarks)), arguments)
+            self._add(_StepRecord(place, tool.name, shorten(text, _MAX_STEP_CHARS), " ".join(remarks)), arguments)
 
-    def add_error(self, line: int, tool: str, arguments: Arguments, error: TabyardError) -> None:
+    def add_error(self, place: Place, tool: str, arguments: Arguments, error: TabyardError) -> None:
         self.steps += 1
         cause = shorten(error.message.partition("\n")[0].partition(". ")[0].removesuffix("."), 160)
-        self._add(_StepRecord(line, tool, f"Caught from {tool}: {error.code}: {cause}.", error=error), arguments)
+        self._add(_StepRecord(place, tool, f"Caught from {tool}: {error.code}: {cause}.", error=error), arguments)
 
     def drop_error(self, error: TabyardError) -> None:
         """Takes back an error that was not caught after all. The reply starts with it."""
@@ -119,12 +127,12 @@ class Transcript:
                 self._notices[notice] += 1
 
     def step_blocks(self) -> list[Block]:
-        """A line for each step, or one for all the steps of a line of the script that ran three times or more."""
+        """A line for each step, or one for all the steps of a call in the script that ran three times or more."""
         groups: dict[object, list[_StepRecord]] = {}
         records = [record for record in self._records if not isinstance(record.error, _NEVER_SILENT)]
-        rounds = Counter(map(_place_of, records))
+        rounds = Counter(map(_fold_key, records))
         for number, record in enumerate(records):
-            groups.setdefault(_place_of(record) if rounds[_place_of(record)] >= _FOLD_FROM else number, []).append(
+            groups.setdefault(_fold_key(record) if rounds[_fold_key(record)] >= _FOLD_FROM else number, []).append(
                 record
             )
         blocks: list[Block] = [Step(_folded(group), group[0].tool) for group in groups.values()]
@@ -136,7 +144,7 @@ class Transcript:
 
     def notice_blocks(self, folds_files: bool = True) -> list[Block]:
         caught = Counter(
-            Notice(f"Caught at line {record.line}: {record.error}", "caught")
+            Notice(f"Caught at line {record.place.line}: {record.error}", "caught")
             for record in self._records
             if isinstance(record.error, _NEVER_SILENT)
         )
@@ -167,8 +175,8 @@ class Transcript:
         self._records.append(record)
 
 
-def _place_of(record: _StepRecord) -> tuple[int, str, str]:
-    return record.line, record.tool, record.error.code if record.error else ""
+def _fold_key(record: _StepRecord) -> tuple[Place, str, str]:
+    return record.place, record.tool, record.error.code if record.error else ""
 
 
 def _folded(group: list[_StepRecord]) -> str:

@@ -15,7 +15,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
 from tabyard.browser.view.diff import compare
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
-from tabyard.core import deadline, hints
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.untrusted_text import fence, quote
 from tabyard.errors import TabyardError
 from tabyard.tools.replies import notices
@@ -54,6 +54,9 @@ async def _describe(tab: Tab, before: PageSnapshot, commits: int) -> list[str]:
         said.append(f"The page had sent {writes[-1].method} {quote(path, 80)}: {writes[-1].outcome}.")
     if not (changes := ActionEffects(tab, before, before, after).own):
         return said
+    if call_context.current().options.is_unread:
+        # A script's reply ends with all that has changed.
+        return [*said, "The step had changed the page before it failed."]
     part = view_builder.changed_lines(after, set(changes.added), tab.refs, _TOKENS)
     gone = _gone_texts([line for line in compare(after, before).added if not line.is_self_updating], changes.added)
     if shown := "\n".join(filter(None, [_name_gone(gone), part.body])):

@@ -164,6 +164,8 @@ function sensitivityOf(element) {
 /** @param {Element} element */
 export function fieldKind(element) {
   const role = controlRole(element);
+  // A widget that draws a slider over its input may take a new value only from the keys or the pointer.
+  if (role === "slider" && (element.parentElement?.clientWidth ?? 2) <= 1 && element.checkVisibility()) return "slider";
   if (element instanceof HTMLInputElement && PICKER_TYPES.has(element.type)) return "picker";
   if (codeEditorOf(element)) return "editor";
   if (role === "select" || role === "file" || role === "slider") return role;

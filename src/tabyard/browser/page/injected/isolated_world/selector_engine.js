@@ -20,6 +20,14 @@ import { currentWalk } from "./walk_cache.js";
 /** What a selector matches, with the rank of each. `partial` are those that a part of their name may not press.
  * @typedef {{ranks: Map<Element, number>, partial: Set<Element>}} Matches */
 
+const TAGS_OF_ROLES = new Map([
+  ["heading", ["h1", "h2", "h3", "h4", "h5", "h6"]],
+  ["row", ["tr"]],
+  ["cell", ["td"]],
+  ["list", ["ul", "ol"]],
+  ["listitem", ["li"]],
+  ["article", ["article"]],
+]);
 const NOT_A_FIELD = 100;
 const INERT = 200;
 const HIDDEN = 400;
@@ -92,6 +100,9 @@ function needsWholeName({ element, control }, purpose) {
   if (purpose === "field" && control.role !== "radio" && fieldOf(element)) return false;
   return PRESSED_ROLES.has(control.role) || /^menuitem/.test(ariaRole(element));
 }
+
+/** CSS for a role that a view does not name, such as a tab's panel or a heading. @param {string} role one word */
+const cssOfRole = (role) => [`[role=${role}]`, ...(TAGS_OF_ROLES.get(role) ?? [])].join();
 
 /** Everything in this frame that one step of a selector matches.
  * @param {Walk} walk @param {string} kind "", "css", "xpath", "role" or "text" @param {string} given
@@ -173,15 +184,16 @@ export function rankMatches(walk, kind, given, purpose, frameIsInert) {
     if (kind === "text") offer(element, rank < RANK.css ? RANK.text : rank);
     else offer(element, rank + (isRegion ? 4 : 0));
   }
-  if (kind === "" || kind === "css" || kind === "xpath") {
-    const found = matchQuery(kind, given, kind !== "");
+  const isUnlistedRole = kind === "role" && !ranks.size;
+  if (kind === "" || kind === "css" || kind === "xpath" || isUnlistedRole) {
+    const found = isUnlistedRole ? matchQuery("css", cssOfRole(query), false) : matchQuery(kind, given, kind !== "");
     const holders = found.length ? holdersOfContent(walk) : new Set();
     for (const element of found) {
       const usable =
         holders.has(element) ||
         hasShownBox(element) ||
         ((purpose === "field" || purpose === "upload") && element.matches("input[type=file],select"));
-      if (usable || kind) offer(element, RANK.css + (usable ? 0 : HIDDEN));
+      if (usable || (kind && !isUnlistedRole)) offer(element, RANK.css + (usable ? 0 : HIDDEN));
     }
   }
   if (!onlyLooks) demoteCovered(walk, ranks, INERT);

@@ -50,7 +50,7 @@ def tool_section(tool):
         ]
         default = "required" if parameter.default is parameter.empty else f"`{json.dumps(parameter.default)}`"
         rows.append([f"`{parameter.name}`", kind, default, "; ".join(filter(None, notes))])
-    returns = inspect.signature(tool.run).return_annotation.__name__.replace("Found", "list[Element]")
+    returns = inspect.signature(tool.run).return_annotation.__name__.replace("Found", "list[FoundElement]")
     # The notation for a page's link would be drawn as a link.
     description = re.sub(r"\[\w+\]\(e\d+\)", r"`\g<0>`", tool.description)
     description, _, example = description.partition(" Example:")

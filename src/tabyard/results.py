@@ -98,7 +98,7 @@ class Help(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Element:
+class FoundElement:
     """One match of `find`. It serves as a selector, and `str` gives its ref.
 
     `row` is the text of its table row, list item or card, and `url` the address of its link or image.
@@ -125,7 +125,7 @@ class Element:
 class Found(Result):
     """The matches of a selector. `find` returns the list alone."""
 
-    elements: list[Element]
+    elements: list[FoundElement]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,8 +24,8 @@ class StepOptions:
     is_exact: bool = False
     # No one will read the page text of its reply, so none is written.
     is_unread: bool = False
-    # Its result goes to code that the caller wrote, so it is masked as a reply is.
-    is_masked: bool = False
+    # Its result goes to a script that the caller wrote, so it is masked as a reply is.
+    is_in_script: bool = False
 
 
 @dataclass

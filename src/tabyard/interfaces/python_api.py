@@ -12,7 +12,7 @@ from tabyard.errors import InvalidArgument, Unsupported
 from tabyard.intent_results import Replayed
 from tabyard.interfaces.console.access_tokens import PAGE_TOKEN_HOURS, ConsoleTokens
 from tabyard.interfaces.console.local_server import LocalConsoleServer
-from tabyard.results import Element, Found
+from tabyard.results import Found, FoundElement
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site
@@ -96,7 +96,7 @@ class Tabyard:
         tool = FlowTool(await asyncio.to_thread(lambda: flow_files.load(flow_files.find_file(folder, str(flow)))))
         return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
 
-    async def find(self, selector: str | Element, session: str = "default") -> list[Element]:
+    async def find(self, selector: str | FoundElement, session: str = "default") -> list[FoundElement]:
         """Every visible element that the selector matches now, perhaps none."""
         found = await self._dispatcher.call("find", {"selector": str(selector), "session": session})
         return cast(Found, found).elements

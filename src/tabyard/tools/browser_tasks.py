@@ -18,7 +18,7 @@ from tabyard.runtime.browser_tasks.in_tab import run_in_tab
 from tabyard.runtime.browser_tasks.task import MAX_TIMEOUT_MS, BrowserTask, payload_as_json
 from tabyard.runtime.browser_tasks.task_location import CONSOLE_ORIGIN, choose_location, tabs_on_origin
 from tabyard.runtime.dispatch.dispatcher import ToolCall
-from tabyard.runtime.dispatch.stages.approvals import approve_write, needs_approval
+from tabyard.runtime.dispatch.stages.what_needs_approval import approve_write, needs_approval
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Effect, Needs, Trait, tool
 from tabyard.runtime.sessions.session import Session

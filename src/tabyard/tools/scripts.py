@@ -48,7 +48,7 @@ async def run(
       if r["Status"] == "Unpaid":
         click(f"{r['Order']} >> Remind"); fill_form({"Template": "Second"}, "Send")
     print([a.name for a in find("Sent >> role=link")])"""
-    from tabyard.features.scripts.script import Progress, Script, cancellation_notice
+    from tabyard.features.scripts.script import Script, ScriptProgress, cancellation_notice
 
     runner, scripts = SubcallRunner(call, session), call.dispatcher.scripts
     if code.strip():
@@ -58,7 +58,7 @@ async def run(
     if not code.strip() and not kept.paused:
         raise InvalidArgument("no script is paused in this session. Give code.")
     script = kept.paused or Script(kept.sandbox, code)
-    kept.paused, progress = None, Progress()
+    kept.paused, progress = None, ScriptProgress()
     kept.sandbox.output.take()
     try:
         await script.advance(runner, progress)

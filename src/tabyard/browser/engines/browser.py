@@ -12,6 +12,7 @@ from typing import Protocol
 
 from tabyard.browser.cdp.connection import CdpSession, Connection
 from tabyard.browser.engines.capabilities import Capability, CapabilityError
+from tabyard.browser.engines.download_transfer import DownloadTransfer, size_problem
 from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.network.egress_proxy import Route
@@ -31,19 +32,6 @@ class _KillReason:
     reason: str
     valid_until: float
     context: "BrowserContext | None" = None
-
-
-@dataclass
-class DownloadTransfer:
-    """A download on its way into the browser's temp dir. `done` gives what went wrong, or "" on success."""
-
-    guid: str
-    url: str
-    suggested_name: str
-    frame_id: str
-    path: Path
-    context: "BrowserContext"
-    done: asyncio.Future[str]
 
 
 class ContextOwner(Protocol):
@@ -286,8 +274,8 @@ class Browser(ABC):
     def _download_progressed(self, event: Json) -> None:
         if not (transfer := self._transfers.get(event["guid"])):
             return
-        if max(event["totalBytes"], event["receivedBytes"]) > (limit := self._settings.max_download) * MIB:
-            self.cancel_download(transfer, f"it is past the limit of {limit:g} MiB. Raise --max-download.")
+        if problem := size_problem(event, self._settings.max_download):
+            self.cancel_download(transfer, problem)
         elif event["state"] != "inProgress":
             del self._transfers[event["guid"]]
             transfer.done.set_result("" if event["state"] == "completed" else "the transfer broke off. Try again.")

@@ -8,12 +8,12 @@ from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.untrusted_text import quote, readable
 from tabyard.errors import TooLarge
-from tabyard.results import Element
+from tabyard.results import FoundElement
 
 _MAX_ELEMENTS = 2000
 
 
-async def list_elements(tab: Tab, page: PageSnapshot, selector: str) -> tuple[list[Element], list[Notice]]:
+async def list_elements(tab: Tab, page: PageSnapshot, selector: str) -> tuple[list[FoundElement], list[Notice]]:
     """The matches in the order of the page, and a notice if there are none but something came close."""
     if is_ref(selector) or parse(selector)[0].kind == "xy":
         targets = [await locate(tab, selector, "read")]
@@ -32,7 +32,7 @@ async def list_elements(tab: Tab, page: PageSnapshot, selector: str) -> tuple[li
     return await _describe(tab, page, targets), []
 
 
-async def _describe(tab: Tab, page: PageSnapshot, targets: list[Target]) -> list[Element]:
+async def _describe(tab: Tab, page: PageSnapshot, targets: list[Target]) -> list[FoundElement]:
     texts: dict[object, list[str]] = {}
     for document in dict.fromkeys(target.document for target in targets):
         own = [target for target in targets if target.document is document]
@@ -48,7 +48,7 @@ async def _describe(tab: Tab, page: PageSnapshot, targets: list[Target]) -> list
         if not row and (element := placed.get(control.key)):
             row = " | ".join(piece.text for piece in elements.row(element))
         described.append(
-            Element(
+            FoundElement(
                 ref=tab.refs.ref_for(control),
                 role=control.role,
                 name=readable(control.name),

@@ -140,7 +140,7 @@ class Target:
 
 async def retry_until_actionable(tab: Tab, attempt: Callable[[int], Awaitable[_T]], may_go_stale: bool = False) -> _T:
     """Repeats `attempt` until its target has appeared and is usable. An attempt that raises must have sent no input."""
-    is_in_script = call_context.current().options.is_masked
+    is_in_script = call_context.current().options.is_in_script
     ends = deadline.current().allow(_SCRIPT_TIMEOUT_S if is_in_script else _ACTIONABLE_TIMEOUT_S)
     retried = (*_TRANSIENT_ERRORS, StaleRef) if may_go_stale else _TRANSIENT_ERRORS
     number = 0

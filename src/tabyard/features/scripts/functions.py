@@ -66,9 +66,9 @@ class ScriptFunctions:
             return self._suggest(name[1])
         if kind == "ModuleNotFoundError":
             return f"There are {_MODULES}."
-        if "'Element'" in message:
+        if "'ScriptElement'" in message:
             return f"An element has {_ELEMENT_FIELDS}; act on it with click(element) and the like."
-        if re.search(r"\b(Result|Table)\b", message):
+        if re.search(r"\bScript(Result|Table)\b", message):
             return "A result has text and its tool's fields: url, title, changed, downloads; rows, headers; content."
         if kind == "AttributeError" and message.endswith("'code'"):
             return 'Write getattr(error, "code").'

@@ -17,14 +17,14 @@ _since_assert = {"has_stepped": False}
 TabyardError = RuntimeError
 
 
-class _Record:
+class _Fields:
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields = list(fields)
         for name, value in fields.items():
             setattr(self, name, value)
 
 
-class Element(_Record):
+class ScriptElement(_Fields):
     """One match of `find`. As text it is its ref, so that it can start a selector: f"{row} >> Edit"."""
 
     ref: str
@@ -43,13 +43,13 @@ class Element(_Record):
         return _plain_getattr(self, name)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Element) and other.ref == self.ref
+        return isinstance(other, ScriptElement) and other.ref == self.ref
 
     def __hash__(self) -> int:
         return hash(self.ref)
 
 
-class Result(_Record):
+class ScriptResult(_Fields):
     """What a tool returned. It can be printed, searched and sliced as its text."""
 
     text: str
@@ -79,7 +79,7 @@ class Result(_Record):
         return self.text.lower()
 
 
-class Table(Result):
+class ScriptTable(ScriptResult):
     """A table can be looped over and indexed as its rows."""
 
     rows: list[dict[str, str]]
@@ -95,10 +95,10 @@ def _step(name: str, args: Any, kwargs: Any, place: Any, is_unused: bool) -> Any
     _since_assert["has_stepped"] = True
     fields = _call_host(name, args, kwargs, place, is_unused)
     if isinstance(fields, list):
-        return [Element(each) for each in fields]
+        return [ScriptElement(each) for each in fields]
     if fields is None:
         return None
-    return Table(fields) if "rows" in fields else Result(fields)
+    return ScriptTable(fields) if "rows" in fields else ScriptResult(fields)
 
 
 def _asserted() -> None:
@@ -118,7 +118,7 @@ def _tool(name: str) -> Any:
 
 def _at(place: Any, is_unused: bool, name: str, function: Any) -> Any:
     """What a call of a tool's name calls. After `snapshot = snapshot()`, that is still the tool."""
-    is_data = isinstance(function, (_Record, str, list, dict, int, float)) or function is None
+    is_data = isinstance(function, (_Fields, str, list, dict, int, float)) or function is None
     if not is_data and _tool_names.get(function) != name:
         return function
     return lambda *args, **kwargs: _step(name, args, kwargs, place, is_unused)
@@ -142,4 +142,4 @@ def hasattr(value: Any, name: str) -> bool:
 
 
 def print(*values: Any, **options: Any) -> None:
-    _plain_print(*[repr(value) if isinstance(value, Element) else value for value in values], **options)
+    _plain_print(*[repr(value) if isinstance(value, ScriptElement) else value for value in values], **options)

@@ -30,7 +30,7 @@ from tabyard.features.scripts.transcript import Place, Transcript
 from tabyard.results import Result
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import Arguments, Tool, Trait
-from tabyard.runtime.scripts.sandbox import KILL_AFTER_S, Event, Finished, HostCall, Raised, Sandbox, Sleep
+from tabyard.runtime.scripts.sandbox import KILL_AFTER_S, Event, Finished, HostCall, Raised, ScriptSandbox, Sleep
 
 MAX_STEPS = 5000
 # Kept back from the call's deadline, for the last look at the page.
@@ -67,7 +67,7 @@ class SeenPage:
 
 
 @dataclass
-class Progress:
+class ScriptProgress:
     """How far a script came during one call. It has ended unless it `is_paused`."""
 
     transcript: Transcript = field(default_factory=Transcript)
@@ -88,7 +88,7 @@ class Script:
 
     def __init__(
         self,
-        sandbox: Sandbox,
+        sandbox: ScriptSandbox,
         code: str,
         inputs: dict[str, Any] | None = None,
         may_pause: bool = True,
@@ -115,7 +115,7 @@ class Script:
         # The errors that were raised in the script, by their text, which is all that the sandbox gives back.
         self._thrown: dict[str, TabyardError] = {}
 
-    async def advance(self, runner: SubcallRunner, progress: Progress) -> None:
+    async def advance(self, runner: SubcallRunner, progress: ScriptProgress) -> None:
         """Runs until the script ends or the call's time is up. `progress` is filled in even if this is cancelled."""
         functions = await ScriptFunctions.of(runner.call)
         try:
@@ -240,7 +240,7 @@ class Script:
         self, runner: SubcallRunner, tool: Tool, arguments: Arguments, is_unread: bool
     ) -> Result | None:
         """Returns None if the call's time ended a wait early."""
-        options = StepOptions(withheld="The step failed", is_unread=is_unread, is_masked=True)
+        options = StepOptions(withheld="The step failed", is_unread=is_unread, is_in_script=True)
         private = {name: value for name, value in tool.in_scripts.items() if name not in arguments}
         is_wait = Trait.WAITS in tool.traits_of(arguments)
         is_cut = False

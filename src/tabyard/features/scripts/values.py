@@ -7,7 +7,7 @@ from pydantic_monty import MontyClassProxy
 
 from tabyard.core.reply_blocks import Notice, PageText, render
 from tabyard.errors import TooLarge
-from tabyard.results import Element, Found, Result
+from tabyard.results import Found, FoundElement, Result
 from tabyard.runtime.dispatch.tool_registry import with_refs
 
 # A value may hold one list many times over, so its size in the sandbox says little.
@@ -38,7 +38,7 @@ def text_of_result(value: Any) -> Any:
 
 
 def from_script(value: Any) -> Any:
-    """A script's value as lists, dicts, text, numbers and `Element`s. A result becomes its text."""
+    """A script's value as lists, dicts, text, numbers and `FoundElement`s. A result becomes its text."""
     return _Converter().convert(value, 0)
 
 
@@ -48,7 +48,7 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in value]
     if isinstance(value, dict):
         return {with_refs(key): as_json(item) for key, item in value.items()}
-    return dataclasses.asdict(value) if isinstance(value, Element) else value
+    return dataclasses.asdict(value) if isinstance(value, FoundElement) else value
 
 
 class _Converter:
@@ -76,10 +76,12 @@ class _Converter:
         return str(converted) if isinstance(converted, list | dict) else converted
 
     def _instance(self, kind: str, attributes: dict[str, Any], depth: int) -> Any:
-        if kind in ("Result", "Table") and "_fields" in attributes:
+        if kind in ("ScriptResult", "ScriptTable") and "_fields" in attributes:
             return self.convert(attributes.get("text"), depth)
         fields = {name: self.convert(value, depth) for name, value in attributes.items() if not name.startswith("_")}
-        is_element = kind == "Element" and fields.keys() == {field.name for field in dataclasses.fields(Element)}
+        is_element = kind == "ScriptElement" and fields.keys() == {
+            field.name for field in dataclasses.fields(FoundElement)
+        }
         if is_element and all(isinstance(value, str) for name, value in fields.items() if name != "states"):
-            return Element(**fields)
+            return FoundElement(**fields)
         return fields

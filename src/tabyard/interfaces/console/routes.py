@@ -17,7 +17,7 @@ from tabyard.core.settings import MIB, Settings
 from tabyard.errors import Blocked, NotFound, TabyardError
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
 from tabyard.interfaces.console.bridge_socket import serve_page
-from tabyard.interfaces.console.live_view import serve_session
+from tabyard.interfaces.console.live_view_and_takeover import serve_session
 from tabyard.interfaces.console.overview import serve_overview
 from tabyard.interfaces.console.sockets import endpoint
 from tabyard.interfaces.console.trace_export import trace_as_html

@@ -18,9 +18,9 @@ from tabyard.runtime.dispatch.listeners.audit_log import AuditLog
 from tabyard.runtime.dispatch.listeners.console_timeline import TimelineListener
 from tabyard.runtime.dispatch.listeners.flow_recorder import FlowRecorder
 from tabyard.runtime.dispatch.pipeline import CallListener, DispatchedCall, Proceed, Stage, chain
-from tabyard.runtime.dispatch.stages.approvals import require_approval
 from tabyard.runtime.dispatch.stages.crash_retry import retry_after_crash
 from tabyard.runtime.dispatch.stages.masking import mask_reply
+from tabyard.runtime.dispatch.stages.what_needs_approval import require_approval
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.runtime.monitor.session_monitor import SessionMonitor
 from tabyard.runtime.scripts.session_scripts import SessionScripts

@@ -55,7 +55,7 @@ class SubcallRunner:
             self.taken += 1
         try:
             async with dispatcher.recording(step):
-                return await (dispatcher.run_masked(step) if options.is_masked else dispatcher.run(step))
+                return await (dispatcher.run_masked(step) if options.is_in_script else dispatcher.run(step))
         finally:
             self.refusals += sum(not is_given for _, is_given in context.approvals.history)
 

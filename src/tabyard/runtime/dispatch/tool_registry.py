@@ -14,7 +14,7 @@ from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selectors import Purpose
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument
-from tabyard.results import Element, Outcome, Result, View
+from tabyard.results import FoundElement, Outcome, Result, View
 from tabyard.runtime.sessions.recording import RecordedAction
 
 _Function = TypeVar("_Function", bound=Callable[..., Awaitable[Result]])
@@ -198,7 +198,7 @@ def with_refs(value: Any) -> Any:
         return [with_refs(item) for item in value]
     if isinstance(value, dict):
         return {with_refs(key): with_refs(item) for key, item in value.items()}
-    return value.ref if isinstance(value, Element) else value
+    return value.ref if isinstance(value, FoundElement) else value
 
 
 def _explain(name: str, kind: str, message: str) -> str:

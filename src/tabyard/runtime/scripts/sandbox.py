@@ -59,7 +59,7 @@ class Raised:
 Event = HostCall | Sleep | Finished | Raised
 
 
-class Sandbox:
+class ScriptSandbox:
     """Runs scripts one after another. Each method lets the script compute until its next event.
 
     A script that passes a limit takes the process with it: the method raises, and `is_closed` is then true.

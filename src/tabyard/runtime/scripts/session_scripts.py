@@ -9,7 +9,7 @@ from tabyard.runtime.sessions.idle_parking import SessionKey
 from tabyard.runtime.sessions.manager import SessionManager
 
 if TYPE_CHECKING:
-    from tabyard.runtime.scripts.sandbox import Sandbox
+    from tabyard.runtime.scripts.sandbox import ScriptSandbox
 
 # A sandbox is a process, and a session that is parked or has no page yet takes no slot that would limit their number.
 _MAX_WITHOUT_SLOT = 16
@@ -19,7 +19,7 @@ _MAX_WITHOUT_SLOT = 16
 class SessionScript:
     """What a session keeps between its calls of `run`."""
 
-    sandbox: "Sandbox"
+    sandbox: "ScriptSandbox"
     # The script that `run` goes on with. Only `features.scripts` looks into it.
     paused: Any = None
     # When the session was opened, which tells it from a later one of the same name. None while it has no page.
@@ -35,11 +35,11 @@ class SessionScripts:
         # In the order of their last use.
         self._kept: dict[SessionKey, SessionScript] = {}
 
-    def new_sandbox(self) -> "Sandbox":
+    def new_sandbox(self) -> "ScriptSandbox":
         # Imported here, since most servers never run a script and the import would slow their start.
-        from tabyard.runtime.scripts.sandbox import Sandbox
+        from tabyard.runtime.scripts.sandbox import ScriptSandbox
 
-        return Sandbox(self._settings.timezone)
+        return ScriptSandbox(self._settings.timezone)
 
     def of(self, caller: str, name: str) -> SessionScript:
         kept = self._kept.pop((caller, name), None)

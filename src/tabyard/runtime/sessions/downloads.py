@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from tabyard.browser.engines.browser import DownloadTransfer
+from tabyard.browser.engines.download_transfer import DownloadTransfer
 from tabyard.browser.engines.local.temp_dir import open_untrusted
 from tabyard.core import call_context
 from tabyard.core.background_tasks import start_background_task

@@ -6,8 +6,9 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from tabyard.browser.cdp.connection import CdpError, CdpSession, TargetGone
-from tabyard.browser.engines.browser import BrowserContext, DownloadTransfer, resume_and_detach
+from tabyard.browser.engines.browser import BrowserContext, resume_and_detach
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.engines.download_transfer import DownloadTransfer
 from tabyard.browser.network.connection_gate import ConnectionGate
 from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.page.emulation import BrowserIdentity

@@ -69,7 +69,7 @@ def whole_view(
         advice = f"If it is still loading, use {hints.WAIT_FOR}; {hints.SCREENSHOT_SHOWS_GRAPHICS}."
         before.append(Block(f"The page shows no text or controls. {advice}"))
     context, menus = call_context.current(), session.shared.seen_menus
-    is_for_script = folds_menus or (context.options.is_masked and not context.options.is_unread and not urls)
+    is_for_script = folds_menus or (context.options.is_in_script and not context.options.is_unread and not urls)
     shown = menus.folded(page) if is_for_script else page
 
     def write(room: float) -> view_builder.ViewPart:

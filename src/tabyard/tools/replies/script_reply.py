@@ -15,7 +15,7 @@ from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies.wait_for_effects import ActionRunner
 
 if TYPE_CHECKING:
-    from tabyard.features.scripts.script import Progress, SeenPage
+    from tabyard.features.scripts.script import ScriptProgress, SeenPage
 
 _OUTPUT_TOKENS = 4000
 # Less than a view's own, since the next script can read a long table or text by itself.
@@ -26,7 +26,7 @@ _END_SHARE = 0.25
 _MAX_CHARS_PER_TOKEN = 8
 
 
-async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: "SeenPage", line: int) -> ScriptRun:
+async def reply_to_script(runner: SubcallRunner, progress: "ScriptProgress", start: "SeenPage", line: int) -> ScriptRun:
     """The reply to a script that has ended or is paused after `line`. Raises the error of one that failed."""
     from tabyard.features.scripts.values import as_json
 
@@ -58,7 +58,7 @@ async def reply_to_script(runner: SubcallRunner, progress: "Progress", start: "S
     )
 
 
-async def _net_change(runner: SubcallRunner, progress: "Progress", start: "SeenPage") -> list[Block]:
+async def _net_change(runner: SubcallRunner, progress: "ScriptProgress", start: "SeenPage") -> list[Block]:
     """What has changed since the agent last saw the page, or the new page. Its notices go to the transcript."""
 
     async def read(session: Session) -> Outcome:

@@ -6,8 +6,9 @@ from contextlib import asynccontextmanager, suppress
 
 from tabyard.browser.cdp.connection import CdpError, Connection, TargetGone
 from tabyard.browser.cdp.websocket import WebSocketTransport
-from tabyard.browser.engines.browser import Browser, BrowserContext, DownloadTransfer
+from tabyard.browser.engines.browser import Browser, BrowserContext
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.engines.download_transfer import DownloadTransfer
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir
 from tabyard.browser.engines.remote import downloads

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from tabyard.browser.cdp.connection import CdpSession, Connection
 from tabyard.browser.cdp.websocket import WebSocketTransport
-from tabyard.browser.engines.browser import Browser, BrowserContext, DownloadTransfer
+from tabyard.browser.engines.browser import Browser, BrowserContext
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.engines.download_transfer import DownloadTransfer
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, open_untrusted
 from tabyard.browser.engines.remote.request_filter import RemoteRoute, RequestFilter, url_patterns
 from tabyard.browser.network.egress_proxy import Route

@@ -31,7 +31,7 @@ from tabyard.features.flows.script_flows.confirmation import ScriptConfirmation,
 from tabyard.features.flows.script_flows.parsed_script import ParsedScript
 from tabyard.features.flows.step_checks import await_writes
 from tabyard.features.scripts.functions import ScriptFunctions
-from tabyard.features.scripts.script import Progress, Script
+from tabyard.features.scripts.script import Script, ScriptProgress
 from tabyard.features.scripts.values import as_json
 from tabyard.intent_results import Replayed
 from tabyard.results import Outcome, Result, Screenshot, View
@@ -59,7 +59,7 @@ class ScriptReplay(SubcallRunner):
         before_input: Callable[[Collection[str]], None],
     ) -> None:
         super().__init__(call, session)
-        self.progress = Progress()
+        self.progress = ScriptProgress()
         self.confirmation = ScriptConfirmation()
         self._file = file
         self._values = values

@@ -21,7 +21,7 @@ from tabyard.features.intent.resolve.direct_actions import (
     actions_for,
     values_of,
 )
-from tabyard.features.intent.resolve.element_matching import ElementMatch, ElementMatcher
+from tabyard.features.intent.resolve.match_or_decline import ElementMatch, ElementMatcher
 from tabyard.features.intent.resolve.name_matching import Fit
 
 _TYPABLE_ROLES = FIELD_ROLES - {"file", "select"}

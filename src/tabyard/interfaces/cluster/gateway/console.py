@@ -18,7 +18,7 @@ from tabyard.interfaces.cluster.gateway.kubernetes_api import Pod
 from tabyard.interfaces.cluster.gateway.pod_placement import FoundLease
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection
 from tabyard.interfaces.cluster.wire_protocol import ProtocolViolation, parse_untrusted_json
-from tabyard.interfaces.console import live_view, overview
+from tabyard.interfaces.console import live_view_and_takeover, overview
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
 from tabyard.interfaces.console.routes import ConsoleSources
 from tabyard.interfaces.console.sockets import SocketHello, receive, run_until_one_ends, send
@@ -74,11 +74,11 @@ class _GatewayConsole:
             rows.close()
 
     async def session(self, tokens: ConsoleTokens, socket: WebSocket, first: str) -> None:
-        hello = live_view.SessionHello.model_validate_json(first)
+        hello = live_view_and_takeover.SessionHello.model_validate_json(first)
         token = await asyncio.to_thread(tokens.check_viewer, hello.token)
         gateway = self._gateway
         if not (running := self._running(token.caller, hello.session)):
-            await live_view.send_trace(socket, await self.load_trace(token.caller, hello.session))
+            await live_view_and_takeover.send_trace(socket, await self.load_trace(token.caller, hello.session))
             return
         found, name = running
         redactor = gateway.accounts.of(token.caller).redactor
@@ -98,7 +98,7 @@ class _GatewayConsole:
 
         async def relay_to_worker(connection: WorkerConnection) -> None:
             while True:
-                command = live_view.VIEWER_MESSAGE.validate_json(text := await receive(socket))
+                command = live_view_and_takeover.VIEWER_MESSAGE.validate_json(text := await receive(socket))
                 if event := _AUDIT_EVENTS.get(command.type):
                     gateway.audit_hold(token.caller, redactor.redact(name), event)
                 await connection.send_raw(text)

@@ -8,9 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from tabyard.browser.network.url_parsing import parse_web_url
 from tabyard.core import hints
-from tabyard.core.host_patterns import HostPattern, host_and_port
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import InvalidArgument, NoPage, StorageFailed
 from tabyard.interfaces.cluster import proxy_credentials
@@ -18,7 +16,8 @@ from tabyard.interfaces.cluster.gateway import metrics
 from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Conflict, Lease
 from tabyard.interfaces.cluster.gateway.lease_lifecycle import LeaseLifecycle
 from tabyard.interfaces.cluster.gateway.pod_placement import FoundLease, LeasedPod, PodPlacement, SessionEnded
-from tabyard.interfaces.cluster.gateway.script_source import ScriptSource, code_of
+from tabyard.interfaces.cluster.gateway.pool_choice import choose_pool
+from tabyard.interfaces.cluster.gateway.script_source import code_of
 from tabyard.interfaces.cluster.gateway.worker_connections import WorkerConnection, WorkerConnections
 from tabyard.interfaces.cluster.wire_protocol import (
     BeginMessage,
@@ -144,7 +143,11 @@ class PodRouter:
             if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
                 facts = saved["pool"], saved["moves"] + 1, saved["opened"]
                 return _Lookup(None, placement.draft(call.caller, call.session, *facts))
-        draft = placement.draft(call.caller, call.session, self._pool_for(call)) if may_start else None
+        draft = (
+            placement.draft(call.caller, call.session, choose_pool(call, self._settings, self._tools))
+            if may_start
+            else None
+        )
         return _Lookup(found, draft, expiry, is_unsure)
 
     async def _find_parked(self, call: DispatchedCall, name: str) -> _Lookup:
@@ -159,19 +162,6 @@ class PodRouter:
         if _may_start(call) or Trait.CLOSES_TABS in call.traits:
             await asyncio.to_thread(self._lifecycle.parked.forget, name)
         return _Lookup(None, None, expiry)
-
-    def _pool_for(self, call: DispatchedCall) -> str:
-        pools = self._settings.pools
-        code = code_of(call)
-        engine, urls = ScriptSource(code).pages(self._tools) if code else (call.arguments.get("engine"), [])
-        if (engine or self._settings.engine) == "lite" and "lite" in pools:
-            return "lite"
-        if Trait.OPENS_URL in call.traits:
-            # This also refuses a malformed URL before a pod is spent on it.
-            urls.append(parse_web_url(call.arguments["url"]))
-        media_hosts = list(map(HostPattern.parse, self._settings.media_hosts))
-        is_media = any(each.matches(*host_and_port(url)) for url in urls for each in media_hosts)
-        return "media" if is_media and "media" in pools else "chromium"
 
     def _without_session(self, call: DispatchedCall, expiry: str) -> Result:
         name = call.session

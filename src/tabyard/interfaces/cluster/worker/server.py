@@ -20,7 +20,7 @@ from tabyard.interfaces.cluster.wire_protocol import BeginMessage, MessageChanne
 from tabyard.interfaces.cluster.worker.dispatcher import WorkerDispatcher
 from tabyard.interfaces.cluster.worker.job import StepLog
 from tabyard.interfaces.cluster.worker.session import WorkerSession
-from tabyard.interfaces.console import live_view, overview
+from tabyard.interfaces.console import live_view_and_takeover, overview
 from tabyard.interfaces.console.access_tokens import ConsoleToken
 from tabyard.interfaces.console.sockets import endpoint, run_until_one_ends, send
 from tabyard.interfaces.console.web_server import WebServer, listen_from_settings
@@ -111,7 +111,7 @@ def _routes(dispatcher: WorkerDispatcher, session: WorkerSession) -> list[WebSoc
 
     async def view(socket: WebSocket, viewer_id: str) -> None:
         if monitored := session.owner and monitor.find(*session.owner):
-            await live_view.serve_live_view(dispatcher, monitored, socket, viewer_id, viewer_token())
+            await live_view_and_takeover.serve_live_view(dispatcher, monitored, socket, viewer_id, viewer_token())
 
     handlers = {
         "calls": _channel_endpoint(calls),

@@ -14,7 +14,7 @@ from tabyard.errors import Blocked, Crashed, NoPage, OutcomeUnknown, StaleRef, T
 from tabyard.intent_results import Extracted
 from tabyard.results import Evaluation, Excerpt, Result, Table
 from tabyard.runtime.dispatch.pipeline import DispatchedCall, Proceed
-from tabyard.runtime.dispatch.stages.approvals import describe
+from tabyard.runtime.dispatch.stages.what_needs_approval import describe
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, Trait
 from tabyard.runtime.sessions.crash_recovery import CrashLoop, reload_would_resubmit
 from tabyard.runtime.sessions.expiry_messages import LAST_WARNINGS_S, expiry_warning, seconds_to_warn_of

@@ -39,6 +39,13 @@ def test_an_effect_outside_the_view_is_named(agent, site, show, effect):
     assert "true" in agent.evaluate(code="window.done")
 
 
+def test_a_shape_that_follows_the_pointer_is_an_effect_of_the_drag(agent, show):
+    show("""<svg width=400 height=300 onmousemove="if (event.buttons) $('r').setAttribute('x', event.offsetX - 20)">
+    <rect id=r width=60 height=60 fill=teal /></svg>""")
+    reply = agent.do("drag", "css=#r", "xy=200,40")
+    assert "markup" in reply and "No effect" not in reply
+
+
 def test_an_ask_of_the_browser_is_named_beside_a_change(agent, show):
     show("""<a href="tel:5550100" onclick="this.after('Calling')">Call us</a>""")
     reply = agent.click("Call us")

@@ -90,7 +90,8 @@ def test_find_gives_a_long_value_whole(agent, show, site):
 
 def test_a_step_names_the_message_that_it_brought_and_no_rows_or_spinners(agent, show):
     show("""<table id=messagelist></table><div role=alert id=a></div><button onclick="$('a').append('Loading...');
-    $('messagelist').innerHTML = '<tr><th>From<th>About<tr><td>Ada<td>Tea<tr><td>Bea<td>Cake';
+    $('messagelist').innerHTML = '<caption><a href=/all>Select all</a>' +
+        '<tr><th>From<th>About<tr><td>Ada<td>Tea<tr><td>Bea<td>Cake';
     setTimeout(() => $('a').innerHTML = '2 messages found. <button>Close</button>', 100)">Search</button>""")
     steps = agent.run(code='click("Search")\nprint(1)').partition("\n<untrusted>")[0]
     assert steps == 'Clicked button "Search". Shown: "2 messages found.".'

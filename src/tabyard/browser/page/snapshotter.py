@@ -10,7 +10,7 @@ from contextlib import suppress
 from tabyard.browser.cdp.connection import CdpError, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone
-from tabyard.browser.page.lite_checks import find_fallback_reason
+from tabyard.browser.page.lite_fallback_reasons import find_fallback_reason
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import FrameSnapshot, Line, PageSnapshot, link_regions, snapshot_of_text
 from tabyard.browser.view.table_grid import lay_out_tables

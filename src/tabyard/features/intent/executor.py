@@ -9,7 +9,7 @@ from tabyard.core.reply_blocks import Block, Step, render, without_page
 from tabyard.errors import InvalidArgument, NotFound, TabyardError, TooLarge
 from tabyard.features.intent.interpreter import Interpreter, UnresolvedClause
 from tabyard.features.intent.parse import clauses
-from tabyard.features.intent.parse.field_values import as_field_takes
+from tabyard.features.intent.parse.date_and_time_values import as_field_takes
 from tabyard.features.intent.parse.typed_values import (
     mask_untyped_values,
     refuse_unset_secrets,

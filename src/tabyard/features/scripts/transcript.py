@@ -162,7 +162,7 @@ class Transcript:
     def _name_page(self, title: str, url: str, status: int | None) -> str:
         """A page's title without the site's name, or its path where the title says nothing new."""
         earlier, self.last_title = self.last_title, title
-        name = title if title != earlier else ""
+        name = title if title != earlier or urlsplit(url).path == "/" else ""
         if (parts := _TITLE_PARTS.fullmatch(name)) and earlier.endswith(parts[2]):
             name = parts[1]
         return quote(name or urlsplit(url).path or url, 60) + (f", status {status}" if status and status >= 400 else "")
@@ -228,6 +228,8 @@ def _messages(page: PageSnapshot) -> list[str]:
 
 
 def _words_of(message: Line) -> str:
-    """A message without its buttons, such as "Close"."""
+    """A message without its buttons, such as "Close". A line of nothing but links is a menu, and gives no words."""
     parts = tuple(part for part in message.parts if not isinstance(part, Control) or part.role != "button")
+    if all(part.role != "clickable" if isinstance(part, Control) else part == " " for part in parts):
+        return ""
     return collapse_whitespace(Line(message.box, message.kind, parts).text())

@@ -12,7 +12,7 @@ from starlette.websockets import WebSocket
 from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import DocumentGone
-from tabyard.browser.page.element_names import outline_of
+from tabyard.browser.page.element_names_for_approval import outline_of
 from tabyard.browser.page.tab import Tab
 from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from tabyard.browser.page.document import DocumentGone
-from tabyard.browser.page.element_names import focused_target
+from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from tabyard.browser.page.document import DocumentGone
-from tabyard.browser.page.element_names import focused_target
+from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.core.json_types import Json

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.element_names import ElementName, focused_target, name_of
+from tabyard.browser.page.element_names_for_approval import ElementName, focused_target, name_of
 from tabyard.browser.page.input.select_and_check import open_select_offering
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry
 from tabyard.browser.page.loading.settling import finish_starting_up

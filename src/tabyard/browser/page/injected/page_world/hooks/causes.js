@@ -41,7 +41,8 @@ function causeNow() {
   const event = eventGetter && apply(eventGetter, window, []);
   if (!event?.isTrusted) return null;
   const { type, target } = event;
-  if (INPUT.test(type)) return causeFrom("input");
+  // With a button held, a move is a drag and no hover.
+  if (INPUT.test(type) || (event.buttons && type.endsWith("move"))) return causeFrom("input");
   if (POINTING.test(type)) return causeFrom("pointing");
   if (type !== "message") return polls.get(target) ?? null;
   if ((WebSocket && target instanceof WebSocket) || (EventSource && target instanceof EventSource))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tabyard.features.intent.parse.field_values import as_field_takes
+from tabyard.features.intent.parse.date_and_time_values import as_field_takes
 
 pytestmark = pytest.mark.unit
 

@@ -149,3 +149,28 @@ def test_a_toolbars_button_keeps_its_ref_when_the_title_beside_it_changes(agent,
     agent.click("Group")
     agent.click(ref_of(view, "Create"))
     assert site.reported() == ["made"]
+
+
+@pytest.mark.parametrize(
+    ("name", "address"), [("Pay", "javascript:void(${i})"), ("Pay", "#pay-${i}"), ("Remove", "/remove?row=${i}")]
+)
+def test_a_position_in_a_links_address_passes_no_ref_to_a_twin(agent, site, show, name, address):
+    rows = f"""${{rows.map((row, i) => `<div>${{row.slice(0, 3)}} <a href="{address}" onclick="return false"
+    data-do="report(rows.splice(${{i}}, 1)[0])">{name}</a></div>`).join('')}}"""
+    view = show(app(rows, "rows = ['Ann', 'Bob1', 'Bob2', 'Cyd']"))
+    refs = re.findall(rf"{name}\]\((e\d+)", view)
+    agent.click(refs[1])
+    assert agent.error("click", selector=refs[1]).startswith("stale_ref")
+    assert agent.error("click", selector=refs[2]).startswith("stale_ref")
+    agent.click(refs[0])
+    assert site.reported(2) == ["Bob1", "Ann"]
+
+
+def test_a_key_that_is_the_rows_position_passes_no_ref_to_a_twin(agent, site, show):
+    rows = """${rows.map((row, i) => `<div data-id=item-${i}>Milk <button
+    data-do="report(rows.splice(${i}, 1)[0])">Buy</button></div>`).join('')}"""
+    refs = refs_of(show(app(rows, "rows = ['a', 'b', 'c']")), "Buy")
+    agent.click(refs[0])
+    for ref in refs:
+        assert agent.error("click", selector=ref).startswith("stale_ref")
+    assert site.reported() == ["a"]

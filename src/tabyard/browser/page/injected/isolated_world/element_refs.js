@@ -151,8 +151,8 @@ export function describeElement(element) {
 /** What each control and region stands for, in words that hold when the page is loaded again. */
 export function identitiesNow() {
   return [...currentWalk().controls.values()].map(({ control }) => {
-    const { signature, row } = /** @type {Identity} */ (identities.get(control.id));
-    return [control.id, signature, row];
+    const { signature, address, row } = /** @type {Identity} */ (identities.get(control.id));
+    return [control.id, signature + address, row];
   });
 }
 

@@ -16,12 +16,14 @@ const MAX_REMEMBERED = 50_000;
  * @typedef {object} Meaning
  * @property {Element} element
  * @property {string} signature its role, name and link
+ * @property {string} address the whole link, if the signature has only a part of it
  * @property {string | null} picker its role and label, if its name may follow its value
  * @property {string[]} pieces the text of its row
  * @property {string[]} row the first pieces, as far as they tell it from its twins
  * @property {string} key the key of its row's record, if the markup has one
  * @property {string} section
- * @property {{names: string, texts: string}} list its twins' rows in order, by their names and by their whole text
+ * @property {{names: string, texts: string, isNumbered: boolean}} list its twins' rows in order, by their names and by
+ *   their whole text, and whether their keys are their positions
  * @property {boolean} isListed whether it has, or had, twins, or is in a row
  * @property {boolean} isAlone
  * @property {boolean} isDestructive */
@@ -44,6 +46,16 @@ function pickerOf({ element, control }) {
   return `${control.role} ${labelText(labels, element) || spoken}`;
 }
 
+/** Whether a link does something to its row, as a button would. A number in its address may be the row's position.
+ * @param {ControlEntry} entry @param {string} here the start of the addresses that load no other page */
+function isRowAction({ control: { href, name } }, here) {
+  if (!href) return false;
+  return isScript(href) || DESTRUCTIVE.test(name) || (href.startsWith(here) && !/\d/.test(name));
+}
+
+/** @param {string} href */
+const isScript = (href) => /^javascript:/i.test(href);
+
 /** The meaning of each control of a walk. @param {Iterable<ControlEntry>} entries @returns {Meaning[]} */
 export function meaningsOf(entries) {
   const here = location.href.split("#")[0] + "#";
@@ -56,10 +68,11 @@ export function meaningsOf(entries) {
   for (const entry of entries) {
     const { role, name, href = "" } = entry.control;
     // A link is known by where it leads, whatever its badge counts.
-    const leadsSomewhere = role === "link" && href !== here && /^https?:/.test(href);
+    const leadsSomewhere = role === "link" && href !== here && /^https?:/.test(href) && !isRowAction(entry, here);
     // A list may give a button's role only to the item that has the focus.
     const kind = role === "clickable" ? "button" : role;
-    const signature = `${kind} ${leadsSomewhere && !DESTRUCTIVE.test(name) ? withoutNumbers(name) : name} ${href}`;
+    const link = isRowAction(entry, here) ? withoutNumbers(href) : href;
+    const signature = `${kind} ${leadsSomewhere ? withoutNumbers(name) : name} ${link}`;
     if (entry.isRegion || (leadsSomewhere && !href.startsWith(here)))
       meanings.push(withoutRow(entry.element, entry.isRegion ? `region ${signature}` : signature));
     else if (!kinds.get(signature)?.push(entry)) kinds.set(signature, [entry]);
@@ -75,6 +88,7 @@ export function meaningsOf(entries) {
     const list = {
       names: pieces.map((each, n) => each[lengths[n] - 1]).join("\n"),
       texts: twins.length > 1 ? pieces.join("\n") : "",
+      isNumbered: [0, 1].some((first) => rows.every(({ key }, n) => key.match(/\d+/)?.[0] === String(first + n))),
     };
     const isDestructive = DESTRUCTIVE.test(twins[0].control.name);
     twins.forEach((entry, n) => {
@@ -87,6 +101,7 @@ export function meaningsOf(entries) {
       meanings.push({
         element,
         signature,
+        address: control.href && isRowAction(entry, here) && !isScript(control.href) ? control.href : "",
         picker: pickerOf(entry),
         pieces: pieces[n],
         row: pieces[n].slice(0, length),
@@ -102,7 +117,7 @@ export function meaningsOf(entries) {
   return meanings;
 }
 
-const NO_LIST = { names: "", texts: "" };
+const NO_LIST = { names: "", texts: "", isNumbered: false };
 /** @type {string[]} */
 const NO_PIECES = [];
 
@@ -111,6 +126,7 @@ const NO_PIECES = [];
 export const withoutRow = (element, signature) => ({
   element,
   signature,
+  address: "",
   picker: null,
   pieces: NO_PIECES,
   row: NO_PIECES,
@@ -147,7 +163,7 @@ function noteSharedStarts(start, rows, length = 0) {
 /** Whether two rows are of one record.
  * @param {Meaning} old @param {Meaning} now @param {boolean} wasActedOn */
 function isSameRow(old, now, wasActedOn) {
-  if (old.key !== now.key) return false;
+  if (old.key !== now.key || old.address !== now.address) return false;
   // A row that has grown older is still that row, unless the age might be what tells twins apart.
   const hasOwnName = !old.row.some((piece) => AGE.test(piece)) && !sharedStarts.has(startOf(old.signature, old.row));
   const mayAge = !now.isDestructive && ((old.isAlone && now.isAlone) || (old.element === now.element && hasOwnName));
@@ -155,7 +171,9 @@ function isSameRow(old, now, wasActedOn) {
   const isEqual = (piece, i) => piece === now.pieces[i] || (mayAge && AGE.test(piece) && AGE.test(now.pieces[i]));
   if (!old.isListed) return old.row.every(isEqual);
   const isUnchanged = old.pieces.length === now.pieces.length && old.pieces.every(isEqual);
-  if (isUnchanged && old.pieces.length && !old.key && sharedStarts.has(startOf(old.signature, old.pieces)))
+  // Keys that still count up after the list has changed may have been dealt out again.
+  const hasKey = old.key && !(old.list.isNumbered && now.list.isNumbered && old.list.texts !== now.list.texts);
+  if (isUnchanged && old.pieces.length && !hasKey && sharedStarts.has(startOf(old.signature, old.pieces)))
     // Only its position tells it from a row with the same text, and that holds only while nothing in the list moves.
     return old.element === now.element && old.list.texts === now.list.texts;
   if (isUnchanged) return true;
@@ -164,7 +182,7 @@ function isSameRow(old, now, wasActedOn) {
   const hasCounted = (piece, i) =>
     wasActedOn && i < old.row.length - 1 && withoutNumbers(piece) === withoutNumbers(now.pieces[i] ?? "");
   if (!old.row.every((piece, i) => isEqual(piece, i) || (!now.isDestructive && hasCounted(piece, i)))) return false;
-  if (old.key) return true;
+  if (hasKey) return true;
   // Another record may have the same name. Only a row that kept its place in an unchanged list was edited.
   return old.list.names === now.list.names && !sharedStarts.has(startOf(old.signature, old.row));
 }
@@ -184,10 +202,15 @@ export function isStillSame(old, now, wasActedOn) {
 }
 
 /** The key under which a control that has left its element looks for its successor. @param {Meaning} meaning */
-export function successorKey({ signature, picker, section, key, pieces }) {
+export function successorKey({ signature, address, picker, section, key, pieces }) {
   const [first = ""] = pieces;
   const isLabelled = picker && !picker.endsWith(" ");
-  return [isLabelled ? picker : signature, section, key, COUNT.test(first) ? withoutNumbers(first) : first].join("\n");
+  return [
+    isLabelled ? picker : signature + address,
+    section,
+    key,
+    COUNT.test(first) ? withoutNumbers(first) : first,
+  ].join("\n");
 }
 
 /** Whether a control in another element, with the same `successorKey`, is unmistakably the old one.

@@ -12,7 +12,7 @@ from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
 from tabyard.browser.page.input.sensitive_fields import mask_key_press
 from tabyard.browser.page.loading import navigation
-from tabyard.browser.page.loading.settling import settle, settle_scripts
+from tabyard.browser.page.loading.settling import ACTION_TIMERS_MS, settle, settle_scripts
 from tabyard.browser.page.selectors import Purpose, Target, await_target, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context
@@ -111,6 +111,9 @@ async def type_text(
         said = f"Typed into {filled[0].field.label}"
         if not tab.stopped and not tab.loading.navigating:
             await filled[0].let_picker_read_date()
+            # Before Enter this wait would let suggestions open, which changes what the key does.
+            if not submit:
+                await settle_scripts(tab, 1, ACTION_TIMERS_MS)
         notes = await _read_back(filled, "Enter was not pressed" if submit else "")
         if submit and not tab.stopped and not tab.loading.navigating and filled[0].field.document.alive:
             await tab.send_input(keyboard.chord("Enter"))
@@ -169,7 +172,8 @@ async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[Fill
                 verb = "is" if position == 1 else "are"
                 done = f"The {count(position, 'field')} before {quote(selector, 60)} {verb} filled"
             raise type(error)(f"{error.message}\n{done}, and nothing is submitted.") from None
-    await settle_scripts(tab, 1, 50)
+    # A debounced handler may still undo a value.
+    await settle_scripts(tab, 1, ACTION_TIMERS_MS)
     if tab.requests.busy:
         await settle(tab, commits)
     return filled

@@ -256,3 +256,14 @@ def test_a_line_break_in_a_chat_box_does_not_send(agent, site, show):
     onkeydown="if (event.key === 'Enter' && !event.shiftKey) { report(this.value); this.value = ''; return false }">""")
     agent.type("Message", "one\ntwo", submit=True)
     assert site.reported() == ["one\ntwo"]
+
+
+def test_a_value_that_a_debounced_handler_undoes_is_not_kept(agent, site, show):
+    show(
+        """<label>Code <input oninput="clearTimeout(window.timer); timer = setTimeout(() => value = '', 250)"></label>
+        <button onclick="report('sent')">Send</button>"""
+    )
+    assert 'not "abc"' in agent.type_text(selector="Code", text="abc")
+    assert 'not "abc"' in agent.fill_form(fields={"Code": "abc"})
+    assert agent.error("fill_form", fields={"Code": "abc"}, submit_button="Send").startswith("not_kept")
+    assert site.reports == []

@@ -201,3 +201,26 @@ asyncio.run(main())"""
         [sys.executable, "-c", program], env=clean_environment(tmp_path), capture_output=True, text=True, timeout=60
     )
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, "42\n", "")
+
+
+def test_a_script_with_no_step_says_that_it_ended_the_paused_one(server, site):
+    server.open(site.page(COUNTER))
+    assert "Paused" in server.run(code="import time\nwhile True: time.sleep(0.5)")
+    assert "The paused script was ended" in server.run(code="1")
+
+
+def test_an_error_just_before_a_pause_is_not_called_caught(server, site):
+    url = site.page("", "/never")
+    site.routes["/never"] = lambda request: request.hold()
+    reply = server.run(code=f"open_page({url!r})")
+    assert "Caught" not in reply and "Line 1 failed, and raises this when the script goes on: timeout" in reply
+    assert server.error("run").startswith("timeout: line 1")
+
+
+def test_calls_of_the_host_that_are_no_steps_have_the_same_limit(server):
+    assert "invalid_argument" in server.error("run", code="while True: _call_host('assert')")
+
+
+def test_a_huge_exception_message_is_cut(server):
+    error = server.error("run", code="raise ValueError('word ' * 6_000_000)")
+    assert error.startswith('script_error: line 1: ValueError: "word word') and len(error) < 1000

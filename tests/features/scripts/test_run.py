@@ -277,3 +277,45 @@ def test_a_download_is_not_renamed_out_of_its_folder_nor_over_another(agent, sit
     agent.run(code='for link in find("PDF")[:2]:\n    click(link)\n    rename_download("../same.pdf")')
     assert sorted(path.name for path in agent.downloads.iterdir()) == ["_same (1).pdf", "_same.pdf"]
     assert agent.error("run", code='rename_download("again")').startswith("not_found: line 1:")
+
+
+def test_a_script_may_take_the_names_of_builtins_and_of_the_result_classes(agent, show, site):
+    show(ORDERS)
+    agent.run(code="list = find('Remind'); str = dict = int = hash = iter = repr = Table = Result = Element = 1")
+    reply = agent.run(code="click(list[0])\nprint(extract_table()[1]['Order'], find('ORD-1 >> Remind') == list[:1])")
+    assert output_of(reply) == "ORD-2 True"
+    assert site.reported() == ["ORD-1"]
+    agent.close_page(all=True)
+
+
+def test_a_result_equals_its_text(agent, show, site):
+    show("<button onclick='report(++$(`n`).textContent)'>Add</button><p id=n>0</p>")
+    code = "for _ in range(5):\n    if get_text('#n') == '2': break\n    click('Add')\nprint('is', end='')\n"
+    assert output_of(agent.run(code=code + "get_text('#n') in {'2'}")) == "is\nTrue"
+    assert site.reported(2) == ["1", "2"]
+
+
+def test_a_text_in_an_f_string_is_not_taken_for_an_errors_field(agent):
+    code = "try: 1 / 0\nexcept Exception as e: print(f\"{dict([('e.code', 7)])['e.code']} {e.code}\")"
+    assert output_of(agent.run(code=code)) == "7 script_error"
+
+
+def test_a_reading_that_was_only_a_part_is_named(agent, show):
+    show("".join(f"<p>Line {n} of a long text</p>" for n in range(900)))
+    reply = agent.run(code="'Line 899' in snapshot()")
+    assert output_of(reply) == "False" and "snapshot gave the script only a part" in reply
+    for code in (
+        "print(snapshot())",
+        "'Line 899' in get_text()",
+        "view = snapshot()\nwhile view.cursor: view = snapshot(cursor=view.cursor)\n1",
+    ):
+        assert "only a part" not in agent.run(code=code)
+
+
+def test_a_download_of_a_last_step_that_failed_is_in_the_reply(agent, show, site):
+    show(
+        """<a id=file download=terms.txt href="data:text/plain,terms"></a>
+        <label>Name <input oninput="this.oninput = null; $('file').click()"></label>"""
+    )
+    reply = agent.run(code="try: fill_form({'Name': 'Ann', 'Nope': '1'})\nexcept Exception: print('caught')")
+    assert re.search(r"Downloaded \S*terms", reply)

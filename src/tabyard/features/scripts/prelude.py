@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     def _call_host(name: str, args: Any, kwargs: Any, place: Any, is_unused: bool) -> Any: ...
 
 
-_plain_print = print
-_plain_getattr = getattr
-_plain_hasattr = hasattr
+# A script's names are global, as these are, and last. After its `list = find(...)`, the steps must still work.
+_plain_print, _plain_getattr, _plain_hasattr, _setattr = print, getattr, hasattr, setattr
+_isinstance, _hash, _iter, _repr = isinstance, hash, iter, repr
+_str, _list, _dict, _int, _float = str, list, dict, int, float
 _tool_names: dict[Any, str] = {}
 _since_assert = {"has_stepped": False}
 
@@ -19,9 +20,9 @@ TabyardError = RuntimeError
 
 class _Fields:
     def __init__(self, fields: dict[str, Any]) -> None:
-        self._fields = list(fields)
+        self._fields = _list(fields)
         for name, value in fields.items():
-            setattr(self, name, value)
+            _setattr(self, name, value)
 
 
 class ScriptElement(_Fields):
@@ -42,15 +43,15 @@ class ScriptElement(_Fields):
     def __getitem__(self, name: str) -> Any:
         return _plain_getattr(self, name)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, ScriptElement) and other.ref == self.ref
+    def __eq__(self, other: Any) -> bool:
+        return _isinstance(other, ScriptElement) and other.ref == self.ref
 
     def __hash__(self) -> int:
-        return hash(self.ref)
+        return _hash(self.ref)
 
 
 class ScriptResult(_Fields):
-    """What a tool returned. It can be printed, searched and sliced as its text."""
+    """What a tool returned. It can be printed, compared, searched and sliced as its text."""
 
     text: str
 
@@ -60,11 +61,18 @@ class ScriptResult(_Fields):
     def __repr__(self) -> str:
         return self.text
 
+    def __eq__(self, other: Any) -> bool:
+        text: object = other.text if _isinstance(other, ScriptResult) else other
+        return self.text == text
+
+    def __hash__(self) -> int:
+        return _hash(self.text)
+
     def __contains__(self, part: str) -> bool:
         return part in self.text
 
     def __getitem__(self, key: Any) -> Any:
-        return _plain_getattr(self, key) if isinstance(key, str) else self.text[key]
+        return _plain_getattr(self, key) if _isinstance(key, _str) else self.text[key]
 
     def split(self, *args: Any) -> list[str]:
         return self.text.split(*args)
@@ -72,8 +80,17 @@ class ScriptResult(_Fields):
     def splitlines(self) -> list[str]:
         return self.text.splitlines()
 
-    def strip(self) -> str:
-        return self.text.strip()
+    def strip(self, *args: Any) -> str:
+        return self.text.strip(*args)
+
+    def replace(self, *args: Any) -> str:
+        return self.text.replace(*args)
+
+    def startswith(self, *args: Any) -> bool:
+        return self.text.startswith(*args)
+
+    def endswith(self, *args: Any) -> bool:
+        return self.text.endswith(*args)
 
     def lower(self) -> str:
         return self.text.lower()
@@ -85,16 +102,16 @@ class ScriptTable(ScriptResult):
     rows: list[dict[str, str]]
 
     def __iter__(self) -> Any:
-        return iter(self.rows)
+        return _iter(self.rows)
 
     def __getitem__(self, key: Any) -> Any:
-        return _plain_getattr(self, key) if isinstance(key, str) else self.rows[key]
+        return _plain_getattr(self, key) if _isinstance(key, _str) else self.rows[key]
 
 
 def _step(name: str, args: Any, kwargs: Any, place: Any, is_unused: bool) -> Any:
     _since_assert["has_stepped"] = True
     fields = _call_host(name, args, kwargs, place, is_unused)
-    if isinstance(fields, list):
+    if _isinstance(fields, _list):
         return [ScriptElement(each) for each in fields]
     if fields is None:
         return None
@@ -118,22 +135,22 @@ def _tool(name: str) -> Any:
 
 def _at(place: Any, is_unused: bool, name: str, function: Any) -> Any:
     """What a call of a tool's name calls. After `snapshot = snapshot()`, that is still the tool."""
-    is_data = isinstance(function, (_Fields, str, list, dict, int, float)) or function is None
+    is_data = _isinstance(function, (_Fields, _str, _list, _dict, _int, _float)) or function is None
     if not is_data and _tool_names.get(function) != name:
         return function
     return lambda *args, **kwargs: _step(name, args, kwargs, place, is_unused)
 
 
 def _is_error_field(value: Any, name: str) -> bool:
-    return isinstance(value, BaseException) and name in ("code", "message")
+    return _isinstance(value, BaseException) and name in ("code", "message")
 
 
 def getattr(value: Any, name: str, *default: Any) -> Any:
     if not _is_error_field(value, name):
         return _plain_getattr(value, name, *default)
-    code, _, message = str(value).partition(": ")
-    if not isinstance(value, RuntimeError) or not message or " " in code:
-        code, message = "script_error", str(value)
+    code, _, message = _str(value).partition(": ")
+    if not _isinstance(value, RuntimeError) or not message or " " in code:
+        code, message = "script_error", _str(value)
     return code if name == "code" else message
 
 
@@ -142,4 +159,4 @@ def hasattr(value: Any, name: str) -> bool:
 
 
 def print(*values: Any, **options: Any) -> None:
-    _plain_print(*[repr(value) if isinstance(value, ScriptElement) else value for value in values], **options)
+    _plain_print(*[_repr(value) if _isinstance(value, ScriptElement) else value for value in values], **options)

@@ -13,7 +13,7 @@ from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.call_context import StepOptions
-from tabyard.core.reply_blocks import Notice, render
+from tabyard.core.reply_blocks import More, Notice, render
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import (
     Crashed,
@@ -29,7 +29,7 @@ from tabyard.features.scripts.functions import ScriptFunctions
 from tabyard.features.scripts.transcript import Place, Transcript
 from tabyard.results import Result
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
-from tabyard.runtime.dispatch.tool_registry import Arguments, Tool, Trait
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Tool, Trait
 from tabyard.runtime.scripts.sandbox import KILL_AFTER_S, Event, Finished, HostCall, Raised, ScriptSandbox, Sleep
 
 MAX_STEPS = 5000
@@ -81,6 +81,10 @@ class ScriptProgress:
     is_paused: bool = False
     # The class of the Python exception that ended it.
     exception: str = ""
+    # For each reading tool whose latest result was only a part, the words with which that result said so.
+    cut_reads: dict[str, str] = field(default_factory=dict)
+    # What the last step raised, if the script was paused before it heard of that.
+    unraised: TabyardError | None = None
 
 
 class Script:
@@ -107,6 +111,8 @@ class Script:
         self._inputs = inputs
         self._next: Event | _Answer | None = None
         self._steps = 0
+        # The step after which the prelude last told of an `assert`. It does so once at most.
+        self._asserted_at = 0
         self._has_stepped = False
         self._refusals = 0
         self._slowest_s = 0.0
@@ -126,8 +132,11 @@ class Script:
             while not isinstance(self._next, Finished | Raised):
                 if progress.transcript.steps and _seconds_left() < self._seconds_needed():
                     progress.is_paused = True
+                    if isinstance(self._next, _Answer) and self._next.error:
+                        progress.unraised = self._next.error
+                        progress.transcript.drop_error(self._next.error)
                     return
-                self._next = await self._go_on(self._next, runner, functions, progress.transcript)
+                self._next = await self._go_on(self._next, runner, functions, progress)
             if isinstance(self._next, Raised):
                 self.line, progress.exception = self._next.line, self._next.kind
                 raise self._error_of(self._next, functions)
@@ -162,7 +171,7 @@ class Script:
         event: HostCall | Sleep | _Answer,
         runner: SubcallRunner,
         functions: ScriptFunctions,
-        transcript: Transcript,
+        progress: ScriptProgress,
     ) -> Event | _Answer:
         if isinstance(event, _Answer):
             if not event.error:
@@ -171,16 +180,17 @@ class Script:
                 return following
             self._thrown = dict([*self._thrown.items(), (str(event.error), event.error)][-_ERRORS_KEPT:])
             return await self._sandbox.throw(str(event.error))
-        if isinstance(event, HostCall) and event.arguments[:1] == ("assert",):
+        if isinstance(event, HostCall) and event.arguments[:1] == ("assert",) and self._asserted_at < self._steps:
+            self._asserted_at = self._steps
             self._on_assert()
             return _Answer()
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooLarge(f"the script has taken {MAX_STEPS} steps. Look for an endless loop, or split the job.")
         if isinstance(event, Sleep):
-            transcript.steps += 1
+            progress.transcript.steps += 1
             return await self._sleep(event)
-        return await self._take_step(event, runner, functions, transcript)
+        return await self._take_step(event, runner, functions, progress)
 
     def _note_printed_view(self, runner: SubcallRunner, answer: _Answer, following: Event) -> None:
         is_last_value = isinstance(following, Finished) and values.text_of_result(following.value) == answer.view
@@ -194,9 +204,10 @@ class Script:
         return Sleep(sleep.seconds - seconds) if seconds < sleep.seconds else _Answer()
 
     async def _take_step(
-        self, call: HostCall, runner: SubcallRunner, functions: ScriptFunctions, transcript: Transcript
+        self, call: HostCall, runner: SubcallRunner, functions: ScriptFunctions, progress: ScriptProgress
     ) -> HostCall | _Answer:
         """Returns the call itself if it is a wait that the next `run` must go on with."""
+        transcript = progress.transcript
         name, args, kwargs, given_place, is_unused = (*call.arguments, *[None] * 5)[:5]
         place = _place_of(given_place)
         self.line = place.line
@@ -223,6 +234,8 @@ class Script:
             return _Answer(error=error)
         tab = runner.current_tab
         transcript.add_result(place, tool, arguments, result, before, tab.agent_view.snapshot if tab else None)
+        if tool.effect is Effect.READS:
+            progress.cut_reads[tool.name] = render(block for block in result.blocks if isinstance(block, More))
         if tab:
             tab.shared.pending.forget_answered()
         if _crashes(runner) > crashes:

@@ -101,11 +101,13 @@ def _error_fields(line: list[TokenInfo], errors: Collection[str]) -> Iterator[_E
 
 def _error_fields_in_f_string(token: TokenInfo, errors: Collection[str]) -> Iterator[_Edit]:
     """Before Python 3.12, an f-string is one token."""
-    field = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, errors))})\.({'|'.join(_ERROR_FIELDS)})\b")
+    names = "|".join(map(re.escape, errors))
+    # A quoted text within the braces is matched too, so that it is passed over.
+    field = re.compile(rf"""'[^']*'|"[^"]*"|(?<![\w.])({names})\.({"|".join(_ERROR_FIELDS)})\b""")
     for offset, text in enumerate(token.string.split("\n")):
         column = 0 if offset else token.start[1]
         for braces in _BRACES.finditer(text):
-            for found in field.finditer(text, *braces.span()):
+            for found in (each for each in field.finditer(text, *braces.span()) if each[1]):
                 yield (
                     token.start[0] + offset,
                     column + found.start(),

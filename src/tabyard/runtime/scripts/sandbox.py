@@ -24,6 +24,8 @@ KILL_AFTER_S = COMPUTE_S + 1
 _HOST_FUNCTION = "_call_host"
 # A script that catches this many interruptions will not end.
 _MAX_INTERRUPTIONS = 20
+# A message can be as large as the sandbox's memory, and masking that would hold up the server.
+_MAX_MESSAGE_CHARS = 100_000
 _NAMES_ARE_LOST = "The names of earlier scripts are lost."
 
 
@@ -187,7 +189,7 @@ def _raised(error: monty.MontyRuntimeError, is_late: bool) -> Raised:
         raise TooLarge(f"the script needed over {MEMORY_MIB} MiB of memory. Keep less. {_NAMES_ARE_LOST}")
     # Syntax that Monty lacks is found before any frame runs.
     has_run = not (frames and frames[0].function_name is None)
-    return Raised(type(exception).__name__, error.display("msg"), _line_of(frames), has_run)
+    return Raised(type(exception).__name__, error.display("msg")[:_MAX_MESSAGE_CHARS], _line_of(frames), has_run)
 
 
 def _line_of(frames: list[monty.Frame]) -> int:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.settings import Settings
-from tabyard.runtime.sessions.idle_parking import SessionKey
+from tabyard.runtime.sessions.idle_parking import SessionKey, first_to_drop
 from tabyard.runtime.sessions.manager import SessionManager
 
 if TYPE_CHECKING:
@@ -79,7 +79,8 @@ class SessionScripts:
             else:
                 self._kept.pop(key).sandbox.close()
         without_slot = [key for key in idle if key in self._kept and not self._sessions.slot(*key)]
-        for key in without_slot[:-_MAX_WITHOUT_SLOT]:
+        while len(without_slot) > _MAX_WITHOUT_SLOT:
+            without_slot.remove(key := first_to_drop(without_slot))
             self._kept.pop(key).sandbox.close()
 
     def close(self) -> None:

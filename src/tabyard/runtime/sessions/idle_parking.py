@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -77,7 +78,7 @@ async def read_for_parking(slot: SessionSlot, cause: str) -> ParkedSession:
     return ParkedSession(saved_state.capture(slot), cause, notices, session.shared.vault)
 
 
-def first_to_drop(parked: dict[SessionKey, ParkedSession]) -> SessionKey:
+def first_to_drop(parked: Collection[SessionKey]) -> SessionKey:
     """The longest parked of the caller that has the most, so that no caller can push out the others' sessions."""
     held = Counter(caller for caller, _ in parked)
     return max(parked, key=lambda key: held[key[0]])

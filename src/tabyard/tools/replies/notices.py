@@ -44,6 +44,14 @@ async def collect(session: Session) -> list[Notice]:
     return notices + about_engine(session)
 
 
+async def collect_events(session: Session) -> list[Notice]:
+    """The part of `collect` that tells what has happened, and not how things stand."""
+    if not session.context.alive:
+        return []
+    refusals = session.gate.unreported_refusals
+    return [*await _events(session), *([_take_refusals(refusals)] if refusals else [])]
+
+
 async def _events(session: Session) -> list[Notice]:
     """What has happened in the session since the last reply, downloads included."""
     for download in list(session.downloads):

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.view_notation import label
-from tabyard.core.reply_blocks import Block, Change, More, Notice, PageText, Step, render
+from tabyard.core.reply_blocks import Block, Change, More, Notice, PageText, SavedFile, Step, render
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import fence_verbatim, quote, redact
 from tabyard.errors import Ambiguous, InvalidArgument, ScriptError, StaleRef, TabyardError
 from tabyard.results import Outcome, ScriptRun
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.sessions.session import Session
+from tabyard.tools.replies import notices
 from tabyard.tools.replies.wait_for_effects import ActionRunner
 
 if TYPE_CHECKING:
@@ -33,14 +34,19 @@ async def reply_to_script(runner: SubcallRunner, progress: "ScriptProgress", sta
     transcript, error = progress.transcript, progress.error
     shown = progress.output
     if progress.value is not None:
+        shown += "" if shown.endswith("\n") else "\n"
         shown += progress.value if isinstance(progress.value, str) else repr(progress.value)
     page: list[Block] = []
     if transcript.steps and not progress.is_paused and (error or not shown.strip()):
         page = await _net_change(runner, progress, start)
+    # No step has collected these: the last one failed, or they came after it, or there was none.
+    session = runner.call.sessions.find(runner.call.caller, runner.session)
+    untold = await notices.collect_events(session) if session else []
     tab = runner.current_tab
     if tab and not tab.crashed and not any(isinstance(block, PageText) for block in page):
         page = [Block(_whereabouts(tab, transcript.last_title))]
-    blocks = [*transcript.step_blocks(), *transcript.notice_blocks(), *_output(shown, progress.dropped), *page]
+    notes = [*transcript.notice_blocks(), *untold, *_about_results(progress, shown, line)]
+    blocks = [*transcript.step_blocks(), *notes, *_output(shown, progress.dropped), *page]
     if error:
         raise type(error)("\n".join(filter(None, [error.message, render(blocks)])), error.retry_after)
     if progress.is_paused:
@@ -52,10 +58,22 @@ async def reply_to_script(runner: SubcallRunner, progress: "ScriptProgress", sta
         steps=transcript.steps,
         is_paused=progress.is_paused,
         url=tab.loading.url if tab else "",
-        downloads=transcript.downloads,
+        downloads=[*transcript.downloads, *(str(each.path) for each in untold if isinstance(each, SavedFile))],
         screenshot=transcript.screenshot.parts if transcript.screenshot else [],
         screenshot_type=transcript.screenshot.mime_type if transcript.screenshot else "",
     )
+
+
+def _about_results(progress: "ScriptProgress", shown: str, line: int) -> list[Block]:
+    """What the steps' results say, where the script has not passed it on."""
+    notes: list[Block] = [
+        Notice(f"{tool} gave the script only a part. It ended with: {rest}", "partial")
+        for tool, rest in progress.cut_reads.items()
+        if rest not in shown
+    ]
+    if progress.unraised:
+        notes.append(Block(f"Line {line} failed, and raises this when the script goes on: {progress.unraised}"))
+    return notes
 
 
 async def _net_change(runner: SubcallRunner, progress: "ScriptProgress", start: "SeenPage") -> list[Block]:

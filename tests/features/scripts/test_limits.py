@@ -19,7 +19,7 @@ COUNTER = (
 
 @pytest.fixture(scope="module")
 def module_server(home):
-    # A script is then paused once it has run for 3 s.
+    # A script is then paused once it has run for 5 s.
     with watched(home, "--script-timeout", 15) as server:
         yield server
 
@@ -97,7 +97,7 @@ def test_a_sandbox_starts_at_first_use_and_ends_with_its_session(server, site):
 
 def test_a_long_script_is_paused_and_goes_on_with_no_step_lost_or_repeated(server, site):
     server.open(site.page(COUNTER))
-    reply = server.run(code="import time\nfor n in range(8):\n    click('Add')\n    print(n)\n    time.sleep(0.6)")
+    reply = server.run(code="import time\nfor n in range(8):\n    click('Add')\n    print(n)\n    time.sleep(0.9)")
     assert "unfinished. run with no code goes on" in reply
     done = len(site.reports)
     assert 0 < done < 8 and not eventually(lambda: len(site.reports) > done, seconds=1)
@@ -111,7 +111,7 @@ def test_a_long_script_is_paused_and_goes_on_with_no_step_lost_or_repeated(serve
 @pytest.mark.parametrize("other", [("snapshot", {}), ("run", {"code": "print(n)"})])
 def test_any_other_call_ends_a_paused_script(server, site, other):
     server.open(site.page(COUNTER))
-    code = "import time\nn = 'kept'\ntry:\n    time.sleep(4)\n    click('Add')\nfinally:\n    click('Add')"
+    code = "import time\nn = 'kept'\ntry:\n    time.sleep(6)\n    click('Add')\nfinally:\n    click('Add')"
     assert "Paused" in server.run(code=code)
     replies = server.call(other[0], **other[1]) + server.snapshot()
     assert "The paused script was ended" in replies

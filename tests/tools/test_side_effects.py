@@ -5,6 +5,7 @@ import pytest
 PAGE = """<style>.on {{ background: green }}</style><canvas id=c width=99 height=30></canvas>
 <p id=seat>Seat 4</p><svg id=wires width=99 height=30></svg><input id=day type=date aria-label=Day>
 <p><button onclick="{}">Go</button></p><p id=out></p>
+<div id=box style="height: 40px; overflow: auto"><p style="height: 400px">Terms</div>
 <script>let db; Object.assign(indexedDB.open('shop'), {{
   onupgradeneeded: (e) => e.target.result.createObjectStore('cart'),
   onsuccess: (e) => {{ db = e.target.result; report('ready') }} }})</script>"""
@@ -18,6 +19,9 @@ EFFECTS = {
     "database": ("db.transaction('cart', 'readwrite').objectStore('cart').put(1, 1)", "storage"),
     "cookie": ("document.cookie = 'cart=1'", "cookie"),
     "selection": ("getSelection().selectAllChildren($('seat'))", "selected text"),
+    "box_scroll": ("$('box').scrollTop = 200", "scrolled a part of the page"),
+    "box_scroll_by": ("$('box').scrollBy(0, 200)", "scrolled a part of the page"),
+    "beacon": ("navigator.sendBeacon('/like')", "sent a beacon request"),
     "timer": ("setTimeout(() => fetch('/pay', {method: 'POST'}), 25000)", "timer of 25 s"),
     "print": ("print()", "to print"),
     "mail": ("location = 'mailto:ada@example.com?body=hi'", '"mailto:ada@example.com" in another program'),

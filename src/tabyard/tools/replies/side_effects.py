@@ -34,8 +34,10 @@ _DEEDS = {
     "cookie": "set a cookie",
     "selection": "selected text",
     "scroll": "scrolled the page",
+    "box-scroll": "scrolled a part of the page",
     "media": "started or paused sound or video",
     "clipboard": "asked for the clipboard",
+    "beacon": "sent a beacon request to the site",
     "socket": "sent a WebSocket message",
 }
 _SHOWN_BY_SCREENSHOT = frozenset({"drawing", "animated-canvas", "markup"})

@@ -17,6 +17,7 @@ const ownKeys = new Set();
 /** The addresses of no-cors requests, whose answers the page cannot read. @type {Set<string>} */
 const unreadable = new Set();
 let hasSent = false;
+let hasBoxScrolled = false;
 let selectionBefore = "";
 /** The scroll position when the input arrived. @type {string | null} */
 let scrollBefore = null;
@@ -74,6 +75,7 @@ function noteInput(event) {
 
 export function watchSideEffects() {
   for (const type of ["pointerdown", "keydown", "click"]) addEventListener(type, noteInput, true);
+  addEventListener("scroll", (event) => (hasBoxScrolled ||= isActing && event.target !== document), true);
   selectionBefore = selectedText();
 }
 
@@ -84,6 +86,8 @@ export function sideEffects() {
   if (found.delete("animated-canvas") && inputTarget instanceof HTMLCanvasElement) found.add("animated-canvas");
   if (selectedText() && selectedText() !== selectionBefore) found.add("selection");
   if (scrollBefore !== null && scrollBefore !== scrollPosition()) found.add("scroll");
+  // A box also scrolls to bring the target into view, and a call to scroll may move nothing.
+  if (found.delete("scroll-call") && hasBoxScrolled) found.add("box-scroll");
   return {
     effects: [...found],
     markup: lastingMarkupChange(),
@@ -101,6 +105,6 @@ export function forgetSideEffects() {
   addresses.clear();
   unreadable.clear();
   ownKeys.clear();
-  hasSent = false;
+  hasSent = hasBoxScrolled = false;
   scrollBefore = inputTarget = null;
 }

@@ -4,7 +4,7 @@ import { action, originNow } from "./causes.js";
 import { emit, listen, wrap } from "./channel.js";
 
 const { apply, defineProperty, getOwnPropertyDescriptor, set } = Reflect;
-const { Proxy } = window;
+const { Proxy, URL } = window;
 /** @type {any} */
 const globals = window;
 
@@ -23,6 +23,7 @@ const METHODS = {
   fullscreen: ["Element.requestFullscreen"],
   media: ["HTMLMediaElement.play", "HTMLMediaElement.pause", "SpeechSynthesis.speak"],
   storage: ["IDBObjectStore.put", "IDBObjectStore.add", "IDBObjectStore.delete", "IDBObjectStore.clear"],
+  "scroll-call": ["Element.scroll", "Element.scrollTo", "Element.scrollBy", "Element.scrollIntoView"],
 };
 const WEBGL_DRAWING = ["clear", "drawArrays", "drawElements"];
 const DRAWING = {
@@ -55,9 +56,23 @@ for (const [effect, methods] of Object.entries(METHODS)) {
   }
 }
 
-/** @type {any} */
-const setCookie = getOwnPropertyDescriptor(Document.prototype, "cookie")?.set;
-if (setCookie) defineProperty(Document.prototype, "cookie", { set: new Proxy(setCookie, { apply: noting("cookie") }) });
+/** @param {object} owner @param {string} name @param {string} effect */
+function wrapSetter(owner, name, effect) {
+  /** @type {any} */
+  const setter = getOwnPropertyDescriptor(owner, name)?.set;
+  if (setter) defineProperty(owner, name, { set: new Proxy(setter, { apply: noting(effect) }) });
+}
+
+wrapSetter(Document.prototype, "cookie", "cookie");
+wrapSetter(Element.prototype, "scrollTop", "scroll-call");
+wrapSetter(Element.prototype, "scrollLeft", "scroll-call");
+
+// A beacon to another site is analytics. One to the page's own origin may be what the button is for.
+wrap(window.Navigator?.prototype, "sendBeacon", (original, self, args) => {
+  const isQueued = apply(original, self, args);
+  if (isQueued && new URL(args[0], document.baseURI).origin === location.origin) noteEffect("beacon");
+  return isQueued;
+});
 
 // The browser reports each write to web storage, but not who made it.
 wrap(window.Storage?.prototype, "setItem", (original, self, args) => {

@@ -45,6 +45,30 @@ def test_a_loop_is_folded_and_its_odd_round_is_named(agent, show, site):
     assert "extract_table" not in reply and "Reminded ORD-3" not in reply
 
 
+def save_rows(agent, show, saving):
+    """The reply to a loop over six rows. Each row's Save runs `saving` with its number as `n`."""
+    rows = "".join(f"<tr><td>Item-{n}<td><button onclick=save({n})>Save</button>" for n in range(1, 7))
+    show(f"<table>{rows}</table><p role=alert id=note></p><script>async function save(n) {{ {saving} }}</script>")
+    return agent.run(code='for n in range(1, 7):\n    click(f"Item-{n} >> Save")\nprint("done")')
+
+
+def test_an_error_that_stays_on_the_page_counts_in_each_round(agent, show):
+    reply = save_rows(agent, show, "report(n); $('note').textContent = n < 3 ? `Stored ${n}` : 'Quota reached'")
+    assert reply.count("Quota reached") == 2
+    assert "Time 3:" in reply and "3 times, as time 6:" in reply and 'Still shown: "Quota reached"' in reply
+
+
+def test_a_round_that_differs_only_in_a_status_is_named(agent, show):
+    reply = save_rows(agent, show, "$('note').textContent = `Job ${n * 1111}: status ${n == 2 ? 500 : 200}`")
+    assert re.search(r'Time 2: .*"Job 2222: status 500"', reply) and "5 times, as time 6" in reply
+
+
+def test_a_failed_request_is_told_with_its_round(agent, show, site):
+    site.page("ok", "/save")
+    reply = save_rows(agent, show, "await fetch(n == 4 ? '/gone' : '/save'); $('note').textContent = `Sent ${n}`")
+    assert re.search(r'Time 4: .*"Item-4".*Its request GET "/gone" failed: 404', reply)
+
+
 def test_with_no_output_the_reply_ends_with_the_net_change(agent, show):
     show(ORDERS)
     changed = output_of(agent.run(code='click("ORD-1 >> Remind")\nclick("ORD-3 >> Remind")'))

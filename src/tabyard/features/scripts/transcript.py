@@ -29,6 +29,7 @@ _MAX_NOTICES = 15
 _MAX_FILES = 4
 _MAX_MESSAGES = 2
 _MAX_STEP_CHARS = 400
+_MAX_ERROR_CHARS = 300
 _RECENT_STEPS = 8
 _TITLE_PARTS = re.compile(r"(.+)( [-–—|·:]+ .+)")
 _WORD = re.compile(r"\w+")
@@ -48,8 +49,8 @@ class _StepRecord:
     text: str
     # What else is worth knowing, such as a message that the page showed.
     remark: str = ""
-    # The remark without the words that differ from one round of a loop to the next.
-    pattern: str = ""
+    # The remark's words, without those that the script itself used in this round of a loop.
+    words: tuple[str, ...] = ()
     error: TabyardError | None = None
 
 
@@ -66,6 +67,8 @@ class Transcript:
     _passing: list[Notice] = field(default_factory=list)
     _files: dict[Path, SavedFile] = field(default_factory=dict)
     _recent_words: deque[set[str]] = field(default_factory=lambda: deque(maxlen=_RECENT_STEPS))
+    # What each call in the script brought up the last time that it ran.
+    _last_messages: dict[Place, list[str]] = field(default_factory=dict)
 
     @property
     def downloads(self) -> list[str]:
@@ -88,25 +91,30 @@ class Transcript:
         self.add_notices(result)
         if isinstance(result, Screenshot) and not result.path:
             self.screenshot = result
+        notices = [block for block in result.blocks if isinstance(block, Notice)]
+        # These belong to their step, so that a loop's reply can name the round.
+        failed_requests = [notice for notice in notices if notice.kind == "failed_request"]
         if tool.effect is Effect.READS and not (isinstance(result, Screenshot) and result.path):
+            self._notices.update(failed_requests)
             return
         blocks = [block for block in without_page(result.blocks) if not isinstance(block, Notice)]
         text = render(block for block in blocks if not isinstance(block, Change)).replace("\n", " ")
         remarks = [block.text for block in blocks if isinstance(block, Change)]
+        remarks += [notice.text for notice in failed_requests]
         if isinstance(result, View):
             text = text or f"Opened {self._name_page(result.title, result.url, result.status)}."
         elif isinstance(result, Outcome) and result.navigated and after and not _is_same_page(before, after):
             remarks.append(f"Led to {self._name_page(after.title, after.url, after.status)}.")
         if isinstance(result, Outcome) and result.dialog is not None:
             remarks.append(f"A dialog asks {quote(result.dialog, 120)}.")
-        elif after and after is not before and (messages := _new_messages(before, after)):
-            remarks.append(f"Shown: {', '.join(quote(message, 160) for message in messages)}.")
+        elif after and (remark := self._describe_messages(place, before, after)):
+            remarks.append(remark)
         if text or remarks:
             self._add(_StepRecord(place, tool.name, shorten(text, _MAX_STEP_CHARS), " ".join(remarks)), arguments)
 
     def add_error(self, place: Place, tool: str, arguments: Arguments, error: TabyardError) -> None:
         self.steps += 1
-        cause = shorten(error.message.partition("\n")[0].partition(". ")[0].removesuffix("."), 160)
+        cause = shorten(error.message.partition("\n")[0].removesuffix("."), _MAX_ERROR_CHARS)
         self._add(_StepRecord(place, tool, f"Caught from {tool}: {error.code}: {cause}.", error=error), arguments)
 
     def drop_error(self, error: TabyardError) -> None:
@@ -123,7 +131,7 @@ class Transcript:
                 self._files[notice.path] = notice
             elif notice.kind in _PASSING_NOTICES or (notice.kind == "dialog" and has_dialog):
                 self._passing.append(notice)
-            else:
+            elif notice.kind != "failed_request":
                 self._notices[notice] += 1
 
     def step_blocks(self) -> list[Block]:
@@ -159,6 +167,18 @@ class Transcript:
             files[1:-1] = [Notice(f"+{len(files) - 2} more downloads, {len(files)} in all. The last:", "download")]
         return [*notices, *files, *(notice for notice in self._passing if notice.kind != "self_changes")]
 
+    def _describe_messages(self, place: Place, before: PageSnapshot | None, after: PageSnapshot) -> str:
+        """The alerts, toasts and error messages that a step brought. A script seldom prints those, and they matter."""
+        messages = _messages(after)
+        known = set(_messages(before)) if before and messages else set()
+        new = [message for message in messages if message not in known]
+        # The same error in the next round of a loop changes nothing on the page.
+        again = [message for message in messages if message in self._last_messages.get(place, ())]
+        self._last_messages[place] = shown = (new or again)[-_MAX_MESSAGES:]
+        if not shown:
+            return ""
+        return f"{'Shown' if new else 'Still shown'}: {', '.join(quote(message, 160) for message in shown)}."
+
     def _name_page(self, title: str, url: str, status: int | None) -> str:
         """A page's title without the site's name, or its path where the title says nothing new."""
         earlier, self.last_title = self.last_title, title
@@ -170,8 +190,8 @@ class Transcript:
     def _add(self, record: _StepRecord, arguments: Arguments) -> None:
         self._recent_words.append(set(_WORD.findall(f"{list(arguments.values())} {record.text}")))
         own = set().union(*self._recent_words)
-        words = (word for word in _WORD.findall(record.remark) if word not in own)
-        record.pattern = " ".join(word for word in words if not any(map(str.isdigit, word)))
+        words = _WORD.findall(record.remark.replace("Still shown:", "Shown:"))
+        record.words = tuple(word for word in words if word not in own)
         self._records.append(record)
 
 
@@ -186,12 +206,8 @@ def _folded(group: list[_StepRecord]) -> str:
     text = f"{len(group)} times: {first.text}"
     if last.text != first.text:
         text += f" … {last.text}"
-    alike: dict[str, list[tuple[int, _StepRecord]]] = {}
-    for number, record in enumerate(group, 1):
-        if record.remark:
-            alike.setdefault(record.pattern, []).append((number, record))
     # The exception is what matters, so the rarest come first.
-    kinds = sorted(alike.values(), key=len)
+    kinds = sorted(_rounds_by_remark(group), key=len)
     for kind in kinds[:_MAX_REMARKS]:
         number, record = kind[-1]
         if len(kind) == len(group):
@@ -205,18 +221,30 @@ def _folded(group: list[_StepRecord]) -> str:
     return text
 
 
+def _rounds_by_remark(group: list[_StepRecord]) -> list[list[tuple[int, _StepRecord]]]:
+    """The numbered rounds that have a remark, with those that say the same together.
+
+    Numbers that differ in most rounds, such as ids, do not count. A number that most rounds share, such as a
+    status, does.
+    """
+    rounds = [(number, record) for number, record in enumerate(group, 1) if record.remark]
+    usual = Counter(word for _, record in rounds for word in set(record.words) if _has_digit(word))
+    shared = {word for word, times in usual.items() if times > max(len(rounds) / 2, 1)}
+    alike: dict[tuple[str, ...], list[tuple[int, _StepRecord]]] = {}
+    for number, record in rounds:
+        key = tuple(word for word in record.words if word in shared or not _has_digit(word))
+        alike.setdefault(key, []).append((number, record))
+    return list(alike.values())
+
+
+def _has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
 def _is_same_page(before: PageSnapshot | None, after: PageSnapshot) -> bool:
     if not before or (before.title, before.status) != (after.title, after.status):
         return False
     return urlsplit(before.url).path == urlsplit(after.url).path
-
-
-def _new_messages(before: PageSnapshot | None, after: PageSnapshot) -> list[str]:
-    """The alerts, toasts and error messages that a step brought. A script seldom prints those, and they matter."""
-    if not (messages := _messages(after)):
-        return []
-    known = set(_messages(before)) if before else set()
-    return [message for message in messages if message not in known][-_MAX_MESSAGES:]
 
 
 def _messages(page: PageSnapshot) -> list[str]:

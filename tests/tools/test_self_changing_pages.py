@@ -63,12 +63,14 @@ def test_a_react_ticker_and_a_material_ripple_are_no_effect(agent, site, show):
       React.useEffect(() => void setInterval(() => setTick((n) => n + 1), 100), []);
       const save = () => React.startTransition(() => setSaves(saves + 1));
       return <><Button>Dead</Button><Button onClick={save}>Save</Button>
-        <p>Saved {saves}</p>{[1, 2, 3, 4].map((n) => <p key={n}>Stock {n * tick}</p>)}</>;
+        <p>Saved {saves}</p>{tick > 9 && <p>Running</p>}{[1, 2, 3, 4].map((n) => <p key={n}>Stock {n * tick}</p>)}</>;
     }
     createRoot(document.getElementById('app')).render(<App/>)"""
     command = [ROOT / "node_modules/.bin/esbuild", "--bundle", "--minify", "--loader=jsx", "--log-level=error"]
     built = subprocess.run(command, input=source.encode(), cwd=ROOT, capture_output=True, check=True)
     show(f"<div id=app></div><script src={site.file('/app.js', built.stdout, 'text/javascript')}></script>")
+    # React may render a ticker's first update together with a click's, and nothing then tells them apart.
+    agent.wait_for(selector="Running")
     for number in (1, 2):
         assert "No effect" in agent.click("Dead")
         reply = agent.click("Save")

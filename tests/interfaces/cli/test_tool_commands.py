@@ -209,12 +209,14 @@ def test_a_terminated_fetch_leaves_nothing(fresh, site):
     assert list(fresh.runtime.glob("tabyard-*")) == []
 
 
-def test_the_skill_shows_only_commands_that_parse(fresh):
+def test_the_skill_shows_only_commands_that_parse(fresh, monkeypatch):
     from tabyard.interfaces.cli.tool_commands import parse
 
     skill = fresh.ok("skill")
     assert re.match(r"---\nname: tabyard\ndescription: .+\n---\n", skill)
-    commands = [shlex.split(line, comments=True)[1:] for line in skill.splitlines() if line.startswith("tabyard ")]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"print(1)")))
+    lines = [line.partition("<<")[0] for line in skill.splitlines() if line.startswith("tabyard ")]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines]
     assert len([parse(argv) for argv in commands if argv != ["stop"]]) > 8
 
 

@@ -126,6 +126,7 @@ def test_no_tool_reaches_another_callers_session(pair, site, mode):
         "interact": {"action": "reload"},
         "wait_for": {"selector": "Go"},
         "evaluate": {"code": "report(1)"},
+        "run": {"code": "click('Go')"},
     }
     tools = {tool.name for tool in bob.portal.call(bob.client.list_tools).tools} - {"open_page"}
     for tool in tools:

@@ -11,6 +11,7 @@ import { walkedRoots } from "./walk_cache.js";
 // A page that animates by script makes records without end, so between calls it is watched only for so long.
 const MAX_IDLE_RECORDS = 5000;
 const MAX_ACTION_RECORDS = 50_000;
+const MAX_UNWALKED = 1000;
 // A place that has changed by itself this often, each time after a pause, keeps changing.
 const MIN_REPEATS = 3;
 const MIN_PAUSE_MS = 30;
@@ -42,6 +43,8 @@ let watchedUntil = Infinity;
 let mayHaveOwnWrites = false;
 /** The writes that removed an element or may have hidden one. @type {Write[]} */
 let removals = [];
+/** The page's own writes since the last walk, which no reply has dealt with. @type {Map<Element, Write>} */
+const unwalked = new Map();
 const observer = new MutationObserver(noteRecords);
 
 /** Starts to watch the page, or goes on. */
@@ -56,10 +59,17 @@ export function watchOrigins() {
   }
 }
 
+/** Forgets the writes of the call that ends. One that came after its last walk belongs to the time between calls. */
 export function forgetOrigins() {
   writes = new WeakMap();
   removals = [];
-  mayHaveOwnWrites = false;
+  for (const [element, write] of unwalked) writes.set(element, { ...write, idleAt: write.idleAt ?? performance.now() });
+  mayHaveOwnWrites = unwalked.size > 0;
+  unwalked.clear();
+}
+
+export function noteWalk() {
+  unwalked.clear();
 }
 
 /** @param {MutationRecord[]} records */
@@ -98,6 +108,8 @@ function noteRecord(record, origin, texts) {
   const { target, type } = record;
   const place = target instanceof Element ? target : target instanceof ShadowRoot ? target.host : parentOf(target);
   if (!place || isDecoration(record, origin)) return;
+  // A render that the pointer's arrival scheduled may carry a ticker's update.
+  if (origin === "pointing" && keepsChanging(place)) origin = "unknown";
   const isInput = origin === "input" || origin === "pointing";
   const isSame = texts !== null && texts[0] === texts[1];
   if (isSame && (!isInput || type !== "childList")) return;
@@ -132,6 +144,9 @@ function noteRecord(record, origin, texts) {
 function keep(element, write) {
   const earlier = writes.get(element);
   if (earlier?.origin !== "input" || write.origin === "input") writes.set(element, write);
+  const isOwn = write.origin === "timer" || write.origin === "poll";
+  if (!isOwn) unwalked.delete(element);
+  else if (isActing && unwalked.size < MAX_UNWALKED) unwalked.set(element, write);
 }
 
 /** @param {Node} place */

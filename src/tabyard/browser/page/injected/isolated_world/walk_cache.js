@@ -1,5 +1,6 @@
 // The cache of the latest walk, which is kept until the page changes.
 
+import { noteWalk } from "./change_origins.js";
 import { walkVisibleContent } from "#variant/visibility.js";
 import { labelsByRoot } from "./accessible_names.js";
 import { cutTexts, rootsUnder } from "./dom.js";
@@ -60,6 +61,7 @@ export function walkPage() {
   watchForChanges(document);
   listenForChanges();
   setChangedSinceWalk(false);
+  noteWalk();
   return (latestWalk = walk);
 }
 

@@ -67,7 +67,15 @@ export async function enter(cause) {
 }
 
 for (const type of ["pointerdown", "pointerup", "mousedown", "mouseup", "click", "keydown", "keyup", "input"])
-  addEventListener(type, (event) => event.isTrusted && (latestInput = event), true);
+  addEventListener(type, noteInput, true);
+
+/** @param {Event} event */
+function noteInput(event) {
+  if (!event.isTrusted) return;
+  latestInput = event;
+  // React posts no second message while a ticker's is on its way, so that render serves this input too.
+  posted = causeFrom("input");
+}
 
 listen("begin", () => {
   action.number++;

@@ -123,7 +123,7 @@ def test_bad_chains_name_the_cause(agent, show):
         "Ada >> css=a[": "not valid css",
         "Ada >> xy=1,2": "point",
         "Ada >> e1": "only come first",
-        "role=button[name=Go]": "not a role",
+        "role=button[level=2]": "not a role",
         "Ada >> text=": "empty",
     }
     errors = {selector: agent.error("click", selector=selector) for selector in causes}

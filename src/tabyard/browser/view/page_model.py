@@ -108,7 +108,7 @@ class Line:
 
     @property
     def is_heading(self) -> bool:
-        return self.kind.startswith("h")
+        return self.kind in ("h1", "h2", "h3", "h4", "h5", "h6")
 
     def all_parts(self) -> tuple[Part, ...]:
         if self.row is None:

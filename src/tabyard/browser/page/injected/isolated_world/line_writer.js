@@ -167,12 +167,3 @@ export function mergeParts(parts) {
   if (last) merged.push(last);
   return merged;
 }
-
-export const NO_MARKS = { opening: "", closing: "" };
-
-/** Marks for superscript and struck text. Without them 10 to the 6th would read as 106, and an old price as the price.
- * @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style */
-export function marksAround(element, tag, style) {
-  if (tag === "sup") return /^[-−+]?\d/.test(element.textContent ?? "") ? { opening: "^", closing: "" } : NO_MARKS;
-  return tag !== "a" && style.textDecorationLine === "line-through" ? { opening: "~~", closing: "~~" } : NO_MARKS;
-}

@@ -36,10 +36,11 @@ import {
   tagOf,
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, topLayerVisibility, visibilityOf } from "./element_visibility.js";
-import { LineWriter, marksAround, mergeParts, NO_MARKS } from "./line_writer.js";
+import { LineWriter, mergeParts } from "./line_writer.js";
 import { hasMasks, masked, textOf } from "./masked_text.js";
 import { watchForChanges } from "./page_changes.js";
 import { CELL_ROLES, cellIcon, describeCell, regionName, regionOf } from "./regions.js";
+import { ignoresSpaces, isInFormula, listMarker, marksAround, NO_MARKS } from "./text_marks.js";
 import { checkedHosts, hasCheckedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
 
 export const MAX_ELEMENTS = 150_000;
@@ -172,10 +173,14 @@ export class Walker extends LineWriter {
       role || this.captures || (display === "inline" && !aria && tag !== "output")
         ? undefined
         : this.regionOf(element, tag, aria, visibility);
-    const isBlock = region || !INLINE_DISPLAY.test(display);
+    const isBlock = region || !(INLINE_DISPLAY.test(display) || isInFormula(element));
     const firstLine = isBlock ? this.open(element, tag, aria, region, context, parentContext) : 0;
     let marks = NO_MARKS;
-    if (!isBlock) marks = display.startsWith("inline-") ? SPACES : marksAround(element, tag, style);
+    if (!isBlock)
+      marks =
+        display.startsWith("inline-") && !isInFormula(element)
+          ? SPACES
+          : marksAround(element, tag, style, this.parts.at(-1));
     const { opening, closing } = marks;
     if (opening) this.parts.push(opening);
     const asControl =
@@ -241,7 +246,7 @@ export class Walker extends LineWriter {
       /** @type {HTMLLIElement} */ (item).value ||
       (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
     this.rowGroups.set(list, number);
-    return `${number}.`;
+    return listMarker(number, item, list);
   }
 
   /** @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
@@ -289,7 +294,7 @@ export class Walker extends LineWriter {
     const verbatim = context.kind === "pre" && !this.captures;
     if (!data.trim()) {
       // The rest of a secret that began in an earlier node is no space.
-      if (!data && node.data) return;
+      if ((!data && node.data) || ignoresSpaces(visibility.element)) return;
       if (this.parts.length || this.captures) this.parts.push(verbatim ? data : " ");
       return;
     }

@@ -77,6 +77,7 @@ def may_submit(events: Sequence[tuple[str, Json]]) -> bool:
 async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
     """The earlier submits that `submit` would repeat. For a key press, each document also notes its focused element."""
     verdicts: dict[Submit, bool | None] = {}
+    keys = {submit.control.key} if submit.control else set()
 
     async def ask(document: Document) -> None:
         in_document = [other for other in earlier if document in other.documents]
@@ -87,13 +88,19 @@ async def repeated_by(submit: Submit, earlier: list[Submit]) -> list[Submit]:
             )
             for other, verdict in zip(in_document, answer["value"], strict=True):
                 verdicts[other] = verdicts.get(other) or verdict
+            if submit.control and in_document and (former := await document.call("formerIdOf", submit.id)):
+                keys.add(ElementKey(document.serial, former))
 
     await asyncio.gather(*map(ask, submit.documents))
-    return [other for other in earlier if _is_repeat(submit, other, verdicts.get(other))]
+    return [other for other in earlier if _is_repeat(submit, other, verdicts.get(other), keys)]
 
 
-def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None) -> bool:
-    """Compares two submits. `verdict` is the page's answer, or None if the earlier element is gone from it."""
+def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None, keys: set[ElementKey]) -> bool:
+    """Compares two submits.
+
+    `verdict` is the page's answer, or None if the earlier element is gone from it. `keys` are those that the element
+    of `submit` has and had.
+    """
     if verdict is not None:
         return verdict
     is_same_tab_and_origin = submit.tab is earlier.tab and origin_of(submit.url) == origin_of(earlier.url)
@@ -101,7 +108,7 @@ def _is_repeat(submit: Submit, earlier: Submit, verdict: bool | None) -> bool:
         return False
     if submit.control and earlier.control:
         lines = earlier.snapshot.lines if earlier.snapshot else []
-        if any(control.key == submit.control.key for line in lines for control in line.controls()):
+        if any(control.key in keys for line in lines for control in line.controls()):
             # It stood beside the earlier one, as the next row's button does.
             return False
         return (submit.control.role, submit.control.name) == (earlier.control.role, earlier.control.name)

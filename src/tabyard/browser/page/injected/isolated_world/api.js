@@ -4,7 +4,7 @@ export { focusedControl, outlineOf, textAround } from "./approval_details.js";
 export { dismissCalendar, formatHints, isCalendarShown } from "./date_pickers.js";
 export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./dropdowns.js";
 export { textsAndRows } from "./element_listing.js";
-export { candidatesFor, identitiesNow, listedRowOf } from "./element_refs.js";
+export { candidatesFor, formerIdOf, identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";
 export { fieldState, fieldStateIfThere, fileInputOf, inspectField, passwordValues } from "./form_fields.js";
 export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./form_fields.js";

@@ -22,6 +22,8 @@ const MAX_CANDIDATES = 5;
 const identityOf = new WeakMap();
 /** @type {Map<number, Identity>} */
 export const identities = new Map();
+/** The id that each element had before its present one. @type {WeakMap<Element, number>} */
+const formerIds = new WeakMap();
 let lastId = 0;
 /** The controls of the latest walk. @type {Identity[]} */
 let shown = [];
@@ -40,7 +42,10 @@ export function setActedOn(element) {
 /** Gives an id to an element. @param {Meaning} meaning @param {Identity} [identity] the id that it keeps or takes over */
 function bind(meaning, identity, plain = false) {
   const replaced = identityOf.get(meaning.element);
-  if (replaced && replaced !== identity && replaced.element === meaning.element) replaced.outdated = true;
+  if (replaced && replaced !== identity && replaced.element === meaning.element) {
+    replaced.outdated = true;
+    formerIds.set(meaning.element, replaced.id);
+  }
   if (identity && identity.element !== meaning.element && identityOf.get(identity.element) === identity)
     identityOf.delete(identity.element);
   const bound = Object.assign(identity ?? { id: ++lastId }, meaning, { outdated: false, plain });
@@ -180,6 +185,12 @@ export function verifiedElement(id) {
     throw new PageScriptError("changed", { other: describeElement(element) });
   }
   return element;
+}
+
+/** The id that an element had before this one. A row gets a new id when its twin goes. @param {number} id */
+export function formerIdOf(id) {
+  const element = elementIfAny(id);
+  return (element && formerIds.get(element)) ?? null;
 }
 
 /** @param {number} id */

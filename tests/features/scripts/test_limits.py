@@ -55,7 +55,7 @@ def test_a_script_reaches_no_file_network_environment_or_other_tool(agent, code)
     [
         "while True: pass",
         "while True:\n    try: unknown\n    except BaseException: pass",
-        "10 ** 10 ** 7",
+        "pow(3, 10**200_000, 10**200_000 + 1)",
     ],
 )
 def test_an_endless_computation_is_ended_and_its_output_kept(server, loop):

@@ -117,6 +117,8 @@ def test_a_profile_is_parked_and_taken_up_again(tmp_path, site):
         server.open(app(site))
         server.click("Sign in")
         until_parked(server)
+        # The page reads IndexedDB after it has loaded.
+        server.wait_for(selector="Holding")
         assert HOLDING_ALL in server.snapshot()
 
 

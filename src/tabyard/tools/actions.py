@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.input import clipboard_keys, form_fields, keyboard, mouse, select_and_check, uploads
-from tabyard.browser.page.input.form_fields import FilledField
+from tabyard.browser.page.input import clipboard_keys, form_fields, keyboard, mouse, uploads
 from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
 from tabyard.browser.page.input.sensitive_fields import mask_key_press
@@ -15,6 +14,8 @@ from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.settling import ACTION_TIMERS_MS, settle, settle_scripts
 from tabyard.browser.page.selectors import Purpose, Target, await_target, with_target
 from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.widgets import native_select
+from tabyard.browser.page.widgets.base import FilledField, Value
 from tabyard.core import call_context
 from tabyard.core.reply_blocks import Step
 from tabyard.core.untrusted_text import count, quote
@@ -80,7 +81,7 @@ async def _click(
 ) -> str:
     # The list of an open select is not part of the page, so the mouse cannot reach it.
     is_plain = button == "left" and clicks == 1
-    if is_plain and (said := await select_and_check.pick_from_open_select(runner.tab, selector)):
+    if is_plain and (said := await native_select.pick_from_open_select(runner.tab, selector)):
         return said
 
     async def use(target: Target, attempt: int) -> str:
@@ -155,7 +156,7 @@ async def fill_form(
     return await perform(call.session(session), act)
 
 
-async def _fill_all(tab: Tab, values: dict[str, form_fields.Value]) -> list[FilledField]:
+async def _fill_all(tab: Tab, values: dict[str, Value]) -> list[FilledField]:
     filled: list[FilledField] = []
     commits = tab.loading.commits
     await form_fields.refuse_unset_secrets(tab, values)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tabyard.browser.page.input.date_formats import as_field_asks
 from tabyard.browser.page.input.text_entry import is_kept
+from tabyard.browser.page.widgets.date_formats import as_field_asks
 
 pytestmark = pytest.mark.unit
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.element_names_for_approval import ElementName, focused_target, name_of
-from tabyard.browser.page.input.select_and_check import open_select_offering
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry
 from tabyard.browser.page.loading.settling import finish_starting_up
 from tabyard.browser.page.selector_syntax import is_ref
 from tabyard.browser.page.selectors import Purpose, Target, locate, with_target
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.widgets.native_select import open_select_offering
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.host_patterns import HostPattern, host_and_port
 from tabyard.core.redaction.redactor import MASK

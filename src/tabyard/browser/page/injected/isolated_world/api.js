@@ -1,8 +1,8 @@
 // The functions that Python may call by name, as `document.call("find", ...)`. Each variant's main.js adds its own.
 
 export { focusedControl, outlineOf, textAround } from "./approval_details.js";
-export { dismissCalendar, formatHints, isCalendarShown } from "./date_pickers.js";
-export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./dropdowns.js";
+export { dismissCalendar, formatHints, isCalendarShown } from "./widgets/date_pickers.js";
+export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./widgets/dropdowns.js";
 export { textsAndRows } from "./element_listing.js";
 export { candidatesFor, formerIdOf, identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";
@@ -18,7 +18,7 @@ export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
 export { find, pointAt } from "./selector_engine.js";
 export { beginAction, nextFrame, settle } from "./settle.js";
 export { sideEffects } from "./side_effects.js";
-export { shownChoices } from "./shown_choices.js";
+export { shownChoices } from "./widgets/shown_choices.js";
 export { readPage, readScope } from "./snapshot.js";
 export { comingValue } from "./user_typing.js";
 

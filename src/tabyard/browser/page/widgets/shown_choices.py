@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.widgets.base import FilledField, Mismatch
 
 
 @dataclass
@@ -49,7 +50,19 @@ class PickedOptions:
     # Whether the field's own value is text that was typed.
     is_typed: bool = False
 
-    def check(self, now: ShownChoices) -> WrongChoice | None:
+    async def check(self, filled: FilledField) -> Mismatch | None:
+        name, now = filled.field.label, await ShownChoices.read(filled.field)
+        if not (wrong := self._compare(now)):
+            return None
+        if not now.shown and not now.text:
+            return Mismatch(f"{name} is now hidden, so its value was not checked.", matters=False)
+        if not wrong.missing:
+            return Mismatch(f"{name} still shows {filled.quoted(wrong.shown)}.")
+        return Mismatch(
+            f"{name} shows {filled.quoted(wrong.shown)}, not {filled.quoted(wrong.missing)}.", wrong.is_certain
+        )
+
+    def _compare(self, now: ShownChoices) -> WrongChoice | None:
         others = {name.casefold() for name in self.offered} - {name.casefold() for name in self.picked}
         missing = [name for name in self.picked if not self._shows(now, name, others)]
         # Chips that do not fit are counted, as in "Red +2".

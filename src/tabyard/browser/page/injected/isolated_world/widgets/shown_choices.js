@@ -1,11 +1,11 @@
 // What a custom select shows as chosen. Its input is often only a search box, with the choice drawn beside it.
 
-import { ariaRole, FIELD_CSS, isNativeField, valueOf } from "./controls.js";
-import { cleanText, isWithin, nearest, parentOf, referencedBy } from "./dom.js";
-import { elementOf } from "./element_refs.js";
-import { isShown, shownLines } from "./element_visibility.js";
-import { masked } from "./masked_text.js";
-import { currentWalk } from "./walk_cache.js";
+import { ariaRole, FIELD_CSS, isNativeField, valueOf } from "../controls.js";
+import { cleanText, isWithin, nearest, parentOf, referencedBy } from "../dom.js";
+import { elementOf } from "../element_refs.js";
+import { isShown, shownLines } from "../element_visibility.js";
+import { masked } from "../masked_text.js";
+import { currentWalk } from "../walk_cache.js";
 
 const MAX_LEVELS = 4;
 const MAX_TEXTS = 300;

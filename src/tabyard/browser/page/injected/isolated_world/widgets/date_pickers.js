@@ -1,11 +1,11 @@
 // Text fields that take a date: what they say of its format, and the calendar that opens beside them.
 
-import { FIELD_CSS } from "./controls.js";
-import { isWithin, nearest, parentOf, referencedBy } from "./dom.js";
-import { elementOf } from "./element_refs.js";
-import { shownText } from "./element_visibility.js";
-import { textBeforeOpening } from "./form_fields.js";
-import { currentWalk } from "./walk_cache.js";
+import { FIELD_CSS } from "../controls.js";
+import { isWithin, nearest, parentOf, referencedBy } from "../dom.js";
+import { elementOf } from "../element_refs.js";
+import { shownText } from "../element_visibility.js";
+import { textBeforeOpening } from "../form_fields.js";
+import { currentWalk } from "../walk_cache.js";
 
 const FORMAT_ATTRIBUTES = ["placeholder", "aria-placeholder", "title", "data-date-format", "data-format"];
 const SHORTEST_MONTH = 28;

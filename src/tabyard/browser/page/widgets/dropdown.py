@@ -1,105 +1,29 @@
-"""Sets checkboxes, radios, sliders, and native and custom selects."""
+"""Custom selects: a control that opens a list of options."""
 
 import time
 from dataclasses import dataclass
-from functools import partial
 
-from tabyard.browser.page.document import PageScriptError
-from tabyard.browser.page.input import keyboard, mouse
-from tabyard.browser.page.input.shown_choices import PickedOptions, ShownChoices
+from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.input.text_entry import replace_text
-from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, settle, settle_scripts
 from tabyard.browser.page.selectors import Target, retry_until_actionable
-from tabyard.browser.page.tab import Tab
-from tabyard.core import call_context, deadline, hints
-from tabyard.core.untrusted_text import quote
-from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound, Unsupported
+from tabyard.browser.page.widgets.base import FilledField, Value, as_list, click_and_settle
+from tabyard.browser.page.widgets.option_names import no_single_option, pick_named
+from tabyard.browser.page.widgets.shown_choices import PickedOptions, ShownChoices
+from tabyard.core import deadline
+from tabyard.core.json_types import Json
+from tabyard.errors import Ambiguous, Disabled, InvalidArgument, NotFound
 
-_MAX_OPTIONS_LISTED = 25
 _MAX_CHIPS = 50
-_MAX_SLIDER_KEYS = 1000
 _LIST_SEARCH_S = 10
 
 
-async def click_and_settle(target: Target) -> None:
-    settle_briefly = partial(settle, target.tab, target.tab.loading.commits, timers_ms=250)
-    await retry_until_actionable(target.tab, lambda attempt: mouse.click(target, attempt, settle=settle_briefly))
-
-
-async def set_toggle(toggle: Target, wanted: bool) -> None:
-    if (await toggle.call("fieldState"))["checked"] == wanted:
-        return
-    if toggle.control.role == "radio" and not wanted:
-        raise InvalidArgument(f"{toggle.label} cannot be switched off. Choose another option of its group.")
-    await click_and_settle(toggle)
-
-
-async def pick_named(field: Target, options: list[Target], wanted: str) -> Target:
-    names = [option.control.name for option in options]
-    match = await field.document.call("bestNames", names, wanted)
-    indexes = [] if match["partial"] and call_context.current().options.is_exact else match["indexes"]
-    if len(indexes) != 1:
-        raise _no_single_option(field, wanted, [names[i] for i in indexes] or names, several=bool(indexes))
-    return options[int(indexes[0])]
-
-
-async def select_native(field: Target, wanted: list[str]) -> str:
-    """Chooses options of a native select. Returns the value that it should now show."""
-    field.tab.begin_action(field.document.chain)
-    # A page may send the choice at once.
-    submit = Submit(field.tab, [field.document], field.control)
-    await field.tab.shared.pending.refuse_repeat(submit)
-    field.tab.shared.pending.note_submit(submit)
-    try:
-        value = str(await field.call("selectOptions", wanted, call_context.current().options.is_exact))
-    except PageScriptError as failure:
-        report = failure.report
-        if failure.kind == "option_disabled":
-            raise Disabled(
-                f"the option {quote(report['wanted'], 80)} of {field.label} is disabled. Choose another."
-            ) from None
-        raise _no_single_option(field, report["wanted"], report["options"], report["several"]) from None
-    deadline.current().sent_input = True
-    return value
-
-
-async def pick_from_open_select(tab: Tab, selector: str) -> str | None:
-    """Chooses the option that a click names, if a native select is open. Its list is not in the page to be clicked."""
-    if not (field := open_select_offering(tab, selector)):
-        return None
-    await tab.send_input(keyboard.chord("Escape"))
-    return f"Chose {quote(await select_native(field, [selector.removeprefix('text=').strip()]))} in {field.label}."
-
-
-def open_select_offering(tab: Tab, selector: str) -> Target | None:
-    """The select whose list is open, if the selector is the text of one of its options."""
-    text = selector.removeprefix("text=").strip()
-    for document in tab.frames.visible:
-        snapshot = document.snapshot
-        if not snapshot or not snapshot.focused:
-            continue
-        for control in (each for line in snapshot.lines for each in line.controls()):
-            if control.role != "select" or "expanded" not in control.states:
-                continue
-            field = Target(tab, document, control)
-            if text.startswith("xy="):
-                raise Unsupported(
-                    f"the open list of {field.label} takes no clicks by position. Click an option's text."
-                )
-            if text in (control.options or ()):
-                return field
-    return None
-
-
-def _no_single_option(field: Target, wanted: str, names: list[str], several: bool) -> Exception:
-    listed = ", ".join(quote(name, 60) for name in names[:_MAX_OPTIONS_LISTED])
-    if len(names) > _MAX_OPTIONS_LISTED:
-        listed += f" and {len(names) - _MAX_OPTIONS_LISTED} more"
-    if several:
-        return Ambiguous(f"several options of {field.label} match {quote(wanted, 80)}: {listed}. Give the whole text.")
-    advice = f"Choose from {listed}." if names else "Click it to see what it offers."
-    return NotFound(f"{field.label} has no option {quote(wanted, 80)}. {advice}")
+async def set_value(field: Target, facts: Json, value: Value) -> list[FilledField]:
+    if facts["kind"] == "dropdown":
+        return [FilledField(field, await choose_from_dropdown(field, as_list(field, value)))]
+    return [
+        FilledField(field, await choose_suggestions(field, as_list(field, value), isinstance(value, list)), typed=True)
+    ]
 
 
 @dataclass
@@ -162,11 +86,11 @@ async def choose_suggestions(field: Target, wanted: list[str], replace_all: bool
         done.offered.update(names)
         match = await field.document.call("bestNames", names, text)
         if len(match["indexes"]) > 1:
-            raise _no_single_option(field, text, [names[i] for i in match["indexes"]], several=True)
+            raise no_single_option(field, text, [names[i] for i in match["indexes"]], several=True)
         if match["indexes"]:
             await click_and_settle(options[match["indexes"][0]])
         elif replace_all or not await _keeps_free_text(field):
-            raise _no_single_option(field, text, names, several=False)
+            raise no_single_option(field, text, names, several=False)
         done.picked[names[match["indexes"][0]] if match["indexes"] else text] = text
     return done
 
@@ -242,30 +166,3 @@ async def _search_list(field: Target, options: list[Target], wanted: str) -> Tar
         options = (await _option_list(field)).options
         direction = "down"
     return await pick_named(field, options, wanted)
-
-
-async def slide_to(slider: Target, text: str) -> None:
-    """Moves a custom slider to a value with the arrow keys, which are all that it takes."""
-    try:
-        wanted = float(text)
-    except ValueError:
-        raise InvalidArgument(f"{slider.label} takes a number, not {quote(text, 40)}.") from None
-    slider.tab.begin_action(slider.document.chain)
-    await slider.call("focusOn")
-    value = await _slider_value(slider)
-    rising = wanted > value
-    for _ in range(_MAX_SLIDER_KEYS):
-        if value == wanted or (value > wanted) == rising:
-            return
-        await slider.tab.send_input(keyboard.chord("ArrowRight" if rising else "ArrowLeft"))
-        await settle_scripts(slider.tab, 1, 0)
-        before, value = value, await _slider_value(slider)
-        if value == before:
-            return
-
-
-async def _slider_value(slider: Target) -> float:
-    try:
-        return float((await slider.call("fieldState"))["value"])
-    except ValueError:
-        raise InvalidArgument(f"{slider.label} does not state its value. Move it with {hints.PRESS_OR_DRAG}.") from None

@@ -1,14 +1,14 @@
 // The options of native selects and of custom dropdowns.
 
-import { ariaRole, isNativeField, isReadOnly, visibleOptions } from "./controls.js";
-import { cleanText, focusedElement, isWithin, nearest, PageScriptError, referencedBy } from "./dom.js";
-import { describeElement, elementOf, identities } from "./element_refs.js";
-import { announceChange, fieldBeforeOpening, fieldKind, textBeforeOpening } from "./form_fields.js";
-import { masked } from "./masked_text.js";
-import { nameRank, RANK } from "./name_matching.js";
-import { regionName } from "./regions.js";
-import { requireSearched } from "./secret_search.js";
-import { currentWalk } from "./walk_cache.js";
+import { ariaRole, isNativeField, isReadOnly, visibleOptions } from "../controls.js";
+import { cleanText, focusedElement, isWithin, nearest, PageScriptError, referencedBy } from "../dom.js";
+import { describeElement, elementOf, identities } from "../element_refs.js";
+import { announceChange, fieldBeforeOpening, fieldKind, textBeforeOpening } from "../form_fields.js";
+import { masked } from "../masked_text.js";
+import { nameRank, RANK } from "../name_matching.js";
+import { regionName } from "../regions.js";
+import { requireSearched } from "../secret_search.js";
+import { currentWalk } from "../walk_cache.js";
 
 /** The name of the group that holds an option. @param {Element} [option] */
 function groupOf(option) {

@@ -1,0 +1,21 @@
+"""File inputs, and the buttons that stand for them."""
+
+
+from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.input import uploads
+from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.widgets.base import FilledField, Value, as_list
+from tabyard.core.json_types import Json
+
+
+async def set_value(field: Target, facts: Json, value: Value) -> list[FilledField]:
+    field.tab.require(Capability.UPLOADS)
+    paths = await uploads.stage_files(field.tab, as_list(field, value))
+    await uploads.upload(field, paths)
+    # Uploaders often empty their input once they have read it, so there is nothing to read back.
+    return [FilledField(field, None)]
+
+
+def is_upload(tab: Tab, name: str) -> bool:
+    return "\0" not in name and len(name) < 250 and (tab.shared.uploads / name).is_file()

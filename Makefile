@@ -12,11 +12,12 @@ unexport PYTHONDONTWRITEBYTECODE
 UV := .tools/.uv-$(UV_VERSION)
 VENV := .venv/.synced
 NODE_MODULES := node_modules/.installed
+ZOO := tests/apps/widget_zoo
 
-PRETTIER := node_modules/.bin/prettier --log-level warn --print-width 120 "{src,examples}/**/*.{js,ts,css}" "scripts/*.mjs"
+PRETTIER := node_modules/.bin/prettier --log-level warn --print-width 120 "{src,examples}/**/*.{js,ts,css}" "scripts/*.mjs" "$(ZOO)/**/*.jsx"
 
 .PHONY: help demo unit test test-long test-cluster lint format bundle recordings docs capabilities bench
-.PHONY: browser bubblewrap gvisor certutil display node node-modules new-node model cluster
+.PHONY: browser bubblewrap gvisor certutil display node node-modules new-node model cluster widget-zoo
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
 
@@ -103,6 +104,10 @@ $(NODE_MODULES): package.json package-lock.json | node
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
+$(ZOO)/node_modules/.installed: $(ZOO)/package.json $(ZOO)/package-lock.json | node
+	cd $(ZOO) && npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error
+	@touch $@
+
 # These have no stamp: they install outside the checkout, where a stamp could outlive them.
 # Each returns at once when there is nothing to do.
 browser: $(VENV)
@@ -116,6 +121,8 @@ node:
 	@sh scripts/ensure-commands.sh node:nodejs npm:npm
 
 node-modules: $(NODE_MODULES)
+
+widget-zoo: $(ZOO)/node_modules/.installed
 
 # The default sandbox on Linux.
 bubblewrap:

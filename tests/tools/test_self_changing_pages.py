@@ -55,7 +55,8 @@ def test_a_ticker_of_any_make_is_not_the_effect(agent, show, ticker):
 
 
 @pytest.mark.needs("node-modules")
-def test_a_react_ticker_and_a_material_ripple_are_no_effect(agent, site, show):
+@pytest.mark.parametrize("is_late", [False, True], ids=["at any time", "with its render still queued"])
+def test_a_react_ticker_and_a_material_ripple_are_no_effect(agent, site, show, is_late):
     source = """import React from 'react'; import {createRoot} from 'react-dom/client';
     import Button from '@mui/material/Button';
     function App() {
@@ -63,14 +64,16 @@ def test_a_react_ticker_and_a_material_ripple_are_no_effect(agent, site, show):
       React.useEffect(() => void setInterval(() => setTick((n) => n + 1), 100), []);
       const save = () => React.startTransition(() => setSaves(saves + 1));
       return <><Button>Dead</Button><Button onClick={save}>Save</Button>
-        <p>Saved {saves}</p>{tick > 9 && <p>Running</p>}{[1, 2, 3, 4].map((n) => <p key={n}>Stock {n * tick}</p>)}</>;
+        <p>Saved {saves}</p>{[1, 2, 3, 4].map((n) => <p key={n}>Stock {n * tick}</p>)}</>;
     }
     createRoot(document.getElementById('app')).render(<App/>)"""
     command = [ROOT / "node_modules/.bin/esbuild", "--bundle", "--minify", "--loader=jsx", "--log-level=error"]
     built = subprocess.run(command, input=source.encode(), cwd=ROOT, capture_output=True, check=True)
-    show(f"<div id=app></div><script src={site.file('/app.js', built.stdout, 'text/javascript')}></script>")
-    # React may render a ticker's first update together with a click's, and nothing then tells them apart.
-    agent.wait_for(selector="Running")
+    # Each tick keeps the page busy, so the click arrives during one and is handled before its render.
+    busy = """<script>const every = setInterval; setInterval = (tick, ms) =>
+        every(() => { tick(); for (const end = performance.now() + 70; performance.now() < end; ); }, ms)</script>"""
+    app = f"<div id=app></div><script src={site.file('/app.js', built.stdout, 'text/javascript')}></script>"
+    show(busy + app if is_late else app)
     for number in (1, 2):
         assert "No effect" in agent.click("Dead")
         reply = agent.click("Save")
@@ -97,6 +100,24 @@ def test_a_real_change_among_the_pages_own_is_credited(agent, site, show, script
     setInterval(() => $('out').textContent = wanted, 30)</script>""")
     assert site.reported() == ["running"]
     assert told in agent.click("Go").partition("Changed:")[2].partition("by itself")[0]
+
+
+@pytest.mark.parametrize(
+    "expire",
+    [
+        "toast.remove()",
+        "toast.hidden = true",
+        "toast.className = 'leaving'; toast.onanimationend = () => toast.remove()",
+    ],
+    ids=["removed", "hidden", "faded"],
+)
+def test_a_toast_that_expires_during_a_click_is_not_its_effect(agent, show, expire):
+    show(f"""<style>.leaving {{ animation: fade 20ms }} @keyframes fade {{ to {{ opacity: 0 }} }}</style>
+    <button onclick="isDue = true; setTimeout(() => {{}}, 300)">Dead</button>
+    <div id=toast role=status><p>Draft saved</p><button aria-label=Dismiss>x</button></div><script>let isDue;
+    (function check() {{ if (isDue) {{ {expire} }} else setTimeout(check, 30) }})()</script>""")
+    assert "No effect" in agent.click("Dead")
+    assert "Draft saved" not in agent.snapshot()
 
 
 def test_analytics_are_neither_awaited_nor_named(agent, site, show):

@@ -22,6 +22,15 @@ EFFECTS = {
     "box_scroll": ("$('box').scrollTop = 200", "scrolled a part of the page"),
     "box_scroll_by": ("$('box').scrollBy(0, 200)", "scrolled a part of the page"),
     "beacon": ("navigator.sendBeacon('/like')", "sent a beacon request"),
+    "image": ("new Image().src = '/like.gif'", "requested an image"),
+    "animation": ("$('seat').animate({translate: ['0', '9px', '0']}, 50)", "played an animation"),
+    "new_rule": ("document.styleSheets[0].insertRule('@media screen { #seat { color: red } }')", "styling did"),
+    "sheet_off": ("document.styleSheets[0].disabled = true", "styling did"),
+    "other_tabs": ("new BroadcastChannel('shop').postMessage('log out')", "message to other tabs"),
+    "new_database": (
+        "indexedDB.open('new').onupgradeneeded = (e) => e.target.result.createObjectStore('a')",
+        "storage",
+    ),
     "timer": ("setTimeout(() => fetch('/pay', {method: 'POST'}), 25000)", "timer of 25 s"),
     "print": ("print()", "to print"),
     "mail": ("location = 'mailto:ada@example.com?body=hi'", '"mailto:ada@example.com" in another program'),
@@ -66,8 +75,22 @@ def test_an_ask_of_the_browser_is_named_beside_a_change(agent, show):
         "b.onclick = () => b.append(Object.assign(document.createElement('span'), {className: 'ripple'}))",
         "b.onclick = () => { const i = b.appendChild(document.createElement('i')); setTimeout(() => i.remove(), 90) }",
         "onclick = () => { clearTimeout(window.logout); window.logout = setTimeout(() => {}, 900000) }",
+        "const wave = b.appendChild(document.createElement('i')); b.onclick = () => wave.animate({scale: [0, 1]}, 90)",
+        "const css = document.head.appendChild(document.createElement('style')).sheet;"
+        "b.onclick = () => css.insertRule('.unused { color: red }')",
+        "b.onmouseover = () => new Image().src = '/preloaded.png'",
     ],
-    ids=["focus ring", "hover", "pressed", "ripple", "nameless ripple", "session timeout"],
+    ids=[
+        "focus ring",
+        "hover",
+        "pressed",
+        "ripple",
+        "nameless ripple",
+        "session timeout",
+        "animated ripple",
+        "unused rule",
+        "preload",
+    ],
 )
 def test_what_any_click_causes_is_no_effect(agent, show, decoration):
     show(f"<button id=b>Go</button><script>const b = $('b'); {decoration}</script>")

@@ -30,12 +30,14 @@ class SideEffects:
     may_have_removed: bool = False
     # The storage keys that the page's own timers wrote meanwhile.
     own_keys: list[str] = field(default_factory=list)
+    # The texts of what those timers removed or may have hidden, such as a toast that expired.
+    own_removed_texts: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, raw: Json) -> "SideEffects":
         texts = [BriefText(each["text"], each["isToast"], each["isPassing"]) for each in raw["briefTexts"]]
         kinds = [*raw["effects"], *filter(None, [raw["markup"]])]
-        return cls(kinds, raw["timerMs"], texts, raw["mayHaveRemoved"], raw["ownKeys"])
+        return cls(kinds, raw["timerMs"], texts, raw["mayHaveRemoved"], raw["ownKeys"], raw["ownRemovedTexts"])
 
 
 class BrowserEffects:

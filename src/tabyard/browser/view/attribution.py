@@ -48,6 +48,27 @@ def split_changes(changes: PageDiff, before: PageSnapshot, may_have_removed: boo
     )
 
 
+def without_expired(changes: PageDiff, own_removed_texts: list[str]) -> PageDiff:
+    """Leaves out the lines that went with what the page removed by itself. A toast's buttons go with its text."""
+    texts = ["".join(text.split()) for text in own_removed_texts]
+    expired = [
+        line
+        for line in changes.removed
+        if (words := _words_of(line)) and any(all(word in text for word in words) for text in texts)
+    ]
+    around = {box for line in expired for box in (line.box, line.box.parent)}
+    removed = [
+        line
+        for line in changes.removed
+        if line not in expired and (_words_of(line) or around.isdisjoint((line.box, line.box.parent)))
+    ]
+    return PageDiff(changes.added, removed)
+
+
+def _words_of(line: Line) -> list[str]:
+    return [word for part in line.parts if isinstance(part, str) for word in part.split()]
+
+
 def with_new_words(lines: Iterable[Line], before: PageSnapshot) -> list[Line]:
     """The lines that differ from all of `before` in more than their numbers."""
     known = set(map(_shape, before.lines))

@@ -6,7 +6,7 @@ from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.loading.settling import caused_requests
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
-from tabyard.browser.view.attribution import split_changes, with_new_words
+from tabyard.browser.view.attribution import split_changes, with_new_words, without_expired
 from tabyard.browser.view.diff import PageDiff, compare, describe_removed, redrawn_rows
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
 from tabyard.browser.view.popups import PopupChange
@@ -39,6 +39,9 @@ class ActionEffects:
         self.unseen = self.own
         if compare(self.seen, self.before):
             self.unseen, self.by_itself = split_changes(compare(self.seen, self.after), self.seen, may_have_removed)
+        if not may_have_removed:
+            texts = [text for report in self.tab.action.side_effects.values() for text in report.own_removed_texts]
+            self.own = without_expired(self.own, texts)
         # A dialog is in the way, whoever opened it.
         if dialogs := [line for line in with_new_words(self.by_itself.added, self.seen) if line.box.inside("dialog")]:
             self.unseen = PageDiff([*self.unseen.added, *dialogs], self.unseen.removed)

@@ -38,6 +38,9 @@ _DEEDS = {
     "media": "started or paused sound or video",
     "clipboard": "asked for the clipboard",
     "beacon": "sent a beacon request to the site",
+    "image": "requested an image from the site",
+    "animation": "played an animation",
+    "message": "sent a message to other tabs or a worker",
     "socket": "sent a WebSocket message",
 }
 _SHOWN_BY_SCREENSHOT = frozenset({"drawing", "animated-canvas", "markup"})

@@ -1,6 +1,5 @@
 """File inputs, and the buttons that stand for them."""
 
-
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input import uploads
 from tabyard.browser.page.selectors import Target

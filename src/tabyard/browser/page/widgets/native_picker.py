@@ -1,6 +1,5 @@
 """The browser's own date, time, colour and range inputs."""
 
-
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import FilledField, Value, as_text

@@ -1,6 +1,5 @@
 """The browser's own select, also where a custom one is drawn over it."""
 
-
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.duplicate_submits import Submit

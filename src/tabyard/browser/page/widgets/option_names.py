@@ -1,6 +1,5 @@
 """Picks an option by its name, and words the error when no single one has it."""
 
-
 from tabyard.browser.page.selectors import Target
 from tabyard.core import call_context
 from tabyard.core.untrusted_text import quote

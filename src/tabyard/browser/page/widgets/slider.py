@@ -1,6 +1,5 @@
 """Custom sliders."""
 
-
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.settling import settle_scripts
 from tabyard.browser.page.selectors import Target

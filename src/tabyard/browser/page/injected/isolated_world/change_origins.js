@@ -3,6 +3,7 @@
 import { noteReplaced, noteShownText } from "./brief_texts.js";
 import { isWithin, parentOf } from "./dom.js";
 import { isDecoration, noteMarkupChange } from "./markup_changes.js";
+import { masked } from "./masked_text.js";
 import { askHooks } from "./page_changes.js";
 import { isActing } from "./settle.js";
 import { hasSentRequest, inputTarget } from "./side_effects.js";
@@ -12,6 +13,8 @@ import { walkedRoots } from "./walk_cache.js";
 const MAX_IDLE_RECORDS = 5000;
 const MAX_ACTION_RECORDS = 50_000;
 const MAX_UNWALKED = 1000;
+const MAX_OWN_REMOVALS = 50;
+const MAX_REMOVED_CHARS = 1000;
 // A place that has changed by itself this often, each time after a pause, keeps changing.
 const MIN_REPEATS = 3;
 const MIN_PAUSE_MS = 30;
@@ -45,6 +48,8 @@ let mayHaveOwnWrites = false;
 let removals = [];
 /** The page's own writes since the last walk, which no reply has dealt with. @type {Map<Element, Write>} */
 const unwalked = new Map();
+/** The texts of the elements that the page removed or restyled by itself during the action. @type {Set<string>} */
+const ownRemovals = new Set();
 const observer = new MutationObserver(noteRecords);
 
 /** Starts to watch the page, or goes on. */
@@ -63,6 +68,7 @@ export function watchOrigins() {
 export function forgetOrigins() {
   writes = new WeakMap();
   removals = [];
+  ownRemovals.clear();
   for (const [element, write] of unwalked) writes.set(element, { ...write, idleAt: write.idleAt ?? performance.now() });
   mayHaveOwnWrites = unwalked.size > 0;
   unwalked.clear();
@@ -110,6 +116,7 @@ function noteRecord(record, origin, texts) {
   if (!place || isDecoration(record, origin)) return;
   // A render that the pointer's arrival scheduled may carry a ticker's update.
   if (origin === "pointing" && keepsChanging(place)) origin = "unknown";
+  if (origin === "unknown" && endsOwnFade(record)) origin = "timer";
   const isInput = origin === "input" || origin === "pointing";
   const isSame = texts !== null && texts[0] === texts[1];
   if (isSame && (!isInput || type !== "childList")) return;
@@ -131,7 +138,10 @@ function noteRecord(record, origin, texts) {
   if (!isPageWide && (type !== "childList" || added.some((node) => node instanceof Text))) keep(place, write);
   if (!isActing) return;
   if (type !== "attributes" && texts?.[1].trim()) noteReplaced(place);
-  if (origin === "timer") return;
+  if (origin === "timer") {
+    if (!isPageWide && (write.isDeep || !texts)) noteOwnRemovals(write.isDeep ? [place] : record.removedNodes);
+    return;
+  }
   const isRewrite = texts !== null && [...record.removedNodes].every((node) => node instanceof Text) && texts[1];
   const mayRemove = write.isDeep || (!isRewrite && (texts !== null || record.removedNodes.length));
   if (mayRemove && removals.length < 200) removals.push(write);
@@ -139,6 +149,24 @@ function noteRecord(record, origin, texts) {
   noteMarkupChange(record, origin, isCaused);
   noteShownText(record, place, isCaused);
 }
+
+/** Whether it removes an element that the page's own timer has restyled, as a toast goes once it has faded.
+ * @param {MutationRecord} record */
+function endsOwnFade({ removedNodes, addedNodes }) {
+  const write = removedNodes.length === 1 && !addedNodes.length && writes.get(removedNodes[0]);
+  return write && write.origin === "timer" && write.place === removedNodes[0] && write.isDeep && !hasSentRequest();
+}
+
+/** @param {Iterable<Node>} nodes */
+function noteOwnRemovals(nodes) {
+  for (const node of nodes) {
+    if (ownRemovals.size >= MAX_OWN_REMOVALS || (node instanceof Element && node.childElementCount > 20)) return;
+    const text = node.textContent ?? "";
+    if (text.trim() && text.length <= MAX_REMOVED_CHARS) ownRemovals.add(masked(text));
+  }
+}
+
+export const ownRemovedTexts = () => [...ownRemovals];
 
 /** A ticker may rewrite an element just after the action did. @param {Element} element @param {Write} write */
 function keep(element, write) {

@@ -1,7 +1,7 @@
 // What an action did that a view does not show. tools/replies/side_effects.py puts it into words.
 
 import { briefTexts } from "./brief_texts.js";
-import { mayHaveRemoved } from "./change_origins.js";
+import { mayHaveRemoved, ownRemovedTexts } from "./change_origins.js";
 import { lastingMarkupChange } from "./markup_changes.js";
 import { askHooks } from "./page_changes.js";
 import { isActing } from "./settle.js";
@@ -94,6 +94,7 @@ export function sideEffects() {
     timerMs: askHooks("ask-started-timer", "started-timer") ?? 0,
     briefTexts: briefTexts(),
     mayHaveRemoved: mayHaveRemoved(),
+    ownRemovedTexts: ownRemovedTexts(),
     ownKeys: [...ownKeys],
     unreadable: [...unreadable],
     polls: [...addresses].filter(([, isPoll]) => isPoll).map(([url]) => url),

@@ -5,7 +5,7 @@ import { emit, listen, wrap } from "./channel.js";
 
 const { apply, getOwnPropertyDescriptor } = Reflect;
 const { then } = Promise.prototype;
-const { MessagePort, WebSocket, EventSource, Request, URL, WeakMap } = window;
+const { MessageChannel, MessagePort, WebSocket, EventSource, Request, URL, WeakMap } = window;
 // A page may have a global of its own with this name.
 const eventGetter = getOwnPropertyDescriptor(window, "event")?.get;
 const INPUT = /^(key|touch|drag|drop|paste|cut|copy|submit|change|wheel|contextmenu)|(click|input|down|up)$/;
@@ -17,7 +17,8 @@ const SILENT_TICKS = 3;
 
 /** `origin` is what the cause counts as during the action in which it arose, whose number is `action`.
  * An interval counts its ticks, until it has been seen to change the page by itself.
- * @typedef {{origin: Origin, action: number, isFrame?: boolean, silentTicks?: number}} Cause */
+ * `awaitNextTick` makes the action wait until a timer has had time to fire again.
+ * @typedef {{origin: Origin, action: number, isFrame?: boolean, silentTicks?: number, awaitNextTick?: () => void}} Cause */
 
 /** Loading counts as action 0. */
 export const action = { number: 0, isRunning: true };
@@ -25,6 +26,10 @@ export const action = { number: 0, isRunning: true };
 let current = null;
 /** @type {Cause | null} */
 let posted = null;
+/** Whether the page queues its renders as messages, as React does. */
+let queuesRenders = false;
+/** The page's own timer whose update may still be waiting for a render. @type {Cause | null} */
+let queuedTick = null;
 /** `window.event` is not set for a listener inside a shadow root. @type {Event | null} */
 let latestInput = null;
 /** The responses and XMLHttpRequests of polls. @type {WeakMap<object, Cause>} */
@@ -63,7 +68,32 @@ export function originNow() {
 export async function enter(cause) {
   current = cause;
   for (let turn = 0; turn < LINGERING_MICROTASKS; turn++) await undefined;
-  if (current === cause) current = null;
+  if (current !== cause) return;
+  const mayHaveQueued = cause === posted || (cause.silentTicks ?? Infinity) <= SILENT_TICKS;
+  if (queuesRenders && mayHaveQueued && cause.awaitNextTick && originNow() === "timer") noteQueuedTick(cause);
+  current = null;
+}
+
+/** @type {MessageChannel | undefined} */
+let queueProbe;
+let probesOut = 0;
+
+/** Keeps the timer as `queuedTick` until the messages that are queued now have arrived. @param {Cause} cause */
+function noteQueuedTick(cause) {
+  queueProbe ??= new MessageChannel();
+  queueProbe.port1.onmessage ??= () => --probesOut || (queuedTick = null);
+  queuedTick = cause;
+  probesOut++;
+  queueProbe.port2.postMessage(0);
+}
+
+/** Whether the element is a part of the control that the latest input went to. @param {Element} element */
+export function isInPressedControl(element) {
+  const target = /** @type {Element | undefined} */ (latestInput?.target);
+  const control = target?.closest?.("button,a,label,[role=button]") ?? (target?.shadowRoot && target);
+  for (let step = /** @type {any} */ (element); control && step; step = step.parentNode ?? step.host)
+    if (step === control) return true;
+  return false;
 }
 
 for (const type of ["pointerdown", "pointerup", "mousedown", "mouseup", "click", "keydown", "keyup", "input"])
@@ -89,13 +119,21 @@ listen("ask-origin", (hasChangedPage) => {
   }
   const origin = originNow();
   // One scheduled render may serve the action and a ticker.
-  const isShared = origin === "input" && cause === posted && cause !== current;
+  let isShared = origin === "input" && cause === posted && cause !== current;
+  if (queuedTick && action.isRunning && /input|pointing|unknown/.test(origin)) {
+    // The ticker's next update shows which places are its own.
+    queuedTick.awaitNextTick?.();
+    isShared = true;
+  }
   emit("origin", isShared ? "unknown" : origin);
 });
 
 // React schedules a render by posting null to itself.
 wrap(MessagePort?.prototype, "postMessage", (original, self, args) => {
-  if (args[0] === null) posted = causeNow();
+  if (args[0] === null) {
+    posted = causeNow();
+    queuesRenders = true;
+  }
   return apply(original, self, args);
 });
 

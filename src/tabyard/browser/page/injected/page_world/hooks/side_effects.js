@@ -1,6 +1,6 @@
 // Reports what an action does outside the DOM: drawing, storing data, and asking something of the browser.
 
-import { action, originNow } from "./causes.js";
+import { action, isInPressedControl, originNow } from "./causes.js";
 import { emit, listen, wrap } from "./channel.js";
 
 const { apply, defineProperty, getOwnPropertyDescriptor, set } = Reflect;
@@ -22,7 +22,12 @@ const METHODS = {
   payment: ["PaymentRequest.show"],
   fullscreen: ["Element.requestFullscreen"],
   media: ["HTMLMediaElement.play", "HTMLMediaElement.pause", "SpeechSynthesis.speak"],
-  storage: ["IDBObjectStore.put", "IDBObjectStore.add", "IDBObjectStore.delete", "IDBObjectStore.clear"],
+  storage: [
+    ...["put", "add", "delete", "clear"].map((name) => `IDBObjectStore.${name}`),
+    ...["IDBCursor.update", "IDBCursor.delete", "IDBDatabase.createObjectStore", "IDBFactory.deleteDatabase"],
+    ...["Cache.put", "Cache.add", "Cache.addAll", "Cache.delete", "CacheStorage.delete"],
+  ],
+  message: ["BroadcastChannel.postMessage", "Worker.postMessage", "ServiceWorker.postMessage"],
   "scroll-call": ["Element.scroll", "Element.scrollTo", "Element.scrollBy", "Element.scrollIntoView"],
 };
 const WEBGL_DRAWING = ["clear", "drawArrays", "drawElements"];
@@ -56,22 +61,71 @@ for (const [effect, methods] of Object.entries(METHODS)) {
   }
 }
 
-/** @param {object} owner @param {string} name @param {string} effect */
-function wrapSetter(owner, name, effect) {
+/** @param {object | undefined} owner @param {string} name @param {(original: Function, self: any, args: any[]) => any} hook */
+function wrapSetter(owner, name, hook) {
   /** @type {any} */
-  const setter = getOwnPropertyDescriptor(owner, name)?.set;
-  if (setter) defineProperty(owner, name, { set: new Proxy(setter, { apply: noting(effect) }) });
+  const setter = owner && getOwnPropertyDescriptor(owner, name)?.set;
+  if (owner && setter) defineProperty(owner, name, { set: new Proxy(setter, { apply: hook }) });
 }
 
-wrapSetter(Document.prototype, "cookie", "cookie");
-wrapSetter(Element.prototype, "scrollTop", "scroll-call");
-wrapSetter(Element.prototype, "scrollLeft", "scroll-call");
+wrapSetter(Document.prototype, "cookie", noting("cookie"));
+wrapSetter(Element.prototype, "scrollTop", noting("scroll-call"));
+wrapSetter(Element.prototype, "scrollLeft", noting("scroll-call"));
+wrapSetter(window.StyleSheet?.prototype, "disabled", noting("styling"));
+
+/** Whether the action may be running the page's code, other than by the pointer's arrival. */
+const mayBePress = () => action.isRunning && action.number && mayBeAction() && originNow() !== "pointing";
+
+// What the pressed control itself does to acknowledge a press, such as a ripple, is no effect.
+wrap(Element.prototype, "animate", (original, self, args) => {
+  if (mayBePress() && self.isConnected && !isInPressedControl(self)) noteEffect("animation");
+  return apply(original, self, args);
+});
+
+/** Whether a style rule applies to anything now. Libraries add rules for elements that are still to come.
+ * @param {any} rule @returns {boolean} */
+function appliesNow(rule) {
+  if (!rule?.selectorText) return Array.from(rule?.cssRules ?? []).some(appliesNow);
+  const element = document.querySelector(rule.selectorText.replace(/::(before|after)\b/g, "") || "*");
+  return element !== null && !isInPressedControl(element);
+}
+
+/** @param {any} rule */
+function noteRule(rule) {
+  try {
+    if (appliesNow(rule)) noteEffect("styling");
+  } catch (error) {
+    // A style sheet takes some selectors that a query does not.
+    if (!(error instanceof DOMException)) throw error;
+  }
+}
+
+const sheets = window.CSSStyleSheet?.prototype;
+wrap(sheets, "insertRule", (original, self, args) => {
+  const index = apply(original, self, args);
+  if (mayBePress()) noteRule(self.cssRules[index]);
+  return index;
+});
+wrap(sheets, "deleteRule", (original, self, args) => {
+  if (mayBePress()) noteRule(self.cssRules[args[0]]);
+  return apply(original, self, args);
+});
+wrap(sheets, "replaceSync", (original, self, args) => {
+  apply(original, self, args);
+  if (mayBePress() && document.adoptedStyleSheets?.includes(self)) noteEffect("styling");
+});
+wrapSetter(Document.prototype, "adoptedStyleSheets", noting("styling"));
 
 // A beacon to another site is analytics. One to the page's own origin may be what the button is for.
 wrap(window.Navigator?.prototype, "sendBeacon", (original, self, args) => {
   const isQueued = apply(original, self, args);
   if (isQueued && new URL(args[0], document.baseURI).origin === location.origin) noteEffect("beacon");
   return isQueued;
+});
+// So may a request for an image that is not in the page.
+wrapSetter(window.HTMLImageElement?.prototype, "src", (original, self, args) => {
+  apply(original, self, args);
+  if (mayBePress() && !self.isConnected && self.src.startsWith(`${location.origin}/`)) noteEffect("image");
 });
 
 // The browser reports each write to web storage, but not who made it.

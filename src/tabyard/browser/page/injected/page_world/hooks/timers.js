@@ -6,13 +6,15 @@ import { emit, listen, wrap } from "./channel.js";
 const { apply } = Reflect;
 const { toString } = Function.prototype;
 const { slice } = String.prototype;
-const { Map, Number } = window;
+const { Map, Number, setTimeout } = window;
 const MAX_TIMER_MS = 2000;
 // A longer timer is a session's timeout, which any input starts anew.
 const MAX_TOLD_TIMER_MS = 60_000;
 // A timer that has re-armed itself this often is a clock or a poll.
 const MAX_REPEATS = 3;
 const MAX_CHAINED_FRAMES = 40;
+// A key of `awaited` that no timer has.
+const NEXT_TICK = 0.5;
 
 /** `ours` is whether the action waits for the callback, and `frames` how many animation frames led to it.
  * @typedef {import("./causes.js").Cause & {ours: boolean, frames: number}} Callback */
@@ -67,6 +69,13 @@ function noteStarted(id, ms, origin) {
   if (origin === "input" && action.isRunning && ms <= MAX_TOLD_TIMER_MS) started.set(id, ms);
 }
 
+/** Makes the action wait for this long, once. @param {number} ms */
+function awaitTickOf(ms) {
+  if (ms > MAX_TIMER_MS || awaited.has(NEXT_TICK)) return;
+  awaited.set(NEXT_TICK, 0);
+  apply(setTimeout, window, [() => finish(NEXT_TICK), ms]);
+}
+
 /** An interval that has been silent may be passing on work of the action. @returns {Origin} */
 function originOfTimer() {
   const origin = originNow();
@@ -83,7 +92,7 @@ wrap(window, "setTimeout", (original, self, args) => {
   const repeats = (firedWhileActing.get(site) ?? 0) >= (ms < 20 ? 25 : MAX_REPEATS);
   const routine = ms >= 20 && (setWhileIdle.get(site) ?? 0) >= 2;
   const ours = ms <= MAX_TIMER_MS && mayBeOurs(origin) && !repeats && !routine;
-  const cause = { origin, action: action.number, ours, frames: 0 };
+  const cause = { origin, action: action.number, ours, frames: 0, awaitNextTick: () => awaitTickOf(ms) };
   const after = () => finish(id) && count(firedWhileActing, site);
   /** @type {number} */
   const id = apply(original, self, [traced(cause, callback, after), delay, ...rest]);
@@ -95,12 +104,21 @@ wrap(window, "setTimeout", (original, self, args) => {
 wrap(window, "setInterval", (original, self, args) => {
   const [callback, ...rest] = args;
   if (typeof callback !== "function") return apply(original, self, args);
-  const cause = { origin: originOfTimer(), action: action.number, ours: false, frames: 0, silentTicks: 0 };
+  const ms = Number(rest[0]) || 0;
+  const awaitNextTick = () => awaitTickOf(ms);
+  const cause = {
+    origin: originOfTimer(),
+    action: action.number,
+    ours: false,
+    frames: 0,
+    silentTicks: 0,
+    awaitNextTick,
+  };
   // Nothing watches the page while it loads.
   const after = () => (action.number || !action.isRunning) && cause.silentTicks++;
   /** @type {number} */
   const id = apply(original, self, [traced(cause, callback, after), ...rest]);
-  noteStarted(id, Number(rest[0]) || 0, cause.origin);
+  noteStarted(id, ms, cause.origin);
   return id;
 });
 

@@ -113,14 +113,20 @@ def describe_removed(removed: list[Line], after: PageSnapshot) -> str:
 
 
 def _content(line: Line) -> Hashable:
-    return line.kind, line.all_parts()
+    return _content_without(line, set())
 
 
 def _content_without(line: Line, keys: set[ElementKey]) -> Hashable:
     """The line's content, with the controls that have these keys known only by what they show."""
     return line.kind, tuple(
-        part[1:] if isinstance(part, Control) and part.key in keys else part for part in line.all_parts()
+        _shown(part, part.key not in keys) if isinstance(part, Control) else part for part in line.all_parts()
     )
+
+
+def _shown(control: Control, with_key: bool) -> Hashable:
+    """A control without its aliases, which no view shows."""
+    shown = control._replace(aliases=()) if control.aliases else control
+    return shown if with_key else shown[1:]
 
 
 def _keys_in(lines: list[Line]) -> set[ElementKey]:

@@ -26,6 +26,10 @@ class Control(NamedTuple):
     caption: str | None = None
     # Whether it is a form's submit button.
     submits: bool = False
+    # Whether its name is a guess, as from an icon's class.
+    is_name_guessed: bool = False
+    # Its other names, such as a placeholder. A saved flow may know it by one of them.
+    aliases: tuple[str, ...] = ()
 
 
 class Span(NamedTuple):

@@ -4,12 +4,13 @@ They use no class, id or position in the DOM: once rows move, those hit the wron
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tabyard.browser.view.element_context import Element, Elements, RowText, collapse_whitespace, is_action
+from tabyard.browser.view.page_model import Control
 from tabyard.core import templates
 from tabyard.core.untrusted_text import quote
 
@@ -83,14 +84,23 @@ def describe(elements: Elements, element: Element) -> Locator:
 
 
 def find(elements: Elements, locator: Locator, values: Values) -> list[Element]:
-    """Every element that the locator matches, ignoring `nth`."""
+    """Every element that the locator matches, ignoring `nth`. If too few have its name, their other names count."""
     name = templates.pattern(locator.name, values)
-    named = [
-        each
-        for each in (*elements.controls, *elements.regions)
-        if each.control.role == locator.role and name.fullmatch(collapse_whitespace(each.control.name))
-    ]
-    return filter_by_context(elements, named, locator, values)
+    of_role = [each for each in (*elements.controls, *elements.regions) if each.control.role == locator.role]
+
+    def called(names_of: Callable[[Control], Iterable[str]]) -> list[Element]:
+        named = [
+            each for each in of_role if any(name.fullmatch(collapse_whitespace(n)) for n in names_of(each.control))
+        ]
+        return filter_by_context(elements, named, locator, values)
+
+    found = called(lambda control: [control.name])
+    return found if len(found) >= max(locator.of, 1) else called(_all_names)
+
+
+def _all_names(control: Control) -> list[str]:
+    """A control whose name is a guess may have been saved with none."""
+    return [control.name, *control.aliases, *([""] if control.is_name_guessed else [])]
 
 
 def single_match(found: list[Element], locator: Locator) -> Element | None:

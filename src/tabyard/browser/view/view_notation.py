@@ -169,7 +169,7 @@ def _control_fragments(control: Control) -> Fragments:
     name = control.name[: _name_end(control)]
     text = f" {control.role}"
     if name or control.role not in ("clickable", "draggable", "row"):
-        text += f" {quote(name)}"
+        text += f" {quote(name)}" + ("?" if control.is_name_guessed else "")
     if control.value:
         text += f" = {quote(control.value)}"
     if control.option_count is not None:

@@ -18,6 +18,8 @@ def parse_control(raw: dict[str, Any], document: int) -> Control:
         raw.get("optionCount"),
         raw.get("caption"),
         "submits" in raw,
+        "guessed" in raw,
+        tuple(raw.get("aliases", ())),
     )
 
 

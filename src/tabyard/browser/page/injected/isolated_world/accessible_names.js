@@ -1,75 +1,106 @@
 // Accessible names: what a control is called, by its labels, its content or its icon.
 
-import { shownRect } from "#variant/visibility.js";
-import { ariaRole, FIELD_CSS, isNativeField, TOGGLE_ROLES } from "./controls.js";
-import { cleanText, hasWords, nearest, parentOf, referencedBy, shorten, tagOf } from "./dom.js";
-import { MIN_FONT_PX, MIN_OPACITY, shownText, visibilityOf } from "./element_visibility.js";
-import { maskedContent, textOf } from "./masked_text.js";
-import { walkedVisibility } from "./walk_cache.js";
+import { captionOf, frameOf, isMarkedAsLabel, looksLikePicker, showsValue, STATE_TEXT } from "./captions.js";
+import { ariaRole, isNativeField, TOGGLE_ROLES } from "./controls.js";
+import { cleanText, hasWords, isWithin, nearest, referencedBy, shorten, tagOf } from "./dom.js";
+import { shownText } from "./element_visibility.js";
+import { iconHint, iconName, isLigature, ligaturesIn } from "./icon_names.js";
+import { maskedContent } from "./masked_text.js";
 
-const MAX_HIDDEN_NAME_LENGTH = 80;
-const ICON_CLASS =
-  /(?:^|\s)(close|delete|destroy|remove|trash|edit|star|like|share|reply|search|menu|more|next|prev|play)(?:\s|$)/;
+export { generatedText } from "./icon_names.js";
 
-/** A cache of each field's labels: `element.labels` searches the whole tree, which is quadratic over a page of fields.
- * @type {Map<Node, Map<Element, Element[]>>} */
+export const MAX_HIDDEN_NAME_LENGTH = 80;
+
+/** The names of a control that is named by its content.
+ * @typedef {object} Naming
+ * @property {string[]} names every name that it goes by, the best first
+ * @property {boolean} [isGuess] whether the first is a guess from an icon's markup
+ * @property {boolean} [showsValue] whether its content is a value, as a picker's is, and the first name its label */
+
+/** A cache of each element's labels: `element.labels` searches the whole tree, which is quadratic over a page of fields.
+ * `aimed` has the labels whose `for` names an element that HTML does not let them label, such as a wrapper.
+ * @type {Map<Node, {tied: Map<Element, Element[]>, aimed: Map<Element, Element[]>}>} */
 export const labelsByRoot = new Map();
 
-/** @param {Element} element @returns {Element[]} */
-export function labelsOf(element) {
+/** @param {Element} element */
+function labelsAround(element) {
   const root = /** @type {Document} */ (element.getRootNode());
   let labels = labelsByRoot.get(root);
   if (!labels) {
-    labelsByRoot.set(root, (labels = new Map()));
+    labelsByRoot.set(root, (labels = { tied: new Map(), aimed: new Map() }));
     for (const label of root.querySelectorAll("label")) {
-      if (label.control) labels.set(label.control, [...(labels.get(label.control) ?? []), label]);
+      const target = label.control ?? referencedBy(label, "for")[0];
+      const byTarget = label.control ? labels.tied : labels.aimed;
+      if (target) byTarget.set(target, [...(byTarget.get(target) ?? []), label]);
     }
   }
-  return labels.get(element) ?? [];
+  return labels;
+}
+
+/** @param {Element} element @returns {Element[]} */
+export const labelsOf = (element) => labelsAround(element).tied.get(element) ?? [];
+
+/** @param {Element} element @returns {Element[]} */
+export const labelsAimedAt = (element) => labelsAround(element).aimed.get(element) ?? [];
+
+/** A label's text with at most one star for "required". @param {string} text */
+const withOneStar = (text) => text.replace(/\*(?:\s*\*)+$/, "*").replace(/^\*\s*(?=.*\*$)/, "");
+
+/** A test for the parts of a label that show the value of the select which it wraps.
+ * @param {Element[]} labels @param {Element} field @returns {(inner: Element) => boolean} */
+function valueTest(labels, field) {
+  if (!field.matches("[role=combobox],[aria-haspopup]") || !labels.some((label) => isWithin(field, label)))
+    return () => false;
+  const frame = frameOf(field, true);
+  const isFramed = !labels.some((label) => isWithin(label, frame));
+  return (inner) => {
+    if (isWithin(field, inner) || isMarkedAsLabel(inner, true)) return false;
+    const isBeside = inner.parentElement === field.parentElement && inner.matches("[aria-hidden=true]");
+    return isBeside || showsValue(inner) || (isFramed && isWithin(inner, frame) && !inner.firstElementChild);
+  };
 }
 
 /** The visible text of the labels and, failing that, what they hold for screen readers.
  * @param {Element[]} labels @param {Element} element */
-export function labelText(labels, element) {
+export function labelText(labels, element, keepsLigatures = false) {
   if (!labels.length) return "";
+  const isValue = valueTest(labels, element);
   /** @param {Element} inner */
-  const skip = (inner) => inner === element || isNativeField(inner) || ariaRole(inner) === "listbox";
+  const skip = (inner) =>
+    inner === element ||
+    isNativeField(inner) ||
+    ariaRole(inner) === "listbox" ||
+    isValue(inner) ||
+    (!keepsLigatures && isLigature(inner));
   const others = labels.filter((label) => label !== element && !element.contains(label));
-  const seen = cleanText(others.map((label) => shownText(label, skip)).join(" "));
-  if (hasWords(seen)) return seen;
+  // A floating label is often drawn twice, once for each of its places.
+  const seen = cleanText([...new Set(others.map((label) => shownText(label, skip)))].join(" "));
+  if (hasWords(seen)) return keepsLigatures ? seen : withOneStar(seen);
   const unseen = others.map(
     (label) =>
       label.getAttribute("aria-label") ??
       (label.contains(element)
-        ? shownText(label, skip)
+        ? shownText(label, skip) || label.querySelector("img")?.alt
         : cleanText(maskedContent(label) ?? label.textContent) || label.querySelector("img")?.alt),
   );
-  return shorten(cleanText(unseen.join(" ")), MAX_HIDDEN_NAME_LENGTH);
+  return shorten(cleanText([...new Set(unseen)].join(" ")), MAX_HIDDEN_NAME_LENGTH);
 }
 
 /** @param {Element} element @param {string} name */
 export const attributeText = (element, name) => shorten(cleanText(element.getAttribute(name)), MAX_HIDDEN_NAME_LENGTH);
 
-/** Text that sits next to a field that has no label, as a person would take it.
- * @param {Element} element @param {boolean} after */
-function neighbourText(element, after) {
-  const side = after ? "nextSibling" : "previousSibling";
-  for (let node = /** @type {Node | null} */ (element), level = 0; node && level < 4; node = parentOf(node), level++) {
-    for (let other = node[side]; other; other = other[side]) {
-      if (other instanceof Element && other.matches("input[type=hidden],[aria-hidden=true],script,style")) continue;
-      if (other instanceof Element && (other.matches(`${FIELD_CSS},button,h1,h2`) || other.querySelector(FIELD_CSS)))
-        return "";
-      const parent = parentOf(other);
-      const visibility = parent && (walkedVisibility.get(parent) ?? visibilityOf(parent));
-      if (((maskedContent(other) ?? other.textContent)?.length ?? 0) > 300) return "";
-      let text = "";
-      if (other instanceof Element) text = shownText(other, () => false);
-      else if (other instanceof Text && visibility && shownRect(other, visibility)) text = cleanText(textOf(other));
-      // A bare number is the value in the cell before, or a counter.
-      if (hasWords(text)) return text.length <= 60 && (after || /\p{L}/u.test(text)) ? text : "";
-    }
-  }
-  return "";
+/** @param {(string | undefined)[]} names @returns {string[]} */
+const distinct = (names) => [...new Set(names)].flatMap((name) => name || []);
+
+/** The texts of the labels that the markup ties to an element: tidied, and then as they are written.
+ * @param {Element} element @param {Element} [labelled] the hidden element that has its `<label>`s */
+function tiedLabels(element, labelled = element) {
+  const sets = [referencedBy(element, "aria-labelledby"), labelsOf(labelled)].filter((labels) => labels.length);
+  const texts = sets.map((labels) => labelText(labels, element));
+  const isUntidy = sets
+    .flat()
+    .some((label) => label.firstElementChild && /\*[^]*\*|\b[a-z_]{3}/.test(label.textContent ?? ""));
+  return distinct([...texts, ...(isUntidy ? sets.map((labels) => labelText(labels, element, true)) : [])]);
 }
 
 /** Every name that a field goes by, the best first. @param {Element} element @param {string} role */
@@ -78,105 +109,78 @@ export function fieldNames(element, role) {
   const replaced =
     role === "combobox" &&
     nearest(element, (e) => e.previousElementSibling?.matches("select[aria-hidden=true],select[hidden]"));
-  const labels = [
-    labelText(referencedBy(element, "aria-labelledby"), element),
-    labelText(labelsOf(replaced ? /** @type {Element} */ (replaced.previousElementSibling) : element), element),
-    attributeText(element, "aria-label"),
-  ].filter(Boolean);
+  const labels = tiedLabels(element, (replaced && replaced.previousElementSibling) || element);
+  const spoken = attributeText(element, "aria-label");
   const hints = ["placeholder", "aria-placeholder", "data-placeholder", "title"]
     .map((name) => attributeText(element, name))
     .filter(Boolean);
-  if (labels.length) return [...labels, ...hints];
-  // A label that was never tied to its field stands before it, or floats over it from behind.
-  const next = element.nextElementSibling;
-  const floats = next instanceof HTMLLabelElement && !next.control && !next.nextElementSibling?.matches(FIELD_CSS);
-  const neighbour = neighbourText(element, TOGGLE_ROLES.has(role) || floats) || neighbourText(element, false);
-  return [
-    ...hints.slice(0, 1),
-    neighbour,
-    ...hints.slice(1),
-    attributeText(element, "name") || attributeText(element, "id"),
-  ].filter(Boolean);
+  if (labels.length) return distinct([...labels, spoken, ...hints]);
+  const isChooser = role === "combobox" || element.hasAttribute("aria-autocomplete");
+  const caption = captionOf(element, TOGGLE_ROLES.has(role) ? "toggle" : isChooser ? "chooser" : "other");
+  const captions = caption?.texts.map(withOneStar) ?? [];
+  // Some selects give their value or their placeholder as their label.
+  const repeatsContent = spoken && (hints[0] === spoken || (isChooser && spoken === shownText(element, isNativeField)));
+  if (spoken && !(repeatsContent && caption?.isSure))
+    return distinct([spoken, ...(caption?.isMarked ? captions.slice(0, 1) : []), ...hints]);
+  const identifier = attributeText(element, "name") || attributeText(element, "id");
+  const best = caption?.isSure ? captions[0] : hints[0];
+  return distinct([best, ...captions, spoken, ...hints, identifier]);
 }
 
-/** What an icon stands for: its alternative text, or the text that it holds for screen readers.
- * @param {Element} element */
-export function iconName(element) {
-  const named = element.matches("img,input")
-    ? element
-    : element.querySelector("img[alt]:not([alt='']),[aria-label],[title]");
-  // The later sources are costly, so each is tried only if those before it gave nothing.
-  const sources = [
-    () => element.getAttribute("aria-label"),
-    () => labelText(referencedBy(element, "aria-labelledby"), element),
-    () => named && ["alt", "aria-label", "title"].map((name) => named.getAttribute(name)).find(Boolean),
-    () =>
-      element instanceof HTMLElement &&
-      element.textContent?.trim() &&
-      (tagOf(element) !== "a" || drawsIcon(element)) &&
-      (maskedContent(element) ?? element.innerText),
-    () => element.querySelector("title")?.textContent,
-    () => element.getAttribute("title"),
-    () => generatedText(element),
-  ];
-  for (const source of sources) {
-    const name = cleanText(source() || "");
-    if (hasWords(name)) return shorten(name, MAX_HIDDEN_NAME_LENGTH);
+/** The label of a button or other element that shows a chosen value, as a select does. @param {Element} element */
+function pickerLabel(element) {
+  const isPicker = looksLikePicker(element);
+  const tied = tagOf(element) === "button" ? labelsOf(element) : [];
+  if (!isPicker && tied.every((label) => label.contains(element))) return "";
+  const [label] = tiedLabels(element);
+  // A menu of commands stands beside all kinds of text.
+  if (label || !isPicker || element.matches("[aria-haspopup=menu],[aria-haspopup=true]")) return label ?? "";
+  const caption = captionOf(element, "other");
+  const isSelect = element.matches("[aria-haspopup=listbox]");
+  return caption?.isSure && (caption.isMarked || isSelect) ? withOneStar(caption.texts[0]) : "";
+}
+
+/** A control's text without the words of icon fonts. @param {Element} element @param {string} content */
+function withoutLigatures(element, content) {
+  if (!/[a-z]{2}/.test(content) || !(element.firstElementChild || /^[a-z\d_]+$/.test(content))) return content;
+  let text = content;
+  for (const word of ligaturesIn(element))
+    text = text.endsWith(word) && !text.startsWith(word) ? text.slice(0, -word.length) : text.replace(word, " ");
+  return text === content ? content : cleanText(text);
+}
+
+/** @param {Element} element @param {string} role @param {string} written its visible text @returns {Naming} */
+export function contentNames(element, role, written) {
+  const content = withoutLigatures(element, written);
+  if (TOGGLE_ROLES.has(role)) {
+    // The text in a switch's track is its state.
+    const showsState = role === "switch" && (STATE_TEXT.test(content) || tiedLabels(element).length > 0);
+    if (!hasWords(content) || showsState) return { names: distinct([...fieldNames(element, role), content, written]) };
   }
-  return "";
-}
-
-/** Whether the element shows an icon. Hidden text counts as a name only if an icon stands in its place.
- * @param {Element} element */
-export function drawsIcon(element) {
-  if (element.querySelector("svg,img,i,picture,[class*=icon]")) return true;
-  return [element, ...(element.firstElementChild ? [element.firstElementChild] : [])].some((box) =>
-    [null, "::before", "::after"].some((pseudo) => {
-      const style = getComputedStyle(box, pseudo);
-      return pseudo ? style.content !== "none" : style.backgroundImage !== "none" || style.maskImage !== "none";
-    }),
-  );
-}
-
-/** Text that CSS draws through ::before and ::after. @param {Element} element */
-export function generatedText(element) {
-  const drawn = ["::before", "::after"].map((pseudo) => {
-    const style = getComputedStyle(element, pseudo);
-    if (!style.content.startsWith('"')) return "";
-    const shown = style.display !== "none" && style.visibility === "visible" && Number(style.opacity) > MIN_OPACITY;
-    return shown && parseFloat(style.fontSize) >= MIN_FONT_PX ? (/^"([^"\\]*)"/.exec(style.content)?.[1] ?? "") : "";
-  });
-  return cleanText(drawn.join(" ").replace(/\p{Co}/gu, ""));
-}
-
-/** The word in an icon's class or file name, such as "trash" in `fa-trash`. @param {Element} element */
-export function iconHint(element) {
-  for (const icon of [element, ...[...element.querySelectorAll("i,svg,span,use,img")].slice(0, 3)]) {
-    const classes = icon.getAttribute("class") ?? "";
-    const word =
-      /^(\w+)Icon$/.exec(icon.getAttribute("data-testid") ?? "")?.[1] ??
-      icon.getAttribute("data-icon")?.replace(/.*:/, "") ??
-      /(?:^|\s)(?:fa|bi|mdi|(?:\w+-)?icon|glyphicon|lucide|octicon)-(?!(?:solid|regular|light|fw|lg|sm|xs|\dx)\b)([a-z][\w-]*)/.exec(
-        classes,
-      )?.[1] ??
-      (tagOf(icon) === "use"
-        ? /#(?:icon-)?([\w-]+)$/.exec(icon.getAttribute("href") ?? icon.getAttribute("xlink:href") ?? "")?.[1]
-        : null);
-    if (word) return word.slice(0, 24);
-  }
-  return element.firstChild ? "" : (ICON_CLASS.exec(element.getAttribute("class") ?? "")?.[1] ?? "");
-}
-
-/** Names of a control that is named by its content, the best first.
- * @param {Element} element @param {string} role @param {string} content its visible text */
-export function contentNames(element, role, content) {
   const label = attributeText(element, "aria-label");
-  if (TOGGLE_ROLES.has(role) && !hasWords(content)) return fieldNames(element, role);
+  const title = attributeText(element, "title");
+  const isSymbol = !hasWords(content) || /^[xX]$/.test(content);
+  const ofPicker = !isSymbol && (role === "button" || role === "clickable") ? pickerLabel(element) : "";
+  if (ofPicker && ofPicker !== content) return { names: distinct([ofPicker, content, label, title]), showsValue: true };
+  const labelled = tagOf(element) === "button" ? labelText(labelsOf(element), element) : "";
+  const others = [content, label, labelled, title, written];
+  if (isSymbol) {
+    const stated = iconName(element) || labelled || content;
+    const guess = stated ? "" : iconHint(element);
+    return { names: distinct([stated || guess, ...others]), isGuess: guess !== "" };
+  }
+  const referenced = element.hasAttribute("aria-labelledby") ? referencedText(element, content) : "";
+  const spoken = referenced || label;
   // A label may add "which one" to a short caption. It may not replace what a person reads.
   const refines =
-    role !== "link" && label.length <= content.length + 30 && label.toLowerCase().includes(content.toLowerCase());
-  const isSymbol = !hasWords(content) || /^[xX]$/.test(content);
-  const labelled = tagOf(element) === "button" ? labelText(labelsOf(element), element) : "";
-  const first = isSymbol ? iconName(element) || labelled || content || iconHint(element) : refines ? label : content;
-  return [first, content, label, labelled, attributeText(element, "title")].filter(Boolean);
+    role !== "link" && spoken.length <= content.length + 30 && spoken.toLowerCase().includes(content.toLowerCase());
+  return { names: distinct([refines ? spoken : content, ...others, referenced]) };
+}
+
+/** What `aria-labelledby` calls a control, which may list the control itself. @param {Element} element @param {string} content */
+function referencedText(element, content) {
+  const texts = referencedBy(element, "aria-labelledby").map((label) =>
+    element.contains(label) ? content : labelText([label], element),
+  );
+  return distinct(texts).join(" ");
 }

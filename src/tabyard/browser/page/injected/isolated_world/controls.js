@@ -227,7 +227,9 @@ export function describeControl(element, role, content, whole) {
     element instanceof HTMLInputElement && role === "button"
       ? cleanText(element.value) || (element.type === "image" || element.hasAttribute("value") ? "" : element.type)
       : content;
-  const aliases = isField ? fieldNames(element, role) : contentNames(element, role, caption);
+  /** @type {import("./accessible_names.js").Naming} */
+  const naming = isField ? { names: fieldNames(element, role) } : contentNames(element, role, caption);
+  const aliases = naming.names;
   /** @type {Control} */
   const control = { id: 0, role, name: aliases[0] ?? "" };
   if (role === "textbox" && codeEditorOf(element)) {
@@ -236,6 +238,9 @@ export function describeControl(element, role, content, whole) {
     const states = isReadOnly(element) ? ["readonly"] : undefined;
     return { element, control: { ...control, states }, aliases: [control.name, ...aliases] };
   }
+  if (aliases.length > 1) control.aliases = aliases.slice(1);
+  if (naming.isGuess) control.guessed = true;
+  if (naming.showsValue) control.value = shorten(aliases[1], MAX_VALUE_LENGTH);
   if (!isField && control.name !== caption) control.caption = caption;
   if (role === "button" && element.matches("form :is(button:not([type]),[type=submit],[type=image])"))
     control.submits = true;

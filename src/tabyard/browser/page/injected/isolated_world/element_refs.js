@@ -1,10 +1,11 @@
 // Element ids, on which refs are built. An id names a thing, not a node: it ends when its element comes to stand for
 // something else, and it passes to the element that a redraw puts in its place. No id is reused.
 
-import { fieldNames, iconHint } from "./accessible_names.js";
+import { fieldNames } from "./accessible_names.js";
 import { controlRole, isNativeField } from "./controls.js";
 import { PageScriptError, shorten, tagOf } from "./dom.js";
 import { shownText } from "./element_visibility.js";
+import { iconHint } from "./icon_names.js";
 import { isStillSame, isSuccessor, meaningsOf, successorKey, withoutRow } from "./ref_matching.js";
 import { noteEdit, piecesOf, ROW_CSS } from "./row_text.js";
 import { isActing } from "./settle.js";

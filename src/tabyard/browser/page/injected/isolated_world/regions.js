@@ -1,9 +1,9 @@
 // Regions, the parts of a page with a role of their own: landmarks, dialogs, alerts, scrolling panes and data tables.
 
-import { drawsIcon, generatedText, iconHint, iconName } from "./accessible_names.js";
 import { isNativeField } from "./controls.js";
 import { cleanText, referencedBy, shorten } from "./dom.js";
 import { isBoxShown, shownText } from "./element_visibility.js";
+import { drawsIcon, generatedText, iconHint, iconName } from "./icon_names.js";
 import { walkedVisibility } from "./walk_cache.js";
 import { maskedContent } from "./masked_text.js";
 

@@ -5,6 +5,10 @@ interface Control {
   id: number;
   role: string;
   name: string;
+  /** Its other names, such as a placeholder. A saved flow may know it by one of them. */
+  aliases?: string[];
+  /** Its name is a guess, as from an icon's class. */
+  guessed?: boolean;
   caption?: string;
   value?: string;
   states?: string[];

@@ -201,11 +201,12 @@ def test_page_wide_styles(show, name):
     assert "Unseen" not in view
 
 
-def test_text_that_fades_in_on_scrolling_is_part_of_the_page(agent, show):
-    show("""<h1>Plans</h1><p id=late style="margin-top:3000px;opacity:0;transition:opacity .2s">Team plan</p><script>
+def test_text_that_fades_in_on_scrolling_is_part_of_the_page(show):
+    view = show("""<h1>Plans</h1>
+    <p id=late style="margin-top:3000px;opacity:0;transition:opacity .2s">Team plan</p><script>
     new IntersectionObserver(([e]) => { if (e.isIntersecting) $('late').style.opacity = 1 }).observe($('late'))
     </script>""")
-    assert "Team plan" in agent.do("scroll", value="bottom")
+    assert "Team plan" in view
 
 
 def test_characters_that_draw_nothing_stay_out(show):

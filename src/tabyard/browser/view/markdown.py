@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from tabyard.browser.view.hover_controls import shows_on_hover
 from tabyard.browser.view.page_model import Box, Control, Line, Part, Span
 from tabyard.browser.view.table_grid import cell_text, split_header
 from tabyard.core.untrusted_text import readable
@@ -67,6 +68,8 @@ def _inline(part: Part) -> str:
         return part
     if not isinstance(part, Control):
         return f"`{part.text}`" if part.kind == "code" else ""
+    if shows_on_hover(part):
+        return ""
     caption = part.name if part.caption is None else part.caption
     if part.role == "link":
         return caption

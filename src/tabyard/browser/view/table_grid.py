@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from tabyard.browser.view.hover_controls import shows_on_hover
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row
 from tabyard.core.untrusted_text import readable
 
@@ -55,9 +56,20 @@ def _in_shown_order(lines: list[Line]) -> list[Line]:
         for other in rest:
             rows[first].cells += rows[other].cells
         if all(cell.column for cell in rows[first].cells):
-            rows[first].cells.sort(key=lambda cell: cell.column or 0)
+            rows[first].cells = _without_copies(rows[first].cells)
         merged.append(first)
     return merged
+
+
+def _without_copies(cells: list[Cell]) -> list[Cell]:
+    """One cell for each stated column, in order. A frozen column is a later copy that lies on top, and takes clicks."""
+    by_column: dict[int, list[Cell]] = {}
+    for cell in cells:
+        kept = by_column.setdefault(cell.column or 0, [])
+        # Cells that say different things are no copies, whatever their numbers say.
+        if cell.parts or not kept:
+            kept[:] = [*(other for other in kept if other.parts and cell_text(other) != cell_text(cell)), cell]
+    return [cell for column in sorted(by_column) for cell in by_column[column]]
 
 
 def _fill_slots(rows: list[Row]) -> None:
@@ -105,6 +117,8 @@ def _part_text(part: Part, alone: bool) -> str:
         return part
     if not isinstance(part, Control):
         return part.text if part.kind == "code" or alone else ""
+    if shows_on_hover(part):
+        return ""
     if part.role in ("checkbox", "radio", "switch"):
         return " [x] " if "checked" in part.states else " [ ] "
     if part.role == "link":

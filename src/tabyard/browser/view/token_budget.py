@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tabyard.browser.view import view_notation
+from tabyard.browser.view.hover_controls import RepeatedHoverControls, has_hover_controls
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Row
 from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import rows_by_table, split_header
@@ -43,6 +44,7 @@ class BudgetedWriter:
         self._headed: set[Box] = set()
         self._tables = rows_by_table(page.lines)
         self._row_counts: dict[Box, int] = {}
+        self._hover_controls = RepeatedHoverControls(page.lines)
 
     def has(self, entry: PendingLine) -> bool:
         return entry.position in self._taken
@@ -51,6 +53,8 @@ class BudgetedWriter:
         """Take a line if the reply then has at most `up_to` tokens. Returns whether the whole line is in it."""
         if self.has(entry):
             return entry.position not in self._remainders
+        if not entry.fragments and has_hover_controls(entry.line):
+            return self._take_without_repeats(entry, up_to, may_split)
         fragments = entry.fragments = entry.fragments or self._fragments(entry)
         heads = [
             box for box in entry.line.box.regions[-8:] if box not in self._headed and view_notation.has_header_line(box)
@@ -71,6 +75,15 @@ class BudgetedWriter:
         self._taken[entry.position] = PendingLine(entry.position, entry.line, fragments)
         self._headed.update(heads)
         self.used += cost + overhead
+        return fits
+
+    def _take_without_repeats(self, entry: PendingLine, up_to: float | None, may_split: bool) -> bool:
+        # What the line says depends on this reply, so nothing is kept on the entry.
+        line = self._hover_controls.without_repeats(entry.line)
+        fragments = self._fragments(PendingLine(entry.position, line)) or [""]
+        fits = self.take(PendingLine(entry.position, entry.line, fragments), up_to, may_split)
+        if self.has(entry):
+            self._hover_controls.note_written(entry.line)
         return fits
 
     def take_run(self, entries: Iterable[PendingLine], up_to: float | None = None) -> bool:
@@ -106,9 +119,9 @@ class BudgetedWriter:
             continues = bool(new_heads) or (joinable and not skipped and heads == open_heads)
             if is_bare and continues and len(out[-1]) + len(text) < _MAX_JOINED_LINE_LENGTH:
                 out[-1] += " " + text
-            else:
+            elif text.strip():
                 out.append(indent + text)
-            previous, open_heads, joinable = entry, heads, is_bare
+            previous, open_heads, joinable = entry, heads, is_bare and bool(text)
         if count_gaps and previous and (skipped := self._page.lines[previous.position + 1 :]):
             out.append(self._gap(skipped, previous))
         return "\n".join(out)

@@ -40,6 +40,13 @@ PAGES = {
     "empty links": "<a href=/a title=Flat><div></div></a><a href=/b title=Tall><div style='height:20px'></div></a>"
     "<pre><a href=/c title=Blank> </a></pre>",
     "noscript": "<a href=/a><img src=/there.gif width=30 height=30><noscript><img src=/x></noscript></a>",
+    "generated text": """<style>b::before {content: '−'} i::after {content: ' ' attr(data-unit)} u::after {content: '›'}
+    h2 {counter-increment: part} h2::before {content: counter(part, upper-roman) '. '}</style>
+    <h2>One</h2><p><b>5</b> <i data-unit=kg>7</i> <u>More</u><h2>Two</h2>""",
+    "hover buttons": "<style>li button {display: none} li:hover button {display: inline}</style>"
+    "<ul><li>One <button>Edit</button><li>Two <button>Drop</button></ul>",
+    "graphics": "<p>Inn <span role=img aria-label='2 of 5'>★★★★★</span></p><canvas width=200 height=90></canvas>"
+    "<p><embed type=application/pdf src=/a.pdf width=300 height=200>",
     "failed frame": "<iframe src=/hang-up></iframe>",
     "listeners": "<div id=a>One</div><div>Two</div><script>$('a').addEventListener('click', () => 1)</script>",
 }

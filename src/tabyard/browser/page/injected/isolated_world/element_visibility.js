@@ -3,6 +3,7 @@
 import { childVisibility, isInReach, pageVisibility, shownRect } from "#variant/visibility.js";
 import { childrenOf, cleanText, nearest, NEVER_DRAWN, parentOf, tagOf } from "./dom.js";
 import { describeElement, elementOf, verifiedElement } from "./element_refs.js";
+import { generatedNode } from "./generated_text.js";
 import { textOf } from "./masked_text.js";
 import { currentWalk, walkedVisibility } from "./walk_cache.js";
 
@@ -69,7 +70,15 @@ export const exactText = (element, skip) =>
  * @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room */
 function textWithEdges(element, skip, room) {
   /** @param {Element} parent @param {Visibility} visibility @param {number} depth @returns {string} */
-  const collect = (parent, visibility, depth) =>
+  const collect = (parent, visibility, depth) => {
+    const [before, after] = [
+      generatedNode(parent, "::before", visibility),
+      generatedNode(parent, "::after", visibility),
+    ];
+    return (before ? textOf(before) : "") + ofChildren(parent, visibility, depth) + (after ? textOf(after) : "");
+  };
+  /** @param {Element} parent @param {Visibility} visibility @param {number} depth @returns {string} */
+  const ofChildren = (parent, visibility, depth) =>
     childrenOf(parent)
       .map((node) => {
         if (node instanceof Text) {

@@ -2,6 +2,7 @@
 
 import { cleanText } from "./dom.js";
 import { shownText } from "./element_visibility.js";
+import { needsHover } from "./hover_controls.js";
 
 export const RANK = {
   name: 0,
@@ -103,8 +104,10 @@ export function nameRank(name, wanted, element, endsAtWord = false) {
   return wordsPattern(wanted, endsAtWord).test(lower) ? RANK.namePart : Infinity;
 }
 
-/** The rank of the best of a control's names. @param {ControlEntry} entry @param {string} wanted */
-export const controlRank = ({ element, aliases, isRegion }, wanted, endsAtWord = false) =>
+/** The rank of the best of a control's names. To act on, one that shows now comes before one that needs a hover.
+ * @param {ControlEntry} entry @param {string} wanted */
+export const controlRank = ({ element, control, aliases, isRegion }, wanted, endsAtWord = false) =>
+  (!endsAtWord && needsHover(control) ? 0.5 : 0) +
   Math.min(
     ...aliases.map((alias, i) => nameRank(alias, wanted, isRegion ? undefined : element, endsAtWord) + (i ? 2 : 0)),
   );

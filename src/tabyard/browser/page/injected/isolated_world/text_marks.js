@@ -88,10 +88,15 @@ function mathMarks(element, tag) {
 export function listMarker(number, item, list) {
   // The lite engine computes no style from the attribute.
   const type = getComputedStyle(item).listStyleType || LIST_TYPES[list.getAttribute("type") ?? ""] || "";
-  let marker = `${number}`;
+  return `${inCounterStyle(number, type)}.`;
+}
+
+/** @param {number} number @param {string} type a value of `list-style-type` */
+export function inCounterStyle(number, type = "") {
+  let marker = type === "decimal-leading-zero" ? `${number}`.padStart(2, "0") : `${number}`;
   if (number > 0 && /^(lower|upper)-(alpha|latin)$/.test(type)) marker = inLetters(number);
   else if (number > 0 && number < 4000 && /^(lower|upper)-roman$/.test(type)) marker = inRomanNumerals(number);
-  return `${type.startsWith("upper") ? marker.toUpperCase() : marker}.`;
+  return type.startsWith("upper") ? marker.toUpperCase() : marker;
 }
 
 /** @param {number} number */

@@ -93,6 +93,9 @@ interface Visibility {
   scrolls?: boolean;
   inPane?: boolean;
   hidesContent?: boolean;
+  /** It is in a table that has a column with `visibility: collapse`. */
+  hasCollapsedColumn?: boolean;
+  isCollapsedCell?: boolean;
   /** Filters and blending change colours in ways that are not worked out. */
   recoloured?: boolean;
   backdrop?: number[] | null;
@@ -112,6 +115,7 @@ interface ControlEntry {
 interface VisibleText {
   /** With its secrets masked. */
   text: string;
+  /** For text that CSS generates, or the description of a graphic, a node that is not in the document. */
   node: Text;
   element: Element;
   line: number;

@@ -1,8 +1,7 @@
 // The DOM walker: one pass over the drawn tree, deciding what each node adds to the snapshot.
 
-import { isLegible } from "#variant/text_contrast.js";
-import { childVisibility, pageVisibility, shownRect } from "#variant/visibility.js";
-import { attributeText, generatedText } from "./accessible_names.js";
+import { noteStyleRoot } from "#variant/style_sheets.js";
+import { childVisibility, isInReach, liesOverCanvas, pageVisibility, shownRect } from "#variant/visibility.js";
 import {
   describeWrapper,
   holdsSimilarItems,
@@ -12,9 +11,7 @@ import {
   wrapsOneControl,
 } from "./clickables.js";
 import {
-  areasOf,
   ariaRole,
-  clickListeners,
   controlRole,
   describeControl,
   hasShownChild,
@@ -28,23 +25,29 @@ import {
   childrenOf,
   cleanText,
   focusedElement,
-  hasWords,
   NEVER_DRAWN,
   PageScriptError,
   parentOf,
   shadowOf,
+  shorten,
   tagOf,
 } from "./dom.js";
-import { isBoxShown, isInTopLayer, topLayerVisibility, visibilityOf } from "./element_visibility.js";
-import { LineWriter, mergeParts } from "./line_writer.js";
-import { hasMasks, masked, textOf } from "./masked_text.js";
+import { isBoxShown, isInTopLayer, MIN_OPACITY, topLayerVisibility, visibilityOf } from "./element_visibility.js";
+import { forgetCounters } from "./css_counters.js";
+import { generatedNode } from "./generated_text.js";
+import { writeGraphic } from "./graphics.js";
+import { hoverControlsIn } from "./hover_controls.js";
+import { LineWriter } from "./line_writer.js";
+import { hasMasks, masked, maskedContent, textOf } from "./masked_text.js";
 import { watchForChanges } from "./page_changes.js";
-import { CELL_ROLES, cellIcon, describeCell, regionName, regionOf } from "./regions.js";
+import { CELL_ROLES, regionName, regionOf } from "./regions.js";
+import { readCell, readRow } from "./table_rows.js";
 import { ignoresSpaces, isInFormula, listMarker, marksAround, NO_MARKS } from "./text_marks.js";
 import { checkedHosts, hasCheckedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
 
 export const MAX_ELEMENTS = 150_000;
 const SMALL_PAGE = 300;
+const MAX_UNSEEN_CAPTION = 80;
 const MAX_DEPTH = 2_500;
 const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
 const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
@@ -76,12 +79,18 @@ export class Walker extends LineWriter {
     this.lastText = null;
     /** @type {Map<Element | null, number>} */
     this.rowGroups = new Map();
+    /** @type {Rect | null} */
+    this.lastCanvas = null;
     /** @type {(PendingBox | null)[]} */
     this.floating = [];
   }
 
   run() {
-    if (!this.scope) walkedRoots.length = 0;
+    if (!this.scope) {
+      walkedRoots.length = 0;
+      forgetCounters();
+      noteStyleRoot(document);
+    }
     const start = this.scope ?? document.documentElement;
     const above = start && parentOf(start);
     const visibility = start && (above ? visibilityOf(above) : pageVisibility());
@@ -139,7 +148,7 @@ export class Walker extends LineWriter {
     if (NEVER_DRAWN.has(tag)) return;
     const style = getComputedStyle(element);
     const display = style.display;
-    if (display === "none") return;
+    if (display === "none") return this.offerHoverControls(element, style, outer);
     if (tag === "br") return this.lineBreak(parentContext);
     const aria = ariaRole(element);
     const visibility = childVisibility(
@@ -164,10 +173,12 @@ export class Walker extends LineWriter {
       depth: parentContext.depth + 1,
     };
     if (parentContext.inTable && !this.captures) {
-      if (tag === "tr" || aria === "row") return this.row(element, visibility, context, parentContext);
+      if (tag === "tr" || aria === "row") return readRow(this, element, visibility, context, parentContext);
       if (parentContext.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria)))
-        return this.cell(element, tag, aria, visibility, context);
+        return readCell(this, element, tag, aria, visibility, context);
     }
+    if (visibility.opacity <= MIN_OPACITY || style.visibility === "hidden")
+      this.offerHoverControls(element, style, outer);
     const role = controlRole(element, tag, aria);
     const region =
       role || this.captures || (display === "inline" && !aria && tag !== "output")
@@ -191,6 +202,7 @@ export class Walker extends LineWriter {
     if (asControl) this.control(element, asControl, visibility, context);
     else if (isBlock && !this.captures && floats(visibility, region)) this.floating.push(context.box);
     const leave = () => {
+      if (!asControl) this.generated(element, "::after", visibility, context);
       if (closing && opening !== " " && this.parts.at(-1) === opening) this.parts.pop();
       else if (closing) this.parts.push(closing);
       if (!isBlock) return;
@@ -252,40 +264,66 @@ export class Walker extends LineWriter {
   /** @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
   content(element, tag, visibility, context) {
     this.read({ children: this.childrenToRead(element, tag, visibility, context), next: 0, visibility, context });
+    this.generated(element, "::after", visibility, context);
+  }
+
+  /** @param {Element} element @param {CSSStyleDeclaration} style @param {Visibility} outer */
+  offerHoverControls(element, style, outer) {
+    for (const entry of hoverControlsIn(element, style, outer))
+      if (!this.walk.controls.has(entry.element)) this.add(entry);
+  }
+
+  /** @param {Element} element @param {"::before" | "::after"} pseudo @param {Visibility} visibility @param {WalkContext} context */
+  generated(element, pseudo, visibility, context) {
+    const node = generatedNode(element, pseudo, visibility);
+    if (!node) return;
+    if (pseudo === "::before" && /^\w+\.$/.test(this.bullet) && tagOf(element) === "li") {
+      // The list draws its own numbers.
+      if (node.data.replace(/\W/g, "") === this.bullet.slice(0, -1)) return;
+      if (visibility.style?.listStyleType === "none") this.bullet = "-";
+    }
+    this.addedText(node, element, context);
+  }
+
+  /** Writes text that has no node in the document. @param {Text} node @param {Element} element @param {WalkContext} context */
+  addedText(node, element, context) {
+    const text = textOf(node);
+    this.walk.texts.push({ text, node, element, line: this.blocks, after: this.parts.at(-1) });
+    this.words(text, context);
+    // It has filled the gap between the texts around it.
+    this.lastText = null;
   }
 
   /** Writes what the element draws by itself, and returns the children to walk.
    * @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
   childrenToRead(element, tag, visibility, context) {
     if (tag === "iframe" || tag === "frame") this.frame(element, visibility, context);
-    else if (tag === "img" && !context.inControl) this.image(/** @type {HTMLImageElement} */ (element), visibility);
-    else if (tag === "progress" || tag === "meter")
-      this.gauge(/** @type {HTMLProgressElement} */ (element), visibility);
     else if (tag === "label") this.label(/** @type {HTMLLabelElement} */ (element), visibility, context);
     else if (tag === "code" || tag === "kbd") context.code = true;
-    if (UNDRAWN_CONTENT.has(tag) || visibility.hidesContent) return [];
-    if (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex]")) return [];
+    const isReplaced = writeGraphic(this, element, tag, visibility, context);
+    if (isReplaced || UNDRAWN_CONTENT.has(tag) || visibility.hidesContent) return [];
+    if (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex],[aria-label]")) return [];
     const shadow = shadowOf(element);
     if (shadow) {
       watchForChanges(shadow);
       if (!this.scope) walkedRoots.push(shadow);
+      noteStyleRoot(shadow);
     } else if (!element.firstChild || tag.includes("-") || element.firstElementChild?.hasAttribute("slot")) {
       this.emptyOrCustom(element, tag, visibility, context);
     } else if (this.checksEveryHost && SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) {
       this.walk.suspects.push(element);
     }
+    this.generated(element, "::before", visibility, context);
     const isFolded = tag === "details" && !element.hasAttribute("open");
     return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element, tag, shadow);
   }
 
-  /** A box with nothing in it may be drawn by CSS, or by a closed root that the HTML declared.
+  /** A box with nothing in it may be drawn by a closed root that the HTML declared.
    * @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
   emptyOrCustom(element, tag, visibility, context) {
     if (context.inControl && !tag.includes("-")) return;
-    if (!isBoxShown(element, visibility)) return;
-    const generated = element.firstChild || context.inControl ? "" : generatedText(element);
-    if (hasWords(generated) && isLegible(visibility)) this.parts.push(generated);
-    else if (SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) this.walk.suspects.push(element);
+    if (SHADOW_HOSTS.test(tag) && !checkedHosts.has(element) && isBoxShown(element, visibility))
+      this.walk.suspects.push(element);
   }
 
   /** @param {Text} node @param {Visibility} visibility @param {WalkContext} context */
@@ -335,21 +373,6 @@ export class Walker extends LineWriter {
     else this.endLine(context);
   }
 
-  /** @param {HTMLImageElement} image @param {Visibility} visibility */
-  image(image, visibility) {
-    const text = attributeText(image, "alt");
-    if (!(text || image.useMap) || image.clientHeight < 12 || image.clientWidth < 12 || !isBoxShown(image, visibility))
-      return;
-    if (text) this.parts.push({ text, kind: "image" });
-    for (const area of areasOf(image)) this.add(describeControl(area, "link", attributeText(area, "alt"), false));
-  }
-
-  /** @param {HTMLProgressElement} gauge @param {Visibility} visibility */
-  gauge(gauge, visibility) {
-    if (gauge.hasAttribute("value") && isBoxShown(gauge, visibility))
-      this.parts.push(`${Math.round((100 * gauge.value) / gauge.max)}%`);
-  }
-
   /** @param {Element} element @param {Visibility} visibility @param {WalkContext} context */
   frame(element, visibility, context) {
     if (!isBoxShown(element, visibility) || element.clientWidth < 8 || element.clientHeight < 8) return;
@@ -387,8 +410,10 @@ export class Walker extends LineWriter {
   /** @param {Element} element @param {string} role @param {Visibility} visibility @param {WalkContext} context */
   control(element, role, visibility, context) {
     if (this.walk.controls.has(element)) return;
+    const isPainted = visibility.opacity <= MIN_OPACITY && isInReach(element, visibility) && liesOverCanvas(element);
     if (isNativeField(element) || VALUE_ROLES.has(role)) {
-      if (isFieldShown(element, role, visibility)) this.add(describeControl(element, role, "", element === this.scope));
+      if (isPainted || isFieldShown(element, role, visibility))
+        this.add(describeControl(element, role, "", element === this.scope));
       const list = role === "combobox" && element.querySelector("[role=listbox]");
       if (list) this.visit(list, visibility, context);
       return;
@@ -399,11 +424,13 @@ export class Walker extends LineWriter {
       this.content(element, tagOf(element), visibility, { ...context, inControl: true, label: null, code: false }),
     );
     const spoken = inside.map((part) => (typeof part === "string" ? part : "text" in part ? part.text : " ")).join("");
-    const content = cleanText(spoken);
+    const content = isPainted
+      ? shorten(cleanText(maskedContent(element) ?? element.textContent), MAX_UNSEEN_CAPTION)
+      : cleanText(spoken);
     const nested = inside.filter((part) => typeof part !== "string" && "role" in part);
     const standsAlone = this.blocks > blocks && !this.captures;
     if (standsAlone) this.endLine(context);
-    if (content || isBoxShown(element, visibility) || hasShownChild(element)) {
+    if (content || isPainted || isBoxShown(element, visibility) || hasShownChild(element)) {
       // A link around a button goes by that button's words.
       const borrowed = !content && role === "link" && nested.length === 1 ? nested[0].name : "";
       const entry = describeControl(element, role, content, false);
@@ -435,64 +462,6 @@ export class Walker extends LineWriter {
     }
     return undefined;
   }
-
-  /** @param {Element} element @param {Visibility} visibility @param {WalkContext} context @param {WalkContext} parentContext */
-  row(element, visibility, context, parentContext) {
-    this.endLine(parentContext);
-    const holder = element.parentElement;
-    if (!this.rowGroups.has(holder)) this.rowGroups.set(holder, this.rowGroups.size);
-    const cells = /** @type {Cell[]} */ ([]);
-    const rowIndex = Number(element.getAttribute("aria-rowindex")) || undefined;
-    /** @type {Line} */
-    const line = {
-      box: -1,
-      kind: "row",
-      parts: [],
-      cells,
-      section: holder ? tagOf(holder) : "",
-      group: this.rowGroups.get(holder),
-      rowIndex,
-    };
-    const shown = this.walk.texts.length + this.walk.controls.size;
-    this.content(element, "tr", visibility, { ...context, row: line });
-    const isVisible = shown < this.walk.texts.length + this.walk.controls.size || isBoxShown(element, visibility);
-    // A row without cells still counts for the spans that cross it.
-    if (cells.length && !isVisible) return;
-    if ((context.pointer && !parentContext.pointer) || clickListeners.has(element) || element.hasAttribute("onclick")) {
-      const control = {
-        id: 0,
-        role: "row",
-        name: "",
-        states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined,
-      };
-      this.walk.controls.set(element, { element, control, aliases: [] });
-      line.parts.push(control);
-    }
-    line.box = this.boxIndex(parentContext.box);
-    line.restless = this.takeIsSelfUpdating();
-    this.walk.lines.push(line);
-  }
-
-  /** @param {Element} element @param {string} tag @param {string} aria @param {Visibility} visibility @param {WalkContext} context */
-  cell(element, tag, aria, visibility, context) {
-    this.blocks++;
-    const sorts =
-      (aria === "columnheader" || tag === "th") &&
-      (context.pointer || clickListeners.has(element)) &&
-      isSmallAndPassive(element);
-    const inside = () =>
-      sorts ? this.control(element, "clickable", visibility, context) : this.content(element, tag, visibility, context);
-    const firstText = this.walk.texts.length;
-    const parts = mergeParts(this.capture(inside));
-    const icon = parts.length ? "" : cellIcon(element);
-    const cell = describeCell(element, tag, aria, icon ? [icon] : parts);
-    const mayHead =
-      element instanceof HTMLTableCellElement &&
-      /** @type {HTMLTableRowElement} */ (element.parentElement).previousElementSibling?.previousElementSibling == null;
-    if (mayHead && parts.length && this.walk.texts.slice(firstText).every(isBold)) cell.bold = true;
-    context.row?.cells?.push(cell);
-    this.blocks++;
-  }
 }
 
 /** Whether a box is raised over the page, as a menu is. The rows of a virtual list are positioned, but not raised.
@@ -503,9 +472,6 @@ function floats({ isPositioned, style, element, parent }, region) {
     return Boolean(isPositioned || parent?.isPositioned || parent?.parent?.isPositioned);
   return Boolean(isPositioned && style && element && (Number(style.zIndex) > 0 || isInTopLayer(element)));
 }
-
-/** @param {VisibleText} text */
-const isBold = ({ element }) => Number(getComputedStyle(element).fontWeight) >= 600;
 
 /** @param {PendingBox | null} holder */
 function nearestTable(holder) {

@@ -4,7 +4,8 @@ import * as api from "../api.js";
 import { install } from "../install.js";
 import * as clipboard from "./clipboard.js";
 import { showsSpinner } from "./loading_overlays.js";
+import { readPage } from "./scroll_reveal.js";
 import * as screenshots from "./screenshots.js";
 import { isInVirtualList, scrollPane, scrollToElement } from "./scrolling.js";
 
-install({ ...api, ...clipboard, ...screenshots, isInVirtualList, scrollPane, scrollToElement, showsSpinner });
+install({ ...api, ...clipboard, ...screenshots, readPage, isInVirtualList, scrollPane, scrollToElement, showsSpinner });

@@ -1,10 +1,12 @@
 // Visibility rules that use the layout: what a person could see, at once or by scrolling.
 
-import { nearest, overlap, parentOf, viewportRect } from "../dom.js";
-import { EVERYWHERE, hasArea, MIN_OPACITY, NOWHERE, textRange } from "../element_visibility.js";
+import { elementAt, isWithin, nearest, overlap, parentOf, viewportRect } from "../dom.js";
+import { EVERYWHERE, hasArea, hasShownBox, MIN_OPACITY, NOWHERE, textRange } from "../element_visibility.js";
+import { walkedRoots } from "../walk_cache.js";
 import { Walker } from "../walker.js";
 import { hasEmptyMain, hasLoadingOverlay } from "./loading_overlays.js";
 import { findPopups } from "./popups.js";
+import { forgetFadedBoxes, opacityOnceScrolledTo } from "./scroll_reveal.js";
 import { gradientColours, isLegible, parseColour } from "./text_contrast.js";
 
 /** @returns {Visibility} */
@@ -26,6 +28,10 @@ export function childVisibility(element, style, display, parent) {
   let isPositioned = false;
   let scrolls = false;
   let hidesContent = false;
+  let { hasCollapsedColumn } = parent;
+  if (display.endsWith("table")) hasCollapsedColumn = collapsesColumn(element);
+  const isCollapsedCell = hasCollapsedColumn && display === "table-cell" && !element.getBoundingClientRect().width;
+  if (isCollapsedCell) hardClip = NOWHERE;
   if (display !== "contents") {
     const { position, filter } = style;
     isAbsolute = position === "absolute";
@@ -49,7 +55,9 @@ export function childVisibility(element, style, display, parent) {
       hidesContent = style.contentVisibility === "hidden";
     }
     if (position !== "static" || (clip !== parent.clip && style.transform !== "none")) absoluteClip = clip;
-    opacity *= Number(style.opacity) * (filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1));
+    const ownOpacity = Number(style.opacity);
+    opacity *= ownOpacity < 1 && !isPositioned ? opacityOnceScrolledTo(element, ownOpacity) : ownOpacity;
+    opacity *= filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1);
     recoloured ||= filter !== "none" && /invert|brightness/.test(filter);
   }
   return {
@@ -66,9 +74,33 @@ export function childVisibility(element, style, display, parent) {
     inPane,
     hidesContent,
     recoloured,
+    hasCollapsedColumn,
+    isCollapsedCell,
     backdrop: undefined,
     legible: undefined,
   };
+}
+
+/** A cell inherits nothing from its column, so its own style does not say that it is collapsed. @param {Element} table */
+const collapsesColumn = (table) =>
+  [...table.children]
+    .filter((child) => child.localName === "colgroup")
+    .flatMap((group) => [group, ...group.children])
+    .some((column) => getComputedStyle(column).visibility === "collapse");
+
+/** Whether an element takes the clicks on a part of a canvas, as the controls of an app that paints itself do.
+ * @param {Element} element */
+export function liesOverCanvas(element) {
+  const canvases = [
+    document.getElementsByTagName("canvas"),
+    ...walkedRoots.map((root) => root.querySelectorAll("canvas")),
+  ];
+  const box = element.getBoundingClientRect();
+  /** @param {Element} canvas */
+  const isBehind = (canvas) => encloses(canvas.getBoundingClientRect(), box) && hasShownBox(canvas);
+  if (!canvases.some((list) => [...list].some(isBehind))) return false;
+  const hit = elementAt(box.left + box.width / 2, box.top + box.height / 2);
+  return hit ? isWithin(hit, element) : getComputedStyle(element).pointerEvents !== "none";
 }
 
 /** Whether a box has its hidden back turned. A flip card's stacked faces are turned by their holder, so both
@@ -104,6 +136,7 @@ let paintedOver = new Set();
 
 export function walkVisibleContent() {
   paintedOver = new Set();
+  forgetFadedBoxes();
   const walk = new Walker(null, false).run();
   paintedOver = textUnder(
     walk.overlays.filter((visibility) => visibility.isAbsolute && !visibility.element?.firstElementChild),

@@ -55,6 +55,10 @@ const INITIAL = {
   flexDirection: "row",
   textDecorationLine: "none",
   content: "none",
+  counterReset: "none",
+  counterIncrement: "none",
+  counterSet: "none",
+  transition: "none",
   contentVisibility: "visible",
   overflowX: "visible",
   overflowY: "visible",
@@ -74,7 +78,15 @@ const INITIAL = {
   aspectRatio: "auto",
   ...{ top: "auto", right: "auto", bottom: "auto", left: "auto" },
   ...{ width: "auto", height: "auto", maxWidth: "none", maxHeight: "none", minHeight: "0" },
-  ...{ marginLeft: "0", marginRight: "0", paddingTop: "0", paddingRight: "0", paddingBottom: "0", paddingLeft: "0" },
+  ...{
+    marginTop: "0",
+    marginLeft: "0",
+    marginRight: "0",
+    paddingTop: "0",
+    paddingRight: "0",
+    paddingBottom: "0",
+    paddingLeft: "0",
+  },
   WebkitTextSecurity: "none",
 };
 /** @typedef {typeof INITIAL & {getPropertyValue(name: string): string, parent: Style | null, root: Node,
@@ -124,7 +136,7 @@ function declarationsIn(lines) {
     const important = Boolean(mark);
     if (written.startsWith("--")) return [{ name: written, value: text, important }];
     const name = camelCase(written.toLowerCase());
-    const value = name === "content" || text.includes("var(") ? text : text.toLowerCase();
+    const value = /^(content$|counter)/.test(name) || text.includes("var(") ? text : text.toLowerCase();
     const longhands = Object.hasOwn(SHORTHANDS, name)
       ? SHORTHANDS[name](value)
       : name in INITIAL
@@ -148,15 +160,18 @@ export function forgetStyles() {
 }
 
 /** @param {Node} root */
-function rulesUnder(root) {
+export function cachedRuleIndex(root) {
   let index = rootIndexes.get(root);
   if (!index) rootIndexes.set(root, (index = ruleIndexOf(/** @type {Document} */ (root))));
-  return index.byKey;
+  return index;
 }
+
+/** @param {Node} root */
+const rulesUnder = (root) => cachedRuleIndex(root).byKey;
 
 /** Whether the element matches, or null if Lightpanda does not know the selector.
  * @param {Element} element @param {string} selector */
-function tryMatch(element, selector) {
+export function tryMatch(element, selector) {
   try {
     return element.matches(selector);
   } catch {
@@ -294,6 +309,8 @@ export function computedStyle(element, pseudo) {
   const drawn = styleUnder(style, style.root);
   const rules = style.drawn.filter((rule) => pseudo.endsWith(rule.pseudo));
   if (rules.length) applyRules(drawn, rules, []);
-  drawn.content = unescaped(drawn.content.replace(/^'(.*)'$/, '"$1"'));
+  drawn.content = unescaped(
+    drawn.content.replace(/"[^"]*"|'([^']*)'/g, (all, text) => (all[0] === "'" ? `"${text}"` : all)),
+  );
   return drawn;
 }

@@ -2,6 +2,7 @@
 // Lightpanda's own object model drops nested rules, and its computed styles follow hardly any property.
 
 import { noteChange } from "../page_changes.js";
+import { emptyStyleIndex, indexRule, splitList } from "../style_index.js";
 import { FONT_PX } from "./css_lengths.js";
 
 const CSS_TOKEN = /\/\*[^]*?(?:\*\/|$)|"(?:[^"\\\n]|\\[^])*"|'(?:[^'\\\n]|\\[^])*'|url\([^"')]*\)|\\.|[{};]/;
@@ -26,6 +27,7 @@ const UNLAYERED = 999;
 export class RuleIndex {
   /** @param {{css: string, media: string}[]} sheets */
   constructor(sheets) {
+    this.styleIndex = emptyStyleIndex();
     /** @type {Map<string, Rule[]>} */
     this.byKey = new Map();
     /** @type {string[]} */
@@ -97,6 +99,7 @@ export class RuleIndex {
   add(block) {
     if (!block.lines.length) return;
     for (const whole of block.selectors) {
+      if (whole.includes(":hover")) indexRule(this.styleIndex, whole, (property) => declaredIn(block, property));
       const pseudo = PSEUDO_ELEMENT.exec(whole);
       const selector = pseudo ? whole.slice(0, pseudo.index).replace(/^$|[\s>+~]$/, "$&*") : whole;
       const plain = /[[(]/.test(selector) ? withoutBrackets(selector) : selector;
@@ -112,6 +115,12 @@ export class RuleIndex {
   }
 }
 
+/** @param {Block} block @param {string} property */
+function declaredIn({ lines }, property) {
+  const line = lines.findLast((each) => each.split(":")[0].trim() === property) ?? "";
+  return line.replace(/^[^:]*:|!\s*important/g, "").trim();
+}
+
 /** @param {string} selector @returns {string} */
 function withoutBrackets(selector) {
   const bare = selector.replace(/(?<!\\)\[(?:"[^"]*"|[^\]])*\]|(?<!\\)\([^()]*\)/g, "");
@@ -123,23 +132,6 @@ export const unescaped = (name) =>
   name.includes("\\")
     ? name.replace(/\\(?:([\da-f]{1,5}) ?|(.))/gi, (_, hex, plain) => plain ?? String.fromCodePoint(parseInt(hex, 16)))
     : name;
-
-/** Splits a list at the commas that are not in brackets. @param {string} list */
-function splitList(list) {
-  if (!list.includes(",")) return [list];
-  const items = [];
-  let depth = 0;
-  let from = 0;
-  for (const { 0: sign, index } of list.matchAll(/\\.|[,()[\]]/g)) {
-    if (sign === "(" || sign === "[") depth++;
-    else if (sign === ")" || sign === "]") depth--;
-    else if (sign === "," && !depth) {
-      items.push(list.slice(from, index).trim());
-      from = index + 1;
-    }
-  }
-  return [...items, list.slice(from).trim()];
-}
 
 /** Layer, specificity and order as one number. @param {Rule} rule */
 export function weightOf(rule) {

@@ -1,9 +1,10 @@
 // Fallback reasons: signs that Chromium may show something other than this walk found.
 
+import { CONTROL_CSS } from "../controls.js";
 import { cleanText, shadowOf } from "../dom.js";
 import { NOWHERE, shownLines } from "../element_visibility.js";
 import { walkedVisibility } from "../walk_cache.js";
-import { computedStyles, rootIndexes } from "./css_cascade.js";
+import { computedStyles, rootIndexes, styleOf } from "./css_cascade.js";
 import { LINE_PX, pixels } from "./css_lengths.js";
 import { isLegible } from "./text_contrast.js";
 import { droppedByColour } from "./visibility.js";
@@ -25,18 +26,35 @@ export function fallbackReasons(walk) {
   const addReason = (reason, count) => affectedCharacters.set(reason, (affectedCharacters.get(reason) ?? 0) + count);
   for (const [element, style] of computedStyles) {
     if (style.unsupported) addReason(`its CSS hides or shows content by ${style.unsupported}`, lengthOf(element));
+    if (mayFadeIn(style)) addReason("it has text that may fade in on scrolling", lengthOf(element));
     if (/hidden|clip/.test(style.overflowY)) addReason("its CSS may cut text off", clippedCharacters(element, style));
   }
   const reasons = [...affectedCharacters]
     .filter(([, count]) => count > characters * MAX_UNCERTAIN_SHARE)
     .map(([reason]) => reason);
   if ([...rootIndexes.values()].some(({ imports }) => imports)) reasons.push("its CSS imports further sheets");
+  if ([...document.querySelectorAll("col,colgroup")].some((column) => styleOf(column).visibility === "collapse"))
+    reasons.push("it has a collapsed table column");
+  if (hasClearControlsAndCanvas()) reasons.push("it may have transparent controls over a canvas");
   if (droppedByColour) reasons.push("it has text in the colour of what may be behind it");
   if (!document.querySelector(CHARSETS) && walk.texts.some(({ text }) => text.includes("\ufffd")))
     reasons.push("its encoding is not stated");
   if (document.querySelector("frameset")) reasons.push("it has a frameset, whose frames lite does not load");
   if (characters < SHELL_CHARACTERS && looksLikeShell()) reasons.push("it looks like an app that has not started");
   return reasons;
+}
+
+/** @param {Style} style */
+const mayFadeIn = ({ opacity, position, display, transition, transform }) =>
+  Number(opacity) === 0 &&
+  display !== "none" &&
+  /static|relative/.test(position) &&
+  (transition !== "none" || transform !== "none") &&
+  document.querySelector("script") !== null;
+
+function hasClearControlsAndCanvas() {
+  if (!document.querySelector("canvas")) return false;
+  return [...document.querySelectorAll(CONTROL_CSS)].some((control) => walkedVisibility.get(control)?.opacity === 0);
 }
 
 /** @param {Element} element */

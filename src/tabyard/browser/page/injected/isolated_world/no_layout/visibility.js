@@ -154,3 +154,6 @@ export function walkVisibleContent() {
     isWalking = false;
   }
 }
+
+/** Only a layout could tell, so such a page has a fallback reason. @type {(element: Element) => boolean} */
+export const liesOverCanvas = () => false;

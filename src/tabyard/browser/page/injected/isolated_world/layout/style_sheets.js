@@ -1,0 +1,112 @@
+// What the page's style sheets say about generated text, counters and hovering, read from the browser's object model.
+
+import { emptyStyleIndex, indexRule } from "../style_index.js";
+
+/** @import { HidingProperty, StyleIndex } from "../style_index.js" */
+/** @typedef {StyleIndex & {ruleCount: number, isPartial: boolean}} SheetIndex */
+
+// Where a sheet cannot be read, so many elements of each kind are asked whether they generate text.
+const SAMPLES_OF_A_KIND = 24;
+// These say nothing to `querySelectorAll`, or make it throw.
+const UNMATCHABLE = /::[\w-]+(\([^)]*\))?/g;
+
+/** @type {WeakMap<CSSStyleSheet, SheetIndex>} */
+const sheetIndexes = new WeakMap();
+/** The indexes of each document or shadow root that the latest walk entered. @type {Map<Node, SheetIndex[]>} */
+let rootIndexes = new Map();
+/** @type {Set<Element>} */
+let generators = new Set();
+
+/** A sheet from another origin keeps its rules to itself. @param {CSSStyleSheet} sheet */
+function rulesOf(sheet) {
+  try {
+    return sheet.cssRules;
+  } catch (error) {
+    if (error instanceof DOMException) return null;
+    throw error;
+  }
+}
+
+/** @param {SheetIndex} index @param {CSSRuleList | null} rules @param {string} outer the selector that they are nested in */
+function indexRules(index, rules, outer) {
+  if (!rules) index.isPartial = true;
+  for (let i = 0, count = rules?.length ?? 0; rules && i < count; i++) {
+    const rule = /** @type {CSSStyleRule} */ (rules[i]);
+    if (rule instanceof CSSImportRule && rule.styleSheet) indexRules(index, rulesOf(rule.styleSheet), "");
+    if (rule instanceof CSSKeyframesRule || rule instanceof CSSPageRule) continue;
+    if (
+      rule instanceof CSSMediaRule &&
+      !matchMedia(rule.conditionText.replace(/\((any-)?hover: hover\)/, "(width)")).matches
+    )
+      continue;
+    const { selectorText, style, cssRules } = rule;
+    const selector = selectorText?.replaceAll("&", () => (outer ? `:is(${outer})` : "*")) ?? outer;
+    if (selector && style) indexRule(index, selector, (property) => style.getPropertyValue(property));
+    if (cssRules?.length) indexRules(index, cssRules, selector);
+  }
+}
+
+/** @param {CSSStyleSheet} sheet */
+function indexOf(sheet) {
+  const rules = rulesOf(sheet);
+  const ruleCount = rules?.length ?? 0;
+  let index = sheetIndexes.get(sheet);
+  if (index?.ruleCount !== ruleCount) {
+    sheetIndexes.set(sheet, (index = { ...emptyStyleIndex(), ruleCount, isPartial: false }));
+    indexRules(index, rules, "");
+  }
+  return index;
+}
+
+/** One selector for them all. `:is()` passes over those that it does not know. @param {string[]} selectors */
+const anyOf = (selectors) => `:is(${selectors.join().replace(UNMATCHABLE, "")})`;
+
+/** Reads the sheets of a root that the walk enters. The document comes first.
+ * @param {Document | ShadowRoot} root */
+export function noteStyleRoot(root) {
+  if (root === document) [rootIndexes, generators] = [new Map(), new Set()];
+  const indexes = [...root.styleSheets, ...root.adoptedStyleSheets].map(indexOf);
+  rootIndexes.set(root, indexes);
+  const selectors = indexes.flatMap(({ generating }) => generating);
+  if (selectors.length) for (const element of root.querySelectorAll(anyOf(selectors))) generators.add(element);
+  if (root instanceof ShadowRoot && selectors.some((selector) => selector.includes(":host"))) generators.add(root.host);
+  if (indexes.some(({ isPartial }) => isPartial)) sampleGenerators(root);
+}
+
+/** Finds the elements that generate text by asking them, but gives up on a kind whose first ones generate none.
+ * @param {Document | ShadowRoot} root */
+function sampleGenerators(root) {
+  /** @type {Map<string, number>} */
+  const misses = new Map();
+  for (const element of root.querySelectorAll("*")) {
+    const kind = `${element.localName} ${element.getAttribute("class")} ${element.parentElement?.getAttribute("class")}`;
+    const missed = misses.get(kind) ?? 0;
+    if (missed >= SAMPLES_OF_A_KIND) continue;
+    const generates = ["::before", "::after"].some((pseudo) =>
+      /"[^"]|\(/.test(getComputedStyle(element, pseudo).content),
+    );
+    if (generates) generators.add(element);
+    misses.set(kind, generates ? -Infinity : missed + 1);
+  }
+}
+
+/** @param {Element} element */
+export const mayGenerateText = (element) => generators.has(element);
+
+/** The elements that may change a counter, or show one, in the order of the markup. @param {Document | ShadowRoot} root */
+export function mayCount(root) {
+  const indexes = rootIndexes.get(root) ?? [];
+  const selectors = indexes.flatMap(({ counting, generating, isPartial }) =>
+    isPartial ? "*" : [...counting, ...generating],
+  );
+  return root.querySelectorAll(anyOf([...selectors, "[style*=counter-]"]));
+}
+
+/** Whether a rule changes this property of an element while it, or a box around it, is hovered.
+ * @param {Element} element @param {HidingProperty} property */
+export function hasHoverRule(element, property) {
+  const indexes = rootIndexes.get(element.getRootNode()) ?? [];
+  return indexes.some(
+    ({ shownOnHover }) => shownOnHover[property].length && element.matches(anyOf(shownOnHover[property])),
+  );
+}

@@ -1,0 +1,74 @@
+// The part of a walk that reads a data table's rows and cells.
+
+import { isSmallAndPassive } from "./clickables.js";
+import { clickListeners } from "./controls.js";
+import { tagOf } from "./dom.js";
+import { isBoxShown } from "./element_visibility.js";
+import { mergeParts } from "./line_writer.js";
+import { cellIcon, describeCell } from "./regions.js";
+
+/** @import { Walker } from "./walker.js" */
+
+/** @param {Walker} walker @param {Element} element @param {Visibility} visibility @param {WalkContext} context @param {WalkContext} parentContext */
+export function readRow(walker, element, visibility, context, parentContext) {
+  walker.endLine(parentContext);
+  const holder = element.parentElement;
+  if (!walker.rowGroups.has(holder)) walker.rowGroups.set(holder, walker.rowGroups.size);
+  const cells = /** @type {Cell[]} */ ([]);
+  const rowIndex = Number(element.getAttribute("aria-rowindex")) || undefined;
+  /** @type {Line} */
+  const line = {
+    box: -1,
+    kind: "row",
+    parts: [],
+    cells,
+    section: holder ? tagOf(holder) : "",
+    group: walker.rowGroups.get(holder),
+    rowIndex,
+  };
+  const shown = walker.walk.texts.length + walker.walk.controls.size;
+  walker.content(element, "tr", visibility, { ...context, row: line });
+  const isVisible = shown < walker.walk.texts.length + walker.walk.controls.size || isBoxShown(element, visibility);
+  // A row without cells still counts for the spans that cross it.
+  if (cells.length && !isVisible) return;
+  if ((context.pointer && !parentContext.pointer) || clickListeners.has(element) || element.hasAttribute("onclick")) {
+    const control = {
+      id: 0,
+      role: "row",
+      name: "",
+      states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined,
+    };
+    walker.walk.controls.set(element, { element, control, aliases: [] });
+    line.parts.push(control);
+  }
+  line.box = walker.boxIndex(parentContext.box);
+  line.restless = walker.takeIsSelfUpdating();
+  walker.walk.lines.push(line);
+}
+
+/** @param {Walker} walker @param {Element} element @param {string} tag @param {string} aria @param {Visibility} visibility @param {WalkContext} context */
+export function readCell(walker, element, tag, aria, visibility, context) {
+  if (visibility.isCollapsedCell) return;
+  walker.blocks++;
+  const sorts =
+    (aria === "columnheader" || tag === "th") &&
+    (context.pointer || clickListeners.has(element)) &&
+    isSmallAndPassive(element);
+  const inside = () =>
+    sorts
+      ? walker.control(element, "clickable", visibility, context)
+      : walker.content(element, tag, visibility, context);
+  const firstText = walker.walk.texts.length;
+  const parts = mergeParts(walker.capture(inside));
+  const icon = parts.length ? "" : cellIcon(element);
+  const cell = describeCell(element, tag, aria, icon ? [icon] : parts);
+  const mayHead =
+    element instanceof HTMLTableCellElement &&
+    /** @type {HTMLTableRowElement} */ (element.parentElement).previousElementSibling?.previousElementSibling == null;
+  if (mayHead && parts.length && walker.walk.texts.slice(firstText).every(isBold)) cell.bold = true;
+  context.row?.cells?.push(cell);
+  walker.blocks++;
+}
+
+/** @param {VisibleText} text */
+const isBold = ({ element }) => Number(getComputedStyle(element).fontWeight) >= 600;

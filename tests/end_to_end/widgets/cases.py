@@ -39,5 +39,6 @@ def check_set_in_one_call(agent, zoo, widget):
     reply = agent.fill({widget.label: widget.value, "Notes": "Ring twice"}, "Save")
     assert zoo.take_save() == {"value": widget.saved, "notes": "Ring twice", "open": []}, reply
     assert zoo.saves == [], "the form was sent twice"
+    assert "••••" not in reply or "assword" in widget.label, reply
     said = reply.partition("Clicked")[0]
     assert "not checked" not in said and ", not " not in said, reply

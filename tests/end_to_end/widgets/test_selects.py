@@ -69,7 +69,7 @@ WIDGETS = [
     same(MANTINE, "multiple_searchable", "Fruit", ["Pear", "Orange"]),
     same(MANTINE, "tags", "Tags", ["canary", "red"]),
     same(MANTINE, "suggested_tags", "Tags", ["Pear", "Ap"]),
-    same(MANTINE, "autocomplete", "City", "Ber"),
+    same(MANTINE, "autocomplete", "City", "Quito"),
     Widget(MANTINE, "cascader", "Place", OSLO, OSLO_PATH),
     Widget(MANTINE, "tree_select", "Place", OSLO, "Oslo"),
     same(ARIA, "select", "Fruit", "Orange", quick=True),
@@ -106,7 +106,7 @@ WIDGETS = [
 REFUSED = {
     "not_found": [
         Widget(ANTD, "held", "Fruit", "Kiwi", "Blood orange", quick=True),
-        Widget(ANTD, "searchable", "Fruit", "Ap", "Plum"),
+        Widget(ANTD, "searchable", "Fruit", "Blood", "Plum"),
         Widget(ANTD, "multiple", "Fruit", ["Cherry", "Kiwi"], ["Apple", "Pear"], quick=True),
         Widget(ANTD, "cascader_held", "Place", "Europe > Norway > Paris", ["Africa", "Kenya", "Nairobi"]),
         Widget(MUI, "autocomplete", "Fruit", "Kiwi", "Plum"),
@@ -117,6 +117,7 @@ REFUSED = {
         Widget(IONIC, "alert", "Fruit", "Kiwi", "Plum"),
     ],
     "ambiguous": [
+        Widget(MANTINE, "autocomplete", "City", "Ber", ""),
         Widget(ANTD, "grouped", "Category", "Other", None),
         Widget(REACT_SELECT, "grouped", "Category", "Other", None),
     ],

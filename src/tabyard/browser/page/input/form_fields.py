@@ -97,13 +97,15 @@ async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool)
 
 
 def _widget_for(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> SetValue:
-    if facts["kind"] in ("text", "editor") and pick_suggestion and facts["suggests"]:
+    if facts["kind"] in ("text", "editor") and pick_suggestion and (facts["suggests"] or isinstance(value, list)):
         return dropdown.set_value
     if facts["kind"] in _WIDGETS:
         return _WIDGETS[facts["kind"]]
     # Hidden file inputs are worked through a button, so a path to an upload names that button.
     if isinstance(value, str) and value and field.control.role == "button" and file.is_upload(field.tab, value):
         return file.set_value
+    if facts["opensPopup"]:
+        return dropdown.set_value
     raise InvalidArgument(f"{field.label} is not a field. Use click for it, or {hints.SNAPSHOT} to find the field.")
 
 
@@ -115,7 +117,7 @@ async def _inspect_usable(target: Target, attempt: int) -> tuple[Target, Json]:
         raise field.disabled_error()
     if facts["kind"] in _REQUIRED_CAPABILITY:
         target.tab.require(_REQUIRED_CAPABILITY[facts["kind"]])
-    is_replaced = facts["kind"] == "select" and (facts["widget"] or not facts["shown"])
-    if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_replaced:
+    is_hidden_select = facts["kind"] == "select" and not facts["shown"]
+    if facts["kind"] in ("text", "editor", "picker", "select", "slider") and not is_hidden_select:
         await mouse.click_point(field, attempt, typing=True)
     return field, facts

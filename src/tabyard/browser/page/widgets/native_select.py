@@ -1,4 +1,4 @@
-"""The browser's own select, also where a custom one is drawn over it."""
+"""The browser's own select."""
 
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.input import keyboard
@@ -6,10 +6,8 @@ from tabyard.browser.page.loading.duplicate_submits import Submit
 from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets.base import FilledField, Value, as_list
-from tabyard.browser.page.widgets.dropdown import choose_from_dropdown
 from tabyard.browser.page.widgets.held_text import HeldText
 from tabyard.browser.page.widgets.option_names import no_single_option
-from tabyard.browser.page.widgets.shown_choices import PickedOptions, ShownChoices
 from tabyard.core import call_context, deadline
 from tabyard.core.json_types import Json
 from tabyard.core.untrusted_text import quote
@@ -18,24 +16,14 @@ from tabyard.errors import Disabled, InvalidArgument, Unsupported
 
 async def set_value(field: Target, facts: Json, value: Value) -> list[FilledField]:
     wanted = as_list(field, value)
+    if facts["multiple"] and value == "":
+        wanted = []
+    elif not facts["multiple"] and value == []:
+        wanted = [""]
     if len(wanted) != 1 and not facts["multiple"]:
         raise InvalidArgument(f"{field.label} takes one option. Give its text, not a list.")
-    if facts["widget"]:
-        return await _choose_in_widget(field, field.related(facts["widget"]), wanted, facts["multiple"])
     selected = await retry_until_actionable(field.tab, lambda _: select_native(field, wanted))
     return [FilledField(field, HeldText(selected, hidden=not facts["shown"]))]
-
-
-async def _choose_in_widget(select: Target, widget: Target, wanted: list[str], multiple: bool) -> list[FilledField]:
-    """Sets a select that lies unseen inside a custom one, which keeps its own state and may ignore the select's."""
-    if multiple:
-        picked = PickedOptions(await ShownChoices.read(widget), {text: text for text in wanted})
-        await select_native(select, wanted)
-        return [FilledField(widget, picked)]
-    held = (await select.call("fieldState"))["value"]
-    if held.casefold() == wanted[0].casefold():
-        return [FilledField(select, HeldText(held))]
-    return [FilledField(select, await choose_from_dropdown(widget, wanted))]
 
 
 async def select_native(field: Target, wanted: list[str]) -> str:

@@ -3,7 +3,7 @@
 from tabyard.browser.page.selectors import Target
 from tabyard.core import call_context
 from tabyard.core.untrusted_text import quote
-from tabyard.errors import Ambiguous, NotFound
+from tabyard.errors import Ambiguous, NotFound, TabyardError
 
 _MAX_OPTIONS_LISTED = 25
 
@@ -17,7 +17,7 @@ async def pick_named(field: Target, options: list[Target], wanted: str) -> Targe
     return options[int(indexes[0])]
 
 
-def no_single_option(field: Target, wanted: str, names: list[str], several: bool) -> Exception:
+def no_single_option(field: Target, wanted: str, names: list[str], several: bool) -> TabyardError:
     listed = ", ".join(quote(name, 60) for name in names[:_MAX_OPTIONS_LISTED])
     if len(names) > _MAX_OPTIONS_LISTED:
         listed += f" and {len(names) - _MAX_OPTIONS_LISTED} more"

@@ -1,29 +1,71 @@
 """Checks the options that were picked in a custom select against what the widget then shows."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch
+
+_PATH_SIGN = re.compile(r"\s+(?:/|>>?|›|→)\s+")
+_LIST_SIGN = re.compile(r"\s*[,;]\s+(?:and )?|\s+and\s+")
+_HIDDEN_COUNT = re.compile(r"\+ ?(\d+)|(\d+) (?:more|others?)\b")
+
+
+def is_same_choice(shown: str, name: str) -> bool:
+    """Whether two texts name one option. Either may be a path, or only the end of one."""
+    left, right = (_PATH_SIGN.split(" ".join(text.casefold().split())) for text in (shown, name))
+    steps = min(len(left), len(right))
+    return left[-steps:] == right[-steps:]
 
 
 @dataclass
 class ShownChoices:
-    """What a custom select shows. `shownChoices`, in the injected script, describes the parts."""
+    """What a custom select shows. `readBox`, in the injected script, describes the parts."""
 
     shown: bool
     value: str
     widget: list[str]
     frame: list[str]
+    chips: list[str]
     nearby: list[str]
-
-    @classmethod
-    async def read(cls, select: Target) -> "ShownChoices":
-        return cls(**await select.call("shownChoices"))
 
     @property
     def text(self) -> str:
-        return self.value or ", ".join(self.frame or self.widget)
+        return self.value or ", ".join(self.frame or self.chips or self.widget)
+
+    @property
+    def items(self) -> list[str]:
+        """The choices that are drawn beside the input, one by one."""
+        lines = self.chips or self.frame or self.widget
+        return [*lines, *(item for line in lines if not self.chips for item in _LIST_SIGN.split(line))]
+
+    @property
+    def count_of_hidden(self) -> int:
+        """How many chips do not fit, as in "Red +2"."""
+        rest = " ".join(line for line in [self.value, *self.widget] if line not in self.chips)
+        found = _HIDDEN_COUNT.search(rest)
+        return int(found[1] or found[2]) if found else 0
+
+    @property
+    def lists_all_chips(self) -> bool:
+        return bool(self.chips) and not self.count_of_hidden
+
+    def has(self, name: str) -> bool:
+        return is_same_choice(self.value, name) or self.has_beside(name)
+
+    def has_beside(self, name: str) -> bool:
+        return any(is_same_choice(item, name) for item in self.items)
+
+    def others_than(self, names: Iterable[str], before: "ShownChoices") -> list[str]:
+        """The chips, and the other lines from `before`, that are none of these."""
+        names = list(names)
+        lines = self.chips or ([line for line in self.frame if line in before.frame] if len(self.frame) > 1 else [])
+        return [line for line in lines if not any(is_same_choice(line, name) for name in names)]
+
+    def lacks(self, name: str, asked: str) -> bool:
+        """Whether it draws each choice, and not this one."""
+        is_whole = self.lists_all_chips or not self.text
+        return self.shown and is_whole and not self.has_beside(name) and not self.has_beside(asked)
 
 
 @dataclass
@@ -45,14 +87,22 @@ class PickedOptions:
     picked: dict[str, str] = field(default_factory=dict)
     # The names of all options that were seen.
     offered: set[str] = field(default_factory=set)
+    # Those that the list showed as chosen before it was closed.
+    ticked: set[str] = field(default_factory=set)
     # Whether the earlier choices had to go.
     replaces_all: bool = False
     # Whether the field's own value is text that was typed.
     is_typed: bool = False
+    # Whether that text was left as it is, since no option has it.
+    is_free_text: bool = False
 
     async def check(self, filled: FilledField) -> Mismatch | None:
-        name, now = filled.field.label, await ShownChoices.read(filled.field)
-        if not (wrong := self._compare(now)):
+        name, state = filled.field.label, await filled.field.call("readSelect")
+        now = ShownChoices(**state["shown"])
+        wrong = self._compare_list(state["options"]) if state["isInline"] else self._compare(now)
+        if not wrong:
+            if self.is_free_text and self.offered:
+                return Mismatch(f"{name} has no such option, and holds the text as typed.", matters=False)
             return None
         if not now.shown and not now.text:
             return Mismatch(f"{name} is now hidden, so its value was not checked.", matters=False)
@@ -62,24 +112,61 @@ class PickedOptions:
             f"{name} shows {filled.quoted(wrong.shown)}, not {filled.quoted(wrong.missing)}.", wrong.is_certain
         )
 
+    def _compare_list(self, options: list[dict[str, object]]) -> WrongChoice | None:
+        """Checks a list or tree that is always open. Options that have scrolled out of it cannot be seen."""
+        chosen = [str(each["name"]) for each in options if each["is_chosen"] or each["is_marked"]]
+        listed = {each["name"] for each in options}
+        if missing := [name for name in self.picked if name in listed and name not in chosen]:
+            return WrongChoice(", ".join(chosen), missing[0])
+        steps = {step for asked in self.picked.values() for step in _PATH_SIGN.split(asked)}
+        leaves = [str(each["name"]) for each in options if each["is_chosen"] and each["is_expanded"] is None]
+        has_branch = any(each["name"] in self.picked and each["is_expanded"] is not None for each in options)
+        left = [name for name in leaves if name not in self.picked and name not in steps and not has_branch]
+        return WrongChoice(", ".join(left)) if left else None
+
     def _compare(self, now: ShownChoices) -> WrongChoice | None:
-        others = {name.casefold() for name in self.offered} - {name.casefold() for name in self.picked}
+        known = self.offered | set(self.before.items)
+        others = {name.casefold() for name in known} - {name.casefold() for name in self.picked}
         missing = [name for name in self.picked if not self._shows(now, name, others)]
-        # Chips that do not fit are counted, as in "Red +2".
-        if missing and not re.search(rf"\+ ?{len(missing)}(?!\d)", " ".join([now.value, *now.widget])):
-            shows_another = now.text.casefold() in others
+        if missing and not self._is_counted(now, missing):
+            shows_another = now.text.casefold() in {name.casefold() for name in self.offered} & others
             return WrongChoice(now.text, missing[0], shows_another or not self._may_be_short_form(now, missing))
         if not self.replaces_all:
             return None
-        left = [line for line in now.frame if line in self.before.frame]
-        if self.picked:
-            left = [line for line in left if line.casefold() in others]
-        elif self.is_typed and now.value:
-            left = [now.value]
+        if not self.picked:
+            left = [now.value] if self.is_typed and now.value else now.chips or self._still_shown(now)
+        elif now.chips:
+            left = [
+                chip
+                for chip in now.others_than([*self.picked, *self.picked.values()], self.before)
+                if chip in self.before.chips
+            ]
+        else:
+            offered = {name.casefold() for name in self.offered}
+            left = [item for item in now.items if item in self.before.items and item.casefold() in others & offered]
+            left = [item for item in left if not any(_has_name(name, item, set()) for name in self.picked.values())]
+        if not left and self.picked and now.count_of_hidden > len(missing) and now.chips:
+            left = [now.text]
         return WrongChoice(", ".join(left)) if left else None
+
+    def _still_shown(self, now: ShownChoices) -> list[str]:
+        """What a select that was to be emptied shows as before, but for a prompt such as "Choose"."""
+        lines = [line for line in [now.value, *now.frame] if line and line in [self.before.value, *self.before.frame]]
+        items = {item.casefold() for line in lines for item in [line, *_LIST_SIGN.split(line)]}
+        is_option = any(is_same_choice(item, name) for item in items for name in self.offered)
+        return list(dict.fromkeys(lines)) if is_option or not self.offered else []
+
+    def _is_counted(self, now: ShownChoices, missing: list[str]) -> bool:
+        """Whether the missing ones are in a count, as in "Red +2" or "3 selected"."""
+        total = re.search(rf"(?<![\d.]){len(self.picked)}(?![\d.])", " ".join([now.value, *now.widget]))
+        return now.count_of_hidden == len(missing) or (bool(total) and self.ticked >= set(missing))
 
     def _shows(self, now: ShownChoices, name: str, others: set[str]) -> bool:
         asked = self.picked[name]
+        if len(_PATH_SIGN.split(asked)) > 1 and any(_PATH_SIGN.search(line) for line in [now.value, *now.items]):
+            return now.has(asked)
+        if now.has(name) or now.has_beside(asked):
+            return True
         # The option 'Create "Kiwi"' is shown as "Kiwi". In the input, that would only be what was typed.
         places = [(name, now.value), *((text, line) for text in (name, asked) for line in now.widget)]
         if any(_has_name(line, text, others) for text, line in places):

@@ -2,7 +2,8 @@
 
 export { focusedControl, outlineOf, textAround } from "./approval_details.js";
 export { dismissCalendar, formatHints, isCalendarShown } from "./widgets/date_pickers.js";
-export { bestNames, offeredOptions, searchBoxOf, selectOptions } from "./widgets/dropdowns.js";
+export { blockSubmits, matchRows, partOfSelect, pressBeside, readSelect } from "./widgets/custom_select.js";
+export { bestNames, selectOptions } from "./widgets/option_matching.js";
 export { textsAndRows } from "./element_listing.js";
 export { candidatesFor, formerIdOf, identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";
@@ -18,7 +19,6 @@ export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
 export { find, pointAt } from "./selector_engine.js";
 export { beginAction, nextFrame, settle } from "./settle.js";
 export { sideEffects } from "./side_effects.js";
-export { shownChoices } from "./widgets/shown_choices.js";
 export { readPage, readScope } from "./snapshot.js";
 export { comingValue } from "./user_typing.js";
 

@@ -2,7 +2,6 @@
 
 import { labelsOf, labelText } from "./accessible_names.js";
 import {
-  ariaRole,
   codeEditorOf,
   controlRole,
   FIELD_CSS,
@@ -22,14 +21,12 @@ import { MASK } from "./masked_text.js";
 import { withoutNumbers } from "./ref_matching.js";
 import { sensitiveFields, wasGivenSecret } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
+import { isCustomSelect, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/custom_select.js";
 
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
-const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=true]";
 export const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
 const MAX_BOXES = 12;
 
-/** Where the focus was before a dropdown opened; that field is not its search box. @type {Element | null} */
-export let fieldBeforeOpening = null;
 /** The field that the running call filled last. @type {Element | null} */
 export let filledLast = null;
 /** @type {Set<Element>} */
@@ -56,13 +53,15 @@ export function choicesIn(group) {
  * @param {Element} element @returns {Element | null} */
 export function fieldOf(element) {
   const { controls } = currentWalk();
-  if (element.matches(FIELD_CSS) || element.matches(OPENER_CSS)) return element;
+  if (element.matches(`${FIELD_CSS},${OPENER_CSS},[role=tree],[role=treegrid]`)) return widgetOver(element) ?? element;
   if (controls.has(element) && !controls.get(element)?.isRegion && controls.get(element)?.control.role !== "clickable")
     return null;
   const drawn = [...controls.keys()].find((other) => codeEditorOf(other)?.contains(element));
   const editor = nearest(element, isEditorRoot) ?? drawn;
   if (editor) return editor;
   const labelled = element.closest("label")?.control;
+  const select = selectOfCaption(element, labelled ?? null);
+  if (select) return select;
   if (labelled && controls.has(labelled)) return labelled;
   const next = element.nextElementSibling;
   if (next && !controls.has(element) && (controls.get(next)?.control.role === "clickable" || next.matches(OPENER_CSS)))
@@ -139,7 +138,11 @@ function namesAndAutocomplete(element) {
   ];
   return {
     names: names.flatMap((name) => (name ? [name.slice(0, 200)] : [])),
-    autocomplete: fields.map((field) => field.getAttribute("autocomplete") ?? "").join(" "),
+    // Selects say "new-password" to keep the browser's own suggestions away.
+    autocomplete: fields
+      .filter((field) => !field.matches("[role=combobox][autocomplete=new-password]"))
+      .map((field) => field.getAttribute("autocomplete") ?? "")
+      .join(" "),
   };
 }
 
@@ -172,26 +175,17 @@ export function fieldKind(element) {
   if (TOGGLE_ROLES.has(role ?? "") || element.hasAttribute("aria-pressed")) return "toggle";
   const editable =
     role !== "button" && (isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable);
-  if (editable && !(role === "combobox" && isReadOnly(element))) return isNativeField(element) ? "text" : "editor";
-  if (role === "combobox" || ariaRole(element) === "listbox" || element.matches(OPENER_CSS)) return "dropdown";
+  if (isCustomSelect(element, editable)) return "dropdown";
+  if (editable) return isNativeField(element) ? "text" : "editor";
   if (role === "textbox" || role === "number") return "editor";
   if (currentWalk().controls.get(element)?.control.role === "clickable") return "dropdown";
   return !role && choicesIn(element).length ? "group" : "";
-}
-
-/** The custom select that has taken the place of a native one, and only writes to it. @param {Element} element */
-function widgetAround(element) {
-  const widget =
-    element instanceof HTMLSelectElement && element.parentElement?.closest("[role=combobox],[role=listbox]");
-  if (!widget || (isShown(element) && getComputedStyle(element).pointerEvents !== "none")) return null;
-  return { ...describeElement(widget), role: "combobox", name: describeElement(element).name };
 }
 
 /** All that Python needs to choose how to fill a field. @param {number} id */
 export function inspectField(id) {
   const element = fieldOf(verifiedElement(id)) ?? elementOf(id);
   filledLast = element;
-  fieldBeforeOpening = focusedElement();
   textBeforeOpening = new Set(currentWalk().texts.map((text) => text.element));
   const kind = fieldKind(element);
   const radios =
@@ -205,7 +199,6 @@ export function inspectField(id) {
     kind,
     control: describeElement(element),
     type: element instanceof HTMLInputElement ? element.type : tagOf(element),
-    widget: widgetAround(element),
     secret: isPassword(element),
     holdsSecret: [element, ...boxes].some(wasGivenSecret),
     ...sensitivityOf(element),
@@ -213,10 +206,11 @@ export function inspectField(id) {
     disabled: isDisabled(element),
     readonly: isReadOnly(element),
     shown: isShown(element),
+    opensPopup: element.matches("[aria-haspopup]:not([aria-haspopup=false])"),
     multiple: element.hasAttribute("multiple"),
     // What a code editor suggests are words, not values.
     suggests: element.matches(
-      "[role~=combobox i],:is([aria-autocomplete=list],[aria-autocomplete=both]):not([aria-multiline=true])",
+      "[role~=combobox i],[role=combobox] input,input[aria-haspopup=listbox],:is([aria-autocomplete=list],[aria-autocomplete=both]):not([aria-multiline=true])",
     ),
     choices: (kind === "group" ? choicesIn(element) : radios).map(describeElement),
     boxes: boxes.map((box) => ({ control: describeElement(box), length: maxLengthOf(box), parameter: box.name })),

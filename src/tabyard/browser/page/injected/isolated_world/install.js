@@ -19,7 +19,7 @@ const READS_TEXT = new Set([
     "textsAndRows",
   ],
   ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
-  ...["bestNames", "offeredOptions", "searchBoxOf", "shownChoices"],
+  ...["bestNames", "readSelect", "matchRows", "partOfSelect"],
 ]);
 // The failures that name an element or ask for a search. Nothing has been done when they are raised.
 const FAULTS_WITH_TEXT = new Set(["changed", "covered", "unsearched"]);

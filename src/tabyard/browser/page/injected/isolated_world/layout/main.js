@@ -6,6 +6,16 @@ import * as clipboard from "./clipboard.js";
 import { showsSpinner } from "./loading_overlays.js";
 import { readPage } from "./scroll_reveal.js";
 import * as screenshots from "./screenshots.js";
-import { isInVirtualList, scrollPane, scrollToElement } from "./scrolling.js";
+import { scrollPane, scrollToElement } from "./scrolling.js";
+import * as selectGeometry from "./select_geometry.js";
 
-install({ ...api, ...clipboard, ...screenshots, readPage, isInVirtualList, scrollPane, scrollToElement, showsSpinner });
+install({
+  ...api,
+  ...clipboard,
+  ...screenshots,
+  ...selectGeometry,
+  readPage,
+  scrollPane,
+  scrollToElement,
+  showsSpinner,
+});

@@ -9,7 +9,6 @@ import "./polyfills.js";
 install({
   ...api,
   learnSheet,
-  isInVirtualList: () => false,
   /** @param {number | null} serial */
   async readPage(serial) {
     if (serial === null) await probeImages();

@@ -1,9 +1,9 @@
-// The options of native selects and of custom dropdowns.
+// Which option a name means, and the setting of a native select.
 
-import { ariaRole, isNativeField, isReadOnly, visibleOptions } from "../controls.js";
-import { cleanText, focusedElement, isWithin, nearest, PageScriptError, referencedBy } from "../dom.js";
-import { describeElement, elementOf, identities } from "../element_refs.js";
-import { announceChange, fieldBeforeOpening, fieldKind, textBeforeOpening } from "../form_fields.js";
+import { visibleOptions } from "../controls.js";
+import { cleanText, PageScriptError } from "../dom.js";
+import { elementOf } from "../element_refs.js";
+import { announceChange } from "../form_fields.js";
 import { masked } from "../masked_text.js";
 import { nameRank, RANK } from "../name_matching.js";
 import { regionName } from "../regions.js";
@@ -18,8 +18,8 @@ function groupOf(option) {
 }
 
 /** A text for each option that names no other. Twins get their group, as in "Travel >> Other", or else a number.
- * @param {string[]} names @param {(Element | undefined)[]} options */
-function distinctLabels(names, options) {
+ * @param {string[]} names @param {string[]} groups */
+function distinctLabels(names, groups) {
   /** @param {string[]} texts @param {(text: string, i: number, nth: number) => string} extend */
   const extendTwins = (texts, extend) => {
     /** @type {Map<string, number>} */
@@ -27,25 +27,26 @@ function distinctLabels(names, options) {
     const nths = texts.map((text) => counts.set(text, (counts.get(text) ?? 0) + 1).get(text) ?? 0);
     return texts.map((text, i) => (counts.get(text) === 1 ? text : extend(text, i, nths[i])));
   };
-  const grouped = extendTwins(names, (name, i) => [groupOf(options[i]), name].filter(Boolean).join(" >> "));
+  const grouped = extendTwins(names, (name, i) => [groups[i], name].filter(Boolean).join(" >> "));
   return extendTwins(grouped, (label, _, nth) => `${label} #${nth}`);
 }
 
 /** The best matches among options. A part of a name picks none, unless the rest is decoration.
  * `partial` says that none has exactly that name, and `labels` are what to call the options in an error.
  * @param {string[]} names @param {(Element | undefined)[]} options @param {string} given */
-function bestOptions(names, options, given) {
+export function bestOptions(names, options, given, groups = names.map((_, i) => groupOf(options[i]))) {
   const wanted = masked(given);
-  const labels = distinctLabels(names, options);
+  const labels = distinctLabels(names, groups);
   const ranks = names.map((name, i) => {
-    const longer = wanted.includes(">>") ? [labels[i], `${groupOf(options[i])} >> ${name}`] : [labels[i]];
+    const inGroup = wanted.includes(">") ? [">>", ">"].map((sign) => `${groups[i]} ${sign} ${name}`) : [];
+    const longer = [labels[i], ...inGroup];
     const isLonger = longer.some((text) => text !== name && nameRank(text, wanted) < RANK.decorated);
     return isLonger ? RANK.name : nameRank(name, wanted, options[i]);
   });
   const best = ranks.reduce((a, b) => Math.min(a, b), Infinity);
   const indexes = ranks.flatMap((rank, i) => (rank === best && best < Infinity ? i : []));
   const isLonePart = best >= RANK.namePart && indexes.length === 1;
-  return { partial: best >= RANK.decorated, indexes: isLonePart ? [] : indexes, labels };
+  return { partial: best >= RANK.decorated, isPart: best >= RANK.namePart, indexes: isLonePart ? [] : indexes, labels };
 }
 
 /** As `bestOptions`, for the names of options that the page shows. @param {string[]} names @param {string} wanted */
@@ -96,46 +97,4 @@ export function selectOptions(id, wanted, isExact = false) {
     .filter((option) => chosen.includes(option))
     .map((option) => cleanText(option.label))
     .join(", ");
-}
-
-/** The options that a custom dropdown offers now. @param {number} id */
-export function offeredOptions(id) {
-  const field = identities.get(id)?.element;
-  const { controls } = currentWalk();
-  const own = field
-    ? [
-        ...referencedBy(field, "aria-controls"),
-        ...referencedBy(field, "aria-owns"),
-        ...(ariaRole(field) === "listbox" ? [field] : []),
-      ]
-    : [];
-  const all = [...controls.values()].filter(
-    ({ element, control }) => /^(option|menuitem|treeitem)$/.test(control.role) || /^menuitem/.test(ariaRole(element)),
-  );
-  const owned = all.filter(({ element }) => own.some((list) => isWithin(element, list)));
-  const isExpanded = field?.getAttribute("aria-expanded") === "true";
-  const options = own.length ? owned : all.filter(({ element }) => isExpanded || !textBeforeOpening.has(element));
-  if (!options.length && field && !isNativeField(field)) {
-    // Options that have no role are whatever text the opening brought.
-    const brought = currentWalk().texts.filter(
-      ({ element }) =>
-        !textBeforeOpening.has(element) && (!isWithin(element, field) || element.closest("[role=listbox] a")),
-    );
-    const holders = brought.map(
-      ({ element }) => nearest(element, (step) => controls.has(step) && !controls.get(step)?.isRegion) ?? element,
-    );
-    return { multiple: false, options: [...new Set(holders)].slice(0, 500).map(describeElement) };
-  }
-  const list = options[0] && nearest(options[0].element, (step) => ariaRole(step) === "listbox");
-  return {
-    multiple: list?.getAttribute("aria-multiselectable") === "true",
-    options: options.map(({ control }) => control),
-  };
-}
-
-/** The text field that an open dropdown has given the focus to. @param {number} id */
-export function searchBoxOf(id) {
-  const focused = focusedElement();
-  const isOwn = focused && (focused !== fieldBeforeOpening || isWithin(focused, elementOf(id)));
-  return isOwn && fieldKind(focused) === "text" && !isReadOnly(focused) ? describeElement(focused) : null;
 }

@@ -1,0 +1,196 @@
+// A custom select as Python drives it: one reading of its box and its list, and the parts of that reading to click.
+
+import { ariaRole, controlRole, FIELD_CSS, isNativeField, isReadOnly } from "../controls.js";
+import { focusedElement, isWithin, PageScriptError, queryDeep } from "../dom.js";
+import { describeElement, elementOf, identities } from "../element_refs.js";
+import { isShown } from "../element_visibility.js";
+import { currentWalk } from "../walk_cache.js";
+import { bestOptions } from "./option_matching.js";
+import { describeRow, INLINE_LIST_CSS, popupsOf, rowsOf, tickOf, toggleOf } from "./option_list.js";
+import { frameOf, isShadowedSelect, ownWrappers, readBox } from "./select_box.js";
+
+export const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=tree],[aria-haspopup=true]";
+const TEXT_INPUT_CSS = "input:is(:not([type]),[type=text],[type=search],[type=email]),[contenteditable]";
+const CONFIRMS = /^(ok|okay|done|apply|confirm|select|choose|übernehmen|fertig|valider|aceptar|确定|確定)$/i;
+const CANCELS = /^(cancel|close|abbrechen|annuler|cancelar|取消)$/i;
+
+/** @typedef {ReturnType<typeof readBox> & {field: Element, popups: Element[], rows: import("./option_list.js").Row[]}} Reading */
+
+/** The latest reading, to whose rows and chips Python refers by number. @type {Reading} */
+export let reading;
+/** The drawn box of each field that was read. A pick may put a new input in it. @type {WeakMap<Element, Element>} */
+const frames = new WeakMap();
+
+/** The field of the custom select that has taken the place of a native one. @param {Element} element */
+export function widgetOver(element) {
+  if (!isShadowedSelect(element)) return null;
+  const { controls } = currentWalk();
+  const wrapper = element.parentElement?.closest("[role=combobox],[role=listbox]");
+  const holder = wrapper ?? element.nextElementSibling;
+  if (!holder) return null;
+  const parts = [holder, ...queryDeep("*", holder).slice(0, 200)].filter(
+    (part) => controls.has(part) && part !== element,
+  );
+  const opener = parts.find((part) => part.matches(`[role=combobox],${OPENER_CSS}`) && !controls.get(part)?.isRegion);
+  if (!wrapper && !opener) return null;
+  return (
+    parts.find((part) => part.matches(TEXT_INPUT_CSS) && part.closest("[aria-expanded=true]") === null) ??
+    wrapper ??
+    opener ??
+    null
+  );
+}
+
+/** The select that a caption stands for, where that is not the field which its markup names.
+ * @param {Element} caption @param {Element | null} labelled */
+export function selectOfCaption(caption, labelled) {
+  if (labelled) return widgetOver(labelled);
+  for (let wrapper = caption, level = 0; level < 3 && wrapper.parentElement; level++) {
+    wrapper = wrapper.parentElement;
+    const fields = queryDeep(`${FIELD_CSS},${OPENER_CSS},${INLINE_LIST_CSS}`, wrapper).filter(isShown);
+    if (!fields.length) continue;
+    const [first] = fields;
+    const isOnlyOne = fields.every((field) => isWithin(field, first)) && !isWithin(caption, first);
+    const follows = caption.compareDocumentPosition(first) & Node.DOCUMENT_POSITION_FOLLOWING;
+    return isOnlyOne && follows && first.matches(`${OPENER_CSS},${INLINE_LIST_CSS}`) && !caption.matches("h1,h2,p")
+      ? first
+      : null;
+  }
+  return null;
+}
+
+/** Whether a field is set by choosing from a list, and not by typing. @param {Element} element @param {boolean} isInput */
+export function isCustomSelect(element, isInput) {
+  const opensList = ariaRole(element) === "combobox" || element.matches(OPENER_CSS);
+  if (isInput) return isReadOnly(element) && (opensList || Boolean(element.closest("[role=combobox]")));
+  return opensList || element.matches("[role=listbox],[role=tree],[role=treegrid]");
+}
+
+/** @param {number} id */
+function fieldNow(id) {
+  currentWalk();
+  const field = identities.get(id)?.element;
+  const frame = field && !field.isConnected ? frames.get(field) : null;
+  return (frame?.isConnected && queryDeep(`${TEXT_INPUT_CSS},[role=combobox]`, frame).find(isShown)) || elementOf(id);
+}
+
+/** @param {Element | null} element */
+const takesText = (element) =>
+  Boolean(element?.matches(TEXT_INPUT_CSS) && element.matches(":read-write") && !isReadOnly(element));
+
+/** The button of the open list that has one of these names. @param {RegExp} names */
+const buttonNamed = (names) =>
+  [...currentWalk().controls.values()].find(
+    ({ element, control }) =>
+      control.role === "button" &&
+      names.test(control.name) &&
+      reading.popups.some((popup) => isWithin(element, popup)) &&
+      !reading.rows.some((row) => row.element === element && ariaRole(element)),
+  )?.control;
+
+/** Everything that Python needs to take the next step. @param {number} id */
+export function readSelect(id) {
+  const field = fieldNow(id);
+  const wrappers = ownWrappers(field);
+  const frame = frameOf(field, wrappers) ?? field;
+  const popups = popupsOf(field, frame, wrappers.at(-1) ?? field);
+  reading = { ...readBox(field, popups), field, popups, rows: rowsOf(popups) };
+  frames.set(field, reading.box);
+  /** @param {Element} element */
+  const isInPopup = (element) => popups.some((popup) => isWithin(element, popup));
+  const focused = focusedElement();
+  const inner = [...currentWalk().controls.keys()].filter((each) => isInPopup(each) || isWithin(each, field));
+  const searchBox = [...inner.filter(isInPopup), field, ...inner].find(takesText);
+  const activeId = [focused, field, ...wrappers]
+    .map((each) => each?.getAttribute("aria-activedescendant"))
+    .find(Boolean);
+  const isInline = field.matches(INLINE_LIST_CSS);
+  const lists = popups.flatMap((popup) => [popup, ...queryDeep("[aria-multiselectable]", popup)]);
+  return {
+    shown: reading.shown,
+    options: reading.rows.map((row) => describeRow(row, activeId ?? null)),
+    removableChips: reading.chips.flatMap(({ remover }, number) => (remover ? [number] : [])),
+    isOpen: popups.length > 0,
+    isInline,
+    isMultiple: reading.isMultiple || lists.some((list) => list.getAttribute("aria-multiselectable") === "true"),
+    mayTakeTags: reading.mayTakeTags,
+    hasFocus: Boolean(focused && !isInPopup(focused) && isWithin(focused, reading.box)),
+    field: describeElement(field),
+    box: describeElement(reading.box),
+    searchBox: searchBox ? describeElement(searchBox) : null,
+    isOwnSearchBox: searchBox === field,
+    clearButton: reading.clearer && describeElement(reading.clearer),
+    confirmButton: (!isInline && buttonNamed(CONFIRMS)) || null,
+    cancelButton: (!isInline && buttonNamed(CANCELS)) || null,
+  };
+}
+
+/** The rows of the latest reading, among those given by number, that best match a name.
+ * @param {number[]} numbers @param {string} wanted */
+export function matchRows(numbers, wanted) {
+  const rows = numbers.map((number) => reading.rows[number]);
+  const [elements, groups] = [rows.map((row) => row.element), rows.map((row) => row.group)];
+  const whole = bestOptions(
+    rows.map(({ lines }) => lines.join(" ")),
+    elements,
+    wanted,
+    groups,
+  );
+  if (!whole.partial) return whole;
+  // An option may have a description under its name, and a search result may give the path to it.
+  const short = bestOptions(
+    rows.map(({ lines }) => lines[0]?.split(/ [/>›] /).at(-1) ?? ""),
+    [],
+    wanted,
+    groups,
+  );
+  return short.partial ? whole : { ...short, labels: whole.labels };
+}
+
+/** What to click in the latest reading.
+ * @param {"option" | "label" | "checkbox" | "toggle" | "remover"} part @param {number} number */
+export function partOfSelect(part, number) {
+  const row = reading.rows[number];
+  let element;
+  if (part === "remover") element = reading.chips[number].remover;
+  else if (part === "toggle") element = toggleOf(row);
+  else if (part === "checkbox") element = shownPartOf(tickOf(row)) ?? row.label;
+  else
+    element =
+      part === "label" ||
+      row.element.querySelector("button,[role=button],[role=treeitem]") ||
+      ariaRole(row.element) === "treeitem"
+        ? row.label
+        : row.element;
+  if (!element?.isConnected) throw new PageScriptError("gone");
+  return describeElement(element);
+}
+
+/** A drawn checkbox stands for the input that it hides. @param {Element | null} tick */
+const shownPartOf = (tick) => (tick && isNativeField(tick) && !isShown(tick) ? tick.parentElement : tick);
+
+/** @param {Event} event */
+function cancel(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+/** Keeps Enter from sending the form, in a field that turns out not to take the key itself. @param {boolean} isOn */
+export function blockSubmits(isOn) {
+  if (isOn) addEventListener("submit", cancel, { capture: true, signal: AbortSignal.timeout(5000) });
+  else removeEventListener("submit", cancel, true);
+}
+
+/** Presses beside the field, where a press works nothing but makes an open list close. */
+export function pressBeside() {
+  const outside = ownWrappers(reading.field, reading.popups).at(-1) ?? reading.box;
+  const beside = outside.parentElement?.closest("form,dialog,[role=dialog],main,body") ?? document.body;
+  const options = { bubbles: true, composed: true, cancelable: true };
+  if (controlRole(beside)) return;
+  beside.dispatchEvent(new PointerEvent("pointerdown", options));
+  beside.dispatchEvent(new MouseEvent("mousedown", options));
+  beside.dispatchEvent(new PointerEvent("pointerup", options));
+  beside.dispatchEvent(new MouseEvent("mouseup", options));
+  // A click on a dialog itself is often taken for a click on its backdrop.
+  (beside.matches("form,main,body") ? beside : outside.parentElement)?.dispatchEvent(new MouseEvent("click", options));
+}

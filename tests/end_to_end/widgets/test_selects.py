@@ -124,9 +124,10 @@ REFUSED = {
     "disabled": [Widget(ANTD, "sold_out", "Fruit", "Cherry", None)],
     "invalid_argument": [
         Widget(ANTD, "held", "Fruit", ["Apple", "Pear"], "Blood orange"),
-        Widget(ANTD, "cascader", "Place", "Europe > Norway", None),
     ],
     "not_kept": [
+        Widget(ANTD, "cascader", "Place", "Europe > Norway", None),
+        Widget(ANTD, "cascader_held", "Place", "Africa > Kenya", ["Africa", "Kenya", "Nairobi"]),
         Widget(ANTD, "held", "Fruit", "", "Blood orange"),
         Widget(MANTINE, "at_most_two", "Fruit", ["Apple", "Pear", "Plum"], ["Apple", "Pear"]),
     ],
@@ -146,4 +147,4 @@ def test_a_value_that_cannot_be_set_is_refused(agent, zoo, widget):
     assert widget in REFUSED.get(error.partition(":")[0], []), error
     assert zoo.saves == []
     agent.click("Save")
-    assert zoo.take_save() == {"value": widget.saved, "notes": "", "open": []}
+    assert zoo.take_save() == {"value": widget.saved, "notes": "", "open": []}, error

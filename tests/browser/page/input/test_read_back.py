@@ -61,6 +61,7 @@ KEPT = {
     "choice_beside_its_search_box": (SEARCH_SELECT % TAKES_IT, "Red", "Red"),
     "choice_that_was_made_already": (SEARCH_SELECT % TAKES_IT, "Dark red", "Dark red"),
     "select_inside_a_widget": (SHADOWED_SELECT % "", "Rail", "Rail"),
+    "multiple_select_inside_a_widget": (SHADOWED_SELECT % "multiple", ["Rail"], "Rail"),
 }
 # The page, the value, and what the error says.
 NOT_KEPT = {
@@ -70,7 +71,6 @@ NOT_KEPT = {
     "choice_ignored": (SEARCH_SELECT % "", "Red", 'shows "Dark red", not "Red"'),
     "choice_not_cleared": (SEARCH_SELECT % TAKES_IT, "", 'still shows "Dark red"'),
     "choices_not_cleared": (SEARCH_SELECT % TAKES_IT, [], 'still shows "Dark red"'),
-    "multiple_select_inside_a_widget": (SHADOWED_SELECT % "multiple", ["Rail"], 'not "Rail"'),
 }
 
 

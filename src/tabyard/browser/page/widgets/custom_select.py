@@ -58,6 +58,8 @@ class CustomSelect:
         self.typed = ""
         # Whether a choice made the page remove the field, or leave.
         self.is_gone = False
+        # Whether the last step was meant to bring options, as opposed to choosing one.
+        self._expects_list = True
 
     @classmethod
     async def of(cls, field: Target) -> "CustomSelect":
@@ -78,7 +80,7 @@ class CustomSelect:
         return self.field.related(self.state[name]) if self.state[name] else None
 
     async def _read(self) -> None:
-        self.state = await self.field.call("readSelect")
+        self.state = await self.field.call("readSelect", self._expects_list)
         self.options = [ListedOption(number, **row) for number, row in enumerate(self.state["options"])]
         self.offered.update(dict.fromkeys(option.name for option in self.options))
 
@@ -89,7 +91,8 @@ class CustomSelect:
         self.is_gone, self.options = True, []
         self.state |= {"isOpen": False, "searchBox": None}
 
-    async def click(self, target: Target) -> None:
+    async def click(self, target: Target, opens: bool = False) -> None:
+        self._expects_list = opens
         await click_and_settle(target)
         await self.read()
 
@@ -97,20 +100,21 @@ class CustomSelect:
         """Clicks a part of an option, or a chip's `remover`."""
         async with self.field.explaining_errors():
             control = await self.field.document.call("partOfSelect", part, number)
-        await self.click(self.field.related(control))
+        await self.click(self.field.related(control), opens=part == "toggle")
 
-    async def press(self, key: str) -> None:
+    async def press(self, key: str, timers_ms: int = _TIMERS_MS) -> None:
         commits = self.tab.loading.commits
+        self._expects_list = False
         self.tab.begin_action(self.field.document.chain)
         await self.tab.send_input(keyboard.chord(key))
-        await settle(self.tab, commits, _TIMERS_MS)
+        await settle(self.tab, commits, timers_ms)
         await self.read()
 
     async def open(self) -> None:
         """Opens the list. One that offers nothing until something is typed only gets the focus."""
         if self.state["isOpen"] or self.is_gone:
             return
-        await self.click(await self._opener())
+        await self.click(await self._opener(), opens=True)
         ends = deadline.current().allow(_OPENING_S)
         while not (self.options or self.state["searchBox"] or self.is_gone) and time.monotonic() < ends:
             # Its code or its options may be fetched only now.
@@ -139,7 +143,7 @@ class CustomSelect:
             return
         commits = self.tab.loading.commits
         await replace_text(box, text, False)
-        self.typed = text
+        self.typed, self._expects_list = text, True
         settled = await settle(self.tab, commits)
         await self.read()
         if text and settled.timers_remain and not await self.match(text):
@@ -222,7 +226,14 @@ class CustomSelect:
     async def choose(self, option: ListedOption, part: str = "option") -> None:
         if option.is_disabled:
             raise Disabled(f"the option {quote(option.name, 80)} of {self.field.label} is disabled. Choose another.")
-        await self.click_part(part, option.number)
+        try:
+            await self.click_part(part, option.number)
+        except StaleRef:
+            # A virtual list draws its rows anew as the option is scrolled to.
+            await self.read()
+            if len(again := [each for each in self.options if each.name == option.name]) != 1:
+                raise
+            await self.click_part(part, again[0].number)
 
     def not_offered(self, wanted: str, names: list[str] | None = None) -> TabyardError:
         names = list(self.offered) if names is None else names
@@ -235,6 +246,7 @@ class CustomSelect:
         return error
 
     async def leave(self) -> None:
+        self._expects_list = False
         with suppress(DocumentGone, DialogOpen):
             await self.field.document.call("blurFocused")
             await settle_scripts(self.tab, 1, _TIMERS_MS)

@@ -1,5 +1,6 @@
 """Selects that take several values, and tag fields. What is missing is added before anything is removed."""
 
+from tabyard.browser.page.loading.settling import MAX_TIMERS_MS
 from tabyard.browser.page.widgets import select_clearing
 from tabyard.browser.page.widgets.custom_select import CustomSelect, ListedOption
 from tabyard.browser.page.widgets.option_paths import find_option, split_path
@@ -77,7 +78,8 @@ async def _create(select: CustomSelect, text: str) -> str:
         if select.typed != text or select.shown.value != text:
             await select.search(text)
         await select.field.document.call("blockSubmits", True)
-        await select.press(key)
+        # A chip that is not allowed may show for a moment.
+        await select.press(key, MAX_TIMERS_MS)
         if select.is_gone:
             return text
         await select.field.document.call("blockSubmits", False)

@@ -6,8 +6,9 @@ import { describeElement, elementOf, identities } from "../element_refs.js";
 import { isShown } from "../element_visibility.js";
 import { currentWalk } from "../walk_cache.js";
 import { bestOptions } from "./option_matching.js";
-import { describeRow, INLINE_LIST_CSS, popupsOf, rowsOf, tickOf, toggleOf } from "./option_list.js";
+import { describeRow, INLINE_LIST_CSS, rowsOf, tickOf, toggleOf } from "./option_list.js";
 import { frameOf, isShadowedSelect, ownWrappers, readBox } from "./select_box.js";
+import { popupsOf } from "./select_popups.js";
 
 export const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=tree],[aria-haspopup=true]";
 const TEXT_INPUT_CSS = "input:is(:not([type]),[type=text],[type=search],[type=email]),[contenteditable]";
@@ -88,12 +89,13 @@ const buttonNamed = (names) =>
       !reading.rows.some((row) => row.element === element && ariaRole(element)),
   )?.control;
 
-/** Everything that Python needs to take the next step. @param {number} id */
-export function readSelect(id) {
+/** Everything that Python needs to take the next step.
+ * @param {number} id @param {boolean} mayHaveOpened whether the last step was meant to bring options */
+export function readSelect(id, mayHaveOpened = false) {
   const field = fieldNow(id);
   const wrappers = ownWrappers(field);
   const frame = frameOf(field, wrappers) ?? field;
-  const popups = popupsOf(field, frame, wrappers.at(-1) ?? field);
+  const popups = popupsOf(field, frame, wrappers.at(-1) ?? field, mayHaveOpened);
   reading = { ...readBox(field, popups), field, popups, rows: rowsOf(popups) };
   frames.set(field, reading.box);
   /** @param {Element} element */

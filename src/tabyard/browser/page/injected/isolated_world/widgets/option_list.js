@@ -1,106 +1,25 @@
-// The open part of a custom select: which boxes it opened, and the rows in them. Roles are used where there are any.
-// Otherwise a row is whatever the opening brought that looks as if it can be clicked.
+// The rows of a custom select's open list. Roles are used where there are any. Otherwise a row is whatever looks as
+// if it can be clicked.
 
 import { ariaRole, controlRole, isChecked, isDisabled, isNativeField } from "../controls.js";
-import { cleanText, hasWords, isWithin, nearest, parentOf, queryDeep, referencedBy } from "../dom.js";
-import { isInTopLayer, shownLines } from "../element_visibility.js";
-import { textBeforeOpening } from "../form_fields.js";
+import { cleanText, hasWords, isWithin, nearest, parentOf, queryDeep } from "../dom.js";
+import { shownLines } from "../element_visibility.js";
 import { regionName } from "../regions.js";
 import { currentWalk } from "../walk_cache.js";
 import { markupWords } from "./select_box.js";
 
 export const INLINE_LIST_CSS = "[role=listbox]:not([aria-expanded]),[role=tree],[role=treegrid]";
-const ITEM_CSS = "[role=option],[role^=menuitem],[role=radio],[role=checkbox]";
-const TREE_ITEM_CSS = "[role=treeitem],[role=row][aria-level]";
+export const ITEM_CSS = "[role=option],[role^=menuitem],[role=radio],[role=checkbox]";
+export const TREE_ITEM_CSS = "[role=treeitem],[role=row][aria-level]";
 const TICK_CSS = "input[type=checkbox],input[type=radio],[role=checkbox],[role=radio],[class*=checkbox i]";
-const MESSAGE_CSS = "[role=alert],[role=status],[role=tooltip],[role=log]";
 const NO_OPTION = /^(no\b|nothing|loading|searching|type to|start typing|please (enter|type)|keine?\b|aucun)/i;
-const NEAR_PX = 40;
 const MAX_ROWS = 5000;
 
 /** @param {Element} element */
-const floats = (element) => /absolute|fixed/.test(getComputedStyle(element).position) || isInTopLayer(element);
-
-/** The outermost positioned box around an element that does not hold the field.
- * @param {Element} element @param {Element} field @param {Map<Element, Element | null>} known
- * @returns {Element | null} */
-function floatAround(element, field, known) {
-  if (known.has(element)) return known.get(element) ?? null;
-  const parent = parentOf(element);
-  /** @type {Element | null} */
-  let found = null;
-  if (parent && !isWithin(field, element))
-    found = floatAround(parent, field, known) ?? (floats(element) ? element : null);
-  known.set(element, found);
-  return found;
+export function isPressable(element) {
+  const entry = currentWalk().controls.get(element);
+  return Boolean(entry && !entry.isRegion);
 }
-
-/** @param {Element} element @param {DOMRect} box */
-function isNear(element, box) {
-  const { left, top, right, bottom } = element.getBoundingClientRect();
-  return Math.max(left - box.right, box.left - right, top - box.bottom, box.top - bottom) <= NEAR_PX;
-}
-
-/** Whether all of an element lies in the field's box, as its placeholder does. @param {Element} element @param {DOMRect} box */
-function liesIn(element, box) {
-  const { top, bottom, height } = element.getBoundingClientRect();
-  return height > 0 && top >= box.top - NEAR_PX / 2 && bottom <= box.bottom + 2;
-}
-
-/** The boxes that hold a select's options now. @param {Element} field @param {Element} frame @param {Element} widget */
-export function popupsOf(field, frame, widget) {
-  if (field.matches(INLINE_LIST_CSS)) return [field];
-  const { texts, modal } = currentWalk();
-  const combobox = nearest(field, (step) => step.hasAttribute("aria-expanded") && isWithin(step, widget)) ?? field;
-  const owned = [field, combobox]
-    .flatMap((owner) => [...referencedBy(owner, "aria-controls"), ...referencedBy(owner, "aria-owns")])
-    .filter((list) => !isWithin(field, list));
-  const isExpanded = combobox.getAttribute("aria-expanded") === "true";
-  const box = frame.getBoundingClientRect();
-  /** @type {Map<Element, Element | null>} */
-  const known = new Map();
-  /** @type {Map<Element, Element[]>} */
-  const candidates = new Map();
-  for (const { element } of texts) {
-    const isNew = !textBeforeOpening.has(element);
-    if (!isNew && !isExpanded && !owned.length) continue;
-    const float = floatAround(element, field, known);
-    const own = owned.find((list) => isWithin(element, list));
-    // A list in the page's flow pushes the rest down.
-    const inFlow =
-      isNew &&
-      !isWithin(element, frame) &&
-      (element.closest("[role=listbox],[role=menu]") ?? listAround(element, widget));
-    const holder = float ?? own ?? inFlow;
-    if (holder && !nearest(element, (step) => step.matches(MESSAGE_CSS)) && !candidates.get(holder)?.push(element))
-      candidates.set(holder, [element]);
-  }
-  /** @type {Element[]} */
-  const popups = [];
-  for (const [holder, inner] of candidates) {
-    const isOwn = owned.some((list) => isWithin(list, holder));
-    const isNew = inner.every((element) => !textBeforeOpening.has(element));
-    const isList = inner.some((element) => element.closest(`${ITEM_CSS},${TREE_ITEM_CSS}`));
-    if (isWithin(holder, frame) && liesIn(holder, box) && !isOwn) continue;
-    if (holder.matches("label") || !(isOwn || isNew || (isExpanded && isList))) continue;
-    const isModal = modal && (isWithin(modal, holder) || isWithin(holder, modal));
-    const beside = [box, ...popups.map((popup) => popup.getBoundingClientRect())];
-    const isBeside = beside.some((other) => isNear(holder, other) || isNear(inner[0], other));
-    if (isOwn || isModal || isBeside || (isNew && isList)) popups.push(holder);
-  }
-  return popups;
-}
-
-/** The parent of a row that can be clicked, in the field's own wrapper. @param {Element} element @param {Element} widget */
-function listAround(element, widget) {
-  const row = isWithin(element, widget) ? nearest(element, (step) => step === widget || isPressable(step)) : null;
-  const list = row && row !== widget ? parentOf(row) : null;
-  return list && list !== widget && !row?.querySelector("svg,button") ? list : null;
-}
-
-/** @param {Element} element */
-const isPressable = (element) =>
-  currentWalk().controls.get(element)?.isRegion === undefined && currentWalk().controls.has(element);
 
 /** @param {Element} element */
 const refusesPointer = (element) => getComputedStyle(element).cursor === "not-allowed";
@@ -158,7 +77,9 @@ export function rowsOf(popups) {
     const isNoName = (inner) =>
       all.has(inner) || (controlRole(inner) === "button" && !hasWords(inner.textContent ?? ""));
     if (element !== row && nearest(element, isNoName) !== row) continue;
-    const lines = shownLines(row, isNoName, 1000).map(cleanText).filter(Boolean);
+    const lines = shownLines(row, isNoName, 1000)
+      .map((line) => withoutHint(cleanText(line), row))
+      .filter(Boolean);
     const group = row.closest("[role=group]");
     // A heading that is an option in name only cannot be chosen.
     if (isHeading(row)) heading = lines.join(" ");
@@ -169,6 +90,14 @@ export function rowsOf(popups) {
       rows.set(row, { element: row, label: element, lines, group: (group && regionName(group)) || heading });
   }
   return [...rows.values()];
+}
+
+/** A row's line without what a style sheet lays over its end, such as "Press to select".
+ * @param {string} line @param {Element} row */
+function withoutHint(line, row) {
+  const { content, position } = getComputedStyle(row, "::after");
+  const hint = position === "absolute" ? content.slice(1, -1) : "";
+  return hint && line.endsWith(hint) ? line.slice(0, -hint.length).trim() : line;
 }
 
 /** @param {Element} row */

@@ -6,20 +6,20 @@ pytestmark = pytest.mark.usefixtures("same_tab")
 
 STYLE = """<style>.box { border: 1px solid; width: 260px; min-height: 28px; cursor: pointer }
 .list { position: absolute; background: white; border: 1px solid; min-width: 120px } .list div { cursor: pointer }
-.chip { background: #ddd; border-radius: 8px; padding: 0 6px } .box input { border: 0; outline: 0; width: 90px }</style>"""
+.chip { background: #ddd; border-radius: 8px; padding: 0 6px }</style>"""
 SEND = "<p><label>Note <input></label><p><button type=button onclick='report(held)'>Send</button>"
 COUNTED = """<div><label>Field</label><div id=box class=box></div></div><div id=list class=list hidden></div><script>
 let held = ['Red', 'Teal'];
 const draw = () => { box.textContent = held.length ? held.length + ' selected' : 'Choose';
   list.innerHTML = ['Red', 'Green', 'Blue', 'Teal'].map((name) =>
-    `<label style="display:block"><input type=checkbox ${held.includes(name) ? 'checked' : ''}>${name}</label>`).join('') };
+    `<p><label><input type=checkbox ${held.includes(name) ? 'checked' : ''}>${name}</label>`).join('') };
 box.onclick = () => list.hidden = !list.hidden; draw();
-list.onchange = () => { held = [...list.querySelectorAll(':checked')].map((tick) => tick.parentNode.textContent); draw() };
+list.onchange = () => { held = [...list.querySelectorAll(':has(> :checked)')].map((row) => row.textContent); draw() };
 onmousedown = ({target}) => { if (!list.contains(target) && target !== box) list.hidden = true }</script>"""
 # The native select is clipped, its stand-in follows it, and the search box is in the list.
 BESIDE_ITS_SELECT = """<label for=s>Field</label><select id=s aria-hidden=true tabindex=-1
-style="position:absolute;clip:rect(0 0 0 0)"><option>Barge<option>Rail</select><span><span id=box class=box role=combobox
-style="display:block" aria-expanded=false tabindex=0>Barge</span></span><div id=list class=list hidden>
+style="position:absolute;clip:rect(0 0 0 0)"><option>Barge<option>Rail</select><span><span id=box class=box
+role=combobox style="display:block" aria-expanded=false tabindex=0>Barge</span></span><div id=list class=list hidden>
 <input id=search type=search><ul id=found></ul></div><script>let held = 'Barge';
 const toggle = (open) => { list.hidden = !open; box.ariaExpanded = open; if (open) search.focus() };
 box.onmousedown = () => setTimeout(toggle, 0, list.hidden);
@@ -40,14 +40,16 @@ function column(level, names) {
 box.onclick = () => { list.style.display = 'flex'; column(0, tree) }</script>"""
 # Each level takes the place of the one before.
 DRILL_DOWN = LATE_COLUMNS.replace("while (list.children[level]) list.lastChild.remove();", "list.innerHTML = '';")
-CHIPS_BELOW = """<form onsubmit="report('sent'); return false"><div><label>Field <input id=f placeholder="Add a tag"></label>
+CHIPS_BELOW = """<form onsubmit="report('sent'); return false">
+<div><label>Field <input id=f placeholder="Add a tag"></label>
 <ul id=chips></ul></div></form><script>let held = ['old', 'kept'];
 const draw = () => chips.innerHTML = held.map((tag) => `<li>${tag} <button type=button>×</button>`).join(''); draw();
 chips.onclick = ({target}) => { held.splice([...chips.children].indexOf(target.parentNode), 1); draw() };
 f.onkeydown = (event) => { if (event.key !== '%s') return;
   event.preventDefault(); held.push(f.value); f.value = ''; draw() }</script>"""
-IN_A_DIALOG = """<dialog id=d style="overflow:visible"><div><span>Field</span><div id=box class=box tabindex=0 role=combobox>
-</div></div><div id=list class=list hidden><div>Red</div><div>Green</div></div>%s</dialog><script>let held = [];
+IN_A_DIALOG = """<dialog id=d style="overflow:visible"><div><span>Field</span>
+<div id=box class=box tabindex=0 role=combobox></div>
+</div><div id=list class=list hidden><div>Red</div><div>Green</div></div>%s</dialog><script>let held = [];
 d.showModal(); box.onclick = () => list.hidden = false; box.onblur = () => list.hidden = true;
 list.onmousedown = (event) => { event.preventDefault(); held.push(event.target.textContent);
   box.innerHTML = held.map((name) => `<span class=chip>${name}</span>`).join('') }</script>"""

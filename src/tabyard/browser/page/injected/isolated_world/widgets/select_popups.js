@@ -1,6 +1,6 @@
 // Which boxes a custom select has opened. They may be anywhere in the page, and nothing need point to them.
 
-import { isWithin, nearest, parentOf, referencedBy } from "../dom.js";
+import { focusedElement, isWithin, nearest, parentOf, referencedBy } from "../dom.js";
 import { holdersOfContent, isInTopLayer } from "../element_visibility.js";
 import { textBeforeOpening } from "../form_fields.js";
 import { currentWalk } from "../walk_cache.js";
@@ -10,8 +10,9 @@ const MESSAGE_CSS = "[role=alert],[role=status],[role=tooltip],[role=log]";
 const NEAR_PX = 40;
 
 /** What is known of the select that is being filled: the elements with text that were shown when it was last closed,
- * and the boxes that it has opened. @type {{start: Set<Element> | null, closed: Set<Element>, opened: Set<Element>}} */
-const history = { start: null, closed: new Set(), opened: new Set() };
+ * the boxes that it has opened, and where the focus was at first.
+ * @type {{start: Set<Element> | null, closed: Set<Element>, opened: Set<Element>, focused: Element | null}} */
+const history = { start: null, closed: new Set(), opened: new Set(), focused: null };
 
 /** @param {Element} element */
 const floats = (element) => /absolute|fixed/.test(getComputedStyle(element).position) || isInTopLayer(element);
@@ -73,6 +74,11 @@ function candidates(field, frame, owned, onlyNew) {
     const holder = float ?? own ?? (isNew ? listInFlow(element, frame, oldHolders) : null);
     if (holder && !found.get(holder)?.push(element)) found.set(holder, [element]);
   }
+  // A list may have only its search box until something is typed.
+  const focused = focusedElement();
+  const isSearchBox = focused && focused !== history.focused && focused.matches("input") && walk.controls.has(focused);
+  const float = isSearchBox && floatAround(focused, field, floating);
+  if (float && !found.has(float)) found.set(float, [focused]);
   return found;
 }
 
@@ -82,7 +88,12 @@ function candidates(field, frame, owned, onlyNew) {
 export function popupsOf(field, frame, widget, isExpected) {
   if (field.matches(INLINE_LIST_CSS)) return [field];
   if (history.start !== textBeforeOpening)
-    Object.assign(history, { start: textBeforeOpening, closed: textBeforeOpening, opened: new Set() });
+    Object.assign(history, {
+      start: textBeforeOpening,
+      closed: textBeforeOpening,
+      opened: new Set(),
+      focused: focusedElement(),
+    });
   const { texts, modal } = currentWalk();
   const combobox = nearest(field, (step) => step.hasAttribute("aria-expanded") && isWithin(step, widget)) ?? field;
   const owned = [field, combobox]

@@ -9,7 +9,7 @@ from tabyard.runtime.dispatch.tool_registry import Arguments, Trait
 SessionName = Annotated[str, Field(max_length=64)]
 Selector = Annotated[str, Field(max_length=1000)]
 Offset = Annotated[int, Field(ge=0)]
-TypedText = Annotated[str, Field(max_length=4096)]
+TypedText = Annotated[str, Field(max_length=100_000)]
 Code = Annotated[str, Field(max_length=20_000)]
 Variables = Annotated[dict[str, TypedText], Field(max_length=100)]
 

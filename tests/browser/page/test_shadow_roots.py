@@ -59,3 +59,14 @@ def test_a_veil_in_a_closed_root_is_seen_to_cover(agent, site, show):
         <div style="position:fixed; inset:0; background:#0008">Wait</div></template></div>""")
     assert agent.error("click", selector="Buy").startswith("covered")
     assert site.reports == []
+
+
+@pytest.mark.parametrize(
+    ("inside", "light"),
+    [("<slot></slot>", "<span>Light</span>"), ("<slot></slot>", "Light"), ("", "<b>Unseen</b>"), ("", "Unseen")],
+)
+def test_a_declared_closed_root_on_a_large_page(show, inside, light):
+    host = f"<div><template shadowrootmode=closed><p>Balance overdue</p>{inside}</template>{light}</div>"
+    view = show("<div><i></i></div>" * 500 + host)
+    assert "Balance overdue" in view and "Unseen" not in view
+    assert ("Light" in view) == bool(inside)

@@ -23,11 +23,19 @@ TABLE = "<h1>People</h1><table><tr><th>Name<th>Town" + "".join(
 @pytest.mark.parametrize("style", HOVER_STYLES)
 def test_a_hover_button_is_written_once_and_is_no_data(agent, show, style):
     view = show(f"<style>{HOVER_STYLES[style]}</style>{TABLE}")
-    assert view.count("Delete") == 1 and 'button "Delete" on hover in 4 rows' in view
+    assert view.count("Delete") == 1 and 'button "Delete" on hover, 1 of 4' in view
     assert "| Bob | York\n" in view and "Tip" not in view
     assert {row["Town"] for row in json.loads(agent.extract_table(format="json"))["rows"]} == {"York"}
     assert "Delete" not in agent.get_text()
     assert "4 elements match" in agent.error("click", selector="Delete")
+
+
+def test_buttons_that_are_named_after_their_rows_are_written_once_too(agent, site, show):
+    items = "".join(f"<li>{name} <button onclick=\"report('{name}')\">Remove {name}</button>" for name in NAMES)
+    view = show(f"<style>button{{opacity:0}} li:hover button{{opacity:1}}</style><ul>{items}</ul>")
+    assert view.count("Remove") == 1 and '"Remove Ada" on hover, 1 of 4' in view
+    agent.click("Remove Dee")
+    assert site.reported() == ["Dee"]
 
 
 def test_selectors_find_it_in_any_row_and_prefer_the_one_that_shows(agent, site, show):

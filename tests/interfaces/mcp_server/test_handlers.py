@@ -69,7 +69,7 @@ def test_the_default_list_is_the_core_set_and_is_small(tmp_path, site, mode):
         ("snapshot", {"max_tokens": 10_001}, "max_tokens"),
         ("get_text", {"max_chars": 16_001}, "max_chars"),
         ("get_text", {"offset": -1}, "offset"),
-        ("type_text", {"selector": "a", "text": "x" * 4097}, "text"),
+        ("type_text", {"selector": "a", "text": "x" * 100_001}, "text"),
         ("wait_for", {"selector": "a", "timeout_ms": 60_001}, "timeout_ms"),
         ("interact", {"action": "tap"}, "'hover'"),
         ("open_page", {"url": "localhost", "viewport": "huge"}, "viewport"),

@@ -134,6 +134,7 @@ async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnap
     listeners = None
     if has_debugger and (fresh or is_first):
         listeners = asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document)))
+    slots = _count_slots(document) if has_debugger and is_first and not document.owner else None
     try:
         # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
         if listeners and is_first:
@@ -145,12 +146,30 @@ async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnap
         if listeners:
             listeners.add_done_callback(lambda task: task.cancelled() or task.exception())
             listeners.cancel()
+    if raw and slots and await _has_unknown_roots(document, slots):
+        raw = await document.call("readPage", None)
     while has_debugger and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
         raw = await document.call("readPage", None)
     if raw:
         document.snapshot, document.walk_serial = _parse(raw, document), raw["serial"]
     assert document.snapshot
     return document.snapshot
+
+
+def _count_slots(document: Document) -> asyncio.Future[Json]:
+    """Starts the debugger's search for <slot> elements, which also enters closed shadow roots."""
+    document.cdp.send("DOM.enable")
+    search = document.cdp.send("DOM.performSearch", query="<slot>")
+    document.cdp.send("DOM.disable")
+    return search
+
+
+async def _has_unknown_roots(document: Document, search: asyncio.Future[Json]) -> bool:
+    """Whether there are more slots than the walker can reach. It is then told to suspect every element."""
+    with suppress(CdpError, KeyError):
+        count = (await document.await_reply(search))["resultCount"]
+        return bool(count and await document.call("expectSlots", count))
+    return False
 
 
 async def _if_answered(lookup: Awaitable[bool]) -> bool:

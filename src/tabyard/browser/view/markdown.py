@@ -47,7 +47,7 @@ def _code(lines: list[Line]) -> str:
 
 def _block(line: Line) -> str:
     if len(line.parts) == 1 and isinstance(field := line.parts[0], Control) and "\n" in field.value:
-        return field.value
+        return "\n".join([field.value, *_cut_marks(field)])
     text = re.sub(" {2,}", " ", "".join(map(_inline, line.parts))).strip()
     text = re.sub(r"(?<=[^`])`( ?)`(?=[^`])", r"\1", text) if any(isinstance(p, Span) for p in line.parts) else text
     if not text:
@@ -57,6 +57,11 @@ def _block(line: Line) -> str:
     depth = _list_depth(line)
     prefix = "  " * (depth - 1) + line.kind + " " if line.kind else "  " * depth
     return ("> " if any(box.tag == "blockquote" for box in _ancestors(line.box)) else "") + prefix + text
+
+
+def _cut_marks(field: Control) -> list[str]:
+    """The states that say that a value is only a part, such as "(900 characters: get_text shows all)"."""
+    return [state.replace("get_text", "get_text on it") for state in field.states if state.startswith("(")]
 
 
 def _plain(part: Part) -> str:

@@ -8,7 +8,7 @@ from tabyard.errors import InvalidArgument
 from tabyard.features.extraction.value_parsing import Column, Unreadable, read_boolean, read_date, read_number
 from tabyard.features.flows.flow_format import Flow, Variable
 
-_MAX_VALUE_LENGTH = 4096
+_MAX_VALUE_LENGTH = 100_000
 # Booleans as spreadsheets in other languages write them, and as people tick a cell.
 _BOOLEAN_WORDS = dict.fromkeys(("x", "wahr", "vrai", "verdadero", "vero", "waar"), "true")
 _BOOLEAN_WORDS |= dict.fromkeys(("", "falsch", "faux", "falso", "onwaar"), "false")

@@ -183,7 +183,12 @@ class Tool:
             return dict(self._model.model_validate(given))
         except ValidationError as error:
             problems: dict[str, list[str]] = {}
-            for problem in error.errors():
+            found = error.errors(include_url=False)
+            too_long = {problem["loc"][:1] for problem in found if problem["type"] == "string_too_long"}
+            for problem in found:
+                # That a long text is no boolean either would only distract.
+                if problem["loc"][:1] in too_long and problem["type"] != "string_too_long":
+                    continue
                 name = str(problem["loc"][0]) if problem["loc"] else "arguments"
                 problems.setdefault(name, []).append(_explain(name, problem["type"], problem["msg"]))
             # A value that may be of several types fails once for each.

@@ -9,9 +9,19 @@ from tabyard.browser.page.input import mouse, secret_insertion, text_entry
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
 from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret, unescaped
 from tabyard.browser.page.loading.settling import settle
-from tabyard.browser.page.selectors import Target, locate, with_target
+from tabyard.browser.page.selector_syntax import split_chain
+from tabyard.browser.page.selectors import Target, locate, retry_until_actionable, with_target
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.page.widgets import choices, dropdown, file, native_picker, native_select, slider
+from tabyard.browser.page.widgets import (
+    choices,
+    dropdown,
+    editor,
+    file,
+    inline_editor,
+    native_picker,
+    native_select,
+    slider,
+)
 from tabyard.browser.page.widgets import text as text_widget
 from tabyard.browser.page.widgets.base import FilledField, SetValue, Value, as_text
 from tabyard.core import call_context, hints
@@ -23,7 +33,7 @@ from tabyard.errors import InvalidArgument, TabyardError
 # By the kind that the injected script's `fieldKind` gives.
 _WIDGETS: dict[str, SetValue] = {
     "dropdown": dropdown.set_value,
-    "editor": text_widget.set_value,
+    "editor": editor.set_value,
     "file": file.set_value,
     "group": choices.set_value,
     "picker": native_picker.set_value,
@@ -59,6 +69,20 @@ async def refuse_unset_secrets(tab: Tab, values: Mapping[str, Value]) -> None:
 async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[FilledField]:
     """Fills the field that a selector names. Returns the controls that were set, for `FilledField.read_back`."""
     field, facts = await with_target(tab, selector, "field", _inspect_usable)
+    if facts["kind"] != "inline_editor":
+        return await _enter(field, facts, selector, value, pick_suggestion)
+
+    async def fill_opened(opened: Target) -> list[FilledField]:
+        inner, inner_facts = await retry_until_actionable(tab, lambda attempt: _inspect_usable(opened, attempt))
+        # Only the column or the caption says whether the value is sensitive.
+        inner_facts["names"].append(split_chain(selector)[-1])
+        return await _enter(inner, inner_facts, selector, value, pick_suggestion=True)
+
+    return await inline_editor.set_value(field, selector, value, fill_opened)
+
+
+async def _enter(field: Target, facts: Json, selector: str, value: Value, pick_suggestion: bool) -> list[FilledField]:
+    tab = field.tab
     vault = tab.shared.vault
     text = str(value)
     kind = kind_of_entry(facts, text)

@@ -14,6 +14,8 @@ from tabyard.errors import Covered, DialogOpen, NotKept
 
 # Longer text is inserted at once, as a paste would be.
 _MAX_KEYSTROKES = 120
+# The browser lays the page out again for each line that it inserts.
+_MAX_INSERTED_LINES = 100
 _MAX_BACKSPACES = 100
 _KEY_TIMERS_MS = 50
 
@@ -93,6 +95,13 @@ async def _select_content(field: Target, is_editor: bool) -> None:
 async def _type_over_selection(field: Target, text: str, is_editor: bool) -> None:
     if not text:
         events = keyboard.chord("Backspace") if (await field.call("fieldState"))["value"] else []
+    elif text.count("\n") > _MAX_INSERTED_LINES and not is_editor:
+        # The key makes the page hear of it.
+        await field.call("setLongText", text[:-1])
+        events = keyboard.keystrokes(text[-1])
+    elif text.count("\n") > _MAX_INSERTED_LINES:
+        await field.call("pasteLongText", text)
+        events = []
     elif is_editor:
         # Key by key, editors would close brackets and turn "1." into lists.
         events = [] if await field.call("pasteIfDrawn", text) else keyboard.insertion(text)

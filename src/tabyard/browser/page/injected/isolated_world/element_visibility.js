@@ -53,6 +53,7 @@ export const shownText = (element, skip) => cleanText(shownLines(element, skip, 
 /** @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room characters after which to stop */
 export const shownLines = (element, skip, room) =>
   textWithEdges(element, skip, room)
+    .replace(/[\x01\u00a0]/g, " ")
     .split(/[\n\0]/)
     .filter((line) => line.trim());
 
@@ -60,13 +61,16 @@ export const shownLines = (element, skip, room) =>
  * @param {Element} element @param {(inner: Element) => boolean} skip */
 export const exactText = (element, skip) =>
   textWithEdges(element, skip, Infinity)
+    // The spaces of the markup draw nothing at the ends of a line.
+    .replace(/(?<=^|[\0\n])\x01+|\x01+(?=$|[\0\n])/g, "")
+    .replace(/\x01+|\u00a0/g, " ")
     .split("\0")
     .filter(Boolean)
     // A break at the end of a block only holds its line open.
     .map((block) => block.replace(/\n$/, ""))
     .join("\n");
 
-/** The visible text, with a NUL at each edge of a block.
+/** The visible text, with a NUL at each edge of a block, and U+0001 for spaces that collapse.
  * @param {Element} element @param {(inner: Element) => boolean} skip @param {number} room */
 function textWithEdges(element, skip, room) {
   /** @param {Element} parent @param {Visibility} visibility @param {number} depth @returns {string} */
@@ -85,7 +89,7 @@ function textWithEdges(element, skip, room) {
           const data = textOf(node);
           if (data.trim() && !shownRect(node, visibility)) return "";
           room -= data.length;
-          return KEEPS_SPACES.test(visibility.style?.whiteSpace ?? "") ? data : data.replace(/\s+/g, " ");
+          return KEEPS_SPACES.test(visibility.style?.whiteSpace ?? "") ? data : data.replace(/[ \t\r\n\f]+/g, "\x01");
         }
         if (!(node instanceof Element) || room < 0 || depth > 200 || NEVER_DRAWN.has(tagOf(node)) || skip(node))
           return "";

@@ -22,6 +22,7 @@ import { withoutNumbers } from "./ref_matching.js";
 import { sensitiveFields, wasGivenSecret } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
 import { isCustomSelect, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/custom_select.js";
+import { inlineEditorOfCaption, isInlineEditor } from "./widgets/inline_editors.js";
 
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
 export const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
@@ -63,6 +64,8 @@ export function fieldOf(element) {
   const select = selectOfCaption(element, labelled ?? null);
   if (select) return select;
   if (labelled && controls.has(labelled)) return labelled;
+  const inline = inlineEditorOfCaption(element);
+  if (inline) return inline;
   const next = element.nextElementSibling;
   if (next && !controls.has(element) && (controls.get(next)?.control.role === "clickable" || next.matches(OPENER_CSS)))
     return next;
@@ -178,13 +181,14 @@ export function fieldKind(element) {
   if (isCustomSelect(element, editable)) return "dropdown";
   if (editable) return isNativeField(element) ? "text" : "editor";
   if (role === "textbox" || role === "number") return "editor";
+  if (isInlineEditor(element)) return "inline_editor";
   if (currentWalk().controls.get(element)?.control.role === "clickable") return "dropdown";
   return !role && choicesIn(element).length ? "group" : "";
 }
 
 /** All that Python needs to choose how to fill a field. @param {number} id */
 export function inspectField(id) {
-  const element = fieldOf(verifiedElement(id)) ?? elementOf(id);
+  const element = (!isInlineEditor(verifiedElement(id)) && fieldOf(elementOf(id))) || elementOf(id);
   filledLast = element;
   textBeforeOpening = new Set(currentWalk().texts.map((text) => text.element));
   const kind = fieldKind(element);

@@ -3,7 +3,7 @@
 import { hasHoverRule } from "#variant/style_sheets.js";
 import { clickListeners, controlRole, describeControl, isNativeField } from "./controls.js";
 import { cleanText, hasWords, nearest, parentOf } from "./dom.js";
-import { hasArea, hasShownBox, isBoxShown, MIN_OPACITY } from "./element_visibility.js";
+import { hasArea, isBoxShown, MIN_OPACITY } from "./element_visibility.js";
 import { maskedContent } from "./masked_text.js";
 
 /** view/hover_controls.py knows it too. */
@@ -82,10 +82,3 @@ const hasOwnText = (element) => [...element.childNodes].some((node) => node inst
 
 /** @param {Control} control */
 export const needsHover = (control) => Boolean(control.states?.includes(ON_HOVER));
-
-/** Where the pointer must be for a listed control to show: the nearest box around it that shows now.
- * Null for a control that needs no hover. @param {Walk} walk @param {Element} element */
-export function hoverHostOf({ controls }, element) {
-  const entry = controls.get(element);
-  return entry && needsHover(entry.control) ? nearest(parentOf(element), hasShownBox) : null;
-}

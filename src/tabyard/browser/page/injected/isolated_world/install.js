@@ -18,6 +18,7 @@ const READS_TEXT = new Set([
     "listedRowOf",
     "textsAndRows",
   ],
+  ...["beginEdit", "editedText", "openedField", "saveButtonOf", "codeEditorText"],
   ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
   ...["bestNames", "readSelect", "matchRows", "partOfSelect"],
 ]);

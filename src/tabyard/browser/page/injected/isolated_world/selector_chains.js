@@ -84,13 +84,16 @@ const areNeighbours = (a, b) =>
   a !== b && ((parentOf(a) === parentOf(b) && a.localName === b.localName) || (isSameKind(a, b) && isWithin(b, a)));
 
 /** The field that a row has in the column of this name. Such a field seldom has a label.
+ * Failing that, the cell itself, which may open one.
  * @param {Walk} walk @param {Element} row @param {Step} step */
 function fieldInColumn(walk, row, [kind, query]) {
   if (kind !== "" && kind !== "text") return undefined;
-  const fields = [...rankMatches(walk, "text", query, "anchor", false).ranks].flatMap(([element, rank]) => {
+  const cells = [...rankMatches(walk, "text", query, "anchor", false).ranks].flatMap(([element, rank]) => {
     const header = isWhole(rank) && nearest(element, (step) => step.matches("th,[role=columnheader]"));
-    const cell = header && cellUnder(row, header);
-    return cell ? [...walk.controls.keys()].filter((inner) => cell.contains(inner) && fieldOf(inner) === inner) : [];
+    return (header && cellUnder(row, header)) || [];
   });
-  return fields.length === 1 ? fields[0] : undefined;
+  // A frozen header is drawn twice.
+  if (new Set(cells).size !== 1) return undefined;
+  const fields = [...walk.controls.keys()].filter((inner) => cells[0].contains(inner) && fieldOf(inner) === inner);
+  return fields.length > 1 ? undefined : (fields[0] ?? cells[0]);
 }

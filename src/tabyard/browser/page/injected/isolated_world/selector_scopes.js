@@ -190,8 +190,23 @@ function pinnedParts(row) {
 
 /** The cell of a table row that lies under a column header. @param {Element} row @param {Element} header */
 export function cellUnder(row, header) {
-  const tableOf = (/** @type {Element} */ inner) => inner.closest("table,[role=table],[role=grid],[role=treegrid]");
+  /** @param {Element} inner */
+  const tableOf = (inner) => inner.closest("table:not([role=presentation]),[role=table],[role=grid],[role=treegrid]");
+  const table = tableOf(row);
+  if (!row.matches("tr,[role=row]")) return undefined;
+  const column = Number(header.getAttribute("aria-colindex"));
+  if (column && table === tableOf(header) && row.querySelector("[aria-colindex]")) {
+    // A grid with pinned columns draws a row in several pieces, of which the last lies on top.
+    const index = Number(row.getAttribute("aria-rowindex"));
+    const pieces = index && table ? [...table.querySelectorAll(`[aria-rowindex="${index}"]`)] : [row];
+    return pieces.flatMap((piece) => piece.querySelector(`[aria-colindex="${column}"]`) ?? []).at(-1);
+  }
+  // A header that stays in place while its rows scroll is often a table of its own, just above them.
+  const isAbove =
+    !table?.querySelector("th") &&
+    !tableOf(header)?.querySelector("td") &&
+    table?.parentElement?.parentElement?.contains(header);
   const headers = [...(header.parentElement?.children ?? [])];
-  const isPlain = headers.length === row.children.length && tableOf(row) === tableOf(header);
-  return isPlain && row.matches("tr,[role=row]") ? row.children[headers.indexOf(header)] : undefined;
+  const isPlain = headers.length === row.children.length && (table === tableOf(header) || isAbove);
+  return isPlain ? row.children[headers.indexOf(header)] : undefined;
 }

@@ -5,7 +5,18 @@ import { nearest, queryDeep } from "./dom.js";
 import { verifiedElement } from "./element_refs.js";
 import { masked } from "./masked_text.js";
 import { addClosedRoot, noteChange } from "./page_changes.js";
-import { currentWalk, latestWalk, noteCheckedHosts, walkPage, walkScope } from "./walk_cache.js";
+import {
+  currentWalk,
+  lacksSlots,
+  latestWalk,
+  noteCheckedHosts,
+  setLacksSlots,
+  walkPage,
+  walkScope,
+} from "./walk_cache.js";
+
+const MAX_SUSPECTS = 300;
+const MAX_SUSPECTS_OF_A_PAGE = 20_000;
 
 /** The part of a walk that is sent to Python. @param {Walk} walk */
 function snapshotOf({ serial, lines, boxes, suspects, doubts, veiled, hollow }) {
@@ -44,9 +55,16 @@ export function readScope(id, asTable) {
   return snapshotOf(walkScope(table ?? element, table !== null));
 }
 
+/** Compares the debugger's count of slots with this world's. Returns whether some are in roots that it does not know.
+ * @param {number} count */
+export function expectSlots(count) {
+  setLacksSlots(queryDeep("slot").length < count);
+  return lacksSlots;
+}
+
 /** The elements that Python should ask the debugger about, since they may have a closed shadow root. */
 export function takeSuspects() {
-  const suspects = (latestWalk?.suspects ?? []).splice(0, 300);
+  const suspects = (latestWalk?.suspects ?? []).splice(0, lacksSlots ? MAX_SUSPECTS_OF_A_PAGE : MAX_SUSPECTS);
   noteCheckedHosts(suspects);
   return suspects;
 }

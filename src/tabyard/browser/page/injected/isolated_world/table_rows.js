@@ -1,7 +1,7 @@
 // The part of a walk that reads a data table's rows and cells.
 
 import { isSmallAndPassive } from "./clickables.js";
-import { clickListeners } from "./controls.js";
+import { clickListeners, isEditorRoot } from "./controls.js";
 import { tagOf } from "./dom.js";
 import { isBoxShown } from "./element_visibility.js";
 import { mergeParts } from "./line_writer.js";
@@ -54,10 +54,9 @@ export function readCell(walker, element, tag, aria, visibility, context) {
     (aria === "columnheader" || tag === "th") &&
     (context.pointer || clickListeners.has(element)) &&
     isSmallAndPassive(element);
+  const role = sorts ? "clickable" : tag !== "th" && isEditorRoot(element) && "textbox";
   const inside = () =>
-    sorts
-      ? walker.control(element, "clickable", visibility, context)
-      : walker.content(element, tag, visibility, context);
+    role ? walker.control(element, role, visibility, context) : walker.content(element, tag, visibility, context);
   const firstText = walker.walk.texts.length;
   const parts = mergeParts(walker.capture(inside));
   const icon = parts.length ? "" : cellIcon(element);

@@ -25,11 +25,19 @@ export const walkedRoots = [];
 /** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
 export const checkedHosts = new WeakSet();
 export let hasCheckedHosts = false;
+/** Whether the page is known to have a closed shadow root that has not been found. */
+export let lacksSlots = false;
+
+/** @param {boolean} isLacking */
+export function setLacksSlots(isLacking) {
+  lacksSlots = isLacking;
+}
 
 /** @param {Element[]} hosts */
 export function noteCheckedHosts(hosts) {
   for (const host of hosts) checkedHosts.add(host);
   hasCheckedHosts = true;
+  lacksSlots = false;
 }
 
 /** Finds the text nodes that hold a secret, or a part of one. */

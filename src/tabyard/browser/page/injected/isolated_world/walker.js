@@ -43,7 +43,8 @@ import { watchForChanges } from "./page_changes.js";
 import { CELL_ROLES, regionName, regionOf } from "./regions.js";
 import { readCell, readRow } from "./table_rows.js";
 import { ignoresSpaces, isInFormula, listMarker, marksAround, NO_MARKS } from "./text_marks.js";
-import { checkedHosts, hasCheckedHosts, walkedRoots, walkedVisibility } from "./walk_cache.js";
+import { checkedHosts, hasCheckedHosts, lacksSlots, walkedRoots, walkedVisibility } from "./walk_cache.js";
+import { codeEditorDrawings, isEditor, labelEditorFrame, writeEditor } from "./widgets/editors.js";
 
 export const MAX_ELEMENTS = 150_000;
 const SMALL_PAGE = 300;
@@ -69,10 +70,10 @@ export class Walker extends LineWriter {
     this.scope = scope;
     this.asTable = asTable;
     // Nothing shows that an element with children has a closed root.
-    // Asking the debugger about each one is affordable once, on a small page.
+    // Asking the debugger about each one is affordable once: on a small page, or where a root is known to be.
     // The first walk is thrown away if it met a secret.
     const isFirst = this.walk.serial === 1 || (hasMasks() && !hasCheckedHosts);
-    this.checksEveryHost = isFirst && document.getElementsByTagName("*").length <= SMALL_PAGE;
+    this.checksEveryHost = lacksSlots || (isFirst && document.getElementsByTagName("*").length <= SMALL_PAGE);
     this.elements = 0;
     this.heading = "";
     /** @type {Rect | null} */
@@ -81,6 +82,8 @@ export class Walker extends LineWriter {
     this.rowGroups = new Map();
     /** @type {Rect | null} */
     this.lastCanvas = null;
+    /** @type {Set<Element>} */
+    this.editorDrawings = new Set();
     /** @type {(PendingBox | null)[]} */
     this.floating = [];
   }
@@ -91,6 +94,7 @@ export class Walker extends LineWriter {
       forgetCounters();
       noteStyleRoot(document);
     }
+    this.noteCodeEditors(document);
     const start = this.scope ?? document.documentElement;
     const above = start && parentOf(start);
     const visibility = start && (above ? visibilityOf(above) : pageVisibility());
@@ -148,6 +152,8 @@ export class Walker extends LineWriter {
     if (NEVER_DRAWN.has(tag)) return;
     const style = getComputedStyle(element);
     const display = style.display;
+    // Without a slot for it, a child of a shadow host has no style.
+    if (!display) return this.suspect(element.parentElement);
     if (display === "none") return this.offerHoverControls(element, style, outer);
     if (tag === "br") return this.lineBreak(parentContext);
     const aria = ariaRole(element);
@@ -179,6 +185,10 @@ export class Walker extends LineWriter {
     }
     if (visibility.opacity <= MIN_OPACITY || style.visibility === "hidden")
       this.offerHoverControls(element, style, outer);
+    if (this.editorDrawings.has(element) && element !== this.scope) {
+      // The editor's field has its text. The drawn lines are read only so that selectors find their words.
+      return void this.capture(() => this.content(element, tag, visibility, { ...context, inControl: true }));
+    }
     const role = controlRole(element, tag, aria);
     const region =
       role || this.captures || (display === "inline" && !aria && tag !== "output")
@@ -267,6 +277,16 @@ export class Walker extends LineWriter {
     this.generated(element, "::after", visibility, context);
   }
 
+  /** Lists an element that may have a closed shadow root. @param {Element | null} host */
+  suspect(host) {
+    if (host && !checkedHosts.has(host) && this.walk.suspects.at(-1) !== host) this.walk.suspects.push(host);
+  }
+
+  /** @param {Document | ShadowRoot} root */
+  noteCodeEditors(root) {
+    for (const drawing of codeEditorDrawings(root)) this.editorDrawings.add(drawing);
+  }
+
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {Visibility} outer */
   offerHoverControls(element, style, outer) {
     for (const entry of hoverControlsIn(element, style, outer))
@@ -308,6 +328,7 @@ export class Walker extends LineWriter {
       watchForChanges(shadow);
       if (!this.scope) walkedRoots.push(shadow);
       noteStyleRoot(shadow);
+      this.noteCodeEditors(shadow);
     } else if (!element.firstChild || tag.includes("-") || element.firstElementChild?.hasAttribute("slot")) {
       this.emptyOrCustom(element, tag, visibility, context);
     } else if (this.checksEveryHost && SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) {
@@ -338,7 +359,13 @@ export class Walker extends LineWriter {
     }
     const rect = shownRect(node, visibility);
     const last = this.lastText;
-    if (!rect) return;
+    if (!rect) {
+      // Text that takes up no room in a box that does may have given way to a closed root's content.
+      const host = visibility.element;
+      if (visibility.legible && host && SHADOW_HOSTS.test(tagOf(host)) && isBoxShown(host, visibility))
+        this.suspect(host);
+      return;
+    }
     this.lastText = context.code ? null : rect;
     if (
       last &&
@@ -377,6 +404,7 @@ export class Walker extends LineWriter {
   frame(element, visibility, context) {
     if (!isBoxShown(element, visibility) || element.clientWidth < 8 || element.clientHeight < 8) return;
     this.endLine(context);
+    labelEditorFrame(element);
     const title = cleanText(element.getAttribute("title"));
     const region = {
       id: 0,
@@ -412,8 +440,10 @@ export class Walker extends LineWriter {
     if (this.walk.controls.has(element)) return;
     const isPainted = visibility.opacity <= MIN_OPACITY && isInReach(element, visibility) && liesOverCanvas(element);
     if (isNativeField(element) || VALUE_ROLES.has(role)) {
-      if (isPainted || isFieldShown(element, role, visibility))
-        this.add(describeControl(element, role, "", element === this.scope));
+      if (isPainted || isFieldShown(element, role, visibility)) {
+        if (role === "textbox" && isEditor(element)) writeEditor(this, element, context);
+        else this.add(describeControl(element, role, "", element === this.scope));
+      }
       const list = role === "combobox" && element.querySelector("[role=listbox]");
       if (list) this.visit(list, visibility, context);
       return;

@@ -3,6 +3,7 @@
 // the clipboard.
 
 import { channel, channelHome, emit, wrap } from "./hooks/channel.js";
+import "./hooks/editor_values.js";
 import { noteEffect } from "./hooks/side_effects.js";
 import "./hooks/timers.js";
 

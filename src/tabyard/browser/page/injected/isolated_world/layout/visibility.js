@@ -283,6 +283,9 @@ function drawnBox(element, style) {
  * @param {Element} element @param {Visibility} visibility */
 export function isInReach(element, visibility) {
   if (visibility.style?.visibility !== "visible") return false;
+  // A code editor keeps its field behind the lines that it draws.
+  if (visibility.isAbsolute && Number(visibility.style.zIndex) < 0 && element.matches("textarea,[role=textbox]:empty"))
+    return false;
   const box = drawnBox(element, visibility.style);
   // Its own overflow clips its content, not its border: a button one pixel high is still there.
   const outer = visibility.style.position === "static" && !visibility.hardClip ? visibility.parent?.clip : null;

@@ -97,7 +97,7 @@ BUTTONS = {
     "icon_class": ("<button class='btn icon-only'><i class='pi pi-fw pi-trash'></i></button>", 'button "trash"?'),
     "own_class": (f"<button class=card__bookmark-btn>{SVG % ''}</button>", 'button "bookmark"?'),
     "file_name": ("<button><img src=/i/ic_pencil_24.svg width=16 height=16></button>", 'button "pencil"?'),
-    "icon_component": ("<button><x-icon name=gear-outline></x-icon></button>", 'button "gear"?'),
+    "icon_component": ("<button><x-icon name=gear></x-icon></button>", 'button "gear"?'),
     "nothing": (f"<button class=icon-btn>{SVG % ''}</button>", 'button ""'),
     "picker": (
         "<span id=l>Fruit</span><button aria-haspopup=listbox aria-labelledby='v l'><span id=v>Pear</span></button>",

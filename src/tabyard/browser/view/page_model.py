@@ -30,6 +30,8 @@ class Control(NamedTuple):
     is_name_guessed: bool = False
     # Its other names, such as a placeholder. A saved flow may know it by one of them.
     aliases: tuple[str, ...] = ()
+    # The group of each option, if some have one.
+    option_groups: tuple[str, ...] = ()
 
 
 class Span(NamedTuple):

@@ -9,6 +9,7 @@ from tabyard.core.untrusted_text import shorten
 
 _LANDMARKS = ("navigation", "header", "footer", "aside")
 _MENU_ROLES = frozenset({"link", "button", "menuitem", "clickable"})
+_CURRENT = frozenset({"current", "current?"})
 # A shorter one costs little more than the line that would stand for it.
 _MIN_CONTROLS = 6
 _MAX_REMEMBERED = 500
@@ -64,13 +65,13 @@ def _controls(menu: list[Line]) -> list[Control]:
 
 def _fingerprint(menu: list[Line]) -> int:
     """Which entry is the current one differs from page to page, and the stand-in says it."""
-    states = tuple(state for control in _controls(menu) for state in control.states if state != "current")
+    states = tuple(state for control in _controls(menu) for state in control.states if state not in _CURRENT)
     return hash((tuple(line.text() for line in menu), states))
 
 
 def _stand_in(menu: list[Line]) -> Line:
     controls = _controls(menu)
     names = [shorten(control.name, 30) for control in controls if control.name] or [""]
-    current = [shorten(control.name, 30) for control in controls if "current" in control.states]
+    current = [shorten(control.name, 30) for control in controls if _CURRENT.intersection(control.states)]
     text = f"(as before: {names[0]} … {names[-1]}" + (f"; current: {current[-1]})" if current else ")")
     return Line(menu[0].box, "", (text,))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby, zip_longest
 from urllib.parse import urlsplit
 
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row, Span
@@ -14,7 +15,8 @@ Fragments = list[str | Control]
 _MAX_NAME_LENGTH = 300
 _MAX_REPEATED_CELL_LENGTH = 30
 _LIKE_A_STATE = re.compile(
-    r"\s*(=|of\b|checked|mixed|pressed|selected|current|expanded|collapsed|disabled|readonly|required|invalid|password)"
+    r"\s*(=|\?|of\b|checked|mixed|pressed|selected|current|expanded|collapsed|disabled|readonly|required|invalid"
+    r"|password|o(n|ff)\?|level \d|other month)"
 )
 _WRAPPER_ROLES = frozenset({"menuitem", "tab", "treeitem"})
 _HEADED_ROLES = frozenset({"dialog", "navigation", "table", "frame", "menu", "listbox"})
@@ -61,6 +63,8 @@ def is_bare_controls(line: Line) -> bool:
 
 def has_header_line(region: Box) -> bool:
     """Whether a view introduces this region with a line of its own, such as `e3 dialog "Cookies":`."""
+    if region.region and region.role == "group" and region.region.name and region.inside("listbox", "menu"):
+        return True
     return region.role in _HEADED_ROLES or region.scroll_percent is not None
 
 
@@ -175,11 +179,20 @@ def _control_fragments(control: Control) -> Fragments:
     if control.option_count is not None:
         text += f" of {control.option_count}"
     elif control.options is not None:
-        text += f" of [{', '.join(map(quote, control.options))}]"
+        text += f" of [{_options_text(control.options, control.option_groups)}]"
     for state in control.states:
         reason = state.removeprefix("invalid: ")
         text += f" {state}" if reason == state else " invalid" + (f" {quote(reason, 160)}" if reason else "")
     return [control, text]
+
+
+def _options_text(options: tuple[str, ...], groups: tuple[str, ...]) -> str:
+    """A select's options, with those of a group written as `"Travel": ["Rail", "Other"]`."""
+    pieces = []
+    for group, members in groupby(zip_longest(options, groups, fillvalue=""), key=lambda pair: pair[1]):
+        names = ", ".join(quote(name) for name, _ in members)
+        pieces.append(f"{quote(group)}: [{names}]" if group else names)
+    return ", ".join(pieces)
 
 
 def _last_segment(href: str) -> str:

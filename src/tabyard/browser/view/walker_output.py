@@ -20,6 +20,7 @@ def parse_control(raw: dict[str, Any], document: int) -> Control:
         "submits" in raw,
         "guessed" in raw,
         tuple(raw.get("aliases", ())),
+        tuple(raw.get("optionGroups", ())),
     )
 
 

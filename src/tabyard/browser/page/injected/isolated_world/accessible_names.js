@@ -3,6 +3,7 @@
 import { captionOf, frameOf, isMarkedAsLabel, looksLikePicker, showsValue, STATE_TEXT } from "./captions.js";
 import { ariaRole, isNativeField, TOGGLE_ROLES } from "./controls.js";
 import { cleanText, hasWords, isWithin, nearest, referencedBy, shorten, tagOf } from "./dom.js";
+import { drawnToggleOf } from "./drawn_toggles.js";
 import { shownText } from "./element_visibility.js";
 import { iconHint, iconName, isLigature, ligaturesIn } from "./icon_names.js";
 import { maskedContent } from "./masked_text.js";
@@ -15,6 +16,7 @@ export const MAX_HIDDEN_NAME_LENGTH = 80;
  * @typedef {object} Naming
  * @property {string[]} names every name that it goes by, the best first
  * @property {boolean} [isGuess] whether the first is a guess from an icon's markup
+ * @property {boolean} [isBlank] whether it has no name of its own, and goes by a caption
  * @property {boolean} [showsValue] whether its content is a value, as a picker's is, and the first name its label */
 
 /** A cache of each element's labels: `element.labels` searches the whole tree, which is quadratic over a page of fields.
@@ -156,6 +158,12 @@ export function contentNames(element, role, written) {
     // The text in a switch's track is its state.
     const showsState = role === "switch" && (STATE_TEXT.test(content) || tiedLabels(element).length > 0);
     if (!hasWords(content) || showsState) return { names: distinct([...fieldNames(element, role), content, written]) };
+  }
+  const mayBeToggle = (role === "clickable" || role === "button") && (!hasWords(content) || STATE_TEXT.test(content));
+  const toggle = mayBeToggle ? drawnToggleOf(element) : null;
+  if (toggle) {
+    const spoken = toggle.input ? attributeText(toggle.input, "aria-label") : "";
+    return { names: distinct([spoken, ...fieldNames(element, "switch"), content]), isBlank: !content };
   }
   const label = attributeText(element, "aria-label");
   const title = attributeText(element, "title");

@@ -61,13 +61,23 @@ function holdsField(start) {
   return false;
 }
 
+/** Whether two siblings are textless things of one kind, as switches with no role are.
+ * @param {Element} other @param {Node} node */
+const isDrawnAlike = (other, node) =>
+  node instanceof Element &&
+  node.classList.length > 0 &&
+  other.classList[0] === node.classList[0] &&
+  !node.matches(FIELD_CSS) &&
+  !other.textContent?.trim() &&
+  !node.querySelector(FIELD_CSS);
+
 /** @param {Node} node @param {"previousSibling" | "nextSibling"} direction @returns {Side} */
 function sideOf(node, direction) {
   const nodes = [];
   for (let other = node[direction]; other && nodes.length < MAX_SIBLINGS; other = other[direction]) {
     if (other instanceof Text && other.data.trim()) nodes.push(other);
     if (!(other instanceof Element) || NEVER_DRAWN.has(tagOf(other))) continue;
-    if (holdsField(other)) return { nodes, field: other };
+    if (holdsField(other) || isDrawnAlike(other, node)) return { nodes, field: other };
     nodes.push(other);
   }
   return { nodes, field: null };

@@ -1,9 +1,13 @@
 // Detection of elements that react to clicks without having a role.
 
-import { ariaRole, clickListeners, controlRole, isNativeField } from "./controls.js";
-import { childrenOf, cleanText, shadowOf, tagOf } from "./dom.js";
-import { shownText } from "./element_visibility.js";
-import { latestWalk } from "./walk_cache.js";
+import { attributeText } from "./accessible_names.js";
+import { classOf } from "./captions.js";
+import { ariaRole, clickListeners, CONTROL_CSS, controlRole, describeControl, isNativeField } from "./controls.js";
+import { childrenOf, cleanText, hasWords, parentOf, shadowOf, tagOf } from "./dom.js";
+import { isUnseenToggle } from "./drawn_toggles.js";
+import { hasShownBox, shownText } from "./element_visibility.js";
+import { isLigature } from "./icon_names.js";
+import { latestWalk, walkedVisibility } from "./walk_cache.js";
 
 const MAX_CLICKABLE_TEXT = 160;
 const MAX_CLICKABLE_NODES = 60;
@@ -11,17 +15,98 @@ const MAX_CLICKABLE_NODES = 60;
 const ROVING_ITEM_CSS = ":is(:not([role],td,th,a[href],button,input,select,textarea),[role=listitem],[role=row])";
 const MAX_TAB_STOPS = 100;
 const MAX_ITEM_DEPTH = 4;
+const HANDLE_CURSOR = /^(?:grab|grabbing|move|all-scroll|\w+-resize)$/;
+const MAX_HANDLE_PX = 48;
+const CLEAR_CLASS = /(?:^|[\s_-])clear(?:[-_]?(?:icon|btn|button|indicator|all))?(?:\s|$)/i;
+const SET_APART_CLASS = /(?:^|[\s_-])(?:active|selected|current|disabled)(?:\s|$)/;
 
 /** @param {Element} element @param {string} tag @param {WalkContext} context @param {WalkContext} parentContext */
 export function looksClickable(element, tag, context, parentContext) {
-  if (parentContext.inControl || parentContext.label || tag === "body" || tag === "html" || tag === "iframe")
-    return false;
+  if (tag === "body" || tag === "html" || tag === "iframe") return false;
+  if (!context.pointer || parentContext.inControl) {
+    if (tag !== "path" && isHandle(element)) return true;
+  }
+  const classes = classOf(element);
+  if (classes && context.pointer && isClearIcon(element, classes)) return true;
+  if (parentContext.inControl || parentContext.label) return false;
+  if (classes && !context.pointer && SET_APART_CLASS.test(classes) && hasClickableTwin(element)) return true;
   if (element instanceof HTMLLabelElement && (element.control || element.id || !context.pointer)) return false;
   return (
     (context.pointer && !parentContext.pointer) ||
     clickListeners.has(element) ||
     element.hasAttribute("onclick") ||
     element.getAttribute("draggable") === "true"
+  );
+}
+
+/** @param {Element} element */
+const showsNoWords = (element) =>
+  !hasWords(element.textContent ?? "") || isLigature(element.firstElementChild ?? element);
+
+/** Whether an element is a splitter, a column's edge or a grip: small, wordless, and with a cursor that says "drag".
+ * @param {Element} element */
+function isHandle(element) {
+  // This is asked of nearly every element, so the cheapest tests come first.
+  const first = element.firstChild;
+  if (first instanceof Text ? first.length > 20 && first === element.lastChild : element.childElementCount > 6)
+    return false;
+  const visibility = walkedVisibility.get(element);
+  const cursor = visibility?.style?.cursor ?? "auto";
+  if (cursor === "auto" || cursor === "pointer") return cursor === "auto" && !first && isSplitter(element);
+  if (!HANDLE_CURSOR.test(cursor) || visibility?.parent?.style?.cursor === cursor) return false;
+  const isSmall = Math.min(element.clientWidth, element.clientHeight) <= MAX_HANDLE_PX;
+  return isSmall && showsNoWords(element) && !element.querySelector(CONTROL_CSS);
+}
+
+/** @param {Element} element */
+const isSplitter = (element) => element.hasAttribute("aria-valuenow") && ariaRole(element) === "separator";
+
+/** A handle as a control; null if the element is none. @param {Element} element @returns {ControlEntry | null} */
+export function describeHandle(element) {
+  if (!isHandle(element)) return null;
+  const stated = attributeText(element, "aria-label") || attributeText(element, "title");
+  const resizes = getComputedStyle(element).cursor.endsWith("resize") || isSplitter(element);
+  const name = stated || (resizes ? "resize" : "grip");
+  return {
+    element,
+    control: { id: 0, role: "draggable", name, caption: "", guessed: !stated || undefined },
+    aliases: [name],
+  };
+}
+
+/** Whether an element is the cross that empties a select. @param {Element} element @param {string} classes */
+const isClearIcon = (element, classes) =>
+  CLEAR_CLASS.test(classes) &&
+  showsNoWords(element) &&
+  element.clientWidth <= MAX_HANDLE_PX &&
+  !element.querySelector(CONTROL_CSS) &&
+  !parentOf(element)?.closest("button,a,[role=button]");
+
+/** Lists the clear icons inside selects, whose content is otherwise only read as their value. @param {Walk} walk */
+export function addClearIcons(walk) {
+  for (const { element, control } of [...walk.controls.values()]) {
+    if (control.role !== "combobox" || !element.firstElementChild) continue;
+    const icon = [...element.querySelectorAll("[class*=clear i],[aria-label^=clear i]")].find(hasShownBox);
+    if (!icon || walk.controls.has(icon) || !showsNoWords(icon)) continue;
+    const holder = walk.lines
+      .flatMap((line) => [line, ...(line.cells ?? [])])
+      .find(({ parts }) => parts.includes(control));
+    const entry = describeControl(icon, controlRole(icon) ?? "clickable", "", false);
+    holder?.parts.splice(holder.parts.indexOf(control) + 1, 0, " ", entry.control);
+    walk.controls.set(icon, entry);
+  }
+}
+
+/** Whether an option that has lost its pointer cursor, being chosen or disabled, stands beside one that has it.
+ * @param {Element} element */
+function hasClickableTwin(element) {
+  return [element.previousElementSibling, element.nextElementSibling].some(
+    (other) =>
+      other &&
+      tagOf(other) === tagOf(element) &&
+      !controlRole(other) &&
+      [...other.classList].every((name) => element.classList.contains(name)) &&
+      getComputedStyle(other).cursor === "pointer",
   );
 }
 
@@ -46,6 +131,8 @@ export function isSmallAndPassive(element, mayOpen = false) {
     if (node instanceof Text) return (length += cleanText(node.data).length) <= MAX_CLICKABLE_TEXT;
     if (!(node instanceof Element) || (mayOpen && node.firstChild && getComputedStyle(node).display === "none"))
       return true;
+    // What draws a hidden checkbox is the control.
+    if (node instanceof HTMLInputElement && isUnseenToggle(node)) return true;
     const isActive = controlRole(node) || clickListeners.has(node) || shadowOf(node);
     return !isActive && !node.matches("iframe,table,slot,[onclick],[role=dialog]") && childrenOf(node).every(fits);
   };

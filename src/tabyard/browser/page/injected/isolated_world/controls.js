@@ -2,7 +2,8 @@
 
 import { isInReach } from "#variant/visibility.js";
 import { attributeText, contentNames, fieldNames } from "./accessible_names.js";
-import { cleanText, focusedElement, isWithin, nearest, parentOf, shorten, tagOf } from "./dom.js";
+import { describeHandle } from "./clickables.js";
+import { cleanText, focusedElement, hasWords, isWithin, nearest, parentOf, shorten, tagOf } from "./dom.js";
 import { exactText, hasShownBox, isBoxShown, KEEPS_SPACES, shownLines } from "./element_visibility.js";
 import { MASK, masked } from "./masked_text.js";
 import { holdsSecret, wasGivenSecret } from "./secrets.js";
@@ -186,6 +187,22 @@ export function valueOf(element) {
     .trim();
 }
 
+/** @param {Control} control @param {string} state */
+export function addState(control, state) {
+  control.states = [...(control.states ?? []), state];
+}
+
+/** A slider's limits, as `0..100`, and its step unless that is 1. @param {Element} slider */
+function rangeOf(slider) {
+  const [min, max] = ["min", "max"].map(
+    (name) => slider.getAttribute(name) ?? slider.getAttribute(`aria-value${name}`) ?? "",
+  );
+  const step = Number(slider.getAttribute("step"));
+  const limits = [parseFloat(min || "0"), parseFloat(max || "100")];
+  if (limits.some(Number.isNaN)) return [];
+  return [limits.join("..") + (step > 0 && step !== 1 ? ` step ${step}` : "")];
+}
+
 /** @param {Element} element @param {string} role */
 function statesOf(element, role) {
   /** @type {string[]} */
@@ -194,6 +211,9 @@ function statesOf(element, role) {
   /** @param {string} name */
   const aria = (name) => element.getAttribute(`aria-${name}`) ?? "false";
   const mixed = aria("checked") === "mixed" || (element instanceof HTMLInputElement && element.indeterminate);
+  if (role === "slider") states.push(...rangeOf(element));
+  if (!TOGGLE_ROLES.has(role) && role !== "slider" && aria("checked") !== "false")
+    states.push(mixed ? "mixed" : "checked");
   if (TOGGLE_ROLES.has(role) && (mixed || isChecked(element))) states.push(mixed ? "mixed" : "checked");
   if (role !== "link" && aria("pressed") === "true") states.push("pressed");
   if (!TOGGLE_ROLES.has(role) && aria("selected") === "true") states.push("selected");
@@ -222,6 +242,8 @@ function statesOf(element, role) {
 /** @param {Element} element @param {string} role @param {string} content @param {boolean} whole with all its options and text
  * @returns {ControlEntry} */
 export function describeControl(element, role, content, whole) {
+  const handle = role === "clickable" && !hasWords(content) ? describeHandle(element) : null;
+  if (handle) return handle;
   const isField = VALUE_ROLES.has(role) || (TOGGLE_ROLES.has(role) && isNativeField(element));
   const caption =
     element instanceof HTMLInputElement && role === "button"
@@ -238,7 +260,7 @@ export function describeControl(element, role, content, whole) {
     const states = isReadOnly(element) ? ["readonly"] : undefined;
     return { element, control: { ...control, states }, aliases: [control.name, ...aliases] };
   }
-  if (aliases.length > 1) control.aliases = aliases.slice(1);
+  if (aliases.length > 1 || naming.isBlank) control.aliases = [...aliases.slice(1), ...(naming.isBlank ? [""] : [])];
   if (naming.isGuess) control.guessed = true;
   if (naming.showsValue) control.value = shorten(aliases[1], MAX_VALUE_LENGTH);
   if (!isField && control.name !== caption) control.caption = caption;
@@ -260,7 +282,10 @@ export function describeControl(element, role, content, whole) {
     if (!whole && value.length > MAX_VALUE_LENGTH) states.push(`(${value.length} characters: get_text shows all)`);
   }
   if (element instanceof HTMLSelectElement) {
-    control.options = visibleOptions(element).map((option) => cleanText(option.label));
+    const options = visibleOptions(element);
+    control.options = options.map((option) => cleanText(option.label));
+    if (element.querySelector("optgroup"))
+      control.optionGroups = options.map((option) => cleanText(option.closest("optgroup")?.label));
     if (
       !whole &&
       control.options.length > OPTIONS_SHOWN &&

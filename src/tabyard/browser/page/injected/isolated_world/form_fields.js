@@ -23,6 +23,7 @@ import { sensitiveFields, wasGivenSecret } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
 import { isCustomSelect, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/custom_select.js";
 import { inlineEditorOfCaption, isInlineEditor } from "./widgets/inline_editors.js";
+import { choiceFieldOf, choiceKind } from "./widgets/choices.js";
 
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
 export const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
@@ -55,6 +56,8 @@ export function choicesIn(group) {
 export function fieldOf(element) {
   const { controls } = currentWalk();
   if (element.matches(`${FIELD_CSS},${OPENER_CSS},[role=tree],[role=treegrid]`)) return widgetOver(element) ?? element;
+  const choice = choiceFieldOf(element);
+  if (choice) return choice;
   if (controls.has(element) && !controls.get(element)?.isRegion && controls.get(element)?.control.role !== "clickable")
     return null;
   const drawn = [...controls.keys()].find((other) => codeEditorOf(other)?.contains(element));
@@ -181,6 +184,7 @@ export function fieldKind(element) {
   if (isCustomSelect(element, editable)) return "dropdown";
   if (editable) return isNativeField(element) ? "text" : "editor";
   if (role === "textbox" || role === "number") return "editor";
+  if (choiceKind(element)) return choiceKind(element);
   if (isInlineEditor(element)) return "inline_editor";
   if (currentWalk().controls.get(element)?.control.role === "clickable") return "dropdown";
   return !role && choicesIn(element).length ? "group" : "";

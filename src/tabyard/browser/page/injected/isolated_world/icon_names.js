@@ -139,12 +139,12 @@ function hintOf(icon) {
   const stated = ["data-icon", "data-lucide", "data-feather", "icon", ...(tag.endsWith("-icon") ? ["name"] : [])]
     .map((name) => icon.getAttribute(name)?.replace(/.*:/, ""))
     .find(Boolean);
-  if (stated) return meaningOf(stated);
+  if (stated) return meaningOf(stated) && stated;
   if (tag === "use") {
     const address = icon.getAttribute("href") ?? icon.getAttribute("xlink:href") ?? "";
     return meaningOf(/#([\w-]+)$/.exec(address)?.[1] ?? "");
   }
-  const ofClass = [...icon.classList].map((name) => meaningOf(ICON_CLASS.exec(name)?.[1] ?? "")).find(Boolean);
+  const ofClass = [...icon.classList].map((name) => ICON_CLASS.exec(name)?.[1] ?? "").find(meaningOf);
   return ofClass || (tag === "img" && icon.clientWidth <= 64 ? fileWords(icon.getAttribute("src") ?? "") : "");
 }
 

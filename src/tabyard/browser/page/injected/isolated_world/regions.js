@@ -1,5 +1,6 @@
 // Regions, the parts of a page with a role of their own: landmarks, dialogs, alerts, scrolling panes and data tables.
 
+import { noteIfClickable } from "./clickable_cells.js";
 import { isNativeField } from "./controls.js";
 import { cleanText, referencedBy, shorten } from "./dom.js";
 import { isBoxShown, shownText } from "./element_visibility.js";
@@ -119,6 +120,7 @@ export function describeCell(element, tag, aria, parts) {
   if (colSpan > 1) cell.colSpan = Math.min(Math.floor(colSpan), 1000);
   if (rowSpan === 0 || rowSpan > 1) cell.rowSpan = Math.floor(rowSpan);
   if (column > 0 && column <= 1000) cell.column = Math.floor(column);
+  noteIfClickable(cell, element);
   return cell;
 }
 

@@ -14,6 +14,8 @@ interface Control {
   states?: string[];
   href?: string;
   options?: string[];
+  /** The group of each option, if some have one. */
+  optionGroups?: string[];
   /** Present when the view shows the number of options in place of the list. */
   optionCount?: number;
   focused?: boolean;

@@ -1,10 +1,14 @@
 // The cache of the latest walk, which is kept until the page changes.
 
 import { noteWalk } from "./change_origins.js";
+import { afterTransitions } from "#variant/looks.js";
 import { walkVisibleContent } from "#variant/visibility.js";
 import { labelsByRoot } from "./accessible_names.js";
+import { addClickableCells } from "./clickable_cells.js";
+import { addClearIcons } from "./clickables.js";
 import { cutTexts, rootsUnder } from "./dom.js";
 import { assignIds, describeElement } from "./element_refs.js";
+import { inferStates } from "./inferred_states.js";
 import { forgetMaskedNodes, hasMasks, maskNodes, textNodesIn } from "./masked_text.js";
 import {
   changedSinceWalk,
@@ -49,7 +53,15 @@ function walkAnew() {
   walkedVisibility = new Map();
   labelsByRoot.clear();
   cutTexts.clear();
-  return walkVisibleContent();
+  return completed(walkVisibleContent());
+}
+
+/** Adds what can be told only once all of a walk's controls are known. @param {Walk} walk */
+function completed(walk) {
+  addClickableCells(walk);
+  addClearIcons(walk);
+  afterTransitions(() => inferStates(walk));
+  return walk;
 }
 
 function walkWithMasks() {
@@ -82,7 +94,7 @@ export function currentWalk() {
 /** @param {Element} scope @param {boolean} asTable */
 export function walkScope(scope, asTable) {
   const page = currentWalk();
-  const walk = new Walker(scope, asTable).run();
+  const walk = completed(new Walker(scope, asTable).run());
   for (const { element, control } of walk.controls.values())
     control.id = (page.controls.get(element)?.control ?? describeElement(element)).id;
   return walk;

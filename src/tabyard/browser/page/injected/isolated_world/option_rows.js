@@ -1,0 +1,132 @@
+// Rows of options, such as tabs, chips and segments, and which of them are chosen where no ARIA state says so.
+
+import { emphasisOf, isStronglyFilled, itemAtMarker } from "#variant/looks.js";
+import { classOf } from "./captions.js";
+import { parentOf, shadowOf, tagOf } from "./dom.js";
+import { marksOf } from "./state_marks.js";
+
+/** A control among its like. `item` is the control, or the outermost wrapper that holds only it.
+ * @typedef {{entry: ControlEntry, item: Element}} RowOption */
+
+export const OPTION_ROLES = new Set(["button", "clickable", "tab", "option", "menuitem", "treeitem"]);
+export const STATED_CSS = "[aria-pressed],[aria-selected],[aria-checked],[aria-current]:not([aria-current=false])";
+const MAX_WRAPPERS = 2;
+const MAX_COMPARED = 45;
+const MIN_EMPHASIS_GAP = 0.04;
+const COMMAND =
+  /^\W*(?:ok|save|submit|send|apply|cancel|close|delete|remove|discard|edit|add|create|reset|clear|back|next|previous|continue|confirm|export|import|print|share|download|upload|copy|search|refresh|sign|log|buy|pay|approve|reject|accept|decline|publish|reply)\b/i;
+const COMMAND_CLASS = /primary|danger|success|warning|destructive|cta\b/i;
+
+/** @param {Element} element */
+function itemOf(element) {
+  let item = element;
+  for (let level = 0, parent; level < MAX_WRAPPERS && (parent = parentOf(item)); level++) {
+    const isOnlyChild = (shadowOf(parent) ?? parent).querySelectorAll(":scope > :not(style)").length <= 1;
+    if (!isOnlyChild || parent.matches("body,form")) break;
+    item = parent;
+  }
+  return item;
+}
+
+/** Controls in rows: those of one role and tag whose items have one parent. A row may have one control.
+ * @param {ControlEntry[]} entries @returns {RowOption[][]} */
+export function rowsOfOptions(entries) {
+  /** @type {Map<Element | null, RowOption[]>} */
+  const byParent = new Map();
+  for (const entry of entries) {
+    const hasSibling = (entry.element.parentElement?.childElementCount ?? 0) > 1;
+    const item = hasSibling ? entry.element : itemOf(entry.element);
+    // The days of a calendar are one set, though each week has its own parent.
+    const parent = item.matches("td,[role=gridcell]") ? (parentOf(item)?.parentElement ?? null) : parentOf(item);
+    if (!byParent.get(parent)?.push({ entry, item })) byParent.set(parent, [{ entry, item }]);
+  }
+  /** @param {RowOption} option */
+  const kindOf = ({ entry }) => `${entry.control.role} ${tagOf(entry.element)}`;
+  return [...byParent.values()].flatMap((options) => [...Map.groupBy(options, kindOf).values()]);
+}
+
+/** The marks of an option. A wrapper's count only in a row: alone, it may be a pane or a slide.
+ * @param {RowOption} option @param {RowOption[]} row */
+export function marksInRow({ entry, item }, row) {
+  const marks = marksOf(entry.element);
+  for (let step = entry.element; step !== item;) {
+    step = /** @type {Element} */ (parentOf(step));
+    if (row.length > 1 || shadowOf(step)) marks.push(...marksOf(step));
+  }
+  return marks;
+}
+
+/** Whether a control's name or type says that it does something, and is not there to be chosen.
+ * @param {ControlEntry} entry */
+export const isCommand = ({ control }) => Boolean(control.submits) || COMMAND.test(control.name);
+
+/** The markup that may set an option apart, without what the pointer and the focus add. @param {RowOption} option */
+const stylingOf = ({ entry, item }) =>
+  [...new Set([item, entry.element, entry.element.firstElementChild ?? item])]
+    .map((part) => `${classOf(part).replace(/\S*(?:hover|focus|ripple)\S*/gi, "")} ${part.getAttribute("style") ?? ""}`)
+    .join(" ")
+    .replace(/\s+/g, " ");
+
+/** Which options stand out from the others by how they are drawn; null if that does not tell.
+ * @param {RowOption[]} row @returns {boolean[] | null} */
+function chosenByLook(row) {
+  const marked = itemAtMarker(row.map(({ item }) => item));
+  if (marked) return row.map(({ item }) => item === marked);
+  const stylings = row.map(stylingOf);
+  if (new Set(stylings).size === 1) return row.map(() => false);
+  // The pointer changes the look of what it is on, so another with the same markup stands in for that one.
+  const levels = row.map(({ item }, i) => {
+    if (!item.matches(":hover")) return emphasisOf(item);
+    const twin = row.find((other, j) => j !== i && stylings[j] === stylings[i]);
+    const isSetApart = new Set(stylings).size < row.length || row.length === 2;
+    const plain = row.find((other) => other.item !== item && other.item.classList.length >= item.classList.length);
+    return emphasisOf((twin ?? (isSetApart ? undefined : plain))?.item ?? item);
+  });
+  const distinct = [...new Set(levels)].flatMap((level) => level ?? []).sort((a, b) => a - b);
+  if (distinct.length === 1) return row.map(() => false);
+  if (distinct.length !== 2 || distinct[1] - distinct[0] < MIN_EMPHASIS_GAP) return null;
+  const chosen = levels.map((level) => level === distinct[1]);
+  const [on, off] = [true, false].map((state) => stylings[chosen.indexOf(state)].trim().split(" "));
+  // Where most stand out, the odd one may as well be the chosen one, unless the others have something added.
+  return 2 * chosen.filter(Boolean).length <= row.length || off.every((word) => !word || on.includes(word))
+    ? chosen
+    : null;
+}
+
+/** Which options of a row their classes or attributes call chosen; null if they say nothing.
+ * @param {RowOption[]} row @param {import("./state_marks.js").Mark[][]} marks */
+function chosenByMarks(row, marks) {
+  if (marks.some((own) => own.includes("on"))) return marks.map((own) => own.includes("on"));
+  const active = marks.map((own) => own.includes("active"));
+  const isHighlight = /^(option|menuitem)$/.test(row[0].entry.control.role);
+  // Where all are "active", it means that they can be used.
+  if (active.includes(true) && !isHighlight && (row.length === 1 || active.includes(false))) return active;
+  return marks.every((own) => own.includes("off")) ? marks.map(() => false) : null;
+}
+
+/** Whether a row is surely one of options, so that one which looks different is the chosen one. @param {RowOption[]} row */
+function isPlainlyOptions(row) {
+  const [{ entry }] = row;
+  if (row.some((option) => isCommand(option.entry) || option.entry.control.caption === "")) return false;
+  if (entry.control.role !== "button") return entry.control.role !== "menuitem";
+  const stressed = row.filter((option) => COMMAND_CLASS.test(classOf(option.entry.element)));
+  const isGroup = parentOf(row[0].item)?.matches(
+    "[role=group],[role=tablist],[class*=group],[class*=segment],[class*=tabs]",
+  );
+  return Boolean(isGroup) || (row.length > 2 && !stressed.length);
+}
+
+/** Which options of a row are chosen; null if that cannot be told.
+ * @param {RowOption[]} row @param {import("./state_marks.js").Mark[][]} marks those of each option
+ * @param {boolean} isChoice whether the agent has said that the row is a choice, by filling it */
+export function chosenIn(row, marks, isChoice) {
+  const byMarks = chosenByMarks(row, marks);
+  if (byMarks || row.length < 2 || row.length > MAX_COMPARED || !(isChoice || isPlainlyOptions(row))) return byMarks;
+  const usable = row.filter(
+    ({ entry }, i) => !marks[i].includes("disabled") && !entry.control.states?.some((state) => /^disabled/.test(state)),
+  );
+  const byLook = usable.length > 1 ? chosenByLook(usable) : null;
+  // Options that are all filled with colour may all be on.
+  const mayAllBeOn = isChoice && !byLook?.includes(true) && usable.every(({ item }) => isStronglyFilled(item));
+  return byLook && !mayAllBeOn ? row.map((option) => byLook[usable.indexOf(option)] ?? false) : null;
+}

@@ -8,8 +8,6 @@ import { shownText } from "./element_visibility.js";
 import { iconHint, iconName, isLigature, ligaturesIn } from "./icon_names.js";
 import { maskedContent } from "./masked_text.js";
 
-export { generatedText } from "./icon_names.js";
-
 export const MAX_HIDDEN_NAME_LENGTH = 80;
 
 /** The names of a control that is named by its content.

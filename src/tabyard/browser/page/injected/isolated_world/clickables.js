@@ -3,7 +3,7 @@
 import { attributeText } from "./accessible_names.js";
 import { classOf } from "./captions.js";
 import { ariaRole, clickListeners, CONTROL_CSS, controlRole, describeControl, isNativeField } from "./controls.js";
-import { childrenOf, cleanText, hasWords, parentOf, shadowOf, tagOf } from "./dom.js";
+import { childrenOf, cleanText, hasWords, NEVER_DRAWN, parentOf, shadowOf, tagOf } from "./dom.js";
 import { isUnseenToggle } from "./drawn_toggles.js";
 import { hasShownBox, shownText } from "./element_visibility.js";
 import { isLigature } from "./icon_names.js";
@@ -131,12 +131,13 @@ export function isSmallAndPassive(element, mayOpen = false) {
     if (node instanceof Text) return (length += cleanText(node.data).length) <= MAX_CLICKABLE_TEXT;
     if (!(node instanceof Element) || (mayOpen && node.firstChild && getComputedStyle(node).display === "none"))
       return true;
+    if (NEVER_DRAWN.has(tagOf(node))) return true;
     // What draws a hidden checkbox is the control.
     if (node instanceof HTMLInputElement && isUnseenToggle(node)) return true;
-    const isActive = controlRole(node) || clickListeners.has(node) || shadowOf(node);
-    return !isActive && !node.matches("iframe,table,slot,[onclick],[role=dialog]") && childrenOf(node).every(fits);
+    const isActive = controlRole(node) || clickListeners.has(node);
+    return !isActive && !node.matches("iframe,table,[onclick],[role=dialog]") && childrenOf(node).every(fits);
   };
-  if (shadowOf(element) || !childrenOf(element).every(fits)) return false;
+  if (!childrenOf(element).every(fits)) return false;
   const box = element.getBoundingClientRect();
   return length === 0 || box.width * box.height < (innerWidth * innerHeight) / 2 || window !== top;
 }

@@ -93,6 +93,13 @@ export const isEditorRoot = (element) =>
   element.isContentEditable &&
   !element.parentElement?.matches("[contenteditable]:read-write, [contenteditable] :read-write");
 
+/** Whether a grid is a list of chips or options: its rows can be selected, and each is one cell.
+ * @param {Element | null} grid */
+export function isListOfOptions(grid) {
+  const row = grid?.querySelector("[role=row]");
+  return Boolean(row?.hasAttribute("aria-selected") && row.querySelectorAll("[role=gridcell],td").length === 1);
+}
+
 /** @param {Element} element @param {string} [tag] @param {string} [aria] @returns {string | undefined} */
 export function controlRole(element, tag = tagOf(element), aria = ariaRole(element)) {
   if (tag === "select") return "select";
@@ -106,6 +113,8 @@ export function controlRole(element, tag = tagOf(element), aria = ariaRole(eleme
       ? undefined
       : ARIA_CONTROL_ROLES[aria];
   }
+  if (aria === "row" && element.hasAttribute("aria-selected") && isListOfOptions(element.closest("[role=grid]")))
+    return "option";
   // A menu that is closed shows only what opens it, and some give that no role.
   if (aria === "menu" && element.getAttribute("aria-expanded") === "false" && element.hasAttribute("aria-haspopup"))
     return "button";

@@ -16,6 +16,11 @@ const MIN_EMPHASIS_GAP = 0.04;
 const COMMAND =
   /^\W*(?:ok|save|submit|send|apply|cancel|close|delete|remove|discard|edit|add|create|reset|clear|back|next|previous|continue|confirm|export|import|print|share|download|upload|copy|search|refresh|sign|log|buy|pay|approve|reject|accept|decline|publish|reply)\b/i;
 const COMMAND_CLASS = /primary|danger|success|warning|destructive|cta\b/i;
+const MAX_REMEMBERED = 500;
+
+/** The styling that a chosen option has had, by the names in its row. Once all are chosen, none stands out.
+ * @type {Map<string, string>} */
+const chosenStylings = new Map();
 
 /** @param {Element} element */
 function itemOf(element) {
@@ -65,32 +70,49 @@ const stylingOf = ({ entry, item }) =>
   [...new Set([item, entry.element, entry.element.firstElementChild ?? item])]
     .map((part) => `${classOf(part).replace(/\S*(?:hover|focus|ripple)\S*/gi, "")} ${part.getAttribute("style") ?? ""}`)
     .join(" ")
-    .replace(/\s+/g, " ");
+    .replace(/\s+/g, " ")
+    .trim();
+
+/** The emphasis of each option. The pointer changes the look of what it is on, so another stands in for that one.
+ * @param {RowOption[]} row @param {string[]} stylings */
+function emphasesOf(row, stylings) {
+  const areAllUnique = row.length > 2 && new Set(stylings).size === row.length;
+  return row.map(({ item }, i) => {
+    if (!item.matches(":hover")) return emphasisOf(item);
+    const twin = row.find((_, j) => j !== i && stylings[j] === stylings[i]);
+    const plain = row.find((other) => other.item !== item && other.item.classList.length >= item.classList.length);
+    return emphasisOf((twin ?? (areAllUnique && !isStronglyFilled(item) ? plain : undefined))?.item ?? item);
+  });
+}
 
 /** Which options stand out from the others by how they are drawn; null if that does not tell.
- * @param {RowOption[]} row @returns {boolean[] | null} */
-function chosenByLook(row) {
+ * @param {RowOption[]} row @param {boolean} isChoice @returns {boolean[] | null} */
+function chosenByLook(row, isChoice) {
   const marked = itemAtMarker(row.map(({ item }) => item));
   if (marked) return row.map(({ item }) => item === marked);
+  const names = row.map(({ entry }) => entry.control.name).join("\n");
   const stylings = row.map(stylingOf);
-  if (new Set(stylings).size === 1) return row.map(() => false);
-  // The pointer changes the look of what it is on, so another with the same markup stands in for that one.
-  const levels = row.map(({ item }, i) => {
-    if (!item.matches(":hover")) return emphasisOf(item);
-    const twin = row.find((other, j) => j !== i && stylings[j] === stylings[i]);
-    const isSetApart = new Set(stylings).size < row.length || row.length === 2;
-    const plain = row.find((other) => other.item !== item && other.item.classList.length >= item.classList.length);
-    return emphasisOf((twin ?? (isSetApart ? undefined : plain))?.item ?? item);
-  });
+  const known = chosenStylings.get(names);
+  const levels = new Set(stylings).size > 1 ? emphasesOf(row, stylings) : [0];
   const distinct = [...new Set(levels)].flatMap((level) => level ?? []).sort((a, b) => a - b);
-  if (distinct.length === 1) return row.map(() => false);
+  if (distinct.length === 1) {
+    if (known) return row.map(() => stylings.includes(known));
+    // Options that are all filled with colour may all be on.
+    return row.every(({ item }) => isStronglyFilled(item)) ? null : row.map(() => false);
+  }
   if (distinct.length !== 2 || distinct[1] - distinct[0] < MIN_EMPHASIS_GAP) return null;
   const chosen = levels.map((level) => level === distinct[1]);
-  const [on, off] = [true, false].map((state) => stylings[chosen.indexOf(state)].trim().split(" "));
-  // Where most stand out, the odd one may as well be the chosen one, unless the others have something added.
-  return 2 * chosen.filter(Boolean).length <= row.length || off.every((word) => !word || on.includes(word))
-    ? chosen
-    : null;
+  const [on, off] = [chosen.indexOf(true), chosen.indexOf(false)];
+  // Where most stand out, the odd one may as well be the chosen one.
+  const isSure =
+    2 * chosen.filter(Boolean).length <= row.length ||
+    stylings[on] === known ||
+    stylings[off].split(" ").every((word) => stylings[on].split(" ").includes(word)) ||
+    (isChoice && isStronglyFilled(row[on].item) && !isStronglyFilled(row[off].item));
+  if (!isSure) return null;
+  if (chosenStylings.size > MAX_REMEMBERED) chosenStylings.clear();
+  chosenStylings.set(names, stylings[on]);
+  return chosen;
 }
 
 /** Which options of a row their classes or attributes call chosen; null if they say nothing.
@@ -125,8 +147,6 @@ export function chosenIn(row, marks, isChoice) {
   const usable = row.filter(
     ({ entry }, i) => !marks[i].includes("disabled") && !entry.control.states?.some((state) => /^disabled/.test(state)),
   );
-  const byLook = usable.length > 1 ? chosenByLook(usable) : null;
-  // Options that are all filled with colour may all be on.
-  const mayAllBeOn = isChoice && !byLook?.includes(true) && usable.every(({ item }) => isStronglyFilled(item));
-  return byLook && !mayAllBeOn ? row.map((option) => byLook[usable.indexOf(option)] ?? false) : null;
+  const byLook = usable.length > 1 ? chosenByLook(usable, isChoice) : null;
+  return byLook && row.map((option) => byLook[usable.indexOf(option)] ?? false);
 }

@@ -1,7 +1,7 @@
 // Regions, the parts of a page with a role of their own: landmarks, dialogs, alerts, scrolling panes and data tables.
 
 import { noteIfClickable } from "./clickable_cells.js";
-import { isNativeField } from "./controls.js";
+import { isListOfOptions, isNativeField } from "./controls.js";
 import { cleanText, referencedBy, shorten } from "./dom.js";
 import { isBoxShown, shownText } from "./element_visibility.js";
 import { drawsIcon, generatedText, iconHint, iconName } from "./icon_names.js";
@@ -51,6 +51,9 @@ export function regionOf(element, tag, aria, visibility) {
   if (bareDialogs.has(element)) role = "dialog";
   else if (Object.hasOwn(ARIA_REGIONS, aria)) role = ARIA_REGIONS[aria];
   else if (Object.hasOwn(TAG_REGIONS, tag)) role = TAG_REGIONS[tag];
+  // A row of tabs or toggles can be filled by its name.
+  if ((aria === "tablist" || aria === "toolbar") && element.matches("[aria-label],[aria-labelledby]")) role = "group";
+  if (aria === "grid" && isListOfOptions(element)) role = "group";
   if (!role && (tag === "header" || tag === "footer") && !element.closest("article,main,section,aside,dialog"))
     role = tag;
   if (element instanceof HTMLTableElement && !role && isDataTable(element, aria)) role = "table";

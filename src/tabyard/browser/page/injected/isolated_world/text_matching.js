@@ -9,6 +9,8 @@ import { nameRank, normalized, RANK, squash, wordsPattern } from "./name_matchin
 const CELL_CSS = "td,th,[role=cell],[role=gridcell],[role=rowheader],[role=columnheader]";
 // What parts the facts of a line that is no table row, as in "Ada · Admin" and "Owner: Ada".
 const SEPARATOR = /\s[-–—/]\s|[·•|]|[:,;]\s/;
+// The colon and the star of a caption, which nobody types.
+const CAPTION_MARKS = /^\*|[:：*]+$/g;
 
 /** Whether a text follows the one before it with no space between. @param {VisibleText[]} texts @param {number} at */
 function isGlued(texts, at) {
@@ -60,6 +62,12 @@ export function* matchText({ texts }, wanted, wholeWords) {
     const isAligned = starts[first] === at && starts[last + 1] === at + needle.length;
     if (isAligned && !continues(first - 1, first) && !continues(last + 1, last)) {
       yield { holder, rank: squash(matched) === squash(wanted) ? RANK.text : RANK.anyCaseText, first, last, isAligned };
+    } else if (
+      squash(matched).toLowerCase().replace(CAPTION_MARKS, "") === needle &&
+      !continues(first - 1, first) &&
+      !continues(last + 1, last)
+    ) {
+      yield { holder, rank: RANK.decorated, first, last, isAligned };
     } else if (texts[first].line === texts[last].line) {
       yield { holder, rank: RANK.textPart, first, last, isAligned };
     }

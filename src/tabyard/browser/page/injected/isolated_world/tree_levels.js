@@ -21,7 +21,7 @@ function levelsByIndent(items) {
   /** @type {number[]} */
   const indents = [];
   return items.map((item) => {
-    const text = [...textNodesIn(item)].find((node) => /[\p{L}\p{N}]/u.test(node.data));
+    const text = [...textNodesIn(item)].find((node) => /[\p{L}\p{N}]/u.test(node.textContent ?? ""));
     const left = text && boxOf(text)?.left;
     if (left === undefined) return 1;
     while (indents.length && left < indents[indents.length - 1] - MIN_INDENT_PX) indents.pop();

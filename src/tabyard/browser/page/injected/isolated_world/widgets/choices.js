@@ -35,6 +35,8 @@ function optionsAmong(entries) {
   // A web component may have a role and also hold the input that it stands for.
   if (toggles.length)
     return toggles.filter(({ element }) => !toggles.some((o) => o.element !== element && isWithin(element, o.element)));
+  const tabs = entries.filter(({ control }) => control.role === "tab");
+  if (tabs.length > 1 && !hasField) return tabs;
   if (hasField || entries.some(({ element }) => element.matches("[aria-haspopup]:not([aria-haspopup=false])")))
     return [];
   const rows = rowsOfOptions(entries.filter(mayBeOption)).filter((row) => row.length > 1);
@@ -45,7 +47,7 @@ function optionsAmong(entries) {
     !options.some((option) => isWithin(option.element, element));
   const isOneKind = new Set(options.map(({ control }) => control.role)).size === 1;
   const areNamed = options.every(({ control }) => control.name) && new Set(options.map((o) => o.control.name)).size > 1;
-  const isMenu = /^(menuitem|treeitem|option)$/.test(options[0]?.control.role);
+  const isMenu = options[0]?.element.matches("[role=menuitem],[role=treeitem],[role=option]");
   return isOneKind && areNamed && !isMenu && entries.every((entry) => options.includes(entry) || isAside(entry))
     ? options
     : [];

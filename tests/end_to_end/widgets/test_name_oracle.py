@@ -13,14 +13,16 @@ pytestmark = [pytest.mark.needs("widget-zoo"), pytest.mark.usefixtures("same_tab
 
 # Numbers each control that has a name, and gives its role and name.
 ORACLE = """(async () => {
-  const { computeAccessibleName, getRole, isInaccessible } = await import("/modules/dom-accessibility-api/dist/index.mjs");
+  const { computeAccessibleName, getRole, isInaccessible } =
+    await import("/modules/dom-accessibility-api/dist/index.mjs");
   const roles = %s;
   const named = [...document.querySelectorAll("*")]
     .filter((element) => roles.includes(getRole(element)) && !isInaccessible(element) && !element.matches("option"))
     .map((element) => [element, computeAccessibleName(element, { computedStyleSupportsPseudoElements: true })])
     .filter(([element, name]) => name && !element.matches("[role=listbox]"));
   named.forEach(([element], n) => element.setAttribute("data-n", n));
-  return named.map(([element, name]) => [getRole(element), name, element.localName]);
+  return named.map(([element, name]) =>
+    [getRole(element), name, element.matches("[list]") ? "list" : element.localName]);
 })()"""
 LISTING = """import json
 print(json.dumps([[[c.role, c.name] for c in find(f'css=[data-n="{n}"]')] for n in range(%d)]))"""
@@ -33,13 +35,18 @@ ROLES = {
     "menuitemcheckbox": "checkbox",
     "menuitemradio": "radio",
 }
+# A `<select>` has its options listed, and an input with a `<datalist>` takes any text.
+ROLES_OF_NATIVE_FIELDS = {"select": "select", "list": "textbox"}
 # The oracle's name, and Tabyard's where it differs on purpose.
 DELIBERATE = {
     # What a person reads beats a label that says something else.
     "Discard everything": "Tidy",
     "Limit": "Volume limit",
+    "Sound": "Mute",
     # A name does not follow the value of another field.
     "Repeat 3 times": "Repeat times",
+    # The words in a switch's track are its state.
+    "Wrap Plain": "Gift",
 }
 
 
@@ -54,11 +61,11 @@ def comparable(name):
 
 def differences(agent):
     """The number of controls that were compared, and those on which the two disagree."""
-    expected = between_brackets(agent.evaluate(expression=ORACLE % json.dumps(list(ROLES))))
+    expected = between_brackets(agent.evaluate(code=ORACLE % json.dumps(list(ROLES))))
     found = between_brackets(agent.run(code=LISTING % len(expected)))
     wrong = []
     for (role, name, tag), matches in zip(expected, found, strict=True):
-        wanted = ("select" if tag == "select" else ROLES[role], comparable(DELIBERATE.get(name, name)))
+        wanted = (ROLES_OF_NATIVE_FIELDS.get(tag, ROLES[role]), comparable(DELIBERATE.get(name, name)))
         if [(own_role, comparable(own_name)) for own_role, own_name in matches] != [wanted]:
             wrong.append((wanted, matches))
     return len(expected), wrong
@@ -69,7 +76,7 @@ def test_the_cases_of_the_naming_algorithm(agent, zoo, record_property):
     agent.open(zoo.url("named_controls", ""))
     compared, wrong = differences(agent)
     record_property("compared", compared)
-    assert compared > 60 and wrong == []
+    assert compared > 60 and not wrong, str(wrong)
 
 
 @pytest.mark.long
@@ -78,4 +85,4 @@ def test_real_widgets(agent, zoo, page, record_property):
     agent.open(zoo.url(*page))
     compared, wrong = differences(agent)
     record_property("compared", compared)
-    assert compared >= 3 and wrong == []
+    assert compared >= 3 and not wrong, str(wrong)

@@ -1,5 +1,6 @@
 // Accessible names: what a control is called, by its labels, its content or its icon.
 
+import { isKnobAtEnd } from "#variant/looks.js";
 import { captionOf, frameOf, isMarkedAsLabel, looksLikePicker, showsValue, STATE_TEXT } from "./captions.js";
 import { ariaRole, isNativeField, TOGGLE_ROLES } from "./controls.js";
 import { cleanText, hasWords, isWithin, nearest, referencedBy, shorten, tagOf } from "./dom.js";
@@ -46,9 +47,11 @@ export const labelsAimedAt = (element) => labelsAround(element).aimed.get(elemen
 /** A label's text with at most one star for "required". @param {string} text */
 const withOneStar = (text) => text.replace(/\*(?:\s*\*)+$/, "*").replace(/^\*\s*(?=.*\*$)/, "");
 
-/** A test for the parts of a label that show the value of the select which it wraps.
+/** A test for the parts of a label that show the value of the select or switch which it wraps.
  * @param {Element[]} labels @param {Element} field @returns {(inner: Element) => boolean} */
 function valueTest(labels, field) {
+  if (field.matches("[role=switch],[type=checkbox]"))
+    return (inner) => inner.matches("[aria-hidden=true]") && STATE_TEXT.test(cleanText(inner.textContent));
   if (!field.matches("[role=combobox],[aria-haspopup]") || !labels.some((label) => isWithin(field, label)))
     return () => false;
   const frame = frameOf(field, true);
@@ -154,7 +157,8 @@ export function contentNames(element, role, written) {
   const content = withoutLigatures(element, written);
   if (TOGGLE_ROLES.has(role)) {
     // The text in a switch's track is its state.
-    const showsState = role === "switch" && (STATE_TEXT.test(content) || tiedLabels(element).length > 0);
+    const isInTrack = () => STATE_TEXT.test(content) || (content !== "" && isKnobAtEnd(element) !== null);
+    const showsState = role === "switch" && (tiedLabels(element).length > 0 || isInTrack());
     if (!hasWords(content) || showsState) return { names: distinct([...fieldNames(element, role), content, written]) };
   }
   const mayBeToggle = (role === "clickable" || role === "button") && (!hasWords(content) || STATE_TEXT.test(content));

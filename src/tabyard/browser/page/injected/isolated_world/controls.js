@@ -248,19 +248,24 @@ function statesOf(element, role) {
   return states;
 }
 
+/** @param {HTMLInputElement} button */
+function captionOfInputButton(button) {
+  if (button.hasAttribute("value")) return cleanText(button.value);
+  return { submit: "Submit", reset: "Reset" }[button.type] ?? "";
+}
+
 /** @param {Element} element @param {string} role @param {string} content @param {boolean} whole with all its options and text
  * @returns {ControlEntry} */
 export function describeControl(element, role, content, whole) {
   const handle = role === "clickable" && !hasWords(content) ? describeHandle(element) : null;
   if (handle) return handle;
   const isField = VALUE_ROLES.has(role) || (TOGGLE_ROLES.has(role) && isNativeField(element));
-  const caption =
-    element instanceof HTMLInputElement && role === "button"
-      ? cleanText(element.value) || (element.type === "image" || element.hasAttribute("value") ? "" : element.type)
-      : content;
+  const isInputButton = element instanceof HTMLInputElement && role === "button";
+  const caption = isInputButton ? captionOfInputButton(element) : content;
   /** @type {import("./accessible_names.js").Naming} */
   const naming = isField ? { names: fieldNames(element, role) } : contentNames(element, role, caption);
   const aliases = naming.names;
+  if (isInputButton && caption && !element.hasAttribute("value")) aliases.push(element.type);
   /** @type {Control} */
   const control = { id: 0, role, name: aliases[0] ?? "" };
   if (role === "textbox" && codeEditorOf(element)) {

@@ -50,7 +50,8 @@ function inferOfLinkOrRow({ element, control }) {
   const neighbours = [outer.previousElementSibling, outer.nextElementSibling].flatMap((other) => other ?? []);
   const isLikeAll = neighbours.length > 0 && neighbours.every((other) => marksOf(other).includes("active"));
   const isChosen = marks.includes("on") || (marks.includes("active") && !isLikeAll);
-  if (isChosen && !element.matches(STATED_CSS)) addState(control, control.role === "link" ? "current?" : "selected?");
+  if (isChosen && !holders.some((holder) => holder.matches(STATED_CSS)))
+    addState(control, control.role === "link" ? "current?" : "selected?");
   if (marks.includes("disabled") && !control.states?.includes("disabled")) addState(control, "disabled?");
 }
 

@@ -143,6 +143,8 @@ function isPlainlyOptions(row) {
  * @param {boolean} isChoice whether the agent has said that the row is a choice, by filling it */
 export function chosenIn(row, marks, isChoice) {
   const byMarks = chosenByMarks(row, marks);
+  // The one that is open differs for that reason.
+  if (!byMarks && marks.some((own) => own.includes("expanded"))) return null;
   if (byMarks || row.length < 2 || row.length > MAX_COMPARED || !(isChoice || isPlainlyOptions(row))) return byMarks;
   const usable = row.filter(
     ({ entry }, i) => !marks[i].includes("disabled") && !entry.control.states?.some((state) => /^disabled/.test(state)),

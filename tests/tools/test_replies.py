@@ -80,8 +80,9 @@ def test_a_tick_beside_a_clock_is_an_effect(agent, show):
 
 def test_a_choice_shown_only_by_style_is_not_called_no_effect(agent, show):
     show("""<style>.active{background:navy;color:#fff}</style>
-    <button onclick="this.className = 'active'">Size M</button> <button>Size L</button>""")
-    assert "styling did" in agent.click("Size M")
+    <button onclick="this.className = 'active'">Size M</button> <button onclick="className = 'x'">Size L</button>""")
+    assert '"Size M" selected?' in agent.click("Size M")
+    assert "styling did" in agent.click("Size L")
 
 
 def test_a_removed_row_is_named_among_its_twins(agent, show):

@@ -143,6 +143,7 @@ export function choiceFieldOf(element) {
       const entry = controls.get(next);
       if (entry && !entry.isRegion && hasWords(entry.control.caption ?? entry.control.name))
         return mayBeOption(entry) && rowAround(entry).length > 1 && !entry.control.value ? next : null;
+      if (entry && !entry.isRegion && !mayBeOption(entry) && entry.control.role !== "link") return null;
       if (entriesIn(next).length) return choiceKind(next) === "group" ? next : null;
       // Another caption has come first.
       if (

@@ -7,6 +7,7 @@ import { drawnToggleOf } from "../drawn_toggles.js";
 import { elementOf } from "../element_refs.js";
 import { chosenIn, isCommand, marksInRow, OPTION_ROLES, rowsOfOptions, STATED_CSS } from "../option_rows.js";
 import { currentWalk } from "../walk_cache.js";
+import { isInlineEditor } from "./inline_editors.js";
 
 const MAX_LEVELS = 4;
 const MAX_CAPTION_LENGTH = 100;
@@ -103,10 +104,12 @@ export function choiceKind(element) {
     return !element.matches("[role=listbox],[role=tree]") && isGroupOfOptions(element) ? "group" : "";
   if (isDrawnToggle(entry) || entry.control.role === "tab") return "toggle";
   const isPlain =
-    /^(button|clickable)$/.test(entry.control.role) && !element.matches("[aria-haspopup],[aria-expanded]");
+    /^(button|clickable)$/.test(entry.control.role) &&
+    !element.matches("[aria-haspopup],[aria-expanded],td,[role=gridcell],[role=cell]");
   if (!isPlain || entry.control.value) return "";
-  if (entry.control.states?.includes("selected?")) return "toggle";
   const row = rowAround(entry);
+  if (row.some((option) => option.entry.control.states?.includes("selected?"))) return "toggle";
+  if (isInlineEditor(element)) return "";
   const isOption = row.length > 1 && row.every((option) => !isCommand(option.entry) && !option.entry.control.value);
   return isOption && !/select(?!ed|able)|dropdown|picker/i.test(element.getAttribute("class") ?? "") ? "toggle" : "";
 }

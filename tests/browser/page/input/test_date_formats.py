@@ -3,7 +3,8 @@
 import pytest
 
 from tabyard.browser.page.input.text_entry import is_kept
-from tabyard.browser.page.widgets.date_formats import as_field_asks
+from tabyard.browser.page.widgets.date_patterns import pattern_in_hints
+from tabyard.browser.page.widgets.moments import parse_moment, shows
 
 pytestmark = pytest.mark.unit
 
@@ -17,12 +18,58 @@ pytestmark = pytest.mark.unit
         ("jj/mm/aaaa", "23/08/1991"),
         ("YYYYMMDD", "19910823"),
         ("DD / MM / YYYY", "23 / 08 / 1991"),
-        ("mm/mm/yyyy", "1991-08-23"),
-        ("Birthday", "1991-08-23"),
+        ("MMM D, YYYY", "Aug 23, 1991"),
+        ("d/m/yy", "23/8/91"),
+        ("For example 31.12.2020", "23.08.1991"),
+        ("4 March 2020", "23 August 1991"),
+        ("2020年3月4日", "1991年8月23日"),
+        ("03/04/2020", None),
+        ("mm/yyyy", None),
+        ("mm/mm/yyyy", None),
+        ("Birthday", None),
     ],
 )
 def test_an_iso_date_is_written_as_the_hint_says(hint, written):
-    assert as_field_asks("1991-08-23", ["", hint]) == written
+    moment = parse_moment("1991-08-23")
+    pattern = pattern_in_hints(["", hint], moment)
+    assert (pattern and pattern.write(moment)) == written
+
+
+@pytest.mark.parametrize(
+    ("value", "hint", "written"),
+    [
+        ("2027-03-04T14:30", "dd.mm.yyyy hh:mm", "04.03.2027 14:30"),
+        ("2027-03-04T00:05", "December 31, 2020 9:00 PM", "March 4, 2027 12:05 AM"),
+        ("14:30", "hh:mm aa", "02:30 PM"),
+        ("2027-03", "MM/YY", "03/27"),
+    ],
+)
+def test_a_time_or_a_month_is_written_as_the_hint_says(value, hint, written):
+    moment = parse_moment(value)
+    assert pattern_in_hints([hint], moment).write(moment) == written
+
+
+@pytest.mark.parametrize("text", ["", "2027", "2027-02-30", "2027-13", "24:00", "2027-03 14:30", "2027-03-04T14:30Z"])
+def test_what_is_no_iso_date_is_left_as_text(text):
+    assert parse_moment(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "order", "is_shown"),
+    [
+        ("04/03/2027", ["2027-03-04"], "dmy", True),
+        ("03/04/2027", ["2027-03-04"], "dmy", False),
+        ("Mar 4 May 2027", ["2027-05-04"], "", True),
+        ("03/04/2027 - 03/10/2027", ["2027-03-04", "2027-03-10"], "", True),
+        ("03/10/2027 - 03/04/2027", ["2027-03-04", "2027-03-10"], "", False),
+        ("03/04/2027 - ", ["2027-03-04", "2027-03-10"], "", False),
+        ("03/04/2027 - 03/10/2027", ["2027-03-04"], "", False),
+        ("03/04/2027", ["2027-03"], "", False),
+        ("03/04/2027 2:30 AM", ["2027-03-04T14:30"], "", False),
+    ],
+)
+def test_a_field_shows_all_of_a_value_and_no_more(text, values, order, is_shown):
+    assert shows(text, [parse_moment(value) for value in values], order) is is_shown
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from tabyard.browser.page.widgets import (
     inline_editor,
     native_picker,
     native_select,
+    pickers,
     slider,
 )
 from tabyard.browser.page.widgets import text as text_widget
@@ -32,10 +33,11 @@ from tabyard.errors import InvalidArgument, TabyardError
 
 # By the kind that the injected script's `fieldKind` gives.
 _WIDGETS: dict[str, SetValue] = {
-    "dropdown": dropdown.set_value,
+    "composite": pickers.set_value,
+    "dropdown": pickers.or_else(dropdown.set_value),
     "editor": editor.set_value,
     "file": file.set_value,
-    "group": choices.set_value,
+    "group": pickers.or_else(choices.set_value),
     "picker": native_picker.set_value,
     "select": native_select.set_value,
     "slider": slider.set_value,

@@ -13,7 +13,7 @@ from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import TabyardError
 
 _TYPED_KINDS = ("text", "editor")
-_CHOSEN_KINDS = ("select", "dropdown", "picker")
+_CHOSEN_KINDS = ("select", "dropdown", "picker", "composite")
 _TEXT_ROLES = ("textbox", "number", "combobox")
 _MIN_CODE_BOXES = 4
 

@@ -1,5 +1,6 @@
 """What every kind of widget shares: the signature of `set_value`, and the record by which a value is read back."""
 
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Protocol
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.input import mouse
 from tabyard.browser.page.loading.settling import settle, settle_scripts
-from tabyard.browser.page.selectors import Target, retry_until_actionable
+from tabyard.browser.page.selectors import Point, Target, retry_until_actionable
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.untrusted_text import quote
@@ -19,8 +20,8 @@ Value = str | bool | list[str]
 # A widget's `set_value`. It takes the field, what the injected script's `inspectField` says of it, and the value.
 SetValue = Callable[[Target, Json, Value], Awaitable[list["FilledField"]]]
 
-_LEAVING_TIMERS_MS = 50
-_CLOSING_TIMERS_MS = 250
+_OPENING_TIMERS_MS = 250
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
 
 
 @dataclass
@@ -45,7 +46,8 @@ class FilledField:
     field: Target
     expected: Expectation | None
     typed: bool = False
-    holds_date: bool = False
+    # Whether a calendar may open when the field gets the focus.
+    has_picker: bool = False
     # If set, no message may repeat its value.
     sensitive: bool = False
 
@@ -53,19 +55,15 @@ class FilledField:
         """Takes the focus from a field that was typed into, which is what makes a page validate and save it."""
         with suppress(DocumentGone, DialogOpen, StaleRef):
             await self.field.document.call("blurFocused")
-            if self.holds_date:
-                await settle_scripts(self.field.tab, 1, _LEAVING_TIMERS_MS)
-                # It would cover the fields below.
-                if await self.field.call("dismissCalendar"):
-                    await settle_scripts(self.field.tab, 1, _CLOSING_TIMERS_MS)
 
     async def let_picker_read_date(self) -> None:
-        """Leaves a date picker's field and returns to it. Until then it may show text that the picker misreads."""
+        """Returns to a date field that was left so that its picker would read it. Enter may follow."""
         with suppress(DocumentGone, DialogOpen, StaleRef):
-            if self.holds_date and await self.field.document.call("isCalendarShown"):
-                await self.field.document.call("blurFocused")
-                await settle_scripts(self.field.tab, 1, _LEAVING_TIMERS_MS)
+            if self.has_picker:
                 await self.field.call("focusOn")
+                await settle_scripts(self.field.tab, 1, _OPENING_TIMERS_MS)
+                if await self.field.call("awaitPopup", True, 0):
+                    await self.field.call("pressBesidePopup", False)
 
     async def read_back(self) -> Mismatch | None:
         """Compares the field with what it should hold. None if they match, or if the page has moved on without it."""
@@ -92,3 +90,20 @@ def as_text(field: Target, value: Value) -> str:
     if isinstance(value, list | bool):
         raise InvalidArgument(f"{field.label} takes text, not {'a list' if isinstance(value, list) else 'a boolean'}.")
     return str(value).replace("\r\n", "\n")
+
+
+def parse_number(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text.strip()) else None
+
+
+def number_text(number: float | None) -> str:
+    return "" if number is None else f"{number:.12g}"
+
+
+async def at_spot(field: Target, spot: Json) -> Target:
+    """The field as a target for the mouse at one spot, which is given in the coordinates of the field's own frame."""
+    async with field.explaining_errors():
+        for document in field.document.chain:
+            if document.owner:
+                spot = await document.owner[0].call("outOfFrame", document.owner[1], spot)
+    return Target(field.tab, field.document, field.control, Point(spot["x"], spot["y"]))

@@ -1,14 +1,9 @@
-"""Writes a date as a text field wants it, and tells whether two texts give the same date or time."""
+"""Tells whether two texts give the same date or time."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 
-_ISO = re.compile(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)")
-# The letters for day, month and year in English, German, Dutch, French, Spanish, Italian and Portuguese.
-_PART = r"(yyyy|jjjj|aaaa|dd|tt|jj|gg|mm)"
-_PATTERN = re.compile(rf"(?<![a-z]){_PART}( ?[./-] ?| |){_PART}\2{_PART}(?![a-z])")
 _MONTHS = (
     "jan|jän|ene|gen",
     "feb|fév|fev",
@@ -27,16 +22,10 @@ _TIME = re.compile(r"(?:(?<=\d)t)?(?<!\d)(\d\d?):(\d\d)(?::(\d\d))?(?:\s*([ap])\
 _MAX_CHARS = 60
 
 
-def as_field_asks(text: str, hints: Iterable[str]) -> str:
-    """Rewrites an ISO date in the order that the first of a field's hints spells out, such as dd/mm/yyyy."""
-    if not (iso := _ISO.fullmatch(text)):
-        return text
-    for hint in hints:
-        if wanted := _PATTERN.search(hint.lower()):
-            order = ["y" if len(part) == 4 else "m" if part == "mm" else "d" for part in wanted.group(1, 3, 4)]
-            if len(set(order)) == 3:
-                return wanted[2].join(iso[part] for part in order)
-    return text
+def has_date(text: str) -> bool:
+    """Whether a short text begins with a date or a month, as that of a date field or of a range does."""
+    is_month = re.fullmatch(r"\d{4}-\d\d|(\d\d?[./-]|[^\W\d]{3,9} )\d{4}", text)
+    return bool(is_month) or any(_readings(part) for part in re.split(r" (?:[-–—~]|to) ", text))
 
 
 def is_date(text: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tabyard.browser.page.input import text_entry
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch
+from tabyard.browser.page.widgets.date_formats import is_date
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import mask_spans
 from tabyard.core.untrusted_text import quote
@@ -50,5 +51,5 @@ class HeldText:
             return Mismatch(f"{name} kept something else than was typed ({len(held)} of {len(expected)} characters).")
         if text_entry.is_kept(expected, held):
             return Mismatch(f"{name} formatted it as {quoted(held)}.", matters=False)
-        advice = " It may want the date in another order." if filled.holds_date else ""
+        advice = " It may want the date in another order." if is_date(expected) else ""
         return Mismatch(f"{name} kept {quote(held, 120)}, not {quote(expected, 120)}.{advice}")

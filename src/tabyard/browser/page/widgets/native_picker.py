@@ -2,7 +2,8 @@
 
 from tabyard.browser.page.document import PageScriptError
 from tabyard.browser.page.selectors import Target
-from tabyard.browser.page.widgets.base import FilledField, Value, as_text
+from tabyard.browser.page.widgets import slider
+from tabyard.browser.page.widgets.base import FilledField, Value, as_text, parse_number
 from tabyard.browser.page.widgets.held_text import HeldText
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
@@ -21,6 +22,9 @@ _FORMAT_EXAMPLES = {
 
 
 async def set_value(field: Target, facts: Json, value: Value) -> list[FilledField]:
+    if facts["type"] == "range" and (isinstance(value, list) or parse_number(str(value)) is None):
+        # It may be one of two, or have words for its values.
+        return await slider.set_value(field, facts, value)
     text = as_text(field, value)
     field.tab.begin_action(field.document.chain)
     try:

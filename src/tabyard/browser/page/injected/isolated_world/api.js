@@ -1,7 +1,8 @@
 // The functions that Python may call by name, as `document.call("find", ...)`. Each variant's main.js adds its own.
 
 export { focusedControl, outlineOf, textAround } from "./approval_details.js";
-export { dismissCalendar, formatHints, isCalendarShown } from "./widgets/date_pickers.js";
+export { formatHints } from "./widgets/date_pickers.js";
+export { focusThumb, sliderState } from "./widgets/sliders.js";
 export { blockSubmits, matchRows, partOfSelect, pressBeside, readSelect } from "./widgets/custom_select.js";
 export { bestNames, selectOptions } from "./widgets/option_matching.js";
 export { textsAndRows } from "./element_listing.js";

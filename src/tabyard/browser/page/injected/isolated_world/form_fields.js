@@ -1,5 +1,6 @@
 // Form fields: finding, inspecting and focusing them, and setting the few that take no keystrokes.
 
+import { compositeFacts, compositeFieldOf, compositeKind, isPickerButton } from "#variant/composite_fields.js";
 import { labelsOf, labelText } from "./accessible_names.js";
 import {
   codeEditorOf,
@@ -55,6 +56,8 @@ export function choicesIn(group) {
  * @param {Element} element @returns {Element | null} */
 export function fieldOf(element) {
   const { controls } = currentWalk();
+  const composite = compositeFieldOf(element);
+  if (composite) return composite;
   if (element.matches(`${FIELD_CSS},${OPENER_CSS},[role=tree],[role=treegrid]`)) return widgetOver(element) ?? element;
   const choice = choiceFieldOf(element);
   if (choice) return choice;
@@ -172,6 +175,7 @@ function sensitivityOf(element) {
 
 /** @param {Element} element */
 export function fieldKind(element) {
+  if (compositeKind(element)) return compositeKind(element);
   const role = controlRole(element);
   // A widget that draws a slider over its input may take a new value only from the keys or the pointer.
   if (role === "slider" && (element.parentElement?.clientWidth ?? 2) <= 1 && element.checkVisibility()) return "slider";
@@ -187,6 +191,7 @@ export function fieldKind(element) {
   if (choiceKind(element)) return choiceKind(element);
   if (isInlineEditor(element)) return "inline_editor";
   if (currentWalk().controls.get(element)?.control.role === "clickable") return "dropdown";
+  if (isPickerButton(element)) return "composite";
   return !role && choicesIn(element).length ? "group" : "";
 }
 
@@ -222,6 +227,7 @@ export function inspectField(id) {
     ),
     choices: (kind === "group" ? choicesIn(element) : radios).map(describeElement),
     boxes: boxes.map((box) => ({ control: describeElement(box), length: maxLengthOf(box), parameter: box.name })),
+    ...compositeFacts(element, elementOf(id)),
   };
 }
 

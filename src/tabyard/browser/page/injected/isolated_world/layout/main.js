@@ -2,6 +2,7 @@
 
 import * as api from "../api.js";
 import { install } from "../install.js";
+import * as pickers from "../widgets/picker_api.js";
 import * as clipboard from "./clipboard.js";
 import { showsSpinner } from "./loading_overlays.js";
 import { readPage } from "./scroll_reveal.js";
@@ -12,6 +13,7 @@ import * as selectGeometry from "./select_geometry.js";
 install({
   ...api,
   ...clipboard,
+  ...pickers,
   ...screenshots,
   ...selectGeometry,
   readPage,

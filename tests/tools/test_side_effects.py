@@ -34,7 +34,7 @@ EFFECTS = {
     "timer": ("setTimeout(() => fetch('/pay', {method: 'POST'}), 25000)", "timer of 25 s"),
     "print": ("print()", "to print"),
     "mail": ("location = 'mailto:ada@example.com?body=hi'", '"mailto:ada@example.com" in another program'),
-    "save_picker": ("showSaveFilePicker().catch(() => {})", "file picker"),
+    "folder_picker": ("showDirectoryPicker().catch(() => {})", "file picker"),
     "date_picker": ("$('day').showPicker()", "own picker"),
     "location": ("navigator.geolocation.getCurrentPosition(() => {})", "your location"),
     "notifications": ("Notification.requestPermission()", "notifications"),

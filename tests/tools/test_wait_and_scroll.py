@@ -113,3 +113,46 @@ def test_other_layers_are_no_splash_screen(show, layer):
 def test_a_shell_with_an_empty_main_landmark_gets_its_start_up_timers(show, content, waits):
     script = "<script>setTimeout(() => out.append('Ready'), 1800)</script>"
     assert ("Ready" in show(f"<nav><button>File</button></nav><main id=out>{content}</main>{script}")) == waits
+
+
+GRID = """<div id=grid role=grid aria-label=Readings style="width:400px; height:200px; overflow:auto">
+<div id=cells style="position:relative; width:1600px; height:%dpx"></div></div><script>
+function draw() {
+  const [row, column] = [Math.floor(grid.scrollTop / 25), Math.floor(grid.scrollLeft / 100)];
+  const range = (from, length) => Array.from({length}, (_, i) => from + i);
+  cells.innerHTML = range(row, 8).map((r) => `<div role=row>` + range(column, 4).map((c) =>
+    `<div role=gridcell style="position:absolute; top:${r * 25}px; left:${c * 100}px">R${r}C${c}</div>`).join('')
+    + '</div>').join('') }
+grid.onscroll = draw; draw()</script>"""
+
+
+def test_scrolling_sideways(agent, show):
+    show(GRID % 1000)
+    assert "already at its left edge" in agent.do("scroll", "Readings", "left")
+    reply = agent.do("scroll", "Readings", "right")
+    assert "of its width" in reply and "R0C5" in reply
+    assert "R0C0" in agent.do("scroll", value="left")
+
+
+@pytest.mark.parametrize(("selector", "cell"), [("Readings", "R0C14"), ("R1C1", "R31C9"), ("", "R30C1")])
+def test_scrolling_to_a_cell_of_a_grid_that_draws_only_what_is_in_sight(agent, show, selector, cell):
+    show(GRID % 1000 + "<p style='height:900px'>Footer</p>")
+    assert cell in agent.do("scroll", selector, cell).partition("Around it:")[2]
+
+
+def test_a_text_outside_the_named_pane_does_not_end_the_search(agent, show):
+    show("<p>R30C1</p>" + GRID % 1000)
+    assert "R29C1" in agent.do("scroll", "Readings", "R30C1")
+
+
+def test_the_reply_shows_what_is_around_the_text_and_not_what_was_passed(agent, show):
+    show("".join(f"<p>Entry {number} of the long register of deeds.</p>" for number in range(400)))
+    reply = agent.do("scroll", value="Entry 184")
+    assert all(f"Entry {number} " in reply for number in (182, 184, 186))
+    assert "Entry 21 " not in reply and "cursor=" in reply
+
+
+def test_a_search_that_runs_out_of_time_goes_on_from_there(hasty, site):
+    hasty.open(site.page(GRID % 10_000_000))
+    assert "Scroll again" in hasty.error("interact", action="scroll", selector="Readings", value="R399000C1")
+    assert "R0C0" not in hasty.snapshot()

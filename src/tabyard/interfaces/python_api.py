@@ -17,6 +17,7 @@ from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site
 from tabyard.tools import extract as extracting
+from tabyard.tools import interact as interacting
 from tabyard.tools import session_state as state
 from tabyard.tools.tool_context import ToolContext
 
@@ -107,7 +108,7 @@ class Tabyard:
     click = _method(actions.click)
     type_text = _method(actions.type_text)
     fill_form = _method(actions.fill_form)
-    interact = _method(actions.interact)
+    interact = _method(interacting.interact)
     wait_for = _method(reading.wait_for)
     extract_table = _method(reading.extract_table)
     screenshot = _method(reading.screenshot)

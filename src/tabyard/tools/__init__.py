@@ -4,6 +4,7 @@ from importlib import import_module
 
 for _name in (
     "actions",
+    "interact",
     "open_and_close",
     "reading",
     "session_state",

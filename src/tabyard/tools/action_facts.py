@@ -1,7 +1,11 @@
 """What the acting tools declare about their arguments: what to ask a person, and what to record for a flow."""
 
-from tabyard.browser.page.recorded_targets import TargetLog
+from contextlib import suppress
+
+from tabyard.browser.page.input import drags, keyboard, text_selection
+from tabyard.browser.page.recorded_targets import RecordedTarget, TargetLog
 from tabyard.core.untrusted_text import quote
+from tabyard.errors import InvalidArgument
 from tabyard.runtime.dispatch.tool_registry import ApprovalTarget, Arguments, Trait
 from tabyard.runtime.sessions.recording import RecordedAction
 
@@ -9,12 +13,14 @@ _ONLY_LOOKING = ("hover", "scroll", "switch_tab", "back", "forward", "reload", "
 
 
 def click_targets(arguments: Arguments) -> list[ApprovalTarget]:
-    return [ApprovalTarget(arguments["selector"], "click", "{name}")]
+    held = "+".join(keyboard.modifiers(arguments["modifiers"]).names)
+    return [ApprovalTarget(arguments["selector"], "click", f"{{name}}, with {held} held" if held else "{name}")]
 
 
 def record_click(arguments: Arguments, log: TargetLog) -> RecordedAction:
     if target := log.targets.get(arguments["selector"]):
-        return RecordedAction("click", target)
+        options = {"modifiers": arguments["modifiers"]} if arguments["modifiers"] else {}
+        return RecordedAction("click", target, options=options)
     # It chose an option of an open select.
     return RecordedAction("click_text", value=arguments["selector"].removeprefix("text="))
 
@@ -51,15 +57,22 @@ def interact_traits(arguments: Arguments) -> Trait:
         traits |= Trait.ONLY_LOOKS
     if action == "switch_tab":
         traits |= Trait.LEAVES_TAB
+    if action == "insert_text":
+        traits |= Trait.TYPES_SECRETS
     if action == "accept_dialog":
         traits |= Trait.ACCEPTS_DIALOG
     return traits
 
 
 def interact_typed(arguments: Arguments) -> list[str]:
-    """A prompt's answer may be a password, and a single key one character of one."""
-    is_character = arguments.get("action") == "press" and len(str(arguments.get("value"))) == 1
-    return ["value"] if is_character or arguments.get("action") == "accept_dialog" else []
+    """A prompt's answer may be a password, and a key that types a character a part of one."""
+    action = arguments.get("action")
+    has_character = action == "press" and _has_character(str(arguments.get("value")))
+    return ["value"] if has_character or action in ("accept_dialog", "insert_text") else []
+
+
+def _has_character(keys: str) -> bool:
+    return any(len(key) == 1 for key in keyboard.split_keys(keys))
 
 
 def interact_targets(arguments: Arguments) -> list[ApprovalTarget]:
@@ -67,24 +80,48 @@ def interact_targets(arguments: Arguments) -> list[ApprovalTarget]:
     match arguments["action"]:
         case "double_click" | "right_click" as action if selector:
             return [ApprovalTarget(selector, "click", action.replace("_", "-") + " {name}")]
-        case "press" if len(value) == 1:
+        case "press" if _has_character(value):
             return [ApprovalTarget(selector, "field", "press {value} on {name}", value)]
         case "press" if value:
-            key = quote(value, 60).replace("{", "{{").replace("}", "}}")
+            key = quote(value).replace("{", "{{").replace("}", "}}")
             return [ApprovalTarget(selector, "field", f"press {key} on {{name}}")]
         case "drag" if selector and value:
+            return _drag_targets(selector, drags.parse_destination(value))
+        case "select_text" if value:
+            return [ApprovalTarget(selector, text_selection.purpose_of(selector), "select {value} in {name}", value)]
+        case "insert_text" if value:
             return [
-                ApprovalTarget(selector, "click", "drag {name}"),
-                ApprovalTarget(value, "click", "drop it on {name}"),
+                ApprovalTarget(selector, "field", "insert {value} into {name}, in place of what is selected", value)
             ]
         case "upload" if selector:
             return [ApprovalTarget(selector, "upload", "give the file {value} to {name}", value)]
     return []
 
 
+def _drag_targets(selector: str, destination: drags.Destination) -> list[ApprovalTarget]:
+    if destination.offset:
+        right, down = destination.offset
+        return [ApprovalTarget(selector, "click", f"drag {{name}} by {right:g},{down:g} pixels")]
+    return [
+        ApprovalTarget(selector, "click", "drag {name}"),
+        ApprovalTarget(destination.selector, "click", f"drop it {destination.side or 'on'} {{name}}"),
+    ]
+
+
+def _record_drag(target: RecordedTarget | None, value: str, log: TargetLog) -> RecordedAction:
+    destination = drags.Destination()
+    # A call that was refused is not recorded.
+    with suppress(InvalidArgument):
+        destination = drags.parse_destination(value)
+    if destination.offset:
+        return RecordedAction("drag", target, options={"by": list(destination.offset)})
+    options = {"side": destination.side} if destination.side else {}
+    return RecordedAction("drag", target, to=log.targets.get(destination.selector), options=options)
+
+
 def record_interact(arguments: Arguments, log: TargetLog) -> RecordedAction:
     action, selector, value = arguments["action"], arguments["selector"], arguments["value"]
     target = log.targets.get(selector)
     if action == "drag":
-        return RecordedAction(action, target, to=log.targets.get(value))
+        return _record_drag(target, value, log)
     return RecordedAction(action, target, value or ("" if target else selector), sensitive=log.pressed)

@@ -90,6 +90,14 @@ def test_text_may_start_with_a_dash(shell, site, form, words):
     assert sent(site) == [["name", words[-1]]]
 
 
+def test_a_lone_word_is_the_text_to_select_or_insert(shell, site, form):
+    shell.ok("type-text", "A", "red mug")
+    shell.ok("interact", "select-text", "red")
+    shell.ok("interact", "insert-text", "blue")
+    shell.ok("interact", "press", "End s Enter")
+    assert sent(site) == [["a", "blue mugs"]]
+
+
 @pytest.mark.parametrize(
     "words", [["Enter"], ["A", "Enter"], ["--selector", "A", "Enter"], ["A", "--value", "Enter"]], ids=" ".join
 )

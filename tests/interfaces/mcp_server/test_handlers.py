@@ -12,7 +12,7 @@ CORE = {
     "open_page": ["url", "viewport", "privacy_mode", "engine", "new_tab"],
     "snapshot": ["selector", "find", "cursor", "max_tokens", "urls"],
     "get_text": ["selector", "max_chars", "offset"],
-    "click": ["selector"],
+    "click": ["selector", "modifiers"],
     "type_text": ["selector", "text", "submit"],
     "fill_form": ["fields", "submit_button"],
     "interact": ["action", "selector", "value"],
@@ -88,7 +88,9 @@ def test_the_schema_and_the_server_refuse_the_same_arguments(agent, show, tool, 
 
 
 def test_unknown_names_are_answered_with_the_known_ones(agent):
-    assert "ref is not an argument. click takes: selector, session" in agent.error("click", selector="a", ref="e1")
+    assert "ref is not an argument. click takes: selector, modifiers, session" in agent.error(
+        "click", selector="a", ref="e1"
+    )
     assert "open_page" in agent.error("browser_navigate")
 
 

@@ -203,3 +203,24 @@ def test_no_one_is_asked_about_a_control_that_is_not_there(agent, person, site):
     assert agent.error("click", selector="Delete").startswith("ambiguous")
     assert agent.error("interact", action="accept_dialog").startswith("not_found")
     assert person.questions == []
+
+
+def test_keys_that_move_to_another_control_are_asked_about_again(agent, person, site):
+    note = fourth_ref(agent.open(site.page(INVOICES, other_site=True)), "Note")
+    person.meanwhile = lambda: setattr(person, "action", "decline" if person.questions else "accept")
+    assert "did not approve" in agent.error("interact", action="press", selector=note, value="Home Enter Tab Enter")
+    first, second = person.questions
+    assert 'press "Home Enter Tab Enter" on textbox "Note"' in first
+    assert 'press "Enter" on button "Delete" in "Invoice 4' in second
+    assert reported(site, 1) == ["noted 4"]
+
+
+def test_the_question_names_modifiers_places_and_inserted_text(agent, person, site):
+    note = fourth_ref(agent.open(site.page(INVOICES, other_site=True)), "Note")
+    agent.click("Invoice 4 >> Delete", modifiers="shift")
+    agent.do("drag", "Invoice 4", "before=Invoice 2")
+    agent.do("drag", "Invoice 4", "by=5,-20")
+    agent.do("insert_text", note, "late fee")
+    agent.do("select_text", note, "fee")
+    wanted = ["with Shift held", 'drop it before text "Invoice 2"', "by 5,-20", 'insert "late fee"', 'select "fee"']
+    assert [words in question for words, question in zip(wanted, person.questions, strict=True)] == [True] * 5

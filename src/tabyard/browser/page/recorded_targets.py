@@ -31,7 +31,7 @@ class TargetLog:
     without_refs: dict[str, str] = field(default_factory=dict)
     # The selector of each field that was filled, and what its value is if that is sensitive.
     filled: dict[str, SensitiveKind | None] = field(default_factory=dict)
-    # The kind of value that a pressed key is part of, if its field is sensitive.
+    # The kind of value that a pressed key or an inserted text is part of, if its field is sensitive.
     pressed: SensitiveKind | None = None
     # The page as it was just before the last input.
     page: PageSnapshot | None = None

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
+from tabyard.browser.page.input.hover_reveal import HoverSearch
 from tabyard.browser.page.loading.settling import await_change
 from tabyard.browser.page.screenshot_points import point_in_viewport
 from tabyard.browser.page.selector_syntax import SelectorStep, is_ref, parse, split_chain
@@ -47,6 +48,7 @@ _SCRIPT_TIMEOUT_S = 5.0
 # Some changes, such as a style sheet that is swapped by script, raise no event.
 _RECHECK_S = 0.25
 _TRANSIENT_ERRORS = (NotFound, NotVisible, Covered, Disabled, ReadOnly)
+_HOVERING_PURPOSES = ("click", "submit", "field", "upload", "hover")
 _MAX_LISTED = 10
 
 
@@ -164,10 +166,26 @@ async def pause_for_change(tab: Tab, ends: float) -> None:
 
 
 async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[Target, int], Awaitable[_T]]) -> _T:
-    """Finds the element and calls `use` with it and the attempt's number. Both are retried while it is not usable."""
+    """Finds the element and calls `use` with it and the attempt's number. Both are retried while it is not usable.
+
+    Between attempts, the pointer goes to where it may make the element appear.
+    """
+    hovers = HoverSearch(tab)
+    was_missing = False
 
     async def attempt(number: int) -> _T:
-        target = await locate(tab, selector, purpose)
+        nonlocal was_missing
+        target = None
+        try:
+            target = await locate(tab, selector, purpose)
+            return await check_and_use(target, number)
+        except (NotFound, NotVisible, Covered, Disabled):
+            was_missing |= target is None
+            if purpose in _HOVERING_PURPOSES and tab.has(Capability.LAYOUT) and not tab.stopped:
+                await _hover_for(tab, hovers, selector, purpose, target)
+            raise
+
+    async def check_and_use(target: Target, number: int) -> _T:
         if target.control.key in tab.action.stale_keys:
             raise StaleRef(
                 f"the text around {target.label} is not as you saw it, so it was not used. {hints.TAKE_SNAPSHOT}."
@@ -176,7 +194,7 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
         if context.approvals.check_target:
             await context.approvals.check_target(selector, purpose, target)
         context.on_target(selector, target)
-        await _log_target(selector, target)
+        await _log_target(selector, target, needs_hover=was_missing and hovers.has_hovered)
         return await use(target, number)
 
     first = split_chain(selector)[0]
@@ -191,13 +209,32 @@ async def with_target(tab: Tab, selector: str, purpose: Purpose, use: Callable[[
         raise
 
 
-async def _log_target(selector: str, target: Target) -> None:
+async def _hover_for(tab: Tab, hovers: HoverSearch, selector: str, purpose: Purpose, target: Target | None) -> None:
+    """Hovers over the row of a target that is hidden, or over the row in which the selector looks for a missing one."""
+    if target:
+        if not target.point:
+            await hovers.hover(target.document, "hoverSpotAround", target.control.key.element)
+        return
+    steps = parse(selector)
+    if len(steps) > 1:
+        matches = await find_all(tab, selector, purpose)
+        if matches.failure == "lacking" and matches.count == 1:
+            anchor = matches.targets[0][0]
+            await hovers.hover(anchor.document, "hoverSpotOn", anchor.control.key.element)
+    elif steps[0].kind in ("", "text"):
+        for document in tab.frames.visible:
+            if await hovers.hover(document, "hoverSpotForName", steps[0].query):
+                return
+
+
+async def _log_target(selector: str, target: Target, needs_hover: bool) -> None:
+    """With `needs_hover`, a flow keeps the selector, since no view has the element until that is hovered for."""
     if target_log := target.tab.shared.target_log:
         page = target.tab.action.snapshot
         # An earlier field of the same call may have brought this one.
         if page is None or target_log.filled:
             page = await read_page(target.tab, fresh=False)
-        if not target_log.record(selector, target.control, page):
+        if not target_log.record(selector, target.control, page) or needs_hover:
             stable_selector = _by_text(target) if is_ref(selector) else without_ref(target.tab, selector)
             anchors = [] if is_ref(selector) else parse(stable_selector)[:-1]
             # Words before a `>>` name the row themselves, and may become a variable.

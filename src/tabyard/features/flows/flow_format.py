@@ -25,6 +25,8 @@ Verb = Literal[
     "press",
     "scroll",
     "drag",
+    "select_text",
+    "insert_text",
     "upload",
     "wait",
     "accept_dialog",
@@ -43,11 +45,13 @@ Verb = Literal[
     "call_site_tool",
 ]
 READING_VERBS = ("read_text", "read_table", "extract", "screenshot", "evaluate", "call_site_tool")
-ENTERING_VERBS = ("type", "fill")
+ENTERING_VERBS = ("type", "fill", "insert_text")
 # The steps that may change something at the site. The others move about, wait or read.
 ACTING_VERBS = (*ENTERING_VERBS, "click", "double_click", "right_click", "press", "drag", "upload", "accept_dialog")
 _OPTIONS_BY_VERB = {
     "open": {"viewport", "new_tab"},
+    "click": {"modifiers"},
+    "drag": {"side", "by"},
     "wait": {"condition"},
     "read_table": {"headers"},
     "extract": {"schema"},
@@ -55,7 +59,18 @@ _OPTIONS_BY_VERB = {
     "call_site_tool": {"arguments"},
 }
 _NEEDS_ELEMENT = ("click", "double_click", "right_click", "hover", "type", "fill", "drag")
-_NEEDS_VALUE = ("open", "press", "upload", "switch_tab", "load_login", "evaluate", "call_site_tool", "wait")
+_NEEDS_VALUE = (
+    "open",
+    "press",
+    "select_text",
+    "insert_text",
+    "upload",
+    "switch_tab",
+    "load_login",
+    "evaluate",
+    "call_site_tool",
+    "wait",
+)
 
 
 def _validate_variable_name(name: str) -> str:
@@ -125,7 +140,8 @@ class FlowStep(_FlowModel):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        needs = {"element": self.do in _NEEDS_ELEMENT, "value": self.do in _NEEDS_VALUE, "to": self.do == "drag"}
+        needs_end = self.do == "drag" and "by" not in self.options
+        needs = {"element": self.do in _NEEDS_ELEMENT, "value": self.do in _NEEDS_VALUE, "to": needs_end}
         if missing := [key for key, is_needed in needs.items() if is_needed and not getattr(self, key)]:
             raise ValueError(f"{self.do} needs `{missing[0]}`")
         if self.do in ("type", "fill") and "value" not in self.model_fields_set:
@@ -136,6 +152,13 @@ class FlowStep(_FlowModel):
             raise ValueError(f"{self.do} has no option `{min(unknown)}`")
         if not isinstance(self.options.get("arguments", {}), dict):
             raise ValueError("`arguments` takes names with their values, as in {query: mugs}")
+        if not isinstance(self.options.get("modifiers", ""), str):
+            raise ValueError("`modifiers` takes names joined by +, as in Control+Shift")
+        if self.options.get("side", "before") not in ("before", "after"):
+            raise ValueError("`side` is before or after")
+        by = self.options.get("by", [0, 0])
+        if not isinstance(by, list) or len(by) != 2 or not all(isinstance(each, int | float) for each in by):
+            raise ValueError("`by` takes the pixels right and down, as in [120, -40]")
         return self
 
     @property

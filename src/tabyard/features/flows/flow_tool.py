@@ -16,7 +16,7 @@ from tabyard.core.untrusted_text import count
 from tabyard.errors import InvalidArgument, TabyardError
 from tabyard.features.extraction.paging import to_json
 from tabyard.features.flows import flow_files, variable_values
-from tabyard.features.flows.flow_format import Variable
+from tabyard.features.flows.flow_format import ENTERING_VERBS, Variable
 from tabyard.features.flows.replay import HealedLocators, Replay, describe_heals
 from tabyard.intent_results import Replayed
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -87,7 +87,7 @@ class FlowTool(Tool):
         """Refuses a placeholder for a secret that is not set, up front, so that the flow does not stop half way."""
         variable_values.refuse_missing_secrets(self.flow, secrets)
         for step in self.flow.steps:
-            if step.do in ("type", "fill") and step.element:
+            if step.do in ENTERING_VERBS and step.element:
                 is_secret = any(self.flow.variables[name].secret for name in step.variables(with_check=False))
                 for text in step.values:
                     refuse_unset_secret(templates.expand(text, values), secrets, [step.element.name], is_secret)

@@ -5,6 +5,7 @@ from importlib.resources import files
 from itertools import zip_longest
 from pathlib import PurePath
 
+from tabyard.browser.page.input import keyboard
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.core.javascript import load_function
 from tabyard.errors import Unsupported
@@ -52,7 +53,7 @@ def to_playwright(flow: Flow) -> str:
             lines.append(f"flow.expect_request({step.expect.request!r}, may_fail={step.expect.refused})")
     defaults = {name: variable.default for name, variable in flow.variables.items()}
     runtime = (files("tabyard.features.flows") / "playwright_runtime.py").read_text(encoding="utf-8")
-    for name in ("ROW_TEXTS", "SHOWN_TEXTS"):
+    for name in ("ROW_TEXTS", "SELECT_PHRASE", "SHOWN_TEXTS"):
         script = load_function("tabyard.features.flows", f"{name.lower()}.js")
         runtime = runtime.replace(f'{name} = ""', f'{name} = r"""{script}"""')
     return "\n".join(
@@ -92,8 +93,17 @@ def _element(locator: Locator | None) -> str:
     return f"flow.find({_arguments(locator.model_dump(exclude_defaults=True))})" if locator else "None"
 
 
+def _click_with_modifiers(step: FlowStep, element: str) -> str:
+    names = list(keyboard.modifiers(step.options["modifiers"]).names)
+    if step.element and (point := _POINT.fullmatch(step.element.selector)):
+        return f"flow.click_at({float(point[1])}, {float(point[2])}, {names!r})"
+    return f"{element}.click(modifiers={names!r})"
+
+
 def _statement(step: FlowStep) -> str:
     element = _element(step.element)
+    if step.do == "click" and step.options:
+        return _click_with_modifiers(step, element)
     if step.do in _MOUSE_CALLS and step.element and (point := _POINT.fullmatch(step.element.selector)):
         return "flow.page.mouse." + _MOUSE_CALLS[step.do].format(*map(float, point.groups()))
     if step.do in _LOCATOR_CALLS:
@@ -109,7 +119,9 @@ def _statement(step: FlowStep) -> str:
         "fill": f"flow.fill({element}, {value})",
         "press": f"flow.press({element}, {value})",
         "scroll": f"flow.scroll({element}, {value})",
-        "drag": f"{element}.drag_to({_element(step.to)})",
+        "drag": f"flow.drag({element}, {_element(step.to)}, {_arguments(step.options)})",
+        "select_text": f"flow.select_text({element}, {value})",
+        "insert_text": f"flow.insert_text({element}, {value})",
         "upload": f"flow.upload({element}, {value})",
         "wait": f"flow.wait({value}, hidden={step.options.get('condition') == 'hidden'})",
         "switch_tab": f"flow.switch_tab({value})",

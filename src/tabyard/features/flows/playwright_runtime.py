@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ FIELD_ROLES = (
     "textbox combobox select slider number file color date time month week datetime checkbox radio switch".split()
 )
 ROW_TEXTS = ""
+SELECT_PHRASE = ""
 SHOWN_TEXTS = ""
 TIMEOUT_MS = 30_000
 
@@ -68,7 +69,7 @@ class Flow:
         frame = self._frame(place.get("frame", ""))
         dialogs = frame.get_by_role("dialog").or_(frame.get_by_role("alertdialog"))
         scope = dialogs.last if place.get("dialog") else frame.locator(":root")
-        if selector and not selector.startswith("text="):
+        if selector and selector.casefold() != name.casefold() and not selector.startswith("text="):
             return scope.locator(self.text(selector))
         named = self._named(frame, role, name)
         if within := place.get("within"):
@@ -174,31 +175,82 @@ class Flow:
             text = text.replace(f"%{name}%", os.environ[f"TABYARD_SECRET_{name}"])
         return text
 
-    def press(self, element: Locator | None, key: str) -> None:
+    def click_at(self, x: float, y: float, modifiers: list[str]) -> None:
+        for name in modifiers:
+            self.page.keyboard.down(name)
+        self.page.mouse.click(x, y)
+        for name in modifiers:
+            self.page.keyboard.up(name)
+
+    def press(self, element: Locator | None, keys: str) -> None:
         names = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter", "del": "Delete"}
         names |= {side: f"Arrow{side.title()}" for side in ("up", "down", "left", "right")}
-        parts = (
-            names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part)
-            for part in self.text(key).split("+")
-        )
-        (element or self.page.keyboard).press("+".join(parts))
+        for number, key in enumerate(self.text(keys).split() or ["Space"]):
+            parts = (
+                names.get(part.lower(), part[:1].upper() + part[1:] if len(part) > 1 else part)
+                for part in key.split("+")
+            )
+            (element if element and not number else self.page.keyboard).press("+".join(parts))
+
+    def select_text(self, element: Locator | None, phrase: str) -> None:
+        scope = element or self.page.locator("body, :focus:read-write").last
+        assert scope.evaluate(SELECT_PHRASE, self.text(phrase)), f"{self.text(phrase)!r} is not there"
+
+    def insert_text(self, element: Locator | None, text: str) -> None:
+        field = element or self.page.locator(":focus")
+        if not field.evaluate("field => field.matches(':focus-within')"):
+            field.press("ControlOrMeta+End")
+        self.page.keyboard.insert_text(self._with_secrets(field, self.text(text)))
+
+    def drag(self, element: Locator, to: Locator | None, side: str = "", by: Sequence[float] = ()) -> None:
+        def middle(locator: Locator) -> tuple[float, float]:
+            locator.scroll_into_view_if_needed()
+            box = locator.bounding_box()
+            assert box, "an end of the drag is not shown"
+            return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+        rows = "xpath=ancestor-or-self::*[self::li or self::tr or @role='row' or @role='listitem' or @draggable][1]"
+        grips = element.locator(rows).locator("*")
+        cursors = grips.evaluate_all("all => all.map(each => each.innerText ? '' : getComputedStyle(each).cursor)")
+        grip = next((grips.nth(n) for n, cursor in enumerate(cursors) if cursor in ("grab", "move")), element)
+        x, y = middle(grip)
+        self.page.mouse.move(x, y)
+        self.page.mouse.down()
+        end_x, end_y = middle(to) if to else (x + by[0], y + by[1])
+        if to and side and (box := to.locator(rows).or_(to).first.bounding_box()):
+            share = 0.2 if side == "before" else 0.8
+            if abs(end_y - y) < box["height"] / 2:
+                end_x = box["x"] + box["width"] * share
+            else:
+                end_y = box["y"] + box["height"] * share
+        self.page.mouse.move(end_x, end_y, steps=10)
+        self.page.mouse.move(end_x, end_y)
+        self.page.mouse.up()
 
     def scroll(self, element: Locator | None, where: str) -> None:
-        distance = {"up": -600, "down": 600, "": 600, "top": -(10**7), "bottom": 10**7}.get(where.lower())
-        if distance is None:
-            self.page.get_by_text(self.text(where)).first.scroll_into_view_if_needed()
-            return
+        distances = {"up": (0, -600), "down": (0, 600), "": (0, 600), "top": (0, -(10**7)), "bottom": (0, 10**7)}
+        distances |= {"left": (-600, 0), "right": (600, 0)}
         if element:
             element.hover()
-        self.page.mouse.wheel(0, distance)
+        if distance := distances.get(where.lower()):
+            self.page.mouse.wheel(*distance)
+            return
+        text = self.page.get_by_text(self.text(where)).first
+        for _ in self._poll():
+            if text.count():
+                break
+            self.page.mouse.wheel(200, 200)
+        text.scroll_into_view_if_needed()
 
-    def upload(self, element: Locator | None, path: str) -> None:
+    def upload(self, element: Locator | None, listed: str) -> None:
+        value = self.text(listed)
+        paths = [value] if Path(value).is_file() else re.split(r"\s*[,\n]\s*", value.strip())
         if element is None or element.get_attribute("type") == "file":
-            (element or self.page.locator("input[type=file]")).set_input_files(self.text(path))
+            (element or self.page.locator("input[type=file]")).set_input_files(paths)
             return
         with self.page.expect_file_chooser() as chooser:
             element.click()
-        chooser.value.set_files(self.text(path))
+        chooser.value.set_files(paths)
 
     def wait(self, what: str, hidden: bool) -> None:
         text = self.text(what)

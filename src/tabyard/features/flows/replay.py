@@ -138,6 +138,12 @@ class Replay:
         options = step.options
         run = self.runner.run
         match step.do:
+            case "click" if options:
+                return await run("click", {"selector": selector} | options)
+            case "drag" if "by" in options:
+                drop_selector = "by={:g},{:g}".format(*options["by"])
+            case "drag" if "side" in options:
+                drop_selector = f"{options['side']}={drop_selector}"
             case "open":
                 starts_with_variable = step.values[0].startswith("{{")
                 encode = str if starts_with_variable else lambda text: percent_encode(text, "", errors="replace")

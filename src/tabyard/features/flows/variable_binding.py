@@ -30,7 +30,7 @@ _MIN_DISTINCTIVE_DIGITS = 5
 _MEASURE_WORDS = stems("quantity qty amount count copies price cost total weight size hours days age percent".split())
 _KEY_WORDS = stems("id no nr number code key sku ref reference order ticket invoice search find filter query".split())
 _COMMAND_ROLES = ("button", "menuitem", "tab")
-_ENTERING_VERBS = ("type", "fill", "upload", "accept_dialog")
+_ENTERING_VERBS = ("type", "fill", "insert_text", "upload", "accept_dialog")
 
 
 def text_of(value: object) -> str:

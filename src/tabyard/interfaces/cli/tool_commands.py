@@ -38,7 +38,7 @@ _OPTIONAL_POSITIONS = {
     "run": ["code"],
 }
 # In `interact press Enter`, the one word after the action is its value.
-_VALUE_FIRST = ("press", "scroll", "upload", "accept_dialog", "switch_tab")
+_VALUE_FIRST = ("press", "scroll", "select_text", "insert_text", "upload", "accept_dialog", "switch_tab")
 _PLAIN_SELECTOR = re.compile(r"e\d+($| >> )|(css|xpath|role|xy)=")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*(=|$)")
 _USAGE = {"FIELDS": "NAME=VALUE...|JSON", "URLS": "URL...", "[ARGUMENTS]": "[JSON]", "[CODE]": "FILE|-"}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
+from tabyard.browser.page.input import clipboard
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.challenge_detection import is_challenge
@@ -62,6 +63,7 @@ async def _events(session: Session) -> list[Notice]:
         for each in session.notices
     ]
     session.notices.clear()
+    notices += await clipboard.take_notices(session.shared.vault, session.shared.masked)
     for download in list(session.downloads):
         if download.saving.done() and download.path:
             notices.append(SavedFile(download.describe(), "download", download.path))

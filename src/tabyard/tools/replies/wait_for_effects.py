@@ -109,7 +109,8 @@ class ActionRunner:
                 url=self.tab.loading.url,
                 changed=True,
             )
-        await await_downloads(session, self.tab.action.expects_download)
+        has_saved = "saved-file" in side_effects.kinds_of(self.tab)
+        await await_downloads(session, self.tab.action.expects_download or has_saved)
         tab, effects, had_event = session.current, self._effects, self._had_event()
         paths = [str(download.path) for download in session.downloads if download.path]
         looks_done = bool(effects and effects.own.added and not self._is_at_work(page))

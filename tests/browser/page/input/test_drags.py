@@ -1,4 +1,6 @@
-"""Dragging one element onto another."""
+"""Dragging one element onto another, beside it, or by a distance."""
+
+import re
 
 import pytest
 
@@ -57,3 +59,96 @@ def test_a_drop_that_asks_for_confirmation(agent, site, show):
     assert "Sure?" in agent.do("drag", "Card", "Bin")
     agent.do("accept_dialog")
     assert site.reported() == ["true"]
+
+
+# Each way in which a list decides where a dropped row goes. `held` and `over` are rows, and `late` is whether the
+# pointer is in the second half of `over`.
+RULES = {
+    "by halves": "late ? over.after(held) : over.before(held)",
+    "takes its place": "held.compareDocumentPosition(over) & 4 ? over.after(held) : over.before(held)",
+    "always before": "over.before(held)",
+}
+SORTABLE = """<div id=list style="display:flex; flex-direction:%(direction)s; gap:4px; user-select:none">%(rows)s</div>
+<script>let held; const rowAt = (e) => document.elementFromPoint(e.clientX, e.clientY).closest('.row');
+function drop(e) {
+  const over = rowAt(e), box = over?.getBoundingClientRect();
+  if (!held || !over || over === held) return;
+  const late = '%(direction)s' === 'row' ? e.clientX > box.x + box.width / 2 : e.clientY > box.y + box.height / 2;
+  %(rule)s;
+}
+onpointerdown = (e) => held = rowAt(e); ondragover = (e) => e.preventDefault(); %(event)s = drop</script>"""
+
+
+def sortable(rule, direction="column", is_native=False):
+    row = '<div class=row draggable=%s style="width:120px; padding:12px; border:1px solid"><b>%s</b></div>'
+    rows = "".join(row % (str(is_native).lower(), name) for name in ("Ash", "Birch", "Cedar", "Elm"))
+    event = "ondrop" if is_native else "onpointerup"
+    return SORTABLE % {"direction": direction, "rows": rows, "rule": rule, "event": event}
+
+
+def order(agent):
+    return " ".join(re.findall("Ash|Birch|Cedar|Elm", agent.get_text(selector="css=#list")))
+
+
+@pytest.mark.parametrize(("direction", "is_native"), [("column", False), ("column", True), ("row", False)])
+@pytest.mark.parametrize("rule", RULES)
+def test_a_row_lands_on_the_side_that_was_named(agent, show, rule, direction, is_native):
+    show(sortable(RULES[rule], direction, is_native))
+    for row, place, expected in [
+        ("Ash", "before=Elm", "Birch Cedar Ash Elm"),
+        ("Birch", "after=Ash", "Cedar Ash Birch Elm"),
+        ("Elm", "after=Cedar", "Cedar Elm Ash Birch"),
+        ("Birch", "before=Cedar", "Birch Cedar Elm Ash"),
+    ]:
+        reply = agent.do("drag", row, place)
+        assert order(agent) == expected, reply
+        assert "let go" not in reply
+
+
+def test_a_row_that_is_in_its_place_is_left_alone(agent, show):
+    show(sortable(RULES["takes its place"]))
+    assert "already before" in agent.do("drag", "Ash", "before=Birch")
+    assert order(agent) == "Ash Birch Cedar Elm"
+
+
+def test_a_list_that_keeps_its_order_is_not_said_to_have_changed(agent, show):
+    show(sortable(""))
+    assert "The page did not move it." in agent.do("drag", "Ash", "after=Cedar")
+
+
+def test_a_row_that_lands_elsewhere_is_said_to(agent, show):
+    more_rows = "<script>$('list').innerHTML += '<div class=row>Fir</div>'.repeat(3)</script>"
+    show(sortable("$('list').append(held)") + more_rows)
+    assert "somewhere else" in agent.do("drag", "Ash", "after=Birch")
+
+
+@pytest.mark.parametrize(("by", "moved"), [("120,-40", "120 -40"), ("3, 0", "3 0")])
+def test_a_drag_by_a_distance(agent, site, show, by, moved):
+    show("""<p style="margin:99px; width:60px; user-select:none">Pin</p>
+        <script>let from; onpointerdown = (e) => from = e;
+        onpointerup = (e) => report(`${e.clientX - from.clientX} ${e.clientY - from.clientY}`)</script>""")
+    agent.do("drag", "Pin", f"by={by}")
+    assert site.reported() == [moved]
+
+
+@pytest.mark.parametrize(
+    ("value", "code"),
+    [("by=9", "invalid_argument"), ("before=", "invalid_argument"), ("after=Pin", "invalid"), ("by=0,-900", "not_vis")],
+)
+def test_a_drag_that_cannot_be_made_presses_nothing(agent, site, show, value, code):
+    show("<p onpointerdown=report('down')>Pin</p>")
+    assert agent.error("interact", action="drag", selector="Pin", value=value).startswith(code)
+    assert site.reports == []
+
+
+@pytest.mark.parametrize(
+    "grip",
+    ["<i class=g style='cursor:move'></i>", "<i class=g aria-label='Drag to reorder'></i>", "<i class='g h'>⠿</i>"],
+    ids=["cursor", "name", "sign on hover"],
+)
+def test_a_row_is_held_by_its_own_grip(agent, site, show, grip):
+    show(f"""<style>.g {{display:inline-block; width:16px; height:16px}} tr:not(:hover) .h {{visibility:hidden}}</style>
+        <table><tr id=a><td>{grip}<td>Ash<tr id=b><td>{grip}<td>Birch</table>
+        <script>onpointerdown = (e) => report(`${{e.target.matches('.g')}} ${{e.target.closest('tr').id}}`)</script>""")
+    agent.do("drag", "Birch", "Ash")
+    assert site.reported() == ["true b"]

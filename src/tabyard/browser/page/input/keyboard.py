@@ -71,6 +71,43 @@ _KEY_ALIASES = {name.lower(): name for name in _KEYS if len(name) > 1} | {
 }
 
 
+@dataclass(frozen=True)
+class Modifiers:
+    """The keys that are held during a click: their names, their bits, and the events that press and release them."""
+
+    names: tuple[str, ...] = ()
+    bits: int = 0
+    downs: tuple[Event, ...] = ()
+    ups: tuple[Event, ...] = ()
+
+
+NO_MODIFIERS = Modifiers()
+
+
+def modifiers(spec: str) -> Modifiers:
+    """Parses names such as `Shift` or `Control+Shift`."""
+    names = [_KEY_ALIASES.get(name.lower(), name) for name in re.findall(r"[^\s+,]+", spec)]
+    if any(name not in _MODIFIER_BITS for name in names):
+        raise InvalidArgument(f"{spec[:40]!r} is not a modifier. Use Control, Shift, Alt or Meta, joined by +.")
+    return _holding([_KEYS[name] for name in dict.fromkeys(names)])
+
+
+def _holding(keys: list[KeyDefinition]) -> Modifiers:
+    bits = 0
+    downs, ups = [], []
+    for key in keys:
+        ups.append(_event("keyUp", key, bits))
+        bits |= _MODIFIER_BITS[key.key]
+        downs.append(_event("rawKeyDown", key, bits))
+    return Modifiers(tuple(key.key for key in keys), bits, tuple(downs), tuple(reversed(ups)))
+
+
+def split_keys(value: str) -> list[str]:
+    """The keys of `Control+a Delete` and the like. A lone space is the space bar, and `Shift + Tab` is one key."""
+    joined = re.sub(r"(?i)\b(control|ctrl|shift|alt|option|meta|cmd|command) \+ (?=\S)", r"\1+", value)
+    return joined.split() or [value]
+
+
 def chord(spec: str) -> list[Event]:
     """The events that press a key such as `Enter`, `Control+a` or `Shift++`, and then release everything."""
     *names, last = re.split(r"(?<=.)\+(?=.)", spec if spec == " " else spec.strip(), flags=re.DOTALL) if spec else [""]
@@ -78,17 +115,12 @@ def chord(spec: str) -> list[Event]:
     if any(key.key not in _MODIFIER_BITS for key in held):
         raise InvalidArgument(f"{spec[:40]!r} holds down a key that is no modifier. Use Control, Shift, Alt or Meta.")
     key = _key(last, spec)
-    modifiers = 0
-    downs, ups = [], []
-    for modifier in held:
-        ups.append(_event("keyUp", modifier, modifiers))
-        modifiers |= _MODIFIER_BITS[modifier.key]
-        downs.append(_event("rawKeyDown", modifier, modifiers))
-    if modifiers & _MODIFIER_BITS["Shift"]:
+    holding = _holding(held)
+    if holding.bits & _MODIFIER_BITS["Shift"]:
         key = _SHIFTED.get(key.code, key)
-    elif modifiers and key.key.isupper() and len(key.key) == 1:
+    elif holding.bits and key.key.isupper() and len(key.key) == 1:
         key = _KEYS[key.key.lower()]
-    return [*downs, *_stroke(key, modifiers), *reversed(ups)]
+    return [*holding.downs, *_stroke(key, holding.bits), *holding.ups]
 
 
 def clipboard_command(events: list[Event]) -> ClipboardCommand | None:

@@ -1,4 +1,4 @@
-"""Fills a file input in a browser that cannot see this disk, by building the files inside the page."""
+"""Builds files inside a page: for a drop, or for a file input in a browser that cannot see this disk."""
 
 import asyncio
 import base64
@@ -19,8 +19,13 @@ _MAX_PARTS_IN_FLIGHT = 4
 _OBJECT_GROUP = "tabyard-upload"
 
 
-async def send_files(cdp: CdpSession, await_reply: AwaitReply, field: str, paths: list[str]) -> None:
-    """Sends files to the input whose object id is `field`. The page sees nothing until every file is complete."""
+async def send_files(
+    cdp: CdpSession, await_reply: AwaitReply, field: str, paths: list[str], receiver: str = "set_files"
+) -> object:
+    """Sends files to the element whose object id is `field`. The page sees nothing until every file is complete.
+
+    Returns the result of `receiver`, which is the function of injected/functions/ that hands them over.
+    """
 
     def call(script: str, *arguments: Json) -> asyncio.Future[Json]:
         code = bundle.function(script)
@@ -29,6 +34,7 @@ async def send_files(cdp: CdpSession, await_reply: AwaitReply, field: str, paths
             objectId=field,
             functionDeclaration=code,
             arguments=arguments,
+            awaitPromise=True,
             objectGroup=_OBJECT_GROUP,
         )
 
@@ -52,7 +58,7 @@ async def send_files(cdp: CdpSession, await_reply: AwaitReply, field: str, paths
                         await wait_until_at_most(_MAX_PARTS_IN_FLIGHT)
             await wait_until_at_most(0)
         deadline.current().sent_input = True
-        _result(await await_reply(call("set_files", {"value": files}, *parts)))
+        return _result(await await_reply(call(receiver, {"value": files}, *parts))).get("value")
     except OSError as error:
         raise StorageFailed(f"cannot read {error.filename}: {error.strerror}. Check the file.") from None
     finally:
@@ -61,5 +67,5 @@ async def send_files(cdp: CdpSession, await_reply: AwaitReply, field: str, paths
 
 def _result(reply: Json) -> Json:
     if "exceptionDetails" in reply:
-        raise Unsupported("the remote browser could not build the file in this page. Use a local browser.")
+        raise Unsupported("the file could not be built in this page. Give it to a file input, in a local browser.")
     return dict(reply["result"])

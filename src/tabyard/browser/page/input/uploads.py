@@ -1,5 +1,7 @@
 """Uploads files to a page, from the uploads folder only."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from tabyard.browser.engines.capabilities import Capability
@@ -8,9 +10,20 @@ from tabyard.browser.page.selectors import Target, retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
 from tabyard.core.untrusted_text import quote
-from tabyard.errors import Blocked, InvalidArgument, NotFound
+from tabyard.errors import Blocked, Covered, InvalidArgument, NotFound, NotVisible, StaleRef
 
 _CHOOSER_S = 2.0
+
+
+async def listed_files(tab: Tab, value: str) -> list[str]:
+    """The names in a text that parts them by line breaks or commas. A file's own name may have a comma."""
+    names = [name for name in re.split(r"\s*\n\s*" if "\n" in value else r"\s*,\s*", value.strip()) if name]
+    if len(names) > 1 and "\n" not in value:
+        with suppress(NotFound, InvalidArgument, Blocked):
+            await tab.shared.vault.source.fetch_uploads([value])
+            _checked_paths(tab.shared.uploads, [value])
+            return [value]
+    return names if len(names) > 1 else [value]
 
 
 async def stage_files(tab: Tab, names: list[str]) -> list[str]:
@@ -42,28 +55,65 @@ def _checked_paths(folder: Path, names: list[str]) -> list[Path]:
 
 
 async def upload(target: Target, paths: list[str]) -> None:
+    """Gives files to the widget that the target is a part of: to its input, its file chooser or its drop area."""
     tab = target.tab
     tab.begin_action(target.document.chain)
     if raw := await target.call("fileInputOf"):
-        field = target.related(raw)
-        facts = await field.call("inspectField")
-        if facts["disabled"]:
-            raise target.disabled_error()
-        _check_file_count(paths, facts["multiple"])
-        handle = await target.document.evaluate(f"tabyard.elementOf({field.control.key.element})")
-        if tab.shared.context.browser.shares_file_system:
-            deadline.current().sent_input = True
-            await target.document.send("DOM.setFileInputFiles", files=paths, objectId=handle["objectId"])
-        else:
-            await remote_uploads.send_files(target.document.cdp, target.document.await_reply, handle["objectId"], paths)
+        await _set_input(target.related(raw), paths)
         return
+    parts = await target.call("uploadPartsOf")
+    # Only a button knows which input is its own.
+    if parts["input"] and not parts["isControl"]:
+        await _set_input(target.related(parts["input"]), paths)
+        return
+    area = target.related(parts["area"]) if parts["area"] else target
+    is_dropped_first = bool(parts["area"]) or not parts["isControl"]
+    if is_dropped_first and await _drop(area, paths):
+        return
+    opener = target.related(parts["opener"])
     tab.file_chooser = None
-    await retry_until_actionable(tab, lambda attempt: mouse.click(target, attempt))
-    if not await tab.signal.until(lambda: tab.file_chooser, deadline.current().allow(_CHOOSER_S)):
-        raise InvalidArgument(
-            f"{target.label} was clicked, but opened no file chooser. Name the input, as in css=input[type=file]."
+    await retry_until_actionable(tab, lambda attempt: mouse.click(opener, attempt))
+    if await tab.signal.until(lambda: tab.file_chooser, deadline.current().allow(_CHOOSER_S)):
+        await answer_chooser(tab, paths)
+        return
+    # The click may have taken it away, and then it has not been given anything.
+    with suppress(StaleRef, NotVisible, Covered):
+        if not is_dropped_first and await _drop(area, paths):
+            return
+    raise InvalidArgument(
+        f"{opener.label} was clicked, but opened no file chooser, and it takes no dropped file. "
+        "Name the input, as in css=input[type=file]."
+    )
+
+
+async def _set_input(field: Target, paths: list[str]) -> None:
+    document = field.document
+    facts = await field.call("inspectField")
+    if facts["disabled"]:
+        raise field.disabled_error()
+    _check_file_count(paths, facts["multiple"])
+    handle = await document.evaluate(f"tabyard.elementOf({field.control.key.element})")
+    if field.tab.shared.context.browser.shares_file_system:
+        deadline.current().sent_input = True
+        await document.send("DOM.setFileInputFiles", files=paths, objectId=handle["objectId"])
+    else:
+        await remote_uploads.send_files(document.cdp, document.await_reply, handle["objectId"], paths)
+
+
+async def _drop(area: Target, paths: list[str]) -> bool:
+    """Returns whether the page took the files. The events are a script's: after a real drop that a page does not take,
+    the browser would open the file."""
+    document = area.document
+    await retry_until_actionable(area.tab, lambda attempt: mouse.click_point(area, attempt))
+    async with area.explaining_errors():
+        handle = await document.evaluate(f"tabyard.elementOf({area.control.key.element})")
+        node = await document.send("DOM.describeNode", objectId=handle["objectId"])
+        in_page = await document.send("DOM.resolveNode", backendNodeId=node["node"]["backendNodeId"])
+        return bool(
+            await remote_uploads.send_files(
+                document.cdp, document.await_reply, in_page["object"]["objectId"], paths, "drop_files"
+            )
         )
-    await answer_chooser(tab, paths)
 
 
 async def answer_chooser(tab: Tab, paths: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""File inputs, and the buttons that stand for them."""
+"""File inputs, and the buttons and drop areas that stand for them."""
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input import uploads
@@ -6,14 +6,25 @@ from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets.base import FilledField, Value, as_list
 from tabyard.core.json_types import Json
+from tabyard.errors import InvalidArgument
 
 
 async def set_value(field: Target, facts: Json, value: Value) -> list[FilledField]:
     field.tab.require(Capability.UPLOADS)
+    if value in ("", []):
+        await _clear(field)
+        return [FilledField(field, None)]
     paths = await uploads.stage_files(field.tab, as_list(field, value))
     await uploads.upload(field, paths)
     # Uploaders often empty their input once they have read it, so there is nothing to read back.
     return [FilledField(field, None)]
+
+
+async def _clear(field: Target) -> None:
+    field.tab.begin_action(field.document.chain)
+    raw = await field.call("fileInputOf")
+    if not raw or not await field.related(raw).call("clearFileInput"):
+        raise InvalidArgument(f"{field.label} keeps its own list of files. Click the button that removes each one.")
 
 
 def is_upload(tab: Tab, name: str) -> bool:

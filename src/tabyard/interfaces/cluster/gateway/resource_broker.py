@@ -150,7 +150,8 @@ class ResourceBroker(AsyncExitStack):
         if self._script:
             return (await self._script.names()).strings
         logins = (_LOGIN_IN_URL.match(text.strip()) for text in self._texts(Trait.OPENS_URL, "open"))
-        return [*self._texts(Trait.TYPES_SECRETS, "type", "fill"), *(login[1] for login in logins if login)]
+        typed = self._texts(Trait.TYPES_SECRETS, "type", "fill", "insert_text")
+        return [*typed, *(login[1] for login in logins if login)]
 
     async def _logins(self, trait: Trait) -> Iterable[str]:
         if self._script:

@@ -54,7 +54,7 @@ class ScriptNames(BaseModel):
         own = ScriptNames()
         own.add_code(flow.code, tools)
         for step in flow.steps:
-            if step.do in ("open", "type", "fill", "upload"):
+            if step.do in ("open", "type", "fill", "insert_text", "upload"):
                 own.strings.update(step.values)
             elif step.do == "load_login":
                 own.loaded.update(step.values)

@@ -210,7 +210,8 @@ def _as_tick(
 ) -> RecordedAction:
     """Turns a click that set a checkbox into the box's new state, so that a replay cannot flip it back."""
     control = log.controls.get(arguments.get("selector", ""))
-    if action.verb != "click" or not control or control.role not in ("checkbox", "switch") or not after:
+    is_plain_click = action.verb == "click" and not action.options
+    if not is_plain_click or not control or control.role not in ("checkbox", "switch") or not after:
         return action
     now = next((c for line in after.lines for c in line.controls() if c.key == control.key), None)
     if now is None or ("checked" in now.states) == ("checked" in control.states):

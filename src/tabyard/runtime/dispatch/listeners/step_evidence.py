@@ -28,7 +28,7 @@ def entered_values(actions: Iterable[RecordedAction]) -> set[str]:
     """What these actions entered, and the texts of the rows that they picked, in lower case."""
     values: list[object] = []
     for action in actions:
-        if action.verb in ("type", "fill", "accept_dialog"):
+        if action.verb in ("type", "fill", "insert_text", "accept_dialog"):
             values += action.value if isinstance(action.value, list) else [action.value]
         if action.target:
             values += [piece.text for piece, _ in action.target.row[:3]]

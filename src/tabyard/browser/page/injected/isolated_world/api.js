@@ -13,7 +13,7 @@ export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./fo
 export { hasLostTypedField, isTextFieldFocused, resumeTyping } from "./form_fields.js";
 export { frameBoxOf, notePanesAround, outOfFrame, relay } from "./frame_coordinates.js";
 export { htmlOf } from "./get_html.js";
-export { aim, dropPoint, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
+export { aim, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
 export { awaitChange } from "./page_changes.js";
 export { codeEditorText, isCodeEditor } from "./widgets/code_editors.js";
 export { announceDoubleClick, beginEdit, editedText, focusPlace, guardEnter } from "./widgets/inline_editors.js";
@@ -26,12 +26,13 @@ export {
 } from "./widgets/inline_editors.js";
 export { pasteLongText, setLongText } from "./widgets/long_text.js";
 export { dangerOfKey } from "./secret_keys.js";
-export { drawnText, hideValues, insertSecret, secretBoxes } from "./secrets.js";
+export { drawnText, hideValues, insertSecret, insertSecretAtCaret, secretBoxes } from "./secrets.js";
 export { find, pointAt } from "./selector_engine.js";
 export { beginAction, nextFrame, settle } from "./settle.js";
 export { sideEffects } from "./side_effects.js";
 export { expectSlots, readPage, readScope } from "./snapshot.js";
 export { choiceOptions, choiceState } from "./widgets/choices.js";
+export { clearFileInput, uploadPartsOf } from "./widgets/uploads.js";
 export { comingValue } from "./user_typing.js";
 
 /** Clears local and session storage. Sandboxed frames and error pages have no storage, and throw when it is touched. */

@@ -25,6 +25,7 @@ import { currentWalk } from "./walk_cache.js";
 import { isCustomSelect, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/custom_select.js";
 import { inlineEditorOfCaption, isInlineEditor } from "./widgets/inline_editors.js";
 import { choiceFieldOf, choiceKind } from "./widgets/choices.js";
+import { isUploadWidget } from "./widgets/uploads.js";
 
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
 export const CHOICE_CSS = "input[type=radio],input[type=checkbox],[role=radio],[role=checkbox],[role=switch]";
@@ -182,6 +183,7 @@ export function fieldKind(element) {
   if (element instanceof HTMLInputElement && PICKER_TYPES.has(element.type)) return "picker";
   if (codeEditorOf(element)) return "editor";
   if (role === "select" || role === "file" || role === "slider") return role;
+  if (isUploadWidget(element)) return "file";
   if (TOGGLE_ROLES.has(role ?? "") || element.hasAttribute("aria-pressed")) return "toggle";
   const editable =
     role !== "button" && (isNativeField(element) || /** @type {HTMLElement} */ (element).isContentEditable);

@@ -2,26 +2,16 @@
 
 import { coverOf } from "#variant/popups.js";
 import { findClickPoint } from "#variant/click_point.js";
-import { reveal } from "#variant/scroll_into_view.js";
 import { labelsOf } from "./accessible_names.js";
-import { codeEditorOf, controlRole, FIELD_CSS, isDisabled, isNativeField, isSelectWidgetInput } from "./controls.js";
-import {
-  elementAt,
-  isWithin,
-  nearest,
-  overlap,
-  PageScriptError,
-  parentOf,
-  shadowOf,
-  shorten,
-  tagOf,
-  viewportRect,
-} from "./dom.js";
+import { controlRole, FIELD_CSS, isDisabled, isNativeField, isSelectWidgetInput } from "./controls.js";
+import { elementAt, isWithin, nearest, PageScriptError, parentOf, shadowOf, shorten, tagOf } from "./dom.js";
+import { drawnEditorOf } from "./drawn_editors.js";
 import { actedOn, describeElement, elementOf, plainIdentity, setActedOn, verifiedElement } from "./element_refs.js";
 import { withoutNumbers } from "./ref_matching.js";
-import { hasArea, hasShownBox, isShown, shownText } from "./element_visibility.js";
+import { hasShownBox, isShown, shownText } from "./element_visibility.js";
 import { CHOICE_CSS, forgetFilledField } from "./form_fields.js";
-import { beginAction, endAction, movingAnimations, nextFrame, withTimeout } from "./settle.js";
+import { needsHover } from "./hover_controls.js";
+import { beginAction, endAction, movingAnimations, withTimeout } from "./settle.js";
 import { currentWalk } from "./walk_cache.js";
 
 const GUARDED_EVENTS = [
@@ -83,7 +73,7 @@ export function takeVerdict() {
 /** Whether a click on `hit` counts as a click on `element`. @param {Element | null} hit @param {Element} element */
 export function clickReaches(hit, element) {
   if (!hit) return false;
-  if (isWithin(hit, codeEditorOf(element) ?? element)) return true;
+  if (isWithin(hit, drawnEditorOf(element) ?? element)) return true;
   if (isSelectWidgetInput(element) && hit === element.parentElement) return true;
   // A link inside a label takes the click for itself.
   if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
@@ -115,7 +105,7 @@ function isLabelOfShape(text, shape) {
 
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
 export function clickTargetsOf(element) {
-  const codeEditor = codeEditorOf(element);
+  const codeEditor = drawnEditorOf(element);
   if (codeEditor || !isNativeField(element)) return [codeEditor ?? element];
   if (isSelectWidgetInput(element) && !hasShownBox(element)) return [/** @type {Element} */ (element.parentElement)];
   const labels = labelsOf(element).filter(hasShownBox);
@@ -184,6 +174,8 @@ export async function aim(id, { attempt, enabled, typing, guarded }) {
     await withTimeout(MAX_MOVING_TARGET_MS, (done) =>
       Promise.allSettled(moving.map(({ finished }) => finished)).then(done),
     );
+  // It is listed while it is hidden, and is pressed only once a person would see it.
+  if (needsHover(describeElement(element))) throw new PageScriptError("hidden");
   const point = await findClickPoint(id, attempt, typing);
   setActedOn(element);
   stylingBefore = stylingOf(element);
@@ -212,17 +204,6 @@ export const wasRestyled = () => Boolean(actedOn?.isConnected && stylingOf(acted
 /** @param {number} id */
 export function refuseIfDisabled(id) {
   if (isDisabled(elementOf(id))) throw new PageScriptError("disabled");
-}
-
-/** @param {number} id */
-export async function dropPoint(id) {
-  const element = elementOf(id);
-  const inSight = () => overlap(element.getBoundingClientRect(), viewportRect());
-  reveal(element, "nearest");
-  await nextFrame();
-  if (!hasArea(inSight())) throw new PageScriptError("offscreen");
-  const { left, top, right, bottom } = inSight();
-  return { x: (left + right) / 2, y: (top + bottom) / 2 };
 }
 
 /** Forgets what was kept for the action that has just been reported. */

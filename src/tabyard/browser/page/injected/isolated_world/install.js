@@ -21,6 +21,15 @@ const READS_TEXT = new Set([
   ...["beginEdit", "editedText", "openedField", "saveButtonOf", "codeEditorText"],
   ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
   ...["bestNames", "readSelect", "matchRows", "partOfSelect"],
+  ...[
+    "findPhrase",
+    "hoverSpotForName",
+    "insertionState",
+    "paneContent",
+    "searchablePanes",
+    "textInPane",
+    "uploadPartsOf",
+  ],
 ]);
 // The failures that name an element or ask for a search. Nothing has been done when they are raised.
 const FAULTS_WITH_TEXT = new Set(["changed", "covered", "unsearched"]);

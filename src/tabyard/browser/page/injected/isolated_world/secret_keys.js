@@ -1,7 +1,7 @@
 // Whether a key would take a secret apart, or compare it with a guess. Only a whole secret is masked.
 
 import { isEditorRoot, valueOf } from "./controls.js";
-import { focusedElement, nearest } from "./dom.js";
+import { focusedElement, nearest, queryDeep } from "./dom.js";
 import { hasUnknownSecret, maskedContent } from "./masked_text.js";
 import { noteUnwalkedText } from "./secret_search.js";
 import { wasGivenSecret } from "./secrets.js";
@@ -39,6 +39,16 @@ function selectionIn(editor) {
   before.setEnd(selected.startContainer, selected.startOffset);
   const start = `${before}`.length;
   return [start, start + `${selected}`.length];
+}
+
+/** Whether a script that copies what is selected, here or in a field that had the focus, may get a part of a secret. */
+export function mayCopyPartOfSecret() {
+  const fields = /** @type {HTMLInputElement[]} */ (queryDeep("input,textarea"));
+  /** @param {HTMLInputElement} field */
+  const isPartlySelected = ({ selectionStart, selectionEnd, value }) =>
+    selectionStart !== selectionEnd && Number(selectionEnd) - Number(selectionStart) < value.length;
+  const hasSecret = (/** @type {Element} */ field) => wasGivenSecret(field) || hasUnknownSecret(valueOf(field));
+  return fields.filter(isPartlySelected).some(hasSecret) || selectsSecret();
 }
 
 /** Whether the selection starts or ends in a text that has a secret, and so may have only a part of it. */

@@ -2,7 +2,7 @@
 
 import { fieldNames } from "./accessible_names.js";
 import { isNativeField, valueOf } from "./controls.js";
-import { hasWords, rootsUnder } from "./dom.js";
+import { focusedElement, hasWords, isWithin, rootsUnder } from "./dom.js";
 import { elementOf } from "./element_refs.js";
 import { corners, hasArea, textRange } from "./element_visibility.js";
 import { startTyping } from "./form_fields.js";
@@ -71,6 +71,28 @@ export function insertSecret(id, text) {
   // A part of a secret is not masked, so none may stay.
   if (!isKept && held && startTyping(id)) document.execCommand("delete");
   if (valueOf(element)) secretHolders.set(element, hasWords(valueOf(element)));
+  return isKept;
+}
+
+/** Puts a secret at the caret of a field that has the focus. Returns whether the field kept it.
+ * @param {number} id @param {string} text */
+export function insertSecretAtCaret(id, text) {
+  const element = elementOf(id);
+  const held = () => ("value" in element ? String(element.value) : (element.textContent ?? ""));
+  const before = held();
+  // The page would be given the start of the secret, and might show it.
+  const room = "maxLength" in element ? Number(element.maxLength) : -1;
+  const isTooLong = room >= 0 && before.length - String(getSelection()).length + text.length > room;
+  if (isTooLong || !isWithin(focusedElement(), element)) return false;
+  document.execCommand("insertText", false, text);
+  const isKept = held().includes(text);
+  if (isKept) secretHolders.set(element, true);
+  else if (held() !== before) document.execCommand("undo");
+  // A part of a secret is not masked, so none may stay.
+  if (!isKept && held() !== before && startTyping(id)) {
+    if (!isNativeField(element)) getSelection()?.selectAllChildren(element);
+    document.execCommand("delete");
+  }
   return isKept;
 }
 

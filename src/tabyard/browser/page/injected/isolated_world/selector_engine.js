@@ -16,6 +16,7 @@ import { ownAncestors } from "./row_text.js";
 import { followChain } from "./selector_chains.js";
 import { matchText, rankAsCell } from "./text_matching.js";
 import { currentWalk } from "./walk_cache.js";
+import { isUploadWidget } from "./widgets/uploads.js";
 
 /** What a selector matches, with the rank of each. `partial` are those that a part of their name may not press.
  * @typedef {{ranks: Map<Element, number>, partial: Set<Element>}} Matches */
@@ -136,7 +137,11 @@ export function rankMatches(walk, kind, given, purpose, frameIsInert) {
     // A link that says "Ada" names a row no better than a cell that does.
     if (purpose === "anchor" && rank < RANK.namePart && rank !== RANK.css)
       rank = rank < RANK.css ? RANK.text : Math.max(rank, RANK.anyCaseText);
-    if (purpose === "field") {
+    const takesFiles = (purpose === "field" || purpose === "upload") && !entry && rank !== RANK.css;
+    if (takesFiles && rank < RANK.namePart && !fieldOf(found) && isUploadWidget(found)) {
+      // Its caption comes before a field that merely stands below it, and after one that has this name.
+      rank = RANK.name + 1;
+    } else if (purpose === "field") {
       element = fieldOf(found) ?? found;
       if (element !== found) rank += 3;
       else if (!found.matches(FIELD_CSS) && !choicesIn(found).length) rank += NOT_A_FIELD;

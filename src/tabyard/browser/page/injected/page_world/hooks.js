@@ -5,6 +5,8 @@
 import { channel, channelHome, emit, wrap } from "./hooks/channel.js";
 import "./hooks/editor_values.js";
 import { noteEffect } from "./hooks/side_effects.js";
+// After side_effects.js, which then hears only of the pickers that are left to the browser.
+import "./hooks/file_pickers.js";
 import "./hooks/timers.js";
 
 const { apply } = Reflect;

@@ -2,6 +2,7 @@
 
 import { isEditorRoot, isNativeField } from "../controls.js";
 import { focusedElement, inThisWorld, isWithin, parentOf, tagOf } from "../dom.js";
+import { mayCopyPartOfSecret } from "../secret_keys.js";
 import { isActing } from "../settle.js";
 
 /** Content by media type. Images are in Base64. @typedef {Record<string, string>} ClipboardContent */
@@ -193,6 +194,8 @@ function serveClipboardCalls(channel) {
   /** Sends content to the session. A person's own tab has no such function, and its pages copy as they always do.
    * @returns {((json: string) => void) | undefined} */
   const store = () => /** @type {any} */ (globalThis).tabyardCopied;
+  /** The first character says whether a reply may quote the content. @param {string} json @param {boolean} isQuotable */
+  const send = (json, isQuotable) => store()?.(`${Number(isQuotable)}${json}`);
   /** @param {string} type @param {(detail: any) => boolean} serve returns whether the call was allowed */
   const on = (type, serve) =>
     channel.addEventListener(type, (event) => {
@@ -204,8 +207,9 @@ function serveClipboardCalls(channel) {
   on("clipboard-read", () => false);
   on("clipboard-command", (command) => {
     if (!navigator.userActivation.isActive) return false;
+    const isQuotable = !mayCopyPartOfSecret();
     const content = copySelection(command === "cut");
-    if (content) store()?.(JSON.stringify(content));
+    if (content) send(JSON.stringify(content), isQuotable);
     return true;
   });
   // The content of a write may come long after the click that allowed it.
@@ -216,7 +220,7 @@ function serveClipboardCalls(channel) {
   on("clipboard-content", (json) => {
     if (!permittedWrites) return false;
     permittedWrites--;
-    store()?.(json);
+    send(json, !mayCopyPartOfSecret());
     return true;
   });
 }

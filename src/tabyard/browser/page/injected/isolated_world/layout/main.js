@@ -4,11 +4,14 @@ import * as api from "../api.js";
 import { install } from "../install.js";
 import * as pickers from "../widgets/picker_api.js";
 import * as clipboard from "./clipboard.js";
+import * as drags from "./drags.js";
+import * as hoverSpots from "./hover_spots.js";
 import { showsSpinner } from "./loading_overlays.js";
 import { readPage } from "./scroll_reveal.js";
 import * as screenshots from "./screenshots.js";
-import { scrollPane, scrollToElement } from "./scrolling.js";
 import * as selectGeometry from "./select_geometry.js";
+import * as scrolling from "./scrolling.js";
+import * as textSelection from "./text_selection.js";
 
 install({
   ...api,
@@ -16,8 +19,10 @@ install({
   ...pickers,
   ...screenshots,
   ...selectGeometry,
+  ...drags,
+  ...hoverSpots,
+  ...scrolling,
+  ...textSelection,
   readPage,
-  scrollPane,
-  scrollToElement,
   showsSpinner,
 });

@@ -65,10 +65,10 @@ export function scrollPanesTo(panes, measure, block) {
   });
 }
 
-/** @param {Element} element @param {ScrollLogicalPosition} block */
-export function reveal(element, block) {
+/** @param {Element} element @param {ScrollLogicalPosition} block @param {ScrollLogicalPosition} [inline] */
+export function reveal(element, block, inline = "nearest") {
   const panes = panesAround(element);
-  element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+  element.scrollIntoView({ block, inline, behavior: "instant" });
   // The browser counted on the forced moves when it placed the other panes.
   if (undoForcedMoves(panes)) scrollPanesTo(panes, () => element.getBoundingClientRect(), block);
 }

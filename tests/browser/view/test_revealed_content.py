@@ -77,6 +77,13 @@ def test_sections_that_fade_in_are_read_and_the_page_stays_where_it_was(agent, s
     assert site.reported() == ["trial"]
 
 
+def test_a_section_that_is_made_visible_in_a_pane(show):
+    view = show("""<div style="height:400px;overflow:auto"><p id=a style="visibility:hidden;margin-top:2000px">Team plan
+    <p style="visibility:hidden">Unseen for good</div><script>
+    new IntersectionObserver(([e]) => e.isIntersecting && (a.style.visibility = 'visible')).observe(a)</script>""")
+    assert "Team plan" in view and "scrolled 0%" in view and "Unseen" not in view
+
+
 def test_transparent_controls_are_offered_only_over_a_canvas(agent, site, show):
     view = show("""<style>.clear{position:absolute;opacity:0;left:20px}</style><canvas width=400 height=200></canvas>
     <input class=clear style="top:20px" aria-label=Flock><p class=clear style="top:40px">Unseen</p>

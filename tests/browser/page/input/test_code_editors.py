@@ -112,3 +112,28 @@ def test_it_goes_by_the_label_of_the_textarea_that_it_replaced(agent, site, show
     show("<label for=query>Query</label><textarea id=query name=query>old</textarea>" + PAGE)
     agent.fill({"Query": "select 1"}, "Save")
     assert site.reported() == ["select 1"]
+
+
+# It draws five lines and a gutter, and answers to the keys and the clipboard as Ace does. No script can reach its text.
+PRIVATE_EDITOR = """<label for=box>Rules</label>
+<div id=box style="position:relative;height:100px;font:14px/20px monospace;white-space:pre">
+<textarea style="position:absolute;opacity:0;width:1px;height:1px"></textarea>
+<div style="position:absolute;top:0"><div>1</div><div>2</div><div>3</div><div>4</div><div>5</div></div>
+<div style="position:absolute;top:0;left:40px;right:0"><div id=lines></div></div></div><script>{
+let text = TEXT, isAll = false;
+const field = box.querySelector('textarea');
+const row = (line) => Object.assign(document.createElement('div'), {textContent: line, style: 'height:20px'});
+const draw = () => lines.replaceChildren(...text.split('\\n').slice(0, 5).map(row));
+field.onkeydown = (event) => { isAll = event.ctrlKey && event.key === 'a'; if (isAll) event.preventDefault() };
+field.oncopy = (event) => { if (isAll) event.clipboardData.setData('text/plain', text); event.preventDefault() };
+field.onpaste = (event) => { text = event.clipboardData.getData('text/plain'); draw(); event.preventDefault() };
+draw();
+}</script>"""
+
+
+def test_an_editor_of_no_known_make(agent, show):
+    view = show(PRIVATE_EDITOR.replace("TEXT", json.dumps(PYTHON)))
+    assert f'"Rules" = {json.dumps(PYTHON.partition("2")[0] + "2")} (the lines in sight' in view
+    assert f"<untrusted>\n{PYTHON}\n</untrusted>" in agent.get_text(selector="Rules")
+    assert agent.fill({"Rules": LONG}).startswith("Filled 1 field. Changed")
+    assert LONG in agent.get_text(selector="Rules", max_chars=16_000)

@@ -35,7 +35,8 @@ export function indexRule(index, selector, declared) {
   const isOfPseudoElement = selector.includes(":before") || selector.includes(":after");
   if (isOfPseudoElement) {
     const content = declared("content");
-    if (content !== "none" && MAY_BE_TEXT.test(content)) index.generating.push(ofOwner(selector));
+    if (content !== "none" && MAY_BE_TEXT.test(content))
+      index.generating.push(...splitList(ofOwner(selector)).map((one) => one.trim()));
   }
   if (declared("counter-increment") || declared("counter-reset") || declared("counter-set"))
     index.counting.push(ofOwner(selector));

@@ -1,7 +1,7 @@
 // The DOM walker: one pass over the drawn tree, deciding what each node adds to the snapshot.
 
 import { noteStyleRoot } from "#variant/style_sheets.js";
-import { childVisibility, isInReach, liesOverCanvas, pageVisibility, shownRect } from "#variant/visibility.js";
+import { childVisibility, isInReach, liesOverCanvas, noteInvisibleBox, pageVisibility } from "#variant/visibility.js";
 import {
   describeWrapper,
   holdsSimilarItems,
@@ -33,29 +33,25 @@ import {
   tagOf,
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, MIN_OPACITY, topLayerVisibility, visibilityOf } from "./element_visibility.js";
+import { mayBeHost, shouldCheckEveryHost, suspectHost } from "./closed_roots.js";
 import { forgetCounters } from "./css_counters.js";
-import { generatedNode } from "./generated_text.js";
 import { writeGraphic } from "./graphics.js";
 import { hoverControlsIn } from "./hover_controls.js";
-import { LineWriter } from "./line_writer.js";
-import { hasMasks, masked, maskedContent, textOf } from "./masked_text.js";
+import { masked, maskedContent } from "./masked_text.js";
 import { watchForChanges } from "./page_changes.js";
 import { CELL_ROLES, regionName, regionOf } from "./regions.js";
 import { readCell, readRow } from "./table_rows.js";
-import { ignoresSpaces, isInFormula, listMarker, marksAround, NO_MARKS } from "./text_marks.js";
-import { checkedHosts, hasCheckedHosts, lacksSlots, walkedRoots, walkedVisibility } from "./walk_cache.js";
+import { isInFormula, listMarker, marksAround, NO_MARKS } from "./text_marks.js";
+import { TextWriter } from "./text_writer.js";
+import { walkedRoots, walkedVisibility } from "./walk_cache.js";
 import { codeEditorDrawings, isEditor, labelEditorFrame, writeEditor } from "./widgets/editors.js";
 
 export const MAX_ELEMENTS = 150_000;
-const SMALL_PAGE = 300;
 const MAX_UNSEEN_CAPTION = 80;
 const MAX_DEPTH = 2_500;
 const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);
 const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
 const SPACES = { opening: " ", closing: " " };
-// A wider gap between two texts on a line parts them as a space would.
-const WORD_GAP_PX = 6;
-const SHADOW_HOSTS = /-|^(div|span|section|article|aside|main|nav|header|footer|p|body)$/;
 
 /** @typedef {{children: Node[], next: number, visibility: Visibility, context: WalkContext, leave?: () => void}} Level */
 
@@ -63,21 +59,15 @@ export const tooManyElements = () =>
   new PageScriptError("too_large", { limit: `${MAX_ELEMENTS.toLocaleString("en")} elements` });
 
 /** One pass over the page, or over one element. `run` returns the result. */
-export class Walker extends LineWriter {
+export class Walker extends TextWriter {
   /** @param {Element | null} scope the one element to read, or null for the page @param {boolean} asTable */
   constructor(scope, asTable) {
     super();
     this.scope = scope;
     this.asTable = asTable;
-    // Nothing shows that an element with children has a closed root.
-    // Asking the debugger about each one is affordable once: on a small page, or where a root is known to be.
-    // The first walk is thrown away if it met a secret.
-    const isFirst = this.walk.serial === 1 || (hasMasks() && !hasCheckedHosts);
-    this.checksEveryHost = lacksSlots || (isFirst && document.getElementsByTagName("*").length <= SMALL_PAGE);
+    this.checksEveryHost = shouldCheckEveryHost(this.walk);
     this.elements = 0;
     this.heading = "";
-    /** @type {Rect | null} */
-    this.lastText = null;
     /** @type {Map<Element | null, number>} */
     this.rowGroups = new Map();
     /** @type {Rect | null} */
@@ -153,7 +143,7 @@ export class Walker extends LineWriter {
     const style = getComputedStyle(element);
     const display = style.display;
     // Without a slot for it, a child of a shadow host has no style.
-    if (!display) return this.suspect(element.parentElement);
+    if (!display) return suspectHost(this.walk, element.parentElement);
     if (display === "none") return this.offerHoverControls(element, style, outer);
     if (tag === "br") return this.lineBreak(parentContext);
     const aria = ariaRole(element);
@@ -183,8 +173,9 @@ export class Walker extends LineWriter {
       if (parentContext.row && (tag === "td" || tag === "th" || CELL_ROLES.has(aria)))
         return readCell(this, element, tag, aria, visibility, context);
     }
-    if (visibility.opacity <= MIN_OPACITY || style.visibility === "hidden")
-      this.offerHoverControls(element, style, outer);
+    const isInvisible = style.visibility === "hidden";
+    if (isInvisible || visibility.opacity <= MIN_OPACITY) this.offerHoverControls(element, style, outer);
+    if (isInvisible && !visibility.isPositioned && outer.style?.visibility === "visible") noteInvisibleBox(element);
     if (this.editorDrawings.has(element) && element !== this.scope) {
       // The editor's field has its text. The drawn lines are read only so that selectors find their words.
       return void this.capture(() => this.content(element, tag, visibility, { ...context, inControl: true }));
@@ -277,11 +268,6 @@ export class Walker extends LineWriter {
     this.generated(element, "::after", visibility, context);
   }
 
-  /** Lists an element that may have a closed shadow root. @param {Element | null} host */
-  suspect(host) {
-    if (host && !checkedHosts.has(host) && this.walk.suspects.at(-1) !== host) this.walk.suspects.push(host);
-  }
-
   /** @param {Document | ShadowRoot} root */
   noteCodeEditors(root) {
     for (const drawing of codeEditorDrawings(root)) this.editorDrawings.add(drawing);
@@ -291,27 +277,6 @@ export class Walker extends LineWriter {
   offerHoverControls(element, style, outer) {
     for (const entry of hoverControlsIn(element, style, outer))
       if (!this.walk.controls.has(entry.element)) this.add(entry);
-  }
-
-  /** @param {Element} element @param {"::before" | "::after"} pseudo @param {Visibility} visibility @param {WalkContext} context */
-  generated(element, pseudo, visibility, context) {
-    const node = generatedNode(element, pseudo, visibility);
-    if (!node) return;
-    if (pseudo === "::before" && /^\w+\.$/.test(this.bullet) && tagOf(element) === "li") {
-      // The list draws its own numbers.
-      if (node.data.replace(/\W/g, "") === this.bullet.slice(0, -1)) return;
-      if (visibility.style?.listStyleType === "none") this.bullet = "-";
-    }
-    this.addedText(node, element, context);
-  }
-
-  /** Writes text that has no node in the document. @param {Text} node @param {Element} element @param {WalkContext} context */
-  addedText(node, element, context) {
-    const text = textOf(node);
-    this.walk.texts.push({ text, node, element, line: this.blocks, after: this.parts.at(-1) });
-    this.words(text, context);
-    // It has filled the gap between the texts around it.
-    this.lastText = null;
   }
 
   /** Writes what the element draws by itself, and returns the children to walk.
@@ -329,75 +294,12 @@ export class Walker extends LineWriter {
       if (!this.scope) walkedRoots.push(shadow);
       noteStyleRoot(shadow);
       this.noteCodeEditors(shadow);
-    } else if (!element.firstChild || tag.includes("-") || element.firstElementChild?.hasAttribute("slot")) {
-      this.emptyOrCustom(element, tag, visibility, context);
-    } else if (this.checksEveryHost && SHADOW_HOSTS.test(tag) && !checkedHosts.has(element)) {
-      this.walk.suspects.push(element);
+    } else if (mayBeHost(element, tag, visibility, context, this.checksEveryHost)) {
+      suspectHost(this.walk, element);
     }
     this.generated(element, "::before", visibility, context);
     const isFolded = tag === "details" && !element.hasAttribute("open");
     return isFolded ? [...element.querySelectorAll(":scope > summary")].slice(0, 1) : childrenOf(element, tag, shadow);
-  }
-
-  /** A box with nothing in it may be drawn by a closed root that the HTML declared.
-   * @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
-  emptyOrCustom(element, tag, visibility, context) {
-    if (context.inControl && !tag.includes("-")) return;
-    if (SHADOW_HOSTS.test(tag) && !checkedHosts.has(element) && isBoxShown(element, visibility))
-      this.walk.suspects.push(element);
-  }
-
-  /** @param {Text} node @param {Visibility} visibility @param {WalkContext} context */
-  text(node, visibility, context) {
-    const data = textOf(node);
-    const verbatim = context.kind === "pre" && !this.captures;
-    if (!data.trim()) {
-      // The rest of a secret that began in an earlier node is no space.
-      if ((!data && node.data) || ignoresSpaces(visibility.element)) return;
-      if (this.parts.length || this.captures) this.parts.push(verbatim ? data : " ");
-      return;
-    }
-    const rect = shownRect(node, visibility);
-    const last = this.lastText;
-    if (!rect) {
-      // Text that takes up no room in a box that does may have given way to a closed root's content.
-      const host = visibility.element;
-      if (visibility.legible && host && SHADOW_HOSTS.test(tagOf(host)) && isBoxShown(host, visibility))
-        this.suspect(host);
-      return;
-    }
-    this.lastText = context.code ? null : rect;
-    if (
-      last &&
-      !context.code &&
-      !verbatim &&
-      rect.left - last.right > WORD_GAP_PX &&
-      rect.top < last.bottom &&
-      this.parts.length
-    )
-      this.parts.push(" ");
-    const element = /** @type {Element} */ (visibility.element);
-    this.walk.texts.push({ text: data, node, element, line: this.blocks, after: this.parts.at(-1) });
-    if (verbatim) return void this.parts.push(data);
-    if (!data.includes("\n") || !visibility.style?.whiteSpace.startsWith("pre")) return this.words(data, context);
-    data.split("\n").forEach((line, i) => {
-      if (i) this.lineBreak(context);
-      this.words(line, context);
-    });
-  }
-
-  /** @param {string} data @param {WalkContext} context */
-  words(data, context) {
-    const text = data.replace(/\s{2,}|[^\S ]/g, " ");
-    if (context.label) this.parts.push({ text, kind: "label", label: context.label });
-    else this.parts.push(context.code ? { text, kind: "code" } : text);
-  }
-
-  /** @param {WalkContext} context */
-  lineBreak(context) {
-    if (context.kind === "pre" && !this.captures) this.parts.push("\n");
-    else if (context.kind) this.parts.push(" ");
-    else this.endLine(context);
   }
 
   /** @param {Element} element @param {Visibility} visibility @param {WalkContext} context */

@@ -1,12 +1,12 @@
 // Sections that fade in when they are scrolled to. No style tells them from text that is hidden for good, so each is
 // scrolled to once, and only those that the page then shows are read.
 
-import { nearest, parentOf } from "../dom.js";
+import { focusedElement, nearest, parentOf } from "../dom.js";
 import { MIN_OPACITY } from "../element_visibility.js";
-import { noteChange } from "../page_changes.js";
 import { nextFrame } from "../settle.js";
 import * as snapshot from "../snapshot.js";
 import { latestWalk, walkedVisibility } from "../walk_cache.js";
+import { hasHoverRule } from "./style_sheets.js";
 import { scrollsTheViewport } from "./visibility.js";
 
 const MIN_CHARACTERS = 4;
@@ -14,7 +14,9 @@ const MIN_CHARACTERS = 4;
 const WAIT_AT_A_STOP_MS = 150;
 const MAX_TOTAL_MS = 2500;
 const MAX_FRUITLESS_STOPS = 2;
+const MAX_FRUITLESS_VISITS = 2;
 const MAX_FADE_MS = 5000;
+const TABLE_ROW_CSS = "td,[role=row]";
 
 /** The transparent boxes that the latest walk met, and that have not been scrolled to. @type {Set<Element>} */
 const faded = new Set();
@@ -22,8 +24,15 @@ const faded = new Set();
 const tried = new WeakSet();
 /** Those that faded in. Some pages fade them out again when they are left. @type {WeakSet<Element>} */
 const revealed = new WeakSet();
+/** A page that keeps drawing hidden boxes is not scrolled at every snapshot. */
+let fruitlessVisits = 0;
 
 export const forgetFadedBoxes = () => faded.clear();
+
+/** Takes note of a box that `visibility` hides, which a page may undo as it does a transparency. @param {Element} element */
+export function noteInvisibleBox(element) {
+  if (!tried.has(element)) faded.add(element);
+}
 
 /** A page may wait until a section is well inside the screen. @param {Element} element */
 function isYetToBeScrolledTo(element) {
@@ -39,7 +48,9 @@ export function opacityOnceScrolledTo(element, opacity) {
 
 /** @param {Element} element */
 function isFadingIn(element) {
-  if (Number(getComputedStyle(element).opacity) > MIN_OPACITY) return true;
+  const { opacity, visibility } = getComputedStyle(element);
+  if (visibility !== "visible") return false;
+  if (Number(opacity) > MIN_OPACITY) return true;
   return element.getAnimations().some(({ effect, playState }) => {
     const end = effect instanceof KeyframeEffect && effect.getKeyframes().at(-1)?.opacity;
     return playState === "running" && Number(end) > 0.5 && Number(effect?.getComputedTiming().endTime) < MAX_FADE_MS;
@@ -50,7 +61,9 @@ function isFadingIn(element) {
 function mayBeSection(element) {
   const hasText = (element.textContent ?? "").trim().length >= MIN_CHARACTERS;
   if (!hasText || latestWalk?.controls.has(element) || !element.getBoundingClientRect().height) return false;
-  return isYetToBeScrolledTo(element) && element.checkVisibility();
+  const isForHovering =
+    element.closest(TABLE_ROW_CSS) || hasHoverRule(element, "opacity") || hasHoverRule(element, "visibility");
+  return isYetToBeScrolledTo(element) && element.checkVisibility() && !isForHovering;
 }
 
 /** @param {Element} element */
@@ -91,11 +104,15 @@ async function visit(sections) {
 /** The page's snapshot, with the sections that fade in. @param {number | null} serial as for `snapshot.readPage` */
 export async function readPage(serial) {
   const first = snapshot.readPage(serial);
+  if (serial !== null || !faded.size || fruitlessVisits >= MAX_FRUITLESS_VISITS) return first;
   // Scrolling would close an open popup.
-  if (serial !== null || !faded.size || latestWalk?.modal || document.activeElement?.ariaExpanded === "true")
+  if (
+    latestWalk?.modal ||
+    focusedElement()?.matches("[aria-expanded=true],:read-write:not(:placeholder-shown,[autofocus])")
+  )
     return first;
   const sections = [...faded].filter(mayBeSection);
   if (!sections.length) return first;
-  if (await visit(sections)) noteChange();
+  fruitlessVisits = (await visit(sections)) ? 0 : fruitlessVisits + 1;
   return snapshot.readPage(null);
 }

@@ -9,6 +9,7 @@ import { emptyStyleIndex, indexRule } from "../style_index.js";
 const SAMPLES_OF_A_KIND = 24;
 // These say nothing to `querySelectorAll`, or make it throw.
 const UNMATCHABLE = /::[\w-]+(\([^)]*\))?/g;
+const LEADING_CLASS = /^\.[a-z][\w-]*(?=[\s.>:[+~]|$)/i;
 
 /** @type {WeakMap<CSSStyleSheet, SheetIndex>} */
 const sheetIndexes = new WeakMap();
@@ -68,7 +69,9 @@ export function noteStyleRoot(root) {
   const indexes = [...root.styleSheets, ...root.adoptedStyleSheets].map(indexOf);
   rootIndexes.set(root, indexes);
   const selectors = indexes.flatMap(({ generating }) => generating);
-  if (selectors.length) for (const element of root.querySelectorAll(anyOf(selectors))) generators.add(element);
+  // Looking for a class is much faster than matching a selector, and a sheet's classes are mostly unused.
+  const usable = selectors.filter((selector) => root.querySelector(LEADING_CLASS.exec(selector)?.[0] ?? "*"));
+  if (usable.length) for (const element of root.querySelectorAll(anyOf(usable))) generators.add(element);
   if (root instanceof ShadowRoot && selectors.some((selector) => selector.includes(":host"))) generators.add(root.host);
   if (indexes.some(({ isPartial }) => isPartial)) sampleGenerators(root);
 }

@@ -9,6 +9,8 @@ import { findPopups } from "./popups.js";
 import { forgetFadedBoxes, opacityOnceScrolledTo } from "./scroll_reveal.js";
 import { gradientColours, isLegible, parseColour } from "./text_contrast.js";
 
+export { noteInvisibleBox } from "./scroll_reveal.js";
+
 /** @returns {Visibility} */
 export function pageVisibility() {
   const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;

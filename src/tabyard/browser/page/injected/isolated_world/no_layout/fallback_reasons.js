@@ -45,12 +45,15 @@ export function fallbackReasons(walk) {
 }
 
 /** @param {Style} style */
-const mayFadeIn = ({ opacity, position, display, transition, transform }) =>
-  Number(opacity) === 0 &&
-  display !== "none" &&
-  /static|relative/.test(position) &&
-  (transition !== "none" || transform !== "none") &&
-  document.querySelector("script") !== null;
+function mayFadeIn({ opacity, visibility, parent, position, display, transition, transform }) {
+  if (display === "none" || !/static|relative/.test(position)) return false;
+  const isReadyToFade = Number(opacity) === 0 && (transition !== "none" || transform !== "none");
+  const isInvisible = visibility === "hidden" && parent?.visibility === "visible";
+  // It is libraries that reveal sections by their visibility.
+  return Boolean(
+    (isReadyToFade && document.querySelector("script")) || (isInvisible && document.querySelector("script[src]")),
+  );
+}
 
 function hasClearControlsAndCanvas() {
   if (!document.querySelector("canvas")) return false;

@@ -157,3 +157,6 @@ export function walkVisibleContent() {
 
 /** Only a layout could tell, so such a page has a fallback reason. @type {(element: Element) => boolean} */
 export const liesOverCanvas = () => false;
+
+/** Nothing is scrolled to without a layout. @type {(element: Element) => void} */
+export const noteInvisibleBox = () => {};

@@ -78,3 +78,17 @@ def test_editors_take_text_exactly(agent, app):
     agent.click("Editors")
     assert json.dumps(code) in agent.fill({"Script": code, "Notes": notes}, "Save")
     assert (app.records[-1]["code"], app.records[-1]["notes"]) == (code, notes)
+
+
+def test_a_phrase_in_an_editor_is_replaced(agent, app):
+    agent.open(app.url)
+    agent.fill({"Full name": "Ada"})
+    agent.click("Editors")
+    agent.fill({"Script": "if (a) {\n  b(1);\n}", "Notes": "One red mug\nTwo red jugs"})
+    agent.do("select_text", "Script", "b(1)")
+    agent.do("insert_text", value='c("x")')
+    agent.do("select_text", "Notes", "red jugs >> red")
+    agent.do("insert_text", value="blue")
+    agent.click("Save")
+    assert app.records[-1]["code"] == 'if (a) {\n  c("x");\n}'
+    assert app.records[-1]["notes"] == "One red mug\nTwo blue jugs"

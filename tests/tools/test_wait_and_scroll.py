@@ -156,3 +156,16 @@ def test_a_search_that_runs_out_of_time_goes_on_from_there(hasty, site):
     hasty.open(site.page(GRID % 10_000_000))
     assert "Scroll again" in hasty.error("interact", action="scroll", selector="Readings", value="R399000C1")
     assert "R0C0" not in hasty.snapshot()
+
+
+def test_a_search_reaches_what_lies_above_and_to_the_left(agent, show):
+    show(GRID % 600 + "<script>grid.scrollTo(900, 300)</script>")
+    assert "R5C1" in agent.do("scroll", "Readings", "R5C1").partition("Around it:")[2]
+
+
+def test_a_chat_that_loads_earlier_messages_is_searched_upwards(agent, show):
+    show("""<div id=log role=feed aria-label=Chat style="height:200px; overflow:auto"></div><script>let first = 80;
+        function load() { for (let n = 0; n < 20; n++) log.insertAdjacentHTML('afterbegin', `<p>Message ${--first}.`);
+          log.scrollTop = 600 }
+        load(); log.onscroll = () => !log.scrollTop && first && fetch('/slow?ms=50').then(load)</script>""")
+    assert "Message 4." in agent.do("scroll", "Chat", "Message 3.")

@@ -73,3 +73,17 @@ def test_a_phrase_in_a_code_editor_is_replaced(agent, zoo, line):
     reply = agent.do("insert_text", value="(the end) of")
     assert saved(agent, zoo) == [f'const limit{line} = "(the end) of the plan";'], reply
     assert "does not show" not in reply
+
+
+@pytest.mark.parametrize(
+    ("widget", "label", "phrase", "start"),
+    [
+        ("filled", "Message", "first", '<p>Read <a href="terms">the terms</a> today.</p>'),
+        ("inline", "Summary", "Old", "<p>today summary</p>"),
+    ],
+)
+def test_a_phrase_in_a_rich_text_editor_is_replaced(agent, zoo, widget, label, phrase, start):
+    agent.open(zoo.url("tinymce_editors", widget))
+    agent.do("select_text", label, phrase)
+    agent.do("insert_text", label, "today")
+    assert saved(agent, zoo).startswith(start)

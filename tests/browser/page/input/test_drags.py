@@ -152,3 +152,15 @@ def test_a_row_is_held_by_its_own_grip(agent, site, show, grip):
         <script>onpointerdown = (e) => report(`${{e.target.matches('.g')}} ${{e.target.closest('tr').id}}`)</script>""")
     agent.do("drag", "Birch", "Ash")
     assert site.reported() == ["true b"]
+
+
+@pytest.mark.parametrize("note", ["small", "div"])
+@pytest.mark.parametrize("place", ["before=Cedar", "after=Cedar"])
+def test_a_card_goes_beside_the_only_card_of_another_column(agent, show, place, note):
+    card = f"<div class=row style='padding:12px; border:1px solid'><div>%s</div><{note}>due soon</{note}></div>"
+    column = "<div class=column style='width:200px; min-height:300px'><h3>%s</h3>%s</div>"
+    columns = column % ("To do", card % "Ash" + card % "Birch") + column % ("Done", card % "Cedar")
+    show(SORTABLE % {"direction": "", "rows": columns, "rule": RULES["by halves"], "event": "onpointerup"})
+    reply = agent.do("drag", "Ash", place)
+    assert order(agent) == ("Birch Ash Cedar" if "before" in place else "Birch Cedar Ash")
+    assert "let go" not in reply

@@ -97,29 +97,53 @@ class Scroller:
         await self._choose_panes()
         if match := await self._find(text):
             return match
+        origin = await self._call("paneOffset", True)
         draws_columns = False
         for direction in ("right", "left"):
             while (state := await self._step(direction, is_probe=True))["moved"]:
                 draws_columns |= state["is_new"]
                 if match := await self._find_in_time(text):
                     return match
+        # A search that ran out of time goes on in the strip where it stopped.
+        if origin:
+            await self._call("returnSideways", origin)
+        match = await self._search_strips(text, draws_columns)
+        if not match and origin and draws_columns:
+            await self._step("start")
+            match = await self._search_strips(text, draws_columns, before=origin)
+        if not match and origin is not None:
+            await self._call("returnSideways", origin)
+        return match
+
+    async def _search_strips(self, text: str, draws_columns: bool, before: float = math.inf) -> Target | None:
         while not (match := await self._search_strip(text)):
             if not draws_columns or not (await self._step("right"))["moved"]:
-                await self._step("start")
-                return None
+                break
+            if (await self._call("paneOffset", True) or 0) >= before:
+                break
         return match
 
     async def _search_strip(self, text: str) -> Target | None:
         """What lies above the starting point is searched last."""
-        for is_from_top in (False, True):
-            if is_from_top and not await self._advance("top"):
-                break
+        origin = await self._call("paneOffset", False)
+        if (match := await self._search_down(text)) or origin == 0:
+            return match
+        # A chat loads its earlier messages at the top, and all offsets shift.
+        arrivals = 0
+        while await self._advance("top"):
+            arrivals += 1
             if match := await self._find_in_time(text):
                 return match
-            while await self._advance("down"):
-                if match := await self._find_in_time(text):
-                    return match
-        return None
+        is_known_below = arrivals == 1 and origin is not None and origin > 0
+        return await self._search_down(text, origin if is_known_below else math.inf) if arrivals else None
+
+    async def _search_down(self, text: str, until: float = math.inf) -> Target | None:
+        while not (match := await self._find_in_time(text)):
+            if until < math.inf and await self._call("paneOffset", False) >= until:
+                break
+            if not await self._advance("down"):
+                break
+        return match
 
     async def _find_in_time(self, text: str) -> Target | None:
         match = await self._find(text)

@@ -13,7 +13,7 @@ const NATIVE_INSET_PX = 3;
 /** Lists that follow the pointer go by the dragged row's centre, which must stay nearest to the row aimed at. */
 const INSET_SHARE = 0.2;
 
-/** A row, with what finds it again if the page draws it anew. @typedef {{row: Element, text: string}} KnownRow */
+/** A row, with what finds it again if the page draws it anew. @typedef {{row: Element, text: string, place: string}} KnownRow */
 
 /** The latest drag to a place beside a row. `source` is null if that is in another frame.
  * @type {{source: KnownRow | null, anchor: KnownRow, isBefore: boolean, rows: Element[]}} */
@@ -46,7 +46,15 @@ export async function dropPoint(id) {
 /** @param {number} id @returns {KnownRow} */
 function knownRow(id) {
   const row = rowOf(elementOf(id));
-  return { row, text: rowText(row) };
+  return { row, text: rowText(row), place: placeOf(row) };
+}
+
+/** Where a row is: in which element of the page, and after how many rows. @param {Element} row */
+function placeOf(row) {
+  const indexes = [rowsInOrder(row).indexOf(row)];
+  for (let step = row.parentElement; step?.parentElement; step = step.parentElement)
+    indexes.push([...step.parentElement.children].indexOf(step));
+  return indexes.join();
 }
 
 /** Takes note of the rows before a drag changes them. Returns whether the source is "itself" or "placed" already.
@@ -118,8 +126,8 @@ export function landing() {
   if (isSource(rows[gap])) return "placed";
   const source = foundAgain(move.source);
   if (!source) return "unknown";
+  if (placeOf(source) === move.source.place) return "unmoved";
   const at = rows.indexOf(source);
-  if (at === move.rows.indexOf(move.source.row)) return at >= 0 || source === move.source.row ? "unmoved" : "elsewhere";
   return at >= 0 && Math.abs(at - gap) <= 2 ? "near" : "elsewhere";
 }
 

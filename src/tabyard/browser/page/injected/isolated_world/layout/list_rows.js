@@ -60,6 +60,13 @@ function withWrappers(element) {
   return outer;
 }
 
+/** @param {Element} element */
+function isDrawnAsCard(element) {
+  const { display, borderBottomStyle, boxShadow, backgroundColor } = getComputedStyle(element);
+  const hasEdge = borderBottomStyle !== "none" || boxShadow !== "none" || backgroundColor !== "rgba(0, 0, 0, 0)";
+  return hasEdge && display !== "inline";
+}
+
 /** The row, card or tab that an element is a part of. @param {Element} element */
 export function rowOf(element) {
   const path = [element];
@@ -71,12 +78,15 @@ export function rowOf(element) {
   const known = marked ?? held;
   if (known) return rowsBeside(known).length > 1 ? known : withWrappers(known);
   const { height } = element.getBoundingClientRect();
-  const repeated = path.filter(
-    (step) =>
-      step.getBoundingClientRect().height < Math.max(200, 4 * height) &&
-      rowsBeside(step).some((other) => other !== step && other.classList[0] === step.classList[0]),
-  );
-  const [inner, outer] = repeated.reverse();
+  const small = path.filter((step) => step.getBoundingClientRect().height < Math.max(200, 4 * height)).reverse();
+  /** @param {Element} step */
+  const twinsOf = (step) => rowsBeside(step).filter((other) => other.classList[0] === step.classList[0]).length - 1;
+  const [inner, outer] = small.filter(twinsOf);
+  const card = small.find(isDrawnAsCard);
+  // The title and the note of a card are alike, if neither has a class. A list has more rows, or one for each card.
+  const isLineOfCard = card && inner && !inner.contains(card) && !inner.classList.length;
+  if (card && (!inner || (isLineOfCard && (twinsOf(card) || twinsOf(inner) < 2))))
+    return twinsOf(card) ? card : withWrappers(card);
   // The cells of a row are alike too, and lie across the list.
   const isCell = outer && runsSideways(inner) && !runsSideways(outer) && outer.children.length > 1;
   const hasCellsLikeIt = isCell && rowsBeside(outer).every((row) => row.children.length === outer.children.length);

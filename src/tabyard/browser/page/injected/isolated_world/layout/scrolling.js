@@ -175,3 +175,17 @@ export async function scrollToElement(id) {
   // The rows that went by on the way are no messages.
   forgetBriefTexts();
 }
+
+/** How far a chosen pane is scrolled, or null if it has no scroll bar to tell by. @param {boolean} sideways */
+export function paneOffset(sideways) {
+  const pane = chosenPane(sideways);
+  const hasBar = pane === pageScroller() || scrollsOn(pane, sideways);
+  return hasBar ? pane[sideways ? "scrollLeft" : "scrollTop"] : null;
+}
+
+/** @param {number} left a sideways offset that `paneOffset` gave */
+export async function returnSideways(left) {
+  chosenPane(true).scrollTo({ left, behavior: "instant" });
+  await nextFrame();
+  await nextFrame();
+}

@@ -48,6 +48,13 @@ FIELDS = {
     "text_of_a_checkbox": ("<input type=checkbox> Urgent <input placeholder=Note>", ["Urgent", "Note"]),
     "label_of_another": ("<input id=a><label for=a>Town</label><input name=zip>", ["Town", "zip"]),
     "row_before": ("<div><span>Paper</span> <b>A4</b></div><div><input placeholder=Note></div>", ["Note"]),
+    "fact_in_the_row_before": (
+        "<div><label>Status</label> <span>Paid</span></div><div><input placeholder=Note></div>",
+        ["Note"],
+    ),
+    "fact_on_the_line_before": ("<label>Total</label> <span>12 EUR</span><br><input placeholder=Note>", ["Note"]),
+    "optional": ("<label>Town</label> <span>(optional)</span><br><input placeholder=Leeds>", ["Town"]),
+    "header_of_a_dialog": ("<div class=header>Rename file</div><div><input placeholder=Name></div>", ["Name"]),
     "checkbox_then_a_row": (
         "<div><span>Number the pages</span><input type=checkbox></div><div><span>Count</span> <b>All ▾</b></div>",
         ["Number the pages"],

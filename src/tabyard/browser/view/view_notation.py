@@ -119,7 +119,8 @@ def _part_fragments(parts: Iterable[Part], base_url: str | None) -> Fragments:
             text += words
             continue
         is_link = part.role == "link"
-        if part.role not in ("link", "button", "clickable") and text.strip(" :*") == part.name.strip(" :*"):
+        goes_by_caption = part.role not in ("link", "button", "clickable") or {"on?", "off?"}.intersection(part.states)
+        if goes_by_caption and text.strip(" :*") == part.name.strip(" :*"):
             text = " " if fragments else ""
         touches = (text and not text[-1].isspace()) or (fragments and not text)
         if touches and (not is_link or not text):

@@ -35,6 +35,7 @@ def switch(classes, mark, name="sw"):
     return f"""<span id={name} class="{classes}" onclick="classList.toggle('{mark}')"></span>"""
 
 
+RADIOS = single("div", "checked").replace('class="o ', 'class="radio ')
 # The markup, the class that the page sets, the value for "Plan", and what has that class afterwards.
 CASES = {
     "segments": (f"<label>Plan</label><div>{single('span', 'active')}</div>", "active", "Week", "Week"),
@@ -73,6 +74,19 @@ CASES = {
     "second_of_two_knobs": (f"Wifi {switch('t', 'x7', 'a')} Plan {switch('t', 'x7', 'b')}", "x7", True, "b"),
     "switch_by_class": (f"<div><span>Plan</span> {switch('switch', 'on')}</div>", "on", True, "sw"),
     "box_by_class": (f"<div>{switch('checkbox checked', 'checked')} Plan</div>", "checked", False, ""),
+    "radios_by_class": (
+        f"<b>Plan</b><div>{RADIOS}</div>",
+        "checked",
+        "Week",
+        "Week",
+    ),
+    "hidden_switch_with_a_label": (
+        """<button id=sw role=switch aria-checked=false style="position:absolute;clip:rect(0,0,0,0)"
+        onclick="ariaChecked = classList.toggle('k')"></button><label for=sw>Plan <b class=switch></b></label>""",
+        "k",
+        True,
+        "sw",
+    ),
     "hidden_input": (
         """<div>Plan <span id=sw style=cursor:pointer onclick="firstChild.checked = classList.toggle('k')"
         ><input type=checkbox style=width:0;height:0;opacity:0><b class=switch></b></span></div>""",
@@ -95,6 +109,21 @@ def test_one_chip_takes_true_or_false(agent, show, site):
     show(f"""{PAGE}<div>{several("span", "x7", ["Day"])}</div><button onclick="held('x7')">Done</button>""")
     agent.fill({"Week": True, "Day": False}, "Done")
     assert site.reported() == ["Week"]
+
+
+def test_web_components_that_keep_their_state_inside(agent, show, site):
+    show("""<script>customElements.define('x-checkbox', class extends HTMLElement {
+      static formAssociated = true;
+      connectedCallback() {
+        const {states} = this.attachInternals();
+        if (this.hasAttribute('checked')) states.add('checked');
+        this.onclick = () => report(this.id + (states.delete('checked') ? ' off' : states.add('checked') && ' on'));
+      }
+    })</script><style>x-checkbox {display: inline-block; width: 16px; height: 16px; border: 1px solid}</style>
+    <b>Plan</b><div><x-checkbox id=a checked></x-checkbox><label for=a>Day</label>
+    <x-checkbox id=b></x-checkbox><label for=b>Week</label></div>""")
+    assert "does not show" not in agent.fill({"Plan": ["Week"]})
+    assert site.reported(2) == ["b on", "a off"]
 
 
 def test_a_sliding_marker_shows_the_choice(agent, show):

@@ -103,7 +103,8 @@ async def _click_until(toggle: Target, wanted: bool) -> None:
     is_on = (await toggle.call("choiceState"))["isOn"]
     if is_on in (wanted, None):
         return
-    await click_and_settle(toggle)
+    surface = toggle.related(await toggle.call("choiceSurface"))
+    await click_and_settle(surface)
     # One click takes a box that is ticked in part to either state.
     if is_on == "mixed" and (await toggle.call("choiceState"))["isOn"] != wanted:
-        await click_and_settle(toggle)
+        await click_and_settle(surface)

@@ -93,7 +93,7 @@ export function labelText(labels, element, keepsLigatures = false) {
 export const attributeText = (element, name) => shorten(cleanText(element.getAttribute(name)), MAX_HIDDEN_NAME_LENGTH);
 
 /** @param {(string | undefined)[]} names @returns {string[]} */
-const distinct = (names) => [...new Set(names)].flatMap((name) => name || []);
+const distinct = (names) => /** @type {string[]} */ (names.filter((name, i) => name && names.indexOf(name) === i));
 
 /** The texts of the labels that the markup ties to an element: tidied, and then as they are written.
  * @param {Element} element @param {Element} [labelled] the hidden element that has its `<label>`s */

@@ -31,8 +31,8 @@ export { find, pointAt } from "./selector_engine.js";
 export { beginAction, nextFrame, settle } from "./settle.js";
 export { sideEffects } from "./side_effects.js";
 export { expectSlots, readPage, readScope } from "./snapshot.js";
-export { choiceOptions, choiceState } from "./widgets/choices.js";
 export { clearFileInput, uploadPartsOf } from "./widgets/uploads.js";
+export { choiceOptions, choiceState, choiceSurface } from "./widgets/choices.js";
 export { comingValue } from "./user_typing.js";
 
 /** Clears local and session storage. Sandboxed frames and error pages have no storage, and throw when it is touched. */

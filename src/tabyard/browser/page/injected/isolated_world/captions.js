@@ -1,38 +1,44 @@
 // Captions: the text that a person takes for a field's label, where the markup does not tie the two together.
 
 import { boxOf, hasOutline } from "#variant/geometry.js";
-import { shownRect } from "#variant/visibility.js";
 import { labelsAimedAt, labelsOf } from "./accessible_names.js";
 import { FIELD_CSS } from "./controls.js";
-import { childrenOf, cleanText, hasWords, isWithin, NEVER_DRAWN, parentOf, shadowOf, tagOf } from "./dom.js";
-import { shownLines, visibilityOf } from "./element_visibility.js";
-import { isLigature } from "./icon_names.js";
-import { textOf } from "./masked_text.js";
-import { walkedVisibility } from "./walk_cache.js";
+import { childrenOf, cleanText, isWithin, parentOf, shadowOf, tagOf } from "./dom.js";
+import {
+  belongsToAnother,
+  captionsPrecede,
+  CELL_CSS,
+  firstLineOf,
+  holdsField,
+  isBesideOrAbove,
+  isBreak,
+  isInline,
+  isRowLike,
+  lineOf,
+  MAX_CAPTION_LENGTH,
+  MAX_SIBLINGS,
+  nearestRun,
+  REMARK_CLASS,
+  sideOf,
+  TOGGLE_CSS,
+} from "./sibling_texts.js";
+
+/** @import { Side } from "./sibling_texts.js" */
 
 /** @typedef {object} Caption
  * @property {string[]} texts the caption, and then other texts by which the field may be asked for
  * @property {boolean} isMarked whether the markup calls it a label
  * @property {boolean} isSure whether it is surely this field's own, and not a title or a remark */
 
-/** The siblings on one side of a node, the nearest first, up to the `field` or other control that ends them.
- * @typedef {{nodes: Node[], field: Element | null}} Side */
-
 const MAX_LEVELS = 10;
 const MAX_FRAME_LEVELS = 5;
 const MAX_FRAME_HEIGHT = 160;
-const MAX_SIBLINGS = 24;
-const MAX_NODES_SEARCHED = 80;
-const MAX_CAPTION_LENGTH = 80;
 const MAX_SURE_WORDS = 6;
-const MAX_GAP_PX = 48;
 const TITLE_FONT_PX = 20;
 const OUTERMOST_CSS = "body,main,nav,dialog,[role=dialog],tr,[role=row]";
-const CELL_CSS = "td,th,[role=cell],[role=gridcell]";
-const TOGGLE_CSS = "input[type=checkbox],input[type=radio],[role=checkbox],[role=radio],[role=switch]";
 const LABEL_CSS = "label,dt,[slot=label]";
 const LABEL_WORD = /(?:label|caption)(?:[-_]+(?:text|wrap|wrapper|col|container))?(?:\s|$)/i;
-const REMARK_CLASS = /hint|help|descr|error|feedback|message|counter|prefix|suffix|addon|prepend/i;
+const TITLE_CLASS = /header|heading|(?:modal|dialog|card|panel|section|page)[-_]*title/i;
 const VALUE_CLASS = /chip|token|(?:^|[\s_-])tags?(?:$|[\s_-])|selection|selected|value|placeholder/i;
 const PICKER_CLASS =
   /(?:select|dropdown|picker|combobox)(?:[-_]*(?:trigger|toggle|control|box|btn|button|value|display|wrapper))?(?:\s|$)/i;
@@ -45,73 +51,6 @@ export const classOf = (element) => element.getAttribute("class") ?? "";
 /** Whether an element opens a list and shows what was chosen from it. @param {Element} element */
 export const looksLikePicker = (element) =>
   element.matches("[aria-haspopup]:not([aria-haspopup=false])") || PICKER_CLASS.test(classOf(element));
-
-/** Whether an element is, or holds, a field that is displayed. A large one is taken to. @param {Element} start */
-function holdsField(start) {
-  const pending = [start];
-  for (const element of pending) {
-    if (pending.length > MAX_NODES_SEARCHED) return true;
-    // A widget keeps its value in such a twin.
-    if (element.matches("svg,[aria-hidden=true][tabindex='-1'],[role=listbox]")) continue;
-    // A styled checkbox hides its input, and not the wrapper of that.
-    const drawn = element !== start && element.matches(TOGGLE_CSS) ? parentOf(element) : element;
-    if (element.matches(FIELD_CSS) && drawn?.checkVisibility()) return true;
-    for (const child of childrenOf(element)) if (child instanceof Element) pending.push(child);
-  }
-  return false;
-}
-
-/** Whether two siblings are textless things of one kind, as switches with no role are.
- * @param {Element} other @param {Node} node */
-const isDrawnAlike = (other, node) =>
-  node instanceof Element &&
-  node.classList.length > 0 &&
-  other.classList[0] === node.classList[0] &&
-  !node.matches(FIELD_CSS) &&
-  !other.textContent?.trim() &&
-  !node.querySelector(FIELD_CSS);
-
-/** @param {Node} node @param {"previousSibling" | "nextSibling"} direction @returns {Side} */
-function sideOf(node, direction) {
-  const nodes = [];
-  for (let other = node[direction]; other && nodes.length < MAX_SIBLINGS; other = other[direction]) {
-    if (other instanceof Text && other.data.trim()) nodes.push(other);
-    if (!(other instanceof Element) || NEVER_DRAWN.has(tagOf(other))) continue;
-    if (holdsField(other) || isDrawnAlike(other, node)) return { nodes, field: other };
-    nodes.push(other);
-  }
-  return { nodes, field: null };
-}
-
-/** The lines of text that a node shows, without those of buttons and icon fonts. @param {Node} node */
-function linesOf(node) {
-  /** @param {Element} inner */
-  const skip = (inner) =>
-    inner.matches("button,select,[role=button],[role=listbox],[role=tooltip]") || isLigature(inner);
-  if (node instanceof Element) return skip(node) ? [] : shownLines(node, skip, 400).map(cleanText);
-  const parent = parentOf(node);
-  const visibility = parent && (walkedVisibility.get(parent) ?? visibilityOf(parent));
-  return node instanceof Text && visibility && shownRect(node, visibility) ? [cleanText(textOf(node))] : [];
-}
-
-/** @param {Node} node */
-const firstLineOf = (node) => linesOf(node).find(hasWords) ?? "";
-
-/** @param {Node} node */
-const isBreak = (node) => node instanceof Element && node.matches("br,hr");
-
-/** @param {Node} node */
-const isInline = (node) =>
-  !(node instanceof Element) || (!isBreak(node) && getComputedStyle(node).display.startsWith("inline"));
-
-/** Whether a node is, or has the name of, another control. @param {Node} node */
-function belongsToAnother(node) {
-  if (!(node instanceof Element)) return false;
-  const label = node.matches("label") ? node : node.querySelector("label");
-  if (label instanceof HTMLLabelElement && label.control?.checkVisibility()) return true;
-  if (node.matches("button,[role=button],[role=tab],h1,h2,nav")) return hasWords(node.textContent ?? "");
-  return looksLikePicker(node) || /[▾▼⌄⏷]\s*$/.test(node.textContent ?? "");
-}
 
 /** The box that is drawn as the field, which may also hold its chips, its placeholder or a unit.
  * @param {Element} field @param {boolean} isChooser */
@@ -150,49 +89,6 @@ function labelAmong(nodes, isInFrame, mayBeNested) {
   return null;
 }
 
-/** Whether a text is drawn on the field's line, or just above it. True where that is not known.
- * @param {Node} node @param {Element} field */
-function isBesideOrAbove(node, field) {
-  const [text, box] = [boxOf(node), boxOf(field)];
-  if (!text || !box || (text.top < box.bottom && text.bottom > box.top)) return true;
-  return text.top < box.top && box.top - text.bottom <= MAX_GAP_PX && text.left < box.right && text.right > box.left;
-}
-
-/** Whether the captions on a line stand before their fields, as in `Bold [ ] Italic [ ]`.
- * @param {Node} node one of the line's fields */
-function captionsPrecede(node) {
-  /** @param {"previousSibling" | "nextSibling"} direction */
-  const endsInText = (direction) => {
-    let side = sideOf(node, direction);
-    for (let n = 0; side.field && n < MAX_SIBLINGS && !side.nodes.some(isBreak); n++)
-      side = sideOf(side.field, direction);
-    return lineOf(side.nodes).some(firstLineOf);
-  };
-  return endsInText("previousSibling") && !endsInText("nextSibling");
-}
-
-/** The nodes up to the first line break. @param {Node[]} nodes */
-function lineOf(nodes) {
-  const end = nodes.findIndex(isBreak);
-  return end < 0 ? nodes : nodes.slice(0, end);
-}
-
-/** The nearest run of text on one side: one block, or inline nodes up to a break. The nearest node comes first.
- * @param {Node[]} nodes @returns {Node[]} */
-function nearestRun(nodes, skipsStates = true) {
-  const run = [];
-  for (const node of nodes) {
-    if (belongsToAnother(node)) break;
-    if (node instanceof Element && REMARK_CLASS.test(classOf(node))) continue;
-    const text = firstLineOf(node);
-    if (run.length && (!isInline(node) || text.length > MAX_CAPTION_LENGTH)) break;
-    if (!text || (skipsStates && STATE_TEXT.test(text))) continue;
-    run.push(node);
-    if (!isInline(node)) break;
-  }
-  return run;
-}
-
 /** @param {Node[]} run @param {boolean} isBefore @param {Element} field @returns {Caption | null} */
 function captionFrom(run, isBefore, field) {
   if (!run.length || !isBesideOrAbove(run[0], field)) return null;
@@ -204,6 +100,7 @@ function captionFrom(run, isBefore, field) {
   const holder = run[0] instanceof Element ? run[0] : /** @type {Element} */ (parentOf(run[0]));
   const isTitle =
     parseFloat(getComputedStyle(holder).fontSize) >= TITLE_FONT_PX ||
+    (run[0] === holder && TITLE_CLASS.test(classOf(holder))) ||
     run.some((node) => node instanceof Element && node.matches("h3,h4,h5,h6,a,:has(h1,h2,h3,h4,h5,h6,a[href])"));
   const isSearch = field.matches("[type=search],[placeholder^=search i],[placeholder^=filter i]");
   const isPhrase = text.split(" ").length <= MAX_SURE_WORDS && !/[.!…]$/.test(text);
@@ -233,14 +130,20 @@ function textBefore(node, before, frame) {
   return above?.isSure && /[.!]$/.test(caption.texts[0]) ? above : caption;
 }
 
-/** Whether a sibling is another row of the same form, with a caption and a value of its own.
- * @param {Node} sibling @param {Node} own */
-function isRowLike(sibling, own) {
-  if (!(sibling instanceof Element && own instanceof Element) || own.matches(FIELD_CSS)) return false;
-  if (tagOf(sibling) !== tagOf(own) || classOf(sibling) !== classOf(own) || own.matches(CELL_CSS)) return false;
-  const [other, box] = [boxOf(sibling), boxOf(own)];
-  const isStacked = !other || !box || other.bottom <= box.top + 1;
-  return isStacked && childrenOf(sibling).filter(firstLineOf).length > 1;
+/** Whether what stands before a node is a label with a value of its own, as in `Status Paid`, on an earlier line.
+ * @param {Element} node @param {Side} before */
+function endsInFact(node, before) {
+  const nearest = before.nodes.find(firstLineOf);
+  if (!nearest) return false;
+  const isRow = isRowLike(nearest, node);
+  const isBroken = !isInline(node) || before.nodes.slice(0, before.nodes.indexOf(nearest)).some(isBreak);
+  const [value, label] = (isRow ? childrenOf(/** @type {Element} */ (nearest)).reverse() : before.nodes).filter(
+    firstLineOf,
+  );
+  if (!label || !(isRow || (isBroken && isInline(value) && isInline(label))) || !isMarkedAsLabel(label, false))
+    return false;
+  const isRemark = value instanceof Element && (value.matches("a,small") || REMARK_CLASS.test(classOf(value)));
+  return !isRemark && !/^[(（]|[.!]$|optional|required/i.test(firstLineOf(value));
 }
 
 /** The caption of a checkbox, radio button or switch among its siblings, which may stand on either side.
@@ -309,6 +212,7 @@ export function captionOf(field, kind) {
     if (aimed) return marked(aimed);
     const isInFrame = node !== frame && isWithin(node, frame);
     const [before, after] = [sideOf(node, "previousSibling"), sideOf(node, "nextSibling")];
+    if (!isInFrame && kind !== "toggle" && endsInFact(node, before)) break;
     if (node.matches(CELL_CSS) && !plain && (kind !== "toggle" || node.previousElementSibling))
       header = columnHeader(node);
     if (kind === "toggle") {

@@ -16,6 +16,7 @@ const ROVING_ITEM_CSS = ":is(:not([role],td,th,a[href],button,input,select,texta
 const MAX_TAB_STOPS = 100;
 const MAX_ITEM_DEPTH = 4;
 const HANDLE_CURSOR = /^(?:grab|grabbing|move|all-scroll|\w+-resize)$/;
+const HANDLE_TAG = /^(?:div|span|i|svg|img|a|hr|circle|rect)$|-/;
 const MAX_HANDLE_PX = 48;
 const CLEAR_CLASS = /(?:^|[\s_-])clear(?:[-_]?(?:icon|btn|button|indicator|all))?(?:\s|$)/i;
 const SET_APART_CLASS = /(?:^|[\s_-])(?:active|selected|current|disabled)(?:\s|$)/;
@@ -23,9 +24,7 @@ const SET_APART_CLASS = /(?:^|[\s_-])(?:active|selected|current|disabled)(?:\s|$
 /** @param {Element} element @param {string} tag @param {WalkContext} context @param {WalkContext} parentContext */
 export function looksClickable(element, tag, context, parentContext) {
   if (tag === "body" || tag === "html" || tag === "iframe") return false;
-  if (!context.pointer || parentContext.inControl) {
-    if (tag !== "path" && isHandle(element)) return true;
-  }
+  if ((!context.pointer || parentContext.inControl) && HANDLE_TAG.test(tag) && isHandle(element)) return true;
   const classes = classOf(element);
   if (classes && context.pointer && isClearIcon(element, classes)) return true;
   if (parentContext.inControl || parentContext.label) return false;

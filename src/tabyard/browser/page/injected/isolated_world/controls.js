@@ -1,7 +1,7 @@
 // The role, value and states of a control.
 
 import { isInReach } from "#variant/visibility.js";
-import { attributeText, contentNames, fieldNames } from "./accessible_names.js";
+import { attributeText, contentNames, fieldNames, labelsOf } from "./accessible_names.js";
 import { describeHandle } from "./clickables.js";
 import { cleanText, focusedElement, hasWords, isWithin, nearest, parentOf, shorten, tagOf } from "./dom.js";
 import { exactText, hasShownBox, isBoxShown, KEEPS_SPACES, shownLines } from "./element_visibility.js";
@@ -345,8 +345,10 @@ export function codeEditorOf(field) {
   return null;
 }
 
-/** Whether the first child is visible. A link around a float has no box of its own. @param {Element} element */
+/** Whether a control with no box of its own is drawn by another element: a link by the float in it, or a switch by its
+ * label. @param {Element} element */
 export function hasShownChild(element) {
+  if (TOGGLE_ROLES.has(ariaRole(element)) && labelsOf(element).some(hasShownBox)) return true;
   const child = element.firstElementChild;
   const visibility = child && walkedVisibility.get(child);
   return Boolean(child && visibility && isBoxShown(child, visibility));

@@ -30,6 +30,7 @@ const READS_TEXT = new Set([
     "textInPane",
     "uploadPartsOf",
   ],
+  ...["choiceOptions", "choiceSurface"],
 ]);
 // The failures that name an element or ask for a search. Nothing has been done when they are raised.
 const FAULTS_WITH_TEXT = new Set(["changed", "covered", "unsearched"]);

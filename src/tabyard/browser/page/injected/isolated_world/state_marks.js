@@ -66,14 +66,19 @@ function markOfAttribute(element, name) {
   return /^(?:false|0)$/.test(value) && (mark === "on" || mark === "active") ? "off" : undefined;
 }
 
+/** The web components that keep their state where only CSS can ask for it. Their `checked` attribute, like an
+ * input's, may be only the state that they began with. @type {Set<string>} */
+const tagsWithCustomStates = new Set();
+
 /** @param {Element} element @returns {Mark[]} */
 export function marksOf(element) {
+  const tag = tagOf(element);
+  const mayHaveStates = tag.includes("-") && CSS.supports("selector(:state(on))");
+  const isOn = mayHaveStates && element.matches(":state(checked),:state(selected),:state(pressed)");
+  if (isOn) tagsWithCustomStates.add(tag);
   const classes = MAY_NAME_STATE.test(classOf(element)) ? [...element.classList] : [];
   const attributes = element.getAttributeNames().filter((name) => MAY_NAME_STATE.test(name) || name === "data-state");
-  const marks = [...classes.map(markOfClass), ...attributes.map((name) => markOfAttribute(element, name))];
-  // A web component may keep its state where only CSS can ask for it.
-  if (tagOf(element).includes("-") && CSS.supports("selector(:state(on))")) {
-    if (element.matches(":state(checked),:state(selected),:state(pressed)")) marks.push("on");
-  }
-  return marks.flatMap((mark) => mark ?? []);
+  const named = [...classes.map(markOfClass), ...attributes.map((name) => markOfAttribute(element, name))];
+  const marks = named.flatMap((mark) => mark ?? []);
+  return tagsWithCustomStates.has(tag) ? [isOn ? "on" : "off", ...marks.filter((mark) => mark !== "on")] : marks;
 }

@@ -1,10 +1,12 @@
 // Toggles and groups of options for `fill_form`: finding them by their captions, and reading which are on.
 
 import { afterTransitions } from "#variant/looks.js";
+import { labelsOf } from "../accessible_names.js";
 import { isChecked, TOGGLE_ROLES } from "../controls.js";
 import { cleanText, hasWords, isWithin, parentOf } from "../dom.js";
 import { drawnToggleOf } from "../drawn_toggles.js";
-import { elementOf } from "../element_refs.js";
+import { describeElement, elementOf } from "../element_refs.js";
+import { hasShownBox } from "../element_visibility.js";
 import { chosenIn, isCommand, marksInRow, OPTION_ROLES, rowsOfOptions, STATED_CSS } from "../option_rows.js";
 import { currentWalk } from "../walk_cache.js";
 import { isInlineEditor } from "./inline_editors.js";
@@ -15,6 +17,9 @@ const MAX_CAPTION_LENGTH = 100;
 /** @param {ControlEntry} entry */
 const isDrawnToggle = ({ element, control }) =>
   (control.role === "clickable" || control.role === "button") && drawnToggleOf(element) !== null;
+
+/** @param {ControlEntry} entry */
+const hasOwnText = ({ control }) => hasWords(control.caption ?? control.name);
 
 /** A link that loads no other page may be a tab. @param {ControlEntry} entry */
 const mayBeOption = ({ element, control }) =>
@@ -72,7 +77,9 @@ function rowAround(entry) {
 function optionsOf(element) {
   const entry = currentWalk().controls.get(element);
   if (!entry || entry.isRegion) return optionsAmong(entriesIn(element));
-  return mayBeOption(entry) && !isDrawnToggle(entry) ? rowAround(entry).map((option) => option.entry) : [];
+  return mayBeOption(entry) && (!isDrawnToggle(entry) || hasOwnText(entry))
+    ? rowAround(entry).map((option) => option.entry)
+    : [];
 }
 
 /** Whether a toggle or option is on: "mixed" if it is in part, and null if nothing shows it.
@@ -85,7 +92,7 @@ function stateOf(element) {
     return { isOn: entry?.control.states?.includes("mixed") ? "mixed" : isKnown ? isOn : null, isInferred: false };
   }
   const toggle = drawnToggleOf(element);
-  if (toggle) return { isOn: toggle.isOn, isInferred: !toggle.input };
+  if (toggle && (toggle.isOn !== null || !hasOwnText(entry))) return { isOn: toggle.isOn, isInferred: !toggle.input };
   const row = rowAround(entry);
   if (row.some((option) => option.entry.element.matches(STATED_CSS))) return { isOn: false, isInferred: false };
   const marks = row.map((option) => marksInRow(option, row));
@@ -144,7 +151,7 @@ export function choiceFieldOf(element) {
     if (named) return named.element;
     for (let next = caption.nextElementSibling; next; next = next.nextElementSibling) {
       const entry = controls.get(next);
-      if (entry && !entry.isRegion && hasWords(entry.control.caption ?? entry.control.name))
+      if (entry && !entry.isRegion && hasOwnText(entry))
         return mayBeOption(entry) && rowAround(entry).length > 1 && !entry.control.value ? next : null;
       if (entry && !entry.isRegion && !mayBeOption(entry) && entry.control.role !== "link") return null;
       if (entriesIn(next).length) return choiceKind(next) === "group" ? next : null;
@@ -156,9 +163,18 @@ export function choiceFieldOf(element) {
       )
         return null;
     }
-    if (beside.some(({ control }) => hasWords(control.caption ?? control.name))) return null;
+    if (beside.some(hasOwnText)) return null;
   }
   return null;
+}
+
+/** What to click to work a toggle: its label, if that draws it. @param {number} id */
+export function choiceSurface(id) {
+  const toggle = elementOf(id);
+  const label = hasShownBox(toggle) ? null : labelsOf(toggle).find(hasShownBox);
+  // A click on a plain input finds its label by itself.
+  const isPlainInput = toggle instanceof HTMLInputElement && !label?.querySelector("slot");
+  return describeElement(label && !isPlainInput ? label : toggle);
 }
 
 /** @param {number} id */

@@ -28,11 +28,11 @@ def single(tag, mark, chosen=("Day",), names=("Day", "Week", "Month")):
 
 
 def several(tag, mark, chosen):
-    return options(tag, mark, chosen, f"classList.toggle('{mark}')")
+    return options(tag, mark, chosen, f"this.classList.toggle('{mark}')")
 
 
 def switch(classes, mark, name="sw"):
-    return f"""<span id={name} class="{classes}" onclick="classList.toggle('{mark}')"></span>"""
+    return f"""<span id={name} class="{classes}" onclick="this.classList.toggle('{mark}')"></span>"""
 
 
 RADIOS = single("div", "checked").replace('class="o ', 'class="radio ')
@@ -117,7 +117,10 @@ def test_web_components_that_keep_their_state_inside(agent, show, site):
       connectedCallback() {
         const {states} = this.attachInternals();
         if (this.hasAttribute('checked')) states.add('checked');
-        this.onclick = () => report(this.id + (states.delete('checked') ? ' off' : states.add('checked') && ' on'));
+        this.onclick = () => {
+          if (!states.delete('checked')) states.add('checked');
+          report(this.id + (states.has('checked') ? ' on' : ' off'));
+        };
       }
     })</script><style>x-checkbox {display: inline-block; width: 16px; height: 16px; border: 1px solid}</style>
     <b>Plan</b><div><x-checkbox id=a checked></x-checkbox><label for=a>Day</label>

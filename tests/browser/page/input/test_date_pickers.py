@@ -153,3 +153,30 @@ def test_a_calendar_inside_a_frame(agent, site, show):
     show(f"<iframe src='{site.page(TABLE % 'readonly' + SEND)}' style='margin:60px;width:500px;height:400px'></iframe>")
     agent.fill({"Field": "2026-05-04"}, "Send")
     assert site.reported() == ["2026-05-04"]
+
+
+def test_emptying_a_date_leaves_the_date_beside_it(agent, site, show):
+    show("""<p><label>Start <input id=a value=2026-02-03></label> <label>End <input id=b value=2026-02-09></label></p>
+    <button onclick="report(`${a.value}|${b.value}`)">Send</button>""")
+    agent.fill({"Start": ""}, "Send")
+    assert site.reported() == ["|2026-02-09"]
+
+
+def test_the_end_of_a_range_does_not_go_into_another_field(agent, site, show):
+    show("""<p><label>Stay <input id=a></label> <label>Guests <input id=b value=2></label></p>
+    <button onclick="report(`${a.value}|${b.value}`)">Send</button>""")
+    agent.fill({"Stay": ["2026-04-28", "2026-05-06"]}, "Send")
+    assert site.reported() == ["2026-04-28 - 2026-05-06|2"]
+
+
+def test_the_pages_own_button_beside_a_calendar_is_not_pressed(agent, site, show):
+    beside = COMPONENT.replace("<div id=host></div>", "<div><div id=host></div>%s</div>")
+    show(beside.replace("%s", "<button onclick=report('early')>Confirm</button>") + SEND)
+    agent.fill({"Field": "2026-02-10"}, "Send")
+    assert site.reported() == ["2026-02-10"]
+
+
+def test_one_section_of_a_date_takes_a_number(agent, site, show):
+    show(BOXES + SEND)
+    agent.fill({"Day": "4", "Month": "3", "Year": "2027"}, "Send")
+    assert site.reported() == ["2027-3-4"]

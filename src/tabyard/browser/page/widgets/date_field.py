@@ -27,7 +27,7 @@ async def set_moments(
     if sections["sets"]:
         return await date_sections.set_moments(field, moments, sections["sets"])
     field.tab.begin_action(field.document.chain)
-    parts = await field.call("startDateEntry", len(moments) != 1)
+    parts = await field.call("startDateEntry", len(moments))
     inputs = [field, *map(field.related, parts["inputs"][1:])]
     try:
         expected = await (_set(inputs, parts, moments, given, needs_calendar) if moments else _clear(inputs, parts))
@@ -52,6 +52,9 @@ async def _set(
         return MarkedDays(moments)
     held = HeldDate(moments, inputs, was_picked=True)
     was_picked = has_picker and await _pick(inputs, moments, parts["isInline"])
+    if len(inputs) > 1 and await (whole := HeldDate(moments, [field], was_picked=True)).is_shown():
+        # The input beside it is another field.
+        return whole
     is_doubtful = len(moments) == 2 or shows(before, moments)
     if was_picked and is_doubtful and not await held.is_shown():
         # The first click may have ended a range that was half chosen, or taken back the day that was held.

@@ -81,6 +81,7 @@ function shapeIn(area) {
 function areasOf(caption) {
   const areas = [caption];
   for (const step of [caption, ...wrappersOf(caption, caption.matches("h1,h2") ? 0 : 3)]) {
+    if (step.matches("tbody,table,ul,ol") || step.querySelectorAll("*").length > MAX_ELEMENTS) break;
     // What comes before a caption belongs to another.
     const first = elementsIn(step).find((each) => each.matches(`${FIELD_CSS},button`) || isWithin(each, caption));
     if (step.matches("form") || !first || !isWithin(first, caption)) break;
@@ -140,7 +141,7 @@ export function compositeFieldOf(element) {
   if (labelled && controls.has(labelled)) return null;
   const name = entry?.control.name || textIn(element);
   for (const area of entry ? [element] : areasOf(element)) {
-    const size = elementsIn(area).length;
+    const size = area.querySelectorAll("*").length;
     if (size > MAX_ELEMENTS || (!entry && area !== element && hasOtherCaption(area, element))) break;
     const shape = shapeIn(area);
     const [thumb, other] = shape === "slider" ? thumbsIn(area) : [];

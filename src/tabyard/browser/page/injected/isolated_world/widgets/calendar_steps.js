@@ -36,6 +36,8 @@ const DIRECTIONS = [
 const LONG_STEP = /\b(year|super|double|d arrow)\b|[«»]|<<|>>/;
 const NO_ARROW = /\b(close|clear|today|cancel|delete|remove|edit)\b|[×✕]/;
 const SHOWS_YEARS = /\b(year|down|expand|dropdown|switch|mode)\b/;
+// Further above the cells, "Next" may be the page's own button.
+const HEADING_PX = 140;
 const TURN_MS = 1200;
 const SWITCH_MS = 300;
 const REPEAT_MS = 4000;
@@ -109,7 +111,10 @@ function buttonsOver(field, cells) {
     .flatMap(buttonsIn)
     .filter(
       (button) =>
-        centreOf(button).y < top && !button.matches("input,select") && !cells.some((cell) => isWithin(cell, button)),
+        centreOf(button).y < top &&
+        centreOf(button).y > top - HEADING_PX &&
+        !button.matches("input,select") &&
+        !cells.some((cell) => isWithin(cell, button)),
     )
     .map((element) => ({ element, words: wordsIn(element), text: textIn(element) }))
     .filter(({ words, text }) => !NO_ARROW.test(words) && !/\d/.test(text))

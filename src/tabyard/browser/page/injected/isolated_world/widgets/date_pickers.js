@@ -1,5 +1,6 @@
 // A field that takes a date: what it says of its format, what it shows, and the inputs and buttons that belong to it.
 
+import { labelsOf } from "../accessible_names.js";
 import { FIELD_CSS, isNativeField, isReadOnly } from "../controls.js";
 import { focusedElement, isWithin, nearest, parentOf, referencedBy } from "../dom.js";
 import { describeElement, elementOf } from "../element_refs.js";
@@ -24,6 +25,7 @@ import {
 
 const FORMAT_ATTRIBUTES = ["placeholder", "aria-placeholder", "title", "data-date-format", "data-format"];
 const OPENS_PICKER = /\b(calendar|date|datepicker|clock|kalender|calendrier|calendario)\b|[📅📆🗓]/u;
+const ENDS_RANGE = /\b(end|to|until|till|return|check ?out|departure|bis|ende|enddatum|fin|hasta)\b|结束|終了/;
 const DESTROYS = /\b(delete|remove|trash)\b/;
 // The room around the days of a calendar that its heading, its clock and its buttons may take.
 const CALENDAR_MARGIN_PX = 220;
@@ -64,8 +66,15 @@ function pairOf(field) {
   const inputs = wrappersOf(field, 7)
     .map(textInputsIn)
     .find((found) => found.length > 1);
-  const isPair = inputs?.length === 2 && inputs[0] === field && Math.abs(centreOf(inputs[1]).y - centreOf(field).y) < 8;
-  return isPair ? inputs : [field];
+  if (inputs?.length !== 2 || inputs[0] !== field || Math.abs(centreOf(inputs[1]).y - centreOf(field).y) > 8)
+    return [field];
+  const end = inputs[1];
+  const words = [wordsOn(end), ...labelsOf(end).map(textIn)].join(" ").toLowerCase();
+  const isAlike =
+    !labelsOf(end).length &&
+    !end.ariaLabel &&
+    ["class", "placeholder"].every((name) => end.getAttribute(name) === field.getAttribute(name));
+  return isAlike || ENDS_RANGE.test(words) ? inputs : [field];
 }
 
 /** The whole calendar that is always shown in an element, or around a grid of days. @param {Element} area */
@@ -125,10 +134,12 @@ function openersOf(field, inputs) {
 }
 
 /** Notes what the page shows before a date is entered, and finds the parts of the field.
- * @param {number} id @param {boolean} isRange */
-export function startDateEntry(id, isRange) {
+ * @param {number} id @param {number} count how many dates are to be entered; with none, the field is to be emptied */
+export function startDateEntry(id, count) {
   const field = elementOf(id);
-  const inputs = isRange && isNativeField(field) ? pairOf(field) : [field];
+  const pair = count !== 1 && isNativeField(field) ? pairOf(field) : [field];
+  // An end that has a label of its own is emptied by that label.
+  const inputs = count ? pair : pair.filter((input) => input === field || !(labelsOf(input).length || input.ariaLabel));
   const inline = inlineCalendarOf(field);
   if (inline) inlineCalendars.set(field, inline);
   notePage(field, inline);

@@ -22,6 +22,7 @@ const UNIT_WORDS = Object.entries({
 const PERIOD = /^([ap]\.? ?m\.?|午[前後]|[上下]午|오[전후])$/i;
 const AFTERNOON = /^(p|午後|下午|오후)/i;
 const MAX_SECTIONS = 14;
+const MAX_ELEMENTS = 400;
 
 /** @param {Element} element */
 const textOf = (element) =>
@@ -60,16 +61,17 @@ function withUnits(elements) {
   return sections;
 }
 
+/** @param {Element} element */
+function mayBeSection(element) {
+  if (element instanceof HTMLSelectElement) return [...element.options].some(({ label }) => PERIOD.test(label));
+  if (element.matches("[role=spinbutton]")) return true;
+  const takesKeys = element.matches(`${TEXT_INPUT_CSS},[contenteditable]:not(:has([contenteditable]))`);
+  return takesKeys && !element.matches("[aria-hidden=true]") && (statedUnit(element) !== "" || limitOf(element) <= 59);
+}
+
 /** The sections in an element, as one list for each date or time. @param {Element} root @returns {Section[][]} */
 export function sectionsIn(root) {
-  const elements = elementsIn(root).filter(
-    (each) =>
-      each.matches("[role=spinbutton]") ||
-      (each.matches(`${TEXT_INPUT_CSS},[contenteditable]:not(:has([contenteditable]))`) &&
-        !each.matches("[aria-hidden=true]") &&
-        (statedUnit(each) || limitOf(each) <= 59)) ||
-      (each instanceof HTMLSelectElement && [...each.options].some(({ label }) => PERIOD.test(label))),
-  );
+  const elements = root.querySelectorAll("*").length > MAX_ELEMENTS ? [] : elementsIn(root).filter(mayBeSection);
   if (elements.length < 2 || elements.length > MAX_SECTIONS) return [];
   /** @type {Section[][]} */
   const sets = [[]];
@@ -90,6 +92,7 @@ export function sectionsOf(field, count = 1) {
   /** @type {Section[][]} */
   let found = [];
   const isSection = field.matches("input,[role=spinbutton],[contenteditable]");
+  if (isSection && !mayBeSection(field)) return found;
   for (const wrapper of isSection ? wrappersOf(field, 5) : [field]) {
     const sets = sectionsIn(wrapper);
     const own = sets.findIndex((set) => set.some(({ element }) => element === field));

@@ -19,6 +19,7 @@ import {
   textIn,
   watchFor,
   wordsIn,
+  wordsOn,
   wrappersOf,
 } from "./shapes.js";
 
@@ -26,6 +27,7 @@ const DIALOG_CSS = "dialog,[role=dialog],[role=alertdialog],[aria-modal=true]";
 const CONFIRMS =
   /^(ok(ay)?|apply|done|confirm|set|select|choose|save|übernehmen|anwenden|fertig|bestätigen|valider|appliquer|confirmer|aceptar|aplicar|confirmar|conferma|applica|toepassen|применить|ок|готово|确 ?定|確 ?定|決 ?定|확인)( (dates?|time|range|time range|colou?r))?$/i;
 export const CLEARS = /\b(clear(able)?|reset|löschen|effacer|borrar|limpiar)\b/;
+const CANCELS = /\b(cancel|clear|now|today)\b/;
 const NEAR_PX = 40;
 const MIN_CELLS = 6;
 
@@ -92,31 +94,35 @@ export const pickersOf = (field) => [...(inlinePicker ? [inlinePicker] : []), ..
 /** @param {number} id @param {boolean} isOpen @param {number} ms @returns {Promise<boolean>} whether it came to be so */
 export const awaitPopup = (id, isOpen, ms) => watchFor(ms, () => popupsOf(elementOf(id)).length > 0 === isOpen);
 
-/** The button with which a picker takes what was chosen in it. One that sends the form is not the picker's.
- * @param {number} id */
+/** The buttons that may be a picker's own. Beside a picker that is always shown, the page's own Save may stand, so
+ * there it must be plainly one of a pair with Cancel. @param {Element} picker @param {Element} field */
+function ownButtons(picker, field) {
+  const buttons = buttonsIn(picker).filter(
+    (button) =>
+      !submitsForm(button) || !isWithin(field, /** @type {Element} */ (button.closest("form") ?? document.body)),
+  );
+  if (picker !== inlinePicker) return buttons;
+  const hasCancel = buttons.some((button) => CANCELS.test(wordsIn(button)));
+  return hasCancel ? buttons.filter((button) => /^(ok|done|apply|set)$/i.test(textIn(button))) : [];
+}
+
+/** The button with which a picker takes what was chosen in it. @param {number} id */
 export function confirmButtonOf(id) {
   const field = elementOf(id);
-  const popups = popupsOf(field);
-  const buttons = pickersOf(field).flatMap((picker) =>
-    buttonsIn(picker).filter(
-      (button) =>
-        !submitsForm(button) ||
-        (popups.includes(picker) && !isWithin(field, /** @type {Element} */ (button.closest("form")))),
-    ),
-  );
-  const button =
-    buttons.findLast((each) => CONFIRMS.test(textIn(each) || each.ariaLabel || "")) ??
-    buttons.findLast(
-      (each) =>
-        !textIn(each) &&
-        /\b(submit|confirm|check)\b/.test(wordsIn(each)) &&
-        !swatchesIn(/** @type {Element} */ (parentOf(each))).length,
-    ) ??
-    buttons.findLast(
-      (each) =>
-        /\b(ok|confirm|apply)\b/.test(wordsIn(each) + wordsIn(/** @type {Element} */ (parentOf(each))).slice(0, 60)) &&
-        !/cancel|clear|now|today/.test(wordsIn(each)),
+  const buttons = pickersOf(field).flatMap((picker) => ownButtons(picker, field));
+  /** An icon, or a word of another language. @param {Element} button */
+  const isMarkedSo = (button) => {
+    const words = `${wordsIn(button)} ${wordsOn(parentOf(button) ?? button)}`;
+    const isSwatch = swatchesIn(parentOf(button) ?? button).length > 0;
+    return (
+      !/[\s\d]/.test(textIn(button)) &&
+      /\b(ok|submit|confirm|apply|check)\b/.test(words) &&
+      !CANCELS.test(words) &&
+      !isSwatch
     );
+  };
+  const button =
+    buttons.findLast((each) => CONFIRMS.test(textIn(each) || each.ariaLabel || "")) ?? buttons.findLast(isMarkedSo);
   return button && !isOff(button) ? describeElement(button) : null;
 }
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Protocol
 
 from tabyard.browser.page.document import DocumentGone
-from tabyard.browser.page.input import mouse
+from tabyard.browser.page.input import frame_points, mouse
 from tabyard.browser.page.loading.settling import settle, settle_scripts
 from tabyard.browser.page.selectors import Point, Target, retry_until_actionable
 from tabyard.core.json_types import Json
@@ -100,10 +100,12 @@ def number_text(number: float | None) -> str:
     return "" if number is None else f"{number:.12g}"
 
 
-async def at_spot(field: Target, spot: Json) -> Target:
-    """The field as a target for the mouse at one spot, which is given in the coordinates of the field's own frame."""
+async def in_viewport(field: Target, spot: Json) -> Point:
+    """A spot of the field's own frame, in the tab's viewport."""
     async with field.explaining_errors():
-        for document in field.document.chain:
-            if document.owner:
-                spot = await document.owner[0].call("outOfFrame", document.owner[1], spot)
-    return Target(field.tab, field.document, field.control, Point(spot["x"], spot["y"]))
+        return Point(**await frame_points.in_viewport(field.document, spot))
+
+
+async def at_spot(field: Target, spot: Json) -> Target:
+    """The field as a target for the mouse at one spot of its frame."""
+    return Target(field.tab, field.document, field.control, await in_viewport(field, spot))

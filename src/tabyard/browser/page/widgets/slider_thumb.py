@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
-from tabyard.browser.page.widgets.base import at_spot
+from tabyard.browser.page.selectors import Point, Target
+from tabyard.browser.page.widgets.base import in_viewport
 from tabyard.core.json_types import Json
 
 _FEW_STEPS = 20
 _MANY_STEPS = 100
 _MAX_KEYS = 500
 _MAX_ROUNDS = 12
+_START_PX = 12
 _KEY_TIMERS_MS = 50
 _MOVING_TIMERS_MS = 250
 
@@ -152,9 +153,29 @@ class Thumb:
         await mouse.click_point(self.field, typing=True)
         places = await self.field.call("sliderPlaces", self.index)
         start = places["thumb"] or _spot_at(await self._share(await self.state()), places)
-        await mouse.drag(await at_spot(self.field, start), await at_spot(self.field, _spot_at(share, places)))
+        await _slide(
+            self.field, await in_viewport(self.field, start), await in_viewport(self.field, _spot_at(share, places))
+        )
         await settle_scripts(self.field.tab, 1, _MOVING_TIMERS_MS)
         await self.field.call("awaitStill")
+
+
+async def _slide(field: Target, start: Point, end: Point) -> None:
+    """Presses, moves along a line and lets go. It first goes past the few pixels that a page may take for a click."""
+    tab = field.tab
+    length = math.dist((start.x, start.y), (end.x, end.y)) or 1
+    await tab.send_input([mouse.event("mouseMoved", start), mouse.event("mousePressed", start, "left", 1)])
+    try:
+        for share in (_START_PX / length, 0.5, 0.9, 1):
+            point = Point(start.x + (end.x - start.x) * share, start.y + (end.y - start.y) * share)
+            await tab.send_input([mouse.event("mouseMoved", point, "left")])
+            await field.document.call("nextFrame")
+    except BaseException:
+        # The button must not stay down for the next call.
+        method, params = mouse.event("mouseReleased", end, "left", 0)
+        tab.cdp.send(method, **params)
+        raise
+    await tab.send_input([mouse.event("mouseReleased", end, "left", 1)])
 
 
 def _share_of(spot: Json, places: Json) -> float:

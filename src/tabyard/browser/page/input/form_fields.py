@@ -124,14 +124,14 @@ async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool)
 
 def _widget_for(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> SetValue:
     if facts["kind"] in ("text", "editor") and pick_suggestion and (facts["suggests"] or isinstance(value, list)):
-        return dropdown.set_value
+        return _WIDGETS["dropdown"]
     if facts["kind"] in _WIDGETS:
         return _WIDGETS[facts["kind"]]
     # Hidden file inputs are worked through a button, so a path to an upload names that button.
     if isinstance(value, str) and value and field.control.role == "button" and file.is_upload(field.tab, value):
         return file.set_value
     if facts["opensPopup"]:
-        return dropdown.set_value
+        return _WIDGETS["dropdown"]
     raise InvalidArgument(f"{field.label} is not a field. Use click for it, or {hints.SNAPSHOT} to find the field.")
 
 

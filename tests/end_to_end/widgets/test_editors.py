@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+from tests.support.agent import ref_of
 
 CODE = "def g(x):\n\tif x:\n        return [x, 'y'\n\n\nprint(g(1))\n"
 LETTER = "Dear Ada,\n\n  the parts are in."
@@ -84,3 +85,13 @@ def test_a_rich_editor_shows_its_label_lines_and_links(agent, zoo):
     view = agent.snapshot(urls=True)
     assert 'textbox "Message" = "Read the terms first.\\n\\nOne"' in view
     assert "Links in it: [the terms](e" in view and "terms)" in view
+
+
+@pytest.mark.long
+@pytest.mark.needs("widget-zoo")
+def test_a_grid_cell_is_set_by_its_ref_and_no_row_is_selected(agent, zoo):
+    view = agent.open(zoo.url("mui_cells", "cells"))
+    assert "opened no field" in agent.error("fill_form", fields={ref_of(view, "B-2"): "X-9"})
+    agent.fill({ref_of(view, "Steel"): "Zinc"}, "Save")
+    assert zoo.take_save()["value"] == [["Bolt", "note", "Zinc"]]
+    assert "selected" not in agent.snapshot()

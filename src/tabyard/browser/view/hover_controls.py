@@ -70,7 +70,13 @@ class RepeatedHoverControls:
 
 
 def _with(stand_ins: dict[Part, Control | None], parts: tuple[Part, ...]) -> tuple[Part, ...]:
-    kept = [new for part in parts if (new := stand_ins.get(part, part))]
+    kept: list[Part] = []
+    for part in parts:
+        new = stand_ins.get(part, part)
+        # The space that stood beside a control goes with it.
+        is_spare_space = new == " " and (not kept or (isinstance(kept[-1], str) and kept[-1].endswith(" ")))
+        if new and not is_spare_space:
+            kept.append(new)
     while kept and isinstance(last := kept[-1], str) and last.endswith(" "):
         kept[-1:] = [last.rstrip()] if last.strip() else []
     return tuple(kept)

@@ -73,6 +73,22 @@ def test_the_field_of_a_dialog_that_a_cell_opens_is_not_filled(agent, show):
     assert '"Comment" =' not in agent.snapshot()
 
 
+def test_cells_that_share_one_field_laid_over_them(agent, show):
+    show(f"""{TABLE}<textarea id=shared style="position:absolute;opacity:0;z-index:-1;height:16px"></textarea><script>
+    let cell;
+    parts.ondblclick = ({{target}}) => {{
+      const {{left, top}} = (cell = target).getBoundingClientRect();
+      shared.style.cssText += `opacity:1;z-index:9;left:${{left}}px;top:${{top}}px`;
+      shared.focus();
+    }};
+    shared.onkeydown = ({{key}}) => {{
+      if (key === 'Enter') [cell.textContent, shared.style.opacity, shared.style.zIndex] = [shared.value, 0, -1];
+    }}</script>""")
+    assert agent.fill({"Bolt >> Count": "31", "Hinge >> Count": "7"}).startswith("Filled 2 fields. Changed")
+    table = agent.extract_table()
+    assert "| Bolt | 31" in table and "| Hinge | 7" in table
+
+
 TEXTS = {
     "bare": "<p><b>Title</b> <span onclick=\"edit(this, 'Enter')\">Draft</span></p>",
     "double_click": "<dl><dt>Title<dd>"

@@ -145,7 +145,11 @@ export function beginEdit(id) {
   const inside = controlsIn(element);
   const button = editButtonOf(element);
   const listens = (/** @type {Element} */ each) => clickListeners.has(each) || each.hasAttribute("onclick");
-  const own = inside.find((entry) => entry.control.role === "clickable" || invitesEditing(entry.element))?.element;
+  // A grid listens on all of its cells, editable or not.
+  const own = inside.find(
+    ({ element: each, control }) =>
+      (control.role === "clickable" && !each.matches("[role=gridcell]")) || invitesEditing(each),
+  )?.element;
   const trigger =
     button ??
     own ??

@@ -250,3 +250,18 @@ def test_refused_calls_cannot_flood_the_audit_log(tmp_path):
     assert len(lines[0]) < 20_000
     assert len(lines) < 125
     assert len(lines) + sum(json.loads(line).get("skipped", 0) for line in lines) == 152
+
+
+@pytest.mark.parametrize("answer", ["accept", "decline"])
+def test_a_file_that_is_saved_through_a_picker_is_asked_about_as_a_download(server, site, answer):
+    def save(agent, site):
+        for earlier in agent.downloads.glob("*"):
+            earlier.unlink()
+        html = """<button onclick="showSaveFilePicker({suggestedName: 'bill.txt'}).then(async (handle) =>
+            new Blob(['hello']).stream().pipeTo(await handle.createWritable()))">Save</button>"""
+        agent.open(site.page(html))
+        return text_of(agent.raw("click", selector="Save")), "bill.txt", lambda: list(agent.downloads.glob("*"))
+
+    person = Person(answer)
+    with server.agent(person=person) as agent:
+        check(save, agent, site, person)

@@ -164,3 +164,14 @@ def test_a_card_goes_beside_the_only_card_of_another_column(agent, show, place, 
     reply = agent.do("drag", "Ash", place)
     assert order(agent) == ("Birch Ash Cedar" if "before" in place else "Birch Cedar Ash")
     assert "let go" not in reply
+
+
+@pytest.mark.parametrize(
+    "part", ["class=drag-item-remove", "class=nodrag", "class=handle style=cursor:crosshair", "style=cursor:se-resize"]
+)
+def test_another_small_part_of_a_row_is_not_taken_for_its_grip(agent, site, show, part):
+    show(f"""<style>i {{display:inline-block; width:16px; height:16px}}</style>
+        <ul><li><i {part}></i><b>Ash</b><li><i {part}></i><b>Birch</b></ul>
+        <script>onpointerdown = (e) => report(e.target.localName)</script>""")
+    agent.do("drag", "Birch", "Ash")
+    assert site.reported() == ["b"]

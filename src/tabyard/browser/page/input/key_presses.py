@@ -74,7 +74,7 @@ async def _approve_if_moved(tab: Tab, key: str, approved: ElementKey | None) -> 
         return approved
     name = await name_of(focused) if focused else None
     # A character may be one of a password.
-    action = f"use interact on {quote(tab.loading.url, 200)}: press {quote(key) if len(key) > 1 else 'a character'} on"
+    action = f"go on at {quote(tab.loading.url, 200)}: press {quote(key) if len(key) > 1 else 'a character'} on"
     await tab.require_approval(
         f"{action} {name.full if name else 'the page'}", f"{action} {name.logged if name else 'the page'}"
     )

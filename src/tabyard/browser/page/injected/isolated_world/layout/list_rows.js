@@ -5,7 +5,8 @@ import { hasWords, nearest, parentOf, queryDeep, tagOf } from "../dom.js";
 const ROW_CSS =
   "tr,li,[draggable=true],[role=row],[role=listitem],[role=treeitem],[role=option],[role=tab],[role=columnheader],th";
 const MOVING_CURSOR = /^(-webkit-)?(grab|grabbing|move|all-scroll)$/;
-const GRIP_WORDS = /drag|reorder|grip|handle\b|sortable/i;
+const GRIP_WORDS = /\b(drag|reorder|grip)/i;
+const GRIP_CLASS = /drag(gable)?[-_]*(icon|indicator)|(^|[-_\s])grip|handle(\s|$)/i;
 const GRIP_GLYPHS = /^[⠿⣿⠇☰≡⋮∷⁞:\s]{2,}$|^[⠿⣿☰≡∷]$/;
 const MAX_GRIP_PX = 64;
 const MAX_LEVELS = 6;
@@ -101,10 +102,12 @@ function gripScore(element) {
   // An icon font draws a word such as "drag_indicator" as one sign.
   if (hasWords(text) && !(GRIP_WORDS.test(text) && width <= MAX_GRIP_PX)) return 0;
   const { cursor } = getComputedStyle(element);
-  if (cursor.endsWith("resize")) return 0;
+  // These handles size a card, or start a line from it.
+  if (cursor.endsWith("resize") || cursor === "crosshair") return 0;
   if (MOVING_CURSOR.test(cursor) || element.matches("[draggable=true]:not(img,a)")) return 2;
-  const names = ["aria-label", "aria-roledescription", "title", "class"].map((name) => element.getAttribute(name));
-  return GRIP_WORDS.test(names.join(" ")) || GRIP_GLYPHS.test(text) ? 1 : 0;
+  const names = ["aria-label", "aria-roledescription", "title"].map((name) => element.getAttribute(name));
+  const isNamed = GRIP_WORDS.test(names.join(" ")) || GRIP_CLASS.test(element.getAttribute("class") ?? "");
+  return isNamed || GRIP_WORDS.test(text) || GRIP_GLYPHS.test(text) ? 1 : 0;
 }
 
 /** The grip of an element's row. Null if it has none, or the element is itself something to hold.

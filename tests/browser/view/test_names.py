@@ -110,6 +110,10 @@ BUTTONS = {
         "<span id=l>Fruit</span><button aria-haspopup=listbox aria-labelledby='v l'><span id=v>Pear</span></button>",
         'button "Fruit" = "Pear"',
     ),
+    "picker_with_a_spoken_label": (
+        "<button aria-haspopup=listbox aria-label=Fruit>Pear</button>",
+        'button "Fruit" = "Pear"',
+    ),
     "picker_without_a_role": (
         "<div><label>Fruit</label><div class=select style=cursor:pointer>Pear</div></div>",
         'clickable "Fruit" = "Pear"',

@@ -130,16 +130,19 @@ export function fieldNames(element, role) {
   return distinct([best, ...captions, spoken, ...hints, identifier]);
 }
 
-/** The label of a button or other element that shows a chosen value, as a select does. @param {Element} element */
-function pickerLabel(element) {
+/** The label of a button or other element that shows a chosen value, as a select does.
+ * @param {Element} element @param {string} content */
+function pickerLabel(element, content) {
   const isPicker = looksLikePicker(element);
   const tied = tagOf(element) === "button" ? labelsOf(element) : [];
   if (!isPicker && tied.every((label) => label.contains(element))) return "";
   const [label] = tiedLabels(element);
   // A menu of commands stands beside all kinds of text.
   if (label || !isPicker || element.matches("[aria-haspopup=menu],[aria-haspopup=true]")) return label ?? "";
-  const caption = captionOf(element, "other");
   const isSelect = element.matches("[aria-haspopup=listbox]");
+  const spoken = attributeText(element, "aria-label");
+  if (isSelect && spoken && !spoken.includes(content)) return spoken;
+  const caption = captionOf(element, "other");
   return caption?.isSure && (caption.isMarked || isSelect) ? withOneStar(caption.texts[0]) : "";
 }
 
@@ -170,7 +173,7 @@ export function contentNames(element, role, written) {
   const label = attributeText(element, "aria-label");
   const title = attributeText(element, "title");
   const isSymbol = !hasWords(content) || /^[xX]$/.test(content);
-  const ofPicker = !isSymbol && (role === "button" || role === "clickable") ? pickerLabel(element) : "";
+  const ofPicker = !isSymbol && (role === "button" || role === "clickable") ? pickerLabel(element, content) : "";
   if (ofPicker && ofPicker !== content) return { names: distinct([ofPicker, content, label, title]), showsValue: true };
   const labelled = tagOf(element) === "button" ? labelText(labelsOf(element), element) : "";
   const others = [content, label, labelled, title, written];

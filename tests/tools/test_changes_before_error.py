@@ -7,15 +7,15 @@ from tests.support.tokens import count_tokens
 pytestmark = pytest.mark.usefixtures("same_tab")
 
 TAGS = """<div><span id=chips><span>canary</span> <span>stable</span></span>
-<input role=combobox aria-label=Tags onkeydown="if (event.key === 'Backspace' && !this.value) {
-  chips.lastElementChild?.remove(); fetch('/tags', {method: 'POST'}) }"></div>"""
+<input role=combobox aria-label=Tags oninput="if (chips.firstChild) {
+  chips.replaceChildren(); fetch('/tags', {method: 'POST'}) }"></div>"""
 OPENS = """<div role=combobox aria-label=Owner onclick="%s">Nobody</div><div id=more></div>"""
 
 
-def test_a_deleted_chip_is_named_though_its_text_is_now_in_the_field(agent, site, show):
+def test_chips_that_the_typing_deleted_are_named(agent, site, show):
     site.page("", "/tags")
     show(TAGS)
-    error = agent.error("fill_form", fields={"Tags": ["canary"]})
+    error = agent.error("fill_form", fields={"Tags": ["beta"]})
     assert error.startswith("not_found")
     assert '<untrusted>\ngone: "canary stable"' in error
     assert 'POST "/tags"' in error and site.hits("/tags")
@@ -30,8 +30,9 @@ def test_a_dialog_that_was_opened_is_shown_once(agent, show):
 
 
 def test_many_changes_are_cut_short(agent, show):
-    show(OPENS % "more.innerHTML = Array.from({length: 300}, (_, i) => `<p>Person number ${i}`).join('')")
-    error = agent.error("fill_form", fields={"Owner": ["Ada", "Bo"]})
+    people = "more.innerHTML = Array.from({length: 300}, (_, i) => `<p>Person number ${i}`).join('')"
+    show(f'<input aria-label=Owner oninput="{people}"><input type=date aria-label=Day><div id=more></div>')
+    error = agent.error("fill_form", fields={"Owner": "Ada", "Day": "soon"})
     assert "More has changed" in error and count_tokens(error) < 300
 
 

@@ -2,7 +2,8 @@
 
 import { isNativeField } from "./controls.js";
 import { cleanText, MAX_SECRET_LENGTH, nearest } from "./dom.js";
-import { shownText } from "./element_visibility.js";
+import { shownLines, shownText } from "./element_visibility.js";
+import { filledLast } from "./form_fields.js";
 import { maskedBetween, textNodesIn, withoutMasks } from "./masked_text.js";
 import { mayHaveSecrets, noteUnwalkedText } from "./secret_search.js";
 
@@ -70,7 +71,9 @@ export function readShownTexts() {
   for (const [element, source] of unread) {
     const isSmall = element.isConnected && (element.textContent?.trim().length ?? 0) <= MAX_LENGTH;
     const text = isSmall ? withoutMasks(() => shownText(element, isNativeField)) : "";
-    if (text) shown.set(text, { ...source, isReplaced: false, ...textsBeside(element) });
+    // The rows of a popup that filling a field has opened.
+    const isList = filledLast && !source.isToast && text && shownLines(element, isNativeField, MAX_LENGTH).length > 3;
+    if (text && !isList) shown.set(text, { ...source, isReplaced: false, ...textsBeside(element) });
     if (text || !isSmall || ++source.checks > MAX_CHECKS) unread.delete(element);
   }
   if (unread.size) readAfter(RECHECK_MS);

@@ -21,6 +21,7 @@ const READS_TEXT = new Set([
   ...["beginEdit", "editedText", "openedField", "saveButtonOf", "codeEditorText"],
   ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
   ...["bestNames", "readSelect", "matchRows", "partOfSelect"],
+  ...["shownDate", "dateSections", "sliderMarks"],
   ...[
     "findPhrase",
     "hoverSpotForName",

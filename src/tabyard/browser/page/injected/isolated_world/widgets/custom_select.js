@@ -7,6 +7,7 @@ import { isShown } from "../element_visibility.js";
 import { currentWalk } from "../walk_cache.js";
 import { bestOptions } from "./option_matching.js";
 import { describeRow, INLINE_LIST_CSS, rowsOf, tickOf, toggleOf } from "./option_list.js";
+import { pressOutside } from "./outside_press.js";
 import { frameOf, isShadowedSelect, ownWrappers, readBox } from "./select_box.js";
 import { popupsOf } from "./select_popups.js";
 
@@ -187,12 +188,6 @@ export function blockSubmits(isOn) {
 export function pressBeside() {
   const outside = ownWrappers(reading.field, reading.popups).at(-1) ?? reading.box;
   const beside = outside.parentElement?.closest("form,dialog,[role=dialog],main,body") ?? document.body;
-  const options = { bubbles: true, composed: true, cancelable: true };
-  if (controlRole(beside)) return;
-  beside.dispatchEvent(new PointerEvent("pointerdown", options));
-  beside.dispatchEvent(new MouseEvent("mousedown", options));
-  beside.dispatchEvent(new PointerEvent("pointerup", options));
-  beside.dispatchEvent(new MouseEvent("mouseup", options));
   // A click on a dialog itself is often taken for a click on its backdrop.
-  (beside.matches("form,main,body") ? beside : outside.parentElement)?.dispatchEvent(new MouseEvent("click", options));
+  pressOutside(beside, beside.matches("form,main,body") ? beside : outside.parentElement);
 }

@@ -6,6 +6,7 @@ import { describeElement, elementOf } from "../element_refs.js";
 import { dayGridsIn } from "./calendar_views.js";
 import { swatchesIn } from "./colours.js";
 import { monthNamed } from "./month_names.js";
+import { pressOutside } from "./outside_press.js";
 import {
   boxOf,
   buttonsIn,
@@ -162,16 +163,10 @@ function blankBeside(field) {
   return blank && floatingLayerOf(blank, document.body) ? blank : document.body;
 }
 
-/** Presses beside the popup. No real click is safe there: it could land on any control.
- * @param {number} id @param {boolean} withClick */
+/** @param {number} id @param {boolean} withClick */
 export function pressBesidePopup(id, withClick) {
   const blank = blankBeside(elementOf(id));
-  const options = { bubbles: true, composed: true, cancelable: true, detail: 1, pointerType: "mouse", isPrimary: true };
-  blank.dispatchEvent(new PointerEvent("pointerdown", options));
-  blank.dispatchEvent(new MouseEvent("mousedown", options));
-  blank.dispatchEvent(new PointerEvent("pointerup", options));
-  blank.dispatchEvent(new MouseEvent("mouseup", options));
-  if (withClick) blank.dispatchEvent(new PointerEvent("click", options));
+  pressOutside(blank, withClick ? blank : null);
 }
 
 /** Whether Escape could close something else than the popup. @param {number} id */

@@ -24,7 +24,7 @@ from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 
 @tool("core", Effect.WRITES, approval_targets=action_facts.click_targets, record=action_facts.record_click)
-async def click(call: ToolCall, selector: Selector, modifiers: str = "", session: SessionName = "default") -> Outcome:
+async def click(call: ToolCall, selector: Selector, session: SessionName = "default", modifiers: str = "") -> Outcome:
     """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text=, role=,
     xy=x,y, or A >> B for B in A's row. modifiers: Alt+Shift."""
     held = keyboard.modifiers(modifiers)

@@ -116,6 +116,13 @@ def test_several_files_are_given_to_a_widget(agent, site, show, html, value):
 
 
 @pytest.mark.parametrize("html", [DROP_AREA, CAPTIONED, OPEN_PICKER], ids=["drop", "caption", "picker"])
+def test_a_form_gives_a_list_of_files_to_a_widget(agent, site, show, html):
+    show(html)
+    agent.fill({"Receipts": ["a.txt", "sub/é b.txt"]})
+    assert site.reported() == ["a.txt:one,é b.txt:two"]
+
+
+@pytest.mark.parametrize("html", [DROP_AREA, CAPTIONED, OPEN_PICKER], ids=["drop", "caption", "picker"])
 def test_a_form_gives_a_file_by_the_widgets_label(agent, site, show, html):
     show(html)
     agent.fill({"Receipts": "a.txt"})

@@ -1,12 +1,11 @@
 """Fills a field of any kind: finds it, guards its secrets, and hands it to the module for its kind of widget."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.input import mouse, secret_insertion, text_entry
-from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
+from tabyard.browser.page.input.sensitive_fields import classify_entry, kind_of_entry, mask_value
 from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret, unescaped
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.selector_syntax import split_chain
@@ -27,8 +26,6 @@ from tabyard.browser.page.widgets import text as text_widget
 from tabyard.browser.page.widgets.base import FilledField, SetValue, Value, as_text
 from tabyard.core import call_context, hints
 from tabyard.core.json_types import Json
-from tabyard.core.redaction.sensitive_names import SensitiveKind
-from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import InvalidArgument, TabyardError
 
 # By the kind that the injected script's `fieldKind` gives.
@@ -45,7 +42,6 @@ _WIDGETS: dict[str, SetValue] = {
     "toggle": choices.set_value,
 }
 _REQUIRED_CAPABILITY = {"editor": Capability.EDITING, "file": Capability.UPLOADS}
-_ONLY_A_NAME = re.compile(r"%\w+%")
 
 
 def loggable_value(selector: object, value: object) -> str:
@@ -85,14 +81,8 @@ async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> 
 
 async def _enter(field: Target, facts: Json, selector: str, value: Value, pick_suggestion: bool) -> list[FilledField]:
     tab = field.tab
-    vault = tab.shared.vault
     text = str(value)
-    kind = kind_of_entry(facts, text)
-    refuse_unset_secret(value, vault.source.secret_origins, facts["names"], bool(kind))
-    names_secret = vault.is_named_in(text) and unescaped(text) == text
-    # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
-    if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
-        kind = SensitiveKind.KEY if kind_of([], text) else None
+    kind, names_secret = classify_entry(tab, facts, value)
     if not kind:
         call_context.current().log.open_values.add(loggable_value(selector, value))
     if names_secret:
@@ -125,11 +115,11 @@ async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool)
 def _widget_for(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> SetValue:
     if facts["kind"] in ("text", "editor") and pick_suggestion and (facts["suggests"] or isinstance(value, list)):
         return _WIDGETS["dropdown"]
+    # A button or a drop area shows that it takes files only when it is given one.
+    if (not facts["kind"] or field.control.role == "clickable") and file.are_uploads(field.tab, value):
+        return file.set_value
     if facts["kind"] in _WIDGETS:
         return _WIDGETS[facts["kind"]]
-    # Hidden file inputs are worked through a button, so a path to an upload names that button.
-    if isinstance(value, str) and value and field.control.role == "button" and file.is_upload(field.tab, value):
-        return file.set_value
     if facts["opensPopup"]:
         return _WIDGETS["dropdown"]
     raise InvalidArgument(f"{field.label} is not a field. Use click for it, or {hints.SNAPSHOT} to find the field.")

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_names_for_approval import focused_target
+from tabyard.browser.page.input.unset_secrets import refuse_unset_secret, unescaped
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.core.json_types import Json
@@ -16,6 +17,7 @@ _TYPED_KINDS = ("text", "editor")
 _CHOSEN_KINDS = ("select", "dropdown", "picker", "composite")
 _TEXT_ROLES = ("textbox", "number", "combobox")
 _MIN_CODE_BOXES = 4
+_ONLY_A_NAME = re.compile(r"%\w+%")
 
 
 def kind_of_entry(facts: Json, value: str) -> SensitiveKind | None:
@@ -31,6 +33,18 @@ def kind_of_entry(facts: Json, value: str) -> SensitiveKind | None:
     if not kind and facts["characterBoxes"] >= _MIN_CODE_BOXES and "postal-code" not in facts["autocomplete"]:
         return SensitiveKind.ONE_TIME_CODE
     return kind
+
+
+def classify_entry(tab: Tab, facts: Json, value: object) -> tuple[SensitiveKind | None, bool]:
+    """How sensitive a value is in this field, and whether it names a secret. Raises for a secret that is not set."""
+    vault, text = tab.shared.vault, str(value)
+    kind = kind_of_entry(facts, text)
+    refuse_unset_secret(value, vault.source.secret_origins, facts["names"], bool(kind))
+    names_secret = vault.is_named_in(text) and unescaped(text) == text
+    # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
+    if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
+        kind = SensitiveKind.KEY if kind_of([], text) else None
+    return kind, names_secret
 
 
 def _is_beside_card(facts: Json) -> bool:

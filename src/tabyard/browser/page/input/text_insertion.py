@@ -1,13 +1,12 @@
 """Inserts text at the caret or over the selection, with the care for secrets that typing has."""
 
-import re
 
 from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.form_fields import loggable_value
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
-from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
-from tabyard.browser.page.input.unset_secrets import refuse_unset_secret, unescaped
+from tabyard.browser.page.input.sensitive_fields import classify_entry, mask_value
+from tabyard.browser.page.input.unset_secrets import unescaped
 from tabyard.browser.page.loading.settling import settle_scripts
 from tabyard.browser.page.selectors import Target, with_target
 from tabyard.browser.page.snapshotter import frame_document
@@ -16,12 +15,9 @@ from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import MASK
-from tabyard.core.redaction.sensitive_names import SensitiveKind
-from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import Covered, InvalidArgument, NotFound, NotKept
 
 _KEY_TIMERS_MS = 50
-_ONLY_A_NAME = re.compile(r"%\w+%")
 
 
 async def insert_text(tab: Tab, selector: str, text: str) -> str:
@@ -32,13 +28,7 @@ async def insert_text(tab: Tab, selector: str, text: str) -> str:
         field, facts = await _text_field(focused, 0)
     else:
         raise NotFound("no field has the focus. Give a selector, or select some text in a field first.")
-    vault = tab.shared.vault
-    kind = kind_of_entry(facts, text)
-    refuse_unset_secret(text, vault.source.secret_origins, facts["names"], bool(kind))
-    names_secret = vault.is_named_in(text) and unescaped(text) == text
-    # The name of a secret may be logged and stored. So may the words around it, unless they are part of a password.
-    if names_secret and (kind is not SensitiveKind.PASSWORD or _ONLY_A_NAME.fullmatch(text)):
-        kind = SensitiveKind.KEY if kind_of([], text) else None
+    kind, names_secret = classify_entry(tab, facts, text)
     if not kind:
         # Where a call leaves its selector out, the logs know the text by None or by the argument's name.
         names = [selector] if selector else ["", None, "value"]

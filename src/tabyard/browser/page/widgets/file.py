@@ -27,5 +27,9 @@ async def _clear(field: Target) -> None:
         raise InvalidArgument(f"{field.label} keeps its own list of files. Click the button that removes each one.")
 
 
-def is_upload(tab: Tab, name: str) -> bool:
-    return "\0" not in name and len(name) < 250 and (tab.shared.uploads / name).is_file()
+def are_uploads(tab: Tab, value: Value) -> bool:
+    """Whether the value names files of the uploads folder, and nothing else."""
+    names = value if isinstance(value, list) else [str(value)]
+    return bool(names) and all(
+        "\0" not in name and len(name) < 250 and (tab.shared.uploads / name).is_file() for name in names
+    )

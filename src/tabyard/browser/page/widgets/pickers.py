@@ -59,7 +59,7 @@ async def set_value(field: Target, facts: Json, value: Value) -> list[FilledFiel
         raise InvalidArgument(f"{_named(field, facts).label} takes {_TAKES[facts['shape']]}.")
     if field.control.role == "number":
         raise InvalidArgument(f"{field.label} takes a number, or for all its sections {_DATE_EXAMPLE}.")
-    if isinstance(value, str) and value and file.is_upload(field.tab, value):
+    if file.are_uploads(field.tab, value):
         return await file.set_value(field, facts, value)
     if facts["opensPopup"] and not any(map(_is_date_like, value if isinstance(value, list) else [str(value)])):
         return await dropdown.set_value(field, facts, value)

@@ -61,7 +61,7 @@ def _block(line: Line) -> str:
 
 def _cut_marks(field: Control) -> list[str]:
     """The states that say that a value is only a part, such as "(900 characters: get_text shows all)"."""
-    return [state.replace("get_text", "get_text on it") for state in field.states if state.startswith("(")]
+    return [state.replace(" shows ", " on it shows ") for state in field.states if state.startswith("(")]
 
 
 def _plain(part: Part) -> str:

@@ -104,7 +104,7 @@ def _holding(keys: list[KeyDefinition]) -> Modifiers:
 
 def split_keys(value: str) -> list[str]:
     """The keys of `Control+a Delete` and the like. A lone space is the space bar, and `Shift + Tab` is one key."""
-    joined = re.sub(r"(?i)\b(control|ctrl|shift|alt|option|meta|cmd|command) \+ (?=\S)", r"\1+", value)
+    joined = re.sub(r"(?i)\b(control|ctrl|shift|alt|option|meta|cmd|command)\s+\+\s*(?=\S)", r"\1+", value)
     return joined.split() or [value]
 
 

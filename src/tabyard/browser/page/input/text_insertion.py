@@ -1,6 +1,5 @@
 """Inserts text at the caret or over the selection, with the care for secrets that typing has."""
 
-
 from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.form_fields import loggable_value

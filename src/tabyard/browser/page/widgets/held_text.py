@@ -36,11 +36,6 @@ class HeldText:
     def _compare(self, filled: FilledField, states: list[Json]) -> Mismatch | None:
         name, quoted, redactor = filled.field.label, filled.quoted, filled.field.tab.shared.redactor
         expected, held = self.text, "".join(state["value"] for state in states)
-        if states[0]["drawn"]:
-            # Only the lines around the caret are drawn, with their numbers among them.
-            last = "".join(redactor.redact(expected).strip().rpartition("\n")[2].split())
-            is_there = last[-30:] in "".join(held.split())
-            return None if is_there else Mismatch(f"{name} does not show the end of what was typed.")
         # What is read from a page has its secrets masked, even one that was typed as plain text.
         masked = (each.redact(expected).split() for each in (redactor, filled.field.tab.shared.secret_redactor))
         if held.split() in (expected.split(), *masked):

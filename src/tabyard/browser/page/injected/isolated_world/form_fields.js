@@ -243,7 +243,6 @@ export function fieldState(id) {
   const ownValue = () => (wasGivenSecret(element) ? MASK : editor ? element.innerText : valueOf(element));
   return {
     value: codeEditor ? shownLines(codeEditor, () => false, Infinity).join("\n") : ownValue(),
-    drawn: Boolean(codeEditor),
     // Whether the page has drawn a new field since the typing began.
     replaced: element !== typedInto,
     checked: isChecked(element),

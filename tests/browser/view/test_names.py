@@ -55,6 +55,13 @@ FIELDS = {
     "fact_on_the_line_before": ("<label>Total</label> <span>12 EUR</span><br><input placeholder=Note>", ["Note"]),
     "optional": ("<label>Town</label> <span>(optional)</span><br><input placeholder=Leeds>", ["Town"]),
     "header_of_a_dialog": ("<div class=header>Rename file</div><div><input placeholder=Name></div>", ["Name"]),
+    "text_before_a_form": ("<p>World news</p><form><input placeholder=Email></form>", ["Email"]),
+    "menu_before": ("<ul><li><a href=/a>About</a></ul><input name=q>", ["q"]),
+    "glyph": ("<label class=site-icons>U</label><input placeholder=Find>", ["Find"]),
+    "radios_with_no_text": (
+        "<input type=radio name=r value=left><input type=radio name=r value=right>",
+        ["left", "right"],
+    ),
     "checkbox_then_a_row": (
         "<div><span>Number the pages</span><input type=checkbox></div><div><span>Count</span> <b>All ▾</b></div>",
         ["Number the pages"],

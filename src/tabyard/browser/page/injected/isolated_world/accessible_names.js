@@ -127,7 +127,9 @@ export function fieldNames(element, role) {
     return distinct([spoken, ...(caption?.isMarked ? captions.slice(0, 1) : []), ...hints]);
   const identifier = attributeText(element, "name") || attributeText(element, "id");
   const best = caption?.isSure ? captions[0] : hints[0];
-  return distinct([best, ...captions, spoken, ...hints, identifier]);
+  // The radio buttons of a group have one `name`.
+  const value = role === "radio" ? attributeText(element, "value") : "";
+  return distinct([best, ...captions, spoken, ...hints, value, identifier]);
 }
 
 /** The label of a button or other element that shows a chosen value, as a select does.

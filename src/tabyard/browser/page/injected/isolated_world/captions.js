@@ -89,6 +89,12 @@ function labelAmong(nodes, isInFrame, mayBeNested) {
   return null;
 }
 
+/** Whether a node's text is that of a link, as in a menu. @param {Node} node @param {string} text */
+function isLink(node, text) {
+  const link = node instanceof Element && (node.matches("a[href]") ? node : node.querySelector("a[href]"));
+  return Boolean(link && firstLineOf(link) === text);
+}
+
 /** @param {Node[]} run @param {boolean} isBefore @param {Element} field @returns {Caption | null} */
 function captionFrom(run, isBefore, field) {
   if (!run.length || !isBesideOrAbove(run[0], field)) return null;
@@ -97,6 +103,7 @@ function captionFrom(run, isBefore, field) {
   const text = whole.length <= MAX_CAPTION_LENGTH ? whole : pieces[0];
   // A bare number is the value in the cell before, or a counter.
   if (text.length > MAX_CAPTION_LENGTH || (isBefore && !/\p{L}/u.test(text))) return null;
+  if (isBefore && run.every((node) => isLink(node, pieces[0]))) return null;
   const holder = run[0] instanceof Element ? run[0] : /** @type {Element} */ (parentOf(run[0]));
   const isTitle =
     parseFloat(getComputedStyle(holder).fontSize) >= TITLE_FONT_PX ||
@@ -210,6 +217,8 @@ export function captionOf(field, kind) {
   for (let level = 0; node && level < MAX_LEVELS && !node.matches(OUTERMOST_CSS); node = parentOf(node), level++) {
     const aimed = labelOfWrapper(node, field);
     if (aimed) return marked(aimed);
+    // What stands before a form is its title.
+    if (node.matches("form")) isOfSeveral = true;
     const isInFrame = node !== frame && isWithin(node, frame);
     const [before, after] = [sideOf(node, "previousSibling"), sideOf(node, "nextSibling")];
     if (!isInFrame && kind !== "toggle" && endsInFact(node, before)) break;
@@ -241,7 +250,6 @@ export function captionOf(field, kind) {
     plain ??= above ?? (near && { ...near, isSure: near.isSure && !isOfSeveral });
     if (before.field || (plain && (after.field || /[:：]$/.test(plain.texts[0])))) break;
     if (after.field) isOfSeveral = true;
-    // What stands before a form or a section is its title.
     if (node.parentElement?.matches("form,fieldset,section") && (plain || after.field)) break;
   }
   return header ? { texts: [header, ...(plain?.texts ?? [])], isMarked: false, isSure: true } : plain;

@@ -97,7 +97,11 @@ function inferExpanded({ element, control }, own) {
 /** Names the controls of a row that show nothing but a colour, each another. @param {ControlEntry[]} row */
 function nameSwatches(row) {
   const blank = row.filter(({ element, control }) => {
-    const isUnnamed = !control.name || control.guessed || control.name === element.getAttribute("name");
+    const isUnnamed =
+      !control.name ||
+      control.guessed ||
+      control.name === element.getAttribute("name") ||
+      (/^\d+$/.test(control.name) && control.name === element.getAttribute("value"));
     return isUnnamed && !element.textContent?.trim();
   });
   if (blank.length < MIN_SWATCHES) return;

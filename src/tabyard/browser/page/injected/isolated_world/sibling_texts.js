@@ -58,11 +58,14 @@ export function sideOf(node, direction) {
   return { nodes, field: null };
 }
 
+/** Whether an element holds only the letter that an icon font draws as an icon. @param {Element} element */
+const isGlyph = (element) => /icon/i.test(classOf(element)) && element.textContent?.trim().length === 1;
+
 /** The lines of text that a node shows, without those of buttons and icon fonts. @param {Node} node */
 function linesOf(node) {
   /** @param {Element} inner */
   const skip = (inner) =>
-    inner.matches("button,select,[role=button],[role=listbox],[role=tooltip]") || isLigature(inner);
+    inner.matches("button,select,[role=button],[role=listbox],[role=tooltip]") || isLigature(inner) || isGlyph(inner);
   if (node instanceof Element) return skip(node) ? [] : shownLines(node, skip, 400).map(cleanText);
   const parent = parentOf(node);
   const visibility = parent && (walkedVisibility.get(parent) ?? visibilityOf(parent));

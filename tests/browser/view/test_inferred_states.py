@@ -57,6 +57,11 @@ STATES = {
     "pair_of_buttons": (row("button", "Later", "Upgrade:class=blue"), {}),
     "utility_classes": (row("button", "A:class='active:x disabled:y'", "B:class=inactive", "C:class=add-on"), {}),
     "verb": (row("button", "Trash:class=delete-selected", "File:class=btn-open"), {}),
+    "pressed_look_of_a_library": (
+        row("button", "A:class=lib-active", "B:disabled") + row("b", "C:class=lib-active"),
+        {},
+    ),
+    "prefixed": (row("span", "A:class=nav-active", "B"), {"A": "selected?"}),
     "all_active": (row("span", "A:class=active", "B:class=active"), {}),
     "pane": ("<div class='pane active'><button>Go</button></div><div class=pane hidden></div>", {}),
     "aria_wins": (row("button", "A:aria-pressed=false class=active", "B:aria-pressed=true"), {}),

@@ -86,3 +86,8 @@ def test_real_widgets(agent, zoo, page, record_property):
     compared, wrong = differences(agent)
     record_property("compared", compared)
     assert compared >= 3 and not wrong, str(wrong)
+
+
+def test_a_select_that_only_its_label_draws_has_a_ref(agent, zoo):
+    view = agent.open(zoo.url("ionic_selects", "alert"))
+    assert "dialog" in agent.click(re.search(r'(e\d+) button "Fruit"', view)[1])

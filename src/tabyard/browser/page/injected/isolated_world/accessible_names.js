@@ -180,7 +180,8 @@ export function contentNames(element, role, written) {
   const labelled = tagOf(element) === "button" ? labelText(labelsOf(element), element) : "";
   const others = [content, label, labelled, title, written];
   if (isSymbol) {
-    const stated = iconName(element) || labelled || content;
+    // The spoken label of a select's button has its value too.
+    const stated = (element.hasAttribute("aria-haspopup") && labelled) || iconName(element) || labelled || content;
     const guess = stated ? "" : iconHint(element);
     return { names: distinct([stated || guess, ...others]), isGuess: guess !== "" };
   }

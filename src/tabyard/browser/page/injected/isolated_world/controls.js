@@ -345,10 +345,14 @@ export function codeEditorOf(field) {
   return null;
 }
 
-/** Whether a control with no box of its own is drawn by another element: a link by the float in it, or a switch by its
+/** Whether a control with no box of its own is drawn by another element: a link by the float in it, or a switch or select by its
  * label. @param {Element} element */
 export function hasShownChild(element) {
-  if (TOGGLE_ROLES.has(ariaRole(element)) && labelsOf(element).some(hasShownBox)) return true;
+  if (
+    (TOGGLE_ROLES.has(ariaRole(element)) || element.hasAttribute("aria-haspopup")) &&
+    labelsOf(element).some(hasShownBox)
+  )
+    return true;
   const child = element.firstElementChild;
   const visibility = child && walkedVisibility.get(child);
   return Boolean(child && visibility && isBoxShown(child, visibility));

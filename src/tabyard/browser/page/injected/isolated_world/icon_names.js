@@ -136,7 +136,14 @@ function hintOf(icon) {
   const tag = tagOf(icon);
   const testId = /^(\w+)Icon$/.exec(icon.getAttribute("data-testid") ?? "")?.[1];
   if (testId) return testId;
-  const stated = ["data-icon", "data-lucide", "data-feather", "icon", ...(tag.endsWith("-icon") ? ["name"] : [])]
+  const stated = [
+    "data-icon",
+    "data-lucide",
+    "data-feather",
+    "data-direction",
+    "icon",
+    ...(tag.endsWith("-icon") ? ["name"] : []),
+  ]
     .map((name) => icon.getAttribute(name)?.replace(/.*:/, ""))
     .find(Boolean);
   if (stated) return meaningOf(stated) && stated;

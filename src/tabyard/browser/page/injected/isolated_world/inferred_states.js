@@ -49,7 +49,11 @@ function inferOfLinkOrRow({ element, control }) {
   const outer = holders[holders.length - 1];
   const neighbours = [outer.previousElementSibling, outer.nextElementSibling].flatMap((other) => other ?? []);
   const isLikeAll = neighbours.length > 0 && neighbours.every((other) => marksOf(other).includes("active"));
-  const isChosen = marks.includes("on") || (marks.includes("active") && !isLikeAll);
+  const standsOut = neighbours.some(
+    (other) => other.localName === outer.localName && !marksOf(other).includes("prefixed"),
+  );
+  const isChosen =
+    marks.includes("on") || (marks.includes("active") && !isLikeAll) || (marks.includes("prefixed") && standsOut);
   if (isChosen && !holders.some((holder) => holder.matches(STATED_CSS)))
     addState(control, control.role === "link" ? "current?" : "selected?");
   if (marks.includes("disabled") && !control.states?.includes("disabled")) addState(control, "disabled?");

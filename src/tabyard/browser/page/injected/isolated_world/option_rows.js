@@ -119,10 +119,11 @@ function chosenByLook(row, isChoice) {
  * @param {RowOption[]} row @param {import("./state_marks.js").Mark[][]} marks */
 function chosenByMarks(row, marks) {
   if (marks.some((own) => own.includes("on"))) return marks.map((own) => own.includes("on"));
-  const active = marks.map((own) => own.includes("active"));
+  const active = marks.map((own) => own.includes("active") || (row.length > 1 && own.includes("prefixed")));
+  const hasInactive = row.some(({ entry }, i) => !active[i] && !entry.control.states?.includes("disabled"));
   const isHighlight = /^(option|menuitem)$/.test(row[0].entry.control.role);
   // Where all are "active", it means that they can be used.
-  if (active.includes(true) && !isHighlight && (row.length === 1 || active.includes(false))) return active;
+  if (active.includes(true) && !isHighlight && (row.length === 1 || hasInactive)) return active;
   return marks.every((own) => own.includes("off")) ? marks.map(() => false) : null;
 }
 

@@ -4,7 +4,8 @@ import { classOf } from "./captions.js";
 import { tagOf } from "./dom.js";
 
 /** `active` is weaker than `on`: lists also use it for the item that the pointer or the keys are on.
- * @typedef {"on" | "off" | "active" | "expanded" | "collapsed" | "disabled"} Mark */
+ * `prefixed` is weaker still: a class such as `lib-active` may only give every button its pressed look.
+ * @typedef {"on" | "off" | "active" | "prefixed" | "expanded" | "collapsed" | "disabled"} Mark */
 
 /** @type {Map<string, Mark>} */
 const MARKS = new Map([
@@ -38,8 +39,9 @@ const NO_STATE_AFTER =
 const AMBIGUOUS = /^(?:on|off|open|closed)$/;
 const STATE_PREFIX = /^(?:is|state|switch|toggle|item|node)$/;
 
-/** The state that one class names, such as `is-active`, `tab--selected` or `Tab_active__x3f`. @param {string} name */
-function markOfClass(name) {
+/** The state that one class names, such as `is-active`, `tab--selected` or `Tab_active__x3f`.
+ * @param {string} name @param {Element} element @returns {Mark | undefined} */
+function markOfClass(name, element) {
   // A utility class such as `disabled:opacity-50` is there in every state.
   if (/[:[]/.test(name)) return undefined;
   const unhashed = name.replace(/__(?=\w*[\dA-Z])[\w-]{5}$|_(?=[a-z]*\d)[a-z\d]{5}_\d+$/, "");
@@ -51,6 +53,8 @@ function markOfClass(name) {
   const [last = "", before] = words.toReversed();
   if (before && NO_STATE_AFTER.test(before)) return undefined;
   if (before && AMBIGUOUS.test(last) && !STATE_PREFIX.test(before) && !name.endsWith(`--${last}`)) return undefined;
+  const base = /^(.*[^-])-active$/.exec(name)?.[1];
+  if (base && !STATE_PREFIX.test(before ?? "") && !element.classList.contains(base)) return "prefixed";
   return MARKS.get(last);
 }
 
@@ -78,7 +82,10 @@ export function marksOf(element) {
   if (isOn) tagsWithCustomStates.add(tag);
   const classes = MAY_NAME_STATE.test(classOf(element)) ? [...element.classList] : [];
   const attributes = element.getAttributeNames().filter((name) => MAY_NAME_STATE.test(name) || name === "data-state");
-  const named = [...classes.map(markOfClass), ...attributes.map((name) => markOfAttribute(element, name))];
+  const named = [
+    ...classes.map((name) => markOfClass(name, element)),
+    ...attributes.map((name) => markOfAttribute(element, name)),
+  ];
   const marks = named.flatMap((mark) => mark ?? []);
   return tagsWithCustomStates.has(tag) ? [isOn ? "on" : "off", ...marks.filter((mark) => mark !== "on")] : marks;
 }

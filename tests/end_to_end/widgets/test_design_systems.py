@@ -1,0 +1,79 @@
+"""Every kind of widget of Carbon, Fluent and Shoelace."""
+
+import pytest
+
+from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+
+pytestmark = pytest.mark.starts_first
+
+CARBON, FLUENT, SHOELACE = "carbon", "fluent", "shoelace"
+OSLO, LIMA = "Europe > Norway > Oslo", "South America > Peru > Lima"
+STAY = ["2027-03-26", "2027-04-04"]
+
+
+def same(page, name, label, value, quick=False):
+    return Widget(page, name, label, value, value, quick)
+
+
+WIDGETS = [
+    same(CARBON, "dropdown", "Fruit", "Orange"),
+    Widget(CARBON, "grouped", "Category", "Office > Other", "Office/Other"),
+    same(CARBON, "searchable", "Fruit", "Orange"),
+    Widget(CARBON, "searchable", "Fruit", "", None),
+    same(CARBON, "remote", "City", "Bern"),
+    same(CARBON, "custom_value", "City", "Quito"),
+    same(CARBON, "multiple", "Fruit", ["Orange", "Pear"], quick=True),
+    same(CARBON, "multiple_searchable", "Fruit", ["Cherry", "Orange", "Pear"]),
+    Widget(CARBON, "tree", "Place", OSLO, "Oslo"),
+    same(CARBON, "date", "Delivery date", "2027-03-09", quick=True),
+    same(CARBON, "date_range", "Stay", STAY),
+    same(CARBON, "time", "Opens at", "14:30"),
+    Widget(CARBON, "slider", "Volume", "65", 65),
+    Widget(CARBON, "range_slider", "Price", ["50", "350"], [50, 350]),
+    Widget(CARBON, "number", "Quantity", "12", 12),
+    same(CARBON, "toggle", "Instant delivery", True),
+    same(CARBON, "radios", "Shipping", "Express"),
+    same(CARBON, "checkboxes", "Extras", ["Gift wrap", "Tracking"]),
+    same(CARBON, "switcher", "Frequency", "Monthly"),
+    same(FLUENT, "dropdown", "Fruit", "Orange"),
+    Widget(FLUENT, "clearable", "Fruit", "", None),
+    Widget(FLUENT, "grouped", "Category", "Office > Other", "Office/Other"),
+    same(FLUENT, "searchable", "Depot", "Depot 18"),
+    same(FLUENT, "remote", "City", "São Paulo"),
+    same(FLUENT, "freeform", "City", "Quito"),
+    same(FLUENT, "multiple", "Fruit", ["Orange", "Pear"]),
+    same(FLUENT, "tag_picker", "Fruit", ["Orange", "Pear"], quick=True),
+    same(FLUENT, "tags", "Tags", ["beta", "canary", "red"]),
+    same(FLUENT, "date_read_only", "Delivery date", "2027-02-03", quick=True),
+    same(FLUENT, "date_typed", "Date of birth", "1988-07-04"),
+    same(FLUENT, "time", "Opens at", "14:30"),
+    Widget(FLUENT, "slider", "Volume", "65", 65),
+    Widget(FLUENT, "rating", "Quality", "4", 4),
+    same(FLUENT, "swatches", "Brand colour", "#336699"),
+    Widget(FLUENT, "number", "Quantity", "12", 12),
+    same(FLUENT, "switch", "Instant delivery", False),
+    same(FLUENT, "radios", "Shipping", "Express"),
+    Widget(SHOELACE, "select", "Fruit", "Orange", "orange", quick=True),
+    same(SHOELACE, "clearable", "Fruit", ""),
+    Widget(SHOELACE, "long", "Depot", "Depot 184", "depot-184"),
+    Widget(SHOELACE, "grouped", "Category", "Office > Other", "office/other"),
+    Widget(SHOELACE, "multiple", "Fruit", ["Orange", "Pear"], ["orange", "pear"]),
+    Widget(SHOELACE, "tree", "Place", OSLO, ["Oslo"]),
+    Widget(SHOELACE, "tree_checkable", "Place", [OSLO, LIMA], ["Lima", "Oslo"]),
+    same(SHOELACE, "date", "Delivery date", "2027-03-09"),
+    same(SHOELACE, "date_time", "Pickup", "2027-03-09T14:30"),
+    same(SHOELACE, "time", "Opens at", "14:30"),
+    Widget(SHOELACE, "slider", "Volume", "65", 65),
+    Widget(SHOELACE, "rating", "Quality", "3.5", 3.5, quick=True),
+    same(SHOELACE, "colour", "Brand colour", "#336699"),
+    same(SHOELACE, "number", "Quantity", "12"),
+    same(SHOELACE, "switch", "Instant delivery", True),
+    same(SHOELACE, "checkbox", "Send me offers", False),
+    Widget(SHOELACE, "radios", "Shipping", "Express", "express"),
+    Widget(SHOELACE, "radio_buttons", "Frequency", "Monthly", "monthly", quick=True),
+]
+
+
+@each(WIDGETS)
+def test_set_in_one_call(agent, zoo, widget):
+    check_set_in_one_call(agent, zoo, widget)

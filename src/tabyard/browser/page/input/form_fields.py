@@ -113,7 +113,8 @@ async def _fill(field: Target, facts: Json, value: Value, pick_suggestion: bool)
 
 
 def _widget_for(field: Target, facts: Json, value: Value, pick_suggestion: bool) -> SetValue:
-    if facts["kind"] in ("text", "editor") and pick_suggestion and (facts["suggests"] or isinstance(value, list)):
+    may_offer = facts["suggests"] or facts["looksPressable"] or isinstance(value, list)
+    if facts["kind"] in ("text", "editor") and pick_suggestion and may_offer:
         return _WIDGETS["dropdown"]
     # A button or a drop area shows that it takes files only when it is given one.
     if (not facts["kind"] or field.control.role == "clickable") and file.are_uploads(field.tab, value):

@@ -17,7 +17,7 @@ async def set_value(field: Target, facts: Json, value: Value) -> list[FilledFiel
     # Text adds a chip to a field that is typed into, as it would for a person. A list gives the whole set.
     adds = is_typed and isinstance(value, str) and bool(wanted)
     picked = PickedOptions(select.shown, replaces_all=not adds, is_typed=is_typed)
-    if facts["kind"] == "text" and not facts["suggests"] and not select.state["mayTakeTags"]:
+    if facts["kind"] == "text" and is_typed and not facts["suggests"] and not select.state["mayTakeTags"]:
         raise InvalidArgument(f"{field.label} takes text, not a list.")
     try:
         if not wanted:

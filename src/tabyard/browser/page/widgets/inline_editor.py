@@ -106,7 +106,8 @@ class _Edit:
         ways: list[Callable[[], Awaitable[None]]] = (
             [enter, self._click_save, self._leave, tab_key] if is_typed else [self._click_save, tab_key, enter]
         )
-        for way in ways:
+        # An editor that saves at each key has only a button to close it. If that discards, the read-back tells.
+        for way in [*ways, partial(self._click_save, or_close=True)]:
             if not await self._is_open(field):
                 return
             await way()
@@ -167,9 +168,9 @@ class _Edit:
             if not await self._is_open(field) and not self._has_moved_on() and await self.call("isEditingNextCell"):
                 await self._press("Escape")
 
-    async def _click_save(self) -> None:
+    async def _click_save(self, or_close: bool = False) -> None:
         await read_page(self._tab)
-        if button := await self.call("saveButtonOf"):
+        if button := await self.call("saveButtonOf", or_close):
             await click_and_settle(self._place.related(button))
 
     async def _leave(self) -> None:

@@ -16,9 +16,12 @@ _NO_CHOICE = re.compile(r"\W*(none|no (selection|value)|not set|(please )?(selec
 
 async def clear(select: CustomSelect) -> None:
     """Tries each way to empty the select, until it shows nothing. Whether one worked is for the read-back to say."""
-    ways = [untick] if select.state["isInline"] else [_press_clear_button, remove_chips, _erase, _choose_nothing]
-    for way in ways:
-        if select.is_gone or not (select.shown.text or select.shown.chips or select.state["isInline"]):
+    if select.state["isInline"]:
+        await untick(select)
+        return
+    await _press_clear_button(select)
+    for way in (remove_chips, _erase, _choose_nothing):
+        if select.is_gone or not select.shown.text:
             return
         await way(select)
 

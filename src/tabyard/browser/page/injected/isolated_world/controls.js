@@ -76,6 +76,8 @@ export const TOGGLE_ROLES = new Set(["checkbox", "switch", "radio"]);
 const passwordFields = new WeakSet();
 /** @type {Map<string, Element>} */
 const passwordByName = new Map();
+/** The `aria-checked` that each input had at first, or "changes". @type {WeakMap<Element, string>} */
+const firstStated = new WeakMap();
 /** Elements with a click listener, as the browser's debugger reports them. @type {WeakSet<Element>} */
 export const clickListeners = new WeakSet();
 
@@ -167,7 +169,13 @@ export const isReadOnly = (element) =>
 
 /** @param {Element} element */
 export function isChecked(element) {
-  if (element instanceof HTMLInputElement) return element.checked;
+  if (element instanceof HTMLInputElement) {
+    // A widget that cancels the click keeps its state in the attribute alone. Other pages write it once and forget it.
+    const stated = element.getAttribute("aria-checked");
+    const first = firstStated.get(element);
+    if (stated !== null && first !== stated) firstStated.set(element, first === undefined ? stated : "changes");
+    return firstStated.get(element) === "changes" ? stated === "true" : element.checked;
+  }
   return ["aria-checked", "aria-pressed", "aria-selected"].some((name) => element.getAttribute(name) === "true");
 }
 
@@ -323,9 +331,16 @@ export function isFieldShown(element, role, visibility) {
   let parent = visibility.parent;
   // A slider's input may be clipped to a pixel inside its thumb.
   if (role === "slider" && parent?.element && parent.element.clientWidth <= 1) parent = parent.parent;
+  if (isSelectWidgetInput(element))
+    while (parent?.element && parent.element !== surfaceOfSelect(element)) parent = parent.parent;
   if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
   if (role === "slider" || isSelectWidgetInput(element)) return visibility.style?.visibility === "visible";
-  const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";
+  const overlaid =
+    TOGGLE_ROLES.has(role) ||
+    role === "select" ||
+    role === "file" ||
+    role === "combobox" ||
+    element.matches("[autocomplete=one-time-code]");
   return (overlaid || element === focusedElement()) && isInReach(element, visibility);
 }
 
@@ -335,7 +350,9 @@ export function isFieldShown(element, role, visibility) {
 export function codeEditorOf(field) {
   if (!field.matches("textarea:not([name]),[role=textbox]:empty") || field.getAttribute("tabindex") === "-1")
     return null;
-  if (hasShownBox(field) || !field.checkVisibility({ visibilityProperty: true })) return null;
+  // An element with an `EditContext` may be given the size of the selection, and still shows no text.
+  const onlyTakesKeys = Boolean(/** @type {any} */ (field).editContext);
+  if ((hasShownBox(field) && !onlyTakesKeys) || !field.checkVisibility({ visibilityProperty: true })) return null;
   for (let holder = parentOf(field), level = 0; holder && level < 2; holder = parentOf(holder), level++) {
     if (holder.matches("body,form")) break;
     if (holder.clientWidth < 60 || holder.clientHeight < 12 || !hasShownBox(holder)) continue;
@@ -356,6 +373,18 @@ export function hasShownChild(element) {
   const child = element.firstElementChild;
   const visibility = child && walkedVisibility.get(child);
   return Boolean(child && visibility && isBoxShown(child, visibility));
+}
+
+/** The box that is clicked in place of a select widget's input, whose own wrapper may be clipped away too.
+ * @param {Element} field */
+export function surfaceOfSelect(field) {
+  const holder = /** @type {Element} */ (field.parentElement);
+  /** @param {Element | null} box */
+  const hasSize = (box) => box && box.clientWidth > 20 && box.clientHeight > 8 && getComputedStyle(box).opacity !== "0";
+  const outer = [holder.parentElement, holder.parentElement?.parentElement ?? null].find(hasSize);
+  return !hasSize(holder) && outer && outer.clientHeight < 150 && getComputedStyle(outer).cursor === "pointer"
+    ? outer
+    : holder;
 }
 
 /** Whether this is the input of a select widget, which may show its choice in a chip and hide the input beside it.

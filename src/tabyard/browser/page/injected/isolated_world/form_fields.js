@@ -221,6 +221,8 @@ export function inspectField(id) {
     disabled: isDisabled(element),
     readonly: isReadOnly(element),
     shown: isShown(element),
+    // A field that is read-only until it has the focus shows a text cursor.
+    looksPressable: isReadOnly(element) && getComputedStyle(element).cursor === "pointer",
     opensPopup: element.matches("[aria-haspopup]:not([aria-haspopup=false])"),
     multiple: element.hasAttribute("multiple"),
     // What a code editor suggests are words, not values.

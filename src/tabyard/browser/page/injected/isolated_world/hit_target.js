@@ -3,9 +3,16 @@
 import { coverOf } from "#variant/popups.js";
 import { findClickPoint } from "#variant/click_point.js";
 import { labelsOf } from "./accessible_names.js";
-import { controlRole, FIELD_CSS, isDisabled, isNativeField, isSelectWidgetInput } from "./controls.js";
+import {
+  codeEditorOf,
+  controlRole,
+  FIELD_CSS,
+  isDisabled,
+  isNativeField,
+  isSelectWidgetInput,
+  surfaceOfSelect,
+} from "./controls.js";
 import { elementAt, isWithin, nearest, PageScriptError, parentOf, shadowOf, shorten, tagOf } from "./dom.js";
-import { drawnEditorOf } from "./drawn_editors.js";
 import { actedOn, describeElement, elementOf, plainIdentity, setActedOn, verifiedElement } from "./element_refs.js";
 import { withoutNumbers } from "./ref_matching.js";
 import { hasShownBox, isShown, shownText } from "./element_visibility.js";
@@ -73,8 +80,8 @@ export function takeVerdict() {
 /** Whether a click on `hit` counts as a click on `element`. @param {Element | null} hit @param {Element} element */
 export function clickReaches(hit, element) {
   if (!hit) return false;
-  if (isWithin(hit, drawnEditorOf(element) ?? element)) return true;
-  if (isSelectWidgetInput(element) && hit === element.parentElement) return true;
+  if (isWithin(hit, codeEditorOf(element) ?? element)) return true;
+  if (isSelectWidgetInput(element) && hit === surfaceOfSelect(element)) return true;
   // A link inside a label takes the click for itself.
   if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
   if (!isWithin(element, hit)) {
@@ -105,9 +112,9 @@ function isLabelOfShape(text, shape) {
 
 /** @param {Element} element @returns {Element[]} what a person would click to work the element */
 export function clickTargetsOf(element) {
-  const codeEditor = drawnEditorOf(element);
+  const codeEditor = codeEditorOf(element);
   if (codeEditor || !isNativeField(element)) return [codeEditor ?? element];
-  if (isSelectWidgetInput(element) && !hasShownBox(element)) return [/** @type {Element} */ (element.parentElement)];
+  if (isSelectWidgetInput(element) && !hasShownBox(element)) return [surfaceOfSelect(element)];
   const labels = labelsOf(element).filter(hasShownBox);
   return hasShownBox(element) || !labels.length ? [element] : [element, ...labels];
 }

@@ -2,7 +2,7 @@
 
 import { forgetBriefTexts } from "../brief_texts.js";
 import { isWithin, nearest, overlap, PageScriptError, queryDeep, viewportRect } from "../dom.js";
-import { drawnEditorOf } from "../drawn_editors.js";
+import { codeEditorOf } from "../controls.js";
 import { describeElement, elementOf } from "../element_refs.js";
 import { hasArea, hasShownBox } from "../element_visibility.js";
 import { masked } from "../masked_text.js";
@@ -47,7 +47,7 @@ const largestFirst = (panes) =>
   panes.filter(hasShownBox).sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight);
 
 /** The code editors that draw their own text and scroll bars. */
-const codeEditors = () => [...currentWalk().controls.keys()].flatMap((control) => drawnEditorOf(control) ?? []);
+const codeEditors = () => [...currentWalk().controls.keys()].flatMap((control) => codeEditorOf(control) ?? []);
 
 /** @param {number | null} id @param {boolean} sideways @returns {Element} */
 function scrollerFor(id, sideways) {

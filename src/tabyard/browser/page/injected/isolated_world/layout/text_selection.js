@@ -1,8 +1,7 @@
 // Selecting a phrase in a field, an editor or the page's text, and placing the caret for an insertion.
 
-import { isEditorRoot, isPassword, isReadOnly } from "../controls.js";
+import { codeEditorOf, isEditorRoot, isPassword, isReadOnly } from "../controls.js";
 import { focusedElement, isWithin, nearest, PageScriptError, shorten } from "../dom.js";
-import { drawnEditorOf } from "../drawn_editors.js";
 import { describeElement, elementOf } from "../element_refs.js";
 import { shownLines } from "../element_visibility.js";
 import { fieldStateIfThere, focusOn } from "../form_fields.js";
@@ -114,7 +113,7 @@ export function findPhrase(id, phrase) {
   currentWalk();
   noteUnwalkedText();
   const element = id === null ? (document.body ?? document.documentElement) : elementOf(id);
-  const codeEditor = drawnEditorOf(element);
+  const codeEditor = codeEditorOf(element);
   const isPlain = isInput(element) && !codeEditor;
   if (isPassword(element) || holdsSecret(element) || (isPlain && hasUnknownSecret(element.value)))
     return { isSecret: true };
@@ -158,7 +157,7 @@ export function selectFound() {
 /** The points at which a click puts a code editor's caret at the two ends of what was found. Null for an end that is
  * out of sight. */
 export async function foundEnds() {
-  const editor = /** @type {Element} */ (drawnEditorOf(found.element));
+  const editor = /** @type {Element} */ (codeEditorOf(found.element));
   reveal(editor, "nearest");
   await nextFrame();
   const box = editor.getBoundingClientRect();
@@ -173,7 +172,7 @@ export async function foundEnds() {
 /** The selected text. A code editor tells its own only to a copy event, which here reaches no clipboard.
  * @param {Element} element */
 function selectedIn(element) {
-  if (!drawnEditorOf(element)) return String(getSelection());
+  if (!codeEditorOf(element)) return String(getSelection());
   const clipboardData = new DataTransfer();
   element.dispatchEvent(new ClipboardEvent("copy", { clipboardData, bubbles: true, cancelable: true }));
   const own = isInput(element) ? element.value.slice(element.selectionStart ?? 0, element.selectionEnd ?? 0) : "";
@@ -197,7 +196,7 @@ export function focusAtCaret(id) {
         selection.anchorNode instanceof Element ? selection.anchorNode : (selection.anchorNode?.parentElement ?? null),
         element,
       );
-  const keepsCaret = hasCaret || drawnEditorOf(element) || isWithin(focusedElement(), element);
+  const keepsCaret = hasCaret || codeEditorOf(element) || isWithin(focusedElement(), element);
   const isFocused = focusOn(id);
   if (isReadOnly(element)) throw new PageScriptError("readonly");
   if (isFocused && !keepsCaret) selection.modify("move", "forward", "documentboundary");
@@ -205,7 +204,7 @@ export function focusAtCaret(id) {
 }
 
 /** Whether typing this text would leave the field as it is. @param {number} id @param {string} text */
-export const isSelectedAlready = (id, text) => !drawnEditorOf(elementOf(id)) && String(getSelection()) === text;
+export const isSelectedAlready = (id, text) => !codeEditorOf(elementOf(id)) && String(getSelection()) === text;
 
 /** The body of an editor that is a frame of its own. */
 export const documentBody = () => describeElement(document.body);
@@ -213,7 +212,7 @@ export const documentBody = () => describeElement(document.body);
 /** The `value` that a field shows, and whether an editor has `drawn` it. Null if the field is gone. @param {number} id */
 export function insertionState(id) {
   const state = fieldStateIfThere(id);
-  const editor = state && drawnEditorOf(elementOf(id));
+  const editor = state && codeEditorOf(elementOf(id));
   return editor ? { drawn: true, value: shownLines(editor, () => false, Infinity).join("\n") } : state;
 }
 

@@ -251,9 +251,10 @@ export function focusPlace(id) {
 }
 
 /** The button that has appeared with an editor to save its value, or null. @param {number} id */
-export function saveButtonOf(id) {
+export function saveButtonOf(id, orClose = false) {
+  const wanted = orClose ? /^close$/i : SAVE_NAME;
   const buttons = newControls(editOf(id)).filter(
-    ({ control }) => /^(button|link|clickable)$/.test(control.role) && SAVE_NAME.test(control.name),
+    ({ control }) => /^(button|link|clickable)$/.test(control.role) && wanted.test(control.name),
   );
   return buttons.length === 1 ? buttons[0].control : null;
 }

@@ -101,7 +101,7 @@ function withoutHint(line, row) {
 }
 
 /** @param {Element} row */
-const isHeading = (row) => /sub-?header|group-?(heading|label|title)/i.test(markupWords(row));
+const isHeading = (row) => /sub-?header|option-?group(?!ed)|group-?(heading|label|title)/i.test(markupWords(row));
 
 /** The checkbox or radio button of a row, real or drawn. @param {Row} row */
 export function tickOf({ element }) {

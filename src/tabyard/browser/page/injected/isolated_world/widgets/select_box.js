@@ -14,7 +14,7 @@ const NO_CHOICE_CSS = "label,legend,[role=alert],[role=status],[role=log],[role=
 // A wrapper of the whole widget may have a class such as "has-placeholder", so only the innermost elements count.
 const PLACEHOLDER_CSS = ":is([class*=placeholder i],[id*=placeholder i],[data-placeholder]):not(:has(input,div))";
 const NAMING_ATTRIBUTES = ["aria-label", "title", "class", "part", "name", "data-icon", "data-testid"];
-const REMOVES = /remove|close|delete|clear|cancel|dismiss|deselect|reset|times|cross|x-?mark/i;
+const REMOVES = /remove|close|delete|clear|cancel|dismiss|deselect|reset|times|cross|\bx-?mark/i;
 const CROSS = /^[×✕✖⨯x]$/i;
 
 /** The words by which markup says what an element is for. @param {Element} element */
@@ -62,7 +62,7 @@ function isDrawnAsField(wrapper) {
 /** The box that a person takes for the field. @param {Element} field @param {Element[]} wrappers */
 export function frameOf(field, wrappers) {
   const isOwnFrame = hasEdge(getComputedStyle(field)) && field.clientWidth > 20;
-  let frame = isOwnFrame ? field : wrappers.find(isDrawnAsField);
+  let frame = isOwnFrame ? field : wrappers.find((wrapper) => wrapper.clientWidth > 20 && isDrawnAsField(wrapper));
   if (!frame) return null;
   for (const wrapper of wrappers.slice(wrappers.indexOf(frame) + 1)) {
     const [inner, outer] = [frame, wrapper].map((box) => box.getBoundingClientRect());
@@ -163,17 +163,22 @@ export function readBox(field, popups) {
   const isAside = (inner) => aside.includes(inner) && !isWithin(field, inner);
   /** @param {Element} inner */
   const isLabel = (inner) => /(^|[\s_-])(floating-?label|label-text)/i.test(inner.getAttribute("class") ?? "");
+  /** The choice may be written into the placeholder's element, in the field's own colour. @param {Element} inner */
+  const isPlaceholder = (inner) =>
+    inner.matches(PLACEHOLDER_CSS) &&
+    (getComputedStyle(inner).color !== getComputedStyle(field).color || Number(getComputedStyle(inner).opacity) < 1);
   /** @param {Element} inner */
   const skip = (inner) =>
     isNativeField(inner) ||
     (inner === field && /** @type {HTMLElement} */ (field).isContentEditable) ||
     (!isWithin(field, inner) &&
-      (isAside(inner) || isLabel(inner) || inner.matches(`${NO_CHOICE_CSS},${PLACEHOLDER_CSS}`)));
+      (isAside(inner) || isLabel(inner) || inner.matches(NO_CHOICE_CSS) || isPlaceholder(inner)));
   const frame = frameOf(field, wrappers);
   const widget = wrappers.at(-1) ?? field;
-  const removers = removersIn(widget, field, isAside);
+  const isList = popups.includes(field);
+  const removers = isList ? [] : removersIn(widget, field, isAside);
   const { chips: boxes, clearer } = sortRemovers(removers, field, frame ?? widget, skip);
-  const chips = boxes.filter(({ element, remover }) => !nearest(element, isAside) && (remover || frame));
+  const chips = boxes.filter(({ element, remover }) => !isList && !nearest(element, isAside) && (remover || frame));
   /** @param {Element | null} box */
   const linesOf = (box) =>
     box && !isNativeField(box)

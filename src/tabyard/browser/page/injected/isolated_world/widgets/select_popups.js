@@ -17,6 +17,10 @@ const history = { start: null, closed: new Set(), opened: new Set(), focused: nu
 /** @param {Element} element */
 const floats = (element) => /absolute|fixed/.test(getComputedStyle(element).position) || isInTopLayer(element);
 
+/** Some libraries call every popup a tooltip. @param {Element} element */
+const isMessage = (element) =>
+  element.closest(MESSAGE_CSS) && !element.closest(`${ITEM_CSS},[role=listbox]`) && !nearest(element, isPressable);
+
 /** The outermost positioned box around an element that does not hold the field.
  * @param {Element} element @param {Element} field @param {Map<Element, Element | null>} known
  * @returns {Element | null} */
@@ -67,7 +71,7 @@ function candidates(field, frame, owned, onlyNew) {
   const found = new Map();
   for (const { element } of walk.texts) {
     const isNew = !history.closed.has(element);
-    if ((onlyNew && !isNew) || element.closest(MESSAGE_CSS)) continue;
+    if ((onlyNew && !isNew) || isMessage(element)) continue;
     const own = owned.find((list) => isWithin(element, list));
     // The rows of a virtual list are positioned too.
     const float = floatAround(own ?? element.closest("[role=listbox]") ?? element, field, floating);

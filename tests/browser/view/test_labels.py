@@ -54,3 +54,18 @@ def test_a_select_widget_with_a_hidden_value_has_one_ref(show):
     view = show("""<label for=a>Licence</label><div style=cursor:pointer><input type=hidden name=licence>
         <input id=a role=combobox><div>Select a licence file.</div></div>""")
     assert len(refs(view)) == 1 and 'combobox "Licence"' in view
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "<dl><dt>Title<dd>Draft</dl>",
+        "<div><label>Title</label> <span>Draft</span></div>",
+        "<div><label>Title</label><input type=file hidden><button>Browse</button></div>",
+    ],
+    ids=["term", "value", "upload"],
+)
+def test_a_field_does_not_go_by_the_label_of_something_else(agent, site, show, before):
+    show(f"{before}<input aria-label=Other oninput='report(value)'>")
+    assert agent.raw("fill_form", fields={"Title": "x"}).is_error
+    assert site.reports == []

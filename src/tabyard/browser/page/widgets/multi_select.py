@@ -102,7 +102,7 @@ async def _remove_others(select: CustomSelect, wanted: list[str], picked: Picked
         await select_clearing.clear(select)
     # A field that was full has room now.
     for name, text in list(picked.picked.items()):
-        if select.shown.lacks(name, text):
+        if not select.state["isInline"] and select.shown.lacks(name, text):
             del picked.picked[name]
             await _add(select, text, picked)
     await select.clear_search()

@@ -65,7 +65,7 @@ def _children(options: list[ListedOption], parent: ListedOption) -> list[ListedO
         below.append(option)
     if below and parent.is_expanded is not False:
         return _outermost(below)
-    beside = [option for option in later if _is_beside(option, parent)]
+    beside = [option for option in later if _is_beside(option, parent) and option.depth > parent.depth]
     return [option for option in beside if not _is_beside(option, beside[0])]
 
 
@@ -79,6 +79,13 @@ async def _unfold(select: CustomSelect, parent: ListedOption) -> list[ListedOpti
     """Shows the children of an option, and returns them."""
     if not parent.is_expanded:
         await select.choose(parent, "toggle")
+        # The pointer's arrival may have unfolded it, and the click then folded it again.
+        if (
+            (now := _same_row(select.options, parent))
+            and now.is_expanded is False
+            and not _children(select.options, now)
+        ):
+            await select.choose(now, "toggle")
     for is_last_look in (False, True):
         if not (now := _same_row(select.options, parent)):
             # The list has moved on to the next level.

@@ -44,8 +44,8 @@ async def _inspect(target: Target) -> list[tuple[ElementKey, str]]:
     # An element that has gone meanwhile has no kind.
     with suppress(StaleRef, PageScriptError):
         if role == "listbox":
-            offer = await target.call("offeredOptions")
-            return [(target.related(raw).control.key, MULTI_OPTION) for raw in offer["options"] if offer["multiple"]]
+            options = await target.call("optionsIfMultiple")
+            return [(target.related(raw).control.key, MULTI_OPTION) for raw in options]
         facts = await target.call("inspectField")
         if role == "textbox":
             is_text_area = facts["type"] == "textarea" or facts["kind"] == "editor"

@@ -4,7 +4,7 @@ export { focusedControl, outlineOf, textAround } from "./approval_details.js";
 export { formatHints } from "./widgets/date_pickers.js";
 export { focusThumb, sliderState } from "./widgets/sliders.js";
 export { blockSubmits, matchRows, partOfSelect, pressBeside, readSelect } from "./widgets/custom_select.js";
-export { bestNames, selectOptions } from "./widgets/option_matching.js";
+export { bestNames, optionsIfMultiple, selectOptions } from "./widgets/option_matching.js";
 export { textsAndRows } from "./element_listing.js";
 export { candidatesFor, formerIdOf, identitiesNow, listedRowOf } from "./element_refs.js";
 export { check, isStillShown } from "./element_visibility.js";

@@ -82,11 +82,24 @@ function labelAmong(nodes, isInFrame, mayBeNested) {
   for (const node of nodes) {
     if (!(node instanceof Element) || (!isInFrame && belongsToAnother(node))) continue;
     const inner = mayBeNested || isMarkedAsLabel(node, isInFrame) ? node.querySelector(LABEL_CSS) : null;
+    if (inner && !isMarkedAsLabel(node, isInFrame) && hasOwnValue(node, inner)) return null;
     const label = inner ?? (isMarkedAsLabel(node, isInFrame) ? node : null);
     const text = label && !REMARK_CLASS.test(classOf(label)) ? firstLineOf(label) : "";
     if (text && text.length <= MAX_CAPTION_LENGTH) return { text, node };
   }
   return null;
+}
+
+/** Whether a wrapper of a label also has what that labels: a value, or a place for files.
+ * @param {Element} wrapper @param {Element} label */
+function hasOwnValue(wrapper, label) {
+  /** @param {Element} inner */
+  const isNoValue = (inner) =>
+    inner === label || inner.matches("p,small,a,button,[role=tooltip]") || REMARK_CLASS.test(classOf(inner));
+  const lines = shownLines(wrapper, isNoValue, 400).filter(
+    (line) => hasWords(line) && !/optional|required/i.test(line),
+  );
+  return lines.length > 0 || wrapper.querySelector("input[type=file]") !== null;
 }
 
 /** Whether a node's text is that of a link, as in a menu. @param {Node} node @param {string} text */

@@ -331,16 +331,11 @@ export function isFieldShown(element, role, visibility) {
   let parent = visibility.parent;
   // A slider's input may be clipped to a pixel inside its thumb.
   if (role === "slider" && parent?.element && parent.element.clientWidth <= 1) parent = parent.parent;
-  if (isSelectWidgetInput(element))
-    while (parent?.element && parent.element !== surfaceOfSelect(element)) parent = parent.parent;
+  if (isWidgetInput(element))
+    while (parent?.element && parent.element !== surfaceOfWidget(element)) parent = parent.parent;
   if (!parent?.element || !isBoxShown(parent.element, parent)) return false;
-  if (role === "slider" || isSelectWidgetInput(element)) return visibility.style?.visibility === "visible";
-  const overlaid =
-    TOGGLE_ROLES.has(role) ||
-    role === "select" ||
-    role === "file" ||
-    role === "combobox" ||
-    element.matches("[autocomplete=one-time-code]");
+  if (role === "slider" || isWidgetInput(element)) return visibility.style?.visibility === "visible";
+  const overlaid = TOGGLE_ROLES.has(role) || role === "select" || role === "file" || role === "combobox";
   return (overlaid || element === focusedElement()) && isInReach(element, visibility);
 }
 
@@ -377,7 +372,7 @@ export function hasShownChild(element) {
 
 /** The box that is clicked in place of a select widget's input, whose own wrapper may be clipped away too.
  * @param {Element} field */
-export function surfaceOfSelect(field) {
+export function surfaceOfWidget(field) {
   const holder = /** @type {Element} */ (field.parentElement);
   /** @param {Element | null} box */
   const hasSize = (box) => box && box.clientWidth > 20 && box.clientHeight > 8 && getComputedStyle(box).opacity !== "0";
@@ -387,9 +382,10 @@ export function surfaceOfSelect(field) {
     : holder;
 }
 
-/** Whether this is the input of a select widget, which may show its choice in a chip and hide the input beside it.
+/** Whether this is the input of a select or of a code in boxes, which may draw its value itself and hide the input.
  * @param {Element} field */
-export function isSelectWidgetInput(field) {
+export function isWidgetInput(field) {
   const holder = field.parentElement;
-  return Boolean(holder && tagOf(field) === "input" && ariaRole(field) === "combobox" && holder.offsetHeight < 150);
+  const isDrawnOver = ariaRole(field) === "combobox" || field.getAttribute("autocomplete") === "one-time-code";
+  return Boolean(holder && tagOf(field) === "input" && isDrawnOver && holder.offsetHeight < 150);
 }

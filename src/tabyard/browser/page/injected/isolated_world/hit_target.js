@@ -9,8 +9,8 @@ import {
   FIELD_CSS,
   isDisabled,
   isNativeField,
-  isSelectWidgetInput,
-  surfaceOfSelect,
+  isWidgetInput,
+  surfaceOfWidget,
 } from "./controls.js";
 import { elementAt, isWithin, nearest, PageScriptError, parentOf, shadowOf, shorten, tagOf } from "./dom.js";
 import { actedOn, describeElement, elementOf, plainIdentity, setActedOn, verifiedElement } from "./element_refs.js";
@@ -81,12 +81,12 @@ export function takeVerdict() {
 export function clickReaches(hit, element) {
   if (!hit) return false;
   if (isWithin(hit, codeEditorOf(element) ?? element)) return true;
-  if (isSelectWidgetInput(element) && hit === surfaceOfSelect(element)) return true;
+  if (isWidgetInput(element) && hit === surfaceOfWidget(element)) return true;
   // A link inside a label takes the click for itself.
   if (labelsOf(element).some((label) => isWithin(hit, label))) return !hit.closest("a[href],button");
   if (!isWithin(element, hit)) {
     if (element instanceof HTMLLabelElement) return element.control === hit;
-    if (element.matches(CHOICE_CSS) || (isSelectWidgetInput(element) && !hasShownBox(element)))
+    if (element.matches(CHOICE_CSS) || (isWidgetInput(element) && !hasShownBox(element)))
       return !controlRole(hit) && isDecorationOf(hit, element);
     if (isLabelOfShape(element, hit)) return true;
     // A card's link is often stretched over its text, which is there to be clicked.
@@ -114,7 +114,7 @@ function isLabelOfShape(text, shape) {
 export function clickTargetsOf(element) {
   const codeEditor = codeEditorOf(element);
   if (codeEditor || !isNativeField(element)) return [codeEditor ?? element];
-  if (isSelectWidgetInput(element) && !hasShownBox(element)) return [surfaceOfSelect(element)];
+  if (isWidgetInput(element) && !hasShownBox(element)) return [surfaceOfWidget(element)];
   const labels = labelsOf(element).filter(hasShownBox);
   return hasShownBox(element) || !labels.length ? [element] : [element, ...labels];
 }

@@ -20,7 +20,7 @@ const READS_TEXT = new Set([
   ],
   ...["beginEdit", "editedText", "openedField", "saveButtonOf", "codeEditorText"],
   ...["inspectField", "fieldState", "fieldStateIfThere", "dangerOfKey", "sideEffects"],
-  ...["bestNames", "readSelect", "matchRows", "partOfSelect"],
+  ...["bestNames", "optionsIfMultiple", "readSelect", "matchRows", "partOfSelect"],
   ...["shownDate", "dateSections", "sliderMarks"],
   ...[
     "findPhrase",

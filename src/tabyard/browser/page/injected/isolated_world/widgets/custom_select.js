@@ -1,6 +1,6 @@
 // A custom select as Python drives it: one reading of its box and its list, and the parts of that reading to click.
 
-import { ariaRole, controlRole, FIELD_CSS, isNativeField, isReadOnly } from "../controls.js";
+import { ariaRole, FIELD_CSS, isNativeField, isReadOnly } from "../controls.js";
 import { focusedElement, isWithin, PageScriptError, queryDeep } from "../dom.js";
 import { describeElement, elementOf, identities } from "../element_refs.js";
 import { isShown } from "../element_visibility.js";

@@ -1,7 +1,7 @@
 // Which option a name means, and the setting of a native select.
 
 import { visibleOptions } from "../controls.js";
-import { cleanText, PageScriptError } from "../dom.js";
+import { cleanText, isWithin, PageScriptError } from "../dom.js";
 import { elementOf } from "../element_refs.js";
 import { announceChange } from "../form_fields.js";
 import { masked } from "../masked_text.js";
@@ -59,6 +59,15 @@ export function bestNames(names, wanted) {
   // Where the page has more of a name than were given, it is not known which are meant.
   const known = options.map((option, i) => (shown.get(names[i])?.length ? undefined : option));
   return bestOptions(names, known, wanted);
+}
+
+/** The options of a listbox that takes several. @param {number} id */
+export function optionsIfMultiple(id) {
+  const list = elementOf(id);
+  const entries = list.getAttribute("aria-multiselectable") === "true" ? [...currentWalk().controls.values()] : [];
+  return entries.flatMap(({ element, control }) =>
+    control.role === "option" && isWithin(element, list) ? control : [],
+  );
 }
 
 /** @param {number} id @param {string[]} wanted @returns {string} the value as it should now read */

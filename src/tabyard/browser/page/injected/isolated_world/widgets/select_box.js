@@ -181,7 +181,7 @@ export function readBox(field, popups) {
   const chips = boxes.filter(({ element, remover }) => !isList && !nearest(element, isAside) && (remover || frame));
   /** @param {Element | null} box */
   const linesOf = (box) =>
-    box && !isNativeField(box)
+    box && !isNativeField(box) && !isList
       ? shownLines(box, (inner) => skip(inner) || removers.includes(inner), 4000)
           .map(cleanText)
           .filter((line) => hasWords(line) || line.includes(MASK))

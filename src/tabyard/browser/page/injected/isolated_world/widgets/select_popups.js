@@ -50,7 +50,11 @@ function liesIn(element, box) {
 function listInFlow(element, frame, oldHolders) {
   const list = element.closest("[role=listbox],[role=menu]");
   // The chips of some selects are a listbox too.
-  const areChips = list && isWithin(list, frame) && !list.querySelector("[role=option]:not([aria-selected=true])");
+  const areChips =
+    list &&
+    isWithin(list, frame) &&
+    list.querySelector("[role=option]") &&
+    !list.querySelector("[role=option]:not([aria-selected=true])");
   if (list || isWithin(element, frame)) return areChips ? null : list;
   /** @param {Element | null} step */
   const isOld = (step) => !step || isWithin(frame, step) || oldHolders().has(step);

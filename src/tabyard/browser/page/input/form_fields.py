@@ -67,6 +67,9 @@ async def refuse_unset_secrets(tab: Tab, values: Mapping[str, Value]) -> None:
 async def fill(tab: Tab, selector: str, value: Value, pick_suggestion: bool) -> list[FilledField]:
     """Fills the field that a selector names. Returns the controls that were set, for `FilledField.read_back`."""
     field, facts = await with_target(tab, selector, "field", _inspect_usable)
+    if facts["rangeStart"] and isinstance(value, list) and len(value) == 2:
+        start = field.related(facts["rangeStart"])
+        field, facts = await retry_until_actionable(tab, lambda attempt: _inspect_usable(start, attempt))
     if facts["kind"] != "inline_editor":
         return await _enter(field, facts, selector, value, pick_suggestion)
 

@@ -13,6 +13,7 @@ from tabyard.browser.page.input.text_entry import replace_text
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, await_change, settle, settle_scripts
 from tabyard.browser.page.selectors import Point, Target
 from tabyard.browser.page.widgets.base import click_and_settle
+from tabyard.browser.page.widgets.moments import times_in
 from tabyard.browser.page.widgets.option_names import no_single_option
 from tabyard.browser.page.widgets.shown_choices import ShownChoices
 from tabyard.core import call_context, deadline
@@ -42,6 +43,14 @@ class ListedOption:
     depth: int
     left: float
     right: float
+
+
+def _as_listed(wanted: str, options: list[ListedOption]) -> str:
+    """A time as the list writes it, such as 2:30 PM for 14:30. Any other text stays as it is."""
+    if not re.fullmatch(r"\d\d:\d\d", wanted):
+        return wanted
+    times = (each.name for each in options if len(each.name) <= len("12:00:00 a.m."))
+    return next((name for name in times if times_in(name) == times_in(wanted)), wanted)
 
 
 class CustomSelect:
@@ -157,6 +166,7 @@ class CustomSelect:
         options = self.options if among is None else among
         if not options:
             return None
+        wanted = _as_listed(wanted, options)
         found = await self.field.document.call("matchRows", [option.number for option in options], wanted)
         if found["partial"] and (whole or found["isPart"] or call_context.current().options.is_exact):
             return None

@@ -95,9 +95,9 @@ async def _remove_others(select: CustomSelect, wanted: list[str], picked: Picked
     if not had_others:
         return
     await select_clearing.remove_chips(select, keep)
-    if not select.shown.lists_all_chips or select.shown.others_than(keep, picked.before):
+    if not select.shown.lists_all_chips or select.shown.chips_other_than(keep):
         await select_clearing.untick(select, keep)
-    if select.shown.others_than(keep, picked.before):
+    if select.shown.chips_other_than(keep):
         # Chips without a button go only from the end, so the wanted ones have to go too.
         await select_clearing.clear(select)
     # A field that was full has room now.

@@ -56,11 +56,9 @@ class ShownChoices:
     def has_beside(self, name: str) -> bool:
         return any(is_same_choice(item, name) for item in self.items)
 
-    def others_than(self, names: Iterable[str], before: "ShownChoices") -> list[str]:
-        """The chips, and the other lines from `before`, that are none of these."""
+    def chips_other_than(self, names: Iterable[str]) -> list[str]:
         names = list(names)
-        lines = self.chips or ([line for line in self.frame if line in before.frame] if len(self.frame) > 1 else [])
-        return [line for line in lines if not any(is_same_choice(line, name) for name in names)]
+        return [chip for chip in self.chips if not any(is_same_choice(chip, name) for name in names)]
 
     def lacks(self, name: str, asked: str) -> bool:
         """Whether it draws each choice, and not this one."""
@@ -138,7 +136,7 @@ class PickedOptions:
         elif now.chips:
             left = [
                 chip
-                for chip in now.others_than([*self.picked, *self.picked.values()], self.before)
+                for chip in now.chips_other_than([*self.picked, *self.picked.values()])
                 if chip in self.before.chips
             ]
         else:

@@ -3,7 +3,8 @@
 import { boxOf, hasOutline } from "#variant/geometry.js";
 import { labelsAimedAt, labelsOf } from "./accessible_names.js";
 import { FIELD_CSS } from "./controls.js";
-import { childrenOf, cleanText, isWithin, parentOf, shadowOf, tagOf } from "./dom.js";
+import { childrenOf, cleanText, hasWords, isWithin, parentOf, shadowOf, tagOf } from "./dom.js";
+import { shownLines } from "./element_visibility.js";
 import {
   belongsToAnother,
   captionsPrecede,

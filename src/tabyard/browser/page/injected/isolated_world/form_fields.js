@@ -197,6 +197,12 @@ export function fieldKind(element) {
   return !role && choicesIn(element).length ? "group" : "";
 }
 
+/** The first input of a group that holds just two, which may be the ends of a range. @param {Element} group */
+function rangeStartIn(group) {
+  const fields = queryDeep(FIELD_CSS, group).filter((field) => currentWalk().controls.has(field));
+  return fields.length === 2 && fields.every((field) => field.matches("input")) ? describeElement(fields[0]) : null;
+}
+
 /** All that Python needs to choose how to fill a field. @param {number} id */
 export function inspectField(id) {
   const element = (!isInlineEditor(verifiedElement(id)) && fieldOf(elementOf(id))) || elementOf(id);
@@ -223,6 +229,7 @@ export function inspectField(id) {
     shown: isShown(element),
     // A field that is read-only until it has the focus shows a text cursor.
     looksPressable: isReadOnly(element) && getComputedStyle(element).cursor === "pointer",
+    rangeStart: kind ? null : rangeStartIn(element),
     opensPopup: element.matches("[aria-haspopup]:not([aria-haspopup=false])"),
     multiple: element.hasAttribute("multiple"),
     // What a code editor suggests are words, not values.

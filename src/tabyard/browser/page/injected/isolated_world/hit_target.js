@@ -94,7 +94,7 @@ export function clickReaches(hit, element) {
     return Boolean(card && card !== document.body && card.contains(element) && card.clientHeight < innerHeight);
   }
   // Slotted text belongs to its host, and text that ignores the pointer hands its clicks up.
-  if (shadowOf(hit) && element.querySelector("slot")) return true;
+  if (shadowOf(hit) && (tagOf(element) === "slot" || element.querySelector("slot"))) return true;
   return !controlRole(element) && !element.matches("a,.disabled") && getComputedStyle(element).pointerEvents === "none";
 }
 

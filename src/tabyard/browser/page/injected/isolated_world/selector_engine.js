@@ -16,6 +16,7 @@ import { ownAncestors } from "./row_text.js";
 import { followChain } from "./selector_chains.js";
 import { matchText, rankAsCell } from "./text_matching.js";
 import { currentWalk } from "./walk_cache.js";
+import { choiceKind } from "./widgets/choices.js";
 import { isUploadWidget } from "./widgets/uploads.js";
 
 /** What a selector matches, with the rank of each. `partial` are those that a part of their name may not press.
@@ -144,7 +145,9 @@ export function rankMatches(walk, kind, given, purpose, frameIsInert) {
     } else if (purpose === "field") {
       element = fieldOf(found) ?? found;
       if (element !== found) rank += 3;
-      else if (!found.matches(FIELD_CSS) && !choicesIn(found).length) rank += NOT_A_FIELD;
+      else if (!found.matches(FIELD_CSS) && !choiceKind(found) && !choicesIn(found).length) rank += NOT_A_FIELD;
+      // A slider often has an input of the same name for its number.
+      if (element.matches("[role=slider],[type=range]")) rank += 0.5;
     } else if (!onlyLooks && entry && rank !== RANK.css) {
       // Of a "Search" field, region and button, a click means the button.
       rank += entry.isRegion ? RANK.text : entry.control.role === "textbox" ? 3 : 0;

@@ -170,7 +170,10 @@ export function partOfSelect(part, number) {
 }
 
 /** A drawn checkbox stands for the input that it hides. @param {Element | null} tick */
-const shownPartOf = (tick) => (tick && isNativeField(tick) && !isShown(tick) ? tick.parentElement : tick);
+function shownPartOf(tick) {
+  const part = tick && isNativeField(tick) && !isShown(tick) ? tick.parentElement : tick;
+  return part && getComputedStyle(part).pointerEvents !== "none" ? part : null;
+}
 
 /** @param {Event} event */
 function cancel(event) {

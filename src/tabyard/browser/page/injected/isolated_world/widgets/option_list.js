@@ -49,13 +49,13 @@ function bareRow(element, popup) {
   return row === popup ? null : row;
 }
 
-/** @typedef {{element: Element, label: Element, lines: string[], group: string}} Row */
+/** @typedef {{element: Element, label: Element, node: Text, lines: string[], group: string}} Row */
 
 /** The rows of the open list, in order. Text between them is the name of their group. @param {Element[]} popups */
 export function rowsOf(popups) {
-  const inside = currentWalk().texts.flatMap(({ element, text }) => {
+  const inside = currentWalk().texts.flatMap(({ element, node, text }) => {
     const popup = popups.find((each) => isWithin(element, each));
-    return popup ? [{ element, text, popup }] : [];
+    return popup ? [{ element, node, text, popup }] : [];
   });
   let found = inside.map(({ element, popup }) => declaredRow(element, popup));
   if (!found.some(Boolean)) found = inside.map(({ element, popup }) => bareRow(element, popup));
@@ -69,7 +69,7 @@ export function rowsOf(popups) {
   /** @type {Map<Element, Row>} */
   const rows = new Map();
   let heading = "";
-  for (const [i, { element, text }] of inside.entries()) {
+  for (const [i, { element, node, text }] of inside.entries()) {
     const row = found[i];
     if (!row) heading = cleanText(text);
     if (!row || rows.has(row) || rows.size >= MAX_ROWS) continue;
@@ -87,7 +87,13 @@ export function rowsOf(popups) {
       !NO_OPTION.test(lines[0] ?? "") ||
       !/no-?(result|choice|data|option|match)|notice|empty/i.test(markupWords(row))
     )
-      rows.set(row, { element: row, label: element, lines, group: (group && regionName(group)) || heading });
+      rows.set(row, {
+        element: row,
+        label: nearest(element, hasBox) ?? row,
+        node,
+        lines,
+        group: (group && regionName(group)) || heading,
+      });
   }
   return [...rows.values()];
 }
@@ -99,6 +105,9 @@ function withoutHint(line, row) {
   const hint = position === "absolute" ? content.slice(1, -1) : "";
   return hint && line.endsWith(hint) ? line.slice(0, -hint.length).trim() : line;
 }
+
+/** Slotted text has its slot for a parent. @param {Element} element */
+const hasBox = (element) => getComputedStyle(element).display !== "contents";
 
 /** @param {Element} row */
 const isHeading = (row) => /sub-?header|option-?group(?!ed)|group-?(heading|label|title)/i.test(markupWords(row));
@@ -136,7 +145,7 @@ const hasClass = (element, word) => [...element.classList].some((name) => word.t
 /** What Python needs to know of a row. `isMarked` is only what `aria-selected` says, which may mean highlighted.
  * @param {Row} row @param {string | null} activeId */
 export function describeRow(row, activeId) {
-  const { element, label, lines, group } = row;
+  const { element, lines, group } = row;
   const tick = tickOf(row);
   const chosenClass = /(?<!(un|not|non)-?)(\b|_)(selected|checked)$/;
   const isTicked = tick && (isChecked(tick) || hasClass(tick, chosenClass));
@@ -159,16 +168,16 @@ export function describeRow(row, activeId) {
     is_expanded: expanded === null ? null : expanded === "true",
     has_checkbox: Boolean(element.matches("[role$=checkbox]") || (tick && !tick.matches("[type=radio],[role=radio]"))),
     is_empty: element.matches("[data-value=''],[value='']"),
-    depth: Number(element.getAttribute("aria-level")) || Math.round(textStart(label) / 6),
+    depth: Number(element.getAttribute("aria-level")) || Math.round(textStart(row) / 6),
     left,
     right,
   };
 }
 
-/** How far a row's text is indented. @param {Element} label */
-function textStart(label) {
+/** How far a row's text is indented. @param {Row} row */
+function textStart({ label, node }) {
   const range = new Range();
-  range.selectNodeContents([...label.childNodes].find((node) => node instanceof Text && node.data.trim()) ?? label);
+  range.selectNodeContents(node.isConnected ? node : label);
   const { left, right } = range.getBoundingClientRect?.() ?? { left: 0, right: 0 };
   return getComputedStyle(label).direction === "rtl" ? innerWidth - right : left;
 }

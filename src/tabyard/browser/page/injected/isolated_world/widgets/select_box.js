@@ -7,7 +7,7 @@ import { isShown, shownLines, shownText } from "../element_visibility.js";
 import { MASK, masked } from "../masked_text.js";
 import { currentWalk } from "../walk_cache.js";
 
-const MAX_LEVELS = 6;
+const MAX_LEVELS = 8;
 const MAX_PARTS = 1500;
 const SAME_SIZE_PX = 4;
 const NO_CHOICE_CSS = "label,legend,[role=alert],[role=status],[role=log],[role=menu],[role=tooltip]";
@@ -66,6 +66,8 @@ export function frameOf(field, wrappers) {
   if (!frame) return null;
   for (const wrapper of wrappers.slice(wrappers.indexOf(frame) + 1)) {
     const [inner, outer] = [frame, wrapper].map((box) => box.getBoundingClientRect());
+    // A slot has no box.
+    if (!outer.width) continue;
     if (outer.height > inner.height + SAME_SIZE_PX || outer.width > inner.width + SAME_SIZE_PX) break;
     frame = wrapper;
   }
@@ -116,7 +118,9 @@ function sortRemovers(removers, field, holder, skip) {
     else if (!chips.has(box) || saysRemove(remover)) chips.set(box, { element: box, text: textOf(box), remover });
   }
   if (!chips.size)
-    for (const box of drawnChips(holder, field, textOf))
+    for (const box of drawnChips(holder, field, textOf).filter(
+      (each) => !others.some((remover) => isWithin(remover, each)),
+    ))
       chips.set(box, { element: box, text: textOf(box), remover: null });
   return { chips: [...chips.values()], clearer: others.find(saysRemove) ?? null };
 }

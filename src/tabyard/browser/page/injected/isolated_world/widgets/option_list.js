@@ -11,7 +11,7 @@ import { markupWords } from "./select_box.js";
 export const INLINE_LIST_CSS = "[role=listbox]:not([aria-expanded]),[role=tree],[role=treegrid]";
 export const ITEM_CSS = "[role=option],[role^=menuitem],[role=radio],[role=checkbox]";
 export const TREE_ITEM_CSS = "[role=treeitem],[role=row][aria-level]";
-const TICK_CSS = "input[type=checkbox],input[type=radio],[role=checkbox],[role=radio],[class*=checkbox i]";
+const TICK_CSS = "input[type=checkbox],input[type=radio],[role=checkbox],[role=radio],[class*=checkbox i]:not(svg)";
 const NO_OPTION = /^(no\b|nothing|loading|searching|type to|start typing|please (enter|type)|keine?\b|aucun)/i;
 const MAX_ROWS = 5000;
 

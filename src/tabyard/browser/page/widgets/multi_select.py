@@ -18,12 +18,20 @@ async def choose_all(select: CustomSelect, wanted: list[str], picked: PickedOpti
                 raise _takes_one(select)
     except (NotFound, Ambiguous, Disabled):
         await select.clear_search()
-        await select_clearing.remove_chips(select, keep=picked.before.chips)
+        await _restore(select, picked.before.chips)
         raise
     await select.clear_search()
     if picked.replaces_all:
         await _remove_others(select, wanted, picked)
     await _note_what_the_list_confirms(select, picked)
+
+
+async def _restore(select: CustomSelect, chips: list[str]) -> None:
+    """Takes out the chips that were added, and puts back one that a key took out."""
+    await select_clearing.remove_chips(select, keep=chips)
+    for chip in chips:
+        if select.shown.lacks(chip, chip) and (option := await select.match(chip)) and not option.is_chosen:
+            await select.choose(option)
 
 
 def _holds_one_value(select: CustomSelect) -> bool:
@@ -65,7 +73,7 @@ async def _toggle(select: CustomSelect, option: ListedOption, is_path: bool) -> 
 
 async def _create(select: CustomSelect, text: str) -> str:
     """Makes a chip of a text that is no option, and returns what the chip says."""
-    if not select.state["isOwnSearchBox"] or not select.state["mayTakeTags"]:
+    if not select.state["hasInputInBox"] or not (select.state["mayTakeTags"] or select.is_multiple):
         raise select.not_offered(text)
     before = select.shown
     if offer := select.offer_to_create(text):

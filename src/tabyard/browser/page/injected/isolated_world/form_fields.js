@@ -22,7 +22,7 @@ import { MASK } from "./masked_text.js";
 import { withoutNumbers } from "./ref_matching.js";
 import { sensitiveFields, wasGivenSecret } from "./secrets.js";
 import { currentWalk } from "./walk_cache.js";
-import { isCustomSelect, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/custom_select.js";
+import { isCustomSelect, offersOptions, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/select_fields.js";
 import { inlineEditorOfCaption, isInlineEditor } from "./widgets/inline_editors.js";
 import { choiceFieldOf, choiceKind } from "./widgets/choices.js";
 import { isUploadWidget } from "./widgets/uploads.js";
@@ -232,10 +232,7 @@ export function inspectField(id) {
     rangeStart: kind ? null : rangeStartIn(element),
     opensPopup: element.matches("[aria-haspopup]:not([aria-haspopup=false])"),
     multiple: element.hasAttribute("multiple"),
-    // What a code editor suggests are words, not values.
-    suggests: element.matches(
-      "[role~=combobox i],[role=combobox] input,input[aria-haspopup=listbox],:is([aria-autocomplete=list],[aria-autocomplete=both]):not([aria-multiline=true])",
-    ),
+    suggests: offersOptions(element),
     choices: (kind === "group" ? choicesIn(element) : radios).map(describeElement),
     boxes: boxes.map((box) => ({ control: describeElement(box), length: maxLengthOf(box), parameter: box.name })),
     ...compositeFacts(element, elementOf(id)),

@@ -8,7 +8,7 @@ import { choicesIn } from "../form_fields.js";
 import { currentWalk } from "../walk_cache.js";
 import { colourBoxesIn, isColourPanel, swatchesIn } from "../widgets/colours.js";
 import { describeElement } from "../element_refs.js";
-import { selectOfCaption } from "../widgets/custom_select.js";
+import { selectOfCaption } from "../widgets/select_fields.js";
 import { calendarAround, calendarIn } from "../widgets/date_pickers.js";
 import { sectionsIn, sectionsOf } from "../widgets/date_sections.js";
 import { monthsIn } from "../widgets/month_names.js";

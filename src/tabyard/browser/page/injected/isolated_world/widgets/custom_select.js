@@ -1,6 +1,6 @@
 // A custom select as Python drives it: one reading of its box and its list, and the parts of that reading to click.
 
-import { ariaRole, FIELD_CSS, isNativeField, isReadOnly } from "../controls.js";
+import { ariaRole, isNativeField, isReadOnly } from "../controls.js";
 import { focusedElement, isWithin, PageScriptError, queryDeep } from "../dom.js";
 import { describeElement, elementOf, identities } from "../element_refs.js";
 import { isShown } from "../element_visibility.js";
@@ -8,11 +8,10 @@ import { currentWalk } from "../walk_cache.js";
 import { bestOptions } from "./option_matching.js";
 import { describeRow, INLINE_LIST_CSS, rowsOf, tickOf, toggleOf } from "./option_list.js";
 import { pressOutside } from "./outside_press.js";
-import { frameOf, isShadowedSelect, ownWrappers, readBox } from "./select_box.js";
+import { frameOf, ownWrappers, readBox } from "./select_box.js";
+import { TEXT_INPUT_CSS } from "./select_fields.js";
 import { popupsOf } from "./select_popups.js";
 
-export const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=tree],[aria-haspopup=true]";
-const TEXT_INPUT_CSS = "input:is(:not([type]),[type=text],[type=search],[type=email]),[contenteditable]";
 const CONFIRMS = /^(ok|okay|done|apply|confirm|select|choose|übernehmen|fertig|valider|aceptar|确定|確定)$/i;
 const CANCELS = /^(cancel|close|abbrechen|annuler|cancelar|取消)$/i;
 
@@ -22,51 +21,6 @@ const CANCELS = /^(cancel|close|abbrechen|annuler|cancelar|取消)$/i;
 export let reading;
 /** The drawn box of each field that was read. A pick may put a new input in it. @type {WeakMap<Element, Element>} */
 const frames = new WeakMap();
-
-/** The field of the custom select that has taken the place of a native one. @param {Element} element */
-export function widgetOver(element) {
-  if (!isShadowedSelect(element)) return null;
-  const { controls } = currentWalk();
-  const wrapper = element.parentElement?.closest("[role=combobox],[role=listbox]");
-  const holder = wrapper ?? element.nextElementSibling;
-  if (!holder) return null;
-  const parts = [holder, ...queryDeep("*", holder).slice(0, 200)].filter(
-    (part) => controls.has(part) && part !== element,
-  );
-  const opener = parts.find((part) => part.matches(`[role=combobox],${OPENER_CSS}`) && !controls.get(part)?.isRegion);
-  if (!wrapper && !opener) return null;
-  return (
-    parts.find((part) => part.matches(TEXT_INPUT_CSS) && part.closest("[aria-expanded=true]") === null) ??
-    wrapper ??
-    opener ??
-    null
-  );
-}
-
-/** The select that a caption stands for, where that is not the field which its markup names.
- * @param {Element} caption @param {Element | null} labelled */
-export function selectOfCaption(caption, labelled) {
-  if (labelled) return widgetOver(labelled);
-  for (let wrapper = caption, level = 0; level < 3 && wrapper.parentElement; level++) {
-    wrapper = wrapper.parentElement;
-    const fields = queryDeep(`${FIELD_CSS},${OPENER_CSS},${INLINE_LIST_CSS}`, wrapper).filter(isShown);
-    if (!fields.length) continue;
-    const [first] = fields;
-    const isOnlyOne = fields.every((field) => isWithin(field, first)) && !isWithin(caption, first);
-    const follows = caption.compareDocumentPosition(first) & Node.DOCUMENT_POSITION_FOLLOWING;
-    return isOnlyOne && follows && first.matches(`${OPENER_CSS},${INLINE_LIST_CSS}`) && !caption.matches("h1,h2,p")
-      ? first
-      : null;
-  }
-  return null;
-}
-
-/** Whether a field is set by choosing from a list, and not by typing. @param {Element} element @param {boolean} isInput */
-export function isCustomSelect(element, isInput) {
-  const opensList = ariaRole(element) === "combobox" || element.matches(OPENER_CSS);
-  if (isInput) return isReadOnly(element) && (opensList || Boolean(element.closest("[role=combobox]")));
-  return opensList || element.matches("[role=listbox],[role=tree],[role=treegrid]");
-}
 
 /** @param {number} id */
 function fieldNow(id) {
@@ -122,6 +76,7 @@ export function readSelect(id, mayHaveOpened = false) {
     box: describeElement(reading.box),
     searchBox: searchBox ? describeElement(searchBox) : null,
     isOwnSearchBox: searchBox === field,
+    hasInputInBox: Boolean(searchBox && !isInPopup(searchBox)),
     clearButton: reading.clearer && describeElement(reading.clearer),
     confirmButton: (!isInline && buttonNamed(CONFIRMS)) || null,
     cancelButton: (!isInline && buttonNamed(CANCELS)) || null,

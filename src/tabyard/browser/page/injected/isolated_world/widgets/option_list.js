@@ -122,9 +122,24 @@ export function tickOf({ element }) {
 /** Whether a part belongs to this row, and not to one nested in it. @param {Element} part @param {Element} row */
 const isOwnPart = (part, row) => nearest(part, (step) => step === row || step.matches(TREE_ITEM_CSS)) === row;
 
+/** @param {Element} part */
+const isArrow = (part) => /expand|toggle|switcher|caret|chevron|arrow/i.test(markupWords(part));
+
+/** The arrow before the name of a row without a role. It may be beside the part that takes a click.
+ * @param {Element} row @param {Element} label */
+function arrowBefore(row, label) {
+  const line = nearest(row, (step) => parentOf(step)?.textContent !== row.textContent) ?? row;
+  /** @param {Element} part */
+  const isBefore = (part) =>
+    !isWithin(label, part) && part.compareDocumentPosition(label) & Node.DOCUMENT_POSITION_FOLLOWING;
+  return queryDeep("*", line).find(
+    (part) => isArrow(part) && isBefore(part) && part.getBoundingClientRect().height > 0,
+  );
+}
+
 /** What to click to unfold a row of a tree. @param {Row} row */
 export function toggleOf({ element, label }) {
-  if (!element.matches(`${TREE_ITEM_CSS},[aria-level]`)) return label;
+  if (!element.matches(`${TREE_ITEM_CSS},[aria-level]`)) return arrowBefore(element, label) ?? label;
   const parts = queryDeep("*", element).filter(
     (part) =>
       isOwnPart(part, element) &&
@@ -132,11 +147,7 @@ export function toggleOf({ element, label }) {
       !part.matches(TICK_CSS) &&
       part.clientHeight + part.getBoundingClientRect().height > 0,
   );
-  return (
-    parts.find((part) => /expand|toggle|switcher|caret|chevron|arrow/i.test(markupWords(part))) ??
-    parts.find((part) => controlRole(part) === "button") ??
-    label
-  );
+  return parts.find(isArrow) ?? parts.find((part) => controlRole(part) === "button") ?? label;
 }
 
 /** @param {Element} element @param {RegExp} word */

@@ -100,6 +100,12 @@ function removersIn(holder, field, isAside) {
   return found;
 }
 
+/** Whether a widget's markup says that it takes several values. @param {Element} field */
+const saysMultiple = (field) =>
+  [field, ...ownWrappers(field)].some(
+    (step) => step.hasAttribute("multiple") || /multi(ple|select|\b)|tags?-?input/i.test(markupWords(step)),
+  );
+
 /** @typedef {{element: Element, text: string, remover: Element | null}} Chip */
 
 /** Tells the buttons of chips from those of the whole field.
@@ -109,6 +115,7 @@ function sortRemovers(removers, field, holder, skip) {
   const textOf = (box) => shownText(box, (inner) => skip(inner) || removers.includes(inner));
   /** @type {Map<Element, Chip>} */
   const chips = new Map();
+  /** @type {Element[]} */
   const others = [];
   for (const remover of removers) {
     const box = nearest(parentOf(remover), (step) => step === holder || isWithin(field, step) || textOf(step));
@@ -141,7 +148,7 @@ function drawnChips(holder, field, textOf) {
     if (!isDrawn || isWithin(field, box) || style.position === "absolute" || spansField(box, holder)) return false;
     return (
       !box.closest("label,button") &&
-      parseFloat(style.borderTopLeftRadius) > 0 &&
+      (parseFloat(style.borderTopLeftRadius) > 0 || saysMultiple(field)) &&
       hasWords(textOf(box)) &&
       !isCount(textOf(box), null)
     );
@@ -208,10 +215,7 @@ export function readBox(field, popups) {
         .slice(0, MAX_PARTS)
         .map(({ text }) => cleanText(text)),
     },
-    // What a widget for several values says of itself.
-    isMultiple: [field, ...wrappers].some(
-      (step) => step.hasAttribute("multiple") || /multi(ple|select|-)|tags?-?input/i.test(markupWords(step)),
-    ),
+    isMultiple: saysMultiple(field),
     // A text field that may make a chip of what is typed is drawn without a border, or writes to a hidden twin.
     mayTakeTags:
       chips.length > 0 ||

@@ -65,7 +65,9 @@ export function thumbsOf(field) {
   const track = boxOf(trackOf(field));
   const isOnTrack = (/** @type {Element} */ other) => {
     const box = boxOf(trackOf(other));
-    return Math.abs(box.top - track.top) < 4 && Math.abs(box.left - track.left) < 4;
+    // Each thumb may have a copy of the track, which moves with it.
+    const overlaps = box.left < track.right - 4 && track.left < box.right - 4;
+    return Math.abs(box.top - track.top) < 4 && (Math.abs(box.left - track.left) < 4 || overlaps);
   };
   const together = wrappersOf(field, 4).map((wrapper) => thumbsIn(wrapper).filter(isOnTrack));
   return together.find((thumbs) => thumbs.length > 1) ?? [thumbsIn(field)[0] ?? field];

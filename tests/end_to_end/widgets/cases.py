@@ -32,6 +32,14 @@ def each(widgets):
     return pytest.mark.parametrize("widget", params)
 
 
+def check_refused(agent, zoo, widget):
+    """The call fails with `not_kept`, and the form is not sent."""
+    zoo.saves.clear()
+    agent.open(zoo.url(widget.page, widget.name))
+    assert agent.error("fill_form", fields={widget.label: widget.value}, submit_button="Save").startswith("not_kept")
+    assert zoo.saves == []
+
+
 def check_set_in_one_call(agent, zoo, widget):
     """The app holds the value, the widget is closed, and the reply casts no doubt on either."""
     zoo.saves.clear()

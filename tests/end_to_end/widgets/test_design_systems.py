@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+from tests.end_to_end.widgets.cases import Widget, check_refused, check_set_in_one_call, each
 
 pytestmark = pytest.mark.starts_first
 
@@ -27,9 +27,7 @@ WIDGETS = [
     Widget(CARBON, "tree", "Place", OSLO, "Oslo"),
     same(CARBON, "date", "Delivery date", "2027-03-09", quick=True),
     same(CARBON, "date_range", "Stay", STAY),
-    same(CARBON, "time", "Opens at", "14:30"),
     Widget(CARBON, "slider", "Volume", "65", 65),
-    Widget(CARBON, "range_slider", "Price", ["50", "350"], [50, 350]),
     Widget(CARBON, "number", "Quantity", "12", 12),
     same(CARBON, "toggle", "Instant delivery", True),
     same(CARBON, "radios", "Shipping", "Express"),
@@ -65,15 +63,31 @@ WIDGETS = [
     same(SHOELACE, "time", "Opens at", "14:30"),
     Widget(SHOELACE, "slider", "Volume", "65", 65),
     Widget(SHOELACE, "rating", "Quality", "3.5", 3.5, quick=True),
-    same(SHOELACE, "colour", "Brand colour", "#336699"),
     same(SHOELACE, "number", "Quantity", "12"),
     same(SHOELACE, "switch", "Instant delivery", True),
     same(SHOELACE, "checkbox", "Send me offers", False),
     Widget(SHOELACE, "radios", "Shipping", "Express", "express"),
     Widget(SHOELACE, "radio_buttons", "Frequency", "Monthly", "monthly", quick=True),
 ]
+# The time has a select for AM and PM beside it, and the slider tells its page of a key one step late.
+NOT_SET = [
+    same(CARBON, "time", "Opens at", "14:30"),
+    Widget(CARBON, "range_slider", "Price", ["50", "350"], [50, 350]),
+]
 
 
 @each(WIDGETS)
 def test_set_in_one_call(agent, zoo, widget):
     check_set_in_one_call(agent, zoo, widget)
+
+
+@each(NOT_SET)
+def test_a_value_that_is_not_reached_is_not_sent(agent, zoo, widget):
+    check_refused(agent, zoo, widget)
+
+
+@each([same(SHOELACE, "colour", "Brand colour", "#336699")])
+def test_a_colour_that_the_closed_widget_does_not_state_is_set_and_called_unchecked(agent, zoo, widget):
+    agent.open(zoo.url(widget.page, widget.name))
+    assert "not checked" in agent.fill({widget.label: widget.value}, "Save")
+    assert zoo.take_save()["value"] == widget.saved

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+from tests.end_to_end.widgets.cases import Widget, check_refused, check_set_in_one_call, each
 
 pytestmark = pytest.mark.starts_first
 
@@ -78,7 +78,6 @@ WIDGETS = [
     same(PRIME, "month", "Billing month", "2027-08", quick=True),
     same(PRIME, "date_range", "Stay", STAY),
     Widget(PRIME, "slider", "Volume", "65", 65),
-    Widget(PRIME, "knob", "Brightness", "75", 75),
     Widget(PRIME, "rating", "Quality", "4", 4),
     same(PRIME, "colour", "Brand colour", "#336699"),
     Widget(PRIME, "currency", "Budget", "1250.5", 1250.5),
@@ -89,8 +88,17 @@ WIDGETS = [
     Widget(PRIME, "masked", "Phone", "4155550132", "(415) 555-0132"),
     same(PRIME, "inline", "Title", "Autumn order"),
 ]
+# The keys of this dial skip the value, and a dial is not turned by the pointer.
+NOT_SET = [
+    Widget(PRIME, "knob", "Brightness", "75", 75),
+]
 
 
 @each(WIDGETS)
 def test_set_in_one_call(agent, zoo, widget):
     check_set_in_one_call(agent, zoo, widget)
+
+
+@each(NOT_SET)
+def test_a_value_that_is_not_reached_is_not_sent(agent, zoo, widget):
+    check_refused(agent, zoo, widget)

@@ -59,6 +59,25 @@ box.onclick = () => list.hidden = !list.hidden; onkeydown = ({key}) => { if (key
 list.onclick = ({target}) => { held = box.textContent = target.closest('[role]').firstChild.textContent;
   list.hidden = true; %s }</script>"""
 DESCRIBED = "<div role=option><b>Pro</b><p>For teams</div><div role=option><b>Free</b><p>Not for Pro users</div>"
+# Nothing has a role. An arrow unfolds a row, and a click on its name chooses it.
+BARE_TREE = """<div><label><span>Field</span></label>
+<div class=tree-select><div id=box class=box tabindex=0></div></div></div><div id=list class=list hidden></div><script>let held = '';
+const row = (name, depth, child) => `<section style="padding-left:${depth * 20}px;display:flex">
+  <i class=arrow style="width:12px" data-child="${child}"></i><div>${name}</div></section>`;
+box.onclick = () => { list.hidden = false; list.innerHTML = row('Asia', 0, 'Nepal') + row('Europe', 0, 'Norway') };
+list.onclick = ({target}) => {
+  if (target.dataset.child) target.parentNode.outerHTML += row(target.dataset.child, 1, '');
+  else { held = box.textContent = target.textContent; list.hidden = true } }</script>"""
+# Its input is clipped away, its choice is in the placeholder's element, and its list is called a tooltip.
+CLIPPED_INPUT = """<label for=f>Field</label><div id=box class=box><div style="position:absolute;width:1px;height:1px;
+overflow:hidden"><input id=f role=combobox readonly></div><span id=shown class=placeholder>Red</span>
+<i class=clear onclick="held = shown.textContent = ''; event.stopPropagation()">x</i></div>
+<div id=list class=list role=tooltip hidden><div role=option>Red</div><div role=option>Teal</div></div><script>
+let held = 'Red'; box.onclick = () => list.hidden = false;
+list.onclick = ({target}) => { held = shown.textContent = target.textContent; list.hidden = true }</script>"""
+SUGGESTS = """<label>Field <input id=f class=ui-autocomplete-input></label><div id=list class=list></div><script>
+let held = ''; f.oninput = () => list.innerHTML = '<div>Bern</div><div>Bernau</div>';
+list.onclick = ({target}) => { held = 'id of ' + (f.value = target.textContent); list.innerHTML = '' }</script>"""
 
 # The page, the value for "Field", and what the page then holds.
 SET = {
@@ -70,6 +89,11 @@ SET = {
     "chips_below_the_input": (CHIPS_BELOW % "Enter" + SEND, ["kept", "new one"], "kept,new one"),
     "chips_made_by_a_comma": (CHIPS_BELOW % "," + SEND, ["a", "b"], "a,b"),
     "in_a_dialog_that_escape_would_close": (IN_A_DIALOG % SEND, ["Green", "Red"], "Green,Red"),
+    "a_tree_without_roles": (BARE_TREE + SEND, "Europe > Norway", "Norway"),
+    "a_clipped_input": (CLIPPED_INPUT + SEND, "Teal", "Teal"),
+    "a_clipped_input_cleared": (CLIPPED_INPUT + SEND, "", ""),
+    "suggestions_without_roles": (SUGGESTS + SEND, "Bern", "id of Bern"),
+    "a_time_as_its_list_writes_it": (SINGLE % ("<div role=option>2:30 PM</div>", "") + SEND, "14:30", "2:30 PM"),
     "options_with_descriptions": (SINGLE % (DESCRIBED, "") + SEND, "Pro", "Pro"),
     "a_name_with_the_path_sign": (SINGLE % ("<div role=option>Age > 65</div>", "") + SEND, "Age > 65", "Age > 65"),
 }

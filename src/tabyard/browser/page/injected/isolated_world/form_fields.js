@@ -25,6 +25,7 @@ import { currentWalk } from "./walk_cache.js";
 import { isCustomSelect, offersOptions, OPENER_CSS, selectOfCaption, widgetOver } from "./widgets/select_fields.js";
 import { inlineEditorOfCaption, isInlineEditor } from "./widgets/inline_editors.js";
 import { choiceFieldOf, choiceKind } from "./widgets/choices.js";
+import { readSelects } from "./widgets/custom_select.js";
 import { isUploadWidget } from "./widgets/uploads.js";
 
 const PICKER_TYPES = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
@@ -41,6 +42,7 @@ let typedInto = null;
 
 export function forgetFilledField() {
   filledLast = typedInto = null;
+  readSelects.clear();
 }
 
 /** The radio buttons, checkboxes and switches that a person can see in a group. @param {Element} group */

@@ -2,7 +2,7 @@
 
 import { ariaRole, isNativeField, isReadOnly } from "../controls.js";
 import { focusedElement, isWithin, PageScriptError, queryDeep } from "../dom.js";
-import { describeElement, elementOf, identities } from "../element_refs.js";
+import { describeElement, elementOf } from "../element_refs.js";
 import { isShown } from "../element_visibility.js";
 import { currentWalk } from "../walk_cache.js";
 import { bestOptions } from "./option_matching.js";
@@ -19,15 +19,15 @@ const CANCELS = /^(cancel|close|abbrechen|annuler|cancelar|取消)$/i;
 
 /** The latest reading, to whose rows and chips Python refers by number. @type {Reading} */
 export let reading;
-/** The drawn box of each field that was read. A pick may put a new input in it. @type {WeakMap<Element, Element>} */
-const frames = new WeakMap();
+/** The selects that the running call has read. A pick may change what an id stands for, or put a new input in the box.
+ * @type {Map<number, {field: Element, box: Element}>} */
+export const readSelects = new Map();
 
 /** @param {number} id */
 function fieldNow(id) {
-  currentWalk();
-  const field = identities.get(id)?.element;
-  const frame = field && !field.isConnected ? frames.get(field) : null;
-  return (frame?.isConnected && queryDeep(`${TEXT_INPUT_CSS},[role=combobox]`, frame).find(isShown)) || elementOf(id);
+  const { field, box } = readSelects.get(id) ?? {};
+  if (field?.isConnected) return field;
+  return (box?.isConnected && queryDeep(`${TEXT_INPUT_CSS},[role=combobox]`, box).find(isShown)) || elementOf(id);
 }
 
 /** @param {Element | null} element */
@@ -52,7 +52,7 @@ export function readSelect(id, mayHaveOpened = false) {
   const frame = frameOf(field, wrappers) ?? field;
   const popups = popupsOf(field, frame, wrappers.at(-1) ?? field, mayHaveOpened);
   reading = { ...readBox(field, popups), field, popups, rows: rowsOf(popups) };
-  frames.set(field, reading.box);
+  readSelects.set(id, { field, box: reading.box });
   /** @param {Element} element */
   const isInPopup = (element) => popups.some((popup) => isWithin(element, popup));
   const focused = focusedElement();

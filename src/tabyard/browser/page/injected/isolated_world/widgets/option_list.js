@@ -128,7 +128,7 @@ const isArrow = (part) => /expand|toggle|switcher|caret|chevron|arrow/i.test(mar
 /** The arrow before the name of a row without a role. It may be beside the part that takes a click.
  * @param {Element} row @param {Element} label */
 function arrowBefore(row, label) {
-  const line = nearest(row, (step) => parentOf(step)?.textContent !== row.textContent) ?? row;
+  const line = nearest(row, (step) => cleanText(parentOf(step)?.textContent) !== cleanText(row.textContent)) ?? row;
   /** @param {Element} part */
   const isBefore = (part) =>
     !isWithin(label, part) && part.compareDocumentPosition(label) & Node.DOCUMENT_POSITION_FOLLOWING;

@@ -61,7 +61,8 @@ list.onclick = ({target}) => { held = box.textContent = target.closest('[role]')
 DESCRIBED = "<div role=option><b>Pro</b><p>For teams</div><div role=option><b>Free</b><p>Not for Pro users</div>"
 # Nothing has a role. An arrow unfolds a row, and a click on its name chooses it.
 BARE_TREE = """<div><label><span>Field</span></label>
-<div class=tree-select><div id=box class=box tabindex=0></div></div></div><div id=list class=list hidden></div><script>let held = '';
+<div class=tree-select><div id=box class=box tabindex=0></div></div></div>
+<div id=list class=list hidden></div><script>let held = '';
 const row = (name, depth, child) => `<section style="padding-left:${depth * 20}px;display:flex">
   <i class=arrow style="width:12px" data-child="${child}"></i><div>${name}</div></section>`;
 box.onclick = () => { list.hidden = false; list.innerHTML = row('Asia', 0, 'Nepal') + row('Europe', 0, 'Norway') };

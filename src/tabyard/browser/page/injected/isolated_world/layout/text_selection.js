@@ -213,7 +213,9 @@ export const documentBody = () => describeElement(document.body);
 export function insertionState(id) {
   const state = fieldStateIfThere(id);
   const editor = state && codeEditorOf(elementOf(id));
-  return editor ? { drawn: true, value: shownLines(editor, () => false, Infinity).join("\n") } : state;
+  return editor
+    ? { drawn: true, value: shownLines(editor, () => false, Infinity).join("\n") }
+    : state && { ...state, drawn: false };
 }
 
 /** Pastes into an editor that draws its text, which would indent what is typed. The clipboard is not touched.

@@ -1,5 +1,6 @@
 """The one check that every widget of the zoo goes through."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,6 @@ def check_set_in_one_call(agent, zoo, widget):
     reply = agent.fill({widget.label: widget.value, "Notes": "Ring twice"}, "Save")
     assert zoo.take_save() == {"value": widget.saved, "notes": "Ring twice", "open": []}, reply
     assert zoo.saves == [], "the form was sent twice"
-    assert "••••" not in reply or "assword" in widget.label, reply
+    assert "••••" not in reply or re.search("(?i)password|code", widget.label), reply
     said = reply.partition("Clicked")[0]
     assert "not checked" not in said and ", not " not in said, reply

@@ -107,7 +107,8 @@ class _Edit:
             [enter, self._click_save, self._leave, tab_key] if is_typed else [self._click_save, tab_key, enter]
         )
         # An editor that saves at each key has only a button to close it. If that discards, the read-back tells.
-        for way in [*ways, partial(self._click_save, or_close=True)]:
+        ways.append(partial(self._click_save, or_close=True))
+        for way in ways:
             if not await self._is_open(field):
                 return
             await way()

@@ -6,6 +6,7 @@ import { controlRole, isNativeField } from "./controls.js";
 import { PageScriptError, shorten, tagOf } from "./dom.js";
 import { shownText } from "./element_visibility.js";
 import { iconHint } from "./icon_names.js";
+import { filledLast } from "./form_fields.js";
 import { isStillSame, isSuccessor, meaningsOf, successorKey, withoutRow } from "./ref_matching.js";
 import { noteEdit, piecesOf, ROW_CSS } from "./row_text.js";
 import { isActing } from "./settle.js";
@@ -182,7 +183,9 @@ export function verifiedElement(id) {
   currentWalk();
   const element = elementOf(id);
   const identity = /** @type {Identity} */ (identities.get(id));
-  if (identity.outdated || (identity.plain && identity.signature !== plainIdentity(element))) {
+  // The holder of a widget's parts changes its text as it is being filled.
+  const hasOtherText = identity.plain && element !== filledLast && identity.signature !== plainIdentity(element);
+  if (identity.outdated || hasOtherText) {
     throw new PageScriptError("changed", { other: describeElement(element) });
   }
   return element;

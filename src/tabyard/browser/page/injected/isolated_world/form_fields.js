@@ -63,7 +63,10 @@ export function fieldOf(element) {
   if (composite) return composite;
   if (element.matches(`${FIELD_CSS},${OPENER_CSS},[role=tree],[role=treegrid]`)) return widgetOver(element) ?? element;
   const choice = choiceFieldOf(element);
-  if (choice) return choice;
+  // The checkboxes of a tree are set by their paths.
+  const isOfTree =
+    choice && choice !== element && (choice.closest("[role=tree]") ?? choice.querySelector("[role=tree]"));
+  if (choice && !(isOfTree && !element.closest("[role=tree]"))) return choice;
   if (controls.has(element) && !controls.get(element)?.isRegion && controls.get(element)?.control.role !== "clickable")
     return null;
   const drawn = [...controls.keys()].find((other) => codeEditorOf(other)?.contains(element));

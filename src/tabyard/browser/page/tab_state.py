@@ -65,6 +65,8 @@ class EngineGaps:
     missing: deque[MissingCapability] = field(default_factory=lambda: deque(maxlen=3))
     # Why Chromium may show something else than the latest snapshot does.
     fallback_reason: str | None = None
+    # How long the agent has waited for this page to change. Loaded again elsewhere, it may need as long.
+    waited_s: float = 0
 
 
 @dataclass

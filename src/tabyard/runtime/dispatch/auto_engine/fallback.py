@@ -2,16 +2,18 @@
 
 import asyncio
 import dataclasses
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from tabyard.browser.engines.capabilities import Capability, CapabilityError
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.settling import settle
+from tabyard.browser.page.selectors import pause_for_change
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
-from tabyard.core import hints
+from tabyard.core import deadline, hints
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import (
@@ -37,6 +39,9 @@ _SAVING_REFS_S = 3
 _SAME_PAGE = 0.8
 _NOTHING_NEW = 0.95
 _LITE_READING_S = 6
+_NO_WAIT_S = 0.3
+# For the time between the page's load and the start of the wait.
+_CATCHING_UP_S = 3
 # Failures that may come of how Lightpanda connects. The others are the proxy's, and the same for any engine.
 _OWN_FAILURES = ("CERT_", "SSL_", "EMPTY_RESPONSE", "CONNECTION_RESET", "TOO_MANY_REDIRECTS", "ERR_FAILED")
 
@@ -121,6 +126,7 @@ def _blame_lite(tab: Tab, error: TabyardError) -> None:
 
 async def _try_on_lite(sessions: SessionManager, call: DispatchedCall, slot: SessionSlot, proceed: Proceed) -> Result:
     needs_page = call.tool.needs is Needs.PAGE
+    began = time.monotonic()
     try:
         result = await proceed()
     except CapabilityError:
@@ -135,6 +141,8 @@ async def _try_on_lite(sessions: SessionManager, call: DispatchedCall, slot: Ses
             raise
         await _move_with_page(sessions, call, slot, "because it did not come on lite")
         return await proceed()
+    if Trait.WAITS in call.traits:
+        slot.session.current.engine_gaps.waited_s += time.monotonic() - began
     if not needs_page or not (tab := slot.session.current).engine_gaps.fallback_reason or has_sent_a_form(tab):
         return result
     sessions.engine_history.note_failure(call.caller, tab.loading.url)
@@ -159,13 +167,25 @@ async def _move_with_page(sessions: SessionManager, call: DispatchedCall, slot: 
         await settle(tab, 0)
         stale_keys = set[ElementKey]()
         with suppress(DialogOpen):
-            page = await read_page(tab)
+            page = await _read_once_caught_up(old, tab)
             stale_keys = await _compare(call, slot, old, held, tab, page)
         tab.end_action()
         tab.action.stale_keys = stale_keys
     if is_for_action and not old.loading.is_error_page and (error := navigation.current_failure(tab)):
         raise error
     slot.session.current.raise_if_crashed()
+
+
+async def _read_once_caught_up(old: Tab, tab: Tab) -> PageSnapshot:
+    """The page, once it shows again what the agent had waited for on lite, or has had the time to."""
+    page, waited_s = await read_page(tab), old.engine_gaps.waited_s
+    if waited_s < _NO_WAIT_S or not old.agent_view.snapshot:
+        return page
+    seen, ends = words_of(old.agent_view.snapshot.lines), deadline.current().allow(waited_s + _CATCHING_UP_S)
+    while seen - words_of(page.lines) and time.monotonic() < ends:
+        await pause_for_change(tab, ends)
+        page = await read_page(tab, fresh=False)
+    return page
 
 
 async def _compare(

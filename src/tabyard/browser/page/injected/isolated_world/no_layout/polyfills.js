@@ -7,7 +7,7 @@ import { camelCase, computedStyle, styleOf } from "./css_cascade.js";
 import { LINE_PX, pixels } from "./css_lengths.js";
 
 const USUAL_WIDTH_PX = 150;
-const UNKNOWN_STATES = new Set([":user-invalid", ":open"]);
+const UNKNOWN_STATES = new Set([":user-invalid", ":open", ":state(checked),:state(selected),:state(pressed)"]);
 
 /** @param {object} owner @param {string} name @param {(this: HTMLElement) => unknown} get */
 const defineGetter = (owner, name, get) => Object.defineProperty(owner, name, { get, configurable: true });

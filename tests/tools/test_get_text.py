@@ -22,6 +22,8 @@ MARKDOWN = {
     "inline_code": ("<p>Run <code><b>git</b> <i>log</i></code> now</p>", "Run `git log` now"),
     "code_block": ("<pre><code><b>if</b> a:\n    b()\n\nc()</code></pre>", "```\nif a:\n    b()\n\nc()\n```"),
     "code_in_line_elements": ("<pre><div>if a:</div><div>    b()</div></pre>", "```\nif a:\n    b()\n```"),
+    "code_language": ("<pre class='wide language-c++'>a();</pre>", "```c++\na();\n```"),
+    "code_language_on_a_wrapper": ("<div class=highlight-sql><div><pre>END</pre></div></div>", "```sql\nEND\n```"),
     "code_with_ticks": ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
     "quote": ("<blockquote><p>Wise</p></blockquote>", "> Wise"),
     "table": ("<table><tr><th>A<th>B<tr><td>a|b<td>2</table>", "| A | B |\n|---|---|\n| a\\|b | 2 |"),

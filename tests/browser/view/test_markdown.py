@@ -4,7 +4,8 @@ import pytest
 
 from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
-from tests.recorded_pages import recorded_page
+from tabyard.browser.view.page_model import Box, Control, ElementKey, Line
+from tests.recorded_pages import ORIGIN, recorded_page
 
 pytestmark = pytest.mark.unit
 
@@ -48,3 +49,26 @@ def test_a_form_reads_as_its_values():
 
 def test_a_cell_that_spans_columns_is_written_once():
     assert "| South | Porto | Closed |  |" in to_markdown(recorded_page("report").lines).splitlines()
+
+
+def test_links_are_written_with_their_addresses_on_request():
+    assert f"A [thermometer]({ORIGIN}/" in to_markdown(recorded_page("guide").lines, links=True)
+
+
+def test_links_in_a_table_keep_their_addresses():
+    rows = [line for line in recorded_page("orders").lines if line.row]
+    link = next(control for row in rows for control in row.controls() if control.href)
+    assert f"| [{link.name}]({link.href}) |" in to_markdown(rows, links=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "href", "expected"),
+    [
+        ("a[0]", "http://shop.test/a", r"[a\[0\]](http://shop.test/a)"),
+        ("Tea", "http://shop.test/Tea_(drink)", "[Tea](<http://shop.test/Tea_(drink)>)"),
+        ("Open", "javascript:void(0)", "Open"),
+    ],
+)
+def test_a_link_cannot_break_its_notation(name, href, expected):
+    line = Line(Box(None), "", (Control(ElementKey(1, 1), "link", name, href=href),))
+    assert to_markdown([line], links=True) == expected

@@ -44,9 +44,21 @@ def test_a_file_in_the_working_directory_is_never_read(tmp_path, monkeypatch):
     assert load_settings().timeout == 30
 
 
-def test_a_file_as_windows_saves_it_reads_like_a_clean_one(config):
+def test_a_folder_that_is_named_like_a_variable_can_be_used_if_it_exists(config):
+    (config.parent / "$HOME").mkdir()
+    config.write_text('downloads = "$HOME/dl"')
+    assert load_settings().downloads == config.parent / "$HOME/dl"
+
+
+def test_an_empty_path_is_not_the_folder_of_the_settings(config):
+    config.write_text('uploads = ""')
+    assert load_settings().uploads is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_file_as_windows_saves_it_reads_like_a_clean_one(config, encoding):
     config.write_bytes(
-        '\ufeffversion = 1\r\nMax-Sessions = 2\r\ntools = ["core", "debug"]\r\nuploads = "in"\r\n'.encode()
+        '\ufeffversion = 1\r\nMax-Sessions = 2\r\ntools = ["core", "debug"]\r\nuploads = "in"\r\n'.encode(encoding)
     )
     settings = load_settings()
     assert (settings.max_sessions, settings.tools, settings.uploads_dir) == (2, "core,debug", config.parent / "in")
@@ -70,7 +82,22 @@ def test_tool_sets(given, sets):
         (b'user_agent = "a\\nX-Evil: 1"', "user_agent in"),
         (b'tools = "+magic"', "no tool set 'magic'"),
         (b'browser = "C:\\Program Files\\chrome.exe"', "not valid TOML.*line 1.*single quotes"),
-        ("timeout = 5".encode("utf-16"), "Save it as UTF-8"),
+        ("timeout = 5\nuploads = 'Büro'".encode("cp1252"), "line 2 .* Save it as UTF-8"),
+        (rb'downloads = "C:\temp\new"', "downloads in .*control character.*single quotes"),
+        (rb'browser = "C:\tools\brave.exe"', "browser in .*control character"),
+        (b'downloads = "$HOME/dl"', "downloads in .*variables are not expanded"),
+        (rb"data_dir = '%APPDATA%\tabyard'", "data_dir in .*variables are not expanded"),
+        (b'downloads = "~no-such-user/dl"', "Write ~/"),
+        (b"timeout = true", "timeout in .* cannot be true: it takes a number"),
+        (b"rate_limit = false", "rate_limit in .* takes a number"),
+        ('user_agent = "Café"'.encode(), "ASCII, and character 4 .*e with acute"),
+        ('user_agent = "My\xa0bot"'.encode(), "no-break space"),
+        ("locale = “de-DE”".encode(), "curly quotes"),
+        ("timeout =\xa05".encode(), "no-break"),
+        (b"```toml\ntimeout = 5\n```", "Remove the ```"),
+        (b"headed = True", "true or false, in lower case"),
+        (b"timeout: 5", "name = value"),
+        (b"timeout = 2,5", "decimal point"),
         (b"version = 2", "Upgrade Tabyard"),
     ],
 )

@@ -4,7 +4,6 @@ import difflib
 import json
 import os
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from pydantic_settings import EnvSettingsSource
 
 from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings.definitions import Settings
+from tabyard.core.settings.settings_file import read_settings_file
 from tabyard.errors import InvalidSettings
 
 _SECRET = "TABYARD_SECRET_"
@@ -37,7 +37,6 @@ _NEVER_SHOWN = (
 # A login, or a connection URL that was given to the wrong setting.
 _MAY_HOLD_A_KEY = re.compile(r"@|wss?://|://.*\?")
 _RULE_WORDS = {"allow": "allow_hosts", "deny": "deny_hosts", "block": "deny_hosts", "approv": "approve"}
-_PATHS = ("data_dir", "downloads", "uploads", "flows", "ca_certificates", "signing_key", "link_certs")
 # The setting that each environment variable with a name of its own stands for.
 _FIELD_OF = {
     str(alias): name
@@ -55,7 +54,7 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     """Merge the three sources. A flag that is None was not given."""
     named = config or os.environ.get("TABYARD_CONFIG")
     path = Path(named).expanduser() if named else default_config_path()
-    from_file = _read_file(path) if named or path.exists() else {}
+    from_file = read_settings_file(path) if named or path.exists() else {}
     from_env = {_FIELD_OF.get(key, key): value for key, value in EnvSettingsSource(Settings)().items()}
     given = {name: value for name, value in flags.items() if value is not None}
     _refuse_mistyped_variables()
@@ -98,7 +97,8 @@ def _explain(problem: ErrorDetails, name: str, source: str) -> str:
     if problem["type"] == "string_pattern_mismatch" and not is_inner:
         reason = f"wanted is this: {Settings.model_fields[name].description}".rstrip(".")
     is_hidden = name.startswith(_NEVER_SHOWN) or _MAY_HOLD_A_KEY.search(str(problem["input"]))
-    value = "that" if is_hidden else repr(problem["input"])
+    given = str(problem["input"]) if isinstance(problem["input"], Path) else problem["input"]
+    value = "that" if is_hidden else repr(given)
     return f"{source} cannot be {value}: {reason}. Correct or remove it."
 
 
@@ -136,29 +136,3 @@ def _with_secret_variables(table: Any) -> dict[str, Any]:
     if name := next((name for name, entry in secrets.items() if entry.keys() == {"origins"}), None):
         raise InvalidSettings(f"the secret {name} has origins and no value. Set {_SECRET}{name}.")
     return {"secrets": secrets} if secrets else {}
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        # TOML is always UTF-8.
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InvalidSettings(f"cannot read {path}: {error.strerror}. Check the path given to --config.") from None
-    except UnicodeDecodeError:
-        raise InvalidSettings(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InvalidSettings(
-            f"{path} is not valid TOML: {error}. Quote text values, and put Windows paths in 'single quotes'."
-        ) from None
-    if (version := table.pop("version", 1)) != 1:
-        raise InvalidSettings(f"{path} has format version {version!r}, and this Tabyard reads 1. Upgrade Tabyard.")
-    values = {key.replace("-", "_").lower(): value for key, value in table.items()}
-    if len(values) < len(table):
-        raise InvalidSettings(f"{path} has one setting twice, in two spellings. Remove one.")
-    if isinstance(values.get("tools"), list):
-        values["tools"] = ",".join(map(str, values["tools"]))
-    # The working directory must not decide what a stored path means.
-    for name in _PATHS:
-        if isinstance(values.get(name), str):
-            values[name] = path.absolute().parent / Path(values[name]).expanduser()
-    return values

@@ -35,12 +35,14 @@ class EngineSettings(_Topic):
         description="The sessions' browser; auto reads on lite, and moves to Chromium when needed; user is your own.",
     )
     extension_port: int = Field(8767, ge=1, le=65535, description="The loopback port on which the extension calls.")
-    attach: str | None = Field(
+    attach: value_types.Location | None = Field(
         None,
         description="In place of the extension, a browser with remote debugging on: "
         "chrome, chromium, edge, brave, or its user data folder.",
     )
-    browser: str | None = Field(None, description="Path of the browser to run; found by itself if not given.")
+    browser: value_types.Location | None = Field(
+        None, description="Path of the browser to run; found by itself if not given."
+    )
     sandbox: Literal["auto", "chromium", "bubblewrap", "gvisor", "none"] = Field(
         "auto", description="What confines the browser; auto takes bubblewrap where it works, else Chromium's own."
     )
@@ -142,7 +144,9 @@ class ModelSettings(_Topic):
         Field(None, description="US dollars for a million tokens, as IN,OUT; looked up for well-known models.")
     )
     semantic: bool = Field(True, description="Rank candidates by meaning too, if the semantic extra is installed.")
-    semantic_model: str = Field(SEMANTIC_MODEL, description="Its model: a name on the hub, or a folder.")
+    semantic_model: value_types.Location = Field(
+        SEMANTIC_MODEL, description="Its model: a name on the hub, or a folder."
+    )
 
 
 class BatchSettings(_Topic):
@@ -157,7 +161,7 @@ class BatchSettings(_Topic):
 class PageSettings(_Topic):
     """Pages and their files."""
 
-    user_agent: str | None = Field(None, pattern=r"^[\x20-\x7e]+$", description="User-Agent to send.")
+    user_agent: value_types.HeaderValue | None = Field(None, description="User-Agent to send.")
     locale: str | None = Field(
         None, pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Language of the browser, such as de-DE."
     )
@@ -255,7 +259,7 @@ class NetworkSettings(_Topic):
         description="Drop requests to well-known trackers.",
     )
     privacy_locked: bool = Field(False, description="Forbid agents to turn privacy mode off.")
-    blocklists: value_types.Words = Field((), description="Paths and URLs that `tabyard blocklist update` reads.")
+    blocklists: value_types.Locations = Field((), description="Paths and URLs that `tabyard blocklist update` reads.")
     allow_hosts: value_types.Hosts = Field(
         (), description="The only hosts that pages may reach; * stands for all public ones."
     )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic_settings import NoDecode
 from tabyard.core.host_patterns import HostPattern, checked_origin, is_loopback
 
 _MIN_SECRET = 4
+_VARIABLE = re.compile(r"\$\{?[A-Za-z_]|%\w+%")
 
 
 def _split(value: Any) -> Any:
@@ -22,6 +24,36 @@ def _split(value: Any) -> Any:
 
 def _from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
+
+
+def _checked_location(text: str) -> str:
+    if re.search(r"[\x00-\x1f]", text):
+        raise ValueError(
+            "it has a control character, since \\t or \\n between double quotes is a tab or a new line. "
+            "Write a Windows path in 'single quotes', or with /"
+        )
+    return text
+
+
+def _absolute(path: Path) -> Path:
+    _checked_location(str(path))
+    try:
+        path = path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("the name after ~ is no user's. Write ~/ for your home folder") from None
+    # A folder that really has such a name can be used.
+    if any(_VARIABLE.match(each.name) and not each.exists() for each in (path, *path.parents)):
+        raise ValueError("environment variables are not expanded. Write the whole path, or ~ for your home folder")
+    return path
+
+
+def _checked_header(text: str) -> str:
+    if not text:
+        raise ValueError("it is empty")
+    if odd := re.search(r"[^\x20-\x7e]", text):
+        name = unicodedata.name(odd[0], "a control character").lower()
+        raise ValueError(f"a header takes only printable ASCII, and character {odd.start() + 1} is not ({name})")
+    return text
 
 
 def _checked_pattern(text: str) -> str:
@@ -87,7 +119,11 @@ def _checked_fernet(key: SecretStr) -> SecretStr:
 CommaSeparated = BeforeValidator(_split)
 FromJson = BeforeValidator(_from_json)
 
-AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
+# A path, or else a name or a URL.
+Location = Annotated[str, AfterValidator(_checked_location)]
+Locations = Annotated[tuple[Location, ...], NoDecode, CommaSeparated]
+HeaderValue = Annotated[str, AfterValidator(_checked_header)]
 Words = Annotated[tuple[str, ...], NoDecode, CommaSeparated]
 Hosts = Annotated[tuple[Annotated[str, AfterValidator(_checked_pattern)], ...], NoDecode, CommaSeparated]
 Origin = Annotated[str, AfterValidator(checked_origin)]

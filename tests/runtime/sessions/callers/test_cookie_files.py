@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tabyard.errors import InvalidArgument
-from tabyard.runtime.sessions.callers.cookie_files import as_cookies_txt, as_storage_state, parse_login
+from tabyard.runtime.sessions.callers.cookie_files import as_cookies_txt, as_storage_state, count_expired, parse_login
 
 pytestmark = pytest.mark.unit
 
@@ -41,6 +41,13 @@ FILES = {
     "expiry-0": json.dumps({"cookies": COOKIES}).replace("-1", "0"),
     "extension": json.dumps(list(map(as_extension, COOKIES)), indent=4),
     "milliseconds": json.dumps([as_extension(cookie, 1000) for cookie in COOKIES]),
+    "trailing-tabs": ROWS.replace("\n", "\t \n"),
+    "all-quoted": "".join('"' + row.replace("\t", '"\t"') + '"\n' for row in ROWS.splitlines()),
+    "selenium": json.dumps(COOKIES).replace('"expires"', '"expiry"'),
+    "other-spellings": json.dumps(COOKIES).replace("httpOnly", "http_only").replace("expires", "Expires"),
+    "padded": json.dumps(COOKIES).replace('"sid"', '" sid "'),
+    "fenced": f"```json\n{json.dumps(COOKIES, indent=2)}\n```\n",
+    "commented": f"// From the shop\n# in March\n/* by Ada */\n{json.dumps(COOKIES)}",
 }
 
 
@@ -50,6 +57,12 @@ def test_every_way_of_saving_gives_the_same_login(kind):
         for line_end in ("\n", "\r\n", "\r"):
             content = (mark + FILES[kind].replace("\n", line_end)).encode(encoding)
             assert parse_login(content, kind) == {"cookies": COOKIES, "local_storage": {}}, (encoding, mark, line_end)
+
+
+def test_an_expired_cookie_stays_expired():
+    cookies = [{"name": "sid", "value": '"a"', "domain": "shop.test", "expiry": each} for each in (1000, LATER, None)]
+    login = parse_login(json.dumps(cookies).encode(), "file")
+    assert ([cookie["expires"] for cookie in login["cookies"]], count_expired(login)) == ([1000, LATER, -1], 1)
 
 
 @pytest.mark.parametrize("write", [as_cookies_txt, as_storage_state])
@@ -66,7 +79,10 @@ def test_what_is_exported_reads_back(write):
         (b"", "holds no cookie"),
         (b"# Netscape HTTP Cookie File\n", "holds no cookie"),
         (ROWS.expandtabs().encode(), "line 1 of .*tabs into spaces"),
-        (b"sid=a=b#c; theme=dark", "line 1 of "),
+        (b"sid=a=b#c; theme=dark", "line 1 of .*Cookie header"),
+        (b"Your cookies:\n" + FILES["extension"].encode(), "line 1 of .*text above the JSON"),
+        (ROWS.replace("a=b#c", "a=b#c\tmore").encode(), "line 1 of .*seven fields"),
+        (FILES["selenium"].replace("}]", "},]").encode(), "Remove the comma"),
         (ROWS.encode("cp1252"), "Save it as UTF-8"),
         (ROWS.replace(str(LATER), "soon").encode(), "cookies 2 expires"),
         (FILES["storage-state"][:-30].encode(), "not valid JSON"),
@@ -74,7 +90,7 @@ def test_what_is_exported_reads_back(write):
         (b'{"cookies": [], "origins": [{"origin": "file:///"}]}', "origins 1 origin"),
         (b"[" * 100_000, "not valid JSON"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_bad_file_is_explained_without_its_values(content, message):
     with pytest.raises(InvalidArgument, match=message) as refusal:

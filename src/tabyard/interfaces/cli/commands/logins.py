@@ -6,7 +6,7 @@ import click
 
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.user_files import read_limited, write_private
-from tabyard.core.untrusted_text import quote
+from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Expired, StorageFailed
 from tabyard.interfaces.cli.output import CommandOutput
 from tabyard.interfaces.cli.setting_flags import SettingsCommand, caller_option
@@ -48,8 +48,10 @@ def import_login(settings: Settings, name: str, file: Path, caller: str) -> Comm
     login = cookie_files.parse_login(read_limited(file, _MAX_BYTES), str(file))
     SavedLogins(settings, caller).save(name, login)
     warning = ""
+    if expired := cookie_files.count_expired(login):
+        warning = f" {count(expired, 'cookie')} expired, and will not be sent. Export again if the login fails."
     if unread := cookie_files.unreadable_databases(login, "Encoded"):
-        warning = (
+        warning += (
             f" The IndexedDB database {quote(unread[0], 60)} has records in Playwright's own form, and will not load."
         )
     return CommandOutput(f"Saved {describe(login)} as {name}.{warning}")

@@ -1,9 +1,11 @@
 """Imports and exports logins: Playwright's storage state, cookies.txt, and extensions' JSON lists."""
 
 import json
+import re
+import time
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from tabyard.core.decoding import decode_text
 from tabyard.core.json_types import Json
@@ -15,9 +17,17 @@ _HTTP_ONLY = "#HttpOnly_"
 _SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None", "no_restriction": "None"}
 # In seconds this would be the year 5138, so a larger expiry is in milliseconds.
 _LATEST_SECONDS = 1e11
+# What extensions and Selenium call `expires`.
+_EXPIRY_KEYS = ("expirationdate", "expiry")
+# A comment, or the fence of a Markdown code block. No line of JSON or row of cookies.txt begins like this.
+_REMARK = re.compile(rf"\s*(?:```|~~~|//|/\*.*\*/\s*$|(?!{_HTTP_ONLY})#)")
+_COOKIE_HEADER = re.compile(r"(?:(?:set-)?cookie:\s*)?[^\s=;]+=", re.IGNORECASE)
 
 
 class _Cookie(BaseModel):
+    # No part of a cookie begins or ends with white space.
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     name: str
     value: str
     domain: Annotated[str, Field(pattern=r"^[^\s/]+$")]
@@ -26,8 +36,22 @@ class _Cookie(BaseModel):
     httpOnly: bool = False
     hostOnly: bool | None = None
     sameSite: str | None = None
-    expires: float | None = Field(None, validation_alias=AliasChoices("expires", "expirationDate"), allow_inf_nan=False)
+    expires: float | None = Field(None, allow_inf_nan=False)
     partitionKey: str | Json | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_usual_keys(cls, cookie: Any) -> Any:
+        """Takes HttpOnly and http_only for httpOnly. Unknown keys are ignored, so a flag or an expiry would be lost."""
+        if not isinstance(cookie, dict):
+            return cookie
+        usual = {name.lower(): name for name in cls.model_fields} | dict.fromkeys(_EXPIRY_KEYS, "expires")
+        renamed = {
+            usual.get(re.sub(r"[\s_-]", "", key).lower(), key): value
+            for key, value in cookie.items()
+            if value is not None
+        }
+        return renamed | {key: value for key, value in cookie.items() if key in cls.model_fields and value is not None}
 
     def for_browser(self) -> Json:
         """The cookie as CDP takes it: a leading dot means subdomains, and -1 that it ends with the session."""
@@ -78,15 +102,19 @@ def parse_login(content: bytes, file_name: str) -> SavedLogin:
         text = decode_text(content)
     except UnicodeDecodeError:
         raise InvalidArgument(f"{file_name} is neither UTF-8 nor UTF-16. Save it as UTF-8.") from None
+    # A remark stays as an empty line, so that the line numbers hold.
+    lines = ["" if _REMARK.match(line) else line for line in re.split(r"\r\n?|\n", text)]
+    text = "\n".join(lines)
     try:
-        data = json.loads(text) if text.lstrip().startswith(("{", "[")) else _rows(text, file_name)
+        data = json.loads(text) if text.lstrip().startswith(("{", "[")) else _rows(lines, file_name)
         state = _StorageState.model_validate({"cookies": data} if isinstance(data, list) else data)
     except ValidationError as error:
         problem = error.errors()[0]
         place = " ".join(str(step + 1) if isinstance(step, int) else step for step in problem["loc"])
         raise InvalidArgument(f"in {file_name}, {place}: {problem['msg']}. Correct it, or export it again.") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidArgument(f"{file_name} is not valid JSON: {error}. Export it again.") from None
+        advice = "Remove the comma before a closing bracket" if re.search(r",\s*[]}]", text) else "Export it again"
+        raise InvalidArgument(f"{file_name} is not valid JSON: {error}. {advice}.") from None
     storage = {each.origin: {item.name: item.value for item in each.localStorage} for each in state.origins}
     login = SavedLogin(
         cookies=[c.for_browser() for c in state.cookies], local_storage={o: s for o, s in storage.items() if s}
@@ -101,6 +129,11 @@ def parse_login(content: bytes, file_name: str) -> SavedLogin:
     if is_empty(login):
         raise InvalidArgument(f"{file_name} holds no cookie and no storage. Export it again while logged in.")
     return login
+
+
+def count_expired(login: SavedLogin) -> int:
+    """How many of the cookies a browser will drop."""
+    return sum(0 < cookie["expires"] < time.time() for cookie in login["cookies"])
 
 
 def unreadable_databases(login: SavedLogin, field: str) -> list[str]:
@@ -120,25 +153,42 @@ def unreadable_databases(login: SavedLogin, field: str) -> list[str]:
     ]
 
 
-def _rows(text: str, file_name: str) -> list[dict[str, Any]]:
+def _rows(lines: list[str], file_name: str) -> list[dict[str, Any]]:
     cookies = []
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        row = line.lstrip().removeprefix(_HTTP_ONLY)
+    for number, line in enumerate(lines, 1):
+        # A spreadsheet may quote every field. Otherwise, quotes are a part of the cookie's value.
+        if line.startswith('"'):
+            line = "\t".join(cell.removeprefix('"').removesuffix('"').replace('""', '"') for cell in line.split("\t"))
+        row = line.strip().removeprefix(_HTTP_ONLY)
         if not row or row.startswith("#"):
             continue
-        cells = row.split("\t", 6)
-        if len(cells) < 6 or not {cells[1].upper(), cells[3].upper()} <= {"TRUE", "FALSE"}:
-            raise InvalidArgument(
-                f"line {number} of {file_name} is not a row of cookies.txt, which has seven fields with tabs between "
-                "them. An editor may have turned the tabs into spaces. Export it again."
-            )
+        cells = [cell.strip() for cell in row.split("\t")]
+        if len(cells) not in (6, 7) or not {cells[1].upper(), cells[3].upper()} <= {"TRUE", "FALSE"}:
+            raise InvalidArgument(f"line {number} of {file_name} {_why_no_row(row, lines[number:])}")
         # Editors drop the last tab when the value is empty.
         cookie: dict[str, Any] = dict(
             zip(("domain", "hostOnly", "path", "secure", "expires", "name", "value"), [*cells, ""], strict=False)
         )
         is_host_only = cells[1].upper() == "FALSE" and not cells[0].startswith(".")
-        cookies.append(cookie | {"hostOnly": is_host_only, "expires": cells[4] or 0, "httpOnly": row != line.lstrip()})
+        cookies.append(cookie | {"hostOnly": is_host_only, "expires": cells[4] or 0, "httpOnly": row != line.strip()})
     return cookies
+
+
+def _why_no_row(row: str, lines_below: list[str]) -> str:
+    """What a line is instead, and what to do. The line itself is never shown, since it may hold a login."""
+    if _COOKIE_HEADER.match(row):
+        return (
+            "has cookies as name=value, like a Cookie header, which does not say what site they are for. "
+            "Export them as cookies.txt or JSON, or log in with `tabyard login NAME URL`."
+        )
+    if any(line.lstrip().startswith(("{", "[")) for line in lines_below):
+        return "has text above the JSON. Remove it."
+    if "\t" not in row and re.search(r" (TRUE|FALSE) ", row, re.IGNORECASE):
+        return "has no tabs between its fields. An editor may have turned the tabs into spaces. Export it again."
+    return (
+        "is neither JSON nor a row of cookies.txt, which has seven fields with tabs between them: domain, TRUE or "
+        "FALSE, path, TRUE or FALSE, expiry, name and value. Remove the line, or export the file again."
+    )
 
 
 def as_storage_state(login: SavedLogin) -> str:

@@ -5,6 +5,7 @@ import pytest
 from tabyard.errors import InvalidArgument
 from tabyard.features.bulk.url_list import parse_url_list
 from tabyard.features.flows.flow_format import Flow
+from tabyard.features.flows.rows.cell_values import FileFormat
 from tabyard.features.flows.rows.csv_rows import parse_rows
 
 pytestmark = pytest.mark.unit
@@ -13,7 +14,7 @@ FLOW = Flow(version=1, name="add", variables={"name": {}}, steps=[{"do": "open",
 
 
 def names_in(content):
-    return [row.values["name"] for row in parse_rows(content, "rows.csv", FLOW, (), ()).rows]
+    return [row.values["name"] for row in parse_rows(content, "rows.csv", FLOW, (), (), FileFormat()).rows]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

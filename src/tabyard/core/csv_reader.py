@@ -22,19 +22,32 @@ class DelimitedRow(NamedTuple):
     cells: list[str]
 
 
-def spreadsheet_text(content: bytes, name: str, save_as: str, errors: Literal["strict", "replace"] = "strict") -> str:
+def spreadsheet_text(
+    content: bytes,
+    name: str,
+    save_as: str,
+    errors: Literal["strict", "replace"] = "strict",
+    encoding: str = "UTF-8",
+    encoding_advice: str = "",
+) -> str:
     """The text of the file `name`. A workbook is refused with the advice to save it as `save_as`."""
     if content.startswith(_DOCUMENTS):
         raise InvalidArgument(f"{name} is a workbook or a document. Save it as {save_as}.")
     try:
-        text = decode_text(content, errors)
-        # No spreadsheet saves a NUL. Cells that are cleaned of them could look right and be wrong.
-        if "\0" not in text:
-            return text
-        line = text.partition("\0")[0].count("\n") + 1
+        text = decode_text(content, errors, encoding)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-    raise InvalidArgument(f"line {line} of {name} is not UTF-8. Save the file as CSV UTF-8.")
+        raise InvalidArgument(
+            f"line {line} of {name} is not {encoding}. Save the file as CSV UTF-8{encoding_advice}."
+        ) from None
+    # No spreadsheet saves a NUL. Cells that are cleaned of them could look right and be wrong.
+    if "\0" in text:
+        line = text.partition("\0")[0].count("\n") + 1
+        raise InvalidArgument(
+            f"line {line} of {name} is not {encoding} text: it has a NUL character. "
+            "Remove that, or save the file as CSV UTF-8."
+        )
+    return text
 
 
 @dataclass

@@ -5,9 +5,18 @@ from typing import Literal
 import webencodings
 
 
-def decode_text(content: bytes, errors: Literal["strict", "replace"] = "strict") -> str:
-    """Decodes UTF-8, or the UTF-16 that Excel and PowerShell save, which has a byte order mark. Nothing is guessed.
+def decode_text(content: bytes, errors: Literal["strict", "replace"] = "strict", encoding: str = "UTF-8") -> str:
+    """Decodes by the byte order mark, as on the UTF-16 of Excel and PowerShell, or as `encoding`. Nothing is guessed.
 
     Bad bytes raise `UnicodeDecodeError`. Use "replace" only where they may stand in a part that is not used.
     """
-    return webencodings.decode(content, "utf-8", errors)[0]
+    return webencodings.decode(content, encoding, errors)[0]
+
+
+def checked_encoding(name: str) -> str:
+    """Raises `ValueError` unless `decode_text` knows an encoding of this name."""
+    encoding = webencodings.lookup(name)
+    # Browsers refuse some encodings, and the standard maps their names to this one.
+    if encoding is None or encoding.name == "replacement":
+        raise ValueError("name an encoding as a web page would, such as windows-1252, macintosh or shift_jis")
+    return name

@@ -84,7 +84,9 @@ def test_a_file_that_a_spreadsheet_saved_again_resends_nothing(payments):
     assert len(payments.run(rows)[0]) == 3
     saved = "Day;Name;Amount;Note\n;Eve;2;\n;4,11111E+15;1;\n;7;7;\n25.03.2031;Ada;42,5;checked\n"
     assert payments.run(saved, "--data-dir", payments.shell.home / "elsewhere") == (["Eve 2"], [3, 4])
-    assert payments.run("", "--again", "3-4") == (["4,11111E+15 1", "7 7"], [])
+    arrived, error = payments.run("", "--again", "3-4")
+    assert (arrived, "its last digits are lost" in error) == ([], True)
+    assert payments.run("", "--again", "3-4", "--as-written", "3") == (["4,11111E+15 1", "7 7"], [])
 
 
 def test_equal_rows_are_counted_and_told_apart_by_their_other_cells(payments):

@@ -10,7 +10,8 @@ from filelock import FileLock
 from benchmarks.flows import killing
 from tabyard.errors import TabyardError
 from tabyard.features.flows.flow_format import Flow
-from tabyard.features.flows.rows.csv_rows import parse_rows
+from tabyard.features.flows.rows.cell_values import FileFormat
+from tabyard.features.flows.rows.csv_rows import parse_rows, refuse_unclear
 from tests.support.command_line import shell_in
 
 pytestmark = pytest.mark.starts_first
@@ -23,10 +24,10 @@ FLOW = Flow(
 CLEAN = 'zip_code,name,total,paid\n01234,"Zoë, Jr.",42.50,true\n00042,=Bea,1234.5,false\n'
 
 
-def values(content, **options):
-    rows = parse_rows(
-        content if isinstance(content, bytes) else content.encode(), "rows.csv", FLOW, (), **{"secrets": ()} | options
-    )
+def values(content, secrets=()):
+    content = content if isinstance(content, bytes) else content.encode()
+    rows = parse_rows(content, "rows.csv", FLOW, (), secrets, FileFormat())
+    refuse_unclear(rows.rows, "rows.csv")
     return [row.values for row in rows.rows]
 
 
@@ -60,8 +61,8 @@ def test_a_file_as_people_save_it_gives_the_same_rows(content):
         (CLEAN + '1,"Ada,3,true\n', "line 4 .* not valid CSV"),
         ("zip_code;name;total\n1;Ada;1,234\n", "line 2: total: .*decimals or thousands"),
         (CLEAN + "1,%PIN%,3,true\n", "line 4: name names a secret"),
-        (CLEAN.encode("cp1252"), "line 2 .* not UTF-8"),
-        (CLEAN + "Total,,1277,\n", "line 4 .* totals"),
+        (CLEAN.encode("cp1252"), "line 2 .* not UTF-8.* --encoding windows-1252"),
+        (CLEAN + "Total,,1277,\n", "line 4: .* totals"),
         ("zip_code,name,total,tabyard_flow,tabyard_status\n1,Ada,3,pay,done\n", 'results of the flow "pay"'),
         (b"PK\x03\x04", "workbook"),
     ],
@@ -134,6 +135,24 @@ def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):
     # The results are a natural file to correct and run again.
     assert shell.run("replay", "add.yaml", "--rows", "rows.add.results.csv").stdout.startswith("2 of 3 rows done")
     assert killing.arrivals(site, "name") == {"=Ada": 1, "Bea": 1, "Chen": 1}
+
+
+def test_excels_plain_csv_is_explained_before_any_row_is_sent(shell, site):
+    rows = "Name;Size\r\nMüller – 5 €;M\r\n4,11111E+15;S\r\nTotal (2 rows);\r\n"
+    (shell.directory / "rows.csv").write_bytes(rows.encode("cp1252"))
+    argv = ["replay", "add.yaml", "--rows", "rows.csv"]
+    assert "add --encoding windows-1252" in shell.fails(1, *argv)
+    argv += ["--encoding", "windows-1252"]
+    refusal = shell.fails(1, *argv)
+    assert 'line 3: name: "4,11111E+15" is a long number that a spreadsheet shortened' in refusal
+    assert "line 4: it looks like a row of totals" in refusal
+    assert site.requests == []
+
+    (shell.directory / "rows.csv").write_bytes(rows.replace("4,11111E+15", "4111").encode("cp1252"))
+    assert shell.json(*argv, "--as-written", "4")["done"] == 3
+    # A row that was sent needs no second confirmation.
+    assert shell.json(*argv)["done"] == 3
+    assert killing.arrivals(site, "name") == {"Müller – 5 €": 1, "4111": 1, "Total (2 rows)": 1}
 
 
 def test_two_flows_on_one_file_each_keep_their_results(shell, site):

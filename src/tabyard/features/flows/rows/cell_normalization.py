@@ -18,6 +18,8 @@ _YEAR = re.compile(r"\b(?:19|20)(?=\d\d\b)")
 _BOOLEAN = Variable(type="boolean")
 # A long number as 4.11111E+15, 3-4 as 4-Mar or Mar-04, and a failed formula.
 _MANGLED = re.compile(r"\d([.,]\d+)?E\+\d+|\d\d?(-|\. )[A-Z][a-zä]{2}|[A-Z][a-zä]{2}[- ]\d\d|#[A-Z/0]+[?!]|#{3,}")
+# A code page has ? for each letter that it lacks, as in ?ukasz; and UTF-8 that is read as one gives MÃ¼ller.
+_LOST_LETTERS = re.compile(r"^[^/=]*\?[?\w][^/=]*$|[ÂÃÄÅÐÑ][\xa0-\xbf]")
 
 
 def loose_form(cell: str, decimal_mark: str) -> str:
@@ -41,4 +43,4 @@ def loose_form(cell: str, decimal_mark: str) -> str:
 
 def is_mangled(cell: str) -> bool:
     """Whether a spreadsheet may have changed it so much that it cannot be compared with what it was."""
-    return bool(_MANGLED.fullmatch(cell))
+    return bool(_MANGLED.fullmatch(cell) or _LOST_LETTERS.search(cell))

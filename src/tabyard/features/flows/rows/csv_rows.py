@@ -2,26 +2,32 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tabyard.core.csv_reader import DelimitedRow, DelimitedText, spreadsheet_text
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
-from tabyard.features.extraction.value_parsing import Column, Unreadable
+from tabyard.features.extraction.value_parsing import Unreadable
 from tabyard.features.flows.flow_format import Flow
-from tabyard.features.flows.variable_values import text_to_type
+from tabyard.features.flows.rows.cell_values import FileFormat, VariableColumn
+from tabyard.features.flows.rows.totals_rows import totals_lines
 
 MAX_ROWS = 100_000
 STATUS_COLUMN = "tabyard_status"
 _FLOW_COLUMN = "tabyard_flow"
 # The statuses of a row that is not sent again unasked.
 SETTLED = ("done", "unchecked", "in_doubt")
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _LINES_ABOVE_HEADER = 30
 _PROBLEMS_LISTED = 10
-_DECIMALS_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+# The end of a Markdown code block, which is copied along from a chat.
+_CODE_FENCE = ["```"]
+_TOTALS = "it looks like a row of totals. Remove it"
+_ENCODING_ADVICE = (
+    ", or name its encoding. For Excel's plain CSV from Western Europe or the Americas, add --encoding windows-1252"
+)
 # How spreadsheets, and Tabyard's own results, keep a cell as text.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+\-@].*|0\d+)', re.DOTALL)
 
@@ -34,6 +40,12 @@ class InputRow(NamedTuple):
     status: str = ""
     # Why it cannot be sent as it is written. That does not matter if it has been sent.
     unclear: str = ""
+    # Its cells with the quotes that follow a space, as in `2, "Ada"`, if there are any. Journals may know it by these.
+    cells_with_quotes: list[str] | None = None
+
+    @property
+    def with_quotes(self) -> "InputRow":
+        return self._replace(cells=self.cells_with_quotes) if self.cells_with_quotes else self
 
     @property
     def is_settled(self) -> bool:
@@ -53,9 +65,14 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str]) -> InputRows:
+def parse_rows(
+    content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str], file_format: FileFormat
+) -> InputRows:
     """Reads and checks every row. `fixed` are the variables that have one value for all rows."""
-    table = DelimitedText(spreadsheet_text(content, name, "CSV"), name, _unescaped)
+    text = spreadsheet_text(content, name, "CSV", encoding=file_format.encoding, encoding_advice=_ENCODING_ADVICE)
+    if not text.strip():
+        raise InvalidArgument(f"{name} is empty. Save or export it again.")
+    table = DelimitedText(text, name, _unescaped, skip_initial_space=True)
     keys = {_key(variable): variable for variable in flow.variables}
     delimiter, header_line, header = _find_header(table, keys)
     columns = _columns(header, keys, name)
@@ -69,15 +86,13 @@ def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], se
             f"Its header has {has}. Add the column, or give one value for all rows with --var."
         )
     records = table.read(delimiter)
-    body = [(line, cells) for line, cells in records if line > header_line and any(cells) and cells != header]
+    body = [
+        row for row in records if row.line > header_line and any(row.cells) and row.cells not in (header, _CODE_FENCE)
+    ]
     if len(body) > MAX_ROWS:
         raise TooLarge(f"{name} has more than {MAX_ROWS:,} rows. Split it.")
     if not body:
         raise InvalidArgument(f"{name} has no rows under its header, at line {header_line}. Check the file.")
-    if len(body) > 1 and _TOTAL.fullmatch(next(filter(None, body[-1][1]))):
-        raise Ambiguous(
-            f"line {body[-1][0]} of {name} looks like a row of totals. Remove it, or move it up if it is data."
-        )
     notes = [f"Took line {line} for a title." for line, cells in records if line < header_line and any(cells)]
     if unused := [
         quote(cell, 30)
@@ -85,7 +100,23 @@ def parse_rows(content: bytes, name: str, flow: Flow, fixed: Collection[str], se
         if cell and n not in columns.values() and not cell.startswith("tabyard_")
     ]:
         notes.append(f"The flow does not use {', '.join(unused[:10])}.")
-    return InputRows(header, columns, _checked(body, header, columns, flow, name, secrets), notes)
+    rows = _checked(body, header, columns, flow, name, secrets, file_format)
+    return InputRows(header, columns, _with_quoted_cells(rows, table, delimiter), notes)
+
+
+def _with_quoted_cells(rows: list[InputRow], table: DelimitedText, delimiter: str) -> list[InputRow]:
+    """Adds `cells_with_quotes`. Such cells were once sent with their quotes, and must not be sent again without."""
+    quoted: dict[int, list[str]] = {}
+    if ' "' in table.text:
+        # A file that cannot be read in that way was never run in that way.
+        with suppress(InvalidArgument):
+            quoted = dict(replace(table, skip_initial_space=False).read(delimiter))
+    return [
+        row._replace(cells_with_quotes=cells)
+        if (cells := quoted.get(row.line, [])) != row.cells and len(cells) >= len(row.cells)
+        else row
+        for row in rows
+    ]
 
 
 def _unescaped(cell: str) -> str:
@@ -124,15 +155,20 @@ def _columns(header: list[str], keys: dict[str, str], name: str) -> dict[str, in
 
 
 def _checked(
-    body: list[tuple[int, list[str]]],
+    body: list[DelimitedRow],
     header: list[str],
     columns: dict[str, int],
     flow: Flow,
     name: str,
     secrets: Collection[str],
+    file_format: FileFormat,
 ) -> list[InputRow]:
     """Converts the cells. One bad row stops the run before it starts, while the file is still easy to correct."""
-    styles = {each: Column(cells[n] for _, cells in body if n < len(cells)) for each, n in columns.items()}
+    totals = totals_lines(body)
+    readers = {
+        each: VariableColumn(each, flow, [cells[n] for _, cells in body if n < len(cells)], file_format)
+        for each, n in columns.items()
+    }
     width = max(n for n, cell in enumerate(header) if cell) + 1
 
     def values_of(cells: list[str]) -> dict[str, str]:
@@ -146,19 +182,11 @@ def _checked(
             # Whoever wrote the file must not get a secret typed into a field that shows it.
             if not variable.secret and any(f"%{secret}%" in cells[n] for secret in secrets):
                 raise Unreadable(f"{each} names a secret. Mark the variable `secret: true`, if that is meant")
-            # The flow's default is not written in the column's style.
-            style = styles[each] if cells[n] else Column()
-            values[each] = text_to_type(each, variable, cells[n] or variable.default or "", style)
+            values[each] = readers[each].value_of(cells[n])
         return values
 
     def unclear_in(cells: list[str]) -> str:
-        for each, n in columns.items():
-            cell, is_number = cells[n], flow.variables[each].type == "number"
-            if is_number and _DECIMALS_OR_THOUSANDS.fullmatch(cell) and not styles[each].decimal_mark:
-                return (
-                    f"{each}: {cell} could have decimals or thousands. Write it like {cell}0 or {cell.replace('.', '')}"
-                )
-        return ""
+        return ". ".join(filter(None, (readers[each].doubt_about(cells[n]) for each, n in columns.items())))
 
     rows, problems = [], []
     for line, cells in body:
@@ -170,18 +198,24 @@ def _checked(
                 f"If it is the same flow under a new name, delete {_FLOW_COLUMN}."
             )
         try:
-            rows.append(InputRow(line, cells, values_of(cells), named.get(STATUS_COLUMN, ""), unclear_in(cells)))
+            values = values_of(cells)
         except Unreadable as error:
-            problems.append(f"line {line}: {error}.")
+            problems.append(f"line {line}: {_TOTALS if line in totals else error}.")
+            continue
+        unclear = _TOTALS if line in totals else unclear_in(cells)
+        rows.append(InputRow(line, cells, values, named.get(STATUS_COLUMN, ""), unclear))
     _refuse(problems, name)
     return rows
 
 
 def refuse_unclear(rows: list[InputRow], name: str) -> None:
-    _refuse([f"line {row.line}: {row.unclear}." for row in rows if row.unclear], name)
+    """Refuses to send these rows if one of them may not say what was meant."""
+    if unclear := [row for row in rows if row.unclear]:
+        advice = f"To send a row as it is, name its line, as in --as-written {unclear[0].line}."
+        _refuse([f"line {row.line}: {row.unclear}." for row in unclear], name, advice)
 
 
-def _refuse(problems: list[str], name: str) -> None:
+def _refuse(problems: list[str], name: str, *advice: str) -> None:
     if problems:
         summary = f"{count(len(problems), 'row')} of {name} cannot be used, so nothing was run."
-        raise InvalidArgument("\n".join([summary, *problems[:_PROBLEMS_LISTED]]))
+        raise InvalidArgument("\n".join([summary, *problems[:_PROBLEMS_LISTED], *advice]))

@@ -34,15 +34,16 @@ def match(fingerprints: Fingerprinter, records: Mapping[str, Record]) -> Journal
     free = {record["row"]: record for record in sorted(known, key=lambda record: not was_sent(record))}
     # A row that a results file marks as sent needs no record, so the others choose first.
     rows = sorted(fingerprints.table.rows, key=lambda row: row.is_settled)
-    for kind, hash_of in (
-        ("whole", fingerprints.whole),
-        ("values", fingerprints.values),
-        ("cells", fingerprints.cells),
+    for kind, hash_of, readings in (
+        ("whole", fingerprints.whole, rows),
+        ("values", fingerprints.values, rows),
+        ("cells", fingerprints.cells, rows),
+        ("cells", fingerprints.cells, [row.with_quotes for row in rows if row.cells_with_quotes]),
     ):
         groups = defaultdict[str, list[Record]](list)
         for record in free.values():
             groups[record["fingerprint"][kind]].append(record)
-        for row in rows:
+        for row in readings:
             if row.line not in matches.ids and (group := groups.get(hash_of(row))):
                 unused = {} if kind == "whole" else fingerprints.unused(row)
                 if found := next((each for each in group if _agree(unused, each["fingerprint"]["unused"])), None):
@@ -54,7 +55,9 @@ def match(fingerprints: Fingerprinter, records: Mapping[str, Record]) -> Journal
     orphans_hashes = {each for orphan in orphans for each in (orphan["values"], orphan["cells"], *orphan["similar"])}
 
     def resembles_an_orphan(row: InputRow) -> bool:
-        hashes = (fingerprints.values(row), fingerprints.cells(row), *fingerprints.similar(row))
+        hashes = [fingerprints.values(row), fingerprints.cells(row), *fingerprints.similar(row)]
+        if row.cells_with_quotes:
+            hashes += fingerprints.similar(row.with_quotes)
         return fingerprints.is_mangled(row) or not orphans_hashes.isdisjoint(hashes)
 
     for row in rows:

@@ -106,15 +106,26 @@ def _in_doubt(sent: dict[int, Record], fingerprints: Fingerprinter, group: list[
 
 
 def _hashes(fingerprints: Fingerprinter, row: InputRow) -> Iterator[str]:
-    """A version 1 hash for each way in which the row can have been read, beginning with today's."""
+    """A version 1 hash for each way in which the row can have been read."""
     names = sorted(row.values.keys() - fingerprints.secret_columns)
-    readings = []
-    for name in names:
-        variable, ways = fingerprints.flow.variables[name], [row.values[name]]
-        cell = row.cells[fingerprints.table.columns[name]] or variable.default or ""
-        for style in _STYLES:
-            with suppress(Unreadable):
-                ways.append(text_to_type(name, variable, cell, style))
-        readings.append(dict.fromkeys(ways))
-    for values in itertools.islice(itertools.product(*readings), _MAX_READINGS):
-        yield hashlib.sha256(json.dumps(list(zip(names, values, strict=True))).encode()).hexdigest()[:24]
+    for reading in (row, row.with_quotes) if row.cells_with_quotes else (row,):
+        ways = [_ways_to_type(fingerprints, reading, name) for name in names]
+        for values in itertools.islice(itertools.product(*ways), _MAX_READINGS):
+            yield hashlib.sha256(json.dumps(list(zip(names, values, strict=True))).encode()).hexdigest()[:24]
+
+
+def _ways_to_type(fingerprints: Fingerprinter, row: InputRow, name: str) -> list[str]:
+    variable = fingerprints.flow.variables[name]
+    cell = row.cells[fingerprints.table.columns[name]] or variable.default or ""
+    if variable.type == "string":
+        return [cell]
+    ways = [row.values[name]]
+    for style in _STYLES:
+        with suppress(Unreadable):
+            ways.append(text_to_type(name, variable, cell, style))
+    if variable.type == "number":
+        # Version 1 typed a whole number such as 1 250 as 1250.0, and full-width digits as they were.
+        ways = [way if "." in way or way == cell else f"{way}.0" for way in ways] + ways
+        if not cell.isascii():
+            ways.append(cell)
+    return list(dict.fromkeys(ways))

@@ -9,6 +9,7 @@ from typing import cast
 import click
 
 from tabyard.core.call_context import LOCAL_CALLER
+from tabyard.core.decoding import checked_encoding
 from tabyard.core.reply_blocks import render, without_page
 from tabyard.core.settings import MIB, Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
@@ -19,6 +20,8 @@ from tabyard.features.flows import flow_files, variable_values
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.flows.replay import describe_heals
+from tabyard.features.flows.rows.cell_normalization import DECIMAL_MARKS
+from tabyard.features.flows.rows.cell_values import FileFormat, checked_date_format
 from tabyard.features.flows.rows.csv_rows import MAX_ROWS, InputRow, InputRows, parse_rows, refuse_unclear
 from tabyard.features.flows.rows.fingerprints import Fingerprinter
 from tabyard.features.flows.rows.journal_file import Journal, has_records, path_for
@@ -63,6 +66,20 @@ def _lines(text: str) -> set[int]:
     metavar="LINE,...",
     help="Run the rows on these lines, such as 3,10-20, though done, unchecked or in doubt.",
 )
+@click.option(
+    "--as-written",
+    type=_lines,
+    metavar="LINE,...",
+    help="Send the rows on these lines, though they look like totals or have an empty or doubtful cell.",
+)
+@click.option(
+    "--encoding",
+    type=checked_encoding,
+    metavar="NAME",
+    help="Of rows that are not UTF-8, such as windows-1252 for Excel's plain CSV.",
+)
+@click.option("--decimal-mark", type=click.Choice(list(DECIMAL_MARKS)), help="Of the rows' numbers.")
+@click.option("--date-format", type=checked_date_format, metavar="FORMAT", help="Of the rows' dates, such as %d.%m.%y.")
 def replay(
     settings: Settings,
     flow: str,
@@ -71,11 +88,17 @@ def replay(
     out: str | None,
     parallel: int,
     again: set[int] | None,
+    as_written: set[int] | None,
+    encoding: str | None,
+    decimal_mark: str | None,
+    date_format: str | None,
     as_json: bool,
 ) -> CommandOutput:
     """Run a saved flow, by its name or its file, with no model."""
-    if rows is None and (out or again):
-        raise click.UsageError("--out and --again go with --rows.")
+    if rows is None and (out or again or as_written or encoding or decimal_mark or date_format):
+        raise click.UsageError(
+            "--out, --again, --as-written, --encoding, --decimal-mark and --date-format go with --rows."
+        )
     file = flow_files.load(flow_files.find_file(settings.flows_of(LOCAL_CALLER), flow))
     variable_values.refuse_unknown_variables(file.flow, variables)
     variable_values.refuse_missing_secrets(
@@ -86,7 +109,19 @@ def replay(
         results = Path(out).expanduser().absolute() if out else _usual_results(source, file.flow)
         if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
             raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
-        return _for_rows(settings, file, variables, source, results, parallel, again or set(), as_json)
+        file_format = FileFormat(encoding or "UTF-8", decimal_mark or "", date_format or "")
+        return _for_rows(
+            settings,
+            file,
+            variables,
+            source,
+            file_format,
+            results,
+            parallel,
+            again or set(),
+            as_written or set(),
+            as_json,
+        )
     variable_values.validate_values(file.flow, variables)
 
     async def run_once(dispatcher: Dispatcher) -> CommandOutput:
@@ -105,21 +140,23 @@ def _for_rows(
     file: flow_files.FlowFile,
     fixed: dict[str, str],
     source: Path,
+    file_format: FileFormat,
     results: Path,
     parallel: int,
     again: set[int],
+    as_written: set[int],
     as_json: bool,
 ) -> CommandOutput:
-    table = parse_rows(read_limited(source, _MAX_BYTES), source.name, file.flow, fixed, settings.secrets)
+    table = parse_rows(read_limited(source, _MAX_BYTES), source.name, file.flow, fixed, settings.secrets, file_format)
     variable_values.validate_values(file.flow, fixed | table.rows[0].values)
-    if unknown := again - {row.line for row in table.rows}:
+    if unknown := (again | as_written) - {row.line for row in table.rows}:
         raise click.UsageError(f"no row of {source.name} begins on line {min(unknown)}.")
     note("\n".join(table.notes))
     journal = Journal(path_for(source, file.flow), file.flow, list(table.columns), fixed, EncryptedStore(settings))
 
     def last_results() -> InputRows | None:
         with suppress(TabyardError):
-            return parse_rows(read_limited(results, _MAX_BYTES), results.name, file.flow, fixed, ())
+            return parse_rows(read_limited(results, _MAX_BYTES), results.name, file.flow, fixed, (), file_format)
         return None
 
     async def run_all(dispatcher: Dispatcher) -> CommandOutput:
@@ -127,7 +164,7 @@ def _for_rows(
             fingerprints = Fingerprinter(table, file.flow, journal.secret_columns, journal.key)
             note(upgrade(journal, fingerprints, last_results))
             run = BatchRun(dispatcher, file, table, fixed, journal, fingerprints, again)
-            refuse_unclear(run.left, source.name)
+            refuse_unclear([row for row in run.left if row.line not in as_written], source.name)
             if run.left and journal.records:
                 _refuse_if_continued(source, results, file.flow)
                 # If this run is killed, the last one's results would call rows unsent that were sent since.

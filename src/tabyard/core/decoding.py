@@ -13,6 +13,15 @@ def decode_text(content: bytes, errors: Literal["strict", "replace"] = "strict",
     return webencodings.decode(content, encoding, errors)[0]
 
 
+def spreadsheet_encoding(content: bytes) -> str:
+    """Which of its two encodings Excel saved a CSV file in: Windows-1252 for a plain one, or else UTF-8."""
+    # Imported late, since it is slow to load and few commands need it.
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).original_encoding
+    return "windows-1252" if found == "windows-1252" else "UTF-8"
+
+
 def checked_encoding(name: str) -> str:
     """Raises `ValueError` unless `decode_text` knows an encoding of this name."""
     encoding = webencodings.lookup(name)

@@ -61,7 +61,10 @@ def test_a_file_as_people_save_it_gives_the_same_rows(content):
         (CLEAN + '1,"Ada,3,true\n', "line 4 .* not valid CSV"),
         ("zip_code;name;total\n1;Ada;1,234\n", "line 2: total: .*decimals or thousands"),
         (CLEAN + "1,%PIN%,3,true\n", "line 4: name names a secret"),
-        (CLEAN.encode("cp1252"), "line 2 .* not UTF-8.* --encoding windows-1252"),
+        ("zip_code,name,total\n1,Łukasz,3\n".encode("cp1250"), "line 2 .* not UTF-8.* --encoding"),
+        ("zip_code,name,total\n1,Dvořák,3\n".encode("cp1250"), "line 2 .* not UTF-8.* --encoding"),
+        ("zip_code,name,total\n1,Наталья,3\n".encode("cp1251"), "line 2 .* not UTF-8.* --encoding"),
+        ("zip_code,name,total\n1,Müller,3\n".encode() + b"2,\xff,4\n", "line 2 .* not UTF-8.* --encoding"),
         (CLEAN + "Total,,1277,\n", "line 4: .* totals"),
         ("zip_code,name,total,tabyard_flow,tabyard_status\n1,Ada,3,pay,done\n", 'results of the flow "pay"'),
         (b"PK\x03\x04", "workbook"),
@@ -141,8 +144,6 @@ def test_excels_plain_csv_is_explained_before_any_row_is_sent(shell, site):
     rows = "Name;Size\r\nMüller – 5 €;M\r\n4,11111E+15;S\r\nTotal (2 rows);\r\n"
     (shell.directory / "rows.csv").write_bytes(rows.encode("cp1252"))
     argv = ["replay", "add.yaml", "--rows", "rows.csv"]
-    assert "add --encoding windows-1252" in shell.fails(1, *argv)
-    argv += ["--encoding", "windows-1252"]
     refusal = shell.fails(1, *argv)
     assert 'line 3: name: "4,11111E+15" is a long number that a spreadsheet shortened' in refusal
     assert "line 4: it looks like a row of totals" in refusal

@@ -18,9 +18,9 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 @dataclass(frozen=True)
 class FileFormat:
-    """What the user says of a rows file. An empty mark or format is worked out from each column."""
+    """What the user says of a rows file. What is left empty is worked out from the file."""
 
-    encoding: str = "UTF-8"
+    encoding: str = ""
     decimal_mark: str = ""
     # As `strptime` takes it.
     date_format: str = ""

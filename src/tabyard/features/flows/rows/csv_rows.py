@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tabyard.core.csv_reader import DelimitedRow, DelimitedText, spreadsheet_text
+from tabyard.core.decoding import spreadsheet_encoding
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Ambiguous, InvalidArgument, TooLarge
@@ -25,9 +26,10 @@ _PROBLEMS_LISTED = 10
 # The end of a Markdown code block, which is copied along from a chat.
 _CODE_FENCE = ["```"]
 _TOTALS = "it looks like a row of totals. Remove it"
-_ENCODING_ADVICE = (
-    ", or name its encoding. For Excel's plain CSV from Western Europe or the Americas, add --encoding windows-1252"
-)
+_ENCODING_ADVICE = ", or name its encoding with --encoding, such as windows-1250 or shift_jis"
+# What another code page, or damaged UTF-8, turns into when it is read as Windows-1252: a run of accented letters, a
+# sign inside a word, or letters where no Western language but Icelandic has them.
+_GARBLED = re.compile(r"[À-ÿ]{4}|[ÂÃ][\xa0-¿€-™]|[a-z][¹³£¥¯¼¾¿][a-z]|[£¯][a-z]{3}|[ðþýÐÞÝ]|ø[à-ÿ]|ì[a-z]")
 # How spreadsheets, and Tabyard's own results, keep a cell as text.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+\-@].*|0\d+)', re.DOTALL)
 
@@ -69,7 +71,15 @@ def parse_rows(
     content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str], file_format: FileFormat
 ) -> InputRows:
     """Reads and checks every row. `fixed` are the variables that have one value for all rows."""
-    text = spreadsheet_text(content, name, "CSV", encoding=file_format.encoding, encoding_advice=_ENCODING_ADVICE)
+    encoding = file_format.encoding or spreadsheet_encoding(content)
+    text = spreadsheet_text(content, name, "CSV", encoding=encoding, encoding_advice=_ENCODING_ADVICE)
+    is_assumed = encoding == "windows-1252" and not file_format.encoding
+    if is_assumed and (garbled := _GARBLED.search(text)):
+        line = text.count("\n", 0, garbled.start()) + 1
+        raise InvalidArgument(
+            f"line {line} of {name} is not UTF-8, and does not look like Windows-1252 either. "
+            f"Save the file as CSV UTF-8{_ENCODING_ADVICE}."
+        )
     if not text.strip():
         raise InvalidArgument(f"{name} is empty. Save or export it again.")
     table = DelimitedText(text, name, _unescaped, skip_initial_space=True)
@@ -94,6 +104,8 @@ def parse_rows(
     if not body:
         raise InvalidArgument(f"{name} has no rows under its header, at line {header_line}. Check the file.")
     notes = [f"Took line {line} for a title." for line, cells in records if line < header_line and any(cells)]
+    if is_assumed:
+        notes.append("Read the file as Windows-1252, as Excel saves a plain CSV. --encoding names another.")
     if unused := [
         quote(cell, 30)
         for n, cell in enumerate(header)

@@ -76,7 +76,7 @@ def _lines(text: str) -> set[int]:
     "--encoding",
     type=checked_encoding,
     metavar="NAME",
-    help="Of rows that are not UTF-8, such as windows-1252 for Excel's plain CSV.",
+    help="Of rows that are neither UTF-8 nor Windows-1252, such as shift_jis.",
 )
 @click.option("--decimal-mark", type=click.Choice(list(DECIMAL_MARKS)), help="Of the rows' numbers.")
 @click.option("--date-format", type=checked_date_format, metavar="FORMAT", help="Of the rows' dates, such as %d.%m.%y.")
@@ -109,7 +109,7 @@ def replay(
         results = Path(out).expanduser().absolute() if out else _usual_results(source, file.flow)
         if results.resolve() == source.resolve() or results.suffix.lower() not in (".csv", ".jsonl"):
             raise click.UsageError("--out takes a .csv or .jsonl file, other than the rows.")
-        file_format = FileFormat(encoding or "UTF-8", decimal_mark or "", date_format or "")
+        file_format = FileFormat(encoding or "", decimal_mark or "", date_format or "")
         return _for_rows(
             settings,
             file,

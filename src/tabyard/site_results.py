@@ -26,9 +26,15 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Readings(Result):
-    """One reading for each URL given, in the same order. Only `text` keeps to the token budget."""
+    """One reading for each URL given, in the same order. Only `text` keeps to the token budget.
+
+    The pages that links led to follow. `unread` has those that were found in scope and that a limit left unread.
+    `complete` is false if there are any, or if a page or a sitemap failed.
+    """
 
     pages: list[Reading]
+    unread: list[str] = field(default_factory=list)
+    complete: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import json
 import math
 from contextlib import closing, suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field
@@ -16,13 +16,21 @@ from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Block, More, PageText, Step, cut_data
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import count, fence_verbatim, quote, shorten
-from tabyard.errors import Blocked, DialogOpen, NavigationFailed, ScriptError, TabyardError, Unsupported
-from tabyard.features.bulk.url_normalization import normalize_page_url
+from tabyard.errors import (
+    Blocked,
+    DialogOpen,
+    InvalidArgument,
+    NavigationFailed,
+    ScriptError,
+    TabyardError,
+    Unsupported,
+)
+from tabyard.features.bulk.url_normalization import normalize_link, normalize_page_url
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Effect, Needs, tool
 from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
-from tabyard.tools.arguments import Offset, SessionName
+from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.batch_reply import part_within, write_readings
 from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
@@ -31,6 +39,9 @@ _LLMS_TXT_BYTES = 2**20
 _LLMS_TXT_TOKENS = 1500
 _TOOLS_TOKENS = 2500
 _MAX_ANSWER_CHARS = 8000
+_UNREAD_SHOWN = 5
+
+_Patterns = Annotated[list[Annotated[str, Field(max_length=500)]] | None, Field(max_length=20)]
 
 
 @tool("site", Effect.READS, needs=Needs.SESSION)
@@ -40,10 +51,27 @@ async def read_pages(
     max_tokens: Annotated[int, Field(ge=500, le=20_000, description="For all pages together")] = 4000,
     offset: Annotated[Offset, Field(description="Characters to skip in each page")] = 0,
     session: SessionName = "default",
+    selector: Annotated[Selector, Field(description="Read this element, not the main content")] = "",
+    depth: Annotated[int, Field(ge=0, le=20, description="Follow links this far, within each URL's folder")] = 0,
+    max_pages: Annotated[int, Field(ge=1, le=100, description="With depth")] = 20,
+    path: Annotated[str, Field(max_length=2000, description="With depth: another folder, such as /")] = "",
+    include: Annotated[_Patterns, Field(description="With depth: only paths like /docs/*.html")] = None,
+    exclude: _Patterns = None,
+    sitemap: Annotated[bool, Field(description="With depth: also the pages in sitemaps")] = False,
+    engine: Literal["chromium", "lite", "auto"] | None = None,
 ) -> Readings:
-    """Read up to 20 pages at once, as Markdown. Uses no session's tabs or logins, and obeys robots.txt."""
-    from tabyard.features.bulk.batch import BulkReader, failed_reading
+    """Read the main content of up to 20 URLs, and of pages that they link to, as Markdown.
 
+    Uses no session's tabs or logins, and obeys robots.txt.
+    """
+    from tabyard.features.bulk.batch import BulkReader, failed_reading
+    from tabyard.features.bulk.crawl.crawler import Crawler
+    from tabyard.features.bulk.crawl.pages import PagesInMemory
+    from tabyard.features.bulk.crawl.plan import CrawlPlan
+    from tabyard.features.bulk.page_content import ReadOptions, Visit
+
+    if not depth and (path or include or exclude or sitemap):
+        raise InvalidArgument("path, include, exclude and sitemap choose which links to follow. Give depth too.")
     readings: dict[str, Reading] = {}
     addresses = []
     for typed in urls:
@@ -53,10 +81,39 @@ async def read_pages(
             addresses.append(typed)
             readings[typed] = failed_reading(typed, error)
     wanted = [url for url in dict.fromkeys(addresses) if url not in readings]
-    await BulkReader(call, session, readings.__setitem__, deadline.current().allow(math.inf)).read(wanted)
-    pages = [readings[url] for url in addresses]
     repeats = {index: first for index, url in enumerate(addresses) if (first := addresses.index(url)) != index}
-    return Readings(blocks=write_readings(pages, repeats, offset, max_tokens), pages=pages)
+    options, ends_at = ReadOptions(selector=selector, engine=engine), deadline.current().allow(math.inf)
+    if not depth:
+
+        def keep(url: str, visit: Visit) -> None:
+            readings[url] = visit.reading
+
+        with closing(BulkReader(call, session, options, keep, ends_at)) as reader:
+            await reader.read(wanted)
+        pages = [readings[url] for url in addresses]
+        blocks = write_readings(pages, repeats, offset, max_tokens)
+        return Readings(blocks=blocks, pages=pages, complete=not any(page.error for page in pages))
+
+    plan = CrawlPlan(
+        starts=wanted,
+        max_pages=max_pages,
+        max_depth=depth,
+        path=path,
+        include=include or (),
+        exclude=exclude or (),
+        finds_sitemaps=sitemap,
+    )
+    store = PagesInMemory()
+    report = await Crawler(call, session, plan, options, store, ends_at=ends_at).run()
+    pages = [readings.get(url) or store.pages[normalize_link(url)].reading for url in addresses]
+    pages += store.followed_readings()
+    unread = call.account.redactor.redact(report.unread)
+    notes = report.describe(depth_option="depth", pages_option="max_pages")
+    if unread:
+        notes.append(f"Unread: {', '.join(quote(url, 120) for url in unread[:_UNREAD_SHOWN])}")
+        notes[-1] += f" and {len(unread) - _UNREAD_SHOWN} more." if len(unread) > _UNREAD_SHOWN else "."
+    blocks = write_readings(pages, repeats, offset, max_tokens, notes)
+    return Readings(blocks=blocks, pages=pages, unread=unread, complete=report.is_complete and not readings)
 
 
 @tool("site", Effect.READS)

@@ -64,3 +64,14 @@ def open_sessions(agent):
         agent.snapshot(session="unknown")
     except Refused as refusal:
         return re.findall(r'"([^"]+)"', str(refusal))[1:]
+
+
+def linking(site, path, text, *links):
+    return site.page(f"<p>{text}</p>" + "".join(f"<p><a href='{link}'>Link</a></p>" for link in links), path)
+
+
+def sitemap(*urls, is_index=False):
+    root, entry = ("sitemapindex", "sitemap") if is_index else ("urlset", "url")
+    entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)
+    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
+    return f'<?xml version="1.0" encoding="UTF-8"?><{root} xmlns="{namespace}">{entries}</{root}>'.encode()

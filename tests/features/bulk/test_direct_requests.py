@@ -22,7 +22,7 @@ def denied():
 @pytest.mark.parametrize("path", ["/robots.txt", "/page"])
 def test_no_redirect_leads_to_a_denied_host(agent, site, denied, path):
     redirect(site, path, denied.url + path)
-    assert all("deny list" in agent.read_pages(urls=[url]) for url in (site.url + "/page", denied.url))
+    assert all("deny list" in agent.read_pages(engine="auto", urls=[url]) for url in (site.url + "/page", denied.url))
     assert any(f"denied.localhost:{denied.server_port}" in record["blocked"] for record in audit_of(agent.data))
 
 
@@ -46,7 +46,8 @@ def test_the_upstream_proxy_and_the_extra_authority_are_used(tmp_path, shell):
         redirect(proxy, "/inward", private.url)
         urls = ["https://docs.example/a", "http://docs.example/a", "https://docs.example/inward"]
         (shell.directory / "urls.txt").write_text("\n".join(urls))
-        command = ["fetch", "--from", "urls.txt", "--host-delay", "0", "--proxy", proxy.url.replace("//", "//ada:pw@")]
+        command = ["fetch", "--from", "urls.txt", "--host-delay", "0", "--engine", "auto"]
+        command += ["--proxy", proxy.url.replace("//", "//ada:pw@")]
         shell.run(*command, "--out", "trusting", "--ca-certificates", authority.path)
         shell.run(*command, "--out", "wary")
     trusting, wary = (
@@ -65,11 +66,13 @@ def test_they_are_metered_masked_and_end_in_time(tmp_path, site):
     secret = {"TABYARD_SECRET_KEY": "hunter2-hunter2", "TABYARD_ORIGINS_KEY": site.url}
     with serving(tmp_path, *flags, **secret) as agent, Watched() as silent:
         silent.routes["/robots.txt"] = lambda request: request.hold()
-        reply = agent.read_pages(urls=[negotiated(site, "/leak", b"The key is hunter2-hunter2."), silent.url])
+        reply = agent.read_pages(
+            engine="auto", urls=[negotiated(site, "/leak", b"The key is hunter2-hunter2."), silent.url]
+        )
         assert "The key is ••••." in reply
         assert "TIMED_OUT" in reply
         big = answer(site, "/big", lambda _: (b"word " * 2**20, 200, {"Content-Type": "text/markdown"}))
-        assert "over_budget: " in agent.read_pages(urls=[big])
+        assert "over_budget: " in agent.read_pages(engine="auto", urls=[big])
         assert agent.error("read_pages", urls=[big]).startswith("over_budget: ")
     asked = [record["url"] for record in audit_of(agent.data) if record["tool"] == "site_request"]
     assert sorted(asked) == sorted([site.url + "/robots.txt", site.url + "/leak", silent.url + "/robots.txt", big])

@@ -46,7 +46,7 @@ def test_file_names_are_safe_and_distinct(shell, site):
     for path in paths:
         negotiated(site, path.partition("?")[0], b"Words")
     write_list(shell, *(site.url + path for path in paths), site.url.replace("//", "//ada:hunter2@") + "/page")
-    done = shell.run(*COMMAND, "--json")
+    done = shell.run(*COMMAND, "--engine", "auto", "--json")
     assert (done.returncode, json.loads(done.stdout)["read"]) == (0, 7)
     names = [record["file"] for record in index_of(shell)]
     assert len({name.lower() for name in names}) == 7
@@ -79,7 +79,7 @@ def test_a_killed_run_resumes(shell, site):
 def test_the_operator_sets_the_delay_and_may_ignore_robots(shell, site):
     robots(site, "User-agent: *\nDisallow: /")
     write_list(shell, *(negotiated(site, f"/{n}", b"Words") for n in "abc"))
-    shell.ok(*COMMAND, "--no-robots", "--host-delay", "0.3")
+    shell.ok(*COMMAND, "--engine", "auto", "--no-robots", "--host-delay", "0.3")
     assert [request.path for request in site.requests] == ["/a", "/b", "/c"]
     assert all(later.at - earlier.at >= 0.3 for earlier, later in pairwise(site.requests))
 

@@ -9,6 +9,7 @@ import re
 import socket
 import struct
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -47,6 +48,8 @@ class Route:
         self._tunnels = BackgroundTasks()
         # For each open tunnel: the host and port that it was asked for, and the addresses that passed.
         self._admitted: dict[asyncio.Task[None], tuple[str, int, list[str]]] = {}
+        # For each open tunnel, the monotonic time of its last traffic.
+        self._last_used: dict[asyncio.Task[None], float] = {}
         self._failures: dict[tuple[str, int], str] = {}
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -55,7 +58,9 @@ class Route:
             return
         tunnel = self._tunnels.start(self._serve(reader, writer))
         tunnel.add_done_callback(lambda _: self._admitted.pop(tunnel, None))
+        tunnel.add_done_callback(lambda _: self._last_used.pop(tunnel, None))
         tunnel.add_done_callback(lambda _: writer.close())
+        self._last_used[tunnel] = time.monotonic()
 
     def explain_failure(self, url: str, failure: str) -> str:
         """Replace the browser's generic SOCKS error with the real reason why the tunnel to `url` failed."""
@@ -70,6 +75,12 @@ class Route:
             for tunnel, (host, port, addresses) in self._admitted.items():
                 if gate.would_now_refuse(host, port, addresses, has_public_page):
                     tunnel.cancel()
+
+    def close_tunnels_unused_since(self, moment: float) -> None:
+        """Cut the tunnels with no traffic since a monotonic time. A browser keeps them for as long as a site does."""
+        for tunnel, last_used in self._last_used.items():
+            if last_used <= moment:
+                tunnel.cancel()
 
     def close(self) -> None:
         self.meter = lambda _: False
@@ -109,8 +120,14 @@ class Route:
             self._note_failure(endpoint, cause)
             writer.write(_NOT_CONNECTED)
             return
+
+        def count_traffic(count: int) -> bool:
+            if tunnel in self._last_used:
+                self._last_used[tunnel] = time.monotonic()
+            return self._count_traffic(count)
+
         writer.write(_CONNECTED)
-        await relay(Stream(reader, writer), site, self._count_traffic)
+        await relay(Stream(reader, writer), site, count_traffic)
 
 
 async def relay(client: Stream, site: Stream, count_traffic: Callable[[int], bool]) -> None:

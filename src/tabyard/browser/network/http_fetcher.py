@@ -53,6 +53,8 @@ class FetchResponse:
     # None unless the status is 2xx and the type was wanted.
     text: str | None
     is_truncated: bool
+    # The bytes of `text`.
+    body: bytes
 
 
 class _SocksBackend(httpcore2.AnyIOBackend):
@@ -144,7 +146,8 @@ class Fetcher:
                             break
                 text = body[: options.max_bytes].decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
             is_cut = len(body) > options.max_bytes
-            return FetchResponse(url, raw.status, response.headers.get("Retry-After", ""), text, is_cut)
+            retry_after = response.headers.get("Retry-After", "")
+            return FetchResponse(url, raw.status, retry_after, text, is_cut, bytes(body[: options.max_bytes]))
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:

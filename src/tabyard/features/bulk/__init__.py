@@ -1,1 +1,1 @@
-"""Bulk reading, for `read_pages` and `tabyard fetch --from`: many URLs at once, at each site's pace. See `batch`."""
+"""Bulk reading, for `read_pages`, `fetch --from` and `crawl`: many URLs, at each site's pace. See `batch`."""

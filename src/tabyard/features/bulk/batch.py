@@ -13,10 +13,11 @@ from urllib.parse import urlsplit
 
 from protego import Protego
 
-from tabyard.browser.network.http_fetcher import FetchOptions
+from tabyard.browser.network.http_fetcher import FetchOptions, FetchResponse
 from tabyard.browser.network.url_parsing import mask_login
 from tabyard.core import hints
-from tabyard.core.host_patterns import origin_of
+from tabyard.core.host_patterns import host_and_port, origin_of
+from tabyard.core.open_files import open_files_limit
 from tabyard.core.settings import MIB
 from tabyard.core.untrusted_text import readable
 from tabyard.errors import (
@@ -29,12 +30,15 @@ from tabyard.errors import (
     TooManySessions,
 )
 from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
+from tabyard.features.bulk.page_content import ReadOptions, Visit
 from tabyard.features.bulk.reader_sessions import ReaderSessions
-from tabyard.features.bulk.robots_and_delays import OriginBusy, OriginState, origin_state
+from tabyard.features.bulk.robots_and_delays import ForbiddenByRobots, OriginBusy, OriginState, origin_state
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.site_results import Reading
 
 _MAX_CONCURRENT_ORIGINS = 64
+# A request for robots.txt takes four open files, and such requests may have a quarter of all.
+_OPEN_FILES_PER_ORIGIN = 16
 _MAX_TRIES = 3
 _MAX_WAIT_S = 120
 # RFC 9309 asks for at least the first 500 KiB.
@@ -48,29 +52,52 @@ _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 logger = logging.getLogger(__name__)
 
 
+class OutOfTime(Timeout):
+    """The batch's time ran out before the page was read."""
+
+
 def failed_reading(url: str, error: TabyardError) -> Reading:
     return Reading(url=mask_login(url), error=error.code, message=readable(error.message))
 
 
 class BulkReader:
-    """One run over a list of URLs. A page comes as the site's own Markdown if it has that, or else from a browser."""
+    """Reads lists of URLs in a few browser sessions, which last until it is closed."""
 
     def __init__(
-        self, call: ToolCall, session: str, on_result: Callable[[str, Reading], None], ends_at: float = math.inf
+        self,
+        call: ToolCall,
+        session: str,
+        options: ReadOptions,
+        on_result: Callable[[str, Visit], None],
+        ends_at: float = math.inf,
+        is_wanted: Callable[[str], bool] = lambda _: True,
     ) -> None:
-        """`on_result` is called once for each URL, by the monotonic time `ends_at`. What it raises ends the batch."""
+        """`on_result` is called once for each URL, by the monotonic time `ends_at`. What it raises ends the batch.
+
+        A URL for which `is_wanted` is false when its turn comes is dropped, with no result.
+        """
         self._call = call
         self._on_result = on_result
         self._ends_at = ends_at
+        self._is_wanted = is_wanted
+        # A site's own Markdown may differ from what its page shows, so it is taken only where speed was asked for.
+        is_fast = (options.engine or call.settings.engine) in ("auto", "lite")
+        self._takes_site_markdown = is_fast and not (options.selector or options.login or options.finds_links)
         self._account = call.account
-        self._readers = ReaderSessions(call, session)
+        self._readers = ReaderSessions(call, session, options)
         self._direct = DirectRequests(call)
-        self._origin_limit = asyncio.Semaphore(_MAX_CONCURRENT_ORIGINS)
+        self._origin_limit = asyncio.Semaphore(
+            max(min(_MAX_CONCURRENT_ORIGINS, open_files_limit() // _OPEN_FILES_PER_ORIGIN), 1)
+        )
         self._unread: set[str] = set()
         self._tries = Counter[str]()
         self._has_used_browser = False
         # Why no page can be loaded. Each further one would only wait for the same answer.
         self._browser_error: TabyardError | None = None
+
+    def close(self) -> None:
+        self._readers.close()
+        self._direct.close()
 
     async def read(self, urls: Iterable[str]) -> None:
         """Reads the URLs, which must be normalized and distinct."""
@@ -88,12 +115,32 @@ class BulkReader:
         except TimeoutError:
             for url in list(self._unread):
                 cause = "it was still loading" if self._tries[url] else "its turn had not come"
-                self._fail(url, Timeout(f"{cause} when the call's time ran out. Ask for it again."))
+                self._fail(url, OutOfTime(f"{cause} when the call's time ran out. Ask for it again."))
         except ExceptionGroup as group:
             raise _first_exception(group) from None
-        finally:
-            self._readers.close()
-            self._direct.close()
+
+    async def sitemaps_of(self, origin: str) -> list[str]:
+        """The sitemaps that an origin's robots.txt names."""
+        site = self._site(origin)
+        await self._ensure_robots(site)
+        return list(site.rules.sitemaps) if site.rules else []
+
+    async def fetch_file(self, url: str, options: FetchOptions, named_by: str) -> FetchResponse:
+        """Fetches a file without a browser, at its origin's pace.
+
+        `named_by` is the URL of the site that named the file. A public site cannot name one on a private host.
+        """
+        chain = RedirectChain()
+        chain.hosts.append(host_and_port(named_by)[0])
+        site = self._site(origin_of(url))
+        await self._ensure_robots(site, chain)
+        site.refuse_if_forbidden(url)
+        await site.wait_until_free(self._latest_start)
+        await self._wait_for_rate_limit()
+        with site.turn():
+            response = await self._direct.get(url, options, chain, self._check_redirect)
+        site.back_off_if_busy(response.status, response.retry_after)
+        return response
 
     async def _read_origin(self, site: OriginState, urls: list[str]) -> None:
         queue = deque[str]()
@@ -125,6 +172,8 @@ class BulkReader:
                     self._fail(queue.popleft(), error)
                 return
             async with self._readers.acquire() as reader:
+                while queue and not self._is_wanted(queue[0]):
+                    self._unread.remove(queue.popleft())
                 if queue and site.is_free and not self._browser_error:
                     with site.turn():
                         await self._try_next(site, queue, reader)
@@ -134,7 +183,8 @@ class BulkReader:
         try:
             await self._wait_for_rate_limit()
             self._tries[url] += 1
-            reading = await self._read_site_markdown(site, url) or await self._read_in_browser(site, url, reader)
+            markdown = await self._read_site_markdown(site, url) if self._takes_site_markdown else None
+            visit = Visit(markdown) if markdown else await self._read_in_browser(site, url, reader)
         except Exception as error:  # noqa: BLE001 (one odd page must not end the batch)
             is_worth_retrying = isinstance(error, OriginBusy) and self._tries[url] < _MAX_TRIES
             if is_worth_retrying or (isinstance(error, TooManySessions) and self._readers.retire(reader)):
@@ -144,7 +194,7 @@ class BulkReader:
                 self._browser_error = error
             self._fail(url, error)
         else:
-            self._finish(url, reading)
+            self._finish(url, visit)
 
     async def _wait_for_rate_limit(self) -> None:
         """Counts a page as a call against the caller's rate limit. Where that would refuse a call, this waits."""
@@ -156,19 +206,20 @@ class BulkReader:
                     raise
                 await asyncio.sleep(pause)
 
-    async def _read_in_browser(self, site: OriginState, url: str, reader: str) -> Reading:
+    async def _read_in_browser(self, site: OriginState, url: str, reader: str) -> Visit:
         # A page that never answers must leave time for those that wait for its reader.
         are_others_waiting = self._ends_at < math.inf and len(self._unread) > len(self._readers)
         seconds = self._call.settings.timeout / 2 if are_others_waiting else None
         try:
             async with asyncio.timeout(seconds):
-                reading = await self._readers.read(reader, url, site)
+                visit = await self._readers.read(reader, url, site)
         except TimeoutError:
             raise Timeout(f"it did not load in {seconds:g} s, and others were waiting. Ask for it alone.") from None
         self._has_used_browser = True
-        if reading.final_url and reading.final_url != url and reading.final_url.startswith("http"):
-            await self._check_redirect(reading.final_url)
-        return reading
+        final_url = visit.reading.final_url
+        if final_url and final_url != url and final_url.startswith("http"):
+            await self._check_redirect(final_url)
+        return visit
 
     async def _read_site_markdown(self, site: OriginState, url: str) -> Reading | None:
         # Only a browser would send these credentials, or follow an app's route in the fragment.
@@ -211,8 +262,8 @@ class BulkReader:
         await self._ensure_robots(site, chain)
         try:
             site.refuse_if_forbidden(url)
-        except Blocked as error:
-            raise Blocked(f"it redirects, and {error.message}") from None
+        except ForbiddenByRobots as error:
+            raise ForbiddenByRobots(f"it redirects, and {error.message}") from None
 
     async def _ensure_robots(self, site: OriginState, chain: RedirectChain | None = None) -> None:
         async with site.robots_lock:
@@ -251,12 +302,15 @@ class BulkReader:
             error = TabyardError(
                 f"reading it failed with {error!r:.200}. Use {hints.OPEN_PAGE}, and please report this."
             )
-        self._finish(url, failed_reading(url, error))
+        self._finish(url, Visit(Reading(url=url), error=error))
 
-    def _finish(self, url: str, reading: Reading) -> None:
+    def _finish(self, url: str, visit: Visit) -> None:
         self._unread.remove(url)
+        reading = visit.reading
+        if visit.error:
+            reading = dataclasses.replace(reading, error=visit.error.code, message=readable(visit.error.message))
         shown = dataclasses.replace(reading, url=mask_login(reading.url), title=readable(reading.title))
-        self._on_result(url, self._account.redactor.redact(shown))
+        self._on_result(url, visit._replace(reading=self._account.redactor.redact(shown)))
 
 
 def _first_exception(error: Exception) -> Exception:

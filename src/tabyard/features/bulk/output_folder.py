@@ -47,7 +47,9 @@ class OutputFolder:
             try:
                 lock.acquire()
             except Timeout:
-                raise StorageFailed(f"another fetch is writing to {self._path}. Wait, or change --out.") from None
+                raise StorageFailed(
+                    f"another fetch or crawl is writing to {self._path}. Wait, or change --out."
+                ) from None
         try:
             with self._storage_errors():
                 self._load()
@@ -56,28 +58,39 @@ class OutputFolder:
             lock.release()
 
     def has(self, url: str) -> bool:
-        """Whether the page is saved. After a power cut a file can be empty, though the index names it."""
-        record = self._records.get(key_of(url), {})
+        """Whether the page is saved."""
+        return self._has_file(self._records.get(key_of(url), {}))
+
+    def _has_file(self, record: dict[str, Any]) -> bool:
+        """After a power cut a file can be empty, though the index names it."""
         with suppress(OSError):
             return bool(record.get("file") and (self._path / record["file"]).stat().st_size)
         return False
 
     def add(self, url: str, page: Reading) -> dict[str, Any]:
         """Saves a page or its error. The file comes first, so the index never names one that is not whole."""
+        name = None if page.error else f"{self._stem(url)}-{key_of(url)}.md"
+        record = self._record(url, page, name)
+        with self._storage_errors():
+            if name:
+                self._replace(self._path / name, page.content.rstrip("\n") + "\n")
+            self._append(record)
+        return record
+
+    def _record(self, url: str, page: Reading, file: str | None, **further: Any) -> dict[str, Any]:
+        """Makes a URL's line of the index, and keeps it in memory."""
         key = key_of(url)
-        name = None if page.error else f"{self._stem(url)}-{key}.md"
         facts = {field: value for field, value in vars(page).items() if field != "content"}
         for field in ("url", "final_url", "message"):
             facts[field] = facts[field] and _LOGIN.sub(MASK, self._redactor.redact(facts[field]))
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        record = self._records[key] = {"version": VERSION, "id": key, **facts, "file": name, "time": now}
-        with self._storage_errors():
-            if name:
-                self._replace(self._path / name, page.content.rstrip("\n") + "\n")
-            self.index.touch(FILE_MODE)
-            with self.index.open("ab") as index:
-                index.write(_line(record).encode(errors="replace"))
-        return record
+        self._records[key] = {"version": VERSION, "id": key, **facts, **further, "file": file, "time": now}
+        return self._records[key]
+
+    def _append(self, record: dict[str, Any]) -> None:
+        self.index.touch(FILE_MODE)
+        with self.index.open("ab") as index:
+            index.write(_line(record).encode(errors="replace"))
 
     def put_in_order(self, urls: Iterable[str]) -> None:
         """Leaves one line for each URL. Pages of other lists stay before them; their errors are dropped."""
@@ -111,11 +124,14 @@ class OutputFolder:
         return safe_name(stem.strip("-."))
 
     def _replace(self, path: Path, text: str) -> None:
+        self._temp_file(text).replace(path)
+
+    def _temp_file(self, text: str) -> Path:
         temp_file = self._path / ".part"
         temp_file.unlink(missing_ok=True)
         temp_file.touch(FILE_MODE)
         temp_file.write_bytes(text.encode(errors="replace"))
-        temp_file.replace(path)
+        return temp_file
 
     @contextmanager
     def _storage_errors(self) -> Iterator[None]:

@@ -25,6 +25,10 @@ class OriginBusy(RateLimited):
     """The site answered 429, or 503 with a Retry-After header."""
 
 
+class ForbiddenByRobots(Blocked):
+    """A rule of the site's robots.txt forbids the URL."""
+
+
 class OriginState:
     """What one caller knows of an origin: its rules, when it may be asked again, and whether it serves Markdown."""
 
@@ -44,7 +48,9 @@ class OriginState:
 
     def refuse_if_forbidden(self, url: str) -> None:
         if self.rules and not self.rules.can_fetch(url, self._user_agent):
-            raise Blocked(f"the robots.txt of {self.origin} forbids reading it in bulk. Leave it out, or ask the user.")
+            raise ForbiddenByRobots(
+                f"the robots.txt of {self.origin} forbids reading it in bulk. Leave it out, or ask the user."
+            )
 
     @property
     def is_free(self) -> bool:

@@ -9,6 +9,7 @@ from tabyard.interfaces.cli import output
 LOCAL_COMMANDS = (
     "serve",
     "fetch",
+    "crawl",
     "agent",
     "replay",
     "export",

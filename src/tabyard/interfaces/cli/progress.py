@@ -31,3 +31,20 @@ def progress(total: int, done: int) -> Iterator[Callable[[str, bool], None]]:
             bar.update(1)
 
         yield advance
+
+
+@contextmanager
+def growing_progress() -> Iterator[Callable[[str, bool, int, int], None]]:
+    """As `progress`, for work whose total grows. The function also takes how many items are done, and of how many."""
+    if not sys.stderr.isatty():
+        yield lambda line, _, done, total: note(f"[{done}/{total}] {line}")
+        return
+    with click.progressbar(length=1, show_eta=False, show_pos=True, file=sys.stderr) as bar:
+
+        def advance(line: str, is_failure: bool, done: int, total: int) -> None:
+            if is_failure:
+                click.echo(_ERASE_LINE + line, err=True)
+            bar.length, bar.pos = total, done
+            bar.render_progress()
+
+        yield advance

@@ -6,7 +6,6 @@ import importlib
 import logging
 import signal
 import sys
-from contextlib import suppress
 
 from prometheus_client import start_http_server
 
@@ -14,6 +13,7 @@ from tabyard.browser.network.address_ranges import own_ports
 from tabyard.browser.network.service_client import extra_ca_certificates
 from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core import telemetry
+from tabyard.core.open_files import allow_many_connections
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 from tabyard.features.intent.llm.model_check import check_model
@@ -21,8 +21,6 @@ from tabyard.interfaces.console.local_server import LocalConsoleServer
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.tools.plugins import load_plugins
-
-_WANTED_OPEN_FILES = 10240
 
 logger = logging.getLogger(__name__)
 
@@ -90,22 +88,11 @@ async def serve_proxy(settings: Settings) -> None:
 
 def _set_up_process(settings: Settings) -> None:
     telemetry.log_to_stderr(settings.log_level)
-    _allow_many_connections()
+    allow_many_connections()
     # A wrong file stops the start, not the first call.
     extra_ca_certificates(settings)
     if settings.metrics_port is not None:
         _serve_metrics(settings.metrics_host, settings.metrics_port)
-
-
-def _allow_many_connections() -> None:
-    """Raises the limit on open files, often 1,024 or fewer. Each connection of each page takes two here."""
-    if sys.platform != "win32":
-        import resource
-
-        soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = _WANTED_OPEN_FILES if hard_limit == resource.RLIM_INFINITY else min(hard_limit, _WANTED_OPEN_FILES)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft_limit, wanted), hard_limit))
 
 
 def _serve_metrics(host: str, port: int) -> None:

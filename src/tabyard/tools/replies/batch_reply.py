@@ -1,5 +1,7 @@
 """The reply of `read_pages`. Each page gets an equal share of the budget, and what a short one leaves is shared."""
 
+from collections.abc import Sequence
+
 from tabyard.core.reply_blocks import Block, More
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import count, escape_page_text, fence_prose, quote, shorten
@@ -20,7 +22,9 @@ def part_within(whole: str, offset: int, tokens: float, more: str) -> list[Block
     return builder.excerpt(whole, offset, max(limit, 1), more, fence_prose, []).blocks
 
 
-def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, max_tokens: int) -> list[Block]:
+def write_readings(
+    pages: list[Reading], repeats: dict[int, int], offset: int, max_tokens: int, notes: Sequence[str] = ()
+) -> list[Block]:
     """The reply for all pages. `repeats` maps the position of a duplicate URL to that of its first mention."""
     failures = sum(bool(page.error) for page in pages)
     summary = f"Read {len(pages) - failures} of {count(len(pages), 'URL')}."
@@ -31,7 +35,7 @@ def write_readings(pages: list[Reading], repeats: dict[int, int], offset: int, m
             continue
         for warning in page.warnings:
             warned.setdefault(warning, []).append(str(index + 1))
-    opening = [summary, *(f"Of {', '.join(numbers)}: {shorten(text, 200)}" for text, numbers in warned.items())]
+    opening = [summary, *notes, *(f"Of {', '.join(numbers)}: {shorten(text, 200)}" for text, numbers in warned.items())]
     heads = [_head(index, pages, repeats) for index in range(len(pages))]
     texts = {index: page.content for index, page in enumerate(pages) if not page.error and index not in repeats}
     room = max_tokens - estimate("\n".join(opening + heads)) - _FRAME_TOKENS * len(texts)

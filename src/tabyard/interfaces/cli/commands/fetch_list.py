@@ -1,15 +1,18 @@
 """`tabyard fetch --from`: every page of a list, into a folder."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from tabyard.core.call_context import LOCAL_CALLER
+from tabyard.core.open_files import allow_many_connections
 from tabyard.core.settings import MIB
 from tabyard.core.storage.user_files import read_limited
 from tabyard.core.untrusted_text import count, readable, shorten
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.batch import BulkReader, failed_reading
 from tabyard.features.bulk.output_folder import OutputFolder
+from tabyard.features.bulk.page_content import ReadOptions
 from tabyard.features.bulk.url_list import parse_url_list
 from tabyard.features.bulk.url_normalization import normalize_page_url
 from tabyard.interfaces.cli.output import CommandOutput, note, to_json
@@ -39,6 +42,7 @@ def read_list(source: str, column: str | None) -> tuple[dict[str, TabyardError |
 async def fetch_list(
     dispatcher: Dispatcher, urls: dict[str, TabyardError | None], duplicates: int, out: Path, as_json: bool
 ) -> CommandOutput:
+    allow_many_connections()
     folder = OutputFolder(out, dispatcher.sessions.account(LOCAL_CALLER).redactor)
     totals = {"urls": len(urls), "read": 0, "failed": 0, "already_read": 0, "duplicates": duplicates}
     with folder.opened():
@@ -56,7 +60,9 @@ async def fetch_list(
                 if problem:
                     report(url, failed_reading(url, problem))
             call = ToolCall(LOCAL_CALLER, dispatcher.settings, dispatcher.sessions, dispatcher)
-            await BulkReader(call, "fetch", report).read(url for url, problem in left.items() if not problem)
+            options = ReadOptions(keeps_links=True)
+            with closing(BulkReader(call, "fetch", options, lambda url, visit: report(url, visit.reading))) as reader:
+                await reader.read(url for url, problem in left.items() if not problem)
         folder.put_in_order(urls)
     summary = to_json(totals | {"index": str(folder.index)}) if as_json else _summary(totals, folder.index)
     return CommandOutput(summary, code=int(totals["failed"] > 0))

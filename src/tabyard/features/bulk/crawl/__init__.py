@@ -1,0 +1,1 @@
+"""Link following, for `tabyard crawl` and `read_pages`. See `crawler`."""

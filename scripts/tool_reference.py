@@ -41,7 +41,7 @@ def table(headers, rows):
 
 def tool_section(tool):
     rows = []
-    for parameter in tool.parameters[:-1]:
+    for parameter in (each for each in tool.parameters if each.name != "session"):
         schema = tool.schema["properties"][parameter.name]
         kind = ", ".join(f"`{choice}`" for choice in schema.get("enum", ())) or schema.get("type", "any JSON")
         notes = [
@@ -54,7 +54,8 @@ def tool_section(tool):
     # The notation for a page's link would be drawn as a link.
     description = re.sub(r"\[\w+\]\(e\d+\)", r"`\g<0>`", tool.description)
     description, _, example = description.partition(" Example:")
-    about = f"{description} {EFFECTS[tool.effect]} In Python it returns `{returns}`."
+    effect = "It only reads, unless it is asked for all pages." if tool.acts_if else EFFECTS[tool.effect]
+    about = f"{description} {effect} In Python it returns `{returns}`."
     if not tool.is_listed:
         about += " It is for scripts and programs, and is not in the list that MCP sends."
     if example:

@@ -36,10 +36,14 @@ class Acted(Outcome):
 
 @dataclass(frozen=True, kw_only=True)
 class Extracted(Result):
-    """What `extract` read. `missing` has the path of each part that the page lacks, such as `items[2].price`."""
+    """What `extract` read. `missing` has the path of each part that the page lacks, such as `items[2].price`.
+
+    `complete` is false if the table or list that it read is known or likely to have more rows or columns.
+    """
 
     data: Any
     missing: list[str] = field(default_factory=list)
+    complete: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

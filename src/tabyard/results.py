@@ -65,12 +65,20 @@ class Excerpt(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Result):
-    """One part of a table. `row_count` is that of the whole table."""
+    """One part of a table. `row_count` is that of all the rows that were read.
+
+    `complete` is false if rows or columns are known or likely to be missing from those. `reason` says which, or how
+    they are known to be all. `path` is the file that they were saved in.
+    """
 
     headers: list[str]
     rows: list[dict[str, str]]
     row_count: int
     next_offset: int | None
+    complete: bool = True
+    reason: str = ""
+    title: str = ""
+    path: str | None = None
     engine: str = "chromium"
 
 

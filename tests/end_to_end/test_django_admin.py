@@ -50,6 +50,16 @@ def test_log_in_create_filter_and_read_within_the_budget(agent, shop):
     assert shop.password not in "".join(replies)
 
 
+def test_all_pages_of_the_list_are_read(agent, shop):
+    log_in(agent, shop)
+    agent.open(shop.url + "shop/order/?o=1")
+    assert not json.loads(agent.extract_table(format="json"))["complete"]
+    assert json.loads(agent.extract_table(format="json", all_pages=True, file="orders.json"))["complete"]
+    rows = json.loads((agent.downloads / "orders.json").read_text())
+    stored = shop.query("select reference, customer, email from shop_order order by reference")
+    assert [tuple(row.values())[:3] for row in rows] == stored
+
+
 def test_a_refused_form_shows_why(agent, shop):
     log_in(agent, shop)
     agent.open(shop.url + "shop/order/add/")

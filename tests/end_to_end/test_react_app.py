@@ -61,7 +61,7 @@ def test_menu_and_dialog(agent, app):
 def test_a_virtual_grid_sorts_pages_and_says_that_it_has_more(agent, app):
     agent.open(app.url)
     agent.click("Inventory")
-    assert "The grid says that it has 200" in agent.extract_table()
+    assert "of the 200 that the page states" in agent.extract_table()
     agent.click("Price")
     agent.click("Go to next page")
     table = json.loads(agent.extract_table(format="json"))

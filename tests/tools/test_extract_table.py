@@ -99,6 +99,28 @@ TABLES = {
         "<table role=presentation><tr role=row><td role=gridcell>1<td role=gridcell>2</table></div>",
         PLAIN,
     ),
+    "ticked_boxes": (
+        "<table><tr><th><input type=checkbox><th>Right<tr><td><input type=checkbox checked><td>Read"
+        "<tr><td><input type=checkbox><td>Delete</table>",
+        [["Selected", "Right"], ["[x]", "Read"], ["[ ]", "Delete"]],
+    ),
+    "sections": (
+        f"<table>{AB}<tr><th colspan=2>Paid<tr><td>1<td>2<tr><th colspan=2>Due<tr><td>3<td>4</table>",
+        "A B Section|1 2 Paid|3 4 Due",
+    ),
+    "sections_with_their_own_headers": (
+        f"<table><tr><th colspan=2>Paid{AB}<tr><td>1<td>2<tr><th colspan=2>Due{AB}<tr><td>3<td>4</table>",
+        "A B Section|1 2 Paid|3 4 Due",
+    ),
+    "details_under_a_row": (
+        f"<table>{AB}<tr><td>1<td>2<tr><td colspan=2>x<tr><td>3<td>4</table>",
+        "A B|1 2|x x|3 4",
+    ),
+    "data_that_equals_the_headers": (f"<table>{AB}<tr><td>A<td>B<tr><td>1<td>2</table>", "A B|A B|1 2"),
+    "bold_total_first": (
+        "<table border><tr><td><b>Total</b><td><b>30</b><tr><td>a<td>10<tr><td>b<td>20</table>",
+        [["Column 1", "Column 2"], ["Total", "30"], ["a", "10"], ["b", "20"]],
+    ),
     "rows_in_shadow_roots": (
         "<div role=table><div role=row><template shadowrootmode=open><b role=columnheader>A</b>"
         "<b role=columnheader>B</b></template></div><div role=row><i role=cell>1</i><i role=cell>2</i></div></div>",
@@ -123,7 +145,13 @@ def test_the_table_is_read_as_shown(agent, show, case):
 def test_json_has_exactly_the_promised_shape(agent, show):
     show(f"<table>{AB}<tr><td>007<td>1,5</table><table><tr><th>C<tr><td>3</table>")
     rows = [{"A": "007", "B": "1,5"}]
-    assert extract(agent) == {"headers": ["A", "B"], "rows": rows, "row_count": 1, "next_offset": None}
+    assert extract(agent) == {
+        "headers": ["A", "B"],
+        "rows": rows,
+        "row_count": 1,
+        "next_offset": None,
+        "complete": True,
+    }
     assert extract(agent, offset=5)["rows"] == []
 
 

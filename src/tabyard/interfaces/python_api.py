@@ -15,7 +15,7 @@ from tabyard.interfaces.console.local_server import LocalConsoleServer
 from tabyard.results import Found, FoundElement
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
-from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site
+from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site, tables
 from tabyard.tools import extract as extracting
 from tabyard.tools import interact as interacting
 from tabyard.tools import session_state as state
@@ -110,7 +110,7 @@ class Tabyard:
     fill_form = _method(actions.fill_form)
     interact = _method(interacting.interact)
     wait_for = _method(reading.wait_for)
-    extract_table = _method(reading.extract_table)
+    extract_table = _method(tables.extract_table)
     screenshot = _method(reading.screenshot)
     session_state = _method(state.session_state)
     close_page = _method(open_and_close.close_page)

@@ -7,6 +7,7 @@ for _name in (
     "interact",
     "open_and_close",
     "reading",
+    "tables",
     "session_state",
     "scripts",
     "intent",

@@ -1,12 +1,18 @@
 """The arguments that several tools share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from tabyard.runtime.dispatch.tool_registry import Arguments, Trait
 
-SessionName = Annotated[str, Field(max_length=64)]
+
+def _without_limit(schema: dict[str, Any]) -> None:
+    """Every tool has a session, so its name's limit is checked but not listed: a model would pay for it each time."""
+    del schema["maxLength"]
+
+
+SessionName = Annotated[str, Field(max_length=64, json_schema_extra=_without_limit)]
 Selector = Annotated[str, Field(max_length=1000)]
 Offset = Annotated[int, Field(ge=0)]
 TypedText = Annotated[str, Field(max_length=100_000)]

@@ -1,6 +1,5 @@
-"""The tools that read the current tab: `snapshot`, `get_text`, `extract_table`, `wait_for` and `screenshot`."""
+"""The tools that read the current tab: `snapshot`, `get_text`, `wait_for` and `screenshot`."""
 
-import json
 import re
 import time
 from collections.abc import Sequence
@@ -11,10 +10,10 @@ from pydantic import Field
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import screenshots
-from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import held_page_advice
 from tabyard.browser.page.loading.placeholders import await_content
 from tabyard.browser.page.loading.settling import ACTION_S
+from tabyard.browser.page.page_parts import read_part
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selector_syntax import is_ref, split_chain
 from tabyard.browser.page.selectors import (
@@ -26,41 +25,26 @@ from tabyard.browser.page.selectors import (
     pause_for_change,
     without_ref,
 )
-from tabyard.browser.page.snapshotter import read_page, read_scope
+from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view import table_grid, table_output, view_builder
+from tabyard.browser.view import view_builder
 from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.markdown import to_markdown
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.token_budget import PendingLine
 from tabyard.core import call_context, deadline, hints
-from tabyard.core.csv_writer import to_csv
-from tabyard.core.reply_blocks import Block, More, Notice, PageText, Step
+from tabyard.core.reply_blocks import Block, Notice, Step
 from tabyard.core.storage.file_names import save_download
-from tabyard.core.untrusted_text import count, fence, fence_prose, fence_verbatim, quote
-from tabyard.errors import InvalidArgument, NotFound, StaleRef, Timeout, Unsupported
-from tabyard.results import Excerpt, Outcome, Screenshot, Table, View
+from tabyard.core.untrusted_text import count, fence_prose, fence_verbatim, quote
+from tabyard.errors import InvalidArgument, StaleRef, Timeout, Unsupported
+from tabyard.results import Excerpt, Outcome, Screenshot, View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, tool
 from tabyard.runtime.sessions.recording import RecordedAction
-from tabyard.tools.arguments import Offset, Selector, SessionName, traits_by_format
+from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.replies.wait_for_effects import ActionRunner
-
-
-async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool = True) -> PageSnapshot:
-    tab.dialogs.raise_if_open()
-    if not tab.opened_file and (error := navigation.current_failure(tab)):
-        raise error
-    page = await read_page(tab, fresh)
-    if not selector:
-        return page
-    if tab.opened_file:
-        raise Unsupported("this tab shows a PDF, which has no elements. Leave the selector out.")
-    target = await await_target(tab, selector)
-    async with target.explaining_errors():
-        return await read_scope(tab, target.document, target.control.key.element, as_table)
 
 
 @tool("core", Effect.READS, traits=lambda arguments: Trait.CONTINUES if arguments.get("cursor") else Trait.NONE)
@@ -126,56 +110,6 @@ async def get_text(
     # Data must stay valid, so only the fence is protected in it.
     mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
     return builder.excerpt(text, offset, max_chars, hints.GET_TEXT, mark, notes, left_out)
-
-
-@tool(
-    "core",
-    Effect.READS,
-    traits=traits_by_format,
-    record=recorded_as("read_table", headers=None),
-    in_scripts={"is_whole": True},
-)
-async def extract_table(
-    call: ToolCall,
-    selector: Selector = "table",
-    headers: Annotated[list[str] | None, Field(description="Columns to keep, or new names for all")] = None,
-    offset: Offset = 0,
-    format: Literal["text", "json", "csv"] = "text",
-    session: SessionName = "default",
-    *,
-    is_whole: bool = False,
-) -> Table:
-    """Read a table or grid; by default the page's main one."""
-    owner = call.session(session)
-    tab = owner.current
-    found = table_grid.grids((await read_part(tab, "" if selector == "table" else selector, as_table=True)).lines)
-    if not found:
-        place = "this page" if selector in ("", "table") else quote(selector, 80)
-        raise NotFound(f"{place} shows no data table or grid. Use {hints.GET_TEXT}, or name a layout table with css=.")
-    grid = table_grid.main_grid(found)
-    names, rows = table_output.with_headers(grid, headers)
-    rows = owner.shared.redactor.redact(rows)
-    shown = rows[offset:] if is_whole else table_output.rows_for_reply(names, rows, offset, format)
-    next_offset = offset + len(shown) if offset + len(shown) < len(rows) else None
-    objects = [dict(zip(names, row, strict=True)) for row in shown]
-    more = []
-    if next_offset:
-        more.append(More(f"+{count(len(rows) - next_offset, 'row')}: {hints.EXTRACT_TABLE} offset={next_offset}"))
-    blocks: list[Block]
-    if format == "json":
-        data = {"headers": names, "rows": objects, "row_count": len(rows), "next_offset": next_offset}
-        if notes := notices.about_engine(owner):
-            data["notice"] = " ".join(notice.text for notice in notes)
-        blocks = [PageText(json.dumps(data, ensure_ascii=False, separators=(",", ":")))]
-    elif format == "csv":
-        blocks = [PageText(to_csv([names, *shown])), *more]
-    else:
-        about = table_output.describe(grid, [other for other in found if other is not grid], tab.refs)
-        table = PageText(fence(table_output.to_text([names, *shown])))
-        blocks = [*await notices.collect(owner), *map(Block, about), table, *more]
-    if is_whole and (missing := table_output.describe_missing_rows(grid)):
-        blocks.append(Notice(f"{hints.EXTRACT_TABLE} read {count(len(rows), 'row')}. {missing}", "partial"))
-    return Table(blocks=blocks, headers=names, rows=objects, row_count=len(rows), next_offset=next_offset)
 
 
 def _record_wait(arguments: Arguments, log: TargetLog) -> RecordedAction | None:

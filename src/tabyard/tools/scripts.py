@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tabyard.browser.page.element_listing import list_elements
+from tabyard.browser.page.page_parts import read_part
 from tabyard.core import call_context
 from tabyard.core.reply_blocks import Block, PageText, SavedFile
 from tabyard.core.settings import Settings
@@ -17,7 +18,6 @@ from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Trait, tool
 from tabyard.tools.arguments import Code, Selector, SessionName
-from tabyard.tools.reading import read_part
 from tabyard.tools.replies import notices
 from tabyard.tools.replies.script_reply import reply_to_script
 

@@ -18,6 +18,10 @@ def table(page, title):
     return grid
 
 
+def chosen(grid, wanted):
+    return with_headers(grid.headers, grid.rows, wanted)
+
+
 def test_a_plain_table_is_read_as_it_is_shown():
     grid = table("orders", "Open orders")
     assert grid.headers == ["Order", "Customer", "Status", "Total", "Placed", "Actions"]
@@ -47,19 +51,19 @@ def test_cards_are_no_table():
 
 
 def test_known_names_choose_columns_in_any_order_and_case():
-    headers, rows = with_headers(table("orders", "Open orders"), ["total", "ORDER"])
+    headers, rows = chosen(table("orders", "Open orders"), ["total", "ORDER"])
     assert (headers, rows[0]) == (["total", "ORDER"], ["$1,299.00", "ORD-1001"])
 
 
 def test_other_names_rename_all_columns():
-    headers, rows = with_headers(table("report", "Notes"), ["who", "what"])
+    headers, rows = chosen(table("report", "Notes"), ["who", "what"])
     assert (headers, rows[0]) == (["who", "what"], ["Ada", "=SUM(A1:A2)"])
 
 
 @pytest.mark.parametrize("wanted", [["Auhtor"], ["Note", "Auhtor"]])
 def test_a_misspelt_column_is_refused_with_the_real_ones(wanted):
     with pytest.raises(InvalidArgument, match='columns are "Author", "Note"'):
-        with_headers(table("report", "Notes"), wanted)
+        chosen(table("report", "Notes"), wanted)
 
 
 def test_an_offset_skips_rows():

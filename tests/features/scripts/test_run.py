@@ -160,7 +160,7 @@ def test_a_script_gets_a_whole_table_and_a_whole_text(agent, show):
 
 def test_a_grid_that_shows_a_part_is_named_though_nothing_is_printed_of_it(agent, show):
     show("<table aria-rowcount=501><tr><th>A<th>B<tr><td>1<td>2<tr><td>3<td>4</table>")
-    assert "extract_table read 2 rows. The grid says that it has 500" in agent.run(code="len(extract_table().rows)")
+    assert "extract_table is incomplete: 2 of the 500" in agent.run(code="len(extract_table().rows)")
 
 
 def test_find_gives_every_match_and_each_serves_as_a_selector(agent, show, site):

@@ -200,9 +200,20 @@ def test_fetch_gives_a_view_or_a_picture(fresh, site):
     assert Image.open(fresh.directory / "page.jpg").size == (500, 400)
 
 
+def test_fetch_exits_1_for_a_challenge_or_a_part_of_a_table(fresh, site):
+    assert fresh.run("fetch", site.page("<p>Verify you are human"), "--text").returncode == 1
+    site.page("<table><tr><th>Id<tr><td>2</table>", "/rows/page/2")
+    url = site.page("<table><tr><th>Id<tr><td>1</table><a href=/rows/page/2>Next</a>", "/rows")
+    part = fresh.run("fetch", url, "--table", "--format", "csv")
+    assert (part.returncode, part.stdout) == (1, "Id\n1\n")
+    assert "--all-pages" in part.stderr
+    assert fresh.ok("fetch", url, "--table", "--all-pages", "--format", "csv") == "Id\n1\n2\n"
+
+
 def test_fetch_keeps_warnings_out_of_the_content(fresh, site):
     done = fresh.run("fetch", site.page("<p>No such page</p>", status=404), "--text")
     assert (done.stdout, done.stderr) == ("No such page\n", "The server answered with status 404.\n")
+    assert done.returncode == 1
     assert fresh.fails(1, "fetch", site.page(FORM), "--table").startswith("not_found: ")
     assert "is a file, not a page" in fresh.fails(1, "fetch", site.file("/a.zip", b"PK", "application/zip"), "--text")
 

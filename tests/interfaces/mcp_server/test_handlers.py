@@ -17,7 +17,7 @@ CORE = {
     "fill_form": ["fields", "submit_button"],
     "interact": ["action", "selector", "value"],
     "wait_for": ["selector", "condition", "timeout_ms"],
-    "extract_table": ["selector", "headers", "offset", "format"],
+    "extract_table": ["selector", "headers", "offset", "format", "all_pages", "file", "urls"],
     "screenshot": ["full_page", "format", "selector", "marks"],
     "session_state": ["scope", "operation", "name"],
     "close_page": ["all"],
@@ -37,14 +37,18 @@ def listed(agent):
 
 
 def test_tools_have_exactly_the_documented_arguments(agent):
-    found = {name: list(tool.input_schema["properties"]) for name, tool in listed(agent).items()}
+    found = {
+        name: sorted(tool.input_schema["properties"], key="session".__eq__) for name, tool in listed(agent).items()
+    }
     assert found == {name: [*arguments, "session"] for name, arguments in (CORE | DEBUG | INTENT).items()}
 
 
 def test_only_tools_that_change_nothing_are_read_only(agent):
     read_only = {name for name, tool in listed(agent).items() if tool.annotations.read_only_hint}
-    in_core = {"snapshot", "get_text", "wait_for", "extract_table", "screenshot"}
-    assert read_only == in_core | {"get_html", "page_log", "observe", "extract"}
+    in_core = {"snapshot", "get_text", "wait_for", "screenshot"}
+    assert read_only == in_core | {"get_html", "page_log", "observe"}
+    # They click when they are asked for all pages.
+    assert [listed(agent)[name].annotations.destructive_hint for name in ("extract_table", "extract")] == [False, False]
     assert not any(tool.annotations.idempotent_hint for tool in listed(agent).values())
 
 

@@ -71,6 +71,8 @@ class Tab:
         self.action = ActionState()
         self.agent_view = AgentView()
         self.engine_gaps = EngineGaps()
+        # The latest readings of its tables, from which their later parts are given. A higher tier defines them.
+        self.table_readings: dict[str, object] = {}
         self.crash: CrashInfo | None = None
         # The text of a PDF, shown in place of the page until the next navigation.
         self.opened_file: PageSnapshot | None = None

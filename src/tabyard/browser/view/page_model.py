@@ -44,6 +44,13 @@ class Span(NamedTuple):
 Part = str | Span | Control
 
 
+class BoxPlace(NamedTuple):
+    """Identifies a box to the page script: the serial number of its document, and its number in that snapshot."""
+
+    document: int
+    number: int
+
+
 @dataclass(slots=True, eq=False)
 class Box:
     """A block element. It is a region if it has a role of its own."""
@@ -58,6 +65,7 @@ class Box:
     scroll_percent: int | None = None
     # For a grid, the number of rows that it claims to have, which may be more than it shows.
     declared_row_count: int | None = None
+    declared_column_count: int | None = None
     # The regions that hold this box, outermost first, itself included.
     regions: tuple["Box", ...] = ()
     # Whether it is raised over the page, as a menu is.
@@ -66,6 +74,7 @@ class Box:
     is_modal: bool = False
     # Whether it is a dialog by how it is drawn, and its markup does not say so.
     is_bare_dialog: bool = False
+    place: BoxPlace | None = None
 
     @property
     def role(self) -> str:

@@ -1,12 +1,13 @@
 """Tables: lays rows with spanning cells out as a grid, and reads the grid as headers and rows of text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from tabyard.browser.view.hover_controls import shows_on_hover
-from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Row
+from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, Line, Part, Row
 from tabyard.core.untrusted_text import readable
 
 # Spans can claim far more slots than the page has cells.
@@ -14,6 +15,9 @@ _MAX_COLUMNS = 1000
 _MAX_SLOTS = 2_000_000
 
 _EMPTY = Cell()
+_AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?(?!(19|20)\d\d$)\d[\d.,]* ?[%$€£¥)]?")
+# The key of a table that no one element stands for.
+NO_ELEMENT = ElementKey(0, 0)
 
 
 @dataclass
@@ -25,6 +29,11 @@ class Grid:
     headers: list[str]
     rows: list[list[str]]
     header_lines: list[Line]
+    # For each of `rows`, its cells and its line.
+    cells: list[list[Cell]]
+    row_lines: list[Line]
+    # All of the table's lines.
+    lines: list[Line]
 
 
 def lay_out_tables(lines: list[Line], boxes: list[Box]) -> list[Line]:
@@ -39,7 +48,7 @@ def lay_out_tables(lines: list[Line], boxes: list[Box]) -> list[Line]:
     arranged: list[Line | None] = list(lines)
     for positions in tables.values():
         ordered = _in_shown_order([lines[position] for position in positions])
-        _fill_slots([line.row for line in ordered if line.row])
+        fill_slots([line.row for line in ordered if line.row])
         for number, position in enumerate(positions):
             arranged[position] = ordered[number] if number < len(ordered) else None
     return [line for line in arranged if line and (not line.row or line.row.cells)]
@@ -72,7 +81,7 @@ def _without_copies(cells: list[Cell]) -> list[Cell]:
     return [cell for column in sorted(by_column) for cell in by_column[column]]
 
 
-def _fill_slots(rows: list[Row]) -> None:
+def fill_slots(rows: list[Row]) -> None:
     """Give each row one slot for each column, by its cells' column and row spans."""
     max_width = max(8, min(_MAX_COLUMNS, _MAX_SLOTS // len(rows)))
     stated = sorted(
@@ -106,6 +115,8 @@ def _fill_slots(rows: list[Row]) -> None:
 
 
 def cell_text(cell: Cell) -> str:
+    if len(cell.parts) == 1 and isinstance(text := cell.parts[0], str):
+        return " ".join(readable(text).split())
     worded = (part for part in cell.parts if not isinstance(part, Control) or part.role == "link")
     has_words = any(_part_text(part, False).strip() for part in worded)
     return " ".join(readable("".join(_part_text(part, not has_words) for part in cell.parts)).split())
@@ -172,9 +183,17 @@ def split_header(lines: list[Line]) -> tuple[list[Line], list[Line], list[Line]]
     first, second = (
         all(cell.bold for cell in line.row.cells) if line.row else False for line in [*lines, lines[0]][:2]
     )
-    if first and not second and not titles and not headers:
+    if first and not second and not titles and not headers and not _reads_as_data(lines):
         headers = lines[:1]
     return titles, headers, lines[len(titles) + len(headers) :]
+
+
+def _reads_as_data(lines: list[Line]) -> bool:
+    """Whether the first row has amounts wherever the second has, as a total does. Years and 1, 2, 3 are names."""
+    first, second = ([cell_text(cell) for cell in line.row.slots] if line.row else [] for line in lines[:2])
+    over_amounts = [above for above, below in zip(first, second, strict=False) if _AMOUNT.fullmatch(below)]
+    is_numbering = over_amounts[:2] == ["1", "2"]
+    return bool(over_amounts) and all(map(_AMOUNT.fullmatch, over_amounts)) and not is_numbering
 
 
 def _is_header(row: Row) -> bool:
@@ -190,26 +209,62 @@ def _is_header(row: Row) -> bool:
 
 def _grid(table: Box, lines: list[Line]) -> Grid:
     titles, header_lines, body = split_header(lines)
-    texts: dict[Cell, str] = {}
     width = max(len(line.row.slots) for line in lines if line.row)
 
     def slots(line: Line) -> list[Cell]:
         assert line.row
         return line.row.slots + [_EMPTY] * (width - len(line.row.slots))
 
-    def values(line: Line) -> list[str]:
-        return [texts[cell] if cell in texts else texts.setdefault(cell, cell_text(cell)) for cell in slots(line)]
-
     # A row of filter boxes under the headers adds nothing to their names.
     stacked = [[header_text(cell) for cell in slots(line)] for line in header_lines]
     names = [" ".join(text for text, _ in groupby(filter(None, column))) for column in zip(*stacked, strict=True)]
-    rows = [values(line) for line in body if not (stacked and [header_text(c) for c in slots(line)] in stacked)]
-    # A column of boxes that select rows, under a box that selects them all, holds no data.
-    if len(names) > 1 and not names[0] and header_lines and cell_text(slots(header_lines[0])[0]) in ("[ ]", "[x]"):
-        names, rows = names[1:], [row[1:] for row in rows]
+    names = names or [""] * width
+    has_header_cells = any(cell.header for line in header_lines for cell in slots(line))
+
+    def repeats_header(line: Line) -> bool:
+        assert line.row
+        may_be_header = not has_header_cells or line.row.section == "tfoot" or _is_header(line.row)
+        return bool(stacked) and may_be_header and [header_text(cell) for cell in slots(line)] in stacked
+
+    body = [line for line in body if not repeats_header(line)]
+    labels = _section_labels(body, width)
+    # Where each section repeats the headers, the first one's label stands above them.
+    section = slots(titles.pop())[0] if labels and titles and body[0] not in labels else _EMPTY
+    cells_of: dict[Line, list[Cell]] = {}
+    for line in body:
+        if line in labels:
+            section = slots(line)[0]
+        elif any(cell.parts for cell in slots(line)):
+            is_footer = line.row and line.row.section == "tfoot"
+            cells_of[line] = [*slots(line), _EMPTY if is_footer else section] if labels else slots(line)
+    if labels:
+        names.append("Section")
+    # A column of boxes under a box that selects them all holds no data, until one is ticked.
+    if width > 1 and not names[0] and header_lines and cell_text(slots(header_lines[0])[0]) in ("[ ]", "[x]"):
+        if any("[x]" in cell_text(cells[0]) for cells in cells_of.values()):
+            names[0] = "Selected"
+        else:
+            names, cells_of = names[1:], {line: cells[1:] for line, cells in cells_of.items()}
+    rows = {line: row for line, cells in cells_of.items() if any(row := list(map(cell_text, cells)))}
     assert table.region
-    title = table.region.name or " ".join(values(line)[0] for line in titles)
-    return Grid(table, title, unique_headers(names or [""] * width), [row for row in rows if any(row)], header_lines)
+    title_texts = dict.fromkeys([table.region.name, *(cell_text(slots(line)[0]) for line in titles)])
+    title = ": ".join(filter(None, title_texts))
+    cells = [cells_of[line] for line in rows]
+    return Grid(table, title, unique_headers(names), list(rows.values()), header_lines, cells, list(rows), lines)
+
+
+def _section_labels(body: list[Line], width: int) -> set[Line]:
+    """The rows that name the rows under them. One that spans the table may also be the details of the row above."""
+
+    def is_one_cell(line: Line) -> bool:
+        assert line.row
+        filled = {cell for cell in line.row.slots if cell.parts}
+        is_alone = len(set(line.row.slots)) == 1 and (len(line.row.slots) > 1 or line.row.slots[0].header)
+        return width > 1 and len(filled) == 1 and is_alone and line.row.section != "tfoot"
+
+    spanning = [line for line, following in pairwise(body) if is_one_cell(line) and not is_one_cell(following)]
+    starts_with_one = bool(spanning) and spanning[0] is body[0] and body[0].row and body[0].row.slots[0].row_span == 1
+    return {line for line in spanning if starts_with_one or (line.row and line.row.slots[0].header)}
 
 
 def header_text(cell: Cell) -> str:

@@ -1,34 +1,40 @@
-"""Formats a table for `extract_table`: chosen columns, one page of rows at a time, as text or CSV."""
+"""Formats a table for `extract_table`: chosen columns, one page of rows at a time, as text or a file."""
+
+import json
 
 from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import Grid, unique_headers
 from tabyard.browser.view.view_notation import label
+from tabyard.core.csv_writer import to_csv
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import count, escape_page_text, quote, shorten
 from tabyard.errors import InvalidArgument
 
+FILE_ENDINGS = (".csv", ".json", ".jsonl")
 _PAGE_TOKENS = 3600
 _MAX_ROW_LENGTH = 16_000
 _OTHERS_LISTED = 8
 _SORT_MARKS = " \xa0▲▼△▽▴▾↑↓⇅↕"
 
 
-def with_headers(grid: Grid, wanted: list[str] | None) -> tuple[list[str], list[list[str]]]:
+def with_headers(
+    headers: list[str], rows: list[list[str]], wanted: list[str] | None
+) -> tuple[list[str], list[list[str]]]:
     """Apply the `headers` argument: known names select those columns, and a full list of new names renames them."""
     if not wanted:
-        return grid.headers, grid.rows
-    position = {name.casefold(): index for index, name in enumerate(grid.headers)}
+        return headers, rows
+    position = {name.casefold(): index for index, name in enumerate(headers)}
     # Sorting adds an arrow to a column's name.
     position = {name.strip(_SORT_MARKS): index for name, index in position.items()} | position
     if all(name.casefold() in position for name in wanted):
         columns = [position[name.casefold()] for name in wanted]
-        return unique_headers(wanted), [[row[column] for column in columns] for row in grid.rows]
+        return unique_headers(wanted), [[row[column] for column in columns] for row in rows]
     # With a known name over another column, one of the others is more likely misspelt.
-    if len(wanted) == len(grid.headers) and all(position.get(name.casefold(), i) == i for i, name in enumerate(wanted)):
-        return unique_headers(wanted), grid.rows
-    present = ", ".join(quote(name, 40) for name in grid.headers[:40])
+    if len(wanted) == len(headers) and all(position.get(name.casefold(), i) == i for i, name in enumerate(wanted)):
+        return unique_headers(wanted), rows
+    present = ", ".join(quote(name, 40) for name in headers[:40])
     raise InvalidArgument(
-        f"the table's columns are {present}. In headers, name some of them, or rename all {len(grid.headers)}."
+        f"the table's columns are {present}. In headers, name some of them, or rename all {len(headers)}."
     )
 
 
@@ -48,26 +54,29 @@ def rows_for_reply(headers: list[str], rows: list[list[str]], offset: int, outpu
     return page
 
 
-def describe(grid: Grid, others: list[Grid], refs: Refs) -> list[str]:
-    lines = [f"{_summary(grid, refs)}. {describe_missing_rows(grid)}".rstrip()]
-    if others:
-        more = f"; +{len(others) - _OTHERS_LISTED} more" if len(others) > _OTHERS_LISTED else ""
-        lines.append("Other tables: " + "; ".join(_summary(other, refs) for other in others[:_OTHERS_LISTED]) + more)
-    return lines
+def describe_others(others: list[Grid], refs: Refs) -> list[str]:
+    if not others:
+        return []
+    listed = "; ".join(summary(other, refs, len(other.rows)) for other in others[:_OTHERS_LISTED])
+    more = f"; +{len(others) - _OTHERS_LISTED} more" if len(others) > _OTHERS_LISTED else ""
+    return [f"Other tables: {listed}{more}"]
 
 
-def describe_missing_rows(grid: Grid) -> str:
-    stated = (grid.box.declared_row_count or 0) - len(grid.header_lines)
-    if stated <= len(grid.rows):
-        return ""
-    return f"The grid says that it has {stated}; scroll it or turn its page for the others."
-
-
-def _summary(grid: Grid, refs: Refs) -> str:
+def summary(grid: Grid, refs: Refs, row_count: int) -> str:
     assert grid.box.region
     first = grid.headers if grid.header_lines or not grid.rows else grid.rows[0]
-    named = grid.box.region._replace(name=grid.title or shorten(", ".join(filter(None, first)), 30))
-    return f"{label(named, refs)}, {count(len(grid.rows), 'row')}"
+    named = grid.box.region._replace(name=shorten(grid.title, 200) or shorten(", ".join(filter(None, first)), 30))
+    return f"{label(named, refs)}, {count(row_count, 'row')}"
+
+
+def to_file(ending: str, headers: list[str], rows: list[list[str]]) -> bytes:
+    """The content of a file with one of `FILE_ENDINGS`."""
+    if ending == ".csv":
+        return to_csv([headers, *rows]).encode()
+    objects = [json.dumps(dict(zip(headers, row, strict=True)), ensure_ascii=False) for row in rows]
+    if ending == ".jsonl":
+        return "".join(f"{each}\n" for each in objects).encode()
+    return ("[\n" + ",\n".join(objects) + "\n]\n").encode()
 
 
 def to_text(rows: list[list[str]]) -> str:

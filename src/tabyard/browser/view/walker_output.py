@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, FrameSnapshot, Line, Part, Row, Span
+from tabyard.browser.view.page_model import (
+    Box,
+    BoxPlace,
+    Cell,
+    Control,
+    ElementKey,
+    FrameSnapshot,
+    Line,
+    Part,
+    Row,
+    Span,
+)
 
 
 def parse_control(raw: dict[str, Any], document: int) -> Control:
@@ -53,12 +64,13 @@ def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
 
     boxes = [Box(None)]
     for entry in raw["boxes"]:
-        box = Box(boxes[entry["parent"] + 1], entry["tag"], entry["hint"])
+        box = Box(boxes[entry["parent"] + 1], entry["tag"], entry["hint"], place=BoxPlace(document, len(boxes) - 1))
         box.is_floating, box.is_modal = "floats" in entry, "modal" in entry
         if region := entry.get("region"):
             box.region = parse_control(region, document)
             box.is_bare_dialog = "bare" in region
             box.scroll_percent, box.declared_row_count = region.get("scrolled"), region.get("rowCount")
+            box.declared_column_count = region.get("columnCount")
         boxes.append(box)
     lines = []
     for entry in raw["lines"]:

@@ -27,10 +27,18 @@ from tabyard.features.extraction.unlabelled_facts import LINK, TEXT, TITLE
 
 
 def extract_from(
-    page: PageSnapshot, linked_data: list[Any], instruction: str, shape: Shape | None, within: ElementKey | None
+    page: PageSnapshot,
+    linked_data: list[Any],
+    instruction: str,
+    shape: Shape | None,
+    within: ElementKey | None,
+    whole: Listing | None = None,
 ) -> Extraction:
-    """Extracts from a page and its parsed JSON-LD. `within` is a region, or a control in the listing that is meant."""
-    extractor = _Extractor(page, linked_data, " ".join(instruction.split()), within)
+    """Extracts from a page and its parsed JSON-LD. `within` is a region, or a control in the listing that is meant.
+
+    `whole` is one of the page's listings with all its rows, gathered by scrolling or paging.
+    """
+    extractor = _Extractor(page, linked_data, " ".join(instruction.split()), within, whole)
     extractor.result.data = extractor.by_shape(shape) if shape else extractor.without_schema()
     if shape and (unchecked := sorted({keyword for part in shape.walk() for keyword in part.unchecked})):
         extractor.result.notes.append(f"Not checked: {', '.join(unchecked)}.")
@@ -38,7 +46,15 @@ def extract_from(
 
 
 class _Extractor:
-    def __init__(self, page: PageSnapshot, linked_data: list[Any], instruction: str, within: ElementKey | None) -> None:
+    def __init__(
+        self,
+        page: PageSnapshot,
+        linked_data: list[Any],
+        instruction: str,
+        within: ElementKey | None,
+        whole: Listing | None,
+    ) -> None:
+        self._whole = whole
         region = next((box for box in page.boxes if box.region and box.region.key == within), None)
         self._page = _narrowed(page, region) if region else page
         self._is_narrowed = region is not None
@@ -55,6 +71,8 @@ class _Extractor:
     @cached_property
     def _listings(self) -> list[Listing]:
         found = [listing for listing in self._facts.listings if not self._control or self._pointed_at(listing)]
+        if whole := self._whole:
+            found = [whole, *(listing for listing in found if listing.box is not whole.box)]
         return [replace(listing, is_main=True) for listing in found] if self._control or self._is_narrowed else found
 
     def _pointed_at(self, listing: Listing) -> list[Record]:

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from tabyard.browser.view.page_model import Control, Line
+from tabyard.browser.view.page_model import Box, Control, Line
 
 
 class Basis(Enum):
@@ -59,8 +59,8 @@ class Listing:
     context: str = ""
     region: Control | None = None
     is_main: bool = True
-    # Rows that a grid claims to have, but has not drawn.
-    undrawn: int = 0
+    # The table, or the box that holds all the cards.
+    box: Box | None = None
 
     @cached_property
     def labels(self) -> list[Label]:

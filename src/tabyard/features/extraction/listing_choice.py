@@ -33,11 +33,14 @@ def _rank(listing: Listing, asked: frozenset[str], coverage: float = 0) -> _Rank
     # The heading above a list is often not about it, so one shared word is not enough.
     named = len(asked & title) if listing.kind == "table" or 2 * len(asked & title) > len(title) else 0
     others = title.union(meaning(listing.context), *map(meaning, labels))
+    return _Rank(named, round(coverage), listing.is_main, len(asked & others - PLAIN_WORDS), size_of(listing))
+
+
+def size_of(listing: Listing) -> float:
     sample = listing.records[:_SAMPLE]
     # Many words count for more than many items, which keeps rows of buttons from winning.
     letters = sum(min(sum(len(line.text()) for line in record.lines), 200) + 1 for record in sample)
-    size = letters / max(len(sample), 1) * len(listing.records) * (3 if listing.kind == "table" else 1)
-    return _Rank(named, round(coverage), listing.is_main, len(asked & others - PLAIN_WORDS), size)
+    return letters / max(len(sample), 1) * len(listing.records) * (3 if listing.kind == "table" else 1)
 
 
 def coverage(filler: Filler) -> float:

@@ -52,12 +52,8 @@ class PageFacts:
 
     @cached_property
     def listings(self) -> list[Listing]:
-        rows: dict[Box | None, list[Line]] = {}
-        for line in self._page.lines:
-            if line.row:
-                rows.setdefault(line.box.inside("table"), []).append(line)
-        found = [self._table(grid, rows[grid.box]) for grid in table_grid.grids(self._page.lines)]
-        return found + [self._cards(cards) for cards in find_cards(self._page)]
+        found = [self._table(grid) for grid in table_grid.grids(self._page.lines)]
+        return found + [self.list_of(cards) for cards in find_cards(self._page)]
 
     @cached_property
     def own(self) -> Listing:
@@ -80,34 +76,17 @@ class PageFacts:
         facts.append(Fact(Label("url", Basis.KIND), Value(self._page.url, self._page.url)))
         return Listing("page", [Record(facts, lines)], context="page")
 
-    def _table(self, grid: table_grid.Grid, lines: list[Line]) -> Listing:
-        labels = [Label(header) for header in _repeats_restored(grid.headers)]
-        header_texts = [line.text() for line in grid.header_lines]
-        width = max(len(line.row.slots) for line in lines if line.row)
-        values: dict[Cell, Value] = {}
-        records = []
-        body = table_grid.split_header(lines)[2]
-        for line in body:
-            assert line.row
-            is_banner = width > 1 and len(set(line.row.slots)) == 1 and len(line.row.slots) > 1
-            if is_banner or line.row.section == "tfoot" or line.text() in header_texts:
-                continue
-            # The grid has no header for a leading column of boxes that select rows.
-            cells = line.row.slots[width - len(labels) :]
-            values.update({cell: value_of(cell.parts) for cell in cells if cell not in values})
-            row = [values[cell] for cell in cells] + [Value("")] * (len(labels) - len(cells))
-            if filled := [value for value in row if value.text]:
-                addresses = {filled[0].href} - {""} or {value.href for value in filled if value.href}
-                link = [Fact(unlabelled_facts.LINK, Value(href, href)) for href in addresses if len(addresses) == 1]
-                records.append(Record([*map(Fact, labels, row), *link], [line]))
-        above = self._heading_above[lines[0]]
-        undrawn = max((grid.box.declared_row_count or 0) - len(grid.header_lines) - len(body), 0)
+    def _table(self, grid: table_grid.Grid) -> Listing:
+        labels = column_labels(grid.headers)
+        records = (row_record(labels, cells, line) for cells, line in zip(grid.cells, grid.row_lines, strict=True))
+        above = self._heading_above[grid.lines[0]]
         is_main = grid.box not in self._around
-        title = grid.title or above
         context = f"{above} {self._subject}"
-        return Listing("table", records, title, context, grid.box.region, is_main, undrawn)
+        return Listing(
+            "table", list(filter(None, records)), grid.title or above, context, grid.box.region, is_main, grid.box
+        )
 
-    def _cards(self, cards: list[Card]) -> Listing:
+    def list_of(self, cards: list[Card]) -> Listing:
         records = []
         for card in cards:
             lines = self._page.lines[card.start : card.end]
@@ -117,7 +96,36 @@ class PageFacts:
         first = cards[0].box
         context = f"{first.classes_and_id} {first.parent.classes_and_id if first.parent else ''} {self._subject}"
         title = self._heading_above[records[0].lines[0]]
-        return Listing("list", records, title, context, None, first not in self._around)
+        return Listing("list", records, title, context, None, first not in self._around, _holder(cards))
+
+
+def _holder(cards: list[Card]) -> Box | None:
+    """The innermost box around all the cards."""
+    around_last = set()
+    box = cards[-1].box.parent
+    while box:
+        around_last.add(box)
+        box = box.parent
+    box = cards[0].box.parent
+    while box and box not in around_last:
+        box = box.parent
+    return box or cards[0].box
+
+
+def column_labels(headers: list[str]) -> list[Label]:
+    return [Label(header) for header in _repeats_restored(headers)]
+
+
+def row_record(labels: list[Label], cells: list[Cell], line: Line) -> Record | None:
+    """A table's row as a record. A footer, or a note across all columns, is none."""
+    assert line.row
+    if line.row.section == "tfoot" or len(set(line.row.slots)) == 1 < len(line.row.slots):
+        return None
+    row = [value_of(cell.parts) for cell in cells]
+    filled = [value for value in row if value.text]
+    addresses = {value.href for value in filled[:1]} - {""} or {value.href for value in filled if value.href}
+    link = [Fact(unlabelled_facts.LINK, Value(href, href)) for href in addresses if len(addresses) == 1]
+    return Record([*map(Fact, labels, row), *link], [line]) if filled else None
 
 
 def _repeats_restored(headers: list[str]) -> list[str]:

@@ -21,11 +21,6 @@ def report_lines(result: Extraction, shown: DataSlice, refs: Refs) -> list[str]:
         renamed = [f"{shorten(path, 40)} from {_origin(label)}" for path, label in result.read_as.items()]
         sources = _first_few([_described(source, refs) for source in result.sources], _MAX_OTHERS, " and ")
         lines.append(f"From {sources}: {_first_few(renamed, _MAX_FIELDS)}." if renamed else f"From {sources}.")
-    lines += [
-        f"The grid says that it has {count(source.undrawn, 'more row')}; scroll it or turn its page for them."
-        for source in result.sources[:_MAX_OTHERS]
-        if source.undrawn
-    ]
     if linked := shown.paths(result.from_linked_data):
         lines.append(f"From JSON-LD, which a person cannot see: {_first_few(list(_grouped(linked)), _MAX_FIELDS)}.")
     lines += list(dict.fromkeys(result.notes))[:_MAX_REASONS]
@@ -80,9 +75,9 @@ def _origin(label: Label) -> str:
 def _described(listing: Listing, refs: Refs) -> str:
     if listing.kind == "page":
         return "the page"
-    name = (
-        f"{refs.ref_for(listing.region)} table" if listing.region else "a list" if listing.kind == "list" else "JSON-LD"
-    )
+    name = listing.kind if listing.kind == "JSON-LD" else f"a {listing.kind}"
+    if listing.region:
+        name = f"{refs.ref_for(listing.region)} table"
     title = f" {quote(listing.title, 50)}" if listing.title else ""
     return f"{name}{title} ({count(len(listing.records), 'row' if listing.region else 'item')})"
 

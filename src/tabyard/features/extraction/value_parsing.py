@@ -133,6 +133,9 @@ def _scale(number: re.Match[str]) -> int | None:
     """The power of ten that the unit stands for; None where that is in doubt."""
     unit = number["unit"]
     word = next(iter(re.findall(r"\w+", unit)), "")
+    # In "$5/m" and "$5 per m", the word is what the price is for.
+    if re.match(r" ?(/|(per|an?|pro|par|por) )", unit):
+        return 0
     if word.lower() in _SCALES:
         return _SCALES[word.lower()]
     if word.lower() in _SHORT_SCALES:

@@ -53,7 +53,7 @@ _OPTIONS_BY_VERB = {
     "click": {"modifiers"},
     "drag": {"side", "by"},
     "wait": {"condition"},
-    "read_table": {"headers"},
+    "read_table": {"headers", "all_pages", "file", "urls"},
     "extract": {"schema"},
     "screenshot": {"full_page", "format"},
     "call_site_tool": {"arguments"},

@@ -110,7 +110,7 @@ class FlowTool(Tool):
             await replay.run()
         healed, unchecked = describe_heals(self._file, heals), replay.confirmation.unchecked
         lines = [_summary(len(self.flow.steps), unchecked), *healed, *(f"Saved {path}" for path in replay.downloads)]
-        blocks = [*map(Block, lines), *await self._data_or_page(runner, replay.data)]
+        blocks = [*map(Block, lines), *replay.notices, *await self._data_or_page(runner, replay.data)]
         url = tab.loading.url if (tab := runner.current_tab) else ""
         return Replayed(
             blocks=blocks, url=url, data=replay.data, healed=healed, unchecked=unchecked, downloads=replay.downloads

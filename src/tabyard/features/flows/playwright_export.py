@@ -130,4 +130,6 @@ def _statement(step: FlowStep) -> str:
         "screenshot": f"flow.page.screenshot(path={file_name!r}, full_page={bool(step.options.get('full_page'))})",
         "evaluate": f"{store}flow.page.evaluate({value})",
     }
+    if step.options.get("all_pages"):
+        statements["read_table"] += "  # Only the rows that are shown: Playwright follows no pager."
     return f"# Left out: Playwright has no {step.do}." if step.do in _UNSUPPORTED_VERBS else statements.get(step.do, "")

@@ -13,6 +13,7 @@ from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.core import call_context, templates
+from tabyard.core.reply_blocks import Notice
 from tabyard.core.storage.file_names import save_download
 from tabyard.core.untrusted_text import count, quote
 from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, StaleRef, TabyardError
@@ -74,6 +75,8 @@ class Replay:
     before_input: Callable[[Collection[str]], None]
     data: dict[str, Any] = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
+    # About the tables that were not read whole.
+    notices: list[Notice] = field(default_factory=list)
     confirmation: Confirmation = field(default_factory=Confirmation)
     # The page before the last action.
     _page_before: PageSnapshot | None = None
@@ -179,16 +182,17 @@ class Replay:
         )
 
     async def _read_table(self, step: FlowStep, selector: str) -> Result:
-        rows: list[dict[str, str]] = []
-        while True:
-            arguments = {"selector": selector or "table", "format": "csv", "offset": len(rows)} | step.options
-            table = cast(Table, await self.runner.run("extract_table", arguments))
-            rows += table.rows
-            if not table.next_offset:
-                return self._store_output(step, table, rows)
+        arguments = {"selector": selector or "table", "format": "csv"} | step.options
+        table = cast(Table, await self.runner.run("extract_table", arguments, is_whole=True, to_the_end=True))
+        self._store_output(step, table, table.path or table.rows)
+        self.downloads += filter(None, [table.path])
+        if not table.complete and step.options.get("all_pages"):
+            raise CheckFailed(f"the table is incomplete: {table.reason}.")
+        return table
 
     def _store_output(self, step: FlowStep, result: Result, data: Any) -> Result:
         self.data[step.output or step.do] = data
+        self.notices += [block for block in result.blocks if isinstance(block, Notice) and block.kind == "partial"]
         return result
 
     async def _check(self, step: FlowStep, result: Result, start: StepStart) -> Evidence:

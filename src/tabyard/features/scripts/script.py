@@ -27,7 +27,7 @@ from tabyard.errors import (
 from tabyard.features.scripts import source, values
 from tabyard.features.scripts.functions import ScriptFunctions
 from tabyard.features.scripts.transcript import Place, Transcript
-from tabyard.results import Result
+from tabyard.results import Result, Table
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Tool, Trait
 from tabyard.runtime.scripts.sandbox import KILL_AFTER_S, Event, Finished, HostCall, Raised, ScriptSandbox, Sleep
@@ -206,7 +206,7 @@ class Script:
     async def _take_step(
         self, call: HostCall, runner: SubcallRunner, functions: ScriptFunctions, progress: ScriptProgress
     ) -> HostCall | _Answer:
-        """Returns the call itself if it is a wait that the next `run` must go on with."""
+        """Returns the call itself if it is a wait or a reading that the next `run` must go on with."""
         transcript = progress.transcript
         name, args, kwargs, given_place, is_unused = (*call.arguments, *[None] * 5)[:5]
         place = _place_of(given_place)
@@ -252,7 +252,7 @@ class Script:
     async def _run_tool(
         self, runner: SubcallRunner, tool: Tool, arguments: Arguments, is_unread: bool
     ) -> Result | None:
-        """Returns None if the call's time ended a wait early."""
+        """Returns None if the call's time ended a wait, or the reading of a table, early."""
         options = StepOptions(withheld="The step failed", is_unread=is_unread, is_in_script=True)
         private = {name: value for name, value in tool.in_scripts.items() if name not in arguments}
         is_wait = Trait.WAITS in tool.traits_of(arguments)
@@ -267,7 +267,9 @@ class Script:
         refusals = runner.refusals
         try:
             with outer.keeping_back(_REPLY_S):
-                return await runner.run_tool(tool, arguments, options, private)
+                result = await runner.run_tool(tool, arguments, options, private)
+            is_unfinished_table = isinstance(result, Table) and result.next_offset is not None
+            return None if is_unfinished_table else result
         except Timeout:
             if not is_cut or outer.is_cut_short:
                 raise

@@ -110,9 +110,9 @@ def build_server(
 
 
 def _definition(tool: Tool) -> types.Tool:
-    return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=_ANNOTATIONS[tool.effect]
-    )
+    # A client may run read-only tools unasked, so one that can turn pages does not claim to be one.
+    annotations = types.ToolAnnotations(destructive_hint=False) if tool.acts_if else _ANNOTATIONS[tool.effect]
+    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=annotations)
 
 
 def _content(result: Result) -> list[types.ContentBlock]:

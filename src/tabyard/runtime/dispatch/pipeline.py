@@ -30,7 +30,7 @@ class DispatchedCall:
     traits: Trait = Trait.NONE
 
     def bind(self, tool: Tool, arguments: Arguments) -> Self:
-        self.tool = tool
+        self.tool = tool.for_call(arguments)
         self.arguments = arguments
         self.traits = tool.traits_of(arguments)
         return self

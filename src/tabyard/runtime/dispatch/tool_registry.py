@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, TypeVar
@@ -124,6 +124,14 @@ class Tool:
     is_listed: bool = True
     # Arguments for a script's call that does not give them. They are not validated, so they may pass a reply's limits.
     in_scripts: Arguments = field(default_factory=dict)
+    # For a tool that reads: whether these arguments, valid or not, make it act on the page through other tools.
+    acts_if: Callable[[Arguments], bool] | None = None
+
+    def for_call(self, arguments: Arguments) -> "Tool":
+        """The tool as the pipeline must treat it in a call with these arguments."""
+        if self.acts_if and self.acts_if(arguments):
+            return replace(self, effect=Effect.WRITES, needs=Needs.STEPS)
+        return self
 
     def traits_of(self, arguments: Arguments) -> Trait:
         return self.traits if isinstance(self.traits, Trait) else self.traits(arguments)

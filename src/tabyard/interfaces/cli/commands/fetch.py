@@ -9,7 +9,7 @@ import click
 
 from tabyard.browser.view import table_output
 from tabyard.core.csv_writer import to_csv
-from tabyard.core.reply_blocks import render, without_page
+from tabyard.core.reply_blocks import Notice, render, without_page
 from tabyard.core.settings import Settings
 from tabyard.errors import Unsupported
 from tabyard.interfaces.cli.command_group import json_flag
@@ -19,6 +19,8 @@ from tabyard.interfaces.cli.print_result import picture_format, present
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 from tabyard.results import Excerpt, Result, Table, View
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
+from tabyard.runtime.dispatch.tool_registry import Arguments
+from tabyard.tools.tables import table_as_data
 
 
 @click.command(params=[json_flag()], cls=SettingsCommand)
@@ -28,6 +30,8 @@ from tabyard.runtime.dispatch.dispatcher import Dispatcher
 @click.option("--column", metavar="NAME|NUMBER", help="The column of --from that has the URLs.")
 @click.option("--text", is_flag=True, help="Print all of the main content, as Markdown.")
 @click.option("--table", is_flag=True, help="Print all rows of the main table.")
+@click.option("--all-pages", is_flag=True, help="With --table: follow its pager or feed.")
+@click.option("--urls", is_flag=True, help="With --table: add the addresses of its links.")
 @click.option("--screenshot", metavar="FILE", help="Save a .png, .jpg or .pdf.")
 @click.option("--selector", help="Read only this element.")
 @click.option("--format", "table_format", type=click.Choice(["text", "csv", "json"]), help="How to print a table.")
@@ -41,6 +45,8 @@ def fetch(
     column: str | None,
     text: bool,
     table: bool,
+    all_pages: bool,
+    urls: bool,
     screenshot: str | None,
     selector: str | None,
     table_format: str | None,
@@ -50,10 +56,11 @@ def fetch(
 ) -> CommandOutput:
     """Read one page, or a list of them, and leave nothing running.
 
-    For one page it prints the view, unless a flag asks for something else.
+    For one page it prints the view, unless a flag asks for something else. It exits 1 for an HTTP error, a bot
+    challenge or an incomplete table.
     """
     if source is not None:
-        if any((url, table, screenshot, selector, table_format, full_page, viewport)):
+        if any((url, table, all_pages, urls, screenshot, selector, table_format, full_page, viewport)):
             raise click.UsageError("--from saves each page's Markdown, and takes no URL or flag for a single page.")
         return _fetch_many(settings, source, folder, column, as_json)
     if url is None:
@@ -64,13 +71,14 @@ def fetch(
         raise click.UsageError("Give only one of --text, --table and --screenshot.")
     if table_format and not table:
         raise click.UsageError("--format goes with --table.")
+    if (all_pages or urls) and not table:
+        raise click.UsageError("--all-pages and --urls go with --table.")
     if full_page and screenshot is None:
         raise click.UsageError("--full-page goes with --screenshot.")
     out = None if screenshot is None else Path(screenshot).expanduser().absolute()
     picture = {"format": picture_format(out), "full_page": full_page, "selector": selector} if out else None
 
-    async def read(dispatcher: Dispatcher) -> Result:
-        view = cast(View, await dispatcher.call("open_page", {"url": url, "viewport": viewport}))
+    async def read(dispatcher: Dispatcher, view: View) -> Result:
         if not (text or table or picture or selector):
             return view
         if view.status is None and not view.has_page_text:
@@ -79,14 +87,19 @@ def fetch(
         if text:
             return await _whole_text(dispatcher, selector)
         if table:
-            return await _whole_table(dispatcher, selector, table_format or "text")
+            arguments = {"selector": selector, "all_pages": all_pages, "urls": urls}
+            return await _whole_table(dispatcher, arguments, table_format or "text")
         return await dispatcher.call("screenshot" if picture else "snapshot", picture or {"selector": selector})
 
     async def show(dispatcher: Dispatcher) -> CommandOutput:
-        result = await read(dispatcher)
-        has_more = isinstance(result, View) and result.cursor
-        advice = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`."
-        return CommandOutput(present(result, settings, as_json, out), advice if has_more else "")
+        view = cast(View, await dispatcher.call("open_page", {"url": url, "viewport": viewport}))
+        result = await read(dispatcher, view)
+        warning, code = "", 1 if _is_wrong_page(view) else 0
+        if isinstance(result, View) and result.cursor:
+            warning = "The cursor ended with this command. For the rest, use --text, or `tabyard open-page`."
+        elif isinstance(result, Table) and not result.complete:
+            warning, code = f"The table is incomplete: {result.reason.replace('all_pages=true', '--all-pages')}.", 1
+        return CommandOutput(present(result, settings, as_json, out), warning, code)
 
     return run_with_dispatcher(settings, show)
 
@@ -103,6 +116,11 @@ def _fetch_many(
     return run_with_dispatcher(settings, lambda dispatcher: fetch_list(dispatcher, urls, duplicates, out, as_json))
 
 
+def _is_wrong_page(view: View) -> bool:
+    is_challenge = any(isinstance(block, Notice) and block.kind == "challenge" for block in view.blocks)
+    return is_challenge or (view.status or 0) >= 400
+
+
 def _warn(view: View) -> None:
     """Prints the view's warnings, so that an error page or a bot challenge does not pass for the content."""
     if view.status and view.status >= 400:
@@ -115,16 +133,10 @@ async def _whole_text(dispatcher: Dispatcher, selector: str | None) -> Excerpt:
     return replace(whole, text=whole.content)
 
 
-async def _whole_table(dispatcher: Dispatcher, selector: str | None, table_format: str) -> Table:
-    parts: list[Table] = []
-    while not parts or parts[-1].next_offset:
-        # CSV fits the most rows into a part, and each part costs a snapshot of the page.
-        arguments = {"selector": selector, "format": "csv", "offset": parts[-1].next_offset if parts else 0}
-        parts.append(cast(Table, await dispatcher.call("extract_table", arguments)))
-    headers, rows = parts[0].headers, [row for part in parts for row in part.rows]
+async def _whole_table(dispatcher: Dispatcher, arguments: Arguments, table_format: str) -> Table:
+    arguments = arguments | {"format": "csv"}
+    table = cast(Table, await dispatcher.call("extract_table", arguments, is_whole=True, to_the_end=True))
     if table_format == "json":
-        text = to_json({"headers": headers, "rows": rows, "row_count": len(rows), "next_offset": None})
-    else:
-        write = to_csv if table_format == "csv" else table_output.to_text
-        text = write([headers, *(list(row.values()) for row in rows)])
-    return replace(parts[-1], text=text, rows=rows, row_count=len(rows))
+        return replace(table, text=to_json(table_as_data(table)))
+    write = to_csv if table_format == "csv" else table_output.to_text
+    return replace(table, text=write([table.headers, *(list(row.values()) for row in table.rows)]))

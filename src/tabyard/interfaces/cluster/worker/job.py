@@ -111,7 +111,10 @@ class Job:
 
         running_job.set(self)
         with hints.for_caller(has_core_tools=dispatcher.offers("open_page", self.context)):
-            return await run_masked(run, dispatcher.tools.get(self.call.tool), masker, session, self.handled_secrets)
+            tool = dispatcher.tools.get(self.call.tool)
+            return await run_masked(
+                run, tool and tool.for_call(self.call.arguments), masker, session, self.handled_secrets
+            )
 
     async def _ask(self, question: str) -> bool:
         self._answer = asyncio.get_running_loop().create_future()

@@ -127,6 +127,7 @@ def _forget_text(session: Session) -> None:
     session.cursors.take_over(old)
     for tab in session.tabs:
         tab.console.messages.clear()
+        tab.table_readings.clear()
         tab.agent_view.snapshot = tab.action.snapshot = None
         for document in tab.frames.documents.values():
             document.walk_serial = None

@@ -195,7 +195,7 @@ class WorkerSession:
         assert self.owner
         tool = self._dispatcher.tools.get(job.call.tool)
         slot = self._dispatcher.sessions.slot(*self.owner)
-        if slot and not (tool and tool.effect is Effect.READS):
+        if slot and not (tool and tool.for_call(job.call.arguments).effect is Effect.READS):
             text = f"An earlier {job.call.tool} had run to its end when its reply was lost. Look before repeating it."
             slot.session.notices.append(Notice(text, "pending"))
 

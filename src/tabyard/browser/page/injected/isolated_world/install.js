@@ -10,6 +10,7 @@ const READS_TEXT = new Set([
   ...[
     "readPage",
     "readScope",
+    "scanAt",
     "find",
     "pointAt",
     "check",

@@ -15,6 +15,7 @@ export class LineWriter {
       serial: ++walkCount,
       lines: [],
       boxes: [],
+      boxElements: [],
       controls: new Map(),
       texts: [],
       suspects: [],
@@ -113,6 +114,7 @@ export class LineWriter {
       const { element, region } = step;
       const hint = `${(element.getAttribute("class") ?? "").slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
       step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
+      this.walk.boxElements.push(element);
       if (region) this.walk.controls.set(element, { element, control: region, aliases: [region.name], isRegion: true });
     }
     return holder?.index ?? -1;

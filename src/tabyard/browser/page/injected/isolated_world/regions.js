@@ -61,7 +61,10 @@ export function regionOf(element, tag, aria, visibility) {
   if (!role && scrolled === undefined) return undefined;
   /** @type {Region} */
   const region = { id: 0, role: role || "region", name: regionName(element), scrolled };
-  if (role === "table") region.rowCount = Number(element.getAttribute("aria-rowcount")) || undefined;
+  if (role === "table") {
+    region.rowCount = Number(element.getAttribute("aria-rowcount")) || undefined;
+    region.columnCount = Number(element.getAttribute("aria-colcount")) || undefined;
+  }
   if (bareDialogs.has(element)) region.bare = true;
   return region;
 }

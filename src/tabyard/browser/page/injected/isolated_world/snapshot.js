@@ -18,8 +18,15 @@ import {
 const MAX_SUSPECTS = 300;
 const MAX_SUSPECTS_OF_A_PAGE = 20_000;
 
+/** The elements of the boxes in the latest snapshot that Python was given. @type {Element[]} */
+let sentBoxElements = [];
+
+/** @param {number} box */
+export const sentBoxElement = (box) => sentBoxElements[box] ?? null;
+
 /** The part of a walk that is sent to Python. @param {Walk} walk */
-function snapshotOf({ serial, lines, boxes, suspects, doubts, veiled, hollow }) {
+function snapshotOf({ serial, lines, boxes, boxElements, suspects, doubts, veiled, hollow }) {
+  sentBoxElements = boxElements;
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
   const text = isPlainText ? masked(document.body.firstElementChild?.textContent ?? "") : null;

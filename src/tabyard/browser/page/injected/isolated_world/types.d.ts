@@ -50,12 +50,15 @@ interface Line {
   rowIndex?: number;
   /** A clock or a poll rewrote its text, so a change is not the action's doing. */
   restless?: boolean;
+  /** In a scan of a virtual table: where its row or card is. browser/view/scanned_rows.py reads it. */
+  place?: object;
 }
 
 /** A landmark, dialog, alert, scrolling pane, table or frame. */
 interface Region extends Control {
   scrolled?: number;
   rowCount?: number;
+  columnCount?: number;
   /** It is a dialog by how it is drawn, and its markup does not say so. */
   bare?: boolean;
 }
@@ -142,6 +145,8 @@ interface Walk {
   serial: number;
   lines: Line[];
   boxes: Box[];
+  /** The element of each box. */
+  boxElements: Element[];
   controls: Map<Element, ControlEntry>;
   texts: VisibleText[];
   /** Elements that may have a closed shadow root, which only the debugger can tell. */

@@ -64,19 +64,29 @@ function completed(walk) {
   return walk;
 }
 
-function walkWithMasks() {
+/** @param {() => Walk} read */
+function walkWithMasks(read) {
   forgetMaskedNodes();
   maskMarkup();
-  const walk = walkAnew();
+  const walk = read();
   // Hidden text may stand between the parts of a secret, and slots may bring them together.
-  return maskNodes(walk.texts.map(({ node }) => node)) ? walkAnew() : walk;
+  return maskNodes(walk.texts.map(({ node }) => node)) ? read() : walk;
+}
+
+/** Runs a walk of some elements, without first walking the page. Its controls get no ids. @param {() => Walk} read */
+export function walkApart(read) {
+  walkedVisibility = new Map();
+  labelsByRoot.clear();
+  cutTexts.clear();
+  noteChange();
+  return hasMasks() ? walkWithMasks(read) : read();
 }
 
 export function walkPage() {
   mutations.disconnect();
   setChangedSinceWalk(true);
   if (document.getElementsByTagName("*").length > MAX_ELEMENTS) throw tooManyElements();
-  const walk = hasMasks() ? walkWithMasks() : walkAnew();
+  const walk = hasMasks() ? walkWithMasks(walkAnew) : walkAnew();
   assignIds(walk.controls);
   watchForChanges(document);
   listenForChanges();

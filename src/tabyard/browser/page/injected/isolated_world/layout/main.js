@@ -11,6 +11,7 @@ import { readPage } from "./scroll_reveal.js";
 import * as screenshots from "./screenshots.js";
 import * as selectGeometry from "./select_geometry.js";
 import * as scrolling from "./scrolling.js";
+import * as tableScan from "./table_scan.js";
 import * as textSelection from "./text_selection.js";
 
 install({
@@ -22,6 +23,7 @@ install({
   ...drags,
   ...hoverSpots,
   ...scrolling,
+  ...tableScan,
   ...textSelection,
   readPage,
   showsSpinner,

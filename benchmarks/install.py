@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 NODE_PEERS = HERE / ".peers" / "node"
 PYPI_PEERS = HERE / ".peers" / "pypi"
+TRAFILATURA = HERE / ".peers" / "trafilatura"
 
 
 def install_vocabulary() -> None:
@@ -28,7 +29,15 @@ def install_node_peers() -> None:
 
 
 def install_pypi_peers() -> None:
-    _install(PYPI_PEERS, ["requirements.txt"], lambda: [*pip_install(), "-q", "--target=.", "-r", "requirements.txt"])
+    _install(PYPI_PEERS, ["requirements.txt"], _pip_install_here)
+
+
+def install_trafilatura() -> None:
+    _install(TRAFILATURA, ["main_content/requirements.txt"], _pip_install_here)
+
+
+def _pip_install_here() -> list[str]:
+    return [*pip_install(), "-q", "--target=.", "-r", "requirements.txt"]
 
 
 def _install(folder: Path, pin_files: list[str], command: Callable[[], list[str]]) -> None:

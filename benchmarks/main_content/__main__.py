@@ -18,7 +18,7 @@ from tabyard import Tabyard
 from tabyard.errors import TabyardError
 
 _MAX_CHARS = 16_000
-_WHOLE_PAGE = "selector=body"
+_WHOLE_PAGE = "whole page"
 # With its scripts off, a page may show little of its labelled content. Those that show this share are scored apart too.
 _MIN_SHOWN_SHARE = 0.9
 
@@ -62,7 +62,7 @@ async def _score_tabyard(pages: list[LabelledPage]) -> tuple[Scores, Scores]:
                 try:
                     await yard.open_page(f"{origin}/{page.name}")
                     main_content[page] = _score(await _read_to_end(yard, ""), page)
-                    whole_page[page] = _score(await _read_to_end(yard, "body"), page)
+                    whole_page[page] = _score(await _read_to_end(yard, "css=body"), page)
                 except TabyardError as error:
                     print(f"{page.name}: {error}", file=sys.stderr)
     return main_content, whole_page

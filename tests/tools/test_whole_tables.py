@@ -79,6 +79,21 @@ def test_a_form_s_next_button_is_not_pressed(agent, show, site):
     assert not site.hits("/trap")
 
 
+@pytest.mark.parametrize(
+    "around",
+    [
+        "{table}<h2>Comments</h2><button onclick=report(1)>Load more</button>",
+        "<p>Filters <button onclick=report(1)>Show more</button></p>{table}",
+        "<h2>Step 2</h2>{table}<button onclick=report(1)>Previous</button> <button onclick=report(1)>Next</button>",
+        "{table}<div><table><tr><th>Other<tr><td>1</table><button onclick=report(1)>Next page</button></div>",
+    ],
+)
+def test_the_controls_of_something_else_are_not_pressed(agent, show, site, around):
+    show(around.format(table=f"<table>{HEAD}{rows_of(range(3))}</table>"))
+    assert "click" not in agent.extract_table(all_pages=True).splitlines()[0]
+    assert not site.reports
+
+
 def test_cards_are_rows(agent, site):
     def cards(numbers):
         return "<ul>" + "".join(f"<li><h3><a href=/item/{n}>Mug {n}</a></h3><p>${n}.50" for n in numbers) + "</ul>"

@@ -89,13 +89,13 @@ async def extract_table(
     owner = call.session(session)
     names, rows = table_output.with_headers(*as_text_rows(reading.headers, reading.rows, urls), headers)
     names, rows = owner.shared.redactor.redact(names), owner.shared.redactor.redact(rows)
-    saved = await _save(owner, kept, file, names, rows[offset:]) if file else None
+    saved = await _save(owner, kept, file, names, rows) if file else None
     if saved and not is_whole:
         shown = []
     else:
         shown = rows[offset:] if is_whole else table_output.rows_for_reply(names, rows, offset, format)
-    end = offset if saved else offset + len(shown)
-    has_more = not reading.is_finished or (not saved and end < len(rows))
+    end = len(rows) if saved else offset + len(shown)
+    has_more = not reading.is_finished or end < len(rows)
     is_complete, reason = reading.completeness()
     table = Table(
         headers=names,

@@ -36,7 +36,7 @@ def test_a_large_page_is_bounded_and_usable(agent, site, show, html):
 
 @pytest.mark.parametrize(
     ("html", "limit"),
-    [("<p>Top</p>" + "<i hidden></i>" * 151_000, "150,000"), (NESTED % (LAST, 2600), "2,500")],
+    [("<p>Top</p>" + "<i hidden></i>" * 201_000, "200,000"), (NESTED % (LAST, 2600), "2,500")],
     ids=["elements", "levels"],
 )
 def test_a_page_past_the_limit_is_refused_and_the_session_lives_on(agent, site, show, html, limit):

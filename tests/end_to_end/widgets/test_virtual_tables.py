@@ -30,6 +30,10 @@ def test_a_grid_is_read_whole_and_scrolled_back(agent, zoo, library):
     assert "\n0\n" in agent.evaluate(code=SCROLLED)
 
 
+def test_a_virtual_table_that_needs_no_scrolling(agent, zoo):
+    assert [list(row.values()) for row in read(agent, zoo, "antd-3-16")[1]] == cells(3, 16)
+
+
 @pytest.mark.parametrize(("widget", "count"), [("mui-130-4", 130), ("antdpaged-25-4", 25)])
 def test_a_paged_grid_is_whole_only_with_all_pages(agent, zoo, widget, count):
     agent.open(zoo.url("virtual_tables", widget))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -11,6 +11,10 @@ from tabyard.browser.view.page_model import Box, Control, Line, PageSnapshot
 _LINES_BEFORE = 25
 _LINES_AFTER = 30
 _SHORT_LINE = 200
+# "Show more" is about the rows only right under them.
+_LINES_TO_MORE = 4
+# Footers and the like, which a stated total does not count.
+_OTHER_ROWS = 2
 _PRESSABLE = ("link", "button", "clickable", "menuitem")
 _ARROWS = " <>«»‹›←→⟨⟩❮❯◀▶.…"
 _NUMBER = r"\d{1,3}(?:[,.\u202f\xa0']\d{3})+|\d+"
@@ -43,6 +47,7 @@ _MORE = _pattern(r"more|(show|view|see) more( \w+)?|mehr anzeigen|(voir|afficher
 _PAGE_NUMBER = _pattern(r"(?:go to )?(?:page )?(\d{1,6})(?:,? \(?current(?: page)?\)?)?")
 _PAGER_HINT = _pattern(r"pagina|pager|paging|page-?(nav|numbers|links)|load-?_?more")
 _OTHER_SEQUENCE = _pattern(r"carousel|slider|slide\b|wizard|stepper|calendar|\bstep \d")
+_STEP = _pattern(r"\bstep \d")
 _RANGE = _pattern(
     rf"(?<![\d/.-])({_NUMBER}) ?(?:-|–|—|to|bis|à|a) ?({_NUMBER})(?: \w+)? {_OF} (about |over )?({_NUMBER})"
 )
@@ -89,14 +94,17 @@ def find_pager(page: PageSnapshot, first: int, last: int, rows_shown: int) -> Pa
     lines = _lines_around(page.lines, first, last)
     pager = Pager()
     texts = [text for line in lines if len(text := " ".join(line.text().split())) <= _SHORT_LINE]
-    position = _read_totals(pager, texts)
+    position = _read_totals(pager, texts, rows_shown)
     numbers = _page_numbers(lines, page.url)
     if numbers and pager.total is None:
         counts = (_COUNT_IN_PAGER.search(text) for text in _texts_after(numbers[-1].line, lines))
         pager.total = next((_integer(found[1]) for found in counts if found), None)
     has_numbers = bool(numbers or position) or (pager.total or 0) > rows_shown
     controls = [(control, line) for line in lines for control in line.controls() if control.role in _PRESSABLE]
-    _read_named_controls(pager, controls, page.url, has_numbers)
+    right_under = set(page.lines[last : last + 1 + _LINES_TO_MORE])
+    controls = [(each, line) for each, line in controls if line in right_under or not _MORE.fullmatch(_label(each))]
+    is_in_wizard = not has_numbers and any(map(_STEP.search, texts))
+    _read_named_controls(pager, controls, page.url, has_numbers, is_in_wizard)
     _read_page_numbers(pager, numbers)
     if position:
         pager.has_earlier_pages, pager.has_later_pages = position
@@ -123,6 +131,8 @@ def _lines_around(lines: list[Line], first: int, last: int) -> list[Line]:
         return next((depth[box] for box in _ancestors(line.box) if box in depth), len(depth))
 
     after = up_to_other_table(lines[last + 1 : last + 1 + _LINES_AFTER])
+    # A heading begins another section, whose "Load more" is its own.
+    after = list(takewhile(lambda line: not line.is_heading or _PAGER_HINT.search(line.text()), after))
     earlier = lines[max(first - _LINES_BEFORE, 0) : first]
     before = up_to_other_table(earlier[::-1])[::-1]
     if any(line.row for line in earlier):
@@ -154,11 +164,11 @@ def _integer(text: str) -> int:
     return int(re.sub(r"\D", "", text))
 
 
-def _read_totals(pager: Pager, texts: list[str]) -> tuple[bool, bool] | None:
+def _read_totals(pager: Pager, texts: list[str], rows_shown: int) -> tuple[bool, bool] | None:
     """Notes the stated total. Returns whether there are earlier and later pages, if the page says where it is."""
     for found in filter(None, map(_RANGE.search, texts)):
         start, end, total = (_integer(found[n]) for n in (1, 2, 4))
-        if start <= end <= total:
+        if start <= end <= total and total + _OTHER_ROWS >= rows_shown:
             pager.total, pager.is_total_exact = total, not found[3]
             return start > 1, end < total or bool(found[3])
     if shown := next(filter(None, map(_SHOWN_OF.search, texts)), None):
@@ -210,9 +220,11 @@ def _label(control: Control) -> str:
     )
 
 
-def _read_named_controls(pager: Pager, controls: list[tuple[Control, Line]], url: str, has_numbers: bool) -> None:
+def _read_named_controls(
+    pager: Pager, controls: list[tuple[Control, Line]], url: str, has_numbers: bool, is_in_wizard: bool
+) -> None:
     labelled = [(_label(control), control, line) for control, line in controls]
-    has_previous = any(_PREVIOUS.fullmatch(label) for label, _, _ in labelled)
+    has_previous = not is_in_wizard and any(_PREVIOUS.fullmatch(label) for label, _, _ in labelled)
     # Beside a single arrow, a double one leads to the last page.
     has_next = any(_NEXT.fullmatch(label) or _NEXT_PAGE.fullmatch(label) for label, _, _ in labelled)
     for label, control, line in labelled:

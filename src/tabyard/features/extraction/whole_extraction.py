@@ -35,7 +35,6 @@ class WholeExtraction:
         self._shape = shape
         self._all_pages = all_pages
         self._kept = KeptReading(TableReading("", all_pages, '"from all pages"'))
-        self._linked_data: list[Any] = []
         self._first_result: Extraction | None = None
         self._has_rows = True
 
@@ -43,9 +42,7 @@ class WholeExtraction:
         self, offset: int, record: Callable[[TargetLog], RecordedAction | None]
     ) -> tuple[PageSnapshot, Extraction]:
         earlier = self._gathering.kept(offset)
-        if earlier and (
-            earlier.reading.presses or earlier.reading.gathered.was_scrolled or not earlier.reading.is_finished
-        ):
+        if earlier:
             self._kept = earlier
             if earlier.within:
                 self.instruction = _REF.sub("", self.instruction, count=1)
@@ -76,7 +73,7 @@ class WholeExtraction:
         tab, kept = owner.current, self._kept
         page = await read_part(tab, "")
         kept.within, self.instruction = await _take_ref(tab, self.instruction)
-        self._linked_data = await read_json_ld(tab, owner.shared.redactor) if self._shape else []
+        kept.linked_data = await read_json_ld(tab, owner.shared.redactor) if self._shape else []
         result = self._first_result = await self._extract(page, None)
         kept.listing = next((each for each in result.sources if each.kind in ("table", "list")), None)
         reading = kept.reading = TableReading("", self._all_pages, kept.reading.how_to_page, first_page=page)
@@ -93,7 +90,7 @@ class WholeExtraction:
         instruction = self.instruction.strip() or (whole.kind if whole else "")
         # A large page takes long enough to hold up other sessions.
         return await asyncio.to_thread(
-            extract_from, page, self._linked_data, instruction, self._shape, self._kept.within, whole
+            extract_from, page, self._kept.linked_data, instruction, self._shape, self._kept.within, whole
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.tab import Tab
@@ -36,7 +37,8 @@ class KeptReading:
     offsets: set[int] = field(default_factory=set)
     # The file that holds its rows so far.
     path: str = ""
-    # For `extract`: the listing that was asked for, as the first page had it, and the element that named it.
+    # For `extract`: the listing that was asked for and the JSON-LD, as the first page had them, and the element named.
+    linked_data: list[Any] = field(default_factory=list)
     listing: Listing | None = None
     within: ElementKey | None = None
 

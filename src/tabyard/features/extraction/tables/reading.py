@@ -217,6 +217,8 @@ class TableReading:
             is_fetching = any(each.started_at >= began - _SLOW_ROWS_S for each in tab.requests.unfinished_loads)
             ends = at_most if is_fetching or is_loading else soon
             if time.monotonic() >= ends:
+                if self._pressed and (is_fetching or is_loading) and _keys(shown) in ([], self._shown_before):
+                    self.gathered.problems.append(f"the page was still loading after {self._pressed}")
                 return page, part, shown
             await pause_for_change(tab, ends)
 

@@ -46,7 +46,7 @@ import { TextWriter } from "./text_writer.js";
 import { walkedRoots, walkedVisibility } from "./walk_cache.js";
 import { codeEditorDrawings, isEditor, labelEditorFrame, writeEditor } from "./widgets/editors.js";
 
-export const MAX_ELEMENTS = 150_000;
+export const MAX_ELEMENTS = 200_000;
 const MAX_UNSEEN_CAPTION = 80;
 const MAX_DEPTH = 2_500;
 const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", "object", "img", "progress", "meter"]);

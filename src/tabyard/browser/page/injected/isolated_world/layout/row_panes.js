@@ -129,8 +129,8 @@ export function hasUndrawnColumns(area, rows) {
   return end > 0 && width - (end - start) > MIN_HIDDEN_PX;
 }
 
-/** The largest virtual list in an element. @param {Element} scope @param {number} screens how much room it must leave */
-export function findVirtualList(scope, screens) {
+/** The largest list in an element that leaves a screen or more undrawn. @param {Element} scope */
+export function findVirtualList(scope) {
   /** @type {RowArea | null} */
   let best = null;
   for (const root of [scope, ...queryDeep("*", scope)]) {
@@ -143,7 +143,7 @@ export function findVirtualList(scope, screens) {
     const area = rows.length >= MIN_ITEMS && areaOf(root, layout, rows);
     if (!area || !hasUndrawnRows(area, rows)) continue;
     const { above, below } = blankSpace(area, rows);
-    if (above + below >= screens * pane.clientHeight && (!best || sizeOf(area.room) > sizeOf(best.room))) best = area;
+    if (above + below >= pane.clientHeight && (!best || sizeOf(area.room) > sizeOf(best.room))) best = area;
   }
   return best;
 }

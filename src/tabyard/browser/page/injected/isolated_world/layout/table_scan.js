@@ -19,6 +19,7 @@ import { childVisibility, isScrollable, pageVisibility } from "./visibility.js";
 const DRAW_MS = 800;
 // A grid with live values never stops changing.
 const MAX_BUSY_FRAMES = 8;
+const MAX_HOLDERS = 100;
 const MIN_CELL_PX = 4;
 const ROWS_KEPT_ABOVE = 2;
 const HEADER_TO_BODY_LEVELS = 3;
@@ -39,6 +40,19 @@ function scrollPaneTo(pane, position) {
   pane.scrollTo({ ...position, behavior: "instant" });
 }
 
+/** The rows of plain boxes that stand under a table's headers. @param {Element} table @param {Element} around */
+function rowsUnder(table, around) {
+  for (const root of [...around.querySelectorAll("*")].filter((each) => !each.closest("table")).slice(0, MAX_HOLDERS)) {
+    const layout = root.childElementCount && hasContent(root) && !root.contains(table) ? layoutOf(root) : "cards";
+    const rows = layout === "rows" ? drawnRows(root, layout) : [];
+    // A wrapper of the one holder of a single row is laid out as that row is.
+    const isWrapper = rows.length === 1 && rows[0].element.childElementCount === 1;
+    if (rows.length && !isWrapper && isWithin(headerAbove(root, rows[0].cells), table))
+      return areaOf(root, layout, rows);
+  }
+  return null;
+}
+
 /** @param {Element | null} element @param {Element | null} scope where to look for a virtual list that is larger */
 function chooseArea(element, scope) {
   const layout = element && layoutOf(element);
@@ -48,11 +62,11 @@ function chooseArea(element, scope) {
     let around = element;
     for (let level = 0; level < HEADER_TO_BODY_LEVELS; level++) {
       around = parentOf(around) ?? around;
-      const body = findVirtualList(around, 0);
-      if (body && body.layout !== "cards") return body;
+      const body = rowsUnder(element, around);
+      if (body) return body;
     }
   }
-  const found = scope && findVirtualList(scope, 1);
+  const found = scope && findVirtualList(scope);
   return found && (!own || isWithin(own.root, found.root) || sizeOf(found.room) > sizeOf(own.room)) ? found : own;
 }
 

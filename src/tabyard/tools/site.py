@@ -40,6 +40,7 @@ _LLMS_TXT_TOKENS = 1500
 _TOOLS_TOKENS = 2500
 _MAX_ANSWER_CHARS = 8000
 _UNREAD_SHOWN = 5
+_MIN_TOKENS_A_PAGE = 100
 
 _Patterns = Annotated[list[Annotated[str, Field(max_length=500)]] | None, Field(max_length=20)]
 
@@ -112,7 +113,10 @@ async def read_pages(
     if unread:
         notes.append(f"Unread: {', '.join(quote(url, 120) for url in unread[:_UNREAD_SHOWN])}")
         notes[-1] += f" and {len(unread) - _UNREAD_SHOWN} more." if len(unread) > _UNREAD_SHOWN else "."
-    blocks = write_readings(pages, repeats, offset, max_tokens, notes)
+    shown = pages[: max(len(addresses), max_tokens // _MIN_TOKENS_A_PAGE)]
+    if len(shown) < len(pages):
+        notes.append(f"No room for {count(len(pages) - len(shown), 'more page')} that links led to: raise max_tokens.")
+    blocks = write_readings(shown, repeats, offset, max_tokens, notes)
     return Readings(blocks=blocks, pages=pages, unread=unread, complete=report.is_complete and not readings)
 
 

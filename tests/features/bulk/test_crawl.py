@@ -2,12 +2,16 @@
 
 import gzip
 import json
+import os
+import pty
+import subprocess
 
 import pytest
 
 from benchmarks.crawl.hosts import read_hosts
 from benchmarks.crawl.manual import crawl_with_kills
 from tests.features.bulk.site_behaviours import answer, linking, redirect, robots, sitemap
+from tests.support.agent import TABYARD
 
 
 def crawl(shell, url, *flags):
@@ -132,6 +136,21 @@ def test_nothing_is_written_through_a_link_or_over_a_file_of_the_users(shell, si
     assert (done.returncode, "behind a link" in done.stderr) == (1, True)
     assert ((host / "index.md").read_text(), list(outside.iterdir())) == ("Mine", [])
     assert (shell.directory / "out" / index_of(shell, site)["/"]["file"]).read_text().startswith("Home")
+
+
+def test_an_apps_routes_are_pages_and_a_terminal_gets_a_bar(shell, site):
+    script = "<script>(onhashchange = () => ($('view').textContent = 'View ' + location.hash))()</script>"
+    start = site.page(f"<a href='#/one'>One</a> <a href='#/two'>Two</a><p id=view></p>{script}", "/")
+    screen, terminal = pty.openpty()
+    try:
+        argv = [TABYARD, "crawl", start, "--out", "out", "--host-delay", "0", "--readers", "1"]
+        subprocess.run(argv, cwd=shell.directory, env=shell.environment, stderr=terminal, timeout=90, check=True)
+        assert b"#]  3/3" in os.read(screen, 4096)
+    finally:
+        os.close(screen)
+        os.close(terminal)
+    files = files_of(shell)
+    assert ("View #/one" in files["index_one.md"], "View #/two" in files["index_two.md"]) == (True, True)
 
 
 @pytest.mark.long

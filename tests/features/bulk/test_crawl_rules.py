@@ -53,6 +53,8 @@ def test_origins_paths_and_patterns_decide_the_scope():
     inside = [f"{SITE}/docs/a.html", "https://api.test/v1/x"]
     outside = [f"{SITE}/docs2/a.html", f"{SITE}/docs/a", f"{SITE}.evil/docs/a.html", "https://api.test/v1?print=1"]
     assert [url for url in inside + outside if url in scope] == inside
+    old_links = ["http://site.test/docs/a.html", "http://other.test/docs/a.html"]
+    assert list(map(scope.with_https, old_links)) == [f"{SITE}/docs/a.html", old_links[1]]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,12 @@ def test_links_are_followed_within_the_limits(agent, site):
     assert "Give depth too" in agent.error("read_pages", urls=[start], sitemap=True)
 
 
+def test_pages_that_have_no_room_are_counted(agent, site):
+    start = linking(site, "/", "Home", *(linking(site, f"/{n}", f"Page {n}") for n in range(6)))
+    reply = agent.read_pages(urls=[start], depth=1, max_tokens=500)
+    assert (len(parts_of(reply)), "No room for 2 more pages" in reply) == (5, True)
+
+
 def test_python_is_told_whether_it_has_all(tmp_path, site):
     start = linking(site, "/", "Home")
     site.file("/sitemap.xml", sitemap(linking(site, "/a", "Alpha")), "text/xml")

@@ -126,7 +126,7 @@ class Crawler:
                 self._keep(page)
 
     async def _read_sitemaps(self) -> None:
-        sitemaps = SitemapReader(self._reader, self._scope.__contains__)
+        sitemaps = SitemapReader(self._reader, self._scope)
         try:
             async with asyncio.timeout(None if self._ends_at == math.inf else self._ends_at - time.monotonic()):
                 for url in self._plan.sitemaps:
@@ -225,10 +225,10 @@ class Crawler:
             self._start_pages.append(page)
 
     def _follow_links(self, page: CrawledPage) -> None:
-        for url in page.actions:
+        for url in map(self._scope.with_https, page.actions):
             self._add(url, page.depth + 1)
             self._skip_if_waiting(url, Skipped.ACTION)
-        for url in page.links:
+        for url in map(self._scope.with_https, page.links):
             self._add(url, page.depth + 1)
         self._add_canonical(page)
 

@@ -49,10 +49,18 @@ class Scope:
             self.folders.append(folder)
 
     def __contains__(self, url: str) -> bool:
-        if not any(_is_in(url, folder) for folder in self.folders):
+        if not self._has_folder_for(url):
             return False
         is_included = not self._plan.include or any(_matches(url, pattern) for pattern in self._plan.include)
         return is_included and not any(_matches(url, pattern) for pattern in self._plan.exclude)
+
+    def with_https(self, url: str) -> str:
+        """The URL with HTTPS, if only that puts it in a folder. Old links and sitemaps of a site often say HTTP."""
+        secure = url.replace("http:", "https:", 1) if url.startswith("http:") else url
+        return secure if self._has_folder_for(secure) and not self._has_folder_for(url) else url
+
+    def _has_folder_for(self, url: str) -> bool:
+        return any(_is_in(url, folder) for folder in self.folders)
 
     def below_folder(self, url: str) -> str:
         """The part of a URL that follows the name of the folder that it is in."""

@@ -6,7 +6,7 @@ import io
 import re
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urljoin
@@ -18,6 +18,7 @@ from tabyard.core.settings import MIB
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.batch import BulkReader
+from tabyard.features.bulk.crawl.plan import Scope
 from tabyard.features.bulk.robots_and_delays import ForbiddenByRobots
 from tabyard.features.bulk.url_normalization import normalize_link
 
@@ -111,11 +112,11 @@ def _parse_xml(content: bytes, sitemap: Sitemap) -> None:
 class SitemapReader:
     """Collects the pages that sitemaps list, and a sentence for each sitemap that could not be read whole."""
 
-    def __init__(self, reader: BulkReader, is_in_scope: Callable[[str], bool]) -> None:
+    def __init__(self, reader: BulkReader, scope: Scope) -> None:
         self.pages: list[str] = []
         self.problems: list[str] = []
         self._reader = reader
-        self._is_in_scope = is_in_scope
+        self._scope = scope
         self._seen: set[str] = set()
 
     async def discover(self, folder: str) -> None:
@@ -151,8 +152,11 @@ class SitemapReader:
             sitemap = await self._fetch(url, named_by)
             if sitemap.problem and not (is_guess and url == first and sitemap.is_absent):
                 self.problems.append(f"The sitemap {quote(url, 120)} {sitemap.problem.removesuffix('.')}.")
-            self.pages += filter(self._is_in_scope, await asyncio.to_thread(_normalized, sitemap.pages, url))
+            self.pages += await asyncio.to_thread(self._in_scope, sitemap.pages, url)
             queue += ((child, url) for child in _normalized(sitemap.sitemaps, url))
+
+    def _in_scope(self, entries: list[str], base: str) -> list[str]:
+        return [url for url in map(self._scope.with_https, _normalized(entries, base)) if url in self._scope]
 
     async def _fetch(self, url: str, named_by: str) -> Sitemap:
         try:

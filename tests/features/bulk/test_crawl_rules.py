@@ -7,7 +7,7 @@ import pytest
 
 from tabyard.features.bulk.crawl.link_kinds import has_command, is_command
 from tabyard.features.bulk.crawl.mirror_names import mirror_stem
-from tabyard.features.bulk.crawl.plan import CrawlPlan, Scope
+from tabyard.features.bulk.crawl.plan import CrawlPlan, CrawlScope
 from tabyard.features.bulk.crawl.sitemaps import parse_sitemap
 from tabyard.features.bulk.url_normalization import normalize_link
 from tests.features.bulk.site_behaviours import sitemap
@@ -41,14 +41,14 @@ def test_an_address_has_one_spelling(link, normal):
     ],
 )
 def test_the_start_page_sets_the_folder(asked, reached, links, folder):
-    scope = Scope(CrawlPlan(starts=[], max_pages=1))
+    scope = CrawlScope(CrawlPlan(starts=[], max_pages=1))
     scope.add_start(SITE + asked, SITE + reached, [SITE + link for link in links])
     assert scope.folders == [SITE + folder]
 
 
 def test_origins_paths_and_patterns_decide_the_scope():
     rules = {"path": "docs", "origins": ["https://api.test"], "include": ["*.html$", "/v1"], "exclude": ["?print"]}
-    scope = Scope(CrawlPlan(starts=[], max_pages=1, **rules))
+    scope = CrawlScope(CrawlPlan(starts=[], max_pages=1, **rules))
     scope.add_start(f"{SITE}/", f"{SITE}/", [])
     inside = [f"{SITE}/docs/a.html", "https://api.test/v1/x"]
     outside = [f"{SITE}/docs2/a.html", f"{SITE}/docs/a", f"{SITE}.evil/docs/a.html", "https://api.test/v1?print=1"]

@@ -52,7 +52,7 @@ _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 logger = logging.getLogger(__name__)
 
 
-class OutOfTime(Timeout):
+class BatchTimeout(Timeout):
     """The batch's time ran out before the page was read."""
 
 
@@ -115,7 +115,7 @@ class BulkReader:
         except TimeoutError:
             for url in list(self._unread):
                 cause = "it was still loading" if self._tries[url] else "its turn had not come"
-                self._fail(url, OutOfTime(f"{cause} when the call's time ran out. Ask for it again."))
+                self._fail(url, BatchTimeout(f"{cause} when the call's time ran out. Ask for it again."))
         except ExceptionGroup as group:
             raise _first_exception(group) from None
 

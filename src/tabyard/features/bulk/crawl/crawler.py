@@ -16,10 +16,10 @@ from tabyard.browser.network.url_parsing import split_login
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.redaction.redactor import MASK
 from tabyard.errors import Blocked, BrowserUnavailable, OverBudget, RateLimited, TabyardError, TooManySessions
-from tabyard.features.bulk.batch import BulkReader, OutOfTime
+from tabyard.features.bulk.batch import BatchTimeout, BulkReader
 from tabyard.features.bulk.crawl.link_kinds import has_command, is_file
 from tabyard.features.bulk.crawl.pages import CrawledPage, PageStore, Skipped, crawled_page, is_nearly_same
-from tabyard.features.bulk.crawl.plan import CrawlPlan, Scope
+from tabyard.features.bulk.crawl.plan import CrawlPlan, CrawlScope
 from tabyard.features.bulk.crawl.report import CrawlReport
 from tabyard.features.bulk.crawl.sitemaps import SitemapReader
 from tabyard.features.bulk.page_content import ReadOptions, Visit
@@ -55,7 +55,7 @@ class Crawler:
         self._url_logins = {origin_of(url): login for url in plan.starts if (login := split_login(url)[1])}
         options = replace(options, finds_links=True)
         self._reader = BulkReader(call, session, options, self._take_visit, ends_at, self._is_wanted)
-        self._scope = Scope(plan)
+        self._scope = CrawlScope(plan)
         self._report = CrawlReport()
         # Every URL in scope that was found, in that order, with its distance from a start page.
         self.depths = dict.fromkeys(map(normalize_link, plan.starts), 0)
@@ -279,5 +279,5 @@ class Crawler:
 
 def _stops_crawl(error: TabyardError) -> bool:
     """Whether each further page would fail in the same way."""
-    is_general = isinstance(error, OutOfTime | RateLimited | OverBudget | BrowserUnavailable | TooManySessions)
+    is_general = isinstance(error, BatchTimeout | RateLimited | OverBudget | BrowserUnavailable | TooManySessions)
     return is_general and not isinstance(error, OriginBusy)

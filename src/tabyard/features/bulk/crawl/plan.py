@@ -27,7 +27,7 @@ class CrawlPlan:
     sitemaps: Sequence[str] = ()
 
 
-class Scope:
+class CrawlScope:
     """Decides which URLs belong to a crawl: those in one of its folders that its patterns allow."""
 
     def __init__(self, plan: CrawlPlan) -> None:

@@ -18,7 +18,7 @@ from tabyard.core.settings import MIB
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.batch import BulkReader
-from tabyard.features.bulk.crawl.plan import Scope
+from tabyard.features.bulk.crawl.plan import CrawlScope
 from tabyard.features.bulk.robots_and_delays import ForbiddenByRobots
 from tabyard.features.bulk.url_normalization import normalize_link
 
@@ -32,7 +32,7 @@ _GZIP_START = b"\x1f\x8b"
 _XML_ROOTS = ("urlset", "sitemapindex", "rss", "feed")
 
 
-class _Unreadable(Exception):
+class _BadSitemap(Exception):
     """Ends the parsing of a sitemap. Its message completes "The sitemap …"."""
 
 
@@ -55,7 +55,7 @@ def parse_sitemap(body: bytes) -> Sitemap:
             sitemap.pages = [line.strip() for line in content.decode(errors="replace").splitlines() if line.strip()]
         else:
             _parse_xml(content, sitemap)
-    except _Unreadable as error:
+    except _BadSitemap as error:
         sitemap.problem = str(error)
     return sitemap
 
@@ -65,9 +65,9 @@ def _unpack(body: bytes) -> bytes:
         with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
             content = file.read(_MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error):
-        raise _Unreadable("is a damaged gzip file") from None
+        raise _BadSitemap("is a damaged gzip file") from None
     if len(content) > _MAX_BYTES:
-        raise _Unreadable(f"is over {_MAX_BYTES // MIB} MiB")
+        raise _BadSitemap(f"is over {_MAX_BYTES // MIB} MiB")
     return content
 
 
@@ -79,10 +79,10 @@ def _parse_xml(content: bytes, sitemap: Sitemap) -> None:
         open_tags.append(name.rpartition(":")[2])
         text.clear()
         if open_tags[0] not in _XML_ROOTS:
-            raise _Unreadable("is not a sitemap")
+            raise _BadSitemap("is not a sitemap")
         sitemap.is_absent = False
         if len(open_tags) > _MAX_NESTING:
-            raise _Unreadable("is nested too deeply")
+            raise _BadSitemap("is nested too deeply")
         if open_tags[1:] == ["entry", "link"] and attributes.get("rel", "alternate") == "alternate":
             sitemap.pages.append(attributes.get("href", ""))
 
@@ -96,7 +96,7 @@ def _parse_xml(content: bytes, sitemap: Sitemap) -> None:
     def refuse_entity(*_: object) -> None:
         # Entities can expand a small file to any size.
         sitemap.is_absent = False
-        raise _Unreadable("declares XML entities")
+        raise _BadSitemap("declares XML entities")
 
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -106,13 +106,13 @@ def _parse_xml(content: bytes, sitemap: Sitemap) -> None:
     try:
         parser.Parse(content, True)
     except (expat.ExpatError, ValueError, LookupError) as error:
-        raise _Unreadable("is not a sitemap" if sitemap.is_absent else f"is not valid XML ({error})") from None
+        raise _BadSitemap("is not a sitemap" if sitemap.is_absent else f"is not valid XML ({error})") from None
 
 
 class SitemapReader:
     """Collects the pages that sitemaps list, and a sentence for each sitemap that could not be read whole."""
 
-    def __init__(self, reader: BulkReader, scope: Scope) -> None:
+    def __init__(self, reader: BulkReader, scope: CrawlScope) -> None:
         self.pages: list[str] = []
         self.problems: list[str] = []
         self._reader = reader

@@ -136,6 +136,13 @@ def test_the_parts_of_a_changing_table_come_from_one_reading(agent, show):
     assert ids(read(agent))[0] == len(parts) - 1
 
 
+def test_an_offset_of_the_caller_s_own_reads_anew_after_an_action(agent, show):
+    show(f"<button onclick=$('rows').rows[0].remove()>Drop</button><table>{HEAD}<tbody id=rows>{rows_of(range(4))}")
+    read(agent)
+    agent.click("Drop")
+    assert ids(read(agent, offset=1)) == [2, 3]
+
+
 WINDOWED = f"""<div id=pane style='height:300px;overflow:auto;overflow-anchor:none'>
 <table style='border-spacing:0'>{HEAD}<tbody id=rows></table></div>
 <script>const data = [...Array(%d).keys()];
@@ -172,6 +179,17 @@ def test_a_reading_that_outlasts_its_call_goes_on(hasty, site):
         parts.append(read(hasty, offset=parts[-1]["next_offset"]))
     assert [n for part in parts for n in ids(part)] == list(range(900))
     assert (parts[0]["complete"], parts[-1]["complete"]) == (False, True)
+
+
+@pytest.mark.long
+def test_a_script_is_paused_in_a_long_reading_and_gets_every_row(tmp_path, site):
+    with serving(tmp_path, "--script-timeout", "15") as agent:
+        agent.open(site.page(WINDOWED % (3000, "")))
+        replies = [agent.run(code="print([int(row['Id']) for row in extract_table()] == list(range(3000)), 'in all')")]
+        while "in all" not in replies[-1] and len(replies) < 20:
+            replies.append(agent.run())
+    assert len(replies) > 1
+    assert "True in all" in replies[-1]
 
 
 def test_a_grid_that_cannot_be_scrolled_is_incomplete(agent, show):

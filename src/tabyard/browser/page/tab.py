@@ -73,6 +73,8 @@ class Tab:
         self.engine_gaps = EngineGaps()
         # The latest readings of its tables, from which their later parts are given. A higher tier defines them.
         self.table_readings: dict[str, object] = {}
+        # When input was last sent to its page.
+        self.last_action_at = 0.0
         self.crash: CrashInfo | None = None
         # The text of a PDF, shown in place of the page until the next navigation.
         self.opened_file: PageSnapshot | None = None
@@ -167,6 +169,7 @@ class Tab:
         action = self.action
         if documents:
             call_context.current().approvals.check_page()
+            self.last_action_at = time.monotonic()
         if not action.started_at:
             action.started_at = time.monotonic()
             self._intercept_file_chooser(True)

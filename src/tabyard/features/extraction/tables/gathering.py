@@ -6,7 +6,7 @@ from typing import Any
 
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.tab import Tab
-from tabyard.browser.view.page_model import ElementKey, PageSnapshot
+from tabyard.browser.view.page_model import ElementKey
 from tabyard.core.call_context import StepOptions
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.untrusted_text import quote
@@ -32,7 +32,7 @@ class KeptReading:
 
     reading: TableReading
     commit: int = 0
-    agent_view: PageSnapshot | None = None
+    last_action_at: float = 0
     # The offsets that replies have named.
     offsets: set[int] = field(default_factory=set)
     # The file that holds its rows so far.
@@ -58,7 +58,7 @@ class Gathering:
         kept = tab.table_readings.get(self._key) if tab else None
         if not tab or not isinstance(kept, KeptReading):
             return None
-        is_untouched = kept.commit == tab.loading.commits and kept.agent_view is tab.agent_view.snapshot
+        is_untouched = kept.commit == tab.loading.commits and kept.last_action_at == tab.last_action_at
         if kept.reading.is_finished:
             return kept if offset and (is_untouched or offset in kept.offsets) else None
         if not is_untouched and offset in kept.offsets:
@@ -125,6 +125,6 @@ class Gathering:
             reading.stop("a request for further rows failed")
 
     def _keep(self, tab: Tab, kept: KeptReading) -> None:
-        kept.commit, kept.agent_view = tab.loading.commits, tab.agent_view.snapshot
+        kept.commit, kept.last_action_at = tab.loading.commits, tab.last_action_at
         others = [(key, each) for key, each in tab.table_readings.items() if key != self._key]
         tab.table_readings = dict([*others, (self._key, kept)][-_MAX_KEPT:])

@@ -112,7 +112,10 @@ export class LineWriter {
     for (let step = holder; step && step.index < 0; step = step.parent) missing.push(step);
     for (const step of missing.reverse()) {
       const { element, region } = step;
-      const hint = `${(element.getAttribute("class") ?? "").slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
+      // A code block's language is most often a class of the `code` inside it.
+      const code = tagOf(element) === "pre" ? element.querySelector("code")?.getAttribute("class") : null;
+      const classes = [code, element.getAttribute("class")].filter(Boolean).join(" ");
+      const hint = `${classes.slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
       step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
       this.walk.boxElements.push(element);
       if (region) this.walk.controls.set(element, { element, control: region, aliases: [region.name], isRegion: true });

@@ -235,3 +235,37 @@ def test_turning_a_page_needs_approval(tmp_path, site):
         assert len(read(agent)["rows"]) == 10
         assert agent.error("extract_table", all_pages=True)
     assert len(site.hits("/list")) == 1
+
+
+def test_a_secret_in_a_row_that_is_scrolled_to_is_masked(tmp_path, site):
+    page = (WINDOWED % (40, "")).replace("<td>x", "<td>${n == 35 ? 'hunter2' + '-swordfish' : 'x'}")
+    with serving(tmp_path, TABYARD_SECRET_KEY="hunter2-swordfish", TABYARD_ORIGINS_KEY=site.url) as agent:
+        agent.open(site.page(page))
+        agent.extract_table(file="rows.csv")
+    rows = (agent.downloads / "rows.csv").read_text()
+    assert len(rows.splitlines()) == 41
+    assert "swordfish" not in rows
+
+
+def test_a_list_of_plain_boxes_under_a_header_is_a_table(agent, show):
+    rows = "".join(f"<div class=row><div>{n}</div><div>Item {n}</div></div>" for n in range(4))
+    show(f"""<style>.row, .names {{ display: grid; grid-template-columns: 1fr 1fr }}</style>
+    <div class=names><div>Id</div><div>Name</div></div><div>{rows}</div>""")
+    assert read(agent)["rows"] == [{"Id": str(n), "Name": f"Item {n}"} for n in range(4)]
+
+
+def test_a_pager_that_redraws_cards_in_place(agent, show):
+    show("""<div id=list></div>
+    <div><button id=back>‹</button> <span id=place></span> <button id=on>›</button></div><script>
+    let page = 0;
+    function draw() {
+      const numbers = [...Array(11).keys()].slice(page * 4, page * 4 + 4);
+      $('list').innerHTML = numbers.map((n) => `<article><h3>Mug ${n}</h3><p>Size: ${n}</p></article>`).join('');
+      $('place').textContent = `Page ${page + 1} of 3`;
+    }
+    $('on').onclick = () => { page++; setTimeout(draw, 700) };
+    $('back').onclick = () => { page--; draw() };
+    draw()</script>""")
+    table = read(agent, all_pages=True)
+    assert [(row["title"], row["Size"]) for row in table["rows"]] == [(f"Mug {n}", str(n)) for n in range(11)]
+    assert table["complete"]

@@ -126,3 +126,8 @@ def test_a_damaged_pdf_is_named_and_the_session_lives_on(agent, site, show):
     url = site.file("/bad.pdf", b"%PDF-1.4 and no more", "application/pdf")
     assert "damaged" in agent.raw("open_page", url=url).content[0].text
     assert "Fine" in show("<p>Fine</p>")
+
+
+def test_body_is_the_whole_page_even_if_that_has_the_word(agent, show):
+    show("<nav><a href=/a>body</a> <a href=/b>body</a></nav><pre><code class=language-sql>SELECT 1</code></pre>")
+    assert "```sql\nSELECT 1\n```" in agent.get_text(selector="body")

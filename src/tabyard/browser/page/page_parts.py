@@ -17,6 +17,7 @@ async def read_part(tab: Tab, selector: str, as_table: bool = False, fresh: bool
         return page
     if tab.opened_file:
         raise Unsupported("this tab shows a PDF, which has no elements. Leave the selector out.")
-    target = await await_target(tab, selector)
+    # Replies recommend "body", which a page may also have as a word.
+    target = await await_target(tab, "css=body" if selector == "body" else selector)
     async with target.explaining_errors():
         return await read_scope(tab, target.document, target.control.key.element, as_table)

@@ -139,3 +139,11 @@ def test_hidden_and_passing_texts_are_no_toasts(agent, show):
     reply = agent.click("Pay")
     assert "Paid" in reply
     assert "briefly" not in reply
+
+
+def test_a_view_waits_for_what_the_page_reads_from_its_database(show):
+    assert "Cart of 3000" in show("""<p>Shop</p><script>Object.assign(indexedDB.open('large'), {
+      onupgradeneeded: (e) => { const cart = e.target.result.createObjectStore('cart');
+        for (let n = 0; n < 3000; n++) cart.put(n, n) },
+      onsuccess: (e) => e.target.result.transaction('cart').objectStore('cart').count().onsuccess =
+        (e) => document.body.append('Cart of ' + e.target.result) })</script>""")

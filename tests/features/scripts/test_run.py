@@ -240,7 +240,7 @@ def test_a_syntax_error_runs_nothing(agent, show, site, mistake):
         ('fill("Name", "Ada")', 'fill_form(fields, submit_button="")'),
         ('goto("x")', "open_page(url, "),
         ('type_text("Name", value="Ada")', "value is not an argument. Write type_text(selector, text, submit=False)."),
-        ('click("Remind", session="other")', "Write click(selector)."),
+        ('click("Remind", session="other")', 'Write click(selector, modifiers="").'),
         ("wait_for()", "selector is missing. Write wait_for(selector, "),
         ('interact("tap")', "'hover'"),
         ("import requests", "There are re, json"),

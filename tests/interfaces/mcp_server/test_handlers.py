@@ -92,7 +92,7 @@ def test_the_schema_and_the_server_refuse_the_same_arguments(agent, show, tool, 
 
 
 def test_unknown_names_are_answered_with_the_known_ones(agent):
-    assert "ref is not an argument. click takes: selector, modifiers, session" in agent.error(
+    assert "ref is not an argument. click takes: selector, session, modifiers" in agent.error(
         "click", selector="a", ref="e1"
     )
     assert "open_page" in agent.error("browser_navigate")

@@ -74,8 +74,8 @@ class SelfLoadingFrames:
         else:
             is_foreign = not is_same_site(host_and_port(request.url)[0], page_host)
             if self._reloads[key] > (0 if is_foreign else 1):
-                # Its turn may fall on the very moment of the input.
-                is_unprompted = since_input > _PROMPT_FOR_KNOWN_S or (is_due and frame in self.ids)
+                # Its turn may fall on the very moment of the input, and on a busy machine a turn may seem early.
+                is_unprompted = since_input > _PROMPT_FOR_KNOWN_S or (frame in self.ids and (is_due or is_foreign))
                 is_own = is_unprompted and (is_foreign or not may_be_caused)
             else:
                 is_own = is_foreign and since_input > _PROMPT_S and not may_be_caused

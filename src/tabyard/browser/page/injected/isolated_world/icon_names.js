@@ -152,7 +152,11 @@ function hintOf(icon) {
     return meaningOf(/#([\w-]+)$/.exec(address)?.[1] ?? "");
   }
   const ofClass = [...icon.classList].map((name) => ICON_CLASS.exec(name)?.[1] ?? "").find(meaningOf);
-  return ofClass || (tag === "img" && icon.clientWidth <= 64 ? fileWords(icon.getAttribute("src") ?? "") : "");
+  // A link's address says more than its picture's file name.
+  const isLinked = icon.closest("a[href]:not([href^='#'],[href^='javascript:'])");
+  return (
+    ofClass || (tag === "img" && !isLinked && icon.clientWidth <= 64 ? fileWords(icon.getAttribute("src") ?? "") : "")
+  );
 }
 
 /** A guess at what an icon shows, such as "trash" from the class `fa-trash`. @param {Element} element */

@@ -15,6 +15,8 @@ const MAX_REPEATS = 3;
 const MAX_CHAINED_FRAMES = 40;
 // A key of `awaited` that no timer has.
 const NEXT_TICK = 0.5;
+// A page that keeps its database in step with a server never stops using it.
+const MAX_DATABASE_WAITS = 12;
 
 /** `ours` is whether the action waits for the callback, and `frames` how many animation frames led to it.
  * @typedef {import("./causes.js").Cause & {ours: boolean, frames: number}} Callback */
@@ -142,7 +144,24 @@ for (const [name, sign] of Object.entries({ clearTimeout: 1, clearInterval: 1, c
   });
 }
 
+let databaseWaits = 0;
+
+/** Makes the action wait for IndexedDB as for a short timer, since apps draw only once they have read from it.
+ * @param {string[]} endings @returns {(original: Function, self: any, args: any[]) => any} */
+const awaitingDatabase = (endings) => (original, self, args) => {
+  const work = apply(original, self, args);
+  if (mayBeOurs(originNow()) && databaseWaits < MAX_DATABASE_WAITS) {
+    const key = NEXT_TICK + ++databaseWaits;
+    awaited.set(key, 0);
+    for (const type of endings) work.addEventListener(type, () => finish(key));
+  }
+  return work;
+};
+wrap(window.IDBFactory?.prototype, "open", awaitingDatabase(["success", "error", "blocked"]));
+wrap(window.IDBDatabase?.prototype, "transaction", awaitingDatabase(["complete", "abort"]));
+
 listen("begin", () => {
+  databaseWaits = 0;
   awaited.clear();
   started.clear();
   firedWhileActing.clear();

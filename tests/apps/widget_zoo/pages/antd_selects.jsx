@@ -21,7 +21,9 @@ const groups = Object.entries(GROUPS).map(([label, names]) => ({
 
 function Remote(props) {
   const [typed, setTyped] = useState("");
-  return <Select {...props} showSearch={{ onSearch: setTyped, filterOption: false }} options={labelled(useCities(typed))} />;
+  return (
+    <Select {...props} showSearch={{ onSearch: setTyped, filterOption: false }} options={labelled(useCities(typed))} />
+  );
 }
 
 const tree = (render) => ({
@@ -54,7 +56,9 @@ mount(
     cascader_hover: place({ expandTrigger: "hover" }),
     cascader_searchable: place({ showSearch: true }),
     cascader_any_level: place({ changeOnSelect: true }),
-    cascader_multiple: place({ multiple: true, showCheckedStrategy: Cascader.SHOW_CHILD }, [["Africa", "Kenya", "Nairobi"]]),
+    cascader_multiple: place({ multiple: true, showCheckedStrategy: Cascader.SHOW_CHILD }, [
+      ["Africa", "Kenya", "Nairobi"],
+    ]),
     tree_select: treeSelect({}),
     tree_select_searchable: treeSelect({ showSearch: true }),
     tree_select_checkable: treeSelect({ treeCheckable: true }, ["Cusco"]),

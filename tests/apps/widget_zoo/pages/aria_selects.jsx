@@ -1,8 +1,27 @@
-import { Button, Collection, ComboBox, Input, Label, ListBox, ListBoxItem, Popover, Select, SelectValue, Tree, TreeItem, TreeItemContent } from "react-aria-components";
+import {
+  Button,
+  Collection,
+  ComboBox,
+  Input,
+  Label,
+  ListBox,
+  ListBoxItem,
+  Popover,
+  Select,
+  SelectValue,
+  Tree,
+  TreeItem,
+  TreeItemContent,
+} from "react-aria-components";
 import { mount } from "../form.jsx";
 import { CITIES, FRUITS, PLACES } from "../options.jsx";
 
-const items = (names) => names.map((name) => <ListBoxItem key={name} id={name}>{name}</ListBoxItem>);
+const items = (names) =>
+  names.map((name) => (
+    <ListBoxItem key={name} id={name}>
+      {name}
+    </ListBoxItem>
+  ));
 const list = (names) => (
   <Popover style={{ background: "white", border: "1px solid", padding: 8 }}>
     <ListBox>{items(names)}</ListBox>
@@ -51,7 +70,10 @@ mount(
     held: select({}, "Plum"),
     multiple: select({ selectionMode: "multiple" }, ["Apple", "Pear"]),
     combobox: comboBox(({ value, setValue }) => ({ value, onChange: setValue }), "Oslo"),
-    custom_value: comboBox(({ value, setValue }) => ({ allowsCustomValue: true, inputValue: value, onInputChange: setValue }), ""),
+    custom_value: comboBox(
+      ({ value, setValue }) => ({ allowsCustomValue: true, inputValue: value, onInputChange: setValue }),
+      "",
+    ),
     listbox: {
       ...asSet,
       initial: ["Apple"],
@@ -68,7 +90,13 @@ mount(
       ...asSet,
       initial: [],
       render: ({ value, setValue }) => (
-        <Tree aria-label="Place" items={PLACES.map((place) => ({ ...place, id: place.label }))} selectionMode="single" selectedKeys={value} onSelectionChange={setValue}>
+        <Tree
+          aria-label="Place"
+          items={PLACES.map((place) => ({ ...place, id: place.label }))}
+          selectionMode="single"
+          selectedKeys={value}
+          onSelectionChange={setValue}
+        >
           {branch}
         </Tree>
       ),

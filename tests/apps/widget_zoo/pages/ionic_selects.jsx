@@ -8,8 +8,22 @@ defineCustomElements();
 const select = (props, initial) => ({
   initial,
   render: ({ value, setValue }) => (
-    <ion-select label="Fruit" placeholder="Choose" ref={(element) => { if (element) { element.value = value; element.addEventListener("ionChange", (event) => setValue(event.detail.value)); } }} {...props}>
-      {FRUITS.map((name) => <ion-select-option key={name} value={name}>{name}</ion-select-option>)}
+    <ion-select
+      label="Fruit"
+      placeholder="Choose"
+      ref={(element) => {
+        if (element) {
+          element.value = value;
+          element.addEventListener("ionChange", (event) => setValue(event.detail.value));
+        }
+      }}
+      {...props}
+    >
+      {FRUITS.map((name) => (
+        <ion-select-option key={name} value={name}>
+          {name}
+        </ion-select-option>
+      ))}
     </ion-select>
   ),
 });

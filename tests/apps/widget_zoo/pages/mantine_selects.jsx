@@ -21,7 +21,10 @@ mount(
     limited: field(Select, "Depot", DEPOTS, { searchable: true, limit: 8 }),
     grouped: field(Select, "Category", groups),
     multiple: field(MultiSelect, "Fruit", FRUITS, {}, ["Apple", "Pear"]),
-    multiple_searchable: field(MultiSelect, "Fruit", FRUITS, { searchable: true, hidePickedOptions: true }, ["Apple", "Pear"]),
+    multiple_searchable: field(MultiSelect, "Fruit", FRUITS, { searchable: true, hidePickedOptions: true }, [
+      "Apple",
+      "Pear",
+    ]),
     at_most_two: field(MultiSelect, "Fruit", FRUITS, { maxValues: 2 }, []),
     tags: field(TagsInput, "Tags", undefined, {}, ["old", "canary"]),
     suggested_tags: field(TagsInput, "Tags", FRUITS, {}, []),

@@ -19,18 +19,35 @@ const enhanced = (label, html, start, toSaved) => ({
     return <div ref={box} />;
   },
 });
-const options = (names, ...held) => names.map((name) => `<option ${held.includes(name) ? "selected" : ""}>${name}</option>`).join("");
+const options = (names, ...held) =>
+  names.map((name) => `<option ${held.includes(name) ? "selected" : ""}>${name}</option>`).join("");
 const choices = (label, html, settings) =>
-  enhanced(label, html, (field) => new Choices(field, settings), (widget) => widget.getValue(true));
+  enhanced(
+    label,
+    html,
+    (field) => new Choices(field, settings),
+    (widget) => widget.getValue(true),
+  );
 const tagify = (held, settings) =>
-  enhanced("Tags", `<input id="field" value="${held}">`, (field) => new Tagify(field, settings), (widget) => widget.value.map(({ value }) => value));
+  enhanced(
+    "Tags",
+    `<input id="field" value="${held}">`,
+    (field) => new Tagify(field, settings),
+    (widget) => widget.value.map(({ value }) => value),
+  );
 
 mount(
   {
     choices: choices("Fruit", `<select id="field">${options(FRUITS)}</select>`),
-    choices_unsearchable: choices("Fruit", `<select id="field">${options(FRUITS, "Plum")}</select>`, { searchEnabled: false }),
-    choices_long: choices("Depot", `<select id="field">${options(DEPOTS.slice(0, 300))}</select>`, { renderChoiceLimit: 10 }),
-    choices_multiple: choices("Fruit", `<select id="field" multiple>${options(FRUITS, "Apple", "Pear")}</select>`, { removeItemButton: true }),
+    choices_unsearchable: choices("Fruit", `<select id="field">${options(FRUITS, "Plum")}</select>`, {
+      searchEnabled: false,
+    }),
+    choices_long: choices("Depot", `<select id="field">${options(DEPOTS.slice(0, 300))}</select>`, {
+      renderChoiceLimit: 10,
+    }),
+    choices_multiple: choices("Fruit", `<select id="field" multiple>${options(FRUITS, "Apple", "Pear")}</select>`, {
+      removeItemButton: true,
+    }),
     choices_no_buttons: choices("Fruit", `<select id="field" multiple>${options(FRUITS, "Apple", "Pear")}</select>`),
     choices_tags: choices("Tags", '<input id="field" value="old,canary">', { removeItemButton: true }),
     tagify: tagify("old,canary"),

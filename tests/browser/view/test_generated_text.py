@@ -113,3 +113,9 @@ def test_a_password_that_css_repeats_is_masked(agent, show):
     agent.type("Password", "dummy-pass-4471")
     assert "4471" not in agent.snapshot()
     agent.error("wait_for", selector="ass-44", condition="text", timeout_ms=100)
+
+
+def test_a_sign_from_another_origins_sheet_shows_after_many_rows_without_one(site, show):
+    site.file("/signs.css", b"[data-owes]::before { content: '-' }", "text/css")
+    rows = "<p><b>10</b>" * 40 + "<p><b data-owes>250</b>"
+    assert "-250" in show(f"<link rel=stylesheet href={site.other_url}/signs.css>{rows}")

@@ -5,8 +5,6 @@ import { emptyStyleIndex, indexRule } from "../style_index.js";
 /** @import { HidingProperty, StyleIndex } from "../style_index.js" */
 /** @typedef {StyleIndex & {ruleCount: number, isPartial: boolean}} SheetIndex */
 
-// Where a sheet cannot be read, so many elements of each kind are asked whether they generate text.
-const SAMPLES_OF_A_KIND = 24;
 // These say nothing to `querySelectorAll`, or make it throw.
 const UNMATCHABLE = /::[\w-]+(\([^)]*\))?/g;
 const LEADING_CLASS = /^\.[a-z][\w-]*(?=[\s.>:[+~]|$)/i;
@@ -73,23 +71,17 @@ export function noteStyleRoot(root) {
   const usable = selectors.filter((selector) => root.querySelector(LEADING_CLASS.exec(selector)?.[0] ?? "*"));
   if (usable.length) for (const element of root.querySelectorAll(anyOf(usable))) generators.add(element);
   if (root instanceof ShadowRoot && selectors.some((selector) => selector.includes(":host"))) generators.add(root.host);
-  if (indexes.some(({ isPartial }) => isPartial)) sampleGenerators(root);
+  if (indexes.some(({ isPartial }) => isPartial)) findGenerators(root);
 }
 
-/** Finds the elements that generate text by asking them, but gives up on a kind whose first ones generate none.
+/** Finds the elements that generate text from their computed styles, for when a sheet cannot be read.
  * @param {Document | ShadowRoot} root */
-function sampleGenerators(root) {
-  /** @type {Map<string, number>} */
-  const misses = new Map();
+function findGenerators(root) {
   for (const element of root.querySelectorAll("*")) {
-    const kind = `${element.localName} ${element.getAttribute("class")} ${element.parentElement?.getAttribute("class")}`;
-    const missed = misses.get(kind) ?? 0;
-    if (missed >= SAMPLES_OF_A_KIND) continue;
     const generates = ["::before", "::after"].some((pseudo) =>
       /"[^"]|\(/.test(getComputedStyle(element, pseudo).content),
     );
     if (generates) generators.add(element);
-    misses.set(kind, generates ? -Infinity : missed + 1);
   }
 }
 

@@ -11,8 +11,8 @@ from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.text_entry import replace_text
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, await_change, settle, settle_scripts
-from tabyard.browser.page.selectors import Point, Target
-from tabyard.browser.page.widgets.base import click_and_settle
+from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.widgets.base import at_spot, click_and_settle
 from tabyard.browser.page.widgets.moments import times_in
 from tabyard.browser.page.widgets.option_names import no_single_option
 from tabyard.browser.page.widgets.shown_choices import ShownChoices
@@ -138,13 +138,8 @@ class CustomSelect:
         await mouse.click_point(box, typing=True)
         await self._read()
         async with field.explaining_errors():
-            if not (spot := await field.document.call("freeSpot")):
-                return field
-            for document in field.document.chain:
-                if document.owner:
-                    spot = await document.owner[0].call("outOfFrame", document.owner[1], spot)
-        field.point = Point(spot["x"], spot["y"])
-        return field
+            spot = await field.document.call("freeSpot")
+        return await at_spot(field, spot) if spot else field
 
     async def search(self, text: str) -> None:
         """Types into the search box, and waits for the options, which may come from a server after a pause."""

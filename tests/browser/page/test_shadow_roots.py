@@ -70,3 +70,10 @@ def test_a_declared_closed_root_on_a_large_page(show, inside, light):
     view = show("<div><i></i></div>" * 500 + host)
     assert "Balance overdue" in view and "Unseen" not in view
     assert ("Light" in view) == bool(inside)
+
+
+@pytest.mark.parametrize("other_site", [False, True])
+def test_a_declared_closed_root_in_a_large_frame(site, show, other_site):
+    host = "<div><template shadowrootmode=closed><p>Balance overdue</p><slot></slot></template><b>Light</b></div>"
+    inner = site.page("<div><i></i></div>" * 500 + host, other_site=other_site)
+    assert "Balance overdue" in show(f'<iframe src="{inner}"></iframe>')

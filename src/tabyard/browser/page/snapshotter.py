@@ -146,6 +146,9 @@ async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnap
         if listeners:
             listeners.add_done_callback(lambda task: task.cancelled() or task.exception())
             listeners.cancel()
+    # Most frames are small, and the walk has then suspected every element already.
+    if has_debugger and is_first and document.owner and not await document.call("isSmallPage"):
+        slots = _count_slots(document)
     if raw and slots and await _has_unknown_roots(document, slots):
         raw = await document.call("readPage", None)
     while has_debugger and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):

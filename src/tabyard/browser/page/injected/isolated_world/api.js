@@ -12,6 +12,7 @@ export { fieldState, fieldStateIfThere, fileInputOf, inspectField, passwordValue
 export { blurFocused, focusOn, pasteIfDrawn, setPicker, startTyping } from "./form_fields.js";
 export { hasLostTypedField, isTextFieldFocused, resumeTyping } from "./form_fields.js";
 export { frameBoxOf, notePanesAround, outOfFrame, relay } from "./frame_coordinates.js";
+export { isSmallPage } from "./closed_roots.js";
 export { htmlOf } from "./get_html.js";
 export { aim, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
 export { awaitChange } from "./page_changes.js";

@@ -15,7 +15,7 @@ export const canBeHost = (tag) => SHADOW_HOSTS.test(tag);
 export function shouldCheckEveryHost(walk) {
   // The first walk is thrown away if it met a secret.
   const isFirst = walk.serial === 1 || (hasMasks() && !hasCheckedHosts);
-  return lacksSlots || (isFirst && document.getElementsByTagName("*").length <= SMALL_PAGE);
+  return lacksSlots || (isFirst && isSmallPage());
 }
 
 /** @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context
@@ -32,3 +32,5 @@ export function mayBeHost(element, tag, visibility, context, checksEveryHost) {
 export function suspectHost({ suspects }, host) {
   if (host && !checkedHosts.has(host) && suspects.at(-1) !== host) suspects.push(host);
 }
+
+export const isSmallPage = () => document.getElementsByTagName("*").length <= SMALL_PAGE;

@@ -56,6 +56,8 @@ class Request:
     is_challenge: bool = False
     retry_after: str = ""
     refreshes: bool = False
+    # Whether a mock answered it, and not the site.
+    is_mocked: bool = False
     # Whether it has a token or a body of a stated type, which an analytics beacon does not.
     calls_an_api: bool = False
     # What it sent, if that is short. It may hold passwords, so it is never shown or stored.

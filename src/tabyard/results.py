@@ -99,6 +99,42 @@ class Evaluation(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LogEntry:
+    """One entry of a page's log. `kind` is console, exception, browser, request, socket or navigation.
+
+    `time` is in ISO 8601, and `size` is the response body's, in bytes. A body that is not known or was not asked
+    for is None. A socket's message is in the body of its direction.
+    """
+
+    kind: str
+    time: str
+    level: str = "info"
+    text: str = ""
+    count: int = 1
+    stack: list[str] = field(default_factory=list)
+    url: str = ""
+    method: str = ""
+    status: int | None = None
+    failure: str = ""
+    resource_type: str = ""
+    size: int | None = None
+    duration_ms: float | None = None
+    is_mocked: bool = False
+    request_headers: dict[str, str] = field(default_factory=dict)
+    response_headers: dict[str, str] = field(default_factory=dict)
+    request_body: str | None = None
+    response_body: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageLog(Result):
+    """A page's log. `entries` has all that matched, oldest first, whatever `text` folds. `path` is the HAR file."""
+
+    entries: list[LogEntry]
+    path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Help(Result):
     """The answer to `ask_human`. `is_done` is false while the person has not answered."""
 

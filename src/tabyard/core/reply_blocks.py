@@ -19,6 +19,7 @@ NoticeKind = Literal[
     "download",
     "engine",
     "failed_request",
+    "failed_resource",
     "file_chooser",
     "http_auth",
     "loading",

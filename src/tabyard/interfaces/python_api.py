@@ -18,6 +18,7 @@ from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site, tables
 from tabyard.tools import extract as extracting
 from tabyard.tools import interact as interacting
+from tabyard.tools import page_log as logs
 from tabyard.tools import session_state as state
 from tabyard.tools.tool_context import ToolContext
 
@@ -123,7 +124,7 @@ class Tabyard:
     save_flow = _method(flows.save_flow)
     get_html = _method(debug.get_html)
     evaluate = _method(debug.evaluate)
-    page_log = _method(debug.page_log)
+    page_log = _method(logs.page_log)
     browser_task = _method(browser_tasks.browser_task)
     ask_human = _method(browser_tasks.ask_human)
     read_pages = _method(site.read_pages)

@@ -13,6 +13,7 @@ for _name in (
     "intent",
     "extract",
     "debug",
+    "page_log",
     "browser_tasks",
     "flows",
     "site",

@@ -1,17 +1,16 @@
-"""The `debug` set: markup, scripts and logs, for people who build the site."""
+"""The `debug` tools for a page's markup and scripts: `get_html` and `evaluate`."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from tabyard.browser.page.evaluate import run_code
 from tabyard.browser.page.selectors import Target, with_target
 from tabyard.browser.page.snapshotter import main_document, read_page
-from tabyard.core.reply_blocks import Block, PageText
-from tabyard.core.untrusted_text import fence_verbatim, quote, shorten
+from tabyard.core.untrusted_text import fence_verbatim, quote
 from tabyard.errors import DialogOpen
-from tabyard.results import Evaluation, Excerpt, Result
+from tabyard.results import Evaluation, Excerpt
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Effect, tool
@@ -20,7 +19,6 @@ from tabyard.tools.replies import builder, notices
 from tabyard.tools.script_access import await_script_effects, passwords_in, show_value
 
 _HTML_CHARS = 12_000
-_LOG_LINES = 60
 
 
 @tool("debug", Effect.READS)
@@ -63,29 +61,3 @@ async def evaluate(
     except DialogOpen:
         return Evaluation(blocks=[*await notices.collect(owner)], value=None)
     return Evaluation(blocks=show_value(value, await await_script_effects(owner, tab, commits)), value=value)
-
-
-@tool("debug", Effect.READS)
-async def page_log(
-    call: ToolCall, kind: Literal["all", "console", "requests"] = "all", session: SessionName = "default"
-) -> Result:
-    """The tab's latest console messages and network requests, oldest first."""
-    tab = call.session(session).current
-    logs = {
-        "console": list(tab.console.messages),
-        "requests": [
-            f"{r.method} {shorten(notices.short_url(r.url, tab), 160)} {r.outcome} ({r.kind.lower()})"
-            for r in tab.requests.log
-        ],
-    }
-    blocks: list[Block] = []
-    for name in logs if kind == "all" else [kind]:
-        lines = logs[name]
-        heading = (
-            f"{name.title()}, the last {_LOG_LINES} of {len(lines)}:" if len(lines) > _LOG_LINES else f"{name.title()}:"
-        )
-        if lines:
-            blocks += [Block(heading), PageText(fence_verbatim("\n".join(lines[-_LOG_LINES:])))]
-        else:
-            blocks.append(Block(f"{heading} none."))
-    return (await passwords_in(tab)).redact(Result(blocks=blocks))

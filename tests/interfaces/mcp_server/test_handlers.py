@@ -23,7 +23,11 @@ CORE = {
     "close_page": ["all"],
     "run": ["code"],
 }
-DEBUG = {"get_html": ["selector", "offset"], "evaluate": ["code"], "page_log": ["kind"]}
+DEBUG = {
+    "get_html": ["selector", "offset"],
+    "evaluate": ["code"],
+    "page_log": ["kind", "find", "bodies", "new", "file"],
+}
 INTENT = {
     "navigate": ["url"],
     "act": ["action", "variables"],

@@ -11,8 +11,11 @@ from tabyard.core.json_types import Json
 
 Handler = Callable[[Json], None]
 
-# Large, frequent, and impossible to switch off: not worth parsing.
-_IGNORED_EVENTS = (b'{"method":"Network.requestWillBeSentExtraInfo"', b'{"method":"Network.responseReceivedExtraInfo"')
+# Large, frequent, and impossible to switch off: not worth parsing unless someone listens.
+_EXTRA_INFO_EVENTS = (
+    b'{"method":"Network.requestWillBeSentExtraInfo"',
+    b'{"method":"Network.responseReceivedExtraInfo"',
+)
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +66,8 @@ class CdpSession:
 
     def on(self, event: str, handler: Handler) -> None:
         self._handlers.setdefault(event, []).append(handler)
+        if event.endswith("ExtraInfo"):
+            self._connection.parses_extra_info = True
 
     def off(self, event: str) -> None:
         self._handlers.pop(event, None)
@@ -124,6 +129,7 @@ class Connection:
         self._transport = transport
         self._ids = itertools.count(1)
         self.messages_received = 0
+        self.parses_extra_info = False
         transport.start(self._receive, self.root.end)
 
     def write(self, session_id: str | None, method: str, params: Json) -> int:
@@ -140,7 +146,7 @@ class Connection:
 
     def _receive(self, raw: bytes | str) -> None:
         self.messages_received += 1
-        if isinstance(raw, bytes) and raw.startswith(_IGNORED_EVENTS):
+        if isinstance(raw, bytes) and raw.startswith(_EXTRA_INFO_EVENTS) and not self.parses_extra_info:
             return
         self.deliver(json.loads(raw))
 

@@ -45,6 +45,8 @@ class SharedTabState:
     local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
     indexed_db: IndexedDbCopy = field(default_factory=IndexedDbCopy)
     pending: PendingRequests = field(default_factory=PendingRequests)
+    # Whether the tabs keep all that `page_log` shows, which costs CPU and memory.
+    records_log: bool = False
     # Set for a call whose session could be saved as a flow.
     target_log: TargetLog | None = None
 

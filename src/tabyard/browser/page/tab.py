@@ -20,6 +20,8 @@ from tabyard.browser.page.loading.duplicate_submits import Submit, may_submit
 from tabyard.browser.page.loading.navigation_state import NavigationState
 from tabyard.browser.page.loading.request_headers import RequestHeaders
 from tabyard.browser.page.loading.request_log import RequestLog
+from tabyard.browser.page.log.traffic import TrafficLog
+from tabyard.browser.page.page_trouble import PageTrouble
 from tabyard.browser.page.screencast import Screencast
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.side_effects import BrowserEffects
@@ -62,6 +64,8 @@ class Tab:
             self.loading.frame_origins[target_id] = opener.loading.frame_origins.get(opener.id, "null")
         self.request_headers = RequestHeaders(shared.headers, self.loading, self.requests, target_id, shared.block)
         self.console = ConsoleMessages(lambda text: shared.secret_redactor.redact(text))
+        self.traffic = TrafficLog(self.requests, target_id)
+        self.trouble = PageTrouble(self)
         self.browser_effects = BrowserEffects()
         self.viewport: Viewport = opener.viewport if opener else DESKTOP
         self.session_storage = StorageCopy(is_local=False)
@@ -247,7 +251,7 @@ class Tab:
             self.file_chooser = None
             self.opened_file = None
             self.engine_gaps.fallback_reason = None
-            self.console.has_thrown = False
+            self.console.begin_document()
 
     def _chooser_opened(self, cdp: CdpSession, event: Json) -> None:
         if "backendNodeId" in event:

@@ -8,13 +8,14 @@ from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
 from tabyard.browser.page.emulation import apply_viewport
 from tabyard.browser.page.input import clipboard
+from tabyard.browser.page.log.recording import set_up_log
 from tabyard.browser.page.storage.web_storage import watch_clear_site_data
 from tabyard.core.json_types import Json
 
 if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
 
-# Bodies are never asked for, so the browser need not keep them.
+# Unless the page's log is recorded, bodies are never asked for, so the browser need not keep them.
 _NO_BODIES = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 500}
 
 
@@ -32,6 +33,7 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
     # No stack is needed with each request, message and exception.
     cdp.send("Runtime.setMaxCallStackSizeToCapture", size=0)
     cdp.send("Network.enable", **_NO_BODIES)
+    set_up_log(tab, cdp)
     add_script = "Page.addScriptToEvaluateOnNewDocument"
     cdp.send(add_script, source=tab.frames.script, worldName=bundle.WORLD, runImmediately=True)
     cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
@@ -64,6 +66,7 @@ def _attached(tab: "Tab", parent: CdpSession, event: Json) -> None:
         # A page may leave its writes to a worker.
         tab.requests.watch(cdp)
         cdp.send("Network.enable", **_NO_BODIES)
+        set_up_log(tab, cdp, is_worker=True)
         cdp.send("Runtime.runIfWaitingForDebugger")
     else:
         resume_and_detach(cdp)

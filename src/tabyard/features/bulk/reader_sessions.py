@@ -18,6 +18,7 @@ from tabyard.results import Result, View
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Effect, Needs, Tool, Trait
+from tabyard.runtime.sessions.manager import READER_PREFIX
 from tabyard.site_results import Reading
 
 _MAX_DIALOGS = 3
@@ -42,7 +43,7 @@ class ReaderSessions:
         # With no slot free, one reader joins the queue.
         size = max(min(wanted, call.sessions.room_for(call.caller)), 1)
         batch_id = hashlib.sha256(session.encode(errors="replace")).hexdigest()[:8]
-        self._names = [f"reader-{batch_id}-{each + 1}" for each in range(size)]
+        self._names = [f"{READER_PREFIX}{batch_id}-{each + 1}" for each in range(size)]
         # A stack: the reader that was used last is taken first, so that no more sessions start than the work needs.
         self._idle = self._names[::-1]
         self._available = asyncio.Semaphore(size)

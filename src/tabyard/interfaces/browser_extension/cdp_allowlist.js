@@ -17,6 +17,7 @@ const COMMANDS = namesIn({
   Fetch: "continueRequest enable failRequest",
   HeapProfiler: "collectGarbage",
   Input: "dispatchDragEvent dispatchKeyEvent dispatchMouseEvent insertText setInterceptDrags",
+  Log: "enable",
   Network: "enable getCookies",
   Page: `addScriptToEvaluateOnNewDocument captureScreenshot createIsolatedWorld enable getFrameTree getLayoutMetrics
     getNavigationHistory handleJavaScriptDialog navigate navigateToHistoryEntry printToPDF reload
@@ -33,8 +34,9 @@ const EVENTS = namesIn({
   Fetch: "requestPaused",
   Input: "dragIntercepted",
   Inspector: "targetCrashed targetReloadedAfterCrash",
-  Network: `dataReceived loadingFailed loadingFinished requestWillBeSent responseReceived webSocketFrameReceived
-    webSocketFrameSent`,
+  Log: "entryAdded",
+  Network: `dataReceived loadingFailed loadingFinished requestWillBeSent responseReceived webSocketClosed
+    webSocketCreated webSocketFrameReceived webSocketFrameSent`,
   Page: `domContentEventFired fileChooserOpened frameAttached frameDetached frameNavigated frameRequestedNavigation
     frameStartedLoading frameStoppedLoading javascriptDialogClosed javascriptDialogOpening navigatedWithinDocument
     screencastFrame windowOpen`,

@@ -61,6 +61,7 @@ class Dispatcher(BaseDispatcher):
     ) -> None:
         super().__init__(settings, tool_sets, has_spans, is_remote, audit)
         self.sessions = SessionManager(settings, self.accounts)
+        self.sessions.records_logs = "page_log" in self.tools
         self.monitor = SessionMonitor(settings, self.sessions, self.audit_hold)
         self.bridges = BridgeRegistry()
         self.scripts = SessionScripts(settings, self.sessions)

@@ -26,6 +26,8 @@ from tabyard.runtime.sessions.pool.engine_pools import EnginePools
 from tabyard.runtime.sessions.session import Session
 from tabyard.runtime.sessions.slot import SessionSlot
 
+# The start of the names of the sessions that read pages in bulk. No one asks for their logs.
+READER_PREFIX = "reader-"
 _PROFILE_SESSION = "default"
 _MAX_ENDED_SESSIONS = 1000
 _MAX_NAMES_LISTED = 20
@@ -51,6 +53,8 @@ class SessionManager:
         self.keeps_spare = True
         # True where a program takes the results, and no one reads the notices in their text.
         self.serves_a_program = False
+        # Whether `page_log` can be called, so that sessions must record what it shows.
+        self.records_logs = False
         self.slots: dict[SessionKey, SessionSlot] = {}
         # In the order in which they were parked.
         self.parked: dict[SessionKey, ParkedSession] = {}
@@ -309,6 +313,8 @@ class SessionManager:
         trackers = Trackers(self._settings.data_dir)
         session = await self.pools.of(engine).take(caller, self._settings.profile if name == _PROFILE_SESSION else None)
         session.claim(name, self.account(caller), trackers)
+        if self.records_logs and not name.startswith(READER_PREFIX):
+            session.record_log()
         return session
 
     def _quoted_names(self, caller: str) -> str:

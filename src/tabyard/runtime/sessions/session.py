@@ -14,6 +14,7 @@ from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.page.emulation import BrowserIdentity
 from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.navigation import forget_history_at_next_page
+from tabyard.browser.page.log.recording import record_details
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.browser.page.tab import Tab
@@ -107,6 +108,15 @@ class Session:
         self.gate = route.gate = ConnectionGate(account.policy, trackers, route.dialer, self)
         self.gate.blocks_trackers = self.settings.privacy
         route.meter = account.add_bytes
+
+    def record_log(self) -> None:
+        """From now on, the tabs keep all that `page_log` shows."""
+        if self.shared.records_log:
+            return
+        self.shared.records_log = True
+        for tab in filter(None, [*self.tabs, self._spare_tab]):
+            for cdp in tab.frames.sessions:
+                record_details(tab, cdp)
 
     def top_hosts(self) -> set[str]:
         return {host for tab in self.tabs if not tab.crashed for host in tab.loading.top_hosts}

@@ -18,8 +18,8 @@ from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.untrusted_text import fence, quote
 from tabyard.errors import TabyardError
-from tabyard.tools.replies import notices
 from tabyard.tools.replies.describe_changes import ActionEffects
+from tabyard.tools.replies.trouble_notices import short_url
 
 _TOKENS = 150
 _MAX_GONE_NAMED = 5
@@ -50,7 +50,7 @@ async def _describe(tab: Tab, before: PageSnapshot, commits: int) -> list[str]:
     after = await read_page(tab)
     said = []
     if tab.action.started_at and (writes := writes_since(tab, tab.action.started_at)):
-        path = notices.short_url(writes[-1].url, tab).partition("?")[0]
+        path = short_url(writes[-1].url, tab).partition("?")[0]
         said.append(f"The page had sent {writes[-1].method} {quote(path, 80)}: {writes[-1].outcome}.")
     if not (changes := ActionEffects(tab, before, before, after).own):
         return said

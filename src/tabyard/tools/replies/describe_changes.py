@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.loading.settling import caused_requests
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
@@ -16,7 +15,8 @@ from tabyard.core import hints
 from tabyard.core.reply_blocks import Block, Change, Notice, Step
 from tabyard.core.untrusted_text import count, quote
 from tabyard.runtime.sessions.session import Session
-from tabyard.tools.replies import builder, notices, side_effects
+from tabyard.tools.replies import builder, side_effects
+from tabyard.tools.replies.trouble_notices import name_request
 
 _CHANGE_TOKENS = 1000
 _SELF_CHANGES_QUOTED = 2
@@ -67,14 +67,12 @@ class ActionEffects:
         tab, page = self.tab, self.after
         lead: list[Block] = [step, *notes]
         if self.own or self.retitled:
-            for request in [each for each in caused_requests(tab) if each.has_failed][:2]:
-                lead.append(Notice(f"Its request {_name(request, tab)} failed: {request.outcome}.", "failed_request"))
             if self.unseen or self.retitled:
                 lead.append(Change("Changed:", "changed"))
         else:
             if not is_explained:
                 # It goes on the step's line, before any notice.
-                lead.insert(1, Change(await self._no_effect(step), "none"))
+                lead.insert(1, Change(await self._no_effect(step, notes), "none"))
             if self.unseen:
                 lead.append(Change("Changed apart from this action:", "changed_by_itself"))
         opening = [view_builder.title_line(page)] if self.retitled else []
@@ -101,7 +99,7 @@ class ActionEffects:
         among = "" if not quoted else ": " if len(quoted) == len(lines) else ", such as "
         return f"The page changed {count(len(lines), 'line')} by itself{among}{', '.join(quoted)}."
 
-    async def _no_effect(self, step: Step) -> str:
+    async def _no_effect(self, step: Step, notes: list[Notice]) -> str:
         tab = self.tab
         await side_effects.ask_again(tab)
         caused = caused_requests(tab)
@@ -119,7 +117,9 @@ class ActionEffects:
         words = " ".join(filter(None, [words, deeds, timer]))
         if caused:
             last = next((request for request in reversed(caused) if request.method != "GET"), caused[-1])
-            words += f" It sent {_name(last, tab)}: {last.outcome}."
+            name = name_request(last, tab)
+            if not any(note.kind == "failed_request" and name in note.text for note in notes):
+                words += f" It sent {name}: {last.outcome}."
         if step.action == "press" and not self.after.focused and not caused:
             words += " No visible control has the focus."
         elif self.after.focused not in (None, self.before.focused):
@@ -143,7 +143,3 @@ def _mark_self_loading_frames(tab: Tab, *pages: PageSnapshot) -> None:
     for page in pages:
         for line in page.lines:
             line.is_self_updating |= any(box.region and box.region.key in frames for box in line.box.regions)
-
-
-def _name(request: Request, tab: Tab) -> str:
-    return f"{request.method} {quote(notices.short_url(request.url, tab).partition('?')[0], 80)}"

@@ -10,12 +10,12 @@ from tabyard.browser.view.challenge_detection import is_challenge
 from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import call_context, hints
 from tabyard.core.reply_blocks import Notice, SavedFile
-from tabyard.core.untrusted_text import count, quote, shorten
+from tabyard.core.untrusted_text import count, quote
 from tabyard.runtime.sessions.session import Session
+from tabyard.tools.replies.trouble_notices import about_trouble, short_url
 
 _NOTICES_SHOWN = 8
 _REFUSALS_SHOWN = 5
-_ERRORS_SHOWN = 2
 
 
 async def collect(session: Session) -> list[Notice]:
@@ -37,7 +37,7 @@ async def collect(session: Session) -> list[Notice]:
             notices.append(Notice(f"Blocked {count(blocked, 'tracker request')}.", "trackers"))
             tab.requests.trackers_blocked = 0
     if session.tabs:
-        notices += _script_errors(session.current)
+        notices += about_trouble(session.current)
     if len(session.tabs) > 1:
         notices.append(Notice("Tabs: " + await list_tabs(session), "tabs"))
     if session.tabs and (dialog := session.current.dialogs.current):
@@ -77,16 +77,6 @@ async def _events(session: Session) -> list[Notice]:
     if len(notices) > _NOTICES_SHOWN:
         notices[_NOTICES_SHOWN:] = [Notice(f"+{count(len(notices) - _NOTICES_SHOWN, 'more event')}.", "session")]
     return notices
-
-
-def _script_errors(tab: Tab) -> list[Notice]:
-    # An error that a timer keeps throwing is not repeated by calls that only read.
-    if not (errors := tab.console.take_untold_errors(with_repeats=bool(tab.action.started_at))):
-        return []
-    named = [quote(error, 120) for error in errors[:_ERRORS_SHOWN]]
-    if len(errors) > _ERRORS_SHOWN:
-        named.append(count(len(errors) - _ERRORS_SHOWN, "more error"))
-    return [Notice(f"The page's script threw {' and '.join(named)}.", "script_error")]
 
 
 def about_engine(session: Session) -> list[Notice]:
@@ -137,8 +127,3 @@ def still_loading(tab: Tab, unfinished: list[Request]) -> list[Notice]:
     if tab.action.snapshot and tab.action.snapshot.has_loading_overlay:
         return [Notice(f"Still loading: a splash screen or spinner covers the page. Use {hints.WAIT_FOR}.", "loading")]
     return []
-
-
-def short_url(url: str, tab: Tab) -> str:
-    origin = "/".join(tab.loading.url.split("/", 3)[:3])
-    return shorten(url.removeprefix(origin) if url.startswith(origin + "/") else url, 200)

@@ -29,6 +29,8 @@ _PROMPT_S = 0.03
 _NUMBERS = re.compile(r"\d+")
 _TIME_STAMPS = re.compile(r"[\d.]{8,}")
 _MESSAGE_GAP_S = 0.3
+_MAX_UNTOLD_FAILURES = 100
+_BLOCK_REASONS = {"csp": "the Content Security Policy", "mixed-content": "the rule against mixed content"}
 
 
 @dataclass(slots=True, eq=False)
@@ -47,12 +49,16 @@ class Request:
     status: int | None = None
     mime_type: str = ""
     failure: str = ""
+    # The rule of the browser's that stopped it, such as CORS, in words.
+    block_reason: str = ""
     expected_bytes: int | None = None
     received_bytes: int = 0
     answered_at: float = 0
     body_timer: asyncio.TimerHandle | None = None
     # Whether an action caused it, as opposed to the page's routine polling.
     is_caused: bool = False
+    # Whether it began during an action, and is neither a poll nor analytics. An image may be, though none is awaited.
+    is_foreground: bool = False
     is_challenge: bool = False
     retry_after: str = ""
     refreshes: bool = False
@@ -72,11 +78,12 @@ class Request:
 
     @property
     def has_failed(self) -> bool:
-        return (self.status or 0) >= 400 or (self.failure.startswith("net::") and "ABORTED" not in self.failure)
+        is_lost = self.failure.startswith("net::") and "ABORTED" not in self.failure
+        return (self.status or 0) >= 400 or is_lost or bool(self.block_reason)
 
     @property
     def outcome(self) -> str:
-        return str(self.status or self.failure.removeprefix("net::") or "no answer yet")
+        return str(self.block_reason or self.status or self.failure.removeprefix("net::") or "no answer yet")
 
 
 class RequestLog:
@@ -118,6 +125,7 @@ class RequestLog:
         self._while_acting = Counter[int]()
         self._long_polls: set[int] = set()
         self._polls_awaited: set[int] = set()
+        self._untold_failures: dict[Request, None] = {}
 
     def watch(self, cdp: CdpSession) -> None:
         cdp.on("Network.requestWillBeSent", self._started)
@@ -180,6 +188,11 @@ class RequestLog:
 
     def get(self, request_id: str) -> Request | None:
         return self._open.get(request_id)
+
+    def take_failures(self) -> list[Request]:
+        """The foreground requests that have failed since the last call."""
+        failures, self._untold_failures = self._untold_failures, {}
+        return list(failures)
 
     def has_activity_since(self, moment: float) -> bool:
         """Whether any request began, was redirected or was answered, awaited or not."""
@@ -252,6 +265,7 @@ class RequestLog:
             # Whoever waits for the frame's load has to look again.
             self._signal.notify()
             return
+        request.is_foreground = self._acting and (request.kind not in _AWAITED_TYPES or not request.loader_id)
         # A worker's script has no loader, and may finish where this tab does not hear it. Its writes have none either.
         if request.kind not in _AWAITED_TYPES or not (request.loader_id or request.is_write):
             return
@@ -262,6 +276,8 @@ class RequestLog:
         elif request.kind == "Document" or self._is_worth_waiting_for(request):
             is_prompt = request.started_at - self.input_at < _PROMPT_S and not self._is_on_schedule(request)
             request.is_caused = is_prompt or not self._is_routine(request)
+            # One earlier round is too few to stop waiting for it, but enough not to blame the action.
+            request.is_foreground = request.is_caused and (is_prompt or not self._while_idle[request.strict_key])
             self._has_caused_any |= request.is_caused
             self._awaited.add(request)
             self.activity += 1
@@ -295,6 +311,7 @@ class RequestLog:
             request.refreshes = "url" in headers.get("refresh", "").lower()
             if "content-encoding" not in headers and headers.get("content-length", "").isdecimal():
                 request.expected_bytes = int(headers["content-length"])
+            self._note_failure(request)
             self._on_body_progress(request)
             if request.is_write:
                 self._signal.notify()
@@ -317,6 +334,10 @@ class RequestLog:
     def _ended(self, event: Json) -> None:
         if request := self._open.pop(event["requestId"], None):
             request.failure = self._explain(request.url, event.get("errorText", ""))
+            request.block_reason = _block_reason(event)
+            # A status of 400 or more was noted when it came.
+            if (request.status or 0) < 400:
+                self._note_failure(request)
             if request.failure == BLOCKED_AS_TRACKER:
                 self.trackers_blocked += 1
             took_long = time.monotonic() - request.started_at > _LONG_POLL_S
@@ -325,6 +346,17 @@ class RequestLog:
             self._stop_awaiting(request)
             if request.is_write:
                 self._signal.notify()
+
+    def _note_failure(self, request: Request) -> None:
+        if not (request.is_foreground and request.has_failed) or len(self._untold_failures) >= _MAX_UNTOLD_FAILURES:
+            return
+        # What Tabyard itself was told to block is no fault of the page's.
+        if "BLOCKED_BY_CLIENT" in request.failure and not request.is_mocked:
+            return
+        # The turn of a poll that keeps failing may fall on the moment of the input.
+        rounds = (each for each in self.log if each.strict_key == request.strict_key and not each.is_caused)
+        if not (self._is_routine(request) and any(each.has_failed for each in rounds)):
+            self._untold_failures[request] = None
 
     def _stop_awaiting(self, request: Request) -> None:
         if request in self._awaited:
@@ -342,3 +374,12 @@ class RequestLog:
         if self._acting and sent != self.awaiting_message:
             self.awaiting_message = sent
             self._signal.notify()
+
+
+def _block_reason(failed: Json) -> str:
+    if cors := failed.get("corsErrorStatus"):
+        return f"blocked by CORS ({cors['corsError']})"
+    # "inspector" is Tabyard's own doing, and "other" says less than the error's name.
+    if (reason := failed.get("blockedReason", "other")) in ("inspector", "other"):
+        return ""
+    return f"blocked by {_BLOCK_REASONS.get(reason, f'the browser ({reason})')}"

@@ -92,7 +92,7 @@ def test_arguments_are_formatted_objects_expanded_and_repeats_folded(agent, show
 def test_one_short_call_gives_the_causes_among_many_modules(agent, site, show):
     for number in range(40):
         site.file(f"/m{number}.js", b"export {}", "text/javascript")
-    site.routes["/api/orders"] = (b'{"error": "no column total"}', 500, JSON)
+    site.routes["/api/orders"] = (b'{"error": "no column total"}', 500, JSON | {"Cache-Control": "no-store"})
     imports = "".join(f"import '/m{number}.js';" for number in range(40))
     show(f"<script type=module>{imports} fetch('/api/orders'); fetch('{site.other_url}/m1.js').catch(Object)</script>")
     log = logged(agent, "no column")
@@ -126,6 +126,9 @@ def test_a_stack_leads_to_the_source_line(agent, site, show, tmp_path, flags):
     for built in (tmp_path / "assets").iterdir():
         site.file(f"/assets/{built.name}", built.read_bytes(), "text/javascript")
     show("<script src=/assets/cart.js></script>")
+    # The stack is of the script that ran, which the server no longer has.
+    del site.routes["/assets/cart.js"]
+    show("<p>Later</p>")
     log = agent.page_log(kind="errors")
     assert re.search(r"/cart\.ts:4:\d+\)?: return row\.price\.net;\n  at /cart\.ts:6:", log)
     assert "+1 library frame" in log and "node_modules" not in log
@@ -136,7 +139,7 @@ def test_a_source_map_is_not_fetched_from_a_host_that_the_policy_denies(tmp_path
     site.file("/app.js", script.encode(), "text/javascript")
     with serving(tmp_path, "--tools", "+debug", "--deny-hosts", "localhost") as agent:
         agent.open(site.page("<script src=/app.js></script>"))
-        assert "at /app.js:1:1" in agent.page_log()
+        assert "at /app.js:1:1, unmapped" in agent.page_log()
     assert site.hits("/app.js.map") == []
 
 
@@ -195,3 +198,11 @@ def test_a_flood_keeps_the_error_and_a_script_gets_typed_entries(agent, show):
     assert count_tokens(log) < 2500
     code = "[(e['kind'], e['status'], e['text']) for e in page_log('errors').entries if e['level'] == 'error']"
     assert "[['console', None, 'first'], ['request', 404, '']]" in agent.run(code=code)
+
+
+def test_a_refused_cookie_and_a_module_of_the_wrong_type_are_explained(agent, site, show):
+    site.routes["/login"] = (b"", 200, {"Set-Cookie": "sid=cookievalue; SameSite=None"})
+    reply = show(f"<script type=module src={site.page('', '/app.js')}></script><script>fetch('/login')</script>")
+    assert re.search("The browser reported .*MIME type", reply)
+    log = logged(agent, "cookie sid", kind="errors")
+    assert "ExcludeSameSiteNoneInsecure" in log and "/app.js" in log and "cookievalue" not in log

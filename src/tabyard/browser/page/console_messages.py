@@ -97,7 +97,7 @@ class ConsoleMessages:
     def _logged(self, cdp: CdpSession, event: Json) -> None:
         if not self.is_recording or event["type"] in _WITHOUT_CONTENT:
             return
-        level = _LEVELS.get(event["type"], event["type"])
+        level: str = _LEVELS.get(event["type"]) or event["type"]
         stack = frames_of(event) if level in ("error", "warning", "trace") else []
         prefix = "Assertion failed: " if event["type"] == "assert" else ""
         self._keep_values(cdp, Message("console", level, prefix, stack), event["args"])

@@ -23,6 +23,7 @@ Record = Message | Exchange | SocketEvent | Navigation
 _PAGE_S = 3
 _MAX_BODIES_ASKED = 50
 _MAX_BODY_BYTES = 1_000_000
+_MAX_CHARS_ASKED = 3_000_000
 _TEXT_TYPES = ("text", "json", "xml", "javascript")
 
 
@@ -45,7 +46,7 @@ class LogReader:
 
     def __init__(self, tab: Tab, masker: LogMasker, stacks: StackWriter) -> None:
         self._tab, self._masker, self._stacks = tab, masker, stacks
-        self._bodies: dict[Exchange, str | None] = {}
+        self._bodies: dict[Exchange, str] = {}
         self._epoch = time.time() - time.monotonic()
 
     async def read(self, kind: Kind, find: str, with_bodies: bool, only_new: bool) -> list[LogItem]:
@@ -59,11 +60,15 @@ class LogReader:
         # A dialog keeps the page from answering.
         if not tab.stopped:
             await self._map_stacks(records)
-            if with_bodies:
-                await self._read_bodies([each for each in records if isinstance(each, Exchange)], find)
+            exchanges = [each for each in records if isinstance(each, Exchange)]
+            await self._read_bodies([each for each in exchanges if with_bodies or each.request.has_failed], find)
         headers = (each for one in tab.traffic.exchanges for each in (one.request_headers, one.response_headers))
         await self._masker.prepare((text for record in records for text in self._texts_of(record)), headers)
-        items = [LogItem(record, self._entry(record, with_bodies, only_new)) for record in records]
+        items = []
+        for record in records:
+            items.append(LogItem(record, self._entry(record, with_bodies, only_new)))
+            # Masking a large body is slow, and other sessions share this thread.
+            await asyncio.sleep(0)
         return [item for item in items if item.entry.kind == "navigation" or _matches(item.entry, find)]
 
     async def _map_stacks(self, records: list[Record]) -> None:
@@ -74,22 +79,26 @@ class LogReader:
         ]
         await self._stacks.load_maps([(_stack_of(record), _time_of(record)) for record in unmapped])
         for record in unmapped:
-            record.mapped_stack = self._stacks.write(_stack_of(record), _time_of(record))
+            is_thrown = isinstance(record, Message) and record.source == "exception"
+            record.mapped_stack = self._stacks.write(_stack_of(record), _time_of(record), is_thrown)
 
     async def _read_bodies(self, exchanges: list[Exchange], find: str) -> None:
         """Asks the browser for the bodies that were not kept. An asset's is read only if `find` names its address."""
 
         async def read(exchange: Exchange) -> None:
-            self._bodies[exchange] = await exchange.read_response_body()
+            body = await exchange.read_response_body()
+            total = sum(len(each) for each in self._bodies.values())
+            if body is not None and len(body) <= min(_MAX_BODY_BYTES, _MAX_CHARS_ASKED - total):
+                self._bodies[exchange] = body
 
         wanted = [
             each
             for each in exchanges
             if each.response_body is None and each.request.received_bytes <= _MAX_BODY_BYTES
-            if any(part in each.request.mime_type for part in _TEXT_TYPES)
+            if each.request.method != "OPTIONS" and any(part in each.request.mime_type for part in _TEXT_TYPES)
             if not each.is_asset or (find and find.casefold() in self._masker.text(each.request.url).casefold())
         ]
-        if tasks := [asyncio.create_task(read(exchange)) for exchange in wanted[-_MAX_BODIES_ASKED:]]:
+        if tasks := [asyncio.create_task(read(exchange)) for exchange in wanted[::-1][:_MAX_BODIES_ASKED]]:
             try:
                 await asyncio.wait(tasks, timeout=_seconds_for_page())
             finally:
@@ -142,7 +151,9 @@ class LogReader:
             status=exchange.status,
             # The browser also aborts a response that it has no use for, such as a script's 404.
             failure="" if request.status and failure == "ERR_ABORTED" else failure,
-            resource_type=request.kind.lower(),
+            resource_type="preflight"
+            if request.method == "OPTIONS" and request.kind == "Other"
+            else request.kind.lower(),
             size=(request.received_bytes or request.expected_bytes or 0) if request.status else None,
             duration_ms=None if exchange.ended is None else round(max(exchange.ended - exchange.began, 0) * 1000, 1),
             is_mocked=request.is_mocked,

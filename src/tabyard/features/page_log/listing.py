@@ -205,5 +205,5 @@ def _headers_and_bodies(item: LogItem, most: int) -> list[str]:
             rest = f" (+{count(len(body) - most, 'character')})" if len(body) > most else ""
             lines.append(f"{mark} {shorten(body, most)}{rest}")
         elif has_body and body is None:
-            lines.append(f"{mark} (the body is binary, too large, unread by the page or no longer kept)")
+            lines.append(f"{mark} (the body is binary, too large or no longer kept)")
     return lines

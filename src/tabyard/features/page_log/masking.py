@@ -69,8 +69,8 @@ def _is_credential(name: str) -> bool:
 def _named_spans(text: str) -> Iterator[Span]:
     for pattern in _NAMED_VALUES:
         for found in pattern.finditer(text):
-            # `credentials: "include"` is an option of fetch.
-            if found[2] not in (*_NO_VALUE, "include", "same-origin", "omit") and _is_credential(
+            # `credentials: "include"` is an option of fetch, and "Bearer " the start of a header in source code.
+            if found[2] not in (*_NO_VALUE, "Bearer ", "include", "same-origin", "omit") and _is_credential(
                 unquote_plus(found[1])
             ):
                 yield found.span(2)

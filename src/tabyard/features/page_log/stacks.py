@@ -44,6 +44,8 @@ class StackWriter:
     def __init__(self, call: ToolCall, session: Session) -> None:
         self._call, self._session = call, session
         self._places: dict[tuple[Exchange, Position], OriginalPlace] = {}
+        # The scripts that were read, and found to have no source map or one that could be used.
+        self._settled: set[Exchange] = set()
         self._scripts: dict[str, list[Exchange]] = defaultdict(list)
         for exchange in session.current.traffic.exchanges:
             if exchange.request.kind in ("Script", "Other") and not exchange.request.has_failed:
@@ -62,10 +64,15 @@ class StackWriter:
             async with asyncio.timeout(deadline.current().allow(_MAX_S) - time.monotonic()):
                 await asyncio.gather(*(self._load(direct, *each) for each in list(wanted.items())[:_MAX_SCRIPTS]))
 
-    def write(self, stack: list[StackFrame], at: float) -> list[str]:
-        """A line for each of the first frames of the app's own code. The first has its line of source."""
+    def write(self, stack: list[StackFrame], at: float, is_thrown: bool) -> list[str]:
+        """A line for each of the first frames of the app's own code. The first has its line of source.
+
+        If all are a library's, only an error that `is_thrown` gets its first: where a library warns says nothing.
+        """
         frames = [self._frame(frame, at) for frame in stack]
         own = [frame for frame in frames if not frame.is_library]
+        if not own and not is_thrown:
+            return []
         shown = own[:_OWN_FRAMES_SHOWN] or frames[:1]
         lines = [frame.text for frame in shown]
         if own and 0 < len(own[0].code) <= _MAX_CODE_CHARS:
@@ -93,12 +100,17 @@ class StackWriter:
         path = _VERSION_QUERY.sub("", url.removeprefix(origin) if url.startswith(origin + "/") else url)
         where = f"{path}:{line + 1}:{column + 1}"
         is_library = bool(_LIBRARY.search(url) or (place and place.is_ignored))
+        # A development server's script has the name of its source, and other line numbers.
+        if script and script not in self._settled and not is_library:
+            where += ", unmapped"
         return _Frame(f"at {name} ({where})" if name else f"at {where}", is_library, place.code if place else "")
 
     async def _load(self, direct: DirectRequests, script: Exchange, positions: set[Position]) -> None:
         # A map that is missing, refused or malformed leaves the frames as they are.
         with suppress(NavigationFailed, Blocked, OverBudget, Timeout, ValueError):
-            if not (link := await self._map_link(direct, script)):
+            if (link := await self._map_link(direct, script)) == "":
+                self._settled.add(script)
+            if not link:
                 return
             base = script.request.url
             if link.startswith("data:"):
@@ -109,17 +121,20 @@ class StackWriter:
                 text = await self._fetch(direct, base)
             for position, place in (await asyncio.to_thread(original_places, text, positions)).items():
                 self._places[script, position] = place._replace(source=urljoin(base, place.source))
+                self._settled.add(script)
 
-    async def _map_link(self, direct: DirectRequests, script: Exchange) -> str:
+    async def _map_link(self, direct: DirectRequests, script: Exchange) -> str | None:
+        """The address of the script's map: empty if it has none, and None if that cannot be told."""
         headers = {name.lower(): value for name, value in script.response_headers.items()}
         source = await script.read_response_body()
         page = self._session.current.loading.request
         if source is None and page and script.request.started_at < page.started_at:
             # What the server has now may not be what that earlier page ran.
-            return ""
+            return None
         if link := headers.get("sourcemap") or headers.get("x-sourcemap"):
             return link
-        source = source or await self._fetch(direct, script.request.url)
+        if not (source := source or await self._fetch(direct, script.request.url)):
+            return None
         # Only the last such comment counts.
         found = _MAP_COMMENT.search(source, max(source.rfind("sourceMappingURL=") - len("//# "), 0))
         return found[1] if found else ""

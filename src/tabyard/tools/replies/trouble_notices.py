@@ -48,7 +48,7 @@ def _about_requests(requests: list[Request], tab: Tab) -> Notice:
     began = tab.action.started_at or math.inf
     # Writes, data and code matter more than pictures.
     ordered = sorted(requests, key=lambda each: (each.started_at < began, not each.is_write, not each.is_caused))
-    clauses = []
+    clauses: list[str] = []
     for request in ordered[:_NAMED]:
         whose = "an earlier request " if request.started_at < began else "" if clauses else "its request "
         mocked = " (mocked)" if request.is_mocked else ""

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
 
 # The browser keeps scripts too, whose source maps a stack may need.
-_BODY_BUFFERS = {"maxTotalBufferSize": 30_000_000, "maxResourceBufferSize": 10_000_000, "maxPostDataSize": 500}
+_BODY_BUFFERS = {"maxTotalBufferSize": 30_000_000, "maxResourceBufferSize": 10_000_000}
 
 
 def set_up_log(tab: "Tab", cdp: CdpSession, is_worker: bool = False) -> None:
@@ -26,7 +26,9 @@ def set_up_log(tab: "Tab", cdp: CdpSession, is_worker: bool = False) -> None:
 def record_details(tab: "Tab", cdp: CdpSession) -> None:
     tab.console.is_recording = True
     tab.traffic.watch(cdp)
-    cdp.send("Network.enable", **_BODY_BUFFERS)
+    cdp.send("Network.enable", maxPostDataSize=500, **_BODY_BUFFERS)
     cdp.send("Runtime.setMaxCallStackSizeToCapture", size=MAX_FRAMES)
     if not tab.is_user_browser:
         cdp.send("Audits.enable")
+        # Bodies are then kept outside the page: also those that it never reads, and after it has gone.
+        cdp.send("Network.configureDurableMessages", **_BODY_BUFFERS)

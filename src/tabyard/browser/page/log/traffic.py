@@ -82,7 +82,9 @@ class Exchange:
 
     async def read_response_body(self) -> str | None:
         """The body as text. None if it is binary, or the browser does not have it."""
-        if self.response_body is not None or self.is_redirected or not self.is_finished:
+        # One that the page never reads does not finish. Only a success of no stated length is likely to stream on.
+        is_whole = self.is_finished or self.request.has_failed or self.request.expected_bytes is not None
+        if self.response_body is not None or self.is_redirected or not is_whole:
             return self.response_body
         try:
             return _as_text(await self.cdp.send("Network.getResponseBody", requestId=self.request_id))
@@ -147,7 +149,7 @@ class TrafficLog:
         request_id, sent = event["requestId"], event["request"]
         if not (request := self._requests.get(request_id)):
             return
-        began, hop = event.get("timestamp", 0), 0
+        began, hop = _moment(event), 0
         if "redirectResponse" in event and (earlier := self._latest.get(request_id)):
             earlier.response, earlier.ended, earlier.is_redirected = event["redirectResponse"], began, True
             hop = earlier.hop + 1
@@ -190,18 +192,22 @@ class TrafficLog:
 
     def _answered(self, event: Json) -> None:
         if exchange := self._latest.get(event["requestId"]):
-            exchange.response, exchange.ended, exchange.is_read = event["response"], event.get("timestamp"), False
+            exchange.response, exchange.ended, exchange.is_read = event["response"], _moment(event), False
 
     def _ended(self, event: Json) -> None:
         if not (exchange := self._latest.get(event["requestId"])):
             return
-        exchange.ended, exchange.is_finished = event.get("timestamp"), True
+        exchange.is_finished = True
+        # A body that the page never read is aborted when the page goes, long after it came.
+        if event.get("errorText") == "net::ERR_ABORTED" and exchange.response:
+            return
+        exchange.ended = _moment(event)
         if "errorText" in event:
             exchange.is_read = False
             return
         exchange.transferred_bytes = int(event.get("encodedDataLength", 0))
         request = exchange.request
-        # The browser forgets a page's bodies at the next navigation.
+        # In the browser's buffer, pictures and scripts would soon push it out.
         if (request.kind in ("XHR", "Fetch") or request.has_failed) and request.received_bytes <= _MAX_KEPT_BODY_CHARS:
             reply = exchange.cdp.send("Network.getResponseBody", requestId=exchange.request_id)
             reply.add_done_callback(partial(self._keep_body, exchange, "response_body"))
@@ -249,12 +255,18 @@ class TrafficLog:
             self.navigations.append(Navigation(event["url"], is_in_page=True))
 
 
+def _moment(event: Json) -> float:
+    """When it happened. The lite engine's clock counts only whole seconds."""
+    timestamp = event.get("timestamp")
+    return timestamp if isinstance(timestamp, float) else time.monotonic()
+
+
 def _unless_long(message: str) -> str:
     return message if len(message) <= _MAX_MESSAGE_CHARS else f"({len(message)} characters, too long to keep)"
 
 
 def _as_text(reply: Json) -> str | None:
-    body: str = reply.get("body", reply.get("postData", ""))
+    body: str = reply.get("body") or reply.get("postData", "")
     if not reply.get("base64Encoded"):
         return body
     try:

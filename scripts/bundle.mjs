@@ -54,6 +54,7 @@ const holderEntry = {
 const files = {
   "isolated_world_layout.js": isolatedWorld("layout", "tsconfig.json", unshadowForms),
   "isolated_world_no_layout.js": isolatedWorld("no_layout", "tsconfig.no_layout.json"),
+  "page_checks.js": bundle({ entryPoints: [`${INJECTED}/page_checks/main.js`] }, { rewrite: unshadowForms }),
   "hooks.js": pageWorld("hooks"),
   "lite_listeners.js": pageWorld("lite_listeners"),
   "lite_polyfills.js": pageWorld("lite_polyfills"),

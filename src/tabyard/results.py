@@ -83,12 +83,60 @@ class Table(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChangedRegion:
+    """Where a screenshot differs from an earlier one, in its pixels. Each of `elements` starts with a ref."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    elements: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Screenshot(Result):
-    """A picture. `parts` holds the images from top to bottom. A PDF has one part, and is also saved at `path`."""
+    """A picture. `parts` holds the images from top to bottom. A PDF has one part, and is also saved at `path`.
+
+    After a comparison, `difference` is the share of the pixels that changed, from 0 to 1. At 0 there are no parts.
+    """
 
     parts: list[bytes]
     mime_type: str
     path: str | None = None
+    difference: float | None = None
+    regions: list[ChangedRegion] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One problem of a page. `count` elements have it, and `refs` are those of the first few.
+
+    `kind` is overflow, clipped, overlap, covered, contrast, unnamed or image.
+    """
+
+    kind: str
+    refs: list[str]
+    count: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vitals:
+    """The web vitals of a page's load. A time is None if there was nothing to measure."""
+
+    ttfb_ms: int | None
+    lcp_ms: int | None
+    cls: float
+    longest_task_ms: int | None
+    slowest_interaction_ms: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageCheck(Result):
+    """The report of `check_page`. `findings` also has those that the text has no room for."""
+
+    findings: list[Finding]
+    vitals: Vitals
 
 
 @dataclass(frozen=True, kw_only=True)

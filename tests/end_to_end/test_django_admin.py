@@ -1,6 +1,7 @@
 """The main job, on a real Django admin. Results are checked in its database."""
 
 import json
+import re
 
 import pytest
 
@@ -94,3 +95,19 @@ def test_a_saved_login_opens_the_admin_in_another_session(agent, shop):
     assert "Log in" in agent.open(shop.url)
     agent.session_state(operation="load", name="shop")
     assert "# Site administration" in agent.open(shop.url)
+
+
+def test_check_page_reports_only_what_is_wrong(agent, shop):
+    def problems(path, viewport):
+        agent.open(shop.url + path, viewport=viewport)
+        return re.findall(r"^([a-z]+): e\d+ ([\w#-]+)", agent.check_page(), re.M)
+
+    assert problems("", "desktop") == []
+    log_in(agent, shop)
+    # Chromium's grey placeholder on the sidebar is 4.33:1, and the halves of a date and time have no label.
+    sidebar = [("contrast", "input#nav-filter")]
+    unlabelled = [("unnamed", "input#id_last_login_0"), ("unnamed", "input#id_last_login_1")]
+    assert problems("", "desktop") == []
+    assert problems("shop/order/", "desktop") == problems("shop/order/add/", "desktop") == sidebar
+    assert problems("auth/user/1/change/", "desktop") == sidebar + unlabelled
+    assert problems("shop/order/", "mobile") == problems("shop/order/add/", "mobile") == []

@@ -92,3 +92,11 @@ def test_a_phrase_in_an_editor_is_replaced(agent, app):
     agent.click("Save")
     assert app.records[-1]["code"] == 'if (a) {\n  c("x");\n}'
     assert app.records[-1]["notes"] == "One red mug\nTwo blue jugs"
+
+
+@pytest.mark.parametrize("viewport", ["desktop", "mobile"])
+def test_check_page_reports_only_what_is_wrong(agent, app, viewport):
+    agent.open(app.url, viewport=viewport)
+    for step in ("Inventory", "Editors", "Profile", "Actions", "Archive profile"):
+        agent.click(step)
+        assert agent.check_page().startswith("No problems found"), step

@@ -16,6 +16,7 @@ from tabyard.results import Found, FoundElement
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
 from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site, tables
+from tabyard.tools import check_page as checking
 from tabyard.tools import extract as extracting
 from tabyard.tools import interact as interacting
 from tabyard.tools import page_log as logs
@@ -125,6 +126,7 @@ class Tabyard:
     get_html = _method(debug.get_html)
     evaluate = _method(debug.evaluate)
     page_log = _method(logs.page_log)
+    check_page = _method(checking.check_page)
     browser_task = _method(browser_tasks.browser_task)
     ask_human = _method(browser_tasks.ask_human)
     read_pages = _method(site.read_pages)

@@ -14,6 +14,7 @@ for _name in (
     "extract",
     "debug",
     "page_log",
+    "check_page",
     "browser_tasks",
     "flows",
     "site",

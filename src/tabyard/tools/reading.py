@@ -10,6 +10,7 @@ from pydantic import Field
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import screenshots
+from tabyard.browser.page.earlier_pictures import Subject
 from tabyard.browser.page.loading.pending_requests import held_page_advice
 from tabyard.browser.page.loading.placeholders import await_content
 from tabyard.browser.page.loading.settling import ACTION_S
@@ -42,6 +43,7 @@ from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, tool
 from tabyard.runtime.sessions.recording import RecordedAction
+from tabyard.tools import screenshot_comparison
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.replies.wait_for_effects import ActionRunner
@@ -171,24 +173,33 @@ async def _is_visible(tab: Tab, selector: str, condition: str) -> bool:
         raise
 
 
-@tool("core", Effect.READS, record=recorded_as("screenshot", full_page=False, format="jpeg"))
+@tool(
+    "core",
+    Effect.READS,
+    traits=lambda arguments: Trait.UPLOADS if arguments.get("compare") else Trait.NONE,
+    record=recorded_as("screenshot", full_page=False, format="jpeg"),
+)
 async def screenshot(
     call: ToolCall,
     full_page: bool = False,
     format: Literal["jpeg", "png", "pdf"] = "jpeg",
     selector: Selector = "",
-    marks: Annotated[bool, Field(description="Number the controls; box 12 is e12")] = False,
+    marks: bool = False,
     session: SessionName = "default",
+    compare: str = "",
 ) -> Screenshot:
-    """Picture the viewport, whole page or one element. A PDF is saved as a file."""
+    """Picture the viewport, whole page or one element. pdf saves a file. marks numbers the controls. compare: "last"
+    or a file, to see what differs."""
     owner = call.session(session)
     tab = owner.current
     tab.require(Capability.SCREENSHOTS)
-    if format == "pdf" and (selector or marks):
-        raise InvalidArgument("a PDF is the whole page as printed. Leave out selector and marks, or use png.")
+    if format == "pdf" and (selector or marks or compare):
+        raise InvalidArgument("a PDF is the whole page as printed. Leave out selector, marks and compare, or use png.")
+    if marks and compare:
+        raise InvalidArgument("a comparison numbers what differs, and not the controls. Leave out marks or compare.")
     if tab.opened_file:
         raise Unsupported(f"this tab shows a PDF, which is not drawn. Use {hints.GET_TEXT}, or open the saved file.")
-    page = await read_part(tab, "", fresh=marks or bool(selector))
+    page = await read_part(tab, "", fresh=marks or bool(selector or compare))
     notes = await notices.collect(owner)
     if format == "pdf":
         content = await screenshots.print_pdf(tab)
@@ -198,8 +209,22 @@ async def screenshot(
             blocks=[Step(f"Saved {path}", "save"), *notes], parts=[content], mime_type="application/pdf", path=str(path)
         )
     target = await await_target(tab, selector) if selector else None
-    picture = await screenshots.capture(tab, format, target, full_page, marks)
+    # A ref does not outlast a reload, so an element goes by what it is.
+    element = f"{target.control.role} {target.control.name}" if target and is_ref(selector) else selector
+    pictured = Subject(tab.viewport, full_page and not target, element)
+    earlier = None
+    if compare == screenshot_comparison.LAST:
+        earlier = tab.shared.pictures.latest(pictured)
+    elif compare:
+        earlier = await screenshot_comparison.load_picture(tab, owner.downloads_dir, compare)
+    # Two pictures are alike only if they are compressed alike.
+    picture = await screenshots.capture(tab, earlier.image_format if earlier else format, target, full_page, marks)
+    tab.shared.pictures.keep(pictured, picture.unmarked)
     subject = target.label if target else "The whole page" if full_page else "The viewport"
-    return Screenshot(
-        blocks=[Block(f"{subject}: {picture.summary}."), *notes], parts=picture.parts, mime_type=f"image/{format}"
-    )
+    if earlier:
+        result = await screenshot_comparison.compared(tab, earlier, picture, subject, format)
+        return result.with_blocks(*result.blocks, *notes)
+    summary = f"{subject}: {picture.summary}."
+    if compare:
+        summary += " Not compared: the session has no earlier picture of this at this viewport. Now it has one."
+    return Screenshot(blocks=[Block(summary), *notes], parts=picture.parts, mime_type=f"image/{format}")

@@ -51,6 +51,7 @@ READS = [
     ("page_log", {}),
     ("session_state", {}),
     ("screenshot", {"selector": "css=h1"}),
+    ("check_page", {}),
     ("wait_for", {"selector": "css=h1"}),
     ("interact", {"action": "hover", "selector": "css=a"}),
     ("interact", {"action": "switch_tab", "value": "9"}),

@@ -18,12 +18,13 @@ CORE = {
     "interact": ["action", "selector", "value"],
     "wait_for": ["selector", "condition", "timeout_ms"],
     "extract_table": ["selector", "headers", "offset", "format", "all_pages", "file", "urls"],
-    "screenshot": ["full_page", "format", "selector", "marks"],
+    "screenshot": ["full_page", "format", "selector", "marks", "compare"],
     "session_state": ["scope", "operation", "name"],
     "close_page": ["all"],
     "run": ["code"],
 }
 DEBUG = {
+    "check_page": [],
     "get_html": ["selector", "offset"],
     "evaluate": ["code"],
     "page_log": ["kind", "find", "bodies", "new", "file"],
@@ -50,7 +51,7 @@ def test_tools_have_exactly_the_documented_arguments(agent):
 def test_only_tools_that_change_nothing_are_read_only(agent):
     read_only = {name for name, tool in listed(agent).items() if tool.annotations.read_only_hint}
     in_core = {"snapshot", "get_text", "wait_for", "screenshot"}
-    assert read_only == in_core | {"get_html", "page_log", "observe"}
+    assert read_only == in_core | {"check_page", "get_html", "page_log", "observe"}
     # They click when they are asked for all pages.
     assert [listed(agent)[name].annotations.destructive_hint for name in ("extract_table", "extract")] == [False, False]
     assert not any(tool.annotations.idempotent_hint for tool in listed(agent).values())

@@ -12,7 +12,7 @@ def isolated_script(has_layout: bool) -> str:
 
 
 def script(name: str) -> str:
-    """A script of injected/page_world/."""
+    """A script of injected/page_world/, or that of injected/page_checks/."""
     return load_bundle(name)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from tabyard.browser.page.document import Document, DocumentGone, Rect, in_parent_frame
+from tabyard.browser.page.earlier_pictures import EarlierPicture
 from tabyard.browser.page.screenshot_points import ElementScreenshot
 from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
@@ -34,6 +35,11 @@ class CapturedImage:
 
     parts: list[bytes]
     summary: str
+    # The same without its marks.
+    unmarked: EarlierPicture
+    # Where its corner is in the viewport, and its pixels for each CSS pixel.
+    corner: tuple[float, float]
+    scale: float
 
 
 @dataclass
@@ -73,19 +79,25 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     with_dropdown = [
         document for document in tab.frames.visible if needs_drawn_dropdown and await _show_dropdown(document)
     ]
+    shot_as = "png" if marks else image_format
+    parts, unmarked = [], []
     try:
-        parts = []
+        for document in tab.frames.visible:
+            document.call_nowait("hideCaret")
         for offset in range(0, math.ceil(height), part_height + 1 if is_viewport else part_height):
             clip = (area[0], start + offset, area[0] + width, start + min(offset + part_height, height))
             # Secrets are located before and after the shot, since the page goes on changing.
             secrets = await _secret_boxes(tab, (left, top))
             is_beyond = not _contains(screen, clip)
-            shot_as = "png" if marks else image_format
-            parts.append(await _capture_clip(tab, None if plain else clip, scale / density, is_beyond, shot_as))
+            part = await _capture_clip(tab, None if plain else clip, scale / density, is_beyond, shot_as)
             secrets += await _secret_boxes(tab, (left, top))
-            if marks or secrets:
-                parts[-1] = await asyncio.to_thread(_draw, parts[-1], secrets, found, clip, scale, image_format)
+            if secrets:
+                part = await asyncio.to_thread(_draw, part, secrets, [], clip, scale, shot_as)
+            unmarked.append(part)
+            parts.append(await asyncio.to_thread(_draw, part, [], found, clip, scale, image_format) if marks else part)
     finally:
+        for document in tab.frames.visible:
+            document.call_nowait("showCaret")
         for document in with_dropdown:
             document.call_nowait("hideDropdown")
     size = round(width * scale), round(height * scale)
@@ -103,7 +115,10 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
         summary += f". This is {first} to {first + height:.0f} of {whole_height:.0f} px; scroll and repeat for more"
     if target:
         summary += ". Until the next screenshot, xy= counts from this picture's corner, not the page's"
-    return CapturedImage(parts, summary + (f". {len(found)} marks; box 12 is e12" if marks else ""))
+    if marks:
+        summary += f". {len(found)} marks; box 12 is e12"
+    kept = EarlierPicture(unmarked, shot_as, (left, top) if is_viewport else None)
+    return CapturedImage(parts, summary, kept, (area[0] - left, start - top), scale)
 
 
 async def capture_thumbnail(tab: Tab) -> str:

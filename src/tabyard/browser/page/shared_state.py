@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tabyard.browser.engines.browser import BrowserContext
+from tabyard.browser.page.earlier_pictures import EarlierPictures
 from tabyard.browser.page.emulation import BrowserIdentity
 from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.pending_requests import PendingRequests
@@ -41,6 +42,7 @@ class SharedTabState:
     redactor: Redactor = field(init=False)
     refs: Refs = field(default_factory=Refs)
     seen_menus: SeenMenus = field(default_factory=SeenMenus)
+    pictures: EarlierPictures = field(default_factory=EarlierPictures)
     signal: Signal = field(default_factory=Signal)
     local_storage: StorageCopy = field(default_factory=lambda: StorageCopy(is_local=True))
     indexed_db: IndexedDbCopy = field(default_factory=IndexedDbCopy)

@@ -89,7 +89,7 @@ class Transcript:
             # What was read then may be incomplete.
             self._notices |= Counter(notice for notice in self._passing if notice.kind == "loading")
         self.add_notices(result)
-        if isinstance(result, Screenshot) and not result.path:
+        if isinstance(result, Screenshot) and result.parts and not result.path:
             self.screenshot = result
         notices = [block for block in result.blocks if isinstance(block, Notice)]
         # These belong to their step, so that a loop's reply can name the round.

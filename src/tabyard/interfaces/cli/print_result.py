@@ -45,7 +45,12 @@ def present(result: Result, settings: Settings, as_json: bool, out: Path | None 
         )
     else:
         text = "\n".join([result.text, *(f"Saved {path}" for path in paths)])
-    return to_json({"text": text, "mime_type": result.mime_type, "paths": paths}) if as_json else readable(text)
+    if not as_json:
+        return readable(text)
+    fields: dict[str, object] = {"text": text, "mime_type": result.mime_type, "paths": paths}
+    if result.difference is not None:
+        fields |= {"difference": result.difference, "regions": [dataclasses.asdict(each) for each in result.regions]}
+    return to_json(fields)
 
 
 def _save(picture: Screenshot, out: Path | None, downloads: Path) -> list[Path]:

@@ -33,12 +33,14 @@ const READS_TEXT = new Set([
     "uploadPartsOf",
   ],
   ...["choiceOptions", "choiceSurface"],
+  ...["checkPage", "readVitals", "elementsInAreas"],
 ]);
 // The failures that name an element or ask for a search. Nothing has been done when they are raised.
 const FAULTS_WITH_TEXT = new Set(["changed", "covered", "unsearched"]);
 
-/** @param {Record<string, Function>} api the functions that Python may call by name */
-export function install(api) {
+/** @param {Record<string, Function>} api the functions that Python may call by name
+ * @param {object} [shared] helpers for a script that is sent later, and adds its own functions to `api` */
+export function install(api, shared) {
   /** @param {string} name @param {unknown[]} args @returns {Promise<{value?: unknown, fault?: string, limit?: string}>} */
   async function reportOf(name, args) {
     try {
@@ -65,5 +67,5 @@ export function install(api) {
   }
 
   // The others take or return nodes, which JSON cannot carry.
-  Object.assign(globalThis, { tabyard: { call, adopt, takeSuspects, elementOf, elementIfAny } });
+  Object.assign(globalThis, { tabyard: { call, adopt, takeSuspects, elementOf, elementIfAny, api, shared } });
 }

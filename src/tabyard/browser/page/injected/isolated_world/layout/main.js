@@ -11,20 +11,24 @@ import { readPage } from "./scroll_reveal.js";
 import * as screenshots from "./screenshots.js";
 import * as selectGeometry from "./select_geometry.js";
 import * as scrolling from "./scrolling.js";
+import * as shared from "./shared.js";
 import * as tableScan from "./table_scan.js";
 import * as textSelection from "./text_selection.js";
 
-install({
-  ...api,
-  ...clipboard,
-  ...pickers,
-  ...screenshots,
-  ...selectGeometry,
-  ...drags,
-  ...hoverSpots,
-  ...scrolling,
-  ...tableScan,
-  ...textSelection,
-  readPage,
-  showsSpinner,
-});
+install(
+  {
+    ...api,
+    ...clipboard,
+    ...pickers,
+    ...screenshots,
+    ...selectGeometry,
+    ...drags,
+    ...hoverSpots,
+    ...scrolling,
+    ...tableScan,
+    ...textSelection,
+    readPage,
+    showsSpinner,
+  },
+  shared,
+);

@@ -12,6 +12,8 @@ import { drawnRects, hitTest } from "./click_point.js";
 import { panesAround, reveal, scrollPanesTo } from "./scroll_into_view.js";
 import { canScroll } from "./scrolling.js";
 
+const MAX_CAPTURE_MS = 30_000;
+
 /** The box of each control that is not covered, and of each frame. @param {boolean} wholePage */
 export function controlBoxes(wholePage) {
   const boxes = [];
@@ -50,6 +52,19 @@ export function awaitPaint(ms) {
     Promise.allSettled([document.fonts.ready, ...loading.map((image) => image.decode())]).then(done),
   );
 }
+
+/** @type {Animation | undefined} */
+let caretHider;
+
+/** Hides the caret, whose blinking would make two pictures of one page differ. An animation changes no markup, and
+ * ends by itself if `showCaret` never comes. */
+export function hideCaret() {
+  const focused = focusedElement();
+  if (focused?.matches(":read-write"))
+    caretHider = focused.animate({ caretColor: ["transparent", "transparent"] }, MAX_CAPTURE_MS);
+}
+
+export const showCaret = () => caretHider?.cancel();
 
 /** Drawn in place of an open select's list, where a screenshot would miss that. @type {HTMLElement | null} */
 let dropdownStandIn = null;

@@ -61,7 +61,7 @@ function backdropOf(start) {
   return behind;
 }
 
-function canvasColour() {
+export function canvasColour() {
   const declared = getComputedStyle(document.documentElement).colorScheme;
   const scheme =
     declared === "normal" ? document.querySelector("meta[name=color-scheme]")?.getAttribute("content") : declared;

@@ -12,6 +12,7 @@ NoticeKind = Literal[
     "blocked",
     "brief_text",
     "caught",
+    "certificate",
     "challenge",
     "clipboard",
     "crash",

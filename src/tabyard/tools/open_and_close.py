@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.network.url_parsing import parse_web_url, split_login
+from tabyard.browser.network.url_parsing import is_local_file, parse_web_url, split_login
 from tabyard.browser.page.emulation import Viewport, parse_viewport
 from tabyard.browser.page.loading import navigation
 from tabyard.browser.page.loading.pending_requests import notices_in
@@ -56,6 +56,8 @@ async def open_page(
     session: SessionName = "default",
 ) -> View:
     """Load a URL and return its view: text, links as [name](e7), controls as e12 button "Save"."""
+    if (files := call.account.local_files) and (is_local_file(url) or files.has_page(url)):
+        url = files.url_for(url)
     url, login = split_login(parse_web_url(url))
     size = parse_viewport(viewport)
     if privacy_mode is False and call.settings.privacy and call.settings.privacy_locked:

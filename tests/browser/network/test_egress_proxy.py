@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from websockets.sync.server import serve
 
+from tests.support.agent import serving
 from tests.support.probes import arrived, eventually, server_of, value_of
 from tests.support.site import Site
 from tests.support.watched_server import GVISOR, PATIENCE_S, open_home, watched
@@ -106,10 +107,10 @@ def agent(proxied, upstream):
     shutil.rmtree(proxied.downloads, ignore_errors=True)
 
 
-def test_the_browser_itself_judges_a_certificate(agent, tls):
+def test_the_browser_itself_judges_a_certificate(tmp_path, tls):
     secure = Site()
     secure.socket = tls.wrap_socket(secure.socket, server_side=True)
-    with secure:
+    with secure, serving(tmp_path, "--check-loopback-certificates") as agent:
         error = agent.error("open_page", url=f"https://localhost:{secure.server_port}/")
     assert re.match("navigation_failed: .*ERR_CERT_AUTHORITY_INVALID.*certificate is not trusted", error)
     assert secure.requests == []

@@ -130,6 +130,8 @@ class Browser(ABC):
     shares_network = True
     # Whether it is the user's browser. Its pages may have loaded before Tabyard came, and are never reloaded unasked.
     is_user_browser = False
+    # Whether it loads from localhost and loopback addresses whatever their certificates are.
+    accepts_loopback_certificates = False
     profile: Profile | None = None
     _context_class = BrowserContext
 

@@ -16,6 +16,7 @@ class Capability(Enum):
     DIALOGS = "show dialogs"
     DOWNLOADS = "download files"
     UPLOADS = "upload files"
+    LOCAL_FILES = "open local files"
     TOUCH = "pass for a phone or a tablet"
     EDITING = "type into rich editors"
     WEB_APIS = "run every script that Chromium can"

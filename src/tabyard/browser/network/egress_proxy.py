@@ -15,6 +15,7 @@ from contextlib import suppress
 
 from tabyard.browser.network.connection_gate import ConnectionGate, Refused
 from tabyard.browser.network.dialer import Dialer, Forbidden, Stream, Unreachable
+from tabyard.browser.network.local_files import LocalFiles
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import host_and_port
 
@@ -37,6 +38,8 @@ class Route:
     """One session's tunnels through the egress proxy. It refuses every connection until it is given a gate."""
 
     gate: ConnectionGate | None = None
+    # The folder that one host name stands for.
+    local_files: LocalFiles | None = None
 
     def __init__(self, dialer: Dialer) -> None:
         self.bytes_transferred = 0
@@ -102,6 +105,13 @@ class Route:
             async with asyncio.timeout(_HANDSHAKE_TIMEOUT_S):
                 endpoint = await _read_request(reader, writer)
         except (OSError, EOFError):
+            return
+        if self.local_files and self.local_files.serves(*endpoint):
+            # Imported here, since most sessions have no such folder.
+            from tabyard.browser.network.local_file_server import answer_request
+
+            writer.write(_CONNECTED)
+            await answer_request(self.local_files, reader, writer)
             return
         try:
             if not self.gate or not self._count_traffic(0):

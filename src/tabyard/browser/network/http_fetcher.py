@@ -16,7 +16,7 @@ from tabyard.browser.network.dialer import Dialer, Unreachable
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.browser.network.proxy_listeners import HostPorts
 from tabyard.browser.network.service_client import client_options
-from tabyard.core.host_patterns import checked_origin, host_and_port
+from tabyard.core.host_patterns import checked_origin, host_and_port, is_loopback
 from tabyard.core.settings import Settings
 
 _MAX_REDIRECTS = 10
@@ -27,6 +27,14 @@ _UNSAFE_PORTS = frozenset(
     "123 135 137 139 143 161 179 389 427 465 512 513 514 515 526 530 531 532 540 548 554 556 563 587 601 636 989 990 "
     "993 995 1719 1720 1723 2049 3659 4045 4190 5060 5061 6000 6566 6665 6666 6667 6668 6669 6679 6697 10080".split()
 )
+# Chromium's name for each cause, by OpenSSL's words for it.
+_CERTIFICATE_ERRORS = {
+    "mismatch": "CERT_COMMON_NAME_INVALID",
+    "has expired": "CERT_DATE_INVALID",
+    "not yet valid": "CERT_DATE_INVALID",
+    "issuer certificate": "CERT_AUTHORITY_INVALID",
+    "signed certificate": "CERT_AUTHORITY_INVALID",
+}
 
 
 class NotFetched(Exception):
@@ -127,7 +135,7 @@ class Fetcher:
         """Make one request. Returns the response, or the URL that it redirects to."""
         headers = {"Accept": options.accept, "Accept-Encoding": "gzip", **await self._headers_for(url)}
         request = httpx2.Request("GET", url, headers=headers)
-        tls = self._tls if request.url.scheme == "https" else None
+        tls = self._tls_for(request.url.host) if request.url.scheme == "https" else None
         async with (
             httpcore2.AsyncConnectionPool(ssl_context=tls, network_backend=backend) as pool,
             pool.stream("GET", url, headers=request.headers.raw) as raw,
@@ -148,6 +156,11 @@ class Fetcher:
             is_cut = len(body) > options.max_bytes
             retry_after = response.headers.get("Retry-After", "")
             return FetchResponse(url, raw.status, retry_after, text, is_cut, bytes(body[: options.max_bytes]))
+
+    def _tls_for(self, host: str) -> ssl.SSLContext:
+        if is_loopback(host) and not self._settings.check_loopback_certificates:
+            return httpx2.create_ssl_context(verify=False)
+        return self._tls
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -170,7 +183,7 @@ def _checked_url(url: str) -> str:
 
 def _chromium_error_name(error: Exception) -> str:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return "CERT_INVALID"
+        return next((name for words, name in _CERTIFICATE_ERRORS.items() if words in str(error)), "CERT_INVALID")
     if isinstance(error, httpcore2.ConnectError):
         return "SSL_PROTOCOL_ERROR"
     return "CONNECTION_CLOSED" if isinstance(error, httpcore2.NetworkError) else "INVALID_RESPONSE"

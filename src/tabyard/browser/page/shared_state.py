@@ -8,6 +8,7 @@ from tabyard.browser.engines.browser import BrowserContext
 from tabyard.browser.page.earlier_pictures import EarlierPictures
 from tabyard.browser.page.emulation import BrowserIdentity
 from tabyard.browser.page.input.secret_origins import SecretVault
+from tabyard.browser.page.loading.loopback_certificates import LoopbackCertificates
 from tabyard.browser.page.loading.pending_requests import PendingRequests
 from tabyard.browser.page.loading.request_headers import HeaderSource
 from tabyard.browser.page.recorded_targets import TargetLog
@@ -40,6 +41,7 @@ class SharedTabState:
     uploads: Path = field(init=False)
     vault: SecretVault = field(init=False)
     redactor: Redactor = field(init=False)
+    certificates: LoopbackCertificates = field(init=False)
     refs: Refs = field(default_factory=Refs)
     seen_menus: SeenMenus = field(default_factory=SeenMenus)
     pictures: EarlierPictures = field(default_factory=EarlierPictures)
@@ -54,6 +56,7 @@ class SharedTabState:
 
     def __post_init__(self) -> None:
         self.redactor = self.secret_redactor
+        self.certificates = LoopbackCertificates(self.notices)
 
     async def masked(self, text: str) -> str:
         """A title or URL that the browser gave, as it may be searched and cut."""

@@ -234,6 +234,8 @@ class Tab:
         self.browser_effects.watch(cdp)
         self.session_storage.watch(cdp)
         self.shared.local_storage.watch(cdp)
+        if self.shared.context.browser.accepts_loopback_certificates:
+            self.shared.certificates.watch(cdp)
         self.health.watch(cdp)
         self.frames.watch(cdp)
         cdp.on("Page.frameNavigated", self._frame_navigated)

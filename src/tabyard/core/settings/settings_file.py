@@ -9,7 +9,7 @@ from tabyard.core.decoding import decode_text
 from tabyard.core.settings.definitions import Settings
 from tabyard.errors import InvalidSettings
 
-_PATHS = ("data_dir", "downloads", "uploads", "flows", "ca_certificates", "signing_key", "link_certs")
+_PATHS = ("data_dir", "downloads", "uploads", "flows", "local_files", "ca_certificates", "signing_key", "link_certs")
 # What a line that is not TOML may have, with the advice for it. The line is never shown, since it may hold a secret.
 _SYNTAX_ADVICE = {
     r"^\s*```": "Remove the ``` lines around the settings.",

@@ -271,6 +271,12 @@ class NetworkSettings(_Topic):
     ca_certificates: AbsolutePath | None = Field(
         None, description="A PEM file of further certificate authorities to trust."
     )
+    check_loopback_certificates: bool = Field(
+        False, description="Refuse an untrusted certificate on localhost too, as --http always does."
+    )
+    local_files: AbsolutePath | None = Field(
+        None, description="A folder whose HTML files may be opened by their paths; not with --http."
+    )
 
 
 class CredentialSettings(_Topic):

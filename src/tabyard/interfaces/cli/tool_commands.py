@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 import tabyard.tools  # noqa: F401 (registers them)
+from tabyard.browser.network.local_files import from_working_directory
 from tabyard.errors import InvalidArgument
 from tabyard.interfaces.cli import LOCAL_COMMANDS
 from tabyard.interfaces.cli.command_group import json_flag, typed_usage_errors
@@ -164,6 +165,8 @@ class _ToolCommand(click.Command):
             self._fill_positions(ctx, words, arguments)
         if self._tool.saved_tools and "code" in arguments:
             arguments["code"] = code_or_file(arguments["code"])
+        if self._tool.traits is Trait.OPENS_URL and "url" in arguments:
+            arguments["url"] = from_working_directory(arguments["url"])
         if missing := [name for name in self._required if name not in arguments]:
             ctx.fail(f"{missing[0].upper()} is missing.")
         out = Path(values["out"]).expanduser().absolute() if values.get("out") else None

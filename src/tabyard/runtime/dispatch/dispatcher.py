@@ -59,6 +59,9 @@ class Dispatcher(BaseDispatcher):
         is_remote: bool = False,
         audit: AuditLog | None = None,
     ) -> None:
+        if is_remote:
+            # This machine is not the callers' own.
+            settings = settings.model_copy(update={"local_files": None, "check_loopback_certificates": True})
         super().__init__(settings, tool_sets, has_spans, is_remote, audit)
         self.sessions = SessionManager(settings, self.accounts)
         self.sessions.records_logs = "page_log" in self.tools

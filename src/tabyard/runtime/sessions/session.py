@@ -108,6 +108,7 @@ class Session:
         self.gate = route.gate = ConnectionGate(account.policy, trackers, route.dialer, self)
         self.gate.blocks_trackers = self.settings.privacy
         route.meter = account.add_bytes
+        route.local_files = account.local_files
 
     def record_log(self) -> None:
         """From now on, the tabs keep all that `page_log` shows."""

@@ -155,6 +155,7 @@ class ChromiumEngine(Engine):
             temp_dir.write(temp_dir.profile / "Default/Preferences", json.dumps(_PREFERENCES).encode())
             connection = await process.start(executable, [*self._flags(executable, tier, temp_dir), *proxy], by_pipe)
             browser = LocalBrowser(connection, settings, process, tier)
+            browser.accepts_loopback_certificates = not settings.check_loopback_certificates
             await browser.attach()
             await process.sandbox.connect(process.pid)
             browser.profile = process.profile = profile
@@ -172,6 +173,9 @@ class ChromiumEngine(Engine):
         flags.append("--enable-features=" + ",".join(features))
         if settings.site_isolation:
             flags.append("--site-per-process")
+        if not settings.check_loopback_certificates:
+            # It goes by the URL's host: localhost, *.localhost or a loopback address, which the proxy never looks up.
+            flags.append("--allow-insecure-localhost")
         if tier == "none":
             flags.append("--no-sandbox")
         if settings.user_agent:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
 
 from tabyard.browser.cdp.connection import CdpError, TargetGone
+from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir
 from tabyard.browser.engines.remote import http_client
 from tabyard.browser.engines.remote.capability_probe import ProbeResult
@@ -62,7 +63,7 @@ class EndpointConnector:
         browser = await self.open()
         await browser.close()
         assert self._probe_result
-        missing = sorted(capability.value for capability in browser.missing_capabilities)
+        missing = sorted(capability.value for capability in self._probe_result.missing_capabilities)
         if not self._probe_result.filters_requests:
             missing.append("have its requests checked reliably")
         product = quote(browser.version["product"], 60)
@@ -100,7 +101,7 @@ class EndpointConnector:
             self._probe_result = await browser.probe()
             if not self._probe_result.filters_requests:
                 logger.warning("trackers may get through on this browser", extra={"endpoint": self.name})
-        browser.missing_capabilities = self._probe_result.missing_capabilities
+        browser.missing_capabilities = self._probe_result.missing_capabilities | {Capability.LOCAL_FILES}
         if needs_request_filter(self._settings) and not (
             self._probe_result.filters_requests and browser.has_request_filter
         ):

@@ -8,7 +8,7 @@ from tabyard.browser.network.connection_gate import BLOCKED_BY_POLICY
 from tabyard.browser.page.loading.http_auth import HOW_TO_LOG_IN
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline, hints
-from tabyard.core.host_patterns import host_and_port
+from tabyard.core.host_patterns import host_and_port, is_loopback
 from tabyard.core.json_types import Json
 from tabyard.core.untrusted_text import shorten
 from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
@@ -21,7 +21,18 @@ _ADVICE = {
     "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
     "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// one.",
     "TUNNEL_": "The upstream proxy refused. Check its login and its rules.",
-    "CERT_": "The site's certificate is not trusted, so it was not opened.",
+    "CERT_AUTHORITY_INVALID": (
+        "The site's certificate is not trusted. If the user trusts its authority, "
+        "start Tabyard with --ca-certificates FILE.pem."
+    ),
+    "CERT_COMMON_NAME_INVALID": (
+        "The site's certificate is for another name. Use that name, or add this one to its subjectAltName."
+    ),
+    "CERT_DATE_INVALID": (
+        "The site's certificate has expired or is not valid yet. It must be renewed, or this machine's clock corrected."
+    ),
+    "CLIENT_AUTH_CERT": "The site asks for a client certificate, and Tabyard has none. Tell the user.",
+    "CERT_": "The site's certificate is not trusted, and the site must replace it. Tell the user.",
     "SSL_": "The secure connection failed. If the server speaks plain HTTP, start the URL with http://.",
     "UNSAFE_PORT": "Browsers refuse this port. Serve the site on another.",
     "UNSAFE_REDIRECT": "It redirects to a URL that browsers refuse.",
@@ -45,6 +56,11 @@ def navigation_error(url: str, reason: str) -> NavigationFailed | Blocked:
             f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BLOCKED_BY_POLICY)}. {next_step}"
         )
     advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
+    if "ERR_CERT_" in reason and is_loopback(host_and_port(url)[0]):
+        advice += (
+            " Only Tabyard's own Chromium accepts any certificate on localhost, "
+            "and not with --http or --check-loopback-certificates."
+        )
     if "CACHE_MISS" in reason:
         advice = f"That page came from a form, and would have to be sent again. Use {hints.OPEN_PAGE}."
     return NavigationFailed(f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice}")

@@ -7,6 +7,7 @@ from typing import cast
 
 import click
 
+from tabyard.browser.network.local_files import from_working_directory
 from tabyard.browser.view import table_output
 from tabyard.core.csv_writer import to_csv
 from tabyard.core.reply_blocks import Notice, render, without_page
@@ -65,6 +66,7 @@ def fetch(
         return _fetch_many(settings, source, folder, column, as_json)
     if url is None:
         raise click.UsageError("Give a URL, or --from FILE --out DIR.")
+    url = from_working_directory(url)
     if folder or column:
         raise click.UsageError("--out and --column go with --from.")
     if [text, table, screenshot is not None].count(True) > 1:

@@ -3,6 +3,7 @@
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.emulation import Viewport
 from tabyard.core import hints
+from tabyard.core.host_patterns import host_and_port
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable, Unsupported
 from tabyard.runtime.sessions.crash_recovery import has_sent_a_form
@@ -26,7 +27,10 @@ async def slot_for(
     engine = sessions.pools.initial_engine(choice)
     has_many_tabs = bool(slot and len(slot.session.tabs) + new_tab > 1)
     needed = None
-    if has_many_tabs:
+    local_files = sessions.account(caller).local_files
+    if local_files and local_files.serves(*host_and_port(url)):
+        needed = Capability.LOCAL_FILES
+    elif has_many_tabs:
         needed = Capability.TABS
     elif size.device:
         needed = Capability.TOUCH

@@ -6,8 +6,10 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from tabyard.browser.network.host_policy import HostPolicy
+from tabyard.browser.network.local_files import LocalFiles
 from tabyard.browser.page.input.secret_origins import build_secret_redactor
 from tabyard.core import telemetry
+from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings, OverBudget, RateLimited
 from tabyard.runtime.sessions.callers.auth_headers import signer_for
@@ -57,6 +59,8 @@ class Account:
         self.resources = resources
         self.redactor = resources.redactor
         self.policy = HostPolicy(settings, caller, is_remote)
+        folder = settings.local_files if caller == LOCAL_CALLER else None
+        self.local_files = LocalFiles(folder, settings) if folder else None
         default_rate = _DEFAULT_REMOTE_RATE if is_remote else 0
         self._rate = default_rate if settings.rate_limit is None else settings.rate_limit
         self._settings = settings

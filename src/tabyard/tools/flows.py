@@ -55,10 +55,12 @@ async def save_flow(
     first_step: Annotated[int, Field(ge=1, description="Leave out the steps before this one")] = 1,
     session: SessionName = "default",
     code: Code = "",
+    fail_on_page_error: Annotated[bool, Field(description="Fail a run in which the page throws")] = False,
 ) -> SavedFlow:
     """Save this session's steps as a new tool that replays them with no model.
     variables maps each of its arguments to the value that you used: {"customer": "Ada"}.
-    With code, save that run script instead: variables are its global names, and a last assert confirms its work."""
+    With code, save that run script instead: variables are its global names, and a last assert confirms its work.
+    An evaluate step that gave true must give true again."""
     from tabyard.features.flows import flow_files
     from tabyard.features.flows.flow_builder import FlowBuilder
     from tabyard.features.flows.replay import describe_step
@@ -73,6 +75,7 @@ async def save_flow(
     kept = f" The one before is kept as {path.name}.old." if replaces else ""
     if code:
         flow, notes = await _from_script(call, name, description, variables or {}, code, first_step)
+        flow = flow.model_copy(update={"fail_on_page_error": fail_on_page_error})
         flow_files.save(flow, path)
         size = count(flow.code.count("\n"), "line")
         saved = f"Saved {name}({', '.join(flow.variables)}), a script of {size}, as {path}. It was not run.{kept}"
@@ -82,7 +85,7 @@ async def save_flow(
     assert slot
     resources = call.account.resources
     draft = FlowBuilder(slot.recording, first_step, variables or {}, frozenset(resources.secret_origins))
-    flow = draft.build(name, description)
+    flow = draft.build(name, description).model_copy(update={"fail_on_page_error": fail_on_page_error})
     flow_files.save(flow.model_validate(resources.redactor.redact(flow.model_dump(), keys_too=False)), path)
     listed = [f"{n}. {describe_step(step, {})}" for n, step in enumerate(flow.steps[:_STEPS_LISTED], first_step)]
     if len(flow.steps) > _STEPS_LISTED:

@@ -14,6 +14,7 @@ from tabyard.browser.page.loading.request_headers import HeaderSource
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.storage.indexed_db import IndexedDbCopy
 from tabyard.browser.page.storage.web_storage import StorageCopy
+from tabyard.browser.page.uncaught_errors import UncaughtErrors
 from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.seen_menus import SeenMenus
 from tabyard.core.redaction.redactor import Redactor
@@ -42,6 +43,7 @@ class SharedTabState:
     vault: SecretVault = field(init=False)
     redactor: Redactor = field(init=False)
     certificates: LoopbackCertificates = field(init=False)
+    uncaught_errors: UncaughtErrors = field(init=False)
     refs: Refs = field(default_factory=Refs)
     seen_menus: SeenMenus = field(default_factory=SeenMenus)
     pictures: EarlierPictures = field(default_factory=EarlierPictures)
@@ -56,6 +58,7 @@ class SharedTabState:
 
     def __post_init__(self) -> None:
         self.redactor = self.secret_redactor
+        self.uncaught_errors = UncaughtErrors(lambda text: self.redactor.redact(text))
         self.certificates = LoopbackCertificates(self.notices)
 
     async def masked(self, text: str) -> str:

@@ -236,6 +236,7 @@ class Tab:
         self.shared.local_storage.watch(cdp)
         if self.shared.context.browser.accepts_loopback_certificates:
             self.shared.certificates.watch(cdp)
+        self.shared.uncaught_errors.watch(cdp)
         self.health.watch(cdp)
         self.frames.watch(cdp)
         cdp.on("Page.frameNavigated", self._frame_navigated)

@@ -42,6 +42,7 @@ class CheckBuilder:
             changed=effects.changed and not (url or text or effects.download),
             download=effects.download,
             refused=effects.was_refused,
+            returns="true" if effects.was_true else None,
         )
 
     def generalize(self, text: str) -> str:

@@ -69,8 +69,9 @@ def unconfirmed_step(steps: list[FlowStep]) -> int | None:
     confirmation = Confirmation()
     for index, step in enumerate(steps):
         expect = step.expect
+        has_text = bool(expect.text or expect.shows or expect.may_show)
         evidence = Evidence(
-            has_result=bool(expect.text or expect.shows or expect.may_show or expect.download or step.awaits_result),
+            has_result=has_text or expect.download or step.awaits_result or expect.returns is not None,
             has_request=bool(expect.request),
             has_page=bool(expect.url or expect.leaves),
             has_written=bool(expect.request) and not expect.request.startswith("GET "),

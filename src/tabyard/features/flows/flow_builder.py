@@ -125,6 +125,8 @@ class FlowBuilder:
         if element and (element.nth or (element.selector.startswith("xy=") and not element.row)):
             self.notes.append(f"Only its position tells {element.role} {quote(element.name, 40)} from others.")
         expect = self._checks.build(action, step)
+        if expect.returns:
+            self.notes.append("An evaluate step that gave true is a check: a run fails if it gives anything else.")
         loosened = {key: getattr(expect, key).replace(MASK, templates.ANY_TEXT) for key in ("url", "text")}
         return step.model_copy(update={"expect": expect.model_copy(update=loosened)})
 

@@ -116,6 +116,8 @@ class Expect(_FlowModel):
     download: bool = False
     # The site is known to refuse one of the step's requests.
     refused: bool = False
+    # What a reading step must give: a pattern for the whole of its text, or any other value as JSON.
+    returns: str | None = None
 
     @property
     def is_about_page(self) -> bool:
@@ -148,6 +150,8 @@ class FlowStep(_FlowModel):
             raise ValueError(f"{self.do} needs `value`; '' clears the field")
         if isinstance(self.value, list) and self.do != "fill":
             raise ValueError("only fill takes a list")
+        if self.expect.returns is not None and self.do not in READING_VERBS:
+            raise ValueError(f"{self.do} reads nothing for `returns` to check")
         if unknown := self.options.keys() - _OPTIONS_BY_VERB.get(self.do, set()):
             raise ValueError(f"{self.do} has no option `{min(unknown)}`")
         if not isinstance(self.options.get("arguments", {}), dict):
@@ -180,7 +184,7 @@ class FlowStep(_FlowModel):
         texts = [] if self.do == "evaluate" else list(self.values)
         if with_check:
             expect = self.expect
-            texts += [expect.url, expect.text, expect.shows, expect.may_show, expect.request]
+            texts += [expect.url, expect.text, expect.shows, expect.may_show, expect.request, expect.returns or ""]
         texts += [text for locator in (self.element, self.to) if locator for text in locator.texts()]
         texts += [text for text in self.options.get("arguments", {}).values() if isinstance(text, str)]
         return {name for text in texts for name in templates.variables_in(text)}
@@ -192,6 +196,8 @@ class Flow(_FlowModel):
     description: str = ""
     variables: dict[Annotated[str, AfterValidator(_validate_variable_name)], Variable] = {}
     secrets: list[Annotated[str, Field(pattern=r"^\w+$")]] = []
+    # Whether an uncaught error in a page fails the run.
+    fail_on_page_error: bool = False
     steps: Annotated[list[FlowStep], Field(max_length=_MAX_STEPS)] = []
     # A script, as `run` takes it. The variables are its global names.
     code: Annotated[str, Field(max_length=_MAX_CODE_CHARS)] = ""

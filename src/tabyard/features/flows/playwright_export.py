@@ -5,6 +5,7 @@ from importlib.resources import files
 from itertools import zip_longest
 from pathlib import PurePath
 
+from tabyard.browser.network.url_parsing import is_local_file
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.view.stable_locators import Locator
 from tabyard.core.javascript import load_function
@@ -27,16 +28,19 @@ _POINT = re.compile(r"xy= *(\d+(?:\.\d+)?) *, *(\d+(?:\.\d+)?) *")
 _PAGE_CALLS = {"back": "go_back()", "forward": "go_forward()", "reload": "reload()", "close_tab": "close()"}
 _DIALOG_ANSWERS = ("accept_dialog", "dismiss_dialog")
 _PAGE_CHECKS = {"url", "text", "leaves", "shows"}
+_CHECKED_READS = ("evaluate", "read_text", "read_table")
 _UNSUPPORTED_VERBS = ("extract", "load_login", "call_site_tool")
 
 
 def to_playwright(flow: Flow) -> str:
     if flow.code:
         raise Unsupported(
-            f"{flow.name} is a script, and only recorded steps can be exported. "
-            "Run it with `tabyard replay`, or do the job once and save it without code."
+            f"{flow.name} is a script, and only recorded steps can be exported to Playwright. "
+            "Use --pytest, or do the job once and save it without code."
         )
-    lines = []
+    if any(step.do == "open" and is_local_file(step.values[0]) for step in flow.steps):
+        raise Unsupported(f"{flow.name} opens a local file, which only Tabyard serves. Use --pytest.")
+    lines = ["flow.watch_errors()"] if flow.fail_on_page_error else []
     for step, following in zip_longest(flow.steps, flow.steps[1:]):
         # Playwright wants a dialog's answer before the action that opens it.
         answer = following if following and following.do in _DIALOG_ANSWERS else None
@@ -51,6 +55,11 @@ def to_playwright(flow: Flow) -> str:
             lines.append(f"flow.expect({_arguments(checks)})")
         if step.expect.request:
             lines.append(f"flow.expect_request({step.expect.request!r}, may_fail={step.expect.refused})")
+        if step.expect.returns is not None and step.do in _CHECKED_READS:
+            lines.append(f"flow.expect_value({step.output or step.do!r}, {step.expect.returns!r})")
+    lines.append("flow.page.wait_for_load_state()")
+    if flow.fail_on_page_error:
+        lines.append("flow.expect_no_errors()")
     defaults = {name: variable.default for name, variable in flow.variables.items()}
     runtime = (files("tabyard.features.flows") / "playwright_runtime.py").read_text(encoding="utf-8")
     for name in ("ROW_TEXTS", "SELECT_PHRASE", "SHOWN_TEXTS"):
@@ -65,7 +74,7 @@ def to_playwright(flow: Flow) -> str:
             f"SECRETS = {flow.secrets!r}",
             "\n",
             "def run(flow: Flow) -> None:",
-            *(f"    {line}" for line in [*lines, "flow.page.wait_for_load_state()"]),
+            *(f"    {line}" for line in lines),
             "\n",
             'if __name__ == "__main__":',
             "    main(run, ABOUT, VARIABLES, SECRETS)",

@@ -41,6 +41,7 @@ class Flow:
         self.context, self.values, self.secrets = context, values, secrets
         self.data: dict[str, Any] = {}
         self.url_before = ""
+        self.errors: list[str] = []
         self.tabs = [context.new_page()]
         context.on("page", lambda page: self.tabs.append(page))
         self.requests: list[Request] = []
@@ -287,6 +288,23 @@ class Flow:
         if not table.locator("th, [role=columnheader]").count():
             header, rows = [f"Column {n + 1}" for n in range(len(header))], [header, *rows]
         return [dict(zip(header, row, strict=False)) for row in rows]
+
+    def watch_errors(self) -> None:
+        self.context.on("weberror", lambda thrown: self.errors.append(thrown.error.message))
+
+    def expect_no_errors(self) -> None:
+        # The errors that the page has sent arrive before its answer does.
+        self.page.evaluate("0")
+        assert not self.errors, f"the page threw {self.errors[0]!r}"
+
+    def expect_value(self, name: str, wanted: str) -> None:
+        value = self.data[name]
+        as_json = json.dumps(value, ensure_ascii=False, sort_keys=True)
+        with suppress(ValueError):
+            if json.dumps(json.loads(self.text(wanted)), ensure_ascii=False, sort_keys=True) == as_json:
+                return
+        text = " ".join(value.split()) if isinstance(value, str) else as_json
+        assert self.pattern(wanted).match(text), f"{name} is {text!r}, not {self.text(wanted)!r}"
 
     def watch_requests(self) -> None:
         """Forgets the requests so far, so that `expect_request` sees only those of the next step."""

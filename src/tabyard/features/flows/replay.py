@@ -2,11 +2,13 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import quote as percent_encode
 
+from tabyard.browser.network.url_parsing import is_local_file
 from tabyard.browser.page.loading.settling import writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.view.element_context import collapse_whitespace
@@ -21,7 +23,14 @@ from tabyard.features.flows import locate
 from tabyard.features.flows.confirmation import Confirmation, Evidence
 from tabyard.features.flows.flow_files import FlowFile, one_line
 from tabyard.features.flows.flow_format import ACTING_VERBS, ENTERING_VERBS, FlowStep
-from tabyard.features.flows.step_checks import StepStart, await_writes, check_page, check_request
+from tabyard.features.flows.step_checks import (
+    StepStart,
+    await_writes,
+    check_no_page_error,
+    check_page,
+    check_request,
+    check_returned,
+)
 from tabyard.features.intent.planned_action import as_tool_call
 from tabyard.intent_results import Extracted
 from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
@@ -78,6 +87,10 @@ class Replay:
     # About the tables that were not read whole.
     notices: list[Notice] = field(default_factory=list)
     confirmation: Confirmation = field(default_factory=Confirmation)
+    started_at: float = field(default_factory=time.monotonic)
+    # The last step's result, how it found the tab, and what it read.
+    _last: tuple[Result, StepStart] | None = None
+    _last_read: Any = None
     # The page before the last action.
     _page_before: PageSnapshot | None = None
 
@@ -89,7 +102,7 @@ class Replay:
                 raise Blocked(f"{flow.name} uses {step.do}, which is switched off here, so nothing was done.")
         for index, step in enumerate(flow.steps):
             try:
-                await self._run_step(index, step)
+                await self.run_step(index, step)
             except TabyardError as error:
                 masked = {k: "…" if flow.variables[k].secret else value for k, value in self.values.items()}
                 done = f"It came after {count(index, 'step')} that passed" if index else "Nothing was done before it"
@@ -99,7 +112,7 @@ class Replay:
                 )
                 raise
 
-    async def _run_step(self, index: int, step: FlowStep) -> None:
+    async def run_step(self, index: int, step: FlowStep) -> None:
         attempts = 0
         dialog = tab.dialogs.current if (tab := self.runner.current_tab) else None
         while True:
@@ -118,11 +131,20 @@ class Replay:
                 tab = self.runner.current_tab
                 if attempts >= (10 if tab and locate.is_loading(tab) else 2):
                     raise
-        evidence = await self._check(step, result, start)
+        self._last = result, start
+        self.downloads += result.downloads if isinstance(result, Outcome) else []
+        # An error that was thrown is the better clue to why a check would fail.
+        await self.check_page_errors()
+        evidence = await self.check_last_step(step)
+        await self.check_page_errors()
         # Closing an alert decides nothing, but the page may go on with its work afterwards.
         closes_alert = step.do == "accept_dialog" and dialog and dialog.kind == "alert"
         if not closes_alert or evidence != Evidence():
             self.confirmation.add(index, step, evidence)
+
+    async def check_page_errors(self) -> None:
+        if self.file.flow.fail_on_page_error:
+            check_no_page_error(self.runner, self.started_at)
 
     async def _selector(self, index: int, key: str, locator: Locator | None) -> str:
         if not locator:
@@ -148,8 +170,9 @@ class Replay:
             case "drag" if "side" in options:
                 drop_selector = f"{options['side']}={drop_selector}"
             case "open":
-                starts_with_variable = step.values[0].startswith("{{")
-                encode = str if starts_with_variable else lambda text: percent_encode(text, "", errors="replace")
+                is_path = is_local_file(step.values[0]) and not step.values[0].lower().startswith("file:")
+                is_plain = is_path or step.values[0].startswith("{{")
+                encode = str if is_plain else lambda text: percent_encode(text, "", errors="replace")
                 return await run("open_page", {"url": templates.expand(step.values[0], self.values, encode)} | options)
             case "wait":
                 return await run("wait_for", {"selector": value, "timeout_ms": _WAIT_TIMEOUT_MS} | options)
@@ -191,14 +214,18 @@ class Replay:
         return table
 
     def _store_output(self, step: FlowStep, result: Result, data: Any) -> Result:
-        self.data[step.output or step.do] = data
+        self.data[step.output or step.do] = self._last_read = data
         self.notices += [block for block in result.blocks if isinstance(block, Notice) and block.kind == "partial"]
         return result
 
-    async def _check(self, step: FlowStep, result: Result, start: StepStart) -> Evidence:
+    async def check_last_step(self, step: FlowStep) -> Evidence:
+        """Checks the step that ran last against the `expect` of `step`."""
+        assert self._last
+        result, start = self._last
         expect, look = step.expect, self.runner.look
         outcome = result if isinstance(result, Outcome) else None
-        self.downloads += outcome.downloads if outcome else []
+        if expect.returns is not None:
+            check_returned(expect.returns, self._last_read, self.values)
         if isinstance(result, View) and (result.status or 0) >= 400:
             raise CheckFailed(f"the site answered with status {result.status}.")
         tab = self.runner.current_tab
@@ -223,6 +250,7 @@ class Replay:
             # Another page's fixed text says nothing of what was done before.
             evidence.has_result = False
         evidence.has_result |= expect.download or (step.awaits_result and self._was_absent(step, start.page))
+        evidence.has_result |= expect.returns is not None
         evidence.has_request = has_request
         evidence.has_written = any(writes_since(each, start.time) for each in tabs) or (
             has_request and not expect.request.startswith("GET ")

@@ -1,9 +1,11 @@
 """Checks that a replayed step had its effect: the site accepted its writes, and the page fits its `expect:`."""
 
+import json
 import math
 import re
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -21,6 +23,7 @@ from tabyard.errors import CheckFailed, OutcomeUnknown
 from tabyard.features.flows.confirmation import Evidence
 from tabyard.features.flows.flow_format import Expect, checked_path
 from tabyard.features.flows.locate import Values, describe_notices, poll_page
+from tabyard.runtime.dispatch.subcalls import SubcallRunner
 
 _MAX_QUOTED = 3
 
@@ -32,6 +35,30 @@ class StepStart:
     page: PageSnapshot | None
     url: str
     time: float = field(default_factory=time.monotonic)
+
+
+def check_returned(wanted: str, value: object, values: Values) -> None:
+    """Raises CheckFailed unless what a step read fits its `returns`."""
+    text = value if isinstance(value, str) else _as_json(value)
+    if templates.pattern(wanted, values).fullmatch(collapse_whitespace(text).strip()):
+        return
+    wanted = templates.expand(wanted, values)
+    # JSON may be spaced and ordered in any way.
+    with suppress(ValueError):
+        if _as_json(json.loads(wanted)) == _as_json(value):
+            return
+    raise CheckFailed(f"it returned {quote(text, 200)}, not {quote(wanted, 200)}.")
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def check_no_page_error(runner: SubcallRunner, since: float) -> None:
+    """Raises CheckFailed if a page of the session has thrown since a monotonic time."""
+    session = runner.call.sessions.find(runner.call.caller, runner.session)
+    if session and (errors := session.shared.uncaught_errors.since(since)):
+        raise CheckFailed(f"the page threw {quote(errors[0], 300)}.")
 
 
 async def await_writes(tab: Tab, since: float, may_be_refused: bool) -> None:

@@ -47,6 +47,8 @@ class RecordedEffects:
     url_before: str = ""
     # The site answered one of its writes with an error.
     was_refused: bool = False
+    # It evaluated code, whose result was `true`.
+    was_true: bool = False
     request: RecordedRequest | None = None
     new_texts: list[RecordedText] = field(default_factory=list)
 

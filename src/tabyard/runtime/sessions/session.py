@@ -161,6 +161,7 @@ class Session:
         self.shared.local_storage.has_gaps = old.shared.local_storage.has_gaps
         self.shared.indexed_db.take_over(old.shared.indexed_db)
         self.shared.pending.take_over(old.shared.pending)
+        self.shared.uncaught_errors.take_over(old.shared.uncaught_errors)
         self.login_storage = old.login_storage
 
     def use_vault(self, vault: SecretVault) -> None:

@@ -29,7 +29,7 @@ from tabyard.features.flows.script_flows import names, refs, variables
 from tabyard.features.flows.script_flows.builder import tidied
 from tabyard.features.flows.script_flows.confirmation import ScriptConfirmation, StepEffects
 from tabyard.features.flows.script_flows.parsed_script import ParsedScript
-from tabyard.features.flows.step_checks import await_writes
+from tabyard.features.flows.step_checks import await_writes, check_no_page_error
 from tabyard.features.scripts.functions import ScriptFunctions
 from tabyard.features.scripts.script import Script, ScriptProgress
 from tabyard.features.scripts.values import as_json
@@ -69,6 +69,7 @@ class ScriptReplay(SubcallRunner):
         self._earlier_files = set(self._files)
         self._literals: set[object] = set()
         self._script: Script | None = None
+        self._started_at = time.monotonic()
 
     @property
     def downloads(self) -> list[str]:
@@ -123,9 +124,19 @@ class ScriptReplay(SubcallRunner):
         if self.progress.is_paused:
             limit = "its caller's time" if deadline.current().outer else "a flow's time"
             return Timeout(f"line {self._line}: {limit} ran out. Call the flow by itself, or split the job.")
+        if not error:
+            try:
+                # The script may have caught this at its step.
+                self._check_page_errors()
+            except CheckFailed as thrown:
+                return thrown
         if error and self.progress.exception == "AssertionError":
             return CheckFailed(error.message.replace("AssertionError", "the assert failed", 1))
         return error
+
+    def _check_page_errors(self) -> None:
+        if self._file.flow.fail_on_page_error:
+            check_no_page_error(self, self._started_at)
 
     def _as_flows_error(self, error: TabyardError, done: str) -> TabyardError:
         file = self._file
@@ -156,6 +167,7 @@ class ScriptReplay(SubcallRunner):
         try:
             result = await super().run_tool(tool, arguments, options, private)
             await self._check(result, began, options.is_unread)
+            self._check_page_errors()
         except TabyardError as error:
             self._note_error(error, has_acted=call_deadline.sent_input or isinstance(error, CheckFailed))
             raise

@@ -16,7 +16,7 @@ from tabyard.core import deadline
 from tabyard.core.call_context import CallContext
 from tabyard.core.redaction.sensitive_values import kind_of
 from tabyard.errors import OutcomeUnknown, TabyardError
-from tabyard.results import Outcome, Result, View
+from tabyard.results import Evaluation, Outcome, Result, View
 from tabyard.runtime.dispatch.listeners.step_evidence import (
     MAX_TEXT_CHARS,
     entered_values,
@@ -148,6 +148,8 @@ def _note_outcome(
     added: list[Line] = []
     if isinstance(result, View):
         action.effects = RecordedEffects(url=result.url if result.status else "", download=result.status is None)
+    elif isinstance(result, Evaluation):
+        action.effects = RecordedEffects(was_true=result.value is True)
     elif isinstance(result, Outcome) and action.verb not in ("scroll", "wait"):
         has_moved = result.navigated or (before is not None and result.url != before.unmasked_url)
         text, is_notice = "", True

@@ -105,6 +105,22 @@ def test_each_certificate_error_has_its_remedy(reason, remedy):
     assert remedy in navigation_error("https://shop.example/", f"net::ERR_{reason}").message
 
 
+def test_lite_names_the_error_and_auto_moves_to_chromium(data, tls):
+    """Without a warm spare, the failed load is the first of its tab."""
+
+    async def call(url):
+        async with Tabyard(warm=False) as yard:
+            with pytest.raises(NavigationFailed, match=r"ERR_CERT_AUTHORITY_INVALID.*Only Tabyard's own Chromium"):
+                await yard.open_page(url, engine="lite")
+            return await yard.open_page(url, engine="auto")
+
+    with Watched(tls) as app:
+        app.page("<h1>Orders</h1>", "/")
+        view = asyncio.run(call(f"https://localhost:{app.server_port}/"))
+    assert view.engine == "chromium"
+    assert "# Orders" in view.text
+
+
 def test_remote_callers_get_neither(data, folder, tls):
     async def call(app):
         settings = Settings(local_files=folder, allow_hosts=(f"localhost:{app.server_port}",), warm=False)

@@ -57,6 +57,7 @@ class LiteConnection(Connection):
         self._sheets: dict[str, Json] = {}
         self._failed_loaders: set[str] = set()
         self._loading_frames: dict[str, Json] = {}
+        self._main_navigation: Json = {}
         self._last_storage = ""
         self._on_reply: dict[int, Callable[[Json], Json]] = {}
         super().__init__(transport)
@@ -98,6 +99,12 @@ class LiteConnection(Connection):
                 return False
             case "Page.frameStartedNavigating" if event["frameId"] != self._main_frame:
                 self._loading_frames[event["loaderId"]] = event
+            case "Page.frameStartedNavigating":
+                self._main_navigation = event
+            case "Page.domContentEventFired" if self._main_navigation.get("loaderId") in self._failed_loaders:
+                # A tab's first error page comes with no event of its own.
+                self._failed_loaders.remove(self._main_navigation["loaderId"])
+                self._emit_error_page(self._main_navigation)
             case "Page.frameRequestedNavigation" if event["frameId"] == self._main_frame:
                 self._poll_storage()
             case "Page.frameNavigated":
@@ -158,8 +165,12 @@ class LiteConnection(Connection):
             self._failed_loaders.add(request)
         elif inner["frameId"] in self._frames:
             # Lightpanda shows an iframe's error page without sending an event.
-            frame = {"id": inner["frameId"], "loaderId": request, "url": inner["url"], "securityOrigin": "null"}
-            self._emit("Page.frameNavigated", frame=frame | {"unreachableUrl": inner["url"]})
+            self._emit_error_page(inner)
+
+    def _emit_error_page(self, navigation: Json) -> None:
+        url = navigation["url"]
+        frame = {"id": navigation["frameId"], "loaderId": navigation["loaderId"], "url": url, "securityOrigin": "null"}
+        self._emit("Page.frameNavigated", frame=frame | {"unreachableUrl": url})
 
     def _navigated(self, frame: Json) -> bool:
         if frame["loaderId"] in self._failed_loaders:

@@ -9,7 +9,7 @@ import pytest
 from websockets.sync.server import serve
 
 from tabyard import Tabyard
-from tabyard.browser.network.local_files import LocalFiles
+from tabyard.browser.network.local_files import LocalFiles, from_working_directory
 from tabyard.browser.page.loading.navigation import navigation_error
 from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, InvalidArgument, NavigationFailed, NotFound
@@ -235,6 +235,16 @@ def test_the_ways_to_name_a_file(files, typed, path):
 def test_the_paths_that_do_not_open(files, typed, error):
     with pytest.raises(error):
         files.url_for(typed.format(folder=files.folder))
+
+
+@pytest.mark.unit
+def test_a_folder_that_is_named_like_a_site_does_not_hide_the_site(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("dist", "shop.example"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "index.html").touch()
+    assert from_working_directory("dist/index.html#/cart") == f"{tmp_path}/dist/index.html#/cart"
+    assert from_working_directory("shop.example/index.html") == "shop.example/index.html"
 
 
 @pytest.mark.unit

@@ -15,7 +15,8 @@ from tabyard.core.storage.encrypted_store import EncryptedStore
 from tabyard.errors import Blocked, InvalidArgument, InvalidSettings, NotFound
 
 _HOST = re.compile(r"files-[0-9a-f]{16}\.localhost")
-_PAGE_SUFFIXES = (".html", ".htm")
+# A relative path to an HTML file. With a dot or a colon in its first part, it is taken for a host and a path.
+_RELATIVE_PAGE = re.compile(r"[^./\\:]+[/\\].*\.html?", re.IGNORECASE)
 _SETTINGS_FILE = "tabyard.toml"
 
 
@@ -45,7 +46,7 @@ class LocalFiles:
     def has_page(self, typed: str) -> bool:
         """Whether a text such as `dist/index.html`, which could also be a host and a path, names an HTML file here."""
         path = _split_suffix(typed.strip())[0]
-        if ":" in path or not path.lower().endswith(_PAGE_SUFFIXES):
+        if not _RELATIVE_PAGE.fullmatch(path):
             return False
         try:
             return self.checked(self._absolute(path)).is_file()
@@ -124,7 +125,7 @@ class LocalFiles:
 def from_working_directory(typed: str) -> str:
     """Makes a command's relative path absolute if the file is in its working directory. Other text stays as it is."""
     path, suffix = _split_suffix(typed)
-    is_path = is_local_file(typed) or path.lower().endswith(_PAGE_SUFFIXES)
+    is_path = is_local_file(typed) or _RELATIVE_PAGE.fullmatch(path)
     return f"{Path(path).absolute()}{suffix}" if is_path and _exists(Path(path)) else typed
 
 

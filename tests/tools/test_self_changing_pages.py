@@ -158,3 +158,39 @@ def test_a_preview_that_the_click_reloads_is_awaited_every_time(agent, site, sho
     <iframe id=f src="/preview?v=0"></iframe><script>let n = 0</script>""")
     for number in (1, 2, 3):
         assert f"Draft {number}" in agent.click("Update").partition("Changed:")[2]
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        "fetch('/late').then(() => $('t').textContent = 'news')",
+        "const x = new XMLHttpRequest; x.open('GET', '/late'); x.onload = () => $('t').textContent = 'news'; x.send()",
+    ],
+    ids=["fetch", "xhr"],
+)
+def test_a_poll_from_the_load_that_is_answered_during_a_click_is_not_its_effect(agent, site, show, ask):
+    def late(request):
+        arrived(site, "/clicked")
+        request.reply(b"")
+
+    site.routes["/late"] = late
+    site.routes["/gate.js"] = lambda request: (arrived(site, "/late"), request.reply(b""))
+    # A timer of the page's own tells the server, since the click must send nothing.
+    show(f"""<button onclick="isDue = true; setTimeout(() => {{}}, 300)">Dead</button><p id=t></p><script>
+    let isDue; const id = setInterval(() => {{ clearInterval(id); {ask} }}, 1);
+    (function check() {{ isDue ? fetch('/clicked') : setTimeout(check, 30) }})()</script>
+    <script src=/gate.js></script>""")
+    assert "Changed:" not in agent.click("Dead")
+
+
+def test_a_clock_that_ticked_before_an_alert_is_not_the_effect_of_its_answer(agent, site, show):
+    show("""<button onclick="alert('Hello')">Greet</button><p id=clock>0</p><script>
+    const id = setInterval(() => {
+      if (!window.isDue) return;
+      $('clock').textContent++;
+      if ($('clock').textContent == 9) { clearInterval(id); report('stopped') }
+    }, 50)</script>""")
+    agent.evaluate(code="window.isDue = true")
+    assert site.reported() == ["stopped"]
+    agent.click("Greet")
+    assert "Changed:" not in agent.do("accept_dialog")

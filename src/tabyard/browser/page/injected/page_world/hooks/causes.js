@@ -137,9 +137,9 @@ wrap(MessagePort?.prototype, "postMessage", (original, self, args) => {
   return apply(original, self, args);
 });
 
-/** Tells the isolated world of a request, and returns whether the page sends it by itself.
+/** Tells the isolated world of a request. Returns the cause of its answer, if the page may be polling.
  * @param {unknown} address @param {boolean} [isUnreadable] whether the page cannot read the answer */
-function isPoll(address, isUnreadable) {
+function noteRequest(address, isUnreadable) {
   const origin = originNow();
   const isByItself = origin === "timer" || origin === "poll" || origin === "loop";
   const url = Request && address instanceof Request ? address.url : address;
@@ -147,7 +147,10 @@ function isPoll(address, isUnreadable) {
     emit(isByItself ? "polled" : "requested", `${url}`);
     if (isUnreadable) emit("unreadable", `${url}`);
   }
-  return isByItself;
+  if (isByItself) return causeFrom("poll");
+  // A poll's first requests look like part of the load or action that started it, but are none of the next action.
+  const mayRepeat = current?.silentTicks !== undefined || (current?.awaitNextTick && !action.number);
+  return mayRepeat ? causeFrom("unknown") : null;
 }
 
 /** @param {Promise<any>} promise @param {Cause} cause */
@@ -162,7 +165,8 @@ const continued = (promise, cause) =>
 
 wrap(window, "fetch", (original, self, args) => {
   const promise = apply(original, self, args);
-  return isPoll(args[0], args[1]?.mode === "no-cors") ? continued(promise, causeFrom("poll")) : promise;
+  const cause = noteRequest(args[0], args[1]?.mode === "no-cors");
+  return cause ? continued(promise, cause) : promise;
 });
 for (const name of ["json", "text"]) {
   wrap(window.Response?.prototype, name, (original, self, args) => {
@@ -173,7 +177,8 @@ for (const name of ["json", "text"]) {
 }
 wrap(window.XMLHttpRequest?.prototype, "open", (original, self, args) => {
   const result = apply(original, self, args);
-  if (isPoll(args[1])) polls.set(self, causeFrom("poll"));
+  const cause = noteRequest(args[1]);
+  if (cause) polls.set(self, cause);
   else polls.delete(self);
   return result;
 });

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabyard.browser.cdp.connection import CdpSession, TargetGone
+from tabyard.browser.view.page_model import PageSnapshot
 from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
@@ -18,6 +19,8 @@ class Dialog:
     kind: str
     message: str
     default: str
+    # The page as the action that opened the dialog found it. It cannot be read again until the dialog is answered.
+    page_before: PageSnapshot | None = None
 
     def describe(self) -> str:
         if self.kind == "beforeunload":

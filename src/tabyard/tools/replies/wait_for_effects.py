@@ -62,7 +62,8 @@ class ActionRunner:
     def __init__(self, session: Session) -> None:
         self.tab = session.current
         self._session = session
-        self._before = self.tab.agent_view.snapshot
+        dialog = self.tab.dialogs.current
+        self._before = (dialog and dialog.page_before) or self.tab.agent_view.snapshot
         self._tabs = list(session.tabs)
         self._commits = {tab: tab.loading.commits for tab in session.tabs}
         self._refused = session.refused_popups
@@ -128,6 +129,8 @@ class ActionRunner:
         if page and not is_alone and (brief := side_effects.brief_texts(self.tab, self._before, page, True)):
             notes.append(Notice(f"The page briefly showed {brief}.", "brief_text"))
         if page is None:
+            if dialog := self.tab.dialogs.current:
+                dialog.page_before = None if self._navigated(self.tab) else self._before
             reply = builder.ViewReply([step, *notes])
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
             reply = builder.ViewReply([step.followed_by(f"Then: {error.message}"), *notes])

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from tabyard.browser.page import webmcp
 from tabyard.browser.page.tab import Tab
-from tabyard.core import deadline, hints
+from tabyard.core import call_context, deadline, hints
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Block, More, PageText, Step, cut_data
@@ -28,7 +28,8 @@ from tabyard.errors import (
 from tabyard.features.bulk.url_normalization import normalize_link, normalize_page_url
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
-from tabyard.runtime.dispatch.tool_registry import Effect, Needs, tool
+from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Needs, Trait, tool
+from tabyard.runtime.sessions.callers.saved_logins import checked_name
 from tabyard.site_results import Reading, Readings, SiteAnswer, SiteInfo, SiteTool
 from tabyard.tools.arguments import Offset, Selector, SessionName
 from tabyard.tools.replies import notices
@@ -45,7 +46,11 @@ _MIN_TOKENS_A_PAGE = 100
 _Patterns = Annotated[list[Annotated[str, Field(max_length=500)]] | None, Field(max_length=20)]
 
 
-@tool("site", Effect.READS, needs=Needs.SESSION)
+def _traits(arguments: Arguments) -> Trait:
+    return Trait.LOADS_LOGIN if arguments.get("login") else Trait(0)
+
+
+@tool("site", Effect.READS, needs=Needs.SESSION, traits=_traits)
 async def read_pages(
     call: ToolCall,
     urls: Annotated[list[str], Field(min_length=1, max_length=20)],
@@ -60,10 +65,11 @@ async def read_pages(
     exclude: _Patterns = None,
     sitemap: Annotated[bool, Field(description="With depth: also the pages in sitemaps")] = False,
     engine: Literal["chromium", "lite", "auto"] | None = None,
+    login: Annotated[str, Field(max_length=64, description="Read with this saved login")] = "",
 ) -> Readings:
     """Read the main content of up to 20 URLs, and of pages that they link to, as Markdown.
 
-    Uses no session's tabs or logins, and obeys robots.txt.
+    Uses no session's tabs or cookies, and obeys robots.txt.
     """
     from tabyard.features.bulk.batch import BulkReader, failed_reading
     from tabyard.features.bulk.crawl.crawler import Crawler
@@ -83,7 +89,14 @@ async def read_pages(
             readings[typed] = failed_reading(typed, error)
     wanted = [url for url in dict.fromkeys(addresses) if url not in readings]
     repeats = {index: first for index, url in enumerate(addresses) if (first := addresses.index(url)) != index}
-    options, ends_at = ReadOptions(selector=selector, engine=engine), deadline.current().allow(math.inf)
+    if login:
+        granted = call_context.current().tool_sets
+        if granted is not None and "core" not in granted:
+            raise Blocked("a saved login needs the scope tabyard:core, which your token lacks. Get one that has it.")
+        login = checked_name(login)
+        # A wrong name fails here, and not as the error of each page.
+        await call.account.resources.load_login(login)
+    options, ends_at = ReadOptions(selector=selector, engine=engine, login=login), deadline.current().allow(math.inf)
     if not depth:
 
         def keep(url: str, visit: Visit) -> None:

@@ -43,3 +43,17 @@ def test_chromium_reads_unless_another_engine_is_asked_for(agent, site):
     reply = agent.read_pages(urls=[url])
     assert ("The page as HTML" in reply, "lite" in reply, len(site.hits("/a"))) == (True, False, 1)
     assert "The site's Markdown" in agent.read_pages(urls=[url], engine="auto")
+
+
+def test_a_saved_login_is_used_only_when_it_is_named(agent, site):
+    def private(text):
+        return lambda request: request.reply(text.encode() if request.headers["Cookie"] == "user=ada" else b"Nobody")
+
+    site.routes["/mine/"] = private("<p>Home <a href=orders>Orders</a> <a href=logout>Sign out</a>")
+    site.routes["/mine/orders"] = private("<p>Order 7")
+    agent.open(site.page("<p>Hello", headers={"Set-Cookie": "user=ada; Path=/"}))
+    agent.session_state(operation="save", name="shop")
+    assert "Order 7" in agent.read_pages(urls=[f"{site.url}/mine/"], depth=1, login="Shop")
+    assert not site.hits("/mine/logout")
+    assert "Nobody" in agent.read_pages(urls=[f"{site.url}/mine/orders"])
+    assert agent.error("read_pages", urls=[site.url], login="other").startswith("not_found")

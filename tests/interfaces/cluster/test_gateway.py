@@ -33,6 +33,8 @@ def test_the_django_task_through_two_replicas_in_turn_with_one_killed(release, s
         assert "was added successfully" in saved
         other.click(ref_of(saved, "Refunded"))
         table = json.loads(other.extract_table(format="json"))
+        whole = json.loads(other.extract_table(all_pages=True, file="orders.csv", format="json"))
+        assert (whole["complete"], whole["row_count"] >= table["row_count"]) == (True, True)
         assert list(map(name_of, release.claimed())) == [name_of(pod)]
 
         (checkpoint,) = (name for name in storage.names() if name.startswith("checkpoints/") and name not in before)
@@ -115,6 +117,7 @@ def test_a_secret_a_saved_login_and_a_flow_serve_later_pods(release, agents, ban
 
     other.session_state(operation="load", name="bank", session="second")
     assert "42" in other.open(f"{bank.url}/account", session="second")
+    assert "42" in other.read_pages(urls=[f"{bank.url}/account"], login="bank", session="second")
     assert one.error("session_state", operation="load", name="nope", session="second").startswith("not_found")
     assert "sign_in" in [tool.name for tool in other.portal.call(other.client.list_tools).tools]
     assert "Welcome, ada" in other.sign_in(user="ada", session="third")

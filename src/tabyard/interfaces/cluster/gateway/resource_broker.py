@@ -18,7 +18,7 @@ from tabyard.core.settings import Settings
 from tabyard.errors import Blocked, ModelFailed
 from tabyard.features.flows.flow_tool import FlowTool
 from tabyard.features.intent.llm.client import load_provider
-from tabyard.interfaces.cluster.gateway.script_grants import MODEL_TOOL_SETS, ScriptGrants
+from tabyard.interfaces.cluster.gateway.script_grants import MODEL_TOOL_SETS, ScriptGrants, login_in
 from tabyard.interfaces.cluster.gateway.storage import BucketFiles
 from tabyard.interfaces.cluster.wire_protocol import WantMessage, parse_untrusted_json
 from tabyard.runtime.dispatch.pipeline import DispatchedCall
@@ -157,7 +157,7 @@ class ResourceBroker(AsyncExitStack):
         if self._script:
             return (await self._script.names()).logins(trait)
         if trait in self._call.traits:
-            return [checked_name(self._call.arguments["name"])]
+            return [checked_name(login_in(self._call.arguments) or "")]
         return [text.strip().lower() for text in self._texts(trait, "load_login")] if trait is Trait.LOADS_LOGIN else []
 
     async def _secrets_in(self, content: bytes) -> list[str]:

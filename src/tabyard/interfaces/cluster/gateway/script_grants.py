@@ -7,6 +7,7 @@ gateway seals the names in each script, and the worker hands them back with ever
 import asyncio
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -27,6 +28,12 @@ MODEL_TOOL_SETS = ("intent", "flows")
 logger = logging.getLogger(__name__)
 
 
+def login_in(arguments: Mapping[str, Any]) -> str | None:
+    """The saved login that a call loads or saves, if its arguments name one."""
+    name: str | None = arguments.get("login") or arguments.get("name")
+    return name
+
+
 class ScriptNames(BaseModel):
     """What one or more scripts name."""
 
@@ -44,9 +51,9 @@ class ScriptNames(BaseModel):
         for call in source.calls(tools):
             traits = call.tool.traits_of(call.arguments)
             if Trait.LOADS_LOGIN in traits:
-                self.loaded.add(call.arguments.get("name"))
+                self.loaded.add(login_in(call.arguments))
             if Trait.SAVES_LOGIN in traits:
-                self.saved.add(call.arguments.get("name"))
+                self.saved.add(login_in(call.arguments))
 
     def add_flow(self, flow: Flow, tools: Mapping[str, Tool], given: Mapping[str, str]) -> None:
         """`given` are the values of its variables. If a script calls it, those are among the script's strings."""

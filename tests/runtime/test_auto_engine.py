@@ -15,6 +15,7 @@ SUSPECT = {
     "a script that fails": f"{PROSE}<script>/Lightpanda/.test(navigator.userAgent) && missing()</script>",
     "a container query": "<style>body{container-type:inline-size} @container (width > 9px){.a{display:none}}</style>"
     f"<div class=a>{PROSE}</div><p>Left</p>",
+    "a virtual list": f"{PROSE}<div style='height:200px;overflow:auto'><p>Row 1</p><div style='height:9000px'></div>",
     "an imported sheet": f"<style>@import '/more.css';</style>{PROSE}",
     "text cut off": f"<p>Start</p><div style='height:20px;overflow:hidden'>{PROSE}</div>",
     "text that may blend in": f"{PROSE}<div style='background:#000;height:80px'></div>"

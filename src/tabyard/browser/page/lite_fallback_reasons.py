@@ -9,6 +9,8 @@ from tabyard.browser.view.page_model import PageSnapshot
 _REFUSAL_STATUSES = (401, 403, 406, 418, 451)
 _SPARSE_CHARACTERS = 1500
 _SPARSE_LINES = 60
+# As the page script words it.
+VIRTUAL_LIST = "it may draw more rows when it is scrolled"
 
 
 def find_fallback_reason(tab: Tab, page: PageSnapshot) -> str | None:

@@ -1,12 +1,14 @@
 """Lite, which has no layout, shows what Chromium shows."""
 
+import json
 import re
 
 import pytest
 
+from tests.features.bulk.site_behaviours import linking
 from tests.support.engines import server_fixture
 
-server = server_fixture()
+server = server_fixture("--tools", "+site")
 PIXEL = b"GIF89a\x20\0\x20\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;"
 PAGES = {
     "media": "<style>@media (min-width: 40em) {.a {display: none}} @media print {.b {display: none}}</style>"
@@ -67,3 +69,31 @@ def test_the_view_is_chromiums(agent, site, html):
     )
     assert "Start" in chromium
     assert lite == chromium
+
+
+ROWS = "<tr><th>Name<th>Town<tr><td>Ada<td>Bath<tr><td>Bo<td>York"
+
+
+@pytest.mark.parametrize(
+    ("html", "is_complete"),
+    [
+        (f"<div style='height: 300px; overflow: auto'><table>{ROWS}</table></div>", True),
+        (f"<table>{ROWS}</table><div style='height: 9000px'></div>", False),
+        (f"<div style='padding-bottom: 9000px'><table>{ROWS}</table></div>", False),
+        (f"<div style='height: 9000px'><table style='transform: translateY(0px)'>{ROWS}</table></div>", False),
+    ],
+    ids=["a scroll box", "a spacer", "padding", "placed rows"],
+)
+def test_a_table_with_room_for_more_rows_is_not_complete(agent, site, html, is_complete):
+    agent.open(site.page(html), engine="lite")
+    table = json.loads(agent.extract_table(format="json"))
+    assert (table["row_count"], table["complete"]) == (2, is_complete)
+
+
+def test_links_are_followed(agent, site):
+    start = linking(site, "/docs/", "Home", "a")
+    linking(site, "/docs/a", "Alpha", "deep")
+    linking(site, "/docs/deep", "Deep")
+    reply = agent.read_pages(urls=[start], depth=2, engine="lite")
+    assert ("Deep" in reply, "Incomplete" in reply) == (True, False)
+    assert "Lightpanda" in site.hits("/docs/deep")[-1].headers["User-Agent"]

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from tabyard.browser.page.document import DocumentGone, PageScriptError
+from tabyard.browser.page.lite_fallback_reasons import VIRTUAL_LIST
 from tabyard.browser.page.page_parts import read_part
 from tabyard.browser.page.selectors import pause_for_change
 from tabyard.browser.page.tab import Tab
@@ -58,6 +59,8 @@ class TableReading:
     _shown_before: list[tuple[str, ...]] | None = None
     _pressed: str = ""
     _is_rewinding: bool = True
+    # Whether the page seems to have a virtual list, on an engine that cannot scroll through it.
+    _may_lack_rows: bool = False
 
     @property
     def headers(self) -> list[str]:
@@ -75,7 +78,10 @@ class TableReading:
     def completeness(self) -> Completeness:
         if not self.is_finished:
             return Completeness(False, f"the call's time ran out after {count(len(self.rows), 'row')}")
-        return self.gathered.completeness(self.all_pages, self.how_to_page)
+        found = self.gathered.completeness(self.all_pages, self.how_to_page)
+        if self._may_lack_rows and found.is_complete and not self.gathered.has_stated_total:
+            return Completeness(False, f"{VIRTUAL_LIST}, which the lite engine cannot do; use engine=chromium")
+        return found
 
     def stop(self, problem: str) -> None:
         if self._scanned_so_far:
@@ -96,6 +102,7 @@ class TableReading:
         if self.all_pages and self._is_rewinding and pager.has_earlier_pages and not pager.back:
             self.gathered.problems.append("there are earlier pages, but no control for them was found")
         self._is_rewinding = False
+        self._may_lack_rows = VIRTUAL_LIST in page.fallback_reasons
         scope = None if shown and shown.grid else _outermost_box(part)
         try:
             async with row_area(tab, shown.box if shown else None, scope) as area:

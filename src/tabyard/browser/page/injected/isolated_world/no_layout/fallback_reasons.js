@@ -16,6 +16,8 @@ const CHARACTER_PX = 7;
 const SHELL_CHARACTERS = 300;
 const LARGE_CANVAS_PX = 300;
 const CHARSETS = "meta[charset],meta[http-equiv=content-type i]";
+// More than a screen and a half.
+const SPACER_PX = 1200;
 
 /** @param {Walk} walk */
 export function fallbackReasons(walk) {
@@ -36,6 +38,7 @@ export function fallbackReasons(walk) {
   if ([...document.querySelectorAll("col,colgroup")].some((column) => styleOf(column).visibility === "collapse"))
     reasons.push("it has a collapsed table column");
   if (hasClearControlsAndCanvas()) reasons.push("it may have transparent controls over a canvas");
+  if (hasVirtualList()) reasons.push("it may draw more rows when it is scrolled");
   if (droppedByColour) reasons.push("it has text in the colour of what may be behind it");
   if (!document.querySelector(CHARSETS) && walk.texts.some(({ text }) => text.includes("\ufffd")))
     reasons.push("its encoding is not stated");
@@ -53,6 +56,18 @@ function mayFadeIn({ opacity, visibility, parent, position, display, transition,
   return Boolean(
     (isReadyToFade && document.querySelector("script")) || (isInvisible && document.querySelector("script[src]")),
   );
+}
+
+/** Whether a script keeps room for rows that it has not drawn: with padding, a spacer, or a box of placed rows. */
+function hasVirtualList() {
+  return [...document.querySelectorAll("[style*='height'],[style*='padding'],[style*='basis']")].some((element) => {
+    const room = /(?:^|[;\s])((?:min-)?height|flex-basis|padding[\w-]*)\s*:\s*([\d.e+]+)px/g;
+    const sizes = [...(element.getAttribute("style") ?? "").matchAll(room)];
+    const [, property] = sizes.find(([, , size]) => Number(size) >= SPACER_PX) ?? [];
+    if (!property || element.matches("img,iframe,canvas,video,svg")) return false;
+    const isPlaced = (/** @type {Element} */ child) => /translate|top\s*:/.test(child.getAttribute("style") ?? "");
+    return property.startsWith("padding") || !element.textContent?.trim() || [...element.children].some(isPlaced);
+  });
 }
 
 function hasClearControlsAndCanvas() {

@@ -41,7 +41,7 @@ async def answer_request(files: LocalFiles, reader: asyncio.StreamReader, writer
     # The browser may hang up at any point.
     with suppress(OSError, h11.RemoteProtocolError):
         if request := await _read_request(reader):
-            await _FileResponse(request, writer).send(files)
+            await _LocalFileResponse(request, writer).send(files)
 
 
 async def _read_request(reader: asyncio.StreamReader) -> h11.Request | None:
@@ -56,7 +56,7 @@ async def _read_request(reader: asyncio.StreamReader) -> h11.Request | None:
     return request
 
 
-class _FileResponse:
+class _LocalFileResponse:
     """The response to one request."""
 
     def __init__(self, request: h11.Request, writer: asyncio.StreamWriter) -> None:

@@ -112,7 +112,8 @@ def test_navigations_are_marked_and_new_gives_each_entry_once(agent, site):
     assert agent.page_log(kind="console", new=True) == "No new messages."
     agent.click("Go")
     log = agent.page_log(new=True)
-    assert "log: two\n" in log and "log: one" not in log and "GET /first" in log
+    assert "log: two\n" in log and "log: one" not in log and "GET" not in log
+    assert "GET /first 200" in agent.page_log(kind="requests")
 
 
 @pytest.mark.needs("node-modules")

@@ -20,7 +20,7 @@ from tabyard.tools.script_access import passwords_in
 
 if TYPE_CHECKING:
     from tabyard.features.page_log.entries import LogItem
-    from tabyard.features.page_log.listing import Listing
+    from tabyard.features.page_log.listing import LogListing
 
 
 @tool("debug", Effect.READS)
@@ -65,7 +65,7 @@ async def page_log(
     return PageLog(blocks=[shown, *_what_is_left_out(listing), *limits], entries=entries)
 
 
-def _what_is_left_out(listing: "Listing") -> list[Block]:
+def _what_is_left_out(listing: "LogListing") -> list[Block]:
     blocks: list[Block] = []
     if listing.unlisted:
         kinds = ", ".join(count(number, kind) for kind, number in listing.unlisted.most_common())

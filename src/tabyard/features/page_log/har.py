@@ -42,7 +42,7 @@ def _entry(entry: LogEntry, exchange: Exchange) -> Json:
         # The time for TLS is a part of that for the connection.
         "time": round(sum(each for name, each in timings.items() if each > 0 and name != "ssl"), 3),
         "request": _request(entry, http_version),
-        "response": _response(entry, http_version, exchange.transferred_bytes),
+        "response": _response(entry, http_version),
         "cache": {},
         "timings": timings,
         "_resourceType": entry.resource_type,
@@ -66,7 +66,7 @@ def _request(entry: LogEntry, http_version: str) -> Json:
     }
 
 
-def _response(entry: LogEntry, http_version: str, transferred: int | None) -> Json:
+def _response(entry: LogEntry, http_version: str) -> Json:
     headers = entry.response_headers
     content = {"size": entry.size or 0, "mimeType": _header(headers, "content-type") or "x-unknown"}
     return {
@@ -79,7 +79,6 @@ def _response(entry: LogEntry, http_version: str, transferred: int | None) -> Js
         "redirectURL": _header(headers, "location"),
         "headersSize": -1,
         "bodySize": -1,
-        **({} if transferred is None else {"_transferSize": transferred}),
         **({"_error": entry.failure} if entry.failure else {}),
     }
 
@@ -118,7 +117,7 @@ def _sockets(events: list[LogEntry]) -> list[Json]:
                 "startedDateTime": event.time,
                 "time": 0,
                 "request": _request(handshake, "HTTP/1.1"),
-                "response": _response(handshake, "HTTP/1.1", None),
+                "response": _response(handshake, "HTTP/1.1"),
                 "cache": {},
                 "timings": {"send": 0, "wait": 0, "receive": 0},
                 "_resourceType": "websocket",

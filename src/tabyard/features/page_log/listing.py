@@ -26,7 +26,7 @@ _NOT_TEXT = re.compile(r"<(style|script)\b.*?(</\1>|$)|<[^<>]*>", re.DOTALL | re
 
 
 @dataclass(eq=False)
-class _Row:
+class _LogRow:
     """The entries that one line, and those under it, stand for."""
 
     items: list[LogItem]
@@ -46,7 +46,7 @@ class _Row:
 
 
 @dataclass
-class Listing:
+class LogListing:
     """The lines of a log, and what they leave out."""
 
     lines: list[str]
@@ -56,7 +56,9 @@ class Listing:
     cut: list[LogItem] = field(default_factory=list)
 
 
-def list_entries(items: list[LogItem], origin: str, is_search: bool, with_bodies: bool, lists_assets: bool) -> Listing:
+def list_entries(
+    items: list[LogItem], origin: str, is_search: bool, with_bodies: bool, lists_assets: bool
+) -> LogListing:
     """`origin` is left out of addresses. With `lists_assets`, those that loaded well are listed if they are few."""
     assets = {item for item in items if _is_routine_asset(item)}
     if is_search or (lists_assets and len(assets) <= _MAX_ASSETS_LISTED):
@@ -68,11 +70,17 @@ def list_entries(items: list[LogItem], origin: str, is_search: bool, with_bodies
     unlisted.update("socket message" for _ in messages)
     rows = _fold([item for item in items if item not in assets and item not in messages])
     is_few = is_search and sum(row.entry.kind != "navigation" for row in rows) <= _FEW
+    pages = {row.entry.url.partition("#")[0] for row in rows if row.entry.kind == "navigation"}
+    is_brief = not (lists_assets or is_search or with_bodies)
     for row in rows:
-        row.text = _write(row, origin, with_bodies, is_few)
+        entry = row.entry
+        # The mark of a page's load stands for its request.
+        is_marked = (entry.method, entry.resource_type, entry.status) == ("GET", "document", 200) and entry.url in pages
+        if not (is_brief and is_marked and not entry.is_mocked):
+            row.text = _write(row, origin, with_bodies, is_few)
     shown = _fitting(rows, _TOKENS_WITH_BODIES if with_bodies else _TOKENS)
     cut = [item for row in rows if row not in shown and row.entry.kind != "navigation" for item in row.items]
-    return Listing(_with_navigations(rows, shown), unlisted, cut)
+    return LogListing(_with_navigations(rows, shown), unlisted, cut)
 
 
 def _is_routine_asset(item: LogItem) -> bool:
@@ -81,17 +89,17 @@ def _is_routine_asset(item: LogItem) -> bool:
     return isinstance(item.record, Exchange) and item.record.is_asset and duration is not None and duration < _SLOW_MS
 
 
-def _fold(items: list[LogItem]) -> list[_Row]:
+def _fold(items: list[LogItem]) -> list[_LogRow]:
     """A row for each entry, except that a repeat joins its earlier row."""
-    rows: list[_Row] = []
-    on_page: dict[tuple[object, ...], _Row] = {}
+    rows: list[_LogRow] = []
+    on_page: dict[tuple[object, ...], _LogRow] = {}
     page = 0
     for item in items:
         entry = item.entry
         if entry.kind == "navigation" and entry.text == "loaded":
             page, on_page = page + 1, {}
         what = (entry.kind, entry.level, entry.text, entry.method, entry.url, entry.status, entry.failure)
-        row = _Row([item], page, (*what, entry.is_mocked, entry.request_body, entry.response_body, *entry.stack))
+        row = _LogRow([item], page, (*what, entry.is_mocked, entry.request_body, entry.response_body, *entry.stack))
         # The order of ordinary messages tells what the page did, so only neighbours are folded.
         earlier = on_page.get(row.key)
         if earlier and (row.is_problem or entry.kind == "request" or earlier is rows[-1]):
@@ -109,9 +117,9 @@ def _fold(items: list[LogItem]) -> list[_Row]:
     ]
 
 
-def _fitting(rows: list[_Row], tokens: float) -> set[_Row]:
+def _fitting(rows: list[_LogRow], tokens: float) -> set[_LogRow]:
     """The latest page's rows come first, and on each page its problems, and then the newest."""
-    shown: set[_Row] = set()
+    shown: set[_LogRow] = set()
     entries = [row for row in reversed(rows) if row.entry.kind != "navigation"]
     for row in sorted(entries, key=lambda row: (-row.page, not row.is_problem)):
         tokens -= estimate(row.text) + 1
@@ -121,7 +129,7 @@ def _fitting(rows: list[_Row], tokens: float) -> set[_Row]:
     return shown
 
 
-def _with_navigations(rows: list[_Row], shown: set[_Row]) -> list[str]:
+def _with_navigations(rows: list[_LogRow], shown: set[_LogRow]) -> list[str]:
     """Each row follows the mark of its page. The last load is marked even with no row, to show that it was clean."""
     lines: list[str] = []
     marks: list[str] = []
@@ -132,10 +140,10 @@ def _with_navigations(rows: list[_Row], shown: set[_Row]) -> list[str]:
         elif row in shown:
             lines += [*marks, row.text]
             marks = []
-    return [*lines, *marks] if lines else []
+    return [*filter(None, lines), *marks] if lines else []
 
 
-def _write(row: _Row, origin: str, with_bodies: bool, is_few: bool) -> str:
+def _write(row: _LogRow, origin: str, with_bodies: bool, is_few: bool) -> str:
     entry = row.entry
     url = shorten(entry.url.removeprefix(origin) if entry.url.startswith(origin + "/") else entry.url, 200)
     if entry.kind == "navigation":

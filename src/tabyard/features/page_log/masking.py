@@ -50,6 +50,9 @@ class LogMasker:
 
     def headers(self, headers: dict[str, str]) -> dict[str, str]:
         """Cookies keep their names and attributes, and an authorization its scheme."""
+        if self._redactor.has_secrets and any(name.lower() == "content-encoding" for name in headers):
+            # A compressed length shows whether a guess that the response repeats is the start of a secret in it.
+            headers = {name: value for name, value in headers.items() if name.lower() != "content-length"}
         return {
             self._redactor.redact(name): mask_spans(
                 value, [*self._redactor.record_spans(value), *_header_spans(name, value)]

@@ -49,7 +49,6 @@ class Exchange:
     response: Json = field(default_factory=dict)
     is_finished: bool = False
     is_redirected: bool = False
-    transferred_bytes: int | None = None
     request_body: str | None = None
     response_body: str | None = None
     # The initiator's lines once they have been through the source maps.
@@ -205,7 +204,6 @@ class TrafficLog:
         if "errorText" in event:
             exchange.is_read = False
             return
-        exchange.transferred_bytes = int(event.get("encodedDataLength", 0))
         request = exchange.request
         # In the browser's buffer, pictures and scripts would soon push it out.
         if (request.kind in ("XHR", "Fetch") or request.has_failed) and request.received_bytes <= _MAX_KEPT_BODY_CHARS:

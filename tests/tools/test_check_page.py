@@ -81,6 +81,20 @@ FAULTS = {
         f"<body style='overflow-x:hidden'><p id=it style='white-space:nowrap'>{LONG * 4}</p>",
         "clipped: p#it .*the viewport, as body hides its overflow",
     ),
+    "links past the end of their bar": (
+        "<nav style='display:flex; width:200px; overflow:hidden'><a href=/a style='flex:0 0 210px'>Home</a>"
+        "<a id=it href=/b>Help</a></nav>",
+        "clipped: a#it .*at the right by nav",
+    ),
+    "image on text": (
+        "<p id=it>Walnut writing desk</p><img alt='' src=/photo.png style='position:absolute; top:0; left:40px'>",
+        "overlap: p#it .*partly hidden under img",
+    ),
+    "invisible layer beside a fixed menu": (
+        f"{BUTTON}<div id=cover style='position:fixed; inset:0'></div>"
+        "<nav style='position:fixed; inset:0 0 0 auto'><div role=menu><a role=menuitem href=/a>Home</a></div></nav>",
+        "covered: button#it .*div#cover",
+    ),
     "text on text": (
         f"{FAR}<p id=it style='height:0; margin:0'>Total due</p><p id=other style='margin:0'>Free shipping</p>",
         'overlap: p#it "Total due": overlaps the text of p#other',
@@ -185,6 +199,10 @@ SOUND = {
         <div style='position:relative'><button>File</button><ul style='position:absolute; margin:0; background:#fff'>
             <li>Open a file<li>Save the file</ul></div><p>{LONG}</p>{BUTTON}
         <div role=tooltip style='position:absolute; top:40px; left:200px; background:#fff'>A tip</div>""",
+    "list that is drawn apart from its role": f"""
+        <input role=combobox aria-label=Fruit aria-expanded=true aria-controls=list><p>{LONG}</p>{BUTTON}
+        <div style='position:absolute; top:30px; width:200px; height:99px; background:#fff'>
+            <div id=list role=listbox style='height:0; overflow:hidden'></div>Apple</div>""",
     "modal dialog": f"""<body style='overflow:hidden'>{f"<p>{LONG * 2} {BUTTON}</p>" * 30}
         <dialog id=d>Sure?<button>Yes</button></dialog><script>$('d').showModal()</script>""",
     "dialog with no role": f"""{f"<p>{LONG * 2} {BUTTON}</p>" * 15}
@@ -209,7 +227,8 @@ SOUND = {
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_fault_is_reported_once_with_a_ref_that_works(agent, show, name):
+def test_a_fault_is_reported_once_with_a_ref_that_works(agent, site, show, name):
+    site.file("/photo.png", png(80, 40), "image/png")
     html, expected = FAULTS[name]
     show(html)
     (line,) = problems(agent)

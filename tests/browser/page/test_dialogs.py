@@ -32,6 +32,7 @@ def test_every_tool_names_the_dialog_that_blocks_it(agent, show):
         "type_text": {"selector": "Name", "text": "a"},
         "get_text": {},
         "get_html": {},
+        "check_page": {},
         "screenshot": {},
         "extract_table": {},
         "evaluate": {"code": "1"},

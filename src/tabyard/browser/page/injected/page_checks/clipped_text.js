@@ -8,7 +8,9 @@ import { overlap, parseColour, referencedBy } from "./shared.js";
 // How far text may pass an edge unnoticed, in ems: a glyph has some empty room around it.
 const SLACK_EM = 0.2;
 const SLIDING = "[role=tablist],[role=grid],[role=marquee],[aria-roledescription],marquee";
-const EXPANDS = /\b(more|expand|(show|see|view|read) (all|full))\b/i;
+const EXPANDS = /^\W*(more|expand|(show|see|view|read) (more|all|full))\b/i;
+// No row of links or buttons is higher.
+const MAX_BAR_PX = 100;
 
 /** @param {PageScan} scan @param {import("./popups.js").Popups} popups @returns {PageFinding[]} */
 export function clippedText(scan, popups) {
@@ -26,7 +28,8 @@ export function clippedText(scan, popups) {
     if (isLockedByPopup || isDeliberate(path, clipper, cut.side)) return [];
     if (!text.shownLines.length) {
       // Text that is wholly out of sight is mostly put there on purpose, unless it is the rest of what shows.
-      const isRest = cut.side === "bottom" || (cut.side === "right" && box.element.closest("td,th"));
+      const isInBar = clipper && heightOf(clipper.rect) <= MAX_BAR_PX && box.element.closest("a[href],button");
+      const isRest = cut.side === "bottom" || (cut.side === "right" && (isInBar || box.element.closest("td,th")));
       const isInFlow = !path.some((each) => each !== clipper && isOutOfFlow(each));
       if (!isRest || !isInFlow || !showingText.has(clipper ?? scan.boxes[0])) return [];
     }
@@ -119,7 +122,8 @@ const fadesOut = (element) =>
 
 /** Whether a control in or next to it shows the rest. @param {Element} element */
 function hasExpander(element) {
-  const near = [element, element.previousElementSibling, element.nextElementSibling].filter((each) => each !== null);
+  const siblings = [element.previousElementSibling, element.nextElementSibling].filter((each) => each !== null);
+  const near = [element, ...siblings.filter((each) => each.getBoundingClientRect().height <= MAX_BAR_PX)];
   const css = "button,[role=button],[aria-expanded],a[href^='#'],label[for]";
   const controls = near.flatMap((each) => (each.matches(css) ? [each] : [...each.querySelectorAll(css)]));
   const root = /** @type {Document} */ (element.getRootNode());

@@ -11,7 +11,8 @@ const NAMED_BY_AUTHOR = "textbox searchbox combobox slider spinbutton";
 /** @param {string} roles */
 const withRoles = (roles) => roles.split(" ").map((role) => `[role=${role}]`);
 const FIELDS = ["input", "select", "textarea", ...withRoles(NAMED_BY_AUTHOR)].join();
-export const CONTROLS = ["a[href]", "button", "summary", FIELDS, ...withRoles(NAMED_BY_CONTENT)].join();
+const WITH_ROLE = withRoles(`${NAMED_BY_AUTHOR} ${NAMED_BY_CONTENT}`).join();
+export const CONTROLS = ["a[href]", "button", "summary", FIELDS, WITH_ROLE].join();
 
 /** An icon font's private characters are not spoken. @param {string | null | undefined} text */
 const isSpoken = (text) => /[^\s\p{Co}\p{Cf}]/u.test(text ?? "");
@@ -27,15 +28,17 @@ export function unnamedControls(scan) {
     if (!isReachable || hasName(element)) return [];
     if (closestBox(box, (each) => each.element.matches("[aria-hidden=true],[inert]"))) return [];
     const control = controls.get(element)?.control;
+    const stated = element.getAttribute("role") ?? "";
+    const role = element.matches(WITH_ROLE) ? stated.toLowerCase() : (control?.role ?? "control");
     const hint = control?.name ? [" (the view calls it ", { quoted: control.name }, ")"] : [];
-    const detail = [`${control?.role ?? "control"} with no accessible name`, ...hint];
+    const detail = [`${role} with no accessible name`, ...hint];
     return [
       {
         kind: "unnamed",
         element,
         text: "",
         detail,
-        key: kindOf(element) + control?.role + (control?.guessed ? control.name : ""),
+        key: kindOf(element) + role + (control?.guessed ? control.name : ""),
       },
     ];
   });

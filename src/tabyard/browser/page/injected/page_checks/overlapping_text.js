@@ -9,7 +9,7 @@ import { overlap } from "./shared.js";
 
 // Fainter text is a watermark.
 const MIN_INK = 0.3;
-const MAX_PAIRS = 200_000;
+const SAMPLE_SIDE = 4;
 
 /** @typedef {import("./paints.js").Paints} Paints */
 /** @typedef {import("./popups.js").Popups} Popups */
@@ -35,10 +35,9 @@ export function overlappingText(scan, paints, popups) {
     }
   }
   const index = new RowIndex(lines);
-  let pairs = 0;
+
   for (const line of lines) {
-    const near = pairs < MAX_PAIRS ? index.touching(line.rect) : [];
-    pairs += near.length;
+    const near = index.touching(line.rect);
     const other = near.find(
       (each) => each !== line && each.text.order >= line.text.order && collide(line, each, popups),
     );
@@ -99,13 +98,30 @@ function coverOf(text, paints, popups) {
   for (const line of text.shownLines) {
     const cover = paints.index.touching(line).find((paint) => {
       const common = overlap(line, paint.rect);
-      if (!paint.isOpaque || paint.box.opacity < 0.9 || paint.box.isIrregular) return false;
+      if (paint.box.opacity < 0.9 || paint.box.isIrregular) return false;
       if (widthOf(common) < text.fontSize / 2 || heightOf(common) < heightOf(line) * 0.4) return false;
       if (comparePlaces(paint.place, place) < 0 || isInside(box, paint.box) || popups.mayCover(paint.box, box))
         return false;
-      return paint.box.anchor === anchor || (!anchor && staysOver(paint.box.anchor, line, paint.rect));
+      const stays = paint.box.anchor === anchor || (!anchor && staysOver(paint.box.anchor, line, paint.rect));
+      return stays && (paint.isOpaque || isOpaqueImage(paint.box.element));
     });
     if (cover) return cover;
   }
   return null;
+}
+
+/** @param {Element} element */
+function isOpaqueImage(element) {
+  if (!(element instanceof HTMLImageElement) || !element.naturalWidth) return false;
+  const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (
+    new OffscreenCanvas(SAMPLE_SIDE, SAMPLE_SIDE).getContext("2d")
+  );
+  pen.drawImage(element, 0, 0, SAMPLE_SIDE, SAMPLE_SIDE);
+  try {
+    return pen.getImageData(0, 0, SAMPLE_SIDE, SAMPLE_SIDE).data.every((value, i) => i % 4 < 3 || value > 240);
+  } catch (error) {
+    // The pixels of another origin's image cannot be read.
+    if (error instanceof DOMException) return /\.jpe?g($|\?)/i.test(element.currentSrc);
+    throw error;
+  }
 }

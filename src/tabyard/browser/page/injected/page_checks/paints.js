@@ -8,6 +8,9 @@ import { gradientColours, isInTopLayer, overlap, parseColour } from "./shared.js
 
 const PICTURES = "img,svg,video,canvas,iframe,object,embed,progress,meter";
 const TRANSPARENT = [0, 0, 0, 0];
+const PICTURE = { colours: null, base: TRANSPARENT, isOpaque: false };
+// Text cannot be read through a colour with this alpha.
+const NEARLY_OPAQUE = 0.9;
 // The steps in which a stacking context paints what has no z-index.
 const [BLOCKS, INLINES, POSITIONED] = [0, 1, 2];
 
@@ -49,7 +52,7 @@ export class Paints {
     for (const box of scan.boxes) {
       const place = this.place(box);
       if (box.opacity <= MIN_OPACITY || box.style.visibility !== "visible") continue;
-      const look = box.element.matches(PICTURES) ? pictureOf(box) : backgroundOf(box.style);
+      const look = box.element.matches(PICTURES) ? PICTURE : backgroundOf(box.style);
       if (look && box === canvas) paints.push({ ...look, box, rect: UNBOUNDED, place: [] });
       else if (look && box.isShown) {
         const rects = box.style.display === "inline" ? [...box.element.getClientRects()] : [box.rect];
@@ -147,13 +150,6 @@ function nearestPoint(rect, point) {
   return { left: x, top: y, right: x, bottom: y };
 }
 
-/** @param {LaidOut} box */
-function pictureOf({ element }) {
-  // Other pictures are often transparent in part.
-  const isOpaque = element instanceof HTMLImageElement && /\.jpe?g($|\?)/i.test(element.currentSrc);
-  return { colours: null, base: TRANSPARENT, isOpaque };
-}
-
 /** @param {CSSStyleDeclaration} style @returns {Pick<Paint, "colours" | "base" | "isOpaque"> | null} */
 function backgroundOf(style) {
   const base = parseColour(style.backgroundColor);
@@ -164,10 +160,11 @@ function backgroundOf(style) {
   if (!base[3] && backgroundImage === "none" && !isAltered) return null;
   if (style.backgroundClip.includes("text") || style.maskImage !== "none")
     return { colours: null, base, isOpaque: false };
-  const isOpaque = base[3] === 1;
-  if (isAltered && !(isOpaque && !isFilledByShadow)) return { colours: null, base, isOpaque };
+  const isOpaque = base[3] >= NEARLY_OPAQUE;
+  if (isFilledByShadow || (isAltered && base[3] < 1)) return { colours: null, base, isOpaque };
   if (backgroundImage === "none") return { colours: [TRANSPARENT], base, isOpaque };
   const stops = backgroundImage.split("gradient(").length === 2 ? gradientColours(backgroundImage) : null;
   const fillsBox = /^(auto|cover)$/.test(style.backgroundSize);
-  return { colours: stops?.length ? [...stops, ...(fillsBox ? [] : [TRANSPARENT])] : null, base, isOpaque };
+  const colours = stops?.length ? [...stops, ...(fillsBox ? [] : [TRANSPARENT])] : null;
+  return { colours, base, isOpaque: isOpaque || Boolean(colours?.every((colour) => colour[3] >= NEARLY_OPAQUE)) };
 }

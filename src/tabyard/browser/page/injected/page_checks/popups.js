@@ -5,28 +5,47 @@ import { closestBox, isInside, isOutOfFlow } from "./scan.js";
 import { currentWalk, isInTopLayer, overlap, parseColour, referencedBy } from "./shared.js";
 
 const DIALOGS = "dialog,[role=dialog],[role=alertdialog]";
-const POPUPS = `${DIALOGS},[role=menu],[role=listbox],[role=tooltip]`;
+const LISTS_AND_TIPS = "[role=menu],[role=listbox],[role=tooltip]";
 
 /** Whether a box takes up nearly all of the viewport. @param {LaidOut} box */
 export const fillsViewport = (box) => areaOf(overlap(box.rect, viewport())) > 0.9 * areaOf(viewport());
 
+/** Whether it is a header or a sidebar with links. @param {LaidOut} box */
+const isNavigation = ({ rect, element }) =>
+  element.querySelector("a[href]") !== null &&
+  (widthOf(rect) >= widthOf(viewport()) - 1 || (rect.top <= 0 && heightOf(rect) >= heightOf(viewport()) - 1));
+
+/** The open dialogs, menus and tooltips of a document. */
 export class Popups {
   /** @param {PageScan} scan */
   constructor(scan) {
-    const { modal } = currentWalk();
-    const openers = scan.boxes.filter(({ element }) => element.matches("[aria-expanded=true]"));
-    const opened = new Set(
-      openers.flatMap(({ element }) => [...referencedBy(element, "aria-controls"), element.nextElementSibling]),
-    );
+    const { modal, backdrop } = currentWalk();
     /** The positioned box of each open popup. @type {Set<LaidOut>} */
     this.layers = new Set();
     for (const box of scan.boxes) {
-      if (!box.isShown) continue;
       const { element } = box;
-      const isDeclared = element.matches(POPUPS) || element === modal || isInTopLayer(element);
-      const layer = isDeclared ? closestBox(box, isOutOfFlow) : isOutOfFlow(box) ? box : null;
-      if (!layer || isBar(box)) continue;
-      if (isDeclared || opened.has(element) || isPlainDropdown(box) || isPlainDialog(box)) this.layers.add(layer);
+      if (element.matches("[aria-expanded=true]")) this.addOpenedBy(scan, box);
+      if (!box.isShown || isBar(box)) continue;
+      // A sidebar in front of an invisible layer was not opened with it.
+      const isModal = element === modal && (backdrop?.dims || !isNavigation(closestBox(box, isOutOfFlow) ?? box));
+      if (element.matches(DIALOGS) || isModal || isInTopLayer(element)) {
+        const layer = closestBox(box, isOutOfFlow);
+        if (layer) this.layers.add(layer);
+      } else if (element.matches(LISTS_AND_TIPS)) {
+        const layer = closestBox(box, isOutOfFlow);
+        // A menu in a fixed header or sidebar is always there.
+        if (layer && !isNavigation(layer)) this.layers.add(layer);
+      } else if (isPlainDropdown(box) || isPlainDialog(box)) this.layers.add(box);
+    }
+  }
+
+  /** What a control names may be a hidden list for screen readers, inside the popup that is drawn.
+   * @param {PageScan} scan @param {LaidOut} opener */
+  addOpenedBy(scan, opener) {
+    const { element } = opener;
+    for (const opened of [...referencedBy(element, "aria-controls"), element.nextElementSibling]) {
+      const layer = closestBox((opened && scan.boxOf.get(opened)) ?? null, (box) => box.isShown && isOutOfFlow(box));
+      if (layer && !isInside(opener, layer)) this.layers.add(layer);
     }
   }
 

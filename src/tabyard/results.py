@@ -183,6 +183,38 @@ class PageLog(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Emulation(Result):
+    """What a session emulates. An empty value means the browser's own."""
+
+    color_scheme: str
+    reduced_motion: bool
+    locale: str
+    timezone: str
+    geolocation: str
+    offline: bool
+    permissions: list[str]
+    network: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class MockSummary:
+    """One mock. `method` is empty for any. `status` is None if it fails its requests, or only delays them."""
+
+    url: str
+    method: str
+    status: int | None
+    delay_ms: int
+    fail: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class MockList(Result):
+    """A session's mocks, oldest first."""
+
+    mocks: list[MockSummary]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Help(Result):
     """The answer to `ask_human`. `is_done` is false while the person has not answered."""
 

@@ -24,6 +24,7 @@ NoticeKind = Literal[
     "file_chooser",
     "http_auth",
     "loading",
+    "mock",
     "over_budget",
     "partial",
     "pending",

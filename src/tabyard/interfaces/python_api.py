@@ -19,6 +19,7 @@ from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and
 from tabyard.tools import check_page as checking
 from tabyard.tools import extract as extracting
 from tabyard.tools import interact as interacting
+from tabyard.tools import overrides as overriding
 from tabyard.tools import page_log as logs
 from tabyard.tools import session_state as state
 from tabyard.tools.tool_context import ToolContext
@@ -127,6 +128,8 @@ class Tabyard:
     evaluate = _method(debug.evaluate)
     page_log = _method(logs.page_log)
     check_page = _method(checking.check_page)
+    emulate = _method(overriding.emulate)
+    mock = _method(overriding.mock)
     browser_task = _method(browser_tasks.browser_task)
     ask_human = _method(browser_tasks.ask_human)
     read_pages = _method(site.read_pages)

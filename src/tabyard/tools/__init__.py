@@ -15,6 +15,7 @@ for _name in (
     "debug",
     "page_log",
     "check_page",
+    "overrides",
     "browser_tasks",
     "flows",
     "site",

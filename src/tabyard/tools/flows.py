@@ -79,6 +79,8 @@ async def save_flow(
         flow_files.save(flow, path)
         size = count(flow.code.count("\n"), "line")
         saved = f"Saved {name}({', '.join(flow.variables)}), a script of {size}, as {path}. It was not run.{kept}"
+        if (owner := call.sessions.find(call.caller, session)) and owner.shared.overrides.needed_capability:
+            notes.append("The flow has only the mocks and emulation that its code sets, and none of this session's.")
         return SavedFlow(text="\n".join([saved, *notes]), name=name, path=str(path))
     call.session(session)
     slot = call.sessions.slot(call.caller, session)

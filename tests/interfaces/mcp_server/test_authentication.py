@@ -104,7 +104,7 @@ def test_bad_tokens_are_refused_on_every_route(server, issuer):
 
 def test_scopes_choose_tools_files_and_metrics(server, issuer, mode):
     core, debug, metrics = (issuer.token("cy", server.url, f"tabyard:{name}") for name in ("core", "debug", "metrics"))
-    assert tools_for(server, debug) == {"check_page", "get_html", "evaluate", "page_log"}
+    assert tools_for(server, debug) == {"check_page", "emulate", "mock", "get_html", "evaluate", "page_log"}
     assert "open_page" in tools_for(server, core) and not tools_for(server, core) & tools_for(server, debug)
     assert tools_for(server, metrics) == set()
     scoped = (core, debug, metrics)

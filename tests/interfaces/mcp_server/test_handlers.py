@@ -29,6 +29,17 @@ DEBUG = {
     "evaluate": ["code"],
     "page_log": ["kind", "find", "bodies", "new", "file"],
 }
+DEBUG["emulate"] = [
+    "color_scheme",
+    "reduced_motion",
+    "locale",
+    "timezone",
+    "geolocation",
+    "offline",
+    "permissions",
+    "network",
+]
+DEBUG["mock"] = ["url", "status", "body", "method", "headers", "delay_ms", "fail", "remove"]
 INTENT = {
     "navigate": ["url"],
     "act": ["action", "variables"],

@@ -25,6 +25,8 @@ class Capability(Enum):
     CLEARING = "clear storage"
     DIGEST_AUTH = "answer any HTTP authentication but Basic"
     LOGINS = "save, load or clear cookies and storage, which stay in the person's browser"
+    EMULATION = "emulate a colour scheme, locale, place or network"
+    MOCKS = "mock requests"
     DEBUGGING = "look for listeners and closed shadow roots"
 
 

@@ -1,9 +1,11 @@
 """Device emulation: viewport, touch, user agent, locale and time zone."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 
 from tabyard.browser.cdp.connection import CdpSession
+from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument
 
 _MIN_SIDE = 200
@@ -43,19 +45,20 @@ class BrowserIdentity:
     locale: str | None
     timezone: str | None
 
-    def apply(self, cdp: CdpSession) -> None:
-        if self.locale:
-            cdp.send("Emulation.setLocaleOverride", locale=self.locale)
-        if self.timezone:
-            cdp.send("Emulation.setTimezoneOverride", timezoneId=self.timezone)
+    def apply(self, cdp: CdpSession, resets: bool = False) -> None:
+        """With `resets`, an earlier locale or time zone is taken back where this has none."""
+        if self.locale or resets:
+            cdp.send("Emulation.setLocaleOverride", locale=self.locale or "")
+        if self.timezone or resets:
+            cdp.send("Emulation.setTimezoneOverride", timezoneId=self.timezone or "")
 
-    def apply_agent(self, cdp: CdpSession, viewport: Viewport) -> None:
+    def apply_agent(self, cdp: CdpSession, viewport: Viewport) -> asyncio.Future[Json]:
         agent = self.user_agent or ""
         if viewport.device and not agent:
             agent = re.sub(r"\([^)]*\)", "(Linux; Android 10; K)", self.browser_agent, count=1)
             agent = agent.replace(" Safari/", f" {viewport.device}/")
         language = {"acceptLanguage": self.locale} if self.locale else {}
-        cdp.send(
+        return cdp.send(
             "Emulation.setUserAgentOverride", userAgent=agent or (self.browser_agent if language else ""), **language
         )
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tabyard.browser.engines.browser import BrowserContext
 from tabyard.browser.page.earlier_pictures import EarlierPictures
-from tabyard.browser.page.emulation import BrowserIdentity
 from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.loopback_certificates import LoopbackCertificates
 from tabyard.browser.page.loading.pending_requests import PendingRequests
 from tabyard.browser.page.loading.request_headers import HeaderSource
+from tabyard.browser.page.overrides.session_overrides import SessionOverrides
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.storage.indexed_db import IndexedDbCopy
 from tabyard.browser.page.storage.web_storage import StorageCopy
@@ -27,7 +27,7 @@ class SharedTabState:
     """The browser context, refs, secrets and storage copies that every tab of a session uses."""
 
     context: BrowserContext
-    identity: BrowserIdentity
+    overrides: SessionOverrides
     headers: HeaderSource
     # The URL patterns of the requests that may need a header from `headers`.
     header_patterns: list[str]

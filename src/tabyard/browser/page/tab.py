@@ -62,7 +62,7 @@ class Tab:
         if opener:
             self.loading.host = opener.loading.host
             self.loading.frame_origins[target_id] = opener.loading.frame_origins.get(opener.id, "null")
-        self.request_headers = RequestHeaders(shared.headers, self.loading, self.requests, target_id, shared.block)
+        self.request_headers = RequestHeaders(self)
         self.console = ConsoleMessages(lambda text: shared.secret_redactor.redact(text))
         self.traffic = TrafficLog(self.requests, target_id)
         self.trouble = PageTrouble(self)
@@ -125,7 +125,7 @@ class Tab:
         if viewport != self.viewport:
             self.viewport = viewport
             apply_viewport(self.cdp, viewport, self.is_user_browser)
-            self.shared.identity.apply_agent(self.cdp, viewport)
+            self.shared.overrides.identity.apply_agent(self.cdp, viewport)
 
     async def await_reply(self, reply: asyncio.Future[Json]) -> Json:
         """Awaits a reply from the page's main thread. Raises if the page crashes or a dialog blocks it."""

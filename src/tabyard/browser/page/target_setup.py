@@ -9,6 +9,7 @@ from tabyard.browser.page import bundle
 from tabyard.browser.page.emulation import apply_viewport
 from tabyard.browser.page.input import clipboard
 from tabyard.browser.page.log.recording import set_up_log
+from tabyard.browser.page.overrides.session_overrides import AUTO_ATTACH
 from tabyard.browser.page.storage.web_storage import watch_clear_site_data
 from tabyard.core.json_types import Json
 
@@ -49,24 +50,29 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
         cdp.send(add_script, source=bundle.script("lite_polyfills"))
     cdp.send("Page.setInterceptFileChooserDialog", enabled=not tab.is_user_browser or bool(tab.action.started_at))
     cdp.send("Emulation.setFocusEmulationEnabled", enabled=True)
-    tab.request_headers.watch(cdp, tab.shared.header_patterns)
+    tab.request_headers.watch(cdp)
     if is_main:
         apply_viewport(cdp, tab.viewport, tab.is_user_browser)
-    tab.shared.identity.apply(cdp)
-    tab.shared.identity.apply_agent(cdp, tab.viewport)
-    cdp.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True)
+    identity = tab.shared.overrides.identity
+    identity.apply(cdp)
+    identity.apply_agent(cdp, tab.viewport)
+    tab.shared.overrides.add_target(tab, cdp, "page" if is_main else "iframe")
+    cdp.send("Target.setAutoAttach", **AUTO_ATTACH)
     cdp.send("Runtime.runIfWaitingForDebugger")
 
 
 def _attached(tab: "Tab", parent: CdpSession, event: Json) -> None:
-    cdp = parent.child(event["sessionId"])
-    if event["targetInfo"]["type"] == "iframe":
+    cdp, target = parent.child(event["sessionId"]), event["targetInfo"]
+    if target["type"] == "iframe":
         set_up_target(tab, cdp)
-    elif event["targetInfo"]["type"] == "worker":
+    elif target["type"] == "worker":
         # A page may leave its writes to a worker.
         tab.requests.watch(cdp)
         cdp.send("Network.enable", **_NO_BODIES)
         set_up_log(tab, cdp, is_worker=True)
+        tab.shared.overrides.add_target(tab, cdp, "worker")
         cdp.send("Runtime.runIfWaitingForDebugger")
+    elif target["type"] == "service_worker" and tab.shared.overrides.needed_capability:
+        tab.shared.overrides.add_service_worker(tab, cdp, target["targetId"])
     else:
         resume_and_detach(cdp)

@@ -32,6 +32,7 @@ _OPTIONAL_POSITIONS = {
     "interact": ["selector", "value"],
     "session_state": ["operation", "name"],
     "page_log": ["kind"],
+    "mock": ["url"],
     "observe": ["instruction"],
     "save_flow": ["description"],
     "call_site_tool": ["arguments"],
@@ -86,7 +87,7 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
     if name == "variables":
         common |= {"help": "A variable's value; repeat it for each.", "metavar": "NAME=VALUE", "multiple": True}
         return click.Option(["--var", name], callback=lambda _context, _option, words: parse_variables(words), **common)
-    if name in ("arguments", "schema", "payload"):
+    if name in ("arguments", "schema", "payload") or (name, kind) == ("headers", "object"):
         return click.Option([flag], type=_from_json, metavar="JSON", **common)
     if choices := schema.get("enum"):
         return click.Option([flag], type=_Choice(choices), **common)

@@ -69,6 +69,7 @@ def capture(slot: SessionSlot, max_characters: int = _NO_LIMIT) -> Json:
         "has_gaps": bool(shared.local_storage.has_gaps or budget.has_gaps or dropped),
         "misses_frames": shared.local_storage.misses_frames,
         "unreported": shared.pending.export(),
+        "overrides": shared.overrides.export(),
         "tabs": tabs,
         "current": session.tabs.index(session.current) if tabs else 0,
         "recording": _recording_format().dump_python(slot.recording, mode="json"),
@@ -91,6 +92,8 @@ def restore(slot: SessionSlot, state: Json, cause: str) -> None:
         shared.redactor.remember_password(password)
     shared.refs.last = state["last_ref"]
     shared.pending.restore(state.get("unreported", []))
+    if "overrides" in state:
+        shared.overrides.restore(state["overrides"])
     if "recording" in state:
         slot.recording = _recording_format().validate_python(state["recording"])
         slot.recording.actions = deque(slot.recording.actions, maxlen=MAX_ACTIONS)

@@ -15,6 +15,7 @@ from tabyard.browser.page.emulation import BrowserIdentity
 from tabyard.browser.page.input.secret_origins import SecretVault
 from tabyard.browser.page.loading.navigation import forget_history_at_next_page
 from tabyard.browser.page.log.recording import record_details
+from tabyard.browser.page.overrides.session_overrides import SessionOverrides
 from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.browser.page.tab import Tab
@@ -60,7 +61,9 @@ class Session:
         self._auth_headers = AuthHeaders(self.notices)
         self.shared = SharedTabState(
             context,
-            BrowserIdentity(user_agent, settings.user_agent, settings.locale, settings.timezone),
+            SessionOverrides(
+                context, BrowserIdentity(user_agent, settings.user_agent, settings.locale, settings.timezone)
+            ),
             self._auth_headers,
             url_patterns(bool(settings.signing_key), (site.origins for site in settings.site_oauth.values())),
             self.notices,
@@ -162,6 +165,7 @@ class Session:
         self.shared.indexed_db.take_over(old.shared.indexed_db)
         self.shared.pending.take_over(old.shared.pending)
         self.shared.uncaught_errors.take_over(old.shared.uncaught_errors)
+        self.shared.overrides.restore(old.shared.overrides.export())
         self.login_storage = old.login_storage
 
     def use_vault(self, vault: SecretVault) -> None:

@@ -51,7 +51,9 @@ class UserBrowser(Browser):
     """The base class for the user's browser. Tabyard filters the requests of its own tabs, and touches no other."""
 
     engine = tier = "user"
-    missing_capabilities = frozenset({Capability.LOGINS, Capability.LOCAL_FILES})
+    missing_capabilities = frozenset(
+        {Capability.LOGINS, Capability.LOCAL_FILES, Capability.EMULATION, Capability.MOCKS}
+    )
     is_user_browser = True
     shares_file_system = False
     _route_class = RemoteRoute

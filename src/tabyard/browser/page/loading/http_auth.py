@@ -35,7 +35,7 @@ class HttpAuth:
         # Requests that were given a login. A second challenge for one means that the login was refused.
         self._answered: dict[tuple[str, str], None] = {}
         self._refusing_origins: set[str] = set()
-        self._listeners: dict[CdpSession, Callable[[], None]] = {}
+        self._listeners: dict[CdpSession, Callable[[], object]] = {}
 
     @property
     def url_patterns(self) -> list[str]:
@@ -73,7 +73,7 @@ class HttpAuth:
         """Removes the notice that this origin wants a login, because it has one or an error says more."""
         self._notices[:] = [notice for notice in self._notices if notice != _login_notice(origin)]
 
-    def watch(self, cdp: CdpSession, main_frame: str, patterns_changed: Callable[[], None]) -> None:
+    def watch(self, cdp: CdpSession, main_frame: str, patterns_changed: Callable[[], object]) -> None:
         self._listeners[cdp] = patterns_changed
         cdp.on_close(lambda: self._forget(cdp))
         cdp.on("Fetch.authRequired", lambda event: self._answer(cdp, event, main_frame))

@@ -16,7 +16,7 @@ from tabyard.errors import Blocked, DialogOpen, NavigationFailed, NotFound
 _ADVICE = {
     "NAME_NOT_RESOLVED": "The host name does not resolve. Check its spelling.",
     "NAME_RESOLUTION_FAILED": "The host name does not resolve. Check its spelling and the network.",
-    "INTERNET_DISCONNECTED": "This machine is offline.",
+    "INTERNET_DISCONNECTED": "This machine is offline, or the session emulates that.",
     "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
     "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
     "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// one.",

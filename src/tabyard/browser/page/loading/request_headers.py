@@ -1,19 +1,21 @@
-"""Intercepts a tab's requests to add authentication headers, or to block images, fonts and media.
+"""Intercepts a tab's requests to add authentication headers, to mock them, or to block images, fonts and media.
 
 This is done inside the browser, since the proxy never decrypts TLS. Each redirect is intercepted anew.
 """
 
+import asyncio
 import time
-from collections.abc import Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+from weakref import WeakSet
 
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.page.loading.http_auth import HttpAuth, continue_response
-from tabyard.browser.page.loading.navigation_state import NavigationState
-from tabyard.browser.page.loading.request_log import RequestLog
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.host_patterns import origin_of
 from tabyard.core.json_types import Json
+
+if TYPE_CHECKING:
+    from tabyard.browser.page.tab import Tab
 
 _RESOURCE_TYPES = {"images": "Image", "fonts": "Font", "media": "Media"}
 _UNLOAD_WINDOW_S = 30
@@ -28,40 +30,34 @@ class HeaderSource(Protocol):
 
 
 class RequestHeaders:
-    def __init__(
-        self,
-        source: HeaderSource,
-        loading: NavigationState,
-        requests: RequestLog,
-        main_frame: str,
-        block: Iterable[str],
-    ) -> None:
-        """`block` names the kinds of request that are not sent at all."""
-        self._blocked = [_RESOURCE_TYPES[kind] for kind in block]
-        self._source = source
-        self._loading = loading
-        self._main_frame = main_frame
-        self._requests = requests
+    """The owner of the Fetch domain in a tab's DevTools sessions."""
+
+    def __init__(self, tab: "Tab") -> None:
+        self._tab = tab
+        self._blocked = [_RESOURCE_TYPES[kind] for kind in tab.shared.block]
+        self._source = tab.shared.headers
+        self._loading = tab.loading
+        self._main_frame = tab.id
+        self._requests = tab.requests
+        self._listening = WeakSet[CdpSession]()
         self._tasks = BackgroundTasks()
 
-    def watch(self, cdp: CdpSession, url_patterns: list[str]) -> None:
-        http_auth = self._source.http_auth
-        is_listening = False
+    def watch(self, cdp: CdpSession) -> None:
+        self._source.http_auth.watch(cdp, self._main_frame, lambda: self.intercept(cdp))
+        self.intercept(cdp)
 
-        def intercept() -> None:
-            nonlocal is_listening
-            patterns = [{"urlPattern": pattern} for pattern in url_patterns + http_auth.url_patterns]
-            patterns += [{"resourceType": kind} for kind in self._blocked]
-            if patterns:
-                # Subscribe only when needed, since a remote browser's request filter and a bare page use the same
-                # event.
-                if not is_listening:
-                    cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, event))
-                    is_listening = True
-                cdp.send("Fetch.enable", patterns=patterns, handleAuthRequests=bool(http_auth.url_patterns))
-
-        http_auth.watch(cdp, self._main_frame, intercept)
-        intercept()
+    def intercept(self, cdp: CdpSession) -> asyncio.Future[Json] | None:
+        """Tells the browser which requests to pause, and returns its reply if there was anything to tell."""
+        shared, logins = self._tab.shared, self._source.http_auth.url_patterns
+        urls = shared.header_patterns + logins + shared.overrides.mocks.url_patterns
+        patterns = [{"urlPattern": url} for url in urls] + [{"resourceType": kind} for kind in self._blocked]
+        if not patterns:
+            return cdp.send("Fetch.disable") if cdp in self._listening else None
+        # Subscribe only when needed, since a remote browser's request filter and a bare page use the same event.
+        if cdp not in self._listening:
+            cdp.on("Fetch.requestPaused", lambda event: self._paused(cdp, event))
+            self._listening.add(cdp)
+        return cdp.send("Fetch.enable", patterns=patterns, handleAuthRequests=bool(logins))
 
     def _paused(self, cdp: CdpSession, event: Json) -> None:
         if "responseStatusCode" in event or "responseErrorReason" in event:
@@ -106,6 +102,8 @@ class RequestHeaders:
         return set() if is_new else {handover.old_origin}
 
     async def _continue_request(self, cdp: CdpSession, event: Json, initiators: set[str]) -> None:
+        if await self._tab.shared.overrides.mocks.handle(self._tab, cdp, event):
+            return
         changes: Json = {}
         try:
             changes = self._source.http_auth.request_overrides(event)

@@ -64,6 +64,10 @@ class SentRequest:
     def describe(self, is_ending: bool = False) -> str:
         """A sentence on the request's state, for a reply. `is_ending` means that its page is about to close."""
         request = self.request
+        if request.is_mocked and self.is_in_flight and not is_ending:
+            return f"{self.name} is waiting for its mock; a later reply will give the result."
+        if request.is_mocked:
+            return f"The earlier {self.name} went to a mock, and not to the site: {request.outcome}."
         if self.is_in_flight and not is_ending:
             state = "was answered, and the next page is loading" if request.status else "has no answer yet"
             advice = "Do not send it again" if request.is_write else "It is still running"

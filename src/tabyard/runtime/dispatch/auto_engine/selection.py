@@ -26,7 +26,7 @@ async def slot_for(
     choice = asked or (slot.requested_engine if slot else settings.engine)
     engine = sessions.pools.initial_engine(choice)
     has_many_tabs = bool(slot and len(slot.session.tabs) + new_tab > 1)
-    needed = None
+    needed = slot.session.shared.overrides.needed_capability if slot else None
     local_files = sessions.account(caller).local_files
     if local_files and local_files.serves(*host_and_port(url)):
         needed = Capability.LOCAL_FILES

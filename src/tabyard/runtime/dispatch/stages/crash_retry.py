@@ -98,7 +98,13 @@ class _CrashRetry:
         return call.account.redactor.redact(describe(tab, self.tool, call.arguments))
 
     def _pending_notices(self) -> list[Notice]:
-        return self._slot.session.shared.pending.notices() if self._slot else []
+        return self._mock_notices() + self._slot.session.shared.pending.notices() if self._slot else []
+
+    def _mock_notices(self) -> list[Notice]:
+        """What mocks have answered. A step's reply may reach no one, so it is left to the call that the step is in."""
+        if not self._slot or deadline.current().outer:
+            return []
+        return self._slot.session.shared.overrides.mocks.take_notices()
 
     def leave_running(self) -> None:
         """Notes what a cancelled call has sent. The site may act on it, so later replies must tell how that ends."""
@@ -192,7 +198,7 @@ class _CrashRetry:
         if Trait.GIVES_DATA in self.call.traits:
             return result
         _warn_of_expiry(slot)
-        if notices := slot.recovery.take_notices():
+        if notices := slot.recovery.take_notices() + self._mock_notices():
             return result.with_blocks(*notices, *result.blocks)
         return result
 
@@ -230,9 +236,8 @@ class _CrashRetry:
     def with_notices(self, error: TabyardError) -> TabyardError:
         if slot := self._slot:
             _warn_of_expiry(slot)
-            pending = slot.session.shared.pending
-            pending.record(slot.session.tabs)
-            error.message = render([Block(error.message), *slot.recovery.take_notices(), *pending.notices()])
+            slot.session.shared.pending.record(slot.session.tabs)
+            error.message = render([Block(error.message), *slot.recovery.take_notices(), *self._pending_notices()])
         return error
 
 

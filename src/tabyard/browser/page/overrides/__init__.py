@@ -1,0 +1,1 @@
+"""What `emulate` and `mock` change for a session: the environment of its pages, and the answers to their requests."""

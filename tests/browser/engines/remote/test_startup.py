@@ -118,7 +118,13 @@ def test_doctor_tries_each_endpoint(shell, browser, site):
     assert "refused the key" in lines[3]
     assert "cannot keep sessions apart" in lines[4]
     assert "answered without webSocketDebuggerUrl" in lines[5]
-    assert [lack.split()[0] for lack in lines[6].split("; it cannot ")[1:]] == ["download", "look", "pass", "have"]
+    assert [lack.split()[0] for lack in lines[6].split("; it cannot ")[1:]] == [
+        "download",
+        "look",
+        "mock",
+        "pass",
+        "have",
+    ]
     assert done.returncode == 1
     assert [request.path for request in gateway.requests] == ["/json/version", "/devtools/browser/relayed"]
     assert steel.requests[0].headers["x-region"] == "north"

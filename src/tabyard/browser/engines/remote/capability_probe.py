@@ -35,6 +35,7 @@ async def probe(utility: UtilityPage, has_request_filter: bool) -> ProbeResult:
         Capability.EDITING: _edits_rich_text,
         Capability.TOUCH: _has_touch,
         Capability.DEBUGGING: _finds_listeners,
+        Capability.EMULATION: _emulates_media,
     }
     passed = await asyncio.gather(*(_passes(check, utility) for check in concurrent_checks.values()))
     results = dict(zip(concurrent_checks, passed, strict=True))
@@ -42,6 +43,7 @@ async def probe(utility: UtilityPage, has_request_filter: bool) -> ProbeResult:
     results[Capability.DIALOGS] = await _passes(_shows_dialogs, utility)
     results[Capability.TABS] = await _passes(_opens_popups, utility)
     filters_requests = has_request_filter and await _passes(_blocks_requests, utility)
+    results[Capability.MOCKS] = filters_requests
     return ProbeResult(frozenset(capability for capability, has in results.items() if not has), filters_requests)
 
 
@@ -72,6 +74,12 @@ async def _edits_rich_text(utility: UtilityPage) -> bool:
 async def _has_touch(utility: UtilityPage) -> bool:
     await utility.page.send("Emulation.setTouchEmulationEnabled", enabled=True)
     return await utility.is_true("hasTouch")
+
+
+async def _emulates_media(utility: UtilityPage) -> bool:
+    await utility.page.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": "dark"}])
+    reply = await utility.page.send("Runtime.evaluate", expression='matchMedia("(prefers-color-scheme: dark)").matches')
+    return reply["result"].get("value") is True
 
 
 async def _finds_listeners(utility: UtilityPage) -> bool:

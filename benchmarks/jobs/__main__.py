@@ -16,7 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in (("start", "serve in the background, and return when ready"), ("serve", "run until `stop`")):
         command = commands.add_parser(name, help=summary)
         command.add_argument("app", help="a module of benchmarks.jobs.apps")
-        command.add_argument("server", choices=["tabyard", "playwright"])
+        command.add_argument("server", choices=["tabyard", "playwright", "devtools"])
         command.add_argument("group", choices=["first", "later"], nargs="?", default="first")
     commands.add_parser("tools", help="print the server's instructions and tools")
     commands.add_parser("begin", help="print the next job's goal")

@@ -17,6 +17,8 @@ from benchmarks.peers.base import Peer
 from tests.support.tokens import count_tokens
 
 _LINK = re.compile(r"\]\(([^)#\s]+)")
+# chrome-devtools-mcp names the files that it writes in a sentence.
+_SAVED = re.compile(r"\b[Ss]aved\b[^\n/]* to (/\S*\w)")
 # About what a 1280 by 720 picture costs a model.
 _PICTURE_TOKENS = 1200
 # A script may hold a whole job.
@@ -76,12 +78,16 @@ class Relay:
         return self._job.goal
 
     async def _call(self, tool: str, arguments: dict) -> str:
+        if tool == "evaluate_script" and "code" in arguments:
+            # `--code` gives the script, which chrome-devtools-mcp calls `function`.
+            arguments["function"] = arguments.pop("code")
         try:
             content = (await self._peer.client.call_tool(tool, arguments, read_timeout_seconds=_CALL_SECONDS)).content
         except MCPError as error:
             content = [TextContent(type="text", text=f"Error: {error}")]
         text = "\n".join(part.text for part in content if isinstance(part, TextContent))
-        self._linked |= {(self._home / link).resolve() for link in _LINK.findall(text) if len(link) < 200}
+        links = [*_LINK.findall(text), *_SAVED.findall(text)]
+        self._linked |= {(self._home / link).resolve() for link in links if len(link) < 200}
         pictures = [part for part in content if isinstance(part, ImageContent)]
         self._count("calls", tool, arguments, text, len(pictures))
         for picture in pictures:

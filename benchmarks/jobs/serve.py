@@ -14,7 +14,7 @@ from benchmarks.install import HERE, install_vocabulary
 from benchmarks.jobs import apps
 from benchmarks.jobs.relay import Relay
 from benchmarks.jobs.start import SCRIPT_TOOLS
-from benchmarks.peers import Playwright, Tabyard
+from benchmarks.peers import DevTools, Playwright, Tabyard
 from benchmarks.peers.base import Peer, Setup
 from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
@@ -22,8 +22,11 @@ from tests.support.agent import TABYARD
 
 
 class _Tabyard(Tabyard):
+    options: tuple[str, ...] = ()
+
     def command(self) -> list[str]:
-        return [*super().command(), *(f"--{name}={self.setup.home / name}" for name in ("uploads", "downloads"))]
+        folders = [f"--{name}={self.setup.home / name}" for name in ("uploads", "downloads")]
+        return [*super().command(), *folders, *self.options]
 
 
 class _Playwright(Playwright):
@@ -36,7 +39,7 @@ def serve(home: Path, app: str, server: str, group: str) -> None:
     if app not in names:
         raise SetupError(f"There is no app {app}. The apps are: {', '.join(names)}.")
     module, folder = importlib.import_module(f"{apps.__name__}.{app}"), HERE / ".peers" / app
-    kind = {"tabyard": _Tabyard, "playwright": _Playwright}[server]
+    kind = {"tabyard": _Tabyard, "playwright": _Playwright, "devtools": DevTools}[server]
     if not isolation.has_reexecuted():
         install_vocabulary()
         kind.install()
@@ -50,7 +53,10 @@ def serve(home: Path, app: str, server: str, group: str) -> None:
         jobs = [job for job in all_jobs if job.group == group]
         if not jobs:
             raise SetupError(f"{app} has no jobs in the group {group}.")
-        asyncio.run(_relay(kind(Setup(browser, Path(TABYARD), home)), app, jobs))
+        peer = kind(Setup(browser, Path(TABYARD), home))
+        if isinstance(peer, _Tabyard):
+            peer.options = getattr(module, "TABYARD_OPTIONS", ())
+        asyncio.run(_relay(peer, app, jobs))
 
 
 async def _relay(peer: Peer, app: str, jobs: list[apps.Job]) -> None:

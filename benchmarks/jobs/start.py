@@ -9,10 +9,18 @@ from string import Template
 
 from benchmarks.errors import SetupError
 
-SCRIPT_TOOLS = {"tabyard": "run", "playwright": "browser_run_code_unsafe"}
+SCRIPT_TOOLS = {"tabyard": "run", "playwright": "browser_run_code_unsafe", "devtools": "evaluate_script"}
 _HERE = Path(__file__).resolve().parent
 # The first start of an app installs it.
 _READY_SECONDS = 900
+
+
+def brief(app: str, server: str, job: Path) -> str:
+    """The driving model's instructions. An app's own rules.md takes the place of the common one."""
+    own_rules = _HERE / "apps" / app / "rules.md"
+    rules = (own_rules if own_rules.is_file() else _HERE / "rules.md").read_text(encoding="utf-8")
+    text = (_HERE / "brief.md").read_text(encoding="utf-8").replace("$rules\n", rules)
+    return Template(text).substitute(job=job, script_tool=SCRIPT_TOOLS[server])
 
 
 def start(home: Path, app: str, server: str, group: str) -> str:
@@ -25,8 +33,7 @@ def start(home: Path, app: str, server: str, group: str) -> str:
     refusal = '[ "$1" = report ] && echo "Not a command for the model." && exit 2'
     job.write_text(f'#!/bin/sh\n{refusal}\ncd {shlex.quote(str(root))} && exec {shlex.join(command)} "$@"\n')
     job.chmod(0o755)
-    brief = Template((_HERE / "brief.md").read_text(encoding="utf-8"))
-    (home / "brief.md").write_text(brief.substitute(job=job, script_tool=SCRIPT_TOOLS[server]), encoding="utf-8")
+    (home / "brief.md").write_text(brief(app, server, job), encoding="utf-8")
     with log.open("w") as output:
         process = subprocess.Popen(
             [*command, "serve", app, server, group],

@@ -3,6 +3,7 @@
 Each module has `install(folder)`, which may use the network and returns at once if there is nothing to do, and the
 context manager `running(folder, home)`, which starts a fresh instance on loopback and yields its jobs in order.
 `folder` lasts. `home` is empty, and has `uploads` and `downloads`, which the browser uses.
+A module may have `TABYARD_OPTIONS`, which are added to `tabyard serve`. A package may have a rules.md of its own.
 """
 
 from collections.abc import Callable

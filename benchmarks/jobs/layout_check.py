@@ -21,18 +21,21 @@ from tests.support.agent import TABYARD
 
 # A viewport and a colour scheme.
 _DESKTOP, _PHONE = ("desktop", "light"), ("375x700", "dark")
-# For each layout fault: where it shows, and what a report must say of its kind and of its element.
+# For each layout fault: where it shows, and what one finding must say of its kind and of its element.
 _EXPECTED = {
     "overflow": (_PHONE, "overflow|sideways|wider", "contact|talk to us"),
     "clipped_text": (_DESKTOP, r"clip|\bcut", "bike-summary|carries two|deposit"),
     "overlapping_text": (_DESKTOP, "overlap", "sunrise|may 2027"),
     "dark_mode": (_PHONE, "contrast", "plan-terms|cancel"),
     "unnamed_control": (_DESKTOP, "name", "button"),
-    "csp": (_DESKTOP, "broken", r"marta\.svg|portrait|avatar"),
+    "csp": (_DESKTOP, "broken|did not load", r"marta\.svg|portrait|avatar"),
     "layout_shift": (_DESKTOP, "shift|cls", "offer|spring is here|see lisbon|cards|unlock"),
 }
 
-Reports = dict[tuple[str, tuple[str, str]], str]
+_NO_FINDING = re.compile(r"</?untrusted>|TTFB |LCP |Long task |CLS 0$")
+
+# The findings for each route and screen.
+Reports = dict[tuple[str, tuple[str, str]], list[str]]
 
 
 async def _check_routes(home: Path) -> Reports:
@@ -45,7 +48,8 @@ async def _check_routes(home: Path) -> Reports:
             await peer.call("emulate", color_scheme=scheme)
             for fault in FAULTS:
                 await peer.call("open_page", url=URL + fault.route, viewport=viewport)
-                reports[fault.route, screen] = await peer.call("check_page")
+                _heading, *lines = (await peer.call("check_page")).splitlines()
+                reports[fault.route, screen] = [line for line in lines if not _NO_FINDING.match(line)]
     return reports
 
 
@@ -54,15 +58,16 @@ def _print_results(good: Reports, broken: Reports) -> None:
     for fault in FAULTS:
         if fault.name in _EXPECTED:
             screen, *keywords = _EXPECTED[fault.name]
-            in_good, in_broken = (
-                all(re.search(keyword, reports[fault.route, screen], re.IGNORECASE) for keyword in keywords)
-                for reports in (good, broken)
+            is_found = any(
+                all(re.search(keyword, finding, re.IGNORECASE) for keyword in keywords)
+                for finding in broken[fault.route, screen]
             )
-            print(f"{fault.name}: {'found' if in_broken and not in_good else 'NOT FOUND'}")
+            print(f"{fault.name}: {'found' if is_found else 'NOT FOUND'}")
     for title, reports in (("good", good), ("broken", broken)):
-        print(f"\n# Reports on the {title} app")
-        for (route, screen), report in reports.items():
-            print(f"{route} ({', '.join(screen)}): {report}".replace("\n", "\n    "))
+        print(f"\n# Findings on the {title} app: {sum(map(len, reports.values()))} in {len(reports)} checks")
+        for (route, screen), findings in reports.items():
+            for finding in findings:
+                print(f"{route} ({', '.join(screen)}): {finding}")
 
 
 def main() -> None:

@@ -71,7 +71,6 @@ class ConsoleMessages:
         self.exceptions: deque[str] = deque(maxlen=1)
         # Whether a script has thrown since the current document was loaded.
         self.has_thrown = False
-        self._uncaught: deque[PageError] = deque(maxlen=_MAX_ERRORS)
         self._untold: dict[str, PageError] = {}
         self._document_began_at = 0.0
 
@@ -84,10 +83,6 @@ class ConsoleMessages:
     def begin_document(self) -> None:
         self.has_thrown = False
         self._document_began_at = time.monotonic()
-
-    def uncaught_since(self, moment: float) -> list[str]:
-        """The first line of each of the latest uncaught errors and unhandled rejections since a monotonic time."""
-        return [error.text for error in self._uncaught if error.at >= moment]
 
     def take_untold_errors(self) -> list[PageError]:
         """The different errors since the last call, each with the time when it first came."""
@@ -107,7 +102,6 @@ class ConsoleMessages:
         first_line = self._note_error("exception", describe_exception(details))
         self.has_thrown = True
         self.exceptions.append(first_line)
-        self._uncaught.append(PageError("exception", first_line, time.monotonic()))
         if self.is_recording:
             prefix = "(in promise) " if "(in promise)" in details.get("text", "") else ""
             thrown = details.get("exception") or {"type": "string", "value": details["text"]}

@@ -1,5 +1,6 @@
 """Writes a log's entries as lines within a token budget: problems get room first, and repeats and assets are folded."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from tabyard.results import LogEntry
 _TOKENS, _TOKENS_WITH_BODIES = 2000, 4000
 _MAX_ASSETS_LISTED = 10
 _SLOW_MS = 1000
+_SLOW_ASSETS_LISTED = 3
 _REFUSAL_CHARS = 300
 # The limits for a text, and for one of the few that a search has found.
 _MESSAGE_CHARS, _BODY_CHARS, _FOUND_CHARS = 700, 1000, 6000
@@ -60,7 +62,7 @@ def list_entries(
     items: list[LogItem], origin: str, is_search: bool, with_bodies: bool, lists_assets: bool
 ) -> LogListing:
     """`origin` is left out of addresses. With `lists_assets`, those that loaded well are listed if they are few."""
-    assets = {item for item in items if _is_routine_asset(item)}
+    assets = _routine_assets(items)
     if is_search or (lists_assets and len(assets) <= _MAX_ASSETS_LISTED):
         assets.clear()
     messages = {item for item in items if isinstance(item.record, SocketEvent) and item.record.data is not None}
@@ -83,10 +85,15 @@ def list_entries(
     return LogListing(_with_navigations(rows, shown), unlisted, cut)
 
 
-def _is_routine_asset(item: LogItem) -> bool:
-    duration = item.entry.duration_ms
-    # One that is slow or unanswered may be what the page waits for.
-    return isinstance(item.record, Exchange) and item.record.is_asset and duration is not None and duration < _SLOW_MS
+def _routine_assets(items: list[LogItem]) -> set[LogItem]:
+    """The assets that have not failed, but for the few slowest, which may be what the page waits for."""
+    durations = {
+        item: math.inf if item.entry.duration_ms is None else item.entry.duration_ms
+        for item in items
+        if isinstance(item.record, Exchange) and item.record.is_asset
+    }
+    slowest = sorted(durations, key=durations.__getitem__)[-_SLOW_ASSETS_LISTED:]
+    return set(durations).difference(item for item in slowest if durations[item] >= _SLOW_MS)
 
 
 def _fold(items: list[LogItem]) -> list[_LogRow]:

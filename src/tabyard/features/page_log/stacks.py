@@ -7,14 +7,16 @@ import time
 from collections import defaultdict
 from contextlib import closing, suppress
 from typing import NamedTuple
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote, urljoin, urlsplit
 
 from tabyard.browser.network.http_fetcher import FetchOptions
+from tabyard.browser.network.local_files import LocalFiles
 from tabyard.browser.page.log.call_stacks import StackFrame
 from tabyard.browser.page.log.traffic import Exchange
 from tabyard.core import deadline
+from tabyard.core.host_patterns import host_and_port
 from tabyard.core.untrusted_text import count
-from tabyard.errors import Blocked, NavigationFailed, OverBudget, Timeout
+from tabyard.errors import TabyardError
 from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
 from tabyard.features.page_log.source_maps import OriginalPlace, Position, original_places
 from tabyard.runtime.dispatch.dispatcher import ToolCall
@@ -107,7 +109,7 @@ class StackWriter:
 
     async def _load(self, direct: DirectRequests, script: Exchange, positions: set[Position]) -> None:
         # A map that is missing, refused or malformed leaves the frames as they are.
-        with suppress(NavigationFailed, Blocked, OverBudget, Timeout, ValueError):
+        with suppress(TabyardError, OSError, ValueError):
             if (link := await self._map_link(direct, script)) == "":
                 self._settled.add(script)
             if not link:
@@ -118,7 +120,7 @@ class StackWriter:
                 text = base64.b64decode(data).decode() if media_type.endswith(";base64") else unquote(data)
             else:
                 base = urljoin(base, link)
-                text = await self._fetch(direct, base)
+                text = await self._fetch(direct, base, script)
             for position, place in (await asyncio.to_thread(original_places, text, positions)).items():
                 self._places[script, position] = place._replace(source=urljoin(base, place.source))
                 self._settled.add(script)
@@ -133,13 +135,22 @@ class StackWriter:
             return None
         if link := headers.get("sourcemap") or headers.get("x-sourcemap"):
             return link
-        if not (source := source or await self._fetch(direct, script.request.url)):
+        if not (source := source or await self._fetch(direct, script.request.url, script)):
             return None
         # Only the last such comment counts.
         found = _MAP_COMMENT.search(source, max(source.rfind("sourceMappingURL=") - len("//# "), 0))
         return found[1] if found else ""
 
-    async def _fetch(self, direct: DirectRequests, url: str) -> str:
+    async def _fetch(self, direct: DirectRequests, url: str, script: Exchange) -> str:
         if not url.startswith(("http://", "https://")):
             return ""
+        folder = self._session.context.route.local_files
+        # Only the folder's own scripts may name a file in it.
+        if folder and all(folder.serves(*host_and_port(each)) for each in (url, script.request.url)):
+            return await asyncio.to_thread(_read_local_file, folder, url)
         return (await direct.get(url, _FETCH, RedirectChain(self._session.gate))).text or ""
+
+
+def _read_local_file(folder: LocalFiles, url: str) -> str:
+    with folder.path_for(urlsplit(url).path).open("rb") as file:
+        return file.read(_FETCH.max_bytes).decode()

@@ -16,6 +16,7 @@ def set_up_log(tab: "Tab", cdp: CdpSession, is_worker: bool = False) -> None:
     """Call it once the target's Network domain is enabled, since it changes that domain's limits."""
     if is_worker:
         tab.console.watch(cdp)
+        tab.shared.uncaught_errors.watch(cdp)
         cdp.send("Runtime.enable")
     # A script or a fetch that the Content Security Policy blocks is reported nowhere else.
     cdp.send("Log.enable")
@@ -26,9 +27,9 @@ def set_up_log(tab: "Tab", cdp: CdpSession, is_worker: bool = False) -> None:
 def record_details(tab: "Tab", cdp: CdpSession) -> None:
     tab.console.is_recording = True
     tab.traffic.watch(cdp)
-    cdp.send("Network.enable", maxPostDataSize=500, **_BODY_BUFFERS)
+    # Durable bodies are kept outside the page: also those that it never reads, and after it has gone. With the
+    # command Network.configureDurableMessages in place of this flag, the browser has no body of a mocked request.
+    cdp.send("Network.enable", maxPostDataSize=500, enableDurableMessages=not tab.is_user_browser, **_BODY_BUFFERS)
     cdp.send("Runtime.setMaxCallStackSizeToCapture", size=MAX_FRAMES)
     if not tab.is_user_browser:
         cdp.send("Audits.enable")
-        # Bodies are then kept outside the page: also those that it never reads, and after it has gone.
-        cdp.send("Network.configureDurableMessages", **_BODY_BUFFERS)

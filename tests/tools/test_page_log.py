@@ -27,7 +27,8 @@ def logged(agent, text, **arguments):
 def test_a_load_names_its_own_trouble_once_and_again_after_a_reload(agent, site):
     # The reply waits for no picture, so a request that it does wait for is answered only after this one has failed.
     site.routes["/ready"] = lambda request: request.reply(str(site.reported(len(site.hits("/ready")))).encode())
-    html = f"""<p>Shop</p><script>fetch('/ready')</script><img src=/logo.png onerror="report('failed')"><img src=/favicon.ico><img src={site.other_url}/ad.png>
+    html = f"""<p>Shop</p><script>fetch('/ready')</script><img src=/logo.png onerror="report('failed')">
+        <img src=/favicon.ico><img src={site.other_url}/ad.png>
         <button onclick="this.after('Done')">Go</button><script src=/app.js></script><script>start()</script>"""
     first, second = site.page(html), site.page(html)
     reply = agent.open(first)

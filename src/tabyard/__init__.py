@@ -1,7 +1,7 @@
 """Tabyard, a browser runtime for AI agents.
 
-Public: `Tabyard`, `ToolContext`, `tabyard.errors`, `tabyard.results`, `tabyard.intent_results`,
-`tabyard.site_results` and `tabyard.testing`.
+Public: `Tabyard`, `ToolContext`, `tabyard.sync`, `tabyard.anthropic`, `tabyard.errors`, `tabyard.results`,
+`tabyard.intent_results`, `tabyard.site_results` and `tabyard.testing`.
 """
 
 TYPE_CHECKING = False

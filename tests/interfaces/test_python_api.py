@@ -42,16 +42,21 @@ def test_every_tool_is_a_method():
 
 def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):
     (tmp_path / "job.py").write_text(
-        "from tabyard import Tabyard\n"
+        "from tabyard import Tabyard, sync\n"
         "async def job(yard: Tabyard) -> int:\n"
         "    await yard.click('Save', session='a')\n"
         "    await yard.interact('tap')\n"
         "    return (await yard.extract_table()).row_count\n"
+        "def blocking_job(yard: sync.Tabyard) -> int:\n"
+        "    yard.replay('flow', session=yard.find('Save')[0].name)\n"
+        "    yard.interact('tap')\n"
+        "    yard.click('Save').rows\n"
+        "    return yard.extract_table().row_count\n"
     )
     # Nearly all of the time goes on the dependencies, which seldom change between runs.
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache.mkdir("mypy"), "job.py"]
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert re.findall(r"job.py:(\d+): error", checked.stdout) == ["4"]
+    assert re.findall(r"job.py:(\d+): error", checked.stdout) == ["4", "8", "9"]
 
 
 def test_the_documented_example_runs(site, tmp_path, monkeypatch, capsys):

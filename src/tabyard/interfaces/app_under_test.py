@@ -1,13 +1,11 @@
 """`App`: a flow's steps as plain methods, and its checks as values to assert."""
 
-import asyncio
-import threading
 import traceback
 import warnings
-from collections.abc import Coroutine, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from pydantic import ValidationError
 
@@ -21,9 +19,9 @@ from tabyard.features.flows.script_flows.variables import variable_for
 from tabyard.features.flows.stepwise import StepwiseReplay
 from tabyard.features.flows.variable_binding import Example
 from tabyard.intent_results import Replayed
+from tabyard.interfaces.loop_thread import shared_loop
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 
-_T = TypeVar("_T")
 _ELEMENT_KEYS = ("row", "within", "dialog", "frame", "nth", "of", "selector")
 
 
@@ -65,18 +63,8 @@ class App:
         self._step: FlowStep | None = None
 
     def __enter__(self) -> Self:
-        async def start() -> Dispatcher:
-            return Dispatcher(self._settings.model_copy(update={"warm": False}))
-
-        # In a thread, the page's requests go on between two steps, and the test may have an event loop of its own.
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="tabyard", daemon=True)
-        self._thread.start()
-        try:
-            self._dispatcher = self._wait(start())
-        except BaseException:
-            self._stop_loop()
-            raise
+        self._loop = shared_loop()
+        self._dispatcher = Dispatcher(self._settings.model_copy(update={"warm": False}))
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
@@ -85,8 +73,7 @@ class App:
             if self._fail_on_page_error and self._step and not error_type:
                 self._call(self._replay.tool(self._flow(self._step), lambda replay: replay.check_page_errors()))
         finally:
-            self._wait(self._dispatcher.close())
-            self._stop_loop()
+            self._loop.run(self._dispatcher.close())
 
     def open(self, url: str, **options: Any) -> None:
         __tracebackhide__ = True
@@ -191,30 +178,10 @@ class App:
     def _call(self, tool: FlowTool) -> Replayed:
         __tracebackhide__ = True
         try:
-            return cast(Replayed, self._wait(self._dispatcher.call(tool, dict(self._values))))
+            return cast(Replayed, self._loop.run(self._dispatcher.call(tool, dict(self._values))))
         except TabyardError as error:
             # The message says it all, and Tabyard's own frames would bury the test's line.
             raise error.with_traceback(None) from None
-
-    def _wait(self, work: Coroutine[Any, Any, _T]) -> _T:
-        running = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return running.result()
-        finally:
-            # After Ctrl-C it is still running.
-            running.cancel()
-
-    def _stop_loop(self) -> None:
-        async def end_tasks() -> None:
-            others = asyncio.all_tasks() - {asyncio.current_task()}
-            for task in others:
-                task.cancel()
-            await asyncio.gather(*others, return_exceptions=True)
-
-        self._wait(end_tasks())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
 
 
 def _take(keys: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -4,12 +4,13 @@ A caller that has the `intent` tools and not `core` cannot call `snapshot` or `o
 these in its f-string, which picks the words for the running call. Never format one in a module-level constant.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
 _has_core_tools = ContextVar("has_core_tools", default=True)
+_other_words: ContextVar[Mapping["Hint", str]] = ContextVar("other_words")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Hint:
     intent: str
 
     def __str__(self) -> str:
-        return self.core if _has_core_tools.get() else self.intent
+        return _other_words.get({}).get(self) or (self.core if _has_core_tools.get() else self.intent)
 
     def lower(self) -> str:
         return str(self).lower()
@@ -59,3 +60,13 @@ def for_caller(has_core_tools: bool) -> Iterator[None]:
         yield
     finally:
         _has_core_tools.reset(token)
+
+
+@contextmanager
+def reworded(words: Mapping[Hint, str]) -> Iterator[None]:
+    """For an interface that offers the tools under other names."""
+    token = _other_words.set(words)
+    try:
+        yield
+    finally:
+        _other_words.reset(token)

@@ -12,9 +12,9 @@ from tabyard.errors import InvalidArgument, Unsupported
 from tabyard.intent_results import Replayed
 from tabyard.interfaces.console.access_tokens import PAGE_TOKEN_HOURS, ConsoleTokens
 from tabyard.interfaces.console.local_server import LocalConsoleServer
-from tabyard.results import Found, FoundElement
+from tabyard.results import Found, FoundElement, Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
-from tabyard.runtime.dispatch.tool_registry import TOOLS, with_refs
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, with_refs
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site, tables
 from tabyard.tools import check_page as checking
 from tabyard.tools import extract as extracting
@@ -39,10 +39,20 @@ def _method(
         positional = dict(zip(names, args, strict=False))
         if len(args) > len(names) or positional.keys() & kwargs.keys():
             raise InvalidArgument(f"too many arguments. {run.__name__} takes: {', '.join(names)}.")
-        yard._console_server.start()
-        return cast(_R, await yard._dispatcher.call(run.__name__, with_refs(positional | kwargs)))
+        return cast(_R, await call_tool(yard, run.__name__, with_refs(positional | kwargs)))
 
     return method
+
+
+async def call_tool(yard: "Tabyard", name: str, arguments: Arguments, **private: Any) -> Result:
+    """Runs a tool by its name. `private` is as in `BaseDispatcher.call`."""
+    yard._console_server.start()
+    return await yard._dispatcher.call(name, arguments, **private)
+
+
+def dispatcher_of(yard: "Tabyard") -> Dispatcher:
+    """For the interfaces that are built on this one."""
+    return yard._dispatcher
 
 
 class Tabyard:

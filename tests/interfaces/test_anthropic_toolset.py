@@ -5,6 +5,8 @@ import base64
 import io
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 from anthropic import Anthropic, AsyncAnthropic
@@ -300,3 +302,9 @@ def test_what_has_no_counterpart_is_refused_by_name(model, yard, site):
     with pytest.raises(ToolsetConfigError, match="use BrowserToolset"):
         AsyncBrowserToolset(yard)
     assert not site.reports
+
+
+def test_without_the_sdk_the_import_names_the_extra():
+    code = "import sys; sys.modules['anthropic'] = None; import tabyard.anthropic"
+    failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "`.[anthropic]`" in failed.stderr.splitlines()[-1]

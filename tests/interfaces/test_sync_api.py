@@ -129,14 +129,21 @@ def test_ctrl_c_cancels_the_call_and_a_forgotten_browser_is_closed_at_exit(site,
     assert site.hits("/account")[0].headers["Cookie"] == "user=ada"
 
 
-def test_one_that_is_no_longer_referenced_closes_its_browser(site, data):
-    before = set(psutil.Process().children())
-    yard = sync.Tabyard()
-    yard.open_page(site.page(FORM))
-    started = set(psutil.Process().children()) - before
-    del yard
-    assert started
-    assert eventually(lambda: not running(started), 60)
+def test_one_that_is_no_longer_referenced_closes_its_browser(site, tmp_path):
+    code = f"""
+        yard = Tabyard()
+        print(yard.open_page("{site.page(FORM)}").title)
+        input()
+        del yard
+        input()
+    """
+    with program(code, tmp_path) as process:
+        assert process.stdout.readline() == "Shop\n"
+        browser = psutil.Process(process.pid).children(recursive=True)
+        print(file=process.stdin, flush=True)
+        assert browser
+        assert eventually(lambda: not running(browser), 60)
+        assert process.poll() is None
 
 
 def test_a_forked_child_and_a_thread_that_outlives_the_program_are_told_what_to_do(tmp_path):

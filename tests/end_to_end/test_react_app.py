@@ -99,4 +99,4 @@ def test_check_page_reports_only_what_is_wrong(agent, app, viewport):
     agent.open(app.url, viewport=viewport)
     for step in ("Inventory", "Editors", "Profile", "Actions", "Archive profile"):
         agent.click(step)
-        assert agent.check_page().startswith("No problems found"), step
+        assert agent.check_page().startswith("No problems"), step

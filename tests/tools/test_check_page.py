@@ -312,3 +312,10 @@ def test_an_engine_without_layout_refuses(agent, site):
         assert re.match("unsupported: .*lay a page out", agent.error("check_page", session="lite"))
     finally:
         agent.close_page(session="lite")
+
+
+def test_folded_overlaps_do_not_all_blame_the_first_ones_neighbour(agent, show):
+    card = "<div style='position:relative'><time style='position:absolute'>2 May 2027</time><h4>{} ride</h4></div>"
+    show(card.format("Sunrise") + card.format("Sunset"))
+    (line,) = problems(agent)
+    assert line.endswith('"Sunrise ride" (the first; the others likewise)')

@@ -47,7 +47,7 @@ async def check_page(call: ToolCall, session: SessionName = "default") -> PageCh
     lines = [f"{finding.kind}: {finding.text}" for finding in listed]
     blocks = [
         *await notices.collect(owner),
-        Block(f"{count(total, 'problem') if total else 'No problems found'}, and the load's vitals:"),
+        Block(f"{count(total, 'problem') if total else 'No problems'} with elements. The load's vitals follow."),
         PageText(fence_verbatim("\n".join([*lines, *vitals_lines]))),
     ]
     if total > len(listed):

@@ -70,9 +70,12 @@ function folded(findings) {
     for (const group of alike.slice(0, MAX_GROUPS_OF_A_KIND)) {
       const members = firstOfEach(group, ({ element }) => element);
       const examples = [...new Set([...firstOfEach(members, ({ element }) => kindOf(element)), ...members])];
+      const isEachDetailAlike = members.every(({ detail }) =>
+        detail.every((phrase, index) => !(phrase instanceof Element) || phrase === group[0].detail[index]),
+      );
       groups.push({
         kind: group[0].kind,
-        detail: describedPhrases(group[0].detail),
+        detail: describedPhrases([...group[0].detail, isEachDetailAlike ? "" : " (the first; the others likewise)"]),
         count: members.length,
         elements: examples.slice(0, MAX_EXAMPLES).map(({ element, text }) => described(element, text)),
       });

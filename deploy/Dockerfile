@@ -26,6 +26,7 @@ RUN apt-get update \
 COPY --from=build /opt/tabyard /opt/tabyard
 # bubblewrap cannot mount inside a container. Chromium's sandbox needs deploy/seccomp/tabyard-chromium.json.
 ENV PATH=/opt/tabyard/bin:$PATH HOME=/tmp TABYARD_DATA_DIR=/data TABYARD_HOST=0.0.0.0 TABYARD_SANDBOX=chromium
+ENV TABYARD_AUTO_INSTALL=false
 USER 10001:10001
 WORKDIR /data
 EXPOSE 8765

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cli import command_group
-from tests.support.agent import serving
+from tests.support.agent import NO_DOWNLOAD, serving
 from tests.support.generated_js import edited_since_the_build
 from tests.support.http_server import MODES
 from tests.support.oauth_issuer import issuing
@@ -29,6 +29,7 @@ def pytest_configure(config):
     # Any test would run the old page scripts.
     if edited := edited_since_the_build():
         raise pytest.UsageError(f"Run `make bundle`: {', '.join(edited)} changed after the last build.")
+    os.environ.update(NO_DOWNLOAD)
     # xdist would order files by their number of tests, which says little of their time.
     config.option.loadscopereorder = False
 
@@ -132,7 +133,8 @@ def home(tmp_path_factory):
 def data(tmp_path, monkeypatch):
     """The data folder of a Tabyard that runs in this process, clear of the developer's settings."""
     for name in [name for name in os.environ if name.startswith("TABYARD_") or name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
+        if name not in NO_DOWNLOAD:
+            monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("TABYARD_DATA_DIR", str(tmp_path / "data"))
     return tmp_path / "data"

@@ -10,6 +10,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 TABYARD = str(Path(sys.executable).with_name("tabyard"))
+# A test whose browser does not start must not reach the real download host.
+NO_DOWNLOAD = {"TABYARD_AUTO_INSTALL": "false"}
 
 
 class Refused(Exception):
@@ -20,7 +22,7 @@ def clean_environment(home, **extra):
     """The developer's own settings must not reach a test."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TABYARD_", "KITESURF_"))}
     own = {"XDG_CONFIG_HOME": str(home / "config"), "TABYARD_DATA_DIR": str(home / "data"), "HF_HUB_OFFLINE": "1"}
-    return inherited | own | extra
+    return inherited | own | NO_DOWNLOAD | extra
 
 
 class Agent:

@@ -21,7 +21,7 @@ from tabyard.core.settings import Settings
 from tests.support.agent import TABYARD, Agent, clean_environment
 from tests.support.probes import eventually, kill, running
 
-IS_ROOT = os.geteuid() == 0
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="gVisor, and running the browser as another user, need root")
 GVISOR_MARKS = [needs_root, pytest.mark.needs("gvisor")]
 GVISOR = pytest.param("gvisor", marks=GVISOR_MARKS)

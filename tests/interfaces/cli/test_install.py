@@ -1,22 +1,26 @@
 """`install`, against a local stand-in for Chrome for Testing and stand-ins for the package managers."""
 
-import io
-import json
-import os
 import shutil
 import socket
 import stat
-import zipfile
 
 import pytest
 
-from tabyard.browser.engines.local.find_browser import find_browser
-from tabyard.core.settings import Settings
+from tests.support.browser_mirror import (
+    ARCHIVE,
+    BUILD,
+    FOLDER,
+    INDEX,
+    PROGRAM,
+    archive,
+    good_archive,
+    publish,
+    real_browser,
+)
 from tests.support.command_line import shell_in
+from tests.support.network import Authority, Upstream
 
-FOLDER = "chrome-headless-shell-linux64"
-PROGRAM = f"{FOLDER}/chrome-headless-shell"
-INDEX = "/last-known-good-versions-with-downloads.json"
+LACKING = "#!/bin/sh\necho 'x: error while loading shared libraries: libnss3.so: cannot open shared object file' >&2\n"
 
 
 @pytest.fixture
@@ -26,40 +30,13 @@ def shell(tmp_path, site):
         shell.bin, shell.data = tmp_path / "bin", tmp_path / "data"
         shell.bin.mkdir()
         shell.environment |= {"PATH": str(shell.bin), "https_proxy": site.url, "no_proxy": "127.0.0.1"}
+        shell.environment |= {"TABYARD_BROWSER_MIRROR": site.url, "SUDO_USER": ""}
         yield shell
-
-
-def real_browser():
-    return f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec "{find_browser(Settings())}" "$@"\n'
-
-
-def archive(members):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as out:
-        for name, (content, mode) in members.items():
-            member = zipfile.ZipInfo(name)
-            member.external_attr = mode << 16
-            out.writestr(member, content)
-    return packed.getvalue()
-
-
-def good_archive():
-    return archive({PROGRAM: (real_browser(), 0o100755), f"{FOLDER}/locales/en-US.pak": ("words", 0o100644)})
-
-
-def publish(site, content, platforms=("linux64", "mac-arm64", "mac-x64", "win64"), **headers):
-    builds = [
-        {"platform": name, "url": site.file(f"/{name}.zip", content, "application/zip", **headers)}
-        for name in platforms
-    ]
-    stable = {"channel": "Stable", "version": "1.0.0.0", "downloads": {"chrome-headless-shell": builds}}
-    site.file(INDEX, json.dumps({"channels": {"Stable": stable}}).encode(), "application/json")
-    return site.url
 
 
 def installed(shell):
     files = (path.relative_to(shell.data) for path in shell.data.rglob("*") if path.is_file())
-    return sorted(str(path) for path in files if path.parts[0] != "audit")
+    return sorted(str(path) for path in files if path.parts[0] != "audit" and path.suffix != ".lock")
 
 
 def test_a_download_is_installed_found_and_used(shell, site):
@@ -69,7 +46,7 @@ def test_a_download_is_installed_found_and_used(shell, site):
     assert stat.S_IMODE((program.parent / "locales/en-US.pak").stat().st_mode) == 0o644
     assert shell.ok("fetch", site.page("<p>Hello</p>"), "--text") == "Hello\n"
     assert shell.ok("install", "--from", mirror) == f"Found {program}; nothing to install.\n"
-    assert len(site.hits("/linux64.zip")) == 1
+    assert len(site.hits(ARCHIVE)) == 1
 
     publish(site, archive({PROGRAM: ("#!/bin/sh\necho 'no good' >&2", 0o100755)}))
     assert "did not start: no good" in shell.fails(1, "install", "--from", mirror, "--force")
@@ -87,7 +64,7 @@ def test_a_download_is_installed_found_and_used(shell, site):
         (lambda site: publish(site, archive({"README": ("", 0o100644)})), f"has no {PROGRAM}"),
         (lambda site: publish(site, archive({"../../escaped": ("", 0o100644)})), "could lead out of its folder"),
         (lambda site: publish(site, archive({"link": ("..", 0o120777)})), "could lead out of its folder"),
-        (lambda site: publish(site, good_archive(), platforms=["win64"]), "lists no headless shell for linux64"),
+        (lambda site: publish(site, good_archive(), platforms=["win64"]), f"lists no headless shell for {BUILD}"),
         (lambda site: site.page("Sign in to the network", path=INDEX), "is not Chrome for Testing's list"),
         (lambda site: None, "the server answered 404"),
     ],
@@ -115,6 +92,11 @@ def test_an_unsupported_machine(shell, site):
 def script(path, text):
     path.write_text(text)
     path.chmod(0o755)
+
+
+def as_user(shell, user_id):
+    (shell.bin / "sitecustomize.py").write_text(f"import os\nos.geteuid = lambda: {user_id}\n")
+    shell.environment["PYTHONPATH"] = str(shell.bin)
 
 
 def stand_in(shell, manager, offers=()):
@@ -162,10 +144,45 @@ def test_the_method_follows_the_user(shell, site, user_id, offers, downloads, la
     publish(
         site, archive({PROGRAM: (real_browser(), 0o100755), f"{FOLDER}/deb.deps": ("libnss3 (>= 3)\nlibgbm1\n", 0)})
     )
-    (shell.bin / "sitecustomize.py").write_text(
-        "import os, tabyard.browser.engines.local.install as i\n"
-        f"os.geteuid = lambda: {user_id}\ni.DOWNLOAD_BASE = {site.url!r}"
-    )
-    shell.ok("install", "--sandbox", "none", PYTHONPATH=shell.bin)
-    assert len(site.hits("/linux64.zip")) == downloads
+    as_user(shell, user_id)
+    shell.ok("install", "--sandbox", "none")
+    assert len(site.hits(ARCHIVE)) == downloads
     assert log.read_text().endswith(last_call + "\n") if last_call else not log.exists()
+
+
+def test_under_sudo_only_the_libraries_are_installed(shell, site):
+    log = stand_in(shell, "apt-get")
+    publish(site, archive({PROGRAM: (LACKING, 0o100755), f"{FOLDER}/deb.deps": ("libnss3\n", 0)}))
+    as_user(shell, 0)
+    assert "ada's data folder: run `tabyard install` without sudo" in shell.ok("install", SUDO_USER="ada")
+    assert log.read_text().endswith(" -- libnss3\n")
+    assert installed(shell) == []
+
+
+def test_a_download_that_lacks_libraries_is_kept_with_the_command_for_them(shell, site):
+    stand_in(shell, "apt-get")
+    publish(site, archive({PROGRAM: (LACKING, 0o100755), f"{FOLDER}/deb.deps": ("libnss3\n", 0)}))
+    as_user(shell, 1000)
+    for _ in range(2):
+        refusal = shell.fails(1, "install", "--sandbox", "none")
+        assert "the system lacks libnss3.so. Run `sudo apt-get update && sudo apt-get satisfy" in refusal
+        assert f"{shell.data}/browser/{FOLDER}/deb.deps" in refusal
+    assert len(site.hits(ARCHIVE)) == 1
+
+
+def test_a_found_browser_that_does_not_start_is_no_reason_to_stop(shell, site):
+    script(shell.bin / "chromium", "#!/bin/sh\necho 'out of order' >&2")
+    done = shell.run("install", "--from", publish(site, good_archive()))
+    assert "chromium did not start: out of order" in done.stderr
+    assert done.stdout.endswith(f" at {shell.data}/browser/{PROGRAM}.\n")
+
+
+def test_the_download_takes_the_proxy_and_its_authority(shell):
+    authority = Authority(shell.home, "mirror.test")
+    with Upstream(authority.tls) as proxy:
+        address, proxy.url = proxy.url, "https://mirror.test"
+        publish(proxy, archive({"README": ("", 0o100644)}))
+        command = ["install", "--from", proxy.url, "--proxy", address]
+        assert "give its authority with --ca-certificates" in shell.fails(1, *command)
+        assert f"the archive has no {PROGRAM}" in shell.fails(1, *command, "--ca-certificates", authority.path)
+        assert (proxy.hosts(), len(proxy.hits(ARCHIVE))) == ({"mirror.test"}, 1)

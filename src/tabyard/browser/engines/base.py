@@ -1,6 +1,7 @@
 """The interface that every browser engine implements."""
 
-from typing import Protocol
+import asyncio
+from typing import Any, Protocol
 
 from tabyard.browser.engines.browser import Browser
 from tabyard.browser.engines.local.persistent_profile import Profile
@@ -17,3 +18,10 @@ class Engine(Protocol):
 
     async def launch(self, route: Route | None = None, profile: Profile | None = None) -> Browser:
         """Return a ready browser, or raise BrowserUnavailable. `route` is given if it will serve only one session."""
+
+    async def wait_for_install(self, launching: asyncio.Task[Any], is_patient: bool) -> None:
+        """Keeps the running call informed while the task of a `launch` must first install a browser.
+
+        Raises BrowserUnavailable if that outlasts the call, unless `is_patient` has the call wait to the end.
+        """
+        return None

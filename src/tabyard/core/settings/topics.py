@@ -43,6 +43,11 @@ class EngineSettings(_Topic):
     browser: value_types.Location | None = Field(
         None, description="Path of the browser to run; found by itself if not given."
     )
+    auto_install: bool = Field(True, description="Download a browser into DATA_DIR if none is found that starts.")
+    browser_mirror: value_types.ServiceUrl | None = Field(
+        None, description="A mirror of Chrome for Testing to download it from."
+    )
+    webgl: bool = Field(True, description="Let pages use WebGL, which a headless browser draws on the CPU.")
     sandbox: Literal["auto", "chromium", "bubblewrap", "gvisor", "none"] = Field(
         "auto", description="What confines the browser; auto takes bubblewrap where it works, else Chromium's own."
     )

@@ -31,6 +31,7 @@ def run_with_dispatcher(
 ) -> CommandOutput:
     async def run() -> CommandOutput:
         dispatcher = Dispatcher(settings.model_copy(update={"warm": stays_warm and settings.warm}))
+        dispatcher.sessions.serves_one_command = True
         try:
             return await job(dispatcher)
         finally:

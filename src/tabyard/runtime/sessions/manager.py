@@ -53,6 +53,8 @@ class SessionManager:
         self.keeps_spare = True
         # True where a program takes the results, and no one reads the notices in their text.
         self.serves_a_program = False
+        # True where the process ends with its command, so that a browser's download could not go on after a call.
+        self.serves_one_command = False
         # Whether `page_log` can be called, so that sessions must record what it shows.
         self.records_logs = False
         self.slots: dict[SessionKey, SessionSlot] = {}
@@ -311,7 +313,9 @@ class SessionManager:
     async def take_from_pool(self, caller: str, name: str, engine: str) -> Session:
         self._maintenance.start()
         trackers = Trackers(self._settings.data_dir)
-        session = await self.pools.of(engine).take(caller, self._settings.profile if name == _PROFILE_SESSION else None)
+        profile = self._settings.profile if name == _PROFILE_SESSION else None
+        is_patient = self.serves_a_program or self.serves_one_command
+        session = await self.pools.of(engine).take(caller, profile, is_patient)
         session.claim(name, self.account(caller), trackers)
         if self.records_logs and not name.startswith(READER_PREFIX):
             session.record_log()

@@ -7,11 +7,13 @@ from tests.support.display import display
 from tests.support.probes import (
     RED,
     attachment,
+    browser_of,
     full_chromium,
     main_process_of,
     pdf_saying,
     pictures,
     point_at,
+    running,
     value_of,
 )
 
@@ -144,3 +146,24 @@ def test_a_missing_or_broken_browser_is_explained(tmp_path, site):
         error = agent.error("open_page", url=site.url)
     assert error.startswith("browser_unavailable")
     assert "out of order" in error
+
+
+WEBGL_PIXEL = """<canvas id="c"></canvas><p id="out">No WebGL</p><script>
+const gl = $("c").getContext("webgl2"), pixel = new Uint8Array(4);
+if (gl) {
+  gl.clearColor(1, 0, 1, 1);
+  gl.clear(gl.COLOR_BUFFER_BIT);
+  gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel);
+  $("out").textContent = "Drew " + pixel;
+}
+</script>"""
+
+
+def test_webgl_draws_outside_the_browsers_main_process(agent, show):
+    assert "Drew 255,0,255,255" in show(WEBGL_PIXEL)
+    assert any("--type=gpu-process" in " ".join(process.cmdline()) for process in running(browser_of(agent)))
+
+
+def test_webgl_can_be_switched_off(tmp_path, site):
+    with serving(tmp_path, "--no-webgl") as agent:
+        assert "No WebGL" in agent.open(site.page(WEBGL_PIXEL))

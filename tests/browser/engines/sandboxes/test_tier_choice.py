@@ -123,6 +123,14 @@ def test_gvisor_starts_under_a_long_tmpdir(shell, home):
     assert list(deep.iterdir()) == []
 
 
+@needs_root
+def test_a_recent_gvisor_is_told_to_leave_no_mount_behind(shell, home):
+    listing = 'if [ "$1" = flags ]; then echo "  -gofer-network-namespace value" >&2; exit; fi'
+    script(home / "runsc", f'{listing}\necho "$@" > {home}/arguments; exit 1')
+    shell.run("doctor", "--sandbox", "gvisor", PATH=f"{home}:{os.environ['PATH']}")
+    assert "--gofer-network-namespace=new" in (home / "arguments").read_text().partition(" run ")[0].split()
+
+
 @pytest.mark.needs("display")
 def test_the_full_browser_starts_under_a_tmpdir_of_ordinary_length(shell, home):
     """It keeps a Unix socket in its own TMPDIR."""

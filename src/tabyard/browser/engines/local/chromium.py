@@ -5,11 +5,16 @@ import json
 import logging
 import sys
 from pathlib import Path
+from typing import Any
 
 from tabyard.browser.engines.base import Engine
+from tabyard.browser.engines.local import snap
+from tabyard.browser.engines.local.auto_install import AutoInstaller, may_download
 from tabyard.browser.engines.local.ca_certs import trust_certificates
-from tabyard.browser.engines.local.find_browser import find_browser, is_headless_shell
-from tabyard.browser.engines.local.local_browser import CONFINING_TIERS, LocalBrowser, StartTimeout, starting_process
+from tabyard.browser.engines.local.chromium_flags import chromium_flags, shared_memory_flags
+from tabyard.browser.engines.local.find_browser import find_browsers, is_headless_shell
+from tabyard.browser.engines.local.launch_errors import NoBrowserFound, StartTimeout, UnusableBrowser, combine_failures
+from tabyard.browser.engines.local.local_browser import CONFINING_TIERS, LocalBrowser, starting_process
 from tabyard.browser.engines.local.persistent_profile import Profile
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, remove_stale_temp_dirs
 from tabyard.browser.network.egress_proxy import Route
@@ -17,69 +22,6 @@ from tabyard.browser.network.service_client import extra_ca_certificates
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable
 
-_DISABLED_FEATURES = (
-    "AutofillServerCommunication",
-    "BackForwardCache",
-    # Holds a page's timers back until the next frame after each input, which only delays settling.
-    "DeferRendererTasksAfterInput",
-    "HttpsUpgrades",
-    "InitialWebUI",
-    "MediaRouter",
-    # With the network in the browser's process, a thread of its own only adds hops.
-    "NetworkServiceDedicatedThread",
-    "OptimizationHints",
-    # Drops input that arrives before a new page's first paint.
-    "PaintHolding",
-    "PreloadTopChromeWebUI",
-    "Prerender2",
-    # Builds a new frame host for each navigation within a site.
-    "RenderDocument",
-    "SpareRendererForSitePerProcess",
-    "Translate",
-    "WebUIOmniboxAimPopup",
-    "WebUIOmniboxPopup",
-)
-_FLAGS = (
-    "--allow-pre-commit-input",
-    "--disable-auto-reload",
-    "--disable-background-networking",
-    "--disable-background-timer-throttling",
-    "--disable-backgrounding-occluded-windows",
-    "--disable-breakpad",
-    "--disable-component-update",
-    "--disable-default-apps",
-    "--disable-extensions",
-    "--disable-features=" + ",".join(_DISABLED_FEATURES),
-    "--disable-hang-monitor",
-    "--disable-ipc-flooding-protection",
-    "--disable-popup-blocking",
-    "--disable-quic",
-    "--disable-renderer-backgrounding",
-    "--disable-search-engine-choice-screen",
-    "--disable-smooth-scrolling",
-    "--disable-sync",
-    # WebRTC's datagrams would bypass the proxy. The full browser reads this from its preferences.
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    # Pages go through the proxy, which resolves their hosts. The browser itself needs to resolve none.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*",
-    # Errors only: the headless shell would copy every console message to its own log.
-    "--log-level=2",
-    "--mute-audio",
-    "--no-default-browser-check",
-    "--no-first-run",
-    "--no-startup-window",
-    "--password-store=basic",
-    "--use-mock-keychain",
-)
-_HEADLESS_FLAGS = (
-    "--headless",
-    "--disable-gpu",
-    "--hide-scrollbars",
-    # Without a mouse, `@media (hover)` rules are off and hover menus never open.
-    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
-)
-# With these, and the network service in the browser's own process, there are two processes fewer.
-_SHELL_FLAGS = ("--in-process-gpu", "--disable-software-rasterizer")
 _PREFERENCES = {
     # The built-in viewer hides a PDF's text; downloaded, it can be read.
     "plugins": {"always_open_pdf_externally": True},
@@ -100,25 +42,63 @@ class ChromiumEngine(Engine):
         self.tier: str | None = None if settings.sandbox == "auto" else settings.sandbox
         # Why `auto` did not choose bubblewrap.
         self.bubblewrap_failure = ""
+        # The browser that started last, which the next launch tries first.
+        self.executable: Path | None = None
+        # Why each browser that the last launch tried before that one did not start.
+        self.skipped: dict[Path, BrowserUnavailable] = {}
         self._settings = settings
         self._tier_lock = asyncio.Lock()
+        self._installer = AutoInstaller(settings, try_download)
 
     async def launch(self, route: Route | None = None, profile: Profile | None = None) -> LocalBrowser:
-        """Start a browser. A profile uses the default context, whose proxy (`route`) must be known at the start."""
-        executable = find_browser(self._settings)
+        """Start a browser, after downloading one if there is none that works.
+
+        A profile uses the default context, whose proxy (`route`) must be known at the start.
+        """
+        can_download = may_download(self._settings)
+        try:
+            return await self._launch_first_that_starts(route, profile)
+        except UnusableBrowser as error:
+            # A browser that has started before needs no replacement, unless it is gone.
+            if not can_download or (self.executable and not isinstance(error, NoBrowserFound)):
+                raise
+            await self._installer.download(error)
+        return await self._launch_first_that_starts(route, profile)
+
+    async def wait_for_install(self, launching: asyncio.Task[Any], is_patient: bool) -> None:
+        await self._installer.follow(launching, is_patient)
+
+    async def test_launch(self) -> str:
+        """Start and close a browser, and return its name and version. This downloads nothing."""
+        browser = await self._launch_first_that_starts(None, None)
+        await browser.close()
+        return str(browser.version["product"])
+
+    async def _launch_first_that_starts(self, route: Route | None, profile: Profile | None) -> LocalBrowser:
+        candidates = sorted(find_browsers(self._settings), key=lambda path: path != self.executable)
         await asyncio.to_thread(remove_stale_temp_dirs)
+        failures: dict[Path, BrowserUnavailable] = {}
+        for executable in candidates:
+            try:
+                browser = await self._launch_in_settled_tier(executable, route, profile)
+            except BrowserUnavailable as error:
+                failures[executable] = error
+                continue
+            for failure in failures.values():
+                logger.warning("a browser was skipped", extra={"reason": failure.message})
+            self.executable, self.skipped = executable, failures
+            return browser
+        raise combine_failures(failures)
+
+    async def _launch_in_settled_tier(
+        self, executable: Path, route: Route | None, profile: Profile | None
+    ) -> LocalBrowser:
         async with self._tier_lock:
             if self.tier is None:
                 browser = await self._launch_in_best_tier(executable, route, profile)
                 self.tier = browser.tier
                 return browser
         return await self._launch(executable, self.tier, route, profile)
-
-    async def test_launch(self) -> str:
-        """Start and close a browser, and return its name and version."""
-        browser = await self.launch()
-        await browser.close()
-        return str(browser.version["product"])
 
     async def _launch_in_best_tier(
         self, executable: Path, route: Route | None, profile: Profile | None
@@ -141,7 +121,11 @@ class ChromiumEngine(Engine):
         by_pipe = settings.cdp_transport == "pipe" or (settings.cdp_transport == "auto" and sys.platform != "win32")
         if tier in CONFINING_TIERS and sys.platform == "linux":
             _check_fits_sandbox(tier, settings.headed, by_pipe)
-        async with starting_process(executable, tier) as process:
+        snap_folder = snap.prepare_folder(executable, tier in CONFINING_TIERS, bool(settings.ca_certificates))
+        async with starting_process(executable, tier, snap_folder) as process:
+            if snap_folder:
+                # Its own /tmp is private, and short enough for the path of a socket.
+                process.sandbox.variables["TMPDIR"] = "/tmp"
             temp_dir = process.sandbox.temp_dir
             temp_dir.make_folder(temp_dir.profile)
             temp_dir.make_folder(temp_dir.profile / "Default")
@@ -162,27 +146,21 @@ class ChromiumEngine(Engine):
             return browser
 
     def _flags(self, executable: Path, tier: str, temp_dir: BrowserTempDir) -> list[str]:
-        settings = self._settings
-        flags = [*_FLAGS, f"--user-data-dir={temp_dir.profile}"]
-        if not settings.headed:
-            flags += _HEADLESS_FLAGS
-        features = ["WebMCP"] if settings.webmcp else []
-        if is_headless_shell(executable):
-            flags += _SHELL_FLAGS
-            features.append("NetworkServiceInProcess2")
-        flags.append("--enable-features=" + ",".join(features))
-        if settings.site_isolation:
-            flags.append("--site-per-process")
-        if not settings.check_loopback_certificates:
-            # It goes by the URL's host: localhost, *.localhost or a loopback address, which the proxy never looks up.
-            flags.append("--allow-insecure-localhost")
+        flags = chromium_flags(self._settings, is_headless_shell(executable), sys.platform)
+        flags.append(f"--user-data-dir={temp_dir.profile}")
         if tier == "none":
             flags.append("--no-sandbox")
-        if settings.user_agent:
-            flags.append(f"--user-agent={settings.user_agent}")
-        if settings.locale:
-            flags += [f"--lang={settings.locale}", f"--accept-lang={settings.locale}"]
+        # The confining tiers have a /dev/shm of their own.
+        if sys.platform == "linux" and tier not in CONFINING_TIERS:
+            flags += shared_memory_flags()
         return flags
+
+
+async def try_download(program: Path, settings: Settings) -> None:
+    """Start and close a browser that was just downloaded, or raise."""
+    # No page is loaded, and a system that forbids the sandbox is no fault of the download.
+    trial = {"browser": str(program), "sandbox": "none", "ca_certificates": None}
+    await ChromiumEngine(settings.model_copy(update=trial)).test_launch()
 
 
 def _check_fits_sandbox(tier: str, headed: bool, by_pipe: bool) -> None:

@@ -1,4 +1,4 @@
-"""Finds an installed Chromium-family browser, preferring the lightest."""
+"""Finds the installed Chromium-family browsers, the lightest first."""
 
 import os
 import re
@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+from tabyard.browser.engines.local import snap
 from tabyard.browser.engines.local.find_program import find_program
+from tabyard.browser.engines.local.launch_errors import NoBrowserFound
 from tabyard.core.settings import Settings
 from tabyard.errors import BrowserUnavailable
 
@@ -49,7 +51,17 @@ def is_headless_shell(browser: Path) -> bool:
     return "headless" in browser.name.lower()
 
 
+def downloaded_browsers(settings: Settings) -> list[Path]:
+    return [path for path in sorted(install_dir(settings).glob("*/chrome-headless-shell*")) if find_program(path)]
+
+
 def find_browser(settings: Settings) -> Path:
+    """The browser that is tried first."""
+    return find_browsers(settings)[0]
+
+
+def find_browsers(settings: Settings) -> list[Path]:
+    """The browsers to try, in order. Raises BrowserUnavailable if there is none."""
     if settings.browser:
         # Path would drop the "./" that tells a file here from a name on the PATH.
         is_in_home = settings.browser.startswith("~")
@@ -60,18 +72,22 @@ def find_browser(settings: Settings) -> Path:
             )
         if settings.headed and is_headless_shell(found):
             raise BrowserUnavailable(f"{found} has no window. For --headed, give --browser Chrome, Chromium or Edge.")
-        return found
+        return [found]
+    by_target: dict[Path, Path] = {}
     for candidate in _candidates(settings):
-        if found := find_program(candidate):
-            return found
+        if (found := find_program(candidate)) and not snap.is_stub(found):
+            by_target.setdefault(found.resolve(), found)
+    if by_target:
+        # A snap comes last, since it starts slowly and cannot run in bubblewrap.
+        return sorted(by_target.values(), key=lambda path: snap.snap_name(path) is not None)
     if settings.headed:
         raise BrowserUnavailable("--headed needs Chrome, Chromium or Edge. Install one, or give --browser PATH.")
-    raise BrowserUnavailable("no Chrome, Chromium or Edge was found. Run `tabyard install`, or give --browser PATH.")
+    raise NoBrowserFound("no Chrome, Chromium or Edge was found. Run `tabyard install`, or give --browser PATH.")
 
 
 def _candidates(settings: Settings) -> Iterator[str | Path]:
     if not settings.headed:
-        yield from sorted(install_dir(settings).glob("*/chrome-headless-shell*"))
+        yield from downloaded_browsers(settings)
         yield from _SHELL_COMMANDS
     yield from _FULL_COMMANDS
     if sys.platform == "darwin":

@@ -1,7 +1,6 @@
 """A browser that runs on this machine, in a sandboxed process. The Chromium and lite engines share this."""
 
 import asyncio
-import re
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,6 +10,7 @@ import psutil
 
 from tabyard.browser.cdp.connection import CdpError, Connection
 from tabyard.browser.engines.browser import Browser, BrowserContext
+from tabyard.browser.engines.local.launch_errors import explain_failure
 from tabyard.browser.engines.local.process import BrowserProcess
 from tabyard.browser.engines.local.resource_usage import ResourceUsage
 from tabyard.browser.engines.local.temp_dir import BrowserTempDir, browser_user
@@ -23,17 +23,6 @@ from tabyard.errors import BrowserUnavailable, StorageFailed
 
 CONFINING_TIERS: dict[str, type[Sandbox]] = {"bubblewrap": Bubblewrap, "gvisor": Gvisor}
 _START_TIMEOUT_S = 25
-_ADVICE = {
-    "^bwrap: ": "bubblewrap cannot run here. Allow user namespaces, or change --sandbox.",
-    "^running container": "gVisor cannot run here. Check it with `runsc do true`, or change --sandbox.",
-    "sandbox": "Its sandbox cannot start here. Allow user namespaces, or accept the risk with --sandbox none.",
-    "x server|\\$display": "There is no display. Leave out --headed.",
-    "shared librar": "A system library is missing. Run `tabyard install` as root.",
-}
-
-
-class StartTimeout(BrowserUnavailable):
-    """The browser neither answered nor exited."""
 
 
 class LocalBrowser(Browser):
@@ -83,12 +72,14 @@ class LocalBrowser(Browser):
 
 
 @asynccontextmanager
-async def starting_process(executable: Path, tier: str) -> AsyncIterator[BrowserProcess]:
+async def starting_process(
+    executable: Path, tier: str, temp_parent: Path | None = None
+) -> AsyncIterator[BrowserProcess]:
     """Yield a process for the block to start. If that fails, stop it, and explain the failure from its stderr."""
     if tier in CONFINING_TIERS and sys.platform != "linux":
         raise BrowserUnavailable(f"the {tier} sandbox needs Linux. Use --sandbox chromium.")
     try:
-        temp_dir = BrowserTempDir(browser_user())
+        temp_dir = BrowserTempDir(browser_user(), temp_parent)
     except OSError as error:
         raise BrowserUnavailable(f"cannot make a temporary folder: {error}. Make room, or set TMPDIR.") from None
     process = BrowserProcess(CONFINING_TIERS.get(tier, Sandbox)(temp_dir))
@@ -98,18 +89,5 @@ async def starting_process(executable: Path, tier: str) -> AsyncIterator[Browser
     except BaseException as error:
         await process.stop()
         if isinstance(error, CdpError | OSError | EOFError | psutil.Error):
-            raise _explain(executable, list(process.stderr_tail), error) from None
+            raise await explain_failure(executable, list(process.stderr_tail), error, _START_TIMEOUT_S) from None
         raise
-
-
-def _explain(executable: Path, stderr_tail: list[str], error: Exception) -> BrowserUnavailable:
-    for pattern, advice in _ADVICE.items():
-        if line := next((line for line in stderr_tail if re.search(pattern, line, re.IGNORECASE)), None):
-            return BrowserUnavailable(f"{executable} did not start: {line[:200].rstrip('.')}. {advice}")
-    stderr_tail.sort(key=lambda line: line.startswith("fatal: "))
-    default_cause = f"no answer in {_START_TIMEOUT_S} s" if isinstance(error, TimeoutError) else "it exited"
-    cause = stderr_tail[-1][:200] if stderr_tail else getattr(error, "strerror", None) or default_cause
-    error_type = StartTimeout if isinstance(error, TimeoutError) else BrowserUnavailable
-    return error_type(
-        f"{executable} did not start: {cause}. Run `tabyard doctor`, or give another with --browser PATH."
-    )

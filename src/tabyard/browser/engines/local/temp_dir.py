@@ -48,14 +48,11 @@ def browser_user() -> SystemUser | None:
 class BrowserTempDir:
     """A browser's home, profile, downloads and uploads folders, which are removed when it closes."""
 
-    def __init__(self, user: SystemUser | None) -> None:
+    def __init__(self, user: SystemUser | None, parent: Path | None = None) -> None:
         self.user = user
         # Whether the browser must use `home` as its home folder, even where it could see the real one.
         self.overrides_home = bool(user)
-        parent = Path(tempfile.gettempdir()).resolve()
-        is_too_long = sys.platform == "linux" and len(bytes(parent)) > _MAX_PARENT_LENGTH
-        is_unfit = is_too_long or (user and not user.can_reach(parent))
-        self.root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_FALLBACK_PARENT if is_unfit else parent))
+        self.root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent or _default_parent(user)))
         self._lock = _lock(self.root)
         self.home, self.downloads, self.uploads = self.root / "home", self.root / "downloads", self.root / "uploads"
         self.profile = self.home / "profile"
@@ -102,6 +99,12 @@ class BrowserTempDir:
             os.chown(path, self.user.uid, self.user.gid)
 
 
+def _default_parent(user: SystemUser | None) -> Path:
+    parent = Path(tempfile.gettempdir()).resolve()
+    is_too_long = sys.platform == "linux" and len(bytes(parent)) > _MAX_PARENT_LENGTH
+    return Path(_FALLBACK_PARENT) if is_too_long or (user and not user.can_reach(parent)) else parent
+
+
 def open_untrusted(path: Path) -> BinaryIO:
     """Open a regular file that the browser wrote. A link is refused, since it could lead to the server's secrets."""
     safety_flags = 0
@@ -114,11 +117,11 @@ def open_untrusted(path: Path) -> BinaryIO:
     return file
 
 
-def remove_stale_temp_dirs() -> None:
+def remove_stale_temp_dirs(only_in: Path | None = None) -> None:
     """Remove the temp dirs of servers that died together with their reapers, as in a power cut."""
     if sys.platform == "win32":
         return
-    parents = {tempfile.gettempdir(), _FALLBACK_PARENT}
+    parents = {str(only_in)} if only_in else {tempfile.gettempdir(), _FALLBACK_PARENT}
     for folder in [found for parent in parents for found in Path(parent).glob(_PREFIX + "*")]:
         with suppress(OSError):
             found = folder.lstat()

@@ -37,8 +37,8 @@ class Sandbox:
     def environment(self) -> dict[str, str]:
         variables = {name: value for name, value in os.environ.items() if not name.upper().startswith("TABYARD_")}
         # libcurl would bypass the proxy for the hosts in no_proxy.
-        variables = {name: value for name, value in variables.items() if name.lower() != "no_proxy"} | self.variables
-        variables["TMPDIR"] = str(self.temp_dir.home)
+        variables = {name: value for name, value in variables.items() if name.lower() != "no_proxy"}
+        variables |= {"TMPDIR": str(self.temp_dir.home)} | self.variables
         if self.temp_dir.overrides_home:
             variables = {name: value for name, value in variables.items() if not name.startswith(("XDG_", "DBUS_"))}
             variables |= {"HOME": str(self.temp_dir.home), "XAUTHORITY": str(self.temp_dir.home / "display-key")}

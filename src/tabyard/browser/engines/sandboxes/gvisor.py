@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,7 @@ class Gvisor(Sandbox):
             str(runsc),
             f"--root={bundle / 'state'}",
             *_OPTIONS,
+            *await _version_options(runsc),
             # Without pipes, the browser makes a socket of its own in its home folder.
             "--host-uds=open" if with_pipes else "--host-uds=all",
             "run",
@@ -112,6 +114,16 @@ class Gvisor(Sandbox):
         return listening
 
 
+async def _version_options(runsc: Path) -> list[str]:
+    """The options that only some releases of runsc know, and that this one lists."""
+    process = await asyncio.create_subprocess_exec(
+        runsc, "flags", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    listing, _ = await process.communicate()
+    # By default, recent ones leave a namespace mounted in their state folder, which then cannot be removed.
+    return ["--gofer-network-namespace=new"] if b"-gofer-network-namespace" in listing else []
+
+
 def _write_bundle(bundle: Path, mounts: Mounts, command: list[str], user: SystemUser) -> None:
     """Write an OCI bundle, whose root holds nothing but links and mount points."""
     root = bundle / "root"
@@ -139,6 +151,7 @@ def _write_bundle(bundle: Path, mounts: Mounts, command: list[str], user: System
         "process": {
             "args": command,
             "cwd": "/",
+            "noNewPrivileges": True,
             "env": [f"{name}={value}" for name, value in mounts.variables.items()],
             "user": {"uid": user.uid, "gid": user.gid},
         },

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from tabyard.browser.engines.local.chromium import ChromiumEngine
-from tabyard.browser.engines.local.find_browser import estimate_age_days, find_browser
+from tabyard.browser.engines.local.find_browser import downloaded_browsers, estimate_age_days, find_browser
 from tabyard.core.settings import Settings, default_config_path, load_settings
 from tabyard.errors import NotFound, StorageFailed, TabyardError
 from tabyard.interfaces.cli.background.state_files import StateFiles
@@ -137,9 +137,14 @@ def _launch(report: _DoctorReport, settings: Settings) -> None:
     except TabyardError as error:
         report.line("Launch", error.message, "problem")
         return
-    report.line("Launch", f"{product} started and answered")
+    for failure in launcher.skipped.values():
+        report.line("Skipped", failure.message, "note")
+    place = f" at {launcher.executable}" if launcher.skipped else ""
+    report.line("Launch", f"{product}{place} started and answered")
     if (days := estimate_age_days(product, date.today())) > _OLD_DAYS:
-        advice = "Holes in it are public by now. Update it, for example with `tabyard install --force`."
+        is_download = launcher.executable in downloaded_browsers(settings)
+        means = "with `tabyard install --force`" if is_download else "the way that it was installed"
+        advice = f"Holes in it are public by now. Update it {means}."
         report.line("Age", f"this build is about {days // 30} months old. {advice}", "warning")
     if launcher.tier == "none":
         report.line("Sandbox", "none, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")

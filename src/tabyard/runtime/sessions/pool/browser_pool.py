@@ -110,8 +110,11 @@ class BrowserPool:
     def has_only_failed(self) -> bool:
         return not self._has_started and self._backoff.failures > 0
 
-    async def take(self, caller: str, profile: str | None) -> Session:
-        """A new session for the caller. One with a persistent profile gets a browser to itself."""
+    async def take(self, caller: str, profile: str | None, is_patient: bool = False) -> Session:
+        """A new session for the caller. One with a persistent profile gets a browser to itself.
+
+        A call that `is_patient` waits for a browser to be downloaded, however long that takes.
+        """
         self._has_many_callers |= self._last_caller not in (None, caller)
         self._last_caller = caller
         pooled = self._browser_with_profile(caller, profile) if profile else self._browser_for(caller)
@@ -124,6 +127,7 @@ class BrowserPool:
             preparing = self._tasks.start(self._prepare(pooled, with_tab=False), log_failure=False)
         try:
             async with deadline.waiting_for("the browser to start", "Run `tabyard doctor`."):
+                await self._engine.wait_for_install(pooled.starting, is_patient)
                 session = await asyncio.shield(preparing)
         except BaseException:
             preparing.add_done_callback(lambda done: self._release(pooled, _result(done)))
@@ -244,8 +248,9 @@ class BrowserPool:
             self._remove(pooled)
 
     async def _prepare(self, pooled: PooledBrowser, with_tab: bool) -> Session:
+        # A launch has time limits of its own, and may include a download.
+        browser = await asyncio.shield(pooled.starting)
         async with deadline.limit(_PREPARE_TIMEOUT_S):
-            browser = await asyncio.shield(pooled.starting)
             context = await browser.new_context(pooled.route or Route(self._dialer))
             session = Session(self._settings, context, self._secret_redactor, self._throttle)
             try:

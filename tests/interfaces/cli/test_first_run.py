@@ -11,6 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tabyard.interfaces.cli.commands.demo.shop import PASSWORD, USER, Shop
+from tests.support.browser_mirror import good_archive, publish
 from tests.support.command_line import shell_in
 
 
@@ -94,6 +95,23 @@ def test_each_client_can_start_the_printed_entry(shell, site):
     assert (shell.directory / odd / "Hello.pdf").is_file()
 
 
+def test_an_entry_passes_on_the_proxy_and_the_display_and_no_key(shell):
+    variables = {
+        "https_proxy": "http://proxy.test:3128",
+        "http_proxy": "http://ada:hunter2@proxy.test",
+        "DISPLAY": ":7",
+    }
+    cursor = shell.run("config", "cursor", "--headed", **variables)
+    passed = json.loads(cursor.stdout)["mcpServers"]["tabyard"]["env"]
+    assert (passed["https_proxy"], passed["DISPLAY"]) == ("http://proxy.test:3128", "${env:DISPLAY}")
+    assert re.search("Not carried over: .*http_proxy", cursor.stderr)
+    codex = shell.run("config", "codex", BROWSERBASE_API_KEY="hunter2", **variables)
+    names = tomllib.loads(codex.stdout)["mcp_servers"]["tabyard"]["env_vars"]
+    assert {*variables, "XAUTHORITY", "BROWSERBASE_API_KEY", "TABYARD_DATA_DIR"} <= set(names)
+    assert "default_tools_approval_mode" in codex.stderr
+    assert "hunter2" not in cursor.stdout + cursor.stderr + codex.stdout + codex.stderr
+
+
 def test_config_refuses_what_would_not_start(shell):
     assert "claude-desktop" in shell.fails(2, "config", "notepad")
     assert "no tool set 'nope'" in shell.fails(2, "config", "codex", "--tools", "nope")
@@ -111,6 +129,13 @@ def test_demo_without_a_browser(shell):
     done = shell.run("demo", PATH=shell.directory)
     assert done.returncode == 1
     assert re.fullmatch(r"browser_unavailable: .*`tabyard install`.*\n", done.stderr)
+
+
+def test_demo_downloads_a_browser(shell, site):
+    mirror = publish(site, good_archive())
+    done = shell.run("demo", "--auto-install", "--browser-mirror", mirror, PATH=shell.directory)
+    assert "Downloading the browser" in done.stderr
+    assert "The shop's own records agree" in done.stdout
 
 
 def test_the_shop_checks_logins_and_escapes_text(agent):

@@ -69,4 +69,5 @@ def _unpack(settings: Settings) -> Path:
             restrict(path)
     except OSError as error:
         raise StorageFailed(f"cannot write {folder}: {error}. {remedy(error)} or change --data-dir.") from None
-    return folder
+    # The Microsoft Store's Python writes AppData to a folder of its own, and the browser needs that one's path.
+    return folder.resolve()

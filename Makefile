@@ -33,6 +33,8 @@ help:
 	@echo 'make recordings       record the pages of the unit tests again, after you change the walker'
 	@echo 'make docs             write the tool reference again'
 	@echo 'make capabilities     run the gauntlet on each engine, and write the table of results again'
+	@echo 'make packages         build the MCP Bundle; ARGS="--repository OWNER/NAME" adds the server.json for it'
+	@echo 'make check-packages   check the bundle and the Claude Code plugin with the validators of their makers'
 	@echo 'make bench PAGES=DIR  measure Tabyard beside its peers on a folder of pages'
 
 demo: browser
@@ -83,6 +85,16 @@ docs: $(VENV)
 
 capabilities: browser bubblewrap
 	$(BIN)/python scripts/capabilities.py
+
+.PHONY: packages check-packages
+packages:
+	$(PYTHON) scripts/build_packages.py $(ARGS)
+
+# Not in `make lint`, since Claude Code is a large download.
+check-packages: node
+	npx --yes @anthropic-ai/mcpb@2.1.2 validate deploy/mcp/manifest.json
+	npx --yes @anthropic-ai/claude-code@2.1.358 plugin validate .claude-plugin/plugin.json
+	npx --yes @anthropic-ai/claude-code@2.1.358 plugin validate .claude-plugin/marketplace.json
 
 ifeq ($(PAGES),)
 bench:

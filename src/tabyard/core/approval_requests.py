@@ -49,6 +49,9 @@ class ApprovalRequests:
     _answers: dict[str, bool] = field(default_factory=dict)
     _timeout: asyncio.Timeout | None = None
     _is_unattended: bool = False
+    _was_withdrawn: bool = False
+    # The client's time ran out before the person's did.
+    _was_cut_short: bool = False
 
     @property
     def is_waiting(self) -> bool:
@@ -57,6 +60,7 @@ class ApprovalRequests:
     def withdraw(self) -> None:
         """Stops waiting for the person's answer. The request counts as denied."""
         if self._timeout and not self._timeout.expired():
+            self._was_withdrawn = True
             self._timeout.reschedule(0)
 
     @asynccontextmanager
@@ -78,6 +82,11 @@ class ApprovalRequests:
             self.history.append((logged or action, self._answers[action]))
         if self._answers[action]:
             return
+        if self._was_cut_short:
+            raise Blocked(
+                f"no one answered while this call could wait, so this was not done: {logged or action}. "
+                "Tell the user, and call again when they are ready to answer."
+            )
         if self.ask:
             raise Blocked(f"a person did not approve this: {logged or action}. Do not try another way; tell the user.")
         raise Blocked(f"a person must approve this, and this client cannot ask: {logged or action}. Tell the user.")
@@ -85,10 +94,17 @@ class ApprovalRequests:
     async def _answer(self, question: str) -> bool:
         if not self.ask or self._is_unattended:
             return False
-        with deadline.current().paused():
+        call = deadline.current()
+        restarting = call.reply if call.reply and call.reply.restarts_after_question else None
+        seconds = PERSON_S if restarting else call.seconds_for_person(PERSON_S)
+        with call.paused():
             try:
-                async with self.waiting(PERSON_S):
+                async with self.waiting(seconds):
                     return await self.ask(question)
             except TimeoutError:
                 self._is_unattended = True
+                self._was_cut_short = seconds < PERSON_S and not self._was_withdrawn
                 return False
+            finally:
+                if restarting:
+                    restarting.restart()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tabyard.core.approval_requests import ApprovalRequests
+from tabyard.core.reply_limit import ReplyLimit
 
 LOCAL_CALLER = "local"
 
@@ -64,6 +65,8 @@ class CallContext:
     # Told of each selector and the element that it found.
     on_target: Callable[[str, Any], None] = field(default=lambda _selector, _target: None)
     parent: "CallContext | None" = None
+    # None if the client waits for as long as the call takes.
+    reply_limit: ReplyLimit | None = None
 
     @property
     def root(self) -> "CallContext":

@@ -8,12 +8,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from tabyard.core import hints
+from tabyard.core.reply_limit import ReplyLimit
 from tabyard.errors import OutcomeUnknown, ShuttingDown, Timeout
 
 # Kept back from every inner wait, for reading the page and replying.
 _RESERVE_S = 0.75
 # A call that lost this share of its time in the queue did not give the site a fair chance.
 _QUEUED_SHARE = 0.1
+# Kept back from a wait for a person, for doing what they allowed.
+_AFTER_PERSON_S = 5
 
 
 @dataclass(eq=False)
@@ -34,6 +37,8 @@ class Deadline:
     queued_s: float = 0
     # For a step: the deadline of its call.
     outer: "Deadline | None" = None
+    # None if the client waits for as long as the call takes.
+    reply: ReplyLimit | None = None
 
     def cut_short(self) -> None:
         """Ends the call now, because the server stops."""
@@ -43,6 +48,8 @@ class Deadline:
 
     def extend(self, seconds: float) -> None:
         if not self.timer.expired() and not self.is_cut_short and (when := self.timer.when()) is not None:
+            left = self.ends_at - time.monotonic()
+            seconds = self._within_reply(left + seconds) - left
             self.ends_at += seconds
             self.timer.reschedule(when + seconds)
 
@@ -55,9 +62,22 @@ class Deadline:
             with self.outer.paused() if self.outer else nullcontext():
                 yield
         finally:
+            left = self._within_reply(left)
             self.ends_at = time.monotonic() + left
             if not self.timer.expired() and not self.is_cut_short:
                 self.timer.reschedule(asyncio.get_running_loop().time() + left)
+
+    def seconds_for_person(self, seconds: float) -> float:
+        """How much of this wait for a person there is time for. The client's clock does not stop with the call's."""
+        return self.reply.shorten(seconds, min(_AFTER_PERSON_S, self.reply.seconds / 4)) if self.reply else seconds
+
+    @property
+    def step_margin(self) -> float:
+        """How long before this deadline those of its steps end. A step knows what it was waiting for."""
+        return max(self.reserve / 3, self.kept_from_steps)
+
+    def _within_reply(self, seconds: float) -> float:
+        return self.reply.shorten(seconds, self.outer.step_margin if self.outer else 0) if self.reply else seconds
 
     @contextmanager
     def keeping_back(self, seconds: float) -> Iterator[None]:
@@ -107,13 +127,16 @@ def _explain_timeout(deadline: Deadline, seconds: float) -> tuple[str, str]:
 
 
 @asynccontextmanager
-async def limit(seconds: float, outer: Deadline | None = None) -> AsyncIterator[Deadline]:
+async def limit(
+    seconds: float, outer: Deadline | None = None, reply: ReplyLimit | None = None
+) -> AsyncIterator[Deadline]:
     if outer:
-        # The step runs out first, since it knows what it was waiting for.
-        seconds = round(
-            max(min(seconds, outer.ends_at - max(outer.reserve / 3, outer.kept_from_steps) - time.monotonic()), 0), 1
-        )
-    deadline = Deadline(time.monotonic() + seconds, min(_RESERVE_S, seconds / 4), asyncio.timeout(seconds), outer=outer)
+        seconds = round(max(min(seconds, outer.ends_at - outer.step_margin - time.monotonic()), 0), 1)
+        reply = outer.reply
+    elif reply and seconds > reply.seconds_left:
+        seconds = round(reply.shorten(seconds), 1)
+    reserve = min(_RESERVE_S, seconds / 4)
+    deadline = Deadline(time.monotonic() + seconds, reserve, asyncio.timeout(seconds), outer=outer, reply=reply)
     token = _current.set(deadline)
     try:
         async with deadline.timer:

@@ -48,7 +48,8 @@ def _traits(arguments: Arguments) -> Trait:
 )
 async def save_flow(
     call: ToolCall,
-    name: Annotated[str, Field(max_length=64)],
+    # Clients put the server's name before a tool's, and take 60 or 64 characters in all.
+    name: Annotated[str, Field(max_length=50)],
     description: Annotated[str, Field(max_length=1000)] = "",
     variables: Annotated[dict[str, StrictBool | StrictInt | StrictFloat | TypedText], Field(max_length=100)]
     | None = None,

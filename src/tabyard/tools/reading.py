@@ -59,7 +59,7 @@ async def snapshot(
     urls: bool = False,
     session: SessionName = "default",
 ) -> View:
-    """View the current page. Actions already answer with what changed."""
+    """View the current page. Actions already return what changed."""
     owner = call.session(session)
     tab = owner.current
 
@@ -135,8 +135,9 @@ async def wait_for(
     timeout_ms: Annotated[int, Field(ge=0, le=60_000)] = 10_000,
     session: SessionName = "default",
 ) -> Outcome:
-    """Wait until an element is visible or hidden, or until the text in selector shows. Actions already wait."""
+    """Wait until an element is visible or hidden, or the text in selector shows. Actions already wait."""
     runner = ActionRunner(call.session(session))
+    began = time.monotonic()
     tab, ends = runner.tab, deadline.current().allow(timeout_ms / 1000)
     if selector.startswith("xy=") and condition != "text":
         raise InvalidArgument("a point cannot be awaited. Give a ref, a name or text.")
@@ -147,6 +148,9 @@ async def wait_for(
     while await _is_visible(tab, selector, condition) == (condition == "hidden"):
         if time.monotonic() >= ends:
             state = "is still visible" if condition == "hidden" else "did not show"
+            if ends < began + timeout_ms / 1000:
+                waited = f"{max(ends - began, 0):.0f} s, all the time that this call had"
+                raise Timeout(f"{quote(selector, 120)} {state} after {waited}. Call again to wait longer.")
             raise Timeout(
                 f"{quote(selector, 120)} {state} after {timeout_ms} ms. {hints.TAKE_SNAPSHOT} to see what is there."
             )
@@ -188,7 +192,7 @@ async def screenshot(
     session: SessionName = "default",
     compare: str = "",
 ) -> Screenshot:
-    """Picture the viewport, whole page or one element. pdf saves a file. marks numbers the controls. compare: "last"
+    """Picture the viewport, page or one element. pdf saves a file. marks numbers the controls. compare: "last"
     or a file, to see what differs."""
     owner = call.session(session)
     tab = owner.current

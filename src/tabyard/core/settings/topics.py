@@ -175,6 +175,12 @@ class PageSettings(_Topic):
     script_timeout: float = Field(
         50, ge=15, le=3600, description="Seconds within which `run` answers; an unfinished script is paused."
     )
+    reply_timeout: float | None = Field(
+        None, ge=3, description="Seconds within which any MCP call ends: 55, or more if the other timeouts are raised."
+    )
+    max_reply_bytes: int = Field(
+        950_000, ge=100_000, description="Size to which the pictures of an MCP reply are compressed, with its text."
+    )
     data_dir: AbsolutePath = Field(
         default_factory=lambda: platformdirs.user_data_path("tabyard", appauthor=False),
         description="Folder for saved logins, downloads, uploads and an installed browser.",

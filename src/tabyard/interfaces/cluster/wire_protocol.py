@@ -105,6 +105,8 @@ class CallMessage(BaseModel):
     runs_script: bool = False
     # What the code of a `run` names, sealed. The worker keeps it for the session's later scripts.
     sealed_script: str = ""
+    # The seconds within which the worker must reply, so that the gateway can answer its client in time.
+    reply_seconds: float | None = None
 
 
 class ScriptsMessage(BaseModel):

@@ -97,9 +97,14 @@ def input_required(question: str, question_id: str) -> types.InputRequiredResult
 
 def defer_to_worker(context: Context, params: types.CallToolRequestParams, deferred: DeferredQuestion) -> None:
     """Passes the client's answer on to the worker, where the call waits: any gateway replica may get the answer."""
-    deferred.can_ask = context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
+    deferred.can_ask = asks_by_result(context)
     if params.request_state is not None:
         deferred.answer = params.request_state, _is_yes((params.input_responses or {}).get(_KEY))
+
+
+def asks_by_result(context: Context) -> bool:
+    """Whether a question to this client ends its request, and the answer comes with another."""
+    return context.protocol_version >= _ASKS_BY_RESULT_SINCE and _can_ask(context)
 
 
 def _can_ask(context: Context) -> bool:

@@ -22,7 +22,8 @@ class RunningCalls:
 
     @asynccontextmanager
     async def limit(self, call: DispatchedCall, seconds: float) -> AsyncIterator[deadline.Deadline]:
-        async with deadline.limit(seconds, deadline.current() if call.is_step else None) as limit:
+        outer = deadline.current() if call.is_step else None
+        async with deadline.limit(seconds, outer, call.context.reply_limit) as limit:
             self._calls[limit] = call
             self._is_quiet.clear()
             try:

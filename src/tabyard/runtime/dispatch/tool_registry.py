@@ -15,6 +15,7 @@ from tabyard.browser.page.selectors import Purpose
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument
 from tabyard.results import FoundElement, Outcome, Result, View
+from tabyard.runtime.dispatch.tool_schemas import for_clients
 from tabyard.runtime.sessions.recording import RecordedAction
 
 _Function = TypeVar("_Function", bound=Callable[..., Awaitable[Result]])
@@ -180,7 +181,7 @@ class Tool:
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        schema = _compact(self._model.model_json_schema())
+        schema = for_clients(self._model.model_json_schema())
         del schema["additionalProperties"]
         return schema
 
@@ -218,20 +219,6 @@ def _explain(name: str, kind: str, message: str) -> str:
     if kind in ("missing", "extra_forbidden"):
         return f"{name[:40]} is {'missing' if kind == 'missing' else 'not an argument'}"
     return f"{name}: {message[0].lower()}{message[1:]}"
-
-
-def _compact(schema: dict[str, Any]) -> dict[str, Any]:
-    """The same constraints in fewer tokens, since every request to a model carries them."""
-    compact = {
-        key: value
-        for key, value in schema.items()
-        if key != "title" and (key, value) not in (("default", None), ("default", ""))
-    }
-    if choices := [choice for choice in compact.pop("anyOf", ()) if choice.get("type") != "null"]:
-        compact = (choices[0] if len(choices) == 1 else {"anyOf": choices}) | compact
-    if "properties" in compact:
-        compact["properties"] = {name: _compact(inner) for name, inner in compact["properties"].items()}
-    return compact
 
 
 TOOLS: dict[str, Tool] = {}

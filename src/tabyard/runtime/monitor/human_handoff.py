@@ -114,8 +114,9 @@ class HumanHandoff:
     async def agent_step(self, timeout: float, is_action: bool) -> AsyncIterator[None]:
         """Wraps one of the agent's steps. It first waits while a person has control."""
         if self.controller:
+            ends_at = time.monotonic() + deadline.current().seconds_for_person(timeout)
             with deadline.current().paused():
-                if not await self._changed.until(lambda: not self.controller, time.monotonic() + timeout):
+                if not await self._changed.until(lambda: not self.controller, ends_at):
                     raise Timeout("a person has taken over this session, so nothing was run. Call again shortly.")
         if is_action:
             # The agent has moved on.

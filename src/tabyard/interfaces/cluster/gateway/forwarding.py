@@ -48,6 +48,8 @@ from tabyard.runtime.sessions.callers.account import Account
 
 # A script may take 5,000 steps, and each may be a flow with steps of its own.
 _MAX_STEPS_LOGGED = 50_000
+# Kept back from a worker's time, for storing what its reply brings.
+_FORWARDING_S = 2
 _MAX_MESSAGES = 500_000
 # Past this, a call's steps are logged without their details.
 _MAX_LOGGED_CHARACTERS = 16 * MIB
@@ -96,6 +98,8 @@ class ForwardedCall:
         self, channel: WorkerConnection, message: CallMessage
     ) -> tuple[ReplyMessage, Result | TabyardError, bytes]:
         """Returns the reply, the result or error that it stands for, and the session's checkpoint or trace."""
+        if limit := self.call.context.reply_limit:
+            message.reply_seconds = max(limit.seconds_left - _FORWARDING_S, 0)
         await channel.send(message)
         script = self.grants if self.runs_script else None
         async with ResourceBroker(self.settings, self.account, self.files, self.call, script) as broker:

@@ -14,6 +14,7 @@ from tabyard.core.approval_requests import ApprovalRequests
 from tabyard.core.background_tasks import start_background_task
 from tabyard.core.call_context import CallContext, CallLog
 from tabyard.core.redaction.redactor import Redactor
+from tabyard.core.reply_limit import ReplyLimit
 from tabyard.core.untrusted_text import readable
 from tabyard.errors import TabyardError
 from tabyard.interfaces.cluster.wire_protocol import (
@@ -52,6 +53,8 @@ class Job:
         self.question: tuple[str, str] | None = None
         tool_sets = None if call.tool_sets is None else frozenset(call.tool_sets)
         self.context = CallContext(tool_sets, ApprovalRequests(self._ask if call.can_ask else None), self._report)
+        if call.reply_seconds is not None:
+            self.context.reply_limit = ReplyLimit(call.reply_seconds, restarts_after_question=call.can_ask)
         self._answer: asyncio.Future[bool] | None = None
         self._requests: dict[int, asyncio.Future[Path]] = {}
         self._numbers = itertools.count()

@@ -44,6 +44,9 @@ class World:
     async def catch_up(self):
         pass
 
+    def admitted(self, host):
+        return asyncio.run(self.gate.admit(host, 443))
+
     def refusal(self, host, port=443):
         try:
             asyncio.run(self.gate.admit(host, port))
@@ -53,10 +56,16 @@ class World:
 
 
 def refusals(address, shown=(), **options):
-    """For the address itself, a name that has it, and a name that has it among public ones."""
+    """For the address itself, a name that has it, and a name that has it among public ones.
+
+    The last may be admitted with only the public ones, which counts as the second's refusal.
+    """
     world = World({"one.test": [address], "mixed.test": [PUBLIC[0], address, PUBLIC[2]]}, **options)
     world.shown += shown
-    return [world.refusal(host) for host in (address, "one.test", "mixed.test")]
+    own, named, mixed = (world.refusal(host) for host in (address, "one.test", "mixed.test"))
+    if not mixed and world.admitted("mixed.test") == [PUBLIC[0], PUBLIC[2]]:
+        mixed = named
+    return [own, named, mixed]
 
 
 @pytest.mark.parametrize("address", PUBLIC)
@@ -104,7 +113,22 @@ def test_a_page_is_local_only_if_all_its_addresses_are():
     world.shown = ["wiki.test"]
     assert world.refusal("wiki.test") == world.refusal("10.0.0.2") == ""
     world.shown = ["mixed.test"]
-    assert "public page" in world.refusal("mixed.test")
+    assert world.admitted("mixed.test") == [PUBLIC[0]]
+    assert "public page" in world.refusal("10.0.0.1")
+
+
+@pytest.mark.parametrize("options", [{}, {"remote": True, "allow_hosts": ["*", "nas.local"]}])
+def test_a_lan_name_is_reached_without_its_link_local_address(options):
+    world = World({"nas.local": ["fe80::1%eth0", "192.168.1.5"]}, **options)
+    world.shown = ["nas.local"]
+    assert world.admitted("nas.local") == ["192.168.1.5"]
+    assert not world.gate.has_public_page
+
+
+def test_a_denied_or_metadata_address_refuses_the_whole_name():
+    world = World({"a.test": [PUBLIC[0], "10.0.0.1"], "b.test": [PUBLIC[0], FORBIDDEN[0]]}, deny_hosts=["10.0.0.0/8"])
+    assert "deny list" in world.refusal("a.test")
+    assert "metadata" in world.refusal("b.test")
 
 
 def test_a_refused_name_or_a_tracker_is_not_even_resolved():

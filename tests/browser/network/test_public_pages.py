@@ -157,7 +157,8 @@ def test_a_public_page_gets_no_last_word_as_open_page_leaves_it(agent, web, app)
 
 def test_a_public_tab_closes_loopback_to_its_own_session_only(agent, web, app):
     agent.open(story(web, "<p>Story</p>"))
-    assert "session of its own" in agent.error("open_page", url=app.url + "/home", new_tab=True)
+    error = agent.error("open_page", url=app.url + "/home", new_tab=True)
+    assert "session of its own" in error and "--allow-hosts" in error
     assert app.connections == 0
     assert "My app" in agent.open(app.url + "/home", session="own")
     agent.close_page(session="own")

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from tabyard.browser.network.address_ranges import AddressKind, classify_address, is_fake_ip
 from tabyard.browser.network.dialer import Unreachable
-from tabyard.browser.network.host_policy import HostPolicy
+from tabyard.browser.network.host_policy import PRIVATE_ADDRESS_REFUSALS, HostPolicy
 from tabyard.browser.network.tracker_blocking import Trackers
 from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core.host_patterns import address_in, is_localhost
@@ -67,10 +67,17 @@ class ConnectionGate:
                 raise Refused(BLOCKED_AS_TRACKER)
         found = await self._look_up(host, port)
         has_public_page = self.has_public_page if asked_by is None else not all(map(self.is_local, asked_by))
-        for address in filter(None, map(address_in, found)):
-            if reason := self._policy.address_refusal(host, port, address, has_public_page, self._has_fake_dns):
+        public = [text for text in found if _kind_of(text) is AddressKind.PUBLIC]
+        admitted = []
+        for text in found:
+            address = address_in(text)
+            reason = address and self._policy.address_refusal(host, port, address, has_public_page, self._has_fake_dns)
+            if not reason:
+                admitted.append(text)
+            # A machine at home has a global IPv6 address beside its private ones, and is reached by that alone.
+            elif not public or reason not in PRIVATE_ADDRESS_REFUSALS:
                 raise self.record_refusal(host, port, reason)
-        return found
+        return admitted
 
     def forbids_page(self, host: str, port: int) -> bool:
         """Whether the policy forbids a page that loaded without passing the gate. If so, the refusal is recorded."""
@@ -111,10 +118,9 @@ class ConnectionGate:
     async def _look_up(self, host: str, port: int) -> list[str]:
         async with self._lookup_slots:
             found = await self._resolver.resolve(host, port)
-        addresses = [address_in(text) for text in found]
-        is_local = bool(found) and all(
-            address and classify_address(address) is AddressKind.LOCAL for address in addresses
-        )
+        # A .local name announces a link-local IPv6 address beside its usable ones.
+        found = [text for text in found if not _is_ipv6_link_local(text)] or found
+        is_local = bool(found) and all(_kind_of(text) is AddressKind.LOCAL for text in found)
         if _any_fake_ip(host, found):
             is_local = False
             if self._policy.is_remote:
@@ -139,6 +145,14 @@ class ConnectionGate:
             if len(refusals) < _MAX_RECORDED_REFUSALS:
                 refusals[host_and_port(host, port)] = reason
         return Refused(BLOCKED_BY_POLICY + reason)
+
+
+def _kind_of(text: str) -> AddressKind | None:
+    return classify_address(address) if (address := address_in(text)) else None
+
+
+def _is_ipv6_link_local(text: str) -> bool:
+    return bool((address := address_in(text)) and address.version == 6 and address.is_link_local)
 
 
 def _any_fake_ip(host: str, addresses: list[str]) -> bool:

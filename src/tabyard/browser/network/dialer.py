@@ -5,7 +5,6 @@ import errno
 import random
 import socket
 import time
-import urllib.request
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, NamedTuple
@@ -14,7 +13,8 @@ from urllib.parse import SplitResult, urlsplit
 import aiohappyeyeballs
 
 from tabyard.browser.network import upstream_proxy
-from tabyard.core.host_patterns import address_in, is_localhost, is_loopback
+from tabyard.browser.network.proxy_choice import ProxyChoice
+from tabyard.core.host_patterns import address_in, is_localhost
 from tabyard.core.settings import Settings
 
 _CONNECT_TIMEOUT_S = 20
@@ -24,6 +24,7 @@ _DNS_CACHE_S = 30
 _DNS_FAILURE_CACHE_S = 0.5
 _MAX_CACHED_NAMES = 1000
 _LOOPBACK = ("127.0.0.1", "::1")
+_PROXY_PORTS = {"http": 80, "socks5": 1080, "socks5h": 1080}
 _REASONS = {
     errno.ECONNREFUSED: "CONNECTION_REFUSED",
     errno.ENETUNREACH: "ADDRESS_UNREACHABLE",
@@ -65,7 +66,7 @@ class Dialer:
         # Slow name servers must not hold up other work, which shares the event loop's few default threads.
         self._threads = ThreadPoolExecutor(64, "resolver")
         self._names: dict[str, tuple[float, asyncio.Future[list[Any]]]] = {}
-        self._proxies = {"all": settings.proxy.get_secret_value()} if settings.proxy else urllib.request.getproxies()
+        self._proxies = ProxyChoice(settings)
 
     async def resolve(self, host: str, port: int) -> list[str]:
         """The host's IP addresses; empty if an upstream proxy will resolve the name."""
@@ -122,20 +123,24 @@ class Dialer:
             raise Unreachable("NAME_NOT_RESOLVED") from None
 
     def _proxy_for(self, host: str, port: int) -> str | None:
-        proxy = self._proxies.get("http" if port == 80 else "https") or self._proxies.get("all")
-        return None if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host) else proxy
+        return self._proxies.for_host(host, port, is_plain_http=port == 80)
 
     async def _dial_upstream_proxy(self, proxy_url: str, host: str, port: int) -> Stream:
         try:
-            proxy: SplitResult = urlsplit(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
-            if proxy.scheme != "http" or not proxy.hostname:
+            proxy = urlsplit(proxy_url)
+            if proxy.scheme not in _PROXY_PORTS or not proxy.hostname:
                 raise ValueError
-            stream = await self._connect(await self._resolve(proxy.hostname), proxy.port or 80)
+            stream = await self._connect(await self._resolve(proxy.hostname), proxy.port or _PROXY_PORTS[proxy.scheme])
         except (Unreachable, ValueError):
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
-        if port == 80:
+        if proxy.scheme == "http" and port == 80:
             return stream._replace(rewrite=upstream_proxy.PlainRequests(proxy, host).rewrite)
-        if (await _tunnel(stream, proxy, host, port))[0] // 100 != 2:
+        answer = await _tunnel(stream, proxy, host, port)
+        if answer.status == 407:
+            if answer.schemes and "Basic" not in answer.schemes:
+                raise Unreachable(f"PROXY_AUTH_UNSUPPORTED, it wants {' or '.join(answer.schemes)}")
+            raise Unreachable("PROXY_AUTH_REQUESTED")
+        if not answer.is_open:
             raise Unreachable("TUNNEL_CONNECTION_FAILED")
         return stream
 
@@ -144,7 +149,7 @@ class Dialer:
             stream = await self._connect(random.sample(proxy.addresses, len(proxy.addresses)), proxy.port)
         except (Unreachable, ValueError):
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
-        status, reason = await _tunnel(stream, urlsplit(f"//session:{proxy.token}@"), host, port)
+        status, reason, _ = await _tunnel(stream, urlsplit(f"//session:{proxy.token}@"), host, port)
         if status == 403:
             raise Forbidden(reason)
         if status != 200:
@@ -152,13 +157,13 @@ class Dialer:
         return stream
 
 
-async def _tunnel(stream: Stream, proxy: SplitResult, host: str, port: int) -> tuple[int, str]:
-    """Ask an HTTP proxy for a tunnel, and return its status and reason. The stream is closed unless that is 2xx."""
-    status = 0
+async def _tunnel(stream: Stream, proxy: SplitResult, host: str, port: int) -> upstream_proxy.TunnelAnswer:
+    """Ask a proxy for a tunnel. The stream is closed unless it gives one."""
+    answer = upstream_proxy.TunnelAnswer(0)
+    open_tunnel = upstream_proxy.open_socks_tunnel if proxy.scheme.startswith("socks") else upstream_proxy.open_tunnel
     try:
-        target = upstream_proxy.host_and_port(host, port)
-        status, reason = await upstream_proxy.open_tunnel(stream.reader, stream.writer, proxy, target)
-        return status, reason
+        answer = await open_tunnel(stream.reader, stream.writer, proxy, host, port)
+        return answer
     finally:
-        if status // 100 != 2:
+        if not answer.is_open:
             stream.writer.close()

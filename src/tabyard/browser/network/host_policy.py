@@ -10,6 +10,11 @@ from tabyard.browser.network.address_ranges import (
 from tabyard.core.host_patterns import Address, HostPattern
 from tabyard.core.settings import Settings
 
+_NOT_NAMED = "is a loopback or private address, which --allow-hosts must name"
+_FROM_PUBLIC_PAGE = "is a loopback or private address, and this session shows a public page"
+# These refuse one address, and say nothing against the host's others.
+PRIVATE_ADDRESS_REFUSALS = (_NOT_NAMED, _FROM_PUBLIC_PAGE)
+
 
 class HostPolicy:
     """One caller's allow and deny lists. A check returns None, or the reason to refuse, phrased to follow the host."""
@@ -52,9 +57,9 @@ class HostPolicy:
         if is_fake_ip(host, address) and (has_fake_dns or not self.is_remote):
             return None
         if self.is_remote:
-            return "is a loopback or private address, which --allow-hosts must name"
+            return _NOT_NAMED
         if has_public_page:
-            return "is a loopback or private address, and this session shows a public page"
+            return _FROM_PUBLIC_PAGE
         return None
 
     def _is_explicitly_allowed(self, host: str, port: int) -> bool:

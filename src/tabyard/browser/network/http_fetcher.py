@@ -15,7 +15,7 @@ from tabyard.browser.network.connection_gate import ConnectionGate
 from tabyard.browser.network.dialer import Dialer, Unreachable
 from tabyard.browser.network.egress_proxy import Route
 from tabyard.browser.network.proxy_listeners import HostPorts
-from tabyard.browser.network.service_client import client_options
+from tabyard.browser.network.service_client import tls_context
 from tabyard.core.host_patterns import checked_origin, host_and_port, is_loopback
 from tabyard.core.settings import Settings
 
@@ -164,7 +164,7 @@ class Fetcher:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return httpx2.create_ssl_context(client_options(self._settings, "").get("verify", True))
+        return tls_context(self._settings)
 
 
 def _checked_url(url: str) -> str:

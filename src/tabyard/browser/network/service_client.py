@@ -3,7 +3,8 @@
 import ssl
 from typing import Any
 
-from tabyard.core.host_patterns import host_and_port, is_loopback
+from tabyard.browser.network.proxy_choice import ProxyChoice
+from tabyard.core.host_patterns import host_and_port
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 
@@ -12,14 +13,25 @@ _REQUEST_S = 15
 
 def client_options(settings: Settings, url: str) -> dict[str, Any]:
     """The httpx client options (timeout, proxy, trusted certificates) for a request to `url`."""
-    is_direct = is_loopback(host_and_port(url)[0])
-    options: dict[str, Any] = {"timeout": _REQUEST_S, "trust_env": not is_direct}
-    if settings.proxy and not is_direct:
-        options["proxy"] = settings.proxy.get_secret_value()
-    if settings.ca_certificates:
-        options["verify"] = ssl.create_default_context()
-        options["verify"].load_verify_locations(cadata=b"".join(extra_ca_certificates(settings)))
+    # httpx would fail on any proxy variable that it cannot use, even one that this request does not need.
+    options: dict[str, Any] = {"timeout": _REQUEST_S, "trust_env": False, "verify": tls_context(settings)}
+    if proxy := proxy_for_url(settings, url):
+        options["proxy"] = proxy
     return options
+
+
+def proxy_for_url(settings: Settings, url: str) -> str | None:
+    return ProxyChoice(settings).for_host(*host_and_port(url), is_plain_http=url.startswith("http:"))
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext:
+    """Trusts the system's authorities and those of `--ca-certificates`. OpenSSL's default may know none on macOS."""
+    import httpx2
+
+    context = httpx2.create_ssl_context()
+    if settings.ca_certificates:
+        context.load_verify_locations(cadata=b"".join(extra_ca_certificates(settings)))
+    return context
 
 
 def extra_ca_certificates(settings: Settings) -> list[bytes]:

@@ -1,14 +1,29 @@
-"""The client side of an upstream HTTP proxy: CONNECT tunnels, and plain HTTP requests."""
+"""The client side of an upstream proxy: CONNECT and SOCKS5 tunnels, and plain HTTP requests."""
 
 import asyncio
 import base64
 import re
+from typing import NamedTuple
 from urllib.parse import SplitResult, unquote
 
 import h11
 
 _MAX_HEAD_BYTES = 2**18
 _STATUS_LINE = re.compile(rb"\S+ (\d{3}) ?([ -~]{0,200})")
+_AUTH_SCHEME = re.compile(rb"(?im)^proxy-authenticate: *([a-z]{1,20})")
+
+
+class TunnelAnswer(NamedTuple):
+    """What a proxy said to a request for a tunnel. The status is HTTP's, or 0 if it gave none."""
+
+    status: int
+    reason: str = ""
+    # The ways to log in that it offers.
+    schemes: tuple[str, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status // 100 == 2
 
 
 def host_and_port(host: str, port: int) -> str:
@@ -23,16 +38,46 @@ def _auth_headers(proxy: SplitResult) -> list[tuple[str, str]]:
 
 
 async def open_tunnel(
-    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, target: str
-) -> tuple[int, str]:
-    """Send CONNECT, and return the proxy's status and reason phrase. The status is 0 if it gave none."""
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, host: str, port: int
+) -> TunnelAnswer:
+    """Send CONNECT, and read the answer."""
+    target = host_and_port(host, port)
     request = h11.Request(method="CONNECT", target=target, headers=[("Host", target), *_auth_headers(proxy)])
     writer.write(h11.Connection(h11.CLIENT).send(request))
     try:
-        found = _STATUS_LINE.match(await reader.readuntil(b"\r\n\r\n"))
+        head = await reader.readuntil(b"\r\n\r\n")
     except (OSError, EOFError, asyncio.LimitOverrunError):
-        found = None
-    return (int(found[1]), found[2].decode()) if found else (0, "")
+        return TunnelAnswer(0)
+    if not (found := _STATUS_LINE.match(head)):
+        return TunnelAnswer(0)
+    schemes = ("Basic" if name.lower() == b"basic" else name.decode() for name in _AUTH_SCHEME.findall(head)[:5])
+    return TunnelAnswer(int(found[1]), found[2].decode(), tuple(schemes))
+
+
+async def open_socks_tunnel(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, host: str, port: int
+) -> TunnelAnswer:
+    """Ask a SOCKS5 proxy for a connection. It resolves the name, as an HTTP proxy does."""
+    from socksio import SOCKSError, socks5
+
+    methods = socks5.SOCKS5AuthMethod
+    method = methods.USERNAME_PASSWORD if proxy.username else methods.NO_AUTH_REQUIRED
+    try:
+        writer.write(socks5.SOCKS5AuthMethodsRequest([method]).dumps())
+        if socks5.SOCKS5AuthReply.loads(await reader.readexactly(2)).method != method:
+            return TunnelAnswer(407)
+        if proxy.username:
+            login = unquote(proxy.username).encode(), unquote(proxy.password or "").encode()
+            writer.write(socks5.SOCKS5UsernamePasswordRequest(*login).dumps())
+            if not socks5.SOCKS5UsernamePasswordReply.loads(await reader.readexactly(2)).success:
+                return TunnelAnswer(407)
+        writer.write(socks5.SOCKS5CommandRequest.from_address(socks5.SOCKS5Command.CONNECT, (host, port)).dumps())
+        # The site's own bytes may follow at once, so no more than the reply is read: an address, and then a port.
+        _, code, _, address_type, first = await reader.readexactly(5)
+        await reader.readexactly({1: 3, 4: 15}.get(address_type, first) + 2)
+    except (OSError, EOFError, OverflowError, SOCKSError):
+        return TunnelAnswer(0)
+    return TunnelAnswer(502 if code else 200)
 
 
 class PlainRequests:

@@ -16,7 +16,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 
 from tabyard.browser.cdp.websocket import WebSocketTransport
 from tabyard.browser.engines.remote.endpoint import BrowserLease, EndpointUnavailable
-from tabyard.browser.network.service_client import client_options
+from tabyard.browser.network.service_client import client_options, proxy_for_url, tls_context
 from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 
@@ -80,10 +80,9 @@ def required_text(answer: Json, name: str) -> str:
 
 async def connect(settings: Settings, lease: BrowserLease) -> WebSocketTransport:
     try:
-        http_options = client_options(settings, lease.url)
-        options: dict[str, Any] = {"proxy": http_options.get("proxy") or http_options["trust_env"] or None}
-        if "verify" in http_options and lease.url.startswith("wss:"):
-            options["ssl"] = http_options["verify"]
+        options: dict[str, Any] = {"proxy": proxy_for_url(settings, lease.url)}
+        if lease.url.startswith("wss:"):
+            options["ssl"] = tls_context(settings)
         return await WebSocketTransport.open(lease.url, additional_headers=lease.headers, open_timeout=None, **options)
     except InvalidStatus as error:
         raise _status_error(error.response.status_code, error.response.headers.get_all("Retry-After")) from None

@@ -19,7 +19,12 @@ _ADVICE = {
     "INTERNET_DISCONNECTED": "This machine is offline, or the session emulates that.",
     "CONNECTION_REFUSED": "Nothing listens there. Check the port and the scheme, and that the server is running.",
     "OVER_BUDGET": "Your traffic budget is spent. Try again later.",
-    "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// one.",
+    "PROXY_AUTH_UNSUPPORTED": (
+        "Tabyard logs in to a proxy only with Basic. Ask the user to run a local relay that logs in for it, "
+        "such as Px, and to give that as --proxy."
+    ),
+    "PROXY_AUTH": "The upstream proxy wants a login. Ask the user to give --proxy http://USER:PASSWORD@HOST:PORT.",
+    "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// or socks5:// one.",
     "TUNNEL_": "The upstream proxy refused. Check its login and its rules.",
     "CERT_AUTHORITY_INVALID": (
         "The site's certificate is not trusted. If the user trusts its authority, "
@@ -49,9 +54,12 @@ _RETRY_PAUSES_S = (0.1, 0.4)
 
 def navigation_error(url: str, reason: str) -> NavigationFailed | Blocked:
     if reason.startswith(BLOCKED_BY_POLICY):
-        next_step = (
-            f"Open it with {hints.OPEN_PAGE} in a session of its own." if "public page" in reason else "Tell the user."
-        )
+        next_step = "Tell the user."
+        if "public page" in reason:
+            next_step = (
+                f"Open it with {hints.OPEN_PAGE} in a session of its own. If a public login page must lead back to it, "
+                "ask the user to name it: --allow-hosts '*,HOST'."
+            )
         return Blocked(
             f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BLOCKED_BY_POLICY)}. {next_step}"
         )

@@ -79,3 +79,20 @@ def test_each_kind_of_field_takes_its_value(agent, show):
         <div id=c contenteditable aria-label=Notes>old <b>text</b></div>""")
     agent.fill({"Day": "2024-02-29", "Amount": "-1.5", "Notes": "new"})
     assert value_of(agent, "[$('a').value, $('b').value, $('c').innerText]") == ["2024-02-29", "-1.5", "new"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "command"),
+    [("Control+a", "selectAll"), ("ctrl+Z", "undo"), ("Control+y", "redo"), ("Shift+Control+z", "redo")],
+)
+def test_on_macos_the_editing_shortcuts_of_other_systems_work(monkeypatch, spec, command):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        events = keyboard.chord(keyboard.for_macos(spec))
+    assert [params["commands"] for _, params in events if "commands" in params] == [[command]]
+    assert "Control" not in [params["key"] for _, params in events]
+
+
+def test_on_macos_other_keys_stay_as_they_are():
+    keys = ["Control+k", "Control+Alt+a", "Control+Shift+a", "Control+ArrowLeft", "a"]
+    assert list(map(keyboard.for_macos, keys)) == keys

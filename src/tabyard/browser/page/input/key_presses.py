@@ -1,5 +1,7 @@
 """Presses keys one after another. Each passes the guards for secrets and the clipboard where it lands."""
 
+import sys
+
 from tabyard.browser.page.element_names_for_approval import focused_target, name_of
 from tabyard.browser.page.input import clipboard_keys, keyboard, mouse
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
@@ -54,7 +56,9 @@ async def _focus(target: Target, attempt: int) -> str:
 
 
 async def _press_one(tab: Tab, key: str) -> None:
-    events = keyboard.chord(key)
+    # A browser that does not share this machine's network is a hosted one, on Linux.
+    is_on_macos = sys.platform == "darwin" and tab.shared.context.browser.shares_network
+    events = keyboard.chord(keyboard.for_macos(key) if is_on_macos else key)
     if command := keyboard.clipboard_command(events):
         # An earlier key may have changed what the clipboard holds.
         clipboard_keys.refuse_if_unsafe(tab, command)

@@ -16,7 +16,9 @@ ClipboardCommand = Literal["copy", "cut", "paste", "paste_text"]
 _MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _SHORTCUT_KEY = "Meta" if sys.platform == "darwin" else "Control"
 # On macOS the system, not the browser, turns shortcuts into editing commands, so they are sent along.
-_MAC_COMMANDS = {"a": "selectAll", "z": "undo"}
+_MAC_COMMANDS = {"a": "selectAll", "z": "undo", "Z": "redo"}
+# The editing shortcuts of other systems. Blink does not bind them on macOS.
+_EDITING_SHORTCUT = re.compile(r"(?i)\s*(shift\+)?(?:control|ctrl)\+(shift\+)?([acvxyz])\s*")
 # A command that is sent with a key replaces the key's own. This one always succeeds, and without a value does nothing,
 # so the page gets the key and the browser's clipboard is not touched.
 _NO_COMMAND = "defaultParagraphSeparator"
@@ -108,6 +110,16 @@ def split_keys(value: str) -> list[str]:
     return joined.split() or [value]
 
 
+def for_macos(spec: str) -> str:
+    """The key that does on macOS what this one does elsewhere, so that `Control+a` selects all there too."""
+    if not (shortcut := _EDITING_SHORTCUT.fullmatch(spec)):
+        return spec
+    has_shift, letter = bool(shortcut[1] or shortcut[2]), shortcut[3].lower()
+    if has_shift:
+        return f"Meta+Shift+{letter}" if letter in "vz" else spec
+    return "Meta+Shift+z" if letter == "y" else f"Meta+{letter}"
+
+
 def chord(spec: str) -> list[Event]:
     """The events that press a key such as `Enter`, `Control+a` or `Shift++`, and then release everything."""
     *names, last = re.split(r"(?<=.)\+(?=.)", spec if spec == " " else spec.strip(), flags=re.DOTALL) if spec else [""]
@@ -183,7 +195,8 @@ def _stroke(key: KeyDefinition, modifiers: int) -> list[Event]:
     method, down = _event("keyDown" if types_text else "rawKeyDown", key, modifiers | _MODIFIER_BITS.get(key.key, 0))
     if types_text:
         down["text"] = down["unmodifiedText"] = key.text
-    if sys.platform == "darwin" and modifiers == _MODIFIER_BITS["Meta"] and key.key in _MAC_COMMANDS:
+    is_meta = modifiers & ~_MODIFIER_BITS["Shift"] == _MODIFIER_BITS["Meta"]
+    if sys.platform == "darwin" and is_meta and key.key in _MAC_COMMANDS:
         down["commands"] = [_MAC_COMMANDS[key.key]]
     if _clipboard_command(down):
         down["commands"] = [_NO_COMMAND]

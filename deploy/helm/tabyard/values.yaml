@@ -16,7 +16,7 @@ settings:
 
 # Where checkpoints, logins, flows and files are kept. The gateway needs exactly one of the two.
 store:
-  # s3://bucket/prefix. Give the AWS_* variables in gateway.env or gateway.envFrom.
+  # s3://bucket/prefix or gs://bucket/prefix. Give the AWS_* or GOOGLE_* variables in gateway.env or gateway.envFrom.
   url: ""
   # A PersistentVolumeClaim that every gateway replica can write to.
   existingClaim: ""

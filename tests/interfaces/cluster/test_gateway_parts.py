@@ -1,6 +1,7 @@
 """Parts of a gateway that need no cluster."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -8,7 +9,7 @@ from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
 from tabyard.core.storage.bucket import Bucket
 from tabyard.errors import InvalidSettings
-from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Lease
+from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, KubernetesApi, Lease
 from tabyard.interfaces.cluster.gateway.region import Region
 
 LEASE = Lease("session-a", "uid", 1, "caller", "owner", "chromium", "pod", 0, 0, 0, 10)
@@ -43,3 +44,27 @@ def test_a_store_on_plain_http_names_the_variable_that_allows_it(monkeypatch):
     monkeypatch.delenv("AWS_ALLOW_HTTP", raising=False)
     with pytest.raises(InvalidSettings, match="AWS_ALLOW_HTTP"):
         Bucket("s3://bucket/prefix")
+
+
+def test_a_kubeconfigs_token_is_renewed_when_the_cluster_refuses_it(site, tmp_path, monkeypatch):
+    def write_config(token):
+        config = {
+            "clusters": [{"name": "far", "cluster": {"server": site.url}}],
+            "users": [{"name": "far", "user": {"token": token}}],
+            "contexts": [{"name": "far", "context": {"cluster": "far", "user": "far"}}],
+        }
+        (tmp_path / "config").write_text(json.dumps(config))
+
+    async def ask():
+        write_config("old")
+        api = await KubernetesApi.connect("far", Settings(cluster_patience=30))
+        async with api.connection:
+            write_config("new")
+            return await api.ask("GET", "/pods")
+
+    monkeypatch.setattr("kubernetes_asyncio.config.kube_config.KUBE_CONFIG_DEFAULT_LOCATION", str(tmp_path / "config"))
+    site.routes["/pods"] = lambda request: request.reply(
+        b"[1]", 200 if "new" in request.headers["Authorization"] else 401
+    )
+    assert asyncio.run(ask()) == [1]
+    assert [request.headers["Authorization"] for request in site.requests] == ["Bearer old", "Bearer new"]

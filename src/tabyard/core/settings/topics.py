@@ -353,7 +353,8 @@ class ClusterSettings(_Topic):
     """Shared storage and Kubernetes."""
 
     store: value_types.StoreUrl | None = Field(
-        None, description="Keep logins and other records in s3://BUCKET/PREFIX or file:///FOLDER, not in DATA_DIR."
+        None,
+        description="Keep logins and other records in s3:// or gs://BUCKET/PREFIX or file:///FOLDER, not in DATA_DIR.",
     )
     store_key: value_types.FernetKey | None = Field(
         None, description="The key that encrypts them; else DATA_DIR/store.key."

@@ -105,8 +105,8 @@ def _checked_secret(secret: SecretStr) -> SecretStr:
 
 
 def _checked_store(url: str) -> str:
-    if not re.fullmatch(r"s3://[^/@\s]+(/\S*)?|file:///.+", url):
-        raise ValueError("write it like s3://bucket/prefix or file:///mnt/shared")
+    if not re.fullmatch(r"(s3|gs)://[^/@\s]+(/\S*)?|file:///.+", url):
+        raise ValueError("write it like s3://bucket/prefix, gs://bucket/prefix or file:///mnt/shared")
     return url
 
 

@@ -1,6 +1,7 @@
-"""The shared store behind `--store`: S3-compatible storage or a shared volume."""
+"""The shared store behind `--store`: S3-compatible storage, Google Cloud Storage or a shared volume."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from datetime import timedelta
@@ -40,21 +41,24 @@ class Bucket:
         # The library would say only "builder error".
         if url.startswith("s3://") and not allows_http and any(each.startswith("http://") for each in endpoints):
             raise InvalidSettings("the store's endpoint is plain http. Use https, or set AWS_ALLOW_HTTP=true.")
+        # Only an S3-compatible service may take a conditional write for a plain one.
+        self._is_condition_checked = not url.startswith("s3://")
+        timeouts: store.ClientConfig = {"connect_timeout": "3s", "read_timeout": "10s", "timeout": "10m"}
+        retries: store.RetryConfig = {"max_retries": 2, "retry_timeout": timedelta(seconds=5)}
         try:
             if url.startswith("file://"):
                 make_folder(Path(url2pathname(urlsplit(url).path)))
                 self._objects = store.LocalStore.from_url(url, automatic_cleanup=True)
+            elif url.startswith("gs://"):
+                self._objects = store.GCSStore.from_url(url, client_options=timeouts, retry_config=retries)
             else:
                 self._objects = store.S3Store.from_url(
                     url,
-                    client_options={
-                        "connect_timeout": "3s",
-                        "read_timeout": "10s",
-                        "timeout": "10m",
-                        # Giving any option hides this variable from the library.
-                        "allow_http": allows_http,
-                    },
-                    retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+                    # Giving any option hides AWS_ALLOW_HTTP from the library.
+                    client_options={**timeouts, "allow_http": allows_http},
+                    retry_config=retries,
+                    # It would delete even one object with DeleteObjects, which some services lack.
+                    disable_bulk_delete=True,
                 )
         except (exceptions.BaseError, OSError, ValueError) as error:
             raise InvalidSettings(f"--store cannot be used: {_cause(error)}. Correct it.") from None
@@ -88,6 +92,25 @@ class Bucket:
 
     def reserve(self, key: str) -> bool:
         """Makes an empty object. Of several that ask at once, one succeeds."""
+        if not self._is_condition_checked:
+            self._check_conditional_writes()
+        return self._create(key)
+
+    def _check_conditional_writes(self) -> None:
+        """A service that ignores the condition would give two servers the same lock, or one file's name to two."""
+        key = f"probe-{secrets.token_hex(8)}"
+        try:
+            is_ignored = self._create(key) and self._create(key)
+        finally:
+            self.delete(key)
+        if is_ignored:
+            raise StorageFailed(
+                "the store ignores conditional writes (If-None-Match), which keep servers apart. "
+                "Tell the operator to use gs:// for Google Cloud Storage, or a newer version of the service."
+            )
+        self._is_condition_checked = True
+
+    def _create(self, key: str) -> bool:
         with _storage_errors("written"), self._owner_only(key), suppress(exceptions.AlreadyExistsError):
             obstore.put(self._objects, key, b"", mode="create")
             return True

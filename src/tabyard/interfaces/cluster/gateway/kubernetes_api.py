@@ -13,6 +13,7 @@ import aiohttp
 import yaml
 from kubernetes_asyncio import client, config
 
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.json_types import Json
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
@@ -22,6 +23,8 @@ STATE, POOL, CALLER, OWNER = (f"tabyard.dev/{name}" for name in ("state", "pool"
 WAS_PARKED = "tabyard.dev/was-parked"
 _LIST_TIMEOUT_S = 60
 _WATCH_S = 300
+_MIN_RENEWAL_INTERVAL_S = 5
+_CONFIG_ERRORS = (config.ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, ValueError)
 
 logger = logging.getLogger(__name__)
 
@@ -132,8 +135,12 @@ def micro_time(moment: float) -> str:
 class KubernetesApi:
     """A thin client of one cluster's API server."""
 
-    def __init__(self, connection: client.ApiClient, timeout: float) -> None:
+    def __init__(self, connection: client.ApiClient, timeout: float, context: str | None = None) -> None:
+        """`context` is the kubeconfig's, if the credentials come from one."""
         self.connection, self.timeout = connection, timeout
+        self._context = context
+        self._renewal: asyncio.Task[None] | None = None
+        self._renewed_at = float("-inf")
 
     @classmethod
     async def connect(cls, name: str, settings: Settings) -> Self:
@@ -143,15 +150,39 @@ class KubernetesApi:
                 config.load_incluster_config(client_configuration=configuration)
             else:
                 await config.load_kube_config(context=name, client_configuration=configuration, persist_config=False)
-        except (config.ConfigException, OSError, yaml.YAMLError, TypeError, AttributeError, ValueError) as error:
+        except _CONFIG_ERRORS as error:
             # A parser's message quotes the file, which holds credentials.
             is_safe_to_show = isinstance(error, config.ConfigException | OSError)
             cause = str(error)[:200].rstrip(".") if is_safe_to_show else "its kubeconfig is malformed"
             next_step = "Name kubeconfig contexts in --clusters" if name == "local" else "Check KUBECONFIG"
             raise InvalidSettings(f"the cluster {name} cannot be used: {cause}. {next_step}.") from None
-        return cls(client.ApiClient(configuration), settings.cluster_patience)
+        return cls(client.ApiClient(configuration), settings.cluster_patience, None if name == "local" else name)
 
     async def open(self, method: str, path: str, query: Json, body: Json | None = None) -> aiohttp.ClientResponse:
+        response = await self._send(method, path, query, body)
+        if response.status != 401 or not self._context:
+            return response
+        # Tokens of EKS and GKE last an hour or less, and the library does not renew them by itself.
+        response.release()
+        if not self._renewal or (
+            self._renewal.done() and time.monotonic() > self._renewed_at + _MIN_RENEWAL_INTERVAL_S
+        ):
+            self._renewal = start_background_task(self._renew_credentials())
+        await asyncio.shield(self._renewal)
+        return await self._send(method, path, query, body)
+
+    async def _renew_credentials(self) -> None:
+        try:
+            async with asyncio.timeout(_LIST_TIMEOUT_S):
+                await config.load_kube_config(
+                    context=self._context, client_configuration=self.connection.configuration, persist_config=False
+                )
+        except _CONFIG_ERRORS as error:
+            logger.error("a cluster's credentials could not be renewed", extra={"reason": type(error).__name__})
+        finally:
+            self._renewed_at = time.monotonic()
+
+    async def _send(self, method: str, path: str, query: Json, body: Json | None) -> aiohttp.ClientResponse:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         response: aiohttp.ClientResponse = await self.connection.call_api(
             path,

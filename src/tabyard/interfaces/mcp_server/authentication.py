@@ -18,6 +18,7 @@ from tabyard.core.call_context import LOCAL_CALLER
 from tabyard.core.settings import Settings
 from tabyard.core.storage.private_files import create_once
 from tabyard.errors import StorageFailed
+from tabyard.interfaces.mcp_server.oauth_scopes import granted_scopes
 
 # Public keys only. With a shared secret, whoever can check a token can make one.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -65,11 +66,10 @@ class JwtVerifier:
             return None
         if not claims["sub"]:
             return None
-        scopes = claims.get("scope") or claims.get("scp") or []
         return AccessToken(
             token=token,
             client_id=str(claims.get("client_id") or claims.get("azp") or ""),
-            scopes=scopes.split() if isinstance(scopes, str) else list(map(str, scopes)),
+            scopes=granted_scopes(claims),
             subject=claims["sub"],
             claims=claims,
         )
@@ -117,6 +117,7 @@ class JwtVerifier:
         metadata_urls = (
             parts._replace(path=parts.path + "/.well-known/openid-configuration"),
             parts._replace(path="/.well-known/oauth-authorization-server" + parts.path),
+            parts._replace(path="/.well-known/openid-configuration" + parts.path),
         )
         try:
             async with httpx2.AsyncClient(**client_options(self._settings, self._issuer)) as client:
@@ -129,5 +130,5 @@ class JwtVerifier:
         except (httpx2.HTTPError, jwt.PyJWTError, ValueError, KeyError, TypeError) as error:
             logger.error("the issuer's keys could not be read", extra={"reason": repr(error)[:300]})
             return
-        self._keys = [key for key in key_set.keys if key.key_type != "oct"]
+        self._keys = [key for key in key_set.keys if key.key_type != "oct" and key.public_key_use != "enc"]
         self._fetched_at = time.monotonic()

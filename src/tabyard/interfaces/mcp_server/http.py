@@ -35,6 +35,7 @@ from tabyard.interfaces.mcp_server import file_transfer
 from tabyard.interfaces.mcp_server.authentication import JwtVerifier, StaticTokenVerifier
 from tabyard.interfaces.mcp_server.console_access import create_bridge_tag, create_console_link
 from tabyard.interfaces.mcp_server.handlers import build_server
+from tabyard.interfaces.mcp_server.oauth_scopes import scopes_to_request
 from tabyard.interfaces.mcp_server.origin_check import CheckHostAndOrigin
 from tabyard.interfaces.mcp_server.principal import SCOPE_PREFIX
 from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
@@ -103,7 +104,8 @@ def _app(
             return RequireAuthMiddleware(app, []) if settings.auth else Router([], default=app)
         needed = [SCOPE_PREFIX + scope] if scope else []
         metadata_url = build_resource_metadata_url(AnyHttpUrl(url))
-        return RequireAuthMiddleware(app, needed, metadata_url, scopes_supported=needed or scopes)
+        to_request = scopes_to_request(issuer, url, needed or scopes)
+        return RequireAuthMiddleware(app, needed, metadata_url, scopes_supported=to_request)
 
     async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
         # A call's own task ends before its reply has been written out.
@@ -125,7 +127,8 @@ def _app(
         return await file_transfer.handle_file_request(request, settings, dispatcher.files)
 
     async def metadata(_: Request) -> Response:
-        return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": scopes})
+        to_request = scopes_to_request(issuer, url, scopes)
+        return JSONResponse({"resource": url, "authorization_servers": [issuer], "scopes_supported": to_request})
 
     def token_route(path: str, give: Callable[[ConsoleTokens, str, Request], Awaitable[Response]]) -> Route:
         handler = request_response(partial(give, ConsoleTokens(settings), site))

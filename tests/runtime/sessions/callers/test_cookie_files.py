@@ -97,3 +97,11 @@ def test_a_bad_file_is_explained_without_its_values(content, message):
         parse_login(content, "saved.txt")
     assert "saved.txt" in refusal.value.message
     assert "a=b#c" not in refusal.value.message
+
+
+@pytest.mark.parametrize("is_cross_site", [False, True])
+def test_playwrights_partition_key_survives_both_ways(is_cross_site):
+    cookie = COOKIES[0] | {"partitionKey": "https://shop.test", "_crHasCrossSiteAncestor": is_cross_site}
+    login = parse_login(json.dumps({"cookies": [cookie]}).encode(), "state.json")
+    assert login["cookies"][0]["partitionKey"]["hasCrossSiteAncestor"] is is_cross_site
+    assert json.loads(as_storage_state(login))["cookies"] == [cookie | {"sameSite": "Lax"}]

@@ -38,6 +38,8 @@ class _Cookie(BaseModel):
     sameSite: str | None = None
     expires: float | None = Field(None, allow_inf_nan=False)
     partitionKey: str | Json | None = None
+    # Playwright keeps this part of Chromium's partition key beside it.
+    crHasCrossSiteAncestor: bool = True
 
     @model_validator(mode="before")
     @classmethod
@@ -64,7 +66,7 @@ class _Cookie(BaseModel):
             cookie["sameSite"] = same_site
         partition = {"topLevelSite": self.partitionKey} if isinstance(self.partitionKey, str) else self.partitionKey
         if partition and partition.get("topLevelSite"):
-            cookie["partitionKey"] = {"hasCrossSiteAncestor": True} | partition
+            cookie["partitionKey"] = {"hasCrossSiteAncestor": self.crHasCrossSiteAncestor} | partition
         return cookie
 
 
@@ -193,7 +195,10 @@ def _why_no_row(row: str, lines_below: list[str]) -> str:
 
 def as_storage_state(login: SavedLogin) -> str:
     def exported(cookie: Json) -> Json:
-        partition = {"partitionKey": cookie["partitionKey"]["topLevelSite"]} if "partitionKey" in cookie else {}
+        partition = {}
+        if key := cookie.get("partitionKey"):
+            is_cross_site = key.get("hasCrossSiteAncestor", True)
+            partition = {"partitionKey": key["topLevelSite"], "_crHasCrossSiteAncestor": is_cross_site}
         return {"sameSite": "Lax"} | cookie | partition
 
     def listed(items: dict[str, str]) -> list[Json]:

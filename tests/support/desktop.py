@@ -124,10 +124,14 @@ def desktop(folder, url, *flags):
 
 
 @contextmanager
-def sharing(home, port, url, title, *flags, any_site=False):
+def sharing(home, port, url, title, *flags, any_site=False, other_extension=None):
     """A browser that is paired, and shares its one tab."""
     # A page that is loading when the extension arrives can stay blank for good.
-    with pairing(home, port) as pair, desktop(home, "about:blank", f"--load-extension={pair.folder}", *flags) as person:
+    others = f",{other_extension}" if other_extension else ""
+    with (
+        pairing(home, port) as pair,
+        desktop(home, "about:blank", f"--load-extension={pair.folder}{others}", *flags) as person,
+    ):
         person.await_title("about:blank")
         person.enter_code(pair)
         person.used_code = pair.code

@@ -198,7 +198,7 @@ chrome.debugger.onEvent.addListener((source, method, params) => {
 chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
   // The browser's own bar, which says that it is being debugged, has a button too.
   if (reason === "canceled_by_user") ready.then(stop);
-  else relay?.detach(Number(tabId), "the tab was closed, or shows no web page");
+  else relay?.lost(Number(tabId));
 });
 
 // Each of these waits for `ready` and for nothing else at first, so that they run in the order of their events.

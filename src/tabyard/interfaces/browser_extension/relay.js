@@ -10,6 +10,9 @@ import { ignore } from "./tabs.js";
 /** @typedef {{sessionId: string, targetId: string}} Attachment */
 
 const ERROR_PAGE_ANSWERS_MS = 2000;
+const ATTACH_AGAIN_MS = 300;
+const OTHER_EXTENSION = "another extension's frame, such as a password manager's menu, is open in the tab";
+const DETACHED = /Detached while handling command|Debugger is not attached|different extension/;
 
 export class Relay {
   /** By tab id. @type {Map<number, Attachment>} */
@@ -20,6 +23,8 @@ export class Relay {
   #released = new Set();
   /** Tabs that show what is not shared. That can change while they stay as they are. @type {Set<number>} */
   #blockedTabs = new Set();
+  /** The timer of each tab that is to be attached again. @type {Map<number, number>} */
+  #retries = new Map();
   #hasJoined = false;
   /** Attaching takes several steps, and no two may overlap. @type {Promise<unknown>} */
   #queue = Promise.resolve();
@@ -47,15 +52,28 @@ export class Relay {
     if (!this.#released.has(tabId)) await this.attach(tabId).catch(ignore);
   }
 
-  /** @param {number} tabId @param {string} reason */
-  detach(tabId, reason) {
+  /** @param {number} tabId @param {string} reason @param {string} [nextStep] If it is not to share a tab. */
+  detach(tabId, reason, nextStep) {
     const attachment = this.#attached.get(tabId);
-    if (reason) this.#send({ method: "Tabyard.withdrawn", params: { reason } });
+    if (reason) this.#send({ method: "Tabyard.withdrawn", params: { reason, nextStep } });
     if (!attachment) return;
     this.#attached.delete(tabId);
     this.#send({ method: "Target.detachedFromTarget", params: attachment });
     const detaching = chrome.debugger.detach({ tabId }).catch(ignore);
     this.#queue = this.#queue.then(() => detaching);
+  }
+
+  /** The browser has ended the debugging of a tab, and does not say why. @param {number} tabId */
+  lost(tabId) {
+    this.detach(tabId, "the tab was closed, shows no web page, or has another extension's menu open");
+    this.#attachSoon(tabId);
+  }
+
+  /** No event says that another extension's frame has gone. @param {number} tabId */
+  #attachSoon(tabId) {
+    clearTimeout(this.#retries.get(tabId));
+    const retry = () => this.#retries.delete(tabId) && this.resume(tabId);
+    this.#retries.set(tabId, setTimeout(retry, ATTACH_AGAIN_MS));
   }
 
   /** @param {string} place */
@@ -160,7 +178,12 @@ export class Relay {
     if (method.startsWith("Input.") || method === "Page.navigate") state.shares[tabId].usedAt = Date.now();
     const target = inFrame ? { tabId, sessionId } : { tabId };
     const permitted = permittedCommand(tabId, method, method === "Runtime.callFunctionOn" ? withNulls(params) : params);
-    const result = await chrome.debugger.sendCommand(target, method, permitted);
+    const attachment = this.#attached.get(tabId);
+    const result = await chrome.debugger.sendCommand(target, method, permitted).catch((error) => {
+      // Commands fail before `onDetach` comes, and that event may have come while the tab was being attached.
+      if (DETACHED.test(error.message) && this.#attached.get(tabId) === attachment) this.lost(tabId);
+      throw error;
+    });
     return permittedResult(tabId, method, result);
   }
 
@@ -225,7 +248,13 @@ export class Relay {
     await updateRules();
     const before = await whyBlocked(tabId, false);
     if (before) return this.#detachIfBlocked(tabId, before);
-    await chrome.debugger.attach({ tabId }, "1.3");
+    try {
+      await chrome.debugger.attach({ tabId }, "1.3");
+    } catch (error) {
+      if (!String(error).includes("different extension")) throw error;
+      this.detach(tabId, OTHER_EXTENSION, "Ask the user to close it, and then call again.");
+      return this.#attachSoon(tabId);
+    }
     const targetId = (await chrome.debugger.getTargets()).find((target) => target.tabId === tabId)?.id;
     const [url, why] = await Promise.all([addressOf(tabId), whyBlocked(tabId, true)]);
     this.#detachIfBlocked(tabId, why);

@@ -7,6 +7,7 @@ import asyncio
 import base64
 import io
 import json
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -72,10 +73,33 @@ def port():
 
 
 @pytest.fixture(scope="module")
-def person(home, port):
+def password_manager(tmp_path_factory):
+    """An extension that puts a menu in /autofill once /open answers, and takes it out once /close does."""
+    folder = tmp_path_factory.mktemp("password_manager")
+    pages = ["http://127.0.0.1/*"]
+    manifest = {"manifest_version": 3, "name": "Passwords", "version": "1"}
+    manifest["content_scripts"] = [{"matches": ["http://127.0.0.1/autofill"], "js": ["menu.js"]}]
+    manifest["web_accessible_resources"] = [{"resources": ["menu.html"], "matches": pages}]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (folder / "menu.html").write_text("Fill in")
+    (folder / "menu.js").write_text("""
+        const menu = Object.assign(document.createElement("iframe"), {src: chrome.runtime.getURL("menu.html")});
+        fetch("/open").then(() => document.body.append(menu)).then(() => fetch("/close")).then(() => menu.remove());""")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def person(home, port, password_manager):
     with (
         Site() as site,
-        sharing(home, port, site.page("<title>Mine</title>"), "Mine", "--remote-debugging-port=0") as person,
+        sharing(
+            home,
+            port,
+            site.page("<title>Mine</title>"),
+            "Mine",
+            "--remote-debugging-port=0",
+            other_extension=password_manager,
+        ) as person,
     ):
         yield person
 
@@ -166,6 +190,31 @@ def test_a_tab_is_withheld_for_as_long_as_it_shows_what_is_not_shared(agent, sit
     assert "localhost is not among the sites" in agent.error("snapshot")
     debugger.evaluate(tab, f"location = '{mine}'")
     says("Ours")
+
+
+def test_a_password_managers_menu_is_named_and_the_tab_comes_back(agent, site):
+    def view_says(words):
+        text = agent.raw("snapshot").content[0].text
+        return words in text
+
+    def answering_after(event):
+        return lambda request: event.wait(120) and request.reply(b"ok")
+
+    opened, closed = threading.Event(), threading.Event()
+    site.routes |= {"/open": answering_after(opened), "/close": answering_after(closed)}
+    try:
+        agent.open(site.page(BUTTON, path="/autofill"))
+        opened.set()
+        eventually(
+            lambda: view_says("password manager's menu, is open in the tab. Ask the user to close it"),
+            "the tab to be withheld",
+        )
+    finally:
+        opened.set()
+        closed.set()
+    eventually(lambda: view_says('button "Go"'), "the tab to be back")
+    agent.click("Go")
+    assert site.reported() == ["clicked"]
 
 
 def test_neither_the_clipboard_nor_a_new_tab_reaches_further(agent, site, debugger):

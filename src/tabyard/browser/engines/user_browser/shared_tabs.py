@@ -35,6 +35,7 @@ class SharedTabs(UserBrowser):
     def __init__(self, transport: WebSocketTransport, settings: Settings) -> None:
         super().__init__(transport, settings)
         self._withdrawal_reason = ""
+        self._next_step = _HOW_TO_SHARE
         self.root.on("Tabyard.withdrawn", self._withdrawn)
         self.root.on("Tabyard.openedUnshared", self._opened_unshared)
         self.root.on("Tabyard.blockedTab", self._blocked_tab)
@@ -58,10 +59,11 @@ class SharedTabs(UserBrowser):
     def check_can_open_page(self, refusals: dict[str, str]) -> None:
         causes = [f"{quote(place, 80)} {reason}" for place, reason in refusals.items()] or [self._withdrawal_reason]
         cause = f": {causes[-1]}" if causes[-1] else ""
-        raise Blocked(f"no tab is shared with you{cause}. {_HOW_TO_SHARE}")
+        raise Blocked(f"no tab is shared with you{cause}. {_HOW_TO_SHARE if refusals else self._next_step}")
 
     def _withdrawn(self, event: Json) -> None:
         self._withdrawal_reason = str(event["reason"])
+        self._next_step = str(event.get("nextStep") or _HOW_TO_SHARE)
 
     def _opened_unshared(self, event: Json) -> None:
         if gate := self._route.gate:

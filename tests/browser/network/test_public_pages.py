@@ -226,6 +226,13 @@ def test_trackers_are_dropped_and_only_counted(agent, web):
     assert [record["blocked"] for record in audit_of(agent.data)[-2:]] == [[], []]
 
 
+def test_a_click_that_does_nothing_without_a_tracker_names_the_way_out(agent, web):
+    agent.open(story(web, TRACKED + "<button>Book</button>"))
+    assert "privacy_mode=false" in agent.click("Book")
+    agent.open(story(web, "<button>Book</button>"))
+    assert "privacy_mode" not in agent.click("Book")
+
+
 def test_a_trackers_own_page_opens_with_its_own_requests(agent, web):
     agent.open(story(web, "<p>Before</p>"))
     story(web, TRACKED)

@@ -71,8 +71,9 @@ class ActionEffects:
                 lead.append(Change("Changed:", "changed"))
         else:
             if not is_explained:
+                may_unblock = session.gate.blocks_trackers and not session.settings.privacy_locked
                 # It goes on the step's line, before any notice.
-                lead.insert(1, Change(await self._no_effect(step, notes), "none"))
+                lead.insert(1, Change(await self._no_effect(step, notes, may_unblock), "none"))
             if self.unseen:
                 lead.append(Change("Changed apart from this action:", "changed_by_itself"))
         opening = [view_builder.title_line(page)] if self.retitled else []
@@ -99,7 +100,7 @@ class ActionEffects:
         among = "" if not quoted else ": " if len(quoted) == len(lines) else ", such as "
         return f"The page changed {count(len(lines), 'line')} by itself{among}{', '.join(quoted)}."
 
-    async def _no_effect(self, step: Step, notes: list[Notice]) -> str:
+    async def _no_effect(self, step: Step, notes: list[Notice], may_unblock: bool) -> str:
         tab = self.tab
         await side_effects.ask_again(tab)
         caused = caused_requests(tab)
@@ -114,6 +115,9 @@ class ActionEffects:
             words = "No visible change."
         else:
             words = "No effect: no text or control changed."
+        is_idle = not (brief or deeds or timer or side_effects.kinds_of(tab))
+        if is_idle and may_unblock and tab.requests.lacks_trackers and step.action == "click":
+            words += " If the page needs a tracker that was blocked, open it with privacy_mode=false."
         words = " ".join(filter(None, [words, deeds, timer]))
         if caused:
             last = next((request for request in reversed(caused) if request.method != "GET"), caused[-1])

@@ -186,6 +186,8 @@ class NavigationState:
         frame = event["frame"]
         is_main = frame["id"] == self._main_frame
         self._requests.frame_left(frame["id"], frame["loaderId"], everywhere=is_main)
+        if is_main:
+            self._requests.lacks_trackers = False
         if frame["securityOrigin"].startswith("http"):
             self.origins.add(frame["securityOrigin"])
         if "unreachableUrl" in frame:

@@ -102,6 +102,8 @@ class RequestLog:
         # Grows whenever an awaited request starts or ends.
         self.activity = 0
         self.trackers_blocked = 0
+        # Whether any was blocked on the current page, reported or not.
+        self.lacks_trackers = False
         self.awaiting_message = False
         # Whether the running action may have sent a WebSocket message.
         self.has_sent_message = False
@@ -340,6 +342,7 @@ class RequestLog:
                 self._note_failure(request)
             if request.failure == BLOCKED_AS_TRACKER:
                 self.trackers_blocked += 1
+                self.lacks_trackers = True
             took_long = time.monotonic() - request.started_at > _LONG_POLL_S
             if took_long and not request.is_caused and self._is_routine(request):
                 self.treat_as_long_polls([request])

@@ -32,7 +32,7 @@ const provider = new Provider(issuer, {
     resourceIndicators: {
       getResourceServerInfo: (_, audience, client) => ({
         audience,
-        scope: "tabyard:core tabyard:debug tabyard:metrics tabyard:tasks tabyard:console read",
+        scope: "tabyard:core tabyard:debug tabyard:metrics tabyard:tasks tabyard:console tabyard:cdp read",
         accessTokenFormat: "jwt",
         accessTokenTTL: client.clientId.startsWith("brief") ? 2 : 3600,
       }),

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import logging
+import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -16,6 +17,14 @@ _EXTRA_INFO_EVENTS = (
     b'{"method":"Network.requestWillBeSentExtraInfo"',
     b'{"method":"Network.responseReceivedExtraInfo"',
 )
+
+# While a guest shares the connection, our commands have numbers that no client library uses.
+_FIRST_ID_BESIDE_GUEST = -1_999_999_999
+_OWN_REPLY = re.compile(rb'\{"id":-1\d{9},')
+# The browser writes a message's session last.
+_SESSION_AT_END = re.compile(rb'"sessionId":"(\w+)"\}$')
+_SESSION_FIELD_BYTES = 64
+_DETACHED = b'{"method":"Target.detachedFromTarget"'
 
 logger = logging.getLogger(__name__)
 
@@ -130,6 +139,8 @@ class Connection:
         self._ids = itertools.count(1)
         self.messages_received = 0
         self.parses_extra_info = False
+        # Takes the messages that are for none of our sessions, after `make_room_for_guest`.
+        self.guest: Callable[[bytes], None] | None = None
         transport.start(self._receive, self.root.end)
 
     def write(self, session_id: str | None, method: str, params: Json) -> int:
@@ -140,15 +151,41 @@ class Connection:
         self._transport.write(json.dumps(message, separators=(",", ":")).encode())
         return command_id
 
+    async def make_room_for_guest(self) -> None:
+        """Move `root` to a second session of the browser, so that another client can have the first to itself.
+
+        That client's messages then pass in both directions as they are, without being parsed.
+        """
+        session_id = (await self.root.send("Target.attachToBrowserTarget"))["sessionId"]
+        self.root.id = session_id
+        self.sessions = {session_id: self.root}
+        self._ids = itertools.count(_FIRST_ID_BESIDE_GUEST)
+        self.guest = lambda _: None
+
+    def write_for_guest(self, message: bytes) -> None:
+        self._transport.write(message)
+
     def close(self) -> None:
         self._transport.close()
         self.root.end()
 
     def _receive(self, raw: bytes | str) -> None:
         self.messages_received += 1
+        if self.guest and not self._is_own(message := raw.encode() if isinstance(raw, str) else raw):
+            self.guest(message)
+            # The guest can detach our session, and must not then go on unwatched.
+            if message.startswith(_DETACHED) and json.loads(message)["params"]["sessionId"] == self.root.id:
+                self.close()
+            return
         if isinstance(raw, bytes) and raw.startswith(_EXTRA_INFO_EVENTS) and not self.parses_extra_info:
             return
         self.deliver(json.loads(raw))
+
+    def _is_own(self, message: bytes) -> bool:
+        if session := _SESSION_AT_END.search(message[-_SESSION_FIELD_BYTES:]):
+            return session[1].decode() in self.sessions
+        # The reply to a command for a session that has ended names no session.
+        return bool(_OWN_REPLY.match(message))
 
     def deliver(self, message: Json) -> None:
         session = self.sessions.get(message.get("sessionId"))

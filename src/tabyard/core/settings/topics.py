@@ -332,6 +332,7 @@ class HttpSettings(_Topic):
     """The HTTP server."""
 
     http: bool = Field(False, description="Serve MCP over Streamable HTTP, not on standard input and output.")
+    cdp: bool = Field(False, description="With --http, serve browsers to Playwright and Puppeteer at /cdp.")
     host: str = Field("127.0.0.1", description="The address that HTTP listens on.")
     port: int = Field(8765, ge=0, le=65535, description="The port that HTTP listens on; 0 takes a free one.")
     public_url: value_types.Origin | None = Field(None, description="The origin at which clients reach the server.")

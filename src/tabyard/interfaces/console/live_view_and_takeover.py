@@ -18,6 +18,7 @@ from tabyard.core.json_types import Json
 from tabyard.core.signal import Signal
 from tabyard.errors import TabyardError
 from tabyard.interfaces.console.access_tokens import ConsoleToken, ConsoleTokens
+from tabyard.interfaces.console.devtools_view import DevToolsViewer
 from tabyard.interfaces.console.remote_input import Input, InputForwarder
 from tabyard.interfaces.console.sockets import SocketHello, receive, run_until_one_ends, send
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
@@ -69,7 +70,11 @@ async def send_trace(socket: WebSocket, trace: Json) -> None:
 async def serve_live_view(
     dispatcher: Dispatcher, monitored: MonitoredSession, socket: WebSocket, viewer_id: str, token: ConsoleToken
 ) -> None:
-    viewer = _Viewer(dispatcher, monitored, socket, viewer_id)
+    viewer: _Viewer | DevToolsViewer
+    if monitored.devtools_pages:
+        viewer = DevToolsViewer(dispatcher, monitored, monitored.devtools_pages, socket)
+    else:
+        viewer = _Viewer(dispatcher, monitored, socket, viewer_id)
     try:
         await run_until_one_ends(token, viewer.send_updates(), viewer.send_frames(), viewer.receive_input())
     finally:

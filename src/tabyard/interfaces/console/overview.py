@@ -81,8 +81,9 @@ def _overview(dispatcher: Dispatcher, caller: str) -> Json:
 def session_row(dispatcher: Dispatcher, monitored: MonitoredSession) -> Json:
     slot = dispatcher.sessions.slot(monitored.caller, monitored.name)
     handoff = monitored.handoff
+    engine = "DevTools" if monitored.devtools_pages else ""
     return monitored.timeline.summary() | {
-        "engine": slot.engine if slot else "",
+        "engine": slot.engine if slot else engine,
         "running": next((entry.tool for entry in monitored.timeline.running), ""),
         "help": handoff.help_wanted,
         "held": bool(handoff.controller),

@@ -18,7 +18,9 @@ LAST_REPLIES_S = 2
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, app: ASGIApp, tls: ssl.SSLContext | None = None) -> None:
+    def __init__(
+        self, app: ASGIApp, tls: ssl.SSLContext | None = None, max_message_bytes: int = MAX_SOCKET_MESSAGE_BYTES
+    ) -> None:
         super().__init__(
             uvicorn.Config(
                 app,
@@ -27,7 +29,7 @@ class WebServer(uvicorn.Server):
                 server_header=False,
                 proxy_headers=False,
                 ws="websockets-sansio",
-                ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
+                ws_max_size=max_message_bytes,
                 ws_per_message_deflate=False,
                 timeout_graceful_shutdown=LAST_REPLIES_S,
             )

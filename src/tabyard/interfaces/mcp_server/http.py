@@ -4,9 +4,9 @@ import asyncio
 import logging
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import AsyncExitStack, nullcontext
 from functools import partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
 from mcp.server.auth.routes import build_resource_metadata_url
@@ -29,7 +29,7 @@ from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
 from tabyard.interfaces.console.discovery import announced
-from tabyard.interfaces.console.routes import ConsoleSources, console_routes, local_routes
+from tabyard.interfaces.console.routes import MAX_SOCKET_MESSAGE_BYTES, ConsoleSources, console_routes, local_routes
 from tabyard.interfaces.console.web_server import LAST_REPLIES_S, WebServer, listen_from_settings
 from tabyard.interfaces.mcp_server import file_transfer
 from tabyard.interfaces.mcp_server.authentication import JwtVerifier, StaticTokenVerifier
@@ -42,7 +42,12 @@ from tabyard.runtime.dispatch.base_dispatcher import BaseDispatcher
 from tabyard.runtime.dispatch.dispatcher import Dispatcher
 from tabyard.tools import plugins
 
+if TYPE_CHECKING:
+    from tabyard.runtime.devtools.service import DevToolsService
+
 _MAX_REQUEST_BYTES = MIB
+# The most that Chromium takes. Playwright sends a file for upload as one message.
+_MAX_DEVTOOLS_MESSAGE_BYTES = 100 * MIB
 _METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 logger = logging.getLogger(__name__)
@@ -52,10 +57,19 @@ async def serve(dispatcher: BaseDispatcher, drained: Awaitable[object], pods: Co
     """Serves until the calls are drained. A gateway gives `pods`, from which its console gets its content."""
     settings = dispatcher.settings
     in_flight: set[asyncio.Task[Any]] = set()
-    with _listen(settings) as listening:
+    async with AsyncExitStack() as stack:
+        listening = stack.enter_context(_listen(settings))
+        devtools = None
+        if settings.cdp:
+            from tabyard.runtime.devtools.service import running_devtools_service
+
+            devtools = await stack.enter_async_context(running_devtools_service(cast(Dispatcher, dispatcher)))
         port = listening.getsockname()[1]
         site = settings.public_url or f"http://{host_and_port(settings.host, port)}"
-        server = WebServer(_app(dispatcher, in_flight, site, pods))
+        server = WebServer(
+            _app(dispatcher, in_flight, site, pods, devtools),
+            max_message_bytes=_MAX_DEVTOOLS_MESSAGE_BYTES if devtools else MAX_SOCKET_MESSAGE_BYTES,
+        )
 
         async def end_when_drained() -> None:
             await drained
@@ -66,6 +80,8 @@ async def serve(dispatcher: BaseDispatcher, drained: Awaitable[object], pods: Co
 
         ending = asyncio.create_task(end_when_drained())
         logger.info("serving MCP", extra={"url": f"{site}/mcp", "port": port})
+        if devtools:
+            logger.info("serving DevTools", extra={"url": f"ws{site.removeprefix('http')}/cdp"})
         try:
             with announced(settings, site) if settings.console or settings.browser_tasks else nullcontext():
                 await server.serve([listening])
@@ -83,7 +99,11 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _app(
-    dispatcher: BaseDispatcher, in_flight: set[asyncio.Task[Any]], site: str, pods: ConsoleSources | None
+    dispatcher: BaseDispatcher,
+    in_flight: set[asyncio.Task[Any]],
+    site: str,
+    pods: ConsoleSources | None,
+    devtools: "DevToolsService | None",
 ) -> Starlette:
     settings = dispatcher.settings
     issuer = settings.oauth_issuer
@@ -149,12 +169,17 @@ def _app(
         routes.append(token_route("/bridge/tags", create_bridge_tag))
     routes += console_routes(pods, settings) if pods else local_routes(cast(Dispatcher, dispatcher))
     middleware = [Middleware(CheckHostAndOrigin, settings)]
+    verifier = None
     if settings.auth:
         audience = settings.oauth_audience or url
         verifier = JwtVerifier(settings, issuer, audience) if issuer else StaticTokenVerifier(settings)
         middleware.append(Middleware(AuthenticationMiddleware, backend=BearerAuthBackend(verifier)))
         if isinstance(verifier, StaticTokenVerifier) and verifier.path:
             logger.info("clients need the bearer token", extra={"file": str(verifier.path)})
+    if devtools:
+        from tabyard.interfaces.mcp_server.devtools_endpoint import DevToolsEndpoint
+
+        routes += DevToolsEndpoint(settings, devtools, verifier).routes()
     return Starlette(routes=routes, middleware=middleware, lifespan=lambda _: manager.run())
 
 

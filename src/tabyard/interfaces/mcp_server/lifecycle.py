@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 async def serve(settings: Settings) -> None:
     if settings.audit_stdout and not settings.http:
         raise InvalidSettings("standard output carries MCP here. Leave out --audit-stdout, or add --http.")
+    if settings.cdp and not settings.http:
+        raise InvalidSettings("--cdp serves browsers on the HTTP port. Add --http, or leave it out.")
     _set_up_process(settings)
     dispatcher = Dispatcher(settings, settings.tools.split(","), has_spans=True, is_remote=settings.http)
     dispatcher.tools |= {tool.name: tool for tool in load_plugins(settings)}
@@ -53,6 +55,8 @@ async def serve(settings: Settings) -> None:
 
 
 async def serve_gateway(settings: Settings) -> None:
+    if settings.cdp:
+        raise InvalidSettings("a gateway cannot serve --cdp. Leave it out, and run `tabyard serve --http --cdp` too.")
     _set_up_process(settings)
     try:
         from tabyard.interfaces.cluster.gateway import console

@@ -19,6 +19,11 @@ class Principal(NamedTuple):
 def principal_of(request: Any) -> Principal:
     """The caller and its tool sets. `request` is the HTTP request, or None over stdio."""
     token = getattr(request.scope.get("user"), "access_token", None) if request is not None else None
+    return principal_in(token)
+
+
+def principal_in(token: Any) -> Principal:
+    """The caller and tool sets of a verified `AccessToken`, or of None where no token is asked for."""
     if token is None or token.subject is None:
         return Principal(LOCAL_CALLER, None)
     granted = frozenset(scope.removeprefix(SCOPE_PREFIX) for scope in token.scopes if scope.startswith(SCOPE_PREFIX))

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -49,6 +49,8 @@ class BaseDispatcher(ABC):
         # None unless flows are switched on.
         self.saved_tools = next((tool.saved_tools for tool in self.tools.values() if tool.saved_tools), None)
         self.listeners: list[CallListener] = [self.audit]
+        # Each lets other work than calls finish, within the seconds that it is given, when the server stops.
+        self.other_drains: list[Callable[[float], Awaitable[None]]] = []
         self._has_spans = has_spans
         self._running = RunningCalls()
         self._is_draining = False
@@ -105,7 +107,7 @@ class BaseDispatcher(ABC):
     async def drain(self, seconds: float) -> None:
         """Refuses new calls, and lets the running ones finish. Those that take longer end with an error."""
         self._is_draining = True
-        await self._running.drain(seconds)
+        await asyncio.gather(self._running.drain(seconds), *(drain(seconds) for drain in self.other_drains))
         await self.audit.flush()
 
     @asynccontextmanager

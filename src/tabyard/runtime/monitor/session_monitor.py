@@ -12,6 +12,7 @@ from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.screenshots import capture_thumbnail
 from tabyard.browser.page.tab import Tab
+from tabyard.browser.page.watched_pages import WatchedPages
 from tabyard.core import call_context, hints
 from tabyard.core.approval_requests import Ask
 from tabyard.core.background_tasks import BackgroundTasks
@@ -50,6 +51,8 @@ class MonitoredSession:
     takeover_entry: TimelineEntry | None = None
     screenshot_task: asyncio.Task[None] | None = None
     save_task: asyncio.Task[None] | None = None
+    # Set for a connection to the DevTools endpoint, which has these in place of tabs.
+    devtools_pages: WatchedPages | None = None
 
 
 class SessionMonitor:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from tabyard.browser.cdp.connection import CdpSession, TargetGone
+from tabyard.browser.engines.browser import BrowserContext
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page import bundle
 from tabyard.browser.page.document import Document, DocumentGone
@@ -32,13 +33,17 @@ def cookies_in(reply: Json) -> list[Json]:
 
 
 async def restore_cookies(session: Session, cookies: list[Json]) -> int:
+    return await set_each_cookie(session.context, cookies)
+
+
+async def set_each_cookie(context: BrowserContext, cookies: list[Json]) -> int:
     """Sets cookies, and returns how many were refused.
 
     Each is sent alone, as one odd cookie would fail a whole list.
     """
     # The browser reports a session cookie's expiry as -1, and would take that back as a date.
     settable = [{k: v for k, v in cookie.items() if (k, v) != ("expires", -1)} for cookie in cookies]
-    outcomes = await asyncio.gather(*(session.context.set_cookies([c]) for c in settable), return_exceptions=True)
+    outcomes = await asyncio.gather(*(context.set_cookies([c]) for c in settable), return_exceptions=True)
     if gone := next((outcome for outcome in outcomes if isinstance(outcome, TargetGone)), None):
         raise gone
     return sum(map(bool, outcomes))
@@ -50,6 +55,11 @@ def _items_of(storage: str) -> str:
     Sandboxed frames and error pages would throw, so have none.
     """
     return f"origin === 'null' ? [] : ({bundle.function('storage_items')})({storage})"
+
+
+def code_to_store(area: str, items: dict[str, str]) -> str:
+    """JavaScript that writes the items into `area`, which is "localStorage" or "sessionStorage"."""
+    return f"{json.dumps(list(items.items()))}.forEach((item) => {area}.setItem(...item))"
 
 
 async def read_local_storage(session: Session) -> Storage:
@@ -82,7 +92,7 @@ async def restore_local_storage(session: Session, storage: Storage) -> None:
         return
     async with _blank_pages(session, keep_as_spare=all(tab.crashed for tab in session.tabs)) as (_, run):
         for origin, items in list(storage.items()):
-            await run(origin, f"{json.dumps(list(items.items()))}.forEach((item) => localStorage.setItem(...item))")
+            await run(origin, code_to_store("localStorage", items))
             session.shared.local_storage.put(origin, items)
 
 
@@ -183,6 +193,16 @@ async def clear_storage(session: Session) -> None:
 
 @asynccontextmanager
 async def _blank_pages(session: Session, keep_as_spare: bool = False) -> AsyncIterator[tuple[CdpSession, RunInOrigin]]:
+    """Gives a temporary page of the session, and a function that runs code in it in any origin."""
+    try:
+        async with session.bare_page(keep_as_spare) as cdp, in_any_origin(cdp) as run:
+            yield cdp, run
+    except TargetGone:
+        raise Crashed("the page that reaches the storage crashed.") from None
+
+
+@asynccontextmanager
+async def in_any_origin(cdp: CdpSession) -> AsyncIterator[RunInOrigin]:
     """Gives a function that runs code in an empty page of any origin.
 
     The page is faked, so the site sees no request.
@@ -203,16 +223,12 @@ async def _blank_pages(session: Session, keep_as_spare: bool = False) -> AsyncIt
         reply = await cdp.send("Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True)
         return None if "exceptionDetails" in reply else reply["result"].get("value")
 
-    try:
-        async with session.bare_page(keep_as_spare) as cdp:
-            cdp.on("Fetch.requestPaused", serve_empty_page)
-            cdp.send("Network.enable")
-            cdp.send("Network.setBypassServiceWorker", bypass=True)
-            await cdp.send("Fetch.enable")
-            yield cdp, run
-            cdp.off("Fetch.requestPaused")
-            cdp.send("Network.setBypassServiceWorker", bypass=False)
-            cdp.send("Network.disable")
-            cdp.send("Fetch.disable")
-    except TargetGone:
-        raise Crashed("the page that reaches the storage crashed.") from None
+    cdp.on("Fetch.requestPaused", serve_empty_page)
+    cdp.send("Network.enable")
+    cdp.send("Network.setBypassServiceWorker", bypass=True)
+    await cdp.send("Fetch.enable")
+    yield run
+    cdp.off("Fetch.requestPaused")
+    cdp.send("Network.setBypassServiceWorker", bypass=False)
+    cdp.send("Network.disable")
+    cdp.send("Fetch.disable")

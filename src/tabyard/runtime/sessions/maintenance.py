@@ -75,7 +75,8 @@ class SessionMaintenance:
             self.make_room(caller)
         for caller, name in manager.parked.keys() - manager.locks.keys():
             self.expire_if_due(caller, name)
-        manager.accounts.forget_dormant({caller for caller, _ in (*manager.slots, *manager.parked, *manager.locks)})
+        active = (*manager.slots, *manager.parked, *manager.locks, *manager.devtools_sessions)
+        manager.accounts.forget_dormant({caller for caller, _ in active})
         telemetry.PARKED.set(len(manager.parked))
         telemetry.TASKS.set(len(asyncio.all_tasks()))
         self._watchdogs = {

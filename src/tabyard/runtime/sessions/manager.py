@@ -60,6 +60,8 @@ class SessionManager:
         self.slots: dict[SessionKey, SessionSlot] = {}
         # In the order in which they were parked.
         self.parked: dict[SessionKey, ParkedSession] = {}
+        # The DevTools endpoint's connections. Each has a place in `admission`, but no slot.
+        self.devtools_sessions: set[SessionKey] = set()
         self._ended: dict[SessionKey, _EndedSession] = {}
         # A lock exists only while something holds it or waits for it.
         self.locks: WeakValueDictionary[SessionKey, asyncio.Lock] = WeakValueDictionary()
@@ -70,7 +72,7 @@ class SessionManager:
         self._maintenance = SessionMaintenance(self, settings)
 
     def __len__(self) -> int:
-        return len(self.slots)
+        return len(self.slots) + len(self.devtools_sessions)
 
     @property
     def waiting(self) -> int:
@@ -114,6 +116,10 @@ class SessionManager:
     def warm_up(self) -> None:
         self._maintenance.start()
         self._maintenance.maintain_pools()
+
+    def start_watching(self) -> None:
+        """Wakes the watchdogs, for a browser that no pool started."""
+        self._maintenance.start()
 
     def room_for(self, caller: str) -> int:
         """How many sessions the caller could start now without waiting."""

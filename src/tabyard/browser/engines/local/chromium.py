@@ -130,8 +130,9 @@ class ChromiumEngine(Engine):
             temp_dir.make_folder(temp_dir.profile)
             temp_dir.make_folder(temp_dir.profile / "Default")
             proxy = ["--no-proxy-server"]
-            if profile and route:
+            if profile:
                 await asyncio.to_thread(profile.unpack, temp_dir)
+            if route:
                 address = await process.sandbox.proxy_listener.open(route)
                 proxy = [f"--proxy-server={address}", "--proxy-bypass-list=<-loopback>"]
             if certificates := extra_ca_certificates(settings):

@@ -123,7 +123,7 @@ export class Session {
       screen: isSeen,
       tabs: tabs.length > 1,
       dialog,
-      "take-over": shown && !isYours,
+      "take-over": shown && !isYours && !state.watchOnly,
       "hand-back": isYours && !help,
       helped: help && holder !== "other",
       decline: help && holder !== "other",
@@ -174,7 +174,8 @@ function whyNoPicture({ tabs, shown }) {
 }
 
 /** @param {any} state */
-function whoControls({ holder, takesInput, asking }) {
+function whoControls({ holder, takesInput, asking, watchOnly }) {
+  if (watchOnly) return "A script has control, through the DevTools endpoint. You can only watch.";
   if (takesInput)
     return "You have control, and the agent waits. What you type is not recorded. Shift+Esc frees the keyboard.";
   if (holder === "you" && asking)

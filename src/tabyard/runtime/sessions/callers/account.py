@@ -131,10 +131,17 @@ class Account:
         telemetry.TRAFFIC.inc(count)
         return not 0 < self._settings.budget_traffic * MIB <= self._bytes
 
+    def check_time_and_traffic(self) -> None:
+        """Raises if one of the budgets that a browser spends without any call is used up."""
+        self._raise_if_spent(self._spent_time_or_traffic())
+
     def _spent_budget(self) -> str:
         self._start_window_if_due()
+        return _first_spent([(self._settings.budget_calls, self._calls, "calls")]) or self._spent_time_or_traffic()
+
+    def _spent_time_or_traffic(self) -> str:
+        self._start_window_if_due()
         budgets = (
-            (self._settings.budget_calls, self._calls, "calls"),
             (self._settings.budget_seconds, self._seconds, "browser seconds"),
             (self._settings.budget_traffic, self._bytes / MIB, "MiB of traffic"),
         )

@@ -20,6 +20,8 @@ class EnginePools:
         self._settings = settings
         self._secret_redactor = secret_redactor
         self._pools: dict[str, BrowserPool] = {}
+        # The DevTools endpoint's browsers. No pool owns them, but they are watched and counted like the rest.
+        self.devtools_browsers: list[PooledBrowser] = []
         # Settings that an engine refuses must stop the start.
         self.of(self.initial_engine(settings.engine))
 
@@ -41,7 +43,7 @@ class EnginePools:
 
     @property
     def browsers(self) -> list[PooledBrowser]:
-        return [pooled for pool in self._pools.values() for pooled in pool.browsers]
+        return [pooled for pool in self._pools.values() for pooled in pool.browsers] + self.devtools_browsers
 
     @property
     def is_healthy(self) -> bool:

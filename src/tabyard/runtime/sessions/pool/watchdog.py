@@ -42,13 +42,14 @@ class Watchdog:
         self._messages = 0
         # Rounds in a row without a message; without a message or CPU use; and without a new session or traffic.
         self._silent_rounds = self._still_rounds = self._quiet_rounds = 0
-        self._activity = (-1, 0)
+        self._activity = (-1, 0, 0)
         self._browser_cpu = 0.0
 
     async def inspect(self, leniency: float) -> None:
-        # New processes come with new sessions and with traffic.
+        # New processes come with new sessions, page loads and traffic.
         activity = (
             self._pooled.session_count,
+            self._pooled.past_loads,
             sum(session.context.route.bytes_transferred for session in self._pooled.sessions),
         )
         self._quiet_rounds = self._quiet_rounds + 1 if activity == self._activity else 0

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import subprocess
 
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -10,7 +12,7 @@ from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.mcp_server import lifecycle
 from tabyard.runtime.devtools.confinement import approval_refusal, confined_settings
-from tests.support.agent import Refused
+from tests.support.agent import TABYARD, Refused, clean_environment
 from tests.support.devtools import closing_record, endpoint_of, processes_by_folder, raw_client, refusal
 from tests.support.http_server import PATIENCE_S, eventually, listening, reported, run_tabyard
 from tests.support.network import Upstream, Watched
@@ -62,6 +64,18 @@ def test_it_does_not_start_where_bubblewrap_cannot_be_used(tmp_path):
     result = run_tabyard(tmp_path, "serve", "--http", "--port", "0", *_FLAGS, "--cdp-transport", "websocket")
     assert result.returncode != 0
     assert "--cdp needs a browser in the bubblewrap sandbox" in result.stderr
+
+
+@pytest.mark.long
+def test_a_signal_ends_the_wait_for_the_first_browser(tmp_path):
+    with open_home() as folder:
+        (silent := folder / "silent").write_text("#!/bin/sh\nexec sleep 100\n")
+        silent.chmod(0o755)
+        command = [TABYARD, "serve", "--http", "--port", "0", "--cdp", "--no-warm", "--browser", silent]
+        with subprocess.Popen(command, env=clean_environment(tmp_path), stderr=subprocess.PIPE, text=True) as process:
+            eventually(psutil.Process(process.pid).children, "the launch")
+            process.terminate()
+            assert "stopped before its first browser had started" in process.communicate(timeout=PATIENCE_S)[1]
 
 
 @pytest.mark.long

@@ -16,7 +16,7 @@ from tabyard.core import telemetry
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.backoff import Backoff
 from tabyard.core.settings import Settings
-from tabyard.errors import BrowserUnavailable
+from tabyard.errors import BrowserUnavailable, ShuttingDown
 from tabyard.runtime.sessions.manager import SessionManager
 from tabyard.runtime.sessions.pool.browser_pool import PooledBrowser
 
@@ -52,8 +52,11 @@ class DevToolsBrowsers:
 
     async def ready_spare(self) -> DevToolsBrowser:
         """Starts the first spare browser, and waits for it."""
-        self._spare = self._start()
-        return await self._spare
+        self._spare = starting = self._start()
+        await asyncio.wait([starting])
+        if starting.cancelled():
+            raise ShuttingDown("the server was stopped before its first browser had started.")
+        return starting.result()
 
     async def take(self) -> DevToolsBrowser:
         """The spare browser, or else a new one. Give it to `discard` afterwards."""
@@ -79,16 +82,18 @@ class DevToolsBrowsers:
         self._drop_spare_if_broken()
         is_idle = 0 < self._settings.pool_idle < time.monotonic() - self._last_used
         is_wanted = self._settings.warm and not is_idle
-        if self._spare and not is_wanted:
-            self._abandon(self._spare)
-            self._spare = None
-        elif not self._spare and is_wanted and may_grow and not self._backoff.pause:
+        if not is_wanted:
+            self.drop_spare()
+        elif not self._spare and may_grow and not self._backoff.pause:
             self._spare = self._start()
 
-    async def close(self) -> None:
+    def drop_spare(self) -> None:
         if self._spare:
             self._abandon(self._spare)
             self._spare = None
+
+    async def close(self) -> None:
+        self.drop_spare()
         await self._starting.close()
         await self._closing.wait()
         self._dialer.close()
@@ -98,8 +103,7 @@ class DevToolsBrowsers:
         if spare and spare.done() and (spare.exception() or not spare.result().browser.alive):
             if not spare.exception():
                 telemetry.count_crash("browser_crash")
-            self._abandon(spare)
-            self._spare = None
+            self.drop_spare()
 
     def _abandon(self, starting: asyncio.Task[DevToolsBrowser]) -> None:
         if not starting.done():

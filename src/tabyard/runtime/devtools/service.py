@@ -105,6 +105,8 @@ class DevToolsService:
     async def drain(self, seconds: float) -> None:
         """Refuses new connections, gives the open ones this long to finish, and then ends them."""
         self._is_draining = True
+        # The server's start may still be waiting for it, as for a download.
+        self._browsers.drop_spare()
         await self._until_none_is_open(seconds)
         for connection in self._connections:
             connection.end(ShuttingDown(_STOPPING))

@@ -47,7 +47,9 @@ class EngineSettings(_Topic):
     browser_mirror: value_types.ServiceUrl | None = Field(
         None, description="A mirror of Chrome for Testing to download it from."
     )
-    webgl: bool = Field(True, description="Let pages use WebGL, which a headless browser draws on the CPU.")
+    webgl: Literal["auto", "on", "off"] = Field(
+        "auto", description="Let pages use WebGL. auto does, unless no sandbox would confine the process that draws it."
+    )
     sandbox: Literal["auto", "chromium", "bubblewrap", "gvisor", "none"] = Field(
         "auto", description="What confines the browser; auto takes bubblewrap where it works, else Chromium's own."
     )

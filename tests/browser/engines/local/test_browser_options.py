@@ -164,6 +164,10 @@ def test_webgl_draws_outside_the_browsers_main_process(agent, show):
     assert any("--type=gpu-process" in " ".join(process.cmdline()) for process in running(browser_of(agent)))
 
 
-def test_webgl_can_be_switched_off(tmp_path, site):
-    with serving(tmp_path, "--no-webgl") as agent:
-        assert "No WebGL" in agent.open(site.page(WEBGL_PIXEL))
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [("--webgl off", "No WebGL"), ("--sandbox chromium", "No WebGL"), ("--sandbox chromium --webgl on", "Drew")],
+)
+def test_webgl_is_off_when_told_and_where_nothing_would_confine_it(tmp_path, site, flags, shown):
+    with serving(tmp_path, *flags.split()) as agent:
+        assert shown in agent.open(site.page(WEBGL_PIXEL))

@@ -42,8 +42,8 @@ def test_alpine_is_sent_to_its_own_package():
 
 def test_a_browser_on_windows_may_not_start_itself_anew():
     staying = {"--do-not-de-elevate", "--edge-skip-compat-layer-relaunch"}
-    assert staying <= set(chromium_flags(Settings(), False, "win32"))
-    assert staying.isdisjoint(chromium_flags(Settings(), False, "linux"))
+    assert staying <= set(chromium_flags(Settings(), False, "win32", "chromium"))
+    assert staying.isdisjoint(chromium_flags(Settings(), False, "linux", "chromium"))
 
 
 def test_sandboxed_processes_on_windows_may_read_the_download_and_not_write_it():

@@ -147,7 +147,7 @@ class ChromiumEngine(Engine):
             return browser
 
     def _flags(self, executable: Path, tier: str, temp_dir: BrowserTempDir) -> list[str]:
-        flags = chromium_flags(self._settings, is_headless_shell(executable), sys.platform)
+        flags = chromium_flags(self._settings, is_headless_shell(executable), sys.platform, tier)
         flags.append(f"--user-data-dir={temp_dir.profile}")
         if tier == "none":
             flags.append("--no-sandbox")

@@ -88,12 +88,20 @@ _HEADLESS_FLAGS = (
 _MIN_SHARED_MEMORY = 512 * MIB
 
 
-def chromium_flags(settings: Settings, is_shell: bool, system: str) -> list[str]:
+def has_webgl(settings: Settings, system: str, tier: str) -> bool:
+    """Whether pages get WebGL in this sandbox tier."""
+    if settings.webgl != "auto":
+        return settings.webgl == "on"
+    # SwiftShader compiles a page's shaders to machine code, and does not start in Chromium's own sandbox on Linux.
+    return settings.headed or system != "linux" or tier != "chromium"
+
+
+def chromium_flags(settings: Settings, is_shell: bool, system: str, tier: str) -> list[str]:
     """The flags that follow from the settings. `is_shell` is for the headless shell, and `system` a `sys.platform`."""
     flags = [*_FLAGS, *_PLATFORM_FLAGS.get(system, ())]
     if not settings.headed:
         flags += _HEADLESS_FLAGS
-    if not settings.webgl:
+    if not has_webgl(settings, system, tier):
         flags += ["--disable-3d-apis", "--disable-software-rasterizer"]
         if is_shell:
             # No page's shaders run then, so the compositor needs no process of its own.

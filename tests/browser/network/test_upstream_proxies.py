@@ -93,7 +93,7 @@ def through_proxy(monkeypatch, start_of_url, answers):
     ("schemes", "said"),
     [
         (["Negotiate", "NTLM"], "it wants Negotiate or NTLM). Tabyard logs in to a proxy only with Basic"),
-        (["NTLM", 'BASIC realm="corp"'], "--proxy http://USER:PASSWORD@"),
+        (["NTLM", 'BASIC realm="corp"'], "refused for want of a login"),
     ],
 )
 def test_a_proxy_that_wants_a_login_is_named_with_the_remedy(monkeypatch, schemes, said):

@@ -70,8 +70,9 @@ class ConnectionGate:
         public = [text for text in found if _kind_of(text) is AddressKind.PUBLIC]
         admitted = []
         for text in found:
-            address = address_in(text)
-            reason = address and self._policy.address_refusal(host, port, address, has_public_page, self._has_fake_dns)
+            reason = None
+            if address := address_in(text):
+                reason = self._policy.address_refusal(host, port, address, has_public_page, self._has_fake_dns)
             if not reason:
                 admitted.append(text)
             # A machine at home has a global IPv6 address beside its private ones, and is reached by that alone.

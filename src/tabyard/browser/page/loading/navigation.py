@@ -23,7 +23,7 @@ _ADVICE = {
         "Tabyard logs in to a proxy only with Basic. Ask the user to run a local relay that logs in for it, "
         "such as Px, and to give that as --proxy."
     ),
-    "PROXY_AUTH": "The upstream proxy wants a login. Ask the user to give --proxy http://USER:PASSWORD@HOST:PORT.",
+    "PROXY_AUTH": "The upstream proxy refused for want of a login. Ask the user to put the right one in its URL.",
     "PROXY_": "The upstream proxy does not answer. Try again; it must be running, and an http:// or socks5:// one.",
     "TUNNEL_": "The upstream proxy refused. Check its login and its rules.",
     "CERT_AUTHORITY_INVALID": (

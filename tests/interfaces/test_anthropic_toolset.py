@@ -28,7 +28,7 @@ from tests.support.scripted_claude import ScriptedClaude, state_of, text_of
 
 ASK = {"model": "scripted", "max_tokens": 100, "messages": [{"role": "user", "content": "Do the task."}]}
 OPTIONAL = ("file_upload", "javascript_exec", "read_console", "read_network")
-UNMAPPED = {"left_mouse_down", "left_mouse_up", "hold_key", "middle_click", "triple_click"}
+UNMAPPED = {"left_mouse_down", "left_mouse_up", "hold_key"}
 
 
 def ref(name):
@@ -172,11 +172,12 @@ def test_a_denied_host_stays_denied_under_the_async_runner(site, data):
 def test_approvals_masking_and_budgets_hold(site, data):
     secrets = {"KEY": {"value": "hunter2-hunter2", "origins": [site.url]}}
     page = site.page('<title>Key hunter2-hunter2</title>hunter2-hunter2 <button onclick="report(1)">Pay</button>')
-    with Tabyard(secrets=secrets, approve_writes=["127.0.0.1"], budget_calls=4) as yard:
+    with Tabyard(secrets=secrets, approve_writes=["127.0.0.1"], budget_calls=5) as yard:
         model = Model(BrowserToolset(yard))
         results = [model.result("navigate", {"url": f"{page}?hunter2-hunter2"}), model.result("read_page")]
         assert "hunter2" not in json.dumps(results)
         assert "a person must approve" in model.error("left_click", on(text_of(results[1]), "Pay"))
+        assert "as a triple click" in model.error("triple_click", on(text_of(results[1]), "Pay"))
         assert "a person must approve" in model.error("key", {"text": "Tab Return"})
         assert "budget" in model.error("get_page_text")
     assert not site.reports
@@ -209,6 +210,8 @@ def test_pointer_and_keyboard(model, site):
     model.use("type", {"text": "é"})
     assert '"12é"' in model.use("javascript_exec", {"text": "const field = $('count'); field.value"})
     assert "Scrolled the page to" in model.use("scroll", {"target": point(600, 400), "scroll_direction": "down"})
+    model.use("scroll", {"target": point(600, 400), "scroll_direction": "up", "scroll_amount": 1})
+    assert "true" in model.use("javascript_exec", {"text": "scrollY == 200"})
     model.use("scroll_to", on(view, "Far"))
     assert "true" in model.use("javascript_exec", {"text": "scrollY > 2700"})
 
@@ -219,6 +222,28 @@ def test_a_typed_line_break_is_the_enter_key(model, site):
     model.use("left_click", on(view, "Search"))
     model.use("type", {"text": "bolts\n"})
     assert site.reported() == ["bolts"]
+
+
+def test_a_triple_click_selects_and_a_middle_click_has_its_button(model, site):
+    html = """<input aria-label="City" value="New York" onchange="report(value)">
+    <button onauxclick="report(event.button)">Close</button>"""
+    view = model.open(site.page(html))
+    assert model.use("triple_click", on(view, "City")).startswith("Triple-clicked")
+    model.use("type", {"text": "Oslo"})
+    assert model.use("middle_click", on(view, "Close")).startswith("Middle-clicked")
+    assert sorted(site.reported(2)) == ["1", "Oslo"]
+
+
+def test_typing_sends_keys_that_follow_the_focus_while_it_is_in_a_text_field(model, site):
+    boxes = "".join(
+        f'<input aria-label="Digit {n}" maxlength="1" onkeyup="nextElementSibling.focus()">' for n in range(4)
+    )
+    html = f"""<form>{boxes}<button type="button" onclick="report('pressed')" onfocus="report(
+      [...form.querySelectorAll('input')].map((box) => box.value).join(''))">Verify</button></form>"""
+    view = model.open(site.page(html))
+    model.use("left_click", on(view, "Digit 0"))
+    assert "lost the focus after 4 characters" in model.error("type", {"text": "4071 "})
+    assert site.reported() == ["4071"]
 
 
 def test_tabs_keep_their_ids(model, yard, site):

@@ -1,6 +1,7 @@
 """What the acting tools declare about their arguments: what to ask a person, and what to record for a flow."""
 
 from contextlib import suppress
+from typing import Literal
 
 from tabyard.browser.page.input import drags, keyboard, text_selection
 from tabyard.browser.page.recorded_targets import RecordedTarget, TargetLog
@@ -9,12 +10,16 @@ from tabyard.errors import InvalidArgument
 from tabyard.runtime.dispatch.tool_registry import ApprovalTarget, Arguments, Trait
 from tabyard.runtime.sessions.recording import RecordedAction
 
+# The clicks that only the driver for Anthropic's toolset asks for.
+ClickKind = Literal["middle", "triple"]
+
 _ONLY_LOOKING = ("hover", "scroll", "switch_tab", "back", "forward", "reload", "dismiss_dialog")
 
 
 def click_targets(arguments: Arguments) -> list[ApprovalTarget]:
     held = "+".join(keyboard.modifiers(arguments["modifiers"]).names)
-    return [ApprovalTarget(arguments["selector"], "click", f"{{name}}, with {held} held" if held else "{name}")]
+    phrase = f"{{name}}, as a {kind} click" if (kind := arguments.get("kind")) else "{name}"
+    return [ApprovalTarget(arguments["selector"], "click", f"{phrase}, with {held} held" if held else phrase)]
 
 
 def record_click(arguments: Arguments, log: TargetLog) -> RecordedAction:

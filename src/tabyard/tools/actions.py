@@ -24,19 +24,31 @@ from tabyard.tools.replies.wait_for_effects import ActionRunner, perform
 
 
 @tool("core", Effect.WRITES, approval_targets=action_facts.click_targets, record=action_facts.record_click)
-async def click(call: ToolCall, selector: Selector, session: SessionName = "default", modifiers: str = "") -> Outcome:
+async def click(
+    call: ToolCall,
+    selector: Selector,
+    session: SessionName = "default",
+    modifiers: str = "",
+    *,
+    kind: action_facts.ClickKind | None = None,
+) -> Outcome:
     """Click, and return what changed. selector: a ref (e12), a name or visible text, css=, xpath=, text=, role=,
     xy=x,y, or A >> B for B in A's row. modifiers: Alt+Shift."""
     held = keyboard.modifiers(modifiers)
     owner = call.session(session)
-    if held.names:
+    if held.names or kind:
         owner.current.require(Capability.LAYOUT)
+    button, clicks = "middle" if kind == "middle" else "left", 3 if kind == "triple" else 1
 
     async def act(runner: ActionRunner) -> Step:
-        verb = f"{'+'.join(held.names)}-clicked" if held.names else "Clicked"
-        return Step(await click_selector(runner, selector, verb=verb, held=held), "click")
+        verb = "-".join(filter(None, ["+".join(held.names), kind, "clicked"]))
+        verb = verb[0].upper() + verb[1:]
+        return Step(await click_selector(runner, selector, verb=verb, button=button, clicks=clicks, held=held), "click")
 
-    return await perform(owner, act, to_click=selector)
+    if kind and (slot := call.sessions.slot(call.caller, session)):
+        slot.recording.gaps.add(f"that a click was a {kind} click")
+    # A selection is no change of the page.
+    return await perform(owner, act, expects_change=kind != "triple", to_click=selector)
 
 
 async def click_selector(

@@ -69,7 +69,14 @@ _NEEDS_VALUE = {
     record=action_facts.record_interact,
 )
 async def interact(
-    call: ToolCall, action: Action, selector: Selector = "", value: TypedText = "", session: SessionName = "default"
+    call: ToolCall,
+    action: Action,
+    selector: Selector = "",
+    value: TypedText = "",
+    session: SessionName = "default",
+    *,
+    by_keys: bool = False,
+    notches: int = 0,
 ) -> Outcome:
     """Other actions. value: press keys (Control+a Tab); scroll up, down, left, right, top, bottom or to text; drag to
     a selector, before=SEL, after=SEL or by=DX,DY; upload paths; switch_tab a number or title; else text."""
@@ -82,7 +89,7 @@ async def interact(
         owner.current.require(_NEEDS_CAPABILITY[action])
 
     if action == "scroll":
-        return await _scroll(owner, selector, value)
+        return await _scroll(owner, selector, value, notches)
 
     async def act(runner: ActionRunner) -> Step:
         return Step(await send(runner), action)
@@ -103,7 +110,7 @@ async def interact(
             case "select_text":
                 return await text_selection.select_text(tab, selector, value)
             case "insert_text":
-                return await text_insertion.insert_text(tab, selector, value)
+                return await text_insertion.insert_text(tab, selector, value, by_keys)
             case "upload":
                 return await _upload(tab, selector, value)
             case "accept_dialog" | "dismiss_dialog":
@@ -129,7 +136,7 @@ async def _hover(target: Target, attempt: int) -> str:
     return f"Hovered over {target.label}."
 
 
-async def _scroll(session: Session, selector: str, value: str) -> Outcome:
+async def _scroll(session: Session, selector: str, value: str, notches: int) -> Outcome:
     direction = value.strip().lower() or "down"
     text = value.removeprefix("text=")
     pane = None
@@ -137,7 +144,7 @@ async def _scroll(session: Session, selector: str, value: str) -> Outcome:
     async def act(runner: ActionRunner) -> Step:
         nonlocal pane
         scroller = Scroller(runner.tab, await await_target(runner.tab, selector) if selector else None)
-        said = await (scroller.scroll(direction) if direction in DIRECTIONS else scroller.scroll_until(text))
+        said = await (scroller.scroll(direction, notches) if direction in DIRECTIONS else scroller.scroll_until(text))
         pane = scroller.pane
         return Step(said, "scroll")
 

@@ -8,6 +8,8 @@ from tabyard.browser.page.input.keyboard import split_keys
 from tabyard.errors import InvalidArgument
 
 _MAX_REPEAT = 100
+_DEFAULT_NOTCHES = 3
+_MAX_NOTCHES = 10
 # The toolset takes X11's names for keys too.
 _X11_KEYS = {
     "super": "Meta",
@@ -46,6 +48,12 @@ def keys_of(text: str, repeat: int | None) -> str:
         raise InvalidArgument(f"repeat is {repeat}. Give a number from 1 to {_MAX_REPEAT}.")
     keys = ["Space" if key == " " else key_names(key) for key in split_keys(text)]
     return " ".join(keys * (repeat or 1))
+
+
+def notches_of(amount: int | None) -> int:
+    if amount is not None and not 1 <= amount <= _MAX_NOTCHES:
+        raise InvalidArgument(f"scroll_amount is {amount}. Give a number from 1 to {_MAX_NOTCHES}.")
+    return amount or _DEFAULT_NOTCHES
 
 
 def field_value(value: str | float | bool) -> str | bool:

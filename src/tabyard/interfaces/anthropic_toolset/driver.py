@@ -18,7 +18,14 @@ from tabyard.core.untrusted_text import fence, quote
 from tabyard.errors import DialogOpen, InvalidArgument, NoPage, NotFound, TabyardError, Unsupported
 from tabyard.intent_results import Observed
 from tabyard.interfaces.anthropic_toolset import replies
-from tabyard.interfaces.anthropic_toolset.arguments import field_value, key_names, keys_of, ref_of, selector_of
+from tabyard.interfaces.anthropic_toolset.arguments import (
+    field_value,
+    key_names,
+    keys_of,
+    notches_of,
+    ref_of,
+    selector_of,
+)
 from tabyard.interfaces.anthropic_toolset.session_calls import SessionCalls
 from tabyard.interfaces.anthropic_toolset.tabs import ListedTab, TabList
 from tabyard.interfaces.python_api import Tabyard
@@ -26,8 +33,7 @@ from tabyard.results import Result, Screenshot, View
 from tabyard.runtime.dispatch.tool_registry import Arguments
 
 # Tabyard's input is whole gestures, each of which a person can approve: no button or key stays down after a call.
-# It has no middle or triple click either.
-SWITCHED_OFF = ("left_mouse_down", "left_mouse_up", "hold_key", "middle_click", "triple_click")
+SWITCHED_OFF = ("left_mouse_down", "left_mouse_up", "hold_key")
 
 # The toolset's own limits.
 _MAX_WAIT_S = 30
@@ -95,7 +101,8 @@ class ToolsetDriver:
                 return await self._use_dialog(dialog, given)
             case beta.BetaBrowserTypeInput():
                 return await self._type(given.text)
-        return self._replies.action((await self._calls.call(*_action_for(name, given))).blocks)
+        tool, arguments = _action_for(name, given)
+        return self._replies.action((await self._calls.call(tool, arguments, **_private_arguments(given))).blocks)
 
     @property
     def _dialog(self) -> Dialog | None:
@@ -192,7 +199,8 @@ class ToolsetDriver:
         blocks: list[Block] = []
         if text != "\n":
             try:
-                blocks += (await self._interact("insert_text", text.removesuffix("\n"))).blocks
+                arguments = {"action": "insert_text", "value": text.removesuffix("\n")}
+                blocks += (await self._calls.call("interact", arguments, by_keys=True)).blocks
             except (NotFound, InvalidArgument) as error:
                 error.message += " type goes to the focused text field: click one first, or use form_input."
                 raise
@@ -228,14 +236,26 @@ async def _wait(seconds: float) -> None:
     await asyncio.sleep(seconds)
 
 
+def _private_arguments(given: beta.BetaBrowserMemberInput) -> Arguments:
+    """What Tabyard's tools can do, and do not offer in their own lists of arguments."""
+    match given:
+        case beta.BetaBrowserMiddleClickInput():
+            return {"kind": "middle"}
+        case beta.BetaBrowserTripleClickInput():
+            return {"kind": "triple"}
+        case beta.BetaBrowserScrollInput():
+            return {"notches": notches_of(given.scroll_amount)}
+    return {}
+
+
 def _action_for(name: str, given: beta.BetaBrowserMemberInput) -> tuple[str, Arguments]:
     """Tabyard's tool and its arguments, for a tool that sends input."""
     match given:
-        case beta.BetaBrowserLeftClickInput():
+        case beta.BetaBrowserLeftClickInput() | beta.BetaBrowserMiddleClickInput() | beta.BetaBrowserTripleClickInput():
             return "click", {"selector": selector_of(given.target), "modifiers": key_names(given.modifiers or "")}
         case beta.BetaBrowserRightClickInput() | beta.BetaBrowserDoubleClickInput():
             if given.modifiers:
-                raise Unsupported(f"{name} cannot hold modifiers here; only left_click can. Leave them out.")
+                raise Unsupported(f"{name} cannot hold modifiers here. Leave them out.")
             return "interact", {"action": name, "selector": selector_of(given.target)}
         # A hover first scrolls its element into view.
         case beta.BetaBrowserHoverInput() | beta.BetaBrowserMouseMoveInput() | beta.BetaBrowserScrollToInput():

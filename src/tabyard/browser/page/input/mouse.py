@@ -16,7 +16,7 @@ from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json
 from tabyard.errors import Covered, DialogOpen
 
-_BUTTON_BITS = {"none": 0, "left": 1, "right": 2}
+_BUTTON_BITS = {"none": 0, "left": 1, "right": 2, "middle": 4}
 
 
 async def click_point(

@@ -48,9 +48,10 @@ class Scroller:
         call = deadline.current()
         self._ends_at = call.allow(math.inf) - call.reserve
 
-    async def scroll(self, direction: str) -> str:
+    async def scroll(self, direction: str, notches: int = 0) -> str:
+        """Scrolls by this many notches of a wheel, or without them by a screen."""
         await self._choose_panes()
-        state = await self._step(direction)
+        state = await self._step(direction, notches=notches)
         if state["percent"] is None and not state["moved"]:
             return f"Turned the wheel over {self._name}, which has no scroll bar."
         if state["percent"] is None:
@@ -183,7 +184,7 @@ class Scroller:
         inner = next((each for each in tab.frames.visible if each.owner == (target.document, element)), None)
         return (inner, None) if inner else (target.document, element)
 
-    async def _step(self, direction: str, is_probe: bool = False) -> Json:
+    async def _step(self, direction: str, is_probe: bool = False, notches: int = 0) -> Json:
         """Scrolls once. A probe says whether it drew other text, and turns no wheel over a page that is still."""
         tab = self._tab
         document, element = await self._place()
@@ -191,19 +192,19 @@ class Scroller:
         commits = tab.loading.commits
         tab.begin_action(document.chain)
         await frame_points.note_panes_around(document)
-        state: Json = await self._call("scrollChosenPane", direction)
+        state: Json = await self._call("scrollChosenPane", direction, notches * _NOTCH_PX)
         if state["pane"]:
             control = parse_control(state["pane"], document.serial)
             self.pane, self._name = control.key, label(control, tab.refs)
         elif state["isPage"] and element is not None and not is_probe and direction != "start":
             self._name = "the page"
         if state["wheelAt"]:
-            state["moved"] = await self._turn_wheel(document, state, direction)
+            state["moved"] = await self._turn_wheel(document, state, direction, notches)
         elif state["percent"] is None and not is_probe and direction != "start":
             # Maps listen to the wheel.
             centre = Point(tab.viewport.width / 2, tab.viewport.height / 2)
             point = await mouse.click_point(self._target, enabled=False) if self._target else centre
-            distance = _WHEEL_TO_END_PX if direction in _TO_AN_END else _PAGE_WHEEL_PX
+            distance = _WHEEL_TO_END_PX if direction in _TO_AN_END else notches * _NOTCH_PX or _PAGE_WHEEL_PX
             await tab.send_input(mouse.wheel(point, -distance if direction in _BACKWARDS else distance, is_sideways))
             await document.call("nextFrame")
         if is_probe and state["moved"]:
@@ -215,19 +216,19 @@ class Scroller:
     async def _choose_panes(self) -> None:
         await self._call("choosePanes", (await self._place())[1])
 
-    async def _call(self, function: str, argument: object) -> Any:
+    async def _call(self, function: str, *arguments: object) -> Any:
         document, _ = await self._place()
         try:
-            return await document.call(function, argument)
+            return await document.call(function, *arguments)
         except (DocumentGone, PageScriptError):
             raise StaleRef(f"{self._name} went away as it was scrolled. {hints.TAKE_SNAPSHOT}.") from None
 
-    async def _turn_wheel(self, document: Document, state: Json, direction: str) -> bool:
+    async def _turn_wheel(self, document: Document, state: Json, direction: str, notches: int) -> bool:
         """Scrolls a pane that has no scroll bar of the browser's. Returns whether its text changed."""
         is_sideways = direction in _SIDEWAYS
         point = Point(**await frame_points.in_viewport(document, state["wheelAt"]))
         notch = mouse.wheel(point, -_NOTCH_PX if direction in _BACKWARDS else _NOTCH_PX, is_sideways)
-        notches = max(state["screen"] // _NOTCH_PX - 1, 1) * (10 if direction in _TO_AN_END else 1)
+        notches = notches or max(state["screen"] // _NOTCH_PX - 1, 1) * (10 if direction in _TO_AN_END else 1)
         first = content = await self._call("paneContent", is_sideways)
         while True:
             await self._tab.send_input(notch + notch[-1:] * (notches - 1))

@@ -1,5 +1,6 @@
 """Inserts text at the caret or over the selection, with the care for secrets that typing has."""
 
+from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.form_fields import loggable_value
@@ -14,13 +15,19 @@ from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import MASK
-from tabyard.errors import Covered, InvalidArgument, NotFound, NotKept
+from tabyard.core.untrusted_text import count
+from tabyard.errors import Covered, DialogOpen, InvalidArgument, NotFound, NotKept
 
 _KEY_TIMERS_MS = 50
+# Of a longer text, only the end is typed by keys.
+_MAX_KEYSTROKES = 120
 
 
-async def insert_text(tab: Tab, selector: str, text: str) -> str:
-    """Without a selector, the text goes to the field that has the focus. Returns the reply's sentences."""
+async def insert_text(tab: Tab, selector: str, text: str, by_keys: bool = False) -> str:
+    """Without a selector, the text goes to the field that has the focus. Returns the reply's sentences.
+
+    With `by_keys`, a text field gets key events. An editor does not, since it would close brackets and start lists.
+    """
     if selector:
         field, facts = await with_target(tab, selector, "field", _text_field)
     elif focused := await focused_target(tab):
@@ -44,7 +51,8 @@ async def insert_text(tab: Tab, selector: str, text: str) -> str:
         return f"Inserted the text into {field.label}."
     if kind:
         await mask_value(field, facts, text, kind)
-    return await _insert_and_check(field, unescaped(text).replace("\r\n", "\n"), is_hidden=bool(kind))
+    text = unescaped(text).replace("\r\n", "\n")
+    return await _insert_and_check(field, text, bool(kind), by_keys and facts["kind"] == "text")
 
 
 async def _text_field(target: Target, attempt: int) -> tuple[Target, Json]:
@@ -72,13 +80,42 @@ async def _insert_secret(field: Target, facts: Json, text: str) -> None:
         raise NotKept(f"{field.label} did not keep the secret as it was typed. Check that it is the right field.")
 
 
-async def _insert_and_check(field: Target, text: str, is_hidden: bool) -> str:
+async def _type_keys(field: Target, text: str) -> None:
+    """The keys follow the focus, as through the boxes of a code. Outside a text field they could be shortcuts."""
+    tab = field.tab
+    first = len(text) - 1 if len(text) > _MAX_KEYSTROKES else 0
+    if first:
+        await tab.send_input(keyboard.insertion(text[:first]))
+    for done, char in enumerate(text[first:], first):
+        if done:
+            await settle_scripts(tab, 1, _KEY_TIMERS_MS)
+            if not await _is_in_text_field(field):
+                raise NotKept(
+                    f"{field.label} lost the focus after {count(done, 'character')}, so the rest was not typed. "
+                    f"{hints.TAKE_SNAPSHOT} to see what it holds."
+                )
+            await refuse_if_secret_at_risk(tab, keyboard.keystrokes("a"))
+        await tab.send_input(keyboard.keystrokes(char))
+
+
+async def _is_in_text_field(field: Target) -> bool:
+    if field.tab.stopped or field.tab.loading.navigating:
+        return False
+    try:
+        return bool(await field.document.call("isTextFieldFocused"))
+    except (DocumentGone, DialogOpen):
+        return False
+
+
+async def _insert_and_check(field: Target, text: str, is_hidden: bool, by_keys: bool) -> str:
     tab = field.tab
     said = f"Inserted the text into {field.label}."
     before = await field.call("insertionState")
     is_same = await field.call("isSelectedAlready", text)
     deadline.current().sent_input = True
-    if not before["drawn"] or not await field.call("pasteAtCaret", text):
+    if by_keys and not before["drawn"]:
+        await _type_keys(field, text)
+    elif not before["drawn"] or not await field.call("pasteAtCaret", text):
         await tab.send_input(keyboard.insertion(text))
     await settle_scripts(tab, 1, _KEY_TIMERS_MS)
     after = None if tab.stopped or tab.loading.navigating else await field.call("insertionState")

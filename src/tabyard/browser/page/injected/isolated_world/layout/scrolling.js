@@ -106,8 +106,9 @@ export function scrollPane(id, direction) {
 }
 
 /** Scrolls by a screen, or to an end. A pane with no scroll bar is left to the wheel, for which `wheelAt` is the point.
- * @param {string} direction "up", "down", "left", "right", or the ends "top", "bottom", "start" and "end" */
-export async function scrollChosenPane(direction) {
+ * @param {string} direction "up", "down", "left", "right", or the ends "top", "bottom", "start" and "end"
+ * @param {number} pixels how far, in place of a screen */
+export async function scrollChosenPane(direction, pixels = 0) {
   const sideways = ["left", "right", "start", "end"].includes(direction);
   const pane = chosenPane(sideways);
   const isPage = pane === pageScroller();
@@ -117,7 +118,7 @@ export async function scrollChosenPane(direction) {
   const contentBefore = sideways && hasBar ? textIn(pane) : "";
   const screen = sideways ? pane.clientWidth : pane.clientHeight;
   const isToEnd = ["top", "bottom", "start", "end"].includes(direction);
-  const distance = isToEnd ? spareOf(pane, sideways) : screen * SCREEN_SHARE;
+  const distance = isToEnd ? spareOf(pane, sideways) : pixels || screen * SCREEN_SHARE;
   const sign = ["up", "top", "left", "start"].includes(direction) ? -1 : 1;
   if (hasBar) {
     pane.scrollBy({ [sideways ? "left" : "top"]: sign * distance, behavior: "instant" });

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 # A script stops this long before its deadline, if its next step might not fit.
 _EARLY_STOP_S = 12
+# Enough to wait for an element, act on it and see the effect.
+_STEP_S = 5
 
 
 @dataclass(eq=False)
@@ -25,6 +27,10 @@ class ReplyLimit:
     @property
     def may_have_ended_call(self) -> bool:
         return self.has_shortened_call and self.seconds_left < _EARLY_STOP_S
+
+    @property
+    def has_room_for_step(self) -> bool:
+        return self.seconds_left >= min(_STEP_S, self.seconds / 4)
 
     def shorten(self, seconds: float, kept_back: float = 0) -> float:
         """As much of `seconds` as there is time for."""

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from tabyard.core.redaction.redactor import is_distinctive
 from tabyard.core.reply_blocks import Block, cut_data, render
 from tabyard.core.settings import Settings
 from tabyard.core.untrusted_text import count
-from tabyard.errors import InvalidArgument, TabyardError
+from tabyard.errors import InvalidArgument, TabyardError, Timeout
 from tabyard.features.extraction.paging import to_json
 from tabyard.features.flows import flow_files, variable_values
 from tabyard.features.flows.flow_format import ENTERING_VERBS, Variable
@@ -142,7 +142,9 @@ class FlowTool(Tool):
                 tab.agent_view.snapshot = None
             return _data_blocks(runner.call, data)
         if tab and self._shows_page:
-            return (await runner.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
+            # Every step is done. An error now would have the flow run a second time.
+            with suppress(Timeout):
+                return (await runner.run("snapshot", {"max_tokens": _VIEW_TOKENS}, is_aside=True)).blocks
         return []
 
     @contextmanager

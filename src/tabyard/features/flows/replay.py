@@ -18,7 +18,7 @@ from tabyard.core import call_context, templates
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.storage.file_names import save_download
 from tabyard.core.untrusted_text import count, quote
-from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, StaleRef, TabyardError
+from tabyard.errors import Blocked, CheckFailed, Covered, Disabled, NotVisible, StaleRef, TabyardError, Timeout
 from tabyard.features.flows import locate
 from tabyard.features.flows.confirmation import Confirmation, Evidence
 from tabyard.features.flows.flow_files import FlowFile, one_line
@@ -72,6 +72,12 @@ def save_screenshot(runner: SubcallRunner, flow_name: str, screenshot: Screensho
     return str(paths[0]) if len(paths) == 1 else list(map(str, paths))
 
 
+def _stop_if_reply_is_due() -> None:
+    """A step with no time to wait would heal an element that is only late, or send input and not see its effect."""
+    if (limit := call_context.current().root.reply_limit) and not limit.has_room_for_step:
+        raise Timeout("the call has too little time left, so this step was not done.")
+
+
 @dataclass
 class Replay:
     """One run of a flow. For each step it finds the element, sends the input, and checks the effect."""
@@ -116,11 +122,13 @@ class Replay:
         attempts = 0
         dialog = tab.dialogs.current if (tab := self.runner.current_tab) else None
         while True:
+            _stop_if_reply_is_due()
             selector = await self._selector(index, "element", step.element)
             drop_selector = await self._selector(index, "to", step.to)
             tab = self.runner.current_tab
             if step.do in ACTING_VERBS and tab and not tab.stopped:
                 self._page_before = await self.runner.look(lambda session: read_page(session.current, fresh=False))
+            _stop_if_reply_is_due()
             self.before_input(step.variables(with_check=False))
             start = StepStart(self._page_before, tab.loading.url if tab else "")
             try:

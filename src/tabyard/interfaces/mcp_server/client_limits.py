@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tabyard.core.reply_limit import ReplyLimit
 from tabyard.core.settings import Settings
-from tabyard.errors import ModelFailed, OutcomeUnknown, TabyardError, Timeout
+from tabyard.errors import CheckFailed, ModelFailed, NotFound, OutcomeUnknown, TabyardError, Timeout
 
 _DEFAULT_REPLY_S = 55
 _BEYOND_TIMEOUTS_S = 5
@@ -37,11 +37,13 @@ def reply_limit(settings: Settings, asks_by_result: bool) -> ReplyLimit:
 
 def explain_error(error: TabyardError, limit: ReplyLimit, settings: Settings) -> str:
     """The error's text, and how to go on if it was the client's time that ran out."""
-    if not limit.may_have_ended_call or not isinstance(error, Timeout | OutcomeUnknown | ModelFailed):
+    # A wait for an element or for a flow's check ends early when the call has to.
+    was_hurried = isinstance(error, NotFound | CheckFailed) and not limit.has_room_for_step
+    if not limit.may_have_ended_call or not (was_hurried or isinstance(error, Timeout | OutcomeUnknown | ModelFailed)):
         return str(error)
     return (
         f"{error}\nA call ends within {reply_seconds(settings):g} s, before its client gives up. "
-        "Do the rest in further calls, or ask the user to raise --reply-timeout."
+        "What was done stays done: do only the rest in further calls, or ask the user to raise --reply-timeout."
     )
 
 

@@ -104,6 +104,14 @@ def test_a_failed_download_is_explained_and_tried_again(home, site):
         assert "Hello" in agent.open(site.page("<p>Hello</p>"))
 
 
+def test_a_download_that_cannot_be_written_says_so_and_leaves_nothing(home, site):
+    publish(site, good_archive() + bytes(2_000_000))
+    small_files = [shutil.which("prlimit"), "--fsize=1000000"]
+    with new_server(home, site, "--no-warm", through=small_files) as agent:
+        assert f"cannot write to {home}/data/browser" in agent.error("open_page", url=site.url)
+    assert [path.name for path in (home / "data/browser").iterdir() if path.suffix != ".lock"] == []
+
+
 def test_an_archive_that_does_not_start_is_fetched_once(home, site):
     publish(site, archive({PROGRAM: ("#!/bin/sh\necho 'no good' >&2", 0o100755)}))
     with new_server(home, site, "--no-warm") as agent:

@@ -18,6 +18,7 @@ _IMAGE_VARIABLES = {
     "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
     "LANG": "C.UTF-8",
     "PYTHONUNBUFFERED": "1",
+    "TABYARD_AUTO_INSTALL": "false",
     "PYTHONPYCACHEPREFIX": str(_BYTECODE),
 }
 _NOT_FROM_THE_MACHINE = {Path("/dev"), Path("/proc"), Path("/run"), Path("/tmp")}

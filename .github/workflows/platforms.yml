@@ -44,10 +44,11 @@ jobs:
         if: ${{ !cancelled() }}
         env:
           PYTHONUTF8: "1"
+          MARKERS: ${{ runner.os == 'Windows' && 'unit and not posix' || 'unit' }}
         run: |
           grep -rl --include='test_*.py' pytest.mark.unit tests |
             xargs grep -L '^from benchmarks' |
-            xargs uv run --locked python -m pytest -q -m unit
+            xargs uv run --locked python -m pytest -q -m "$MARKERS"
 
   packages:
     runs-on: ubuntu-latest

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.unit
 def config(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("TABYARD_")]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path))
     (tmp_path / "tabyard").mkdir()
     return tmp_path / "tabyard/tabyard.toml"
 
@@ -87,7 +88,7 @@ def test_tool_sets(given, sets):
         (rb'browser = "C:\tools\brave.exe"', "browser in .*control character"),
         (b'downloads = "$HOME/dl"', "downloads in .*variables are not expanded"),
         (rb"data_dir = '%APPDATA%\tabyard'", "data_dir in .*variables are not expanded"),
-        (b'downloads = "~no-such-user/dl"', "Write ~/"),
+        pytest.param(b'downloads = "~no-such-user/dl"', "Write ~/", marks=pytest.mark.posix),
         (b"timeout = true", "timeout in .* cannot be true: it takes a number"),
         (b"rate_limit = false", "rate_limit in .* takes a number"),
         ('user_agent = "Café"'.encode(), "ASCII, and character 4 .*e with acute"),

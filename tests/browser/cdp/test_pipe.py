@@ -9,7 +9,7 @@ import pytest
 from tabyard.browser.cdp.connection import Connection
 from tabyard.browser.cdp.pipe import PipeTransport
 
-pytestmark = pytest.mark.unit
+pytestmark = [pytest.mark.unit, pytest.mark.posix]
 
 
 def test_a_failing_close_callback_stops_neither_other_callbacks_nor_later_messages(caplog):

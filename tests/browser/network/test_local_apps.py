@@ -202,6 +202,7 @@ def files(data, folder):
 
 
 @pytest.mark.unit
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("typed", "path"),
     [
@@ -216,6 +217,7 @@ def test_the_ways_to_name_a_file(files, typed, path):
 
 
 @pytest.mark.unit
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("typed", "error"),
     [
@@ -238,6 +240,7 @@ def test_the_paths_that_do_not_open(files, typed, error):
 
 
 @pytest.mark.unit
+@pytest.mark.posix
 def test_a_folder_that_is_named_like_a_site_does_not_hide_the_site(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("dist", "shop.example"):
@@ -248,6 +251,7 @@ def test_a_folder_that_is_named_like_a_site_does_not_hide_the_site(tmp_path, mon
 
 
 @pytest.mark.unit
+@pytest.mark.posix
 def test_the_host_lasts_and_cannot_be_worked_out_by_another_user(files, tmp_path):
     assert LocalFiles(files.folder, Settings()).serves(files.host, 80)
     assert not files.serves(LocalFiles(files.folder, Settings(data_dir=tmp_path / "other")).host, 80)

@@ -23,6 +23,7 @@ _FLAGS = ["--cdp", "--no-warm", "--timeout", PATIENCE_S, "--allow-hosts", "127.0
 
 
 @pytest.mark.unit
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("given", "platform", "remedy"),
     [

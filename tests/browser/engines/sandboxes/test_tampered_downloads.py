@@ -15,9 +15,10 @@ def test_a_plain_file_is_read(tmp_path):
         assert file.read() == b"content"
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(
     "leave",
-    [lambda path: path.symlink_to(path.with_name("private")), os.mkfifo, os.mkdir],
+    [lambda path: path.symlink_to(path.with_name("private")), lambda path: os.mkfifo(path), os.mkdir],
     ids=["link", "pipe", "folder"],
 )
 def test_anything_else_is_refused(tmp_path, leave):

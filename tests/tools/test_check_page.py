@@ -292,6 +292,8 @@ def test_vitals_name_their_causes(agent, site, show):
         $("slot").innerHTML = "<img id=hero alt=Hero src=/hero.png style=display:block>";
         await seen("layout-shift", (e) => e.value > 0.05);
         await seen("largest-contentful-paint", (e) => e.url);
+        setTimeout(() => recount("later"));
+        await seen("long-animation-frame", (e) => e.scripts.some((s) => s.invoker.endsWith("setTimeout")));
         window.slowClick = Promise.all([seen("event", (e) => e.name == "click" && e.duration > 200),
             seen("long-animation-frame", (e) => e.scripts.some((s) => s.invoker.endsWith("onclick")))]);
         }"""
@@ -304,6 +306,7 @@ def test_vitals_name_their_causes(agent, site, show):
     assert re.search(r"CLS 0\.\d+ .*main.* moved \d+ px down .*pushed by img#hero .*no width and height", report)
     assert re.search(r'Slow click \d+ ms on button#it "Pay now": \d+ ms in "recount" of "/app.js"', report)
     assert re.search(r'Long task \d+ ms at \d+ ms: the top level of "/app.js"', report)
+    assert re.search(r'Long task .*: a callback "\(\) => recount.*later.*", run by "TimerHandler:setTimeout"', report)
 
 
 def test_an_engine_without_layout_refuses(agent, site):

@@ -7,4 +7,4 @@ export { api };
 export const { childrenOf, cleanText, elementAt, hasWords, isWithin, nearest, overlap, parentOf } = shared;
 export const { referencedBy, shorten, describeElement, isInTopLayer, clickReaches, isDecorationOf } = shared;
 export const { isLigature, masked, textOf, nextFrame, withTimeout, currentWalk } = shared;
-export const { canvasColour, gradientColours, parseColour } = shared;
+export const { askHooks, canvasColour, gradientColours, parseColour } = shared;

@@ -1,7 +1,7 @@
 // The web vitals of the document's load, with their causes, from the entries that the browser has kept.
 
 import { addressOf, describedPhrases } from "./labels.js";
-import { cleanText, parentOf, shorten } from "./shared.js";
+import { askHooks, cleanText, parentOf, shorten } from "./shared.js";
 
 // The limits of "good", as web.dev/vitals gives them.
 const [GOOD_LCP_MS, GOOD_CLS, GOOD_TTFB_MS, GOOD_INTERACTION_MS] = [2500, 0.1, 800, 200];
@@ -171,7 +171,7 @@ function describeInteraction({ name, duration, target }, script) {
 function describeLongTasks(scripts) {
   const bySource = Map.groupBy(
     scripts,
-    (script) => `${script.sourceURL} ${script.sourceCharPosition} ${script.invoker}`,
+    (script) => `${script.sourceURL || callbackOf(script)} ${script.sourceCharPosition} ${script.invoker}`,
   );
   return [...bySource.values()]
     .slice(0, MAX_LISTED)
@@ -181,15 +181,20 @@ function describeLongTasks(scripts) {
     ]);
 }
 
+/** The source of a timer's callback, which Tabyard's wrapper hides from the browser. @param {any} script
+ * @returns {string} */
+const callbackOf = (script) => askHooks("ask-slow-callback", "slow-callback", script.startTime) ?? "";
+
 /** @param {any} script @returns {Phrase[]} */
-function describeScript({ sourceURL, sourceFunctionName, invoker, invokerType, forcedStyleAndLayoutDuration: layout }) {
+function describeScript(script) {
+  const { sourceURL, sourceFunctionName, invoker, invokerType, forcedStyleAndLayoutDuration: layout } = script;
   /** @param {string} text */
   const quoted = (text) => ({ quoted: shorten(cleanText(text), 60) });
   const forced = layout >= LONG_TASK_MS ? [`, ${ms(layout)} of it forced layout`] : [];
   if (invokerType.endsWith("-script")) return ["the top level of ", addressOf(sourceURL || invoker), ...forced];
-  // Tabyard's wrapper around a timer's callback has no address, and hides the callback's.
+  const code = sourceURL ? "" : callbackOf(script);
   const source = sourceURL
     ? [sourceFunctionName ? quoted(sourceFunctionName) : "a function", " of ", addressOf(sourceURL)]
-    : ["a callback"];
+    : ["a callback", ...(code ? [" ", quoted(code)] : [])];
   return [...source, ", run by ", quoted(invoker), ...forced];
 }

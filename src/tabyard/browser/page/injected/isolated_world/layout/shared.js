@@ -8,6 +8,7 @@ export { isInTopLayer } from "../element_visibility.js";
 export { clickReaches, isDecorationOf } from "../hit_target.js";
 export { isLigature } from "../icon_names.js";
 export { masked, textOf } from "../masked_text.js";
+export { askHooks } from "../page_changes.js";
 export { nextFrame, withTimeout } from "../settle.js";
 export { currentWalk } from "../walk_cache.js";
 export { canvasColour, gradientColours, parseColour } from "./text_contrast.js";

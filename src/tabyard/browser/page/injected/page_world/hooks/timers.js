@@ -7,6 +7,10 @@ const { apply } = Reflect;
 const { toString } = Function.prototype;
 const { slice } = String.prototype;
 const { Map, Number, setTimeout } = window;
+const now = performance.now.bind(performance);
+const LONG_TASK_MS = 50;
+// The browser keeps as many long frames.
+const MAX_SLOW_CALLBACKS = 200;
 const MAX_TIMER_MS = 2000;
 // A longer timer is a session's timeout, which any input starts anew.
 const MAX_TOLD_TIMER_MS = 60_000;
@@ -29,6 +33,8 @@ const started = new Map();
 const firedWhileActing = new Map();
 /** @type {Map<string, number>} */
 const setWhileIdle = new Map();
+/** The browser names the wrapper of a slow callback, so these keep its source by its start. @type {Map<number, string>} */
+const slowCallbacks = new Map();
 /** The hooked callback that is running now. @type {Callback | null} */
 let running = null;
 
@@ -38,16 +44,23 @@ function count(counts, key) {
   counts.set(key, (counts.get(key) ?? 0) + 1);
 }
 
+/** @param {number} start @param {Function} callback */
+function noteSlow(start, callback) {
+  if (slowCallbacks.size < MAX_SLOW_CALLBACKS) slowCallbacks.set(start, apply(toString, callback, []));
+}
+
 /** @param {Callback} cause @param {Function} callback @param {() => void} after */
 function traced(cause, callback, after) {
   /** @this {any} @param {any[]} args */
   return function (...args) {
     running = cause;
     enter(cause);
+    const start = now();
     try {
       return apply(callback, this, args);
     } finally {
       running = null;
+      if (now() - start >= LONG_TASK_MS) noteSlow(start, callback);
       after();
     }
   };
@@ -170,6 +183,12 @@ listen("count-timers", (maxMs) => {
   let pending = 0;
   awaited.forEach((delay) => (pending += delay <= maxMs ? 1 : 0));
   emit("timer-count", pending);
+});
+listen("ask-slow-callback", (moment) => {
+  // No two of them start this close together.
+  slowCallbacks.forEach(
+    (source, start) => Math.abs(start - moment) < LONG_TASK_MS / 2 && emit("slow-callback", source),
+  );
 });
 listen("ask-started-timer", () => {
   let longest = 0;

@@ -86,6 +86,7 @@ def test_replies_say_what_a_mock_did(agent, site, show):
     assert reply.startswith('Mocked: POST "/api/save" → network error (2 times).') and "True" in reply
     assert not site.hits("/api/save")
     assert "mocked" in agent.page_log(kind="requests")
+    assert agent.run(code="mock(remove=True)").count("Removed 1 mock") == 1
     agent.mock(url="/api/save", delay_ms=50)
     assert 'POST "/api/save" → sent to the site after 50 ms' in agent.click("Save")
     assert site.reported(4) == ["503", "failed", "failed", "404"]

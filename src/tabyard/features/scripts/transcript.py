@@ -74,6 +74,10 @@ class Transcript:
     def downloads(self) -> list[str]:
         return list(map(str, self._files))
 
+    @property
+    def last_line(self) -> str | None:
+        return self._records[-1].text if self._records else None
+
     def add_result(
         self,
         place: Place,

@@ -33,7 +33,8 @@ async def reply_to_script(runner: SubcallRunner, progress: "ScriptProgress", sta
 
     transcript, error = progress.transcript, progress.error
     shown = progress.output
-    if progress.value is not None:
+    # The result of the last step may already be that step's line.
+    if progress.value is not None and progress.value != transcript.last_line:
         shown += "" if shown.endswith("\n") else "\n"
         shown += progress.value if isinstance(progress.value, str) else repr(progress.value)
     page: list[Block] = []

@@ -10,6 +10,7 @@ import pytest
 from websockets.sync.server import serve
 
 from tests.support.agent import serving
+from tests.support.network import Authority, Upstream
 from tests.support.probes import redirect
 from tests.support.tokens import count_tokens
 
@@ -54,6 +55,26 @@ def test_the_default_tools_give_the_browsers_reason_and_the_way_to_more(tmp_path
         for name, (_, reason) in actions.items():
             reply = agent.click(name)
             assert reason in reply and reply.count("--tools +debug") == 1
+
+
+def test_a_public_pages_ads_are_left_out_and_its_own_trouble_has_reasons(tmp_path):
+    """The proxy on loopback plays these sites itself."""
+    authority = Authority(tmp_path, "shop.example", "ads.example")
+    bid = "fetch('https://ads.example/bid', {method: 'POST', headers: {'Content-Type': 'application/json'}}); adTag()"
+    with Upstream(authority.tls) as proxy:
+        proxy.file("/ad.js", bid.encode(), "text/javascript")
+        proxy.page("<script>fetch('/lost'); inFrame()</script>", "/frame")
+        proxy.page(
+            """<script src=//ads.example/ad.js></script><iframe src=//ads.example/frame></iframe><script>own()</script>
+            <button onclick="fetch('http://shop.example/a')">Mixed</button>
+            <button onclick="fetch('https://api.shop.example/a')">Certificate</button>""",
+            "/news",
+        )
+        with serving(tmp_path, "--proxy", proxy.url, "--ca-certificates", str(authority.path)) as agent:
+            reply = agent.open("https://shop.example/news")
+            assert 'threw "ReferenceError: own is not defined". For' in reply and "failed" not in reply
+            assert "failed: blocked by the rule against mixed content" in agent.click("Mixed")
+            assert re.search(r"failed: ERR_CERT_COMMON_NAME_INVALID.*subjectAltName", agent.click("Certificate"))
 
 
 def test_what_a_page_keeps_doing_by_itself_is_not_blamed_on_actions(agent, site, show):
@@ -116,7 +137,8 @@ def test_navigations_are_marked_and_new_gives_each_entry_once(agent, site):
     agent.click("Go")
     log = agent.page_log(new=True)
     assert "log: two\n" in log and "log: one" not in log and "GET" not in log
-    assert "GET /first 200" in agent.page_log(kind="requests")
+    assert "-- loaded /first\nGET /first 200" in agent.page_log(kind="requests")
+    assert agent.page_log(find="GET /second").splitlines()[1] == "-- loaded /second"
 
 
 @pytest.mark.needs("node-modules")
@@ -148,13 +170,14 @@ def test_a_source_map_is_not_fetched_from_a_host_that_the_policy_denies(tmp_path
 
 
 def test_bodies_and_the_har_file_have_the_traffic_and_no_credentials(agent, site, show):
-    answer = b'{"user": "ada", "access_token": "plainword", "echo": "Zq81xKw93LmP04vB"}'
+    answer = b'{"user": "ada", "access_token": "plainword", "echo": "Zq81xKw93LmP04vB", "tokens": ["listed1"]}'
     site.routes["/login"] = (answer, 200, JSON | {"Set-Cookie": "sid=cookievalue; HttpOnly"})
     redirect(site, "/old", "/login")
     show("""<script>fetch('/login?token=urltoken1', {method: 'POST', headers: {Authorization: 'Bearer Zq81xKw93LmP04vB',
         'X-Api-Key': 'keyvalue'}, body: JSON.stringify({password: 'letmein', note: 'n'.repeat(600)})})
         .then((answer) => answer.text()).then(() => fetch('/old', {headers: {Authorization: 'Bearer undefined'}}))
-        .then((answer) => answer.text()).then(() => console.log('finished', {password: 'letmein'}))</script>""")
+        .then((answer) => answer.text()).then(() => console.log('finished', {password: 'letmein'},
+        'api key:', 'Lb7' + 'x9Qw2Er5Ty8', 'const secret: string = `type' + 'd1`'))</script>""")
     assert "ada" not in logged(agent, "finished")
     agent.open(site.page("<p>Later</p>"))
     log = agent.page_log(bodies=True)
@@ -169,7 +192,7 @@ def test_bodies_and_the_har_file_have_the_traffic_and_no_credentials(agent, site
         assert part in log
     assert "Saved" in agent.page_log(file="traffic.har")
     saved = json.loads((agent.downloads / "traffic.har").read_text())["log"]
-    for secret in ("plainword", "Zq81xKw93", "cookievalue", "urltoken1", "keyvalue", "letmein"):
+    for secret in "plainword Zq81xKw93 cookievalue urltoken1 keyvalue letmein listed1 Lb7x9Qw2 typed1".split():
         assert secret not in log + json.dumps(saved)
         assert agent.page_log(find=secret, bodies=True).startswith("No entries match")
     assert saved["version"] == "1.2" and len(saved["pages"]) == 2
@@ -215,7 +238,7 @@ def test_a_refused_cookie_and_a_module_of_the_wrong_type_are_explained(agent, si
 def test_a_local_files_map_is_read_and_a_mocks_answer_is_marked(tmp_path):
     (folder := tmp_path / "site").mkdir()
     (folder / "index.html").write_text("<!doctype html><p>Shop</p><script src=app.js></script>")
-    script = "fetch('/api').then((answer) => answer.text()).then(() => lost())"
+    script = "fetch('/api').then(() => lost())"
     (folder / "app.js").write_text(script + "\n//# sourceMappingURL=app.js.map")
     (folder / "app.js.map").write_text(json.dumps({"sources": ["shop.ts"], "mappings": "AAEA"}))
     with serving(tmp_path, "--tools", "+debug", "--local-files", str(folder)) as agent:

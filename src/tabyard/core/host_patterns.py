@@ -66,6 +66,12 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{host}{port}"
 
 
+def without_origin(url: str, page_url: str) -> str:
+    """The address from its path on if it has the page's origin, and otherwise all of it."""
+    origin = "/".join(page_url.split("/", 3)[:3])
+    return url.removeprefix(origin) if url.startswith(origin + "/") else url
+
+
 def checked_origin(text: str) -> str:
     """The origin in its normal form. Raises `ValueError` if the text is anything more or less than one."""
     if "@" in text:

@@ -52,8 +52,7 @@ async def page_log(
     if file:
         saved = await _save(owner, file, items)
         return PageLog(blocks=[saved, *limits], entries=entries, path=str(saved.path))
-    origin = "/".join(tab.loading.url.split("/", 3)[:3])
-    listing = list_entries(items, origin, bool(find.strip()), bodies, lists_assets=kind == "requests")
+    listing = list_entries(items, tab.loading.url, bool(find.strip()), bodies, lists_assets=kind == "requests")
     for item in set(items).difference(listing.cut):
         item.mark_read()
     if listing.lines:

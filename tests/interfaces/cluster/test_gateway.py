@@ -16,7 +16,7 @@ from tests.interfaces.cluster.conftest import OTHER_SECRET
 from tests.interfaces.cluster.release import PROXIES, at_once, call, name_of
 from tests.support.agent import ref_of
 from tests.support.console import PASSWORD, with_login
-from tests.support.http_server import UPLOAD_FORM, download, read_resource, reported, result_of
+from tests.support.http_server import UPLOAD_FORM, Person, download, read_resource, reported, result_of
 from tests.support.scripted_model import action
 
 
@@ -100,6 +100,30 @@ def test_files_pass_through_the_store(release, agents, site):
     assert first.request("DELETE", "/files/data.bin").status_code == 204
     for missing in ("data.bin", "..%2F..%2Fstore", "%00", "%2E%2E"):
         assert second.request("GET", f"/files/{missing}").status_code == 404
+
+
+def test_the_debug_tools_work_in_a_pod(release, agents, bank):
+    one, other = agents
+    assert "dark" in one.emulate(color_scheme="dark")
+    page = """<!doctype html><label>Key <input id=key></label><img src=/lost.png alt=Logo><script>
+        document.title = `Dark: ${matchMedia('(prefers-color-scheme: dark)').matches}`</script>
+        <button onclick="fetch('/api', {method: 'POST', body: 'said ' + $('key').value})">Send</button>"""
+    url = bank.page(page)
+    # This release asks for approval of some hosts' writes, and a mock could make one.
+    with release.replicas()[1].agent(person=Person()) as approving:
+        approving.mock(url="/api", status=503, body="made up", session="mocked")
+    one.open(url, session="mocked")
+    assert "503 (mocked)" in other.click("Send", session="mocked") and not bank.hits("/api")
+    assert "< made up" in one.page_log(kind="errors", session="mocked")
+
+    assert "Dark: true" in other.open(url)
+    assert '"/lost.png" did not load' in one.check_page()
+    other.fill({"Key": "%BANK%"}, "Send")
+    assert "> said ••••" in one.page_log(find="/api", bodies=True)
+    assert "Saved" in other.page_log(file="traffic.har")
+    saved = release.replicas()[0].request("GET", "/files/traffic.har")
+    assert f"{bank.url}/api" in [each["request"]["url"] for each in saved.json()["log"]["entries"]]
+    assert PASSWORD not in saved.text
 
 
 def test_a_secret_a_saved_login_and_a_flow_serve_later_pods(release, agents, bank, storage):

@@ -56,6 +56,8 @@ class PageError(NamedTuple):
     source: Source
     text: str
     at: float
+    # The addresses of the scripts that were running, as far as they are known.
+    scripts: frozenset[str] = frozenset()
 
 
 class ConsoleMessages:
@@ -99,12 +101,15 @@ class ConsoleMessages:
 
     def _thrown(self, cdp: CdpSession, event: Json) -> None:
         details = event["exceptionDetails"]
-        first_line = self._note_error("exception", describe_exception(details))
+        # An error in another origin's script comes only as text, which starts with this word.
+        text = describe_exception(details).removeprefix("Uncaught ")
+        stack = split_stack(text[:_MAX_MESSAGE_LENGTH])[1] or frames_of(details)
+        first_line = self._note_error("exception", text, frozenset(frame.url for frame in stack))
         self.has_thrown = True
         self.exceptions.append(first_line)
         if self.is_recording:
             prefix = "(in promise) " if "(in promise)" in details.get("text", "") else ""
-            thrown = details.get("exception") or {"type": "string", "value": details["text"]}
+            thrown = details.get("exception") or {"type": "string", "value": text}
             self._keep_values(cdp, Message("exception", "error", prefix, frames_of(details)), [thrown])
 
     def _reported(self, event: Json) -> None:
@@ -125,10 +130,10 @@ class ConsoleMessages:
         if text := describe_issue(event["issue"]):
             self._keep(Message("browser", "warning", self._cleaned(text), []))
 
-    def _note_error(self, source: Source, text: str) -> str:
+    def _note_error(self, source: Source, text: str, scripts: frozenset[str] = frozenset()) -> str:
         first_line = shorten(self._mask(text).partition("\n")[0], _MAX_ERROR_LENGTH)
         if len(self._untold) < _MAX_ERRORS:
-            self._untold.setdefault(first_line, PageError(source, first_line, time.monotonic()))
+            self._untold.setdefault(first_line, PageError(source, first_line, time.monotonic(), scripts))
         return first_line
 
     def _keep_values(self, cdp: CdpSession, message: Message, values: list[Json]) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _MAX_REMEMBERED = 200
 _REPORTED_KINDS = frozenset("Document XHR Fetch EventSource Script Stylesheet Image Font Media".split())
 _ICON = re.compile(r"/(favicon|apple-touch-icon)[^/]*$")
+_HOST = re.compile(r"https?://([\w.-]+)")
 _QUOTED_HOST = re.compile(r"'(?:https?|wss?)://([\w.-]+)")
 
 
@@ -40,7 +41,7 @@ class PageTrouble:
         return [
             error
             for error in self._tab.console.take_untold_errors()
-            if error.source == "exception" or self._concerns_the_site(error)
+            if self._concerns_the_site(error)
             if self._is_news(error.text, is_caused=error.at >= began, is_routine=error.at < began)
         ]
 
@@ -87,9 +88,18 @@ class PageTrouble:
         return is_news
 
     def _concerns_the_site(self, error: PageError) -> bool:
-        """Public sites block their own ads and trackers all the time."""
+        """On public sites, ads and trackers throw, and are blocked, all the time."""
+        if self._is_local:
+            return True
+        if error.source == "exception":
+            hosts = [found[1] for script in error.scripts if (found := _HOST.match(script))]
+            return not hosts or any(map(self._is_own_host, hosts)) or self._follows_input(error.at)
         hosts = _QUOTED_HOST.findall(error.text)
-        return self._is_local or (bool(hosts) and all(map(self._is_own_host, hosts)))
+        return bool(hosts) and all(map(self._is_own_host, hosts))
+
+    def _follows_input(self, moment: float) -> bool:
+        """Whether it was during this action, and the action loaded no page."""
+        return moment >= (self._tab.action.started_at or math.inf) and not self._has_just_loaded
 
     def _is_own_host(self, host: str) -> bool:
         return is_same_site(host, self._tab.loading.host or "")
@@ -103,11 +113,15 @@ class PageTrouble:
             return False
         if self._is_own_host(host_and_port(request.url)[0]):
             return True
-        if request.is_caused and request.kind in ("XHR", "Fetch", "Document") and not self._has_just_loaded:
+        if (
+            request.is_caused
+            and request.kind in ("XHR", "Fetch", "Document")
+            and self._follows_input(request.started_at)
+        ):
             return True
         # What is left is another site's, which a page also loads for its ads and widgets.
         if request.frame_id not in ("", tab.id):
             return False
         if request.kind in ("XHR", "Fetch"):
-            return self._is_local or (request.calls_an_api and request.is_caused)
+            return self._is_local or (request.has_token and request.is_caused)
         return self._is_local and bool(request.block_reason)

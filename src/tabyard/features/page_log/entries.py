@@ -56,7 +56,7 @@ class LogReader:
             await asyncio.wait(tab.console.expanding, timeout=_seconds_for_page())
         everything: list[Record] = [*tab.console.messages, *tab.traffic.exchanges, *tab.traffic.socket_events]
         records = [each for each in everything if _is_of_kind(each, kind) and not (only_new and _is_read(each))]
-        records = sorted([*records, *tab.traffic.navigations], key=_time_of)
+        records = _in_order(records, list(tab.traffic.navigations))
         # A dialog keeps the page from answering.
         if not tab.stopped:
             await self._map_stacks(records)
@@ -166,6 +166,18 @@ class LogReader:
 
 def _seconds_for_page() -> float:
     return max(deadline.current().allow(_PAGE_S) - time.monotonic(), 0)
+
+
+def _in_order(records: list[Record], navigations: list[Navigation]) -> list[Record]:
+    """Oldest first, except that a page's own request follows the navigation that it led to."""
+    committed = {each.request_id: each.at for each in navigations}
+
+    def moment(record: Record) -> float:
+        if isinstance(record, Exchange) and not record.is_redirected:
+            return committed.get(record.request_id, _time_of(record))
+        return _time_of(record)
+
+    return sorted([*navigations, *records], key=moment)
 
 
 def _time_of(record: Record) -> float:

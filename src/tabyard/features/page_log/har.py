@@ -19,13 +19,13 @@ def to_har(items: list[LogItem]) -> bytes:
     for item in items:
         entry = item.entry
         if isinstance(item.record, Exchange):
-            entries.append(_entry(entry, item.record) | ({"pageref": pages[-1]["id"]} if pages else {}))
+            entries.append(_entry(entry, item.record))
+            if pages:
+                entries[-1]["pageref"] = pages[-1]["id"]
+                # A page starts with its own request, which is sent before the navigation.
+                pages[-1]["startedDateTime"] = min(pages[-1]["startedDateTime"], entry.time)
         elif entry.kind == "navigation" and entry.text == "loaded":
             page = {"id": f"page_{len(pages) + 1}", "title": entry.url, "startedDateTime": entry.time}
-            # The request for a page comes before the navigation that it leads to.
-            address = entry.url.partition("#")[0]
-            if own := next((each for each in reversed(entries) if each["request"]["url"] == address), None):
-                own["pageref"], page["startedDateTime"] = page["id"], own["startedDateTime"]
             pages.append(page | {"pageTimings": {}})
     entries += _sockets([item.entry for item in items if item.entry.kind == "socket"])
     entries.sort(key=lambda each: each["startedDateTime"])

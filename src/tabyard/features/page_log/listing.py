@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tabyard.browser.page.log.traffic import Exchange, SocketEvent
+from tabyard.core.host_patterns import without_origin
 from tabyard.core.token_estimate import estimate
 from tabyard.core.untrusted_text import count, shorten
 from tabyard.features.page_log.entries import LogItem
@@ -59,9 +60,9 @@ class LogListing:
 
 
 def list_entries(
-    items: list[LogItem], origin: str, is_search: bool, with_bodies: bool, lists_assets: bool
+    items: list[LogItem], page_url: str, is_search: bool, with_bodies: bool, lists_assets: bool
 ) -> LogListing:
-    """`origin` is left out of addresses. With `lists_assets`, those that loaded well are listed if they are few."""
+    """The page's origin is left out of addresses. With `lists_assets`, those that loaded well are listed if few."""
     assets = _routine_assets(items)
     if is_search or (lists_assets and len(assets) <= _MAX_ASSETS_LISTED):
         assets.clear()
@@ -79,7 +80,7 @@ def list_entries(
         # The mark of a page's load stands for its request.
         is_marked = (entry.method, entry.resource_type, entry.status) == ("GET", "document", 200) and entry.url in pages
         if not (is_brief and is_marked and not entry.is_mocked):
-            row.text = _write(row, origin, with_bodies, is_few)
+            row.text = _write(row, page_url, with_bodies, is_few)
     shown = _fitting(rows, _TOKENS_WITH_BODIES if with_bodies else _TOKENS)
     cut = [item for row in rows if row not in shown and row.entry.kind != "navigation" for item in row.items]
     return LogListing(_with_navigations(rows, shown), unlisted, cut)
@@ -150,9 +151,9 @@ def _with_navigations(rows: list[_LogRow], shown: set[_LogRow]) -> list[str]:
     return [*filter(None, lines), *marks] if lines else []
 
 
-def _write(row: _LogRow, origin: str, with_bodies: bool, is_few: bool) -> str:
+def _write(row: _LogRow, page_url: str, with_bodies: bool, is_few: bool) -> str:
     entry = row.entry
-    url = shorten(entry.url.removeprefix(origin) if entry.url.startswith(origin + "/") else entry.url, 200)
+    url = shorten(without_origin(entry.url, page_url), 200)
     if entry.kind == "navigation":
         return f"-- {'loaded' if entry.text == 'loaded' else 'moved to'} {url}"
     times = sum(item.entry.count for item in row.items)
@@ -168,7 +169,7 @@ def _write(row: _LogRow, origin: str, with_bodies: bool, is_few: bool) -> str:
         label = {"exception": "uncaught", "browser": f"browser {entry.level}"}.get(entry.kind, entry.level)
         lines = [f"{label}: {shorten(entry.text, _FOUND_CHARS if is_few else _MESSAGE_CHARS)}{repeats}", *entry.stack]
     # Indented, no line of a page's text can pass for an entry.
-    return re.sub(r"\s*\n\s*", "\n  ", "\n".join(lines))
+    return re.sub(r"\s*\n\s*", "\n  ", "\n".join(lines).rstrip())
 
 
 def _caller(stack: list[str]) -> list[str]:

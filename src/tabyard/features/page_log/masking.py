@@ -19,6 +19,8 @@ _NAMED_VALUES = (
     re.compile(r"""(?<![\w$-])([\w$-]{1,80})["']?\s{0,4}[:=]\s{0,4}"((?:[^"\\\n]|\\.)+)\""""),
     re.compile(r"""(?<![\w$-])([\w$-]{1,80})["']?\s{0,4}[:=]\s{0,4}'((?:[^'\\\n]|\\.)+)'"""),
     re.compile(r"""(?<![\w$-])([\w$-]{1,80})"?: ?(\d{3,})(?=\s*[,}])"""),
+    # A declaration with a type, in a line of source.
+    re.compile(r"""(?<![\w$-])([\w$]{1,80}): ?string ?= ?["'`]([^"'`\n]+)"""),
     # JSON within a JSON string.
     re.compile(r'\\"([\w$-]{1,80})\\":\s?\\"((?:[^"\\\n]|\\[^"])+)\\"'),
     # Forms, in both encodings.
@@ -27,6 +29,10 @@ _NAMED_VALUES = (
     re.compile(r"<([\w:-]{1,80})>([^<]+)</"),
     re.compile(r'name="([^"\n]{1,80})"[^<>]{0,200}? (?:value|content)="([^"]+)"'),
 )
+_NAMED_LIST = re.compile(r"""(?<![\w$-])([\w$-]{1,80})["']?\s{0,4}:\s{0,4}\[([^\[\]{}]+)\]""")
+_QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)+)"')
+# As `console.log("token:", token)` writes it. The word after a label may be prose, so it must look random too.
+_LABELLED_WORD = re.compile(r"(?<![\w$-])(?=([\w$-]{1,80}(?: [\w-]{1,20})??) ?[:=]? ([\w.~+/=-]{12,}))")
 
 
 class LogMasker:
@@ -77,6 +83,12 @@ def _named_spans(text: str) -> Iterator[Span]:
                 unquote_plus(found[1])
             ):
                 yield found.span(2)
+    for found in _NAMED_LIST.finditer(text):
+        if _is_credential(found[1].removesuffix("s")):
+            yield from (item.span(1) for item in _QUOTED.finditer(text, *found.span(2)))
+    for found in _LABELLED_WORD.finditer(text):
+        if looks_random(found[2]) and _is_credential(found[1]):
+            yield found.span(2)
 
 
 def _header_spans(name: str, value: str) -> Iterator[Span]:

@@ -14,7 +14,7 @@ from tabyard.browser.network.local_files import LocalFiles
 from tabyard.browser.page.log.call_stacks import StackFrame
 from tabyard.browser.page.log.traffic import Exchange
 from tabyard.core import deadline
-from tabyard.core.host_patterns import host_and_port
+from tabyard.core.host_patterns import host_and_port, without_origin
 from tabyard.core.untrusted_text import count
 from tabyard.errors import TabyardError
 from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
@@ -98,8 +98,7 @@ class StackWriter:
             # A minified name means nothing in the source.
             last_part = name.rpartition(".")[2].removeprefix("new ")
             name = name if len(last_part) > 2 and last_part in place.content else ""
-        origin = "/".join(self._session.current.loading.url.split("/", 3)[:3])
-        path = _VERSION_QUERY.sub("", url.removeprefix(origin) if url.startswith(origin + "/") else url)
+        path = _VERSION_QUERY.sub("", without_origin(url, self._session.current.loading.url))
         where = f"{path}:{line + 1}:{column + 1}"
         is_library = bool(_LIBRARY.search(url) or (place and place.is_ignored))
         # A development server's script has the name of its source, and other line numbers.

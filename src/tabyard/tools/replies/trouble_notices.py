@@ -4,9 +4,11 @@ import math
 import re
 from dataclasses import replace
 
+from tabyard.browser.page.loading.navigation import advice_for
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context
+from tabyard.core.host_patterns import without_origin
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.untrusted_text import count, quote, shorten
 
@@ -40,8 +42,7 @@ def name_request(request: Request, tab: Tab) -> str:
 
 
 def short_url(url: str, tab: Tab) -> str:
-    origin = "/".join(tab.loading.url.split("/", 3)[:3])
-    return shorten(url.removeprefix(origin) if url.startswith(origin + "/") else url, 200)
+    return shorten(without_origin(url, tab.loading.url), 200)
 
 
 def _about_requests(requests: list[Request], tab: Tab) -> Notice:
@@ -55,9 +56,11 @@ def _about_requests(requests: list[Request], tab: Tab) -> Notice:
         clauses.append(f"{whose}{name_request(request, tab)} failed: {request.outcome}{mocked}")
     if len(ordered) > _NAMED:
         clauses.append(f"{len(ordered) - _NAMED} more failed")
-    text = "; ".join(clauses)
+    text = "; ".join(clauses) + "."
+    if distrusted := next((each for each in ordered[:_NAMED] if "ERR_CERT_" in each.failure), None):
+        text += f" {advice_for(distrusted.url, distrusted.failure)}"
     is_this_steps = ordered[0].is_caused and ordered[0].started_at >= began
-    return Notice(f"{text[0].upper()}{text[1:]}.", "failed_request" if is_this_steps else "failed_resource")
+    return Notice(f"{text[0].upper()}{text[1:]}", "failed_request" if is_this_steps else "failed_resource")
 
 
 def _first_few(errors: list[str], most: int) -> str:

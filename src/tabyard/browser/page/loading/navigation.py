@@ -63,6 +63,13 @@ def navigation_error(url: str, reason: str) -> NavigationFailed | Blocked:
         return Blocked(
             f"{shorten(url, 200)} was not opened: its host {reason.removeprefix(BLOCKED_BY_POLICY)}. {next_step}"
         )
+    return NavigationFailed(
+        f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice_for(url, reason)}"
+    )
+
+
+def advice_for(url: str, reason: str) -> str:
+    """What to do about a request that failed for this reason of the browser's."""
     advice = next((text for part, text in _ADVICE.items() if part in reason), "Check the address, or try again later.")
     if "ERR_CERT_" in reason and is_loopback(host_and_port(url)[0]):
         advice += (
@@ -71,7 +78,7 @@ def navigation_error(url: str, reason: str) -> NavigationFailed | Blocked:
         )
     if "CACHE_MISS" in reason:
         advice = f"That page came from a form, and would have to be sent again. Use {hints.OPEN_PAGE}."
-    return NavigationFailed(f"{shorten(url, 200)} did not load ({reason.removeprefix('net::')}). {advice}")
+    return advice
 
 
 def current_failure(tab: Tab) -> NavigationFailed | Blocked | None:

@@ -64,6 +64,10 @@ class Request:
     refreshes: bool = False
     # Whether a mock answered it, and not the site.
     is_mocked: bool = False
+    # The mock's answer, which the browser does not keep unless the page reads it.
+    mocked_body: str | None = field(default=None, repr=False)
+    # Whether a script gave it an Authorization header.
+    has_token: bool = False
     # Whether it has a token or a body of a stated type, which an analytics beacon does not.
     calls_an_api: bool = False
     # What it sent, if that is short. It may hold passwords, so it is never shown or stored.
@@ -249,7 +253,8 @@ class RequestLog:
         request = Request(sent["method"], url, kind, frame_id, event["loaderId"], time.monotonic(), *keys)
         headers = {name.lower(): value for name, value in sent.get("headers", {}).items()}
         content_type = headers.get("content-type", "text/plain")
-        request.calls_an_api = "authorization" in headers or "text/plain" not in content_type
+        request.has_token = "authorization" in headers
+        request.calls_an_api = request.has_token or "text/plain" not in content_type
         request.body = sent.get("postData", "")
         self._open[event["requestId"]] = request
         self.log.append(request)
@@ -257,7 +262,7 @@ class RequestLog:
             since_input = request.started_at - self.input_at if self._acting else None
             is_due = self._is_on_schedule(request)
             self._frames.note_load(request, self._page_host(), since_input, self._has_caused_any, is_due)
-        is_background = is_analytics(request, self._page_host(), "authorization" in headers) or (
+        is_background = is_analytics(request, self._page_host(), request.has_token) or (
             self.is_self_loading(frame_id) and not (request.is_write and request.calls_an_api)
         )
         if not is_background:

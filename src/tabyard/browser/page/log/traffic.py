@@ -81,6 +81,8 @@ class Exchange:
 
     async def read_response_body(self) -> str | None:
         """The body as text. None if it is binary, or the browser does not have it."""
+        if self.request.status and self.request.mocked_body is not None:
+            return self.request.mocked_body
         # One that the page never reads does not finish. Only a success of no stated length is likely to stream on.
         is_whole = self.is_finished or self.request.has_failed or self.request.expected_bytes is not None
         if self.response_body is not None or self.is_redirected or not is_whole:
@@ -108,6 +110,8 @@ class Navigation:
 
     url: str
     is_in_page: bool = False
+    # The id of the request that brought the document.
+    request_id: str = ""
     at: float = field(default_factory=time.monotonic)
 
 
@@ -245,7 +249,8 @@ class TrafficLog:
     def _navigated(self, event: Json) -> None:
         frame = event["frame"]
         if frame["id"] == self._main_frame and "unreachableUrl" not in frame and frame["url"] != "about:blank":
-            self.navigations.append(Navigation(frame["url"] + frame.get("urlFragment", "")))
+            url = frame["url"] + frame.get("urlFragment", "")
+            self.navigations.append(Navigation(url, request_id=frame.get("loaderId", "")))
 
     def _navigated_in_page(self, event: Json) -> None:
         # A router replaces the history's entry with the same address as it starts.

@@ -13,7 +13,7 @@ from tabyard.browser.network.connection_gate import Refused
 from tabyard.browser.network.dialer import Unreachable
 from tabyard.browser.page.loading.request_log import Request
 from tabyard.browser.page.overrides.mock_rules import Mock
-from tabyard.core.host_patterns import host_and_port, origin_of
+from tabyard.core.host_patterns import host_and_port, without_origin
 from tabyard.core.json_types import Json
 from tabyard.core.reply_blocks import Notice
 from tabyard.core.signal import Signal
@@ -92,7 +92,7 @@ class Mocks:
     async def _apply(self, mock: Mock, tab: "Tab", cdp: CdpSession, event: Json, origin: str) -> None:
         self._count(mock, tab, event["request"])
         if mock.replaces_site and (logged := await _logged_request(tab, cdp, event)):
-            logged.is_mocked = True
+            logged.is_mocked, logged.mocked_body = True, mock.body
         await self._target_closed.until(lambda: cdp.closed, time.monotonic() + mock.delay_ms / 1000)
         if mock.fail:
             cdp.send("Fetch.failRequest", requestId=event["requestId"], errorReason="Failed")
@@ -102,9 +102,7 @@ class Mocks:
     def _count(self, mock: Mock, tab: "Tab", request: Json) -> None:
         # The query may hold what was typed.
         address = tab.shared.redactor.redact(request["url"].partition("?")[0])
-        if tab.loading.url.startswith("http") and origin_of(request["url"]) == origin_of(tab.loading.url):
-            address = address.removeprefix(origin_of(tab.loading.url))
-        text = f"{request['method']} {quote(address, 80)} → {mock.outcome}"
+        text = f"{request['method']} {quote(without_origin(address, tab.loading.url), 80)} → {mock.outcome}"
         if text in self._unreported or len(self._unreported) < _MAX_NAMED:
             self._unreported[text] += 1
         else:

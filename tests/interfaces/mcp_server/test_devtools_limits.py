@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -228,3 +229,10 @@ def test_the_full_chromium_serves_too(tmp_path, site, browser):
         second.click("button")
         assert reported(site, 2) == ["clicked", "clicked"]
         remote.close()
+
+
+def test_it_does_not_start_with_a_settings_file_that_a_client_could_read(tmp_path):
+    # An empty file is a valid settings file, and the system's Python has some.
+    empty = next(path for path in Path("/usr/lib").glob("python3*/*/__init__.py") if not path.stat().st_size)
+    result = run_tabyard(tmp_path, "serve", "--http", "--port", "0", "--cdp", "--config", str(empty))
+    assert (result.returncode != 0, "could read it. Change --config" in result.stderr) == (True, True), result.stderr

@@ -50,10 +50,15 @@ def default_config_path() -> Path:
     return platformdirs.user_config_path("tabyard", appauthor=False) / "tabyard.toml"
 
 
+def config_path(config: str | Path | None) -> Path:
+    """Where the settings file is looked for, given the value of --config."""
+    return Path(config or os.environ.get("TABYARD_CONFIG") or default_config_path()).expanduser()
+
+
 def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     """Merge the three sources. A flag that is None was not given."""
     named = config or os.environ.get("TABYARD_CONFIG")
-    path = Path(named).expanduser() if named else default_config_path()
+    path = config_path(config)
     from_file = read_settings_file(path) if named or path.exists() else {}
     from_env = {_FIELD_OF.get(key, key): value for key, value in EnvSettingsSource(Settings)().items()}
     given = {name: value for name, value in flags.items() if value is not None}

@@ -4,6 +4,8 @@ Such a client can open file: URLs, choose a context's proxy and pick download fo
 sandbox alone must keep it from this machine's files and network.
 """
 
+from pathlib import Path
+
 from tabyard.browser.engines.local.local_browser import CONFINING_TIERS
 from tabyard.browser.engines.sandboxes.mounts import is_visible
 from tabyard.core.settings import Settings
@@ -26,14 +28,20 @@ def confined_settings(settings: Settings, platform: str) -> Settings:
             f"--cdp serves only Chromium on this machine, and the engine is {settings.engine}. Leave one of them out."
         )
     for name in ("data_dir", "downloads", "uploads", "flows", "signing_key"):
-        if (path := getattr(settings, name)) and is_visible(path.resolve()):
-            raise InvalidSettings(
-                f"{path} is among the system folders that the sandbox shows, so a client of --cdp could read it. "
-                f"Change --{name.replace('_', '-')}."
-            )
+        if path := getattr(settings, name):
+            refuse_if_readable(path, f"--{name.replace('_', '-')}")
     # `auto` would fall back to a tier that confines nothing.
     sandbox = "bubblewrap" if settings.sandbox == "auto" else settings.sandbox
     return settings.model_copy(update={"sandbox": sandbox, "warm": settings.warm and not approval_refusal(settings)})
+
+
+def refuse_if_readable(path: Path, flag: str) -> None:
+    """Raises if a client could read this private file or folder, which `flag` names."""
+    if is_visible(path.resolve()):
+        raise InvalidSettings(
+            f"{path} is among the system folders that the sandbox shows, so a client of --cdp could read it. "
+            f"Change {flag}."
+        )
 
 
 def approval_refusal(settings: Settings) -> str:

@@ -15,7 +15,7 @@ import click
 
 from tabyard.browser.engines.local.chromium import ChromiumEngine
 from tabyard.browser.engines.local.find_browser import downloaded_browsers, estimate_age_days, find_browser
-from tabyard.core.settings import Settings, default_config_path, load_settings
+from tabyard.core.settings import Settings, config_path, load_settings
 from tabyard.errors import NotFound, StorageFailed, TabyardError
 from tabyard.interfaces.cli.background.state_files import StateFiles
 from tabyard.interfaces.cli.output import CommandOutput, say
@@ -68,7 +68,7 @@ def doctor(**flags: Any) -> CommandOutput:
 
 def _settings_file(flags: dict[str, Any]) -> str:
     load_settings(**flags)
-    path = Path(flags["config"] or os.environ.get("TABYARD_CONFIG") or default_config_path()).expanduser()
+    path = config_path(flags["config"])
     return str(path) if path.exists() else f"no file at {path}, and none is needed"
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from tabyard.core.settings import Settings
+from tabyard.core.settings import Settings, config_path
 from tabyard.interfaces.cli.setting_flags import SettingsCommand
 
 
@@ -13,4 +13,8 @@ def serve(settings: Settings) -> None:
     """Speak MCP on standard input and output, or with --http."""
     from tabyard.interfaces.mcp_server import lifecycle
 
+    if settings.cdp and (path := config_path(click.get_current_context().params["config"])).exists():
+        from tabyard.runtime.devtools.confinement import refuse_if_readable
+
+        refuse_if_readable(path, "--config")
     asyncio.run(lifecycle.serve(settings))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import benchmarks
 from benchmarks import isolation, report
+from benchmarks.corpus.catalog import PAGES
 from benchmarks.errors import SetupError
 from benchmarks.install import install_vocabulary
 from benchmarks.measures.bench import Load
@@ -33,13 +34,14 @@ def main() -> int:
                 isolation.reexecute(sys.argv[1:])
         if plan.reaches_out:
             isolation.require_loopback_only()
+        context = report.describe_run(plan)
+        results = run(plan)
     except SetupError as error:
         print(error, file=sys.stderr)
         return 2
-    context = report.describe_run(plan)
-    results = run(plan)
     if options.json:
-        options.json.write_text(json.dumps({"context": context, **asdict(results)}, indent=1) + "\n")
+        everything = {"context": context, "figures": results.figures, **vars(results)}
+        options.json.write_text(json.dumps(everything, indent=1, default=asdict) + "\n")
     print(report.markdown(plan, results, context))
     return 1 if any(report.failures(results)) else 0
 
@@ -54,11 +56,16 @@ def _parser() -> argparse.ArgumentParser:
     usual = [name for name, part in PARTS.items() if part.is_default]
     parts = f"{', '.join(usual)}; and only if named: {', '.join(name for name in PARTS if name not in usual)}"
     add("--parts", type=_some_of(PARTS), default=usual, metavar="PART,...", help=parts)
-    add("--limit", type=_positive, metavar="N", help="use only the first N pages")
+    repeated = ", ".join(name for name, part in PARTS.items() if part.is_repeated)
+    add("--rounds", type=_positive, default=3, metavar="N", help=f"of {repeated} (%(default)s)")
+    add("--corpus", type=_some_of(PAGES), default=list(PAGES), metavar="PAGE,...", help=", ".join(PAGES))
+    add("--limit", type=_positive, metavar="N", help="use only the first N saved pages")
     add("--seed", type=int, default=Load.seed, metavar="N", help="of chaos (default: %(default)s)")
     add("--sessions", type=_positive, default=Load.sessions, metavar="N", help="in chaos and recovery (%(default)s)")
     add("--calls", type=_positive, default=Load.calls, metavar="N", help="in chaos, at least (%(default)s)")
     add("--loads", type=_positive, default=Load.loads, metavar="N", help="in soak and churn (%(default)s)")
+    add("--elements", type=_positive, default=Load.elements, metavar="N", help="on change's large page (%(default)s)")
+    add("--idle", type=_positive, default=Load.idle_seconds, metavar="S", help="seconds a period of idle (%(default)s)")
     add("--json", type=Path, metavar="FILE", help="also write every figure, page by page, to FILE")
     add("--browser", metavar="PATH", help="the headless shell (default: the one on PATH)")
     add("--tabyard", metavar="PATH", help="the tabyard command (default: the one beside this Python)")
@@ -110,7 +117,9 @@ def _plan(options: argparse.Namespace) -> Plan:
         reference_page=_reference_page(pages) if pages else None,
         browser=Path(browser).absolute(),
         tabyard=Path(options.tabyard or Path(sys.executable).with_name("tabyard")).absolute(),
-        load=Load(options.seed, options.sessions, options.calls, options.loads),
+        load=Load(options.seed, options.sessions, options.calls, options.loads, options.elements, options.idle),
+        corpus_pages=options.corpus if any(PARTS[name].needs_corpus for name in options.parts) else [],
+        rounds=options.rounds,
     )
 
 

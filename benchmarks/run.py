@@ -1,14 +1,21 @@
-"""Take the chosen measurements of the chosen servers. A failure is recorded and the run goes on."""
+"""Take the chosen measurements of the chosen servers. A failure is recorded and the run goes on.
+
+A part that is repeated has several rounds. In each, every server takes the measurement once, and the order moves on by
+one, so that a change in the machine's speed does not fall on one server.
+"""
 
 import asyncio
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks.corpus.check import checked_corpus
 from benchmarks.errors import describe
 from benchmarks.measures import (
     actions,
@@ -18,15 +25,19 @@ from benchmarks.measures import (
     bulk,
     chaos,
     command_line,
+    corpus,
     crowd,
     django_admin,
     floor,
+    idle,
     pages,
     proxy,
     recovery,
+    reference,
     scaling,
     scripts,
     sessions,
+    small_change,
     soak,
     start,
     views,
@@ -48,12 +59,19 @@ class Part:
     is_default: bool = True
     is_tabyard_only: bool = False
     needs_pages: bool = True
+    needs_corpus: bool = False
+    is_repeated: bool = False
 
 
 PARTS = {
-    "actions": Part({"start": start.measure, "actions": actions.measure}),
+    "corpus": Part({"corpus": corpus.measure}, needs_pages=False, needs_corpus=True, is_repeated=True),
+    "start": Part({"start": start.measure}, needs_pages=False, is_repeated=True),
+    "actions": Part({"actions": actions.measure}, needs_pages=False, is_repeated=True),
+    "change": Part({"change": small_change.measure}, is_tabyard_only=True, needs_pages=False, is_repeated=True),
+    "idle": Part({"idle": idle.measure}, is_tabyard_only=True, needs_pages=False),
+    "reference": Part({"reference": reference.measure}),
     "sessions": Part({"sessions": sessions.measure}),
-    "pages": Part({"pages": pages.measure}),
+    "pages": Part({"pages": pages.measure}, is_repeated=True),
     "floor": Part({"floor": floor.measure}, is_tabyard_only=True),
     "apps": Part({"apps": apps.measure}, needs_pages=False),
     "agreement": Part({"agreement": agreement.measure}, is_tabyard_only=True),
@@ -88,26 +106,48 @@ class Plan:
     browser: Path
     tabyard: Path
     load: Load
+    corpus_pages: list[str]
+    rounds: int
 
     @property
     def reaches_out(self) -> bool:
-        """Saved pages and peers do. Tabyard on the benchmark's own pages does not."""
-        return bool(self.pages) or self.peers != [Tabyard.name]
+        """Saved pages and peers do, and the corpus's manuals might. Tabyard on the benchmark's own pages does not."""
+        return bool(self.pages or self.corpus_pages) or self.peers != [Tabyard.name]
+
+    def peers_in(self, part: Part, measurement: str) -> list[str]:
+        return [
+            name
+            for name in self.peers
+            if (name == Tabyard.name or not part.is_tabyard_only)
+            and (PEERS[name].is_chromium or not part.needs_corpus)
+            and measurement in (PEERS[name].measurements or [measurement])
+        ]
 
 
 @dataclass
 class Results:
-    """Both tables are keyed by measurement, then by server."""
+    """The tables are keyed by measurement, then by server."""
 
-    figures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    rounds: dict[str, dict[str, dict[int, Any]]] = field(default_factory=dict)  # the figures, by the round's number
     failures: dict[str, dict[str, str]] = field(default_factory=dict)
     seconds: float = 0.0
 
+    @property
+    def figures(self) -> dict[str, dict[str, Any]]:
+        """Those of the first round that succeeded."""
+        return {
+            measurement: {peer: rounds[min(rounds)] for peer, rounds in peers.items()}
+            for measurement, peers in self.rounds.items()
+        }
+
     def attempted(self, measurement: str) -> bool:
-        return measurement in self.figures or measurement in self.failures
+        return measurement in self.rounds or measurement in self.failures
 
     def of(self, measurement: str, peer: str = Tabyard.name) -> Any:
         return self.figures.get(measurement, {}).get(peer)
+
+    def by_round(self, measurement: str, peer: str = Tabyard.name) -> dict[int, Any]:
+        return self.rounds.get(measurement, {}).get(peer, {})
 
 
 def run(plan: Plan) -> Results:
@@ -115,25 +155,30 @@ def run(plan: Plan) -> Results:
     count_tokens("")  # load the vocabulary before anything is timed
     results, started = Results(), time.monotonic()
     served = [*plan.pages, plan.reference_page] if plan.reference_page else []
-    # Short folder names, since servers put Unix sockets in them.
-    with tempfile.TemporaryDirectory(prefix="b") as scratch, serving(served) as site:
-        setups = {
-            name: Setup(plan.browser, plan.tabyard, Path(tempfile.mkdtemp(prefix="", dir=scratch)))
-            for name in plan.peers
-        }
+    with (
+        # Short folder names, since servers put Unix sockets in them.
+        tempfile.TemporaryDirectory(prefix="b") as scratch,
+        serving(served) as site,
+        checked_corpus(plan.corpus_pages, plan.browser) if plan.corpus_pages else nullcontext() as checked,
+    ):
+        benches = {}
+        for name in plan.peers:
+            setup = Setup(plan.browser, plan.tabyard, Path(tempfile.mkdtemp(prefix="", dir=scratch)))
+            benches[name] = Bench(PEERS[name], setup, site, plan.pages, plan.load, plan.reference_page, checked)
         for part in (PARTS[name] for name in plan.parts):
-            names = [name for name in plan.peers if not part.is_tabyard_only or name == Tabyard.name]
             for measurement, measure in part.measures.items():
-                for name in (name for name in names if measurement in (PEERS[name].measurements or [measurement])):
-                    bench = Bench(PEERS[name], setups[name], site, plan.pages, plan.load, plan.reference_page)
-                    _take(measurement, measure, bench, results)
+                order = deque(plan.peers_in(part, measurement))
+                for number in range(plan.rounds if part.is_repeated else 1):
+                    for name in order:
+                        _take(measurement, number + 1, measure, benches[name], results)
+                    order.rotate(-1)
     results.seconds = time.monotonic() - started
     return results
 
 
-def _take(measurement: str, measure: Measure, bench: Bench, results: Results) -> None:
+def _take(measurement: str, round_number: int, measure: Measure, bench: Bench, results: Results) -> None:
     name = bench.peer.name
-    print(f"{measurement}: {name}", file=sys.stderr)
+    print(f"{time.strftime('%X')} {measurement}, round {round_number}: {name}", file=sys.stderr)
     bench.setup.log.write_text("")
     try:
         figures = asyncio.run(measure(bench))
@@ -146,4 +191,4 @@ def _take(measurement: str, measure: Measure, bench: Bench, results: Results) ->
             file=sys.stderr,
         )
     else:
-        results.figures.setdefault(measurement, {})[name] = figures
+        results.rounds.setdefault(measurement, {}).setdefault(name, {})[round_number] = figures

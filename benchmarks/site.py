@@ -9,13 +9,18 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 FORM_LABELS = ("First name", "Last name", "Email", "Street", "City", "Postcode")
 
-_COUNTER = """<!doctype html><title>Counter</title><h1>Counter</h1>
+COUNTER = """<!doctype html><title>Counter</title><h1>Counter</h1>
 <button onclick="document.querySelector('p').textContent = 'Count is ' + ++count">Add</button>
 <p>Count is 0</p><script>let count = 0</script>"""
 _FIELDS = "".join(f'<p><label>{label} <input name="{label}"></label></p>' for label in FORM_LABELS)
 _FORM = f"""<!doctype html><title>Address</title><h1>Address</h1>
 <form method="post" action="/sent">{_FIELDS}<button>Send</button></form>"""
 _SENT = "<!doctype html><title>Sent</title><h1>Thank you</h1>"
+
+
+def paragraphs(elements: int) -> str:
+    """This many elements, as paragraphs that each have a link."""
+    return "".join(f"<p>Item {number} <a href=/{number}>open</a></p>" for number in range(elements // 2))
 
 
 class Site(ThreadingHTTPServer):
@@ -27,7 +32,7 @@ class Site(ThreadingHTTPServer):
         self.counter_url = f"{self.origin}/counter"
         self.form_url = f"{self.origin}/form"
         self.submissions: list[dict[str, str]] = []
-        self.bodies = {"/counter": _COUNTER.encode(), "/form": _FORM.encode()}
+        self.bodies = {"/counter": COUNTER.encode(), "/form": _FORM.encode()}
         self.bodies |= {urlsplit(self.url_of(page)).path: page.read_bytes() for page in pages}
 
     def url_of(self, page: Path) -> str:

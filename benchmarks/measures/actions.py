@@ -1,25 +1,20 @@
 """The cost of an action together with the observation of its result.
 
 A click raises a counter, and is visible if the observation shows the new count. The form has six text fields, and is
-checked against what the web server received. The screenshot is a JPEG of the viewport where the server offers one.
-Memory is read before the screenshots, with the reference page open in the same tab.
+checked against what the web server received.
 """
 
 import os
 import re
 from dataclasses import dataclass
 
-from mcp.types import ImageContent
-
-from benchmarks.errors import MeasurementError
 from benchmarks.measures.bench import Bench, Cost, Meter
 from benchmarks.peers.base import Field, Peer
-from benchmarks.processes import Memory, ProcessTree
+from benchmarks.processes import ProcessTree
 from benchmarks.site import FORM_LABELS, Site
 
 CLICKS = 20
 FORMS = 3
-SCREENSHOTS = 5
 
 
 @dataclass(frozen=True)
@@ -28,8 +23,6 @@ class Actions:
     clicks_visible: int
     form: Cost
     forms_received: int
-    screenshot: Cost
-    memory: Memory
     load_average: float
 
 
@@ -41,10 +34,7 @@ async def measure(bench: Bench) -> Actions:
     async with bench.started() as (peer, tree):
         click, visible = await _clicks(peer, tree, bench.site)
         form, received = await _forms(peer, tree, bench.site)
-        await peer.open(bench.site.url_of(bench.reference_page))
-        memory = tree.memory()
-        screenshot = await _screenshots(peer, tree)
-        return Actions(click, visible, form, received, screenshot, memory, os.getloadavg()[0])
+        return Actions(click, visible, form, received, os.getloadavg()[0])
 
 
 async def _clicks(peer: Peer, tree: ProcessTree, site: Site) -> tuple[Cost, int]:
@@ -70,13 +60,3 @@ async def _forms(peer: Peer, tree: ProcessTree, site: Site) -> tuple[Cost, int]:
         cpu_seconds += tree.cpu_seconds() - cpu_before
         received += site.submissions == [values]
     return meter.cost(cpu_seconds), received
-
-
-async def _screenshots(peer: Peer, tree: ProcessTree) -> Cost:
-    meter, cpu_before = Meter(peer), tree.cpu_seconds()
-    for _ in range(SCREENSHOTS):
-        with meter.step():
-            result = await peer.screenshot()
-        if not any(isinstance(part, ImageContent) for part in result.content):
-            raise MeasurementError("the screenshot's reply holds no image")
-    return meter.cost(tree.cpu_seconds() - cpu_before)

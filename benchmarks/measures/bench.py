@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
+from benchmarks.corpus.check import Corpus
 from benchmarks.peers.base import Peer, Setup
 from benchmarks.processes import ProcessTree
 from benchmarks.site import Site
@@ -21,6 +22,8 @@ class Load:
     sessions: int = 20
     calls: int = 5000
     loads: int = 1000
+    elements: int = 100_000
+    idle_seconds: int = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Bench:
     pages: list[Path]
     load: Load
     reference: Path | None
+    corpus: Corpus | None
 
     @property
     def reference_page(self) -> Path:

@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 
 from benchmarks.measures.bench import Bench
+from benchmarks.site import paragraphs
 from benchmarks.watched import watching
 
 
@@ -31,8 +32,7 @@ async def measure_sessions(bench: Bench) -> Growth:
 async def measure_elements(bench: Bench) -> Growth:
     costs = []
     for elements in (10_000, 100_000):
-        items = "".join(f"<p>Item {number} <a href=/{number}>open</a></p>" for number in range(elements // 2))
-        bench.site.bodies["/items"] = f"<!doctype html><title>Items</title>{items}".encode()
+        bench.site.bodies["/items"] = f"<!doctype html><title>Items</title>{paragraphs(elements)}".encode()
         costs.append(await _cost(bench, [f"{bench.site.origin}/items"]))
     return Growth(*costs)
 

@@ -4,7 +4,7 @@ from benchmarks.peers.agent_browser import AgentBrowser
 from benchmarks.peers.base import Peer
 from benchmarks.peers.devtools import DevTools
 from benchmarks.peers.lightpanda import Lightpanda
-from benchmarks.peers.playwright import Playwright, TunedPlaywright
+from benchmarks.peers.playwright import IsolatedPlaywright, Playwright, TunedPlaywright
 from benchmarks.peers.tabyard import AutoTabyard, LiteTabyard, Tabyard
 
 __all__ = [
@@ -20,5 +20,15 @@ __all__ = [
 
 PEERS: dict[str, type[Peer]] = {
     peer.name: peer
-    for peer in (Tabyard, LiteTabyard, AutoTabyard, Playwright, TunedPlaywright, DevTools, AgentBrowser, Lightpanda)
+    for peer in (
+        Tabyard,
+        LiteTabyard,
+        AutoTabyard,
+        Playwright,
+        TunedPlaywright,
+        IsolatedPlaywright,
+        DevTools,
+        AgentBrowser,
+        Lightpanda,
+    )
 }

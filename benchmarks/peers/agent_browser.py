@@ -40,6 +40,9 @@ class AgentBrowser(Peer):
 
     async def open(self, url: str) -> None:
         await self.call("agent_browser_open", url=url)
+        await self.look()
+
+    async def look(self) -> None:
         self.view = await self.call("agent_browser_snapshot")
 
     async def open_session(self, url: str, name: str) -> None:

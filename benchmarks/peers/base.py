@@ -57,11 +57,12 @@ class Field:
 
 
 class Peer(ABC):
-    """A running server. After `open`, `click` and `submit`, `view` holds what the agent sees of the result."""
+    """A running server. After `open`, `look`, `click` and `submit`, `view` holds what the agent sees of the result."""
 
     name: ClassVar[str]
     note: ClassVar[str] = ""  # what a reader of the tables must know about this server's figures
     measurements: ClassVar[tuple[str, ...] | None] = None  # the only ones that it takes part in
+    is_chromium: ClassVar[bool] = True  # the others load no pictures or fonts
     control_pattern: ClassVar[re.Pattern[str]]  # one control of a view, with the groups role, name and ref
 
     client: Client
@@ -87,6 +88,10 @@ class Peer(ABC):
 
     @abstractmethod
     async def open(self, url: str) -> None: ...
+
+    @abstractmethod
+    async def look(self) -> None:
+        """Take the default observation of the open page."""
 
     @abstractmethod
     async def open_session(self, url: str, name: str) -> None:

@@ -36,6 +36,9 @@ class DevTools(Peer):
 
     async def open(self, url: str) -> None:
         await self.call("navigate_page", pageId=self._page, url=url)
+        await self.look()
+
+    async def look(self) -> None:
         self.view = await self.call("take_snapshot", pageId=self._page)
 
     async def open_session(self, url: str, name: str) -> None:
@@ -43,7 +46,7 @@ class DevTools(Peer):
         if not (selected := _SELECTED_PAGE.search(reply)):
             raise MeasurementError(f"new_page selected no page: {reply}")
         self._page = int(selected[1])
-        self.view = await self.call("take_snapshot", pageId=self._page)
+        await self.look()
 
     async def click(self, ref: str, *, navigates: bool) -> None:
         self.view = await self.call("click", pageId=self._page, uid=ref, includeSnapshot=True)

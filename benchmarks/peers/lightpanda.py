@@ -14,6 +14,7 @@ class Lightpanda(Peer):
         "Not Chromium: its screenshot is a text layout, not a rendering. "
         "Over stdio each session is a process; its HTTP server can hold several in one."
     )
+    is_chromium = False
     control_pattern = re.compile(r"(?P<ref>\d+) \[i\] (?P<role>\w+) '(?P<name>.*?)'")
     install = staticmethod(install_pypi_peers)
 
@@ -26,6 +27,9 @@ class Lightpanda(Peer):
     async def open(self, url: str) -> None:
         self.view = await self.call("tree", url=url)
 
+    async def look(self) -> None:
+        self.view = await self.call("tree")
+
     async def open_session(self, url: str, name: str) -> None:
         if self.view:
             await self.connect()
@@ -33,7 +37,7 @@ class Lightpanda(Peer):
 
     async def click(self, ref: str, *, navigates: bool) -> None:
         await self.call("click", backendNodeId=int(ref))
-        self.view = await self.call("tree")
+        await self.look()
 
     async def submit(self, fields: list[Field], button: str) -> None:
         for field in fields:

@@ -1,5 +1,6 @@
 """Playwright MCP. An action's reply links to a snapshot file: its text counts as read, but not as a call."""
 
+import json
 import re
 
 from mcp.types import CallToolResult
@@ -29,6 +30,9 @@ class Playwright(Peer):
     async def open(self, url: str) -> None:
         await self._observe(await self.call("browser_navigate", url=url))
 
+    async def look(self) -> None:
+        self.view = await self.call("browser_snapshot")
+
     async def open_session(self, url: str, name: str) -> None:
         await self._observe(await self.call("browser_tabs", action="new", url=url, isolatedContext=name))
 
@@ -51,7 +55,7 @@ class Playwright(Peer):
             self.view = (self.setup.home / link[1]).read_text(encoding="utf-8")
             self.read.append(self.view)
         else:
-            self.view = await self.call("browser_snapshot")
+            await self.look()
 
 
 class TunedPlaywright(Playwright):
@@ -60,3 +64,15 @@ class TunedPlaywright(Playwright):
 
     def command(self) -> list[str]:
         return [*super().command(), "--timeout-settle=0", "--codegen=none"]
+
+
+class IsolatedPlaywright(TunedPlaywright):
+    name = "playwright-isolated"
+    note = "Tuned, and with Tabyard's site isolation: `--site-per-process`."
+    measurements = ("corpus", "actions", "pages")
+
+    def command(self) -> list[str]:
+        # Only its configuration file takes flags for the browser.
+        config = self.setup.home / "site-isolation.json"
+        config.write_text(json.dumps({"browser": {"launchOptions": {"args": ["--site-per-process"]}}}))
+        return [*super().command(), f"--config={config}"]

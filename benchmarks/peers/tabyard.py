@@ -26,6 +26,9 @@ class Tabyard(Peer):
     async def open(self, url: str) -> None:
         self.view = await self.call("open_page", url=url)
 
+    async def look(self) -> None:
+        self.view = await self.call("snapshot")
+
     async def open_session(self, url: str, name: str) -> None:
         self.view = await self.call("open_page", url=url, session=name)
 
@@ -72,6 +75,7 @@ class LiteTabyard(Tabyard):
     name = "tabyard-lite"
     note = "With `--engine lite`: Lightpanda in Tabyard's sandbox, behind its proxy."
     measurements = ("pages", "sessions", "apps")
+    is_chromium = False
     engine = "lite"
 
     def command(self) -> list[str]:

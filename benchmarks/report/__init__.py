@@ -24,7 +24,8 @@ def describe_run(plan: Plan) -> dict[str, str]:
         "Machine": f"{len(os.sched_getaffinity(0))} cores ({platform.machine()}), {memory_gib:.0f} GiB",
         "Browser": browser.strip() or plan.browser.name,
         "Peers": ", ".join(f"{name} {version}" for name, version in pins.items()),
-        "Pages": str(len(plan.pages)),
+        "Pages": f"{len(plan.corpus_pages)} of the corpus, {len(plan.pages)} saved",
+        "Rounds": str(plan.rounds),
     }
 
 
@@ -32,7 +33,8 @@ def markdown(plan: Plan, results: Results, context: dict[str, str]) -> str:
     blocks = [
         "# Benchmark",
         "\n".join([*(f"- {key}: {value}" for key, value in context.items()), f"- Run time: {results.seconds:.0f} s"]),
-        "A figure such as 2.0x is the ratio to Tabyard's. Tokens are o200k_base. CPU time and memory cover each "
+        "A figure such as 2.0x is the ratio to Tabyard's in the same round. A repeated figure is the median of the "
+        "rounds, with the lowest and the highest in brackets. Tokens are o200k_base. CPU time and memory cover each "
         "server's whole process tree. Times compare only within one run.",
         "\n".join(f"- **{name}**: {PEERS[name].note}" for name in plan.peers),
         *comparison.blocks(plan, results),
@@ -51,6 +53,7 @@ def failures(results: Results) -> Iterator[str]:
         for peer, error in errors.items():
             yield f"{peer}, {measurement}: {error}"
     for measurement in ("pages", "views", "soak", "churn"):
-        for peer, figures in results.figures.get(measurement, {}).items():
-            for page, error in figures.failures.items():
-                yield f"{peer}, {measurement}, {page}: {error}"
+        for peer, rounds in results.rounds.get(measurement, {}).items():
+            for figures in rounds.values():
+                for page, error in figures.failures.items():
+                    yield f"{peer}, {measurement}, {page}: {error}"

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from benchmarks.measures.actions import CLICKS, FORMS, SCREENSHOTS
+from benchmarks.measures.actions import CLICKS, FORMS
 from benchmarks.measures.apps import LOADS
+from benchmarks.measures.reference import SCREENSHOTS
 from benchmarks.measures.start import STARTS
 from benchmarks.peers import Tabyard
 from benchmarks.peers.base import SESSIONS
+from benchmarks.report.spread import with_spread
 from benchmarks.report.table import table, yes_no
 from benchmarks.run import Plan, Results
 
@@ -25,8 +27,11 @@ class Row:
 
 def blocks(plan: Plan, results: Results) -> Iterator[str]:
     sections = {
+        "The corpus": _corpus_rows(),
+        "The corpus: ms to a view of the main content": [_visit_row(name, "ms", 0) for name in plan.corpus_pages],
+        "The corpus: CPU s until loaded whole": [_visit_row(name, "cpu_seconds", 2) for name in plan.corpus_pages],
         "Fixed costs and actions": _fixed_rows(plan),
-        "Open a page and observe it": _page_rows(plan),
+        "Open a saved page and observe it": _page_rows(plan),
         "Open a script-heavy app (React with MUI) and observe it": [
             Row(f"ms (median of {LOADS})", "apps", lambda r: r.ms),
             Row("CPU ms", "apps", lambda r: r.cpu_ms),
@@ -37,22 +42,42 @@ def blocks(plan: Plan, results: Results) -> Iterator[str]:
     for title, rows in sections.items():
         if taken := [row for row in rows if results.attempted(row.measurement)]:
             yield f"## {title}"
-            cells = ([row.label, *(_cell(row, peer, results) for peer in plan.peers)] for row in taken)
-            yield table(["", *plan.peers], cells)
+            peers = [peer for peer in plan.peers if any(_cell(row, peer, results) for row in taken)]
+            yield table(["", *peers], ([row.label, *(_cell(row, peer, results) for peer in peers)] for row in taken))
 
 
 def _cell(row: Row, peer: str, results: Results) -> str:
-    figures, baseline = results.of(row.measurement, peer), results.of(row.measurement)
-    if figures is None:
-        return "failed" * (peer in results.failures.get(row.measurement, {}))
-    value = row.figure(figures)
-    if isinstance(value, str):
-        return value
-    text = f"{value:,.{row.decimals}f}"
-    if peer == Tabyard.name or baseline is None or not row.figure(baseline):
-        return text
-    ratio = value / float(row.figure(baseline))
-    return f"{text} ({ratio:.{2 if ratio < 1 else 1}f}x)"
+    values, ours = (
+        {number: row.figure(figures) for number, figures in results.by_round(row.measurement, name).items()}
+        for name in (peer, Tabyard.name)
+    )
+    if not values:
+        return "failed" if peer in results.failures.get(row.measurement, {}) else ""
+    if any(isinstance(value, str) for value in values.values()):
+        return ", ".join(dict.fromkeys(values.values()))
+    spec = f",.{row.decimals}f"
+    ratios = [value / ours[number] for number, value in values.items() if ours.get(number)]
+    if peer == Tabyard.name or not ratios:
+        return with_spread(values.values(), spec)
+    return f"{median(values.values()):{spec}} ({with_spread(ratios, '.2f', 'x')})"
+
+
+def _corpus_rows() -> list[Row]:
+    return [
+        Row("CPU total, s", "corpus", lambda r: r.cpu_seconds, 1),
+        Row("PSS, mean of the pages, MiB", "corpus", lambda r: r.mean_pss_mib),
+        Row("PSS, highest, MiB", "corpus", lambda r: max(visit.pss_mib for visit in r.pages.values())),
+        Row("processes, most", "corpus", lambda r: str(max(visit.processes for visit in r.pages.values()))),
+        Row("open and view, ms p50", "corpus", lambda r: r.median_ms),
+        Row("open and view, ms total", "corpus", lambda r: sum(visit.ms for visit in r.pages.values())),
+        Row("first views without the main content", "corpus", lambda r: str(r.early_views)),
+        Row("tokens p50", "corpus", lambda r: median(visit.tokens for visit in r.pages.values())),
+        Row("load average", "corpus", lambda r: f"{r.load_average:.1f}"),
+    ]
+
+
+def _visit_row(page: str, figure: str, decimals: int) -> Row:
+    return Row(page, "corpus", lambda r: getattr(r.pages[page], figure), decimals)
 
 
 def _fixed_rows(plan: Plan) -> list[Row]:
@@ -63,8 +88,8 @@ def _fixed_rows(plan: Plan) -> list[Row]:
         Row("server instructions, tokens", "start", lambda r: f"{r.instruction_tokens:,}"),
         Row(f"spawn to first observation, ms (median of {STARTS})", "start", lambda r: r.ms),
         Row("spawn to first observation, CPU ms", "start", lambda r: r.cpu_ms),
-        Row(f"PSS with {page} open, MiB", "actions", lambda r: r.memory.pss_mib),
-        Row("of which anonymous and shared", "actions", lambda r: r.memory.anonymous_mib),
+        Row(f"PSS with {page} open, MiB", "reference", lambda r: r.memory.pss_mib),
+        Row("of which anonymous and shared", "reference", lambda r: r.memory.anonymous_mib),
         Row(f"click + observation, ms (p50 of {CLICKS})", "actions", lambda r: r.click.ms, 1),
         Row("click + observation, CPU ms", "actions", lambda r: r.click.cpu_ms, 1),
         Row("click + observation, tokens", "actions", lambda r: r.click.tokens),
@@ -75,7 +100,7 @@ def _fixed_rows(plan: Plan) -> list[Row]:
         Row("6 fields + submit, tokens", "actions", lambda r: r.form.tokens),
         Row("6 fields + submit, calls", "actions", lambda r: f"{r.form.calls:.2g}"),
         Row("forms that the server received", "actions", lambda r: f"{r.forms_received}/{FORMS}"),
-        Row(f"screenshot of {page}, ms (median of {SCREENSHOTS})", "actions", lambda r: r.screenshot.ms),
+        Row(f"screenshot of {page}, ms (median of {SCREENSHOTS})", "reference", lambda r: r.screenshot.ms),
         Row("load average during actions", "actions", lambda r: f"{r.load_average:.1f}"),
         Row(f"{SESSIONS} sessions, PSS MiB", "sessions", lambda r: r.pss_mib),
         Row("of which anonymous and shared", "sessions", lambda r: r.anonymous_mib),

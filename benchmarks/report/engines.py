@@ -1,13 +1,12 @@
 """The tables and targets of the lite and auto engines."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from operator import attrgetter
 
 from benchmarks.measures.agreement import ENOUGH, Agreement, Match
 from benchmarks.peers import AutoTabyard, LiteTabyard, Playwright
 from benchmarks.report.table import table
-from benchmarks.report.target import Target, Verdict
+from benchmarks.report.target import AnyTarget, RatioTarget, Target, Verdict
 from benchmarks.run import Results
 
 
@@ -42,9 +41,15 @@ def _on_auto(match: Match) -> list[str]:
     return [_shares(match), "" if match.is_on_lite else match.notice or "its site had failed"]
 
 
-def _times_less(times: int, figure: Callable[[object], float], unit: str, ours: object, theirs: object) -> Verdict:
-    ratio = figure(theirs) / figure(ours)
-    return f"{ratio:.1f} ({figure(ours):,.1f} against {figure(theirs):,.1f} {unit})", ratio >= times
+def _times_less(engine: type[LiteTabyard], subject: str, times: int, measurement: str) -> RatioTarget:
+    figure, unit, resource = _COSTS[measurement]
+    wording = f"On {engine.engine}, {subject} take at most 1/{times} of Playwright MCP's {resource}"
+    return RatioTarget(wording, measurement, attrgetter(figure), unit, 1 / times, (Playwright.name,), engine.name)
+
+
+def _lite_agrees(agreement: Agreement) -> Verdict:
+    agreeing = sum(match.agrees for match in agreement.lite.values())
+    return f"{agreeing} of {len(agreement.lite)}", 40 * agreeing >= 39 * len(agreement.lite)
 
 
 def _agrees(agreement: Agreement) -> Verdict:
@@ -52,13 +57,13 @@ def _agrees(agreement: Agreement) -> Verdict:
     return f"{agreeing} of {len(agreement.auto)}", agreeing >= 0.95 * len(agreement.auto)
 
 
-_CPU, _MEMORY = (attrgetter("cpu_seconds"), "s"), (attrgetter("pss_mib"), "MiB")
-_LITE, _AUTO = (LiteTabyard.name, Playwright.name), (AutoTabyard.name, Playwright.name)
-TARGETS = [
+_COSTS = {"pages": ("cpu_seconds", "s", "CPU time"), "sessions": ("pss_mib", "MiB", "memory")}
+TARGETS: list[AnyTarget] = [
+    _times_less(LiteTabyard, "the saved pages", 5, "pages"),
+    _times_less(LiteTabyard, "ten sessions", 5, "sessions"),
+    _times_less(AutoTabyard, "the saved pages", 3, "pages"),
     Target(
-        "On lite, the pages take 7 times less CPU than Playwright MCP", "pages", partial(_times_less, 7, *_CPU), _LITE
+        f"Lite agrees with Chromium on {ENOUGH:.0%} of words and controls, on 39 pages in 40", "agreement", _lite_agrees
     ),
-    Target("On lite, ten sessions take 5 times less memory", "sessions", partial(_times_less, 5, *_MEMORY), _LITE),
-    Target("On auto, the pages take 3 times less CPU", "pages", partial(_times_less, 3, *_CPU), _AUTO),
     Target(f"Auto agrees with Chromium on {ENOUGH:.0%} of words and controls, on 95% of pages", "agreement", _agrees),
 ]

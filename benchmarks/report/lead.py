@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from statistics import median
 from typing import Any
 
-from benchmarks.measures.pages import Pages
+from benchmarks.measures.actions import CLICKS, FORMS
+from benchmarks.measures.bench import Cost
+from benchmarks.measures.corpus import Visits
 from benchmarks.measures.scaling import Growth
+from benchmarks.measures.small_change import FEW_ELEMENTS, SmallChange
 from benchmarks.measures.start import Start
-from benchmarks.peers import AgentBrowser, DevTools, Playwright, Tabyard, TunedPlaywright
+from benchmarks.peers import AgentBrowser, DevTools, Playwright, TunedPlaywright
 from benchmarks.peers.base import SESSIONS
+from benchmarks.report.spread import with_spread
 from benchmarks.report.table import table
-from benchmarks.report.target import Target, Verdict, at_most_times
+from benchmarks.report.target import AnyTarget, RatioTarget, RoundsTarget, Target, Verdict
 from benchmarks.run import Results
 
 # For ten times the load. One run's figures vary by about a quarter.
@@ -28,21 +33,20 @@ def blocks(results: Results) -> Iterator[str]:
         yield table(["", "server", "browsers"], rows)
 
 
-def _fastest(ms: Callable[[Any], float], ours: object, *theirs: object) -> Verdict:
-    best = min(map(ms, theirs))
-    return f"{ms(ours):.0f} ms, against {best:.0f} for the next", ms(ours) < best
+def _after_handshake(starts: list[Start]) -> Verdict:
+    times = [start.after_handshake_ms for start in starts]
+    return with_spread(times, ".0f", " ms"), median(times) <= 300
 
 
-def _memory(ours: Pages, theirs: Pages) -> Verdict:
-    return at_most_times(1 / 2, ours.memory.pss_mib, theirs.memory.pss_mib, "MiB")
+def _small_change(ms: Callable[[Cost], float], rounds: list[SmallChange]) -> Verdict:
+    few, many = [ms(each.few) for each in rounds], [ms(each.many) for each in rounds]
+    ratios = [large / small for large, small in zip(many, few, strict=True)]
+    medians = f"{median(many):,.1f} ms on {rounds[0].many_elements:,} elements, against {median(few):,.1f}"
+    return f"{with_spread(ratios, '.2f')} ({medians})", median(ratios) <= 3
 
 
-def _start(ours: Start, theirs: Start) -> Verdict:
-    return at_most_times(2, ours.ms, theirs.ms, "ms")
-
-
-def _after_handshake(start: Start) -> Verdict:
-    return f"{start.after_handshake_ms:.0f} ms", start.after_handshake_ms <= 300
+def _idle(shares: list[float]) -> Verdict:
+    return with_spread(shares, ".2%"), median(shares) < 0.01
 
 
 def _linear(growth: Growth) -> Verdict:
@@ -52,21 +56,35 @@ def _linear(growth: Growth) -> Verdict:
     return f"{figure} ({larger:.1f}x)", max(slower, larger) <= _LINEAR
 
 
-def _first_among_peers(deed: str, measurement: str, ms: Callable[[Any], float]) -> Target:
-    peers = tuple(peer.name for peer in (Tabyard, Playwright, TunedPlaywright, DevTools, AgentBrowser))
-    return Target(f"The fastest on Chromium at {deed}", measurement, partial(_fastest, ms), peers)
+def _shows_every_page(visits: Visits) -> bool:
+    return not visits.early_views
 
 
-_TUNED = (Tabyard.name, TunedPlaywright.name)
-TARGETS = [
-    _first_among_peers("opening and viewing a page", "pages", lambda pages: median(pages.ms.values())),
-    _first_among_peers("a click", "actions", lambda actions: actions.click.ms),
-    _first_among_peers("the six-field form", "actions", lambda actions: actions.form.ms),
-    Target("Memory after the pages is at most half of tuned Playwright MCP's", "pages", _memory, _TUNED),
-    Target(
-        "Spawn to first view takes at most twice Playwright MCP's", "start", _start, (Tabyard.name, Playwright.name)
-    ),
-    Target("The first view comes within 0.3 s of the handshake", "start", _after_handshake),
+def _half_of_tuned(subject: str, figure: str, unit: str) -> RatioTarget:
+    wording = f"On the corpus, {subject} is at most half of tuned Playwright MCP's"
+    peers = (TunedPlaywright.name,)
+    return RatioTarget(wording, "corpus", attrgetter(figure), unit, 0.5, peers, did_the_work=_shows_every_page)
+
+
+def _faster_than_peers(subject: str, measurement: str, ms: str, did_the_work: Callable[[Any], bool]) -> RatioTarget:
+    wording = f"{subject} takes at most 0.7 of the fastest Chromium peer's time"
+    peers = tuple(peer.name for peer in (Playwright, TunedPlaywright, DevTools, AgentBrowser))
+    return RatioTarget(wording, measurement, attrgetter(ms), "ms", 0.7, peers, did_the_work=did_the_work)
+
+
+_ONE_LINE = f"A click that changes one line of a large page takes at most 3 times that on {FEW_ELEMENTS:,} elements"
+_FIRST_VIEW = "Spawn to first view takes at most 1.3 times Playwright MCP's time"
+TARGETS: list[AnyTarget] = [
+    _half_of_tuned("CPU time", "cpu_seconds", "s"),
+    _half_of_tuned("memory", "mean_pss_mib", "MiB"),
+    _faster_than_peers("Opening and viewing a page of the corpus", "corpus", "median_ms", _shows_every_page),
+    _faster_than_peers("A click", "actions", "click.ms", lambda actions: actions.clicks_visible == CLICKS),
+    _faster_than_peers("The six-field form", "actions", "form.ms", lambda actions: actions.forms_received == FORMS),
+    RoundsTarget(f"{_ONE_LINE}: time", "change", partial(_small_change, attrgetter("ms"))),
+    RoundsTarget(f"{_ONE_LINE}: CPU time", "change", partial(_small_change, attrgetter("cpu_ms"))),
+    Target(f"{SESSIONS} idle sessions on quiet pages take under 1% of a core", "idle", _idle),
+    RatioTarget(_FIRST_VIEW, "start", attrgetter("ms"), "ms", 1.3, (Playwright.name,)),
+    RoundsTarget("The first view comes within 0.3 s of the handshake", "start", _after_handshake),
     Target(f"From 10 to 100 sessions, time and memory grow at most {_LINEAR} times", "more_sessions", _linear),
     Target(f"From 10,000 to 100,000 elements, they grow at most {_LINEAR} times", "more_elements", _linear),
 ]

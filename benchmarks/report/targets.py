@@ -6,14 +6,13 @@ from statistics import mean, median
 from benchmarks.measures.actions import CLICKS, Actions
 from benchmarks.measures.command_line import CommandLine
 from benchmarks.measures.django_admin import DjangoTask
-from benchmarks.measures.pages import Pages
 from benchmarks.measures.start import Start
 from benchmarks.measures.views import Views
-from benchmarks.peers import Playwright, Tabyard, TunedPlaywright
+from benchmarks.peers import Playwright, Tabyard
 from benchmarks.processes import Memory
 from benchmarks.report import endurance_targets, engines, lead, script_targets
 from benchmarks.report.table import table, yes_no
-from benchmarks.report.target import Target, Verdict, at_most_times
+from benchmarks.report.target import AnyTarget, Target, Verdict, at_most_times
 from benchmarks.run import Results
 
 _COMPLETE = 0.99  # not 100%, because the census also counts some text that a person cannot see
@@ -25,15 +24,14 @@ def blocks(results: Results) -> Iterator[str]:
     yield table(["target", "figure", "result"], ([target.wording, *_outcome(target, results)] for target in taken))
 
 
-def _outcome(target: Target, results: Results) -> tuple[str, str]:
-    failed = results.failures.get(target.measurement, {})
-    if target.peers[0] in failed:
+def _outcome(target: AnyTarget, results: Results) -> tuple[str, str]:
+    if target.ours in results.failures.get(target.measurement, {}):
         return "failed", "missed"
-    figures = [results.of(target.measurement, peer) for peer in target.peers]
-    if not all(figures) or not (verdict := target.judge(*figures)):
+    if not (verdict := target.verdict(results)):
         return "", "not measured"
     figure, met = verdict
-    if failed_pages := getattr(figures[0], "failures", None):
+    rounds = results.by_round(target.measurement, target.ours).values()
+    if failed_pages := {page for figures in rounds for page in getattr(figures, "failures", ())}:
         return f"{figure}; pages that failed: {len(failed_pages)}", "missed"
     return figure, "met" if met else "missed"
 
@@ -74,15 +72,6 @@ def _click_reply(actions: Actions) -> Verdict:
     return figure, actions.click.max_tokens <= 40 and actions.clicks_visible == CLICKS
 
 
-def _click_time(ours: Actions, theirs: Actions) -> Verdict:
-    figure, is_fast = at_most_times(1 / 3, ours.click.ms, theirs.click.ms, "ms", 1)
-    return figure, is_fast and ours.clicks_visible == CLICKS
-
-
-def _page_cpu(ours: Pages, theirs: Pages) -> Verdict:
-    return at_most_times(1 / 2, ours.cpu_seconds, theirs.cpu_seconds, "s", 1)
-
-
 def _session_memory(ours: Memory, theirs: Memory) -> Verdict:
     return at_most_times(0.75, ours.pss_mib, theirs.pss_mib, "MiB")
 
@@ -98,8 +87,7 @@ def _command_line(command: CommandLine) -> Verdict:
     return figure, command.ms <= 150 and command.clicks_visible == CLICKS
 
 
-_BOTH = (Tabyard.name, TunedPlaywright.name)
-_TARGETS = [
+_TARGETS: list[AnyTarget] = [
     Target("The core tool list is at most 1,800 tokens", "start", _tool_list),
     Target("No default view is above 2,200 tokens", "views", _default_view),
     Target("The default view holds the main content's first 150 words on 90% of the pages", "views", _lead),
@@ -107,8 +95,6 @@ _TARGETS = [
     Target("The whole page has all visible text and controls (99% of each, on every page)", "views", _completeness),
     Target("`get_text` has a mean word F1 of at least 0.95", "views", _main_text),
     Target("The reply to a click on a counter is at most 40 tokens", "actions", _click_reply),
-    Target("A click and its reply take at most a third of tuned Playwright MCP's time", "actions", _click_time, _BOTH),
-    Target("The pages take at most half of tuned Playwright MCP's CPU time", "pages", _page_cpu, _BOTH),
     Target("The Django task takes at most 7 calls and 4,500 tokens, with the success message seen", "django", _django),
     Target("A command-line call to a running background process takes at most 150 ms", "command_line", _command_line),
     Target(

@@ -5,7 +5,14 @@ from contextlib import suppress
 
 import pytest
 
-from tests.browser.engines.user_browser.test_user_browser import debugger, denied, person, port, shared_server  # noqa: F401
+from tests.browser.engines.user_browser.test_user_browser import (  # noqa: F401
+    debugger,
+    denied,
+    password_manager,
+    person,
+    port,
+    shared_server,
+)
 from tests.support.desktop import STOP
 from tests.support.http_server import eventually, reported
 

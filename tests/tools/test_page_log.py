@@ -75,6 +75,8 @@ def test_a_public_pages_ads_are_left_out_and_its_own_trouble_has_reasons(tmp_pat
             assert 'threw "ReferenceError: own is not defined". For' in reply and "failed" not in reply
             assert "failed: blocked by the rule against mixed content" in agent.click("Mixed")
             assert re.search(r"failed: ERR_CERT_COMMON_NAME_INVALID.*subjectAltName", agent.click("Certificate"))
+            proxy.page("<p>Loading</p><script src=//ads.example/ad.js></script>", "/app")
+            assert "adTag is not defined" in agent.open("https://shop.example/app")
 
 
 def test_what_a_page_keeps_doing_by_itself_is_not_blamed_on_actions(agent, site, show):

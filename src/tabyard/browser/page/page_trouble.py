@@ -69,6 +69,12 @@ class PageTrouble:
         loading = self._tab.loading
         return loading.url.startswith("file:") or is_loopback(loading.host or "")
 
+    @property
+    def _has_not_started(self) -> bool:
+        """Whether the page looks like an app whose script failed, which may have come from another site's CDN."""
+        page = self._tab.action.snapshot
+        return bool(page and (page.is_main_empty or not any(line.controls() for line in page.lines)))
+
     def _is_news(self, key: str, is_caused: bool, is_routine: bool = False) -> bool:
         """Trouble is named again only if an action causes it again, or if the same page was loaded again."""
         loading, told = self._tab.loading, self._told.pop(key, None)
@@ -93,7 +99,8 @@ class PageTrouble:
             return True
         if error.source == "exception":
             hosts = [found[1] for script in error.scripts if (found := _HOST.match(script))]
-            return not hosts or any(map(self._is_own_host, hosts)) or self._follows_input(error.at)
+            is_own = not hosts or any(map(self._is_own_host, hosts))
+            return is_own or self._follows_input(error.at) or self._has_not_started
         hosts = _QUOTED_HOST.findall(error.text)
         return bool(hosts) and all(map(self._is_own_host, hosts))
 

@@ -56,6 +56,8 @@ class Debugger:
             yield target
         finally:
             self.send("Target.closeTarget", targetId=target)
+            # Or a test that closes all tabs but one could keep this one, and so end the browser.
+            eventually(lambda: all(each["targetId"] != target for each in self.targets()), "the tab to close")
 
     def evaluate(self, target, expression):
         session = self.send("Target.attachToTarget", targetId=target, flatten=True)

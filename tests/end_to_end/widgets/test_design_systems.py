@@ -68,12 +68,12 @@ WIDGETS = [
     same(SHOELACE, "checkbox", "Send me offers", False),
     Widget(SHOELACE, "radios", "Shipping", "Express", "express"),
     Widget(SHOELACE, "radio_buttons", "Frequency", "Monthly", "monthly", quick=True),
-]
-# The time has a select for AM and PM beside it, and the slider tells its page of a key one step late.
-NOT_SET = [
-    same(CARBON, "time", "Opens at", "14:30"),
+    # By keys alone, and by a drag after a key has changed the slider's text.
     Widget(CARBON, "range_slider", "Price", ["50", "350"], [50, 350]),
+    Widget(CARBON, "range_slider", "Price", ["20", "490"], [20, 490]),
 ]
+# The time has a select for AM and PM beside it.
+NOT_SET = [same(CARBON, "time", "Opens at", "14:30")]
 
 
 @each(WIDGETS)

@@ -72,8 +72,10 @@ class Thumb:
         """Returns by how much the value changed."""
         before = await self._value()
         if await self.field.call("focusThumb", self.index):
-            await self.field.tab.send_input(keyboard.chord(key) * times)
-            await settle_scripts(self.field.tab, 1, _KEY_TIMERS_MS)
+            # A widget that passes its value to the page and back loses track of keys that come all at once.
+            for presses in [1] * times if times <= _FEW_STEPS else [times]:
+                await self.field.tab.send_input(keyboard.chord(key) * presses)
+                await settle_scripts(self.field.tab, 1, _KEY_TIMERS_MS)
         return await self._value() - before
 
     async def _find_keys(self, rising: bool) -> None:

@@ -146,7 +146,7 @@ export function describeElement(element) {
   if (entry) return entry.control;
   const old = identityOf.get(element);
   const signature = plainIdentity(element);
-  const isKnown = old && (!old.plain || old.signature === signature);
+  const isKnown = old && (!old.plain || old.signature === signature || element === filledLast);
   const { id } = isKnown ? old : bind(withoutRow(element, signature), undefined, true);
   if (isKnown) identities.set(id, old);
   const role = controlRole(element);

@@ -141,7 +141,7 @@ def test_a_ticking_clock_is_not_passed_off_as_the_effect(agent, show, site):
 @pytest.mark.parametrize(
     ("handler", "told"),
     [
-        ("fetch('/missing', {method: 'POST'})", 'POST "/missing": 404'),
+        ("fetch('/missing', {method: 'POST'})", 'POST "/missing" failed: 404'),
         ("say('Tried'); fetch('/missing')", '"/missing" failed: 404'),
         ("throw new Error('no basket')", "no basket"),
     ],

@@ -96,13 +96,8 @@ check-packages: node
 	npx --yes @anthropic-ai/claude-code@2.1.358 plugin validate .claude-plugin/plugin.json
 	npx --yes @anthropic-ai/claude-code@2.1.358 plugin validate .claude-plugin/marketplace.json
 
-ifeq ($(PAGES),)
-bench:
-	@echo 'Name a folder of saved pages: make bench PAGES=DIR' >&2; exit 2
-else
-bench: browser bubblewrap gvisor certutil $(NODE_MODULES)
-	$(BIN)/python -m benchmarks --pages "$(PAGES)" $(ARGS)
-endif
+bench: browser bubblewrap gvisor certutil $(NODE_MODULES) widget-zoo
+	$(BIN)/python -m benchmarks $(if $(PAGES),--pages "$(PAGES)") $(ARGS)
 
 $(UV):
 	$(PYTHON) -m pip install --quiet --upgrade --target .tools uv==$(UV_VERSION)

@@ -132,7 +132,7 @@ def test_no_tool_reaches_another_callers_session(pair, site, mode):
     for tool in tools:
         said = bob.raw(tool, session=name, **arguments.get(tool, {})).model_dump_json()
         assert "Diary" not in said and site.url not in said, tool
-        assert "no_page" in said or tool in ("close_page", "session_state"), said
+        assert "no_page" in said or tool in ("close_page", "session_state", "emulate", "mock"), said
     assert name not in bob.error("snapshot", session="unknown")
     assert bob.error("snapshot", session=name, caller="ada").startswith("invalid_argument")
     assert "Diary" in ada.snapshot(session=name)
@@ -226,7 +226,7 @@ def test_an_mcp_session_is_the_callers_own(server, issuer, tokens):
         assert server.request(method, "/mcp", tokens["bob"], headers).status_code in (403, 404)
     # A renewed token keeps the session, with the scopes that it has now.
     renewed = issuer.token("ada", server.url, "tabyard:debug")
-    assert len(result_of(server.post("tools/list", token=renewed, session=session))["tools"]) == 3
+    assert len(result_of(server.post("tools/list", token=renewed, session=session))["tools"]) == 6
 
 
 def test_an_open_question_is_the_callers_own_and_is_answered_once(server, tokens, site):

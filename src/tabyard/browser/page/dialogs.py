@@ -19,7 +19,7 @@ class Dialog:
     kind: str
     message: str
     default: str
-    # The page as the action that opened the dialog found it. It cannot be read again until the dialog is answered.
+    # The page as it was last read before the dialog opened. It cannot be read again until the dialog is answered.
     page_before: PageSnapshot | None = None
 
     def describe(self) -> str:

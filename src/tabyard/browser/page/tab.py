@@ -192,7 +192,7 @@ class Tab:
     def end_action(self) -> None:
         """Ends the action, and forgets the call's state."""
         for document in {*self.action.documents, *self.frames.visible}:
-            document.call_nowait("finishAction")
+            document.call_nowait("finishAction", self.dialogs.current is not None)
         if self.action.started_at:
             self._intercept_file_chooser(False)
             self.screencast.keep_drawing(self, False)

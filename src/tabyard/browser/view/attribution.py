@@ -18,6 +18,19 @@ def caused_changes(before: PageSnapshot, after: PageSnapshot, may_have_removed: 
     return split_changes(compare(before, after), before, may_have_removed)[0]
 
 
+def without_self_updating(before: PageSnapshot, after: PageSnapshot) -> tuple[list[Line], list[Line]]:
+    """Both pages' lines, without those that change by themselves. A clock may be marked in only one of them."""
+
+    def shape(line: Line) -> Hashable:
+        return _place(line), _NUMBERS.sub("", line.text())
+
+    marked = {shape(line) for line in (*before.lines, *after.lines) if line.is_self_updating}
+    if not marked:
+        return before.lines, after.lines
+    old, new = ([line for line in page.lines if shape(line) not in marked] for page in (before, after))
+    return old, new
+
+
 def split_changes(changes: PageDiff, before: PageSnapshot, may_have_removed: bool = False) -> tuple[PageDiff, PageDiff]:
     """Splits a diff from `before` into what the page did not change by itself, and what it did.
 

@@ -130,7 +130,7 @@ class ActionRunner:
             notes.append(Notice(f"The page briefly showed {brief}.", "brief_text"))
         if page is None:
             if dialog := self.tab.dialogs.current:
-                dialog.page_before = None if self._navigated(self.tab) else self._before
+                dialog.page_before = None if self._navigated(self.tab) else self.tab.action.snapshot or self._before
             reply = builder.ViewReply([step, *notes])
         elif not tab.opened_file and (error := navigation.current_failure(tab)):
             reply = builder.ViewReply([step.followed_by(f"Then: {error.message}"), *notes])

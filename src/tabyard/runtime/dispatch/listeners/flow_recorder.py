@@ -8,7 +8,7 @@ from typing import Any
 from tabyard.browser.page.loading.settling import writes_since
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selector_syntax import is_ref
-from tabyard.browser.view.attribution import caused_changes
+from tabyard.browser.view.attribution import caused_changes, without_self_updating
 from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.browser.view.view_builder import notice_boxes
@@ -83,9 +83,8 @@ class FlowRecorder(CallListener):
             self._sessions.current_tab(call.caller, call.session),
         )
         dialog = tab.dialogs.current if tab else None
-        before = self._running[call.context] = _Before(
-            slot, tab.agent_view.snapshot if tab else None, dialog.message if dialog else ""
-        )
+        page = (dialog and dialog.page_before) or (tab.agent_view.snapshot if tab else None)
+        before = self._running[call.context] = _Before(slot, page, dialog.message if dialog else "")
         if not slot:
             return
         slot.session.shared.target_log = before.log
@@ -159,7 +158,7 @@ def _note_outcome(
                 added = [line for line in added if not line.is_self_updating]
             text, is_notice = _confirmation(before, after, added)
         text = collapse_whitespace(result.dialog or text)[:MAX_TEXT_CHARS]
-        changed = result.changed and bool(before and after and _gist(before) != _gist(after))
+        changed = result.changed and bool(before and after and _differs_beyond_fields(before, after))
         action.effects = RecordedEffects(
             result.url if has_moved else "", text, is_notice, changed, bool(result.downloads)
         )
@@ -177,9 +176,14 @@ def _note_evidence(action: RecordedAction, slot: SessionSlot, before: _Before, a
         action.effects.new_texts = new_texts(page, added, values)
 
 
-def _gist(page: PageSnapshot) -> list[object]:
-    """The page without what its fields hold, since the typing before a submission is another step."""
-    parts = (part for line in page.lines if not line.is_self_updating for part in line.all_parts())
+def _differs_beyond_fields(before: PageSnapshot, after: PageSnapshot) -> bool:
+    """What the fields hold does not count, since the typing before a submission is another step."""
+    old, new = without_self_updating(before, after)
+    return _gist(old) != _gist(new)
+
+
+def _gist(lines: list[Line]) -> list[object]:
+    parts = (part for line in lines for part in line.all_parts())
     return [(part.role, part.name, part.states) if isinstance(part, Control) else part for part in parts]
 
 

@@ -213,9 +213,10 @@ export function refuseIfDisabled(id) {
   if (isDisabled(elementOf(id))) throw new PageScriptError("disabled");
 }
 
-/** Forgets what was kept for the action that has just been reported. */
-export function finishAction() {
-  endAction();
+/** Forgets what was kept for the action that has just been reported.
+ * @param {boolean} [isUnread] whether a dialog kept the page from being read after it */
+export function finishAction(isUnread) {
+  endAction(isUnread);
   setActedOn(null);
   forgetFilledField();
   clickGuard = null;

@@ -111,11 +111,12 @@ export function beginAction() {
   isActing = true;
 }
 
-export function endAction() {
+/** @param {boolean} [isUnread] whether the next call is the first to see what has changed */
+export function endAction(isUnread) {
   hooksChannel?.dispatchEvent(new CustomEvent("end"));
   isActing = false;
   watchOrigins();
-  forgetOrigins();
+  if (!isUnread) forgetOrigins();
   forgetBriefTexts();
   forgetMarkupChanges();
   forgetSideEffects();

@@ -69,7 +69,7 @@ def _configured_exceptions() -> list[str]:
     if environment := urllib.request.getproxies_environment():
         return re.split(r"[\s,;]+", environment.get("no", ""))
     if sys.platform == "darwin":
-        import _scproxy
+        import _scproxy  # type: ignore[import-not-found]
 
         system = _scproxy._get_proxy_settings()
         return [*filter(None, system.get("exceptions", ())), _PLAIN_NAMES if system.get("exclude_simple") else ""]

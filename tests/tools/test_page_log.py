@@ -218,6 +218,18 @@ def test_websocket_messages_are_given_on_request(agent, show):
     assert re.search(r"/live sent: ping\n.*/live received: PING", agent.page_log(bodies=True))
 
 
+def test_dropped_socket_events_are_counted(agent, show):
+    def flood(socket):
+        for number in range(250):
+            socket.send(str(number))
+
+    with serve(flood, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        show(f"""<script>const socket = new WebSocket('ws://127.0.0.1:{server.socket.getsockname()[1]}/live');
+            socket.onmessage = ({{data}}) => data == 249 && console.log('answered')</script>""")
+        assert re.search(r"has dropped 5\d old socket events", logged(agent, "answered"))
+
+
 def test_a_flood_keeps_the_error_and_a_script_gets_typed_entries(agent, show):
     show(
         "<script>console.error('first'); fetch('/gone'); for (let i = 0; i < 2000; i++) console.log('line', i)</script>"

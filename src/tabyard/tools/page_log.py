@@ -80,6 +80,7 @@ def _limits(tab: Tab, kind: str, with_bodies: bool) -> list[Block]:
     dropped = {
         "message": tab.console.dropped if kind != "requests" else 0,
         "request": tab.traffic.dropped if kind != "console" else 0,
+        "socket event": tab.traffic.dropped_socket_events if kind != "console" else 0,
     }
     if lost := [count(number, f"old {noun}") for noun, number in dropped.items() if number]:
         blocks.append(Block(f"The log is full, and has dropped {' and '.join(lost)}."))

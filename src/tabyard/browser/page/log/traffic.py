@@ -123,6 +123,7 @@ class TrafficLog:
         self.socket_events: deque[SocketEvent] = deque(maxlen=_MAX_SOCKET_EVENTS)
         self.navigations: deque[Navigation] = deque(maxlen=_MAX_NAVIGATIONS)
         self.dropped = 0
+        self.dropped_socket_events = 0
         self._requests = requests
         self._main_frame = main_frame
         self._latest: dict[str, Exchange] = {}
@@ -237,14 +238,19 @@ class TrafficLog:
             payload = event["response"]["payloadData"]
             is_text = event["response"]["opcode"] == 1
             data = _unless_long(payload) if is_text else f"({len(payload.rstrip('=')) * 3 // 4} bytes of binary data)"
-        self.socket_events.append(SocketEvent(self._socket_urls.get(event["requestId"], ""), what, data))
+        self._keep_socket_event(SocketEvent(self._socket_urls.get(event["requestId"], ""), what, data))
         if what == "closed":
             self._socket_urls.pop(event["requestId"], None)
 
     def _on_stream_message(self, event: Json) -> None:
         if exchange := self._latest.get(event["requestId"]):
             data = f"{event['eventName']}: {_unless_long(event['data'])}"
-            self.socket_events.append(SocketEvent(exchange.request.url, "received", data))
+            self._keep_socket_event(SocketEvent(exchange.request.url, "received", data))
+
+    def _keep_socket_event(self, event: SocketEvent) -> None:
+        if len(self.socket_events) == _MAX_SOCKET_EVENTS:
+            self.dropped_socket_events += 1
+        self.socket_events.append(event)
 
     def _navigated(self, event: Json) -> None:
         frame = event["frame"]

@@ -2,14 +2,18 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
+from cryptography.fernet import Fernet
 
+from tabyard.core import deadline
 from tabyard.core.settings import Settings
 from tabyard.core.signal import Signal
 from tabyard.core.storage.bucket import Bucket
 from tabyard.errors import InvalidSettings
-from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, KubernetesApi, Lease
+from tabyard.interfaces.cluster.gateway.kubernetes_api import ApiUnavailable, Conflict, KubernetesApi, Lease, Pod
+from tabyard.interfaces.cluster.gateway.pod_placement import PodPlacement
 from tabyard.interfaces.cluster.gateway.region import Region
 
 LEASE = Lease("session-a", "uid", 1, "caller", "owner", "chromium", "pod", 0, 0, 0, 10)
@@ -37,6 +41,38 @@ def test_a_renewal_that_fails_is_owed():
     for api.is_down, owed in ((True, [LEASE]), (False, [])):
         asyncio.run(region.renew(LEASE))
         assert list(region.failed_renewals.values()) == owed
+
+
+class ApiWithLease:
+    """An API server that has one Lease, and records what it is asked."""
+
+    def __init__(self, lease):
+        self.lease, self.methods = lease, []
+
+    async def ask(self, method, *_):
+        self.methods.append(method)
+        if method == "POST":
+            raise Conflict
+        meta = {"name": self.lease.name, "uid": self.lease.uid, "resourceVersion": "1"}
+        meta["creationTimestamp"] = "2026-01-01T00:00:00Z"
+        return {"kind": "Lease", "metadata": meta, "spec": {"holderIdentity": self.lease.pod}}
+
+
+def test_a_lease_that_another_replica_made_since_the_lookup_is_joined(tmp_path):
+    settings = Settings(store_key=Fernet.generate_key().decode(), data_dir=tmp_path)
+    region = Region("local", api := ApiWithLease(LEASE), settings, Signal())
+    claimed = Pod("pod", "1", 1, "worker", "chromium", False, LEASE.uid, "node", "127.0.0.1", 1, True, False, 0)
+    spare = replace(claimed, name="spare", uid="2", is_warm=True, lease="")
+    region.is_up, region.warm, region.proxies = True, {"spare": spare}, {"proxy": spare}
+    region.pods.watched["pod"], region.leases.watched[LEASE.name] = claimed, LEASE
+
+    async def place():
+        async with deadline.limit(30):
+            placement = PodPlacement(settings, [region], Signal())
+            return await placement.place(None, replace(LEASE, uid=""), LEASE.name, "caller")
+
+    assert asyncio.run(place()).pod == claimed
+    assert "DELETE" not in api.methods
 
 
 def test_a_store_on_plain_http_names_the_variable_that_allows_it(monkeypatch):

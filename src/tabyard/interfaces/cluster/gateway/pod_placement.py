@@ -163,9 +163,10 @@ class PodPlacement:
         try:
             if before and region is before.region:
                 return await self._claim_pod(region, await region.repoint(before.lease, pod, wanted.moves), pod)
-            if stale := region.lease(wanted.name):
-                # A stale Lease, from before the session moved away.
-                await region.delete(stale, unless_changed=True)
+            other = region.lease(wanted.name)
+            if other and before and other.moves <= before.lease.moves:
+                # It is from before the session moved away. Any other is a racing replica's, and `create` gives way.
+                await region.delete(other, unless_changed=True)
             moves = max(wanted.moves, before.lease.moves + 1) if before else wanted.moves
             lease = await region.create(dataclasses.replace(wanted, pod=pod.name, moves=moves))
             return await self._claim_pod(region, lease, pod)

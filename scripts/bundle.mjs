@@ -52,6 +52,10 @@ const holderEntry = {
 };
 
 const files = {
+  "isolated_world_early.js": bundle(
+    { entryPoints: [`${INJECTED}/isolated_world/early.js`] },
+    { first: "if(globalThis.tabyardEarly)return;" },
+  ),
   "isolated_world_layout.js": isolatedWorld("layout", "tsconfig.json", unshadowForms),
   "isolated_world_no_layout.js": isolatedWorld("no_layout", "tsconfig.no_layout.json"),
   "page_checks.js": bundle({ entryPoints: [`${INJECTED}/page_checks/main.js`] }, { rewrite: unshadowForms }),

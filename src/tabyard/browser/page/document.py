@@ -62,6 +62,8 @@ class Document:
         self.context_id: int = context["id"]
         self.frame_id: str = context["auxData"]["frameId"]
         self.alive = True
+        # The injected script, until it has been sent to a document that did not run it by itself.
+        self.missing_script: str | None = None
         # For a child frame: the parent document, and the id of the frame element in it.
         self.owner: tuple[Document, int] | None = None
         self.inert = False
@@ -92,8 +94,15 @@ class Document:
         parent, element = self.owner
         return await parent.in_viewport(in_parent_frame(rect, await parent.call("frameBoxOf", element)))
 
+    def load_script(self) -> None:
+        """Sends the injected script if the document lacks it. The browser runs it before any later command."""
+        if self.missing_script:
+            self.cdp.send("Runtime.evaluate", expression=self.missing_script, uniqueContextId=self._unique_id)
+            self.missing_script = None
+
     def call_nowait(self, name: str, *args: Any) -> asyncio.Future[Json]:
         """Starts a function of the injected script without waiting for it. Give the returned future to `result`."""
+        self.load_script()
         masks = self._masks.to_send()
         expression = f"tabyard.call({json.dumps(name)},{json.dumps(args)},{json.dumps(masks and masks._asdict())})"
         reply = self.cdp.send(
@@ -144,6 +153,7 @@ class Document:
 
     async def evaluate(self, expression: str, **options: Any) -> Json:
         """The remote object that an expression gives in the isolated world."""
+        self.load_script()
         return _unwrap(
             await self.send("Runtime.evaluate", expression=expression, uniqueContextId=self._unique_id, **options)
         )

@@ -18,22 +18,37 @@ _PROBE_S = 1.5
 class FrameManager:
     """Tracks a tab's documents as they come and go. A cross-site frame has its own process and DevTools session."""
 
-    def __init__(self, main: CdpSession, shared: SharedTabState, await_reply: AwaitReply) -> None:
+    def __init__(self, main: CdpSession, main_frame: str, shared: SharedTabState, await_reply: AwaitReply) -> None:
         self.sessions: list[CdpSession] = []
         # By frame id.
         self.documents: dict[str, Document] = {}
         # The documents that the latest snapshot showed.
         self.visible: list[Document] = []
         self._main = main
+        self._main_frame = main_frame
         self._shared = shared
         self._await_reply = await_reply
         self._probes: dict[CdpSession, asyncio.Future[Json]] = {}
         self._crashed: set[CdpSession] = set()
 
     @property
-    def script(self) -> str:
-        """The source that each frame's isolated world runs."""
-        return bundle.isolated_script(Capability.LAYOUT not in self._shared.context.browser.missing_capabilities)
+    def _has_layout(self) -> bool:
+        return Capability.LAYOUT not in self._shared.context.browser.missing_capabilities
+
+    def first_script(self, cdp: CdpSession) -> str:
+        """What the isolated world of each new document of this DevTools session runs.
+
+        Most inner frames are never read, so they get the whole script only with their first call. An engine without
+        layout needs it at once, to learn a frame's style sheets as they load.
+        """
+        if cdp is not self._main and self._has_layout:
+            return bundle.early_script()
+        return bundle.isolated_script(self._has_layout, top_frame_only=self._has_layout)
+
+    def load_scripts(self) -> None:
+        """Prepares every frame for input, which a person may send to one that was never read."""
+        for document in self.documents.values():
+            document.load_script()
 
     def watch(self, cdp: CdpSession) -> None:
         self.sessions.append(cdp)
@@ -58,7 +73,8 @@ class FrameManager:
                     )
                     break
             if document := self.documents.get(frame_id):
-                await document.evaluate(self.script)
+                document.missing_script = bundle.isolated_script(self._has_layout)
+                document.load_script()
         return self.documents.get(frame_id)
 
     async def is_responsive(self, cdp: CdpSession, timeout: float = _PROBE_S) -> bool:
@@ -86,6 +102,8 @@ class FrameManager:
             shared = self._shared
             masks, require = DocumentMasks(lambda: shared.redactor), shared.context.browser.require
             document = Document(cdp, context, self._await_reply, shared.secret_redactor, masks, require)
+            if self._has_layout and document.frame_id != self._main_frame:
+                document.missing_script = bundle.isolated_script(has_layout=True)
             if replaced := self.documents.get(document.frame_id):
                 self._drop(replaced.cdp, replaced.context_id)
             self.documents[document.frame_id] = document

@@ -47,7 +47,7 @@ class Tab:
         self.refs = shared.refs
         self.signal = shared.signal
         self.opener = opener
-        self.frames = FrameManager(cdp, shared, self.await_reply)
+        self.frames = FrameManager(cdp, target_id, shared, self.await_reply)
         self.dialogs: Dialogs = opener.dialogs if opener else Dialogs(self.signal)
         self.requests: RequestLog = RequestLog(
             self.signal,

@@ -36,7 +36,7 @@ def set_up_target(tab: "Tab", cdp: CdpSession) -> None:
     cdp.send("Network.enable", **_NO_BODIES)
     set_up_log(tab, cdp)
     add_script = "Page.addScriptToEvaluateOnNewDocument"
-    cdp.send(add_script, source=tab.frames.script, worldName=bundle.WORLD, runImmediately=True)
+    cdp.send(add_script, source=tab.frames.first_script(cdp), worldName=bundle.WORLD, runImmediately=True)
     cdp.send(add_script, source=bundle.script("hooks"), runImmediately=True)
     if is_main and tab.has(Capability.WEB_APIS) and tab.has(Capability.LOGINS):
         tab.shared.local_storage.watch_unloads(cdp)

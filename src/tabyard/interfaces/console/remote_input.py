@@ -70,6 +70,7 @@ class InputForwarder:
 
     async def apply(self, tab: Tab, event: Input) -> None:
         """Forwards one event. A page that has gone, or is stuck, just does not react."""
+        tab.frames.load_scripts()
         if isinstance(event, _MouseInput):
             await self._send_mouse(tab, event)
         elif isinstance(event, _KeyInput):

@@ -24,8 +24,7 @@ export const NEVER_DRAWN = new Set([
   "colgroup",
 ]);
 
-/** @type {WeakMap<Element, ShadowRoot>} */
-export const closedRoots = new WeakMap();
+export const { closedRoots } = tabyardEarly;
 /** `assignedSlot` is null under a closed root. @type {WeakMap<Node, Element>} */
 const slotOf = new WeakMap();
 

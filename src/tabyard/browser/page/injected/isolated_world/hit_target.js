@@ -21,16 +21,6 @@ import { needsHover } from "./hover_controls.js";
 import { beginAction, endAction, movingAnimations, withTimeout } from "./settle.js";
 import { currentWalk } from "./walk_cache.js";
 
-const GUARDED_EVENTS = [
-  "pointerdown",
-  "mousedown",
-  "pointerup",
-  "mouseup",
-  "click",
-  "auxclick",
-  "dblclick",
-  "contextmenu",
-];
 const MAX_MOVING_TARGET_MS = 2000;
 // Only matters when the call dies between arming and the verdict: a person's own clicks must work again.
 const GUARD_LIFE_MS = 5000;
@@ -54,17 +44,13 @@ function guardInput(event) {
   }
 }
 
-function listenForInput() {
-  for (const type of GUARDED_EVENTS) addEventListener(type, guardInput, true);
-}
-
-// Added before any script of the page runs, so that these listeners hear input first.
-listenForInput();
+// Its listeners were added before any script of the page ran, so they hear input first.
+tabyardEarly.onInput = guardInput;
 
 /** @param {Element} element */
 export function armClickGuard(element) {
   beginAction();
-  listenForInput();
+  tabyardEarly.listenForInput();
   const text = element.matches("a,button") ? withoutNumbers(plainIdentity(element)) : null;
   clickGuard = { element, text, verdict: "unseen", until: performance.now() + GUARD_LIFE_MS };
 }

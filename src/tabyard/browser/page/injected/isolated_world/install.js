@@ -2,6 +2,7 @@
 
 import { cutTexts, PageScriptError } from "./dom.js";
 import { elementIfAny, elementOf } from "./element_refs.js";
+import { connectHooks } from "./page_changes.js";
 import { applyMasks, unsearchedTexts } from "./secret_search.js";
 import { adopt, takeSuspects } from "./snapshot.js";
 
@@ -66,6 +67,7 @@ export function install(api, shared) {
     return needsSearch ? `${result}\n${JSON.stringify(unsearchedTexts())}` : result;
   }
 
+  connectHooks();
   // The others take or return nodes, which JSON cannot carry.
   Object.assign(globalThis, { tabyard: { call, adopt, takeSuspects, elementOf, elementIfAny, api, shared } });
 }

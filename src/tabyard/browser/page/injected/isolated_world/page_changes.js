@@ -33,22 +33,24 @@ export function listenForChanges() {
   }
 }
 
-addEventListener(
-  "tabyard-hooks",
-  (event) => {
-    const channel = inThisWorld(/** @type {MouseEvent} */ (event).relatedTarget);
-    channel.addEventListener("open-root", noteChange);
-    channel.addEventListener("closed-root", () => addClosedRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
-    const detailOf = (/** @type {Event} */ told) => /** @type {CustomEvent} */ (told).detail;
-    channel.addEventListener("effect", (told) => noteEffect(detailOf(told)));
-    channel.addEventListener("own-key", (told) => noteOwnKey(detailOf(told)));
-    channel.addEventListener("unreadable", (told) => noteUnreadable(detailOf(told)));
-    channel.addEventListener("polled", (told) => noteRequest(detailOf(told), true));
-    channel.addEventListener("requested", (told) => noteRequest(detailOf(told), false));
-    hooksChannel = channel;
-  },
-  { once: true },
-);
+/** @param {Node} announced */
+function listenToHooks(announced) {
+  const channel = inThisWorld(announced);
+  channel.addEventListener("open-root", noteChange);
+  channel.addEventListener("closed-root", () => addClosedRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
+  const detailOf = (/** @type {Event} */ told) => /** @type {CustomEvent} */ (told).detail;
+  channel.addEventListener("effect", (told) => noteEffect(detailOf(told)));
+  channel.addEventListener("own-key", (told) => noteOwnKey(detailOf(told)));
+  channel.addEventListener("unreadable", (told) => noteUnreadable(detailOf(told)));
+  channel.addEventListener("polled", (told) => noteRequest(detailOf(told), true));
+  channel.addEventListener("requested", (told) => noteRequest(detailOf(told), false));
+  hooksChannel = channel;
+}
+
+export function connectHooks() {
+  tabyardEarly.onHooksChannel = listenToHooks;
+  if (tabyardEarly.hooksChannel) listenToHooks(tabyardEarly.hooksChannel);
+}
 
 /** Asks the hooks, which answer at once with an event of their own.
  * @param {string} question @param {string} answerType @param {number} [detail] @returns {any} */

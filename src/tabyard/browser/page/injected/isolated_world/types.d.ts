@@ -186,3 +186,17 @@ interface WalkContext {
  * - `push`: a message from a WebSocket or an event stream.
  * - `loop`: a loop that was already running, and may be drawing what the action changed. */
 type Origin = "input" | "pointing" | "timer" | "poll" | "push" | "loop" | "unknown";
+
+/** What early.js has kept, and where the large script puts its own listeners. */
+interface EarlyListeners {
+  closedRoots: WeakMap<Element, ShadowRoot>;
+  hooksChannel?: Node;
+  clipboardChannel?: Node;
+  onHooksChannel?: (channel: Node) => void;
+  onClipboardChannel?: (channel: Node) => void;
+  onInput?: (event: Event) => void;
+  /** Adds the pointer's listeners again, since `document.open()` removes them. */
+  listenForInput: () => void;
+}
+
+declare const tabyardEarly: EarlyListeners;

@@ -1,7 +1,7 @@
 // Copy, cut and paste with the session's clipboard. The browser's own is shared by all sessions, and by the user.
 
 import { isEditorRoot, isNativeField } from "../controls.js";
-import { focusedElement, inThisWorld, isWithin, parentOf, tagOf } from "../dom.js";
+import { focusedElement, isWithin, parentOf, tagOf } from "../dom.js";
 import { mayCopyPartOfSecret } from "../secret_keys.js";
 import { isActing } from "../settle.js";
 
@@ -225,8 +225,5 @@ function serveClipboardCalls(channel) {
   });
 }
 
-addEventListener(
-  "tabyard-clipboard",
-  (event) => serveClipboardCalls(inThisWorld(/** @type {MouseEvent} */ (event).relatedTarget)),
-  true,
-);
+tabyardEarly.onClipboardChannel = serveClipboardCalls;
+if (tabyardEarly.clipboardChannel) serveClipboardCalls(tabyardEarly.clipboardChannel);

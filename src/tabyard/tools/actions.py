@@ -5,9 +5,11 @@ from typing import Annotated
 from pydantic import Field, StrictBool
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import form_fields, keyboard, mouse
 from tabyard.browser.page.loading.settling import ACTION_TIMERS_MS, settle, settle_scripts
-from tabyard.browser.page.selectors import Purpose, Target, with_target
+from tabyard.browser.page.selector_search import Purpose
+from tabyard.browser.page.selectors import with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets import native_select
 from tabyard.browser.page.widgets.base import FilledField, Value

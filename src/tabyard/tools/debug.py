@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.evaluate import run_code
-from tabyard.browser.page.selectors import Target, with_target
+from tabyard.browser.page.selectors import with_target
 from tabyard.browser.page.snapshotter import main_document, read_page
 from tabyard.core.untrusted_text import fence_verbatim, quote
 from tabyard.errors import DialogOpen

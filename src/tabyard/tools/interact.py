@@ -4,10 +4,11 @@ from contextlib import suppress
 from typing import Literal
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import drags, key_presses, mouse, text_insertion, text_selection, uploads
 from tabyard.browser.page.input.scrolling import DIRECTIONS, Scroller
 from tabyard.browser.page.loading import navigation
-from tabyard.browser.page.selectors import Target, await_target, with_target
+from tabyard.browser.page.selectors import await_target, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.core.reply_blocks import Step
 from tabyard.core.untrusted_text import count, quote

@@ -16,16 +16,9 @@ from tabyard.browser.page.loading.placeholders import await_content
 from tabyard.browser.page.loading.settling import ACTION_S
 from tabyard.browser.page.page_parts import read_part
 from tabyard.browser.page.recorded_targets import TargetLog
+from tabyard.browser.page.selector_search import find_all, find_text, locate, no_single_match
 from tabyard.browser.page.selector_syntax import is_ref, split_chain
-from tabyard.browser.page.selectors import (
-    await_target,
-    find_all,
-    find_text,
-    locate,
-    no_single_match,
-    pause_for_change,
-    without_ref,
-)
+from tabyard.browser.page.selectors import await_target, pause_for_change, without_ref
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder

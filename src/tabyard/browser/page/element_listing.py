@@ -1,7 +1,8 @@
 """Lists every element that a selector matches, with its text and its row, for `find`."""
 
+from tabyard.browser.page.element_target import Target
+from tabyard.browser.page.selector_search import find_all, locate, no_single_match
 from tabyard.browser.page.selector_syntax import is_ref, parse
-from tabyard.browser.page.selectors import Target, find_all, locate, no_single_match
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.element_context import Elements
 from tabyard.browser.view.page_model import PageSnapshot

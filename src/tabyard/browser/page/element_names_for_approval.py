@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.snapshotter import frame_document, main_document, read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.element_context import Element, Elements, RowText, collapse_whitespace

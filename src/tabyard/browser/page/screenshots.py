@@ -11,8 +11,8 @@ from itertools import product
 
 from tabyard.browser.page.document import Document, DocumentGone, Rect, in_parent_frame
 from tabyard.browser.page.earlier_pictures import EarlierPicture
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.screenshot_points import ElementScreenshot
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import ScreenshotTransform
 from tabyard.browser.view.walker_output import parse_control

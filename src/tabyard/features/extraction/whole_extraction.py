@@ -8,7 +8,7 @@ from typing import Any
 from tabyard.browser.page.json_ld import read_json_ld
 from tabyard.browser.page.page_parts import read_part
 from tabyard.browser.page.recorded_targets import TargetLog
-from tabyard.browser.page.selectors import locate
+from tabyard.browser.page.selector_search import locate
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
 from tabyard.features.extraction.extractor import extract_from

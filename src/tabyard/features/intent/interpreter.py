@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from tabyard.browser.page.loading.settling import finish_starting_up
-from tabyard.browser.page.selectors import find_all, pause_for_change
+from tabyard.browser.page.selector_search import find_all
+from tabyard.browser.page.selectors import pause_for_change
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder

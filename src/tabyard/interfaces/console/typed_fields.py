@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.document import Document, PageScriptError
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry, mask_value
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core.json_types import Json

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from tabyard.browser.page.recorded_targets import TargetLog
-from tabyard.browser.page.selectors import Purpose
+from tabyard.browser.page.selector_search import Purpose
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidArgument
 from tabyard.results import FoundElement, Outcome, Result, View

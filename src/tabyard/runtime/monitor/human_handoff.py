@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.core import deadline
 from tabyard.core.approval_requests import Ask
 from tabyard.core.signal import Signal

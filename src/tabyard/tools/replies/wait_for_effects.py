@@ -18,7 +18,7 @@ from tabyard.browser.page.loading.settling import (
     settle,
 )
 from tabyard.browser.page.loading.wait_for_content import BUSY_S, GRACE_S, read_loaded_page
-from tabyard.browser.page.selectors import prefetch_search
+from tabyard.browser.page.selector_search import prefetch_search
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.loading_messages import says_loading

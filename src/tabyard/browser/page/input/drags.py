@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import frame_points, mouse
 from tabyard.browser.page.input.keyboard import Event
 from tabyard.browser.page.loading.settling import settle
-from tabyard.browser.page.selectors import Point, Target, await_target, retry_until_actionable
+from tabyard.browser.page.selectors import await_target, retry_until_actionable
 from tabyard.browser.page.snapshotter import main_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core import hints

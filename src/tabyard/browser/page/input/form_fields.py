@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import mouse, secret_insertion, text_entry
 from tabyard.browser.page.input.sensitive_fields import classify_entry, kind_of_entry, mask_value
 from tabyard.browser.page.input.unset_secrets import is_placeholder, refuse_unset_secret, unescaped
 from tabyard.browser.page.loading.settling import settle
+from tabyard.browser.page.selector_search import locate
 from tabyard.browser.page.selector_syntax import split_chain
-from tabyard.browser.page.selectors import Target, locate, retry_until_actionable, with_target
+from tabyard.browser.page.selectors import retry_until_actionable, with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets import (
     choices,

@@ -3,11 +3,12 @@
 import sys
 
 from tabyard.browser.page.element_names_for_approval import focused_target, name_of
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import clipboard_keys, keyboard, mouse
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
 from tabyard.browser.page.input.sensitive_fields import mask_key_press
 from tabyard.browser.page.loading.settling import settle
-from tabyard.browser.page.selectors import Target, with_target
+from tabyard.browser.page.selectors import with_target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey
 from tabyard.core import call_context, hints

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone
+from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import frame_points
 from tabyard.browser.page.input.hover_reveal import HoverSearch
 from tabyard.browser.page.input.keyboard import NO_MODIFIERS, Event, Modifiers
 from tabyard.browser.page.loading.duplicate_submits import Submit
-from tabyard.browser.page.selectors import Point, Target
 from tabyard.browser.view.hover_controls import ON_HOVER
 from tabyard.core import deadline, hints
 from tabyard.core.json_types import Json

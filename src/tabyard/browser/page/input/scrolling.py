@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from tabyard.browser.page.document import Document, DocumentGone, PageScriptError
+from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import frame_points, mouse
 from tabyard.browser.page.loading.settling import await_change, settle
+from tabyard.browser.page.selector_search import find_text
 from tabyard.browser.page.selector_syntax import split_chain
-from tabyard.browser.page.selectors import Point, Target, find_text
 from tabyard.browser.page.snapshotter import main_document, read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey

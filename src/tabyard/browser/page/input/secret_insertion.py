@@ -2,9 +2,9 @@
 
 import re
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument, NotKept

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_names_for_approval import focused_target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input.unset_secrets import refuse_unset_secret, unescaped
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.sensitive_names import SensitiveKind

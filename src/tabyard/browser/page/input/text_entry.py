@@ -5,9 +5,9 @@ from contextlib import suppress
 from decimal import Decimal
 
 from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import date_formats
 from tabyard.core.json_types import Json
 from tabyard.errors import Covered, DialogOpen, NotKept

@@ -4,11 +4,13 @@ from contextlib import suppress
 
 from tabyard.browser.page.document import Document
 from tabyard.browser.page.element_names_for_approval import focused_target
+from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import frame_points, keyboard, mouse
 from tabyard.browser.page.input.scrolling import Scroller
 from tabyard.browser.page.loading.settling import settle_scripts
+from tabyard.browser.page.selector_search import Purpose
 from tabyard.browser.page.selector_syntax import parse
-from tabyard.browser.page.selectors import Point, Purpose, Target, with_target
+from tabyard.browser.page.selectors import with_target
 from tabyard.browser.page.snapshotter import frame_document
 from tabyard.browser.page.tab import Tab
 from tabyard.core import hints

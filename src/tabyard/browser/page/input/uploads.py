@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import mouse, remote_uploads
-from tabyard.browser.page.selectors import Target, retry_until_actionable
+from tabyard.browser.page.selectors import retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.core import deadline
 from tabyard.core.untrusted_text import quote

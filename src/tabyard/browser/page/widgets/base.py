@@ -8,9 +8,10 @@ from functools import partial
 from typing import Protocol
 
 from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import frame_points, mouse
 from tabyard.browser.page.loading.settling import settle, settle_scripts
-from tabyard.browser.page.selectors import Point, Target, retry_until_actionable
+from tabyard.browser.page.selectors import retry_until_actionable
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.untrusted_text import quote

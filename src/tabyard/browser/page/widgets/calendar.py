@@ -2,9 +2,9 @@
 
 import time
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard, mouse, text_entry
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import click_and_settle
 from tabyard.browser.page.widgets.moments import Moment
 from tabyard.core import deadline

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, Value, click_and_settle
 from tabyard.browser.page.widgets.option_names import pick_named
 from tabyard.core.json_types import Json

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import text_entry
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import picker_popup
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, click_and_settle
 from tabyard.core.json_types import Json

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.text_entry import replace_text
 from tabyard.browser.page.loading.settling import MAX_TIMERS_MS, await_change, settle, settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import at_spot, click_and_settle
 from tabyard.browser.page.widgets.moments import times_in
 from tabyard.browser.page.widgets.option_names import no_single_option

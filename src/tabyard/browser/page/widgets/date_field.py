@@ -1,8 +1,8 @@
 """Date and time fields. A calendar is used wherever one opens, since a click on a day cannot be misread."""
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard, text_entry
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import calendar, date_sections, picker_popup, time_panel
 from tabyard.browser.page.widgets.base import FilledField
 from tabyard.browser.page.widgets.held_date import HeldDate, MarkedDays

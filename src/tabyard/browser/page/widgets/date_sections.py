@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import picker_popup
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, click_and_settle
 from tabyard.browser.page.widgets.moments import Moment

@@ -1,6 +1,6 @@
 """Custom selects, autocomplete fields, cascaders and trees that take one value. `multi_select.py` has the others."""
 
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.widgets import multi_select, select_clearing
 from tabyard.browser.page.widgets.base import FilledField, Value, as_list
 from tabyard.browser.page.widgets.custom_select import CustomSelect

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import text_entry
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import text as text_widget
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, Value, as_text
 from tabyard.core.json_types import Json

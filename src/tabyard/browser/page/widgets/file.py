@@ -1,8 +1,8 @@
 """File inputs, and the buttons and drop areas that stand for them."""
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import uploads
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets.base import FilledField, Value, as_list
 from tabyard.core.json_types import Json

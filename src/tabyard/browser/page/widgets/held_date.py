@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch
 from tabyard.browser.page.widgets.moments import Moment, shows, shows_in_short, times_in
 from tabyard.core.redaction.redactor import mask_spans

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import text_entry
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch
 from tabyard.browser.page.widgets.date_formats import is_date
 from tabyard.core.json_types import Json

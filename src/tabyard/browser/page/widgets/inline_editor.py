@@ -9,10 +9,11 @@ from typing import Any
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard, mouse, text_entry
 from tabyard.browser.page.loading.settling import settle
 from tabyard.browser.page.selector_syntax import is_ref, parse
-from tabyard.browser.page.selectors import Target, retry_until_actionable
+from tabyard.browser.page.selectors import retry_until_actionable
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, Value, click_and_settle
 from tabyard.core.untrusted_text import quote

@@ -1,7 +1,7 @@
 """The browser's own date, time, colour and range inputs."""
 
 from tabyard.browser.page.document import PageScriptError
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.widgets import slider
 from tabyard.browser.page.widgets.base import FilledField, Value, as_text, parse_number
 from tabyard.browser.page.widgets.held_text import HeldText

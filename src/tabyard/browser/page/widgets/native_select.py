@@ -1,9 +1,10 @@
 """The browser's own select."""
 
 from tabyard.browser.page.document import PageScriptError
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard
 from tabyard.browser.page.loading.duplicate_submits import Submit
-from tabyard.browser.page.selectors import Target, retry_until_actionable
+from tabyard.browser.page.selectors import retry_until_actionable
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets.base import FilledField, Value, as_list
 from tabyard.browser.page.widgets.held_text import HeldText

@@ -1,6 +1,6 @@
 """Picks an option by its name, and words the error when no single one has it."""
 
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.core import call_context
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import Ambiguous, NotFound, TabyardError

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import click_and_settle
 from tabyard.errors import Covered, DialogOpen, StaleRef
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.widgets import (
     colour,
     date_field,

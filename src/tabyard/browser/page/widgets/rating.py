@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import mouse
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, at_spot, number_text
 from tabyard.errors import InvalidArgument
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from tabyard.browser.engines.capabilities import Capability
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, Value, as_list, number_text, parse_number
 from tabyard.browser.page.widgets.slider_thumb import Thumb, is_close
 from tabyard.core import hints

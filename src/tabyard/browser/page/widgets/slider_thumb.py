@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Point, Target
 from tabyard.browser.page.widgets.base import in_viewport
 from tabyard.core.json_types import Json
 

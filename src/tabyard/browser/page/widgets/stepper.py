@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import mouse
 from tabyard.browser.page.loading.settling import settle, settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets.base import FilledField, Mismatch, number_text
 
 _MAX_CLICKS = 200

@@ -3,8 +3,9 @@
 import re
 
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import text_entry
-from tabyard.browser.page.selectors import Target, retry_until_actionable
+from tabyard.browser.page.selectors import retry_until_actionable
 from tabyard.browser.page.widgets import picker_popup, pickers
 from tabyard.browser.page.widgets.base import FilledField, Value, as_text
 from tabyard.browser.page.widgets.colour import HeldColour, parse_colour

@@ -1,8 +1,8 @@
 """Sets the time of day in a picker: in its sections or its input, in a list of times, or in columns."""
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import text_entry
 from tabyard.browser.page.loading.settling import settle_scripts
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import date_sections
 from tabyard.browser.page.widgets.base import click_and_settle
 from tabyard.browser.page.widgets.date_patterns import DatePattern, pattern_of_sample

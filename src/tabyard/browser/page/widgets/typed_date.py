@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import text_entry
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.widgets import picker_popup
 from tabyard.browser.page.widgets.date_patterns import DatePattern, pattern_in_hints, pattern_of_sample
 from tabyard.browser.page.widgets.held_date import HeldDate

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from tabyard.browser.page.document import PageScriptError
-from tabyard.browser.page.selectors import Target
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.element_context import Elements
 from tabyard.browser.view.page_model import Control, ElementKey

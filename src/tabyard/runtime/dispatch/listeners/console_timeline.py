@@ -4,8 +4,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from tabyard.browser.page.element_names_for_approval import name_in
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.selector_syntax import is_ref
-from tabyard.browser.page.selectors import Target
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.element_context import Elements
 from tabyard.browser.view.page_model import Control, PageSnapshot

@@ -6,10 +6,12 @@ from typing import Any
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.element_names_for_approval import ElementName, focused_target, name_of
+from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input.sensitive_fields import kind_of_entry
 from tabyard.browser.page.loading.settling import finish_starting_up
+from tabyard.browser.page.selector_search import Purpose, locate
 from tabyard.browser.page.selector_syntax import is_ref
-from tabyard.browser.page.selectors import Purpose, Target, locate, with_target
+from tabyard.browser.page.selectors import with_target
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.widgets.native_select import open_select_offering

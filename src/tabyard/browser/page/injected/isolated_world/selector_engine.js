@@ -1,5 +1,5 @@
 // The selector engine: what a name, text, role, CSS or XPath selector matches in this frame.
-// Lower ranks are better. browser/page/selectors.py compares the frames.
+// Lower ranks are better. browser/page/selector_search.py compares the frames.
 
 import { coverOf, demoteCovered } from "#variant/popups.js";
 import { ariaRole, controlRole, FIELD_CSS, isInert, isNativeField, openModal } from "./controls.js";

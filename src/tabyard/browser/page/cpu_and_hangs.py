@@ -3,6 +3,8 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.core.json_types import Json
@@ -28,12 +30,17 @@ class CpuMeter:
         self._last = cpu_seconds, now
 
 
+class _Poll(NamedTuple):
+    sent_at: float
+    reply: asyncio.Future[Json]
+
+
 class TabHealth:
-    """A CPU meter for each process of a tab, which the watchdog polls."""
+    """A CPU meter for each process of a tab, which the watchdog polls while the tab may be busy."""
 
     def __init__(self) -> None:
         self._meters: dict[CdpSession, CpuMeter] = {}
-        self._unanswered_since: dict[CdpSession, float] = {}
+        self._unanswered: dict[CdpSession, _Poll] = {}
 
     def watch(self, cdp: CdpSession) -> None:
         self._meters[cdp] = CpuMeter()
@@ -50,26 +57,32 @@ class TabHealth:
 
     def seconds_silent(self, cdp: CdpSession) -> float:
         """For how many seconds this process has left the last poll unanswered."""
-        now = time.monotonic()
-        return now - self._unanswered_since.get(cdp, now)
+        poll = self._unanswered.get(cdp)
+        return time.monotonic() - poll.sent_at if poll else 0
+
+    async def answers(self, cdp: CdpSession, seconds: float) -> bool:
+        """Whether this process answers a poll within `seconds` of its being sent. One that is unanswered counts."""
+        poll = self._unanswered.get(cdp) or self._send_poll(cdp)
+        await asyncio.wait([poll.reply], timeout=seconds - self.seconds_silent(cdp))
+        return poll.reply.done()
 
     def reset_meters(self) -> None:
         self._meters = {cdp: CpuMeter() for cdp in self._meters}
 
     def poll(self, free_share: float) -> None:
-        for cdp in self._meters.keys() - self._unanswered_since.keys():
-            self._request_metrics(cdp, free_share)
+        for cdp in self._meters.keys() - self._unanswered.keys():
+            self._send_poll(cdp).reply.add_done_callback(partial(self._read_meter, cdp, free_share))
 
-    def _request_metrics(self, cdp: CdpSession, free_share: float) -> None:
-        def answered(reply: asyncio.Future[Json]) -> None:
-            self._unanswered_since.pop(cdp, None)
-            if cdp in self._meters and not reply.exception():
-                # In its sandbox a process knows only the main thread's time. The watchdog measures the others.
-                metrics = {metric["name"]: metric["value"] for metric in reply.result().get("metrics", ())}
-                self._meters[cdp].read(metrics.get("ThreadTime", 0), free_share)
+    def _send_poll(self, cdp: CdpSession) -> _Poll:
+        poll = self._unanswered[cdp] = _Poll(time.monotonic(), cdp.send("Performance.getMetrics"))
+        poll.reply.add_done_callback(lambda _: self._unanswered.pop(cdp))
+        return poll
 
-        self._unanswered_since[cdp] = time.monotonic()
-        cdp.send("Performance.getMetrics").add_done_callback(answered)
+    def _read_meter(self, cdp: CdpSession, free_share: float, reply: asyncio.Future[Json]) -> None:
+        if cdp in self._meters and not reply.exception():
+            # In its sandbox a process knows only the main thread's time. The watchdog measures the others.
+            metrics = {metric["name"]: metric["value"] for metric in reply.result().get("metrics", ())}
+            self._meters[cdp].read(metrics.get("ThreadTime", 0), free_share)
 
     def _forget(self, cdp: CdpSession) -> None:
         del self._meters[cdp]

@@ -169,13 +169,16 @@ class CrashRecovery:
                     )
             self.needs_restore = False
 
-    async def check_for_hang(self, session: Session) -> None:
+    async def check_for_hang(self, session: Session, idle_seconds: float) -> None:
         """Probes the current tab if it may be stuck, and marks it as crashed if it does not answer."""
         tab = session.current
         timeout = session.settings.timeout
         is_suspect = self.may_be_hung or tab.health.seconds_silent(tab.cdp) > timeout / 2
         can_answer = not tab.stopped and not tab.loading.navigating
         probe_timeout = min(timeout / 4, _MAX_PROBE_S)
+        # A quiet tab is not polled, and one that is stuck without using CPU looks quiet.
+        if not is_suspect and can_answer and idle_seconds > timeout / 2:
+            is_suspect = not await tab.health.answers(tab.cdp, probe_timeout)
         if is_suspect and can_answer and not await tab.frames.is_responsive(tab.cdp, probe_timeout):
             tab.mark_crashed(CrashInfo("the page hung"), "page_hang")
         self.may_be_hung = False

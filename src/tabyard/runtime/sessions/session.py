@@ -1,6 +1,7 @@
 """A session: one isolated cookie jar with its tabs."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -86,6 +87,7 @@ class Session:
         self._origins: set[str] = set()
         self._current: Tab | None = None
         self._spare_tab: Tab | None = None
+        self._spare_probe_due = 0.0
         self._closed_ids: list[str] = []
         self._closed_loads = 0
         self._bare_pages: dict[str, CdpSession] | None = None
@@ -143,10 +145,12 @@ class Session:
                 await self._current.await_reply(self._current.ready)
 
     def is_spare_broken(self) -> bool:
-        """Whether a spare session's tab has died or is stuck. Each check sends the next probe, so call it regularly."""
+        """Whether a spare session's tab has died or is stuck. It sends the probes too, so call it regularly."""
         if not (tab := self._spare_tab):
             return False
-        tab.health.poll(free_share=1)
+        if time.monotonic() >= self._spare_probe_due:
+            self._spare_probe_due = time.monotonic() + _SPARE_TIMEOUT_S
+            tab.health.poll(free_share=1)
         return tab.stopped or tab.health.seconds_silent(tab.cdp) > _SPARE_TIMEOUT_S
 
     def take_over(self, old: "Session") -> None:

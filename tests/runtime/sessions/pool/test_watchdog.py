@@ -1,9 +1,13 @@
 """Pages that take more than their share."""
 
+import threading
+
 import pytest
 
+from tabyard.browser.cdp.connection import CdpSession
+from tabyard.errors import Crashed
 from tests.support.probes import attachment, running, value_of
-from tests.support.runtime import soon, watched
+from tests.support.runtime import PATIENCE, callers, frozen, soon, watched
 
 MIB = 2**20
 # It stops far past the budget, to spare the machine if the watchdog fails.
@@ -69,6 +73,52 @@ def test_spinning_workers_end_their_page(server, site):
         site.page("", "/cue")
     assert "CPU budget" in soon(lambda: (result := server.raw("snapshot")).is_error and result.content[0].text)
     assert len(site.hits("/workers")) == 1
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    """The methods of all commands that this process sends to browsers."""
+    sent, send = [], CdpSession.send
+
+    def noting(self, method, **params):
+        sent.append(method)
+        return send(self, method, **params)
+
+    monkeypatch.setattr(CdpSession, "send", noting)
+    return sent
+
+
+def is_left_alone(commands, pings=2):
+    """The watchdog pings a browser that has been silent for two rounds, so each ping takes at least a second."""
+    return soon(lambda: commands[-pings:] == ["Browser.getVersion"] * pings)
+
+
+@pytest.mark.parametrize(("script", "budget"), [(SPIN, "CPU"), (HOARD, "memory")], ids=["spin", "hoard"])
+def test_a_quiet_page_is_not_polled_and_is_caught_when_it_turns_greedy(tmp_path, site, commands, script, budget):
+    cue = threading.Event()
+    site.routes["/cue"] = lambda request: (cue.wait(PATIENCE), request.reply(b""))
+    # The wait is the long one of a page that listens for news, and makes no traffic.
+    url = site.page(f"<p>Quiet</p><script>new EventSource('/cue').onerror = () => {{ {script} }}</script>")
+    with callers(tmp_path, page_cpu=0.3, page_memory=200, warm=False) as server:
+        server.call("ada", "open_page", url=url)
+        assert is_left_alone(commands)
+        processes = server.renderers()
+        cue.set()
+        assert soon(lambda: len(running(processes)) < len(processes) or "Target.closeTarget" in commands)
+        with pytest.raises(Crashed, match=f"{budget} budget"):
+            server.call("ada", "wait_for", selector="Never")
+
+
+@pytest.mark.long
+def test_a_page_that_hangs_without_using_cpu_while_idle_is_restored_by_the_next_call(tmp_path, site, commands):
+    with callers(tmp_path, timeout=10, warm=False) as server:
+        server.call("ada", "open_page", url=site.page("<p>Quiet</p>"))
+        # Longer than half of the timeout.
+        assert is_left_alone(commands, pings=7)
+        with frozen(server.renderers()):
+            reply = server.call("ada", "snapshot")
+        assert reply.startswith("Restored after the page hung")
+        assert "Quiet" in reply
 
 
 def test_work_during_a_call_is_not_counted(server, site):

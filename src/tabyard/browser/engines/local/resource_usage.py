@@ -30,7 +30,10 @@ class ProcessTree:
     def measure(self, look_for_new: bool) -> list[ResourceUsage]:
         """The usage of each member. `look_for_new` is slow, since it reads every process on the machine."""
         members = self._look() if look_for_new else self._members
-        self._members = {process: _usage(process, last) for process, last in members.items()}
+        self._members = {
+            process: last if last and not look_for_new and not _has_run(process, last) else _usage(process, last)
+            for process, last in members.items()
+        }
         return [usage for usage in self._members.values() if usage]
 
     def kill(self, pid: int | None = None) -> None:
@@ -46,6 +49,13 @@ class ProcessTree:
                 living = [self._root, *self._root.children(recursive=True)]
                 return {process: self._members.get(process) for process in living}
         return self._members
+
+
+def _has_run(process: psutil.Process, last: ResourceUsage) -> bool:
+    """Whether the process has used CPU since `last`, or has ended. It cannot have taken memory otherwise."""
+    with suppress(psutil.Error):
+        return sum(process.cpu_times()[:2]) != last.cpu_seconds
+    return True
 
 
 def _usage(process: psutil.Process, last: ResourceUsage | None) -> ResourceUsage | None:

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +89,13 @@ class Gvisor(Sandbox):
         reader, writer = self._control
         writer.write(b"\n")
         try:
-            return TypeAdapter(list[ResourceUsage]).validate_json(
-                await asyncio.wait_for(reader.readline(), _REPORT_TIMEOUT_S)
-            )
+            return self._report.validate_json(await asyncio.wait_for(reader.readline(), _REPORT_TIMEOUT_S))
         except (OSError, ValueError):
             return []
+
+    @cached_property
+    def _report(self) -> TypeAdapter[list[ResourceUsage]]:
+        return TypeAdapter(list[ResourceUsage])
 
     def end_page(self, pid: int) -> None:
         assert self._control

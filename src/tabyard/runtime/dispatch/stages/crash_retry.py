@@ -159,7 +159,7 @@ class _CrashRetry:
             await self.sessions.move_to_new_browser(self.call.caller, slot)
         await recovery.restore_data(slot.session)
         if slot.session.tabs:
-            await recovery.check_for_hang(slot.session)
+            await recovery.check_for_hang(slot.session, time.monotonic() - slot.last_used)
         if not (tab := self._lost_tab):
             return None
         # A call that leaves for another tab restores that one, once its first attempt has found it lost.

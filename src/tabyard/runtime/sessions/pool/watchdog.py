@@ -37,27 +37,22 @@ class Watchdog:
         self._settings, self._pooled, self._browser = settings, pooled, browser
         self._helper_threads: dict[int, CpuMeter] = {}
         self._killed: set[int] = set()
+        # Each page process's CPU seconds in the last round.
+        self._page_cpu: dict[int, float] = {}
         # By process id: when it passed its CPU budget, and tabs were frozen to see whether that helps.
         self._frozen_at: dict[int, float] = {}
         self._messages = 0
-        # Rounds in a row without a message; without a message or CPU use; and without a new session or traffic.
+        # Rounds in a row without a message; without a message or CPU use; and without a sign of a new process.
         self._silent_rounds = self._still_rounds = self._quiet_rounds = 0
-        self._activity = (-1, 0, 0)
+        self._activity: list[object] | None = None
         self._browser_cpu = 0.0
 
     async def inspect(self, leniency: float) -> None:
-        # New processes come with new sessions, page loads and traffic.
-        activity = (
-            self._pooled.session_count,
-            self._pooled.past_loads,
-            sum(session.context.route.bytes_transferred for session in self._pooled.sessions),
-        )
-        self._quiet_rounds = self._quiet_rounds + 1 if activity == self._activity else 0
-        self._activity = activity
-        usages = await self._browser.measure_usage(look_for_new=self._quiet_rounds % _RESCAN_ROUNDS < 2)
+        usages = await self._browser.measure_usage(look_for_new=self._may_have_new_processes())
         self._pooled.memory = sum(usage.memory for usage in usages)
         self._check_for_hang(sum(usage.cpu_seconds for usage in usages if not usage.is_page))
         pages = {usage.pid: usage for usage in usages if usage.is_page}
+        self._poll_idle_tabs(pages, leniency)
         self._helper_threads = {pid: self._helper_threads.get(pid) or CpuMeter() for pid in pages}
         self._killed &= pages.keys()
         # Where freezing has helped, a later call may wake the page, and it is then frozen again.
@@ -68,6 +63,37 @@ class Watchdog:
         }
         for pid in pages.keys() - self._killed:
             self._check_process(pages[pid], leniency)
+
+    @property
+    def _tabs(self) -> list[Tab]:
+        return [tab for session in self._pooled.sessions for tab in session.tabs if not tab.crashed]
+
+    def _may_have_new_processes(self) -> bool:
+        """Counts a round. New processes come with new sessions, tabs, frames, page loads and traffic."""
+        activity: list[object] = [
+            self._pooled.session_count,
+            self._pooled.past_loads,
+            [session.context.route.bytes_transferred for session in self._pooled.sessions],
+            [(tab.id, tab.loading.commits, [cdp.id for cdp in tab.frames.sessions]) for tab in self._tabs],
+        ]
+        self._quiet_rounds = self._quiet_rounds + 1 if activity == self._activity else 0
+        self._activity = activity
+        # A process may start a moment after what caused it, hence the second look.
+        return self._quiet_rounds == 1 or self._quiet_rounds % _RESCAN_ROUNDS == 0
+
+    def _poll_idle_tabs(self, pages: dict[int, ResourceUsage], leniency: float) -> None:
+        """Asks the idle tabs for their CPU time, unless the processes show that none can be near its free share.
+
+        Asking wakes a process, which costs more than all else that a quiet page does.
+        """
+        free_share = _MAIN_FREE_SHARE * leniency
+        used = [usage.cpu_seconds - self._page_cpu.get(pid, 0) for pid, usage in pages.items()]
+        self._page_cpu = {pid: usage.cpu_seconds for pid, usage in pages.items()}
+        # A remote browser's processes cannot be measured.
+        may_be_busy = not used or max(used) > free_share * ROUND_S / 2
+        for tab in self._tabs:
+            if tab.freezer.is_idle and (may_be_busy or tab.health.excess_seconds):
+                tab.health.poll(free_share)
 
     def _check_process(self, usage: ResourceUsage, leniency: float) -> None:
         settings = self._settings
@@ -94,9 +120,8 @@ class Watchdog:
         """
         self._frozen_at[pid] = time.monotonic()
         self._helper_threads[pid] = CpuMeter()
-        for tab in (tab for session in self._pooled.sessions for tab in session.tabs):
-            if not tab.crashed:
-                tab.freezer.freeze_if_drawing(tab.health.share)
+        for tab in self._tabs:
+            tab.freezer.freeze_if_drawing(tab.health.share)
 
     def _check_for_hang(self, browser_cpu: float) -> None:
         """Disconnects a browser that has stopped answering.
@@ -132,10 +157,13 @@ def check_tab(tab: Tab, settings: Settings, is_in_use: bool, leniency: float) ->
         tab.health.reset_meters()
         tab.freezer.thaw(tab.shared.notices)
         return
-    tab.freezer.is_idle = True
-    if not 0 < settings.page_cpu < tab.health.excess_seconds:
+    if not tab.freezer.is_idle:
+        tab.freezer.is_idle = True
+        # The reading that later ones are compared with. `Watchdog` takes those.
         tab.health.poll(_MAIN_FREE_SHARE * leniency)
-    elif tab.freezer.is_frozen:
+    if not 0 < settings.page_cpu < tab.health.excess_seconds:
+        return
+    if tab.freezer.is_frozen:
         # It has burnt a second budget since, as a script does that never returns.
         tab.mark_crashed(CrashInfo(f"the page was ended: {_over_cpu(settings)}", is_final=True), "page_cpu")
     else:

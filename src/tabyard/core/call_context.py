@@ -47,6 +47,11 @@ class CallLog:
     untyped_values: set[str] = field(default_factory=set)
 
 
+def loggable_value(selector: object, value: object) -> str:
+    """The audit log's key for a value that is not sensitive. It names the field, since another may hide that value."""
+    return f"{selector}={value}"
+
+
 @dataclass(eq=False)
 class CallContext:
     """One call, or one step of a call. The interface that takes the call fills in what it knows of the client."""

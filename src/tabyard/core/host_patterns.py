@@ -33,6 +33,10 @@ def is_loopback(host: str) -> bool:
     return is_localhost(host) or bool((address := address_in(host)) and address.is_loopback)
 
 
+def join_host_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def host_and_port(url: str) -> tuple[str, int]:
     """A URL's host, as the proxy sees it, and its port."""
     parts = urlsplit(url)

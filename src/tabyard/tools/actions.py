@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool
 
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.element_target import Target
-from tabyard.browser.page.input import form_fields, keyboard, mouse
+from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.loading.settling import ACTION_TIMERS_MS, settle, settle_scripts
 from tabyard.browser.page.selector_search import Purpose
 from tabyard.browser.page.selectors import with_target
@@ -89,6 +89,8 @@ async def type_text(
     call: ToolCall, selector: Selector, text: TypedText, submit: bool = False, session: SessionName = "default"
 ) -> Outcome:
     """Replace a field's content (dates as ISO). submit presses Enter."""
+    # It brings every kind of widget, which a server's first view need not wait for.
+    from tabyard.browser.page.input import form_fields
 
     async def act(runner: ActionRunner) -> Step:
         tab = runner.tab
@@ -142,6 +144,8 @@ async def fill_form(
 
 
 async def _fill_all(tab: Tab, values: dict[str, Value]) -> list[FilledField]:
+    from tabyard.browser.page.input import form_fields
+
     filled: list[FilledField] = []
     commits = tab.loading.commits
     await form_fields.refuse_unset_secrets(tab, values)

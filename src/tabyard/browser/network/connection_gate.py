@@ -8,8 +8,7 @@ from tabyard.browser.network.address_ranges import AddressKind, classify_address
 from tabyard.browser.network.dialer import Unreachable
 from tabyard.browser.network.host_policy import PRIVATE_ADDRESS_REFUSALS, HostPolicy
 from tabyard.browser.network.tracker_blocking import Trackers
-from tabyard.browser.network.upstream_proxy import host_and_port
-from tabyard.core.host_patterns import address_in, is_localhost
+from tabyard.core.host_patterns import address_in, is_localhost, join_host_port
 
 BLOCKED_AS_TRACKER = "blocked as a tracker"
 BLOCKED_BY_POLICY = "blocked by policy: "
@@ -144,7 +143,7 @@ class ConnectionGate:
     def record_refusal(self, host: str, port: int, reason: str) -> Refused:
         for refusals in (self.unreported_refusals, self.unlogged_refusals):
             if len(refusals) < _MAX_RECORDED_REFUSALS:
-                refusals[host_and_port(host, port)] = reason
+                refusals[join_host_port(host, port)] = reason
         return Refused(BLOCKED_BY_POLICY + reason)
 
 

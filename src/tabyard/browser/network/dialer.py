@@ -7,15 +7,18 @@ import socket
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 import aiohappyeyeballs
 
-from tabyard.browser.network import upstream_proxy
 from tabyard.browser.network.proxy_choice import ProxyChoice
 from tabyard.core.host_patterns import address_in, is_localhost
 from tabyard.core.settings import Settings
+
+# Imported where it is used, since most servers have no upstream proxy.
+if TYPE_CHECKING:
+    from tabyard.browser.network.upstream_proxy import TunnelAnswer
 
 _CONNECT_TIMEOUT_S = 20
 _NEXT_ADDRESS_S = 0.25
@@ -90,8 +93,8 @@ class Dialer:
     async def _connect(self, addresses: list[str], port: int) -> Stream:
         address_infos: list[Any] = []
         for address in addresses:
-            process_tree = socket.AF_INET6 if ":" in address else socket.AF_INET
-            address_infos.append((process_tree, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port)))
+            family = socket.AF_INET6 if ":" in address else socket.AF_INET
+            address_infos.append((family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port)))
         try:
             connected = await aiohappyeyeballs.start_connection(address_infos, happy_eyeballs_delay=_NEXT_ADDRESS_S)
         except OSError as error:
@@ -134,7 +137,9 @@ class Dialer:
         except (Unreachable, ValueError):
             raise Unreachable("PROXY_CONNECTION_FAILED") from None
         if proxy.scheme == "http" and port == 80:
-            return stream._replace(rewrite=upstream_proxy.PlainRequests(proxy, host).rewrite)
+            from tabyard.browser.network.upstream_proxy import PlainRequests
+
+            return stream._replace(rewrite=PlainRequests(proxy, host).rewrite)
         answer = await _tunnel(stream, proxy, host, port)
         if answer.status == 407:
             if answer.schemes and "Basic" not in answer.schemes:
@@ -157,8 +162,10 @@ class Dialer:
         return stream
 
 
-async def _tunnel(stream: Stream, proxy: SplitResult, host: str, port: int) -> upstream_proxy.TunnelAnswer:
+async def _tunnel(stream: Stream, proxy: SplitResult, host: str, port: int) -> "TunnelAnswer":
     """Ask a proxy for a tunnel. The stream is closed unless it gives one."""
+    from tabyard.browser.network import upstream_proxy
+
     answer = upstream_proxy.TunnelAnswer(0)
     open_tunnel = upstream_proxy.open_socks_tunnel if proxy.scheme.startswith("socks") else upstream_proxy.open_tunnel
     try:

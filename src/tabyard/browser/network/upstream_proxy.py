@@ -8,6 +8,8 @@ from urllib.parse import SplitResult, unquote
 
 import h11
 
+from tabyard.core.host_patterns import join_host_port
+
 _MAX_HEAD_BYTES = 2**18
 _STATUS_LINE = re.compile(rb"\S+ (\d{3}) ?([ -~]{0,200})")
 _AUTH_SCHEME = re.compile(rb"(?im)^proxy-authenticate: *([a-z]{1,20})")
@@ -26,10 +28,6 @@ class TunnelAnswer(NamedTuple):
         return self.status // 100 == 2
 
 
-def host_and_port(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
 def _auth_headers(proxy: SplitResult) -> list[tuple[str, str]]:
     if not proxy.username:
         return []
@@ -41,7 +39,7 @@ async def open_tunnel(
     reader: asyncio.StreamReader, writer: asyncio.StreamWriter, proxy: SplitResult, host: str, port: int
 ) -> TunnelAnswer:
     """Send CONNECT, and read the answer."""
-    target = host_and_port(host, port)
+    target = join_host_port(host, port)
     request = h11.Request(method="CONNECT", target=target, headers=[("Host", target), *_auth_headers(proxy)])
     writer.write(h11.Connection(h11.CLIENT).send(request))
     try:
@@ -84,7 +82,7 @@ class PlainRequests:
     """Rewrites the requests of one plain HTTP connection for a proxy, since proxies seldom tunnel to port 80."""
 
     def __init__(self, proxy: SplitResult, host: str) -> None:
-        self._prefix = f"http://{host_and_port(host, 80).removesuffix(':80')}".encode()
+        self._prefix = f"http://{join_host_port(host, 80).removesuffix(':80')}".encode()
         self._auth_headers = _auth_headers(proxy)
         self._is_upgraded = False
         self._reset_parsers()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 
 class SensitiveKind(StrEnum):
@@ -109,7 +109,6 @@ _VOCABULARY = {
         r"|密钥|金鑰|令牌|api ?キー|シークレット|トークン|api ?키",
     ),
 }
-_PATTERNS = {kind: re.compile(rf"\b(?:{words})\b|{inside}") for kind, (words, inside) in _VOCABULARY.items()}
 # These are about a secret, or only sound like one.
 _HARMLESS = re.compile(
     r"\b(?:password|token|key|secret|pin|code|otp|mfa|2 fa) "
@@ -118,6 +117,12 @@ _HARMLESS = re.compile(
     r"|\b(?:name|description) (?:of|for) |\b(?:page|next|continuation|pagination|sync|cursor|design) token"
     r"|\b(?:loyalty|library|member\w*|id|identity|business|student|rewards?) card|\bmap pin"
 )
+
+
+@cache
+def _patterns() -> dict[SensitiveKind, re.Pattern[str]]:
+    """Compiled on first use, since that is slow enough to delay every start."""
+    return {kind: re.compile(rf"\b(?:{words})\b|{inside}") for kind, (words, inside) in _VOCABULARY.items()}
 
 
 def words_in(name: str) -> str:
@@ -139,6 +144,6 @@ def kind_of_name(name: str) -> SensitiveKind | None:
     for words in dict.fromkeys([words_in(name), words_in(name.partition("(")[0])]):
         if _HARMLESS.search(words):
             return None
-        if kind := next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), None):
+        if kind := next((kind for kind, pattern in _patterns().items() if pattern.search(words)), None):
             return kind
     return None

@@ -9,7 +9,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from tabyard.browser.network.address_ranges import own_ports
-from tabyard.browser.network.upstream_proxy import host_and_port
+from tabyard.core.host_patterns import join_host_port
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.console.routes import MAX_SOCKET_MESSAGE_BYTES
@@ -58,7 +58,7 @@ def listen_from_settings(settings: Settings, port_setting: str) -> socket.socket
     try:
         listening = listen(settings.host, port := getattr(settings, port_setting))
     except OSError as error:
-        place, flag = host_and_port(settings.host, port), port_setting.replace("_", "-")
+        place, flag = join_host_port(settings.host, port), port_setting.replace("_", "-")
         raise InvalidSettings(f"cannot listen on {place}: {error.strerror}. Change --host or --{flag}.") from None
     own_ports[listening.getsockname()[1]] += 1
     return listening

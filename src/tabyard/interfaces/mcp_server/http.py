@@ -22,9 +22,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route, Router, request_response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core import telemetry
-from tabyard.core.host_patterns import is_loopback
+from tabyard.core.host_patterns import is_loopback, join_host_port
 from tabyard.core.settings import MIB, Settings
 from tabyard.errors import InvalidSettings
 from tabyard.interfaces.console.access_tokens import ConsoleTokens
@@ -65,7 +64,7 @@ async def serve(dispatcher: BaseDispatcher, drained: Awaitable[object], pods: Co
 
             devtools = await stack.enter_async_context(running_devtools_service(cast(Dispatcher, dispatcher)))
         port = listening.getsockname()[1]
-        site = settings.public_url or f"http://{host_and_port(settings.host, port)}"
+        site = settings.public_url or f"http://{join_host_port(settings.host, port)}"
         server = WebServer(
             _app(dispatcher, in_flight, site, pods, devtools),
             max_message_bytes=_MAX_DEVTOOLS_MESSAGE_BYTES if devtools else MAX_SOCKET_MESSAGE_BYTES,

@@ -11,8 +11,8 @@ from prometheus_client import start_http_server
 
 from tabyard.browser.network.address_ranges import own_ports
 from tabyard.browser.network.service_client import extra_ca_certificates
-from tabyard.browser.network.upstream_proxy import host_and_port
 from tabyard.core import telemetry
+from tabyard.core.host_patterns import join_host_port
 from tabyard.core.open_files import allow_many_connections
 from tabyard.core.settings import Settings
 from tabyard.errors import InvalidSettings
@@ -39,14 +39,13 @@ async def serve(settings: Settings) -> None:
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
     dispatcher.sessions.warm_up()
     try:
-        # Nearly all that the import allocates is kept, so collecting garbage meanwhile only slows it.
-        gc.disable()
         await check_model(settings)
         # The SDK takes longer to import than the browser to start, so the two go side by side.
         module = f"tabyard.interfaces.mcp_server.{'http' if settings.http else 'stdio'}"
         transport = await asyncio.to_thread(importlib.import_module, module)
         # A snapshot is many small objects, and each collection that they set off would walk the whole SDK too.
         gc.freeze()
+        # `tabyard serve` turned it off for the imports.
         gc.enable()
         await transport.serve(dispatcher, drained)
     finally:
@@ -105,7 +104,7 @@ def _serve_metrics(host: str, port: int) -> None:
     except OSError as error:
         raise InvalidSettings(f"cannot listen on port {port}: {error.strerror}. Change --metrics-port.") from None
     own_ports[server.server_port] += 1
-    logger.info("serving metrics", extra={"url": f"http://{host_and_port(host, server.server_port)}/metrics"})
+    logger.info("serving metrics", extra={"url": f"http://{join_host_port(host, server.server_port)}/metrics"})
 
 
 def _signals() -> asyncio.Queue[int]:

@@ -27,6 +27,7 @@ from tabyard.browser.page.widgets import (
 from tabyard.browser.page.widgets import text as text_widget
 from tabyard.browser.page.widgets.base import FilledField, SetValue, Value, as_text
 from tabyard.core import call_context, hints
+from tabyard.core.call_context import loggable_value
 from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument, TabyardError
 
@@ -44,11 +45,6 @@ _WIDGETS: dict[str, SetValue] = {
     "toggle": choices.set_value,
 }
 _REQUIRED_CAPABILITY = {"editor": Capability.EDITING, "file": Capability.UPLOADS}
-
-
-def loggable_value(selector: object, value: object) -> str:
-    """The audit log's key for a value that is not sensitive. It names the field, since another may hide that value."""
-    return f"{selector}={value}"
 
 
 async def refuse_unset_secrets(tab: Tab, values: Mapping[str, Value]) -> None:

@@ -4,7 +4,6 @@ from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard, mouse
-from tabyard.browser.page.input.form_fields import loggable_value
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
 from tabyard.browser.page.input.sensitive_fields import classify_entry, mask_value
 from tabyard.browser.page.input.unset_secrets import unescaped
@@ -14,6 +13,7 @@ from tabyard.browser.page.snapshotter import frame_document
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.walker_output import parse_control
 from tabyard.core import call_context, deadline, hints
+from tabyard.core.call_context import loggable_value
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import MASK
 from tabyard.core.untrusted_text import count

@@ -1,6 +1,7 @@
 """`tabyard serve`: the MCP server."""
 
 import asyncio
+import gc
 
 import click
 
@@ -11,6 +12,8 @@ from tabyard.interfaces.cli.setting_flags import SettingsCommand
 @click.command(cls=SettingsCommand, shown_settings=("config", "tools", "engine", "http", "cdp", "host", "port"))
 def serve(settings: Settings) -> None:
     """Speak MCP on standard input and output, or with --http."""
+    # Nearly all that the imports allocate is kept, so collecting garbage meanwhile only slows them.
+    gc.disable()
     from tabyard.interfaces.mcp_server import lifecycle
 
     if settings.cdp and (path := config_path(click.get_current_context().params["config"])).exists():

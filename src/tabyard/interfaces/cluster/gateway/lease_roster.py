@@ -6,7 +6,7 @@ import time
 
 import aiohttp
 
-from tabyard.browser.network.upstream_proxy import host_and_port
+from tabyard.core.host_patterns import join_host_port
 from tabyard.core.settings import Settings
 from tabyard.interfaces.cluster import proxy_credentials
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Pod
@@ -25,7 +25,7 @@ async def send_rosters(region: Region, settings: Settings) -> None:
     unreachable = set[str]()
 
     async def send_to(proxy: Pod, token: str, body: bytes) -> None:
-        url = f"http://{host_and_port(proxy.address, proxy.port)}/roster"
+        url = f"http://{join_host_port(proxy.address, proxy.port)}/roster"
         try:
             async with http.put(url, data=body, headers={"Authorization": f"Bearer {token}"}, allow_redirects=False):
                 unreachable.discard(proxy.uid)

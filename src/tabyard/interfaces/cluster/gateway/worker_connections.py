@@ -11,7 +11,7 @@ from websockets.exceptions import WebSocketException
 from websockets.protocol import State
 
 from tabyard.browser.cdp.websocket import NoRedirectConnect
-from tabyard.browser.network.upstream_proxy import host_and_port
+from tabyard.core.host_patterns import join_host_port
 from tabyard.core.settings import MIB, Settings
 from tabyard.interfaces.cluster.gateway.kubernetes_api import Pod
 from tabyard.interfaces.cluster.wire_protocol import (
@@ -82,7 +82,7 @@ class WorkerConnections:
     async def open(self, pod: Pod, path: str) -> WorkerConnection:
         try:
             socket = await NoRedirectConnect(
-                f"wss://{host_and_port(pod.address, pod.port)}/{pod.uid}/{path}",
+                f"wss://{join_host_port(pod.address, pod.port)}/{pod.uid}/{path}",
                 ssl=self._tls,
                 server_hostname="tabyard-worker",
                 proxy=None,

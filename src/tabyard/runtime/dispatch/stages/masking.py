@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tabyard.browser.page.input.form_fields import loggable_value
 from tabyard.browser.page.input.unset_secrets import is_placeholder
-from tabyard.core.call_context import CallLog
+from tabyard.core.call_context import CallLog, loggable_value
 from tabyard.core.redaction.cards_and_keys import Span
 from tabyard.core.redaction.redactor import MASK, mask_spans
 from tabyard.core.redaction.sensitive_values import kind_of

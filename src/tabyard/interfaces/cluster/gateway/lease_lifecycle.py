@@ -75,10 +75,12 @@ class LeaseLifecycle:
 
     def saved_state(self, lease: Lease) -> tuple[bytes, bool]:
         """What a fresh pod restores the session from, and whether that was kept at parking. It blocks."""
-        # In this order, since the parked record is deleted once there is a checkpoint.
-        parked = self.parked.load(lease)
-        checkpoint = self.checkpoints.load(lease)
-        return (checkpoint, False) if checkpoint else (parked, bool(parked))
+        if checkpoint := self.checkpoints.load(lease):
+            return checkpoint, False
+        if parked := self.parked.load(lease):
+            return parked, True
+        # Another replica may have stored a checkpoint, and deleted the parked record, between those two reads.
+        return self.checkpoints.load(lease), False
 
     @contextmanager
     def in_use(self, found: FoundLease) -> Iterator[None]:
@@ -206,10 +208,16 @@ class LeaseLifecycle:
         self._warned &= {lease.uid for lease in leases}
         if time.time() >= self._parked_sweep_due:
             await self._sweep_parked({lease.name for lease in leases})
-        if all(region.is_up for region in regions) and time.monotonic() > self._swept_at + _SWEEP_S:
+        await self._sweep_checkpoints()
+
+    async def _sweep_checkpoints(self) -> None:
+        """A checkpoint with no Lease is deleted, so this runs only while every cluster's Leases are known."""
+        regions = self._placement.regions
+        if all(region.may_expire for region in regions) and time.monotonic() > self._swept_at + _SWEEP_S:
             self._swept_at = time.monotonic()
+            leases = [lease for region in regions for lease in region.sessions()]
             with suppress(StorageFailed):
-                await asyncio.to_thread(self.checkpoints.sweep, [found.lease for found in sessions])
+                await asyncio.to_thread(self.checkpoints.sweep, leases)
 
     def _is_due(self, found: FoundLease) -> bool:
         return found.region.may_expire and (bool(self.expiry(found.lease)) or self.is_idle(found.lease))

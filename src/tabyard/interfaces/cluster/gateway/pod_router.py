@@ -82,17 +82,15 @@ class PodRouter:
         caller, session = call.caller, call.session
         name = self._placement.lease_name(caller, session)
         async with self._locks.setdefault(name, asyncio.Lock()):
-            found, draft, expiry, is_unsure = await self._find(call, name)
-            if found and Trait.ENDS_SESSION in call.traits and not found.region.pod_of(found.lease):
-                await self._lifecycle.release(found)
-                return Result(text="The session has ended; its pod had been lost.")
-            if not found and draft and draft.was_parked and Trait.ENDS_SESSION in call.traits:
-                await asyncio.to_thread(self._lifecycle.parked.forget, name)
-                return Result(text="Closed every tab; the session has ended.")
-            try:
-                leased = await self._placement.place(found, draft, name, caller)
-            except SessionEnded:
-                return self._without_session(call, expiry)
+            lookup = await self._find(call, name)
+            leased = await self._place(call, name, lookup)
+            if not leased and lookup.found:
+                # The Lease went while a pod was sought. If the session was parked, it must not start again empty.
+                lookup = await self._find_without_lease(call, name, lookup.expiry)
+                leased = await self._place(call, name, lookup)
+        found, _, expiry, is_unsure = lookup
+        if not isinstance(leased, LeasedPod):
+            return leased or self._without_session(call, expiry)
         refuse_other_engine(leased.lease.pool, call.arguments)
         if not (connection := await self._connect(leased, caller, session, Trait.ENDS_SESSION in call.traits)):
             return None
@@ -104,12 +102,25 @@ class PodRouter:
             return RoutedPod(leased, connection, _STORE_DOWN_NOTICE)
         return RoutedPod(leased, connection, expiry_notice(expiry) if expiry else "")
 
+    async def _place(self, call: DispatchedCall, name: str, lookup: _Lookup) -> LeasedPod | Result | None:
+        """The session's pod, the result of ending a session that has none, or None if there is no session."""
+        found, draft = lookup.found, lookup.draft
+        if found and Trait.ENDS_SESSION in call.traits and not found.region.pod_of(found.lease):
+            await self._lifecycle.release(found)
+            return Result(text="The session has ended; its pod had been lost.")
+        if draft and draft.was_parked and Trait.ENDS_SESSION in call.traits:
+            await asyncio.to_thread(self._lifecycle.parked.forget, name)
+            return Result(text="Closed every tab; the session has ended.")
+        try:
+            return await self._placement.place(found, draft, name, call.caller)
+        except SessionEnded:
+            return None
+
     async def _find(self, call: DispatchedCall, name: str) -> _Lookup:
-        """Looks for the session among the Leases, the parked sessions, and the checkpoints of unreachable clusters."""
+        """Looks for the session's Lease. One that is due to expire or to be parked is dealt with first."""
         placement = self._placement
-        may_start = _may_start(call)
         expiry = ""
-        found = placement.cached(name) or (None if may_start else await placement.read(name))
+        found = placement.cached(name) or (None if _may_start(call) else await placement.read(name))
         while found and found.region.may_expire and (expiry := self._lifecycle.expiry(found.lease)):
             with suppress(Conflict, ApiUnavailable):
                 await self._lifecycle.expire(found)
@@ -126,29 +137,31 @@ class PodRouter:
             before, found = found, await placement.read(name)
             if found == before:
                 break
+        return _Lookup(found, None, expiry) if found else await self._find_without_lease(call, name, expiry)
+
+    async def _find_without_lease(self, call: DispatchedCall, name: str, expiry: str) -> _Lookup:
+        """Looks among the parked sessions and the checkpoints of unreachable clusters, or drafts a new session."""
+        placement = self._placement
         is_unsure = False
-        if not found:
-            try:
-                lookup = await self._find_parked(call, name)
-            except StorageFailed:
-                if not may_start:
-                    raise
-                is_unsure = True
-            else:
-                if lookup.draft:
-                    return lookup
-                expiry = expiry or lookup.expiry
-        if not found and not all(region.is_up for region in placement.regions):
+        try:
+            lookup = await self._find_parked(call, name)
+        except StorageFailed:
+            if not _may_start(call):
+                raise
+            is_unsure = True
+        else:
+            if lookup.draft:
+                return lookup
+            expiry = expiry or lookup.expiry
+        if not all(region.is_up for region in placement.regions):
             saved: Any = await asyncio.to_thread(self._lifecycle.checkpoints.latest, name)
             if saved and not 0 < self._settings.session_lifetime < time.time() - saved["opened"]:
                 facts = saved["pool"], saved["moves"] + 1, saved["opened"]
                 return _Lookup(None, placement.draft(call.caller, call.session, *facts))
-        draft = (
-            placement.draft(call.caller, call.session, choose_pool(call, self._settings, self._tools))
-            if may_start
-            else None
-        )
-        return _Lookup(found, draft, expiry, is_unsure)
+        if not _may_start(call):
+            return _Lookup(None, None, expiry)
+        draft = placement.draft(call.caller, call.session, choose_pool(call, self._settings, self._tools))
+        return _Lookup(None, draft, expiry, is_unsure)
 
     async def _find_parked(self, call: DispatchedCall, name: str) -> _Lookup:
         if not (parked := await asyncio.to_thread(self._lifecycle.parked.find, name)):

@@ -1,6 +1,7 @@
 """Checkpoints, files and flows in the gateway's bucket, laid out as in a data folder. Every method blocks."""
 
 import base64
+import itertools
 import secrets
 import tempfile
 import threading
@@ -163,13 +164,21 @@ class BucketFlows:
         self._settings, self._bucket = settings, bucket_of(settings)
         self._tags: dict[Path, str] = {}
         self._lock = threading.Lock()
+        self._fetches = itertools.count(1)
+        # For each caller, the number of the fetch that its copy comes from.
+        self._latest_fetch: dict[str, int] = {}
 
     def fetch(self, caller: str) -> None:
+        number = next(self._fetches)
         key, folder = _folder_key(self._settings, Settings.flows_of, caller), self._settings.flows_of(caller)
         listed = (each for each in self._bucket.list_folder(key) if each.name.endswith(".yaml"))
         tags = {path: each.tag for each in listed if (path := flow_files.path_for_name(folder, each.name[:-5]))}
         fetched = {path: self._bucket.read(f"{key}/{path.name}") for path in tags if self._tags.get(path) != tags[path]}
         with self._lock:
+            # A fetch that a later one has overtaken would remove a new flow, or bring back an old version.
+            if number < self._latest_fetch.get(caller, 0):
+                return
+            self._latest_fetch[caller] = number
             for path in set(folder.glob("*.yaml")) - set(tags):
                 path.unlink()
                 self._tags.pop(path, None)

@@ -165,6 +165,9 @@ class Callers(_Watched):
     def begin(self, caller, tool, **arguments):
         return self._portal.start_task_soon(partial(self._dispatcher.call, tool, arguments, caller))
 
+    def warm_up(self):
+        self._portal.call(self._dispatcher.sessions.warm_up)
+
     def call(self, caller, tool, **arguments):
         return self.begin(caller, tool, **arguments).result(PATIENCE).text
 

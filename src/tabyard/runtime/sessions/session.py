@@ -21,7 +21,6 @@ from tabyard.browser.page.shared_state import SharedTabState
 from tabyard.browser.page.storage.web_storage import Storage
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.page.tab_state import CrashInfo
-from tabyard.browser.page.warmup import warm_up
 from tabyard.core import call_context, deadline, hints
 from tabyard.core.json_types import Json
 from tabyard.core.redaction.redactor import Redactor
@@ -131,11 +130,11 @@ class Session:
         with suppress(CdpError):
             await self.context.browser.catch_up()
 
-    async def prepare_spare_tab(self) -> None:
+    async def open_spare_tab(self) -> Tab:
         """Starts the process of the first tab ahead of time."""
         self._spare_tab = await self.new_tab()
         self.tabs, self._current = [], None
-        await warm_up(self._spare_tab)
+        return self._spare_tab
 
     async def adopt_open_pages(self) -> None:
         """Makes tabs of the pages that the user's browser already has open."""

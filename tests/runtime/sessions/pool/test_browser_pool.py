@@ -1,11 +1,13 @@
 """Which browsers run, and which sessions are on them."""
 
 import re
+from unittest.mock import AsyncMock
 
 import pytest
 
+from tabyard.runtime.sessions.pool import browser_pool
 from tests.support.probes import kill, running
-from tests.support.runtime import callers, reached, soon, stalling, starter_for, text_of, watched
+from tests.support.runtime import PATIENCE, callers, reached, soon, stalling, starter_for, text_of, watched
 
 pytestmark = pytest.mark.long
 
@@ -42,6 +44,20 @@ def test_a_spare_is_ready_before_the_first_call_and_after_it(tmp_path, url):
         server.kill_browser()
         assert soon(lambda: server.browsers() - browsers and server.metric("spare_sessions") == 1)
         assert server.open(url).startswith("<untrusted>")
+
+
+def test_a_spare_is_not_warmed_up_while_a_call_waits_for_it(tmp_path, url, starter, monkeypatch):
+    monkeypatch.setattr(browser_pool, "warm_up", warm_up := AsyncMock())
+    starter.held.touch()
+    with callers(tmp_path, browser=str(starter.flags[1]), sandbox="chromium", max_sessions=1) as server:
+        server.warm_up()
+        call = server.begin("ada", "open_page", url=url)
+        assert soon(lambda: starter.starts == 1 and server.metric("sessions") == 1)
+        starter.held.unlink()
+        assert "Shop" in call.result(PATIENCE).text
+        assert not warm_up.await_count
+        server.call("ada", "close_page")
+        assert soon(lambda: warm_up.await_count == 1)
 
 
 def test_a_call_that_goes_on_does_not_keep_the_next_spare_away(tmp_path, site):

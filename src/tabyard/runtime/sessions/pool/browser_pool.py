@@ -9,6 +9,7 @@ from tabyard.browser.engines.base import Engine
 from tabyard.browser.engines.browser import Browser
 from tabyard.browser.network.dialer import Dialer
 from tabyard.browser.network.egress_proxy import Route
+from tabyard.browser.page.warmup import warm_up
 from tabyard.core import deadline, telemetry
 from tabyard.core.background_tasks import BackgroundTasks
 from tabyard.core.backoff import Backoff
@@ -255,7 +256,10 @@ class BrowserPool:
             session = Session(self._settings, context, self._secret_redactor, self._throttle)
             try:
                 if with_tab:
-                    await session.prepare_spare_tab()
+                    tab = await session.open_spare_tab()
+                    # If a call has taken the spare meanwhile, its own page warms the process up.
+                    if pooled.spare is asyncio.current_task():
+                        await warm_up(tab)
             except BaseException:
                 session.close()
                 raise

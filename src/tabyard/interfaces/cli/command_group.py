@@ -1,7 +1,5 @@
 """The `tabyard` command as click sees it. A subcommand is imported only when it is needed."""
 
-import atexit
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -10,6 +8,7 @@ from typing import cast
 import click
 
 from tabyard.interfaces.cli import LOCAL_COMMANDS
+from tabyard.interfaces.cli.garbage_collection import collect_less_often
 from tabyard.interfaces.cli.output import CommandOutput, WrongUsage
 
 
@@ -43,10 +42,7 @@ def _tabyard() -> None:
 
 
 def run(argv: list[str]) -> CommandOutput:
-    # Imports and page models are many small objects, and little of them is garbage.
-    gc.set_threshold(20_000)
-    # Python's last sweeps would take a quarter of a short command's time.
-    atexit.register(gc.freeze)
+    collect_less_often()
     with typed_usage_errors():
         try:
             with _tabyard.make_context("tabyard", list(argv) or ["--help"]) as context:

@@ -9,9 +9,8 @@ from tabyard.core import telemetry
 from tabyard.errors import TabyardError
 from tabyard.interfaces.cli.background import protocol
 from tabyard.interfaces.cli.background.launch import locked
-from tabyard.interfaces.cli.background.run_with_settings import CommandRunner
-from tabyard.interfaces.cli.background.server import BackgroundServer
 from tabyard.interfaces.cli.background.state_files import StateFiles
+from tabyard.interfaces.cli.garbage_collection import collect_less_often
 from tabyard.interfaces.cli.output import failure
 
 
@@ -22,6 +21,11 @@ def _answer(**message: object) -> None:
 
 
 def _main() -> None:
+    collect_less_often()
+    # Imported only now, since the collector would otherwise run hundreds of times meanwhile.
+    from tabyard.interfaces.cli.background.run_with_settings import CommandRunner
+    from tabyard.interfaces.cli.background.server import BackgroundServer
+
     request = cast(protocol.CommandRequest, protocol.decode(sys.stdin.buffer.readline()))
     try:
         state = StateFiles(request["directory"])

@@ -1,4 +1,4 @@
-"""The walk-through's commands and programs print what the page says that they print."""
+"""The commands and programs of the README and the walk-through print what those pages say that they print."""
 
 import os
 import re
@@ -24,6 +24,16 @@ def shop_url():
             yield re.search(r"http://localhost:\d+", shop.stdout.readline())[0]
         finally:
             shop.terminate()
+
+
+def test_the_readme_prints_what_it_shows(shop_url, tmp_path):
+    page = (ROOT / "README.md").read_text(encoding="utf-8").replace("http://localhost:8000", shop_url)
+    example = r"^\$ tabyard (.*?)\n(.*?)^\$ tabyard run - <<'END'\n(.*?)^END\n(.*?)^```"
+    command, view, script, reply = re.search(example, page, re.DOTALL | re.MULTILINE).groups()
+
+    with shell_in(tmp_path) as shell:
+        assert shell.ok(*shlex.split(command)) == view
+        assert shell.ok("run", "--code", script) == reply
 
 
 def test_the_walkthrough_prints_what_it_shows(shop_url, tmp_path):

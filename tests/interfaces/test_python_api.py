@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tabyard import Tabyard, TabyardError, errors, results
+from tabyard.interfaces.cli.commands.demo.shop import Shop
 from tabyard.runtime.dispatch.tool_registry import TOOLS
 from tests.support.paths import ROOT
 
@@ -59,9 +60,9 @@ def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):
     assert re.findall(r"job.py:(\d+): error", checked.stdout) == ["4", "8", "9"]
 
 
-def test_the_documented_example_runs(site, tmp_path, monkeypatch, capsys):
+def test_the_documented_example_runs(tmp_path, monkeypatch, capsys):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL)[1]
     monkeypatch.setenv("TABYARD_DATA_DIR", str(tmp_path))
-    exec(example.replace("http://localhost:8000/orders", site.page(FORM)), {})
-    assert site.reported() == ["Ada"]
-    assert "{'Item': 'Bolt', 'Count': '3'}" in capsys.readouterr().out
+    with Shop() as shop:
+        exec(example.replace("http://localhost:8000/", shop.url), {})
+    assert "{'Order': '1001', 'Customer': 'Alan Turing'," in capsys.readouterr().out

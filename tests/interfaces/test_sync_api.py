@@ -16,6 +16,7 @@ import pytest
 
 import tabyard
 from tabyard import errors, sync
+from tabyard.interfaces.cli.commands.demo.shop import Shop
 from tests.interfaces.test_python_api import FORM
 from tests.support.agent import clean_environment
 from tests.support.paths import ROOT
@@ -199,9 +200,9 @@ def test_it_works_in_a_jupyter_kernel_and_after_an_interrupt(site, tmp_path):
     assert eventually(lambda: not running(browser))
 
 
-def test_the_documented_example_runs(site, data, capsys):
+def test_the_documented_example_runs(data, capsys):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL)
     example = next(each for each in examples if "tabyard.sync" in each)
-    exec(example.replace("http://localhost:8000/orders", site.page(FORM)), {})
-    assert site.reported() == ["Ada"]
-    assert "{'Item': 'Bolt', 'Count': '3'}" in capsys.readouterr().out
+    with Shop() as shop:
+        exec(example.replace("http://localhost:8000/", shop.url), {})
+    assert "{'Order': '1001', 'Customer': 'Alan Turing'," in capsys.readouterr().out

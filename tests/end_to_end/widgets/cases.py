@@ -1,10 +1,12 @@
-"""The one check that every widget of the zoo goes through."""
+"""The checks that the widgets of the zoo go through."""
 
 import re
 from dataclasses import dataclass
 from typing import Any
 
 import pytest
+
+ZOO_MARKS = [pytest.mark.long, pytest.mark.needs("widget-zoo")]
 
 
 @dataclass
@@ -16,34 +18,28 @@ class Widget:
     label: str
     value: Any
     saved: Any
-    # `make test` runs the quick ones, and `make test-long` the rest.
-    quick: bool = False
+
+
+def same(page, name, label, value):
+    """A widget whose state is the value as it was given."""
+    return Widget(page, name, label, value, value)
 
 
 def each(widgets):
     """Parametrizes a test's `widget`."""
-    params = [
-        pytest.param(
-            widget,
-            id=f"{widget.page}-{widget.name}-{str(widget.value)[:30]}",
-            marks=[pytest.mark.needs("widget-zoo"), *([] if widget.quick else [pytest.mark.long])],
-        )
-        for widget in widgets
-    ]
-    return pytest.mark.parametrize("widget", params)
+    return pytest.mark.parametrize("widget", widgets, ids=lambda w: f"{w.page}-{w.name}-{str(w.value)[:30]}")
 
 
-def check_refused(agent, zoo, widget):
-    """The call fails with `not_kept`, and the form is not sent."""
-    zoo.saves.clear()
+def refusal_of(agent, zoo, widget):
+    """The error with which the value is refused. The form must not have been sent."""
     agent.open(zoo.url(widget.page, widget.name))
-    assert agent.error("fill_form", fields={widget.label: widget.value}, submit_button="Save").startswith("not_kept")
-    assert zoo.saves == []
+    error = agent.error("fill_form", fields={widget.label: widget.value}, submit_button="Save")
+    assert zoo.saves == [], error
+    return error
 
 
 def check_set_in_one_call(agent, zoo, widget):
     """The app holds the value, the widget is closed, and the reply casts no doubt on either."""
-    zoo.saves.clear()
     agent.open(zoo.url(widget.page, widget.name))
     reply = agent.fill({widget.label: widget.value, "Notes": "Ring twice"}, "Save")
     assert zoo.take_save() == {"value": widget.saved, "notes": "Ring twice", "open": []}, reply

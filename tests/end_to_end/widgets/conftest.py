@@ -4,8 +4,19 @@ from tests.apps.widget_zoo import Zoo
 
 pytest.register_assert_rewrite("tests.end_to_end.widgets.cases")
 
+_CORNER = '<p>Empty</p><button aria-label=Corner style="position: fixed; inset: 0; width: 8px; height: 8px"></button>'
+
 
 @pytest.fixture(scope="session")
 def zoo(tmp_path_factory):
     with Zoo(tmp_path_factory.mktemp("zoo")) as zoo:
+        (zoo.directory / "corner.html").write_text(_CORNER)
         yield zoo
+
+
+@pytest.fixture(autouse=True)
+def _pointer_in_the_corner(same_tab, agent, zoo):
+    """A module's cases share a tab, which keeps each library compiled. No case may start with its widget hovered."""
+    agent.open(zoo.url("corner", ""))
+    agent.do("hover", "Corner")
+    zoo.saves.clear()

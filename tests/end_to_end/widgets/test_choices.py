@@ -1,20 +1,23 @@
 """Switches, checkboxes, radio buttons, toggle buttons, chips, tabs and segmented controls of real libraries."""
 
-from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of
+
+pytestmark = ZOO_MARKS
+
 
 TWO = ["Medium", "Large"]
 
 
-def gift(library, name, value, quick=False):
-    return Widget(f"{library}_choices", name, "Gift", value, value, quick)
+def gift(library, name, value):
+    return Widget(f"{library}_choices", name, "Gift", value, value)
 
 
-def size(library, name, value, quick=False):
-    return Widget(f"{library}_choices", name, "Size", value, value, quick)
+def size(library, name, value):
+    return Widget(f"{library}_choices", name, "Size", value, value)
 
 
 WIDGETS = [
-    gift("antd", "switch", True, quick=True),
+    gift("antd", "switch", True),
     gift("antd", "worded_switch", False),
     gift("antd", "checkbox", True),
     Widget("antd_choices", "checkbox", "Extras", True, True),
@@ -22,7 +25,7 @@ WIDGETS = [
     size("antd", "checkboxes", []),
     size("antd", "radios", "Large"),
     size("antd", "radio_buttons", "Medium"),
-    size("antd", "segmented", "Large", quick=True),
+    size("antd", "segmented", "Large"),
     size("antd", "tabs", "Medium"),
     size("antd", "tags", TWO),
     gift("mui", "switch", True),
@@ -31,8 +34,8 @@ WIDGETS = [
     size("mui", "radios", "Medium"),
     size("mui", "toggle_button", "Large"),
     size("mui", "toggle_button", "Small"),
-    size("mui", "toggle_buttons", TWO, quick=True),
-    size("mui", "chips", TWO, quick=True),
+    size("mui", "toggle_buttons", TWO),
+    size("mui", "chips", TWO),
     size("mui", "chips", []),
     size("mui", "button_group", "Large"),
     size("mui", "tabs", "Medium"),
@@ -48,10 +51,10 @@ WIDGETS = [
     size("aria", "radios", "Large"),
     size("aria", "toggle_buttons", TWO),
     size("aria", "tags", TWO),
-    gift("ionic", "toggle", True, quick=True),
+    gift("ionic", "toggle", True),
     gift("ionic", "checkbox", False),
     size("ionic", "radios", "Large"),
-    size("ionic", "segment", "Medium", quick=True),
+    size("ionic", "segment", "Medium"),
     size("ionic", "chips", TWO),
 ]
 # `saved` is the start of the error.
@@ -70,7 +73,5 @@ def test_set_in_one_call(agent, zoo, widget):
 
 @each(REFUSED)
 def test_a_value_that_cannot_be_set_is_not_saved(agent, zoo, widget):
-    zoo.saves.clear()
-    agent.open(zoo.url(widget.page, widget.name))
-    error = agent.error("fill_form", fields={widget.label: widget.value}, submit_button="Save")
-    assert error.startswith(widget.saved) and zoo.saves == [], error
+    error = refusal_of(agent, zoo, widget)
+    assert error.startswith(widget.saved), error

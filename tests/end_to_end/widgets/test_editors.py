@@ -2,42 +2,41 @@
 
 import json
 
-import pytest
-
-from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of
 from tests.support.agent import ref_of
+
+pytestmark = ZOO_MARKS
+
 
 CODE = "def g(x):\n\tif x:\n        return [x, 'y'\n\n\nprint(g(1))\n"
 LETTER = "Dear Ada,\n\n  the parts are in."
 
 WIDGETS = [
-    Widget(
-        "tinymce_editors", "framed", "Message", "Fair & square <b>", "<p>Fair &amp; square &lt;b&gt;</p>", quick=True
-    ),
+    Widget("tinymce_editors", "framed", "Message", "Fair & square <b>", "<p>Fair &amp; square &lt;b&gt;</p>"),
     Widget("tinymce_editors", "framed", "Message", "One\nTwo", "<p>One</p>\n<p>Two</p>"),
     Widget("tinymce_editors", "filled", "Message", "New text", "<p>New text</p>"),
     Widget("tinymce_editors", "filled", "Message", "", ""),
     Widget("tinymce_editors", "inline", "Summary", "New summary", "<p>New summary</p>"),
     Widget("tinymce_editors", "second", "Body", "Second", "<p>Second</p>"),
-    Widget("monaco_editors", "empty", "Script", CODE, CODE, quick=True),
+    Widget("monaco_editors", "empty", "Script", CODE, CODE),
     Widget("monaco_editors", "filled", "Script", CODE * 40, CODE * 40),
     Widget("monaco_editors", "filled", "Script", "", ""),
     Widget("monaco_editors", "named", "Query", "select (2", "select (2"),
     Widget("mui_cells", "cells", "Bolt >> Remark", "Zinc plated", [["Bolt", "note", "Zinc plated"]]),
     Widget("mui_cells", "cells", "Bolt >> Remark", "", [["Bolt", "note", ""]]),
-    Widget("mui_cells", "cells", "Bolt >> Count", "3100", [["Bolt", "count", 3100]], quick=True),
+    Widget("mui_cells", "cells", "Bolt >> Count", "3100", [["Bolt", "count", 3100]]),
     Widget("mui_cells", "cells", "Bolt >> Bin", "C7", [["Bolt", "bin", "C7"]]),
     Widget("mui_cells", "cells", "Bolt >> Stocked", True, [["Bolt", "stocked", True]]),
     Widget("mui_cells", "cells", "Hinge >> Stocked", False, [["Hinge", "stocked", False]]),
     Widget("mui_cells", "cells", "Bolt >> Due", "2027-03-14", [["Bolt", "due", "2027-03-14"]]),
     Widget("mui_cells", "rows", "Bolt >> Count", "31", [["Bolt", "count", 31]]),
     Widget("mui_cells", "sorted", "Bolt >> Count", "99", [["Bolt", "count", 99]]),
-    Widget("antd_inline", "table", "Bolt >> Remark", "Zinc", [["Brass", 30], ["Zinc", 12]], quick=True),
+    Widget("antd_inline", "table", "Bolt >> Remark", "Zinc", [["Brass", 30], ["Zinc", 12]]),
     Widget("antd_inline", "table", "Bolt >> Count", "31", [["Brass", 30], ["Steel", 31]]),
     Widget("antd_inline", "paragraph", "Campaign", "Autumn sale", "Autumn sale"),
     Widget("antd_inline", "byText", "Campaign", "Autumn sale", "Autumn sale"),
     Widget("antd_inline", "textarea", "Remark", LETTER, LETTER),
-    Widget("mantine_text", "textarea", "Comment", LETTER, LETTER, quick=True),
+    Widget("mantine_text", "textarea", "Comment", LETTER, LETTER),
     Widget("mantine_text", "password", "Passphrase", "dummy-pass-5120", "dummy-pass-5120"),
     Widget("mantine_text", "json", "Settings", '{"a": [1]}', json.dumps({"a": [1]}, indent=2)),
     Widget("mantine_text", "price", "Price", "1234.5", 1234.5),
@@ -50,7 +49,7 @@ WIDGETS = [
 REFUSED = [
     Widget("tinymce_editors", "readonly", "Message", "New", "<p>Fixed</p>"),
     Widget("monaco_editors", "readonly", "Script", "new = 1", "fixed = True"),
-    Widget("mui_cells", "cells", "Bolt >> Code", "X-9", [], quick=True),
+    Widget("mui_cells", "cells", "Bolt >> Code", "X-9", []),
     Widget("mui_cells", "cells", "Bolt >> Count", "-4", []),
     Widget("mui_cells", "cells", "Bolt >> Bin", "Z9", []),
     Widget("mui_cells", "cells", "Steel", "Zinc", []),
@@ -69,16 +68,12 @@ def test_it_is_set_in_one_call(agent, zoo, widget):
 
 @each(REFUSED)
 def test_a_value_that_cannot_be_set_is_refused(agent, zoo, widget):
-    zoo.saves.clear()
-    agent.open(zoo.url(widget.page, widget.name))
-    error = agent.error("fill_form", fields={widget.label: widget.value}, submit_button="Save")
-    assert not error.startswith("internal") and zoo.saves == [], error
+    error = refusal_of(agent, zoo, widget)
+    assert not error.startswith("internal"), error
     agent.click("Save")
     assert zoo.take_save()["value"] == widget.saved, error
 
 
-@pytest.mark.long
-@pytest.mark.needs("widget-zoo")
 def test_a_rich_editor_shows_its_label_lines_and_links(agent, zoo):
     agent.open(zoo.url("tinymce_editors", "filled"))
     agent.wait_for(selector="the terms")
@@ -87,8 +82,6 @@ def test_a_rich_editor_shows_its_label_lines_and_links(agent, zoo):
     assert "Links in it: [the terms](e" in view and "terms)" in view
 
 
-@pytest.mark.long
-@pytest.mark.needs("widget-zoo")
 def test_a_grid_cell_is_set_by_its_ref_and_no_row_is_selected(agent, zoo):
     view = agent.open(zoo.url("mui_cells", "cells"))
     assert "opened no field" in agent.error("fill_form", fields={ref_of(view, "B-2"): "X-9"})

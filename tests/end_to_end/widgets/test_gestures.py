@@ -2,11 +2,12 @@
 
 import pytest
 
-pytestmark = [pytest.mark.needs("widget-zoo"), pytest.mark.long]
+from tests.end_to_end.widgets.cases import ZOO_MARKS
+
+pytestmark = ZOO_MARKS
 
 
 def saved(agent, zoo):
-    zoo.saves.clear()
     agent.click("Save")
     return zoo.take_save()["value"]
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.end_to_end.widgets.cases import ZOO_MARKS
 from tests.end_to_end.widgets.test_choices import WIDGETS
 
-pytestmark = [pytest.mark.needs("widget-zoo"), pytest.mark.usefixtures("same_tab")]
+pytestmark = ZOO_MARKS
+
 
 # Numbers each control that has a name, and gives its role and name.
 ORACLE = """(async () => {
@@ -79,7 +81,6 @@ def test_the_cases_of_the_naming_algorithm(agent, zoo, record_property):
     assert compared > 60 and not wrong, str(wrong)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("page", sorted({(widget.page, widget.name) for widget in WIDGETS}), ids="-".join)
 def test_real_widgets(agent, zoo, page, record_property):
     agent.open(zoo.url(*page))

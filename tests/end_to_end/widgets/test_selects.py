@@ -1,10 +1,9 @@
 """Selects, autocomplete fields, tags, cascaders and trees of real libraries."""
 
-import pytest
+from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of, same
 
-from tests.end_to_end.widgets.cases import Widget, check_set_in_one_call, each
+pytestmark = ZOO_MARKS
 
-pytestmark = pytest.mark.starts_first
 
 ANTD, MUI, MANTINE, ARIA = "antd_selects", "mui_selects", "mantine_selects", "aria_selects"
 REACT_SELECT, PLAIN, IONIC = "react_select", "plain_selects", "ionic_selects"
@@ -12,27 +11,23 @@ OSLO, LIMA = "Europe > Norway > Oslo", "South America > Peru > Lima"
 OSLO_PATH, LIMA_PATH = OSLO.split(" > "), LIMA.split(" > ")
 
 
-def same(page, name, label, value, quick=False):
-    return Widget(page, name, label, value, value, quick)
-
-
 WIDGETS = [
-    same(ANTD, "select", "Fruit", "Orange", quick=True),
+    same(ANTD, "select", "Fruit", "Orange"),
     same(ANTD, "held", "Fruit", "Orange"),
     same(ANTD, "held", "Fruit", "Blood orange"),
     Widget(ANTD, "clearable", "Fruit", "", None),
     same(ANTD, "searchable", "Fruit", "Orange"),
-    same(ANTD, "virtual", "Depot", "Depot 18", quick=True),
+    same(ANTD, "virtual", "Depot", "Depot 18"),
     same(ANTD, "virtual_searchable", "Depot", "Depot 184"),
     same(ANTD, "remote", "City", "Bern"),
     Widget(ANTD, "grouped", "Category", "Office > Other", "Office/Other"),
     same(ANTD, "multiple", "Fruit", ["Pear", "Orange"]),
     same(ANTD, "multiple", "Fruit", []),
     same(ANTD, "counted", "Fruit", ["Plum", "Cherry"]),
-    same(ANTD, "tags", "Fruit", ["canary", "Pear", "beta"], quick=True),
+    same(ANTD, "tags", "Fruit", ["canary", "Pear", "beta"]),
     same(ANTD, "free_tags", "Tags", ["red", "blue"]),
     same(ANTD, "autocomplete", "City", "Quito"),
-    Widget(ANTD, "cascader", "Place", OSLO, OSLO_PATH, quick=True),
+    Widget(ANTD, "cascader", "Place", OSLO, OSLO_PATH),
     Widget(ANTD, "cascader_held", "Place", LIMA, LIMA_PATH),
     Widget(ANTD, "cascader_held", "Place", "", None),
     Widget(ANTD, "cascader_hover", "Place", OSLO, OSLO_PATH),
@@ -58,11 +53,11 @@ WIDGETS = [
     same(MUI, "free_text", "City", "Quito"),
     same(MUI, "several", "Fruit", ["Pear", "Orange"]),
     same(MUI, "limited", "Fruit", ["Pear", "Orange", "Plum"]),
-    same(MUI, "tags", "Tags", ["canary", "beta", "Plum"], quick=True),
+    same(MUI, "tags", "Tags", ["canary", "beta", "Plum"]),
     same(MANTINE, "select", "Fruit", "Orange"),
     same(MANTINE, "held", "Fruit", "Pear"),
     Widget(MANTINE, "clearable", "Fruit", "", None),
-    same(MANTINE, "searchable", "Fruit", "Orange", quick=True),
+    same(MANTINE, "searchable", "Fruit", "Orange"),
     same(MANTINE, "limited", "Depot", "Depot 1840"),
     Widget(MANTINE, "grouped", "Category", "Office > Other", "Office/Other"),
     same(MANTINE, "multiple", "Fruit", ["Pear", "Orange"]),
@@ -72,7 +67,7 @@ WIDGETS = [
     same(MANTINE, "autocomplete", "City", "Quito"),
     Widget(MANTINE, "cascader", "Place", OSLO, OSLO_PATH),
     Widget(MANTINE, "tree_select", "Place", OSLO, "Oslo"),
-    same(ARIA, "select", "Fruit", "Orange", quick=True),
+    same(ARIA, "select", "Fruit", "Orange"),
     same(ARIA, "held", "Fruit", "Apple"),
     same(ARIA, "multiple", "Fruit", ["Pear", "Orange"]),
     same(ARIA, "combobox", "City", "Bern"),
@@ -83,20 +78,20 @@ WIDGETS = [
     same(REACT_SELECT, "unsearchable", "Fruit", "Pear"),
     Widget(REACT_SELECT, "clearable", "Fruit", "", None),
     Widget(REACT_SELECT, "grouped", "Category", "Office > Other", "Office/Other"),
-    same(REACT_SELECT, "multiple", "Fruit", ["Pear", "Orange"], quick=True),
+    same(REACT_SELECT, "multiple", "Fruit", ["Pear", "Orange"]),
     same(REACT_SELECT, "creatable", "Fruit", "Kiwi"),
     same(REACT_SELECT, "tags", "Fruit", ["canary", "Kiwi", "Plum"]),
     same(REACT_SELECT, "remote", "City", "Bern"),
-    same(PLAIN, "choices", "Fruit", "Orange", quick=True),
+    same(PLAIN, "choices", "Fruit", "Orange"),
     same(PLAIN, "choices_unsearchable", "Fruit", "Pear"),
     same(PLAIN, "choices_long", "Depot", "Depot 284"),
     same(PLAIN, "choices_multiple", "Fruit", ["Pear", "Orange"]),
     same(PLAIN, "choices_no_buttons", "Fruit", ["Plum", "Orange"]),
     same(PLAIN, "choices_tags", "Tags", ["canary", "red"]),
-    same(PLAIN, "tagify", "Tags", ["canary", "red", "blue"], quick=True),
+    same(PLAIN, "tagify", "Tags", ["canary", "red", "blue"]),
     same(PLAIN, "tagify_listed", "Tags", ["Orange", "Plum"]),
     Widget(PLAIN, "tagify_select", "Tags", "Orange", ["Orange"]),
-    same(IONIC, "alert", "Fruit", "Orange", quick=True),
+    same(IONIC, "alert", "Fruit", "Orange"),
     same(IONIC, "popover", "Fruit", "Pear"),
     same(IONIC, "sheet", "Fruit", "Pear"),
     same(IONIC, "modal", "Fruit", "Pear"),
@@ -105,9 +100,9 @@ WIDGETS = [
 # `saved` is what the app must still hold after the error, whose start is beside it.
 REFUSED = {
     "not_found": [
-        Widget(ANTD, "held", "Fruit", "Kiwi", "Blood orange", quick=True),
+        Widget(ANTD, "held", "Fruit", "Kiwi", "Blood orange"),
         Widget(ANTD, "searchable", "Fruit", "Blood", "Plum"),
-        Widget(ANTD, "multiple", "Fruit", ["Cherry", "Kiwi"], ["Apple", "Pear"], quick=True),
+        Widget(ANTD, "multiple", "Fruit", ["Cherry", "Kiwi"], ["Apple", "Pear"]),
         Widget(ANTD, "cascader_held", "Place", "Europe > Norway > Paris", ["Africa", "Kenya", "Nairobi"]),
         Widget(MUI, "autocomplete", "Fruit", "Kiwi", "Plum"),
         Widget(MUI, "several", "Fruit", ["Kiwi"], ["Apple", "Pear"]),
@@ -141,10 +136,7 @@ def test_set_in_one_call(agent, zoo, widget):
 
 @each([widget for widgets in REFUSED.values() for widget in widgets])
 def test_a_value_that_cannot_be_set_is_refused(agent, zoo, widget):
-    zoo.saves.clear()
-    agent.open(zoo.url(widget.page, widget.name))
-    error = agent.error("fill_form", fields={widget.label: widget.value}, submit_button="Save")
+    error = refusal_of(agent, zoo, widget)
     assert widget in REFUSED.get(error.partition(":")[0], []), error
-    assert zoo.saves == []
     agent.click("Save")
     assert zoo.take_save() == {"value": widget.saved, "notes": "", "open": []}, error

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-pytestmark = [pytest.mark.long, pytest.mark.needs("node-modules")]
+from tests.end_to_end.widgets.cases import ZOO_MARKS
+
+pytestmark = [*ZOO_MARKS, pytest.mark.needs("node-modules")]
+
 
 SCROLLED = "[...document.querySelectorAll('*')].filter((each) => each.scrollTop || each.scrollLeft).length"
 

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.end_to_end.gauntlet import test_chromium as local
-from tests.end_to_end.gauntlet.serve import Server
+from tests.end_to_end.gauntlet.cases import check_case
 from tests.support.agent import Agent
 
 
@@ -29,13 +28,11 @@ def outcomes_fixture(at_once):
 
         def run(case):
             agent = InSession(shared_server, case["id"])
-            with Server() as server, downloading if "download" in case["expect"] else threading.Lock():
-                threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            with downloading if "download" in case["expect"] else threading.Lock():
                 try:
-                    local.test_case(agent, server, case)
+                    check_case(agent, case)
                 finally:
                     agent.close_page(all=True)
-                    server.shutdown()
                     for path in agent.downloads.glob("*") if "download" in case["expect"] else ():
                         path.unlink()
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.end_to_end.gauntlet.cases import CASES
 from tests.end_to_end.gauntlet.concurrent_cases import outcomes_fixture
-from tests.end_to_end.gauntlet.test_chromium import CASES
 from tests.support.engines import server_fixture
 
 pytestmark = [pytest.mark.long, pytest.mark.starts_first]

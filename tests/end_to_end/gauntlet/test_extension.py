@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.gauntlet import test_chromium as local
-from tests.end_to_end.gauntlet.test_chromium import CASES, gauntlet  # noqa: F401
+from tests.end_to_end.gauntlet.cases import CASES, check_case
 from tests.support.agent import serving
 from tests.support.desktop import free_port, sharing
 from tests.support.site import Site
@@ -30,8 +29,8 @@ def shared_server(home, port, person):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_case(agent, gauntlet, case):  # noqa: F811
-    local.test_case(agent, gauntlet, case)
+def test_case(agent, case):
+    check_case(agent, case)
 
 
 def test_once_the_person_stops_sharing_the_next_call_is_refused(agent, site, person):

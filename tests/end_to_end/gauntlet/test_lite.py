@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.end_to_end.gauntlet.cases import CASES
 from tests.end_to_end.gauntlet.concurrent_cases import outcomes_fixture
-from tests.end_to_end.gauntlet.test_chromium import CASES
 from tests.support.agent import Refused
 from tests.support.engines import server_fixture
 from tests.support.paths import ROOT

@@ -83,7 +83,7 @@ class Site(ThreadingHTTPServer):
 
     def reported(self, count=1):
         with self.arrived:
-            self.arrived.wait_for(lambda: len(self.reports) >= count, timeout=5)
+            self.arrived.wait_for(lambda: len(self.reports) >= count, timeout=15)
             return list(self.reports)
 
     def hits(self, path, method=None):

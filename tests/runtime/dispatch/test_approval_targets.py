@@ -1,12 +1,11 @@
 """A question names what will be acted on, and the yes holds for that and nothing else."""
 
-import threading
-
 import anyio
 import pytest
 
 from tests.support.agent import ref_of
-from tests.support.http_server import Person, eventually, listening, reported
+from tests.support.cue import Cue
+from tests.support.http_server import Person, listening, reported
 
 # It reuses its elements for whichever invoices are left, as list components do.
 INVOICES = """<h1>Invoices</h1><table><tr><th>Invoice<th>Amount<th>Note<th></tr><tbody id=rows></table><script>
@@ -56,15 +55,8 @@ class SlowPerson(Person):
 
 def changing(site, html, change):
     """A page's address, and a function that has the page run the script `change`."""
-    asked = threading.Event()
-    site.routes["/change"] = lambda request: asked.wait(60) and request.reply(b"")
-    script = f"<script>fetch('/change').then(() => {{ {change}; fetch('/changed') }})</script>"
-
-    def make_change():
-        asked.set()
-        eventually(lambda: site.hits("/changed"), "the page to change")
-
-    return site.page(html + script, other_site=True), make_change
+    cue = Cue(site, change)
+    return site.page(html + cue.html, other_site=True), cue.give
 
 
 def fourth_ref(view, name="Delete"):

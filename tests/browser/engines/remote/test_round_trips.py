@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.support.agent import ref_of
+from tests.support.cue import Cue
 
 _COUNTER = """<p id=state>Empty</p><script>let hats = 0</script>
 <button onclick="$('state').textContent = 'Hats: ' + 'I'.repeat(++hats)">Add</button>
@@ -48,7 +49,9 @@ def test_a_login_that_the_reply_confirms_is_in_the_checkpoint(agent, site, relay
 def test_a_name_is_looked_for_in_a_frame_that_came_since_the_last_reply(agent, site, show):
     frame = site.page("<button onclick=\"report('inner')\">Pay</button><script>onload = () => report('came')</script>")
     add_frame = f"document.body.append(Object.assign(document.createElement('iframe'), {{src: '{frame}'}}))"
-    show(f"<button onclick=\"report('outer')\">Pay</button><script>setTimeout(() => {add_frame}, 2500)</script>")
+    cue = Cue(site, add_frame)
+    show(f"<button onclick=\"report('outer')\">Pay</button>{cue.html}")
+    cue.give()
     assert site.reported() == ["came"]
     assert agent.error("click", selector="Pay").startswith("ambiguous: ")
     assert site.reports == ["came"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.cue import Cue
+
 PULSE = "<style>@keyframes pulse { to { opacity: .5 } } .a { height: 40px; animation: pulse 1s infinite }</style>"
 PLACEHOLDERS = {
     "words": "<div id=root>Loading...</div>",
@@ -38,9 +40,9 @@ def test_the_chunk_of_a_route_is_awaited(agent, site, show):
 
 def test_a_snapshot_waits_too(agent, site, show):
     serve_chunk(site, 1.5)
-    show("""<div id=root>Welcome</div><script>
-    setTimeout(() => { root.textContent = 'Loading...'; import('/chunk.js'); report('began') }, 2500)</script>""")
-    assert site.reported() == ["began"]
+    cue = Cue(site, "root.textContent = 'Loading...'; import('/chunk.js')")
+    show("<div id=root>Welcome</div>" + cue.html)
+    cue.give()
     assert "# Sales" in agent.snapshot()
 
 

@@ -16,7 +16,7 @@ ZOO := tests/apps/widget_zoo
 
 PRETTIER := node_modules/.bin/prettier --log-level warn --print-width 120 "{src,examples}/**/*.{js,ts,css}" "scripts/*.mjs" "$(ZOO)/**/*.jsx"
 
-.PHONY: help demo unit test test-long test-cluster lint format bundle recordings docs capabilities bench
+.PHONY: help demo unit test test-long test-all test-cluster lint format bundle recordings docs capabilities bench
 .PHONY: browser bubblewrap gvisor certutil display node node-modules new-node model cluster widget-zoo
 # Two package managers at once would fight over apt's lock.
 .NOTPARALLEL:
@@ -24,8 +24,9 @@ PRETTIER := node_modules/.bin/prettier --log-level warn --print-width 120 "{src,
 help:
 	@echo 'make demo             take a small shop through a real MCP client'
 	@echo 'make unit             run the tests that need no browser, in seconds'
-	@echo 'make test             run the tests; ARGS="-k table" goes to pytest, and only what those need is set up'
-	@echo 'make test-long        run the slowest tests, which make test leaves out'
+	@echo 'make test             run the quicker tests; ARGS="-k table" goes to pytest, and only what those need is set up'
+	@echo 'make test-long        run the slow tests, which make test leaves out'
+	@echo 'make test-all         run the tests of both, in one run'
 	@echo 'make test-cluster     run the tests that need a Kubernetes control plane, on Linux; takes ARGS too'
 	@echo 'make lint             check style, types, import layers and the tool reference'
 	@echo 'make format           format the Python and the JavaScript'
@@ -44,10 +45,11 @@ demo: browser
 unit: $(VENV)
 	@$(BIN)/python -m pytest -q -m unit $$(grep -rl --include='test_*.py' pytest.mark.unit tests) $(ARGS)
 
-test: MARKS := not long
+test: MARKS := not long or smoke or unit
 test-long: MARKS := long
-test test-long: SELECTION = --ignore tests/interfaces/cluster -m "$(MARKS)" $(ARGS)
-test test-long: browser bubblewrap
+test-all: MARKS :=
+test test-long test-all: SELECTION = --ignore tests/interfaces/cluster -m "$(MARKS)" $(ARGS)
+test test-long test-all: browser bubblewrap
 	$(BIN)/python -m tests.support.install_needs $(SELECTION)
 	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(SELECTION)
 

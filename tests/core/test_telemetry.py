@@ -24,6 +24,8 @@ from tests.support.watched_server import (
     watched,
 )
 
+pytestmark = pytest.mark.long
+
 INSTRUMENT = str(Path(sys.executable).with_name("opentelemetry-instrument"))
 # In every argument and on every page, and to be seen in no log, metric or span.
 PRIVATE = "hushhush"
@@ -82,6 +84,7 @@ def settles_at(agent, wanted):
     assert {name: now.get(name) for name in wanted} == wanted
 
 
+@pytest.mark.smoke
 def test_each_call_is_one_json_line(agent, site):
     earlier = len(logged_calls(agent))
     view = agent.open(site.page("<p>" + "Some words. " * 50), session="work")
@@ -99,6 +102,7 @@ def test_each_call_is_one_json_line(agent, site):
     assert datetime.fromisoformat(calls[0]["time"]).tzinfo
 
 
+@pytest.mark.smoke
 def test_nothing_that_was_sent_or_seen_is_logged_or_counted(agent, site):
     html = f"""<title>{PRIVATE}</title><input aria-label=Note><button onclick="alert('{PRIVATE}')">Go</button>
         <script>console.error('{PRIVATE}'); document.cookie = 'id={PRIVATE}'</script>"""
@@ -114,6 +118,7 @@ def test_nothing_that_was_sent_or_seen_is_logged_or_counted(agent, site):
     assert not re.search(f"{PRIVATE}|:{site.server_port}", agent.log.text + " ".join(metrics_of(agent)))
 
 
+@pytest.mark.smoke
 def test_calls_tokens_and_traffic_are_counted(agent, site):
     before = metrics_of(agent)
     agent.open(site.page(f"<p>Text</p><!--{'x' * 300_000}-->"))
@@ -159,6 +164,7 @@ def test_a_crash_is_counted_and_logged_once(agent, site, kind):
     assert growth(agent, before)[f"crashes_total {kind}"] == lost
 
 
+@pytest.mark.smoke
 def test_every_metric_in_the_docs_is_served_and_no_other(agent):
     table = (ROOT / "docs/operating/running.md").read_text(encoding="utf-8").partition("| Metric")[2]
     documented = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE) for name in cell.split(", ")}

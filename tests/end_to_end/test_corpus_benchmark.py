@@ -9,6 +9,8 @@ from benchmarks.corpus.check import check_page
 from benchmarks.corpus.server import Resource
 from benchmarks.errors import SetupError
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def server():

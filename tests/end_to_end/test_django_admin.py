@@ -9,6 +9,8 @@ from tests.apps import django_shop
 from tests.support.agent import ref_of
 from tests.support.tokens import count_tokens
 
+pytestmark = pytest.mark.long
+
 ORDER = {
     "Reference": "ORD-9001",
     "Customer": "Ada Lovelace",
@@ -29,6 +31,7 @@ def log_in(agent, shop):
     return [agent.open(shop.url), agent.fill({"Username": shop.username, "Password": shop.password}, "Log in")]
 
 
+@pytest.mark.smoke
 @pytest.mark.needs("node-modules")
 def test_log_in_create_filter_and_read_within_the_budget(agent, shop):
     replies = log_in(agent, shop)

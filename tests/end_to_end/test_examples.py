@@ -18,7 +18,7 @@ from tests.support.agent import clean_environment, serving
 from tests.support.console import COOKIE, audit_of, bridged, with_login
 from tests.support.http_server import ROOT, agent_of, run_tabyard
 
-pytestmark = [pytest.mark.starts_first, pytest.mark.needs("node-modules")]
+pytestmark = [pytest.mark.long, pytest.mark.needs("node-modules")]
 
 PLUGINS = "render_chart,total_csv,highlight,fetch_signed_in"
 BARS = {
@@ -49,6 +49,7 @@ def texts_and_bars(svg):
     return {each.text for each in root.iterfind(".//{*}text")}, len(bars)
 
 
+@pytest.mark.smoke
 def test_plug_ins_are_listed_with_typed_arguments_and_the_agent_gets_no_browser_task(agent):
     tools = {tool.name: tool for tool in agent.portal.call(agent.client.list_tools).tools}
     assert tools["total_csv"].input_schema["required"] == ["text", "group", "column"]
@@ -62,6 +63,7 @@ def test_a_plug_in_that_is_not_installed_stops_the_start(tmp_path):
     assert (done.returncode, "no plug-in 'render_chart' is installed" in done.stderr) == (2, True)
 
 
+@pytest.mark.smoke
 def test_a_chart_is_rendered_in_the_tab(agent, site, home):
     agent.open(url := site.page("Tab"))
     texts, bars = texts_and_bars(agent.render_chart(spec=BARS))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.apps import react_app
 
-pytestmark = pytest.mark.needs("node-modules")
+pytestmark = [pytest.mark.long, pytest.mark.needs("node-modules")]
 
 
 @pytest.fixture(scope="module")

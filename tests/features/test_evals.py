@@ -9,7 +9,7 @@ import pytest
 from tests.support.command_line import shell_in
 from tests.support.scripted_model import ScriptedModel, action
 
-pytestmark = [pytest.mark.long, pytest.mark.starts_first]
+pytestmark = pytest.mark.long
 
 
 def test_models_are_set_side_by_side_by_checks_from_outside(tmp_path, site):

@@ -122,6 +122,7 @@ def django_task(shop):
     return " ".join(sorted(set(re.findall(r"ORD-\d+", (yield from use("get_page_text"))))))
 
 
+@pytest.mark.long
 def test_the_django_task_under_the_sdks_runner(tmp_path, data):
     with django_shop.running(tmp_path / "shop") as shop, ScriptedClaude(django_task(shop)) as api:
         secrets = {"SHOP_PASSWORD": {"value": shop.password, "origins": [shop.url.removesuffix("/admin/")]}}

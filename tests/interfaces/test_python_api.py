@@ -41,6 +41,7 @@ def test_every_tool_is_a_method():
     assert {name for name in vars(Tabyard) if not name.startswith("_")} == {*TOOLS, *others}
 
 
+@pytest.mark.long
 def test_a_type_checker_sees_each_tools_signature(tmp_path, cache):
     (tmp_path / "job.py").write_text(
         "from tabyard import Tabyard, sync\n"

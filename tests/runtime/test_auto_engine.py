@@ -6,6 +6,8 @@ from tests.support.agent import ref_of
 from tests.support.engines import browsers_seen, server_fixture
 from tests.support.runtime import watched
 
+pytestmark = pytest.mark.long
+
 server = server_fixture("--engine", "auto")
 ON_LITE = "Read on the lite engine"
 PROSE = "<p>" + "Tea is best made with water that has just boiled. " * 40 + "</p>"
@@ -26,6 +28,7 @@ SUSPECT = {
 }
 
 
+@pytest.mark.smoke
 def test_reading_starts_no_chromium_and_says_so(tmp_path, site):
     url = site.page(f"{PROSE}<table><tr><th>Tea<th>Price<tr><td>Green<td>4</table>", "/tea")
     with watched(tmp_path, "--engine", "auto") as agent:
@@ -39,6 +42,7 @@ def test_reading_starts_no_chromium_and_says_so(tmp_path, site):
     assert browsers_seen(site, "/tea") == ["lite", "chromium"]
 
 
+@pytest.mark.smoke
 def test_the_first_write_happens_once_on_chromium_with_cookies_and_storage(agent, site):
     setting = "<script>localStorage.a = 'kept'; sessionStorage.b = 'too'; document.cookie = 'c=3'</script>"
     agent.open(site.page(PROSE + setting, headers={"Set-Cookie": "login=ada; HttpOnly"}))
@@ -73,6 +77,7 @@ def test_refs_of_twins_go_stale(agent, site):
     assert site.reports == []
 
 
+@pytest.mark.smoke
 def test_nothing_is_done_on_a_page_that_came_back_different(agent, site):
     url = site.page(PROSE + BUY, "/offer")
     agent.open(url)

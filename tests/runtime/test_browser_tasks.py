@@ -14,8 +14,6 @@ from tests.support.console import COOKIE, audit_of, bridged, library, opened, wi
 from tests.support.http_server import eventually, reported, run_tabyard
 from tests.support.site import Site
 
-pytestmark = pytest.mark.starts_first
-
 AWKWARD = {"text": "</script>`${window.ran = 1}`\"'\\\u2028\x00 é😀", "__proto__": [1.5, None, True], "": {}}
 NEVER = "() => new Promise(() => {})"
 
@@ -178,6 +176,7 @@ def test_the_command_gives_a_tag_and_withdraws_it(yard, site, window, home):
     assert page.evaluate("connection")["state"] == "refused"
 
 
+@pytest.mark.long
 def test_a_thousand_tasks_run_at_most_once_through_reloads_and_dropped_sockets(yard, site, window):
     # Each socket is dropped at a random one of its messages: before that is sent or heard, or just after.
     window.add_init_script("""window.WebSocket = class extends WebSocket {
@@ -233,6 +232,7 @@ def test_a_thousand_tasks_run_at_most_once_through_reloads_and_dropped_sockets(y
     assert all(result.value == number and number in runs for number, result in enumerate(results) if result.ok)
 
 
+@pytest.mark.long
 def test_a_call_for_help_stays_up_between_calls_and_an_answer_then_counts(yard, site, window, monkeypatch):
     monkeypatch.setattr("tabyard.tools.browser_tasks._PERSON_S", 0.05)
     yard.open_page(site.page("<h1>Wall</h1>"), session="help")

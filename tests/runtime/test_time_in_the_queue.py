@@ -2,7 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 
+
+@pytest.mark.long
 def test_the_site_is_not_blamed_for_time_in_the_queue(hasty, site):
     site.routes["/late"] = lambda request: (request.hold(1.5), request.reply(b"<h1>Late</h1>"))
     hasty.open(site.page("<h1>Start</h1>"))

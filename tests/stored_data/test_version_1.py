@@ -17,7 +17,7 @@ from tests.support.agent import serving
 from tests.support.network import soon
 from tests.support.scripted_model import ScriptedModel
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 
 @pytest.fixture

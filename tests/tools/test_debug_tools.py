@@ -44,6 +44,7 @@ def test_code_is_not_run_twice_when_it_throws_a_syntax_error_itself(agent, show)
     assert value_of(agent, "runs") == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("code", ["for (;;);", "() => { for (;;); }"])
 def test_endless_code_is_stopped_and_the_page_lives(hasty, site, code):
     hasty.open(site.page("<p>Alive</p>"))

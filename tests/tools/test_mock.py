@@ -161,6 +161,7 @@ def test_limits():
         with_mock([Mock("/a", body="x" * MAX_CHARS)], Mock("/b", body="x"))
 
 
+@pytest.mark.long
 def test_the_policy_holds_secrets_are_kept_apart_and_flows_say_what_they_lack(tmp_path, site):
     secret = {"TABYARD_SECRET_PASSWORD": "correct-horse-77", "TABYARD_ORIGINS_PASSWORD": site.url}
     with serving(tmp_path, "--tools", "+debug,flows", "--deny-hosts", "localhost", **secret) as agent:

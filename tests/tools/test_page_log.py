@@ -40,6 +40,7 @@ def test_a_load_names_its_own_trouble_once_and_again_after_a_reload(agent, site)
         assert "page_log" not in later
 
 
+@pytest.mark.long
 def test_the_default_tools_give_the_browsers_reason_and_the_way_to_more(tmp_path, site, refusing_url):
     site.file("/data", b"{}", "application/json")
     policy = {"Content-Security-Policy": "connect-src http://localhost:* http://127.0.0.1:*/ok; img-src 'none'"}
@@ -57,6 +58,7 @@ def test_the_default_tools_give_the_browsers_reason_and_the_way_to_more(tmp_path
             assert reason in reply and reply.count("--tools +debug") == 1
 
 
+@pytest.mark.long
 def test_a_public_pages_ads_are_left_out_and_its_own_trouble_has_reasons(tmp_path):
     """The proxy on loopback plays these sites itself."""
     authority = Authority(tmp_path, "shop.example", "ads.example")

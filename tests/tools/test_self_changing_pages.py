@@ -7,6 +7,8 @@ import pytest
 from tests.support.paths import ROOT
 from tests.support.probes import arrived, never_answer
 
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
+
 BUTTONS = """<p><button>Dead</button> <button onclick="$('out').textContent = 'Saved ' + ++saves">Save</button></p>
 <p id=out></p><script>let saves = 0, n = 0;
 const price = (i) => `Stock ${i}: ${(Math.random() * 99).toFixed(2)}`;
@@ -82,6 +84,7 @@ def test_a_react_ticker_and_a_material_ripple_are_no_effect(agent, site, show, i
         assert "Stock" not in reply
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("script", "told"),
     [
@@ -102,6 +105,7 @@ def test_a_real_change_among_the_pages_own_is_credited(agent, site, show, script
     assert told in agent.click("Go").partition("Changed:")[2].partition("by itself")[0]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     "expire",
     [
@@ -120,6 +124,7 @@ def test_a_toast_that_expires_during_a_click_is_not_its_effect(agent, show, expi
     assert "Draft saved" not in agent.snapshot()
 
 
+@pytest.mark.smoke
 def test_analytics_are_neither_awaited_nor_named(agent, site, show):
     never_answer(site)
     site.routes["/collect"] = site.routes["/never"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.starts_first
+
 PAGE = """<style>.on {{ background: green }}</style><canvas id=c width=99 height=30></canvas>
 <p id=seat>Seat 4</p><svg id=wires width=99 height=30></svg><input id=day type=date aria-label=Day>
 <p><button onclick="{}">Go</button></p><p id=out></p>

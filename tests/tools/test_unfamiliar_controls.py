@@ -4,9 +4,11 @@ import re
 import threading
 import time
 
+import pytest
 from websockets.sync.server import serve
 
 
+@pytest.mark.long
 def test_a_role_may_have_a_name_as_in_playwright(agent, show, site):
     show("""<a href=# onclick=report('link')>Save</a><button onclick=report('button')>Save</button>
     <button onclick=report('all')>Delete all</button>""")
@@ -76,6 +78,7 @@ def test_the_options_that_were_open_for_a_moment_are_no_news(agent, show):
     assert "Chosen" in (reply := agent.click("Pick")) and "briefly" not in reply
 
 
+@pytest.mark.long
 def test_an_apps_name_alone_is_a_placeholder_while_it_fetches(agent, show):
     assert "Deploy" in show("""<title>Editor</title><div id=app>Editor</div><script>
     setTimeout(() => fetch('/slow?ms=4000').then(() => $('app').innerHTML = '<button>Deploy</button>'))</script>""")

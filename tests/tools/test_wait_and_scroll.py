@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.agent import ref_of
 
-pytestmark = pytest.mark.usefixtures("same_tab")
+pytestmark = [pytest.mark.starts_first, pytest.mark.usefixtures("same_tab")]
 
 LATER = "<script>setTimeout(() => {%s}, 1000)</script>"
 FEED = """<div id=feed %s></div><script>let next = 0, busy = false;
@@ -134,6 +134,7 @@ def test_scrolling_sideways(agent, show):
     assert "R0C0" in agent.do("scroll", value="left")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("selector", "cell"), [("Readings", "R0C14"), ("R1C1", "R31C9"), ("", "R30C1")])
 def test_scrolling_to_a_cell_of_a_grid_that_draws_only_what_is_in_sight(agent, show, selector, cell):
     show(GRID % 1000 + "<p style='height:900px'>Footer</p>")

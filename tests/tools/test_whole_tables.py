@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.agent import serving
 
+pytestmark = pytest.mark.starts_first
+
 HEAD = "<thead><tr><th>Id<th>Name</thead>"
 TRAPS = "<button onclick=report('trap')>Next step</button> <a href=/trap>Next article</a>"
 
@@ -219,6 +221,7 @@ def test_extract_and_scripts_read_all_pages(agent, site):
     assert "21 True" in agent.run(code="t = extract_table(all_pages=True)\nprint(len(t.rows), t.complete)")
 
 
+@pytest.mark.long
 def test_a_saved_flow_reads_all_pages(tmp_path, site):
     with serving(tmp_path, "--tools", "+flows") as agent:
         agent.open(serve_pages(site, next_link))

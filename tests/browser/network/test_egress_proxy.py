@@ -25,7 +25,7 @@ from tests.support.probes import arrived, eventually, server_of, value_of
 from tests.support.site import Site
 from tests.support.watched_server import GVISOR, PATIENCE_S, open_home, watched
 
-pytestmark = pytest.mark.starts_first
+pytestmark = pytest.mark.long
 
 LARGE = 8 * 2**20
 # For what gVisor's bridge has no part in. Each new host there takes a new process, and over a second.
@@ -130,6 +130,7 @@ def test_a_websocket_carries_messages_both_ways_and_its_close(agent, site):
         assert eventually(lambda: site.reports, PATIENCE_S) == ["true,4001,done"]
 
 
+@pytest.mark.smoke
 def test_large_bodies_arrive_intact_both_ways(agent, site):
     body = os.urandom(LARGE)
     site.file("/large", body, "application/octet-stream")
@@ -212,12 +213,14 @@ def test_ipv6_loopback(agent, upstream):
     assert upstream.asked == set()
 
 
+@pytest.mark.smoke
 def test_other_hosts_go_through_the_upstream_proxy_with_its_login(agent, upstream):
     assert "Shop" in agent.open("http://shop.test/")
     assert "certificate is not trusted" in agent.error("open_page", url="https://shop.test/")
     assert upstream.asked == {("GET", "http://shop.test/", "plain:one"), ("CONNECT", "shop.test:443", "ada@work:p:w")}
 
 
+@pytest.mark.smoke
 def test_a_refusal_by_the_upstream_proxy_is_explained_without_its_login(agent):
     error = agent.error("open_page", url="https://denied.test/")
     assert re.match("navigation_failed: .*upstream proxy refused", error)

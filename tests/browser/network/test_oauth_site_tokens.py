@@ -11,7 +11,7 @@ from tests.support.agent import TABYARD, clean_environment
 from tests.support.http_server import PATIENCE_S, eventually, listening, stop
 from tests.support.site import Site
 
-pytestmark = pytest.mark.needs("new-node")
+pytestmark = [pytest.mark.long, pytest.mark.needs("new-node")]
 
 _RESOURCE = "https://crm.example/"
 
@@ -144,6 +144,7 @@ def test_a_script_cannot_carry_an_echoed_token_past_the_masking(ada, api):
     assert token_at(api, "/whoami")[-40:] not in said[::-1]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("status", [302, 307])
 def test_it_does_not_follow_a_redirect_elsewhere(ada, api, site, status):
     for path, target in {"/port": site.url, "/name": api.other_url}.items():
@@ -192,6 +193,7 @@ def test_a_page_that_is_being_left_does_not_get_it_and_the_next_one_does(ada, ap
     assert not any("Authorization" in hit.headers for hit in api.hits("/parting"))
 
 
+@pytest.mark.smoke
 def test_another_caller_does_not_get_it(server, issuer, sites):
     with server.agent("legacy", issuer.token("bob", server.url)) as bob:
         replies = {name: bob.open(sites[name].page("Hello", "/bob")) for name in ("crm", "api")}

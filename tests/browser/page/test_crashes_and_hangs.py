@@ -2,9 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.probes import arrived, browser_of, eventually, kill, never_answer, renderers_of, running
 
+pytestmark = pytest.mark.long
 
+
+@pytest.mark.smoke
 def test_a_crash_while_a_click_settles_is_told(hasty, site):
     never_answer(site)
     hasty.open(site.page("""<button onclick="fetch('/never')">Go</button>"""))
@@ -17,6 +22,7 @@ def test_a_crash_while_a_click_settles_is_told(hasty, site):
     assert len(site.hits("/never")) == 1
 
 
+@pytest.mark.smoke
 def test_a_crashed_page_is_restored_and_can_be_reloaded(hasty, site):
     hasty.open(site.page("<p>Alive</p>"))
     kill(renderers_of(hasty))
@@ -24,6 +30,7 @@ def test_a_crashed_page_is_restored_and_can_be_reloaded(hasty, site):
     assert "Reloaded" in hasty.do("reload")
 
 
+@pytest.mark.smoke
 def test_a_crashed_frame_leaves_its_page_usable(hasty, site):
     hasty.open(site.page("""<button onclick="this.after('Done')">Go</button><iframe id=f></iframe>"""))
     own = set(renderers_of(hasty))
@@ -81,6 +88,7 @@ def test_a_page_that_spins_as_it_is_left_does_not_trap_the_tab(hasty, site):
     assert "Alive" in hasty.open(url)
 
 
+@pytest.mark.smoke
 def test_deep_markup_and_half_a_character_do_not_break_replies(agent, show):
     view = show("""<body><script>let at = document.body; document.title = 'Half \\ud83d';
         for (let i = 0; i < 1000; i++) at = at.appendChild(document.createElement('div'));

@@ -134,6 +134,7 @@ def test_a_lazy_frame_does_not_hold_the_page_up(site, show):
     assert "Still loading" not in view
 
 
+@pytest.mark.long
 def test_frames_that_hang_or_fail_leave_the_rest_usable(agent, site, show, refusing_url):
     never_answer(site)
     view = show(f'{BUTTON}<iframe src="{site.other_url}/never"></iframe><iframe src="{refusing_url}"></iframe>')

@@ -123,6 +123,7 @@ def test_bad_selectors_name_the_cause(agent, show):
 WORDS = ["Save", "save", "all", "1", "12", "div", "a>b", '"x"', "it's", "[0]", "é", "<b>", "\\", "#id", "*"]
 
 
+@pytest.mark.long
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=2).map(" ".join), min_size=2, max_size=8))
 def test_any_exact_name_takes_its_button_or_is_called_ambiguous(agent, site, show, names):

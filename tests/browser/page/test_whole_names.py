@@ -9,6 +9,7 @@ REPORTING = (
 )
 
 
+@pytest.mark.long
 def test_a_part_of_a_name_lists_candidates_and_presses_nothing(agent, site, show):
     show(
         f"""{REPORTING}<button id=a>Delete all messages</button><button id=b><b>Delete</b> account</button>

@@ -5,7 +5,7 @@ import pytest
 from tests.support.agent import serving
 from tests.support.tokens import count_tokens
 
-pytestmark = [pytest.mark.long, pytest.mark.starts_first, pytest.mark.needs("node-modules")]
+pytestmark = [pytest.mark.long, pytest.mark.needs("node-modules")]
 
 LAST = "<button onclick=\"report('last')\">Last</button>"
 NESTED = """<p>Top</p><template id=last>%s</template><script>let node = document.body;

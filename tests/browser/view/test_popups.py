@@ -169,6 +169,7 @@ def test_a_layout_is_not_taken_for_a_dialog(show, layout):
     assert "dialog" not in show(NO_DIALOGS[layout])
 
 
+@pytest.mark.long
 @pytest.mark.needs("node-modules")
 def test_the_popups_of_mui_and_radix(agent, tmp_path):
     with react_app.running(tmp_path) as app:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.agent import Refused
 
-pytestmark = [pytest.mark.long, pytest.mark.usefixtures("same_tab")]
+pytestmark = [pytest.mark.long, pytest.mark.starts_first, pytest.mark.usefixtures("same_tab")]
 
 LISTS, CHANGES_EACH = 9, 25
 LAYOUTS = {

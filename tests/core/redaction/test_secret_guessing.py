@@ -15,6 +15,8 @@ from tabyard.core.redaction.redactor import MASK
 from tests.support.agent import serving
 from tests.support.site import Site
 
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
+
 SECRETS = {"RIGHT": "hunter-Zp9mWb", "WRONG": "Kd7vQx-owl-4Tq-longer"}
 PREFIXES = ["h", "hunter", "hunter-Zp9mW"]
 GUESSES = [*PREFIXES, "Zp9mWb"]
@@ -142,6 +144,7 @@ def test_a_selector_does_not_tell(yard, kind):
     same_replies(yard, [awaited(form.replace("GUESS", guess)) for form in SELECTORS[kind] for guess in GUESSES])
 
 
+@pytest.mark.smoke
 def test_a_script_that_tries_every_character_finds_none(yard):
     code = """
 forms = ["text=Key: GUESS", "css=input[value^='GUESS']", "xpath=//b[starts-with(., 'GUESS')]", "GUESS >> Use"]
@@ -275,6 +278,7 @@ def test_a_secret_that_comes_during_a_wait_does_not_tell(chromium):
     chromium.agent.close_page(all=True)
 
 
+@pytest.mark.smoke
 def test_a_typed_secret_does_not_tell(yard):
     forms = ("text=GUESS", "css=#key[value^='GUESS']")
     calls = [awaited(form.replace("GUESS", guess)) for form in forms for guess in PREFIXES]
@@ -297,6 +301,7 @@ def test_a_password_does_not_cut_into_a_secret_that_shows_for_a_moment(chromium)
     chromium.agent.close_page(all=True)
 
 
+@pytest.mark.smoke
 def test_keys_do_not_take_a_secret_apart(chromium):
     keys = ["Backspace", "Home", "Delete", "h", "Shift+ArrowRight", "h", "Control+a", "Backspace"]
     replies = same_replies(chromium, [typed("Key", "%KEY%"), *map(pressed, keys), typed("Key", "plain")], FIELD)

@@ -103,6 +103,7 @@ def test_a_checkout_reaches_the_site_and_no_record(agent, site):
     assert clicked["url"].endswith("quantity=4&postcode=90210&promo=SAVE20&keyword=teapots&passenger=Ada")
 
 
+@pytest.mark.long
 def test_a_flow_takes_them_as_secret_variables_and_replays_and_exports(agent, site):
     url = checkout_on(site)
     site.routes[f"/magic/{PATH_TOKEN}"] = site.routes["/magic/other"] = site.routes["/checkout"]

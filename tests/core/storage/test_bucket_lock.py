@@ -9,6 +9,8 @@ import pytest
 from tabyard.core.storage.bucket import Bucket
 from tabyard.errors import StorageFailed
 
+pytestmark = pytest.mark.long
+
 KEY, LEASE_S = "store/caller/site-tokens/crm.lock", 2
 
 
@@ -53,6 +55,7 @@ async def gets_in(server):
     return False
 
 
+@pytest.mark.smoke
 def test_servers_take_turns_and_leave_little_behind(url):
     inside, most = [], []
 

@@ -18,6 +18,8 @@ from tests.support.command_line import shell_in
 from tests.support.http_server import listening
 from tests.support.watched_server import open_home, watched
 
+pytestmark = pytest.mark.long
+
 COOKIES = "shop.test\tFALSE\t/\tFALSE\t0\tuser\tada\n"
 
 
@@ -53,6 +55,7 @@ def statement_page(site):
     return site.page("<title>Bank</title><a href=/statement.csv>Statement</a>")
 
 
+@pytest.mark.smoke
 def test_all_that_a_session_saves_is_private(shell, site):
     data = shell.home / "new/data"
     flags = ["--data-dir", str(data), "--tools", "+flows", "--profile", "work", "--console", "--console-port", "0"]

@@ -6,7 +6,7 @@ from tests.end_to_end.gauntlet.cases import CASES
 from tests.end_to_end.gauntlet.concurrent_cases import outcomes_fixture
 from tests.support.agent import serving
 
-pytestmark = pytest.mark.starts_first
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 outcomes = outcomes_fixture(at_once=2)
 

@@ -10,7 +10,7 @@ from tests.support.agent import Refused
 from tests.support.engines import server_fixture
 from tests.support.paths import ROOT
 
-pytestmark = pytest.mark.starts_first
+pytestmark = pytest.mark.long
 
 server = server_fixture("--engine", "lite", "--sandbox", "bubblewrap")
 outcomes = outcomes_fixture(at_once=3)

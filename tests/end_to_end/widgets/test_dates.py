@@ -1,8 +1,10 @@
 """Dates, times, months and ranges, on the pickers of real libraries."""
 
+import pytest
+
 from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of
 
-pytestmark = ZOO_MARKS
+pytestmark = [*ZOO_MARKS, pytest.mark.starts_first]
 
 
 DAY = "2027-03-04"

@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of
 from tests.support.agent import ref_of
 
-pytestmark = ZOO_MARKS
+pytestmark = [*ZOO_MARKS, pytest.mark.starts_first]
 
 
 CODE = "def g(x):\n\tif x:\n        return [x, 'y'\n\n\nprint(g(1))\n"

@@ -1,8 +1,10 @@
 """Selects, autocomplete fields, tags, cascaders and trees of real libraries."""
 
+import pytest
+
 from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of, same
 
-pytestmark = ZOO_MARKS
+pytestmark = [*ZOO_MARKS, pytest.mark.starts_first]
 
 
 ANTD, MUI, MANTINE, ARIA = "antd_selects", "mui_selects", "mantine_selects", "aria_selects"

@@ -1,8 +1,10 @@
 """Every kind of widget of Element Plus, Vuetify and PrimeVue."""
 
+import pytest
+
 from tests.end_to_end.widgets.cases import ZOO_MARKS, Widget, check_set_in_one_call, each, refusal_of, same
 
-pytestmark = ZOO_MARKS
+pytestmark = [*ZOO_MARKS, pytest.mark.starts_first]
 
 
 ELEMENT, VUETIFY, PRIME = "element_plus", "vuetify", "primevue"

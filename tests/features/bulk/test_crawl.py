@@ -13,6 +13,8 @@ from benchmarks.crawl.manual import crawl_with_kills
 from tests.features.bulk.site_behaviours import answer, linking, redirect, robots, sitemap
 from tests.support.agent import TABYARD
 
+pytestmark = pytest.mark.long
+
 
 def crawl(shell, url, *flags):
     return shell.run("crawl", url, "--out", "out", "--host-delay", "0", *flags)
@@ -29,6 +31,7 @@ def index_of(shell, site):
     return {record["url"].removeprefix(site.url): record for record in records}
 
 
+@pytest.mark.smoke
 def test_a_folder_is_mirrored_from_links_and_sitemaps(shell, site):
     robots(site, f"User-agent: *\nDisallow: /docs/private\nSitemap: {site.url}/index.xml")
     site.file("/index.xml", sitemap(f"{site.url}/part.xml.gz", is_index=True), "text/xml")
@@ -125,6 +128,7 @@ def test_a_login_is_used_and_never_ended(shell, site):
     assert set(files_of(shell)) == {"index.md", "orders.md"}
 
 
+@pytest.mark.smoke
 def test_nothing_is_written_through_a_link_or_over_a_file_of_the_users(shell, site, tmp_path):
     host = shell.directory / "out" / f"127.0.0.1_{site.server_port}"
     host.mkdir(parents=True)
@@ -153,7 +157,6 @@ def test_an_apps_routes_are_pages_and_a_terminal_gets_a_bar(shell, site):
     assert ("View #/one" in files["index_one.md"], "View #/two" in files["index_two.md"]) == (True, True)
 
 
-@pytest.mark.long
 def test_a_killed_crawl_resumes(shell, tmp_path):
     (root := tmp_path / "manual").mkdir()
     for number in range(15):
@@ -164,7 +167,6 @@ def test_a_killed_crawl_resumes(shell, tmp_path):
     assert 0 < result.saved_at_kills[0] < 15
 
 
-@pytest.mark.long
 def test_connections_to_finished_hosts_are_closed(shell):
     result = read_hosts(shell, 40, 256)
     assert (result.saved, result.exit_code) == (40, 0)

@@ -10,6 +10,8 @@ import pytest
 from tests.features.bulk.site_behaviours import await_browser, by_browser, hanging, html, negotiated, robots
 from tests.support.command_line import finished, survivors
 
+pytestmark = pytest.mark.long
+
 COMMAND = ["fetch", "--from", "urls.txt", "--out", "out", "--host-delay", "0"]
 
 
@@ -25,6 +27,7 @@ def saved(shell, record):
     return (shell.directory / "out" / record["file"]).read_text("utf-8")
 
 
+@pytest.mark.smoke
 def test_each_url_gets_a_whole_page_or_an_error(shell, site):
     lines = [f"Paragraph {n} of a page that is longer than any reply." for n in range(700)]
     long = site.page("<title>Long</title>" + "".join(f"<p>{line}</p>" for line in lines), "/long")
@@ -41,6 +44,7 @@ def test_each_url_gets_a_whole_page_or_an_error(shell, site):
     assert "404" in gone["message"]
 
 
+@pytest.mark.smoke
 def test_file_names_are_safe_and_distinct(shell, site):
     paths = ["/Page", "/page", "/page?a=1", "/%2e%2e%2f%2e%2e%2fout", "/" + "%C3%A9" * 300, "/a:b*c%00%0A"]
     for path in paths:

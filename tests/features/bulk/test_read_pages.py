@@ -123,6 +123,7 @@ def test_a_cancelled_call_frees_its_sessions(agent, site):
     soon(lambda: open_sessions(agent) == [])
 
 
+@pytest.mark.long
 def test_the_deadline_ends_only_what_is_unfinished(tmp_path, site):
     with serving(tmp_path, "--tools", "+site", "--timeout", "5", "--host-delay", "0.1") as agent:
         agent.open(html(site, "/warm", "Warm"))
@@ -132,6 +133,7 @@ def test_the_deadline_ends_only_what_is_unfinished(tmp_path, site):
         assert open_sessions(agent) == ["default"]
 
 
+@pytest.mark.long
 def test_the_callers_limits_hold(tmp_path, site):
     limits = ["--caller-sessions", "2", "--queue-wait", "0", "--budget-calls", "11", "--rate-limit", "20"]
     with serving(tmp_path, "--tools", "+site", "--host-delay", "0", "--rate-burst", "5", *limits) as agent:
@@ -163,6 +165,7 @@ def test_python_gets_whole_pages(tmp_path, site):
     assert (bad.url, bad.error) == ("http://", "invalid_argument")
 
 
+@pytest.mark.long
 def test_on_http_every_page_is_audited(tmp_path, site):
     site.routes["/page"] = lambda request: request.reply(b"# Words", 200, {"Content-Type": "text/markdown"})
     flags = ("--no-warm", "--tools", "site", "--host-delay", "0", "--rate-limit", "0", "--allow-hosts", "127.0.0.1")

@@ -17,6 +17,8 @@ from tabyard.features.flows.confirmation import unconfirmed_step
 from tabyard.features.flows.flow_format import FlowStep
 from tests.support.command_line import shell_in
 
+pytestmark = pytest.mark.long
+
 TICKER = "<p id=tick></p><script>let n = 0; setInterval(() => $('tick').textContent = `Price ${n++}`, 40)</script>"
 POST = "await fetch('/save', {method: 'POST', body: name})"
 
@@ -88,6 +90,7 @@ def test_an_error_that_holds_the_value_is_not_taken_for_the_value(agent, site):
     assert 'does not show "Dup". The page says "Error: Dup exists already"' in error
 
 
+@pytest.mark.smoke
 def test_a_name_that_was_listed_already_confirms_nothing(agent, site):
     adding = "if (name != 'Dup') $('list').insertAdjacentHTML('beforeend', `<li>${name}`)"
     record(agent, form(site, f"{POST}; {adding}", "<ul id=list><li>Dup</ul>"))
@@ -95,6 +98,7 @@ def test_a_name_that_was_listed_already_confirms_nothing(agent, site):
     assert 'After step 3, "Dup" was on the page already.' in agent.add(name="Dup")
 
 
+@pytest.mark.smoke
 def test_another_answer_than_the_recorded_one_leaves_the_run_unchecked(agent, site):
     record(agent, form(site, f"{POST}; say(name == 'Dup' ? 'Schon vorhanden' : 'Danke')"))
     assert 'the page did not show "Danke". The page says "Schon vorhanden".' in agent.add(name="Dup")
@@ -153,6 +157,7 @@ def test_a_stored_changed_still_stops_at_a_dead_step_beside_a_ticker(agent, site
     assert "nothing changed" in agent.error("add", name="Ada")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("steps", "is_confirmed"),
     [

@@ -18,8 +18,6 @@ from tabyard.features.flows.playwright_runtime import with_scheme
 from tabyard.features.flows.variable_values import validate_values
 from tests.support.agent import TABYARD, clean_environment, ref_of
 
-pytestmark = pytest.mark.starts_first
-
 
 def form(button="Log in", notice="Welcome, ${$('user').value}. You have ${Math.ceil(Math.random() * 999)} messages."):
     return f"""<label>User <input id=user></label> <label>Password <input id=secret type=password></label>
@@ -79,6 +77,7 @@ def test_a_renamed_button_is_healed_and_the_edit_proposed(agent, site, saved):
     assert (len(site.reported()), saved.read_text()) == (1, before)
 
 
+@pytest.mark.long
 def test_another_button_is_not_taken_and_a_failed_check_stops(agent, site, saved):
     site.page(form("Log in and delete drafts") + "<button onclick=report(0)>Log out</button>", "/form")
     assert agent.error("log_in", **VALUES).startswith('not_found: log_in stopped at step 7, click button "Log in"')
@@ -97,6 +96,7 @@ def test_a_typed_password_becomes_a_secret_that_must_be_set(agent, site):
     assert "%PASSWORD%, which is not set, so nothing was done" in agent.error("unlock")
 
 
+@pytest.mark.long
 def test_a_lone_button_keeps_its_row_and_its_frame(agent, site):
     def show(*names):
         items = "".join(f"<li>{name} <button onclick=\"report('{name}'); remove()\">Send</button>" for name in names)
@@ -134,6 +134,7 @@ def cards(*names):
 HEAD = "<tr><th>Id<th>Status<th>Do"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("recorded", "which", "changed", "hit"),
     [
@@ -191,6 +192,7 @@ def test_a_write_that_the_site_refuses_fails_the_step(agent, site):
     assert 'its POST to "/api" failed: 422' in agent.error("add", who="taken")
 
 
+@pytest.mark.long
 def test_a_check_that_only_asks_to_leave_the_page_is_made(agent, site):
     steps = [
         {"do": "open", "value": site.page(act_on("stay", "Next"))},

@@ -5,6 +5,8 @@ from urllib.parse import parse_qs
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 FIELD = "<label>Name <input id=who name=who></label>"
 CLOCK = "<p id=now></p><script>setInterval(() => $('now').textContent = new Date().toISOString(), 100)</script>"
 SEND = """(await (await fetch(URL, {method: 'POST', headers: {'Content-Type': 'application/json'},

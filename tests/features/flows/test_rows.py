@@ -14,7 +14,7 @@ from tabyard.features.flows.rows.cell_values import FileFormat
 from tabyard.features.flows.rows.csv_rows import parse_rows, refuse_unclear
 from tests.support.command_line import shell_in
 
-pytestmark = pytest.mark.starts_first
+pytestmark = pytest.mark.long
 
 FLOW = Flow(
     name="add",
@@ -117,6 +117,7 @@ def test_a_second_run_of_the_same_rows_is_told_to_wait(shell):
         assert "another replay is using" in shell.run("replay", "add.yaml", "--rows", "rows.csv").stderr
 
 
+@pytest.mark.smoke
 def test_each_row_is_accounted_for_and_only_unsent_ones_run_again(shell, site):
     def answer(request):
         request.reply(*(b"Broken", 500) if b"Bea" in request.body else added[:1])

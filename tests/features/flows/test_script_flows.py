@@ -12,8 +12,6 @@ from tabyard.features.flows import flow_files, flow_tool
 from tabyard.features.flows.flow_format import Flow
 from tests.support.billing_portal import PASSWORD, serve_portal
 
-pytestmark = pytest.mark.starts_first
-
 FORM = """<label>Name <input id=who></label> <label>Copies <input id=copies></label>
 <label><input id=gift type=checkbox> Gift</label> <p role=status id=said></p>
 <button onclick="report([$('who').value, $('copies').value, $('gift').checked]); $('said').textContent = 'Saved'">
@@ -241,6 +239,7 @@ def test_a_flow_has_names_of_its_own_and_is_called_from_scripts_to_a_bounded_dep
     assert "flows call each other 4 deep" in agent.error("endless")
 
 
+@pytest.mark.long
 def test_python_replays_with_the_core_tools_and_gets_data_and_downloads(tmp_path, site, monkeypatch):
     code = f"""open_page("{serve_portal(site)}")
 fill_form({{"Account": account, "Password": password}}, "Sign in")

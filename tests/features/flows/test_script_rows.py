@@ -14,7 +14,7 @@ from tests.support.agent import TABYARD
 from tests.support.billing_portal import INVOICES, PASSWORD, numbers_of, serve_portal
 from tests.support.command_line import shell_in, survivors
 
-pytestmark = pytest.mark.starts_first
+pytestmark = pytest.mark.long
 
 EVERY_INVOICE = """open_page("URL")
 fill_form({"Account": account, "Password": "%PASSWORD%"}, "Sign in")

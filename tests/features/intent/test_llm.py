@@ -16,7 +16,7 @@ from tests.support.agent import TABYARD, clean_environment, serving
 from tests.support.command_line import shell_in
 from tests.support.scripted_model import ScriptedModel, action
 
-pytestmark = pytest.mark.starts_first
+pytestmark = pytest.mark.long
 
 FORM = f"""<title>Shop</title>
 <label>Note <input id=note oninput="$('echo').textContent = this.value.toUpperCase()"></label>
@@ -51,6 +51,7 @@ def agent(server, site, model):
     server.act(action="close the tab")
 
 
+@pytest.mark.smoke
 def test_only_what_the_rules_decline_goes_to_the_model(agent, site, model):
     agent.act(action="click Proceed")
     model.will_say(action("click", "Proceed"))
@@ -75,6 +76,7 @@ def test_a_cached_choice_is_checked_against_the_page(agent, site, model):
     assert (site.reported(3), len(model.asked)) == (["Sencha", "Sencha", "Assam"], 2)
 
 
+@pytest.mark.smoke
 def test_no_variable_reaches_the_model_though_the_page_repeats_it(agent, site, model):
     agent.act(action="type {{card}} into Note", variables={"card": "Grace Höpper 4111"})
     agent.act(action="close the tab")
@@ -128,6 +130,7 @@ def test_a_bad_answer_is_sent_back_and_never_acted_on(agent, site, model, answer
     assert told in model.asked[1]["messages"][-1]["content"]
 
 
+@pytest.mark.smoke
 def test_the_model_may_not_destroy_what_the_instruction_spares(agent, site, model):
     model.will_say(action("click", "Delete everything"), action("click", "Proceed"))
     agent.act(action="Never delete everything, just carry on")

@@ -10,7 +10,7 @@ from tests.support.agent import clean_environment
 from tests.support.probes import eventually, running
 from tests.support.runtime import text_of, watched
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 COUNTER = (
     "<button onclick='report(++n); this.title = n; $(`n`).textContent = n'>Add</button><p id=n><script>n = 0</script>"
@@ -34,6 +34,7 @@ def sandboxes(server):
     return running(child for child in server.process.children() if child.name() == "monty")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     "code",
     [
@@ -65,6 +66,7 @@ def test_an_endless_computation_is_ended_and_its_output_kept(server, loop):
     assert "2" in server.run(code="1 + 1")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("hog", ["x = [0] * 10**9", "x = []\nwhile True: x.append('a' * 10**7 + str(len(x)))"])
 def test_a_memory_hog_is_ended(server, hog):
     assert "too_large: the script needed over 128 MiB" in server.error("run", code=hog)

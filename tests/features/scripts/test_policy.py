@@ -86,6 +86,7 @@ def test_a_script_has_only_its_callers_tools_and_its_steps_are_recorded(tmp_path
     assert site.reported(2) == ["paid", "paid"]
 
 
+@pytest.mark.long
 def test_an_unknown_outcome_is_reported_and_its_repeat_refused(hasty, site):
     site.routes["/pay"] = lambda request: request.hold(6) or request.reply(b"", 204)
     hasty.open(site.page("<form method=post action=/pay><button>Pay</button></form>"))

@@ -98,6 +98,7 @@ def test_a_menu_is_folded_only_if_the_agent_has_seen_just_that_menu(agent, site)
     assert "[People]" in agent.run(code='click("Stock")')
 
 
+@pytest.mark.long
 def test_a_view_that_the_script_printed_counts_as_seen(agent, site):
     menu = "<nav>" + "".join(f"<a href=/{n}>Part {n}</a> " for n in range(7)) + "</nav>"
     first, second = site.page(menu + "<p>First"), site.page(menu + "<p>Second")
@@ -198,6 +199,7 @@ def test_names_last_for_the_session_and_no_longer(agent, show):
     assert "NameError" in agent.error("run", code="status")
 
 
+@pytest.mark.long
 def test_an_uncaught_error_has_its_line_the_output_the_steps_and_the_page(agent, show, site):
     show(ORDERS)
     code = 'def go(name):\n    click(name + " >> Remind")\nprint("so far")\ngo("ORD-1")\ngo("ORD-99")\ngo("ORD-3")'
@@ -336,6 +338,7 @@ def test_a_reading_that_was_only_a_part_is_named(agent, show):
         assert "only a part" not in agent.run(code=code)
 
 
+@pytest.mark.long
 def test_a_download_of_a_last_step_that_failed_is_in_the_reply(agent, show, site):
     show(
         """<a id=file download=terms.txt href="data:text/plain,terms"></a>

@@ -13,7 +13,7 @@ from tests.support.command_line import finished, shell_in, survivors
 from tests.support.runtime import soon
 from tests.support.stored_login import HOLDING_ALL, app
 
-pytestmark = pytest.mark.starts_first
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 COUNTER = '<button onclick="$(`n`).textContent++">Add</button><p id="n">0</p>'
 TRANSPORTS = ["socket", "port"]
@@ -38,6 +38,7 @@ def held_call(shell, site):
     return command
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_pages_stay_open_until_stop(shell, site, transport):
     shell.ok("open-page", site.page(COUNTER), "--background-transport", transport)
@@ -65,6 +66,7 @@ def test_each_directory_has_its_own(shell, site):
     assert (count(shell), count(shell, cwd=shell.home)) == (1, 0)
 
 
+@pytest.mark.smoke
 def test_the_client_imports_nothing_heavy(shell, site):
     for command in (["open-page", site.page(COUNTER)], ["click", "Add"]):
         done = shell.run(*command, PYTHONPROFILEIMPORTTIME=1)
@@ -162,6 +164,7 @@ def test_another_version_is_refused_but_can_be_stopped(shell, site):
     assert shell.ok("stop") == "Stopped.\n"
 
 
+@pytest.mark.smoke
 def test_the_port_needs_the_token(shell, site):
     shell.ok("open-page", site.page(COUNTER), "--background-transport", "port")
     (record,) = shell.records()
@@ -198,6 +201,7 @@ def test_a_stranger_on_the_port_learns_nothing(shell, site):
     assert record["token"] not in "".join(heard)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("fault", ["open to others", "a link"])
 def test_a_folder_that_is_not_private_is_refused(shell, fault):
     folder = shell.runtime / f"tabyard-cli-{os.geteuid()}"

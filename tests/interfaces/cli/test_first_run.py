@@ -14,6 +14,8 @@ from tabyard.interfaces.cli.commands.demo.shop import PASSWORD, USER, Shop
 from tests.support.browser_mirror import good_archive, publish
 from tests.support.command_line import shell_in
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def shell(tmp_path):
@@ -27,6 +29,7 @@ def problems(shell, *flags, **variables):
     return dict(re.findall(r"^problem +(\w+) +(.*)", done.stdout, re.MULTILINE))
 
 
+@pytest.mark.smoke
 def test_doctor_says_what_it_found(shell):
     report = shell.ok("doctor", "--sandbox", "none")
     assert re.search(r"^ok +Launch +\w+/\d+\.[\d.]+ started", report, re.MULTILINE)
@@ -148,6 +151,7 @@ def test_the_shop_checks_logins_and_escapes_text(agent):
         assert json.loads(agent.extract_table(format="json"))["rows"][-1]["Customer"] == "<b>$rows</b> & Co"
 
 
+@pytest.mark.smoke
 def test_a_mistyped_rule_stops_the_server(tmp_path):
     config = tmp_path / "tabyard.toml"
     config.write_text('deny_host = ["a.test"]')

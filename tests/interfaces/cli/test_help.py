@@ -11,6 +11,8 @@ from tabyard.core.settings import Settings
 from tabyard.interfaces.cli import LOCAL_COMMANDS
 from tests.support.command_line import TABYARD, shell_in
 
+pytestmark = pytest.mark.long
+
 GROUPS = ("logins", "blocklist", "botauth")
 WITHOUT_SETTINGS = (*GROUPS, "settings", "skill", "stop", "botauth keygen")
 SUBCOMMANDS = ("logins import", "blocklist update", "botauth keygen")
@@ -36,6 +38,7 @@ def test_both_spellings_work_after_other_words(shell, words):
     assert shell.ok(*words.split(), "-h") == shell.ok(words.split()[0], "--help")
 
 
+@pytest.mark.smoke
 def test_every_setting_is_listed_in_order(shell):
     listed = re.findall(r"^  --([a-z-]+)", shell.ok("settings"), re.MULTILINE)
     assert listed == [name.replace("_", "-") for name in Settings.model_fields]

@@ -20,6 +20,8 @@ from tests.support.browser_mirror import (
 from tests.support.command_line import shell_in
 from tests.support.network import Authority, Upstream
 
+pytestmark = pytest.mark.long
+
 LACKING = "#!/bin/sh\necho 'x: error while loading shared libraries: libnss3.so: cannot open shared object file' >&2\n"
 
 
@@ -76,6 +78,7 @@ def test_a_bad_download_installs_nothing(shell, site, serve, message):
     assert installed(shell) == []
 
 
+@pytest.mark.smoke
 def test_an_unreachable_server(shell):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -128,6 +131,7 @@ def test_the_system_package(shell, manager, offers, call):
     assert log.read_text().endswith(call + "\n")
 
 
+@pytest.mark.smoke
 def test_a_failing_package_manager(shell):
     assert "there is no apt, dnf, apk or pacman" in shell.fails(1, "install", "--method", "system")
     script(shell.bin / "dnf", "#!/bin/sh\necho 'This needs superuser privileges.' >&2; exit 1")

@@ -15,6 +15,8 @@ import tabyard.tools  # noqa: F401
 from tabyard.runtime.dispatch.tool_registry import TOOLS
 from tests.support.command_line import finished, shell_in
 
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
+
 FORM = """<title>Form</title><form onsubmit="report(JSON.stringify([...new FormData(this)])); return false">
 <label>Full name <input name="name"></label><input id="a" name="a" aria-label="A"><input name="q=r" aria-label="Q">
 <label>text <input name="text"></label><label><input type="checkbox" name="news"> News</label>
@@ -55,6 +57,7 @@ def test_help_and_version_start_nothing(fresh):
     assert list(fresh.runtime.iterdir()) == []
 
 
+@pytest.mark.smoke
 def test_fields_as_pairs(shell, site, form):
     pairs = ["Full name=Ada = Lovelace", "css=#a=1", 'css=[name="q=r"]=x=y', "text=hi", "News=true"]
     shell.ok("fill-form", *pairs, "Sizes=S", "Sizes=L", "--submit-button", "Send")
@@ -75,6 +78,7 @@ def test_a_pair_may_name_its_field_by_a_chain(shell, site, form):
     assert sent(site) == [["a", "1=2"], ["text", "hi"], ["news", "on"]]
 
 
+@pytest.mark.smoke
 def test_fields_as_json(shell, site, form):
     shell.ok("fill-form", '{"Full name": "Zoë", "News": true, "Sizes": ["M"]}', "--submit-button=Send")
     assert sent(site) == [["name", "Zoë"], ["news", "on"], ["size", "M"]]
@@ -107,6 +111,7 @@ def test_optional_words_are_flags_too(shell, site, form, words):
     assert sent(site) == [["a", "x"]]
 
 
+@pytest.mark.smoke
 def test_json_is_the_typed_result_in_utf8(shell, form):
     result = shell.json("get-text", "css=#note", PYTHONIOENCODING="ascii")
     assert (result["content"].strip(), result["next_offset"]) == ("Grüße 日本語", None)
@@ -115,6 +120,7 @@ def test_json_is_the_typed_result_in_utf8(shell, form):
     assert shell.ok("get_text", "--selector", "css=#note") == shell.ok("get-text", "css=#note")
 
 
+@pytest.mark.smoke
 def test_a_failed_call_exits_1(shell, form):
     assert shell.fails(1, "open-page", "file:///nothing").startswith("blocked: ")
     done = shell.run("snapshot", "--session", "other", "--json")
@@ -152,6 +158,7 @@ def test_wrong_usage_as_json_leaves_no_process(fresh):
     assert fresh.records() == []
 
 
+@pytest.mark.smoke
 def test_screenshots_become_files(shell, site, form):
     out = shell.directory / "shots/form.png"
     assert shell.ok("screenshot", "--out", "shots/form.png").endswith(f"Saved {out}\n")
@@ -176,6 +183,7 @@ def test_a_closed_pipe_is_no_error(shell, form, command):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.smoke
 def test_fetch_gives_the_whole_text(fresh, site):
     paragraphs = [f"Paragraph {number} tells of " + "the long road home, " * 10 + "again." for number in range(200)]
     url = site.page("<main>" + "".join(f"<p>{text}</p>" for text in paragraphs))
@@ -228,6 +236,7 @@ def test_a_terminated_fetch_leaves_nothing(fresh, site):
     assert list(fresh.runtime.glob("tabyard-*")) == []
 
 
+@pytest.mark.smoke
 def test_the_skill_shows_only_commands_that_parse(fresh, monkeypatch):
     from tabyard.interfaces.cli.tool_commands import parse
 

@@ -16,7 +16,7 @@ from tests.support.command_line import finished, shell_in
 from tests.support.console import PASSWORD, audit_of, console_link, opened, started, text_of, with_login
 from tests.support.http_server import eventually, reported, run_tabyard
 
-pytestmark = pytest.mark.starts_first
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 MARKUP = '</pre></title><img src=x onerror="window.ran = 1"><script>window.ran = 1</script>'
 
@@ -84,6 +84,7 @@ def test_it_shows_the_pool_the_screen_and_each_call(agent, site, console):
     expect(first.get_by_role("img")).to_have_js_property("naturalWidth", 1280)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("viewport", ["desktop", "mobile"])
 def test_a_person_takes_over_and_signs_in(agent, site, console, home, viewport):
     agent.open(with_login(site), viewport=viewport)
@@ -233,6 +234,7 @@ def test_closing_the_session_withdraws_a_call_for_help(agent, site, console):
     expect(console.locator("#asks")).to_be_empty()
 
 
+@pytest.mark.smoke
 def test_approvals_are_answered_in_the_console(agent, site, console):
     agent.open(site.page("<button onclick=report('paid')>Pay</button>", other_site=True))
     for answer, reply, reports in (("Deny", "blocked: a person did not approve", []), ("Approve", "", ["paid"])):
@@ -269,6 +271,7 @@ def test_a_pages_text_stays_text_in_the_console_and_in_the_trace(agent, site, co
     expect(trace.get_by_role("img").first).to_have_js_property("naturalWidth", 1280)
 
 
+@pytest.mark.smoke
 def test_a_link_from_the_command_works_once(shared_server, window, home):
     (link,) = json.loads(run_tabyard(home, "console", "--no-open", "--json").stdout)["links"]
     first = opened(window, link)
@@ -297,6 +300,7 @@ def test_the_background_process_stays_while_a_person_has_control(tmp_path, site,
         assert reported(site) == ["alive"]
 
 
+@pytest.mark.smoke
 def test_an_agent_cannot_open_the_console(agent, home):
     assert agent.error("open_page", url=console_link(home)).startswith("blocked")
 

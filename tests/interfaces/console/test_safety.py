@@ -13,7 +13,7 @@ from tests.support.agent import serving
 from tests.support.console import audit_of, console_link, opened, started, text_of
 from tests.support.http_server import listening, reported
 
-pytestmark = pytest.mark.starts_first
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 FLAGS = ["--tools", "+tasks,intent", "--approve-writes", "localhost"]
 FLAGS += ["--allow-hosts", "127.0.0.1,localhost", "--rate-limit", "0"]

@@ -9,6 +9,8 @@ from tests.support.command_line import shell_in, survivors
 from tests.support.console import console_link, opened
 from tests.support.http_server import eventually, listening, run_tabyard
 
+pytestmark = pytest.mark.long
+
 PAGE = "<title>Ledger</title><button onclick=report('paid')>Pay</button>"
 CONSOLE = "--console", "--console-port", 0
 

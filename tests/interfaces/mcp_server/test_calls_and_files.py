@@ -180,6 +180,7 @@ def test_a_file_too_large_for_a_resource_is_fetched_by_its_route(server, agent):
     assert server.request("GET", "/files/film.bin", headers={"Range": "bytes=-4"}).content == bytes(4)
 
 
+@pytest.mark.long
 def test_sigterm_refuses_new_calls_and_answers_the_running_ones(tmp_path, site):
     pages = {mode: HeldPage(site, f"/{mode}") for mode in MODES}
     with (

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.http_server import NEW, NODE, OLD, ROOT, listening
 
-pytestmark = pytest.mark.needs("new-node")
+pytestmark = [pytest.mark.long, pytest.mark.needs("new-node")]
 
 _BOTH = ["tools-list", "resources-list", "dns-rebinding-protection", "server-sse-multiple-streams"]
 _SCENARIOS = {
@@ -67,11 +67,13 @@ def test_scenario(results, revision, scenario):
     assert any(check["status"] == "SUCCESS" for check in checks)
 
 
+@pytest.mark.smoke
 def test_each_kind_of_client_gets_its_revision(server, mode):
     with server.agent(mode) as agent:
         assert agent.client.protocol_version == {"auto": NEW, "legacy": OLD}[mode]
 
 
+@pytest.mark.smoke
 def test_without_authentication_every_route_answers(server):
     assert server.request("PUT", "/files/a.txt", content=b"a").status_code == 201
     assert server.request("GET", "/files/report.txt").text == "hello"
@@ -79,6 +81,7 @@ def test_without_authentication_every_route_answers(server):
     assert not (server.data / "token").exists()
 
 
+@pytest.mark.smoke
 def test_without_authentication_a_web_page_still_cannot_send_a_file(server):
     answer = server.request("POST", "/files/b.txt", headers={"Origin": "https://elsewhere.example"}, content=b"b")
     assert answer.status_code == 403

@@ -120,6 +120,7 @@ def test_a_node_script_has_contexts_frames_screenshots_and_routes(server, site, 
     assert last["outcome"] == "ok"
 
 
+@pytest.mark.long
 def test_popups_dialogs_and_large_uploads_work(page, site):
     page.goto(site.page(f"<a target=_blank href='{site.page('<h1>Terms</h1>')}'>Terms</a><input type=file>"))
     with page.expect_popup() as popup:

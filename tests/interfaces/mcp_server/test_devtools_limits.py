@@ -20,6 +20,8 @@ from tests.support.network import Upstream, Watched
 from tests.support.probes import running
 from tests.support.watched_server import open_home
 
+pytestmark = pytest.mark.long
+
 _FLAGS = ["--cdp", "--no-warm", "--timeout", PATIENCE_S, "--allow-hosts", "127.0.0.1,*.localhost,spy.test"]
 
 
@@ -68,7 +70,6 @@ def test_it_does_not_start_where_bubblewrap_cannot_be_used(tmp_path):
     assert "--cdp needs a browser in the bubblewrap sandbox" in result.stderr
 
 
-@pytest.mark.long
 def test_a_signal_ends_the_wait_for_the_first_browser(tmp_path):
     with open_home() as folder:
         (silent := folder / "silent").write_text("#!/bin/sh\nexec sleep 100\n")
@@ -80,13 +81,13 @@ def test_a_signal_ends_the_wait_for_the_first_browser(tmp_path):
             assert "stopped before its first browser had started" in process.communicate(timeout=PATIENCE_S)[1]
 
 
-@pytest.mark.long
 def test_it_is_off_by_default(tmp_path):
     with listening(tmp_path, "--no-warm") as server:
         assert refusal(server)[0] == 403
         assert server.request("GET", "/json/version").status_code == 404
 
 
+@pytest.mark.smoke
 def test_a_caller_under_approve_writes_is_refused(tmp_path):
     with listening(tmp_path, *_FLAGS, "--approve-writes", "bank.example") as server:
         status, text = refusal(server)
@@ -112,6 +113,7 @@ class TestCallers:
     def token(self, server, issuer):
         return lambda name, scope="tabyard:core tabyard:cdp": issuer.token(name, server.url, scope)
 
+    @pytest.mark.smoke
     def test_it_needs_its_own_scope(self, server, token):
         status, text = refusal(server, token=(core := token("ada", "tabyard:core tabyard:debug")))
         assert status == 403 and "tabyard:cdp" in text
@@ -122,6 +124,7 @@ class TestCallers:
         link = server.request("POST", "/cdp/links?minutes=500000", ada := token("ada")).json()
         assert link["expires"] == issuer.claims(ada)["exp"]
 
+    @pytest.mark.smoke
     def test_a_connection_is_a_session_under_its_callers_rules(self, server, token, site):
         with raw_client(server, token=(bob := token("bob"))) as client:
             assert "ERR_SOCKS" in client.call("Page.navigate", client.attach(), url=site.page("Hi"))["errorText"]
@@ -152,7 +155,6 @@ class TestCallers:
         assert refusal(server, token=eve)[0] == 429
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(
     ("flag", "reason"),
     [
@@ -182,7 +184,6 @@ def test_a_stopping_server_lets_it_finish_and_takes_no_other(tmp_path):
         assert [each["outcome"] for each in server.audited(tool="cdp_close")] == ["shutting_down"]
 
 
-@pytest.mark.long
 def test_a_client_cannot_go_on_unwatched(tmp_path):
     with listening(tmp_path, *_FLAGS) as server, raw_client(server) as client:
         client.call("Target.setDiscoverTargets", discover=True, filter=[{"type": "browser"}])
@@ -194,7 +195,6 @@ def test_a_client_cannot_go_on_unwatched(tmp_path):
             client.socket.recv(PATIENCE_S)
 
 
-@pytest.mark.long
 @pytest.mark.needs("gvisor")
 def test_gvisor_confines_it_too(tmp_path, site):
     with (
@@ -215,7 +215,6 @@ def test_gvisor_confines_it_too(tmp_path, site):
         assert denied.connections == 0
 
 
-@pytest.mark.long
 @pytest.mark.needs("display")
 def test_the_full_chromium_serves_too(tmp_path, site, browser):
     with listening(tmp_path, *_FLAGS, "--browser", "chromium") as server:

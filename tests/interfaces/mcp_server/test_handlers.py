@@ -127,6 +127,7 @@ def test_a_missing_browser_is_named_with_the_next_step(tmp_path, site):
         assert "Run `tabyard install`" in agent.error("open_page", url=site.url)
 
 
+@pytest.mark.long
 def test_a_browser_that_exits_is_quoted(tmp_path, site):
     program = tmp_path / "broken"
     program.write_text("#!/bin/sh\necho 'libnss3.so: error while loading shared libraries' >&2\nexit 127\n")

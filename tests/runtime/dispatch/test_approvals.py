@@ -25,6 +25,8 @@ from tests.support.http_server import (
     result_of,
 )
 
+pytestmark = pytest.mark.starts_first
+
 # Writes are asked about on `localhost`, and not on 127.0.0.1.
 _FLAGS = ["--tools", "+debug", "--allow-hosts", "127.0.0.1,localhost", "--rate-limit", "0"]
 _FLAGS += ["--approve", "uploads,downloads,scripts", "--approve-writes", "localhost"]
@@ -180,6 +182,7 @@ def test_a_page_that_arrives_while_a_click_waits_is_asked_about(server, site):
     assert site.reports == []
 
 
+@pytest.mark.long
 def test_a_yes_is_not_used_on_a_page_that_came_after_the_question(server, site):
     """The person agrees to a click on one page, and it is replaced while they think."""
     second = site.page(_PAY + "<img src=/arrived>", other_site=True)
@@ -212,6 +215,7 @@ def test_a_client_that_vanishes_with_a_question_open_can_close_its_session(serve
     assert site.reports == []
 
 
+@pytest.mark.long
 def test_a_slow_yes_is_in_time_and_an_open_question_does_not_hold_up_the_end(tmp_path, site):
     seconds = 8
     with listening(tmp_path, *_FLAGS, "--timeout", seconds, "--drain", "1") as server, ThreadPoolExecutor() as threads:

@@ -12,6 +12,7 @@ from tabyard.errors import StorageFailed
 from tests.support.agent import serving
 
 
+@pytest.mark.long
 def test_the_server_answers_while_a_line_waits_for_the_lock(tmp_path, site):
     with serving(tmp_path) as agent:
         agent.open(site.page("First"))

@@ -389,6 +389,7 @@ def test_input_is_never_sent_again(server, site, die, tool, arguments):
     assert len(site.hits("/pay")) == 1
 
 
+@pytest.mark.smoke
 def test_a_form_on_its_way_is_never_sent_again(server, site):
     never_answer(site, "/order")
     server.open(site.page(ORDER))

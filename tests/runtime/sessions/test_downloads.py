@@ -87,6 +87,7 @@ def half_sent(site, then):
     return site.url + "/big"
 
 
+@pytest.mark.long
 def test_an_unfinished_download_is_said_and_later_reported(hasty, site):
     go_on = threading.Event()
     url = half_sent(site, lambda request: go_on.wait(30) and request.wfile.write(b"b" * 4000))

@@ -8,7 +8,7 @@ import yaml
 from tests.support.runtime import callers, reached, soon, watched
 from tests.support.stored_login import EVERYWHERE, HOLDING_ALL, app
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 
 @pytest.fixture(scope="module")

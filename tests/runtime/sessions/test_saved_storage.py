@@ -54,6 +54,7 @@ def logins(server, *argv):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("place", ["indexedDB", "sessionStorage"])
 @pytest.mark.parametrize("is_open", [False, True], ids=["new session", "open page"])
 def test_a_saved_login_has_every_kind_of_storage(server, site, place, is_open):

@@ -55,6 +55,7 @@ def test_a_failed_opening_takes_no_slot(two, site, refusing_url):
     assert "Shop" in two.open(site.page("<p>Shop</p>"), session="d")
 
 
+@pytest.mark.long
 def test_a_cancelled_opening_gives_up_its_slot_when_that_is_needed(two, site):
     for number, name in enumerate("ab", 1):
         arguments = {"url": never_answer(site), "session": name}

@@ -86,6 +86,7 @@ def test_a_page_loads_past_a_trackers_script(agent, site):
     assert site.hits("/track.js") == []
 
 
+@pytest.mark.long
 def test_a_page_that_waits_for_a_slow_script_is_not_hung(agent, site):
     assert "After" in agent.open(site.page("<script src='/slow?ms=4000'></script><p>After</p>", "/waits"))
     assert len(site.hits("/waits")) == 1
@@ -131,6 +132,7 @@ def test_a_login_survives_the_death_of_the_process(agent, site):
     assert "Holds login=ada kept" in view
 
 
+@pytest.mark.long
 def test_a_page_that_spins_costs_its_session_only_that_page(agent, site):
     showing = logged_in(agent, site)
     assert agent.raw("open_page", url=site.page("<p>Busy</p><script>for (;;);</script>")).is_error
@@ -158,6 +160,7 @@ def test_it_is_confined_and_sends_no_telemetry(agent, site):
         assert "TABYARD_SECRETS" not in process.environ()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("tier", ["none", GVISOR])
 def test_it_runs_in_the_other_tiers(tier, site):
     with open_home() as home, watched(home, "--engine", "lite", "--sandbox", tier, "--timeout", "90") as agent:

@@ -8,6 +8,8 @@ import pytest
 from tests.features.bulk.site_behaviours import linking
 from tests.support.engines import server_fixture
 
+pytestmark = pytest.mark.long
+
 server = server_fixture("--tools", "+site")
 PIXEL = b"GIF89a\x20\0\x20\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;"
 PAGES = {

@@ -13,6 +13,8 @@ from tests.support.command_line import shell_in
 from tests.support.probes import eventually, main_process_of
 from tests.support.watched_server import AS_USER, open_home, script, watched
 
+pytestmark = pytest.mark.long
+
 NO_SANDBOX = "echo 'No usable sandbox!' >&2; exit 1"
 
 
@@ -37,6 +39,7 @@ def working_browser(path):
     return script(path, real_browser().partition("\n")[2])
 
 
+@pytest.mark.smoke
 def test_the_first_call_downloads_a_browser_and_reports_its_progress(home, site):
     download, reports = HeldDownload(site), []
 
@@ -56,7 +59,6 @@ def test_the_first_call_downloads_a_browser_and_reports_its_progress(home, site)
     assert sorted(path.name for path in (home / "data/browser").iterdir() if path.is_dir()) == [PROGRAM.split("/")[0]]
 
 
-@pytest.mark.long
 def test_a_slow_download_outlasts_the_call_and_two_servers_share_it(home, site):
     download, url = HeldDownload(site), site.page("<p>Hello</p>", path="/hello")
 
@@ -74,7 +76,6 @@ def test_a_slow_download_outlasts_the_call_and_two_servers_share_it(home, site):
     assert len(site.hits(ARCHIVE)) == 1
 
 
-@pytest.mark.long
 def test_a_program_waits_for_the_download_past_its_timeout(data, site, home, monkeypatch):
     download = HeldDownload(site)
     monkeypatch.setenv("PATH", str(home / "bin"))

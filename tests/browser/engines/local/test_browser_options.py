@@ -17,7 +17,7 @@ from tests.support.probes import (
     value_of,
 )
 
-pytestmark = [pytest.mark.starts_first, pytest.mark.needs("display")]
+pytestmark = [pytest.mark.long, pytest.mark.needs("display")]
 
 IDENTITY = """[navigator.userAgent, navigator.language, (1234.5).toLocaleString(),
     Intl.DateTimeFormat().resolvedOptions().timeZone].join('|')"""

@@ -1,6 +1,10 @@
 """A line that drops, 50 ms from a browser that others use too."""
 
+import pytest
+
 from tests.support.probes import eventually
+
+pytestmark = pytest.mark.long
 
 
 def test_the_session_comes_back_logged_in(agent, site, relay, browser):
@@ -21,6 +25,7 @@ def test_the_session_comes_back_logged_in(agent, site, relay, browser):
     assert eventually(lambda: not contexts & browser.contexts())
 
 
+@pytest.mark.smoke
 def test_a_click_whose_reply_is_lost_is_not_sent_again(agent, site, relay, show):
     # The request is synchronous, so it has arrived by the time that the browser answers the click.
     pay = "const x = new XMLHttpRequest(); x.open('POST', '/pay', false); x.send()"

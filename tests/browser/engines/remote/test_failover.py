@@ -12,6 +12,8 @@ from tests.support.probes import eventually, redirect
 from tests.support.relay import Response
 from tests.support.watched_server import watched
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def enter():
@@ -78,6 +80,7 @@ def test_a_port_that_never_answers_leaves_the_call_time_for_the_next(enter, brow
     assert "did not answer in time" in agent.log.awaited("endpoint gave no browser")["reason"]
 
 
+@pytest.mark.smoke
 def test_a_session_moves_to_the_next_endpoint_logged_in(enter, browser, tmp_path, site):
     first, second = enter(Steel(browser)), enter(Browserless(browser))
     agent = enter(watched(tmp_path, "--cdp-url", f"{first.entry},{second.entry}"))

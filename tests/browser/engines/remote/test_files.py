@@ -9,6 +9,8 @@ import pytest
 from tabyard.browser.engines.remote.downloads import FOLDER
 from tests.support.probes import attachment, eventually, pictures
 
+pytestmark = pytest.mark.long
+
 # Several parts, and more than the relay takes in one message.
 LARGE = random.Random(1).randbytes(2_500_000)
 SEND = """<script>const send = async ({files}) => { for (const file of files) {
@@ -72,6 +74,7 @@ def test_downloads_arrive_whole_and_are_erased_there(agent, site, show, browser)
     assert not Path(FOLDER).exists()
 
 
+@pytest.mark.smoke
 def test_a_download_past_the_limit_is_refused(agent, site, show):
     show(f"<a href={attachment(site, '/huge', 'huge.bin', LARGE * 2)}>Get</a>")
     assert "--max-download" in agent.click("Get")

@@ -5,7 +5,7 @@ import pytest
 from tests.end_to_end.gauntlet.cases import CASES
 from tests.end_to_end.gauntlet.concurrent_cases import outcomes_fixture
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 outcomes = outcomes_fixture(at_once=4)
 

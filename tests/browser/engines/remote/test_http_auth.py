@@ -1,9 +1,13 @@
 """HTTP authentication on a remote browser."""
 
+import pytest
+
 from tests.browser.engines.remote.providers import KitesurfWorker
 from tests.browser.page.loading.test_http_auth import ADA, BOB, app
 from tests.support.protected import with_login
 from tests.support.watched_server import watched
+
+pytestmark = pytest.mark.long
 
 
 def test_a_remote_browser_is_logged_in_and_stays_so_after_a_drop(agent, site, relay):

@@ -6,6 +6,8 @@ from tests.browser.engines.remote.providers import HostedKitesurf, KitesurfWorke
 from tests.support.probes import attachment, eventually
 from tests.support.watched_server import watched
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def shared_server(browser, tmp_path_factory):
@@ -54,6 +56,7 @@ def test_a_form_is_sent_though_a_field_follows_it(agent, site):
     assert [hit.body for hit in site.hits("/got")] == [b"a=1"]
 
 
+@pytest.mark.smoke
 def test_it_is_turned_down_where_rules_must_be_checked(browser, tmp_path, site):
     flags = ["--deny-hosts", "localhost", "--remote-policy", "best-effort"]
     with KitesurfWorker(browser) as worker, watched(tmp_path, *flags, **worker.environment) as agent:

@@ -7,6 +7,8 @@ import pytest
 from tests.support.agent import ref_of
 from tests.support.cue import Cue
 
+pytestmark = pytest.mark.long
+
 _COUNTER = """<p id=state>Empty</p><script>let hats = 0</script>
 <button onclick="$('state').textContent = 'Hats: ' + 'I'.repeat(++hats)">Add</button>
 <button onclick="report(hats)">Order</button>"""

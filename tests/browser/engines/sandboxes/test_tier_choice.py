@@ -12,7 +12,7 @@ from tests.support.command_line import shell_in
 from tests.support.probes import browser_of, eventually, full_chromium, kill, main_process_of
 from tests.support.watched_server import AS_USER, needs_root, open_home, path_without, scratch_folders, script, watched
 
-pytestmark = pytest.mark.needs("gvisor")
+pytestmark = [pytest.mark.long, pytest.mark.needs("gvisor")]
 
 REFUSING = "echo 'bwrap: No permissions to create new namespace' >&2; exit 1"
 ANSWERING = """
@@ -69,6 +69,7 @@ def test_auto_takes_bubblewrap_and_keeps_to_it_when_it_later_fails(home, site):
     assert not site.hits("/after")
 
 
+@pytest.mark.smoke
 def test_auto_never_takes_none(home, site):
     only_bare = 'case "$*" in *--no-sandbox*) exec sleep 60;; esac; echo "No usable sandbox!" >&2; exit 1'
     with watched(home, "--no-warm", "--browser", script(home / "browser", only_bare)) as agent:

@@ -16,7 +16,7 @@ from tests.support.probes import RED, attachment, box_of, browser_of, eventually
 from tests.support.site import Site
 from tests.support.watched_server import AS_USER, IS_ROOT, TIERS, launcher, open_home, scratch_folders, watched
 
-pytestmark = pytest.mark.starts_first
+pytestmark = pytest.mark.long
 
 CONFINING = ("bubblewrap", "gvisor")
 UPLOAD = """<input type=file aria-label=Attach onchange="this.files[0].text().then(report)">"""
@@ -115,6 +115,7 @@ def test_a_download_becomes_the_users_own_file(agent, site):
     assert eventually(lambda: not list(agent.home.glob("tabyard-browser-*/downloads/*")))
 
 
+@pytest.mark.smoke
 def test_the_browser_is_not_root_and_pages_are_filtered(agent, site):
     agent.open(site.page("<p>Text</p>"))
     processes = browser_processes(agent)
@@ -132,6 +133,7 @@ def test_the_browser_is_not_root_and_pages_are_filtered(agent, site):
     assert eventually(lambda: filters() == {inherited if agent.tier == "none" else "2"}), filters()
 
 
+@pytest.mark.smoke
 def test_only_an_unconfined_browser_reaches_files_variables_and_the_network(agent, site):
     agent.open(site.page("<p>Text</p>"))
     (probe,) = agent.home.glob("tabyard-browser-*/**/probe")

@@ -9,7 +9,7 @@ from tests.support.desktop import desktop
 from tests.support.protected import protect, with_login
 from tests.support.site import Site
 
-pytestmark = pytest.mark.needs("display")
+pytestmark = [pytest.mark.long, pytest.mark.needs("display")]
 
 EDITOR = """<title>Editor</title><input aria-label=Box value=Text>
 <button onclick="navigator.clipboard.readText().then(report, (error) => report(error.name))">Paste</button>"""

@@ -16,7 +16,7 @@ from tests.browser.engines.user_browser.test_user_browser import (  # noqa: F401
 from tests.support.desktop import STOP
 from tests.support.http_server import eventually, reported
 
-pytestmark = [pytest.mark.starts_first, pytest.mark.needs("display")]
+pytestmark = [pytest.mark.long, pytest.mark.starts_first, pytest.mark.needs("display")]
 
 TICK = "(function tick() { fetch('ORIGIN/tick?from=NAME').finally(() => setTimeout(tick, 200)); return true })()"
 # A call waits for the requests that it sets off, so the scripts start only once they are told to.

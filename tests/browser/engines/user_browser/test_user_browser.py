@@ -26,7 +26,7 @@ from tests.support.desktop import free_port, pairing, sharing
 from tests.support.http_server import eventually, reported, run_tabyard
 from tests.support.site import Site
 
-pytestmark = [pytest.mark.starts_first, pytest.mark.needs("display")]
+pytestmark = [pytest.mark.long, pytest.mark.needs("display")]
 
 BUTTON = "<title>Work</title><button onclick=report('clicked')>Go</button>"
 
@@ -126,6 +126,7 @@ def shared_server(home, port, person, denied):
         yield agent
 
 
+@pytest.mark.smoke
 def test_every_core_tool_works_in_a_shared_tab_and_the_person_sees_each(agent, site, debugger):
     form = """<title>Form</title><input aria-label=Name id=who><input type=password aria-label=Pin>
         <button onclick="report($('who').value)">Send</button><main><p>Some text</main>
@@ -162,6 +163,7 @@ def test_only_tabs_that_the_agent_opened_are_closed(agent, site, debugger):
     eventually(lambda: debugger.titles() == ["Work"], "the agent's tab to close")
 
 
+@pytest.mark.smoke
 def test_an_unshared_tab_and_its_site_are_out_of_reach(agent, site, debugger):
     bank = site.page("<title>Bank</title>Balance", "/private", other_site=True)
     with debugger.tab(bank, "Bank"):
@@ -236,6 +238,7 @@ def test_host_rules_hold(agent, site, denied):
     assert denied.requests == []
 
 
+@pytest.mark.smoke
 def test_the_extension_itself_refuses_what_would_reach_further(home, port, site, debugger, agent):
     """As a Tabyard would try it that had been taken over."""
     agent.open(site.page("Shared", headers={"Set-Cookie": f"sid={COOKIE}; HttpOnly"}))

@@ -53,6 +53,7 @@ def two(agent):
     agent.close_page(all=True, session="other")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("how", ["Control+c", "Control+x", "Control+Insert", "Shift+Delete", *BUTTONS])
 def test_what_is_copied_stays_in_its_session(two, site, how):
     copy(two, site, "private note", how)
@@ -167,6 +168,7 @@ show = lambda *_: print(window.clipboard_get(), flush=True) if sys.stdin.readlin
 window.tk.createfilehandler(sys.stdin, tkinter.READABLE, show); window.mainloop()"""
 
 
+@pytest.mark.long
 @pytest.mark.needs("display")
 def test_a_browser_with_a_window_leaves_the_system_clipboard_alone(tmp_path, site):
     with (

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.paths import ROOT
 
-pytestmark = pytest.mark.needs("node-modules")
+pytestmark = [pytest.mark.long, pytest.mark.needs("node-modules")]
 
 EDITORS = {
     "monaco": """import * as monaco from "monaco-editor/editor/editor.api.js";
@@ -41,11 +41,13 @@ def test_it_is_listed_clicked_and_filled(agent, site, show, tmp_path, name):
     assert site.reported(3) == [code, "short", ""]
 
 
+@pytest.mark.smoke
 def test_an_unseen_field_among_ordinary_text_is_no_editor(show):
     trap = "<textarea style='position: absolute; left: -9999px'></textarea>"
     assert "textbox" not in show(f"<div><div>Leave this empty</div>{trap}</div>")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("code", ["a = 1\n", "  a = 1\n\n\nb = 2", "a = 1\n\n"])
 def test_a_value_keeps_its_empty_lines_and_indents(agent, site, show, code):
     source = f"""import {{EditorView}} from "@codemirror/view";
@@ -131,6 +133,7 @@ draw();
 }</script>"""
 
 
+@pytest.mark.smoke
 def test_an_editor_of_no_known_make(agent, show):
     view = show(PRIVATE_EDITOR.replace("TEXT", json.dumps(PYTHON)))
     assert f'"Rules" = {json.dumps(PYTHON.partition("2")[0] + "2")} (the lines in sight' in view

@@ -90,6 +90,7 @@ def order(agent):
     return " ".join(re.findall("Ash|Birch|Cedar|Elm", agent.get_text(selector="css=#list")))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("direction", "is_native"), [("column", False), ("column", True), ("row", False)])
 @pytest.mark.parametrize("rule", RULES)
 def test_a_row_lands_on_the_side_that_was_named(agent, show, rule, direction, is_native):

@@ -149,6 +149,7 @@ def test_a_flow_logs_in_again(agent, shop):
         assert user_of(shop.hits("/orders")[-1], USERS) == user
 
 
+@pytest.mark.long
 def test_the_login_and_the_clipboard_outlive_parking(tmp_path, site):
     with watched(tmp_path, "--session-idle", "2") as agent:
         form = "<p>Hello, USER</p><input aria-label=Note value=kept>"

@@ -132,6 +132,7 @@ def test_a_post_that_redirected_can_be_reloaded(agent, site, show):
     assert len(site.hits("/pay")) == 1
 
 
+@pytest.mark.long
 def test_a_silent_server_times_out_and_the_page_stays(hasty, site):
     hasty.open(site.page("<p>First page</p>"))
     error = hasty.error("open_page", url=never_answer(site))
@@ -141,6 +142,7 @@ def test_a_silent_server_times_out_and_the_page_stays(hasty, site):
     assert "First page" in hasty.snapshot()
 
 
+@pytest.mark.long
 def test_after_a_link_to_a_silent_server_the_advised_way_back_works(hasty, site):
     hasty.open(site.page(f'<p>First page</p><a href="{never_answer(site)}">Go</a>'))
     error = hasty.error("click", selector="Go")
@@ -151,6 +153,7 @@ def test_after_a_link_to_a_silent_server_the_advised_way_back_works(hasty, site)
     assert "First page" in hasty.snapshot()
 
 
+@pytest.mark.long
 def test_a_page_that_never_ends_is_shown_as_far_as_it_came(hasty, site):
     def trickle(request):
         request.reply(b"<!doctype html><p>Early text</p>" + b" " * 2000, headers={"Content-Length": 99999})

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.runtime import PATIENCE, reached, soon, text_of, watched
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 FORM = """<h1>Checkout</h1><form method=post action=/pay {}><label>Item <input name=item value=teapot></label>
 <button>Pay</button><button name=gift>Pay as a gift</button></form>"""
@@ -87,6 +87,7 @@ def test_a_form_that_outlasts_the_call_says_where_it_went(server, site, answer):
     assert len(site.hits("/pay")) == 1
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     "again",
     [

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.cue import Cue
 
+pytestmark = pytest.mark.long
+
 PULSE = "<style>@keyframes pulse { to { opacity: .5 } } .a { height: 40px; animation: pulse 1s infinite }</style>"
 PLACEHOLDERS = {
     "words": "<div id=root>Loading...</div>",
@@ -38,6 +40,7 @@ def test_the_chunk_of_a_route_is_awaited(agent, site, show):
     assert "# Sales" in agent.click("Reports")
 
 
+@pytest.mark.smoke
 def test_a_snapshot_waits_too(agent, site, show):
     serve_chunk(site, 1.5)
     cue = Cue(site, "root.textContent = 'Loading...'; import('/chunk.js')")

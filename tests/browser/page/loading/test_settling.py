@@ -34,6 +34,7 @@ def test_a_click_waits_for_its_work(agent, site, show, work):
     assert "Still loading" not in reply
 
 
+@pytest.mark.long
 def test_the_timer_of_a_first_click_is_never_missed(agent, show):
     html = f"""{OUT}<button onclick="say('Begun'); setTimeout(() => say('All done'), 300)">Go</button>"""
     for _ in range(10):
@@ -66,6 +67,7 @@ def test_a_poller_is_not_waited_for_nor_blamed_on_the_click(agent, site, show, p
     assert "Still loading" not in reply
 
 
+@pytest.mark.long
 def test_a_request_like_the_poll_is_still_awaited_when_the_click_sent_it(agent, site, show):
     show(f"""{OUT}<button onclick="load().then(() => say('Refreshed'))">Refresh</button>
         <script>const load = () => fetch('/slow?ms=600'); setInterval(load, 300)</script>""")

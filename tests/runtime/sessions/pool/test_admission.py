@@ -9,6 +9,8 @@ from tabyard.errors import Expired, OverBudget, TooManySessions
 from tests.support.probes import never_answer
 from tests.support.runtime import PATIENCE, callers, reached, soon, text_of, watched
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def url(site):
@@ -37,6 +39,7 @@ def queued(server, *caller, **arguments):
     return call
 
 
+@pytest.mark.smoke
 def test_the_queue_is_served_in_order_and_a_full_one_refuses(server, url):
     server.open(url, session="a")
     second, third = (queued(server, url=url, session=name) for name in "bc")
@@ -169,6 +172,7 @@ def outcome(yard, caller, tool="snapshot", **arguments):
     return yard.begin(caller, tool, **arguments).exception(PATIENCE)
 
 
+@pytest.mark.smoke
 def test_each_caller_has_a_rate_of_its_own(tmp_path):
     with callers(tmp_path, warm=False, rate_limit=0.01, rate_burst=3) as yard:
         for caller in ("ann", "bob"):
@@ -185,6 +189,7 @@ def test_waiting_as_told_is_enough_for_a_rate_limit(tmp_path):
         assert server.error("snapshot").startswith("no_page")
 
 
+@pytest.mark.smoke
 def test_each_caller_has_a_budget_of_calls(tmp_path, url):
     with callers(tmp_path, warm=False, budget_calls=2) as yard:
         yard.call("ann", "open_page", url=url)
@@ -211,6 +216,7 @@ def test_open_sessions_spend_the_budget_of_seconds(tmp_path, url):
         assert outcome(yard, "bob").code == "no_page"
 
 
+@pytest.mark.smoke
 def test_spent_traffic_cuts_a_callers_pages_off(tmp_path, site, url):
     cut = []
 

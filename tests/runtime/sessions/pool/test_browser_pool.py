@@ -9,7 +9,7 @@ from tabyard.runtime.sessions.pool import browser_pool
 from tests.support.probes import kill, running
 from tests.support.runtime import PATIENCE, callers, reached, soon, stalling, starter_for, text_of, watched
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.starts_first]
 
 
 @pytest.fixture
@@ -135,6 +135,7 @@ def test_loads_in_replaced_tabs_wear_a_browser_too(tmp_path, url):
         assert len(yard.browsers()) == 2
 
 
+@pytest.mark.smoke
 def test_callers_never_share_a_browser(tmp_path, url):
     with callers(tmp_path, warm=False) as yard:
         yard.call("ann", "open_page", url=url)

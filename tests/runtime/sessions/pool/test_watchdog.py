@@ -9,6 +9,8 @@ from tabyard.errors import Crashed
 from tests.support.probes import attachment, running, value_of
 from tests.support.runtime import PATIENCE, callers, frozen, soon, watched
 
+pytestmark = pytest.mark.long
+
 MIB = 2**20
 # It stops far past the budget, to spare the machine if the watchdog fails.
 HOARD = "const kept = []; setInterval(() => kept.length < 200 && kept.push(new Uint8Array(10 << 20).fill(1)), 20)"
@@ -109,7 +111,6 @@ def test_a_quiet_page_is_not_polled_and_is_caught_when_it_turns_greedy(tmp_path,
             server.call("ada", "wait_for", selector="Never")
 
 
-@pytest.mark.long
 def test_a_page_that_hangs_without_using_cpu_while_idle_is_restored_by_the_next_call(tmp_path, site, commands):
     with callers(tmp_path, timeout=10, warm=False) as server:
         server.call("ada", "open_page", url=site.page("<p>Quiet</p>"))
@@ -127,6 +128,7 @@ def test_work_during_a_call_is_not_counted(server, site):
     assert server.snapshot().startswith("<untrusted>")
 
 
+@pytest.mark.smoke
 def test_a_page_that_hoards_while_it_loads_is_not_loaded_again(server, site):
     script = "const kept = []; for (;;) kept.length < 100 && kept.push(new Uint8Array(10 << 20).fill(1))"
     error = server.error("open_page", url=site.page(f"<script>{script}</script>", "/hoard"))
@@ -158,6 +160,7 @@ def test_a_greedy_background_tab_spares_the_current_one(server, site):
     assert len(site.hits("/hoard")) == 1
 
 
+@pytest.mark.smoke
 def test_a_greedy_frame_is_ended_alone(server, site):
     frame = on_cue(site, HOARD, "/advert", other_site=True)
     server.open(site.page(f"<p>Article</p><iframe src={frame}></iframe>", "/article"))
@@ -194,6 +197,7 @@ def reply_about_download(server, site, path):
     return soon(is_over)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("length", [256 * MIB, None], ids=["announced", "unannounced"])
 def test_a_download_past_the_cap_is_cancelled(server, site, length):
     cut = []

@@ -31,7 +31,7 @@ def main() -> int:
         if not isolation.has_reexecuted():
             _install(plan)
             if plan.reaches_out:
-                isolation.reexecute(sys.argv[1:])
+                isolation.reexecute("benchmarks")
         if plan.reaches_out:
             isolation.require_loopback_only()
         context = report.describe_run(plan)

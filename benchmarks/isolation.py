@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
@@ -18,11 +19,19 @@ from benchmarks.errors import SetupError
 _OUTER_NAMESPACE = "BENCHMARKS_OUTER_NAMESPACE"
 
 
+def enter(module: str, prepare: Callable[[], object] = lambda: None) -> None:
+    """Run `python -m module` again inside a new namespace, and return only there. `prepare` still has the network."""
+    if not has_reexecuted():
+        prepare()
+        reexecute(module)
+    require_loopback_only()
+
+
 def has_reexecuted() -> bool:
     return _OUTER_NAMESPACE in os.environ
 
 
-def reexecute(arguments: list[str], module: str = "benchmarks") -> NoReturn:
+def reexecute(module: str) -> NoReturn:
     """Replace this process with the same command in a new namespace."""
     ip = shutil.which("ip") or shutil.which("ip", path="/usr/sbin:/sbin")
     if not ip or not shutil.which("unshare"):
@@ -32,7 +41,7 @@ def reexecute(arguments: list[str], module: str = "benchmarks") -> NoReturn:
         enter = ["unshare", flags, "sh", "-c", '"$0" link set lo up && exec "$@"', ip]
         trial = subprocess.run([*enter, "true"], capture_output=True, text=True, check=False)
         if trial.returncode == 0:
-            command = [*enter, sys.executable, "-m", module, *arguments]
+            command = [*enter, sys.executable, "-m", module, *sys.argv[1:]]
             os.execvpe(command[0], command, {**os.environ, _OUTER_NAMESPACE: _namespace()})
     raise SetupError(
         f"Cannot make a network namespace ({trial.stderr.strip()}), and the benchmark does not run without one. "

@@ -47,7 +47,7 @@ from benchmarks.measures.bench import Bench, Load
 from benchmarks.peers import PEERS, Tabyard
 from benchmarks.peers.base import Setup
 from benchmarks.processes import become_subreaper
-from benchmarks.site import serving
+from benchmarks.site import Site
 from tests.support.tokens import count_tokens
 
 Measure = Callable[[Bench], Coroutine[Any, Any, object]]
@@ -158,7 +158,7 @@ def run(plan: Plan) -> Results:
     with (
         # Short folder names, since servers put Unix sockets in them.
         tempfile.TemporaryDirectory(prefix="b") as scratch,
-        serving(served) as site,
+        Site(served) as site,
         checked_corpus(plan.corpus_pages, plan.browser) if plan.corpus_pages else nullcontext() as checked,
     ):
         benches = {}

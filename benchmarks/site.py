@@ -1,11 +1,9 @@
 """The loopback web server: the saved pages, a counter and a form."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlsplit
+
+from benchmarks.loopback_server import LoopbackServer, QuietHandler
 
 FORM_LABELS = ("First name", "Last name", "Email", "Street", "City", "Postcode")
 
@@ -23,12 +21,9 @@ def paragraphs(elements: int) -> str:
     return "".join(f"<p>Item {number} <a href=/{number}>open</a></p>" for number in range(elements // 2))
 
 
-class Site(ThreadingHTTPServer):
-    request_queue_size = 128  # the default of 5 would stall a page's burst of requests for a second
-
+class Site(LoopbackServer):
     def __init__(self, pages: list[Path]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.origin = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.counter_url = f"{self.origin}/counter"
         self.form_url = f"{self.origin}/form"
         self.submissions: list[dict[str, str]] = []
@@ -39,49 +34,23 @@ class Site(ThreadingHTTPServer):
         return f"{self.origin}/{quote(page.name)}"
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     server: Site
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True  # or the body waits 40 ms for the headers' acknowledgement
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         path = urlsplit(self.path).path
         if path == "/favicon.ico":
             # A 404 would put a console error in the replies of peers that report them.
-            self._send(200, b"")
+            self.send_html(b"")
         elif path in self.server.bodies:
-            self._send(200, self.server.bodies[path])
+            self.send_html(self.server.bodies[path])
         else:
-            self._send(404, b"")
+            self.send_html(b"", 404)
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.path == "/sent":
             self.server.submissions.append(dict(parse_qsl(body.decode())))
-            self._send(200, _SENT.encode())
+            self.send_html(_SENT.encode())
         else:
-            self._send(404, b"")
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-    def _send(self, status: int, body: bytes) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", "text/html; charset=utf-8")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-
-@contextmanager
-def serving(pages: list[Path]) -> Iterator[Site]:
-    with Site(pages) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        try:
-            yield site
-        finally:
-            site.shutdown()
+            self.send_html(b"", 404)

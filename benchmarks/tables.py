@@ -80,6 +80,11 @@ def _grids(agent: Agent, tree: ProcessTree, home: Path, options: argparse.Namesp
             yield f"{library}: {len(rows):,} rows in {cost}; {reply['reason']}", is_exact and reply["complete"]
 
 
+def _install_apps() -> None:
+    for name, app in _APPS.items():
+        app.install(HERE / ".peers" / name)
+
+
 def _pagers(agent: Agent, home: Path) -> Iterator[Finding]:
     (home / "uploads").mkdir(exist_ok=True)
     for name, app in _APPS.items():
@@ -110,11 +115,7 @@ def main() -> int:
     parser.add_argument("--columns", type=int, default=30)
     options = parser.parse_args()
     try:
-        if not isolation.has_reexecuted():
-            for name, app in _APPS.items() if "pagers" in options.only else ():
-                app.install(HERE / ".peers" / name)
-            isolation.reexecute(sys.argv[1:], "benchmarks.tables")
-        isolation.require_loopback_only()
+        isolation.enter("benchmarks.tables", _install_apps if "pagers" in options.only else lambda: None)
     except SetupError as error:
         print(error, file=sys.stderr)
         return 2

@@ -2,7 +2,6 @@
 
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -45,9 +44,7 @@ def _measure(place, yard, site, cold_ms):
 
 
 def main():
-    if not isolation.has_reexecuted():
-        isolation.reexecute(sys.argv[1:], "benchmarks.tasks")
-    isolation.require_loopback_only()
+    isolation.enter("benchmarks.tasks")
     headless = shutil.which(find_browser(Settings()))
     with tempfile.TemporaryDirectory() as folder, Site() as site, sync_playwright() as playwright:
         home, port = Path(folder), free_port()

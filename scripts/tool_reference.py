@@ -79,9 +79,7 @@ def settings_section(topic):
 
 
 def render():
-    parts = [
-        OPENING,
-    ]
+    parts = [OPENING]
     for tool_set in TOOL_SETS:
         parts += [f"## The `{tool_set}` set", *(tool_section(t) for t in TOOLS.values() if t.tool_set == tool_set)]
     kinds = [kind for kind in vars(errors).values() if inspect.isclass(kind) and issubclass(kind, Exception)]

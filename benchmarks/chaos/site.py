@@ -1,37 +1,25 @@
 """A loopback site that records each write as it arrives, and checks the cookie of each request."""
 
 import random
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from benchmarks.chaos import pages
 from benchmarks.chaos.ledger import Check, Ledger
+from benchmarks.loopback_server import LoopbackServer, QuietHandler
 
 # The time between a write's arrival and its answer, in which a fault leaves the outcome unknown.
 _LONGEST_ANSWER_S = 0.1
 
 
-class CountingSite(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class CountingSite(LoopbackServer):
     def __init__(self, ledger: Ledger) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.origin = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.ledger = ledger
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     server: CountingSite
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         path, query, cookie = self._checked_request()
@@ -60,9 +48,6 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(write, headers=login if path == "/rotate" else None)
 
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
     def _checked_request(self) -> tuple[str, dict[str, str], str]:
         address, ledger = urlsplit(self.path), self.server.ledger
         query, cookie = dict(parse_qsl(address.query)), self.headers.get("Cookie", "none").removeprefix("token=")
@@ -74,19 +59,4 @@ class _Handler(BaseHTTPRequestHandler):
         return address.path, query, cookie
 
     def _send(self, body: str, status: int = 200, headers: dict[str, str] | None = None) -> None:
-        self.send_response(status)
-        fixed = {"Content-Type": "text/html", "Content-Length": str(len(body.encode())), "Cache-Control": "no-store"}
-        for name, value in (fixed | (headers or {})).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-
-@contextmanager
-def counting(ledger: Ledger) -> Iterator[CountingSite]:
-    with CountingSite(ledger) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        try:
-            yield site
-        finally:
-            site.shutdown()
+        self.send_html(body.encode(), status, {"Cache-Control": "no-store", **(headers or {})})

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.chaos import leftovers
 from benchmarks.chaos.ledger import Check, Ledger
 from benchmarks.chaos.pages import PAGE_MEMORY_MIB
-from benchmarks.chaos.site import counting
+from benchmarks.chaos.site import CountingSite
 from benchmarks.chaos.visitor import Visitor
 from benchmarks.chaos.witness import TIMEOUT_S
 from benchmarks.peers.base import Setup
@@ -48,7 +48,7 @@ class Stage:
 async def staged(setup: Setup, ledger: Ledger, sessions: int, seed: int) -> AsyncIterator[Stage]:
     flags = [f"--max-sessions={sessions}", f"--timeout={TIMEOUT_S}", f"--page-memory={PAGE_MEMORY_MIB}"]
     # The tree and the folder are cleared only after the last check.
-    with tempfile.TemporaryDirectory(prefix="c") as name, ProcessTree() as tree, counting(ledger) as site:
+    with tempfile.TemporaryDirectory(prefix="c") as name, ProcessTree() as tree, CountingSite(ledger) as site:
         folder, replied = Path(name), asyncio.Event()
         folder.chmod(0o711)  # or a browser that runs as another user would get its profile in /tmp
         async with Watched(replace(setup, temporary=folder), flags).running() as server:

@@ -42,9 +42,7 @@ def main() -> int:
     try:
         if options.only != "hosts" and not (options.manual / "index.html").is_file():
             raise SetupError(f"{options.manual} has no index.html. Install python3-doc, or pass a folder as --manual.")
-        if not isolation.has_reexecuted():
-            isolation.reexecute(sys.argv[1:], "benchmarks.crawl")
-        isolation.require_loopback_only()
+        isolation.enter("benchmarks.crawl")
     except SetupError as error:
         print(error, file=sys.stderr)
         return 2

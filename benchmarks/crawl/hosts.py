@@ -4,8 +4,8 @@ import json
 import subprocess
 import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from benchmarks.loopback_server import LoopbackServer, QuietHandler
 from tests.support.agent import TABYARD
 from tests.support.command_line import Shell
 
@@ -19,9 +19,7 @@ class HostsResult:
     exit_code: int
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
+class _Handler(QuietHandler):
     def handle(self) -> None:
         self.server.count_connection(+1)
         try:
@@ -31,21 +29,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = f"<p>The page of {self.headers['Host']}</p>".encode()
-        self.send_response(200 if self.path == "/" else 404)
-        self.send_header("Content-Type", "text/html")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+        self.send_html(body, 200 if self.path == "/" else 404)
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class _Server(LoopbackServer):
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.most_open = self._open = 0
         self._lock = threading.Lock()
 
@@ -54,20 +43,15 @@ class _Server(ThreadingHTTPServer):
             self._open += change
             self.most_open = max(self.most_open, self._open)
 
-    def handle_error(self, *_: object) -> None:
-        """Tabyard resets the connections that it is done with."""
-
 
 def read_hosts(shell: Shell, hosts: int, open_files: int, *flags: str) -> HostsResult:
     """`open_files` is the hard limit too, so Tabyard cannot raise it."""
     with _Server() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
         names = [f"host{number}.many.localhost:{server.server_port}" for number in range(hosts)]
         (shell.directory / "hosts.txt").write_text("".join(f"http://{name}/\n" for name in names))
         limited = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh"]
         argv = [*limited, TABYARD, "fetch", "--from", "hosts.txt", "--out", "hosts", *flags]
         done = subprocess.run(argv, cwd=shell.directory, env=shell.environment, capture_output=True, check=False)
-        server.shutdown()
     out = shell.directory / "hosts"
     records = map(json.loads, (out / "index.jsonl").read_text("utf-8").splitlines())
     texts = {(out / record["file"]).read_text("utf-8") for record in records if record["file"]}

@@ -8,11 +8,12 @@ import threading
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
 from benchmarks.errors import MeasurementError
+from benchmarks.loopback_server import LoopbackServer, QuietHandler
 from tests.support.command_line import Shell
 
 _LINK = re.compile(r'<a\s[^>]*?href="([^"#]+)')
@@ -29,9 +30,7 @@ class ManualResult:
     exit_code: int
 
 
-class _Handler(SimpleHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
+class _Handler(QuietHandler, SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
         if self.path.endswith(".html"):
             with self.server.arrived:
@@ -39,15 +38,10 @@ class _Handler(SimpleHTTPRequestHandler):
                 self.server.arrived.notify_all()
         super().do_GET()
 
-    def log_message(self, *_: object) -> None:
-        pass
 
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 64
-
+class _Server(LoopbackServer):
     def __init__(self, root: Path) -> None:
-        super().__init__(("127.0.0.1", 0), partial(_Handler, directory=root))
+        super().__init__(partial(_Handler, directory=root))
         self.pages = Counter[str]()
         self.arrived = threading.Condition()
 
@@ -56,9 +50,6 @@ class _Server(ThreadingHTTPServer):
             while self.pages.total() < number:
                 if not self.arrived.wait(1) and command.poll() is not None:
                     raise MeasurementError(f"the crawl ended after {self.pages.total()} pages")
-
-    def handle_error(self, *_: object) -> None:
-        """A killed browser resets its connections."""
 
 
 def linked_pages(root: Path) -> set[str]:
@@ -77,29 +68,25 @@ def linked_pages(root: Path) -> set[str]:
 def crawl_with_kills(shell: Shell, root: Path, kills: int, *flags: str) -> ManualResult:
     expected, out = linked_pages(root), shell.directory / "manual"
     with _Server(root) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/index.html"
+        url = f"{server.origin}/index.html"
         argv = ["crawl", url, "--out", out, "--host-delay", "0", *flags]
         # How often each page had been fetched when it was first seen to be saved.
         fetches_when_saved: dict[str, int] = {}
         saved_at_kills = []
-        try:
-            for kill in range(1, kills + 1):
-                command = shell.start(*argv, stdout=subprocess.DEVNULL)
-                reader = threading.Thread(target=command.communicate)
-                reader.start()
-                try:
-                    server.await_requests(len(expected) * kill // (kills + 1), command)
-                finally:
-                    command.kill()
-                    reader.join()
-                saved_at_kills.append(len(saved := _saved(out)))
-                fetches_when_saved = {path: server.pages[path] for path in saved} | fetches_when_saved
-            before_last_run = server.pages.copy()
-            command = shell.start(*argv)
-            command.communicate()
-        finally:
-            server.shutdown()
+        for kill in range(1, kills + 1):
+            command = shell.start(*argv, stdout=subprocess.DEVNULL)
+            reader = threading.Thread(target=command.communicate)
+            reader.start()
+            try:
+                server.await_requests(len(expected) * kill // (kills + 1), command)
+            finally:
+                command.kill()
+                reader.join()
+            saved_at_kills.append(len(saved := _saved(out)))
+            fetches_when_saved = {path: server.pages[path] for path in saved} | fetches_when_saved
+        before_last_run = server.pages.copy()
+        command = shell.start(*argv)
+        command.communicate()
     saved = _saved(out)
     again = {path for path, fetches in fetches_when_saved.items() if server.pages[path] > fetches}
     again |= {path for path, fetches in (server.pages - before_last_run).items() if fetches > 1}

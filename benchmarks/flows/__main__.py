@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from benchmarks.flows import changes, killing
-from benchmarks.flows.weather import Weather
+from benchmarks.flows.altering_proxy import AlteringProxy
 from tests.apps import django_shop, react_app
 from tests.support.agent import serving
 from tests.support.command_line import shell_in
@@ -17,18 +17,18 @@ _FLAGS = ("--tools", "+intent,flows", "--log-level", "error")
 
 def _changing_apps(home: Path, count: int, seed: int) -> None:
     with serving(home, *_FLAGS) as agent:
-        with django_shop.running(home / "shop") as shop, Weather(shop.url) as weather:
+        with django_shop.running(home / "shop") as shop, AlteringProxy(shop.url) as proxy:
             print(
                 "Django admin:",
-                dict(changes.on_django(changes.Trials(agent, weather, random.Random(seed)), shop, count)),
+                dict(changes.on_django(changes.Trials(agent, proxy, random.Random(seed)), shop, count)),
             )
         agent.close_page(all=True)
-        with react_app.running(home / "react") as app, Weather(app.url) as weather:
-            print("React:", dict(changes.on_react(changes.Trials(agent, weather, random.Random(seed)), app, count)))
+        with react_app.running(home / "react") as app, AlteringProxy(app.url) as proxy:
+            print("React:", dict(changes.on_react(changes.Trials(agent, proxy, random.Random(seed)), app, count)))
 
 
 def _killed_run(home: Path, rows: int, kills: int, seed: int) -> None:
-    with django_shop.running(home / "shop") as shop, Weather(shop.url) as site, shell_in(home) as shell:
+    with django_shop.running(home / "shop") as shop, AlteringProxy(shop.url) as site, shell_in(home) as shell:
         order = {"Reference": "NEW-0", "Customer": "Ada", "Email": "ada@example.test", "Total": "5"}
         with serving(home, *_FLAGS) as agent:
             agent.open(f"{site.url}/admin/shop/order/add/")

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
-from benchmarks.flows.weather import Weather
+from benchmarks.flows.altering_proxy import AlteringProxy
 from tests.apps import django_shop, react_app
 from tests.support.agent import Agent, Refused
 
@@ -18,14 +18,14 @@ _SLOW_S = 4.0
 @dataclass
 class Trials:
     agent: Agent
-    weather: Weather
+    proxy: AlteringProxy
     rng: random.Random
 
     def replay(self, number: int, flow: str, **variables: object) -> bool:
         """Every fifth trial has an answer that takes longer than a step waits on a quiet page."""
-        self.weather.delays = [self.rng.uniform(0, 0.15) for _ in range(6)]
+        self.proxy.delays = [self.rng.uniform(0, 0.15) for _ in range(6)]
         if number % 5 == 1:
-            self.weather.delays[self.rng.randrange(1, 4)] = _SLOW_S
+            self.proxy.delays[self.rng.randrange(1, 4)] = _SLOW_S
         self.agent.close_page(all=True)
         try:
             return bool(self.agent.call(flow, **variables))
@@ -54,7 +54,7 @@ def record_on_django(agent: Agent, url: str) -> str:
 
 
 def on_django(trials: Trials, shop: django_shop.Shop, count: int) -> Counter[str]:
-    record_on_django(trials.agent, trials.weather.url)
+    record_on_django(trials.agent, trials.proxy.url)
     verdicts, rng = Counter[str](), trials.rng
     for number in range(count):
         pool = [f"ORD-{n}" for n in (1, 10, 11, 100, 101, 110, 1110, 1112, 11100, 11120)]
@@ -66,7 +66,7 @@ def on_django(trials: Trials, shop: django_shop.Shop, count: int) -> Counter[str
             database.execute("delete from shop_order")
             insert = "insert into shop_order values (null, ?, ?, 'a@example.test', 'new', 5, 0)"
             database.executemany(insert, [(ref, rng.choice(NAMES)) for ref in present])
-        trials.weather.prefix = f"x{number}-".encode() * (number % 2)
+        trials.proxy.prefix = f"x{number}-".encode() * (number % 2)
         values = {"password": shop.password, "edited": edited, "deleted": deleted, "customer": f"Customer {number}"}
         ran = trials.replay(number, "tidy_orders", **values)
         after = shop.query("select reference, customer, status from shop_order")
@@ -88,7 +88,7 @@ def record_on_react(agent: Agent, url: str, app: react_app.App) -> str:
 
 
 def on_react(trials: Trials, app: react_app.App, count: int) -> Counter[str]:
-    record_on_react(trials.agent, trials.weather.url, app)
+    record_on_react(trials.agent, trials.proxy.url, app)
     verdicts, rng = Counter[str](), trials.rng
     for number in range(count):
         ticket, gone = rng.choice(TITLES), rng.choice(["ticket", "person"]) if number % 3 == 2 else ""

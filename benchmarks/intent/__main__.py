@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import statistics
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -80,10 +79,7 @@ def main() -> None:
     parser.add_argument("--semantic", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--list", action="store_true", help="name each case that was not done rightly")
     options = parser.parse_args()
-    if not isolation.has_reexecuted():
-        embeddings.fetch(SEMANTIC_MODEL)
-        isolation.reexecute(sys.argv[1:], "benchmarks.intent")
-    isolation.require_loopback_only()
+    isolation.enter("benchmarks.intent", lambda: embeddings.fetch(SEMANTIC_MODEL))
     _report(asyncio.run(_judge(options.pages, options.half, options.semantic)), options.list)
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from benchmarks.site import serving
+from benchmarks.site import Site
 from tabyard import Tabyard
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import ElementKey, PageSnapshot
@@ -26,7 +26,7 @@ def load(half: str) -> list[Case]:
 async def visit(yard: Tabyard, cases: list[Case], pages: Path, scratch: Path) -> AsyncIterator[tuple[Tab, list[Case]]]:
     """Opens each page in turn."""
     with ExitStack() as stack:
-        site = stack.enter_context(serving(sorted(pages.glob("*.html"))))
+        site = stack.enter_context(Site(sorted(pages.glob("*.html"))))
         shop = stack.enter_context(django_shop.running(scratch / "shop"))
         app = stack.enter_context(react_app.running(scratch / "react"))
         for name, group in groupby(sorted(cases, key=lambda case: case["page"]), lambda case: case["page"]):

@@ -72,10 +72,7 @@ def _print_results(good: Reports, broken: Reports) -> None:
 
 def main() -> None:
     folder = HERE / ".peers" / "bike_hire"
-    if not isolation.has_reexecuted():
-        bike_hire.install(folder)
-        isolation.reexecute([], "benchmarks.jobs.layout_check")
-    isolation.require_loopback_only()
+    isolation.enter("benchmarks.jobs.layout_check", lambda: bike_hire.install(folder))
     reports = []
     for faults in ((), FAULTS):
         with tempfile.TemporaryDirectory() as home, bike_hire.serving_site(folder, Path(home), faults):

@@ -5,7 +5,6 @@ import importlib
 import pkgutil
 import shutil
 import signal
-import sys
 from pathlib import Path
 
 from benchmarks import isolation
@@ -40,12 +39,13 @@ def serve(home: Path, app: str, server: str, group: str) -> None:
         raise SetupError(f"There is no app {app}. The apps are: {', '.join(names)}.")
     module, folder = importlib.import_module(f"{apps.__name__}.{app}"), HERE / ".peers" / app
     kind = {"tabyard": _Tabyard, "playwright": _Playwright, "devtools": DevTools}[server]
-    if not isolation.has_reexecuted():
+
+    def install() -> None:
         install_vocabulary()
         kind.install()
         module.install(folder)
-        isolation.reexecute(sys.argv[1:], "benchmarks.jobs")
-    isolation.require_loopback_only()
+
+    isolation.enter("benchmarks.jobs", install)
     for name in ("uploads", "downloads"):
         (home / name).mkdir(parents=True)
     browser = Path(shutil.which(find_browser(Settings())) or "")

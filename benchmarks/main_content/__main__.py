@@ -12,7 +12,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks import install, isolation
-from benchmarks.main_content.labelled_pages import PARTS, LabelledPage, load, serving
+from benchmarks.main_content.labelled_pages import PARTS, LabelledPage, load, page_server
 from benchmarks.words import share_present
 from tabyard import Tabyard
 from tabyard.errors import TabyardError
@@ -55,12 +55,12 @@ async def _score_tabyard(pages: list[LabelledPage]) -> tuple[Scores, Scores]:
     """The scores of the main content, and of all the text that a page shows. A page that fails scores 0."""
     main_content: Scores = {}
     whole_page: Scores = {}
-    with serving(pages) as origin, tempfile.TemporaryDirectory() as data_dir:
+    with page_server(pages) as server, tempfile.TemporaryDirectory() as data_dir:
         async with Tabyard(data_dir=data_dir, engine="chromium") as yard:
             for page in pages:
                 main_content[page] = whole_page[page] = Score(0, 0, 0)
                 try:
-                    await yard.open_page(f"{origin}/{page.name}")
+                    await yard.open_page(f"{server.origin}/{page.name}")
                     main_content[page] = _score(await _read_to_end(yard, ""), page)
                     whole_page[page] = _score(await _read_to_end(yard, "css=body"), page)
                 except TabyardError as error:
@@ -107,10 +107,7 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, default="set-aside")
     parser.add_argument("--list", action="store_true", help="give each page's scores too")
     options = parser.parse_args()
-    if not isolation.has_reexecuted():
-        install.install_trafilatura()
-        isolation.reexecute(sys.argv[1:], "benchmarks.main_content")
-    isolation.require_loopback_only()
+    isolation.enter("benchmarks.main_content", install.install_trafilatura)
     pages = load(options.folder, options.part)
     trafilatura = _score_trafilatura(pages)
     main_content, whole_page = asyncio.run(_score_tabyard(pages))

@@ -3,12 +3,10 @@
 import gzip
 import json
 import random
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+from benchmarks.loopback_server import LoopbackServer, QuietHandler
 
 PARTS = ("tuning", "set-aside")
 _SEED = 1
@@ -40,30 +38,16 @@ def load(folder: Path, part: str) -> list[LabelledPage]:
     return [page for page in pages if (page in set_aside) == (part == "set-aside")]
 
 
-@contextmanager
-def serving(pages: list[LabelledPage]) -> Iterator[str]:
-    """Serves each page at /NAME on loopback, and yields the origin."""
+def page_server(pages: list[LabelledPage]) -> LoopbackServer:
+    """A server that has each page at /NAME."""
     by_path = {f"/{page.name}": page for page in pages}
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self) -> None:
-            page = by_path.get(self.path)
-            body = page.html() if page else b""
-            with suppress(ConnectionError):
-                self.send_response(200 if page else 404)
-                self.send_header("Content-Type", "text/html; charset=utf-8")
+            if page := by_path.get(self.path):
                 # Away from its site, a saved page's scripts may blank it.
-                self.send_header("Content-Security-Policy", "script-src 'none'")
-                self.send_header("Content-Length", str(len(body)))
-                self.end_headers()
-                self.wfile.write(body)
+                self.send_html(page.html(), headers={"Content-Security-Policy": "script-src 'none'"})
+            else:
+                self.send_html(b"", 404)
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    return LoopbackServer(Handler)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from benchmarks.flows import changes
-from benchmarks.flows.weather import Weather
+from benchmarks.flows.altering_proxy import AlteringProxy
 from tabyard.browser.engines.local.find_browser import find_browser
 from tabyard.core.settings import Settings
 from tests.apps import django_shop, react_app
@@ -31,12 +31,12 @@ def run_exported(agent, tmp_path):
 
 
 def test_django(agent, tmp_path, run_exported):
-    with django_shop.running(tmp_path / "shop") as shop, Weather(shop.url) as weather:
-        verdicts = changes.on_django(changes.Trials(agent, weather, random.Random(1)), shop, 3)
+    with django_shop.running(tmp_path / "shop") as shop, AlteringProxy(shop.url) as proxy:
+        verdicts = changes.on_django(changes.Trials(agent, proxy, random.Random(1)), shop, 3)
         assert verdicts == {"right": 2, "stopped rightly": 1}
         assert shop.password not in (agent.data / "flows/tidy_orders.yaml").read_text()
 
-        weather.delays.clear()
+        proxy.delays.clear()
         (edited,), (deleted,), *_ = before = shop.query("select reference from shop_order")
         customer = """x"); import os; os._exit(3) #\\ {{edited}} 'é"""
         run_exported("tidy_orders", password=shop.password, edited=edited, deleted=deleted, customer=customer)
@@ -45,11 +45,11 @@ def test_django(agent, tmp_path, run_exported):
 
 
 def test_react(agent, tmp_path, run_exported):
-    with react_app.running(tmp_path / "react") as app, Weather(app.url) as weather:
-        verdicts = changes.on_react(changes.Trials(agent, weather, random.Random(1)), app, 3)
+    with react_app.running(tmp_path / "react") as app, AlteringProxy(app.url) as proxy:
+        verdicts = changes.on_react(changes.Trials(agent, proxy, random.Random(1)), app, 3)
         assert verdicts == {"right": 2, "stopped rightly": 1}
 
-        weather.delays.clear()
+        proxy.delays.clear()
         app.desk["tickets"] = [{"title": title, "owner": "Bea"} for title in ("VPN is slow", "VPN")]
         app.desk["people"] = [{"name": name, "boss": "Hana"} for name in ("Gus", "Gus Elm")]
         run_exported("clear_desk", ticket="VPN", note="n")

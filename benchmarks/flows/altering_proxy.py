@@ -16,7 +16,7 @@ class _EveryPath(dict):
         return self["*"]
 
 
-class Weather(Site):
+class AlteringProxy(Site):
     def __init__(self, upstream: str) -> None:
         super().__init__()
         self.routes = _EveryPath({"*": self._forward})

@@ -13,9 +13,8 @@ async def set_value(field: Target, facts: Json, value: Value) -> list[FilledFiel
     field.tab.require(Capability.UPLOADS)
     if value in ("", []):
         await _clear(field)
-        return [FilledField(field, None)]
-    paths = await uploads.stage_files(field.tab, as_list(field, value))
-    await uploads.upload(field, paths)
+    else:
+        await uploads.upload(field, await uploads.stage_files(field.tab, as_list(field, value)))
     # Uploaders often empty their input once they have read it, so there is nothing to read back.
     return [FilledField(field, None)]
 

@@ -23,7 +23,8 @@ async def choose_all(select: CustomSelect, wanted: list[str], picked: PickedOpti
     await select.clear_search()
     if picked.replaces_all:
         await _remove_others(select, wanted, picked)
-    await _note_what_the_list_confirms(select, picked)
+    # A closed select may show only a count, so its list is the last place to see what is chosen.
+    picked.ticked |= {option.name for option in select.options if option.is_chosen}
 
 
 async def _restore(select: CustomSelect, chips: list[str]) -> None:
@@ -114,8 +115,3 @@ async def _remove_others(select: CustomSelect, wanted: list[str], picked: Picked
             del picked.picked[name]
             await _add(select, text, picked)
     await select.clear_search()
-
-
-async def _note_what_the_list_confirms(select: CustomSelect, picked: PickedOptions) -> None:
-    """A closed select may show only a count, so its list is the last place to see what is chosen."""
-    picked.ticked |= {option.name for option in select.options if option.is_chosen}

@@ -90,7 +90,7 @@ async def untick(select: CustomSelect, keep: Iterable[str] = ()) -> None:
     def is_unwanted(option: ListedOption) -> bool:
         is_chosen = option.is_chosen or (option.is_marked and select.shown.has_beside(option.name))
         # A branch is ticked when all of its children are.
-        is_branch = option.is_expanded is not None and bool(keep) and _has_kept_child(select, option, keep)
+        is_branch = option.is_expanded is not None and _has_kept_child(option, keep)
         is_kept = is_branch or any(is_same_choice(option.name, name) for name in keep)
         return is_chosen and not is_kept and not option.is_disabled and option.name not in tried
 
@@ -104,5 +104,5 @@ async def untick(select: CustomSelect, keep: Iterable[str] = ()) -> None:
             await select.open()
 
 
-def _has_kept_child(select: CustomSelect, branch: ListedOption, keep: list[str]) -> bool:
+def _has_kept_child(branch: ListedOption, keep: list[str]) -> bool:
     return any(branch.name.casefold() in name.casefold().split(" > ") for name in keep)

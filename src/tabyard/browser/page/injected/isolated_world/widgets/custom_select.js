@@ -8,8 +8,8 @@ import { currentWalk } from "../walk_cache.js";
 import { bestOptions } from "./option_matching.js";
 import { describeRow, INLINE_LIST_CSS, rowsOf, tickOf, toggleOf } from "./option_list.js";
 import { pressOutside } from "./outside_press.js";
-import { frameOf, ownWrappers, readBox } from "./select_box.js";
-import { TEXT_INPUT_CSS } from "./select_fields.js";
+import { drawnBoxOf, ownWrappers, readBox } from "./select_box.js";
+import { SEARCH_BOX_CSS } from "./select_fields.js";
 import { popupsOf } from "./select_popups.js";
 
 const CONFIRMS = /^(ok|okay|done|apply|confirm|select|choose|übernehmen|fertig|valider|aceptar|确定|確定)$/i;
@@ -27,12 +27,12 @@ export const readSelects = new Map();
 function fieldNow(id) {
   const { field, box } = readSelects.get(id) ?? {};
   if (field?.isConnected) return field;
-  return (box?.isConnected && queryDeep(`${TEXT_INPUT_CSS},[role=combobox]`, box).find(isShown)) || elementOf(id);
+  return (box?.isConnected && queryDeep(`${SEARCH_BOX_CSS},[role=combobox]`, box).find(isShown)) || elementOf(id);
 }
 
 /** @param {Element | null} element */
 const takesText = (element) =>
-  Boolean(element?.matches(TEXT_INPUT_CSS) && element.matches(":read-write") && !isReadOnly(element));
+  Boolean(element?.matches(SEARCH_BOX_CSS) && element.matches(":read-write") && !isReadOnly(element));
 
 /** The button of the open list that has one of these names. @param {RegExp} names */
 const buttonNamed = (names) =>
@@ -49,7 +49,7 @@ const buttonNamed = (names) =>
 export function readSelect(id, mayHaveOpened = false) {
   const field = fieldNow(id);
   const wrappers = ownWrappers(field);
-  const frame = frameOf(field, wrappers) ?? field;
+  const frame = drawnBoxOf(field, wrappers) ?? field;
   const popups = popupsOf(field, frame, wrappers.at(-1) ?? field, mayHaveOpened);
   reading = { ...readBox(field, popups), field, popups, rows: rowsOf(popups) };
   readSelects.set(id, { field, box: reading.box });

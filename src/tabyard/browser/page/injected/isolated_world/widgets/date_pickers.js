@@ -178,9 +178,7 @@ export function calendarMarks(id, date) {
 
 /** @param {Element} button */
 const isClearButton = (button) =>
-  CLEARS.test(wordsIn(button)) ||
-  /\bclose\b|^\s*[×✕✖]\s*$/.test(`${wordsOn(button)}`) ||
-  /^[×✕✖]$/.test(textIn(button));
+  CLEARS.test(wordsIn(button)) || /\bclose\b|^\s*[×✕✖]\s*$/.test(wordsOn(button)) || /^[×✕✖]$/.test(textIn(button));
 
 /** The button in or beside a field that empties it. It may show only under the pointer. @param {number} id */
 export function clearButtonOf(id) {

@@ -2,12 +2,13 @@
 
 import { classOf, looksLikePicker } from "../captions.js";
 import { clickListeners, controlRole, FIELD_CSS } from "../controls.js";
-import { cleanText, focusedElement, isWithin, nearest, PageScriptError } from "../dom.js";
+import { cleanText, focusedElement, isWithin, PageScriptError } from "../dom.js";
 import { describeElement, elementOf } from "../element_refs.js";
 import { hasShownBox, shownText } from "../element_visibility.js";
 import { drawsIcon } from "../icon_names.js";
 import { cellIcon } from "../regions.js";
 import { currentWalk } from "../walk_cache.js";
+import { elementAfter, gapBetween } from "./neighbours.js";
 
 const CELL_CSS = "td,[role=gridcell],[role=cell],[role=rowheader]";
 const ROW_CSS = "tr,[role=row]";
@@ -106,11 +107,7 @@ export const isInlineEditor = (element) => isDataCell(element) || isClickToEdit(
 /** The click-to-edit text that a caption stands before. @param {Element} caption */
 export function inlineEditorOfCaption(caption) {
   if (currentWalk().controls.has(caption) || isClickToEdit(caption)) return null;
-  const last = nearest(
-    caption,
-    (step) => step.nextElementSibling || step.parentElement?.textContent !== caption.textContent,
-  );
-  let value = last?.nextElementSibling ?? null;
+  let value = elementAfter(caption);
   if (value?.matches(CELL_CSS) && isDataCell(value)) return null;
   // The text may be wrapped, as in a <dd>.
   while (value && !isClickToEdit(value)) value = value.childElementCount === 1 ? value.firstElementChild : null;
@@ -198,10 +195,8 @@ const newControls = ({ before }) =>
   [...currentWalk().controls.values()].filter(({ element, isRegion }) => !isRegion && !before.has(element));
 
 /** @param {Element} element @param {Element} place @param {number} reach */
-function isNear(element, place, reach) {
-  const [a, b] = [element, place].map((each) => each.getBoundingClientRect());
-  return a.left < b.right + reach && a.right > b.left - reach && a.top < b.bottom + reach && a.bottom > b.top - reach;
-}
+const isNear = (element, place, reach) =>
+  gapBetween(element.getBoundingClientRect(), place.getBoundingClientRect()) < reach;
 
 /** The field that has opened for an edit, or null. @param {number} id */
 export function openedField(id) {

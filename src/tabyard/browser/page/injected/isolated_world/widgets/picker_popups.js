@@ -6,6 +6,7 @@ import { describeElement, elementOf } from "../element_refs.js";
 import { dayGridsIn } from "./calendar_views.js";
 import { swatchesIn } from "./colours.js";
 import { monthNamed } from "./month_names.js";
+import { gapBetween } from "./neighbours.js";
 import { pressOutside } from "./outside_press.js";
 import {
   boxOf,
@@ -45,9 +46,6 @@ export function floatingLayerOf(element, field) {
   return layer;
 }
 
-/** @param {DOMRect} a @param {DOMRect} b */
-const areNear = (a, b) => Math.max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom) < NEAR_PX;
-
 /** Notes what is drawn now. A calendar that an earlier click on the field has opened counts as its popup.
  * @param {Element} field @param {Element | null} inline */
 export function notePage(field, inline) {
@@ -60,7 +58,7 @@ export function notePage(field, inline) {
     const layer = floatingLayerOf(cells[0], field);
     const content = layer && elementsIn(layer).filter(isDrawn);
     const isInUse = layer && (isWithin(focused, field) || isWithin(focused, layer));
-    if (content && isInUse && areNear(boxOf(content[0]), boxOf(field)))
+    if (content && isInUse && gapBetween(boxOf(content[0]), boxOf(field)) < NEAR_PX)
       for (const each of content) drawnBefore.delete(each);
   }
 }

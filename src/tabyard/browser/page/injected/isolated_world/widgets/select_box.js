@@ -60,7 +60,7 @@ function isDrawnAsField(wrapper) {
 }
 
 /** The box that a person takes for the field. @param {Element} field @param {Element[]} wrappers */
-export function frameOf(field, wrappers) {
+export function drawnBoxOf(field, wrappers) {
   const isOwnFrame = hasEdge(getComputedStyle(field)) && field.clientWidth > 20;
   let frame = isOwnFrame ? field : wrappers.find((wrapper) => wrapper.clientWidth > 20 && isDrawnAsField(wrapper));
   if (!frame) return null;
@@ -184,7 +184,7 @@ export function readBox(field, popups) {
     (inner === field && /** @type {HTMLElement} */ (field).isContentEditable) ||
     (!isWithin(field, inner) &&
       (isAside(inner) || isLabel(inner) || inner.matches(NO_CHOICE_CSS) || isPlaceholder(inner)));
-  const frame = frameOf(field, wrappers);
+  const frame = drawnBoxOf(field, wrappers);
   const widget = wrappers.at(-1) ?? field;
   const isList = popups.includes(field);
   const removers = isList ? [] : removersIn(widget, field, isAside);

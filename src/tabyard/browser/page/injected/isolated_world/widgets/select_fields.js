@@ -1,14 +1,15 @@
 // Which elements are custom selects, and which one a caption or a hidden native select stands for.
 
 import { ariaRole, FIELD_CSS, isReadOnly } from "../controls.js";
-import { isWithin, nearest, queryDeep } from "../dom.js";
+import { isWithin, queryDeep } from "../dom.js";
 import { isShown } from "../element_visibility.js";
 import { currentWalk } from "../walk_cache.js";
+import { elementAfter } from "./neighbours.js";
 import { INLINE_LIST_CSS } from "./option_list.js";
 import { isShadowedSelect, ownWrappers } from "./select_box.js";
 
 export const OPENER_CSS = "[aria-haspopup=listbox],[aria-haspopup=menu],[aria-haspopup=tree],[aria-haspopup=true]";
-export const TEXT_INPUT_CSS = "input:is(:not([type]),[type=text],[type=search],[type=email]),[contenteditable]";
+export const SEARCH_BOX_CSS = "input:is(:not([type]),[type=text],[type=search],[type=email]),[contenteditable]";
 // `user-select` and `select-none` are about selecting text.
 const SELECT_CLASS =
   /(^|[\s_-])(?<!user-)(select(?!-(none|text|all|auto))|multiselect|combobox|cascader|autocomplete|typeahead)([\s_-]|$)/i;
@@ -26,7 +27,7 @@ export function offersOptions(field) {
   if (field.matches(declared)) return true;
   return (
     field.matches("input") &&
-    field.matches(TEXT_INPUT_CSS) &&
+    field.matches(SEARCH_BOX_CSS) &&
     [field, ...ownWrappers(field).slice(0, 4)].some(isCalledSelect)
   );
 }
@@ -39,11 +40,7 @@ const isBareSelect = (element) =>
 
 /** The select without roles that comes right after a caption. @param {Element} caption */
 function bareSelectAfter(caption) {
-  const last = nearest(
-    caption,
-    (step) => step.nextElementSibling || step.parentElement?.textContent !== caption.textContent,
-  );
-  const next = last?.nextElementSibling;
+  const next = elementAfter(caption);
   if (!next || next.clientHeight > MAX_BOX_HEIGHT || caption.matches("h1,h2,p")) return null;
   const parts = [next, ...queryDeep("*", next).slice(0, 200)];
   const first = parts.find((part) => part.matches(`${FIELD_CSS},button,a[href],[tabindex='0']`) && isShown(part));
@@ -63,7 +60,7 @@ export function widgetOver(element) {
   const opener = parts.find((part) => part.matches(`[role=combobox],${OPENER_CSS}`) && !controls.get(part)?.isRegion);
   if (!wrapper && !opener) return null;
   return (
-    parts.find((part) => part.matches(TEXT_INPUT_CSS) && part.closest("[aria-expanded=true]") === null) ??
+    parts.find((part) => part.matches(SEARCH_BOX_CSS) && part.closest("[aria-expanded=true]") === null) ??
     wrapper ??
     opener ??
     null
@@ -75,7 +72,7 @@ export function widgetOver(element) {
 export function selectOfCaption(caption, labelled) {
   if (labelled) return widgetOver(labelled);
   const bare = bareSelectAfter(caption);
-  if (bare) return queryDeep(TEXT_INPUT_CSS, bare).find((input) => currentWalk().controls.has(input)) ?? bare;
+  if (bare) return queryDeep(SEARCH_BOX_CSS, bare).find((input) => currentWalk().controls.has(input)) ?? bare;
   for (let wrapper = caption, level = 0; level < 3 && wrapper.parentElement; level++) {
     wrapper = wrapper.parentElement;
     const fields = queryDeep(`${FIELD_CSS},${OPENER_CSS},${INLINE_LIST_CSS}`, wrapper).filter(isShown);

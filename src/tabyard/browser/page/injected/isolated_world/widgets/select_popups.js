@@ -4,6 +4,7 @@ import { focusedElement, isWithin, nearest, parentOf, referencedBy } from "../do
 import { holdersOfContent, isInTopLayer } from "../element_visibility.js";
 import { textBeforeOpening } from "../form_fields.js";
 import { currentWalk } from "../walk_cache.js";
+import { gapBetween } from "./neighbours.js";
 import { INLINE_LIST_CSS, isPressable, ITEM_CSS, TREE_ITEM_CSS } from "./option_list.js";
 
 const MESSAGE_CSS = "[role=alert],[role=status],[role=tooltip],[role=log]";
@@ -34,10 +35,7 @@ function floatAround(element, field, known) {
 }
 
 /** @param {Element} element @param {DOMRect} box */
-function isNear(element, box) {
-  const { left, top, right, bottom } = element.getBoundingClientRect();
-  return Math.max(left - box.right, box.left - right, top - box.bottom, box.top - bottom) <= NEAR_PX;
-}
+const isNear = (element, box) => gapBetween(element.getBoundingClientRect(), box) <= NEAR_PX;
 
 /** Whether all of an element lies in the field's box, as a placeholder does. @param {Element} element @param {DOMRect} box */
 function liesIn(element, box) {

@@ -185,27 +185,30 @@ async def _answer_dialog(tab: Tab, accept: bool, text: str) -> str:
 
 
 async def _switch_tab(session: Session, wanted: str) -> str:
+    # A page may open or close a tab while the titles are read.
+    tabs = list(session.tabs)
     titles = [title.casefold() for title in await session.titles()]
-    urls = [await session.shared.masked(tab.loading.url) for tab in session.tabs]
+    urls = [await session.shared.masked(tab.loading.url) for tab in tabs]
     name = session.shared.redactor.redact(wanted).strip().casefold()
     numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(titles) else []
     exact = [index for index, title in enumerate(titles) if title == name]
     # The browser hears of a new title late, and the agent goes by the one that it was shown.
     exact = exact or [
         index
-        for index, tab in enumerate(session.tabs)
+        for index, tab in enumerate(tabs)
         if tab.agent_view.snapshot and tab.agent_view.snapshot.title.casefold() == name
     ]
     partial = [index for index, title in enumerate(titles) if name in title or name in urls[index]]
     found = numbered or exact or ([] if name.isdecimal() else partial)
+    found = [index for index in found if tabs[index] in session.tabs]
     if len(found) != 1:
         problem = Ambiguous if found else NotFound
         raise problem(
             f"{count(len(found), 'tab')} match {quote(wanted, 60)}. Give a number: {await notices.list_tabs(session)}."
         )
-    session.current = session.tabs[found[0]]
+    session.current = tabs[found[0]]
     session.current.raise_if_crashed()
     if not session.current.is_user_browser:
         session.current.cdp.send("Page.bringToFront")
     session.current.agent_view.snapshot = None
-    return f"Switched to tab {found[0] + 1}."
+    return f"Switched to tab {session.tabs.index(session.current) + 1}."

@@ -1,7 +1,11 @@
 """Opening, switching and closing tabs."""
 
+import asyncio
+
 import pytest
 
+from tabyard import Tabyard
+from tabyard.runtime.sessions.session import Session
 from tests.support.agent import ref_of
 from tests.support.probes import value_of
 
@@ -113,3 +117,23 @@ def test_a_popup_keeps_the_viewport_of_its_opener(agent, site):
     agent.click("Open")
     assert value_of(agent, "[innerWidth, /Mobile/.test(navigator.userAgent)]") == [390, True]
     assert "Mobile" in site.hits("/page0")[0].headers["User-Agent"]
+
+
+def test_a_tab_that_closes_during_a_switch_does_not_shift_it(site, tmp_path, monkeypatch):
+    read_titles = Session.titles
+
+    async def close_first_tab_meanwhile(session):
+        titles = await read_titles(session)
+        monkeypatch.setattr(Session, "titles", read_titles)
+        session.close_tab(session.tabs[0])
+        return titles
+
+    async def job():
+        async with Tabyard(data_dir=tmp_path) as yard:
+            for title in ("First", "Second", "Third"):
+                await yard.open_page(site.page(f"<title>{title}</title><p>Page"), new_tab=True)
+            monkeypatch.setattr(Session, "titles", close_first_tab_meanwhile)
+            await yard.interact("switch_tab", value="Second")
+            return (await yard.snapshot()).title
+
+    assert asyncio.run(job()) == "Second"

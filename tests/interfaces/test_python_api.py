@@ -8,7 +8,9 @@ import sys
 import pytest
 
 from tabyard import Tabyard, TabyardError, errors, results
+from tabyard.core.settings import Settings
 from tabyard.interfaces.cli.commands.demo.shop import Shop
+from tabyard.interfaces.console.discovery import running_servers
 from tabyard.runtime.dispatch.tool_registry import TOOLS
 from tests.support.paths import ROOT
 
@@ -67,3 +69,17 @@ def test_the_documented_example_runs(tmp_path, monkeypatch, capsys):
     with Shop() as shop:
         exec(example.replace("http://localhost:8000/", shop.url), {})
     assert "{'Order': '1001', 'Customer': 'Alan Turing'," in capsys.readouterr().out
+
+
+def test_a_flow_as_the_first_call_starts_the_console(tmp_path):
+    (flow := tmp_path / "leave.yaml").write_text("version: 1\nname: leave\nsteps: [{do: close_tab}]\n")
+
+    async def job():
+        yard = Tabyard(data_dir=tmp_path, console=True, console_port=0)
+        try:
+            await yard.replay(flow)
+            return running_servers(Settings(data_dir=tmp_path))
+        finally:
+            await yard.close()
+
+    assert [server.has_console for server in asyncio.run(job())] == [True]

@@ -14,7 +14,7 @@ from tabyard.interfaces.console.access_tokens import PAGE_TOKEN_HOURS, ConsoleTo
 from tabyard.interfaces.console.local_server import LocalConsoleServer
 from tabyard.results import Found, FoundElement, Result
 from tabyard.runtime.dispatch.dispatcher import Dispatcher, ToolCall
-from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, with_refs
+from tabyard.runtime.dispatch.tool_registry import TOOLS, Arguments, Tool, with_refs
 from tabyard.tools import actions, browser_tasks, debug, flows, intent, open_and_close, reading, scripts, site, tables
 from tabyard.tools import check_page as checking
 from tabyard.tools import extract as extracting
@@ -44,10 +44,10 @@ def _method(
     return method
 
 
-async def call_tool(yard: "Tabyard", name: str, arguments: Arguments, **private: Any) -> Result:
-    """Runs a tool by its name. `private` is as in `BaseDispatcher.call`."""
+async def call_tool(yard: "Tabyard", tool: str | Tool, arguments: Arguments, **private: Any) -> Result:
+    """Runs a tool, or the one of that name. `private` is as in `BaseDispatcher.call`."""
     yard._console_server.start()
-    return await yard._dispatcher.call(name, arguments, **private)
+    return await yard._dispatcher.call(tool, arguments, **private)
 
 
 def dispatcher_of(yard: "Tabyard") -> Dispatcher:
@@ -108,11 +108,11 @@ class Tabyard:
 
         folder = self._dispatcher.settings.flows_of(LOCAL_CALLER)
         tool = FlowTool(await asyncio.to_thread(lambda: flow_files.load(flow_files.find_file(folder, str(flow)))))
-        return cast(Replayed, await self._dispatcher.call(tool, {**(variables or {}), "session": session}))
+        return cast(Replayed, await call_tool(self, tool, {**(variables or {}), "session": session}))
 
     async def find(self, selector: str | FoundElement, session: str = "default") -> list[FoundElement]:
         """Every visible element that the selector matches now, perhaps none."""
-        found = await self._dispatcher.call("find", {"selector": str(selector), "session": session})
+        found = await call_tool(self, "find", {"selector": str(selector), "session": session})
         return cast(Found, found).elements
 
     open_page = _method(open_and_close.open_page)

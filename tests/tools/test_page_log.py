@@ -262,3 +262,16 @@ def test_a_local_files_map_is_read_and_a_mocks_answer_is_marked(tmp_path):
         assert "failed: 500 (mocked)" in agent.open("index.html")
         log = logged(agent, "made up")
         assert "mocked)\n  < made up\n  at /shop.ts:3:1" in log
+
+
+@pytest.mark.parametrize(
+    ("tool", "file", "advice"),
+    [
+        ("page_log", "log.txt", "End it in .har."),
+        ("page_log", "logs/all.har", "Give only a name"),
+        ("extract_table", "rows.xls", "End it in .csv, .json or .jsonl."),
+    ],
+)
+def test_a_file_needs_its_ending_and_no_folder(agent, show, tool, file, advice):
+    show("<table><tr><th>Item<tr><td>Bolt</table>")
+    assert advice in agent.raw(tool, file=file).content[0].text

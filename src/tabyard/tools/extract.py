@@ -8,13 +8,14 @@ from pydantic import Field
 from tabyard.core.reply_blocks import Block, Notice, PageText
 from tabyard.core.settings import Settings
 from tabyard.core.token_estimate import estimate
-from tabyard.core.untrusted_text import fence_prose, fence_verbatim
+from tabyard.core.untrusted_text import fence_verbatim
 from tabyard.features.intent.llm.client import model_seconds
 from tabyard.intent_results import Extracted
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, tool
 from tabyard.tools.arguments import Offset, SessionName
+from tabyard.tools.reading import fence_for
 from tabyard.tools.replies import builder, notices
 from tabyard.tools.tables import paging_seconds
 
@@ -81,9 +82,7 @@ async def extract(
     notes = [*gathering.notices, *await notices.collect(owner), *notices.about_challenge(tab, page)]
     if isinstance(data, str) and not schema:
         limit = len(data) + 1 if for_flow else _characters_that_fit(data[offset : offset + _TEXT_CHARACTERS])
-        is_data = re.search("json|(?<!xhtml\\+)xml$", page.content_type)
-        mark = fence_verbatim if is_data else fence_prose
-        excerpt = builder.excerpt(data, offset, limit, "extract", mark, [*notes, *map(Block, result.notes)])
+        excerpt = builder.excerpt(data, offset, limit, "extract", fence_for(page), [*notes, *map(Block, result.notes)])
         return Extracted(blocks=excerpt.blocks, data=excerpt.content, complete=not all_pages)
     shown = slice_to_fit(data, offset, None if for_flow else _DATA_TOKENS)
     work.note_offset(shown.end)

@@ -15,7 +15,7 @@ from tabyard.results import PageLog
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.tool_registry import Effect, tool
 from tabyard.runtime.sessions.session import Session
-from tabyard.tools.arguments import SessionName
+from tabyard.tools.arguments import SessionName, check_file_name
 from tabyard.tools.script_access import passwords_in
 
 if TYPE_CHECKING:
@@ -41,7 +41,10 @@ async def page_log(
     from tabyard.features.page_log.masking import LogMasker
     from tabyard.features.page_log.stacks import StackWriter
 
-    _check_file(file, kind)
+    if file:
+        check_file_name(file, ".har")
+        if kind == "console":
+            raise InvalidArgument("a HAR file holds requests, and kind=console has none. Leave out kind or file.")
     owner = call.session(session)
     owner.record_log()
     tab = owner.current
@@ -89,17 +92,6 @@ def _limits(tab: Tab, kind: str, with_bodies: bool) -> list[Block]:
             Block("The extension for the user's own browser gives no cookies, response bodies or long uploads.")
         )
     return blocks
-
-
-def _check_file(file: str, kind: str) -> None:
-    if not file:
-        return
-    if not file.lower().endswith(".har"):
-        raise InvalidArgument(f"file is {quote(file, 80)}. End it in .har.")
-    if "/" in file or "\\" in file:
-        raise InvalidArgument(f"file is {quote(file, 80)}. Give only a name; it is saved in the downloads folder.")
-    if kind == "console":
-        raise InvalidArgument("a HAR file holds requests, and kind=console has none. Leave out kind or file.")
 
 
 async def _save(owner: Session, file: str, items: list["LogItem"]) -> SavedFile:

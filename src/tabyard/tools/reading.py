@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -102,9 +102,12 @@ async def get_text(
     text = owner.shared.redactor.redact(to_markdown(lines) or to_markdown(page.lines))
     left_out = "Main content only; selector=body gives all." if len(lines) < len(page.lines) else ""
     notes = await notices.collect(owner) + notices.about_challenge(owner.current, page)
-    # Data must stay valid, so only the fence is protected in it.
-    mark = fence_verbatim if re.search("json|xml$", page.content_type.replace("xhtml+xml", "")) else fence_prose
-    return builder.excerpt(text, offset, max_chars, hints.GET_TEXT, mark, notes, left_out)
+    return builder.excerpt(text, offset, max_chars, hints.GET_TEXT, fence_for(page), notes, left_out)
+
+
+def fence_for(page: PageSnapshot) -> Callable[[str], str]:
+    """How a page's text is marked as untrusted. JSON and XML must stay valid, so only the fence is escaped in them."""
+    return fence_verbatim if re.search(r"json|(?<!xhtml\+)xml$", page.content_type) else fence_prose
 
 
 def _record_wait(arguments: Arguments, log: TargetLog) -> RecordedAction | None:

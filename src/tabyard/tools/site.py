@@ -47,7 +47,7 @@ _Patterns = Annotated[list[Annotated[str, Field(max_length=500)]] | None, Field(
 
 
 def _traits(arguments: Arguments) -> Trait:
-    return Trait.LOADS_LOGIN if arguments.get("login") else Trait(0)
+    return Trait.LOADS_LOGIN if arguments.get("login") else Trait.NONE
 
 
 @tool("site", Effect.READS, needs=Needs.SESSION, traits=_traits)
@@ -141,13 +141,14 @@ async def site_info(call: ToolCall, session: SessionName = "default") -> SiteInf
     if not address.startswith("http"):
         raise Unsupported(f"this tab shows no site. Use {hints.OPEN_PAGE}.")
     tools, about_tools = await _tools_of(tab) if call.settings.webmcp and not tab.opened_file else (None, [])
-    url, llms_txt, about_site = await _llms_txt(call, session, address)
+    llms_txt, about_site = await _llms_txt(call, session, address)
+    url, text = llms_txt or (None, None)
     blocks = [*await notices.collect(call.session(session)), *about_site, *about_tools]
-    return SiteInfo(blocks=blocks, llms_txt=llms_txt, llms_txt_url=url, tools=tools)
+    return SiteInfo(blocks=blocks, llms_txt=text, llms_txt_url=url, tools=tools)
 
 
-async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | None, str | None, list[Block]]:
-    """Reads the site's llms.txt, and returns its URL, its text and the reply. A manual's is often one folder down."""
+async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[tuple[str, str] | None, list[Block]]:
+    """Reads the site's llms.txt, and returns its URL and text, and the reply. A manual's is often one folder down."""
     from tabyard.browser.network.http_fetcher import FetchOptions
     from tabyard.features.bulk.direct_requests import DirectRequests, RedirectChain
 
@@ -161,23 +162,16 @@ async def _llms_txt(call: ToolCall, session: str, address: str) -> tuple[str | N
             try:
                 answer = await direct.get(url, wanted, RedirectChain(gate))
             except (NavigationFailed, Blocked) as error:
-                return None, None, [Block(f"The site's llms.txt could not be read: {error.message}")]
+                return None, [Block(f"The site's llms.txt could not be read: {error.message}")]
             if answer.text and answer.text.strip():
                 text = call.account.redactor.redact(answer.text)
                 shown = part_within(text, 0, _LLMS_TXT_TOKENS, "read_pages with its URL and")
                 cut = " (its first MiB)" if answer.is_truncated else ""
-                return (
-                    answer.url,
-                    text,
-                    [Block(f"The site's guide for agents, {quote(answer.url, 200)}{cut}:"), *shown],
-                )
+                heading = Block(f"The site's guide for agents, {quote(answer.url, 200)}{cut}:")
+                return (answer.url, text), [heading, *shown]
             if answer.status >= 400 and answer.status not in (404, 410):
-                return (
-                    None,
-                    None,
-                    [Block(f"The site's llms.txt could not be read: it answered with status {answer.status}.")],
-                )
-    return None, None, [Block(f"{origin} has no llms.txt.")]
+                return None, [Block(f"The site's llms.txt could not be read: it answered with status {answer.status}.")]
+    return None, [Block(f"{origin} has no llms.txt.")]
 
 
 async def _tools_of(tab: Tab) -> tuple[list[SiteTool] | None, list[Block]]:

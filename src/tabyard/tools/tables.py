@@ -14,13 +14,12 @@ from tabyard.core.reply_blocks import Block, More, Notice, PageText, SavedFile
 from tabyard.core.settings import Settings
 from tabyard.core.storage.file_names import save_download
 from tabyard.core.untrusted_text import count, fence, quote
-from tabyard.errors import InvalidArgument
 from tabyard.results import Table
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.listeners.flow_recorder import recorded_as
 from tabyard.runtime.dispatch.tool_registry import Arguments, Effect, Trait, tool
 from tabyard.runtime.sessions.session import Session
-from tabyard.tools.arguments import Offset, Selector, SessionName, traits_by_format
+from tabyard.tools.arguments import Offset, Selector, SessionName, check_file_name, traits_by_format
 from tabyard.tools.replies import notices
 
 if TYPE_CHECKING:
@@ -68,7 +67,8 @@ async def extract_table(
     from tabyard.features.extraction.tables.gathering import Gathering, KeptReading
     from tabyard.features.extraction.tables.reading import TableReading
 
-    _check_file_name(file)
+    if file:
+        check_file_name(file, *table_output.FILE_ENDINGS)
     named = "" if selector == "table" else selector
     gathering = Gathering(call, session, f"table {all_pages} {named}", all_pages, to_the_end)
     earlier = gathering.kept(offset)
@@ -163,13 +163,6 @@ def _how_to_go_on(table: Table, reading: "TableReading") -> list[More]:
     rest = f"+{count(table.row_count - table.next_offset, 'row')}" if reading.is_finished else "More rows"
     paging = " all_pages=true" if reading.all_pages else ""
     return [More(f"{rest}: {hints.EXTRACT_TABLE}{paging} offset={table.next_offset}")]
-
-
-def _check_file_name(file: str) -> None:
-    if file and PurePath(file).suffix.lower() not in table_output.FILE_ENDINGS:
-        raise InvalidArgument(f"file is {quote(file, 80)}. End it in .csv, .json or .jsonl.")
-    if "/" in file or "\\" in file:
-        raise InvalidArgument(f"file is {quote(file, 80)}. Give only a name; it is saved in the downloads folder.")
 
 
 async def _save(owner: Session, kept: "KeptReading", file: str, names: list[str], rows: list[list[str]]) -> SavedFile:

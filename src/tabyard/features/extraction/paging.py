@@ -40,7 +40,7 @@ def to_json(data: Any) -> str:
 def slice_to_fit(data: Any, offset: int, tokens: float | None) -> DataSlice:
     """The slice from `offset` that fits into `tokens`. It has at least one item, so that an offset always advances."""
     lists: list[list[Any]] = []
-    frame = _with_lists(data, lambda items: lists.append(items))
+    frame = _with_lists(data, lists.append)
     total = max(map(len, lists), default=0)
     end = total
     if tokens is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tabyard.core import templates
 from tabyard.features.flows.flow_format import Expect, FlowStep, checked_path
-from tabyard.features.flows.variable_binding import VariableBinder, is_whole_variable, text_of
+from tabyard.features.flows.variable_binding import VariableBinder, is_whole_variable, letters_of, text_of
 from tabyard.runtime.sessions.recording import RecordedAction
 
 
@@ -62,8 +62,8 @@ class CheckBuilder:
             return bound
         if segment.isdecimal():
             return templates.ANY_NUMBER
-        letters = re.sub(r"[\W_]", "", segment).casefold()
-        slugs = (re.sub(r"[\W_]", "", text_of(value)).casefold() for value in self.binder.examples.values())
+        letters = letters_of(segment)
+        slugs = (letters_of(text_of(value)) for value in self.binder.examples.values())
         was_there = segment in checked_path(action.effects.url_before or str(action.value)).split("/")
         is_slug = not was_there and any(len(slug) > 2 and slug in letters for slug in slugs)
         return templates.ANY_TEXT if is_slug or re.search(r"\d", segment) else bound

@@ -8,7 +8,7 @@ from tabyard.core import templates
 from tabyard.core.redaction.redactor import MASK
 from tabyard.features.flows.check_builder import CheckBuilder
 from tabyard.features.flows.flow_format import ACTING_VERBS, ENTERING_VERBS, READING_VERBS, FlowStep
-from tabyard.features.flows.variable_binding import text_of
+from tabyard.features.flows.variable_binding import letters_of, text_of
 from tabyard.runtime.sessions.recording import RecordedAction, RecordedRequest, RecordedText
 
 # More new texts than this are a page's content, and not its answer to the step.
@@ -113,26 +113,22 @@ class EvidenceBuilder:
 
     def _request_pattern(self, request: RecordedRequest, n: int) -> str:
         """The method and the path, with a wildcard for each segment that may name a record."""
-        own_words = {_letters(text_of(value)) for value in self.checks.binder.examples.values()}
+        own_words = {letters_of(text_of(value)) for value in self.checks.binder.examples.values()}
         for action, step in zip(self.actions[: n + 1], self.steps, strict=False):
             if action.target and step.element and any(map(templates.variables_in, step.element.texts())):
                 texts = [piece.text for piece, _ in action.target.row if piece.text != step.element.name]
-                own_words |= {_letters(word) for text in texts for word in (text, *text.split())}
+                own_words |= {letters_of(word) for text in texts for word in (text, *text.split())}
             # What stood for a record in a page's path does so in a request's too.
             seen, patterns = urlsplit(action.effects.url).path.split("/"), step.expect.url.split("/")
-            own_words |= {_letters(unquote(a)) for a, b in zip(seen, patterns, strict=False) if "{{" in b}
+            own_words |= {letters_of(unquote(a)) for a, b in zip(seen, patterns, strict=False) if "{{" in b}
 
         def segment_pattern(segment: str) -> str:
-            letters = _letters(segment)
+            letters = letters_of(segment)
             is_own = any(word == letters or (len(word) > 3 and word in letters) for word in own_words if word)
             is_id = re.search(r"\d|[a-z][A-Z].*[A-Z]{2}", segment) and not re.fullmatch(r"v\d", segment)
             return templates.ANY_TEXT if is_own or is_id or MASK in segment else templates.escape(segment)
 
         return f"{request.method} " + "/".join(map(segment_pattern, unquote(urlsplit(request.url).path).split("/")))
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).casefold()
 
 
 def _words_of(pattern: str) -> list[str]:

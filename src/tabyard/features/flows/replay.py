@@ -30,10 +30,11 @@ from tabyard.features.flows.step_checks import (
     check_page,
     check_request,
     check_returned,
+    check_status,
 )
 from tabyard.features.intent.planned_action import as_tool_call
 from tabyard.intent_results import Extracted
-from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table, View
+from tabyard.results import Evaluation, Excerpt, Outcome, Result, Screenshot, Table
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 from tabyard.site_results import SiteAnswer
 
@@ -234,11 +235,8 @@ class Replay:
         outcome = result if isinstance(result, Outcome) else None
         if expect.returns is not None:
             check_returned(expect.returns, self._last_read, self.values)
-        if isinstance(result, View) and (result.status or 0) >= 400:
-            raise CheckFailed(f"the site answered with status {result.status}.")
         tab = self.runner.current_tab
-        if outcome and outcome.navigated and tab and (status := tab.loading.status or 0) >= 400:
-            raise CheckFailed(f"it was done, but the site answered with status {status}.")
+        check_status(result, tab)
         if expect.download and outcome and not outcome.downloads:
             raise CheckFailed("it was done, but no download was finished.")
         if not tab:

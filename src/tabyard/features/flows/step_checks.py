@@ -23,6 +23,7 @@ from tabyard.errors import CheckFailed, OutcomeUnknown
 from tabyard.features.flows.confirmation import Evidence
 from tabyard.features.flows.flow_format import Expect, checked_path
 from tabyard.features.flows.locate import Values, describe_notices, poll_page
+from tabyard.results import Outcome, Result, View
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 
 _MAX_QUOTED = 3
@@ -52,6 +53,14 @@ def check_returned(wanted: str, value: object, values: Values) -> None:
 
 def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def check_status(result: Result, tab: Tab | None) -> None:
+    """Raises CheckFailed if a step loaded a page with an error status."""
+    if isinstance(result, View) and (result.status or 0) >= 400:
+        raise CheckFailed(f"the site answered with status {result.status}.")
+    if isinstance(result, Outcome) and result.navigated and tab and (status := tab.loading.status or 0) >= 400:
+        raise CheckFailed(f"it was done, but the site answered with status {status}.")
 
 
 def check_no_page_error(runner: SubcallRunner, since: float) -> None:

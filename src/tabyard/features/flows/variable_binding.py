@@ -15,6 +15,7 @@ from tabyard.browser.view.stable_locators import Locator, as_row
 from tabyard.core import templates
 from tabyard.core.redaction.sensitive_names import SensitiveKind, kind_of_name
 from tabyard.errors import Ambiguous
+from tabyard.features.flows.flow_format import ENTERING_VERBS
 from tabyard.features.intent.parse.words import content_of, stems
 from tabyard.runtime.sessions.recording import RecordedAction
 
@@ -30,11 +31,16 @@ _MIN_DISTINCTIVE_DIGITS = 5
 _MEASURE_WORDS = stems("quantity qty amount count copies price cost total weight size hours days age percent".split())
 _KEY_WORDS = stems("id no nr number code key sku ref reference order ticket invoice search find filter query".split())
 _COMMAND_ROLES = ("button", "menuitem", "tab")
-_ENTERING_VERBS = ("type", "fill", "insert_text", "upload", "accept_dialog")
+_VERBS_WITH_INPUT = (*ENTERING_VERBS, "upload", "accept_dialog")
 
 
 def text_of(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def letters_of(text: str) -> str:
+    """Only the letters and digits, without case, so that "First name" and "first_name" are the same."""
+    return re.sub(r"[\W_]", "", text).casefold()
 
 
 def template_for(name: str) -> str:
@@ -65,7 +71,7 @@ def _entered_values(action: RecordedAction) -> list[object]:
     """The values that an action enters. Clicking a radio button enters its name."""
     if action.target and action.target.locator.role == "radio" and action.value in ("", True):
         return [action.target.locator.name]
-    if action.verb not in _ENTERING_VERBS:
+    if action.verb not in _VERBS_WITH_INPUT:
         return []
     return action.value if isinstance(action.value, list) else [action.value]
 
@@ -93,7 +99,7 @@ class VariableBinder:
 
     def bind_value(self, action: RecordedAction, value: object) -> str:
         equal = [name for name, example in self.examples.items() if _equals(example, value)]
-        own = [name for name in equal if action.verb not in _ENTERING_VERBS or self._enters(name, action)]
+        own = [name for name in equal if action.verb not in _VERBS_WITH_INPUT or self._enters(name, action)]
         best = [name for name in own if _name_score(name, action) == max(_name_score(other, action) for other in own)]
         if len(best) > 1:
             raise Ambiguous(

@@ -15,6 +15,7 @@ from tabyard.features.extraction.value_parsing import Unreadable
 from tabyard.features.flows.flow_format import Flow
 from tabyard.features.flows.rows.cell_values import FileFormat, VariableColumn
 from tabyard.features.flows.rows.totals_rows import totals_lines
+from tabyard.features.flows.variable_binding import letters_of
 
 MAX_ROWS = 100_000
 STATUS_COLUMN = "tabyard_status"
@@ -63,10 +64,6 @@ class InputRows:
     notes: list[str]
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def parse_rows(
     content: bytes, name: str, flow: Flow, fixed: Collection[str], secrets: Collection[str], file_format: FileFormat
 ) -> InputRows:
@@ -83,7 +80,7 @@ def parse_rows(
     if not text.strip():
         raise InvalidArgument(f"{name} is empty. Save or export it again.")
     table = DelimitedText(text, name, _unescaped, skip_initial_space=True)
-    keys = {_key(variable): variable for variable in flow.variables}
+    keys = {letters_of(variable): variable for variable in flow.variables}
     delimiter, header_line, header = _find_header(table, keys)
     columns = _columns(header, keys, name)
     if both := [variable for variable in columns if variable in fixed]:
@@ -143,7 +140,7 @@ def _find_header(table: DelimitedText, keys: dict[str, str]) -> tuple[str, int, 
 
     def score(row: DelimitedRow) -> tuple[int, ...]:
         # The last term keeps "name;" from being read as one column, whose values would end in a semicolon.
-        return len(keys.keys() & map(_key, row.cells)), sum(map(bool, row.cells)), -row.line, len(row.cells)
+        return len(keys.keys() & map(letters_of, row.cells)), sum(map(bool, row.cells)), -row.line, len(row.cells)
 
     def best_of(rows: list[DelimitedRow]) -> DelimitedRow:
         return max(rows, key=score, default=DelimitedRow(1, []))
@@ -157,7 +154,7 @@ def _find_header(table: DelimitedText, keys: dict[str, str]) -> tuple[str, int, 
 def _columns(header: list[str], keys: dict[str, str], name: str) -> dict[str, int]:
     columns: dict[str, int] = {}
     for index, cell in enumerate(header):
-        if variable := cell if cell in keys.values() else keys.get(_key(cell)):
+        if variable := cell if cell in keys.values() else keys.get(letters_of(cell)):
             if variable in columns:
                 raise Ambiguous(
                     f"columns {columns[variable] + 1} and {index + 1} of {name} are both {variable}. Rename one."

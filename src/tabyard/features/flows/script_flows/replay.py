@@ -1,6 +1,5 @@
 """Runs a flow's script to its end, in a sandbox of its own, with the checks that a recorded flow's steps get."""
 
-import re
 import time
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
@@ -29,7 +28,8 @@ from tabyard.features.flows.script_flows import names, refs, variables
 from tabyard.features.flows.script_flows.builder import tidied
 from tabyard.features.flows.script_flows.confirmation import ScriptConfirmation, StepEffects
 from tabyard.features.flows.script_flows.parsed_script import ParsedScript
-from tabyard.features.flows.step_checks import await_writes, check_no_page_error
+from tabyard.features.flows.step_checks import await_writes, check_no_page_error, check_status
+from tabyard.features.flows.variable_binding import letters_of
 from tabyard.features.scripts.functions import ScriptFunctions
 from tabyard.features.scripts.script import Script, ScriptProgress
 from tabyard.features.scripts.values import as_json
@@ -197,13 +197,9 @@ class ScriptReplay(SubcallRunner):
     async def _check(self, result: Result, began: float, is_unread: bool) -> None:
         """A script that keeps a page's view can look at its status itself."""
         tab = self.current_tab
-        if isinstance(result, View) and is_unread and (result.status or 0) >= 400:
-            raise CheckFailed(f"the site answered with status {result.status}.")
-        if not isinstance(result, Outcome) or not tab:
-            return
-        if result.navigated and (status := tab.loading.status or 0) >= 400:
-            raise CheckFailed(f"it was done, but the site answered with status {status}.")
-        if self._has_written(began):
+        if is_unread or not isinstance(result, View):
+            check_status(result, tab)
+        if isinstance(result, Outcome) and tab and self._has_written(began):
             await self.look(lambda session: await_writes(session.current, began, may_be_refused=False))
 
     def _note_error(self, error: TabyardError, has_acted: bool) -> None:
@@ -235,7 +231,7 @@ class ScriptReplay(SubcallRunner):
         """The variables whose values a URL may carry."""
         if url in self._literals:
             return []
-        return [name for name, value in self._values.items() if _letters(value) in _letters(unquote(url))]
+        return [name for name, value in self._values.items() if letters_of(value) in letters_of(unquote(url))]
 
 
 def _is_missed_download(block: Block) -> bool:
@@ -251,7 +247,3 @@ def _typed_values(tool: Tool, arguments: Arguments) -> dict[str, object]:
         elif value is not None:
             typed[str(arguments.get("selector"))] = value
     return typed
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())

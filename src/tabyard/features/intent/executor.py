@@ -165,10 +165,7 @@ class ActExecutor:
     def _rewind_agent_view(self, is_final: bool) -> None:
         """Resets the tab's last sent snapshot to what the agent really saw, so the next diff covers every step."""
         if (tab := self.runner.current_tab) and (is_final or not self._has_left_page()):
-            known = None if self._has_left_page() else self._first_snapshot
-            if known is not tab.agent_view.snapshot:
-                tab.agent_view.rewound = known, tab.agent_view.snapshot
-                tab.agent_view.snapshot = known
+            tab.agent_view.snapshot = None if self._has_left_page() else self._first_snapshot
 
 
 def _is_navigation(result: Result) -> bool:

@@ -4,7 +4,9 @@ from tests.apps.widget_zoo import Zoo
 
 pytest.register_assert_rewrite("tests.end_to_end.widgets.cases")
 
-_CORNER = '<p>Empty</p><button aria-label=Corner style="position: fixed; inset: 0; width: 8px; height: 8px"></button>'
+# A click that shows its effect returns at once, where a hover would wait for a tooltip.
+_CORNER = """<p id=state>Empty</p><button aria-label=Corner onclick="state.textContent = 'Clicked'"
+style="position: fixed; inset: 0; width: 8px; height: 8px"></button>"""
 
 
 @pytest.fixture(scope="session")
@@ -18,5 +20,5 @@ def zoo(tmp_path_factory):
 def _pointer_in_the_corner(same_tab, agent, zoo):
     """A module's cases share a tab, which keeps each library compiled. No case may start with its widget hovered."""
     agent.open(zoo.url("corner", ""))
-    agent.do("hover", "Corner")
+    agent.click("Corner")
     zoo.saves.clear()

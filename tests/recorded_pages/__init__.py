@@ -22,6 +22,6 @@ def recording_path(name):
 def recorded_page(name):
     """The model of a recorded page. All recordings of one HTML file count as states of one document."""
     frame = parse_frame_snapshot(json.loads(recording_path(name).read_text("utf-8")), 1)
-    lines = lay_out_tables(frame.lines, frame.boxes)
+    lines = lay_out_tables(frame.lines)
     link_regions(frame.boxes)
     return PageSnapshot(f"{ORIGIN}/{name}", frame.title, 200, lines, frame.boxes, frame.focused)

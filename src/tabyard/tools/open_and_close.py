@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -211,8 +212,7 @@ async def _downloaded(session: Session, tab: Tab, url: str) -> View:
     # Masked now, as a page's text is, so that no search or cut can give a secret away in parts.
     secrets = session.shared.redactor
     await secrets.prepare("\n".join(line.text() for line in page.lines))
-    for line in page.lines:
-        line.parts = (secrets.redact(line.text()),)
+    page.lines = [replace(line, parts=(secrets.redact(line.text()),)) for line in page.lines]
     tab.opened_file = page
     return builder.as_view(builder.whole_view(session, page, notes), page)
 

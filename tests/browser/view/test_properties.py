@@ -75,7 +75,7 @@ def test_any_tiling_of_spans_gives_its_grid(width, height, data):
     header = Row([Cell((f"H{x}",), header=True) for x in range(width + 1)], "thead", 0, None)
     box = Box(None, "table", region=Control(ElementKey(0, 1), "table", ""))
     link_regions([box])
-    [grid] = table_grid.grids(table_grid.lay_out_tables([Line(box, "row", (), row) for row in (header, *rows)], [box]))
+    [grid] = table_grid.grids(table_grid.lay_out_tables([Line(box, "row", (), row) for row in (header, *rows)]))
     assert [row[1:] for row in grid.rows] == expected
 
 

@@ -6,6 +6,7 @@ Click listeners and closed shadow roots, which only the debugger can see, are pa
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
+from typing import Literal
 
 from tabyard.browser.cdp.connection import CdpError, TargetGone
 from tabyard.browser.engines.capabilities import Capability
@@ -17,6 +18,9 @@ from tabyard.browser.view.table_grid import lay_out_tables
 from tabyard.browser.view.walker_output import parse_frame_snapshot
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
+
+# How much of a document is walked: nothing unless it noticed a change, the parts that may have changed, or all.
+_Extent = Literal["noticed", "changed", "whole"]
 
 _CLICK_EVENTS = frozenset({"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"})
 _MAX_NEW_LISTENERS = 600
@@ -39,6 +43,15 @@ async def main_document(tab: Tab) -> Document:
 
 async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
     """A snapshot of the tab. Without `fresh`, frames that have not changed since their last walk are reused."""
+    return await _read_page(tab, "whole" if fresh else "noticed")
+
+
+async def read_changes(tab: Tab) -> PageSnapshot:
+    """A fresh snapshot of the tab, for which the parts of a large page that are as they were are not read again."""
+    return await _read_page(tab, "changed")
+
+
+async def _read_page(tab: Tab, extent: _Extent) -> PageSnapshot:
     if tab.opened_file:
         return tab.opened_file
     while True:
@@ -49,7 +62,7 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
             return snapshot_of_text(tab.loading.url, "", tab.loading.status, [], "text/html")
         try:
             visible: list[Document] = []
-            page = await _compose(tab, document, await _read_document(tab, document, fresh), fresh, visible)
+            page = await _compose(tab, document, await _read_document(tab, document, extent), extent, visible)
         except DocumentGone:
             await tab.signal.until(lambda: not document.alive or tab.stopped, deadline.current().allow(0.1))  # noqa: B023
             continue
@@ -62,33 +75,37 @@ async def read_page(tab: Tab, fresh: bool = True) -> PageSnapshot:
 async def read_scope(tab: Tab, document: Document, element: int, as_table: bool = False) -> PageSnapshot:
     """A snapshot of one element's subtree."""
     snapshot = _parse(await document.call("readScope", element, as_table), document)
-    return await _compose(tab, document, snapshot, False, [])
+    return await _compose(tab, document, snapshot, "noticed", [])
 
 
 async def _compose(
-    tab: Tab, document: Document, snapshot: FrameSnapshot, fresh: bool, visible: list[Document]
+    tab: Tab, document: Document, snapshot: FrameSnapshot, extent: _Extent, visible: list[Document]
 ) -> PageSnapshot:
     snapshot.boxes[0].parent = None
     page = PageSnapshot(tab.loading.url, snapshot.title, tab.loading.status, [], [], None, snapshot.content_type)
     page.url = await tab.shared.masked(page.url)
     page.has_loading_overlay, page.is_main_empty = snapshot.has_loading_overlay, snapshot.is_main_empty
-    await _append(tab, page, document, snapshot, fresh, visible)
+    await _append(tab, page, document, snapshot, extent, visible)
     link_regions(page.boxes)
     return page
 
 
 async def _append(
-    tab: Tab, page: PageSnapshot, document: Document, snapshot: FrameSnapshot, fresh: bool, visible: list[Document]
+    tab: Tab, page: PageSnapshot, document: Document, snapshot: FrameSnapshot, extent: _Extent, visible: list[Document]
 ) -> None:
     visible.append(document)
     page.boxes += snapshot.boxes
     page.fallback_reasons += snapshot.fallback_reasons
+    page.is_partly_reused |= snapshot.is_partly_reused
     page.focused = page.focused or snapshot.focused
     frames = (
         [line for line in snapshot.lines if line.kind == "frame"] if len(document.chain) <= _MAX_FRAME_DEPTH else []
     )
-    results = await asyncio.gather(*(_read_frame(tab, document, line, fresh) for line in frames))
+    results = await asyncio.gather(*(_read_frame(tab, document, line, extent) for line in frames))
     children = dict(zip(frames, results, strict=True))
+    if not children:
+        page.lines += snapshot.lines
+        return
     for line in snapshot.lines:
         child = children.get(line)
         if not child:
@@ -96,10 +113,10 @@ async def _append(
             continue
         child_document, child_snapshot = child
         child_snapshot.boxes[0].parent = line.box
-        await _append(tab, page, child_document, child_snapshot, fresh, visible)
+        await _append(tab, page, child_document, child_snapshot, extent, visible)
 
 
-async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tuple[Document, FrameSnapshot] | None:
+async def _read_frame(tab: Tab, parent: Document, line: Line, extent: _Extent) -> tuple[Document, FrameSnapshot] | None:
     frame = line.box.region
     assert frame
     with suppress(DocumentGone, CdpError, TimeoutError):
@@ -107,7 +124,7 @@ async def _read_frame(tab: Tab, parent: Document, line: Line, fresh: bool) -> tu
             document = await frame_document(tab, parent, frame.key.element)
             if document and (document.cdp is parent.cdp or await tab.frames.is_responsive(document.cdp)):
                 document.inert = parent.inert or "inert" in frame.states
-                return document, await _read_document(tab, document, fresh)
+                return document, await _read_document(tab, document, extent)
     return None
 
 
@@ -128,20 +145,21 @@ async def frame_document(tab: Tab, parent: Document, element: int) -> Document |
     return document
 
 
-async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnapshot:
-    is_first = document.snapshot is None
+async def _read_document(tab: Tab, document: Document, extent: _Extent) -> FrameSnapshot:
+    held, held_serial = document.snapshot, document.walk_serial
+    is_first = held is None
     has_debugger = tab.has(Capability.DEBUGGING)
     listeners = None
-    if has_debugger and (fresh or is_first):
+    if has_debugger and (extent != "noticed" or is_first):
         listeners = asyncio.ensure_future(_if_answered(_adopt_listeners(tab, document)))
     slots = _count_slots(document) if has_debugger and is_first and not document.owner else None
     try:
         # A new page nearly always has listeners to learn of. Later the walk need not wait for the answer.
         if listeners and is_first:
             await listeners
-        raw = await document.call("readPage", None if fresh else document.walk_serial)
+        raw = await document.call("readPage", held_serial, "whole" if held_serial is None else extent)
         if listeners and not is_first and await listeners:
-            raw = await document.call("readPage", None)
+            raw = await document.call("readPage", held_serial, "changed")
     finally:
         if listeners:
             listeners.add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -150,11 +168,14 @@ async def _read_document(tab: Tab, document: Document, fresh: bool) -> FrameSnap
     if has_debugger and is_first and document.owner and not await document.call("isSmallPage"):
         slots = _count_slots(document)
     if raw and slots and await _has_unknown_roots(document, slots):
-        raw = await document.call("readPage", None)
+        raw = await document.call("readPage", held_serial, "changed")
     while has_debugger and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
-        raw = await document.call("readPage", None)
+        raw = await document.call("readPage", held_serial, "changed")
     if raw:
-        document.snapshot, document.walk_serial = _parse(raw, document), raw["serial"]
+        document.snapshot, document.walk_serial = (
+            _parse(raw, document, held if raw.get("isPartial") else None),
+            raw["serial"],
+        )
     assert document.snapshot
     return document.snapshot
 
@@ -183,9 +204,9 @@ async def _if_answered(lookup: Awaitable[bool]) -> bool:
         return False
 
 
-def _parse(raw: Json, document: Document) -> FrameSnapshot:
-    snapshot = parse_frame_snapshot(raw, document.serial)
-    snapshot.lines = lay_out_tables(snapshot.lines, snapshot.boxes)
+def _parse(raw: Json, document: Document, held: FrameSnapshot | None = None) -> FrameSnapshot:
+    snapshot = parse_frame_snapshot(raw, document.serial, held)
+    snapshot.lines = lay_out_tables(snapshot.lines)
     return snapshot
 
 

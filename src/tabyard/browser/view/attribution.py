@@ -1,7 +1,7 @@
 """Tells the changes that an action caused from those that the page made by itself, as a ticker or a chat does."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from itertools import pairwise
 
 from tabyard.browser.view.diff import PageDiff, compare
@@ -82,9 +82,10 @@ def _words_of(line: Line) -> list[str]:
     return [word for part in line.parts if isinstance(part, str) for word in part.split()]
 
 
-def with_new_words(lines: Iterable[Line], before: PageSnapshot) -> list[Line]:
+def with_new_words(lines: list[Line], before: PageSnapshot) -> list[Line]:
     """The lines that differ from all of `before` in more than their numbers."""
-    known = set(map(_shape, before.lines))
+    tags = {line.box.tag for line in lines}
+    known = {_shape(line) for line in before.lines if line.box.tag in tags} if lines else set()
     return [line for line in lines if _shape(line) not in known]
 
 

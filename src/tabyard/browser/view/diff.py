@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from tabyard.browser.view.page_model import Control, ElementKey, Line, PageSnapshot
+from tabyard.browser.view.page_model import Control, ElementKey, Line, PageSnapshot, positions_of
 from tabyard.browser.view.table_grid import rows_by_table
 from tabyard.core.untrusted_text import count, quote
 
@@ -34,11 +34,12 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
     """
     if before.lines == after.lines:
         return PageDiff()
-    old, new = list(map(_content, before.lines)), list(map(_content, after.lines))
+    all_old, all_new = without_shared(before.lines, after.lines)
+    old, new = list(map(_content, all_old)), list(map(_content, all_new))
     start = _common_prefix_length(old, new)
     end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     old, new = old[start : len(old) - end], new[start : len(new) - end]
-    old_lines, new_lines = before.lines[start : start + len(old)], after.lines[start : start + len(new)]
+    old_lines, new_lines = all_old[start : start + len(old)], all_new[start : start + len(new)]
     old_keys, new_keys = _keys_in(old_lines), _keys_in(new_lines)
     if replaced := old_keys ^ new_keys:
         old = [_content_without(line, replaced) for line in old_lines]
@@ -55,7 +56,7 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
             # A line that moved is shown after its new neighbour.
             has_moved = new_to > new_from and new[new_from] in was_there and start + new_from > 0
             first = start + new_from - 1 if has_moved else start + new_from
-            changes.added += after.lines[first : start + new_to]
+            changes.added += all_new[first : start + new_to]
             lost = [old_lines[i] for i in range(old_from, old_to) if kind == "delete" or old[i] not in still_there]
             if len(lost) != new_to - new_from:
                 changes.removed += lost
@@ -74,10 +75,24 @@ def compare(before: PageSnapshot, after: PageSnapshot) -> PageDiff:
     return changes
 
 
+def without_shared(old: list[Line], new: list[Line]) -> tuple[list[Line], list[Line]]:
+    """Leaves out the lines that two snapshots of a large page share. Those beside a change stay, to keep its place."""
+    unshared = set(old).symmetric_difference(new)
+    if len(unshared) == len(old) + len(new):
+        return old, new
+    kept = set(unshared)
+    for lines in (old, new):
+        for position in positions_of(unshared, lines):
+            kept.update(lines[max(position - 1, 0) : position + 2])
+    if not kept:
+        return old, new
+    return list(filter(kept.__contains__, old)), list(filter(kept.__contains__, new))
+
+
 def _with_new_controls(added: list[Line], lines: list[Line], new_keys: set[ElementKey]) -> list[Line]:
     """Adds the lines that hold nothing but new controls and stand near a changed line, such as a card's buttons."""
     changed = set(added)
-    for position in [n for n, line in enumerate(lines) if line in changed]:
+    for position in positions_of(changed, lines):
         for line in lines[max(position - _NEAR_LINES, 0) : position + _NEAR_LINES + 1]:
             has_text = any(not isinstance(part, Control) and str(part).strip() for part in line.all_parts())
             if not has_text and _keys_in([line]) & new_keys:
@@ -88,6 +103,8 @@ def _with_new_controls(added: list[Line], lines: list[Line], new_keys: set[Eleme
 def redrawn_rows(changes: PageDiff, before: PageSnapshot, after: PageSnapshot) -> set[Line]:
     """All rows of each table that is still there but mostly changed, as after sorting, filtering or paging."""
     added = set(changes.added)
+    if sum(1 for line in added if line.row) <= _FEW_ROWS:
+        return set()
     stayed = {box.region.key for box in before.boxes if box.region}
     return {
         line

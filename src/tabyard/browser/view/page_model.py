@@ -1,6 +1,8 @@
 """The data model of a snapshot: a flat list of lines, and the boxes that hold them. The DOM walker produces it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress, count
 from typing import NamedTuple
 
 
@@ -80,6 +82,13 @@ class Box:
     def role(self) -> str:
         return self.region.role if self.region else ""
 
+    def ancestry(self) -> Iterator["Box"]:
+        """This box and those around it, innermost first."""
+        box: Box | None = self
+        while box:
+            yield box
+            box = box.parent
+
     def inside(self, *roles: str) -> "Box | None":
         """The innermost region that has one of these roles."""
         for box in reversed(self.regions):
@@ -108,6 +117,13 @@ class Row:
     index: int | None
     # One cell for each column; a spanning cell stands in each slot that it covers.
     slots: list[Cell] = field(default_factory=list)
+    # Whether its cells are its slots: it has some, and none spans or states its column.
+    is_plain: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_plain = bool(self.cells) and all(
+            cell.col_span == cell.row_span == 1 and not cell.column for cell in self.cells
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -120,6 +136,9 @@ class Line:
     row: Row | None = None
     # Whether it changes by itself, as by a clock or a poll, and not because of an action.
     is_self_updating: bool = False
+    # Kept once they are asked for, since the snapshots of a large page share most of their lines.
+    _controls: list[Control] | None = field(default=None, init=False, repr=False)
+    _text: str | None = field(default=None, init=False, repr=False)
 
     @property
     def is_heading(self) -> bool:
@@ -131,11 +150,15 @@ class Line:
         return (*self.parts, *(part for cell in self.row.cells for part in (*cell.parts, " ")))
 
     def controls(self) -> list[Control]:
-        return [part for part in self.all_parts() if isinstance(part, Control)]
+        if self._controls is None:
+            self._controls = [part for part in self.all_parts() if isinstance(part, Control)]
+        return self._controls
 
     def text(self) -> str:
         """Everything that the line says, the names and values of its controls included."""
-        return "".join(map(_text_of, self.all_parts()))
+        if self._text is None:
+            self._text = "".join(map(_text_of, self.all_parts()))
+        return self._text
 
 
 @dataclass(slots=True, eq=False)
@@ -150,6 +173,9 @@ class FrameSnapshot:
     fallback_reasons: list[str]
     has_loading_overlay: bool = False
     is_main_empty: bool = False
+    is_partly_reused: bool = False
+    # The lines as the walker gave them, before the rows of tables were put in order.
+    walked_lines: list[Line] = field(default_factory=list)
 
 
 @dataclass(slots=True, eq=False)
@@ -169,6 +195,8 @@ class PageSnapshot:
     has_loading_overlay: bool = False
     # Whether its main landmark shows nothing.
     is_main_empty: bool = False
+    # Whether parts of it that seemed unchanged were not read again.
+    is_partly_reused: bool = False
     # Lines that the page hid when a modal popup opened. No reply has called them gone, so their return is no news.
     hidden_by_popup: list[Line] = field(default_factory=list)
     # Lines that changed behind a modal popup as it opened. The reply that closes it shows them.
@@ -184,6 +212,11 @@ def _text_of(part: Part) -> str:
     if isinstance(part, Control):
         return part.name if part.role == "link" else f" {part.name} {part.value} "
     return part if isinstance(part, str) else part.text
+
+
+def positions_of(wanted: set[Line], lines: list[Line]) -> list[int]:
+    """Where these lines are. A page may have 100,000, so the loop is left to `itertools`."""
+    return list(compress(count(), map(wanted.__contains__, lines)))
 
 
 def link_regions(boxes: list[Box]) -> None:

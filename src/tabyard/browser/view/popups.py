@@ -43,7 +43,7 @@ class PopupChange:
         if len(hidden) > _FEW_LINES:
             page.hidden_by_popup = [*page.hidden_by_popup, *hidden]
             diff.removed = [line for line in diff.removed if line.box.inside(*_POPUP_ROLES)]
-        notices, opened = view_builder.notice_boxes(page), set(self.opened)
+        notices, opened = view_builder.notice_boxes(page.lines), set(self.opened)
         self._behind = {line for line in page.lines if line not in opened and line.box not in notices}
         page.changed_behind_popup = [*page.changed_behind_popup, *(line for line in diff.added if line in self._behind)]
 
@@ -85,18 +85,16 @@ def _is_blocked(page: PageSnapshot) -> bool:
 def _opened_boxes(seen: PageSnapshot, after: PageSnapshot, added: set[Line]) -> set[Box]:
     """The popups that `seen` did not have, with all the boxes in them."""
     lines_in: dict[Box, list[Line]] = {
-        box: [] for box in after.boxes if box.role == "dialog" or box.is_floating or box.is_modal
+        box: [] for box in after.boxes if box.is_floating or box.is_modal or (box.region and box.role == "dialog")
     }
-    if not lines_in:
+    if not any(holder in lines_in for line in added for holder in line.box.ancestry()):
         return set()
     known = {control.key for line in seen.lines for control in line.controls()}
     known |= {box.region.key for box in seen.boxes if box.region}
     for line in after.lines:
-        holder: Box | None = line.box
-        while holder:
+        for holder in line.box.ancestry():
             if holder in lines_in:
                 lines_in[holder].append(line)
-            holder = holder.parent
 
     def has_opened(box: Box) -> bool:
         # One that was only drawn anew has mostly the same lines. A dialog may take another's place, and its buttons.

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tabyard.browser.view.element_context import FIELD_ROLES, Element, Elements, collapse_whitespace, is_action
 from tabyard.browser.view.page_model import Control, PageSnapshot
@@ -12,11 +13,13 @@ from tabyard.core.untrusted_text import shorten
 _MAX_TEXT_LENGTH = 40
 # Rows further off are not compared, so that a click in a long list costs no more than one in a short list.
 _NEAR_ROWS = 15
+_NEAR_LINES = 400
 _SMALL_NUMBER = re.compile(r"\W*\d{0,3}\W*")
 
 
 def row_name(page: PageSnapshot, control: Control) -> str:
     """What a control's row or card is called; empty if it has none, or its own name says it."""
+    page = _around(page, control)
     elements = Elements(page)
     element = next((each for each in elements.controls if each.control.key == control.key), None)
     if not element:
@@ -42,6 +45,22 @@ def row_name(page: PageSnapshot, control: Control) -> str:
     namesakes = [row for each in near if subject in (row := _texts_of_row(elements, each))]
     own = [text for text in texts if not any(text in row for row in namesakes)][:1] if namesakes else []
     return " | ".join(shorten(text, _MAX_TEXT_LENGTH) for text in [subject, *own])
+
+
+def _around(page: PageSnapshot, control: Control) -> PageSnapshot:
+    """Of a large page, only the lines near a control, and a few of its lookalikes to show that it has some."""
+    if len(page.lines) <= 2 * _NEAR_LINES:
+        return page
+    alike = [
+        (position, each)
+        for position, line in enumerate(page.lines)
+        for each in line.controls()
+        if each.name == control.name and each.role == control.role
+    ]
+    own = [position for position, each in alike if each.key == control.key]
+    near = range(max(own[0] - _NEAR_LINES, 0), min(own[0] + _NEAR_LINES, len(page.lines))) if own else ()
+    positions = {*near, *(position for position, _ in alike[:_NEAR_ROWS])}
+    return replace(page, lines=[page.lines[position] for position in sorted(positions)])
 
 
 def distinct_contexts(elements: Elements, candidates: Sequence[tuple[Control, str]]) -> list[str]:

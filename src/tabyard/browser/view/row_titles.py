@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 
-from tabyard.browser.view.page_model import Box, Line, PageSnapshot
+from tabyard.browser.view.page_model import Box, Line, PageSnapshot, positions_of
 
 _MAX_LINES_WITH_TITLES = 20
 _MAX_TITLE_LENGTH = 120
@@ -11,14 +11,21 @@ _MAX_ITEM_LINES = 12
 _MAX_ITEM_DEPTH = 6
 # Two blocks that look alike may be a page's two columns.
 _MIN_CARDS = 3
+# Items that are further from a change are not looked at.
+_NEAR_LINES = 200
 
 
 def row_titles(added: list[Line], page: PageSnapshot) -> set[Line]:
     """The first line of each list item or card that has a changed line, which says whose change it is."""
-    if not added or len(added) > _MAX_LINES_WITH_TITLES:
+    if len(added) > _MAX_LINES_WITH_TITLES:
         return set()
+    near = {
+        number
+        for position in positions_of({line for line in added if not line.row}, page.lines)
+        for number in range(max(position - _NEAR_LINES, 0), min(position + _NEAR_LINES, len(page.lines)))
+    }
     lines_in = defaultdict[Box, list[Line]](list)
-    for line in page.lines:
+    for line in (page.lines[number] for number in sorted(near)):
         for box in _small_boxes_around(line):
             lines_in[box].append(line)
 

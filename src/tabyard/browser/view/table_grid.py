@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from operator import attrgetter
 
 from tabyard.browser.view.hover_controls import shows_on_hover
 from tabyard.browser.view.page_model import Box, Cell, Control, ElementKey, Line, Part, Row
@@ -36,15 +37,17 @@ class Grid:
     lines: list[Line]
 
 
-def lay_out_tables(lines: list[Line], boxes: list[Box]) -> list[Line]:
+def lay_out_tables(lines: list[Line]) -> list[Line]:
     """Put each table's rows in the order shown, and lay their cells out in slots."""
-    table_of: dict[Box | None, Box | None] = {}
-    for box in boxes:
-        table_of[box] = box if box.role == "table" else table_of.get(box.parent)
     tables: dict[Box | None, list[int]] = {}
-    for position, line in enumerate(lines):
-        if line.row:
-            tables.setdefault(table_of[line.box], []).append(position)
+    row_positions = [position for position, line in enumerate(lines) if line.row]
+    if not row_positions:
+        return lines
+    for box, positions_in_box in groupby(row_positions, lambda position: lines[position].box):
+        table: Box | None = box
+        while table and table.role != "table":
+            table = table.parent
+        tables.setdefault(table, []).extend(positions_in_box)
     arranged: list[Line | None] = list(lines)
     for positions in tables.values():
         ordered = _in_shown_order([lines[position] for position in positions])
@@ -62,11 +65,11 @@ def _in_shown_order(lines: list[Line]) -> list[Line]:
     merged = []
     for _, group in groupby(sorted(lines, key=lambda line: rows[line].index or 0), lambda line: rows[line].index):
         first, *rest = group
-        for other in rest:
-            rows[first].cells += rows[other].cells
-        if all(cell.column for cell in rows[first].cells):
-            rows[first].cells = _without_copies(rows[first].cells)
-        merged.append(first)
+        cells = [cell for piece in (first, *rest) for cell in rows[piece].cells]
+        if all(cell.column for cell in cells):
+            cells = _without_copies(cells)
+        # A later snapshot may share the line, so it is not changed.
+        merged.append(first if cells == rows[first].cells else replace(first, row=replace(rows[first], cells=cells)))
     return merged
 
 
@@ -84,14 +87,16 @@ def _without_copies(cells: list[Cell]) -> list[Cell]:
 def fill_slots(rows: list[Row]) -> None:
     """Give each row one slot for each column, by its cells' column and row spans."""
     max_width = max(8, min(_MAX_COLUMNS, _MAX_SLOTS // len(rows)))
-    stated = sorted(
-        {cell.column + i for row in rows for cell in row.cells if cell.column for i in range(cell.col_span)}
-    )
+    cells = [cell for row in rows if not row.is_plain for cell in row.cells]
+    stated = sorted({cell.column + i for cell in cells if cell.column for i in range(cell.col_span)})
     # Columns that are hidden or scrolled away leave gaps in the stated numbers.
     position_of = {column: position for position, column in enumerate(stated)}
     for _, group in groupby(rows, lambda row: row.group):
         spanning: dict[int, tuple[Cell, int]] = {}
         for row in group:
+            if row.is_plain and not spanning:
+                row.slots = row.cells
+                continue
             slots = {column: cell for column, (cell, _) in spanning.items()}
             spanning = {column: (cell, left - 1) for column, (cell, left) in spanning.items() if left != 1}
             is_stated = all(cell.column for cell in row.cells)
@@ -111,7 +116,8 @@ def fill_slots(rows: list[Row]) -> None:
         len(row.slots) - row.slots.count(row.slots[-1]) + 1 if row.slots[-1] is not _EMPTY else 0 for row in rows
     )
     for row in rows:
-        del row.slots[max(width, 1) :]
+        if len(row.slots) > width:
+            row.slots = row.slots[: max(width, 1)]
 
 
 def cell_text(cell: Cell) -> str:
@@ -141,9 +147,9 @@ def _part_text(part: Part, alone: bool) -> str:
 
 def rows_by_table(lines: Iterable[Line]) -> dict[Box, list[Line]]:
     tables: dict[Box, list[Line]] = {}
-    for line in lines:
-        if line.row and (table := line.box.inside("table")):
-            tables.setdefault(table, []).append(line)
+    for box, rows in groupby((line for line in lines if line.row), attrgetter("box")):
+        if table := box.inside("table"):
+            tables.setdefault(table, []).extend(rows)
     return tables
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from tabyard.browser.view import view_notation
 from tabyard.browser.view.hover_controls import RepeatedHoverControls, has_hover_controls
@@ -42,9 +43,12 @@ class BudgetedWriter:
         self._taken: dict[int, PendingLine] = {}
         self._remainders: dict[int, PendingLine] = {}
         self._headed: set[Box] = set()
-        self._tables = rows_by_table(page.lines)
         self._row_counts: dict[Box, int] = {}
         self._hover_controls = RepeatedHoverControls(page.lines)
+
+    @cached_property
+    def _tables(self) -> dict[Box, list[Line]]:
+        return rows_by_table(self._page.lines)
 
     def has(self, entry: PendingLine) -> bool:
         return entry.position in self._taken
@@ -142,7 +146,7 @@ class BudgetedWriter:
 
     def _head(self, region: Box) -> Fragments:
         if region not in self._row_counts:
-            lines = self._tables.get(region)
+            lines = self._tables.get(region) if region.role == "table" else None
             self._row_counts[region] = len(split_header(lines)[2]) if lines else 0
         return view_notation.header_line_fragments(region, self._row_counts[region])
 

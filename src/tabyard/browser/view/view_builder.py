@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from tabyard.browser.view.main_content import class_and_id_words, find_main_content
-from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Part
+from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Part, positions_of
 from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import rows_by_table
 from tabyard.browser.view.token_budget import BudgetedWriter, PendingLine
@@ -91,7 +91,7 @@ def continuation(
 
 
 def changed_lines(page: PageSnapshot, lines: set[Line], refs: Refs, budget: float) -> ViewPart:
-    entries = [entry for entry in pending_lines(page) if entry.line in lines]
+    entries = [PendingLine(position, page.lines[position]) for position in positions_of(lines, page.lines)]
     writer = BudgetedWriter(page, refs, budget)
     urgent = [
         *_needing_attention(page, entries),
@@ -158,23 +158,24 @@ def pending_lines(page: PageSnapshot) -> list[PendingLine]:
     return [PendingLine(position, line) for position, line in enumerate(page.lines)]
 
 
-def notice_boxes(page: PageSnapshot) -> set[Box]:
-    """The boxes that hold alerts, toasts and error messages, by their role or class names."""
-    notices: set[Box] = set()
-    for box in page.boxes:
-        is_styled = (
-            len(box.classes_and_id) > 1
-            and box.tag not in ("html", "body")
-            and _NOTICE_WORDS & class_and_id_words(box.classes_and_id)
-        )
-        if box.role in ("alert", "status") or is_styled or box.parent in notices:
-            notices.add(box)
-    return notices
+def notice_boxes(lines: Iterable[Line]) -> set[Box]:
+    """The boxes around these lines that hold alerts, toasts and error messages, by their role or class names."""
+    is_notice: dict[Box | None, bool] = {None: False}
+    for line in lines:
+        unknown = list(takewhile(lambda box: box not in is_notice, line.box.ancestry()))
+        for box in reversed(unknown):
+            is_styled = (
+                len(box.classes_and_id) > 1
+                and box.tag not in ("html", "body")
+                and not _NOTICE_WORDS.isdisjoint(class_and_id_words(box.classes_and_id))
+            )
+            is_notice[box] = box.role in ("alert", "status") or is_styled or is_notice[box.parent]
+    return {box for box, holds_notice in is_notice.items() if box and holds_notice}
 
 
 def _needing_attention(page: PageSnapshot, entries: list[PendingLine]) -> list[PendingLine]:
     """The focused control, invalid fields with their messages, and notices."""
-    notices = notice_boxes(page)
+    notices = notice_boxes(entry.line for entry in entries)
     focused, invalid = [], []
     for index, entry in enumerate(entries):
         for control in entry.line.controls():

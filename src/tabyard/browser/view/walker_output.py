@@ -35,8 +35,9 @@ def parse_control(raw: dict[str, Any], document: int) -> Control:
     )
 
 
-def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
-    focused = None
+def parse_frame_snapshot(raw: dict[str, Any], document: int, held: FrameSnapshot | None = None) -> FrameSnapshot:
+    """A large snapshot may give stretches of its boxes and lines by their place in `held`, and then shares those."""
+    focused = ElementKey(document, raw["focused"]) if "focused" in raw else None
 
     def parts(raw_parts: list[Any]) -> tuple[Part, ...]:
         nonlocal focused
@@ -62,8 +63,11 @@ def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
             "bold" in raw,
         )
 
-    boxes = [Box(None)]
+    boxes = [held.boxes[0] if held else Box(None)]
     for entry in raw["boxes"]:
+        if held and "from" in entry:
+            boxes += _kept_boxes(held, entry, document, len(boxes) - 1)
+            continue
         box = Box(boxes[entry["parent"] + 1], entry["tag"], entry["hint"], place=BoxPlace(document, len(boxes) - 1))
         box.is_floating, box.is_modal = "floats" in entry, "modal" in entry
         if region := entry.get("region"):
@@ -74,11 +78,30 @@ def parse_frame_snapshot(raw: dict[str, Any], document: int) -> FrameSnapshot:
         boxes.append(box)
     lines = []
     for entry in raw["lines"]:
+        if held and "from" in entry:
+            lines += held.walked_lines[entry["from"] : entry["from"] + entry["count"]]
+            continue
         line = Line(boxes[entry["box"] + 1], entry["kind"], parts(entry["parts"]), None, "restless" in entry)
         if "cells" in entry:
             line.row = Row(list(map(cell, entry["cells"])), entry["section"], entry["group"], entry.get("rowIndex"))
         lines.append(line)
-    doubts = raw.get("doubts", [])
     return FrameSnapshot(
-        raw["title"], raw["contentType"], lines, boxes, focused, doubts, "veiled" in raw, "hollow" in raw
+        raw["title"],
+        raw["contentType"],
+        lines,
+        boxes,
+        focused,
+        fallback_reasons=raw.get("doubts", []),
+        has_loading_overlay="veiled" in raw,
+        is_main_empty="hollow" in raw,
+        is_partly_reused="isPartlyReused" in raw,
+        walked_lines=lines,
     )
+
+
+def _kept_boxes(held: FrameSnapshot, stretch: dict[str, int], document: int, first_number: int) -> list[Box]:
+    boxes = held.boxes[stretch["from"] + 1 : stretch["from"] + 1 + stretch["count"]]
+    if boxes[0].place != (document, first_number):
+        for number, box in enumerate(boxes, first_number):
+            box.place = BoxPlace(document, number)
+    return boxes

@@ -111,7 +111,7 @@ def _no_single_match_error(tab: Tab, elements: Elements, locator: Locator, value
 
 def describe_notices(page: PageSnapshot) -> str:
     """A sentence for an error message that quotes the page's alerts and status lines, if it has any."""
-    boxes = notice_boxes(page)
+    boxes = notice_boxes(page.lines)
     quoted = [
         quote(collapse_whitespace(line.text()), 120) for line in page.lines if line.box in boxes and line.text().strip()
     ]

@@ -252,7 +252,7 @@ def _is_same_page(before: PageSnapshot | None, after: PageSnapshot) -> bool:
 
 
 def _messages(page: PageSnapshot) -> list[str]:
-    boxes = notice_boxes(page)
+    boxes = notice_boxes(page.lines)
     # A class name such as "messagelist" may also be that of a mailbox's table.
     lines = [line for line in page.lines if line.box in boxes and not line.is_self_updating and not line.row]
     texts = (_words_of(line) for line in lines if not says_loading([line]))

@@ -1,10 +1,12 @@
 """The words for what an action did beyond the lines that it changed: toasts, drawing, storage, asks of the browser."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.loading.settling import take_report
 from tabyard.browser.page.tab import Tab
+from tabyard.browser.view.diff import compare
 from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot
 from tabyard.core import hints
@@ -96,6 +98,10 @@ def brief_texts(tab: Tab, before: PageSnapshot | None, after: PageSnapshot, has_
     texts = [each for report in tab.action.side_effects.values() for each in report.brief_texts]
     if has_changed:
         texts = [each for each in texts if not each.is_passing and not _says_loading(each.text)]
+    if texts and before:
+        # Most of them are in the lines that changed, which spares reading a large page's others.
+        new = _all_text(replace(after, lines=compare(before, after).added))
+        texts = [each for each in texts if "".join(each.text.split()) not in new]
     if not texts:
         return ""
     now = _all_text(after)

@@ -19,7 +19,7 @@ from tabyard.browser.page.loading.settling import (
 )
 from tabyard.browser.page.loading.wait_for_content import BUSY_S, GRACE_S, read_loaded_page
 from tabyard.browser.page.selector_search import prefetch_search
-from tabyard.browser.page.snapshotter import read_page
+from tabyard.browser.page.snapshotter import read_changes, read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.loading_messages import says_loading
 from tabyard.browser.view.page_model import PageSnapshot
@@ -201,6 +201,9 @@ class ActionRunner:
                 page = await self._settle_and_read(MAX_TIMERS_MS)
             else:
                 page = await self._await_late_change(page)
+        if page and page.is_partly_reused and self._effects and not self._effects.own and not self._had_event():
+            # That nothing has changed is said only of a page that was read whole.
+            page = await self._settle_and_read(read=read_page)
         # The page says that it is at work, perhaps where no hook sees it.
         ends = deadline.current().allow(BUSY_S)
         while self._is_at_work(page) and (left := ends - time.monotonic()) > 0:
@@ -228,7 +231,10 @@ class ActionRunner:
         return bool(self._effects and (has_new_overlay or says_loading(self._effects.own.added)))
 
     async def _settle_and_read(
-        self, timers_ms: int = ACTION_TIMERS_MS, seconds: float = ACTION_S
+        self,
+        timers_ms: int = ACTION_TIMERS_MS,
+        seconds: float = ACTION_S,
+        read: Callable[[Tab], Awaitable[PageSnapshot]] = read_changes,
     ) -> PageSnapshot | None:
         session, self._effects = self._session, None
         if not self._has_settled_ahead:
@@ -246,7 +252,7 @@ class ActionRunner:
             page, self._settled = await read_loaded_page(tab, self._settled)
             return page
         self._cookies, self._cookies_asked_at = session.context.cookies(), time.monotonic()
-        page = await read_page(tab)
+        page = await read(tab)
         if tab is self.tab and tab.agent_view.snapshot and self._before:
             self._effects = ActionEffects(tab, tab.agent_view.snapshot, self._before, page)
         return page

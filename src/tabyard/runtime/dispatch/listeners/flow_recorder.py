@@ -9,6 +9,7 @@ from tabyard.browser.page.loading.settling import writes_since
 from tabyard.browser.page.recorded_targets import TargetLog
 from tabyard.browser.page.selector_syntax import is_ref
 from tabyard.browser.view.attribution import caused_changes, without_self_updating
+from tabyard.browser.view.diff import without_shared
 from tabyard.browser.view.element_context import collapse_whitespace
 from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 from tabyard.browser.view.view_builder import notice_boxes
@@ -178,7 +179,7 @@ def _note_evidence(action: RecordedAction, slot: SessionSlot, before: _Before, a
 
 def _differs_beyond_fields(before: PageSnapshot, after: PageSnapshot) -> bool:
     """What the fields hold does not count, since the typing before a submission is another step."""
-    old, new = without_self_updating(before, after)
+    old, new = without_shared(*without_self_updating(before, after))
     return _gist(old) != _gist(new)
 
 
@@ -195,7 +196,7 @@ def _confirmation(before: PageSnapshot, after: PageSnapshot, added: list[Line]) 
         for line in added
         if line.text() not in known and 3 < len(collapse_whitespace(line.text())) <= MAX_TEXT_CHARS
     ]
-    notices = notice_boxes(after)
+    notices = notice_boxes(new)
     worded = [line for line in new if _words(line).strip()]
     tests: list[Callable[[Line], object]] = [
         lambda line: line.box in notices,

@@ -2,6 +2,7 @@
 
 import { boxOf, hasOutline } from "#variant/geometry.js";
 import { labelsAimedAt, labelsOf } from "./accessible_names.js";
+import { noteReadsSiblings } from "./chunk_store.js";
 import { FIELD_CSS } from "./controls.js";
 import { childrenOf, cleanText, hasWords, isWithin, parentOf, shadowOf, tagOf } from "./dom.js";
 import { shownLines } from "./element_visibility.js";
@@ -229,6 +230,7 @@ export function captionOf(field, kind) {
   const marked = (text) => ({ texts: [text, ...(plain?.texts ?? [])], isMarked: true, isSure: !isOfSeveral });
   let node = /** @type {Element | null} */ (field);
   for (let level = 0; node && level < MAX_LEVELS && !node.matches(OUTERMOST_CSS); node = parentOf(node), level++) {
+    noteReadsSiblings(node);
     const aimed = labelOfWrapper(node, field);
     if (aimed) return marked(aimed);
     // What stands before a form is its title.

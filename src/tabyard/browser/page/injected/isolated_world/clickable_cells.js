@@ -2,12 +2,10 @@
 
 import { clickListeners, describeControl } from "./controls.js";
 import { cleanText } from "./dom.js";
+import { ELEMENT } from "./element_key.js";
 import { walkedVisibility } from "./walk_cache.js";
 
 const MAX_TEXT_LENGTH = 160;
-
-/** The elements of the cells that may be clickable. @type {WeakMap<Cell, Element>} */
-const candidates = new WeakMap();
 
 /** @param {Element | null} element */
 const hasPointer = (element) => Boolean(element && walkedVisibility.get(element)?.style?.cursor === "pointer");
@@ -22,7 +20,7 @@ const textOfCell = ({ parts }) =>
 /** @param {Cell} cell @param {Element} element */
 export function noteIfClickable(cell, element) {
   if (cell.header || cell.parts.some((part) => typeof part !== "string" && "role" in part)) return;
-  if (listens(element) || hasPointer(element) || element.hasAttribute("aria-selected")) candidates.set(cell, element);
+  if (listens(element) || hasPointer(element) || element.hasAttribute("aria-selected")) cell[ELEMENT] = element;
 }
 
 /** Whether a row is a week of a calendar, perhaps with the week's number. @param {Cell[]} cells */
@@ -45,9 +43,9 @@ function isWeek(cells) {
 /** Turns the clickable cells of a walk into controls. @param {Walk} walk */
 export function addClickableCells(walk) {
   for (const { cells } of walk.lines) {
-    if (!cells?.some((cell) => candidates.has(cell))) continue;
+    if (!cells?.some((cell) => cell[ELEMENT])) continue;
     const isOfCalendar = isWeek(cells);
-    const elements = cells.map((cell) => candidates.get(cell));
+    const elements = cells.map((cell) => cell[ELEMENT]);
     const row = elements.find(Boolean)?.parentElement;
     // A grid that listens on each of its cells does so to tell its rows, and refs for them all would swamp the view.
     const allListen = cells.length > 1 && [...(row?.children ?? [])].every(listens);

@@ -2,6 +2,7 @@
 
 import { attributeText } from "./accessible_names.js";
 import { classOf } from "./captions.js";
+import { chunkAround, dropChunk } from "./chunk_store.js";
 import { ariaRole, clickListeners, CONTROL_CSS, controlRole, describeControl, isNativeField } from "./controls.js";
 import { childrenOf, cleanText, hasWords, NEVER_DRAWN, parentOf, shadowOf, tagOf } from "./dom.js";
 import { isUnseenToggle } from "./drawn_toggles.js";
@@ -162,6 +163,12 @@ export function wrapsOneControl(element) {
   return isWidget || cleanText(element.textContent).length <= cleanText(control.textContent).length + 2;
 }
 
+/** @param {Element} element */
+export function noteClickListener(element) {
+  if (!clickListeners.has(element)) dropChunk(chunkAround(element));
+  clickListeners.add(element);
+}
+
 /** Marks the items of a list with a roving tabindex as clickable. Tab reaches one item and the arrow keys reach the
  * others, and the holder's listener serves them all. @param {Element} holder */
 export function noteRovingItems(holder) {
@@ -180,7 +187,7 @@ export function noteRovingItems(holder) {
       if (items.length) {
         // A list with several tab stops has no roving tabindex.
         const stops = [...list.querySelectorAll('[tabindex="0"]')].filter((other) => kindOf(other) === kindOf(stop));
-        if (stops.length === 1) for (const item of [stop, ...items]) clickListeners.add(item);
+        if (stops.length === 1) [stop, ...items].forEach(noteClickListener);
         break;
       }
       if (list === holder) break;

@@ -1,6 +1,7 @@
 // The values of CSS counters, which a computed style names but does not give.
 
 import { mayCount, mayGenerateText } from "#variant/style_sheets.js";
+import { readEveryTime } from "./chunk_store.js";
 
 /** One instance of a counter. It lasts to the end of `scope`. @typedef {{scope: Node | null, value: number}} Counter */
 
@@ -69,6 +70,7 @@ function countIn(root) {
 /** The values of the nested counters of a name at a pseudo-element, outermost first.
  * @param {Element} element @param {string} pseudo @param {string} name */
 export function counterValues(element, pseudo, name) {
+  readEveryTime();
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
   if (!valuesByRoot.has(root)) valuesByRoot.set(root, countIn(root));
   return valuesByRoot.get(root)?.get(element)?.[pseudo]?.get(name) ?? [];

@@ -7,7 +7,7 @@ import { PageScriptError, shorten, tagOf } from "./dom.js";
 import { shownText } from "./element_visibility.js";
 import { iconHint } from "./icon_names.js";
 import { filledLast } from "./form_fields.js";
-import { isStillSame, isSuccessor, meaningsOf, successorKey, withoutRow } from "./ref_matching.js";
+import { isStillSame, isSuccessor, meaningsOf, standsAlone, successorKey, withoutRow } from "./ref_matching.js";
 import { noteEdit, piecesOf, ROW_CSS } from "./row_text.js";
 import { isActing } from "./settle.js";
 import { currentWalk } from "./walk_cache.js";
@@ -18,7 +18,8 @@ const MAX_CANDIDATES = 5;
 
 /** @typedef {import("./ref_matching.js").Meaning} Meaning */
 /** An id and what it stands for. A `plain` element is no control, and its signature is its text.
- * @typedef {Meaning & {id: number, outdated: boolean, plain: boolean}} Identity */
+ * `shownIn` is the number of the latest walk that had it.
+ * @typedef {Meaning & {id: number, outdated: boolean, plain: boolean, shownIn?: number}} Identity */
 
 /** @type {WeakMap<Element, Identity>} */
 const identityOf = new WeakMap();
@@ -27,6 +28,7 @@ export const identities = new Map();
 /** The id that each element had before its present one. @type {WeakMap<Element, number>} */
 const formerIds = new WeakMap();
 let lastId = 0;
+let walkCount = 0;
 /** The controls of the latest walk. @type {Identity[]} */
 let shown = [];
 /** Those that the running action has taken off the page. A list may be empty for a moment while it is redrawn.
@@ -50,6 +52,7 @@ function bind(meaning, identity, plain = false) {
   }
   if (identity && identity.element !== meaning.element && identityOf.get(identity.element) === identity)
     identityOf.delete(identity.element);
+  /** @type {Identity} */
   const bound = Object.assign(identity ?? { id: ++lastId }, meaning, { outdated: false, plain });
   identityOf.set(meaning.element, bound);
   identities.set(bound.id, bound);
@@ -62,15 +65,28 @@ const keyWithText = (meaning) => successorKey(meaning) + meaning.pieces.join("\n
 /** Gives each control of a walk its id. @param {Map<Element, ControlEntry>} controls */
 export function assignIds(controls) {
   addEventListener("input", noteEdit, true);
-  const meanings = meaningsOf(controls.values());
+  walkCount++;
+  /** The links and regions of chunks that were kept. A page may have 50,000, and nothing can have changed for them.
+   * @type {Identity[]} */
+  const settled = [];
+  const others = [];
+  for (const entry of controls.values()) {
+    /** @type {Identity | undefined} */
+    const identity = entry.remembered?.identity;
+    if (identity?.element === entry.element && identity.shownIn === walkCount - 1) {
+      [entry.control.id, identity.shownIn] = [identity.id, walkCount];
+      settled.push(identity);
+    } else others.push(entry);
+  }
+  const meanings = meaningsOf(others);
   /** @type {Map<Meaning, Identity>} */
   const known = new Map();
   for (const meaning of meanings) {
     const old = identityOf.get(meaning.element);
     if (old && !old.plain && isStillSame(old, meaning, meaning.element === actedOn)) known.set(meaning, old);
   }
-  const kept = new Set(known.values());
-  const lost = new Set([...missing, ...shown].filter((identity) => !kept.has(identity)));
+  for (const identity of known.values()) identity.shownIn = walkCount;
+  const lost = new Set(missing.concat(shown).filter(({ shownIn }) => shownIn !== walkCount));
   let target = actedOn;
   /** @param {Identity[]} old @param {Meaning[]} newcomers @param {(meaning: Meaning) => string} keyOf */
   const handOver = (old, newcomers, keyOf) => {
@@ -91,11 +107,16 @@ export function assignIds(controls) {
     handOver(displaced, returned, keyWithText);
   }
   actedOn = target;
-  shown = meanings.map((meaning) => bind(meaning, known.get(meaning)));
+  const bound = meanings.map((meaning) => bind(meaning, known.get(meaning)));
+  shown = bound.concat(settled);
   // Once its twins are back without it, a row has gone for good.
-  const signatures = new Set(lost.size ? meanings.map((meaning) => meaning.signature) : []);
+  const signatures = new Set(lost.size ? shown.map(({ signature }) => signature) : []);
   missing = isActing ? [...lost].filter((identity) => !signatures.has(identity.signature)) : [];
-  for (const { element, id } of shown) /** @type {ControlEntry} */ (controls.get(element)).control.id = id;
+  for (const identity of bound) {
+    const { control, remembered } = /** @type {ControlEntry} */ (controls.get(identity.element));
+    [control.id, identity.shownIn] = [identity.id, walkCount];
+    if (remembered && standsAlone(identity)) remembered.identity = identity;
+  }
   if (identities.size > 2 * controls.size + 1000) {
     for (const [id, { element }] of identities) if (!element.isConnected) identities.delete(id);
   }

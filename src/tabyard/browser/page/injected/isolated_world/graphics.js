@@ -1,6 +1,7 @@
 // What a walk writes for things that are not text: images, gauges, described graphics, canvases and embedded PDFs.
 
 import { attributeText, labelText } from "./accessible_names.js";
+import { readEveryTime } from "./chunk_store.js";
 import { areasOf, describeControl } from "./controls.js";
 import { cleanText, hasWords, overlap, referencedBy, shorten } from "./dom.js";
 import { hasArea, isBoxShown, shownText } from "./element_visibility.js";
@@ -40,6 +41,7 @@ const isLabelledShape = (element) => element instanceof SVGElement && element.ha
 
 /** @param {Walker} walker @param {HTMLImageElement} image @param {Visibility} visibility */
 function writeImage(walker, image, visibility) {
+  if (image.useMap) readEveryTime();
   const text = attributeText(image, "alt");
   if (!(text || image.useMap) || image.clientHeight < MIN_IMAGE_PX || image.clientWidth < MIN_IMAGE_PX) return;
   if (!isBoxShown(image, visibility)) return;
@@ -65,6 +67,7 @@ function descriptionOf(element) {
 
 /** @param {Walker} walker @param {Element} canvas @param {Visibility} visibility */
 function writeCanvas(walker, canvas, visibility) {
+  readEveryTime();
   if (canvas.clientWidth < MIN_CANVAS_WIDTH_PX || canvas.clientHeight < MIN_CANVAS_HEIGHT_PX) return;
   if (!isBoxShown(canvas, visibility)) return;
   const [box, last] = [canvas.getBoundingClientRect(), walker.lastCanvas];

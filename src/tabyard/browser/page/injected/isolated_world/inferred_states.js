@@ -3,6 +3,7 @@
 import { swatchColour } from "#variant/looks.js";
 import { labelsOf } from "./accessible_names.js";
 import { classOf } from "./captions.js";
+import { remember } from "./chunk_store.js";
 import { addState } from "./controls.js";
 import { parentOf } from "./dom.js";
 import { drawnToggleOf } from "./drawn_toggles.js";
@@ -25,8 +26,10 @@ export function inferStates({ controls }) {
   const options = [];
   for (const entry of entries) {
     const { role } = entry.control;
-    if (role === "link" || role === "row") inferOfLinkOrRow(entry);
-    else if (OPTION_ROLES.has(role) && !inferOfToggle(entry)) options.push(entry);
+    if (role === "link" || role === "row") {
+      // Pages have thousands of links.
+      if (remember(entry, "mayBeMarked", mayBeMarked)) inferOfLinkOrRow(entry);
+    } else if (OPTION_ROLES.has(role) && !inferOfToggle(entry)) options.push(entry);
   }
   for (const row of rowsOfOptions(options)) {
     inferOfRow(row);
@@ -38,13 +41,19 @@ export function inferStates({ controls }) {
   noteTreeLevels(entries);
 }
 
+/** A link or row, and the list item that it starts. @param {Element} element */
+function holdersOf(element) {
+  const parent = element.parentElement;
+  return parent?.localName === "li" && parent.firstElementChild === element ? [element, parent] : [element];
+}
+
+/** @param {ControlEntry} entry */
+const mayBeMarked = ({ element }) =>
+  holdersOf(element).some((holder) => MAY_NAME_STATE.test(classOf(holder)) || holder.hasAttribute("data-active"));
+
 /** @param {ControlEntry} entry */
 function inferOfLinkOrRow({ element, control }) {
-  const parent = element.parentElement;
-  const item = parent?.localName === "li" && parent.firstElementChild === element ? parent : null;
-  const holders = item ? [element, item] : [element];
-  // Pages have thousands of links.
-  if (!holders.some((holder) => MAY_NAME_STATE.test(classOf(holder)) || holder.hasAttribute("data-active"))) return;
+  const holders = holdersOf(element);
   const marks = holders.flatMap(marksOf);
   const outer = holders[holders.length - 1];
   const neighbours = [outer.previousElementSibling, outer.nextElementSibling].flatMap((other) => other ?? []);
@@ -60,42 +69,59 @@ function inferOfLinkOrRow({ element, control }) {
 }
 
 /** Returns whether the control is a switch or checkbox with no role. @param {ControlEntry} entry */
-function inferOfToggle({ element, control }) {
-  const toggle = control.role === "clickable" || control.role === "button" ? drawnToggleOf(element) : null;
+function inferOfToggle(entry) {
+  const { element, control } = entry;
+  const mayToggle = control.role === "clickable" || control.role === "button";
+  const toggle = mayToggle && remember(entry, "toggle", () => drawnToggleOf(element));
   if (!toggle) return false;
   if (toggle.isOn !== null) addState(control, toggle.isOn ? "on?" : "off?");
-  inferDisabled({ element, control }, toggle.input?.disabled ? ["disabled"] : marksOf(element));
+  inferDisabled(entry, toggle.input?.disabled ? ["disabled"] : marksOf(element));
   return true;
 }
 
-/** @param {{element: Element, control: Control}} entry @param {Mark[]} marks */
-function inferDisabled({ element, control }, marks) {
-  if (control.states?.includes("disabled")) return;
-  if (marks.includes("disabled") || getComputedStyle(element).cursor === "not-allowed") addState(control, "disabled?");
+/** @param {ControlEntry} entry */
+const cursorOf = ({ element }) => getComputedStyle(element).cursor;
+
+/** @param {ControlEntry} entry @param {Mark[]} marks */
+function inferDisabled(entry, marks) {
+  if (entry.control.states?.includes("disabled")) return;
+  if (marks.includes("disabled") || remember(entry, "cursor", cursorOf) === "not-allowed")
+    addState(entry.control, "disabled?");
 }
 
 /** @param {RowOption[]} row */
 function inferOfRow(row) {
-  const marks = row.map((option) => marksInRow(option, row));
+  const marks = row.map((option) =>
+    remember(option.entry, row.length > 1 ? "marks" : "marksAlone", () => marksInRow(option, row)),
+  );
   row.forEach(({ entry }, i) => {
     inferDisabled(entry, marks[i]);
     inferExpanded(entry, marks[i]);
   });
-  if (row.some(({ entry }) => entry.element.matches(`${STATED_CSS},[aria-expanded]:not([role=treeitem])`))) return;
+  if (row.some(({ entry }) => remember(entry, "isStated", isStated))) return;
   const chosen = chosenIn(row, marks, false);
   row.forEach(({ entry }, i) => {
     if (chosen?.[i]) addState(entry.control, "selected?");
   });
 }
 
-/** A section's header is often marked on the section. @param {ControlEntry} entry @param {Mark[]} own */
-function inferExpanded({ element, control }, own) {
-  if (element.matches("[aria-expanded],summary")) return;
+/** @param {ControlEntry} entry */
+const isStated = ({ element }) => element.matches(`${STATED_CSS},[aria-expanded]:not([role=treeitem])`);
+
+/** A section's header is often marked on the section. Null if ARIA says it. @param {ControlEntry} entry */
+function marksOfSection({ element }) {
+  if (element.matches("[aria-expanded],summary")) return null;
   const section = element.previousElementSibling || element.nextElementSibling === null ? null : parentOf(element);
   const isHeader = section && !section.matches("dialog,details,[role],[class*=modal],[class*=drawer],nav,aside,body");
-  const marks = isHeader && section.childElementCount === 2 ? [...own, ...marksOf(section)] : own;
-  if (marks.includes("expanded")) addState(control, "expanded?");
-  else if (marks.includes("collapsed")) addState(control, "collapsed?");
+  return isHeader && section.childElementCount === 2 ? marksOf(section) : [];
+}
+
+/** @param {ControlEntry} entry @param {Mark[]} own */
+function inferExpanded(entry, own) {
+  const ofSection = remember(entry, "marksOfSection", marksOfSection);
+  const marks = ofSection ? [...own, ...ofSection] : [];
+  if (marks.includes("expanded")) addState(entry.control, "expanded?");
+  else if (marks.includes("collapsed")) addState(entry.control, "collapsed?");
 }
 
 /** Names the controls of a row that show nothing but a colour, each another. @param {ControlEntry[]} row */

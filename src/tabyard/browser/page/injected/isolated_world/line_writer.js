@@ -21,6 +21,8 @@ export class LineWriter {
       suspects: [],
       overlays: [],
     };
+    /** The controls that were read, in order. @type {ControlEntry[]} */
+    this.entries = [];
     /** The line or cell being written. @type {Part[]} */
     this.parts = [];
     /** Inside a cell or a control, blocks do not break the line. */
@@ -46,9 +48,15 @@ export class LineWriter {
     return inner;
   }
 
+  /** Lists a control that no line is given here. @param {ControlEntry} entry */
+  register(entry) {
+    this.walk.controls.set(entry.element, entry);
+    this.entries.push(entry);
+  }
+
   /** @param {ControlEntry} entry */
   add(entry) {
-    this.walk.controls.set(entry.element, entry);
+    this.register(entry);
     this.parts.push(entry.control);
     this.lineControls.push(entry.element);
   }
@@ -118,7 +126,7 @@ export class LineWriter {
       const hint = `${classes.slice(0, 200)}#${(element.getAttribute("id") ?? "").slice(0, 60)}`;
       step.index = this.walk.boxes.push({ parent: step.parent?.index ?? -1, tag: tagOf(element), hint, region }) - 1;
       this.walk.boxElements.push(element);
-      if (region) this.walk.controls.set(element, { element, control: region, aliases: [region.name], isRegion: true });
+      if (region) this.register({ element, control: region, aliases: [region.name], isRegion: true });
     }
     return holder?.index ?? -1;
   }

@@ -2,6 +2,7 @@
 
 import { emphasisOf, isStronglyFilled, itemAtMarker } from "#variant/looks.js";
 import { classOf } from "./captions.js";
+import { remember } from "./chunk_store.js";
 import { parentOf, shadowOf, tagOf } from "./dom.js";
 import { marksOf } from "./state_marks.js";
 
@@ -33,16 +34,21 @@ function itemOf(element) {
   return item;
 }
 
+/** @param {ControlEntry} entry */
+function placeInRow({ element }) {
+  const item = element.previousElementSibling || element.nextElementSibling ? element : itemOf(element);
+  // The days of a calendar are one set, though each week has its own parent.
+  const parent = item.matches("td,[role=gridcell]") ? (parentOf(item)?.parentElement ?? null) : parentOf(item);
+  return { item, parent };
+}
+
 /** Controls in rows: those of one role and tag whose items have one parent. A row may have one control.
  * @param {ControlEntry[]} entries @returns {RowOption[][]} */
 export function rowsOfOptions(entries) {
   /** @type {Map<Element | null, RowOption[]>} */
   const byParent = new Map();
   for (const entry of entries) {
-    const hasSibling = (entry.element.parentElement?.childElementCount ?? 0) > 1;
-    const item = hasSibling ? entry.element : itemOf(entry.element);
-    // The days of a calendar are one set, though each week has its own parent.
-    const parent = item.matches("td,[role=gridcell]") ? (parentOf(item)?.parentElement ?? null) : parentOf(item);
+    const { item, parent } = remember(entry, "placeInRow", placeInRow);
     if (!byParent.get(parent)?.push({ entry, item })) byParent.set(parent, [{ entry, item }]);
   }
   /** @param {RowOption} option */

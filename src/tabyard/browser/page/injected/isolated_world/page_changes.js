@@ -1,5 +1,6 @@
 // Change detection: whether the page has changed since the latest walk.
 
+import { forgetChunks } from "./chunk_store.js";
 import { closedRoots, inThisWorld } from "./dom.js";
 import { noteEffect, noteOwnKey, noteRequest, noteUnreadable } from "./side_effects.js";
 
@@ -36,7 +37,7 @@ export function listenForChanges() {
 /** @param {Node} announced */
 function listenToHooks(announced) {
   const channel = inThisWorld(announced);
-  channel.addEventListener("open-root", noteChange);
+  channel.addEventListener("open-root", noteNewRoot);
   channel.addEventListener("closed-root", () => addClosedRoot(/** @type {ShadowRoot} */ (channel.getRootNode())));
   const detailOf = (/** @type {Event} */ told) => /** @type {CustomEvent} */ (told).detail;
   channel.addEventListener("effect", (told) => noteEffect(detailOf(told)));
@@ -65,6 +66,11 @@ export function askHooks(question, answerType, detail) {
 /** @param {ShadowRoot} root */
 export function addClosedRoot(root) {
   closedRoots.set(root.host, root);
+  noteNewRoot();
+}
+
+function noteNewRoot() {
+  forgetChunks();
   noteChange();
 }
 

@@ -1,6 +1,7 @@
 // Decides whether a control that a walk found is one that an earlier walk had found, in the same element or another.
 
 import { labelsOf, labelText } from "./accessible_names.js";
+import { remember } from "./chunk_store.js";
 import { cleanText, referencedBy } from "./dom.js";
 import { ROW_CSS, rowsOf, sectionFinder } from "./row_text.js";
 
@@ -78,10 +79,7 @@ export function meaningsOf(entries) {
     else if (!kinds.get(signature)?.push(entry)) kinds.set(signature, [entry]);
   }
   for (const [signature, twins] of kinds) {
-    const rows = rowsOf(
-      twins.map(({ element }) => element),
-      signature,
-    );
+    const rows = rowsOf(twins, signature);
     const pieces = rows.map((row) => row.pieces);
     const lengths = distinguishingLengths(pieces);
     noteSharedStarts(signature, pieces);
@@ -94,7 +92,7 @@ export function meaningsOf(entries) {
     twins.forEach((entry, n) => {
       const { element, control } = entry;
       // A toolbar may be a list whose items hold nothing but their buttons.
-      const isInRow = !control.href && rows[n].list !== element && element.parentElement?.closest(ROW_CSS);
+      const isInRow = !control.href && rows[n].list !== element && remember(entry, "hasRow", hasRow);
       const isListed = sharedStarts.has(signature) || Boolean(isInRow);
       let length = isListed || isDestructive ? lengths[n] : 0;
       if (isListed && isDestructive) length = pieces[n].length;
@@ -102,7 +100,7 @@ export function meaningsOf(entries) {
         element,
         signature,
         address: control.href && isRowAction(entry, here) && !isScript(control.href) ? control.href : "",
-        picker: pickerOf(entry),
+        picker: remember(entry, "picker", pickerOf),
         pieces: pieces[n],
         row: pieces[n].slice(0, length),
         key: rows[n].key,
@@ -116,6 +114,12 @@ export function meaningsOf(entries) {
   }
   return meanings;
 }
+
+/** @param {ControlEntry} entry */
+const hasRow = ({ element }) => Boolean(element.parentElement?.closest(ROW_CSS));
+
+/** Whether a control's meaning depends on nothing around it. @param {Meaning} meaning */
+export const standsAlone = (meaning) => meaning.list === NO_LIST;
 
 const NO_LIST = { names: "", texts: "", isNumbered: false };
 /** @type {string[]} */

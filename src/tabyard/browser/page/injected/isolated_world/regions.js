@@ -1,5 +1,6 @@
 // Regions, the parts of a page with a role of their own: landmarks, dialogs, alerts, scrolling panes and data tables.
 
+import { readEveryTime } from "./chunk_store.js";
 import { noteIfClickable } from "./clickable_cells.js";
 import { isListOfOptions, isNativeField } from "./controls.js";
 import { cleanText, referencedBy, shorten } from "./dom.js";
@@ -65,7 +66,10 @@ export function regionOf(element, tag, aria, visibility) {
     region.rowCount = Number(element.getAttribute("aria-rowcount")) || undefined;
     region.columnCount = Number(element.getAttribute("aria-colcount")) || undefined;
   }
-  if (bareDialogs.has(element)) region.bare = true;
+  if (bareDialogs.has(element)) {
+    region.bare = true;
+    readEveryTime();
+  }
   return region;
 }
 

@@ -1,5 +1,6 @@
 // The text around a control that says what it acts on: its row or card, and its section.
 
+import { chunkAround, remember } from "./chunk_store.js";
 import { cleanText, inThisWorld, parentOf } from "./dom.js";
 import { maskedContent, textOf } from "./masked_text.js";
 import { walkedVisibility } from "./walk_cache.js";
@@ -27,18 +28,23 @@ export function noteEdit(event) {
   if (known) known.edited = true;
 }
 
-/** For each of several twins, the largest ancestor that holds no other. @param {Element[]} twins */
-export function ownAncestors(twins) {
-  const paths = twins.map((element) => {
-    const path = [];
-    for (
-      let step = parentOf(element);
-      step && step !== document.body && path.length < MAX_ROW_LEVELS;
-      step = parentOf(step)
-    )
-      path.push(step);
-    return path;
-  });
+/** The ancestors that could be a control's row. @param {Element} element */
+function nearAncestors(element) {
+  const path = [];
+  for (
+    let step = parentOf(element);
+    step && step !== document.body && path.length < MAX_ROW_LEVELS;
+    step = parentOf(step)
+  )
+    path.push(step);
+  return path;
+}
+
+/** For each of several twins, the ancestors that hold no other. @param {Element[]} twins */
+export const ownAncestors = (twins) => unshared(twins.map(nearAncestors));
+
+/** @param {Element[][]} paths */
+function unshared(paths) {
   /** @type {Map<Element, number>} */
   const held = new Map();
   for (const path of paths) for (const step of path) held.set(step, (held.get(step) ?? 0) + 1);
@@ -51,25 +57,33 @@ export function ownAncestors(twins) {
 /** For each signature that has had twins: how many levels above such a control its card was. @type {Map<string, number>} */
 const cardLevels = new Map();
 
-/** The row of each twin. @param {Element[]} twins @param {string} signature @returns {RowText[]} */
+/** The row of each twin. @param {ControlEntry[]} twins @param {string} signature @returns {RowText[]} */
 export function rowsOf(twins, signature) {
-  const ancestors = ownAncestors(twins);
-  if (twins.length > 1 && ancestors[0].length) cardLevels.set(signature, ancestors[0].length);
+  const hasTwins = twins.length > 1;
+  const ancestors = unshared(twins.map((entry) => remember(entry, "ancestors", () => nearAncestors(entry.element))));
+  if (hasTwins && ancestors[0].length) cardLevels.set(signature, ancestors[0].length);
   return ancestors.map((own, n) => {
-    const element = twins[n];
-    if (twins.length > 1 && !own.length) {
+    const { element } = twins[n];
+    if (!hasTwins) return rowAmong(element, own, cardLevels.get(signature)) ?? surroundingsOf(element, own);
+    if (!own.length) {
       const before = maskedContent(element.previousSibling) ?? element.previousSibling?.textContent;
       return { pieces: [cleanText(before).slice(0, 80)], key: "", list: element };
     }
-    // The row that the markup names comes first. It stays the same when the twins are gone, as a card must too.
-    const level = twins.length > 1 ? own.length : cardLevels.get(signature);
-    const rows = [...own.filter((step) => step.matches(ROW_CSS)), ...(level ? own.slice(level - 1, level) : [])];
-    for (const row of rows) {
-      const pieces = piecesOf(row, element);
-      if (pieces.length) return { pieces, key: recordKey(row), list: parentOf(row) ?? row };
-    }
-    return twins.length > 1 ? { pieces: [], key: "", list: element } : surroundingsOf(element, own);
+    const read = () => rowAmong(element, own, own.length) ?? { pieces: [], key: "", list: element };
+    return chunkAround(own[own.length - 1]) ? remember(twins[n], `row ${own.length}`, read) : read();
   });
+}
+
+/** The row that the markup names comes first. It stays the same when the twins are gone, as a card must too.
+ * @param {Element} element @param {Element[]} ancestors @param {number | undefined} level that of its card
+ * @returns {RowText | undefined} */
+function rowAmong(element, ancestors, level) {
+  const card = level ? ancestors.slice(level - 1, level) : [];
+  for (const row of [...ancestors.filter((step) => step.matches(ROW_CSS)), ...card]) {
+    const pieces = piecesOf(row, element);
+    if (pieces.length) return { pieces, key: recordKey(row), list: parentOf(row) ?? row };
+  }
+  return undefined;
 }
 
 /** The nearest text around a control that is in no list. The buttons beside it say nothing of what it acts on.
@@ -92,13 +106,15 @@ function recordKey(row) {
 /** Returns a function that names the section of a control: its route, and its dialog's first words or else the
  * heading above it. The same row under another heading is another thing. */
 export function sectionFinder() {
-  const headings = [...document.querySelectorAll(HEADING_CSS)].filter((heading) => walkedVisibility.has(heading));
+  /** @type {Element[] | undefined} */
+  let headings;
   const route = location.pathname + (/^#!?\//.test(location.hash) ? location.hash.split("?")[0] : "");
   /** @type {Map<Element, string>} */
   const known = new Map();
 
   /** @param {Element} start @param {string[]} ownText */
   function headingAbove(start, ownText) {
+    headings ??= [...document.querySelectorAll(HEADING_CSS)].filter((heading) => walkedVisibility.has(heading));
     let anchor = start;
     for (let root; (root = anchor.getRootNode()) instanceof ShadowRoot;) anchor = root.host;
     let [low, high] = [0, headings.length];

@@ -1,10 +1,12 @@
 // Page snapshots, as browser/page/snapshotter.py asks for them.
 
-import { clickListeners, controlRole } from "./controls.js";
+import { noteClickListener } from "./clickables.js";
+import { controlRole } from "./controls.js";
 import { nearest, queryDeep } from "./dom.js";
 import { verifiedElement } from "./element_refs.js";
 import { masked } from "./masked_text.js";
 import { addClosedRoot, noteChange } from "./page_changes.js";
+import { changesSince } from "./snapshot_changes.js";
 import {
   currentWalk,
   lacksSlots,
@@ -17,15 +19,18 @@ import {
 
 const MAX_SUSPECTS = 300;
 const MAX_SUSPECTS_OF_A_PAGE = 20_000;
+const MIN_LINES_FOR_CHANGES = 300;
 
 /** The elements of the boxes in the latest snapshot that Python was given. @type {Element[]} */
 let sentBoxElements = [];
+/** The large walks that Python may hold. @type {Walk[]} */
+let sentWalks = [];
 
 /** @param {number} box */
 export const sentBoxElement = (box) => sentBoxElements[box] ?? null;
 
 /** The part of a walk that is sent to Python. @param {Walk} walk */
-function snapshotOf({ serial, lines, boxes, boxElements, suspects, doubts, veiled, hollow }) {
+function snapshotOf({ serial, lines, boxes, boxElements, suspects, doubts, veiled, hollow, isPartlyReused }) {
   sentBoxElements = boxElements;
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
@@ -41,14 +46,22 @@ function snapshotOf({ serial, lines, boxes, boxElements, suspects, doubts, veile
     doubts,
     veiled,
     hollow,
+    isPartlyReused,
   };
 }
 
 /** The page's snapshot, or null if the caller's is still current.
- * @param {number | null} serial the walk that the caller holds, or null to walk anew */
-export function readPage(serial) {
-  const walk = serial === null ? walkPage() : currentWalk();
-  return walk.serial === serial ? null : snapshotOf(walk);
+ * @param {number | null} held the serial of the walk that the caller holds
+ * @param {"noticed" | "changed" | "whole"} extent "noticed" walks only after a mutation or an event */
+export function readPage(held, extent) {
+  const walk = extent === "noticed" ? currentWalk() : walkPage(extent);
+  if (walk.serial === held) return null;
+  const base = sentWalks.find(({ serial }) => serial === held);
+  const isLarge = walk.lines.length >= MIN_LINES_FOR_CHANGES;
+  // The caller may ask again without taking this one.
+  sentWalks = isLarge ? [walk, ...(base ? [base] : [])] : [];
+  const snapshot = snapshotOf(walk);
+  return base && isLarge && snapshot.lines === walk.lines ? { ...snapshot, ...changesSince(base, walk) } : snapshot;
 }
 
 /** A snapshot of one element, or of the table that it is in. @param {number} id @param {boolean} asTable */
@@ -83,7 +96,7 @@ export function adopt(nodes) {
   for (const node of nodes) {
     if (node.ownerDocument !== document) continue;
     if (node instanceof ShadowRoot) addClosedRoot(node);
-    else if (node instanceof Element) clickListeners.add(node);
+    else if (node instanceof Element) noteClickListener(node);
     matters ||=
       node instanceof ShadowRoot ||
       (node instanceof Element && !controlRole(node) && !node.matches("html,body") && node.checkVisibility());

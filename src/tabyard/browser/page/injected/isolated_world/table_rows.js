@@ -3,17 +3,22 @@
 import { isSmallAndPassive } from "./clickables.js";
 import { clickListeners, isEditorRoot } from "./controls.js";
 import { tagOf } from "./dom.js";
+import { ELEMENT } from "./element_key.js";
 import { isBoxShown } from "./element_visibility.js";
 import { mergeParts } from "./line_writer.js";
 import { cellIcon, describeCell } from "./regions.js";
 
 /** @import { Walker } from "./walker.js" */
 
+/** A number for each parent of rows, which stays the same from walk to walk. @type {WeakMap<Element, number>} */
+const rowGroups = new WeakMap();
+let groupCount = 0;
+
 /** @param {Walker} walker @param {Element} element @param {Visibility} visibility @param {WalkContext} context @param {WalkContext} parentContext */
 export function readRow(walker, element, visibility, context, parentContext) {
   walker.endLine(parentContext);
   const holder = element.parentElement;
-  if (!walker.rowGroups.has(holder)) walker.rowGroups.set(holder, walker.rowGroups.size);
+  if (holder && !rowGroups.has(holder)) rowGroups.set(holder, groupCount++);
   const cells = /** @type {Cell[]} */ ([]);
   const rowIndex = Number(element.getAttribute("aria-rowindex")) || undefined;
   /** @type {Line} */
@@ -23,8 +28,9 @@ export function readRow(walker, element, visibility, context, parentContext) {
     parts: [],
     cells,
     section: holder ? tagOf(holder) : "",
-    group: walker.rowGroups.get(holder),
+    group: holder ? rowGroups.get(holder) : -1,
     rowIndex,
+    [ELEMENT]: element,
   };
   const shown = walker.walk.texts.length + walker.walk.controls.size;
   walker.content(element, "tr", visibility, { ...context, row: line });
@@ -38,7 +44,7 @@ export function readRow(walker, element, visibility, context, parentContext) {
       name: "",
       states: element.getAttribute("aria-selected") === "true" ? ["selected"] : undefined,
     };
-    walker.walk.controls.set(element, { element, control, aliases: [] });
+    walker.register({ element, control, aliases: [] });
     line.parts.push(control);
   }
   line.box = walker.boxIndex(parentContext.box);

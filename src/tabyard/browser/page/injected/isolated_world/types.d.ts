@@ -31,8 +31,10 @@ interface Span {
 
 type Part = string | Span | Control;
 
-interface Cell {
-  parts: Part[];
+interface Cell<P = Part> {
+  parts: P[];
+  /** Under `ELEMENT`, its element if it may be clickable. */
+  [key: symbol]: Element | undefined;
   header?: boolean;
   bold?: boolean;
   colSpan?: number;
@@ -40,11 +42,13 @@ interface Cell {
   column?: number;
 }
 
-interface Line {
+interface Line<P = Part> {
   box: number;
   kind: string;
-  parts: Part[];
-  cells?: Cell[];
+  parts: P[];
+  cells?: Cell<P>[];
+  /** Under `ELEMENT`, the element of a row. */
+  [key: symbol]: Element | undefined;
   section?: string;
   group?: number;
   rowIndex?: number;
@@ -114,6 +118,8 @@ interface ControlEntry {
   /** Every name that a selector may match it by, the best first. */
   aliases: string[];
   isRegion?: boolean;
+  /** In a chunk: what has been worked out about it, which holds for as long as the chunk does. */
+  remembered?: Record<string, any>;
 }
 
 /** A visible text node of the latest walk. */
@@ -160,6 +166,8 @@ interface Walk {
   veiled?: boolean;
   /** The page's main landmark shows nothing. */
   hollow?: boolean;
+  /** Some of its chunks were taken from an earlier walk. */
+  isPartlyReused?: boolean;
   /** Fallback reasons: why an engine without layout may have read the page wrongly. */
   doubts?: string[];
 }
@@ -200,3 +208,34 @@ interface EarlyListeners {
 }
 
 declare const tabyardEarly: EarlyListeners;
+
+/** What walking a chunk wrote. A part or a region that is a number is one of its entries, and box -1 is the one around it. */
+interface ChunkOutput {
+  entries: ControlEntry[];
+  boxes: Box[];
+  regions: (number | undefined)[];
+  boxElements: Element[];
+  lines: Line<Part | number>[];
+  texts: VisibleText[];
+  overlays: Visibility[];
+  /** The `line` from which those of the texts count. */
+  firstBlock: number;
+  blocks: number;
+  elements: number;
+}
+
+/** A run of small sibling blocks in a large page. */
+interface Chunk {
+  first: Element;
+  last: Element;
+  /** How many siblings it has, text nodes included. */
+  nodes: number;
+  size: { width: number; height: number };
+  /** What it inherited when it was walked. */
+  surroundings: string;
+  /** In an ordered list, the numbers of the item before it and of its last. */
+  numberBefore?: number;
+  numberAfter?: number;
+  /** Null once it is out of date. */
+  output: ChunkOutput | null;
+}

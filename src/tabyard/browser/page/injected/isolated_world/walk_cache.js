@@ -2,8 +2,9 @@
 
 import { noteWalk } from "./change_origins.js";
 import { afterTransitions } from "#variant/looks.js";
-import { walkVisibleContent } from "#variant/visibility.js";
+import { childVisibility, walkVisibleContent } from "#variant/visibility.js";
 import { labelsByRoot } from "./accessible_names.js";
+import { forgetChunks, hasChunks } from "./chunk_store.js";
 import { addClickableCells } from "./clickable_cells.js";
 import { addClearIcons } from "./clickables.js";
 import { cutTexts, rootsUnder } from "./dom.js";
@@ -18,12 +19,13 @@ import {
   setChangedSinceWalk,
   watchForChanges,
 } from "./page_changes.js";
+import { WalkedVisibility } from "./walked_visibility.js";
 import { MAX_ELEMENTS, tooManyElements, Walker } from "./walker.js";
 
 /** @type {Walk | null} */
 export let latestWalk = null;
-/** The visibility of each element that the latest walk entered. @type {Map<Element, Visibility>} */
-export let walkedVisibility = new Map();
+/** The visibility of each element that the latest walk entered. @type {WalkedVisibility} */
+export let walkedVisibility = new WalkedVisibility(visibilityInside);
 /** The shadow roots that the latest walk entered. @type {ShadowRoot[]} */
 export const walkedRoots = [];
 /** Elements that the debugger has been asked about already. @type {WeakSet<Element>} */
@@ -31,6 +33,12 @@ export const checkedHosts = new WeakSet();
 export let hasCheckedHosts = false;
 /** Whether the page is known to have a closed shadow root that has not been found. */
 export let lacksSlots = false;
+
+/** @param {Element} element @param {Visibility} outer */
+function visibilityInside(element, outer) {
+  const style = getComputedStyle(element);
+  return childVisibility(element, style, style.display, outer);
+}
 
 /** @param {boolean} isLacking */
 export function setLacksSlots(isLacking) {
@@ -50,10 +58,13 @@ export function maskMarkup() {
 }
 
 function walkAnew() {
-  walkedVisibility = new Map();
+  const mayKeepChunks = !hasMasks() && !lacksSlots;
+  if (!mayKeepChunks) forgetChunks();
+  walkedVisibility = new WalkedVisibility(visibilityInside);
   labelsByRoot.clear();
-  cutTexts.clear();
-  return completed(walkVisibleContent());
+  // A chunk that is kept may have one of these.
+  if (!hasChunks) cutTexts.clear();
+  return completed(walkVisibleContent(mayKeepChunks));
 }
 
 /** Adds what can be told only once all of a walk's controls are known. @param {Walk} walk */
@@ -75,14 +86,17 @@ function walkWithMasks(read) {
 
 /** Runs a walk of some elements, without first walking the page. Its controls get no ids. @param {() => Walk} read */
 export function walkApart(read) {
-  walkedVisibility = new Map();
+  forgetChunks();
+  walkedVisibility = new WalkedVisibility(visibilityInside);
   labelsByRoot.clear();
   cutTexts.clear();
   noteChange();
   return hasMasks() ? walkWithMasks(read) : read();
 }
 
-export function walkPage() {
+/** @param {"whole" | "changed"} extent "changed" reuses the chunks of a large page that are as they were */
+export function walkPage(extent) {
+  if (extent === "whole") forgetChunks();
   mutations.disconnect();
   setChangedSinceWalk(true);
   if (document.getElementsByTagName("*").length > MAX_ELEMENTS) throw tooManyElements();
@@ -98,7 +112,7 @@ export function walkPage() {
 /** The latest walk, unless the page has changed since. */
 export function currentWalk() {
   if (mutations.takeRecords().length) noteChange();
-  return changedSinceWalk || !latestWalk ? walkPage() : latestWalk;
+  return changedSinceWalk || !latestWalk ? walkPage("changed") : latestWalk;
 }
 
 /** @param {Element} scope @param {boolean} asTable */

@@ -33,6 +33,7 @@ import {
   tagOf,
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, MIN_OPACITY, topLayerVisibility, visibilityOf } from "./element_visibility.js";
+import { readEveryTime } from "./chunk_store.js";
 import { mayBeHost, shouldCheckEveryHost, suspectHost } from "./closed_roots.js";
 import { forgetCounters } from "./css_counters.js";
 import { writeGraphic } from "./graphics.js";
@@ -53,23 +54,26 @@ const UNDRAWN_CONTENT = new Set(["iframe", "frame", "video", "audio", "canvas", 
 const INLINE_DISPLAY = /^(inline|contents|ruby|math)/;
 const SPACES = { opening: " ", closing: " " };
 
-/** @typedef {{children: Node[], next: number, visibility: Visibility, context: WalkContext, leave?: () => void}} Level */
+/** @typedef {{children: Node[], next: number, visibility: Visibility, context: WalkContext, leave?: () => void,
+ * surroundings?: string | null}} Level */
 
 export const tooManyElements = () =>
   new PageScriptError("too_large", { limit: `${MAX_ELEMENTS.toLocaleString("en")} elements` });
 
 /** One pass over the page, or over one element. `run` returns the result. */
 export class Walker extends TextWriter {
-  /** @param {Element | null} scope the one element to read, or null for the page @param {boolean} asTable */
-  constructor(scope, asTable) {
+  /** @param {Element | null} scope the one element to read, or null for the page @param {boolean} asTable
+   * @param {(walker: Walker, level: Level) => boolean} [readChunk] on a large page, reads several siblings at once */
+  constructor(scope, asTable, readChunk) {
     super();
+    this.readChunk = readChunk;
     this.scope = scope;
     this.asTable = asTable;
     this.checksEveryHost = shouldCheckEveryHost(this.walk);
     this.elements = 0;
     this.heading = "";
-    /** @type {Map<Element | null, number>} */
-    this.rowGroups = new Map();
+    /** The number of the latest item of each ordered list. @type {Map<Element, number>} */
+    this.itemNumbers = new Map();
     /** @type {Rect | null} */
     this.lastCanvas = null;
     /** @type {Set<Element>} */
@@ -120,6 +124,7 @@ export class Walker extends TextWriter {
     const levels = [first];
     while (levels.length) {
       const level = levels[levels.length - 1];
+      if (this.readChunk?.(this, level)) continue;
       const child = level.children[level.next++];
       if (!child) {
         levels.pop();
@@ -147,13 +152,10 @@ export class Walker extends TextWriter {
     if (display === "none") return this.offerHoverControls(element, style, outer);
     if (tag === "br") return this.lineBreak(parentContext);
     const aria = ariaRole(element);
-    const visibility = childVisibility(
-      element,
-      style,
-      display,
-      isInTopLayer(element) ? topLayerVisibility(outer) : outer,
-    );
-    walkedVisibility.set(element, visibility);
+    const isOnTop = isInTopLayer(element);
+    const visibility = childVisibility(element, style, display, isOnTop ? topLayerVisibility(outer) : outer);
+    walkedVisibility.known.set(element, visibility);
+    if (visibility.scrolls || (visibility.isPositioned && !visibility.isAbsolute) || isOnTop) readEveryTime();
     if (visibility.isPositioned) this.walk.overlays.push(visibility);
     const { box, kind, inControl, inTable, row, label, code } = parentContext;
     // Copied field by field, since a spread is several times slower before the code is optimised.
@@ -254,11 +256,11 @@ export class Walker extends TextWriter {
     const list = parentContext.box?.element;
     if (!(list instanceof HTMLOListElement)) return "-";
     const first = list.reversed && !list.hasAttribute("start") ? list.childElementCount : list.start;
-    const previous = this.rowGroups.get(list);
+    const previous = this.itemNumbers.get(list);
     const number =
       /** @type {HTMLLIElement} */ (item).value ||
       (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
-    this.rowGroups.set(list, number);
+    this.itemNumbers.set(list, number);
     return listMarker(number, item, list);
   }
 
@@ -290,6 +292,7 @@ export class Walker extends TextWriter {
     if (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex],[aria-label]")) return [];
     const shadow = shadowOf(element);
     if (shadow) {
+      readEveryTime();
       watchForChanges(shadow);
       if (!this.scope) walkedRoots.push(shadow);
       noteStyleRoot(shadow);
@@ -304,6 +307,7 @@ export class Walker extends TextWriter {
 
   /** @param {Element} element @param {Visibility} visibility @param {WalkContext} context */
   frame(element, visibility, context) {
+    readEveryTime();
     if (!isBoxShown(element, visibility) || element.clientWidth < 8 || element.clientHeight < 8) return;
     this.endLine(context);
     labelEditorFrame(element);

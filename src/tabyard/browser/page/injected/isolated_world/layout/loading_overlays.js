@@ -2,7 +2,7 @@
 
 import { elementAt, isWithin, overlap, viewportRect } from "../dom.js";
 import { hasArea, MIN_OPACITY } from "../element_visibility.js";
-import { currentWalk, walkedVisibility } from "../walk_cache.js";
+import { currentWalk, walkedVisibility, walkPage } from "../walk_cache.js";
 
 const WAITING_NAME = /splash|spinner|(?<![a-z])(pre)?load(er|ing)/i;
 const SKELETON_NAME = /skeleton|shimmer|placeholder-(glow|wave)/i;
@@ -48,7 +48,8 @@ function signalsWaiting(layer) {
 /** Whether a spinner or a skeleton is anywhere on the screen. Python asks this only of a page that is nearly empty. */
 export function showsSpinner() {
   currentWalk();
-  return [...walkedVisibility].some(([element, { opacity, style }]) => {
+  if (walkedVisibility.reusedChunks.size) walkPage("whole");
+  return [...walkedVisibility.known].some(([element, { opacity, style }]) => {
     if (opacity <= MIN_OPACITY || style?.visibility !== "visible") return false;
     if (!hasArea(overlap(element.getBoundingClientRect(), viewportRect()))) return false;
     const names = `${element.getAttribute("id")} ${element.getAttribute("class")}`;

@@ -10,8 +10,8 @@ const DIALOG_CLASS = /(^|\s)(?!(has|with|is|open|show|no)-)\S*(modal|dialog)([-_
 const OWN_ROLE_CSS = "[role=menu],[role=listbox],[role=status],[role=alert],[role=tooltip]";
 
 /** @param {Walk} walk @param {string[]} roles */
-const regionsOf = ({ controls }, ...roles) =>
-  [...controls.values()].filter(({ control }) => roles.includes(control.role)).map(({ element }) => element);
+const regionsOf = ({ boxes, boxElements }, ...roles) =>
+  boxElements.filter((_, index) => boxes[index].region && roles.includes(boxes[index].region.role));
 
 /** The controls in an element. @param {Walk} walk @param {Element} holder */
 const controlsIn = ({ controls }, holder) =>

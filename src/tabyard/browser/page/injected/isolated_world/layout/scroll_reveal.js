@@ -1,6 +1,7 @@
 // Sections that fade in when they are scrolled to. No style tells them from text that is hidden for good, so each is
 // scrolled to once, and only those that the page then shows are read.
 
+import { chunkAround, noteChangedNode, readEveryTime } from "../chunk_store.js";
 import { focusedElement, nearest, parentOf } from "../dom.js";
 import { MIN_OPACITY } from "../element_visibility.js";
 import { nextFrame } from "../settle.js";
@@ -27,7 +28,10 @@ const revealed = new WeakSet();
 /** A page that keeps drawing hidden boxes is not scrolled at every snapshot. */
 let fruitlessVisits = 0;
 
-export const forgetFadedBoxes = () => faded.clear();
+/** Forgets those that the coming walk will meet again. */
+export function forgetFadedBoxes() {
+  for (const element of faded) if (!chunkAround(element)) faded.delete(element);
+}
 
 /** Takes note of a box that `visibility` hides, which a page may undo as it does a transparency. @param {Element} element */
 export function noteInvisibleBox(element) {
@@ -43,6 +47,7 @@ function isYetToBeScrolledTo(element) {
 /** The opacity that a box has when a person looks at it. @param {Element} element @param {number} opacity its own, now */
 export function opacityOnceScrolledTo(element, opacity) {
   if (opacity <= MIN_OPACITY && !tried.has(element)) faded.add(element);
+  if (revealed.has(element)) readEveryTime();
   return revealed.has(element) && isYetToBeScrolledTo(element) ? 1 : opacity;
 }
 
@@ -96,15 +101,16 @@ async function visit(sections) {
   }
   for (const [scroller, top] of positions) scroller.scrollTo({ top, behavior: "instant" });
   await nextFrame();
+  sections.forEach(noteChangedNode);
   // The next snapshot goes on where the time ran out.
   for (const section of sections) if (fruitless || !left.includes(section)) tried.add(section);
   return sections.some((section) => revealed.has(section));
 }
 
-/** The page's snapshot, with the sections that fade in. @param {number | null} serial as for `snapshot.readPage` */
-export async function readPage(serial) {
-  const first = snapshot.readPage(serial);
-  if (serial !== null || !faded.size || fruitlessVisits >= MAX_FRUITLESS_VISITS) return first;
+/** The page's snapshot, with the sections that fade in. @type {(...args: Parameters<typeof snapshot.readPage>) => Promise<unknown>} */
+export async function readPage(held, extent) {
+  const first = snapshot.readPage(held, extent);
+  if (extent === "noticed" || !faded.size || fruitlessVisits >= MAX_FRUITLESS_VISITS) return first;
   // Scrolling would close an open popup.
   if (
     latestWalk?.modal ||
@@ -114,5 +120,5 @@ export async function readPage(serial) {
   const sections = [...faded].filter(mayBeSection);
   if (!sections.length) return first;
   fruitlessVisits = (await visit(sections)) ? 0 : fruitlessVisits + 1;
-  return snapshot.readPage(null);
+  return snapshot.readPage(held, extent);
 }

@@ -17,7 +17,7 @@ let rootIndexes = new Map();
 let generators = new Set();
 
 /** A sheet from another origin keeps its rules to itself. @param {CSSStyleSheet} sheet */
-function rulesOf(sheet) {
+export function rulesOf(sheet) {
   try {
     return sheet.cssRules;
   } catch (error) {
@@ -25,6 +25,10 @@ function rulesOf(sheet) {
     throw error;
   }
 }
+
+/** A rule's selector, without the `&` that stands for that of the rule around it.
+ * @param {string | undefined} own @param {string} outer */
+export const nestedSelector = (own, outer) => own?.replace(/(?<!\\)&/g, () => (outer ? `:is(${outer})` : "*")) ?? outer;
 
 /** @param {SheetIndex} index @param {CSSRuleList | null} rules @param {string} outer the selector that they are nested in */
 function indexRules(index, rules, outer) {
@@ -39,7 +43,7 @@ function indexRules(index, rules, outer) {
     )
       continue;
     const { selectorText, style, cssRules } = rule;
-    const selector = selectorText?.replaceAll("&", () => (outer ? `:is(${outer})` : "*")) ?? outer;
+    const selector = nestedSelector(selectorText, outer);
     if (selector && style) indexRule(index, selector, (property) => style.getPropertyValue(property));
     if (cssRules?.length) indexRules(index, cssRules, selector);
   }
@@ -58,7 +62,7 @@ function indexOf(sheet) {
 }
 
 /** One selector for them all. `:is()` passes over those that it does not know. @param {string[]} selectors */
-const anyOf = (selectors) => `:is(${selectors.join().replace(UNMATCHABLE, "")})`;
+export const anyOf = (selectors) => `:is(${selectors.join().replace(UNMATCHABLE, "")})`;
 
 /** Reads the sheets of a root that the walk enters. The document comes first.
  * @param {Document | ShadowRoot} root */

@@ -1,5 +1,6 @@
 // Text contrast: whether text stands out from what is behind it.
 
+import { readEveryTime } from "../chunk_store.js";
 import { CONTROL_CSS } from "../controls.js";
 import { nearest, overlap } from "../dom.js";
 import { hasArea, MIN_FONT_PX, MIN_OPACITY } from "../element_visibility.js";
@@ -36,6 +37,7 @@ export function isLegible(visibility) {
   if (parseFloat(style.webkitTextStrokeWidth) > 0 && standsOut(parseColour(style.webkitTextStrokeColor))) return true;
   if (ink[3] * opacity <= MIN_OPACITY)
     return nearest(element, (e) => getComputedStyle(e).backgroundClip.includes("text")) !== null;
+  readEveryTime();
   return Boolean(visibility.recoloured) || hasPaintBehind(visibility, (behind) => differs(ink, behind, opacity));
 }
 

@@ -1,9 +1,13 @@
 // Visibility rules that use the layout: what a person could see, at once or by scrolling.
 
+import { hasChunks, noteChangedNode, readEveryTime } from "../chunk_store.js";
 import { elementAt, isWithin, nearest, overlap, parentOf, viewportRect } from "../dom.js";
 import { EVERYWHERE, hasArea, hasShownBox, MIN_OPACITY, NOWHERE, textRange } from "../element_visibility.js";
-import { walkedRoots } from "../walk_cache.js";
+import { bareDialogs } from "../regions.js";
+import { walkedRoots, walkedVisibility } from "../walk_cache.js";
 import { Walker } from "../walker.js";
+import { readChunk } from "./chunks/chunk_reader.js";
+import { checkChunks, dropChangedChunks, dropChunksOfSplitLabels } from "./chunks/stale_chunks.js";
 import { hasEmptyMain, hasLoadingOverlay } from "./loading_overlays.js";
 import { findPopups } from "./popups.js";
 import { forgetFadedBoxes, opacityOnceScrolledTo } from "./scroll_reveal.js";
@@ -101,6 +105,7 @@ export function liesOverCanvas(element) {
   /** @param {Element} canvas */
   const isBehind = (canvas) => encloses(canvas.getBoundingClientRect(), box) && hasShownBox(canvas);
   if (!canvases.some((list) => [...list].some(isBehind))) return false;
+  readEveryTime();
   const hit = elementAt(box.left + box.width / 2, box.top + box.height / 2);
   return hit ? isWithin(hit, element) : getComputedStyle(element).pointerEvents !== "none";
 }
@@ -136,15 +141,24 @@ const encloses = (outer, inner) =>
 /** Text that a blank, opaque box is known to be painted over. @type {Set<Node>} */
 let paintedOver = new Set();
 
-export function walkVisibleContent() {
+/** @param {boolean} mayKeepChunks */
+export function walkVisibleContent(mayKeepChunks) {
+  const isChunked = mayKeepChunks && checkChunks();
+  const hadChunks = hasChunks;
+  function walkOnce() {
+    for (const node of [...paintedOver, ...bareDialogs]) noteChangedNode(node);
+    dropChangedChunks();
+    forgetFadedBoxes();
+    const walk = new Walker(null, false, isChunked ? readChunk : undefined).run();
+    dropChunksOfSplitLabels();
+    return walk;
+  }
   paintedOver = new Set();
-  forgetFadedBoxes();
-  const walk = new Walker(null, false).run();
-  paintedOver = textUnder(
-    walk.overlays.filter((visibility) => visibility.isAbsolute && !visibility.element?.firstElementChild),
-  );
-  let seen = paintedOver.size ? new Walker(null, false).run() : walk;
-  if (findPopups(seen)) findPopups((seen = new Walker(null, false).run()));
+  const walk = walkOnce();
+  paintedOver = textUnder(walk.overlays);
+  let seen = paintedOver.size ? walkOnce() : walk;
+  if (findPopups(seen)) findPopups((seen = walkOnce()));
+  if (hadChunks && walkedVisibility.reusedChunks.size) seen.isPartlyReused = true;
   if (hasLoadingOverlay(seen)) seen.veiled = true;
   if (hasEmptyMain(seen)) seen.hollow = true;
   return seen;
@@ -154,12 +168,13 @@ export function walkVisibleContent() {
 function textUnder(overlays) {
   /** @type {Set<Node>} */
   const found = new Set();
-  for (const { element, style, opacity, clip } of overlays.slice(0, 300)) {
+  const leaves = overlays.values().filter(({ isAbsolute, element }) => isAbsolute && !element?.firstElementChild);
+  for (const { element, style, opacity } of leaves.take(300)) {
     const holder = element?.parentElement;
     if (!holder || !style || opacity < 1 || element.textContent?.trim() || style.visibility !== "visible") continue;
     if (parseColour(style.backgroundColor)[3] < 1 || Number(style.zIndex) < 0 || style.mixBlendMode !== "normal")
       continue;
-    const cover = overlap(element.getBoundingClientRect(), clip);
+    const cover = overlap(element.getBoundingClientRect(), walkedVisibility.get(element)?.clip ?? NOWHERE);
     /** @param {Element} step */
     const isRaised = (step) => {
       const own = getComputedStyle(step);
@@ -303,6 +318,7 @@ export function isInReach(element, visibility) {
 /** Where a text is drawn, or null if a person cannot see it. @param {Text} node @param {Visibility} visibility */
 export function shownRect(node, visibility) {
   visibility.legible ??= isLegible(visibility);
+  if (paintedOver.has(node)) readEveryTime();
   if (!visibility.legible || paintedOver.has(node)) return null;
   textRange.selectNodeContents(node);
   const rect = overlap(textRange.getBoundingClientRect(), visibility.clip);

@@ -9,9 +9,9 @@ import "./polyfills.js";
 install({
   ...api,
   learnSheet,
-  /** @param {number | null} serial */
-  async readPage(serial) {
-    if (serial === null) await probeImages();
-    return api.readPage(serial);
+  /** @type {(...args: Parameters<typeof api.readPage>) => Promise<unknown>} */
+  async readPage(held, extent) {
+    if (extent !== "noticed") await probeImages();
+    return api.readPage(held, extent);
   },
 });

@@ -142,7 +142,8 @@ export function shownRect(node, visibility) {
 let isWalking = false;
 export let droppedByColour = false;
 
-export function walkVisibleContent() {
+/** Without a layout nothing tells whether a chunk is unchanged. @param {boolean} _mayKeepChunks */
+export function walkVisibleContent(_mayKeepChunks) {
   forgetStyles();
   isWalking = true;
   droppedByColour = false;

@@ -1,5 +1,6 @@
 // How a walk writes rich text editors and code editors: by their label, with their exact text and their links.
 
+import { readEveryTime } from "../chunk_store.js";
 import { labelsAimedAt, labelsOf, labelText } from "../accessible_names.js";
 import { codeEditorOf, describeControl, FIELD_CSS, isEditorRoot } from "../controls.js";
 import { parentOf, shorten } from "../dom.js";
@@ -86,6 +87,7 @@ export const isEditor = (field) => isEditorRoot(field) || codeEditorOf(field) !=
 
 /** @param {Walker} walker @param {Element} field @param {WalkContext} context */
 export function writeEditor(walker, field, context) {
+  readEveryTime();
   const { scope } = walker;
   const isAskedFor = scope !== null && (scope === field || !scope.matches("html,body"));
   const entry = describeControl(field, "textbox", "", true);

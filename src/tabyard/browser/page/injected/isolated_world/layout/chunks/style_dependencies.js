@@ -1,0 +1,144 @@
+// The selectors by which a change to one element can restyle others that did not change.
+
+import { anyOf, nestedSelector, rulesOf } from "../style_sheets.js";
+import { parseSelectors, selectorOf } from "./selector_parsing.js";
+
+/** @import { Compound, PseudoClass } from "./selector_parsing.js" */
+
+// These hide and show nothing, and any change that they make to a chunk's size is measured.
+const HARMLESS = /^(margin|padding|border|outline|box-shadow|transition|text-decoration|(row-|column-)?gap)/;
+// Rows are striped with these, so deleting one would otherwise outdate them all.
+const COLOUR = /^(color|background|fill|stroke)/;
+const DECLARATION = /([\w-]+):([^;]*)/g;
+const VARIABLE = /(?<=var\(\s*)--[\w-]+/g;
+const LOGICAL = /^(is|where|not)$/;
+const CONSTANT = /^(root|scope|link|any-link|visited)$/;
+// A name that an element must have to match, where it is written without a numeric escape.
+const REQUIRED_NAME = /^(?::is\()?([a-z][\w-]*|[.#](?:[\w-]|\\[^\da-f])+)(?=$|[.#[]|\)$)/i;
+
+/** Whether an element's own attributes and those of its ancestors decide this. @param {PseudoClass} pseudo */
+const isConstant = ({ name, argument }) => CONSTANT.test(name) || (LOGICAL.test(name) && !/[:+~]/.test(argument));
+
+/** A selector that matches, whatever their state and position, all elements that these compounds ever could.
+ * @param {Compound[]} compounds */
+function widened(compounds) {
+  const start = compounds.findLastIndex(({ combinator }) => !/[ >]/.test(combinator));
+  const [first, ...rest] = compounds.slice(start);
+  return selectorOf([{ ...first, combinator: "" }, ...rest], (pseudo) => isConstant(pseudo) && pseudo.name !== "scope");
+}
+
+/** The document's style sheets as one text, which differs after any change to them. Null if one cannot be read.
+ * @param {CSSStyleSheet[]} sheets @returns {string | null} */
+export function textOfSheets(sheets = [...document.styleSheets, ...document.adoptedStyleSheets]) {
+  let text = "";
+  for (const sheet of sheets) {
+    const rules = rulesOf(sheet);
+    if (!rules) return null;
+    text += `${sheet.disabled} ${matchMedia(sheet.media.mediaText).matches}`;
+    for (const rule of rules) {
+      const imported = rule instanceof CSSImportRule && rule.styleSheet ? textOfSheets([rule.styleSheet]) : "";
+      if (imported === null) return null;
+      text += rule.cssText + imported;
+    }
+  }
+  return text;
+}
+
+/** An index of the document's rules that depend on a state, such as `:hover`, or on an element's siblings. */
+export class StyleDependencies {
+  /** @type {Set<string>} */
+  mediaQueries = new Set(["(prefers-color-scheme: dark)"]);
+  /** The starts of selectors that can begin or cease to match an element that did not change, by a name that it needs.
+   * @type {Map<string, Set<string>>} */
+  changeable = new Map();
+  /** What may stand before a `~`, widened. @type {Set<string>} */
+  beforeSiblings = new Set();
+  /** What may depend on any of its siblings, widened. @type {Set<string>} */
+  countingSiblings = new Set();
+  /** The text of the selectors before a `~`, to look for the names of classes and attributes in. */
+  siblingText = "";
+  /** The properties whose values use each variable. @type {Map<string, Set<string>>} */
+  usesOfVariables = new Map();
+
+  constructor() {
+    /** @type {[string, string[]][]} */
+    const rules = [];
+    for (const sheet of [...document.styleSheets, ...document.adoptedStyleSheets])
+      this.collect(rulesOf(sheet), "", rules);
+    for (const [selector, properties] of rules) {
+      if (!properties.some((property) => this.matters(property, [HARMLESS]))) continue;
+      const mayHide = properties.some((property) => this.matters(property, [HARMLESS, COLOUR]));
+      this.addSelectors(selector, mayHide);
+    }
+    this.beforeSiblingsCss = anyOf([...this.beforeSiblings]);
+    this.countingSiblingsCss = anyOf([...this.countingSiblings]);
+  }
+
+  /** @param {CSSRuleList | null} rules @param {string} outer @param {[string, string[]][]} found selectors and properties */
+  collect(rules, outer, found) {
+    for (const rule of rules ?? []) {
+      if (rule instanceof CSSKeyframesRule || rule instanceof CSSPageRule) continue;
+      if (rule instanceof CSSImportRule && rule.styleSheet) this.collect(rulesOf(rule.styleSheet), "", found);
+      if (rule instanceof CSSMediaRule || rule instanceof CSSImportRule) this.mediaQueries.add(rule.media.mediaText);
+      const { selectorText, style, cssRules, start, end } = /** @type {CSSStyleRule & CSSScopeRule} */ (rule);
+      for (const limit of [start, end]) if (limit) found.push([nestedSelector(limit, outer), ["display"]]);
+      const selector = nestedSelector(selectorText, outer);
+      const declarations = [...(style?.cssText ?? "").matchAll(DECLARATION)];
+      for (const [, property, value] of declarations) {
+        for (const name of value.match(VARIABLE) ?? [])
+          this.usesOfVariables.set(name, (this.usesOfVariables.get(name) ?? new Set()).add(property));
+      }
+      if (/[:+~]/.test(selector)) found.push([selector, declarations.map(([, property]) => property)]);
+      this.collect(cssRules, selector, found);
+    }
+  }
+
+  /** Whether a property, or one that a variable leads to, is of none of these kinds.
+   * @param {string} property @param {RegExp[]} kinds */
+  matters(property, kinds) {
+    const reached = new Set([property]);
+    for (const name of reached) {
+      if (!name.startsWith("--") && !kinds.some((kind) => kind.test(name))) return true;
+      for (const user of this.usesOfVariables.get(name) ?? []) reached.add(user);
+    }
+    return false;
+  }
+
+  /** @param {string} list @param {boolean} mayHide whether the rule sets more than colours */
+  addSelectors(list, mayHide) {
+    for (const compounds of parseSelectors(list))
+      compounds.forEach((_, at) => this.addStart(compounds.slice(0, at + 1), mayHide));
+  }
+
+  /** @param {Compound[]} start the first compounds of a selector @param {boolean} mayHide */
+  addStart(start, mayHide) {
+    const { combinator, plain, pseudos } = start[start.length - 1];
+    if (/[+~]/.test(combinator) || !pseudos.every(isConstant)) {
+      const name = REQUIRED_NAME.exec(plain || (pseudos[0]?.text ?? ""))?.[1] ?? "";
+      const key = name.replaceAll("\\", "").toLowerCase();
+      this.changeable.set(key, (this.changeable.get(key) ?? new Set()).add(`:is(${selectorOf(start)})`));
+    }
+    if (combinator === "~") {
+      // In `a + b ~ c`, each of `a` and `b` reaches far.
+      for (let end = start.length - 1; /[+~]/.test(start[end].combinator); end--)
+        this.beforeSiblings.add(widened(start.slice(0, end)));
+      this.siblingText += selectorOf(start.slice(0, -1)).replaceAll("\\", "");
+    }
+    for (const { name, argument } of pseudos) {
+      const looksAhead = name === "has" && /(^|,)\s*[+~]/.test(argument) && argument.includes("~");
+      if (looksAhead || (mayHide && /:nth-|-of-type/.test(`:${name} ${LOGICAL.test(name) ? argument : ""}`)))
+        this.countingSiblings.add(widened(start));
+      if (LOGICAL.test(name) && /[:+~]/.test(argument) && parseSelectors(argument).some(({ length }) => length > 1))
+        this.addSelectors(argument, mayHide);
+    }
+  }
+
+  /** Which of the changeable selectors an element matches now. @param {Element} element */
+  matchedBy(element) {
+    const classes = [...element.classList].map((name) => `.${name}`);
+    return ["", element.localName, `#${element.id}`, ...classes]
+      .flatMap((name) => [...(this.changeable.get(name.toLowerCase()) ?? [])])
+      .filter((selector) => element.matches(selector))
+      .join();
+  }
+}

@@ -1,0 +1,171 @@
+"""After an action a large page is read only where it may have changed. The reply must be what reading it all gives."""
+
+import asyncio
+import json
+import random
+import re
+from unittest import mock
+
+import pytest
+
+from tabyard import Tabyard
+from tabyard.browser.page import snapshotter
+
+ITEMS = "".join(
+    f'<li id="item{n}"><a href="/{n}">Item {n}</a> <span class="note">note {n}</span></li>' for n in range(300)
+).replace('id="item3"', 'id="item3" class="third"')
+STEPS = "".join(f'<li id="step{n}">Step of {n} <b>minutes</b></li>' for n in range(150))
+ROWS = "".join(
+    f'<tr id="row{n}"><td>Order {n}<td><input type="checkbox" id="tick{n}"><td><button>Ship</button>'
+    for n in range(130)
+)
+FIELDS = "".join(
+    f'<p id="pair{n}"><label for="field{n}">Field {n}</label> <input id="field{n}"></p>' for n in range(90)
+)
+
+
+def large_page(css, script, head=""):
+    """The button also counts its clicks, since a reply that finds no change at all reads the whole page."""
+    return f"""{head}<style id="sheet">.note {{ visibility: hidden }} {css}</style>
+<header><button id="go">Go</button><p id="count">Clicks: 0</p><input id="switch" type="checkbox" hidden></header>
+<main id="main"><ul id="items">{ITEMS}</ul><ol id="steps">{STEPS}</ol>
+<table id="table"><thead><tr><th>Order<th id="header">Paid<th>Action</thead><tbody>{ROWS}</table>
+<div id="fields">{FIELDS}</div></main>
+<script>let clicks = 0;
+$("go").onclick = () => {{ $("count").textContent = "Clicks: " + ++clicks; {script} }}</script>"""
+
+
+SHOWN = "{ visibility: visible }"
+NOTE = '$("item200").lastChild'
+# The style sheet, the click's script, and what the reply must then have. None changes the size of anything.
+FAR_CHANGES = {
+    "text": ("", f'{NOTE}.previousSibling.data = " now "', "now"),
+    "class of an ancestor": (f".all #item200 .note {SHOWN}", '$("main").className = "all"', "note 200"),
+    "has": (f"body:has(#switch:checked) #item200 .note {SHOWN}", '$("switch").checked = true', "note 200"),
+    "focus beside an ancestor": (f"header:focus-within + main #item200 .note {SHOWN}", "", "note 200"),
+    "hover beside an ancestor": (f"header:hover ~ main #item200 .note {SHOWN}", "", "note 200"),
+    "nested hover": (f".note {{ &:is(header:hover ~ * #item200 *) {SHOWN} }}", "", "note 200"),
+    "far sibling": (f".from ~ #item200 .note {SHOWN}", '$("item3").className = "from"', "note 200"),
+    "far sibling's class lost": (
+        f"#item200 .note {SHOWN} .third ~ #item200 .note {{ visibility: hidden }}",
+        '$("item3").className = ""',
+        "note 200",
+    ),
+    "later sibling": (f"#item200:has(~ .to) .note {SHOWN}", '$("item290").className = "to"', "note 200"),
+    "position": (f"li:nth-child(200) .note {SHOWN}", '$("item3").remove()', "note 200"),
+    "variable": (
+        "#item200 .note { visibility: var(--shown, hidden) } header:hover + main { --shown: visible }",
+        "",
+        "note 200",
+    ),
+    "rule added": ("", f'$("sheet").sheet.insertRule("#item200 .note {SHOWN}")', "note 200"),
+    "rule edited": (
+        "#item200 .note { color: red }",
+        '$("sheet").sheet.cssRules[1].style.visibility = "visible"',
+        "note 200",
+    ),
+    "animation": ("", f'{NOTE}.animate({{visibility: ["visible", "visible"]}}, {{fill: "forwards"}})', "note 200"),
+    "fragment": (f"#item200:target .note {SHOWN}", 'location.hash = "item200"', "note 200"),
+    "value": ("", '$("field70").value = "Lovelace"', "Lovelace"),
+    "tick": ("", '$("tick100").checked = true', "checked"),
+    "focus": (f"#item200:focus-within .note {SHOWN}", '$("item200").firstChild.focus()', "note 200"),
+    "label far away": (
+        "",
+        """$("count").insertAdjacentHTML("afterend", '<label for="tick100">Urgent</label>')""",
+        'checkbox "Urgent"',
+    ),
+    "column header": ("", '$("header").textContent = "Sent"', 'checkbox "Sent"'),
+    "numbering": ("", '$("step2").value = 1000', "1001."),
+    "changed while detached": (
+        "",
+        f"""const [list, note] = [$("items"), {NOTE}]; list.remove();
+        setTimeout(() => {{ note.className = ""; $("main").prepend(list) }})""",
+        "note 200",
+    ),
+    "listener": ("", '$("step100").lastChild.addEventListener("click", () => {})', 'clickable "minutes"'),
+    "shadow root": ("", '$("pair70").attachShadow({mode: "closed"}).innerHTML = "Inside <slot></slot>"', "Inside"),
+}
+
+
+@pytest.mark.parametrize("case", FAR_CHANGES)
+def test_a_change_far_from_the_click_is_reported(agent, show, case):
+    css, script, expected = FAR_CHANGES[case]
+    show(large_page(css, script))
+    assert expected in agent.click("Go")
+
+
+def test_what_a_pane_cuts_off_is_read_again_when_it_moves(agent, show):
+    show(large_page("#main { height: 300px; overflow: hidden }", '$("items").style.marginTop = "-3000px"'))
+    reply = agent.click("Go")
+    assert "Item 170" in reply
+    assert "Item 100" not in reply
+
+
+def test_a_deletion_and_a_message_far_apart_are_both_reported(agent, show):
+    show(large_page("", '$("item5").remove(); document.body.insertAdjacentHTML("beforeend", "<p>Undo that</p>")'))
+    reply = agent.click("Go")
+    assert 'gone: "Item 5"' in reply
+    assert "Undo that" in reply
+
+
+def test_a_ref_in_a_part_that_was_not_read_again_still_works(agent, show, site):
+    show(large_page("", '$("item1").remove(); $("row100").onclick = () => report("row100")'))
+    ref = agent.snapshot(find="Order 100").split("Order 100")[-1].split(' button "Ship"')[0].split()[-1]
+    agent.click("Go")
+    agent.click(ref)
+    assert site.reported() == ["row100"]
+
+
+def test_only_the_changed_lines_are_read_and_sent(site, tmp_path):
+    async def click():
+        async with Tabyard(data_dir=tmp_path, engine="chromium") as yard:
+            await yard.open_page(site.page(large_page("", "")))
+            await yard.click("Go")
+
+    with mock.patch.object(snapshotter, "parse_frame_snapshot", wraps=snapshotter.parse_frame_snapshot) as parser:
+        asyncio.run(click())
+    sent = parser.call_args.args[0]
+    assert sent["isPartlyReused"]
+    assert len(sent["lines"]) < 10
+
+
+RANDOM_CSS = f"""li.open + li .note, .open > .note, tr.open ~ #row90 td {SHOWN} #row90 td {{ visibility: hidden }}
+.gone {{ display: none }} .faint {{ opacity: 0 }} li:last-child .note {SHOWN}
+tr:has(:checked) button {{ display: none }}
+.open td:first-child::after {{ content: " (open)" }}"""
+RANDOM_SCRIPT = """
+const [kind, id, other] = changes[clicks - 1], element = $(id), beside = $(other);
+if (element && beside) ({
+  remove: () => element.remove(),
+  move: () => beside.before(element),
+  copy: () => beside.after(Object.assign(element.cloneNode(true), {id: ""})),
+  text: () => (element.cells?.[0] ?? element).append(" edited"),
+  tick: () => element.querySelector("input")?.click(),
+  value: () => element.querySelectorAll("input").forEach((input) => (input.value = id)),
+})[kind]?.() ?? element.classList.toggle(kind);
+"""
+KINDS = ["remove", "move", "copy", "text", "tick", "value", "open", "gone", "faint"]
+
+
+def renumbered(text):
+    """Refs count on from one session to the next."""
+    numbers = {}
+    return re.sub(r"\be\d+\b", lambda ref: f"e{numbers.setdefault(ref[0], len(numbers))}", text)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_changes_get_the_replies_of_a_page_that_is_read_whole(agent, site, seed):
+    chance, changes = random.Random(seed), []
+    for _ in range(12):
+        name, size = chance.choice([("item", 300), ("step", 150), ("row", 130), ("pair", 90)])
+        changes.append([chance.choice(KINDS), *(f"{name}{chance.randrange(size)}" for _ in range(2))])
+    script = f"const changes = {json.dumps(changes)}; {RANDOM_SCRIPT}"
+    # Nothing is reused on a page with a style sheet that cannot be read.
+    site.file("/empty.css", b"", "text/css")
+    replies = []
+    for origin in (site.url, site.other_url):
+        head = f'<link rel="stylesheet" href="{origin}/empty.css">'
+        agent.open(site.page(large_page(RANDOM_CSS, script, head), "/large"))
+        replies.append(renumbered("\n".join(agent.click("Go") for _ in changes)))
+        agent.close_page(all=True)
+    assert replies[0] == replies[1]

@@ -3,6 +3,7 @@
 None is kept in a cookie, which a browser would send along for any page that asked.
 """
 
+import asyncio
 import secrets
 import time
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from html import escape
 from tabyard.core.host_patterns import checked_origin
 from tabyard.core.settings import Settings
 from tabyard.core.storage.encrypted_store import EncryptedStore
-from tabyard.errors import Blocked, InvalidArgument
+from tabyard.errors import Blocked, InvalidArgument, StorageFailed
 from tabyard.runtime.browser_tasks.task_location import CONSOLE_ORIGIN
 
 LINK_MINUTES = 5
@@ -19,6 +20,7 @@ PAGE_TOKEN_HOURS = 720
 _VERSION = 1
 _VIEWER_LIFETIME_S = 12 * 3600
 _MAX_PAGE_HOURS = 24 * 366
+_LOCK_S = 10
 _LINKS = "console-links"
 _EPOCH = ("bridge", "epoch")
 _GET_NEW_LINK = "Run `tabyard console` for a new link."
@@ -53,12 +55,21 @@ class ConsoleTokens:
         self._store.put(caller, _LINKS, name := f"{until}-{secrets.token_hex(8)}", True)
         return f"{base_url}/console/#link={self._encrypt(ConsoleToken('link', caller, until, name))}"
 
-    def redeem(self, link_token: str) -> str:
-        token = self._decrypt(link_token, "link")
-        if not token or not self._store.get(token.caller, _LINKS, token.subject):
+    async def redeem(self, link_token: str) -> str:
+        token = await asyncio.to_thread(self._decrypt, link_token, "link")
+        if not token or not await self._use_up(token):
             raise Blocked(f"this link is used, too old or not this server's. {_GET_NEW_LINK}")
-        self._store.delete(token.caller, _LINKS, token.subject)
         return self._encrypt(ConsoleToken("viewer", token.caller, time.time() + _VIEWER_LIFETIME_S))
+
+    async def _use_up(self, link: ConsoleToken) -> bool:
+        """Whether the link was unused. Of requests that bring it at once, to any server of this store, one finds so."""
+        try:
+            async with self._store.lock(link.caller, _LINKS, "redeeming", _LOCK_S):
+                is_unused = await asyncio.to_thread(self._store.get, link.caller, _LINKS, link.subject)
+                await asyncio.to_thread(self._store.delete, link.caller, _LINKS, link.subject)
+        except OSError as error:
+            raise StorageFailed(f"the store could not be locked ({error}). Open the link again.") from None
+        return bool(is_unused)
 
     def check_viewer(self, text: str) -> ConsoleToken:
         if not (token := self._decrypt(text, "viewer")):

@@ -90,7 +90,7 @@ def console_routes(sources: ConsoleSources, settings: Settings) -> list[BaseRout
 
     @_with_errors
     async def sign_in(request: Request) -> Response:
-        token = await asyncio.to_thread(tokens.redeem, request.headers.get("tabyard-link", ""))
+        token = await tokens.redeem(request.headers.get("tabyard-link", ""))
         return PlainTextResponse(token, headers=_HEADERS)
 
     @_with_errors

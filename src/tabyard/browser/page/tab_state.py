@@ -49,8 +49,6 @@ class AgentView:
     """What the agent knows of a tab from the replies that it got. An action's changes are measured from here."""
 
     snapshot: PageSnapshot | None = None
-    # After a step whose reply was not shown: what `snapshot` was put back to, and the page as that step left it.
-    rewound: tuple[PageSnapshot | None, PageSnapshot | None] = (None, None)
     # The page of the latest view that was of the whole page.
     last_whole: PageSnapshot | None = None
     had_dialog: bool = False

@@ -140,7 +140,7 @@ class ActionRunner:
             )
         else:
             reply = await effects.reply(session, step, notes, is_explained, script_tokens or builder.DEFAULT_TOKENS)
-        tab.agent_view.snapshot, tab.agent_view.rewound = page or tab.agent_view.snapshot, (None, None)
+        tab.agent_view.snapshot = page or tab.agent_view.snapshot
         session.settled_cookies = None if had_event or self._may_have_new_cookies() else self._cookies
         return Outcome(
             blocks=reply.blocks,

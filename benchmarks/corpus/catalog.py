@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchmarks.corpus import generated, installed
-from benchmarks.corpus.server import CorpusServer, serving
+from benchmarks.corpus.server import CorpusServer
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Page:
     late_frames: int = 0
 
     def url(self, server: CorpusServer) -> str:
-        return server.origin(self.site) + self.path
+        return server.origin_of(self.site) + self.path
 
 
 # Kinds alternate, so that no peer's memory is sampled on all the heavy pages in a row.
@@ -54,7 +54,7 @@ _INSTALLED_SITES = {
 
 @contextmanager
 def serving_pages(pages: Sequence[Page]) -> Iterator[CorpusServer]:
-    with serving() as server, ExitStack() as sites:
+    with CorpusServer() as server, ExitStack() as sites:
         generated.GeneratedSites(server).add_to_server()
         for site, start in _INSTALLED_SITES.items():
             if any(page.site == site for page in pages):

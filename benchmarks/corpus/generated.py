@@ -30,7 +30,7 @@ _AD_SLOT = '<div class="ad"></div>'
 class GeneratedSites:
     def __init__(self, server: CorpusServer) -> None:
         self._server = server
-        self._cdn = server.origin("cdn")
+        self._cdn = server.origin_of("cdn")
         self._ad_sites = [f"ads{number}" for number in range(AD_SITES)]
 
     def add_to_server(self) -> None:
@@ -109,7 +109,7 @@ class GeneratedSites:
 
     def _page(self, site: str, name: str, main: str) -> Resource:
         random = Random(site)
-        origins = [self._server.origin(ad_site) for ad_site in self._ad_sites]
+        origins = [self._server.origin_of(ad_site) for ad_site in self._ad_sites]
         frames = [f"{origins[slot % AD_SITES]}/frame?{name}-{slot}" for slot in range(FRAMES)]
         html = f"""<!doctype html><html lang="en"><meta charset="utf-8"><title>Harbour {site}</title>
 <link rel="stylesheet" href="{self._cdn}/site.css">

@@ -7,11 +7,11 @@ and no tracker list can hold one. The server runs in the benchmark's process, wh
 import gzip
 import threading
 import time
-from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from benchmarks.loopback_server import LoopbackServer, QuietHandler
 
 LATENCY_S = 0.05
 
@@ -34,22 +34,22 @@ class Resource:
 Source = Callable[[str], Resource | None]
 
 
-class CorpusServer(ThreadingHTTPServer):
+class CorpusServer(LoopbackServer):
     request_queue_size = 256
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self._sources: dict[str, Source] = {}
         self._compressed: dict[str, Resource] = {}
         self._changed = threading.Condition()
         self._served: set[str] = set()
         self._not_found: set[str] = set()
 
-    def origin(self, site: str) -> str:
+    def origin_of(self, site: str) -> str:
         return f"http://{site}.localhost:{self.server_port}"
 
     def add_site(self, site: str, source: Source) -> None:
-        self._sources[self.origin(site)] = source
+        self._sources[self.origin_of(site)] = source
 
     def resource(self, origin: str, path: str) -> Resource | None:
         """The response, with text compressed. It is made once, so that every browser gets the same, equally soon."""
@@ -84,14 +84,8 @@ class CorpusServer(ThreadingHTTPServer):
             return sorted(urls - self._served)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     server: CorpusServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True  # or the body waits 40 ms for the headers' acknowledgement
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         time.sleep(LATENCY_S)
@@ -101,9 +95,6 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
         self.server.record(origin + self.path, was_found=resource is not None)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
     def _send(self, resource: Resource) -> None:
         self.send_response(HTTPStatus.OK)
@@ -116,13 +107,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Encoding", "gzip")
         self.end_headers()
         self.wfile.write(resource.body)
-
-
-@contextmanager
-def serving() -> Iterator[CorpusServer]:
-    with CorpusServer() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()

@@ -5,14 +5,13 @@ and lays it out, and nothing is read. The server's share is that of Tabyard's ow
 proxy, Tabyard runs as the peers do.
 """
 
-import asyncio
 from dataclasses import dataclass
 
 from benchmarks.measures.bench import Bench
-from benchmarks.peers.base import CALL_TIMEOUT_SECONDS, SESSIONS
+from benchmarks.peers.bare_chromium import bare_tab, load
+from benchmarks.peers.base import SESSIONS
 from benchmarks.processes import ProcessTree
 from benchmarks.watched import Unproxied, Watched, watching
-from tabyard.browser.engines.local.chromium import ChromiumEngine
 from tabyard.core.settings import MIB, Settings
 
 
@@ -55,29 +54,15 @@ async def _lite_memory(bench: Bench) -> Shares:
 
 async def _bare_cpu(bench: Bench) -> float:
     with ProcessTree() as tree:
-        browser = await ChromiumEngine(Settings(browser=str(bench.setup.browser), sandbox="none")).launch()
-        try:
-            root, loaded = browser.root, asyncio.Event()
-            root.off("Target.attachedToTarget")
-            await root.send("Target.setAutoAttach", autoAttach=False, waitForDebuggerOnStart=False, flatten=True)
-            context = await root.send("Target.createBrowserContext")
-            target = await root.send("Target.createTarget", url="about:blank", width=1280, height=720, **context)
-            tab = root.child((await root.send("Target.attachToTarget", flatten=True, **target))["sessionId"])
-            tab.on("Page.loadEventFired", lambda _: loaded.set())
-            await tab.send("Page.enable")
+        async with bare_tab(Settings(browser=str(bench.setup.browser), sandbox="none")) as tab:
 
-            async def load(url: str) -> None:
-                async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
-                    loaded.clear()
-                    await tab.send("Page.navigate", url=url)
-                    await loaded.wait()
-                    await tab.send("Runtime.evaluate", expression="document.documentElement.scrollHeight")
+            async def lay_out(url: str) -> None:
+                await load(tab, url, "Page.loadEventFired")
+                await tab.send("Runtime.evaluate", expression="document.documentElement.scrollHeight")
 
-            await load(bench.site.counter_url)
+            await lay_out(bench.site.counter_url)
             # With no sandbox, every process stays in sight.
             before = tree.visible_cpu_seconds()
             for page in bench.pages:
-                await load(bench.site.url_of(page))
+                await lay_out(bench.site.url_of(page))
             return tree.visible_cpu_seconds() - before
-        finally:
-            await browser.close()

@@ -1,6 +1,7 @@
 """One adapter for each server. Each takes the cheapest route that its server offers to an action and its result."""
 
 from benchmarks.peers.agent_browser import AgentBrowser
+from benchmarks.peers.bare_chromium import BareChromium
 from benchmarks.peers.base import Peer
 from benchmarks.peers.devtools import DevTools
 from benchmarks.peers.lightpanda import Lightpanda
@@ -30,5 +31,6 @@ PEERS: dict[str, type[Peer]] = {
         DevTools,
         AgentBrowser,
         Lightpanda,
+        BareChromium,
     )
 }

@@ -168,4 +168,5 @@ def bounded(value: Any, redactor: Redactor, depth: int = 0) -> Any:
         return [bounded(item, redactor, depth + 1) for item in value[:_MAX_ITEMS]]
     if value is None or isinstance(value, bool | int | float):
         return value
-    return shorten(redactor.redact_record(str(value)[: 10 * _MAX_TEXT_CHARS]), _MAX_TEXT_CHARS)
+    text = json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
+    return shorten(redactor.redact_record(text[: 10 * _MAX_TEXT_CHARS]), _MAX_TEXT_CHARS)

@@ -116,17 +116,27 @@ def test_a_ref_in_a_part_that_was_not_read_again_still_works(agent, show, site):
     assert site.reported() == ["row100"]
 
 
-def test_only_the_changed_lines_are_read_and_sent(site, tmp_path):
-    async def click():
+@pytest.mark.parametrize("has_foreign_sheet", [False, True])
+def test_only_what_changed_is_read_and_sent(site, tmp_path, has_foreign_sheet):
+    """A sheet from another origin, with one that it imports, is read with the first action."""
+    site.file("/outer.css", b'@import url("inner.css");', "text/css")
+    site.file("/inner.css", f".from ~ #item200 .note {SHOWN}".encode(), "text/css")
+    head = f'<link rel="stylesheet" href="{site.other_url}/outer.css">'
+    page = large_page("", 'if (clicks == 4) $("item9").className = "from"', head if has_foreign_sheet else "")
+
+    async def click_four_times():
         async with Tabyard(data_dir=tmp_path, engine="chromium") as yard:
-            await yard.open_page(site.page(large_page("", "")))
-            await yard.click("Go")
+            await yard.open_page(site.page(page))
+            for _ in range(3):
+                await yard.click("Go")
+            return parser.call_args.args[0], await yard.click("Go")
 
     with mock.patch.object(snapshotter, "parse_frame_snapshot", wraps=snapshotter.parse_frame_snapshot) as parser:
-        asyncio.run(click())
-    sent = parser.call_args.args[0]
+        sent, last_reply = asyncio.run(click_four_times())
     assert sent["isPartlyReused"]
     assert len(sent["lines"]) < 10
+    assert ("note 200" in str(last_reply)) == has_foreign_sheet
+    assert len({request.path for request in site.requests}) == len(site.requests)
 
 
 RANDOM_CSS = f"""li.open + li .note, .open > .note, tr.open ~ #row90 td {SHOWN} #row90 td {{ visibility: hidden }}
@@ -160,11 +170,9 @@ def test_random_changes_get_the_replies_of_a_page_that_is_read_whole(agent, site
         name, size = chance.choice([("item", 300), ("step", 150), ("row", 130), ("pair", 90)])
         changes.append([chance.choice(KINDS), *(f"{name}{chance.randrange(size)}" for _ in range(2))])
     script = f"const changes = {json.dumps(changes)}; {RANDOM_SCRIPT}"
-    # Nothing is reused on a page with a style sheet that cannot be read.
-    site.file("/empty.css", b"", "text/css")
     replies = []
-    for origin in (site.url, site.other_url):
-        head = f'<link rel="stylesheet" href="{origin}/empty.css">'
+    # Nothing is reused on a page whose style sheets are this much larger than it is.
+    for head in ("", f"<style>q {{ --unused: {'x' * 500_000} }}</style>"):
         agent.open(site.page(large_page(RANDOM_CSS, script, head), "/large"))
         replies.append(renumbered("\n".join(agent.click("Go") for _ in changes)))
         agent.close_page(all=True)

@@ -11,6 +11,7 @@ from typing import Literal
 from tabyard.browser.cdp.connection import CdpError, TargetGone
 from tabyard.browser.engines.capabilities import Capability
 from tabyard.browser.page.document import Document, DocumentGone
+from tabyard.browser.page.foreign_sheets import send_wanted_sheets
 from tabyard.browser.page.lite_fallback_reasons import find_fallback_reason
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import FrameSnapshot, Line, PageSnapshot, link_regions, snapshot_of_text
@@ -172,10 +173,11 @@ async def _read_document(tab: Tab, document: Document, extent: _Extent) -> Frame
     while has_debugger and raw and raw["suspects"] and await _if_answered(_adopt_closed_roots(document)):
         raw = await document.call("readPage", held_serial, "changed")
     if raw:
-        document.snapshot, document.walk_serial = (
-            _parse(raw, document, held if raw.get("isPartial") else None),
-            raw["serial"],
-        )
+        document.snapshot = _parse(raw, document, held if "isPartial" in raw else None)
+        document.walk_serial = raw["serial"]
+        # A page that is only read gains nothing by them.
+        if "wantsSheets" in raw and extent == "changed":
+            await send_wanted_sheets(document, tab.requests)
     assert document.snapshot
     return document.snapshot
 

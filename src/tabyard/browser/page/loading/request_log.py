@@ -103,6 +103,8 @@ class RequestLog:
     ) -> None:
         """`explain` turns a URL and the browser's word for its failure into the real cause."""
         self.log: deque[Request] = deque(maxlen=_MAX_LOGGED)
+        # The request id of each style sheet of the current page, by its URL.
+        self.sheet_ids: dict[str, str] = {}
         # Grows whenever an awaited request starts or ends.
         self.activity = 0
         self.trackers_blocked = 0
@@ -233,6 +235,7 @@ class RequestLog:
                 del self._open[request_id]
                 self._stop_awaiting(request)
         if everywhere:
+            self.sheet_ids.clear()
             self._frames.clear()
             self._long_polls.clear()
             self._while_idle.clear()
@@ -258,6 +261,8 @@ class RequestLog:
         request.body = sent.get("postData", "")
         self._open[event["requestId"]] = request
         self.log.append(request)
+        if kind == "Stylesheet" and len(self.sheet_ids) < _MAX_LOGGED:
+            self.sheet_ids[url] = event["requestId"]
         if kind == "Document" and redirected is None:
             since_input = request.started_at - self.input_at if self._acting else None
             is_due = self._is_on_schedule(request)

@@ -30,7 +30,8 @@ let sentWalks = [];
 export const sentBoxElement = (box) => sentBoxElements[box] ?? null;
 
 /** The part of a walk that is sent to Python. @param {Walk} walk */
-function snapshotOf({ serial, lines, boxes, boxElements, suspects, doubts, veiled, hollow, isPartlyReused }) {
+function snapshotOf(walk) {
+  const { serial, lines, boxes, boxElements, suspects, doubts, veiled, hollow, isPartlyReused, wantsSheets } = walk;
   sentBoxElements = boxElements;
   const type = document.contentType;
   const isPlainText = !/html|svg|^image/.test(type) && document.body?.firstElementChild?.localName === "pre";
@@ -47,6 +48,7 @@ function snapshotOf({ serial, lines, boxes, boxElements, suspects, doubts, veile
     veiled,
     hollow,
     isPartlyReused,
+    wantsSheets,
   };
 }
 

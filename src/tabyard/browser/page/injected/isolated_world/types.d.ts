@@ -168,6 +168,8 @@ interface Walk {
   hollow?: boolean;
   /** Some of its chunks were taken from an earlier walk. */
   isPartlyReused?: boolean;
+  /** It could keep chunks if it were given the text of some style sheets. */
+  wantsSheets?: boolean;
   /** Fallback reasons: why an engine without layout may have read the page wrongly. */
   doubts?: string[];
 }

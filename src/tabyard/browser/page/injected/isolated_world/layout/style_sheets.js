@@ -12,9 +12,13 @@ const LEADING_CLASS = /^\.[a-z][\w-]*(?=[\s.>:[+~]|$)/i;
 /** @type {WeakMap<CSSStyleSheet, SheetIndex>} */
 const sheetIndexes = new WeakMap();
 /** The indexes of each document or shadow root that the latest walk entered. @type {Map<Node, SheetIndex[]>} */
-let rootIndexes = new Map();
+const rootIndexes = new Map();
+/** The elements that may generate text, and those that are known not to. @type {Set<Element>} */
+const generators = new Set();
 /** @type {Set<Element>} */
-let generators = new Set();
+const withoutText = new Set();
+/** The roots that have a sheet which cannot be read. @type {Set<Node>} */
+const partlyIndexed = new Set();
 
 /** A sheet from another origin keeps its rules to itself. @param {CSSStyleSheet} sheet */
 export function rulesOf(sheet) {
@@ -67,7 +71,7 @@ export const anyOf = (selectors) => `:is(${selectors.join().replace(UNMATCHABLE,
 /** Reads the sheets of a root that the walk enters. The document comes first.
  * @param {Document | ShadowRoot} root */
 export function noteStyleRoot(root) {
-  if (root === document) [rootIndexes, generators] = [new Map(), new Set()];
+  if (root === document) for (const each of [rootIndexes, generators, withoutText, partlyIndexed]) each.clear();
   const indexes = [...root.styleSheets, ...root.adoptedStyleSheets].map(indexOf);
   rootIndexes.set(root, indexes);
   const selectors = indexes.flatMap(({ generating }) => generating);
@@ -75,22 +79,19 @@ export function noteStyleRoot(root) {
   const usable = selectors.filter((selector) => root.querySelector(LEADING_CLASS.exec(selector)?.[0] ?? "*"));
   if (usable.length) for (const element of root.querySelectorAll(anyOf(usable))) generators.add(element);
   if (root instanceof ShadowRoot && selectors.some((selector) => selector.includes(":host"))) generators.add(root.host);
-  if (indexes.some(({ isPartial }) => isPartial)) findGenerators(root);
+  if (indexes.some(({ isPartial }) => isPartial)) partlyIndexed.add(root);
 }
 
-/** Finds the elements that generate text from their computed styles, for when a sheet cannot be read.
- * @param {Document | ShadowRoot} root */
-function findGenerators(root) {
-  for (const element of root.querySelectorAll("*")) {
-    const generates = ["::before", "::after"].some((pseudo) =>
-      /"[^"]|\(/.test(getComputedStyle(element, pseudo).content),
-    );
-    if (generates) generators.add(element);
-  }
+/** Where a sheet cannot be read, only an element's computed styles tell. @param {Element} element */
+export function mayGenerateText(element) {
+  if (generators.has(element)) return true;
+  if (!partlyIndexed.size || withoutText.has(element) || !partlyIndexed.has(element.getRootNode())) return false;
+  const generates = ["::before", "::after"].some((pseudo) =>
+    /"[^"]|\(/.test(getComputedStyle(element, pseudo).content),
+  );
+  (generates ? generators : withoutText).add(element);
+  return generates;
 }
-
-/** @param {Element} element */
-export const mayGenerateText = (element) => generators.has(element);
 
 /** The elements that may change a counter, or show one, in the order of the markup. @param {Document | ShadowRoot} root */
 export function mayCount(root) {

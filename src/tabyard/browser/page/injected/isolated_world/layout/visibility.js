@@ -7,6 +7,7 @@ import { bareDialogs } from "../regions.js";
 import { walkedRoots, walkedVisibility } from "../walk_cache.js";
 import { Walker } from "../walker.js";
 import { readChunk } from "./chunks/chunk_reader.js";
+import { wantsSheets } from "./chunks/foreign_sheets.js";
 import { checkChunks, dropChangedChunks, dropChunksOfSplitLabels } from "./chunks/stale_chunks.js";
 import { hasEmptyMain, hasLoadingOverlay } from "./loading_overlays.js";
 import { findPopups } from "./popups.js";
@@ -159,6 +160,7 @@ export function walkVisibleContent(mayKeepChunks) {
   let seen = paintedOver.size ? walkOnce() : walk;
   if (findPopups(seen)) findPopups((seen = walkOnce()));
   if (hadChunks && walkedVisibility.reusedChunks.size) seen.isPartlyReused = true;
+  if (wantsSheets()) seen.wantsSheets = true;
   if (hasLoadingOverlay(seen)) seen.veiled = true;
   if (hasEmptyMain(seen)) seen.hollow = true;
   return seen;

@@ -15,7 +15,7 @@ import { isInReach } from "./visibility.js";
 function coveringLayer(element) {
   /** @param {Element} step */
   const height = (step) => Number(styleOf(step).zIndex) || 0;
-  for (const [layer, visibility] of walkedVisibility) {
+  for (const [layer, visibility] of walkedVisibility.known) {
     const style = styleOf(layer);
     if (!/absolute|fixed/.test(style.position) || style.pointerEvents === "none" || height(layer) < 0) continue;
     const across = (pixels(style.left) === 0 && pixels(style.right) === 0) || /^100(%|vw)/.test(style.width);

@@ -10,7 +10,7 @@ import {
   noteChangedNode,
 } from "../../chunk_store.js";
 import { referencedBy, shadowOf } from "../../dom.js";
-import { StyleDependencies, textOfSheets } from "./style_dependencies.js";
+import { readSheets, StyleDependencies } from "./style_dependencies.js";
 
 // A smaller page is read in less time than it takes to find out what has changed.
 const MIN_ELEMENTS = 2000;
@@ -130,13 +130,13 @@ function statesNow() {
 /** Prepares for a walk of the page. Returns whether it is one whose chunks can be kept. */
 export function checkChunks() {
   const elements = document.getElementsByTagName("*").length;
-  const text = elements >= MIN_ELEMENTS ? textOfSheets() : null;
-  if (text === null || text.length > CSS_CHARACTERS_PER_ELEMENT * elements) {
+  const css = elements >= MIN_ELEMENTS ? readSheets() : null;
+  if (!css || css.length > CSS_CHARACTERS_PER_ELEMENT * elements) {
     forgetChunks();
     return false;
   }
-  if (!dependencies || text !== sheetsText) {
-    [dependencies, sheetsText] = [new StyleDependencies(), text];
+  if (!dependencies || css.text !== sheetsText) {
+    [dependencies, sheetsText] = [new StyleDependencies(css.sheets), css.text];
     forgetChunks();
   }
   const environmentBefore = environment;

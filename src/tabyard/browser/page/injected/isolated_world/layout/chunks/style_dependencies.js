@@ -1,6 +1,7 @@
 // The selectors by which a change to one element can restyle others that did not change.
 
 import { anyOf, nestedSelector, rulesOf } from "../style_sheets.js";
+import { copiesOf } from "./foreign_sheets.js";
 import { parseSelectors, selectorOf } from "./selector_parsing.js";
 
 /** @import { Compound, PseudoClass } from "./selector_parsing.js" */
@@ -27,21 +28,29 @@ function widened(compounds) {
   return selectorOf([{ ...first, combinator: "" }, ...rest], (pseudo) => isConstant(pseudo) && pseudo.name !== "scope");
 }
 
-/** The document's style sheets as one text, which differs after any change to them. Null if one cannot be read.
- * @param {CSSStyleSheet[]} sheets @returns {string | null} */
-export function textOfSheets(sheets = [...document.styleSheets, ...document.adoptedStyleSheets]) {
-  let text = "";
+/** The style sheets that apply to the document, imported ones included, in a form that can be read. `text` differs
+ * after any change to them, and `length` is their size. Null if one cannot be read. */
+export function readSheets() {
+  const read = { sheets: /** @type {CSSStyleSheet[]} */ ([]), text: "", length: 0 };
+  let isComplete = true;
+  const sheets = [...document.styleSheets, ...document.adoptedStyleSheets];
   for (const sheet of sheets) {
     const rules = rulesOf(sheet);
-    if (!rules) return null;
-    text += `${sheet.disabled} ${matchMedia(sheet.media.mediaText).matches}`;
-    for (const rule of rules) {
-      const imported = rule instanceof CSSImportRule && rule.styleSheet ? textOfSheets([rule.styleSheet]) : "";
-      if (imported === null) return null;
-      text += rule.cssText + imported;
+    const copies = rules ? [] : copiesOf(sheet.href ?? "");
+    isComplete &&= copies !== null;
+    read.text += `${sheet.href} ${sheet.disabled} ${matchMedia(sheet.media.mediaText).matches}`;
+    if (rules) read.sheets.push(sheet);
+    for (const rule of rules ?? []) {
+      read.text += rule.cssText;
+      if (rule instanceof CSSImportRule && rule.styleSheet) sheets.push(rule.styleSheet);
+    }
+    for (const copy of copies ?? []) {
+      read.sheets.push(copy.sheet);
+      read.length += copy.length;
     }
   }
-  return text;
+  read.length += read.text.length;
+  return isComplete ? read : null;
 }
 
 /** An index of the document's rules that depend on a state, such as `:hover`, or on an element's siblings. */
@@ -60,11 +69,11 @@ export class StyleDependencies {
   /** The properties whose values use each variable. @type {Map<string, Set<string>>} */
   usesOfVariables = new Map();
 
-  constructor() {
+  /** @param {CSSStyleSheet[]} sheets */
+  constructor(sheets) {
     /** @type {[string, string[]][]} */
     const rules = [];
-    for (const sheet of [...document.styleSheets, ...document.adoptedStyleSheets])
-      this.collect(rulesOf(sheet), "", rules);
+    for (const sheet of sheets) this.collect(sheet.cssRules, "", rules);
     for (const [selector, properties] of rules) {
       if (!properties.some((property) => this.matters(property, [HARMLESS]))) continue;
       const mayHide = properties.some((property) => this.matters(property, [HARMLESS, COLOUR]));
@@ -78,8 +87,7 @@ export class StyleDependencies {
   collect(rules, outer, found) {
     for (const rule of rules ?? []) {
       if (rule instanceof CSSKeyframesRule || rule instanceof CSSPageRule) continue;
-      if (rule instanceof CSSImportRule && rule.styleSheet) this.collect(rulesOf(rule.styleSheet), "", found);
-      if (rule instanceof CSSMediaRule || rule instanceof CSSImportRule) this.mediaQueries.add(rule.media.mediaText);
+      if (rule instanceof CSSMediaRule) this.mediaQueries.add(rule.media.mediaText);
       const { selectorText, style, cssRules, start, end } = /** @type {CSSStyleRule & CSSScopeRule} */ (rule);
       for (const limit of [start, end]) if (limit) found.push([nestedSelector(limit, outer), ["display"]]);
       const selector = nestedSelector(selectorText, outer);

@@ -14,7 +14,10 @@ from tabyard.features.scripts.values import from_script
 from tabyard.runtime.dispatch.dispatcher import ToolCall
 from tabyard.runtime.dispatch.tool_registry import Arguments, Tool, Trait, with_refs
 
-_MODULES = "re, json, csv, math, decimal, datetime, time, collections, itertools, statistics"
+_MODULES = (
+    "re, json, csv, math, decimal, datetime, time, collections, itertools, functools, statistics, random, base64, "
+    "hashlib"
+)
 _ELEMENT_FIELDS = "ref, role, name, value, states, text, row, url"
 _MAX_SIGNATURES = 30
 

@@ -61,7 +61,7 @@ class TabHealth:
         return time.monotonic() - poll.sent_at if poll else 0
 
     async def answers(self, cdp: CdpSession, seconds: float) -> bool:
-        """Whether this process answers a poll within `seconds` of its being sent. One that is unanswered counts."""
+        """Whether this process answers a poll within `seconds` of its being sent. An open poll is reused."""
         poll = self._unanswered.get(cdp) or self._send_poll(cdp)
         await asyncio.wait([poll.reply], timeout=seconds - self.seconds_silent(cdp))
         return poll.reply.done()

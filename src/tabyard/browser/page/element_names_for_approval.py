@@ -119,7 +119,7 @@ def _dialog_text(elements: Elements, element: Element) -> str:
 
 
 def _position(elements: Elements, element: Element) -> str:
-    """A suffix such as " (number 2 of 3)" for a control that no words tell apart from others, or else "" if any do."""
+    """A suffix such as " (number 2 of 3)" for a control that no words tell apart from others. Otherwise empty."""
     lookalikes = elements.lookalikes(element)
     if len(lookalikes) == 1:
         return ""

@@ -19,7 +19,7 @@ _HOST = re.compile(r"https?://([\w.-]+)")
 _QUOTED_HOST = re.compile(r"'(?:https?|wss?)://([\w.-]+)")
 
 
-class _Telling(NamedTuple):
+class _LastReport(NamedTuple):
     """The page on which a reply last named some trouble."""
 
     url: str
@@ -33,7 +33,7 @@ class PageTrouble:
 
     def __init__(self, tab: "Tab") -> None:
         self._tab = tab
-        self._told: dict[str, _Telling] = {}
+        self._told: dict[str, _LastReport] = {}
 
     def take_errors(self) -> list[PageError]:
         """The uncaught errors, and what the browser blocked, since the last reply."""
@@ -88,7 +88,7 @@ class PageTrouble:
             is_news = told.url == loading.url
         else:
             is_news = is_caused
-        self._told[key] = _Telling(loading.url, loading.commits, is_routine and told is not None)
+        self._told[key] = _LastReport(loading.url, loading.commits, is_routine and told is not None)
         if len(self._told) > _MAX_REMEMBERED:
             del self._told[next(iter(self._told))]
         return is_news

@@ -52,7 +52,7 @@ def _joined(parts: list[bytes]) -> tuple[Image.Image, object]:
     for image in images:
         whole.paste(image.convert("RGB"), (0, top))
         top += image.height
-    return whole, [getattr(image, "quantization", None) for image in images[:1]]
+    return whole, getattr(images[0], "quantization", None)
 
 
 def _regions(changed: Image.Image) -> list[Box]:

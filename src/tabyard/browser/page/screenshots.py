@@ -52,7 +52,8 @@ async def capture(tab: Tab, image_format: str, target: Target | None, full_page:
     """Takes a screenshot of an element, the full page or the viewport. `marks` labels each control with its ref."""
     with suppress(DocumentGone, TimeoutError):
         async with asyncio.timeout(_PAINT_MS / 1000 + 0.5):
-            await asyncio.gather(*(document.call("awaitPaint", _PAINT_MS) for document in tab.frames.visible[:1]))
+            if tab.frames.visible:
+                await tab.frames.visible[0].call("awaitPaint", _PAINT_MS)
     box = await target.document.in_viewport(tuple(await target.call("boxOf"))) if target else None
     metrics = await tab.send("Page.getLayoutMetrics")
     viewport, content = metrics["cssVisualViewport"], metrics["cssContentSize"]

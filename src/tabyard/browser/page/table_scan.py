@@ -83,7 +83,6 @@ async def row_area(tab: Tab, box: Box | None, scope: Box | None) -> AsyncIterato
     finally:
         # It is sent even if the call has been cancelled.
         ending = document.call_nowait("endScan")
-        ending.add_done_callback(lambda reply: reply.cancelled() or reply.exception())
     with suppress(DocumentGone, DialogOpen):
         await document.result(ending)
 

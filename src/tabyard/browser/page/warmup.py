@@ -8,10 +8,7 @@ from tabyard.browser.page.tab import Tab
 
 
 async def warm_up(tab: Tab) -> None:
-    """Takes a snapshot of sample content.
-
-    It is put in the blank page, as navigating would tie the process to a site.
-    """
+    """Takes a snapshot of sample content, put in the blank page: navigating would tie the process to a site."""
     if not tab.has(Capability.LAYOUT):
         return
     sample = (files("tabyard.browser.page") / "warmup.html").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tabyard.browser.view.main_content import class_and_id_words
+from tabyard.browser.view.boilerplate import class_and_id_words
 from tabyard.browser.view.page_model import Box, Control, ElementKey, Line, PageSnapshot, Part
 from tabyard.browser.view.table_grid import cell_text, header_text, split_header, unique_headers
 

@@ -22,8 +22,6 @@ from tabyard.browser.view.page_model import Box, Line, PageSnapshot
 from tabyard.browser.view.text_amounts import TextAmount, boxes_within, measure_lines, sum_by_box
 from tabyard.core.untrusted_text import count
 
-__all__ = ["class_and_id_words", "find_main_content"]
-
 # Lengths are in characters.
 _MIN_ARTICLE_LENGTH = 400
 _MAX_OPENING_POST_LENGTH = 1500

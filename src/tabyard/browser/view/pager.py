@@ -17,6 +17,7 @@ _LINES_TO_MORE = 4
 _OTHER_ROWS = 2
 _PRESSABLE = ("link", "button", "clickable", "menuitem")
 _ARROWS = " <>«»‹›←→⟨⟩❮❯◀▶.…"
+_ARROW_WORDS = dict.fromkeys(">›→⟩❯▶", "right") | dict.fromkeys("<‹←⟨❮◀", "left")
 _NUMBER = r"\d{1,3}(?:[,.\u202f\xa0']\d{3})+|\d+"
 _OF = r"(?:of|out of|von|sur|de|di|van|av|z|из|/)"
 
@@ -117,14 +118,13 @@ def find_pager(page: PageSnapshot, first: int, last: int, rows_shown: int) -> Pa
 
 def _lines_around(lines: list[Line], first: int, last: int) -> list[Line]:
     """The lines after the rows and then those before, without any that are nearer to another table."""
-    own = set(_ancestors(lines[first].box))
     depth = {box: n for n, box in enumerate(_ancestors(lines[first].box))}
 
     def up_to_other_table(side: list[Line]) -> list[Line]:
         other = next((n for n, line in enumerate(side) if line.row), None)
         if other is None:
             return side
-        theirs = set(_ancestors(side[other].box)) - own
+        theirs = set(_ancestors(side[other].box)) - depth.keys()
         return [line for line in side[:other] if theirs.isdisjoint(_ancestors(line.box))]
 
     def distance(line: Line) -> int:
@@ -143,9 +143,7 @@ def _lines_around(lines: list[Line], first: int, last: int) -> list[Line]:
     inside = [line for line in lines[max(first, last - 1) : last + 1] if _is_footer_row(line)]
     regions = lines[first].box.regions
     around = [*inside, *after, *before]
-    return [
-        line for line in around if (line.box.inside("header", "aside", "menu", "dialog") or None) in (None, *regions)
-    ]
+    return [line for line in around if line.box.inside("header", "aside", "menu", "dialog") in (None, *regions)]
 
 
 def _is_footer_row(line: Line) -> bool:
@@ -211,13 +209,7 @@ def _label(control: Control) -> str:
     name = " ".join(control.name.split())
     if words := re.sub(r" ?\(\d[^)]*\)$", "", name.strip(_ARROWS)):
         return words
-    return (
-        "right"
-        if name in (">", "›", "→", "⟩", "❯", "▶")
-        else "left"
-        if name in ("<", "‹", "←", "⟨", "❮", "◀")
-        else name
-    )
+    return _ARROW_WORDS.get(name, name)
 
 
 def _read_named_controls(

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 
-from tabyard.browser.view.main_content import class_and_id_words, find_main_content
+from tabyard.browser.view.boilerplate import class_and_id_words
+from tabyard.browser.view.main_content import find_main_content
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, Part, positions_of
 from tabyard.browser.view.ref_numbers import Refs
 from tabyard.browser.view.table_grid import rows_by_table

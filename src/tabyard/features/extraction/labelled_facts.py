@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from tabyard.browser.view.boilerplate import class_and_id_words
 from tabyard.browser.view.element_context import FIELD_ROLES, TOGGLE_ROLES
-from tabyard.browser.view.main_content import class_and_id_words
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Span
 from tabyard.browser.view.table_grid import cell_text
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value

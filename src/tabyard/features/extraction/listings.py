@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from tabyard.browser.view import table_grid
-from tabyard.browser.view.main_content import class_and_id_words
+from tabyard.browser.view.boilerplate import class_and_id_words
 from tabyard.browser.view.page_model import Box, Cell, Line, PageSnapshot
 from tabyard.features.extraction import unlabelled_facts
 from tabyard.features.extraction.cards import Card, find_cards

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tabyard.browser.view.main_content import class_and_id_words
+from tabyard.browser.view.boilerplate import class_and_id_words
 from tabyard.browser.view.page_model import Box, Control, Line
 from tabyard.core.date_parsing import DATE
 from tabyard.features.extraction.facts import Basis, Fact, Label, Value

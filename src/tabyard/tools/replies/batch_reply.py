@@ -68,7 +68,5 @@ def _head(index: int, pages: list[Reading], repeats: dict[int, int]) -> str:
         )
         first = next(same, None)
         return f"{head} {page.error}: {f'as for {first}.' if first else shorten(page.message or '', 400)}"
-    moved = (
-        f", now at {quote(page.final_url, 120)}" if page.final_url not in (None, page.url) and page.final_url else ""
-    )
+    moved = f", now at {quote(page.final_url, 120)}" if page.final_url and page.final_url != page.url else ""
     return head + moved + (f", titled {quote(page.title, 80)}" if page.title else "")

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from tabyard.browser.cdp.connection import CdpError, TargetGone
+from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.document import DocumentGone
-from tabyard.browser.page.loading.settling import settle_scripts, writes_since
+from tabyard.browser.page.loading.settling import settle_input, writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
@@ -24,7 +24,6 @@ from tabyard.tools.replies.trouble_notices import short_url
 _TOKENS = 150
 _MAX_GONE_NAMED = 5
 _READING_S = 2.0
-_TIMERS_MS = 50
 
 
 @asynccontextmanager
@@ -37,7 +36,7 @@ async def telling_changes(tab: Tab) -> AsyncIterator[None]:
         has_acted = tab.action.started_at or deadline.current().sent_input
         if before and has_acted and not tab.stopped and not tab.loading.navigating:
             # The error itself matters more, so it is given even if the page cannot be read.
-            with suppress(TabyardError, TimeoutError, DocumentGone, TargetGone, CdpError):
+            with suppress(TabyardError, TimeoutError, DocumentGone, CdpError):
                 async with asyncio.timeout(deadline.current().allow(_READING_S) - time.monotonic()):
                     error.message = "\n".join([error.message, *await _describe(tab, before, commits)])
         raise
@@ -46,7 +45,7 @@ async def telling_changes(tab: Tab) -> AsyncIterator[None]:
 async def _describe(tab: Tab, before: PageSnapshot, commits: int) -> list[str]:
     if tab.loading.commits != commits:
         return [f"Before it failed, the call loaded {quote(tab.loading.url, 120)}. {hints.TAKE_SNAPSHOT}."]
-    await settle_scripts(tab, 1, _TIMERS_MS)
+    await settle_input(tab)
     after = await read_page(tab)
     said = []
     if tab.action.started_at and (writes := writes_since(tab, tab.action.started_at)):

@@ -173,6 +173,7 @@ async def _carry(
         # Only now: the destination may need scrolling to, or be drawn only during a drag.
         end = await drop_point()
         origin = position
+        # The last two moves go just past the end and back, so that the page sees the pointer move there.
         for step in [*range(1, _STEPS + 1), _STEPS + 0.01, _STEPS]:
             share = step / _STEPS
             position = Point(origin.x + (end.x - origin.x) * share, origin.y + (end.y - origin.y) * share)

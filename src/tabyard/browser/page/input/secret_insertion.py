@@ -4,12 +4,10 @@ import re
 
 from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard
-from tabyard.browser.page.loading.settling import settle_scripts
+from tabyard.browser.page.loading.settling import settle_input
 from tabyard.core import deadline
 from tabyard.core.json_types import Json
 from tabyard.errors import InvalidArgument, NotKept
-
-_KEY_TIMERS_MS = 50
 
 
 async def enter_secret(field: Target, facts: Json, text: str) -> None:
@@ -30,7 +28,7 @@ async def enter_secret(field: Target, facts: Json, text: str) -> None:
         if not part or tab.stopped:
             return
         await box.call("startTyping")
-        await settle_scripts(tab, 1, _KEY_TIMERS_MS)
+        await settle_input(tab)
         deadline.current().sent_input = True
         if not await box.call("insertSecret", part):
             raise NotKept(f"{box.label} did not keep the secret as it was typed. Check that it is the right field.")

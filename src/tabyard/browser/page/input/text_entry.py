@@ -7,7 +7,7 @@ from decimal import Decimal
 from tabyard.browser.page.document import DocumentGone
 from tabyard.browser.page.element_target import Target
 from tabyard.browser.page.input import keyboard
-from tabyard.browser.page.loading.settling import settle_scripts
+from tabyard.browser.page.loading.settling import settle_input
 from tabyard.browser.page.widgets import date_formats
 from tabyard.core.json_types import Json
 from tabyard.errors import Covered, DialogOpen, NotKept
@@ -17,7 +17,6 @@ _MAX_KEYSTROKES = 120
 # The browser lays the page out again for each line that it inserts.
 _MAX_INSERTED_LINES = 100
 _MAX_BACKSPACES = 100
-_KEY_TIMERS_MS = 50
 
 
 def is_kept(typed: str, held: str) -> bool:
@@ -76,7 +75,7 @@ async def type_split_code(boxes: list[tuple[Target, int]], text: str) -> None:
             return
         await _select_content(box, False)
         await box.tab.send_input(keyboard.keystrokes(text[:length]))
-        await settle_scripts(box.tab, 1, _KEY_TIMERS_MS)
+        await settle_input(box.tab)
         text = text[length:]
 
 
@@ -84,12 +83,12 @@ async def _select_content(field: Target, is_editor: bool) -> None:
     field.tab.begin_action(field.document.chain)
     await field.call("startTyping")
     # Masks place the caret from a timer once they have the focus.
-    await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
+    await settle_input(field.tab)
     if not await field.call("startTyping"):
         raise Covered(f"{field.label} does not keep the focus; a dialog may hold it. Close that first.")
     if is_editor:
         await field.tab.send_input(keyboard.select_all())
-        await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
+        await settle_input(field.tab)
 
 
 async def _type_over_selection(field: Target, text: str, is_editor: bool) -> None:
@@ -145,7 +144,7 @@ async def _settled_state(field: Target) -> Json | None:
     """The field's state once the page has answered the keys. None if the page has moved on."""
     if field.tab.stopped or field.tab.loading.navigating:
         return None
-    await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
+    await settle_input(field.tab)
     state: Json | None = None if field.tab.stopped else await field.call("fieldStateIfThere")
     return state
 
@@ -156,10 +155,10 @@ async def _retype_slowly(field: Target, text: str) -> None:
     held = None
     for _ in range(_MAX_BACKSPACES):
         await field.tab.send_input(keyboard.chord("Backspace"))
-        await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
+        await settle_input(field.tab)
         before, held = held, (await field.call("fieldState"))["value"]
         if not held or held == before:
             break
     for char in text:
         await field.tab.send_input(keyboard.keystrokes(char))
-        await settle_scripts(field.tab, 1, _KEY_TIMERS_MS)
+        await settle_input(field.tab)

@@ -7,7 +7,7 @@ from tabyard.browser.page.input import keyboard, mouse
 from tabyard.browser.page.input.secret_keys import refuse_if_secret_at_risk
 from tabyard.browser.page.input.sensitive_fields import classify_entry, mask_value
 from tabyard.browser.page.input.unset_secrets import unescaped
-from tabyard.browser.page.loading.settling import settle_scripts
+from tabyard.browser.page.loading.settling import settle_input
 from tabyard.browser.page.selectors import with_target
 from tabyard.browser.page.snapshotter import frame_document
 from tabyard.browser.page.tab import Tab
@@ -19,7 +19,6 @@ from tabyard.core.redaction.redactor import MASK
 from tabyard.core.untrusted_text import count
 from tabyard.errors import Covered, DialogOpen, InvalidArgument, NotFound, NotKept
 
-_KEY_TIMERS_MS = 50
 # Of a longer text, only the end is typed by keys.
 _MAX_KEYSTROKES = 120
 
@@ -45,7 +44,7 @@ async def insert_text(tab: Tab, selector: str, text: str, by_keys: bool = False)
     tab.begin_action(field.document.chain)
     if not await field.call("focusAtCaret"):
         raise Covered(f"{field.label} does not keep the focus; a dialog may hold it. Close that first.")
-    await settle_scripts(tab, 1, _KEY_TIMERS_MS)
+    await settle_input(tab)
     await refuse_if_secret_at_risk(tab, keyboard.keystrokes("a"))
     if names_secret:
         await _insert_secret(field, facts, text)
@@ -89,7 +88,7 @@ async def _type_keys(field: Target, text: str) -> None:
         await tab.send_input(keyboard.insertion(text[:first]))
     for done, char in enumerate(text[first:], first):
         if done:
-            await settle_scripts(tab, 1, _KEY_TIMERS_MS)
+            await settle_input(tab)
             if not await _is_in_text_field(field):
                 raise NotKept(
                     f"{field.label} lost the focus after {count(done, 'character')}, so the rest was not typed. "
@@ -118,7 +117,7 @@ async def _insert_and_check(field: Target, text: str, is_hidden: bool, by_keys: 
         await _type_keys(field, text)
     elif not before["drawn"] or not await field.call("pasteAtCaret", text):
         await tab.send_input(keyboard.insertion(text))
-    await settle_scripts(tab, 1, _KEY_TIMERS_MS)
+    await settle_input(tab)
     after = None if tab.stopped or tab.loading.navigating else await field.call("insertionState")
     if not after:
         return f"{said} The field is gone, so its text was not checked."

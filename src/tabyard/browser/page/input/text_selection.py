@@ -7,7 +7,7 @@ from tabyard.browser.page.element_names_for_approval import focused_target
 from tabyard.browser.page.element_target import Point, Target
 from tabyard.browser.page.input import frame_points, keyboard, mouse
 from tabyard.browser.page.input.scrolling import Scroller
-from tabyard.browser.page.loading.settling import settle_scripts
+from tabyard.browser.page.loading.settling import settle_input
 from tabyard.browser.page.selector_search import Purpose
 from tabyard.browser.page.selector_syntax import parse
 from tabyard.browser.page.selectors import with_target
@@ -18,7 +18,6 @@ from tabyard.core.json_types import Json
 from tabyard.core.untrusted_text import quote
 from tabyard.errors import Ambiguous, Blocked, InvalidArgument, NotFound, NotKept, NotVisible
 
-_SELECTION_TIMERS_MS = 50
 _TEXT_KINDS = ("text", "editor")
 
 
@@ -55,7 +54,7 @@ async def select_text(tab: Tab, selector: str, phrase: str) -> str:
         await _select_with_pointer(tab, document, said)
     else:
         await document.call("selectFound")
-    await settle_scripts(tab, 1, _SELECTION_TIMERS_MS)
+    await settle_input(tab)
     if not await document.call("isFoundSelected"):
         raise NotKept(f"{said} did not stay selected in {where}. {hints.TAKE_SCREENSHOT} before you type over it.")
     return f"Selected {said} in {where}."
@@ -93,5 +92,5 @@ async def _select_with_pointer(tab: Tab, document: Document, said: str) -> None:
         raise NotVisible(f"{said} is not all in sight in the editor. Scroll to it, or select a shorter part.")
     start, end = [Point(**await frame_points.in_viewport(document, spot)) for spot in ends]
     await tab.send_input(mouse.click_events(start))
-    await settle_scripts(tab, 1, _SELECTION_TIMERS_MS)
+    await settle_input(tab)
     await tab.send_input(mouse.click_events(end, held=keyboard.modifiers("Shift")))

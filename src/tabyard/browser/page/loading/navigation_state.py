@@ -13,7 +13,7 @@ from tabyard.core.signal import Signal
 
 # A navigation that was asked for and has sent no request by then was cancelled, or is not one (mailto:).
 _EXPECTATION_S = 1.0
-_MAX_HANDOVERS = 1000
+_MAX_ORIGIN_CHANGES = 1000
 
 
 class OriginChange(NamedTuple):
@@ -41,11 +41,15 @@ class NavigationState:
         # When the tab last sent a form, and whether no page has come of it yet.
         self.form_sent_at = 0.0
         self.is_sending_form = False
+        # The addresses whose page was the answer to a form.
         self.form_urls: set[str] = set()
+        # The frames that the page has had, those of them that have had a child, and those that show an error page.
         self.frame_ids = {main_frame}
         self.parent_frames: set[str] = set()
         self.failed_frames: set[str] = set()
+        # Every web origin that any frame has had since the tab opened.
         self.origins: set[str] = set()
+        # By frame id: its origin now, and the latest change of it.
         self.frame_origins: dict[str, str] = {}
         self.origin_changes: dict[str, OriginChange] = {}
         # Whether the agent, and not a page, asked for the navigation that is under way.
@@ -195,12 +199,12 @@ class NavigationState:
         else:
             self.failed_frames.discard(frame["id"])
         if self.frame_origins.get(frame["id"]) != frame["securityOrigin"]:
-            self._record_handover(frame["id"])
-        if handover := self.origin_changes.get(frame["id"]):
-            self.origin_changes[frame["id"]] = handover._replace(new_loader=frame["loaderId"])
+            self._record_origin_change(frame["id"])
+        if change := self.origin_changes.get(frame["id"]):
+            self.origin_changes[frame["id"]] = change._replace(new_loader=frame["loaderId"])
         if is_main:
             for inner in self.frame_origins.keys() - {self._main_frame}:
-                self._record_handover(inner)
+                self._record_origin_change(inner)
             self.frame_origins.clear()
             self._parents.clear()
         # A blank frame has its parent's origin, which the browser does not name here.
@@ -232,11 +236,11 @@ class NavigationState:
         self.abandon()
         self._hosts_changed()
 
-    def _record_handover(self, frame_id: str) -> None:
+    def _record_origin_change(self, frame_id: str) -> None:
         if (origin := self.frame_origins.get(frame_id, "")).startswith("http"):
             self.origin_changes.pop(frame_id, None)
             self.origin_changes[frame_id] = OriginChange(origin, "", time.monotonic())
-            if len(self.origin_changes) > _MAX_HANDOVERS:
+            if len(self.origin_changes) > _MAX_ORIGIN_CHANGES:
                 del self.origin_changes[next(iter(self.origin_changes))]
 
     def _navigated_within_document(self, event: Json) -> None:
@@ -259,7 +263,7 @@ class NavigationState:
         # "swap": the frame lives on in another process.
         if event.get("reason") != "swap":
             self._loading_since.pop(event["frameId"], None)
-            self._record_handover(event["frameId"])
+            self._record_origin_change(event["frameId"])
             self.frame_origins.pop(event["frameId"], None)
             self._parents.pop(event["frameId"], None)
             self._requests.frame_left(event["frameId"])

@@ -87,19 +87,19 @@ class RequestHeaders:
 
         What a page sends as it is left can be paused after the next page has taken its frame.
         """
-        handover = self._loading.origin_changes.get(event["frameId"])
+        change = self._loading.origin_changes.get(event["frameId"])
         headers = event["request"]["headers"]
-        if not handover or event["resourceType"] == "Document" or time.monotonic() - handover.at > _UNLOAD_WINDOW_S:
+        if not change or event["resourceType"] == "Document" or time.monotonic() - change.at > _UNLOAD_WINDOW_S:
             return set()
         if source := headers.get("Referer"):
-            return {origin_of(source)} & {handover.old_origin}
+            return {origin_of(source)} & {change.old_origin}
         request_id = event.get("networkId", "")
         await self._requests.began.until(
             lambda: self._requests.get(request_id), time.monotonic() + _REQUEST_EVENT_WAIT_S
         )
         request = self._requests.get(request_id)
-        is_new = request and request.loader_id == handover.new_loader and request.started_at >= handover.at
-        return set() if is_new else {handover.old_origin}
+        is_new = request and request.loader_id == change.new_loader and request.started_at >= change.at
+        return set() if is_new else {change.old_origin}
 
     async def _continue_request(self, cdp: CdpSession, event: Json, initiators: set[str]) -> None:
         if await self._tab.shared.overrides.mocks.handle(self._tab, cdp, event):

@@ -21,6 +21,7 @@ _AWAITED_TYPES = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 # A body that the page never reads, or that streams on, never finishes.
 _BODY_SILENCE_S = 0.4
 _MAX_BODY_S = 3
+# A request is taken for a poll after this many rounds between actions, or within one.
 _POLLS_WHILE_IDLE = 2
 _POLLS_WHILE_ACTING = 8
 _LONG_POLL_S = 3
@@ -29,6 +30,7 @@ _PROMPT_S = 0.03
 _NUMBERS = re.compile(r"\d+")
 _TIME_STAMPS = re.compile(r"[\d.]{8,}")
 _MESSAGE_GAP_S = 0.3
+_MAX_POLL_KEYS = 1000
 _MAX_UNTOLD_FAILURES = 100
 _BLOCK_REASONS = {"csp": "the Content Security Policy", "mixed-content": "the rule against mixed content"}
 
@@ -282,7 +284,7 @@ class RequestLog:
         if request.kind not in _AWAITED_TYPES or not (request.loader_id or request.is_write):
             return
         if not self._acting:
-            if len(self._while_idle) > 1000:
+            if len(self._while_idle) > _MAX_POLL_KEYS:
                 self._while_idle.clear()
             self._while_idle.update({request.loose_key, request.strict_key})
         elif request.kind == "Document" or self._is_worth_waiting_for(request):

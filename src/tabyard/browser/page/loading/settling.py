@@ -22,6 +22,7 @@ from tabyard.errors import DialogOpen
 ACTION_TIMERS_MS = 500
 MAX_TIMERS_MS = 2000
 _LOAD_TIMERS_MS = 100
+_INPUT_TIMERS_MS = 50
 ACTION_S = 5.0
 _PARSING_S = 5.0
 _LOAD_S = 3.0
@@ -145,6 +146,11 @@ async def settle_scripts(tab: Tab, seconds: float, timers_ms: int) -> bool:
         if report := answer["sideEffects"]:
             take_report(tab, document, report)
     return any(answer["timersRemain"] for answer in answers.values())
+
+
+async def settle_input(tab: Tab) -> None:
+    """Waits for the short timers with which a page answers a key, a focus or a selection."""
+    await settle_scripts(tab, 1, _INPUT_TIMERS_MS)
 
 
 def take_report(tab: Tab, document: Document, report: Json) -> None:

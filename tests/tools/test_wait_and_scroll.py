@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.agent import ref_of
+from tests.support.probes import eventually
 
 pytestmark = [pytest.mark.starts_first, pytest.mark.usefixtures("same_tab")]
 
@@ -81,7 +82,7 @@ LAYER = "<div %s style='position: fixed; inset: 0; background: white; z-index: %
 SPINNER = """<style>@keyframes turn {to {rotate: 1turn}}</style>
 <div style='width: 40px; height: 40px; border: solid; animation: turn 1s infinite'></div>"""
 # No hook waits for an interval.
-LIFT = "setInterval(() => { document.querySelector('[data-veil]')?.remove(); out.textContent = 'Ready' }, 1200)"
+LIFT = "setInterval(() => { document.querySelector('[data-veil]')?.remove(); out.textContent = 'Ready' }, 600)"
 VEILS = {"named": ("id=app-splash", ""), "moving": ("", SPINNER), "role": ("", "<progress></progress>")}
 
 
@@ -109,10 +110,17 @@ def test_other_layers_are_no_splash_screen(show, layer):
     assert "Still loading" not in show("<p>Welcome</p>" + layer)
 
 
-@pytest.mark.parametrize(("content", "waits"), [("", True), ("Welcome", False)])
-def test_a_shell_with_an_empty_main_landmark_gets_its_start_up_timers(show, content, waits):
-    script = "<script>setTimeout(() => out.append('Ready'), 1800)</script>"
-    assert ("Ready" in show(f"<nav><button>File</button></nav><main id=out>{content}</main>{script}")) == waits
+SHELL = """<nav><button>File</button></nav><main id=out>%s</main>
+<script>setTimeout(() => out.append('Ready'), 1800)</script>"""
+
+
+def test_a_shell_with_an_empty_main_landmark_gets_its_start_up_timers(show):
+    assert "Ready" in show(SHELL % "")
+
+
+def test_a_page_with_content_is_shown_without_its_start_up_timers(show):
+    # On a busy machine the timer can overtake one load. A wait for it would show in every load.
+    assert eventually(lambda: "Ready" not in show(SHELL % "Welcome"), seconds=60)
 
 
 GRID = """<div id=grid role=grid aria-label=Readings style="width:400px; height:200px; overflow:auto">

@@ -173,11 +173,14 @@ def test_a_frame_on_a_named_host_is_asked_about(server, site):
 
 def test_a_page_that_arrives_while_a_click_waits_is_asked_about(server, site):
     """The click starts on a host that needs no yes, and finds its button on one that does."""
-    bank = site.page(_PAY, other_site=True)
+    bank = site.page(_PAY, "/bank", other_site=True)
     with server.agent(person=Person("decline")) as agent:
-        leaves = f"<button disabled>Pay</button><script>setTimeout(() => location = '{bank}', 1200)</script>"
+        # The click scrolls to the covered button, and so the page leaves only once the click has begun.
+        leaves = f"""<button style="margin-top: 5000px">Pay</button><div style="position: fixed; inset: 0"></div>
+            <script>addEventListener('scroll', () => location = '{bank}', {{once: true}})</script>"""
         agent.open(site.page(leaves))
         assert agent.raw("click", selector="Pay").is_error
+        eventually(lambda: site.hits("/bank"), "the second page")
         agent.open(site.page("Afterwards"))
     assert site.reports == []
 

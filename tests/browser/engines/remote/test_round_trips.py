@@ -1,11 +1,10 @@
 """What a click costs when the browser is 50 ms away, and that the haste loses nothing."""
 
-import time
-
 import pytest
 
 from tests.support.agent import ref_of
 from tests.support.cue import Cue
+from tests.support.probes import eventually
 
 pytestmark = pytest.mark.long
 
@@ -15,9 +14,16 @@ _COUNTER = """<p id=state>Empty</p><script>let hats = 0</script>
 _CLICKS = 3
 
 
+def _has_finished_action(relay):
+    """Whether the latest call of the injected script that the relay has heard is the one that ends an action."""
+    expressions = [command["params"].get("expression", "") for command in relay.commands]
+    calls = [expression for expression in expressions if expression.startswith("tabyard.call(")]
+    return calls[-1].startswith('tabyard.call("finishAction"')
+
+
 def _chain_of_click(agent, relay, selector):
-    # The last call's parting command is not waited for, and its reply would bring that call's chain along.
-    time.sleep(0.3)
+    # A call does not wait for its last command, which would count as a link of the next one's chain.
+    assert eventually(lambda: _has_finished_action(relay))
     relay.count_afresh()
     reply = agent.click(selector)
     return reply, relay.round_trips

@@ -272,3 +272,8 @@ def test_a_pager_that_redraws_cards_in_place(agent, show):
     table = read(agent, all_pages=True)
     assert [(row["title"], row["Size"]) for row in table["rows"]] == [(f"Mug {n}", str(n)) for n in range(11)]
     assert table["complete"]
+
+
+def test_a_malformed_link_beside_a_table_is_no_pager(agent, show):
+    show("<table><tr><th>Name<th>Age<tr><td>Ada<td>36<tr><td>Bob<td>41</table><a href='http://[host/2'>Next</a>")
+    assert "Bob" in agent.extract_table()

@@ -193,7 +193,10 @@ def _leads_to_other_page(control: Control, url: str) -> bool:
     """Whether a link's address is the page's own but for its query, or a page number."""
     if not control.href.startswith("http"):
         return False
-    own, linked = urlsplit(url), urlsplit(control.href)
+    try:
+        own, linked = urlsplit(url), urlsplit(control.href)
+    except ValueError:
+        return False
     stems = {re.sub(r"(/(index|page|p))?([/_-]?\d+)?(\.html?)?/?$", "", each.path) for each in (own, linked)}
     is_numbered = linked.path == own.path or re.search(r"(page|/p|index)[/_-]?\d+", linked.path)
     return own.netloc == linked.netloc and len(stems) == 1 and bool(is_numbered) and own[2:4] != linked[2:4]

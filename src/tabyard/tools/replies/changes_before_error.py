@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 
 from tabyard.browser.cdp.connection import CdpError
 from tabyard.browser.page.document import DocumentGone
+from tabyard.browser.page.loading.sent_requests import name_request
 from tabyard.browser.page.loading.settling import settle_input, writes_since
 from tabyard.browser.page.snapshotter import read_page
 from tabyard.browser.page.tab import Tab
@@ -19,7 +20,6 @@ from tabyard.core import call_context, deadline, hints
 from tabyard.core.untrusted_text import fence, quote
 from tabyard.errors import TabyardError
 from tabyard.tools.replies.describe_changes import ActionEffects
-from tabyard.tools.replies.trouble_notices import short_url
 
 _TOKENS = 150
 _MAX_GONE_NAMED = 5
@@ -49,8 +49,7 @@ async def _describe(tab: Tab, before: PageSnapshot, commits: int) -> list[str]:
     after = await read_page(tab)
     said = []
     if tab.action.started_at and (writes := writes_since(tab, tab.action.started_at)):
-        path = short_url(writes[-1].url, tab).partition("?")[0]
-        said.append(f"The page had sent {writes[-1].method} {quote(path, 80)}: {writes[-1].outcome}.")
+        said.append(f"The page had sent {name_request(writes[-1], tab)}: {writes[-1].outcome}.")
     if not (changes := ActionEffects(tab, before, before, after).own):
         return said
     if call_context.current().options.is_unread:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tabyard.browser.page.loading.sent_requests import name_request
 from tabyard.browser.page.loading.settling import caused_requests
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view import view_builder
@@ -16,7 +17,6 @@ from tabyard.core.reply_blocks import Block, Change, Notice, Step
 from tabyard.core.untrusted_text import count, quote
 from tabyard.runtime.sessions.session import Session
 from tabyard.tools.replies import builder, side_effects
-from tabyard.tools.replies.trouble_notices import name_request
 
 _CHANGE_TOKENS = 1000
 _SELF_CHANGES_QUOTED = 2

@@ -5,6 +5,7 @@ from dataclasses import replace
 from tabyard.browser.engines.capabilities import Capability, MissingCapability
 from tabyard.browser.page.input import clipboard
 from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.loading.sent_requests import short_url
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.challenge_detection import is_challenge
 from tabyard.browser.view.page_model import PageSnapshot
@@ -12,7 +13,7 @@ from tabyard.core import call_context, hints
 from tabyard.core.reply_blocks import Notice, SavedFile
 from tabyard.core.untrusted_text import count, quote
 from tabyard.runtime.sessions.session import Session
-from tabyard.tools.replies.trouble_notices import about_trouble, short_url
+from tabyard.tools.replies.trouble_notices import about_trouble
 
 _NOTICES_SHOWN = 8
 _REFUSALS_SHOWN = 5
@@ -103,10 +104,11 @@ def _take_refusals(unreported: dict[str, str]) -> Notice:
 
 
 async def list_tabs(session: Session) -> str:
-    pairs = zip(session.tabs, await session.titles(), strict=False)
+    # A tab may open or close while the titles are read.
+    titles = dict(zip(list(session.tabs), await session.titles(), strict=True))
     return ", ".join(
-        f"{n} {quote(title, 40)}{' (current)' if tab is session.current else ''}"
-        for n, (tab, title) in enumerate(pairs, 1)
+        f"{n} {quote(titles.get(tab, tab.loading.url), 40)}{' (current)' if tab is session.current else ''}"
+        for n, tab in enumerate(session.tabs, 1)
     )
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from tabyard.browser.page.loading.navigation import advice_for
 from tabyard.browser.page.loading.request_log import Request
+from tabyard.browser.page.loading.sent_requests import name_request
 from tabyard.browser.page.tab import Tab
 from tabyard.core import call_context
-from tabyard.core.host_patterns import without_origin
 from tabyard.core.reply_blocks import Notice
-from tabyard.core.untrusted_text import count, quote, shorten
+from tabyard.core.untrusted_text import count, quote
 
 _NAMED = 2
 # The advice that follows the browser's first sentence is long, and is in the log.
@@ -34,15 +34,6 @@ def about_trouble(tab: Tab) -> list[Notice]:
     if notices:
         notices[-1] = replace(notices[-1], text=f"{notices[-1].text} {_how_to_learn_more(tab)}")
     return notices
-
-
-def name_request(request: Request, tab: Tab) -> str:
-    # The query may hold what was typed.
-    return f"{request.method} {quote(short_url(request.url, tab).partition('?')[0], 80)}"
-
-
-def short_url(url: str, tab: Tab) -> str:
-    return shorten(without_origin(url, tab.loading.url), 200)
 
 
 def _about_requests(requests: list[Request], tab: Tab) -> Notice:

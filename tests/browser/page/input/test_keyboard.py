@@ -22,6 +22,7 @@ LOGGER = """<input id=f aria-label=Field><script>const log = [];
         ("space", ["  Space 32 0 false false"], " "),
         ("esc", ["Escape Escape 27 0 false false"], ""),
         ("Shift++", ["Shift ShiftLeft 16 1 true false", "+ Equal 187 0 true false"], "+"),
+        ("ctrl+É", ["Control ControlLeft 17 1 false true", "é  0 0 false true"], ""),
         ("ctrl+K", ["Control ControlLeft 17 1 false true", "k KeyK 75 0 false true"], ""),
         ("Shift", ["Shift ShiftLeft 16 1 true false"], ""),
     ],

@@ -136,3 +136,9 @@ def test_a_button_that_copies_a_part_of_a_secret_does_not_show_it(vault):
     agent.do("press", value=" ".join(["Shift+ArrowLeft"] * 5))
     reply = agent.click("Copy")
     assert "part of a secret" in reply and "7Q2x9" not in reply
+
+
+@pytest.mark.parametrize("phrase", [" ", " >> absent"])
+def test_a_phrase_that_starts_with_no_words_is_not_found_in_an_editor(agent, show, phrase):
+    show("<div contenteditable aria-label=Note>Hello</div>")
+    assert agent.error("interact", action="select_text", selector="Note", value=phrase).startswith("not_found")

@@ -135,6 +135,12 @@ def test_a_drop_area_in_a_frame_of_another_site(agent, site, show):
     assert site.reported() == ["a.txt:one"]
 
 
+def test_a_line_break_after_the_last_name_is_no_part_of_it(agent, site, show):
+    show(INPUT)
+    agent.do("upload", "Attach", "a.txt\n")
+    assert site.reported() == ["a.txt:one"]
+
+
 def test_a_name_with_a_comma_is_one_file(agent, site, show):
     (agent.uploads / "Lovelace, Ada.txt").write_text("cv")
     show(INPUT)

@@ -43,9 +43,9 @@ async def press(tab: Tab, selector: str, value: str) -> str:
                 approved = await _approve_if_moved(tab, key, approved)
             await _press_one(tab, key)
         except TabyardError as error:
-            if not done:
-                raise
-            raise type(error)(f"{error.message}\nIt came after {count(done, 'key')}; no more were pressed.") from None
+            if done:
+                error.message += f"\nIt came after {count(done, 'key')}; no more were pressed."
+            raise
     return f"Pressed {' '.join(keys)}{where}."
 
 

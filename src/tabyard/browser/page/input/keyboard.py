@@ -130,8 +130,8 @@ def chord(spec: str) -> list[Event]:
     holding = _holding(held)
     if holding.bits & _MODIFIER_BITS["Shift"]:
         key = _SHIFTED.get(key.code, key)
-    elif holding.bits and key.key.isupper() and len(key.key) == 1:
-        key = _KEYS[key.key.lower()]
+    elif holding.bits and key.key.isupper() and len(key.key.lower()) == 1:
+        key = _key(key.key.lower(), spec)
     return [*holding.downs, *_stroke(key, holding.bits), *holding.ups]
 
 

@@ -32,13 +32,14 @@ def purpose_of(selector: str) -> Purpose:
 async def select_text(tab: Tab, selector: str, phrase: str) -> str:
     """Without a selector, the phrase is looked for in the field that has the focus, and then in the page."""
     scope = await with_target(tab, selector, purpose_of(selector), _usable) if selector else await _focused_field(tab)
+    first_line = next(iter(phrase.partition(" >> ")[0].strip().splitlines()), "")
     places = await _find(tab, scope, phrase)
     if not selector and scope and not places:
         scope, places = None, await _find(tab, None, phrase)
-    elif scope and not places and (await scope.call("inspectField"))["kind"] == "editor":
+    elif scope and not places and first_line and (await scope.call("inspectField"))["kind"] == "editor":
         # A long document is drawn only where it is scrolled to.
         with suppress(NotFound):
-            await Scroller(tab, scope).scroll_until(phrase.partition(" >> ")[0].strip().splitlines()[0])
+            await Scroller(tab, scope).scroll_until(first_line)
             places = await _find(tab, scope, phrase)
     said, where = quote(phrase, 80), scope.label if scope else "the page"
     if not places:

@@ -18,6 +18,7 @@ _CHOOSER_S = 2.0
 
 async def listed_files(tab: Tab, value: str) -> list[str]:
     """The names in a text that parts them by line breaks or commas. A file's own name may have a comma."""
+    value = value.strip("\r\n") or value
     names = [name for name in re.split(r"\s*\n\s*" if "\n" in value else r"\s*,\s*", value.strip()) if name]
     if len(names) > 1 and "\n" not in value:
         with suppress(NotFound, InvalidArgument, Blocked):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tabyard.browser.page.loading.request_log import Request
-from tabyard.core.host_patterns import host_and_port, is_same_site, origin_of
-from tabyard.core.untrusted_text import quote
+from tabyard.core.host_patterns import host_and_port, is_same_site, without_origin
+from tabyard.core.untrusted_text import quote, shorten
 
 if TYPE_CHECKING:
     from tabyard.browser.page.tab import Tab
@@ -55,11 +55,7 @@ class SentRequest:
 
     @property
     def name(self) -> str:
-        # The query may hold what was typed.
-        address = self.request.url.partition("?")[0]
-        if self.tab.loading.url.startswith("http"):
-            address = address.removeprefix(origin_of(self.tab.loading.url))
-        return f"{self.request.method} {quote(address, 80)}"
+        return name_request(self.request, self.tab)
 
     def describe(self, is_ending: bool = False) -> str:
         """A sentence on the request's state, for a reply. `is_ending` means that its page is about to close."""
@@ -82,6 +78,15 @@ class SentRequest:
             f"The earlier {self.name} was sent, and its answer was lost{reason}. "
             "The site may have acted on it, so look before sending it again."
         )
+
+
+def name_request(request: Request, tab: "Tab") -> str:
+    """How a reply names a request, as in `POST "/pay"`. The query is left out, since it may hold what was typed."""
+    return f"{request.method} {quote(short_url(request.url, tab).partition('?')[0], 80)}"
+
+
+def short_url(url: str, tab: "Tab") -> str:
+    return shorten(without_origin(url, tab.loading.url), 200)
 
 
 def sent_by_step(tab: "Tab") -> list[SentRequest]:

@@ -9,8 +9,10 @@ import psutil
 import pytest
 
 from tabyard import Tabyard
-from tabyard.core.redaction.redactor import MASK
+from tabyard.core.call_context import CallLog
+from tabyard.core.redaction.redactor import MASK, Redactor
 from tabyard.errors import InvalidArgument
+from tabyard.runtime.dispatch.listeners.audit_log import loggable
 from tests.support.network import audit_of
 from tests.support.watched_server import BareServer, open_home
 
@@ -48,6 +50,12 @@ def test_a_call_is_logged_with_every_field(agent, site):
         "approvals": [],
     }
     assert (agent.data / "audit/audit.jsonl").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.unit
+def test_a_flows_variables_are_masked_and_its_session_is_not():
+    logged = loggable("add_order", {"customer": "Ada", "session": "rows-1"}, CallLog(), Redactor())
+    assert logged == {"customer": MASK, "session": "rows-1"}
 
 
 # Plain words, which are not masked on sight as a distinctive password is once it has been typed.

@@ -103,9 +103,10 @@ def _has_trait(call: DispatchedCall, trait: Trait) -> bool:
 
 def _typed_arguments(name: str, arguments: Arguments) -> list[str]:
     """An argument that no built-in tool declares counts too: it is a flow's variable, or a misnamed value."""
-    plain = set()
+    # No flow may have a variable of this name.
+    plain = {"session"}
     if tool := TOOLS.get(name):
-        plain = {parameter.name for parameter in tool.parameters} - {tool.instruction, *tool.typed_in(arguments)}
+        plain |= {parameter.name for parameter in tool.parameters} - {tool.instruction, *tool.typed_in(arguments)}
     return [each for each in arguments if each not in plain]
 
 
@@ -116,7 +117,7 @@ def _unseen_values(call: DispatchedCall) -> list[tuple[str, str]]:
     for name in _typed_arguments(call.name, call.given):
         if isinstance(value := call.given[name], dict):
             pairs += value.items()
-        elif name not in ("session", instruction):
+        elif name != instruction:
             pairs.append((call.given.get("selector", name), value))
     return [
         (str(name), str(value)[:_MAX_VALUE_CHARS])

@@ -48,3 +48,12 @@ def test_what_is_sensitive_only_in_records_stays_in_replies():
     redactor.remember_sensitive("918273")
     assert redactor.redact(text := "Order 918273, /reset?token=Dummy0Token") == text
     assert redactor.redact_record(text) == f"Order {MASK}, /reset?token={MASK}"
+
+
+@pytest.mark.parametrize("verb", ["choose", "Chose"])
+def test_a_sensitive_choice_is_masked_in_an_instruction_and_in_its_report(verb):
+    redactor = Redactor()
+    redactor.remember_password("owl")
+    for value, field in (("11", "Expiry month"), ("owl", "Animal")):
+        line = f'{verb} "{value}" in e2 select "{field}".'
+        assert redactor.redact_record(line) == line.replace(value, MASK)

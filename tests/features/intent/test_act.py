@@ -180,6 +180,7 @@ def test_several_clauses_run_in_order_and_answer_once(agent, site):
         "status=Paid",
     ]
     assert reply.count("<untrusted>") == 1
+    assert re.search(r'^Chose "Paid" in e\d+ select "Status"\.\nTicked e\d+ checkbox "Gift wrap"\.$', reply, re.M)
     assert re.search(r'select "Status" = "Paid".*checkbox "Gift wrap" checked', reply, re.DOTALL)
 
 
@@ -187,7 +188,7 @@ def test_a_declined_clause_stops_the_rest_and_says_what_was_done(agent, site):
     agent.navigate(url=site.page(PAGE))
     error = agent.error("act", action="tick Gift wrap, click Edit, then click Save")
     assert error.startswith('ambiguous: 3 elements fit "click Edit"')
-    assert re.search(r'Done before that: Did: tick e\d+ checkbox "Gift wrap"', error)
+    assert re.search(r'Done before that: Ticked e\d+ checkbox "Gift wrap"', error)
     agent.act(action=next(line for line in error.splitlines() if "ORD-10" in line))
     assert site.reported(2) == ["gift=true", "edit-ORD-10"]
 

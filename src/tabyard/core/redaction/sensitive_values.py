@@ -20,8 +20,8 @@ _EVERYDAY = re.compile(
 )
 # A field with its value, as a view writes it.
 _FIELD_IN_VIEW = re.compile(r'\b(?:textbox|number|combobox|month) "([^"\n]{1,300})" = "((?:[^"\\\n]|\\.)+)"')
-# A field with its value, as `act` reports an action.
-_ENTRY_IN_WORDS = re.compile(r'\b(?:type|choose) "([^"\n]{1,300})" in(?:to)? e\d+ \w+ "([^"\n]{1,300})"')
+# A field with its value, as `act` words an action, before or after doing it.
+_ENTRY_IN_WORDS = re.compile(r'\b(?:type|choose|Chose) "([^"\n]{1,300})" in(?:to)? e\d+ \w+ "([^"\n]{1,300})"')
 
 
 def kind_of(

@@ -17,7 +17,7 @@ _PLACES = (
     # In a URL's login.
     (r"://[^\s/:@]{0,200}:", "(?=@)"),
     # As the quoted argument of an action.
-    (r"(?:\b(?:type|choose|value) |\bvalue=|, text )\\?\"", r"(?=\\?\")"),
+    (r"(?:\b(?:type|choose|Chose|value) |\bvalue=|, text )\\?\"", r"(?=\\?\")"),
 )
 _MAX_LABEL = 40
 _LABEL = re.compile(r"([^|,;{\"=:\n]+)\"? ?\Z")

@@ -21,6 +21,16 @@ from tabyard.results import Outcome, Result, View
 from tabyard.runtime.dispatch.subcalls import SubcallRunner
 
 _MAX_ACTIONS = 100
+# How an instruction begins, for the actions whose tool does not itself say what it did to which element.
+_PAST_TENSES = {
+    "choose": "Chose",
+    "tick": "Ticked",
+    "untick": "Unticked",
+    "fill": "Filled",
+    "go": "Went",
+    "wait": "Waited",
+    "close": "Closed",
+}
 
 
 @dataclass
@@ -117,7 +127,7 @@ class ActExecutor:
         result = await self.runner.run(tool, arguments, withheld, is_exact=is_exact)
         if len(actions) == 1:
             # "Filled 1 field" would not say which.
-            text = f"Did: {actions[0].text}."
+            text = _describe_done(actions[0])
             blocks = [replace(b, text=text) if isinstance(b, Step) and b.action == "fill" else b for b in result.blocks]
             result = result.with_blocks(*blocks)
         self.done.append((actions[0], result))
@@ -157,7 +167,7 @@ class ActExecutor:
 
     def _step_summaries(self) -> list[list[Block]]:
         """Each step's blocks, without the page's text."""
-        return [without_page(result.blocks) or [Step(f"Did: {each.text}.", each.verb)] for each, result in self.done]
+        return [without_page(result.blocks) or [Step(_describe_done(each), each.verb)] for each, result in self.done]
 
     def _has_left_page(self) -> bool:
         return self.runner.current_tab is not self._first_tab or any(_is_navigation(result) for _, result in self.done)
@@ -166,6 +176,12 @@ class ActExecutor:
         """Resets the tab's last sent snapshot to what the agent really saw, so the next diff covers every step."""
         if (tab := self.runner.current_tab) and (is_final or not self._has_left_page()):
             tab.agent_view.snapshot = None if self._has_left_page() else self._first_snapshot
+
+
+def _describe_done(action: PlannedAction) -> str:
+    """The action in the past tense, as the core tools report theirs: `Ticked e3 checkbox "Gift wrap".`"""
+    verb, _, rest = action.text.partition(" ")
+    return f"{_PAST_TENSES[verb]} {rest}." if verb in _PAST_TENSES else f"Did: {action.text}."
 
 
 def _is_navigation(result: Result) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -61,6 +62,7 @@ class WorkerSession:
         self._connected_jobs: list[Job] = []
         # Checkpoints reach the store in the order in which they were taken.
         self._storing = asyncio.Lock()
+        # None while it is not known which one the store has.
         self._stored_checkpoint: Json | None = None
         self._parking = asyncio.Lock()
         self._history = ScriptHistory()
@@ -241,12 +243,21 @@ class WorkerSession:
         self, channel: MessageChannel, job: Job | None, done: asyncio.Future[DoneMessage]
     ) -> None:
         while isinstance(message := await channel.receive(GivenMessage, DoneMessage), GivenMessage):
-            with tempfile.NamedTemporaryFile(dir=self._settings.data_dir, delete=False) as file:
-                await channel.receive_blob_into(file, float("inf"))
             assert job
-            job.deliver_resource(message, Path(file.name))
+            job.deliver_resource(message, await self._receive_file(channel))
         assert isinstance(message, DoneMessage)
         done.set_result(message)
+
+    async def _receive_file(self, channel: MessageChannel) -> Path:
+        """Receives a blob into a new file, which the caller must remove. A blob that breaks off leaves none."""
+        descriptor, name = tempfile.mkstemp(dir=self._settings.data_dir)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                await channel.receive_blob_into(file, float("inf"))
+        except BaseException:
+            Path(name).unlink()
+            raise
+        return Path(name)
 
     async def _send_messages(self, channel: MessageChannel, job: Job | None, done: asyncio.Future[DoneMessage]) -> None:
         """Sends the job's messages, and then its reply with the session's checkpoint."""
@@ -270,6 +281,9 @@ class WorkerSession:
             reply.is_needed = bool(slot or self._keeps_sandbox or self._unanswered or is_running)
             self.is_spent |= not reply.is_needed
             new_checkpoint = json.dumps(record).encode() if record != self._stored_checkpoint else b""
+            if new_checkpoint:
+                # The gateway may store it, and then fail to say so.
+                self._stored_checkpoint = None
             await channel.send(reply, *blobs, new_checkpoint if reply.is_needed else await self.trace())
             timeout.reschedule(asyncio.get_running_loop().time() + _GATEWAY_TIMEOUT_S * (1 + len(files)))
             confirmation = await done

@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 from tabyard.browser.network.service_client import client_options
+from tabyard.core.background_tasks import start_background_task
 from tabyard.core.redaction.redactor import Redactor
 from tabyard.core.settings import Settings
 from tabyard.core.settings.value_types import SiteOauth
@@ -36,24 +36,30 @@ class SiteTokens:
         # Tokens that could not be written to the store. The refresh token that is still stored has been spent.
         self._unsaved: dict[str, Token] = {}
         self._failures: dict[str, tuple[float, TabyardError]] = {}
-        self._renewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._renewals: dict[str, asyncio.Task[None]] = {}
 
     async def access_token(self, name: str) -> tuple[str, float]:
         """Return a valid access token, renewed if need be, and the Unix time until which it may be used."""
-        async with self._renewing[name]:
-            if not _is_fresh(self._tokens.get(name)):
-                # A page's many requests must not become as many to a failing issuer.
-                if name in self._failures and time.monotonic() < self._failures[name][0]:
-                    raise self._failures[name][1]
-                try:
-                    self._tokens[name] = token = await self._renew(name, self._settings.site_oauth[name])
-                except (Blocked, StorageFailed) as error:
-                    self._failures[name] = time.monotonic() + _RETRY_S, error
-                    raise
-                self._redactor.remember(token["access_token"])
-            return str(self._tokens[name]["access_token"]), _fresh_until(self._tokens[name])
+        if not _is_fresh(self._tokens.get(name)):
+            # A page's many requests must not become as many to a failing issuer.
+            if name in self._failures and time.monotonic() < self._failures[name][0]:
+                raise self._failures[name][1]
+            if name not in self._renewals or self._renewals[name].done():
+                self._renewals[name] = start_background_task(self._renew(name), log_failure=False)
+            # The answer may hold the only refresh token that still works, so a cancelled call must not drop it.
+            await asyncio.shield(self._renewals[name])
+        return str(self._tokens[name]["access_token"]), _fresh_until(self._tokens[name])
 
-    async def _renew(self, name: str, site: SiteOauth) -> Token:
+    async def _renew(self, name: str) -> None:
+        try:
+            token = await self._new_token(name, self._settings.site_oauth[name])
+        except (Blocked, StorageFailed) as error:
+            self._failures[name] = time.monotonic() + _RETRY_S, error
+            raise
+        self._redactor.remember(token["access_token"])
+        self._tokens[name] = token
+
+    async def _new_token(self, name: str, site: SiteOauth) -> Token:
         if site.grant == "client_credentials":
             async with oauth_client(self._settings, name) as client:
                 return _with_expiry(

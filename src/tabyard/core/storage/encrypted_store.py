@@ -33,15 +33,27 @@ class EncryptedStore:
         self._backend = bucket_of(settings) if settings.store else _FolderBackend(settings.data_dir)
 
     def put(self, caller: str, kind: str, name: str, record: Any) -> None:
-        self._backend.write(f"{_folder(caller, kind)}/{name}.json", self.pack(record))
+        self._backend.write(_record_key(caller, kind, name), self.pack(record))
 
     def get(self, caller: str, kind: str, name: str) -> Any | None:
-        content = self._backend.read(key := f"{_folder(caller, kind)}/{name}.json")
-        place = str(self._root / key) if isinstance(self._backend, _FolderBackend) else key
-        return None if content is None else self.unpack(content, place)
+        content = self._backend.read(key := _record_key(caller, kind, name))
+        return None if content is None else self.unpack(content, self._place_of(key))
+
+    def readable_records(self, caller: str, kind: str) -> list[Any]:
+        """The records of a kind, without those that are damaged or have another key. Raises if that leaves none."""
+        records, problems = [], []
+        for name in self.names(caller, kind):
+            if (content := self._backend.read(key := _record_key(caller, kind, name))) is not None:
+                try:
+                    records.append(self.unpack(content, self._place_of(key)))
+                except StorageFailed as error:
+                    problems.append(error)
+        if problems and not records:
+            raise problems[0]
+        return records
 
     def delete(self, caller: str, kind: str, name: str) -> None:
-        self._backend.delete(f"{_folder(caller, kind)}/{name}.json")
+        self._backend.delete(_record_key(caller, kind, name))
 
     def names(self, caller: str, kind: str) -> list[str]:
         found = self._backend.names(_folder(caller, kind))
@@ -86,6 +98,10 @@ class EncryptedStore:
         except (ValueError, InvalidToken):
             return None
 
+    def _place_of(self, key: str) -> str:
+        """Where a record is, for an error message."""
+        return str(self._root / key) if isinstance(self._backend, _FolderBackend) else key
+
     def _cipher(self) -> Fernet:
         if self._key:
             return Fernet(self._key.get_secret_value())
@@ -110,6 +126,10 @@ def bucket_of(settings: Settings) -> "Bucket":
 
 def _folder(caller: str, kind: str) -> str:
     return f"store/{hashlib.sha256(caller.encode()).hexdigest()[:32]}/{kind}"
+
+
+def _record_key(caller: str, kind: str, name: str) -> str:
+    return f"{_folder(caller, kind)}/{name}.json"
 
 
 class _FolderBackend:

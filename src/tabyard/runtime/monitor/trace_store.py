@@ -45,8 +45,7 @@ class TraceStore:
 
     def summaries(self) -> list[Json]:
         """The summaries of the sessions that have ended, or whose server has, latest first."""
-        names = self._store.names(self._caller, _SUMMARIES)
-        found = filter(None, (self._store.get(self._caller, _SUMMARIES, name) for name in names))
+        found = self._store.readable_records(self._caller, _SUMMARIES)
         ended = [each for each in found if not ("process" in each and is_running(each["process"]))]
         return sorted(ended, key=lambda summary: -summary["ended"])
 

@@ -120,8 +120,10 @@ def test_one_part_is_compressed_until_it_fits_or_is_left_out():
     Image.frombytes("RGB", (400, 400), random.Random(1).randbytes(480_000)).save(noise := io.BytesIO(), "png")
     fitted = fit_pictures(Pictures([noise.getvalue()], "image/png"), 20_000)
     assert 0 < base64_size(fitted.parts) <= 20_000
-    nothing = fit_pictures(Pictures([noise.getvalue()], "image/png"), 100)
-    assert (nothing.parts, "too large" in nothing.note) == ([], True)
+    # The room is negative where the reply's text alone is past the limit.
+    for room in (100, -100):
+        nothing = fit_pictures(Pictures([noise.getvalue()], "image/png"), room)
+        assert (nothing.parts, "too large" in nothing.note) == ([], True)
 
 
 @pytest.mark.unit

@@ -68,7 +68,7 @@ def fit_pictures(pictures: Pictures, budget: int) -> Pictures:
     parts: list[bytes] = []
     for quality in (*_JPEG_QUALITIES, *_LAST_JPEG_QUALITIES):
         parts = [as_jpeg(image, quality) for image in (images if quality in _JPEG_QUALITIES else images[:1])]
-        while quality <= _JPEG_QUALITIES[-1] and base64_size(parts) > budget:
+        while parts and quality <= _JPEG_QUALITIES[-1] and base64_size(parts) > budget:
             parts.pop()
         if parts and base64_size(parts) <= budget:
             break

@@ -74,7 +74,12 @@ class UserBrowser(Browser):
     async def open_page(self) -> str: ...
 
     async def attach(self) -> None:
-        self.version = await self.root.send("Browser.getVersion")
+        """Close the connection if this fails or is cancelled, or the browser would stay taken by this agent."""
+        try:
+            self.version = await self.root.send("Browser.getVersion")
+        except BaseException:
+            await self.close()
+            raise
 
     async def new_context(self, route: Route) -> BrowserContext:
         context = self._contexts[""] = UserBrowserContext(self, "", self._route)

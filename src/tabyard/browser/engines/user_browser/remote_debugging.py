@@ -76,6 +76,5 @@ async def connect(settings: Settings) -> AttachedBrowser:
     try:
         await browser.attach()
     except CdpError:
-        await browser.close()
         raise Blocked("the browser hung up as Tabyard connected. Call again.") from None
     return browser

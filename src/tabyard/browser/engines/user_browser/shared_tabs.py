@@ -84,6 +84,5 @@ async def connect(settings: Settings) -> SharedTabs:
     try:
         await browser.attach()
     except CdpError:
-        await browser.close()
         raise Blocked("the extension hung up as it connected. Call again.") from None
     return browser

@@ -66,7 +66,7 @@ class FetchResponse:
 
 
 class _SocksBackend(httpcore2.AnyIOBackend):
-    """An httpcore backend that connects through SOCKS5. The library's own SOCKS client needs another package."""
+    """An httpcore backend that connects through SOCKS5. The library's own client leaks a refused socket."""
 
     def __init__(self, proxy_url: str) -> None:
         self._proxy = host_and_port(proxy_url)

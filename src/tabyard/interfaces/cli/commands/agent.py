@@ -45,8 +45,8 @@ def agent(
         raise click.UsageError("--save takes a name in lower case, such as add_order, that no tool has.")
 
     async def run(dispatcher: Dispatcher) -> CommandOutput:
-        worker = AgentLoop(dispatcher, goal, variables, max_steps, ask=_ask, on_step=lambda line: note(readable(line)))
-        ending = await worker.run(url)
+        loop = AgentLoop(dispatcher, goal, variables, max_steps, ask=_ask, on_step=lambda line: note(readable(line)))
+        ending = await loop.run(url)
         saved = None
         if ending.outcome == "done" and not no_save:
             arguments = {"name": save or _free_name(goal, flow_files.saved_names(folder)), "description": goal[:1000]}

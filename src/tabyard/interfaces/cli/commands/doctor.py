@@ -122,33 +122,33 @@ def _try_endpoints(report: _DoctorReport, settings: Settings) -> None:
     except TabyardError as error:
         report.line("Remote", error.message, "problem")
         return
-    for source in engine.connectors:
+    for connector in engine.connectors:
         try:
-            report.line("Remote", asyncio.run(source.test_launch()))
+            report.line("Remote", asyncio.run(connector.test_launch()))
         except TabyardError as error:
-            report.line("Remote", f"{source.name} {error.message}", "problem")
+            report.line("Remote", f"{connector.name} {error.message}", "problem")
     report.line("Policy", "the proxy and the sandbox do not cover a remote browser.", "note")
 
 
 def _launch(report: _DoctorReport, settings: Settings) -> None:
-    launcher = ChromiumEngine(settings)
+    engine = ChromiumEngine(settings)
     try:
-        product = asyncio.run(launcher.test_launch())
+        product = asyncio.run(engine.test_launch())
     except TabyardError as error:
         report.line("Launch", error.message, "problem")
         return
-    for failure in launcher.skipped.values():
+    for failure in engine.skipped.values():
         report.line("Skipped", failure.message, "note")
-    place = f" at {launcher.executable}" if launcher.skipped else ""
+    place = f" at {engine.executable}" if engine.skipped else ""
     report.line("Launch", f"{product}{place} started and answered")
     if (days := estimate_age_days(product, date.today())) > _OLD_DAYS:
-        is_download = launcher.executable in downloaded_browsers(settings)
+        is_download = engine.executable in downloaded_browsers(settings)
         means = "with `tabyard install --force`" if is_download else "the way that it was installed"
         advice = f"Holes in it are public by now. Update it {means}."
         report.line("Age", f"this build is about {days // 30} months old. {advice}", "warning")
-    if launcher.tier == "none":
+    if engine.tier == "none":
         report.line("Sandbox", "none, as the sandbox setting asks. Remove that before opening untrusted pages.", "note")
-    elif launcher.tier == "chromium" and launcher.bubblewrap_failure and sys.platform == "linux":
-        report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {launcher.bubblewrap_failure}", "note")
+    elif engine.tier == "chromium" and engine.bubblewrap_failure and sys.platform == "linux":
+        report.line("Sandbox", f"chromium. The stronger bubblewrap is not used: {engine.bubblewrap_failure}", "note")
     else:
-        report.line("Sandbox", launcher.tier)
+        report.line("Sandbox", engine.tier)

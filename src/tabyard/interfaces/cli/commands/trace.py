@@ -25,16 +25,16 @@ _NONE = "no session has a trace. One is kept for each session that runs with --c
 def trace(settings: Settings, which: str | None, out: Path | None, caller: str) -> CommandOutput:
     """List the finished sessions, or write one as an HTML trace."""
     traces = TraceStore(EncryptedStore(settings), caller)
-    heads = traces.summaries()
+    summaries = traces.summaries()
     if not which and not out:
         lines = [
-            f"{head['id']}  {datetime.fromtimestamp(head['began']).astimezone():%Y-%m-%d %H:%M}  "
-            f"{quote(head['session'], 40)}  {count(head['calls'], 'call')}  {quote(head['title'], 60)}"
-            for head in heads
+            f"{each['id']}  {datetime.fromtimestamp(each['began']).astimezone():%Y-%m-%d %H:%M}  "
+            f"{quote(each['session'], 40)}  {count(each['calls'], 'call')}  {quote(each['title'], 60)}"
+            for each in summaries
         ]
         return CommandOutput("\n".join(lines) or _NONE[0].upper() + _NONE[1:])
-    if not heads:
+    if not summaries:
         raise NotFound(_NONE)
-    whole = traces.load(heads[0]["id"] if which in (None, "last") else str(which))
+    whole = traces.load(summaries[0]["id"] if which in (None, "last") else str(which))
     write_private(path := out or Path(f"{whole['id']}.html"), trace_as_html(whole).encode())
     return CommandOutput(f"Wrote {path}. It shows whatever the pages showed.")

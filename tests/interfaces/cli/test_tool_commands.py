@@ -277,9 +277,12 @@ def test_doctor_checks_the_model_and_does_not_call_it(fresh, site):
     assert not site.requests
 
 
-def test_a_server_whose_model_has_no_key_does_not_start(fresh):
-    error = fresh.fails(2, "serve", "--no-warm", "--model", "anthropic:x", ANTHROPIC_API_KEY="")
+def test_a_server_whose_model_has_no_key_does_not_start(fresh, tmp_path):
+    # Any attempt to start this browser would be logged.
+    flags = "--warm", "--browser", str(tmp_path / "missing")
+    error = fresh.fails(2, "serve", *flags, "--model", "anthropic:x", ANTHROPIC_API_KEY="")
     assert error.endswith("cannot be used: ANTHROPIC_API_KEY is not set. Set it, and start Tabyard again.\n")
+    assert "browser did not start" not in error
 
 
 def test_only_a_server_with_a_model_needs_the_llm_extra(fresh, tmp_path):

@@ -37,9 +37,9 @@ async def serve(settings: Settings) -> None:
     if not settings.http:
         console_server.start()
     drained = asyncio.create_task(_drain_on_signal(dispatcher))
-    dispatcher.sessions.warm_up()
     try:
         await check_model(settings)
+        dispatcher.sessions.warm_up()
         # The SDK takes longer to import than the browser to start, so the two go side by side.
         module = f"tabyard.interfaces.mcp_server.{'http' if settings.http else 'stdio'}"
         transport = await asyncio.to_thread(importlib.import_module, module)

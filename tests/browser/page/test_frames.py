@@ -1,7 +1,12 @@
 """Reading and acting inside frames."""
 
+import asyncio
+from unittest import mock
+
 import pytest
 
+from tabyard import Tabyard
+from tabyard.browser.cdp.connection import CdpSession
 from tests.support.agent import ref_of
 from tests.support.probes import never_answer
 
@@ -160,3 +165,46 @@ def test_a_frameset(agent, site, inner):
 
 def test_a_hidden_frame_stays_out(show, inner):
     assert "Inner" not in show(f'<p>Outer</p><iframe src="{inner}" style="visibility:hidden"></iframe>')
+
+
+def test_a_hidden_frame_gets_the_large_script_only_once_it_is_shown(site, tmp_path):
+    """It then still knows the closed shadow root that it made before."""
+    inner = site.page(
+        """<div id="host"><b>Unslotted</b></div><script>
+        $("host").attachShadow({mode: "closed"}).innerHTML = "<button>Pay now</button>"; report("loaded")</script>""",
+        other_site=True,
+    )
+    page = f"""<button onclick="$('frame').src = '{inner}'">Load</button>
+        <button onclick="$('frame').hidden = false">Show</button><iframe id="frame" hidden></iframe>"""
+
+    def large_scripts():
+        return [call for call in send.call_args_list if len(call.kwargs.get("expression", "")) > 100_000]
+
+    async def load_and_show():
+        async with Tabyard(data_dir=tmp_path, engine="chromium") as yard:
+            await yard.open_page(site.page(page))
+            await yard.click("Load")
+            assert await asyncio.to_thread(site.reported) == ["loaded"]
+            await yard.snapshot()
+            assert not large_scripts()
+            await yard.click("Show")
+            assert 'button "Pay now"' in str(await yard.snapshot())
+            assert len(large_scripts()) == 1
+
+    with mock.patch.object(CdpSession, "send", autospec=True, side_effect=CdpSession.send) as send:
+        asyncio.run(load_and_show())
+
+
+@pytest.mark.parametrize("other_site", [False, True], ids=["same-site", "cross-site"])
+def test_a_frame_that_was_never_read_cannot_use_the_browsers_clipboard(agent, site, show, other_site):
+    """The click lets a frame of the same site copy. The browser itself would answer the read in other words."""
+    inner = site.page(
+        """<script>onmessage = () => navigator.clipboard.readText().catch((error) => {
+        report(document.execCommand("copy") + " " + error.message) }); report("loaded")</script>""",
+        other_site=other_site,
+    )
+    show(f"""<button onclick="frames[0].postMessage('', '*')">Go</button>
+        <iframe src="{inner}" allow="clipboard-read; clipboard-write" hidden></iframe>""")
+    site.reported()
+    agent.click("Go")
+    assert site.reported(2)[1] == "false Clipboard permission denied."

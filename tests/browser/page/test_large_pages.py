@@ -45,6 +45,11 @@ FAR_CHANGES = {
     "focus beside an ancestor": (f"header:focus-within + main #item200 .note {SHOWN}", "", "note 200"),
     "hover beside an ancestor": (f"header:hover ~ main #item200 .note {SHOWN}", "", "note 200"),
     "nested hover": (f".note {{ &:is(header:hover ~ * #item200 *) {SHOWN} }}", "", "note 200"),
+    "nested in a list of selectors": (
+        f".wide.dark, main {{ &:has(#tick100:checked) #item200 .note {SHOWN} }}",
+        '$("tick100").checked = true',
+        "note 200",
+    ),
     "far sibling": (f".from ~ #item200 .note {SHOWN}", '$("item3").className = "from"', "note 200"),
     "far sibling's class lost": (
         f"#item200 .note {SHOWN} .third ~ #item200 .note {{ visibility: hidden }}",
@@ -94,6 +99,68 @@ def test_a_change_far_from_the_click_is_reported(agent, show, case):
     assert expected in agent.click("Go")
 
 
+FILLER = f"<ul>{ITEMS * 3}</ul>"
+NUMBERED = "".join(f'<li id="task{n}">Task {n} <b>is</b> <i>open</i></li>' for n in range(100))
+# The markup before a long list, the click's script, and what the reply must then have.
+OTHER_MARKUP = {
+    "list that counts down": (
+        f'<ol reversed id="tasks">{NUMBERED}</ol>',
+        """$("tasks").insertAdjacentHTML("beforeend", "<li>Oldest</li>")""",
+        "\n1. Oldest",
+    ),
+    "items in components": (
+        f"<ol>{NUMBERED.replace('<li', '<x-task><li').replace('</li>', '</li></x-task>')}</ol>",
+        '$("task70").append(" again")',
+        "71. Task 70",
+    ),
+    "element defined late": (
+        "<style>x-late:not(:defined) { visibility: hidden }</style><p><x-late>Ready</x-late></p>",
+        'customElements.define("x-late", class extends HTMLElement {})',
+        "Ready",
+    ),
+    "value in a shadow root": (
+        """<p><b id="size">Size</b> <x-pick id="pick" role="combobox" aria-labelledby="size"
+        ><template shadowrootmode="open">Small</template></x-pick></p>""",
+        '$("pick").shadowRoot.textContent = "Large"',
+        "Large",
+    ),
+    "drawer moved by its margin": (
+        f"""<style>aside {{ width: 200px; margin-left: -300px }} #open:checked ~ div aside {{ margin-left: 0 }}</style>
+        <input type="checkbox" id="open" hidden><div><p>Menu</p><aside>Settings</aside><ul>{NUMBERED}</ul></div>""",
+        '$("open").checked = true',
+        "Settings",
+    ),
+    "log that overflows upwards": (
+        f"""<style>#log {{ display: flex; flex-flow: column; justify-content: end; height: 200px; overflow: clip }}
+        </style><ul id="log">{NUMBERED}</ul>""",
+        'for (let n = 45; n < 100; n++) $("task" + n).remove()',
+        "Task 36",
+    ),
+}
+
+
+def page_with(markup, script):
+    return f"""<header><button id="go">Go</button><p id="count">Not clicked</p></header>
+<main><section>{markup}</section>{FILLER}</main>
+<script>$("go").onclick = () => {{ $("count").textContent = "Clicked"; {script} }}</script>"""
+
+
+@pytest.mark.parametrize("case", OTHER_MARKUP)
+def test_a_change_that_reaches_unchanged_markup_is_reported(agent, show, case):
+    markup, script, expected = OTHER_MARKUP[case]
+    show(page_with(markup, script))
+    assert expected in agent.click("Go")
+
+
+def test_what_hovering_shows_is_reported_in_quirks_mode(agent, site):
+    """There `:hover` by itself matches only links."""
+    css = f".note {{ visibility: hidden }} li:hover .note {SHOWN}"
+    html = f"""<style>{css}</style><h1 id=heading>Title</h1><main>{FILLER}
+        <ul><li onmouseenter="heading.append(' again')"><b>Last</b> <span class=note>Its note</span></ul></main>"""
+    agent.open(site.file("/quirks", html.encode(), "text/html"))
+    assert "Its note" in agent.do("hover", "Last")
+
+
 def test_what_a_pane_cuts_off_is_read_again_when_it_moves(agent, show):
     show(large_page("#main { height: 300px; overflow: hidden }", '$("items").style.marginTop = "-3000px"'))
     reply = agent.click("Go")
@@ -137,6 +204,38 @@ def test_only_what_changed_is_read_and_sent(site, tmp_path, has_foreign_sheet):
     assert len(sent["lines"]) < 10
     assert ("note 200" in str(last_reply)) == has_foreign_sheet
     assert len({request.path for request in site.requests}) == len(site.requests)
+
+
+TAILWIND = """.space-y > :not([hidden]) ~ :not([hidden]) { margin-top: 2px }
+.space-x > :not([hidden]) ~ :not([hidden]) { margin-left: 2px } .group:hover .shown { display: block }"""
+# The style sheet, and the click's script. Each click also edits one item of the list.
+LAYOUTS = {
+    "scrolled page": ("header { position: fixed; top: 0; right: 0 }", "scrollTo(0, 3000)"),
+    "scrolling pane": (
+        "html, body { height: 100%; margin: 0; overflow: hidden } #main { height: 80%; overflow: auto }",
+        '$("main").scrollTop = 3000',
+    ),
+    "table in a wrapper": ("#main { overflow-x: auto } #table { width: 3000px }", '$("main").scrollLeft = 500'),
+    "utility classes": (TAILWIND, '$("main").className = "space-x group"; $("items").className = "space-y"'),
+    "rules by position": ("main > :nth-child(2) { font-weight: bold } li:nth-child(3n) { margin-right: 0 }", ""),
+    "container": ("#main { container-type: inline-size }", '$("item9").append(document.createElement("hr"))'),
+}
+
+
+@pytest.mark.parametrize("case", LAYOUTS)
+def test_common_layouts_are_not_read_whole(site, tmp_path, case):
+    css, script = LAYOUTS[case]
+    page = large_page(css, f'$("item100").append("!"); {script}')
+
+    async def click_twice():
+        async with Tabyard(data_dir=tmp_path, engine="chromium") as yard:
+            await yard.open_page(site.page(page))
+            for _ in range(2):
+                await yard.click("Go")
+
+    with mock.patch.object(snapshotter, "parse_frame_snapshot", wraps=snapshotter.parse_frame_snapshot) as parser:
+        asyncio.run(click_twice())
+    assert parser.call_args.args[0]["isPartlyReused"]
 
 
 RANDOM_CSS = f"""li.open + li .note, .open > .note, tr.open ~ #row90 td {SHOWN} #row90 td {{ visibility: hidden }}

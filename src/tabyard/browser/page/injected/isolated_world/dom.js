@@ -1,5 +1,6 @@
 // DOM helpers that follow the tree as it is drawn: through slots, and through open and closed shadow roots.
 
+import { readEveryTime } from "./chunk_store.js";
 import { masked } from "./masked_text.js";
 
 /** A failure that the Python side turns into a typed error. */
@@ -71,6 +72,8 @@ export function childrenOf(element, tag = tagOf(element), shadow = shadowOf(elem
     for (const node of assigned) slotOf.set(node, element);
     if (assigned.length) return assigned;
   }
+  // Changes inside a shadow root do not outdate a chunk.
+  if (shadow) readEveryTime();
   const children = [];
   for (let child = (shadow ?? element).firstChild; child; child = child.nextSibling) children.push(child);
   return children;

@@ -1,6 +1,7 @@
 // Entering a secret, and finding where one is drawn. Python does the search, so that no other frame is sent a secret.
 
 import { fieldNames } from "./accessible_names.js";
+import { noteChangedNode } from "./chunk_store.js";
 import { isNativeField, valueOf } from "./controls.js";
 import { focusedElement, hasWords, isWithin, rootsUnder } from "./dom.js";
 import { elementOf } from "./element_refs.js";
@@ -44,6 +45,7 @@ export const holdsSecret = (element) => (isSensitive(element) ? Boolean(valueOf(
 /** Sets whether views and screenshots hide what these fields hold. @param {number[]} ids @param {boolean} isHidden */
 export function hideValues(ids, isHidden) {
   for (const element of ids.map(elementOf)) {
+    noteChangedNode(element);
     if (isHidden) {
       sensitiveFields.add(element);
       if (nameOf(element)) sensitiveByName.set(nameOf(element), element);

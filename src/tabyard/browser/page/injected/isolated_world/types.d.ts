@@ -235,7 +235,7 @@ interface Chunk {
   size: { width: number; height: number };
   /** What it inherited when it was walked. */
   surroundings: string;
-  /** In an ordered list, the numbers of the item before it and of its last. */
+  /** In an ordered list, the number that the next item gets before it, and after it. */
   numberBefore?: number;
   numberAfter?: number;
   /** Null once it is out of date. */

@@ -72,8 +72,8 @@ export class Walker extends TextWriter {
     this.checksEveryHost = shouldCheckEveryHost(this.walk);
     this.elements = 0;
     this.heading = "";
-    /** The number of the latest item of each ordered list. @type {Map<Element, number>} */
-    this.itemNumbers = new Map();
+    /** For each ordered list that has had an item. @type {Map<Element, number>} */
+    this.nextItemNumbers = new Map();
     /** @type {Rect | null} */
     this.lastCanvas = null;
     /** @type {Set<Element>} */
@@ -255,13 +255,15 @@ export class Walker extends TextWriter {
   bulletOf(item, parentContext) {
     const list = parentContext.box?.element;
     if (!(list instanceof HTMLOListElement)) return "-";
-    const first = list.reversed && !list.hasAttribute("start") ? list.childElementCount : list.start;
-    const previous = this.itemNumbers.get(list);
-    const number =
-      /** @type {HTMLLIElement} */ (item).value ||
-      (previous === undefined ? first : previous + (list.reversed ? -1 : 1));
-    this.itemNumbers.set(list, number);
+    const number = /** @type {HTMLLIElement} */ (item).value || this.nextItemNumber(list);
+    this.nextItemNumbers.set(list, number + (list.reversed ? -1 : 1));
     return listMarker(number, item, list);
+  }
+
+  /** @param {HTMLOListElement} list */
+  nextItemNumber(list) {
+    const countsDownToOne = list.reversed && !list.hasAttribute("start");
+    return this.nextItemNumbers.get(list) ?? (countsDownToOne ? list.childElementCount : list.start);
   }
 
   /** @param {Element} element @param {string} tag @param {Visibility} visibility @param {WalkContext} context */
@@ -292,7 +294,6 @@ export class Walker extends TextWriter {
     if (tag === "svg" && !element.querySelector("text,a,foreignObject,[role],[tabindex],[aria-label]")) return [];
     const shadow = shadowOf(element);
     if (shadow) {
-      readEveryTime();
       watchForChanges(shadow);
       if (!this.scope) walkedRoots.push(shadow);
       noteStyleRoot(shadow);

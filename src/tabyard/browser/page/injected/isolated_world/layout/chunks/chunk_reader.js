@@ -16,18 +16,19 @@ const SLACK_PX = 1;
 /** Reads the chunk that starts at a level's next child. Returns false if none starts there.
  * @param {Walker} walker @param {Level} level */
 export function readChunk(walker, level) {
-  const { children, next, visibility, context } = level;
+  const { children, next, context } = level;
   const first = children[next];
   if (!(first instanceof Element) || recording.parent || walker.captures || walker.bullet) return false;
   if (level.surroundings === undefined) level.surroundings = surroundingsOfLevel(level);
   if (level.surroundings === null) return false;
-  const parent = /** @type {Element} */ (visibility.element);
-  const numberBefore = walker.itemNumbers.get(parent);
+  // Inline elements may stand between a list and its items.
+  const list = context.box?.element instanceof HTMLOListElement ? context.box.element : undefined;
+  const numberBefore = list && walker.nextItemNumber(list);
   const kept = chunkOf(first);
   if (kept?.output && kept.numberBefore === numberBefore && isUnchanged(kept, level)) {
     walker.endLine(context);
     writeOutput(walker, kept.output, context.box);
-    if (kept.numberAfter !== undefined) walker.itemNumbers.set(parent, kept.numberAfter);
+    if (list && kept.numberAfter !== undefined) walker.nextItemNumbers.set(list, kept.numberAfter);
     walkedVisibility.reusedChunks.add(kept);
     walker.lastText = null;
     level.next += kept.nodes;
@@ -37,11 +38,11 @@ export function readChunk(walker, level) {
   const nodes = nodesOfChunk(children, next);
   if (!nodes.length) return false;
   level.next += nodes.length;
-  const output = walkChunk(walker, nodes, level);
   const last = /** @type {Element} */ (nodes.at(-1));
+  const { isCutOff, ...size } = measure(first, last, level.visibility.clip);
+  const output = walkChunk(walker, nodes, level, !isCutOff);
   const { surroundings } = level;
-  const numberAfter = walker.itemNumbers.get(parent);
-  const size = sizeOf(first, last);
+  const numberAfter = list && walker.nextItemNumber(list);
   const chunk = { first, last, nodes: nodes.length, size, surroundings, numberBefore, numberAfter, output };
   const roots = nodes.filter((node) => node instanceof Element);
   for (const root of roots) dropChunk(chunkOf(root));
@@ -49,13 +50,14 @@ export function readChunk(walker, level) {
   return true;
 }
 
-/** Returns the output, or null if it cannot be kept. @param {Walker} walker @param {Node[]} nodes @param {Level} level */
-function walkChunk(walker, nodes, { visibility, context }) {
+/** Returns the output, or null if it cannot be kept.
+ * @param {Walker} walker @param {Node[]} nodes @param {Level} level @param {boolean} canBeKept */
+function walkChunk(walker, nodes, { visibility, context }, canBeKept) {
   const parent = /** @type {Element} */ (visibility.element);
   walker.endLine(context);
   const start = positionOf(walker);
   const suspects = walker.walk.suspects.length;
-  Object.assign(recording, { parent, canBeKept: true });
+  Object.assign(recording, { parent, canBeKept });
   try {
     walker.read({ children: nodes, next: 0, visibility, context });
   } finally {
@@ -93,10 +95,12 @@ function showsAllContent(element, { clip, style, parent }) {
   );
 }
 
-/** @param {Element} first @param {Element} last */
-function sizeOf(first, last) {
-  const { top, width } = first.getBoundingClientRect();
-  return { width, height: last.getBoundingClientRect().bottom - top };
+/** A chunk's size, and whether it overflows upwards or to the left, which its parent's scroll size does not show.
+ * @param {Element} first @param {Element} last @param {Rect} clip */
+function measure(first, last, clip) {
+  const [start, end] = [first.getBoundingClientRect(), last.getBoundingClientRect()];
+  const isCutOff = [start, end].some(({ left, top }) => left < clip.left - SLACK_PX || top < clip.top - SLACK_PX);
+  return { width: start.width, height: end.bottom - start.top, isCutOff };
 }
 
 /** The size is a second check, for any cause of a change that is not followed. @param {Chunk} chunk @param {Level} level */
@@ -104,10 +108,10 @@ function isUnchanged({ first, last, nodes, size, surroundings }, level) {
   const { children, next, context } = level;
   if (first !== children[next] || last !== children[next + nodes - 1] || surroundings !== level.surroundings)
     return false;
-  const { width, height } = sizeOf(first, last);
+  const { width, height, isCutOff } = measure(first, last, level.visibility.clip);
   // One longer word in a table widens all its rows.
   const hasSameWidth = Math.abs(width - size.width) <= SLACK_PX || (context.inTable && width > 0 && size.width > 0);
-  return hasSameWidth && Math.abs(height - size.height) <= SLACK_PX;
+  return !isCutOff && hasSameWidth && Math.abs(height - size.height) <= SLACK_PX;
 }
 
 /** The siblings that make a new chunk. It starts and ends with a block, and ends before a chunk that was kept.

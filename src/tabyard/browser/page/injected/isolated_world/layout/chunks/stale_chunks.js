@@ -19,7 +19,9 @@ const CSS_CHARACTERS_PER_ELEMENT = 100;
 const MAX_CHANGED_NODES = 5000;
 // How far a chain of `+` combinators, or a rule of the walker's own, is taken to reach.
 const NEAR_SIBLINGS = 3;
-// The states that change with no mutation, in browsers that know them.
+// The states that change with no mutation. In quirks mode, `:hover` by itself would match only links.
+const STATE_SELECTORS = [":hover:not(:root)", "[popover]:popover-open", ":not(:defined)"];
+// `:is()` passes over those that a browser does not know.
 const FIELD_STATE_CSS = ":is(:open,:user-invalid)";
 const HEADER_CSS = "th,[role=columnheader]";
 
@@ -35,7 +37,9 @@ let animations = new Map();
  * @type {WeakMap<Node, number>} */
 const versions = new WeakMap();
 let lastVersion = 0;
-/** What `surroundingsOf` has worked out since the last check. @type {Map<Element, string | null>} */
+/** What each of them passed on to its children when it was last asked. @type {WeakMap<Element, string>} */
+const descriptions = new WeakMap();
+/** What `surroundingsOf` has worked out since the last check. @type {Map<Element, number | null>} */
 const surroundings = new Map();
 const observer = new MutationObserver(noteMutations);
 
@@ -120,8 +124,7 @@ function statesNow() {
   const add = (element, state) => now.set(element, (now.get(element) ?? "") + state);
   for (const tag of ["input", "select", "textarea", "img"])
     for (const element of document.querySelectorAll(tag)) add(element, contentState(element));
-  for (const css of [":hover", "[popover]:popover-open"])
-    for (const element of document.querySelectorAll(css)) add(element, css);
+  for (const css of STATE_SELECTORS) for (const element of document.querySelectorAll(css)) add(element, css);
   const focused = document.activeElement;
   if (focused) add(focused, `focused ${focused.matches(":focus-visible")}`);
   return now;
@@ -130,8 +133,8 @@ function statesNow() {
 /** Prepares for a walk of the page. Returns whether it is one whose chunks can be kept. */
 export function checkChunks() {
   const elements = document.getElementsByTagName("*").length;
-  const css = elements >= MIN_ELEMENTS ? readSheets() : null;
-  if (!css || css.length > CSS_CHARACTERS_PER_ELEMENT * elements) {
+  const css = elements >= MIN_ELEMENTS ? readSheets(CSS_CHARACTERS_PER_ELEMENT * elements) : null;
+  if (!css) {
     forgetChunks();
     return false;
   }
@@ -178,6 +181,8 @@ export function dropChangedChunks() {
   changedNodes.clear();
   /** @type {Set<Element>} */
   const parents = new Set();
+  /** Those in which any child may have been restyled. @type {Set<Element>} */
+  const restyled = new Set();
   for (const node of affected) {
     dropChunk(chunkOf(node));
     if (node instanceof Element) outdateTableOfHeader(node);
@@ -185,11 +190,13 @@ export function dropChangedChunks() {
     if (!parent || !versions.has(parent)) continue;
     parents.add(parent);
     dropChunksBeside(/** @type {Element | Text} */ (node));
-    if (node instanceof Element && dependencies && node.matches(dependencies.beforeSiblingsCss))
-      outdateAllUnder(parent);
+    if (node instanceof Element && dependencies && node.matches(dependencies.beforeSiblingsCss)) restyled.add(parent);
   }
   for (const parent of dependencies?.countingSiblings.size ? parents : [])
-    if (parent.querySelector(`:scope > ${dependencies?.countingSiblingsCss}`)) outdateAllUnder(parent);
+    if (parent.querySelector(`:scope > ${dependencies?.countingSiblingsCss}`)) restyled.add(parent);
+  // For a child that holds chunks of its own, `surroundingsOf` tells whether a selector's match has changed.
+  for (const parent of restyled)
+    for (let child = parent.firstElementChild; child; child = child.nextElementSibling) dropChunk(chunkOf(child));
 }
 
 /** @param {Element | Text} node */
@@ -209,32 +216,36 @@ function outdateTableOfHeader(element) {
   if (isInHeaderRow || element.localName === "colgroup") outdateAllUnder(table);
 }
 
-/** All that the children of an element inherit from it and its ancestors, as a text that differs if that may have
+/** All that the children of an element inherit from it and its ancestors, as a number that differs if that may have
  * changed. Null in or around a shadow root, whose changes are not followed.
- * @param {Element} element @returns {string | null} */
+ * @param {Element} element @returns {number | null} */
 export function surroundingsOf(element) {
   const unknown = [];
   let step = /** @type {Element | null} */ (element);
   for (; step && !surroundings.has(step); step = step.parentElement) unknown.push(step);
-  let text = step ? (surroundings.get(step) ?? null) : "";
+  let version = step ? (surroundings.get(step) ?? null) : 0;
   for (const each of unknown.reverse()) {
-    if (shadowOf(each) || each.parentNode instanceof ShadowRoot) text = null;
-    if (text !== null) text = `${text}\n${ownPartOf(each)}`;
-    surroundings.set(each, text);
+    if (shadowOf(each) || each.parentNode instanceof ShadowRoot) version = null;
+    if (version !== null) version = currentVersion(each, version);
+    surroundings.set(each, version);
   }
-  return text;
+  return version;
 }
 
-/** @param {Element} element */
-function ownPartOf(element) {
-  if (!versions.has(element)) versions.set(element, ++lastVersion);
+/** An element's number in `versions`, which is renewed if it or its parent has changed.
+ * @param {Element} element @param {number} parentVersion */
+function currentVersion(element, parentVersion) {
   const attributes = element.getAttributeNames().map((name) => `${name}=${element.getAttribute(name)}`);
-  const isContainer = getComputedStyle(element).containerType !== "normal";
-  return JSON.stringify([
-    versions.get(element),
+  const { containerType } = getComputedStyle(element);
+  const description = JSON.stringify([
+    parentVersion,
     attributes,
     dependencies?.matchedBy(element),
     animations.get(element),
-    isContainer && [element.clientWidth, element.clientHeight, element.scrollTop],
+    containerType !== "normal" && element.clientWidth,
+    containerType !== "normal" && containerType !== "inline-size" && [element.clientHeight, element.scrollTop],
   ]);
+  if (descriptions.get(element) !== description) versions.set(element, ++lastVersion);
+  descriptions.set(element, description);
+  return /** @type {number} */ (versions.get(element));
 }

@@ -7,18 +7,27 @@ import { parseSelectors, selectorOf } from "./selector_parsing.js";
 /** @import { Compound, PseudoClass } from "./selector_parsing.js" */
 
 // These hide and show nothing, and any change that they make to a chunk's size is measured.
-const HARMLESS = /^(margin|padding|border|outline|box-shadow|transition|text-decoration|(row-|column-)?gap)/;
-// Rows are striped with these, so deleting one would otherwise outdate them all.
-const COLOUR = /^(color|background|fill|stroke)/;
+const HARMLESS =
+  /^(margin-(top|bottom|block)|padding|border|outline|box-shadow|transition|text-decoration|(row-|column-)?gap)/;
+// Rows are striped and cards spaced by their position with these, so deleting one would otherwise outdate them all.
+const DECORATION = /^(color|background|fill|stroke|margin)/;
 const DECLARATION = /([\w-]+):([^;]*)/g;
 const VARIABLE = /(?<=var\(\s*)--[\w-]+/g;
 const LOGICAL = /^(is|where|not)$/;
 const CONSTANT = /^(root|scope|link|any-link|visited)$/;
-// A name that an element must have to match, where it is written without a numeric escape.
-const REQUIRED_NAME = /^(?::is\()?([a-z][\w-]*|[.#](?:[\w-]|\\[^\da-f])+)(?=$|[.#[]|\)$)/i;
+// A tag, class or id that is written without a numeric escape.
+const LEADING_NAME = /^(?:[a-z][\w-]*|[.#](?:[\w-]|\\[^\da-f])+)(?=$|[.#[])/i;
 
 /** Whether an element's own attributes and those of its ancestors decide this. @param {PseudoClass} pseudo */
 const isConstant = ({ name, argument }) => CONSTANT.test(name) || (LOGICAL.test(name) && !/[:+~]/.test(argument));
+
+/** A tag, class or id that an element must have to match, or "" if none is known. @param {Compound} compound
+ * @returns {string} */
+function requiredName({ plain, pseudos: [first] }) {
+  if (plain || !/^(is|where)$/.test(first?.name)) return LEADING_NAME.exec(plain)?.[0] ?? "";
+  const [only, ...others] = parseSelectors(first.argument);
+  return others.length ? "" : requiredName(only[only.length - 1]);
+}
 
 /** A selector that matches, whatever their state and position, all elements that these compounds ever could.
  * @param {Compound[]} compounds */
@@ -29,9 +38,12 @@ function widened(compounds) {
 }
 
 /** The style sheets that apply to the document, imported ones included, in a form that can be read. `text` differs
- * after any change to them, and `length` is their size. Null if one cannot be read. */
-export function readSheets() {
-  const read = { sheets: /** @type {CSSStyleSheet[]} */ ([]), text: "", length: 0 };
+ * after any change to them. Null if one cannot be read, or if they are too long.
+ * @param {number} maxLength in characters */
+export function readSheets(maxLength) {
+  const read = { sheets: /** @type {CSSStyleSheet[]} */ ([]), text: "" };
+  let copiedLength = 0;
+  const isTooLong = () => read.text.length + copiedLength > maxLength;
   let isComplete = true;
   const sheets = [...document.styleSheets, ...document.adoptedStyleSheets];
   for (const sheet of sheets) {
@@ -41,16 +53,16 @@ export function readSheets() {
     read.text += `${sheet.href} ${sheet.disabled} ${matchMedia(sheet.media.mediaText).matches}`;
     if (rules) read.sheets.push(sheet);
     for (const rule of rules ?? []) {
+      if (isTooLong()) return null;
       read.text += rule.cssText;
       if (rule instanceof CSSImportRule && rule.styleSheet) sheets.push(rule.styleSheet);
     }
     for (const copy of copies ?? []) {
       read.sheets.push(copy.sheet);
-      read.length += copy.length;
+      copiedLength += copy.length;
     }
   }
-  read.length += read.text.length;
-  return isComplete ? read : null;
+  return isComplete && !isTooLong() ? read : null;
 }
 
 /** An index of the document's rules that depend on a state, such as `:hover`, or on an element's siblings. */
@@ -76,7 +88,7 @@ export class StyleDependencies {
     for (const sheet of sheets) this.collect(sheet.cssRules, "", rules);
     for (const [selector, properties] of rules) {
       if (!properties.some((property) => this.matters(property, [HARMLESS]))) continue;
-      const mayHide = properties.some((property) => this.matters(property, [HARMLESS, COLOUR]));
+      const mayHide = properties.some((property) => this.matters(property, [HARMLESS, DECORATION]));
       this.addSelectors(selector, mayHide);
     }
     this.beforeSiblingsCss = anyOf([...this.beforeSiblings]);
@@ -112,7 +124,7 @@ export class StyleDependencies {
     return false;
   }
 
-  /** @param {string} list @param {boolean} mayHide whether the rule sets more than colours */
+  /** @param {string} list @param {boolean} mayHide whether the rule sets more than decoration */
   addSelectors(list, mayHide) {
     for (const compounds of parseSelectors(list))
       compounds.forEach((_, at) => this.addStart(compounds.slice(0, at + 1), mayHide));
@@ -120,10 +132,10 @@ export class StyleDependencies {
 
   /** @param {Compound[]} start the first compounds of a selector @param {boolean} mayHide */
   addStart(start, mayHide) {
-    const { combinator, plain, pseudos } = start[start.length - 1];
+    const last = start[start.length - 1];
+    const { combinator, pseudos } = last;
     if (/[+~]/.test(combinator) || !pseudos.every(isConstant)) {
-      const name = REQUIRED_NAME.exec(plain || (pseudos[0]?.text ?? ""))?.[1] ?? "";
-      const key = name.replaceAll("\\", "").toLowerCase();
+      const key = requiredName(last).replaceAll("\\", "").toLowerCase();
       this.changeable.set(key, (this.changeable.get(key) ?? new Set()).add(`:is(${selectorOf(start)})`));
     }
     if (combinator === "~") {

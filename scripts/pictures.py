@@ -1,4 +1,4 @@
-"""Draws the README's pictures: the chart from the table in docs/reference/benchmarks.md, and the console at work."""
+"""Draws the manual's pictures: the chart from the table in docs/reference/benchmarks.md, and the console at work."""
 
 import shutil
 import sys

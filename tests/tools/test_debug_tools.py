@@ -22,6 +22,7 @@ def test_evaluate_takes_every_form_of_code(agent, show):
         "document.body": "<body>",
         "new Map([[1, 2]])": [[1, 2]],
         "const c = {}; c.self = c; c": {"self": "(circular)"},
+        "const s = new Set([1]); s.add(s); s": [1, "(circular)"],
     }
     replies = {code: agent.raw("evaluate", code=code) for code in expected}
     assert {code: reply.content[0].text for code, reply in replies.items() if reply.is_error} == {}

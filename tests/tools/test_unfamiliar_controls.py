@@ -107,3 +107,8 @@ def test_a_menu_item_that_only_wraps_its_link_is_written_once(agent, show):
     <li role=treeitem>Sent <a href=/empty>Empty</a></ul>""")
     assert view.count("Inbox") == 1 and re.search(r"\[Inbox\]\(e\d+\) selected", view)
     assert 'treeitem "Sent"' in view and "[Empty]" in view
+
+
+def test_a_gauge_is_read_within_its_own_range(show):
+    view = show("<p>Heat <meter min=100 max=200 value=125></meter><p>None <meter max=0 value=0></meter>")
+    assert "Heat 25%\nNone\n" in view

@@ -30,7 +30,7 @@ def large_page(css, script, head=""):
 <header><button id="go">Go</button><p id="count">Clicks: 0</p><input id="switch" type="checkbox" hidden></header>
 <main id="main"><ul id="items">{ITEMS}</ul><ol id="steps">{STEPS}</ol>
 <table id="table"><thead><tr><th>Order<th id="header">Paid<th>Action</thead><tbody>{ROWS}</table>
-<div id="fields">{FIELDS}</div></main>
+<div id="fields">{FIELDS}<p style="visibility: var(--shown, hidden)">inline note</p></div></main>
 <script>let clicks = 0;
 $("go").onclick = () => {{ $("count").textContent = "Clicks: " + ++clicks; {script} }}</script>"""
 
@@ -62,6 +62,11 @@ FAR_CHANGES = {
         "#item200 .note { visibility: var(--shown, hidden) } header:hover + main { --shown: visible }",
         "",
         "note 200",
+    ),
+    "variable in an inline style": (
+        "main:has(#tick3:checked) { --shown: visible }",
+        '$("tick3").checked = true',
+        "inline note",
     ),
     "rule added": ("", f'$("sheet").sheet.insertRule("#item200 .note {SHOWN}")', "note 200"),
     "rule edited": (

@@ -267,3 +267,14 @@ def test_a_value_that_a_debounced_handler_undoes_is_not_kept(agent, site, show):
     assert 'not "abc"' in agent.fill_form(fields={"Code": "abc"})
     assert agent.error("fill_form", fields={"Code": "abc"}, submit_button="Send").startswith("not_kept")
     assert site.reports == []
+
+
+def test_radio_buttons_of_one_name_in_two_forms_are_two_groups(agent, show):
+    def form(*colours):
+        return (
+            "<form>" + "".join(f"<label><input type=radio name=c> {colour}</label>" for colour in colours) + "</form>"
+        )
+
+    show(form("Red", "Blue") + form("Green", "Black"))
+    assert "Black" in agent.error("fill_form", fields={"Green": "Blue"})
+    assert "checked" not in agent.snapshot()

@@ -14,7 +14,7 @@ export { hasLostTypedField, isTextFieldFocused, resumeTyping } from "./form_fiel
 export { frameBoxOf, notePanesAround, outOfFrame, relay } from "./frame_coordinates.js";
 export { isSmallPage } from "./closed_roots.js";
 export { htmlOf } from "./get_html.js";
-export { aim, finishAction, refuseIfDisabled, takeVerdict, wasRestyled } from "./hit_target.js";
+export { aim, finishAction, refuseIfDisabled, takeVerdict } from "./hit_target.js";
 export { awaitChange } from "./page_changes.js";
 export { codeEditorText, isCodeEditor } from "./widgets/code_editors.js";
 export { announceDoubleClick, beginEdit, editedText, focusPlace, guardEnter } from "./widgets/inline_editors.js";

@@ -216,8 +216,8 @@ export function inspectField(id) {
   const kind = fieldKind(element);
   const radios =
     element instanceof HTMLInputElement && element.type === "radio" && element.name
-      ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter((radio) =>
-          currentWalk().controls.has(radio),
+      ? queryDeep(`input[type=radio][name="${CSS.escape(element.name)}"]`).filter(
+          (radio) => /** @type {HTMLInputElement} */ (radio).form === element.form && currentWalk().controls.has(radio),
         )
       : [];
   const boxes = kind === "text" && element instanceof HTMLInputElement ? splitBoxes(element) : [];

@@ -51,8 +51,10 @@ function writeImage(walker, image, visibility) {
 
 /** @param {Walker} walker @param {HTMLMeterElement} gauge @param {Visibility} visibility */
 function writeGauge(walker, gauge, visibility) {
-  if (gauge.hasAttribute("value") && isBoxShown(gauge, visibility))
-    walker.parts.push(`${Math.round((100 * gauge.value) / gauge.max)}%`);
+  // A progress bar has no minimum.
+  const { value, min = 0, max } = gauge;
+  if (gauge.hasAttribute("value") && max > min && isBoxShown(gauge, visibility))
+    walker.parts.push(`${Math.round((100 * (value - min)) / (max - min))}%`);
 }
 
 /** @param {Element} element */

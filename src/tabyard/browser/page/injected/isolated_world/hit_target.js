@@ -13,7 +13,7 @@ import {
   surfaceOfWidget,
 } from "./controls.js";
 import { elementAt, isWithin, nearest, PageScriptError, parentOf, shadowOf, shorten, tagOf } from "./dom.js";
-import { actedOn, describeElement, elementOf, plainIdentity, setActedOn, verifiedElement } from "./element_refs.js";
+import { describeElement, elementOf, plainIdentity, setActedOn, verifiedElement } from "./element_refs.js";
 import { withoutNumbers } from "./ref_matching.js";
 import { hasShownBox, isShown, shownText } from "./element_visibility.js";
 import { CHOICE_CSS, forgetFilledField } from "./form_fields.js";
@@ -171,28 +171,9 @@ export async function aim(id, { attempt, enabled, typing, guarded }) {
   if (needsHover(describeElement(element))) throw new PageScriptError("hidden");
   const point = await findClickPoint(id, attempt, typing);
   setActedOn(element);
-  stylingBefore = stylingOf(element);
   if (guarded) armClickGuard(element);
   return point;
 }
-
-let stylingBefore = "";
-
-/** The classes and inline styles on and around an element, without those that merely follow the pointer and the focus.
- * @param {Element} element */
-function stylingOf(element) {
-  const classes = [element, parentOf(element), document.body, document.documentElement].flatMap((step) => [
-    ...(step?.classList ?? []),
-  ]);
-  return (
-    classes.filter((name) => !/focus|hover|ripple|touched/i.test(name)).join(" ") +
-    [element, document.body].map((step) => step?.getAttribute("style")) +
-    JSON.stringify({ ...document.documentElement.dataset })
-  );
-}
-
-/** Whether the action changed its target's styling. A selection may show in nothing but its colour. */
-export const wasRestyled = () => Boolean(actedOn?.isConnected && stylingOf(actedOn) !== stylingBefore);
 
 /** @param {number} id */
 export function refuseIfDisabled(id) {

@@ -73,9 +73,14 @@ function noteInput(event) {
   else if (target instanceof HTMLInputElement && target.type === "color") effects.add("picker");
 }
 
+/** @param {Event} event */
+function noteScroll(event) {
+  hasBoxScrolled ||= isActing && event.target !== document;
+}
+
 export function watchSideEffects() {
   for (const type of ["pointerdown", "keydown", "click"]) addEventListener(type, noteInput, true);
-  addEventListener("scroll", (event) => (hasBoxScrolled ||= isActing && event.target !== document), true);
+  addEventListener("scroll", noteScroll, true);
   selectionBefore = selectedText();
 }
 

@@ -33,7 +33,7 @@ import {
   tagOf,
 } from "./dom.js";
 import { isBoxShown, isInTopLayer, MIN_OPACITY, topLayerVisibility, visibilityOf } from "./element_visibility.js";
-import { readEveryTime } from "./chunk_store.js";
+import { readEveryTime, recording } from "./chunk_store.js";
 import { mayBeHost, shouldCheckEveryHost, suspectHost } from "./closed_roots.js";
 import { forgetCounters } from "./css_counters.js";
 import { writeGraphic } from "./graphics.js";
@@ -145,6 +145,8 @@ export class Walker extends TextWriter {
       throw new PageScriptError("too_large", { limit: `${MAX_DEPTH.toLocaleString("en")} levels` });
     const tag = tagOf(element);
     if (NEVER_DRAWN.has(tag)) return;
+    // Such an animation is not among the document's.
+    if (tag === "svg" && recording.parent && element.querySelector("set,animate")) readEveryTime();
     const style = getComputedStyle(element);
     const display = style.display;
     // Without a slot for it, a child of a shadow host has no style.

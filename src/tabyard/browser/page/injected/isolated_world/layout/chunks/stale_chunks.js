@@ -109,7 +109,16 @@ function contentState(element) {
   if (element instanceof HTMLImageElement) return `${element.complete} ${element.naturalWidth}`;
   const { value, checked, indeterminate, validationMessage, files } = /** @type {HTMLInputElement} */ (element);
   const chosen = element instanceof HTMLSelectElement ? [...element.selectedOptions].map(({ index }) => index) : "";
-  return `${checked} ${indeterminate} ${validationMessage} ${element.matches(FIELD_STATE_CSS)} ${files?.[0]?.name} ${files?.length} ${chosen} ${value}`;
+  const chosenFiles = `${files?.[0]?.name} ${files?.length}`;
+  return [
+    checked,
+    indeterminate,
+    validationMessage,
+    element.matches(FIELD_STATE_CSS),
+    chosenFiles,
+    chosen,
+    value,
+  ].join();
 }
 
 /** The state of each element that has one which its markup does not show. */
@@ -144,7 +153,7 @@ export function checkChunks() {
   }
   const environmentBefore = environment;
   environment = environmentNow([...dependencies.mediaQueries]);
-  if (environment !== environmentBefore) forgetChunks();
+  if (environment !== environmentBefore || dependencies.usesCustomStates) forgetChunks();
   noteMutations(observer.takeRecords());
   observer.observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true });
   addEventListener("scroll", noteScroll, true);

@@ -80,6 +80,8 @@ export class StyleDependencies {
   siblingText = "";
   /** The properties whose values use each variable. @type {Map<string, Set<string>>} */
   usesOfVariables = new Map();
+  /** Whether a selector asks for the state of a custom element, which changes without any sign. */
+  usesCustomStates = false;
 
   /** @param {CSSStyleSheet[]} sheets */
   constructor(sheets) {
@@ -90,6 +92,7 @@ export class StyleDependencies {
       if (!properties.some((property) => this.matters(property, [HARMLESS]))) continue;
       const mayHide = properties.some((property) => this.matters(property, [HARMLESS, DECORATION]));
       this.addSelectors(selector, mayHide);
+      this.usesCustomStates ||= selector.includes(":state(");
     }
     this.beforeSiblingsCss = anyOf([...this.beforeSiblings]);
     this.countingSiblingsCss = anyOf([...this.countingSiblings]);
@@ -118,7 +121,8 @@ export class StyleDependencies {
   matters(property, kinds) {
     const reached = new Set([property]);
     for (const name of reached) {
-      if (!name.startsWith("--") && !kinds.some((kind) => kind.test(name))) return true;
+      // A variable that no rule uses may be there for an inline style, or for a container query.
+      if (name.startsWith("--") ? !this.usesOfVariables.has(name) : !kinds.some((kind) => kind.test(name))) return true;
       for (const user of this.usesOfVariables.get(name) ?? []) reached.add(user);
     }
     return false;

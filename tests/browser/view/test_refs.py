@@ -99,7 +99,7 @@ def test_refs_are_stable_between_views_and_never_reused(agent, site):
     old = set(re.findall(r"\be\d+", first))
     assert not old & set(re.findall(r"\be\d+", agent.do("reload") + agent.open(url, new_tab=True)))
     assert agent.error("click", selector=ref_of(first, "One")).startswith("stale_ref")
-    assert agent.error("click", selector="e9999").startswith("not_found")
+    assert agent.error("click", selector="e999999999").startswith("not_found")
     agent.close_page()
 
 

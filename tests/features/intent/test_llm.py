@@ -114,7 +114,7 @@ def test_a_password_in_the_instruction_is_typed_but_not_sent_to_the_model(agent,
     [
         ("Sure! Click the button.", "Invalid JSON"),
         ({"actions": [{"verb": "run", "ref": "e1", "value": ""}]}, "actions.0.verb"),
-        ({"actions": [{"verb": "click", "ref": "e9999", "value": ""}]}, "no ref 'e9999'"),
+        ({"actions": [{"verb": "click", "ref": "e999999999", "value": ""}]}, "no ref 'e999999999'"),
         (action("click", "Delete everything"), "destroys something"),
         (lambda prompt: {"actions": action("click", "Proceed")(prompt)["actions"] * 2}, "only the last"),
         (action("click", "Discontinue"), "the opposite"),

@@ -23,6 +23,8 @@ PAGES = {
     "huge sheet": "<link rel=stylesheet href=/huge.css><p class=gone>One<p>Two",
     "sheet in a frame": "<iframe src=/inner></iframe>",
     "cdata": "<style><![CDATA[ a[href] {color: red} .a {display: none} ]]></style><p class=a>One",
+    "link of no size": "<p>Shown <a href=/x><span style='font-size:0'>Follow us</span></a>",
+    "icon button": "<p>Shown <button class=nav-menu-toggle><svg width=20 height=20></svg></button>",
     "put away": "<p style='position:absolute;left:-9999px'>One<p style='opacity:0'>Two<p style='font-size:0'>Three"
     "<p style='color:#fff'>Four<p style='height:0;overflow:hidden'>Five<p>Six",
     "utility classes": "<style>:root {--s: .25rem} .a {position: fixed; right: 0; translate: 100% 0} .b {scale: 0}"

@@ -16,7 +16,9 @@ for (const side of /** @type {const} */ (["width", "height"])) {
   /** @this {HTMLElement} */
   function size() {
     const stated = [styleOf(this)[side], this.getAttribute(side) ?? ""].map((length) => pixels(length));
-    return stated.find((length) => !Number.isNaN(length)) ?? (side === "width" ? USUAL_WIDTH_PX : LINE_PX);
+    const isIconButton = tagOf(this) === "button" && !this.textContent?.trim();
+    const usual = side === "width" && !isIconButton ? USUAL_WIDTH_PX : LINE_PX;
+    return stated.find((length) => !Number.isNaN(length)) ?? usual;
   }
   defineGetter(Element.prototype, camelCase(`client-${side}`), size);
   defineGetter(HTMLElement.prototype, camelCase(`offset-${side}`), size);

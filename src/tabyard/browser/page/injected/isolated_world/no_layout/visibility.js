@@ -103,7 +103,10 @@ function takesRoom(element, style, visibility) {
     return true;
   /** @param {Node} child */
   const isThere = (child) => {
-    if (child instanceof Text) return child.data.trim() || (style.whiteSpace === "pre" && child.data.includes(" "));
+    if (child instanceof Text) {
+      const hasCharacters = child.data.trim() || (style.whiteSpace === "pre" && child.data.includes(" "));
+      return hasCharacters && parseFloat(style.fontSize) > 0;
+    }
     if (!(child instanceof Element) || NEVER_DRAWN.has(tagOf(child))) return false;
     const inner = getComputedStyle(child);
     if (inner.display === "none") return false;

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import NoReturn, Self
 
 from benchmarks.errors import MeasurementError
 from benchmarks.peers.base import CALL_TIMEOUT_SECONDS, Peer
 from tabyard.browser.cdp.connection import CdpSession
 from tabyard.browser.engines.local.chromium import ChromiumEngine
+from tabyard.browser.engines.local.temp_dir import BrowserTempDir
 from tabyard.core.settings import Settings
 
 # After the next frame, so that looking again and again does not keep the page from its work.
@@ -16,10 +18,18 @@ _TEXT = """new Promise(requestAnimationFrame).then(() =>
   document.body.innerText + [...document.querySelectorAll("input")].map((input) => input.value))"""
 
 
+class _ResolvingEngine(ChromiumEngine):
+    """Tabyard's browser leaves host names to its proxy, and this one has none."""
+
+    def _flags(self, executable: Path, tier: str, temp_dir: BrowserTempDir) -> list[str]:
+        flags = super()._flags(executable, tier, temp_dir)
+        return [flag for flag in flags if not flag.startswith("--host-resolver-rules")]
+
+
 @asynccontextmanager
 async def bare_tab(settings: Settings) -> AsyncIterator[CdpSession]:
     """A tab of a browser that has Tabyard's flags, but no proxy or page script, and that reports no requests."""
-    browser = await ChromiumEngine(settings).launch()
+    browser = await _ResolvingEngine(settings).launch()
     try:
         root = browser.root
         root.off("Target.attachedToTarget")

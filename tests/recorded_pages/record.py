@@ -36,7 +36,8 @@ async def record_all(data_dir):
         Site() as site,
         mock.patch.object(snapshotter, parse_frame_snapshot.__name__, wraps=parse_frame_snapshot) as parser,
     ):
-        async with Tabyard(data_dir=data_dir, engine="chromium") as yard:
+        # A spare tab would take a snapshot of its own, to warm up.
+        async with Tabyard(data_dir=data_dir, engine="chromium", warm=False) as yard:
             for name, (file, clicks) in RECORDINGS.items():
                 await yard.open_page(site.page((FOLDER / "html" / file).read_text("utf-8")))
                 for selector in clicks:

@@ -26,7 +26,7 @@ FIELDS = "".join(
 
 def large_page(css, script, head=""):
     """The button also counts its clicks, since a reply that finds no change at all reads the whole page."""
-    return f"""{head}<style id="sheet">.note {{ visibility: hidden }} {css}</style>
+    return f"""{head}<title>Large</title><style id="sheet">.note {{ visibility: hidden }} {css}</style>
 <header><button id="go">Go</button><p id="count">Clicks: 0</p><input id="switch" type="checkbox" hidden></header>
 <main id="main"><ul id="items">{ITEMS}</ul><ol id="steps">{STEPS}</ol>
 <table id="table"><thead><tr><th>Order<th id="header">Paid<th>Action</thead><tbody>{ROWS}</table>
@@ -188,6 +188,11 @@ def test_a_ref_in_a_part_that_was_not_read_again_still_works(agent, show, site):
     assert site.reported() == ["row100"]
 
 
+def last_sent(parser):
+    """The large page's latest snapshot. The pool's spare tab takes one too, to warm up, at a time of its own."""
+    return [call.args[0] for call in parser.call_args_list if call.args[0]["title"] == "Large"][-1]
+
+
 @pytest.mark.parametrize("has_foreign_sheet", [False, True])
 def test_only_what_changed_is_read_and_sent(site, tmp_path, has_foreign_sheet):
     """A sheet from another origin, with one that it imports, is read with the first action."""
@@ -201,7 +206,7 @@ def test_only_what_changed_is_read_and_sent(site, tmp_path, has_foreign_sheet):
             await yard.open_page(site.page(page))
             for _ in range(3):
                 await yard.click("Go")
-            return parser.call_args.args[0], await yard.click("Go")
+            return last_sent(parser), await yard.click("Go")
 
     with mock.patch.object(snapshotter, "parse_frame_snapshot", wraps=snapshotter.parse_frame_snapshot) as parser:
         sent, last_reply = asyncio.run(click_four_times())
@@ -240,7 +245,7 @@ def test_common_layouts_are_not_read_whole(site, tmp_path, case):
 
     with mock.patch.object(snapshotter, "parse_frame_snapshot", wraps=snapshotter.parse_frame_snapshot) as parser:
         asyncio.run(click_twice())
-    assert parser.call_args.args[0]["isPartlyReused"]
+    assert last_sent(parser)["isPartlyReused"]
 
 
 RANDOM_CSS = f"""li.open + li .note, .open > .note, tr.open ~ #row90 td {SHOWN} #row90 td {{ visibility: hidden }}

@@ -68,6 +68,11 @@ FAR_CHANGES = {
         '$("tick3").checked = true',
         "inline note",
     ),
+    "colour by position": (
+        f"#item200 .note {SHOWN} li:nth-child(201) .note {{ color: transparent }}",
+        '$("item3").remove()',
+        "note 200",
+    ),
     "rule added": ("", f'$("sheet").sheet.insertRule("#item200 .note {SHOWN}")', "note 200"),
     "rule edited": (
         "#item200 .note { color: red }",

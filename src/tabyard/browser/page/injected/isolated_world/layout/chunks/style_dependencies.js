@@ -11,6 +11,8 @@ const HARMLESS =
   /^(margin-(top|bottom|block)|padding|border|outline|box-shadow|transition|text-decoration|(row-|column-)?gap)/;
 // Rows are striped and cards spaced by their position with these, so deleting one would otherwise outdate them all.
 const DECORATION = /^(color|background|fill|stroke|margin)/;
+// Among those, what can put text out of sight: its own colour, or a margin that pulls it away.
+const CONCEALING = /(^|; )(color:|margin[\w-]*:[^;]*-\d)/;
 const DECLARATION = /([\w-]+):([^;]*)/g;
 const VARIABLE = /(?<=var\(\s*)--[\w-]+/g;
 const LOGICAL = /^(is|where|not)$/;
@@ -85,12 +87,12 @@ export class StyleDependencies {
 
   /** @param {CSSStyleSheet[]} sheets */
   constructor(sheets) {
-    /** @type {[string, string[]][]} */
+    /** @type {[string, string[], boolean?][]} */
     const rules = [];
     for (const sheet of sheets) this.collect(sheet.cssRules, "", rules);
-    for (const [selector, properties] of rules) {
+    for (const [selector, properties, mayConceal] of rules) {
       if (!properties.some((property) => this.matters(property, [HARMLESS]))) continue;
-      const mayHide = properties.some((property) => this.matters(property, [HARMLESS, DECORATION]));
+      const mayHide = mayConceal || properties.some((property) => this.matters(property, [HARMLESS, DECORATION]));
       this.addSelectors(selector, mayHide);
       this.usesCustomStates ||= selector.includes(":state(");
     }
@@ -98,7 +100,8 @@ export class StyleDependencies {
     this.countingSiblingsCss = anyOf([...this.countingSiblings]);
   }
 
-  /** @param {CSSRuleList | null} rules @param {string} outer @param {[string, string[]][]} found selectors and properties */
+  /** @param {CSSRuleList | null} rules @param {string} outer
+   * @param {[string, string[], boolean?][]} found each selector, its properties, and whether they may conceal text */
   collect(rules, outer, found) {
     for (const rule of rules ?? []) {
       if (rule instanceof CSSKeyframesRule || rule instanceof CSSPageRule) continue;
@@ -111,7 +114,8 @@ export class StyleDependencies {
         for (const name of value.match(VARIABLE) ?? [])
           this.usesOfVariables.set(name, (this.usesOfVariables.get(name) ?? new Set()).add(property));
       }
-      if (/[:+~]/.test(selector)) found.push([selector, declarations.map(([, property]) => property)]);
+      if (/[:+~]/.test(selector))
+        found.push([selector, declarations.map(([, property]) => property), CONCEALING.test(style?.cssText ?? "")]);
       this.collect(cssRules, selector, found);
     }
   }

@@ -198,13 +198,13 @@ def last_sent(parser):
     return [call.args[0] for call in parser.call_args_list if call.args[0]["title"] == "Large"][-1]
 
 
-@pytest.mark.parametrize("has_foreign_sheet", [False, True])
-def test_only_what_changed_is_read_and_sent(site, tmp_path, has_foreign_sheet):
+@pytest.mark.parametrize("has_cross_origin_sheet", [False, True])
+def test_only_what_changed_is_read_and_sent(site, tmp_path, has_cross_origin_sheet):
     """A sheet from another origin, with one that it imports, is read with the first action."""
     site.file("/outer.css", b'@import url("inner.css");', "text/css")
     site.file("/inner.css", f".from ~ #item200 .note {SHOWN}".encode(), "text/css")
     head = f'<link rel="stylesheet" href="{site.other_url}/outer.css">'
-    page = large_page("", 'if (clicks == 4) $("item9").className = "from"', head if has_foreign_sheet else "")
+    page = large_page("", 'if (clicks == 4) $("item9").className = "from"', head if has_cross_origin_sheet else "")
 
     async def click_four_times():
         async with Tabyard(data_dir=tmp_path, engine="chromium") as yard:
@@ -217,7 +217,7 @@ def test_only_what_changed_is_read_and_sent(site, tmp_path, has_foreign_sheet):
         sent, last_reply = asyncio.run(click_four_times())
     assert sent["isPartlyReused"]
     assert len(sent["lines"]) < 10
-    assert ("note 200" in str(last_reply)) == has_foreign_sheet
+    assert ("note 200" in str(last_reply)) == has_cross_origin_sheet
     assert len({request.path for request in site.requests}) == len(site.requests)
 
 

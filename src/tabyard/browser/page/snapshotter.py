@@ -10,8 +10,8 @@ from typing import Literal
 
 from tabyard.browser.cdp.connection import CdpError, TargetGone
 from tabyard.browser.engines.capabilities import Capability
+from tabyard.browser.page.cross_origin_sheets import send_wanted_sheets
 from tabyard.browser.page.document import Document, DocumentGone
-from tabyard.browser.page.foreign_sheets import send_wanted_sheets
 from tabyard.browser.page.lite_fallback_reasons import find_fallback_reason
 from tabyard.browser.page.tab import Tab
 from tabyard.browser.view.page_model import FrameSnapshot, Line, PageSnapshot, link_regions, snapshot_of_text

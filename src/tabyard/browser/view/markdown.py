@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from tabyard.browser.view.hover_controls import shows_on_hover
 from tabyard.browser.view.page_model import Box, Cell, Control, Line, Part, Span
@@ -119,10 +119,7 @@ def _inline(part: Part) -> str:
 
 def _ancestors(box: Box) -> list[Box]:
     """The box and its nearest ancestors. Their number is limited, so that deep pages take linear time."""
-    found = [box]
-    while len(found) < 24 and (parent := found[-1].parent):
-        found.append(parent)
-    return found
+    return list(islice(box.ancestry(), 24))
 
 
 def _list_depth(line: Line) -> int:

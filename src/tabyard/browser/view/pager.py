@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tabyard.browser.view.page_model import Box, Control, Line, PageSnapshot
+from tabyard.browser.view.page_model import Control, Line, PageSnapshot
 
 _LINES_BEFORE = 25
 _LINES_AFTER = 30
@@ -118,17 +118,17 @@ def find_pager(page: PageSnapshot, first: int, last: int, rows_shown: int) -> Pa
 
 def _lines_around(lines: list[Line], first: int, last: int) -> list[Line]:
     """The lines after the rows and then those before, without any that are nearer to another table."""
-    depth = {box: n for n, box in enumerate(_ancestors(lines[first].box))}
+    depth = {box: n for n, box in enumerate(lines[first].box.ancestry())}
 
     def up_to_other_table(side: list[Line]) -> list[Line]:
         other = next((n for n, line in enumerate(side) if line.row), None)
         if other is None:
             return side
-        theirs = set(_ancestors(side[other].box)) - depth.keys()
-        return [line for line in side[:other] if theirs.isdisjoint(_ancestors(line.box))]
+        theirs = set(side[other].box.ancestry()) - depth.keys()
+        return [line for line in side[:other] if theirs.isdisjoint(line.box.ancestry())]
 
     def distance(line: Line) -> int:
-        return next((depth[box] for box in _ancestors(line.box) if box in depth), len(depth))
+        return next((depth[box] for box in line.box.ancestry() if box in depth), len(depth))
 
     after = up_to_other_table(lines[last + 1 : last + 1 + _LINES_AFTER])
     # A heading begins another section, whose "Load more" is its own.
@@ -148,14 +148,6 @@ def _lines_around(lines: list[Line], first: int, last: int) -> list[Line]:
 
 def _is_footer_row(line: Line) -> bool:
     return bool(line.row and (line.row.section == "tfoot" or len(line.row.cells) == 1 < len(line.row.slots)))
-
-
-def _ancestors(box: Box | None) -> list[Box]:
-    found = []
-    while box:
-        found.append(box)
-        box = box.parent
-    return found
 
 
 def _integer(text: str) -> int:
@@ -185,7 +177,7 @@ def _texts_after(line: Line, lines: list[Line]) -> list[str]:
 
 def _hints(line: Line) -> str:
     """What the markup calls the boxes right around a line."""
-    boxes = _ancestors(line.box)[:4]
+    boxes = list(islice(line.box.ancestry(), 4))
     return " ".join(f"{box.classes_and_id} {box.region.name if box.region else ''}" for box in boxes)
 
 

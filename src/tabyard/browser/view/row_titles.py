@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import islice
 
 from tabyard.browser.view.page_model import Box, Line, PageSnapshot, positions_of
 
@@ -47,9 +48,7 @@ def row_titles(added: list[Line], page: PageSnapshot) -> set[Line]:
 
 def _small_boxes_around(line: Line) -> Iterator[Box]:
     """The boxes that could be the line's item, from the innermost."""
-    box: Box | None = line.box
-    for _ in range(_MAX_ITEM_DEPTH):
-        if box is None or box.role in ("dialog", "menu", "listbox", "form", "group"):
+    for box in islice(line.box.ancestry(), _MAX_ITEM_DEPTH):
+        if box.role in ("dialog", "menu", "listbox", "form", "group"):
             return
         yield box
-        box = box.parent

@@ -44,9 +44,7 @@ def lay_out_tables(lines: list[Line]) -> list[Line]:
     if not row_positions:
         return lines
     for box, positions_in_box in groupby(row_positions, lambda position: lines[position].box):
-        table: Box | None = box
-        while table and table.role != "table":
-            table = table.parent
+        table = next((outer for outer in box.ancestry() if outer.role == "table"), None)
         tables.setdefault(table, []).extend(positions_in_box)
     arranged: list[Line | None] = list(lines)
     for positions in tables.values():

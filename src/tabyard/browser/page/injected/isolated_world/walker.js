@@ -109,8 +109,13 @@ export class Walker extends TextWriter {
     const focused = this.walk.controls.get(/** @type {Element} */ (focusedElement()));
     if (focused && !focused.isRegion) focused.control.focused = true;
     this.dropRepeatedLabels();
-    for (const box of this.floating) if (box && box.index >= 0) this.walk.boxes[box.index].floats = true;
+    this.markFloatingBoxes(0);
     return this.walk;
+  }
+
+  /** Marks the floating boxes as such in the output. @param {number} from  The first position in `floating`. */
+  markFloatingBoxes(from) {
+    for (const box of this.floating.slice(from)) if (box && box.index >= 0) this.walk.boxes[box.index].floats = true;
   }
 
   /** @param {Element} element @param {Visibility} outer @param {WalkContext} parentContext */

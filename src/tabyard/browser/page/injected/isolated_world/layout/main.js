@@ -3,7 +3,7 @@
 import * as api from "../api.js";
 import { install } from "../install.js";
 import * as pickers from "../widgets/picker_api.js";
-import { learnSheet, takeWantedSheets } from "./chunks/foreign_sheets.js";
+import { learnSheet, takeWantedSheets } from "./chunks/cross_origin_sheets.js";
 import * as clipboard from "./clipboard.js";
 import * as drags from "./drags.js";
 import * as hoverSpots from "./hover_spots.js";

@@ -7,7 +7,7 @@ import { bareDialogs } from "../regions.js";
 import { walkedRoots, walkedVisibility } from "../walk_cache.js";
 import { Walker } from "../walker.js";
 import { readChunk } from "./chunks/chunk_reader.js";
-import { wantsSheets } from "./chunks/foreign_sheets.js";
+import { wantsSheets } from "./chunks/cross_origin_sheets.js";
 import { checkChunks, dropChangedChunks, dropChunksOfSplitLabels } from "./chunks/stale_chunks.js";
 import { hasEmptyMain, hasLoadingOverlay } from "./loading_overlays.js";
 import { findPopups } from "./popups.js";

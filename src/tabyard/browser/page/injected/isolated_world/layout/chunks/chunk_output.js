@@ -19,8 +19,7 @@ export const positionOf = ({ walk, entries, floating, blocks, elements }) => ({
  * @param {PendingBox | null} outerBox the box that the chunk is in @returns {ChunkOutput} */
 export function outputSince(walker, start, parent, outerBox) {
   const { walk } = walker;
-  for (const box of walker.floating.slice(start.floating))
-    if (box && box.index >= 0) walk.boxes[box.index].floats = true;
+  walker.markFloatingBoxes(start.floating);
   // The first line may have added the boxes around the chunk too.
   const firstBox = Math.max(start.boxes, (outerBox?.index ?? -1) + 1);
   const entries = walker.entries

@@ -1,7 +1,7 @@
 // The selectors by which a change to one element can restyle others that did not change.
 
 import { anyOf, nestedSelector, rulesOf } from "../style_sheets.js";
-import { copiesOf } from "./foreign_sheets.js";
+import { copiesOf } from "./cross_origin_sheets.js";
 import { parseSelectors, selectorOf } from "./selector_parsing.js";
 
 /** @import { Compound, PseudoClass } from "./selector_parsing.js" */
